@@ -1,0 +1,38 @@
+# `make` builds the command and the recorder under build/. It needs no network and installs nothing.
+# Each part of the tree keeps its own rules in a build.mk, and adds itself to the targets named here.
+
+VERSION := 0.1.0
+BUILD ?= build
+VENV ?= build/venv
+
+# The toolkit that scripts/setup unpacks is the last resort. Only the recorder and the tests need one.
+CUDA_CANDIDATES := $(CUDA_HOME) $(patsubst %/bin/nvcc,%,$(realpath $(shell command -v nvcc))) \
+                   /usr/local/cuda $(CURDIR)/build/cuda
+CUDA_ROOT ?= $(firstword $(foreach root,$(CUDA_CANDIDATES),$(if $(wildcard $(root)/include/cuda.h),$(root))))
+CUDA_INCLUDES := $(addprefix -isystem ,$(wildcard $(CUDA_ROOT)/include $(CUDA_ROOT)/extras/CUPTI/include))
+NVCC := $(CUDA_ROOT)/bin/nvcc
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef -Wvla -Werror
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -Iinclude -DKERNSPAN_VERSION='"$(VERSION)"'
+SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+
+# PART_FLAGS is set by each build.mk, for its objects and for their clang-tidy runs.
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZERS) $(PART_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
+LINK = $(CC) $(SANITIZERS) $(CFLAGS) $(LDFLAGS)
+objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
+.PHONY: all analyzer recorder simulator test test-programs lint format bench fuzz gpu-check clean
+all: analyzer recorder
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) -c $< -o $@
+
+include $(wildcard analyzer/build.mk preload/build.mk tests/*/build.mk tests/build.mk)
+-include $(shell find $(BUILD)/obj $(BUILD)/tidy -name '*.d' 2>/dev/null)
+
+clean:
+	rm -rf $(BUILD)

@@ -1,0 +1,17 @@
+# The kernspan command. All but its main() is an archive, which the unit tests and fuzzers link too.
+
+ANALYZER_SOURCES := $(filter-out analyzer/cmd/main.c,$(shell find analyzer -name '*.c'))
+ANALYZER_ARCHIVE := $(BUILD)/obj/analyzer.a
+ANALYZER_LIBS := -lisal -lzstd -lsqlite3 -liberty -lm -pthread
+
+$(BUILD)/obj/analyzer/%.o $(BUILD)/tidy/analyzer/%: PART_FLAGS = -Ianalyzer
+
+analyzer: $(BUILD)/bin/kernspan
+
+$(ANALYZER_ARCHIVE): $(call objects_of,$(ANALYZER_SOURCES))
+	@rm -f $@
+	$(AR) qcs $@ $^
+
+$(BUILD)/bin/kernspan: $(call objects_of,analyzer/cmd/main.c) $(ANALYZER_ARCHIVE)
+	@mkdir -p $(@D)
+	$(LINK) $^ -Wl,--as-needed $(ANALYZER_LIBS) -o $@

@@ -1,0 +1,44 @@
+# Linting, and the order in which the tests run.
+
+SOURCE_FOLDERS := $(wildcard analyzer include preload scripts tests .ci)
+sources_named = $(sort $(foreach pattern,$(1),$(shell find $(SOURCE_FOLDERS) -type f -name '$(pattern)')))
+FORMATTED_SOURCES = $(call sources_named,*.c *.h *.cu *.cuh *.cpp *.def)
+SHELL_SCRIPTS = $(shell grep -rlIE '^\#!.*\b(ba)?sh$$' $(SOURCE_FOLDERS))
+# Tests need no type annotations; all other Python has them.
+TYPED_PYTHON = $(filter-out tests/%,$(call sources_named,*.py))
+
+.PHONY: lint-format lint-tidy lint-python lint-shell
+lint: lint-format lint-tidy lint-python lint-shell
+
+lint-format:
+	@clang-format --dry-run --Werror $(FORMATTED_SOURCES)
+
+lint-tidy: $(patsubst %,$(BUILD)/tidy/%.ok,$(call sources_named,*.c))
+
+$(BUILD)/tidy/%.c.ok: %.c .clang-tidy
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- $(LANGUAGE) $(PART_FLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@$(CC) $(LANGUAGE) $(PART_FLAGS) -MM -MP -MT $@ -MF $@.d $<
+	@touch $@
+
+lint-python:
+	$(VENV)/bin/ruff check --quiet .
+	$(VENV)/bin/ruff format --quiet --check .
+	$(if $(TYPED_PYTHON),$(VENV)/bin/mypy $(TYPED_PYTHON))
+
+lint-shell:
+	$(if $(SHELL_SCRIPTS),shellcheck --external-sources $(SHELL_SCRIPTS))
+
+format:
+	@clang-format -i $(FORMATTED_SOURCES)
+	$(VENV)/bin/ruff format --quiet .
+
+# The unit tests, and the command that most end-to-end tests run, are built under ASan and UBSan.
+SANITIZED := $(BUILD)/sanitized
+.PHONY: sanitized
+sanitized:
+	$(MAKE) BUILD=$(SANITIZED) SANITIZE=address,undefined CFLAGS='-O1 -g' analyzer unit-tests
+
+test: all simulator test-programs sanitized
+	$(SANITIZED)/tests/unit
+	$(VENV)/bin/pytest --quiet --numprocesses auto

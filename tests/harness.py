@@ -1,0 +1,47 @@
+"""What every end-to-end test needs: where things are, and how to run the command and read its tables."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build"
+SHARED = ROOT.parent / "shared"
+
+# `record` needs the build that has the recorder beside it. Everything else runs under ASan and UBSan.
+KERNSPAN = BUILD / "bin/kernspan"
+CHECKED_KERNSPAN = Path(os.environ.get("KERNSPAN", BUILD / "sanitized/bin/kernspan"))
+
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the real traces in ../shared are absent")
+
+
+def kernspan(*arguments, status=0, **options):
+    """Run the sanitized command, and check its exit status."""
+    options.setdefault("timeout", 300)
+    command = [CHECKED_KERNSPAN, *map(str, arguments)]
+    run = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    assert run.returncode == status, run.stderr
+    return run
+
+
+def report(*arguments, views="all"):
+    """The tables of `kernspan report`, by name."""
+    return json.loads(kernspan("report", *arguments, "--format", "json", "--view", views).stdout)["tables"]
+
+
+def rows(table, **where):
+    return [row for row in table if all(row[column] == value for column, value in where.items())]
+
+
+def row(table, **where):
+    """The one row that has these values."""
+    found = rows(table, **where)
+    assert len(found) == 1, f"{len(found)} rows match {where} in {table}"
+    return found[0]
+
+
+def health(tables):
+    return {entry["problem"]: entry["count"] for entry in tables["health"]}

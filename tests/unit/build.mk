@@ -1,0 +1,10 @@
+# One Check program holds every suite: a file in this folder registers its own through suites.h.
+
+$(BUILD)/obj/tests/unit/%.o $(BUILD)/tidy/tests/unit/%: PART_FLAGS = -Ianalyzer
+
+.PHONY: unit-tests
+unit-tests: $(BUILD)/tests/unit
+
+$(BUILD)/tests/unit: $(call objects_of,$(wildcard tests/unit/*.c)) $(ANALYZER_ARCHIVE)
+	@mkdir -p $(@D)
+	$(LINK) $^ $(ANALYZER_LIBS) $(shell pkg-config --libs check) -o $@
