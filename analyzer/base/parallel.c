@@ -1,0 +1,64 @@
+#include "base/parallel.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+enum {
+    MOST_THREADS = 64
+};
+
+typedef struct {
+    void (*work)(void *context, size_t index);
+    void *context;
+    size_t count;
+    atomic_size_t next;
+} Loop;
+
+static atomic_size_t busy_helpers;
+
+size_t parallel_cores(void)
+{
+    const char *setting = getenv("KERNSPAN_THREADS");
+    long cores = setting ? strtol(setting, NULL, 10) : 0;
+    cpu_set_t allowed;
+    if (cores < 1)
+        cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+    return cores < MOST_THREADS ? cores : MOST_THREADS;
+}
+
+static void run_loop(Loop *loop)
+{
+    for (size_t index; (index = atomic_fetch_add(&loop->next, 1)) < loop->count;)
+        loop->work(loop->context, index);
+}
+
+static void *help(void *loop)
+{
+    run_loop(loop);
+    atomic_fetch_sub(&busy_helpers, 1);
+    return NULL;
+}
+
+static bool start_helper(pthread_t *thread, Loop *loop, size_t cores)
+{
+    if (atomic_fetch_add(&busy_helpers, 1) + 1 < cores && pthread_create(thread, NULL, help, loop) == 0)
+        return true;
+    atomic_fetch_sub(&busy_helpers, 1);
+    return false;
+}
+
+void parallel_for(size_t count, void (*work)(void *context, size_t index), void *context)
+{
+    Loop loop = {.work = work, .context = context, .count = count};
+    pthread_t helpers[MOST_THREADS];
+    size_t cores = parallel_cores();
+    size_t started = 0;
+    while (started + 1 < count && start_helper(&helpers[started], &loop, cores))
+        started++;
+    run_loop(&loop);
+    while (started > 0)
+        pthread_join(helpers[--started], NULL);
+}

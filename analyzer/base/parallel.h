@@ -1,0 +1,12 @@
+/* Spreads independent pieces of work over the cores that the process may use. */
+#pragma once
+
+#include <stddef.h>
+
+/* The cores in the affinity mask, or KERNSPAN_THREADS where that is set. */
+size_t parallel_cores(void);
+
+/* Calls work(context, i) for each i below count, taken in order, and returns when all are done. Calls may
+ * nest: an inner one gets only the cores that are idle, perhaps none, so no piece may wait for a later one.
+ */
+void parallel_for(size_t count, void (*work)(void *context, size_t index), void *context);

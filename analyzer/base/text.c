@@ -1,0 +1,93 @@
+#include "base/text.h"
+
+#include "base/memory.h"
+
+#include <stdio.h>
+#include <string.h>
+
+uint32_t text_next(const char **text)
+{
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    const unsigned char *bytes = (const unsigned char *)(*text)++;
+    if (bytes[0] < 0x80)
+        return bytes[0];
+    int length = __builtin_clz(~((uint32_t)bytes[0] << 24));
+    if (length < 2 || length > 4)
+        return TEXT_INVALID;
+    uint32_t character = bytes[0] & 0x7f >> length;
+    for (int i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return TEXT_INVALID;
+        character = character << 6 | (bytes[i] & 0x3f);
+    }
+    if (character < least[length] || character >= TEXT_INVALID || (character >= 0xd800 && character < 0xe000))
+        return TEXT_INVALID;
+    *text += length - 1;
+    return character;
+}
+
+static bool steers_display(uint32_t character)
+{
+    return (character >= 0x80 && character < 0xa0) || (character >= 0x2028 && character <= 0x202e) ||
+           (character >= 0x2066 && character <= 0x2069);
+}
+
+char *text_visible(const char *text)
+{
+    char *visible = memory_new(strlen(text) + 1, sizeof "\\xff" - 1);
+    char *out = visible;
+    while (*text) {
+        const char *start = text;
+        uint32_t character = text_next(&text);
+        if (character == '\n' || character == '\t')
+            out += sprintf(out, "\\%c", character == '\n' ? 'n' : 't');
+        else if (character < ' ' || character == 0x7f || character == TEXT_INVALID)
+            out += sprintf(out, "\\x%02x", (unsigned char)*start);
+        else if (steers_display(character))
+            out += sprintf(out, "\\u%04x", character);
+        else
+            out = mempcpy(out, start, text - start);
+    }
+    *out = '\0';
+    return visible;
+}
+
+char *text_shell_word(const char *word)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%";
+    size_t length = strlen(word);
+    if (length > 0 && strspn(word, plain) == length)
+        return memory_copy_text(word, length);
+    char *quoted = memory_new(length + 1, sizeof "'\\''" - 1);
+    char *out = stpcpy(quoted, "'");
+    for (; *word; word++)
+        out = *word == '\'' ? stpcpy(out, "'\\''") : mempcpy(out, word, 1);
+    stpcpy(out, "'");
+    return quoted;
+}
+
+bool text_matches(const char *pattern, const char *text)
+{
+    const char *after_star = NULL;
+    const char *retry = NULL;
+    while (*text) {
+        const char *literal = pattern + (pattern[0] == '\\' && pattern[1]);
+        if (*pattern == '*') {
+            after_star = ++pattern;
+            retry = text;
+        } else if (*pattern == '?') {
+            pattern++;
+            text_next(&text);
+        } else if (*literal == *text) {
+            pattern = literal + 1;
+            text++;
+        } else if (after_star) {
+            text_next(&retry);
+            pattern = after_star;
+            text = retry;
+        } else {
+            return false;
+        }
+    }
+    return pattern[strspn(pattern, "*")] == '\0';
+}

@@ -1,0 +1,25 @@
+/* UTF-8 that comes from outside: decoding it, and making it safe to show. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    TEXT_INVALID = 0x110000
+};
+
+/* Decodes the character at *text, which ends with a NUL, and steps past it. A byte that starts no valid
+ * character gives TEXT_INVALID. */
+uint32_t text_next(const char **text);
+
+/* A copy, to be freed, with escapes such as \n and \x1b in place of whatever a terminal would act on: control
+ * characters, changes of writing direction, and invalid bytes. */
+char *text_visible(const char *text);
+
+/* A word as a shell would need it typed; to be freed. */
+char *text_shell_word(const char *word);
+
+/* Whether the whole text matches the pattern, in which * stands for any run of characters, ? for one, and \
+ * takes away the meaning of the next. Brackets are ordinary, since kernel names are full of them. */
+bool text_matches(const char *pattern, const char *text);

@@ -1,0 +1,70 @@
+/* Finds the verb and runs it. */
+#include "base/memory.h"
+#include "cmd/command.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#define VERB(name) extern const Command name##_command;
+#include "cmd/verbs.def"
+#undef VERB
+
+static const Command *const commands[] = {
+#define VERB(name) &name##_command,
+#include "cmd/verbs.def"
+#undef VERB
+    NULL,
+};
+
+static void print_help(FILE *out)
+{
+    fputs("usage: kernspan VERB [OPTION]...\n\nA CUDA profiler: see where a program's time goes.\n\n", out);
+    for (const Command *const *command = commands; *command; command++)
+        fprintf(out, "  %-10s %s\n", (*command)->name, (*command)->summary);
+    fputs("\nStart with 'kernspan record -- ./app'. 'kernspan VERB --help' tells more.\n", out);
+}
+
+static void out_of_memory(void)
+{
+    fputs("kernspan: out of memory\n", stderr);
+    _exit(EXIT_UNUSABLE);
+}
+
+static int run(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_help(stderr);
+        return EXIT_UNUSABLE;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        puts("kernspan " KERNSPAN_VERSION);
+        return EXIT_DONE;
+    }
+    bool wants_help =
+        strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0;
+    if (wants_help && argc == 2) {
+        print_help(stdout);
+        return EXIT_DONE;
+    }
+    const char *verb = argv[1 + wants_help];
+    for (const Command *const *command = commands; *command; command++) {
+        if (strcmp(verb, (*command)->name) != 0)
+            continue;
+        if (!wants_help)
+            return (*command)->run(argc - 1, argv + 1);
+        fputs((*command)->help, stdout);
+        return EXIT_DONE;
+    }
+    return command_fail("unknown verb '%s'; see 'kernspan --help'", verb);
+}
+
+int main(int argc, char **argv)
+{
+    memory_on_exhaustion(out_of_memory);
+    int status = run(argc, argv);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return command_fail("standard output: %s", strerror(errno));
+    return status;
+}

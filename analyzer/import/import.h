@@ -1,0 +1,43 @@
+/* From the paths that the user names to traces. A format is told by content, never by a file's name. */
+#pragma once
+
+#include "base/error.h"
+#include "model/trace.h"
+
+/* Input past one of these is refused at once. */
+typedef struct {
+    int64_t nesting, string_bytes, events, unpacked_bytes;
+} ImportLimits;
+
+typedef struct {
+    ImportLimits limits;
+
+    /* If set, is told of each further stretch of the files that has been read, on any thread. */
+    void (*progress)(void *context, int64_t file_bytes);
+    void *progress_context;
+} ImportOptions;
+
+/* Files that are read together: one of another profiler's, or those of a rank of ours with its helpers. */
+typedef struct {
+    ARRAY(char *) paths;
+    int64_t file_bytes;
+    bool native;
+
+    /* It was found in a folder, not named, so it is passed over if it turns out not to be a trace. */
+    bool optional;
+} Source;
+
+typedef ARRAY(Source) SourceList;
+
+ImportOptions import_default_options(void);
+
+/* Reads "NAME=VALUE", as --limit takes it. */
+bool import_parse_limit(ImportLimits *limits, const char *setting, Error *error);
+
+/* Lists the sources in files and folders ("-" is standard input), in an order that is the same everywhere. */
+bool import_find_sources(char *const paths[], size_t count, SourceList *sources, Error *error);
+void import_free_sources(SourceList *sources);
+
+/* Adds a trace for each rank in the source; none if it is optional and no trace. An error names the file.
+ * Several sources may be read at once, on different threads. */
+bool import_source(const Source *source, const ImportOptions *options, TraceList *traces, Error *error);

@@ -1,0 +1,131 @@
+/* trace_absorb(): every id in the part is translated to the whole's numbering as its events move. */
+#include "model/trace.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct {
+    uint32_t *names, *threads, *streams, *launch_shapes;
+    uint32_t first_detail;
+} Translation;
+
+static uint32_t translated(const uint32_t *indexes, uint32_t index)
+{
+    return index == NONE ? NONE : indexes[index];
+}
+
+static uint32_t translated_detail(const Translation *to, uint32_t detail)
+{
+    return detail == NONE ? NONE : to->first_detail + detail;
+}
+
+static Translation translate(Trace *trace, const Trace *part)
+{
+    Translation to = {
+        .names = memory_new(names_limit(&part->names), sizeof(uint32_t)),
+        .threads = memory_new(part->threads.count, sizeof(uint32_t)),
+        .streams = memory_new(part->streams.count, sizeof(uint32_t)),
+        .launch_shapes = memory_new(part->launch_shapes.count, sizeof(uint32_t)),
+        .first_detail = trace->details.count,
+    };
+    for (NameId id = 0; id < names_limit(&part->names); id++)
+        to.names[id] =
+            names_intern(&trace->names, names_text(&part->names, id), names_length(&part->names, id));
+    ARRAY_FOR_EACH (thread, &part->threads)
+        to.threads[thread - part->threads.items] = trace_thread(trace, thread->process, thread->id);
+    ARRAY_FOR_EACH (stream, &part->streams)
+        to.streams[stream - part->streams.items] =
+            trace_stream(trace, stream->process, stream->device, stream->id);
+    ARRAY_FOR_EACH (shape, &part->launch_shapes)
+        to.launch_shapes[shape - part->launch_shapes.items] = trace_launch_shape(trace, shape);
+    return to;
+}
+
+static void move_host_events(Trace *trace, Trace *part, const Translation *to)
+{
+    array_reserve(&trace->host, trace->host.count + part->host.count);
+    ARRAY_FOR_EACH (event, &part->host) {
+        HostEvent moved = *event;
+        moved.name = to->names[moved.name];
+        moved.thread = to->threads[moved.thread];
+        moved.detail = translated_detail(to, moved.detail);
+        trace->host.items[trace->host.count++] = moved;
+    }
+    array_free(&part->host);
+    ARRAY_FOR_EACH (detail, &part->details) {
+        detail->shape = to->names[detail->shape];
+        detail->communicator = to->names[detail->communicator];
+        detail->stream = translated(to->streams, detail->stream);
+        trace_add_detail(trace, detail);
+    }
+}
+
+static void move_device_events(Trace *trace, Trace *part, const Translation *to)
+{
+    array_reserve(&trace->device, trace->device.count + part->device.count);
+    ARRAY_FOR_EACH (event, &part->device) {
+        DeviceEvent moved = *event;
+        moved.name = to->names[moved.name];
+        moved.stream = to->streams[moved.stream];
+        if (moved.type == EVENT_KERNEL) {
+            moved.launch_shape = translated(to->launch_shapes, moved.launch_shape);
+            moved.detail = translated_detail(to, moved.detail);
+        }
+        trace->device.items[trace->device.count++] = moved;
+    }
+    array_free(&part->device);
+}
+
+static void keep_first(NameId *known, NameId offered)
+{
+    if (*known == NO_NAME)
+        *known = offered;
+}
+
+static void move_run_info(Trace *trace, const Trace *part, const Translation *to)
+{
+    RunInfo *run = &trace->run;
+    keep_first(&run->format, to->names[part->run.format]);
+    keep_first(&run->command, to->names[part->run.command]);
+    keep_first(&run->device_timing, to->names[part->run.device_timing]);
+    keep_first(&run->recording_options, to->names[part->run.recording_options]);
+    keep_first(&run->status, to->names[part->run.status]);
+    if (isnan(run->process_cpu))
+        run->process_cpu = part->run.process_cpu;
+    if (isnan(run->system_cpu))
+        run->system_cpu = part->run.system_cpu;
+    ARRAY_FOR_EACH (device, &part->run.devices)
+        trace_name_device(trace, device->device, to->names[device->name]);
+    ARRAY_FOR_EACH (note, &part->run.notes)
+        trace_add_note(trace, names_text(&part->names, *note));
+    if (trace->rank == UNKNOWN)
+        trace->rank = part->rank;
+    trace->infer_forward |= part->infer_forward;
+    for (int problem = 0; problem < HEALTH_PROBLEM_COUNT; problem++)
+        trace->health[problem] = value_add(trace->health[problem], part->health[problem]);
+}
+
+bool trace_absorb(Trace *trace, Trace *part)
+{
+    bool fits = trace->threads.count + part->threads.count <= MOST_THREADS_IN_A_TRACE;
+    if (fits) {
+        Translation to = translate(trace, part);
+        ARRAY_FOR_EACH (link, &part->captures)
+            *array_push(&trace->captures) =
+                (CaptureLink){link->device_event + trace->device.count, link->host_event + trace->host.count};
+        move_host_events(trace, part, &to);
+        move_device_events(trace, part, &to);
+        ARRAY_FOR_EACH (event, &part->memory) {
+            event->place = to.names[event->place];
+            event->thread = to.threads[event->thread];
+            *array_push(&trace->memory) = *event;
+        }
+        move_run_info(trace, part, &to);
+        free(to.names);
+        free(to.threads);
+        free(to.streams);
+        free(to.launch_shapes);
+    }
+    trace_free(part);
+    return fits;
+}

@@ -1,0 +1,143 @@
+/* The events of a trace, as importers write them and analyses read them, in no producer's spelling. */
+#pragma once
+
+#include "base/id_map.h"
+#include "base/names.h"
+#include "base/value.h"
+
+#include <stdbool.h>
+
+/* Times are nanoseconds within (-TIME_LIMIT_NS, TIME_LIMIT_NS), so that any difference fits 64 bits, and no
+ * event ends before it starts. An importer skips, and counts, what does not fit. */
+#define TIME_LIMIT_NS (INT64_C(1) << 62)
+
+/* Host types come in the order in which they enclose one another by nature. */
+typedef enum {
+    EVENT_STEP,
+    EVENT_DATALOADER,
+    EVENT_FORWARD,
+    EVENT_BACKWARD,
+    EVENT_OPTIMIZATION,
+    EVENT_PYTHON,
+    EVENT_MODULE,
+    EVENT_RANGE, /* named by the user; the model makes a step or a phase of it if its name says so */
+    EVENT_COMMUNICATION,
+    EVENT_OPERATOR,
+    EVENT_OPERATOR_INNER,
+    EVENT_INTERNAL,
+    EVENT_RUNTIME,
+    EVENT_KERNEL,
+    EVENT_MEMCPY,
+    EVENT_MEMSET,
+    EVENT_TYPE_COUNT
+} EventType;
+
+enum {
+    HOST_FAILED = 1 << 0,     /* a call that returned an error; "not ready" from a query is none */
+    HOST_UNFINISHED = 1 << 1, /* still open when the trace ends, which is where end_ns lies */
+    HOST_CAPTURED = 1 << 2,   /* a call that only added a node to a graph */
+};
+
+enum {
+    THREAD_BITS = 22,
+    MOST_THREADS_IN_A_TRACE = 1 << THREAD_BITS
+};
+
+typedef struct {
+    int64_t start_ns, end_ns;
+    NameId name;
+    uint32_t correlation;          /* ties a call to its device events within its process; 0 is none */
+    uint32_t detail;               /* into Trace.details, or NONE */
+    uint32_t thread : THREAD_BITS; /* into Trace.threads */
+    uint32_t type : 4;             /* EventType */
+    uint32_t flags : 6;
+} HostEvent;
+
+/* What only some host events have. Start from host_detail_empty(). */
+typedef struct {
+    NameId shape; /* an operator's input shapes, as "[[2, 3], [3]]" */
+
+    /* A call that records an event or waits: the stream (into Trace.streams, or NONE) that it acts on; and
+     * for a wait on an event, the correlation id of the call that recorded it, else 0. */
+    uint32_t stream, awaited;
+
+    /* Communication. The communicator's name is the same on every rank; what is not known is -1. */
+    NameId communicator;
+    int32_t group_rank, group_size, peer;
+    int64_t bytes; /* or UNKNOWN */
+} HostDetail;
+
+typedef enum {
+    DIRECTION_UNKNOWN,
+    DIRECTION_H2D,
+    DIRECTION_D2H,
+    DIRECTION_D2D,
+    DIRECTION_P2P,
+    DIRECTION_H2H,
+    DIRECTION_COUNT
+} Direction;
+
+enum {
+    DEVICE_UNTIMED = 1 << 0,  /* start_ns and end_ns mean nothing */
+    DEVICE_PAGEABLE = 1 << 1, /* a copy to or from host memory that is not pinned */
+};
+
+typedef struct {
+    int64_t start_ns, end_ns;
+    union {
+        int64_t bytes; /* of a copy or memset, or UNKNOWN */
+        struct {
+            uint32_t launch_shape; /* of a kernel: from trace_launch_shape(), or NONE */
+            uint32_t detail; /* of a kernel that names its own collective: into Trace.details, or NONE */
+        };
+    };
+    NameId name; /* a kernel's is demangled */
+    uint32_t correlation;
+    uint32_t stream;   /* into Trace.streams */
+    uint8_t type;      /* EventType */
+    uint8_t direction; /* Direction */
+    uint8_t flags;
+} DeviceEvent;
+
+/* What is not known is -1. */
+typedef struct {
+    int32_t grid[3], block[3];
+    int32_t registers, shared_bytes;
+} LaunchShape;
+
+typedef enum {
+    POOL_ALLOCATED,
+    POOL_RESERVED,
+    POOL_COUNT
+} Pool;
+
+/* Where a memory event comes from. A driver event (cudaMalloc and its kin) counts in the reserved pool, and
+ * in the allocated pool too unless a framework's allocator reports on the same place. */
+typedef enum {
+    MEMORY_FRAMEWORK_ALLOCATED,
+    MEMORY_FRAMEWORK_RESERVED,
+    MEMORY_DRIVER
+} MemorySource;
+
+typedef struct {
+    int64_t time_ns;
+    int64_t bytes;              /* negative for a free; UNKNOWN for a free whose size its allocation tells */
+    uint64_t address;           /* 0 if not known */
+    int64_t totals[POOL_COUNT]; /* the framework's own figures (its peaks, if it gives them), or UNKNOWN */
+    NameId place;               /* "gpu:0", "cpu", "pinned", ... */
+    uint32_t thread;
+    uint8_t source; /* MemorySource */
+} MemoryEvent;
+
+static inline HostDetail host_detail_empty(void)
+{
+    return (HostDetail){.stream = NONE, .group_rank = -1, .group_size = -1, .peer = -1, .bytes = UNKNOWN};
+}
+
+static inline bool event_type_is_phase(EventType type)
+{
+    return type >= EVENT_DATALOADER && type <= EVENT_OPTIMIZATION;
+}
+
+const char *event_type_name(EventType type);
+const char *direction_name(Direction direction);

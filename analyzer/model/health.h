@@ -1,0 +1,27 @@
+/* The problems that a trace can have: whatever was lost, repaired or doubtful. */
+#pragma once
+
+/* X(constant, name in the health table, what it counts). Importers count the first group; the model works out
+ * the second from the events. */
+#define HEALTH_PROBLEMS(X)                                                                                   \
+    X(TRUNCATED_FILES, "truncated_files", "files that end early; all that is whole in them is reported")     \
+    X(DROPPED_EVENTS, "dropped_events", "events that the recorder or CUPTI could not keep")                  \
+    X(SKIPPED_EVENTS, "skipped_events", "events too malformed to use")                                       \
+    X(REPAIRED_STRINGS, "repaired_strings", "strings with bad escapes, control characters or invalid UTF-8") \
+    X(REPAIRED_SYNTAX, "repaired_syntax", "stray or missing commas, and values that JSON does not allow")    \
+    X(UNRESOLVED_MODULES, "unresolved_modules",                                                              \
+      "stripped, missing or rebuilt binaries, shown as module+offset")                                       \
+    X(CUPTI_HANDOVERS, "cupti_handovers", "times that the program took CUPTI for itself")                    \
+                                                                                                             \
+    X(UNFINISHED_CALLS, "unfinished_calls", "calls and ranges still open when the trace ends")               \
+    X(UNTIMED_EVENTS, "untimed_events", "device events with no usable time; they count as calls only")       \
+    X(UNMATCHED_DEVICE_EVENTS, "unmatched_device_events", "device events whose launch is not in the trace")  \
+    X(UNMATCHED_FREES, "unmatched_frees", "frees of memory allocated before the trace began")                \
+    X(CLOCK_SKEW_EVENTS, "clock_skew_events", "device events that start before their launch does")           \
+    X(MISNESTED_RANGES, "misnested_ranges", "host events that overlap a neighbour without nesting")
+
+#define HEALTH_CONSTANT(constant, name, meaning) HEALTH_##constant,
+typedef enum {
+    HEALTH_PROBLEMS(HEALTH_CONSTANT) HEALTH_PROBLEM_COUNT
+} HealthProblem;
+#undef HEALTH_CONSTANT

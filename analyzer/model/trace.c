@@ -1,0 +1,84 @@
+#include "model/trace.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+Trace *trace_new(void)
+{
+    Trace *trace = memory_zeroed(1, sizeof *trace);
+    trace->rank = UNKNOWN;
+    trace->run.process_cpu = trace->run.system_cpu = NAN;
+    return trace;
+}
+
+void trace_free(Trace *trace)
+{
+    if (!trace)
+        return;
+    array_free(&trace->run.devices);
+    array_free(&trace->run.notes);
+    names_free(&trace->names);
+    array_free(&trace->host);
+    array_free(&trace->device);
+    array_free(&trace->memory);
+    array_free(&trace->details);
+    array_free(&trace->captures);
+    array_free(&trace->threads);
+    array_free(&trace->streams);
+    array_free(&trace->launch_shapes);
+    id_map_free(&trace->thread_index);
+    id_map_free(&trace->stream_index);
+    names_free(&trace->launch_shape_index);
+    free(trace);
+}
+
+uint32_t trace_thread(Trace *trace, uint32_t process, int64_t id)
+{
+    uint32_t *index = id_map_at(&trace->thread_index, process, id);
+    if (*index == NONE && trace->threads.count < MOST_THREADS_IN_A_TRACE) {
+        *index = trace->threads.count;
+        *array_push(&trace->threads) = (Thread){process, id};
+    }
+    return *index;
+}
+
+uint32_t trace_stream(Trace *trace, uint32_t process, int32_t device, int64_t id)
+{
+    uint32_t *index = id_map_at(&trace->stream_index, (uint64_t)process << 32 | (uint32_t)device, id);
+    if (*index == NONE) {
+        *index = trace->streams.count;
+        *array_push(&trace->streams) = (Stream){process, device, id};
+    }
+    return *index;
+}
+
+uint32_t trace_launch_shape(Trace *trace, const LaunchShape *shape)
+{
+    uint32_t index = names_intern(&trace->launch_shape_index, (const char *)shape, sizeof *shape) - 1;
+    if (index == trace->launch_shapes.count)
+        *array_push(&trace->launch_shapes) = *shape;
+    return index;
+}
+
+uint32_t trace_add_detail(Trace *trace, const HostDetail *detail)
+{
+    *array_push(&trace->details) = *detail;
+    return trace->details.count - 1;
+}
+
+void trace_name_device(Trace *trace, int32_t device, NameId name)
+{
+    ARRAY_FOR_EACH (known, &trace->run.devices)
+        if (known->device == device)
+            return;
+    *array_push(&trace->run.devices) = (DeviceName){device, name};
+}
+
+void trace_add_note(Trace *trace, const char *sentence)
+{
+    NameId name = names_add(&trace->names, sentence);
+    ARRAY_FOR_EACH (note, &trace->run.notes)
+        if (*note == name)
+            return;
+    *array_push(&trace->run.notes) = name;
+}
