@@ -1,0 +1,76 @@
+#include "import/spelling.h"
+
+#include <ctype.h>
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+/* A short symbol can stand for a text that is exponentially longer. */
+enum {
+    MOST_DEMANGLED_BYTES = 1 << 20
+};
+
+static bool ends_with(const char *text, size_t length, const char *suffix)
+{
+    size_t suffix_length = strlen(suffix);
+    return length > suffix_length && memcmp(text + length - suffix_length, suffix, suffix_length) == 0;
+}
+
+/* The length without one suffix of version or of default stream. */
+static size_t without_suffix(const char *text, size_t length)
+{
+    if (ends_with(text, length, "_ptsz") || ends_with(text, length, "_ptds"))
+        return length - strlen("_ptsz");
+    size_t stem = length;
+    while (stem > 0 && isdigit((unsigned char)text[stem - 1]))
+        stem--;
+    return stem < length && ends_with(text, stem, "_v") ? stem - strlen("_v") : length;
+}
+
+NameId spelling_api_name(Names *names, const char *text, size_t length)
+{
+    for (size_t shorter; (shorter = without_suffix(text, length)) < length;)
+        length = shorter;
+    static const char CHEVRONS[] = "__cudaLaunchKernel";
+    if (length == strlen(CHEVRONS) && memcmp(text, CHEVRONS, length) == 0)
+        return names_add(names, "cudaLaunchKernel");
+    return names_intern(names, text, length);
+}
+
+typedef struct {
+    ARRAY(char) text;
+    jmp_buf too_long;
+} Demangled;
+
+static void append(const char *text, size_t length, void *context)
+{
+    Demangled *demangled = context;
+    size_t used = demangled->text.count;
+    if (used + length > MOST_DEMANGLED_BYTES)
+        longjmp(demangled->too_long, 1); /* the demangler allocates nothing, and has no other way to stop */
+    array_resize(&demangled->text, used + length + 1);
+    memcpy(demangled->text.items + used, text, length);
+    demangled->text.count--;
+}
+
+static bool demangle(const char *symbol, Demangled *demangled)
+{
+    if (setjmp(demangled->too_long))
+        return false;
+    return cplus_demangle_v3_callback(symbol, DMGL_PARAMS | DMGL_ANSI, append, demangled) != 0;
+}
+
+NameId spelling_demangled(Names *names, const char *text, size_t length)
+{
+    if (length < 3 || text[0] != '_' || text[1] != 'Z')
+        return names_intern(names, text, length);
+    char *symbol = memory_copy_text(text, length);
+    Demangled demangled = {0};
+    NameId name = demangle(symbol, &demangled)
+                      ? names_intern(names, demangled.text.items, demangled.text.count)
+                      : names_intern(names, text, length);
+    array_free(&demangled.text);
+    free(symbol);
+    return name;
+}
