@@ -13,6 +13,9 @@ enum {
  * character gives TEXT_INVALID. */
 uint32_t text_next(const char **text);
 
+/* Whether a terminal would act on the character rather than show it. */
+bool text_steers_display(uint32_t character);
+
 /* A copy, to be freed, with escapes such as \n and \x1b in place of whatever a terminal would act on: control
  * characters, changes of writing direction, and invalid bytes. */
 char *text_visible(const char *text);

@@ -1,0 +1,56 @@
+#include "model/meanings.h"
+
+#include "base/memory.h"
+
+#include <ctype.h>
+#include <string.h>
+
+static bool has_any(const char *name, const char *const parts[], size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcasestr(name, parts[i]))
+            return true;
+    return false;
+}
+
+static bool has_word(const char *name, const char *word)
+{
+    for (const char *found = name; (found = strcasestr(found, word)); found++)
+        if ((found == name || !isalpha((unsigned char)found[-1])) &&
+            !isalpha((unsigned char)found[strlen(word)]))
+            return true;
+    return false;
+}
+
+bool name_is_communication_kernel(const char *name)
+{
+    static const char *const libraries[] = {"nccl", "rccl", "xccl"};
+    return has_any(name, libraries, COUNT_OF(libraries));
+}
+
+bool name_is_communication_operator(const char *name)
+{
+    static const char *const collectives[] = {"allreduce",     "all_reduce",     "allgather", "all_gather",
+                                              "reducescatter", "reduce_scatter", "alltoall",  "all_to_all"};
+    static const char *const messages[] = {"send", "recv", "isend", "irecv", "receive"};
+    /* These also name arithmetic on one device, so they count only in a communication library's namespace. */
+    static const char *const ambiguous[] = {"broadcast", "reduce", "gather", "scatter", "barrier"};
+
+    if (has_any(name, collectives, COUNT_OF(collectives)))
+        return true;
+    /* Paddle's graph_send_recv and send_u_recv pass messages along a graph's edges, on one device. */
+    if (strstr(name, "graph_send") || strncmp(name, "send_u", strlen("send_u")) == 0)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(messages); i++)
+        if (has_word(name, messages[i]))
+            return true;
+    if (strstr(name, "c10d") || strncmp(name, "c_", 2) == 0)
+        return has_any(name, ambiguous, COUNT_OF(ambiguous));
+    return strcasecmp(name, "broadcast") == 0 || strcasecmp(name, "barrier") == 0;
+}
+
+bool name_is_copy(const char *name)
+{
+    static const char *const copies[] = {"memcpy", "memorycopy", "memset"};
+    return has_any(name, copies, COUNT_OF(copies));
+}

@@ -1,0 +1,102 @@
+#include "model/model.h"
+
+#include "base/parallel.h"
+#include "model/meanings.h"
+#include "model/name_test.h"
+#include "model/sort.h"
+#include "model/stages.h"
+
+#include <stdlib.h>
+
+static void link_side(void *model, size_t side)
+{
+    if (side == 0)
+        model_build_trees(model);
+    else
+        model_match_launches(model);
+}
+
+static void mark_capture(Model *model, uint32_t event)
+{
+    for (; event != NONE && !(model->host[event].flags & NODE_HOLDS_CAPTURE);
+         event = model->host[event].parent)
+        model->host[event].flags |= NODE_HOLDS_CAPTURE;
+}
+
+/* A graph's node takes from its capture what its launch does not tell. */
+static void inherit(const Model *model, DeviceNode *node, uint32_t host_event)
+{
+    if (host_event == NONE)
+        return;
+    if (node->phase == NO_PHASE)
+        node->phase = model->host[host_event].phase;
+    node->communicates |= (model->host[host_event].flags & NODE_IN_COMMUNICATION) != 0;
+}
+
+static void complete_device_nodes(Model *model)
+{
+    Trace *trace = model->trace;
+    NameTest communicates = name_test_new(&trace->names, name_is_communication_kernel);
+    for (size_t i = 0; i < trace->device.count; i++) {
+        const DeviceEvent *event = &trace->device.items[i];
+        DeviceNode *node = &model->device[i];
+        inherit(model, node, node->launch);
+        inherit(model, node, node->capture);
+        mark_capture(model, node->capture);
+        node->communicates =
+            event->type == EVENT_KERNEL && (node->communicates || name_test(&communicates, event->name));
+
+        if (node->launch == NONE)
+            trace->health[HEALTH_UNMATCHED_DEVICE_EVENTS]++;
+        else if (event->start_ns < trace->host.items[node->launch].start_ns)
+            trace->health[HEALTH_CLOCK_SKEW_EVENTS]++;
+        if (event->flags & DEVICE_UNTIMED)
+            trace->health[HEALTH_UNTIMED_EVENTS]++;
+        else
+            model->end_ns = value_max(model->end_ns, event->end_ns);
+    }
+    name_test_free(&communicates);
+}
+
+static int64_t first_time_ns(const Trace *trace)
+{
+    int64_t time_ns = TIME_LIMIT_NS;
+    if (trace->host.count > 0)
+        time_ns = trace->host.items[0].start_ns;
+    if (trace->device.count > 0)
+        time_ns = value_min(time_ns, trace->device.items[0].start_ns);
+    return time_ns == TIME_LIMIT_NS ? 0 : time_ns;
+}
+
+Model *model_build(Trace *trace, const ModelOptions *options)
+{
+    trace_name_phases(trace, &options->phase_rules);
+    trace_sort(trace);
+
+    Model *model = memory_zeroed(1, sizeof *model);
+    model->trace = trace;
+    model->host = memory_new(trace->host.count, sizeof *model->host);
+    model->device = memory_new(trace->device.count, sizeof *model->device);
+    model->memory = memory_new(trace->memory.count, sizeof *model->memory);
+    model->start_ns = model->end_ns = first_time_ns(trace);
+    model->device_timed = strcmp(model_name(model, trace->run.device_timing), "none") != 0;
+
+    parallel_for(2, link_side, model);
+    model_find_steps(model, options->step_at);
+    model_find_phases(model);
+    model_follow_memory(model);
+    complete_device_nodes(model);
+    return model;
+}
+
+void model_free(Model *model)
+{
+    trace_free(model->trace);
+    free(model->host);
+    free(model->device);
+    free(model->memory);
+    free(model->launched);
+    array_free(&model->steps);
+    array_free(&model->phases);
+    free(model);
+}

@@ -1,0 +1,126 @@
+/* A trace with its structure worked out: host trees per thread, device events under their launches, steps,
+ * phases and the owners of memory. Each array of nodes runs beside the trace's array of events, which is
+ * sorted. */
+#pragma once
+
+#include "model/phase_names.h"
+#include "model/trace.h"
+
+/* In place of a phase. Steps are tracked apart, so their type is free for this. */
+#define NO_PHASE EVENT_STEP
+
+enum {
+    NODE_OPEN = 1 << 0,             /* only while the tree is built */
+    NODE_REPEATED = 1 << 1,         /* it lies under an event of its own name and type */
+    NODE_IN_STEP_RANGE = 1 << 2,    /* it is, or lies under, a step's range */
+    NODE_IN_COMMUNICATION = 1 << 3, /* it is, or lies under, an event of type communication */
+    NODE_HOLDS_CAPTURE = 1 << 4,    /* a graph's node was captured under it */
+};
+
+typedef struct {
+    uint32_t parent; /* precedes it; or NONE */
+    uint32_t owner;  /* the innermost operator at or above it, else the innermost range, else NONE */
+    uint32_t step;   /* into Model.steps, or NONE */
+    uint8_t phase;   /* the outermost at or above it */
+    uint8_t flags;
+} HostNode;
+
+typedef struct {
+    uint32_t launch;  /* the host event that launched it, or NONE */
+    uint32_t capture; /* for a graph's node, the host event that was captured into it, or NONE */
+    uint32_t step;
+    uint8_t phase;
+    bool communicates;
+} DeviceNode;
+
+typedef struct {
+    uint32_t host_event; /* the innermost one open on its thread, or NONE */
+    uint32_t step;
+    uint8_t pools; /* bit n is set if it counts in Pool n */
+} MemoryNode;
+
+typedef struct {
+    int64_t number;
+    int64_t start_ns, end_ns; /* of its range on the host */
+    int64_t wall_ns;
+    uint32_t host_event; /* its range, or what --step-at matched; NONE for a kernel with no launch */
+    bool selected;
+} Step;
+
+/* An outermost range of a phase, or a stretch inferred to be one. */
+typedef struct {
+    int64_t start_ns, end_ns;
+    uint32_t thread, step;
+    EventType phase;
+} PhaseSpan;
+
+/* The device's work under a host event. */
+typedef struct {
+    int64_t kernel_ns, device_ns;
+} Launched;
+
+/* Step numbers, both included. */
+typedef struct {
+    int64_t first, last;
+} StepRange;
+
+#define WHOLE_RUN ((StepRange){UNKNOWN, INT64_MAX})
+
+typedef struct {
+    PhaseRules phase_rules;
+    const char *step_at; /* a pattern, or NULL to take the steps' own ranges */
+} ModelOptions;
+
+typedef struct {
+    Trace *trace;
+    HostNode *host;
+    DeviceNode *device;
+    MemoryNode *memory;
+    ARRAY(Step) steps;       /* in the order of their starts */
+    ARRAY(PhaseSpan) phases; /* likewise */
+    int64_t start_ns, end_ns;
+    unsigned host_types; /* bit n is set if there is a host event of EventType n */
+    bool device_timed;   /* false if device times were not taken, and so are unknown rather than zero */
+
+    /* What model_select() chose. */
+    bool whole_run;
+    Launched *launched; /* beside the host events; holds the selected device events only */
+} Model;
+
+/* Takes the trace over, and adds to its health what linking shows. Select before reading. */
+Model *model_build(Trace *trace, const ModelOptions *options);
+void model_free(Model *model);
+
+/* Chooses what the analyses see. Anything but WHOLE_RUN leaves out what lies in no step. May be called again.
+ */
+void model_select(Model *model, StepRange range);
+
+static inline bool model_selects(const Model *model, uint32_t step)
+{
+    return model->whole_run || (step != NONE && model->steps.items[step].selected);
+}
+
+static inline bool model_has(const Model *model, EventType host_type)
+{
+    return model->host_types & 1U << host_type;
+}
+
+static inline const char *model_name(const Model *model, NameId name)
+{
+    return names_text(&model->trace->names, name);
+}
+
+/* The innermost operator at or above a host event, or NONE, which it also gives for NONE. */
+static inline uint32_t model_operator_of(const Model *model, uint32_t host_event)
+{
+    uint32_t owner = host_event == NONE ? NONE : model->host[host_event].owner;
+    return owner != NONE && model->trace->host.items[owner].type == EVENT_OPERATOR ? owner : NONE;
+}
+
+/* The operator whose own work a device event is. For a graph's node, the one open at its capture comes first.
+ */
+static inline uint32_t model_device_operator(const Model *model, const DeviceNode *node)
+{
+    uint32_t captured_in = model_operator_of(model, node->capture);
+    return captured_in != NONE ? captured_in : model_operator_of(model, node->launch);
+}

@@ -1,0 +1,216 @@
+/* Traces come nearly in order: a few long runs, or many that overlap only their neighbours. Merging each run
+ * into the tail that it overlaps then costs about one pass, in place. Anything worse gets a radix sort. */
+#include "model/sort.h"
+
+#include "base/parallel.h"
+
+#include <stdlib.h>
+
+enum {
+    MOVES_PER_EVENT = 6,
+    DIGIT_BITS = 11,
+    DIGITS = 1 << DIGIT_BITS
+};
+
+/* Every kind of event begins with its time. */
+typedef struct {
+    char *items;
+    size_t count, size;
+    bool (*before)(const void *a, const void *b);
+} Events;
+
+typedef struct {
+    uint64_t time;
+    uint32_t index;
+} __attribute__((packed)) Key;
+
+/* Inlined, so that each kind of event gets code with its size and comparison built in. */
+#define SPECIALIZED static inline __attribute__((always_inline))
+
+static int64_t time_of(const void *event)
+{
+    return *(const int64_t *)event;
+}
+
+static bool starts_before(const void *a, const void *b)
+{
+    return time_of(a) < time_of(b);
+}
+
+static bool host_before(const void *left, const void *right)
+{
+    const HostEvent *a = left;
+    const HostEvent *b = right;
+    if (a->start_ns != b->start_ns)
+        return a->start_ns < b->start_ns;
+    return a->end_ns != b->end_ns ? a->end_ns > b->end_ns : a->type < b->type;
+}
+
+SPECIALIZED char *at(Events events, size_t index)
+{
+    return events.items + index * events.size;
+}
+
+SPECIALIZED size_t end_of_run(Events events, size_t start)
+{
+    size_t end = start + 1;
+    while (end < events.count && !events.before(at(events, end), at(events, end - 1)))
+        end++;
+    return end;
+}
+
+/* Merges the sorted events from `middle` to `end` into the sorted ones before them. Returns the moves made.
+ */
+SPECIALIZED size_t merge_run(Events events, size_t middle, size_t end, char **spare, size_t *spare_count)
+{
+    size_t moving = 1;
+    while (middle + moving < end && events.before(at(events, middle + moving), at(events, middle - 1)))
+        moving++;
+    if (moving > *spare_count) {
+        free(*spare);
+        *spare = memory_new(moving, events.size);
+        *spare_count = moving;
+    }
+    memcpy(*spare, at(events, middle), moving * events.size);
+    size_t left = middle;
+    for (size_t right = moving; right > 0;) {
+        const char *last = *spare + (right - 1) * events.size;
+        char *target = at(events, left + right - 1);
+        if (left > 0 && events.before(last, at(events, left - 1))) {
+            memcpy(target, at(events, --left), events.size);
+        } else {
+            memcpy(target, last, events.size);
+            right--;
+        }
+    }
+    return middle - left + moving;
+}
+
+SPECIALIZED bool merge_runs(Events events)
+{
+    char *spare = NULL;
+    size_t spare_count = 0;
+    size_t moves = 0;
+    size_t sorted = end_of_run(events, 0);
+    while (sorted < events.count && moves <= sorted * MOVES_PER_EVENT + events.count) {
+        size_t end = end_of_run(events, sorted);
+        moves += merge_run(events, sorted, end, &spare, &spare_count);
+        sorted = end;
+    }
+    free(spare);
+    return sorted >= events.count;
+}
+
+static Key *radix_sort(Key *keys, size_t count, uint64_t used_bits)
+{
+    Key *spare = memory_new(count, sizeof *spare);
+    for (int shift = 0; shift < 64 && used_bits >> shift; shift += DIGIT_BITS) {
+        if ((used_bits >> shift) % DIGITS == 0)
+            continue;
+        uint32_t next[DIGITS + 1] = {0};
+        for (size_t i = 0; i < count; i++)
+            next[(keys[i].time >> shift) % DIGITS + 1]++;
+        for (size_t digit = 1; digit < DIGITS; digit++)
+            next[digit] += next[digit - 1];
+        for (size_t i = 0; i < count; i++)
+            spare[next[(keys[i].time >> shift) % DIGITS]++] = keys[i];
+        Key *sorted = spare;
+        spare = keys;
+        keys = sorted;
+    }
+    free(spare);
+    return keys;
+}
+
+static int compare_tied(const void *left, const void *right, void *context)
+{
+    const Events *events = context;
+    uint32_t a = ((const Key *)left)->index;
+    uint32_t b = ((const Key *)right)->index;
+    if (events->before(at(*events, b), at(*events, a)))
+        return 1;
+    return events->before(at(*events, a), at(*events, b)) || a < b ? -1 : 1;
+}
+
+static Key *sorted_keys(Events events)
+{
+    int64_t earliest_ns = INT64_MAX;
+    for (size_t i = 0; i < events.count; i++)
+        earliest_ns = value_min(earliest_ns, time_of(at(events, i)));
+    Key *keys = memory_new(events.count, sizeof *keys);
+    uint64_t used_bits = 0;
+    for (size_t i = 0; i < events.count; i++) {
+        keys[i] = (Key){(uint64_t)time_of(at(events, i)) - earliest_ns, i};
+        used_bits |= keys[i].time;
+    }
+    keys = radix_sort(keys, events.count, used_bits);
+    for (size_t start = 0, end = 0; start < events.count && events.before != starts_before; start = end) {
+        while (end < events.count && keys[end].time == keys[start].time)
+            end++;
+        if (end - start > 1)
+            qsort_r(keys + start, end - start, sizeof *keys, compare_tied, &events);
+    }
+    return keys;
+}
+
+/* If `new_indexes` is given, it is told where each event went. */
+SPECIALIZED void sort_events(Events events, uint32_t *new_indexes)
+{
+    if (events.count == 0 || (!new_indexes && merge_runs(events)))
+        return;
+    Key *keys = sorted_keys(events);
+    char *sorted = memory_new(events.count, events.size);
+    for (size_t i = 0; i < events.count; i++) {
+        memcpy(sorted + i * events.size, at(events, keys[i].index), events.size);
+        if (new_indexes)
+            new_indexes[keys[i].index] = i;
+    }
+    memcpy(events.items, sorted, events.count * events.size);
+    free(sorted);
+    free(keys);
+}
+
+#define EVENTS_OF(array, before)                                                                             \
+    ((Events){(char *)(array).items, (array).count, sizeof *(array).items, before})
+
+static uint32_t *index_table(const Trace *trace, size_t count)
+{
+    return trace->captures.count ? memory_new(count, sizeof(uint32_t)) : NULL;
+}
+
+static void sort_host(Trace *trace)
+{
+    uint32_t *new_indexes = index_table(trace, trace->host.count);
+    sort_events(EVENTS_OF(trace->host, host_before), new_indexes);
+    for (size_t i = 0; new_indexes && i < trace->captures.count; i++)
+        trace->captures.items[i].host_event = new_indexes[trace->captures.items[i].host_event];
+    free(new_indexes);
+}
+
+static void sort_device(Trace *trace)
+{
+    ARRAY_FOR_EACH (event, &trace->device)
+        if (event->flags & DEVICE_UNTIMED)
+            event->start_ns = event->end_ns = TIME_LIMIT_NS;
+    uint32_t *new_indexes = index_table(trace, trace->device.count);
+    sort_events(EVENTS_OF(trace->device, starts_before), new_indexes);
+    for (size_t i = 0; new_indexes && i < trace->captures.count; i++)
+        trace->captures.items[i].device_event = new_indexes[trace->captures.items[i].device_event];
+    free(new_indexes);
+}
+
+static void sort_side(void *context, size_t side)
+{
+    Trace *trace = context;
+    if (side == 0) {
+        sort_host(trace);
+    } else {
+        sort_device(trace);
+        sort_events(EVENTS_OF(trace->memory, starts_before), NULL);
+    }
+}
+
+void trace_sort(Trace *trace)
+{
+    parallel_for(2, sort_side, trace);
+}

@@ -1,0 +1,152 @@
+/* Lists the steps, from their ranges or from --step-at, and tells each event which one it belongs to. */
+#include "base/text.h"
+#include "model/stages.h"
+
+#include <stdlib.h>
+
+/* Answers "which step is under way?" for times that do not decrease. Steps on several threads may overlap. */
+typedef struct {
+    const Model *model;
+    size_t started;
+    uint32_t lasting; /* of those started, the one that ends last */
+} StepCursor;
+
+static uint32_t step_under_way(StepCursor *cursor, int64_t time_ns)
+{
+    const Step *steps = cursor->model->steps.items;
+    for (; cursor->started < cursor->model->steps.count && steps[cursor->started].start_ns <= time_ns;
+         cursor->started++)
+        if (steps[cursor->started].end_ns >= steps[cursor->lasting].end_ns)
+            cursor->lasting = cursor->started;
+    if (cursor->started == 0)
+        return NONE;
+    if (time_ns < steps[cursor->started - 1].end_ns)
+        return cursor->started - 1;
+    return time_ns < steps[cursor->lasting].end_ns ? cursor->lasting : NONE;
+}
+
+static void add_step(Model *model, int64_t number, int64_t start_ns, int64_t end_ns, uint32_t host_event)
+{
+    Step step = {.number = number, .start_ns = start_ns, .end_ns = end_ns, .host_event = host_event};
+    if (number == UNKNOWN)
+        step.number = model->steps.count;
+    *array_push(&model->steps) = step;
+}
+
+static void add_matches(Model *model, const char *pattern)
+{
+    const Trace *trace = model->trace;
+    bool *matches = memory_new(names_limit(&trace->names), sizeof *matches);
+    for (NameId name = 0; name < names_limit(&trace->names); name++)
+        matches[name] = text_matches(pattern, model_name(model, name));
+    ARRAY_FOR_EACH (event, &trace->host)
+        if (matches[event->name] && !(event->flags & HOST_CAPTURED))
+            add_step(model, 0, event->start_ns, event->end_ns, event - trace->host.items);
+    ARRAY_FOR_EACH (event, &trace->device) {
+        uint32_t launch = model->device[event - trace->device.items].launch;
+        if (event->type != EVENT_KERNEL || !matches[event->name])
+            continue;
+        if (launch != NONE)
+            add_step(model, 0, trace->host.items[launch].start_ns, trace->host.items[launch].end_ns, launch);
+        else if (!(event->flags & DEVICE_UNTIMED))
+            add_step(model, 0, event->start_ns, event->start_ns, NONE);
+    }
+    free(matches);
+}
+
+static int compare_matches(const void *left, const void *right)
+{
+    const Step *a = left;
+    const Step *b = right;
+    if (a->start_ns != b->start_ns)
+        return a->start_ns < b->start_ns ? -1 : 1;
+    return (a->host_event > b->host_event) - (a->host_event < b->host_event);
+}
+
+/* A pattern that matches no whole name is looked for inside names, since a kernel's has its arguments in it.
+ * A match that starts within the last one, as a range's kernel of the same name does, starts no step. */
+static void list_matching_steps(Model *model, const char *pattern)
+{
+    add_matches(model, pattern);
+    if (model->steps.count == 0) {
+        char *anywhere = memory_format("*%s*", pattern);
+        add_matches(model, anywhere);
+        free(anywhere);
+    }
+    if (model->steps.count == 0)
+        return;
+    Step *steps = model->steps.items;
+    qsort(steps, model->steps.count, sizeof *steps, compare_matches);
+    size_t kept = 1;
+    for (size_t i = 1; i < model->steps.count; i++) {
+        if (steps[i].start_ns < steps[kept - 1].end_ns || steps[i].start_ns == steps[kept - 1].start_ns)
+            continue;
+        steps[kept - 1].end_ns = steps[i].start_ns;
+        steps[kept] = steps[i];
+        steps[kept].number = kept;
+        kept++;
+    }
+    model->steps.count = kept;
+    steps[kept - 1].end_ns = value_max(model->end_ns, steps[kept - 1].start_ns + 1);
+}
+
+static void place_host_events(Model *model, bool by_ranges)
+{
+    const Trace *trace = model->trace;
+    StepCursor cursor = {.model = model};
+    for (size_t i = 0; i < trace->host.count; i++) {
+        const HostEvent *event = &trace->host.items[i];
+        HostNode *node = &model->host[i];
+        if (by_ranges && event->type == EVENT_STEP) {
+            node->step = model->steps.count;
+            add_step(model, step_number_in(model_name(model, event->name)), event->start_ns, event->end_ns,
+                     i);
+        } else if (by_ranges && node->flags & NODE_IN_STEP_RANGE) {
+            node->step = model->host[node->parent].step;
+        } else {
+            node->step = step_under_way(&cursor, event->start_ns);
+        }
+    }
+}
+
+static void place_memory_events(Model *model, bool by_ranges)
+{
+    StepCursor cursor = {.model = model};
+    for (size_t i = 0; i < model->trace->memory.count; i++) {
+        MemoryNode *node = &model->memory[i];
+        if (by_ranges && node->host_event != NONE && model->host[node->host_event].flags & NODE_IN_STEP_RANGE)
+            node->step = model->host[node->host_event].step;
+        else
+            node->step = step_under_way(&cursor, model->trace->memory.items[i].time_ns);
+    }
+}
+
+/* A step lasts until the next starts; the last, until its device work has ended. */
+static void place_device_events(Model *model)
+{
+    StepCursor cursor = {.model = model};
+    int64_t last_work_ns = UNKNOWN;
+    for (size_t i = 0; i < model->trace->device.count; i++) {
+        const DeviceEvent *event = &model->trace->device.items[i];
+        DeviceNode *node = &model->device[i];
+        node->step =
+            node->launch != NONE ? model->host[node->launch].step : step_under_way(&cursor, event->start_ns);
+        if (node->step != NONE && node->step == model->steps.count - 1 && !(event->flags & DEVICE_UNTIMED))
+            last_work_ns = value_max(last_work_ns, event->end_ns);
+    }
+    for (size_t i = 0; i < model->steps.count; i++) {
+        Step *step = &model->steps.items[i];
+        int64_t until_ns =
+            i + 1 < model->steps.count ? step[1].start_ns : value_max(step->end_ns, last_work_ns);
+        step->wall_ns = until_ns - step->start_ns;
+    }
+}
+
+void model_find_steps(Model *model, const char *step_at)
+{
+    if (step_at)
+        list_matching_steps(model, step_at);
+    place_host_events(model, !step_at);
+    place_memory_events(model, !step_at);
+    place_device_events(model);
+}

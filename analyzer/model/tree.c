@@ -1,0 +1,141 @@
+/* Nests each thread's host events by time. A thread's stack of open events is the chain of parents from its
+ * top. */
+#include "model/stages.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    Model *model;
+    HostEvent *events;
+    HostNode *nodes;
+    uint32_t *tops;  /* of each thread */
+    IdMap outermost; /* (thread and type, name) -> the last such event that lay under no other */
+    size_t next_memory;
+} Builder;
+
+/* An event of no length at another's very end could as well lie after it, and does unless it is the deeper by
+ * nature. With times in whole microseconds that is common. */
+static bool lies_after(const HostEvent *event, const HostEvent *open)
+{
+    if (event->start_ns != open->end_ns)
+        return event->start_ns > open->end_ns;
+    return event->end_ns > open->end_ns || event->type <= open->type;
+}
+
+static uint32_t close_event(Builder *builder, uint32_t event)
+{
+    builder->nodes[event].flags &= ~NODE_OPEN;
+    return builder->nodes[event].parent;
+}
+
+static uint32_t find_parent(Builder *builder, const HostEvent *event)
+{
+    uint32_t open = builder->tops[event->thread];
+    bool misnested = false;
+    for (; open != NONE; open = close_event(builder, open)) {
+        const HostEvent *candidate = &builder->events[open];
+        if (lies_after(event, candidate))
+            continue;
+        if (event->end_ns <= candidate->end_ns)
+            break;
+        misnested = true;
+        /* A call that overhangs what made it, through rounding or two clocks, must keep its kernels there. */
+        if (event->type == EVENT_RUNTIME && candidate->type != EVENT_RUNTIME)
+            break;
+    }
+    builder->model->trace->health[HEALTH_MISNESTED_RANGES] += misnested;
+    return open;
+}
+
+static bool is_repeated(Builder *builder, uint32_t index, uint32_t parent)
+{
+    const HostEvent *event = &builder->events[index];
+    /* Most events are calls, and a call lies under another only as the driver's does under the runtime's. */
+    if (event->type == EVENT_RUNTIME)
+        return parent != NONE && builder->events[parent].type == EVENT_RUNTIME &&
+               builder->events[parent].name == event->name;
+    uint32_t *outermost =
+        id_map_at(&builder->outermost, (uint64_t)event->thread << 8 | event->type, event->name);
+    if (*outermost != NONE && builder->nodes[*outermost].flags & NODE_OPEN)
+        return true;
+    *outermost = index;
+    return false;
+}
+
+static void add_node(Builder *builder, uint32_t index, uint32_t parent)
+{
+    HostEvent *event = &builder->events[index];
+    HostNode node = parent == NONE ? (HostNode){.owner = NONE, .phase = NO_PHASE} : builder->nodes[parent];
+    node.parent = parent;
+    node.flags = (node.flags & (NODE_IN_STEP_RANGE | NODE_IN_COMMUNICATION)) | NODE_OPEN;
+
+    if (event->type == EVENT_STEP && node.flags & NODE_IN_STEP_RANGE)
+        event->type = EVENT_RANGE;
+    if (event->type == EVENT_STEP)
+        node.flags |= NODE_IN_STEP_RANGE;
+    if (event->type == EVENT_COMMUNICATION)
+        node.flags |= NODE_IN_COMMUNICATION;
+    if (event_type_is_phase(event->type) && node.phase == NO_PHASE)
+        node.phase = event->type;
+    bool is_range = event->type <= EVENT_OPTIMIZATION || event->type == EVENT_RANGE;
+    if (event->type == EVENT_OPERATOR || (is_range && model_operator_of(builder->model, parent) == NONE))
+        node.owner = index;
+    if (is_repeated(builder, index, parent))
+        node.flags |= NODE_REPEATED;
+    builder->nodes[index] = node;
+}
+
+static void add_event(Builder *builder, uint32_t index)
+{
+    const HostEvent *event = &builder->events[index];
+    uint32_t parent = find_parent(builder, event);
+    const HostEvent *above = parent == NONE ? NULL : &builder->events[parent];
+    /* A call of no length that starts with another call came just before it. */
+    if (event->end_ns == event->start_ns && above && above->type == EVENT_RUNTIME &&
+        above->start_ns == event->start_ns) {
+        add_node(builder, index, builder->nodes[parent].parent);
+        close_event(builder, index);
+        builder->tops[event->thread] = parent;
+        return;
+    }
+    add_node(builder, index, parent);
+    builder->tops[event->thread] = index;
+}
+
+static void place_memory_before(Builder *builder, int64_t time_ns)
+{
+    const Trace *trace = builder->model->trace;
+    for (; builder->next_memory < trace->memory.count; builder->next_memory++) {
+        const MemoryEvent *event = &trace->memory.items[builder->next_memory];
+        if (event->time_ns >= time_ns)
+            break;
+        uint32_t *top = &builder->tops[event->thread];
+        while (*top != NONE && builder->events[*top].end_ns < event->time_ns)
+            *top = close_event(builder, *top);
+        builder->model->memory[builder->next_memory].host_event = *top;
+    }
+}
+
+void model_build_trees(Model *model)
+{
+    Trace *trace = model->trace;
+    Builder builder = {.model = model, .events = trace->host.items, .nodes = model->host};
+    builder.tops = memory_new(trace->threads.count, sizeof *builder.tops);
+    memset(builder.tops, 0xff, trace->threads.count * sizeof *builder.tops);
+    int64_t end_ns = model->end_ns;
+    unsigned types = 0;
+    for (size_t i = 0; i < trace->host.count; i++) {
+        const HostEvent *event = &builder.events[i];
+        place_memory_before(&builder, event->start_ns);
+        add_event(&builder, i);
+        end_ns = value_max(end_ns, event->end_ns);
+        types |= 1U << event->type;
+        if (event->flags & HOST_UNFINISHED)
+            trace->health[HEALTH_UNFINISHED_CALLS]++;
+    }
+    place_memory_before(&builder, INT64_MAX);
+    model->end_ns = end_ns;
+    model->host_types = types;
+    free(builder.tops);
+    id_map_free(&builder.outermost);
+}
