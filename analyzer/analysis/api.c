@@ -1,0 +1,67 @@
+/* The calls of the CUDA runtime and driver. */
+#include "analysis/tally.h"
+
+enum {
+    NAME,
+    CALLS,
+    TOTAL,
+    SHARE,
+    AVG,
+    LEAST,
+    MOST,
+    ERRORS,
+    CAPTURED,
+    SHARED
+};
+
+static const Column columns[] = {
+    [NAME] = {"name", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
+    [CALLS] = {"calls", CELL_COUNT, MERGE_SUM, SHOW_ALWAYS},
+    [TOTAL] = {"total_ns", CELL_TIME, MERGE_SUM, SHOW_ALWAYS},
+    [SHARE] = {"share", CELL_SHARE, MERGE_DERIVED, SHOW_ALWAYS},
+    [AVG] = {"avg_ns", CELL_TIME, MERGE_DERIVED, SHOW_ALWAYS},
+    [LEAST] = {"min_ns", CELL_TIME, MERGE_MIN, SHOW_IN_DATA},
+    [MOST] = {"max_ns", CELL_TIME, MERGE_MAX, SHOW_IF_ROOM},
+    [ERRORS] = {"errors", CELL_COUNT, MERGE_SUM, SHOW_IF_NONZERO},
+    [CAPTURED] = {"captured", CELL_COUNT, MERGE_SUM, SHOW_IF_NONZERO},
+    [SHARED] = {"shared_ns", CELL_TIME, MERGE_SUM, SHOW_NEVER},
+};
+
+static void collect(Tally *tally, const Model *model)
+{
+    tally_use_names(tally);
+    for (size_t i = 0; i < model->trace->host.count; i++) {
+        const HostEvent *event = &model->trace->host.items[i];
+        const HostNode *node = &model->host[i];
+        if (event->type != EVENT_RUNTIME || !model_selects(model, node->step))
+            continue;
+        Cell *row = tally_host(tally, event->name, i);
+        row[CALLS].integer++;
+        row[ERRORS].integer += (event->flags & HOST_FAILED) != 0;
+        row[CAPTURED].integer += (event->flags & HOST_CAPTURED) != 0;
+        if (node->flags & NODE_REPEATED)
+            continue;
+        int64_t time_ns = event->end_ns - event->start_ns;
+        cell_add(&row[TOTAL], time_ns);
+        cell_lower(&row[LEAST], time_ns);
+        cell_raise(&row[MOST], time_ns);
+        cell_add(&row[SHARED], counts_in_share(model, node->step) ? time_ns : 0);
+    }
+}
+
+static void derive(Cell row[], const RunTotals *totals)
+{
+    row[SHARE] = share_of(row[SHARED], totals->shared_ns);
+    row[AVG] = cell_average(row[TOTAL], row[CALLS].integer);
+}
+
+const View api_view = {
+    .title = "CUDA calls",
+    VIEW_COLUMNS(columns),
+    .splits = BY_HOST,
+    .order = {"total_ns"},
+    .cpu_order = {"total_ns", "avg_ns", "max_ns", "min_ns"},
+    .brief_rows = 5,
+    .collect = collect,
+    .derive = derive,
+};

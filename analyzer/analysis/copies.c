@@ -1,0 +1,36 @@
+/* The outermost ranges and calls that copy or set memory, as the host sees them. */
+#include "analysis/inclusive.h"
+#include "model/meanings.h"
+#include "model/name_test.h"
+
+static const Column columns[] = {INCLUSIVE_COLUMNS(SHOW_IF_ROOM)};
+
+static void collect(Tally *tally, const Model *model)
+{
+    tally_use_names(tally);
+    NameTest is_copy = name_test_new(&model->trace->names, name_is_copy);
+    bool *in_copy = memory_new(model->trace->host.count, sizeof *in_copy);
+    for (size_t i = 0; i < model->trace->host.count; i++) {
+        const HostEvent *event = &model->trace->host.items[i];
+        uint32_t parent = model->host[i].parent;
+        in_copy[i] = parent != NONE && in_copy[parent];
+        bool may_copy =
+            event->type == EVENT_RANGE || event->type == EVENT_INTERNAL || event->type == EVENT_RUNTIME;
+        if (in_copy[i] || !may_copy || event->flags & HOST_CAPTURED || !name_test(&is_copy, event->name))
+            continue;
+        in_copy[i] = true;
+        inclusive_add(tally, i);
+    }
+    free(in_copy);
+    name_test_free(&is_copy);
+}
+
+const View copies_view = {
+    .title = "Copies on the host",
+    VIEW_COLUMNS(columns),
+    .splits = BY_HOST,
+    .order = {"device_ns", "cpu_ns"},
+    INCLUSIVE_ORDERS,
+    .collect = collect,
+    .derive = inclusive_derive,
+};

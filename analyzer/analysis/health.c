@@ -1,0 +1,41 @@
+/* Whatever was lost, repaired or doubtful. It tells of the whole trace, whichever steps are selected. */
+#include "analysis/tally.h"
+
+enum {
+    PROBLEM,
+    COUNT,
+    MEANING
+};
+
+static const Column columns[] = {
+    [PROBLEM] = {"problem", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
+    [COUNT] = {"count", CELL_COUNT, MERGE_SUM, SHOW_ALWAYS},
+    [MEANING] = {"meaning", CELL_TEXT, MERGE_FIRST, SHOW_ALWAYS},
+};
+
+static const struct {
+    const char *name, *meaning;
+} problems[] = {
+#define PROBLEM_ROW(constant, name, meaning) {name, meaning},
+    HEALTH_PROBLEMS(PROBLEM_ROW)
+#undef PROBLEM_ROW
+};
+
+static void collect(Tally *tally, const Model *model)
+{
+    for (int problem = 0; problem < HEALTH_PROBLEM_COUNT; problem++) {
+        if (model->trace->health[problem] == 0)
+            continue;
+        Cell *row = tally_keyed(tally, (Cell[]){{.text = problems[problem].name}}, NOWHERE);
+        row[COUNT].integer = model->trace->health[problem];
+        row[MEANING].text = table_text(tally->table, problems[problem].meaning);
+    }
+}
+
+const View health_view = {
+    .title = "Health",
+    VIEW_COLUMNS(columns),
+    .layout = LAYOUT_WARNINGS,
+    .brief_rows = HEALTH_PROBLEM_COUNT,
+    .collect = collect,
+};

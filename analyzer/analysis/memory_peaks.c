@@ -1,0 +1,83 @@
+/* The most memory held in each place. A step's peak includes what was already held when it began. */
+#include "analysis/tally.h"
+
+#include <stdlib.h>
+
+enum {
+    RANK,
+    PLACE,
+    PEAKS
+};
+
+static const Column columns[] = {
+    [RANK] = {"rank", CELL_ID, MERGE_KEY, SHOW_ALWAYS},
+    [PLACE] = {"place", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
+    [PEAKS + POOL_ALLOCATED] = {"peak_allocated_bytes", CELL_BYTES, MERGE_MAX, SHOW_ALWAYS},
+    [PEAKS + POOL_RESERVED] = {"peak_reserved_bytes", CELL_BYTES, MERGE_MAX, SHOW_ALWAYS},
+};
+
+typedef struct {
+    NameId place;
+    int64_t totals[POOL_COUNT];
+} Level;
+
+typedef ARRAY(Level) Levels;
+
+static void keys_of(const Model *model, uint64_t place, Cell keys[])
+{
+    keys[RANK].integer = model->trace->rank;
+    keys[PLACE].text = model_name(model, place);
+}
+
+static void raise_peaks(Tally *tally, const Level *level, uint32_t step)
+{
+    if (!model_selects(tally->model, step))
+        return;
+    Where where = NOWHERE;
+    where.step = step;
+    Cell *row = tally_at(tally, level->place, where);
+    for (int pool = 0; pool < POOL_COUNT; pool++)
+        cell_raise(&row[PEAKS + pool], level->totals[pool]);
+}
+
+static size_t begin_steps(Tally *tally, const Levels *levels, size_t next_step, int64_t until_ns)
+{
+    const Model *model = tally->model;
+    for (; next_step < model->steps.count && model->steps.items[next_step].start_ns <= until_ns; next_step++)
+        ARRAY_FOR_EACH (level, levels)
+            raise_peaks(tally, level, next_step);
+    return next_step;
+}
+
+static void collect(Tally *tally, const Model *model)
+{
+    tally_use_ids(tally, keys_of, names_limit(&model->trace->names));
+    Levels levels = {0};
+    IdMap level_of_place = {0};
+    size_t next_step = 0;
+    for (size_t i = 0; i < model->trace->memory.count; i++) {
+        const MemoryEvent *event = &model->trace->memory.items[i];
+        next_step = begin_steps(tally, &levels, next_step, event->time_ns);
+        uint32_t *index = id_map_at(&level_of_place, event->place, 0);
+        if (*index >= levels.count) {
+            *index = levels.count;
+            *array_push(&levels) = (Level){event->place, {UNKNOWN, UNKNOWN}};
+        }
+        Level *level = &levels.items[*index];
+        for (int pool = 0; pool < POOL_COUNT; pool++)
+            if (event->totals[pool] != UNKNOWN)
+                level->totals[pool] = event->totals[pool];
+        raise_peaks(tally, level, model->memory[i].step);
+    }
+    begin_steps(tally, &levels, next_step, INT64_MAX);
+    array_free(&levels);
+    id_map_free(&level_of_place);
+}
+
+const View memory_peaks_view = {
+    .title = "Memory peaks",
+    VIEW_COLUMNS(columns),
+    .splits = BY(STEP),
+    .brief_rows = 4,
+    .collect = collect,
+};

@@ -1,0 +1,142 @@
+/* The steps' time by phase. "other" is what lies in a step and in no phase. */
+#include "analysis/tally.h"
+#include "model/range_set.h"
+
+#include <stdlib.h>
+
+enum {
+    POSITION,
+    PHASE,
+    CALLS,
+    CPU,
+    CPU_PER_STEP,
+    CPU_SHARE,
+    KERNEL,
+    DEVICE,
+    DEVICE_PER_STEP,
+    DEVICE_SHARE,
+    SHARED_CPU,
+    SHARED_DEVICE,
+};
+enum {
+    OTHER = EVENT_OPTIMIZATION + 1,
+    PHASE_COUNT
+};
+
+static const Column columns[] = {
+    [POSITION] = {"position", CELL_ID, MERGE_KEY, SHOW_NEVER},
+    [PHASE] = {"phase", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
+    [CALLS] = {"calls", CELL_COUNT, MERGE_SUM, SHOW_ALWAYS},
+    [CPU] = {"cpu_ns", CELL_TIME, MERGE_SUM, SHOW_ALWAYS},
+    [CPU_PER_STEP] = {"cpu_per_step_ns", CELL_TIME, MERGE_DERIVED, SHOW_IF_ROOM},
+    [CPU_SHARE] = {"cpu_share", CELL_SHARE, MERGE_DERIVED, SHOW_ALWAYS},
+    [KERNEL] = {"kernel_ns", CELL_TIME, MERGE_SUM, SHOW_IN_DATA},
+    [DEVICE] = {"device_ns", CELL_TIME, MERGE_SUM, SHOW_IF_NONZERO},
+    [DEVICE_PER_STEP] = {"device_per_step_ns", CELL_TIME, MERGE_DERIVED, SHOW_IF_ROOM},
+    [DEVICE_SHARE] = {"device_share", CELL_SHARE, MERGE_DERIVED, SHOW_IF_NONZERO},
+    [SHARED_CPU] = {"shared_cpu_ns", CELL_TIME, MERGE_SUM, SHOW_NEVER},
+    [SHARED_DEVICE] = {"shared_device_ns", CELL_TIME, MERGE_SUM, SHOW_NEVER},
+};
+
+static void keys_of(const Model *model, uint64_t id, Cell keys[])
+{
+    (void)model;
+    keys[POSITION].integer = id;
+    keys[PHASE].text = id == OTHER ? "other" : event_type_name(id);
+}
+
+static void add_host_time(Tally *tally, int phase, Where where, int64_t time_ns)
+{
+    Cell *row = tally_at(tally, phase, where);
+    row[CALLS].integer++;
+    cell_add(&row[CPU], time_ns);
+    if (counts_in_share(tally->model, where.step))
+        cell_add(&row[SHARED_CPU], time_ns);
+}
+
+static void collect_host(Tally *tally, const Model *model)
+{
+    struct {
+        int64_t reach_ns, length_ns;
+    } *in_phases = memory_new(model->steps.count, sizeof *in_phases);
+    for (size_t i = 0; i < model->steps.count; i++) {
+        in_phases[i].reach_ns = UNKNOWN;
+        in_phases[i].length_ns = 0;
+    }
+    Where where = NOWHERE;
+    ARRAY_FOR_EACH (span, &model->phases) {
+        if (!model_selects(model, span->step))
+            continue;
+        where.thread = span->thread;
+        where.step = span->step;
+        add_host_time(tally, span->phase, where, span->end_ns - span->start_ns);
+        if (span->step != NONE)
+            in_phases[span->step].length_ns +=
+                range_cover(&in_phases[span->step].reach_ns, span->start_ns,
+                            value_min(span->end_ns, model->steps.items[span->step].end_ns));
+    }
+    ARRAY_FOR_EACH (step, &model->steps) {
+        if (!step->selected)
+            continue;
+        where.thread = step->host_event == NONE ? NONE : model->trace->host.items[step->host_event].thread;
+        where.step = step - model->steps.items;
+        add_host_time(tally, EVENT_STEP, where, step->end_ns - step->start_ns);
+        add_host_time(tally, OTHER, where, step->end_ns - step->start_ns - in_phases[where.step].length_ns);
+    }
+    free(in_phases);
+}
+
+static void add_device_time(Tally *tally, int phase, uint32_t index)
+{
+    const DeviceEvent *event = &tally->model->trace->device.items[index];
+    int64_t time_ns = event->end_ns - event->start_ns;
+    Cell *row = tally_device(tally, phase, index);
+    cell_add(&row[KERNEL], event->type == EVENT_KERNEL ? time_ns : 0);
+    cell_add(&row[DEVICE], time_ns);
+    if (counts_in_share(tally->model, tally->model->device[index].step))
+        cell_add(&row[SHARED_DEVICE], time_ns);
+}
+
+static void collect(Tally *tally, const Model *model)
+{
+    if (model->steps.count == 0 && model->phases.count == 0)
+        return;
+    tally_use_ids(tally, keys_of, PHASE_COUNT);
+    /* A phase that never ran still has its row, unless that would be one of no thread or step. */
+    for (int phase = 0; (tally->splits & BY_HOST) == 0 && phase < PHASE_COUNT; phase++)
+        tally_at(tally, phase, NOWHERE);
+    collect_host(tally, model);
+    for (size_t i = 0; i < model->trace->device.count; i++) {
+        const DeviceNode *node = &model->device[i];
+        if (!model_selects(model, node->step))
+            continue;
+        if (node->step != NONE)
+            add_device_time(tally, EVENT_STEP, i);
+        if (node->step != NONE || node->phase != NO_PHASE)
+            add_device_time(tally, node->phase == NO_PHASE ? OTHER : node->phase, i);
+    }
+    for (size_t i = 0; !model->device_timed && i < tally->table->row_count; i++) {
+        Cell *row = tally_row(tally, i);
+        row[KERNEL].integer = row[DEVICE].integer = row[SHARED_DEVICE].integer = UNKNOWN;
+    }
+}
+
+static void derive(Cell row[], const RunTotals *totals)
+{
+    row[CPU_PER_STEP] = cell_average(row[SHARED_CPU], totals->steps);
+    row[DEVICE_PER_STEP] = cell_average(row[SHARED_DEVICE], totals->steps);
+    row[CPU_SHARE] = share_of(row[SHARED_CPU], totals->shared_ns);
+    row[DEVICE_SHARE] = share_of(row[SHARED_DEVICE], totals->shared_ns);
+}
+
+const View model_view = {
+    .title = "Phases",
+    VIEW_COLUMNS(columns),
+    .splits = BY_HOST,
+    .cpu_order = {"cpu_ns"},
+    .gpu_order = {"device_ns"},
+    .brief_rows = PHASE_COUNT,
+    .matters = {"calls"},
+    .collect = collect,
+    .derive = derive,
+};

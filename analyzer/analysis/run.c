@@ -1,0 +1,129 @@
+/* What ran, on what, and for how long. */
+#include "analysis/tally.h"
+
+#include <stdlib.h>
+
+enum {
+    RANK,
+    COMMAND,
+    FORMAT,
+    DEVICES,
+    DEVICE_TIMING,
+    RECORDING_OPTIONS,
+    STATUS,
+    SPAN,
+    STEPS,
+    STEP_MEDIAN,
+    STEP_MIN,
+    STEP_MAX,
+    PROCESS_CPU,
+    SYSTEM_CPU,
+    EVENTS,
+    SHARED,
+    STEP_TIMES,
+};
+
+static const Column columns[] = {
+    [RANK] = {"rank", CELL_ID, MERGE_KEY, SHOW_ALWAYS},
+    [COMMAND] = {"command", CELL_TEXT, MERGE_FIRST, SHOW_ALWAYS},
+    [FORMAT] = {"format", CELL_TEXT, MERGE_FIRST, SHOW_IN_DATA},
+    [DEVICES] = {"devices", CELL_TEXT, MERGE_FIRST, SHOW_ALWAYS},
+    [DEVICE_TIMING] = {"device_timing", CELL_TEXT, MERGE_FIRST, SHOW_ALWAYS},
+    [RECORDING_OPTIONS] = {"recording_options", CELL_TEXT, MERGE_FIRST, SHOW_IN_DATA},
+    [STATUS] = {"status", CELL_TEXT, MERGE_FIRST, SHOW_ALWAYS},
+    [SPAN] = {"span_ns", CELL_TIME, MERGE_SUM, SHOW_ALWAYS},
+    [STEPS] = {"steps", CELL_COUNT, MERGE_SUM, SHOW_IF_NONZERO},
+    [STEP_MEDIAN] = {"median_step_ns", CELL_TIME, MERGE_DERIVED, SHOW_ALWAYS},
+    [STEP_MIN] = {"fastest_step_ns", CELL_TIME, MERGE_MIN, SHOW_IF_ROOM},
+    [STEP_MAX] = {"slowest_step_ns", CELL_TIME, MERGE_MAX, SHOW_IF_ROOM},
+    [PROCESS_CPU] = {"process_cpu_utilization", CELL_SHARE, MERGE_FIRST, SHOW_IF_ROOM},
+    [SYSTEM_CPU] = {"system_cpu_utilization", CELL_SHARE, MERGE_FIRST, SHOW_IF_ROOM},
+    [EVENTS] = {"events", CELL_COUNT, MERGE_SUM, SHOW_IN_DATA},
+    [SHARED] = {"shared_ns", CELL_TIME, MERGE_SUM, SHOW_NEVER},
+    [STEP_TIMES] = {"step_times", CELL_SAMPLES, MERGE_SUM, SHOW_NEVER},
+};
+
+static bool was_used(const Trace *trace, int32_t device)
+{
+    ARRAY_FOR_EACH (stream, &trace->streams)
+        if (stream->device == device)
+            return true;
+    return trace->streams.count == 0;
+}
+
+/* The distinct models among the devices that were used; to be freed. */
+static char *device_models(const Trace *trace)
+{
+    char *list = NULL;
+    IdMap listed = {0};
+    ARRAY_FOR_EACH (device, &trace->run.devices) {
+        if (!was_used(trace, device->device) || id_map_get(&listed, device->name, 0) != NONE)
+            continue;
+        *id_map_at(&listed, device->name, 0) = 0;
+        char *longer = memory_format("%s%s%s", list ? list : "", list ? ", " : "",
+                                     names_text(&trace->names, device->name));
+        free(list);
+        list = longer;
+    }
+    id_map_free(&listed);
+    return list;
+}
+
+static Cell known_text(Tally *tally, NameId name)
+{
+    return (Cell){.text = name == NO_NAME ? NULL : table_text(tally->table, model_name(tally->model, name))};
+}
+
+static void collect(Tally *tally, const Model *model)
+{
+    const Trace *trace = model->trace;
+    Cell *row = tally_keyed(tally, (Cell[]){{.integer = trace->rank}}, NOWHERE);
+    row[COMMAND] = known_text(tally, trace->run.command);
+    row[FORMAT] = known_text(tally, trace->run.format);
+    char *devices = device_models(trace);
+    row[DEVICES].text = table_text(tally->table, devices);
+    free(devices);
+    row[DEVICE_TIMING] = known_text(tally, trace->run.device_timing);
+    row[RECORDING_OPTIONS] = known_text(tally, trace->run.recording_options);
+    row[STATUS] = known_text(tally, trace->run.status);
+    row[SPAN].integer = model->end_ns - model->start_ns;
+    row[PROCESS_CPU].real = trace->run.process_cpu;
+    row[SYSTEM_CPU].real = trace->run.system_cpu;
+    row[EVENTS].integer = trace->host.count + trace->device.count + trace->memory.count;
+    if (model->steps.count == 0 && model->whole_run)
+        row[SHARED] = row[SPAN];
+    ARRAY_FOR_EACH (step, &model->steps) {
+        if (!step->selected)
+            continue;
+        row[STEPS].integer++;
+        cell_add(&row[SHARED], step->wall_ns);
+        cell_lower(&row[STEP_MIN], step->wall_ns);
+        cell_raise(&row[STEP_MAX], step->wall_ns);
+        samples_add(&row[STEP_TIMES].samples, step->wall_ns, 1);
+    }
+}
+
+static void derive(Cell row[], const RunTotals *totals)
+{
+    (void)totals;
+    row[STEP_MEDIAN].integer = samples_median(row[STEP_TIMES].samples);
+}
+
+RunTotals run_totals(const Table *run)
+{
+    RunTotals totals = {0};
+    for (size_t row = 0; row < run->row_count; row++) {
+        totals.shared_ns = value_add(totals.shared_ns, table_row(run, row)[SHARED].integer);
+        totals.steps = value_add(totals.steps, table_row(run, row)[STEPS].integer);
+    }
+    return totals;
+}
+
+const View run_view = {
+    .title = "Run",
+    VIEW_COLUMNS(columns),
+    .layout = LAYOUT_FIELDS,
+    .brief_rows = 8,
+    .collect = collect,
+    .derive = derive,
+};

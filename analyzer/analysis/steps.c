@@ -1,0 +1,65 @@
+/* Each step of each rank. */
+#include "analysis/tally.h"
+
+enum {
+    RANK,
+    START,
+    POSITION,
+    STEP,
+    CPU,
+    WALL,
+    DEVICE,
+    KERNELS
+};
+
+static const Column columns[] = {
+    [RANK] = {"rank", CELL_ID, MERGE_KEY, SHOW_ALWAYS},
+    /* Numbers can repeat, as when each epoch counts from 0, and those are different steps. */
+    [START] = {"start", CELL_ID, MERGE_KEY, SHOW_NEVER},
+    [POSITION] = {"position", CELL_ID, MERGE_KEY, SHOW_NEVER},
+    [STEP] = {"step", CELL_ID, MERGE_KEY, SHOW_ALWAYS},
+    [CPU] = {"cpu_ns", CELL_TIME, MERGE_SUM, SHOW_ALWAYS},
+    [WALL] = {"wall_ns", CELL_TIME, MERGE_SUM, SHOW_ALWAYS},
+    [DEVICE] = {"device_ns", CELL_TIME, MERGE_SUM, SHOW_IF_NONZERO},
+    [KERNELS] = {"kernels", CELL_COUNT, MERGE_SUM, SHOW_IF_NONZERO},
+};
+
+static void keys_of(const Model *model, uint64_t id, Cell keys[])
+{
+    keys[RANK].integer = model->trace->rank;
+    keys[START].integer = model->steps.items[id].start_ns;
+    keys[POSITION].integer = id;
+    keys[STEP].integer = model->steps.items[id].number;
+}
+
+static void collect(Tally *tally, const Model *model)
+{
+    if (model->steps.count == 0)
+        return;
+    tally_use_ids(tally, keys_of, model->steps.count);
+    ARRAY_FOR_EACH (step, &model->steps) {
+        if (!step->selected)
+            continue;
+        Cell *row = tally_at(tally, step - model->steps.items, NOWHERE);
+        row[CPU].integer = step->end_ns - step->start_ns;
+        row[WALL].integer = step->wall_ns;
+        tally_add_device_time(tally, &row[DEVICE], 0);
+    }
+    for (size_t i = 0; i < model->trace->device.count; i++) {
+        const DeviceEvent *event = &model->trace->device.items[i];
+        uint32_t step = model->device[i].step;
+        if (step == NONE || !model_selects(model, step))
+            continue;
+        Cell *row = tally_device(tally, step, i);
+        tally_add_device_time(tally, &row[DEVICE], event->end_ns - event->start_ns);
+        row[KERNELS].integer += event->type == EVENT_KERNEL;
+    }
+}
+
+const View steps_view = {
+    .title = "Steps",
+    VIEW_COLUMNS(columns),
+    .cpu_order = {"cpu_ns"},
+    .gpu_order = {"device_ns"},
+    .collect = collect,
+};

@@ -1,0 +1,87 @@
+/* How a view finds the row that an event counts in. The view names its rows by ids of its own choosing; the
+ * tally adds what --by asks for, and remembers the answer. A row is handed out from the view's first column
+ * on, and stays valid until the next is asked for. */
+#pragma once
+
+#include "analysis/view.h"
+
+/* Where an event happened. Each is an index of the trace or the model, or NONE. */
+typedef struct {
+    uint32_t thread, stream, step, shape, launch_shape;
+} Where;
+
+#define NOWHERE ((Where){NONE, NONE, NONE, NONE, NONE})
+
+/* Fills the view's own key columns for an id. */
+typedef void TallyKeys(const Model *model, uint64_t id, Cell keys[]);
+
+struct Tally {
+    const Model *model;
+    Table *table;
+    unsigned splits;
+    int first_column;
+
+    TallyKeys *keys;
+    uint32_t *row_by_id; /* a row's index + 1, where ids are small and only the rank can split them */
+    Names seen;          /* otherwise: each id and place met, with its row in row_by_seen */
+    ARRAY(uint32_t) row_by_seen;
+};
+
+/* Says what the view's ids mean. `id_limit` is above them all, or 0 if they are not small. */
+void tally_use_ids(Tally *tally, TallyKeys *keys, size_t id_limit);
+
+/* The ids are names, and the name is the view's one key. */
+void tally_use_names(Tally *tally);
+void tally_release(Tally *tally);
+
+Cell *tally_at(Tally *tally, uint64_t id, Where where);
+
+/* For a view with few rows, which spells out their keys. */
+Cell *tally_keyed(Tally *tally, const Cell keys[], Where where);
+
+Where where_on_host(const Model *model, uint32_t host_event);
+Where where_on_device(const Model *model, uint32_t device_event);
+
+static inline Cell *tally_row(const Tally *tally, size_t row)
+{
+    return table_row(tally->table, row) + tally->first_column;
+}
+
+static inline size_t tally_index_of(const Tally *tally, const Cell *row)
+{
+    return (row - tally->table->cells.items) / tally->table->column_count;
+}
+
+static inline Cell *tally_host(Tally *tally, uint64_t id, uint32_t host_event)
+{
+    if (tally->row_by_id && tally->row_by_id[id])
+        return tally_row(tally, tally->row_by_id[id] - 1);
+    return tally_at(tally, id, where_on_host(tally->model, host_event));
+}
+
+static inline Cell *tally_device(Tally *tally, uint64_t id, uint32_t device_event)
+{
+    if (tally->row_by_id && tally->row_by_id[id])
+        return tally_row(tally, tally->row_by_id[id] - 1);
+    return tally_at(tally, id, where_on_device(tally->model, device_event));
+}
+
+/* Adds device time, which is unknown and not zero if none was taken. */
+static inline void tally_add_device_time(const Tally *tally, Cell *cell, int64_t time_ns)
+{
+    cell->integer = tally->model->device_timed ? value_add(cell->integer, time_ns) : UNKNOWN;
+}
+
+/* Whether work in this step counts towards a share of the steps' time. */
+static inline bool counts_in_share(const Model *model, uint32_t step)
+{
+    return step != NONE || model->steps.count == 0;
+}
+
+Cell share_of(Cell part_ns, int64_t whole_ns);
+
+/* "128x1x1"; NULL if the sizes are not known. */
+enum {
+    DIMENSIONS_BYTES = 40
+};
+const char *dimensions_text(char text[DIMENSIONS_BYTES], const int32_t sizes[3]);

@@ -1,0 +1,65 @@
+/* Where each thread was when the trace ended: the place to look in a run that hangs, died or is still going.
+ */
+#include "analysis/tally.h"
+
+#include <stdlib.h>
+
+enum {
+    RANK,
+    THREAD,
+    CALL,
+    WITHIN,
+    OPEN
+};
+enum {
+    MOST_ENCLOSING_NAMES = 8
+};
+
+static const Column columns[] = {
+    [RANK] = {"rank", CELL_ID, MERGE_KEY, SHOW_ALWAYS},
+    [THREAD] = {"thread", CELL_ID, MERGE_KEY, SHOW_ALWAYS},
+    [CALL] = {"call", CELL_TEXT, MERGE_FIRST, SHOW_ALWAYS},
+    [WITHIN] = {"within", CELL_TEXT, MERGE_FIRST, SHOW_ALWAYS},
+    [OPEN] = {"open_ns", CELL_TIME, MERGE_MAX, SHOW_ALWAYS},
+};
+
+/* From the innermost outwards; to be freed. */
+static char *enclosing_names(const Model *model, uint32_t event)
+{
+    char *names = NULL;
+    for (int count = 0; count < MOST_ENCLOSING_NAMES && (event = model->host[event].parent) != NONE;
+         count++) {
+        char *longer = memory_format("%s%s%s", names ? names : "", names ? " < " : "",
+                                     model_name(model, model->trace->host.items[event].name));
+        free(names);
+        names = longer;
+    }
+    return names;
+}
+
+static void collect(Tally *tally, const Model *model)
+{
+    const Trace *trace = model->trace;
+    for (size_t i = trace->host.count; trace->health[HEALTH_UNFINISHED_CALLS] && i-- > 0;) {
+        const HostEvent *event = &trace->host.items[i];
+        if (!(event->flags & HOST_UNFINISHED))
+            continue;
+        const Cell keys[] = {{.integer = trace->rank}, {.integer = trace->threads.items[event->thread].id}};
+        Cell *row = tally_keyed(tally, keys, NOWHERE);
+        if (row[CALL].text)
+            continue;
+        char *within = enclosing_names(model, i);
+        row[CALL].text = table_text(tally->table, model_name(model, event->name));
+        row[WITHIN].text = table_text(tally->table, within);
+        row[OPEN].integer = event->end_ns - event->start_ns;
+        free(within);
+    }
+}
+
+const View threads_view = {
+    .title = "Threads still in a call",
+    VIEW_COLUMNS(columns),
+    .cpu_order = {"open_ns"},
+    .brief_rows = 8,
+    .collect = collect,
+};

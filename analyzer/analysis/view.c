@@ -1,0 +1,76 @@
+#include "analysis/view.h"
+
+#include "analysis/tally.h"
+
+#define VIEW(name) extern const View name##_view;
+#include "analysis/views.def"
+#undef VIEW
+
+static const struct {
+    const char *name;
+    const View *view;
+} views[VIEW_COUNT] = {
+#define VIEW(name) {#name, &name##_view},
+#include "analysis/views.def"
+#undef VIEW
+};
+
+const char *const split_names[SPLIT_COUNT] = {"rank", "thread", "device", "stream", "step", "shape"};
+
+const View *view_get(ViewId id)
+{
+    return views[id].view;
+}
+
+const char *view_name(ViewId id)
+{
+    return views[id].name;
+}
+
+unsigned view_splits(ViewId id, unsigned wanted)
+{
+    const View *view = view_get(id);
+    /* Streams are numbered within their device. */
+    if (wanted & view->splits & BY(STREAM))
+        wanted |= BY(DEVICE);
+    unsigned splits = wanted & (view->splits | BY(RANK));
+    for (int column = 0; column < view->column_count; column++)
+        for (int split = 0; split < SPLIT_COUNT; split++)
+            if (strcmp(view->columns[column].name, split_names[split]) == 0)
+                splits &= ~(1U << split);
+    return splits;
+}
+
+Table *view_new_table(ViewId id, unsigned splits)
+{
+    const View *view = view_get(id);
+    Column columns[MOST_COLUMNS];
+    int count = 0;
+    splits = view_splits(id, splits);
+    for (int split = 0; split < SPLIT_COUNT; split++)
+        if (splits & 1U << split)
+            columns[count++] = (Column){split_names[split], split == SPLIT_SHAPE ? CELL_TEXT : CELL_ID,
+                                        MERGE_KEY, SHOW_ALWAYS};
+    for (int column = 0; column < view->column_count; column++)
+        columns[count++] = view->columns[column];
+    Table *table = table_new(view_name(id), columns, count);
+    table->title = view->title;
+    table->layout = view->layout;
+    return table;
+}
+
+Table *view_collect(ViewId id, const Model *model, unsigned splits)
+{
+    Tally tally = {.model = model, .table = view_new_table(id, splits), .splits = view_splits(id, splits)};
+    tally.first_column = __builtin_popcount(tally.splits);
+    view_get(id)->collect(&tally, model);
+    tally_release(&tally);
+    return tally.table;
+}
+
+void view_derive(ViewId id, Table *table, const RunTotals *totals)
+{
+    const View *view = view_get(id);
+    for (size_t row = 0; view->derive && row < table->row_count; row++)
+        view->derive(table_row(table, row) + table->column_count - view->column_count, totals);
+}

@@ -1,0 +1,79 @@
+/* A view makes one table. It collects each rank's model into a table of its own; those merge by their
+ * columns' rules; and what does not merge, such as an average, is derived at the end. */
+#pragma once
+
+#include "model/model.h"
+#include "table/table.h"
+
+typedef enum {
+#define VIEW(name) VIEW_##name,
+#include "analysis/views.def"
+#undef VIEW
+    VIEW_COUNT
+} ViewId;
+
+/* What --by can add to a table's keys. */
+typedef enum {
+    SPLIT_RANK,
+    SPLIT_THREAD,
+    SPLIT_DEVICE,
+    SPLIT_STREAM,
+    SPLIT_STEP,
+    SPLIT_SHAPE,
+    SPLIT_COUNT
+} Split;
+
+#define BY(split) (1U << SPLIT_##split)
+#define BY_HOST (BY(THREAD) | BY(STEP))
+#define BY_HOST_AND_DEVICE (BY_HOST | BY(DEVICE) | BY(STREAM))
+
+extern const char *const split_names[SPLIT_COUNT];
+
+typedef enum {
+    STATISTIC_TOTAL,
+    STATISTIC_AVG,
+    STATISTIC_MAX,
+    STATISTIC_MIN,
+    STATISTIC_COUNT
+} Statistic;
+
+/* What a share is a share of: the selected steps of all ranks, or the whole time of a rank that has none. */
+typedef struct {
+    int64_t shared_ns, steps;
+} RunTotals;
+
+typedef struct Tally Tally;
+
+typedef struct {
+    const char *title;
+    const Column *columns;
+    int column_count;
+    Layout layout;
+    unsigned splits;      /* besides the rank, which every view allows */
+    const char *order[2]; /* the columns that it is sorted by, before its keys */
+    const char *cpu_order[STATISTIC_COUNT], *gpu_order[STATISTIC_COUNT]; /* what the sort keys mean here */
+    int brief_rows;         /* how many the default report shows; 0 leaves the table out of it */
+    const char *matters[2]; /* if given, the default report leaves out rows with no amount in these columns */
+    void (*collect)(Tally *tally, const Model *model);
+    void (*derive)(Cell row[], const RunTotals *totals);
+} View;
+
+#define VIEW_COLUMNS(list) .columns = (list), .column_count = COUNT_OF(list)
+
+const View *view_get(ViewId id);
+const char *view_name(ViewId id);
+
+/* Those of the wanted splits that add a column to this view. */
+unsigned view_splits(ViewId id, unsigned wanted);
+
+/* An empty table of the view: the splits' columns, then its own. */
+Table *view_new_table(ViewId id, unsigned splits);
+
+/* Several views may collect from one model at once. */
+Table *view_collect(ViewId id, const Model *model, unsigned splits);
+
+/* Fills the derived columns of a merged table. */
+void view_derive(ViewId id, Table *table, const RunTotals *totals);
+
+/* Reads the totals off the merged table of the run view. */
+RunTotals run_totals(const Table *run);

@@ -1,0 +1,186 @@
+#include "table/table.h"
+
+#include "base/hash.h"
+
+#include <assert.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    FIRST_SLOTS = 16
+};
+
+Table *table_new(const char *name, const Column columns[], int column_count)
+{
+    assert(column_count <= MOST_COLUMNS);
+    Table *table = memory_zeroed(1, sizeof *table);
+    table->name = table->title = name;
+    table->column_count = column_count;
+    memcpy(table->columns, columns, column_count * sizeof *columns);
+    while (table->key_count < column_count && columns[table->key_count].merge == MERGE_KEY)
+        table->key_count++;
+    return table;
+}
+
+static void free_samples(Table *table)
+{
+    for (int column = 0; column < table->column_count; column++)
+        for (size_t row = 0; table->columns[column].kind == CELL_SAMPLES && row < table->row_count; row++)
+            free(table_row(table, row)[column].samples);
+}
+
+void table_free(Table *table)
+{
+    while (table) {
+        Table *details = table->details;
+        free_samples(table);
+        array_free(&table->cells);
+        names_free(&table->texts);
+        free(table->slots);
+        free(table);
+        table = details;
+    }
+}
+
+const char *table_text(Table *table, const char *text)
+{
+    return text ? names_text(&table->texts, names_add(&table->texts, text)) : NULL;
+}
+
+int table_column(const Table *table, const char *name)
+{
+    for (int column = 0; column < table->column_count; column++)
+        if (strcmp(table->columns[column].name, name) == 0)
+            return column;
+    return -1;
+}
+
+bool cell_is_known(CellKind kind, Cell cell)
+{
+    if (cell_kind_is_text(kind) || kind == CELL_SAMPLES)
+        return cell.text != NULL;
+    return cell_kind_is_real(kind) ? !isnan(cell.real) : cell.integer != UNKNOWN;
+}
+
+Cell cell_average(Cell total, int64_t count)
+{
+    if (total.integer == UNKNOWN || count <= 0)
+        return (Cell){.integer = UNKNOWN};
+    return (Cell){.integer = value_add(total.integer, count / 2) / count};
+}
+
+static Cell first_value(const Column *column)
+{
+    if (cell_kind_is_text(column->kind) || column->kind == CELL_SAMPLES)
+        return (Cell){.text = NULL};
+    if (cell_kind_is_real(column->kind))
+        return (Cell){.real = column->merge == MERGE_SUM ? 0 : NAN};
+    return (Cell){.integer = column->merge == MERGE_SUM ? 0 : UNKNOWN};
+}
+
+/* Texts are interned, so keys are equal when their bytes are. */
+static uint32_t *slot_of(const Table *table, const Cell keys[])
+{
+    size_t key_bytes = table->key_count * sizeof *keys;
+    size_t mask = table->slot_count - 1;
+    size_t slot = hash_bytes(keys, key_bytes) & mask;
+    while (table->slots[slot] != NONE && memcmp(table_row(table, table->slots[slot]), keys, key_bytes) != 0)
+        slot = (slot + 1) & mask;
+    return &table->slots[slot];
+}
+
+static uint32_t *look_up(Table *table, const Cell keys[], Cell own_keys[])
+{
+    if (table->row_count * 2 >= table->slot_count) {
+        table->slot_count = FIRST_SLOTS;
+        while (table->slot_count <= table->row_count * 2)
+            table->slot_count *= 4;
+        free(table->slots);
+        table->slots = memory_new(table->slot_count, sizeof *table->slots);
+        memset(table->slots, 0xff, table->slot_count * sizeof *table->slots);
+        for (size_t row = 0; row < table->row_count; row++)
+            *slot_of(table, table_row(table, row)) = row;
+    }
+    for (int key = 0; key < table->key_count; key++) {
+        own_keys[key] = keys[key];
+        if (cell_kind_is_text(table->columns[key].kind))
+            own_keys[key].text = table_text(table, keys[key].text);
+    }
+    return slot_of(table, own_keys);
+}
+
+uint32_t table_find(Table *table, const Cell keys[])
+{
+    Cell own_keys[MOST_COLUMNS];
+    return *look_up(table, keys, own_keys);
+}
+
+size_t table_find_or_add(Table *table, const Cell keys[])
+{
+    Cell row[MOST_COLUMNS];
+    uint32_t *slot = look_up(table, keys, row);
+    if (*slot == NONE) {
+        for (int column = table->key_count; column < table->column_count; column++)
+            row[column] = first_value(&table->columns[column]);
+        *slot = table->row_count++;
+        array_resize(&table->cells, table->row_count * table->column_count);
+        memcpy(table_row(table, *slot), row, table->column_count * sizeof *row);
+    }
+    return *slot;
+}
+
+static void merge_cell(Table *table, const Column *column, Cell *cell, Cell more)
+{
+    if (column->kind == CELL_SAMPLES)
+        samples_merge(&cell->samples, more.samples);
+    else if (!cell_is_known(column->kind, *cell))
+        *cell = cell_kind_is_text(column->kind) ? (Cell){.text = table_text(table, more.text)} : more;
+    else if (column->merge == MERGE_SUM && cell_kind_is_real(column->kind))
+        cell->real += more.real;
+    else if (column->merge == MERGE_SUM)
+        cell_add(cell, more.integer);
+    else if (column->merge == MERGE_MIN)
+        cell_lower(cell, more.integer);
+    else if (column->merge == MERGE_MAX)
+        cell_raise(cell, more.integer);
+}
+
+void table_merge_row(Table *table, const Cell row[])
+{
+    size_t known_rows = table->row_count;
+    size_t index = table_find_or_add(table, row);
+    Cell *target = table_row(table, index);
+    for (int i = table->key_count; i < table->column_count; i++) {
+        if (cell_is_known(table->columns[i].kind, row[i]))
+            merge_cell(table, &table->columns[i], &target[i], row[i]);
+        else if (index == known_rows)
+            target[i] = row[i];
+    }
+}
+
+void table_merge(Table **whole, Table *part)
+{
+    if (!*whole) {
+        *whole = part;
+        return;
+    }
+    for (size_t row = 0; row < part->row_count; row++)
+        table_merge_row(*whole, table_row(part, row));
+    table_free(part);
+}
+
+void table_arrange(Table *table, const uint32_t rows[], size_t count)
+{
+    __typeof__(table->cells) arranged = {0};
+    array_resize(&arranged, count * table->column_count);
+    size_t row_bytes = table->column_count * sizeof(Cell);
+    for (size_t i = 0; i < count && arranged.items; i++) {
+        memcpy(arranged.items + i * table->column_count, table_row(table, rows[i]), row_bytes);
+        memset(table_row(table, rows[i]), 0, row_bytes); /* its samples have moved with it */
+    }
+    free_samples(table);
+    array_free(&table->cells);
+    table->cells = arranged;
+    table->row_count = count;
+    table->slot_count = 0;
+}
