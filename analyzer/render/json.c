@@ -1,0 +1,71 @@
+/* The JSON that scripts read: every column that is not the analyzer's own, and a row a line. */
+#include "base/text.h"
+#include "render/render.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum {
+    SCHEMA = 1
+};
+
+void render_json_string(FILE *out, const char *text)
+{
+    putc_unlocked('"', out);
+    while (*text) {
+        const char *start = text;
+        uint32_t character = text_next(&text);
+        if (character == '"' || character == '\\')
+            fprintf(out, "\\%c", (char)character);
+        else if (character == TEXT_INVALID || text_steers_display(character))
+            fprintf(out, "\\u%04x", character == TEXT_INVALID ? 0xfffd : character);
+        else
+            while (start < text)
+                putc_unlocked(*start++, out);
+    }
+    putc_unlocked('"', out);
+}
+
+static void write_cell(FILE *out, CellKind kind, Cell cell)
+{
+    if (!cell_is_known(kind, cell) || (cell_kind_is_real(kind) && isinf(cell.real)))
+        fputs("null", out);
+    else if (cell_kind_is_text(kind))
+        render_json_string(out, cell.text);
+    else if (cell_kind_is_real(kind))
+        fprintf(out, "%.15g", cell.real);
+    else
+        fprintf(out, "%" PRId64, cell.integer);
+}
+
+static void write_table(FILE *out, const Table *table)
+{
+    fprintf(out, "\n  \"%s\": [", table->name);
+    for (size_t row = 0; row < table->row_count; row++) {
+        fputs(row ? ",\n    {" : "\n    {", out);
+        const char *separator = "";
+        for (int column = 0; column < table->column_count; column++) {
+            if (table->columns[column].show == SHOW_NEVER)
+                continue;
+            fprintf(out, "%s\"%s\": ", separator, table->columns[column].name);
+            write_cell(out, table->columns[column].kind, table_row(table, row)[column]);
+            separator = ", ";
+        }
+        fputc('}', out);
+    }
+    fputs(table->row_count ? "\n  ]" : "]", out);
+}
+
+void render_json(FILE *out, Table *const tables[], size_t count, const RenderOptions *options)
+{
+    (void)options;
+    fprintf(out, "{\"schema\": %d, \"tables\": {", SCHEMA);
+    for (size_t i = 0; i < count; i++) {
+        for (const Table *table = tables[i]; table; table = table->details) {
+            if (table != tables[0])
+                fputc(',', out);
+            write_table(out, table);
+        }
+    }
+    fputs("\n}}\n", out);
+}

@@ -1,0 +1,75 @@
+/* Markdown tables, as GitHub and GitLab draw them. */
+#include "render/sheet.h"
+#include "render/terminal.h"
+
+enum {
+    NAME_WIDTH = 100
+};
+
+/* A code span keeps a name from being read as markup, a link, a mention or an emoji. */
+static void write_code(FILE *out, const char *text)
+{
+    size_t longest = 0;
+    for (const char *ticks = text; (ticks = strchr(ticks, '`')); ticks += strspn(ticks, "`"))
+        longest = value_max(longest, strspn(ticks, "`"));
+    for (size_t i = 0; i <= longest; i++)
+        fputc('`', out);
+    fputs(longest ? " " : "", out);
+    for (const char *letter = text; *letter; letter++) {
+        /* A bar is escaped for the table; a backslash of the name's own must not cancel that. */
+        if (*letter == '|')
+            fputs(letter > text && letter[-1] == '\\' ? " \\" : "\\", out);
+        fputc(*letter, out);
+    }
+    fputs(longest ? " " : "", out);
+    for (size_t i = 0; i <= longest; i++)
+        fputc('`', out);
+}
+
+static void write_cell(FILE *out, CellKind kind, char *text, bool is_detail)
+{
+    fputs(is_detail && kind == CELL_NAME ? "| &emsp;" : "| ", out);
+    if (text && kind == CELL_NAME)
+        terminal_fit(text, NAME_WIDTH, true);
+    if (text && *text && cell_kind_is_text(kind))
+        write_code(out, text);
+    else
+        fputs(text ? text : "-", out);
+    fputc(' ', out);
+}
+
+static void write_table(FILE *out, const Table *table, TimeUnit unit)
+{
+    fprintf(out, "### %s\n\n", table->title);
+    if (table->row_count == 0) {
+        fputs("None.\n", out);
+        return;
+    }
+    Sheet sheet = sheet_of(table, unit);
+    ARRAY_FOR_EACH (column, &sheet.columns)
+        fprintf(out, "| %s ", column->heading);
+    fputs("|\n", out);
+    ARRAY_FOR_EACH (column, &sheet.columns)
+        fputs(cell_kind_is_text(column->kind) ? "|:--" : "|--:", out);
+    fputs("|\n", out);
+    for (size_t line = 0; line < sheet.is_detail.count; line++) {
+        ARRAY_FOR_EACH (column, &sheet.columns)
+            write_cell(out, column->kind, column->cells.items[line], sheet.is_detail.items[line]);
+        fputs("|\n", out);
+    }
+    if (table->rows_cut > 0)
+        fprintf(out, "\n%zu of %zu rows.\n", table->row_count, table->row_count + table->rows_cut);
+    sheet_free(&sheet);
+}
+
+void render_markdown(FILE *out, Table *const tables[], size_t count, const RenderOptions *options)
+{
+    const char *separator = "";
+    for (size_t i = 0; i < count; i++) {
+        if (tables[i]->row_count == 0 && options->skip_empty)
+            continue;
+        fputs(separator, out);
+        write_table(out, tables[i], options->unit);
+        separator = "\n";
+    }
+}

@@ -1,0 +1,34 @@
+/* Writes any tables, in each output format. A text in a cell stays text in all of them. */
+#pragma once
+
+#include "table/table.h"
+
+#include <stdio.h>
+
+typedef enum {
+    UNIT_NS,
+    UNIT_US,
+    UNIT_MS,
+    UNIT_S,
+    UNIT_AUTO
+} TimeUnit;
+
+extern const char *const time_unit_names[UNIT_AUTO];
+
+typedef struct {
+    TimeUnit unit; /* JSON always has nanoseconds */
+    int width;     /* of the terminal */
+    bool colour;
+    bool skip_empty; /* in text and Markdown */
+    bool brief;      /* text keeps to the columns that are read first, where names would lose by more */
+} RenderOptions;
+
+typedef void Renderer(FILE *out, Table *const tables[], size_t count, const RenderOptions *options);
+
+Renderer render_text, render_json, render_csv, render_markdown;
+
+/* The width and colour that suit a stream, by whether it is a terminal and by COLUMNS, NO_COLOR and TERM. */
+RenderOptions render_options_for(FILE *out);
+
+/* A JSON string, in valid UTF-8 whatever the text holds. */
+void render_json_string(FILE *out, const char *text);

@@ -1,0 +1,101 @@
+#include "render/sheet.h"
+
+#include "base/text.h"
+#include "render/amounts.h"
+#include "table/order.h"
+
+#include <stdlib.h>
+
+/* A column's name without the unit, which its cells carry. */
+static char *heading_of(const Column *column)
+{
+    char *heading = memory_format("%s", column->kind == CELL_BYTE_RATE ? "rate" : column->name);
+    char *unit = strrchr(heading, '_');
+    if (unit && (strcmp(unit, "_ns") == 0 || strcmp(unit, "_bytes") == 0))
+        *unit = '\0';
+    for (char *gap = heading; (gap = strchr(gap, '_'));)
+        *gap = ' ';
+    return heading;
+}
+
+static char *cell_text(CellKind kind, Cell cell, TimeUnit unit)
+{
+    char amount[AMOUNT_BYTES];
+    if (!cell_is_known(kind, cell))
+        return NULL;
+    return text_visible(cell_kind_is_text(kind) ? cell.text : amount_text(amount, kind, cell, unit));
+}
+
+static bool is_worth_showing(const Table *table, int index)
+{
+    const Column *column = &table->columns[index];
+    if (column->show == SHOW_IN_DATA || column->show == SHOW_NEVER)
+        return false;
+    /* A lone rank 0 is a program that has no ranks. */
+    bool needs_amount =
+        column->show == SHOW_IF_NONZERO || column->show == SHOW_IF_ROOM || strcmp(column->name, "rank") == 0;
+    for (size_t row = 0; row < table->row_count; row++) {
+        Cell cell = table_row(table, row)[index];
+        if (cell_is_known(column->kind, cell) && (!needs_amount || cell.integer != 0))
+            return true;
+    }
+    return false;
+}
+
+static void fill_column(Sheet *sheet, SheetColumn *column, const Table *table, int index, TimeUnit unit)
+{
+    int in_details = table->details ? table_column(table->details, table->columns[index].name) : -1;
+    bool names_owner = in_details < table->key_count;
+    size_t detail = 0;
+    sheet->is_detail.count = 0;
+    for (size_t row = 0; row < table->row_count; row++) {
+        Cell cell = table_row(table, row)[index];
+        column->uniform &= cell.integer == table_row(table, 0)[index].integer;
+        *array_push(&column->cells) = cell_text(column->kind, cell, unit);
+        *array_push(&sheet->is_detail) = false;
+        for (; table->details && table_has_detail(table, row, detail); detail++) {
+            *array_push(&column->cells) =
+                names_owner ? memory_copy_text("", 0)
+                            : cell_text(column->kind, table_row(table->details, detail)[in_details], unit);
+            *array_push(&sheet->is_detail) = true;
+        }
+    }
+}
+
+Sheet sheet_of(const Table *table, TimeUnit unit)
+{
+    Sheet sheet = {0};
+    for (int index = 0; index < table->column_count; index++) {
+        if (!is_worth_showing(table, index))
+            continue;
+        const Column *source = &table->columns[index];
+        SheetColumn column = {
+            .heading = heading_of(source),
+            .kind = source->kind,
+            .optional = source->show == SHOW_IF_ROOM,
+            .is_key = source->merge == MERGE_KEY,
+            .uniform = true,
+        };
+        fill_column(&sheet, &column, table, index, unit);
+        *array_push(&sheet.columns) = column;
+    }
+    return sheet;
+}
+
+void sheet_remove_column(Sheet *sheet, size_t index)
+{
+    SheetColumn *column = &sheet->columns.items[index];
+    ARRAY_FOR_EACH (cell, &column->cells)
+        free(*cell);
+    array_free(&column->cells);
+    free(column->heading);
+    memmove(column, column + 1, (--sheet->columns.count - index) * sizeof *column);
+}
+
+void sheet_free(Sheet *sheet)
+{
+    while (sheet->columns.count > 0)
+        sheet_remove_column(sheet, sheet->columns.count - 1);
+    array_free(&sheet->columns);
+    array_free(&sheet->is_detail);
+}
