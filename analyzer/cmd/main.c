@@ -52,10 +52,9 @@ static int run(int argc, char **argv)
     for (const Command *const *command = commands; *command; command++) {
         if (strcmp(verb, (*command)->name) != 0)
             continue;
-        if (!wants_help)
-            return (*command)->run(argc - 1, argv + 1);
-        fputs((*command)->help, stdout);
-        return EXIT_DONE;
+        if (wants_help)
+            return (*command)->run(2, (char *[]){argv[2], "--help", NULL});
+        return (*command)->run(argc - 1, argv + 1);
     }
     return command_fail("unknown verb '%s'; see 'kernspan --help'", verb);
 }

@@ -1,0 +1,101 @@
+#include "pipeline/present.h"
+
+#include "table/order.h"
+
+#include <stdlib.h>
+
+static const char *const sort_keys[2 * STATISTIC_COUNT] = {"cpu-total", "cpu-avg", "cpu-max", "cpu-min",
+                                                           "gpu-total", "gpu-avg", "gpu-max", "gpu-min"};
+
+static int sort_key_index(const char *sort)
+{
+    for (size_t key = 0; key < COUNT_OF(sort_keys); key++)
+        if (strcasecmp(sort, sort_keys[key]) == 0)
+            return key;
+    return -1;
+}
+
+static int visible_column(const Table *table, const char *name)
+{
+    int column = name ? table_column(table, name) : -1;
+    return column >= 0 && table->columns[column].show != SHOW_NEVER ? column : -1;
+}
+
+/* A table with times of one side only takes those for either. One without the statistic takes its total. */
+static int sort_column(const View *view, const Table *table, const char *sort)
+{
+    int key = sort_key_index(sort);
+    if (key < 0)
+        return visible_column(table, sort);
+    bool use_gpu =
+        !view->cpu_order[STATISTIC_TOTAL] || (key >= STATISTIC_COUNT && view->gpu_order[STATISTIC_TOTAL]);
+    const char *const *order = use_gpu ? view->gpu_order : view->cpu_order;
+    return visible_column(table, order[key % STATISTIC_COUNT] ? order[key % STATISTIC_COUNT]
+                                                              : order[STATISTIC_TOTAL]);
+}
+
+bool present_check_sort(const char *sort, const TableRequest *request, Error *error)
+{
+    bool known = !sort || sort_key_index(sort) >= 0;
+    for (int view = 0; view < VIEW_COUNT && !known; view++) {
+        Table *table = view_new_table(view, request->splits);
+        known = request->views[view] && visible_column(table, sort) >= 0;
+        table_free(table);
+    }
+    return known ||
+           error_set(error,
+                     "--sort takes cpu-total, cpu-avg, cpu-max, cpu-min, gpu-total, gpu-avg, gpu-max, "
+                     "gpu-min or a column of the chosen tables, not '%s'",
+                     sort);
+}
+
+static void keep_rows_that_matter(const View *view, Table *table)
+{
+    uint32_t *rows = memory_new(table->row_count, sizeof *rows);
+    size_t count = 0;
+    for (size_t row = 0; row < table->row_count; row++) {
+        bool matters = false;
+        for (size_t i = 0; i < COUNT_OF(view->matters) && view->matters[i]; i++)
+            matters |= table_row(table, row)[table_column(table, view->matters[i])].integer > 0;
+        if (matters)
+            rows[count++] = row;
+    }
+    table_arrange(table, rows, count);
+    free(rows);
+}
+
+static void present_table(ViewId id, Table *table, const Presentation *presentation)
+{
+    const View *view = view_get(id);
+    if (presentation->brief && view->matters[0])
+        keep_rows_that_matter(view, table);
+
+    int columns[1 + COUNT_OF(view->order)];
+    int count = 0;
+    int chosen = presentation->sort ? sort_column(view, table, presentation->sort) : -1;
+    if (chosen >= 0) {
+        columns[count++] = chosen;
+        table->columns[chosen].show = SHOW_ALWAYS;
+    }
+    for (size_t i = 0; i < COUNT_OF(view->order) && view->order[i]; i++)
+        columns[count++] = table_column(table, view->order[i]);
+
+    size_t top = presentation->top;
+    if (top == 0 && presentation->brief)
+        top = view->brief_rows;
+    /* No warning is cut to make room, and details go or stay with their operator. */
+    if (table->layout == LAYOUT_WARNINGS || (id == VIEW_operator_details && presentation->detail))
+        top = 0;
+    table_sort(table, columns, count, top);
+}
+
+void present_tables(Tables *tables, const Presentation *presentation)
+{
+    for (int view = 0; view < VIEW_COUNT; view++)
+        if (tables->of[view])
+            present_table(view, tables->of[view], presentation);
+    if (presentation->detail) {
+        table_attach_details(tables->of[VIEW_operators], tables->of[VIEW_operator_details]);
+        tables->of[VIEW_operator_details] = NULL;
+    }
+}
