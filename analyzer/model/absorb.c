@@ -54,6 +54,7 @@ static void move_host_events(Trace *trace, Trace *part, const Translation *to)
     array_free(&part->host);
     ARRAY_FOR_EACH (detail, &part->details) {
         detail->shape = to->names[detail->shape];
+        detail->source = to->names[detail->source];
         detail->communicator = to->names[detail->communicator];
         detail->stream = translated(to->streams, detail->stream);
         trace_add_detail(trace, detail);

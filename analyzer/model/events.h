@@ -55,7 +55,8 @@ typedef struct {
 
 /* What only some host events have. Start from host_detail_empty(). */
 typedef struct {
-    NameId shape; /* an operator's input shapes, as "[[2, 3], [3]]" */
+    NameId shape;  /* an operator's input shapes, as "[[2, 3], [3]]" */
+    NameId source; /* "file:line" of a call, or of the first call of an operator made from stacks */
 
     /* A call that records an event or waits: the stream (into Trace.streams, or NONE) that it acts on; and
      * for a wait on an event, the correlation id of the call that recorded it, else 0. */

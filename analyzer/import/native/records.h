@@ -1,0 +1,60 @@
+/* A walk over records in memory that trusts none of their lengths. */
+#pragma once
+
+#include "base/memory.h"
+#include "kernspan_format.h"
+
+#include <stdbool.h>
+
+typedef ARRAY(uint8_t) Bytes;
+
+typedef struct {
+    const uint8_t *at, *end; /* `at` is aligned to 8 bytes */
+    bool broken;             /* the walk ended at a record whose length cannot be right */
+} Records;
+
+static inline size_t record_bytes(const KspanHead *head)
+{
+    return (size_t)head->words * sizeof(uint64_t);
+}
+
+/* The record as this type, or NULL if it is too short for it. */
+#define RECORD_AS(Type, head) (record_bytes(head) >= sizeof(Type) ? (const Type *)(const void *)(head) : NULL)
+
+static inline const KspanHead *records_next(Records *records)
+{
+    size_t left = records->end - records->at;
+    const KspanHead *head = (const void *)records->at;
+    if (left < sizeof(uint64_t) || head->type == KSPAN_UNWRITTEN)
+        return NULL;
+    if (record_bytes(head) - 1 >= left) {
+        records->broken = true;
+        return NULL;
+    }
+    records->at += record_bytes(head);
+    return head;
+}
+
+static inline bool record_is_call(uint8_t type)
+{
+    return type >= KSPAN_CALL && type <= KSPAN_LAST_CALL_TYPE;
+}
+
+static inline bool record_is_work(uint8_t type)
+{
+    return type >= KSPAN_KERNEL && type <= KSPAN_MEMSET;
+}
+
+/* Adds this many zeros, and points at them. */
+static inline void *bytes_extend(Bytes *bytes, size_t count)
+{
+    array_resize(bytes, bytes->count + count);
+    return count ? __builtin_memset(bytes->items + bytes->count - count, 0, count) : NULL;
+}
+
+static inline void bytes_append(Bytes *bytes, const void *added, size_t count)
+{
+    array_resize(bytes, bytes->count + count);
+    if (count)
+        __builtin_memcpy(bytes->items + bytes->count - count, added, count);
+}

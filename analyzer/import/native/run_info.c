@@ -1,0 +1,89 @@
+/* reader_describe_run(): what a file's header says of its process, and of how far to trust its events. */
+#include "import/native/reader.h"
+
+#include <stdio.h>
+#include <sys/wait.h>
+
+static bool window_is_open(const KspanFile *header)
+{
+    return header->flags & KSPAN_FILE_WINDOW_OPEN;
+}
+
+static NameId status_of(Names *names, const NativeFile *file)
+{
+    char text[32];
+    int status = file->wait_status;
+    if (status != PACKED_NO_STATUS && WIFSIGNALED(status)) {
+        const char *name = sigabbrev_np(WTERMSIG(status));
+        if (name)
+            snprintf(text, sizeof text, "SIG%s", name);
+        else
+            snprintf(text, sizeof text, "signal %d", WTERMSIG(status));
+    } else if (status != PACKED_NO_STATUS) {
+        snprintf(text, sizeof text, "exit %d", WEXITSTATUS(status));
+    } else if (file->header.state == KSPAN_EXITED) {
+        snprintf(text, sizeof text, "exit %d", file->header.exit_status & UINT8_MAX);
+    } else {
+        return names_add(names, file->header.state == KSPAN_REPLACED ? "exec"
+                                : file->running                      ? "running"
+                                                                     : "cut short");
+    }
+    return names_add(names, text);
+}
+
+static void describe_process(Trace *trace, const NativeFile *file)
+{
+    static const char *const timings[] = {"none", "cupti", "events", "cupti+events"};
+    const KspanFile *header = &file->header;
+    RunInfo *run = &trace->run;
+    run->format = names_add(&trace->names, "kernspan");
+    run->device_timing =
+        names_add(&trace->names, timings[header->timings & (KSPAN_TIMING_CUPTI | KSPAN_TIMING_EVENTS)]);
+    run->status = status_of(&trace->names, file);
+    if (header->recorded_ns)
+        run->process_cpu = (double)header->process_cpu_ns / (double)header->recorded_ns;
+    if (header->system_total_ticks && header->system_busy_ticks <= header->system_total_ticks)
+        run->system_cpu = (double)header->system_busy_ticks / (double)header->system_total_ticks;
+    if (header->rank >= 0)
+        trace->rank = header->rank;
+}
+
+static void add_notes(Trace *trace, const NativeFile *file)
+{
+    const KspanFile *header = &file->header;
+    if (file->running && header->state == KSPAN_RUNNING && window_is_open(header))
+        trace_add_note(trace, "The program is still running: this is what it has recorded so far.");
+    if (header->timings & KSPAN_TIMING_EVENTS)
+        trace_add_note(trace, "Device times were taken with CUDA events, which can be off by tens of "
+                              "microseconds and cover only calls to the shared CUDA runtime.");
+    if (header->kept_from_ns) {
+        char note[128];
+        uint64_t end_ns = window_is_open(header) ? header->alive_ns : header->window_closed_ns;
+        snprintf(note, sizeof note, "--keep-last has kept the last %.3g s; earlier events were overwritten.",
+                 end_ns > header->kept_from_ns ? (double)(end_ns - header->kept_from_ns) / 1e9 : 0);
+        trace_add_note(trace, note);
+    }
+}
+
+static void count(Trace *trace, HealthProblem problem, uint64_t more)
+{
+    trace->health[problem] = value_add(trace->health[problem], more < INT64_MAX ? (int64_t)more : INT64_MAX);
+}
+
+void reader_describe_run(Reader *reader)
+{
+    Trace *trace = reader->trace;
+    const NativeFile *file = reader->file;
+    const KspanFile *header = &file->header;
+    if (reader->process == 0)
+        describe_process(trace, file);
+    if (!reader->helper)
+        add_notes(trace, file);
+
+    /* A closed window is complete whatever comes after it, and a helper's ordinary end is to be killed. */
+    bool ends_early = header->state == KSPAN_RUNNING && window_is_open(header) && !reader->helper;
+    count(trace, HEALTH_TRUNCATED_FILES, file->cut || ends_early);
+    count(trace, HEALTH_DROPPED_EVENTS, header->dropped_host);
+    count(trace, HEALTH_DROPPED_EVENTS, header->dropped_device);
+    count(trace, HEALTH_CUPTI_HANDOVERS, header->cupti_handovers);
+}

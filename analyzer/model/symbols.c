@@ -1,0 +1,294 @@
+#include "model/symbols.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwelf.h>
+#include <elfutils/libdwfl.h>
+#include <fcntl.h>
+#include <libiberty/demangle.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef struct {
+    uint64_t start, size;
+    const char *name;
+    bool global;
+} Symbol;
+
+struct SymbolFile {
+    Dwfl *session;
+    Dwfl_Module *module;
+    ARRAY(Symbol) symbols; /* sorted, since libdw's own search reads the whole table for each address */
+    bool symbols_read;
+};
+
+/* libdw's sessions share some state, and it promises nothing about threads. */
+static pthread_mutex_t libdw_lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* A trace names the path, so it may be a pipe or a device. */
+static int open_regular(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return -1;
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+static bool is_same_build(int descriptor, Dwfl_Module *module)
+{
+    const unsigned char *wanted;
+    const void *found;
+    GElf_Addr unused;
+    int length = dwfl_module_build_id(module, &wanted, &unused);
+    Elf *elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
+    bool same = elf && length > 0 && dwelf_elf_gnu_build_id(elf, &found) == length &&
+                memcmp(found, wanted, length) == 0;
+    elf_end(elf);
+    return same;
+}
+
+/* Looks where gdb does, but only on this machine: libdw's standard search may ask a debuginfod server. */
+static int find_debug_file(Dwfl_Module *module, void **user, const char *name, Dwarf_Addr base,
+                           const char *path, const char *link, GElf_Word crc, char **found_path)
+{
+    int descriptor = dwfl_build_id_find_debuginfo(module, user, name, base, path, link, crc, found_path);
+    const char *slash = path ? strrchr(path, '/') : NULL;
+    static const char *const places[][2] = {{"", ""}, {"", "/.debug"}, {"/usr/lib/debug", ""}};
+    for (size_t i = 0; descriptor < 0 && link && slash && i < COUNT_OF(places); i++) {
+        char *candidate =
+            memory_format("%s%.*s%s/%s", places[i][0], (int)(slash - path), path, places[i][1], link);
+        descriptor = open_regular(candidate);
+        if (descriptor >= 0 && is_same_build(descriptor, module)) {
+            *found_path = candidate;
+            break;
+        }
+        if (descriptor >= 0)
+            close(descriptor);
+        descriptor = -1;
+        free(candidate);
+    }
+    return descriptor;
+}
+
+SymbolFile *symbol_file_open(const char *path)
+{
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_debug_file,
+                                             .section_address = dwfl_offline_section_address};
+    int descriptor = open_regular(path);
+    if (descriptor < 0)
+        return NULL;
+    SymbolFile *file = memory_zeroed(1, sizeof *file);
+    pthread_mutex_lock(&libdw_lock);
+    file->session = dwfl_begin(&callbacks);
+    file->module = file->session ? dwfl_report_elf(file->session, path, path, descriptor, 0, true) : NULL;
+    if (file->module)
+        dwfl_report_end(file->session, NULL, NULL);
+    pthread_mutex_unlock(&libdw_lock);
+    if (file->module)
+        return file;
+    close(descriptor);
+    symbol_file_close(file);
+    return NULL;
+}
+
+void symbol_file_close(SymbolFile *file)
+{
+    if (!file)
+        return;
+    pthread_mutex_lock(&libdw_lock);
+    dwfl_end(file->session);
+    pthread_mutex_unlock(&libdw_lock);
+    array_free(&file->symbols);
+    free(file);
+}
+
+bool symbol_file_has_build_id(SymbolFile *file, const uint8_t *build_id, size_t length)
+{
+    const unsigned char *own;
+    GElf_Addr unused;
+    pthread_mutex_lock(&libdw_lock);
+    int own_length = dwfl_module_build_id(file->module, &own, &unused);
+    pthread_mutex_unlock(&libdw_lock);
+    if (own_length <= 0)
+        return length == 0;
+    return length > 0 && length <= (size_t)own_length && memcmp(own, build_id, length) == 0;
+}
+
+/* Of aliases, the last is used: a global one if there is one. */
+static int by_start(const void *left, const void *right)
+{
+    const Symbol *a = left, *b = right;
+    if (a->start != b->start)
+        return a->start < b->start ? -1 : 1;
+    return a->global != b->global ? a->global - b->global : strcmp(a->name, b->name);
+}
+
+static void read_symbols(SymbolFile *file)
+{
+    file->symbols_read = true;
+    int count = dwfl_module_getsymtab(file->module);
+    for (int i = 1; i < count; i++) {
+        GElf_Sym entry;
+        GElf_Addr start;
+        GElf_Word section;
+        const char *name = dwfl_module_getsym_info(file->module, i, &entry, &start, &section, NULL, NULL);
+        if (name && *name && GELF_ST_TYPE(entry.st_info) == STT_FUNC && entry.st_size && section != SHN_UNDEF)
+            *array_push(&file->symbols) =
+                (Symbol){start, entry.st_size, name, GELF_ST_BIND(entry.st_info) == STB_GLOBAL};
+    }
+    if (file->symbols.count)
+        qsort(file->symbols.items, file->symbols.count, sizeof(Symbol), by_start);
+}
+
+/* The nearest symbol will not do: in a stripped library it is some other, exported function. */
+static const char *covering_symbol(SymbolFile *file, uint64_t address)
+{
+    if (!file->symbols_read)
+        read_symbols(file);
+    size_t low = 0, high = file->symbols.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (file->symbols.items[middle].start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    const Symbol *symbol = low ? &file->symbols.items[low - 1] : NULL;
+    return symbol && address - symbol->start < symbol->size ? symbol->name : NULL;
+}
+
+/* Leaves out a version (@...) and what the optimizer adds to a function's clones (.cold, .isra.0). */
+static NameId function_name(Names *names, const char *symbol)
+{
+    char *plain = memory_copy_text(symbol, strcspn(symbol, ".@"));
+    char *demangled = cplus_demangle_v3(plain, DMGL_ANSI);
+    NameId name = names_add(names, demangled ? demangled : plain);
+    free(demangled);
+    free(plain);
+    return name;
+}
+
+static const char *text_attribute(Dwarf_Die *entry, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(entry, name, &attribute));
+}
+
+static Dwarf_Word number_attribute(Dwarf_Die *entry, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word value;
+    return dwarf_formudata(dwarf_attr(entry, name, &attribute), &value) == 0 ? value : 0;
+}
+
+static SourceFrame place(Names *names, const char *path, uint32_t line)
+{
+    return path && line ? (SourceFrame){NO_NAME, names_add(names, path), line} : (SourceFrame){0};
+}
+
+static SourceFrame place_of_address(Dwarf_Die *unit, Dwarf_Addr address, Names *names)
+{
+    Dwarf_Line *row = dwarf_getsrc_die(unit, address);
+    int line = 0;
+    if (!row || dwarf_lineno(row, &line) != 0)
+        return (SourceFrame){0};
+    return place(names, dwarf_linesrc(row, NULL, NULL), line);
+}
+
+static SourceFrame place_of_inlined_call(Dwarf_Die *unit, Dwarf_Die *inlined, Names *names)
+{
+    Dwarf_Files *files;
+    if (!dwarf_hasattr(inlined, DW_AT_call_file) || dwarf_getsrcfiles(unit, &files, NULL) != 0)
+        return (SourceFrame){0};
+    return place(names, dwarf_filesrc(files, number_attribute(inlined, DW_AT_call_file), NULL, NULL),
+                 number_attribute(inlined, DW_AT_call_line));
+}
+
+/* clang writes no address index unless asked, and libdw looks only there. */
+static Dwarf_Die *unit_at(SymbolFile *file, uint64_t address, Dwarf_Addr *bias)
+{
+    Dwarf_Die *unit = dwfl_module_addrdie(file->module, address, bias);
+    if (unit && dwarf_haspc(unit, address - *bias) == 1)
+        return unit;
+    for (unit = NULL; (unit = dwfl_module_nextcu(file->module, unit, bias));)
+        if (dwarf_haspc(unit, address - *bias) == 1)
+            break;
+    return unit;
+}
+
+typedef struct {
+    Dwarf_Addr address;
+    Dwarf_Die function;
+    bool found;
+} FunctionSearch;
+
+static int match_function(Dwarf_Die *function, void *context)
+{
+    FunctionSearch *search = context;
+    search->function = *function;
+    search->found = dwarf_haspc(function, search->address) == 1;
+    return search->found ? DWARF_CB_ABORT : DWARF_CB_OK;
+}
+
+/* Lists the calls inlined at the address, outermost first. */
+static size_t inlined_calls(Dwarf_Die *unit, Dwarf_Addr address, Dwarf_Die calls[], size_t most)
+{
+    FunctionSearch search = {.address = address};
+    dwarf_getfuncs(unit, match_function, &search, 0);
+    size_t count = 0;
+    Dwarf_Die scope;
+    bool more = search.found && dwarf_child(&search.function, &scope) == 0;
+    while (more) {
+        if (dwarf_haspc(&scope, address) != 1) {
+            more = dwarf_siblingof(&scope, &scope) == 0;
+            continue;
+        }
+        if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine) {
+            if (count == most)
+                return SIZE_MAX;
+            calls[count++] = scope;
+        }
+        more = dwarf_child(&scope, &scope) == 0;
+    }
+    return count;
+}
+
+static size_t resolve(SymbolFile *file, uint64_t address, Names *names, SourceFrame frames[], size_t most)
+{
+    enum {
+        MOST_INLINED = 64
+    };
+    const char *symbol = covering_symbol(file, address);
+    if (!symbol || most == 0)
+        return 0;
+    Dwarf_Addr bias = 0;
+    Dwarf_Die calls[MOST_INLINED], *unit = unit_at(file, address, &bias);
+    size_t depth = unit ? inlined_calls(unit, address - bias, calls, MOST_INLINED) : SIZE_MAX;
+    size_t count = 0;
+    SourceFrame frame = {0};
+    if (depth != SIZE_MAX) {
+        frame = place_of_address(unit, address - bias, names);
+        while (depth-- > 0) {
+            const char *name = text_attribute(&calls[depth], DW_AT_linkage_name);
+            name = name ? name : text_attribute(&calls[depth], DW_AT_name);
+            if (name && count + 1 < most) {
+                frame.function = name[0] == '_' ? function_name(names, name) : names_add(names, name);
+                frames[count++] = frame;
+            }
+            frame = place_of_inlined_call(unit, &calls[depth], names);
+        }
+    }
+    frame.function = function_name(names, symbol);
+    frames[count++] = frame;
+    return count;
+}
+
+size_t symbol_file_resolve(SymbolFile *file, uint64_t address, Names *names, SourceFrame frames[],
+                           size_t most)
+{
+    pthread_mutex_lock(&libdw_lock);
+    size_t count = resolve(file, address, names, frames, most);
+    pthread_mutex_unlock(&libdw_lock);
+    return count;
+}
