@@ -1,0 +1,252 @@
+#include "recording/folder.h"
+
+#include "import/native/file.h"
+#include "kernspan_run.h"
+#include "recording/pack.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#define CLAIM_NAME ".record-%d-of-%d-%" PRIu64
+
+static bool is_locked(const char *path)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    bool locked = descriptor >= 0 && flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    if (descriptor >= 0)
+        close(descriptor);
+    return locked;
+}
+
+static bool read_trace(char *path, FolderTrace *trace)
+{
+    struct stat status;
+    NativeFile file;
+    Error unused;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || !native_file_open(&file, path, &unused))
+        return false;
+    *trace = (FolderTrace){path, file.header, (int64_t)file.bytes, file.packed, file.running};
+    native_file_close(&file);
+    return true;
+}
+
+static void list_file(Folder *folder, char *path)
+{
+    FolderTrace trace;
+    struct stat status;
+    if (read_trace(path, &trace)) {
+        *array_push(&folder->traces) = trace;
+        return;
+    }
+    folder->other_files += lstat(path, &status) == 0 && (status.st_size > 0 || !S_ISREG(status.st_mode));
+    free(path);
+}
+
+static void list_claim(Folder *folder, char *path, const char *name)
+{
+    FolderClaim claim = {.path = path};
+    if (sscanf(name, CLAIM_NAME, &claim.rank, &claim.ranks, &claim.run_start_unix_ns) == 3) {
+        claim.held = is_locked(path);
+        *array_push(&folder->claims) = claim;
+    } else {
+        free(path);
+    }
+}
+
+/* A claim is made before its traces. Listing in the other order finds no new trace without its claim. */
+bool folder_list(const char *path, Folder *folder, Error *error)
+{
+    *folder = (Folder){0};
+    for (int hidden = 0; hidden <= 1; hidden++) {
+        DIR *listing = opendir(path);
+        if (!listing) {
+            error_set(error, "%s: %s", path, strerror(errno));
+            folder_free(folder);
+            return false;
+        }
+        for (const struct dirent *entry; (entry = readdir(listing));) {
+            if (hidden && entry->d_name[0] == '.')
+                list_claim(folder, memory_format("%s/%s", path, entry->d_name), entry->d_name);
+            else if (!hidden && entry->d_name[0] != '.')
+                list_file(folder, memory_format("%s/%s", path, entry->d_name));
+        }
+        closedir(listing);
+    }
+    return true;
+}
+
+void folder_free(Folder *folder)
+{
+    ARRAY_FOR_EACH (trace, &folder->traces)
+        free(trace->path);
+    ARRAY_FOR_EACH (claim, &folder->claims)
+        free(claim->path);
+    array_free(&folder->traces);
+    array_free(&folder->claims);
+}
+
+static int number_in(const char *variable)
+{
+    const char *text = getenv(variable);
+    char *end = NULL;
+    long value = text ? strtol(text, &end, 10) : -1;
+    return text && end != text && !*end && value >= 0 && value <= INT32_MAX ? (int)value : -1;
+}
+
+/* The innermost launcher comes first. The count of ranks is 0 where it does not give one. */
+static FolderClaim own_place(void)
+{
+    static const char *const launchers[][2] = {
+        {"RANK", "WORLD_SIZE"},           {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+        {"PMI_RANK", "PMI_SIZE"},         {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"},
+        {"SLURM_PROCID", "SLURM_NTASKS"}, {"PMIX_RANK", "PMIX_SIZE"},
+        {"NODE_RANK", "NNODES"}};
+    for (size_t i = 0; i < COUNT_OF(launchers); i++) {
+        int rank = number_in(launchers[i][0]), ranks = number_in(launchers[i][1]);
+        if (rank >= 0)
+            return (FolderClaim){.rank = rank, .ranks = ranks > 0 ? ranks : 0};
+    }
+    return (FolderClaim){.ranks = 1};
+}
+
+static bool is_a_peer(const FolderClaim *claim, const FolderClaim *own)
+{
+    return own->ranks != 1 && claim->ranks == own->ranks && claim->rank != own->rank;
+}
+
+/* Another rank's traces are its own business, whichever run they are from. */
+static bool is_in_the_way(const Folder *folder, const FolderTrace *trace, const FolderClaim *own)
+{
+    ARRAY_FOR_EACH (claim, &folder->claims)
+        if (claim->run_start_unix_ns == trace->header.run_start_unix_ns && is_a_peer(claim, own))
+            return false;
+    return true;
+}
+
+static bool check_way(const char *path, const Folder *folder, ClaimMode mode, const FolderClaim *own,
+                      Error *error)
+{
+    bool busy = false, taken = false;
+    ARRAY_FOR_EACH (claim, &folder->claims)
+        busy |= claim->held && !is_a_peer(claim, own);
+    ARRAY_FOR_EACH (trace, &folder->traces) {
+        if (is_in_the_way(folder, trace, own)) {
+            taken = true;
+            busy |= trace->running;
+        }
+    }
+    if (busy)
+        return error_set(error, "%s is being recorded into; name another folder with -o, or pass --append",
+                         path);
+    if (taken && mode == CLAIM_NEW)
+        return error_set(error, "%s already exists; pass --force to replace it", path);
+    if (folder->other_files && mode == CLAIM_NEW && own->ranks == 1)
+        return error_set(error, "%s already exists and holds other files; pass --force to record beside them",
+                         path);
+    return true;
+}
+
+static bool remove_file(const char *path, Error *error)
+{
+    return unlink(path) == 0 || errno == ENOENT ||
+           error_set(error, "cannot replace %s: %s", path, strerror(errno));
+}
+
+static bool clear_way(const char *path, const Folder *folder, const FolderClaim *own, Error *error)
+{
+    ARRAY_FOR_EACH (trace, &folder->traces) {
+        if (!is_in_the_way(folder, trace, own))
+            continue;
+        if (!remove_file(trace->path, error))
+            return false;
+        char *draft = memory_format("%s/.%s" PACK_SUFFIX, path, strrchr(trace->path, '/') + 1);
+        unlink(draft);
+        free(draft);
+    }
+    ARRAY_FOR_EACH (claim, &folder->claims)
+        if (!is_a_peer(claim, own))
+            unlink(claim->path);
+    return true;
+}
+
+/* One process's file may have been given the folder's name. */
+static bool clear_file(const char *path, ClaimMode mode, Error *error)
+{
+    FolderTrace trace;
+    if (!read_trace((char *)path, &trace))
+        return error_set(error,
+                         "%s already exists and is no trace, so it is not replaced; name another folder "
+                         "with -o",
+                         path);
+    if (mode != CLAIM_REPLACE || trace.running)
+        return error_set(error, "%s already exists; %s", path,
+                         trace.running ? "it is being recorded into" : "pass --force to replace it");
+    return remove_file(path, error);
+}
+
+static bool make_folders(const char *path, bool *made, Error *error)
+{
+    char *parent = memory_copy_text(path, strlen(path));
+    for (char *slash = parent; *slash && (slash = strchr(slash + 1, '/')) && slash[1];) {
+        *slash = '\0';
+        mkdir(parent, ACCESSPERMS);
+        *slash = '/';
+    }
+    free(parent);
+    *made = mkdir(path, ACCESSPERMS) == 0;
+    return *made || errno == EEXIST || error_set(error, "cannot make %s: %s", path, strerror(errno));
+}
+
+static bool stake(const char *path, Claim *claim, Error *error)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    FolderClaim *name = &claim->name;
+    name->run_start_unix_ns = (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+    name->path = memory_format("%s/" CLAIM_NAME, path, name->rank, name->ranks, name->run_start_unix_ns);
+    claim->descriptor = open(name->path, O_WRONLY | O_CREAT | O_CLOEXEC, DEFFILEMODE);
+    if (claim->descriptor < 0) {
+        error_set(error, "cannot write in %s: %s", path, strerror(errno));
+        free(name->path);
+        return false;
+    }
+    flock(claim->descriptor, LOCK_EX);
+    return true;
+}
+
+bool folder_claim(const char *path, ClaimMode mode, Claim *claim, Error *error)
+{
+    struct stat status;
+    Folder folder;
+    *claim = (Claim){.name = own_place()};
+    if (stat(path, &status) == 0 && !S_ISDIR(status.st_mode) && !clear_file(path, mode, error))
+        return false;
+    if (!make_folders(path, &claim->made_folder, error))
+        return false;
+    if (mode == CLAIM_APPEND)
+        return stake(path, claim, error);
+    if (!folder_list(path, &folder, error))
+        return false;
+    bool claimed = check_way(path, &folder, mode, &claim->name, error) &&
+                   clear_way(path, &folder, &claim->name, error) && stake(path, claim, error);
+    folder_free(&folder);
+    return claimed;
+}
+
+void folder_release(const char *path, Claim *claim, bool recorded)
+{
+    bool alone = claim->name.ranks == 1;
+    if (alone || !recorded)
+        unlink(claim->name.path);
+    close(claim->descriptor);
+    free(claim->name.path);
+    if (alone && !recorded && claim->made_folder)
+        rmdir(path);
+}

@@ -1,0 +1,106 @@
+#include "recording/window.h"
+
+#include "kernspan_run.h"
+#include "recording/folder.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    POLL_US = 20000
+};
+
+static uint64_t now_ns(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+/* It must be above the last request and every run's start, even where machines' clocks differ. */
+static uint64_t next_serial(const char *control_path, const Folder *folder)
+{
+    uint64_t serial = now_ns(CLOCK_REALTIME);
+    KspanControl last;
+    FILE *file = fopen(control_path, "rbe");
+    if (file && fread(&last, sizeof last, 1, file) == 1 && last.serial >= serial)
+        serial = last.serial + 1;
+    if (file)
+        fclose(file);
+    ARRAY_FOR_EACH (trace, &folder->traces)
+        if (trace->header.run_start_unix_ns >= serial)
+            serial = trace->header.run_start_unix_ns + 1;
+    ARRAY_FOR_EACH (claim, &folder->claims)
+        if (claim->run_start_unix_ns >= serial)
+            serial = claim->run_start_unix_ns + 1;
+    return serial;
+}
+
+static bool write_request(const char *path, const Folder *folder, KspanControl *request, Error *error)
+{
+    char *control = memory_format("%s/" KSPAN_CONTROL_NAME, path);
+    char *draft = memory_format("%s-%d", control, getpid());
+    request->serial = next_serial(control, folder);
+    FILE *file = fopen(draft, "wbe");
+    bool written = file && fwrite(request, sizeof *request, 1, file) == 1;
+    written = file && fclose(file) == 0 && written && rename(draft, control) == 0;
+    if (!written) {
+        error_set(error, "cannot write in %s: %s", path, strerror(errno));
+        unlink(draft);
+    }
+    free(draft);
+    free(control);
+    return written;
+}
+
+/* A preloaded program makes its file only when it first records, so an empty folder may yet be a run's. */
+static bool may_be_running(const char *path, const Folder *folder, Error *error)
+{
+    bool running = false;
+    ARRAY_FOR_EACH (trace, &folder->traces)
+        running |= trace->running;
+    ARRAY_FOR_EACH (claim, &folder->claims)
+        running |= claim->held;
+    if (!running && folder->traces.count)
+        return error_set(error, "%s: its program has ended", path);
+    return running || !folder->other_files || error_set(error, "%s: nothing is being recorded into it", path);
+}
+
+/* Returns the id of a process that has yet to answer, or 0. */
+static int count_answers(const Folder *folder, uint64_t serial, size_t *answers)
+{
+    int late = 0;
+    *answers = 0;
+    ARRAY_FOR_EACH (trace, &folder->traces) {
+        if (trace->header.request_done >= serial)
+            ++*answers;
+        else if (trace->running && trace->header.state == KSPAN_RUNNING)
+            late = trace->header.pid;
+    }
+    return late;
+}
+
+bool window_request(const char *path, bool open, uint64_t patience_ns, size_t *processes, Error *error)
+{
+    Folder folder;
+    KspanControl request = {.magic = KSPAN_CONTROL_MAGIC, .open = open};
+    if (!folder_list(path, &folder, error))
+        return false;
+    bool requested = may_be_running(path, &folder, error) && write_request(path, &folder, &request, error);
+    folder_free(&folder);
+    uint64_t deadline_ns = now_ns(CLOCK_MONOTONIC) + patience_ns;
+    while (requested && folder_list(path, &folder, error)) {
+        int late = count_answers(&folder, request.serial, processes);
+        folder_free(&folder);
+        if (!late || !patience_ns)
+            return true;
+        if (now_ns(CLOCK_MONOTONIC) > deadline_ns)
+            return error_set(error,
+                             "%s: process %d has not answered, and may be suspended; the request stands",
+                             path, late);
+        usleep(POLL_US);
+    }
+    return false;
+}
