@@ -1,5 +1,5 @@
 /* UTF-16 and UTF-32 of either byte order, as PowerShell and some editors save text, into UTF-8. What is no
- * character becomes an invalid byte, so that the scanner counts its string as repaired. */
+ * character becomes a NUL, so that the scanner counts its string as repaired. */
 #include "base/memory.h"
 #include "import/filter.h"
 #include "import/utf8.h"
@@ -61,8 +61,9 @@ static bool decode_one(WideText *text, FilterBuffers *buffers)
     }
     buffers->in += used;
     text->pending_given = 0;
-    text->pending[0] = 0xff;
-    text->pending_count = character > 0x10ffff ? 1 : utf8_write(character, text->pending);
+
+    bool valid = character <= 0x10ffff && !surrogate_is_high(character) && !surrogate_is_low(character);
+    text->pending_count = utf8_write(valid ? character : 0, text->pending);
     return true;
 }
 

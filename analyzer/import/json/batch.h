@@ -1,0 +1,123 @@
+/* What the scanner makes of a piece of a Chrome-format file: events as numbers and interned words, still in
+ * their producer's spelling. Only the fields listed here are read; all else is skipped. */
+#pragma once
+
+#include "import/json/cursor.h"
+
+typedef enum {
+    AS_TIME,     /* microseconds in the file, nanoseconds here */
+    AS_INTEGER,
+    AS_WORD,     /* an id into JsonBatch.words; an array is kept as its text */
+    AS_IDENTITY, /* an integer, or else a word: see json_identity_word() */
+    AS_LETTER
+} FieldForm;
+
+/* X(constant, form, key, another spelling of the key). Fields that come together stand together, so that an
+ * event touches few cache lines. To read one more argument, add its row. */
+#define EVENT_FIELDS(X) \
+    X(PHASE, AS_LETTER, "ph", NULL) \
+    X(CATEGORY, AS_WORD, "cat", NULL) \
+    X(NAME, AS_WORD, "name", NULL) \
+    X(PID, AS_IDENTITY, "pid", NULL) \
+    X(TID, AS_IDENTITY, "tid", NULL) \
+    X(TS, AS_TIME, "ts", NULL) \
+    X(DUR, AS_TIME, "dur", NULL)
+
+#define ARGUMENT_FIELDS(X) \
+    X(CORRELATION, AS_INTEGER, "correlation", "correlation id") \
+    X(DEVICE, AS_INTEGER, "device", "Device Id") \
+    X(STREAM, AS_INTEGER, "stream", NULL) \
+    X(BYTES, AS_INTEGER, "bytes", "Bytes") \
+    X(GRID, AS_WORD, "grid", NULL) \
+    X(BLOCK, AS_WORD, "block", NULL) \
+    X(REGISTERS, AS_INTEGER, "registers per thread", NULL) \
+    X(SHARED_BYTES, AS_INTEGER, "shared memory", NULL) \
+    X(SHAPES, AS_WORD, "Input Dims", "Input dims") \
+    X(DEVICE_TYPE, AS_INTEGER, "Device Type", NULL) \
+    X(ADDRESS, AS_INTEGER, "Addr", "addr") \
+    X(TOTAL_ALLOCATED, AS_INTEGER, "Total Allocated", "peak_allocated") \
+    X(TOTAL_RESERVED, AS_INTEGER, "Total Reserved", "peak_reserved") \
+    X(INCREASE_BYTES, AS_INTEGER, "increase_bytes", NULL) \
+    X(PLACE, AS_WORD, "place", NULL) \
+    X(FINE_START, AS_TIME, "start_time", NULL) \
+    X(FINE_END, AS_TIME, "end_time", NULL) \
+    X(AWAITED, AS_INTEGER, "wait_on_cuda_event_record_corr_id", NULL) \
+    X(AWAITED_STREAM, AS_INTEGER, "wait_on_stream", NULL) \
+    X(COLLECTIVE, AS_WORD, "Collective name", NULL) \
+    X(ELEMENTS_IN, AS_INTEGER, "In msg nelems", NULL) \
+    X(ELEMENT_TYPE, AS_WORD, "dtype", NULL) \
+    X(GROUP, AS_WORD, "Process Group Name", "Process Group ID") \
+    X(GROUP_SIZE, AS_INTEGER, "Group size", NULL)
+
+#define FIELD_CONSTANT(constant, form, key, other_key) FIELD_##constant,
+typedef enum {
+    EVENT_FIELDS(FIELD_CONSTANT) ARGUMENT_FIELDS(FIELD_CONSTANT) FIELD_COUNT,
+    FIELD_UNUSED = FIELD_COUNT
+} Field;
+#undef FIELD_CONSTANT
+
+_Static_assert(FIELD_COUNT <= 64, "JsonEvent.present has a bit for each field");
+
+typedef struct {
+    uint64_t present;
+    int64_t values[FIELD_COUNT];
+} JsonEvent;
+
+/* The members beside "traceEvents" that are kept. No other leaves the scanner: some hold secrets. */
+typedef enum {
+    MEMBER_NEW_DOCUMENT, /* no member: another document starts in the same file */
+    MEMBER_BASE_TIME,
+    MEMBER_DISTRIBUTED_INFO,
+    MEMBER_DEVICE_PROPERTIES,
+    MEMBER_EXTRA_INFO,
+    MEMBER_COUNT
+} MemberKind;
+
+typedef struct {
+    MemberKind kind;
+    size_t events_before;
+    const char *begin, *end; /* its value's text, valid as long as the batch */
+} JsonMember;
+
+typedef struct {
+    ARRAY(JsonEvent) events;
+    ARRAY(JsonMember) members;
+    int64_t seen_events; /* those too that say nothing about time spent, such as flows */
+    int64_t skipped_events;
+    JsonRepairs repairs;
+    bool has_event_list; /* a "traceEvents" starts in it */
+
+    /* A word keeps its id in all batches of one slot and one era, so a reader can remember its meaning. */
+    Names words;
+    size_t slot;
+    uint32_t era;
+    JsonText scratch;
+} JsonBatch;
+
+static inline bool json_has(const JsonEvent *event, Field field)
+{
+    return event->present >> field & 1;
+}
+
+static inline int64_t json_get(const JsonEvent *event, Field field, int64_t otherwise)
+{
+    return json_has(event, field) ? event->values[field] : otherwise;
+}
+
+static inline NameId json_word(const JsonEvent *event, Field field)
+{
+    return (NameId)json_get(event, field, NO_NAME);
+}
+
+/* Identities that are words lie below every integer that one can be. */
+#define JSON_FIRST_WORD_IDENTITY (INT64_MIN + 1)
+
+static inline bool json_identity_is_word(int64_t identity)
+{
+    return identity <= JSON_FIRST_WORD_IDENTITY + UINT32_MAX;
+}
+
+static inline NameId json_identity_word(int64_t identity)
+{
+    return (NameId)(identity - JSON_FIRST_WORD_IDENTITY);
+}

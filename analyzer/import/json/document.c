@@ -1,0 +1,279 @@
+#include "import/json/document.h"
+
+enum {
+    MOST_WORDS = 1 << 15,   /* a batch forgets its words past this, so that it stays small and in cache */
+    EVENT_START_BYTES = 256, /* enough to see that an event starts */
+    FIRST_LINE_BYTES = 64 << 10
+};
+
+static const char *const MEMBER_KEYS[MEMBER_COUNT] = {[MEMBER_BASE_TIME] = "baseTimeNanoseconds",
+                                                      [MEMBER_DISTRIBUTED_INFO] = "distributedInfo",
+                                                      [MEMBER_DEVICE_PROPERTIES] = "deviceProperties",
+                                                      [MEMBER_EXTRA_INFO] = "ExtraInfo"};
+
+static int64_t depth_of(const DocumentState *state)
+{
+    if (state->place >= PLACE_FIRST_EVENT && state->place <= PLACE_FOUND)
+        return state->form == FORM_OBJECT ? 2 : state->form == FORM_ARRAY;
+    return state->place >= PLACE_FIRST_MEMBER && state->place <= PLACE_UNUSED_MEMBER ? 1 + state->skip.depth : 0;
+}
+
+static void add_member(JsonBatch *batch, MemberKind kind, const char *begin, const char *end)
+{
+    *array_push(&batch->members) = (JsonMember){kind, batch->events.count, begin, end};
+}
+
+/* Whether the object at the cursor is itself an event, and not a document. */
+static JsonStatus is_event_line(DocumentReader *reader, bool *is_event)
+{
+    JsonCursor trial = reader->cursor;
+    *is_event = false;
+    if (!trial.final && trial.end - trial.at < EVENT_START_BYTES)
+        return JSON_INCOMPLETE;
+    if (!json_starts_event(trial.at))
+        return JSON_OK;
+    JsonEvent event;
+    JsonStatus status = json_read_event(&trial, &reader->batch, &event, &(ValueSpans){0});
+    if (status == JSON_INCOMPLETE && !trial.final && trial.end - trial.at < FIRST_LINE_BYTES)
+        return JSON_INCOMPLETE;
+    *is_event = status == JSON_OK && json_has(&event, FIELD_PHASE) && trial.at - reader->cursor.at < FIRST_LINE_BYTES;
+    return JSON_OK;
+}
+
+static JsonStatus read_start(DocumentReader *reader)
+{
+    static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
+    JsonCursor *cursor = &reader->cursor;
+    DocumentState *state = &reader->state;
+    if (json_skip_space(cursor) != JSON_OK || (!cursor->final && cursor->end - cursor->at < 3))
+        return JSON_INCOMPLETE;
+    if (strncmp(cursor->at, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0) {
+        cursor->at += strlen(BYTE_ORDER_MARK);
+        return JSON_OK;
+    }
+    char first = *cursor->at;
+    if (first != '{' && first != '[') {
+        if (state->place == PLACE_START)
+            return JSON_MALFORMED;
+        cursor->repairs.syntax++;
+        state->place = PLACE_TRAILER;
+        return JSON_OK;
+    }
+    bool lines;
+    if (is_event_line(reader, &lines) != JSON_OK)
+        return JSON_INCOMPLETE;
+    if (state->place != PLACE_START)
+        add_member(&reader->batch, MEMBER_NEW_DOCUMENT, NULL, NULL);
+    state->form = lines ? FORM_LINES : first == '[' ? FORM_ARRAY : FORM_OBJECT;
+    state->place = state->form == FORM_OBJECT ? PLACE_FIRST_MEMBER : PLACE_FIRST_EVENT;
+    return lines ? JSON_OK : json_open(cursor);
+}
+
+/* A log line may stand between two documents, and a shorter file may have been written over a longer one. So
+ * only a brace in the first column starts another. */
+static JsonStatus read_trailer(DocumentReader *reader)
+{
+    JsonCursor *cursor = &reader->cursor;
+    for (; cursor->end - cursor->at > (cursor->final ? 0 : EVENT_START_BYTES); cursor->at++)
+        if (cursor->at[0] == '\n' && cursor->at[1] == '{' && !json_starts_event(cursor->at + 1)) {
+            reader->state.place = PLACE_AFTER_END;
+            return JSON_OK;
+        }
+    return JSON_INCOMPLETE;
+}
+
+static JsonStatus read_member(DocumentReader *reader)
+{
+    JsonCursor *cursor = &reader->cursor;
+    DocumentState *state = &reader->state;
+    JsonValue key, value;
+    JsonStatus status = json_next_member(cursor, state->place == PLACE_FIRST_MEMBER, &key);
+    if (status == JSON_CLOSED)
+        state->place = PLACE_AFTER_END;
+    if (status != JSON_OK)
+        return status == JSON_CLOSED ? JSON_OK : status;
+    if (*cursor->at == '[' && json_equals(&key, "traceEvents")) {
+        reader->batch.has_event_list = true;
+        state->place = PLACE_FIRST_EVENT;
+        return json_open(cursor);
+    }
+    MemberKind kind = MEMBER_NEW_DOCUMENT + 1;
+    while (kind < MEMBER_COUNT && !json_equals(&key, MEMBER_KEYS[kind]))
+        kind++;
+    if (kind == MEMBER_COUNT && (*cursor->at == '[' || *cursor->at == '{')) {
+        state->place = PLACE_UNUSED_MEMBER;
+        return JSON_OK;
+    }
+    const char *begin = cursor->at;
+    if ((status = json_read_value(cursor, &value)) != JSON_OK)
+        return status;
+    if (kind < MEMBER_COUNT)
+        add_member(&reader->batch, kind, begin, cursor->at);
+    state->place = PLACE_MEMBER;
+    return JSON_OK;
+}
+
+static void keep_event(JsonBatch *batch, const JsonEvent *event, const ValueSpans *spans)
+{
+    if (!json_has(event, FIELD_PHASE)) {
+        batch->skipped_events += spans->count > 0; /* an empty object is how writers avoid a last comma */
+        return;
+    }
+    batch->seen_events++;
+    if (json_event_matters(event))
+        *array_push(&batch->events) = *event;
+}
+
+static JsonStatus read_event(DocumentReader *reader)
+{
+    JsonCursor *cursor = &reader->cursor;
+    DocumentState *state = &reader->state;
+    const JsonCursor before = *cursor;
+    JsonStatus status = json_next_element(cursor, state->place != PLACE_EVENT);
+    if (state->form == FORM_LINES)
+        cursor->repairs.syntax = before.repairs.syntax;
+    if (status == JSON_CLOSED)
+        state->place = state->form == FORM_OBJECT ? PLACE_MEMBER : PLACE_AFTER_END;
+    if (status != JSON_OK)
+        return status == JSON_CLOSED ? JSON_OK : status;
+
+    JsonEvent event;
+    ValueSpans spans;
+    if (*cursor->at == '{')
+        status = json_read_event(cursor, &reader->batch, &event, &spans);
+    else if (*cursor->at == '[' && (status = json_read_value(cursor, &(JsonValue){0})) == JSON_OK)
+        return reader->batch.skipped_events++, state->place = PLACE_EVENT, JSON_OK;
+    else if (status == JSON_OK)
+        status = JSON_MALFORMED;
+    if (status == JSON_MALFORMED) {
+        reader->batch.skipped_events++;
+        cursor->at += *cursor->at == '{';
+        state->place = PLACE_LOST;
+        return JSON_OK;
+    }
+    if (status != JSON_OK)
+        return status;
+    keep_event(&reader->batch, &event, &spans);
+    bool clean = memcmp(&before.repairs, &cursor->repairs, sizeof before.repairs) == 0;
+    if (clean && state->place == PLACE_EVENT && json_has(&event, FIELD_PHASE) && reader->method != SCAN_CAREFUL)
+        layouts_learn(&reader->layouts, before.at, cursor->at, &event, &spans);
+    state->place = PLACE_EVENT;
+    return JSON_OK;
+}
+
+/* Looks for the next event, or for the end of the list. An object after a colon is some event's argument. */
+static JsonStatus find_event(DocumentReader *reader)
+{
+    JsonCursor *cursor = &reader->cursor;
+    while (cursor->at < cursor->end) {
+        const char *at = cursor->at, *next = json_after_space(at + 1);
+        if (!cursor->final && cursor->end - next < EVENT_START_BYTES)
+            return JSON_INCOMPLETE;
+        if (json_starts_event(at) || (*at == '}' && *next == ']')) {
+            cursor->at = *at == '{' ? at : next;
+            reader->state.place = PLACE_FOUND;
+            return JSON_OK;
+        }
+        bool argument = *at == ':' && *next == '{' && (next - at < 3 || !memchr(at, '\n', (size_t)(next - at)));
+        cursor->at = argument ? next + 1 : next;
+    }
+    return JSON_INCOMPLETE;
+}
+
+/* For steps that read all or nothing. */
+static JsonStatus attempt(DocumentReader *reader, JsonStatus (*step)(DocumentReader *reader))
+{
+    const JsonCursor before = reader->cursor;
+    JsonStatus status = step(reader);
+    if (status == JSON_INCOMPLETE)
+        reader->cursor = before;
+    return status;
+}
+
+static JsonStatus advance(DocumentReader *reader)
+{
+    DocumentState *state = &reader->state;
+    JsonCursor *cursor = &reader->cursor;
+    cursor->depth = depth_of(state);
+    switch (state->place) {
+    case PLACE_START:
+    case PLACE_AFTER_END:
+        cursor->at = json_after_space(cursor->at);
+        return attempt(reader, read_start);
+    case PLACE_FIRST_MEMBER:
+    case PLACE_MEMBER:
+        return attempt(reader, read_member);
+    case PLACE_UNUSED_MEMBER: {
+        JsonStatus status = json_skip_container(cursor, &state->skip);
+        if (status == JSON_OK)
+            *state = (DocumentState){.place = PLACE_MEMBER};
+        return status;
+    }
+    case PLACE_LOST:
+        return find_event(reader);
+    case PLACE_TRAILER:
+        return read_trailer(reader);
+    default:
+        if (reader->layouts_form != state->form)
+            layouts_forget(&reader->layouts);
+        reader->layouts_form = state->form;
+        if (state->place == PLACE_EVENT)
+            layouts_read(&reader->layouts, reader->method, cursor, &reader->batch);
+        return attempt(reader, read_event);
+    }
+}
+
+static void start_batch(DocumentReader *reader)
+{
+    JsonBatch *batch = &reader->batch;
+    batch->events.count = batch->members.count = 0;
+    batch->seen_events = batch->skipped_events = 0;
+    batch->has_event_list = false;
+    if (names_limit(&batch->words) > MOST_WORDS) {
+        names_free(&batch->words);
+        layouts_forget(&reader->layouts);
+        batch->era++;
+    }
+}
+
+JsonStatus document_read(DocumentReader *reader)
+{
+    start_batch(reader);
+    reader->cursor.guess_quotes = true;
+    reader->cursor.repairs = (JsonRepairs){0};
+    JsonStatus status;
+    while ((status = advance(reader)) == JSON_OK)
+        continue;
+    reader->batch.repairs = reader->cursor.repairs;
+    return status;
+}
+
+bool document_is_whole(const DocumentReader *reader)
+{
+    const DocumentState *state = &reader->state;
+    if (state->place == PLACE_AFTER_END || state->place == PLACE_TRAILER)
+        return true;
+    /* The format lets a bare array stay open, so that its writer need not end cleanly. */
+    JsonCursor cursor = reader->cursor;
+    return state->form != FORM_OBJECT && state->place != PLACE_LOST &&
+           json_next_element(&cursor, false) == JSON_INCOMPLETE;
+}
+
+const char *document_guess_boundary(const char *begin, const char *end)
+{
+    while ((end = memrchr(begin, '}', (size_t)(end - begin)))) {
+        const char *next = json_after_space(end + 1);
+        if (json_starts_event(*next == ',' ? json_after_space(next + 1) : next))
+            return end + 1;
+    }
+    return NULL;
+}
+
+void document_reader_free(DocumentReader *reader)
+{
+    layouts_free(&reader->layouts);
+    array_free(&reader->batch.events);
+    array_free(&reader->batch.members);
+    array_free(&reader->batch.scratch);
+    names_free(&reader->batch.words);
+}

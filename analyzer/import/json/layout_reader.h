@@ -1,0 +1,206 @@
+/* The loop that reads events by their layouts, compiled once for each instruction set. The file that includes
+ * it defines SCAN_INLINE and these, each of which may look JSON_PADDING bytes ahead:
+ *
+ *   text_fits(step, at)   whether the step's fixed text stands at `at`
+ *   after_plain(at)       the first quote, backslash, control character or byte that is not ASCII
+ *   after_flat(at)        the first quote, bracket, brace or NUL
+ */
+#pragma once
+
+#include "import/json/layout.h"
+
+#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "digits are read eight at a time");
+
+static const uint64_t POWERS_OF_TEN[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
+
+/* Eight bytes, each less '0'. */
+SCAN_INLINE uint64_t load_digits(const char *at)
+{
+    uint64_t bytes;
+    memcpy(&bytes, at, sizeof bytes);
+    return bytes ^ EACH_BYTE('0');
+}
+
+SCAN_INLINE unsigned count_digits(uint64_t digits)
+{
+    uint64_t others = ((digits + EACH_BYTE(0x80 - 10)) | digits) & EACH_BYTE(0x80);
+    return others ? (unsigned)__builtin_ctzll(others) / 8 : 8;
+}
+
+/* The first `count` digits, from 0 to 8, as a number. */
+SCAN_INLINE uint64_t sum_digits(uint64_t digits, unsigned count)
+{
+    digits = digits << (32 - 4 * count) << (32 - 4 * count);
+    digits = (digits * (10 << 8 | 1)) >> 8 & UINT64_C(0x00ff00ff00ff00ff);
+    digits = (digits * (100 << 16 | 1)) >> 16 & UINT64_C(0x0000ffff0000ffff);
+    return (digits * (UINT64_C(10000) << 32 | 1)) >> 32;
+}
+
+/* Up to 16 digits. If more follow, the next step's text does not fit. */
+SCAN_INLINE const char *read_digits(const char *at, uint64_t *number)
+{
+    uint64_t high = load_digits(at);
+    unsigned count = count_digits(high);
+    if (count < 8) {
+        *number = sum_digits(high, count);
+        return count ? at + count : NULL;
+    }
+    uint64_t low = load_digits(at + 8);
+    count = count_digits(low);
+    *number = sum_digits(high, 8) * POWERS_OF_TEN[count] + sum_digits(low, count);
+    return at + 8 + count;
+}
+
+SCAN_INLINE const char *read_integer(const char *at, int64_t *value)
+{
+    uint64_t number;
+    bool negative = *at == '-';
+    const char *end = __builtin_expect(negative, false) ? read_digits(at + 1, &number) : read_digits(at, &number);
+    *value = negative ? -(int64_t)number : (int64_t)number;
+    return end;
+}
+
+SCAN_INLINE const char *read_time(const char *at, int64_t *time_ns)
+{
+    uint64_t whole;
+    if (!(at = read_digits(at, &whole)) || whole >= INT64_MAX / 1000)
+        return NULL;
+    *time_ns = (int64_t)whole * 1000;
+    if (*at != '.')
+        return at;
+    uint64_t digits = load_digits(++at);
+    unsigned count = count_digits(digits);
+    uint64_t kept = count < 4 ? digits & ((UINT64_C(1) << 8 * count) - 1) : digits;
+    *time_ns += (int64_t)sum_digits(kept, 3) + ((kept >> 24 & 0xff) >= 5);
+    for (at += count; count == 8 && json_is_digit(*at);)
+        at++;
+    return at;
+}
+
+SCAN_INLINE const char *skip_number(const char *at)
+{
+    const char *end = at + count_digits(load_digits(at));
+    while (json_is_numeric(*end))
+        end++;
+    return end > at ? end : NULL;
+}
+
+/* Arrays of numbers, of plain strings and of such arrays; NULL for any other container. */
+SCAN_INLINE const char *after_array(const char *at, int64_t depth, const ImportLimits *limits)
+{
+    if (*at != '[')
+        return NULL;
+    for (int64_t open = 0;; at = after_flat(at + 1)) {
+        if (*at == '[') {
+            if (depth + ++open > limits->nesting)
+                return NULL;
+        } else if (*at == ']') {
+            if (--open == 0)
+                return at + 1;
+        } else if (*at == '"') {
+            const char *begin = at + 1;
+            at = after_plain(begin);
+            if (*at != '"' || at - begin > limits->string_bytes || (at[1] != ',' && at[1] != ']'))
+                return NULL;
+        } else {
+            return NULL;
+        }
+    }
+}
+
+SCAN_INLINE const char *read_string(const LayoutStep *step, StepAction action, const char *at,
+                                    const JsonCursor *cursor, JsonBatch *batch, JsonEvent *event)
+{
+    const char *end = after_plain(at);
+    if (*end != '"' || end - at > cursor->limits->string_bytes)
+        return layout_read_unusual(step, at, cursor, batch, event);
+    if (action == READ_WORD)
+        event->values[step->field] = names_intern(&batch->words, at, (size_t)(end - at));
+    if (action == READ_STRING &&
+        !json_convert(batch, step->field, &(JsonValue){.kind = JSON_STRING, .begin = at, .end = end},
+                      &event->values[step->field]))
+        return NULL;
+    return end;
+}
+
+SCAN_INLINE const char *read_container(const LayoutStep *step, const char *at, const JsonCursor *cursor,
+                                       JsonBatch *batch, JsonEvent *event)
+{
+    const char *end = after_array(at, step->depth, cursor->limits);
+    if (!end)
+        return layout_read_unusual(step, at, cursor, batch, event);
+    if (step->action == READ_CONTAINER)
+        event->values[step->field] = names_intern(&batch->words, at, (size_t)(end - at));
+    return end;
+}
+
+/* The end of the event that follows `at`, or NULL if it fits no layout. */
+SCAN_INLINE const char *read_event(const LayoutStep *step, const char *at, const JsonCursor *cursor,
+                                   JsonBatch *batch, JsonEvent *event)
+{
+    while (step) {
+        if (!text_fits(step, at)) {
+            step = step->other;
+            continue;
+        }
+        const char *end = at + step->length;
+        switch (step->action) {
+        case READ_NOTHING:
+            break;
+        case READ_INTEGER:
+            end = read_integer(end, &event->values[step->field]);
+            break;
+        case READ_TIME:
+            end = read_time(end, &event->values[step->field]);
+            break;
+        case READ_WORD:
+            end = read_string(step, READ_WORD, end, cursor, batch, event);
+            break;
+        case READ_STRING:
+            end = read_string(step, READ_STRING, end, cursor, batch, event);
+            break;
+        case SKIP_STRING:
+            end = read_string(step, SKIP_STRING, end, cursor, batch, event);
+            break;
+        case SKIP_NUMBER:
+            end = skip_number(end);
+            break;
+        case READ_CONTAINER:
+        case SKIP_CONTAINER:
+            end = read_container(step, end, cursor, batch, event);
+            break;
+        case KEEP_EVENT:
+            event->present = step->present;
+            event->values[FIELD_PHASE] = step->phase;
+            event->values[FIELD_CATEGORY] = step->category;
+            batch->events.count++;
+            return end;
+        case COUNT_EVENT:
+            return end;
+        default:
+            __builtin_unreachable();
+        }
+        if (__builtin_expect(!end, false)) {
+            step = step->other;
+            continue;
+        }
+        at = end;
+        step = step->next;
+    }
+    return NULL;
+}
+
+SCAN_INLINE void read_events(const Layouts *layouts, JsonCursor *cursor, JsonBatch *batch)
+{
+    for (const char *at = cursor->at;; batch->seen_events++) {
+        array_reserve(&batch->events, batch->events.count + 1);
+        const char *end = read_event(layouts->first, at, cursor, batch, &batch->events.items[batch->events.count]);
+        if (!end) {
+            cursor->at = at;
+            return;
+        }
+        at = end;
+    }
+}
