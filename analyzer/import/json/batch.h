@@ -5,7 +5,7 @@
 #include "import/json/cursor.h"
 
 typedef enum {
-    AS_TIME,     /* microseconds in the file, nanoseconds here */
+    AS_TIME, /* microseconds in the file, nanoseconds here */
     AS_INTEGER,
     AS_WORD,     /* an id into JsonBatch.words; an array is kept as its text */
     AS_IDENTITY, /* an integer, or else a word: see json_identity_word() */
@@ -14,39 +14,39 @@ typedef enum {
 
 /* X(constant, form, key, another spelling of the key). Fields that come together stand together, so that an
  * event touches few cache lines. To read one more argument, add its row. */
-#define EVENT_FIELDS(X) \
-    X(PHASE, AS_LETTER, "ph", NULL) \
-    X(CATEGORY, AS_WORD, "cat", NULL) \
-    X(NAME, AS_WORD, "name", NULL) \
-    X(PID, AS_IDENTITY, "pid", NULL) \
-    X(TID, AS_IDENTITY, "tid", NULL) \
-    X(TS, AS_TIME, "ts", NULL) \
+#define EVENT_FIELDS(X)                                                                                      \
+    X(PHASE, AS_LETTER, "ph", NULL)                                                                          \
+    X(CATEGORY, AS_WORD, "cat", NULL)                                                                        \
+    X(NAME, AS_WORD, "name", NULL)                                                                           \
+    X(PID, AS_IDENTITY, "pid", NULL)                                                                         \
+    X(TID, AS_IDENTITY, "tid", NULL)                                                                         \
+    X(TS, AS_TIME, "ts", NULL)                                                                               \
     X(DUR, AS_TIME, "dur", NULL)
 
-#define ARGUMENT_FIELDS(X) \
-    X(CORRELATION, AS_INTEGER, "correlation", "correlation id") \
-    X(DEVICE, AS_INTEGER, "device", "Device Id") \
-    X(STREAM, AS_INTEGER, "stream", NULL) \
-    X(BYTES, AS_INTEGER, "bytes", "Bytes") \
-    X(GRID, AS_WORD, "grid", NULL) \
-    X(BLOCK, AS_WORD, "block", NULL) \
-    X(REGISTERS, AS_INTEGER, "registers per thread", NULL) \
-    X(SHARED_BYTES, AS_INTEGER, "shared memory", NULL) \
-    X(SHAPES, AS_WORD, "Input Dims", "Input dims") \
-    X(DEVICE_TYPE, AS_INTEGER, "Device Type", NULL) \
-    X(ADDRESS, AS_INTEGER, "Addr", "addr") \
-    X(TOTAL_ALLOCATED, AS_INTEGER, "Total Allocated", "peak_allocated") \
-    X(TOTAL_RESERVED, AS_INTEGER, "Total Reserved", "peak_reserved") \
-    X(INCREASE_BYTES, AS_INTEGER, "increase_bytes", NULL) \
-    X(PLACE, AS_WORD, "place", NULL) \
-    X(FINE_START, AS_TIME, "start_time", NULL) \
-    X(FINE_END, AS_TIME, "end_time", NULL) \
-    X(AWAITED, AS_INTEGER, "wait_on_cuda_event_record_corr_id", NULL) \
-    X(AWAITED_STREAM, AS_INTEGER, "wait_on_stream", NULL) \
-    X(COLLECTIVE, AS_WORD, "Collective name", NULL) \
-    X(ELEMENTS_IN, AS_INTEGER, "In msg nelems", NULL) \
-    X(ELEMENT_TYPE, AS_WORD, "dtype", NULL) \
-    X(GROUP, AS_WORD, "Process Group Name", "Process Group ID") \
+#define ARGUMENT_FIELDS(X)                                                                                   \
+    X(CORRELATION, AS_INTEGER, "correlation", "correlation id")                                              \
+    X(DEVICE, AS_INTEGER, "device", "Device Id")                                                             \
+    X(STREAM, AS_INTEGER, "stream", NULL)                                                                    \
+    X(BYTES, AS_INTEGER, "bytes", "Bytes")                                                                   \
+    X(GRID, AS_WORD, "grid", NULL)                                                                           \
+    X(BLOCK, AS_WORD, "block", NULL)                                                                         \
+    X(REGISTERS, AS_INTEGER, "registers per thread", NULL)                                                   \
+    X(SHARED_BYTES, AS_INTEGER, "shared memory", NULL)                                                       \
+    X(SHAPES, AS_WORD, "Input Dims", "Input dims")                                                           \
+    X(DEVICE_TYPE, AS_INTEGER, "Device Type", NULL)                                                          \
+    X(ADDRESS, AS_INTEGER, "Addr", "addr")                                                                   \
+    X(TOTAL_ALLOCATED, AS_INTEGER, "Total Allocated", "peak_allocated")                                      \
+    X(TOTAL_RESERVED, AS_INTEGER, "Total Reserved", "peak_reserved")                                         \
+    X(INCREASE_BYTES, AS_INTEGER, "increase_bytes", NULL)                                                    \
+    X(PLACE, AS_WORD, "place", NULL)                                                                         \
+    X(FINE_START, AS_TIME, "start_time", NULL)                                                               \
+    X(FINE_END, AS_TIME, "end_time", NULL)                                                                   \
+    X(AWAITED, AS_INTEGER, "wait_on_cuda_event_record_corr_id", NULL)                                        \
+    X(AWAITED_STREAM, AS_INTEGER, "wait_on_stream", NULL)                                                    \
+    X(COLLECTIVE, AS_WORD, "Collective name", NULL)                                                          \
+    X(ELEMENTS_IN, AS_INTEGER, "In msg nelems", NULL)                                                        \
+    X(ELEMENT_TYPE, AS_WORD, "dtype", NULL)                                                                  \
+    X(GROUP, AS_WORD, "Process Group Name", "Process Group ID")                                              \
     X(GROUP_SIZE, AS_INTEGER, "Group size", NULL)
 
 #define FIELD_CONSTANT(constant, form, key, other_key) FIELD_##constant,
@@ -66,6 +66,7 @@ typedef struct {
 /* The members beside "traceEvents" that are kept. No other leaves the scanner: some hold secrets. */
 typedef enum {
     MEMBER_NEW_DOCUMENT, /* no member: another document starts in the same file */
+    MEMBER_EVENT_LIST,   /* "traceEvents" starts; it has no text */
     MEMBER_BASE_TIME,
     MEMBER_DISTRIBUTED_INFO,
     MEMBER_DEVICE_PROPERTIES,
@@ -85,7 +86,6 @@ typedef struct {
     int64_t seen_events; /* those too that say nothing about time spent, such as flows */
     int64_t skipped_events;
     JsonRepairs repairs;
-    bool has_event_list; /* a "traceEvents" starts in it */
 
     /* A word keeps its id in all batches of one slot and one era, so a reader can remember its meaning. */
     Names words;

@@ -1,7 +1,7 @@
 #include "import/json/document.h"
 
 enum {
-    MOST_WORDS = 1 << 15,   /* a batch forgets its words past this, so that it stays small and in cache */
+    MOST_WORDS = 1 << 15,    /* a batch forgets its words past this, so that it stays small and in cache */
     EVENT_START_BYTES = 256, /* enough to see that an event starts */
     FIRST_LINE_BYTES = 64 << 10
 };
@@ -15,7 +15,8 @@ static int64_t depth_of(const DocumentState *state)
 {
     if (state->place >= PLACE_FIRST_EVENT && state->place <= PLACE_FOUND)
         return state->form == FORM_OBJECT ? 2 : state->form == FORM_ARRAY;
-    return state->place >= PLACE_FIRST_MEMBER && state->place <= PLACE_UNUSED_MEMBER ? 1 + state->skip.depth : 0;
+    return state->place >= PLACE_FIRST_MEMBER && state->place <= PLACE_UNUSED_MEMBER ? 1 + state->skip.depth
+                                                                                     : 0;
 }
 
 static void add_member(JsonBatch *batch, MemberKind kind, const char *begin, const char *end)
@@ -36,7 +37,8 @@ static JsonStatus is_event_line(DocumentReader *reader, bool *is_event)
     JsonStatus status = json_read_event(&trial, &reader->batch, &event, &(ValueSpans){0});
     if (status == JSON_INCOMPLETE && !trial.final && trial.end - trial.at < FIRST_LINE_BYTES)
         return JSON_INCOMPLETE;
-    *is_event = status == JSON_OK && json_has(&event, FIELD_PHASE) && trial.at - reader->cursor.at < FIRST_LINE_BYTES;
+    *is_event =
+        status == JSON_OK && json_has(&event, FIELD_PHASE) && trial.at - reader->cursor.at < FIRST_LINE_BYTES;
     return JSON_OK;
 }
 
@@ -93,11 +95,11 @@ static JsonStatus read_member(DocumentReader *reader)
     if (status != JSON_OK)
         return status == JSON_CLOSED ? JSON_OK : status;
     if (*cursor->at == '[' && json_equals(&key, "traceEvents")) {
-        reader->batch.has_event_list = true;
+        add_member(&reader->batch, MEMBER_EVENT_LIST, NULL, NULL);
         state->place = PLACE_FIRST_EVENT;
         return json_open(cursor);
     }
-    MemberKind kind = MEMBER_NEW_DOCUMENT + 1;
+    MemberKind kind = MEMBER_EVENT_LIST + 1;
     while (kind < MEMBER_COUNT && !json_equals(&key, MEMBER_KEYS[kind]))
         kind++;
     if (kind == MEMBER_COUNT && (*cursor->at == '[' || *cursor->at == '{')) {
@@ -155,7 +157,8 @@ static JsonStatus read_event(DocumentReader *reader)
         return status;
     keep_event(&reader->batch, &event, &spans);
     bool clean = memcmp(&before.repairs, &cursor->repairs, sizeof before.repairs) == 0;
-    if (clean && state->place == PLACE_EVENT && json_has(&event, FIELD_PHASE) && reader->method != SCAN_CAREFUL)
+    if (clean && state->place == PLACE_EVENT && json_has(&event, FIELD_PHASE) &&
+        reader->method != SCAN_CAREFUL)
         layouts_learn(&reader->layouts, before.at, cursor->at, &event, &spans);
     state->place = PLACE_EVENT;
     return JSON_OK;
@@ -174,7 +177,8 @@ static JsonStatus find_event(DocumentReader *reader)
             reader->state.place = PLACE_FOUND;
             return JSON_OK;
         }
-        bool argument = *at == ':' && *next == '{' && (next - at < 3 || !memchr(at, '\n', (size_t)(next - at)));
+        bool argument =
+            *at == ':' && *next == '{' && (next - at < 3 || !memchr(at, '\n', (size_t)(next - at)));
         cursor->at = argument ? next + 1 : next;
     }
     return JSON_INCOMPLETE;
@@ -228,7 +232,6 @@ static void start_batch(DocumentReader *reader)
     JsonBatch *batch = &reader->batch;
     batch->events.count = batch->members.count = 0;
     batch->seen_events = batch->skipped_events = 0;
-    batch->has_event_list = false;
     if (names_limit(&batch->words) > MOST_WORDS) {
         names_free(&batch->words);
         layouts_forget(&reader->layouts);

@@ -12,8 +12,8 @@ typedef enum {
     PLACE_UNUSED_MEMBER,
     PLACE_FIRST_EVENT,
     PLACE_EVENT,
-    PLACE_LOST,     /* in a malformed event */
-    PLACE_FOUND,    /* at the event after one */
+    PLACE_LOST,  /* in a malformed event */
+    PLACE_FOUND, /* at the event after one */
     PLACE_AFTER_END,
     PLACE_TRAILER /* in text after a document that starts no other */
 } DocumentPlace;

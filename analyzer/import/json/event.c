@@ -25,8 +25,8 @@ bool json_event_matters(const JsonEvent *event)
 
 static Field find_field(const JsonValue *key, bool in_arguments)
 {
-    for (Field field = in_arguments ? FIRST_ARGUMENT : 0; field < (in_arguments ? FIELD_COUNT : FIRST_ARGUMENT);
-         field++)
+    for (Field field = in_arguments ? FIRST_ARGUMENT : 0;
+         field < (in_arguments ? FIELD_COUNT : FIRST_ARGUMENT); field++)
         for (size_t i = 0; i < COUNT_OF(FIELDS[field].keys) && FIELDS[field].keys[i]; i++)
             if (*key->begin == *FIELDS[field].keys[i] && json_equals(key, FIELDS[field].keys[i]))
                 return field;

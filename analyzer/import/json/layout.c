@@ -112,7 +112,8 @@ void layouts_learn(Layouts *layouts, const char *begin, const char *end, const J
     bool matters = json_event_matters(event);
     if (!is_learnable(begin, end, matters, spans))
         return;
-    if (!layouts->steps && !(layouts->steps = aligned_alloc(sizeof(LayoutStep), MOST_STEPS * sizeof(LayoutStep))))
+    if (!layouts->steps &&
+        !(layouts->steps = aligned_alloc(sizeof(LayoutStep), MOST_STEPS * sizeof(LayoutStep))))
         memory_exhausted();
     if (layouts->step_count + (spans->count + 1) * (MOST_FIXED_BYTES / STEP_TEXT_BYTES) > MOST_STEPS)
         layouts_forget(layouts);

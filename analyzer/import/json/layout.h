@@ -1,6 +1,7 @@
-/* The fast reader of events. A producer writes all events of one kind with the same text between their values,
- * so that text is learnt from the careful reader, and from then on is checked with one comparison instead of
- * being parsed. The layouts seen so far form a tree. An event that fits none goes to the careful reader. */
+/* The fast reader of events. A producer writes all events of one kind with the same text between their
+ * values, so that text is learnt from the careful reader, and from then on is checked with one comparison
+ * instead of being parsed. The layouts seen so far form a tree. An event that fits none goes to the careful
+ * reader. */
 #pragma once
 
 #include "import/json/event.h"

@@ -28,7 +28,8 @@ SCAN_INLINE const char *after_plain(const char *at)
     for (;; at += sizeof(__m256i)) {
         __m256i bytes = load(at);
         /* Compared as signed, a byte that is not ASCII lies below the space too. */
-        __m256i stops = _mm256_cmpgt_epi8(_mm256_set1_epi8(' '), bytes) | equal(bytes, '"') | equal(bytes, '\\');
+        __m256i stops =
+            _mm256_cmpgt_epi8(_mm256_set1_epi8(' '), bytes) | equal(bytes, '"') | equal(bytes, '\\');
         uint32_t found = (uint32_t)_mm256_movemask_epi8(stops);
         if (found)
             return at + __builtin_ctz(found);

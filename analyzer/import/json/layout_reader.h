@@ -57,7 +57,8 @@ SCAN_INLINE const char *read_integer(const char *at, int64_t *value)
 {
     uint64_t number;
     bool negative = *at == '-';
-    const char *end = __builtin_expect(negative, false) ? read_digits(at + 1, &number) : read_digits(at, &number);
+    const char *end =
+        __builtin_expect(negative, false) ? read_digits(at + 1, &number) : read_digits(at, &number);
     *value = negative ? -(int64_t)number : (int64_t)number;
     return end;
 }
@@ -196,7 +197,8 @@ SCAN_INLINE void read_events(const Layouts *layouts, JsonCursor *cursor, JsonBat
 {
     for (const char *at = cursor->at;; batch->seen_events++) {
         array_reserve(&batch->events, batch->events.count + 1);
-        const char *end = read_event(layouts->first, at, cursor, batch, &batch->events.items[batch->events.count]);
+        const char *end =
+            read_event(layouts->first, at, cursor, batch, &batch->events.items[batch->events.count]);
         if (!end) {
             cursor->at = at;
             return;

@@ -68,7 +68,8 @@ const char *json_parse_number(const char *at, const char *end, int shift, int64_
     int64_t exponent;
     const char *after = read_exponent(last, end, &exponent);
     uint64_t sum;
-    if (!sum_digits(at, last, point - at + exponent + shift, &sum) || (sum > INT64_MAX && (shift || negative)))
+    if (!sum_digits(at, last, point - at + exponent + shift, &sum) ||
+        (sum > INT64_MAX && (shift || negative)))
         return NULL;
     *number = negative ? -(int64_t)sum : (int64_t)sum;
     return *number == UNKNOWN ? NULL : after;

@@ -10,5 +10,6 @@
  * what fits only an unsigned integer wraps, as addresses do. */
 const char *json_parse_number(const char *at, const char *end, int shift, int64_t *number);
 
-/* Microseconds, or the unit that follows, as in "12.5 ms", into nanoseconds. The whole text must be a time. */
+/* Microseconds, or the unit that follows, as in "12.5 ms", into nanoseconds. The whole text must be a time.
+ */
 bool json_parse_time(const char *at, const char *end, int64_t *time_ns);

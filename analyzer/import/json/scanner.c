@@ -82,7 +82,8 @@ static bool cut_plain(Scanner *scanner, Slot *slot)
     for (int64_t window = WINDOW_BYTES; !slot->last && window <= 16 * WINDOW_BYTES; window *= 16) {
         int64_t begin = value_max(slot->offset, end - window);
         set_length(&slot->text, (size_t)(end - begin));
-        int64_t count = input_read_at(scanner->input, begin, slot->text.items, slot->text.count, &slot->error);
+        int64_t count =
+            input_read_at(scanner->input, begin, slot->text.items, slot->text.count, &slot->error);
         if (count < 0)
             return false;
         set_length(&slot->text, (size_t)count);

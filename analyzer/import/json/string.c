@@ -199,10 +199,14 @@ static JsonStatus find_end(JsonCursor *cursor, JsonStringPlace place, JsonValue 
         return cursor->guess_quotes && cursor->final ? guess_end(cursor, place, value) : JSON_INCOMPLETE;
     if (!cursor->guess_quotes) {
         const char *next = json_after_space(value->end + 1);
-        return next >= cursor->end ? JSON_INCOMPLETE : *next && strchr(",:]}", *next) ? JSON_OK : JSON_MALFORMED;
+        return next >= cursor->end              ? JSON_INCOMPLETE
+               : *next && strchr(",:]}", *next) ? JSON_OK
+                                                : JSON_MALFORMED;
     }
     EndVerdict verdict = before_structure(cursor, value->end + 1, place);
-    return verdict == END_NO ? guess_end(cursor, place, value) : verdict == END_UNSEEN ? JSON_INCOMPLETE : JSON_OK;
+    return verdict == END_NO       ? guess_end(cursor, place, value)
+           : verdict == END_UNSEEN ? JSON_INCOMPLETE
+                                   : JSON_OK;
 }
 
 JsonStatus json_read_string(JsonCursor *cursor, JsonStringPlace place, JsonValue *value)

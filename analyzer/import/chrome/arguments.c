@@ -1,0 +1,146 @@
+/* The arguments of events that need more than copying: shapes, launch shapes, collectives, places. */
+#include "import/chrome/builder.h"
+#include "import/json/number.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static int32_t small_or_unknown(int64_t value)
+{
+    return value >= 0 && value <= INT32_MAX ? (int32_t)value : -1;
+}
+
+/* As "[[2, 3], [3]]", however the file was laid out. */
+static NameId shape_name(Names *names, Word shapes)
+{
+    JsonText text = {0};
+    for (const char *at = shapes.text; at < shapes.text + shapes.length; at++) {
+        if (*at > ' ' && *at < 0x7f)
+            *array_push(&text) = *at;
+        if (*at == ',')
+            *array_push(&text) = ' ';
+    }
+    NameId name = names_intern(names, text.items, text.count);
+    array_free(&text);
+    return name;
+}
+
+static int64_t element_bytes(const char *type)
+{
+    static const struct {
+        const char *prefix;
+        int bytes;
+    } TYPES[] = {{"Float8", 1},       {"Float4", 1},        {"Float", 4},  {"Half", 2},
+                 {"BFloat16", 2},     {"Double", 8},        {"Long", 8},   {"Int", 4},
+                 {"Short", 2},        {"Byte", 1},          {"Char", 1},   {"Bool", 1},
+                 {"UInt16", 2},       {"UInt32", 4},        {"UInt64", 8}, {"ComplexHalf", 4},
+                 {"ComplexFloat", 8}, {"ComplexDouble", 16}};
+    for (size_t i = 0; i < COUNT_OF(TYPES); i++)
+        if (strncmp(type, TYPES[i].prefix, strlen(TYPES[i].prefix)) == 0)
+            return TYPES[i].bytes;
+    return 0;
+}
+
+uint32_t arguments_collective_detail(Builder *builder, const JsonEvent *event, NameId shape)
+{
+    HostDetail detail = host_detail_empty();
+    Word group = builder_word(builder, event, FIELD_GROUP);
+    detail.shape = shape;
+    detail.communicator = names_intern(&builder->trace->names, group.text, group.length);
+    detail.group_size = small_or_unknown(json_get(event, FIELD_GROUP_SIZE, -1));
+    int64_t elements = json_get(event, FIELD_ELEMENTS_IN, -1);
+    int64_t each = element_bytes(builder_word(builder, event, FIELD_ELEMENT_TYPE).text);
+    if (elements >= 0 && each > 0 && elements <= INT64_MAX / each)
+        detail.bytes = elements * each;
+    return trace_add_detail(builder->trace, &detail);
+}
+
+/* Operators with the same shapes share one detail. */
+static uint32_t shape_detail(Builder *builder, const JsonEvent *event)
+{
+    WordNote *note = &builder->slot->notes.items[json_word(event, FIELD_SHAPES)];
+    if (!note->shape_detail) {
+        HostDetail detail = host_detail_empty();
+        detail.shape = shape_name(&builder->trace->names, builder_word(builder, event, FIELD_SHAPES));
+        uint32_t *shared = id_map_at(&builder->shape_details, detail.shape, 0);
+        if (*shared == NONE)
+            *shared = trace_add_detail(builder->trace, &detail);
+        note->shape_detail = *shared + 1;
+    }
+    return note->shape_detail - 1;
+}
+
+uint32_t arguments_host_detail(Builder *builder, const JsonEvent *event)
+{
+    uint32_t shapes = json_has(event, FIELD_SHAPES) ? shape_detail(builder, event) : NONE;
+    if (!json_has(event, FIELD_COLLECTIVE))
+        return shapes;
+    return arguments_collective_detail(
+        builder, event, shapes == NONE ? NO_NAME : builder->trace->details.items[shapes].shape);
+}
+
+static void read_dimensions(Word list, int32_t dimensions[3])
+{
+    const char *at = list.text;
+    for (int i = 0; i < 3; i++) {
+        int64_t size;
+        at = at ? json_parse_number(at + strspn(at, "[, \t\r\n\""), list.text + list.length, 0, &size) : NULL;
+        dimensions[i] = at ? small_or_unknown(size) : -1;
+    }
+}
+
+uint32_t arguments_launch_shape(Builder *builder, const JsonEvent *event)
+{
+    if (!json_has(event, FIELD_GRID) && !json_has(event, FIELD_REGISTERS))
+        return NONE;
+    LaunchShape shape = {.registers = small_or_unknown(json_get(event, FIELD_REGISTERS, -1)),
+                         .shared_bytes = small_or_unknown(json_get(event, FIELD_SHARED_BYTES, -1))};
+    uint32_t *known = id_map_at(&builder->slot->launch_shapes,
+                                (uint64_t)json_word(event, FIELD_GRID) << 32 | json_word(event, FIELD_BLOCK),
+                                (uint64_t)(uint32_t)shape.registers << 32 | (uint32_t)shape.shared_bytes);
+    if (*known == NONE) {
+        read_dimensions(builder_word(builder, event, FIELD_GRID), shape.grid);
+        read_dimensions(builder_word(builder, event, FIELD_BLOCK), shape.block);
+        *known = trace_launch_shape(builder->trace, &shape);
+    }
+    return *known;
+}
+
+/* From "Place(gpu:0)". */
+static NameId paddle_place(Names *names, Word place)
+{
+    static const char PREFIX[] = "Place(";
+    if (strstr(place.text, "pinned"))
+        return names_add(names, "pinned");
+    if (strncmp(place.text, PREFIX, strlen(PREFIX)) == 0 && place.text[place.length - 1] == ')')
+        return names_intern(names, place.text + strlen(PREFIX), place.length - strlen(PREFIX) - 1);
+    return names_intern(names, place.text, place.length);
+}
+
+/* The numbers are those of c10::DeviceType. */
+static NameId pytorch_place(Names *names, int64_t type, int64_t device)
+{
+    enum {
+        CPU = 0,
+        CUDA = 1,
+        HIP = 6,
+        XPU = 12
+    };
+    char text[64] = "cpu";
+    if (type == CUDA || type == HIP || type == XPU)
+        snprintf(text, sizeof text, "gpu:%" PRId64, device);
+    else if (type != CPU)
+        snprintf(text, sizeof text, "type%" PRId64 ":%" PRId64, type, device);
+    return names_add(names, text);
+}
+
+NameId arguments_memory_place(Builder *builder, const JsonEvent *event)
+{
+    if (json_has(event, FIELD_PLACE))
+        return paddle_place(&builder->trace->names, builder_word(builder, event, FIELD_PLACE));
+    int64_t type = json_get(event, FIELD_DEVICE_TYPE, 0), device = json_get(event, FIELD_DEVICE, 0);
+    uint32_t *place = id_map_at(&builder->places, (uint64_t)type, (uint64_t)device);
+    if (*place == NONE)
+        *place = pytorch_place(&builder->trace->names, type, device);
+    return *place;
+}

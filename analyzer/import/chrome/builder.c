@@ -1,0 +1,306 @@
+#include "import/chrome/builder.h"
+
+#include "base/hash.h"
+#include "import/json/number.h"
+
+enum {
+    UNFINISHED_DUR_NS = -1000,  /* "dur": -1 is how Chrome's own tools mark an event that never ended */
+    FINE_TOLERANCE_NS = 1000000 /* Paddle's fine times may have passed through a float */
+};
+
+typedef struct {
+    int64_t start_ns, end_ns;
+    bool usable, unfinished;
+} Span;
+
+void builder_start(Builder *builder)
+{
+    *builder = (Builder){
+        .trace = trace_new(), .last_thread.index = NONE, .calling_process = NONE, .fine_origin_ns = UNKNOWN};
+}
+
+void builder_free(Builder *builder)
+{
+    if (builder->trace)
+        trace_free(builder->trace);
+    for (size_t i = 0; i < MOST_SCAN_SLOTS; i++) {
+        array_free(&builder->slots[i].notes);
+        id_map_free(&builder->slots[i].launch_shapes);
+    }
+    names_free(&builder->identities);
+    id_map_free(&builder->processes);
+    id_map_free(&builder->lanes);
+    id_map_free(&builder->shape_details);
+    id_map_free(&builder->places);
+    array_free(&builder->edges);
+    array_free(&builder->waits);
+    array_free(&builder->host_events_before);
+    array_free(&builder->backward_nodes);
+}
+
+void builder_use_batch(Builder *builder, const JsonBatch *batch)
+{
+    SlotNotes *slot = builder->slot = &builder->slots[batch->slot];
+    builder->batch = batch;
+    if (slot->era != batch->era) {
+        slot->era = batch->era;
+        slot->notes.count = 0;
+        id_map_free(&slot->launch_shapes);
+    }
+    size_t known = slot->notes.count;
+    array_resize(&slot->notes, names_limit(&batch->words));
+    memset(slot->notes.items + known, 0, (slot->notes.count - known) * sizeof(WordNote));
+}
+
+/* Paddle's "123(C++)" and "123(Python)" are one thread, and early Kineto's "stream 7" is a stream. Other
+ * names get negative numbers. */
+static int64_t identity_of_name(Builder *builder, const char *text, size_t length)
+{
+    static const char STREAM[] = "stream ";
+    const char *digits = strncmp(text, STREAM, strlen(STREAM)) == 0 ? text + strlen(STREAM) : text;
+    int64_t number;
+    const char *rest = json_parse_number(digits, text + length, 0, &number);
+    if (rest && (!*rest || strcmp(rest, "(C++)") == 0 || strcmp(rest, "(Python)") == 0))
+        return number;
+    return -2 - (int64_t)names_intern(&builder->identities, text, length);
+}
+
+static inline int64_t identity(Builder *builder, const JsonEvent *event, Field field)
+{
+    int64_t value = json_get(event, field, 0);
+    if (!json_identity_is_word(value))
+        return value;
+    NameId word = json_identity_word(value);
+    WordNote *note = &builder->slot->notes.items[word];
+    if (!note->has_identity) {
+        const Names *words = &builder->batch->words;
+        note->identity = identity_of_name(builder, names_text(words, word), names_length(words, word));
+        note->has_identity = true;
+    }
+    return note->identity;
+}
+
+static uint32_t index_of(IdMap *map, int64_t first, int64_t second)
+{
+    uint32_t *index = id_map_at(map, (uint64_t)first, (uint64_t)second);
+    if (*index == NONE)
+        *index = (uint32_t)map->count - 1;
+    return *index;
+}
+
+static inline uint32_t thread_of(Builder *builder, const JsonEvent *event)
+{
+    int64_t pid = identity(builder, event, FIELD_PID), tid = identity(builder, event, FIELD_TID);
+    if (builder->last_thread.index == NONE || builder->last_thread.pid != pid ||
+        builder->last_thread.tid != tid) {
+        builder->last_thread.pid = pid;
+        builder->last_thread.tid = tid;
+        builder->last_thread.index = trace_thread(builder->trace, index_of(&builder->processes, pid, 0), tid);
+    }
+    return builder->last_thread.index;
+}
+
+/* The process is set at the end, when the calls are known. */
+static uint32_t stream_of(Builder *builder, const JsonEvent *event)
+{
+    int64_t device = json_get(event, FIELD_DEVICE, identity(builder, event, FIELD_PID));
+    return trace_stream(builder->trace, 0, device >= 0 && device <= INT32_MAX ? (int32_t)device : 0,
+                        json_get(event, FIELD_STREAM, identity(builder, event, FIELD_TID)));
+}
+
+/* Ids are folded into 32 bits, in which 0 means none. */
+static uint32_t correlation_of(const JsonEvent *event, Field field)
+{
+    int64_t id = json_get(event, field, 0);
+    if (id <= UINT32_MAX)
+        return id > 0 ? (uint32_t)id : 0;
+    return (uint32_t)((uint64_t)id % (UINT32_MAX - 4)) + 1; /* a prime, so that any bit matters */
+}
+
+static bool is_time(int64_t time_ns)
+{
+    return time_ns > -TIME_LIMIT_NS && time_ns < TIME_LIMIT_NS;
+}
+
+/* Paddle's "ts" is its fine start plus an origin, cut to whole microseconds. */
+static void refine_span(Builder *builder, const JsonEvent *event, Span *span)
+{
+    int64_t start = json_get(event, FIELD_FINE_START, UNKNOWN),
+            end = json_get(event, FIELD_FINE_END, UNKNOWN);
+    if (!is_time(start) || !is_time(end) || end < start || !is_time(span->start_ns - start))
+        return;
+    if (builder->fine_origin_ns == UNKNOWN)
+        builder->fine_origin_ns = span->start_ns - start;
+    int64_t shift = span->start_ns - start - builder->fine_origin_ns;
+    if (shift < -FINE_TOLERANCE_NS || shift > FINE_TOLERANCE_NS ||
+        !is_time(builder->fine_origin_ns + start) || !is_time(builder->fine_origin_ns + end))
+        return;
+    builder->fine_shift_ns = value_min(value_max(builder->fine_shift_ns, shift), 999);
+    span->start_ns = builder->fine_origin_ns + start;
+    span->end_ns = builder->fine_origin_ns + end;
+}
+
+static inline Span span_of(Builder *builder, const JsonEvent *event, const Meaning *meaning)
+{
+    int64_t start = json_get(event, FIELD_TS, UNKNOWN);
+    int64_t dur = event->values[FIELD_PHASE] == 'X' ? json_get(event, FIELD_DUR, UNKNOWN) : UNFINISHED_DUR_NS;
+    if (dur == UNFINISHED_DUR_NS && is_time(start))
+        return (Span){start, start, true, true};
+    if (!is_time(start) || dur < 0 || dur >= TIME_LIMIT_NS || !is_time(start + dur))
+        return (Span){0};
+    Span span = {start, start + dur, true, false};
+    if (meaning->producer == PRODUCER_PADDLE)
+        refine_span(builder, event, &span);
+    return span;
+}
+
+static uint32_t skip(Builder *builder)
+{
+    builder->trace->health[HEALTH_SKIPPED_EVENTS]++;
+    return NONE;
+}
+
+static void note_call(Builder *builder, uint32_t thread)
+{
+    uint32_t process = builder->trace->threads.items[thread].process;
+    if (builder->calling_process == NONE)
+        builder->calling_process = process;
+    builder->several_calling_processes |= process != builder->calling_process;
+}
+
+static uint32_t add_host(Builder *builder, const JsonEvent *event, const Meaning *meaning)
+{
+    Trace *trace = builder->trace;
+    Span span = span_of(builder, event, meaning);
+    uint32_t thread = span.usable ? thread_of(builder, event) : NONE, index = (uint32_t)trace->host.count;
+    if (thread == NONE)
+        return skip(builder);
+    bool is_call = meaning->type == EVENT_RUNTIME;
+    bool has_detail = json_has(event, FIELD_SHAPES) || json_has(event, FIELD_COLLECTIVE);
+    *array_push(&trace->host) =
+        (HostEvent){.start_ns = span.start_ns,
+                    .end_ns = span.end_ns,
+                    .name = meaning->name,
+                    .correlation = is_call ? correlation_of(event, FIELD_CORRELATION) : 0,
+                    .detail = has_detail ? arguments_host_detail(builder, event) : NONE,
+                    .thread = thread,
+                    .type = meaning->type,
+                    .flags = span.unfinished ? HOST_UNFINISHED : 0};
+    if (is_call)
+        note_call(builder, thread);
+    builder->marks_backward |= meaning->type == EVENT_BACKWARD;
+    if (meaning->is_backward_node && !builder->marks_backward)
+        *array_push(&builder->backward_nodes) = index;
+    return index;
+}
+
+static uint32_t add_device(Builder *builder, const JsonEvent *event, const Meaning *meaning)
+{
+    Trace *trace = builder->trace;
+    Span span = span_of(builder, event, meaning);
+    DeviceEvent added = {.start_ns = span.start_ns,
+                         .end_ns = span.end_ns,
+                         .name = meaning->name,
+                         .correlation = correlation_of(event, FIELD_CORRELATION),
+                         .stream = stream_of(builder, event),
+                         .type = meaning->type,
+                         .direction = meaning->direction,
+                         .flags = meaning->flags | (span.usable && !span.unfinished ? 0 : DEVICE_UNTIMED)};
+    if (meaning->type == EVENT_KERNEL) {
+        added.launch_shape = arguments_launch_shape(builder, event);
+        added.detail =
+            json_has(event, FIELD_COLLECTIVE) ? arguments_collective_detail(builder, event, NO_NAME) : NONE;
+    } else {
+        added.bytes = json_get(event, FIELD_BYTES, -1) >= 0 ? event->values[FIELD_BYTES] : UNKNOWN;
+    }
+    *array_push(&trace->device) = added;
+    *array_push(&builder->host_events_before) = (uint32_t)trace->host.count;
+    return (uint32_t)trace->device.count - 1;
+}
+
+static void add_memory(Builder *builder, const JsonEvent *event, const Meaning *meaning)
+{
+    int64_t time_ns = json_get(event, FIELD_TS, UNKNOWN);
+    int64_t bytes = json_get(event, FIELD_BYTES, json_get(event, FIELD_INCREASE_BYTES, UNKNOWN));
+    uint32_t thread = is_time(time_ns) && bytes != UNKNOWN ? thread_of(builder, event) : NONE;
+    if (thread == NONE) {
+        skip(builder);
+        return;
+    }
+    *array_push(&builder->trace->memory) =
+        (MemoryEvent){.time_ns = time_ns,
+                      .bytes = bytes,
+                      .address = (uint64_t)json_get(event, FIELD_ADDRESS, 0),
+                      .totals = {json_get(event, FIELD_TOTAL_ALLOCATED, UNKNOWN),
+                                 json_get(event, FIELD_TOTAL_RESERVED, UNKNOWN)},
+                      .place = arguments_memory_place(builder, event),
+                      .thread = thread,
+                      .source = meaning->type};
+}
+
+static void add_wait(Builder *builder, const JsonEvent *event)
+{
+    int64_t stream = json_get(event, FIELD_STREAM, -1);
+    Wait wait = {.correlation = correlation_of(event, FIELD_CORRELATION),
+                 .stream = stream >= 0 && stream != UINT32_MAX ? stream_of(builder, event) : NONE,
+                 .awaited = correlation_of(event, FIELD_AWAITED)};
+    if (wait.correlation)
+        *array_push(&builder->waits) = wait;
+}
+
+static void add_edge(Builder *builder, const JsonEvent *event, uint32_t index, bool on_device)
+{
+    Word name = builder_word(builder, event, FIELD_NAME);
+    uint32_t lane =
+        index_of(&builder->lanes, identity(builder, event, FIELD_PID), identity(builder, event, FIELD_TID));
+    Edge edge = {.time_ns = event->values[FIELD_TS],
+                 .order = builder->edges.count,
+                 .lane = lane,
+                 .name_hash = name.length ? (uint32_t)hash_bytes(name.text, name.length) | 1 : 0,
+                 .event = index,
+                 .correlation = correlation_of(event, FIELD_CORRELATION),
+                 .begins = event->values[FIELD_PHASE] == 'B',
+                 .on_device = on_device};
+    *array_push(&builder->edges) = edge;
+}
+
+static inline const Meaning *meaning_for(Builder *builder, const JsonEvent *event)
+{
+    Meaning *meaning = &builder->slot->notes.items[json_word(event, FIELD_NAME)].meaning;
+    NameId category = json_word(event, FIELD_CATEGORY) + 1;
+    if (meaning->category != category) {
+        *meaning = meaning_of(&builder->trace->names, builder_word(builder, event, FIELD_CATEGORY),
+                              builder_word(builder, event, FIELD_NAME));
+        meaning->category = category;
+        if (meaning->producer > builder->producer)
+            builder->producer = meaning->producer;
+    }
+    return meaning;
+}
+
+void builder_add_event(Builder *builder, const JsonEvent *event)
+{
+    int64_t phase = event->values[FIELD_PHASE];
+    if ((phase == 'B' || phase == 'E') && !is_time(json_get(event, FIELD_TS, UNKNOWN))) {
+        skip(builder);
+        return;
+    }
+    if (phase == 'E') {
+        add_edge(builder, event, NONE, false);
+        return;
+    }
+    const Meaning *meaning = meaning_for(builder, event);
+    uint32_t index = NONE;
+    if (phase != 'X' && phase != 'B') {
+        if (meaning->role == ROLE_MEMORY)
+            add_memory(builder, event, meaning);
+    } else if (meaning->role == ROLE_HOST) {
+        index = add_host(builder, event, meaning);
+    } else if (meaning->role == ROLE_DEVICE) {
+        index = add_device(builder, event, meaning);
+    } else if (meaning->role == ROLE_WAIT) {
+        add_wait(builder, event);
+    }
+    if (phase == 'B')
+        add_edge(builder, event, index, meaning->role == ROLE_DEVICE);
+}

@@ -1,0 +1,122 @@
+#include "import/chrome/chrome.h"
+
+#include "import/chrome/builder.h"
+
+#include <stdlib.h>
+
+enum {
+    MOST_DOCUMENTS = 1 << 16
+};
+
+typedef struct {
+    const ImportLimits *limits;
+    Builder builder;
+    TraceList traces;
+    int64_t seen_events, skipped_events;
+    JsonRepairs repairs;
+
+    /* Documents that are not traces, such as a line of JSON that a program logged after its trace. */
+    int64_t other_documents;
+} Import;
+
+static void end_document(Import *import)
+{
+    Builder *builder = &import->builder;
+    if (builder->has_event_list || builder->seen_events > 0)
+        *array_push(&import->traces) = builder_finish(builder);
+    else
+        import->other_documents++;
+    builder_free(builder);
+    builder_start(builder);
+}
+
+static void add_events(Builder *builder, const JsonBatch *batch, size_t begin, size_t end)
+{
+    builder->seen_events += (int64_t)(end - begin);
+    if (begin < end)
+        builder_use_batch(builder, batch);
+    for (size_t i = begin; i < end; i++)
+        builder_add_event(builder, &batch->events.items[i]);
+}
+
+static bool take_batch(void *context, const JsonBatch *batch, Error *error)
+{
+    Import *import = context;
+    Builder *builder = &import->builder;
+    import->seen_events += batch->seen_events + batch->skipped_events;
+    if (import->seen_events > import->limits->events)
+        return limits_refuse(import->limits, LIMIT_EVENTS, error);
+    size_t done = 0;
+    ARRAY_FOR_EACH (member, &batch->members) {
+        add_events(builder, batch, done, member->events_before);
+        done = member->events_before;
+        if (member->kind == MEMBER_NEW_DOCUMENT)
+            end_document(import);
+        else if (member->kind == MEMBER_EVENT_LIST)
+            builder->has_event_list = true;
+        else
+            members_read(builder, member, import->limits);
+        if (import->traces.count >= MOST_DOCUMENTS)
+            return error_set(error, "it holds more than %d traces, one after another", MOST_DOCUMENTS);
+    }
+    add_events(builder, batch, done, batch->events.count);
+    import->skipped_events += batch->skipped_events;
+    import->repairs.strings += batch->repairs.strings;
+    import->repairs.syntax += batch->repairs.syntax;
+    return true;
+}
+
+/* What is wrong with the file as a whole is counted with its last trace. */
+static void count_problems(const Import *import, ScanResult result)
+{
+    int64_t *health = import->traces.items[import->traces.count - 1]->health;
+    health[HEALTH_TRUNCATED_FILES] += result == SCAN_CUT_SHORT;
+    health[HEALTH_SKIPPED_EVENTS] += import->skipped_events;
+    health[HEALTH_REPAIRED_STRINGS] += import->repairs.strings;
+    health[HEALTH_REPAIRED_SYNTAX] += import->repairs.syntax + import->other_documents;
+}
+
+static ImportResult conclude(const Import *import, ScanResult result, Error *error)
+{
+    if (result == SCAN_FAILED)
+        return IMPORT_FAILED;
+    if (result == SCAN_NOT_JSON) {
+        if (import->traces.count > 0)
+            return IMPORT_FAILED;
+        error_prefix(error, "not a trace: it starts like JSON, but is not");
+        return NOT_A_TRACE;
+    }
+    if (import->traces.count > 0)
+        return IMPORTED;
+    if (result == SCAN_CUT_SHORT) {
+        error_set(error, "it is cut short before any event");
+        return IMPORT_FAILED;
+    }
+    error_set(error, "not a trace: it is JSON, but has no \"traceEvents\" and is not a list of events");
+    return NOT_A_TRACE;
+}
+
+ImportResult chrome_import(Input *input, const ImportLimits *limits, const ScanRequest *tuning,
+                           TraceList *traces, Error *error)
+{
+    Import import = {.limits = limits};
+    builder_start(&import.builder);
+    ScanRequest request = tuning ? *tuning : (ScanRequest){0};
+    request.take = take_batch;
+    request.context = &import;
+    ScanResult scanned = json_scan(input, limits, &request, error);
+    if (scanned != SCAN_FAILED)
+        end_document(&import);
+    builder_free(&import.builder);
+
+    ImportResult result = conclude(&import, scanned, error);
+    if (result == IMPORTED)
+        count_problems(&import, scanned);
+    ARRAY_FOR_EACH (trace, &import.traces)
+        if (result == IMPORTED)
+            *array_push(traces) = *trace;
+        else
+            trace_free(*trace);
+    array_free(&import.traces);
+    return result;
+}

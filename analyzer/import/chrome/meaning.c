@@ -1,0 +1,147 @@
+/* Each producer's categories and names, settled into the model's types. */
+#include "import/chrome/builder.h"
+#include "import/spelling.h"
+
+#include <strings.h>
+
+typedef struct {
+    const char *category;
+    Role role;
+    int type;
+} Category;
+
+static const Category PYTORCH_CATEGORIES[] = {
+    {"cpu_op", ROLE_HOST, EVENT_OPERATOR},
+    {"Operator", ROLE_HOST, EVENT_OPERATOR},
+    {"user_annotation", ROLE_HOST, EVENT_RANGE},
+    {"python_function", ROLE_HOST, EVENT_PYTHON},
+    {"cuda_runtime", ROLE_HOST, EVENT_RUNTIME},
+    {"cuda_driver", ROLE_HOST, EVENT_RUNTIME},
+    {"xpu_runtime", ROLE_HOST, EVENT_RUNTIME},
+    {"Runtime", ROLE_HOST, EVENT_RUNTIME},
+    {"kernel", ROLE_DEVICE, EVENT_KERNEL},
+    {"gpu_memcpy", ROLE_DEVICE, EVENT_MEMCPY},
+    {"Memcpy", ROLE_DEVICE, EVENT_MEMCPY},
+    {"gpu_memset", ROLE_DEVICE, EVENT_MEMSET},
+    {"Memset", ROLE_DEVICE, EVENT_MEMSET},
+    {"cuda_sync", ROLE_WAIT, 0},
+    {"cuda_event", ROLE_NONE, 0},
+    {"Trace", ROLE_NONE, 0},
+    {"gpu_user_annotation", ROLE_NONE, 0},
+    {"overhead", ROLE_NONE, 0},
+    {"cuda_profiler_range", ROLE_NONE, 0},
+    {NULL, ROLE_NONE, 0},
+};
+
+/* Those that only Paddle has. */
+static const Category PADDLE_CATEGORIES[] = {
+    {"ProfileStep", ROLE_HOST, EVENT_STEP},
+    {"OperatorInner", ROLE_HOST, EVENT_OPERATOR_INNER},
+    {"CudaRuntime", ROLE_HOST, EVENT_RUNTIME},
+    {"UserDefined", ROLE_HOST, EVENT_INTERNAL},
+    {"PythonUserDefined", ROLE_HOST, EVENT_RANGE},
+    {"PythonOp", ROLE_HOST, EVENT_PYTHON},
+    {"DygraphKernelLaunch", ROLE_HOST, EVENT_INTERNAL},
+    {"StaticKernelLaunch", ROLE_HOST, EVENT_INTERNAL},
+    {NULL, ROLE_NONE, 0},
+};
+
+/* Those that others use too. They are Paddle's where the name ends in a duration. */
+static const Category PADDLE_PLAIN_CATEGORIES[] = {
+    {"Dataloader", ROLE_HOST, EVENT_DATALOADER},
+    {"Forward", ROLE_HOST, EVENT_FORWARD},
+    {"Backward", ROLE_HOST, EVENT_BACKWARD},
+    {"Optimization", ROLE_HOST, EVENT_OPTIMIZATION},
+    {"Communication", ROLE_HOST, EVENT_COMMUNICATION},
+    {"Operator", ROLE_HOST, EVENT_OPERATOR},
+    {"Kernel", ROLE_DEVICE, EVENT_KERNEL},
+    {"Memcpy", ROLE_DEVICE, EVENT_MEMCPY},
+    {"Memset", ROLE_DEVICE, EVENT_MEMSET},
+    {NULL, ROLE_NONE, 0},
+};
+
+static const Category *find_category(const Category *table, Word category)
+{
+    for (; table->category; table++)
+        if (strcasecmp(table->category, category.text) == 0)
+            return table;
+    return NULL;
+}
+
+/* The length of a name without the "[1.234 ms]" that Paddle ends it with. */
+static size_t without_duration(Word name)
+{
+    if (name.length < strlen("[0 ms]"))
+        return name.length;
+    const char *unit = name.text + name.length - strlen(" ms]"), *at = unit;
+    if (strcmp(unit, " ms]") != 0 && strcmp(unit, " us]") != 0)
+        return name.length;
+    while (at > name.text && (json_is_digit(at[-1]) || at[-1] == '.'))
+        at--;
+    return at < unit && at > name.text && at[-1] == '[' ? (size_t)(at - 1 - name.text) : name.length;
+}
+
+static Direction direction_of(const char *name)
+{
+    static const struct {
+        const char *mark;
+        Direction direction;
+    } MARKS[] = {{"HtoD", DIRECTION_H2D}, {"DtoH", DIRECTION_D2H}, {"DtoD", DIRECTION_D2D},
+                 {"PtoP", DIRECTION_P2P}, {"HtoH", DIRECTION_H2H}, {"HtoA", DIRECTION_H2D},
+                 {"AtoH", DIRECTION_D2H}, {"AtoA", DIRECTION_D2D}, {"AtoD", DIRECTION_D2D},
+                 {"DtoA", DIRECTION_D2D}, {"H2D", DIRECTION_H2D},  {"D2H", DIRECTION_D2H},
+                 {"D2D", DIRECTION_D2D},  {"P2P", DIRECTION_P2P}};
+    for (size_t i = 0; i < COUNT_OF(MARKS); i++)
+        if (strcasestr(name, MARKS[i].mark))
+            return MARKS[i].direction;
+    return DIRECTION_UNKNOWN;
+}
+
+static void settle_pytorch_host(Meaning *meaning, Word *name)
+{
+    static const char MODULE[] = "nn.Module: ";
+    if (strncmp(name->text, MODULE, strlen(MODULE)) == 0) {
+        meaning->type = EVENT_MODULE;
+        *name = (Word){name->text + strlen(MODULE), name->length - strlen(MODULE)};
+    } else if (meaning->type != EVENT_PYTHON && meaning->type != EVENT_RUNTIME) {
+        meaning->type = pytorch_event_type(name->text, meaning->type);
+        meaning->is_backward_node = meaning->type == EVENT_OPERATOR && pytorch_is_backward_node(name->text);
+    }
+}
+
+static Meaning classify(Word category, Word *name)
+{
+    if (strcmp(name->text, "[memory]") == 0) {
+        bool reserved = strncmp(category.text, "Reserved", strlen("Reserved")) == 0;
+        return (Meaning){.role = ROLE_MEMORY,
+                         .type = reserved ? MEMORY_FRAMEWORK_RESERVED : MEMORY_FRAMEWORK_ALLOCATED};
+    }
+    size_t stem = without_duration(*name);
+    const Category *found = find_category(PADDLE_CATEGORIES, category);
+    if (!found && stem < name->length)
+        found = find_category(PADDLE_PLAIN_CATEGORIES, category);
+    if (found) {
+        name->length = stem;
+        return (Meaning){.role = found->role, .type = found->type, .producer = PRODUCER_PADDLE};
+    }
+    if ((found = find_category(PYTORCH_CATEGORIES, category)))
+        return (Meaning){.role = found->role, .type = found->type, .producer = PRODUCER_PYTORCH};
+    return (Meaning){.role = ROLE_HOST, .type = EVENT_RANGE};
+}
+
+Meaning meaning_of(Names *names, Word category, Word name)
+{
+    Meaning meaning = classify(category, &name);
+    if (meaning.role == ROLE_HOST && meaning.producer != PRODUCER_PADDLE)
+        settle_pytorch_host(&meaning, &name);
+    if (meaning.role != ROLE_HOST && meaning.role != ROLE_DEVICE)
+        return meaning;
+    if (meaning.type == EVENT_MEMCPY) {
+        meaning.direction = direction_of(name.text);
+        meaning.flags = strstr(name.text, "Pageable") ? DEVICE_PAGEABLE : 0;
+    }
+    meaning.name = meaning.type == EVENT_RUNTIME  ? spelling_api_name(names, name.text, name.length)
+                   : meaning.type == EVENT_KERNEL ? spelling_demangled(names, name.text, name.length)
+                                                  : names_intern(names, name.text, name.length);
+    return meaning;
+}

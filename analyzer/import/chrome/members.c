@@ -1,0 +1,90 @@
+/* What a document says of the whole run: rank, devices, time base and CPU utilization. */
+#include "import/chrome/builder.h"
+#include "import/json/number.h"
+
+#include <math.h>
+
+/* Finds a member of the object at the cursor, which does not move. */
+static bool find_member(JsonCursor cursor, const char *wanted, JsonValue *value)
+{
+    if (*cursor.at != '{' || json_open(&cursor) != JSON_OK)
+        return false;
+    JsonValue key;
+    for (bool first = true; json_next_member(&cursor, first, &key) == JSON_OK; first = false) {
+        if (json_read_value(&cursor, value) != JSON_OK)
+            return false;
+        if (json_equals(&key, wanted))
+            return true;
+    }
+    return false;
+}
+
+static int64_t number_of(const JsonValue *value, int shift)
+{
+    int64_t number;
+    return json_parse_number(value->begin, value->end, shift, &number) == value->end ? number : UNKNOWN;
+}
+
+/* A number that is not negative, or UNKNOWN. */
+static int64_t find_number(const JsonCursor *cursor, const char *key, int shift)
+{
+    JsonValue value;
+    int64_t number = find_member(*cursor, key, &value) ? number_of(&value, shift) : UNKNOWN;
+    return number < 0 ? UNKNOWN : number;
+}
+
+static double find_share(const JsonCursor *cursor, const char *key)
+{
+    int64_t millionths = find_number(cursor, key, 6);
+    return millionths == UNKNOWN ? NAN : (double)millionths / 1e6;
+}
+
+static void read_devices(Trace *trace, JsonCursor *cursor)
+{
+    if (*cursor->at != '[' || json_open(cursor) != JSON_OK)
+        return;
+    JsonText scratch = {0};
+    for (bool first = true; json_next_element(cursor, first) == JSON_OK && *cursor->at == '{';
+         first = false) {
+        JsonValue name;
+        int64_t device = find_number(cursor, "id", 0);
+        if (device >= 0 && device <= INT16_MAX && find_member(*cursor, "name", &name) &&
+            name.kind == JSON_STRING) {
+            size_t length;
+            const char *text = json_decode(&name, &scratch, &length);
+            trace_name_device(trace, (int32_t)device, names_intern(&trace->names, text, length));
+        }
+        if (json_read_value(cursor, &name) != JSON_OK)
+            break;
+    }
+    array_free(&scratch);
+}
+
+void members_read(Builder *builder, const JsonMember *member, const ImportLimits *limits)
+{
+    Trace *trace = builder->trace;
+    /* A copy ends in the padding that a cursor needs. */
+    JsonText text = {0};
+    size_t length = (size_t)(member->end - member->begin);
+    array_resize(&text, length + 1 + JSON_PADDING);
+    memset(mempcpy(text.items, member->begin, length), 0, 1 + JSON_PADDING);
+    text.items[length] = ' ';
+    JsonCursor cursor = {.at = text.items,
+                         .end = text.items + length + 1,
+                         .final = true,
+                         .guess_quotes = true,
+                         .limits = limits};
+    JsonValue value;
+    if (member->kind == MEMBER_BASE_TIME && json_read_value(&cursor, &value) == JSON_OK) {
+        builder->base_time_ns = value_max(number_of(&value, 0), 0);
+    } else if (member->kind == MEMBER_DISTRIBUTED_INFO) {
+        int64_t rank = find_number(&cursor, "rank", 0);
+        trace->rank = rank <= INT32_MAX ? rank : UNKNOWN;
+    } else if (member->kind == MEMBER_DEVICE_PROPERTIES) {
+        read_devices(trace, &cursor);
+    } else if (member->kind == MEMBER_EXTRA_INFO) {
+        trace->run.process_cpu = find_share(&cursor, "Process Cpu Utilization");
+        trace->run.system_cpu = find_share(&cursor, "System Cpu Utilization");
+    }
+    array_free(&text);
+}

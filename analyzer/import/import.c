@@ -1,0 +1,74 @@
+#include "import/import.h"
+
+#include "base/text.h"
+#include "import/chrome/chrome.h"
+#include "import/native/native.h"
+
+#include <stdlib.h>
+
+static int64_t read_input(void *input, void *buffer, size_t size, Error *error)
+{
+    return input_read(input, buffer, size, error);
+}
+
+static bool has_suffix(const char *path, const char *suffix)
+{
+    size_t length = strlen(path);
+    return length >= strlen(suffix) && strcmp(path + length - strlen(suffix), suffix) == 0;
+}
+
+static ImportResult explain_nsys_report(const char *path, Error *error)
+{
+    char *word = text_shell_word(path);
+    error_set(error,
+              "only Nsight Systems can read its reports; run `nsys export --type sqlite %s`, and name the "
+              ".sqlite file that it writes",
+              word);
+    free(word);
+    return NOT_A_TRACE;
+}
+
+static ImportResult import_input(const char *path, const char *name, Input *input,
+                                 const ImportOptions *options, TraceList *traces, Error *error)
+{
+    const uint8_t *head;
+    size_t length = input_peek(input, &head);
+    if (format_of(head, length) >= FORMAT_JSON) {
+        if (!input_decode_text(input, error))
+            return IMPORT_FAILED;
+        length = input_peek(input, &head);
+    }
+    switch (format_of(head, length)) {
+    case FORMAT_NATIVE:
+        return native_import_stream(name, read_input, input, options, traces, error) ? IMPORTED
+                                                                                     : IMPORT_FAILED;
+    case FORMAT_JSON:
+        return chrome_import(input, &options->limits, NULL, traces, error);
+    case FORMAT_NSYS_REPORT:
+        return explain_nsys_report(path, error);
+    default:
+        if (length == 0 && input_cut_short(input)) {
+            error_set(error, "it is cut short before any event");
+            return IMPORT_FAILED;
+        }
+        /* NVIDIA does not document the format, so its name is a second sign of it. */
+        if (length > 0 && (has_suffix(path, ".nsys-rep") || has_suffix(path, ".qdrep")))
+            return explain_nsys_report(path, error);
+        format_explain(head, length, error);
+        return NOT_A_TRACE;
+    }
+}
+
+bool import_source(const Source *source, const ImportOptions *options, TraceList *traces, Error *error)
+{
+    if (source->native)
+        return native_import(source, options, traces, error);
+    const char *path = source->paths.items[0], *name = strcmp(path, "-") == 0 ? "standard input" : path;
+    Input *input = input_open(path, options, error);
+    ImportResult result = input ? import_input(path, name, input, options, traces, error) : IMPORT_FAILED;
+    input_close(input);
+    if (result == IMPORTED || (result == NOT_A_TRACE && source->optional))
+        return true;
+    bool named = strncmp(error->text, name, strlen(name)) == 0 && error->text[strlen(name)] == ':';
+    return named ? false : error_prefix(error, "%s", name);
+}

@@ -1,0 +1,46 @@
+#include "import/pytorch_names.h"
+
+#include <ctype.h>
+
+static const struct {
+    const char *prefix;
+    EventType type;
+} MARKS[] = {
+    {"ProfilerStep#", EVENT_STEP},
+    {"enumerate(DataLoader)#", EVENT_DATALOADER},
+    {"enumerate(DataPipe)#", EVENT_DATALOADER},
+    {"DistributedDataParallel.forward", EVENT_FORWARD},
+    {"FullyShardedDataParallel.forward", EVENT_FORWARD},
+    {"DataParallel.forward", EVENT_FORWARD},
+    {"autograd::engine::evaluate_function: ", EVENT_BACKWARD},
+    {"Optimizer.step#", EVENT_OPTIMIZATION},
+    {"Optimizer.zero_grad#", EVENT_OPTIMIZATION},
+    {"nccl:", EVENT_COMMUNICATION},
+    {"gloo:", EVENT_COMMUNICATION},
+    {"xccl:", EVENT_COMMUNICATION},
+    {"ucc:", EVENT_COMMUNICATION},
+    {"mpi:", EVENT_COMMUNICATION},
+};
+
+EventType pytorch_event_type(const char *name, EventType otherwise)
+{
+    for (size_t i = 0; i < COUNT_OF(MARKS); i++) {
+        size_t length = strlen(MARKS[i].prefix);
+        if (strncmp(name, MARKS[i].prefix, length) == 0 && name[length] != ':') /* not a C++ namespace */
+            return MARKS[i].type;
+    }
+    return otherwise;
+}
+
+bool pytorch_is_backward_node(const char *name)
+{
+    static const char SUFFIX[] = "Backward";
+    size_t length = strlen(name);
+    while (length > 0 && isdigit((unsigned char)name[length - 1]))
+        length--;
+    return (length > strlen(SUFFIX) &&
+            strncmp(name + length - strlen(SUFFIX), SUFFIX, strlen(SUFFIX)) == 0) ||
+           strcmp(name, "torch::autograd::AccumulateGrad") == 0 ||
+           strcmp(name, "torch::autograd::CopyBackwards") == 0 ||
+           strcmp(name, "torch::autograd::CopySlices") == 0;
+}

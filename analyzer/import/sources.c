@@ -1,0 +1,136 @@
+/* From paths to sources: folders are searched, and the files of our own format are grouped by rank. */
+#include "import/import.h"
+#include "import/native/native.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef ARRAY(char *) PathList;
+
+typedef struct {
+    SourceList *sources;
+    PathList native;
+    IdMap seen; /* by device and inode, so that no file counts twice and no link leads in a circle */
+} Search;
+
+static void free_paths(PathList *paths)
+{
+    ARRAY_FOR_EACH (path, paths)
+        free(*path);
+    array_free(paths);
+}
+
+void import_free_sources(SourceList *sources)
+{
+    ARRAY_FOR_EACH (source, sources) {
+        ARRAY_FOR_EACH (path, &source->paths)
+            free(*path);
+        array_free(&source->paths);
+    }
+    array_free(sources);
+}
+
+static bool is_new(Search *search, const struct stat *status)
+{
+    uint32_t *seen = id_map_at(&search->seen, status->st_dev, status->st_ino);
+    bool first = *seen == NONE;
+    *seen = 0;
+    return first;
+}
+
+static bool is_native(const char *path)
+{
+    uint8_t head[NATIVE_RECOGNIZE_BYTES];
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return false; /* reading it will say why */
+    ssize_t length = read(descriptor, head, sizeof head);
+    close(descriptor);
+    return length > 0 && native_recognize(head, (size_t)length);
+}
+
+static void add_file(Search *search, const char *path, const struct stat *status, bool optional)
+{
+    char *copy = memory_copy_text(path, strlen(path));
+    if (S_ISREG(status->st_mode) && strcmp(path, "-") != 0 && is_native(path)) {
+        *array_push(&search->native) = copy;
+        return;
+    }
+    Source *source = array_push(search->sources);
+    *source = (Source){.file_bytes = S_ISREG(status->st_mode) ? status->st_size : 0, .optional = optional};
+    *array_push(&source->paths) = copy;
+}
+
+static int is_visible(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
+}
+
+/* Adds the folder's files, with numbers in their names in numeric order, and queues its folders. */
+static bool read_folder(Search *search, const char *folder, PathList *folders, Error *error)
+{
+    struct dirent **entries;
+    int count = scandir(folder, &entries, is_visible, versionsort);
+    if (count < 0)
+        return error_set(error, "%s: %m", folder);
+    for (int i = 0; i < count; i++) {
+        char *path =
+            memory_format("%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", entries[i]->d_name);
+        struct stat status;
+        bool usable = stat(path, &status) == 0 && (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) &&
+                      is_new(search, &status);
+        if (usable && S_ISREG(status.st_mode))
+            add_file(search, path, &status, true);
+        if (usable && S_ISDIR(status.st_mode))
+            *array_push(folders) = path;
+        else
+            free(path);
+        free(entries[i]);
+    }
+    free(entries);
+    return true;
+}
+
+static bool add_folder(Search *search, const char *top, Error *error)
+{
+    size_t before = search->sources->count + search->native.count, native_before = search->native.count;
+    PathList folders = {0};
+    bool good = read_folder(search, top, &folders, error);
+    /* A run of ours is one folder, so folders inside it are other runs. */
+    for (size_t i = 0; good && i < folders.count && (i > 0 || search->native.count == native_before); i++)
+        good = read_folder(search, folders.items[i], &folders, error);
+    free_paths(&folders);
+    if (good && search->sources->count + search->native.count == before)
+        return error_set(error, "%s: the folder holds no trace", top);
+    return good;
+}
+
+static bool add_path(Search *search, const char *path, Error *error)
+{
+    struct stat status;
+    if ((strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(path, &status)) != 0)
+        return error_set(error, "%s: %m", path);
+    if (!is_new(search, &status))
+        return true;
+    if (S_ISDIR(status.st_mode) && strcmp(path, "-") != 0)
+        return add_folder(search, path, error);
+    add_file(search, path, &status, false);
+    return true;
+}
+
+bool import_find_sources(char *const paths[], size_t count, SourceList *sources, Error *error)
+{
+    Search search = {.sources = sources};
+    bool good = true;
+    for (size_t i = 0; good && i < count; i++)
+        good = add_path(&search, paths[i], error);
+    if (good && search.native.count > 0)
+        good = native_group(search.native.items, search.native.count, sources, error);
+    free_paths(&search.native);
+    id_map_free(&search.seen);
+    return good;
+}
