@@ -3,8 +3,6 @@
 #include "base/memory.h"
 #include "import/native/native.h"
 
-#pragma weak native_recognize
-
 #define MAGIC(offset, bytes) offset, bytes, sizeof(bytes) - 1
 
 typedef struct {
@@ -66,7 +64,7 @@ static bool looks_like_json(const uint8_t *head, size_t length)
 
 Format format_of(const uint8_t *head, size_t length)
 {
-    if (native_recognize && native_recognize(head, length))
+    if (native_recognize(head, length))
         return FORMAT_NATIVE;
     if (has_magic(head, length, &(Magic){MAGIC(0, "SQLite format 3\0"), NULL}))
         return FORMAT_SQLITE;

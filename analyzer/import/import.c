@@ -6,9 +6,6 @@
 
 #include <stdlib.h>
 
-#pragma weak native_import
-#pragma weak native_import_stream
-
 static int64_t read_input(void *input, void *buffer, size_t size, Error *error)
 {
     return input_read(input, buffer, size, error);

@@ -9,9 +9,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#pragma weak native_recognize
-#pragma weak native_group
-
 typedef ARRAY(char *) PathList;
 
 typedef struct {
@@ -53,7 +50,7 @@ static bool is_native(const char *path)
         return false; /* reading it will say why */
     ssize_t length = read(descriptor, head, sizeof head);
     close(descriptor);
-    return length > 0 && native_recognize && native_recognize(head, (size_t)length);
+    return length > 0 && native_recognize(head, (size_t)length);
 }
 
 static void add_file(Search *search, const char *path, const struct stat *status, bool optional)
