@@ -5,9 +5,9 @@ VERSION := 0.1.0
 BUILD ?= build
 VENV ?= build/venv
 
-# The toolkit that scripts/setup unpacks is the last resort. Only the recorder and the tests need one.
-CUDA_CANDIDATES := $(CUDA_HOME) $(patsubst %/bin/nvcc,%,$(realpath $(shell command -v nvcc))) \
-                   /usr/local/cuda $(CURDIR)/build/cuda
+# Only the recorder and the tests need a toolkit. scripts/setup makes build/cuda where it finds no whole one.
+CUDA_CANDIDATES := $(CURDIR)/build/cuda $(CUDA_HOME) \
+                   $(patsubst %/bin/nvcc,%,$(realpath $(shell command -v nvcc))) /usr/local/cuda
 CUDA_ROOT ?= $(firstword $(foreach root,$(CUDA_CANDIDATES),$(if $(wildcard $(root)/include/cuda.h),$(root))))
 CUDA_INCLUDES := $(addprefix -isystem ,$(wildcard $(CUDA_ROOT)/include $(CUDA_ROOT)/extras/CUPTI/include))
 NVCC := $(CUDA_ROOT)/bin/nvcc
@@ -33,6 +33,9 @@ $(BUILD)/obj/%.o: %.c
 
 include $(wildcard analyzer/build.mk preload/build.mk tests/*/build.mk tests/build.mk)
 -include $(shell find $(BUILD)/obj $(BUILD)/tidy -name '*.d' 2>/dev/null)
+
+print-%:
+	@echo '$($*)'
 
 clean:
 	rm -rf $(BUILD)
