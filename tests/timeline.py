@@ -1,4 +1,4 @@
-"""Writes small traces in PyTorch's JSON, for tests whose values are worked out by hand. Times are microseconds."""
+"""Writes small traces in PyTorch's JSON, for tests with values worked out by hand. Times are microseconds."""
 
 import json
 

@@ -79,13 +79,15 @@ Model *model_build(Trace *trace, const ModelOptions *options)
     model->device = memory_new(trace->device.count, sizeof *model->device);
     model->memory = memory_new(trace->memory.count, sizeof *model->memory);
     model->start_ns = model->end_ns = first_time_ns(trace);
-    model->device_timed = strcmp(model_name(model, trace->run.device_timing), "none") != 0;
 
     parallel_for(2, link_side, model);
     model_find_steps(model, options->step_at);
     model_find_phases(model);
     model_follow_memory(model);
     complete_device_nodes(model);
+    /* With neither calls nor device events, the program did not use a device, and that is known. */
+    model->device_timed = strcmp(model_name(model, trace->run.device_timing), "none") != 0 ||
+                          (trace->device.count == 0 && !model_has(model, EVENT_RUNTIME));
     return model;
 }
 
