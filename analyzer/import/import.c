@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "import/chrome/chrome.h"
 #include "import/native/native.h"
+#include "import/nsys/nsys.h"
 
 #include <stdlib.h>
 
@@ -42,6 +43,8 @@ static ImportResult import_input(const char *path, const char *name, Input *inpu
     case FORMAT_NATIVE:
         return native_import_stream(name, read_input, input, options, traces, error) ? IMPORTED
                                                                                      : IMPORT_FAILED;
+    case FORMAT_SQLITE:
+        return nsys_import(path, input, options, traces, error);
     case FORMAT_JSON:
         return chrome_import(input, &options->limits, NULL, traces, error);
     case FORMAT_NSYS_REPORT:

@@ -4,6 +4,7 @@
 #include "import/json/number.h"
 
 enum {
+    MOST_CALLS_SEARCHED = 64,
     UNFINISHED_DUR_NS = -1000,  /* "dur": -1 is how Chrome's own tools mark an event that never ended */
     FINE_TOLERANCE_NS = 1000000 /* Paddle's fine times may have passed through a float */
 };
@@ -218,6 +219,22 @@ static uint32_t add_device(Builder *builder, const JsonEvent *event, const Meani
     return (uint32_t)trace->device.count - 1;
 }
 
+/* Paddle cuts a memory event's time to whole microseconds, but writes it after the event that it lies in. */
+static int64_t fine_memory_time(const Builder *builder, int64_t time_ns, uint32_t thread)
+{
+    const Trace *trace = builder->trace;
+    time_ns += 500 - builder->fine_shift_ns;
+    for (size_t i = trace->host.count; i-- > 0 && trace->host.count - i < MOST_CALLS_SEARCHED;) {
+        const HostEvent *owner = &trace->host.items[i];
+        if (owner->type == EVENT_RUNTIME)
+            continue;
+        bool near =
+            owner->thread == thread && time_ns > owner->start_ns - 1500 && time_ns < owner->end_ns + 1500;
+        return near ? value_max(value_min(time_ns, owner->end_ns - 1), owner->start_ns) : time_ns;
+    }
+    return time_ns;
+}
+
 static void add_memory(Builder *builder, const JsonEvent *event, const Meaning *meaning)
 {
     int64_t time_ns = json_get(event, FIELD_TS, UNKNOWN);
@@ -227,6 +244,8 @@ static void add_memory(Builder *builder, const JsonEvent *event, const Meaning *
         skip(builder);
         return;
     }
+    if (builder->fine_origin_ns != UNKNOWN && is_time(time_ns + 1000) && is_time(time_ns - 1000))
+        time_ns = fine_memory_time(builder, time_ns, thread);
     *array_push(&builder->trace->memory) =
         (MemoryEvent){.time_ns = time_ns,
                       .bytes = bytes,

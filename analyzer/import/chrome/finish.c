@@ -118,10 +118,8 @@ static void settle_times(Builder *builder)
         event->start_ns += base_ns;
         event->end_ns += base_ns;
     }
-    /* The fine shift corrects fine times only, which memory events do not have. */
-    if (base_ns > builder->fine_shift_ns)
-        ARRAY_FOR_EACH (event, &trace->memory)
-            event->time_ns += builder->base_time_ns;
+    ARRAY_FOR_EACH (event, &trace->memory)
+        event->time_ns += base_ns;
 }
 
 /* The call with the device event's id that stands nearest to it in the file. */

@@ -1,0 +1,118 @@
+#include "import/nsys/nsys.h"
+
+#include "import/nsys/export.h"
+
+#include <stdlib.h>
+
+static void free_export(Export *export)
+{
+    ARRAY_FOR_EACH (process, &export->processes) {
+        trace_free(process->trace);
+        id_map_free(&process->names);
+        id_map_free(&process->event_records);
+        id_map_free(&process->call_details);
+        id_map_free(&process->call_memory);
+    }
+    array_free(&export->processes);
+    names_free(&export->strings);
+    id_map_free(&export->string_ids);
+    id_map_free(&export->process_index);
+    array_free(&export->gpus);
+    array_free(&export->scratch);
+}
+
+static bool uses_device(const Process *process)
+{
+    return process->trace->device.count > 0;
+}
+
+/* Ranks are in the order of their pids, before any process that ran nothing on a device. */
+static int compare_processes(const void *left, const void *right)
+{
+    const Process *a = left, *b = right;
+    if (uses_device(a) != uses_device(b))
+        return uses_device(a) ? -1 : 1;
+    return a->id < b->id ? -1 : a->id > b->id;
+}
+
+static void finish_process(const Export *export, const Process *process, uint32_t position)
+{
+    Trace *trace = process->trace;
+    ARRAY_FOR_EACH (event, &trace->host)
+        if (event->flags & HOST_UNFINISHED)
+            event->end_ns = process->last_ns;
+    ARRAY_FOR_EACH (thread, &trace->threads)
+        thread->process = position;
+    ARRAY_FOR_EACH (stream, &trace->streams)
+        stream->process = position;
+    ARRAY_FOR_EACH (gpu, &export->gpus)
+        trace_name_device(trace, gpu->device,
+                          names_add(&trace->names, names_text(&export->strings, gpu->name)));
+    trace->run.format = names_add(&trace->names, "nsys");
+    trace->run.device_timing = names_add(&trace->names, uses_device(process) ? "profiler" : "none");
+}
+
+/* An export names no parents. Where only one process uses a device, the others are taken for its helpers. */
+static bool hand_over(Export *export, bool cut_short, TraceList *traces, Error *error)
+{
+    if (export->processes.count == 0 && cut_short)
+        return error_set(error, "it is cut short before any event");
+    if (export->processes.count == 0)
+        *array_push(&export->processes) = (Process){.trace = trace_new()};
+    Process *processes = export->processes.items;
+    size_t count = export->processes.count;
+    qsort(processes, count, sizeof *processes, compare_processes);
+    bool one_rank = uses_device(processes) && (count == 1 || !uses_device(processes + 1));
+    for (size_t i = 0; i < count; i++)
+        finish_process(export, &processes[i], one_rank ? (uint32_t)i : 0);
+    for (size_t i = 1; one_rank && i < count; i++) {
+        bool absorbed = trace_absorb(processes->trace, processes[i].trace);
+        processes[i].trace = NULL;
+        if (!absorbed)
+            return error_set(error, "it has more than %d threads", MOST_THREADS_IN_A_TRACE);
+    }
+    processes->trace->health[HEALTH_TRUNCATED_FILES] += cut_short;
+    processes->trace->health[HEALTH_SKIPPED_EVENTS] += export->skipped_events;
+    processes->trace->health[HEALTH_REPAIRED_STRINGS] += export->repaired_strings;
+    for (size_t i = 0; i < count && processes[i].trace; i++) {
+        *array_push(traces) = processes[i].trace;
+        processes[i].trace = NULL;
+    }
+    return true;
+}
+
+static bool is_export(const Database *database, Error *error)
+{
+    if (database_has_table(database, "StringTable"))
+        return error_set(
+            error, "not a trace that kernspan reads: it seems to be nvprof's; record the run again with "
+                   "`kernspan record`");
+    for (size_t i = 0; i < NSYS_TABLE_COUNT; i++)
+        if (database_has_table(database, NSYS_TABLES[i].name))
+            return true;
+    return error_set(error, "not a trace: it is an SQLite database, but has none of Nsight Systems' tables");
+}
+
+static ImportResult read_export(Database *database, TraceList *traces, Error *error)
+{
+    if (!is_export(database, error))
+        return NOT_A_TRACE;
+    Export export = {0};
+    bool good = true;
+    for (size_t i = 0; good && i < NSYS_TABLE_COUNT; i++)
+        good = database_read_table(database, &NSYS_TABLES[i], &export, error);
+    good = good && hand_over(&export, database->cut_short, traces, error);
+    free_export(&export);
+    return good ? IMPORTED : IMPORT_FAILED;
+}
+
+ImportResult nsys_import(const char *path, Input *input, const ImportOptions *options, TraceList *traces,
+                         Error *error)
+{
+    Database database;
+    ImportResult result = database_open(&database, path, input, &options->limits, error)
+                              ? read_export(&database, traces, error)
+                              : IMPORT_FAILED;
+    database_close(&database);
+    return result;
+}

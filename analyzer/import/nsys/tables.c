@@ -1,0 +1,369 @@
+/* The tables of an export, and what each row adds to its process's trace. */
+#include "import/nsys/export.h"
+#include "import/spelling.h"
+
+#include <stdio.h>
+
+enum {
+    ID_BITS = 24, /* of a pid or a tid within a global id */
+    MOST_PROCESSES = 1 << 16,
+    NOT_READY = 600, /* cudaErrorNotReady, CUDA_ERROR_NOT_READY */
+    MEMORY_PAGEABLE = 0,
+    MEMORY_PINNED = 1
+};
+
+/* The columns that every table of device work starts with. */
+#define DEVICE_COLUMNS "start", "end", "globalPid", "deviceId", "streamId", "correlationId"
+enum {
+    START,
+    END,
+    GLOBAL_ID,
+    DEVICE,
+    STREAM,
+    CORRELATION,
+    MORE
+};
+
+static Process *process_of(Export *export, int64_t global_id)
+{
+    int64_t id = global_id == UNKNOWN ? 0 : (int64_t)((uint64_t)global_id >> ID_BITS);
+    uint32_t index = id_map_get(&export->process_index, (uint64_t)id, 0);
+    if (index != NONE)
+        return &export->processes.items[index];
+    if (export->processes.count == MOST_PROCESSES) {
+        export->skipped_events++;
+        return NULL;
+    }
+    *id_map_at(&export->process_index, (uint64_t)id, 0) = (uint32_t) export->processes.count;
+    Process *process = array_push(&export->processes);
+    *process = (Process){.id = id, .trace = trace_new(), .last_ns = -TIME_LIMIT_NS};
+    return process;
+}
+
+static int32_t row_small(sqlite3_stmt *row, int column)
+{
+    int64_t value = row_integer(row, column);
+    return value >= 0 && value <= INT32_MAX ? (int32_t)value : -1;
+}
+
+static uint32_t row_correlation(sqlite3_stmt *row, int column)
+{
+    int64_t value = row_integer(row, column);
+    return value == UNKNOWN ? 0 : (uint32_t)value;
+}
+
+static int64_t row_time(const Export *export, sqlite3_stmt *row, int column)
+{
+    int64_t time_ns = row_integer(row, column);
+    time_ns = time_ns == UNKNOWN ? UNKNOWN : value_add(time_ns, export->origin_ns);
+    return time_ns > -TIME_LIMIT_NS && time_ns < TIME_LIMIT_NS ? time_ns : UNKNOWN;
+}
+
+static const char *string_of(const Export *export, int64_t id)
+{
+    uint32_t name = id_map_get(&export->string_ids, (uint64_t)id, 0);
+    return name == NONE ? "" : names_text(&export->strings, name);
+}
+
+typedef NameId Spelling(Names *names, const char *text, size_t length);
+
+static NameId name_of(const Export *export, Process *process, int64_t id, Spelling *spell)
+{
+    uint32_t *name = id_map_at(&process->names, (uint64_t)id, (uintptr_t)spell);
+    if (*name == NONE) {
+        const char *text = string_of(export, id);
+        *name = *text ? spell(&process->trace->names, text, strlen(text))
+                      : names_add(&process->trace->names, "(unnamed)");
+    }
+    return *name;
+}
+
+static NameId row_name(Export *export, sqlite3_stmt *row, int column)
+{
+    const char *text = row_text(row, column, &export->scratch, &export->repaired_strings);
+    return text ? names_add(&export->strings, text) : NO_NAME;
+}
+
+static void read_origin(void *context, sqlite3_stmt *row)
+{
+    int64_t origin_ns = row_integer(row, 0);
+    ((Export *)context)->origin_ns = origin_ns > 0 && origin_ns < TIME_LIMIT_NS / 4 * 3 ? origin_ns : 0;
+}
+
+static void read_string(void *context, sqlite3_stmt *row)
+{
+    Export *export = context;
+    *id_map_at(&export->string_ids, (uint64_t)row_integer(row, 0), 0) = row_name(export, row, 1);
+}
+
+static void read_gpu(void *context, sqlite3_stmt *row)
+{
+    Export *export = context;
+    int32_t cuda_number = row_small(row, 2);
+    if (export->gpus.count < INT16_MAX)
+        *array_push(&export->gpus) =
+            (DeviceName){cuda_number >= 0 ? cuda_number : row_small(row, 0), row_name(export, row, 1)};
+}
+
+static uint32_t row_stream(const Process *process, sqlite3_stmt *row)
+{
+    return trace_stream(process->trace, 0, row_small(row, DEVICE), value_max(row_integer(row, STREAM), 0));
+}
+
+/* Gives the event's process too. NULL if the row is skipped. */
+static DeviceEvent *add_device_event(Export *export, sqlite3_stmt *row, EventType type, Process **process)
+{
+    if (!(*process = process_of(export, row_integer(row, GLOBAL_ID))))
+        return NULL;
+    int64_t start_ns = row_time(export, row, START), end_ns = row_time(export, row, END);
+    bool timed = start_ns != UNKNOWN && end_ns >= start_ns && end_ns != export->origin_ns;
+    DeviceEvent *event = array_push(&(*process)->trace->device);
+    *event = (DeviceEvent){.start_ns = timed ? start_ns : 0,
+                           .end_ns = timed ? end_ns : 0,
+                           .launch_shape = NONE,
+                           .detail = NONE,
+                           .correlation = row_correlation(row, CORRELATION),
+                           .stream = row_stream(*process, row),
+                           .type = type,
+                           .flags = timed ? 0 : DEVICE_UNTIMED};
+    if (timed)
+        (*process)->last_ns = value_max((*process)->last_ns, end_ns);
+    if (type != EVENT_KERNEL)
+        event->bytes = row_integer(row, MORE) >= 0 ? row_integer(row, MORE) : UNKNOWN;
+    return event;
+}
+
+static void read_kernel(void *context, sqlite3_stmt *row)
+{
+    enum {
+        NAMES = MORE,
+        GRID = NAMES + 3,
+        BLOCK = GRID + 3,
+        REGISTERS = BLOCK + 3,
+        STATIC_SHARED,
+        DYNAMIC_SHARED
+    };
+    Process *process;
+    DeviceEvent *event = add_device_event(context, row, EVENT_KERNEL, &process);
+    if (!event)
+        return;
+    int column = NAMES;
+    while (column + 1 < GRID && !*string_of(context, row_integer(row, column)))
+        column++;
+    event->name = name_of(context, process, row_integer(row, column), spelling_demangled);
+    int64_t fixed = row_small(row, STATIC_SHARED), dynamic = row_small(row, DYNAMIC_SHARED);
+    LaunchShape shape = {.registers = row_small(row, REGISTERS),
+                         .shared_bytes =
+                             fixed < 0 || dynamic < 0 ? -1 : (int32_t)value_min(fixed + dynamic, INT32_MAX)};
+    for (int i = 0; i < 3; i++) {
+        shape.grid[i] = row_small(row, GRID + i);
+        shape.block[i] = row_small(row, BLOCK + i);
+    }
+    event->launch_shape = trace_launch_shape(process->trace, &shape);
+}
+
+/* By default Nsight times a graph as a whole, and lists none of its kernels. */
+static void read_graph(void *context, sqlite3_stmt *row)
+{
+    Process *process;
+    DeviceEvent *event = add_device_event(context, row, EVENT_KERNEL, &process);
+    if (!event)
+        return;
+    char name[32];
+    snprintf(name, sizeof name, "CUDA graph %d", row_small(row, MORE));
+    event->name = names_add(&process->trace->names, name);
+    trace_add_note(
+        process->trace,
+        "Each CUDA graph counts as one kernel; run nsys with --cuda-graph-trace=node to see into it.");
+}
+
+static void read_copy(void *context, sqlite3_stmt *row)
+{
+    enum {
+        KIND = MORE + 1,
+        SOURCE_KIND,
+        TARGET_KIND
+    };
+    /* By ENUM_CUDA_MEMCPY_OPER; arrays are device memory, and 11 to 13 are migrations of unified memory. */
+    static const Direction DIRECTIONS[] = {DIRECTION_UNKNOWN, DIRECTION_H2D, DIRECTION_D2H, DIRECTION_H2D,
+                                           DIRECTION_D2H,     DIRECTION_D2D, DIRECTION_D2D, DIRECTION_D2D,
+                                           DIRECTION_D2D,     DIRECTION_H2H, DIRECTION_P2P, DIRECTION_H2D,
+                                           DIRECTION_D2H,     DIRECTION_D2D};
+    static const char *const NAMES[DIRECTION_COUNT] = {
+        [DIRECTION_UNKNOWN] = "Memcpy",  [DIRECTION_H2D] = "Memcpy HtoD", [DIRECTION_D2H] = "Memcpy DtoH",
+        [DIRECTION_D2D] = "Memcpy DtoD", [DIRECTION_P2P] = "Memcpy PtoP", [DIRECTION_H2H] = "Memcpy HtoH"};
+    Process *process;
+    DeviceEvent *event = add_device_event(context, row, EVENT_MEMCPY, &process);
+    if (!event)
+        return;
+    size_t kind = (size_t)row_integer(row, KIND);
+    event->direction = kind < COUNT_OF(DIRECTIONS) ? DIRECTIONS[kind] : DIRECTION_UNKNOWN;
+    event->name = names_add(&process->trace->names, NAMES[event->direction]);
+    if (row_integer(row, SOURCE_KIND) == MEMORY_PAGEABLE || row_integer(row, TARGET_KIND) == MEMORY_PAGEABLE)
+        event->flags |= DEVICE_PAGEABLE;
+}
+
+static void read_memset(void *context, sqlite3_stmt *row)
+{
+    Process *process;
+    DeviceEvent *event = add_device_event(context, row, EVENT_MEMSET, &process);
+    if (event)
+        event->name = names_add(&process->trace->names, "Memset");
+}
+
+/* Notes what the row's call acts on, for when the call is read. */
+static void describe_call(Process *process, sqlite3_stmt *row, uint32_t awaited)
+{
+    HostDetail detail = host_detail_empty();
+    detail.stream = row_small(row, STREAM) >= 0 ? row_stream(process, row) : NONE;
+    detail.awaited = awaited;
+    *id_map_at(&process->call_details, row_correlation(row, CORRELATION), 0) =
+        trace_add_detail(process->trace, &detail);
+}
+
+static void read_event_record(void *context, sqlite3_stmt *row)
+{
+    Process *process = process_of(context, row_integer(row, GLOBAL_ID));
+    if (!process)
+        return;
+    describe_call(process, row, 0);
+    if (row_integer(row, MORE + 1) != UNKNOWN)
+        *id_map_at(&process->event_records, (uint64_t)row_integer(row, MORE),
+                   (uint64_t)row_integer(row, MORE + 1)) = row_correlation(row, CORRELATION);
+}
+
+static void read_wait(void *context, sqlite3_stmt *row)
+{
+    Process *process = process_of(context, row_integer(row, GLOBAL_ID));
+    if (!process)
+        return;
+    uint32_t record = id_map_get(&process->event_records, (uint64_t)row_integer(row, MORE),
+                                 (uint64_t)row_integer(row, MORE + 1));
+    describe_call(process, row, record == NONE ? 0 : record);
+}
+
+/* Its thread is the process's first until its call is read. */
+static void read_allocation(void *context, sqlite3_stmt *row)
+{
+    enum {
+        BYTES = MORE,
+        ADDRESS,
+        KIND,
+        IS_FREE
+    };
+    Export *export = context;
+    Process *process = process_of(export, row_integer(row, GLOBAL_ID));
+    int64_t time_ns = row_time(export, row, START), bytes = row_integer(row, BYTES),
+            kind = row_integer(row, KIND);
+    if (!process || time_ns == UNKNOWN || bytes < 0) {
+        export->skipped_events += process != NULL;
+        return;
+    }
+    char gpu[32];
+    snprintf(gpu, sizeof gpu, "gpu:%d", row_small(row, DEVICE));
+    Trace *trace = process->trace;
+    *id_map_at(&process->call_memory, row_correlation(row, CORRELATION), 0) = (uint32_t)trace->memory.count;
+    *array_push(&trace->memory) = (MemoryEvent){
+        .time_ns = time_ns,
+        .bytes = row_integer(row, IS_FREE) == 1 ? -bytes : bytes,
+        .address = row_integer(row, ADDRESS) == UNKNOWN ? 0 : (uint64_t)row_integer(row, ADDRESS),
+        .totals = {UNKNOWN, UNKNOWN},
+        .place = names_add(&trace->names, kind == MEMORY_PAGEABLE ? "cpu"
+                                          : kind == MEMORY_PINNED ? "pinned"
+                                                                  : gpu),
+        .thread = trace_thread(trace, 0, process->id & ((1 << ID_BITS) - 1)),
+        .source = MEMORY_DRIVER};
+}
+
+static HostEvent *add_host_event(Export *export, sqlite3_stmt *row, Process **process)
+{
+    int64_t global_id = row_integer(row, GLOBAL_ID);
+    if (!(*process = process_of(export, global_id)))
+        return NULL;
+    bool open = sqlite3_column_type(row, END) == SQLITE_NULL;
+    int64_t start_ns = row_time(export, row, START), end_ns = open ? start_ns : row_time(export, row, END);
+    uint32_t thread = trace_thread((*process)->trace, 0, global_id & ((1 << ID_BITS) - 1));
+    if (start_ns == UNKNOWN || end_ns < start_ns || thread == NONE) {
+        export->skipped_events++;
+        return NULL;
+    }
+    (*process)->last_ns = value_max((*process)->last_ns, end_ns);
+    HostEvent *event = array_push(&(*process)->trace->host);
+    *event = (HostEvent){.start_ns = start_ns,
+                         .end_ns = end_ns,
+                         .detail = NONE,
+                         .thread = thread,
+                         .flags = open ? HOST_UNFINISHED : 0};
+    return event;
+}
+
+static void read_call(void *context, sqlite3_stmt *row)
+{
+    enum {
+        NAME = GLOBAL_ID + 1,
+        CALL_CORRELATION,
+        RESULT
+    };
+    Process *process;
+    HostEvent *event = add_host_event(context, row, &process);
+    if (!event)
+        return;
+    event->type = EVENT_RUNTIME;
+    event->name = name_of(context, process, row_integer(row, NAME), spelling_api_name);
+    int64_t result = row_integer(row, RESULT);
+    event->flags |= result != UNKNOWN && result != 0 && result != NOT_READY ? HOST_FAILED : 0;
+    if (!(event->correlation = row_correlation(row, CALL_CORRELATION)))
+        return;
+    event->detail = id_map_get(&process->call_details, event->correlation, 0);
+    uint32_t memory = id_map_get(&process->call_memory, event->correlation, 0);
+    if (memory != NONE)
+        process->trace->memory.items[memory].thread = event->thread;
+}
+
+static void read_range(void *context, sqlite3_stmt *row)
+{
+    enum {
+        TYPE = GLOBAL_ID + 1,
+        TEXT,
+        TEXT_ID,
+        DOMAIN
+    };
+    /* By ENUM_NSYS_EVENT_TYPE: push/pop and start/end ranges, of the program and of an NVTXT file. */
+    int64_t type = row_integer(row, TYPE);
+    bool is_range = type == UNKNOWN ? row_integer(row, END) != UNKNOWN
+                                    : type == 59 || type == 60 || type == 70 || type == 71;
+    Export *export = context;
+    Process *process;
+    HostEvent *event = is_range ? add_host_event(export, row, &process) : NULL;
+    if (!event)
+        return;
+    const char *text = row_text(row, TEXT, &export->scratch, &export->repaired_strings);
+    nvtx_settle(process->trace, text && *text ? text : string_of(export, row_integer(row, TEXT_ID)),
+                row_integer(row, DOMAIN) <= 0, event);
+}
+
+const TableReader NSYS_TABLES[] = {
+    {"TARGET_INFO_SESSION_START_TIME", 0, {"utcEpochNs"}, read_origin},
+    {"StringIds", 2, {"id", "value"}, read_string},
+    {"TARGET_INFO_GPU", 0, {"id", "name", "cuDevice"}, read_gpu},
+    {"CUPTI_ACTIVITY_KIND_KERNEL",
+     2,
+     {DEVICE_COLUMNS, "demangledName", "mangledName", "shortName", "gridX", "gridY", "gridZ", "blockX",
+      "blockY", "blockZ", "registersPerThread", "staticSharedMemory", "dynamicSharedMemory"},
+     read_kernel},
+    {"CUPTI_ACTIVITY_KIND_GRAPH_TRACE", 2, {DEVICE_COLUMNS, "graphId"}, read_graph},
+    {"CUPTI_ACTIVITY_KIND_MEMCPY", 2, {DEVICE_COLUMNS, "bytes", "copyKind", "srcKind", "dstKind"}, read_copy},
+    {"CUPTI_ACTIVITY_KIND_MEMSET", 2, {DEVICE_COLUMNS, "bytes"}, read_memset},
+    {"CUPTI_ACTIVITY_KIND_CUDA_EVENT", 0, {DEVICE_COLUMNS, "eventId", "eventSyncId"}, read_event_record},
+    {"CUPTI_ACTIVITY_KIND_SYNCHRONIZATION", 0, {DEVICE_COLUMNS, "eventId", "eventSyncId"}, read_wait},
+    {"CUDA_GPU_MEMORY_USAGE_EVENTS",
+     1,
+     {DEVICE_COLUMNS, "bytes", "address", "memKind", "memoryOperationType"},
+     read_allocation},
+    {"CUPTI_ACTIVITY_KIND_RUNTIME",
+     2,
+     {"start", "end", "globalTid", "nameId", "correlationId", "returnValue"},
+     read_call},
+    {"NVTX_EVENTS", 2, {"start", "end", "globalTid", "eventType", "text", "textId", "domainId"}, read_range},
+};
+const size_t NSYS_TABLE_COUNT = COUNT_OF(NSYS_TABLES);
