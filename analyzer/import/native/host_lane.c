@@ -94,7 +94,8 @@ static bool has_failed(const KspanCall *call)
 static void read_stack(HostLane *lane, const KspanCall *call, HostEvent *event)
 {
     const HostEvent *outer = lane->outer_call == NONE ? NULL : &lane->events.items[lane->outer_call];
-    if (outer && (event->start_ns < outer->end_ns || outer->flags & HOST_UNFINISHED))
+    if (outer && (outer->flags & HOST_UNFINISHED ? outer->type == EVENT_COMMUNICATION
+                                                 : event->start_ns < outer->end_ns))
         return;
     if (call->stack) {
         const KspanLaunch *launch =
