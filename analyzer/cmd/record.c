@@ -93,10 +93,9 @@ static void explain_emptiness(const Recording *recording)
 {
     const char *name = recording->command[0];
     ProgramKind kind = recording->program.kind;
-    bool needs_driver = kind == PROGRAM_STATIC_RUNTIME || kind == PROGRAM_DRIVER_ONLY;
-    if (kind == PROGRAM_FOREIGN || kind == PROGRAM_STATIC || kind == PROGRAM_PRIVILEGED)
+    if (program_is_closed(kind))
         command_say("nothing was recorded: %s %s", name, program_way_in(kind));
-    else if (needs_driver && !program_driver_is_installed())
+    else if (program_needs_cupti(kind) && !program_driver_is_installed())
         command_say("nothing was recorded: there is no NVIDIA driver here, and %s %s", name,
                     program_way_in(kind));
     else if (recording->options.starts_closed)

@@ -27,6 +27,17 @@ char *program_find(const char *command, int *status, Error *error);
 
 Program program_inspect(const char *path);
 
+/* Whether the recorder cannot get into it at all. */
+static inline bool program_is_closed(ProgramKind kind)
+{
+    return kind == PROGRAM_FOREIGN || kind == PROGRAM_STATIC || kind == PROGRAM_PRIVILEGED;
+}
+
+static inline bool program_needs_cupti(ProgramKind kind)
+{
+    return kind == PROGRAM_STATIC_RUNTIME || kind == PROGRAM_DRIVER_ONLY;
+}
+
 /* How such a program is recorded, or why it is not: a sentence with no capital and no full stop. */
 const char *program_way_in(ProgramKind kind);
 
