@@ -5,6 +5,7 @@ enum {
     SELF_CPU = INCLUSIVE_COLUMN_COUNT,
     SELF_DEVICE,
     SHARE,
+    SOURCE,
     SHARED
 };
 
@@ -13,6 +14,7 @@ static const Column columns[] = {
     [SELF_CPU] = {"self_cpu_ns", CELL_TIME, MERGE_SUM, SHOW_ALWAYS},
     [SELF_DEVICE] = {"self_device_ns", CELL_TIME, MERGE_SUM, SHOW_IF_NONZERO},
     [SHARE] = {"share", CELL_SHARE, MERGE_DERIVED, SHOW_ALWAYS},
+    [SOURCE] = {"source", CELL_TEXT, MERGE_FIRST, SHOW_IF_ROOM},
     [SHARED] = {"shared_ns", CELL_TIME, MERGE_SUM, SHOW_NEVER},
 };
 
@@ -41,6 +43,8 @@ static void collect_host(Tally *tally, const Model *model)
         Cell *row = events[i].type == EVENT_OPERATOR ? inclusive_add(tally, i) : NULL;
         if (row) {
             tally_add_device_time(tally, &row[SELF_DEVICE], 0);
+            if (!row[SOURCE].text)
+                row[SOURCE].text = table_text(tally->table, model_source_of(model, i));
             add_self_time(tally, i, events[i].end_ns - events[i].start_ns);
         }
         uint32_t parent = model->host[i].parent;

@@ -9,7 +9,8 @@ enum {
     THREAD,
     CALL,
     WITHIN,
-    OPEN
+    OPEN,
+    SOURCE
 };
 enum {
     MOST_ENCLOSING_NAMES = 8
@@ -21,6 +22,7 @@ static const Column columns[] = {
     [CALL] = {"call", CELL_TEXT, MERGE_FIRST, SHOW_ALWAYS},
     [WITHIN] = {"within", CELL_TEXT, MERGE_FIRST, SHOW_ALWAYS},
     [OPEN] = {"open_ns", CELL_TIME, MERGE_MAX, SHOW_ALWAYS},
+    [SOURCE] = {"source", CELL_TEXT, MERGE_FIRST, SHOW_ALWAYS},
 };
 
 /* From the innermost outwards; to be freed. */
@@ -52,6 +54,7 @@ static void collect(Tally *tally, const Model *model)
         row[CALL].text = table_text(tally->table, model_name(model, event->name));
         row[WITHIN].text = table_text(tally->table, within);
         row[OPEN].integer = event->end_ns - event->start_ns;
+        row[SOURCE].text = table_text(tally->table, model_source_of(model, i));
         free(within);
     }
 }

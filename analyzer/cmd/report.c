@@ -3,6 +3,7 @@
 #include "cmd/output.h"
 #include "cmd/reading.h"
 #include "pipeline/present.h"
+#include "pipeline/run.h"
 #include "render/render.h"
 
 #include <stdlib.h>

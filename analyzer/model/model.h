@@ -110,6 +110,14 @@ static inline const char *model_name(const Model *model, NameId name)
     return names_text(&model->trace->names, name);
 }
 
+/* "file:line", or NULL. */
+static inline const char *model_source_of(const Model *model, uint32_t host_event)
+{
+    uint32_t detail = model->trace->host.items[host_event].detail;
+    NameId source = detail == NONE ? NO_NAME : model->trace->details.items[detail].source;
+    return source == NO_NAME ? NULL : model_name(model, source);
+}
+
 /* The innermost operator at or above a host event, or NONE, which it also gives for NONE. */
 static inline uint32_t model_operator_of(const Model *model, uint32_t host_event)
 {

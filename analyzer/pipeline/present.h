@@ -1,6 +1,7 @@
 /* Readies a run's tables for their reader: order, length, and details under their rows. */
 #pragma once
 
+#include "base/error.h"
 #include "pipeline/tables.h"
 
 typedef struct {

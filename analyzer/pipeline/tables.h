@@ -2,7 +2,6 @@
 #pragma once
 
 #include "analysis/view.h"
-#include "pipeline/models.h"
 
 typedef struct {
     bool views[VIEW_COUNT];
@@ -22,7 +21,3 @@ Tables tables_collect(Model *model, const TableRequest *request);
 void tables_merge(Tables *whole, Tables *part);
 void tables_derive(Tables *tables);
 void tables_free(Tables *tables);
-
-/* All of the above, for the run at these paths. The tables must be freed even if it fails. */
-bool tables_of_run(char *const paths[], size_t path_count, const ReadOptions *options,
-                   const TableRequest *request, Tables *tables, Error *error);

@@ -65,11 +65,28 @@ const char *amount_text(char text[AMOUNT_BYTES], CellKind kind, Cell cell, TimeU
         write_scaled(text, cell.integer, 1000, rates, COUNT_OF(rates));
     else if (kind == CELL_SHARE)
         snprintf(text, AMOUNT_BYTES, "%.1f%%", cell.real * 100);
-    else if (kind == CELL_REAL)
+    else if (kind == CELL_FLAG)
+        snprintf(text, AMOUNT_BYTES, "%s", cell.integer ? "yes" : "no");
+    else if (cell_kind_is_real(kind))
         snprintf(text, AMOUNT_BYTES, "%.4g", cell.real);
     else
         snprintf(text, AMOUNT_BYTES, "%" PRId64, cell.integer);
     return text;
+}
+
+static bool ends_with(const char *text, const char *end)
+{
+    return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
+}
+
+const char *amount_of_metric(char text[AMOUNT_BYTES], const char *metric, double value, TimeUnit unit)
+{
+    CellKind kind = ends_with(metric, "_ns")     ? CELL_TIME
+                    : ends_with(metric, "bytes") ? CELL_BYTES
+                                                 : CELL_COUNT;
+    if (fabs(value) >= 0x1p63 || (kind == CELL_COUNT && fabs(value) < 1000))
+        return amount_text(text, CELL_REAL, (Cell){.real = value}, unit);
+    return amount_text(text, kind, (Cell){.integer = llround(value)}, unit);
 }
 
 const char *amount_exact_time(char text[AMOUNT_BYTES], int64_t time_ns, TimeUnit unit)

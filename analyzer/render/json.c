@@ -32,6 +32,8 @@ static void write_cell(FILE *out, CellKind kind, Cell cell)
         fputs("null", out);
     else if (cell_kind_is_text(kind))
         render_json_string(out, cell.text);
+    else if (kind == CELL_FLAG)
+        fputs(cell.integer ? "true" : "false", out);
     else if (cell_kind_is_real(kind))
         fprintf(out, "%.15g", cell.real);
     else

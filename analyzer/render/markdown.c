@@ -26,9 +26,11 @@ static void write_code(FILE *out, const char *text)
         fputc('`', out);
 }
 
-static void write_cell(FILE *out, CellKind kind, char *text, bool is_detail)
+static void write_cell(FILE *out, CellKind kind, char *text, int depth)
 {
-    fputs(is_detail && kind == CELL_NAME ? "| &emsp;" : "| ", out);
+    fputs("| ", out);
+    for (int level = 0; kind == CELL_NAME && level < depth; level++)
+        fputs("&emsp;", out);
     if (text && kind == CELL_NAME)
         terminal_fit(text, NAME_WIDTH, true);
     if (text && *text && cell_kind_is_text(kind))
@@ -52,9 +54,9 @@ static void write_table(FILE *out, const Table *table, TimeUnit unit)
     ARRAY_FOR_EACH (column, &sheet.columns)
         fputs(cell_kind_is_text(column->kind) ? "|:--" : "|--:", out);
     fputs("|\n", out);
-    for (size_t line = 0; line < sheet.is_detail.count; line++) {
+    for (size_t line = 0; line < sheet.lines.count; line++) {
         ARRAY_FOR_EACH (column, &sheet.columns)
-            write_cell(out, column->kind, column->cells.items[line], sheet.is_detail.items[line]);
+            write_cell(out, column->kind, column->cells.items[line], sheet.lines.items[line].depth);
         fputs("|\n", out);
     }
     if (table->rows_cut > 0)

@@ -6,6 +6,10 @@
 
 #include <stdlib.h>
 
+enum {
+    DEEPEST_INDENT = 12
+};
+
 /* A column's name without the unit, which its cells carry. */
 static char *heading_of(const Column *column)
 {
@@ -18,11 +22,20 @@ static char *heading_of(const Column *column)
     return heading;
 }
 
-static char *cell_text(CellKind kind, Cell cell, TimeUnit unit)
+static Cell cell_named(const Table *table, size_t row, const char *column)
 {
+    return table_row(table, row)[table_column(table, column)];
+}
+
+static char *cell_text(const Table *table, size_t row, int column, TimeUnit unit)
+{
+    CellKind kind = table->columns[column].kind;
+    Cell cell = table_row(table, row)[column];
     char amount[AMOUNT_BYTES];
     if (!cell_is_known(kind, cell))
         return NULL;
+    if (kind == CELL_AMOUNT)
+        return text_visible(amount_of_metric(amount, cell_named(table, row, "metric").text, cell.real, unit));
     return text_visible(cell_kind_is_text(kind) ? cell.text : amount_text(amount, kind, cell, unit));
 }
 
@@ -47,17 +60,17 @@ static void fill_column(Sheet *sheet, SheetColumn *column, const Table *table, i
     int in_details = table->details ? table_column(table->details, table->columns[index].name) : -1;
     bool names_owner = in_details < table->key_count;
     size_t detail = 0;
-    sheet->is_detail.count = 0;
+    sheet->lines.count = 0;
     for (size_t row = 0; row < table->row_count; row++) {
         Cell cell = table_row(table, row)[index];
         column->uniform &= cell.integer == table_row(table, 0)[index].integer;
-        *array_push(&column->cells) = cell_text(column->kind, cell, unit);
-        *array_push(&sheet->is_detail) = false;
+        *array_push(&column->cells) = cell_text(table, row, index, unit);
+        int64_t depth = table->layout == LAYOUT_TREE ? cell_named(table, row, "depth").integer : 0;
+        *array_push(&sheet->lines) = (SheetLine){.depth = value_min(value_max(depth, 0), DEEPEST_INDENT)};
         for (; table->details && table_has_detail(table, row, detail); detail++) {
             *array_push(&column->cells) =
-                names_owner ? memory_copy_text("", 0)
-                            : cell_text(column->kind, table_row(table->details, detail)[in_details], unit);
-            *array_push(&sheet->is_detail) = true;
+                names_owner ? memory_copy_text("", 0) : cell_text(table->details, detail, in_details, unit);
+            *array_push(&sheet->lines) = (SheetLine){.depth = 1, .is_detail = true};
         }
     }
 }
@@ -97,5 +110,5 @@ void sheet_free(Sheet *sheet)
     while (sheet->columns.count > 0)
         sheet_remove_column(sheet, sheet->columns.count - 1);
     array_free(&sheet->columns);
-    array_free(&sheet->is_detail);
+    array_free(&sheet->lines);
 }

@@ -14,8 +14,13 @@ typedef struct {
 } SheetColumn;
 
 typedef struct {
+    int depth; /* by which its names are indented */
+    bool is_detail;
+} SheetLine;
+
+typedef struct {
     ARRAY(SheetColumn) columns;
-    ARRAY(bool) is_detail; /* of each line */
+    ARRAY(SheetLine) lines;
 } Sheet;
 
 Sheet sheet_of(const Table *table, TimeUnit unit);

@@ -24,7 +24,7 @@ static const char *shown(const char *cell)
 
 static int indent_of(const Sheet *sheet, const SheetColumn *column, size_t line)
 {
-    return sheet->is_detail.items[line] && column->kind == CELL_NAME ? INDENT : 0;
+    return column->kind == CELL_NAME ? sheet->lines.items[line].depth * INDENT : 0;
 }
 
 static int natural_width(const Sheet *sheet, const SheetColumn *column)
@@ -78,7 +78,7 @@ static void fit_columns(const Page *page, Sheet *sheet, int widths[])
 /* Line -1 is the header. Spaces are owed until text follows, so that no line ends in them. */
 static void write_line(const Page *page, const Sheet *sheet, const int widths[], ptrdiff_t line)
 {
-    bool faint = line < 0 || sheet->is_detail.items[line];
+    bool faint = line < 0 || sheet->lines.items[line].is_detail;
     fputs(faint ? page->faint : "", page->out);
     int owed = INDENT;
     for (size_t i = 0; i < sheet->columns.count; i++) {
@@ -100,7 +100,7 @@ static void write_grid(const Page *page, Sheet *sheet)
 {
     int widths[MOST_COLUMNS] = {0};
     fit_columns(page, sheet, widths);
-    for (ptrdiff_t line = -1; sheet->columns.count > 0 && line < (ptrdiff_t)sheet->is_detail.count; line++)
+    for (ptrdiff_t line = -1; sheet->columns.count > 0 && line < (ptrdiff_t)sheet->lines.count; line++)
         write_line(page, sheet, widths, line);
 }
 
@@ -148,7 +148,7 @@ static int write_words(const Page *page, char *text, int used)
 
 static void write_warnings(const Page *page, Sheet *sheet)
 {
-    for (size_t line = 0; line < sheet->is_detail.count; line++) {
+    for (size_t line = 0; line < sheet->lines.count; line++) {
         fprintf(page->out, "%s%*s", page->warning, INDENT - 1, "");
         int used = INDENT - 1;
         ARRAY_FOR_EACH (column, &sheet->columns) {
@@ -160,6 +160,29 @@ static void write_warnings(const Page *page, Sheet *sheet)
                 used += fprintf(page->out, column->is_key ? ":" : " -");
         }
         fprintf(page->out, "%s\n", page->plain);
+    }
+}
+
+static bool is_prose(const SheetColumn *column)
+{
+    return cell_kind_is_text(column->kind) && !column->is_key;
+}
+
+static void write_paragraphs(const Page *page, Sheet *sheet)
+{
+    for (size_t line = 0; line < sheet->lines.count; line++) {
+        ARRAY_FOR_EACH (column, &sheet->columns) {
+            const char *text = column->cells.items[line];
+            if (text && column->is_key && cell_kind_is_text(column->kind))
+                fprintf(page->out, "%*s%s%s%s", GAP, "", page->warning, text, page->plain);
+            else if (text && !is_prose(column))
+                fprintf(page->out, "%*s%s%s:%s %s", GAP, "", page->faint, column->heading, page->plain, text);
+        }
+        ARRAY_FOR_EACH (column, &sheet->columns)
+            if (is_prose(column) && column->cells.items[line])
+                write_words(page, column->cells.items[line],
+                            fprintf(page->out, "\n%*s", 2 * INDENT - 1, "") - 1);
+        fputc('\n', page->out);
     }
 }
 
@@ -179,6 +202,8 @@ static void write_table(const Page *page, const Table *table)
         write_fields(page, &sheet);
     if (table->layout == LAYOUT_WARNINGS)
         write_warnings(page, &sheet);
+    else if (table->layout == LAYOUT_PARAGRAPHS)
+        write_paragraphs(page, &sheet);
     else
         write_grid(page, &sheet);
     sheet_free(&sheet);

@@ -12,13 +12,15 @@
 typedef enum {
     CELL_TEXT, /* text, or NULL */
     CELL_NAME, /* likewise; C++ that may be shortened for a person */
-    CELL_ID,   /* integer, or UNKNOWN, as are the next four; a label and not an amount */
+    CELL_ID,   /* integer, or UNKNOWN, as are the next five; a label and not an amount */
+    CELL_FLAG, /* 0 or 1 */
     CELL_COUNT,
     CELL_TIME,
     CELL_BYTES,
     CELL_BYTE_RATE,
     CELL_REAL,    /* real, or NAN */
     CELL_SHARE,   /* likewise; 1 is the whole */
+    CELL_AMOUNT,  /* likewise; a time, bytes or a count, as the text in the row's "metric" column ends */
     CELL_SAMPLES, /* samples; such a column is hidden */
 } CellKind;
 
@@ -59,8 +61,10 @@ typedef struct {
 /* How a person is shown the table. */
 typedef enum {
     LAYOUT_GRID,
-    LAYOUT_FIELDS,   /* what is the same in every row is listed once */
-    LAYOUT_WARNINGS, /* a line a row, with no header */
+    LAYOUT_FIELDS,     /* what is the same in every row is listed once */
+    LAYOUT_WARNINGS,   /* a line a row, with no header */
+    LAYOUT_PARAGRAPHS, /* a row's keys and amounts on one line, then each of its other texts, wrapped */
+    LAYOUT_TREE,       /* a grid whose names are indented by the "depth" column */
 } Layout;
 
 enum {
@@ -118,7 +122,7 @@ static inline bool cell_kind_is_text(CellKind kind)
 
 static inline bool cell_kind_is_real(CellKind kind)
 {
-    return kind == CELL_REAL || kind == CELL_SHARE;
+    return kind == CELL_REAL || kind == CELL_SHARE || kind == CELL_AMOUNT;
 }
 
 bool cell_is_known(CellKind kind, Cell cell);
