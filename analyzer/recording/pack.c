@@ -15,7 +15,10 @@
 
 enum {
     BLOCK_BYTES = 256 << 10, /* of records: a block is unpacked within a core's own cache */
-    ZSTD_LEVEL = 1
+    TEXT_LEVEL = 3,
+    /* Below 0 zstd makes no Huffman tables. One for each plane would save a quarter of the bytes, and more
+     * than double the time to unpack. */
+    COLUMNS_LEVEL = -1
 };
 
 typedef struct {
@@ -50,7 +53,7 @@ static bool write_more(Packer *packer, const void *bytes, size_t size)
     return write_at(packer, packer->written - size, bytes, size);
 }
 
-/* Each plane is flushed by itself, so that zstd codes it by its own statistics. */
+/* Each plane is flushed by itself, so that noise is stored as it is and zeros as one run. */
 static bool compress(Packer *packer, const Bytes *content, size_t plane_bytes)
 {
     enum {
@@ -59,6 +62,7 @@ static bool compress(Packer *packer, const Bytes *content, size_t plane_bytes)
     array_reserve(&packer->frame, ZSTD_compressBound(content->count) + 1024);
     ZSTD_outBuffer out = {packer->frame.items, packer->frame.capacity, 0};
     ZSTD_inBuffer in = {content->items, 0, 0};
+    ZSTD_CCtx_setParameter(packer->zstd, ZSTD_c_compressionLevel, plane_bytes ? COLUMNS_LEVEL : TEXT_LEVEL);
     size_t result = ZSTD_CCtx_setPledgedSrcSize(packer->zstd, content->count);
     for (size_t plane = 0; plane < COLUMN_PLANES && plane_bytes >= LEAST_FLUSHED_BYTES && result == 0;
          plane++) {
@@ -206,7 +210,6 @@ static bool replace(const char *path, const NativeFile *file, const PackOptions 
     Packer packer = {.options = options, .error = error, .zstd = ZSTD_createCCtx()};
     if (!packer.zstd)
         memory_exhausted();
-    ZSTD_CCtx_setParameter(packer.zstd, ZSTD_c_compressionLevel, ZSTD_LEVEL);
     ZSTD_CCtx_setParameter(packer.zstd, ZSTD_c_checksumFlag, 1);
     bool claimed = claim_draft(&packer, draft, file);
     bool replaced = claimed && write_packed(&packer, file) &&

@@ -29,11 +29,22 @@ static void begin_thread(HostLane *lane, int32_t id)
     lane->thread_first_event = lane->events.count;
     lane->thread_first_open = lane->open.count;
     lane->outer_call = NONE;
-    operators_begin_thread(&lane->operators, lane->events.items);
+    operators_begin_thread(&lane->operators, lane->events.items, thread);
 }
 
-/* Sets the event's times and thread. False if the times are impossible. An end of 0 is none yet. */
-static inline bool place(HostLane *lane, HostEvent *event, uint64_t start_ns, uint64_t end_ns)
+/* A host event before it has its place. It has no bit-fields, so that it can stay in registers. */
+typedef struct {
+    int64_t start_ns, end_ns;
+    NameId name;
+    uint32_t correlation, detail;
+    EventType type;
+    unsigned flags;
+} Draft;
+
+#define INLINED static inline __attribute__((always_inline))
+
+/* False if the times are impossible. An end of 0 is none yet. */
+INLINED bool set_times(HostLane *lane, Draft *draft, uint64_t start_ns, uint64_t end_ns)
 {
     const Reader *reader = lane->reader;
     uint64_t last_ns = end_ns ? end_ns : start_ns;
@@ -42,10 +53,9 @@ static inline bool place(HostLane *lane, HostEvent *event, uint64_t start_ns, ui
         return false;
     }
     lane->last_ns = last_ns > lane->last_ns ? last_ns : lane->last_ns;
-    event->start_ns = start_ns + reader->clock_offset_ns;
-    event->end_ns = last_ns + reader->clock_offset_ns;
-    event->thread = lane->thread;
-    event->flags |= end_ns ? 0 : HOST_UNFINISHED;
+    draft->start_ns = start_ns + reader->clock_offset_ns;
+    draft->end_ns = last_ns + reader->clock_offset_ns;
+    draft->flags |= end_ns ? 0 : HOST_UNFINISHED;
     return true;
 }
 
@@ -55,34 +65,45 @@ static bool is_overwritten(const HostLane *lane, uint64_t end_ns)
 }
 
 /* The thread's open event that a carried record repeats, or NONE. */
-static uint32_t find_open(const HostLane *lane, const HostEvent *carried)
+static uint32_t find_open(const HostLane *lane, int64_t start_ns, EventType type, NameId name)
 {
     size_t low = lane->thread_first_open, high = lane->open.count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (lane->events.items[lane->open.items[middle]].start_ns < carried->start_ns)
+        if (lane->events.items[lane->open.items[middle]].start_ns < start_ns)
             low = middle + 1;
         else
             high = middle;
     }
     for (size_t i = low; i < lane->open.count && i < low + MOST_EQUAL_STARTS; i++) {
         const HostEvent *open = &lane->events.items[lane->open.items[i]];
-        if (open->start_ns != carried->start_ns)
+        if (open->start_ns != start_ns)
             break;
-        bool is_call = carried->type == EVENT_RUNTIME;
-        if (open->flags & HOST_UNFINISHED && open->type == carried->type &&
-            (is_call || open->name == carried->name))
+        bool is_call = type == EVENT_RUNTIME;
+        if (open->flags & HOST_UNFINISHED && open->type == type && (is_call || open->name == name))
             return lane->open.items[i];
     }
     return NONE;
 }
 
-static inline uint32_t append(HostLane *lane, const HostEvent *event)
+/* Writes over the open event at this index, or appends if it is NONE. Returns where it went. */
+INLINED uint32_t store(HostLane *lane, const Draft *draft, uint32_t index)
 {
-    if (event->flags & HOST_UNFINISHED)
-        *array_push(&lane->open) = lane->events.count;
-    *array_push(&lane->events) = *event;
-    return lane->events.count - 1;
+    if (index == NONE) {
+        index = lane->events.count;
+        array_resize(&lane->events, (size_t)index + 1);
+        if (draft->flags & HOST_UNFINISHED)
+            *array_push(&lane->open) = index;
+    }
+    lane->events.items[index] = (HostEvent){.start_ns = draft->start_ns,
+                                            .end_ns = draft->end_ns,
+                                            .name = draft->name,
+                                            .correlation = draft->correlation,
+                                            .detail = draft->detail,
+                                            .thread = lane->thread,
+                                            .type = draft->type,
+                                            .flags = draft->flags};
+    return index;
 }
 
 static bool has_failed(const KspanCall *call)
@@ -90,23 +111,26 @@ static bool has_failed(const KspanCall *call)
     return call->result != (call->head.type == KSPAN_COLLECTIVE ? KSPAN_NCCL_IN_PROGRESS : KSPAN_NOT_READY);
 }
 
-/* A call inside another, as a launch is in NCCL's, belongs to the outer one's operators. */
-static void read_stack(HostLane *lane, const KspanCall *call, HostEvent *event)
+/* Returns the call's detail. One inside another, as a launch is in NCCL's, belongs to the outer one's
+ * operators. */
+static uint32_t read_stack(HostLane *lane, const KspanCall *call, int64_t start_ns, NameId name)
 {
     const HostEvent *outer = lane->outer_call == NONE ? NULL : &lane->events.items[lane->outer_call];
-    if (outer && (outer->flags & HOST_UNFINISHED ? outer->type == EVENT_COMMUNICATION
-                                                 : event->start_ns < outer->end_ns))
-        return;
+    if (outer &&
+        (outer->flags & HOST_UNFINISHED ? outer->type == EVENT_COMMUNICATION : start_ns < outer->end_ns))
+        return NONE;
+    uint32_t detail = NONE;
     if (call->stack) {
         const KspanLaunch *launch =
             call->head.type == KSPAN_LAUNCH ? RECORD_AS(KspanLaunch, &call->head) : NULL;
-        OwnStack stack = own_frames_of(&lane->own_frames, lane->reader, call->stack, event->name,
+        OwnStack stack = own_frames_of(&lane->own_frames, lane->reader, call->stack, name,
                                        launch ? reader_name(lane->reader, launch->kernel) : NO_NAME);
         const OwnFrame *frames = stack.count ? lane->own_frames.frames.items + stack.first : NULL;
-        operators_enclose(&lane->operators, &lane->events, event, frames, stack.count);
-        event->detail = frames ? frames[stack.count - 1].detail : NONE;
+        operators_enclose(&lane->operators, &lane->events, start_ns, frames, stack.count);
+        detail = frames ? frames[stack.count - 1].detail : NONE;
     }
     lane->outer_call = lane->events.count;
+    return detail;
 }
 
 /* Most calls are launches and copies that the device reports on itself. */
@@ -118,29 +142,27 @@ static bool says_no_more(const HostLane *lane, const KspanCall *call)
 
 static void read_call(HostLane *lane, const KspanCall *call)
 {
-    HostEvent event = {.name = reader_name(lane->reader, call->name),
-                       .correlation = call->correlation,
-                       .detail = NONE,
-                       .type = call->head.type == KSPAN_COLLECTIVE ? EVENT_COMMUNICATION : EVENT_RUNTIME,
-                       .flags = (call->result && call->end_ns && has_failed(call) ? HOST_FAILED : 0) |
-                                (call->head.flags & KSPAN_CAPTURED ? HOST_CAPTURED : 0)};
-    if (!place(lane, &event, call->start_ns, call->end_ns))
+    Draft draft = {.name = reader_name(lane->reader, call->name),
+                   .correlation = call->correlation,
+                   .detail = NONE,
+                   .type = call->head.type == KSPAN_COLLECTIVE ? EVENT_COMMUNICATION : EVENT_RUNTIME,
+                   .flags = (call->result && call->end_ns && has_failed(call) ? HOST_FAILED : 0) |
+                            (call->head.flags & KSPAN_CAPTURED ? HOST_CAPTURED : 0)};
+    if (!set_times(lane, &draft, call->start_ns, call->end_ns))
         return;
-    uint32_t index = call->head.flags & KSPAN_CARRIED ? find_open(lane, &event) : NONE;
-    if (index != NONE) {
-        event.detail = lane->events.items[index].detail;
-        lane->events.items[index] = event;
-    } else if (is_overwritten(lane, call->end_ns)) {
+    uint32_t index =
+        call->head.flags & KSPAN_CARRIED ? find_open(lane, draft.start_ns, draft.type, draft.name) : NONE;
+    if (index != NONE)
+        draft.detail = lane->events.items[index].detail;
+    else if (is_overwritten(lane, call->end_ns))
         return;
-    } else {
-        if (lane->reader->stacks.stacks.count)
-            read_stack(lane, call, &event);
-        index = append(lane, &event);
-    }
+    else if (lane->reader->stacks.stacks.count)
+        draft.detail = read_stack(lane, call, draft.start_ns, draft.name);
+    index = store(lane, &draft, index);
     if (says_no_more(lane, call))
         return;
     host_lane_add_details(lane, call, index);
-    if (!event.flags)
+    if (!draft.flags)
         host_lane_add_effects(lane, call, index);
 }
 
@@ -165,21 +187,19 @@ static void read_range(HostLane *lane, const KspanRange *range)
 {
     bool detached = range->head.flags & KSPAN_DETACHED;
     uint64_t end_ns = detached ? 0 : range->end_ns;
-    HostEvent event = {.detail = NONE, .type = type_of_range(range->kind)};
-    if (!place(lane, &event, range->start_ns, end_ns))
+    Draft draft = {.detail = NONE, .type = type_of_range(range->kind)};
+    if (!set_times(lane, &draft, range->start_ns, end_ns))
         return;
-    event.name = names_intern(&lane->reader->trace->names, range->name, range->length);
-    uint32_t index = range->head.flags & KSPAN_CARRIED ? find_open(lane, &event) : NONE;
-    if (index == NONE && is_overwritten(lane, end_ns))
+    draft.name = names_intern(&lane->reader->trace->names, range->name, range->length);
+    uint32_t open =
+        range->head.flags & KSPAN_CARRIED ? find_open(lane, draft.start_ns, draft.type, draft.name) : NONE;
+    if (open == NONE && is_overwritten(lane, end_ns))
         return;
+    uint32_t index = store(lane, &draft, open);
     if (lane->reader->stacks.stacks.count)
-        operators_meet_range(&lane->operators, lane->events.items, &event, index == NONE);
-    if (index != NONE)
-        lane->events.items[index] = event;
-    else if (detached)
-        *array_push(&lane->range_edges) = (RangeEdge){range->id, event.start_ns, append(lane, &event)};
-    else
-        append(lane, &event);
+        operators_meet_range(&lane->operators, lane->events.items, &lane->events.items[index], open == NONE);
+    if (detached && open == NONE)
+        *array_push(&lane->range_edges) = (RangeEdge){range->id, draft.start_ns, index};
 }
 
 /* The thread's call that started at this time, or NONE. */
@@ -235,12 +255,14 @@ static bool read_rare(HostLane *lane, const KspanHead *head)
 void host_lane_read(HostLane *lane, int32_t thread, Records *records)
 {
     begin_thread(lane, thread);
-    for (const KspanHead *head; !lane->too_many_threads && (head = records_next(records));) {
+    Records walk = *records;
+    for (const KspanHead *head; !lane->too_many_threads && (head = records_next(&walk));) {
         if (record_is_call(head->type)) {
             const KspanCall *call = RECORD_AS(KspanCall, head);
             if (call)
                 read_call(lane, call);
-            lane->skipped += !call;
+            else
+                lane->skipped++;
         } else if (head->type == KSPAN_RANGE) {
             const KspanRange *range = RECORD_AS(KspanRange, head);
             if (range && range->length <= record_bytes(head) - sizeof *range)
@@ -251,6 +273,7 @@ void host_lane_read(HostLane *lane, int32_t thread, Records *records)
             lane->skipped += !read_rare(lane, head);
         }
     }
+    *records = walk;
 }
 
 void host_lane_free(HostLane *lane)

@@ -16,9 +16,10 @@ void operators_cut(Operators *operators, HostEvent *events)
     close_from(operators, events, 0);
 }
 
-void operators_begin_thread(Operators *operators, HostEvent *events)
+void operators_begin_thread(Operators *operators, HostEvent *events, uint32_t thread)
 {
     operators_cut(operators, events);
+    operators->thread = thread;
     operators->range_ends.count = 0;
     operators->named_start_ns = operators->named_end_ns = 0;
 }
@@ -74,20 +75,20 @@ static size_t continuing_depth(const Operators *operators, const HostEvent *even
     return depth;
 }
 
-void operators_enclose(Operators *operators, HostEvents *events, const HostEvent *call,
-                       const OwnFrame *frames, size_t count)
+void operators_enclose(Operators *operators, HostEvents *events, int64_t start_ns, const OwnFrame *frames,
+                       size_t count)
 {
-    bool range_ended = leave_ranges(operators, call->start_ns);
+    bool range_ended = leave_ranges(operators, start_ns);
     close_from(operators, events->items,
                range_ended ? 0 : continuing_depth(operators, events->items, frames, count));
-    EventType type = call->start_ns < operators->named_end_ns ? EVENT_OPERATOR_INNER : EVENT_OPERATOR;
+    EventType type = start_ns < operators->named_end_ns ? EVENT_OPERATOR_INNER : EVENT_OPERATOR;
     for (; operators->depth < count; operators->depth++) {
         const OwnFrame *frame = &frames[operators->depth];
         operators->open[operators->depth] = (OpenOperator){.event = events->count, .first_site = frame->site};
-        *array_push(events) = (HostEvent){.start_ns = call->start_ns,
+        *array_push(events) = (HostEvent){.start_ns = start_ns,
                                           .name = frame->function,
                                           .detail = frame->detail,
-                                          .thread = call->thread,
+                                          .thread = operators->thread,
                                           .type = type};
     }
     for (size_t i = 0; i < count; i++) {
