@@ -1,0 +1,47 @@
+# Small real CUDA programs. Those linked to the shared runtime run on a GPU as they are, and on the simulated
+# device under scripts/simulate.
+
+PROGRAMS := $(BUILD)/tests/programs
+PROGRAM_OBJ := $(BUILD)/obj/tests/programs
+# tests/simulator/build.mk is read after this file.
+DOUBLES := $(BUILD)/tests/simulator
+
+CUDA_LIBRARY_FOLDERS := $(wildcard $(CUDA_ROOT)/lib64 $(CUDA_ROOT)/lib $(CUDA_ROOT)/extras/CUPTI/lib64)
+# A RUNPATH, unlike an RPATH, yields to LD_LIBRARY_PATH.
+CUDA_LIBRARY_FLAGS := -Wl,--enable-new-dtags \
+    $(foreach folder,$(CUDA_LIBRARY_FOLDERS),-L$(folder) -Wl,-rpath,$(folder))
+SHARED_RUNTIME := $(CUDA_LIBRARY_FLAGS) \
+    -l:$(notdir $(firstword $(wildcard $(addsuffix /libcudart.so.1?,$(CUDA_LIBRARY_FOLDERS)))))
+NVCC_FLAGS := -std=c++17 -O2 -g -Iinclude -Xcompiler -fPIC,-Wall,-Wextra,-Werror,-fno-semantic-interposition
+
+$(PROGRAM_OBJ)/%.o $(BUILD)/tidy/tests/programs/%: PART_FLAGS = $(CUDA_INCLUDES) -pthread
+
+define compile_cuda
+@mkdir -p $(@D)
+$(NVCC) $(NVCC_FLAGS) $(1) -MMD -MP -c $< -o $@
+endef
+$(PROGRAM_OBJ)/%.o: tests/programs/%.cu
+	$(call compile_cuda)
+$(PROGRAM_OBJ)/%.per-thread.o: tests/programs/%.cu
+	$(call compile_cuda,--default-stream per-thread)
+# <<<>>> becomes cudaLaunchKernel, as it does under nvcc 12.
+$(PROGRAM_OBJ)/%.cuda-12.o: tests/programs/%.cu
+	$(call compile_cuda,-Xcompiler -D__NV_LEGACY_LAUNCH)
+
+PROGRAM_NAMES := train workloads workloads-per-thread workloads-12 workloads-static libworkloads.so load driver_api
+$(PROGRAMS)/train: $(PROGRAM_OBJ)/train.o
+$(PROGRAMS)/workloads $(PROGRAMS)/libworkloads.so: $(PROGRAM_OBJ)/workloads.o
+$(PROGRAMS)/workloads-per-thread: $(PROGRAM_OBJ)/workloads.per-thread.o
+$(PROGRAMS)/workloads-12: $(PROGRAM_OBJ)/workloads.cuda-12.o $(DOUBLES)/libcudart.so.12
+$(PROGRAMS)/workloads-static: $(PROGRAM_OBJ)/workloads.o $(DOUBLES)/cudart_static.o $(DOUBLES)/libsimdevice.so
+$(PROGRAMS)/load: $(PROGRAM_OBJ)/load.o
+$(PROGRAMS)/driver_api: $(PROGRAM_OBJ)/driver_api.o $(DOUBLES)/libcuda.so.1
+
+$(addprefix $(PROGRAMS)/,train workloads workloads-per-thread): PROGRAM_LIBS = $(SHARED_RUNTIME)
+$(PROGRAMS)/libworkloads.so: PROGRAM_LIBS = -shared $(SHARED_RUNTIME)
+
+$(addprefix $(PROGRAMS)/,$(PROGRAM_NAMES)):
+	@mkdir -p $(@D)
+	$(CXX) $(LDFLAGS) -pthread -Wl,--as-needed,-rpath-link,$(DOUBLES) $^ $(PROGRAM_LIBS) -o $@
+
+test-programs: $(addprefix $(PROGRAMS)/,$(PROGRAM_NAMES))

@@ -1,0 +1,118 @@
+#include "cupti/cupti_double.h"
+
+#include <stdatomic.h>
+#include <unistd.h>
+
+#define MOST_EXTERNAL_IDS 32
+
+static atomic_bool enabled[CUPTI_ACTIVITY_KIND_COUNT];
+static atomic_bool system_thread_ids;
+static _Thread_local struct {
+    uint64_t ids[MOST_EXTERNAL_IDS];
+    int count;
+} external[CUPTI_EXTERNAL_CORRELATION_KIND_SIZE];
+
+bool activity_enabled(CUpti_ActivityKind kind)
+{
+    return enabled[kind];
+}
+
+bool activity_any_enabled(void)
+{
+    for (int kind = 0; kind < CUPTI_ACTIVITY_KIND_COUNT; kind++)
+        if (enabled[kind])
+            return true;
+    return false;
+}
+
+/* Kinds that records.c does not know are accepted, and give nothing. */
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
+{
+    guard_entry(__func__);
+    if (kind == CUPTI_ACTIVITY_KIND_KERNEL)
+        sim_misuse("CUPTI_ACTIVITY_KIND_KERNEL makes the program's kernels run one at a time");
+    if (sim_quirk(QUIRK_REFUSED))
+        return CUPTI_ERROR_INSUFFICIENT_PRIVILEGES;
+    if (kind == CUPTI_ACTIVITY_KIND_INVALID || kind >= CUPTI_ACTIVITY_KIND_COUNT)
+        return CUPTI_ERROR_INVALID_KIND;
+    timestamps_calibrate();
+    if (!atomic_exchange(&enabled[kind], true) && kind == CUPTI_ACTIVITY_KIND_DEVICE)
+        records_add_devices();
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
+{
+    guard_entry(__func__);
+    if (kind == CUPTI_ACTIVITY_KIND_INVALID || kind >= CUPTI_ACTIVITY_KIND_COUNT)
+        return CUPTI_ERROR_INVALID_KIND;
+    enabled[kind] = false;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiFinalize(void)
+{
+    guard_entry(__func__);
+    for (int kind = 0; kind < CUPTI_ACTIVITY_KIND_COUNT; kind++)
+        enabled[kind] = false;
+    callbacks_detach();
+    buffers_detach();
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attr, size_t *valueSize, void *value)
+{
+    (void)attr;
+    guard_entry(__func__);
+    return valueSize && value ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+}
+
+CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type)
+{
+    guard_entry(__func__);
+    system_thread_ids = type == CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM;
+    return CUPTI_SUCCESS;
+}
+
+uint32_t activity_thread_id(void)
+{
+    return system_thread_ids ? (uint32_t)gettid() : (uint32_t)pthread_self();
+}
+
+CUptiResult cuptiActivityPushExternalCorrelationId(CUpti_ExternalCorrelationKind kind, uint64_t id)
+{
+    guard_entry(__func__);
+    if (kind >= CUPTI_EXTERNAL_CORRELATION_KIND_SIZE || external[kind].count == MOST_EXTERNAL_IDS)
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    external[kind].ids[external[kind].count++] = id;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityPopExternalCorrelationId(CUpti_ExternalCorrelationKind kind, uint64_t *lastId)
+{
+    guard_entry(__func__);
+    if (kind >= CUPTI_EXTERNAL_CORRELATION_KIND_SIZE)
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    if (!external[kind].count)
+        return CUPTI_ERROR_QUEUE_EMPTY;
+    uint64_t id = external[kind].ids[--external[kind].count];
+    if (lastId)
+        *lastId = id;
+    return CUPTI_SUCCESS;
+}
+
+void activity_call_entered(const Call *call)
+{
+    if (call->outer || !enabled[CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION])
+        return;
+    for (int kind = 0; kind < CUPTI_EXTERNAL_CORRELATION_KIND_SIZE; kind++) {
+        if (!external[kind].count)
+            continue;
+        CUpti_ActivityExternalCorrelation record = {.kind = CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION,
+                                                    .externalKind = kind,
+                                                    .externalId =
+                                                        external[kind].ids[external[kind].count - 1],
+                                                    .correlationId = call->correlation};
+        buffers_add(&record, sizeof record, (Timing){0});
+    }
+}

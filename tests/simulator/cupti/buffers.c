@@ -1,0 +1,322 @@
+/* A record takes its place in the client's buffer when its work is queued, and gets its times when the buffer
+ * is handed back. So one unfinished kernel withholds a whole buffer, as the real library's does. */
+#include "cupti/cupti_double.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "device/clock.h"
+#include "device/log.h"
+
+#define LATENESS_NS 150000000
+#define WORKER_NAP_NS 1000000
+#define DROP_EVERY 7
+#define UNTIME_EVERY 5
+
+typedef struct {
+    size_t offset, stride;
+    Timing timing;
+    bool untimed;
+} Slot;
+
+typedef struct Buffer {
+    uint8_t *bytes;
+    size_t capacity, used, most_records;
+    Slot *slots;
+    size_t count, finished_count;
+    bool full;
+    struct Buffer *next;
+} Buffer;
+
+/* `delivery` is taken before `lock`, and held while the client reads a buffer. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER, delivery = PTHREAD_MUTEX_INITIALIZER;
+static CUpti_BuffersCallbackRequestFunc request;
+static CUpti_BuffersCallbackCompleteFunc _Atomic complete;
+static Buffer *oldest, *newest;
+static bool worker_running;
+static uint64_t device_records;
+static _Atomic size_t dropped_count;
+static _Atomic int64_t last_flush_ns;
+static _Thread_local bool in_buffer_callback;
+
+static const char *enter_client(void)
+{
+    in_buffer_callback = true;
+    return sim_set_callback_place("a CUPTI buffer callback");
+}
+
+static void leave_client(const char *place)
+{
+    in_buffer_callback = false;
+    sim_set_callback_place(place);
+}
+
+static bool is_ready(const Op *op)
+{
+    if (!op || !sim_quirk(QUIRK_LATE) || !sim_op_complete(op))
+        return sim_op_complete(op);
+    return op->end_ns <= sim_awaited_ns() || op->end_ns + LATENESS_NS <= sim_now_ns();
+}
+
+static bool is_finished(Buffer *buffer)
+{
+    while (buffer->finished_count < buffer->count &&
+           is_ready(buffer->slots[buffer->finished_count].timing.op))
+        buffer->finished_count++;
+    return buffer->finished_count == buffer->count;
+}
+
+static void note_loss(const char *event, const Op *op)
+{
+    sim_log(event, op && op->work.kernel ? op->work.kernel->name : "", "\"correlation\":%u",
+            op ? op->correlation : 0);
+}
+
+static void fill_in_times(const Buffer *buffer, const Slot *slot)
+{
+    Timing timing = slot->timing;
+    if (timing.op && (slot->untimed || !sim_op_complete(timing.op))) {
+        note_loss("untimed", timing.op);
+        return;
+    }
+    if (timing.op) {
+        timing.start_ns = timing.op->start_ns + sim_settings()->skew_ns;
+        timing.end_ns = timing.op->end_ns + sim_settings()->skew_ns;
+    }
+    uint64_t times[2] = {timestamps_convert(timing.start_ns), timestamps_convert(timing.end_ns)};
+    memcpy(buffer->bytes + slot->offset + timing.start_offset, times, sizeof times);
+}
+
+static void shuffle(Buffer *buffer)
+{
+    uint8_t *before = memcpy(sim_new(buffer->used), buffer->bytes, buffer->used);
+    size_t offset = 0;
+    for (size_t left = buffer->count; left; left--) {
+        Slot *picked = &buffer->slots[sim_random(left) % left];
+        memcpy(buffer->bytes + offset, before + picked->offset, picked->stride);
+        offset += picked->stride;
+        *picked = buffer->slots[left - 1];
+    }
+    free(before);
+}
+
+static void hand_over(Buffer *buffer)
+{
+    timestamps_calibrate();
+    for (size_t i = 0; i < buffer->count; i++) {
+        if (buffer->slots[i].timing.start_offset)
+            fill_in_times(buffer, &buffer->slots[i]);
+        sim_op_drop(buffer->slots[i].timing.op);
+    }
+    if (sim_quirk(QUIRK_UNORDERED))
+        shuffle(buffer);
+    /* Whoever registered last gets it, whoever gave it. */
+    CUpti_BuffersCallbackCompleteFunc receive = complete;
+    const char *place = enter_client();
+    if (receive)
+        receive(NULL, 0, buffer->bytes, buffer->capacity, buffer->used);
+    leave_client(place);
+    free(buffer->slots);
+    free(buffer);
+}
+
+typedef enum {
+    FULL_AND_FINISHED,
+    FINISHED,
+    ALL,
+} Choice;
+
+/* Under the lock. */
+static Buffer *take(Choice choice)
+{
+    Buffer *taken = NULL, **taken_end = &taken;
+    newest = NULL;
+    for (Buffer **link = &oldest; *link;) {
+        Buffer *buffer = *link;
+        if (choice != ALL && ((choice == FULL_AND_FINISHED && !buffer->full) || !is_finished(buffer))) {
+            newest = buffer;
+            link = &buffer->next;
+            continue;
+        }
+        *link = buffer->next;
+        if (sim_quirk(QUIRK_UNORDERED)) {
+            buffer->next = taken;
+            taken = buffer;
+        } else {
+            buffer->next = NULL;
+            *taken_end = buffer;
+            taken_end = &buffer->next;
+        }
+    }
+    return taken;
+}
+
+static void deliver(Choice choice)
+{
+    pthread_mutex_lock(&delivery);
+    pthread_mutex_lock(&lock);
+    Buffer *taken = take(choice);
+    pthread_mutex_unlock(&lock);
+    for (Buffer *next; taken; taken = next) {
+        next = taken->next;
+        hand_over(taken);
+    }
+    pthread_mutex_unlock(&delivery);
+}
+
+static void *deliver_full_buffers(void *unused)
+{
+    for (bool more = true; more;) {
+        sim_nap(WORKER_NAP_NS);
+        deliver(FULL_AND_FINISHED);
+        pthread_mutex_lock(&lock);
+        more = worker_running = oldest && oldest->full;
+        pthread_mutex_unlock(&lock);
+    }
+    return unused;
+}
+
+static bool has_room(const Buffer *buffer, size_t stride)
+{
+    return !buffer->full && buffer->used + stride <= buffer->capacity &&
+           (!buffer->most_records || buffer->count < buffer->most_records);
+}
+
+static void ask_for_buffer(void)
+{
+    Buffer asked = {0};
+    const char *place = enter_client();
+    if (request)
+        request(&asked.bytes, &asked.capacity, &asked.most_records);
+    leave_client(place);
+    if (!asked.bytes)
+        return;
+    if ((uintptr_t)asked.bytes % 8)
+        sim_misuse("an activity buffer must be aligned to 8 bytes");
+    for (const Buffer *held = oldest; held; held = held->next)
+        if (held->bytes == asked.bytes)
+            sim_misuse("an activity buffer was given to CUPTI while CUPTI held it");
+    Buffer *buffer = memcpy(sim_new(sizeof asked), &asked, sizeof asked);
+    *(newest ? &newest->next : &oldest) = buffer;
+    newest = buffer;
+}
+
+/* Under the lock. */
+static Buffer *buffer_with_room(size_t stride)
+{
+    if (newest && has_room(newest, stride))
+        return newest;
+    if (newest) {
+        newest->full = true;
+        if (!worker_running)
+            sim_start_thread(deliver_full_buffers);
+        worker_running = true;
+    }
+    ask_for_buffer();
+    return newest && has_room(newest, stride) ? newest : NULL;
+}
+
+static void append(Buffer *buffer, const void *record, size_t bytes, Slot slot)
+{
+    if ((buffer->count & (buffer->count - 1)) == 0)
+        buffer->slots = reallocarray(buffer->slots, 2 * buffer->count + 1, sizeof slot);
+    if (!buffer->slots)
+        abort();
+    slot.offset = buffer->used;
+    buffer->slots[buffer->count++] = slot;
+    memcpy(buffer->bytes + slot.offset, record, bytes);
+    memset(buffer->bytes + slot.offset + bytes, 0xa5, slot.stride - bytes);
+    buffer->used += slot.stride;
+    sim_op_keep(slot.timing.op);
+}
+
+void buffers_add(const void *record, size_t bytes, Timing timing)
+{
+    size_t stride = records_stride(((const CUpti_Activity *)record)->kind);
+    pthread_mutex_lock(&lock);
+    device_records += timing.op != NULL;
+    bool unlucky = timing.op && sim_quirk(QUIRK_DROPPED) && device_records % DROP_EVERY == 0;
+    bool untimed = sim_quirk(QUIRK_UNTIMED) && device_records % UNTIME_EVERY == 0;
+    Buffer *buffer = unlucky ? NULL : buffer_with_room(stride);
+    if (buffer) {
+        append(buffer, record, bytes, (Slot){.stride = stride, .timing = timing, .untimed = untimed});
+    } else {
+        dropped_count++;
+        note_loss("dropped", timing.op);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void buffers_check_flushed(const Call *call)
+{
+    pthread_mutex_lock(&lock);
+    bool holding = oldest;
+    pthread_mutex_unlock(&lock);
+    if (holding && last_flush_ns < call->start_ns)
+        sim_misuse("%s ends a context whose activity records were not flushed first", call->name);
+}
+
+/* What was not flushed is lost. */
+void buffers_detach(void)
+{
+    pthread_mutex_lock(&delivery);
+    pthread_mutex_lock(&lock);
+    request = NULL;
+    complete = NULL;
+    Buffer *lost = take(ALL);
+    pthread_mutex_unlock(&lock);
+    for (Buffer *next; lost; lost = next) {
+        next = lost->next;
+        for (size_t i = 0; i < lost->count; i++) {
+            note_loss("unflushed", lost->slots[i].timing.op);
+            sim_op_drop(lost->slots[i].timing.op);
+        }
+        free(lost->slots);
+        free(lost);
+    }
+    pthread_mutex_unlock(&delivery);
+}
+
+CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc funcBufferRequested,
+                                           CUpti_BuffersCallbackCompleteFunc funcBufferCompleted)
+{
+    guard_entry(__func__);
+    if (!funcBufferRequested || !funcBufferCompleted)
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    pthread_mutex_lock(&lock);
+    request = funcBufferRequested;
+    complete = funcBufferCompleted;
+    pthread_mutex_unlock(&lock);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityFlushAll(uint32_t flag)
+{
+    guard_entry(__func__);
+    if (in_stream_destroy_callback() || in_buffer_callback)
+        sim_misuse("a flush inside the %s callback deadlocks",
+                   in_buffer_callback ? "buffer" : "stream-destroy");
+    if (!complete)
+        return CUPTI_ERROR_INVALID_OPERATION;
+    last_flush_ns = sim_now_ns();
+    deliver(flag & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED ? ALL : FINISHED);
+    return CUPTI_SUCCESS;
+}
+
+/* The worker hands over full buffers alone, whatever the period. */
+CUptiResult cuptiActivityFlushPeriod(uint32_t time)
+{
+    (void)time;
+    guard_entry(__func__);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t streamId, size_t *dropped)
+{
+    (void)context, (void)streamId;
+    if (!in_buffer_callback)
+        guard_entry(__func__);
+    return SIM_GIVE(dropped, atomic_exchange(&dropped_count, 0)) ? CUPTI_ERROR_INVALID_PARAMETER
+                                                                 : CUPTI_SUCCESS;
+}

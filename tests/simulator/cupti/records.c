@@ -1,0 +1,178 @@
+#include "cupti/cupti_double.h"
+
+#include <unistd.h>
+
+#include "device/clock.h"
+
+/* What a later version of CUPTI might add to each record. */
+#define GROWTH_BYTES 24
+
+static size_t record_bytes(CUpti_ActivityKind kind)
+{
+    switch (kind) {
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+        return sizeof(CUpti_ActivityKernel10);
+    case CUPTI_ACTIVITY_KIND_MEMCPY:
+        return sizeof(CUpti_ActivityMemcpy6);
+    case CUPTI_ACTIVITY_KIND_MEMCPY2:
+        return sizeof(CUpti_ActivityMemcpyPtoP4);
+    case CUPTI_ACTIVITY_KIND_MEMSET:
+        return sizeof(CUpti_ActivityMemset4);
+    case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
+        return sizeof(CUpti_ActivityGraphTrace2);
+    case CUPTI_ACTIVITY_KIND_RUNTIME:
+    case CUPTI_ACTIVITY_KIND_DRIVER:
+        return sizeof(CUpti_ActivityAPI);
+    case CUPTI_ACTIVITY_KIND_SYNCHRONIZATION:
+        return sizeof(CUpti_ActivitySynchronization2);
+    case CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION:
+        return sizeof(CUpti_ActivityExternalCorrelation);
+    case CUPTI_ACTIVITY_KIND_DEVICE:
+        return sizeof(CUpti_ActivityDevice5);
+    default:
+        return 0;
+    }
+}
+
+size_t records_stride(CUpti_ActivityKind kind)
+{
+    size_t bytes = record_bytes(kind);
+    return bytes && sim_quirk(QUIRK_LARGE) ? bytes + GROWTH_BYTES : bytes;
+}
+
+CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t validBufferSizeBytes, CUpti_Activity **record)
+{
+    if (!buffer || !record)
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    uint8_t *next = *record ? (uint8_t *)*record + records_stride((*record)->kind) : buffer;
+    if (next < buffer || next > buffer + validBufferSizeBytes)
+        sim_misuse("cuptiActivityGetNextRecord must start from a null record in each buffer");
+    if (next == buffer + validBufferSizeBytes)
+        return CUPTI_ERROR_MAX_LIMIT_REACHED;
+    *record = (CUpti_Activity *)next;
+    return records_stride((*record)->kind) ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_KIND;
+}
+
+#define ADD(record, ...)                                                                                     \
+    do {                                                                                                     \
+        if (activity_enabled((record).kind))                                                                 \
+            buffers_add(&(record), sizeof(record),                                                           \
+                        (Timing){__VA_ARGS__, .start_offset = offsetof(typeof(record), start)});             \
+    } while (0)
+
+#define ORIGIN(op)                                                                                           \
+    .deviceId = (op)->device, .contextId = (op)->context_id, .streamId = (op)->stream_id,                    \
+    .correlationId = (op)->correlation, .graphId = (op)->graph_id
+
+static void add_kernel(Op *op, const Work *work)
+{
+    CUpti_ActivityKernel10 record = {
+        .kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+        ORIGIN(op),
+        .graphNodeId = op->node_id,
+        .name = work->kernel->name,
+        .registersPerThread = work->kernel->registers,
+        .staticSharedMemory = work->kernel->static_shared_bytes,
+        .dynamicSharedMemory = work->shared_bytes,
+        .gridX = work->grid[0],
+        .gridY = work->grid[1],
+        .gridZ = work->grid[2],
+        .blockX = work->block[0],
+        .blockY = work->block[1],
+        .blockZ = work->block[2],
+    };
+    ADD(record, .op = op);
+}
+
+#define COPY(op, work)                                                                                       \
+    ORIGIN(op), .graphNodeId = (op)->node_id, .copyKind = (work)->direction, .srcKind = (work)->from.kind,   \
+                .dstKind = (work)->to.kind, .bytes = (work)->bytes,                                          \
+                .flags = (work)->asynchronous ? CUPTI_ACTIVITY_FLAG_MEMCPY_ASYNC : 0
+
+static void add_copy(Op *op, const Work *work)
+{
+    if (work->direction == CUPTI_ACTIVITY_MEMCPY_KIND_PTOP) {
+        CUpti_ActivityMemcpyPtoP4 record = {.kind = CUPTI_ACTIVITY_KIND_MEMCPY2,
+                                            COPY(op, work),
+                                            .srcDeviceId = work->from.device,
+                                            .dstDeviceId = work->to.device};
+        ADD(record, .op = op);
+    } else {
+        CUpti_ActivityMemcpy6 record = {.kind = CUPTI_ACTIVITY_KIND_MEMCPY,
+                                        COPY(op, work),
+                                        .runtimeCorrelationId = op->correlation,
+                                        .copyCount = 1};
+        ADD(record, .op = op);
+    }
+}
+
+static void add_memset(Op *op, const Work *work)
+{
+    CUpti_ActivityMemset4 record = {.kind = CUPTI_ACTIVITY_KIND_MEMSET,
+                                    ORIGIN(op),
+                                    .graphNodeId = op->node_id,
+                                    .value = work->value,
+                                    .bytes = work->bytes,
+                                    .memoryKind = work->to.kind,
+                                    .flags = work->asynchronous ? CUPTI_ACTIVITY_FLAG_MEMSET_ASYNC : 0};
+    ADD(record, .op = op);
+}
+
+void records_add_work(Op *op)
+{
+    if (sim_quirk(QUIRK_SILENT) || (op->node_id && activity_enabled(CUPTI_ACTIVITY_KIND_GRAPH_TRACE)))
+        return;
+    if (op->work.kind == WORK_KERNEL) {
+        add_kernel(op, &op->work);
+    } else if (op->work.kind == WORK_COPY) {
+        add_copy(op, &op->work);
+    } else if (op->work.kind == WORK_MEMSET) {
+        add_memset(op, &op->work);
+    } else if (op->work.kind == WORK_GRAPH) {
+        CUpti_ActivityGraphTrace2 record = {.kind = CUPTI_ACTIVITY_KIND_GRAPH_TRACE, ORIGIN(op)};
+        ADD(record, .op = op);
+    }
+}
+
+/* A driver call inside a runtime call has no record of its own. */
+void records_add_call(const Call *call)
+{
+    bool runtime = call->domain == CUPTI_CB_DOMAIN_RUNTIME_API;
+    CUpti_ActivityKind kind = runtime ? CUPTI_ACTIVITY_KIND_RUNTIME : CUPTI_ACTIVITY_KIND_DRIVER;
+    if (call->outer || !activity_enabled(kind))
+        return;
+    CUpti_ActivityAPI record = {.kind = kind,
+                                .cbid = call->id,
+                                .processId = getpid(),
+                                .threadId = activity_thread_id(),
+                                .correlationId = call->correlation,
+                                .returnValue = call->status};
+    ADD(record, .start_ns = call->start_ns, .end_ns = sim_now_ns());
+}
+
+void records_add_wait(CUpti_ActivitySynchronizationType type, const Stream *stream, uint32_t event_id)
+{
+    const Call *call = sim_current_call();
+    const Context *context = stream ? stream->context : sim_context_current();
+    CUpti_ActivitySynchronization2 record = {
+        .kind = CUPTI_ACTIVITY_KIND_SYNCHRONIZATION,
+        .type = type,
+        .correlationId = call->correlation,
+        .contextId = context ? context->id : 0,
+        .streamId = stream ? stream->id : CUPTI_SYNCHRONIZATION_INVALID_VALUE,
+        .cudaEventId = event_id ? event_id : CUPTI_SYNCHRONIZATION_INVALID_VALUE,
+    };
+    ADD(record, .start_ns = call->start_ns, .end_ns = sim_now_ns());
+}
+
+void records_add_devices(void)
+{
+    for (int device = 0; device < sim_settings()->devices; device++) {
+        CUpti_ActivityDevice5 record = {.kind = CUPTI_ACTIVITY_KIND_DEVICE,
+                                        .id = device,
+                                        .name = SIM_DEVICE_NAME,
+                                        .globalMemorySize = sim_settings()->memory_bytes,
+                                        .isCudaVisible = 1};
+        buffers_add(&record, sizeof record, (Timing){0});
+    }
+}

@@ -1,0 +1,50 @@
+/* What a test asks of the simulated device, read once from the SIM_ variables of docs/testing.md. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define SIM_MAX_DEVICES 16
+#define SIM_DEVICE_NAME "Simulated device"
+#define SIM_MISUSE_STATUS 70
+
+/* Ways in which the documentation lets the real thing be awkward. */
+typedef enum {
+    QUIRK_LATE = 1 << 0,
+    QUIRK_UNORDERED = 1 << 1,
+    QUIRK_DROPPED = 1 << 2,
+    QUIRK_UNTIMED = 1 << 3,
+    QUIRK_LARGE = 1 << 4,
+    QUIRK_WRAP = 1 << 5,
+    QUIRK_BUSY = 1 << 6,
+    QUIRK_REFUSED = 1 << 7,
+    QUIRK_SILENT = 1 << 8,
+    QUIRK_LAUNCH_ID = 1 << 9,
+} Quirk;
+
+typedef struct {
+    int devices;
+    int64_t memory_bytes;
+    int64_t latency_ns;     /* from a call to the start of its work on an idle stream */
+    int64_t launch_cost_ns; /* host time that a call spends to queue work */
+    int64_t skew_ns;        /* error of the device times that CUPTI reports */
+    double noise;
+    uint64_t seed;
+    unsigned quirks;
+    const char *log_folder;
+} Settings;
+
+const Settings *sim_settings(void);
+bool sim_quirk(Quirk quirk);
+
+/* Reads a time such as 250us or -1.5ms, and leaves `text` after it. */
+int64_t sim_parse_ns(const char **text);
+
+/* A well-mixed number that depends only on the seed and on `index`. */
+uint64_t sim_random(uint64_t index);
+
+/* Ends the process: it did what the real libraries forbid, or a setting is wrong. */
+_Noreturn void sim_misuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Zeroed memory, never NULL. */
+void *sim_new(uint64_t bytes) __attribute__((returns_nonnull));

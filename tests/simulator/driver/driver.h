@@ -1,0 +1,34 @@
+/* The double of libcuda: thin entry points over device/. The runtime's and NCCL's doubles each hold a private
+ * copy, since the real ones reach the driver through no symbol either. Most files here and in runtime/ are
+ * compiled twice, the second time for per-thread default streams, where the headers rename their functions.
+ */
+#pragma once
+
+#include "device/events.h"
+#include "device/memory.h"
+#include "device/settings.h"
+
+#define DRIVER_LAUNCH(function, arguments, kernel, body)                                                     \
+    (CUresult) SIM_CALL(CUPTI_CB_DOMAIN_DRIVER_API, function, arguments, sim_kernel_name(kernel), body)
+#define DRIVER(function, arguments, body)                                                                    \
+    (CUresult) SIM_CALL(CUPTI_CB_DOMAIN_DRIVER_API, function, arguments, NULL, body)
+
+#define USUAL_KERNEL_NS 10000
+
+/* What the null stream means. */
+static inline CUstream meant(CUstream stream)
+{
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+    return stream ? stream : CU_STREAM_PER_THREAD;
+#else
+    return stream;
+#endif
+}
+
+static inline void *pointer(CUdeviceptr address)
+{
+    return (void *)address;
+}
+
+#define ON_DEVICE(device, body) (sim_device_exists(device) ? (CUresult)(body) : CUDA_ERROR_INVALID_DEVICE)
+#define IN_CONTEXT(body) (sim_context_current() ? (CUresult)(body) : CUDA_ERROR_INVALID_CONTEXT)

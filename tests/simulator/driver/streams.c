@@ -1,0 +1,118 @@
+/* Streams, their capture, and events. */
+#include "driver/driver.h"
+
+CUresult cuStreamCreate(CUstream *phStream, unsigned Flags)
+{
+    return DRIVER(cuStreamCreate, (phStream, Flags),
+                  sim_stream_create(phStream, !(Flags & CU_STREAM_NON_BLOCKING)));
+}
+
+CUresult cuStreamCreateWithPriority(CUstream *phStream, unsigned flags, int priority)
+{
+    return DRIVER(cuStreamCreateWithPriority, (phStream, flags, priority),
+                  sim_stream_create(phStream, !(flags & CU_STREAM_NON_BLOCKING)));
+}
+
+CUresult cuStreamDestroy(CUstream hStream)
+{
+    return DRIVER(cuStreamDestroy, (hStream), sim_stream_destroy(hStream));
+}
+
+CUresult cuStreamQuery(CUstream hStream)
+{
+    return DRIVER(cuStreamQuery, (hStream), sim_stream_query(meant(hStream)));
+}
+
+CUresult cuStreamSynchronize(CUstream hStream)
+{
+    return DRIVER(cuStreamSynchronize, (hStream), sim_stream_synchronize(meant(hStream)));
+}
+
+CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned Flags)
+{
+    return DRIVER(cuStreamWaitEvent, (hStream, hEvent, Flags), sim_stream_wait_event(meant(hStream), hEvent));
+}
+
+/* `value` may speak of `stream`. */
+#define GIVE_OF_STREAM(handle, result, value)                                                                \
+    ({                                                                                                       \
+        Stream *stream;                                                                                      \
+        CUresult found = sim_stream_find(meant(handle), NULL, &stream);                                      \
+        found ? found : SIM_GIVE(result, value);                                                             \
+    })
+
+CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId)
+{
+    return DRIVER(cuStreamGetId, (hStream, streamId), GIVE_OF_STREAM(hStream, streamId, stream->id));
+}
+
+CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)
+{
+    return DRIVER(cuStreamGetCtx, (hStream, pctx), GIVE_OF_STREAM(hStream, pctx, stream->context));
+}
+
+CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode)
+{
+    return DRIVER(cuStreamBeginCapture, (hStream, mode), sim_capture_begin(meant(hStream), mode));
+}
+
+CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)
+{
+    return DRIVER(cuStreamEndCapture, (hStream, phGraph), sim_capture_end(meant(hStream), phGraph));
+}
+
+CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)
+{
+    Stream *stream;
+    return DRIVER(cuStreamIsCapturing, (hStream, captureStatus),
+                  sim_capture_status(meant(hStream), captureStatus, &stream));
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
+{
+    return DRIVER(cuThreadExchangeStreamCaptureMode, (mode), sim_capture_exchange_mode(mode));
+}
+
+CUresult cuEventCreate(CUevent *phEvent, unsigned Flags)
+{
+    return DRIVER(cuEventCreate, (phEvent, Flags), sim_event_create(phEvent, Flags));
+}
+
+CUresult cuEventDestroy(CUevent hEvent)
+{
+    return DRIVER(cuEventDestroy, (hEvent), sim_event_destroy(hEvent));
+}
+
+CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
+{
+    return DRIVER(cuEventRecord, (hEvent, hStream), sim_event_record(hEvent, meant(hStream)));
+}
+
+CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned flags)
+{
+    return DRIVER(cuEventRecordWithFlags, (hEvent, hStream, flags), sim_event_record(hEvent, meant(hStream)));
+}
+
+CUresult cuEventQuery(CUevent hEvent)
+{
+    return DRIVER(cuEventQuery, (hEvent), sim_event_query(hEvent));
+}
+
+CUresult cuEventSynchronize(CUevent hEvent)
+{
+    return DRIVER(cuEventSynchronize, (hEvent), sim_event_synchronize(hEvent));
+}
+
+CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)
+{
+    return DRIVER(cuEventElapsedTime, (pMilliseconds, hStart, hEnd),
+                  sim_event_elapsed(pMilliseconds, hStart, hEnd));
+}
+
+/* The driver keeps the names from before the headers pointed them at a second version. */
+#undef cuEventElapsedTime
+#undef cuEventDestroy
+#undef cuStreamDestroy
+CUresult cuEventElapsedTime(float *, CUevent, CUevent) __attribute__((alias("cuEventElapsedTime_v2")));
+CUresult cuEventDestroy(CUevent) __attribute__((alias("cuEventDestroy_v2")));
+CUresult cuStreamDestroy(CUstream) __attribute__((alias("cuStreamDestroy_v2")));

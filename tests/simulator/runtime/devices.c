@@ -1,0 +1,200 @@
+/* Each thread's device and last error, and what nvcc's generated code registers. */
+#include "runtime/runtime.h"
+
+#include <cudaProfiler.h>
+#include <cuda_profiler_api.h>
+
+#include "device/memory.h"
+#include "device/settings.h"
+
+#define MOST_NESTED_LAUNCHES 8
+
+static _Thread_local cudaError_t last_error;
+static _Thread_local cudaLaunchConfig_t configurations[MOST_NESTED_LAUNCHES];
+static _Thread_local int configuration_count;
+
+static CUresult use_device(int device)
+{
+    CUcontext context;
+    CUresult status = cuDevicePrimaryCtxRetain(&context, device);
+    return status ? status : cuCtxSetCurrent(context);
+}
+
+CUresult runtime_bind_context(void)
+{
+    return sim_context_current() ? CUDA_SUCCESS : use_device(0);
+}
+
+static int current_device(void)
+{
+    return sim_context_current() ? sim_context_current()->device : 0;
+}
+
+cudaError_t runtime_result(int status)
+{
+    if (status && status != cudaErrorNotReady)
+        last_error = status;
+    return status;
+}
+
+#define WITHOUT_CONTEXT(layout, arguments, body) RUNTIME_CALL(layout, arguments, NULL, body)
+
+cudaError_t cudaPeekAtLastError(void)
+{
+    return WITHOUT_CONTEXT(nothing, (0), last_error);
+}
+
+cudaError_t cudaGetLastError(void)
+{
+    cudaError_t error = WITHOUT_CONTEXT(nothing, (0), last_error);
+    last_error = cudaSuccess;
+    return error;
+}
+
+const char *cudaGetErrorName(cudaError_t error)
+{
+    const char *name;
+    cuGetErrorName((CUresult)error, &name);
+    return name;
+}
+
+const char *cudaGetErrorString(cudaError_t error)
+{
+    return cudaGetErrorName(error);
+}
+
+cudaError_t cudaRuntimeGetVersion(int *runtimeVersion)
+{
+    return (cudaError_t)SIM_GIVE(runtimeVersion, CUDART_VERSION);
+}
+
+cudaError_t cudaDriverGetVersion(int *driverVersion)
+{
+    return (cudaError_t)cuDriverGetVersion(driverVersion);
+}
+
+cudaError_t cudaGetDeviceCount(int *count)
+{
+    return WITHOUT_CONTEXT(cudaGetDeviceCount_v3020, (count), cuDeviceGetCount(count));
+}
+
+cudaError_t cudaGetDevice(int *device)
+{
+    return WITHOUT_CONTEXT(cudaGetDevice_v3020, (device), SIM_GIVE(device, current_device()));
+}
+
+cudaError_t cudaSetDevice(int device)
+{
+    return WITHOUT_CONTEXT(cudaSetDevice_v3020, (device), use_device(device));
+}
+
+static CUresult describe_device(struct cudaDeviceProp *properties, int device)
+{
+    *properties = (struct cudaDeviceProp){0};
+    cuDeviceTotalMem(&properties->totalGlobalMem, device);
+    cuDeviceGetAttribute(&properties->major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
+    cuDeviceGetAttribute(&properties->multiProcessorCount, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device);
+    cuDeviceGetAttribute(&properties->warpSize, CU_DEVICE_ATTRIBUTE_WARP_SIZE, device);
+    cuDeviceGetAttribute(&properties->maxThreadsPerBlock, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, device);
+    return cuDeviceGetName(properties->name, sizeof properties->name, device);
+}
+
+cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device)
+{
+    return WITHOUT_CONTEXT(cudaGetDeviceProperties_v12000, (prop, device), describe_device(prop, device));
+}
+
+cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attr, int device)
+{
+    return WITHOUT_CONTEXT(cudaDeviceGetAttribute_v5000, (value, attr, device),
+                           cuDeviceGetAttribute(value, (CUdevice_attribute)attr, device));
+}
+
+cudaError_t cudaDeviceCanAccessPeer(int *canAccessPeer, int device, int peerDevice)
+{
+    return WITHOUT_CONTEXT(cudaDeviceCanAccessPeer_v4000, (canAccessPeer, device, peerDevice),
+                           cuDeviceCanAccessPeer(canAccessPeer, device, peerDevice));
+}
+
+cudaError_t cudaDeviceEnablePeerAccess(int peerDevice, unsigned flags)
+{
+    return RUNTIME(
+        cudaDeviceEnablePeerAccess_v4000, (peerDevice, flags),
+        cuCtxEnablePeerAccess(sim_device_exists(peerDevice) ? sim_primary_context(peerDevice) : NULL, flags));
+}
+
+cudaError_t cudaDeviceSynchronize(void)
+{
+    return RUNTIME(nothing, (0), cuCtxSynchronize());
+}
+
+cudaError_t cudaDeviceReset(void)
+{
+    return WITHOUT_CONTEXT(nothing, (0), cuDevicePrimaryCtxReset(current_device()));
+}
+
+cudaError_t cudaProfilerStart(void)
+{
+    return RUNTIME(nothing, (0), cuProfilerStart());
+}
+
+cudaError_t cudaProfilerStop(void)
+{
+    return RUNTIME(nothing, (0), cuProfilerStop());
+}
+
+void **__cudaRegisterFatBinary(void *binary)
+{
+    return binary;
+}
+
+void __cudaRegisterFatBinaryEnd(void **handle)
+{
+    (void)handle;
+}
+
+void __cudaUnregisterFatBinary(void **handle)
+{
+    (void)handle;
+}
+
+char __cudaInitModule(void **handle)
+{
+    return (char)(handle != NULL);
+}
+
+void __cudaRegisterFunction(void **handle, const char *host_function, char *device_function, const char *name,
+                            int thread_limit, uint3 *thread, uint3 *block, dim3 *block_size, dim3 *grid_size,
+                            int *warp_size)
+{
+    (void)handle, (void)device_function, (void)thread_limit, (void)thread, (void)block, (void)block_size;
+    (void)grid_size, (void)warp_size;
+    sim_kernel_register(host_function, name);
+}
+
+void __cudaRegisterVar(void **handle, char *host_variable, char *device_address, const char *name,
+                       int external, size_t bytes, int constant, int global)
+{
+    (void)handle, (void)device_address, (void)name, (void)external, (void)constant, (void)global;
+    sim_variable_register(host_variable, bytes);
+}
+
+unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream)
+{
+    if (configuration_count == MOST_NESTED_LAUNCHES)
+        return cudaErrorMemoryAllocation;
+    configurations[configuration_count++] = (cudaLaunchConfig_t){grid, block, shared_bytes, stream, NULL, 0};
+    return cudaSuccess;
+}
+
+cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *shared_bytes, cudaStream_t *stream)
+{
+    if (!configuration_count)
+        return runtime_result(cudaErrorMissingConfiguration);
+    const cudaLaunchConfig_t *configuration = &configurations[--configuration_count];
+    *grid = configuration->gridDim;
+    *block = configuration->blockDim;
+    *shared_bytes = configuration->dynamicSmemBytes;
+    *stream = configuration->stream;
+    return cudaSuccess;
+}

@@ -1,0 +1,212 @@
+/* Allocations, copies and memsets. */
+#include "runtime/runtime.h"
+
+#include "device/memory.h"
+#include "device/settings.h"
+
+/* Unlike the driver, the runtime takes a size of 0 and a null pointer. */
+#define UNLESS_EMPTY(result, size, body) ((size) ? (body) : SIM_GIVE(result, NULL))
+#define UNLESS_NULL(pointer, body) ((pointer) ? (body) : CUDA_SUCCESS)
+
+cudaError_t cudaMalloc(void **devPtr, size_t size)
+{
+    return RUNTIME(cudaMalloc_v3020, (devPtr, size),
+                   UNLESS_EMPTY(devPtr, size, cuMemAlloc((CUdeviceptr *)devPtr, size)));
+}
+
+cudaError_t cudaMallocPitch(void **devPtr, size_t *pitch, size_t width, size_t height)
+{
+    return RUNTIME(cudaMallocPitch_v3020, (devPtr, pitch, width, height),
+                   cuMemAllocPitch((CUdeviceptr *)devPtr, pitch, width, height, 4));
+}
+
+cudaError_t cudaMallocManaged(void **devPtr, size_t size, unsigned flags)
+{
+    return RUNTIME(cudaMallocManaged_v6000, (devPtr, size, flags),
+                   cuMemAllocManaged((CUdeviceptr *)devPtr, size, flags));
+}
+
+cudaError_t cudaFree(void *devPtr)
+{
+    return RUNTIME(cudaFree_v3020, (devPtr), UNLESS_NULL(devPtr, cuMemFree(address(devPtr))));
+}
+
+cudaError_t cudaMallocHost(void **ptr, size_t size)
+{
+    return RUNTIME(cudaMallocHost_v3020, (ptr, size), UNLESS_EMPTY(ptr, size, cuMemHostAlloc(ptr, size, 0)));
+}
+
+cudaError_t cudaHostAlloc(void **pHost, size_t size, unsigned flags)
+{
+    return RUNTIME(cudaHostAlloc_v3020, (pHost, size, flags),
+                   UNLESS_EMPTY(pHost, size, cuMemHostAlloc(pHost, size, flags)));
+}
+
+cudaError_t cudaFreeHost(void *ptr)
+{
+    return RUNTIME(cudaFreeHost_v3020, (ptr), UNLESS_NULL(ptr, cuMemFreeHost(ptr)));
+}
+
+cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned flags)
+{
+    return RUNTIME(cudaHostRegister_v4000, (ptr, size, flags), cuMemHostRegister(ptr, size, flags));
+}
+
+cudaError_t cudaHostUnregister(void *ptr)
+{
+    return RUNTIME(cudaHostUnregister_v4000, (ptr), cuMemHostUnregister(ptr));
+}
+
+cudaError_t cudaMemGetInfo(size_t *free, size_t *total)
+{
+    return RUNTIME(cudaMemGetInfo_v3020, (free, total), cuMemGetInfo(free, total));
+}
+
+cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool, const struct cudaMemPoolProps *poolProps)
+{
+    CUmemPoolProps properties = {.location.id = poolProps->location.id};
+    return RUNTIME(cudaMemPoolCreate_v11020, (memPool, poolProps), cuMemPoolCreate(memPool, &properties));
+}
+
+cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool)
+{
+    return RUNTIME(cudaMemPoolDestroy_v11020, (memPool), cuMemPoolDestroy(memPool));
+}
+
+cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memPool, size_t minBytesToKeep)
+{
+    return RUNTIME(cudaMemPoolTrimTo_v11020, (memPool, minBytesToKeep),
+                   cuMemPoolTrimTo(memPool, minBytesToKeep));
+}
+
+cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)
+{
+    return RUNTIME(cudaMallocAsync_v11020, (devPtr, size, hStream),
+                   UNLESS_EMPTY(devPtr, size, cuMemAllocAsync((CUdeviceptr *)devPtr, size, hStream)));
+}
+
+cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool, cudaStream_t stream)
+{
+    return RUNTIME(cudaMallocFromPoolAsync_v11020, (ptr, size, memPool, stream),
+                   cuMemAllocFromPoolAsync((CUdeviceptr *)ptr, size, memPool, stream));
+}
+
+cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)
+{
+    return RUNTIME(cudaFreeAsync_v11020, (devPtr, hStream),
+                   UNLESS_NULL(devPtr, cuMemFreeAsync(address(devPtr), hStream)));
+}
+
+static CUresult copy(void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind)
+{
+    if (kind == cudaMemcpyHostToDevice)
+        return cuMemcpyHtoD(address(to), from, bytes);
+    if (kind == cudaMemcpyDeviceToHost)
+        return cuMemcpyDtoH(to, address(from), bytes);
+    return cuMemcpy(address(to), address(from), bytes);
+}
+
+static CUresult copy_later(void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind,
+                           cudaStream_t stream)
+{
+    if (kind == cudaMemcpyHostToDevice)
+        return cuMemcpyHtoDAsync(address(to), from, bytes, stream);
+    if (kind == cudaMemcpyDeviceToHost)
+        return cuMemcpyDtoHAsync(to, address(from), bytes, stream);
+    return cuMemcpyAsync(address(to), address(from), bytes, stream);
+}
+
+cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)
+{
+    return RUNTIME(cudaMemcpy_v3020, (dst, src, count, kind), copy(dst, src, count, kind));
+}
+
+cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, enum cudaMemcpyKind kind,
+                            cudaStream_t stream)
+{
+    return RUNTIME(cudaMemcpyAsync_v3020, (dst, src, count, kind, stream),
+                   copy_later(dst, src, count, kind, stream));
+}
+
+cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *src, size_t count, size_t offset,
+                               enum cudaMemcpyKind kind)
+{
+    return RUNTIME(cudaMemcpyToSymbol_v3020, (symbol, src, count, offset, kind),
+                   copy((char *)symbol + offset, src, count, kind));
+}
+
+cudaError_t cudaMemcpyFromSymbol(void *dst, const void *symbol, size_t count, size_t offset,
+                                 enum cudaMemcpyKind kind)
+{
+    return RUNTIME(cudaMemcpyFromSymbol_v3020, (dst, symbol, count, offset, kind),
+                   copy(dst, (const char *)symbol + offset, count, kind));
+}
+
+static CUDA_MEMCPY2D rows(void *to, const void *from, size_t width, size_t height)
+{
+    return (CUDA_MEMCPY2D){.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+                           .srcDevice = address(from),
+                           .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+                           .dstDevice = address(to),
+                           .WidthInBytes = width,
+                           .Height = height};
+}
+
+cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width,
+                         size_t height, enum cudaMemcpyKind kind)
+{
+    CUDA_MEMCPY2D shape = rows(dst, src, width, height);
+    return RUNTIME(cudaMemcpy2D_v3020, (dst, dpitch, src, spitch, width, height, kind), cuMemcpy2D(&shape));
+}
+
+cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width,
+                              size_t height, enum cudaMemcpyKind kind, cudaStream_t stream)
+{
+    CUDA_MEMCPY2D shape = rows(dst, src, width, height);
+    return RUNTIME(cudaMemcpy2DAsync_v3020, (dst, dpitch, src, spitch, width, height, kind, stream),
+                   cuMemcpy2DAsync(&shape, stream));
+}
+
+#define BETWEEN(to, from, body)                                                                              \
+    (sim_device_exists(to) && sim_device_exists(from) ? (body) : CUDA_ERROR_INVALID_DEVICE)
+
+cudaError_t cudaMemcpyPeer(void *dst, int dstDevice, const void *src, int srcDevice, size_t count)
+{
+    return RUNTIME(cudaMemcpyPeer_v4000, (dst, dstDevice, src, srcDevice, count),
+                   BETWEEN(dstDevice, srcDevice,
+                           cuMemcpyPeer(address(dst), sim_primary_context(dstDevice), address(src),
+                                        sim_primary_context(srcDevice), count)));
+}
+
+cudaError_t cudaMemcpyPeerAsync(void *dst, int dstDevice, const void *src, int srcDevice, size_t count,
+                                cudaStream_t stream)
+{
+    return RUNTIME(cudaMemcpyPeerAsync_v4000, (dst, dstDevice, src, srcDevice, count, stream),
+                   BETWEEN(dstDevice, srcDevice,
+                           cuMemcpyPeerAsync(address(dst), sim_primary_context(dstDevice), address(src),
+                                             sim_primary_context(srcDevice), count, stream)));
+}
+
+cudaError_t cudaMemset(void *devPtr, int value, size_t count)
+{
+    return RUNTIME(cudaMemset_v3020, (devPtr, value, count), cuMemsetD8(address(devPtr), value, count));
+}
+
+cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)
+{
+    return RUNTIME(cudaMemsetAsync_v3020, (devPtr, value, count, stream),
+                   cuMemsetD8Async(address(devPtr), value, count, stream));
+}
+
+cudaError_t cudaMemset2D(void *devPtr, size_t pitch, int value, size_t width, size_t height)
+{
+    return RUNTIME(cudaMemset2D_v3020, (devPtr, pitch, value, width, height),
+                   cuMemsetD2D8(address(devPtr), pitch, value, width, height));
+}
+
+cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t width, size_t height,
+                              cudaStream_t stream)
+{
+    return RUNTIME(cudaMemset2DAsync_v3020, (devPtr, pitch, value, width, height, stream),
+                   cuMemsetD2D8Async(address(devPtr), pitch, value, width, height, stream));
+}
