@@ -91,3 +91,11 @@ bool text_matches(const char *pattern, const char *text)
     }
     return pattern[strspn(pattern, "*")] == '\0';
 }
+
+int text_index(const char *text, const char *const choices[], int count)
+{
+    for (int i = 0; i < count; i++)
+        if (strcasecmp(text, choices[i]) == 0)
+            return i;
+    return -1;
+}

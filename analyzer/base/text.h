@@ -26,3 +26,6 @@ char *text_shell_word(const char *word);
 /* Whether the whole text matches the pattern, in which * stands for any run of characters, ? for one, and \
  * takes away the meaning of the next. Brackets are ordinary, since kernel names are full of them. */
 bool text_matches(const char *pattern, const char *text);
+
+/* Where the text is among the choices, in any letter case; or -1. */
+int text_index(const char *text, const char *const choices[], int count);

@@ -43,8 +43,8 @@ int command_next_option(int argc, char **argv, const char *letters, const struct
         *array_push(&known) = *options;
     *array_push(&known) = (struct option){"help", no_argument, NULL, 'h'};
     *array_push(&known) = (struct option){0};
-    bool in_order = letters[0] == '+';
-    char *known_letters = memory_format("%s:h%s", in_order ? "+" : "", letters + in_order);
+    int mode_length = strspn(letters, "+-");
+    char *known_letters = memory_format("%.*s:h%s", mode_length, letters, letters + mode_length);
     opterr = 0;
     int before = optind;
     int option = getopt_long(argc, argv, known_letters, known.items, NULL);
@@ -78,17 +78,6 @@ bool command_parse_integer(const char *flag, const char *text, int64_t least, in
 bool command_parse_choice(const char *flag, const char *text, const char *const choices[], int count,
                           int *index, Error *error)
 {
-    for (*index = 0; *index < count; ++*index)
-        if (strcasecmp(text, choices[*index]) == 0)
-            return true;
-    char list[sizeof error->text] = "";
-    for (int i = 0; i < count; i++) {
-        size_t used = strlen(list);
-        snprintf(list + used, sizeof list - used, "%s%s",
-                 i == 0          ? ""
-                 : i + 1 < count ? ", "
-                                 : " or ",
-                 choices[i]);
-    }
-    return error_set(error, "%s takes %s, not '%s'", flag, list, text);
+    *index = text_index(text, choices, count);
+    return *index >= 0 || error_set_choices(error, flag, choices, count, text);
 }

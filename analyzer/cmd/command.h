@@ -26,8 +26,8 @@ __attribute__((format(printf, 1, 2))) void command_say(const char *format, ...);
 __attribute__((format(printf, 1, 2))) int command_fail(const char *format, ...);
 
 /* getopt_long() with our own messages. Gives the option's value, -1 at the end, or '?' with the error set.
- * `letters` are the short options; a leading '+' stops at the first word that is no option. -h and --help are
- * always known, and give 'h'. */
+ * `letters` are the short options; a leading '+' stops at the first word that is no option, and a leading '-'
+ * gives each such word as option 1. -h and --help are always known, and give 'h'. */
 int command_next_option(int argc, char **argv, const char *letters, const struct option *options,
                         Error *error);
 

@@ -54,3 +54,43 @@ bool name_is_copy(const char *name)
     static const char *const copies[] = {"memcpy", "memorycopy", "memset"};
     return has_any(name, copies, COUNT_OF(copies));
 }
+
+bool name_is_launch(const char *name)
+{
+    return strstr(name, "Launch") && !strstr(name, "HostFunc");
+}
+
+bool name_is_synchronization(const char *name)
+{
+    return strstr(name, "Synchronize");
+}
+
+bool name_is_polling_call(const char *name)
+{
+    return strstr(name, "Query") || strstr(name, "GetAsyncError");
+}
+
+bool name_is_blocking_call(const char *name)
+{
+    /* An asynchronous copy blocks too when the host's memory is pageable, and its name does not tell. */
+    return name_is_synchronization(name) || name_is_polling_call(name) || strstr(name, "Memcpy") ||
+           (strstr(name, "Free") && !strstr(name, "Async"));
+}
+
+const char *name_of_function(const char *name, size_t *length)
+{
+    static const char anonymous[] = "(anonymous namespace)";
+    const char *start = name;
+    const char *end = name;
+    while (*end && *end != '<') {
+        if (strncmp(end, anonymous, strlen(anonymous)) == 0)
+            end += strlen(anonymous) - 1;
+        else if (*end == '(')
+            break;
+        else if (*end == ' ' || *end == ':')
+            start = end + 1;
+        end++;
+    }
+    *length = end - start;
+    return start;
+}

@@ -27,7 +27,7 @@ void progress_advance(void *context, int64_t amount)
     Progress *progress = context;
     if (!progress->on_terminal)
         return;
-    int64_t done = progress->done += amount;
+    int64_t done = atomic_fetch_add(&progress->done, amount) + amount;
     int64_t due_ns = progress->next_drawing_ns;
     int64_t time_ns = now_ns();
     if (time_ns < due_ns ||

@@ -137,6 +137,8 @@ static void merge_cell(Table *table, const Column *column, Cell *cell, Cell more
         *cell = cell_kind_is_text(column->kind) ? (Cell){.text = table_text(table, more.text)} : more;
     else if (column->merge == MERGE_SUM && cell_kind_is_real(column->kind))
         cell->real += more.real;
+    else if (column->merge != MERGE_FIRST && cell_kind_is_real(column->kind))
+        cell->real = column->merge == MERGE_MIN ? fmin(cell->real, more.real) : fmax(cell->real, more.real);
     else if (column->merge == MERGE_SUM)
         cell_add(cell, more.integer);
     else if (column->merge == MERGE_MIN)

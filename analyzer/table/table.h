@@ -47,6 +47,7 @@ typedef enum {
     SHOW_ALWAYS,
     SHOW_IF_ROOM,    /* a narrow terminal goes without */
     SHOW_IF_NONZERO, /* a person sees it if some row has an amount in it */
+    SHOW_BELOW,      /* a text that a terminal shows on a line of its own, under its row */
     SHOW_IN_DATA,    /* a person sees it only when sorting by it */
     SHOW_NEVER,
 } Show;

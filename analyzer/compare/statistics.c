@@ -1,0 +1,114 @@
+#include "compare/statistics.h"
+
+#include "base/memory.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MOST_TERMS = 10000
+};
+
+static double away_from_zero(double value)
+{
+    return fabs(value) < 1e-300 ? 1e-300 : value;
+}
+
+/* The regularized incomplete beta function, as the continued fraction of DLMF 8.17.22 by Lentz's method. It
+ * converges quickly for x below (a + 1) / (a + b + 2). */
+static double beta_fraction(double x, double one_less_x, double a, double b)
+{
+    double fraction = 1;
+    double numerators = 1;
+    double denominators = 0;
+    for (int term = 1; term < MOST_TERMS; term++) {
+        int m = term / 2;
+        double d = x * (term % 2 ? -(a + m) * (a + b + m) : m * (b - m)) / ((a + term - 1) * (a + term));
+        denominators = 1 / away_from_zero(1 + d * denominators);
+        numerators = away_from_zero(1 + d / numerators);
+        fraction *= numerators * denominators;
+        if (fabs(numerators * denominators - 1) < 1e-15)
+            break;
+    }
+    int sign;
+    double log_beta = lgamma_r(a, &sign) + lgamma_r(b, &sign) - lgamma_r(a + b, &sign);
+    return exp(a * log(x) + b * log(one_less_x) - log_beta) / (a * fraction);
+}
+
+double student_tail(double t, double degrees)
+{
+    double a = degrees / 2;
+    double x = degrees / (degrees + t * t);
+    double one_less_x = 1 / (1 + degrees / (t * t));
+    double both_tails = x < (a + 1) / (a + 2.5) ? beta_fraction(x, one_less_x, a, 0.5)
+                                                : 1 - beta_fraction(one_less_x, x, 0.5, a);
+    return t > 0 ? both_tails / 2 : 1 - both_tails / 2;
+}
+
+/* Summing distances from the first value makes the mean of equal values exactly that value. */
+double mean_of(const double values[], size_t count)
+{
+    double sum = 0;
+    for (size_t i = 1; i < count; i++)
+        sum += values[i] - values[0];
+    return values[0] + sum / count;
+}
+
+static double variance_of_mean(const double values[], size_t count)
+{
+    double mean = mean_of(values, count);
+    double squares = 0;
+    for (size_t i = 0; i < count; i++)
+        squares += (values[i] - mean) * (values[i] - mean);
+    return squares / (count - 1) / count;
+}
+
+double welch_rise(const double baseline[], size_t baseline_count, const double candidate[],
+                  size_t candidate_count)
+{
+    double rise = mean_of(candidate, candidate_count) - mean_of(baseline, baseline_count);
+    double before = variance_of_mean(baseline, baseline_count);
+    double after = variance_of_mean(candidate, candidate_count);
+    if (before + after == 0)
+        return rise > 0 ? 0 : rise < 0 ? 1 : 0.5;
+    double weight = before / (before + after);
+    double degrees =
+        1 / (weight * weight / (baseline_count - 1) + (1 - weight) * (1 - weight) / (candidate_count - 1));
+    return student_tail(rise / sqrt(before + after), degrees);
+}
+
+static int compare_reals(const void *left, const void *right)
+{
+    double a = *(const double *)left;
+    double b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+typedef struct {
+    double p_value;
+    size_t index;
+} Ranked;
+
+void holm_adjust(double p_values[], size_t count)
+{
+    Ranked *ranked = memory_new(count, sizeof *ranked);
+    for (size_t i = 0; i < count; i++)
+        ranked[i] = (Ranked){p_values[i], i};
+    qsort(ranked, count, sizeof *ranked, compare_reals);
+    double adjusted = 0;
+    for (size_t i = 0; i < count; i++) {
+        adjusted = fmin(1, fmax(adjusted, ranked[i].p_value * (count - i)));
+        p_values[ranked[i].index] = adjusted;
+    }
+    free(ranked);
+}
+
+double median_of(const double values[], size_t count)
+{
+    double *sorted = memcpy(memory_new(count, sizeof *sorted), values, count * sizeof *sorted);
+    qsort(sorted, count, sizeof *sorted, compare_reals);
+    double median = (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
+    free(sorted);
+    return median;
+}
