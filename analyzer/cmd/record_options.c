@@ -159,7 +159,8 @@ static bool read_flags(int argc, char **argv, const char *values[], bool *help, 
 
 static bool is_on(const char *variable)
 {
-    return getenv(variable) && strcmp(getenv(variable), "1") == 0;
+    const char *value = getenv(variable);
+    return value && strcmp(value, "1") == 0;
 }
 
 bool record_options_parse(int argc, char **argv, RecordOptions *options, Error *error)

@@ -27,9 +27,9 @@ static int why_not_runnable(const char *path)
 
 static char *search_path(const char *command, int *cause)
 {
-    const char *folders = getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin";
+    const char *folders = getenv("PATH");
     *cause = ENOENT;
-    for (const char *at = folders; *command; at++) {
+    for (const char *at = folders ? folders : "/bin:/usr/bin"; *command; at++) {
         int length = (int)strcspn(at, ":");
         char *path = memory_format("%.*s%s%s", length, at, length ? "/" : "./", command);
         int why = why_not_runnable(path);
@@ -75,7 +75,6 @@ static void note_library(Program *program, const char *name)
         program->kind = PROGRAM_SHARED_RUNTIME;
         program->runtime_version = (int)strtol(strstr(name, ".so.") + strlen(".so."), NULL, 10);
     }
-    program->needs_asan_first |= text_matches("libasan.so*", name);
     for (size_t i = 0; i < COUNT_OF(driver_users); i++)
         if (program->kind == PROGRAM_OTHER && text_matches(driver_users[i], name))
             program->kind = PROGRAM_DRIVER_ONLY;

@@ -18,7 +18,6 @@ typedef struct {
     ProgramKind kind;
     int runtime_version; /* of a shared runtime: 12, 13; else 0 */
     bool has_symbols, has_lines;
-    bool needs_asan_first;
 } Program;
 
 /* Finds a command as a shell would. Gives its path, to be freed; or NULL, with the status that env(1) would

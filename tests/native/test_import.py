@@ -207,6 +207,11 @@ def test_without_a_launcher_each_process_that_calls_cuda_is_a_rank(tmp_path):
     assert health(tables) == {}
 
 
+def test_the_processes_of_a_one_task_job_are_ranks_of_their_own(tmp_path):
+    tables = read(tmp_path, *(with_kernel(pid=pid, rank=0, world_size=1) for pid in (10, 20)))
+    assert sorted(r["rank"] for r in tables["run"]) == [0, 1]
+
+
 def test_nccl_gives_the_rank_where_no_launcher_does(tmp_path):
     trace = RawTrace()
     trace.host(

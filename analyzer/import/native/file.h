@@ -28,6 +28,12 @@ typedef struct {
     ARRAY(Piece) pieces;
 } NativeFile;
 
+/* Or -1. A job of one task, such as a batch script, says nothing of the ranks that it goes on to start. */
+static inline int32_t launcher_rank(const KspanFile *header)
+{
+    return header->rank < 0 || header->world_size == 1 ? -1 : header->rank;
+}
+
 /* Both read the header alone. Errors do not name the file. The descriptor is closed with the file, or on
  * failure.
  */

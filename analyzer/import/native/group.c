@@ -92,6 +92,7 @@ static bool read_headers(char *const paths[], size_t count, Processes *processes
         NativeFile file;
         if (!native_file_open(&file, paths[i], error))
             return error_prefix(error, "%s", paths[i]);
+        file.header.rank = launcher_rank(&file.header);
         *array_push(processes) = (Process){.path = paths[i], .header = file.header, .bytes = file.bytes};
         native_file_close(&file);
     }

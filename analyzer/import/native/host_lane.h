@@ -56,8 +56,8 @@ HostLane *host_lane_new(Reader *reader, const DeviceLane *device);
 void host_lane_read(HostLane *lane, int32_t thread, Records *records);
 
 /* What a call did besides taking time, once it has returned; and what it names, whether or not it has. */
-void host_lane_add_effects(HostLane *lane, const KspanCall *call, uint32_t event);
-void host_lane_add_details(HostLane *lane, const KspanCall *call, uint32_t event);
+void host_lane_add_effects(HostLane *lane, const KspanCall *call, uint32_t index);
+void host_lane_add_details(HostLane *lane, const KspanCall *call, uint32_t index);
 
 /* Ends what is open, and ties waits to their records and graphs' nodes to their capture. */
 void host_lane_link(HostLane *lane, DeviceLane *device);

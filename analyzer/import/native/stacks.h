@@ -42,9 +42,9 @@ typedef struct {
 /* Takes in an object, a stack or a stored symbol, and passes over other records. False if it is malformed. */
 bool stacks_define(Stacks *stacks, const KspanHead *head);
 
-/* The site, with its frames known. It has none if it cannot be resolved. */
-const Site *stacks_resolve(Stacks *stacks, uint32_t site);
+/* The site at this index, with its frames known. It has none if it cannot be resolved. */
+const Site *stacks_resolve(Stacks *stacks, uint32_t index);
 
 /* Appends a PackedSymbol for each frame of the site. */
-void stacks_store_site(Stacks *stacks, uint32_t site, Bytes *records);
+void stacks_store_site(Stacks *stacks, uint32_t index, Bytes *records);
 void stacks_free(Stacks *stacks);

@@ -1,0 +1,65 @@
+"""Runs `kernspan record`, to its end or in the background."""
+
+import contextlib
+import os
+import signal
+import subprocess
+
+from harness import BUILD, KERNSPAN, ROOT, report
+
+SUBJECT = BUILD / "tests/native/subject"
+SIMULATE = ROOT / "scripts/simulate"
+
+
+def environment(**more):
+    """Without what a launcher or an outer recording may have set."""
+    ours = ("KERNSPAN_", "RANK", "WORLD_SIZE", "NODE_RANK", "SLURM_", "OMPI_", "PMI")
+    return {name: value for name, value in os.environ.items() if not name.startswith(ours)} | more
+
+
+def run(folder, *command, status=0, env=None, **options):
+    done = subprocess.run(
+        [*map(str, command)],
+        cwd=folder,
+        env=environment(**env or {}),
+        capture_output=True,
+        text=True,
+        timeout=120,
+        check=False,
+        **options,
+    )
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def record(folder, *arguments, **options):
+    return run(folder, KERNSPAN, "record", *arguments, **options)
+
+
+@contextlib.contextmanager
+def background(folder, *command, env=None):
+    with subprocess.Popen(
+        [*map(str, command)],
+        cwd=folder,
+        env=environment(**env or {}),
+        text=True,
+        start_new_session=True,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+    ) as process:
+        try:
+            yield process
+        finally:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def ask(server, name):
+    """Has `subject serve` make a range, and waits until it has."""
+    print(name, file=server.stdin, flush=True)
+    assert server.stdout.readline() == name + "\n"
+
+
+def range_names(trace):
+    return sorted(entry["name"] for entry in report(trace, views="ranges")["ranges"])
