@@ -33,6 +33,16 @@
  */
 #define KSPAN_ENV_RUN_START "KERNSPAN_RUN_START"
 
+/* The variables in which launchers give a rank and the number of ranks. The innermost launcher comes first:
+ * torchrun often runs under srun. */
+#define KSPAN_LAUNCHERS                                                                                      \
+    {"RANK", "WORLD_SIZE"}, {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},                                \
+        {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"}, {"PMI_RANK", "PMI_SIZE"},                            \
+        {"SLURM_PROCID", "SLURM_NTASKS"},                                                                    \
+    {                                                                                                        \
+        "PMIX_RANK", "PMIX_SIZE"                                                                             \
+    }
+
 /* `start` and `stop` write this file in the folder, whole and by rename. Each process looks at it several
  * times a second, and once before it records anything. When it has opened its window, or closed it and
  * written the window's device events, it copies `serial` to its KspanFile.request_done. A request made before

@@ -1,0 +1,117 @@
+#include "base/libraries.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static Table by_caller;
+
+typedef struct {
+    const char *prefix;
+    size_t skip; /* how many matches to pass over */
+    char *path;
+    size_t size;
+} LibrarySearch;
+
+static int match_library(struct dl_phdr_info *object, size_t size, void *context)
+{
+    (void)size;
+    LibrarySearch *search = context;
+    const char *slash = strrchr(object->dlpi_name, '/');
+    if (!slash || strncmp(slash + 1, search->prefix, strlen(search->prefix)) != 0 || search->skip-- > 0)
+        return 0;
+    snprintf(search->path, search->size, "%s", object->dlpi_name);
+    return 1;
+}
+
+bool library_path(const char *prefix, char *path, size_t size)
+{
+    return dl_iterate_phdr(match_library, &(LibrarySearch){prefix, 0, path, size});
+}
+
+static bool is_ours(const void *address)
+{
+    Dl_info its, ours;
+    return dladdr(address, &its) && dladdr(&by_caller, &ours) && its.dli_fbase == ours.dli_fbase;
+}
+
+static void *look_up(void *scope, const char *name, const char *version)
+{
+    void *found = version[0] ? dlvsym(scope, name, version) : dlsym(scope, name);
+    return found && !is_ours(found) ? found : NULL;
+}
+
+static void *look_in_library(const char *path, const char *name, const char *version)
+{
+    void *library = path[0] ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    if (!library)
+        return NULL;
+    void *found = look_up(library, name, version);
+    dlclose(library);
+    return found;
+}
+
+/* A tail call leaves a return address in some other library, so any library is the last resort. */
+static void *look_in_local_scopes(const char *name, const char *version, const void *caller)
+{
+    Dl_info place;
+    void *found = caller && dladdr(caller, &place) ? look_in_library(place.dli_fname, name, version) : NULL;
+    char path[PATH_MAX];
+    for (size_t i = 0; !found && dl_iterate_phdr(match_library, &(LibrarySearch){"", i, path, sizeof path});
+         i++)
+        found = look_in_library(path, name, version);
+    return found;
+}
+
+/* The loader keeps a library that RTLD_NEXT has found for as long as the recorder stays. */
+static void *search(RealFunction *function, const char *version, const void *caller)
+{
+    void *found = look_up(RTLD_NEXT, function->name, version);
+    if (found && version == function->version)
+        STORE(function->global, found);
+    return found ? found : look_in_local_scopes(function->name, version, caller);
+}
+
+void *real_function_search(RealFunction *function, const void *caller)
+{
+    uint64_t key = hash_mix((uintptr_t)function, (uintptr_t)caller) | 1;
+    void *found = table_get_pointer(&by_caller, key);
+    if (LIKELY(found))
+        return found;
+    UNNOTICED;
+    found = search(function, function->version, caller);
+    if (!found && function->version[0])
+        found = search(function, "", caller);
+    dlerror();
+    table_put(&by_caller, key, (uintptr_t)found);
+    return found;
+}
+
+void libraries_forget_callers(void)
+{
+    table_clear(&by_caller);
+}
+
+const char *own_library_path(void)
+{
+    static char path[PATH_MAX];
+    Dl_info ours;
+    return dladdr(&by_caller, &ours) ? realpath(ours.dli_fname, path) : NULL;
+}
+
+static int read_unloaded(struct dl_phdr_info *object, size_t size, void *count)
+{
+    (void)size;
+    *(uint64_t *)count = object->dlpi_subs;
+    return 1;
+}
+
+uint64_t libraries_unloaded(void)
+{
+    uint64_t count = 0;
+    dl_iterate_phdr(read_unloaded, &count);
+    return count;
+}

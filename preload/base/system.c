@@ -1,0 +1,108 @@
+#include "base/system.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+enum {
+    ARENA_BYTES = 256 * 1024,
+    CACHE_LINE = 64,
+    SELECT_LIMIT = 1024,
+    RESERVED_DESCRIPTORS = 24
+};
+
+static pthread_mutex_t arena_lock = PTHREAD_MUTEX_INITIALIZER;
+static char *arena;
+static size_t arena_left;
+
+Unnoticed unnoticed_begin(void)
+{
+    Unnoticed saved = {.error = errno};
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved.cancel_state);
+    return saved;
+}
+
+void unnoticed_end(const Unnoticed *saved)
+{
+    pthread_setcancelstate(saved->cancel_state, NULL);
+    errno = saved->error;
+}
+
+static void *map_zeros(size_t bytes)
+{
+    UNNOTICED;
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+void *permanent_memory(size_t bytes)
+{
+    bytes = round_up(bytes, CACHE_LINE);
+    if (bytes > ARENA_BYTES / 4)
+        return map_zeros(bytes);
+    LOCKED(&arena_lock);
+    if (bytes > arena_left) {
+        char *fresh = map_zeros(ARENA_BYTES);
+        if (!fresh)
+            return NULL;
+        arena = fresh;
+        arena_left = ARENA_BYTES;
+    }
+    arena_left -= bytes;
+    return arena + arena_left;
+}
+
+char *permanent_text(const char *text, size_t length)
+{
+    char *copy = permanent_memory(length + 1);
+    return copy ? memcpy(copy, text, length) : NULL;
+}
+
+void system_after_fork(void)
+{
+    pthread_mutex_init(&arena_lock, NULL);
+    arena_left = 0;
+}
+
+int descriptor_out_of_the_way(int descriptor)
+{
+    struct rlimit limit;
+    if (descriptor < 0 || getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return descriptor;
+    int top = limit.rlim_cur < SELECT_LIMIT ? (int)limit.rlim_cur : SELECT_LIMIT;
+    int moved =
+        top > 2 * RESERVED_DESCRIPTORS ? fcntl(descriptor, F_DUPFD_CLOEXEC, top - RESERVED_DESCRIPTORS) : -1;
+    if (moved < 0)
+        return descriptor;
+    close(descriptor);
+    return moved;
+}
+
+size_t read_small_file(const char *path, char *buffer, size_t size)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    ssize_t length = descriptor < 0 ? 0 : read(descriptor, buffer, size - 1);
+    if (descriptor >= 0)
+        close(descriptor);
+    length = length < 0 ? 0 : length;
+    buffer[length] = '\0';
+    return (size_t)length;
+}
+
+void say(const char *text)
+{
+    UNNOTICED;
+    sigset_t raised, before;
+    sigemptyset(&raised);
+    sigaddset(&raised, SIGPIPE);
+    sigaddset(&raised, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &raised, &before);
+    const struct iovec parts[] = {{"kernspan: ", 10}, {(char *)text, strlen(text)}, {"\n", 1}};
+    if (writev(STDERR_FILENO, parts, COUNT_OF(parts)) < 0 && (errno == EPIPE || errno == EFBIG))
+        sigtimedwait(&raised, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}

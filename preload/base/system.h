@@ -1,0 +1,86 @@
+/* What the recorder needs of the system, in forms that the program cannot notice: clocks, memory of its own,
+ * descriptors out of the way, and messages. */
+#pragma once
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <time.h>
+
+#define EXPORT __attribute__((visibility("default")))
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* For what another thread, or a reader of the file, may look at without a lock. */
+#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
+#define STORE(place, value) __atomic_store_n(&(place), (value), __ATOMIC_RELEASE)
+#define ADD(place, value) __atomic_add_fetch(&(place), (value), __ATOMIC_ACQ_REL)
+#define SET_BITS(place, bits) __atomic_fetch_or(&(place), (bits), __ATOMIC_ACQ_REL)
+#define EXCHANGE(place, value) __atomic_exchange_n(&(place), (value), __ATOMIC_ACQ_REL)
+
+#define MILLISECOND_NS UINT64_C(1000000)
+#define SECOND_NS UINT64_C(1000000000)
+
+static inline uint64_t clock_ns(clockid_t clock)
+{
+    struct timespec time;
+    clock_gettime(clock, &time);
+    return (uint64_t)time.tv_sec * SECOND_NS + (uint64_t)time.tv_nsec;
+}
+
+static inline uint64_t now_ns(void)
+{
+    return clock_ns(CLOCK_MONOTONIC);
+}
+
+static inline struct timespec timespec_of(uint64_t ns)
+{
+    return (struct timespec){.tv_sec = (time_t)(ns / SECOND_NS), .tv_nsec = (long)(ns % SECOND_NS)};
+}
+
+static inline size_t round_up(size_t value, size_t unit)
+{
+    return (value + unit - 1) / unit * unit;
+}
+
+typedef struct {
+    int error, cancel_state;
+} Unnoticed;
+
+Unnoticed unnoticed_begin(void);
+void unnoticed_end(const Unnoticed *saved);
+
+/* Opens each slow path. To the end of the scope the thread cannot be cancelled, and errno is then put back.
+ */
+#define UNNOTICED                                                                                            \
+    __attribute__((cleanup(unnoticed_end), unused)) const Unnoticed unnoticed = unnoticed_begin()
+
+static inline void unlock_at_exit(pthread_mutex_t *const *lock)
+{
+    pthread_mutex_unlock(*lock);
+}
+
+/* Holds the mutex to the end of the scope. Nothing under a lock may call the loader, which has its own. */
+#define LOCKED(mutex)                                                                                        \
+    __attribute__((cleanup(unlock_at_exit), unused)) pthread_mutex_t *const held =                           \
+        (pthread_mutex_lock(mutex), (mutex))
+
+/* Zeroed memory that is never freed, and that neither the program's malloc nor a leak checker sees; or NULL.
+ */
+void *permanent_memory(size_t bytes);
+char *permanent_text(const char *text, size_t length);
+void system_after_fork(void);
+
+/* Moves a descriptor to a high number, so that the program's own get the numbers they would have had. */
+int descriptor_out_of_the_way(int descriptor);
+
+/* Reads the start of a small file, and gives the number of bytes: 0 if it cannot. A NUL follows them. */
+size_t read_small_file(const char *path, char *buffer, size_t size);
+
+/* Writes "kernspan: TEXT" to standard error, and raises no signal if that is broken or full. */
+void say(const char *text);

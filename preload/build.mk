@@ -1,0 +1,20 @@
+# The recorder. It links the C library alone, and opens CUDA, CUPTI and libunwind at run time.
+
+RECORDER := $(BUILD)/lib/libkernspan.so
+RECORDER_SOURCES := $(wildcard preload/*/*.c)
+RECORDER_FLAGS = -Ipreload $(CUDA_INCLUDES) -fPIC -fvisibility=hidden -fno-strict-aliasing -fno-plt
+
+$(BUILD)/obj/preload/%.o $(BUILD)/tidy/preload/%: PART_FLAGS = $(RECORDER_FLAGS)
+
+# Exit handlers and the helper thread point into the library, so it is never unloaded.
+$(RECORDER): $(call objects_of,$(RECORDER_SOURCES)) preload/exports.map
+	@mkdir -p $(@D)
+	$(LINK) -shared -pthread -Wl,--version-script=preload/exports.map,-z,nodelete,-z,now,-z,defs \
+	    -Wl,-soname,libkernspan.so -o $@ $(filter %.o,$^) -ldl
+
+ifeq ($(CUDA_ROOT),)
+recorder:
+	@echo "The recorder was not built: it needs CUDA's headers. Set CUDA_HOME, or run scripts/setup." >&2
+else
+recorder: $(RECORDER)
+endif

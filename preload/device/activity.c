@@ -1,0 +1,220 @@
+#include "device/activity.h"
+
+#include "device/output.h"
+#include "intercept/draft.h"
+#include "trace/definitions.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+/* One unfinished record withholds its whole buffer, so buffers are small. */
+enum {
+    BUFFER_BYTES = 64 * 1024,
+    MOST_SPARE_BUFFERS = 256,
+    MOST_LENT_BUFFERS = 8192,
+    CLOCK_READINGS = 4,
+    CLOCK_STEP_NS = 20000
+};
+
+/* Later versions of these records only add to their ends. */
+typedef CUpti_ActivityKernel9 KernelActivity;
+typedef CUpti_ActivityMemcpy5 CopyActivity;
+typedef CUpti_ActivityMemcpyPtoP4 PeerCopyActivity;
+typedef CUpti_ActivityMemset4 FillActivity;
+
+uint32_t activity_unwanted[UNWANTED_SLOTS];
+bool activity_expected;
+
+static pthread_mutex_t pool_lock = PTHREAD_MUTEX_INITIALIZER;
+static void *spare[MOST_SPARE_BUFFERS];
+static uint32_t spare_count, lent_count;
+
+/* Our clock less CUPTI's. CUPTI keeps its own: a process can give it another only once, and that is left to
+ * the program's profiler. The two run at one rate, so this changes only when the wall clock is set. */
+static uint64_t clock_offset_ns;
+
+static void measure_clock(void)
+{
+    uint64_t offset_ns = 0, least_doubt_ns = UINT64_MAX;
+    for (int i = 0; i < CLOCK_READINGS; i++) {
+        uint64_t theirs, before = now_ns();
+        CUptiResult result = cupti.GetTimestamp(&theirs);
+        uint64_t doubt_ns = now_ns() - before;
+        if (result == CUPTI_SUCCESS && doubt_ns < least_doubt_ns) {
+            least_doubt_ns = doubt_ns;
+            offset_ns = before + doubt_ns / 2 - theirs;
+        }
+    }
+    if (least_doubt_ns != UINT64_MAX &&
+        (uint64_t)llabs((int64_t)(offset_ns - clock_offset_ns)) > CLOCK_STEP_NS + least_doubt_ns)
+        STORE(clock_offset_ns, offset_ns);
+}
+
+static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
+{
+    UNNOTICED;
+    LOCKED(&pool_lock);
+    void *memory = MAP_FAILED;
+    if (spare_count)
+        memory = spare[--spare_count];
+    else if (lent_count < MOST_LENT_BUFFERS)
+        memory = mmap(NULL, BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE,
+                      -1, 0);
+    /* With no buffer, CUPTI drops records and counts them. */
+    *buffer = memory == MAP_FAILED ? NULL : memory;
+    *size = *buffer ? BUFFER_BYTES : 0;
+    *most_records = 0;
+    lent_count += *buffer != NULL;
+}
+
+static void take_back(void *buffer)
+{
+    LOCKED(&pool_lock);
+    lent_count--;
+    if (spare_count < MOST_SPARE_BUFFERS)
+        spare[spare_count++] = buffer;
+    else
+        munmap(buffer, BUFFER_BYTES);
+}
+
+static KspanWork work_of(KspanType type, uint32_t correlation, uint64_t start, uint64_t end, uint32_t stream,
+                         uint32_t device)
+{
+    bool timed = start && end >= start;
+    uint64_t offset_ns = LOAD(clock_offset_ns);
+    return (KspanWork){.head.type = type,
+                       .correlation = correlation,
+                       .start_ns = timed ? start + offset_ns : 0,
+                       .end_ns = timed ? end + offset_ns : 0,
+                       .stream_id = stream,
+                       .device = at_most_16_bits(device)};
+}
+
+#define WORK_OF(type, activity)                                                                              \
+    work_of(type, (activity)->correlationId, (activity)->start, (activity)->end, (activity)->streamId,       \
+            (activity)->deviceId)
+
+static KspanKernel kernel_of(const KernelActivity *activity)
+{
+    KspanKernel kernel = {WORK_OF(KSPAN_KERNEL, activity), definitions_name(activity->name),
+                          shape_of(dimensions(activity->gridX, activity->gridY, activity->gridZ),
+                                   dimensions(activity->blockX, activity->blockY, activity->blockZ),
+                                   (uint32_t)activity->dynamicSharedMemory),
+                          activity->graphNodeId};
+    kernel.work.registers = activity->registersPerThread;
+    kernel.shape.static_shared_bytes = at_most_16_bits((uint32_t)activity->staticSharedMemory);
+    return kernel;
+}
+
+static KspanDirection direction_of(uint8_t kind)
+{
+    static const uint8_t directions[] = {
+        [CUPTI_ACTIVITY_MEMCPY_KIND_HTOD] = KSPAN_H2D, [CUPTI_ACTIVITY_MEMCPY_KIND_HTOA] = KSPAN_H2D,
+        [CUPTI_ACTIVITY_MEMCPY_KIND_DTOH] = KSPAN_D2H, [CUPTI_ACTIVITY_MEMCPY_KIND_ATOH] = KSPAN_D2H,
+        [CUPTI_ACTIVITY_MEMCPY_KIND_DTOD] = KSPAN_D2D, [CUPTI_ACTIVITY_MEMCPY_KIND_ATOA] = KSPAN_D2D,
+        [CUPTI_ACTIVITY_MEMCPY_KIND_ATOD] = KSPAN_D2D, [CUPTI_ACTIVITY_MEMCPY_KIND_DTOA] = KSPAN_D2D,
+        [CUPTI_ACTIVITY_MEMCPY_KIND_HTOH] = KSPAN_H2H, [CUPTI_ACTIVITY_MEMCPY_KIND_PTOP] = KSPAN_P2P};
+    return kind < COUNT_OF(directions) ? directions[kind] : KSPAN_UNKNOWN_DIRECTION;
+}
+
+static KspanTransfer copy_of(const CopyActivity *activity)
+{
+    KspanTransfer transfer = {WORK_OF(KSPAN_MEMCPY, activity), activity->bytes,
+                              direction_of(activity->copyKind), -1, activity->graphNodeId};
+    if (activity->srcKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE ||
+        activity->dstKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE)
+        transfer.work.head.flags = KSPAN_PAGEABLE;
+    return transfer;
+}
+
+static bool convert(const CUpti_Activity *activity, DeviceRecord *record)
+{
+    const PeerCopyActivity *peer = (const void *)activity;
+    const FillActivity *set = (const void *)activity;
+    switch (activity->kind) {
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+    case CUPTI_ACTIVITY_KIND_KERNEL:
+        record->kernel = kernel_of((const void *)activity);
+        return true;
+    case CUPTI_ACTIVITY_KIND_MEMCPY:
+        record->transfer = copy_of((const void *)activity);
+        return true;
+    case CUPTI_ACTIVITY_KIND_MEMCPY2:
+        record->transfer = (KspanTransfer){WORK_OF(KSPAN_MEMCPY, peer), peer->bytes, KSPAN_P2P,
+                                           (int32_t)peer->dstDeviceId, peer->graphNodeId};
+        return true;
+    case CUPTI_ACTIVITY_KIND_MEMSET:
+        record->transfer = (KspanTransfer){WORK_OF(KSPAN_MEMSET, set), set->bytes, KSPAN_UNKNOWN_DIRECTION,
+                                           -1, set->graphNodeId};
+        return true;
+    default:
+        return false;
+    }
+}
+
+static bool is_unwanted(uint32_t correlation)
+{
+    return correlation && LOAD(activity_unwanted[correlation % UNWANTED_SLOTS]) == correlation;
+}
+
+static void count_dropped(CUcontext context, uint32_t stream)
+{
+    size_t dropped = 0;
+    if (cupti.ActivityGetNumDroppedRecords(context, stream, &dropped) == CUPTI_SUCCESS && dropped) {
+        LOCKED(&output_lock);
+        output_count_dropped(dropped);
+    }
+}
+
+static void write_records(uint8_t *buffer, size_t used)
+{
+    LOCKED(&output_lock);
+    CUpti_Activity *activity = NULL;
+    DeviceRecord record;
+    while (used && cupti.ActivityGetNextRecord(buffer, used, &activity) == CUPTI_SUCCESS)
+        if (convert(activity, &record) && !is_unwanted(record.work.correlation))
+            output_write(&record);
+}
+
+static void CUPTIAPI buffer_completed(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
+                                      size_t used)
+{
+    (void)size;
+    UNNOTICED;
+    if (buffer) {
+        write_records(buffer, used);
+        take_back(buffer);
+    }
+    count_dropped(context, stream);
+}
+
+CUptiResult activity_start(void)
+{
+    measure_clock();
+    return cupti.ActivityRegisterCallbacks(lend_buffer, buffer_completed);
+}
+
+CUptiResult activity_enable(bool on)
+{
+    /* KIND_KERNEL would keep kernels from overlapping. */
+    static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                                               CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
+                                               CUPTI_ACTIVITY_KIND_MEMSET};
+    CUptiResult result = (on ? cupti.ActivityEnable : cupti.ActivityDisable)(kinds[0]);
+    for (size_t i = 1; i < COUNT_OF(kinds) && (result == CUPTI_SUCCESS || !on); i++)
+        (on ? cupti.ActivityEnable : cupti.ActivityDisable)(kinds[i]);
+    return result;
+}
+
+void activity_flush(bool force)
+{
+    measure_clock();
+    cupti.ActivityFlushAll(force ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
+    count_dropped(NULL, 0);
+}
+
+bool activity_is_drained(void)
+{
+    LOCKED(&pool_lock);
+    return lent_count == 0;
+}

@@ -1,0 +1,86 @@
+#include "device/cupti.h"
+
+#include "base/libraries.h"
+#include "device/driver.h"
+#include "process/options.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+Cupti cupti;
+
+static void *open_in(const char *root, const char *folder, int major)
+{
+    char path[PATH_MAX + 64];
+    snprintf(path, sizeof path, "%s%slibcupti.so.%d", root, folder, major);
+    return dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+}
+
+/* The layouts of a toolkit, of CUDA 13's wheels and of CUDA 12's. */
+static void *open_beside(char *library, int major)
+{
+    static const char *const folders[] = {"/", "/../../cuda_cupti/lib/", "/../extras/CUPTI/lib64/",
+                                          "/../../../extras/CUPTI/lib64/"};
+    *strrchr(library, '/') = '\0';
+    void *opened = NULL;
+    for (size_t i = 0; !opened && i < COUNT_OF(folders); i++)
+        opened = open_in(library, folders[i], major);
+    return opened;
+}
+
+static void *open_installed(int major)
+{
+    const char *const roots[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), "/usr/local/cuda"};
+    void *opened = open_in("", "", major);
+    for (size_t i = 0; !opened && i < COUNT_OF(roots); i++) {
+        static const char *const folders[] = {"/extras/CUPTI/lib64/", "/lib64/", "/lib/"};
+        for (size_t j = 0; !opened && roots[i] && j < COUNT_OF(folders); j++)
+            opened = open_in(roots[i], folders[j], major);
+    }
+    return opened;
+}
+
+/* A copy that is loaded first wins over the program's own of the same soname, so the program's is preferred.
+ */
+static void *open_best(void)
+{
+    char path[PATH_MAX];
+    if (library_path("libcupti", path, sizeof path))
+        return dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+    void *opened = NULL;
+    if (library_path("libcudart", path, sizeof path)) {
+        const char *version = strstr(strrchr(path, '/'), ".so.");
+        int major = version ? (int)strtol(version + strlen(".so."), NULL, 10) : 0;
+        opened = major ? open_beside(path, major) : NULL;
+        opened = opened || !major ? opened : open_installed(major);
+    }
+    /* CUPTI needs a driver of its own major version or later. */
+    int driver_version = 13000;
+    if (!opened && driver.DriverGetVersion)
+        driver.DriverGetVersion(&driver_version);
+    for (int major = driver_version >= 13000 ? 13 : 12; !opened && major >= 12; major--)
+        opened = open_installed(major);
+    return opened;
+}
+
+const char *cupti_open(void)
+{
+    void *library = options.cupti ? dlopen(options.cupti, RTLD_LAZY | RTLD_LOCAL) : open_best();
+    const char *problem = library         ? NULL
+                          : options.cupti ? "the library that KERNSPAN_CUPTI names cannot be loaded"
+                                          : "libcupti was not found (KERNSPAN_CUPTI can name it)";
+#define FIND(name)                                                                                           \
+    if (!problem && !(cupti.name = dlsym(library, "cupti" #name)))                                           \
+        problem = "libcupti lacks cupti" #name;
+    CUPTI_FUNCTIONS(FIND)
+    dlerror();
+    return problem;
+}
+
+const char *cupti_error(CUptiResult result)
+{
+    const char *text = NULL;
+    return cupti.GetResultString(result, &text) == CUPTI_SUCCESS && text ? text : "an unknown error";
+}

@@ -1,0 +1,25 @@
+/* Finds and opens CUPTI. Some versions crash in any call until a driver has loaded. */
+#pragma once
+
+#include <cupti_activity.h>
+#include <cupti_callbacks.h>
+#include <stdbool.h>
+
+#define CUPTI_FUNCTIONS(X)                                                                                   \
+    X(GetResultString)                                                                                       \
+    X(GetTimestamp)                                                                                          \
+    X(Subscribe) X(Unsubscribe) X(EnableCallback) X(GetDeviceId) X(GetStreamIdEx) X(GetGraphNodeId)          \
+        X(ActivityRegisterCallbacks) X(ActivityEnable) X(ActivityDisable) X(ActivityFlushAll)                \
+            X(ActivityGetNextRecord) X(ActivityGetNumDroppedRecords)
+
+typedef struct {
+#define CUPTI_FIELD(name) __typeof__ (&cupti##name)(name);
+    CUPTI_FUNCTIONS(CUPTI_FIELD)
+} Cupti;
+
+extern Cupti cupti;
+
+/* NULL, or else why it cannot be had, as a clause. */
+const char *cupti_open(void);
+
+const char *cupti_error(CUptiResult result);

@@ -1,0 +1,62 @@
+#include "device/driver.h"
+
+#include "trace/definitions.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+Driver driver;
+
+static bool found;
+
+/* Every driver still exports the oldest name of each, which takes these parameters. */
+#define NEEDED_FOR_EVENTS(X)                                                                                 \
+    X(CtxGetCurrent)                                                                                         \
+    X(CtxSetCurrent)                                                                                         \
+    X(CtxGetDevice) X(EventCreate) X(EventRecord) X(EventQuery) X(EventElapsedTime) X(StreamCreate)          \
+        X(StreamIsCapturing) X(ThreadExchangeStreamCaptureMode)
+#define OTHERS(X) X(DriverGetVersion) X(DeviceGetCount) X(DeviceGet) X(DeviceGetName) X(StreamGetId)
+
+bool driver_find(void)
+{
+    if (LOAD(found))
+        return true;
+    void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    if (library) {
+#define FIND(name) STORE(driver.name, dlsym(library, "cu" #name));
+        NEEDED_FOR_EVENTS(FIND)
+        OTHERS(FIND)
+        STORE(found, true);
+    }
+    dlerror();
+    return library != NULL;
+}
+
+bool driver_can_time_with_events(void)
+{
+#define AND_HAS(name) &&driver.name
+    return LOAD(found) NEEDED_FOR_EVENTS(AND_HAS);
+}
+
+int32_t driver_current_device(void)
+{
+    UNNOTICED;
+    CUdevice device;
+    return LOAD(found) && driver.CtxGetDevice && driver.CtxGetDevice(&device) == CUDA_SUCCESS ? device : -1;
+}
+
+void driver_define_devices(void)
+{
+    static bool defined;
+    int count;
+    if (LOAD(defined) || !LOAD(found) || !driver.DeviceGetCount || !driver.DeviceGet ||
+        !driver.DeviceGetName || driver.DeviceGetCount(&count) != CUDA_SUCCESS || EXCHANGE(defined, true))
+        return;
+    for (int ordinal = 0; ordinal < count; ordinal++) {
+        CUdevice device;
+        char name[256] = "";
+        if (driver.DeviceGet(&device, ordinal) == CUDA_SUCCESS &&
+            driver.DeviceGetName(name, sizeof name - 1, device) == CUDA_SUCCESS)
+            definitions_add(KSPAN_DEVICE_NAME, (uint32_t)ordinal, name, strlen(name));
+    }
+}

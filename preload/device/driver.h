@@ -1,0 +1,38 @@
+/* The CUDA driver's functions, from the copy that the program has loaded. */
+#pragma once
+
+#include <cuda.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Each is NULL until the driver is found, and if it lacks the function. */
+typedef struct {
+    CUresult (*DriverGetVersion)(int *version);
+    CUresult (*DeviceGetCount)(int *count);
+    CUresult (*DeviceGet)(CUdevice *device, int ordinal);
+    CUresult (*DeviceGetName)(char *name, int size, CUdevice device);
+    CUresult (*CtxGetCurrent)(CUcontext *context);
+    CUresult (*CtxSetCurrent)(CUcontext context);
+    CUresult (*CtxGetDevice)(CUdevice *device);
+    CUresult (*EventCreate)(CUevent *event, unsigned flags);
+    CUresult (*EventRecord)(CUevent event, CUstream stream);
+    CUresult (*EventQuery)(CUevent event);
+    CUresult (*EventElapsedTime)(float *milliseconds, CUevent start, CUevent end);
+    CUresult (*StreamCreate)(CUstream *stream, unsigned flags);
+    CUresult (*StreamIsCapturing)(CUstream stream, CUstreamCaptureStatus *status);
+    CUresult (*ThreadExchangeStreamCaptureMode)(CUstreamCaptureMode *mode);
+    CUresult (*StreamGetId)(CUstream stream, unsigned long long *id);
+} Driver;
+
+extern Driver driver;
+
+/* False if the program has loaded no driver. */
+bool driver_find(void);
+
+bool driver_can_time_with_events(void);
+
+/* Or -1. Like all that follows, not for a CUPTI callback. */
+int32_t driver_current_device(void);
+
+/* Writes the devices' names to the trace, once the driver is ready to tell them. */
+void driver_define_devices(void);

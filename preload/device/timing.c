@@ -1,0 +1,289 @@
+#include "device/timing.h"
+
+#include "device/activity.h"
+#include "device/events.h"
+#include "device/output.h"
+#include "intercept/callbacks.h"
+#include "process/helper.h"
+#include "process/process.h"
+#include "trace/definitions.h"
+
+#include <driver_types.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* How long the program's first CUPTI call is held up so that running kernels keep their times. */
+#define HANDOVER_PATIENCE_NS (200 * MILLISECOND_NS)
+
+#define ONLY_WRAPPED                                                                                         \
+    "calls that pass no wrapper (the static runtime, the driver API, cuBLAS, cuDNN, NCCL's kernels, Triton)"
+
+TimingState timing_state;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static bool started, subscribed, window_open, enabled, program_has_cupti;
+static bool may_call_driver; /* from CUDA's start to the first exit handler */
+
+/* CUPTI may call its own exported functions, which must not be taken for the program's calls. */
+static THREAD_LOCAL bool in_cupti;
+
+static void leave_cupti(const bool *unused)
+{
+    (void)unused;
+    in_cupti = false;
+}
+
+#define ENTER_CUPTI                                                                                          \
+    LOCKED(&lock);                                                                                           \
+    __attribute__((cleanup(leave_cupti), unused)) const bool entered = in_cupti = true
+
+bool timing_has_callbacks(void)
+{
+    return LOAD(subscribed);
+}
+
+static void use(TimingState state)
+{
+    SET_BITS(file_header->timings, state == TIMING_BY_CUPTI    ? KSPAN_TIMING_CUPTI
+                                   : state == TIMING_BY_EVENTS ? KSPAN_TIMING_EVENTS
+                                                               : 0);
+    STORE(timing_state, state);
+}
+
+static CUptiResult set_enabled(bool on)
+{
+    CUptiResult result = on == enabled ? CUPTI_SUCCESS : activity_enable(on);
+    enabled = on && result == CUPTI_SUCCESS;
+    return result;
+}
+
+static void unsubscribe(void)
+{
+    if (EXCHANGE(subscribed, false))
+        callbacks_unsubscribe();
+}
+
+/* With timing off, the callbacks still bring the calls that pass no wrapper. */
+static CUptiResult start_cupti(void)
+{
+    CUptiResult result = callbacks_subscribe();
+    STORE(subscribed, result == CUPTI_SUCCESS);
+    if (result != CUPTI_SUCCESS || options.timing == TIMING_NONE)
+        return result;
+    /* Even with the window closed, a refusal must show now, while events can still take over. */
+    result = activity_start();
+    if (result == CUPTI_SUCCESS)
+        result = set_enabled(true);
+    if (result == CUPTI_SUCCESS)
+        set_enabled(window_open);
+    else
+        unsubscribe();
+    return result;
+}
+
+static void go_without_cupti(const char *reason)
+{
+    if (options.timing == TIMING_NONE) {
+        note("The trace lacks " ONLY_WRAPPED ", because %s.", reason);
+    } else if (options.timing == TIMING_CUPTI || !driver_can_time_with_events()) {
+        note("Device times are missing, because %s.", reason);
+    } else {
+        note("CUDA events stand in for CUPTI, because %s.", reason);
+        use(TIMING_BY_EVENTS);
+    }
+}
+
+static void note_handover(const char *when)
+{
+    ADD(file_header->cupti_handovers, 1);
+    note("The program took CUPTI for itself %s. From then on the trace lacks device times, and " ONLY_WRAPPED
+         ". With --device-timing events the two can run side by side.",
+         when);
+}
+
+static void decide(const char *cupti_problem)
+{
+    ENTER_CUPTI;
+    if (options.timing == TIMING_EVENTS && driver_can_time_with_events()) {
+        use(TIMING_BY_EVENTS);
+    } else if (options.timing == TIMING_EVENTS) {
+        go_without_cupti("the driver lacks a function that events need");
+    } else if (program_has_cupti) {
+        note_handover("before its first CUDA call");
+    } else if (cupti_problem) {
+        go_without_cupti(cupti_problem);
+    } else {
+        CUptiResult result = start_cupti();
+        char reason[160];
+        snprintf(reason, sizeof reason, "CUPTI refused with %s",
+                 result == CUPTI_SUCCESS ? "" : cupti_error(result));
+        if (result != CUPTI_SUCCESS)
+            go_without_cupti(reason);
+        else if (options.timing != TIMING_NONE)
+            use(TIMING_BY_CUPTI);
+    }
+    if (LOAD(timing_state) == TIMING_UNDECIDED)
+        use(TIMING_OFF);
+}
+
+static void start(void)
+{
+    if (EXCHANGE(started, true))
+        return;
+    UNNOTICED;
+    process_first_cuda_call();
+    const char *problem = "no CUDA driver is loaded";
+    if (driver_find())
+        problem = options.timing == TIMING_EVENTS || LOAD(program_has_cupti) ? NULL : cupti_open();
+    decide(problem);
+    STORE(may_call_driver, true);
+    timing_finish_at_exit();
+    helper_wake();
+}
+
+/* CUDA calls this as it starts, in the library that CUDA_INJECTION64_PATH names. */
+EXPORT int InitializeInjection(void);
+int InitializeInjection(void)
+{
+    start();
+    return 1;
+}
+
+void timing_after_early_call(int result)
+{
+    UNNOTICED;
+    if (result == cudaSuccess && driver_find()) {
+        start();
+        return;
+    }
+    /* Any other failure may have come before CUDA's start, which is then still to come. */
+    const char *reason = result == cudaErrorNoDevice      ? "CUDA finds no device"
+                         : result == cudaErrorStubLibrary ? "the CUDA driver that was loaded is only a stub"
+                         : !driver_find()                 ? "no CUDA driver is loaded"
+                         : result == cudaErrorInsufficientDriver ? "the CUDA driver is older than the runtime"
+                                                                 : NULL;
+    if (!reason || EXCHANGE(started, true))
+        return;
+    STORE(timing_state, TIMING_OFF);
+    if (options.timing != TIMING_NONE)
+        note("Device times are missing, because %s. The program's calls are still recorded.", reason);
+}
+
+void timing_follow_window(bool open)
+{
+    ENTER_CUPTI;
+    window_open = open;
+    if (LOAD(timing_state) == TIMING_BY_CUPTI)
+        set_enabled(open);
+}
+
+static void drain(bool last)
+{
+    if (LOAD(timing_state) == TIMING_BY_CUPTI)
+        activity_flush(last);
+    else if (LOAD(timing_state) == TIMING_BY_EVENTS)
+        events_drain(last);
+}
+
+static void define_devices(void)
+{
+    if (LOAD(may_call_driver))
+        driver_define_devices();
+}
+
+void timing_drain(void)
+{
+    define_devices();
+    ENTER_CUPTI;
+    drain(false);
+}
+
+bool timing_is_drained(void)
+{
+    ENTER_CUPTI;
+    drain(false);
+    TimingState state = LOAD(timing_state);
+    return state == TIMING_BY_CUPTI ? activity_is_drained()
+                                    : state != TIMING_BY_EVENTS || events_are_drained();
+}
+
+void timing_finish(void)
+{
+    define_devices();
+    STORE(may_call_driver, false);
+    ENTER_CUPTI;
+    drain(true);
+    if (LOAD(timing_state) == TIMING_BY_CUPTI && LOAD(activity_expected) && !output_count())
+        note("CUPTI reported no device work, although the program asked for some. It may be older than the "
+             "GPU; "
+             "KERNSPAN_CUPTI can name another, and --device-timing events needs none.");
+    if (LOAD(started))
+        STORE(timing_state, TIMING_OFF);
+}
+
+static void finish_by_helper(void)
+{
+    if (LOAD(may_call_driver))
+        helper_request(HELPER_FINISH);
+}
+
+void timing_finish_at_exit(void)
+{
+    atexit(finish_by_helper);
+}
+
+void timing_context_ends(CUcontext context, int device)
+{
+    TimingState state = LOAD(timing_state);
+    if (state != TIMING_BY_CUPTI && state != TIMING_BY_EVENTS)
+        return;
+    UNNOTICED;
+    helper_request(HELPER_FLUSH);
+    if (state != TIMING_BY_EVENTS)
+        return;
+    device = context || device >= 0 ? device : driver_current_device();
+    LOCKED(&lock);
+    events_forget(context, device);
+}
+
+/* Every buffer of ours must be back before the program's callbacks replace ours. */
+static void recall_buffers(void)
+{
+    set_enabled(false);
+    activity_flush(false);
+    for (uint64_t deadline_ns = now_ns() + HANDOVER_PATIENCE_NS;
+         !activity_is_drained() && now_ns() < deadline_ns;) {
+        nanosleep(&(struct timespec){.tv_nsec = MILLISECOND_NS}, NULL);
+        activity_flush(false);
+    }
+    activity_flush(true);
+}
+
+void timing_hand_over(void)
+{
+    if (in_cupti)
+        return;
+    UNNOTICED;
+    ENTER_CUPTI;
+    STORE(program_has_cupti, true);
+    if (!LOAD(subscribed))
+        return;
+    if (LOAD(timing_state) == TIMING_BY_CUPTI)
+        recall_buffers();
+    unsubscribe();
+    STORE(timing_state, TIMING_OFF);
+    char when[64];
+    snprintf(when, sizeof when, "after %llu ms",
+             (unsigned long long)((now_ns() - file_header->start_ns) / MILLISECOND_NS));
+    note_handover(when);
+}
+
+/* CUDA does not work in the child of a process that has started it, and a flush there hangs. */
+void timing_after_fork(void)
+{
+    pthread_mutex_init(&lock, NULL);
+    output_after_fork();
+    subscribed = may_call_driver = false;
+    if (started)
+        timing_state = TIMING_OFF;
+}

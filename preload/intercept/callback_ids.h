@@ -1,0 +1,37 @@
+/* CUPTI's callback ids, with those that older headers lack. An id never changes, so a build on any headers
+ * serves every later CUPTI; an earlier one refuses the ids that it does not know. */
+#pragma once
+
+#include <cupti_driver_cbid.h>
+#include <cupti_runtime_cbid.h>
+#include <cupti_version.h>
+
+#if CUPTI_API_VERSION < 130000
+#define CUPTI_RUNTIME_TRACE_CBID_cudaMemPrefetchAsync_v12020 449
+#define CUPTI_RUNTIME_TRACE_CBID_cudaMemPrefetchAsync_ptsz_v12020 450
+#define CUPTI_RUNTIME_TRACE_CBID_cudaStreamBeginCaptureToGraph_v12030 452
+#define CUPTI_RUNTIME_TRACE_CBID_cudaStreamBeginCaptureToGraph_ptsz_v12030 453
+#define CUPTI_RUNTIME_TRACE_CBID_cudaMemcpyBatchAsync_v12080 482
+#define CUPTI_RUNTIME_TRACE_CBID_cudaMemcpyBatchAsync_ptsz_v12080 483
+#define CUPTI_RUNTIME_TRACE_CBID_cudaMemcpy3DBatchAsync_v12080 484
+#define CUPTI_RUNTIME_TRACE_CBID_cudaMemcpy3DBatchAsync_ptsz_v12080 485
+#define CUPTI_RUNTIME_TRACE_CBID___cudaLaunchKernel_v13000 505
+#define CUPTI_RUNTIME_TRACE_CBID___cudaLaunchKernel_ptsz_v13000 506
+#define CUPTI_RUNTIME_TRACE_CBID_cudaMemcpyBatchAsync_v13000 509
+#define CUPTI_RUNTIME_TRACE_CBID_cudaMemcpyBatchAsync_ptsz_v13000 510
+#define CUPTI_RUNTIME_TRACE_CBID_cudaMemcpy3DBatchAsync_v13000 511
+#define CUPTI_RUNTIME_TRACE_CBID_cudaMemcpy3DBatchAsync_ptsz_v13000 512
+#define CUPTI_DRIVER_TRACE_CBID_cuMemPrefetchAsync_v2 716
+#define CUPTI_DRIVER_TRACE_CBID_cuMemPrefetchAsync_v2_ptsz 717
+#define CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCaptureToGraph 720
+#define CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCaptureToGraph_ptsz 721
+#define CUPTI_DRIVER_TRACE_CBID_cuMemcpyBatchAsync 776
+#define CUPTI_DRIVER_TRACE_CBID_cuMemcpyBatchAsync_ptsz 777
+#define CUPTI_DRIVER_TRACE_CBID_cuMemcpy3DBatchAsync 778
+#define CUPTI_DRIVER_TRACE_CBID_cuMemcpy3DBatchAsync_ptsz 779
+#define CUPTI_DRIVER_TRACE_CBID_cuMemcpyBatchAsync_v2 796
+#define CUPTI_DRIVER_TRACE_CBID_cuMemcpyBatchAsync_v2_ptsz 797
+#define CUPTI_DRIVER_TRACE_CBID_cuMemcpy3DBatchAsync_v2 798
+#define CUPTI_DRIVER_TRACE_CBID_cuMemcpy3DBatchAsync_v2_ptsz 799
+#define CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize_v2 800
+#endif

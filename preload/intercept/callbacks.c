@@ -1,0 +1,184 @@
+#include "intercept/callbacks.h"
+
+#include "device/activity.h"
+#include "intercept/callback_ids.h"
+#include "intercept/calls.h"
+#include "intercept/rows.h"
+#include "process/window.h"
+#include "trace/definitions.h"
+
+enum {
+    ID_LIMIT = 1024,
+    PER_THREAD = 0x8000, /* added to a row */
+    MOST_PARAMETER_BYTES = 128
+};
+
+#define AS_FIELD_OF_GIVEN(type, name) given->name
+#define ROW(row, name, wrappers, suffix, domain, id, per_thread_id, keep, ...)                               \
+    static void unpack_##row(Draft *draft, const void *parameters)                                           \
+    {                                                                                                        \
+        __attribute__((unused)) const Parameters_##row *given = parameters;                                  \
+        _Static_assert(sizeof *given <= MOST_PARAMETER_BYTES && (int)(id) < ID_LIMIT &&                      \
+                           (int)(per_thread_id) < ID_LIMIT,                                                  \
+                       "raise the limit");                                                                   \
+        draft_##row(draft __VA_OPT__(, EACH(AS_FIELD_OF_GIVEN, COMMA, __VA_ARGS__)));                        \
+    }
+#include "intercept/rows.def"
+
+static const struct {
+    void (*unpack)(Draft *draft, const void *parameters);
+    uint16_t domain, id, per_thread_id;
+} rows[ROW_LIMIT] = {
+#define ROW(row, name, wrappers, suffix, domain, id, per_thread_id, ...)                                     \
+    [ROW_##row] = {unpack_##row, CUPTI_CB_DOMAIN_##domain##_API, id, per_thread_id},
+#include "intercept/rows.def"
+};
+
+static uint16_t row_of[CUPTI_CB_DOMAIN_RUNTIME_API + 1][ID_LIMIT];
+static CUpti_SubscriberHandle subscriber;
+
+static void correlate(OpenCall *call, uint32_t correlation)
+{
+    if (LIKELY(call->record))
+        call->record->call.correlation = correlation;
+    if (call_puts_work_on_device(call->type))
+        activity_expect(correlation, call->in_window);
+}
+
+static void enter(uint16_t row, bool per_thread, const CUpti_CallbackData *data)
+{
+    OpenCall *call = call_innermost(this_thread);
+    if (call && call->type != KSPAN_COLLECTIVE) {
+        /* Another view of the open call. The id is the same, unless the call first has CUDA set itself up. */
+        if (!call->record || !call->record->call.correlation || row == call->name)
+            correlate(call, data->correlationId);
+        if (call->type == KSPAN_LAUNCH && call->record && !call->record->launch.kernel && row == call->name)
+            call->record->launch.kernel = definitions_name(data->symbolName);
+        return;
+    }
+    static const uint64_t no_parameters[MOST_PARAMETER_BYTES / 8];
+    Draft draft;
+    draft_start(&draft, row, per_thread);
+    rows[row].unpack(&draft, data->functionParams ? data->functionParams : no_parameters);
+    if (draft.type == KSPAN_LAUNCH && draft.function)
+        draft.symbol = data->symbolName;
+    call = call_begin(&draft, NULL);
+    if (call)
+        correlate(call, data->correlationId);
+}
+
+static int32_t device_of(CUcontext context)
+{
+    uint32_t device;
+    return cupti.GetDeviceId(context, &device) == CUPTI_SUCCESS ? (int32_t)device : -1;
+}
+
+/* A program may name another device's stream, whose device is then left to its id to tell. */
+static void identify_stream(KspanSync *sync, CUcontext context)
+{
+    bool per_thread = sync->stream == KSPAN_PER_THREAD_STREAM,
+         is_default = sync->stream <= KSPAN_PER_THREAD_STREAM;
+    CUstream stream = is_default ? NULL : (CUstream)(uintptr_t)sync->stream;
+    uint32_t id;
+    if (cupti.GetStreamIdEx(context, stream, per_thread, &id) == CUPTI_SUCCESS) {
+        sync->stream_id = id;
+        sync->device = device_of(context);
+    } else if (stream && cupti.GetStreamIdEx(NULL, stream, false, &id) == CUPTI_SUCCESS) {
+        sync->stream_id = id;
+    }
+}
+
+/* Only a call that has succeeded has handles that are safe to ask about. */
+static void identify(OpenCall *call, CUcontext context)
+{
+    UNNOTICED;
+    int32_t *device = call_missing_device(call);
+    if (device)
+        *device = device_of(context);
+    else if (call_has_sync_record(call->type) && call->stream && !call->record->sync.stream_id &&
+             !call_is_captured(call))
+        identify_stream(&call->record->sync, context);
+}
+
+static void leave(uint16_t row, const CUpti_CallbackData *data)
+{
+    OpenCall *call = call_innermost(this_thread);
+    if (!call || call->type == KSPAN_COLLECTIVE)
+        return;
+    int result = data->functionReturnValue ? *(const int *)data->functionReturnValue : 0;
+    if (call->type != KSPAN_LAUNCH && call->record && result == 0 && row == call->name)
+        identify(call, data->context);
+    if (!call->frame && row == call->name)
+        call_end(call, result);
+}
+
+static void write_node(Thread *thread, KspanGraphNode node)
+{
+    KspanGraphNode *record = thread ? thread_reserve(thread, sizeof node) : NULL;
+    if (record) {
+        *record = node;
+        record_commit(&record->head, KSPAN_GRAPH_NODE, 0, sizeof node);
+    }
+}
+
+static void graph_node_made(CUpti_CallbackId id, const CUpti_GraphData *graph)
+{
+    UNNOTICED;
+    KspanGraphNode node = {0};
+    if (!graph || !window_is_open() || cupti.GetGraphNodeId(graph->node, &node.node) != CUPTI_SUCCESS)
+        return;
+    const OpenCall *call = call_innermost(this_thread);
+    if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED) {
+        if (cupti.GetGraphNodeId(graph->originalNode, &node.original) == CUPTI_SUCCESS)
+            write_node(thread_current(), node);
+    } else if (call && call_is_captured(call)) {
+        node.correlation = call->record->call.correlation;
+        node.call_start_ns = call->record->call.start_ns;
+        write_node(this_thread, node);
+    }
+}
+
+static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                 const void *data)
+{
+    (void)unused;
+    if (UNLIKELY(domain == CUPTI_CB_DOMAIN_RESOURCE)) {
+        if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED || id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED)
+            graph_node_made(id, ((const CUpti_ResourceData *)data)->resourceDescriptor);
+        return;
+    }
+    uint16_t entry = domain < COUNT_OF(row_of) && id < ID_LIMIT ? row_of[domain][id] : NO_ROW;
+    const CUpti_CallbackData *call = data;
+    if (entry && call->callbackSite == CUPTI_API_ENTER)
+        enter(entry & ~PER_THREAD, entry & PER_THREAD, call);
+    else if (entry)
+        leave(entry & ~PER_THREAD, call);
+}
+
+/* A CUPTI that is older than an id refuses it, and then has no such call either. */
+static void enable(CUpti_CallbackDomain domain, uint16_t id, uint16_t entry)
+{
+    if (!id)
+        return;
+    row_of[domain][id] = entry;
+    cupti.EnableCallback(1, subscriber, domain, id);
+}
+
+CUptiResult callbacks_subscribe(void)
+{
+    CUptiResult result = cupti.Subscribe(&subscriber, on_callback, NULL);
+    if (result != CUPTI_SUCCESS)
+        return result;
+    for (int row = NO_ROW + 1; row < ROW_LIMIT; row++) {
+        enable(rows[row].domain, rows[row].id, row);
+        enable(rows[row].domain, rows[row].per_thread_id, row | PER_THREAD);
+    }
+    cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED);
+    cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED);
+    return CUPTI_SUCCESS;
+}
+
+void callbacks_unsubscribe(void)
+{
+    cupti.Unsubscribe(subscriber);
+}

@@ -1,0 +1,8 @@
+/* CUPTI's callbacks: the way in for calls that pass no wrapper, and the source of correlation ids, stream ids
+ * and the origins of graph nodes. */
+#pragma once
+
+#include "device/cupti.h"
+
+CUptiResult callbacks_subscribe(void);
+void callbacks_unsubscribe(void);

@@ -1,0 +1,191 @@
+#include "intercept/calls.h"
+
+#include "device/driver.h"
+#include "device/events.h"
+#include "device/timing.h"
+#include "intercept/captures.h"
+#include "intercept/kernels.h"
+#include "intercept/rows.h"
+#include "process/options.h"
+#include "process/process.h"
+#include "process/window.h"
+#include "trace/definitions.h"
+#include "trace/stacks.h"
+
+#include <string.h>
+
+void calls_define_names(void)
+{
+    static const char *const symbols[] = {
+#define ROW(row, name, ...) #name,
+#include "intercept/rows.def"
+    };
+    for (size_t i = 0; i < COUNT_OF(symbols); i++) {
+        /* As the programmer writes it: no leading "__", and no "_v2". */
+        const char *name = symbols[i] + strspn(symbols[i], "_");
+        definitions_add(KSPAN_NAME, i + 1, name, strcspn(name, "_"));
+    }
+    definitions_reserve_names(COUNT_OF(symbols));
+}
+
+OpenCall *call_enclosing(Thread *thread, const void *frame)
+{
+    OpenCall *call;
+    while ((call = call_innermost(thread))) {
+        /* The stack grows down. CUPTI announces no call's end once it has been handed over. */
+        bool left =
+            call->frame ? call->frame <= frame : call->type != KSPAN_COLLECTIVE && !timing_has_callbacks();
+        if (!left)
+            break;
+        thread_abandon_call(thread);
+    }
+    return call;
+}
+
+static bool wants_stack(const Thread *thread, KspanType type)
+{
+    if (options.stacks == STACKS_OFF || thread->call_count)
+        return false;
+    return options.stacks == STACKS_ON ||
+           (!thread->open_operators && (call_puts_work_on_device(type) || type == KSPAN_ALLOCATE ||
+                                        type == KSPAN_FREE || type == KSPAN_COLLECTIVE));
+}
+
+static void take_effect_before(const Draft *draft)
+{
+    if (draft->effect == EFFECT_OPENS_WINDOW)
+        window_set_by_program(true);
+    else if (draft->effect == EFFECT_ENDS_CONTEXT)
+        timing_context_ends((CUcontext)(uintptr_t)draft->object, -1);
+    else if (draft->effect == EFFECT_ENDS_DEVICE)
+        timing_context_ends(NULL, draft->object == CURRENT_DEVICE ? -1 : (int)draft->object);
+}
+
+/* A closing window waits for the launches that saw it open, so the flag is raised before the look. */
+static bool enter_window(Thread *thread, KspanType type)
+{
+    STORE(thread->launching, call_puts_work_on_device(type));
+    if (LIKELY(window_is_open()))
+        return true;
+    STORE(thread->launching, false);
+    return false;
+}
+
+/* Copies of a fixed size cost a few instructions, and launches are nearly all calls. */
+static void copy_record(CallRecord *record, const Draft *draft)
+{
+    if (LIKELY(draft->type == KSPAN_LAUNCH))
+        record->launch = draft->record.launch;
+    else
+        memcpy(record, &draft->record, draft->bytes);
+}
+
+OpenCall *call_begin(Draft *draft, const void *frame)
+{
+    Thread *thread = thread_current();
+    if (UNLIKELY(!thread))
+        return NULL;
+    if (UNLIKELY(!LOAD(process_called_cuda)))
+        process_first_cuda_call();
+    if (UNLIKELY(thread->call_count)) {
+        if (frame)
+            call_enclosing(thread, frame);
+        if (thread->call_count == MOST_OPEN_CALLS)
+            return NULL;
+    }
+    if (UNLIKELY(draft->effect))
+        take_effect_before(draft);
+
+    OpenCall *call = &thread->calls[thread->call_count];
+    *call = (OpenCall){.frame = frame,
+                       .stream = draft->stream,
+                       .object = draft->object,
+                       .address = draft->address,
+                       .pitch = draft->pitch,
+                       .name = draft->record.call.name,
+                       .type = draft->type,
+                       .effect = draft->effect,
+                       .in_window = enter_window(thread, draft->type)};
+    bool captured = UNLIKELY(LOAD(captures_open)) && captures_take_in(call);
+    CallRecord *record = call->in_window ? thread_reserve(thread, draft->bytes) : NULL;
+    if (LIKELY(record)) {
+        copy_record(record, draft);
+        if (draft->type == KSPAN_LAUNCH)
+            record->launch.kernel =
+                draft->symbol ? definitions_name(draft->symbol) : kernel_name(draft->function);
+        if (wants_stack(thread, draft->type))
+            record->call.stack = stacks_take();
+        call->record = record;
+        if (UNLIKELY(timing_may_use_events()) && frame && !captured)
+            events_before(call);
+        record->call.start_ns = now_ns();
+        record_commit(&record->call.head, draft->type, captured ? KSPAN_CAPTURED : 0, draft->bytes);
+    } else if (call->in_window) {
+        writer_count_dropped(&thread->writer, 1);
+    }
+    thread->call_count++;
+    return call;
+}
+
+int32_t *call_missing_device(OpenCall *call)
+{
+    CallRecord *record = call->record;
+    int32_t *device = NULL;
+    if (record && call->type == KSPAN_ALLOCATE && record->memory.memory != KSPAN_PINNED_MEMORY)
+        device = &record->memory.device;
+    else if (record && call->type == KSPAN_DEVICE_SYNC)
+        device = &record->sync.device;
+    return device && *device < 0 ? device : NULL;
+}
+
+static void read_outputs(OpenCall *call, int result)
+{
+    if (call->type == KSPAN_ALLOCATE) {
+        KspanMemory *memory = &call->record->memory;
+        memory->address = result == 0 && call->address ? *call->address : 0;
+        if (call->pitch)
+            memory->bytes *= memory->address ? *call->pitch : 0;
+    }
+    /* Inside a callback the driver must not be called, and CUPTI has told the device. */
+    int32_t *device = result == 0 && call->frame ? call_missing_device(call) : NULL;
+    if (device)
+        *device = driver_current_device();
+}
+
+static void take_effect_after(const OpenCall *call, int result)
+{
+    if (call->effect == EFFECT_CLOSES_WINDOW)
+        window_set_by_program(false);
+    else if (call->effect == EFFECT_BEGINS_CAPTURE && result == 0)
+        captures_begin(call->stream);
+    else if (call->effect == EFFECT_ENDS_CAPTURE)
+        captures_end(call->stream, result);
+}
+
+void call_end(OpenCall *call, int result)
+{
+    Thread *thread = this_thread;
+    if (UNLIKELY(!call || call != call_innermost(thread))) {
+        /* Calls inside this one were left with no return; or this one was taken for such, or is the parent's.
+         */
+        if (!call || !thread || call < thread->calls || call >= thread->calls + thread->call_count)
+            return;
+        while (call != call_innermost(thread))
+            thread_abandon_call(thread);
+    }
+    uint64_t end_ns = call->record ? now_ns() : 0;
+    if (UNLIKELY(LOAD(timing_state) == TIMING_UNDECIDED) && call->frame && call->type != KSPAN_COLLECTIVE)
+        timing_after_early_call(result);
+    if (LIKELY(call->record)) {
+        if (call->type != KSPAN_LAUNCH)
+            read_outputs(call, result);
+        if (UNLIKELY(call->timed || LOAD(timing_state) == TIMING_BY_EVENTS) && call->frame)
+            events_after(call, result);
+        call->record->call.result = (unsigned)result < KSPAN_RESULT_UNWOUND ? result : cudaErrorUnknown;
+        STORE(call->record->call.end_ns, end_ns);
+    }
+    STORE(thread->launching, false);
+    thread->call_count--;
+    if (UNLIKELY(call->effect))
+        take_effect_after(call, result);
+}

@@ -1,0 +1,40 @@
+/* The begin and end of a call, which wrappers, CUPTI's callbacks and NCCL's ranges all go through. */
+#pragma once
+
+#include "intercept/draft.h"
+
+/* Gives each row its name id. They must be the file's first names. */
+void calls_define_names(void);
+
+/* Writes the record, as late as can be before the call. `frame` is the wrapper's, or NULL. Gives NULL if the
+ * call is not followed; call_end takes that too. */
+OpenCall *call_begin(Draft *draft, const void *frame);
+void call_end(OpenCall *call, int result);
+
+static inline OpenCall *call_innermost(Thread *thread)
+{
+    return thread && thread->call_count ? &thread->calls[thread->call_count - 1] : NULL;
+}
+
+/* The innermost call that encloses a wrapper with this frame. Calls that were left with no return are ended.
+ */
+OpenCall *call_enclosing(Thread *thread, const void *frame);
+
+static inline bool call_puts_work_on_device(KspanType type)
+{
+    return type == KSPAN_LAUNCH || type == KSPAN_COPY || type == KSPAN_FILL || type == KSPAN_GRAPH_LAUNCH;
+}
+
+/* Whether its record is a KspanSync. */
+static inline bool call_has_sync_record(KspanType type)
+{
+    return type >= KSPAN_GRAPH_LAUNCH && type <= KSPAN_DEVICE_SYNC;
+}
+
+static inline bool call_is_captured(const OpenCall *call)
+{
+    return call->record && call->record->call.head.flags & KSPAN_CAPTURED;
+}
+
+/* The field of its record that names a device, if it has one that is not yet filled; else NULL. */
+int32_t *call_missing_device(OpenCall *call);

@@ -1,0 +1,63 @@
+#include "intercept/captures.h"
+
+#include "base/table.h"
+
+#include <driver_types.h>
+
+enum {
+    MOST_CAPTURES = 256
+};
+
+uint32_t captures_open;
+
+/* A capture is a serial number, and is open while its slot holds that number. */
+static uint64_t last_serial, open_serials[MOST_CAPTURES];
+static Table capture_of; /* streams and events, whose handles are addresses and so differ */
+
+static uint64_t key_of(uint64_t stream)
+{
+    return stream == KSPAN_PER_THREAD_STREAM ? (uintptr_t)this_thread : stream;
+}
+
+static uint64_t open_capture_of(uint64_t key)
+{
+    uint64_t serial = table_get(&capture_of, key);
+    return LOAD(open_serials[serial % MOST_CAPTURES]) == serial ? serial : 0;
+}
+
+void captures_begin(uint64_t stream)
+{
+    for (int attempt = 0; attempt < MOST_CAPTURES; attempt++) {
+        uint64_t serial = ADD(last_serial, 1), unused = 0;
+        if (__atomic_compare_exchange_n(&open_serials[serial % MOST_CAPTURES], &unused, serial, false,
+                                        __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) {
+            table_put(&capture_of, key_of(stream), serial);
+            ADD(captures_open, 1);
+            return;
+        }
+    }
+}
+
+void captures_end(uint64_t stream, int result)
+{
+    /* After these refusals the capture is still to be ended, by its own thread and in its first stream. */
+    if (result == cudaErrorStreamCaptureWrongThread || result == cudaErrorStreamCaptureUnmatched)
+        return;
+    uint64_t serial = open_capture_of(key_of(stream));
+    if (serial && EXCHANGE(open_serials[serial % MOST_CAPTURES], 0))
+        ADD(captures_open, -1);
+}
+
+bool captures_take_in(const OpenCall *call)
+{
+    if (!call->stream || call->type == KSPAN_CALL || call->type == KSPAN_STREAM_SYNC)
+        return false;
+    uint64_t serial = open_capture_of(key_of(call->stream));
+    if (call->type == KSPAN_EVENT_RECORD) {
+        table_put(&capture_of, call->object, serial);
+    } else if (call->type == KSPAN_STREAM_WAIT && !serial) {
+        serial = open_capture_of(call->object);
+        table_put(&capture_of, key_of(call->stream), serial);
+    }
+    return serial != 0;
+}

@@ -1,0 +1,178 @@
+#include "intercept/nccl.h"
+
+#include "base/libraries.h"
+#include "intercept/parameters.h"
+#include "trace/definitions.h"
+
+enum {
+    NCCL_SYSTEM_ERROR = 2,
+    UNIQUE_ID_BYTES = 128
+};
+
+typedef struct {
+    char bytes[UNIQUE_ID_BYTES];
+} UniqueId;
+
+/* Where NCCL's own hash is not to be had, the name comes from what all ranks pass alike. */
+typedef struct {
+    uint64_t name; /* or 0 */
+    int32_t rank, size;
+    uint32_t splits;
+} Communicator;
+
+typedef struct {
+    Draft draft;
+    const void *caller;
+    KspanCollective *record; /* once the call has returned: in the chunk, or else in the draft */
+} NcclCall;
+
+static Table communicators; /* by handle */
+
+void nccl_draft(Draft *draft, const char *name)
+{
+    /* The file must be there before a name is. */
+    uint32_t id = thread_current() ? definitions_name(name) : 0;
+    draft_start(draft, id <= UINT16_MAX ? (uint16_t)id : 0, false);
+    draft->type = KSPAN_COLLECTIVE;
+    draft->bytes = sizeof(KspanCollective);
+    draft->record.collective =
+        (KspanCollective){draft->record.call, 0, KSPAN_UNKNOWN_BYTES, 0, -1, -1, -1, 0};
+}
+
+static Communicator *communicator_of(const void *handle)
+{
+    Communicator *known = table_get_pointer(&communicators, (uintptr_t)handle);
+    if (!known && handle && (known = permanent_memory(sizeof *known))) {
+        known->rank = known->size = -1;
+        table_put(&communicators, (uintptr_t)handle, (uintptr_t)known);
+    }
+    return known;
+}
+
+static void nothing(NcclCall *call)
+{
+    (void)call;
+}
+
+static void concerns(NcclCall *call, const void *handle)
+{
+    const Communicator *communicator = communicator_of(handle);
+    if (communicator) {
+        call->draft.record.collective.communicator = communicator->name;
+        call->draft.record.collective.rank = communicator->rank;
+        call->draft.record.collective.size = communicator->size;
+    }
+}
+
+static void moves(NcclCall *call, const void *handle, size_t count, int type, int peer, const void *stream)
+{
+    static const uint8_t type_bytes[] = {1, 1, 4, 4, 8, 8, 2, 4, 8, 2, 1, 1}; /* by ncclDataType_t */
+    concerns(call, handle);
+    KspanCollective *record = &call->draft.record.collective;
+    record->stream = on_stream(&call->draft, stream);
+    record->bytes = (unsigned)type < COUNT_OF(type_bytes) ? count * type_bytes[type] : KSPAN_UNKNOWN_BYTES;
+    record->peer = peer;
+}
+
+static void joins(NcclCall *call, const UniqueId *id, int rank, int size)
+{
+    call->draft.record.collective.communicator = id ? hash_bytes(id, sizeof *id) : 0;
+    call->draft.record.collective.rank = rank;
+    call->draft.record.collective.size = size;
+}
+
+/* Every rank of the parent takes part in each split, so they all count alike. */
+static void derives(NcclCall *call, const void *handle, int color)
+{
+    Communicator *parent = communicator_of(handle);
+    if (parent && parent->name)
+        call->draft.record.collective.communicator =
+            hash_mix(parent->name + ++parent->splits, (uint64_t)color) | 1;
+}
+
+static void shrinks(NcclCall *call, const void *handle, const int *excluded, int count)
+{
+    const Communicator *parent = communicator_of(handle);
+    uint64_t name = parent ? parent->name : 0;
+    for (int i = 0; name && excluded && i < count; i++)
+        name += hash_mix((uint64_t)excluded[i], 1);
+    call->draft.record.collective.communicator = name;
+}
+
+static void assign(const void *handle, uint64_t name, int32_t rank, int32_t size)
+{
+    Communicator *communicator = communicator_of(handle);
+    if (communicator)
+        *communicator = (Communicator){name, rank, size, 0};
+}
+
+/* The handle's address may be given to another communicator. */
+static void ends(NcclCall *call, const void *handle)
+{
+    concerns(call, handle);
+    assign(handle, 0, -1, -1);
+}
+
+static void made(NcclCall *call, void *const *handle)
+{
+    if (handle)
+        assign(*handle, call->record->communicator, call->record->rank, call->record->size);
+}
+
+static void made_all(NcclCall *call, void *const *handles, int count)
+{
+    if (!call->record->communicator)
+        call->record->communicator = hash_mix(now_ns(), (uintptr_t)handles) | 1;
+    call->record->size = count;
+    for (int rank = 0; handles && rank < count; rank++)
+        assign(handles[rank], call->record->communicator, rank, count);
+}
+
+static int32_t ask(RealFunction *function, const NcclCall *call, void *handle)
+{
+    UNNOTICED;
+    int (*real)(void *, int *) = real_function(function, call->caller);
+    int answer = -1;
+    return real && real(handle, &answer) == 0 ? answer : -1;
+}
+
+/* A communicator that does not block may be asked only once it is ready, which a call that it accepted shows.
+ */
+static void used(NcclCall *call, void *handle, int result)
+{
+    static RealFunction user_rank = {"ncclCommUserRank", "", NULL}, count = {"ncclCommCount", "", NULL};
+    Communicator *communicator = communicator_of(handle);
+    if (result != 0 || !communicator || (communicator->rank >= 0 && communicator->size > 0))
+        return;
+    call->record->rank = communicator->rank = ask(&user_rank, call, handle);
+    call->record->size = communicator->size = ask(&count, call, handle);
+}
+
+static bool inside_nccl_call(const void *frame)
+{
+    const OpenCall *call = call_enclosing(this_thread, frame);
+    return call && call->type == KSPAN_COLLECTIVE;
+}
+
+#define NCCL(name, before, after, ...)                                                                       \
+    WRAPS(#name, FIRST_VERSION) int wrap_##name(PARAMETERS(__VA_ARGS__));                                    \
+    int wrap_##name(PARAMETERS(__VA_ARGS__))                                                                 \
+    {                                                                                                        \
+        static RealFunction wrapped = {#name, "", NULL};                                                     \
+        NcclCall state = {.caller = __builtin_return_address(0)}, *call = &state;                            \
+        __typeof__(&wrap_##name) real = real_function(&wrapped, call->caller);                               \
+        if (!real)                                                                                           \
+            return NCCL_SYSTEM_ERROR;                                                                        \
+        if (inside_nccl_call(__builtin_frame_address(0)))                                                    \
+            return real(ARGUMENTS(__VA_ARGS__));                                                             \
+        nccl_draft(&call->draft, #name);                                                                     \
+        before;                                                                                              \
+        OpenCall *open = call_begin(&call->draft, __builtin_frame_address(0));                               \
+        int result = real(ARGUMENTS(__VA_ARGS__));                                                           \
+        call->record = open && open->record ? &open->record->collective : &call->draft.record.collective;    \
+        if (result == 0 || result == KSPAN_NCCL_IN_PROGRESS)                                                 \
+            after;                                                                                           \
+        call_end(open, result);                                                                              \
+        return result;                                                                                       \
+    }
+#include "intercept/nccl_calls.def"

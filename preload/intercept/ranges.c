@@ -1,0 +1,157 @@
+#include "intercept/ranges.h"
+
+#include "intercept/step_names.h"
+#include "process/options.h"
+#include "process/window.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    LONGEST_NAME = 4096,
+    LONGEST_STEP_NAME = 128
+};
+
+/* All of the record but its time and head; NULL if it is not recorded. */
+static KspanRange *draft_range(Thread *thread, KernspanKind kind, const char *name)
+{
+    if (!window_is_open())
+        return NULL;
+    size_t length = strnlen(name, LONGEST_NAME);
+    /* A name that is cut keeps whole UTF-8 characters. */
+    while (length && (name[length] & 0xc0) == 0x80)
+        length--;
+    KspanRange *record = thread_reserve(thread, sizeof *record + round_up(length, 8));
+    if (!record) {
+        writer_count_dropped(&thread->writer, 1);
+        return NULL;
+    }
+    record->kind = kind;
+    record->length = (uint16_t)length;
+    memcpy(record->name, name, length);
+    return record;
+}
+
+static void commit_range(KspanRange *record, uint8_t flags)
+{
+    record_commit(&record->head, KSPAN_RANGE, flags, sizeof *record + round_up(record->length, 8));
+}
+
+/* Under --steps the report cannot count the steps that were left out, so each gets its number in its name. */
+static const char *begin_step(const char *name, char numbered[LONGEST_STEP_NAME], bool *is_last)
+{
+    int64_t own_number = step_number_in(name), number = window_step_begins(own_number);
+    *is_last = options.by_steps && number == options.last_step;
+    if (own_number >= 0 || !options.by_steps)
+        return name;
+    snprintf(numbered, LONGEST_STEP_NAME, "%.100s %" PRId64, name, number);
+    return numbered;
+}
+
+static bool begins_step(const Thread *thread, KernspanKind kind, const char *name)
+{
+    static bool has_explicit_steps; /* then a range that is merely named "step" is none, as in the report */
+    if (kind == KERNSPAN_STEP)
+        STORE(has_explicit_steps, true);
+    else if (!options.by_steps || kind != KERNSPAN_RANGE || LOAD(has_explicit_steps) ||
+             !step_is_named_so(name))
+        return false;
+    return !thread->open_steps;
+}
+
+int range_push(const void *domain, KernspanKind kind, const char *name)
+{
+    Thread *thread = thread_current();
+    if (!thread)
+        return 0;
+    if (thread->range_count == MOST_OPEN_RANGES) {
+        writer_count_dropped(&thread->writer, window_is_open());
+        return (int)(MOST_OPEN_RANGES + thread->ranges_too_deep++);
+    }
+    OpenRange range = {.domain = domain,
+                       .is_operator = kind == KERNSPAN_OPERATOR,
+                       .is_step = begins_step(thread, kind, name)};
+    char numbered[LONGEST_STEP_NAME];
+    if (range.is_step)
+        name = begin_step(name, numbered, &range.ends_window);
+    range.window = LOAD(window_serial);
+    range.record = draft_range(thread, kind, name);
+    if (range.record) {
+        range.record->start_ns = now_ns();
+        commit_range(range.record, 0);
+    }
+    thread->open_operators += range.is_operator;
+    thread->open_steps += range.is_step;
+    thread->ranges[thread->range_count] = range;
+    return (int)thread->range_count++;
+}
+
+int range_pop(const void *domain)
+{
+    Thread *thread = this_thread;
+    if (thread && thread->ranges_too_deep)
+        return (int)(MOST_OPEN_RANGES + --thread->ranges_too_deep);
+    int level = thread ? (int)thread->range_count - 1 : -1;
+    while (level >= 0 && thread->ranges[level].domain != domain)
+        level--;
+    if (level < 0)
+        return -1;
+    OpenRange range = thread->ranges[level];
+    /* One that outlasts its window is left open, and so ends with the window. */
+    if (range.record && (range.window | 1) == LOAD(window_serial))
+        STORE(range.record->end_ns, now_ns());
+    thread->range_count--;
+    for (uint32_t i = (uint32_t)level; i < thread->range_count; i++)
+        thread->ranges[i] = thread->ranges[i + 1];
+    thread->open_operators -= range.is_operator;
+    thread->open_steps -= range.is_step;
+    if (range.ends_window)
+        window_last_step_ended();
+    return level;
+}
+
+/* With no end to watch for, the last step's window closes when the next step begins. */
+static KspanRange *draft_unnested(const char *name)
+{
+    Thread *thread = thread_current();
+    char numbered[LONGEST_STEP_NAME];
+    bool is_last;
+    if (thread && begins_step(thread, KERNSPAN_RANGE, name))
+        name = begin_step(name, numbered, &is_last);
+    return thread ? draft_range(thread, KERNSPAN_RANGE, name) : NULL;
+}
+
+void range_mark(const char *name)
+{
+    KspanRange *record = draft_unnested(name);
+    if (record) {
+        record->start_ns = record->end_ns = now_ns();
+        commit_range(record, 0);
+    }
+}
+
+/* An id holds the serial of the window that its range began in, or an even number if it was not recorded. */
+uint64_t range_start(const char *name)
+{
+    static uint64_t last_number;
+    KspanRange *record = draft_unnested(name);
+    uint64_t id = ADD(last_number, 1) << 16 | (record ? LOAD(window_serial) & 0xffff : 0);
+    if (record) {
+        record->id = id;
+        record->start_ns = now_ns();
+        commit_range(record, KSPAN_DETACHED);
+    }
+    return id;
+}
+
+void range_stop(uint64_t id)
+{
+    uint64_t end_ns = now_ns();
+    Thread *thread = (id & 1) && (id & 0xffff) == (LOAD(window_serial) & 0xffff) ? thread_current() : NULL;
+    KspanRangeStop *record = thread ? thread_reserve(thread, sizeof *record) : NULL;
+    if (record) {
+        *record = (KspanRangeStop){.id = id, .end_ns = end_ns};
+        record_commit(&record->head, KSPAN_RANGE_STOP, 0, sizeof *record);
+    }
+}

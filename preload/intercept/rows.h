@@ -1,0 +1,42 @@
+/* Turns the two tables of calls into what wrappers and callbacks share: for each row, a name id, a function
+ * that drafts its record, and the structure in which CUPTI passes its parameters.
+ *
+ * To walk the tables, define ROW(row, name, wrappers, suffix, domain, id, per_thread_id, keep, parameters...)
+ * and include rows.def. */
+#pragma once
+
+#include "intercept/draft.h"
+#include "intercept/parameters.h"
+
+#define RUNTIME_ID(name) CUPTI_RUNTIME_TRACE_CBID_##name
+
+#define RUNTIME(name, version, ...)                                                                          \
+    ROW(name##_##version, name, BOTH, , RUNTIME, RUNTIME_ID(name##_##version), 0, __VA_ARGS__)
+#define RUNTIME_PT(runtimes, name, version, suffix, per_thread_version, ...)                                 \
+    ROW(name##_##version, name, runtimes##_PT, suffix, RUNTIME, RUNTIME_ID(name##_##version),                \
+        RUNTIME_ID(name##suffix##_##per_thread_version), __VA_ARGS__)
+/* cuda.h makes macros of some names, so a row and an id are pasted before the name can be expanded. */
+#define DRIVER(name, ...)                                                                                    \
+    ROW(driver_##name, name, NEITHER, , DRIVER, CUPTI_DRIVER_TRACE_CBID_##name, 0, __VA_ARGS__)
+#define WRAPPED_DRIVER(name, ...)                                                                            \
+    ROW(driver_##name, name, UNVERSIONED, , DRIVER, CUPTI_DRIVER_TRACE_CBID_##name, 0, __VA_ARGS__)
+#define DRIVER_PT(name, suffix, ...)                                                                         \
+    ROW(driver_##name, name, NEITHER, suffix, DRIVER, CUPTI_DRIVER_TRACE_CBID_##name,                        \
+        CUPTI_DRIVER_TRACE_CBID_##name##suffix, __VA_ARGS__)
+
+enum {
+    NO_ROW,
+#define ROW(row, ...) ROW_##row,
+#include "intercept/rows.def"
+    ROW_LIMIT
+};
+
+#define ROW(row, name, wrappers, suffix, domain, id, per_thread_id, keep, ...)                               \
+    typedef struct {                                                                                         \
+        FIELDS(__VA_ARGS__)                                                                                  \
+    } Parameters_##row;                                                                                      \
+    static inline void draft_##row(Draft *call __VA_OPT__(, UNUSED_PARAMETERS(__VA_ARGS__)))                 \
+    {                                                                                                        \
+        keep;                                                                                                \
+    }
+#include "intercept/rows.def"

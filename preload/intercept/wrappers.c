@@ -1,0 +1,50 @@
+/* The exported wrappers of the rows in the tables of calls: one for each version of the runtime that has the
+ * call, since a process may hold both. */
+#include "base/libraries.h"
+#include "intercept/calls.h"
+#include "intercept/rows.h"
+
+/* The runtime makes driver calls, and its call is the one that is recorded. */
+static bool inside_cuda_call(const void *frame)
+{
+    const OpenCall *call = call_enclosing(this_thread, frame);
+    return call && call->type != KSPAN_COLLECTIVE;
+}
+
+#define WRAPPER(function, symbol, exported_as, version, per_thread, row, ...)                                \
+    WRAPS(symbol, exported_as) int function(PARAMETERS(__VA_ARGS__));                                        \
+    int function(PARAMETERS(__VA_ARGS__))                                                                    \
+    {                                                                                                        \
+        static RealFunction wrapped = {symbol, version, NULL};                                               \
+        __typeof__(&(function)) real = real_function(&wrapped, __builtin_return_address(0));                 \
+        if (UNLIKELY(!real))                                                                                 \
+            return cudaErrorInitializationError;                                                             \
+        if (sizeof(version) == sizeof "" && inside_cuda_call(__builtin_frame_address(0)))                    \
+            return real(ARGUMENTS(__VA_ARGS__));                                                             \
+        Draft draft;                                                                                         \
+        draft_start(&draft, ROW_##row, per_thread);                                                          \
+        draft_##row(&draft __VA_OPT__(, ARGUMENTS(__VA_ARGS__)));                                            \
+        OpenCall *call = call_begin(&draft, __builtin_frame_address(0));                                     \
+        int result = real(ARGUMENTS(__VA_ARGS__));                                                           \
+        call_end(call, result);                                                                              \
+        return result;                                                                                       \
+    }
+
+#define IN_RUNTIME(major, name, suffix, per_thread, ...)                                                     \
+    WRAPPER(wrap_##major##_##name##suffix, #name #suffix, "libcudart.so." #major, "libcudart.so." #major,    \
+            per_thread, __VA_ARGS__)
+#define WITH_TWIN(major, name, suffix, ...)                                                                  \
+    IN_RUNTIME(major, name, , false, __VA_ARGS__) IN_RUNTIME(major, name, suffix, true, __VA_ARGS__)
+
+#define WRAP_BOTH(name, suffix, ...)                                                                         \
+    IN_RUNTIME(12, name, , false, __VA_ARGS__) IN_RUNTIME(13, name, , false, __VA_ARGS__)
+#define WRAP_BOTH_PT(...) WITH_TWIN(12, __VA_ARGS__) WITH_TWIN(13, __VA_ARGS__)
+#define WRAP_ONLY_12_PT(...) WITH_TWIN(12, __VA_ARGS__)
+#define WRAP_ONLY_13_PT(...) WITH_TWIN(13, __VA_ARGS__)
+#define WRAP_UNVERSIONED(name, suffix, ...) WRAPPER(wrap_##name, #name, FIRST_VERSION, "", false, __VA_ARGS__)
+#define WRAP_NEITHER(...)
+#define WRAP_NEITHER_PT(...)
+
+#define ROW(row, name, wrappers, suffix, domain, id, per_thread_id, keep, ...)                               \
+    WRAP_##wrappers(name, suffix, row, __VA_ARGS__)
+#include "intercept/rows.def"

@@ -1,0 +1,136 @@
+#include "process/helper.h"
+
+#include "device/output.h"
+#include "device/timing.h"
+#include "process/window.h"
+#include "trace/definitions.h"
+#include "trace/file.h"
+
+#include <linux/futex.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define TICK_NS (100 * MILLISECOND_NS)
+#define PATIENCE_NS (5 * SECOND_NS)
+
+static struct {
+    pid_t running_in;
+    uint32_t wakes;    /* a futex; each request adds one */
+    uint32_t served;   /* a futex: the value of `wakes` that the last round began with */
+    uint32_t requests; /* HelperRequest bits */
+} helper;
+
+static THREAD_LOCAL bool is_helper;
+
+static void futex_wait(uint32_t *word, uint32_t value, uint64_t timeout_ns)
+{
+    struct timespec timeout = timespec_of(timeout_ns);
+    syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, &timeout, NULL, 0);
+}
+
+static void futex_wake(uint32_t *word)
+{
+    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT32_MAX, NULL, NULL, 0);
+}
+
+/* A process whose main thread has called pthread_exit ends with its last thread, which must not be this one.
+ */
+static bool only_helper_is_left(void)
+{
+    char stat[1024];
+    read_small_file("/proc/self/stat", stat, sizeof stat);
+    const char *field = strrchr(stat, ')');
+    if (!field || strncmp(field, ") Z", 3) != 0)
+        return false;
+    enum {
+        FIELDS_FROM_NAME_TO_THREADS = 18
+    };
+    for (int i = 0; field && i < FIELDS_FROM_NAME_TO_THREADS; i++)
+        field = strchr(field + 1, ' ');
+    return field && strtol(field, NULL, 10) <= 2;
+}
+
+/* Gives the time of the next round. */
+static uint64_t do_round(uint32_t requests)
+{
+    if (requests & HELPER_FINISH)
+        timing_finish();
+    else
+        timing_drain();
+    uint64_t next_ns = window_tick(now_ns() + TICK_NS);
+    STORE(file_header->alive_ns, now_ns());
+    return next_ns;
+}
+
+static void *run(void *unused)
+{
+    is_helper = true;
+    pthread_setname_np(pthread_self(), "kernspan");
+    do {
+        uint32_t wakes = LOAD(helper.wakes);
+        uint64_t next_ns = do_round(EXCHANGE(helper.requests, 0));
+        STORE(helper.served, wakes);
+        futex_wake(&helper.served);
+        uint64_t now = now_ns();
+        futex_wait(&helper.wakes, wakes, next_ns > now ? next_ns - now : 0);
+    } while (LOAD(helper.requests) || !only_helper_is_left());
+    STORE(helper.running_in, 0);
+    return unused;
+}
+
+void helper_start(void)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    STORE(helper.running_in, getpid());
+    int error = pthread_create(&thread, NULL, run, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (error) {
+        STORE(helper.running_in, 0);
+        note("The recorder could not start its thread (%s), so timers, start and stop do nothing, and a kill "
+             "loses device events.",
+             strerror(error));
+    } else {
+        pthread_detach(thread);
+    }
+}
+
+void helper_wake(void)
+{
+    ADD(helper.wakes, 1);
+    futex_wake(&helper.wakes);
+}
+
+void helper_request(HelperRequest request)
+{
+    UNNOTICED;
+    if (is_helper || !LOAD(helper.running_in)) {
+        do_round(request);
+        return;
+    }
+    if (LOAD(helper.running_in) != getpid())
+        return;
+    SET_BITS(helper.requests, request);
+    uint32_t ticket = ADD(helper.wakes, 1);
+    futex_wake(&helper.wakes);
+    uint64_t progress = output_count(), deadline_ns = now_ns() + PATIENCE_NS;
+    for (uint32_t served; (int32_t)((served = LOAD(helper.served)) - ticket) < 0;) {
+        if (output_count() != progress) {
+            progress = output_count();
+            deadline_ns = now_ns() + PATIENCE_NS;
+        }
+        if (now_ns() > deadline_ns)
+            return;
+        futex_wait(&helper.served, served, TICK_NS);
+    }
+}
+
+void helper_after_fork(void)
+{
+    memset(&helper, 0, sizeof helper);
+}

@@ -1,0 +1,150 @@
+#include "process/process.h"
+
+#include "base/table.h"
+#include "device/timing.h"
+#include "intercept/calls.h"
+#include "intercept/kernels.h"
+#include "process/helper.h"
+#include "process/options.h"
+#include "process/window.h"
+#include "trace/definitions.h"
+#include "trace/file.h"
+#include "trace/stacks.h"
+#include "trace/thread.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+bool process_called_cuda;
+
+static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
+static pid_t started_in; /* a child of vfork shares this memory, and tells itself apart by its pid */
+static bool forked;
+
+static void after_fork(void)
+{
+    UNNOTICED;
+    pthread_mutex_init(&start_lock, NULL);
+    started_in = 0;
+    forked = true;
+    process_called_cuda = false;
+    system_after_fork();
+    table_after_fork();
+    file_after_fork();
+    definitions_after_fork();
+    thread_after_fork();
+    stacks_after_fork();
+    kernels_after_fork();
+    timing_after_fork();
+    window_after_fork();
+    helper_after_fork();
+}
+
+static void at_exit(int status, void *unused)
+{
+    (void)unused;
+    process_end(KSPAN_EXITED, status);
+    if (options.first_process == getpid() && !LOAD(started_in) && !options.quiet &&
+        access(options.output, F_OK) != 0)
+        say("nothing was recorded: the program opened no range, and called no CUDA that could be seen. With "
+            "the "
+            "static runtime, nvcc's default, that takes a working driver; `kernspan doctor` checks it.");
+}
+
+/* It takes no lock, since it calls the loader, and may itself be called by a constructor. */
+__attribute__((constructor)) void process_prepare(void)
+{
+    static bool begun, done;
+    static THREAD_LOCAL bool preparing;
+    if (LOAD(done) || preparing)
+        return;
+    UNNOTICED;
+    if (EXCHANGE(begun, true)) {
+        for (uint64_t deadline = now_ns() + SECOND_NS; !LOAD(done) && now_ns() < deadline;)
+            sched_yield();
+        return;
+    }
+    preparing = true;
+    options_read();
+    pthread_atfork(NULL, NULL, after_fork);
+    on_exit(at_exit, NULL);
+    STORE(done, true);
+}
+
+static void define_properties(void)
+{
+    static char text[8192];
+    definitions_add(KSPAN_PROPERTY, KSPAN_COMMAND, text,
+                    read_small_file("/proc/self/cmdline", text, sizeof text));
+    if (gethostname(text, sizeof text) == 0)
+        definitions_add(KSPAN_PROPERTY, KSPAN_HOST_NAME, text, strlen(text));
+    options_describe(text, sizeof text);
+    definitions_add(KSPAN_PROPERTY, KSPAN_OPTIONS, text, strlen(text));
+    definitions_add(KSPAN_PROPERTY, KSPAN_RECORDER_VERSION, KERNSPAN_VERSION, strlen(KERNSPAN_VERSION));
+    if (options.complaint[0])
+        note("%s", options.complaint);
+    if (options.foreign_nvtx_tool)
+        note("NVTX ranges are missing: NVTX_INJECTION64_PATH names another tool.");
+}
+
+/* False if another thread has done it. */
+static bool open_trace(KspanFile *header)
+{
+    LOCKED(&start_lock);
+    if (started_in)
+        return false;
+    file_create(header);
+    calls_define_names();
+    define_properties();
+    window_start();
+    STORE(started_in, getpid());
+    return true;
+}
+
+void process_start(void)
+{
+    if (LOAD(started_in))
+        return;
+    UNNOTICED;
+    process_prepare();
+    KspanFile header = {.pid = getpid(),
+                        .parent_pid = getppid(),
+                        .run_start_unix_ns = options.run_start_unix_ns,
+                        .start_ns = now_ns(),
+                        .start_unix_ns = clock_ns(CLOCK_REALTIME),
+                        .keep_last_bytes = options.keep_last_bytes,
+                        .flags = forked ? KSPAN_FILE_FORKED : 0,
+                        .cpu_count = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN)};
+    header.alive_ns = header.start_ns;
+    options_read_rank(&header.rank, &header.world_size);
+    if (open_trace(&header))
+        helper_start();
+}
+
+void process_first_cuda_call(void)
+{
+    UNNOTICED;
+    process_start();
+    if (options.stacks != STACKS_OFF)
+        stacks_load();
+    SET_BITS(file_header->flags, KSPAN_FILE_CALLED_CUDA);
+    STORE(process_called_cuda, true);
+}
+
+void process_end(KspanState state, int exit_status)
+{
+    if (LOAD(started_in) != getpid())
+        return;
+    UNNOTICED;
+    helper_request(state == KSPAN_REPLACED ? HELPER_FLUSH : HELPER_FINISH);
+    STORE(file_header->exit_status, exit_status & 0xff);
+    STORE(file_header->alive_ns, now_ns());
+    STORE(file_header->state, state);
+}
+
+void process_go_on(void)
+{
+    if (LOAD(started_in) == getpid())
+        STORE(file_header->state, KSPAN_RUNNING);
+}

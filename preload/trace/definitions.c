@@ -1,0 +1,120 @@
+#include "trace/definitions.h"
+
+#include "base/table.h"
+#include "process/options.h"
+#include "trace/writer.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    RECENT_NAMES = 4096
+};
+
+typedef struct {
+    uint32_t id;
+    char text[];
+} Name;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static Writer writer = {.kind = KSPAN_CHUNK_DEFINITIONS};
+static uint32_t last_id;
+static Table by_hash;
+static const Name **by_address; /* a cache of RECENT_NAMES; an address may come to hold another text */
+
+bool definitions_write(KspanType type, const void *fixed, size_t fixed_bytes, const void *tail,
+                       size_t tail_bytes)
+{
+    size_t bytes = round_up(fixed_bytes + tail_bytes, 8);
+    LOCKED(&lock);
+    KspanHead *head = bytes <= file_longest_record() ? writer_append(&writer, bytes) : NULL;
+    if (!head)
+        return false;
+    memcpy(head + 1, (const KspanHead *)fixed + 1, fixed_bytes - sizeof *head);
+    memcpy((char *)head + fixed_bytes, tail, tail_bytes);
+    record_commit(head, type, 0, bytes);
+    return true;
+}
+
+bool definitions_add(KspanType type, uint32_t id, const char *text, size_t length)
+{
+    size_t longest = file_longest_record() - sizeof(KspanText);
+    KspanText record = {.id = id, .length = (uint32_t)(length < longest ? length : longest)};
+    return definitions_write(type, &record, sizeof record, text, record.length);
+}
+
+void definitions_reserve_names(uint32_t count)
+{
+    STORE(last_id, count);
+}
+
+static uint32_t new_name(const char *text, size_t length)
+{
+    uint32_t id = ADD(last_id, 1);
+    if (definitions_add(KSPAN_NAME, id, text, length))
+        return id;
+    /* Ids stay dense, however often a full disk refuses. */
+    __atomic_compare_exchange_n(&last_id, &id, id - 1, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+    return 0;
+}
+
+/* Two threads that meet a new text at once may each give it an id, which does no harm. */
+static const Name *intern(const char *text)
+{
+    size_t length = strlen(text);
+    uint64_t hash = hash_bytes(text, length);
+    const Name *known = table_get_pointer(&by_hash, hash);
+    if (known && strcmp(known->text, text) == 0)
+        return known;
+    uint32_t id = new_name(text, length);
+    Name *name = id ? permanent_memory(sizeof *name + length + 1) : NULL;
+    if (!name)
+        return NULL;
+    name->id = id;
+    memcpy(name->text, text, length + 1);
+    table_put(&by_hash, hash, (uintptr_t)name);
+    return name;
+}
+
+uint32_t definitions_name(const char *text)
+{
+    if (!text)
+        return 0;
+    const Name **cache = LOAD(by_address);
+    if (UNLIKELY(!cache)) {
+        cache = permanent_memory(RECENT_NAMES * sizeof(const Name *));
+        if (!cache)
+            return 0;
+        STORE(by_address, cache);
+    }
+    const Name **slot = &cache[hash_mix((uintptr_t)text, 0) % RECENT_NAMES];
+    const Name *name = LOAD(*slot);
+    if (UNLIKELY(!name || strcmp(name->text, text) != 0)) {
+        name = intern(text);
+        STORE(*slot, name);
+    }
+    return name ? name->id : 0;
+}
+
+void note(const char *format, ...)
+{
+    UNNOTICED;
+    char text[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    definitions_add(KSPAN_PROPERTY, KSPAN_NOTE, text, strlen(text));
+    if (!options.quiet)
+        say(text);
+}
+
+void definitions_after_fork(void)
+{
+    pthread_mutex_init(&lock, NULL);
+    writer = (Writer){.kind = KSPAN_CHUNK_DEFINITIONS};
+    last_id = 0;
+    by_hash = (Table){0};
+    by_address = NULL;
+}

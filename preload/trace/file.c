@@ -1,0 +1,297 @@
+#include "trace/file.h"
+
+#include "kernspan_run.h"
+#include "process/options.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    LONGEST_RECORD = 256 * 1024,
+    /* A flight recorder's chunks are all of one size, and many, so that each thread can hold one. */
+    RING_CHUNKS = 512,
+    LEAST_RING_CHUNK = 16 * 1024,
+    MOST_RING_CHUNK = 1024 * 1024,
+    MOST_NAME_ATTEMPTS = 100000,
+    POPULATE_WRITE = 23 /* MADV_POPULATE_WRITE, of Linux 5.14 */
+};
+
+typedef struct {
+    uint64_t offset, released_ns;
+} FullChunk;
+
+static KspanFile stand_in;
+KspanFile *file_header = &stand_in;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static struct {
+    char path[PATH_MAX + 128];
+    int descriptor;
+    struct stat identity;
+    size_t page;
+    uint64_t end, sequence;
+    bool exists, complained;
+
+    size_t ring_chunk; /* 0 unless it is a flight recorder */
+    uint64_t definitions_bytes;
+    FullChunk *full; /* a queue, oldest first */
+    size_t full_capacity, full_first, full_count;
+} file = {.descriptor = -1};
+
+static bool write_zeros(int descriptor, uint64_t offset, size_t bytes)
+{
+    static char zeros[64 * 1024];
+    while (bytes) {
+        ssize_t written =
+            pwrite(descriptor, zeros, bytes < sizeof zeros ? bytes : sizeof zeros, (off_t)offset);
+        if (written < 0 && errno != EINTR)
+            return false;
+        offset += written > 0 ? (size_t)written : 0;
+        bytes -= written > 0 ? (size_t)written : 0;
+    }
+    return true;
+}
+
+static bool reserve(int descriptor, uint64_t offset, size_t bytes)
+{
+    /* Going past the limit would raise SIGXFSZ. */
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && offset + bytes > limit.rlim_cur) {
+        errno = EFBIG;
+        return false;
+    }
+    if (fallocate(descriptor, 0, (off_t)offset, (off_t)bytes) == 0)
+        return true;
+    return errno != ENOSPC && errno != EDQUOT && write_zeros(descriptor, offset, bytes);
+}
+
+static void *map(int descriptor, uint64_t offset, size_t bytes)
+{
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, (off_t)offset);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+static void make_folders(const char *folder)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s", folder);
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(path, 0777);
+        *slash = '/';
+    }
+    mkdir(path, 0777);
+}
+
+static int create_unused_name(int pid)
+{
+    char host[65] = "", again[16] = "";
+    gethostname(host, sizeof host - 1);
+    for (char *slash; (slash = strchr(host, '/'));)
+        *slash = '_';
+    for (int attempt = 1; attempt < MOST_NAME_ATTEMPTS; attempt++) {
+        snprintf(file.path, sizeof file.path, "%s/%s-%d%s" KSPAN_SUFFIX, options.output,
+                 host[0] && host[0] != '.' ? host : "host", pid, again);
+        int descriptor = open(file.path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (descriptor >= 0 || errno != EEXIST)
+            return descriptor;
+        snprintf(again, sizeof again, "-%d", attempt);
+    }
+    return -1;
+}
+
+static void complain(const char *consequence)
+{
+    static char text[sizeof file.path + 256];
+    snprintf(text, sizeof text, "cannot write %s: %s; %s", file.path, strerror(errno), consequence);
+    if (!file.complained)
+        say(text);
+    file.complained = true;
+}
+
+static void start_ring(uint64_t limit)
+{
+    size_t chunk = limit / RING_CHUNKS;
+    chunk = chunk < LEAST_RING_CHUNK ? LEAST_RING_CHUNK : chunk > MOST_RING_CHUNK ? MOST_RING_CHUNK : chunk;
+    file.ring_chunk = round_up(chunk, file.page);
+    file.full = permanent_memory(limit / file.ring_chunk * sizeof *file.full);
+    file.full_capacity = file.full ? limit / file.ring_chunk : 0;
+}
+
+static bool is_our_file(int descriptor)
+{
+    struct stat status;
+    return descriptor >= 0 && fstat(descriptor, &status) == 0 && status.st_dev == file.identity.st_dev &&
+           status.st_ino == file.identity.st_ino;
+}
+
+/* The program may have closed the descriptor, and the number may be its own by now. */
+static bool ensure_open(void)
+{
+    if (is_our_file(file.descriptor))
+        return true;
+    file.descriptor = descriptor_out_of_the_way(open(file.path, O_RDWR | O_CLOEXEC));
+    if (file.descriptor < 0 || is_our_file(file.descriptor))
+        return file.descriptor >= 0;
+    close(file.descriptor);
+    file.descriptor = -1;
+    errno = ESTALE;
+    return false;
+}
+
+/* The lock lives as long as the header's mapping, which no child inherits and no close can take away. */
+static KspanFile *map_locked_header(int descriptor)
+{
+    while (flock(descriptor, LOCK_EX) != 0 && errno == EINTR)
+        continue;
+    if (fstat(descriptor, &file.identity) != 0 || !reserve(descriptor, 0, file.page))
+        return NULL;
+    KspanFile *header = map(descriptor, 0, file.page);
+    if (header)
+        madvise(header, file.page, MADV_DONTFORK);
+    return header;
+}
+
+void file_create(const KspanFile *header)
+{
+    LOCKED(&lock);
+    stand_in = *header;
+    file.page = (size_t)sysconf(_SC_PAGESIZE);
+    make_folders(options.output);
+    int descriptor = create_unused_name(header->pid);
+    KspanFile *mapped = descriptor < 0 ? NULL : map_locked_header(descriptor);
+    if (!mapped)
+        complain("this process is not recorded");
+    if (descriptor >= 0)
+        close(descriptor);
+    if (!mapped) {
+        if (descriptor >= 0)
+            unlink(file.path);
+        return;
+    }
+    *mapped = *header;
+    mapped->version = KSPAN_VERSION;
+    mapped->header_bytes = (uint32_t)file.page;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    memcpy(mapped->magic, KSPAN_MAGIC, sizeof mapped->magic);
+    file_header = mapped;
+    file.end = file.page;
+    file.exists = true;
+    if (header->keep_last_bytes)
+        start_ring(header->keep_last_bytes);
+}
+
+static Chunk extend(size_t bytes)
+{
+    Chunk chunk = {.offset = file.end, .bytes = (uint32_t)bytes};
+    if (reserve(file.descriptor, file.end, bytes))
+        chunk.memory = map(file.descriptor, file.end, bytes);
+    if (chunk.memory)
+        file.end += bytes;
+    return chunk;
+}
+
+static Chunk overwrite_oldest(void)
+{
+    FullChunk oldest = file.full[file.full_first];
+    Chunk chunk = {map(file.descriptor, oldest.offset, file.ring_chunk), oldest.offset,
+                   (uint32_t)file.ring_chunk};
+    if (!chunk.memory)
+        return chunk;
+    file.full_first = (file.full_first + 1) % file.full_capacity;
+    file.full_count--;
+    STORE(file_header->kept_from_ns, oldest.released_ns);
+    STORE(chunk.memory->magic, 0);
+    return chunk;
+}
+
+static Chunk take_from_ring(uint16_t kind, size_t least, bool *used_before)
+{
+    uint64_t limit = file_header->keep_last_bytes;
+    bool definitions = kind == KSPAN_CHUNK_DEFINITIONS;
+    Chunk chunk = {0};
+    errno = EFBIG;
+    if (least > file.ring_chunk || (definitions && file.definitions_bytes >= limit / 2))
+        return chunk;
+    if (file.end + file.ring_chunk <= limit)
+        chunk = extend(file.ring_chunk);
+    *used_before = !chunk.memory && file.full_count;
+    if (*used_before)
+        chunk = overwrite_oldest();
+    if (chunk.memory && definitions)
+        file.definitions_bytes += chunk.bytes;
+    return chunk;
+}
+
+static Chunk take(KspanChunk *header, size_t least, size_t wanted, bool *used_before)
+{
+    LOCKED(&lock);
+    Chunk chunk = {0};
+    if (!file.exists)
+        return chunk;
+    least = round_up(least, file.page);
+    if (!ensure_open())
+        chunk.memory = NULL;
+    else if (file.ring_chunk)
+        chunk = take_from_ring(header->kind, least, used_before);
+    else if (wanted <= least || !(chunk = extend(round_up(wanted, file.page))).memory)
+        chunk = extend(least);
+    if (!chunk.memory)
+        complain("events that do not fit are dropped, and counted");
+    header->sequence = ++file.sequence;
+    return chunk;
+}
+
+Chunk file_take_chunk(KspanChunk header, size_t least, size_t wanted)
+{
+    UNNOTICED;
+    bool used_before = false;
+    Chunk chunk = take(&header, least, wanted, &used_before);
+    if (!chunk.memory)
+        return chunk;
+    /* One call for all the pages costs far less than a fault for each. */
+    madvise(chunk.memory, chunk.bytes, POPULATE_WRITE);
+    if (used_before)
+        memset(chunk.memory, 0, chunk.bytes);
+    header.bytes = chunk.bytes;
+    header.header_bytes = sizeof header;
+    *chunk.memory = header;
+    STORE(chunk.memory->magic, KSPAN_CHUNK_MAGIC);
+    return chunk;
+}
+
+void file_release_chunk(Chunk chunk)
+{
+    if (!chunk.memory)
+        return;
+    UNNOTICED;
+    bool reusable = chunk.memory->kind != KSPAN_CHUNK_DEFINITIONS;
+    munmap(chunk.memory, chunk.bytes);
+    if (!reusable || !file.full_capacity)
+        return;
+    LOCKED(&lock);
+    file.full[(file.full_first + file.full_count++) % file.full_capacity] =
+        (FullChunk){chunk.offset, now_ns()};
+}
+
+size_t file_longest_record(void)
+{
+    return file.ring_chunk && file.ring_chunk <= LONGEST_RECORD ? file.ring_chunk - sizeof(KspanChunk)
+                                                                : LONGEST_RECORD;
+}
+
+void file_after_fork(void)
+{
+    pthread_mutex_init(&lock, NULL);
+    if (is_our_file(file.descriptor))
+        close(file.descriptor);
+    memset(&file, 0, sizeof file);
+    file.descriptor = -1;
+    file_header = &stand_in;
+}

@@ -1,0 +1,122 @@
+#include "trace/thread.h"
+
+#include "process/process.h"
+
+#include <string.h>
+#include <unistd.h>
+
+THREAD_LOCAL Thread *this_thread;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static Thread *all_threads, *unused_threads;
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+void thread_abandon_call(Thread *thread)
+{
+    CallRecord *record = thread->calls[--thread->call_count].record;
+    STORE(thread->launching, false);
+    if (record) {
+        record->call.result = KSPAN_RESULT_UNWOUND;
+        STORE(record->call.end_ns, now_ns());
+    }
+}
+
+static void thread_ends(void *state)
+{
+    Thread *thread = state;
+    if (thread != this_thread)
+        return;
+    while (thread->call_count)
+        thread_abandon_call(thread);
+    /* A thread that is cancelled leaves its ranges open, and they cannot outlast it. */
+    for (uint32_t i = 0; i < thread->range_count; i++)
+        if (thread->ranges[i].record)
+            STORE(thread->ranges[i].record->end_ns, now_ns());
+    writer_close(&thread->writer);
+    this_thread = NULL;
+    LOCKED(&lock);
+    thread->next_unused = unused_threads;
+    unused_threads = thread;
+}
+
+static Thread *take_thread(void)
+{
+    LOCKED(&lock);
+    if (!has_exit_key)
+        has_exit_key = pthread_key_create(&exit_key, thread_ends) == 0;
+    Thread *thread = unused_threads;
+    if (thread) {
+        unused_threads = thread->next_unused;
+    } else if ((thread = permanent_memory(sizeof *thread))) {
+        thread->next = all_threads;
+        STORE(all_threads, thread);
+    }
+    return thread;
+}
+
+Thread *thread_start(void)
+{
+    UNNOTICED;
+    process_start();
+    Thread *thread = take_thread();
+    if (!thread)
+        return NULL;
+    thread->writer = (Writer){.kind = KSPAN_CHUNK_HOST, .thread = gettid()};
+    thread->range_count = thread->open_operators = thread->open_steps = thread->ranges_too_deep = 0;
+    this_thread = thread;
+    if (has_exit_key)
+        pthread_setspecific(exit_key, thread);
+    return thread;
+}
+
+static size_t size_of(const void *record)
+{
+    return record ? 8 * (size_t)((const KspanHead *)record)->words : 0;
+}
+
+static void *carry(Writer *writer, const void *record)
+{
+    if (!record)
+        return NULL;
+    const KspanHead *head = record;
+    KspanHead *copy = writer_reserve(writer, size_of(record));
+    memcpy(copy + 1, head + 1, size_of(record) - sizeof *head);
+    record_commit(copy, head->type, head->flags | KSPAN_CARRIED, size_of(record));
+    return copy;
+}
+
+void *thread_reserve_in_new_chunk(Thread *thread, size_t bytes)
+{
+    size_t carried = 0;
+    for (uint32_t i = 0; i < thread->range_count; i++)
+        carried += size_of(thread->ranges[i].record);
+    for (uint32_t i = 0; i < thread->call_count; i++)
+        carried += size_of(thread->calls[i].record);
+    Chunk old;
+    if (!writer_advance(&thread->writer, carried + bytes, &old))
+        return NULL;
+    for (uint32_t i = 0; i < thread->range_count; i++)
+        thread->ranges[i].record = carry(&thread->writer, thread->ranges[i].record);
+    for (uint32_t i = 0; i < thread->call_count; i++)
+        thread->calls[i].record = carry(&thread->writer, thread->calls[i].record);
+    file_release_chunk(old);
+    return writer_reserve(&thread->writer, bytes);
+}
+
+bool threads_are_launching(void)
+{
+    for (Thread *thread = LOAD(all_threads); thread; thread = thread->next)
+        if (LOAD(thread->launching))
+            return true;
+    return false;
+}
+
+void thread_after_fork(void)
+{
+    pthread_mutex_init(&lock, NULL);
+    /* A wrapper that the fork interrupted must not write to the parent's file. */
+    for (uint32_t i = 0; this_thread && i < this_thread->call_count; i++)
+        this_thread->calls[i].record = NULL;
+    this_thread = all_threads = unused_threads = NULL;
+}

@@ -1,0 +1,50 @@
+#include "trace/writer.h"
+
+#define RETRY_NS (100 * MILLISECOND_NS)
+
+enum {
+    LARGEST_CHUNK = 1024 * 1024
+};
+
+bool writer_advance(Writer *writer, size_t bytes, Chunk *old)
+{
+    if (writer->retry_ns && now_ns() < writer->retry_ns)
+        return false;
+    /* Chunks start at a page and double, so that a short thread costs little and a busy one seldom asks. */
+    size_t wanted = 2 * (size_t)writer->chunk.bytes;
+    KspanChunk header = {.kind = writer->kind, .dropped = writer->dropped, .thread = writer->thread};
+    Chunk chunk =
+        file_take_chunk(header, sizeof header + bytes, wanted < LARGEST_CHUNK ? wanted : LARGEST_CHUNK);
+    writer->retry_ns = chunk.memory ? 0 : now_ns() + RETRY_NS;
+    if (!chunk.memory)
+        return false;
+    *old = writer->chunk;
+    writer->chunk = chunk;
+    writer->cursor = (char *)(chunk.memory + 1);
+    writer->left = chunk.bytes - sizeof header;
+    writer->dropped = 0;
+    return true;
+}
+
+void *writer_append(Writer *writer, size_t bytes)
+{
+    Chunk old;
+    if (bytes > writer->left && writer_advance(writer, bytes, &old))
+        file_release_chunk(old);
+    return writer_reserve(writer, bytes);
+}
+
+void writer_count_dropped(Writer *writer, uint64_t events)
+{
+    writer->dropped += events;
+    if (writer->kind == KSPAN_CHUNK_DEVICE)
+        ADD(file_header->dropped_device, events);
+    else
+        ADD(file_header->dropped_host, events);
+}
+
+void writer_close(Writer *writer)
+{
+    file_release_chunk(writer->chunk);
+    *writer = (Writer){.kind = writer->kind, .thread = writer->thread};
+}
