@@ -62,10 +62,8 @@ static ImportResult import_input(const char *path, const char *name, Input *inpu
     }
 }
 
-bool import_source(const Source *source, const ImportOptions *options, TraceList *traces, Error *error)
+static bool import_file(const Source *source, const ImportOptions *options, TraceList *traces, Error *error)
 {
-    if (source->native)
-        return native_import(source, options, traces, error);
     const char *path = source->paths.items[0], *name = strcmp(path, "-") == 0 ? "standard input" : path;
     Input *input = input_open(path, options, error);
     ImportResult result = input ? import_input(path, name, input, options, traces, error) : IMPORT_FAILED;
@@ -74,4 +72,13 @@ bool import_source(const Source *source, const ImportOptions *options, TraceList
         return true;
     bool named = strncmp(error->text, name, strlen(name)) == 0 && error->text[strlen(name)] == ':';
     return named ? false : error_prefix(error, "%s", name);
+}
+
+bool import_source(const Source *source, const ImportOptions *options, TraceList *traces, Error *error)
+{
+    size_t before = traces->count;
+    bool good = (source->native ? native_import : import_file)(source, options, traces, error);
+    for (size_t i = before; source->note && i < traces->count; i++)
+        trace_add_note(traces->items[i], source->note);
+    return good;
 }

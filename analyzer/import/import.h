@@ -25,6 +25,9 @@ typedef struct {
 
     /* It was found in a folder, not named, so it is passed over if it turns out not to be a trace. */
     bool optional;
+
+    /* If set, a sentence that its traces are to carry. */
+    char *note;
 } Source;
 
 typedef ARRAY(Source) SourceList;

@@ -304,6 +304,10 @@ void builder_add_event(Builder *builder, const JsonEvent *event)
         skip(builder);
         return;
     }
+    if (phase == 'b' || phase == 'S') {
+        builder->has_async_events = true;
+        return;
+    }
     if (phase == 'E') {
         add_edge(builder, event, NONE, false);
         return;

@@ -59,7 +59,7 @@ typedef struct {
 typedef struct {
     Trace *trace;
     Producer producer;
-    bool has_event_list;
+    bool has_event_list, has_schema_version, has_async_events;
     int64_t seen_events, base_time_ns;
 
     const JsonBatch *batch;

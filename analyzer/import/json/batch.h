@@ -67,6 +67,7 @@ typedef struct {
 typedef enum {
     MEMBER_NEW_DOCUMENT, /* no member: another document starts in the same file */
     MEMBER_EVENT_LIST,   /* "traceEvents" starts; it has no text */
+    MEMBER_SCHEMA_VERSION,
     MEMBER_BASE_TIME,
     MEMBER_DISTRIBUTED_INFO,
     MEMBER_DEVICE_PROPERTIES,

@@ -10,6 +10,8 @@ typedef enum {
     PLACE_FIRST_MEMBER,
     PLACE_MEMBER,
     PLACE_UNUSED_MEMBER,
+    PLACE_FOUND_MEMBER, /* at the member after a malformed one */
+    PLACE_LOST_MEMBER,  /* in a malformed one */
     PLACE_FIRST_EVENT,
     PLACE_EVENT,
     PLACE_LOST,  /* in a malformed event */

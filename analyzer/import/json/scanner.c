@@ -176,10 +176,7 @@ static bool judge(Scanner *scanner, const Slot *slot)
     if (slot->status == JSON_PAST_LIMIT)
         return refuse(scanner, cursor->passed, offset);
     if (slot->status == JSON_MALFORMED) {
-        error_set(scanner->error, "%s",
-                  slot->reader.state.place == PLACE_START           ? "expected '{' or '['"
-                  : slot->reader.state.place == PLACE_UNUSED_MEMBER ? "brackets or quotes do not match"
-                                                                    : "expected a key, a colon and a value");
+        error_set(scanner->error, "expected '{' or '['");
         return fail(scanner, SCAN_NOT_JSON, offset);
     }
     if (left > scanner->limits->string_bytes + EVENT_SLACK_BYTES)
