@@ -11,6 +11,7 @@ typedef enum {
     FORMAT_SQLITE,
     FORMAT_NSYS_REPORT,
     FORMAT_JSON,
+    FORMAT_TEXT_AND_JSON, /* a trace after other lines, as in a program's output */
     FORMAT_OTHER
 } Format;
 

@@ -29,9 +29,10 @@ static ImportResult explain_nsys_report(const char *path, Error *error)
     return NOT_A_TRACE;
 }
 
-static ImportResult import_input(const char *path, const char *name, Input *input,
+static ImportResult import_input(const Source *source, const char *name, Input *input,
                                  const ImportOptions *options, TraceList *traces, Error *error)
 {
+    const char *path = source->paths.items[0];
     const uint8_t *head;
     size_t length = input_peek(input, &head);
     if (format_of(head, length) >= FORMAT_JSON) {
@@ -39,7 +40,11 @@ static ImportResult import_input(const char *path, const char *name, Input *inpu
             return IMPORT_FAILED;
         length = input_peek(input, &head);
     }
-    switch (format_of(head, length)) {
+    Format format = format_of(head, length);
+    /* In a folder, text that quotes a trace is more likely a note about it. */
+    if (format == FORMAT_TEXT_AND_JSON)
+        format = source->optional ? FORMAT_OTHER : FORMAT_JSON;
+    switch (format) {
     case FORMAT_NATIVE:
         return native_import_stream(name, read_input, input, options, traces, error) ? IMPORTED
                                                                                      : IMPORT_FAILED;
@@ -66,7 +71,7 @@ static bool import_file(const Source *source, const ImportOptions *options, Trac
 {
     const char *path = source->paths.items[0], *name = strcmp(path, "-") == 0 ? "standard input" : path;
     Input *input = input_open(path, options, error);
-    ImportResult result = input ? import_input(path, name, input, options, traces, error) : IMPORT_FAILED;
+    ImportResult result = input ? import_input(source, name, input, options, traces, error) : IMPORT_FAILED;
     input_close(input);
     if (result == IMPORTED || (result == NOT_A_TRACE && source->optional))
         return true;

@@ -17,6 +17,7 @@ typedef struct {
 
     /* Documents that are not traces, such as a line of JSON that a program logged after its trace. */
     int64_t other_documents;
+    bool in_document;
 } Import;
 
 static void end_document(Import *import)
@@ -25,7 +26,8 @@ static void end_document(Import *import)
     if (builder->has_event_list || builder->seen_events > 0)
         *array_push(&import->traces) = builder_finish(builder);
     else
-        import->other_documents++;
+        import->other_documents += import->in_document;
+    import->in_document = true;
     builder_free(builder);
     builder_start(builder);
 }
@@ -84,10 +86,8 @@ static ImportResult conclude(const Import *import, ScanResult result, Error *err
         return IMPORT_FAILED;
     if (import->traces.count > 0)
         return IMPORTED;
-    if (result == SCAN_NOT_JSON)
-        error_prefix(error, "not a trace: it seems to be plain text");
-    else if (import->repairs.syntax > 0 || (result == SCAN_CUT_SHORT && import->skipped_events > 0))
-        error_set(error, "not a trace: it seems to be text that starts like JSON, and it has no events");
+    if (import->repairs.syntax > 0 || (result == SCAN_CUT_SHORT && import->skipped_events > 0))
+        error_set(error, "not a trace: it seems to be JSON or other text, with no events in it");
     else if (result == SCAN_CUT_SHORT)
         error_set(error, "not a trace: it seems to be JSON that is cut short before any event");
     else

@@ -56,33 +56,36 @@ static JsonStatus read_start(DocumentReader *reader)
         return JSON_OK;
     }
     char first = *cursor->at;
-    if (first != '{' && first != '[') {
-        if (state->place == PLACE_START)
-            return JSON_MALFORMED;
+    const char *second = json_after_space(cursor->at + 1);
+    if (second >= cursor->end && !cursor->final)
+        return JSON_INCOMPLETE;
+    /* "[INFO]" and "[12:00:01]" start lines of a log. */
+    if (first != '{' && (first != '[' || !strchr("{],/n", *second))) {
         cursor->repairs.syntax++;
-        state->place = PLACE_TRAILER;
+        state->place = PLACE_TEXT;
         return JSON_OK;
     }
     bool lines;
     if (is_event_line(reader, &lines) != JSON_OK)
         return JSON_INCOMPLETE;
-    if (state->place != PLACE_START)
-        add_member(&reader->batch, MEMBER_NEW_DOCUMENT, NULL, NULL);
+    add_member(&reader->batch, MEMBER_NEW_DOCUMENT, NULL, NULL);
     state->form = lines ? FORM_LINES : first == '[' ? FORM_ARRAY : FORM_OBJECT;
     state->place = state->form == FORM_OBJECT ? PLACE_FIRST_MEMBER : PLACE_FIRST_EVENT;
     return lines ? JSON_OK : json_open(cursor);
 }
 
-/* A log line may stand between two documents, and a shorter file may have been written over a longer one. So
- * only a brace in the first column starts another. */
-static JsonStatus read_trailer(DocumentReader *reader)
+/* A program's output may stand around a document, and a shorter file may have been written over a longer one.
+ * So only a bracket in the first column starts a document, and a lone event there does not. */
+static JsonStatus skip_text(DocumentReader *reader)
 {
     JsonCursor *cursor = &reader->cursor;
-    for (; cursor->end - cursor->at > (cursor->final ? 0 : EVENT_START_BYTES); cursor->at++)
-        if (cursor->at[0] == '\n' && cursor->at[1] == '{' && !json_starts_event(cursor->at + 1)) {
-            reader->state.place = PLACE_AFTER_END;
+    for (; cursor->end - cursor->at > (cursor->final ? 0 : EVENT_START_BYTES); cursor->at++) {
+        const char *line = cursor->at + 1;
+        if (*cursor->at == '\n' && (*line == '[' || (*line == '{' && !json_starts_event(line)))) {
+            reader->state.place = PLACE_START;
             return JSON_OK;
         }
+    }
     return JSON_INCOMPLETE;
 }
 
@@ -93,7 +96,7 @@ static JsonStatus read_member(DocumentReader *reader)
     JsonValue key, value;
     JsonStatus status = json_next_member(cursor, state->place != PLACE_MEMBER, &key);
     if (status == JSON_CLOSED)
-        state->place = PLACE_AFTER_END;
+        state->place = PLACE_START;
     if (status != JSON_OK)
         return status == JSON_CLOSED ? JSON_OK : status;
     if (*cursor->at == '[' && json_equals(&key, MEMBER_KEYS[MEMBER_EVENT_LIST])) {
@@ -177,6 +180,15 @@ static JsonStatus skip_other_element(DocumentReader *reader, JsonEvent *event, V
     return JSON_OK;
 }
 
+/* An event that never ends is not the file's last if a later line starts another. */
+static bool has_event_line(const JsonCursor *cursor)
+{
+    for (const char *at = cursor->at; (at = memchr(at, '\n', (size_t)(cursor->end - at)));)
+        if (json_starts_event(at = json_after_space(at)))
+            return true;
+    return false;
+}
+
 static JsonStatus read_event(DocumentReader *reader)
 {
     JsonCursor *cursor = &reader->cursor;
@@ -186,7 +198,7 @@ static JsonStatus read_event(DocumentReader *reader)
     if (state->form == FORM_LINES)
         cursor->repairs.syntax = before.repairs.syntax;
     if (status == JSON_CLOSED)
-        state->place = state->form == FORM_OBJECT ? PLACE_MEMBER : PLACE_AFTER_END;
+        state->place = state->form == FORM_OBJECT ? PLACE_MEMBER : PLACE_START;
     if (status != JSON_OK)
         return status == JSON_CLOSED ? JSON_OK : status;
 
@@ -196,7 +208,7 @@ static JsonStatus read_event(DocumentReader *reader)
         status = json_read_event(cursor, &reader->batch, &event, &spans);
     else
         status = skip_other_element(reader, &event, &spans);
-    if (status == JSON_MALFORMED) {
+    if (status == JSON_MALFORMED || (status == JSON_INCOMPLETE && cursor->final && has_event_line(cursor))) {
         reader->batch.skipped_events++;
         cursor->at += *cursor->at == '{';
         state->place = PLACE_LOST;
@@ -260,17 +272,17 @@ static JsonStatus advance(DocumentReader *reader)
     cursor->depth = depth_of(state);
     switch (state->place) {
     case PLACE_START:
-    case PLACE_AFTER_END:
         cursor->at = json_after_space(cursor->at);
         return attempt(reader, read_start);
     case PLACE_FIRST_MEMBER:
     case PLACE_MEMBER:
     case PLACE_FOUND_MEMBER: {
-        const char *begin = cursor->at;
+        const JsonCursor before = *cursor;
         JsonStatus status = attempt(reader, read_member);
         if (status != JSON_MALFORMED)
             return status;
-        cursor->at = begin + (state->place == PLACE_FOUND_MEMBER);
+        *cursor = before;
+        cursor->at += state->place == PLACE_FOUND_MEMBER;
         return lose_member(reader);
     }
     case PLACE_UNUSED_MEMBER:
@@ -279,8 +291,8 @@ static JsonStatus advance(DocumentReader *reader)
         return find_member(reader);
     case PLACE_LOST:
         return find_event(reader);
-    case PLACE_TRAILER:
-        return read_trailer(reader);
+    case PLACE_TEXT:
+        return skip_text(reader);
     default:
         if (reader->layouts_form != state->form)
             layouts_forget(&reader->layouts);
@@ -318,7 +330,7 @@ JsonStatus document_read(DocumentReader *reader)
 bool document_is_whole(const DocumentReader *reader)
 {
     const DocumentState *state = &reader->state;
-    if (state->place == PLACE_AFTER_END || state->place == PLACE_TRAILER || state->place == PLACE_LOST_MEMBER)
+    if (state->place == PLACE_START || state->place == PLACE_TEXT || state->place == PLACE_LOST_MEMBER)
         return true;
     /* The format lets a bare array stay open, so that its writer need not end cleanly. */
     JsonCursor cursor = reader->cursor;
