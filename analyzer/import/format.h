@@ -15,13 +15,6 @@ typedef enum {
     FORMAT_OTHER
 } Format;
 
-/* How an importer ends. A file in a folder that is not a trace is passed over; one that fails is not. */
-typedef enum {
-    IMPORTED,
-    NOT_A_TRACE, /* this and the next set the error */
-    IMPORT_FAILED
-} ImportResult;
-
 Format format_of(const uint8_t *head, size_t length);
 
 /* Says what a file of FORMAT_OTHER seems to be, and what to do about it where that is known. */

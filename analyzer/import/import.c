@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "import/chrome/chrome.h"
+#include "import/format.h"
 #include "import/native/native.h"
 #include "import/nsys/nsys.h"
 
@@ -26,6 +27,25 @@ static ImportResult explain_nsys_report(const char *path, Error *error)
               ".sqlite file that it writes",
               word);
     free(word);
+    return NOT_A_TRACE;
+}
+
+static ImportResult import_other(const char *path, Input *input, const ImportOptions *options, Error *error)
+{
+    ImportResult result =
+        options->read_other ? options->read_other(options->other_context, input, error) : NOT_A_TRACE;
+    if (result != NOT_A_TRACE)
+        return result;
+    const uint8_t *head;
+    size_t length = input_peek(input, &head);
+    if (length == 0 && input_cut_short(input)) {
+        error_set(error, "it is cut short before any event");
+        return IMPORT_FAILED;
+    }
+    /* NVIDIA does not document the format, so its name is a second sign of it. */
+    if (length > 0 && (has_suffix(path, ".nsys-rep") || has_suffix(path, ".qdrep")))
+        return explain_nsys_report(path, error);
+    format_explain(head, length, error);
     return NOT_A_TRACE;
 }
 
@@ -55,15 +75,7 @@ static ImportResult import_input(const Source *source, const char *name, Input *
     case FORMAT_NSYS_REPORT:
         return explain_nsys_report(path, error);
     default:
-        if (length == 0 && input_cut_short(input)) {
-            error_set(error, "it is cut short before any event");
-            return IMPORT_FAILED;
-        }
-        /* NVIDIA does not document the format, so its name is a second sign of it. */
-        if (length > 0 && (has_suffix(path, ".nsys-rep") || has_suffix(path, ".qdrep")))
-            return explain_nsys_report(path, error);
-        format_explain(head, length, error);
-        return NOT_A_TRACE;
+        return import_other(path, input, options, error);
     }
 }
 

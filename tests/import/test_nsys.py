@@ -131,7 +131,7 @@ def test_an_export_that_is_cut_gives_its_whole_rows(tmp_path):
         ("CREATE TABLE StringTable (value); CREATE TABLE CUPTI_ACTIVITY_KIND_RUNTIME (start)", "nvprof"),
         ("CREATE TABLE NVTX_EVENTS (text)", "table NVTX_EVENTS has no column start"),
         (
-            "CREATE VIEW NVTX_EVENTS AS WITH n(start) AS (SELECT 1 UNION ALL SELECT 1 FROM n) SELECT * FROM n",
+            "CREATE VIEW NVTX_EVENTS AS WITH n(a) AS (SELECT 1 UNION ALL SELECT 1 FROM n) SELECT 1 FROM n",
             "none of",
         ),
     ],
