@@ -4,6 +4,8 @@
 
 #include "import/import.h"
 
+typedef struct Input Input;
+
 enum {
     INPUT_PEEK_BYTES = 4096
 };

@@ -1,5 +1,4 @@
-/* Durations, counted by value: exact medians that merge, in space that grows with the distinct values only.
- */
+/* Durations, counted by value: exact medians that merge, in space for the distinct values only. */
 #pragma once
 
 #include <stddef.h>

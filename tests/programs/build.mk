@@ -12,7 +12,9 @@ CUDA_LIBRARY_FLAGS := -Wl,--enable-new-dtags \
     $(foreach folder,$(CUDA_LIBRARY_FOLDERS),-L$(folder) -Wl,-rpath,$(folder))
 SHARED_RUNTIME := $(CUDA_LIBRARY_FLAGS) \
     -l:$(notdir $(firstword $(wildcard $(addsuffix /libcudart.so.1?,$(CUDA_LIBRARY_FOLDERS)))))
-NVCC_FLAGS := -std=c++17 -O2 -g -Iinclude -Xcompiler -fPIC,-Wall,-Wextra,-Werror,-fno-semantic-interposition
+NCCL_HEADER := $(firstword $(wildcard $(addsuffix /include/nccl.h,$(CUDA_ROOT) /usr/local /usr)))
+NVCC_FLAGS := -std=c++17 -O2 -g -Iinclude $(CUDA_INCLUDES) \
+    -Xcompiler -fPIC,-Wall,-Wextra,-Werror,-fno-semantic-interposition
 
 $(PROGRAM_OBJ)/%.o $(BUILD)/tidy/tests/programs/%: PART_FLAGS = $(CUDA_INCLUDES) -pthread
 
@@ -28,7 +30,8 @@ $(PROGRAM_OBJ)/%.per-thread.o: tests/programs/%.cu
 $(PROGRAM_OBJ)/%.cuda-12.o: tests/programs/%.cu
 	$(call compile_cuda,-Xcompiler -D__NV_LEGACY_LAUNCH)
 
-PROGRAM_NAMES := train workloads workloads-per-thread workloads-12 workloads-static libworkloads.so load driver_api
+PROGRAM_NAMES := train workloads workloads-per-thread workloads-12 workloads-static libworkloads.so load \
+    driver_api own_cupti libown_cupti.so replay misuse $(if $(NCCL_HEADER),collectives collectives-static)
 $(PROGRAMS)/train: $(PROGRAM_OBJ)/train.o
 $(PROGRAMS)/workloads $(PROGRAMS)/libworkloads.so: $(PROGRAM_OBJ)/workloads.o
 $(PROGRAMS)/workloads-per-thread: $(PROGRAM_OBJ)/workloads.per-thread.o
@@ -36,9 +39,15 @@ $(PROGRAMS)/workloads-12: $(PROGRAM_OBJ)/workloads.cuda-12.o $(DOUBLES)/libcudar
 $(PROGRAMS)/workloads-static: $(PROGRAM_OBJ)/workloads.o $(DOUBLES)/cudart_static.o $(DOUBLES)/libsimdevice.so
 $(PROGRAMS)/load: $(PROGRAM_OBJ)/load.o
 $(PROGRAMS)/driver_api: $(PROGRAM_OBJ)/driver_api.o $(DOUBLES)/libcuda.so.1
+$(PROGRAMS)/own_cupti $(PROGRAMS)/libown_cupti.so: $(PROGRAM_OBJ)/own_cupti.o $(DOUBLES)/libcupti.so.13
+$(PROGRAMS)/replay: $(PROGRAM_OBJ)/replay.o $(DOUBLES)/libcuda.so.1
+$(PROGRAMS)/misuse: $(PROGRAM_OBJ)/misuse.o $(DOUBLES)/libcupti.so.13
+$(PROGRAMS)/collectives: $(PROGRAM_OBJ)/collectives.o $(DOUBLES)/libnccl.so.2
+$(PROGRAMS)/collectives-static: $(PROGRAM_OBJ)/collectives.o $(DOUBLES)/nccl_static.o $(DOUBLES)/libsimdevice.so
 
-$(addprefix $(PROGRAMS)/,train workloads workloads-per-thread): PROGRAM_LIBS = $(SHARED_RUNTIME)
-$(PROGRAMS)/libworkloads.so: PROGRAM_LIBS = -shared $(SHARED_RUNTIME)
+PROGRAM_LIBS = $(SHARED_RUNTIME)
+$(addprefix $(PROGRAMS)/,workloads-12 workloads-static): PROGRAM_LIBS =
+$(PROGRAMS)/lib%.so: PROGRAM_LIBS = -shared $(SHARED_RUNTIME)
 
 $(addprefix $(PROGRAMS)/,$(PROGRAM_NAMES)):
 	@mkdir -p $(@D)

@@ -56,3 +56,16 @@ $(SIMULATOR)/cudart_static.o: $(SIM_OBJ)/runtime.o
 	objcopy --wildcard --keep-global-symbol='cuda*' --keep-global-symbol='__cuda*' $< $@
 
 simulator: $(addprefix $(SIMULATOR)/,libcuda.so.1 libcudart.so.13 libcudart.so.12 libcupti.so.13 cudart_static.o)
+
+# NCCL's header is no part of the toolkit. Without it there is no double, and its tests are skipped.
+ifdef NCCL_HEADER
+$(SIM_OBJ)/nccl/%.o $(BUILD)/tidy/tests/simulator/nccl/%: PART_FLAGS += -idirafter $(dir $(NCCL_HEADER))
+$(SIM_OBJ)/nccl.o: $(call sim_objects,nccl) $(SIM_OBJ)/runtime.o
+	$(LD) -r $^ -o $@
+$(SIMULATOR)/libnccl.so.2: $(SIM_OBJ)/nccl.o $(SIM_DEVICE)
+	$(call link_double,nccl*)
+$(SIMULATOR)/nccl_static.o: $(SIM_OBJ)/nccl.o
+	@mkdir -p $(@D)
+	objcopy --wildcard --keep-global-symbol='nccl*' --keep-global-symbol='nvtx*' $< $@
+simulator: $(SIMULATOR)/libnccl.so.2 $(SIMULATOR)/nccl_static.o
+endif

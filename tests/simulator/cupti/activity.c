@@ -67,6 +67,19 @@ CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attr, size_t *valu
     return valueSize && value ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
 
+/* Every call keeps its record. */
+CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId cbid, uint8_t enable)
+{
+    (void)cbid, (void)enable;
+    guard_entry(__func__);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId cbid, uint8_t enable)
+{
+    return cuptiActivityEnableRuntimeApi(cbid, enable);
+}
+
 CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type)
 {
     guard_entry(__func__);

@@ -12,7 +12,7 @@
 #define POLL_NS 50000
 #define TIMES                                                                                                \
     "\"device\":%d,\"stream\":%u,\"correlation\":%u,\"graph\":%u,\"start_ns\":%" PRId64 ",\"end_ns\":"       \
-                                                                                        "%" PRId64
+    "%" PRId64
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Op *blocked, **blocked_end = &blocked;
@@ -23,6 +23,7 @@ static struct {
 } devices[SIM_MAX_DEVICES];
 static _Atomic int64_t awaited_ns;
 static _Thread_local int64_t scripted_ns = -1;
+static _Thread_local Work next_meeting;
 
 void sim_lock(void)
 {
@@ -52,20 +53,29 @@ void sim_script_next(int64_t duration_ns)
     scripted_ns = duration_ns;
 }
 
-/* A negative time marks one that the kernel's rule must not replace. */
+void sim_meet_next(Meet *meet, void *meeting, int64_t usual_ns)
+{
+    next_meeting = (Work){.meet = meet, .meeting = meeting, .duration_ns = usual_ns};
+}
+
 void sim_apply_script(Work *work)
 {
-    if (scripted_ns < 0 || work->kind == WORK_MARKER)
-        return;
-    work->duration_ns = ~scripted_ns;
+    if (next_meeting.meet) {
+        work->meet = next_meeting.meet;
+        work->meeting = next_meeting.meeting;
+        work->duration_ns = next_meeting.duration_ns;
+    }
+    if (scripted_ns >= 0) {
+        work->duration_ns = scripted_ns;
+        work->duration_is_fixed = true;
+    }
+    next_meeting.meet = NULL;
     scripted_ns = -1;
 }
 
 static int64_t duration_ns(const Work *work)
 {
-    if (work->duration_ns < 0)
-        return ~work->duration_ns;
-    if (work->kind != WORK_KERNEL)
+    if (work->kind != WORK_KERNEL || work->duration_is_fixed)
         return work->duration_ns;
     uint64_t blocks = (uint64_t)work->grid[0] * work->grid[1] * work->grid[2];
     return sim_kernel_duration_ns(work->kernel, blocks, work->duration_ns);

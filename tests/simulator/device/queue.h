@@ -18,9 +18,14 @@ typedef struct {
     int device;
 } Place;
 
+/* For work that waits for other ranks. Polled under the device's lock, with a ticket that starts at 0, until
+ * it returns when the last of them arrived; 0 until then. */
+typedef int64_t Meet(void *meeting, int64_t arrival_ns, uint64_t *ticket);
+
 typedef struct Work {
     WorkKind kind;
     int64_t duration_ns; /* for a kernel, its time unless the script names it */
+    bool duration_is_fixed;
     Kernel *kernel;
     unsigned grid[3], block[3], shared_bytes;
     uint64_t bytes;
@@ -28,9 +33,7 @@ typedef struct Work {
     CUpti_ActivityMemcpyKind direction;
     unsigned value;
     bool asynchronous;
-    /* For work that waits for other ranks. Polled under the device's lock, with a ticket that starts at 0,
-     * until it returns when the last of them arrived; 0 until then. */
-    int64_t (*meet)(void *meeting, int64_t arrival_ns, uint64_t *ticket);
+    Meet *meet;
     void *meeting;
 } Work;
 
@@ -69,5 +72,7 @@ int64_t sim_awaited_ns(void);
 
 /* Makes the next kernel, copy or memset of this thread take just so long. */
 void sim_script_next(int64_t duration_ns);
-/* Applies and clears that. */
+/* Makes it wait for other ranks, and then take `usual_ns` unless it is scripted. */
+void sim_meet_next(Meet *meet, void *meeting, int64_t usual_ns);
+/* Applies and clears both. */
 void sim_apply_script(Work *work);

@@ -1,0 +1,182 @@
+// NCCL in the ways that jobs use it. Most modes take the number of ranks, and fork a process for each.
+#include <nccl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "kernels.cuh"
+
+constexpr int STEPS = 4;
+
+struct Rank {
+    int number, count;
+    ncclComm_t communicator;
+    cudaStream_t compute, network;
+    float *values, *received;
+};
+
+static void settle(ncclResult_t result, ncclComm_t communicator)
+{
+    while (result == ncclInProgress) {
+        sleep_us(50);
+        MUST(ncclCommGetAsyncError(communicator, &result));
+    }
+    MUST(result);
+}
+
+static Rank equip(int number, int count)
+{
+    int devices;
+    MUST(cudaGetDeviceCount(&devices));
+    MUST(cudaSetDevice(number % devices));
+    return {number, count, nullptr, new_stream(), new_stream(), device_floats(), device_floats()};
+}
+
+// The last rank starts first, so that a process's position is not its rank.
+static void on_each_rank(long count, void (*work)(const Rank &), bool blocking = true)
+{
+    count = count ? count : 2;
+    ncclUniqueId id;
+    MUST(ncclGetUniqueId(&id));
+    for (int number = count; number--;) {
+        if (fork() != 0)
+            continue;
+        Rank rank = equip(number, count);
+        ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+        config.blocking = 0;
+        ncclResult_t result = blocking
+                                  ? ncclCommInitRank(&rank.communicator, count, id, number)
+                                  : ncclCommInitRankConfig(&rank.communicator, count, id, number, &config);
+        settle(result, rank.communicator);
+        work(rank);
+        finish();
+        MUST(ncclCommDestroy(rank.communicator));
+        exit(0);
+    }
+    for (int status; wait(&status) > 0;)
+        MUST(status);
+}
+
+static void all_reduce(const Rank &rank, cudaStream_t stream)
+{
+    settle(ncclAllReduce(rank.values, rank.values, ELEMENTS, ncclFloat, ncclSum, rank.communicator, stream),
+           rank.communicator);
+}
+
+static void pass_round_the_ring(const Rank &rank)
+{
+    MUST(ncclGroupStart());
+    MUST(ncclSend(rank.values, 300, ncclFloat, (rank.number + 1) % rank.count, rank.communicator,
+                  rank.network));
+    MUST(ncclRecv(rank.received, 300, ncclFloat, (rank.number + rank.count - 1) % rank.count,
+                  rank.communicator, rank.network));
+    settle(ncclGroupEnd(), rank.communicator);
+}
+
+static void use_each_call(const Rank &rank)
+{
+    keep_busy(400, rank.compute);
+    all_reduce(rank, rank.network);
+    MUST(ncclBroadcast(rank.values, rank.values, 1000, ncclHalf, 0, rank.communicator, rank.network));
+    MUST(
+        ncclReduce(rank.values, rank.received, 500, ncclDouble, ncclMax, 0, rank.communicator, rank.network));
+    MUST(ncclAllGather(rank.values, rank.received, 64, ncclChar, rank.communicator, rank.network));
+    MUST(
+        ncclReduceScatter(rank.values, rank.received, 32, ncclInt, ncclSum, rank.communicator, rank.network));
+    pass_round_the_ring(rank);
+
+    Rank half = rank;
+    MUST(ncclCommSplit(rank.communicator, rank.number % 2, -rank.number, &half.communicator, nullptr));
+    all_reduce(half, rank.network);
+    finish();
+    MUST(ncclCommDestroy(half.communicator));
+}
+
+static void train(const Rank &rank, long microseconds, int steps)
+{
+    for (int step = 0; step < steps; step++) {
+        kernspan_step_begin(step);
+        kernspan_operator_begin("gradients");
+        keep_busy(microseconds, rank.compute);
+        kernspan_end();
+        all_reduce(rank, rank.compute);
+        MUST(cudaStreamSynchronize(rank.compute));
+        kernspan_end();
+    }
+}
+
+static void replay_captured(const Rank &rank)
+{
+    cudaGraph_t graph;
+    cudaGraphExec_t executable;
+    MUST(cudaStreamBeginCapture(rank.compute, cudaStreamCaptureModeGlobal));
+    keep_busy(200, rank.compute);
+    all_reduce(rank, rank.compute);
+    MUST(cudaStreamEndCapture(rank.compute, &graph));
+    MUST(cudaGraphInstantiate(&executable, graph));
+    for (int step = 0; step < STEPS; step++)
+        MUST(cudaGraphLaunch(executable, rank.compute));
+}
+
+static void each_call(long count)
+{
+    on_each_rank(count, use_each_call);
+}
+
+// Rank 1 computes for 20 ms a step, and the others for 1 ms.
+static void straggler(long count)
+{
+    on_each_rank(count, [](const Rank &rank) { train(rank, rank.number == 1 ? 20000 : 1000, STEPS); });
+}
+
+// Rank 1 never enters the last all-reduce, so the job must be killed.
+static void hang(long count)
+{
+    on_each_rank(count, [](const Rank &rank) {
+        train(rank, 1000, STEPS - (rank.number == 1));
+        puts("stuck");
+        (void)fflush(stdout);
+        pause();
+    });
+}
+
+static void nonblocking(long count)
+{
+    auto work = [](const Rank &rank) {
+        all_reduce(rank, rank.network);
+        pass_round_the_ring(rank);
+    };
+    on_each_rank(count, work, false);
+}
+
+static void captured(long count)
+{
+    on_each_rank(count, replay_captured);
+}
+
+// One thread drives two devices, so each collective must be in a group.
+static void one_process(long)
+{
+    ncclComm_t communicators[2];
+    Rank ranks[2] = {equip(0, 2), equip(1, 2)};
+    MUST(ncclCommInitAll(communicators, 2, nullptr));
+    for (int step = 0; step < STEPS; step++) {
+        MUST(ncclGroupStart());
+        for (Rank &rank : ranks) {
+            rank.communicator = communicators[rank.number];
+            all_reduce(rank, rank.network);
+        }
+        MUST(ncclGroupEnd());
+    }
+    for (const Rank &rank : ranks)
+        MUST(cudaStreamSynchronize(rank.network));
+}
+
+int main(int argc, char **argv)
+{
+    static const Mode modes[] = {
+        {"each-call", each_call},     {"straggler", straggler}, {"hang", hang},
+        {"nonblocking", nonblocking}, {"captured", captured},   {"one-process", one_process},
+        {nullptr, nullptr},
+    };
+    return run_mode(modes, argc, argv);
+}

@@ -1,0 +1,197 @@
+#include "nccl/nccl_double.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "device/clock.h"
+#include "device/settings.h"
+
+#define POLL_NS 200000
+
+ncclResult_t ncclGetVersion(int *version)
+{
+    *version = NCCL_VERSION_CODE;
+    return ncclSuccess;
+}
+
+const char *ncclGetErrorString(ncclResult_t result)
+{
+    return result ? "an error of the simulated NCCL" : "no error";
+}
+
+ncclResult_t ncclGetUniqueId(ncclUniqueId *uniqueId)
+{
+    *uniqueId = (ncclUniqueId){0};
+    return getrandom(uniqueId, sizeof(uint64_t), 0) == sizeof(uint64_t) ? ncclSuccess : ncclSystemError;
+}
+
+static uint64_t mix(uint64_t number)
+{
+    return (number ^ number >> 31) * 0x9e3779b97f4a7c15U;
+}
+
+static uint64_t hash_of(const ncclUniqueId *id)
+{
+    uint64_t start;
+    memcpy(&start, id, sizeof start);
+    return mix(start);
+}
+
+Mailbox *pair_mailboxes(const struct ncclComm *communicator, int sender, int receiver)
+{
+    return (Mailbox *)&communicator->room->seats[communicator->size] +
+           2 * (sender * communicator->size + receiver);
+}
+
+/* The last rank to enter removes the file. */
+static Room *enter_room(uint64_t hash, int size)
+{
+    char path[PATH_MAX];
+    const char *folder = getenv("TMPDIR");
+    (void)snprintf(path, sizeof path, "%s/simulated-nccl-%016" PRIx64, folder && *folder ? folder : "/tmp",
+                   hash);
+    size_t bytes = sizeof(Room) + size * (sizeof(Seat) + 2 * size * sizeof(Mailbox));
+    int descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    Room *room = MAP_FAILED;
+    if (descriptor >= 0 && ftruncate(descriptor, (off_t)bytes) == 0)
+        room = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (room == MAP_FAILED)
+        sim_misuse("%s: %s", path, strerror(errno));
+    close(descriptor);
+    if (++room->joined == size)
+        unlink(path);
+    return room;
+}
+
+static ncclComm_t join(uint64_t hash, int size, int rank, const ncclConfig_t *config)
+{
+    ncclComm_t communicator = sim_new(sizeof *communicator);
+    communicator->hash = hash;
+    communicator->rank = rank;
+    communicator->size = size;
+    communicator->blocking = !config || config->blocking;
+    communicator->room = enter_room(hash, size);
+    cudaGetDevice(&communicator->device);
+    cudaEventCreateWithFlags(&communicator->last_launch, cudaEventDisableTiming);
+    return communicator;
+}
+
+#define MEMBERSHIP(communicator) (communicator)->size, (communicator)->rank, (communicator)->device
+
+/* It does not wait for the other ranks, so one thread may start several. */
+static ncclResult_t start_rank(Api api, ncclComm_t *comm, int size, ncclUniqueId id, int rank,
+                               const ncclConfig_t *config)
+{
+    if (!comm || rank < 0 || rank >= size)
+        return ncclInvalidArgument;
+    range_push(api, NULL);
+    *comm = join(hash_of(&id), size, rank, config);
+    range_pop(api, PAYLOAD((*comm)->hash, MEMBERSHIP(*comm)));
+    return (*comm)->blocking ? ncclSuccess : ncclInProgress;
+}
+
+ncclResult_t ncclCommInitRank(ncclComm_t *comm, int nranks, ncclUniqueId commId, int rank)
+{
+    return start_rank(API_INIT_RANK, comm, nranks, commId, rank, NULL);
+}
+
+ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int nranks, ncclUniqueId commId, int rank,
+                                    ncclConfig_t *config)
+{
+    return start_rank(API_INIT_RANK_CONFIG, comm, nranks, commId, rank, config);
+}
+
+ncclResult_t ncclCommInitAll(ncclComm_t *comm, int ndev, const int *devlist)
+{
+    ncclUniqueId id;
+    int device_before;
+    if (ndev < 1 || ndev > sim_settings()->devices || ncclGetUniqueId(&id) || cudaGetDevice(&device_before))
+        return ncclInvalidArgument;
+    range_push(API_INIT_ALL, NULL);
+    for (int rank = 0; rank < ndev; rank++) {
+        cudaSetDevice(devlist ? devlist[rank] : rank);
+        comm[rank] = join(hash_of(&id), ndev, rank, NULL);
+    }
+    cudaSetDevice(device_before);
+    range_pop(API_INIT_ALL, PAYLOAD(hash_of(&id), ndev));
+    return ncclSuccess;
+}
+
+ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t *newcomm, ncclConfig_t *config)
+{
+    range_push(API_SPLIT, NULL);
+    uint64_t round = ++comm->splits;
+    SplitWish *own = &comm->room->seats[comm->rank].wishes[round % 2];
+    own->color = color;
+    own->key = key;
+    own->round = round;
+    int size = 0, rank = 0;
+    for (int other = 0; other < comm->size; other++) {
+        const SplitWish *wish = &comm->room->seats[other].wishes[round % 2];
+        while (wish->round != round)
+            sim_nap(POLL_NS);
+        size += wish->color == color;
+        rank += wish->color == color && (wish->key < key || (wish->key == key && other < comm->rank));
+    }
+    *newcomm = color == NCCL_SPLIT_NOCOLOR
+                   ? NULL
+                   : join(mix(comm->hash + (round << 32) + color), size, rank, config);
+    range_pop(API_SPLIT,
+              *newcomm ? PAYLOAD((*newcomm)->hash, comm->hash, MEMBERSHIP(*newcomm), color, key) : NULL);
+    return ncclSuccess;
+}
+
+/* The room stays mapped, since queued kernels may still meet in it. The handle may be used again. */
+static ncclResult_t end(Api api, ncclComm_t communicator)
+{
+    if (!communicator)
+        return ncclSuccess;
+    range_push(api, PAYLOAD(communicator->hash, MEMBERSHIP(communicator)));
+    while (communicator->launchers)
+        sim_nap(POLL_NS);
+    cudaEventDestroy(communicator->last_launch);
+    free(communicator);
+    range_pop(api, NULL);
+    return ncclSuccess;
+}
+
+ncclResult_t ncclCommDestroy(ncclComm_t comm)
+{
+    return end(API_DESTROY, comm);
+}
+
+ncclResult_t ncclCommAbort(ncclComm_t comm)
+{
+    return end(API_ABORT, comm);
+}
+
+#define GIVE(communicator, result, value)                                                                    \
+    ((communicator) && (result) ? (*(result) = (value), ncclSuccess) : ncclInvalidArgument)
+
+ncclResult_t ncclCommCount(ncclComm_t comm, int *count)
+{
+    return GIVE(comm, count, comm->size);
+}
+
+ncclResult_t ncclCommUserRank(ncclComm_t comm, int *rank)
+{
+    return GIVE(comm, rank, comm->rank);
+}
+
+ncclResult_t ncclCommCuDevice(ncclComm_t comm, int *device)
+{
+    return GIVE(comm, device, comm->device);
+}
+
+ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *asyncError)
+{
+    return GIVE(comm, asyncError, comm->launchers ? ncclInProgress : ncclSuccess);
+}
