@@ -103,11 +103,7 @@ static int number_in(const char *variable)
 /* The innermost launcher comes first. The count of ranks is 0 where it does not give one. */
 static FolderClaim own_place(void)
 {
-    static const char *const launchers[][2] = {
-        {"RANK", "WORLD_SIZE"},           {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-        {"PMI_RANK", "PMI_SIZE"},         {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"},
-        {"SLURM_PROCID", "SLURM_NTASKS"}, {"PMIX_RANK", "PMIX_SIZE"},
-        {"NODE_RANK", "NNODES"}};
+    static const char *const launchers[][2] = {KSPAN_LAUNCHERS, {"NODE_RANK", "NNODES"}};
     for (size_t i = 0; i < COUNT_OF(launchers); i++) {
         int rank = number_in(launchers[i][0]), ranks = number_in(launchers[i][1]);
         if (rank >= 0)

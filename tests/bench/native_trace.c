@@ -173,12 +173,27 @@ static void write_threads(uint64_t wanted)
         add_launch(threads + jitter(0, THREADS), correlation % KERNELS);
 }
 
+static void add_named_range(uint64_t length_ns)
+{
+    char name[32];
+    snprintf(name, sizeof name, "request %016llx", (unsigned long long)noise);
+    add_range(threads, KERNSPAN_RANGE, name, now_ns, now_ns + length_ns + jitter(500, 500));
+}
+
 static void write_range_names(uint64_t wanted)
 {
+    for (; events < wanted; now_ns += 2000)
+        add_named_range(0);
+}
+
+/* A server that names each request: one event in ten has a name of its own. */
+static void write_requests(uint64_t wanted)
+{
     for (; events < wanted; now_ns += 2000) {
-        char name[32];
-        snprintf(name, sizeof name, "request %016llx", (unsigned long long)noise);
-        add_range(threads, KERNSPAN_RANGE, name, now_ns, now_ns + jitter(500, 1000));
+        add_named_range(5 * 7000);
+        for (int i = 0; i < 4; i++)
+            add_launch(threads, correlation % KERNELS);
+        add_call(threads, KSPAN_STREAM_SYNC, sizeof(KspanSync), SYNC_NAME);
     }
 }
 
@@ -240,7 +255,8 @@ int main(int argc, char **argv)
         void (*write)(uint64_t);
     } shapes[] = {{"training", write_training},         {"reversed", write_reversed},
                   {"threads", write_threads},           {"range-names", write_range_names},
-                  {"kernel-names", write_kernel_names}, {"deep", write_deep}};
+                  {"kernel-names", write_kernel_names}, {"deep", write_deep},
+                  {"requests", write_requests}};
     for (size_t i = 0; argc == 4 && i < sizeof shapes / sizeof *shapes; i++) {
         if (strcmp(argv[1], shapes[i].name) != 0)
             continue;
@@ -250,10 +266,10 @@ int main(int argc, char **argv)
             perror(argv[3]);
             return EXIT_FAILURE;
         }
-        printf("%llu\n", (unsigned long long)events);
         return EXIT_SUCCESS;
     }
-    fputs("usage: native_trace training|reversed|threads|range-names|kernel-names|deep EVENTS FILE\n",
-          stderr);
+    fputs(
+        "usage: native_trace training|reversed|threads|range-names|kernel-names|deep|requests EVENTS FILE\n",
+        stderr);
     return EXIT_FAILURE;
 }

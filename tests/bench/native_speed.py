@@ -1,0 +1,94 @@
+"""usage: native_speed.py BUILD TRACE.json.gz MOST_EVENTS
+
+Times the default report of generated traces of our own format: its rate beside simdjson's on a PyTorch trace,
+and how its time and memory grow. Each is a whole process, with its file in the page cache. The fastest of
+several runs in a row counts, for the peer too: a virtual machine can take seconds to hand out fresh memory.
+"""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from import_speed import make_file, run_once, show
+
+MILLION = 10**6
+NAME_BYTES = 24
+
+# The larger of two sizes, and how many events there are to each distinct name.
+SHAPES = {
+    "reversed": (10 * MILLION, None),
+    "threads": (10 * MILLION, None),
+    "deep": (MILLION, None),
+    "requests": (10 * MILLION, 10),
+    "range-names": (MILLION, 1),
+    "kernel-names": (2 * MILLION, 2),
+}
+
+
+def fastest(command, rounds=7):
+    runs = [run_once(command) for _ in range(rounds)]
+    return min(seconds for seconds, _ in runs), max(peak for _, peak in runs)
+
+
+def generated(build, shape, events, packed):
+    path = build / "bench/native" / f"{shape}-{events}{'' if packed else '-raw'}.kspan"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        part = path.with_name("part")
+        subprocess.run([build / "tests/bench/native_trace", shape, str(events), part], check=True)
+        if packed:
+            subprocess.run([build / "bin/kernspan", "pack", part], check=True)
+        part.rename(path)
+    return path
+
+
+def report(build, shape, events, packed=True):
+    path = generated(build, shape, events, packed)
+    seconds, peak = fastest([build / "bin/kernspan", "report", path], 3 if events > 10 * MILLION else 7)
+    size = path.stat().st_size / events
+    print(
+        f"{path.stem}: {size:.1f} bytes an event, {seconds * 1000:.0f} ms, {events / seconds / 1e6:.1f} M events/s"
+    )
+    return seconds, peak
+
+
+def show_growth(build, shape, events, events_a_name=None):
+    smaller, _ = report(build, shape, events // 10)
+    seconds, peak = report(build, shape, events)
+    show("time, to a tenth's", seconds / smaller, 13)
+    show(
+        "bytes an event, less names' text",
+        peak / events - (NAME_BYTES / events_a_name if events_a_name else 0),
+        100,
+    )
+
+
+def show_rate(build, trace):
+    plain = make_file(
+        build / "bench/import" / trace.name.partition(".")[0] / "small" / trace.stem, ["gzip", "-dc", trace]
+    )
+    # Counted in a process of its own: a child starts with its parent's peak memory.
+    count = "import json, sys; print(len(json.load(open(sys.argv[1]))['traceEvents']))"
+    events = int(subprocess.check_output([sys.executable, "-c", count, plain]))
+    rate = events / fastest([build / "tests/bench/import_simdjson", plain])[0]
+    print(f"simdjson on {plain.name}: {rate / 1e6:.2f} M events/s")
+    for packed in (True, False):
+        seconds, _ = report(build, "training", 10 * MILLION, packed)
+        show("time an event, to simdjson's", seconds / (10 * MILLION) * rate, 0.1)
+
+
+def main():
+    build, trace, most_events = Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3])
+    if trace.exists():
+        show_rate(build, trace)
+    else:
+        print(f"bench-native: simdjson is left out, since {trace} is absent; set IMPORT_TRACE")
+    for events in (10 * MILLION, 100 * MILLION):
+        if events <= most_events:
+            show_growth(build, "training", events)
+    for shape, (events, events_a_name) in SHAPES.items():
+        show_growth(build, shape, events, events_a_name)
+
+
+if __name__ == "__main__":
+    main()
