@@ -45,23 +45,43 @@ static void correlate(OpenCall *call, uint32_t correlation)
         activity_expect(correlation, call->in_window);
 }
 
+static void draft_from(Draft *draft, uint16_t row, bool per_thread, const CUpti_CallbackData *data)
+{
+    static const uint64_t no_parameters[MOST_PARAMETER_BYTES / 8];
+    draft_start(draft, row, per_thread);
+    rows[row].unpack(draft, data->functionParams ? data->functionParams : no_parameters);
+    if (draft->type == KSPAN_LAUNCH && draft->function)
+        draft->symbol = data->symbolName;
+}
+
+/* The runtime's or the driver's view of a call that is already open. All views share one id, but a call that has
+ * CUDA set itself up makes others first, and only the view that does the call's work counts. */
+static void merge(OpenCall *call, uint16_t row, const CUpti_CallbackData *data)
+{
+    const CallRecord *record = call->record;
+    bool unnamed = record && call->type == KSPAN_LAUNCH && !record->launch.kernel;
+    if (!unnamed && (!record || !record->call.correlation || record->call.correlation == data->correlationId)) {
+        correlate(call, data->correlationId);
+        return;
+    }
+    Draft view;
+    draft_from(&view, row, false, data);
+    if (view.type != call->type)
+        return;
+    correlate(call, data->correlationId);
+    if (unnamed)
+        call->record->launch.kernel = definitions_name(view.symbol);
+}
+
 static void enter(uint16_t row, bool per_thread, const CUpti_CallbackData *data)
 {
     OpenCall *call = call_innermost(this_thread);
     if (call && call->type != KSPAN_COLLECTIVE) {
-        /* Another view of the open call. The id is the same, unless the call first has CUDA set itself up. */
-        if (!call->record || !call->record->call.correlation || row == call->name)
-            correlate(call, data->correlationId);
-        if (call->type == KSPAN_LAUNCH && call->record && !call->record->launch.kernel && row == call->name)
-            call->record->launch.kernel = definitions_name(data->symbolName);
+        merge(call, row, data);
         return;
     }
-    static const uint64_t no_parameters[MOST_PARAMETER_BYTES / 8];
     Draft draft;
-    draft_start(&draft, row, per_thread);
-    rows[row].unpack(&draft, data->functionParams ? data->functionParams : no_parameters);
-    if (draft.type == KSPAN_LAUNCH && draft.function)
-        draft.symbol = data->symbolName;
+    draft_from(&draft, row, per_thread, data);
     call = call_begin(&draft, NULL);
     if (call)
         correlate(call, data->correlationId);

@@ -1,0 +1,28 @@
+# `make bench` runs every benchmark; each further tests/bench/*.mk adds its own. Here: the launch path.
+
+BENCH := $(BUILD)/tests/bench
+LAUNCH_SOURCES := $(wildcard tests/bench/launch*.c tests/bench/floor*.c)
+
+$(call objects_of,$(LAUNCH_SOURCES)) $(LAUNCH_SOURCES:%=$(BUILD)/tidy/%.ok): PART_FLAGS = $(CUDA_INCLUDES) -fPIC
+
+$(BENCH)/empty/libcudart.so.13: $(call objects_of,tests/bench/launch_runtime.c)
+	@mkdir -p $(@D)
+	echo '$(@F) { global: *; };' >$@.map
+	$(LINK) -shared -Wl,-soname,$(@F),--version-script=$@.map $^ -o $@
+
+$(BENCH)/launch: $(call objects_of,tests/bench/launch.c) $(BENCH)/empty/libcudart.so.13
+	$(LINK) -pthread $^ -o $@
+
+$(BENCH)/libfloor.so: $(call objects_of,tests/bench/floor.c)
+$(BENCH)/libfloor_cupti.so: $(call objects_of,tests/bench/floor_cupti.c) $(BUILD)/tests/simulator/libcupti.so.13
+$(BENCH)/libfloor.so $(BENCH)/libfloor_cupti.so:
+	@mkdir -p $(@D)
+	$(LINK) -shared $^ -o $@
+
+.PHONY: bench-launch bench-launch-programs
+bench: bench-launch
+bench-launch-programs: all simulator $(addprefix $(BENCH)/,launch libfloor.so libfloor_cupti.so)
+bench-launch: bench-launch-programs
+	python3 tests/bench/launch.py $(BUILD)
+
+include $(filter-out tests/bench/build.mk,$(wildcard tests/bench/*.mk))

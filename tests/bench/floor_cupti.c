@@ -1,0 +1,43 @@
+/* A CUPTI client that asks for a launch's callbacks and records as the recorder does, and throws them away. What a
+ * launch costs under it is CUPTI's work, and not the recorder's. */
+#include <cupti.h>
+#include <stdlib.h>
+
+enum { BUFFER_BYTES = 64 * 1024 };
+
+static __thread uint8_t *spare;
+
+static void CUPTIAPI ignore(void *context, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
+{
+    (void)context, (void)domain, (void)id, (void)data;
+}
+
+static void CUPTIAPI lend(uint8_t **buffer, size_t *size, size_t *most_records)
+{
+    *buffer = spare ? spare : malloc(BUFFER_BYTES);
+    *size = BUFFER_BYTES;
+    *most_records = 0;
+    spare = NULL;
+}
+
+static void CUPTIAPI discard(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size, size_t used)
+{
+    (void)context, (void)stream, (void)size;
+    CUpti_Activity *record = NULL;
+    while (used && cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS)
+        continue;
+    free(spare);
+    spare = buffer;
+}
+
+int InitializeInjection(void);
+int InitializeInjection(void)
+{
+    CUpti_SubscriberHandle subscriber;
+    if (cuptiSubscribe(&subscriber, ignore, NULL) ||
+        cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000) ||
+        cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel) ||
+        cuptiActivityRegisterCallbacks(lend, discard) || cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL))
+        abort();
+    return 1;
+}
