@@ -77,33 +77,40 @@ static void take_back(void *buffer)
         munmap(buffer, BUFFER_BYTES);
 }
 
-static KspanWork work_of(KspanType type, uint32_t correlation, uint64_t start, uint64_t end, uint32_t stream,
-                         uint32_t device)
+static void set_work(KspanWork *work, uint32_t correlation, uint64_t start, uint64_t end, uint32_t stream,
+                     uint32_t device)
 {
     bool timed = start && end >= start;
     uint64_t offset_ns = LOAD(clock_offset_ns);
-    return (KspanWork){.head.type = type,
-                       .correlation = correlation,
-                       .start_ns = timed ? start + offset_ns : 0,
-                       .end_ns = timed ? end + offset_ns : 0,
-                       .stream_id = stream,
-                       .device = at_most_16_bits(device)};
+    work->correlation = correlation;
+    work->start_ns = timed ? start + offset_ns : 0;
+    work->end_ns = timed ? end + offset_ns : 0;
+    work->stream_id = stream;
+    work->device = at_most_16_bits(device);
 }
 
-#define WORK_OF(type, activity)                                                                              \
-    work_of(type, (activity)->correlationId, (activity)->start, (activity)->end, (activity)->streamId,       \
-            (activity)->deviceId)
+#define SET_WORK(work, activity)                                                                             \
+    set_work(work, (activity)->correlationId, (activity)->start, (activity)->end, (activity)->streamId,      \
+             (activity)->deviceId)
 
-static KspanKernel kernel_of(const KernelActivity *activity)
+/* Kernels are nearly all records, so they are made in place. */
+static void write_kernel(const KernelActivity *activity)
 {
-    KspanKernel kernel = {WORK_OF(KSPAN_KERNEL, activity), definitions_name(activity->name),
-                          shape_of(dimensions(activity->gridX, activity->gridY, activity->gridZ),
-                                   dimensions(activity->blockX, activity->blockY, activity->blockZ),
-                                   (uint32_t)activity->dynamicSharedMemory),
-                          activity->graphNodeId};
-    kernel.work.registers = activity->registersPerThread;
-    kernel.shape.static_shared_bytes = at_most_16_bits((uint32_t)activity->staticSharedMemory);
-    return kernel;
+    uint32_t name = definitions_name(activity->name);
+    size_t bytes = output_kernel_bytes(activity->graphNodeId);
+    KspanKernel *kernel = output_reserve(bytes);
+    if (!kernel)
+        return;
+    SET_WORK(&kernel->work, activity);
+    kernel->work.registers = activity->registersPerThread;
+    kernel->name = name;
+    set_shape(&kernel->shape, dimensions(activity->gridX, activity->gridY, activity->gridZ),
+              dimensions(activity->blockX, activity->blockY, activity->blockZ),
+              (uint32_t)activity->dynamicSharedMemory);
+    kernel->shape.static_shared_bytes = at_most_16_bits((uint32_t)activity->staticSharedMemory);
+    if (activity->graphNodeId)
+        kernel->graph_node = activity->graphNodeId;
+    record_commit(&kernel->work.head, KSPAN_KERNEL, 0, bytes);
 }
 
 static KspanDirection direction_of(uint8_t kind)
@@ -117,44 +124,44 @@ static KspanDirection direction_of(uint8_t kind)
     return kind < COUNT_OF(directions) ? directions[kind] : KSPAN_UNKNOWN_DIRECTION;
 }
 
-static KspanTransfer copy_of(const CopyActivity *activity)
-{
-    KspanTransfer transfer = {WORK_OF(KSPAN_MEMCPY, activity), activity->bytes,
-                              direction_of(activity->copyKind), -1, activity->graphNodeId};
-    if (activity->srcKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE ||
-        activity->dstKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE)
-        transfer.work.head.flags = KSPAN_PAGEABLE;
-    return transfer;
-}
-
-static bool convert(const CUpti_Activity *activity, DeviceRecord *record)
-{
-    const PeerCopyActivity *peer = (const void *)activity;
-    const FillActivity *set = (const void *)activity;
-    switch (activity->kind) {
-    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
-    case CUPTI_ACTIVITY_KIND_KERNEL:
-        record->kernel = kernel_of((const void *)activity);
-        return true;
-    case CUPTI_ACTIVITY_KIND_MEMCPY:
-        record->transfer = copy_of((const void *)activity);
-        return true;
-    case CUPTI_ACTIVITY_KIND_MEMCPY2:
-        record->transfer = (KspanTransfer){WORK_OF(KSPAN_MEMCPY, peer), peer->bytes, KSPAN_P2P,
-                                           (int32_t)peer->dstDeviceId, peer->graphNodeId};
-        return true;
-    case CUPTI_ACTIVITY_KIND_MEMSET:
-        record->transfer = (KspanTransfer){WORK_OF(KSPAN_MEMSET, set), set->bytes, KSPAN_UNKNOWN_DIRECTION,
-                                           -1, set->graphNodeId};
-        return true;
-    default:
-        return false;
-    }
-}
-
 static bool is_unwanted(uint32_t correlation)
 {
     return correlation && LOAD(activity_unwanted[correlation % UNWANTED_SLOTS]) == correlation;
+}
+
+#define WRITE_TRANSFER(activity, type, flags, direction, peer_device)                                        \
+    do {                                                                                                     \
+        DeviceRecord record = {.transfer = {{.head = {type, flags, 0}},                                      \
+                                            (activity)->bytes,                                               \
+                                            direction,                                                       \
+                                            peer_device,                                                     \
+                                            (activity)->graphNodeId}};                                       \
+        SET_WORK(&record.work, activity);                                                                    \
+        if (!is_unwanted(record.work.correlation))                                                           \
+            output_write(&record);                                                                           \
+    } while (0)
+
+static uint8_t flags_of(const CopyActivity *copied)
+{
+    bool pageable = copied->srcKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE ||
+                    copied->dstKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE;
+    return pageable ? KSPAN_PAGEABLE : 0;
+}
+
+static void write_activity(const CUpti_Activity *activity)
+{
+    const KernelActivity *kernel = (const void *)activity;
+    const CopyActivity *copied = (const void *)activity;
+    const PeerCopyActivity *peer = (const void *)activity;
+    const FillActivity *filled = (const void *)activity;
+    if (activity->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && !is_unwanted(kernel->correlationId))
+        write_kernel(kernel);
+    else if (activity->kind == CUPTI_ACTIVITY_KIND_MEMCPY)
+        WRITE_TRANSFER(copied, KSPAN_MEMCPY, flags_of(copied), direction_of(copied->copyKind), -1);
+    else if (activity->kind == CUPTI_ACTIVITY_KIND_MEMCPY2)
+        WRITE_TRANSFER(peer, KSPAN_MEMCPY, 0, KSPAN_P2P, (int32_t)peer->dstDeviceId);
+    else if (activity->kind == CUPTI_ACTIVITY_KIND_MEMSET)
+        WRITE_TRANSFER(filled, KSPAN_MEMSET, 0, KSPAN_UNKNOWN_DIRECTION, -1);
 }
 
 static void count_dropped(CUcontext context, uint32_t stream)
@@ -170,10 +177,8 @@ static void write_records(uint8_t *buffer, size_t used)
 {
     LOCKED(&output_lock);
     CUpti_Activity *activity = NULL;
-    DeviceRecord record;
     while (used && cupti.ActivityGetNextRecord(buffer, used, &activity) == CUPTI_SUCCESS)
-        if (convert(activity, &record) && !is_unwanted(record.work.correlation))
-            output_write(&record);
+        write_activity(activity);
 }
 
 static void CUPTIAPI buffer_completed(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,

@@ -8,7 +8,8 @@
 #define CUPTI_FUNCTIONS(X)                                                                                   \
     X(GetResultString)                                                                                       \
     X(GetTimestamp)                                                                                          \
-    X(Subscribe) X(Unsubscribe) X(EnableCallback) X(GetDeviceId) X(GetStreamIdEx) X(GetGraphNodeId)          \
+    X(Subscribe)                                                                                             \
+    X(Unsubscribe) X(EnableCallback) X(GetDeviceId) X(GetStreamIdEx) X(GetGraphNodeId)                       \
         X(ActivityRegisterCallbacks) X(ActivityEnable) X(ActivityDisable) X(ActivityFlushAll)                \
             X(ActivityGetNextRecord) X(ActivityGetNumDroppedRecords)
 

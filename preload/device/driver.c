@@ -13,8 +13,9 @@ static bool found;
 #define NEEDED_FOR_EVENTS(X)                                                                                 \
     X(CtxGetCurrent)                                                                                         \
     X(CtxSetCurrent)                                                                                         \
-    X(CtxGetDevice) X(EventCreate) X(EventRecord) X(EventQuery) X(EventElapsedTime) X(StreamCreate)          \
-        X(StreamIsCapturing) X(ThreadExchangeStreamCaptureMode)
+    X(CtxGetDevice)                                                                                          \
+    X(EventCreate) X(EventRecord) X(EventQuery) X(EventElapsedTime) X(StreamCreate) X(StreamIsCapturing)     \
+        X(ThreadExchangeStreamCaptureMode)
 #define OTHERS(X) X(DriverGetVersion) X(DeviceGetCount) X(DeviceGet) X(DeviceGetName) X(StreamGetId)
 
 bool driver_find(void)

@@ -1,7 +1,5 @@
 #include "device/output.h"
 
-#include "trace/writer.h"
-
 #include <string.h>
 
 pthread_mutex_t output_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -9,20 +7,25 @@ pthread_mutex_t output_lock = PTHREAD_MUTEX_INITIALIZER;
 static Writer writer = {.kind = KSPAN_CHUNK_DEVICE};
 static uint64_t count;
 
+void *output_reserve(size_t bytes)
+{
+    void *room = writer_append(&writer, bytes);
+    if (!room)
+        writer_count_dropped(&writer, 1);
+    STORE(count, count + 1);
+    return room;
+}
+
 void output_write(const DeviceRecord *record)
 {
     KspanHead head = record->work.head;
-    size_t bytes = head.type != KSPAN_KERNEL   ? sizeof(KspanTransfer)
-                   : record->kernel.graph_node ? sizeof(KspanKernel)
-                                               : offsetof(KspanKernel, graph_node);
-    KspanHead *room = writer_append(&writer, bytes);
-    if (!room) {
-        output_count_dropped(1);
-        return;
+    size_t bytes =
+        head.type == KSPAN_KERNEL ? output_kernel_bytes(record->kernel.graph_node) : sizeof(KspanTransfer);
+    KspanHead *room = output_reserve(bytes);
+    if (room) {
+        memcpy(room + 1, &record->work.head + 1, bytes - sizeof head);
+        record_commit(room, head.type, head.flags, bytes);
     }
-    memcpy(room + 1, &record->work.head + 1, bytes - sizeof head);
-    record_commit(room, head.type, head.flags, bytes);
-    STORE(count, count + 1);
 }
 
 void output_count_dropped(uint64_t events)

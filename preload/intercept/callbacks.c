@@ -54,13 +54,14 @@ static void draft_from(Draft *draft, uint16_t row, bool per_thread, const CUpti_
         draft->symbol = data->symbolName;
 }
 
-/* The runtime's or the driver's view of a call that is already open. All views share one id, but a call that has
- * CUDA set itself up makes others first, and only the view that does the call's work counts. */
+/* The runtime's or the driver's view of a call that is already open. All views share one id, but a call that
+ * has CUDA set itself up makes others first, and only the view that does the call's work counts. */
 static void merge(OpenCall *call, uint16_t row, const CUpti_CallbackData *data)
 {
     const CallRecord *record = call->record;
     bool unnamed = record && call->type == KSPAN_LAUNCH && !record->launch.kernel;
-    if (!unnamed && (!record || !record->call.correlation || record->call.correlation == data->correlationId)) {
+    if (!unnamed &&
+        (!record || !record->call.correlation || record->call.correlation == data->correlationId)) {
         correlate(call, data->correlationId);
         return;
     }

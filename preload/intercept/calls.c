@@ -71,13 +71,27 @@ static bool enter_window(Thread *thread, KspanType type)
     return false;
 }
 
-/* Copies of a fixed size cost a few instructions, and launches are nearly all calls. */
-static void copy_record(CallRecord *record, const Draft *draft)
+/* The draft is copied after the clock is read, when the stores that made it no longer hold the copy up. */
+__attribute__((always_inline)) static inline void write_call(Thread *thread, OpenCall *call,
+                                                             const Draft *draft, bool captured)
 {
-    if (LIKELY(draft->type == KSPAN_LAUNCH))
+    CallRecord *record = call->record;
+    uint32_t stack = wants_stack(thread, draft->type) ? stacks_take() : 0, kernel = 0;
+    if (draft->type == KSPAN_LAUNCH)
+        kernel = draft->symbol ? definitions_name(draft->symbol) : kernel_name(draft->function);
+
+    if (UNLIKELY(timing_may_use_events()) && call->frame && !captured)
+        events_before(call);
+    uint64_t start_ns = now_ns();
+    if (LIKELY(draft->type == KSPAN_LAUNCH)) {
         record->launch = draft->record.launch;
-    else
+        record->launch.kernel = kernel;
+    } else {
         memcpy(record, &draft->record, draft->bytes);
+    }
+    record->call.start_ns = start_ns;
+    record->call.stack = stack;
+    record_commit(&record->call.head, draft->type, captured ? KSPAN_CAPTURED : 0, draft->bytes);
 }
 
 OpenCall *call_begin(Draft *draft, const void *frame)
@@ -107,22 +121,12 @@ OpenCall *call_begin(Draft *draft, const void *frame)
                        .effect = draft->effect,
                        .in_window = enter_window(thread, draft->type)};
     bool captured = UNLIKELY(LOAD(captures_open)) && captures_take_in(call);
-    CallRecord *record = call->in_window ? thread_reserve(thread, draft->bytes) : NULL;
-    if (LIKELY(record)) {
-        copy_record(record, draft);
-        if (draft->type == KSPAN_LAUNCH)
-            record->launch.kernel =
-                draft->symbol ? definitions_name(draft->symbol) : kernel_name(draft->function);
-        if (wants_stack(thread, draft->type))
-            record->call.stack = stacks_take();
-        call->record = record;
-        if (UNLIKELY(timing_may_use_events()) && frame && !captured)
-            events_before(call);
-        record->call.start_ns = now_ns();
-        record_commit(&record->call.head, draft->type, captured ? KSPAN_CAPTURED : 0, draft->bytes);
-    } else if (call->in_window) {
+
+    call->record = call->in_window ? thread_reserve(thread, draft->bytes) : NULL;
+    if (LIKELY(call->record))
+        write_call(thread, call, draft, captured);
+    else if (call->in_window)
         writer_count_dropped(&thread->writer, 1);
-    }
     thread->call_count++;
     return call;
 }

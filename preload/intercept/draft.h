@@ -74,16 +74,17 @@ static inline uint16_t at_most_16_bits(uint64_t value)
     return value < UINT16_MAX ? (uint16_t)value : UINT16_MAX;
 }
 
-static inline KspanShape shape_of(dim3 grid, dim3 block, size_t shared_bytes)
+/* Field by field: a structure that is built and then copied stalls the processor on every launch. */
+static inline void set_shape(KspanShape *shape, dim3 grid, dim3 block, size_t shared_bytes)
 {
-    return (KspanShape){.grid_x = grid.x,
-                        .grid_y = at_most_16_bits(grid.y),
-                        .grid_z = at_most_16_bits(grid.z),
-                        .block_x = at_most_16_bits(block.x),
-                        .block_y = at_most_16_bits(block.y),
-                        .block_z = at_most_16_bits(block.z),
-                        .dynamic_shared_bytes =
-                            shared_bytes < UINT32_MAX ? (uint32_t)shared_bytes : UINT32_MAX};
+    shape->grid_x = grid.x;
+    shape->grid_y = at_most_16_bits(grid.y);
+    shape->grid_z = at_most_16_bits(grid.z);
+    shape->block_x = at_most_16_bits(block.x);
+    shape->block_y = at_most_16_bits(block.y);
+    shape->block_z = at_most_16_bits(block.z);
+    shape->static_shared_bytes = 0;
+    shape->dynamic_shared_bytes = shared_bytes < UINT32_MAX ? (uint32_t)shared_bytes : UINT32_MAX;
 }
 
 static inline void launch(Draft *draft, const void *function, dim3 grid, dim3 block, size_t shared_bytes,
@@ -93,8 +94,7 @@ static inline void launch(Draft *draft, const void *function, dim3 grid, dim3 bl
     draft->bytes = sizeof(KspanLaunch);
     draft->function = function;
     draft->record.launch.stream = on_stream(draft, stream);
-    draft->record.launch.kernel = 0;
-    draft->record.launch.shape = shape_of(grid, block, shared_bytes);
+    set_shape(&draft->record.launch.shape, grid, block, shared_bytes);
 }
 
 static inline void launch_configured(Draft *draft, const void *function, const cudaLaunchConfig_t *given)

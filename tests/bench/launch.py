@@ -15,7 +15,7 @@ from typing import NamedTuple
 BUILD = Path(sys.argv[1]).resolve()
 BENCH = BUILD / "tests/bench"
 LAUNCHES = 1_000_000
-ROUNDS = 7
+ROUNDS = 9
 
 EMPTY = {"LD_LIBRARY_PATH": str(BENCH / "empty")}
 SIMULATED = {"LD_LIBRARY_PATH": str(BUILD / "tests/simulator"), "SIM_KERNELS": "=1ns"}
