@@ -29,6 +29,8 @@ static const Column columns[] = {
 
 static void collect(Tally *tally, const Model *model)
 {
+    if (!model_has(model, EVENT_RUNTIME))
+        return;
     tally_use_names(tally);
     for (size_t i = 0; i < model->trace->host.count; i++) {
         const HostEvent *event = &model->trace->host.items[i];

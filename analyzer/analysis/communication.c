@@ -30,7 +30,9 @@ static const Column columns[] = {
 typedef struct {
     uint32_t row;
     int64_t device;
-    RangeSet host, communication, computation;
+    RangeSet host, communication;
+    RangeSet computation; /* kept only if something communicates */
+    int64_t computation_ns, computation_reach_ns;
 } Activity;
 
 #define ALL_DEVICES UNKNOWN
@@ -46,18 +48,21 @@ static void keys_of(const Model *model, uint64_t id, Cell keys[])
     keys[RANK].integer = model->trace->rank;
 }
 
-static Activity *activity_of(Activities *activities, uint32_t row, int64_t device)
+static uint32_t activity_of(Activities *activities, uint32_t row, int64_t device)
 {
     uint32_t *index = id_map_at(&activities->index, row, device);
     if (*index >= activities->list.count) {
         *index = activities->list.count;
-        *array_push(&activities->list) = (Activity){.row = row, .device = device};
+        *array_push(&activities->list) =
+            (Activity){.row = row, .device = device, .computation_reach_ns = UNKNOWN};
     }
-    return &activities->list.items[*index];
+    return *index;
 }
 
 static void gather_host(Tally *tally, const Model *model, Activities *activities)
 {
+    if (!model_has(model, EVENT_COMMUNICATION) && !model_has(model, EVENT_OPERATOR))
+        return;
     NameTest is_collective = name_test_new(&model->trace->names, name_is_communication_operator);
     for (size_t i = 0; i < model->trace->host.count; i++) {
         const HostEvent *event = &model->trace->host.items[i];
@@ -66,24 +71,50 @@ static void gather_host(Tally *tally, const Model *model, Activities *activities
         if (!communicates || event->flags & HOST_CAPTURED || !model_selects(model, model->host[i].step))
             continue;
         size_t row = tally_index_of(tally, tally_host(tally, 0, i));
-        range_set_add(&activity_of(activities, row, ALL_DEVICES)->host, event->start_ns, event->end_ns);
+        uint32_t activity = activity_of(activities, row, ALL_DEVICES);
+        range_set_add(&activities->list.items[activity].host, event->start_ns, event->end_ns);
     }
     name_test_free(&is_collective);
 }
 
+static bool any_kernel_communicates(const Model *model)
+{
+    for (size_t i = 0; i < model->trace->device.count; i++)
+        if (model->device[i].communicates)
+            return true;
+    return false;
+}
+
+static void add_kernel(Activity *activity, const DeviceEvent *event, bool communicates, bool may_overlap)
+{
+    if (!communicates)
+        activity->computation_ns +=
+            range_cover(&activity->computation_reach_ns, event->start_ns, event->end_ns);
+    if (communicates || may_overlap)
+        range_set_add(communicates ? &activity->communication : &activity->computation, event->start_ns,
+                      event->end_ns);
+}
+
 static void gather_kernels(Tally *tally, const Model *model, Activities *activities)
 {
+    bool may_overlap = activities->list.count > 0 || any_kernel_communicates(model);
+    const Cell *last_row = NULL;
+    int64_t last_device = 0;
+    uint32_t of_rank = 0, of_device = 0;
     for (size_t i = 0; i < model->trace->device.count; i++) {
         const DeviceEvent *event = &model->trace->device.items[i];
         if (event->type != EVENT_KERNEL || !model_selects(model, model->device[i].step))
             continue;
-        size_t row = tally_index_of(tally, tally_device(tally, 0, i));
-        const int64_t devices[] = {ALL_DEVICES, model->trace->streams.items[event->stream].device};
-        for (size_t j = 0; j < COUNT_OF(devices); j++) {
-            Activity *activity = activity_of(activities, row, devices[j]);
-            range_set_add(model->device[i].communicates ? &activity->communication : &activity->computation,
-                          event->start_ns, event->end_ns);
+        const Cell *row = tally_device(tally, 0, i);
+        int64_t device = model->trace->streams.items[event->stream].device;
+        if (row != last_row || device != last_device) {
+            of_rank = activity_of(activities, tally_index_of(tally, row), ALL_DEVICES);
+            of_device = activity_of(activities, tally_index_of(tally, row), device);
+            last_row = row;
+            last_device = device;
         }
+        add_kernel(&activities->list.items[of_rank], event, model->device[i].communicates, may_overlap);
+        add_kernel(&activities->list.items[of_device], event, model->device[i].communicates, may_overlap);
     }
 }
 
@@ -93,7 +124,7 @@ static void measure_rank(Cell row[], const Activity *activity)
     row[HOST].integer = range_set_length(&activity->host);
     row[DEVICE].integer = range_set_length(&activity->communication);
     row[COMMUNICATION].integer = range_set_length(&both);
-    row[COMPUTATION].integer = range_set_length(&activity->computation);
+    row[COMPUTATION].integer = activity->computation_ns;
     row[OVERLAP].integer = range_set_overlap(&both, &activity->computation);
     array_free(&both);
 }

@@ -6,20 +6,25 @@
 
 enum {
     FIRST_SLOTS = 64,
+    AHEAD = 16,
     BLOCK_BYTES = 32 << 10
 };
 
+/* Ids stay below the count of slots, so a slot has bits to spare. They hold the top of the text's hash, which
+ * spares a look at the entry for nearly every slot that is another text's. */
 static void grow_slots(Names *names)
 {
     free(names->slots);
     names->slot_count = names->slot_count ? names->slot_count * 2 : FIRST_SLOTS;
     names->slots = memory_zeroed(names->slot_count, sizeof *names->slots);
-    size_t mask = names->slot_count - 1;
+    uint32_t mask = names->slot_count - 1;
     for (size_t i = 0; i < names->entries.count; i++) {
-        size_t slot = names->entries.items[i].hash & mask;
+        uint32_t hash = names->entries.items[i].hash, slot = hash & mask;
+        if (i + AHEAD < names->entries.count)
+            __builtin_prefetch(&names->slots[names->entries.items[i + AHEAD].hash & mask]);
         while (names->slots[slot] != NO_NAME)
             slot = (slot + 1) & mask;
-        names->slots[slot] = i + 1;
+        names->slots[slot] = (hash & ~mask) | (i + 1);
     }
 }
 
@@ -44,15 +49,18 @@ NameId names_intern(Names *names, const char *text, size_t length)
     if (names->entries.count * 2 >= names->slot_count)
         grow_slots(names);
     uint32_t hash = hash_bytes(text, length);
-    size_t mask = names->slot_count - 1;
-    size_t slot = hash & mask;
+    uint32_t mask = names->slot_count - 1, slot = hash & mask;
     for (; names->slots[slot] != NO_NAME; slot = (slot + 1) & mask) {
-        const Name *name = &names->entries.items[names->slots[slot] - 1];
-        if (name->hash == hash && name->length == length && memcmp(name->text, text, length) == 0)
-            return names->slots[slot];
+        NameId id = names->slots[slot] ^ (hash & ~mask);
+        if (id > mask)
+            continue;
+        const Name *name = &names->entries.items[id - 1];
+        if (name->length == length && memcmp(name->text, text, length) == 0)
+            return id;
     }
     *array_push(&names->entries) = (Name){keep_text(names, text, length), length, hash};
-    return names->slots[slot] = names->entries.count;
+    names->slots[slot] = (hash & ~mask) | names->entries.count;
+    return names->entries.count;
 }
 
 void names_free(Names *names)

@@ -20,7 +20,7 @@ typedef struct {
 /* Empty when zeroed. Only reading is safe on several threads at once. */
 typedef struct {
     ARRAY(Name) entries; /* entry i has id i + 1 */
-    NameId *slots;
+    uint32_t *slots;
     size_t slot_count;
     ARRAY(char *) blocks;
     char *spare;

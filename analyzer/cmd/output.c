@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 static bool is_standard(const char *path)
@@ -55,8 +56,11 @@ bool output_open(Output *output, const char *path, bool force, Error *error)
     bool in_place = exists && !S_ISREG(status.st_mode);
     char *target = exists && !in_place ? realpath(path, NULL) : NULL;
     output->path = target ? target : memory_format("%s", path);
+    /* Hidden, so that one left by a kill is not read as part of its folder. */
+    const char *name = strrchr(output->path, '/') ? strrchr(output->path, '/') + 1 : output->path;
     if (!in_place)
-        output->temporary = memory_format("%s.%ld.part", output->path, (long)getpid());
+        output->temporary = memory_format("%.*s.%.200s.%ld.%lx", (int)(name - output->path), output->path,
+                                          name, (long)getpid(), (long)time(NULL));
     output->stream = in_place ? fopen(path, "we") : fopen(output->temporary, "wxe");
     if (output->stream)
         return true;

@@ -125,7 +125,7 @@ static char *trait_of(const ComparedRun *run, Doubt doubt)
     case DOUBT_RANKS:
         return memory_format("%zu", run->run->row_count);
     case DOUBT_STEPS:
-        return memory_format("%s", run_steps(run) > 0 ? "yes" : "no");
+        return memory_format("%s", run_steps(run) == 0 ? "none" : run->options ? run->options : "as marked");
     default:
         return memory_format("%s", has_device_work(run) ? "yes" : "no");
     }
@@ -139,7 +139,7 @@ static bool check_pair(Comparison *comparison, const ComparedRun *first, const C
         [DOUBT_TIMING_SOURCE] = "timing source",
         [DOUBT_RECORDING_OPTIONS] = "recording options",
         [DOUBT_RANKS] = "number of ranks",
-        [DOUBT_STEPS] = "having steps",
+        [DOUBT_STEPS] = "their steps",
         [DOUBT_DEVICE_WORK] = "having timed kernels",
     };
     bool ok = true;

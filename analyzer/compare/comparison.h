@@ -11,6 +11,7 @@ typedef struct {
     const char *name;
     const Table *run, *health;
     Table *measures;
+    const char *options; /* the flags that made its steps and phases, or NULL */
 } ComparedRun;
 
 enum {

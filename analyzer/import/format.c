@@ -62,6 +62,17 @@ static bool looks_like_json(const uint8_t *head, size_t length)
     return head[at] == '{' || head[at] == '[';
 }
 
+static bool quotes_trace(const uint8_t *head, size_t length)
+{
+    static const char *const KEYS[] = {"\"traceEvents\"", "\"schemaVersion\"", "\"ph\""};
+    if (memchr(head, 0, length) || (!memmem(head, length, "\n{", 2) && !memmem(head, length, "\n[", 2)))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(KEYS); i++)
+        if (memmem(head, length, KEYS[i], strlen(KEYS[i])))
+            return true;
+    return false;
+}
+
 Format format_of(const uint8_t *head, size_t length)
 {
     if (native_recognize(head, length))
@@ -70,7 +81,9 @@ Format format_of(const uint8_t *head, size_t length)
         return FORMAT_SQLITE;
     if (has_magic(head, length, &(Magic){MAGIC(0, "NVIDIA Tegra Profiler Report"), NULL}))
         return FORMAT_NSYS_REPORT;
-    return looks_like_json(head, length) ? FORMAT_JSON : FORMAT_OTHER;
+    return looks_like_json(head, length) ? FORMAT_JSON
+           : quotes_trace(head, length)  ? FORMAT_TEXT_AND_JSON
+                                         : FORMAT_OTHER;
 }
 
 static const char *describe(const uint8_t *head, size_t length)

@@ -11,15 +11,9 @@ typedef enum {
     FORMAT_SQLITE,
     FORMAT_NSYS_REPORT,
     FORMAT_JSON,
+    FORMAT_TEXT_AND_JSON, /* a trace after other lines, as in a program's output */
     FORMAT_OTHER
 } Format;
-
-/* How an importer ends. A file in a folder that is not a trace is passed over; one that fails is not. */
-typedef enum {
-    IMPORTED,
-    NOT_A_TRACE, /* this and the next set the error */
-    IMPORT_FAILED
-} ImportResult;
 
 Format format_of(const uint8_t *head, size_t length);
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "import/chrome/chrome.h"
+#include "import/format.h"
 #include "import/native/native.h"
 #include "import/nsys/nsys.h"
 
@@ -29,9 +30,29 @@ static ImportResult explain_nsys_report(const char *path, Error *error)
     return NOT_A_TRACE;
 }
 
-static ImportResult import_input(const char *path, const char *name, Input *input,
+static ImportResult import_other(const char *path, Input *input, const ImportOptions *options, Error *error)
+{
+    ImportResult result =
+        options->read_other ? options->read_other(options->other_context, input, error) : NOT_A_TRACE;
+    if (result != NOT_A_TRACE)
+        return result;
+    const uint8_t *head;
+    size_t length = input_peek(input, &head);
+    if (length == 0 && input_cut_short(input)) {
+        error_set(error, "it is cut short before any event");
+        return IMPORT_FAILED;
+    }
+    /* NVIDIA does not document the format, so its name is a second sign of it. */
+    if (length > 0 && (has_suffix(path, ".nsys-rep") || has_suffix(path, ".qdrep")))
+        return explain_nsys_report(path, error);
+    format_explain(head, length, error);
+    return NOT_A_TRACE;
+}
+
+static ImportResult import_input(const Source *source, const char *name, Input *input,
                                  const ImportOptions *options, TraceList *traces, Error *error)
 {
+    const char *path = source->paths.items[0];
     const uint8_t *head;
     size_t length = input_peek(input, &head);
     if (format_of(head, length) >= FORMAT_JSON) {
@@ -39,7 +60,11 @@ static ImportResult import_input(const char *path, const char *name, Input *inpu
             return IMPORT_FAILED;
         length = input_peek(input, &head);
     }
-    switch (format_of(head, length)) {
+    Format format = format_of(head, length);
+    /* In a folder, text that quotes a trace is more likely a note about it. */
+    if (format == FORMAT_TEXT_AND_JSON)
+        format = source->optional ? FORMAT_OTHER : FORMAT_JSON;
+    switch (format) {
     case FORMAT_NATIVE:
         return native_import_stream(name, read_input, input, options, traces, error) ? IMPORTED
                                                                                      : IMPORT_FAILED;
@@ -50,28 +75,27 @@ static ImportResult import_input(const char *path, const char *name, Input *inpu
     case FORMAT_NSYS_REPORT:
         return explain_nsys_report(path, error);
     default:
-        if (length == 0 && input_cut_short(input)) {
-            error_set(error, "it is cut short before any event");
-            return IMPORT_FAILED;
-        }
-        /* NVIDIA does not document the format, so its name is a second sign of it. */
-        if (length > 0 && (has_suffix(path, ".nsys-rep") || has_suffix(path, ".qdrep")))
-            return explain_nsys_report(path, error);
-        format_explain(head, length, error);
-        return NOT_A_TRACE;
+        return import_other(path, input, options, error);
     }
 }
 
-bool import_source(const Source *source, const ImportOptions *options, TraceList *traces, Error *error)
+static bool import_file(const Source *source, const ImportOptions *options, TraceList *traces, Error *error)
 {
-    if (source->native)
-        return native_import(source, options, traces, error);
     const char *path = source->paths.items[0], *name = strcmp(path, "-") == 0 ? "standard input" : path;
     Input *input = input_open(path, options, error);
-    ImportResult result = input ? import_input(path, name, input, options, traces, error) : IMPORT_FAILED;
+    ImportResult result = input ? import_input(source, name, input, options, traces, error) : IMPORT_FAILED;
     input_close(input);
     if (result == IMPORTED || (result == NOT_A_TRACE && source->optional))
         return true;
     bool named = strncmp(error->text, name, strlen(name)) == 0 && error->text[strlen(name)] == ':';
     return named ? false : error_prefix(error, "%s", name);
+}
+
+bool import_source(const Source *source, const ImportOptions *options, TraceList *traces, Error *error)
+{
+    size_t before = traces->count;
+    bool good = (source->native ? native_import : import_file)(source, options, traces, error);
+    for (size_t i = before; source->note && i < traces->count; i++)
+        trace_add_note(traces->items[i], source->note);
+    return good;
 }

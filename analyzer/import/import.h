@@ -9,12 +9,25 @@ typedef struct {
     int64_t nesting, string_bytes, events, unpacked_bytes;
 } ImportLimits;
 
+/* How an importer ends. A file in a folder that is not a trace is passed over; one that fails is not. */
+typedef enum {
+    IMPORTED,
+    NOT_A_TRACE, /* this and the next set the error */
+    IMPORT_FAILED
+} ImportResult;
+
+typedef struct Input Input;
+
 typedef struct {
     ImportLimits limits;
 
     /* If set, is told of each further stretch of the files that has been read, on any thread. */
     void (*progress)(void *context, int64_t file_bytes);
     void *progress_context;
+
+    /* If set, is offered each file of no known format, on any thread. It may peek at one that it declines. */
+    ImportResult (*read_other)(void *context, Input *input, Error *error);
+    void *other_context;
 } ImportOptions;
 
 /* Files that are read together: one of another profiler's, or those of a rank of ours with its helpers. */
@@ -25,6 +38,9 @@ typedef struct {
 
     /* It was found in a folder, not named, so it is passed over if it turns out not to be a trace. */
     bool optional;
+
+    /* If set, a sentence that its traces are to carry. */
+    char *note;
 } Source;
 
 typedef ARRAY(Source) SourceList;

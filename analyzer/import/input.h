@@ -4,8 +4,6 @@
 
 #include "import/import.h"
 
-typedef struct Input Input;
-
 enum {
     INPUT_PEEK_BYTES = 4096
 };

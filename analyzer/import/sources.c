@@ -1,4 +1,5 @@
 /* From paths to sources: folders are searched, and the files of our own format are grouped by rank. */
+#include "base/text.h"
 #include "import/import.h"
 #include "import/native/native.h"
 
@@ -14,6 +15,8 @@ typedef ARRAY(char *) PathList;
 typedef struct {
     SourceList *sources;
     PathList native;
+    char *first_empty; /* of the files in folders that are named like traces */
+    size_t empty_count;
     IdMap seen; /* by device and inode, so that no file counts twice and no link leads in a circle */
 } Search;
 
@@ -30,6 +33,7 @@ void import_free_sources(SourceList *sources)
         ARRAY_FOR_EACH (path, &source->paths)
             free(*path);
         array_free(&source->paths);
+        free(source->note);
     }
     array_free(sources);
 }
@@ -65,6 +69,24 @@ static void add_file(Search *search, const char *path, const struct stat *status
     *array_push(&source->paths) = copy;
 }
 
+/* An empty file is no trace, but may be all that is left of a rank. */
+static void note_empty(Search *search, const char *path, const char *name)
+{
+    if ((strstr(name, ".json") || strstr(name, ".sqlite") || strstr(name, ".kspan")) &&
+        search->empty_count++ == 0)
+        search->first_empty = memory_copy_text(path, strlen(path));
+}
+
+static char *describe_empty(const Search *search)
+{
+    char *path = text_visible(search->first_empty);
+    char *note = search->empty_count == 1 ? memory_format("%s is empty, and is left out.", path)
+                                          : memory_format("%s and %zu more are empty, and are left out.",
+                                                          path, search->empty_count - 1);
+    free(path);
+    return note;
+}
+
 static int is_visible(const struct dirent *entry)
 {
     return entry->d_name[0] != '.';
@@ -83,7 +105,9 @@ static bool read_folder(Search *search, const char *folder, PathList *folders, E
         struct stat status;
         bool usable = stat(path, &status) == 0 && (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) &&
                       is_new(search, &status);
-        if (usable && S_ISREG(status.st_mode))
+        if (usable && S_ISREG(status.st_mode) && status.st_size == 0)
+            note_empty(search, path, entries[i]->d_name);
+        else if (usable && S_ISREG(status.st_mode))
             add_file(search, path, &status, true);
         if (usable && S_ISDIR(status.st_mode))
             *array_push(folders) = path;
@@ -130,6 +154,10 @@ bool import_find_sources(char *const paths[], size_t count, SourceList *sources,
         good = add_path(&search, paths[i], error);
     if (good && search.native.count > 0)
         good = native_group(search.native.items, search.native.count, sources, error);
+    ARRAY_FOR_EACH (source, sources)
+        if (search.empty_count > 0 && !source->note)
+            source->note = describe_empty(&search);
+    free(search.first_empty);
     free_paths(&search.native);
     id_map_free(&search.seen);
     return good;

@@ -3,6 +3,9 @@
 
 #include "base/names.h"
 
+/* In place of a name that a file leaves out. */
+#define UNNAMED "(unnamed)"
+
 /* A runtime or driver call as the programmer writes it: cudaLaunchKernel for cudaLaunchKernel_ptsz_v7000 and
  * for __cudaLaunchKernel, cuMemAlloc for cuMemAlloc_v2. */
 NameId spelling_api_name(Names *names, const char *text, size_t length);

@@ -1,13 +1,15 @@
 /* The problems that a trace can have: whatever was lost, repaired or doubtful. */
 #pragma once
 
+#define MISSING_PARTS_MEANING "parts of a shared-out summary that no task has written"
+
 /* X(constant, name in the health table, what it counts). Importers count the first group; the model works out
  * the second from the events. */
 #define HEALTH_PROBLEMS(X)                                                                                   \
     X(TRUNCATED_FILES, "truncated_files", "files that end early; all that is whole in them is reported")     \
     X(DROPPED_EVENTS, "dropped_events", "events that the recorder or CUPTI could not keep")                  \
     X(SKIPPED_EVENTS, "skipped_events", "events too malformed to use")                                       \
-    X(MISSING_PARTS, "missing_parts", "parts of a shared-out summary that no task has written")              \
+    X(MISSING_PARTS, "missing_parts", MISSING_PARTS_MEANING)                                                 \
     X(REPAIRED_STRINGS, "repaired_strings", "strings with bad escapes, control characters or invalid UTF-8") \
     X(REPAIRED_SYNTAX, "repaired_syntax", "stray or missing commas, and values that JSON does not allow")    \
     X(UNRESOLVED_MODULES, "unresolved_modules",                                                              \

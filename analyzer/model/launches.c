@@ -5,90 +5,125 @@
 
 #include <stdlib.h>
 
+/* Launches that can be ahead of the device, and still be found at once. */
 enum {
-    FIRST_SLOT_BITS = 10
+    RECENT_SLOTS = 1 << 15
 };
 
 typedef struct {
-    uint32_t correlation, host_event;
+    uint32_t correlation, process, host_event;
 } Slot;
 
-/* Ids are nearly consecutive, and the table is laid out to match: it is filled and read almost in order. Ids
- * that want a taken slot go to the hash map, which real traces hardly use. */
+/* Ids are nearly consecutive, and the table is laid out to match: it is filled and read almost in order. */
+static Slot *slot_of(Slot *recent, uint32_t process, uint32_t correlation)
+{
+    return &recent[(correlation + process * 0x9e3779b1U) % RECENT_SLOTS];
+}
+
+static uint32_t process_of_call(const Trace *trace, const HostEvent *call)
+{
+    return trace->threads.items[call->thread].process;
+}
+
+static uint32_t process_of_work(const Trace *trace, const DeviceEvent *event)
+{
+    return trace->streams.items[event->stream].process;
+}
+
+/* Matches the events whose call is among the recent ones, and returns how many that leaves. */
+static size_t match_recent(Model *model)
+{
+    const Trace *trace = model->trace;
+    Slot *recent = memory_zeroed(RECENT_SLOTS, sizeof *recent);
+    const HostEvent *calls = trace->host.items;
+    size_t next_call = 0, missed = 0;
+    for (size_t i = 0; i < trace->device.count; i++) {
+        const DeviceEvent *event = &trace->device.items[i];
+        for (; next_call < trace->host.count && calls[next_call].start_ns <= event->start_ns; next_call++) {
+            uint32_t correlation = calls[next_call].correlation,
+                     process = process_of_call(trace, &calls[next_call]);
+            if (correlation)
+                *slot_of(recent, process, correlation) = (Slot){correlation, process, next_call};
+        }
+        uint32_t process = process_of_work(trace, event);
+        const Slot *slot = slot_of(recent, process, event->correlation);
+        bool found =
+            event->correlation && slot->correlation == event->correlation && slot->process == process;
+        model->device[i] = (DeviceNode){.launch = found ? slot->host_event : NONE, .capture = NONE};
+        missed += !found && event->correlation;
+    }
+    free(recent);
+    return missed;
+}
+
+/* Any call so far, by a table with room for them all. A slot holds its index + 1. */
 typedef struct {
     const Trace *trace;
-    Slot *slots;
+    uint32_t *slots;
     size_t mask;
-    IdMap displaced;
+    IdMap displaced; /* ids that wanted a taken slot, which real traces hardly have */
 } Calls;
 
-static uint32_t process_of_call(const Calls *calls, uint32_t host_event)
+static uint32_t *place_of(const Calls *calls, uint32_t process, uint32_t correlation, bool *holds)
 {
-    return calls->trace->threads.items[calls->trace->host.items[host_event].thread].process;
-}
-
-static Slot *slot_of(const Calls *calls, uint32_t process, uint32_t correlation)
-{
-    return &calls->slots[(correlation + (size_t)process * 0x9e3779b1U) & calls->mask];
-}
-
-static bool holds(const Calls *calls, const Slot *slot, uint32_t process, uint32_t correlation)
-{
-    return slot->correlation == correlation && process_of_call(calls, slot->host_event) == process;
+    uint32_t *slot = &calls->slots[(correlation + (size_t)process * 0x9e3779b1U) & calls->mask];
+    const HostEvent *held = *slot ? &calls->trace->host.items[*slot - 1] : NULL;
+    *holds = held && held->correlation == correlation && process_of_call(calls->trace, held) == process;
+    return slot;
 }
 
 static void add_call(Calls *calls, uint32_t host_event)
 {
-    uint32_t correlation = calls->trace->host.items[host_event].correlation;
-    if (correlation == 0)
+    const HostEvent *call = &calls->trace->host.items[host_event];
+    if (call->correlation == 0)
         return;
-    uint32_t process = process_of_call(calls, host_event);
-    Slot *slot = slot_of(calls, process, correlation);
-    if (slot->correlation == 0 || holds(calls, slot, process, correlation))
-        *slot = (Slot){correlation, host_event};
+    bool holds;
+    uint32_t process = process_of_call(calls->trace, call);
+    uint32_t *slot = place_of(calls, process, call->correlation, &holds);
+    if (*slot == 0 || holds)
+        *slot = host_event + 1;
     else
-        *id_map_at(&calls->displaced, process, correlation) = host_event;
+        *id_map_at(&calls->displaced, process, call->correlation) = host_event;
 }
 
-static uint32_t find_call(const Calls *calls, const DeviceEvent *event)
+static void find_call(const Calls *calls, const DeviceEvent *event, DeviceNode *node)
 {
-    if (event->correlation == 0)
-        return NONE;
-    uint32_t process = calls->trace->streams.items[event->stream].process;
-    const Slot *slot = slot_of(calls, process, event->correlation);
-    if (holds(calls, slot, process, event->correlation))
-        return slot->host_event;
-    return id_map_get(&calls->displaced, process, event->correlation);
+    if (node->launch != NONE || event->correlation == 0)
+        return;
+    bool holds;
+    uint32_t process = process_of_work(calls->trace, event);
+    const uint32_t *slot = place_of(calls, process, event->correlation, &holds);
+    node->launch = holds ? *slot - 1 : id_map_get(&calls->displaced, process, event->correlation);
 }
 
-void model_match_launches(Model *model)
+static void match_the_rest(Model *model)
 {
     const Trace *trace = model->trace;
-    if (trace->device.count == 0)
-        return;
-    size_t slot_count = 1 << FIRST_SLOT_BITS;
+    size_t slot_count = 1;
     while (slot_count < trace->host.count)
         slot_count *= 2;
-    Calls calls = {.trace = trace, .slots = memory_zeroed(slot_count, sizeof(Slot)), .mask = slot_count - 1};
-
+    Calls calls = {
+        .trace = trace, .slots = memory_zeroed(slot_count, sizeof *calls.slots), .mask = slot_count - 1};
     size_t next_call = 0;
-    bool all_found = true;
     for (size_t i = 0; i < trace->device.count; i++) {
         const DeviceEvent *event = &trace->device.items[i];
         for (; next_call < trace->host.count && trace->host.items[next_call].start_ns <= event->start_ns;
              next_call++)
             add_call(&calls, next_call);
-        model->device[i] = (DeviceNode){.launch = find_call(&calls, event), .capture = NONE};
-        all_found &= model->device[i].launch != NONE;
+        find_call(&calls, event, &model->device[i]);
     }
-    for (; !all_found && next_call < trace->host.count; next_call++)
+    for (; next_call < trace->host.count; next_call++)
         add_call(&calls, next_call);
-    for (size_t i = 0; !all_found && i < trace->device.count; i++)
-        if (model->device[i].launch == NONE)
-            model->device[i].launch = find_call(&calls, &trace->device.items[i]);
-
-    ARRAY_FOR_EACH (link, &trace->captures)
-        model->device[link->device_event].capture = link->host_event;
+    for (size_t i = 0; i < trace->device.count; i++)
+        find_call(&calls, &trace->device.items[i], &model->device[i]);
     free(calls.slots);
     id_map_free(&calls.displaced);
+}
+
+void model_match_launches(Model *model)
+{
+    if (model->trace->device.count && match_recent(model) > 0)
+        match_the_rest(model);
+    ARRAY_FOR_EACH (link, &model->trace->captures)
+        model->device[link->device_event].capture = link->host_event;
 }

@@ -1,8 +1,6 @@
 #include "model/model.h"
 
 #include "base/parallel.h"
-#include "model/meanings.h"
-#include "model/name_test.h"
 #include "model/sort.h"
 #include "model/stages.h"
 
@@ -14,48 +12,6 @@ static void link_side(void *model, size_t side)
         model_build_trees(model);
     else
         model_match_launches(model);
-}
-
-static void mark_capture(Model *model, uint32_t event)
-{
-    for (; event != NONE && !(model->host[event].flags & NODE_HOLDS_CAPTURE);
-         event = model->host[event].parent)
-        model->host[event].flags |= NODE_HOLDS_CAPTURE;
-}
-
-/* A graph's node takes from its capture what its launch does not tell. */
-static void inherit(const Model *model, DeviceNode *node, uint32_t host_event)
-{
-    if (host_event == NONE)
-        return;
-    if (node->phase == NO_PHASE)
-        node->phase = model->host[host_event].phase;
-    node->communicates |= (model->host[host_event].flags & NODE_IN_COMMUNICATION) != 0;
-}
-
-static void complete_device_nodes(Model *model)
-{
-    Trace *trace = model->trace;
-    NameTest communicates = name_test_new(&trace->names, name_is_communication_kernel);
-    for (size_t i = 0; i < trace->device.count; i++) {
-        const DeviceEvent *event = &trace->device.items[i];
-        DeviceNode *node = &model->device[i];
-        inherit(model, node, node->launch);
-        inherit(model, node, node->capture);
-        mark_capture(model, node->capture);
-        node->communicates =
-            event->type == EVENT_KERNEL && (node->communicates || name_test(&communicates, event->name));
-
-        if (node->launch == NONE)
-            trace->health[HEALTH_UNMATCHED_DEVICE_EVENTS]++;
-        else if (event->start_ns < trace->host.items[node->launch].start_ns)
-            trace->health[HEALTH_CLOCK_SKEW_EVENTS]++;
-        if (event->flags & DEVICE_UNTIMED)
-            trace->health[HEALTH_UNTIMED_EVENTS]++;
-        else
-            model->end_ns = value_max(model->end_ns, event->end_ns);
-    }
-    name_test_free(&communicates);
 }
 
 static int64_t first_time_ns(const Trace *trace)
@@ -84,7 +40,7 @@ Model *model_build(Trace *trace, const ModelOptions *options)
     model_find_steps(model, options->step_at);
     model_find_phases(model);
     model_follow_memory(model);
-    complete_device_nodes(model);
+    model_complete_device_nodes(model);
     /* With neither calls nor device events, the program did not use a device, and that is known. */
     model->device_timed = strcmp(model_name(model, trace->run.device_timing), "none") != 0 ||
                           (trace->device.count == 0 && !model_has(model, EVENT_RUNTIME));

@@ -93,12 +93,10 @@ static void find_framework_phases(Model *model)
 void model_find_phases(Model *model)
 {
     if (model->trace->infer_forward) {
+        model->phases.count = 0;
         find_framework_phases(model);
         return;
     }
-    ARRAY_FOR_EACH (event, &model->trace->host) {
-        uint32_t index = event - model->trace->host.items;
-        if (starts_phase(model, index))
-            add_span(model, event, model->host[index].step, event->type);
-    }
+    ARRAY_FOR_EACH (span, &model->phases)
+        span->step = model->host[span->step].step;
 }

@@ -1,5 +1,5 @@
 /* model_select(): chooses steps, and adds their device work up the host trees. */
-#include "model/model.h"
+#include "model/stages.h"
 
 #include <stdlib.h>
 
@@ -14,30 +14,43 @@ static uint32_t common_ancestor(const Model *model, uint32_t a, uint32_t b)
     return a == b ? a : NONE;
 }
 
-static void charge(Model *model, uint32_t host_event, Launched work)
+/* A core charges one stretch of the host events, and leaves the others alone. */
+typedef struct {
+    const Model *model;
+    size_t first, count;
+} Stretch;
+
+static inline bool holds(Stretch stretch, uint32_t host_event)
 {
-    if (host_event == NONE)
+    return host_event - stretch.first < stretch.count;
+}
+
+static inline void charge(Stretch stretch, uint32_t host_event, Launched work)
+{
+    if (!holds(stretch, host_event))
         return;
-    Launched *total = &model->launched[host_event];
+    Launched *total = &stretch.model->launched[host_event];
     total->kernel_ns = value_add(total->kernel_ns, work.kernel_ns);
     total->device_ns = value_add(total->device_ns, work.device_ns);
 }
 
-static void charge_launches(Model *model)
+static void charge_launches(void *context, size_t index)
 {
+    Stretch stretch = ((const Stretch *)context)[index];
+    const Model *model = stretch.model;
     for (size_t i = 0; i < model->trace->device.count; i++) {
-        const DeviceEvent *event = &model->trace->device.items[i];
         const DeviceNode *node = &model->device[i];
-        if (!model_selects(model, node->step))
+        if ((!holds(stretch, node->launch) && node->capture == NONE) || !model_selects(model, node->step))
             continue;
+        const DeviceEvent *event = &model->trace->device.items[i];
         int64_t duration_ns = event->end_ns - event->start_ns;
         Launched work = {event->type == EVENT_KERNEL ? duration_ns : 0, duration_ns};
-        charge(model, node->launch, work);
+        charge(stretch, node->launch, work);
         if (node->capture == NONE)
             continue;
         /* A graph's node is charged along two paths, and must count once where they meet. */
-        charge(model, model->host[node->capture].parent, work);
-        charge(model, common_ancestor(model, node->launch, node->capture),
+        charge(stretch, model->host[node->capture].parent, work);
+        charge(stretch, common_ancestor(model, node->launch, node->capture),
                (Launched){-work.kernel_ns, -work.device_ns});
     }
 }
@@ -52,7 +65,12 @@ void model_select(Model *model, StepRange range)
     model->launched = memory_zeroed(model->trace->host.count, sizeof *model->launched);
     if (model->trace->device.count == 0)
         return;
-    charge_launches(model);
-    for (size_t i = model->trace->host.count; i-- > 0;)
-        charge(model, model->host[i].parent, model->launched[i]);
+    Stretch stretches[MOST_STRETCHES], whole = {model, 0, model->trace->host.count};
+    size_t count = stretch_count(model->trace->device.count);
+    for (size_t i = 0; i < count; i++)
+        stretches[i] = (Stretch){model, whole.count * i / count,
+                                 whole.count * (i + 1) / count - whole.count * i / count};
+    parallel_for(count, charge_launches, stretches);
+    for (size_t i = whole.count; i-- > 0;)
+        charge(whole, model->host[i].parent, model->launched[i]);
 }

@@ -1,29 +1,10 @@
-/* Lists the steps, from their ranges or from --step-at, and tells each event which one it belongs to. */
+/* Lists the steps, from their ranges or from --step-at, and works out how long each lasts. */
+#include "model/steps.h"
+
 #include "base/text.h"
 #include "model/stages.h"
 
 #include <stdlib.h>
-
-/* Answers "which step is under way?" for times that do not decrease. Steps on several threads may overlap. */
-typedef struct {
-    const Model *model;
-    size_t started;
-    uint32_t lasting; /* of those started, the one that ends last */
-} StepCursor;
-
-static uint32_t step_under_way(StepCursor *cursor, int64_t time_ns)
-{
-    const Step *steps = cursor->model->steps.items;
-    for (; cursor->started < cursor->model->steps.count && steps[cursor->started].start_ns <= time_ns;
-         cursor->started++)
-        if (steps[cursor->started].end_ns >= steps[cursor->lasting].end_ns)
-            cursor->lasting = cursor->started;
-    if (cursor->started == 0)
-        return NONE;
-    if (time_ns < steps[cursor->started - 1].end_ns)
-        return cursor->started - 1;
-    return time_ns < steps[cursor->lasting].end_ns ? cursor->lasting : NONE;
-}
 
 static void add_step(Model *model, int64_t number, int64_t start_ns, int64_t end_ns, uint32_t host_event)
 {
@@ -31,6 +12,14 @@ static void add_step(Model *model, int64_t number, int64_t start_ns, int64_t end
     if (number == UNKNOWN)
         step.number = model->steps.count;
     *array_push(&model->steps) = step;
+}
+
+uint32_t model_add_step(Model *model, uint32_t host_event)
+{
+    const HostEvent *event = &model->trace->host.items[host_event];
+    add_step(model, step_number_in(model_name(model, event->name)), event->start_ns, event->end_ns,
+             host_event);
+    return model->steps.count - 1;
 }
 
 static void add_matches(Model *model, const char *pattern)
@@ -90,23 +79,13 @@ static void list_matching_steps(Model *model, const char *pattern)
     steps[kept - 1].end_ns = value_max(model->end_ns, steps[kept - 1].start_ns + 1);
 }
 
-static void place_host_events(Model *model, bool by_ranges)
+static void replace_steps(Model *model, const char *pattern)
 {
-    const Trace *trace = model->trace;
+    model->steps.count = 0;
+    list_matching_steps(model, pattern);
     StepCursor cursor = {.model = model};
-    for (size_t i = 0; i < trace->host.count; i++) {
-        const HostEvent *event = &trace->host.items[i];
-        HostNode *node = &model->host[i];
-        if (by_ranges && event->type == EVENT_STEP) {
-            node->step = model->steps.count;
-            add_step(model, step_number_in(model_name(model, event->name)), event->start_ns, event->end_ns,
-                     i);
-        } else if (by_ranges && node->flags & NODE_IN_STEP_RANGE) {
-            node->step = model->host[node->parent].step;
-        } else {
-            node->step = step_under_way(&cursor, event->start_ns);
-        }
-    }
+    for (size_t i = 0; i < model->trace->host.count; i++)
+        model->host[i].step = step_under_way(&cursor, model->trace->host.items[i].start_ns);
 }
 
 static void place_memory_events(Model *model, bool by_ranges)
@@ -121,32 +100,19 @@ static void place_memory_events(Model *model, bool by_ranges)
     }
 }
 
-/* A step lasts until the next starts; the last, until its device work has ended. */
-static void place_device_events(Model *model)
+void model_find_steps(Model *model, const char *step_at)
 {
-    StepCursor cursor = {.model = model};
-    int64_t last_work_ns = UNKNOWN;
-    for (size_t i = 0; i < model->trace->device.count; i++) {
-        const DeviceEvent *event = &model->trace->device.items[i];
-        DeviceNode *node = &model->device[i];
-        node->step =
-            node->launch != NONE ? model->host[node->launch].step : step_under_way(&cursor, event->start_ns);
-        if (node->step != NONE && node->step == model->steps.count - 1 && !(event->flags & DEVICE_UNTIMED))
-            last_work_ns = value_max(last_work_ns, event->end_ns);
-    }
+    if (step_at)
+        replace_steps(model, step_at);
+    place_memory_events(model, !step_at);
+}
+
+void model_measure_steps(Model *model, int64_t last_work_ns)
+{
     for (size_t i = 0; i < model->steps.count; i++) {
         Step *step = &model->steps.items[i];
         int64_t until_ns =
             i + 1 < model->steps.count ? step[1].start_ns : value_max(step->end_ns, last_work_ns);
         step->wall_ns = until_ns - step->start_ns;
     }
-}
-
-void model_find_steps(Model *model, const char *step_at)
-{
-    if (step_at)
-        list_matching_steps(model, step_at);
-    place_host_events(model, !step_at);
-    place_memory_events(model, !step_at);
-    place_device_events(model);
 }

@@ -1,6 +1,7 @@
 /* Nests each thread's host events by time. A thread's stack of open events is the chain of parents from its
  * top. */
 #include "model/stages.h"
+#include "model/steps.h"
 
 #include <stdlib.h>
 
@@ -8,8 +9,14 @@ typedef struct {
     Model *model;
     HostEvent *events;
     HostNode *nodes;
-    uint32_t *tops;  /* of each thread */
-    IdMap outermost; /* (thread and type, name) -> the last such event that lay under no other */
+    uint32_t *tops; /* of each thread */
+    StepCursor steps;
+
+    /* The last event of a name, thread and type that lay under no other. A name is seldom open on two threads
+     * at once, so the map holds only those that found their name's own place taken. */
+    uint32_t *outermost_by_name; /* + 1 */
+    bool *displaced;
+    IdMap outermost;
     size_t next_memory;
 } Builder;
 
@@ -54,35 +61,56 @@ static bool is_repeated(Builder *builder, uint32_t index, uint32_t parent)
     if (event->type == EVENT_RUNTIME)
         return parent != NONE && builder->events[parent].type == EVENT_RUNTIME &&
                builder->events[parent].name == event->name;
-    uint32_t *outermost =
-        id_map_at(&builder->outermost, (uint64_t)event->thread << 8 | event->type, event->name);
-    if (*outermost != NONE && builder->nodes[*outermost].flags & NODE_OPEN)
+    uint32_t *own = &builder->outermost_by_name[event->name];
+    bool taken = *own && builder->nodes[*own - 1].flags & NODE_OPEN;
+    if (taken && builder->events[*own - 1].thread == event->thread &&
+        builder->events[*own - 1].type == event->type)
         return true;
-    *outermost = index;
+    uint64_t place = (uint64_t)event->thread << 8 | event->type;
+    uint32_t other =
+        builder->displaced[event->name] ? id_map_get(&builder->outermost, place, event->name) : NONE;
+    if (other != NONE && builder->nodes[other].flags & NODE_OPEN)
+        return true;
+    if (taken) {
+        *id_map_at(&builder->outermost, place, event->name) = index;
+        builder->displaced[event->name] = true;
+    } else {
+        *own = index + 1;
+    }
     return false;
 }
 
 static void add_node(Builder *builder, uint32_t index, uint32_t parent)
 {
+    static const HostNode root = {.owner = NONE, .phase = NO_PHASE};
+    Model *model = builder->model;
     HostEvent *event = &builder->events[index];
-    HostNode node = parent == NONE ? (HostNode){.owner = NONE, .phase = NO_PHASE} : builder->nodes[parent];
-    node.parent = parent;
-    node.flags = (node.flags & (NODE_IN_STEP_RANGE | NODE_IN_COMMUNICATION)) | NODE_OPEN;
+    const HostNode *above = parent == NONE ? &root : &builder->nodes[parent];
+    unsigned flags = (above->flags & (NODE_IN_STEP_RANGE | NODE_IN_COMMUNICATION)) | NODE_OPEN;
+    uint32_t owner = above->owner, step = above->step;
+    uint8_t phase = above->phase;
 
-    if (event->type == EVENT_STEP && node.flags & NODE_IN_STEP_RANGE)
+    if (event->type == EVENT_STEP && flags & NODE_IN_STEP_RANGE)
         event->type = EVENT_RANGE;
-    if (event->type == EVENT_STEP)
-        node.flags |= NODE_IN_STEP_RANGE;
-    if (event->type == EVENT_COMMUNICATION)
-        node.flags |= NODE_IN_COMMUNICATION;
-    if (event_type_is_phase(event->type) && node.phase == NO_PHASE)
-        node.phase = event->type;
-    bool is_range = event->type <= EVENT_OPTIMIZATION || event->type == EVENT_RANGE;
-    if (event->type == EVENT_OPERATOR || (is_range && model_operator_of(builder->model, parent) == NONE))
-        node.owner = index;
+    EventType type = event->type;
+    if (type == EVENT_STEP) {
+        flags |= NODE_IN_STEP_RANGE;
+        step = model_add_step(model, index);
+    } else if (!(flags & NODE_IN_STEP_RANGE)) {
+        step = step_under_way(&builder->steps, event->start_ns);
+    }
+    if (type == EVENT_COMMUNICATION)
+        flags |= NODE_IN_COMMUNICATION;
+    if (event_type_is_phase(type) && phase == NO_PHASE) {
+        phase = type;
+        *array_push(&model->phases) = (PhaseSpan){event->start_ns, event->end_ns, event->thread, index, type};
+    }
+    bool is_range = type <= EVENT_OPTIMIZATION || type == EVENT_RANGE;
+    if (type == EVENT_OPERATOR || (is_range && model_operator_of(model, parent) == NONE))
+        owner = index;
     if (is_repeated(builder, index, parent))
-        node.flags |= NODE_REPEATED;
-    builder->nodes[index] = node;
+        flags |= NODE_REPEATED;
+    builder->nodes[index] = (HostNode){parent, owner, step, phase, flags};
 }
 
 static void add_event(Builder *builder, uint32_t index)
@@ -91,18 +119,15 @@ static void add_event(Builder *builder, uint32_t index)
     uint32_t parent = find_parent(builder, event);
     const HostEvent *above = parent == NONE ? NULL : &builder->events[parent];
     /* A call of no length that starts with another call came just before it. */
-    if (event->end_ns == event->start_ns && above && above->type == EVENT_RUNTIME &&
-        above->start_ns == event->start_ns) {
-        add_node(builder, index, builder->nodes[parent].parent);
+    bool precedes = event->end_ns == event->start_ns && above && above->type == EVENT_RUNTIME &&
+                    above->start_ns == event->start_ns;
+    add_node(builder, index, precedes ? builder->nodes[parent].parent : parent);
+    if (precedes)
         close_event(builder, index);
-        builder->tops[event->thread] = parent;
-        return;
-    }
-    add_node(builder, index, parent);
-    builder->tops[event->thread] = index;
+    builder->tops[event->thread] = precedes ? parent : index;
 }
 
-static void place_memory_before(Builder *builder, int64_t time_ns)
+static inline void place_memory_before(Builder *builder, int64_t time_ns)
 {
     const Trace *trace = builder->model->trace;
     for (; builder->next_memory < trace->memory.count; builder->next_memory++) {
@@ -119,7 +144,10 @@ static void place_memory_before(Builder *builder, int64_t time_ns)
 void model_build_trees(Model *model)
 {
     Trace *trace = model->trace;
-    Builder builder = {.model = model, .events = trace->host.items, .nodes = model->host};
+    Builder builder = {
+        .model = model, .events = trace->host.items, .nodes = model->host, .steps.model = model};
+    builder.outermost_by_name = memory_zeroed(names_limit(&trace->names), sizeof *builder.outermost_by_name);
+    builder.displaced = memory_zeroed(names_limit(&trace->names), sizeof *builder.displaced);
     builder.tops = memory_new(trace->threads.count, sizeof *builder.tops);
     memset(builder.tops, 0xff, trace->threads.count * sizeof *builder.tops);
     int64_t end_ns = model->end_ns;
@@ -137,5 +165,7 @@ void model_build_trees(Model *model)
     model->end_ns = end_ns;
     model->host_types = types;
     free(builder.tops);
+    free(builder.outermost_by_name);
+    free(builder.displaced);
     id_map_free(&builder.outermost);
 }

@@ -13,109 +13,141 @@ enum {
 
 typedef struct {
     const Source *source;
+    const ModelVisitor *visitor;
     TraceList traces;
+    void *other;
     Error error;
     bool failed;
 } Reading;
 
+/* A trace on its way to a result, or a result that needed none. */
+typedef struct {
+    Trace *trace;
+    void *result;
+} Item;
+
 typedef struct {
     ReadOptions options;
     const ModelVisitor *visitor;
+    Positions *positions;
     ARRAY(Reading) readings;
-    TraceList traces;
-    void **results;
-    int64_t traces_seen;
+    ARRAY(Item) items;
 } Batch;
+
+static ImportResult read_other(void *context, Input *input, Error *error)
+{
+    Reading *reading = context;
+    return reading->visitor->read_other(reading->visitor->context, input, &reading->other, error);
+}
 
 static void read_source(void *context, size_t index)
 {
     Batch *batch = context;
     Reading *reading = &batch->readings.items[index];
-    reading->failed =
-        !import_source(reading->source, &batch->options.import, &reading->traces, &reading->error);
+    ImportOptions options = batch->options.import;
+    options.read_other = batch->visitor->read_other ? read_other : NULL;
+    options.other_context = reading;
+    reading->failed = !import_source(reading->source, &options, &reading->traces, &reading->error);
 }
 
-static void analyze_trace(void *context, size_t index)
+static void analyze_item(void *context, size_t index)
 {
     Batch *batch = context;
-    Model *model = model_build(batch->traces.items[index], &batch->options.model);
-    batch->results[index] = batch->visitor->analyze(batch->visitor->context, model);
+    Item *item = &batch->items.items[index];
+    if (!item->trace)
+        return;
+    Model *model = model_build(item->trace, &batch->options.model);
+    item->result = batch->visitor->analyze(batch->visitor->context, model);
     model_free(model);
 }
 
-static bool gather_traces(Batch *batch, Error *error)
+static void place(Batch *batch, Reading *reading)
 {
-    bool ok = true;
-    batch->traces.count = 0;
-    ARRAY_FOR_EACH (reading, &batch->readings) {
-        if (ok && reading->failed) {
-            *error = reading->error;
-            ok = false;
+    const ModelVisitor *visitor = batch->visitor;
+    ARRAY_FOR_EACH (trace, &reading->traces) {
+        if ((*trace)->rank == UNKNOWN) {
+            (*trace)->rank = batch->positions->traces;
+            batch->positions->placed_traces = value_add(batch->positions->placed_traces, 1);
         }
-        ARRAY_FOR_EACH (trace, &reading->traces) {
-            if ((*trace)->rank == UNKNOWN)
-                (*trace)->rank = batch->traces_seen;
-            batch->traces_seen++;
-            *array_push(&batch->traces) = *trace;
-        }
-        array_free(&reading->traces);
+        batch->positions->traces = value_add(batch->positions->traces, 1);
+        *array_push(&batch->items) = (Item){.trace = *trace};
     }
-    return ok;
+    array_free(&reading->traces);
+    if (!reading->other)
+        return;
+    *array_push(&batch->items) = (Item){.result = reading->other};
+    if (!visitor->place_other(visitor->context, reading->other, batch->positions, &reading->error))
+        reading->failed = !error_prefix(&reading->error, "%s", reading->source->paths.items[0]);
 }
 
 static bool run_batch(Batch *batch, Error *error)
 {
     parallel_for(batch->readings.count, read_source, batch);
-    if (!gather_traces(batch, error)) {
-        ARRAY_FOR_EACH (trace, &batch->traces)
-            trace_free(*trace);
-        return false;
+    bool ok = true;
+    batch->items.count = 0;
+    ARRAY_FOR_EACH (reading, &batch->readings) {
+        place(batch, reading);
+        if (ok && reading->failed)
+            *error = reading->error;
+        ok &= !reading->failed;
     }
-    batch->results = memory_new(batch->traces.count, sizeof *batch->results);
-    parallel_for(batch->traces.count, analyze_trace, batch);
-    for (size_t i = 0; i < batch->traces.count; i++)
-        batch->visitor->merge(batch->visitor->context, batch->results[i]);
-    free(batch->results);
-    return true;
+    if (ok)
+        parallel_for(batch->items.count, analyze_item, batch);
+    ARRAY_FOR_EACH (item, &batch->items) {
+        if (ok)
+            batch->visitor->merge(batch->visitor->context, item->result);
+        else if (item->trace)
+            trace_free(item->trace);
+        else
+            batch->visitor->discard_other(item->result);
+    }
+    return ok;
 }
 
-static size_t fill_batch(Batch *batch, const SourceList *sources, size_t next)
+static size_t fill_batch(Batch *batch, const Source sources[], size_t count, size_t next)
 {
     size_t cores = parallel_cores();
     size_t bytes = 0;
     batch->readings.count = 0;
-    for (; next < sources->count && batch->readings.count < cores * SOURCES_PER_CORE; next++) {
-        bytes += sources->items[next].file_bytes;
+    for (; next < count && batch->readings.count < cores * SOURCES_PER_CORE; next++) {
+        bytes += sources[next].file_bytes;
         if (batch->readings.count > 0 && bytes > cores * BATCH_BYTES_PER_CORE)
             break;
-        *array_push(&batch->readings) = (Reading){.source = &sources->items[next]};
+        *array_push(&batch->readings) = (Reading){.source = &sources[next], .visitor = batch->visitor};
     }
     return next;
+}
+
+bool models_visit_sources(const Source sources[], size_t count, const ReadOptions *options,
+                          const ModelVisitor *visitor, Positions *positions, Error *error)
+{
+    int64_t total_bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        total_bytes += sources[i].file_bytes;
+    Progress progress;
+    progress_begin(&progress, "reading", total_bytes);
+
+    Batch batch = {.options = *options, .visitor = visitor, .positions = positions};
+    batch.options.import.progress = progress_advance;
+    batch.options.import.progress_context = &progress;
+    bool ok = true;
+    for (size_t next = 0; ok && next < count;) {
+        next = fill_batch(&batch, sources, count, next);
+        ok = run_batch(&batch, error);
+    }
+    progress_end(&progress);
+    array_free(&batch.readings);
+    array_free(&batch.items);
+    return ok;
 }
 
 bool models_visit(char *const paths[], size_t path_count, const ReadOptions *options,
                   const ModelVisitor *visitor, Error *error)
 {
     SourceList sources = {0};
-    bool ok = import_find_sources(paths, path_count, &sources, error);
-    int64_t total_bytes = 0;
-    ARRAY_FOR_EACH (source, &sources)
-        total_bytes += source->file_bytes;
-    Progress progress;
-    progress_begin(&progress, "reading", total_bytes);
-
-    Batch batch = {.options = *options, .visitor = visitor};
-    batch.options.import.progress = progress_advance;
-    batch.options.import.progress_context = &progress;
-    for (size_t next = 0; ok && next < sources.count;) {
-        next = fill_batch(&batch, &sources, next);
-        ok = run_batch(&batch, error);
-    }
-    progress_end(&progress);
-    if (ok && batch.traces_seen == 0)
-        ok = error_set(error, "%s: holds no trace", paths[0]);
-    array_free(&batch.readings);
-    array_free(&batch.traces);
+    Positions positions = {0};
+    bool ok = import_find_sources(paths, path_count, &sources, error) &&
+              models_visit_sources(sources.items, sources.count, options, visitor, &positions, error);
     import_free_sources(&sources);
-    return ok;
+    return ok && (positions.traces > 0 || error_set(error, "%s: holds no trace", paths[0]));
 }

@@ -1,32 +1,170 @@
 #include "pipeline/run.h"
 
+#include "base/text.h"
+#include "compare/measures.h"
+#include "pipeline/parts.h"
+
+#include <inttypes.h>
 #include <stdlib.h>
 
 typedef struct {
-    const TableRequest *request;
-    Tables *tables;
+    const RunRequest *request;
+    SummaryWants wants;
+    char *options; /* of this command */
+    Run *run;
+    PartsSeen parts;
 } Job;
 
-static void *analyze_rank(void *job, Model *model)
+char *run_options_text(const ModelOptions *options)
 {
-    Tables *tables = memory_new(1, sizeof *tables);
-    *tables = tables_collect(model, ((const Job *)job)->request);
-    return tables;
+    char *text = NULL;
+    for (size_t i = 0; i < options->phase_rules.count + (options->step_at != NULL); i++) {
+        const PhaseRule *rule = i < options->phase_rules.count ? &options->phase_rules.items[i] : NULL;
+        char *pattern = text_shell_word(rule ? rule->pattern : options->step_at);
+        char *longer =
+            memory_format("%s%s%s %s%s%s", text ? text : "", text ? " " : "", rule ? "--phase" : "--step-at",
+                          rule ? event_type_name(rule->type) : "", rule ? "=" : "", pattern);
+        free(pattern);
+        free(text);
+        text = longer;
+    }
+    return text;
 }
 
-static void merge_rank(void *job, void *tables)
+RunRequest run_request_for_summary(int64_t long_warmup_steps)
 {
-    tables_merge(((Job *)job)->tables, tables);
-    free(tables);
+    RunRequest request = {
+        .tables.steps = WHOLE_RUN, .measures = true, .long_warmup_steps = long_warmup_steps};
+    for (int view = 0; view < VIEW_COUNT; view++)
+        request.tables.views[view] = true;
+    return request;
+}
+
+static void *analyze_rank(void *context, Model *model)
+{
+    const Job *job = context;
+    Summary *summary = memory_zeroed(1, sizeof *summary);
+    Tables tables = tables_collect(model, &job->request->tables);
+    memcpy(summary->tables, tables.of, sizeof tables.of);
+    summary->long_warmup_steps =
+        job->request->long_warmup_steps ? job->request->long_warmup_steps : DEFAULT_LONG_WARMUP_STEPS;
+    if (job->request->measures)
+        summary->measures = measures_collect(model, summary->long_warmup_steps);
+    summary->options = job->options ? memory_format("%s", job->options) : NULL;
+    return summary;
+}
+
+static bool check_summary_serves(const Job *job, const Summary *summary, Error *error)
+{
+    const TableRequest *request = &job->request->tables;
+    bool whole_run = request->steps.first == WHOLE_RUN.first && request->steps.last == WHOLE_RUN.last;
+    if (!whole_run || request->splits & ~BY(RANK))
+        return error_set(error, "%s needs the trace: a summary holds the whole run's tables",
+                         whole_run ? "--by" : "--steps");
+    if (job->options && (!summary->options || strcmp(job->options, summary->options) != 0))
+        return error_set(error, "it was not summarized with %s; give that to 'kernspan summarize'",
+                         job->options);
+    int64_t warmup = job->request->long_warmup_steps;
+    if (warmup && warmup != summary->long_warmup_steps)
+        return error_set(error,
+                         "it serves warm-ups of 0 to %d steps and of %" PRId64 ", not of %" PRId64
+                         "; summarize the trace with --warmup %" PRId64,
+                         LONG_WARMUP - 1, summary->long_warmup_steps, warmup, warmup);
+    return true;
+}
+
+static void discard(void *summary)
+{
+    summary_free(summary);
+    free(summary);
+}
+
+static ImportResult read_summary(void *context, Input *input, void **result, Error *error)
+{
+    const Job *job = context;
+    Summary *summary = memory_new(1, sizeof *summary);
+    ImportResult outcome = summary_read(input, &job->wants, summary, error);
+    if (outcome == IMPORTED && !check_summary_serves(job, summary, error))
+        outcome = IMPORT_FAILED;
+    if (outcome == IMPORTED)
+        *result = summary;
+    else
+        discard(summary);
+    return outcome;
+}
+
+/* Ranks that are only positions go on from those of the traces before. */
+static bool place_summary(void *context, void *result, Positions *positions, Error *error)
+{
+    Job *job = context;
+    Summary *summary = result;
+    for (int view = 0; view < VIEW_COUNT && summary->placed_traces == summary->traces; view++)
+        if (summary->tables[view])
+            table_shift_ids(summary->tables[view], "rank", positions->traces);
+    positions->traces = value_add(positions->traces, summary->traces);
+    positions->placed_traces = value_add(positions->placed_traces, summary->placed_traces);
+    job->run->whole_summaries += summary->part.count == 0;
+    return parts_note(&job->parts, &summary->part, error);
+}
+
+static void merge(void *context, void *result)
+{
+    Summary *whole = &((Job *)context)->run->summary;
+    Summary *part = result;
+    for (int view = 0; view < VIEW_COUNT; view++)
+        if (part->tables[view])
+            table_merge(&whole->tables[view], part->tables[view]);
+    if (part->measures)
+        table_merge(&whole->measures, part->measures);
+    whole->long_warmup_steps = part->long_warmup_steps;
+    free(whole->options);
+    whole->options = part->options;
+    free(part);
+}
+
+bool run_read_sources(const Source sources[], size_t count, const ReadOptions *options,
+                      const RunRequest *request, Run *run, Error *error)
+{
+    *run = (Run){0};
+    Job job = {
+        .request = request,
+        .wants = {.splits = request->tables.splits, .measures = request->measures},
+        .options = run_options_text(&options->model),
+        .run = run,
+    };
+    memcpy(job.wants.views, request->tables.views, sizeof job.wants.views);
+    ModelVisitor visitor = {analyze_rank, merge, &job, read_summary, place_summary, discard};
+    Positions positions = {0};
+    bool ok = models_visit_sources(sources, count, options, &visitor, &positions, error);
+    run->summary.traces = positions.traces;
+    run->summary.placed_traces = positions.placed_traces;
+    if (ok)
+        parts_report_missing(&job.parts, &run->summary);
+    array_free(&job.parts.seen);
+    free(job.options);
+    return ok;
+}
+
+bool run_read(char *const paths[], size_t path_count, const ReadOptions *options, const RunRequest *request,
+              Run *run, Error *error)
+{
+    *run = (Run){0};
+    SourceList sources = {0};
+    bool ok = import_find_sources(paths, path_count, &sources, error) &&
+              run_read_sources(sources.items, sources.count, options, request, run, error);
+    import_free_sources(&sources);
+    return ok && (run->summary.traces > 0 || error_set(error, "%s: holds no trace", paths[0]));
 }
 
 bool tables_of_run(char *const paths[], size_t path_count, const ReadOptions *options,
                    const TableRequest *request, Tables *tables, Error *error)
 {
+    Run run;
+    bool ok = run_read(paths, path_count, options, &(RunRequest){.tables = *request}, &run, error);
     *tables = (Tables){0};
-    ModelVisitor visitor = {analyze_rank, merge_rank, &(Job){.request = request, .tables = tables}};
-    if (!models_visit(paths, path_count, options, &visitor, error))
-        return false;
-    tables_derive(tables);
-    return true;
+    memcpy(tables->of, run.summary.tables, sizeof tables->of);
+    free(run.summary.options);
+    if (ok)
+        tables_derive(tables);
+    return ok;
 }

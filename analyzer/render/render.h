@@ -27,6 +27,10 @@ typedef void Renderer(FILE *out, Table *const tables[], size_t count, const Rend
 
 Renderer render_text, render_json, render_csv, render_markdown;
 
+/* A test case for each row that is "checked" in the table that has that column. It fails if the row "fails".
+ */
+Renderer render_junit;
+
 /* The width and colour that suit a stream, by whether it is a terminal and by COLUMNS, NO_COLOR and TERM. */
 RenderOptions render_options_for(FILE *out);
 

@@ -87,6 +87,7 @@ Sheet sheet_of(const Table *table, TimeUnit unit)
             .kind = source->kind,
             .optional = source->show == SHOW_IF_ROOM,
             .is_key = source->merge == MERGE_KEY,
+            .below = source->show == SHOW_BELOW,
             .uniform = true,
         };
         fill_column(&sheet, &column, table, index, unit);

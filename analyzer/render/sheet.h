@@ -9,6 +9,7 @@ typedef struct {
     CellKind kind;
     bool optional; /* a narrow terminal may go without it */
     bool is_key;
+    bool below;          /* a terminal shows it under its row */
     bool uniform;        /* the same in every row */
     ARRAY(char *) cells; /* NULL where the value is not known */
 } SheetColumn;

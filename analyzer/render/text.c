@@ -96,12 +96,37 @@ static void write_line(const Page *page, const Sheet *sheet, const int widths[],
     fprintf(page->out, "%s\n", faint ? page->plain : "");
 }
 
+/* Writes words from the given position in the line, wrapping; returns the position after them. */
+static int write_words(const Page *page, char *text, int used)
+{
+    char *rest;
+    for (const char *word = strtok_r(text, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
+        int width = terminal_width_of(word);
+        if (used > 2 * INDENT && used + 1 + width > page->options->width)
+            used = fprintf(page->out, "\n%*s", 2 * INDENT - 1, "") - 1;
+        fprintf(page->out, " %s", word);
+        used += 1 + width;
+    }
+    return used;
+}
+
 static void write_grid(const Page *page, Sheet *sheet)
 {
+    /* Such a column is the last, and is kept off the sheet while that is fitted. */
+    bool has_below = sheet->columns.count > 0 && sheet->columns.items[sheet->columns.count - 1].below;
+    SheetColumn below = has_below ? sheet->columns.items[--sheet->columns.count] : (SheetColumn){0};
     int widths[MOST_COLUMNS] = {0};
     fit_columns(page, sheet, widths);
-    for (ptrdiff_t line = -1; sheet->columns.count > 0 && line < (ptrdiff_t)sheet->lines.count; line++)
+    for (ptrdiff_t line = -1; sheet->columns.count > 0 && line < (ptrdiff_t)sheet->lines.count; line++) {
         write_line(page, sheet, widths, line);
+        if (!has_below || line < 0 || !below.cells.items[line])
+            continue;
+        fprintf(page->out, "%s%*s", page->faint, 2 * INDENT - 1, "");
+        write_words(page, below.cells.items[line], 2 * INDENT - 1);
+        fprintf(page->out, "%s\n", page->plain);
+    }
+    if (has_below)
+        *array_push(&sheet->columns) = below;
 }
 
 /* Writes the columns that are the same in every row as "heading: value", flowing, and takes them off the
@@ -130,20 +155,6 @@ static void write_fields(const Page *page, Sheet *sheet)
     }
     if (used > 0)
         fputc('\n', page->out);
-}
-
-/* Writes words from the given position in the line, wrapping; returns the position after them. */
-static int write_words(const Page *page, char *text, int used)
-{
-    char *rest;
-    for (const char *word = strtok_r(text, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
-        int width = terminal_width_of(word);
-        if (used > 2 * INDENT && used + 1 + width > page->options->width)
-            used = fprintf(page->out, "\n%*s", 2 * INDENT - 1, "") - 1;
-        fprintf(page->out, " %s", word);
-        used += 1 + width;
-    }
-    return used;
 }
 
 static void write_warnings(const Page *page, Sheet *sheet)

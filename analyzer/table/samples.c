@@ -1,85 +1,216 @@
+/* A new value is only appended. When many have gathered they are sorted and counted into the rest, so that
+ * adding touches one cache line of each set, and not a random one. */
 #include "table/samples.h"
 
 #include "base/memory.h"
 #include "base/value.h"
 
 #include <math.h>
+#include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
 
-/* A hash table, in which a count of 0 marks a free slot. */
-struct Samples {
-    uint32_t slot_bits, distinct;
-    SampleCount slots[];
+enum {
+    LEAST_SETTLED_BYTES = 8192,
+    DIGIT_BITS = 11,
+    DIGITS = 1 << DIGIT_BITS,
+    LEAST_RADIX_SORTED = 128,
+    WORDS_IN_A_COUNT = sizeof(SampleCount) / sizeof(uint32_t)
 };
 
-static size_t slot_count(const Samples *samples)
+/* Counted values come first: the settled ones, which rise, then others. Loose values, each met once and in 32
+ * bits, fill the room from its end. */
+struct Samples {
+    uint32_t settled, counted, loose;
+    uint32_t words; /* of room */
+    SampleCount counts[];
+};
+
+static uint32_t *loose_values(const Samples *samples)
 {
-    return samples ? (size_t)1 << samples->slot_bits : 0;
+    return (uint32_t *)samples->counts + samples->words - samples->loose;
 }
 
-static void insert(Samples *samples, SampleCount sample)
+static size_t used_words(const Samples *samples)
 {
-    size_t slot = (uint64_t)sample.value * 0x9e3779b97f4a7c15ULL >> (64 - samples->slot_bits);
-    while (samples->slots[slot].count && samples->slots[slot].value != sample.value)
-        slot = (slot + 1) & (slot_count(samples) - 1);
-    samples->distinct += samples->slots[slot].count == 0;
-    samples->slots[slot] = (SampleCount){sample.value, value_add(samples->slots[slot].count, sample.count)};
+    return (size_t)samples->counted * WORDS_IN_A_COUNT + samples->loose;
 }
 
-/* Makes room for this many more distinct values. */
-static Samples *with_room(Samples *samples, size_t more)
+static Samples *empty_samples(size_t words)
 {
-    size_t wanted = (samples ? samples->distinct : 0) + more;
-    if (samples && wanted * 4 <= slot_count(samples) * 3)
-        return samples;
-    uint32_t slot_bits = 1;
-    while (wanted * 4 > (size_t)3 << slot_bits)
-        slot_bits++;
-    Samples *grown = memory_zeroed(1, sizeof *grown + (sizeof(SampleCount) << slot_bits));
-    grown->slot_bits = slot_bits;
-    for (size_t i = 0; i < slot_count(samples); i++)
-        if (samples->slots[i].count)
-            insert(grown, samples->slots[i]);
-    free(samples);
-    return grown;
+    if (words > UINT32_MAX)
+        memory_exhausted();
+    Samples *samples = memory_new(sizeof *samples + words * sizeof(uint32_t), 1);
+    *samples = (Samples){.words = words};
+    return samples;
 }
 
-void samples_add(Samples **samples, int64_t value, int64_t count)
+static int compare_counted(const void *left, const void *right)
 {
-    *samples = with_room(*samples, 1);
-    insert(*samples, (SampleCount){value, count});
-}
-
-void samples_merge(Samples **samples, const Samples *more)
-{
-    if (!more)
-        return;
-    *samples = with_room(*samples, more->distinct);
-    for (size_t i = 0; i < slot_count(more); i++)
-        if (more->slots[i].count)
-            insert(*samples, more->slots[i]);
-}
-
-static int compare_values(const void *left, const void *right)
-{
-    int64_t a = ((const SampleCount *)left)->value;
-    int64_t b = ((const SampleCount *)right)->value;
+    int64_t a = ((const SampleCount *)left)->value, b = ((const SampleCount *)right)->value;
     return (a > b) - (a < b);
+}
+
+static int compare_loose(const void *left, const void *right)
+{
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    return (a > b) - (a < b);
+}
+
+/* `values` has room for twice the count. Returns the half that is sorted. */
+static const uint32_t *sorted(uint32_t *values, size_t count, uint32_t least, uint32_t spread)
+{
+    if (count < LEAST_RADIX_SORTED) {
+        qsort(values, count, sizeof *values, compare_loose);
+        return values;
+    }
+    uint32_t *spare = values + count;
+    for (int shift = 0; shift < 32 && spread >> shift; shift += DIGIT_BITS) {
+        uint32_t next[DIGITS + 1] = {0};
+        for (size_t i = 0; i < count; i++)
+            next[((values[i] - least) >> shift) % DIGITS + 1]++;
+        for (size_t digit = 1; digit < DIGITS; digit++)
+            next[digit] += next[digit - 1];
+        for (size_t i = 0; i < count; i++)
+            spare[next[((values[i] - least) >> shift) % DIGITS]++] = values[i];
+        uint32_t *done = spare;
+        spare = values;
+        values = done;
+    }
+    return values;
+}
+
+/* Counts the loose values into `list`, which has room for one more than them all. Returns how many are
+ * distinct. */
+static size_t count_loose(const Samples *samples, SampleCount *list)
+{
+    const uint32_t *loose = loose_values(samples);
+    size_t count = samples->loose, distinct = 0;
+    uint32_t least = UINT32_MAX, most = 0;
+    for (size_t i = 0; i < count; i++) {
+        least = loose[i] < least ? loose[i] : least;
+        most = loose[i] > most ? loose[i] : most;
+    }
+    uint32_t *values = memory_zeroed(2 * count, sizeof *values);
+    if (count > 0 && most - least < 2 * count) {
+        for (size_t i = 0; i < count; i++)
+            values[loose[i] - least]++;
+        for (size_t i = 0; i <= most - least; distinct += values[i++] > 0)
+            list[distinct] = (SampleCount){(int64_t)(least + i), values[i]};
+    } else if (count > 0) {
+        const uint32_t *rising =
+            sorted(memcpy(values, loose, count * sizeof *values), count, least, most - least);
+        for (size_t i = 0; i < count; i++) {
+            if (i == 0 || rising[i] != rising[i - 1])
+                list[distinct++] = (SampleCount){rising[i], 0};
+            list[distinct - 1].count++;
+        }
+    }
+    free(values);
+    return distinct;
+}
+
+/* `merged` has room for both. Returns how many it then has. */
+static size_t merge(const SampleCount *a, size_t a_count, const SampleCount *b, size_t b_count,
+                    SampleCount *merged)
+{
+    size_t count = 0;
+    for (size_t i = 0, j = 0; i < a_count || j < b_count;) {
+        SampleCount next = j == b_count || (i < a_count && a[i].value <= b[j].value) ? a[i++] : b[j++];
+        if (count > 0 && merged[count - 1].value == next.value)
+            merged[count - 1].count = value_add(merged[count - 1].count, next.count);
+        else
+            merged[count++] = next;
+    }
+    return count;
 }
 
 SampleCount *samples_list(const Samples *samples, size_t *distinct)
 {
-    SampleCount *list = memory_new(samples ? samples->distinct : 0, sizeof *list);
     *distinct = 0;
-    for (size_t i = 0; i < slot_count(samples); i++)
-        if (samples->slots[i].count)
-            list[(*distinct)++] = samples->slots[i];
-    qsort(list, *distinct, sizeof *list, compare_values);
+    if (!samples)
+        return memory_new(0, sizeof(SampleCount));
+    size_t unsettled = samples->counted - samples->settled;
+    SampleCount *fresh = memory_new(samples->loose + unsettled + 1, sizeof *fresh);
+    *distinct = count_loose(samples, fresh);
+    if (samples->counted == 0)
+        return fresh;
+    if (unsettled > 0) {
+        memcpy(fresh + *distinct, samples->counts + samples->settled, unsettled * sizeof *fresh);
+        *distinct += unsettled;
+        qsort(fresh, *distinct, sizeof *fresh, compare_counted);
+    }
+    SampleCount *list = memory_new(samples->settled + *distinct, sizeof *list);
+    *distinct = merge(samples->counts, samples->settled, fresh, *distinct, list);
+    free(fresh);
     return list;
+}
+
+static Samples *doubled(const Samples *samples)
+{
+    Samples *grown = empty_samples(2 * (size_t)samples->words + WORDS_IN_A_COUNT);
+    *grown = (Samples){samples->settled, samples->counted, samples->loose, grown->words};
+    memcpy(grown->counts, samples->counts, samples->counted * sizeof(SampleCount));
+    memcpy(loose_values(grown), loose_values(samples), samples->loose * sizeof(uint32_t));
+    return grown;
+}
+
+/* It leaves at least half the room free, so that settling costs a constant for each value. */
+static Samples *settled(const Samples *samples)
+{
+    size_t distinct;
+    SampleCount *list = samples_list(samples, &distinct);
+    Samples *tidy = empty_samples(value_max(samples->words, 2 * distinct * WORDS_IN_A_COUNT));
+    tidy->settled = tidy->counted = distinct;
+    memcpy(tidy->counts, list, distinct * sizeof *list);
+    free(list);
+    return tidy;
+}
+
+static Samples *with_room(Samples *samples, size_t words)
+{
+    if (!samples)
+        return empty_samples(words + 1);
+    Samples *roomy =
+        samples->words * sizeof(uint32_t) < LEAST_SETTLED_BYTES ? doubled(samples) : settled(samples);
+    free(samples);
+    return roomy;
+}
+
+void samples_add(Samples **samples, int64_t value, int64_t count)
+{
+    bool loose = count == 1 && value >= 0 && value <= UINT32_MAX;
+    size_t words = loose ? 1 : WORDS_IN_A_COUNT;
+    if (!*samples || used_words(*samples) + words > (*samples)->words)
+        *samples = with_room(*samples, words);
+    Samples *set = *samples;
+    if (loose) {
+        set->loose++;
+        *loose_values(set) = value;
+        return;
+    }
+    set->settled +=
+        set->settled == set->counted && (!set->counted || set->counts[set->counted - 1].value < value);
+    set->counts[set->counted++] = (SampleCount){value, count};
+}
+
+void samples_merge(Samples **samples, const Samples *more)
+{
+    for (size_t i = 0; more && i < more->counted; i++)
+        samples_add(samples, more->counts[i].value, more->counts[i].count);
+    for (size_t i = 0; more && i < more->loose; i++)
+        samples_add(samples, loose_values(more)[i], 1);
+}
+
+static bool is_one_loose_value(const Samples *samples)
+{
+    return samples && samples->counted == 0 && samples->loose == 1;
 }
 
 int64_t samples_median(const Samples *samples)
 {
+    if (is_one_loose_value(samples))
+        return *loose_values(samples);
     size_t distinct;
     SampleCount *list = samples_list(samples, &distinct);
     int64_t total = 0;
@@ -100,18 +231,19 @@ int64_t samples_median(const Samples *samples)
 
 int64_t samples_deviation(const Samples *samples)
 {
-    if (!samples)
-        return UNKNOWN;
-    long double count = 0;
-    long double sum = 0;
-    long double squares = 0;
-    for (size_t i = 0; i < slot_count(samples); i++) {
-        count += samples->slots[i].count;
-        sum += (long double)samples->slots[i].value * samples->slots[i].count;
+    if (!samples || is_one_loose_value(samples))
+        return samples ? 0 : UNKNOWN;
+    size_t distinct;
+    SampleCount *list = samples_list(samples, &distinct);
+    long double count = 0, sum = 0, squares = 0;
+    for (size_t i = 0; i < distinct; i++) {
+        count += list[i].count;
+        sum += (long double)list[i].value * list[i].count;
     }
-    for (size_t i = 0; i < slot_count(samples); i++) {
-        long double distance = samples->slots[i].value - sum / count;
-        squares += distance * distance * samples->slots[i].count;
+    for (size_t i = 0; i < distinct; i++) {
+        long double distance = list[i].value - sum / count;
+        squares += distance * distance * list[i].count;
     }
+    free(list);
     return count > 1 ? llroundl(sqrtl(squares / (count - 1))) : 0;
 }

@@ -1,4 +1,5 @@
-/* Durations, counted by value: exact medians that merge, in space for the distinct values only. */
+/* Durations, counted by value: exact medians that merge, in space that grows with the distinct values only.
+ */
 #pragma once
 
 #include <stddef.h>

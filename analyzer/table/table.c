@@ -69,13 +69,16 @@ Cell cell_average(Cell total, int64_t count)
     return (Cell){.integer = value_add(total.integer, count / 2) / count};
 }
 
+Cell cell_unknown(CellKind kind)
+{
+    if (cell_kind_is_text(kind) || kind == CELL_SAMPLES)
+        return (Cell){.text = NULL};
+    return cell_kind_is_real(kind) ? (Cell){.real = NAN} : (Cell){.integer = UNKNOWN};
+}
+
 static Cell first_value(const Column *column)
 {
-    if (cell_kind_is_text(column->kind) || column->kind == CELL_SAMPLES)
-        return (Cell){.text = NULL};
-    if (cell_kind_is_real(column->kind))
-        return (Cell){.real = column->merge == MERGE_SUM ? 0 : NAN};
-    return (Cell){.integer = column->merge == MERGE_SUM ? 0 : UNKNOWN};
+    return column->merge == MERGE_SUM ? (Cell){0} : cell_unknown(column->kind);
 }
 
 /* Texts are interned, so keys are equal when their bytes are. */
@@ -184,5 +187,14 @@ void table_arrange(Table *table, const uint32_t rows[], size_t count)
     array_free(&table->cells);
     table->cells = arranged;
     table->row_count = count;
+    table->slot_count = 0;
+}
+
+void table_shift_ids(Table *table, const char *name, int64_t offset)
+{
+    int column = table_column(table, name);
+    for (size_t row = 0; column >= 0 && row < table->row_count; row++)
+        if (table_row(table, row)[column].integer != UNKNOWN)
+            cell_add(&table_row(table, row)[column], offset);
     table->slot_count = 0;
 }

@@ -108,6 +108,9 @@ void table_merge_row(Table *table, const Cell row[]);
 /* Merges a table with the same columns into *whole, which may be NULL, and frees it. */
 void table_merge(Table **whole, Table *part);
 
+/* Adds to each id in the column of this name, if there is one. */
+void table_shift_ids(Table *table, const char *column, int64_t offset);
+
 /* Leaves only these rows, in this order. */
 void table_arrange(Table *table, const uint32_t rows[], size_t count);
 
@@ -126,6 +129,7 @@ static inline bool cell_kind_is_real(CellKind kind)
     return kind == CELL_REAL || kind == CELL_SHARE || kind == CELL_AMOUNT;
 }
 
+Cell cell_unknown(CellKind kind);
 bool cell_is_known(CellKind kind, Cell cell);
 
 static inline void cell_add(Cell *cell, int64_t amount)

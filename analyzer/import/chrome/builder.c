@@ -286,11 +286,12 @@ static void add_edge(Builder *builder, const JsonEvent *event, uint32_t index, b
 static inline const Meaning *meaning_for(Builder *builder, const JsonEvent *event)
 {
     Meaning *meaning = &builder->slot->notes.items[json_word(event, FIELD_NAME)].meaning;
-    NameId category = json_word(event, FIELD_CATEGORY) + 1;
-    if (meaning->category != category) {
+    bool has_fine_times = json_has(event, FIELD_FINE_START) && json_has(event, FIELD_FINE_END);
+    uint32_t context = 1 + 2 * json_word(event, FIELD_CATEGORY) + has_fine_times;
+    if (meaning->context != context) {
         *meaning = meaning_of(&builder->trace->names, builder_word(builder, event, FIELD_CATEGORY),
-                              builder_word(builder, event, FIELD_NAME));
-        meaning->category = category;
+                              builder_word(builder, event, FIELD_NAME), has_fine_times);
+        meaning->context = context;
         if (meaning->producer > builder->producer)
             builder->producer = meaning->producer;
     }
@@ -302,6 +303,10 @@ void builder_add_event(Builder *builder, const JsonEvent *event)
     int64_t phase = event->values[FIELD_PHASE];
     if ((phase == 'B' || phase == 'E') && !is_time(json_get(event, FIELD_TS, UNKNOWN))) {
         skip(builder);
+        return;
+    }
+    if (phase == 'b' || phase == 'S') {
+        builder->has_async_events = true;
         return;
     }
     if (phase == 'E') {

@@ -20,7 +20,7 @@ typedef enum {
 
 /* What an event of some name and category is. */
 typedef struct {
-    NameId category; /* the word that it was worked out for, plus 1 */
+    uint32_t context; /* what beside the name it was worked out for; never 0 */
     NameId name;
     uint8_t role, producer;
     uint8_t type;             /* EventType; for a memory event, its MemorySource */
@@ -59,7 +59,7 @@ typedef struct {
 typedef struct {
     Trace *trace;
     Producer producer;
-    bool has_event_list;
+    bool has_event_list, has_schema_version, has_async_events;
     int64_t seen_events, base_time_ns;
 
     const JsonBatch *batch;
@@ -104,7 +104,7 @@ void builder_add_event(Builder *builder, const JsonEvent *event);
 void builder_free(Builder *builder);
 
 /* meaning.c */
-Meaning meaning_of(Names *names, Word category, Word name);
+Meaning meaning_of(Names *names, Word category, Word name, bool has_fine_times);
 
 /* arguments.c: each detail is an index into the trace's, or NONE. */
 uint32_t arguments_host_detail(Builder *builder, const JsonEvent *event);

@@ -17,6 +17,7 @@ typedef struct {
 
     /* Documents that are not traces, such as a line of JSON that a program logged after its trace. */
     int64_t other_documents;
+    bool in_document;
 } Import;
 
 static void end_document(Import *import)
@@ -25,7 +26,8 @@ static void end_document(Import *import)
     if (builder->has_event_list || builder->seen_events > 0)
         *array_push(&import->traces) = builder_finish(builder);
     else
-        import->other_documents++;
+        import->other_documents += import->in_document;
+    import->in_document = true;
     builder_free(builder);
     builder_start(builder);
 }
@@ -54,6 +56,8 @@ static bool take_batch(void *context, const JsonBatch *batch, Error *error)
             end_document(import);
         else if (member->kind == MEMBER_EVENT_LIST)
             builder->has_event_list = true;
+        else if (member->kind == MEMBER_SCHEMA_VERSION)
+            builder->has_schema_version = true;
         else
             members_read(builder, member, import->limits);
         if (import->traces.count >= MOST_DOCUMENTS)
@@ -80,19 +84,15 @@ static ImportResult conclude(const Import *import, ScanResult result, Error *err
 {
     if (result == SCAN_FAILED)
         return IMPORT_FAILED;
-    if (result == SCAN_NOT_JSON) {
-        if (import->traces.count > 0)
-            return IMPORT_FAILED;
-        error_prefix(error, "not a trace: it starts like JSON, but is not");
-        return NOT_A_TRACE;
-    }
     if (import->traces.count > 0)
         return IMPORTED;
-    if (result == SCAN_CUT_SHORT) {
-        error_set(error, "it is cut short before any event");
-        return IMPORT_FAILED;
-    }
-    error_set(error, "not a trace: it is JSON, but has no \"traceEvents\" and is not a list of events");
+    if (import->repairs.syntax > 0 || (result == SCAN_CUT_SHORT && import->skipped_events > 0))
+        error_set(error, "not a trace: it seems to be JSON or other text, with no events in it");
+    else if (result == SCAN_CUT_SHORT)
+        error_set(error, "not a trace: it seems to be JSON that is cut short before any event");
+    else
+        error_set(error,
+                  "not a trace: it is JSON, but has no \"traceEvents\" list and is not a list of events");
     return NOT_A_TRACE;
 }
 
@@ -105,6 +105,8 @@ ImportResult chrome_import(Input *input, const ImportLimits *limits, const ScanR
     request.take = take_batch;
     request.context = &import;
     ScanResult scanned = json_scan(input, limits, &request, error);
+    /* A profiler that was stopped while it wrote its preamble has left a trace of nothing. */
+    import.builder.has_event_list |= scanned == SCAN_CUT_SHORT && import.builder.has_schema_version;
     if (scanned != SCAN_FAILED)
         end_document(&import);
     builder_free(&import.builder);

@@ -1,7 +1,6 @@
 /* The importer of Chrome-format JSON, whoever wrote it: PyTorch, Paddle or any other tracer. */
 #pragma once
 
-#include "import/format.h"
 #include "import/json/scanner.h"
 
 /* Adds a trace for each document in the input. `tuning` is for tests, and may be NULL. */

@@ -221,6 +221,8 @@ Trace *builder_finish(Builder *builder)
     mark_backward(builder);
 
     Trace *trace = builder->trace;
+    if (builder->has_async_events)
+        trace_add_note(trace, "The file's asynchronous events belong to no thread, and are left out.");
     trace->infer_forward = builder->producer == PRODUCER_PYTORCH;
     trace->run.format = names_add(&trace->names, FORMATS[builder->producer]);
     trace->run.device_timing = names_add(&trace->names, trace->device.count ? "profiler" : "none");

@@ -46,7 +46,7 @@ static const Category PADDLE_CATEGORIES[] = {
     {NULL, ROLE_NONE, 0},
 };
 
-/* Those that others use too. They are Paddle's where the name ends in a duration. */
+/* Those that others use too. They are Paddle's where the name ends in a duration, or there are fine times. */
 static const Category PADDLE_PLAIN_CATEGORIES[] = {
     {"Dataloader", ROLE_HOST, EVENT_DATALOADER},
     {"Forward", ROLE_HOST, EVENT_FORWARD},
@@ -59,6 +59,8 @@ static const Category PADDLE_PLAIN_CATEGORIES[] = {
     {"Memset", ROLE_DEVICE, EVENT_MEMSET},
     {NULL, ROLE_NONE, 0},
 };
+
+static const Category PADDLE_OTHER_CATEGORY = {NULL, ROLE_HOST, EVENT_INTERNAL};
 
 static const Category *find_category(const Category *table, Word category)
 {
@@ -109,7 +111,7 @@ static void settle_pytorch_host(Meaning *meaning, Word *name)
     }
 }
 
-static Meaning classify(Word category, Word *name)
+static Meaning classify(Word category, Word *name, bool has_fine_times)
 {
     if (strcmp(name->text, "[memory]") == 0) {
         bool reserved = strncmp(category.text, "Reserved", strlen("Reserved")) == 0;
@@ -118,8 +120,10 @@ static Meaning classify(Word category, Word *name)
     }
     size_t stem = without_duration(*name);
     const Category *found = find_category(PADDLE_CATEGORIES, category);
-    if (!found && stem < name->length)
+    if (!found && (stem < name->length || has_fine_times))
         found = find_category(PADDLE_PLAIN_CATEGORIES, category);
+    if (!found && stem < name->length && has_fine_times)
+        found = &PADDLE_OTHER_CATEGORY;
     if (found) {
         name->length = stem;
         return (Meaning){.role = found->role, .type = found->type, .producer = PRODUCER_PADDLE};
@@ -129,13 +133,15 @@ static Meaning classify(Word category, Word *name)
     return (Meaning){.role = ROLE_HOST, .type = EVENT_RANGE};
 }
 
-Meaning meaning_of(Names *names, Word category, Word name)
+Meaning meaning_of(Names *names, Word category, Word name, bool has_fine_times)
 {
-    Meaning meaning = classify(category, &name);
+    Meaning meaning = classify(category, &name, has_fine_times);
     if (meaning.role == ROLE_HOST && meaning.producer != PRODUCER_PADDLE)
         settle_pytorch_host(&meaning, &name);
     if (meaning.role != ROLE_HOST && meaning.role != ROLE_DEVICE)
         return meaning;
+    if (name.length == 0)
+        name = (Word){UNNAMED, strlen(UNNAMED)};
     if (meaning.type == EVENT_MEMCPY) {
         meaning.direction = direction_of(name.text);
         meaning.flags = strstr(name.text, "Pageable") ? DEVICE_PAGEABLE : 0;

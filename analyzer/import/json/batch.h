@@ -65,8 +65,9 @@ typedef struct {
 
 /* The members beside "traceEvents" that are kept. No other leaves the scanner: some hold secrets. */
 typedef enum {
-    MEMBER_NEW_DOCUMENT, /* no member: another document starts in the same file */
+    MEMBER_NEW_DOCUMENT, /* no member: a document starts */
     MEMBER_EVENT_LIST,   /* "traceEvents" starts; it has no text */
+    MEMBER_SCHEMA_VERSION,
     MEMBER_BASE_TIME,
     MEMBER_DISTRIBUTED_INFO,
     MEMBER_DEVICE_PROPERTIES,

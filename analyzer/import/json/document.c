@@ -6,7 +6,9 @@ enum {
     FIRST_LINE_BYTES = 64 << 10
 };
 
-static const char *const MEMBER_KEYS[MEMBER_COUNT] = {[MEMBER_BASE_TIME] = "baseTimeNanoseconds",
+static const char *const MEMBER_KEYS[MEMBER_COUNT] = {[MEMBER_EVENT_LIST] = "traceEvents",
+                                                      [MEMBER_SCHEMA_VERSION] = "schemaVersion",
+                                                      [MEMBER_BASE_TIME] = "baseTimeNanoseconds",
                                                       [MEMBER_DISTRIBUTED_INFO] = "distributedInfo",
                                                       [MEMBER_DEVICE_PROPERTIES] = "deviceProperties",
                                                       [MEMBER_EXTRA_INFO] = "ExtraInfo"};
@@ -15,8 +17,8 @@ static int64_t depth_of(const DocumentState *state)
 {
     if (state->place >= PLACE_FIRST_EVENT && state->place <= PLACE_FOUND)
         return state->form == FORM_OBJECT ? 2 : state->form == FORM_ARRAY;
-    return state->place >= PLACE_FIRST_MEMBER && state->place <= PLACE_UNUSED_MEMBER ? 1 + state->skip.depth
-                                                                                     : 0;
+    return state->place >= PLACE_FIRST_MEMBER && state->place <= PLACE_LOST_MEMBER ? 1 + state->skip.depth
+                                                                                   : 0;
 }
 
 static void add_member(JsonBatch *batch, MemberKind kind, const char *begin, const char *end)
@@ -54,33 +56,36 @@ static JsonStatus read_start(DocumentReader *reader)
         return JSON_OK;
     }
     char first = *cursor->at;
-    if (first != '{' && first != '[') {
-        if (state->place == PLACE_START)
-            return JSON_MALFORMED;
+    const char *second = json_after_space(cursor->at + 1);
+    if (second >= cursor->end && !cursor->final)
+        return JSON_INCOMPLETE;
+    /* "[INFO]" and "[12:00:01]" start lines of a log. */
+    if (first != '{' && (first != '[' || !strchr("{],/n", *second))) {
         cursor->repairs.syntax++;
-        state->place = PLACE_TRAILER;
+        state->place = PLACE_TEXT;
         return JSON_OK;
     }
     bool lines;
     if (is_event_line(reader, &lines) != JSON_OK)
         return JSON_INCOMPLETE;
-    if (state->place != PLACE_START)
-        add_member(&reader->batch, MEMBER_NEW_DOCUMENT, NULL, NULL);
+    add_member(&reader->batch, MEMBER_NEW_DOCUMENT, NULL, NULL);
     state->form = lines ? FORM_LINES : first == '[' ? FORM_ARRAY : FORM_OBJECT;
     state->place = state->form == FORM_OBJECT ? PLACE_FIRST_MEMBER : PLACE_FIRST_EVENT;
     return lines ? JSON_OK : json_open(cursor);
 }
 
-/* A log line may stand between two documents, and a shorter file may have been written over a longer one. So
- * only a brace in the first column starts another. */
-static JsonStatus read_trailer(DocumentReader *reader)
+/* A program's output may stand around a document, and a shorter file may have been written over a longer one.
+ * So only a bracket in the first column starts a document, and a lone event there does not. */
+static JsonStatus skip_text(DocumentReader *reader)
 {
     JsonCursor *cursor = &reader->cursor;
-    for (; cursor->end - cursor->at > (cursor->final ? 0 : EVENT_START_BYTES); cursor->at++)
-        if (cursor->at[0] == '\n' && cursor->at[1] == '{' && !json_starts_event(cursor->at + 1)) {
-            reader->state.place = PLACE_AFTER_END;
+    for (; cursor->end - cursor->at > (cursor->final ? 0 : EVENT_START_BYTES); cursor->at++) {
+        const char *line = cursor->at + 1;
+        if (*cursor->at == '\n' && (*line == '[' || (*line == '{' && !json_starts_event(line)))) {
+            reader->state.place = PLACE_START;
             return JSON_OK;
         }
+    }
     return JSON_INCOMPLETE;
 }
 
@@ -89,12 +94,12 @@ static JsonStatus read_member(DocumentReader *reader)
     JsonCursor *cursor = &reader->cursor;
     DocumentState *state = &reader->state;
     JsonValue key, value;
-    JsonStatus status = json_next_member(cursor, state->place == PLACE_FIRST_MEMBER, &key);
+    JsonStatus status = json_next_member(cursor, state->place != PLACE_MEMBER, &key);
     if (status == JSON_CLOSED)
-        state->place = PLACE_AFTER_END;
+        state->place = PLACE_START;
     if (status != JSON_OK)
         return status == JSON_CLOSED ? JSON_OK : status;
-    if (*cursor->at == '[' && json_equals(&key, "traceEvents")) {
+    if (*cursor->at == '[' && json_equals(&key, MEMBER_KEYS[MEMBER_EVENT_LIST])) {
         add_member(&reader->batch, MEMBER_EVENT_LIST, NULL, NULL);
         state->place = PLACE_FIRST_EVENT;
         return json_open(cursor);
@@ -115,6 +120,36 @@ static JsonStatus read_member(DocumentReader *reader)
     return JSON_OK;
 }
 
+/* A fault in one member must not cost the events, so reading goes on at the next member that is wanted. */
+static JsonStatus lose_member(DocumentReader *reader)
+{
+    reader->cursor.repairs.syntax++;
+    reader->state = (DocumentState){.place = PLACE_LOST_MEMBER};
+    return JSON_OK;
+}
+
+static JsonStatus find_member(DocumentReader *reader)
+{
+    JsonCursor *cursor = &reader->cursor;
+    for (; cursor->end - cursor->at > (cursor->final ? 0 : EVENT_START_BYTES); cursor->at++)
+        for (MemberKind kind = MEMBER_EVENT_LIST; *cursor->at == '"' && kind < MEMBER_COUNT; kind++) {
+            size_t length = strlen(MEMBER_KEYS[kind]);
+            if (strncmp(cursor->at + 1, MEMBER_KEYS[kind], length) == 0 && cursor->at[1 + length] == '"') {
+                reader->state.place = PLACE_FOUND_MEMBER;
+                return JSON_OK;
+            }
+        }
+    return JSON_INCOMPLETE;
+}
+
+static JsonStatus skip_member(DocumentReader *reader)
+{
+    JsonStatus status = json_skip_container(&reader->cursor, &reader->state.skip);
+    if (status == JSON_OK)
+        reader->state = (DocumentState){.place = PLACE_MEMBER};
+    return status == JSON_MALFORMED ? lose_member(reader) : status;
+}
+
 static void keep_event(JsonBatch *batch, const JsonEvent *event, const ValueSpans *spans)
 {
     if (!json_has(event, FIELD_PHASE)) {
@@ -126,6 +161,34 @@ static void keep_event(JsonBatch *batch, const JsonEvent *event, const ValueSpan
         *array_push(&batch->events) = *event;
 }
 
+/* A number, string or array among the events. Anything but a null counts as a skipped event. */
+static JsonStatus skip_other_element(DocumentReader *reader, JsonEvent *event, ValueSpans *spans)
+{
+    JsonCursor trial = reader->cursor;
+    trial.guess_quotes = false;
+    JsonValue value;
+    JsonStatus status = json_read_value(&trial, &value);
+    reader->cursor.passed = trial.passed;
+    if (status == JSON_OK && (status = json_skip_space(&trial)) == JSON_OK &&
+        (value.kind == JSON_MISSING || (*trial.at != ',' && *trial.at != ']')))
+        return JSON_MALFORMED;
+    if (status != JSON_OK)
+        return status;
+    reader->cursor.at = trial.at;
+    event->present = 0;
+    spans->count = !json_equals(&value, "null");
+    return JSON_OK;
+}
+
+/* An event that never ends is not the file's last if a later line starts another. */
+static bool has_event_line(const JsonCursor *cursor)
+{
+    for (const char *at = cursor->at; (at = memchr(at, '\n', (size_t)(cursor->end - at)));)
+        if (json_starts_event(at = json_after_space(at)))
+            return true;
+    return false;
+}
+
 static JsonStatus read_event(DocumentReader *reader)
 {
     JsonCursor *cursor = &reader->cursor;
@@ -135,7 +198,7 @@ static JsonStatus read_event(DocumentReader *reader)
     if (state->form == FORM_LINES)
         cursor->repairs.syntax = before.repairs.syntax;
     if (status == JSON_CLOSED)
-        state->place = state->form == FORM_OBJECT ? PLACE_MEMBER : PLACE_AFTER_END;
+        state->place = state->form == FORM_OBJECT ? PLACE_MEMBER : PLACE_START;
     if (status != JSON_OK)
         return status == JSON_CLOSED ? JSON_OK : status;
 
@@ -143,11 +206,9 @@ static JsonStatus read_event(DocumentReader *reader)
     ValueSpans spans;
     if (*cursor->at == '{')
         status = json_read_event(cursor, &reader->batch, &event, &spans);
-    else if (*cursor->at == '[' && (status = json_read_value(cursor, &(JsonValue){0})) == JSON_OK)
-        return reader->batch.skipped_events++, state->place = PLACE_EVENT, JSON_OK;
-    else if (status == JSON_OK)
-        status = JSON_MALFORMED;
-    if (status == JSON_MALFORMED) {
+    else
+        status = skip_other_element(reader, &event, &spans);
+    if (status == JSON_MALFORMED || (status == JSON_INCOMPLETE && cursor->final && has_event_line(cursor))) {
         reader->batch.skipped_events++;
         cursor->at += *cursor->at == '{';
         state->place = PLACE_LOST;
@@ -164,6 +225,16 @@ static JsonStatus read_event(DocumentReader *reader)
     return JSON_OK;
 }
 
+/* Tells the bracket that ends the events from one that ends a list of objects in an argument: no event
+ * follows it soon. */
+static bool ends_list(const char *bracket)
+{
+    for (const char *at = bracket; *at && at - bracket < EVENT_START_BYTES / 2; at++)
+        if (json_starts_event(at))
+            return false;
+    return true;
+}
+
 /* Looks for the next event, or for the end of the list. An object after a colon is some event's argument. */
 static JsonStatus find_event(DocumentReader *reader)
 {
@@ -172,7 +243,7 @@ static JsonStatus find_event(DocumentReader *reader)
         const char *at = cursor->at, *next = json_after_space(at + 1);
         if (!cursor->final && cursor->end - next < EVENT_START_BYTES)
             return JSON_INCOMPLETE;
-        if (json_starts_event(at) || (*at == '}' && *next == ']')) {
+        if (json_starts_event(at) || (*at == '}' && *next == ']' && ends_list(next))) {
             cursor->at = *at == '{' ? at : next;
             reader->state.place = PLACE_FOUND;
             return JSON_OK;
@@ -201,22 +272,27 @@ static JsonStatus advance(DocumentReader *reader)
     cursor->depth = depth_of(state);
     switch (state->place) {
     case PLACE_START:
-    case PLACE_AFTER_END:
         cursor->at = json_after_space(cursor->at);
         return attempt(reader, read_start);
     case PLACE_FIRST_MEMBER:
     case PLACE_MEMBER:
-        return attempt(reader, read_member);
-    case PLACE_UNUSED_MEMBER: {
-        JsonStatus status = json_skip_container(cursor, &state->skip);
-        if (status == JSON_OK)
-            *state = (DocumentState){.place = PLACE_MEMBER};
-        return status;
+    case PLACE_FOUND_MEMBER: {
+        const JsonCursor before = *cursor;
+        JsonStatus status = attempt(reader, read_member);
+        if (status != JSON_MALFORMED)
+            return status;
+        *cursor = before;
+        cursor->at += state->place == PLACE_FOUND_MEMBER;
+        return lose_member(reader);
     }
+    case PLACE_UNUSED_MEMBER:
+        return skip_member(reader);
+    case PLACE_LOST_MEMBER:
+        return find_member(reader);
     case PLACE_LOST:
         return find_event(reader);
-    case PLACE_TRAILER:
-        return read_trailer(reader);
+    case PLACE_TEXT:
+        return skip_text(reader);
     default:
         if (reader->layouts_form != state->form)
             layouts_forget(&reader->layouts);
@@ -254,7 +330,7 @@ JsonStatus document_read(DocumentReader *reader)
 bool document_is_whole(const DocumentReader *reader)
 {
     const DocumentState *state = &reader->state;
-    if (state->place == PLACE_AFTER_END || state->place == PLACE_TRAILER)
+    if (state->place == PLACE_START || state->place == PLACE_TEXT || state->place == PLACE_LOST_MEMBER)
         return true;
     /* The format lets a bare array stay open, so that its writer need not end cleanly. */
     JsonCursor cursor = reader->cursor;

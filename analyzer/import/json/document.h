@@ -6,16 +6,17 @@
 #include "import/json/layout.h"
 
 typedef enum {
-    PLACE_START,
+    PLACE_START, /* of a document, if one follows */
     PLACE_FIRST_MEMBER,
     PLACE_MEMBER,
     PLACE_UNUSED_MEMBER,
+    PLACE_FOUND_MEMBER, /* at the member after a malformed one */
+    PLACE_LOST_MEMBER,  /* in a malformed one */
     PLACE_FIRST_EVENT,
     PLACE_EVENT,
     PLACE_LOST,  /* in a malformed event */
     PLACE_FOUND, /* at the event after one */
-    PLACE_AFTER_END,
-    PLACE_TRAILER /* in text after a document that starts no other */
+    PLACE_TEXT   /* outside any document */
 } DocumentPlace;
 
 typedef enum {
@@ -40,8 +41,8 @@ typedef struct {
     JsonBatch batch;
 } DocumentReader;
 
-/* Fills the batch from the cursor's text. With JSON_INCOMPLETE, which is the usual end, the cursor is left
- * where reading must go on. JSON_MALFORMED means that the text is not JSON at the cursor. */
+/* Fills the batch from the cursor's text. It ends with JSON_PAST_LIMIT, or with JSON_INCOMPLETE and the
+ * cursor where reading must go on. */
 JsonStatus document_read(DocumentReader *reader);
 
 /* Whether a file whose last piece ended so is all there. */

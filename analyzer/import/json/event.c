@@ -20,7 +20,8 @@ FieldForm json_field_form(Field field)
 bool json_event_matters(const JsonEvent *event)
 {
     int64_t phase = json_get(event, FIELD_PHASE, 0);
-    return phase == 'X' || phase == 'B' || phase == 'E' || phase == 'i' || phase == 'I';
+    return phase == 'X' || phase == 'B' || phase == 'E' || phase == 'i' || phase == 'I' || phase == 'b' ||
+           phase == 'S';
 }
 
 static Field find_field(const JsonValue *key, bool in_arguments)

@@ -157,16 +157,11 @@ static void read_text(const Scanner *scanner, Slot *slot, const JsonText *text, 
     slot->status = document_read(&slot->reader);
 }
 
-static bool fail(Scanner *scanner, ScanResult result, int64_t offset)
-{
-    scanner->result = result;
-    return error_prefix(scanner->error, "byte %" PRId64, offset);
-}
-
 static bool refuse(Scanner *scanner, Limit limit, int64_t offset)
 {
+    scanner->result = SCAN_FAILED;
     limits_refuse(scanner->limits, limit, scanner->error);
-    return fail(scanner, SCAN_FAILED, offset);
+    return error_prefix(scanner->error, "byte %" PRId64, offset);
 }
 
 static bool judge(Scanner *scanner, const Slot *slot)
@@ -175,13 +170,6 @@ static bool judge(Scanner *scanner, const Slot *slot)
     int64_t left = cursor->end - cursor->at, offset = slot->offset + (int64_t)slot->text.count - left;
     if (slot->status == JSON_PAST_LIMIT)
         return refuse(scanner, cursor->passed, offset);
-    if (slot->status == JSON_MALFORMED) {
-        error_set(scanner->error, "%s",
-                  slot->reader.state.place == PLACE_START           ? "expected '{' or '['"
-                  : slot->reader.state.place == PLACE_UNUSED_MEMBER ? "brackets or quotes do not match"
-                                                                    : "expected a key, a colon and a value");
-        return fail(scanner, SCAN_NOT_JSON, offset);
-    }
     if (left > scanner->limits->string_bytes + EVENT_SLACK_BYTES)
         return refuse(scanner, LIMIT_STRING_BYTES, offset);
     if (slot->last && (input_cut_short(scanner->input) || !document_is_whole(&slot->reader)))

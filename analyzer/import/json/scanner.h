@@ -25,7 +25,6 @@ typedef struct {
 typedef enum {
     SCAN_WHOLE,
     SCAN_CUT_SHORT,
-    SCAN_NOT_JSON, /* this and the next set the error */
     SCAN_FAILED
 } ScanResult;
 

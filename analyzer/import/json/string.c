@@ -8,7 +8,8 @@
 /* How far a guess looks: for the end of a key, and past a doubtful end of a string for a better one. */
 enum {
     MOST_KEY_BYTES = 256,
-    DOUBT_BYTES = 2048
+    DOUBT_BYTES = 2048,
+    MOST_EVENTS_INSIDE = 4 /* objects in a string that look like events */
 };
 
 typedef enum {
@@ -74,7 +75,7 @@ static EndVerdict before_structure(const JsonCursor *cursor, const char *at, Jso
 }
 
 /* A writer that was interrupted leaves half an event, and the next one starts on a new line. */
-static bool is_in_next_event(const char *begin, const char *quote)
+static bool is_in_next_event(const char *begin, const char *quote, size_t *events_inside)
 {
     const char *at = quote;
     while (at > begin && json_is_space(at[-1]))
@@ -83,7 +84,7 @@ static bool is_in_next_event(const char *begin, const char *quote)
         return false;
     while (at > begin && (at[-1] == ' ' || at[-1] == '\t' || at[-1] == ','))
         at--;
-    return at > begin && at[-1] == '\n';
+    return (at > begin && at[-1] == '\n') || ++*events_inside > MOST_EVENTS_INSIDE;
 }
 
 /* Takes every quote for a candidate. Raw quotes mostly come in pairs, so an end that leaves an odd number
@@ -91,7 +92,7 @@ static bool is_in_next_event(const char *begin, const char *quote)
 static JsonStatus guess_end(JsonCursor *cursor, JsonStringPlace place, JsonValue *value)
 {
     const char *doubtful = NULL;
-    size_t inside = 0;
+    size_t inside = 0, events_inside = 0;
     for (const char *quote = value->begin;; quote++, inside++) {
         quote = memchr(quote, '"', (size_t)(cursor->end - quote));
         const char *reached = quote ? quote : cursor->end;
@@ -101,7 +102,7 @@ static JsonStatus guess_end(JsonCursor *cursor, JsonStringPlace place, JsonValue
             return json_past_limit(cursor, LIMIT_STRING_BYTES);
         if (!quote)
             return JSON_INCOMPLETE;
-        if (is_in_next_event(value->begin, quote))
+        if (is_in_next_event(value->begin, quote, &events_inside))
             break;
         EndVerdict verdict = before_structure(cursor, quote + 1, place);
         if (verdict == END_UNSEEN)

@@ -16,6 +16,18 @@ enum {
     TYPICAL_ROW_BYTES = 64
 };
 
+static int64_t page_bytes(const uint8_t *header)
+{
+    int64_t stated = header[16] << 8 | header[17];
+    return stated <= 1 ? 65536 : stated;
+}
+
+/* The size that the file's header gives. */
+static int64_t stated_size(const uint8_t *header)
+{
+    return page_bytes(header) * ((int64_t)header[28] << 24 | header[29] << 16 | header[30] << 8 | header[31]);
+}
+
 static bool open_file(Database *database, const char *path, Error *error)
 {
     /* "immutable" takes no locks and makes no journal, so a read-only or shared folder will do. */
@@ -64,6 +76,7 @@ static bool open_mapping(Database *database, int descriptor, int64_t size, Error
     database->mapped_bytes = (size_t)size;
     int status =
         sqlite3_open_v2(":memory:", &database->handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
+    size -= size % page_bytes(mapping); /* SQLite would fill half a page with zeros, and read them as rows */
     if (status == SQLITE_OK)
         status =
             sqlite3_deserialize(database->handle, "main", mapping, size, size, SQLITE_DESERIALIZE_READONLY);
@@ -90,14 +103,6 @@ static bool open_copy(Database *database, Input *input, int64_t *size, Error *er
     return good;
 }
 
-/* The size that the file's header gives. */
-static int64_t stated_size(const uint8_t *header)
-{
-    int64_t page_bytes = header[16] << 8 | header[17];
-    int64_t pages = (int64_t)header[28] << 24 | header[29] << 16 | header[30] << 8 | header[31];
-    return (page_bytes == 1 ? 65536 : page_bytes) * pages;
-}
-
 static bool fail(const Database *database, const char *table, Error *error)
 {
     if (sqlite3_errcode(database->handle) == SQLITE_TOOBIG)
@@ -116,8 +121,9 @@ bool database_open(Database *database, const char *path, Input *input, const Imp
     if (input_peek(input, &header) < HEADER_BYTES)
         return error_set(error, "it is cut short before any event");
     int64_t size = strcmp(path, "-") == 0 ? -1 : input_plain_size(input);
-    database->unreported_bytes = value_max(size, 0);
-    if (!(size < 0 ? open_copy(database, input, &size, error) : open_file(database, path, error)))
+    bool in_place = size >= stated_size(header);
+    database->unreported_bytes = in_place ? size : 0;
+    if (!(in_place ? open_file(database, path, error) : open_copy(database, input, &size, error)))
         return false;
     database->cut_short = size < stated_size(header) || input_cut_short(input);
     sqlite3 *handle = database->handle;

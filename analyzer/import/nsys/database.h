@@ -28,7 +28,7 @@ typedef struct {
     void (*read_row)(void *context, sqlite3_stmt *row);
 } TableReader;
 
-/* A file that is packed or comes through a pipe is first copied to a temporary one. */
+/* A file that is packed, is cut short or comes through a pipe is first copied to a temporary one. */
 bool database_open(Database *database, const char *path, Input *input, const ImportLimits *limits,
                    Error *error);
 void database_close(Database *database);

@@ -1,7 +1,6 @@
 /* The importer of what `nsys export --type sqlite` writes. */
 #pragma once
 
-#include "import/format.h"
 #include "import/input.h"
 
 /* Adds a trace for each process. The input is the file at `path`, not read yet. */

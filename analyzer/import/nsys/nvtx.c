@@ -1,6 +1,7 @@
 /* NVTX ranges: the user's own, NCCL's, and those that PyTorch's emit_nvtx makes of its operators. */
 #include "import/nsys/export.h"
 #include "import/pytorch_names.h"
+#include "import/spelling.h"
 
 #include <ctype.h>
 
@@ -43,6 +44,7 @@ static uint32_t shape_detail(Trace *trace, const char *annotations)
 
 void nvtx_settle(Trace *trace, const char *text, bool in_default_domain, HostEvent *event)
 {
+    text = *text ? text : UNNAMED;
     const char *annotations = find_annotations(text);
     event->name =
         names_intern(&trace->names, text, annotations ? (size_t)(annotations - text) : strlen(text));

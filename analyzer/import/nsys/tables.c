@@ -73,7 +73,7 @@ static NameId name_of(const Export *export, Process *process, int64_t id, Spelli
     if (*name == NONE) {
         const char *text = string_of(export, id);
         *name = *text ? spell(&process->trace->names, text, strlen(text))
-                      : names_add(&process->trace->names, "(unnamed)");
+                      : names_add(&process->trace->names, UNNAMED);
     }
     return *name;
 }

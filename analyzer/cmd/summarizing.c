@@ -1,0 +1,196 @@
+#include "cmd/summarizing.h"
+
+#include "base/hash.h"
+#include "cmd/command.h"
+#include "cmd/output.h"
+#include "compare/measures.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool task_of_launcher(Task *task)
+{
+    /* A batch script has SLURM_PROCID and SLURM_NTASKS too, yet is one process; only srun makes a step. */
+    static const char *const variables[][2] = {
+        {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+        {"PMI_RANK", "PMI_SIZE"},
+        {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
+    };
+    /* The shell of `srun --pty` is a step, and its user runs commands by hand. */
+    size_t launchers = COUNT_OF(variables) - (getenv("SLURM_PTY_PORT") != NULL);
+    for (size_t i = 0; i < launchers; i++) {
+        const char *number = getenv(variables[i][0]);
+        const char *count = getenv(variables[i][1]);
+        *task = (Task){number ? strtoll(number, NULL, 10) : -1, count ? strtoll(count, NULL, 10) : 0};
+        if (task->number >= 0 && task->number < task->count)
+            return true;
+    }
+    *task = (Task){0, 1};
+    return false;
+}
+
+static bool write_file(const char *path, bool force, const Summary *summary, Error *error)
+{
+    Output output;
+    if (!output_open(&output, path, force, error))
+        return false;
+    summary_write(output.stream, summary);
+    return output_finish(&output, error);
+}
+
+bool summarize_whole(const Summarizing *job, char *const paths[], size_t path_count, Error *error)
+{
+    Run run = {0};
+    bool ok = output_check(job->output, job->force, error) &&
+              run_read(paths, path_count, &job->reading, &job->request, &run, error);
+    const char *step_at = job->reading.model.step_at;
+    if (ok && step_at && run_totals(run.summary.tables[VIEW_run]).steps == 0)
+        ok = error_set(error, "%s: no kernel, call or range matches --step-at '%s'", paths[0], step_at);
+    ok = ok && write_file(job->output, job->force, &run.summary, error);
+    summary_free(&run.summary);
+    return ok;
+}
+
+static uint64_t mixed(uint64_t id, const void *bytes, size_t length)
+{
+    return hash_bytes((uint64_t[]){id, hash_bytes(bytes, length)}, 2 * sizeof id) >> 1;
+}
+
+/* Tells runs apart by their files' names, which are the same wherever a machine mounts them, and by the
+ * flags. */
+static uint64_t run_id_of(const Summarizing *job, const SourceList *sources)
+{
+    char *options = run_options_text(&job->reading.model);
+    uint64_t id =
+        mixed(job->request.long_warmup_steps, options ? options : "", options ? strlen(options) : 0);
+    free(options);
+    ARRAY_FOR_EACH (source, sources)
+        ARRAY_FOR_EACH (path, &source->paths)
+            id = mixed(id, basename(*path), strlen(basename(*path)));
+    return id;
+}
+
+static uint64_t source_id_of(const Source *source)
+{
+    uint64_t id = 0;
+    ARRAY_FOR_EACH (path, &source->paths) {
+        struct stat status = {0};
+        stat(*path, &status);
+        id = mixed(id, (int64_t[]){status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec},
+                   3 * sizeof(int64_t));
+    }
+    return id;
+}
+
+static char *part_path(const Summarizing *job, int64_t number)
+{
+    bool has_slash = job->output[strlen(job->output) - 1] == '/';
+    return memory_format("%s%spart-%05" PRId64 ".summary", job->output, has_slash ? "" : "/", number);
+}
+
+static bool is_written(const Summarizing *job, const char *path, const Part *part)
+{
+    Error ignored;
+    Summary summary = {0};
+    Input *input = input_open(path, &job->reading.import, &ignored);
+    bool same = input && summary_read(input, &(SummaryWants){0}, &summary, &ignored) == IMPORTED &&
+                memcmp(&summary.part, part, sizeof *part) == 0;
+    summary_free(&summary);
+    input_close(input);
+    return same;
+}
+
+/* A file that is no trace gets an empty part, so that it is not missed. */
+static bool write_part(const Summarizing *job, const Source *source, const Part *part, const char *path,
+                       Error *error)
+{
+    if (!job->force && access(path, F_OK) == 0)
+        return error_set(error, "%s is damaged, or of other files or flags; pass --force to replace it",
+                         path);
+    Run run;
+    bool ok = run_read_sources(source, 1, &job->reading, &job->request, &run, error);
+    Summary *summary = &run.summary;
+    if (ok && !summary->measures) {
+        summary->tables[VIEW_run] = view_new_table(VIEW_run, 0);
+        summary->tables[VIEW_health] = view_new_table(VIEW_health, 0);
+        summary->measures = measures_new_table();
+        summary->long_warmup_steps = job->request.long_warmup_steps;
+        summary->options = run_options_text(&job->reading.model);
+    }
+    summary->part = *part;
+    ok = ok && write_file(path, job->force, summary, error);
+    summary_free(summary);
+    return ok;
+}
+
+static void remove_parts_from(const Summarizing *job, int64_t number)
+{
+    for (bool removed = true; removed; number++) {
+        char *path = part_path(job, number);
+        removed = unlink(path) == 0;
+        free(path);
+    }
+}
+
+static bool write_share(const Summarizing *job, Task task, const SourceList *sources, Error *error)
+{
+    Part part = {.count = sources->count, .run_id = run_id_of(job, sources)};
+    int64_t written = 0;
+    int64_t kept = 0;
+    int64_t failed = 0;
+    for (part.number = task.number; part.number < part.count; part.number += task.count) {
+        const Source *source = &sources->items[part.number];
+        part.source_id = source_id_of(source);
+        char *path = part_path(job, part.number);
+        if (is_written(job, path, &part)) {
+            kept++;
+        } else if (write_part(job, source, &part, path, error)) {
+            written++;
+        } else {
+            command_say("%s", error->text);
+            failed++;
+        }
+        free(path);
+    }
+    if (job->force && task.number == 0)
+        remove_parts_from(job, part.count);
+    command_say("task %" PRId64 " of %" PRId64 ": %" PRId64 " parts written, %" PRId64 " already there",
+                task.number, task.count, written, kept);
+    return failed == 0 || error_set(error, "%s lacks %" PRId64 " of this task's parts", job->output, failed);
+}
+
+/* The parts would be found as sources, by some tasks and not by others. */
+static bool lies_in(const char *output, const char *path)
+{
+    char *inner = realpath(output, NULL);
+    char *outer = realpath(path, NULL);
+    bool inside =
+        inner && outer && strncmp(inner, outer, strlen(outer)) == 0 && strchr("/", inner[strlen(outer)]);
+    free(inner);
+    free(outer);
+    return inside;
+}
+
+bool summarize_share(const Summarizing *job, Task task, char *const paths[], size_t path_count, Error *error)
+{
+    SourceList sources = {0};
+    bool ok = import_find_sources(paths, path_count, &sources, error);
+    bool made = ok && mkdir(job->output, 0777) == 0;
+    struct stat status;
+    if (ok && !made && errno != EEXIST)
+        ok = error_set(error, "%s: %s", job->output, strerror(errno));
+    if (ok && (stat(job->output, &status) != 0 || !S_ISDIR(status.st_mode)))
+        ok = error_set(error, "%s is a file, and tasks need a folder for their parts", job->output);
+    for (size_t i = 0; ok && i < path_count; i++)
+        if (lies_in(job->output, paths[i]))
+            ok = error_set(error, "%s lies in %s; the parts need a folder outside the run", job->output,
+                           paths[i]);
+    if (!ok && made)
+        rmdir(job->output);
+    ok = ok && write_share(job, task, &sources, error);
+    import_free_sources(&sources);
+    return ok;
+}

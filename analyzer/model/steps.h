@@ -1,0 +1,28 @@
+/* Which step is under way, for the stages that walk events in order. */
+#pragma once
+
+#include "model/model.h"
+
+/* For times that do not decrease. Steps on several threads may overlap. */
+typedef struct {
+    const Model *model;
+    size_t started;
+    uint32_t lasting; /* of those started, the one that ends last */
+} StepCursor;
+
+static inline uint32_t step_under_way(StepCursor *cursor, int64_t time_ns)
+{
+    const Step *steps = cursor->model->steps.items;
+    for (; cursor->started < cursor->model->steps.count && steps[cursor->started].start_ns <= time_ns;
+         cursor->started++)
+        if (steps[cursor->started].end_ns >= steps[cursor->lasting].end_ns)
+            cursor->lasting = cursor->started;
+    if (cursor->started == 0)
+        return NONE;
+    if (time_ns < steps[cursor->started - 1].end_ns)
+        return cursor->started - 1;
+    return time_ns < steps[cursor->lasting].end_ns ? cursor->lasting : NONE;
+}
+
+/* Adds the step whose range is this host event, and returns its index. */
+uint32_t model_add_step(Model *model, uint32_t host_event);

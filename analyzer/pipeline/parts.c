@@ -1,0 +1,58 @@
+#include "pipeline/parts.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    MOST_NAMED = 10
+};
+
+bool parts_note(PartsSeen *parts, const Part *part, Error *error)
+{
+    if (part->count == 0)
+        return true;
+    if (parts->seen.count == 0) {
+        parts->run_id = part->run_id;
+        while (parts->seen.count < (size_t)part->count)
+            *array_push(&parts->seen) = false;
+    }
+    if (part->run_id != parts->run_id || (size_t)part->count != parts->seen.count)
+        return error_set(error, "it is a part of another run's summary than the parts before it");
+    if (parts->seen.items[part->number])
+        return error_set(error, "part %" PRId64 " of the summary is given twice", part->number);
+    parts->seen.items[part->number] = true;
+    return true;
+}
+
+/* The view's own key is its last; one that --by added stays unknown. */
+static Cell *row_named(Table *table, const char *name)
+{
+    Cell keys[MOST_COLUMNS];
+    for (int key = 0; key < table->key_count; key++)
+        keys[key] = cell_unknown(table->columns[key].kind);
+    keys[table->key_count - 1].text = name;
+    return table_row(table, table_find_or_add(table, keys));
+}
+
+void parts_report_missing(const PartsSeen *parts, Summary *summary)
+{
+    char numbers[MOST_NAMED * 16] = "";
+    int64_t missing = 0;
+    for (size_t number = 0; number < parts->seen.count; number++)
+        if (!parts->seen.items[number] && missing++ < MOST_NAMED)
+            snprintf(numbers + strlen(numbers), sizeof numbers - strlen(numbers), "%s%zu",
+                     missing > 1 ? ", " : "", number);
+    Table *health = summary->tables[VIEW_health];
+    if (missing > 0 && health) {
+        Cell *row = row_named(health, "missing_parts");
+        cell_add(&row[table_column(health, "count")], missing);
+        row[table_column(health, "meaning")].text = table_text(health, MISSING_PARTS_MEANING);
+    }
+    if (missing > 0 && summary->tables[VIEW_notes]) {
+        char *note = memory_format("Of the summary's %zu parts, these are missing: %s%s. Run 'kernspan "
+                                   "summarize' again; it does only those.",
+                                   parts->seen.count, numbers, missing > MOST_NAMED ? " and more" : "");
+        row_named(summary->tables[VIEW_notes], note);
+        free(note);
+    }
+}

@@ -1,0 +1,151 @@
+#include "recording/trial.h"
+
+#include "base/memory.h"
+#include "base/value.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <limits.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    SHOWN_LOG_BYTES = 4096,
+    OPEN_FOLDERS = 8
+};
+
+static volatile sig_atomic_t caught_signal, running_child;
+
+static void pass_on(int number, siginfo_t *information, void *context)
+{
+    (void)context;
+    caught_signal = number;
+    /* The terminal has signalled the command itself. */
+    if (running_child && information->si_code != SI_KERNEL)
+        kill(running_child, number);
+}
+
+static void catch_signals(void)
+{
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        struct sigaction before;
+        if (sigaction(numbers[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+            sigaction(numbers[i],
+                      &(struct sigaction){.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | SA_RESTART},
+                      NULL);
+    }
+}
+
+bool trials_begin(Trials *trials, const char *folder_to_keep, bool light, Error *error)
+{
+    const char *scratch = getenv("TMPDIR");
+    *trials = (Trials){.kept = folder_to_keep != NULL, .light = light};
+    trials->folder = folder_to_keep
+                         ? memory_format("%s", folder_to_keep)
+                         : memory_format("%s/kernspan-XXXXXX", scratch && *scratch ? scratch : P_tmpdir);
+    if (trials->kept ? mkdir(trials->folder, 0777) != 0 && errno != EEXIST : !mkdtemp(trials->folder)) {
+        error_set(error, "%s: %s", trials->folder, strerror(errno));
+        free(trials->folder);
+        return false;
+    }
+    catch_signals();
+    return true;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status;
+    (void)kind;
+    if (place->level > 0)
+        remove(path);
+    return 0;
+}
+
+static void empty_scratch(const Trials *trials)
+{
+    if (!trials->kept)
+        nftw(trials->folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+/* Returns the wait status, or -1. */
+static int run_logged(char *const arguments[], FILE *log)
+{
+    char self[PATH_MAX] = "";
+    if (readlink("/proc/self/exe", self, sizeof self - 1) < 0)
+        return -1;
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_adddup2(&actions, fileno(log), STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, fileno(log), STDERR_FILENO);
+    pid_t child;
+    errno = posix_spawn(&child, self, &actions, NULL, arguments, environ);
+    int status = -1;
+    if (errno == 0) {
+        running_child = child;
+        waitpid(child, &status, 0);
+        running_child = 0;
+    }
+    posix_spawn_file_actions_destroy(&actions);
+    return status;
+}
+
+static void show_end_of(FILE *log)
+{
+    char text[SHOWN_LOG_BYTES];
+    off_t start = value_max(lseek(fileno(log), 0, SEEK_END) - SHOWN_LOG_BYTES, 0);
+    fwrite(text, 1, value_max(pread(fileno(log), text, sizeof text, start), 0), stderr);
+}
+
+static bool record(const Trials *trials, const char *command, char *path, FILE *log, Error *error)
+{
+    char *arguments[] = {"kernspan", "record",        "-o", path, trials->light ? "--light" : "--", "/bin/sh",
+                         "-c",       (char *)command, NULL};
+    int status = caught_signal ? 0 : run_logged(arguments, log);
+    if (caught_signal)
+        return error_set(error, "it was interrupted");
+    if (status == -1)
+        return error_set(error, "it cannot be started: %s", strerror(errno));
+    if (status == 0 && access(path, F_OK) == 0)
+        return true;
+    show_end_of(log);
+    if (WIFSIGNALED(status))
+        return error_set(error, "it was ended by a signal: %s", strsignal(WTERMSIG(status)));
+    return status ? error_set(error, "it ended with status %d", WEXITSTATUS(status))
+                  : error_set(error, "its run is empty");
+}
+
+char *trials_record(Trials *trials, const char *command, const char *name, Error *error)
+{
+    empty_scratch(trials);
+    char *path = memory_format("%s/%s", trials->folder, name);
+    FILE *log = tmpfile();
+    bool ok = log ? record(trials, command, path, log, error)
+                  : error_set(error, "no file for its output: %s", strerror(errno));
+    if (log)
+        fclose(log);
+    if (ok)
+        return path;
+    free(path);
+    return NULL;
+}
+
+void trials_end(Trials *trials)
+{
+    empty_scratch(trials);
+    if (!trials->kept)
+        rmdir(trials->folder);
+    free(trials->folder);
+    if (caught_signal) {
+        signal(caught_signal, SIG_DFL);
+        raise(caught_signal);
+    }
+}

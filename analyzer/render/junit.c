@@ -1,0 +1,87 @@
+/* JUnit XML, as GitLab, Jenkins and GitHub's reporters read it. */
+#include "base/text.h"
+#include "render/amounts.h"
+
+#include <stdlib.h>
+
+static void write_escaped(FILE *out, const char *text)
+{
+    char *visible = text_visible(text ? text : "");
+    for (const char *next = visible; *next;) {
+        const char *start = next;
+        uint32_t character = text_next(&next);
+        if (character == 0xfffe || character == 0xffff) /* XML cannot hold these in any form */
+            fprintf(out, "\\u%04x", character);
+        else if (character < 0x80 && strchr("<>&\"", (int)character))
+            fprintf(out, "&#%u;", character);
+        else
+            fwrite(start, 1, next - start, out);
+    }
+    free(visible);
+}
+
+static Cell field(const Table *table, size_t row, const char *column)
+{
+    return table_row(table, row)[table_column(table, column)];
+}
+
+static void write_failure(FILE *out, const Table *table, size_t row, TimeUnit unit)
+{
+    const char *metric = field(table, row, "metric").text;
+    char before[AMOUNT_BYTES];
+    char after[AMOUNT_BYTES];
+    fprintf(out, ">\n      <failure type=\"%s\" message=\"%s -&gt; %s\">", field(table, row, "verdict").text,
+            amount_of_metric(before, metric, field(table, row, "baseline").real, unit),
+            amount_of_metric(after, metric, field(table, row, "candidate").real, unit));
+    write_escaped(out, field(table, row, "name").text);
+    fprintf(out, ": %s -&gt; %s\n", before, after);
+    write_escaped(out, field(table, row, "note").text);
+    fputs("</failure>\n    </testcase>\n", out);
+}
+
+static void write_cases(FILE *out, const Table *table, TimeUnit unit)
+{
+    for (size_t row = 0; row < table->row_count; row++) {
+        if (!field(table, row, "checked").integer)
+            continue;
+        fputs("    <testcase classname=\"kernspan.", out);
+        write_escaped(out, field(table, row, "table").text);
+        fputs("\" name=\"", out);
+        write_escaped(out, field(table, row, "name").text);
+        fputs(": ", out);
+        write_escaped(out, field(table, row, "metric").text);
+        fputc('"', out);
+        if (field(table, row, "fails").integer)
+            write_failure(out, table, row, unit);
+        else
+            fputs("/>\n", out);
+    }
+}
+
+void render_junit(FILE *out, Table *const tables[], size_t count, const RenderOptions *options)
+{
+    fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n", out);
+    for (size_t i = 0; i < count; i++) {
+        const Table *table = tables[i];
+        if (table_column(table, "checked") < 0)
+            continue;
+        size_t cases = 0;
+        size_t failures = 0;
+        for (size_t row = 0; row < table->row_count; row++) {
+            cases += field(table, row, "checked").integer;
+            failures += field(table, row, "fails").integer;
+        }
+        fprintf(out, "  <testsuite name=\"kernspan\" tests=\"%zu\" failures=\"%zu\" errors=\"0\">\n", cases,
+                failures);
+        write_cases(out, table, options->unit);
+        fputs("    <system-out>", out);
+        for (size_t j = 0; j < count; j++) {
+            for (size_t row = 0; tables[j]->layout == LAYOUT_WARNINGS && row < tables[j]->row_count; row++) {
+                write_escaped(out, table_row(tables[j], row)[0].text);
+                fputc('\n', out);
+            }
+        }
+        fputs("</system-out>\n  </testsuite>\n", out);
+    }
+    fputs("</testsuites>\n", out);
+}

@@ -1,0 +1,238 @@
+/* Tables and columns are found by name, so a summary from before one was added still opens. */
+#include "compare/measures.h"
+#include "summary/summary.h"
+#include "summary/words.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    PIECE_BYTES = 256 << 10,
+    MOST_BYTES = 1 << 30,
+    MOST_PARTS = 1 << 24
+};
+
+typedef struct {
+    Words words;
+    const SummaryWants *wants;
+    Summary *summary;
+    int tables_to_read;
+} Reader;
+
+typedef ARRAY(char) Text;
+
+static size_t before_magic(const char *head, size_t length)
+{
+    size_t at = 0;
+    while (at < length && head[at] && strchr(" \t\r\n\xef\xbb\xbf", head[at]))
+        at++;
+    return at;
+}
+
+static bool read_text(Input *input, Text *text, Error *error)
+{
+    array_reserve(text, (size_t)value_min(input_plain_size(input), MOST_BYTES) + PIECE_BYTES + 1);
+    for (int64_t length = PIECE_BYTES; length == PIECE_BYTES; text->count += length) {
+        if (value_max(text->count, input_plain_size(input)) > MOST_BYTES)
+            return error_set(error, "a summary may have at most 1 GiB");
+        array_reserve(text, text->count + PIECE_BYTES + 1);
+        length = input_read(input, text->items + text->count, PIECE_BYTES, error);
+        if (length < 0)
+            return false;
+    }
+    while (text->count > 0 &&
+           (isspace((unsigned char)text->items[text->count - 1]) || text->items[text->count - 1] == '\x1a'))
+        text->count--;
+    text->items[text->count] = '\0';
+    if (strlen(text->items) < text->count)
+        return error_set(error, "byte %zu: the summary is damaged: it holds a NUL", strlen(text->items));
+    const char *end = text->items + text->count - strlen("end");
+    return (strcmp(end, "end") == 0 && isspace((unsigned char)end[-1])) ||
+           error_set(error, "the summary is cut short: its last line is not 'end'");
+}
+
+static bool read_row(Words *words, Table *table, const int targets[], int count, const Cell blank[])
+{
+    Cell row[MOST_COLUMNS];
+    if (table)
+        memcpy(row, blank, table->column_count * sizeof *row);
+    bool ok = true;
+    for (int i = 0; ok && i < count; i++)
+        ok = table && targets[i] >= 0
+                 ? words_read_cell(words, table->columns[targets[i]].kind, &row[targets[i]])
+                 : words_skip_cell(words);
+    ok = ok && words_expect_end(words);
+    if (ok && table)
+        table_merge_row(table, row);
+    for (int column = 0; table && column < table->column_count; column++)
+        if (table->columns[column].kind == CELL_SAMPLES)
+            free(row[column].samples);
+    return ok;
+}
+
+/* What a row holds in the columns that the file lacks. A summary of one rank can be split by it. */
+static bool fill_blank(const Reader *reader, const Table *table, const bool given[], Cell blank[])
+{
+    const Table *run = reader->summary->tables[VIEW_run];
+    for (int column = 0; column < table->column_count; column++) {
+        blank[column] = cell_unknown(table->columns[column].kind);
+        if (given[column] || strcmp(table->columns[column].name, "rank") != 0)
+            continue;
+        if (!run || run->row_count != 1)
+            return error_set(reader->words.error,
+                             "--by rank needs the trace: this summary has merged its ranks");
+        blank[column] = table_row(run, 0)[table_column(run, "rank")];
+    }
+    return true;
+}
+
+/* With no table, the rows are passed over. */
+static bool read_rows(Reader *reader, Table *table, int64_t row_count)
+{
+    Words *words = &reader->words;
+    const char *word = words_next_line(words) ? words_next(words) : "";
+    if (strcmp(word, "columns") != 0)
+        return error_set(words->error, "expected 'columns'");
+    int targets[2 * MOST_COLUMNS];
+    bool given[MOST_COLUMNS] = {false};
+    int count = 0;
+    for (; (word = words_next(words)); count++) {
+        int column = table ? table_column(table, word) : -1;
+        if (count == COUNT_OF(targets) || (column >= 0 && given[column]))
+            return error_set(words->error, "one column too many: '%.40s'", word);
+        targets[count] = column;
+        if (column >= 0)
+            given[column] = true;
+    }
+    Cell blank[MOST_COLUMNS];
+    if (table && row_count > 0 && !fill_blank(reader, table, given, blank))
+        return false;
+    for (int64_t row = 0; row < row_count; row++) {
+        if (!words_next_line(words))
+            return error_set(words->error, "the table lacks %" PRId64 " of its rows", row_count - row);
+        if (!read_row(words, table, targets, count, blank))
+            return false;
+    }
+    return true;
+}
+
+static bool read_table(Reader *reader)
+{
+    Words *words = &reader->words;
+    const char *name = words_next(words);
+    int64_t row_count;
+    if (!words_read_count(words, &row_count) || !words_expect_end(words))
+        return false;
+    Table **table =
+        strcmp(name, "measures") == 0 && reader->wants->measures ? &reader->summary->measures : NULL;
+    int view = 0;
+    while (view < VIEW_COUNT && strcmp(name, view_name(view)) != 0)
+        view++;
+    if (view < VIEW_COUNT && (reader->wants->views[view] || view == VIEW_run))
+        table = &reader->summary->tables[view];
+    if (!table)
+        return read_rows(reader, NULL, row_count);
+    if (*table)
+        return error_set(words->error, "table %s is there twice", name);
+    *table = view < VIEW_COUNT ? view_new_table(view, reader->wants->splits) : measures_new_table();
+    reader->tables_to_read--;
+    return read_rows(reader, *table, row_count);
+}
+
+static bool read_part(Words *words, Part *part)
+{
+    int64_t run_id;
+    int64_t source_id;
+    if (!words_read_count(words, &part->number) || !words_read_count(words, &part->count) ||
+        !words_read_count(words, &run_id) || !words_read_count(words, &source_id))
+        return false;
+    part->run_id = run_id;
+    part->source_id = source_id;
+    return (part->number < part->count && part->count <= MOST_PARTS) ||
+           error_set(words->error, "there is no such part");
+}
+
+static bool read_statement(Reader *reader, const char *keyword)
+{
+    Words *words = &reader->words;
+    Summary *summary = reader->summary;
+    if (strcmp(keyword, "table") == 0)
+        return read_table(reader);
+    if (strcmp(keyword, "traces") == 0)
+        return words_read_count(words, &summary->traces) && words_read_count(words, &summary->placed_traces);
+    if (strcmp(keyword, "long_warmup") == 0)
+        return words_read_count(words, &summary->long_warmup_steps);
+    if (strcmp(keyword, "part") == 0)
+        return read_part(words, &summary->part);
+    Cell options;
+    if (strcmp(keyword, "options") != 0 || summary->options)
+        return error_set(words->error, "expected 'table' or 'end', not '%.40s'", keyword);
+    if (!words_read_cell(words, CELL_TEXT, &options))
+        return false;
+    summary->options = options.text ? memory_format("%s", options.text) : NULL;
+    return true;
+}
+
+static bool read_lines(Reader *reader)
+{
+    Words *words = &reader->words;
+    int64_t version;
+    words_next_line(words);
+    words->next_word += strlen(SUMMARY_MAGIC);
+    words->next_word += strspn(words->next_word, " \t");
+    if (!words_read_count(words, &version))
+        return false;
+    if (version > SUMMARY_VERSION)
+        return error_set(words->error, "it is of version %" PRId64 ", which needs a newer kernspan", version);
+    while (reader->tables_to_read > 0 && words_next_line(words)) {
+        const char *keyword = words_next(words);
+        if (strcmp(keyword, "end") == 0)
+            break;
+        if (!read_statement(reader, keyword) || !words_expect_end(words))
+            return false;
+    }
+    const Summary *summary = reader->summary;
+    if (!summary->tables[VIEW_run] || (reader->wants->measures && !summary->measures) ||
+        (reader->wants->views[VIEW_health] && !summary->tables[VIEW_health]))
+        return error_set(words->error, "the summary lacks one of the tables run, health and measures");
+    return true;
+}
+
+/* A gate stops reading early, and must not take the first of two versions for the whole. */
+static bool check_one_version(const char *text, Error *error)
+{
+    if (strstr(text, "\n<<<<<<< "))
+        return error_set(error,
+                         "the summary holds a merge conflict; take one side whole, or summarize again");
+    return !strstr(text + 1, "\n" SUMMARY_MAGIC) ||
+           error_set(error, "several summaries are joined in it; keep each in a file of its own");
+}
+
+ImportResult summary_read(Input *input, const SummaryWants *wants, Summary *summary, Error *error)
+{
+    *summary = (Summary){0};
+    const uint8_t *head;
+    size_t length = input_peek(input, &head);
+    size_t start = before_magic((const char *)head, length);
+    if (length - start < strlen(SUMMARY_MAGIC) ||
+        memcmp(head + start, SUMMARY_MAGIC, strlen(SUMMARY_MAGIC)) != 0)
+        return NOT_A_TRACE;
+
+    Text text = {0};
+    Reader reader = {
+        .words.error = error, .wants = wants, .summary = summary, .tables_to_read = wants->measures};
+    for (int view = 0; view < VIEW_COUNT; view++)
+        reader.tables_to_read += wants->views[view] || view == VIEW_run;
+    bool ok = read_text(input, &text, error) && check_one_version(text.items + start, error);
+    if (ok) {
+        reader.words.next_line = text.items + start;
+        ok = read_lines(&reader) || error_prefix(error, "line %" PRId64, reader.words.line);
+    }
+    for (int view = 0; ok && view < VIEW_COUNT; view++)
+        if (wants->views[view] && !summary->tables[view])
+            summary->tables[view] = view_new_table(view, wants->splits);
+    array_free(&reader.words.shared_texts);
+    array_free(&text);
+    return ok ? IMPORTED : IMPORT_FAILED;
+}

@@ -1,0 +1,152 @@
+#include "summary/summary.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    SHORTEST_SHARED_TEXT = 24,
+    MOST_DISTINCT_SAMPLES = 1024
+};
+
+typedef struct {
+    FILE *out;
+    Names shared; /* the long texts written so far */
+} Writer;
+
+static void write_quoted(FILE *out, const char *text)
+{
+    putc_unlocked('"', out);
+    for (const unsigned char *byte = (const unsigned char *)text; *byte; byte++) {
+        /* Plain ASCII survives whatever an editor or a checkout does to the encoding. */
+        if (*byte < ' ' || *byte > '~' || *byte == '"' || *byte == '%')
+            fprintf(out, "%%%02X", *byte);
+        else
+            putc_unlocked(*byte, out);
+    }
+    putc_unlocked('"', out);
+}
+
+static void write_text(Writer *writer, const char *text)
+{
+    size_t known = names_limit(&writer->shared);
+    NameId id = strlen(text) < SHORTEST_SHARED_TEXT ? NO_NAME : names_add(&writer->shared, text);
+    if (id != NO_NAME && id < known) {
+        fprintf(writer->out, "@%" PRIu32, id);
+        return;
+    }
+    if (id != NO_NAME)
+        fputc('@', writer->out);
+    write_quoted(writer->out, text);
+}
+
+static void write_real(FILE *out, double value)
+{
+    char text[32];
+    snprintf(text, sizeof text, "%.15g", value);
+    if (strtod(text, NULL) != value)
+        snprintf(text, sizeof text, "%.17g", value);
+    fputs(text, out);
+}
+
+/* Rounds sorted values to this many significant bits, joining those that become equal. */
+static size_t coarsen(SampleCount list[], size_t count, int bits)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        int64_t value = list[i].value;
+        int dropped = value > 0 && value < INT64_MAX / 2 ? 64 - __builtin_clzll(value) - bits : 0;
+        if (dropped > 0)
+            value = ((value >> (dropped - 1)) + 1) >> 1 << dropped;
+        if (kept > 0 && list[kept - 1].value == value)
+            list[kept - 1].count = value_add(list[kept - 1].count, list[i].count);
+        else
+            list[kept++] = (SampleCount){value, list[i].count};
+    }
+    return kept;
+}
+
+static void write_samples(FILE *out, const Samples *samples)
+{
+    size_t count;
+    SampleCount *list = samples_list(samples, &count);
+    for (int bits = 40; count > MOST_DISTINCT_SAMPLES && bits > 0; bits--) {
+        free(list);
+        list = samples_list(samples, &count);
+        count = coarsen(list, count, bits);
+    }
+    for (size_t i = 0; i < count; i++) {
+        fprintf(out, "%s%" PRId64, i ? "+" : "", list[i].value - (i ? list[i - 1].value : 0));
+        if (list[i].count != 1)
+            fprintf(out, "*%" PRId64, list[i].count);
+    }
+    free(list);
+}
+
+static void write_cell(Writer *writer, CellKind kind, Cell cell)
+{
+    if (!cell_is_known(kind, cell) || (cell_kind_is_real(kind) && isinf(cell.real)))
+        fputc('-', writer->out);
+    else if (cell_kind_is_text(kind))
+        write_text(writer, cell.text);
+    else if (cell_kind_is_real(kind))
+        write_real(writer->out, cell.real);
+    else if (kind == CELL_SAMPLES)
+        write_samples(writer->out, cell.samples);
+    else
+        fprintf(writer->out, "%" PRId64, cell.integer);
+}
+
+static void write_table(Writer *writer, const Table *table)
+{
+    fprintf(writer->out, "\ntable %s %zu\ncolumns", table->name, table->row_count);
+    for (int column = 0; column < table->column_count; column++)
+        if (table->columns[column].merge != MERGE_DERIVED)
+            fprintf(writer->out, " %s", table->columns[column].name);
+    for (size_t row = 0; row < table->row_count; row++) {
+        char separator = '\n';
+        for (int column = 0; column < table->column_count; column++) {
+            if (table->columns[column].merge == MERGE_DERIVED)
+                continue;
+            fputc(separator, writer->out);
+            write_cell(writer, table->columns[column].kind, table_row(table, row)[column]);
+            separator = ' ';
+        }
+    }
+    fputc('\n', writer->out);
+}
+
+void summary_write(FILE *out, const Summary *summary)
+{
+    Writer writer = {.out = out};
+    fprintf(out, SUMMARY_MAGIC " %d\ntraces %" PRId64 " %" PRId64 "\nlong_warmup %" PRId64 "\n",
+            SUMMARY_VERSION, summary->traces, summary->placed_traces, summary->long_warmup_steps);
+    if (summary->options) {
+        fputs("options ", out);
+        write_quoted(out, summary->options);
+        fputc('\n', out);
+    }
+    const Part *part = &summary->part;
+    if (part->count > 0)
+        fprintf(out, "part %" PRId64 " %" PRId64 " %" PRIu64 " %" PRIu64 "\n", part->number, part->count,
+                part->run_id, part->source_id);
+
+    /* A gate reads no further than the measures. */
+    write_table(&writer, summary->tables[VIEW_run]);
+    write_table(&writer, summary->tables[VIEW_health]);
+    write_table(&writer, summary->measures);
+    for (int view = 0; view < VIEW_COUNT; view++)
+        if (view != VIEW_run && view != VIEW_health && summary->tables[view])
+            write_table(&writer, summary->tables[view]);
+    fputs("\nend\n", out);
+    names_free(&writer.shared);
+}
+
+void summary_free(Summary *summary)
+{
+    for (int view = 0; view < VIEW_COUNT; view++)
+        table_free(summary->tables[view]);
+    table_free(summary->measures);
+    free(summary->options);
+    *summary = (Summary){0};
+}

@@ -1,0 +1,16 @@
+# How fast other profilers' JSON is reported, and in how much memory, beside simdjson, gzip and HTA.
+# IMPORT_TRACE is a gzipped trace of PyTorch with steps. HTA is left out unless HTA_PYTHON has it:
+#   python3 -m venv build/hta && build/hta/bin/pip install HolisticTraceAnalysis==0.5.0
+
+IMPORT_TRACE ?= ../shared/traces/pytorch/memory-v100.json.gz
+HTA_PYTHON ?= build/hta/bin/python
+
+$(BUILD)/tests/bench/import_simdjson: tests/bench/import_simdjson.cpp
+	@mkdir -p $(@D)
+	$(CXX) -std=c++17 -O2 -Wall -Werror $< -lsimdjson -o $@
+
+.PHONY: bench-import
+bench-import: analyzer $(BUILD)/tests/bench/import_simdjson
+	python3 tests/bench/import_speed.py $(BUILD) $(IMPORT_TRACE) $(HTA_PYTHON)
+
+bench: bench-import

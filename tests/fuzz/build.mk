@@ -1,0 +1,34 @@
+# libFuzzer targets, one for each fuzz_NAME.c, built with clang under ASan and UBSan.
+#   make fuzz                         a short run of each, the same every time; part of `make test`
+#   make fuzz FUZZ_SECONDS=1200       a long one, which keeps its corpus for the next
+#   make fuzz-json FUZZ_SECONDS=60    one target
+# An input that fails is left in build/fuzz/findings; give it to build/fuzz/tests/fuzz_NAME to see it again.
+
+FUZZ_BUILD := $(BUILD)/fuzz
+FUZZ_NAMES := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
+FUZZ_RUNS ?= 4000
+FUZZ_LENGTH := $(if $(FUZZ_SECONDS),-max_total_time=$(FUZZ_SECONDS),-seed=1 -runs=$(FUZZ_RUNS))
+fuzz_corpus = $(FUZZ_BUILD)/$(if $(FUZZ_SECONDS),corpus,short)/$(1)
+
+$(BUILD)/obj/tests/fuzz/%.o $(BUILD)/tidy/tests/fuzz/%: PART_FLAGS = -Ianalyzer
+
+$(FUZZ_NAMES:%=$(BUILD)/tests/fuzz_%): $(BUILD)/tests/%: $(BUILD)/obj/tests/fuzz/%.o $(ANALYZER_ARCHIVE)
+	@mkdir -p $(@D)
+	$(LINK) -fsanitize=fuzzer $^ $(ANALYZER_LIBS) -o $@
+
+.PHONY: fuzzers $(FUZZ_NAMES:%=fuzz-%)
+fuzzers:
+	$(MAKE) BUILD=$(FUZZ_BUILD) CC=clang SANITIZE=address,undefined,fuzzer-no-link CFLAGS='-O1 -g' \
+	    $(FUZZ_NAMES:%=$(FUZZ_BUILD)/tests/fuzz_%)
+
+$(FUZZ_NAMES:%=fuzz-%): fuzz-%: fuzzers
+	@rm -rf $(FUZZ_BUILD)/short/$*
+	@mkdir -p $(call fuzz_corpus,$*) $(FUZZ_BUILD)/findings
+	@KERNSPAN_THREADS=1 $(FUZZ_BUILD)/tests/fuzz_$* $(FUZZ_LENGTH) -max_len=32768 -timeout=60 -verbosity=0 \
+	    -print_final_stats=1 -artifact_prefix=$(FUZZ_BUILD)/findings/$*- $(addprefix -dict=,$(wildcard tests/fuzz/$*.dict)) \
+	    $(call fuzz_corpus,$*) $(shell sed -n 's/^ \* Seeds: //p' tests/fuzz/fuzz_$*.c) \
+	    </dev/null >$(FUZZ_BUILD)/$*.log 2>&1 || { tail -n 80 $(FUZZ_BUILD)/$*.log; exit 1; }
+	@echo "fuzz $*: no finding in $$(sed -n 's/^stat::number_of_executed_units: *//p' $(FUZZ_BUILD)/$*.log) inputs"
+
+fuzz: $(FUZZ_NAMES:%=fuzz-%)
+test: fuzz

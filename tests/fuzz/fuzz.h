@@ -1,0 +1,38 @@
+/* What fuzz targets share. A target is one file, fuzz_NAME.c, whose comment has a line "Seeds: FOLDER...". */
+#pragma once
+
+#include "import/import.h"
+#include "pipeline/tables.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* Low enough that no input is slow or large without being a fault. */
+static inline ImportOptions fuzz_import_options(void)
+{
+    ImportOptions options = import_default_options();
+    options.limits.nesting = 100;
+    options.limits.events = 20000;
+    options.limits.unpacked_bytes = 256 << 10;
+    return options;
+}
+
+/* Takes the traces over, and makes every table of them: an importer's output must be safe to analyze. */
+static inline void fuzz_analyze(TraceList *traces)
+{
+    TableRequest request = {.steps = WHOLE_RUN};
+    for (int view = 0; view < VIEW_COUNT; view++)
+        request.views[view] = true;
+    Tables whole = {0};
+    for (size_t i = 0; i < traces->count; i++) {
+        if (traces->items[i]->rank == UNKNOWN)
+            traces->items[i]->rank = (int64_t)i;
+        Model *model = model_build(traces->items[i], &(ModelOptions){0});
+        Tables part = tables_collect(model, &request);
+        model_free(model);
+        tables_merge(&whole, &part);
+    }
+    if (traces->count > 0)
+        tables_derive(&whole);
+    tables_free(&whole);
+    array_free(traces);
+}

@@ -1,0 +1,44 @@
+"""The small cases of tests/cases, and the real traces where they are at hand, give their expected values."""
+
+import json
+
+import pytest
+from harness import ROOT, SHARED, kernspan, needs_shared, report, rows
+
+CASES = ROOT / "tests/cases"
+TRACES = SHARED / "traces"
+
+
+def expected(folder):
+    path = folder / "expected.json"
+    return json.loads(path.read_text()) if path.exists() else {}
+
+
+def total(chosen, column):
+    if column == "rows":
+        return len(chosen)
+    known = [entry[column] for entry in chosen if entry[column] is not None]
+    return sum(known) if known or not chosen else None
+
+
+def check(path, case):
+    if case.get("refused"):
+        assert path.name in kernspan("report", path, status=2).stderr
+        return
+    tables = report(path, views=",".join({table for table, *_ in case["checks"]}))
+    for table, where, column, wanted in case["checks"]:
+        found = total(rows(tables[table], **where), column)
+        within = wanted[0] <= found <= wanted[1] if isinstance(wanted, list) else found == wanted
+        assert within, f"{table} {where} {column} is {found}, not {wanted}"
+
+
+@pytest.mark.parametrize("name", expected(CASES))
+def test_case(name):
+    check(CASES / name, expected(CASES)[name])
+
+
+@needs_shared
+def test_real_traces():
+    assert expected(TRACES)
+    for name, case in expected(TRACES).items():
+        check(TRACES / name, case)
