@@ -56,6 +56,8 @@ static void move_host_events(Trace *trace, Trace *part, const Translation *to)
         detail->shape = to->names[detail->shape];
         detail->source = to->names[detail->source];
         detail->communicator = to->names[detail->communicator];
+        detail->values = to->names[detail->values];
+        detail->module += detail->module == NONE ? 0 : trace->framework.modules.count;
         detail->stream = translated(to->streams, detail->stream);
         trace_add_detail(trace, detail);
     }
@@ -101,6 +103,8 @@ static void move_run_info(Trace *trace, const Trace *part, const Translation *to
         trace_add_note(trace, names_text(&part->names, *note));
     if (trace->rank == UNKNOWN)
         trace->rank = part->rank;
+    if (trace->world_size == 0)
+        trace->world_size = part->world_size;
     trace->infer_forward |= part->infer_forward;
     for (int problem = 0; problem < HEALTH_PROBLEM_COUNT; problem++)
         trace->health[problem] = value_add(trace->health[problem], part->health[problem]);
@@ -121,6 +125,7 @@ bool trace_absorb(Trace *trace, Trace *part)
             event->thread = to.threads[event->thread];
             *array_push(&trace->memory) = *event;
         }
+        framework_absorb(&trace->framework, &part->framework, to.names, to.threads);
         move_run_info(trace, part, &to);
         free(to.names);
         free(to.threads);

@@ -66,6 +66,10 @@ typedef struct {
     NameId communicator;
     int32_t group_rank, group_size, peer;
     int64_t bytes; /* or UNKNOWN */
+
+    NameId values;       /* an operator's inputs that are no tensors, as ["", "[1, 1]", "False"] */
+    uint32_t module;     /* of a module's call: into Framework.modules, or NONE */
+    int64_t macs, flops; /* by the user's own formula, or UNKNOWN */
 } HostDetail;
 
 typedef enum {
@@ -132,7 +136,14 @@ typedef struct {
 
 static inline HostDetail host_detail_empty(void)
 {
-    return (HostDetail){.stream = NONE, .group_rank = -1, .group_size = -1, .peer = -1, .bytes = UNKNOWN};
+    return (HostDetail){.stream = NONE,
+                        .group_rank = -1,
+                        .group_size = -1,
+                        .peer = -1,
+                        .bytes = UNKNOWN,
+                        .module = NONE,
+                        .macs = UNKNOWN,
+                        .flops = UNKNOWN};
 }
 
 static inline bool event_type_is_phase(EventType type)

@@ -26,6 +26,7 @@ void trace_free(Trace *trace)
     array_free(&trace->threads);
     array_free(&trace->streams);
     array_free(&trace->launch_shapes);
+    framework_free(&trace->framework);
     id_map_free(&trace->thread_index);
     id_map_free(&trace->stream_index);
     names_free(&trace->launch_shape_index);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/events.h"
+#include "model/framework.h"
 #include "model/health.h"
 
 typedef struct {
@@ -40,7 +41,8 @@ typedef struct {
 } CaptureLink;
 
 typedef struct {
-    int64_t rank; /* or UNKNOWN, and it becomes the trace's position */
+    int64_t rank;       /* or UNKNOWN, and it becomes the trace's position */
+    int64_t world_size; /* how many ranks the job has, or 0 if not known */
     RunInfo run;
 
     /* The producer marks steps and the backward pass but may leave the forward pass unmarked, as PyTorch
@@ -56,6 +58,7 @@ typedef struct {
     ARRAY(Thread) threads;
     ARRAY(Stream) streams;
     ARRAY(LaunchShape) launch_shapes;
+    Framework framework;
     int64_t health[HEALTH_PROBLEM_COUNT];
 
     IdMap thread_index, stream_index;
