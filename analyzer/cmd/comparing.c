@@ -104,9 +104,10 @@ static void choose_rows(const Comparing *comparing, Table *changes)
                                                                   : SIZE_MAX;
     uint32_t *rows = memory_new(changes->row_count, sizeof *rows);
     size_t count = 0;
-    for (size_t row = 0; row < changes->row_count; row++)
-        if (!for_people || table_row(changes, row)[CHANGE_NOTABLE].integer)
-            rows[count++] = row;
+    for (int prominence = SHOWN_FIRST; prominence >= SHOWN; prominence--)
+        for (size_t row = 0; row < changes->row_count; row++)
+            if (prominence == (for_people ? table_row(changes, row)[CHANGE_PROMINENCE].integer : SHOWN))
+                rows[count++] = row;
     changes->rows_cut = count > most ? count - most : 0;
     table_arrange(changes, rows, count - changes->rows_cut);
     free(rows);

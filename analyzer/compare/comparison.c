@@ -21,7 +21,7 @@ static const Column change_columns[CHANGE_COLUMN_COUNT] = {
     [CHANGE_FAILS] = {"fails", CELL_FLAG, MERGE_FIRST, SHOW_IF_NONZERO},
     [CHANGE_P_VALUE] = {"p_value", CELL_REAL, MERGE_FIRST, SHOW_IN_DATA},
     [CHANGE_NOTE] = {"note", CELL_TEXT, MERGE_FIRST, SHOW_BELOW},
-    [CHANGE_NOTABLE] = {"notable", CELL_FLAG, MERGE_FIRST, SHOW_NEVER},
+    [CHANGE_PROMINENCE] = {"prominence", CELL_ID, MERGE_FIRST, SHOW_NEVER},
     [CHANGE_CHECKED] = {"checked", CELL_FLAG, MERGE_FIRST, SHOW_NEVER},
     [CHANGE_ORDER] = {"order", CELL_ID, MERGE_FIRST, SHOW_NEVER},
     [CHANGE_SIZE] = {"size", CELL_REAL, MERGE_FIRST, SHOW_NEVER},
@@ -80,7 +80,8 @@ static Cell *add_row(Comparison *comparison, const Cell keys[], double baseline,
     row[CHANGE_RELATIVE].real = baseline > 0 ? (candidate - baseline) / baseline : NAN;
     row[CHANGE_VERDICT].text = table_text(comparison->changes, verdict_name(verdict));
     row[CHANGE_FAILS].integer = fails;
-    row[CHANGE_NOTABLE].integer = row[CHANGE_CHECKED].integer = true;
+    row[CHANGE_PROMINENCE].integer = SHOWN_FIRST;
+    row[CHANGE_CHECKED].integer = true;
     /* Amounts compare only within a unit: times, then bytes, then counts. */
     int unit = is_time ? 0 : strstr(keys[CHANGE_METRIC].text, "bytes") ? 1 : 2;
     row[CHANGE_ORDER].integer = (fails ? 0 : verdict != VERDICT_SAME ? 3 : 6) + unit;
@@ -89,15 +90,16 @@ static Cell *add_row(Comparison *comparison, const Cell keys[], double baseline,
     return row;
 }
 
-static bool is_notable(const Comparison *comparison, const Change *change, bool any_fails)
+static Prominence prominence_of(const Comparison *comparison, const Change *change, bool any_fails)
 {
-    if (change->role == ROLE_TOTAL || change->role == ROLE_PEAK)
-        return change->means[BASELINE] != 0 || change->means[CANDIDATE] != 0;
+    if (change->fails || change->role == ROLE_TOTAL || change->role == ROLE_PEAK)
+        return change->means[BASELINE] != 0 || change->means[CANDIDATE] != 0 ? SHOWN_FIRST : SHOWN_NOT;
     bool is_small_time = change->role == ROLE_TIME &&
                          fabs(change->means[CANDIDATE] - change->means[BASELINE]) <= change->floor;
     if (change->verdict == VERDICT_SAME || is_small_time)
-        return false;
-    return change->may_fail || !comparison->gating || (any_fails && change->verdict != VERDICT_INCONCLUSIVE);
+        return SHOWN_NOT;
+    bool explains = !comparison->gating || (any_fails && change->verdict != VERDICT_INCONCLUSIVE);
+    return change->may_fail || explains ? SHOWN : SHOWN_NOT;
 }
 
 static void add_changes(Comparison *comparison, Lineup *lineup)
@@ -117,7 +119,7 @@ static void add_changes(Comparison *comparison, Lineup *lineup)
         Cell *row = add_row(comparison, keys, change->means[BASELINE], change->means[CANDIDATE],
                             change->verdict, change->fails);
         row[CHANGE_P_VALUE].real = change->p_value;
-        row[CHANGE_NOTABLE].integer = is_notable(comparison, change, any_fails);
+        row[CHANGE_PROMINENCE].integer = prominence_of(comparison, change, any_fails);
         row[CHANGE_CHECKED].integer = change->may_fail;
         char *note = note_on(comparison, row, change, &lineup->remarks.items[i]);
         row[CHANGE_NOTE].text = table_text(comparison->changes, note);

@@ -14,6 +14,13 @@ typedef struct {
     const char *options; /* the flags that made its steps and phases, or NULL */
 } ComparedRun;
 
+/* Whether a person is shown a row. Failures and totals are shown first. */
+typedef enum {
+    SHOWN_NOT,
+    SHOWN,
+    SHOWN_FIRST
+} Prominence;
+
 enum {
     CHANGE_TABLE,
     CHANGE_NAME,
@@ -26,8 +33,8 @@ enum {
     CHANGE_FAILS,
     CHANGE_P_VALUE,
     CHANGE_NOTE,
-    CHANGE_NOTABLE, /* a person is shown the row */
-    CHANGE_CHECKED, /* it could have failed */
+    CHANGE_PROMINENCE, /* a Prominence */
+    CHANGE_CHECKED,    /* it could have failed */
     CHANGE_ORDER,
     CHANGE_SIZE,
     CHANGE_COLUMN_COUNT

@@ -12,6 +12,9 @@ enum {
 /* The chance of failing any row of an unchanged candidate, before thresholds lower it further. */
 #define SIGNIFICANCE 0.025
 
+#define DEFAULT_THRESHOLD 0.05
+#define DEFAULT_FLOOR_NS 10000
+
 typedef enum {
     ROLE_TOTAL, /* a time that may fail on the threshold alone, when runs are too few for a test */
     ROLE_TIME,

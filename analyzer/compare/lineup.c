@@ -7,9 +7,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#define DEFAULT_THRESHOLD 0.05
 enum {
-    DEFAULT_FLOOR_NS = 10000,
     DEFAULT_WARMUP_STEPS = 1
 };
 

@@ -1,0 +1,61 @@
+/* The reader of summaries, and all that then trusts their values: writing, the gate, deriving and rendering.
+ *
+ * Seeds: tests/fixtures/summary-1
+ */
+#include "compare/comparison.h"
+#include "fuzz.h"
+#include "render/render.h"
+#include "summary/summary.h"
+
+static void render(FILE *out, Table *table)
+{
+    Renderer *const renderers[] = {render_text, render_markdown, render_json, render_csv, render_junit};
+    for (size_t i = 0; i < COUNT_OF(renderers); i++)
+        renderers[i](out, &table, 1, &(RenderOptions){.unit = UNIT_AUTO, .width = 80});
+}
+
+static void gate_against_itself(FILE *out, const Summary *summary)
+{
+    Rules rules = rules_new();
+    rules.allowed = ~0U;
+    Comparison comparison = {.rules = &rules, .gating = true};
+    for (int side = 0; side < SIDE_COUNT; side++)
+        *array_push(&comparison.runs[side]) =
+            (ComparedRun){"input", summary->tables[VIEW_run], summary->tables[VIEW_health], summary->measures,
+                          summary->options};
+    Error error;
+    if (comparison_make(&comparison, &error))
+        render(out, comparison.changes);
+    comparison_free(&comparison);
+}
+
+static void use(Summary *summary)
+{
+    FILE *out = fopen("/dev/null", "w");
+    summary_write(out, summary);
+    gate_against_itself(out, summary);
+    Tables tables = {0};
+    memcpy(tables.of, summary->tables, sizeof tables.of);
+    tables_derive(&tables);
+    memcpy(summary->tables, tables.of, sizeof tables.of);
+    for (int view = 0; view < VIEW_COUNT; view++)
+        if (tables.of[view])
+            render(out, tables.of[view]);
+    fclose(out);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    ImportOptions options = fuzz_import_options();
+    SummaryWants wants = {.measures = true};
+    for (int view = 0; view < VIEW_COUNT; view++)
+        wants.views[view] = true;
+    Error error;
+    Summary summary = {0};
+    Input *input = input_open_memory(data, size, &options, &error);
+    if (input && summary_read(input, &wants, &summary, &error) == IMPORTED)
+        use(&summary);
+    input_close(input);
+    summary_free(&summary);
+    return 0;
+}
