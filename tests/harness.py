@@ -32,11 +32,11 @@ def report(*arguments, views="all"):
     return json.loads(kernspan("report", *arguments, "--format", "json", "--view", views).stdout)["tables"]
 
 
-def rows(table, **where):
+def rows(table, /, **where):
     return [row for row in table if all(row[column] == value for column, value in where.items())]
 
 
-def row(table, **where):
+def row(table, /, **where):
     """The one row that has these values."""
     found = rows(table, **where)
     assert len(found) == 1, f"{len(found)} rows match {where} in {table}"

@@ -43,7 +43,8 @@ def test_a_tolerance_loosens_counts(runs, gate, rules):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_from_windows_with_other_spacing_and_case_reads_the_same(runs, gate, rules, encoding):
-    text = '; ours\r\n  [ Kernels ]\r\n\tThreshold:15 %\t"RELU"  # noisy\r\n  [BUDGETS]\r\n  Step Time=2000\u00a0µs'
+    text = '; ours\r\n  [ Kernels ]\r\n\tThreshold:15 %\t"RELU"  # noisy\r\n'
+    text += "  [BUDGETS]\r\n  Step Time=2000\u00a0µs"
     changes = gate(runs(3), runs(3, kernels=SLOWER), *rules(text, encoding), status=0)
     assert row(changes, table="budgets")["baseline"] == 2000000
 
