@@ -25,6 +25,8 @@ static const struct {
 EventType pytorch_event_type(const char *name, EventType otherwise)
 {
     for (size_t i = 0; i < COUNT_OF(MARKS); i++) {
+        if (*name != *MARKS[i].prefix)
+            continue;
         size_t length = strlen(MARKS[i].prefix);
         if (strncmp(name, MARKS[i].prefix, length) == 0 && name[length] != ':') /* not a C++ namespace */
             return MARKS[i].type;

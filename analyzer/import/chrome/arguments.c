@@ -112,7 +112,8 @@ static NameId paddle_place(Names *names, Word place)
     static const char PREFIX[] = "Place(";
     if (strstr(place.text, "pinned"))
         return names_add(names, "pinned");
-    if (strncmp(place.text, PREFIX, strlen(PREFIX)) == 0 && place.text[place.length - 1] == ')')
+    if (place.length > strlen(PREFIX) && strncmp(place.text, PREFIX, strlen(PREFIX)) == 0 &&
+        place.text[place.length - 1] == ')')
         return names_intern(names, place.text + strlen(PREFIX), place.length - strlen(PREFIX) - 1);
     return names_intern(names, place.text, place.length);
 }

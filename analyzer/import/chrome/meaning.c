@@ -65,7 +65,8 @@ static const Category PADDLE_OTHER_CATEGORY = {NULL, ROLE_HOST, EVENT_INTERNAL};
 static const Category *find_category(const Category *table, Word category)
 {
     for (; table->category; table++)
-        if (strcasecmp(table->category, category.text) == 0)
+        if ((*table->category | 0x20) == (*category.text | 0x20) &&
+            strcasecmp(table->category, category.text) == 0)
             return table;
     return NULL;
 }

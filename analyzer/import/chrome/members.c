@@ -3,6 +3,7 @@
 #include "import/json/number.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 /* Finds a member of the object at the cursor, which does not move. */
 static bool find_member(JsonCursor cursor, const char *wanted, JsonValue *value)
@@ -64,16 +65,12 @@ void members_read(Builder *builder, const JsonMember *member, const ImportLimits
 {
     Trace *trace = builder->trace;
     /* A copy ends in the padding that a cursor needs. */
-    JsonText text = {0};
     size_t length = (size_t)(member->end - member->begin);
-    array_resize(&text, length + 1 + JSON_PADDING);
-    memset(mempcpy(text.items, member->begin, length), 0, 1 + JSON_PADDING);
-    text.items[length] = ' ';
-    JsonCursor cursor = {.at = text.items,
-                         .end = text.items + length + 1,
-                         .final = true,
-                         .guess_quotes = true,
-                         .limits = limits};
+    char *text = memory_zeroed(length + 1 + JSON_PADDING, 1);
+    memcpy(text, member->begin, length);
+    text[length] = ' ';
+    JsonCursor cursor = {
+        .at = text, .end = text + length + 1, .final = true, .guess_quotes = true, .limits = limits};
     JsonValue value;
     if (member->kind == MEMBER_BASE_TIME && json_read_value(&cursor, &value) == JSON_OK) {
         builder->base_time_ns = value_max(number_of(&value, 0), 0);
@@ -86,5 +83,5 @@ void members_read(Builder *builder, const JsonMember *member, const ImportLimits
         trace->run.process_cpu = find_share(&cursor, "Process Cpu Utilization");
         trace->run.system_cpu = find_share(&cursor, "System Cpu Utilization");
     }
-    array_free(&text);
+    free(text);
 }

@@ -67,16 +67,16 @@ typedef enum {
     SPAN_UNLEARNABLE
 } SpanRole;
 
-static SpanRole plan_span(const ValueSpan *span, bool matters, LayoutStep *step)
+static SpanRole plan_span(const ValueSpan *span, bool is_read, LayoutStep *step)
 {
     JsonKind kind = span->value.kind;
     bool number = kind == JSON_BARE && json_is_numeric(*span->value.begin);
-    if (span->field == FIELD_PHASE || (span->field == FIELD_CATEGORY && matters))
+    if (span->field == FIELD_PHASE || (span->field == FIELD_CATEGORY && is_read))
         return SPAN_FIXED;
     *step = (LayoutStep){.field = FIELD_UNUSED, .depth = (uint32_t)span->depth};
     if (kind == JSON_BARE && !number)
         return span->stored ? SPAN_UNLEARNABLE : SPAN_FIXED;
-    if (span->field == FIELD_UNUSED || !matters) {
+    if (span->field == FIELD_UNUSED || !is_read) {
         step->action = number ? SKIP_NUMBER : kind == JSON_STRING ? SKIP_STRING : SKIP_CONTAINER;
         return SPAN_VARIES;
     }
@@ -88,16 +88,28 @@ static SpanRole plan_span(const ValueSpan *span, bool matters, LayoutStep *step)
         step->action = form == AS_TIME ? READ_TIME : READ_INTEGER;
         return form == AS_WORD ? SPAN_UNLEARNABLE : SPAN_VARIES;
     }
-    step->action = kind == JSON_CONTAINER ? READ_CONTAINER : form == AS_WORD ? READ_WORD : READ_STRING;
+    step->action = kind == JSON_CONTAINER ? READ_CONTAINER
+                   : form == AS_WORD      ? READ_WORD
+                   : form == AS_TIME      ? READ_QUOTED_TIME
+                                          : READ_STRING;
     return SPAN_VARIES;
 }
 
-static bool is_learnable(const char *begin, const char *end, bool matters, const ValueSpans *spans)
+/* Up to its phase, an event that does not matter may look like one that does. A step is never taken back, so
+ * the two must share their steps so far. */
+static const ValueSpan *first_unread(const JsonEvent *event, const ValueSpans *spans)
 {
-    if (spans->count > MOST_SPANS)
-        return false;
+    const ValueSpan *span = spans->items + spans->count;
+    if (!json_event_matters(event))
+        while (span > spans->items && span[-1].field != FIELD_PHASE)
+            span--;
+    return span;
+}
+
+static bool is_learnable(const char *begin, const char *end, const ValueSpan *unread, const ValueSpans *spans)
+{
     for (const ValueSpan *span = spans->items; span < spans->items + spans->count; span++) {
-        SpanRole role = plan_span(span, matters, &(LayoutStep){0});
+        SpanRole role = plan_span(span, span < unread, &(LayoutStep){0});
         if (role == SPAN_UNLEARNABLE || span->value.begin - begin > MOST_FIXED_BYTES)
             return false;
         if (role == SPAN_VARIES)
@@ -109,8 +121,10 @@ static bool is_learnable(const char *begin, const char *end, bool matters, const
 void layouts_learn(Layouts *layouts, const char *begin, const char *end, const JsonEvent *event,
                    const ValueSpans *spans)
 {
-    bool matters = json_event_matters(event);
-    if (!is_learnable(begin, end, matters, spans))
+    if (spans->count > MOST_SPANS)
+        return;
+    const ValueSpan *unread = first_unread(event, spans);
+    if (!is_learnable(begin, end, unread, spans))
         return;
     if (!layouts->steps &&
         !(layouts->steps = aligned_alloc(sizeof(LayoutStep), MOST_STEPS * sizeof(LayoutStep))))
@@ -120,13 +134,13 @@ void layouts_learn(Layouts *layouts, const char *begin, const char *end, const J
     LayoutStep **link = &layouts->first;
     for (const ValueSpan *span = spans->items; span < spans->items + spans->count; span++) {
         LayoutStep step;
-        if (plan_span(span, matters, &step) == SPAN_VARIES) {
+        if (plan_span(span, span < unread, &step) == SPAN_VARIES) {
             link = &add_text(layouts, link, begin, span->value.begin, &step)->next;
             begin = span->value.end;
         }
     }
     add_text(layouts, link, begin, end,
-             &(LayoutStep){.action = matters ? KEEP_EVENT : COUNT_EVENT,
+             &(LayoutStep){.action = json_event_matters(event) ? KEEP_EVENT : COUNT_EVENT,
                            .present = event->present,
                            .phase = (uint8_t)event->values[FIELD_PHASE],
                            .category = json_word(event, FIELD_CATEGORY)});

@@ -14,6 +14,7 @@ typedef enum {
     READ_NOTHING,
     READ_INTEGER,
     READ_TIME,
+    READ_QUOTED_TIME,
     READ_WORD,
     READ_STRING, /* any other field in quotes */
     READ_CONTAINER,

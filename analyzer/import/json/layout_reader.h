@@ -88,11 +88,11 @@ SCAN_INLINE const char *skip_number(const char *at)
     return end > at ? end : NULL;
 }
 
-/* Arrays of numbers, of plain strings and of such arrays; NULL for any other container. */
+/* Arrays of numbers, of plain strings and of such arrays, and empty objects; NULL for any other container. */
 SCAN_INLINE const char *after_array(const char *at, int64_t depth, const ImportLimits *limits)
 {
     if (*at != '[')
-        return NULL;
+        return at[0] == '{' && at[1] == '}' && depth < limits->nesting ? at + 2 : NULL;
     for (int64_t open = 0;; at = after_flat(at + 1)) {
         if (*at == '[') {
             if (depth + ++open > limits->nesting)
@@ -126,6 +126,16 @@ SCAN_INLINE const char *read_string(const LayoutStep *step, StepAction action, c
     return end;
 }
 
+/* Paddle writes "12.345 us". */
+SCAN_INLINE const char *read_quoted_time(const LayoutStep *step, const char *at, const JsonCursor *cursor,
+                                         JsonBatch *batch, JsonEvent *event)
+{
+    const char *end = read_time(at, &event->values[step->field]);
+    if (end && memcmp(end, " us\"", strlen(" us\"")) == 0)
+        return end + strlen(" us");
+    return end && *end == '"' ? end : layout_read_unusual(step, at, cursor, batch, event);
+}
+
 SCAN_INLINE const char *read_container(const LayoutStep *step, const char *at, const JsonCursor *cursor,
                                        JsonBatch *batch, JsonEvent *event)
 {
@@ -155,6 +165,9 @@ SCAN_INLINE const char *read_event(const LayoutStep *step, const char *at, const
             break;
         case READ_TIME:
             end = read_time(end, &event->values[step->field]);
+            break;
+        case READ_QUOTED_TIME:
+            end = read_quoted_time(step, end, cursor, batch, event);
             break;
         case READ_WORD:
             end = read_string(step, READ_WORD, end, cursor, batch, event);
