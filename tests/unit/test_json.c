@@ -65,11 +65,13 @@ START_TEST(arguments_reach_the_trace)
         "{'traceEvents': ["
         "{'ph': 'X', 'cat': 'cpu_op', 'ts': 1, 'dur': 9, 'args': {'Input Dims': [[2,3],\n[ ]]}},"
         "{'ph': 'X', 'cat': 'cuda_sync', 'args': {'correlation': 5, 'device': 1, 'stream': 20,"
-        "                                         'wait_on_cuda_event_record_corr_id': 4}},"
+        "                                         'wait_on_cuda_event_record_corr_id': 4, 'wait_on_stream': "
+        "7}},"
         "{'ph': 'X', 'cat': 'cuda_runtime', 'ts': 2, 'dur': 1, 'args': {'correlation': 5}},"
         "{'ph': 'X', 'cat': 'kernel', 'ts': 3, 'dur': 1, 'args': {'grid': [8, 2, 1], 'block': [64, 1, 1],"
         "    'registers per thread': 32, 'Collective name': 'allreduce', 'dtype': 'BFloat16',"
         "    'In msg nelems': 100, 'Group size': 4, 'Process Group Name': '7'}}"
+        ", {'ph': 'X', 'cat': 'cuda_runtime', 'ts': 1, 'dur': 1, 'args': {'correlation': 4}}"
         "], 'baseTimeNanoseconds': 1000000}";
     char text[sizeof TEXT];
     for (size_t i = 0; i < sizeof text; i++)
@@ -83,6 +85,7 @@ START_TEST(arguments_reach_the_trace)
     ck_assert_str_eq(names_text(&trace->names, details[trace->host.items[0].detail].shape), "[[2, 3], []]");
     ck_assert_uint_eq(wait->awaited, 4);
     ck_assert_int_eq(trace->streams.items[wait->stream].id, 20);
+    ck_assert_int_eq(trace->streams.items[details[trace->host.items[2].detail].stream].id, 7);
     const DeviceEvent *kernel = trace->device.items;
     LaunchShape shape = {{8, 2, 1}, {64, 1, 1}, 32, -1};
     ck_assert_mem_eq(&trace->launch_shapes.items[kernel->launch_shape], &shape, sizeof shape);
@@ -90,6 +93,41 @@ START_TEST(arguments_reach_the_trace)
     ck_assert_int_eq(details[kernel->detail].group_size, 4);
     ck_assert_str_eq(names_text(&trace->names, details[kernel->detail].communicator), "7");
     outcome_free(&outcome);
+}
+
+START_TEST(a_file_cut_at_any_byte_gives_its_whole_events)
+{
+    static const char START[] = "{\"traceEvents\": [";
+    static const char EVENT[] =
+        "\n {\"name\": \"a\\\"}\xc3\xa9\", \"ph\": \"X\", \"args\": {\"a\": [\"]\", {}]}, "
+        "\"ts\": 1.5, \"dur\": 20},";
+    char *text = memory_format("%s%s%s%s", START, EVENT, EVENT, EVENT);
+    ImportOptions options = import_default_options();
+    for (size_t length = strlen(START); length <= strlen(text); length++) {
+        JsonOutcome outcome = outcome_of(text, length, &options, SCAN_BEST, 0);
+        ck_assert_uint_eq(outcome.traces.count, 1);
+        const Trace *trace = outcome.traces.items[0];
+        ck_assert_uint_eq(trace->host.count, (length - strlen(START) + strlen(",")) / strlen(EVENT));
+        int64_t health[HEALTH_PROBLEM_COUNT] = {[HEALTH_TRUNCATED_FILES] = 1};
+        ck_assert_mem_eq(trace->health, health, sizeof health);
+        outcome_free(&outcome);
+    }
+    free(text);
+}
+
+START_TEST(events_that_start_alike_keep_their_layouts)
+{
+    static const char PAIR[] =
+        ",{\"name\": \"a\", \"ph\": \"X\", \"ts\": 1},{\"name\": \"b\", \"ph\": \"M\"}";
+    char text[3 * sizeof PAIR + JSON_PADDING] = {0};
+    int length = snprintf(text, sizeof text, "%s%s", PAIR, PAIR);
+    ImportLimits limits = import_default_options().limits;
+    JsonCursor cursor = {.at = text, .end = text + length, .limits = &limits};
+    DocumentReader reader = {.state = {.place = PLACE_EVENT, .form = FORM_ARRAY}, .cursor = cursor};
+    document_read(&reader);
+    layouts_read(&reader.layouts, SCAN_BEST, &cursor, &reader.batch);
+    ck_assert_ptr_eq(cursor.at, cursor.end);
+    document_reader_free(&reader);
 }
 
 #define PICK(state, choices) (choices)[random_below(state, COUNT_OF(choices))]
@@ -112,15 +150,24 @@ static char *random_trace(uint64_t *state, size_t *length)
                                           "null",
                                           "12345678901234567",
                                           "3.",
+                                          "\"1.5 us\"",
+                                          "\"2 ms\"",
                                           "inf"};
     static const char *const NAMES[] = {
         "a",           "",
         "caf\xc3\xa9", "tab\\t",
         "bad\xff",     "raw \"quote\"",
         "C:\\x\\",     "a name that is longer than two vectors of the widest reader, by a little"};
-    static const char *const OTHERS[] = {"[]",         "[[1, 2], [3]]",   "[\"a\", \"]\"]",
-                                         "[\"\\\"\"]", "{\"ph\": \"X\"}", "[{\"ph\": 1}, {\"ph\": 2}]",
-                                         "true",       "-1.5e-3",         "\"text\"",
+    static const char *const OTHERS[] = {"[]",
+                                         "[[1, 2], [3]]",
+                                         "[\"a\", \"]\"]",
+                                         "[\"\\\"\"]",
+                                         "{\"ph\": \"X\"}",
+                                         "[{\"ph\": 1}, {\"ph\": 2}]",
+                                         "true",
+                                         "{}",
+                                         "-1.5e-3",
+                                         "\"text\"",
                                          "[\"a\" ]"};
     char *text;
     FILE *file = open_memstream(&text, length);
@@ -172,5 +219,7 @@ SUITE(json)
     tcase_add_loop_test(tests, times_are_read_as_decimals, 0, COUNT_OF(TIMES));
     tcase_add_test(tests, api_names_lose_versions_and_nothing_else);
     tcase_add_test(tests, arguments_reach_the_trace);
+    tcase_add_test(tests, a_file_cut_at_any_byte_gives_its_whole_events);
+    tcase_add_test(tests, events_that_start_alike_keep_their_layouts);
     tcase_add_loop_test(tests, every_reader_and_every_cut_give_the_same_trace, 0, 8);
 }

@@ -41,6 +41,7 @@ static int64_t element_bytes(const char *type)
     return 0;
 }
 
+/* The bytes are this rank's input: for an all-gather, before gathering. */
 uint32_t arguments_collective_detail(Builder *builder, const JsonEvent *event, NameId shape)
 {
     HostDetail detail = host_detail_empty();

@@ -102,11 +102,11 @@ static inline uint32_t thread_of(Builder *builder, const JsonEvent *event)
 }
 
 /* The process is set at the end, when the calls are known. */
-static uint32_t stream_of(Builder *builder, const JsonEvent *event)
+static uint32_t stream_of(Builder *builder, const JsonEvent *event, Field field)
 {
     int64_t device = json_get(event, FIELD_DEVICE, identity(builder, event, FIELD_PID));
     return trace_stream(builder->trace, 0, device >= 0 && device <= INT32_MAX ? (int32_t)device : 0,
-                        json_get(event, FIELD_STREAM, identity(builder, event, FIELD_TID)));
+                        json_get(event, field, identity(builder, event, FIELD_TID)));
 }
 
 /* Ids are folded into 32 bits, in which 0 means none. */
@@ -203,7 +203,7 @@ static uint32_t add_device(Builder *builder, const JsonEvent *event, const Meani
                          .end_ns = span.end_ns,
                          .name = meaning->name,
                          .correlation = correlation_of(event, FIELD_CORRELATION),
-                         .stream = stream_of(builder, event),
+                         .stream = stream_of(builder, event, FIELD_STREAM),
                          .type = meaning->type,
                          .direction = meaning->direction,
                          .flags = meaning->flags | (span.usable && !span.unfinished ? 0 : DEVICE_UNTIMED)};
@@ -257,14 +257,23 @@ static void add_memory(Builder *builder, const JsonEvent *event, const Meaning *
                       .source = meaning->type};
 }
 
+static uint32_t stream_of_wait(Builder *builder, const JsonEvent *event, Field field)
+{
+    int64_t stream = json_get(event, field, -1);
+    return stream >= 0 && stream != UINT32_MAX ? stream_of(builder, event, field) : NONE;
+}
+
+/* It describes the call that waits, and also the call that recorded the event which that one waits for. */
 static void add_wait(Builder *builder, const JsonEvent *event)
 {
-    int64_t stream = json_get(event, FIELD_STREAM, -1);
     Wait wait = {.correlation = correlation_of(event, FIELD_CORRELATION),
-                 .stream = stream >= 0 && stream != UINT32_MAX ? stream_of(builder, event) : NONE,
+                 .stream = stream_of_wait(builder, event, FIELD_STREAM),
                  .awaited = correlation_of(event, FIELD_AWAITED)};
     if (wait.correlation)
         *array_push(&builder->waits) = wait;
+    uint32_t recorded_on = wait.awaited ? stream_of_wait(builder, event, FIELD_AWAITED_STREAM) : NONE;
+    if (recorded_on != NONE)
+        *array_push(&builder->waits) = (Wait){.correlation = wait.awaited, .stream = recorded_on};
 }
 
 static void add_edge(Builder *builder, const JsonEvent *event, uint32_t index, bool on_device)

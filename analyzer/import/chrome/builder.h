@@ -53,7 +53,7 @@ typedef struct {
 } Edge;
 
 typedef struct {
-    uint32_t correlation, stream, awaited;
+    uint32_t correlation, stream, awaited; /* as in a HostDetail */
 } Wait;
 
 typedef struct {
