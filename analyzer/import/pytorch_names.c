@@ -1,6 +1,8 @@
 #include "import/pytorch_names.h"
 
 #include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
 
 static const struct {
     const char *prefix;
@@ -45,4 +47,20 @@ bool pytorch_is_backward_node(const char *name)
            strcmp(name, "torch::autograd::AccumulateGrad") == 0 ||
            strcmp(name, "torch::autograd::CopyBackwards") == 0 ||
            strcmp(name, "torch::autograd::CopySlices") == 0;
+}
+
+NameId pytorch_place(Names *names, int64_t type, int64_t device)
+{
+    enum {
+        CPU = 0,
+        CUDA = 1,
+        HIP = 6,
+        XPU = 12
+    };
+    char text[64] = "cpu";
+    if (type == CUDA || type == HIP || type == XPU)
+        snprintf(text, sizeof text, "gpu:%" PRId64, device);
+    else if (type != CPU)
+        snprintf(text, sizeof text, "type%" PRId64 ":%" PRId64, type, device);
+    return names_add(names, text);
 }

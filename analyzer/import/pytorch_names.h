@@ -8,3 +8,6 @@ EventType pytorch_event_type(const char *name, EventType otherwise);
 
 /* Whether an operator is a node of the autograd graph, such as MmBackward0. */
 bool pytorch_is_backward_node(const char *name);
+
+/* "cpu" or "gpu:0". The types are those of c10::DeviceType. */
+NameId pytorch_place(Names *names, int64_t type, int64_t device);

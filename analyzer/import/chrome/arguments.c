@@ -2,9 +2,6 @@
 #include "import/chrome/builder.h"
 #include "import/json/number.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 static int32_t small_or_unknown(int64_t value)
 {
     return value >= 0 && value <= INT32_MAX ? (int32_t)value : -1;
@@ -117,23 +114,6 @@ static NameId paddle_place(Names *names, Word place)
         place.text[place.length - 1] == ')')
         return names_intern(names, place.text + strlen(PREFIX), place.length - strlen(PREFIX) - 1);
     return names_intern(names, place.text, place.length);
-}
-
-/* The numbers are those of c10::DeviceType. */
-static NameId pytorch_place(Names *names, int64_t type, int64_t device)
-{
-    enum {
-        CPU = 0,
-        CUDA = 1,
-        HIP = 6,
-        XPU = 12
-    };
-    char text[64] = "cpu";
-    if (type == CUDA || type == HIP || type == XPU)
-        snprintf(text, sizeof text, "gpu:%" PRId64, device);
-    else if (type != CPU)
-        snprintf(text, sizeof text, "type%" PRId64 ":%" PRId64, type, device);
-    return names_add(names, text);
 }
 
 NameId arguments_memory_place(Builder *builder, const JsonEvent *event)

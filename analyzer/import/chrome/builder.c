@@ -189,6 +189,8 @@ static uint32_t add_host(Builder *builder, const JsonEvent *event, const Meaning
                     .flags = span.unfinished ? HOST_UNFINISHED : 0};
     if (is_call)
         note_call(builder, thread);
+    if (json_has(event, FIELD_SEQUENCE) || json_has(event, FIELD_VALUES))
+        framework_note_operator(builder, event, meaning, &trace->host.items[index]);
     builder->marks_backward |= meaning->type == EVENT_BACKWARD;
     if (meaning->is_backward_node && !builder->marks_backward)
         *array_push(&builder->backward_nodes) = index;

@@ -112,6 +112,10 @@ uint32_t arguments_collective_detail(Builder *builder, const JsonEvent *event, N
 uint32_t arguments_launch_shape(Builder *builder, const JsonEvent *event);
 NameId arguments_memory_place(Builder *builder, const JsonEvent *event);
 
+/* framework.c */
+void framework_note_operator(Builder *builder, const JsonEvent *event, const Meaning *meaning,
+                             HostEvent *added);
+
 /* members.c */
 void members_read(Builder *builder, const JsonMember *member, const ImportLimits *limits);
 

@@ -120,6 +120,8 @@ static void settle_times(Builder *builder)
     }
     ARRAY_FOR_EACH (event, &trace->memory)
         event->time_ns += base_ns;
+    ARRAY_FOR_EACH (mark, &trace->framework.marks)
+        mark->start_ns += base_ns;
 }
 
 /* The call with the device event's id that stands nearest to it in the file. */

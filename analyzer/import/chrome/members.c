@@ -77,6 +77,8 @@ void members_read(Builder *builder, const JsonMember *member, const ImportLimits
     } else if (member->kind == MEMBER_DISTRIBUTED_INFO) {
         int64_t rank = find_number(&cursor, "rank", 0);
         trace->rank = rank <= INT32_MAX ? rank : UNKNOWN;
+        int64_t world_size = find_number(&cursor, "world_size", 0);
+        trace->world_size = world_size > 0 && world_size <= INT32_MAX ? world_size : 0;
     } else if (member->kind == MEMBER_DEVICE_PROPERTIES) {
         read_devices(trace, &cursor);
     } else if (member->kind == MEMBER_EXTRA_INFO) {

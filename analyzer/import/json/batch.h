@@ -33,6 +33,9 @@ typedef enum {
     X(REGISTERS, AS_INTEGER, "registers per thread", NULL)                                                   \
     X(SHARED_BYTES, AS_INTEGER, "shared memory", NULL)                                                       \
     X(SHAPES, AS_WORD, "Input Dims", "Input dims")                                                           \
+    X(VALUES, AS_WORD, "Concrete Inputs", NULL)                                                              \
+    X(SEQUENCE, AS_INTEGER, "Sequence number", NULL)                                                         \
+    X(FORWARD_THREAD, AS_INTEGER, "Fwd thread id", NULL)                                                     \
     X(DEVICE_TYPE, AS_INTEGER, "Device Type", NULL)                                                          \
     X(ADDRESS, AS_INTEGER, "Addr", "addr")                                                                   \
     X(TOTAL_ALLOCATED, AS_INTEGER, "Total Allocated", "peak_allocated")                                      \

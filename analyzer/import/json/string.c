@@ -196,8 +196,11 @@ static JsonStatus find_end(JsonCursor *cursor, JsonStringPlace place, JsonValue 
     value->end = strict_end(cursor, value->begin);
     if (value->end - value->begin > cursor->limits->string_bytes)
         return json_past_limit(cursor, LIMIT_STRING_BYTES);
-    if (value->end == cursor->end)
-        return cursor->guess_quotes && cursor->final ? guess_end(cursor, place, value) : JSON_INCOMPLETE;
+    if (value->end == cursor->end) {
+        /* Either the file was cut in this string, or its last backslash hides its end and lines follow. */
+        bool hidden = cursor->guess_quotes && cursor->final && memchr(value->begin, '\n', json_length(value));
+        return hidden ? guess_end(cursor, place, value) : JSON_INCOMPLETE;
+    }
     if (!cursor->guess_quotes) {
         const char *next = json_after_space(value->end + 1);
         return next >= cursor->end              ? JSON_INCOMPLETE
