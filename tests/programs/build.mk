@@ -10,8 +10,9 @@ CUDA_LIBRARY_FOLDERS := $(wildcard $(CUDA_ROOT)/lib64 $(CUDA_ROOT)/lib $(CUDA_RO
 # A RUNPATH, unlike an RPATH, yields to LD_LIBRARY_PATH.
 CUDA_LIBRARY_FLAGS := -Wl,--enable-new-dtags \
     $(foreach folder,$(CUDA_LIBRARY_FOLDERS),-L$(folder) -Wl,-rpath,$(folder))
-SHARED_RUNTIME := $(CUDA_LIBRARY_FLAGS) \
-    -l:$(notdir $(firstword $(wildcard $(addsuffix /libcudart.so.1?,$(CUDA_LIBRARY_FOLDERS)))))
+# NVIDIA's wheels have no unversioned names.
+toolkit_library = -l:$(notdir $(firstword $(wildcard $(addsuffix /lib$(1).so.1?,$(CUDA_LIBRARY_FOLDERS))) lib$(1).so))
+SHARED_RUNTIME := $(CUDA_LIBRARY_FLAGS) $(call toolkit_library,cudart)
 NCCL_HEADER := $(firstword $(wildcard $(addsuffix /include/nccl.h,$(CUDA_ROOT) /usr/local /usr)))
 NVCC_FLAGS := -std=c++17 -O2 -g -Iinclude $(CUDA_INCLUDES) \
     -Xcompiler -fPIC,-Wall,-Wextra,-Werror,-fno-semantic-interposition

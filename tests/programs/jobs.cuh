@@ -175,7 +175,7 @@ static void timed(long)
     for (long microseconds : {2000, 5000, 11000}) {
         keep_busy(50000, nullptr);
         MUST(cudaEventRecord(start));
-        kernspan_operator_begin("timed");
+        kernspan_operator_begin("measured");
         keep_busy(microseconds, nullptr);
         kernspan_end();
         MUST(cudaEventRecord(end));

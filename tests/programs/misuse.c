@@ -93,6 +93,13 @@ static void flush_in_child(void)
     exit(WEXITSTATUS(status));
 }
 
+static void flush_after_exit_handlers(void)
+{
+    extern void __cxa_finalize(void *library);
+    __cxa_finalize(NULL);
+    flush();
+}
+
 int main(int argc, char **argv)
 {
 #define IS(name) (argc > 1 && strcmp(argv[1], name) == 0)
@@ -100,6 +107,8 @@ int main(int argc, char **argv)
         flush();
     buffer_offset = IS("misaligned-buffer") ? 4 : 0;
     start_and_record(IS("buffer-given-twice") ? 3 : 1);
+    if (IS("flush-too-late"))
+        flush_after_exit_handlers();
     if (IS("serial-kernels"))
         cuptiActivityEnable(CUPTI_ACTIVITY_KIND_KERNEL);
     if (IS("late-clock"))

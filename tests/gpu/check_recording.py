@@ -1,0 +1,149 @@
+"""Counts and bytes must equal the simulated device's log of the same program. Times must agree with CUDA events."""
+
+import json
+import re
+import signal
+import statistics
+
+from gpu.machine import Skipped, assert_close, named, report
+from simulated.expected import assert_calls_equal, assert_memory_equals, assert_work_equals
+
+# A skew between the two clocks is reported, but loses nothing.
+HARMLESS = {"clock_skew_events"}
+
+
+def problems(tables):
+    return {row["problem"] for row in tables["health"]} - HARMLESS
+
+
+def assert_counts(machine, program, mode, predicted_by=None, timing="cupti", **how):
+    tables = report(machine.run(program, mode, **how))
+    log = machine.predict(predicted_by or program, mode)
+    assert tables["run"][0]["device_timing"] == timing, tables["notes"]
+    assert not problems(tables), tables["health"]
+    assert_work_equals(tables, log.work, times=False)
+    assert_calls_equal(tables, log.of("call"))
+    assert_memory_equals(tables, log)
+    return tables
+
+
+def check_shared_runtime(machine):
+    tables = assert_counts(machine, "workloads", "everything")
+    assert ("Simulated" in tables["run"][0]["devices"]) == machine.simulated
+    return tables["run"][0]["devices"]
+
+
+def check_plain_preloading(machine):
+    assert_counts(machine, "workloads", "everything", how="preload")
+
+
+def check_per_thread_default_streams(machine):
+    assert_counts(machine, "workloads-per-thread", "everything")
+
+
+def check_plain_nvcc_binary(machine):
+    assert_counts(machine, machine.plain_binary, "everything", predicted_by="workloads")
+
+
+def check_operators_from_stacks(machine):
+    tables = assert_counts(machine, machine.plain_binary, "unannotated", predicted_by="workloads")
+    assert named(tables["operators"], "relax_mesh")["kernel_ns"] > 0
+
+
+def check_driver_api(machine):
+    for mode in ("everything", "virtual-memory", "graph"):
+        assert_counts(machine, "driver_api", mode)
+
+
+def check_device_reset(machine):
+    assert_counts(machine, "workloads", "reset")
+
+
+def check_two_devices(machine):
+    if machine.gpus < 2:
+        raise Skipped("there is one GPU")
+    assert_counts(machine, "workloads", "devices")
+
+
+def check_graphs(machine):
+    for program in ("workloads", machine.plain_binary):
+        tables = assert_counts(machine, program, "graphs", predicted_by="workloads")
+        assert_close(
+            "attention", named(tables["operators"], "attention")["kernel_ns"], 5 * 400000, launches=5
+        )
+    assert_counts(machine, "workloads", "built-graph")
+
+
+def check_capture_under_event_timing(machine):
+    tables = report(machine.run("workloads", "graphs", 600000, options=["--device-timing", "events"]))
+    assert [step["device_ns"] >= 400000 for step in tables["steps"]] == [True] * 5, tables["steps"]
+
+
+def assert_times(machine, program, timing):
+    run = machine.run(program, "timed", options=["--device-timing", timing])
+    tables = report(run)
+    assert tables["run"][0]["device_timing"] == timing, tables["notes"]
+    reported_ns = named(tables["operators"], "measured")["kernel_ns"]
+    return assert_close("measured", reported_ns, sum(map(int, run.stdout.split())), launches=3)
+
+
+def check_times_from_cupti(machine):
+    return assert_times(machine, machine.plain_binary, "cupti")
+
+
+def check_times_from_events(machine):
+    assert_counts(machine, "workloads", "threads", timing="events", options=["--device-timing", "events"])
+    return assert_times(machine, "workloads", "events")
+
+
+def check_cublas(machine):
+    machine.needs_real_gpu("cuBLAS")
+    run = machine.run("gemm")
+    tables = report(run)
+    assert not problems(tables), tables["health"]
+    assert tables["kernels"]
+    assert all(kernel["calls"] % 10 == 0 for kernel in tables["kernels"]), tables["kernels"]
+    return assert_close("gemm", named(tables["operators"], "gemm")["kernel_ns"], int(run.stdout), launches=5)
+
+
+def check_a_kill(machine):
+    tables = report(machine.run("workloads", "killed", status=-signal.SIGKILL))
+    assert problems(tables) == {"truncated_files"}, tables["health"]
+    spin = named(tables["kernels"], "spin")
+    assert spin["calls"] == 10
+    assert_close("spin", spin["total_ns"], 10 * 200000, launches=10)
+
+
+def check_a_second_user_of_cupti(machine):
+    for mode in ("subscribes-first", "subscribes-later", "never-subscribes"):
+        seen = json.loads(machine.run("own_cupti", mode).stdout)
+        assert (seen["kernels"], seen["memsets"], seen["foreign_buffers"]) == (5, 1, 0), (mode, seen)
+
+
+def check_the_demo(machine):
+    run = machine.run("train", 50)
+    assert len(report(run)["steps"]) == 50
+    if not machine.simulated:
+        first, last = map(float, re.search(r"loss (\S+) to (\S+)", run.stdout).groups())
+        assert last < first, run.stdout
+    return run.stdout.strip()
+
+
+def check_slowdown_of_a_launch_bound_program(machine):
+    """Gives figures, and fails only if a launch is lost."""
+    launches = 2000 if machine.simulated else 100000
+    ways = {
+        "bare": {"how": "bare"},
+        "default": {},
+        "--light": {"options": ["--light"]},
+        "events": {"options": ["--light", "--device-timing", "events"]},
+    }
+    times_ns = {way: [] for way in ways}
+    for _ in range(3):
+        for way, how in ways.items():
+            run = machine.run("workloads", "launch-bound", launches, log="", **how)
+            times_ns[way].append(int(run.stdout))
+            assert way == "bare" or named(report(run)["kernels"], "nothing()")["calls"] == launches + 1, way
+    bare_ns = statistics.median(times_ns.pop("bare"))
+    ratios = ", ".join(f"{way} {statistics.median(times) / bare_ns:.2f}x" for way, times in times_ns.items())
+    return f"bare {bare_ns / launches / 1000:.2f} us a launch; {ratios}"
