@@ -1,4 +1,4 @@
-"""Counts and bytes must equal the simulated device's log of the same program. Times must agree with CUDA events."""
+"""Counts and bytes must equal the simulated device's log of the same program, and times CUDA events'."""
 
 import json
 import re

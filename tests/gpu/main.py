@@ -1,5 +1,7 @@
-"""Runs each function check_*(machine) of each file check_*.py in this folder. A check fails by raising, and may
-return a remark. It needs only the standard library."""
+"""Runs each function check_*(machine) of each file check_*.py in this folder.
+
+A check fails by raising, and may return a remark. All of it needs only the standard library.
+"""
 
 import argparse
 import importlib

@@ -8,7 +8,8 @@ from simulated.device import duration_ns
 
 # The calls that a report must have. Any other that it has must be counted right too.
 ESSENTIAL_CALLS = re.compile(
-    "Launch|Memcpy|Memset|Malloc|HostAlloc|MemAlloc(?!ation)|Free|MemCreate|MemRelease|Synchronize|EventRecord|WaitEvent"
+    "Launch|Memcpy|Memset|Synchronize|EventRecord|WaitEvent|"
+    "Malloc|HostAlloc|MemAlloc(?!ation)|Free|MemCreate|MemRelease"
 )
 
 

@@ -46,7 +46,8 @@ def translate(event, call, stream):
     entry = {"event": "transfer", "start_ns": 0, "end_ns": length_ns, "bytes": arguments.get("bytes")}
     if event["cat"] == "kernel":
         shape = [*arguments["grid"], *arguments["block"], arguments.get("shared memory", 0)]
-        line = f"{'d' if call.startswith('cuL') else 'k'} {stream} {length_ns} {' '.join(map(str, shape))} {event['name']}"
+        api = "d" if call.startswith("cuLaunch") else "k"
+        line = f"{api} {stream} {length_ns} {' '.join(map(str, shape))} {event['name']}"
         return line, entry | {"event": "kernel", "name": event["name"]}
     if event["cat"] == "memset":
         return f"m {stream} {length_ns} {arguments['bytes']}", entry | {"name": "memset"}

@@ -19,7 +19,7 @@ def test_events_time_kernels_when_asked_or_when_cupti_cannot(tmp_path, how):
     tables = report(run.trace)
     assert tables["run"][0]["device_timing"] == "events"
     assert_work_equals(tables, run.log.work, times=False)
-    # An event pair also holds any time for which the host left the stream empty, so only the lower bound is firm.
+    # A pair of events also holds any time for which the host left the stream empty.
     timed_ns = row(tables["operators"], name="measured")["kernel_ns"]
     assert timed_ns >= 18000000 - 100
     if host_kept_ahead(run.log):
