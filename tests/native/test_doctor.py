@@ -3,7 +3,6 @@ import re
 import subprocess
 
 import pytest
-
 from harness import BUILD, KERNSPAN
 from native.running import SIMULATE, SUBJECT, run
 

@@ -8,7 +8,6 @@ import shutil
 import struct
 
 import pytest
-
 from harness import health, kernspan, report, row, rows
 from native import raw_trace as raw
 from native.raw_trace import RawTrace, span

@@ -7,7 +7,6 @@ import signal
 import subprocess
 
 import pytest
-
 from harness import BUILD, KERNSPAN, health, kernspan, report, rows
 from native.raw_trace import RawTrace, span
 from native.running import SUBJECT, ask, background, range_names, record, run

@@ -4,7 +4,6 @@ import json
 import subprocess
 
 import pytest
-
 from harness import BUILD, KERNSPAN, health, report, row, rows
 from native.running import SIMULATE, run
 
