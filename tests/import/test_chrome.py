@@ -208,6 +208,13 @@ def test_pairs_are_matched_by_thread_in_the_order_of_time(tmp_path):
     assert health(tables) == {"skipped_events": 1, "unfinished_calls": 1, "misnested_ranges": 1}
 
 
+def test_an_event_with_no_end_costs_nothing_else_in_a_large_file(tmp_path):
+    path = tmp_path / "trace"
+    path.write_text('[{"ph": "X", "args": {"a": [1,\n' + ",\n".join([BODY] * 3000) + "]")
+    tables = report(path, "--limit", "string-bytes=1K", views=VIEWS)
+    assert (row(tables["kernels"])["calls"], health(tables)["skipped_events"]) == (9000, 1)
+
+
 def test_files_joined_with_cat_are_ranks(tmp_path):
     tables = read(tmp_path, CLEAN + CLEAN.replace('"rank": 3', '"rank": 4'))
     assert figures(tables) == [2 * figure for figure in ALL]

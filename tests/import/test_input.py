@@ -129,6 +129,7 @@ OTHER_FILES = {
     "pickle": b"\x80\x04\x95",
     "zeros": bytes(9000),
     'no "traceEvents"': b'[{"name": "a"}, {"name": "b"}]',
+    "not a list of events": gzip.compress(b'{"text": "a line of a data set"}\n' * 200000)[:-8] + b"bad sum!",
     "cut short": b'{"a": [1, ',
     "nsys export --type sqlite": b"NVIDIA Tegra Profiler Report 2025@1",
 }

@@ -5,7 +5,8 @@
 #include <stdlib.h>
 
 enum {
-    MOST_DOCUMENTS = 1 << 16
+    MOST_DOCUMENTS = 1 << 16,
+    MOST_STRANGERS = 100000 /* values before the first event; a data set is not read to its end */
 };
 
 typedef struct {
@@ -17,7 +18,7 @@ typedef struct {
 
     /* Documents that are not traces, such as a line of JSON that a program logged after its trace. */
     int64_t other_documents;
-    bool in_document;
+    bool in_document, gave_up;
 } Import;
 
 static void end_document(Import *import)
@@ -67,7 +68,10 @@ static bool take_batch(void *context, const JsonBatch *batch, Error *error)
     import->skipped_events += batch->skipped_events;
     import->repairs.strings += batch->repairs.strings;
     import->repairs.syntax += batch->repairs.syntax;
-    return true;
+    import->gave_up = import->traces.count == 0 && !builder->has_event_list &&
+                      import->seen_events == import->skipped_events &&
+                      import->skipped_events + import->other_documents > MOST_STRANGERS;
+    return !import->gave_up;
 }
 
 /* What is wrong with the file as a whole is counted with its last trace. */
@@ -82,7 +86,7 @@ static void count_problems(const Import *import, ScanResult result)
 
 static ImportResult conclude(const Import *import, ScanResult result, Error *error)
 {
-    if (result == SCAN_FAILED)
+    if (result == SCAN_FAILED && !import->gave_up)
         return IMPORT_FAILED;
     if (import->traces.count > 0)
         return IMPORTED;

@@ -62,11 +62,13 @@ static const Category PADDLE_PLAIN_CATEGORIES[] = {
 
 static const Category PADDLE_OTHER_CATEGORY = {NULL, ROLE_HOST, EVENT_INTERNAL};
 
+/* Scripts change the case of categories. But events are left out only on an exact match: "trace" may be
+ * anyone's. */
 static const Category *find_category(const Category *table, Word category)
 {
     for (; table->category; table++)
         if ((*table->category | 0x20) == (*category.text | 0x20) &&
-            strcasecmp(table->category, category.text) == 0)
+            (table->role == ROLE_NONE ? strcmp : strcasecmp)(table->category, category.text) == 0)
             return table;
     return NULL;
 }

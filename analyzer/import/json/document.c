@@ -180,9 +180,11 @@ static JsonStatus skip_other_element(DocumentReader *reader, JsonEvent *event, V
     return JSON_OK;
 }
 
-/* An event that never ends is not the file's last if a later line starts another. */
-static bool has_event_line(const JsonCursor *cursor)
+/* Whether the event at the cursor has had all the room that it may have, and a later line starts another. */
+static bool is_abandoned(const JsonCursor *cursor)
 {
+    if (!cursor->final && cursor->end - cursor->at <= cursor->limits->string_bytes + EVENT_SLACK_BYTES)
+        return false;
     for (const char *at = cursor->at; (at = memchr(at, '\n', (size_t)(cursor->end - at)));)
         if (json_starts_event(at = json_after_space(at)))
             return true;
@@ -208,7 +210,7 @@ static JsonStatus read_event(DocumentReader *reader)
         status = json_read_event(cursor, &reader->batch, &event, &spans);
     else
         status = skip_other_element(reader, &event, &spans);
-    if (status == JSON_MALFORMED || (status == JSON_INCOMPLETE && cursor->final && has_event_line(cursor))) {
+    if (status == JSON_MALFORMED || (status == JSON_INCOMPLETE && is_abandoned(cursor))) {
         reader->batch.skipped_events++;
         cursor->at += *cursor->at == '{';
         state->place = PLACE_LOST;

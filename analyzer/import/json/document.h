@@ -5,6 +5,11 @@
 
 #include "import/json/layout.h"
 
+/* An event may be this much longer than a string. */
+enum {
+    EVENT_SLACK_BYTES = 1 << 20
+};
+
 typedef enum {
     PLACE_START, /* of a document, if one follows */
     PLACE_FIRST_MEMBER,

@@ -10,7 +10,6 @@ enum {
     PIECE_BYTES = 256 << 10, /* with its batch, it stays in a core's own cache */
     WINDOW_BYTES = 2 << 10,  /* where a plain file is searched for a place to cut; then 16 times as much */
     SPARE_SLOTS = 2,         /* so that a thread can go on while an earlier piece is still being read */
-    EVENT_SLACK_BYTES = 1 << 20
 };
 
 typedef struct {
