@@ -6,6 +6,9 @@ ANALYZER_LIBS := -lisal -lzstd -lsqlite3 -liberty -linih -ldw -lelf -lm -pthread
 
 $(BUILD)/obj/analyzer/%.o $(BUILD)/tidy/analyzer/%: PART_FLAGS = -Ianalyzer
 
+# Views derive figures from whatever numbers a summary holds; absurd ones may give absurd figures, but defined.
+$(BUILD)/obj/analyzer/analysis/%.o: PART_FLAGS = -Ianalyzer -fwrapv
+
 analyzer: $(BUILD)/bin/kernspan
 
 $(ANALYZER_ARCHIVE): $(call objects_of,$(ANALYZER_SOURCES))
