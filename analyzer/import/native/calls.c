@@ -22,10 +22,14 @@ static void describe_collective(HostLane *lane, const KspanCollective *collectiv
     detail.bytes = bytes_of(collective->bytes);
     event->detail = reader_detail(lane->reader, &detail);
 
+    lane->several_nccl_ranks |= collective->communicator == lane->nccl_communicator &&
+                                collective->rank >= 0 && lane->nccl_size > 0 &&
+                                collective->rank != lane->nccl_rank;
     /* The largest communicator stands for the job; of a process's ranks in it, the first. */
     if (collective->rank >= 0 &&
         (collective->size > lane->nccl_size ||
          (collective->size == lane->nccl_size && collective->rank < lane->nccl_rank))) {
+        lane->nccl_communicator = collective->communicator;
         lane->nccl_size = collective->size;
         lane->nccl_rank = collective->rank;
     }

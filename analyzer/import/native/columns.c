@@ -1,6 +1,7 @@
 #include "import/native/columns.h"
 
 #include "base/names.h"
+#include "kernspan_framework.h"
 
 #include <stdlib.h>
 
@@ -30,7 +31,8 @@ typedef struct {
 static bool has_times(const KspanHead *head)
 {
     return record_bytes(head) >= END_OFFSET + sizeof(uint64_t) &&
-           (record_is_call(head->type) || head->type == KSPAN_RANGE || record_is_work(head->type));
+           (record_is_call(head->type) || head->type == KSPAN_RANGE || head->type == KSPAN_TENSOR ||
+            record_is_work(head->type));
 }
 
 /* Or 0, if the record has none. */
@@ -40,6 +42,8 @@ static size_t correlation_offset(const KspanHead *head)
         return 0;
     if (record_is_call(head->type))
         return offsetof(KspanCall, correlation);
+    if (head->type == KSPAN_RANGE && head->flags & KSPAN_SIGNED)
+        return offsetof(KspanSignedRange, link);
     return record_is_work(head->type) ? offsetof(KspanWork, correlation) : 0;
 }
 

@@ -190,7 +190,14 @@ static void read_range(HostLane *lane, const KspanRange *range)
     Draft draft = {.detail = NONE, .type = type_of_range(range->kind)};
     if (!set_times(lane, &draft, range->start_ns, end_ns))
         return;
-    draft.name = names_intern(&lane->reader->trace->names, range->name, range->length);
+    if (range->head.flags & KSPAN_SIGNED) {
+        Signature signature = framework_signature(lane->reader, range, lane->thread);
+        draft.name = signature.name;
+        draft.detail = signature.detail;
+        draft.type = draft.type == EVENT_OPERATOR ? signature.operator_type : draft.type;
+    } else {
+        draft.name = names_intern(&lane->reader->trace->names, range->name, range->length);
+    }
     uint32_t open =
         range->head.flags & KSPAN_CARRIED ? find_open(lane, draft.start_ns, draft.type, draft.name) : NONE;
     if (open == NONE && is_overwritten(lane, end_ns))
@@ -249,7 +256,7 @@ static bool read_rare(HostLane *lane, const KspanHead *head)
         if (!window->open)
             *array_push(&lane->window_closings) = window->time_ns + reader->clock_offset_ns;
     }
-    return true;
+    return framework_read(lane->reader, head, lane->thread);
 }
 
 void host_lane_read(HostLane *lane, int32_t thread, Records *records)

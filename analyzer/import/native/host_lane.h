@@ -46,7 +46,9 @@ typedef struct {
     DeviceEvents untimed;
     uint32_t spare_correlation;
 
+    uint64_t nccl_communicator;
     int32_t nccl_rank, nccl_size;
+    bool several_nccl_ranks;
     OwnFrames own_frames;
     Operators operators;
     Lookups lookups;

@@ -166,6 +166,10 @@ void host_lane_link(HostLane *lane, DeviceLane *device)
     move_untimed(lane, device);
 
     /* Alone in its communicator, every process would be rank 0. */
-    if (trace->rank == UNKNOWN && lane->nccl_size > 1)
+    if (trace->rank == UNKNOWN && lane->nccl_size > 1) {
         trace->rank = lane->nccl_rank;
+        /* One process may drive several of NCCL's ranks, and then their count is not that of the processes.
+         */
+        trace->world_size = lane->several_nccl_ranks ? 0 : lane->nccl_size;
+    }
 }

@@ -225,7 +225,9 @@ static bool import_file(Rank *rank, NativeFile *file, const ImportOptions *optio
         .error = error};
     rank->processes++;
     reader_describe_run(&import.reader);
+    size_t first_event = rank->trace->host.count;
     bool read = read_definitions(&import) && read_events(&import);
+    framework_finish(&import.reader, first_event);
     rank->trace->health[HEALTH_SKIPPED_EVENTS] += import.lost_events;
     array_free(&import.reader.names);
     stacks_free(&import.reader.stacks);

@@ -55,6 +55,8 @@ static void define_property(Reader *reader, const KspanText *text)
 
 bool reader_define(Reader *reader, const KspanHead *head)
 {
+    if (framework_defines(head->type))
+        return framework_define(reader, head);
     if (head->type != KSPAN_NAME && head->type != KSPAN_PROPERTY && head->type != KSPAN_DEVICE_NAME)
         return stacks_define(&reader->stacks, head);
     const KspanText *text = RECORD_AS(KspanText, head);

@@ -8,6 +8,7 @@
 
 #include "import/import.h"
 #include "import/native/file.h"
+#include "import/native/framework.h"
 #include "import/native/stacks.h"
 
 #include <pthread.h>
@@ -15,7 +16,7 @@
 typedef __typeof__(((Trace *)NULL)->host) HostEvents;
 typedef __typeof__(((Trace *)NULL)->device) DeviceEvents;
 
-typedef struct {
+typedef struct Reader {
     Trace *trace;
     const NativeFile *file;
     uint32_t process;
@@ -27,6 +28,7 @@ typedef struct {
     ARRAY(NameId) names; /* by the file's ids */
     NameId unknown_name;
     Stacks stacks;
+    FrameworkReader framework;
     Names detail_index;
     size_t first_detail;
     pthread_mutex_t lookup_lock;

@@ -44,8 +44,10 @@ static void describe_process(Trace *trace, const NativeFile *file)
         run->process_cpu = (double)header->process_cpu_ns / (double)header->recorded_ns;
     if (header->system_total_ticks && header->system_busy_ticks <= header->system_total_ticks)
         run->system_cpu = (double)header->system_busy_ticks / (double)header->system_total_ticks;
-    if (launcher_rank(header) >= 0)
+    if (launcher_rank(header) >= 0) {
         trace->rank = header->rank;
+        trace->world_size = value_max(header->world_size, 0);
+    }
 }
 
 static void add_notes(Trace *trace, const NativeFile *file)
