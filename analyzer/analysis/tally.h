@@ -16,6 +16,7 @@ typedef struct {
 typedef void TallyKeys(const Model *model, uint64_t id, Cell keys[]);
 
 struct Tally {
+    Subject *subject;
     const Model *model;
     Table *table;
     unsigned splits;

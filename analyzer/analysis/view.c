@@ -1,5 +1,6 @@
 #include "analysis/view.h"
 
+#include "analysis/shared.h"
 #include "analysis/tally.h"
 
 #define VIEW(name) extern const View name##_view;
@@ -30,6 +31,8 @@ const char *view_name(ViewId id)
 unsigned view_splits(ViewId id, unsigned wanted)
 {
     const View *view = view_get(id);
+    if (view->internal || view->conclude)
+        return 0;
     /* Streams are numbered within their device. */
     if (wanted & view->splits & BY(STREAM))
         wanted |= BY(DEVICE);
@@ -59,13 +62,25 @@ Table *view_new_table(ViewId id, unsigned splits)
     return table;
 }
 
-Table *view_collect(ViewId id, const Model *model, unsigned splits)
+Table *view_collect_from(ViewId id, Subject *subject, unsigned splits)
 {
-    Tally tally = {.model = model, .table = view_new_table(id, splits), .splits = view_splits(id, splits)};
+    Tally tally = {.subject = subject,
+                   .model = subject->model,
+                   .table = view_new_table(id, splits),
+                   .splits = view_splits(id, splits)};
     tally.first_column = __builtin_popcount(tally.splits);
-    view_get(id)->collect(&tally, model);
+    if (view_get(id)->collect)
+        view_get(id)->collect(&tally, subject->model);
     tally_release(&tally);
     return tally.table;
+}
+
+Table *view_collect(ViewId id, const Model *model, unsigned splits)
+{
+    Subject subject = subject_of(model);
+    Table *table = view_collect_from(id, &subject, splits);
+    subject_release(&subject);
+    return table;
 }
 
 void view_derive(ViewId id, Table *table, const RunTotals *totals)

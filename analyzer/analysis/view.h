@@ -1,5 +1,6 @@
 /* A view makes one table. It collects each rank's model into a table of its own; those merge by their
- * columns' rules; and what does not merge, such as an average, is derived at the end. */
+ * columns' rules; and what does not merge, such as an average, is derived at the end. A view that
+ * compares ranks collects nothing: it concludes from the merged tables of internal views. */
 #pragma once
 
 #include "model/model.h"
@@ -43,6 +44,8 @@ typedef struct {
 } RunTotals;
 
 typedef struct Tally Tally;
+typedef struct Subject Subject;
+typedef struct Merged Merged;
 
 typedef struct {
     const char *title;
@@ -50,13 +53,19 @@ typedef struct {
     int column_count;
     Layout layout;
     unsigned splits;      /* besides the rank, which every view allows */
-    const char *order[2]; /* the columns that it is sorted by, before its keys */
+    const char *order[3]; /* the columns that it is sorted by, before its keys */
     const char *cpu_order[STATISTIC_COUNT], *gpu_order[STATISTIC_COUNT]; /* what the sort keys mean here */
     int brief_rows;         /* how many the default report shows; 0 leaves the table out of it */
     const char *matters[2]; /* if given, the default report leaves out rows with no amount in these columns */
+    bool internal;          /* it only serves other views, and a user can neither name nor see it */
+    uint64_t needs;         /* NEEDS() of each view that is collected for it, directly or not */
     void (*collect)(Tally *tally, const Model *model);
+    void (*conclude)(Table *table, Merged *merged); /* fills the table, which is empty, once all has merged */
     void (*derive)(Cell row[], const RunTotals *totals);
 } View;
+
+#define NEEDS(name) (UINT64_C(1) << VIEW_##name)
+_Static_assert(VIEW_COUNT < 64, "a set of views, with \"all\", fits 64 bits");
 
 #define VIEW_COLUMNS(list) .columns = (list), .column_count = COUNT_OF(list)
 
@@ -69,7 +78,8 @@ unsigned view_splits(ViewId id, unsigned wanted);
 /* An empty table of the view: the splits' columns, then its own. */
 Table *view_new_table(ViewId id, unsigned splits);
 
-/* Several views may collect from one model at once. */
+/* Several views may collect from one subject at once, and share what they work out about it. */
+Table *view_collect_from(ViewId id, Subject *subject, unsigned splits);
 Table *view_collect(ViewId id, const Model *model, unsigned splits);
 
 /* Fills the derived columns of a merged table. */

@@ -1,4 +1,5 @@
 /* kernspan report: a run's tables. */
+#include "analysis/graph/what_if.h"
 #include "cmd/command.h"
 #include "cmd/output.h"
 #include "cmd/reading.h"
@@ -24,6 +25,8 @@ static const char help[] =
     "  --unit UNIT           ns, us, ms or s (JSON always has ns)\n"
     "  --top N               the first N rows of each table\n"
     "  --steps FIRST:LAST    only these steps, both included\n" READING_HELP
+    "  --what-if PATTERN=F   predict the step time if the matching kernels, calls, operators or\n"
+    "                        ranges took F times as long; may be repeated\n"
     "  -o, --output FILE     write to FILE\n"
     "  --force               replace FILE if it exists\n"
     "\n"
@@ -38,6 +41,7 @@ enum {
     UNIT,
     TOP,
     STEPS,
+    WHAT_IF,
     FORCE
 };
 
@@ -50,6 +54,7 @@ static const struct option flags[] = {
     {"unit", required_argument, NULL, UNIT},
     {"top", required_argument, NULL, TOP},
     {"steps", required_argument, NULL, STEPS},
+    {"what-if", required_argument, NULL, WHAT_IF},
     {"output", required_argument, NULL, 'o'},
     {"force", no_argument, NULL, FORCE},
     READING_OPTIONS,
@@ -96,15 +101,21 @@ static bool parse_list(const char *flag, const char *text, const char *const cho
 
 static bool parse_views(Report *report, const char *text, Error *error)
 {
-    const char *names[VIEW_COUNT + 1] = {[VIEW_COUNT] = "all"};
-    for (int view = 0; view < VIEW_COUNT; view++)
-        names[view] = view_name(view);
+    const char *names[VIEW_COUNT + 1];
+    ViewId views[VIEW_COUNT];
+    int count = 0;
+    for (int view = 0; view < VIEW_COUNT; view++) {
+        views[count] = view;
+        names[count] = view_name(view);
+        count += !view_get(view)->internal;
+    }
+    names[count] = "all";
     uint64_t chosen = 0;
-    if (!parse_list("--view", text, names, COUNT_OF(names), &chosen, error))
+    if (!parse_list("--view", text, names, count + 1, &chosen, error))
         return false;
-    for (int view = 0; view < VIEW_COUNT; view++)
-        report->request.views[view] |= chosen >> view & 1;
-    report->all_views |= chosen >> VIEW_COUNT;
+    for (int i = 0; i < count; i++)
+        report->request.views[views[i]] |= chosen >> i & 1;
+    report->all_views |= chosen >> count;
     report->views_named = true;
     return true;
 }
@@ -132,6 +143,8 @@ static bool parse_flag(Report *report, int flag, const char *value, Error *error
     case STEPS:
         report->steps = value;
         return reading_parse_steps(value, &report->request.steps, error);
+    case WHAT_IF:
+        return scalings_parse(&report->request.what_if, value, error);
     case SORT:
         report->presentation.sort = value;
         break;
@@ -161,10 +174,12 @@ static bool is_for_people(const Report *report)
 static void choose_views(Report *report)
 {
     bool *views = report->request.views;
+    views[VIEW_what_if] |= report->request.what_if.count > 0;
+    report->views_named |= views[VIEW_what_if];
     report->presentation.brief = !report->views_named && is_for_people(report);
     report->all_views |= !report->views_named && !is_for_people(report);
     for (int view = 0; view < VIEW_COUNT; view++)
-        views[view] |= (report->all_views && view != VIEW_operator_details) ||
+        views[view] |= (report->all_views && view != VIEW_operator_details && !view_get(view)->internal) ||
                        (report->presentation.brief && view_get(view)->brief_rows > 0);
     if (report->presentation.detail)
         views[VIEW_operators] = views[VIEW_operator_details] = true;
@@ -238,7 +253,8 @@ static bool make_report(Report *report, char *const paths[], size_t path_count, 
     request.views[VIEW_notes] |= is_for_people(report);
     Tables tables;
     bool ok = tables_of_run(paths, path_count, &report->reading, &request, &tables, error) &&
-              check_steps(report, &tables, paths[0], error);
+              check_steps(report, &tables, paths[0], error) &&
+              what_if_check(tables.of[VIEW_what_if_matches], &request.what_if, error);
     if (ok) {
         present_tables(&tables, &report->presentation);
         ok = write_report(report, &tables, error);
@@ -251,7 +267,8 @@ static void print_help(void)
 {
     fputs(help, stdout);
     for (int view = 0; view < VIEW_COUNT; view++)
-        printf("  %-21s %s\n", view_name(view), view_get(view)->title);
+        if (!view_get(view)->internal)
+            printf("  %-21s %s\n", view_name(view), view_get(view)->title);
 }
 
 static int run(int argc, char **argv)
@@ -266,6 +283,7 @@ static int run(int argc, char **argv)
     else if (ok)
         ok = make_report(&report, argv + optind, argc - optind, &error);
     reading_free(&report.reading);
+    scalings_free(&report.request.what_if);
     return ok ? EXIT_DONE : command_fail("%s", error.text);
 }
 

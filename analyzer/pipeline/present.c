@@ -92,7 +92,7 @@ static void present_table(ViewId id, Table *table, const Presentation *presentat
 void present_tables(Tables *tables, const Presentation *presentation)
 {
     for (int view = 0; view < VIEW_COUNT; view++)
-        if (tables->of[view])
+        if (tables->of[view] && !view_get(view)->internal)
             present_table(view, tables->of[view], presentation);
     if (presentation->detail) {
         table_attach_details(tables->of[VIEW_operators], tables->of[VIEW_operator_details]);

@@ -1,26 +1,33 @@
 #include "pipeline/tables.h"
 
+#include "analysis/shared.h"
 #include "base/parallel.h"
 
 typedef struct {
-    const TableRequest *request;
-    const Model *model;
-    Tables *tables;
+    uint64_t views;
+    unsigned splits;
+    Subject subject;
+    Tables tables;
 } Job;
 
 static void collect_view(void *context, size_t view)
 {
-    const Job *job = context;
-    if (job->request->views[view] || view == VIEW_run)
-        job->tables->of[view] = view_collect(view, job->model, job->request->splits);
+    Job *job = context;
+    if (job->views >> view & 1)
+        job->tables.of[view] = view_collect_from(view, &job->subject, job->splits);
 }
 
 Tables tables_collect(Model *model, const TableRequest *request)
 {
-    Tables tables = {0};
+    Job job = {.views = NEEDS(run), .splits = request->splits, .subject = subject_of(model)};
+    job.subject.what_if = &request->what_if;
+    for (int view = 0; view < VIEW_COUNT; view++)
+        if (request->views[view])
+            job.views |= UINT64_C(1) << view | view_get(view)->needs;
     model_select(model, request->steps);
-    parallel_for(VIEW_COUNT, collect_view, &(Job){request, model, &tables});
-    return tables;
+    parallel_for(VIEW_COUNT, collect_view, &job);
+    subject_release(&job.subject);
+    return job.tables;
 }
 
 void tables_merge(Tables *whole, Tables *part)
@@ -31,8 +38,22 @@ void tables_merge(Tables *whole, Tables *part)
     *part = (Tables){0};
 }
 
+static void conclude(Tables *tables)
+{
+    Merged merged = {.of = tables->of};
+    for (int view = 0; view < VIEW_COUNT; view++) {
+        if (!tables->of[view] || !view_get(view)->conclude)
+            continue;
+        table_free(tables->of[view]);
+        tables->of[view] = view_new_table(view, 0);
+        view_get(view)->conclude(tables->of[view], &merged);
+    }
+    merged_release(&merged);
+}
+
 void tables_derive(Tables *tables)
 {
+    conclude(tables);
     RunTotals totals = run_totals(tables->of[VIEW_run]);
     for (int view = 0; view < VIEW_COUNT; view++)
         if (tables->of[view])

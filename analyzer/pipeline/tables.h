@@ -1,15 +1,18 @@
 /* A run's tables: collected from each rank, merged, and at last derived. */
 #pragma once
 
+#include "analysis/graph/scaling.h"
 #include "analysis/view.h"
 
 typedef struct {
     bool views[VIEW_COUNT];
     unsigned splits;
     StepRange steps;
+    Scalings what_if;
 } TableRequest;
 
-/* NULL where a view was not asked for. The run view is always there, since shares rest on it. */
+/* NULL where a view was neither asked for nor needed. The run view is always there, since shares rest on it.
+ */
 typedef struct {
     Table *of[VIEW_COUNT];
 } Tables;
@@ -19,5 +22,7 @@ Tables tables_collect(Model *model, const TableRequest *request);
 
 /* Moves `part` into `whole`, which may be empty. */
 void tables_merge(Tables *whole, Tables *part);
+
+/* Fills the concluded tables and the derived columns. A needed table that is absent counts as empty. */
 void tables_derive(Tables *tables);
 void tables_free(Tables *tables);

@@ -1,0 +1,38 @@
+/* Which rule of --what-if applies to each event of a model. A rule that matches an operator or a range covers
+ * the host time and the device work under it. One that matches a call covers the call alone. */
+#pragma once
+
+#include "analysis/graph/scaling.h"
+#include "model/model.h"
+
+/* Rules are counted from 1, and 0 is none. */
+typedef struct {
+    uint8_t host, device;
+} RulePair;
+
+typedef struct {
+    const Model *model;
+    double of_rule[MOST_SCALINGS + 1];
+    RulePair *by_name;
+    RulePair *by_host_event; /* the event's own or what it inherits, and that of the work launched under it */
+} Factors;
+
+Factors factors_new(const Model *model, const Scalings *scalings);
+void factors_free(Factors *factors);
+
+/* Whether the rule matches any event of the model. */
+bool scaling_applies(const Model *model, const Scaling *scaling);
+
+/* 1 for NONE. */
+static inline double factor_of_host(const Factors *factors, uint32_t event)
+{
+    return event == NONE ? 1 : factors->of_rule[factors->by_host_event[event].host];
+}
+
+/* A call's time blocked is scaled only by a rule that names the call. */
+static inline double factor_of_blocking(const Factors *factors, uint32_t call)
+{
+    return factors->of_rule[factors->by_name[factors->model->trace->host.items[call].name].host];
+}
+
+double factor_of_device(const Factors *factors, uint32_t event);

@@ -1,0 +1,237 @@
+#include "analysis/graph/graph.h"
+
+#include "analysis/graph/waits.h"
+
+#include <stdlib.h>
+
+enum {
+    LATENCY_SAMPLES = 255,
+    LONGEST_LATENCY_NS = 100000
+};
+
+typedef struct {
+    size_t events, launches;
+    bool has_steps, runs_backward;
+} ThreadUse;
+
+static void survey_calls(Graph *graph, ThreadUse uses[])
+{
+    const Trace *trace = graph->model->trace;
+    graph->call_kinds = memory_new(names_limit(&trace->names), 1);
+    memset(graph->call_kinds, UINT8_MAX, names_limit(&trace->names));
+    ARRAY_FOR_EACH (event, &trace->host) {
+        uses[event->thread].events++;
+        if (event->type == EVENT_BACKWARD)
+            uses[event->thread].runs_backward = true;
+        else if (event->type == EVENT_RUNTIME && graph->call_kinds[event->name] == UINT8_MAX)
+            graph->call_kinds[event->name] = call_kind_of(names_text(&trace->names, event->name));
+    }
+}
+
+static bool leads_better(const ThreadUse *a, const ThreadUse *b)
+{
+    if (a->has_steps != b->has_steps)
+        return a->has_steps;
+    if (a->runs_backward != b->runs_backward && a->launches > 0 && b->launches > 0)
+        return b->runs_backward;
+    return a->launches != b->launches ? a->launches > b->launches : a->events > b->events;
+}
+
+/* A process's leading thread waits for autograd's threads; and if it launches nothing itself, for those that
+ * do. */
+static void form_teams(Graph *graph, ThreadUse uses[])
+{
+    const Trace *trace = graph->model->trace;
+    ARRAY_FOR_EACH (step, &graph->model->steps)
+        if (step->host_event != NONE)
+            uses[trace->host.items[step->host_event].thread].has_steps = true;
+    IdMap leaders = {0};
+    graph->main_team = NONE;
+    for (uint32_t thread = 0; thread < trace->threads.count; thread++) {
+        uint32_t *leader = id_map_at(&leaders, trace->threads.items[thread].process, 0);
+        if (*leader == NONE || leads_better(&uses[thread], &uses[*leader]))
+            *leader = thread;
+        if (graph->main_team == NONE || leads_better(&uses[thread], &uses[graph->main_team]))
+            graph->main_team = thread;
+    }
+    graph->teams = memory_new(trace->threads.count, sizeof *graph->teams);
+    for (uint32_t thread = 0; thread < trace->threads.count; thread++) {
+        uint32_t leader = id_map_get(&leaders, trace->threads.items[thread].process, 0);
+        const ThreadUse *use = &uses[thread];
+        bool helps =
+            !use->has_steps && (use->runs_backward || (use->launches > 0 && uses[leader].launches == 0));
+        graph->teams[thread] = helps ? leader : thread;
+    }
+    if (graph->main_team != NONE)
+        graph->main_team = graph->teams[graph->main_team];
+    id_map_free(&leaders);
+}
+
+/* Work with no launch was queued before it started, and before the work that follows it in its stream. */
+static void place_unlaunched(Graph *graph)
+{
+    const Trace *trace = graph->model->trace;
+    size_t started = trace->host.count;
+    for (size_t i = graph->timed_count; i-- > 0;) {
+        DeviceLinks *links = &graph->links[i];
+        while (started > 0 && trace->host.items[started - 1].start_ns > trace->device.items[i].start_ns)
+            started--;
+        if (graph->model->device[i].launch == NONE)
+            links->position = value_min(links->position, started > 0 ? started - 1 : 0);
+        if (links->previous != NONE && graph->model->device[links->previous].launch == NONE)
+            graph->links[links->previous].position = links->position;
+    }
+}
+
+static void group_streams(Graph *graph)
+{
+    const Trace *trace = graph->model->trace;
+    graph->first_streams = memory_new(trace->streams.count, sizeof *graph->first_streams);
+    IdMap firsts = {0};
+    for (uint32_t stream = 0; stream < trace->streams.count; stream++) {
+        uint32_t *first = id_map_at(&firsts, trace->streams.items[stream].device, 0);
+        graph->first_streams[stream] = *first = value_min(*first, stream);
+    }
+    id_map_free(&firsts);
+}
+
+static void link_streams(Graph *graph, ThreadUse uses[])
+{
+    const Trace *trace = graph->model->trace;
+    graph->links = memory_new(trace->device.count, sizeof *graph->links);
+    uint32_t *lasts = memory_new(trace->streams.count, sizeof *lasts);
+    memset(lasts, 0xff, trace->streams.count * sizeof *lasts);
+    bool all_launched = true;
+    size_t i = 0;
+    for (; i < trace->device.count && !(trace->device.items[i].flags & DEVICE_UNTIMED); i++) {
+        uint32_t launch = graph->model->device[i].launch;
+        uint32_t *last = &lasts[trace->device.items[i].stream];
+        graph->links[i] = (DeviceLinks){.previous = *last, .position = launch, .cause = NONE};
+        *last = i;
+        all_launched &= launch != NONE;
+        if (launch != NONE)
+            uses[trace->host.items[launch].thread].launches++;
+    }
+    graph->timed_count = i;
+    free(lasts);
+    if (!all_launched)
+        place_unlaunched(graph);
+}
+
+/* Two threads' launches may enter a stream in the other order, and then the stream's holds. */
+static void order_by_position(Graph *graph)
+{
+    DeviceLinks *links = graph->links;
+    bool sorted = true;
+    for (size_t i = 0; i < graph->timed_count; i++) {
+        if (links[i].previous != NONE && links[links[i].previous].position > links[i].position)
+            links[i].position = links[links[i].previous].position;
+        sorted &= i == 0 || links[i - 1].position <= links[i].position;
+    }
+    if (sorted)
+        return;
+    size_t position_count = graph->model->trace->host.count + 1;
+    uint32_t *firsts = memory_zeroed(position_count + 1, sizeof *firsts);
+    for (size_t i = 0; i < graph->timed_count; i++)
+        firsts[links[i].position + 1]++;
+    for (size_t position = 1; position < position_count; position++)
+        firsts[position] += firsts[position - 1];
+    graph->queued = memory_new(graph->timed_count, sizeof *graph->queued);
+    for (size_t i = 0; i < graph->timed_count; i++)
+        graph->queued[firsts[links[i].position]++] = i;
+    free(firsts);
+}
+
+static int compare_times(const void *left, const void *right)
+{
+    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+    return (a > b) - (a < b);
+}
+
+static int64_t usual_latency_ns(const Graph *graph)
+{
+    const Trace *trace = graph->model->trace;
+    int64_t samples[LATENCY_SAMPLES];
+    size_t count = 0;
+    for (size_t i = graph->timed_count; i-- > 0 && count < LATENCY_SAMPLES;) {
+        uint32_t launch = graph->model->device[i].launch, previous = graph->links[i].previous;
+        if (launch == NONE)
+            continue;
+        int64_t called_ns = trace->host.items[launch].start_ns;
+        int64_t latency_ns = trace->device.items[i].start_ns - called_ns;
+        if (latency_ns >= 0 && latency_ns <= LONGEST_LATENCY_NS &&
+            (previous == NONE || trace->device.items[previous].end_ns <= called_ns))
+            samples[count++] = latency_ns;
+    }
+    qsort(samples, count, sizeof *samples, compare_times);
+    return count > 0 ? samples[(count - 1) / 2] : 0;
+}
+
+static int compare_blocks(const void *left, const void *right)
+{
+    const Block *a = left, *b = right;
+    if (a->team != b->team)
+        return a->team < b->team ? -1 : 1;
+    return a->end_ns != b->end_ns ? compare_times(&a->end_ns, &b->end_ns)
+                                  : (a->call > b->call) - (a->call < b->call);
+}
+
+static void sort_blocks(Graph *graph)
+{
+    Block *blocks = graph->blocks.items;
+    size_t i = 1;
+    while (i < graph->blocks.count && compare_blocks(&blocks[i - 1], &blocks[i]) <= 0)
+        i++;
+    if (i < graph->blocks.count)
+        qsort(blocks, graph->blocks.count, sizeof *blocks, compare_blocks);
+}
+
+Graph *graph_build(const Model *model)
+{
+    Graph *graph = memory_zeroed(1, sizeof *graph);
+    graph->model = model;
+    ThreadUse *uses = memory_zeroed(model->trace->threads.count, sizeof *uses);
+    survey_calls(graph, uses);
+    group_streams(graph);
+    link_streams(graph, uses);
+    form_teams(graph, uses);
+    free(uses);
+    order_by_position(graph);
+    graph->latency_ns = usual_latency_ns(graph);
+    if (graph->timed_count > 0)
+        graph_find_waits(graph);
+    sort_blocks(graph);
+    return graph;
+}
+
+void graph_free(Graph *graph)
+{
+    if (!graph)
+        return;
+    free(graph->call_kinds);
+    free(graph->teams);
+    free(graph->first_streams);
+    free(graph->links);
+    free(graph->queued);
+    array_free(&graph->stream_waits);
+    array_free(&graph->call_waits);
+    array_free(&graph->blocks);
+    free(graph);
+}
+
+const Block *graph_block_before(const Graph *graph, uint32_t team, int64_t time_ns, uint32_t host_event)
+{
+    const Block *blocks = graph->blocks.items;
+    Block wanted = {.team = team, .end_ns = time_ns, .call = host_event};
+    size_t low = 0, high = graph->blocks.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (compare_blocks(&blocks[middle], &wanted) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    while (low > 0 && blocks[low - 1].team == team && blocks[low - 1].call >= host_event)
+        low--;
+    return low > 0 && blocks[low - 1].team == team ? &blocks[low - 1] : NULL;
+}

@@ -1,0 +1,121 @@
+/* Each device's idle time by its cause, and by who is to blame. */
+#include "analysis/graph/idleness.h"
+#include "analysis/graph/path.h"
+#include "analysis/shared.h"
+#include "analysis/tally.h"
+
+#include <stdlib.h>
+
+enum {
+    RANK,
+    DEVICE,
+    CAUSE,
+    KEY_COUNT
+};
+enum {
+    IDLE = KEY_COUNT,
+    SHARE,
+    BLAME,
+    BLAMED,
+    DEVICE_IDLE
+};
+enum {
+    NAME = KEY_COUNT,
+    SOURCE,
+    NAMED_IDLE
+};
+
+#define KEY_COLUMNS                                                                                          \
+    [RANK] = {"rank", CELL_ID, MERGE_KEY, SHOW_ALWAYS},                                                      \
+    [DEVICE] = {"device", CELL_ID, MERGE_KEY, SHOW_ALWAYS},                                                  \
+    [CAUSE] = {"cause", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS}
+
+static const Column cause_columns[] = {
+    KEY_COLUMNS,
+    [IDLE] = {"idle_ns", CELL_TIME, MERGE_SUM, SHOW_ALWAYS},
+    [SHARE] = {"share", CELL_SHARE, MERGE_DERIVED, SHOW_ALWAYS},
+    [BLAME] = {"most_blamed", CELL_NAME, MERGE_FIRST, SHOW_ALWAYS},
+    [BLAMED] = {"blamed_ns", CELL_TIME, MERGE_FIRST, SHOW_IF_ROOM},
+    [DEVICE_IDLE] = {"device_idle_ns", CELL_TIME, MERGE_SUM, SHOW_NEVER},
+};
+
+static const Column blame_columns[] = {
+    KEY_COLUMNS,
+    [NAME] = {"name", CELL_NAME, MERGE_KEY, SHOW_ALWAYS},
+    [SOURCE] = {"source", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
+    [NAMED_IDLE] = {"idle_ns", CELL_TIME, MERGE_SUM, SHOW_ALWAYS},
+};
+
+static Cell *row_of(Tally *tally, const Blame *blame)
+{
+    const Model *model = tally->model;
+    Cell keys[] = {
+        [RANK].integer = model->trace->rank,
+        [DEVICE].integer = blame->device,
+        [CAUSE].text = idle_cause_names[blame->cause],
+        [NAME].text =
+            path_label(model, blame->cause == IDLE_STREAM_WAIT ? PART_WAIT : PART_HOST, blame->name),
+        [SOURCE].text = blame->source == NO_NAME ? NULL : model_name(model, blame->source),
+    };
+    return tally_keyed(tally, keys, NOWHERE);
+}
+
+static void add_up_devices(Tally *tally)
+{
+    for (size_t i = 0; i < tally->table->row_count; i++) {
+        Cell *row = tally_row(tally, i);
+        for (int cause = 0; cause < IDLE_CAUSE_COUNT; cause++) {
+            uint32_t other =
+                table_find(tally->table, (Cell[]){row[RANK], row[DEVICE], {.text = idle_cause_names[cause]}});
+            if (other != NONE)
+                cell_add(&row[DEVICE_IDLE], tally_row(tally, other)[IDLE].integer);
+        }
+    }
+}
+
+static void collect_causes(Tally *tally, const Model *model)
+{
+    ARRAY_FOR_EACH (blame, &subject_idleness(tally->subject)->blames) {
+        Cell *row = row_of(tally, blame);
+        cell_add(&row[IDLE], blame->idle_ns);
+        if (blame->idle_ns <= row[BLAMED].integer)
+            continue;
+        char *text = blame->cause == IDLE_STREAM_WAIT
+                         ? memory_format("%s", path_label(model, PART_WAIT, blame->name))
+                         : blame_text(model, blame->name, blame->source);
+        row[BLAME].text = table_text(tally->table, text);
+        row[BLAMED].integer = blame->idle_ns;
+        free(text);
+    }
+    add_up_devices(tally);
+}
+
+static void collect_blames(Tally *tally, const Model *model)
+{
+    (void)model;
+    ARRAY_FOR_EACH (blame, &subject_idleness(tally->subject)->blames)
+        cell_add(&row_of(tally, blame)[NAMED_IDLE], blame->idle_ns);
+}
+
+static void derive(Cell row[], const RunTotals *totals)
+{
+    (void)totals;
+    row[SHARE] = share_of(row[IDLE], row[DEVICE_IDLE].integer);
+}
+
+const View idle_view = {
+    .title = "Idle time by cause",
+    VIEW_COLUMNS(cause_columns),
+    .order = {"rank", "device", "idle_ns"},
+    .gpu_order = {"idle_ns"},
+    .collect = collect_causes,
+    .derive = derive,
+};
+
+const View idle_blame_view = {
+    .title = "Idle time by operator and line",
+    VIEW_COLUMNS(blame_columns),
+    .order = {"idle_ns"},
+    .gpu_order = {"idle_ns"},
+    .collect = collect_blames,
+};

@@ -1,0 +1,179 @@
+#include "analysis/graph/path.h"
+
+#include <stdlib.h>
+
+const char *const part_names[PART_COUNT] = {"host",          "launch",   "computation",
+                                            "communication", "transfer", "wait"};
+
+typedef struct {
+    const Graph *graph;
+    PathVisitor *visit;
+    void *context;
+    int64_t start_ns;
+    int64_t time_ns; /* the path is known from here on */
+    uint32_t team;
+    uint32_t
+        before; /* only calls before this host event are ahead, which ends the walk whatever the clocks say */
+    bool inferred; /* the edge just taken was */
+} Walk;
+
+static void go_back(Walk *walk, int64_t to_ns, Part part, uint32_t host_event, uint32_t device_event)
+{
+    to_ns = value_max(to_ns, walk->start_ns);
+    if (to_ns >= walk->time_ns)
+        return;
+    walk->visit(walk->context,
+                &(Segment){to_ns, walk->time_ns, host_event, device_event, walk->team, part, walk->inferred});
+    walk->time_ns = to_ns;
+}
+
+/* Each of these two returns the device event that the path comes from, or NONE. */
+static uint32_t walk_host(Walk *walk)
+{
+    const Trace *trace = walk->graph->model->trace;
+    const Block *block = graph_block_before(walk->graph, walk->team, walk->time_ns, walk->before);
+    walk->inferred = false;
+    go_back(walk, block ? block->end_ns : walk->start_ns, PART_HOST, NONE, NONE);
+    if (!block)
+        return NONE;
+    walk->before = block->call;
+    walk->inferred = block->inferred;
+    go_back(walk, trace->device.items[block->awaited].end_ns, PART_WAIT, block->call, NONE);
+    return block->awaited;
+}
+
+static uint32_t walk_device(Walk *walk, uint32_t index)
+{
+    const Model *model = walk->graph->model;
+    const DeviceEvent *events = model->trace->device.items;
+    const DeviceNode *node = &model->device[index];
+    const DeviceLinks *links = &walk->graph->links[index];
+    Part part = events[index].type != EVENT_KERNEL ? PART_TRANSFER
+                : node->communicates               ? PART_COMMUNICATION
+                                                   : PART_COMPUTATION;
+    go_back(walk, events[index].start_ns, part, NONE, index);
+    walk->inferred = links->bound == BOUND_BY_INFERRED_WAIT || links->bound == BOUND_BY_UNSEEN;
+    if (links->cause != NONE) {
+        go_back(walk, events[links->cause].end_ns, links->bound == BOUND_BY_STREAM ? PART_LAUNCH : PART_WAIT,
+                NONE, links->bound == BOUND_BY_UNSEEN ? NONE : index);
+        walk->inferred &= links->bound != BOUND_BY_UNSEEN;
+    } else if (node->launch != NONE) {
+        go_back(walk, model->trace->host.items[node->launch].start_ns, PART_LAUNCH, node->launch, NONE);
+        walk->team = graph_team_of(walk->graph, node->launch);
+        walk->before = value_min(walk->before, node->launch);
+    }
+    return links->cause;
+}
+
+void path_walk(const Graph *graph, PathSpan span, PathVisitor *visit, void *context)
+{
+    Walk walk = {graph, visit, context, span.start_ns, span.end_ns, span.team, NONE, false};
+    for (uint32_t event = span.device_event; walk.time_ns > walk.start_ns;)
+        event = event == NONE ? walk_host(&walk) : walk_device(&walk, event);
+}
+
+PathSpan path_span_of_step(const Graph *graph, uint32_t step)
+{
+    const Model *model = graph->model;
+    PathSpan span = {model->start_ns, model->end_ns, graph->main_team, NONE};
+    if (step != NONE) {
+        const Step *range = &model->steps.items[step];
+        span = (PathSpan){range->start_ns, range->end_ns, graph_team_of(graph, range->host_event), NONE};
+    }
+    /* What ends with the trace may end with work that no call waited for. */
+    if (span.end_ns != model->end_ns ||
+        (step != NONE && model->steps.items[step].host_event != NONE &&
+         model->trace->host.items[model->steps.items[step].host_event].end_ns == span.end_ns))
+        return span;
+    for (size_t i = graph->timed_count; i-- > 0 && span.device_event == NONE;)
+        if (model->trace->device.items[i].end_ns == span.end_ns)
+            span.device_event = i;
+    return span;
+}
+
+typedef struct {
+    PathVisitor *visit;
+    void *context;
+    Path host;
+} Divider;
+
+static void keep_host_time(void *context, const Segment *segment)
+{
+    Divider *divider = context;
+    if (segment->part == PART_HOST)
+        *array_push(&divider->host) = *segment;
+    else
+        divider->visit(divider->context, segment);
+}
+
+/* Time in a call that launches is the launch's; `next` follows the launches in the order of their calls. */
+static bool launches(const Graph *graph, uint32_t call, size_t *next)
+{
+    if (call == NONE || graph->model->trace->host.items[call].type != EVENT_RUNTIME)
+        return false;
+    size_t reach = 1;
+    while (*next < graph->timed_count && graph->links[graph_queued(graph, *next)].position < call) {
+        size_t ahead = *next + reach;
+        bool far = ahead < graph->timed_count && graph->links[graph_queued(graph, ahead)].position < call;
+        *next = far ? ahead : *next + 1;
+        reach = far ? reach * 2 : 1;
+    }
+    return *next < graph->timed_count && graph->model->device[graph_queued(graph, *next)].launch == call;
+}
+
+void path_visit(Lanes *lanes, PathSpan span, PathVisitor *visit, void *context)
+{
+    Divider divider = {visit, context, {0}};
+    path_walk(lanes->graph, span, keep_host_time, &divider);
+    size_t next_launch = 0;
+    for (size_t i = divider.host.count; i-- > 0;) {
+        Segment piece = divider.host.items[i];
+        for (int64_t end_ns = piece.end_ns; piece.start_ns < end_ns; piece.start_ns = piece.end_ns) {
+            piece.end_ns = end_ns;
+            piece.host_event = lanes_read(lanes, span.team, piece.team, piece.start_ns, &piece.end_ns);
+            piece.part = launches(lanes->graph, piece.host_event, &next_launch) ? PART_LAUNCH : PART_HOST;
+            visit(context, &piece);
+        }
+    }
+    array_free(&divider.host);
+}
+
+static void append(void *path, const Segment *segment)
+{
+    *array_push((Path *)path) = *segment;
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+    const Segment *a = left, *b = right;
+    return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
+}
+
+void path_find(Path *path, Lanes *lanes, PathSpan span)
+{
+    path->count = 0;
+    path_visit(lanes, span, append, path);
+    if (path->count > 0)
+        qsort(path->items, path->count, sizeof *path->items, compare_starts);
+}
+
+NameId path_name(const Model *model, const Segment *segment)
+{
+    if (segment->host_event != NONE) {
+        const HostEvent *event = &model->trace->host.items[segment->host_event];
+        return event->type == EVENT_STEP ? NO_NAME : event->name;
+    }
+    if (segment->device_event == NONE || segment->part == PART_LAUNCH)
+        return NO_NAME;
+    return model->trace->device.items[segment->device_event].name;
+}
+
+const char *path_label(const Model *model, Part part, NameId name)
+{
+    if (name != NO_NAME)
+        return model_name(model, name);
+    return part == PART_HOST     ? "(outside any operator)"
+           : part == PART_LAUNCH ? "(between queued work)"
+           : part == PART_WAIT   ? "(not in the trace)"
+                                 : "(unnamed)";
+}

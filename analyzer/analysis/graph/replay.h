@@ -1,0 +1,13 @@
+/* Runs the graph again with other durations, in the order of the launches. With every factor 1 it gives the
+ * trace's own times. */
+#pragma once
+
+#include "analysis/graph/factors.h"
+#include "analysis/graph/graph.h"
+
+typedef struct {
+    int64_t cpu_ns, wall_ns;
+} ReplayedStep;
+
+/* Beside the model's steps, or if it has none, one for the whole run; to be freed. */
+ReplayedStep *replay_steps(const Graph *graph, const Factors *factors);

@@ -1,0 +1,385 @@
+#include "analysis/graph/waits.h"
+
+#include <stdlib.h>
+
+enum {
+    CLOCK_SLACK_NS = 20000,    /* how far the device's clock and the host's are taken to differ */
+    WAKING_NS = 50000,         /* a waiter goes on within this time of what it waited for */
+    USUAL_GAP_NS = 2000,       /* between two events that were both ready in a stream */
+    UNSTAGED_BYTES = 64 << 10, /* a pageable copy to the device up to this size returns at once */
+    FULL_QUEUE = 256,          /* a launch blocks only behind more events than this */
+    MOST_CANDIDATES = 64,      /* the streams that are searched for what an unnamed wait was for */
+    MOST_PENDING = 16          /* the waits that are kept for a stream's next event */
+};
+
+typedef struct {
+    uint32_t event;
+    bool inferred;
+} Target;
+
+typedef struct {
+    uint32_t last;         /* the event queued last, or NONE */
+    ARRAY(Target) pending; /* what the next must wait for */
+    bool busy;             /* it is in Finder.busy */
+} StreamState;
+
+typedef struct {
+    uint32_t stream; /* that it last launched in, or NONE */
+    uint32_t block;  /* of a team's leader: the first of the team's blocks since a launch, or NONE */
+} ThreadState;
+
+typedef struct {
+    Graph *graph;
+    const Trace *trace;
+    const DeviceEvent *device;
+    StreamState *streams;
+    ThreadState *threads;
+    ARRAY(uint32_t) busy; /* the streams that no synchronization has found empty since their last event */
+    ARRAY(uint32_t) next_block; /* beside the blocks: chains those since a launch */
+    IdMap records;              /* (process, correlation) -> twice the device event, plus 1 if inferred */
+    bool several_devices;
+} Finder;
+
+static const Target NO_TARGET = {NONE, false};
+
+static int64_t end_of(const Finder *finder, uint32_t event)
+{
+    return event == NONE ? INT64_MIN : finder->device[event].end_ns;
+}
+
+static uint32_t process_of(const Finder *finder, const HostEvent *call)
+{
+    return finder->trace->threads.items[call->thread].process;
+}
+
+static HostDetail detail_of(const Finder *finder, const HostEvent *call)
+{
+    return call->detail == NONE ? host_detail_empty() : finder->trace->details.items[call->detail];
+}
+
+/* The last thing that a stream must get past. */
+static Target tail_of(const Finder *finder, uint32_t stream)
+{
+    if (stream == NONE)
+        return NO_TARGET;
+    Target tail = {finder->streams[stream].last, false};
+    ARRAY_FOR_EACH (target, &finder->streams[stream].pending)
+        if (end_of(finder, target->event) > end_of(finder, tail.event))
+            tail = *target;
+    return tail;
+}
+
+static void record_event(Finder *finder, const HostEvent *call)
+{
+    uint32_t stream = detail_of(finder, call).stream;
+    Target tail = tail_of(finder, stream != NONE ? stream : finder->threads[call->thread].stream);
+    if (call->correlation != 0 && tail.event < NONE / 2)
+        *id_map_at(&finder->records, process_of(finder, call), call->correlation) =
+            tail.event * 2 + (tail.inferred || stream == NONE);
+}
+
+static Target recorded_for(const Finder *finder, const HostEvent *call)
+{
+    uint32_t record = id_map_get(&finder->records, process_of(finder, call), detail_of(finder, call).awaited);
+    return record == NONE ? NO_TARGET : (Target){record / 2, record % 2};
+}
+
+static void make_stream_wait(Finder *finder, const HostEvent *call)
+{
+    uint32_t stream = detail_of(finder, call).stream;
+    Target target = recorded_for(finder, call);
+    if (stream == NONE || target.event == NONE || finder->device[target.event].stream == stream)
+        return;
+    StreamState *state = &finder->streams[stream];
+    size_t oldest = 0;
+    for (size_t i = 1; i < state->pending.count; i++)
+        if (end_of(finder, state->pending.items[i].event) <
+            end_of(finder, state->pending.items[oldest].event))
+            oldest = i;
+    if (state->pending.count < MOST_PENDING)
+        *array_push(&state->pending) = target;
+    else
+        state->pending.items[oldest] = target;
+}
+
+/* Of the busy streams' last events in a process, the one that ends last by this time; or NONE. */
+static uint32_t last_to_end(const Finder *finder, uint32_t process, int64_t by_ns)
+{
+    uint32_t best = NONE;
+    size_t count = finder->busy.count;
+    for (size_t i = count > MOST_CANDIDATES ? count - MOST_CANDIDATES : 0; i < count; i++) {
+        uint32_t stream = finder->busy.items[i], last = finder->streams[stream].last;
+        if (finder->trace->streams.items[stream].process == process && end_of(finder, last) <= by_ns &&
+            end_of(finder, last) > end_of(finder, best))
+            best = last;
+    }
+    return best;
+}
+
+/* The stream that was waited for may have had more work queued since. */
+static uint32_t ended_just_before(const Finder *finder, const DeviceEvent *event, uint32_t index)
+{
+    uint32_t best = last_to_end(finder, finder->trace->streams.items[event->stream].process, event->start_ns);
+    const DeviceLinks *links = finder->graph->links;
+    for (uint32_t other = index > MOST_CANDIDATES ? index - MOST_CANDIDATES : 0; other < index; other++)
+        if (end_of(finder, other) <= event->start_ns && end_of(finder, other) > end_of(finder, best) &&
+            links[other].position <= links[index].position)
+            best = other;
+    return best != NONE && event->start_ns - end_of(finder, best) <= WAKING_NS ? best : NONE;
+}
+
+/* When the launch would have let the event start, had nothing else held it. */
+static int64_t issued_ns(const Finder *finder, uint32_t index)
+{
+    const Graph *graph = finder->graph;
+    uint32_t launch = graph->model->device[index].launch;
+    if (launch == NONE)
+        return INT64_MIN;
+    const HostEvent *call = &finder->trace->host.items[launch];
+    int64_t time_ns = call->start_ns + graph->latency_ns;
+    /* A copy's call may last because it waits for the stream. */
+    return finder->device[index].type == EVENT_MEMCPY ? time_ns : value_max(time_ns, call->end_ns);
+}
+
+static void bind(DeviceLinks *links, uint32_t cause, Bound bound)
+{
+    links->cause = cause;
+    links->bound = bound;
+}
+
+static void find_cause(Finder *finder, uint32_t index)
+{
+    Graph *graph = finder->graph;
+    const DeviceEvent *event = &finder->device[index];
+    DeviceLinks *links = &graph->links[index];
+    StreamState *stream = &finder->streams[event->stream];
+    bind(links, links->previous, BOUND_BY_STREAM);
+    ARRAY_FOR_EACH (target, &stream->pending) {
+        if (end_of(finder, target->event) > event->start_ns + (target->inferred ? 0 : CLOCK_SLACK_NS))
+            continue;
+        *array_push(&graph->stream_waits) = (Edge){index, target->event};
+        if (end_of(finder, target->event) > end_of(finder, links->cause))
+            bind(links, target->event, target->inferred ? BOUND_BY_INFERRED_WAIT : BOUND_BY_WAIT);
+    }
+    stream->pending.count = 0;
+
+    int64_t ready_ns = end_of(finder, links->cause);
+    uint32_t launch = graph->model->device[index].launch;
+    bool was_ready = launch == NONE || finder->trace->host.items[launch].start_ns < ready_ns;
+    if (was_ready && event->start_ns - USUAL_GAP_NS <= ready_ns)
+        return;
+    int64_t issue_ns = issued_ns(finder, index);
+    if (issue_ns > ready_ns || links->cause == NONE)
+        bind(links, NONE, BOUND_BY_LAUNCH);
+    int64_t free_ns = value_max(issue_ns, ready_ns);
+    if (event->start_ns - USUAL_GAP_NS <= free_ns)
+        return;
+    uint32_t other = finder->trace->streams.count > 1 ? ended_just_before(finder, event, index) : NONE;
+    if (other != NONE && end_of(finder, other) > free_ns) {
+        bind(links, other, BOUND_BY_INFERRED_WAIT);
+        *array_push(&graph->stream_waits) = (Edge){index, other};
+    } else if (links->bound == BOUND_BY_STREAM && event->start_ns - ready_ns > WAKING_NS) {
+        links->bound = BOUND_BY_UNSEEN;
+    }
+}
+
+static void note_launch(Finder *finder, uint32_t launch, uint32_t stream)
+{
+    Graph *graph = finder->graph;
+    uint32_t thread = finder->trace->host.items[launch].thread;
+    finder->threads[thread].stream = stream;
+    uint32_t *block = &finder->threads[graph->teams[thread]].block;
+    for (; *block != NONE; *block = finder->next_block.items[*block])
+        graph->blocks.items[*block].mid_step =
+            graph->model->host[graph->blocks.items[*block].call].step == graph->model->host[launch].step;
+}
+
+static void queue_event(Finder *finder, uint32_t index)
+{
+    find_cause(finder, index);
+    uint32_t stream = finder->device[index].stream;
+    StreamState *state = &finder->streams[stream];
+    state->last = index;
+    if (!state->busy)
+        *array_push(&finder->busy) = stream;
+    state->busy = true;
+    if (finder->graph->model->device[index].launch != NONE)
+        note_launch(finder, finder->graph->model->device[index].launch, stream);
+}
+
+static void add_block(Finder *finder, uint32_t call, Target target)
+{
+    const HostEvent *event = &finder->trace->host.items[call];
+    if (end_of(finder, target.event) <= event->start_ns)
+        return;
+    Graph *graph = finder->graph;
+    uint32_t team = graph->teams[event->thread];
+    *array_push(&finder->next_block) = finder->threads[team].block;
+    finder->threads[team].block = graph->blocks.count;
+    *array_push(&graph->blocks) = (Block){event->end_ns, team, call, target.event, target.inferred, false};
+}
+
+static void add_wait(Finder *finder, uint32_t call, Target target)
+{
+    if (target.event == NONE)
+        return;
+    *array_push(&finder->graph->call_waits) = (Edge){call, target.event};
+    add_block(finder, call, target);
+}
+
+/* No trace says which device was current, so work that outlasts the call was another device's. */
+static void wait_for_device(Finder *finder, uint32_t call)
+{
+    const HostEvent *event = &finder->trace->host.items[call];
+    Target latest = {NONE, finder->several_devices};
+    size_t count = finder->busy.count;
+    size_t kept = count > MOST_CANDIDATES ? count - MOST_CANDIDATES : 0;
+    bool outlasted = false;
+    for (size_t i = kept; i < count; i++) {
+        uint32_t stream = finder->busy.items[i];
+        StreamState *state = &finder->streams[stream];
+        int64_t end_ns = end_of(finder, state->last);
+        bool own = finder->trace->streams.items[stream].process == process_of(finder, event);
+        outlasted |= own && end_ns > event->end_ns + CLOCK_SLACK_NS;
+        if (own && end_ns <= event->end_ns + CLOCK_SLACK_NS) {
+            *array_push(&finder->graph->call_waits) = (Edge){call, state->last};
+            latest.event = end_ns > end_of(finder, latest.event) ? state->last : latest.event;
+            state->busy = end_ns > event->start_ns;
+        }
+        if (state->busy)
+            finder->busy.items[kept++] = stream;
+    }
+    finder->busy.count = kept;
+    finder->graph->early_returns +=
+        outlasted && !finder->several_devices && graph_call_kind(finder->graph, event) == CALL_DEVICE_SYNC;
+    add_block(finder, call, latest);
+}
+
+/* An event may have been recorded anywhere in a stream, so any work queued before the call may be meant. */
+static uint32_t ended_within(const Finder *finder, uint32_t call)
+{
+    const HostEvent *event = &finder->trace->host.items[call];
+    uint32_t best = last_to_end(finder, process_of(finder, event), event->end_ns + CLOCK_SLACK_NS);
+    if (event->end_ns - event->start_ns <= CLOCK_SLACK_NS ||
+        end_of(finder, best) >= event->end_ns - WAKING_NS)
+        return best;
+    size_t low = 0, high = finder->graph->timed_count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (finder->device[middle].start_ns < event->end_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (uint32_t other = low > MOST_CANDIDATES ? low - MOST_CANDIDATES : 0; other < low; other++)
+        if (end_of(finder, other) <= event->end_ns && end_of(finder, other) > end_of(finder, best) &&
+            finder->graph->links[other].position < call)
+            best = other;
+    return best;
+}
+
+/* What the trace names holds, unless the call lasted well past it: the default stream also waits for others.
+ */
+static void wait_for(Finder *finder, uint32_t call, Target named)
+{
+    const HostEvent *event = &finder->trace->host.items[call];
+    if (end_of(finder, named.event) > event->end_ns + CLOCK_SLACK_NS) {
+        finder->graph->early_returns += !named.inferred;
+        named = NO_TARGET;
+    }
+    bool explained = named.event != NONE &&
+                     value_max(end_of(finder, named.event), event->start_ns) >= event->end_ns - WAKING_NS;
+    uint32_t other = explained ? NONE : ended_within(finder, call);
+    bool better = end_of(finder, other) > end_of(finder, named.event) &&
+                  (named.event == NONE || end_of(finder, other) >= event->end_ns - WAKING_NS);
+    add_wait(finder, call, better ? (Target){other, true} : named);
+}
+
+static bool waits_for_own_copy(CallKind kind, const HostEvent *call, const DeviceEvent *copy)
+{
+    if (copy->type != EVENT_MEMCPY || copy->start_ns >= call->end_ns + CLOCK_SLACK_NS)
+        return false;
+    bool pageable = copy->flags & DEVICE_PAGEABLE;
+    if (pageable && (copy->direction != DIRECTION_H2D || copy->bytes > UNSTAGED_BYTES))
+        return true;
+    if (kind == CALL_COPY && copy->direction != DIRECTION_D2D && copy->direction != DIRECTION_P2P)
+        return true;
+    return copy->end_ns <= call->end_ns && copy->end_ns - call->start_ns > WAKING_NS;
+}
+
+/* `work` is the last of what the call launched. */
+static void finish_launch(Finder *finder, uint32_t call, uint32_t work)
+{
+    const HostEvent *event = &finder->trace->host.items[call];
+    if (waits_for_own_copy(graph_call_kind(finder->graph, event), event, &finder->device[work])) {
+        add_wait(finder, call, (Target){work, false});
+    } else if (event->end_ns - event->start_ns > CLOCK_SLACK_NS && work > FULL_QUEUE &&
+               finder->device[work - FULL_QUEUE].start_ns > event->end_ns) {
+        uint32_t other = ended_within(finder, call);
+        if (end_of(finder, other) > event->start_ns)
+            add_wait(finder, call, (Target){other, true});
+    }
+}
+
+static void follow_call(Finder *finder, uint32_t index, CallKind kind)
+{
+    const HostEvent *call = &finder->trace->host.items[index];
+    uint32_t parent = finder->graph->model->host[index].parent;
+    if (call->flags & (HOST_CAPTURED | HOST_FAILED | HOST_UNFINISHED) ||
+        (parent != NONE && graph_call_kind(finder->graph, &finder->trace->host.items[parent]) == kind))
+        return;
+    if (kind == CALL_RECORD)
+        record_event(finder, call);
+    else if (kind == CALL_STREAM_WAIT)
+        make_stream_wait(finder, call);
+    else if (kind == CALL_DEVICE_SYNC || kind == CALL_FREE)
+        wait_for_device(finder, index);
+    else if (kind == CALL_STREAM_SYNC)
+        wait_for(finder, index, tail_of(finder, detail_of(finder, call).stream));
+    else if (kind == CALL_EVENT_SYNC)
+        wait_for(finder, index, recorded_for(finder, call));
+}
+
+static void follow_calls(Finder *finder)
+{
+    const Graph *graph = finder->graph;
+    size_t next = 0;
+    for (uint32_t i = 0; i < finder->trace->host.count; i++) {
+        uint32_t launched = NONE;
+        for (; next < graph->timed_count && graph->links[graph_queued(graph, next)].position <= i; next++) {
+            uint32_t event = graph_queued(graph, next);
+            queue_event(finder, event);
+            launched = graph->model->device[event].launch == i ? event : launched;
+        }
+        CallKind kind = graph_call_kind(graph, &finder->trace->host.items[i]);
+        if (launched != NONE)
+            finish_launch(finder, i, launched);
+        else if (kind != CALL_OTHER)
+            follow_call(finder, i, kind);
+    }
+    for (; next < graph->timed_count; next++)
+        queue_event(finder, graph_queued(graph, next));
+}
+
+void graph_find_waits(Graph *graph)
+{
+    const Trace *trace = graph->model->trace;
+    Finder finder = {.graph = graph, .trace = trace, .device = trace->device.items};
+    finder.streams = memory_zeroed(trace->streams.count, sizeof *finder.streams);
+    for (size_t i = 0; i < trace->streams.count; i++) {
+        finder.streams[i].last = NONE;
+        int32_t device = trace->streams.items[i].device;
+        finder.several_devices |=
+            device >= 0 && device != trace->streams.items[finder.device[0].stream].device;
+    }
+    finder.threads = memory_new(trace->threads.count, sizeof *finder.threads);
+    memset(finder.threads, 0xff, trace->threads.count * sizeof *finder.threads);
+    follow_calls(&finder);
+    for (size_t i = 0; i < trace->streams.count; i++)
+        array_free(&finder.streams[i].pending);
+    free(finder.streams);
+    free(finder.threads);
+    array_free(&finder.busy);
+    array_free(&finder.next_block);
+    id_map_free(&finder.records);
+}
