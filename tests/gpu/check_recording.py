@@ -6,6 +6,7 @@ import signal
 import statistics
 
 from gpu.machine import Skipped, assert_close, named, report
+from simulated.device import PROGRAMS
 from simulated.expected import assert_calls_equal, assert_memory_equals, assert_work_equals
 
 # A skew between the two clocks is reported, but loses nothing.
@@ -63,6 +64,17 @@ def check_two_devices(machine):
     if machine.gpus < 2:
         raise Skipped("there is one GPU")
     assert_counts(machine, "workloads", "devices")
+
+
+def check_nccl(machine):
+    """NCCL makes calls of its own as it starts, so only its kernels are counted."""
+    if machine.gpus < 2 or not (PROGRAMS / "collectives").exists():
+        raise Skipped("it needs NCCL and two GPUs")
+    tables = report(machine.run("collectives", "straggler", 2))
+    assert sum(kernel["calls"] for kernel in tables["kernels"] if "nccl" in kernel["name"]) == 2 * 4
+    waited_ns = {row["rank"]: row["device_ns"] for row in tables["communication"]}
+    assert sorted(waited_ns) == [0, 1]
+    assert all(waited_ns.values())
 
 
 def check_graphs(machine):

@@ -2,10 +2,11 @@
 
 import pytest
 from harness import report, row, rows
-from simulated.device import PROGRAMS, simulate
+from simulated.device import simulate
 from simulated.expected import assert_equals_log, union_ns
+from simulated.marks import needs_nccl
 
-pytestmark = pytest.mark.skipif(not (PROGRAMS / "collectives").exists(), reason="nccl.h was not found")
+pytestmark = needs_nccl
 linkages = pytest.mark.parametrize("program", ["collectives", "collectives-static"])
 
 

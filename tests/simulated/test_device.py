@@ -3,10 +3,9 @@
 import json
 
 import pytest
-from simulated.device import PROGRAMS, duration_ns, simulate
+from simulated.device import duration_ns, simulate
 from simulated.expected import grouped
-
-needs_nccl = pytest.mark.skipif(not (PROGRAMS / "collectives").exists(), reason="nccl.h was not found")
+from simulated.marks import needs_nccl
 
 
 def bare(folder, *program, **settings):

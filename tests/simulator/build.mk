@@ -68,4 +68,7 @@ $(SIMULATOR)/nccl_static.o: $(SIM_OBJ)/nccl.o
 	@mkdir -p $(@D)
 	objcopy --wildcard --keep-global-symbol='nccl*' --keep-global-symbol='nvtx*' $< $@
 simulator: $(SIMULATOR)/libnccl.so.2 $(SIMULATOR)/nccl_static.o
+else
+$(patsubst %,$(BUILD)/tidy/%.ok,$(wildcard tests/simulator/nccl/*.c)):
+	@echo "not linted, for want of nccl.h: $(notdir $(basename $@))"
 endif
