@@ -31,7 +31,7 @@ $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
 
-include $(wildcard analyzer/build.mk preload/build.mk tests/*/build.mk tests/build.mk)
+include $(wildcard analyzer/build.mk preload/build.mk packaging/build.mk tests/*/build.mk tests/build.mk)
 -include $(shell find $(BUILD)/obj $(BUILD)/tidy -name '*.d' 2>/dev/null)
 
 print-%:
