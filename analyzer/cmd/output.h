@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/memory.h"
 
 #include <stdio.h>
 
@@ -24,3 +25,21 @@ bool output_finish(Output *output, Error *error);
 
 /* Closes it, and leaves no file. */
 void output_abandon(Output *output);
+
+/* Removes all that is not finished. A fatal signal does so by itself; this is for other sudden ends. */
+void output_remove_unfinished(void);
+
+/* One file, or some files in a folder, of which none appears unless all could be written. */
+typedef struct {
+    ARRAY(Output) files;
+    char *made_folder;
+} OutputSet;
+
+/* With no names, the path is the one file's. The set is to be finished or abandoned even if this fails. */
+bool output_set_open(OutputSet *set, const char *path, const char *const names[], size_t name_count,
+                     bool force, Error *error);
+
+/* Whether all has been written so far. */
+bool output_set_check(OutputSet *set, Error *error);
+bool output_set_finish(OutputSet *set, Error *error);
+void output_set_abandon(OutputSet *set);

@@ -1,0 +1,200 @@
+/* kernspan export: writes a run's events for another program to show or query. */
+#include "export/export.h"
+#include "cmd/command.h"
+#include "cmd/output.h"
+#include "cmd/reading.h"
+#include "summary/summary.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+static const char help[] =
+    "usage: kernspan export TRACE... --to FORMAT -o PATH [OPTION]...\n"
+    "\n"
+    "Writes a run for another program to show or query.\n"
+    "\n"
+    "  --to FORMAT           one of those below\n"
+    "  -o, --output PATH     where to write; - is standard output\n"
+    "  --force               replace what is there\n"
+    "  --steps FIRST:LAST    only these steps\n"
+    "  --warmup N            leave the first N iterations out of means (1)\n" READING_HELP;
+
+enum {
+    TO = 256,
+    FORCE,
+    STEPS,
+    WARMUP
+};
+
+static const struct option flags[] = {
+    {"to", required_argument, NULL, TO},
+    {"output", required_argument, NULL, 'o'},
+    {"force", no_argument, NULL, FORCE},
+    {"steps", required_argument, NULL, STEPS},
+    {"warmup", required_argument, NULL, WARMUP},
+    READING_OPTIONS,
+    {0},
+};
+
+typedef struct {
+    const ExportTarget *target;
+    const char *path;
+    bool force, wants_help;
+    StepRange steps;
+    ReadOptions reading;
+
+    ExportJob job;
+    OutputSet outputs;
+    void *state;
+    bool has_selection, failed;
+    Error failure;
+} Export;
+
+static void print_help(void)
+{
+    printf("%s\nFormats:\n", help);
+    for (const ExportTarget *const *target = export_targets; *target; target++)
+        printf("  %-21s %s\n", (*target)->name, (*target)->summary);
+}
+
+static bool parse_target(Export *export, const char *text, Error *error)
+{
+    ARRAY(const char *) names = {0};
+    for (const ExportTarget *const *target = export_targets; *target; target++)
+        *array_push(&names) = (*target)->name;
+    int index;
+    bool known = command_parse_choice("--to", text, names.items, (int)names.count, &index, error);
+    array_free(&names);
+    export->target = known ? export_targets[index] : NULL;
+    return known;
+}
+
+static bool parse_flag(Export *export, int flag, Error *error)
+{
+    switch (flag) {
+    case TO:
+        return parse_target(export, optarg, error);
+    case 'o':
+        export->path = optarg;
+        return true;
+    case FORCE:
+        export->force = true;
+        return true;
+    case STEPS:
+        return reading_parse_steps(optarg, &export->steps, error);
+    case WARMUP:
+        return command_parse_integer("--warmup", optarg, 0, &export->job.warmup, error);
+    case 'h':
+        export->wants_help = true;
+        return true;
+    default:
+        return reading_parse(&export->reading, flag, optarg, error);
+    }
+}
+
+/* Ranks are read side by side but written in order, so a model has to outlive its visit. */
+static void *keep_model(void *context, Model *model)
+{
+    const Export *export = context;
+    model_select(model, export->steps);
+    Model *kept = memory_new(1, sizeof *kept);
+    *kept = *model;
+    *model = (Model){0};
+    return kept;
+}
+
+static void write_model(void *context, void *result)
+{
+    Export *export = context;
+    Model *model = result;
+    export->has_selection |= model->whole_run;
+    ARRAY_FOR_EACH (step, &model->steps)
+        export->has_selection |= step->selected;
+    if (!export->failed)
+        export->failed = !export->target->add(export->state, &export->job, model, &export->failure) ||
+                         !output_set_check(&export->outputs, &export->failure);
+    model_free(model);
+}
+
+static ImportResult refuse_summary(void *context, Input *input, void **result, Error *error)
+{
+    (void)context, (void)result;
+    const uint8_t *head;
+    if (input_peek(input, &head) < strlen(SUMMARY_MAGIC) ||
+        memcmp(head, SUMMARY_MAGIC, strlen(SUMMARY_MAGIC)) != 0)
+        return NOT_A_TRACE;
+    error_set(error, "a summary holds tables but no events; export needs the trace");
+    return IMPORT_FAILED;
+}
+
+static bool write_run(Export *export, char *const paths[], size_t path_count, Error *error)
+{
+    const ExportTarget *target = export->target;
+    ModelVisitor visitor = {
+        .analyze = keep_model, .merge = write_model, .read_other = refuse_summary, .context = export};
+    if ((target->begin && !target->begin(export->state, &export->job, error)) ||
+        !models_visit(paths, path_count, &export->reading, &visitor, error))
+        return false;
+    if (export->failed) {
+        *error = export->failure;
+        return false;
+    }
+    if (!export->has_selection)
+        return error_set(error, "--steps selects none of the run's steps");
+    return !target->finish || target->finish(export->state, &export->job, error);
+}
+
+static bool open_outputs(Export *export, Error *error)
+{
+    const ExportTarget *target = export->target;
+    size_t file_count = 0;
+    while (file_count < MOST_EXPORT_FILES && target->files[file_count])
+        file_count++;
+    if (!output_set_open(&export->outputs, export->path, target->files, file_count, export->force, error))
+        return false;
+    for (size_t i = 0; i < export->outputs.files.count; i++)
+        export->job.streams[i] = export->outputs.files.items[i].stream;
+    export->job.path = export->outputs.files.items[0].temporary;
+    if (target->needs_path && !export->job.path)
+        return error_set(error, "--to %s needs an ordinary file to write to", target->name);
+    if (target->binary && isatty(fileno(export->job.streams[0])))
+        return error_set(error, "--to %s is not text; name a file with -o", target->name);
+    return true;
+}
+
+static bool export_run(Export *export, char *const paths[], size_t path_count, Error *error)
+{
+    const ExportTarget *target = export->target;
+    if (path_count == 0 || !target || !export->path)
+        return error_set(error, "export needs a trace, --to and -o; see 'kernspan export --help'");
+    if (export->job.warmup != UNKNOWN && !target->takes_warmup)
+        return error_set(error, "--to %s takes no means, so --warmup does not apply; try --steps",
+                         target->name);
+    export->state = memory_zeroed(1, target->state_bytes);
+    bool ok = open_outputs(export, error) && write_run(export, paths, path_count, error);
+    if (target->release)
+        target->release(export->state);
+    free(export->state);
+    if (ok)
+        return output_set_finish(&export->outputs, error);
+    output_set_abandon(&export->outputs);
+    return false;
+}
+
+static int run(int argc, char **argv)
+{
+    Export export = {.steps = WHOLE_RUN, .reading = reading_defaults(), .job.warmup = UNKNOWN};
+    Error error;
+    bool ok = true;
+    for (int flag; ok && (flag = command_next_option(argc, argv, "o:", flags, &error)) != -1;)
+        ok = parse_flag(&export, flag, &error);
+    if (ok && export.wants_help)
+        print_help();
+    else if (ok)
+        ok = export_run(&export, argv + optind, argc - optind, &error);
+    reading_free(&export.reading);
+    return ok ? EXIT_DONE : command_fail("%s", error.text);
+}
+
+const Command export_command = {"export", "write a timeline, a database or stacks for other tools", help,
+                                run};
