@@ -2,6 +2,7 @@
 
 #include "analysis/graph/graph.h"
 #include "analysis/graph/idleness.h"
+#include "analysis/ranks/matching.h"
 
 Subject subject_of(const Model *model)
 {
@@ -34,7 +35,14 @@ const Idleness *subject_idleness(Subject *subject)
     return subject->idleness.made;
 }
 
+const Matching *merged_matching(Merged *merged)
+{
+    if (!merged->matching)
+        merged->matching = matching_build(merged);
+    return merged->matching;
+}
+
 void merged_release(Merged *merged)
 {
-    (void)merged;
+    matching_free(merged->matching);
 }

@@ -1,0 +1,60 @@
+#include "analysis/graph/profile.h"
+
+#include "analysis/graph/idleness.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    const Model *model;
+    Profile profile;
+    uint32_t *entries; /* by name and part: its index + 1 */
+    uint32_t loading;  /* likewise */
+} Adder;
+
+static void add_segment(void *context, const Segment *segment)
+{
+    Adder *adder = context;
+    const Model *model = adder->model;
+    ProfileEntry entry = {.name = path_name(model, segment), .part = segment->part};
+    if (segment->host_event != NONE) {
+        entry = (ProfileEntry){.name = blamed_name(model, segment->host_event), .part = PART_HOST};
+        entry.loads_data = model->host[segment->host_event].phase == EVENT_DATALOADER;
+    }
+    uint32_t *known =
+        entry.loads_data ? &adder->loading : &adder->entries[(size_t)entry.name * PART_COUNT + entry.part];
+    if (*known == 0 || !adder->profile.items) {
+        *array_push(&adder->profile) = entry;
+        *known = adder->profile.count;
+    }
+    adder->profile.items[*known - 1].path_ns += segment->end_ns - segment->start_ns;
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+    const ProfileEntry *a = left, *b = right;
+    if (a->path_ns != b->path_ns)
+        return a->path_ns < b->path_ns ? 1 : -1;
+    return a->part != b->part ? (int)a->part - (int)b->part : (a->name > b->name) - (a->name < b->name);
+}
+
+Profile profile_of(const Graph *graph, PathSpan span)
+{
+    Adder adder = {.model = graph->model};
+    adder.entries =
+        memory_zeroed(names_limit(&graph->model->trace->names), PART_COUNT * sizeof *adder.entries);
+    Lanes lanes = lanes_new(graph);
+    path_visit(&lanes, span, add_segment, &adder);
+    lanes_free(&lanes);
+    free(adder.entries);
+    if (adder.profile.count > 0)
+        qsort(adder.profile.items, adder.profile.count, sizeof *adder.profile.items, compare_entries);
+    return adder.profile;
+}
+
+const char *profile_label(const Model *model, const ProfileEntry *entry)
+{
+    if (entry->loads_data)
+        return "data loading";
+    return entry->part == PART_HOST && entry->name == NO_NAME ? "host code outside any operator"
+                                                              : path_label(model, entry->part, entry->name);
+}

@@ -1,0 +1,59 @@
+/* The ranks' collectives, matched with one another and split into waiting and transfer. It is worked out from
+ * merged tables alone, and does not depend on the order of their rows. */
+#pragma once
+
+#include "analysis/ranks/operation.h"
+#include "analysis/view.h"
+
+#define MATCHING_NEEDS (NEEDS(arrivals) | NEEDS(endings) | NEEDS(activities))
+
+typedef struct {
+    int64_t rank;
+    int64_t window_ns, steps;
+    const char *last_seen; /* or NULL */
+    bool cut_off;
+
+    int64_t
+        clock_offset_ns; /* how far its clock is ahead of the lowest rank's that it is tied to, or UNKNOWN */
+    int64_t calls;       /* that were matched with another rank's */
+    int64_t wait_ns, transfer_ns;
+    int64_t late_calls, caused_wait_ns;
+    int64_t delay_ns;  /* how long after the median rank it came, where it came last */
+    const char *doing; /* what it spent the most more time on than the others, or NULL */
+    int64_t doing_ns;
+} RankTimes;
+
+/* One rank's part in a collective. */
+typedef struct {
+    int64_t start_ns, end_ns; /* both UNKNOWN if it was not seen to finish */
+    int64_t bytes;
+    uint32_t rank; /* into Matching.ranks */
+    Operation operation;
+} Member;
+
+typedef struct {
+    const char *communicator;
+    int64_t step, position;
+    int64_t group_size;  /* or UNKNOWN */
+    size_t first, count; /* its members, by rank */
+    uint32_t timed;      /* how many have times */
+    bool agrees;         /* all made the same operation */
+    bool matched;        /* they met, and the next two are sums over them */
+    int64_t wait_ns, transfer_ns;
+} Meeting;
+
+typedef struct Matching {
+    ARRAY(RankTimes) ranks; /* in rising order */
+    ARRAY(Meeting) meetings;
+    Member *members;
+    int64_t world_size; /* or 0 */
+} Matching;
+
+Matching *matching_build(const Merged *merged);
+void matching_free(Matching *matching);
+
+/* Or NULL. */
+RankTimes *matching_rank(const Matching *matching, int64_t rank);
+
+/* The stage of matching_build() that aligns the clocks and splits each meeting. */
+void matching_measure(Matching *matching);

@@ -1,0 +1,56 @@
+/* Which ranks keep the others waiting in collectives, and what they are doing instead. */
+#include "analysis/ranks/matching.h"
+#include "analysis/shared.h"
+
+enum {
+    RANK,
+    LATE_CALLS,
+    CAUSED_WAIT,
+    CALLS,
+    WAIT,
+    TRANSFER,
+    DELAY,
+    CLOCK_OFFSET,
+    DOING
+};
+
+static const Column columns[] = {
+    [RANK] = {"rank", CELL_ID, MERGE_KEY, SHOW_ALWAYS},
+    [LATE_CALLS] = {"late_calls", CELL_COUNT, MERGE_DERIVED, SHOW_ALWAYS},
+    [CAUSED_WAIT] = {"caused_wait_ns", CELL_TIME, MERGE_DERIVED, SHOW_ALWAYS},
+    [CALLS] = {"calls", CELL_COUNT, MERGE_DERIVED, SHOW_IN_DATA},
+    [WAIT] = {"wait_ns", CELL_TIME, MERGE_DERIVED, SHOW_ALWAYS},
+    [TRANSFER] = {"transfer_ns", CELL_TIME, MERGE_DERIVED, SHOW_IF_ROOM},
+    [DELAY] = {"delay_ns", CELL_TIME, MERGE_DERIVED, SHOW_IN_DATA},
+    [CLOCK_OFFSET] = {"clock_offset_ns", CELL_TIME, MERGE_DERIVED, SHOW_IF_ROOM},
+    [DOING] = {"doing", CELL_NAME, MERGE_DERIVED, SHOW_ALWAYS},
+};
+
+static void conclude(Table *table, Merged *merged)
+{
+    ARRAY_FOR_EACH (rank, &merged_matching(merged)->ranks) {
+        if (rank->calls == 0)
+            continue;
+        size_t index = table_find_or_add(table, (Cell[]){{.integer = rank->rank}});
+        Cell *row = table_row(table, index);
+        row[LATE_CALLS].integer = rank->late_calls;
+        row[CAUSED_WAIT].integer = rank->caused_wait_ns;
+        row[CALLS].integer = rank->calls;
+        row[WAIT].integer = rank->wait_ns;
+        row[TRANSFER].integer = rank->transfer_ns;
+        row[DELAY].integer = rank->delay_ns;
+        row[CLOCK_OFFSET].integer = rank->clock_offset_ns;
+        row[DOING].text = rank->late_calls > 0 ? table_text(table, rank->doing) : NULL;
+    }
+}
+
+const View stragglers_view = {
+    .title = "Stragglers",
+    VIEW_COLUMNS(columns),
+    .order = {"caused_wait_ns"},
+    .gpu_order = {"caused_wait_ns"},
+    .brief_rows = 3,
+    .matters = {"caused_wait_ns"},
+    .needs = MATCHING_NEEDS,
+    .conclude = conclude,
+};
