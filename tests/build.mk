@@ -15,9 +15,13 @@ lint-format:
 
 lint-tidy: $(patsubst %,$(BUILD)/tidy/%.ok,$(call sources_named,*.c))
 
+# How many paths the static analyzer follows in a function. Its own default, 225000, takes ten times as long.
+TIDY_NODES ?= 20000
+
 $(BUILD)/tidy/%.c.ok: %.c .clang-tidy
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(LANGUAGE) $(PART_FLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@clang-tidy --quiet $< -- $(LANGUAGE) $(PART_FLAGS) -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES) \
+	    >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@$(CC) $(LANGUAGE) $(PART_FLAGS) -MM -MP -MT $@ -MF $@.d $<
 	@touch $@
 
