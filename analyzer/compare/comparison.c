@@ -154,7 +154,7 @@ static bool apply_budgets(Comparison *comparison, const Lineup *lineup, Error *e
 {
     ARRAY_FOR_EACH (rule, &comparison->rules->list) {
         double value = rule->budget ? budgeted_value(lineup, rule->budget) : NAN;
-        if (!isnan(value)) {
+        if (rule->budget && !isnan(value)) {
             const Cell keys[] = {
                 {.text = "budgets"}, {.text = rule->budget->key}, {.text = rule->budget->metric}};
             bool over = value > rule->value * (1 + 1e-13);

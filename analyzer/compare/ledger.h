@@ -56,7 +56,7 @@ static inline bool ledger_counts(const Ledger *ledger, uint32_t step)
     return step != NONE || ledger->model->steps.count == 0;
 }
 
-void ledger_add(Ledger *ledger, uint32_t entry, uint32_t step, Amounts amounts);
+void ledger_add(Ledger *ledger, uint32_t index, uint32_t step, Amounts amounts);
 
 /* Frees the ledger. */
 Table *ledger_finish(Ledger *ledger);
