@@ -10,6 +10,7 @@
 typedef struct Graph Graph;
 typedef struct Idleness Idleness;
 typedef struct Matching Matching;
+typedef struct Waiting Waiting;
 
 typedef struct {
     pthread_mutex_t lock;
@@ -19,6 +20,7 @@ typedef struct {
 struct Subject {
     const Model *model;
     const Scalings *what_if; /* or NULL */
+    const Waiting *waiting;  /* or NULL */
     Once graph, idleness;
 };
 

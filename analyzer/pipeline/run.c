@@ -1,11 +1,14 @@
 #include "pipeline/run.h"
 
+#include "analysis/graph/what_if.h"
+#include "analysis/ranks/waiting.h"
 #include "base/text.h"
 #include "compare/measures.h"
 #include "pipeline/parts.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 typedef struct {
     const RunRequest *request;
@@ -61,6 +64,8 @@ static bool check_summary_serves(const Job *job, const Summary *summary, Error *
     if (!whole_run || request->splits & ~BY(RANK))
         return error_set(error, "%s needs the trace: a summary holds the whole run's tables",
                          whole_run ? "--by" : "--steps");
+    if (request->what_if.count > 0)
+        return error_set(error, "--what-if needs the trace: a summary holds tables, and no events to replay");
     if (job->options && (!summary->options || strcmp(job->options, summary->options) != 0))
         return error_set(error, "it was not summarized with %s; give that to 'kernspan summarize'",
                          job->options);
@@ -156,14 +161,53 @@ bool run_read(char *const paths[], size_t path_count, const ReadOptions *options
     return ok && (run->summary.traces > 0 || error_set(error, "%s: holds no trace", paths[0]));
 }
 
-bool tables_of_run(char *const paths[], size_t path_count, const ReadOptions *options,
-                   const TableRequest *request, Tables *tables, Error *error)
+static bool read_tables(char *const paths[], size_t path_count, const ReadOptions *options,
+                        const TableRequest *request, Tables *tables, Error *error)
 {
     Run run;
     bool ok = run_read(paths, path_count, options, &(RunRequest){.tables = *request}, &run, error);
     *tables = (Tables){0};
     memcpy(tables->of, run.summary.tables, sizeof tables->of);
     free(run.summary.options);
+    return ok;
+}
+
+/* How long a rank waited in a collective is known only once all are read, and by then its events are gone. */
+static bool predict_for_job(char *const paths[], size_t path_count, const ReadOptions *options,
+                            const TableRequest *request, Tables *tables, Error *error)
+{
+    Waiting *waiting = waiting_find(tables->of);
+    bool ok = true;
+    for (size_t i = 0; ok && waiting && i < path_count; i++) {
+        struct stat status;
+        if (strcmp(paths[i], "-") == 0 || stat(paths[i], &status) != 0 || S_ISFIFO(status.st_mode))
+            ok = error_set(error, "%s: --what-if reads a run of several ranks twice, so it needs a file",
+                           paths[i]);
+    }
+    TableRequest again = {.views[VIEW_what_if] = true,
+                          .splits = request->splits,
+                          .steps = request->steps,
+                          .what_if = request->what_if,
+                          .waiting = waiting};
+    Tables replayed = {0};
+    ok = ok && (!waiting || read_tables(paths, path_count, options, &again, &replayed, error));
+    if (ok && replayed.of[VIEW_what_if]) {
+        what_if_join_ranks(replayed.of[VIEW_what_if]);
+        table_free(tables->of[VIEW_what_if]);
+        tables->of[VIEW_what_if] = replayed.of[VIEW_what_if];
+        replayed.of[VIEW_what_if] = NULL;
+    }
+    tables_free(&replayed);
+    waiting_free(waiting);
+    return ok;
+}
+
+bool tables_of_run(char *const paths[], size_t path_count, const ReadOptions *options,
+                   const TableRequest *request, Tables *tables, Error *error)
+{
+    bool ok =
+        read_tables(paths, path_count, options, request, tables, error) &&
+        (request->what_if.count == 0 || predict_for_job(paths, path_count, options, request, tables, error));
     if (ok)
         tables_derive(tables);
     return ok;

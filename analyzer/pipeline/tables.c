@@ -21,11 +21,14 @@ Tables tables_collect(Model *model, const TableRequest *request)
 {
     Job job = {.views = NEEDS(run), .splits = request->splits, .subject = subject_of(model)};
     job.subject.what_if = &request->what_if;
+    job.subject.waiting = request->waiting;
     for (int view = 0; view < VIEW_COUNT; view++)
         if (request->views[view])
             job.views |= UINT64_C(1) << view | view_get(view)->needs;
     model_select(model, request->steps);
     parallel_for(VIEW_COUNT, collect_view, &job);
+    if (request->observe)
+        request->observe(request->observer, &job.subject);
     subject_release(&job.subject);
     return job.tables;
 }

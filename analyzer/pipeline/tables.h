@@ -9,6 +9,11 @@ typedef struct {
     unsigned splits;
     StepRange steps;
     Scalings what_if;
+    const struct Waiting *waiting; /* for what_if, from an earlier reading of the run; or NULL */
+
+    /* If set, is shown each rank once its views are collected, on any thread. */
+    void (*observe)(void *context, Subject *subject);
+    void *observer;
 } TableRequest;
 
 /* NULL where a view was neither asked for nor needed. The run view is always there, since shares rest on it.

@@ -18,6 +18,8 @@ static bool *names_in_reach(const Trace *trace, const Scaling *scaling)
 /* As with --step-at, a pattern that matches no whole name is looked for inside names. */
 static bool mark_names(const Model *model, const Scaling *scaling, uint8_t rule, RulePair by_name[])
 {
+    if (scaling->rank != UNKNOWN && scaling->rank != model->trace->rank)
+        return false;
     bool *used = names_in_reach(model->trace, scaling);
     char *anywhere = memory_format("*%s*", scaling->pattern);
     const char *patterns[] = {scaling->pattern, anywhere};

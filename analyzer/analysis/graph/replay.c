@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
     const Graph *graph;
     const Factors *factors;
+    const int64_t *waited_ns;
     const Trace *trace;
     Lanes lanes;
     Clock *clocks;      /* of each team */
@@ -93,8 +94,10 @@ static void run_device_event(Replay *replay, uint32_t index)
          *next < graph->stream_waits.count && graph->stream_waits.items[*next].waiter == index; ++*next)
         shift_ns = fmax(shift_ns, shift_after(replay, index, graph->stream_waits.items[*next].awaited));
     const DeviceEvent *event = &replay->trace->device.items[index];
+    int64_t waited_ns = replay->waited_ns ? replay->waited_ns[index] : 0;
+    int64_t working_ns = event->end_ns - event->start_ns - waited_ns;
     replay->end_shifts[index] =
-        shift_ns + (event->end_ns - event->start_ns) * (factor_of_device(replay->factors, index) - 1);
+        shift_ns - waited_ns + working_ns * (factor_of_device(replay->factors, index) - 1);
 }
 
 /* A call that waits lasts until the work ends, and then as long as it did after that. */
@@ -201,10 +204,14 @@ static ReplayedStep measure_run(Replay *replay)
     return (ReplayedStep){length_ns, length_ns};
 }
 
-ReplayedStep *replay_steps(const Graph *graph, const Factors *factors)
+ReplayedStep *replay_steps(const Graph *graph, const Factors *factors, const int64_t waited_ns[])
 {
     const Model *model = graph->model;
-    Replay state = {.graph = graph, .factors = factors, .trace = model->trace, .lanes = lanes_new(graph)};
+    Replay state = {.graph = graph,
+                    .factors = factors,
+                    .waited_ns = waited_ns,
+                    .trace = model->trace,
+                    .lanes = lanes_new(graph)};
     state.clocks = memory_new(model->trace->threads.count, sizeof *state.clocks);
     for (uint32_t team = 0; team < model->trace->threads.count; team++)
         state.clocks[team] = (Clock){team == graph->main_team ? model->start_ns : UNKNOWN, 0, NONE};

@@ -9,5 +9,6 @@ typedef struct {
     int64_t cpu_ns, wall_ns;
 } ReplayedStep;
 
-/* Beside the model's steps, or if it has none, one for the whole run; to be freed. */
-ReplayedStep *replay_steps(const Graph *graph, const Factors *factors);
+/* Beside the model's steps, or if it has none, one for the whole run; to be freed. `waited_ns`, if given,
+ * lies beside the device events, and is taken off their times first. */
+ReplayedStep *replay_steps(const Graph *graph, const Factors *factors, const int64_t waited_ns[]);

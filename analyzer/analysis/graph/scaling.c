@@ -1,5 +1,6 @@
 #include "analysis/graph/scaling.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,9 +17,24 @@ static bool skip_side(const char **text, const char *side)
     return found;
 }
 
+static int64_t skip_rank(const char **text)
+{
+    size_t length = strlen("rank");
+    if (strncmp(*text, "rank", length) != 0 || !isdigit((unsigned char)(*text)[length]))
+        return UNKNOWN;
+    char *end;
+    int64_t rank = strtoll(*text + length, &end, 10);
+    const char *rest = end;
+    if (!skip_side(&rest, ":"))
+        return UNKNOWN;
+    *text = rest;
+    return rank;
+}
+
 bool scalings_parse(Scalings *scalings, const char *text, Error *error)
 {
     const char *pattern = text;
+    int64_t rank = skip_rank(&pattern);
     bool host_only = skip_side(&pattern, "host:");
     bool device_only = !host_only && skip_side(&pattern, "device:");
     const char *equals = strrchr(pattern, '=');
@@ -32,7 +48,7 @@ bool scalings_parse(Scalings *scalings, const char *text, Error *error)
     if (scalings->count == MOST_SCALINGS)
         return error_set(error, "--what-if can be given at most %d times", MOST_SCALINGS);
     *array_push(scalings) =
-        (Scaling){memory_copy_text(pattern, equals - pattern), factor, !device_only, !host_only};
+        (Scaling){memory_copy_text(pattern, equals - pattern), factor, !device_only, !host_only, rank};
     return true;
 }
 

@@ -3,11 +3,13 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/value.h"
 
 typedef struct {
     char *pattern;
     double factor;
     bool on_host, on_device;
+    int64_t rank; /* or UNKNOWN, for every rank */
 } Scaling;
 
 /* Of the rules that match an event, the last holds. */
@@ -17,6 +19,6 @@ enum {
     MOST_SCALINGS = 100
 };
 
-/* Adds "[host:|device:]PATTERN=FACTOR". */
+/* Adds "[rankN:][host:|device:]PATTERN=FACTOR". */
 bool scalings_parse(Scalings *scalings, const char *text, Error *error);
 void scalings_free(Scalings *scalings);

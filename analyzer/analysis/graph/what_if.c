@@ -2,6 +2,7 @@
 #include "analysis/graph/what_if.h"
 
 #include "analysis/graph/replay.h"
+#include "analysis/ranks/waiting.h"
 #include "analysis/shared.h"
 #include "analysis/tally.h"
 
@@ -17,7 +18,9 @@ enum {
     WALL,
     PREDICTED_WALL,
     CPU,
-    PREDICTED_CPU
+    PREDICTED_CPU,
+    ALONE,
+    PREDICTED_ALONE
 };
 
 static const Column columns[] = {
@@ -31,12 +34,22 @@ static const Column columns[] = {
     [PREDICTED_WALL] = {"predicted_wall_ns", CELL_TIME, MERGE_SUM, SHOW_IN_DATA},
     [CPU] = {"cpu_ns", CELL_TIME, MERGE_SUM, SHOW_IN_DATA},
     [PREDICTED_CPU] = {"predicted_cpu_ns", CELL_TIME, MERGE_SUM, SHOW_IN_DATA},
+    /* Its steps' time if it never waited for another rank; 0 if that is not known. */
+    [ALONE] = {"alone_ns", CELL_TIME, MERGE_SUM, SHOW_NEVER},
+    [PREDICTED_ALONE] = {"predicted_alone_ns", CELL_TIME, MERGE_SUM, SHOW_NEVER},
 };
 
 static const Column match_columns[] = {{"rule", CELL_ID, MERGE_KEY, SHOW_ALWAYS}};
 
-static void add_step(Tally *tally, uint32_t step, ReplayedStep measured, ReplayedStep predicted)
+typedef struct {
+    ReplayedStep *predicted;
+    ReplayedStep *alone; /* or NULL; if it is there, the prediction is without waiting too */
+} Replays;
+
+static void add_step(Tally *tally, uint32_t step, ReplayedStep measured, const Replays *replays)
 {
+    size_t index = step == NONE ? 0 : step;
+    ReplayedStep predicted = replays->predicted[index];
     Where where = NOWHERE;
     where.step = step;
     Cell *row = tally_keyed(tally, (Cell[]){{.integer = tally->model->trace->rank}}, where);
@@ -45,6 +58,18 @@ static void add_step(Tally *tally, uint32_t step, ReplayedStep measured, Replaye
     cell_add(&row[PREDICTED_WALL], predicted.wall_ns);
     cell_add(&row[CPU], measured.cpu_ns);
     cell_add(&row[PREDICTED_CPU], predicted.cpu_ns);
+    if (replays->alone) {
+        cell_add(&row[ALONE], replays->alone[index].wall_ns);
+        cell_add(&row[PREDICTED_ALONE], predicted.wall_ns);
+    }
+}
+
+static ReplayedStep *replay_with(const Graph *graph, const Scalings *scalings, const int64_t waited_ns[])
+{
+    Factors factors = factors_new(graph->model, scalings);
+    ReplayedStep *steps = replay_steps(graph, &factors, waited_ns);
+    factors_free(&factors);
+    return steps;
 }
 
 static void collect(Tally *tally, const Model *model)
@@ -52,18 +77,49 @@ static void collect(Tally *tally, const Model *model)
     const Scalings *scalings = tally->subject->what_if;
     if (!scalings || scalings->count == 0)
         return;
-    Factors factors = factors_new(model, scalings);
-    ReplayedStep *predicted = replay_steps(subject_graph(tally->subject), &factors);
+    const Graph *graph = subject_graph(tally->subject);
+    int64_t *waited_ns = tally->subject->waiting ? waiting_of_kernels(tally->subject->waiting, model) : NULL;
+    Replays replays = {replay_with(graph, scalings, waited_ns),
+                       waited_ns ? replay_with(graph, &(Scalings){0}, waited_ns) : NULL};
     int64_t span_ns = model->end_ns - model->start_ns;
     if (model->steps.count == 0 && model->whole_run)
-        add_step(tally, NONE, (ReplayedStep){span_ns, span_ns}, predicted[0]);
+        add_step(tally, NONE, (ReplayedStep){span_ns, span_ns}, &replays);
     for (uint32_t i = 0; i < model->steps.count; i++) {
         const Step *step = &model->steps.items[i];
         if (step->selected)
-            add_step(tally, i, (ReplayedStep){step->end_ns - step->start_ns, step->wall_ns}, predicted[i]);
+            add_step(tally, i, (ReplayedStep){step->end_ns - step->start_ns, step->wall_ns}, &replays);
     }
-    free(predicted);
-    factors_free(&factors);
+    free(replays.predicted);
+    free(replays.alone);
+    free(waited_ns);
+}
+
+void what_if_join_ranks(Table *table)
+{
+    bool by_step = table->column_count > (int)COUNT_OF(columns);
+    struct {
+        int64_t now_ns, predicted_ns;
+    } *paces = memory_zeroed(table->row_count, sizeof *paces);
+    IdMap index = {0};
+    for (size_t i = 0; i < table->row_count; i++) {
+        const Cell *row = table_row(table, i) + by_step;
+        uint32_t *first = id_map_at(&index, by_step ? table_row(table, i)->integer : 0, 0);
+        *first = value_min(*first, i);
+        paces[*first].now_ns = value_max(paces[*first].now_ns, row[ALONE].integer);
+        paces[*first].predicted_ns = value_max(paces[*first].predicted_ns, row[PREDICTED_ALONE].integer);
+    }
+    for (size_t i = 0; i < table->row_count; i++) {
+        Cell *row = table_row(table, i) + by_step;
+        if (row[ALONE].integer == 0)
+            continue;
+        uint32_t first = id_map_get(&index, by_step ? table_row(table, i)->integer : 0, 0);
+        int64_t wall_ns = value_add(row[WALL].integer, paces[first].predicted_ns - paces[first].now_ns);
+        row[PREDICTED_WALL].integer =
+            value_max(wall_ns, value_min(row[PREDICTED_ALONE].integer, row[WALL].integer));
+        row[PREDICTED_CPU].integer = UNKNOWN;
+    }
+    id_map_free(&index);
+    free(paces);
 }
 
 static void derive(Cell row[], const RunTotals *totals)
@@ -97,7 +153,7 @@ const View what_if_view = {
     .title = "What if",
     VIEW_COLUMNS(columns),
     .splits = BY(STEP),
-    .needs = NEEDS(what_if_matches),
+    .needs = NEEDS(what_if_matches) | NEEDS(arrivals) | NEEDS(endings),
     .collect = collect,
     .derive = derive,
 };

@@ -26,6 +26,7 @@ static const Column ending_columns[] = {
     [ENDING_WORLD_SIZE] = {"world_size", CELL_COUNT, MERGE_MAX, SHOW_ALWAYS},
     [ENDING_WINDOW] = {"window_ns", CELL_TIME, MERGE_MAX, SHOW_ALWAYS},
     [ENDING_STEPS] = {"steps", CELL_COUNT, MERGE_MAX, SHOW_ALWAYS},
+    [ENDING_START] = {"start_ns", CELL_TIME, MERGE_MIN, SHOW_ALWAYS},
 };
 
 static bool communicates(const Model *model)
@@ -82,7 +83,11 @@ static void collect_endings(Tally *tally, const Model *model)
     row[ENDING_WORLD_SIZE].integer = trace->world_size;
     row[ENDING_WINDOW].integer = model->steps.count == 0 ? model->end_ns - model->start_ns : 0;
     row[ENDING_STEPS].integer = 0;
+    if (model->steps.count == 0)
+        row[ENDING_START].integer = model->start_ns;
     ARRAY_FOR_EACH (step, &model->steps) {
+        if (step->selected)
+            cell_lower(&row[ENDING_START], step->start_ns);
         cell_add(&row[ENDING_WINDOW], step->selected ? step->wall_ns : 0);
         row[ENDING_STEPS].integer += step->selected;
     }

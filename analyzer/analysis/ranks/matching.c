@@ -1,12 +1,10 @@
 #include "analysis/ranks/matching.h"
 
 #include "analysis/ranks/records.h"
+#include "analysis/ranks/shifts.h"
 #include "analysis/shared.h"
 
 #include <stdlib.h>
-
-/* Two times below this, less an offset, differ by an amount that fits 64 bits. */
-#define USABLE_TIME_NS (INT64_C(1) << 61)
 
 static int compare_ranks(const void *left, const void *right)
 {
@@ -32,13 +30,15 @@ static void list_ranks(Matching *matching, const Merged *merged)
         uint32_t *known = id_map_at(&index, row[ENDING_RANK].integer, 0);
         if (*known >= matching->ranks.count) {
             *known = matching->ranks.count;
-            *array_push(&matching->ranks) =
-                (RankTimes){.rank = row[ENDING_RANK].integer, .clock_offset_ns = UNKNOWN};
+            *array_push(&matching->ranks) = (RankTimes){
+                .rank = row[ENDING_RANK].integer, .start_ns = UNKNOWN, .clock_offset_ns = UNKNOWN};
         }
         RankTimes *rank = &matching->ranks.items[*known];
         const char *last_seen = row[ENDING_LAST_SEEN].text;
         if (last_seen && (!rank->last_seen || strcmp(last_seen, rank->last_seen) > 0))
             rank->last_seen = last_seen;
+        if (time_is_usable(row[ENDING_START].integer))
+            rank->start_ns = value_max(rank->start_ns, row[ENDING_START].integer);
         rank->cut_off |= row[ENDING_CUT_OFF].integer > 0;
         rank->window_ns = value_max(rank->window_ns, row[ENDING_WINDOW].integer);
         rank->steps = value_max(rank->steps, row[ENDING_STEPS].integer);
@@ -52,6 +52,7 @@ static void list_ranks(Matching *matching, const Merged *merged)
 /* A table holds each text once, so its address names it. */
 typedef struct {
     IdMap series, meetings, operations;
+    Shifts shifts;
 } Indexes;
 
 static uint32_t meeting_of(Matching *matching, Indexes *indexes, const Cell row[])
@@ -59,12 +60,13 @@ static uint32_t meeting_of(Matching *matching, Indexes *indexes, const Cell row[
     const char *communicator = row[ARRIVAL_COMMUNICATOR].text;
     uint32_t *series = id_map_at(&indexes->series, (uintptr_t)communicator, row[ARRIVAL_STEP].integer);
     *series = value_min(*series, indexes->series.count);
-    uint32_t *index = id_map_at(&indexes->meetings, *series, row[ARRIVAL_POSITION].integer);
+    int64_t position = shifts_position(&indexes->shifts, row);
+    uint32_t *index = id_map_at(&indexes->meetings, *series, position);
     if (*index >= matching->meetings.count) {
         *index = matching->meetings.count;
         *array_push(&matching->meetings) = (Meeting){.communicator = communicator ? communicator : "",
                                                      .step = row[ARRIVAL_STEP].integer,
-                                                     .position = row[ARRIVAL_POSITION].integer,
+                                                     .position = position,
                                                      .group_size = UNKNOWN};
     }
     Meeting *meeting = &matching->meetings.items[*index];
@@ -80,10 +82,13 @@ static Member member_of(Indexes *indexes, const Cell row[], uint32_t rank)
     uint32_t *operation = id_map_at(&indexes->operations, (uintptr_t)name, 0);
     if (*operation == NONE)
         *operation = operation_of(name ? name : "");
-    Member member = {row[ARRIVAL_START].integer, row[ARRIVAL_END].integer, row[ARRIVAL_BYTES].integer, rank,
-                     *operation};
-    if (member.start_ns <= -USABLE_TIME_NS || member.end_ns >= USABLE_TIME_NS ||
-        member.end_ns < member.start_ns)
+    Member member = {row[ARRIVAL_START].integer,
+                     row[ARRIVAL_END].integer,
+                     row[ARRIVAL_BYTES].integer,
+                     rank,
+                     *operation,
+                     0};
+    if (!time_is_usable(member.start_ns) || !time_is_usable(member.end_ns) || member.end_ns < member.start_ns)
         member.start_ns = member.end_ns = UNKNOWN;
     return member;
 }
@@ -112,7 +117,7 @@ static void review_meeting(Matching *matching, Meeting *meeting)
 
 static void list_meetings(Matching *matching, const Table *arrivals)
 {
-    Indexes indexes = {0};
+    Indexes indexes = {.shifts = shifts_find(arrivals)};
     uint32_t *meetings = memory_new(arrivals->row_count, sizeof *meetings);
     uint32_t *ranks = memory_new(arrivals->row_count, sizeof *ranks);
     const RankTimes *rank = NULL;
@@ -141,6 +146,7 @@ static void list_meetings(Matching *matching, const Table *arrivals)
         review_meeting(matching, meeting);
     free(meetings);
     free(ranks);
+    shifts_free(&indexes.shifts);
     id_map_free(&indexes.series);
     id_map_free(&indexes.meetings);
     id_map_free(&indexes.operations);

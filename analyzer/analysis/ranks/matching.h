@@ -7,8 +7,17 @@
 
 #define MATCHING_NEEDS (NEEDS(arrivals) | NEEDS(endings) | NEEDS(activities))
 
+/* Two times below this, less an offset, differ by an amount that fits 64 bits. */
+#define USABLE_TIME_NS (INT64_C(1) << 61)
+
+static inline bool time_is_usable(int64_t time_ns)
+{
+    return time_ns > -USABLE_TIME_NS && time_ns < USABLE_TIME_NS;
+}
+
 typedef struct {
     int64_t rank;
+    int64_t start_ns; /* of its first step or event, on its own clock; or UNKNOWN */
     int64_t window_ns, steps;
     const char *last_seen; /* or NULL */
     bool cut_off;
@@ -29,6 +38,7 @@ typedef struct {
     int64_t bytes;
     uint32_t rank; /* into Matching.ranks */
     Operation operation;
+    int64_t wait_ns; /* if its meeting was matched */
 } Member;
 
 typedef struct {

@@ -106,7 +106,7 @@ static int compare_times(const void *left, const void *right)
 /* A collective that none can leave early is aligned by its own end, which no drift of the clocks disturbs. */
 static void split_meeting(Matching *matching, Meeting *meeting, bool by_clocks, int64_t waits[])
 {
-    const Member *members = matching->members + meeting->first;
+    Member *members = matching->members + meeting->first;
     RankTimes *ranks = matching->ranks.items;
     size_t last = 0;
     for (size_t i = 0; i < meeting->count; i++) {
@@ -118,7 +118,7 @@ static void split_meeting(Matching *matching, Meeting *meeting, bool by_clocks, 
     for (size_t i = 0; i < meeting->count; i++) {
         RankTimes *rank = &ranks[members[i].rank];
         int64_t length_ns = members[i].end_ns - members[i].start_ns;
-        waits[i] = value_min(last_ns - waits[i], length_ns);
+        waits[i] = members[i].wait_ns = value_min(last_ns - waits[i], length_ns);
         rank->calls++;
         rank->wait_ns = value_add(rank->wait_ns, waits[i]);
         rank->transfer_ns = value_add(rank->transfer_ns, length_ns - waits[i]);

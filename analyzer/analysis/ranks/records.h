@@ -24,6 +24,7 @@ enum {
     ENDING_WORLD_SIZE,
     ENDING_WINDOW,
     ENDING_STEPS,
+    ENDING_START, /* of its first selected step, or its first event */
 };
 
 /* `activities`: the longest parts of the critical path of each rank that communicates, but for communication.

@@ -1,0 +1,123 @@
+#include "analysis/ranks/shifts.h"
+
+#include "analysis/ranks/matching.h"
+#include "analysis/ranks/records.h"
+
+#include <math.h>
+
+enum {
+    ENDS_COMPARED = 128,
+    LARGEST_SHIFT = 64,
+    LEAST_PAIRS = 8,
+    TIMES_BETTER = 8,
+    CLOSE_ENOUGH_NS = 20000
+};
+
+/* The ends of a rank's first collectives on one communicator; UNKNOWN where they tell nothing. */
+typedef struct {
+    const char *communicator;
+    int64_t rank;
+    int64_t ends_ns[ENDS_COMPARED];
+} Series;
+
+typedef ARRAY(Series) SeriesList;
+
+static SeriesList list_series(const Table *arrivals)
+{
+    SeriesList list = {0};
+    IdMap index = {0};
+    for (size_t i = 0; i < arrivals->row_count; i++) {
+        const Cell *row = table_row(arrivals, i);
+        int64_t position = row[ARRIVAL_POSITION].integer;
+        if (row[ARRIVAL_STEP].integer != UNKNOWN || position < 0 || position >= ENDS_COMPARED ||
+            !time_is_usable(row[ARRIVAL_END].integer) || !row[ARRIVAL_OPERATION].text ||
+            !operation_is_symmetric(operation_of(row[ARRIVAL_OPERATION].text)))
+            continue;
+        uint32_t *known =
+            id_map_at(&index, (uintptr_t)row[ARRIVAL_COMMUNICATOR].text, row[ARRIVAL_RANK].integer);
+        if (*known >= list.count) {
+            *known = list.count;
+            Series *series = array_push(&list);
+            *series =
+                (Series){.communicator = row[ARRIVAL_COMMUNICATOR].text, .rank = row[ARRIVAL_RANK].integer};
+            for (int end = 0; end < ENDS_COMPARED; end++)
+                series->ends_ns[end] = UNKNOWN;
+        }
+        list.items[*known].ends_ns[position] = row[ARRIVAL_END].integer;
+    }
+    id_map_free(&index);
+    return list;
+}
+
+/* By how much the two differ on the interval from one end to the next, on average. */
+static double discord_ns(const Series *series, const Series *lowest, int shift)
+{
+    double total_ns = 0;
+    int64_t last_ns = 0;
+    int pairs = 0;
+    for (int i = shift < 0 ? -shift : 0; i < ENDS_COMPARED && i + shift < ENDS_COMPARED; i++) {
+        if (series->ends_ns[i] == UNKNOWN || lowest->ends_ns[i + shift] == UNKNOWN)
+            continue;
+        int64_t offset_ns = series->ends_ns[i] - lowest->ends_ns[i + shift];
+        if (pairs++ > 0)
+            total_ns += fabs((double)(offset_ns - last_ns));
+        last_ns = offset_ns;
+    }
+    return pairs < LEAST_PAIRS ? INFINITY : total_ns / (pairs - 1);
+}
+
+static int best_shift(const Series *series, const Series *lowest)
+{
+    double unshifted_ns = discord_ns(series, lowest, 0);
+    if (unshifted_ns <= CLOSE_ENOUGH_NS || isinf(unshifted_ns))
+        return 0;
+    double least_ns = unshifted_ns / TIMES_BETTER;
+    int best = 0;
+    for (int distance = 1; distance <= LARGEST_SHIFT; distance++) {
+        for (int shift = -distance; shift <= distance; shift += 2 * distance) {
+            double shifted_ns = discord_ns(series, lowest, shift);
+            /* A further shift must do much better: a loop repeats, and fewer pairs agree more easily. */
+            if (shifted_ns < least_ns) {
+                least_ns = shifted_ns / 2;
+                best = shift;
+            }
+        }
+    }
+    return best;
+}
+
+Shifts shifts_find(const Table *arrivals)
+{
+    SeriesList list = list_series(arrivals);
+    IdMap lowest = {0};
+    for (size_t i = 0; i < list.count; i++) {
+        uint32_t *known = id_map_at(&lowest, (uintptr_t)list.items[i].communicator, 0);
+        if (*known == NONE || list.items[i].rank < list.items[*known].rank)
+            *known = i;
+    }
+    Shifts shifts = {0};
+    ARRAY_FOR_EACH (series, &list) {
+        int shift = best_shift(series, &list.items[id_map_get(&lowest, (uintptr_t)series->communicator, 0)]);
+        if (shift != 0)
+            *id_map_at(&shifts.by_series, (uintptr_t)series->communicator, series->rank) =
+                shift + LARGEST_SHIFT;
+    }
+    id_map_free(&lowest);
+    array_free(&list);
+    return shifts;
+}
+
+void shifts_free(Shifts *shifts)
+{
+    id_map_free(&shifts->by_series);
+}
+
+int64_t shifts_position(const Shifts *shifts, const Cell row[])
+{
+    int64_t position = row[ARRIVAL_POSITION].integer;
+    if (row[ARRIVAL_STEP].integer != UNKNOWN || position < 0)
+        return position;
+    uint32_t shift =
+        id_map_get(&shifts->by_series, (uintptr_t)row[ARRIVAL_COMMUNICATOR].text, row[ARRIVAL_RANK].integer);
+    return shift == NONE ? position : value_add(position, (int64_t)shift - LARGEST_SHIFT);
+}

@@ -1,0 +1,62 @@
+#include "analysis/ranks/waiting.h"
+
+#include "analysis/ranks/matching.h"
+
+#include <stdlib.h>
+
+struct Waiting {
+    IdMap index; /* by rank, and the start of the collective's first kernel */
+    ARRAY(int64_t) waits_ns;
+};
+
+/* The collectives of a group share a kernel, which waits until the last of them can go. */
+static void add_member(Waiting *waiting, int64_t rank, const Member *member)
+{
+    uint32_t *index = id_map_at(&waiting->index, rank, member->start_ns);
+    if (*index >= waiting->waits_ns.count) {
+        *index = waiting->waits_ns.count;
+        *array_push(&waiting->waits_ns) = 0;
+    }
+    waiting->waits_ns.items[*index] = value_max(waiting->waits_ns.items[*index], member->wait_ns);
+}
+
+Waiting *waiting_find(Table *const tables[])
+{
+    Matching *matching = matching_build(&(Merged){.of = tables});
+    Waiting *waiting = NULL;
+    ARRAY_FOR_EACH (meeting, &matching->meetings) {
+        if (meeting->matched && !waiting)
+            waiting = memory_zeroed(1, sizeof *waiting);
+        for (size_t i = meeting->first; meeting->matched && i < meeting->first + meeting->count; i++)
+            add_member(waiting, matching->ranks.items[matching->members[i].rank].rank, &matching->members[i]);
+    }
+    matching_free(matching);
+    return waiting;
+}
+
+void waiting_free(Waiting *waiting)
+{
+    if (!waiting)
+        return;
+    id_map_free(&waiting->index);
+    array_free(&waiting->waits_ns);
+    free(waiting);
+}
+
+int64_t *waiting_of_kernels(const Waiting *waiting, const Model *model)
+{
+    const Trace *trace = model->trace;
+    int64_t *waited_ns = NULL;
+    for (size_t i = 0; i < trace->device.count; i++) {
+        const DeviceEvent *kernel = &trace->device.items[i];
+        if (!model->device[i].communicates || kernel->flags & DEVICE_UNTIMED)
+            continue;
+        uint32_t index = id_map_get(&waiting->index, trace->rank, kernel->start_ns);
+        if (index == NONE)
+            continue;
+        if (!waited_ns)
+            waited_ns = memory_zeroed(trace->device.count, sizeof *waited_ns);
+        waited_ns[i] = value_min(waiting->waits_ns.items[index], kernel->end_ns - kernel->start_ns);
+    }
+    return waited_ns;
+}
