@@ -63,6 +63,7 @@ void culprits_add(Culprits *culprits, NameId name, NameId source, int64_t time_n
     }
     int64_t *total_ns = &culprits->totals.items[*index];
     *total_ns = value_add(*total_ns, time_ns);
+    culprits->all_ns = value_add(culprits->all_ns, time_ns);
     if (*total_ns > culprits->most_ns) {
         culprits->most_ns = *total_ns;
         culprits->name = name;
@@ -147,8 +148,8 @@ void costs_free(Costs *costs)
 {
     for (int kind = 0; kind < WORK_KIND_COUNT; kind++)
         cost_free(&costs->work[kind]);
-    Cost *others[] = {&costs->loading, &costs->allocation, &costs->synchronization, &costs->host_code,
-                      &costs->launching};
+    Cost *others[] = {&costs->loading,   &costs->allocation, &costs->synchronization,
+                      &costs->host_code, &costs->launching,  &costs->warm_up};
     for (size_t i = 0; i < COUNT_OF(others); i++)
         cost_free(others[i]);
 }

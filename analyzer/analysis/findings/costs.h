@@ -26,7 +26,7 @@ typedef struct {
     IdMap index;
     ARRAY(int64_t) totals;
     NameId name, source;
-    int64_t most_ns;
+    int64_t most_ns, all_ns;
 } Culprits;
 
 typedef struct {
@@ -34,6 +34,7 @@ typedef struct {
     int64_t total_ns; /* on the device, on the path or not */
     int64_t path_ns;  /* of that, on the path */
     int64_t host_ns;  /* on the path, or blocked */
+    int64_t own_ns;   /* of that, within the operators that make the calls */
     int64_t steps;    /* in which the host had such a cost */
     uint32_t last_step;
     Culprits culprits;
@@ -42,8 +43,10 @@ typedef struct {
 typedef struct {
     Cost work[WORK_KIND_COUNT];
     Cost loading, allocation, synchronization, host_code;
+    Cost warm_up;   /* slow calls of the kind that load or start something */
     Cost launching; /* stretches of launches in quick succession that the device waits for */
     int64_t kernel_launches_in_stretches;
+    int64_t unseen_ns;     /* on the path, where queued work stood for something that the trace lacks */
     int64_t queue_gaps_ns; /* on the path, next to short kernels */
 
     int64_t kernels, collectives, overlapped_collectives;

@@ -25,7 +25,8 @@ enum {
 
 enum {
     MOST_OF_A_KIND = 3,
-    TIMES_THE_USUAL_DELAY = 3
+    TIMES_THE_USUAL_DELAY = 3,
+    LEAST_REASON_DIVISOR = 5
 };
 
 static const Column columns[] = {
@@ -70,7 +71,7 @@ static void add_finding(Table *table, Finding finding, char *evidence)
     row[STEP_SAVING] = cell_average(row[SAVING], finding.steps);
     row[EVIDENCE].text = table_text(table, evidence);
     row[ADVICE].text = table_text(table, advices[finding.kind]);
-    row[URGENT].integer = finding.kind == FINDING_HANG;
+    row[URGENT].integer = finding.saving_ns == UNKNOWN;
     row[PLACE].integer = finding.kind;
     free(evidence);
 }
@@ -91,6 +92,12 @@ static bool is_worse(const Finding *finding, const char *evidence, const Worst *
                                                 : strcmp(evidence, worst->evidence) < 0;
 }
 
+static bool grows_with_waiting(FindingKind kind)
+{
+    return kind == FINDING_EXPOSED_COMMUNICATION || kind == FINDING_TINY_COLLECTIVES ||
+           kind == FINDING_SYNCHRONIZATION;
+}
+
 static void find_worst(Merged *merged, Worst worsts[])
 {
     for (size_t i = 0; i < merged_rows(merged, VIEW_suspects); i++) {
@@ -103,10 +110,11 @@ static void find_worst(Merged *merged, Worst worsts[])
             continue;
         /* Waiting for a late rank is that rank's finding. */
         const RankTimes *times = matching_rank(merged_matching(merged), finding.rank);
-        if (finding.kind == FINDING_EXPOSED_COMMUNICATION && times && finding.saving_ns >= 0) {
-            finding.saving_ns -= value_min(times->wait_ns, finding.saving_ns);
-            if (finding.saving_ns < finding.window_ns / LEAST_SAVING_DIVISOR)
+        if (grows_with_waiting(finding.kind) && times && finding.saving_ns >= 0) {
+            int64_t own_ns = finding.saving_ns - value_min(times->wait_ns, finding.saving_ns);
+            if (own_ns < finding.window_ns / LEAST_SAVING_DIVISOR)
                 continue;
+            finding.saving_ns = finding.kind == FINDING_EXPOSED_COMMUNICATION ? own_ns : finding.saving_ns;
         }
         Worst *worst = &worsts[finding.kind];
         if (worst->ranks++ == 0 || is_worse(&finding, evidence, worst))
@@ -122,6 +130,32 @@ static int compare_delays(const void *left, const void *right)
     return (a->rank > b->rank) - (a->rank < b->rank);
 }
 
+/* How long after the median rank its trace begins, by the aligned clocks; 0 if that is not known. */
+static int64_t head_start_lost_ns(const Matching *matching, const RankTimes *late)
+{
+    if (late->start_ns == UNKNOWN || late->clock_offset_ns == UNKNOWN)
+        return 0;
+    Samples *samples = NULL;
+    ARRAY_FOR_EACH (rank, &matching->ranks)
+        if (rank != late && rank->start_ns != UNKNOWN && rank->clock_offset_ns != UNKNOWN)
+            samples_add(&samples, rank->start_ns - rank->clock_offset_ns, 1);
+    int64_t lost_ns = samples ? late->start_ns - late->clock_offset_ns - samples_median(samples) : 0;
+    free(samples);
+    return lost_ns;
+}
+
+static Phrase reason_for_delay(const Matching *matching, const RankTimes *late)
+{
+    int64_t lost_ns = head_start_lost_ns(matching, late);
+    if (lost_ns > late->doing_ns && lost_ns > late->delay_ns / 2)
+        return phrase(" It is already %s behind when its %s begins.", phrase_time(lost_ns).text,
+                      late->steps > 0 ? "first step" : "trace");
+    if (!late->doing || late->doing_ns < late->delay_ns / LEAST_REASON_DIVISOR)
+        return (Phrase){0};
+    return phrase(" It spends %s more than they do in %s.", phrase_time(late->doing_ns).text,
+                  phrase_name(late->doing).text);
+}
+
 static void add_straggler(Table *table, const Matching *matching, const RankTimes *late, const Worst worsts[])
 {
     Finding finding = {FINDING_STRAGGLER, late->rank, value_min(late->delay_ns, late->window_ns),
@@ -131,14 +165,11 @@ static void add_straggler(Table *table, const Matching *matching, const RankTime
         if (worsts[kind].ranks > 0 && worsts[kind].finding.rank == late->rank &&
             (size_t)worsts[kind].ranks * 2 <= matching->ranks.count)
             finding.saving_ns = value_max(finding.saving_ns, worsts[kind].finding.saving_ns);
-    Phrase doing = late->doing ? phrase(" It spends %s more than they do in %s.",
-                                        phrase_time(late->doing_ns).text, phrase_name(late->doing).text)
-                               : (Phrase){0};
     add_finding(table, finding,
                 memory_format("Rank %" PRId64 " comes last to %s of %s, %s after the other ranks in all.%s",
                               late->rank, phrase_count(late->late_calls).text,
                               phrase_counted(late->calls, "collective").text,
-                              phrase_time(late->delay_ns).text, doing.text));
+                              phrase_time(late->delay_ns).text, reason_for_delay(matching, late).text));
 }
 
 /* Ranks that take turns at being late are noise. */
@@ -152,7 +183,8 @@ static void add_stragglers(Table *table, const Matching *matching, const Worst w
     qsort(ranks, count, sizeof *ranks, compare_delays);
     for (size_t i = 0; i < count / 2 && i < MOST_OF_A_KIND; i++)
         if (ranks[i].window_ns > 0 && ranks[i].delay_ns > ranks[i].window_ns / LEAST_SAVING_DIVISOR &&
-            ranks[i].delay_ns / TIMES_THE_USUAL_DELAY >= ranks[count / 2].delay_ns)
+            ranks[i].delay_ns / TIMES_THE_USUAL_DELAY >= ranks[count / 2].delay_ns &&
+            ranks[i].delay_ns >= ranks[0].delay_ns / TIMES_THE_USUAL_DELAY)
             add_straggler(table, matching, &ranks[i], worsts);
     free(ranks);
 }

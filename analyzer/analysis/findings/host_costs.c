@@ -9,7 +9,9 @@
 enum {
     LONG_LEG_NS = 1000000,
     LEGS_IN_A_STRETCH = 10,
-    LEAST_BLAMED_NS = 100000
+    LEAST_BLAMED_NS = 100000,
+    SLOW_FIRST_CALL_NS = 2000000,
+    SLOW_ANY_CALL_NS = 100000000
 };
 
 typedef struct {
@@ -35,7 +37,9 @@ typedef struct {
 
     int64_t leg_from_ns, leg_ns; /* the leg has this much before that time */
     int64_t lost_lead_ns;        /* how long a needless wait has just blocked the host */
+    uint32_t leg_step;           /* that it began in */
     Stretch stretch;
+    bool *met; /* by name: the calls and kernels so far; NULL if a slow first step would have been left out */
 } Scan;
 
 static void note_segment(void *context, const Segment *segment)
@@ -50,6 +54,8 @@ static void note_segment(void *context, const Segment *segment)
             scan->costs->work[kind].path_ns += length_ns;
         return;
     }
+    if (segment->part == PART_WAIT && segment->host_event == NONE)
+        scan->costs->unseen_ns += length_ns;
     if ((segment->part != PART_HOST && segment->host_event == NONE) || segment->team == NONE)
         return;
     uint32_t team =
@@ -118,22 +124,48 @@ static void end_stretch(Scan *scan)
     scan->stretch = (Stretch){0};
 }
 
-static void blame_code(Scan *scan, int64_t from_ns, uint32_t launch)
+static bool is_counted_elsewhere(const Scan *scan, uint32_t index)
+{
+    const HostEvent *event = &scan->model->trace->host.items[index];
+    return scan->model->host[index].phase == EVENT_DATALOADER ||
+           graph_call_kind(scan->graph, event) != CALL_OTHER ||
+           (scan->met && event->type == EVENT_RUNTIME &&
+            event->end_ns - event->start_ns >= SLOW_FIRST_CALL_NS);
+}
+
+static bool is_outlier(const Scan *scan, uint32_t step)
+{
+    return step != NONE && scan->window->steps[step].outlier;
+}
+
+/* The last leg ends with the window, and has NONE for a launch. */
+static void blame_code(Scan *scan, int64_t leg_ns, int64_t from_ns, uint32_t launch)
 {
     const Model *model = scan->model;
+    uint32_t step = launch == NONE ? scan->leg_step : model->host[launch].step;
+    if (leg_ns < LEAST_BLAMED_NS || is_outlier(scan, scan->leg_step) || is_outlier(scan, step))
+        return;
+    scan->stretch.blamed_ns += leg_ns;
     Cost *cost = &scan->costs->host_code;
-    note_step(cost, model->host[launch].step);
-    int64_t to_ns = model->trace->host.items[launch].end_ns;
+    note_step(cost, step);
+    int64_t to_ns = launch == NONE ? scan->window->span.end_ns : model->trace->host.items[launch].end_ns;
     for (int64_t until_ns; from_ns < to_ns; from_ns = until_ns) {
         until_ns = to_ns;
         uint32_t event = lanes_read(&scan->lanes, 0, scan->team, from_ns, &until_ns);
-        if (event != NONE && (model->host[event].phase == EVENT_DATALOADER ||
-                              graph_call_kind(scan->graph, &model->trace->host.items[event]) != CALL_OTHER))
+        if (event != NONE && is_counted_elsewhere(scan, event))
             continue;
         NameId name = blamed_name(model, event);
         culprits_add(&cost->culprits, name, blamed_source(model, name == NO_NAME ? launch : event),
                      on_path(scan, from_ns, until_ns));
     }
+}
+
+static void add_tiny_work(Scan *scan, Cost *cost, uint32_t launch, int64_t leg_ns)
+{
+    add_cost(scan, cost, launch, leg_ns);
+    uint32_t owner = model_operator_of(scan->model, launch);
+    const HostEvent *event = &scan->model->trace->host.items[owner == NONE ? launch : owner];
+    cost->own_ns += owner == NONE ? leg_ns : value_min(leg_ns, event->end_ns - event->start_ns);
 }
 
 static void end_leg(Scan *scan, uint32_t launch, uint32_t work, int64_t began_ns)
@@ -149,17 +181,13 @@ static void end_leg(Scan *scan, uint32_t launch, uint32_t work, int64_t began_ns
     if (leg_ns >= LONG_LEG_NS)
         end_stretch(scan);
     else if (kind == WORK_TINY_COPY || kind == WORK_TINY_COLLECTIVE)
-        add_cost(scan, &scan->costs->work[kind], launch, leg_ns);
+        add_tiny_work(scan, &scan->costs->work[kind], launch, leg_ns);
     scan->stretch.legs++;
     scan->stretch.kernel_legs +=
         model->trace->device.items[work].type == EVENT_KERNEL && kind != WORK_TINY_COLLECTIVE;
     scan->stretch.length_ns += leg_ns;
-    uint32_t step = model->host[launch].step;
-    bool in_outlier = step != NONE && scan->window->steps[step].outlier;
-    if (!in_outlier && scan->stretch.legs < LEGS_IN_A_STRETCH && leg_ns >= LEAST_BLAMED_NS) {
-        scan->stretch.blamed_ns += leg_ns;
-        blame_code(scan, began_ns, launch);
-    }
+    if (scan->stretch.legs < LEGS_IN_A_STRETCH)
+        blame_code(scan, leg_ns, began_ns, launch);
     if (leg_ns >= LONG_LEG_NS)
         end_stretch(scan);
 }
@@ -183,7 +211,7 @@ static void note_block(Scan *scan, const Block *block, CallKind call_kind)
     } else if (kind == WORK_PAGEABLE_COPY) {
         add_cost(scan, &costs->work[kind], block->call, length_ns);
     } else if (kind == WORK_TINY_COPY && for_copy) {
-        add_cost(scan, &costs->work[kind], block->call, on_path(scan, call->start_ns, call->end_ns));
+        add_tiny_work(scan, &costs->work[kind], block->call, on_path(scan, call->start_ns, call->end_ns));
     } else if (block->mid_step) {
         costs->synchronization.count++;
         add_cost(scan, &costs->synchronization, block->call, length_ns);
@@ -218,6 +246,38 @@ static void note_loading(Scan *scan, uint32_t index)
     leave_out_of_leg(scan, event);
 }
 
+/* A kernel's first launch loads its module, and a library's first call starts it. `work` may be NONE. */
+static bool note_warm_up(Scan *scan, uint32_t index, CallKind kind, uint32_t work)
+{
+    const Trace *trace = scan->model->trace;
+    const HostEvent *call = &trace->host.items[index];
+    bool *met = &scan->met[work == NONE ? call->name : trace->device.items[work].name];
+    int64_t slow_ns = *met ? SLOW_ANY_CALL_NS : SLOW_FIRST_CALL_NS;
+    *met = true;
+    if (call->end_ns - call->start_ns < slow_ns || (kind >= CALL_DEVICE_SYNC && kind < CALL_ALLOCATE))
+        return false;
+    if (call->end_ns <= scan->leg_from_ns)
+        return true;
+    int64_t path_ns = on_path(scan, call->start_ns, call->end_ns);
+    if (path_ns < slow_ns)
+        return false;
+    Cost *cost = &scan->costs->warm_up;
+    cost->count++;
+    cost->host_ns += path_ns;
+    culprits_add(&cost->culprits, blamed_name(scan->model, index), blamed_source(scan->model, index),
+                 path_ns);
+    leave_out_of_leg(scan, call);
+    return true;
+}
+
+static void end_last_leg(Scan *scan, int64_t began_ns)
+{
+    end_stretch(scan);
+    int64_t leg_ns = scan->leg_ns + on_path(scan, scan->leg_from_ns, scan->window->span.end_ns);
+    blame_code(scan, leg_ns, began_ns, NONE);
+    end_stretch(scan);
+}
+
 static void scan_host(Scan *scan)
 {
     const Graph *graph = scan->graph;
@@ -238,29 +298,40 @@ static void scan_host(Scan *scan)
             next++;
         bool launches = next < graph->timed_count && model->device[graph_queued(graph, next)].launch == i;
         CallKind kind = graph_call_kind(graph, event);
-        if (kind >= CALL_DEVICE_SYNC)
+        bool warms = scan->met && note_warm_up(scan, i, kind, launches ? graph_queued(graph, next) : NONE);
+        if (kind >= CALL_DEVICE_SYNC && !warms)
             note_call(scan, i, kind);
         if (launches) {
             /* A copy's own wait frees the host only for what comes after it. */
             int64_t lost_lead_ns = kind == CALL_OTHER ? 0 : scan->lost_lead_ns;
             end_leg(scan, i, graph_queued(graph, next), began_ns);
             scan->lost_lead_ns = lost_lead_ns;
+            scan->leg_step = model->host[i].step;
             began_ns = event->end_ns;
         }
     }
-    end_stretch(scan);
+    end_last_leg(scan, began_ns);
 }
 
 void costs_add_host(Costs *costs, const Graph *graph, const Window *window)
 {
-    Scan scan = {.costs = costs, .graph = graph, .model = graph->model, .window = window, .team = NONE};
+    Scan scan = {.costs = costs,
+                 .graph = graph,
+                 .model = graph->model,
+                 .window = window,
+                 .team = NONE,
+                 .leg_step = NONE};
     scan.team_ns = memory_zeroed(graph->model->trace->threads.count, sizeof *scan.team_ns);
-    path_walk(graph, window->span, note_segment, &scan);
+    if (graph->timed_count > 0 || model_has(graph->model, EVENT_DATALOADER))
+        path_walk(graph, window->span, note_segment, &scan);
     if (scan.pieces.count > 0) {
+        if (window->selected_steps < STEPS_TO_TELL_WARM_UP)
+            scan.met = memory_zeroed(names_limit(&graph->model->trace->names), sizeof *scan.met);
         scan.lanes = lanes_new(graph);
         scan_host(&scan);
         lanes_free(&scan.lanes);
     }
+    free(scan.met);
     free(scan.team_ns);
     array_free(&scan.pieces);
 }

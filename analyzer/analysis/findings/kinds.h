@@ -33,6 +33,12 @@
       "used.")                                                                                               \
     X(HOST_CODE, "host_code",                                                                                \
       "Make that code faster, move it to another thread, or queue device work before it.")                   \
+    X(WARM_UP, "warm_up",                                                                                    \
+      "Run a few steps before recording, or leave the first out with --steps (and --step-at, if none are "   \
+      "marked).")                                                                                            \
+    X(UNSEEN_WORK, "unseen_work",                                                                            \
+      "The device may not be idle then. Use a profiler that sees a graph's kernels, and look for host "      \
+      "callbacks or another process on the GPU.")                                                            \
     X(OUTLIER_STEP, "outlier_step",                                                                          \
       "Look for what only those steps do: checkpoints, logging, garbage collection, recompilation.")         \
     X(MEMORY_GROWTH, "memory_growth",                                                                        \

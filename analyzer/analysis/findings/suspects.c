@@ -14,6 +14,8 @@
 enum {
     MANY_IN_A_STEP = 10,
     MANY_IN_A_RUN = 20,
+    LEAST_NAMED_DIVISOR = 10,
+    SPREAD_THIN_DIVISOR = 3,
     EVIDENCE_BYTES = 1000
 };
 
@@ -83,13 +85,18 @@ static Phrase idle_part(const Inquiry *inquiry)
     return phrase_percent(inquiry->costs.idle_ns, window_length(&inquiry->window));
 }
 
-/* ", most in NAME", or nothing. */
+/* ", most in NAME", ", 20% in NAME", or nothing if the cost is spread thin. */
 static Phrase culprit(const Inquiry *inquiry, const Cost *cost)
 {
-    if (cost->culprits.most_ns == 0)
+    const Culprits *culprits = &cost->culprits;
+    if (culprits->most_ns == 0 || culprits->most_ns < culprits->all_ns / LEAST_NAMED_DIVISOR)
         return (Phrase){0};
-    char *text = blame_text(inquiry->graph->model, cost->culprits.name, cost->culprits.source);
-    Phrase result = phrase(", most in %s", phrase_name(text).text);
+    char *text = blame_text(inquiry->graph->model, culprits->name, culprits->source);
+    Phrase result = phrase(", %s in %s",
+                           culprits->most_ns > culprits->all_ns / 2
+                               ? "most"
+                               : phrase_percent(culprits->most_ns, culprits->all_ns).text,
+                           phrase_name(text).text);
     free(text);
     return result;
 }
@@ -111,20 +118,27 @@ static int64_t bound_ns(const Inquiry *inquiry, const Cost *cost)
                      value_add(inquiry->costs.idle_ns, cost->total_ns));
 }
 
+/* Host code with no one culprit, between stretches of launches, is a part of what launching costs. */
 static void weigh_launches(Inquiry *inquiry)
 {
-    const Costs *costs = &inquiry->costs;
+    Costs *costs = &inquiry->costs;
     const Cost *kernels = &costs->work[WORK_SHORT_KERNEL];
     bool of_kernels = costs->kernel_launches_in_stretches * 2 > costs->launching.count;
     Cost cost = {.host_ns = (of_kernels ? costs->launching.host_ns : 0) + costs->queue_gaps_ns,
                  .path_ns = kernels->path_ns,
                  .total_ns = kernels->total_ns};
     bool starved = is_worth_saying(inquiry, value_min(cost.host_ns, costs->idle_ns));
-    if (are_many(inquiry, costs->kernels) && starved)
-        suspect(inquiry, FINDING_LAUNCH_BOUND, bound_ns(inquiry, &cost),
-                "The device is idle %s of the time and waits for launches: %s %s, %s of them under 10 us.",
-                idle_part(inquiry).text, counted_each(inquiry, costs->kernels, "kernel").text,
-                period(inquiry), phrase_percent(kernels->count, costs->kernels).text);
+    if (!are_many(inquiry, costs->kernels) || !starved)
+        return;
+    if (costs->host_code.culprits.most_ns < costs->host_code.host_ns / SPREAD_THIN_DIVISOR) {
+        cost.host_ns += costs->host_code.host_ns;
+        costs->host_code.host_ns = 0;
+    }
+    suspect(inquiry, FINDING_LAUNCH_BOUND, bound_ns(inquiry, &cost),
+            "The device is idle %s of the time. Launching %s %s, %s of them under 10 us, takes %s of the "
+            "critical path.",
+            idle_part(inquiry).text, counted_each(inquiry, costs->kernels, "kernel").text, period(inquiry),
+            phrase_percent(kernels->count, costs->kernels).text, time_each(inquiry, cost.host_ns).text);
 }
 
 static void weigh_copies(Inquiry *inquiry)
@@ -138,7 +152,9 @@ static void weigh_copies(Inquiry *inquiry)
                 time_each(inquiry, cost->total_ns).text, time_each(inquiry, cost->host_ns).text,
                 culprit(inquiry, cost).text);
     cost = &inquiry->costs.work[WORK_TINY_COPY];
-    if (are_many(inquiry, cost->count) && is_worth_saying(inquiry, bound_ns(inquiry, cost)))
+    /* The bound has all the code that leads up to a copy, which alone would not show that copies matter. */
+    Cost own = {.host_ns = cost->own_ns, .path_ns = cost->path_ns, .total_ns = cost->total_ns};
+    if (are_many(inquiry, cost->count) && is_worth_saying(inquiry, bound_ns(inquiry, &own)))
         suspect(inquiry, FINDING_TINY_COPIES, bound_ns(inquiry, cost),
                 "%s copies %s move %s each on average%s.", count_each(inquiry, cost->count).text,
                 period(inquiry), phrase_bytes(cost->bytes / cost->count).text, culprit(inquiry, cost).text);
@@ -154,13 +170,15 @@ static void weigh_collectives(Inquiry *inquiry)
                 costs->overlapped_collectives ? count_each(inquiry, costs->overlapped_collectives).text
                                               : "none",
                 counted_each(inquiry, costs->collectives, noun).text, period(inquiry),
-                time_each(inquiry, costs->exposed_ns).text, time_each(inquiry, costs->collective_ns).text);
+                costs->exposed_ns < costs->collective_ns ? time_each(inquiry, costs->exposed_ns).text : "all",
+                time_each(inquiry, costs->collective_ns).text);
     const Cost *cost = &costs->work[WORK_TINY_COLLECTIVE];
     if (are_many(inquiry, cost->count) && is_worth_saying(inquiry, bound_ns(inquiry, cost)))
         suspect(inquiry, FINDING_TINY_COLLECTIVES, bound_ns(inquiry, cost),
                 "%s %s are too small to fill a link, and take %s each on average%s.",
                 counted_each(inquiry, cost->count, noun).text, period(inquiry),
-                phrase_time(cost->total_ns / cost->count).text, culprit(inquiry, cost).text);
+                phrase_time(cost->total_ns / cost->count).text,
+                cost->culprits.source == NO_NAME ? "" : culprit(inquiry, cost).text);
 }
 
 static int64_t host_bound_ns(const Inquiry *inquiry, const Cost *cost)
@@ -175,9 +193,16 @@ static void weigh_host(Inquiry *inquiry)
     const Cost *cost = &costs->loading;
     if (host_bound_ns(inquiry, cost))
         suspect(inquiry, FINDING_DATALOADER, host_bound_ns(inquiry, cost),
-                "Loading data takes %s %s, and no queued work hides %s of that.",
+                "Loading data takes %s %s, %s of it on the critical path. The device is idle %s of the time.",
                 time_each(inquiry, cost->total_ns).text, period(inquiry),
-                time_each(inquiry, cost->host_ns).text);
+                cost->host_ns < cost->total_ns ? time_each(inquiry, cost->host_ns).text : "all",
+                idle_part(inquiry).text);
+    cost = &costs->warm_up;
+    if (host_bound_ns(inquiry, cost))
+        suspect(inquiry, FINDING_WARM_UP, host_bound_ns(inquiry, cost),
+                "The host spends %s in %s, as when a library starts or a kernel is first loaded%s.",
+                phrase_time(cost->host_ns).text, phrase_counted(cost->count, "slow call").text,
+                culprit(inquiry, cost).text);
     cost = &costs->allocation;
     if (host_bound_ns(inquiry, cost) && recurs(inquiry, cost) &&
         (inquiry->window.judged_steps || are_many(inquiry, cost->count)))
@@ -193,11 +218,21 @@ static void weigh_host(Inquiry *inquiry)
                 counted_each(inquiry, cost->count, "time").text, period(inquiry),
                 time_each(inquiry, cost->host_ns).text, culprit(inquiry, cost).text, idle_part(inquiry).text);
     cost = &costs->host_code;
-    if (host_bound_ns(inquiry, cost) && recurs(inquiry, cost))
+    if (host_bound_ns(inquiry, cost) && recurs(inquiry, cost) && inquiry->graph->timed_count > 0)
         suspect(inquiry, FINDING_HOST_CODE, host_bound_ns(inquiry, cost),
                 "The host works for %s %s without launching%s. The device is idle %s of the time.",
                 time_each(inquiry, cost->host_ns).text, period(inquiry), culprit(inquiry, cost).text,
                 idle_part(inquiry).text);
+}
+
+static void weigh_unseen(Inquiry *inquiry)
+{
+    int64_t unseen_ns = value_min(inquiry->costs.unseen_ns, inquiry->costs.idle_ns);
+    if (is_worth_saying(inquiry, unseen_ns))
+        suspect(inquiry, FINDING_UNSEEN_WORK, unseen_ns,
+                "Work that is queued and first in its stream stands for %s %s, behind something that the "
+                "trace lacks.",
+                time_each(inquiry, unseen_ns).text, period(inquiry));
 }
 
 static void collect(Tally *tally, const Model *model)
@@ -211,6 +246,7 @@ static void collect(Tally *tally, const Model *model)
         weigh_copies(&inquiry);
         weigh_collectives(&inquiry);
         weigh_host(&inquiry);
+        weigh_unseen(&inquiry);
         suspect_oddities(&inquiry);
         costs_free(&inquiry.costs);
     }

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 enum {
-    STEPS_TO_TELL_WARM_UP = 3,
     STEPS_TO_TELL_OUTLIERS = 5,
     OUTLIER_DEVIATIONS = 6,
     LEAST_EXCESS_NS = 100000

@@ -4,6 +4,10 @@
 
 #include "analysis/graph/path.h"
 
+enum {
+    STEPS_TO_TELL_WARM_UP = 3
+};
+
 typedef struct {
     /* A step is done when its device work is too. From one step's being done to the next's is steady even
      * where the host runs steps ahead. */
