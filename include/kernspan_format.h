@@ -94,6 +94,8 @@ typedef enum {
     KSPAN_OBJECT = 4,      /* KspanObject */
     KSPAN_STACK = 5,       /* KspanStack */
 
+    /* 16 to 23, 80 to 87 and the flag 1 << 5 are kept for what a framework tells. */
+
     /* Calls. Each starts with a KspanCall, so a reader can take any type of this block as a plain call. */
     KSPAN_CALL = 32,         /* KspanCall */
     KSPAN_LAUNCH = 33,       /* KspanLaunch */

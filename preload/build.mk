@@ -18,3 +18,5 @@ recorder:
 else
 recorder: $(RECORDER)
 endif
+
+-include preload/python/build.mk

@@ -19,19 +19,6 @@ static pthread_mutex_t arena_lock = PTHREAD_MUTEX_INITIALIZER;
 static char *arena;
 static size_t arena_left;
 
-Unnoticed unnoticed_begin(void)
-{
-    Unnoticed saved = {.error = errno};
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved.cancel_state);
-    return saved;
-}
-
-void unnoticed_end(const Unnoticed *saved)
-{
-    pthread_setcancelstate(saved->cancel_state, NULL);
-    errno = saved->error;
-}
-
 static void *map_zeros(size_t bytes)
 {
     UNNOTICED;

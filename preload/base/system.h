@@ -52,8 +52,18 @@ typedef struct {
     int error, cancel_state;
 } Unnoticed;
 
-Unnoticed unnoticed_begin(void);
-void unnoticed_end(const Unnoticed *saved);
+static inline Unnoticed unnoticed_begin(void)
+{
+    Unnoticed saved = {.error = errno};
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved.cancel_state);
+    return saved;
+}
+
+static inline void unnoticed_end(const Unnoticed *saved)
+{
+    pthread_setcancelstate(saved->cancel_state, NULL);
+    errno = saved->error;
+}
 
 /* Opens each slow path. To the end of the scope the thread cannot be cancelled, and errno is then put back.
  */

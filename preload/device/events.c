@@ -196,7 +196,7 @@ void events_after(OpenCall *call, int result)
 {
     UNNOTICED;
     TimedWork *work = call->timed;
-    bool happened = result == 0 && call->stream && !call_is_captured(call) && call->type != KSPAN_CALL &&
+    bool happened = result == 0 && call->stream && !call->captured && call->type != KSPAN_CALL &&
                     call->type != KSPAN_COLLECTIVE;
     bool timed = work && happened && did_work(call) && LOAD(timing_state) == TIMING_BY_EVENTS &&
                  driver.EventRecord(work->end, handle_of(call)) == CUDA_SUCCESS;
@@ -222,6 +222,14 @@ void events_after(OpenCall *call, int result)
     } else {
         write_record(&record);
     }
+}
+
+void events_count_dropped(const OpenCall *call)
+{
+    if (!call_puts_work_on_device(call->type) || call->captured)
+        return;
+    LOCKED(&output_lock);
+    output_count_dropped(1);
 }
 
 /* How long an anchor took to come back, which bounds the doubt about its time; or UINT64_MAX. */

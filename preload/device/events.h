@@ -9,6 +9,9 @@
 void events_before(OpenCall *call);
 void events_after(OpenCall *call, int result);
 
+/* After a wrapped call that succeeded and had no room: its work is lost with it. */
+void events_count_dropped(const OpenCall *call);
+
 /* The caller keeps the rest from overlapping. */
 
 /* Writes the work that has finished; if `last`, the rest too, untimed. For the helper alone. */

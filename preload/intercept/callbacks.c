@@ -77,6 +77,8 @@ static void merge(OpenCall *call, uint16_t row, const CUpti_CallbackData *data)
 static void enter(uint16_t row, bool per_thread, const CUpti_CallbackData *data)
 {
     OpenCall *call = call_innermost(this_thread);
+    if (call && call->frame && UNLIKELY(call_frame_is_gone(call, __builtin_frame_address(0))))
+        call = call_enclosing(this_thread, __builtin_frame_address(0));
     if (call && call->type != KSPAN_COLLECTIVE) {
         merge(call, row, data);
         return;
@@ -117,7 +119,7 @@ static void identify(OpenCall *call, CUcontext context)
     if (device)
         *device = device_of(context);
     else if (call_has_sync_record(call->type) && call->stream && !call->record->sync.stream_id &&
-             !call_is_captured(call))
+             !call->captured)
         identify_stream(&call->record->sync, context);
 }
 
@@ -152,7 +154,7 @@ static void graph_node_made(CUpti_CallbackId id, const CUpti_GraphData *graph)
     if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED) {
         if (cupti.GetGraphNodeId(graph->originalNode, &node.original) == CUPTI_SUCCESS)
             write_node(thread_current(), node);
-    } else if (call && call_is_captured(call)) {
+    } else if (call && call->record && call->captured) {
         node.correlation = call->record->call.correlation;
         node.call_start_ns = call->record->call.start_ns;
         write_node(this_thread, node);

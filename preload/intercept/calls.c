@@ -32,9 +32,9 @@ OpenCall *call_enclosing(Thread *thread, const void *frame)
 {
     OpenCall *call;
     while ((call = call_innermost(thread))) {
-        /* The stack grows down. CUPTI announces no call's end once it has been handed over. */
-        bool left =
-            call->frame ? call->frame <= frame : call->type != KSPAN_COLLECTIVE && !timing_has_callbacks();
+        /* CUPTI announces no call's end once it has been handed over. */
+        bool left = call->frame ? call_frame_is_gone(call, frame)
+                                : call->type != KSPAN_COLLECTIVE && !timing_has_callbacks();
         if (!left)
             break;
         thread_abandon_call(thread);
@@ -73,14 +73,14 @@ static bool enter_window(Thread *thread, KspanType type)
 
 /* The draft is copied after the clock is read, when the stores that made it no longer hold the copy up. */
 __attribute__((always_inline)) static inline void write_call(Thread *thread, OpenCall *call,
-                                                             const Draft *draft, bool captured)
+                                                             const Draft *draft)
 {
     CallRecord *record = call->record;
     uint32_t stack = wants_stack(thread, draft->type) ? stacks_take() : 0, kernel = 0;
     if (draft->type == KSPAN_LAUNCH)
         kernel = draft->symbol ? definitions_name(draft->symbol) : kernel_name(draft->function);
 
-    if (UNLIKELY(timing_may_use_events()) && call->frame && !captured)
+    if (UNLIKELY(timing_may_use_events()) && call->frame && !call->captured)
         events_before(call);
     uint64_t start_ns = now_ns();
     if (LIKELY(draft->type == KSPAN_LAUNCH)) {
@@ -91,7 +91,7 @@ __attribute__((always_inline)) static inline void write_call(Thread *thread, Ope
     }
     record->call.start_ns = start_ns;
     record->call.stack = stack;
-    record_commit(&record->call.head, draft->type, captured ? KSPAN_CAPTURED : 0, draft->bytes);
+    record_commit(&record->call.head, draft->type, call->captured ? KSPAN_CAPTURED : 0, draft->bytes);
 }
 
 OpenCall *call_begin(Draft *draft, const void *frame)
@@ -112,6 +112,7 @@ OpenCall *call_begin(Draft *draft, const void *frame)
 
     OpenCall *call = &thread->calls[thread->call_count];
     *call = (OpenCall){.frame = frame,
+                       .caller = frame ? frame_return_address(frame) : NULL,
                        .stream = draft->stream,
                        .object = draft->object,
                        .address = draft->address,
@@ -120,11 +121,11 @@ OpenCall *call_begin(Draft *draft, const void *frame)
                        .type = draft->type,
                        .effect = draft->effect,
                        .in_window = enter_window(thread, draft->type)};
-    bool captured = UNLIKELY(LOAD(captures_open)) && captures_take_in(call);
+    call->captured = UNLIKELY(LOAD(captures_open)) && captures_take_in(call);
 
     call->record = call->in_window ? thread_reserve(thread, draft->bytes) : NULL;
     if (LIKELY(call->record))
-        write_call(thread, call, draft, captured);
+        write_call(thread, call, draft);
     else if (call->in_window)
         writer_count_dropped(&thread->writer, 1);
     thread->call_count++;
@@ -187,6 +188,8 @@ void call_end(OpenCall *call, int result)
             events_after(call, result);
         call->record->call.result = (unsigned)result < KSPAN_RESULT_UNWOUND ? result : cudaErrorUnknown;
         STORE(call->record->call.end_ns, end_ns);
+    } else if (call->in_window && call->frame && result == 0 && LOAD(timing_state) == TIMING_BY_EVENTS) {
+        events_count_dropped(call);
     }
     STORE(thread->launching, false);
     thread->call_count--;

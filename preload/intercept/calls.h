@@ -16,6 +16,19 @@ static inline OpenCall *call_innermost(Thread *thread)
     return thread && thread->call_count ? &thread->calls[thread->call_count - 1] : NULL;
 }
 
+/* It follows the saved frame pointer, on x86-64 as on AArch64. */
+static inline const void *frame_return_address(const void *frame)
+{
+    return ((const void *const *)frame)[1];
+}
+
+/* Whether a call's wrapper was left with no return, as seen from `frame`. The stack grows down, so the
+ * wrapper's frame is then below this one, or has been written over. */
+static inline bool call_frame_is_gone(const OpenCall *call, const void *frame)
+{
+    return call->frame <= frame || frame_return_address(call->frame) != call->caller;
+}
+
 /* The innermost call that encloses a wrapper with this frame. Calls that were left with no return are ended.
  */
 OpenCall *call_enclosing(Thread *thread, const void *frame);
@@ -29,11 +42,6 @@ static inline bool call_puts_work_on_device(KspanType type)
 static inline bool call_has_sync_record(KspanType type)
 {
     return type >= KSPAN_GRAPH_LAUNCH && type <= KSPAN_DEVICE_SYNC;
-}
-
-static inline bool call_is_captured(const OpenCall *call)
-{
-    return call->record && call->record->call.head.flags & KSPAN_CAPTURED;
 }
 
 /* The field of its record that names a device, if it has one that is not yet filled; else NULL. */

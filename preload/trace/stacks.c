@@ -5,6 +5,7 @@
 #include "trace/objects.h"
 
 #include <dlfcn.h>
+#include <gnu/lib-names.h>
 
 /* Bounds the memory and the disk that a program with ever new stacks can take. */
 enum {
@@ -17,33 +18,49 @@ THREAD_LOCAL bool stacks_unwinding;
 static Table by_hash;
 static uint32_t last_id;
 static bool unusable;
+static uint64_t multipliers[MOST_FRAMES];
 
 /* Set by the linker. */
 extern const char __ehdr_start[] __attribute__((visibility("hidden")));
 extern const char __etext[] __attribute__((visibility("hidden")));
 
-/* Linked or global, libunwind would take over the program's exceptions. */
+static void choose_multipliers(void)
+{
+    for (size_t i = 0; i < MOST_FRAMES; i++)
+        multipliers[i] = hash_mix(hash_mix(i, 0), i) | 1;
+}
+
+/* Linked or global, libunwind would take over the program's exceptions. It also takes a lock as the last act
+ * of each thread, which crashes under ThreadSanitizer; there the C library's slower unwinder stands in. */
+static void *find_backtrace(void)
+{
+    bool sanitized = dlsym(RTLD_DEFAULT, "__tsan_init");
+    void *library = dlopen(sanitized ? LIBC_SO : "libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
+    void *backtrace = library ? dlsym(library, sanitized ? "backtrace" : "unw_backtrace") : NULL;
+    dlerror();
+    return backtrace;
+}
+
 void stacks_load(void)
 {
     if (LOAD(unusable))
         return;
-    void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
-    void *backtrace = library ? dlsym(library, "unw_backtrace") : NULL;
-    dlerror();
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, choose_multipliers);
+    void *backtrace = find_backtrace();
     STORE(stacks_backtrace, backtrace);
     if (!backtrace && !EXCHANGE(unusable, true))
         note("Stacks are missing, because libunwind.so.8 is not installed (Debian and Ubuntu: libunwind8).");
 }
 
-/* The products do not wait for one another, which makes this several times as fast as a chained hash. */
+/* One product for each frame, none of which waits for another. */
 static uint64_t hash_addresses(void *const *addresses, size_t count)
 {
-    uint64_t sum = 0, position = 0;
-    for (size_t i = 0; i + 1 < count; i += 2) {
-        position += UINT64_C(0x2545f4914f6cdd1d);
-        sum += hash_mix((uintptr_t)addresses[i] + position, (uintptr_t)addresses[i + 1] - position);
-    }
-    return hash_mix(sum + count, (uintptr_t)addresses[count - 1]) | 1;
+    uint64_t sum = count;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; i++)
+        sum += (uintptr_t)addresses[i] * multipliers[i];
+    return sum ? sum : 1;
 }
 
 uint32_t stacks_intern(void *const *addresses, size_t count)

@@ -23,6 +23,7 @@ typedef union {
 typedef struct {
     CallRecord *record;      /* in the chunk; NULL if the call is not recorded */
     const void *frame;       /* of its wrapper; NULL if CUPTI or NVTX announced it */
+    const void *caller;      /* the return address that this frame held */
     uint64_t stream, object; /* as in the record */
     const uint64_t *address; /* where an allocation leaves its address, */
     const size_t *pitch;     /* and the length of each of its rows, if it chooses that */
@@ -32,6 +33,7 @@ typedef struct {
     uint8_t type;    /* KspanType */
     uint8_t effect;  /* CallEffect */
     bool in_window;  /* it is recorded, or else counted as dropped */
+    bool captured;   /* it only adds to a graph */
 } OpenCall;
 
 typedef struct {

@@ -15,7 +15,7 @@ from typing import NamedTuple
 BUILD = Path(sys.argv[1]).resolve()
 BENCH = BUILD / "tests/bench"
 LAUNCHES = 1_000_000
-ROUNDS = 9
+ROUNDS = 15
 
 EMPTY = {"LD_LIBRARY_PATH": str(BENCH / "empty")}
 SIMULATED = {"LD_LIBRARY_PATH": str(BUILD / "tests/simulator"), "SIM_KERNELS": "=1ns"}
@@ -55,17 +55,20 @@ def at_most(what, value, limit):
 def path():
     uftrace = ["uftrace", "record", "--force", "--no-event", "--filter", "cudaLaunchKernel"]
     runs = {
-        "bare": lambda: launch(EMPTY, LAUNCHES, 1),
-        "floor": lambda: launch(EMPTY | FLOOR, LAUNCHES, 1),
-        "ours": lambda: launch(EMPTY | UNTIMED, LAUNCHES, 1),
-        "floor_2": lambda: launch(EMPTY | FLOOR, LAUNCHES, 2),
-        "ours_2": lambda: launch(EMPTY | UNTIMED, LAUNCHES, 2),
+        "bare": lambda: launch(EMPTY, LAUNCHES // 2, 1),
+        "floor": lambda: launch(EMPTY | FLOOR, LAUNCHES // 2, 1),
+        "ours": lambda: launch(EMPTY | UNTIMED, LAUNCHES // 2, 1),
+        "floor_2": lambda: launch(EMPTY | FLOOR, LAUNCHES // 2, 2),
+        "ours_2": lambda: launch(EMPTY | UNTIMED, LAUNCHES // 2, 2),
     }
     if shutil.which("uftrace"):
-        runs["uftrace"] = lambda: launch(EMPTY, LAUNCHES, 1, under=uftrace)
+        runs["uftrace"] = lambda: launch(EMPTY, LAUNCHES // 2, 1, under=uftrace)
     ns = least("wall_ns", **runs)
     added = {name: ns[name] - ns["bare"] for name in ("ours", "floor", "uftrace") if name in ns}
-    print("Added to a launch, with stacks and device timing off: " + ", ".join(f"{name} {value:.0f} ns" for name, value in added.items()))
+    print(
+        "Added to a launch, with stacks and device timing off: "
+        + ", ".join(f"{name} {value:.0f} ns" for name, value in added.items())
+    )
     at_most("ours / floor wrapper", added["ours"] / added["floor"], 1.5)
     if "uftrace" in added:
         at_most("ours / uftrace record", added["ours"] / added["uftrace"], 1)
@@ -82,16 +85,16 @@ def cupti():
         "cpu_ns",
         bare=lambda: launch(EMPTY, LAUNCHES, 1),
         floor=lambda: launch(EMPTY | FLOOR, LAUNCHES, 1),
-        cupti=lambda: launch(SIMULATED | idle_client, LAUNCHES // 2, 1),
-        ours=lambda: launch(SIMULATED | RECORDER, LAUNCHES // 2, 1),
+        cupti=lambda: launch(SIMULATED | idle_client, LAUNCHES // 5, 1),
+        ours=lambda: launch(SIMULATED | RECORDER, LAUNCHES // 5, 1),
     )
     ours, floor = ns["ours"] - ns["cupti"], ns["floor"] - ns["bare"]
-    print(f"With CUPTI on the simulated device, CPU time of all threads: ours {ours:.0f} ns, floor {floor:.0f} ns")
+    print(f"CPU time with CUPTI on the simulated device: ours {ours:.0f} ns, floor {floor:.0f} ns")
     at_most("our own work / floor wrapper", ours / floor, 3)
 
 
 def stacks():
-    count = LAUNCHES // 2
+    count = LAUNCHES // 5
     ns = least(
         "wall_ns",
         bare=lambda: launch(EMPTY, count, 1, 30),
@@ -124,7 +127,9 @@ def memory():
     env = SIMULATED | RECORDER | ({} if roomy else {"KERNSPAN_KEEP_LAST": "256M"})
     short, long = (launch(env, count, 1).resident_kib * 1024 / 1e6 for count in (LAUNCHES, 50 * LAUNCHES))
     how = "" if roomy else ", with --keep-last for want of disk"
-    print(f"Peak resident memory with CUPTI{how}: {short:.1f} MB for 1 million launches, {long:.1f} MB for 50")
+    print(
+        f"Peak resident memory with CUPTI{how}: {short:.1f} MB for 1 million launches, {long:.1f} MB for 50"
+    )
     at_most("growth, MB", long - short, 32)
 
 

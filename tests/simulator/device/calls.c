@@ -131,7 +131,8 @@ void sim_call_enter(Call *call)
         call->status = sim_initialize();
     else if (!sim_initialized())
         call->status = CUDA_ERROR_NOT_INITIALIZED;
-    call->outer = innermost;
+    /* No call makes a runtime call, so whatever is open then was left by a long jump. */
+    call->outer = call->domain == CUPTI_CB_DOMAIN_RUNTIME_API ? NULL : innermost;
     innermost = call;
     call->correlation = call->outer ? call->outer->correlation : ++last_correlation;
     if (!call->correlation)

@@ -1,0 +1,36 @@
+/* Makes each wrapped runtime call once with zeros for arguments, and prints its result. RUNTIME_MAJOR says
+ * which runtime it is linked to. */
+#include "intercept/rows.h"
+
+#include <stdio.h>
+
+#define AS_ZERO(type, name)                                                                                  \
+    (type)                                                                                                   \
+    {                                                                                                        \
+        0                                                                                                    \
+    }
+#define CALL(name, ...)                                                                                      \
+    {                                                                                                        \
+        extern int name(PARAMETERS(__VA_ARGS__));                                                            \
+        printf("%s %d\n", #name, name(EACH(AS_ZERO, COMMA, __VA_ARGS__)));                                   \
+    }
+#define CALL_BOTH(name, suffix, ...) CALL(name, __VA_ARGS__)
+#define CALL_BOTH_PT(name, suffix, ...) CALL(name, __VA_ARGS__) CALL(name##suffix, __VA_ARGS__)
+#define CALL_NEITHER(...)
+#define CALL_NEITHER_PT(...)
+#define CALL_UNVERSIONED(...)
+#if RUNTIME_MAJOR == 12
+#define CALL_ONLY_12_PT CALL_BOTH_PT
+#define CALL_ONLY_13_PT(...)
+#else
+#define CALL_ONLY_12_PT(...)
+#define CALL_ONLY_13_PT CALL_BOTH_PT
+#endif
+
+int main(void)
+{
+#define ROW(row, name, wrappers, suffix, domain, id, per_thread_id, keep, ...)                               \
+    CALL_##wrappers(name, suffix, __VA_ARGS__)
+#include "intercept/rows.def"
+    return 0;
+}

@@ -1,0 +1,97 @@
+/* Compiles only if what the recorder spells out for itself agrees with NVIDIA's headers. */
+#include "intercept/nccl_ranges.h"
+#include "intercept/rows.h"
+
+#include <cupti.h>
+#include <nvtx3/nvToolsExtPayload.h>
+
+#define SAME_PLACE(ours, our_field, theirs, their_field)                                                     \
+    _Static_assert(offsetof(ours, our_field) == offsetof(theirs, their_field) &&                             \
+                       sizeof(((ours *)0)->our_field) == sizeof(((theirs *)0)->their_field),                 \
+                   #theirs "." #their_field);
+
+/* These headers describe neither the calls that only CUDA 12 has, nor the launch that only nvcc writes. */
+typedef Parameters_cudaMemcpyBatchAsync_v12080 cudaMemcpyBatchAsync_v12080_params;
+typedef Parameters_cudaMemcpy3DBatchAsync_v12080 cudaMemcpy3DBatchAsync_v12080_params;
+typedef cudaLaunchKernel_v7000_params __cudaLaunchKernel_v13000_params;
+
+/* This twin alone names a parameter differently. */
+#define cuGraphLaunch_ptsz_params cuGraphLaunch_params
+
+#define SAME_PARAMETER(type, name) SAME_PLACE(Ours, name, Theirs, name)
+#define SAME_PARAMETERS(row, theirs, ...)                                                                    \
+    __VA_OPT__({                                                                                             \
+        typedef Parameters_##row Ours;                                                                       \
+        typedef theirs Theirs;                                                                               \
+        _Static_assert(sizeof(Ours) == sizeof(Theirs), #theirs);                                             \
+        EACH(SAME_PARAMETER, NOTHING, __VA_ARGS__)                                                           \
+    })
+
+#undef RUNTIME
+#undef RUNTIME_PT
+#undef DRIVER
+#undef DRIVER_PT
+#undef WRAPPED_DRIVER
+#define RUNTIME(name, version, keep, ...)                                                                    \
+    SAME_PARAMETERS(name##_##version, name##_##version##_params, __VA_ARGS__)
+#define RUNTIME_PT(runtimes, name, version, suffix, twin_version, ...) RUNTIME(name, version, __VA_ARGS__)
+#define DRIVER(name, keep, ...) SAME_PARAMETERS(driver_##name, name##_params, __VA_ARGS__)
+#define DRIVER_PT(name, suffix, keep, ...)                                                                   \
+    SAME_PARAMETERS(driver_##name, name##_params, __VA_ARGS__)                                               \
+    SAME_PARAMETERS(driver_##name, name##suffix##_params, __VA_ARGS__)
+#define WRAPPED_DRIVER DRIVER
+
+void rows_match(void);
+void rows_match(void)
+{
+#include "intercept/rows.def"
+}
+
+#define STILL_THERE(old, new, field) SAME_PLACE(CUpti_Activity##old, field, CUpti_Activity##new, field)
+#define WORK_STILL_THERE(old, new)                                                                           \
+    STILL_THERE(old, new, start)                                                                             \
+    STILL_THERE(old, new, end)                                                                               \
+    STILL_THERE(old, new, deviceId)                                                                          \
+    STILL_THERE(old, new, streamId) STILL_THERE(old, new, correlationId) STILL_THERE(old, new, graphNodeId)
+/* clang-format off */
+WORK_STILL_THERE(Kernel9, Kernel10)
+STILL_THERE(Kernel9, Kernel10, name)
+STILL_THERE(Kernel9, Kernel10, registersPerThread)
+STILL_THERE(Kernel9, Kernel10, gridX)
+STILL_THERE(Kernel9, Kernel10, blockZ)
+STILL_THERE(Kernel9, Kernel10, dynamicSharedMemory)
+WORK_STILL_THERE(Memcpy5, Memcpy6)
+STILL_THERE(Memcpy5, Memcpy6, bytes)
+STILL_THERE(Memcpy5, Memcpy6, copyKind)
+STILL_THERE(Memcpy5, Memcpy6, dstKind)
+
+SAME_PLACE(Payload, schema, nvtxPayloadData_t, schemaId)
+SAME_PLACE(Payload, bytes, nvtxPayloadData_t, payload)
+SAME_PLACE(PayloadEntry, name, nvtxPayloadSchemaEntry_t, name)
+SAME_PLACE(PayloadEntry, offset, nvtxPayloadSchemaEntry_t, offset)
+SAME_PLACE(PayloadSchema, entry_count, nvtxPayloadSchemaAttr_t, numEntries)
+SAME_PLACE(PayloadSchema, id, nvtxPayloadSchemaAttr_t, schemaId)
+/* clang-format on */
+_Static_assert(sizeof(PayloadEntry) == sizeof(nvtxPayloadSchemaEntry_t), "entries are an array");
+_Static_assert(NVTX_PAYLOADS_TYPE == NVTX_PAYLOAD_TYPE_EXT, "the mark of a payload");
+_Static_assert(PAYLOAD_SCHEMA_HAS_ID == NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_SCHEMA_ID,
+               "the mark of a schema's own id");
+
+#if __has_include(<nccl.h>)
+#include <nccl.h>
+
+_Static_assert(ncclInProgress == (int)KSPAN_NCCL_IN_PROGRESS && sizeof(ncclUniqueId) == 128,
+               "NCCL's constants");
+typedef ncclUniqueId UniqueId;
+
+/* The calls are never made. They show that the number and the kinds of the parameters agree. */
+#pragma GCC diagnostic ignored "-Wincompatible-pointer-types"
+#define NCCL(name, before, after, ...)                                                                       \
+    static inline int call_##name(PARAMETERS(__VA_ARGS__))                                                   \
+    {                                                                                                        \
+        return name(ARGUMENTS(__VA_ARGS__));                                                                 \
+    }
+#if NCCL_VERSION_CODE >= 22800
+#include "intercept/nccl_calls.def"
+#endif
+#endif

@@ -1,0 +1,77 @@
+"""Runs programs under plain LD_PRELOAD, and reads raw files with a reader of its own."""
+
+import struct
+from collections import Counter
+
+from harness import BUILD, health, report
+from native.raw_trace import HEADER, PAGE
+from native.running import run
+
+SUBJECTS = BUILD / "tests/recorder"
+SUBJECT = SUBJECTS / "subject"
+PRELOADED = {"LD_PRELOAD": str(BUILD / "lib/libkernspan.so")}
+SIMULATED = {"LD_LIBRARY_PATH": str(BUILD / "tests/simulator"), "SIM_KERNELS": "=1us"}
+NAME, FIRST_CALL, LAST_CALL = 1, 32, 63
+
+
+def settings(**options):
+    """The environment of a recording on the simulated device; `stacks="on"` is KERNSPAN_STACKS=on."""
+    return PRELOADED | SIMULATED | {f"KERNSPAN_{name.upper()}": value for name, value in options.items()}
+
+
+def subject(folder, *arguments, env=None, **options):
+    """Records a mode of the subject, and gives the report's tables."""
+    run(folder, SUBJECT, *arguments, env=env or settings(), **options)
+    return report(folder / "run.kspan")
+
+
+def total(table, name):
+    return sum(entry["calls"] for entry in table if entry["name"] == name)
+
+
+def launches(tables):
+    return total(tables["api"], "cudaLaunchKernel")
+
+
+def kernels(tables):
+    return total(tables["kernels"], "tick()")
+
+
+def assert_whole(tables, count):
+    assert (launches(tables), kernels(tables), health(tables)) == (count, count, {})
+
+
+def files(folder):
+    return sorted((folder / "run.kspan").glob("*.kspan"))
+
+
+def header(path):
+    layout = "<8x" + "".join(code for code, _ in HEADER.values())
+    with path.open("rb") as file:
+        return dict(zip(HEADER, struct.unpack(layout, file.read(struct.calcsize(layout))), strict=True))
+
+
+def records(path):
+    """(type, flags, bytes) of each record, in the file's order."""
+    data = path.read_bytes()
+    chunk = header(path)["header_bytes"]
+    while chunk < len(data):
+        magic, size, place = struct.unpack_from("<8sIH", data, chunk)
+        if magic != b"KSPNCHNK":
+            size = place = PAGE
+        while place < size and data[chunk + place]:
+            kind, flags, words = struct.unpack_from("<BBH", data, chunk + place)
+            yield kind, flags, data[chunk + place : chunk + place + 8 * words]
+            place += 8 * words
+        chunk += size
+
+
+def calls_and_results(path):
+    names, calls = {}, []
+    for kind, _, body in records(path):
+        if kind == NAME:
+            number, length = struct.unpack_from("<II", body, 4)
+            names[number] = body[12 : 12 + length].decode()
+        elif FIRST_CALL <= kind <= LAST_CALL:
+            calls.append(struct.unpack_from("<HHQQ", body, 4))
+    return Counter((names[name], result) for name, result, _, end_ns in calls if end_ns)

@@ -1,0 +1,62 @@
+"""What the raw trace keeps of collectives and waits, which tables show only once they are matched up."""
+
+import struct
+from collections import Counter
+
+import pytest
+from recorder.recording import NAME, files, header, records
+from simulated.device import duration_ns, simulate
+from simulated.marks import needs_nccl
+
+EVENT_RECORD, STREAM_WAIT, COLLECTIVE = 39, 40, 44
+CALL_BYTES = 32
+
+
+def calls_of(path, kind, layout):
+    """Each call of one type: its name, then the fields that follow a plain call's."""
+    names = {}
+    for found, _, body in records(path):
+        if found == NAME:
+            number, length = struct.unpack_from("<II", body, 4)
+            names[number] = body[12 : 12 + length].decode()
+    for found, _, body in records(path):
+        if found == kind:
+            yield names[struct.unpack_from("<H", body, 4)[0]], *struct.unpack_from(layout, body, CALL_BYTES)
+
+
+@needs_nccl
+@pytest.mark.parametrize("program", ["collectives", "collectives-static"])
+@pytest.mark.parametrize("mode", ["each-call", "nonblocking", "one-process"])
+def test_collectives_keep_their_bytes_rank_size_and_one_name_for_a_communicator(tmp_path, program, mode):
+    run = simulate(tmp_path, program, mode, 4, devices=2, options=["--raw"])
+    log, pairs = run.log, set()
+    assert len(files(tmp_path)) >= len({call["pid"] for call in log.of("collective")}) > 0
+    for path in files(tmp_path):
+        logged = log.of("collective", pid=header(path)["pid"])
+        kept = [
+            call
+            for call in calls_of(path, COLLECTIVE, "<8xQQiii")
+            if not call[0].startswith(("ncclComm", "ncclGroup"))
+        ]
+        assert len(kept) == len(logged)
+        for (name, size_bytes, communicator, rank, size, peer), call in zip(kept, logged, strict=True):
+            assert (name, size_bytes, peer) == (call["name"], call["bytes"], call["peer"])
+            # A static NCCL does not tell which of one process's ranks a call is for.
+            untold = (program, mode) == ("collectives-static", "one-process")
+            assert (rank, size) == (-1 if untold else call["rank"], call["size"])
+            pairs.add((communicator, call["communicator"]))
+    ours, nccls = zip(*pairs, strict=True)
+    assert 0 not in ours
+    assert len(set(ours)) == len(set(nccls)) == len(pairs) == (3 if mode == "each-call" else 1)
+
+
+@pytest.mark.parametrize("program", ["workloads", "workloads-static"])
+def test_a_wait_names_the_event_and_both_streams(tmp_path, program):
+    run = simulate(tmp_path, program, "streams", options=["--raw"])
+    stream_of = {duration_ns(kernel): kernel["stream"] for kernel in run.log.of("kernel")}
+    (path,) = files(tmp_path)
+    recorded_on = {event: stream for _, event, stream in calls_of(path, EVENT_RECORD, "<8xQ4xI")}
+    waits = Counter(
+        (recorded_on[event], stream) for _, event, stream in calls_of(path, STREAM_WAIT, "<8xQ4xI")
+    )
+    assert waits == {(stream_of[2000000], stream_of[500000]): 3}
