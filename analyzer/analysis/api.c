@@ -32,22 +32,22 @@ static void collect(Tally *tally, const Model *model)
     if (!model_has(model, EVENT_RUNTIME))
         return;
     tally_use_names(tally);
-    for (size_t i = 0; i < model->trace->host.count; i++) {
-        const HostEvent *event = &model->trace->host.items[i];
-        const HostNode *node = &model->host[i];
+    MODEL_FOR_EACH (i, event, node, model, host) {
         if (event->type != EVENT_RUNTIME || !model_selects(model, node->step))
             continue;
         Cell *row = tally_host(tally, event->name, i);
         row[CALLS].integer++;
-        row[ERRORS].integer += (event->flags & HOST_FAILED) != 0;
-        row[CAPTURED].integer += (event->flags & HOST_CAPTURED) != 0;
+        if (event->flags) {
+            row[ERRORS].integer += (event->flags & HOST_FAILED) != 0;
+            row[CAPTURED].integer += (event->flags & HOST_CAPTURED) != 0;
+        }
         if (node->flags & NODE_REPEATED)
             continue;
         int64_t time_ns = event->end_ns - event->start_ns;
-        cell_add(&row[TOTAL], time_ns);
-        cell_lower(&row[LEAST], time_ns);
-        cell_raise(&row[MOST], time_ns);
-        cell_add(&row[SHARED], counts_in_share(model, node->step) ? time_ns : 0);
+        cell_add_length(&row[TOTAL], time_ns);
+        cell_bound_length(&row[LEAST], &row[MOST], time_ns);
+        if (counts_in_share(model, node->step))
+            cell_add_length(&row[SHARED], time_ns);
     }
 }
 

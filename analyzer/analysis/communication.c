@@ -30,9 +30,7 @@ static const Column columns[] = {
 typedef struct {
     uint32_t row;
     int64_t device;
-    RangeSet host, communication;
-    RangeSet computation; /* kept only if something communicates */
-    int64_t computation_ns, computation_reach_ns;
+    RangeSet host, communication, computation;
 } Activity;
 
 #define ALL_DEVICES UNKNOWN
@@ -53,15 +51,31 @@ static uint32_t activity_of(Activities *activities, uint32_t row, int64_t device
     uint32_t *index = id_map_at(&activities->index, row, device);
     if (*index >= activities->list.count) {
         *index = activities->list.count;
-        *array_push(&activities->list) =
-            (Activity){.row = row, .device = device, .computation_reach_ns = UNKNOWN};
+        *array_push(&activities->list) = (Activity){.row = row, .device = device};
     }
     return *index;
 }
 
+/* Where names are few, asking them all may spare a pass over the events. */
+static bool host_may_communicate(const Model *model)
+{
+    enum {
+        EVENTS_FOR_A_QUESTION = 256
+    };
+    const Names *names = &model->trace->names;
+    if (model_has(model, EVENT_COMMUNICATION) || !model_has(model, EVENT_OPERATOR))
+        return model_has(model, EVENT_COMMUNICATION);
+    if (names_limit(names) > model->trace->host.count / EVENTS_FOR_A_QUESTION)
+        return true;
+    for (NameId name = 0; name < names_limit(names); name++)
+        if (name_is_communication_operator(names_text(names, name)))
+            return true;
+    return false;
+}
+
 static void gather_host(Tally *tally, const Model *model, Activities *activities)
 {
-    if (!model_has(model, EVENT_COMMUNICATION) && !model_has(model, EVENT_OPERATOR))
+    if (!host_may_communicate(model))
         return;
     NameTest is_collective = name_test_new(&model->trace->names, name_is_communication_operator);
     for (size_t i = 0; i < model->trace->host.count; i++) {
@@ -77,33 +91,13 @@ static void gather_host(Tally *tally, const Model *model, Activities *activities
     name_test_free(&is_collective);
 }
 
-static bool any_kernel_communicates(const Model *model)
-{
-    for (size_t i = 0; i < model->trace->device.count; i++)
-        if (model->device[i].communicates)
-            return true;
-    return false;
-}
-
-static void add_kernel(Activity *activity, const DeviceEvent *event, bool communicates, bool may_overlap)
-{
-    if (!communicates)
-        activity->computation_ns +=
-            range_cover(&activity->computation_reach_ns, event->start_ns, event->end_ns);
-    if (communicates || may_overlap)
-        range_set_add(communicates ? &activity->communication : &activity->computation, event->start_ns,
-                      event->end_ns);
-}
-
 static void gather_kernels(Tally *tally, const Model *model, Activities *activities)
 {
-    bool may_overlap = activities->list.count > 0 || any_kernel_communicates(model);
     const Cell *last_row = NULL;
     int64_t last_device = 0;
     uint32_t of_rank = 0, of_device = 0;
-    for (size_t i = 0; i < model->trace->device.count; i++) {
-        const DeviceEvent *event = &model->trace->device.items[i];
-        if (event->type != EVENT_KERNEL || !model_selects(model, model->device[i].step))
+    MODEL_FOR_EACH (i, event, node, model, device) {
+        if (event->type != EVENT_KERNEL || !model_selects(model, node->step))
             continue;
         const Cell *row = tally_device(tally, 0, i);
         int64_t device = model->trace->streams.items[event->stream].device;
@@ -113,9 +107,22 @@ static void gather_kernels(Tally *tally, const Model *model, Activities *activit
             last_row = row;
             last_device = device;
         }
-        add_kernel(&activities->list.items[of_rank], event, model->device[i].communicates, may_overlap);
-        add_kernel(&activities->list.items[of_device], event, model->device[i].communicates, may_overlap);
+        Activity *rank = &activities->list.items[of_rank], *own = &activities->list.items[of_device];
+        range_set_add(node->communicates ? &rank->communication : &rank->computation, event->start_ns,
+                      event->end_ns);
+        range_set_add(node->communicates ? &own->communication : &own->computation, event->start_ns,
+                      event->end_ns);
     }
+}
+
+/* For a rank that never communicates, which needs no sets. */
+static void measure_computation(Tally *tally, const Model *model)
+{
+    int64_t reach_ns = UNKNOWN, length_ns = 0;
+    MODEL_FOR_EACH (i, event, node, model, device)
+        if (event->type == EVENT_KERNEL && model_selects(model, node->step))
+            length_ns += range_cover(&reach_ns, event->start_ns, event->end_ns);
+    tally_at(tally, 0, NOWHERE)[COMPUTATION].integer = length_ns;
 }
 
 static void measure_rank(Cell row[], const Activity *activity)
@@ -124,7 +131,7 @@ static void measure_rank(Cell row[], const Activity *activity)
     row[HOST].integer = range_set_length(&activity->host);
     row[DEVICE].integer = range_set_length(&activity->communication);
     row[COMMUNICATION].integer = range_set_length(&both);
-    row[COMPUTATION].integer = activity->computation_ns;
+    row[COMPUTATION].integer = range_set_length(&activity->computation);
     row[OVERLAP].integer = range_set_overlap(&both, &activity->computation);
     array_free(&both);
 }
@@ -144,7 +151,10 @@ static void collect(Tally *tally, const Model *model)
         tally_at(tally, 0, NOWHERE);
     Activities activities = {0};
     gather_host(tally, model, &activities);
-    gather_kernels(tally, model, &activities);
+    if (activities.list.count > 0 || model->kernels_communicate || tally->splits & BY(STEP))
+        gather_kernels(tally, model, &activities);
+    else
+        measure_computation(tally, model);
     ARRAY_FOR_EACH (activity, &activities.list) {
         if (activity->device == ALL_DEVICES)
             measure_rank(tally_row(tally, activity->row), activity);

@@ -19,9 +19,8 @@ Cell *inclusive_add(Tally *tally, uint32_t host_event)
     if (!selected)
         return row;
     row[INCLUSIVE_OUTER_CALLS].integer++;
-    cell_add(&row[INCLUSIVE_CPU], event->end_ns - event->start_ns);
-    cell_lower(&row[INCLUSIVE_CPU_MIN], event->end_ns - event->start_ns);
-    cell_raise(&row[INCLUSIVE_CPU_MAX], event->end_ns - event->start_ns);
+    cell_add_length(&row[INCLUSIVE_CPU], event->end_ns - event->start_ns);
+    cell_bound_length(&row[INCLUSIVE_CPU_MIN], &row[INCLUSIVE_CPU_MAX], event->end_ns - event->start_ns);
     if (model->device_timed) {
         cell_lower(&row[INCLUSIVE_DEVICE_MIN], work.device_ns);
         cell_raise(&row[INCLUSIVE_DEVICE_MAX], work.device_ns);

@@ -1,6 +1,8 @@
 /* Each kernel's times. Its launch shape is that of its first run; --by shape tells them all apart. */
 #include "analysis/tally.h"
 
+#include <stdlib.h>
+
 enum {
     NAME,
     CALLS,
@@ -39,36 +41,48 @@ static const Column columns[] = {
     [TIMES] = {"times", CELL_SAMPLES, MERGE_SUM, SHOW_NEVER},
 };
 
-static void describe_launch(Table *table, Cell row[], const LaunchShape *shape)
+/* The texts of a launch shape, which many kernels may share. */
+typedef struct {
+    const char *grid, *block;
+} ShapeTexts;
+
+static void describe_launch(Table *table, Cell row[], const LaunchShape *shape, ShapeTexts *texts)
 {
     char text[DIMENSIONS_BYTES];
-    row[GRID].text = table_text(table, dimensions_text(text, shape->grid));
-    row[BLOCK].text = table_text(table, dimensions_text(text, shape->block));
+    if (!texts->grid) {
+        texts->grid = table_text(table, dimensions_text(text, shape->grid));
+        texts->block = table_text(table, dimensions_text(text, shape->block));
+    }
+    row[GRID].text = texts->grid;
+    row[BLOCK].text = texts->block;
     row[REGISTERS].integer = shape->registers < 0 ? UNKNOWN : shape->registers;
     row[SHARED_MEMORY].integer = shape->shared_bytes < 0 ? UNKNOWN : shape->shared_bytes;
 }
 
 static void collect(Tally *tally, const Model *model)
 {
+    const Trace *trace = model->trace;
     tally_use_names(tally);
-    for (size_t i = 0; i < model->trace->device.count; i++) {
-        const DeviceEvent *event = &model->trace->device.items[i];
-        uint32_t step = model->device[i].step;
-        if (event->type != EVENT_KERNEL || !model_selects(model, step))
+    ShapeTexts *texts = memory_zeroed(trace->launch_shapes.count, sizeof *texts);
+    MODEL_FOR_EACH (i, event, node, model, device) {
+        if (!tally_takes(tally, event->name) || event->type != EVENT_KERNEL ||
+            !model_selects(model, node->step))
             continue;
         Cell *row = tally_device(tally, event->name, i);
-        if (row[CALLS].integer++ == 0 && event->launch_shape != NONE)
-            describe_launch(tally->table, row, &model->trace->launch_shapes.items[event->launch_shape]);
+        uint32_t shape = event->launch_shape;
+        if (row[CALLS].integer++ == 0 && shape != NONE)
+            describe_launch(tally->table, row, &trace->launch_shapes.items[shape], &texts[shape]);
         if (event->flags & DEVICE_UNTIMED)
             continue;
         int64_t time_ns = event->end_ns - event->start_ns;
         row[TIMED_CALLS].integer++;
-        cell_add(&row[TOTAL], time_ns);
-        cell_lower(&row[LEAST], time_ns);
-        cell_raise(&row[MOST], time_ns);
-        cell_add(&row[SHARED], counts_in_share(model, step) ? time_ns : 0);
-        samples_add(&row[TIMES].samples, time_ns, 1);
+        cell_add_length(&row[TOTAL], time_ns);
+        cell_bound_length(&row[LEAST], &row[MOST], time_ns);
+        if (counts_in_share(model, node->step))
+            cell_add_length(&row[SHARED], time_ns);
+        samples_add_one(&row[TIMES].samples, time_ns);
     }
+    free(texts);
 }
 
 static void derive(Cell row[], const RunTotals *totals)

@@ -86,15 +86,39 @@ static void collect_host(Tally *tally, const Model *model)
     free(in_phases);
 }
 
-static void add_device_time(Tally *tally, int phase, uint32_t index)
+static void add_device_time(Tally *tally, int phase, uint32_t device_event, Launched work)
 {
-    const DeviceEvent *event = &tally->model->trace->device.items[index];
-    int64_t time_ns = event->end_ns - event->start_ns;
-    Cell *row = tally_device(tally, phase, index);
-    cell_add(&row[KERNEL], event->type == EVENT_KERNEL ? time_ns : 0);
-    cell_add(&row[DEVICE], time_ns);
-    if (counts_in_share(tally->model, tally->model->device[index].step))
-        cell_add(&row[SHARED_DEVICE], time_ns);
+    Cell *row = tally_device(tally, phase, device_event);
+    cell_add(&row[KERNEL], work.kernel_ns);
+    cell_add(&row[DEVICE], work.device_ns);
+    if (counts_in_share(tally->model, tally->model->device[device_event].step))
+        cell_add(&row[SHARED_DEVICE], work.device_ns);
+}
+
+/* Neighbours in one step and phase are added up first, unless their threads must be told apart. */
+static void collect_device(Tally *tally, const Model *model)
+{
+    const DeviceEvent *events = model->trace->device.items;
+    const DeviceNode *nodes = model->device;
+    size_t count = model->trace->device.count;
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        DeviceNode node = nodes[first];
+        size_t limit = tally->splits & BY(THREAD) ? first + 1 : count;
+        Cell kernels = {0}, others = {0};
+        for (; end < limit && nodes[end].step == node.step && nodes[end].phase == node.phase; end++) {
+            if (events[end].type == EVENT_KERNEL)
+                cell_add_length(&kernels, events[end].end_ns - events[end].start_ns);
+            else
+                cell_add_length(&others, events[end].end_ns - events[end].start_ns);
+        }
+        if (!model_selects(model, node.step))
+            continue;
+        Launched work = {kernels.integer, value_add(kernels.integer, others.integer)};
+        if (node.step != NONE)
+            add_device_time(tally, EVENT_STEP, first, work);
+        if (node.step != NONE || node.phase != NO_PHASE)
+            add_device_time(tally, node.phase == NO_PHASE ? OTHER : node.phase, first, work);
+    }
 }
 
 static void collect(Tally *tally, const Model *model)
@@ -106,15 +130,7 @@ static void collect(Tally *tally, const Model *model)
     for (int phase = 0; (tally->splits & BY_HOST) == 0 && phase < PHASE_COUNT; phase++)
         tally_at(tally, phase, NOWHERE);
     collect_host(tally, model);
-    for (size_t i = 0; i < model->trace->device.count; i++) {
-        const DeviceNode *node = &model->device[i];
-        if (!model_selects(model, node->step))
-            continue;
-        if (node->step != NONE)
-            add_device_time(tally, EVENT_STEP, i);
-        if (node->step != NONE || node->phase != NO_PHASE)
-            add_device_time(tally, node->phase == NO_PHASE ? OTHER : node->phase, i);
-    }
+    collect_device(tally, model);
     for (size_t i = 0; !model->device_timed && i < tally->table->row_count; i++) {
         Cell *row = tally_row(tally, i);
         row[KERNEL].integer = row[DEVICE].integer = row[SHARED_DEVICE].integer = UNKNOWN;

@@ -24,33 +24,66 @@ static bool shares_host_time(const Model *model)
     return !model->device_timed || model->trace->device.count == 0;
 }
 
-static void add_self_time(Tally *tally, uint32_t owner, int64_t time_ns)
+/* Time that is yet to be added to an operator's own: its children follow one another, so it gathers. */
+typedef struct {
+    uint32_t owner;
+    int64_t time_ns;
+} SelfTime;
+
+static inline void add_self_time(Tally *tally, SelfTime self)
 {
     const Model *model = tally->model;
-    uint32_t step = model->host[owner].step;
-    if (!model_selects(model, step))
+    if (self.owner == NONE || !model_selects(model, model->host[self.owner].step))
         return;
-    Cell *row = tally_host(tally, model->trace->host.items[owner].name, owner);
-    cell_add(&row[SELF_CPU], time_ns);
-    if (shares_host_time(model) && counts_in_share(model, step))
-        cell_add(&row[SHARED], time_ns);
+    Cell *row = tally_host(tally, model->trace->host.items[self.owner].name, self.owner);
+    cell_add(&row[SELF_CPU], self.time_ns);
+    if (shares_host_time(model) && counts_in_share(model, model->host[self.owner].step))
+        cell_add(&row[SHARED], self.time_ns);
+}
+
+static bool is_counted(const Tally *tally, const HostEvent *event)
+{
+    return event->type == EVENT_OPERATOR && tally_takes(tally, event->name);
 }
 
 static void collect_host(Tally *tally, const Model *model)
 {
     const HostEvent *events = model->trace->host.items;
-    for (size_t i = 0; i < model->trace->host.count; i++) {
-        Cell *row = events[i].type == EVENT_OPERATOR ? inclusive_add(tally, i) : NULL;
-        if (row) {
-            tally_add_device_time(tally, &row[SELF_DEVICE], 0);
-            if (!row[SOURCE].text)
-                row[SOURCE].text = table_text(tally->table, model_source_of(model, i));
-            add_self_time(tally, i, events[i].end_ns - events[i].start_ns);
+    SelfTime self = {NONE, 0};
+    MODEL_FOR_EACH (i, event, node, model, host) {
+        uint32_t parent = node->parent;
+        if (parent != NONE && (parent == self.owner || is_counted(tally, &events[parent]))) {
+            if (parent != self.owner) {
+                add_self_time(tally, self);
+                self = (SelfTime){parent, 0};
+            }
+            self.time_ns =
+                value_add(self.time_ns, event->start_ns - value_min(event->end_ns, events[parent].end_ns));
         }
-        uint32_t parent = model->host[i].parent;
-        if (parent != NONE && events[parent].type == EVENT_OPERATOR)
-            add_self_time(tally, parent,
-                          events[i].start_ns - value_min(events[i].end_ns, events[parent].end_ns));
+        Cell *row = is_counted(tally, event) ? inclusive_add(tally, i) : NULL;
+        if (!row)
+            continue;
+        if (!model->device_timed)
+            row[SELF_DEVICE].integer = UNKNOWN;
+        if (event->detail != NONE && !row[SOURCE].text)
+            row[SOURCE].text = table_text(tally->table, model_source_of(model, i));
+        add_self_time(tally, self);
+        self = (SelfTime){i, event->end_ns - event->start_ns};
+    }
+    add_self_time(tally, self);
+}
+
+static void collect_device(Tally *tally, const Model *model)
+{
+    const HostEvent *events = model->trace->host.items;
+    MODEL_FOR_EACH (i, event, node, model, device) {
+        uint32_t owner = model_device_operator(model, node);
+        if (owner == NONE || !tally_takes(tally, events[owner].name) || !model_selects(model, node->step))
+            continue;
+        Cell *row = tally_host(tally, events[owner].name, owner);
+        cell_add_length(&row[SELF_DEVICE], event->end_ns - event->start_ns);
+        if (counts_in_share(model, node->step))
+            cell_add_length(&row[SHARED], event->end_ns - event->start_ns);
     }
 }
 
@@ -60,16 +93,8 @@ static void collect(Tally *tally, const Model *model)
         return;
     tally_use_names(tally);
     collect_host(tally, model);
-    for (size_t i = 0; model->device_timed && i < model->trace->device.count; i++) {
-        const DeviceEvent *event = &model->trace->device.items[i];
-        const DeviceNode *node = &model->device[i];
-        uint32_t owner = model_device_operator(model, node);
-        if (owner == NONE || !model_selects(model, node->step))
-            continue;
-        Cell *row = tally_host(tally, model->trace->host.items[owner].name, owner);
-        cell_add(&row[SELF_DEVICE], event->end_ns - event->start_ns);
-        cell_add(&row[SHARED], counts_in_share(model, node->step) ? event->end_ns - event->start_ns : 0);
-    }
+    if (model->device_timed)
+        collect_device(tally, model);
 }
 
 static void derive(Cell row[], const RunTotals *totals)

@@ -11,11 +11,10 @@ static void collect(Tally *tally, const Model *model)
         return;
     tally_use_names(tally);
     NameTest is_copy = name_test_new(&model->trace->names, name_is_copy);
-    for (size_t i = 0; i < model->trace->host.count; i++) {
-        const HostEvent *event = &model->trace->host.items[i];
-        if (event->type == EVENT_RANGE && !name_test(&is_copy, event->name))
-            inclusive_add(tally, i);
-    }
+    ARRAY_FOR_EACH (event, &model->trace->host)
+        if (tally_takes(tally, event->name) && event->type == EVENT_RANGE &&
+            !name_test(&is_copy, event->name))
+            inclusive_add(tally, event - model->trace->host.items);
     name_test_free(&is_copy);
 }
 

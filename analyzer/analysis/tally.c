@@ -8,7 +8,7 @@ void tally_use_ids(Tally *tally, TallyKeys *keys, size_t id_limit)
 {
     tally->keys = keys;
     if (id_limit > 0 && (tally->splits & ~BY(RANK)) == 0)
-        tally->row_by_id = memory_zeroed(id_limit, sizeof *tally->row_by_id);
+        tally->cell_by_id = memory_zeroed(id_limit, sizeof *tally->cell_by_id);
 }
 
 static void name_key(const Model *model, uint64_t id, Cell keys[])
@@ -18,12 +18,15 @@ static void name_key(const Model *model, uint64_t id, Cell keys[])
 
 void tally_use_names(Tally *tally)
 {
-    tally_use_ids(tally, name_key, names_limit(&tally->model->trace->names));
+    size_t limit = names_limit(&tally->model->trace->names);
+    if (tally->slice.count == 0)
+        tally->slice.count = limit;
+    tally_use_ids(tally, name_key, limit);
 }
 
 void tally_release(Tally *tally)
 {
-    free(tally->row_by_id);
+    free(tally->cell_by_id);
     names_free(&tally->seen);
     array_free(&tally->row_by_seen);
 }
@@ -107,10 +110,13 @@ static size_t find_row(Tally *tally, uint64_t id, Where where)
 
 Cell *tally_at(Tally *tally, uint64_t id, Where where)
 {
-    if (tally->row_by_id) {
-        if (tally->row_by_id[id] == 0)
-            tally->row_by_id[id] = find_row(tally, id, where) + 1;
-        return tally_row(tally, tally->row_by_id[id] - 1);
+    if (tally_knows(tally, id))
+        return tally_known(tally, id);
+    if (tally->cell_by_id) {
+        Cell *row = tally_row(tally, find_row(tally, id, where));
+        size_t cell = row - tally->table->cells.items;
+        tally->cell_by_id[id] = cell < UINT32_MAX ? cell + 1 : 0;
+        return row;
     }
     const uint32_t place[] = {
         id,
@@ -125,6 +131,16 @@ Cell *tally_at(Tally *tally, uint64_t id, Where where)
     if (seen == tally->row_by_seen.count)
         *array_push(&tally->row_by_seen) = find_row(tally, id, where);
     return tally_row(tally, tally->row_by_seen.items[seen]);
+}
+
+Cell *tally_find_host(Tally *tally, uint64_t id, uint32_t host_event)
+{
+    return tally_at(tally, id, where_on_host(tally->model, host_event));
+}
+
+Cell *tally_find_device(Tally *tally, uint64_t id, uint32_t device_event)
+{
+    return tally_at(tally, id, where_on_device(tally->model, device_event));
 }
 
 Cell share_of(Cell part_ns, int64_t whole_ns)

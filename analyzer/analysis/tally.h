@@ -15,16 +15,22 @@ typedef struct {
 /* Fills the view's own key columns for an id. */
 typedef void TallyKeys(const Model *model, uint64_t id, Cell keys[]);
 
+typedef struct {
+    NameId first;
+    uint32_t count;
+} NameSlice;
+
 struct Tally {
     Subject *subject;
     const Model *model;
     Table *table;
     unsigned splits;
     int first_column;
+    NameSlice slice; /* the names to count; an empty one stands for all */
 
     TallyKeys *keys;
-    uint32_t *row_by_id; /* a row's index + 1, where ids are small and only the rank can split them */
-    Names seen;          /* otherwise: each id and place met, with its row in row_by_seen */
+    uint32_t *cell_by_id; /* a row's first cell + 1, where ids are small and only the rank can split them */
+    Names seen;           /* otherwise: each id and place met, with its row in row_by_seen */
     ARRAY(uint32_t) row_by_seen;
 };
 
@@ -53,18 +59,32 @@ static inline size_t tally_index_of(const Tally *tally, const Cell *row)
     return (row - tally->table->cells.items) / tally->table->column_count;
 }
 
+static inline bool tally_takes(const Tally *tally, NameId name)
+{
+    return name - tally->slice.first < tally->slice.count;
+}
+
+static inline bool tally_knows(const Tally *tally, uint64_t id)
+{
+    return __builtin_expect(tally->cell_by_id && tally->cell_by_id[id], 1);
+}
+
+static inline Cell *tally_known(const Tally *tally, uint64_t id)
+{
+    return tally->table->cells.items + tally->cell_by_id[id] - 1;
+}
+
+Cell *tally_find_host(Tally *tally, uint64_t id, uint32_t host_event);
+Cell *tally_find_device(Tally *tally, uint64_t id, uint32_t device_event);
+
 static inline Cell *tally_host(Tally *tally, uint64_t id, uint32_t host_event)
 {
-    if (tally->row_by_id && tally->row_by_id[id])
-        return tally_row(tally, tally->row_by_id[id] - 1);
-    return tally_at(tally, id, where_on_host(tally->model, host_event));
+    return tally_knows(tally, id) ? tally_known(tally, id) : tally_find_host(tally, id, host_event);
 }
 
 static inline Cell *tally_device(Tally *tally, uint64_t id, uint32_t device_event)
 {
-    if (tally->row_by_id && tally->row_by_id[id])
-        return tally_row(tally, tally->row_by_id[id] - 1);
-    return tally_at(tally, id, where_on_device(tally->model, device_event));
+    return tally_knows(tally, id) ? tally_known(tally, id) : tally_find_device(tally, id, device_event);
 }
 
 /* Adds device time, which is unknown and not zero if none was taken. */

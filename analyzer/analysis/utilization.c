@@ -39,17 +39,21 @@ static void keys_of(const Model *model, uint64_t stream, Cell keys[])
 static void collect(Tally *tally, const Model *model)
 {
     tally_use_ids(tally, keys_of, model->trace->streams.count);
-    for (size_t i = 0; i < model->trace->device.count; i++) {
-        const DeviceEvent *event = &model->trace->device.items[i];
-        if (event->flags & DEVICE_UNTIMED || !model_selects(model, model->device[i].step))
+    MODEL_FOR_EACH (i, event, node, model, device) {
+        if (event->flags & DEVICE_UNTIMED || !model_selects(model, node->step))
             continue;
+        int64_t start_ns = event->start_ns, end_ns = event->end_ns;
         Cell *row = tally_device(tally, event->stream, i);
-        cell_lower(&row[FIRST], event->start_ns);
-        cell_raise(&row[LAST], event->end_ns);
+        if (row[FIRST].integer == UNKNOWN)
+            row[FIRST].integer = start_ns;
+        cell_raise(&row[LAST], end_ns);
+        row[BUSY].integer += range_cover(&row[BUSY_REACH].integer, start_ns, end_ns);
+        if (event->type == EVENT_KERNEL && !node->communicates)
+            row[COMPUTE].integer += range_cover(&row[COMPUTE_REACH].integer, start_ns, end_ns);
+    }
+    for (size_t i = 0; i < tally->table->row_count; i++) {
+        Cell *row = tally_row(tally, i);
         row[SPAN].integer = row[LAST].integer - row[FIRST].integer;
-        row[BUSY].integer += range_cover(&row[BUSY_REACH].integer, event->start_ns, event->end_ns);
-        if (event->type == EVENT_KERNEL && !model->device[i].communicates)
-            row[COMPUTE].integer += range_cover(&row[COMPUTE_REACH].integer, event->start_ns, event->end_ns);
     }
 }
 

@@ -15,7 +15,9 @@ enum {
 static void grow_slots(Names *names)
 {
     free(names->slots);
-    names->slot_count = names->slot_count ? names->slot_count * 2 : FIRST_SLOTS;
+    names->slot_count = FIRST_SLOTS;
+    while (names->slot_count <= names->entries.count * 2)
+        names->slot_count *= 2;
     names->slots = memory_zeroed(names->slot_count, sizeof *names->slots);
     uint32_t mask = names->slot_count - 1;
     for (size_t i = 0; i < names->entries.count; i++) {
@@ -61,6 +63,13 @@ NameId names_intern(Names *names, const char *text, size_t length)
     *array_push(&names->entries) = (Name){keep_text(names, text, length), length, hash};
     names->slots[slot] = (hash & ~mask) | names->entries.count;
     return names->entries.count;
+}
+
+void names_trim(Names *names)
+{
+    free(names->slots);
+    names->slots = NULL;
+    names->slot_count = 0;
 }
 
 void names_free(Names *names)

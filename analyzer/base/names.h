@@ -30,6 +30,9 @@ typedef struct {
 NameId names_intern(Names *names, const char *text, size_t length);
 void names_free(Names *names);
 
+/* Frees the index by text, which the next names_intern() would make again. */
+void names_trim(Names *names);
+
 static inline NameId names_add(Names *names, const char *text)
 {
     return names_intern(names, text, strlen(text));

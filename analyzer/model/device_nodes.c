@@ -10,6 +10,7 @@ typedef struct {
     size_t first, end;
     int64_t unmatched, skewed, untimed;
     int64_t end_ns, last_step_end_ns;
+    bool communicates;
 } Stretch;
 
 static void mark_capture(Model *model, uint32_t event)
@@ -27,28 +28,34 @@ static void complete_stretch(void *context, size_t index)
     const Trace *trace = model->trace;
     NameTest communicates = name_test_new(&trace->names, name_is_communication_kernel);
     StepCursor cursor = {.model = model};
+    const HostEvent *calls = trace->host.items;
+    const HostNode *host = model->host;
+    const DeviceEvent *events = trace->device.items;
+    DeviceNode *nodes = model->device;
+    uint32_t last_step = model->steps.count ? model->steps.count - 1 : NONE - 1;
     for (size_t i = stretch.first; i < stretch.end; i++) {
-        const DeviceEvent *event = &trace->device.items[i];
-        DeviceNode *node = &model->device[i];
-        const HostNode *launch = node->launch == NONE ? &nothing : &model->host[node->launch];
-        const HostNode *capture = node->capture == NONE ? &nothing : &model->host[node->capture];
+        const DeviceEvent *event = &events[i];
+        DeviceNode *node = &nodes[i];
+        const HostNode *launch = node->launch == NONE ? &nothing : &host[node->launch];
+        const HostNode *capture = node->capture == NONE ? &nothing : &host[node->capture];
         node->step = node->launch == NONE ? step_under_way(&cursor, event->start_ns) : launch->step;
         /* A graph's node takes from its capture what its launch does not tell. */
         node->phase = launch->phase == NO_PHASE ? capture->phase : launch->phase;
         node->communicates =
             event->type == EVENT_KERNEL && ((launch->flags | capture->flags) & NODE_IN_COMMUNICATION ||
                                             name_test(&communicates, event->name));
+        stretch.communicates |= node->communicates;
 
         if (node->launch == NONE)
             stretch.unmatched++;
-        else if (event->start_ns < trace->host.items[node->launch].start_ns)
+        else if (event->start_ns < calls[node->launch].start_ns)
             stretch.skewed++;
         if (event->flags & DEVICE_UNTIMED) {
             stretch.untimed++;
             continue;
         }
         stretch.end_ns = value_max(stretch.end_ns, event->end_ns);
-        if (node->step != NONE && node->step == model->steps.count - 1)
+        if (node->step == last_step)
             stretch.last_step_end_ns = value_max(stretch.last_step_end_ns, event->end_ns);
     }
     name_test_free(&communicates);
@@ -70,6 +77,7 @@ void model_complete_device_nodes(Model *model)
         trace->health[HEALTH_UNMATCHED_DEVICE_EVENTS] += stretch->unmatched;
         trace->health[HEALTH_CLOCK_SKEW_EVENTS] += stretch->skewed;
         trace->health[HEALTH_UNTIMED_EVENTS] += stretch->untimed;
+        model->kernels_communicate |= stretch->communicates;
         model->end_ns = value_max(model->end_ns, stretch->end_ns);
         last_step_end_ns = value_max(last_step_end_ns, stretch->last_step_end_ns);
     }

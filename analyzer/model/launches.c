@@ -36,20 +36,23 @@ static size_t match_recent(Model *model)
     const Trace *trace = model->trace;
     Slot *recent = memory_zeroed(RECENT_SLOTS, sizeof *recent);
     const HostEvent *calls = trace->host.items;
-    size_t next_call = 0, missed = 0;
-    for (size_t i = 0; i < trace->device.count; i++) {
-        const DeviceEvent *event = &trace->device.items[i];
-        for (; next_call < trace->host.count && calls[next_call].start_ns <= event->start_ns; next_call++) {
-            uint32_t correlation = calls[next_call].correlation,
-                     process = process_of_call(trace, &calls[next_call]);
-            if (correlation)
-                *slot_of(recent, process, correlation) = (Slot){correlation, process, next_call};
+    const Thread *threads = trace->threads.items;
+    const Stream *streams = trace->streams.items;
+    DeviceNode *node = model->device;
+    size_t next_call = 0, call_count = trace->host.count, missed = 0;
+    ARRAY_FOR_EACH (event, &trace->device) {
+        for (; next_call < call_count && calls[next_call].start_ns <= event->start_ns; next_call++) {
+            uint32_t correlation = calls[next_call].correlation;
+            if (correlation == 0)
+                continue;
+            uint32_t process = threads[calls[next_call].thread].process;
+            *slot_of(recent, process, correlation) = (Slot){correlation, process, next_call};
         }
-        uint32_t process = process_of_work(trace, event);
+        uint32_t process = streams[event->stream].process;
         const Slot *slot = slot_of(recent, process, event->correlation);
         bool found =
             event->correlation && slot->correlation == event->correlation && slot->process == process;
-        model->device[i] = (DeviceNode){.launch = found ? slot->host_event : NONE, .capture = NONE};
+        *node++ = (DeviceNode){.launch = found ? slot->host_event : NONE, .capture = NONE};
         missed += !found && event->correlation;
     }
     free(recent);

@@ -5,17 +5,27 @@
 #include <ctype.h>
 #include <string.h>
 
+/* `part` is in lower case and begins with a letter. The C library's search prepares its needle at each call,
+ * which costs more than a name takes to read. */
+static const char *find_in_any_case(const char *name, const char *part)
+{
+    for (const char *at = name; *at; at++)
+        if ((*at | ('a' - 'A')) == *part && strncasecmp(at, part, strlen(part)) == 0)
+            return at;
+    return NULL;
+}
+
 static bool has_any(const char *name, const char *const parts[], size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (strcasestr(name, parts[i]))
+        if (find_in_any_case(name, parts[i]))
             return true;
     return false;
 }
 
 static bool has_word(const char *name, const char *word)
 {
-    for (const char *found = name; (found = strcasestr(found, word)); found++)
+    for (const char *found = name; (found = find_in_any_case(found, word)); found++)
         if ((found == name || !isalpha((unsigned char)found[-1])) &&
             !isalpha((unsigned char)found[strlen(word)]))
             return true;
@@ -25,7 +35,7 @@ static bool has_word(const char *name, const char *word)
 bool name_is_communication_kernel(const char *name)
 {
     static const char *const libraries[] = {"nccl", "rccl", "xccl"};
-    return has_any(name, libraries, COUNT_OF(libraries));
+    return find_in_any_case(name, "ccl") && has_any(name, libraries, COUNT_OF(libraries));
 }
 
 bool name_is_communication_operator(const char *name)
@@ -52,7 +62,7 @@ bool name_is_communication_operator(const char *name)
 bool name_is_copy(const char *name)
 {
     static const char *const copies[] = {"memcpy", "memorycopy", "memset"};
-    return has_any(name, copies, COUNT_OF(copies));
+    return find_in_any_case(name, "mem") && has_any(name, copies, COUNT_OF(copies));
 }
 
 bool name_is_launch(const char *name)

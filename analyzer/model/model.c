@@ -26,6 +26,7 @@ static int64_t first_time_ns(const Trace *trace)
 
 Model *model_build(Trace *trace, const ModelOptions *options)
 {
+    names_trim(&trace->names);
     trace_name_phases(trace, &options->phase_rules);
     trace_sort(trace);
 

@@ -80,7 +80,8 @@ typedef struct {
     ARRAY(PhaseSpan) phases; /* likewise */
     int64_t start_ns, end_ns;
     unsigned host_types; /* bit n is set if there is a host event of EventType n */
-    bool device_timed;   /* false if device times were not taken, and so are unknown rather than zero */
+    bool kernels_communicate;
+    bool device_timed; /* false if device times were not taken, and so are unknown rather than zero */
 
     /* What model_select() chose. */
     bool whole_run;
@@ -95,9 +96,20 @@ void model_free(Model *model);
  */
 void model_select(Model *model, StepRange range);
 
+/* Walks the `host` or `device` events with their nodes. The bounds are read once: a compiler must take each
+ * store to a table's cell to change them. */
+// NOLINTBEGIN(bugprone-macro-parentheses): declarators and a member
+#define MODEL_FOR_EACH(index, event, node, model, side)                                                      \
+    for (size_t index = 0, index##_end = (model)->trace->side.count; index < index##_end;                    \
+         index = index##_end)                                                                                \
+        for (const __typeof__(*(model)->side) *node = (model)->side; node; node = NULL)                      \
+            for (const __typeof__(*(model)->trace->side.items) *event = (model)->trace->side.items;          \
+                 index < index##_end; index++, event++, node++)
+// NOLINTEND(bugprone-macro-parentheses)
+
 static inline bool model_selects(const Model *model, uint32_t step)
 {
-    return model->whole_run || (step != NONE && model->steps.items[step].selected);
+    return __builtin_expect(model->whole_run, 1) || (step != NONE && model->steps.items[step].selected);
 }
 
 static inline bool model_has(const Model *model, EventType host_type)

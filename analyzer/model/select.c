@@ -17,6 +17,7 @@ static uint32_t common_ancestor(const Model *model, uint32_t a, uint32_t b)
 /* A core charges one stretch of the host events, and leaves the others alone. */
 typedef struct {
     const Model *model;
+    Launched *launched;
     size_t first, count;
 } Stretch;
 
@@ -29,7 +30,7 @@ static inline void charge(Stretch stretch, uint32_t host_event, Launched work)
 {
     if (!holds(stretch, host_event))
         return;
-    Launched *total = &stretch.model->launched[host_event];
+    Launched *total = &stretch.launched[host_event];
     total->kernel_ns = value_add(total->kernel_ns, work.kernel_ns);
     total->device_ns = value_add(total->device_ns, work.device_ns);
 }
@@ -38,11 +39,9 @@ static void charge_launches(void *context, size_t index)
 {
     Stretch stretch = ((const Stretch *)context)[index];
     const Model *model = stretch.model;
-    for (size_t i = 0; i < model->trace->device.count; i++) {
-        const DeviceNode *node = &model->device[i];
+    MODEL_FOR_EACH (i, event, node, model, device) {
         if ((!holds(stretch, node->launch) && node->capture == NONE) || !model_selects(model, node->step))
             continue;
-        const DeviceEvent *event = &model->trace->device.items[i];
         int64_t duration_ns = event->end_ns - event->start_ns;
         Launched work = {event->type == EVENT_KERNEL ? duration_ns : 0, duration_ns};
         charge(stretch, node->launch, work);
@@ -65,12 +64,13 @@ void model_select(Model *model, StepRange range)
     model->launched = memory_zeroed(model->trace->host.count, sizeof *model->launched);
     if (model->trace->device.count == 0)
         return;
-    Stretch stretches[MOST_STRETCHES], whole = {model, 0, model->trace->host.count};
+    Stretch stretches[MOST_STRETCHES], whole = {model, model->launched, 0, model->trace->host.count};
     size_t count = stretch_count(model->trace->device.count);
     for (size_t i = 0; i < count; i++)
-        stretches[i] = (Stretch){model, whole.count * i / count,
+        stretches[i] = (Stretch){model, model->launched, whole.count * i / count,
                                  whole.count * (i + 1) / count - whole.count * i / count};
     parallel_for(count, charge_launches, stretches);
+    const HostNode *nodes = model->host;
     for (size_t i = whole.count; i-- > 0;)
-        charge(whole, model->host[i].parent, model->launched[i]);
+        charge(whole, nodes[i].parent, whole.launched[i]);
 }

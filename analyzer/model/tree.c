@@ -18,6 +18,7 @@ typedef struct {
     bool *displaced;
     IdMap outermost;
     size_t next_memory;
+    int64_t next_memory_ns;
 } Builder;
 
 /* An event of no length at another's very end could as well lie after it, and does unless it is the deeper by
@@ -50,7 +51,8 @@ static uint32_t find_parent(Builder *builder, const HostEvent *event)
         if (event->type == EVENT_RUNTIME && candidate->type != EVENT_RUNTIME)
             break;
     }
-    builder->model->trace->health[HEALTH_MISNESTED_RANGES] += misnested;
+    if (misnested)
+        builder->model->trace->health[HEALTH_MISNESTED_RANGES]++;
     return open;
 }
 
@@ -113,10 +115,27 @@ static void add_node(Builder *builder, uint32_t index, uint32_t parent)
     builder->nodes[index] = (HostNode){parent, owner, step, phase, flags};
 }
 
-static void add_event(Builder *builder, uint32_t index)
+/* Most events are calls that end before anything else starts. They are never open, and have all from above.
+ */
+static bool add_lone_call(Builder *builder, uint32_t index, uint32_t parent, int64_t next_start_ns)
 {
     const HostEvent *event = &builder->events[index];
-    uint32_t parent = find_parent(builder, event);
+    if (event->type != EVENT_RUNTIME || event->end_ns >= next_start_ns || parent == NONE ||
+        builder->events[parent].type == EVENT_RUNTIME)
+        return false;
+    HostNode *node = &builder->nodes[index];
+    *node = builder->nodes[parent];
+    node->parent = parent;
+    node->flags &= NODE_IN_STEP_RANGE | NODE_IN_COMMUNICATION;
+    if (!(node->flags & NODE_IN_STEP_RANGE))
+        node->step = step_under_way(&builder->steps, event->start_ns);
+    builder->tops[event->thread] = parent;
+    return true;
+}
+
+static void add_event(Builder *builder, uint32_t index, uint32_t parent)
+{
+    const HostEvent *event = &builder->events[index];
     const HostEvent *above = parent == NONE ? NULL : &builder->events[parent];
     /* A call of no length that starts with another call came just before it. */
     bool precedes = event->end_ns == event->start_ns && above && above->type == EVENT_RUNTIME &&
@@ -130,10 +149,13 @@ static void add_event(Builder *builder, uint32_t index)
 static inline void place_memory_before(Builder *builder, int64_t time_ns)
 {
     const Trace *trace = builder->model->trace;
+    builder->next_memory_ns = INT64_MAX;
     for (; builder->next_memory < trace->memory.count; builder->next_memory++) {
         const MemoryEvent *event = &trace->memory.items[builder->next_memory];
-        if (event->time_ns >= time_ns)
+        if (event->time_ns >= time_ns) {
+            builder->next_memory_ns = event->time_ns;
             break;
+        }
         uint32_t *top = &builder->tops[event->thread];
         while (*top != NONE && builder->events[*top].end_ns < event->time_ns)
             *top = close_event(builder, *top);
@@ -144,18 +166,25 @@ static inline void place_memory_before(Builder *builder, int64_t time_ns)
 void model_build_trees(Model *model)
 {
     Trace *trace = model->trace;
-    Builder builder = {
-        .model = model, .events = trace->host.items, .nodes = model->host, .steps.model = model};
+    Builder builder = {.model = model,
+                       .events = trace->host.items,
+                       .nodes = model->host,
+                       .steps.model = model,
+                       .next_memory_ns = UNKNOWN};
     builder.outermost_by_name = memory_zeroed(names_limit(&trace->names), sizeof *builder.outermost_by_name);
     builder.displaced = memory_zeroed(names_limit(&trace->names), sizeof *builder.displaced);
     builder.tops = memory_new(trace->threads.count, sizeof *builder.tops);
     memset(builder.tops, 0xff, trace->threads.count * sizeof *builder.tops);
     int64_t end_ns = model->end_ns;
     unsigned types = 0;
-    for (size_t i = 0; i < trace->host.count; i++) {
+    for (size_t i = 0, count = trace->host.count; i < count; i++) {
         const HostEvent *event = &builder.events[i];
-        place_memory_before(&builder, event->start_ns);
-        add_event(&builder, i);
+        if (builder.next_memory_ns < event->start_ns)
+            place_memory_before(&builder, event->start_ns);
+        uint32_t parent = find_parent(&builder, event);
+        if (i + 1 == count ||
+            !add_lone_call(&builder, i, parent, value_min(event[1].start_ns, builder.next_memory_ns)))
+            add_event(&builder, i, parent);
         end_ns = value_max(end_ns, event->end_ns);
         types |= 1U << event->type;
         if (event->flags & HOST_UNFINISHED)

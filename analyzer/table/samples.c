@@ -14,16 +14,7 @@ enum {
     LEAST_SETTLED_BYTES = 8192,
     DIGIT_BITS = 11,
     DIGITS = 1 << DIGIT_BITS,
-    LEAST_RADIX_SORTED = 128,
-    WORDS_IN_A_COUNT = sizeof(SampleCount) / sizeof(uint32_t)
-};
-
-/* Counted values come first: the settled ones, which rise, then others. Loose values, each met once and in 32
- * bits, fill the room from its end. */
-struct Samples {
-    uint32_t settled, counted, loose;
-    uint32_t words; /* of room */
-    SampleCount counts[];
+    LEAST_RADIX_SORTED = 128
 };
 
 static uint32_t *loose_values(const Samples *samples)

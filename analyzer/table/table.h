@@ -148,5 +148,20 @@ static inline void cell_raise(Cell *cell, int64_t amount)
     cell->integer = value_max(cell->integer, amount);
 }
 
+/* These two are the cheaper for knowing that no length is negative, and that a sum of lengths starts at 0. */
+static inline void cell_add_length(Cell *sum, int64_t length_ns)
+{
+    int64_t total_ns;
+    sum->integer = __builtin_add_overflow(sum->integer, length_ns, &total_ns) ? INT64_MAX : total_ns;
+}
+
+static inline void cell_bound_length(Cell *least, Cell *most, int64_t length_ns)
+{
+    if (__builtin_expect((uint64_t)length_ns < (uint64_t)least->integer, 0))
+        least->integer = length_ns;
+    if (__builtin_expect(length_ns > most->integer, 0))
+        most->integer = length_ns;
+}
+
 /* The rounded quotient; unknown if the total is, or the count is not positive. */
 Cell cell_average(Cell total, int64_t count);

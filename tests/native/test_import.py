@@ -326,3 +326,27 @@ def test_too_many_events_are_refused_raw_and_packed(tmp_path):
         assert "--limit" in kernspan("report", path, "--limit", "events=1999", status=2).stderr
         kernspan("report", path, "--limit", "events=2000")
         kernspan("pack", path)
+
+
+@pytest.mark.parametrize("by", [[], ["--by", "thread"]])
+def test_the_top_of_very_many_names_is_that_of_the_whole_table(tmp_path, by):
+    chance = random.Random(1)
+    trace = RawTrace()
+    for thread in (100, 101):
+        calls, kernels = [], []
+        for number in range(5000):
+            start, correlation = 100 * number + 1, thread * 10_000 + number
+            calls += [
+                span(f"range {chance.randrange(5000)}", start, start + 90),
+                span(f"operator {chance.randrange(5000)}", start + 1, start + 80, raw.OPERATOR),
+                trace.launch("k", start + 2, start + chance.randrange(3, 70), correlation),
+            ]
+            name = f"kernel {chance.randrange(5000)}"
+            kernels.append(trace.kernel(name, correlation, start + 5, start + chance.randrange(5, 500)))
+        trace.host(*calls, thread=thread)
+        trace.device(*kernels)
+    trace.write(tmp_path)
+    views = "kernels,operators,ranges"
+    whole = report(tmp_path, *by, views=views)
+    assert report(tmp_path, *by, "--top", "50", views=views) == {name: whole[name][:50] for name in whole}
+    assert f"Ranges (4 of {len(whole['ranges']):,};" in kernspan("report", tmp_path, *by).stdout

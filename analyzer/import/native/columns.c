@@ -147,87 +147,104 @@ typedef struct {
 
 typedef struct {
     Records unread;
-    Pattern *known; /* from 1 */
+    Pattern *known;
     size_t count;
 } Patterns;
 
-static const Pattern *next_pattern(Patterns *patterns)
+static bool add_pattern(Patterns *patterns)
 {
     const KspanHead *head = records_next(&patterns->unread);
     if (!head)
-        return NULL;
+        return false;
     const uint8_t *record = (const uint8_t *)head;
     size_t offset = correlation_offset(head);
-    Pattern *pattern = &patterns->known[++patterns->count];
-    *pattern = (Pattern){record, record_bytes(head), offset && record[offset] ? offset : 0, has_times(head)};
-    return pattern;
+    patterns->known[patterns->count++] =
+        (Pattern){record, record_bytes(head), offset && record[offset] ? offset : 0, has_times(head)};
+    return true;
 }
 
-/* A row's values, gathered from the planes some rows at a time in loops that compilers vectorize. */
+/* Rows are gathered from the planes some at a time, in loops that compilers vectorize. The last batch reads
+ * on into what follows each plane. */
 enum {
-    BATCH = 64
+    BATCH = 64,
+    WIDE_DIFFERENCE = INT32_MIN /* what WIDE decodes to */
 };
 
-static void gather(const uint8_t *restrict plane, size_t stride, size_t rows, uint32_t *restrict values)
+typedef struct {
+    uint16_t ids[BATCH];
+    int32_t starts[BATCH], lengths[BATCH], correlations[BATCH];
+} Batch;
+
+static inline void gather_differences(const uint8_t *restrict plane, size_t stride, int32_t *restrict values)
 {
     const uint8_t *second = plane + stride, *third = second + stride, *fourth = third + stride;
-    if (rows == BATCH)
-        for (size_t i = 0; i < BATCH; i++)
-            values[i] = plane[i] | second[i] << 8 | third[i] << 16 | (uint32_t)fourth[i] << 24;
-    else
-        for (size_t i = 0; i < rows; i++)
-            values[i] = plane[i] | second[i] << 8 | third[i] << 16 | (uint32_t)fourth[i] << 24;
+    for (size_t i = 0; i < BATCH; i++) {
+        uint16_t low = plane[i] | second[i] << 8, high = third[i] | fourth[i] << 8;
+        uint32_t value = low | (uint32_t)high << 16;
+        values[i] = (int32_t)(value >> 1 ^ -(value & 1));
+    }
+}
+
+static void gather(const uint8_t *restrict planes, size_t stride, Batch *restrict batch)
+{
+    const uint8_t *low = planes + PATTERN_PLANE * stride, *high = low + stride;
+    for (size_t i = 0; i < BATCH; i++)
+        batch->ids[i] = low[i] | high[i] << 8;
+    gather_differences(planes + START_PLANE * stride, stride, batch->starts);
+    gather_differences(planes + LENGTH_PLANE * stride, stride, batch->lengths);
+    gather_differences(planes + CORRELATION_PLANE * stride, stride, batch->correlations);
 }
 
 typedef struct {
     const uint64_t *at, *end;
 } WideValues;
 
-static uint64_t difference_of(uint32_t value, WideValues *wide)
+static uint64_t difference_of(int32_t value, WideValues *wide)
 {
-    return unzigzag(__builtin_expect(value == WIDE, 0) && wide->at < wide->end ? *wide->at++ : value);
+    return __builtin_expect(value == WIDE_DIFFERENCE, 0) && wide->at < wide->end ? unzigzag(*wide->at++)
+                                                                                 : (uint64_t)(int64_t)value;
 }
 
-static bool decode_rows(const Bytes *columns, size_t count, Patterns *patterns, WideValues wide, uint8_t *out,
-                        const uint8_t *out_end)
+static bool decode_rows(const uint8_t *planes, size_t count, Patterns *patterns, WideValues wide,
+                        uint8_t *out, const uint8_t *out_end)
 {
-    const uint8_t *planes = columns->items, *planes_end = planes + columns->capacity;
+    const Pattern *known = patterns->known;
     uint64_t start_ns = 0;
-    uint32_t correlation = 0, ids[BATCH], starts[BATCH], lengths[BATCH], correlations[BATCH];
+    uint32_t correlation = 0;
+    Batch batch;
     for (size_t first = 0; first < count; first += BATCH) {
-        size_t rows = count - first < BATCH ? count - first : BATCH;
-        gather(planes + PATTERN_PLANE * count + first, count, rows, ids);
-        gather(planes + START_PLANE * count + first, count, rows, starts);
-        gather(planes + LENGTH_PLANE * count + first, count, rows, lengths);
-        gather(planes + CORRELATION_PLANE * count + first, count, rows, correlations);
-        for (size_t i = 0; i < rows; i++) {
-            uint16_t id = ids[i];
-            const Pattern *found = id == 0                 ? next_pattern(patterns)
-                                   : id <= patterns->count ? &patterns->known[id]
-                                                           : NULL;
-            if (!found || found->bytes > (size_t)(out_end - out))
+        gather(planes + first, count, &batch);
+        for (size_t i = 0, rows = count - first < BATCH ? count - first : BATCH; i < rows; i++) {
+            size_t index = (size_t)batch.ids[i] - 1;
+            if (__builtin_expect(index >= patterns->count, 0)) {
+                if (batch.ids[i] != 0 || !add_pattern(patterns))
+                    return false;
+                index = patterns->count - 1;
+            }
+            const Pattern *pattern = &known[index];
+            size_t bytes = pattern->bytes, offset = pattern->correlation_offset;
+            if (bytes > (size_t)(out_end - out))
                 return false;
-            Pattern pattern = *found;
-            if (pattern.bytes <= COPY_BYTES && planes_end - pattern.record >= COPY_BYTES)
-                memcpy(out, pattern.record, COPY_BYTES);
+            if (__builtin_expect(bytes <= COPY_BYTES, 1))
+                memcpy(out, pattern->record, COPY_BYTES);
             else
-                memcpy(out, pattern.record, pattern.bytes);
-            if (pattern.has_times) {
-                start_ns += difference_of(starts[i], &wide);
-                uint64_t end_ns = start_ns + difference_of(lengths[i], &wide);
+                memcpy(out, pattern->record, bytes);
+            if (pattern->has_times) {
+                start_ns += difference_of(batch.starts[i], &wide);
+                uint64_t end_ns = start_ns + difference_of(batch.lengths[i], &wide);
                 memcpy(out + START_OFFSET, &start_ns, sizeof start_ns);
                 memcpy(out + END_OFFSET, &end_ns, sizeof end_ns);
             }
-            correlation += unzigzag(correlations[i]);
-            if (pattern.correlation_offset)
-                memcpy(out + pattern.correlation_offset, &correlation, sizeof correlation);
-            out += pattern.bytes;
+            correlation += (uint32_t)batch.correlations[i];
+            if (offset)
+                memcpy(out + offset, &correlation, sizeof correlation);
+            out += bytes;
         }
     }
     return out == out_end;
 }
 
-bool columns_decode(const Bytes *columns, size_t record_count, size_t record_bytes, Bytes *records)
+bool columns_decode(Bytes *columns, size_t record_count, size_t record_bytes, Bytes *records)
 {
     Sections sections;
     size_t offset = planes_bytes(record_count) + sizeof sections;
@@ -237,14 +254,17 @@ bool columns_decode(const Bytes *columns, size_t record_count, size_t record_byt
     if (sections.pattern_bytes % sizeof(uint64_t) != 0 ||
         columns->count != offset + sections.pattern_bytes + sections.wide_count * sizeof(uint64_t))
         return false;
+    bytes_extend(columns, BATCH + COPY_BYTES);
+    columns->count -= BATCH + COPY_BYTES;
     const uint8_t *first = columns->items + offset;
     const uint64_t *wide = (const void *)(first + sections.pattern_bytes);
     Patterns patterns = {.unread = {.at = first, .end = first + sections.pattern_bytes},
                          .known = memory_new(record_count + 1, sizeof(Pattern))};
     array_reserve(records, record_bytes + COPY_BYTES);
     records->count = record_bytes;
-    bool whole = decode_rows(columns, record_count, &patterns, (WideValues){wide, wide + sections.wide_count},
-                             records->items, records->items + record_bytes);
+    bool whole =
+        decode_rows(columns->items, record_count, &patterns, (WideValues){wide, wide + sections.wide_count},
+                    records->items, records->items + record_bytes);
     free(patterns.known);
     return whole;
 }

@@ -15,5 +15,6 @@ size_t columns_most_bytes(size_t record_bytes);
  * each of one byte a record. */
 void columns_encode(Records records, size_t record_count, Bytes *columns);
 
-/* Replaces `records` with the records. False unless they come to this count and size. */
-bool columns_decode(const Bytes *columns, size_t record_count, size_t record_bytes, Bytes *records);
+/* Replaces `records` with the records. False unless they come to this count and size. `columns` is
+ * given room past its end, and keeps its content. */
+bool columns_decode(Bytes *columns, size_t record_count, size_t record_bytes, Bytes *records);

@@ -79,10 +79,36 @@ static void read_work(DeviceLane *lane, const KspanWork *work)
     lane->events.count++;
 }
 
+/* Most records are timed kernels of no graph. False for any other. */
+static inline bool read_plain_kernel(DeviceLane *lane, const KspanHead *head)
+{
+    Reader *reader = lane->reader;
+    const KspanKernel *kernel = (const void *)head;
+    const KspanWork *work = &kernel->work;
+    if (head->type != KSPAN_KERNEL || record_bytes(head) != offsetof(KspanKernel, graph_node) ||
+        work->start_ns <= reader->file->header.kept_from_ns || work->start_ns > work->end_ns ||
+        work->end_ns >= reader->time_limit_ns)
+        return false;
+    lane->last_ns = work->end_ns > lane->last_ns ? work->end_ns : lane->last_ns;
+    uint32_t stream = lookup_stream(&lane->lookups, reader, work->device, work->stream_id);
+    uint32_t shape = lookup_shape(&lane->lookups, reader, &kernel->shape, work->registers);
+    DeviceEvent *event = array_push(&lane->events);
+    *event = (DeviceEvent){.start_ns = work->start_ns + reader->clock_offset_ns,
+                           .end_ns = work->end_ns + reader->clock_offset_ns,
+                           .launch_shape = shape,
+                           .detail = NONE,
+                           .name = reader_name(reader, kernel->name),
+                           .correlation = work->correlation,
+                           .stream = stream,
+                           .type = EVENT_KERNEL};
+    return true;
+}
+
 void device_lane_read(DeviceLane *lane, Records *records)
 {
-    for (const KspanHead *head; (head = records_next(records));) {
-        if (!record_is_work(head->type))
+    Records walk = *records;
+    for (const KspanHead *head; (head = records_next(&walk));) {
+        if (read_plain_kernel(lane, head) || !record_is_work(head->type))
             continue;
         size_t least = head->type == KSPAN_KERNEL ? offsetof(KspanKernel, graph_node) : sizeof(KspanTransfer);
         if (record_bytes(head) >= least)
@@ -90,6 +116,7 @@ void device_lane_read(DeviceLane *lane, Records *records)
         else
             lane->skipped++;
     }
+    *records = walk;
 }
 
 void device_lane_free(DeviceLane *lane)

@@ -16,6 +16,8 @@ HostLane *host_lane_new(Reader *reader, const DeviceLane *device)
     lane->device = device;
     lane->events = reader->trace->host;
     lane->thread = NONE;
+    lane->kept_from_ns = reader->file->header.kept_from_ns;
+    lane->plain_call_types = reader->file->header.timings ? KSPAN_FILL - KSPAN_CALL + 1 : 1;
     return lane;
 }
 
@@ -61,7 +63,7 @@ INLINED bool set_times(HostLane *lane, Draft *draft, uint64_t start_ns, uint64_t
 
 static bool is_overwritten(const HostLane *lane, uint64_t end_ns)
 {
-    return end_ns - 1 < lane->reader->file->header.kept_from_ns;
+    return end_ns - 1 < lane->kept_from_ns;
 }
 
 /* The thread's open event that a carried record repeats, or NONE. */
@@ -95,14 +97,15 @@ INLINED uint32_t store(HostLane *lane, const Draft *draft, uint32_t index)
         if (draft->flags & HOST_UNFINISHED)
             *array_push(&lane->open) = index;
     }
-    lane->events.items[index] = (HostEvent){.start_ns = draft->start_ns,
-                                            .end_ns = draft->end_ns,
-                                            .name = draft->name,
-                                            .correlation = draft->correlation,
-                                            .detail = draft->detail,
-                                            .thread = lane->thread,
-                                            .type = draft->type,
-                                            .flags = draft->flags};
+    HostEvent event = {.start_ns = draft->start_ns,
+                       .end_ns = draft->end_ns,
+                       .name = draft->name,
+                       .correlation = draft->correlation,
+                       .detail = draft->detail,
+                       .thread = lane->thread,
+                       .type = draft->type,
+                       .flags = draft->flags};
+    lane->events.items[index] = event;
     return index;
 }
 
@@ -259,11 +262,35 @@ static bool read_rare(HostLane *lane, const KspanHead *head)
     return framework_read(lane->reader, head, lane->thread);
 }
 
+/* Most records are calls that ended well, on which the device reports itself. False for any other. */
+INLINED bool read_plain_call(HostLane *lane, const KspanHead *head)
+{
+    const KspanCall *call = RECORD_AS(KspanCall, head);
+    if ((uint8_t)(head->type - KSPAN_CALL) >= lane->plain_call_types || !call || head->flags ||
+        call->result || !call->correlation || call->start_ns > call->end_ns ||
+        call->end_ns <= lane->kept_from_ns || call->end_ns >= lane->reader->time_limit_ns)
+        return false;
+    const Reader *reader = lane->reader;
+    Draft draft = {.start_ns = call->start_ns + reader->clock_offset_ns,
+                   .end_ns = call->end_ns + reader->clock_offset_ns,
+                   .name = reader_name(reader, call->name),
+                   .correlation = call->correlation,
+                   .detail = NONE,
+                   .type = EVENT_RUNTIME};
+    lane->last_ns = call->end_ns > lane->last_ns ? call->end_ns : lane->last_ns;
+    if (reader->stacks.stacks.count)
+        draft.detail = read_stack(lane, call, draft.start_ns, draft.name);
+    store(lane, &draft, NONE);
+    return true;
+}
+
 void host_lane_read(HostLane *lane, int32_t thread, Records *records)
 {
     begin_thread(lane, thread);
     Records walk = *records;
     for (const KspanHead *head; !lane->too_many_threads && (head = records_next(&walk));) {
+        if (read_plain_call(lane, head))
+            continue;
         if (record_is_call(head->type)) {
             const KspanCall *call = RECORD_AS(KspanCall, head);
             if (call)

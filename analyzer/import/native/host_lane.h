@@ -31,7 +31,8 @@ typedef struct {
     uint32_t thread;
     size_t thread_first_event, thread_first_open;
     uint32_t outer_call; /* the thread's latest call that is inside no other, or NONE */
-    uint64_t last_ns;
+    uint64_t last_ns, kept_from_ns;
+    uint8_t plain_call_types; /* how many, from KSPAN_CALL on, have no more to tell than the device does */
     int64_t skipped;
     bool too_many_threads;
 

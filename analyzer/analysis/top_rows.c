@@ -1,0 +1,61 @@
+/* The names are taken a slice at a time, each in a pass of its own. There are so many slices that one's rows
+ * weigh a few bytes for each event, which makes the passes cost a constant for each name. */
+#include "analysis/top_rows.h"
+
+#include "analysis/shared.h"
+#include "analysis/tally.h"
+#include "table/order.h"
+
+#include <stdlib.h>
+
+enum {
+    LEAST_SLICE_NAMES = 4096,
+    EVENTS_TO_A_ROW = 32
+};
+
+/* These ask tally_takes(). */
+static bool can_be_sliced(ViewId id)
+{
+    return id == VIEW_kernels || id == VIEW_operators || id == VIEW_ranges;
+}
+
+static void keep_top(ViewId id, Table *table, size_t most_rows)
+{
+    const View *view = view_get(id);
+    int columns[COUNT_OF(view->order)];
+    size_t count = 0;
+    for (; count < COUNT_OF(columns) && view->order[count]; count++)
+        columns[count] = table_column(table, view->order[count]);
+    table_sort(table, columns, count, most_rows);
+}
+
+static Table *collect_slice(ViewId id, Subject *subject, unsigned splits, NameSlice slice)
+{
+    Tally tally = {.subject = subject,
+                   .model = subject->model,
+                   .table = view_new_table(id, splits),
+                   .splits = view_splits(id, splits),
+                   .slice = slice};
+    tally.first_column = __builtin_popcount(tally.splits);
+    view_get(id)->collect(&tally, subject->model);
+    tally_release(&tally);
+    return tally.table;
+}
+
+Table *view_collect_top(ViewId id, Subject *subject, unsigned splits, size_t most_rows)
+{
+    const Trace *trace = subject->model->trace;
+    size_t names = names_limit(&trace->names);
+    size_t width = value_max((trace->host.count + trace->device.count) / EVENTS_TO_A_ROW, LEAST_SLICE_NAMES);
+    if (most_rows == 0 || most_rows >= width || names <= width || !can_be_sliced(id))
+        return view_collect_from(id, subject, splits);
+
+    Table *top = view_new_table(id, splits);
+    for (size_t first = 0; first < names; first += width) {
+        Table *part = collect_slice(id, subject, splits, (NameSlice){first, value_min(width, names - first)});
+        keep_top(id, part, most_rows);
+        top->rows_cut += part->rows_cut;
+        table_merge(&top, part);
+    }
+    return top;
+}
