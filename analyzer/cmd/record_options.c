@@ -21,7 +21,7 @@ const char record_options_help[] =
     "What to record:\n"
     "  --device-timing HOW   auto (default), cupti, events or none\n"
     "  --stacks WHEN         auto (default: where no operator encloses a call), on or off\n"
-    "  --light               the cheapest recording, for gates and production: no stacks\n"
+    "  --light               steps and CUDA work only: no modules, operators, tensors or stacks\n"
     "  --cupti PATH          the CUPTI library to use\n\n"
     "When to record:\n"
     "  --paused              not until `kernspan start` or cudaProfilerStart\n"
