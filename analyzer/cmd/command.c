@@ -1,6 +1,5 @@
 #include "cmd/command.h"
 
-#include "base/memory.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -8,6 +7,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+static CommandFlags *observed;
+
+const Command *command_named(const Command *const commands[], const char *name)
+{
+    while (*commands && strcmp((*commands)->name, name) != 0)
+        commands++;
+    return *commands;
+}
 
 __attribute__((format(printf, 1, 0))) static void say(const char *format, va_list arguments)
 {
@@ -35,6 +43,11 @@ int command_fail(const char *format, ...)
     return EXIT_UNUSABLE;
 }
 
+void command_observe_flags(CommandFlags *flags)
+{
+    observed = flags;
+}
+
 int command_next_option(int argc, char **argv, const char *letters, const struct option *options,
                         Error *error)
 {
@@ -42,6 +55,11 @@ int command_next_option(int argc, char **argv, const char *letters, const struct
     for (; options->name; options++)
         *array_push(&known) = *options;
     *array_push(&known) = (struct option){"help", no_argument, NULL, 'h'};
+    if (observed) {
+        observed->end_at_program = letters[0] == '+';
+        array_resize(&observed->options, known.count);
+        memcpy(observed->options.items, known.items, known.count * sizeof *known.items);
+    }
     *array_push(&known) = (struct option){0};
     int mode_length = strspn(letters, "+-");
     char *known_letters = memory_format("%.*s:h%s", mode_length, letters, letters + mode_length);

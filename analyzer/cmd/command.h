@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/memory.h"
 
 #include <getopt.h>
 #include <stdint.h>
@@ -19,6 +20,9 @@ typedef struct {
     int (*run)(int argc, char **argv); /* argv[0] is the verb */
 } Command;
 
+/* The verb of that name in a list that ends with NULL, or NULL. */
+const Command *command_named(const Command *const commands[], const char *name);
+
 /* Prints "kernspan: ..." as one line on standard error, with control characters made visible. */
 __attribute__((format(printf, 1, 2))) void command_say(const char *format, ...);
 
@@ -30,6 +34,14 @@ __attribute__((format(printf, 1, 2))) int command_fail(const char *format, ...);
  * gives each such word as option 1. -h and --help are always known, and give 'h'. */
 int command_next_option(int argc, char **argv, const char *letters, const struct option *options,
                         Error *error);
+
+typedef struct {
+    ARRAY(struct option) options;
+    bool end_at_program; /* the first word that is no option names a program */
+} CommandFlags;
+
+/* Until this is called with NULL, command_next_option() leaves in `flags` all that it would accept. */
+void command_observe_flags(CommandFlags *flags);
 
 /* Reads a flag's value as a whole number of at least `least`. */
 bool command_parse_integer(const char *flag, const char *text, int64_t least, int64_t *value, Error *error);

@@ -1,6 +1,9 @@
 /* Finds the verb and runs it. */
 #include "base/memory.h"
 #include "cmd/command.h"
+#include "cmd/completion.h"
+#include "cmd/manual.h"
+#include "cmd/output.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -29,6 +32,7 @@ static void print_help(FILE *out)
 static void out_of_memory(void)
 {
     fputs("kernspan: out of memory\n", stderr);
+    output_remove_unfinished();
     _exit(EXIT_UNUSABLE);
 }
 
@@ -42,6 +46,14 @@ static int run(int argc, char **argv)
         puts("kernspan " KERNSPAN_VERSION);
         return EXIT_DONE;
     }
+    if (strcmp(argv[1], "--man") == 0) {
+        manual_print(commands);
+        return EXIT_DONE;
+    }
+    if (strcmp(argv[1], "--complete") == 0) {
+        completion_print(commands, argc - 2, argv + 2);
+        return EXIT_DONE;
+    }
     bool wants_help =
         strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0;
     if (wants_help && argc == 2) {
@@ -49,14 +61,12 @@ static int run(int argc, char **argv)
         return EXIT_DONE;
     }
     const char *verb = argv[1 + wants_help];
-    for (const Command *const *command = commands; *command; command++) {
-        if (strcmp(verb, (*command)->name) != 0)
-            continue;
-        if (wants_help)
-            return (*command)->run(2, (char *[]){argv[2], "--help", NULL});
-        return (*command)->run(argc - 1, argv + 1);
-    }
-    return command_fail("unknown verb '%s'; see 'kernspan --help'", verb);
+    const Command *command = command_named(commands, verb);
+    if (!command)
+        return command_fail("unknown verb '%s'; see 'kernspan --help'", verb);
+    if (wants_help)
+        return command->run(2, (char *[]){argv[2], "--help", NULL});
+    return command->run(argc - 1, argv + 1);
 }
 
 int main(int argc, char **argv)
