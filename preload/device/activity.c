@@ -30,7 +30,7 @@ static void *spare[MOST_SPARE_BUFFERS];
 static uint32_t spare_count, lent_count;
 
 /* Our clock less CUPTI's. CUPTI keeps its own: a process can give it another only once, and that is left to
- * the program's profiler. The two run at one rate, so this changes only when the wall clock is set. */
+ * the program's profiler. It changes when the wall clock is set, and under WSL it drifts. */
 static uint64_t clock_offset_ns;
 
 static void measure_clock(void)
@@ -177,8 +177,18 @@ static void write_records(uint8_t *buffer, size_t used)
 {
     LOCKED(&output_lock);
     CUpti_Activity *activity = NULL;
-    while (used && cupti.ActivityGetNextRecord(buffer, used, &activity) == CUPTI_SUCCESS)
+    const uint8_t *last_good = NULL;
+    CUptiResult result;
+    while ((result = cupti.ActivityGetNextRecord(buffer, used, &activity)) == CUPTI_SUCCESS) {
         write_activity(activity);
+        last_good = (const uint8_t *)activity;
+    }
+    if (result == CUPTI_ERROR_MAX_LIMIT_REACHED)
+        return;
+    /* An incomplete record hides those after it. Their number is a guess, which takes them for kernels. */
+    size_t hidden = (size_t)(buffer + used - (last_good ? last_good : buffer)) / sizeof(KernelActivity);
+    hidden -= last_good && hidden;
+    output_count_dropped(hidden ? hidden : 1);
 }
 
 static void CUPTIAPI buffer_completed(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
@@ -186,10 +196,10 @@ static void CUPTIAPI buffer_completed(CUcontext context, uint32_t stream, uint8_
 {
     (void)size;
     UNNOTICED;
-    if (buffer) {
+    if (buffer && used)
         write_records(buffer, used);
+    if (buffer)
         take_back(buffer);
-    }
     count_dropped(context, stream);
 }
 

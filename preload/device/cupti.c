@@ -5,6 +5,7 @@
 #include "process/options.h"
 
 #include <dlfcn.h>
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,16 +31,40 @@ static void *open_beside(char *library, int major)
     return opened;
 }
 
+/* NVIDIA's wheels, in the Python environment that holds the recorder as lib/libkernspan.so. */
+static void *open_wheel(int major)
+{
+    static const char *const places[] = {"/python3*/*-packages", "/../lib64/python3*/*-packages", "/.."};
+    const char *own = own_library_path(), *name = own ? strrchr(own, '/') : NULL;
+    char folder[2 * PATH_MAX], *end = folder;
+    for (; own != name; *end++ = *own++)
+        if (strchr("*?[\\", *own))
+            *end++ = '\\';
+    *end = '\0';
+    void *opened = NULL;
+    for (size_t i = 0; name && !opened && i < COUNT_OF(places); i++) {
+        char pattern[sizeof folder + 128];
+        snprintf(pattern, sizeof pattern, "%s%s/nvidia/cu*/lib/libcupti.so.%d", folder, places[i], major);
+        glob_t found;
+        if (glob(pattern, 0, NULL, &found) == 0) {
+            opened = dlopen(found.gl_pathv[0], RTLD_LAZY | RTLD_LOCAL);
+            globfree(&found);
+        }
+    }
+    return opened;
+}
+
 static void *open_installed(int major)
 {
-    const char *const roots[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), "/usr/local/cuda"};
+    const char *const roots[] = {getenv("CUDA_HOME"),    getenv("CUDA_PATH"), getenv("CUDA_ROOT"),
+                                 getenv("CONDA_PREFIX"), "/usr/local/cuda",   "/opt/cuda"};
     void *opened = open_in("", "", major);
     for (size_t i = 0; !opened && i < COUNT_OF(roots); i++) {
         static const char *const folders[] = {"/extras/CUPTI/lib64/", "/lib64/", "/lib/"};
         for (size_t j = 0; !opened && roots[i] && j < COUNT_OF(folders); j++)
             opened = open_in(roots[i], folders[j], major);
     }
-    return opened;
+    return opened ? opened : open_wheel(major);
 }
 
 /* A copy that is loaded first wins over the program's own of the same soname, so the program's is preferred.

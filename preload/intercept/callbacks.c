@@ -50,7 +50,9 @@ static void draft_from(Draft *draft, uint16_t row, bool per_thread, const CUpti_
     static const uint64_t no_parameters[MOST_PARAMETER_BYTES / 8];
     draft_start(draft, row, per_thread);
     rows[row].unpack(draft, data->functionParams ? data->functionParams : no_parameters);
-    if (draft->type == KSPAN_LAUNCH && draft->function)
+    /* Some versions leave garbage where they have no name, so only the driver's is read, which comes later.
+     */
+    if (draft->type == KSPAN_LAUNCH && draft->function && rows[row].domain == CUPTI_CB_DOMAIN_DRIVER_API)
         draft->symbol = data->symbolName;
 }
 

@@ -7,14 +7,29 @@ import statistics
 
 from gpu.machine import Skipped, assert_close, named, report
 from simulated.device import PROGRAMS
-from simulated.expected import assert_calls_equal, assert_memory_equals, assert_work_equals
+from simulated.expected import assert_calls_equal, assert_memory_equals, assert_work_equals, written_name
 
 # A skew between the two clocks is reported, but loses nothing.
 HARMLESS = {"clock_skew_events"}
+# The driver may run a graph's memset as a kernel of its own.
+CONVERTED_MEMSET = re.compile(r"memset\d*$")
+# What NVIDIA's runtime asks of the driver as it starts and ends, outside any call that is recorded.
+HOUSEKEEPING = re.compile("cu(Module|DevicePrimaryCtx|Ctx|Stream(Create|Destroy)|Event(Create|Destroy))")
 
 
 def problems(tables):
     return {row["problem"] for row in tables["health"]} - HARMLESS
+
+
+def assert_same_work(tables, log):
+    converted = [row for row in tables["kernels"] if CONVERTED_MEMSET.match(row["name"])]
+    work = log.work
+    if converted:
+        memsets = [entry for entry in work if entry["graph"] and entry["name"] == "memset"]
+        assert sum(row["calls"] for row in converted) == len(memsets), converted
+        work = [entry for entry in work if entry not in memsets]
+    own = [row for row in tables["kernels"] if row not in converted]
+    assert_work_equals(tables | {"kernels": own}, work, times=False)
 
 
 def assert_counts(machine, program, mode, predicted_by=None, timing="cupti", **how):
@@ -22,8 +37,12 @@ def assert_counts(machine, program, mode, predicted_by=None, timing="cupti", **h
     log = machine.predict(predicted_by or program, mode)
     assert tables["run"][0]["device_timing"] == timing, tables["notes"]
     assert not problems(tables), tables["health"]
-    assert_work_equals(tables, log.work, times=False)
-    assert_calls_equal(tables, log.of("call"))
+    assert_same_work(tables, log)
+    logged_names = {written_name(call) for call in log.of("call")}
+    calls = [
+        row for row in tables["api"] if row["name"] in logged_names or not HOUSEKEEPING.match(row["name"])
+    ]
+    assert_calls_equal({"api": calls}, log.of("call"))
     assert_memory_equals(tables, log)
     return tables
 
@@ -86,6 +105,23 @@ def check_graphs(machine):
     assert_counts(machine, "workloads", "built-graph")
 
 
+def check_graphs_in_a_window(machine):
+    """CUPTI is switched on only after the graph has been made."""
+    tables = report(machine.run("workloads", "graphs", options=["--steps", "1:3"]))
+    assert not problems(tables), tables["health"]
+    assert [(step["step"], step["device_ns"] >= 650000 * 0.98) for step in tables["steps"]] == [
+        (step, True) for step in (1, 2, 3)
+    ], tables["steps"]
+
+
+def check_a_window_of_the_programs_own(machine):
+    for program in ("workloads", machine.plain_binary):
+        tables = report(machine.run(program, "window", options=["--paused"]))
+        inside = machine.predict("workloads", "window").of("kernel", name="_Z5scaleILi3EEvPf")
+        assert not problems(tables), tables["health"]
+        assert_work_equals(tables, inside, times=False)
+
+
 def check_capture_under_event_timing(machine):
     tables = report(machine.run("workloads", "graphs", 600000, options=["--device-timing", "events"]))
     assert [step["device_ns"] >= 400000 for step in tables["steps"]] == [True] * 5, tables["steps"]
@@ -130,6 +166,8 @@ def check_a_second_user_of_cupti(machine):
     for mode in ("subscribes-first", "subscribes-later", "never-subscribes"):
         seen = json.loads(machine.run("own_cupti", mode).stdout)
         assert (seen["kernels"], seen["memsets"], seen["foreign_buffers"]) == (5, 1, 0), (mode, seen)
+        assert not seen["out_of_session"], (mode, seen)
+        assert_close(mode, seen["kernel_ns"], 5 * 200000, launches=5)
 
 
 def check_the_demo(machine):

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from gpu import check_recording
-from gpu.machine import Machine, count_gpus
+from gpu.machine import Machine, count_gpus, report
 from harness import ROOT
 
 
@@ -28,6 +28,21 @@ def test_a_lost_kernel_fails_the_count(tmp_path):
         check_recording.assert_counts(
             Machine(tmp_path, simulated=True), "workloads", "threads", quirks="dropped"
         )
+
+
+def test_a_graphs_memsets_may_run_as_kernels_but_must_all_be_there(tmp_path):
+    machine = Machine(tmp_path, simulated=True)
+    tables, log = report(machine.run("workloads", "graphs")), machine.predict("workloads", "graphs")
+
+    def converted(calls):
+        return tables | {
+            "transfers": [],
+            "kernels": [*tables["kernels"], {"name": "memset32", "calls": calls}],
+        }
+
+    check_recording.assert_same_work(converted(5), log)
+    with pytest.raises(AssertionError, match="memset32"):
+        check_recording.assert_same_work(converted(4), log)
 
 
 @pytest.mark.skipif(count_gpus() > 0, reason="this machine has a GPU")

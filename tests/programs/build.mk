@@ -13,8 +13,10 @@ CUDA_LIBRARY_FLAGS := -Wl,--enable-new-dtags \
 # NVIDIA's wheels have no unversioned names.
 toolkit_library = -l:$(notdir $(firstword $(wildcard $(addsuffix /lib$(1).so.1?,$(CUDA_LIBRARY_FOLDERS))) lib$(1).so))
 SHARED_RUNTIME := $(CUDA_LIBRARY_FLAGS) $(call toolkit_library,cudart)
-NCCL_HEADER := $(firstword $(wildcard $(addsuffix /include/nccl.h,$(CUDA_ROOT) /usr/local /usr)))
-NVCC_FLAGS := -std=c++17 -O2 -g -Iinclude $(CUDA_INCLUDES) \
+NCCL_HEADER := $(firstword $(wildcard $(addsuffix /include/nccl.h, \
+    $(CUDA_ROOT) /usr/local /usr $(VENV)/lib/python*/site-packages/nvidia/nccl)))
+NCCL_INCLUDES := $(addprefix -idirafter ,$(dir $(NCCL_HEADER)))
+NVCC_FLAGS := -std=c++17 -O2 -g -Iinclude $(CUDA_INCLUDES) $(addprefix -Xcompiler -idirafter,$(dir $(NCCL_HEADER))) \
     -Xcompiler -fPIC,-Wall,-Wextra,-Werror,-fno-semantic-interposition
 
 $(PROGRAM_OBJ)/%.o $(BUILD)/tidy/tests/programs/%: PART_FLAGS = $(CUDA_INCLUDES) -pthread

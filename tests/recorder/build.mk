@@ -5,7 +5,8 @@ SUBJECT_OBJ := $(BUILD)/obj/tests/recorder
 REAL_RUNTIME_12 := $(firstword $(wildcard build/cuda12/nvidia/cuda_runtime/lib/libcudart.so.12))
 
 $(SUBJECT_OBJ)/%.o $(BUILD)/tidy/tests/recorder/% $(SUBJECTS)/%: PART_FLAGS = \
-    -Ipreload $(CUDA_INCLUDES) -DRUNTIME_MAJOR=$(if $(filter %-12,$@),12,13) -DPLUGIN=$(if $(filter %second.so,$@),second,first)_plugin
+    -Ipreload $(CUDA_INCLUDES) $(NCCL_INCLUDES) -DRUNTIME_MAJOR=$(if $(filter %-12,$@),12,13) \
+    -DPLUGIN=$(if $(filter %second.so,$@),second,first)_plugin
 
 $(SUBJECT_OBJ)/subject.o: tests/recorder/subject.cu
 	$(call compile_cuda)

@@ -11,7 +11,8 @@ SUBJECTS = BUILD / "tests/recorder"
 SUBJECT = SUBJECTS / "subject"
 PRELOADED = {"LD_PRELOAD": str(BUILD / "lib/libkernspan.so")}
 SIMULATED = {"LD_LIBRARY_PATH": str(BUILD / "tests/simulator"), "SIM_KERNELS": "=1us"}
-NAME, FIRST_CALL, LAST_CALL = 1, 32, 63
+NAME, FIRST_CALL, COLLECTIVE, LAST_CALL = 1, 32, 44, 63
+CALL_BYTES = 32
 
 
 def settings(**options):
@@ -66,12 +67,31 @@ def records(path):
         chunk += size
 
 
+def names_in(path):
+    texts = (body for kind, _, body in records(path) if kind == NAME)
+    return {
+        number: body[12 : 12 + length].decode()
+        for body in texts
+        for number, length in [struct.unpack_from("<II", body, 4)]
+    }
+
+
+def calls_of(path, kind, layout):
+    """Each call of one type: its name, then the fields that follow a plain call's."""
+    names = names_in(path)
+    for found, _, body in records(path):
+        if found == kind:
+            yield names[struct.unpack_from("<H", body, 4)[0]], *struct.unpack_from(layout, body, CALL_BYTES)
+
+
+def collectives(path):
+    """(name, bytes, communicator, rank, size, peer) of each call that moves data."""
+    calls = calls_of(path, COLLECTIVE, "<8xQQiii")
+    return [call for call in calls if not call[0].startswith(("ncclComm", "ncclGroup"))]
+
+
 def calls_and_results(path):
-    names, calls = {}, []
-    for kind, _, body in records(path):
-        if kind == NAME:
-            number, length = struct.unpack_from("<II", body, 4)
-            names[number] = body[12 : 12 + length].decode()
-        elif FIRST_CALL <= kind <= LAST_CALL:
-            calls.append(struct.unpack_from("<HHQQ", body, 4))
+    names = names_in(path)
+    bodies = (body for kind, _, body in records(path) if FIRST_CALL <= kind <= LAST_CALL)
+    calls = (struct.unpack_from("<HHQQ", body, 4) for body in bodies)
     return Counter((names[name], result) for name, result, _, end_ns in calls if end_ns)

@@ -258,6 +258,14 @@ static void hangs(long count)
     cudaDeviceSynchronize();
 }
 
+/* 2 that end, and `count` that are still running at the exit. */
+static void leaves_running(long count)
+{
+    work(2);
+    script_next(600 * INT64_C(1000000000));
+    launch(count);
+}
+
 static void ranges(long)
 {
     nvtxDomainHandle_t domain = nvtxDomainCreateA("library");
@@ -367,6 +375,7 @@ int main(int argc, char **argv)
                                  {"unwinding", unwinding},
                                  {"jumps-out", jumps_out},
                                  {"hangs", hangs},
+                                 {"leaves-running", leaves_running},
                                  {"ranges", ranges},
                                  {"deep-ranges", deep_ranges},
                                  {"named-steps", named_steps},

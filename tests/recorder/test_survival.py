@@ -66,6 +66,13 @@ def test_a_death_keeps_every_call_and_is_marked(tmp_path, way, cause):
     assert health(tables)["truncated_files"] == 1
 
 
+@pytest.mark.parametrize(("quirks", "problem"), [("", "untimed_events"), ("invalid", "dropped_events")])
+def test_work_that_is_still_running_at_the_exit_is_counted_and_not_awaited(tmp_path, quirks, problem):
+    tables = subject(tmp_path, "leaves-running", 5, env=settings() | {"SIM_QUIRKS": quirks})
+    assert (launches(tables), health(tables)) == (2 + 5, {problem: 5})
+    assert row(tables["kernels"], name="tick()")["total_ns"] == 2000
+
+
 def test_ten_thousand_short_threads_cost_a_page_each(tmp_path):
     assert_whole(subject(tmp_path, "short-threads", 10_000), 10_000)
     assert files(tmp_path)[0].stat().st_size < 10_000 * os.sysconf("SC_PAGESIZE") + (2 << 20)

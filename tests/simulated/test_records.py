@@ -1,27 +1,13 @@
 """What the raw trace keeps of collectives and waits, which tables show only once they are matched up."""
 
-import struct
 from collections import Counter
 
 import pytest
-from recorder.recording import NAME, files, header, records
+from recorder.recording import calls_of, collectives, files, header
 from simulated.device import duration_ns, simulate
 from simulated.marks import needs_nccl
 
-EVENT_RECORD, STREAM_WAIT, COLLECTIVE = 39, 40, 44
-CALL_BYTES = 32
-
-
-def calls_of(path, kind, layout):
-    """Each call of one type: its name, then the fields that follow a plain call's."""
-    names = {}
-    for found, _, body in records(path):
-        if found == NAME:
-            number, length = struct.unpack_from("<II", body, 4)
-            names[number] = body[12 : 12 + length].decode()
-    for found, _, body in records(path):
-        if found == kind:
-            yield names[struct.unpack_from("<H", body, 4)[0]], *struct.unpack_from(layout, body, CALL_BYTES)
+EVENT_RECORD, STREAM_WAIT = 39, 40
 
 
 @needs_nccl
@@ -33,11 +19,7 @@ def test_collectives_keep_their_bytes_rank_size_and_one_name_for_a_communicator(
     assert len(files(tmp_path)) >= len({call["pid"] for call in log.of("collective")}) > 0
     for path in files(tmp_path):
         logged = log.of("collective", pid=header(path)["pid"])
-        kept = [
-            call
-            for call in calls_of(path, COLLECTIVE, "<8xQQiii")
-            if not call[0].startswith(("ncclComm", "ncclGroup"))
-        ]
+        kept = collectives(path)
         assert len(kept) == len(logged)
         for (name, size_bytes, communicator, rank, size, peer), call in zip(kept, logged, strict=True):
             assert (name, size_bytes, peer) == (call["name"], call["bytes"], call["peer"])

@@ -66,8 +66,9 @@ def test_events_outlive_a_device_reset(tmp_path):
     assert_work_equals(report(run.trace), run.log.work, times=False)
 
 
-def test_with_no_device_timing_work_is_counted_and_has_no_time(tmp_path):
-    run = simulate(tmp_path, "workloads", "launches", options=["--device-timing", "none"])
+@pytest.mark.parametrize("program", ["workloads", "workloads-static"])
+def test_with_no_device_timing_work_is_counted_and_has_no_time(tmp_path, program):
+    run = simulate(tmp_path, program, "launches", options=["--device-timing", "none"])
     tables = report(run.trace)
     assert_work_equals(tables, run.log.work, times=False)
     assert {entry["total_ns"] for entry in tables["kernels"]} == {None}

@@ -59,7 +59,7 @@ simulator: $(addprefix $(SIMULATOR)/,libcuda.so.1 libcudart.so.13 libcudart.so.1
 
 # NCCL's header is no part of the toolkit. Without it there is no double, and its tests are skipped.
 ifdef NCCL_HEADER
-$(SIM_OBJ)/nccl/%.o $(BUILD)/tidy/tests/simulator/nccl/%: PART_FLAGS += -idirafter $(dir $(NCCL_HEADER))
+$(SIM_OBJ)/nccl/%.o $(BUILD)/tidy/tests/simulator/nccl/%: PART_FLAGS += $(NCCL_INCLUDES)
 $(SIM_OBJ)/nccl.o: $(call sim_objects,nccl) $(SIM_OBJ)/runtime.o
 	$(LD) -r $^ -o $@
 $(SIMULATOR)/libnccl.so.2: $(SIM_OBJ)/nccl.o $(SIM_DEVICE)

@@ -78,6 +78,8 @@ static void fill_in_times(const Buffer *buffer, const Slot *slot)
     Timing timing = slot->timing;
     if (timing.op && (slot->untimed || !sim_op_complete(timing.op))) {
         note_loss("untimed", timing.op);
+        if (sim_quirk(QUIRK_INVALID))
+            ((CUpti_Activity *)(buffer->bytes + slot->offset))->kind = CUPTI_ACTIVITY_KIND_INVALID;
         return;
     }
     if (timing.op) {

@@ -1,5 +1,6 @@
 #include "cupti/cupti_double.h"
 
+#include <dlfcn.h>
 #include <unistd.h>
 
 #include "device/clock.h"
@@ -40,8 +41,22 @@ size_t records_stride(CUpti_ActivityKind kind)
     return bytes && sim_quirk(QUIRK_LARGE) ? bytes + GROWTH_BYTES : bytes;
 }
 
+static typeof(&cuptiActivityGetNextRecord) real_iterator;
+
+/* Early, so that its exit handlers run after those of a client. */
+__attribute__((constructor)) static void find_real_iterator(void)
+{
+    const char *path = sim_settings()->iterator_library;
+    void *library = path ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
+    real_iterator = library ? dlsym(library, "cuptiActivityGetNextRecord") : NULL;
+    if (path && !real_iterator)
+        sim_misuse("SIM_ITERATOR: %s", dlerror());
+}
+
 CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t validBufferSizeBytes, CUpti_Activity **record)
 {
+    if (real_iterator)
+        return real_iterator(buffer, validBufferSizeBytes, record);
     if (!buffer || !record)
         return CUPTI_ERROR_INVALID_PARAMETER;
     uint8_t *next = *record ? (uint8_t *)*record + records_stride((*record)->kind) : buffer;

@@ -64,10 +64,16 @@ static double number_setting(const char *name, double fallback, double most)
     return value;
 }
 
+static const char *text_setting(const char *name)
+{
+    const char *text = getenv(name);
+    return text && *text ? strdup(text) : NULL;
+}
+
 static unsigned quirk_named(const char *name, size_t length)
 {
-    static const char *const names[] = {"late", "unordered", "dropped", "untimed", "large",
-                                        "wrap", "busy",      "refused", "silent",  "launch-id"};
+    static const char *const names[] = {"late", "unordered", "dropped", "untimed",   "large",  "wrap",
+                                        "busy", "refused",   "silent",  "launch-id", "invalid"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         if (strlen(names[i]) == length && strncmp(names[i], name, length) == 0)
             return 1U << i;
@@ -76,7 +82,6 @@ static unsigned quirk_named(const char *name, size_t length)
 
 static void read_settings(void)
 {
-    const char *folder = getenv("SIM_LOG");
     settings = (Settings){
         .devices = (int)number_setting("SIM_DEVICES", 1, SIM_MAX_DEVICES),
         .memory_bytes = (int64_t)number_setting("SIM_MEMORY_MIB", 80 << 10, 1 << 30) << 20,
@@ -85,7 +90,8 @@ static void read_settings(void)
         .skew_ns = time_setting("SIM_SKEW", 0),
         .noise = number_setting("SIM_NOISE", 0, 1),
         .seed = (uint64_t)number_setting("SIM_SEED", 1, 1e15),
-        .log_folder = folder && *folder ? strdup(folder) : NULL,
+        .log_folder = text_setting("SIM_LOG"),
+        .iterator_library = text_setting("SIM_ITERATOR"),
     };
     for (const char *name = getenv("SIM_QUIRKS"); name && *name;) {
         size_t length = strcspn(name, ",");

@@ -20,6 +20,7 @@ typedef enum {
     QUIRK_REFUSED = 1 << 7,
     QUIRK_SILENT = 1 << 8,
     QUIRK_LAUNCH_ID = 1 << 9,
+    QUIRK_INVALID = 1 << 10,
 } Quirk;
 
 typedef struct {
@@ -32,6 +33,7 @@ typedef struct {
     uint64_t seed;
     unsigned quirks;
     const char *log_folder;
+    const char *iterator_library; /* NVIDIA's CUPTI, if it is to walk the buffers */
 } Settings;
 
 const Settings *sim_settings(void);
