@@ -1,0 +1,108 @@
+/* Signatures, modules and autograd graphs: what a framework's events refer to. */
+#include "trace/definitions.h"
+
+#include "base/table.h"
+#include "framework/framework.h"
+#include "kernspan_framework.h"
+#include "trace/thread.h"
+
+#include <string.h>
+
+enum {
+    LONGEST_TEXT = 1000,
+    MOST_TEXTS = 3,
+    MOST_EDGES_IN_A_RECORD = 200,
+    MOST_FULL_SIGNATURES = 1 << 18
+};
+
+static Table signatures;
+static uint32_t last_signature, last_module;
+
+static void forget(void)
+{
+    signatures = (Table){0};
+    last_signature = last_module = 0;
+}
+
+__attribute__((constructor)) static void forget_after_fork(void)
+{
+    pthread_atfork(NULL, NULL, forget);
+}
+
+/* `texts` ends with NULL. */
+static bool define(uint8_t type, const void *fixed, size_t fixed_bytes, const char *const texts[])
+{
+    UNNOTICED;
+    char tail[MOST_TEXTS * (LONGEST_TEXT + 1)];
+    size_t used = 0;
+    for (; *texts; texts++) {
+        size_t length = strnlen(*texts, LONGEST_TEXT);
+        memcpy(tail + used, *texts, length);
+        used += length;
+        tail[used++] = '\0';
+    }
+    return thread_current() && definitions_write((KspanType)type, fixed, fixed_bytes, tail, used);
+}
+
+/* Ids stay dense, however often a full disk refuses. */
+static uint32_t give_back(uint32_t *last, uint32_t id)
+{
+    __atomic_compare_exchange_n(last, &id, id - 1, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+    return 0;
+}
+
+uint32_t kernspan_framework_define_module(uint32_t id, uint32_t parent, int64_t parameters, const char *name,
+                                          const char *class_name)
+{
+    KspanModule record = {.id = id ? id : ADD(last_module, 1), .parent = parent, .parameters = parameters};
+    return define(KSPAN_MODULE, &record, sizeof record, (const char *[]){name, class_name, NULL}) ? record.id : id;
+}
+
+uint32_t kernspan_framework_define_signature(uint64_t key, uint32_t module, uint32_t flags, int64_t macs,
+                                             int64_t flops, const char *name, const char *shapes,
+                                             const char *values)
+{
+    KspanSignature record = {
+        .id = ADD(last_signature, 1), .module = module, .flags = flags, .macs = macs, .flops = flops};
+    /* Half a list of shapes would be a wrong one. */
+    bool fits = strlen(shapes) <= LONGEST_TEXT && strlen(values) <= LONGEST_TEXT;
+    if (!define(KSPAN_SIGNATURE, &record, sizeof record,
+                (const char *[]){name, fits ? shapes : "", fits ? values : "", NULL}))
+        return give_back(&last_signature, record.id);
+    if (key)
+        table_put(&signatures, key, record.id);
+    return record.id;
+}
+
+uint32_t kernspan_framework_find_signature(uint64_t key)
+{
+    return (uint32_t)table_get(&signatures, key);
+}
+
+int kernspan_framework_is_crowded(void)
+{
+    return LOAD(last_signature) >= MOST_FULL_SIGNATURES;
+}
+
+void kernspan_framework_define_graph(int of_backward, const char *name)
+{
+    KspanAutogradGraph record = {.of_backward = of_backward != 0};
+    define(KSPAN_AUTOGRAD_GRAPH, &record, sizeof record, (const char *[]){name, NULL});
+}
+
+void kernspan_framework_define_node(uint32_t index, const uint32_t *edges, uint32_t edge_count, const char *name,
+                                    const char *parameter, const char *saved)
+{
+    uint32_t done = 0;
+    do {
+        uint32_t words[sizeof(KspanAutogradNode) / sizeof(uint32_t) + MOST_EDGES_IN_A_RECORD];
+        KspanAutogradNode *record = (KspanAutogradNode *)words;
+        uint32_t left = edge_count - done;
+        record->index = index;
+        record->edge_count = left < MOST_EDGES_IN_A_RECORD ? left : MOST_EDGES_IN_A_RECORD;
+        memcpy(record->edges, edges + done, record->edge_count * sizeof *edges);
+        define(KSPAN_AUTOGRAD_NODE, record, sizeof *record + record->edge_count * sizeof *edges,
+               (const char *[]){done ? NULL : name, parameter, saved, NULL});
+        done += record->edge_count;
+    } while (done < edge_count);
+}

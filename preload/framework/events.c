@@ -1,0 +1,112 @@
+/* A framework's operators, modules and steps. Their ranges nest with those of NVTX and kernspan.h. */
+#include "framework/framework.h"
+#include "intercept/ranges.h"
+#include "kernspan_framework.h"
+#include "process/options.h"
+#include "process/process.h"
+#include "process/window.h"
+#include "trace/definitions.h"
+
+static const char module_token;
+
+int kernspan_framework_is_light(void)
+{
+    process_prepare();
+    return options.light;
+}
+
+void kernspan_framework_note(const char *sentence)
+{
+    if (thread_current())
+        note("%s", sentence);
+}
+
+void kernspan_framework_set_rank(int32_t rank, int32_t world_size)
+{
+    if (thread_current() && file_header->rank < 0) {
+        file_header->world_size = world_size;
+        STORE(file_header->rank, rank);
+    }
+}
+
+uint32_t kernspan_framework_window(void)
+{
+    return thread_current() ? LOAD(window_serial) : 0;
+}
+
+static inline void begin_signed(const void *token, KernspanKind kind, uint32_t signature, uint32_t link)
+{
+    Thread *thread = thread_current();
+    if (UNLIKELY(!thread || thread->range_count == MOST_OPEN_RANGES)) {
+        range_push(token, kind, ""); /* counts it as dropped */
+        return;
+    }
+    OpenRange range = {.domain = token, .window = LOAD(window_serial), .is_operator = kind == KERNSPAN_OPERATOR};
+    KspanSignedRange *record = signature && range.window & 1 ? thread_reserve(thread, sizeof *record) : NULL;
+    if (record) {
+        record->kind = kind;
+        record->link = link;
+        record->signature = signature;
+        record->start_ns = now_ns();
+        record_commit(&record->head, KSPAN_RANGE, KSPAN_SIGNED, sizeof *record);
+        range.record = (KspanRange *)record;
+    } else if (range.window & 1) {
+        writer_count_dropped(&thread->writer, 1);
+    }
+    thread->open_operators += range.is_operator;
+    thread->ranges[thread->range_count++] = range;
+}
+
+void kernspan_framework_begin_operator(const void *token, uint32_t signature, uint32_t link)
+{
+    begin_signed(token, KERNSPAN_OPERATOR, signature, link);
+}
+
+void kernspan_framework_begin_range(const void *token, int kind, const char *name)
+{
+    range_push(token, (KernspanKind)kind, name);
+}
+
+void kernspan_framework_end(const void *token)
+{
+    range_pop(token);
+}
+
+void kernspan_framework_begin_module(uint32_t signature)
+{
+    begin_signed(&module_token, KERNSPAN_MODULE, signature, 0);
+}
+
+void kernspan_framework_end_module(uint32_t signature)
+{
+    Thread *thread = this_thread;
+    for (uint32_t level = signature && thread && !thread->ranges_too_deep ? thread->range_count : 0; level--;) {
+        const OpenRange *range = &thread->ranges[level];
+        if (range->domain != &module_token)
+            continue;
+        if (range->record)
+            ((KspanSignedRange *)range->record)->signature = signature;
+        break;
+    }
+    range_pop(&module_token);
+}
+
+void kernspan_framework_step_begins(int64_t number)
+{
+    if (thread_current())
+        window_step_begins(number);
+}
+
+void kernspan_framework_step_found(uint32_t cause, int64_t number, uint64_t start_ns, uint64_t end_ns)
+{
+    Thread *thread = thread_current();
+    if (!thread || !window_is_open())
+        return;
+    KspanFoundStep *record = thread_reserve(thread, sizeof *record);
+    if (!record) {
+        writer_count_dropped(&thread->writer, 1);
+        return;
+    }
+    *record = (KspanFoundStep){.cause = cause, .start_ns = start_ns, .end_ns = end_ns, .number = number};
+    record_commit(&record->head, KSPAN_FOUND_STEP, 0, sizeof *record);
+}

@@ -1,0 +1,24 @@
+# The Python shim and the `kernspan` package, which the recorder looks for beside itself. The adapter goes as
+# source, and the analyzer's formulas as a small library.
+
+PYTHON_FOLDER := $(BUILD)/lib/kernspan/python
+PYTHON_SOURCES := $(wildcard $(addprefix preload/python/,*/*.py kernspan/*.cpp kernspan/py.typed))
+PYTHON_FILES := $(PYTHON_SOURCES:preload/python/%=$(PYTHON_FOLDER)/%) $(PYTHON_FOLDER)/pyproject.toml \
+                $(addprefix $(PYTHON_FOLDER)/kernspan/,framework.h libformulas.so)
+FORMULA_SOURCES := $(addprefix analyzer/analysis/framework/,formulas.c operands.c)
+
+$(PYTHON_FOLDER)/%: preload/python/%
+	@install -D -m 644 $< $@
+
+$(PYTHON_FOLDER)/kernspan/framework.h: preload/framework/framework.h
+	@install -D -m 644 $< $@
+
+$(PYTHON_FOLDER)/pyproject.toml: preload/python/pyproject.toml.in Makefile
+	@mkdir -p $(@D)
+	@sed 's/@VERSION@/$(VERSION)/' $< >$@
+
+$(PYTHON_FOLDER)/kernspan/libformulas.so: $(FORMULA_SOURCES) $(FORMULA_SOURCES:.c=.h)
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) -Ianalyzer $(CFLAGS) $(LDFLAGS) -shared -fPIC -Wl,-z,defs $(FORMULA_SOURCES) -o $@
+
+recorder: $(PYTHON_FILES)

@@ -1,0 +1,10 @@
+"""Counts a PyTorch model's work, and names the parts of a program for `kernspan record`.
+
+Without the recorder, `scope` and `step` do nothing. Importing this does not import torch.
+"""
+
+from ._formulas import Work, register_formula
+from ._marks import scope, step
+from ._profile import ModuleProfile, Profile, profile
+
+__all__ = ["ModuleProfile", "Profile", "Work", "profile", "register_formula", "scope", "step"]

@@ -1,0 +1,122 @@
+"""Counts the operators of one forward pass, and charges them to the modules that are open."""
+
+from __future__ import annotations
+
+import json
+import threading
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from . import _formulas
+from ._formulas import Work
+from ._profile import ModuleProfile
+from ._trees import count_parameters, named_tree
+
+
+def _shape(value: Any) -> list[Any]:
+    if isinstance(value, torch.Tensor):
+        return [] if value.is_nested else list(value.shape)
+    if isinstance(value, (list, tuple)) and value and isinstance(value[0], torch.Tensor):
+        return [_shape(item) for item in value]
+    return []
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, (list, tuple)) and all(isinstance(item, int) for item in value):
+        return str(list(value))
+    return str(value) if isinstance(value, int) else ""
+
+
+def _all_inputs(operator: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> list[Any]:
+    left_out = operator._schema.arguments[len(arguments) :]
+    return [*arguments, *(keywords.get(each.name, each.default_value) for each in left_out)]
+
+
+@dataclass
+class _Tally:
+    name: str
+    module: Any
+    lineage: set[int]  # itself and the modules above it
+    calls: int = 0
+    macs: int = 0
+    flops: int = 0
+    uncounted: bool = False
+
+
+class Counter(TorchDispatchMode):  # type: ignore[misc]
+    def __init__(self, model: Any, formulas: _formulas.Formulas) -> None:
+        super().__init__()
+        self.uncounted: dict[str, None] = {}
+        self._formulas = formulas
+        self._thread = threading.get_ident()
+        self._open: list[_Tally] = []
+        self._under_formula = 0
+        self._tallies: dict[int, _Tally] = {}
+        for name, module, parent in named_tree(model):
+            above = self._tallies[id(parent)].lineage if parent is not None else set()
+            self._tallies[id(module)] = _Tally(name or type(model).__name__, module, above | {id(module)})
+        self._root = id(model)
+
+    def attach(self, undo: ExitStack) -> None:
+        hooks = torch.nn.modules.module
+        undo.enter_context(hooks.register_module_forward_pre_hook(self._enter))
+        undo.enter_context(hooks.register_module_forward_hook(self._leave))
+        undo.enter_context(self)
+
+    def _enter(self, module: Any, inputs: Any) -> None:
+        if threading.get_ident() != self._thread:
+            return
+        self._under_formula += _formulas.module_formula(self._formulas, module) is not None
+        if tally := self._tallies.get(id(module)):
+            tally.calls += 1
+            self._open.append(tally)
+
+    def _leave(self, module: Any, inputs: Any, output: Any) -> None:
+        if threading.get_ident() != self._thread:
+            return
+        if formula := _formulas.module_formula(self._formulas, module):
+            work = _formulas.as_work(formula(module, inputs, output))
+            self._under_formula -= 1
+            if not self._under_formula:
+                self._charge(work)
+        if id(module) in self._tallies:
+            self._open.pop()
+
+    def _charge(self, work: Work | None) -> None:
+        for key in {self._root}.union(*(tally.lineage for tally in self._open)):
+            tally = self._tallies[key]
+            tally.uncounted |= work is None
+            tally.macs += work.macs if work else 0
+            tally.flops += work.flops if work else 0
+
+    def _count(self, operator: Any, inputs: list[Any]) -> None:
+        name = operator._schema.name
+        shapes = [_shape(value) for value in inputs]
+        if name in self._formulas:
+            work: Work | None = _formulas.as_work(self._formulas[name](shapes))
+        else:
+            work = _formulas.operator_work(name, str(shapes), json.dumps([_value(value) for value in inputs]))
+        if work is None:
+            self.uncounted[name] = None
+        self._charge(work)
+
+    def __torch_dispatch__(
+        self, operator: Any, types: Any, arguments: tuple[Any, ...] = (), keywords: dict[str, Any] | None = None
+    ) -> Any:
+        keywords = keywords or {}
+        if not self._under_formula:
+            self._count(operator, _all_inputs(operator, arguments, keywords))
+        return operator(*arguments, **keywords)
+
+    def rows(self) -> list[ModuleProfile]:
+        """The root's is first."""
+        rows = []
+        for tally in self._tallies.values():
+            counts = (None, None) if tally.uncounted and not tally.flops else (tally.macs, tally.flops)
+            parameters = count_parameters(tally.module)
+            rows.append(ModuleProfile(tally.name, type(tally.module).__name__, tally.calls, parameters, *counts))
+        return rows

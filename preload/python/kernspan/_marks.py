@@ -1,0 +1,48 @@
+"""What a program may say of itself: named scopes, and its steps."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import sys
+from contextlib import ContextDecorator
+
+from . import _recorder
+from ._steps import steps
+
+
+def _is_recorded() -> bool:
+    """Not while torch.compile traces the caller: a mark there would break its graph."""
+    torch = sys.modules.get("torch")
+    return _recorder.present and not (torch is not None and torch.compiler.is_compiling())
+
+
+class scope(ContextDecorator):
+    """A named range, as `with kernspan.scope("name"):` or as a decorator. Scopes nest."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __enter__(self) -> scope:
+        if _is_recorded():
+            steps.scope_begins()
+            _recorder.begin_range(id(self), _recorder.RANGE, _recorder.encode(str(self.name)))
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if _is_recorded():
+            _recorder.end(id(self))
+
+
+def step() -> None:
+    """Marks the border between two steps, in place of those that kernspan finds by itself.
+
+    Call it once an iteration, either first or last.
+    """
+    if _is_recorded():
+        steps.mark()
+
+
+if _recorder.present:
+    atexit.register(steps.program_ends)
+    os.register_at_fork(after_in_child=steps.__init__)  # type: ignore[misc]

@@ -1,0 +1,119 @@
+"""Records the calls of modules, by standing in for `Module.__call__`.
+
+Hooks would turn off torch's fast paths, make torch.compile warn, and miss the time of the user's own hooks.
+"""
+
+from __future__ import annotations
+
+import functools
+import threading
+from typing import Any
+
+import torch
+
+from . import _formulas, _recorder
+from ._graphs import graphs
+from ._steps import Step, steps
+from ._trees import Place, Tree, forest
+
+
+class _Thread(threading.local):
+    inside = False  # of an outermost call
+    aside = 0  # in a fetch or a backward pass, where no call is a step
+    tree: Tree
+    caller: Place | None = None
+
+
+thread = _Thread()
+
+
+def _begin_step(module: Any, has_parameters: bool) -> Step | None:
+    if thread.aside or torch._C._current_graph_task_id() >= 0:
+        return None
+    return steps.call_begins(id(module), has_parameters, module.training, torch.is_grad_enabled())
+
+
+def _enter_outermost(module: Any) -> Step | None:
+    thread.tree = forest.tree_of(module)
+    return _begin_step(module, thread.tree.has_parameters)
+
+
+def _leave_outermost(step: Step | None, place: Place, output: Any) -> None:
+    if step:
+        step.end()
+    if thread.tree.is_lazy:
+        thread.tree.scan()
+    graphs.take_output(place.name, output)
+
+
+def _stated_signature(place: Place, module: Any, inputs: tuple[Any, ...], output: Any) -> int:
+    formula = _formulas.module_formula(_formulas.registered, module)
+    if formula is None:
+        return 0
+    try:
+        return place.stating(*_formulas.as_work(formula(module, inputs, output)))
+    except Exception as error:
+        _recorder.say_once(f"The formula for {place.class_name} was not used: it raised {type(error).__name__}.")
+        return 0
+
+
+def recording_call(original: Any) -> Any:
+    is_compiling = torch.compiler.is_compiling
+    begin, end = _recorder.begin_module, _recorder.end_module
+    formulas = _formulas.registered
+
+    @functools.wraps(original)
+    def call(self: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        if is_compiling():
+            return original(self, *arguments, **keywords)
+        caller = thread.caller
+        step = _enter_outermost(self) if caller is None else None
+        tree = thread.tree
+        place = thread.caller = tree.by_module.get(id(self)) or tree.find(self, caller)
+        output, stated = None, 0
+        begin(place.signature)
+        try:
+            output = original(self, *arguments, **keywords)
+            if formulas:
+                stated = _stated_signature(place, self, arguments, output)
+            return output
+        finally:
+            end(stated)
+            thread.caller = caller
+            if caller is None:
+                _leave_outermost(step, place, output)
+
+    return call
+
+
+def _enter_lightly(module: Any) -> Step | None:
+    step = _begin_step(module, next(module.parameters(), None) is not None)
+    if not thread.aside:
+        _recorder.begin_range(id(thread), _recorder.FORWARD, b"forward")
+    return step
+
+
+def _leave_lightly(step: Step | None) -> None:
+    if not thread.aside:
+        _recorder.end(id(thread))
+    if step:
+        step.end()
+
+
+def light_call(original: Any) -> Any:
+    """Marks only the outermost call, as the forward phase."""
+    is_compiling = torch.compiler.is_compiling
+
+    @functools.wraps(original)
+    def call(self: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        if is_compiling() or thread.inside:
+            return original(self, *arguments, **keywords)
+        step = _enter_lightly(self)
+        thread.inside = True
+        try:
+            return original(self, *arguments, **keywords)
+        finally:
+            thread.inside = False
+            _leave_lightly(step)
+
+    return call

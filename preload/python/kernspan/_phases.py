@@ -1,0 +1,140 @@
+"""Stand-ins for the functions of torch that tell of steps, phases and ranks.
+
+Each does nothing while torch.compile traces it, and is skipped by torch.compile otherwise.
+"""
+
+from __future__ import annotations
+
+import functools
+import sys
+from typing import Any
+
+import torch
+
+from . import _recorder
+from ._graphs import graphs
+from ._modules import thread
+from ._steps import steps
+
+
+def _backward_begins(outputs: Any, with_graph: bool) -> bool:
+    """False for a pass within another, as a checkpoint runs, or within a forward pass."""
+    if torch._C._current_graph_task_id() >= 0:
+        return False
+    if with_graph:
+        graphs.take_backward(outputs)
+    steps.backward_begins()
+    _recorder.begin_range(id(steps), _recorder.BACKWARD, b"backward")
+    return True
+
+
+def _backward_ends(accumulates: bool) -> None:
+    _recorder.end(id(steps))
+    if accumulates:
+        steps.backward_ended()
+
+
+def backward(original: Any, with_graph: bool) -> Any:
+    @functools.wraps(original)
+    def run(outputs: Any, *arguments: Any, **keywords: Any) -> Any:
+        if torch.compiler.is_compiling() or not _backward_begins(outputs, with_graph):
+            return original(outputs, *arguments, **keywords)
+        try:
+            return original(outputs, *arguments, **keywords)
+        finally:
+            _backward_ends(keywords.get("accumulate_grad", True))
+
+    return run
+
+
+def fetch(original: Any) -> Any:
+    @functools.wraps(original)
+    def run(self: Any) -> Any:
+        if torch.compiler.is_compiling():
+            return original(self)
+        steps.fetch_begins()
+        thread.aside += 1
+        try:
+            return original(self)
+        finally:
+            thread.aside -= 1
+
+    return run
+
+
+def worker_loop(original: Any) -> Any:
+    """A DataLoader's worker calls modules too, such as torchvision's transforms, but takes no steps."""
+
+    @functools.wraps(original)
+    def run(*arguments: Any, **keywords: Any) -> Any:
+        steps.enabled = False
+        thread.aside += 1
+        return original(*arguments, **keywords)
+
+    return run
+
+
+def optimizer_init(original: Any) -> Any:
+    @functools.wraps(original)
+    def run(*arguments: Any, **keywords: Any) -> Any:
+        if not torch.compiler.is_compiling():
+            steps.optimizer_made()
+        return original(*arguments, **keywords)
+
+    return run
+
+
+def _optimizer_stepped(optimizer: Any) -> None:
+    """An optimizer that another one's step calls, or a parent class's step, ends nothing."""
+    stepping = sys._getframe(2)
+    frame = stepping.f_back
+    while frame is not None:
+        if frame.f_code is stepping.f_code:
+            return
+        frame = frame.f_back
+    graphs.step_ended()
+    steps.optimizer_stepped(id(optimizer))
+
+
+def after_optimizer_step(optimizer: Any, arguments: Any, keywords: Any) -> None:
+    if not torch.compiler.is_compiling():
+        _optimizer_stepped(optimizer)
+
+
+def default_group_update(original: Any) -> Any:
+    """Processes that a program spawns itself have their rank in no variable."""
+
+    @functools.wraps(original)
+    def run(group: Any) -> Any:
+        result = original(group)
+        if group is not None:
+            _recorder.set_rank(group.rank(), group.size())
+        return result
+
+    return run
+
+
+def _begin_named(scope: Any) -> None:
+    _recorder.begin_range(id(scope), _recorder.RANGE, _recorder.encode(scope.name))
+
+
+def record_function_enter(original: Any) -> Any:
+    """Without the adapter, this is how torch's own ranges and the user's are seen."""
+
+    @functools.wraps(original)
+    def run(self: Any) -> Any:
+        if not torch.compiler.is_compiling():
+            _begin_named(self)
+        return original(self)
+
+    return run
+
+
+def record_function_exit(original: Any) -> Any:
+    @functools.wraps(original)
+    def run(self: Any, *exception: Any) -> Any:
+        if not torch.compiler.is_compiling():
+            _recorder.end(id(self))
+        return original(self, *exception)
+
+    return run

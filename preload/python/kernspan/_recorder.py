@@ -1,0 +1,61 @@
+"""The recorder's functions, as framework.h declares them."""
+
+from __future__ import annotations
+
+import ctypes
+from ctypes import c_char_p, c_int, c_int32, c_int64, c_uint32, c_uint64, c_void_p
+from typing import Any
+
+# KernspanKind
+RANGE, FORWARD, BACKWARD = 0, 3, 4
+
+# The calls are too short to be worth giving up the GIL for.
+_process = ctypes.PyDLL(None)
+present = hasattr(_process, "kernspan_framework_window")
+
+
+def _absent(*arguments: object) -> int:
+    return 0
+
+
+def _function(name: str, result: Any, *arguments: Any) -> Any:
+    if not present:
+        return _absent
+    function = _process["kernspan_framework_" + name]
+    function.restype = result
+    if arguments:
+        function.argtypes = arguments
+    return function
+
+
+is_light = _function("is_light", c_int)
+note = _function("note", None, c_char_p)
+set_rank = _function("set_rank", None, c_int32, c_int32)
+watch_tensors = _function("watch_tensors", None)
+window = _function("window", c_uint32)
+define_module = _function("define_module", c_uint32, c_uint32, c_uint32, c_int64, c_char_p, c_char_p)
+define_signature = _function(
+    "define_signature", c_uint32, c_uint64, c_uint32, c_uint32, c_int64, c_int64, c_char_p, c_char_p, c_char_p
+)
+define_graph = _function("define_graph", None, c_int, c_char_p)
+define_node = _function("define_node", None, c_uint32, c_char_p, c_uint32, c_char_p, c_char_p, c_char_p)
+begin_range = _function("begin_range", None, c_void_p, c_int, c_char_p)
+end = _function("end", None, c_void_p)
+step_begins = _function("step_begins", None, c_int64)
+step_found = _function("step_found", None, c_uint32, c_int64, c_uint64, c_uint64)
+# Each takes one int. Undeclared, it is passed in half the time.
+begin_module = _function("begin_module", None)
+end_module = _function("end_module", None)
+
+_said: set[str] = set()
+
+
+def encode(text: str) -> bytes:
+    return text.encode(errors="replace")
+
+
+def say_once(sentence: str) -> None:
+    """Tells the user, on standard error and in the report."""
+    if sentence not in _said:
+        _said.add(sentence)
+        note(encode(sentence))

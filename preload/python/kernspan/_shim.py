@@ -1,0 +1,104 @@
+"""Attaches the recorder to torch, as soon as a recorded program has imported it."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from types import CodeType
+from typing import Any
+
+from . import _recorder
+
+_started = False
+
+
+def prepare() -> None:
+    """Before torch is imported, so that no tensor is freed that was not seen to be allocated."""
+    if not _recorder.is_light():
+        _recorder.watch_tensors()
+
+
+def _replace(owner: Any, name: str, stand_in: Callable[..., Any], *arguments: Any) -> None:
+    if hasattr(owner, name):
+        setattr(owner, name, stand_in(getattr(owner, name), *arguments))
+    else:
+        _recorder.say_once(f"This torch has no {name}, so steps, phases or ranks may be missing.")
+
+
+def _codes_in(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _codes_in(constant)
+
+
+def _own_codes() -> Iterator[CodeType]:
+    for name, module in list(sys.modules.items()):
+        values = list(vars(module).values()) if name.startswith("kernspan.") else []
+        own = [value for value in values if getattr(value, "__module__", None) == name]
+        for value in own + [member for kind in own if isinstance(kind, type) for member in vars(kind).values()]:
+            if hasattr(value, "__code__"):
+                yield from _codes_in(value.__code__)
+
+
+def _hide_from_compiler() -> None:
+    """torch.compile looks at each Python frame that starts under a compiled function, and must leave ours alone.
+
+    What a stand-in calls is the program's again. Nothing that any other function of ours calls is.
+    """
+    import torch
+
+    frames = torch._C._dynamo.eval_frame
+    for code in _own_codes():
+        if hasattr(frames, "set_code_exec_strategy"):
+            action = frames._FrameAction
+            below = action.DEFAULT if code.co_name in ("call", "run") else action.SKIP
+            frames.set_code_exec_strategy(code, frames._FrameExecStrategy(action.SKIP, below))
+        else:
+            frames.skip_code(code)
+
+
+def _attach() -> None:
+    import torch
+    from torch.optim.optimizer import register_optimizer_step_post_hook
+
+    from . import _modules, _phases
+    from ._graphs import graphs
+    from ._trees import forest
+
+    light = bool(_recorder.is_light())
+    has_operators = False
+    if not light:
+        from . import _adapter
+
+        has_operators = _adapter.start()
+        torch.nn.modules.module.register_module_module_registration_hook(forest.child_added)
+        os.register_at_fork(after_in_child=forest.forget)
+        os.register_at_fork(after_in_child=graphs.__init__)  # type: ignore[misc]
+    _hide_from_compiler()
+
+    _replace(torch.nn.Module, "__call__", _modules.light_call if light else _modules.recording_call)
+    _replace(torch.autograd, "_engine_run_backward", _phases.backward, not light)
+    _replace(torch.utils.data.dataloader._BaseDataLoaderIter, "__next__", _phases.fetch)
+    _replace(torch.utils.data._utils.worker, "_worker_loop", _phases.worker_loop)
+    _replace(torch.optim.Optimizer, "__init__", _phases.optimizer_init)
+    register_optimizer_step_post_hook(_phases.after_optimizer_step)
+    if torch.distributed.is_available():
+        _replace(torch.distributed.distributed_c10d, "_update_default_pg", _phases.default_group_update)
+    if not has_operators:
+        _replace(torch.autograd.profiler.record_function, "__enter__", _phases.record_function_enter)
+        _replace(torch.autograd.profiler.record_function, "__exit__", _phases.record_function_exit)
+
+
+def start() -> None:
+    """Never raises: the program must run whatever becomes of its profile."""
+    global _started
+    if _started or not _recorder.present or not hasattr(sys.modules.get("torch"), "_C"):
+        return
+    _started = True
+    try:
+        prepare()
+        _attach()
+    except Exception as error:
+        _recorder.say_once(f"PyTorch's steps and modules are not recorded: {type(error).__name__}: {error}.")

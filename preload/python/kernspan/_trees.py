@@ -1,0 +1,168 @@
+"""Names modules. Each outermost module is the root of a tree, which names what is called under it."""
+
+from __future__ import annotations
+
+import itertools
+import threading
+import weakref
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+
+from . import _recorder
+
+# A module that is called by itself is named within the model that holds it, but not within these.
+WRAPPERS = {"OptimizedModule", "DistributedDataParallel", "DataParallel"}
+
+
+def named_tree(root: Any) -> Iterator[tuple[str, Any, Any]]:
+    """What named_modules() gives, with each module's parent."""
+    seen = set()
+    waiting = [("", root, None)]
+    while waiting:
+        name, module, parent = waiting.pop()
+        if id(module) not in seen:
+            seen.add(id(module))
+            yield name, module, parent
+            children = [(key, child) for key, child in module._modules.items() if child is not None]
+            waiting += [(f"{name}.{key}" if name else key, child, module) for key, child in reversed(children)]
+
+
+def count_parameters(module: Any) -> int:
+    own = (parameter for _, each, _ in named_tree(module) for parameter in each._parameters.values())
+    unique = {id(parameter): parameter for parameter in own if parameter is not None}
+    return sum(each.numel() for each in unique.values() if not torch.nn.parameter.is_lazy(each))
+
+
+class Place:
+    """A name in a tree. It outlives its module, so that a model made anew at each step adds no definitions."""
+
+    def __init__(self, name: str, class_name: str, parent: Place | None) -> None:
+        self.name = name
+        self.class_name = class_name
+        self.parent = parent
+        self.id = 0
+        self.signature = 0
+        self.parameters = -1
+        self._stated: dict[tuple[int, int], int] = {}
+
+    def define(self, parameters: int) -> None:
+        if parameters != self.parameters:
+            self.parameters = parameters
+            texts = _recorder.encode(self.name), _recorder.encode(self.class_name)
+            self.id = _recorder.define_module(self.id, self.parent.id if self.parent else 0, parameters, *texts)
+            self.signature = self.signature or self.stating(-1, -1)
+
+    def stating(self, macs: int, flops: int) -> int:
+        """The signature of a call that did this much work."""
+        if (macs, flops) not in self._stated:
+            name = _recorder.encode(self.name)
+            self._stated[macs, flops] = _recorder.define_signature(0, self.id, 0, macs, flops, name, b"", b"")
+        return self._stated[macs, flops]
+
+
+class Tree:
+    def __init__(self, label: str) -> None:
+        self.label = label
+        self.by_module: dict[int, Place] = {}
+        self.has_parameters = False
+        self.is_lazy = False  # some parameters get their sizes at their first call
+        self.root: Any = lambda: None
+        self._places: dict[tuple[str, str], Place] = {}
+        self._watches: list[Any] = []
+        self._scanned_at = -1
+
+    def _place(self, name: str, module: Any, parent: Place | None) -> Place:
+        key = name, type(module).__name__
+        if key not in self._places:
+            self._places[key] = Place(*key, parent)
+        place = self._places[key]
+        place.define(count_parameters(module))
+        return place
+
+    def scan(self) -> None:
+        root = self.root()
+        self._scanned_at = forest.additions
+        found: dict[int, Place] = {}
+        watches = []
+        for name, module, parent in named_tree(root) if root is not None else ():
+            key = id(module)
+            found[key] = self._place(name or self.label, module, found.get(id(parent)))
+            watches.append(weakref.ref(module, lambda _, key=key: found.pop(key, None)))  # type: ignore[misc]
+        self.by_module, self._watches = found, watches
+        self.has_parameters = root is not None and next(root.parameters(), None) is not None
+        self.is_lazy = root is not None and any(map(torch.nn.parameter.is_lazy, root.parameters()))
+
+    def find(self, module: Any, caller: Place | None) -> Place:
+        """For a module that is new to the tree. One that the model does not hold goes under its caller."""
+        with forest.lock:
+            if self._scanned_at != forest.additions:
+                self.scan()
+            if place := self.by_module.get(id(module)):
+                return place
+            prefix = f"{caller.name}." if caller and caller.parent else ""
+            return self._place(f"{prefix}({type(module).__name__})", module, caller)
+
+
+class Forest:
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.additions = 0
+        self._holders: dict[int, list[Any]] = {}
+        self.forget()
+
+    def forget(self) -> None:
+        """After a fork, the definitions are in the parent's trace."""
+        self.lock = threading.RLock()
+        self._by_label: dict[str, Tree] = {}
+        self._by_outermost: dict[int, tuple[Any, Tree]] = {}
+
+    def child_added(self, parent: Any, name: str, child: Any) -> None:
+        if child is None or torch.compiler.is_compiling() or type(parent).__name__ in WRAPPERS:
+            return
+        self.additions += 1
+        key = id(child)
+        if key not in self._holders:
+            self._holders[key] = [weakref.ref(child, lambda _: self._holders.pop(key, None))]
+        watch, *holders = self._holders[key]
+        self._holders[key] = [watch, *(holder for holder in holders if holder() is not None), weakref.ref(parent)]
+
+    def _root_above(self, module: Any) -> Any:
+        """A model may be entered through a method other than its call, as generate() and training_step() are."""
+        seen = set()
+        while id(module) not in seen:
+            seen.add(id(module))
+            for holder in (each() for each in reversed(self._holders.get(id(module), [])[1:])):
+                if holder is not None and any(child is module for child in holder._modules.values()):
+                    module = holder
+                    break
+        return module
+
+    def _plant(self, root: Any) -> Tree:
+        """The second living model of a class is CLASS#2."""
+        name = type(root).__name__
+        labels = (f"{name}#{number}" if number > 1 else name for number in itertools.count(1))
+        trees = (self._by_label.setdefault(label, Tree(label)) for label in labels)
+        tree = next((tree for tree in self._by_label.values() if tree.root() is root), None)
+        if tree is None:
+            tree = next(tree for tree in trees if tree.root() is None)
+            tree.root = weakref.ref(root)
+            tree.scan()
+        return tree
+
+    def tree_of(self, outermost: Any) -> Tree:
+        key = id(outermost)
+        known = self._by_outermost.get(key)
+        if known is None or key not in known[1].by_module:
+            with self.lock:
+                watch = weakref.ref(outermost, lambda _: self._by_outermost.pop(key, None))
+                known = self._by_outermost[key] = watch, self._plant(self._root_above(outermost))
+        return known[1]
+
+    def parameter_names(self) -> dict[int, str]:
+        roots = [tree.root() for tree in list(self._by_label.values())]
+        return {id(each): name for root in roots if root is not None for name, each in root.named_parameters()}
+
+
+forest = Forest()

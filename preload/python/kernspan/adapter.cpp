@@ -1,0 +1,279 @@
+// Hands PyTorch's RecordFunction events to the recorder. It is tied to one build of torch, so the shim compiles it on
+// first use. An operator costs a hash of its name and shapes; their text is made only the first time.
+#include "framework.h"
+
+#include <ATen/core/TensorBase.h>
+#include <ATen/core/ivalue.h>
+#include <ATen/record_function.h>
+
+#include <atomic>
+#include <cstring>
+#include <string>
+
+// Gives the MACs and FLOPs of an operator by the user's formula, or leaves them alone.
+using Formula = void (*)(const char *name, const char *shapes, int64_t *work);
+
+namespace
+{
+using Inputs = c10::ArrayRef<const c10::IValue>;
+
+constexpr int RANGE = 0;              // KERNSPAN_RANGE
+constexpr uint32_t BACKWARD_NODE = 1; // KSPAN_BACKWARD_NODE
+constexpr size_t LONGEST_LIST = 30;   // of tensors whose shapes are kept, as in torch.profiler
+
+std::atomic<Formula> user_formula{nullptr};
+std::atomic<uint64_t> formula_era{0};
+
+// The two readers of an operator's inputs: one hashes what the other writes.
+struct Hash {
+    uint64_t state;
+
+    void number(int64_t value)
+    {
+        __uint128_t product = static_cast<__uint128_t>(state ^ static_cast<uint64_t>(value)) * 0x9e3779b97f4a7c15;
+        state = (static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64)) + 0x2545f4914f6cdd1d;
+    }
+    void open()
+    {
+        state = (state << 7 | state >> 57) + 0x5851f42d4c957f2d;
+    }
+    void close()
+    {
+        state = (state << 11 | state >> 53) + 0x14057b7ef767814f;
+    }
+    void text(const char *start, size_t length)
+    {
+        int64_t word = 0;
+        if (length < sizeof word) {
+            for (size_t i = 0; i < length; i++)
+                word = word << 8 | static_cast<unsigned char>(start[i]);
+        } else {
+            for (size_t i = 0; i + sizeof word < length; i += sizeof word) {
+                std::memcpy(&word, start + i, sizeof word);
+                number(word);
+            }
+            std::memcpy(&word, start + length - sizeof word, sizeof word);
+        }
+        number(word + static_cast<int64_t>(length));
+    }
+};
+
+struct Text {
+    std::string text;
+
+    void separate()
+    {
+        if (!text.empty() && text.back() != '[')
+            text += ", ";
+    }
+    void number(int64_t value)
+    {
+        separate();
+        text += std::to_string(value);
+    }
+    void open()
+    {
+        separate();
+        text += '[';
+    }
+    void close()
+    {
+        text += ']';
+    }
+};
+
+// Sizes that are symbolic, or that a subclass computes, are left out: asking for them may run Python or throw.
+struct PlainSizes : c10::TensorImpl {
+    static bool of(const c10::TensorImpl *tensor)
+    {
+        auto is_custom = static_cast<bool (c10::TensorImpl::*)(SizesStridesPolicy) const>(&PlainSizes::matches_policy);
+        return !(tensor->*is_custom)(SizesStridesPolicy::CustomSizes);
+    }
+};
+
+template <class Reader> void read_shape(Reader &reader, const c10::IValue &input)
+{
+    const c10::TensorImpl *tensor = input.isTensor() ? input.unsafeToTensorImpl() : nullptr;
+    if (tensor && PlainSizes::of(tensor))
+        for (int64_t size : tensor->sizes())
+            reader.number(size);
+}
+
+template <class Reader> void read_shapes(Reader &reader, Inputs inputs)
+{
+    reader.open();
+    for (const c10::IValue &input : inputs) {
+        reader.open();
+        read_shape(reader, input);
+        if (input.isList()) {
+            c10::ArrayRef<c10::IValue> items = input.toListRef();
+            if (!items.empty() && items.size() <= LONGEST_LIST && items[0].isTensor())
+                for (const c10::IValue &item : items) {
+                    reader.open();
+                    read_shape(reader, item);
+                    reader.close();
+                }
+        }
+        reader.close();
+    }
+    reader.close();
+}
+
+template <class Reader> void read_value(Reader &reader, const c10::IValue &input)
+{
+    if (input.isInt()) {
+        reader.number(input.toInt());
+    } else if (input.isBool()) {
+        reader.number(input.toBool());
+    } else if (input.isList()) {
+        reader.open();
+        for (const c10::IValue &item : input.toListRef())
+            if (item.isInt() || item.isBool())
+                reader.number(item.isInt() ? item.toInt() : item.toBool());
+        reader.close();
+    }
+}
+
+std::string values_text(Inputs inputs)
+{
+    Text all{"["};
+    for (const c10::IValue &input : inputs) {
+        Text value;
+        read_value(value, input);
+        all.separate();
+        all.text += '"' + value.text + '"';
+    }
+    return all.text + ']';
+}
+
+// Only these have formulas that need more than shapes; the values of others would make a signature of each call.
+bool needs_values(const char *name, Inputs inputs)
+{
+    return inputs.size() >= 2 && inputs[0].isTensor() && (std::strstr(name, "conv") || std::strstr(name, "pool"));
+}
+
+uint32_t define(uint64_t key, const char *name, Inputs inputs, uint32_t flags)
+{
+    Text shapes;
+    if (!inputs.empty())
+        read_shapes(shapes, inputs);
+    std::string values = needs_values(name, inputs) ? values_text(inputs) : "";
+    int64_t work[] = {-1, -1};
+    if (Formula formula = user_formula.load())
+        formula(name, shapes.text.c_str(), work);
+    return kernspan_framework_define_signature(key, 0, flags, work[0], work[1], name, shapes.text.c_str(),
+                                               values.c_str());
+}
+
+uint32_t signature_of(const char *name, Inputs inputs, uint32_t flags)
+{
+    Hash hash{formula_era.load(std::memory_order_relaxed) << 1 | flags};
+    hash.text(name, std::strlen(name));
+    read_shapes(hash, inputs);
+    hash.number(0);
+    // One that needs values is never defined under this key, so the others are spared the look at their name.
+    if (uint32_t known = kernspan_framework_find_signature(hash.state | 1))
+        return known;
+    if (needs_values(name, inputs)) {
+        for (const c10::IValue &input : inputs) {
+            read_value(hash, input);
+            hash.number(0);
+        }
+        if (uint32_t known = kernspan_framework_find_signature(hash.state | 1))
+            return known;
+    }
+    if (!inputs.empty() && kernspan_framework_is_crowded())
+        return signature_of(name, {}, flags);
+    return define(hash.state | 1, name, inputs, flags);
+}
+
+// Each thread counts its autograd nodes from 0.
+uint32_t link_of(const at::RecordFunction &call, bool backward)
+{
+    if (call.seqNr() < 0)
+        return 0;
+    uint64_t thread = backward ? call.forwardThreadId() : call.threadId();
+    return static_cast<uint32_t>(static_cast<uint64_t>(call.seqNr()) + thread * 0x9e3779b1);
+}
+
+// A user's range or a future may end on another thread, which then leaves word for the thread that has it open.
+struct Ending {
+    Ending *next;
+};
+
+struct Mailbox {
+    std::atomic<Ending *> endings{nullptr};
+};
+
+// Never freed, since a range may outlive its thread.
+thread_local Mailbox *mailbox;
+
+struct Movable : at::ObserverContext {
+    Mailbox *home;
+    Ending *token = new Ending{};
+    explicit Movable(Mailbox *opened_at) : home(opened_at)
+    {
+    }
+};
+
+void close_ended(Mailbox &own)
+{
+    for (Ending *ending = own.endings.exchange(nullptr), *next; ending; ending = next) {
+        next = ending->next;
+        kernspan_framework_end(ending);
+        delete ending;
+    }
+}
+
+void begin_operator(const void *token, const at::RecordFunction &call)
+{
+    bool backward = call.scope() == at::RecordScope::BACKWARD_FUNCTION;
+    uint32_t signature =
+        kernspan_framework_window() & 1 ? signature_of(call.name(), call.inputs(), backward ? BACKWARD_NODE : 0) : 0;
+    kernspan_framework_begin_operator(token, signature, link_of(call, backward));
+}
+
+std::unique_ptr<at::ObserverContext> begin(const at::RecordFunction &call)
+{
+    bool is_range = call.scope() == at::RecordScope::USER_SCOPE;
+    if (!is_range && !call.isAsync()) {
+        begin_operator(&call, call);
+        return nullptr;
+    }
+    if (!mailbox)
+        mailbox = new Mailbox;
+    close_ended(*mailbox);
+    auto context = std::make_unique<Movable>(mailbox);
+    if (is_range)
+        kernspan_framework_begin_range(context->token, RANGE, call.name());
+    else
+        begin_operator(context->token, call);
+    return context;
+}
+
+void end(const at::RecordFunction &call, at::ObserverContext *context)
+{
+    if (!context) {
+        kernspan_framework_end(&call);
+        return;
+    }
+    auto *moved = static_cast<Movable *>(context);
+    moved->token->next = moved->home->endings.load();
+    while (!moved->home->endings.compare_exchange_weak(moved->token->next, moved->token)) {
+    }
+    if (mailbox)
+        close_ended(*mailbox);
+}
+} // namespace
+
+extern "C" __attribute__((visibility("default"))) void kernspan_adapter_start()
+{
+    at::addGlobalCallback(at::RecordFunctionCallback(begin, end).needsInputs(true));
+}
+
+// Operators that were seen before are looked at anew.
+extern "C" __attribute__((visibility("default"))) void kernspan_adapter_use_formula(Formula formula)
+{
+    user_formula = formula;
+    formula_era++;
+}

@@ -1,0 +1,73 @@
+"""Runs as a recorded Python starts. It waits for `import torch`, and otherwise leaves no trace of itself.
+
+The recorder puts this folder first on PYTHONPATH. It imports only what Python has loaded already.
+"""
+
+import os
+import sys
+
+_FOLDER = os.path.dirname(__file__)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+
+
+class _Finder:
+    """Finds the `kernspan` package beside this folder, and starts it once torch has been imported."""
+
+    def find_spec(
+        self, name: str, path: "Sequence[str] | None", target: "ModuleType | None" = None
+    ) -> "ModuleSpec | None":
+        if name == "kernspan":
+            from importlib.machinery import PathFinder
+
+            return PathFinder.find_spec(name, [os.path.dirname(_FOLDER)])
+        if name != "torch":
+            return None
+        for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
+            spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
+            if spec is not None:
+                _start_after(spec)
+                return spec
+        return None
+
+
+def _start_after(spec: "ModuleSpec") -> None:
+    loader = spec.loader
+    if not hasattr(loader, "__dict__") or loader is None or "exec_module" in vars(loader):
+        return
+
+    def exec_module(module: "ModuleType") -> None:
+        del loader.exec_module
+        from kernspan import _shim
+
+        _shim.prepare()
+        loader.exec_module(module)
+        _shim.start()
+
+    loader.exec_module = exec_module  # type: ignore[method-assign]
+
+
+def _leave_path() -> None:
+    sys.path[:] = [entry for entry in sys.path if entry != _FOLDER]
+    first, _, rest = os.environ.get("PYTHONPATH", "").partition(":")
+    if os.path.abspath(first) == _FOLDER and rest:
+        os.environ["PYTHONPATH"] = rest
+    elif os.path.abspath(first) == _FOLDER:
+        del os.environ["PYTHONPATH"]
+
+
+def _run_the_users_own() -> None:
+    """Whatever it raises, `site` reports as it would have. Where there is none, `site` is told just that."""
+    del sys.modules[__name__]
+    __import__(__name__)
+
+
+_leave_path()
+sys.meta_path.insert(0, _Finder())
+if "torch" in sys.modules:
+    __import__("kernspan._shim")._shim.start()
+_run_the_users_own()
