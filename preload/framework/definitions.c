@@ -55,7 +55,8 @@ uint32_t kernspan_framework_define_module(uint32_t id, uint32_t parent, int64_t 
                                           const char *class_name)
 {
     KspanModule record = {.id = id ? id : ADD(last_module, 1), .parent = parent, .parameters = parameters};
-    return define(KSPAN_MODULE, &record, sizeof record, (const char *[]){name, class_name, NULL}) ? record.id : id;
+    return define(KSPAN_MODULE, &record, sizeof record, (const char *[]){name, class_name, NULL}) ? record.id
+                                                                                                  : id;
 }
 
 uint32_t kernspan_framework_define_signature(uint64_t key, uint32_t module, uint32_t flags, int64_t macs,
@@ -90,8 +91,8 @@ void kernspan_framework_define_graph(int of_backward, const char *name)
     define(KSPAN_AUTOGRAD_GRAPH, &record, sizeof record, (const char *[]){name, NULL});
 }
 
-void kernspan_framework_define_node(uint32_t index, const uint32_t *edges, uint32_t edge_count, const char *name,
-                                    const char *parameter, const char *saved)
+void kernspan_framework_define_node(uint32_t index, const uint32_t *edges, uint32_t edge_count,
+                                    const char *name, const char *parameter, const char *saved)
 {
     uint32_t done = 0;
     do {

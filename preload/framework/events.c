@@ -41,7 +41,8 @@ static inline void begin_signed(const void *token, KernspanKind kind, uint32_t s
         range_push(token, kind, ""); /* counts it as dropped */
         return;
     }
-    OpenRange range = {.domain = token, .window = LOAD(window_serial), .is_operator = kind == KERNSPAN_OPERATOR};
+    OpenRange range = {
+        .domain = token, .window = LOAD(window_serial), .is_operator = kind == KERNSPAN_OPERATOR};
     KspanSignedRange *record = signature && range.window & 1 ? thread_reserve(thread, sizeof *record) : NULL;
     if (record) {
         record->kind = kind;
@@ -80,7 +81,8 @@ void kernspan_framework_begin_module(uint32_t signature)
 void kernspan_framework_end_module(uint32_t signature)
 {
     Thread *thread = this_thread;
-    for (uint32_t level = signature && thread && !thread->ranges_too_deep ? thread->range_count : 0; level--;) {
+    for (uint32_t level = signature && thread && !thread->ranges_too_deep ? thread->range_count : 0;
+         level--;) {
         const OpenRange *range = &thread->ranges[level];
         if (range->domain != &module_token)
             continue;

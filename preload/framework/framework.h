@@ -1,4 +1,5 @@
-/* What the recorder exports for the Python shim and its adapter. They ship together, so this may change freely. */
+/* What the recorder exports for the Python shim and its adapter. They ship together, so this may change
+ * freely. */
 #pragma once
 
 #include <stdint.h>
@@ -17,8 +18,8 @@ void kernspan_framework_watch_tensors(void);
 /* Odd while the process is recording. It changes whenever a window opens or closes. */
 uint32_t kernspan_framework_window(void);
 
-/* Both give the id, or 0 if there is no room. The fields are those of kernspan_framework.h. A module is new if its
- * id is 0. A signature with a key can be found by it, until the process forks. */
+/* Both give the id, or 0 if there is no room. The fields are those of kernspan_framework.h. A module is new
+ * if its id is 0. A signature with a key can be found by it, until the process forks. */
 uint32_t kernspan_framework_define_module(uint32_t id, uint32_t parent, int64_t parameters, const char *name,
                                           const char *class_name);
 uint32_t kernspan_framework_define_signature(uint64_t key, uint32_t module, uint32_t flags, int64_t macs,
@@ -30,8 +31,8 @@ uint32_t kernspan_framework_find_signature(uint64_t key);
 int kernspan_framework_is_crowded(void);
 
 void kernspan_framework_define_graph(int of_backward, const char *name);
-void kernspan_framework_define_node(uint32_t index, const uint32_t *edges, uint32_t edge_count, const char *name,
-                                    const char *parameter, const char *saved);
+void kernspan_framework_define_node(uint32_t index, const uint32_t *edges, uint32_t edge_count,
+                                    const char *name, const char *parameter, const char *saved);
 
 /* kernspan_framework_end() closes what the thread opened last with that token, which is any address. */
 void kernspan_framework_begin_operator(const void *token, uint32_t signature, uint32_t link);

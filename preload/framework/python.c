@@ -1,5 +1,5 @@
-/* Puts the shim first on the path of a Python that is about to start. The shim takes itself off again, so that the
- * program sees the PYTHONPATH that it was given. */
+/* Puts the shim first on the path of a Python that is about to start. The shim takes itself off again, so
+ * that the program sees the PYTHONPATH that it was given. */
 #include "base/libraries.h"
 
 #include <limits.h>
@@ -20,7 +20,8 @@ __attribute__((constructor)) static void put_shim_on_path(void)
     UNNOTICED;
     const char *library = own_library_path(), *name = library ? strrchr(library, '/') : NULL;
     char folder[PATH_MAX];
-    if (!name || snprintf(folder, sizeof folder, "%.*s/" SHIM_FOLDER, (int)(name - library), library) >= PATH_MAX ||
+    if (!name ||
+        snprintf(folder, sizeof folder, "%.*s/" SHIM_FOLDER, (int)(name - library), library) >= PATH_MAX ||
         access(folder, X_OK) != 0)
         return;
     const char *old = NEXT(getenv)("PYTHONPATH");

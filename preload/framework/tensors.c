@@ -1,5 +1,6 @@
-/* Tensors' memory. PyTorch's allocators tell its profiler of each block through two functions of libc10, and the
- * recorder stands in front of both. A build whose functions have other signatures simply never calls these. */
+/* Tensors' memory. PyTorch's allocators tell its profiler of each block through two functions of libc10, and
+ * the recorder stands in front of both. A build whose functions have other signatures simply never calls
+ * these. */
 #include "base/libraries.h"
 #include "framework/framework.h"
 #include "kernspan_framework.h"

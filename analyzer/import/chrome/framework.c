@@ -6,7 +6,7 @@
  * call. */
 static bool needs_values(const char *name)
 {
-    return strstr(name, "conv") || strstr(name, "pool");
+    return strstr(name, "conv") || strstr(name, "pool") || strstr(name, "batch_norm");
 }
 
 static void add_values(Builder *builder, const JsonEvent *event, HostEvent *added)

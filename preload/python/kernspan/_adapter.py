@@ -42,7 +42,9 @@ def _flags() -> list[str]:
 def _key() -> str:
     """The same for one build of torch wherever it is installed."""
     digest = hashlib.sha256(b"".join(source.read_bytes() for source in SOURCES))
-    digest.update(f"{torch.version.git_version} {torch._C._GLIBCXX_USE_CXX11_ABI} {os.uname().machine}".encode())
+    digest.update(
+        f"{torch.version.git_version} {torch._C._GLIBCXX_USE_CXX11_ABI} {os.uname().machine}".encode()
+    )
     digest.update(os.confstr("CS_GNU_LIBC_VERSION").encode())  # type: ignore[union-attr]
     return f"torch-{torch.__version__}-{digest.hexdigest()[:16]}"
 
@@ -70,7 +72,9 @@ def _compiler() -> list[str]:
     for command in [named] if named else [["c++"], ["g++"], ["clang++"]]:
         if found := shutil.which(command[0]):
             return [found, *command[1:]]
-    raise Unavailable(f"CXX names {named[0]}, which was not found" if named else "there is no C++ compiler; set CXX")
+    raise Unavailable(
+        f"CXX names {named[0]}, which was not found" if named else "there is no C++ compiler; set CXX"
+    )
 
 
 def _compile(library: Path) -> None:
@@ -95,7 +99,9 @@ def _compile(library: Path) -> None:
             log.unlink(missing_ok=True)
             return
         # Only the compiler's own verdict on the source would be the same next time.
-        lasting = b"error:" in result.stderr and not any(word in result.stderr for word in (b"Killed", b"No space"))
+        lasting = b"error:" in result.stderr and not any(
+            word in result.stderr for word in (b"Killed", b"No space")
+        )
         log.write_bytes((heading.encode() if lasting else b"") + result.stderr)
     raise Unavailable(f"the adapter did not compile; see {log}, and delete it to try again")
 
@@ -119,7 +125,9 @@ def _apply_formula(name: bytes, shapes: bytes, work: Any) -> None:
         _recorder.say_once(f"The formula for {operator} was not used: it raised {type(error).__name__}.")
 
 
-_formula = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_char_p, ctypes.POINTER(ctypes.c_int64))(_apply_formula)
+_formula = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_char_p, ctypes.POINTER(ctypes.c_int64))(
+    _apply_formula
+)
 
 
 def start() -> bool:

@@ -36,15 +36,32 @@ def _all_inputs(operator: Any, arguments: tuple[Any, ...], keywords: dict[str, A
     return [*arguments, *(keywords.get(each.name, each.default_value) for each in left_out)]
 
 
-@dataclass
+def _is_torchs_own(module: Any) -> bool:
+    return bool(type(module).forward.__module__.startswith("torch."))
+
+
+@dataclass(eq=False)
 class _Tally:
     name: str
     module: Any
-    lineage: set[int]  # itself and the modules above it
+    parent: _Tally | None
     calls: int = 0
     macs: int = 0
     flops: int = 0
     uncounted: bool = False
+
+
+def _payers(callee: _Tally, open_already: set[_Tally]) -> set[_Tally]:
+    """With the modules that hold the callee and were passed over, as a ModuleList always is.
+
+    A module that two parents share is named under the first, which does not pay for the second's calls.
+    """
+    payers = open_already | {callee}
+    holder = callee.parent
+    while holder is not None and holder not in open_already and not holder.calls:
+        payers.add(holder)
+        holder = holder.parent
+    return payers
 
 
 class Counter(TorchDispatchMode):  # type: ignore[misc]
@@ -53,13 +70,13 @@ class Counter(TorchDispatchMode):  # type: ignore[misc]
         self.uncounted: dict[str, None] = {}
         self._formulas = formulas
         self._thread = threading.get_ident()
-        self._open: list[_Tally] = []
         self._under_formula = 0
         self._tallies: dict[int, _Tally] = {}
         for name, module, parent in named_tree(model):
-            above = self._tallies[id(parent)].lineage if parent is not None else set()
-            self._tallies[id(module)] = _Tally(name or type(model).__name__, module, above | {id(module)})
-        self._root = id(model)
+            above = self._tallies.get(id(parent))
+            self._tallies[id(module)] = _Tally(name or type(model).__name__, module, above)
+        self._payers = [{self._tallies[id(model)]}]  # one for each open call
+        self._just_entered = False
 
     def attach(self, undo: ExitStack) -> None:
         hooks = torch.nn.modules.module
@@ -71,9 +88,10 @@ class Counter(TorchDispatchMode):  # type: ignore[misc]
         if threading.get_ident() != self._thread:
             return
         self._under_formula += _formulas.module_formula(self._formulas, module) is not None
+        self._just_entered = True
         if tally := self._tallies.get(id(module)):
             tally.calls += 1
-            self._open.append(tally)
+            self._payers.append(_payers(tally, self._payers[-1]))
 
     def _leave(self, module: Any, inputs: Any, output: Any) -> None:
         if threading.get_ident() != self._thread:
@@ -83,12 +101,15 @@ class Counter(TorchDispatchMode):  # type: ignore[misc]
             self._under_formula -= 1
             if not self._under_formula:
                 self._charge(work)
+        elif self._just_entered and not self._under_formula and not _is_torchs_own(module):
+            self.uncounted[type(module).__name__] = None  # whatever it did, no operator did it
+            self._charge(None)
+        self._just_entered = False
         if id(module) in self._tallies:
-            self._open.pop()
+            self._payers.pop()
 
     def _charge(self, work: Work | None) -> None:
-        for key in {self._root}.union(*(tally.lineage for tally in self._open)):
-            tally = self._tallies[key]
+        for tally in self._payers[-1]:
             tally.uncounted |= work is None
             tally.macs += work.macs if work else 0
             tally.flops += work.flops if work else 0
@@ -105,9 +126,14 @@ class Counter(TorchDispatchMode):  # type: ignore[misc]
         self._charge(work)
 
     def __torch_dispatch__(
-        self, operator: Any, types: Any, arguments: tuple[Any, ...] = (), keywords: dict[str, Any] | None = None
+        self,
+        operator: Any,
+        types: Any,
+        arguments: tuple[Any, ...] = (),
+        keywords: dict[str, Any] | None = None,
     ) -> Any:
         keywords = keywords or {}
+        self._just_entered = False
         if not self._under_formula:
             self._count(operator, _all_inputs(operator, arguments, keywords))
         return operator(*arguments, **keywords)
@@ -118,5 +144,7 @@ class Counter(TorchDispatchMode):  # type: ignore[misc]
         for tally in self._tallies.values():
             counts = (None, None) if tally.uncounted and not tally.flops else (tally.macs, tally.flops)
             parameters = count_parameters(tally.module)
-            rows.append(ModuleProfile(tally.name, type(tally.module).__name__, tally.calls, parameters, *counts))
+            rows.append(
+                ModuleProfile(tally.name, type(tally.module).__name__, tally.calls, parameters, *counts)
+            )
         return rows

@@ -26,9 +26,9 @@ on_operator_formula: list[Callable[[], None]] = []
 def register_formula(what: type | str, formula: Formula) -> None:
     """Counts a class of modules, or an operator such as "aten::sort", by a formula of your own.
 
-    A module's formula is called as `formula(module, inputs, output)`, and an operator's as `formula(shapes)` with the
-    shape of each input. It returns a number of MACs, or `Work(macs, flops)`. It replaces the count of all that runs
-    inside, in `profile` and under `kernspan record` alike.
+    A module's formula is called as `formula(module, inputs, output)`, and an operator's as `formula(shapes)`
+    with the shape of each input. It returns a number of MACs, or `Work(macs, flops)`. It replaces the count
+    of all that runs inside, in `profile` and under `kernspan record` alike.
     """
     check_formula(what, formula)
     registered[what] = formula

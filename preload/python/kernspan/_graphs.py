@@ -60,7 +60,9 @@ def _saving_attributes(kind: type) -> list[str]:
 
 
 def _shape(tensor: Any) -> str:
-    return str(list(tensor.shape)) if isinstance(tensor, torch.Tensor) and not tensor.is_nested else "(packed)"
+    return (
+        str(list(tensor.shape)) if isinstance(tensor, torch.Tensor) and not tensor.is_nested else "(packed)"
+    )
 
 
 def _saved_tensors(node: Any) -> str:

@@ -53,7 +53,9 @@ def _stated_signature(place: Place, module: Any, inputs: tuple[Any, ...], output
     try:
         return place.stating(*_formulas.as_work(formula(module, inputs, output)))
     except Exception as error:
-        _recorder.say_once(f"The formula for {place.class_name} was not used: it raised {type(error).__name__}.")
+        _recorder.say_once(
+            f"The formula for {place.class_name} was not used: it raised {type(error).__name__}."
+        )
         return 0
 
 
@@ -89,7 +91,7 @@ def recording_call(original: Any) -> Any:
 def _enter_lightly(module: Any) -> Step | None:
     step = _begin_step(module, next(module.parameters(), None) is not None)
     if not thread.aside:
-        _recorder.begin_range(id(thread), _recorder.FORWARD, b"forward")
+        _recorder.begin_range(id(thread), _recorder.FORWARD, b"torch.nn.Module.__call__")
     return step
 
 

@@ -24,7 +24,7 @@ def _backward_begins(outputs: Any, with_graph: bool) -> bool:
     if with_graph:
         graphs.take_backward(outputs)
     steps.backward_begins()
-    _recorder.begin_range(id(steps), _recorder.BACKWARD, b"backward")
+    _recorder.begin_range(id(steps), _recorder.BACKWARD, b"torch.autograd.backward")
     return True
 
 

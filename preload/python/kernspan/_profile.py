@@ -23,7 +23,7 @@ class ModuleProfile:
 
 
 class Profile(tuple[int, int]):
-    """Unpacks as `macs, parameters`. `uncounted` lists, once each, the operators that have no formula."""
+    """Unpacks as `macs, parameters`. `uncounted` lists what has no formula, once each."""
 
     flops: int
     modules: dict[str, ModuleProfile]
@@ -53,7 +53,9 @@ def _zeros(model: Any, shape: Any) -> Any:
     for module in model.modules():
         for parameter in module.parameters(recurse=False):
             takes_ids = isinstance(module, (torch.nn.Embedding, torch.nn.EmbeddingBag))
-            return torch.zeros(tuple(shape), device=parameter.device, dtype=torch.long if takes_ids else parameter.dtype)
+            return torch.zeros(
+                tuple(shape), device=parameter.device, dtype=torch.long if takes_ids else parameter.dtype
+            )
     return torch.zeros(tuple(shape))
 
 
@@ -74,7 +76,7 @@ def _arguments(model: Any, inputs: Any) -> tuple[tuple[Any, ...], dict[str, Any]
 
 
 def _keep_state(undo: ExitStack, model: Any) -> None:
-    """Evaluation mode spares running statistics. The flags are set directly: an overridden train() may do more."""
+    """The modes are set directly, since an overridden train() may do more."""
     import torch
 
     for module in model.modules():
@@ -100,8 +102,9 @@ def _restore(table: dict[str, Any], before: dict[str, Any]) -> None:
 def profile(model: Any, inputs: Any, custom_ops: _formulas.Formulas | None = None) -> Profile:
     """Runs `model` once, in evaluation mode and without gradients, and counts what it does.
 
-    `inputs` is a tensor, a shape, a tuple of tensors or of shapes, or a dict of keyword arguments. `custom_ops` maps
-    classes of modules and operators' names to formulas, as `register_formula` takes them, for this call only.
+    `inputs` is a tensor, a shape, a tuple of tensors or of shapes, or a dict of keyword arguments.
+    `custom_ops` maps classes of modules and operators' names to formulas, as `register_formula` takes them,
+    for this call only.
     """
     import torch
 

@@ -37,13 +37,15 @@ def _own_codes() -> Iterator[CodeType]:
     for name, module in list(sys.modules.items()):
         values = list(vars(module).values()) if name.startswith("kernspan.") else []
         own = [value for value in values if getattr(value, "__module__", None) == name]
-        for value in own + [member for kind in own if isinstance(kind, type) for member in vars(kind).values()]:
+        for value in own + [
+            member for kind in own if isinstance(kind, type) for member in vars(kind).values()
+        ]:
             if hasattr(value, "__code__"):
                 yield from _codes_in(value.__code__)
 
 
 def _hide_from_compiler() -> None:
-    """torch.compile looks at each Python frame that starts under a compiled function, and must leave ours alone.
+    """torch.compile looks at each frame that starts under a compiled function, and must leave ours alone.
 
     What a stand-in calls is the program's again. Nothing that any other function of ours calls is.
     """

@@ -1,8 +1,8 @@
 """Finds a program's steps.
 
-What ends a step is known only in hindsight, so each way of telling keeps a series of its own. A step is written when
-it has ended, and the analyzer takes the best series that has any. The best one so far also tells the recorder of
-each step's start, for --steps.
+What ends a step is known only in hindsight, so each way of telling keeps a series of its own. A step is
+written when it has ended, and the analyzer takes the best series that has any. The best one so far also tells
+the recorder of each step's start, for --steps.
 """
 
 from __future__ import annotations

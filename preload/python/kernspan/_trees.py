@@ -26,7 +26,9 @@ def named_tree(root: Any) -> Iterator[tuple[str, Any, Any]]:
             seen.add(id(module))
             yield name, module, parent
             children = [(key, child) for key, child in module._modules.items() if child is not None]
-            waiting += [(f"{name}.{key}" if name else key, child, module) for key, child in reversed(children)]
+            waiting += [
+                (f"{name}.{key}" if name else key, child, module) for key, child in reversed(children)
+            ]
 
 
 def count_parameters(module: Any) -> int:
@@ -36,7 +38,7 @@ def count_parameters(module: Any) -> int:
 
 
 class Place:
-    """A name in a tree. It outlives its module, so that a model made anew at each step adds no definitions."""
+    """A name in a tree. It outlives its module, so a model made anew at each step adds no definitions."""
 
     def __init__(self, name: str, class_name: str, parent: Place | None) -> None:
         self.name = name
@@ -51,7 +53,9 @@ class Place:
         if parameters != self.parameters:
             self.parameters = parameters
             texts = _recorder.encode(self.name), _recorder.encode(self.class_name)
-            self.id = _recorder.define_module(self.id, self.parent.id if self.parent else 0, parameters, *texts)
+            self.id = _recorder.define_module(
+                self.id, self.parent.id if self.parent else 0, parameters, *texts
+            )
             self.signature = self.signature or self.stating(-1, -1)
 
     def stating(self, macs: int, flops: int) -> int:
@@ -126,10 +130,14 @@ class Forest:
         if key not in self._holders:
             self._holders[key] = [weakref.ref(child, lambda _: self._holders.pop(key, None))]
         watch, *holders = self._holders[key]
-        self._holders[key] = [watch, *(holder for holder in holders if holder() is not None), weakref.ref(parent)]
+        self._holders[key] = [
+            watch,
+            *(holder for holder in holders if holder() is not None),
+            weakref.ref(parent),
+        ]
 
     def _root_above(self, module: Any) -> Any:
-        """A model may be entered through a method other than its call, as generate() and training_step() are."""
+        """A model may be entered through another method than its call, such as generate()."""
         seen = set()
         while id(module) not in seen:
             seen.add(id(module))
@@ -162,7 +170,9 @@ class Forest:
 
     def parameter_names(self) -> dict[int, str]:
         roots = [tree.root() for tree in list(self._by_label.values())]
-        return {id(each): name for root in roots if root is not None for name, each in root.named_parameters()}
+        return {
+            id(each): name for root in roots if root is not None for name, each in root.named_parameters()
+        }
 
 
 forest = Forest()

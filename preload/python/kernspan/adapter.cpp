@@ -1,5 +1,6 @@
-// Hands PyTorch's RecordFunction events to the recorder. It is tied to one build of torch, so the shim compiles it on
-// first use. An operator costs a hash of its name and shapes; their text is made only the first time.
+// Hands PyTorch's RecordFunction events to the recorder. It is tied to one build of torch, so the shim
+// compiles it on first use. An operator costs a hash of its name and shapes; their text is made only the
+// first time.
 #include "framework.h"
 
 #include <ATen/core/TensorBase.h>
@@ -30,7 +31,8 @@ struct Hash {
 
     void number(int64_t value)
     {
-        __uint128_t product = static_cast<__uint128_t>(state ^ static_cast<uint64_t>(value)) * 0x9e3779b97f4a7c15;
+        __uint128_t product =
+            static_cast<__uint128_t>(state ^ static_cast<uint64_t>(value)) * 0x9e3779b97f4a7c15;
         state = (static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64)) + 0x2545f4914f6cdd1d;
     }
     void open()
@@ -82,11 +84,13 @@ struct Text {
     }
 };
 
-// Sizes that are symbolic, or that a subclass computes, are left out: asking for them may run Python or throw.
+// Sizes that are symbolic, or that a subclass computes, are left out: asking for them may run Python or
+// throw.
 struct PlainSizes : c10::TensorImpl {
     static bool of(const c10::TensorImpl *tensor)
     {
-        auto is_custom = static_cast<bool (c10::TensorImpl::*)(SizesStridesPolicy) const>(&PlainSizes::matches_policy);
+        auto is_custom =
+            static_cast<bool (c10::TensorImpl::*)(SizesStridesPolicy) const>(&PlainSizes::matches_policy);
         return !(tensor->*is_custom)(SizesStridesPolicy::CustomSizes);
     }
 };
@@ -146,10 +150,12 @@ std::string values_text(Inputs inputs)
     return all.text + ']';
 }
 
-// Only these have formulas that need more than shapes; the values of others would make a signature of each call.
+// Only these have formulas that need more than shapes; the values of others would make a signature of each
+// call.
 bool needs_values(const char *name, Inputs inputs)
 {
-    return inputs.size() >= 2 && inputs[0].isTensor() && (std::strstr(name, "conv") || std::strstr(name, "pool"));
+    return inputs.size() >= 2 && inputs[0].isTensor() &&
+           (std::strstr(name, "conv") || std::strstr(name, "pool") || std::strstr(name, "batch_norm"));
 }
 
 uint32_t define(uint64_t key, const char *name, Inputs inputs, uint32_t flags)
@@ -196,7 +202,8 @@ uint32_t link_of(const at::RecordFunction &call, bool backward)
     return static_cast<uint32_t>(static_cast<uint64_t>(call.seqNr()) + thread * 0x9e3779b1);
 }
 
-// A user's range or a future may end on another thread, which then leaves word for the thread that has it open.
+// A user's range or a future may end on another thread, which then leaves word for the thread that has it
+// open.
 struct Ending {
     Ending *next;
 };
@@ -228,8 +235,9 @@ void close_ended(Mailbox &own)
 void begin_operator(const void *token, const at::RecordFunction &call)
 {
     bool backward = call.scope() == at::RecordScope::BACKWARD_FUNCTION;
-    uint32_t signature =
-        kernspan_framework_window() & 1 ? signature_of(call.name(), call.inputs(), backward ? BACKWARD_NODE : 0) : 0;
+    uint32_t signature = kernspan_framework_window() & 1
+                             ? signature_of(call.name(), call.inputs(), backward ? BACKWARD_NODE : 0)
+                             : 0;
     kernspan_framework_begin_operator(token, signature, link_of(call, backward));
 }
 

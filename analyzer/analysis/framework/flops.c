@@ -1,0 +1,67 @@
+/* The arithmetic of each operator that does any, forward and backward. */
+#include "analysis/framework/counting.h"
+#include "analysis/tally.h"
+
+enum {
+    NAME,
+    CALLS,
+    MACS,
+    FLOPS,
+    CPU,
+    DEVICE,
+    RATE,
+    UNCOUNTED_CALLS
+};
+
+static const Column columns[] = {
+    [NAME] = {"name", CELL_NAME, MERGE_KEY, SHOW_ALWAYS},
+    [CALLS] = {"calls", CELL_COUNT, MERGE_SUM, SHOW_ALWAYS},
+    [MACS] = {"macs", CELL_COUNT, MERGE_SUM, SHOW_IF_ROOM},
+    [FLOPS] = {"flops", CELL_COUNT, MERGE_SUM, SHOW_ALWAYS},
+    [CPU] = {"cpu_ns", CELL_TIME, MERGE_SUM, SHOW_ALWAYS},
+    [DEVICE] = {"device_ns", CELL_TIME, MERGE_SUM, SHOW_IF_NONZERO},
+    [RATE] = {"flops_per_s", CELL_REAL, MERGE_DERIVED, SHOW_ALWAYS},
+    [UNCOUNTED_CALLS] = {"uncounted_calls", CELL_COUNT, MERGE_SUM, SHOW_IN_DATA},
+};
+
+static void collect(Tally *tally, const Model *model)
+{
+    if (!counting_is_possible(model))
+        return;
+    tally_use_names(tally);
+    Counting counting = counting_of(model);
+    for (size_t i = 0; i < model->trace->host.count; i++) {
+        const HostEvent *event = &model->trace->host.items[i];
+        const Work *work = counting_work(&counting, i);
+        bool computes = work ? work->flops > 0 : counting.of[i] == UNCOUNTED && event->type == EVENT_OPERATOR;
+        if (!computes || !model_selects(model, model->host[i].step))
+            continue;
+        Cell *row = tally_host(tally, event->name, i);
+        row[CALLS].integer++;
+        row[UNCOUNTED_CALLS].integer += !work;
+        cell_add(&row[MACS], work ? work->macs : 0);
+        cell_add(&row[FLOPS], work ? work->flops : 0);
+        cell_add(&row[CPU], event->end_ns - event->start_ns);
+        tally_add_device_time(tally, &row[DEVICE], model->launched[i].device_ns);
+    }
+    counting_release(&counting);
+}
+
+static void derive(Cell row[], const RunTotals *totals)
+{
+    (void)totals;
+    if (row[UNCOUNTED_CALLS].integer == row[CALLS].integer)
+        row[MACS].integer = row[FLOPS].integer = UNKNOWN;
+    row[RATE].real = counting_rate(row[FLOPS].integer, row[CPU].integer, row[DEVICE].integer);
+}
+
+const View flops_view = {
+    .title = "FLOPs by operator",
+    VIEW_COLUMNS(columns),
+    .splits = BY_HOST | BY(SHAPE),
+    .order = {"flops", "device_ns", "cpu_ns"},
+    .cpu_order = {"cpu_ns"},
+    .gpu_order = {"device_ns"},
+    .collect = collect,
+    .derive = derive,
+};

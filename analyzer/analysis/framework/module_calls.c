@@ -1,0 +1,84 @@
+/* Each call of a module, with the backward work that it caused. */
+#include "analysis/framework/calls.h"
+#include "analysis/tally.h"
+
+enum {
+    RANK,
+    STEP,
+    NAME,
+    MODEL,
+    CALL,
+    CPU,
+    DEVICE,
+    BACKWARD_CPU,
+    BACKWARD_DEVICE,
+    MACS,
+    FLOPS,
+    POSITION
+};
+
+static const Column columns[] = {
+    [RANK] = {"rank", CELL_ID, MERGE_KEY, SHOW_ALWAYS},
+    [STEP] = {"step", CELL_ID, MERGE_KEY, SHOW_ALWAYS},
+    [NAME] = {"name", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
+    [MODEL] = {"model", CELL_TEXT, MERGE_KEY, SHOW_IN_DATA},
+    [CALL] = {"call", CELL_ID, MERGE_KEY, SHOW_ALWAYS},
+    [CPU] = {"cpu_ns", CELL_TIME, MERGE_SUM, SHOW_ALWAYS},
+    [DEVICE] = {"device_ns", CELL_TIME, MERGE_SUM, SHOW_IF_NONZERO},
+    [BACKWARD_CPU] = {"backward_cpu_ns", CELL_TIME, MERGE_SUM, SHOW_IN_DATA},
+    [BACKWARD_DEVICE] = {"backward_device_ns", CELL_TIME, MERGE_SUM, SHOW_IN_DATA},
+    [MACS] = {"macs", CELL_COUNT, MERGE_SUM, SHOW_IN_DATA},
+    [FLOPS] = {"flops", CELL_COUNT, MERGE_SUM, SHOW_IF_NONZERO},
+    [POSITION] = {"position", CELL_ID, MERGE_MIN, SHOW_NEVER},
+};
+
+static void fill(const Tally *tally, Cell row[], const ModuleCall *call, bool counts)
+{
+    Cost forward = call->cost[PASS_FORWARD], backward = call->cost[PASS_BACKWARD];
+    row[CPU].integer = value_add(forward.cpu_ns, backward.cpu_ns);
+    row[BACKWARD_CPU].integer = backward.cpu_ns;
+    tally_add_device_time(tally, &row[DEVICE], value_add(forward.device_ns, backward.device_ns));
+    tally_add_device_time(tally, &row[BACKWARD_DEVICE], backward.device_ns);
+    bool known = counts && (forward.flops > 0 || forward.uncounted == 0);
+    row[MACS].integer = known ? forward.macs : UNKNOWN;
+    row[FLOPS].integer = known ? forward.flops : UNKNOWN;
+    row[POSITION].integer = call->event;
+}
+
+static void collect(Tally *tally, const Model *model)
+{
+    if (!model_has(model, EVENT_MODULE))
+        return;
+    bool counts = counting_is_possible(model);
+    Counting counting = counts ? counting_of(model) : (Counting){0};
+    ModuleCalls found = module_calls_of(model, counts ? &counting : NULL);
+    counting_release(&counting);
+    IdMap last_number = {0}; /* by the interned texts, since a rank's processes may define the same module */
+    ARRAY_FOR_EACH (call, &found.calls) {
+        uint32_t step = model->host[call->event].step;
+        if (!model_selects(model, step))
+            continue;
+        const TreeModule *module = &found.modules.items[call->module];
+        Cell keys[] = {[RANK].integer = model->trace->rank,
+                       [STEP].integer = step == NONE ? UNKNOWN : model->steps.items[step].number,
+                       [NAME].text = module->name,
+                       [MODEL].text = found.modules.items[module->root].name,
+                       [CALL].integer = 0};
+        uint64_t names =
+            (uint64_t)names_add(&found.texts, keys[MODEL].text) << 32 | names_add(&found.texts, module->name);
+        keys[CALL].integer = ++*id_map_at(&last_number, names, keys[STEP].integer); /* NONE wraps to 0 */
+        fill(tally, tally_keyed(tally, keys, where_on_host(model, call->event)), call, counts);
+    }
+    id_map_free(&last_number);
+    module_calls_release(&found);
+}
+
+const View module_calls_view = {
+    .title = "Module calls",
+    VIEW_COLUMNS(columns),
+    .splits = BY(THREAD),
+    .order = {"rank", "position"},
+    .cpu_order = {"cpu_ns"},
+    .gpu_order = {"device_ns"},
+    .collect = collect,
+};

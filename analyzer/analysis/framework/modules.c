@@ -1,0 +1,253 @@
+/* The tree of modules, with each one's calls, time and arithmetic, children included. */
+#include "analysis/framework/calls.h"
+#include "analysis/tally.h"
+
+#include <stdlib.h>
+
+enum {
+    NAME,
+    MODEL,
+    CLASS,
+    CALLS,
+    PARAMETERS,
+    MACS,
+    FLOPS,
+    CPU,
+    DEVICE,
+    RATE,
+    BACKWARD_CPU,
+    BACKWARD_DEVICE,
+    BACKWARD_FLOPS,
+    UNCOUNTED_CALLS,
+    PARENT,
+    DEPTH,
+    CPU_AVG,
+    DEVICE_AVG,
+    POSITION,
+    HEAVY,
+    UNCOUNTED_BACKWARD
+};
+
+static const Column columns[] = {
+    [NAME] = {"name", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
+    [MODEL] = {"model", CELL_TEXT, MERGE_KEY, SHOW_IN_DATA},
+    [CLASS] = {"class", CELL_TEXT, MERGE_FIRST, SHOW_IF_ROOM},
+    [CALLS] = {"calls", CELL_COUNT, MERGE_SUM, SHOW_ALWAYS},
+    [PARAMETERS] = {"parameters", CELL_COUNT, MERGE_MAX, SHOW_IF_NONZERO},
+    [MACS] = {"macs", CELL_COUNT, MERGE_SUM, SHOW_IN_DATA},
+    [FLOPS] = {"flops", CELL_COUNT, MERGE_SUM, SHOW_IF_NONZERO},
+    [CPU] = {"cpu_ns", CELL_TIME, MERGE_SUM, SHOW_ALWAYS},
+    [DEVICE] = {"device_ns", CELL_TIME, MERGE_SUM, SHOW_IF_NONZERO},
+    [RATE] = {"flops_per_s", CELL_REAL, MERGE_DERIVED, SHOW_IF_ROOM},
+    [BACKWARD_CPU] = {"backward_cpu_ns", CELL_TIME, MERGE_SUM, SHOW_IN_DATA},
+    [BACKWARD_DEVICE] = {"backward_device_ns", CELL_TIME, MERGE_SUM, SHOW_IN_DATA},
+    [BACKWARD_FLOPS] = {"backward_flops", CELL_COUNT, MERGE_SUM, SHOW_IN_DATA},
+    [UNCOUNTED_CALLS] = {"uncounted_calls", CELL_COUNT, MERGE_SUM, SHOW_IN_DATA},
+    [PARENT] = {"parent", CELL_TEXT, MERGE_FIRST, SHOW_IN_DATA},
+    [DEPTH] = {"depth", CELL_ID, MERGE_FIRST, SHOW_IN_DATA},
+    [CPU_AVG] = {"avg_cpu_ns", CELL_TIME, MERGE_DERIVED, SHOW_IN_DATA},
+    [DEVICE_AVG] = {"avg_device_ns", CELL_TIME, MERGE_DERIVED, SHOW_IN_DATA},
+    [POSITION] = {"position", CELL_ID, MERGE_MIN, SHOW_NEVER},
+    [HEAVY] = {"heavy", CELL_FLAG, MERGE_MAX, SHOW_NEVER},
+    [UNCOUNTED_BACKWARD] = {"uncounted_backward_calls", CELL_COUNT, MERGE_SUM, SHOW_NEVER},
+};
+
+enum {
+    BRIEF_ROWS = 8,
+    MOST_HOLDERS = 64 /* between a module and its caller */
+};
+
+typedef struct {
+    Tally *tally;
+    ModuleCalls found;
+    uint32_t *positions;
+    int64_t *weights_ns;
+    IdMap open_call; /* by module and thread: the last call that it was charged for */
+    IdMap rows;      /* by module, and thread and step where those split the table */
+} Collector;
+
+/* Each module comes right before its children, which keep their order. */
+static uint32_t *tree_positions(const ModuleCalls *found)
+{
+    const TreeModule *modules = found->modules.items;
+    size_t count = found->modules.count;
+    uint32_t *sizes = memory_zeroed(count, sizeof *sizes), *positions = memory_new(count, sizeof *positions);
+    uint32_t *next_child = memory_new(count, sizeof *next_child), next_root = 0;
+    for (size_t i = count; i-- > 0;) {
+        sizes[i]++;
+        if (modules[i].parent != NONE)
+            sizes[modules[i].parent] += sizes[i];
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint32_t *next = modules[i].parent == NONE ? &next_root : &next_child[modules[i].parent];
+        positions[i] = *next;
+        *next += sizes[i];
+        next_child[i] = positions[i] + 1;
+    }
+    free(sizes);
+    free(next_child);
+    return positions;
+}
+
+static Cell *row_of(Collector *collector, uint32_t index, Where where)
+{
+    Tally *tally = collector->tally;
+    uint64_t split = (uint64_t)(tally->splits & BY(THREAD) ? where.thread : NONE) << 32 |
+                     (tally->splits & BY(STEP) ? where.step : NONE);
+    uint32_t *known = id_map_at(&collector->rows, index, split);
+    if (*known != NONE)
+        return tally_row(tally, *known);
+    const TreeModule *modules = collector->found.modules.items, *module = &modules[index];
+    Cell *row =
+        tally_keyed(tally, (Cell[]){{.text = module->name}, {.text = modules[module->root].name}}, where);
+    *known = tally_index_of(tally, row);
+    row[CLASS].text = table_text(tally->table, module->class_name);
+    row[PARENT].text = module->parent == NONE ? NULL : table_text(tally->table, modules[module->parent].name);
+    row[DEPTH].integer = module->depth;
+    cell_raise(&row[PARAMETERS], module->parameters);
+    cell_lower(&row[POSITION], collector->positions[index]);
+    tally_add_device_time(tally, &row[DEVICE], 0);
+    tally_add_device_time(tally, &row[BACKWARD_DEVICE], 0);
+    return row;
+}
+
+static bool is_charged_already(Collector *collector, uint32_t module, const ModuleCall *call)
+{
+    const HostEvent *events = collector->tally->model->trace->host.items, *event = &events[call->event];
+    uint32_t *last = id_map_at(&collector->open_call, module, event->thread);
+    if (*last != NONE && call->caller != NONE && event->start_ns < events[*last].end_ns)
+        return true;
+    *last = call->event;
+    return false;
+}
+
+/* A call outside the chosen steps adds only the device time of a graph that was captured in it. */
+static void charge(Collector *collector, uint32_t module, const ModuleCall *call, bool selected)
+{
+    Tally *tally = collector->tally;
+    Cell *row = row_of(collector, module, where_on_host(tally->model, call->event));
+    Cost forward = call->cost[PASS_FORWARD], backward = call->cost[PASS_BACKWARD], both = forward;
+    cost_add(&both, backward);
+    tally_add_device_time(tally, &row[DEVICE], both.device_ns);
+    tally_add_device_time(tally, &row[BACKWARD_DEVICE], backward.device_ns);
+    bool on_device = tally->model->device_timed && tally->model->trace->device.count > 0;
+    collector->weights_ns[module] =
+        value_add(collector->weights_ns[module], on_device ? both.device_ns : both.cpu_ns);
+    if (!selected)
+        return;
+    cell_add(&row[CPU], both.cpu_ns);
+    cell_add(&row[MACS], forward.macs);
+    cell_add(&row[FLOPS], forward.flops);
+    cell_add(&row[UNCOUNTED_CALLS], forward.uncounted);
+    cell_add(&row[BACKWARD_CPU], backward.cpu_ns);
+    cell_add(&row[BACKWARD_FLOPS], backward.flops);
+    cell_add(&row[UNCOUNTED_BACKWARD], backward.uncounted);
+}
+
+static bool lies_above(const ModuleCalls *found, uint32_t above, uint32_t module)
+{
+    for (int i = 0; i < MOST_HOLDERS && module != NONE && module != above; i++)
+        module = found->modules.items[module].parent;
+    return module == above;
+}
+
+/* A call also counts in the modules that hold its own and were passed over, as a ModuleList always is. But a
+ * module that two parents share is named under the first, which does not pay for the second's calls. */
+static void add_call(Collector *collector, const ModuleCall *call)
+{
+    const Model *model = collector->tally->model;
+    const ModuleCalls *found = &collector->found;
+    bool selected = model_selects(model, model->host[call->event].step);
+    if (!selected && call->cost[PASS_FORWARD].device_ns <= 0 && call->cost[PASS_BACKWARD].device_ns <= 0)
+        return;
+    row_of(collector, call->module, where_on_host(model, call->event))[CALLS].integer += selected;
+    uint32_t caller = call->caller == NONE ? NONE : found->calls.items[call->caller].module;
+    bool is_borrowed = caller != NONE && !lies_above(found, caller, call->module);
+    uint32_t module = call->module;
+    for (int i = 0; i < MOST_HOLDERS && module != NONE && module != caller; i++) {
+        if ((i > 0 && is_borrowed && found->modules.items[module].is_called) ||
+            is_charged_already(collector, module, call))
+            break;
+        charge(collector, module, call, selected);
+        module = found->modules.items[module].parent;
+    }
+}
+
+/* The default report has room only for the heaviest, and a parent comes before its children among them. */
+static void mark_heaviest(Collector *collector)
+{
+    Tally *tally = collector->tally;
+    const ModuleCalls *found = &collector->found;
+    bool *heavy = memory_zeroed(found->modules.count + 1, sizeof *heavy); /* by position */
+    for (int round = 0; round < BRIEF_ROWS; round++) {
+        uint32_t best = NONE;
+        for (size_t i = 0; i < found->modules.count; i++) {
+            uint32_t parent = found->modules.items[i].parent;
+            if (!heavy[collector->positions[i]] && (parent == NONE || heavy[collector->positions[parent]]) &&
+                (best == NONE || collector->weights_ns[i] > collector->weights_ns[best]))
+                best = i;
+        }
+        heavy[best == NONE ? found->modules.count : collector->positions[best]] = true;
+    }
+    for (size_t i = 0; i < tally->table->row_count; i++)
+        tally_row(tally, i)[HEAVY].integer = heavy[tally_row(tally, i)[POSITION].integer];
+    free(heavy);
+}
+
+static void collect(Tally *tally, const Model *model)
+{
+    if (!model_has(model, EVENT_MODULE))
+        return;
+    bool counts = counting_is_possible(model);
+    Counting counting = counts ? counting_of(model) : (Counting){0};
+    Collector collector = {.tally = tally, .found = module_calls_of(model, counts ? &counting : NULL)};
+    counting_release(&counting);
+    collector.positions = tree_positions(&collector.found);
+    collector.weights_ns = memory_zeroed(collector.found.modules.count, sizeof *collector.weights_ns);
+    for (size_t i = 0; i < collector.found.modules.count && !(tally->splits & BY_HOST); i++)
+        row_of(&collector, i, NOWHERE);
+    ARRAY_FOR_EACH (call, &collector.found.calls)
+        add_call(&collector, call);
+    for (size_t i = 0; i < tally->table->row_count && !counts; i++) {
+        Cell *row = tally_row(tally, i);
+        row[MACS] = row[FLOPS] = row[BACKWARD_FLOPS] = row[UNCOUNTED_CALLS] = cell_unknown(CELL_COUNT);
+    }
+    mark_heaviest(&collector);
+    module_calls_release(&collector.found);
+    id_map_free(&collector.open_call);
+    id_map_free(&collector.rows);
+    free(collector.positions);
+    free(collector.weights_ns);
+}
+
+static int64_t forward_part(Cell both, Cell backward)
+{
+    return both.integer == UNKNOWN ? UNKNOWN : both.integer - backward.integer;
+}
+
+static void derive(Cell row[], const RunTotals *totals)
+{
+    (void)totals;
+    if (row[UNCOUNTED_CALLS].integer > 0 && row[FLOPS].integer == 0)
+        row[MACS].integer = row[FLOPS].integer = UNKNOWN;
+    if (row[UNCOUNTED_BACKWARD].integer > 0 && row[BACKWARD_FLOPS].integer == 0)
+        row[BACKWARD_FLOPS].integer = UNKNOWN;
+    row[RATE].real = counting_rate(row[FLOPS].integer, forward_part(row[CPU], row[BACKWARD_CPU]),
+                                   forward_part(row[DEVICE], row[BACKWARD_DEVICE]));
+    row[CPU_AVG] = cell_average(row[CPU], row[CALLS].integer);
+    row[DEVICE_AVG] = cell_average(row[DEVICE], row[CALLS].integer);
+}
+
+const View modules_view = {
+    .title = "Modules",
+    VIEW_COLUMNS(columns),
+    .layout = LAYOUT_TREE,
+    .splits = BY_HOST,
+    .order = {"position"},
+    .cpu_order = {"cpu_ns", "avg_cpu_ns"},
+    .gpu_order = {"device_ns", "avg_device_ns"},
+    .brief_rows = BRIEF_ROWS,
+    .matters = {"heavy"},
+    .collect = collect,
+    .derive = derive,
+};
