@@ -137,7 +137,9 @@ bool run_read_sources(const Source sources[], size_t count, const ReadOptions *o
         .options = run_options_text(&options->model),
         .run = run,
     };
-    memcpy(job.wants.views, request->tables.views, sizeof job.wants.views);
+    uint64_t views = tables_needed(&request->tables);
+    for (int view = 0; view < VIEW_COUNT; view++)
+        job.wants.views[view] = views >> view & 1;
     ModelVisitor visitor = {analyze_rank, merge, &job, read_summary, place_summary, discard};
     Positions positions = {0};
     bool ok = models_visit_sources(sources, count, options, &visitor, &positions, error);

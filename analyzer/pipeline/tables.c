@@ -17,14 +17,20 @@ static void collect_view(void *context, size_t view)
         job->tables.of[view] = view_collect_from(view, &job->subject, job->splits);
 }
 
-Tables tables_collect(Model *model, const TableRequest *request)
+uint64_t tables_needed(const TableRequest *request)
 {
-    Job job = {.views = NEEDS(run), .splits = request->splits, .subject = subject_of(model)};
-    job.subject.what_if = &request->what_if;
-    job.subject.waiting = request->waiting;
+    uint64_t views = NEEDS(run);
     for (int view = 0; view < VIEW_COUNT; view++)
         if (request->views[view])
-            job.views |= UINT64_C(1) << view | view_get(view)->needs;
+            views |= UINT64_C(1) << view | view_get(view)->needs;
+    return views;
+}
+
+Tables tables_collect(Model *model, const TableRequest *request)
+{
+    Job job = {.views = tables_needed(request), .splits = request->splits, .subject = subject_of(model)};
+    job.subject.what_if = &request->what_if;
+    job.subject.waiting = request->waiting;
     model_select(model, request->steps);
     parallel_for(VIEW_COUNT, collect_view, &job);
     if (request->observe)

@@ -22,6 +22,9 @@ typedef struct {
     Table *of[VIEW_COUNT];
 } Tables;
 
+/* NEEDS() of each view that is asked for, or that serves one. */
+uint64_t tables_needed(const TableRequest *request);
+
 /* Selects the request's steps in the model, and collects its views on all cores. */
 Tables tables_collect(Model *model, const TableRequest *request);
 

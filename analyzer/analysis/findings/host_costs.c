@@ -8,6 +8,7 @@
 
 enum {
     LONG_LEG_NS = 1000000,
+    LEGS_IN_A_RUN = 2,
     LEGS_IN_A_STRETCH = 10,
     LEAST_BLAMED_NS = 100000,
     SLOW_FIRST_CALL_NS = 2000000,
@@ -37,7 +38,7 @@ typedef struct {
 
     int64_t leg_from_ns, leg_ns; /* the leg has this much before that time */
     int64_t lost_lead_ns;        /* how long a needless wait has just blocked the host */
-    uint32_t leg_step;           /* that it began in */
+    uint32_t last_launch;
     Stretch stretch;
     bool *met; /* by name: the calls and kernels so far; NULL if a slow first step would have been left out */
 } Scan;
@@ -142,8 +143,9 @@ static bool is_outlier(const Scan *scan, uint32_t step)
 static void blame_code(Scan *scan, int64_t leg_ns, int64_t from_ns, uint32_t launch)
 {
     const Model *model = scan->model;
-    uint32_t step = launch == NONE ? scan->leg_step : model->host[launch].step;
-    if (leg_ns < LEAST_BLAMED_NS || is_outlier(scan, scan->leg_step) || is_outlier(scan, step))
+    uint32_t first_step = scan->last_launch == NONE ? NONE : model->host[scan->last_launch].step;
+    uint32_t step = launch == NONE ? first_step : model->host[launch].step;
+    if (leg_ns < LEAST_BLAMED_NS || is_outlier(scan, first_step) || is_outlier(scan, step))
         return;
     scan->stretch.blamed_ns += leg_ns;
     Cost *cost = &scan->costs->host_code;
@@ -168,6 +170,18 @@ static void add_tiny_work(Scan *scan, Cost *cost, uint32_t launch, int64_t leg_n
     cost->own_ns += owner == NONE ? leg_ns : value_min(leg_ns, event->end_ns - event->start_ns);
 }
 
+/* One of a run of equal operators may take long because the system set its thread aside. */
+static bool continues_run(const Scan *scan, uint32_t launch)
+{
+    uint32_t last = model_operator_of(scan->model, scan->last_launch),
+             next = model_operator_of(scan->model, launch);
+    if (last == NONE || next == NONE || last == next || scan->stretch.legs < LEGS_IN_A_RUN)
+        return false;
+    const HostEvent *events = scan->model->trace->host.items;
+    return events[last].name == events[next].name &&
+           events[next].start_ns - events[last].end_ns < LONG_LEG_NS;
+}
+
 static void end_leg(Scan *scan, uint32_t launch, uint32_t work, int64_t began_ns)
 {
     const Model *model = scan->model;
@@ -178,7 +192,8 @@ static void end_leg(Scan *scan, uint32_t launch, uint32_t work, int64_t began_ns
     if (leg_ns <= 0)
         return;
     WorkKind kind = work_kind_of(model, work);
-    if (leg_ns >= LONG_LEG_NS)
+    bool is_long = leg_ns >= LONG_LEG_NS && !continues_run(scan, launch);
+    if (is_long)
         end_stretch(scan);
     else if (kind == WORK_TINY_COPY || kind == WORK_TINY_COLLECTIVE)
         add_tiny_work(scan, &scan->costs->work[kind], launch, leg_ns);
@@ -188,7 +203,7 @@ static void end_leg(Scan *scan, uint32_t launch, uint32_t work, int64_t began_ns
     scan->stretch.length_ns += leg_ns;
     if (scan->stretch.legs < LEGS_IN_A_STRETCH)
         blame_code(scan, leg_ns, began_ns, launch);
-    if (leg_ns >= LONG_LEG_NS)
+    if (is_long)
         end_stretch(scan);
 }
 
@@ -306,7 +321,7 @@ static void scan_host(Scan *scan)
             int64_t lost_lead_ns = kind == CALL_OTHER ? 0 : scan->lost_lead_ns;
             end_leg(scan, i, graph_queued(graph, next), began_ns);
             scan->lost_lead_ns = lost_lead_ns;
-            scan->leg_step = model->host[i].step;
+            scan->last_launch = i;
             began_ns = event->end_ns;
         }
     }
@@ -320,7 +335,7 @@ void costs_add_host(Costs *costs, const Graph *graph, const Window *window)
                  .model = graph->model,
                  .window = window,
                  .team = NONE,
-                 .leg_step = NONE};
+                 .last_launch = NONE};
     scan.team_ns = memory_zeroed(graph->model->trace->threads.count, sizeof *scan.team_ns);
     if (graph->timed_count > 0 || model_has(graph->model, EVENT_DATALOADER))
         path_walk(graph, window->span, note_segment, &scan);

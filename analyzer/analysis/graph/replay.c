@@ -168,7 +168,7 @@ static void run_steps(Replay *replay)
 /* How long after this time the step's device work now ends; NONE stands for all work. */
 static double work_ends_after(const Replay *replay, uint32_t step, int64_t time_ns)
 {
-    double after_ns = 0;
+    double after_ns = -INFINITY;
     for (size_t i = 0; i < replay->graph->timed_count; i++)
         if (step == NONE || replay->graph->model->device[i].step == step)
             after_ns =

@@ -67,8 +67,8 @@ static Phrase collective_phrase(const Matching *matching, const Meeting *meeting
                               ? phrase(" on communicator %s", phrase_name(meeting->communicator).text)
                               : (Phrase){0};
     return phrase("%s (collective %" PRId64 "%s%s)",
-                  operation_name(matching->members[meeting->first].operation), meeting->position, step.text,
-                  communicator.text);
+                  operation_name(matching->members[meeting->first].operation),
+                  value_add(meeting->position, 1), step.text, communicator.text);
 }
 
 static Absence describe_disagreement(const Matching *matching, const Meeting *meeting)

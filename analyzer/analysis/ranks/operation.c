@@ -20,7 +20,7 @@ static const struct {
     [OPERATION_REDUCE] = {"reduce", "reduce", "reduce"},
     [OPERATION_GATHER] = {"gather", "gather", "gather"},
     [OPERATION_SCATTER] = {"scatter", "scatter", "scatter"},
-    [OPERATION_SEND_RECV] = {"sendrecv", "send_recv", "exchange"},
+    [OPERATION_SEND_RECV] = {"sendrecv", "send_recv", "collective"},
     [OPERATION_SEND] = {"send", "send", "send"},
     [OPERATION_RECV] = {"recv", "recv", "receive"},
     [OPERATION_OTHER] = {"", "other", "collective"},

@@ -1,0 +1,39 @@
+"""What is said of traces from real GPUs."""
+
+import pytest
+from harness import SHARED, kernspan, needs_shared, report, row
+from why.sums import assert_sums_hold
+
+pytestmark = needs_shared
+PYTORCH = SHARED / "traces/pytorch"
+
+
+@pytest.mark.parametrize(
+    "trace", sorted([*PYTORCH.glob("*"), *SHARED.glob("traces/nsys/*")]), ids=lambda path: path.name
+)
+def test_idle_causes_and_paths_add_up_and_an_unchanged_replay_changes_nothing(trace):
+    assert_sums_hold(report(trace, "--what-if", "*=1"))
+
+
+def test_the_default_report_names_the_three_causes_of_a_slow_step():
+    text = " ".join(kernspan("report", PYTORCH / "memory-v100.json.gz").stdout.split())
+    assert "idle 42% of the time" in text
+    assert "3,874 kernels a step, 47% of them under 10 us" in text
+    assert "overlaps none of 404 all-reduces a step" in text
+
+
+def test_a_device_that_is_98_percent_busy_has_no_findings():
+    assert report(PYTORCH / "epoch-fractions-v100.json.gz", views="findings")["findings"] == []
+
+
+def test_the_data_loader_that_kineto_blames_is_found():
+    tables = report(PYTORCH / "resnet50-2021-v100.json.gz", views="findings,idle,model")
+    assert tables["idle"][0]["cause"] == "dataloader"
+    loading_ns = row(tables["model"], phase="dataloader")["cpu_ns"]
+    assert row(tables["findings"], kind="dataloader")["saving_ns"] == pytest.approx(loading_ns, rel=0.01)
+
+
+def test_the_rank_that_waits_least_is_the_straggler():
+    tables = report(PYTORCH / "dlrm-8-ranks", views="findings,communication")
+    least = min(tables["communication"], key=lambda rank: rank["device_ns"])
+    assert row(tables["findings"], kind="straggler")["rank"] == least["rank"]
