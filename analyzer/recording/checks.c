@@ -62,8 +62,7 @@ static void check_runtime(Checks *checks, const ProbeFacts *facts)
 {
     if (!*facts->runtime_path) {
         add(checks, CHECK_OK, "runtime",
-            memory_format("none on the library path; programs that link it in or bring their own need none"),
-            NULL);
+            memory_format("none was found; programs that link it in or bring their own need none"), NULL);
         return;
     }
     bool too_new = driver_is_too_old(facts, facts->runtime_version / 1000);
@@ -80,8 +79,8 @@ static bool was_timed(const Trace *trace)
 static void check_cupti(Checks *checks, const Probe *probe)
 {
     static const char install[] =
-        "install the toolkit's CUPTI or NVIDIA's nvidia-cuda-cupti wheel, and name it "
-        "with --cupti if it is not found; PyTorch brings its own";
+        "install the toolkit's CUPTI, or NVIDIA's wheel with pip install 'kernspan[cuda13]' (or cuda12), and "
+        "name it with --cupti if it is not found; PyTorch brings its own";
     const char *path = probe->facts.cupti_path;
     const Trace *trace = probe->trace;
     if (was_timed(trace))
@@ -89,7 +88,7 @@ static void check_cupti(Checks *checks, const Probe *probe)
     else if (probe->facts.stage < PROBE_WORK_DONE && *path)
         add(checks, CHECK_WARNING, "cupti", memory_format("%s, not tried for want of a driver", path), NULL);
     else if (probe->facts.stage < PROBE_WORK_DONE)
-        add(checks, CHECK_WARNING, "cupti", memory_format("none on the library path"), install);
+        add(checks, CHECK_WARNING, "cupti", memory_format("none was found"), install);
     else if (trace && trace->run.notes.count)
         add(checks, CHECK_FAILED, "cupti",
             memory_format("%s", names_text(&trace->names, trace->run.notes.items[0])),

@@ -6,6 +6,8 @@
 #include "recording/folder.h"
 
 #include <dlfcn.h>
+#include <glob.h>
+#include <libgen.h>
 #include <link.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -110,6 +112,40 @@ static int note_cupti(struct dl_phdr_info *object, size_t size, void *context)
     return 0;
 }
 
+static bool load_match(const char *root, const char *pattern)
+{
+    glob_t found;
+    if (!root || chdir(root) != 0 || glob(pattern, GLOB_BRACE, NULL, &found) != 0)
+        return false;
+    char *path = realpath(found.gl_pathv[0], NULL);
+    bool loaded = path && dlopen(path, RTLD_LAZY);
+    free(path);
+    globfree(&found);
+    return loaded;
+}
+
+/* The recorder looks for CUPTI only once there is a driver. This looks where it would: on the library path,
+ * in a toolkit, and among the wheels of the Python environment that holds the recorder. */
+static void load_cupti(void)
+{
+    const char *chosen = getenv(KSPAN_ENV_CUPTI);
+    if (chosen && *chosen) {
+        dlopen(chosen, RTLD_LAZY);
+        return;
+    }
+    bool loaded = dlopen("libcupti.so.13", RTLD_LAZY) || dlopen("libcupti.so.12", RTLD_LAZY);
+    const char *const toolkits[] = {getenv("CUDA_HOME"),    getenv("CUDA_PATH"), getenv("CUDA_ROOT"),
+                                    getenv("CONDA_PREFIX"), "/usr/local/cuda",   "/opt/cuda"};
+    for (size_t i = 0; !loaded && i < COUNT_OF(toolkits); i++)
+        loaded = load_match(toolkits[i], "{extras/CUPTI/lib64,lib64,lib}/libcupti.so.{13,12}");
+    Error unused;
+    char *recorder = loaded ? NULL : environment_find_recorder(&unused);
+    if (recorder)
+        load_match(dirname(recorder),
+                   "{{,../lib64/}python3*/*-packages,..}/nvidia/cu*/lib/libcupti.so.{13,12}");
+    free(recorder);
+}
+
 /* The facts are in shared memory, so that they outlive a crash. */
 int probe_main(void)
 {
@@ -123,10 +159,8 @@ int probe_main(void)
     try_driver(facts);
 
     /* Loading CUPTI is safe without a driver; calling it is not. */
-    const char *chosen = getenv(KSPAN_ENV_CUPTI);
-    if (facts->stage < PROBE_DRIVER_STARTED &&
-        !dlopen(chosen && *chosen ? chosen : "libcupti.so.13", RTLD_LAZY))
-        dlopen("libcupti.so.12", RTLD_LAZY);
+    if (facts->stage < PROBE_DRIVER_STARTED)
+        load_cupti();
     dl_iterate_phdr(note_cupti, facts);
     return EXIT_SUCCESS;
 }

@@ -33,6 +33,18 @@ def test_a_missing_cupti_is_found_out(tmp_path):
     assert "fix: install" in text
 
 
+def test_without_a_driver_cupti_is_looked_for_in_the_toolkit(tmp_path):
+    folder = tmp_path / "cuda [13]/extras/CUPTI/lib64"
+    folder.mkdir(parents=True)
+    subprocess.run(["cc", "-shared", "-xc", "/dev/null", "-o", folder / "libcupti.so.13"], check=True)
+    # Files that cannot be loaded hide the machine's own.
+    for name in ("libcuda.so.1", "libcupti.so.13", "libcupti.so.12"):
+        (tmp_path / name).write_text("")
+    env = {"CUDA_HOME": str(tmp_path / "cuda [13]"), "LD_LIBRARY_PATH": str(tmp_path)}
+    verdict, text = checks(run(tmp_path, KERNSPAN, "doctor", env=env))["cupti"]
+    assert (verdict, text) == ("warning", f"{folder}/libcupti.so.13, not tried for want of a driver")
+
+
 def test_a_driver_that_crashes_is_reported_and_fails_only_when_strict(tmp_path):
     source = b"__attribute__((constructor)) void crash(void) { __builtin_trap(); }"
     subprocess.run(["cc", "-shared", "-xc", "-", "-o", tmp_path / "libcuda.so.1"], input=source, check=True)
