@@ -56,21 +56,13 @@ static uint32_t activity_of(Activities *activities, uint32_t row, int64_t device
     return *index;
 }
 
-/* Where names are few, asking them all may spare a pass over the events. */
 static bool host_may_communicate(const Model *model)
 {
-    enum {
-        EVENTS_FOR_A_QUESTION = 256
-    };
-    const Names *names = &model->trace->names;
-    if (model_has(model, EVENT_COMMUNICATION) || !model_has(model, EVENT_OPERATOR))
-        return model_has(model, EVENT_COMMUNICATION);
-    if (names_limit(names) > model->trace->host.count / EVENTS_FOR_A_QUESTION)
-        return true;
-    for (NameId name = 0; name < names_limit(names); name++)
-        if (name_is_communication_operator(names_text(names, name)))
+    for (NameId name = 0; name < names_limit(&model->trace->names); name++)
+        if (model->name_types[name] & 1U << EVENT_OPERATOR &&
+            name_is_communication_operator(model_name(model, name)))
             return true;
-    return false;
+    return model_has(model, EVENT_COMMUNICATION);
 }
 
 static void gather_host(Tally *tally, const Model *model, Activities *activities)

@@ -48,9 +48,10 @@ static void keys_of(const Model *model, uint64_t id, Cell keys[])
 static void collect(Tally *tally, const Model *model)
 {
     tally_use_ids(tally, keys_of, MEMSET + 1);
-    for (size_t i = 0; i < model->trace->device.count; i++) {
+    ARRAY_FOR_EACH (index, &model->transfers) {
+        uint32_t i = *index;
         const DeviceEvent *event = &model->trace->device.items[i];
-        if (event->type == EVENT_KERNEL || !model_selects(model, model->device[i].step))
+        if (!model_selects(model, model->device[i].step))
             continue;
         Cell *row = tally_device(tally, event->type == EVENT_MEMSET ? MEMSET : event->direction, i);
         row[CALLS].integer++;

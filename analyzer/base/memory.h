@@ -17,6 +17,17 @@ __attribute__((returns_nonnull)) void *memory_resize(void *block, size_t count, 
 __attribute__((returns_nonnull)) char *memory_copy_text(const char *text, size_t length);
 __attribute__((returns_nonnull, format(printf, 1, 2))) char *memory_format(const char *format, ...);
 
+/* For a pass over an array too large for the cache: the processor's own prefetching does not look far enough.
+ */
+static inline void memory_read_ahead(const void *item)
+{
+    enum {
+        AHEAD_BYTES = 4096
+    };
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it may point past the array, which a pointer's sum must not
+    __builtin_prefetch((const void *)((uintptr_t)item + AHEAD_BYTES));
+}
+
 /* An array is empty when zeroed. Growing moves its items, and large ones are remapped, not copied, so they
  * must be released with array_free(). */
 #define ARRAY(Type)                                                                                          \

@@ -36,6 +36,8 @@ static void complete_stretch(void *context, size_t index)
     for (size_t i = stretch.first; i < stretch.end; i++) {
         const DeviceEvent *event = &events[i];
         DeviceNode *node = &nodes[i];
+        memory_read_ahead(event);
+        memory_read_ahead(node);
         const HostNode *launch = node->launch == NONE ? &nothing : &host[node->launch];
         const HostNode *capture = node->capture == NONE ? &nothing : &host[node->capture];
         node->step = node->launch == NONE ? step_under_way(&cursor, event->start_ns) : launch->step;

@@ -36,6 +36,7 @@ enum {
     HOST_FAILED = 1 << 0,     /* a call that returned an error; "not ready" from a query is none */
     HOST_UNFINISHED = 1 << 1, /* still open when the trace ends, which is where end_ns lies */
     HOST_CAPTURED = 1 << 2,   /* a call that only added a node to a graph */
+    HOST_NAMED_SO = 1 << 3,   /* a user's range that its name made a step or a phase */
 };
 
 enum {

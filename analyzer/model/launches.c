@@ -30,7 +30,8 @@ static uint32_t process_of_work(const Trace *trace, const DeviceEvent *event)
     return trace->streams.items[event->stream].process;
 }
 
-/* Matches the events whose call is among the recent ones, and returns how many that leaves. */
+/* Matches the events whose call is among the recent ones, and returns how many that leaves. Lists the
+ * transfers on its way. */
 static size_t match_recent(Model *model)
 {
     const Trace *trace = model->trace;
@@ -41,13 +42,17 @@ static size_t match_recent(Model *model)
     DeviceNode *node = model->device;
     size_t next_call = 0, call_count = trace->host.count, missed = 0;
     ARRAY_FOR_EACH (event, &trace->device) {
+        memory_read_ahead(event);
         for (; next_call < call_count && calls[next_call].start_ns <= event->start_ns; next_call++) {
+            memory_read_ahead(&calls[next_call]);
             uint32_t correlation = calls[next_call].correlation;
             if (correlation == 0)
                 continue;
             uint32_t process = threads[calls[next_call].thread].process;
             *slot_of(recent, process, correlation) = (Slot){correlation, process, next_call};
         }
+        if (event->type != EVENT_KERNEL)
+            *array_push(&model->transfers) = node - model->device;
         uint32_t process = streams[event->stream].process;
         const Slot *slot = slot_of(recent, process, event->correlation);
         bool found =

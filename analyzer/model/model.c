@@ -35,6 +35,8 @@ Model *model_build(Trace *trace, const ModelOptions *options)
     model->host = memory_new(trace->host.count, sizeof *model->host);
     model->device = memory_new(trace->device.count, sizeof *model->device);
     model->memory = memory_new(trace->memory.count, sizeof *model->memory);
+    model->threads = memory_zeroed(trace->threads.count, sizeof *model->threads);
+    model->name_types = memory_zeroed(names_limit(&trace->names), sizeof *model->name_types);
     model->start_ns = model->end_ns = first_time_ns(trace);
 
     parallel_for(2, link_side, model);
@@ -54,7 +56,10 @@ void model_free(Model *model)
     free(model->host);
     free(model->device);
     free(model->memory);
+    free(model->threads);
+    free(model->name_types);
     free(model->launched);
+    array_free(&model->transfers);
     array_free(&model->steps);
     array_free(&model->phases);
     free(model);

@@ -72,16 +72,24 @@ typedef struct {
 } ModelOptions;
 
 typedef struct {
+    uint32_t events;
+    unsigned types; /* bit n is set if one of them is of EventType n */
+} ThreadNode;
+
+typedef struct {
     Trace *trace;
     HostNode *host;
     DeviceNode *device;
     MemoryNode *memory;
+    ThreadNode *threads;
+    uint16_t *name_types;    /* for each name, bit n is set if a host event of EventType n has it */
     ARRAY(Step) steps;       /* in the order of their starts */
     ARRAY(PhaseSpan) phases; /* likewise */
     int64_t start_ns, end_ns;
     unsigned host_types; /* bit n is set if there is a host event of EventType n */
     bool kernels_communicate;
-    bool device_timed; /* false if device times were not taken, and so are unknown rather than zero */
+    ARRAY(uint32_t) transfers; /* the copies and memsets among the device events */
+    bool device_timed;         /* false if device times were not taken, and so are unknown rather than zero */
 
     /* What model_select() chose. */
     bool whole_run;
@@ -104,7 +112,7 @@ void model_select(Model *model, StepRange range);
          index = index##_end)                                                                                \
         for (const __typeof__(*(model)->side) *node = (model)->side; node; node = NULL)                      \
             for (const __typeof__(*(model)->trace->side.items) *event = (model)->trace->side.items;          \
-                 index < index##_end; index++, event++, node++)
+                 index < index##_end; index++, memory_read_ahead(++event), memory_read_ahead(++node))
 // NOLINTEND(bugprone-macro-parentheses)
 
 static inline bool model_selects(const Model *model, uint32_t step)

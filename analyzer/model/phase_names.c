@@ -1,6 +1,7 @@
 #include "model/phase_names.h"
 
 #include "base/text.h"
+#include "model/stages.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -49,11 +50,32 @@ static EventType type_named(const char *name, const PhaseRules *rules, bool has_
     return type == EVENT_STEP && has_steps ? EVENT_RANGE : type;
 }
 
+typedef struct {
+    const Trace *trace;
+    size_t count;
+    unsigned types[MOST_STRETCHES];
+} Survey;
+
+static void survey_stretch(void *context, size_t index)
+{
+    Survey *survey = context;
+    const HostEvent *events = survey->trace->host.items;
+    size_t total = survey->trace->host.count;
+    unsigned types = 0;
+    for (size_t i = total * index / survey->count, end = total * (index + 1) / survey->count; i < end; i++) {
+        memory_read_ahead(&events[i]);
+        types |= 1U << events[i].type;
+    }
+    survey->types[index] = types;
+}
+
 void trace_name_phases(Trace *trace, const PhaseRules *rules)
 {
+    Survey survey = {.trace = trace, .count = stretch_count(trace->host.count)};
+    parallel_for(survey.count, survey_stretch, &survey);
     unsigned present = 0;
-    ARRAY_FOR_EACH (event, &trace->host)
-        present |= 1U << event->type;
+    for (size_t i = 0; i < survey.count; i++)
+        present |= survey.types[i];
     if (!(present & 1U << EVENT_RANGE))
         return;
 
@@ -65,7 +87,10 @@ void trace_name_phases(Trace *trace, const PhaseRules *rules)
             continue;
         if (types[event->name] == EVENT_TYPE_COUNT)
             types[event->name] = type_named(names_text(&trace->names, event->name), rules, has_steps);
-        event->type = types[event->name];
+        if (types[event->name] != EVENT_RANGE) {
+            event->type = types[event->name];
+            event->flags |= HOST_NAMED_SO;
+        }
     }
     free(types);
 }

@@ -54,8 +54,8 @@ SPECIALIZED char *at(Events events, size_t index)
 SPECIALIZED size_t end_of_run(Events events, size_t start)
 {
     size_t end = start + 1;
-    while (end < events.count && !events.before(at(events, end), at(events, end - 1)))
-        end++;
+    for (; end < events.count && !events.before(at(events, end), at(events, end - 1)); end++)
+        memory_read_ahead(at(events, end));
     return end;
 }
 
@@ -189,9 +189,17 @@ static void sort_host(Trace *trace)
 
 static void sort_device(Trace *trace)
 {
-    ARRAY_FOR_EACH (event, &trace->device)
+    bool sorted = true;
+    int64_t last_ns = UNKNOWN;
+    ARRAY_FOR_EACH (event, &trace->device) {
+        memory_read_ahead(event);
         if (event->flags & DEVICE_UNTIMED)
             event->start_ns = event->end_ns = TIME_LIMIT_NS;
+        sorted &= last_ns <= event->start_ns;
+        last_ns = event->start_ns;
+    }
+    if (sorted)
+        return;
     uint32_t *new_indexes = index_table(trace, trace->device.count);
     sort_events(EVENTS_OF(trace->device, starts_before), new_indexes);
     for (size_t i = 0; new_indexes && i < trace->captures.count; i++)

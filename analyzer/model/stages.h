@@ -15,11 +15,11 @@ static inline size_t stretch_count(size_t events)
     return value_min(value_min(parallel_cores(), MOST_STRETCHES), events / LEAST_STRETCH_EVENTS + 1);
 }
 
-/* Fills the host nodes and each memory node's host event. Lists the steps and phases that ranges mark; until
- * model_find_phases(), a phase's `step` holds its host event. */
+/* Fills the host and thread nodes, the names' types, and each memory node's host event. Lists the steps and
+ * phases that ranges mark; until model_find_phases(), a phase's `step` holds its host event. */
 void model_build_trees(Model *model);
 
-/* Fills each device node's launch and capture. Needs no tree. */
+/* Fills each device node's launch and capture, and lists the transfers. Needs no tree. */
 void model_match_launches(Model *model);
 
 /* Replaces the steps if there is a pattern, and gives each memory node its own. */

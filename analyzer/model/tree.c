@@ -176,9 +176,11 @@ void model_build_trees(Model *model)
     builder.tops = memory_new(trace->threads.count, sizeof *builder.tops);
     memset(builder.tops, 0xff, trace->threads.count * sizeof *builder.tops);
     int64_t end_ns = model->end_ns;
-    unsigned types = 0;
+    ThreadNode *threads = model->threads;
+    uint16_t *name_types = model->name_types;
     for (size_t i = 0, count = trace->host.count; i < count; i++) {
         const HostEvent *event = &builder.events[i];
+        memory_read_ahead(event);
         if (builder.next_memory_ns < event->start_ns)
             place_memory_before(&builder, event->start_ns);
         uint32_t parent = find_parent(&builder, event);
@@ -186,13 +188,16 @@ void model_build_trees(Model *model)
             !add_lone_call(&builder, i, parent, value_min(event[1].start_ns, builder.next_memory_ns)))
             add_event(&builder, i, parent);
         end_ns = value_max(end_ns, event->end_ns);
-        types |= 1U << event->type;
+        threads[event->thread].events++;
+        threads[event->thread].types |= 1U << event->type;
+        name_types[event->name] |= 1U << event->type;
         if (event->flags & HOST_UNFINISHED)
             trace->health[HEALTH_UNFINISHED_CALLS]++;
     }
     place_memory_before(&builder, INT64_MAX);
     model->end_ns = end_ns;
-    model->host_types = types;
+    for (size_t i = 0; i < trace->threads.count; i++)
+        model->host_types |= threads[i].types;
     free(builder.tops);
     free(builder.outermost_by_name);
     free(builder.displaced);
