@@ -1,7 +1,7 @@
 #include "device/activity.h"
 
 #include "device/output.h"
-#include "intercept/draft.h"
+#include "device/shape.h"
 #include "trace/definitions.h"
 
 #include <stdlib.h>

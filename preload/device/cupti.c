@@ -1,8 +1,8 @@
 #include "device/cupti.h"
 
 #include "base/libraries.h"
+#include "base/options.h"
 #include "device/driver.h"
-#include "process/options.h"
 
 #include <dlfcn.h>
 #include <glob.h>

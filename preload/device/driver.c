@@ -14,7 +14,9 @@ static bool found;
     X(CtxGetCurrent)                                                                                         \
     X(CtxSetCurrent)                                                                                         \
     X(CtxGetDevice)                                                                                          \
-    X(EventCreate) X(EventRecord) X(EventQuery) X(EventElapsedTime) X(StreamCreate) X(StreamIsCapturing)     \
+    X(EventCreate)                                                                                           \
+    X(EventRecord)                                                                                           \
+    X(EventQuery) X(EventElapsedTime) X(StreamCreate) X(StreamIsCapturing)                                   \
         X(ThreadExchangeStreamCaptureMode)
 #define OTHERS(X) X(DriverGetVersion) X(DeviceGetCount) X(DeviceGet) X(DeviceGetName) X(StreamGetId)
 
@@ -46,18 +48,19 @@ int32_t driver_current_device(void)
     return LOAD(found) && driver.CtxGetDevice && driver.CtxGetDevice(&device) == CUDA_SUCCESS ? device : -1;
 }
 
+/* While it is starting, the driver may answer one question and refuse the next. */
 void driver_define_devices(void)
 {
-    static bool defined;
-    int count;
-    if (LOAD(defined) || !LOAD(found) || !driver.DeviceGetCount || !driver.DeviceGet ||
-        !driver.DeviceGetName || driver.DeviceGetCount(&count) != CUDA_SUCCESS || EXCHANGE(defined, true))
+    static int defined, count = -1;
+    if (defined == count || !LOAD(found) || !driver.DeviceGetCount || !driver.DeviceGet ||
+        !driver.DeviceGetName || driver.DeviceGetCount(&count) != CUDA_SUCCESS)
         return;
-    for (int ordinal = 0; ordinal < count; ordinal++) {
+    for (; defined < count; defined++) {
         CUdevice device;
         char name[256] = "";
-        if (driver.DeviceGet(&device, ordinal) == CUDA_SUCCESS &&
-            driver.DeviceGetName(name, sizeof name - 1, device) == CUDA_SUCCESS)
-            definitions_add(KSPAN_DEVICE_NAME, (uint32_t)ordinal, name, strlen(name));
+        if (driver.DeviceGet(&device, defined) != CUDA_SUCCESS ||
+            driver.DeviceGetName(name, sizeof name - 1, device) != CUDA_SUCCESS)
+            return;
+        definitions_add(KSPAN_DEVICE_NAME, (uint32_t)defined, name, strlen(name));
     }
 }

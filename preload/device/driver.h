@@ -34,5 +34,5 @@ bool driver_can_time_with_events(void);
 /* Or -1. Like all that follows, not for a CUPTI callback. */
 int32_t driver_current_device(void);
 
-/* Writes the devices' names to the trace, once the driver is ready to tell them. */
+/* Writes the devices' names to the trace, once the driver is ready to tell them. For the helper. */
 void driver_define_devices(void);

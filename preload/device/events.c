@@ -3,7 +3,6 @@
 #include "base/libraries.h"
 #include "device/output.h"
 #include "device/timing.h"
-#include "intercept/calls.h"
 #include "trace/definitions.h"
 
 #define ANCHOR_PATIENCE_NS (2 * MILLISECOND_NS)
@@ -72,7 +71,7 @@ static Context *current_context(void)
         return context;
     int32_t device = driver_current_device();
     /* The runtime's exit handler destroys contexts, and one that is registered later runs before it. */
-    timing_finish_at_exit();
+    timing_context_made();
     LOCKED(&pool_lock);
     context = table_get_pointer(&contexts, (uintptr_t)handle);
     if (!context && device >= 0 && (context = permanent_memory(sizeof *context))) {

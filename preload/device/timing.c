@@ -3,14 +3,10 @@
 #include "device/activity.h"
 #include "device/events.h"
 #include "device/output.h"
-#include "intercept/callbacks.h"
-#include "process/helper.h"
-#include "process/process.h"
 #include "trace/definitions.h"
 
 #include <driver_types.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 /* How long the program's first CUPTI call is held up so that running kernels keep their times. */
 #define HANDOVER_PATIENCE_NS (200 * MILLISECOND_NS)
@@ -21,6 +17,7 @@
 TimingState timing_state;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static const TimingClient *client;
 static bool started, subscribed, window_open, enabled, program_has_cupti;
 static bool may_call_driver; /* from CUDA's start to the first exit handler */
 
@@ -60,13 +57,13 @@ static CUptiResult set_enabled(bool on)
 static void unsubscribe(void)
 {
     if (EXCHANGE(subscribed, false))
-        callbacks_unsubscribe();
+        client->unsubscribe();
 }
 
 /* With timing off, the callbacks still bring the calls that pass no wrapper. */
 static CUptiResult start_cupti(void)
 {
-    CUptiResult result = callbacks_subscribe();
+    CUptiResult result = client->subscribe();
     STORE(subscribed, result == CUPTI_SUCCESS);
     if (result != CUPTI_SUCCESS || options.timing == TIMING_NONE)
         return result;
@@ -126,43 +123,30 @@ static void decide(const char *cupti_problem)
         use(TIMING_OFF);
 }
 
-static void start(void)
+bool timing_claim_start(void)
 {
-    if (EXCHANGE(started, true))
-        return;
-    UNNOTICED;
-    process_first_cuda_call();
+    return !EXCHANGE(started, true);
+}
+
+void timing_start(const TimingClient *given)
+{
+    client = given;
     const char *problem = "no CUDA driver is loaded";
     if (driver_find())
         problem = options.timing == TIMING_EVENTS || LOAD(program_has_cupti) ? NULL : cupti_open();
     decide(problem);
     STORE(may_call_driver, true);
-    timing_finish_at_exit();
-    helper_wake();
 }
 
-/* CUDA calls this as it starts, in the library that CUDA_INJECTION64_PATH names. */
-EXPORT int InitializeInjection(void);
-int InitializeInjection(void)
+void timing_after_early_failure(int result)
 {
-    start();
-    return 1;
-}
-
-void timing_after_early_call(int result)
-{
-    UNNOTICED;
-    if (result == cudaSuccess && driver_find()) {
-        start();
-        return;
-    }
     /* Any other failure may have come before CUDA's start, which is then still to come. */
     const char *reason = result == cudaErrorNoDevice      ? "CUDA finds no device"
                          : result == cudaErrorStubLibrary ? "the CUDA driver that was loaded is only a stub"
                          : !driver_find()                 ? "no CUDA driver is loaded"
                          : result == cudaErrorInsufficientDriver ? "the CUDA driver is older than the runtime"
                                                                  : NULL;
-    if (!reason || EXCHANGE(started, true))
+    if (!reason || !timing_claim_start())
         return;
     STORE(timing_state, TIMING_OFF);
     if (options.timing != TIMING_NONE)
@@ -215,31 +199,24 @@ void timing_finish(void)
     drain(true);
     if (LOAD(timing_state) == TIMING_BY_CUPTI && LOAD(activity_expected) && !output_count())
         note("CUPTI reported no device work, although the program asked for some. It may be older than the "
-             "GPU; "
-             "KERNSPAN_CUPTI can name another, and --device-timing events needs none.");
+             "GPU; KERNSPAN_CUPTI can name another, and --device-timing events needs none.");
     if (LOAD(started))
         STORE(timing_state, TIMING_OFF);
 }
 
-static void finish_by_helper(void)
+bool timing_may_call_driver(void)
 {
-    if (LOAD(may_call_driver))
-        helper_request(HELPER_FINISH);
+    return LOAD(may_call_driver);
 }
 
-void timing_finish_at_exit(void)
+void timing_context_made(void)
 {
-    atexit(finish_by_helper);
+    client->context_made();
 }
 
 void timing_context_ends(CUcontext context, int device)
 {
-    TimingState state = LOAD(timing_state);
-    if (state != TIMING_BY_CUPTI && state != TIMING_BY_EVENTS)
-        return;
-    UNNOTICED;
-    helper_request(HELPER_FLUSH);
-    if (state != TIMING_BY_EVENTS)
+    if (LOAD(timing_state) != TIMING_BY_EVENTS)
         return;
     device = context || device >= 0 ? device : driver_current_device();
     LOCKED(&lock);

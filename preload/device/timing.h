@@ -2,8 +2,9 @@
  * with the program's own use of CUPTI, and with the process's end. */
 #pragma once
 
+#include "base/options.h"
+#include "device/cupti.h"
 #include "device/driver.h"
-#include "process/options.h"
 
 typedef enum {
     TIMING_UNDECIDED,
@@ -22,9 +23,22 @@ static inline bool timing_may_use_events(void)
 
 bool timing_has_callbacks(void);
 
-/* A wrapped call has returned, and CUDA has not called the recorder in: there is no driver, or no injection.
- */
-void timing_after_early_call(int result);
+/* What is done for the rest of the recorder as a source is taken up or given away. */
+typedef struct {
+    CUptiResult (*subscribe)(void);
+    void (*unsubscribe)(void);
+    void (*context_made)(void); /* events are about to be used in it */
+} TimingClient;
+
+/* True once in a process. That caller goes on to timing_start. */
+bool timing_claim_start(void);
+void timing_start(const TimingClient *given);
+
+/* A call has failed before CUDA has started. If it never will, timing is given up. */
+void timing_after_early_failure(int result);
+
+/* From CUDA's start to timing_finish. */
+bool timing_may_call_driver(void);
 
 void timing_follow_window(bool open);
 
@@ -33,8 +47,7 @@ void timing_drain(void);
 bool timing_is_drained(void);
 void timing_finish(void);
 
-/* Registers an exit handler, which runs before all those that CUDA has registered so far. */
-void timing_finish_at_exit(void);
+void timing_context_made(void);
 
 /* The program is about to destroy `context`; or if that is NULL, the one of `device`, which is -1 for the
  * current. */

@@ -4,6 +4,7 @@
 #include "intercept/callback_ids.h"
 #include "intercept/calls.h"
 #include "intercept/rows.h"
+#include "process/process.h"
 #include "process/window.h"
 #include "trace/definitions.h"
 

@@ -1,12 +1,13 @@
 #include "intercept/calls.h"
 
+#include "base/options.h"
 #include "device/driver.h"
 #include "device/events.h"
 #include "device/timing.h"
 #include "intercept/captures.h"
+#include "intercept/injection.h"
 #include "intercept/kernels.h"
 #include "intercept/rows.h"
-#include "process/options.h"
 #include "process/process.h"
 #include "process/window.h"
 #include "trace/definitions.h"
@@ -14,8 +15,9 @@
 
 #include <string.h>
 
-void calls_define_names(void)
+static void define_names(void)
 {
+    _Static_assert(ROW_LIMIT - 1 <= RESERVED_NAMES, "a row is its name's id");
     static const char *const symbols[] = {
 #define ROW(row, name, ...) #name,
 #include "intercept/rows.def"
@@ -25,7 +27,12 @@ void calls_define_names(void)
         const char *name = symbols[i] + strspn(symbols[i], "_");
         definitions_add(KSPAN_NAME, i + 1, name, strcspn(name, "_"));
     }
-    definitions_reserve_names(COUNT_OF(symbols));
+    kernels_forget_ids();
+}
+
+void calls_start(void)
+{
+    process_first_cuda_call(define_names);
 }
 
 OpenCall *call_enclosing(Thread *thread, const void *frame)
@@ -56,9 +63,9 @@ static void take_effect_before(const Draft *draft)
     if (draft->effect == EFFECT_OPENS_WINDOW)
         window_set_by_program(true);
     else if (draft->effect == EFFECT_ENDS_CONTEXT)
-        timing_context_ends((CUcontext)(uintptr_t)draft->object, -1);
+        injection_context_ends((CUcontext)(uintptr_t)draft->object, -1);
     else if (draft->effect == EFFECT_ENDS_DEVICE)
-        timing_context_ends(NULL, draft->object == CURRENT_DEVICE ? -1 : (int)draft->object);
+        injection_context_ends(NULL, draft->object == CURRENT_DEVICE ? -1 : (int)draft->object);
 }
 
 /* A closing window waits for the launches that saw it open, so the flag is raised before the look. */
@@ -100,7 +107,7 @@ OpenCall *call_begin(Draft *draft, const void *frame)
     if (UNLIKELY(!thread))
         return NULL;
     if (UNLIKELY(!LOAD(process_called_cuda)))
-        process_first_cuda_call();
+        calls_start();
     if (UNLIKELY(thread->call_count)) {
         if (frame)
             call_enclosing(thread, frame);
@@ -180,7 +187,7 @@ void call_end(OpenCall *call, int result)
     }
     uint64_t end_ns = call->record ? now_ns() : 0;
     if (UNLIKELY(LOAD(timing_state) == TIMING_UNDECIDED) && call->frame && call->type != KSPAN_COLLECTIVE)
-        timing_after_early_call(result);
+        injection_after_early_call(result);
     if (LIKELY(call->record)) {
         if (call->type != KSPAN_LAUNCH)
             read_outputs(call, result);

@@ -3,8 +3,8 @@
 
 #include "intercept/draft.h"
 
-/* Gives each row its name id. They must be the file's first names. */
-void calls_define_names(void);
+/* CUDA is in use: starts the recorder, and writes the names of the calls. */
+void calls_start(void);
 
 /* Writes the record, as late as can be before the call. `frame` is the wrapper's, or NULL. Gives NULL if the
  * call is not followed; call_end takes that too. */
@@ -32,17 +32,6 @@ static inline bool call_frame_is_gone(const OpenCall *call, const void *frame)
 /* The innermost call that encloses a wrapper with this frame. Calls that were left with no return are ended.
  */
 OpenCall *call_enclosing(Thread *thread, const void *frame);
-
-static inline bool call_puts_work_on_device(KspanType type)
-{
-    return type == KSPAN_LAUNCH || type == KSPAN_COPY || type == KSPAN_FILL || type == KSPAN_GRAPH_LAUNCH;
-}
-
-/* Whether its record is a KspanSync. */
-static inline bool call_has_sync_record(KspanType type)
-{
-    return type >= KSPAN_GRAPH_LAUNCH && type <= KSPAN_DEVICE_SYNC;
-}
 
 /* The field of its record that names a device, if it has one that is not yet filled; else NULL. */
 int32_t *call_missing_device(OpenCall *call);

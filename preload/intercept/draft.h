@@ -1,11 +1,11 @@
 /* What is kept of a call's arguments. Each row of the tables of calls names one of these functions. */
 #pragma once
 
+#include "device/shape.h"
 #include "trace/thread.h"
 
 #include <cuda.h>
 #include <driver_types.h>
-#include <vector_types.h>
 
 /* What a call means to the recorder, whether or not it is recorded. */
 typedef enum {
@@ -69,24 +69,6 @@ static inline void captures(Draft *draft, CallEffect effect, const void *stream)
     on_stream(draft, stream);
 }
 
-static inline uint16_t at_most_16_bits(uint64_t value)
-{
-    return value < UINT16_MAX ? (uint16_t)value : UINT16_MAX;
-}
-
-/* Field by field: a structure that is built and then copied stalls the processor on every launch. */
-static inline void set_shape(KspanShape *shape, dim3 grid, dim3 block, size_t shared_bytes)
-{
-    shape->grid_x = grid.x;
-    shape->grid_y = at_most_16_bits(grid.y);
-    shape->grid_z = at_most_16_bits(grid.z);
-    shape->block_x = at_most_16_bits(block.x);
-    shape->block_y = at_most_16_bits(block.y);
-    shape->block_z = at_most_16_bits(block.z);
-    shape->static_shared_bytes = 0;
-    shape->dynamic_shared_bytes = shared_bytes < UINT32_MAX ? (uint32_t)shared_bytes : UINT32_MAX;
-}
-
 static inline void launch(Draft *draft, const void *function, dim3 grid, dim3 block, size_t shared_bytes,
                           const void *stream)
 {
@@ -101,11 +83,6 @@ static inline void launch_configured(Draft *draft, const void *function, const c
 {
     const cudaLaunchConfig_t *config = given ? given : &(const cudaLaunchConfig_t){0};
     launch(draft, function, config->gridDim, config->blockDim, config->dynamicSmemBytes, config->stream);
-}
-
-static inline dim3 dimensions(unsigned x, unsigned y, unsigned z)
-{
-    return (dim3){x, y, z};
 }
 
 static inline void driver_launch_configured(Draft *draft, const void *function, const CUlaunchConfig *given)

@@ -25,9 +25,9 @@ static void register_name(const void *function, const char *name)
     table_put(&kernel_name_ids, (uintptr_t)function, 0);
 }
 
-void kernels_after_fork(void)
+void kernels_forget_ids(void)
 {
-    kernel_name_ids = (Table){0};
+    table_clear(&kernel_name_ids);
 }
 
 typedef void RegisterFunction(void **module, const char *host_function, char *device_function,

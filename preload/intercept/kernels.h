@@ -14,4 +14,5 @@ static inline uint32_t kernel_name(const void *function)
     return LIKELY(id) ? id : kernel_define_name(function);
 }
 
-void kernels_after_fork(void);
+/* A forked child's are those of its parent's file. */
+void kernels_forget_ids(void);

@@ -2,6 +2,7 @@
 
 #include "base/libraries.h"
 #include "intercept/parameters.h"
+#include "process/process.h"
 #include "trace/definitions.h"
 
 enum {

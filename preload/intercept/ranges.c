@@ -1,7 +1,8 @@
 #include "intercept/ranges.h"
 
+#include "base/options.h"
 #include "intercept/step_names.h"
-#include "process/options.h"
+#include "process/process.h"
 #include "process/window.h"
 
 #include <inttypes.h>

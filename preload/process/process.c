@@ -1,11 +1,9 @@
 #include "process/process.h"
 
+#include "base/options.h"
 #include "base/table.h"
 #include "device/timing.h"
-#include "intercept/calls.h"
-#include "intercept/kernels.h"
 #include "process/helper.h"
-#include "process/options.h"
 #include "process/window.h"
 #include "trace/definitions.h"
 #include "trace/file.h"
@@ -35,7 +33,6 @@ static void after_fork(void)
     definitions_after_fork();
     thread_after_fork();
     stacks_after_fork();
-    kernels_after_fork();
     timing_after_fork();
     window_after_fork();
     helper_after_fork();
@@ -48,8 +45,7 @@ static void at_exit(int status, void *unused)
     if (options.first_process == getpid() && !LOAD(started_in) && !options.quiet &&
         access(options.output, F_OK) != 0)
         say("nothing was recorded: the program opened no range, and called no CUDA that could be seen. With "
-            "the "
-            "static runtime, nvcc's default, that takes a working driver; `kernspan doctor` checks it.");
+            "the static runtime, nvcc's default, that takes a working driver; `kernspan doctor` checks it.");
 }
 
 /* It takes no lock, since it calls the loader, and may itself be called by a constructor. */
@@ -95,7 +91,6 @@ static bool open_trace(KspanFile *header)
     if (started_in)
         return false;
     file_create(header);
-    calls_define_names();
     define_properties();
     window_start();
     STORE(started_in, getpid());
@@ -122,12 +117,16 @@ void process_start(void)
         helper_start();
 }
 
-void process_first_cuda_call(void)
+void process_first_cuda_call(void (*prepare)(void))
 {
     UNNOTICED;
     process_start();
     if (options.stacks != STACKS_OFF)
         stacks_load();
+    LOCKED(&start_lock);
+    if (process_called_cuda)
+        return;
+    prepare();
     SET_BITS(file_header->flags, KSPAN_FILE_CALLED_CUDA);
     STORE(process_called_cuda, true);
 }

@@ -2,8 +2,7 @@
  * starts afresh in a forked child, and marks its file when the process ends. */
 #pragma once
 
-#include "base/system.h"
-#include "kernspan_format.h"
+#include "trace/thread.h"
 
 /* Reads the options. Any way in may be taken before the recorder's constructor has run. */
 void process_prepare(void);
@@ -11,8 +10,18 @@ void process_prepare(void);
 /* Makes the trace file and the helper thread, the first time. */
 void process_start(void);
 
+/* Starts the recorder if need be. NULL if memory has run out. */
+static inline Thread *thread_current(void)
+{
+    if (LIKELY(this_thread))
+        return this_thread;
+    process_start();
+    return thread_start();
+}
+
+/* Prepares for calls, and runs `prepare` once in each process, before any call is written. */
+void process_first_cuda_call(void (*prepare)(void));
 extern bool process_called_cuda;
-void process_first_cuda_call(void);
 
 /* Writes what the device still holds, and marks the file. It is safe in a signal handler and after vfork. */
 void process_end(KspanState state, int exit_status);

@@ -1,9 +1,9 @@
 #include "process/window.h"
 
+#include "base/options.h"
 #include "device/timing.h"
 #include "kernspan_run.h"
 #include "process/helper.h"
-#include "process/options.h"
 #include "process/usage.h"
 #include "trace/file.h"
 #include "trace/thread.h"

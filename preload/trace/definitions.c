@@ -1,7 +1,7 @@
 #include "trace/definitions.h"
 
+#include "base/options.h"
 #include "base/table.h"
-#include "process/options.h"
 #include "trace/writer.h"
 
 #include <stdarg.h>
@@ -19,7 +19,7 @@ typedef struct {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Writer writer = {.kind = KSPAN_CHUNK_DEFINITIONS};
-static uint32_t last_id;
+static uint32_t last_id = RESERVED_NAMES;
 static Table by_hash;
 static const Name **by_address; /* a cache of RECENT_NAMES; an address may come to hold another text */
 
@@ -42,11 +42,6 @@ bool definitions_add(KspanType type, uint32_t id, const char *text, size_t lengt
     size_t longest = file_longest_record() - sizeof(KspanText);
     KspanText record = {.id = id, .length = (uint32_t)(length < longest ? length : longest)};
     return definitions_write(type, &record, sizeof record, text, record.length);
-}
-
-void definitions_reserve_names(uint32_t count)
-{
-    STORE(last_id, count);
 }
 
 static uint32_t new_name(const char *text, size_t length)
@@ -114,7 +109,7 @@ void definitions_after_fork(void)
 {
     pthread_mutex_init(&lock, NULL);
     writer = (Writer){.kind = KSPAN_CHUNK_DEFINITIONS};
-    last_id = 0;
+    last_id = RESERVED_NAMES;
     by_hash = (Table){0};
     by_address = NULL;
 }

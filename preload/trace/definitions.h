@@ -4,15 +4,17 @@
 #include "base/system.h"
 #include "kernspan_format.h"
 
+/* The name ids up to this are the calls', and definitions_name gives none of them. */
+enum {
+    RESERVED_NAMES = 256
+};
+
 /* A KspanText. Too long a text is cut. */
 bool definitions_add(KspanType type, uint32_t id, const char *text, size_t length);
 
 /* Any record: `fixed` with its head left out, then `tail`. False if there is no room. */
 bool definitions_write(KspanType type, const void *fixed, size_t fixed_bytes, const void *tail,
                        size_t tail_bytes);
-
-/* Keeps the ids from 1 to `count` for the caller, who adds their names. */
-void definitions_reserve_names(uint32_t count);
 
 /* The id of a text, which is written the first time; 0 for NULL, or if there is no room. It is quickest for a
  * text that stays at one address. */

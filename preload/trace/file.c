@@ -1,7 +1,7 @@
 #include "trace/file.h"
 
+#include "base/options.h"
 #include "kernspan_run.h"
-#include "process/options.h"
 
 #include <fcntl.h>
 #include <stdio.h>

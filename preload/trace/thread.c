@@ -1,7 +1,5 @@
 #include "trace/thread.h"
 
-#include "process/process.h"
-
 #include <string.h>
 #include <unistd.h>
 
@@ -58,7 +56,6 @@ static Thread *take_thread(void)
 Thread *thread_start(void)
 {
     UNNOTICED;
-    process_start();
     Thread *thread = take_thread();
     if (!thread)
         return NULL;

@@ -36,6 +36,17 @@ typedef struct {
     bool captured;   /* it only adds to a graph */
 } OpenCall;
 
+static inline bool call_puts_work_on_device(KspanType type)
+{
+    return type == KSPAN_LAUNCH || type == KSPAN_COPY || type == KSPAN_FILL || type == KSPAN_GRAPH_LAUNCH;
+}
+
+/* Whether its record is a KspanSync. */
+static inline bool call_has_sync_record(KspanType type)
+{
+    return type >= KSPAN_GRAPH_LAUNCH && type <= KSPAN_DEVICE_SYNC;
+}
+
 typedef struct {
     KspanRange *record; /* in the chunk, or NULL */
     const void *domain; /* ranges nest within their domain */
@@ -56,13 +67,8 @@ typedef struct Thread {
 
 extern THREAD_LOCAL Thread *this_thread;
 
+/* Sets this_thread, once the file is there. NULL if memory has run out. */
 Thread *thread_start(void);
-
-/* Starts the recorder if need be. NULL if memory has run out. */
-static inline Thread *thread_current(void)
-{
-    return LIKELY(this_thread) ? this_thread : thread_start();
-}
 
 void *thread_reserve_in_new_chunk(Thread *thread, size_t bytes);
 
