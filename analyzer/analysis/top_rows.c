@@ -13,9 +13,12 @@ enum {
     EVENTS_TO_A_ROW = 32
 };
 
-/* These ask tally_takes(). */
+/* These ask tally_takes(). A view that concludes from one of them would need all its rows. */
 static bool can_be_sliced(ViewId id)
 {
+    for (int view = 0; view < VIEW_COUNT; view++)
+        if (view_get(view)->needs >> id & 1)
+            return false;
     return id == VIEW_kernels || id == VIEW_operators || id == VIEW_ranges;
 }
 

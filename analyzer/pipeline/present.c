@@ -64,6 +64,18 @@ static void keep_rows_that_matter(const View *view, Table *table)
     free(rows);
 }
 
+/* Or 0, for all. */
+static size_t shown_rows(const View *view, const Presentation *presentation)
+{
+    return presentation->top == 0 && presentation->brief ? (size_t)view->brief_rows : presentation->top;
+}
+
+void present_limit_rows(const Presentation *presentation, TableRequest *request)
+{
+    for (int view = 0; view < VIEW_COUNT && !presentation->sort; view++)
+        request->most_rows[view] = shown_rows(view_get(view), presentation);
+}
+
 static void present_table(ViewId id, Table *table, const Presentation *presentation)
 {
     const View *view = view_get(id);
@@ -80,9 +92,7 @@ static void present_table(ViewId id, Table *table, const Presentation *presentat
     for (size_t i = 0; i < COUNT_OF(view->order) && view->order[i]; i++)
         columns[count++] = table_column(table, view->order[i]);
 
-    size_t top = presentation->top;
-    if (top == 0 && presentation->brief)
-        top = view->brief_rows;
+    size_t top = shown_rows(view, presentation);
     /* No warning is cut to make room, and details go or stay with their operator. */
     if (table->layout == LAYOUT_WARNINGS || (id == VIEW_operator_details && presentation->detail))
         top = 0;

@@ -14,4 +14,7 @@ typedef struct {
 /* Checks that the sort key means something, and for a column's name that one of the views has it. */
 bool present_check_sort(const char *sort, const TableRequest *request, Error *error);
 
+/* Tells the request which rows will not be shown. */
+void present_limit_rows(const Presentation *presentation, TableRequest *request);
+
 void present_tables(Tables *tables, const Presentation *presentation);

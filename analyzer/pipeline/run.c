@@ -131,8 +131,11 @@ bool run_read_sources(const Source sources[], size_t count, const ReadOptions *o
                       const RunRequest *request, Run *run, Error *error)
 {
     *run = (Run){0};
+    /* Only one of our own sources is known to be one rank before it is read. */
+    RunRequest uncut = *request;
+    memset(uncut.tables.most_rows, 0, sizeof uncut.tables.most_rows);
     Job job = {
-        .request = request,
+        .request = count == 1 && sources[0].native ? request : &uncut,
         .wants = {.splits = request->tables.splits, .measures = request->measures},
         .options = run_options_text(&options->model),
         .run = run,

@@ -1,11 +1,13 @@
 #include "pipeline/tables.h"
 
 #include "analysis/shared.h"
+#include "analysis/top_rows.h"
 #include "base/parallel.h"
 
 typedef struct {
     uint64_t views;
     unsigned splits;
+    const size_t *most_rows;
     Subject subject;
     Tables tables;
 } Job;
@@ -14,7 +16,7 @@ static void collect_view(void *context, size_t view)
 {
     Job *job = context;
     if (job->views >> view & 1)
-        job->tables.of[view] = view_collect_from(view, &job->subject, job->splits);
+        job->tables.of[view] = view_collect_top(view, &job->subject, job->splits, job->most_rows[view]);
 }
 
 uint64_t tables_needed(const TableRequest *request)
@@ -29,6 +31,7 @@ uint64_t tables_needed(const TableRequest *request)
 Tables tables_collect(Model *model, const TableRequest *request)
 {
     Job job = {.views = tables_needed(request), .splits = request->splits, .subject = subject_of(model)};
+    job.most_rows = request->most_rows;
     job.subject.what_if = &request->what_if;
     job.subject.waiting = request->waiting;
     model_select(model, request->steps);

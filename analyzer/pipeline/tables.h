@@ -14,6 +14,10 @@ typedef struct {
     /* If set, is shown each rank once its views are collected, on any thread. */
     void (*observe)(void *context, Subject *subject);
     void *observer;
+
+    /* Of each view, how many rows will be shown in its own order, or 0. A lone rank need not keep the rest.
+     */
+    size_t most_rows[VIEW_COUNT];
 } TableRequest;
 
 /* NULL where a view was neither asked for nor needed. The run view is always there, since shares rest on it.

@@ -9,7 +9,7 @@ from native.running import SIMULATE, run
 
 PROGRAM = """\
 #include "kernspan.h"
-extern "C" int cudaMalloc(void **, size_t), cudaMemset(void *, int, size_t);
+extern "C" int cudaMalloc(void **, size_t), cudaMemset(void *, int, size_t), cudaDeviceSynchronize();
 #define APART __attribute__((noinline, noipa))
 static void *memory;
 static volatile int failures, rounds = 3;
@@ -32,7 +32,7 @@ int main() {
     kernspan_operator_begin("named");
     net::layer<16>();
     kernspan_end();
-    return failures;
+    return failures + cudaDeviceSynchronize();
 }
 """
 
