@@ -2,7 +2,7 @@
 
 ANALYZER_SOURCES := $(filter-out analyzer/cmd/main.c,$(shell find analyzer -name '*.c'))
 ANALYZER_ARCHIVE := $(BUILD)/obj/analyzer.a
-ANALYZER_LIBS := -lisal -lzstd -lsqlite3 -liberty -linih -ldw -lelf -lm -pthread
+ANALYZER_LIBS := -lisal -lzstd -lsqlite3 -liberty -linih -ldw -lelf -lm -ldl -pthread
 
 $(BUILD)/obj/analyzer/%.o $(BUILD)/tidy/analyzer/%: PART_FLAGS = -Ianalyzer
 
