@@ -1,12 +1,18 @@
 /* kernspan export: writes a run's events for another program to show or query. */
 #include "export/export.h"
+#include "base/text.h"
 #include "cmd/command.h"
 #include "cmd/output.h"
 #include "cmd/reading.h"
 #include "summary/summary.h"
 
+#include <dirent.h>
+#include <inttypes.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+#define RANK_PREFIX "rank-"
 
 static const char help[] =
     "usage: kernspan export TRACE... --to FORMAT -o PATH [OPTION]...\n"
@@ -14,7 +20,8 @@ static const char help[] =
     "Writes a run for another program to show or query.\n"
     "\n"
     "  --to FORMAT           one of those below\n"
-    "  -o, --output PATH     where to write; - is standard output\n"
+    "  -o, --output PATH     where to write: - is standard output, NAME.gz is packed, and\n"
+    "                        for a timeline FOLDER/ gets a file for each rank\n"
     "  --force               replace what is there\n"
     "  --steps FIRST:LAST    only these steps\n"
     "  --warmup N            leave the first N iterations out of means (1)\n" READING_HELP;
@@ -38,13 +45,13 @@ static const struct option flags[] = {
 
 typedef struct {
     const ExportTarget *target;
-    const char *path;
-    bool force, wants_help;
+    bool wants_help;
     StepRange steps;
     ReadOptions reading;
 
     ExportJob job;
     OutputSet outputs;
+    IdMap rank_files; /* for each rank, how many have been started after its first */
     void *state;
     bool has_selection, failed;
     Error failure;
@@ -75,10 +82,10 @@ static bool parse_flag(Export *export, int flag, Error *error)
     case TO:
         return parse_target(export, optarg, error);
     case 'o':
-        export->path = optarg;
+        export->job.name = optarg;
         return true;
     case FORCE:
-        export->force = true;
+        export->outputs.force = true;
         return true;
     case STEPS:
         return reading_parse_steps(optarg, &export->steps, error);
@@ -103,6 +110,27 @@ static void *keep_model(void *context, Model *model)
     return kept;
 }
 
+static bool open_rank(Export *export, int64_t rank, Error *error)
+{
+    const char *suffix = export->target->rank_suffix;
+    uint32_t repeats = ++*id_map_at(&export->rank_files, rank, 0);
+    char *name = repeats ? memory_format(RANK_PREFIX "%" PRId64 "_%" PRIu32 "%s", rank, repeats + 1, suffix)
+                         : memory_format(RANK_PREFIX "%" PRId64 "%s", rank, suffix);
+    bool opened = output_set_add(&export->outputs, name, error);
+    free(name);
+    if (opened)
+        export->job.streams[0] = export->outputs.files.items[export->outputs.files.count - 1].stream;
+    return opened;
+}
+
+static bool add_model(Export *export, Model *model, Error *error)
+{
+    bool by_rank = export->job.by_rank;
+    return (!by_rank || open_rank(export, model->trace->rank, error)) &&
+           export->target->add(export->state, &export->job, model, error) &&
+           (by_rank ? output_set_close : output_set_check)(&export->outputs, error);
+}
+
 static void write_model(void *context, void *result)
 {
     Export *export = context;
@@ -111,8 +139,7 @@ static void write_model(void *context, void *result)
     ARRAY_FOR_EACH (step, &model->steps)
         export->has_selection |= step->selected;
     if (!export->failed)
-        export->failed = !export->target->add(export->state, &export->job, model, &export->failure) ||
-                         !output_set_check(&export->outputs, &export->failure);
+        export->failed = !add_model(export, model, &export->failure);
     model_free(model);
 }
 
@@ -144,28 +171,65 @@ static bool write_run(Export *export, char *const paths[], size_t path_count, Er
     return !target->finish || target->finish(export->state, &export->job, error);
 }
 
+static bool names_folder(const char *path)
+{
+    struct stat status;
+    return *path && (path[strlen(path) - 1] == '/' || (stat(path, &status) == 0 && S_ISDIR(status.st_mode)));
+}
+
+static bool open_file(Export *export, Error *error)
+{
+    const ExportTarget *target = export->target;
+    ExportJob *job = &export->job;
+    if (!output_set_add(&export->outputs, job->name, error))
+        return false;
+    job->streams[0] = export->outputs.files.items[0].stream;
+    job->path = export->outputs.files.items[0].temporary;
+    if (target->needs_path && (!job->path || output_is_packed(job->name)))
+        return error_set(error, "--to %s needs an ordinary file to write to, and cannot pack it",
+                         target->name);
+    if (target->binary && isatty(fileno(job->streams[0])))
+        return error_set(error, "--to %s is not text; name a file with -o", target->name);
+    return true;
+}
+
 static bool open_outputs(Export *export, Error *error)
 {
     const ExportTarget *target = export->target;
-    size_t file_count = 0;
-    while (file_count < MOST_EXPORT_FILES && target->files[file_count])
-        file_count++;
-    if (!output_set_open(&export->outputs, export->path, target->files, file_count, export->force, error))
+    ExportJob *job = &export->job;
+    job->by_rank = target->rank_suffix && names_folder(job->name);
+    if (!job->by_rank && !target->files[0])
+        return open_file(export, error);
+    if (!output_set_use_folder(&export->outputs, job->name, error))
         return false;
-    for (size_t i = 0; i < export->outputs.files.count; i++)
-        export->job.streams[i] = export->outputs.files.items[i].stream;
-    export->job.path = export->outputs.files.items[0].temporary;
-    if (target->needs_path && !export->job.path)
-        return error_set(error, "--to %s needs an ordinary file to write to", target->name);
-    if (target->binary && isatty(fileno(export->job.streams[0])))
-        return error_set(error, "--to %s is not text; name a file with -o", target->name);
+    for (size_t i = 0; i < MOST_EXPORT_FILES && target->files[i]; i++) {
+        if (!output_set_add(&export->outputs, target->files[i], error))
+            return false;
+        job->streams[i] = export->outputs.files.items[i].stream;
+    }
     return true;
+}
+
+/* Whoever reads the folder would take another run's ranks for this one's. */
+static void warn_of_other_ranks(const Export *export, size_t written)
+{
+    DIR *folder = opendir(export->job.name);
+    char *pattern = memory_format(RANK_PREFIX "*%s", export->target->rank_suffix);
+    size_t found = 0;
+    for (const struct dirent *entry; folder && (entry = readdir(folder));)
+        found += text_matches(pattern, entry->d_name);
+    if (found > written)
+        command_say("%s also holds %zu files of ranks that this run does not have", export->job.name,
+                    found - written);
+    free(pattern);
+    if (folder)
+        closedir(folder);
 }
 
 static bool export_run(Export *export, char *const paths[], size_t path_count, Error *error)
 {
     const ExportTarget *target = export->target;
-    if (path_count == 0 || !target || !export->path)
+    if (path_count == 0 || !target || !export->job.name)
         return error_set(error, "export needs a trace, --to and -o; see 'kernspan export --help'");
     if (export->job.warmup != UNKNOWN && !target->takes_warmup)
         return error_set(error, "--to %s takes no means, so --warmup does not apply; try --steps",
@@ -175,10 +239,15 @@ static bool export_run(Export *export, char *const paths[], size_t path_count, E
     if (target->release)
         target->release(export->state);
     free(export->state);
+    id_map_free(&export->rank_files);
+    size_t written = export->outputs.files.count;
     if (ok)
-        return output_set_finish(&export->outputs, error);
-    output_set_abandon(&export->outputs);
-    return false;
+        ok = output_set_finish(&export->outputs, error);
+    else
+        output_set_abandon(&export->outputs);
+    if (ok && export->job.by_rank)
+        warn_of_other_ranks(export, written);
+    return ok;
 }
 
 static int run(int argc, char **argv)

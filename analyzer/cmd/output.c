@@ -1,60 +1,19 @@
 #include "cmd/output.h"
 
+#include "cmd/gzip_stream.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
-#include <signal.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
-enum {
-    MOST_UNFINISHED = 64
-};
-
-/* Files, and the folders made for them. */
-static _Atomic(const char *) unfinished[MOST_UNFINISHED];
-
 void output_remove_unfinished(void)
 {
-    int (*const removers[])(const char *) = {unlink, rmdir};
-    for (size_t kind = 0; kind < COUNT_OF(removers); kind++)
-        for (size_t i = 0; i < MOST_UNFINISHED; i++) {
-            const char *path = unfinished[i];
-            if (path)
-                removers[kind](path);
-        }
-}
-
-static void end_by_signal(int number)
-{
-    output_remove_unfinished();
-    signal(number, SIG_DFL);
-    raise(number);
-}
-
-/* A signal that is ignored, as under nohup, stays so. */
-static void catch_signals(void)
-{
-    static const int FATAL[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGPIPE,
-                                SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU};
-    for (size_t i = 0; i < COUNT_OF(FATAL); i++) {
-        struct sigaction action;
-        if (sigaction(FATAL[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL)
-            sigaction(FATAL[i], &(struct sigaction){.sa_handler = end_by_signal}, NULL);
-    }
-    /* A file-size limit is then an error that we clean up after, not a death. */
-    signal(SIGXFSZ, SIG_IGN);
-}
-
-static void replace_unfinished(const char *before, const char *after)
-{
-    for (size_t i = 0; before != after && i < MOST_UNFINISHED; i++)
-        if (atomic_compare_exchange_strong(&unfinished[i], &(const char *){before}, after))
-            return;
+    unfinished_remove_all();
 }
 
 static bool is_standard(const char *path)
@@ -87,6 +46,12 @@ bool output_check(const char *path, bool force, Error *error)
     return writable;
 }
 
+bool output_is_packed(const char *path)
+{
+    const char *suffix = strrchr(path, '.');
+    return suffix && strcmp(suffix, ".gz") == 0;
+}
+
 bool output_open(Output *output, const char *path, bool force, Error *error)
 {
     *output = (Output){.stream = stdout, .force = force};
@@ -94,7 +59,6 @@ bool output_open(Output *output, const char *path, bool force, Error *error)
         return true;
     if (!output_check(path, force, error))
         return false;
-    catch_signals();
     struct stat status;
     bool exists = stat(path, &status) == 0;
     bool in_place = exists && !S_ISREG(status.st_mode);
@@ -105,12 +69,16 @@ bool output_open(Output *output, const char *path, bool force, Error *error)
     if (!in_place)
         output->temporary = memory_format("%.*s.%.200s.%ld.%lx", (int)(name - output->path), output->path,
                                           name, (long)getpid(), (long)time(NULL));
-    replace_unfinished(NULL, output->temporary);
+    output->unfinished = in_place ? NULL : unfinished_add(output->temporary);
     output->stream = in_place ? fopen(path, "we") : fopen(output->temporary, "wxe");
+    if (output->stream && exists && !in_place)
+        fchmod(fileno(output->stream), status.st_mode & ACCESSPERMS);
+    if (output->stream && output_is_packed(path))
+        output->stream = gzip_stream_over(output->stream);
     if (output->stream)
         return true;
     error_set(error, "%s: %s", path, strerror(errno));
-    replace_unfinished(output->temporary, NULL);
+    unfinished_forget(output->unfinished);
     free(output->path);
     free(output->temporary);
     return false;
@@ -130,80 +98,92 @@ static void release(Output *output)
 {
     if (output->temporary)
         unlink(output->temporary);
-    replace_unfinished(output->temporary, NULL);
+    unfinished_forget(output->unfinished);
     free(output->temporary);
     free(output->path);
 }
 
+static bool flush_stream(const Output *output, Error *error)
+{
+    if (fflush(output->stream) == 0 && !ferror(output->stream))
+        return true;
+    error_set(error, "%s: %s", output->path ? output->path : "standard output", strerror(errno));
+    clearerr(output->stream); /* it has been told */
+    return false;
+}
+
+static bool close_stream(Output *output, Error *error)
+{
+    if (!output->path || !output->stream)
+        return true;
+    bool written = flush_stream(output, error);
+    if (fclose(output->stream) != 0 && written)
+        written = error_set(error, "%s: %s", output->path, strerror(errno));
+    output->stream = NULL;
+    return written;
+}
+
 bool output_finish(Output *output, Error *error)
 {
-    if (!output->path)
-        return true;
-    bool written = !ferror(output->stream);
-    written &= fclose(output->stream) == 0;
-    bool ok = written && (!output->temporary || take_name(output));
-    if (!ok && errno == EEXIST)
-        refuse_existing(output->path, error);
-    else if (!ok)
-        error_set(error, "%s: %s", output->path, strerror(errno));
+    bool ok = close_stream(output, error);
+    if (ok && output->temporary && !take_name(output))
+        ok = errno == EEXIST ? refuse_existing(output->path, error)
+                             : error_set(error, "%s: %s", output->path, strerror(errno));
     release(output);
     return ok;
 }
 
 void output_abandon(Output *output)
 {
-    if (!output->path)
-        return;
-    fclose(output->stream);
+    if (output->path && output->stream)
+        fclose(output->stream);
     release(output);
 }
 
-static bool add_file(OutputSet *set, const char *path, bool force, Error *error)
+bool output_set_add(OutputSet *set, const char *name, Error *error)
 {
+    const char *folder = set->folder ? set->folder : "";
+    char *path =
+        memory_format("%s%s%s", folder, !*folder || folder[strlen(folder) - 1] == '/' ? "" : "/", name);
     Output output;
-    if (!output_open(&output, path, force, error))
-        return false;
-    *array_push(&set->files) = output;
-    return true;
+    bool opened = output_open(&output, path, set->force, error);
+    if (opened)
+        *array_push(&set->files) = output;
+    free(path);
+    return opened;
 }
 
-static bool open_folder(OutputSet *set, const char *path, Error *error)
+bool output_set_use_folder(OutputSet *set, const char *path, Error *error)
 {
     struct stat status;
     if (is_standard(path) || !*path || (stat(path, &status) == 0 && !S_ISDIR(status.st_mode)))
         return error_set(error, "-o needs a folder's name here, not '%s'", path);
-    catch_signals();
+    set->folder = path;
     if (mkdir(path, 0777) != 0)
         return errno == EEXIST || error_set(error, "%s: %s", path, strerror(errno));
-    set->made_folder = memory_format("%s", path);
-    replace_unfinished(NULL, set->made_folder);
+    set->made_folder = unfinished_add(path);
     return true;
 }
 
-bool output_set_open(OutputSet *set, const char *path, const char *const names[], size_t name_count,
-                     bool force, Error *error)
+bool output_set_close(OutputSet *set, Error *error)
 {
-    *set = (OutputSet){0};
-    bool ok = name_count ? open_folder(set, path, error) : add_file(set, path, force, error);
-    for (size_t i = 0; ok && i < name_count; i++) {
-        char *file = memory_format("%s%s%s", path, path[strlen(path) - 1] == '/' ? "" : "/", names[i]);
-        ok = add_file(set, file, force, error);
-        free(file);
-    }
-    return ok;
+    for (; set->closed < set->files.count; set->closed++)
+        if (!close_stream(&set->files.items[set->closed], error))
+            return false;
+    return true;
 }
 
 bool output_set_check(OutputSet *set, Error *error)
 {
-    ARRAY_FOR_EACH (file, &set->files)
-        if (fflush(file->stream) != 0 || ferror(file->stream))
-            return error_set(error, "%s: %s", file->path ? file->path : "standard output", strerror(errno));
+    for (size_t i = set->closed; i < set->files.count; i++)
+        if (!flush_stream(&set->files.items[i], error))
+            return false;
     return true;
 }
 
 bool output_set_finish(OutputSet *set, Error *error)
 {
-    bool ok = output_set_check(set, error);
+    bool ok = output_set_close(set, error);
     ARRAY_FOR_EACH (file, &set->files)
         if (ok)
             ok = output_finish(file, error);
@@ -220,8 +200,6 @@ void output_set_abandon(OutputSet *set)
         output_abandon(file);
     array_free(&set->files);
     if (set->made_folder)
-        rmdir(set->made_folder); /* one that holds a finished file stays */
-    replace_unfinished(set->made_folder, NULL);
-    free(set->made_folder);
-    set->made_folder = NULL;
+        rmdir(set->folder); /* one that holds a finished file stays */
+    unfinished_forget(set->made_folder);
 }

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "cmd/unfinished.h"
 
 #include <stdio.h>
 
@@ -11,12 +12,16 @@ typedef struct {
     FILE *stream;
     char *path;      /* NULL for standard output */
     char *temporary; /* NULL where the result is written in place, as to a pipe or a device */
+    Unfinished *unfinished;
     bool force;
 } Output;
 
 /* Fails at once if output_open() would refuse the path, so that no work is done in vain. NULL and "-" are
  * standard output. */
 bool output_check(const char *path, bool force, Error *error);
+
+/* A name that ends in .gz asks for gzip. */
+bool output_is_packed(const char *path);
 
 bool output_open(Output *output, const char *path, bool force, Error *error);
 
@@ -29,17 +34,23 @@ void output_abandon(Output *output);
 /* Removes all that is not finished. A fatal signal does so by itself; this is for other sudden ends. */
 void output_remove_unfinished(void);
 
-/* One file, or some files in a folder, of which none appears unless all could be written. */
+/* Files of which none appears unless all could be written. Empty when zeroed. */
 typedef struct {
+    bool force;
+    const char *folder;
+    Unfinished *made_folder;
     ARRAY(Output) files;
-    char *made_folder;
+    size_t closed;
 } OutputSet;
 
-/* With no names, the path is the one file's. The set is to be finished or abandoned even if this fails. */
-bool output_set_open(OutputSet *set, const char *path, const char *const names[], size_t name_count,
-                     bool force, Error *error);
+/* The files are to lie in this folder, which is made if need be. */
+bool output_set_use_folder(OutputSet *set, const char *path, Error *error);
+bool output_set_add(OutputSet *set, const char *name, Error *error);
 
-/* Whether all has been written so far. */
+/* Both tell whether all could be written so far. Files that are closed wait for their names. */
 bool output_set_check(OutputSet *set, Error *error);
+bool output_set_close(OutputSet *set, Error *error);
+
+/* One of these ends every set. */
 bool output_set_finish(OutputSet *set, Error *error);
 void output_set_abandon(OutputSet *set);

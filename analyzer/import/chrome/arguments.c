@@ -8,7 +8,7 @@ static int32_t small_or_unknown(int64_t value)
 }
 
 /* As "[[2, 3], [3]]", however the file was laid out. */
-static NameId shape_name(Names *names, Word shapes)
+NameId arguments_shape_name(Names *names, Word shapes)
 {
     JsonText text = {0};
     for (const char *at = shapes.text; at < shapes.text + shapes.length; at++) {
@@ -59,7 +59,8 @@ static uint32_t shape_detail(Builder *builder, const JsonEvent *event)
     WordNote *note = &builder->slot->notes.items[json_word(event, FIELD_SHAPES)];
     if (!note->shape_detail) {
         HostDetail detail = host_detail_empty();
-        detail.shape = shape_name(&builder->trace->names, builder_word(builder, event, FIELD_SHAPES));
+        detail.shape =
+            arguments_shape_name(&builder->trace->names, builder_word(builder, event, FIELD_SHAPES));
         uint32_t *shared = id_map_at(&builder->shape_details, detail.shape, 0);
         if (*shared == NONE)
             *shared = trace_add_detail(builder->trace, &detail);
@@ -87,20 +88,38 @@ static void read_dimensions(Word list, int32_t dimensions[3])
     }
 }
 
+static bool has_launch_shape(const JsonEvent *event)
+{
+    return json_has(event, FIELD_GRID) || json_has(event, FIELD_REGISTERS);
+}
+
+static LaunchShape launch_resources(const JsonEvent *event)
+{
+    return (LaunchShape){.registers = small_or_unknown(json_get(event, FIELD_REGISTERS, -1)),
+                         .shared_bytes = small_or_unknown(json_get(event, FIELD_SHARED_BYTES, -1))};
+}
+
+uint32_t arguments_read_launch_shape(Trace *trace, const JsonBatch *batch, const JsonEvent *event)
+{
+    if (!has_launch_shape(event))
+        return NONE;
+    LaunchShape shape = launch_resources(event);
+    read_dimensions(batch_word(batch, event, FIELD_GRID), shape.grid);
+    read_dimensions(batch_word(batch, event, FIELD_BLOCK), shape.block);
+    return trace_launch_shape(trace, &shape);
+}
+
+/* The same, but each distinct one is read once. */
 uint32_t arguments_launch_shape(Builder *builder, const JsonEvent *event)
 {
-    if (!json_has(event, FIELD_GRID) && !json_has(event, FIELD_REGISTERS))
+    if (!has_launch_shape(event))
         return NONE;
-    LaunchShape shape = {.registers = small_or_unknown(json_get(event, FIELD_REGISTERS, -1)),
-                         .shared_bytes = small_or_unknown(json_get(event, FIELD_SHARED_BYTES, -1))};
+    LaunchShape shape = launch_resources(event);
     uint32_t *known = id_map_at(&builder->slot->launch_shapes,
                                 (uint64_t)json_word(event, FIELD_GRID) << 32 | json_word(event, FIELD_BLOCK),
                                 (uint64_t)(uint32_t)shape.registers << 32 | (uint32_t)shape.shared_bytes);
-    if (*known == NONE) {
-        read_dimensions(builder_word(builder, event, FIELD_GRID), shape.grid);
-        read_dimensions(builder_word(builder, event, FIELD_BLOCK), shape.block);
-        *known = trace_launch_shape(builder->trace, &shape);
-    }
+    if (*known == NONE)
+        *known = arguments_read_launch_shape(builder->trace, builder->batch, event);
     return *known;
 }
 

@@ -91,10 +91,15 @@ typedef struct {
     size_t length;
 } Word;
 
-static inline Word builder_word(const Builder *builder, const JsonEvent *event, Field field)
+static inline Word batch_word(const JsonBatch *batch, const JsonEvent *event, Field field)
 {
     NameId word = json_word(event, field);
-    return (Word){names_text(&builder->batch->words, word), names_length(&builder->batch->words, word)};
+    return (Word){names_text(&batch->words, word), names_length(&batch->words, word)};
+}
+
+static inline Word builder_word(const Builder *builder, const JsonEvent *event, Field field)
+{
+    return batch_word(builder->batch, event, field);
 }
 
 /* builder.c */
@@ -110,6 +115,8 @@ Meaning meaning_of(Names *names, Word category, Word name, bool has_fine_times);
 uint32_t arguments_host_detail(Builder *builder, const JsonEvent *event);
 uint32_t arguments_collective_detail(Builder *builder, const JsonEvent *event, NameId shape);
 uint32_t arguments_launch_shape(Builder *builder, const JsonEvent *event);
+uint32_t arguments_read_launch_shape(Trace *trace, const JsonBatch *batch, const JsonEvent *event);
+NameId arguments_shape_name(Names *names, Word shapes);
 NameId arguments_memory_place(Builder *builder, const JsonEvent *event);
 
 /* framework.c */

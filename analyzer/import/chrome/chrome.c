@@ -1,6 +1,7 @@
 #include "import/chrome/chrome.h"
 
 #include "import/chrome/builder.h"
+#include "import/chrome/own.h"
 
 #include <stdlib.h>
 
@@ -12,6 +13,7 @@ enum {
 typedef struct {
     const ImportLimits *limits;
     Builder builder;
+    Own own;
     TraceList traces;
     int64_t seen_events, skipped_events;
     JsonRepairs repairs;
@@ -24,22 +26,36 @@ typedef struct {
 static void end_document(Import *import)
 {
     Builder *builder = &import->builder;
-    if (builder->has_event_list || builder->seen_events > 0)
+    bool is_own = import->own.ranks.count > 0;
+    own_finish(&import->own, &import->traces);
+    if (builder->seen_events > 0 || (builder->has_event_list && !is_own))
         *array_push(&import->traces) = builder_finish(builder);
-    else
+    else if (!is_own)
         import->other_documents += import->in_document;
     import->in_document = true;
     builder_free(builder);
     builder_start(builder);
 }
 
-static void add_events(Builder *builder, const JsonBatch *batch, size_t begin, size_t end)
+static void add_events(Import *import, const JsonBatch *batch, size_t begin, size_t end)
 {
-    builder->seen_events += (int64_t)(end - begin);
+    Builder *builder = &import->builder;
     if (begin < end)
         builder_use_batch(builder, batch);
-    for (size_t i = begin; i < end; i++)
-        builder_add_event(builder, &batch->events.items[i]);
+    for (size_t i = begin; i < end; i++) {
+        const JsonEvent *event = &batch->events.items[i];
+        bool may_be_own = import->own.ranks.count > 0 || event->values[FIELD_PHASE] == 'M';
+        if (may_be_own && own_add_event(&import->own, batch, event, import->limits))
+            continue;
+        builder->seen_events++;
+        builder_add_event(builder, event);
+    }
+}
+
+static bool has_room(const Import *import, Error *error)
+{
+    return import->traces.count + import->own.ranks.count < MOST_DOCUMENTS ||
+           error_set(error, "it holds more than %d traces", MOST_DOCUMENTS);
 }
 
 static bool take_batch(void *context, const JsonBatch *batch, Error *error)
@@ -51,7 +67,7 @@ static bool take_batch(void *context, const JsonBatch *batch, Error *error)
         return limits_refuse(import->limits, LIMIT_EVENTS, error);
     size_t done = 0;
     ARRAY_FOR_EACH (member, &batch->members) {
-        add_events(builder, batch, done, member->events_before);
+        add_events(import, batch, done, member->events_before);
         done = member->events_before;
         if (member->kind == MEMBER_NEW_DOCUMENT)
             end_document(import);
@@ -61,10 +77,12 @@ static bool take_batch(void *context, const JsonBatch *batch, Error *error)
             builder->has_schema_version = true;
         else
             members_read(builder, member, import->limits);
-        if (import->traces.count >= MOST_DOCUMENTS)
-            return error_set(error, "it holds more than %d traces, one after another", MOST_DOCUMENTS);
+        if (!has_room(import, error))
+            return false;
     }
-    add_events(builder, batch, done, batch->events.count);
+    add_events(import, batch, done, batch->events.count);
+    if (!has_room(import, error))
+        return false;
     import->skipped_events += batch->skipped_events;
     import->repairs.strings += batch->repairs.strings;
     import->repairs.syntax += batch->repairs.syntax;
@@ -114,6 +132,7 @@ ImportResult chrome_import(Input *input, const ImportLimits *limits, const ScanR
     if (scanned != SCAN_FAILED)
         end_document(&import);
     builder_free(&import.builder);
+    own_finish(&import.own, NULL);
 
     ImportResult result = conclude(&import, scanned, error);
     if (result == IMPORTED)

@@ -21,7 +21,7 @@ bool json_event_matters(const JsonEvent *event)
 {
     int64_t phase = json_get(event, FIELD_PHASE, 0);
     return phase == 'X' || phase == 'B' || phase == 'E' || phase == 'i' || phase == 'I' || phase == 'b' ||
-           phase == 'S';
+           phase == 'S' || phase == 'M';
 }
 
 static Field find_field(const JsonValue *key, bool in_arguments)

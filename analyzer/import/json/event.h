@@ -28,5 +28,6 @@ FieldForm json_field_form(Field field);
 /* False if the value is not of the field's form. */
 bool json_convert(JsonBatch *batch, Field field, const JsonValue *value, int64_t *result);
 
-/* Whether the event can stand for time spent or memory used. Flows, counters and metadata do not. */
+/* Whether the event can stand for time spent or memory used, or is metadata. Flows and counters are not read.
+ */
 bool json_event_matters(const JsonEvent *event);

@@ -1,0 +1,130 @@
+/* The Chrome format: one document with all ranks, or one for each. */
+#include "export/chrome/writer.h"
+#include "export/export.h"
+
+#define DAY_NS (INT64_C(86400) * 1000000000)
+
+typedef struct {
+    int64_t ranks, base_ns, flows;
+    int32_t last_pid;
+} Run;
+
+/* Viewers hold times in doubles, which lose the nanoseconds of a date, and drop those below zero. */
+static int64_t base_for(int64_t first_ns)
+{
+    if (first_ns < 0)
+        return first_ns;
+    return value_max(first_ns / DAY_NS - 1, 0) * DAY_NS;
+}
+
+static void end_phrase(Phrases *phrases)
+{
+    *array_push(&phrases->ends) = phrases->bytes.count;
+}
+
+static Phrases phrase_lanes(const Lane lanes[], size_t count)
+{
+    Phrases phrases = {0};
+    for (size_t i = 0; i < count; i++) {
+        buffer_text(&phrases.bytes, ",\"pid\":");
+        buffer_integer(&phrases.bytes, lanes[i].pid);
+        put_integer(&phrases.bytes, "tid", lanes[i].tid);
+        end_phrase(&phrases);
+    }
+    return phrases;
+}
+
+static Phrases phrase_names(const Names *names)
+{
+    Phrases phrases = {0};
+    for (NameId name = 0; name < names_limit(names); name++) {
+        buffer_json_string(&phrases.bytes, names_text(names, name));
+        end_phrase(&phrases);
+    }
+    return phrases;
+}
+
+static void free_phrases(Phrases *phrases)
+{
+    array_free(&phrases->bytes);
+    array_free(&phrases->ends);
+}
+
+static void write_head(const Writer *writer, FILE *file)
+{
+    const Trace *trace = writer->trace;
+    Buffer out = {0};
+    /* HTA looks for the rank as text, and needs the space. */
+    buffer_text(&out, "{\"schemaVersion\":1,\"displayTimeUnit\":\"ms\",\"distributedInfo\":{\"rank\": ");
+    buffer_integer(&out, trace->rank);
+    put_integer(&out, "world_size", trace->world_size ? trace->world_size : UNKNOWN);
+    buffer_text(&out, "}");
+    put_integer(&out, "baseTimeNanoseconds", writer->base_ns);
+    buffer_text(&out, ",\"deviceProperties\":[");
+    ARRAY_FOR_EACH (device, &trace->run.devices) {
+        buffer_text(&out, device == trace->run.devices.items ? "{" : ",{");
+        put_integer(&out, "id", device->device);
+        put_name(writer, &out, "name", device->name);
+        buffer_text(&out, "}");
+    }
+    buffer_text(&out, "],\n\"traceEvents\":[\n");
+    buffer_write(&out, file);
+    array_free(&out);
+}
+
+static void write_tail(FILE *file)
+{
+    fputs("\n]}\n", file);
+}
+
+static bool add(void *state, const ExportJob *job, Model *model, Error *error)
+{
+    (void)error;
+    Run *run = state;
+    const Trace *trace = model->trace;
+    FILE *file = job->streams[0];
+    int64_t first_ns = timeline_first_time_ns(model);
+    if (run->ranks == 0)
+        run->base_ns = base_for(first_ns);
+    /* A rank from before the base has a clock of its own. */
+    Writer writer = {.model = model,
+                     .trace = trace,
+                     .base_ns = first_ns < run->base_ns ? base_for(first_ns) : run->base_ns,
+                     .first_flow = run->flows + 1,
+                     .lanes = timeline_lanes(trace, &run->last_pid),
+                     .names = phrase_names(&trace->names)};
+    writer.threads = phrase_lanes(writer.lanes.threads, trace->threads.count);
+    writer.streams = phrase_lanes(writer.lanes.streams, trace->streams.count);
+
+    if (run->ranks == 0 || job->by_rank)
+        write_head(&writer, file);
+    else
+        fputs(",\n", file);
+    chrome_write_records(&writer, file);
+    chrome_write_events(&writer, file);
+    if (job->by_rank)
+        write_tail(file);
+
+    run->ranks++;
+    run->flows += (int64_t)trace->device.count;
+    timeline_free_lanes(&writer.lanes);
+    free_phrases(&writer.names);
+    free_phrases(&writer.threads);
+    free_phrases(&writer.streams);
+    return true;
+}
+
+static bool finish(void *state, const ExportJob *job, Error *error)
+{
+    (void)state, (void)error;
+    if (!job->by_rank)
+        write_tail(job->streams[0]);
+    return true;
+}
+
+const ExportTarget chrome_target = {.name = "chrome",
+                                    .summary = "a timeline as PyTorch writes it; for HTA, -o FOLDER/",
+                                    .rank_suffix = ".json",
+                                    .state_bytes = sizeof(Run),
+                                    .add = add,
+                                    .finish = finish};

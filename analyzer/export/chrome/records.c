@@ -1,0 +1,171 @@
+/* What a rank has besides its events, as metadata events: viewers take the names of lanes from them, and pass
+ * over the rest. import/chrome/own.c reads them back. */
+#include "export/chrome/writer.h"
+
+#include <math.h>
+
+typedef struct {
+    const Writer *writer;
+    Buffer out;
+    FILE *file;
+} Records;
+
+void put_attributes(const Writer *writer, Buffer *out, const Attribute attributes[], const void *record)
+{
+    for (const Attribute *attribute = attributes; attribute->key; attribute++) {
+        int64_t value = attribute_get(attribute, record);
+        if (attribute->form == ATTRIBUTE_NAME && value != UNKNOWN)
+            put_name(writer, out, attribute->key, value);
+        else
+            put_integer(out, attribute->key, value);
+    }
+}
+
+static void open_metadata(Buffer *out, const char *name, int32_t pid, int32_t tid)
+{
+    buffer_text(out, "{\"ph\":\"M\"");
+    put_text(out, "name", name);
+    put_integer(out, "pid", pid);
+    put_integer(out, "tid", tid);
+    buffer_text(out, ",\"ts\":0,\"args\":{");
+}
+
+static Buffer *open_next(Records *records, const char *name, int32_t pid, int32_t tid)
+{
+    buffer_write_if_full(&records->out, records->file);
+    buffer_text(&records->out, ",\n");
+    open_metadata(&records->out, name, pid, tid);
+    return &records->out;
+}
+
+static Buffer *open_own(Buffer *out, const char *kind)
+{
+    put_key(out, "kernspan");
+    buffer_text(out, "{");
+    put_text(out, "record", kind);
+    return out;
+}
+
+static Buffer *open_record(Records *records, const char *kind)
+{
+    return open_own(open_next(records, "kernspan", records->writer->lanes.groups.items[0].pid, 0), kind);
+}
+
+static void close_record(Buffer *out)
+{
+    buffer_text(out, "}}}");
+}
+
+static void put_share(Buffer *out, const char *key, double share)
+{
+    enum {
+        ROOM = 32
+    };
+    if (!isfinite(share))
+        return;
+    put_key(out, key);
+    out->count += snprintf(buffer_room(out, ROOM), ROOM, "%.17g", share);
+}
+
+static void write_run(Records *records)
+{
+    const Writer *writer = records->writer;
+    const Trace *trace = writer->trace;
+    Buffer *out = &records->out;
+    open_metadata(out, "kernspan", writer->lanes.groups.items[0].pid, 0);
+    open_own(out, "run");
+    put_integer(out, "rank", trace->rank);
+    put_integer(out, "world_size", trace->world_size);
+    put_integer(out, "base_ns", writer->base_ns);
+    put_flag(out, "infer_forward", trace->infer_forward);
+    put_attributes(writer, out, run_attributes, &trace->run);
+    put_share(out, "process_cpu", trace->run.process_cpu);
+    put_share(out, "system_cpu", trace->run.system_cpu);
+    /* The model works the later ones out again. */
+    for (HealthProblem problem = 0; problem < HEALTH_UNFINISHED_CALLS; problem++)
+        put_integer(out, health_problem_names[problem],
+                    trace->health[problem] ? trace->health[problem] : UNKNOWN);
+    close_record(out);
+
+    ARRAY_FOR_EACH (device, &trace->run.devices) {
+        put_integer(open_record(records, "device"), "device", device->device);
+        put_name(writer, out, "text", device->name);
+        close_record(out);
+    }
+    ARRAY_FOR_EACH (note, &trace->run.notes) {
+        put_name(writer, open_record(records, "note"), "text", *note);
+        close_record(out);
+    }
+}
+
+static Buffer *open_lane(Records *records, const Lane *lane, const char *kind, uint32_t process, int64_t id)
+{
+    Buffer *out = open_next(records, "thread_name", lane->pid, lane->tid);
+    put_text(out, "name", lane->name);
+    put_integer(open_own(out, kind), "process", process);
+    put_integer(out, "id", id);
+    return out;
+}
+
+static void write_lanes(Records *records)
+{
+    const Trace *trace = records->writer->trace;
+    const Lanes *lanes = &records->writer->lanes;
+    Buffer *out = &records->out;
+    ARRAY_FOR_EACH (group, &lanes->groups) {
+        put_text(open_next(records, "process_name", group->pid, 0), "name", group->name);
+        buffer_text(out, "}}");
+        put_integer(open_next(records, "process_sort_index", group->pid, 0), "sort_index", group->pid);
+        buffer_text(out, "}}");
+    }
+    for (size_t i = 0; i < trace->threads.count; i++) {
+        const Thread *thread = &trace->threads.items[i];
+        close_record(open_lane(records, &lanes->threads[i], "thread", thread->process, thread->id));
+    }
+    for (size_t i = 0; i < trace->streams.count; i++) {
+        const Stream *stream = &trace->streams.items[i];
+        put_integer(open_lane(records, &lanes->streams[i], "stream", stream->process, stream->id), "device",
+                    stream->device);
+        close_record(out);
+    }
+}
+
+static void write_node(Records *records, const Framework *framework, const AutogradNode *node)
+{
+    Buffer *out = open_record(records, "node");
+    put_attributes(records->writer, out, node_attributes, node);
+    put_key(out, "edges");
+    buffer_text(out, "[");
+    for (uint32_t i = 0; i < node->edge_count; i++) {
+        buffer_text(out, i ? "," : "");
+        buffer_unsigned(out, framework->edges.items[node->first_edge + i]);
+    }
+    buffer_text(out, "]");
+    close_record(out);
+}
+
+static void write_framework(Records *records)
+{
+    const Writer *writer = records->writer;
+    const Framework *framework = &writer->trace->framework;
+    ARRAY_FOR_EACH (module, &framework->modules) {
+        put_attributes(writer, open_record(records, "module"), module_attributes, module);
+        close_record(&records->out);
+    }
+    ARRAY_FOR_EACH (graph, &framework->graphs) {
+        put_name(writer, open_record(records, "graph"), "text", graph->name);
+        close_record(&records->out);
+        for (uint32_t i = 0; i < graph->node_count; i++)
+            write_node(records, framework, &framework->nodes.items[graph->first_node + i]);
+    }
+}
+
+void chrome_write_records(const Writer *writer, FILE *file)
+{
+    Records records = {.writer = writer, .file = file};
+    write_run(&records);
+    write_lanes(&records);
+    write_framework(&records);
+    buffer_write(&records.out, file);
+    array_free(&records.out);
+}

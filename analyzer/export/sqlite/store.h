@@ -1,0 +1,42 @@
+/* Fills a SQLite database with many rows. Every stored cell is an integer: each distinct text is kept once,
+ * in `texts`, and a view of each table puts it back. */
+#pragma once
+
+#include "base/names.h"
+
+#include <sqlite3.h>
+#include <stdbool.h>
+
+enum {
+    MOST_COLUMNS = 32
+};
+
+typedef struct {
+    const char *name;
+    const char *columns[MOST_COLUMNS]; /* "id" is the primary key, and a leading $ marks a text */
+} TableSchema;
+
+/* After a failure, `problem` is set and every call does nothing. */
+typedef struct {
+    sqlite3 *handle;
+    Names texts;
+    char *problem;
+} Store;
+
+typedef struct {
+    const TableSchema *schema;
+    size_t width;
+    sqlite3_stmt *insert_batch;
+    ARRAY(int64_t) cells;
+} StoredTable;
+
+void store_open(Store *store, const char *path, int version);
+void store_create(Store *store, StoredTable *table, const TableSchema *schema);
+
+/* The cell for a text; UNKNOWN for an empty one. */
+int64_t store_text(Store *store, const char *text);
+
+/* A cell for each column. UNKNOWN is NULL. */
+void store_add(Store *store, StoredTable *table, const int64_t cells[MOST_COLUMNS]);
+void store_commit(Store *store, StoredTable tables[], size_t count);
+void store_close(Store *store, StoredTable tables[], size_t count);

@@ -1,0 +1,97 @@
+#include "export/timeline.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define ON_HOST UINT64_MAX
+
+enum {
+    FIRST_SPARE_TID = 1 << 30
+};
+
+typedef struct {
+    Lanes lanes;
+    int64_t rank;
+    int32_t last_pid, spare_tid;
+    IdMap pids;
+} Placing;
+
+static int32_t pid_of(Placing *placing, uint32_t process, uint64_t device)
+{
+    uint32_t *pid = id_map_at(&placing->pids, process, device);
+    if (*pid != NONE)
+        return (int32_t)*pid;
+    LaneGroup *group = array_push(&placing->lanes.groups);
+    *group =
+        (LaneGroup){.pid = ++placing->last_pid, .device = (int32_t)device, .is_device = device != ON_HOST};
+    size_t used = snprintf(group->name, sizeof group->name, "rank %" PRId64, placing->rank);
+    if (process > 0)
+        used += snprintf(group->name + used, sizeof group->name - used, ", process %" PRIu32, process);
+    if (group->is_device)
+        snprintf(group->name + used, sizeof group->name - used, ", GPU %" PRId32, group->device);
+    *pid = group->pid;
+    return group->pid;
+}
+
+static Lane place(Placing *placing, int32_t pid, const char *kind, int64_t id)
+{
+    bool usable = id > 0 && id < FIRST_SPARE_TID;
+    Lane lane = {.pid = pid, .tid = usable ? (int32_t)id : placing->spare_tid++};
+    snprintf(lane.name, sizeof lane.name, "%s %" PRId64, kind, id);
+    return lane;
+}
+
+Lanes timeline_lanes(const Trace *trace, int32_t *last_pid)
+{
+    Placing placing = {.rank = trace->rank, .last_pid = *last_pid, .spare_tid = FIRST_SPARE_TID};
+    Lanes *lanes = &placing.lanes;
+    lanes->threads = memory_new(trace->threads.count, sizeof(Lane));
+    lanes->streams = memory_new(trace->streams.count, sizeof(Lane));
+    pid_of(&placing, 0, ON_HOST);
+    ARRAY_FOR_EACH (thread, &trace->threads)
+        lanes->threads[thread - trace->threads.items] =
+            place(&placing, pid_of(&placing, thread->process, ON_HOST), "thread", thread->id);
+    ARRAY_FOR_EACH (stream, &trace->streams)
+        lanes->streams[stream - trace->streams.items] = place(
+            &placing, pid_of(&placing, stream->process, (uint32_t)stream->device), "stream", stream->id);
+    id_map_free(&placing.pids);
+    *last_pid = placing.last_pid;
+    return *lanes;
+}
+
+void timeline_free_lanes(Lanes *lanes)
+{
+    array_free(&lanes->groups);
+    free(lanes->threads);
+    free(lanes->streams);
+}
+
+int64_t timeline_first_time_ns(const Model *model)
+{
+    const Trace *trace = model->trace;
+    if (trace->memory.count == 0)
+        return model->start_ns;
+    int64_t time_ns = trace->memory.items[0].time_ns;
+    return trace->host.count + trace->device.count > 0 ? value_min(time_ns, model->start_ns) : time_ns;
+}
+
+uint8_t *timeline_counter_changes(const Model *model)
+{
+    const Trace *trace = model->trace;
+    uint8_t *changes = memory_zeroed(trace->memory.count, 1);
+    IdMap latest = {0};
+    for (size_t i = 0; i < trace->memory.count; i++) {
+        const MemoryEvent *event = &trace->memory.items[i];
+        for (Pool pool = 0; pool < POOL_COUNT && model_selects(model, model->memory[i].step); pool++) {
+            if (event->totals[pool] == UNKNOWN)
+                continue;
+            uint32_t *before = id_map_at(&latest, event->place, pool);
+            if (*before == NONE || trace->memory.items[*before].totals[pool] != event->totals[pool])
+                changes[i] |= 1U << pool;
+            *before = i;
+        }
+    }
+    id_map_free(&latest);
+    return changes;
+}

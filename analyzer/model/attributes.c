@@ -1,0 +1,79 @@
+#include "model/attributes.h"
+
+const Attribute detail_attributes[] = {
+    {"shape", ATTRIBUTE_NAME, offsetof(HostDetail, shape)},
+    {"inputs", ATTRIBUTE_NAME, offsetof(HostDetail, values)},
+    {"source", ATTRIBUTE_NAME, offsetof(HostDetail, source)},
+    {"module", ATTRIBUTE_MODULE, offsetof(HostDetail, module)},
+    {"on_stream", ATTRIBUTE_STREAM, offsetof(HostDetail, stream)},
+    {"awaited", ATTRIBUTE_ID, offsetof(HostDetail, awaited)},
+    {"communicator", ATTRIBUTE_NAME, offsetof(HostDetail, communicator)},
+    {"group_rank", ATTRIBUTE_SMALL, offsetof(HostDetail, group_rank)},
+    {"group_size", ATTRIBUTE_SMALL, offsetof(HostDetail, group_size)},
+    {"peer", ATTRIBUTE_SMALL, offsetof(HostDetail, peer)},
+    {"message_bytes", ATTRIBUTE_AMOUNT, offsetof(HostDetail, bytes)},
+    {"macs", ATTRIBUTE_AMOUNT, offsetof(HostDetail, macs)},
+    {"flops", ATTRIBUTE_AMOUNT, offsetof(HostDetail, flops)},
+    {0},
+};
+
+const Attribute run_attributes[] = {
+    {"format", ATTRIBUTE_NAME, offsetof(RunInfo, format)},
+    {"command", ATTRIBUTE_NAME, offsetof(RunInfo, command)},
+    {"device_timing", ATTRIBUTE_NAME, offsetof(RunInfo, device_timing)},
+    {"recording_options", ATTRIBUTE_NAME, offsetof(RunInfo, recording_options)},
+    {"status", ATTRIBUTE_NAME, offsetof(RunInfo, status)},
+    {0},
+};
+
+const Attribute module_attributes[] = {
+    {"module_name", ATTRIBUTE_NAME, offsetof(Module, name)},
+    {"class", ATTRIBUTE_NAME, offsetof(Module, class_name)},
+    {"parent", ATTRIBUTE_MODULE, offsetof(Module, parent)},
+    {"parameters", ATTRIBUTE_AMOUNT, offsetof(Module, parameters)},
+    {0},
+};
+
+const Attribute node_attributes[] = {
+    {"function", ATTRIBUTE_NAME, offsetof(AutogradNode, name)},
+    {"parameter", ATTRIBUTE_NAME, offsetof(AutogradNode, parameter)},
+    {"saved", ATTRIBUTE_NAME, offsetof(AutogradNode, saved)},
+    {0},
+};
+
+const char *const memory_source_names[] = {[MEMORY_FRAMEWORK_ALLOCATED] = "framework",
+                                           [MEMORY_FRAMEWORK_RESERVED] = "framework_pool",
+                                           [MEMORY_DRIVER] = "driver"};
+
+#define PROBLEM_NAME(constant, name, meaning) name,
+const char *const health_problem_names[] = {HEALTH_PROBLEMS(PROBLEM_NAME)};
+
+static uint32_t absent(AttributeForm form)
+{
+    return form == ATTRIBUTE_NAME || form == ATTRIBUTE_ID ? 0 : UINT32_MAX;
+}
+
+int64_t attribute_get(const Attribute *attribute, const void *record)
+{
+    const void *field = (const char *)record + attribute->offset;
+    if (attribute->form == ATTRIBUTE_AMOUNT)
+        return *(const int64_t *)field;
+    uint32_t value = *(const uint32_t *)field;
+    return value == absent(attribute->form) ? UNKNOWN : value;
+}
+
+void attribute_set(const Attribute *attribute, void *record, int64_t value, const Trace *trace)
+{
+    void *field = (char *)record + attribute->offset;
+    if (attribute->form == ATTRIBUTE_AMOUNT) {
+        *(int64_t *)field = value < 0 ? UNKNOWN : value;
+        return;
+    }
+    const size_t limits[] = {[ATTRIBUTE_NAME] = names_limit(&trace->names),
+                             [ATTRIBUTE_SMALL] = (size_t)INT32_MAX + 1,
+                             [ATTRIBUTE_ID] = (size_t)UINT32_MAX + 1,
+                             [ATTRIBUTE_STREAM] = trace->streams.count,
+                             [ATTRIBUTE_MODULE] = trace->framework.modules.count};
+    *(uint32_t *)field =
+        (uint64_t)value < limits[attribute->form] ? (uint32_t)value : absent(attribute->form);
+}
