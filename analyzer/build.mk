@@ -2,7 +2,7 @@
 
 ANALYZER_SOURCES := $(filter-out analyzer/cmd/main.c,$(shell find analyzer -name '*.c'))
 ANALYZER_ARCHIVE := $(BUILD)/obj/analyzer.a
-ANALYZER_LIBS := -lisal -lzstd -lsqlite3 -liberty -linih -ldw -lelf -lm -ldl -pthread
+ANALYZER_LIBS := -lisal -lzstd -lsqlite3 -liberty -ldw -lelf -lm -ldl -pthread
 
 $(BUILD)/obj/analyzer/%.o $(BUILD)/tidy/analyzer/%: PART_FLAGS = -Ianalyzer
 
@@ -18,3 +18,5 @@ $(ANALYZER_ARCHIVE): $(call objects_of,$(ANALYZER_SOURCES))
 $(BUILD)/bin/kernspan: $(call objects_of,analyzer/cmd/main.c) $(ANALYZER_ARCHIVE)
 	@mkdir -p $(@D)
 	$(LINK) $^ -Wl,--as-needed $(ANALYZER_LIBS) -o $@
+
+include analyzer/page/build.mk

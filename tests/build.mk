@@ -7,8 +7,8 @@ SHELL_SCRIPTS = $(shell grep -rlIE '^\#!.*\b(ba)?sh$$' $(SOURCE_FOLDERS))
 # Tests need no type annotations; all other Python has them.
 TYPED_PYTHON = $(filter-out tests/%,$(call sources_named,*.py))
 
-.PHONY: lint-format lint-tidy lint-python lint-shell
-lint: lint-format lint-tidy lint-python lint-shell
+.PHONY: lint-format lint-tidy lint-python lint-shell lint-page
+lint: lint-format lint-tidy lint-python lint-shell lint-page
 
 lint-format:
 	@clang-format --dry-run --Werror $(FORMATTED_SOURCES)
@@ -33,8 +33,14 @@ lint-python:
 lint-shell:
 	$(if $(SHELL_SCRIPTS),shellcheck --external-sources $(SHELL_SCRIPTS))
 
+DENO = cd analyzer/page && DENO_NO_UPDATE_CHECK=1 DENO_DIR=$(abspath $(BUILD))/cache/deno $(abspath $(VENV))/bin/deno
+lint-page:
+	$(DENO) lint --quiet
+	$(DENO) fmt --quiet --check
+
 format:
 	@clang-format -i $(FORMATTED_SOURCES)
+	$(DENO) fmt --quiet
 	$(VENV)/bin/ruff format --quiet .
 
 # The unit tests, and the command that most end-to-end tests run, are built under ASan and UBSan.

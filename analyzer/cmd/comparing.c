@@ -2,7 +2,9 @@
 
 #include "cmd/command.h"
 #include "cmd/output.h"
+#include "cmd/paging.h"
 #include "compare/measures.h"
+#include "page/comparison_page.h"
 #include "render/render.h"
 
 #include <inttypes.h>
@@ -17,13 +19,17 @@ typedef enum {
     AS_MARKDOWN,
     AS_JSON,
     AS_CSV,
+    AS_HTML,
     AS_JUNIT,
     FORMAT_COUNT
 } OutputFormat;
 
-static const char *const format_names[FORMAT_COUNT] = {"text", "markdown", "json", "csv", "junit"};
-static Renderer *const renderers[FORMAT_COUNT] = {render_text, render_markdown, render_json, render_csv,
-                                                  render_junit};
+static const char *const format_names[FORMAT_COUNT] = {"text", "markdown", "json", "csv", "html", "junit"};
+static Renderer *const renderers[FORMAT_COUNT] = {[AS_TEXT] = render_text,
+                                                  [AS_MARKDOWN] = render_markdown,
+                                                  [AS_JSON] = render_json,
+                                                  [AS_CSV] = render_csv,
+                                                  [AS_JUNIT] = render_junit};
 
 void comparing_begin(Comparing *comparing, bool gating)
 {
@@ -42,6 +48,7 @@ bool comparing_parse(Comparing *comparing, int option, const char *value, Error 
     case OPTION_FLOOR:
         return quantity_parse("--floor", value, QUANTITY_TIME, &rules->floor_ns, NULL, error);
     case OPTION_FORMAT:
+        comparing->format_named = true;
         return command_parse_choice("--format", value, format_names,
                                     comparing->comparison.gating ? FORMAT_COUNT : AS_JUNIT,
                                     &comparing->format, error);
@@ -61,6 +68,14 @@ bool comparing_parse(Comparing *comparing, int option, const char *value, Error 
     default:
         return reading_parse(&comparing->reading, option, value, error);
     }
+}
+
+bool comparing_check_output(Comparing *comparing, Error *error)
+{
+    if (!comparing->format_named && paging_is_asked_for(comparing->output))
+        comparing->format = AS_HTML;
+    return (comparing->format != AS_HTML || paging_check_output(comparing->output, error)) &&
+           output_check(comparing->output, comparing->force, error);
 }
 
 /* Summaries of a run's ranks merge. Those of several runs would too, into one sample that hides their spread.
@@ -95,18 +110,21 @@ bool comparing_add_run(Comparing *comparing, Side side, char *path, const char *
     return true;
 }
 
-/* A person sees the totals and what changed. No failure is cut from JUnit, which has no way to say so. */
+/* A person sees the totals and what changed, and in a page the rest after them. No failure is cut from JUnit,
+ * which has no way to say so. */
 static void choose_rows(const Comparing *comparing, Table *changes)
 {
     bool for_people = comparing->format <= AS_MARKDOWN;
+    bool is_page = comparing->format == AS_HTML;
     size_t most = comparing->top && comparing->format != AS_JUNIT ? (size_t)comparing->top
                   : for_people                                    ? ROWS_FOR_PEOPLE
                                                                   : SIZE_MAX;
     uint32_t *rows = memory_new(changes->row_count, sizeof *rows);
     size_t count = 0;
-    for (int prominence = SHOWN_FIRST; prominence >= SHOWN; prominence--)
+    for (int prominence = SHOWN_FIRST; prominence >= (is_page ? SHOWN_NOT : SHOWN); prominence--)
         for (size_t row = 0; row < changes->row_count; row++)
-            if (prominence == (for_people ? table_row(changes, row)[CHANGE_PROMINENCE].integer : SHOWN))
+            if (prominence ==
+                (for_people || is_page ? table_row(changes, row)[CHANGE_PROMINENCE].integer : SHOWN))
                 rows[count++] = row;
     changes->rows_cut = count > most ? count - most : 0;
     table_arrange(changes, rows, count - changes->rows_cut);
@@ -128,7 +146,10 @@ bool comparing_conclude(Comparing *comparing, Error *error)
     RenderOptions options = render_options_for(output.stream);
     options.unit = comparing->unit;
     options.skip_empty = true;
-    renderers[comparing->format](output.stream, tables + first, COUNT_OF(tables) - first, &options);
+    if (comparing->format == AS_HTML)
+        comparison_page_write(output.stream, comparison, comparing->unit);
+    else
+        renderers[comparing->format](output.stream, tables + first, COUNT_OF(tables) - first, &options);
     if (!output_finish(&output, error))
         return false;
     /* A job's log must tell why it failed, wherever the result went. */

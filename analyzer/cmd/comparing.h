@@ -50,13 +50,16 @@ typedef struct {
     int format, unit;
     int64_t top;
     const char *output;
-    bool force, wants_help;
+    bool format_named, force, wants_help;
 } Comparing;
 
 void comparing_begin(Comparing *comparing, bool gating);
 
 /* Takes one of COMPARING_OPTIONS, 'h', or the '?' of command_next_option(). */
 bool comparing_parse(Comparing *comparing, int option, const char *value, Error *error);
+
+/* Settles the format, and fails at once if the result could not be written. */
+bool comparing_check_output(Comparing *comparing, Error *error);
 
 /* Reads a trace or a summary as one run, which messages call `name`. */
 bool comparing_add_run(Comparing *comparing, Side side, char *path, const char *name, Error *error);

@@ -1,7 +1,6 @@
 /* kernspan diff: what changed between two runs. */
 #include "cmd/command.h"
 #include "cmd/comparing.h"
-#include "cmd/output.h"
 
 static const char help[] =
     "usage: kernspan diff BASELINE CANDIDATE [OPTION]...\n"
@@ -9,7 +8,7 @@ static const char help[] =
     "Prints what changed between two runs, per step and largest first. Each is a trace, in any\n"
     "format, or a summary. One run a side cannot tell a change from noise; 'kernspan gate' can.\n"
     "\n"
-    "  --format FORMAT       text, markdown, json or csv\n" COMPARING_HELP;
+    "  --format FORMAT       text, markdown, json, csv or html\n" COMPARING_HELP;
 
 static const struct option flags[] = {COMPARING_OPTIONS, {0}};
 
@@ -18,7 +17,7 @@ static bool compare(Comparing *comparing, char *paths[], int count, Error *error
     if (count != SIDE_COUNT)
         return error_set(error,
                          "diff takes two runs, a baseline and a candidate; see 'kernspan diff --help'");
-    return output_check(comparing->output, comparing->force, error) &&
+    return comparing_check_output(comparing, error) &&
            comparing_add_run(comparing, BASELINE, paths[BASELINE], paths[BASELINE], error) &&
            comparing_add_run(comparing, CANDIDATE, paths[CANDIDATE], paths[CANDIDATE], error) &&
            comparing_conclude(comparing, error);

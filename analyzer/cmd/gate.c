@@ -1,7 +1,6 @@
 /* kernspan gate: fails if a candidate is slower than its baseline, or over its budgets. */
 #include "cmd/command.h"
 #include "cmd/comparing.h"
-#include "cmd/output.h"
 #include "recording/trial.h"
 
 #include <inttypes.h>
@@ -23,7 +22,7 @@ static const char help[] =
     "  --rules FILE          thresholds, ignores and budgets\n"
     "  --strict              a large change fails even if it is not proven\n"
     "  --allow CASE,...      go on in spite of what a refusal named\n"
-    "  --format FORMAT       text, markdown, json, csv or junit\n" COMPARING_HELP;
+    "  --format FORMAT       text, markdown, json, csv, html or junit\n" COMPARING_HELP;
 
 enum {
     DEFAULT_RUNS = 10
@@ -168,7 +167,7 @@ static bool judge(Gate *gate, Error *error)
 {
     Comparing *comparing = &gate->comparing;
     if ((gate->rules && !rules_read_file(&comparing->rules, gate->rules, error)) ||
-        !check_usage(gate, error) || !output_check(comparing->output, comparing->force, error))
+        !check_usage(gate, error) || !comparing_check_output(comparing, error))
         return false;
     for (int side = 0; side < SIDE_COUNT; side++)
         ARRAY_FOR_EACH (path, &gate->paths[side])

@@ -2,7 +2,9 @@
 #include "analysis/graph/what_if.h"
 #include "cmd/command.h"
 #include "cmd/output.h"
+#include "cmd/paging.h"
 #include "cmd/reading.h"
+#include "page/report_page.h"
 #include "pipeline/present.h"
 #include "pipeline/run.h"
 #include "render/render.h"
@@ -16,8 +18,9 @@ static const char help[] =
     "profiler; several are the processes of one run.\n"
     "\n"
     "  --view TABLE,...|all  the tables to print, whole; without it, text and Markdown give a\n"
-    "                        short report, and JSON and CSV give all\n"
-    "  --format FORMAT       text, json, csv or markdown\n"
+    "                        short report, and the other formats give all\n"
+    "  --format FORMAT       text, json, csv, markdown or html (a page with charts and a timeline,\n"
+    "                        which -o NAME.html gives too)\n"
     "  --sort KEY            cpu-total, cpu-avg, cpu-max, cpu-min, gpu-total, gpu-avg, gpu-max,\n"
     "                        gpu-min, or a column's name\n"
     "  --by KEY,...          split rows by thread, rank, device, stream, step or shape\n"
@@ -66,17 +69,18 @@ typedef enum {
     FORMAT_MARKDOWN,
     FORMAT_JSON,
     FORMAT_CSV,
+    FORMAT_HTML,
     FORMAT_COUNT
 } Format;
 
-static const char *const format_names[FORMAT_COUNT] = {"text", "markdown", "json", "csv"};
-static Renderer *const renderers[FORMAT_COUNT] = {render_text, render_markdown, render_json, render_csv};
+static const char *const format_names[FORMAT_COUNT] = {"text", "markdown", "json", "csv", "html"};
+static Renderer *const renderers[FORMAT_HTML] = {render_text, render_markdown, render_json, render_csv};
 
 typedef struct {
     ReadOptions reading;
     TableRequest request;
     Presentation presentation;
-    bool views_named, all_views, force, wants_help;
+    bool format_named, views_named, all_views, force, wants_help;
     int format, unit;
     const char *steps, *output;
 } Report;
@@ -129,6 +133,7 @@ static bool parse_flag(Report *report, int flag, const char *value, Error *error
     case VIEW:
         return parse_views(report, value, error);
     case FORMAT:
+        report->format_named = true;
         return command_parse_choice("--format", value, format_names, FORMAT_COUNT, &report->format, error);
     case UNIT:
         return command_parse_choice("--unit", value, time_unit_names, UNIT_AUTO, &report->unit, error);
@@ -181,6 +186,7 @@ static void choose_views(Report *report)
     for (int view = 0; view < VIEW_COUNT; view++)
         views[view] |= (report->all_views && view != VIEW_operator_details && !view_get(view)->internal) ||
                        (report->presentation.brief && view_get(view)->brief_rows > 0);
+    views[VIEW_run] |= report->format == FORMAT_HTML;
     if (report->presentation.detail)
         views[VIEW_operators] = views[VIEW_operator_details] = true;
 }
@@ -225,7 +231,8 @@ static size_t list_tables(const Report *report, const Tables *tables, Table *lis
     return count;
 }
 
-static bool write_report(const Report *report, const Tables *tables, Error *error)
+/* `page` is NULL for the other formats. */
+static bool write_report(const Report *report, const Tables *tables, ReportPage *page, Error *error)
 {
     Output output;
     if (!output_open(&output, report->output, report->force, error))
@@ -235,7 +242,11 @@ static bool write_report(const Report *report, const Tables *tables, Error *erro
     options.brief = report->presentation.brief;
     options.skip_empty = report->presentation.brief || report->all_views;
     Table *listed[VIEW_COUNT];
-    renderers[report->format](output.stream, listed, list_tables(report, tables, listed), &options);
+    size_t count = list_tables(report, tables, listed);
+    if (page)
+        report_page_write(page, output.stream, listed, count, report->unit);
+    else
+        renderers[report->format](output.stream, listed, count, &options);
     return output_finish(&output, error);
 }
 
@@ -243,22 +254,36 @@ static bool make_report(Report *report, char *const paths[], size_t path_count, 
 {
     if (path_count == 0)
         return error_set(error, "report needs a trace; see 'kernspan report --help'");
+    if (!report->format_named && paging_is_asked_for(report->output))
+        report->format = FORMAT_HTML;
+    bool is_page = report->format == FORMAT_HTML;
+    if (is_page && !paging_check_output(report->output, error))
+        return false;
     choose_views(report);
     if (!present_check_sort(report->presentation.sort, &report->request, error) ||
         !check_splits(&report->request, error) || !output_check(report->output, report->force, error))
         return false;
 
     TableRequest request = report->request;
-    request.views[VIEW_health] |= is_for_people(report);
-    request.views[VIEW_notes] |= is_for_people(report);
+    request.views[VIEW_health] |= is_for_people(report) || is_page;
+    request.views[VIEW_notes] |= is_for_people(report) || is_page;
+    ReportPage page;
+    if (is_page)
+        report_page_begin(&page, paths, path_count, report->all_views, &request);
+    else
+        present_limit_rows(&report->presentation, &request);
     Tables tables;
     bool ok = tables_of_run(paths, path_count, &report->reading, &request, &tables, error) &&
               check_steps(report, &tables, paths[0], error) &&
               what_if_check(tables.of[VIEW_what_if_matches], &request.what_if, error);
     if (ok) {
+        if (is_page && report->all_views)
+            report_page_add_charts(&page, &tables);
         present_tables(&tables, &report->presentation);
-        ok = write_report(report, &tables, error);
+        ok = write_report(report, &tables, is_page ? &page : NULL, error);
     }
+    if (is_page)
+        report_page_free(&page);
     tables_free(&tables);
     return ok;
 }

@@ -4,13 +4,13 @@
 #include "model/meanings.h"
 
 #include <ctype.h>
-#include <ini.h>
 #include <math.h>
 #include <stdlib.h>
 
 enum {
     MOST_BYTES = 1 << 20,
-    LONGEST_KEY = 64
+    LONGEST_KEY = 64,
+    LONGEST_LINE = 197
 };
 
 #define DOUBT_NAME(constant, name) name,
@@ -32,11 +32,10 @@ static const char *const tables[] = {"steps", "model",     "ranges", "operators"
 
 typedef struct {
     Rules *rules;
-    const char *next; /* of the text */
     int line;
+    char section[LONGEST_KEY];
     Names seen; /* the keys that may be given only once */
     Error *error;
-    bool failed;
 } Reader;
 
 Rules rules_new(void)
@@ -204,19 +203,6 @@ static bool read_pair(Reader *reader, const char *section, const char *key, cons
     return is_budget ? read_budget(reader, key, value) : read_setting(reader, key, value);
 }
 
-static int handle_pair(void *context, const char *raw_section, const char *raw_key, const char *raw_value)
-{
-    Reader *reader = context;
-    char section[LONGEST_KEY];
-    char key[LONGEST_KEY];
-    normalize(section, raw_section, strlen(raw_section));
-    normalize(key, raw_key, strlen(raw_key));
-    char *value = unquoted(raw_value ? raw_value : "");
-    reader->failed = !read_pair(reader, section, key, value);
-    free(value);
-    return !reader->failed;
-}
-
 /* The length of a line without its comment, which starts with # or ; at its start or after a space. */
 static size_t before_comment(const char *line, size_t length)
 {
@@ -229,25 +215,41 @@ static size_t before_comment(const char *line, size_t length)
     return length;
 }
 
-/* Hands inih lines with no indentation, which it would take for a continuation, whatever their line ends. */
-static char *next_line(char *buffer, int size, void *context)
+/* The line has no indentation and no line end. */
+static bool read_line(Reader *reader, char *line)
 {
-    Reader *reader = context;
-    if (!*reader->next || reader->failed)
-        return NULL;
-    reader->line++;
-    const char *line = reader->next + strspn(reader->next, " \t");
-    size_t length = strcspn(line, "\r\n");
-    reader->next = line + length + (strncmp(line + length, "\r\n", 2) == 0 ? 2 : line[length] != '\0');
-    length = before_comment(line, length);
-    if (length + 2 >= (size_t)size) {
-        reader->failed =
-            !error_set(reader->error, "it is longer than %d bytes; shorten a name with *", size - 3);
-        return NULL;
+    size_t length = before_comment(line, strlen(line));
+    while (length && isblank((unsigned char)line[length - 1]))
+        length--;
+    line[length] = '\0';
+    if (length > LONGEST_LINE)
+        return error_set(reader->error, "it is longer than %d bytes; shorten a name with *", LONGEST_LINE);
+    size_t split = strcspn(line, line[0] == '[' ? "]" : "=:");
+    if (split == length)
+        return !length || error_set(reader->error, "expected [SECTION] or KEY = VALUE");
+    if (line[0] == '[') {
+        normalize(reader->section, line + 1, split - 1);
+        return true;
     }
-    memcpy(buffer, line, length);
-    buffer[length] = '\0';
-    return buffer;
+    char key[LONGEST_KEY];
+    normalize(key, line, split);
+    const char *rest = line + split + 1;
+    char *value = unquoted(rest + strspn(rest, " \t"));
+    bool ok = read_pair(reader, reader->section, key, value);
+    free(value);
+    return ok;
+}
+
+static bool read_lines(Reader *reader, char *next)
+{
+    for (reader->line = 1; *next; reader->line++) {
+        char *line = next + strspn(next, " \t"), *end = line + strcspn(line, "\r\n");
+        next = end + (strncmp(end, "\r\n", 2) == 0 ? 2 : *end != '\0');
+        *end = '\0';
+        if (!read_line(reader, line))
+            return error_prefix(reader->error, "line %d", reader->line);
+    }
+    return true;
 }
 
 /* Editors leave byte order marks and no-break spaces, which nobody sees. */
@@ -270,13 +272,9 @@ bool rules_read(Rules *rules, Input *input, Error *error)
     if (ok) {
         text[length] = '\0';
         blank_invisibles(text);
-        Reader reader = {.rules = rules, .next = text, .error = error};
-        int bad_line = ini_parse_stream(next_line, &reader, handle_pair, &reader);
-        if (bad_line != 0 && (!reader.failed || bad_line < reader.line))
-            ok = error_set(error, "line %d: expected [SECTION] or KEY = VALUE", bad_line);
-        else if (reader.failed)
-            ok = error_prefix(error, "line %d", reader.line);
-        else if (rules->list.count == 0 && names_limit(&reader.seen) == 1 && !rules->allowed)
+        Reader reader = {.rules = rules, .error = error};
+        ok = read_lines(&reader, text);
+        if (ok && rules->list.count == 0 && names_limit(&reader.seen) == 1 && !rules->allowed)
             ok = error_set(error, "it holds no rule");
         names_free(&reader.seen);
     }

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 /* A spreadsheet would run a text that starts like a formula; an apostrophe tells it not to. */
-static void write_text(FILE *out, const char *text)
+void render_csv_text(FILE *out, const char *text)
 {
     char *visible = text_visible(text);
     char first = visible[strspn(visible, " ")];
@@ -29,7 +29,7 @@ static void write_cell(FILE *out, CellKind kind, Cell cell, TimeUnit unit)
     if (!cell_is_known(kind, cell))
         return;
     if (cell_kind_is_text(kind))
-        write_text(out, cell.text);
+        render_csv_text(out, cell.text);
     else if (cell_kind_is_real(kind))
         fprintf(out, "%.15g", cell.real);
     else if (kind == CELL_TIME)

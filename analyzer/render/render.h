@@ -34,5 +34,8 @@ Renderer render_junit;
 /* The width and colour that suit a stream, by whether it is a terminal and by COLUMNS, NO_COLOR and TERM. */
 RenderOptions render_options_for(FILE *out);
 
+/* A CSV field, which no spreadsheet takes for a formula. */
+void render_csv_text(FILE *out, const char *text);
+
 /* A JSON string, in valid UTF-8 whatever the text holds. */
 void render_json_string(FILE *out, const char *text);

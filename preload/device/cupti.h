@@ -9,9 +9,10 @@
     X(GetResultString)                                                                                       \
     X(GetTimestamp)                                                                                          \
     X(Subscribe)                                                                                             \
-    X(Unsubscribe) X(EnableCallback) X(GetDeviceId) X(GetStreamIdEx) X(GetGraphNodeId)                       \
-        X(ActivityRegisterCallbacks) X(ActivityEnable) X(ActivityDisable) X(ActivityFlushAll)                \
-            X(ActivityGetNextRecord) X(ActivityGetNumDroppedRecords)
+    X(Unsubscribe)                                                                                           \
+    X(EnableCallback) X(GetDeviceId) X(GetStreamIdEx) X(GetGraphNodeId) X(ActivityRegisterCallbacks)         \
+        X(ActivityEnable) X(ActivityDisable) X(ActivityFlushAll) X(ActivityGetNextRecord)                    \
+            X(ActivityGetNumDroppedRecords)
 
 typedef struct {
 #define CUPTI_FIELD(name) __typeof__ (&cupti##name)(name);

@@ -16,8 +16,7 @@ static bool found;
     X(CtxGetDevice)                                                                                          \
     X(EventCreate)                                                                                           \
     X(EventRecord)                                                                                           \
-    X(EventQuery) X(EventElapsedTime) X(StreamCreate) X(StreamIsCapturing)                                   \
-        X(ThreadExchangeStreamCaptureMode)
+    X(EventQuery) X(EventElapsedTime) X(StreamCreate) X(StreamIsCapturing) X(ThreadExchangeStreamCaptureMode)
 #define OTHERS(X) X(DriverGetVersion) X(DeviceGetCount) X(DeviceGet) X(DeviceGetName) X(StreamGetId)
 
 bool driver_find(void)

@@ -1,9 +1,11 @@
-/* A CUPTI client that asks for a launch's callbacks and records as the recorder does, and throws them away. What a
- * launch costs under it is CUPTI's work, and not the recorder's. */
+/* A CUPTI client that asks for a launch's callbacks and records as the recorder does, and throws them away.
+ * What a launch costs under it is CUPTI's work, and not the recorder's. */
 #include <cupti.h>
 #include <stdlib.h>
 
-enum { BUFFER_BYTES = 64 * 1024 };
+enum {
+    BUFFER_BYTES = 64 * 1024
+};
 
 static __thread uint8_t *spare;
 
@@ -35,9 +37,12 @@ int InitializeInjection(void)
 {
     CUpti_SubscriberHandle subscriber;
     if (cuptiSubscribe(&subscriber, ignore, NULL) ||
-        cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000) ||
-        cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel) ||
-        cuptiActivityRegisterCallbacks(lend, discard) || cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL))
+        cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API,
+                            CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000) ||
+        cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API,
+                            CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel) ||
+        cuptiActivityRegisterCallbacks(lend, discard) ||
+        cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL))
         abort();
     return 1;
 }

@@ -1,6 +1,6 @@
-/* Launches a kernel over and over, and prints the wall and CPU nanoseconds that a launch takes and the peak of
- * resident memory: launch LAUNCHES THREADS [FRAMES [unwind]]. With FRAMES, the launch's stack is that deep, and
- * with `unwind` the program takes that stack itself. */
+/* Launches a kernel over and over, and prints the wall and CPU nanoseconds that a launch takes and the peak
+ * of resident memory: launch LAUNCHES THREADS [FRAMES [unwind]]. With FRAMES, the launch's stack is that
+ * deep, and with `unwind` the program takes that stack itself. */
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
 #include <pthread.h>
@@ -9,15 +9,25 @@
 #include <string.h>
 #include <time.h>
 
-void __cudaRegisterFunction(void **module, const void *function, const char *device_function, const char *name,
-                            int thread_limit, void *, void *, void *, void *, void *);
+void __cudaRegisterFunction(void **module, const void *function, const char *device_function,
+                            const char *name, int thread_limit, void *, void *, void *, void *, void *);
 
-enum { MOST_THREADS = 64, KERNELS = 8, MOST_FRAMES = 128, WARMING_LAUNCHES = 2000 };
+enum {
+    MOST_THREADS = 64,
+    KERNELS = 8,
+    MOST_FRAMES = 128,
+    WARMING_LAUNCHES = 2000
+};
 
 static const char *const names[KERNELS] = {
     "_ZN2at6native29vectorized_elementwise_kernelILi4ENS0_15CUDAFunctor_addIfEESt5arrayIPcLm3EEEEviT0_T1_",
-    "_Z6matmulPKfS0_Pfiii", "_Z4reluPfi", "_Z7softmaxPKfPfii", "_Z10layer_normPKfPfii", "_Z7dropoutPfif",
-    "_Z4adamPfS_S_PKfi", "_Z6reducePKfPfi"};
+    "_Z6matmulPKfS0_Pfiii",
+    "_Z4reluPfi",
+    "_Z7softmaxPKfPfii",
+    "_Z10layer_normPKfPfii",
+    "_Z7dropoutPfif",
+    "_Z4adamPfS_S_PKfi",
+    "_Z6reducePKfPfi"};
 static int (*backtrace_of)(void **, int), unwinds;
 static long launches, frames;
 

@@ -6,7 +6,8 @@ void __cudaRegisterFunction(void)
 {
 }
 
-cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)
+cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem,
+                             cudaStream_t stream)
 {
     (void)func, (void)gridDim, (void)blockDim, (void)args, (void)sharedMem, (void)stream;
     return cudaSuccess;

@@ -4,7 +4,10 @@
 
 #include <cuda_runtime.h>
 
-enum { STEPS = 6, COUNT = 1 << 16 };
+enum {
+    STEPS = 6,
+    COUNT = 1 << 16
+};
 
 __global__ void scale(float *values)
 {

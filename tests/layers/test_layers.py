@@ -23,11 +23,11 @@ LAYERS = {
         "import": "base model",
         "recording": "base model import",
         "analysis": "base table model render",
-        "export": "base model analysis",
+        "export": "base model render analysis",
         "compare": "base table model import analysis",
         "summary": "base table import analysis compare",
         "pipeline": "base table model import analysis compare summary",
-        "page": "base table model render analysis pipeline",
+        "page": "base table model render import analysis compare pipeline",
         "cmd": "base table model render import recording export analysis compare summary pipeline page",
     },
 }

@@ -1,0 +1,135 @@
+#include "page/drawings.h"
+
+#include "analysis/shared.h"
+#include "page/json.h"
+
+#include <stdlib.h>
+
+enum {
+    MOST_RANKS = 16,
+    SLICES_IN_A_PAGE = 420 * 1000,
+    SLICES_IN_MEMORY = 2 * 1000 * 1000,
+    FEWEST_SLICES = 1000,
+    LEVELS_IN_A_PAGE = 24 * 1000
+};
+
+/* Which ranks are of interest: the leaders of a column. The first reason weighs most. */
+static const struct {
+    ViewId view;
+    const char *column;
+    size_t ranks;
+} reasons[] = {
+    {VIEW_stragglers, "caused_wait_ns", 4},
+    {VIEW_findings, "saving_ns", 4},
+    {VIEW_run, "slowest_step_ns", 2},
+    {VIEW_memory_peaks, "peak_allocated_bytes", 1},
+};
+
+void drawings_begin(Drawings *drawings, size_t expected_ranks)
+{
+    size_t share = SLICES_IN_MEMORY / value_max(expected_ranks, 1);
+    *drawings = (Drawings){.lock = PTHREAD_MUTEX_INITIALIZER,
+                           .most_slices = value_min(value_max(share, FEWEST_SLICES), SLICES_IN_A_PAGE)};
+}
+
+void drawings_observe(void *context, Subject *subject)
+{
+    Drawings *drawings = context;
+    const Model *model = subject->model;
+    Drawing drawing = {
+        .rank = model->trace->rank,
+        .timeline = timeline_make(subject_graph(subject), drawings->most_slices),
+        .memory = memory_curves_make(model, timeline_span(model),
+                                     value_min(drawings->most_slices / 2, LEVELS_IN_A_PAGE)),
+    };
+    pthread_mutex_lock(&drawings->lock);
+    *array_push(&drawings->list) = drawing;
+    pthread_mutex_unlock(&drawings->lock);
+}
+
+static int compare_ranks(const void *left, const void *right)
+{
+    const Drawing *a = left, *b = right;
+    if (a->rank != b->rank)
+        return a->rank > b->rank ? 1 : -1;
+    return (a->timeline.start_ns > b->timeline.start_ns) - (a->timeline.start_ns < b->timeline.start_ns);
+}
+
+static int compare_interest(const void *left, const void *right)
+{
+    const Drawing *a = left, *b = right;
+    return a->interest != b->interest ? (a->interest < b->interest ? 1 : -1) : compare_ranks(a, b);
+}
+
+static void favour_leaders(Drawings *drawings, const Table *table, size_t reason)
+{
+    int rank = table_column(table, "rank"), amount = table_column(table, reasons[reason].column);
+    IdMap leaders = {0};
+    while (leaders.count < reasons[reason].ranks) {
+        const Cell *best = NULL;
+        for (size_t i = 0; i < table->row_count; i++) {
+            const Cell *row = table_row(table, i);
+            if (row[amount].integer > (best ? best[amount].integer : 0) &&
+                id_map_get(&leaders, row[rank].integer, 0) == NONE)
+                best = row;
+        }
+        if (!best)
+            break;
+        *id_map_at(&leaders, best[rank].integer, 0) = 0;
+    }
+    ARRAY_FOR_EACH (drawing, &drawings->list)
+        if (id_map_get(&leaders, drawing->rank, 0) != NONE)
+            drawing->interest = value_max(drawing->interest, COUNT_OF(reasons) - reason);
+    id_map_free(&leaders);
+}
+
+static void keep_first(Drawings *drawings, size_t count)
+{
+    while (drawings->list.count > count) {
+        Drawing *drawing = &drawings->list.items[--drawings->list.count];
+        timeline_free(&drawing->timeline);
+        memory_curves_free(&drawing->memory);
+    }
+}
+
+void drawings_choose(Drawings *drawings, const Tables *tables)
+{
+    if (drawings->list.count == 0)
+        return;
+    for (size_t reason = 0; reason < COUNT_OF(reasons); reason++)
+        if (tables->of[reasons[reason].view])
+            favour_leaders(drawings, tables->of[reasons[reason].view], reason);
+    qsort(drawings->list.items, drawings->list.count, sizeof(Drawing), compare_interest);
+    keep_first(drawings, MOST_RANKS);
+    qsort(drawings->list.items, drawings->list.count, sizeof(Drawing), compare_ranks);
+}
+
+/* A rank leaves what it does not use of its share to those after it. */
+void drawings_write(FILE *out, Drawings *drawings, size_t most_bytes)
+{
+    Draft draft;
+    draft_begin(&draft);
+    size_t count = drawings->list.count;
+    for (size_t i = 0; i < count; i++) {
+        Drawing *drawing = &drawings->list.items[i];
+        size_t until_bytes = most_bytes / count * (i + 1);
+        fputs(i ? ",\n{\"rank\":" : "\n{\"rank\":", draft.stream);
+        json_put_integer(draft.stream, drawing->rank);
+        fputs(",\"memory\":", draft.stream);
+        memory_curves_write(draft.stream, &drawing->memory, LEVELS_IN_A_PAGE / count);
+        fputs(",\n\"timeline\":", draft.stream);
+        size_t used = draft_length(&draft);
+        timeline_write(draft.stream, &drawing->timeline, used < until_bytes ? until_bytes - used : 0);
+        fputc('}', draft.stream);
+    }
+    fputc('[', out);
+    draft_copy(&draft, out);
+    fputc(']', out);
+    draft_free(&draft);
+}
+
+void drawings_free(Drawings *drawings)
+{
+    keep_first(drawings, 0);
+    array_free(&drawings->list);
+}

@@ -1,0 +1,88 @@
+#include "page/json.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "base/value.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    LONGEST_TEXT_BYTES = 2000
+};
+
+void draft_begin(Draft *draft)
+{
+    *draft = (Draft){0};
+    draft->stream = open_memstream(&draft->bytes, &draft->length);
+    if (!draft->stream)
+        memory_exhausted();
+}
+
+size_t draft_length(Draft *draft)
+{
+    if (fflush(draft->stream) != 0 || ferror(draft->stream))
+        memory_exhausted();
+    return draft->length;
+}
+
+void draft_copy(Draft *draft, FILE *out)
+{
+    size_t length = draft_length(draft);
+    fwrite(draft->bytes, 1, length, out);
+}
+
+void draft_free(Draft *draft)
+{
+    fclose(draft->stream);
+    free(draft->bytes);
+}
+
+void json_put_text(FILE *out, const char *text)
+{
+    if (!text) {
+        fputs("null", out);
+        return;
+    }
+    char *visible = text_visible(text);
+    const char *next = visible;
+    putc_unlocked('"', out);
+    for (; *next && (next - visible < LONGEST_TEXT_BYTES || (*next & 0xc0) == 0x80); next++) {
+        /* Only "</" and "<!" mean anything in a script element, and C++ names are full of other angles. */
+        if (*next == '<' && (next[1] == '/' || next[1] == '!')) {
+            fputs("\\u003c", out);
+            continue;
+        }
+        if (*next == '"' || *next == '\\')
+            putc_unlocked('\\', out);
+        putc_unlocked(*next, out);
+    }
+    fputs(*next ? "\\u2026\"" : "\"", out);
+    free(visible);
+}
+
+/* A timeline has a million of these, and printf() would take most of the page's time. */
+void json_put_integer(FILE *out, int64_t value)
+{
+    if (value == UNKNOWN) {
+        fputs("null", out);
+        return;
+    }
+    char digits[20];
+    int count = 0;
+    for (uint64_t rest = llabs(value); count == 0 || rest > 0; rest /= 10)
+        digits[count++] = '0' + rest % 10;
+    if (value < 0)
+        putc_unlocked('-', out);
+    while (count > 0)
+        putc_unlocked(digits[--count], out);
+}
+
+void json_put_real(FILE *out, double value)
+{
+    if (isfinite(value))
+        fprintf(out, "%.15g", value);
+    else
+        fputs("null", out);
+}

@@ -1,0 +1,82 @@
+// A canvas that stays sharp, and is painted again when its size or the theme changes.
+
+import { make } from "page/dom.js";
+import { hideTooltip } from "page/tooltip.js";
+
+const charts = new Set();
+const colours = new Map();
+
+export function colour(name) {
+  if (!colours.has(name)) {
+    // Only a computed colour has the theme's light-dark() resolved.
+    const probe = document.body.appendChild(
+      make("span", { style: { color: `var(--${name}, var(--internal))` } }),
+    );
+    colours.set(name, getComputedStyle(probe).color);
+    probe.remove();
+  }
+  return colours.get(name);
+}
+
+export function themeChanged() {
+  colours.clear();
+  charts.forEach((chart) => chart.repaint());
+}
+
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", themeChanged);
+
+// `paint` is given a context in CSS pixels, and the width and height.
+export function makeChart(label, height, paint) {
+  const canvas = make("canvas", { role: "img", ariaLabel: label, style: { height: `${height}px` } });
+  let frame = 0;
+  const paintNow = () => {
+    frame = 0;
+    const { clientWidth, clientHeight } = canvas;
+    canvas.width = clientWidth * devicePixelRatio;
+    canvas.height = clientHeight * devicePixelRatio;
+    const pen = canvas.getContext("2d");
+    pen.scale(devicePixelRatio, devicePixelRatio);
+    pen.font = `11px ${getComputedStyle(canvas).fontFamily}`;
+    pen.textBaseline = "middle";
+    if (clientWidth > 0) paint(pen, clientWidth, clientHeight);
+  };
+  const chart = { canvas, repaint: () => frame ||= requestAnimationFrame(paintNow) };
+  new ResizeObserver(chart.repaint).observe(canvas);
+  canvas.addEventListener("pointerleave", hideTooltip);
+  charts.add(chart);
+  return chart;
+}
+
+export function fill(pen, name, x, y, width, height) {
+  pen.fillStyle = colour(name);
+  pen.fillRect(x, y, width, height);
+}
+
+export function write(pen, text, x, y, align = "left", name = "muted") {
+  pen.fillStyle = colour(name);
+  pen.textAlign = align;
+  pen.fillText(text, x, y);
+}
+
+// The least of 1, 2, 5, 10, 20... that is no less than `least`.
+export function roundSpacing(least) {
+  const power = 10 ** Math.floor(Math.log10(Math.max(1, least)));
+  return power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
+}
+
+// Draws lines at multiples of `spacing` up to `most`, and returns the function from an amount to its y.
+export function amountAxis(pen, area, most, spacing, textOf) {
+  const top = Math.max(1, Math.ceil(most / spacing)) * spacing;
+  const yOf = (amount) => area.bottom - (amount / top) * (area.bottom - area.top);
+  for (let amount = 0; amount <= top; amount += spacing) {
+    fill(pen, "line", area.left, Math.round(yOf(amount)), area.right - area.left, 1);
+    write(pen, textOf(amount), area.left - 8, yOf(amount), "right");
+  }
+  return yOf;
+}
+
+// Calls `mark` with each round time from `start` to `end`, and with their spacing.
+export function eachTick(start, end, width, mark) {
+  const spacing = roundSpacing((end - start) / Math.max(1, width / 100));
+  for (let tick = Math.ceil(start / spacing); tick * spacing <= end; tick++) mark(tick * spacing, spacing);
+}

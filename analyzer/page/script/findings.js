@@ -1,0 +1,42 @@
+// A card for each finding.
+
+import { share, time } from "page/amounts.js";
+import { tables } from "page/data.js";
+import { make } from "page/dom.js";
+import { section } from "page/frame.js";
+import { asTitle } from "page/names.js";
+
+function saving(finding) {
+  if (finding.saving_ns === null) return make("div.saving", make("strong.urgent", "Look first"));
+  const perStep = finding.saving_per_step_ns;
+  return make(
+    "div.saving",
+    make("strong", time(perStep ?? finding.saving_ns)),
+    make(
+      "small",
+      perStep === null ? "in all" : "a step",
+      finding.share !== null && `, ${share(finding.share)}`,
+    ),
+    make("div.meter", make("div", { style: { width: share(Math.min(1, finding.share ?? 0)) } })),
+  );
+}
+
+function card(finding) {
+  const words = [
+    make("h3", asTitle(finding.kind)),
+    make("p", finding.evidence),
+    make("p.advice", finding.advice),
+  ];
+  return make("article.card.finding", saving(finding), make("div", words));
+}
+
+export function findingsSection() {
+  const findings = tables.get("findings")?.rows;
+  if (!findings) return null;
+  if (findings.length === 0) {
+    return section("Findings", "None: no known fault takes a twentieth of the time.");
+  }
+  const explanation =
+    "Each with the most that mending it could save. Savings overlap, so they do not add up.";
+  return section("Findings", explanation, findings.map(card));
+}

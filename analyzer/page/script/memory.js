@@ -1,0 +1,95 @@
+// Memory over time in one place, and who held it at the peak.
+
+import { bytes, instant, time } from "page/amounts.js";
+import { amountAxis, colour, eachTick, fill, makeChart, write } from "page/canvas.js";
+import { data, greatest, readTables } from "page/data.js";
+import { chooser, legend, make, swatch } from "page/dom.js";
+import { section } from "page/frame.js";
+import { tableView } from "page/table.js";
+import { showTooltip } from "page/tooltip.js";
+
+const LEFT = 72;
+const [TIME, ALLOCATED, RESERVED] = [0, 1, 2];
+
+function paintPool(pen, curve, pool, xOf, yOf) {
+  const levels = curve.levels.filter((level) => level[pool] !== null);
+  if (levels.length === 0) return;
+  pen.beginPath();
+  pen.moveTo(xOf(levels[0][TIME]), yOf(levels[0][pool]));
+  levels.forEach((level, i) => {
+    pen.lineTo(xOf(level[TIME]), yOf(level[pool]));
+    pen.lineTo(xOf(levels[i + 1]?.[TIME] ?? curve.length), yOf(level[pool]));
+  });
+  pen.strokeStyle = pen.fillStyle = colour(pool === ALLOCATED ? "allocated" : "reserved");
+  pen.lineWidth = 1.5;
+  pen.stroke();
+  pen.lineTo(xOf(curve.length), yOf(0));
+  pen.lineTo(xOf(levels[0][TIME]), yOf(0));
+  pen.globalAlpha = pool === ALLOCATED ? 0.3 : 0.08;
+  pen.fill();
+  pen.globalAlpha = 1;
+}
+
+function paint(pen, width, height, curve) {
+  const area = { left: LEFT, right: width, top: 22, bottom: height - 24 };
+  const most = greatest(curve.levels, (level) => Math.max(level[ALLOCATED], level[RESERVED]));
+  const yOf = amountAxis(pen, area, most, 2 ** Math.ceil(Math.log2(Math.max(1, most / 5))), bytes);
+  const xOf = (ns) => LEFT + (width - LEFT) * ns / (curve.length || 1);
+  eachTick(0, curve.length, width - LEFT, (ns, spacing) => {
+    if (xOf(ns) < width - 24) write(pen, instant(ns, curve.length, spacing), xOf(ns), height - 10, "center");
+  });
+  paintPool(pen, curve, RESERVED, xOf, yOf);
+  paintPool(pen, curve, ALLOCATED, xOf, yOf);
+  const x = xOf(curve.peak[TIME]);
+  const fitsRight = x < width - 120;
+  fill(pen, "text", Math.min(x, width - 1), 2, 1, area.bottom - 2);
+  const words = `peak ${bytes(curve.peak[ALLOCATED] ?? curve.peak[RESERVED])}`;
+  write(pen, words, x + (fitsRight ? 6 : -6), 8, fitsRight ? "left" : "right", "text");
+}
+
+function ownersOf(curve) {
+  const [owners] = readTables(curve.tables).values();
+  const writers = { owner: (row) => row.owner ?? "(no operator or range)" };
+  if (owners.rows.length === 0) {
+    return make("p.remark", "The trace holds none of the allocations that were alive.");
+  }
+  return tableView(owners, { plain: true, writers });
+}
+
+export function memorySection() {
+  const weight = (curve) => (curve.place.startsWith("gpu") ? 2 ** 60 : 0) + (curve.peak[ALLOCATED] ?? 0);
+  const curves = data.drawings.flatMap(({ rank, memory }) =>
+    memory.toSorted((a, b) => weight(b) - weight(a)).map((curve) => ({ ...curve, rank }))
+  );
+  if (curves.length === 0) return null;
+  let curve;
+  const chart = makeChart("Memory over time", 280, (...surface) => paint(...surface, curve));
+  const [owners, remark] = [make("div"), make("p.remark")];
+  const choose = (index) => {
+    curve = curves[index];
+    owners.replaceChildren(ownersOf(curve));
+    remark.textContent = curve.thinned
+      ? "Thinned for drawing: each stretch keeps its highest and lowest point."
+      : "";
+    chart.repaint();
+  };
+  chart.canvas.onpointermove = (event) => {
+    const ns = Math.max(0, (event.offsetX - LEFT) / (chart.canvas.clientWidth - LEFT)) * curve.length;
+    const level = curve.levels.findLast((each) => each[TIME] <= ns) ?? [ns, null, null];
+    const line = (pool, name) => level[pool] !== null && [[swatch(name), name], bytes(level[pool])];
+    showTooltip(event, `at ${time(ns)}`, [line(ALLOCATED, "allocated"), line(RESERVED, "reserved")]);
+  };
+  choose(0);
+  const names = curves.map((each) =>
+    data.drawings.length > 1 ? `rank ${each.rank}, ${each.place}` : each.place
+  );
+  const pools = legend([["allocated", "allocated"], ["reserved", "reserved"]]);
+  const drawing = make(
+    "div.card",
+    make("div.controls", chooser("Place", names, choose), pools),
+    chart.canvas,
+    remark,
+  );
+  const holders = make("div.card.sheet", make("h3", "Alive at the peak"), owners);
+  return section("Memory", "", make("div.pair", drawing, holders));
+}

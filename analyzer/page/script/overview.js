@@ -1,0 +1,63 @@
+// The run in a line and a few figures.
+
+import { bytes, counted, share, time } from "page/amounts.js";
+import { greatest, median, rowsOf, sum } from "page/data.js";
+import { make } from "page/dom.js";
+import { tiles, warnings } from "page/frame.js";
+
+function facts(ranks) {
+  const distinct = (column) => [...new Set(ranks.map((rank) => rank[column]).filter(Boolean))];
+  const texts = [
+    ...distinct("command").slice(0, 1),
+    ...distinct("devices").slice(0, 3),
+    ranks.length > 1 && counted(ranks.length, "rank"),
+    ...distinct("format").map((format) => `${format} trace`),
+    ...distinct("device_timing").map((source) => `device times: ${source}`),
+    ...distinct("status").slice(0, 3),
+  ];
+  return make("p.facts", texts.filter(Boolean).map((text) => make("span", text)));
+}
+
+function stepTile(ranks) {
+  const stepped = ranks.filter((rank) => rank.median_step_ns !== null);
+  if (stepped.length === 0) return ["Whole run", time(greatest(ranks, (rank) => rank.span_ns)), "no steps"];
+  const steps = counted(greatest(stepped, (rank) => rank.steps), "step");
+  const slowest = time(greatest(stepped, (rank) => rank.slowest_step_ns));
+  return [
+    "Median step",
+    time(median(stepped.map((rank) => rank.median_step_ns))),
+    `${steps}, slowest ${slowest}`,
+  ];
+}
+
+function deviceTile() {
+  const devices = rowsOf("utilization");
+  const span = sum(devices, (device) => device.span_ns);
+  const partOf = (column) => share(sum(devices, (device) => device[column]) / span);
+  return span > 0 && ["Device busy", partOf("busy_ns"), `computing ${partOf("compute_ns")}`];
+}
+
+function communicationTile() {
+  const ranks = rowsOf("communication");
+  const total = sum(ranks, (rank) => rank.device_ns);
+  const exposed = sum(ranks, (rank) => rank.exposed_ns);
+  const remark = `of ${time(total / ranks.length)}${ranks.length > 1 ? " a rank" : ""}, over all steps`;
+  return total > 0 && ["Exposed communication", time(exposed / ranks.length), remark];
+}
+
+function memoryTile() {
+  const places = rowsOf("memory_peaks").filter((row) => row.peak_allocated_bytes);
+  const onDevices = places.filter((row) => row.place.startsWith("gpu"));
+  const [fullest] = (onDevices.length ? onDevices : places)
+    .sort((a, b) => b.peak_allocated_bytes - a.peak_allocated_bytes);
+  return fullest && ["Peak memory", bytes(fullest.peak_allocated_bytes), `allocated on ${fullest.place}`];
+}
+
+export function overview() {
+  const ranks = rowsOf("run");
+  return [
+    facts(ranks),
+    warnings(),
+    tiles([stepTile(ranks), deviceTile(), communicationTile(), memoryTile()]),
+  ];
+}

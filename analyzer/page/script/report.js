@@ -1,0 +1,46 @@
+// Builds the page of `kernspan report`.
+
+import { data, tables } from "page/data.js";
+import { findingsSection } from "page/findings.js";
+import { section, showPage } from "page/frame.js";
+import { memorySection } from "page/memory.js";
+import { overview } from "page/overview.js";
+import { ranksSection } from "page/ranks.js";
+import { stepsSection } from "page/steps.js";
+import { tableTabs, tableView } from "page/table.js";
+import { timelineSection } from "page/timeline.js";
+
+const SHOWN_ABOVE = ["health", "notes", "findings", "modules"];
+
+function title() {
+  const names = data.paths.map((path) => path.replace(/\/+$/, "").split("/").at(-1)).join(", ");
+  return data.pathCount > data.paths.length
+    ? `${names} and ${data.pathCount - data.paths.length} more`
+    : names;
+}
+
+function modulesSection() {
+  const modules = tables.get("modules");
+  const explanation = "Each with its children, and with the backward work that it caused.";
+  return modules?.rows.length > 0 && section("Modules", explanation, tableView(modules));
+}
+
+function tablesSection() {
+  const list = [...tables.values()].filter((table) =>
+    table.rows.length > 0 && !SHOWN_ABOVE.includes(table.name)
+  );
+  const first = ["what_if", "kernels", "operators"].find((name) => list.includes(tables.get(name)));
+  const explanation = "Click a heading to sort, and a name to see all of it.";
+  return list.length > 0 && section("Tables", explanation, tableTabs(list, first ?? list.at(-1).name));
+}
+
+const [timeline, showStep] = timelineSection();
+showPage(title(), overview(), [
+  findingsSection(),
+  stepsSection(showStep),
+  ranksSection(showStep),
+  timeline,
+  memorySection(),
+  modulesSection(),
+  tablesSection(),
+]);

@@ -1,0 +1,104 @@
+#include "page/tables.h"
+
+#include "page/json.h"
+
+#include <stdlib.h>
+
+static const char *const kind_names[] = {
+    [CELL_TEXT] = "text",   [CELL_NAME] = "name",   [CELL_ID] = "id",         [CELL_FLAG] = "flag",
+    [CELL_COUNT] = "count", [CELL_TIME] = "time",   [CELL_BYTES] = "bytes",   [CELL_BYTE_RATE] = "rate",
+    [CELL_REAL] = "real",   [CELL_SHARE] = "share", [CELL_AMOUNT] = "amount", [CELL_SAMPLES] = "samples",
+};
+
+static const char *const show_names[SHOW_NEVER] = {
+    [SHOW_ALWAYS] = "always", [SHOW_IF_ROOM] = "nonzero", [SHOW_IF_NONZERO] = "nonzero",
+    [SHOW_BELOW] = "always",  [SHOW_IN_DATA] = "asked",
+};
+
+typedef struct {
+    const Table *table;
+    size_t place;
+} Listed;
+
+static void write_columns(FILE *out, const Table *table)
+{
+    size_t written = 0;
+    for (const Column *column = table->columns; column < table->columns + table->column_count; column++) {
+        if (column->show == SHOW_NEVER)
+            continue;
+        json_put_comma(out, written++);
+        fprintf(out, "{\"name\":\"%s\",\"kind\":\"%s\",\"show\":\"%s\"}", column->name,
+                kind_names[column->kind], show_names[column->show]);
+    }
+}
+
+static void write_row(FILE *out, const Table *table, const Cell row[])
+{
+    size_t written = 0;
+    putc_unlocked('[', out);
+    for (int i = 0; i < table->column_count; i++) {
+        if (table->columns[i].show == SHOW_NEVER)
+            continue;
+        json_put_comma(out, written++);
+        if (cell_kind_is_text(table->columns[i].kind))
+            json_put_text(out, row[i].text);
+        else if (cell_kind_is_real(table->columns[i].kind))
+            json_put_real(out, row[i].real);
+        else
+            json_put_integer(out, row[i].integer);
+    }
+    putc_unlocked(']', out);
+}
+
+static void write_table(Draft *draft, const Listed *listed, size_t until_bytes)
+{
+    const Table *table = listed->table;
+    FILE *out = draft->stream;
+    fprintf(out, "\n{\"name\":\"%s\",\"place\":%zu,\"isTree\":%s,\"title\":", table->name, listed->place,
+            table->layout == LAYOUT_TREE ? "true" : "false");
+    json_put_text(out, table->title);
+    fputs(",\"columns\":[", out);
+    write_columns(out, table);
+    fputs("],\"rows\":[", out);
+    size_t row = 0;
+    for (; row < table->row_count && draft_length(draft) < until_bytes; row++) {
+        json_put_comma(out, row);
+        write_row(out, table, table_row(table, row));
+    }
+    fprintf(out, "],\"rowsCut\":%zu}", table->row_count - row + table->rows_cut);
+}
+
+static int compare_lengths(const void *left, const void *right)
+{
+    const Listed *a = left, *b = right;
+    if (a->table->row_count != b->table->row_count)
+        return a->table->row_count > b->table->row_count ? 1 : -1;
+    return a->place > b->place ? 1 : -1;
+}
+
+/* The shortest go first, and leave what they do not use of their equal shares to the others. */
+void page_tables_write(FILE *out, Table *const tables[], size_t count, size_t most_bytes)
+{
+    ARRAY(Listed) list = {0};
+    for (size_t i = 0; i < count; i++) {
+        for (const Table *table = tables[i]; table; table = table->details) {
+            Listed listed = {table, list.count};
+            *array_push(&list) = listed;
+        }
+    }
+    if (list.count > 0)
+        qsort(list.items, list.count, sizeof *list.items, compare_lengths);
+    Draft draft;
+    draft_begin(&draft);
+    for (size_t i = 0; i < list.count; i++) {
+        size_t used = draft_length(&draft);
+        json_put_comma(draft.stream, i);
+        write_table(&draft, &list.items[i],
+                    used + (used < most_bytes ? most_bytes - used : 0) / (list.count - i));
+    }
+    fputc('[', out);
+    draft_copy(&draft, out);
+    fputc(']', out);
+    draft_free(&draft);
+    array_free(&list);
+}
