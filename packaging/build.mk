@@ -1,0 +1,56 @@
+# `make install`, `make uninstall` and `make dist`. Nothing that is installed holds the prefix, so it can be moved.
+
+PREFIX ?= /usr/local
+PYTHON ?= python3
+DESTINATION = $(DESTDIR)$(PREFIX)
+PUBLIC_HEADERS := $(wildcard include/*.h)
+SHARED_FILES := share/man/man1/kernspan.1 share/bash-completion/completions/kernspan share/zsh/site-functions/_kernspan \
+                share/fish/vendor_completions.d/kernspan.fish share/pkgconfig/kernspan.pc
+
+$(BUILD)/share/man/man1/kernspan.1: $(BUILD)/bin/kernspan
+	@mkdir -p $(@D)
+	$< --man >$@
+
+$(BUILD)/share/bash-completion/completions/kernspan: packaging/completion/kernspan.bash
+	install -D -m 644 $< $@
+
+$(BUILD)/share/zsh/site-functions/_kernspan: packaging/completion/kernspan.zsh
+	install -D -m 644 $< $@
+
+$(BUILD)/share/fish/vendor_completions.d/kernspan.fish: packaging/completion/kernspan.fish
+	install -D -m 644 $< $@
+
+$(BUILD)/share/pkgconfig/kernspan.pc: packaging/kernspan.pc.in Makefile
+	@mkdir -p $(@D)
+	sed 's/@VERSION@/$(VERSION)/' $< >$@
+
+# $(call copy,MODE,FOLDER,PATHS): each path under the folder goes to the same path under the destination.
+copy = for path in $(3); do install -D -m $(1) "$(2)/$$path" "$(DESTINATION)/$$path" || exit; done
+
+# `make install` after `make` builds nothing, so it leaves root no file in the build folder.
+all: $(addprefix $(BUILD)/,$(SHARED_FILES))
+
+.PHONY: install uninstall dist
+install: all
+	$(call copy,755,$(BUILD),bin/kernspan)
+	$(call copy,644,$(BUILD),$(SHARED_FILES))
+	$(call copy,644,.,$(PUBLIC_HEADERS))
+	$(if $(wildcard $(RECORDER))$(CUDA_ROOT),$(call copy,644,$(BUILD),$(patsubst $(BUILD)/%,%,$(RECORDER) $(PYTHON_FILES))))
+
+uninstall:
+	for path in bin/kernspan lib/libkernspan.so $(SHARED_FILES) $(PUBLIC_HEADERS); do rm -f "$(DESTINATION)/$$path"; done
+	rm -rf "$(DESTINATION)/lib/kernspan"
+
+# pip runs packaging/wheel_hook.py, which builds PORTABLE/PACKAGE by portable.mk. The tarball is that same folder.
+PACKAGE := kernspan-$(VERSION)
+PORTABLE ?= $(BUILD)/portable
+dist:
+	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
+	KERNSPAN_BUILD=$(PORTABLE) $(VENV)/bin/python -m pip wheel --quiet --no-deps --wheel-dir $(BUILD)/dist .
+	tar --create --gzip --sort=name --owner=0 --group=0 --numeric-owner --mode=go=u,go-w --directory $(PORTABLE) \
+	    --file $(BUILD)/dist/$(PACKAGE)-linux-x86_64.tar.gz $(PACKAGE)
+	@ls $(BUILD)/dist/$(PACKAGE)-*
+
+ifeq ($(origin TOOLCHAIN),command line)
+include packaging/portable.mk
+endif

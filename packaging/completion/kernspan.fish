@@ -1,0 +1,17 @@
+# The command itself knows what may come next. Its first line says which kind of word that is.
+
+function __kernspan_complete
+    set -l words (commandline -opc)
+    set -l current (commandline -ct)
+    set -l lines ($words[1] --complete $words[2..] "$current" 2>/dev/null)
+    switch "$lines[1]"
+        case words
+            string join \n -- $lines[2..]
+        case commands
+            complete -C "$current"
+        case files
+            complete -C "__kernspan_has_no_completion $current"
+    end
+end
+
+complete -c kernspan -f -a '(__kernspan_complete)'

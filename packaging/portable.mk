@@ -1,0 +1,40 @@
+# `make portable` builds with the toolchain that toolchain.py put in TOOLCHAIN, and leaves in BUILD/PACKAGE an
+# installation that needs only glibc.
+
+CC := $(TOOLCHAIN)/bin/x86_64-conda-linux-gnu-gcc
+AR := $(TOOLCHAIN)/bin/x86_64-conda-linux-gnu-ar
+CPPFLAGS := -isystem $(TOOLCHAIN)/include -Ipackaging/include -include old_glibc.h
+# Another compiler's warnings are no reason to refuse a user the install.
+WARNINGS := -Werror=implicit-function-declaration
+# conda-forge's specs would write the toolchain's path into each program. An RPATH comes before LD_LIBRARY_PATH.
+LDFLAGS := -specs=builtin.specs -L$(TOOLCHAIN)/lib -Wl,-rpath-link,$(TOOLCHAIN)/lib,--disable-new-dtags,--build-id
+
+# libunwind has a folder to itself, so that the recorder brings no other library into a program.
+$(BUILD)/bin/kernspan: LDFLAGS += -Wl,-rpath,'$$ORIGIN/../lib/kernspan:$$ORIGIN/../lib/kernspan/unwind'
+$(RECORDER): LDFLAGS += -Wl,-rpath,'$$ORIGIN/kernspan/unwind'
+BUNDLED := $(addprefix lib/kernspan/,libbz2.so.1.0 libdw.so.1 libelf.so.1 libisal.so.2 liblzma.so.5 libsqlite3.so.0 \
+                                     libz.so.1 libzstd.so.1 unwind/libunwind.so.8)
+
+$(addprefix $(BUILD)/,$(BUNDLED)): $(TOOLCHAIN)/installed
+	install -D -m 644 $(TOOLCHAIN)/lib/$(@F) $@
+
+# Of libiberty, only this file's licence lets it be linked into any program.
+DEMANGLER := $(BUILD)/obj/cp-demangle.o
+ANALYZER_LIBS := $(filter-out -liberty,$(ANALYZER_LIBS))
+$(DEMANGLER): $(TOOLCHAIN)/installed
+	@mkdir -p $(@D)
+	$(AR) p "$$($(CC) -print-file-name=libiberty.a)" $(@F) >$@
+
+$(BUILD)/bin/kernspan: $(DEMANGLER) | $(addprefix $(BUILD)/,$(BUNDLED))
+$(call objects_of,analyzer/cmd/main.c $(ANALYZER_SOURCES) $(RECORDER_SOURCES)): $(TOOLCHAIN)/installed
+
+.PHONY: portable empty-package
+DESTINATION := $(BUILD)/$(PACKAGE)
+empty-package:
+	rm -rf $(DESTINATION)
+
+install: empty-package
+portable: install
+	$(call copy,644,$(BUILD),$(BUNDLED))
+	mkdir -p $(DESTINATION)/share/doc/kernspan
+	cp -R $(TOOLCHAIN)/licences $(wildcard README.md docs LICENSE) $(DESTINATION)/share/doc/kernspan
