@@ -6,6 +6,7 @@
 
 #include <dlfcn.h>
 #include <glob.h>
+#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -67,6 +68,14 @@ static void *open_installed(int major)
     return opened ? opened : open_wheel(major);
 }
 
+/* The CUDA version in a library's name, or 0. CUPTI's own file is named for a year, which tells none. */
+static int major_of(const char *path)
+{
+    const char *version = strstr(basename(path), ".so.");
+    long major = version ? strtol(version + strlen(".so."), NULL, 10) : 0;
+    return major < 100 ? (int)major : 0;
+}
+
 /* A copy that is loaded first wins over the program's own of the same soname, so the program's is preferred.
  */
 static void *open_best(void)
@@ -76,8 +85,7 @@ static void *open_best(void)
         return dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
     void *opened = NULL;
     if (library_path("libcudart", path, sizeof path)) {
-        const char *version = strstr(strrchr(path, '/'), ".so.");
-        int major = version ? (int)strtol(version + strlen(".so."), NULL, 10) : 0;
+        int major = major_of(path);
         opened = major ? open_beside(path, major) : NULL;
         opened = opened || !major ? opened : open_installed(major);
     }
@@ -90,10 +98,25 @@ static void *open_best(void)
     return opened;
 }
 
+/* CUPTI 13.2 overflows the stack in any call once it has failed to start, so it is not even asked for its
+ * version. */
+static const char *driver_problem(void *library)
+{
+    int driver_version = 0;
+    CUresult result =
+        driver.DriverGetVersion ? driver.DriverGetVersion(&driver_version) : CUDA_ERROR_NOT_FOUND;
+    if (result == CUDA_ERROR_STUB_LIBRARY)
+        return "libcuda is the toolkit's stub, not a driver";
+    struct link_map *map;
+    if (result != CUDA_SUCCESS || dlinfo(library, RTLD_DI_LINKMAP, &map) != 0)
+        return NULL;
+    return major_of(map->l_name) > driver_version / 1000 ? "the driver is older than libcupti" : NULL;
+}
+
 const char *cupti_open(void)
 {
     void *library = options.cupti ? dlopen(options.cupti, RTLD_LAZY | RTLD_LOCAL) : open_best();
-    const char *problem = library         ? NULL
+    const char *problem = library         ? driver_problem(library)
                           : options.cupti ? "the library that KERNSPAN_CUPTI names cannot be loaded"
                                           : "libcupti was not found (KERNSPAN_CUPTI can name it)";
 #define FIND(name)                                                                                           \

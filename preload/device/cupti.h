@@ -10,9 +10,11 @@
     X(GetTimestamp)                                                                                          \
     X(Subscribe)                                                                                             \
     X(Unsubscribe)                                                                                           \
-    X(EnableCallback) X(GetDeviceId) X(GetStreamIdEx) X(GetGraphNodeId) X(ActivityRegisterCallbacks)         \
-        X(ActivityEnable) X(ActivityDisable) X(ActivityFlushAll) X(ActivityGetNextRecord)                    \
-            X(ActivityGetNumDroppedRecords)
+    X(EnableCallback)                                                                                        \
+    X(GetDeviceId)                                                                                           \
+    X(GetStreamIdEx)                                                                                         \
+    X(GetGraphNodeId) X(ActivityRegisterCallbacks) X(ActivityEnable) X(ActivityDisable) X(ActivityFlushAll)  \
+        X(ActivityGetNextRecord) X(ActivityGetNumDroppedRecords)
 
 typedef struct {
 #define CUPTI_FIELD(name) __typeof__ (&cupti##name)(name);

@@ -26,6 +26,13 @@ def test_events_time_kernels_when_asked_or_when_cupti_cannot(tmp_path, how):
         assert timed_ns <= 18000000 + 100
 
 
+@pytest.mark.parametrize(("version", "reason"), [(12080, "the driver is older"), (0, "the toolkit's stub")])
+def test_cupti_is_left_alone_on_a_driver_that_it_cannot_use(tmp_path, version, reason):
+    tables = report(simulate(tmp_path, "workloads", "timed", driver_version=version).trace)
+    assert tables["run"][0]["device_timing"] == "events"
+    assert reason in tables["notes"][0]["note"]
+
+
 def host_kept_ahead(log):
     """Whether each wait began before the long kernel ahead of the timed one had ended."""
     long_kernels = [kernel for kernel in log.of("kernel") if duration_ns(kernel) == 50000000]

@@ -84,6 +84,7 @@ static void read_settings(void)
 {
     settings = (Settings){
         .devices = (int)number_setting("SIM_DEVICES", 1, SIM_MAX_DEVICES),
+        .driver_version = (int)number_setting("SIM_DRIVER_VERSION", 13000, 99999),
         .memory_bytes = (int64_t)number_setting("SIM_MEMORY_MIB", 80 << 10, 1 << 30) << 20,
         .latency_ns = time_setting("SIM_LATENCY", 4000),
         .launch_cost_ns = time_setting("SIM_LAUNCH_COST", 0),

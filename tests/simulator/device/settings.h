@@ -25,6 +25,7 @@ typedef enum {
 
 typedef struct {
     int devices;
+    int driver_version;
     int64_t memory_bytes;
     int64_t latency_ns;     /* from a call to the start of its work on an idle stream */
     int64_t launch_cost_ns; /* host time that a call spends to queue work */

@@ -13,7 +13,8 @@ CUresult cuInit(unsigned Flags)
 
 CUresult cuDriverGetVersion(int *driverVersion)
 {
-    return SIM_GIVE(driverVersion, CUDA_VERSION);
+    return sim_settings()->driver_version ? SIM_GIVE(driverVersion, sim_settings()->driver_version)
+                                          : CUDA_ERROR_STUB_LIBRARY;
 }
 
 CUresult cuGetErrorName(CUresult error, const char **pStr)
