@@ -1,5 +1,9 @@
 # `make bench` runs every benchmark; each further tests/bench/*.mk adds its own. Here: the launch path.
 
+# A peer in Python is timed with its bytecode cached, as its users have it.
+bench-%: export PYTHONPYCACHEPREFIX := $(abspath $(BUILD))/cache/bytecode
+bench-%: export PYTHONDONTWRITEBYTECODE :=
+
 BENCH := $(BUILD)/tests/bench
 LAUNCH_SOURCES := $(wildcard tests/bench/launch*.c tests/bench/floor*.c)
 

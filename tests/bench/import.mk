@@ -1,9 +1,8 @@
 # How fast other profilers' JSON is reported, and in how much memory, beside simdjson, gzip and HTA.
-# IMPORT_TRACE is a gzipped trace of PyTorch with steps. HTA is left out unless HTA_PYTHON has it:
-#   python3 -m venv build/hta && build/hta/bin/pip install HolisticTraceAnalysis==0.5.0
+# IMPORT_TRACE is a gzipped trace of PyTorch with steps. `scripts/setup --test` installs HTA for HTA_PYTHON.
 
 IMPORT_TRACE ?= ../shared/traces/pytorch/memory-v100.json.gz
-HTA_PYTHON ?= build/hta/bin/python
+HTA_PYTHON ?= $(VENV)/bin/python
 
 $(BUILD)/tests/bench/import_simdjson: tests/bench/import_simdjson.cpp
 	@mkdir -p $(@D)

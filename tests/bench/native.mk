@@ -14,3 +14,4 @@ bench-native: analyzer $(NATIVE_TRACE) $(BUILD)/tests/bench/import_simdjson
 	python3 tests/bench/native_speed.py $(BUILD) $(IMPORT_TRACE) $(NATIVE_MOST_EVENTS)
 
 bench: bench-native
+test-programs: $(NATIVE_TRACE)

@@ -193,10 +193,12 @@ static void weigh_host(Inquiry *inquiry)
     const Cost *cost = &costs->loading;
     if (host_bound_ns(inquiry, cost))
         suspect(inquiry, FINDING_DATALOADER, host_bound_ns(inquiry, cost),
-                "Loading data takes %s %s, %s of it on the critical path. The device is idle %s of the time.",
+                "Loading data takes %s %s, %s of it on the critical path.%s",
                 time_each(inquiry, cost->total_ns).text, period(inquiry),
                 cost->host_ns < cost->total_ns ? time_each(inquiry, cost->host_ns).text : "all",
-                idle_part(inquiry).text);
+                inquiry->graph->timed_count > 0
+                    ? phrase(" The device is idle %s of the time.", idle_part(inquiry).text).text
+                    : "");
     cost = &costs->warm_up;
     if (host_bound_ns(inquiry, cost))
         suspect(inquiry, FINDING_WARM_UP, host_bound_ns(inquiry, cost),

@@ -1,0 +1,23 @@
+"""Scopes around sleeps, of which the first iteration's are far longer. Prints how long each really took."""
+
+import json
+import time
+
+import kernspan
+
+slept_ms = {"load": [], "solve": []}
+
+
+def sleep(name, seconds):
+    with kernspan.scope(name):
+        start = time.perf_counter()
+        time.sleep(seconds)
+        slept_ms[name].append(1000 * (time.perf_counter() - start))
+
+
+for iteration in range(4):
+    with kernspan.scope("outer"):
+        sleep("load", 0.02 if iteration else 0.2)
+        sleep("solve", 0.05)
+    kernspan.step()
+print(json.dumps(slept_ms))
