@@ -43,5 +43,12 @@ def row(table, /, **where):
     return found[0]
 
 
+def real_traces():
+    """Each file or folder of ../shared/traces, as pytest's parameters."""
+    paths = sorted(path for kind in ("pytorch", "nsys") for path in (SHARED / "traces" / kind).glob("*"))
+    absent = [pytest.param(None, marks=needs_shared)]
+    return [pytest.param(path, id=path.name.partition(".")[0]) for path in paths] or absent
+
+
 def health(tables):
     return {entry["problem"]: entry["count"] for entry in tables["health"]}

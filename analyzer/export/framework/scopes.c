@@ -46,6 +46,14 @@ static bool is_users_scope(const HostEvent *event)
     return event->type == EVENT_RANGE || (event_type_is_phase(event->type) && event->flags & HOST_NAMED_SO);
 }
 
+/* A scope around a whole epoch is timed, but leaves its operators to their phases. */
+static bool holds_steps(const Model *model, const HostEvent *event, size_t *next_step)
+{
+    while (*next_step < model->steps.count && model->steps.items[*next_step].start_ns < event->start_ns)
+        ++*next_step;
+    return *next_step + 1 < model->steps.count && model->steps.items[*next_step + 1].start_ns < event->end_ns;
+}
+
 static uint32_t scope_named(Rank *rank, const char *text)
 {
     ScopeTimes *times = rank->times;
@@ -86,6 +94,7 @@ static void find_places(Rank *rank)
     size_t count = model->trace->host.count;
     uint32_t *parents = memory_new(count, sizeof *parents);
     ARRAY(uint32_t) open = {0};
+    size_t next_step = 0;
     for (size_t i = 0; i < count; i++) {
         while (open.count > 0 && events[open.items[open.count - 1]].end_ns <= events[i].start_ns)
             open.count--;
@@ -98,7 +107,7 @@ static void find_places(Rank *rank)
                          .outermost = parent == NONE ? NONE : rank->places[parent].outermost,
                          .instance = NONE,
                          .is_leaf = true};
-        if (is_users_scope(&events[i]))
+        if (is_users_scope(&events[i]) && !holds_steps(model, &events[i], &next_step))
             place->scope = *array_push(&open) = i;
         if (events[i].type == EVENT_OPERATOR && place->outermost == NONE)
             place->outermost = i;
@@ -123,7 +132,7 @@ static void time_users_scopes(Rank *rank)
     const Model *model = rank->model;
     for (size_t i = 0; i < model->trace->host.count; i++) {
         Place *place = &rank->places[i];
-        if (place->scope != i || !model_selects(model, model->host[i].step))
+        if (!is_users_scope(&model->trace->host.items[i]) || !model_selects(model, model->host[i].step))
             continue;
         place->column = scope_named(rank, model_name(model, model->trace->host.items[i].name));
         place->iteration = enter(rank, place->column, model->host[i].step);
@@ -260,8 +269,8 @@ static void time_instances(Rank *rank)
         Stretch *stretch = latest[model->host[i].phase];
         if (stretch)
             stretch->reach = reach_join(stretch->reach, rank->reaches[i]);
-        bool stands_in = place->outermost == NONE && place->is_leaf &&
-                         (event->type == EVENT_MODULE || is_users_scope(event));
+        bool stands_in =
+            place->outermost == NONE && place->is_leaf && (event->type == EVENT_MODULE || place->scope == i);
         /* What runs before the first step or after the last, in no scope, is no part of an iteration. */
         bool is_placed = place->scope != NONE || model->steps.count == 0 || model->host[i].step != NONE;
         if ((place->outermost == i || stands_in) && is_placed)

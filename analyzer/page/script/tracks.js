@@ -28,7 +28,8 @@ function titleOf({ kind, owner, id }) {
 
 function inDrawingOrder(a, b) {
   const byKind = KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind);
-  return byKind || (a.kind === "stream" ? a.owner - b.owner || a.id - b.id : a.rows[0].slices[0] - b.rows[0].slices[0]);
+  return byKind ||
+    (a.kind === "stream" ? a.owner - b.owner || a.id - b.id : a.rows[0].slices[0] - b.rows[0].slices[0]);
 }
 
 export function decodeTimeline(timeline) {

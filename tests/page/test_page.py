@@ -1,0 +1,124 @@
+"""The page, in headless Chromium. Screenshots are left in build/pages."""
+
+import shutil
+import subprocess
+
+import hostile
+import pytest
+from harness import BUILD, KERNSPAN, SHARED, kernspan, needs_shared, report
+from playwright.sync_api import expect, sync_playwright
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium") or "chromium")
+
+
+@pytest.fixture
+def show(browser, request):
+    """Opens a file. When the test ends, the page must have logged nothing and asked for nothing else."""
+    page = browser.new_page(viewport={"width": 1280, "height": 900})
+    complaints, requests, opened = [], [], []
+    page.on("console", lambda message: complaints.append(message.text))
+    page.on("pageerror", lambda error: complaints.append(str(error)))
+    page.on("request", lambda sent: requests.append(sent.url))
+
+    def open_file(path):
+        opened.append(path.as_uri())
+        page.goto(path.as_uri())
+        return page
+
+    yield open_file
+    page.screenshot(path=BUILD / f"pages/{request.node.name}.png", full_page=True)
+    page.close()
+    assert complaints == []
+    assert requests == opened
+
+
+def page_of(folder, *arguments, status=0):
+    kernspan(*arguments, "--format", "html", "-o", folder / "page.html", status=status)
+    return folder / "page.html"
+
+
+def drawing(page):
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    return page.locator("#timeline canvas").evaluate("(canvas) => canvas.toDataURL()")
+
+
+def assert_zooms(page):
+    page.get_by_label("Show the whole run").click()
+    status = page.locator("#timeline output")
+    shown, whole = status.inner_text().partition(",")[0].split(" of ")
+    assert shown == whole
+    before = drawing(page)
+    page.get_by_label("Zoom in").click()
+    expect(status).not_to_contain_text(f"{whole} of")
+    assert drawing(page) != before
+    page.get_by_label("Zoom out").click()
+    expect(status).to_contain_text(f"{whole} of")
+
+
+def assert_sorts_and_filters(page, kernels):
+    tables = page.locator("#tables")
+    tables.get_by_role("tab", name="kernels", exact=True).click()
+    names = tables.locator("tbody td.name span")
+    for most in max, min:
+        tables.get_by_label("Sort by total_ns").click()
+        extreme = most(kernel["total_ns"] for kernel in kernels)
+        assert names.first.get_attribute("title") in [k["name"] for k in kernels if k["total_ns"] == extreme]
+    word = max(kernels, key=lambda kernel: len(kernel["name"]))["name"][:60]
+    tables.get_by_label("Filter rows").fill(word.upper())
+    expect(names).to_have_count(min(25, sum(word.lower() in kernel["name"].lower() for kernel in kernels)))
+    assert names.count() < len(kernels)
+
+
+@pytest.mark.parametrize(
+    ("name", "section"),
+    [
+        ("demo", "memory"),
+        pytest.param("ddp-a100.json.gz", "findings", marks=needs_shared),
+        pytest.param("dlrm-8-ranks", "ranks", marks=needs_shared),
+    ],
+)
+def test_a_report_opens_zooms_sorts_and_filters(show, demo, tmp_path, name, section):
+    trace = demo.trace if name == "demo" else SHARED / "traces/pytorch" / name
+    page = show(page_of(tmp_path, "report", trace))
+    for wanted in "steps", "timeline", section:
+        expect(page.locator(f"#{wanted}")).to_be_visible()
+    assert_zooms(page)
+    assert_sorts_and_filters(page, report(trace, views="kernels")["kernels"])
+
+
+def test_a_step_shows_its_launch_arrows_in_light_and_in_dark(show, demo, tmp_path):
+    page = show(page_of(tmp_path, "report", demo.trace))
+    expect(page.locator("#timeline output")).to_contain_text("launch arrows")
+    light = drawing(page), page.evaluate("getComputedStyle(document.body).backgroundColor")
+    page.get_by_label("Switch between light and dark").click()
+    dark = drawing(page), page.evaluate("getComputedStyle(document.body).backgroundColor")
+    assert all(one != other for one, other in zip(light, dark, strict=True))
+
+
+@pytest.mark.parametrize("command", ["report", "diff", "gate"])
+def test_names_stay_text(show, tmp_path, command):
+    before, after = hostile.write(tmp_path / "a.json"), hostile.write(tmp_path / "b.json", slowdown=2)
+    traces = {
+        "report": [before],
+        "diff": [before, after],
+        "gate": ["--baseline", before, "--candidate", after],
+    }
+    page = show(page_of(tmp_path, command, *traces[command], status=int(command == "gate")))
+    for name in hostile.NAMES[:2]:
+        expect(page.get_by_title(name).first).to_be_attached()
+    for tab in page.get_by_role("tab").all():
+        tab.click()
+    assert page.evaluate("[window.broken, document.images.length]") == [None, 0]
+
+
+def test_a_million_events_are_thinned_to_under_10_mb(show, tmp_path):
+    subprocess.run([BUILD / "tests/bench/native_trace", "training", "1000000", tmp_path / "run"], check=True)
+    subprocess.run([KERNSPAN, "report", tmp_path / "run", "-o", tmp_path / "page.html"], check=True)
+    assert (tmp_path / "page.html").stat().st_size < 10_000_000
+    page = show(tmp_path / "page.html")
+    expect(page.locator("#timeline .remark")).to_contain_text("Thinned for drawing")
+    assert_zooms(page)
