@@ -30,6 +30,7 @@ def show(browser, request):
         return page
 
     yield open_file
+    page.evaluate("scrollTo({top: 0, behavior: 'instant'})")
     page.screenshot(path=BUILD / f"pages/{request.node.name}.png", full_page=True)
     page.close()
     assert complaints == []
