@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,6 +17,12 @@ enum {
 };
 
 static void (*exhaustion_handler)(void);
+
+void memory_tune(void)
+{
+    mallopt(M_MMAP_THRESHOLD, MAPPED_BYTES);
+    mallopt(M_TRIM_THRESHOLD, HUGE_BYTES);
+}
 
 void memory_on_exhaustion(void (*handler)(void))
 {

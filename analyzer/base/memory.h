@@ -10,6 +10,10 @@
 void memory_on_exhaustion(void (*handler)(void));
 _Noreturn void memory_exhausted(void);
 
+/* Keeps large blocks out of the heap. Left to itself, glibc moves them there, and each file's buffers then
+ * lie stranded between the rows that outlive them. */
+void memory_tune(void);
+
 /* What these return is released with free(). */
 __attribute__((returns_nonnull)) void *memory_new(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *memory_zeroed(size_t count, size_t size);

@@ -71,6 +71,7 @@ static int run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    memory_tune();
     memory_on_exhaustion(out_of_memory);
     int status = run(argc, argv);
     if (fflush(stdout) != 0 || ferror(stdout))

@@ -13,7 +13,8 @@
     X(EnableCallback)                                                                                        \
     X(GetDeviceId)                                                                                           \
     X(GetStreamIdEx)                                                                                         \
-    X(GetGraphNodeId) X(ActivityRegisterCallbacks) X(ActivityEnable) X(ActivityDisable) X(ActivityFlushAll)  \
+    X(GetGraphNodeId)                                                                                        \
+    X(ActivityRegisterCallbacks) X(ActivityEnable) X(ActivityDisable) X(ActivityFlushAll)                    \
         X(ActivityGetNextRecord) X(ActivityGetNumDroppedRecords)
 
 typedef struct {

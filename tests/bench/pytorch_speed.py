@@ -1,7 +1,7 @@
 """usage: pytorch_speed.py BUILD PYTHON
 
 Times a loop of small operators alone, under the recorder and under torch.profiler, both with shapes and memory
-on. The three take turns; of each, the run with the fastest median step counts.
+on. They take turns, and each ratio is the median of those within a round.
 """
 
 import json
@@ -10,11 +10,12 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from statistics import median
 
 from import_speed import show
 
 LOOP = Path(__file__).with_name("pytorch_loop.py")
-ROUNDS = 5
+ROUNDS = 9
 
 
 def run(*command):
@@ -22,6 +23,13 @@ def run(*command):
     if ended.returncode:
         sys.exit(ended.stderr)
     return ended.stdout
+
+
+def seconds_after_steps(loop, *then):
+    ended_s = json.loads(run(*loop))["ended_s"]
+    for command in then:
+        run(*command)
+    return time.monotonic() - ended_s
 
 
 def main():
@@ -41,21 +49,20 @@ def main():
     }
     print("PyTorch on the CPU, 20 x (Linear, LayerNorm, ReLU) with Adam:")
     rounds = [[json.loads(run(*command))["step_s"] for command in commands.values()] for _ in range(ROUNDS)]
-    steps = dict(zip(commands, map(min, zip(*rounds, strict=True)), strict=True))
-    for name, seconds in steps.items():
-        print(f"  {name:<20}{seconds * 1000:9.2f} ms a step{seconds / steps['bare']:7.2f} of bare")
-    added = (steps["record"] - steps["bare"]) / (steps["torch.profiler"] - steps["bare"])
+    for index, name in enumerate(commands):
+        step_ms = 1000 * median(steps[index] for steps in rounds)
+        print(f"  {name:<20}{step_ms:9.2f} ms a step{median(s[index] / s[0] for s in rounds):7.2f} of bare")
+    added = median((ours - bare) / (peer - bare) for bare, _, ours, peer in rounds)
     show("added time, to torch.profiler's", added, 0.5)
 
     peer = json.loads(run(*commands["torch.profiler"], "--table"))
     peer_s = peer["done_s"] - peer["ended_s"]
-    ours = json.loads(run(*commands["record"]))
-    recorded_s = time.monotonic()
-    run(kernspan, "report", trace)
-    ours_s = time.monotonic() - ours["ended_s"]
+    exit_s = median(seconds_after_steps(commands["bare"]) for _ in range(3))
+    ours_s = median(seconds_after_steps(commands["record"], (kernspan, "report", trace)) for _ in range(3))
     print(f"  from the last step to a table: {ours_s:.2f} s, and {peer_s:.1f} s with torch.profiler")
-    print(f"  of ours, {recorded_s - ours['ended_s']:.2f} s are Python's exit and packing")
     show("that time, to torch.profiler's", ours_s / peer_s, 1 / 50)
+    print(f"  ours includes Python's exit, which takes the bare run {exit_s:.2f} s; the peer's does not")
+    show("without that exit", (ours_s - exit_s) / peer_s, 1 / 50)
 
 
 if __name__ == "__main__":
