@@ -6,8 +6,6 @@ RECORDER_FLAGS = -Ipreload $(CUDA_INCLUDES) -fPIC -fvisibility=hidden -fno-stric
 
 $(BUILD)/obj/preload/%.o $(BUILD)/tidy/preload/%: PART_FLAGS = $(RECORDER_FLAGS)
 
-$(BUILD)/obj/preload/framework/%.o $(BUILD)/tidy/preload/framework/%: RECORDER_FLAGS += -include process/process.h
-
 # Exit handlers and the helper thread point into the library, so it is never unloaded.
 $(RECORDER): $(call objects_of,$(RECORDER_SOURCES)) preload/exports.map
 	@mkdir -p $(@D)

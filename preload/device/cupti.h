@@ -14,8 +14,9 @@
     X(GetDeviceId)                                                                                           \
     X(GetStreamIdEx)                                                                                         \
     X(GetGraphNodeId)                                                                                        \
-    X(ActivityRegisterCallbacks) X(ActivityEnable) X(ActivityDisable) X(ActivityFlushAll)                    \
-        X(ActivityGetNextRecord) X(ActivityGetNumDroppedRecords)
+    X(ActivityRegisterCallbacks)                                                                             \
+    X(ActivityEnable) X(ActivityDisable) X(ActivityFlushAll) X(ActivityGetNextRecord)                        \
+        X(ActivityGetNumDroppedRecords)
 
 typedef struct {
 #define CUPTI_FIELD(name) __typeof__ (&cupti##name)(name);

@@ -4,7 +4,7 @@
 #include "base/table.h"
 #include "framework/framework.h"
 #include "kernspan_framework.h"
-#include "trace/thread.h"
+#include "process/process.h"
 
 #include <string.h>
 

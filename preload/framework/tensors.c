@@ -4,8 +4,8 @@
 #include "base/libraries.h"
 #include "framework/framework.h"
 #include "kernspan_framework.h"
+#include "process/process.h"
 #include "process/window.h"
-#include "trace/thread.h"
 
 #define ENABLED "_ZN3c1022memoryProfilingEnabledEv"
 #define REPORT "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
