@@ -5,18 +5,12 @@
 #include <cupti_callbacks.h>
 #include <stdbool.h>
 
-#define CUPTI_FUNCTIONS(X)                                                                                   \
-    X(GetResultString)                                                                                       \
-    X(GetTimestamp)                                                                                          \
-    X(Subscribe)                                                                                             \
-    X(Unsubscribe)                                                                                           \
-    X(EnableCallback)                                                                                        \
-    X(GetDeviceId)                                                                                           \
-    X(GetStreamIdEx)                                                                                         \
-    X(GetGraphNodeId)                                                                                        \
-    X(ActivityRegisterCallbacks)                                                                             \
-    X(ActivityEnable) X(ActivityDisable) X(ActivityFlushAll) X(ActivityGetNextRecord)                        \
-        X(ActivityGetNumDroppedRecords)
+// clang-format off
+#define CUPTI_FUNCTIONS(X) \
+    X(GetResultString) X(GetTimestamp) X(Subscribe) X(Unsubscribe) X(EnableCallback) X(GetDeviceId) \
+    X(GetStreamIdEx) X(GetGraphNodeId) X(ActivityRegisterCallbacks) X(ActivityEnable) \
+    X(ActivityDisable) X(ActivityFlushAll) X(ActivityGetNextRecord) X(ActivityGetNumDroppedRecords)
+// clang-format on
 
 typedef struct {
 #define CUPTI_FIELD(name) __typeof__ (&cupti##name)(name);

@@ -10,13 +10,11 @@ Driver driver;
 static bool found;
 
 /* Every driver still exports the oldest name of each, which takes these parameters. */
-#define NEEDED_FOR_EVENTS(X)                                                                                 \
-    X(CtxGetCurrent)                                                                                         \
-    X(CtxSetCurrent)                                                                                         \
-    X(CtxGetDevice)                                                                                          \
-    X(EventCreate)                                                                                           \
-    X(EventRecord)                                                                                           \
-    X(EventQuery) X(EventElapsedTime) X(StreamCreate) X(StreamIsCapturing) X(ThreadExchangeStreamCaptureMode)
+// clang-format off
+#define NEEDED_FOR_EVENTS(X) \
+    X(CtxGetCurrent) X(CtxSetCurrent) X(CtxGetDevice) X(EventCreate) X(EventRecord) X(EventQuery) \
+    X(EventElapsedTime) X(StreamCreate) X(StreamIsCapturing) X(ThreadExchangeStreamCaptureMode)
+// clang-format on
 #define OTHERS(X) X(DriverGetVersion) X(DeviceGetCount) X(DeviceGet) X(DeviceGetName) X(StreamGetId)
 
 bool driver_find(void)
