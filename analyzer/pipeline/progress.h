@@ -16,7 +16,7 @@ typedef struct {
 void progress_begin(Progress *progress, const char *activity, int64_t total);
 
 /* Takes a Progress, on any thread. */
-void progress_advance(void *progress, int64_t amount);
+void progress_advance(void *context, int64_t amount);
 
 /* Erases the line. */
 void progress_end(Progress *progress);

@@ -109,7 +109,7 @@ void table_merge_row(Table *table, const Cell row[]);
 void table_merge(Table **whole, Table *part);
 
 /* Adds to each id in the column of this name, if there is one. */
-void table_shift_ids(Table *table, const char *column, int64_t offset);
+void table_shift_ids(Table *table, const char *name, int64_t offset);
 
 /* Leaves only these rows, in this order. */
 void table_arrange(Table *table, const uint32_t rows[], size_t count);

@@ -30,7 +30,11 @@ static inline void *real_function(RealFunction *function, const void *caller)
 /* Defines the wrapper `function` as `name` under a version that is not the default. Imports of that version
  * bind to it, but dlsym does not see it, so a program that probes for a library finds what it would have
  * found. */
+#ifdef __clang_analyzer__ /* clang has no such attribute */
+#define WRAPS(name, version) EXPORT
+#else
 #define WRAPS(name, version) EXPORT __attribute__((symver(name "@" version)))
+#endif
 
 /* An import with no version binds to the first version in exports.map. */
 #define FIRST_VERSION "libcudart.so.12"

@@ -19,4 +19,4 @@ void events_drain(bool last);
 bool events_are_drained(void);
 
 /* Lets go of a context's events: those of `context`, or if that is NULL, of any on `device`. */
-void events_forget(CUcontext context, int device);
+void events_forget(CUcontext handle, int device);

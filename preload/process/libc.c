@@ -110,6 +110,7 @@ static int exec_list(ListForm form, const char *path, const char *first, va_list
         return result;                                                                                       \
     }
 WRAP_EXEC_LIST(execl, LIST_PLAIN)
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 WRAP_EXEC_LIST(execlp, LIST_SEARCHES_PATH)
 WRAP_EXEC_LIST(execle, LIST_HAS_ENVIRONMENT)
 

@@ -46,9 +46,8 @@ def report(build, shape, events, packed=True):
     path = generated(build, shape, events, packed)
     seconds, peak = fastest([build / "bin/kernspan", "report", path], 3 if events > 10 * MILLION else 7)
     size = path.stat().st_size / events
-    print(
-        f"{path.stem}: {size:.1f} bytes an event, {seconds * 1000:.0f} ms, {events / seconds / 1e6:.1f} M events/s"
-    )
+    rate = events / seconds / 1e6
+    print(f"{path.stem}: {size:.1f} bytes an event, {seconds * 1000:.0f} ms, {rate:.1f} M events/s")
     return seconds, peak
 
 

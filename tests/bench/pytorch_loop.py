@@ -1,7 +1,6 @@
-"""usage: pytorch_loop.py bare|profiler STEPS
+"""usage: pytorch_loop.py bare|profiler STEPS [--table]
 
-A loop of small operators. It prints the median step, and the seconds from the last step's end to a table if it
-makes one itself; else the time of that end.
+A loop of small operators. It prints the median step, when the last one ended, and when its table was done.
 """
 
 import contextlib

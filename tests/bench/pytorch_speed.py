@@ -1,7 +1,7 @@
 """usage: pytorch_speed.py BUILD PYTHON
 
-Times a loop of small operators alone, under the recorder and under torch.profiler, both with shapes and memory
-on. They take turns, and each ratio is the median of those within a round.
+Times a loop of small operators alone, under the recorder and under torch.profiler, both with shapes and
+memory on. They take turns, and each ratio is the median of those within a round.
 """
 
 import json

@@ -80,7 +80,8 @@ def database(demo, tmp_path_factory):
 
 
 def test_the_database_links_each_piece_of_work_to_its_call(demo, database):
-    joined = """SELECT work.duration_ns FROM device_events work JOIN host_events call ON call.id = work.launch_id
+    joined = """SELECT work.duration_ns FROM device_events work
+                JOIN host_events call ON call.id = work.launch_id
                 WHERE call.type = 'runtime' AND call.start_ns <= work.start_ns"""
     assert sorted(ns for (ns,) in database.execute(joined)) == sorted(map(duration_ns, demo.log.work))
 

@@ -65,7 +65,8 @@ def test_hta_reads_the_export_of_a_real_trace_as_it_reads_the_trace(tmp_path):
 
 def test_chrome_has_a_flow_to_each_piece_of_work_and_memory_counters(demo, tmp_path):
     kernspan("export", demo.trace, "--to", "chrome", "-o", tmp_path / "demo.json.gz")
-    kinds = Counter(event["ph"] for event in json.load(gzip.open(tmp_path / "demo.json.gz"))["traceEvents"])
+    events = json.loads(gzip.decompress((tmp_path / "demo.json.gz").read_bytes()))["traceEvents"]
+    kinds = Counter(event["ph"] for event in events)
     assert kinds["s"] == kinds["f"] == len(demo.log.work)
     assert kinds["C"] >= len(demo.log.of("allocate"))
 

@@ -81,7 +81,7 @@ def install_all(folder):
 
 @pytest.fixture(scope="session")
 def packages(tmp_path_factory):
-    """A folder with an installation in each of `git`, `wheel` and `moved tarball`, and the files in `dist`."""
+    """A folder with installations in `git`, `wheel` and `moved tarball`, and the files in `dist`."""
     shared = tmp_path_factory.getbasetemp()
     shared = shared.parent if "PYTEST_XDIST_WORKER" in os.environ else shared
     folder = shared / "packages"

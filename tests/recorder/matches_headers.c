@@ -42,7 +42,7 @@ typedef cudaLaunchKernel_v7000_params __cudaLaunchKernel_v13000_params;
 #define WRAPPED_DRIVER DRIVER
 
 void rows_match(void);
-void rows_match(void)
+void rows_match(void) // NOLINT(readability-function-size): a few statements for each row
 {
 #include "intercept/rows.def"
 }
@@ -73,6 +73,7 @@ SAME_PLACE(PayloadSchema, entry_count, nvtxPayloadSchemaAttr_t, numEntries)
 SAME_PLACE(PayloadSchema, id, nvtxPayloadSchemaAttr_t, schemaId)
 /* clang-format on */
 _Static_assert(sizeof(PayloadEntry) == sizeof(nvtxPayloadSchemaEntry_t), "entries are an array");
+// NOLINTNEXTLINE(misc-redundant-expression)
 _Static_assert(NVTX_PAYLOADS_TYPE == NVTX_PAYLOAD_TYPE_EXT, "the mark of a payload");
 _Static_assert(PAYLOAD_SCHEMA_HAS_ID == NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_SCHEMA_ID,
                "the mark of a schema's own id");

@@ -27,6 +27,7 @@ START_TEST(any_mix_of_adds_and_merges_equals_a_sorted_list)
             *array_push(&plain) = value;
     }
     samples_merge(&samples, other);
+    ck_assert_ptr_nonnull(plain.items);
     qsort(plain.items, plain.count, sizeof *plain.items, compare);
 
     size_t distinct, at = 0;

@@ -68,7 +68,7 @@ def _shape(tensor: Any) -> str:
 def _saved_tensors(node: Any) -> str:
     """Read without unpacking, which would run the user's hooks and a checkpoint's recomputation."""
     lines = []
-    for attribute in _saving_attributes(type(node)):
+    for attribute in _saving_attributes(node.__class__):
         try:
             saved = getattr(node, attribute)
             tensors = [each.data for each in (saved if isinstance(saved, tuple) else [saved])]

@@ -2,10 +2,9 @@
 
 import sys
 
+import kernspan
 import torch
 import torchvision
-
-import kernspan
 
 
 class Unknown(torch.nn.Module):

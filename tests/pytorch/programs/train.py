@@ -75,9 +75,9 @@ def main():
     loader = torch.utils.data.DataLoader(torch.utils.data.TensorDataset(inputs, labels), 2, **workers)
 
     result = {"rank": rank}
-    with torch.profiler.profile() if options.profiler else contextlib.nullcontext() as profiler:
-        with torch.profiler.record_function("training"):
-            result["losses"] = train(model, loader, options)
+    profiler = torch.profiler.profile() if options.profiler else contextlib.nullcontext()
+    with profiler, torch.profiler.record_function("training"):
+        result["losses"] = train(model, loader, options)
     if options.profiler:
         kinds = torch.autograd.DeviceType
         result["operators"] = Counter(event.name() for event in profiled_events(profiler, kinds.CPU))
