@@ -182,11 +182,20 @@ static bool is_prose(const SheetColumn *column)
 static void write_paragraphs(const Page *page, Sheet *sheet)
 {
     for (size_t line = 0; line < sheet->lines.count; line++) {
+        int used = 0;
         ARRAY_FOR_EACH (column, &sheet->columns) {
             const char *text = column->cells.items[line];
-            if (text && column->is_key && cell_kind_is_text(column->kind))
+            if (!text || is_prose(column))
+                continue;
+            bool is_title = cell_kind_is_text(column->kind);
+            int width = GAP + terminal_width_of(text) +
+                        (is_title ? 0 : terminal_width_of(column->heading) + strlen(": "));
+            if (used > 0 && used + width > page->options->width)
+                used = fprintf(page->out, "\n%*s", INDENT, "") - 1;
+            used += width;
+            if (is_title)
                 fprintf(page->out, "%*s%s%s%s", GAP, "", page->warning, text, page->plain);
-            else if (text && !is_prose(column))
+            else
                 fprintf(page->out, "%*s%s%s:%s %s", GAP, "", page->faint, column->heading, page->plain, text);
         }
         ARRAY_FOR_EACH (column, &sheet->columns)

@@ -36,10 +36,11 @@ def folder(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("page", filter(commands, PAGES), ids=page_name)
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=page_name)
 def test_the_commands_of_a_page_run_in_their_order(page, folder):
     environment = os.environ | {
         "PATH": f"{KERNSPAN.parent}:{Path(sys.executable).parent}:{os.environ['PATH']}",
+        "KERNSPAN_CUPTI": str(BUILD / "tests/simulator/libcupti.so.13"),
         "OMPI_ALLOW_RUN_AS_ROOT": "1",
         "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
         "OMPI_MCA_rmaps_base_oversubscribe": "1",

@@ -83,7 +83,8 @@ def test_functions_become_operators_and_their_names_travel_with_the_trace(tmp_pa
 def test_stacks_under_a_named_operator_are_its_inner_ranges(tmp_path):
     build(tmp_path)
     tables = report(record(tmp_path, "--stacks", "on", "./app"))
-    assert operators(tables).keys() == {"net::allocate", "train", "net::layer<8>", "named"}
+    # The wait, which main makes itself, gets a stack too.
+    assert operators(tables).keys() == {"net::allocate", "train", "net::layer<8>", "named", "main"}
     assert rows(tables["overview"], type="operator_inner")[0]["calls"] == 1
     assert operators(tables)["named"]["self_device_ns"] == operators(tables)["named"]["device_ns"]
 

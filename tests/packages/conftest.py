@@ -66,7 +66,7 @@ def install_all(folder):
         run("git", *command, cwd=checkout)
     # `make dist` finds the objects of the install before it, which saves a second build.
     bare = {"PATH": path_without_compilers(folder / "tools"), "CFLAGS": "--no-such-flag"}
-    url = f"kernspan[cuda13] @ git+{checkout.as_uri()}"
+    url = f"kernspan[cuda13] @ git+file://localhost{checkout}"
     pip_install(folder / "git", url, KERNSPAN_BUILD=build, KERNSPAN_CFLAGS="-O0", **bare)
     run("make", "dist", f"PORTABLE={build}", f"VENV={sys.prefix}", cwd=checkout, KERNSPAN_CFLAGS="-O0")
     dist = (checkout / "build/dist").rename(folder / "dist")

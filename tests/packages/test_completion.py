@@ -57,7 +57,7 @@ def test_the_values_offered_are_those_that_a_refusal_lists(verb, flag):
         ("report -o ", "files"),
         ("report --top ", []),
         ("report --step-at ", []),
-        ("report --view al", ["all"]),
+        ("report --view al", ["all", "alive_at_peak"]),
         ("report --view=steps,kernels,memory_p", ["--view=steps,kernels,memory_peaks"]),
         ("report --output --format --un", ["--unit"]),
         ("report -- --", "files"),

@@ -57,7 +57,7 @@ def test_the_analyzer_builds_and_runs_where_there_is_no_cuda(tmp_path):
     # The objects are reused, so this shows first that a toolkit has no part in making them.
     commands = run("make", "--dry-run", "CUDA_ROOT=", cwd=checkout).stdout
     assert run("make", "--dry-run", "analyzer", cwd=checkout).stdout in commands
-    assert not re.search(r"preload/|-isystem", commands)
+    assert not re.search(r"obj/preload/|-isystem", commands)
     for source in [*checkout.glob("analyzer/**/*.[ch]"), *checkout.glob("include/*.h")]:
         assert not re.search(r'#include [<"](cu(?!rsor)|nv|nccl|driver_|vector_)', source.read_text()), source
     shutil.copytree(BUILD / "obj/analyzer", checkout / "build/obj/analyzer", copy_function=shutil.copy)
