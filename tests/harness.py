@@ -13,7 +13,7 @@ SHARED = ROOT.parent / "shared"
 
 # `record` needs the build that has the recorder beside it. Everything else runs under ASan and UBSan.
 KERNSPAN = BUILD / "bin/kernspan"
-CHECKED_KERNSPAN = Path(os.environ.get("KERNSPAN", BUILD / "sanitized/bin/kernspan"))
+CHECKED_KERNSPAN = Path(os.environ.get("KERNSPAN", BUILD / "sanitized/bin/kernspan")).absolute()
 
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the real traces in ../shared are absent")
 

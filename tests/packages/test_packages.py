@@ -95,8 +95,15 @@ def test_the_recorder_and_the_analyzer_run_on_the_oldest_glibc(packages, tmp_pat
         "version 2.17" in run(old / "ld-linux-x86-64.so.2", "--library-path", old, old / "libc.so.6").stdout
     )
     run(old / "program", cwd=tmp_path, LD_PRELOAD=prefix / "lib/libkernspan.so")
-    command = old / "ld-linux-x86-64.so.2", "--library-path", old, prefix / "bin/kernspan"
-    tables = json.loads(run(*command, "report", "run.kspan", "--format=json", cwd=tmp_path).stdout)["tables"]
+    # Run as a command, that loader gets a program's copy relocations wrong. So the program names it instead.
+    loader, command = b"/lib64/ld-linux-x86-64.so.2", tmp_path / "bin/kernspan"
+    command.parent.mkdir()
+    shutil.copy(prefix / "bin/kernspan", command)
+    command.write_bytes(command.read_bytes().replace(loader, b"old/" + loader[7:] + bytes(3), 1))
+    (tmp_path / "old").symlink_to(old)
+    (tmp_path / "lib").symlink_to(prefix / "lib")
+    said = run(command, "report", "run.kspan", "--format=json", cwd=tmp_path, LD_LIBRARY_PATH=old).stdout
+    tables = json.loads(said)["tables"]
     assert (row(tables["operators"], name="old")["calls"], tables["steps"][0]["step"]) == (1, 7)
 
 
