@@ -95,6 +95,7 @@ void kernspan_framework_end_module(uint32_t signature)
 
 void kernspan_framework_step_begins(int64_t number)
 {
+    ranges_note_explicit_step();
     if (thread_current())
         window_step_begins(number);
 }

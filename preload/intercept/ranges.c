@@ -50,11 +50,17 @@ static const char *begin_step(const char *name, char numbered[LONGEST_STEP_NAME]
     return numbered;
 }
 
+static bool has_explicit_steps;
+
+void ranges_note_explicit_step(void)
+{
+    STORE(has_explicit_steps, true);
+}
+
 static bool begins_step(const Thread *thread, KernspanKind kind, const char *name)
 {
-    static bool has_explicit_steps; /* then a range that is merely named "step" is none, as in the report */
     if (kind == KERNSPAN_STEP)
-        STORE(has_explicit_steps, true);
+        ranges_note_explicit_step();
     else if (!options.by_steps || kind != KERNSPAN_RANGE || LOAD(has_explicit_steps) ||
              !step_is_named_so(name))
         return false;

@@ -14,3 +14,6 @@ void range_mark(const char *name);
 /* A range that need not nest, and may stop on another thread. Its id is not 0. */
 uint64_t range_start(const char *name);
 void range_stop(uint64_t id);
+
+/* From then on a range that is merely named "step" is none, as in the report. */
+void ranges_note_explicit_step(void);

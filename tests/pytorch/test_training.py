@@ -110,3 +110,19 @@ def test_a_program_without_torch_sees_its_own_sitecustomize_and_nothing_of_ours(
         for recorder in ((), (KERNSPAN, "record", "--"))
     )
     assert recorded == bare
+
+
+def test_evaluation_a_checkpoint_and_a_new_optimizer_leave_the_steps_as_they_are(tmp_path):
+    trace = run_python(tmp_path, "loops.py", "epochs").trace
+    assert len(report(trace)["steps"]) == 6
+    assert rows(report(trace, "--steps", "3:3")["ranges"], name="checkpoint") == []
+    kernspan("export", trace, "--to", "scopes-csv", "--warmup", "0", "-o", tmp_path / "scopes")
+    summary = (tmp_path / "scopes/profile_summary.csv").read_text().splitlines()
+    assert [line.split(",")[3] for line in summary if line.startswith("dataloader,")] == ["6"]
+
+
+@pytest.mark.parametrize("mode", [[], ["--light"]], ids=["whole", "light"])
+def test_a_window_can_open_with_the_first_marked_step(tmp_path, mode):
+    trace = run_python(tmp_path, "loops.py", "marked", options=["--steps", "0:1", *mode]).trace
+    tables = report(trace)
+    assert ([step["step"] for step in tables["steps"]], tables["notes"]) == ([0, 1], [])

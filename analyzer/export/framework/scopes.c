@@ -142,13 +142,21 @@ static void time_users_scopes(Rank *rank)
     }
 }
 
+/* What runs before the first step, between two or after the last, as an evaluation does, is no part of one.
+ */
+static bool is_in_iteration(const Model *model, uint32_t step, int64_t start_ns)
+{
+    return model->steps.count == 0 || (step != NONE && start_ns <= model->steps.items[step].end_ns);
+}
+
 static void find_stretches(Rank *rank)
 {
     Progress phases[EVENT_TYPE_COUNT] = {0};
     ARRAY_FOR_EACH (span, &rank->model->phases) {
         Stretch *last = rank->stretches.count ? &rank->stretches.items[rank->stretches.count - 1] : NULL;
         Progress *progress = &phases[span->phase];
-        if (!model_selects(rank->model, span->step))
+        if (!model_selects(rank->model, span->step) ||
+            !is_in_iteration(rank->model, span->step, span->start_ns))
             continue;
         if (last && last->span.phase == span->phase && last->span.step == span->step) {
             last->span.end_ns = value_max(last->span.end_ns, span->end_ns);
@@ -267,12 +275,12 @@ static void time_instances(Rank *rank)
         if (!model_selects(model, model->host[i].step))
             continue;
         Stretch *stretch = latest[model->host[i].phase];
-        if (stretch)
+        bool in_iteration = is_in_iteration(model, model->host[i].step, event->start_ns);
+        if (stretch && in_iteration)
             stretch->reach = reach_join(stretch->reach, rank->reaches[i]);
         bool stands_in =
             place->outermost == NONE && place->is_leaf && (event->type == EVENT_MODULE || place->scope == i);
-        /* What runs before the first step or after the last, in no scope, is no part of an iteration. */
-        bool is_placed = place->scope != NONE || model->steps.count == 0 || model->host[i].step != NONE;
+        bool is_placed = place->scope != NONE || in_iteration;
         if ((place->outermost == i || stands_in) && is_placed)
             time_instance(rank, i, stretch);
     }

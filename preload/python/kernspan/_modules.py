@@ -14,7 +14,7 @@ import torch
 from . import _formulas, _recorder
 from ._graphs import graphs
 from ._steps import Step, steps
-from ._trees import Place, Tree, forest
+from ._trees import Place, Tree, forest, has_parameters
 
 
 class _Thread(threading.local):
@@ -27,10 +27,16 @@ class _Thread(threading.local):
 thread = _Thread()
 
 
-def _begin_step(module: Any, has_parameters: bool) -> Step | None:
+def _leave_out(module: Any, error: Exception) -> None:
+    _recorder.say_once(
+        f"A {type(module).__name__} is not recorded: reading it raised {type(error).__name__}."
+    )
+
+
+def _begin_step(module: Any, learns: bool) -> Step | None:
     if thread.aside or torch._C._current_graph_task_id() >= 0:
         return None
-    return steps.call_begins(id(module), has_parameters, module.training, torch.is_grad_enabled())
+    return steps.call_begins(id(module), learns, getattr(module, "training", False), torch.is_grad_enabled())
 
 
 def _enter_outermost(module: Any) -> Step | None:
@@ -69,9 +75,15 @@ def recording_call(original: Any) -> Any:
         if is_compiling():
             return original(self, *arguments, **keywords)
         caller = thread.caller
-        step = _enter_outermost(self) if caller is None else None
-        tree = thread.tree
-        place = thread.caller = tree.by_module.get(id(self)) or tree.find(self, caller)
+        place: Place | None = None
+        try:
+            step = _enter_outermost(self) if caller is None else None
+            tree = thread.tree
+            place = thread.caller = tree.by_module.get(id(self)) or tree.find(self, caller)
+        except Exception as error:
+            _leave_out(self, error)
+        if place is None:
+            return original(self, *arguments, **keywords)
         output, stated = None, 0
         begin(place.signature)
         try:
@@ -89,7 +101,11 @@ def recording_call(original: Any) -> Any:
 
 
 def _enter_lightly(module: Any) -> Step | None:
-    step = _begin_step(module, next(module.parameters(), None) is not None)
+    step = None
+    try:
+        step = _begin_step(module, has_parameters(module))
+    except Exception as error:
+        _leave_out(module, error)
     if not thread.aside:
         _recorder.begin_range(id(thread), _recorder.FORWARD, b"torch.nn.Module.__call__")
     return step

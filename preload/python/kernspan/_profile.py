@@ -50,8 +50,10 @@ def _zeros(model: Any, shape: Any) -> Any:
     """On the model's device and of its type; token ids if it starts with an embedding."""
     import torch
 
-    for module in model.modules():
-        for parameter in module.parameters(recurse=False):
+    from ._trees import named_tree
+
+    for _, module, _ in named_tree(model):
+        for parameter in (each for each in module._parameters.values() if each is not None):
             takes_ids = isinstance(module, (torch.nn.Embedding, torch.nn.EmbeddingBag))
             return torch.zeros(
                 tuple(shape), device=parameter.device, dtype=torch.long if takes_ids else parameter.dtype
@@ -79,7 +81,9 @@ def _keep_state(undo: ExitStack, model: Any) -> None:
     """The modes are set directly, since an overridden train() may do more."""
     import torch
 
-    for module in model.modules():
+    from ._trees import named_parameters, named_tree
+
+    for _, module, _ in named_tree(model):
         undo.callback(setattr, module, "training", module.training)
         module.training = False
         # The pass gets copies, and whatever it adds or writes is thrown away.
@@ -87,7 +91,7 @@ def _keep_state(undo: ExitStack, model: Any) -> None:
         for name, buffer in module._buffers.items():
             if buffer is not None and not torch.nn.parameter.is_lazy(buffer):
                 module._buffers[name] = buffer.clone()
-    devices = {tensor.device.index for tensor in model.parameters() if tensor.is_cuda}
+    devices = {tensor.device.index for _, tensor in named_parameters(model) if tensor.is_cuda}
     undo.enter_context(torch.random.fork_rng(devices=sorted(devices), device_type="cuda"))
     # The fused path of attention is one opaque operator.
     undo.callback(torch.backends.mha.set_fastpath_enabled, torch.backends.mha.get_fastpath_enabled())

@@ -40,6 +40,8 @@ class Steps:
         self._training: Step | None = None
         self._finished: Step | None = None
         self._optimizers: set[int] = set()  # those that have stepped in the finished step
+        self._has_new_optimizer = False  # one was made since then, and takes no turn in that step
+        self._evaluating = False  # since the last training
         self._learning = False  # the open step has begun to compute gradients
         self._evaluated: set[int] = set()  # the models that it has run in evaluation mode
 
@@ -50,7 +52,8 @@ class Steps:
         self._worked_since_mark = self._ever_worked = False
 
     def _begin(self, cause: int, number: int) -> Step:
-        return Step(cause, number, leads=cause >= self._best and (cause != AFTER_MARK or self._best == cause))
+        is_sure = cause != AFTER_MARK or self._best == cause or number == 0
+        return Step(cause, number, leads=cause >= self._best and is_sure)
 
     def _expect(self, cause: int) -> None:
         self._best = max(self._best, cause)
@@ -75,7 +78,7 @@ class Steps:
 
     def fetch_begins(self) -> None:
         if self.enabled:
-            self._work_begins(after_evaluation=bool(self._evaluated))
+            self._work_begins(after_evaluation=self._evaluating)
 
     def call_begins(self, model: int, has_parameters: bool, training: bool, with_grad: bool) -> Step | None:
         """An outermost module is called. Gives the step that the call is, if nothing better is known."""
@@ -86,8 +89,9 @@ class Steps:
         step = self._begin(cause, next(self._call_numbers[cause])) if cause == self._best else None
         self._work_begins(after_evaluation=training and with_grad and model in self._evaluated)
         if has_parameters and with_grad and training:
-            self._learning = True
+            self._learning, self._evaluating = True, False
         elif not training and not with_grad:
+            self._evaluating = True
             self._evaluated.add(model)
         # An optimizer that exists need not be used.
         if step is None and has_parameters and self._finished is None:
@@ -107,19 +111,20 @@ class Steps:
 
     def optimizer_made(self) -> None:
         self._expect(AFTER_OPTIMIZER)
+        self._has_new_optimizer = True
 
     def optimizer_stepped(self, optimizer: int) -> None:
         """Where several optimizers take turns, a step lasts until one of them comes again."""
         if not self.enabled or self._training is None:
             return
         self._expect(AFTER_OPTIMIZER)
-        if self._finished is None or optimizer in self._optimizers:
+        if self._finished is None or optimizer in self._optimizers or self._has_new_optimizer:
             self._finished = self._training
             self._optimizers.clear()
         self._optimizers.add(optimizer)
         self._finished.end()
         self._training = self._begin(AFTER_OPTIMIZER, self._finished.number + 1)
-        self._learning = False
+        self._learning = self._evaluating = self._has_new_optimizer = False
         self._evaluated.clear()
 
     def mark(self) -> None:

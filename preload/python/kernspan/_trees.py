@@ -31,9 +31,20 @@ def named_tree(root: Any) -> Iterator[tuple[str, Any, Any]]:
             ]
 
 
+def named_parameters(root: Any) -> Iterator[tuple[str, Any]]:
+    """A model may override the methods of that name, or use their names for something else."""
+    for name, module, _ in named_tree(root):
+        for key, parameter in module._parameters.items():
+            if parameter is not None:
+                yield f"{name}.{key}" if name else key, parameter
+
+
+def has_parameters(root: Any) -> bool:
+    return next(named_parameters(root), None) is not None
+
+
 def count_parameters(module: Any) -> int:
-    own = (parameter for _, each, _ in named_tree(module) for parameter in each._parameters.values())
-    unique = {id(parameter): parameter for parameter in own if parameter is not None}
+    unique = {id(parameter): parameter for _, parameter in named_parameters(module)}
     return sum(each.numel() for each in unique.values() if not torch.nn.parameter.is_lazy(each))
 
 
@@ -95,8 +106,10 @@ class Tree:
             found[key] = self._place(name or self.label, module, found.get(id(parent)))
             watches.append(weakref.ref(module, lambda _, key=key: found.pop(key, None)))  # type: ignore[misc]
         self.by_module, self._watches = found, watches
-        self.has_parameters = root is not None and next(root.parameters(), None) is not None
-        self.is_lazy = root is not None and any(map(torch.nn.parameter.is_lazy, root.parameters()))
+        self.has_parameters = root is not None and has_parameters(root)
+        self.is_lazy = root is not None and any(
+            torch.nn.parameter.is_lazy(each) for _, each in named_parameters(root)
+        )
 
     def find(self, module: Any, caller: Place | None) -> Place:
         """For a module that is new to the tree. One that the model does not hold goes under its caller."""
@@ -170,9 +183,8 @@ class Forest:
 
     def parameter_names(self) -> dict[int, str]:
         roots = [tree.root() for tree in list(self._by_label.values())]
-        return {
-            id(each): name for root in roots if root is not None for name, each in root.named_parameters()
-        }
+        named = [pair for root in roots if root is not None for pair in named_parameters(root)]
+        return {id(each): name for name, each in reversed(named)}
 
 
 forest = Forest()
