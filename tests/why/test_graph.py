@@ -188,3 +188,17 @@ def test_the_sums_hold_on_traces_that_make_no_sense(tmp_path):
     for seed in range(150):
         chaos(seed).write(tmp_path / f"{seed}.json")
     assert_sums_hold(report(tmp_path, "--what-if", "*=1"))
+
+
+@pytest.mark.parametrize(
+    ("rule", "step_us"), [("host:forward=0", 750), ("host:backward=0.5", 900), ("forward=1", 1000)]
+)
+def test_what_if_knows_phases_that_no_event_is_named_for(tmp_path, rule, step_us):
+    """The forward phase is two operators and the code between them."""
+    trace = Timeline()
+    trace.step(0, 1000, 2000)
+    trace.operator("aten::mm", 1100, 1150)
+    trace.operator("aten::relu", 1300, 1350)
+    trace.operator("autograd::engine::evaluate_function: MmBackward0", 1500, 1700)
+    tables = report(trace.write(tmp_path / "trace.json"), "--what-if", rule)
+    assert row(tables["what_if"])["predicted_step_ns"] == step_us * US

@@ -135,10 +135,11 @@ static void weigh_launches(Inquiry *inquiry)
         costs->host_code.host_ns = 0;
     }
     suspect(inquiry, FINDING_LAUNCH_BOUND, bound_ns(inquiry, &cost),
-            "The device is idle %s of the time. Launching %s %s, %s of them under 10 us, takes %s of the "
+            "The device is idle %s of the time. Launching %s %s, %s of them under 10 us, takes %s %s on the "
             "critical path.",
             idle_part(inquiry).text, counted_each(inquiry, costs->kernels, "kernel").text, period(inquiry),
-            phrase_percent(kernels->count, costs->kernels).text, time_each(inquiry, cost.host_ns).text);
+            phrase_percent(kernels->count, costs->kernels).text, time_each(inquiry, cost.host_ns).text,
+            period(inquiry));
 }
 
 static void weigh_copies(Inquiry *inquiry)

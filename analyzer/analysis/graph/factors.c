@@ -15,6 +15,21 @@ static bool *names_in_reach(const Trace *trace, const Scaling *scaling)
     return used;
 }
 
+/* The phase that the rule names, if the model has it; else EVENT_TYPE_COUNT. */
+static EventType phase_named(const Model *model, const Scaling *scaling)
+{
+    if (scaling->rank == UNKNOWN || scaling->rank == model->trace->rank)
+        ARRAY_FOR_EACH (span, &model->phases)
+            if (strcmp(event_type_name(span->phase), scaling->pattern) == 0)
+                return span->phase;
+    return EVENT_TYPE_COUNT;
+}
+
+static void mark(RulePair *rules, const Scaling *scaling, uint8_t rule)
+{
+    *rules = (RulePair){scaling->on_host ? rule : rules->host, scaling->on_device ? rule : rules->device};
+}
+
 /* As with --step-at, a pattern that matches no whole name is looked for inside names. */
 static bool mark_names(const Model *model, const Scaling *scaling, uint8_t rule, RulePair by_name[])
 {
@@ -23,14 +38,13 @@ static bool mark_names(const Model *model, const Scaling *scaling, uint8_t rule,
     bool *used = names_in_reach(model->trace, scaling);
     char *anywhere = memory_format("*%s*", scaling->pattern);
     const char *patterns[] = {scaling->pattern, anywhere};
-    bool found = false;
-    for (size_t i = 0; i < COUNT_OF(patterns) && !found; i++) {
+    bool found = phase_named(model, scaling) != EVENT_TYPE_COUNT;
+    for (size_t i = 0; i < COUNT_OF(patterns) && (i == 0 || !found); i++) {
         for (NameId name = 0; name < names_limit(&model->trace->names); name++) {
             if (!used[name] || !text_matches(patterns[i], model_name(model, name)))
                 continue;
             found = true;
-            by_name[name].host = scaling->on_host ? rule : by_name[name].host;
-            by_name[name].device = scaling->on_device ? rule : by_name[name].device;
+            mark(&by_name[name], scaling, rule);
         }
     }
     free(anywhere);
@@ -51,7 +65,9 @@ Factors factors_new(const Model *model, const Scalings *scalings)
     const Trace *trace = model->trace;
     Factors factors = {.model = model, .of_rule = {1}};
     factors.by_name = memory_zeroed(names_limit(&trace->names), sizeof *factors.by_name);
+    RulePair by_phase[EVENT_TYPE_COUNT + 1] = {0};
     for (size_t i = 0; i < scalings->count; i++) {
+        mark(&by_phase[phase_named(model, &scalings->items[i])], &scalings->items[i], i + 1);
         factors.of_rule[i + 1] = scalings->items[i].factor;
         mark_names(model, &scalings->items[i], i + 1, factors.by_name);
     }
@@ -60,11 +76,18 @@ Factors factors_new(const Model *model, const Scalings *scalings)
         const HostEvent *event = &trace->host.items[i];
         uint32_t parent = model->host[i].parent;
         RulePair rules = parent == NONE ? (RulePair){0} : factors.by_host_event[parent];
+        if (model->host[i].phase < EVENT_TYPE_COUNT) {
+            rules.host = value_max(rules.host, by_phase[model->host[i].phase].host);
+            rules.device = value_max(rules.device, by_phase[model->host[i].phase].device);
+        }
         rules.host = value_max(rules.host, factors.by_name[event->name].host);
         if (event->type != EVENT_RUNTIME)
             rules.device = value_max(rules.device, factors.by_name[event->name].device);
         factors.by_host_event[i] = rules;
     }
+    ARRAY_FOR_EACH (span, &model->phases)
+        if (span->phase != EVENT_STEP && by_phase[span->phase].host)
+            *array_push(&factors.phases) = (ScaledPhase){span, by_phase[span->phase].host};
     return factors;
 }
 
@@ -72,6 +95,30 @@ void factors_free(Factors *factors)
 {
     free(factors->by_name);
     free(factors->by_host_event);
+    array_free(&factors->phases);
+}
+
+double factor_of_host(const Factors *factors, uint32_t event, int64_t time_ns, int64_t *until_ns)
+{
+    uint8_t rule = event == NONE ? 0 : factors->by_host_event[event].host;
+    const ScaledPhase *phases = factors->phases.items;
+    size_t started = 0;
+    for (size_t end = factors->phases.count; started < end;) {
+        size_t middle = started + (end - started) / 2;
+        if (phases[middle].span->start_ns <= time_ns)
+            started = middle + 1;
+        else
+            end = middle;
+    }
+    if (started < factors->phases.count)
+        *until_ns = value_min(*until_ns, phases[started].span->start_ns);
+    const PhaseSpan *span = started ? phases[started - 1].span : NULL;
+    if (span && time_ns < span->end_ns && event != NONE &&
+        factors->model->trace->host.items[event].thread == span->thread) {
+        *until_ns = value_min(*until_ns, span->end_ns);
+        rule = value_max(rule, phases[started - 1].rule);
+    }
+    return factors->of_rule[rule];
 }
 
 double factor_of_device(const Factors *factors, uint32_t event)

@@ -42,7 +42,8 @@ static void run_clock(Replay *replay, uint32_t team, int64_t to_ns)
     while (clock->time_ns < to_ns) {
         int64_t until_ns = to_ns;
         uint32_t event = lanes_read(&replay->lanes, 0, team, clock->time_ns, &until_ns);
-        clock->shift_ns += (until_ns - clock->time_ns) * (factor_of_host(replay->factors, event) - 1);
+        double factor = factor_of_host(replay->factors, event, clock->time_ns, &until_ns);
+        clock->shift_ns += (until_ns - clock->time_ns) * (factor - 1);
         clock->time_ns = until_ns;
     }
 }

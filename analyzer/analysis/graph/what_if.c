@@ -144,8 +144,10 @@ bool what_if_check(Table *matches, const Scalings *scalings, Error *error)
 {
     for (size_t i = 0; i < scalings->count; i++)
         if (!matches || table_find(matches, (Cell[]){{.integer = i}}) == NONE)
-            return error_set(error, "--what-if: no kernel, copy, call, operator or range matches '%s'",
-                             scalings->items[i].pattern);
+            return error_set(
+                error, "--what-if: no kernel, copy, call, operator, range or phase matches '%s'%s",
+                scalings->items[i].pattern,
+                scalings->items[i].rank == UNKNOWN ? "" : " in that rank, or the run has no such rank");
     return true;
 }
 
