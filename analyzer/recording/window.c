@@ -82,10 +82,21 @@ static int count_answers(const Folder *folder, uint64_t serial, size_t *answers)
     return late;
 }
 
+/* A script may ask right after it has put `record` in the background. */
+static void await_folder(const char *path)
+{
+    uint64_t deadline_ns = now_ns(CLOCK_MONOTONIC) + UINT64_C(1000000000);
+    for (bool absent = access(path, F_OK) != 0; absent && now_ns(CLOCK_MONOTONIC) < deadline_ns;) {
+        absent = access(path, F_OK) != 0;
+        usleep(POLL_US); /* also once it is there, for its claim to follow */
+    }
+}
+
 bool window_request(const char *path, bool open, uint64_t patience_ns, size_t *processes, Error *error)
 {
     Folder folder;
     KspanControl request = {.magic = KSPAN_CONTROL_MAGIC, .open = open};
+    await_folder(path);
     if (!folder_list(path, &folder, error))
         return false;
     bool requested = may_be_running(path, &folder, error) && write_request(path, &folder, &request, error);

@@ -62,6 +62,7 @@ def test_start_and_stop_record_just_what_lies_between(tmp_path, program):
     for tables in (while_running, report(server.run.trace)):
         assert health(tables) == {}
         assert_work_equals(tables, server.kernels_of(20, 40))
+        assert "several windows" in tables["notes"][0]["note"]
 
 
 @pytest.mark.parametrize("program", ["workloads", "workloads-static"])

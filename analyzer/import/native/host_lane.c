@@ -256,6 +256,7 @@ static bool read_rare(HostLane *lane, const KspanHead *head)
         const KspanWindow *window = RECORD_AS(KspanWindow, head);
         if (!window || window->time_ns >= reader->time_limit_ns)
             return false;
+        lane->windows += window->open != 0;
         if (!window->open)
             *array_push(&lane->window_closings) = window->time_ns + reader->clock_offset_ns;
     }

@@ -64,6 +64,9 @@ static void end_open_events(HostLane *lane, const DeviceLane *device)
         *array_push(&lane->window_closings) = header->window_closed_ns + reader->clock_offset_ns;
     if (lane->window_closings.count)
         qsort(lane->window_closings.items, lane->window_closings.count, sizeof(int64_t), by_time);
+    if (lane->windows > 1)
+        trace_add_note(reader->trace, "The trace has several windows. The time between them counts as idle, "
+                                      "and as a part of the step before it.");
     int64_t last_ns = value_max(lane->last_ns, device->last_ns);
     if (header->alive_ns < reader->time_limit_ns)
         last_ns = value_max(last_ns, header->alive_ns);
