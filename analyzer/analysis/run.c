@@ -19,6 +19,7 @@ enum {
     PROCESS_CPU,
     SYSTEM_CPU,
     EVENTS,
+    WORLD_SIZE,
     SHARED,
     STEP_TIMES,
 };
@@ -39,6 +40,7 @@ static const Column columns[] = {
     [PROCESS_CPU] = {"process_cpu_utilization", CELL_SHARE, MERGE_FIRST, SHOW_IF_ROOM},
     [SYSTEM_CPU] = {"system_cpu_utilization", CELL_SHARE, MERGE_FIRST, SHOW_IF_ROOM},
     [EVENTS] = {"events", CELL_COUNT, MERGE_SUM, SHOW_IN_DATA},
+    [WORLD_SIZE] = {"world_size", CELL_COUNT, MERGE_MAX, SHOW_IN_DATA},
     [SHARED] = {"shared_ns", CELL_TIME, MERGE_SUM, SHOW_NEVER},
     [STEP_TIMES] = {"step_times", CELL_SAMPLES, MERGE_SUM, SHOW_NEVER},
 };
@@ -90,6 +92,7 @@ static void collect(Tally *tally, const Model *model)
     row[PROCESS_CPU].real = trace->run.process_cpu;
     row[SYSTEM_CPU].real = trace->run.system_cpu;
     row[EVENTS].integer = trace->host.count + trace->device.count + trace->memory.count;
+    row[WORLD_SIZE].integer = trace->world_size ? trace->world_size : UNKNOWN;
     if (model->steps.count == 0 && model->whole_run)
         row[SHARED] = row[SPAN];
     ARRAY_FOR_EACH (step, &model->steps) {

@@ -1,8 +1,8 @@
 #include "cmd/comparing.h"
 
 #include "cmd/command.h"
+#include "cmd/formats.h"
 #include "cmd/output.h"
-#include "cmd/paging.h"
 #include "compare/measures.h"
 #include "page/comparison_page.h"
 #include "render/render.h"
@@ -14,26 +14,15 @@ enum {
     ROWS_FOR_PEOPLE = 30
 };
 
-typedef enum {
-    AS_TEXT,
-    AS_MARKDOWN,
-    AS_JSON,
-    AS_CSV,
-    AS_HTML,
-    AS_JUNIT,
-    FORMAT_COUNT
-} OutputFormat;
-
-static const char *const format_names[FORMAT_COUNT] = {"text", "markdown", "json", "csv", "html", "junit"};
-static Renderer *const renderers[FORMAT_COUNT] = {[AS_TEXT] = render_text,
-                                                  [AS_MARKDOWN] = render_markdown,
-                                                  [AS_JSON] = render_json,
-                                                  [AS_CSV] = render_csv,
-                                                  [AS_JUNIT] = render_junit};
+static int format_count(const Comparing *comparing)
+{
+    return comparing->comparison.gating ? FORMAT_COUNT : FORMAT_JUNIT;
+}
 
 void comparing_begin(Comparing *comparing, bool gating)
 {
-    *comparing = (Comparing){.reading = reading_defaults(), .rules = rules_new(), .unit = UNIT_AUTO};
+    *comparing = (Comparing){
+        .reading = reading_defaults(), .rules = rules_new(), .format = FORMAT_UNNAMED, .unit = UNIT_AUTO};
     comparing->comparison = (Comparison){.rules = &comparing->rules, .gating = gating};
 }
 
@@ -48,9 +37,7 @@ bool comparing_parse(Comparing *comparing, int option, const char *value, Error 
     case OPTION_FLOOR:
         return quantity_parse("--floor", value, QUANTITY_TIME, &rules->floor_ns, NULL, error);
     case OPTION_FORMAT:
-        comparing->format_named = true;
-        return command_parse_choice("--format", value, format_names,
-                                    comparing->comparison.gating ? FORMAT_COUNT : AS_JUNIT,
+        return command_parse_choice("--format", value, format_names, format_count(comparing),
                                     &comparing->format, error);
     case OPTION_UNIT:
         return command_parse_choice("--unit", value, time_unit_names, UNIT_AUTO, &comparing->unit, error);
@@ -72,9 +59,7 @@ bool comparing_parse(Comparing *comparing, int option, const char *value, Error 
 
 bool comparing_check_output(Comparing *comparing, Error *error)
 {
-    if (!comparing->format_named && paging_is_asked_for(comparing->output))
-        comparing->format = AS_HTML;
-    return (comparing->format != AS_HTML || paging_check_output(comparing->output, error)) &&
+    return format_settle(&comparing->format, format_count(comparing), comparing->output, error) &&
            output_check(comparing->output, comparing->force, error);
 }
 
@@ -90,7 +75,8 @@ static bool holds_several_runs(const Run *run)
 bool comparing_add_run(Comparing *comparing, Side side, char *path, const char *name, Error *error)
 {
     RunRequest request = {
-        .tables = {.views[VIEW_health] = true, .steps = WHOLE_RUN},
+        .tables = {.views = {[VIEW_health] = true, [VIEW_notes] = true, [VIEW_memory_peaks] = true},
+                   .steps = WHOLE_RUN},
         .measures = true,
         .long_warmup_steps = comparing->rules.warmup >= LONG_WARMUP ? comparing->rules.warmup : 0,
     };
@@ -104,9 +90,16 @@ bool comparing_add_run(Comparing *comparing, Side side, char *path, const char *
         return error_set(error,
                          "%s holds the summaries of %" PRId64 " runs, and must be one; name each, as in %s/*",
                          path, run.whole_summaries, path);
+    Table **tables = run.summary.tables;
     *array_push(&comparing->comparison.runs[side]) =
-        (ComparedRun){named->name, run.summary.tables[VIEW_run], run.summary.tables[VIEW_health],
-                      run.summary.measures, run.summary.options};
+        (ComparedRun){.name = named->name,
+                      .run = tables[VIEW_run],
+                      .health = tables[VIEW_health],
+                      .notes = tables[VIEW_notes],
+                      .peaks = tables[VIEW_memory_peaks],
+                      .measures = run.summary.measures,
+                      .options = run.summary.options,
+                      .unranked_traces = run.summary.placed_traces};
     return true;
 }
 
@@ -114,11 +107,11 @@ bool comparing_add_run(Comparing *comparing, Side side, char *path, const char *
  * which has no way to say so. */
 static void choose_rows(const Comparing *comparing, Table *changes)
 {
-    bool for_people = comparing->format <= AS_MARKDOWN;
-    bool is_page = comparing->format == AS_HTML;
-    size_t most = comparing->top && comparing->format != AS_JUNIT ? (size_t)comparing->top
-                  : for_people                                    ? ROWS_FOR_PEOPLE
-                                                                  : SIZE_MAX;
+    bool for_people = comparing->format <= FORMAT_MARKDOWN;
+    bool is_page = comparing->format == FORMAT_HTML;
+    size_t most = comparing->top && comparing->format != FORMAT_JUNIT ? (size_t)comparing->top
+                  : for_people                                        ? ROWS_FOR_PEOPLE
+                                                                      : SIZE_MAX;
     uint32_t *rows = memory_new(changes->row_count, sizeof *rows);
     size_t count = 0;
     for (int prominence = SHOWN_FIRST; prominence >= (is_page ? SHOWN_NOT : SHOWN); prominence--)
@@ -140,16 +133,17 @@ bool comparing_conclude(Comparing *comparing, Error *error)
         return false;
     choose_rows(comparing, comparison->changes);
     Table *tables[] = {comparison->verdict, comparison->notes, comparison->changes};
-    size_t first = comparing->format == AS_CSV ? 2 : !comparison->verdict;
-    for (size_t row = 0; comparing->format == AS_CSV && row < comparison->notes->row_count; row++)
+    size_t first = comparing->format == FORMAT_CSV ? 2 : !comparison->verdict;
+    for (size_t row = 0; comparing->format == FORMAT_CSV && row < comparison->notes->row_count; row++)
         command_say("%s", table_row(comparison->notes, row)[0].text);
     RenderOptions options = render_options_for(output.stream);
     options.unit = comparing->unit;
     options.skip_empty = true;
-    if (comparing->format == AS_HTML)
+    if (comparing->format == FORMAT_HTML)
         comparison_page_write(output.stream, comparison, comparing->unit);
     else
-        renderers[comparing->format](output.stream, tables + first, COUNT_OF(tables) - first, &options);
+        format_renderers[comparing->format](output.stream, tables + first, COUNT_OF(tables) - first,
+                                            &options);
     if (!output_finish(&output, error))
         return false;
     /* A job's log must tell why it failed, wherever the result went. */

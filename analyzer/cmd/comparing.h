@@ -50,7 +50,7 @@ typedef struct {
     int format, unit;
     int64_t top;
     const char *output;
-    bool format_named, force, wants_help;
+    bool force, wants_help;
 } Comparing;
 
 void comparing_begin(Comparing *comparing, bool gating);

@@ -146,9 +146,7 @@ static void write_model(void *context, void *result)
 static ImportResult refuse_summary(void *context, Input *input, void **result, Error *error)
 {
     (void)context, (void)result;
-    const uint8_t *head;
-    if (input_peek(input, &head) < strlen(SUMMARY_MAGIC) ||
-        memcmp(head, SUMMARY_MAGIC, strlen(SUMMARY_MAGIC)) != 0)
+    if (!summary_recognize(input))
         return NOT_A_TRACE;
     error_set(error, "a summary holds tables but no events; export needs the trace");
     return IMPORT_FAILED;

@@ -1,17 +1,31 @@
-#include "cmd/paging.h"
+#include "cmd/formats.h"
 
+#include <fnmatch.h>
 #include <string.h>
 #include <unistd.h>
 
-bool paging_is_asked_for(const char *output)
+const char *const format_names[FORMAT_COUNT] = {"text", "markdown", "json", "csv", "html", "junit"};
+Renderer *const format_renderers[FORMAT_COUNT] = {[FORMAT_TEXT] = render_text,
+                                                  [FORMAT_MARKDOWN] = render_markdown,
+                                                  [FORMAT_JSON] = render_json,
+                                                  [FORMAT_CSV] = render_csv,
+                                                  [FORMAT_JUNIT] = render_junit};
+
+static Format format_named_for(const char *output, int count)
 {
-    const char *ending = output ? strrchr(output, '.') : NULL;
-    return ending && (strcasecmp(ending, ".html") == 0 || strcasecmp(ending, ".htm") == 0);
+    static const char *const patterns[FORMAT_COUNT] = {"*.txt?(.gz)", "*.md?(.gz)",      "*.json?(.gz)",
+                                                       "*.csv?(.gz)", "*.htm?(l)?(.gz)", "*.xml?(.gz)"};
+    for (int format = 0; output && format < count; format++)
+        if (fnmatch(patterns[format], output, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
+            return format;
+    return FORMAT_TEXT;
 }
 
-bool paging_check_output(const char *output, Error *error)
+bool format_settle(int *format, int count, const char *output, Error *error)
 {
-    return (output && strcmp(output, "-") != 0) || !isatty(STDOUT_FILENO) ||
+    if (*format == FORMAT_UNNAMED)
+        *format = format_named_for(output, count);
+    return *format != FORMAT_HTML || (output && strcmp(output, "-") != 0) || !isatty(STDOUT_FILENO) ||
            error_set(error,
                      "a page is of no use in a terminal; add -o NAME.html, and open that in a browser");
 }

@@ -1,10 +1,23 @@
-/* What the verbs that can write an HTML page share: when one is meant, and where it may go. */
+/* The formats in which verbs write tables: their names, which one is meant, and where it may go. */
 #pragma once
 
 #include "base/error.h"
+#include "render/render.h"
 
-/* Whether an output file, which may be NULL, is named as a page. */
-bool paging_is_asked_for(const char *output);
+typedef enum {
+    FORMAT_TEXT,
+    FORMAT_MARKDOWN,
+    FORMAT_JSON,
+    FORMAT_CSV,
+    FORMAT_HTML,
+    FORMAT_JUNIT, /* only a gate has it */
+    FORMAT_COUNT,
+    FORMAT_UNNAMED = -1
+} Format;
 
-/* Fails if the page would be printed to a terminal. */
-bool paging_check_output(const char *output, Error *error);
+extern const char *const format_names[FORMAT_COUNT];
+extern Renderer *const format_renderers[FORMAT_COUNT]; /* NULL for a page, which needs more than tables */
+
+/* An unnamed format becomes the one of the first `count` that the output, which may be NULL, is named for;
+ * else text. Fails if a page would be printed to a terminal. */
+bool format_settle(int *format, int count, const char *output, Error *error);

@@ -3,7 +3,7 @@
 #include "cmd/command.h"
 #include "cmd/completion.h"
 #include "cmd/manual.h"
-#include "cmd/output.h"
+#include "cmd/unfinished.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -32,7 +32,7 @@ static void print_help(FILE *out)
 static void out_of_memory(void)
 {
     fputs("kernspan: out of memory\n", stderr);
-    output_remove_unfinished();
+    unfinished_remove_all();
     _exit(EXIT_UNUSABLE);
 }
 

@@ -11,11 +11,6 @@
 #include <time.h>
 #include <unistd.h>
 
-void output_remove_unfinished(void)
-{
-    unfinished_remove_all();
-}
-
 static bool is_standard(const char *path)
 {
     return !path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;

@@ -31,9 +31,6 @@ bool output_finish(Output *output, Error *error);
 /* Closes it, and leaves no file. */
 void output_abandon(Output *output);
 
-/* Removes all that is not finished. A fatal signal does so by itself; this is for other sudden ends. */
-void output_remove_unfinished(void);
-
 /* Files of which none appears unless all could be written. Empty when zeroed. */
 typedef struct {
     bool force;

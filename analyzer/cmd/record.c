@@ -71,7 +71,9 @@ static void pack_trace(void *context, size_t index)
     const Recording *recording = context;
     FolderTrace *trace = &recording->folder.traces.items[index];
     bool is_command = trace->header.pid == recording->child.pid;
-    PackOptions options = {is_command ? recording->child.wait_status : PACKED_NO_STATUS,
+    /* A wrapper script leaves no trace of its own, and its failure is the run's. */
+    bool ended_well = trace->header.state == KSPAN_EXITED && trace->header.exit_status == 0;
+    PackOptions options = {is_command || ended_well ? recording->child.wait_status : PACKED_NO_STATUS,
                            child_parent_interrupted};
     Error error;
     struct stat status;
@@ -119,7 +121,8 @@ static void say_what_is_next(const Recording *recording)
         command_say("%zu process%s still running and being recorded", running,
                     running == 1 ? " is" : "es are");
     if (unopened == count && !running) {
-        command_say("nothing was recorded: no window was opened before %s ended", recording->command[0]);
+        command_say("nothing was recorded: no window was opened before %s ended%s", recording->command[0],
+                    getenv(KSPAN_ENV_STEPS) ? "; it marks no steps, or none within --steps" : "");
         return;
     }
     /* One rank speaks for all. */

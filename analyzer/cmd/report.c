@@ -1,8 +1,8 @@
 /* kernspan report: a run's tables. */
 #include "analysis/graph/what_if.h"
 #include "cmd/command.h"
+#include "cmd/formats.h"
 #include "cmd/output.h"
-#include "cmd/paging.h"
 #include "cmd/reading.h"
 #include "page/report_page.h"
 #include "pipeline/present.h"
@@ -64,23 +64,11 @@ static const struct option flags[] = {
     {0},
 };
 
-typedef enum {
-    FORMAT_TEXT,
-    FORMAT_MARKDOWN,
-    FORMAT_JSON,
-    FORMAT_CSV,
-    FORMAT_HTML,
-    FORMAT_COUNT
-} Format;
-
-static const char *const format_names[FORMAT_COUNT] = {"text", "markdown", "json", "csv", "html"};
-static Renderer *const renderers[FORMAT_HTML] = {render_text, render_markdown, render_json, render_csv};
-
 typedef struct {
     ReadOptions reading;
     TableRequest request;
     Presentation presentation;
-    bool format_named, views_named, all_views, force, wants_help;
+    bool views_named, all_views, force, wants_help;
     int format, unit;
     const char *steps, *output;
 } Report;
@@ -133,8 +121,7 @@ static bool parse_flag(Report *report, int flag, const char *value, Error *error
     case VIEW:
         return parse_views(report, value, error);
     case FORMAT:
-        report->format_named = true;
-        return command_parse_choice("--format", value, format_names, FORMAT_COUNT, &report->format, error);
+        return command_parse_choice("--format", value, format_names, FORMAT_JUNIT, &report->format, error);
     case UNIT:
         return command_parse_choice("--unit", value, time_unit_names, UNIT_AUTO, &report->unit, error);
     case SPLIT:
@@ -246,7 +233,7 @@ static bool write_report(const Report *report, const Tables *tables, ReportPage 
     if (page)
         report_page_write(page, output.stream, listed, count, report->unit);
     else
-        renderers[report->format](output.stream, listed, count, &options);
+        format_renderers[report->format](output.stream, listed, count, &options);
     return output_finish(&output, error);
 }
 
@@ -254,11 +241,9 @@ static bool make_report(Report *report, char *const paths[], size_t path_count, 
 {
     if (path_count == 0)
         return error_set(error, "report needs a trace; see 'kernspan report --help'");
-    if (!report->format_named && paging_is_asked_for(report->output))
-        report->format = FORMAT_HTML;
-    bool is_page = report->format == FORMAT_HTML;
-    if (is_page && !paging_check_output(report->output, error))
+    if (!format_settle(&report->format, FORMAT_JUNIT, report->output, error))
         return false;
+    bool is_page = report->format == FORMAT_HTML;
     choose_views(report);
     if (!present_check_sort(report->presentation.sort, &report->request, error) ||
         !check_splits(&report->request, error) || !output_check(report->output, report->force, error))
@@ -298,7 +283,10 @@ static void print_help(void)
 
 static int run(int argc, char **argv)
 {
-    Report report = {.reading = reading_defaults(), .request.steps = WHOLE_RUN, .unit = UNIT_AUTO};
+    Report report = {.reading = reading_defaults(),
+                     .request.steps = WHOLE_RUN,
+                     .format = FORMAT_UNNAMED,
+                     .unit = UNIT_AUTO};
     Error error;
     bool ok = true;
     for (int flag; ok && (flag = command_next_option(argc, argv, "o:", flags, &error)) != -1;)

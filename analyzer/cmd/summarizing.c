@@ -159,7 +159,8 @@ static bool write_share(const Summarizing *job, Task task, const SourceList *sou
         remove_parts_from(job, part.count);
     command_say("task %" PRId64 " of %" PRId64 ": %" PRId64 " parts written, %" PRId64 " already there",
                 task.number, task.count, written, kept);
-    return failed == 0 || error_set(error, "%s lacks %" PRId64 " of this task's parts", job->output, failed);
+    return failed == 0 || error_set(error, "%s: %" PRId64 " of this task's parts are missing or out of date",
+                                    job->output, failed);
 }
 
 /* The parts would be found as sources, by some tasks and not by others. */

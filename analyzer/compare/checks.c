@@ -1,6 +1,7 @@
 #include "compare/checks.h"
 
 #include "compare/measures.h"
+#include "import/import.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -54,7 +55,22 @@ static bool is_empty(const ComparedRun *run)
     return true;
 }
 
-bool check_run(Comparison *comparison, const ComparedRun *run, Error *error)
+static bool computes(const ComparedRun *run, bool in_ranks_with_steps)
+{
+    const Cell keys[] = {{.text = "communication"},
+                         {.text = "step"},
+                         {.text = "computation_ns"},
+                         {.integer = in_ranks_with_steps}};
+    uint32_t row = table_find(run->measures, keys);
+    return row != NONE && table_row(run->measures, row)[MEASURE_VALUES].real > 0;
+}
+
+bool has_device_work(const ComparedRun *run)
+{
+    return computes(run, run_steps(run) > 0);
+}
+
+static bool check_whole(Comparison *comparison, const ComparedRun *run, Error *error)
 {
     for (size_t row = 0; row < run->health->row_count; row++) {
         const char *problem = field(run->health, row, "problem").text;
@@ -64,16 +80,58 @@ bool check_run(Comparison *comparison, const ComparedRun *run, Error *error)
                 !raise_doubt(comparison, doubt, error, "%s is not whole: %s is %" PRId64, run->name, problem,
                              count))
                 return false;
+        if (problem && strcmp(problem, "untimed_events") == 0 && has_device_work(run))
+            add_note(comparison, "%s: %" PRId64 " of its device events have no time, and count as 0.",
+                     run->name, count);
     }
-    for (size_t rank = 0; rank < run->run->row_count; rank++) {
+    for (size_t row = 0; run->notes && row < run->notes->row_count; row++) {
+        const char *note = field(run->notes, row, "note").text;
+        if (note && strstr(note, NOTE_OF_EMPTINESS) &&
+            !raise_doubt(comparison, DOUBT_TRUNCATED_FILES, error, "%s is not whole: %.*s", run->name,
+                         (int)strlen(note) - 1, note))
+            return false;
+    }
+    return true;
+}
+
+/* A server is ordinarily ended by SIGTERM or SIGINT; if that cost it events, its file is truncated. */
+static bool is_failure(const char *status)
+{
+    if (strcmp(status, "exit 0") == 0 || strcmp(status, "SIGTERM") == 0 || strcmp(status, "SIGINT") == 0)
+        return false;
+    return strncmp(status, "exit ", strlen("exit ")) == 0 || strncasecmp(status, "sig", strlen("sig")) == 0;
+}
+
+/* People often profile one rank of a job on purpose, but seldom some. */
+static bool check_ranks(Comparison *comparison, const ComparedRun *run, Error *error)
+{
+    int64_t ranks = run->run->row_count, world_size = 0;
+    for (int64_t rank = 0; rank < ranks; rank++) {
         const char *status = field(run->run, rank, "status").text;
-        if (status && strncmp(status, "exit ", strlen("exit ")) == 0 && strcmp(status, "exit 0") != 0 &&
+        if (status && is_failure(status) &&
             !raise_doubt(comparison, DOUBT_FAILED_RUN, error, "%s: the program ended with %s", run->name,
                          status))
             return false;
+        world_size = value_max(world_size, field(run->run, rank, "world_size").integer);
     }
-    return !is_empty(run) ||
-           raise_doubt(comparison, DOUBT_EMPTY_RUN, error, "%s is empty: it holds no event", run->name);
+    if (run->unranked_traces > 1)
+        add_note(comparison,
+                 "%s is taken as one run of %" PRId64 " ranks. If it holds several runs, name each.",
+                 run->name, ranks);
+    if (ranks > 1 && ranks < world_size &&
+        !raise_doubt(comparison, DOUBT_RANKS, error, "%s holds %" PRId64 " of its job's %" PRId64 " ranks",
+                     run->name, ranks, world_size))
+        return false;
+    return run_steps(run) == 0 || !computes(run, false) ||
+           raise_doubt(comparison, DOUBT_STEPS, error,
+                       "%s: a rank with kernels has no steps, and is not judged", run->name);
+}
+
+bool check_run(Comparison *comparison, const ComparedRun *run, Error *error)
+{
+    return check_whole(comparison, run, error) && check_ranks(comparison, run, error) &&
+           (!is_empty(run) ||
+            raise_doubt(comparison, DOUBT_EMPTY_RUN, error, "%s is empty: it holds no event", run->name));
 }
 
 static int compare_texts(const void *left, const void *right)
@@ -100,16 +158,6 @@ static char *values_of(const ComparedRun *run, const char *column)
     }
     free(values);
     return list;
-}
-
-static bool has_device_work(const ComparedRun *run)
-{
-    const Cell keys[] = {{.text = "communication"},
-                         {.text = "step"},
-                         {.text = "computation_ns"},
-                         {.integer = run_steps(run) > 0}};
-    uint32_t row = table_find(run->measures, keys);
-    return row != NONE && table_row(run->measures, row)[MEASURE_VALUES].real > 0;
 }
 
 /* To be freed. */

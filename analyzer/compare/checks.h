@@ -6,6 +6,9 @@
 /* The fewest steps of any rank that has some; 0 if none has. */
 int64_t run_steps(const ComparedRun *run);
 
+/* Whether any of its kernels was timed. */
+bool has_device_work(const ComparedRun *run);
+
 /* Checks one run by itself, or all of them against one another. */
 bool check_run(Comparison *comparison, const ComparedRun *run, Error *error);
 bool check_runs_alike(Comparison *comparison, Error *error);

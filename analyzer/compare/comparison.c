@@ -132,32 +132,50 @@ static void add_changes(Comparison *comparison, Lineup *lineup)
                  "cause. Counts and bytes compare exactly.");
 }
 
-/* The typical candidate run's value; for memory, on the fullest GPU, or in the fullest place if there is
- * none. */
-static double budgeted_value(const Lineup *lineup, const Budget *budget)
+/* Over the whole run, since memory must fit during the warm-up too: on the fullest GPU, or in the fullest
+ * place if there is none. */
+static double peak_of(const Table *peaks, const char *metric)
 {
     double most[2] = {NAN, NAN};
-    for (size_t i = 0; i < lineup->changes.count; i++) {
-        const Cell *keys = table_row(lineup->rows, i);
-        const Change *change = &lineup->changes.items[i];
-        if (!change->present[CANDIDATE] || strcmp(keys[MEASURE_TABLE].text, budget->table) != 0 ||
-            strcmp(keys[MEASURE_METRIC].text, budget->metric) != 0)
-            continue;
-        bool on_gpu = strncmp(keys[MEASURE_NAME].text, "gpu", strlen("gpu")) == 0;
-        most[on_gpu] =
-            fmax(most[on_gpu], median_of(change->values[CANDIDATE], lineup->trial.runs[CANDIDATE]));
+    for (size_t i = 0; peaks && i < peaks->row_count; i++) {
+        const char *place = table_row(peaks, i)[table_column(peaks, "place")].text;
+        int64_t bytes = table_row(peaks, i)[table_column(peaks, metric)].integer;
+        bool on_gpu = place && strncmp(place, "gpu", strlen("gpu")) == 0;
+        most[on_gpu] = fmax(most[on_gpu], bytes == UNKNOWN ? NAN : (double)bytes);
     }
     return most[!isnan(most[true])];
 }
 
-static bool apply_budgets(Comparison *comparison, const Lineup *lineup, Error *error)
+/* The typical candidate run's value, or NAN if it was not measured. */
+static double budgeted_value(const Comparison *comparison, Lineup *lineup, const Budget *budget)
+{
+    const Cell keys[] = {{.text = budget->table}, {.text = "step"}, {.text = budget->metric}};
+    uint32_t row = table_find(lineup->rows, keys);
+    const Change *change = row == NONE ? NULL : &lineup->changes.items[row];
+    size_t count = comparison->runs[CANDIDATE].count;
+    double *values = memory_new(count, sizeof *values);
+    bool known = true;
+    for (size_t i = 0; i < count; i++) {
+        const ComparedRun *run = &comparison->runs[CANDIDATE].items[i];
+        bool lacks_times = strcmp(budget->table, "communication") == 0 && !has_device_work(run);
+        values[i] = strcmp(budget->table, "memory_peaks") == 0 ? peak_of(run->peaks, budget->metric)
+                    : change && change->present[CANDIDATE] && !lacks_times ? change->values[CANDIDATE][i]
+                                                                           : NAN;
+        known &= !isnan(values[i]);
+    }
+    double value = known ? median_of(values, count) : NAN;
+    free(values);
+    return value;
+}
+
+static bool apply_budgets(Comparison *comparison, Lineup *lineup, Error *error)
 {
     ARRAY_FOR_EACH (rule, &comparison->rules->list) {
-        double value = rule->budget ? budgeted_value(lineup, rule->budget) : NAN;
+        double value = rule->budget ? budgeted_value(comparison, lineup, rule->budget) : NAN;
         if (rule->budget && !isnan(value)) {
             const Cell keys[] = {
                 {.text = "budgets"}, {.text = rule->budget->key}, {.text = rule->budget->metric}};
-            bool over = value > rule->value * (1 + 1e-13);
+            bool over = value > rule->value * (1 + ROUNDING);
             Cell *row =
                 add_row(comparison, keys, rule->value, value, over ? VERDICT_SLOWER : VERDICT_SAME, over);
             row[CHANGE_NOTE].text = table_text(comparison->changes,
@@ -172,7 +190,7 @@ static bool apply_budgets(Comparison *comparison, const Lineup *lineup, Error *e
     return true;
 }
 
-static void add_verdict(Comparison *comparison)
+static bool add_verdict(Comparison *comparison, Error *error)
 {
     static const Column columns[] = {
         {"result", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
@@ -190,6 +208,11 @@ static void add_verdict(Comparison *comparison)
         inconclusive += row[CHANGE_CHECKED].integer &&
                         strcmp(row[CHANGE_VERDICT].text, verdict_name(VERDICT_INCONCLUSIVE)) == 0;
     }
+    if (checks == 0 && comparison->changes->row_count > 0)
+        return error_set(error, "%s: its rules leave nothing to check", comparison->rules->path);
+    if (inconclusive > 0 && !comparison->rules->strict)
+        add_note(comparison, "Some large rises are not proven, and pass. More runs would decide them, and "
+                             "--strict fails them.");
     comparison->verdict = table_new("verdict", columns, COUNT_OF(columns));
     comparison->verdict->title = comparison->failures ? "The gate fails" : "The gate passes";
     comparison->verdict->layout = LAYOUT_FIELDS;
@@ -199,6 +222,7 @@ static void add_verdict(Comparison *comparison)
                                                   {.integer = checks},
                                                   {.integer = comparison->runs[BASELINE].count},
                                                   {.integer = comparison->runs[CANDIDATE].count}});
+    return true;
 }
 
 static bool check_runs(Comparison *comparison, Error *error)
@@ -226,9 +250,7 @@ bool comparison_make(Comparison *comparison, Error *error)
         add_changes(comparison, &lineup);
     lineup_free(&lineup);
     table_sort(comparison->changes, (int[]){CHANGE_ORDER, CHANGE_SIZE}, 2, 0);
-    if (ok && comparison->gating)
-        add_verdict(comparison);
-    return ok;
+    return ok && (!comparison->gating || add_verdict(comparison, error));
 }
 
 void comparison_free(Comparison *comparison)

@@ -10,8 +10,10 @@
 typedef struct {
     const char *name;
     const Table *run, *health;
+    const Table *notes, *peaks; /* either may be NULL */
     Table *measures;
     const char *options; /* the flags that made its steps and phases, or NULL */
+    int64_t unranked_traces;
 } ComparedRun;
 
 /* Whether a person is shown a row. Failures and totals are shown first. */

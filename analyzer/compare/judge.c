@@ -6,9 +6,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Means of the same whole numbers over different numbers of steps can differ in their last bits. */
-#define ROUNDING 1e-13
-
 const char *verdict_name(Verdict verdict)
 {
     static const char *const names[VERDICT_COUNT] = {"same",         "slower", "faster",

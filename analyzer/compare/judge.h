@@ -12,6 +12,9 @@ enum {
 /* The chance of failing any row of an unchanged candidate, before thresholds lower it further. */
 #define SIGNIFICANCE 0.025
 
+/* Means of the same whole numbers over different numbers of steps can differ in their last bits. */
+#define ROUNDING 1e-13
+
 #define DEFAULT_THRESHOLD 0.05
 #define DEFAULT_FLOOR_NS 10000
 

@@ -2,6 +2,7 @@
 
 #include "compare/checks.h"
 #include "compare/measures.h"
+#include "compare/statistics.h"
 #include "model/meanings.h"
 
 #include <inttypes.h>
@@ -158,7 +159,8 @@ static void prepare_change(Lineup *lineup, size_t row, Rules *rules)
     bool is_code = is(table, "kernels") || is(table, "operators") || is(table, "ranges");
     change->fails_if_added = change->role != ROLE_TIME && !is_code;
     remarks->exemption = exemption_of(table, keys[MEASURE_NAME].text, metric, change->role, remarks->waits);
-    if (is(metric, "increase_bytes") && change->values[CANDIDATE][0] <= 0 && !remarks->exemption)
+    if (is(metric, "increase_bytes") && !remarks->exemption &&
+        median_of(change->values[CANDIDATE], lineup->trial.runs[CANDIDATE]) <= 0)
         remarks->exemption = "memory does not grow";
     allow_for_lengths(lineup, row);
     apply_rules(rules, keys, change, remarks);

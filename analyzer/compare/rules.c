@@ -9,8 +9,7 @@
 
 enum {
     MOST_BYTES = 1 << 20,
-    LONGEST_KEY = 64,
-    LONGEST_LINE = 197
+    LONGEST_KEY = 64
 };
 
 #define DOUBT_NAME(constant, name) name,
@@ -222,14 +221,12 @@ static bool read_line(Reader *reader, char *line)
     while (length && isblank((unsigned char)line[length - 1]))
         length--;
     line[length] = '\0';
-    if (length > LONGEST_LINE)
-        return error_set(reader->error, "it is longer than %d bytes; shorten a name with *", LONGEST_LINE);
     size_t split = strcspn(line, line[0] == '[' ? "]" : "=:");
     if (split == length)
         return !length || error_set(reader->error, "expected [SECTION] or KEY = VALUE");
     if (line[0] == '[') {
         normalize(reader->section, line + 1, split - 1);
-        return true;
+        return split + 1 == length || error_set(reader->error, "a section's name needs a line to itself");
     }
     char key[LONGEST_KEY];
     normalize(key, line, split);

@@ -50,6 +50,9 @@ ImportOptions import_default_options(void);
 /* Reads "NAME=VALUE", as --limit takes it. */
 bool import_parse_limit(ImportLimits *limits, const char *setting, Error *error);
 
+/* What stands in the note on a folder's empty files, and in no other. */
+#define NOTE_OF_EMPTINESS " empty, and"
+
 /* Lists the sources in files and folders ("-" is standard input), in an order that is the same everywhere. */
 bool import_find_sources(char *const paths[], size_t count, SourceList *sources, Error *error);
 void import_free_sources(SourceList *sources);

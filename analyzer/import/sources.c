@@ -80,9 +80,10 @@ static void note_empty(Search *search, const char *path, const char *name)
 static char *describe_empty(const Search *search)
 {
     char *path = text_visible(search->first_empty);
-    char *note = search->empty_count == 1 ? memory_format("%s is empty, and is left out.", path)
-                                          : memory_format("%s and %zu more are empty, and are left out.",
-                                                          path, search->empty_count - 1);
+    char *note = search->empty_count == 1
+                     ? memory_format("%s is" NOTE_OF_EMPTINESS " is left out.", path)
+                     : memory_format("%s and %zu more are" NOTE_OF_EMPTINESS " are left out.", path,
+                                     search->empty_count - 1);
     free(path);
     return note;
 }

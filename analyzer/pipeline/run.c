@@ -108,6 +108,7 @@ static bool place_summary(void *context, void *result, Positions *positions, Err
             table_shift_ids(summary->tables[view], "rank", positions->traces);
     positions->traces = value_add(positions->traces, summary->traces);
     positions->placed_traces = value_add(positions->placed_traces, summary->placed_traces);
+    job->run->summarized_traces = value_add(job->run->summarized_traces, summary->traces);
     job->run->whole_summaries += summary->part.count == 0;
     return parts_note(&job->parts, &summary->part, error);
 }
@@ -116,9 +117,7 @@ static void merge(void *context, void *result)
 {
     Summary *whole = &((Job *)context)->run->summary;
     Summary *part = result;
-    for (int view = 0; view < VIEW_COUNT; view++)
-        if (part->tables[view])
-            table_merge(&whole->tables[view], part->tables[view]);
+    tables_merge(whole->tables, part->tables);
     if (part->measures)
         table_merge(&whole->measures, part->measures);
     whole->long_warmup_steps = part->long_warmup_steps;
@@ -155,6 +154,15 @@ bool run_read_sources(const Source sources[], size_t count, const ReadOptions *o
     return ok;
 }
 
+static void note_repeated_ranks(Summary *summary)
+{
+    Table *notes = summary->tables[VIEW_notes];
+    if (notes && (int64_t)summary->tables[VIEW_run]->row_count < summary->traces)
+        table_find_or_add(notes,
+                          (Cell[]){{.text = "Some ranks have several traces, which are added up. If these "
+                                            "are several runs, name one."}});
+}
+
 bool run_read(char *const paths[], size_t path_count, const ReadOptions *options, const RunRequest *request,
               Run *run, Error *error)
 {
@@ -163,6 +171,13 @@ bool run_read(char *const paths[], size_t path_count, const ReadOptions *options
     bool ok = import_find_sources(paths, path_count, &sources, error) &&
               run_read_sources(sources.items, sources.count, options, request, run, error);
     import_free_sources(&sources);
+    if (ok && path_count == 1 && run->summarized_traces > 0 && run->summarized_traces < run->summary.traces)
+        return error_set(error,
+                         "%s holds both traces and summaries, which may be of the same run; name the "
+                         "files that you mean",
+                         paths[0]);
+    if (ok)
+        note_repeated_ranks(&run->summary);
     return ok && (run->summary.traces > 0 || error_set(error, "%s: holds no trace", paths[0]));
 }
 

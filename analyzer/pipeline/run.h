@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     Summary summary;
     int64_t whole_summaries; /* the files that were summaries, and no parts of one */
+    int64_t summarized_traces;
 } Run;
 
 /* Every view, whole, and the measures: what a summary file holds. */

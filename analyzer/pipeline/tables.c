@@ -42,12 +42,13 @@ Tables tables_collect(Model *model, const TableRequest *request)
     return job.tables;
 }
 
-void tables_merge(Tables *whole, Tables *part)
+void tables_merge(Table *whole[VIEW_COUNT], Table *part[VIEW_COUNT])
 {
-    for (int view = 0; view < VIEW_COUNT; view++)
-        if (part->of[view])
-            table_merge(&whole->of[view], part->of[view]);
-    *part = (Tables){0};
+    for (int view = 0; view < VIEW_COUNT; view++) {
+        if (part[view])
+            table_merge(&whole[view], part[view]);
+        part[view] = NULL;
+    }
 }
 
 static void conclude(Tables *tables)

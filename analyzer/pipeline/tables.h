@@ -32,8 +32,8 @@ uint64_t tables_needed(const TableRequest *request);
 /* Selects the request's steps in the model, and collects its views on all cores. */
 Tables tables_collect(Model *model, const TableRequest *request);
 
-/* Moves `part` into `whole`, which may be empty. */
-void tables_merge(Tables *whole, Tables *part);
+/* Moves each table of `part` into that of `whole`, which may be NULL. */
+void tables_merge(Table *whole[VIEW_COUNT], Table *part[VIEW_COUNT]);
 
 /* Fills the concluded tables and the derived columns. A needed table that is absent counts as empty. */
 void tables_derive(Tables *tables);

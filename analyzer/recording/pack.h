@@ -10,7 +10,7 @@
 #define PACK_SUFFIX ".packing"
 
 typedef struct {
-    int wait_status;           /* of the file's process, or PACKED_NO_STATUS */
+    int wait_status;           /* that the run is to show, or PACKED_NO_STATUS */
     bool (*interrupted)(void); /* asked now and then; may be NULL */
 } PackOptions;
 

@@ -25,18 +25,25 @@ static Cell field(const Table *table, size_t row, const char *column)
     return table_row(table, row)[table_column(table, column)];
 }
 
-static void write_failure(FILE *out, const Table *table, size_t row, TimeUnit unit)
+static bool is_unproven(const Table *table, size_t row)
+{
+    return field(table, row, "checked").integer && !field(table, row, "fails").integer &&
+           strcmp(field(table, row, "verdict").text, "inconclusive") == 0;
+}
+
+static void write_outcome(FILE *out, const char *element, const Table *table, size_t row, TimeUnit unit)
 {
     const char *metric = field(table, row, "metric").text;
     char before[AMOUNT_BYTES];
     char after[AMOUNT_BYTES];
-    fprintf(out, ">\n      <failure type=\"%s\" message=\"%s -&gt; %s\">", field(table, row, "verdict").text,
+    fprintf(out, ">\n      <%s type=\"%s\" message=\"%s -&gt; %s\">", element,
+            field(table, row, "verdict").text,
             amount_of_metric(before, metric, field(table, row, "baseline").real, unit),
             amount_of_metric(after, metric, field(table, row, "candidate").real, unit));
     write_escaped(out, field(table, row, "name").text);
     fprintf(out, ": %s -&gt; %s\n", before, after);
     write_escaped(out, field(table, row, "note").text);
-    fputs("</failure>\n    </testcase>\n", out);
+    fprintf(out, "</%s>\n    </testcase>\n", element);
 }
 
 static void write_cases(FILE *out, const Table *table, TimeUnit unit)
@@ -52,7 +59,9 @@ static void write_cases(FILE *out, const Table *table, TimeUnit unit)
         write_escaped(out, field(table, row, "metric").text);
         fputc('"', out);
         if (field(table, row, "fails").integer)
-            write_failure(out, table, row, unit);
+            write_outcome(out, "failure", table, row, unit);
+        else if (is_unproven(table, row))
+            write_outcome(out, "skipped", table, row, unit);
         else
             fputs("/>\n", out);
     }
@@ -67,12 +76,16 @@ void render_junit(FILE *out, Table *const tables[], size_t count, const RenderOp
             continue;
         size_t cases = 0;
         size_t failures = 0;
+        size_t skipped = 0;
         for (size_t row = 0; row < table->row_count; row++) {
             cases += field(table, row, "checked").integer;
             failures += field(table, row, "fails").integer;
+            skipped += is_unproven(table, row);
         }
-        fprintf(out, "  <testsuite name=\"kernspan\" tests=\"%zu\" failures=\"%zu\" errors=\"0\">\n", cases,
-                failures);
+        fprintf(
+            out,
+            "  <testsuite name=\"kernspan\" tests=\"%zu\" failures=\"%zu\" errors=\"0\" skipped=\"%zu\">\n",
+            cases, failures, skipped);
         write_cases(out, table, options->unit);
         fputs("    <system-out>", out);
         for (size_t j = 0; j < count; j++) {

@@ -209,14 +209,19 @@ static bool check_one_version(const char *text, Error *error)
            error_set(error, "several summaries are joined in it; keep each in a file of its own");
 }
 
-ImportResult summary_read(Input *input, const SummaryWants *wants, Summary *summary, Error *error)
+bool summary_recognize(Input *input)
 {
-    *summary = (Summary){0};
     const uint8_t *head;
     size_t length = input_peek(input, &head);
     size_t start = before_magic((const char *)head, length);
-    if (length - start < strlen(SUMMARY_MAGIC) ||
-        memcmp(head + start, SUMMARY_MAGIC, strlen(SUMMARY_MAGIC)) != 0)
+    return length - start >= strlen(SUMMARY_MAGIC) &&
+           memcmp(head + start, SUMMARY_MAGIC, strlen(SUMMARY_MAGIC)) == 0;
+}
+
+ImportResult summary_read(Input *input, const SummaryWants *wants, Summary *summary, Error *error)
+{
+    *summary = (Summary){0};
+    if (!summary_recognize(input))
         return NOT_A_TRACE;
 
     Text text = {0};
@@ -224,7 +229,9 @@ ImportResult summary_read(Input *input, const SummaryWants *wants, Summary *summ
         .words.error = error, .wants = wants, .summary = summary, .tables_to_read = wants->measures};
     for (int view = 0; view < VIEW_COUNT; view++)
         reader.tables_to_read += wants->views[view] || view == VIEW_run;
-    bool ok = read_text(input, &text, error) && check_one_version(text.items + start, error);
+    bool ok = read_text(input, &text, error);
+    size_t start = ok ? before_magic(text.items, strlen(text.items)) : 0;
+    ok = ok && check_one_version(text.items + start, error);
     if (ok) {
         reader.words.next_line = text.items + start;
         ok = read_lines(&reader) || error_prefix(error, "line %" PRId64, reader.words.line);

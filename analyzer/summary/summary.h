@@ -37,6 +37,8 @@ typedef struct {
 
 void summary_write(FILE *out, const Summary *summary);
 
+bool summary_recognize(Input *input);
+
 /* Declines, having read nothing, what is not a summary. The summary must be freed whatever the result. */
 ImportResult summary_read(Input *input, const SummaryWants *wants, Summary *summary, Error *error);
 void summary_free(Summary *summary);

@@ -29,7 +29,7 @@ static inline void fuzz_analyze(TraceList *traces)
         Model *model = model_build(traces->items[i], &(ModelOptions){0});
         Tables part = tables_collect(model, &request);
         model_free(model);
-        tables_merge(&whole, &part);
+        tables_merge(whole.of, part.of);
     }
     if (traces->count > 0)
         tables_derive(&whole);

@@ -76,7 +76,8 @@ def test_budgets_need_no_baseline(runs, gate, rules, key, enough, too_little):
         ("[budgets]\nlaunches = 1,000", "line 2: launches takes a number"),
         ("floor = 1us\nfloor = 2us", "line 2: floor is given twice"),
         ("[gate\nstrict = yes", "line 1: expected"),
-        ("[kernels]\nignore = " + "x" * 300, "line 2: it is longer"),
+        ("[budgets] step_time = 1ms", "line 1: a section's name needs a line to itself"),
+        ("[all]\nignore = *", "its rules leave nothing to check"),
         ("# nothing", "it holds no rule"),
     ],
 )

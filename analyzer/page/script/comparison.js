@@ -46,6 +46,6 @@ showPage(title, [warnings(), verdict && verdictTiles(verdict)], [
     data.leadingRows,
   ),
   changesSection("Changes", "Per step, largest first.", data.leadingRows, notableEnd),
-  changesSection("Rest", "Unchanged, or too small to matter.", notableEnd),
+  changesSection("Rest", "Unchanged, too small to matter, or never a cause to fail.", notableEnd),
   section("Runs", "", tableView(tables.get("runs"))),
 ]);
