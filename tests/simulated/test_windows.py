@@ -69,7 +69,7 @@ def test_start_and_stop_record_just_what_lies_between(tmp_path, program):
 def test_the_program_can_open_and_close_the_window(tmp_path, program):
     run = simulate(tmp_path, program, "window", options=["--paused"])
     tables = report(run.trace)
-    assert health(tables) == {}
+    assert (health(tables), tables["notes"]) == ({}, [])
     assert_work_equals(tables, run.log.of("kernel", name="_Z5scaleILi3EEvPf"))
 
 

@@ -256,8 +256,10 @@ static bool read_rare(HostLane *lane, const KspanHead *head)
         const KspanWindow *window = RECORD_AS(KspanWindow, head);
         if (!window || window->time_ns >= reader->time_limit_ns)
             return false;
-        lane->windows += window->open != 0;
-        if (!window->open)
+        if (window->open)
+            lane->last_opening_ns =
+                value_max(lane->last_opening_ns, window->time_ns + reader->clock_offset_ns);
+        else
             *array_push(&lane->window_closings) = window->time_ns + reader->clock_offset_ns;
     }
     return framework_read(lane->reader, head, lane->thread);

@@ -38,7 +38,7 @@ typedef struct {
 
     ARRAY(uint32_t) open; /* events that had no end when they were read */
     ARRAY(int64_t) window_closings;
-    int64_t windows;
+    int64_t last_opening_ns;
     ARRAY(RangeEdge) range_edges;
     ARRAY(EventUse) event_uses;
     ARRAY(GraphNode) nodes;

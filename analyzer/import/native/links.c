@@ -64,7 +64,9 @@ static void end_open_events(HostLane *lane, const DeviceLane *device)
         *array_push(&lane->window_closings) = header->window_closed_ns + reader->clock_offset_ns;
     if (lane->window_closings.count)
         qsort(lane->window_closings.items, lane->window_closings.count, sizeof(int64_t), by_time);
-    if (lane->windows > 1)
+    /* A run that starts paused has a closing at its very start. */
+    int64_t first_ns = first_closing_from(lane, (int64_t)(header->start_ns + reader->clock_offset_ns + 1));
+    if (first_ns != UNKNOWN && first_ns < lane->last_opening_ns)
         trace_add_note(reader->trace, "The trace has several windows. The time between them counts as idle, "
                                       "and as a part of the step before it.");
     int64_t last_ns = value_max(lane->last_ns, device->last_ns);
