@@ -20,9 +20,13 @@ static void gate_against_itself(FILE *out, const Summary *summary)
     rules.allowed = ~0U;
     Comparison comparison = {.rules = &rules, .gating = true};
     for (int side = 0; side < SIDE_COUNT; side++)
-        *array_push(&comparison.runs[side]) =
-            (ComparedRun){"input", summary->tables[VIEW_run], summary->tables[VIEW_health], summary->measures,
-                          summary->options};
+        *array_push(&comparison.runs[side]) = (ComparedRun){.name = "input",
+                                                            .run = summary->tables[VIEW_run],
+                                                            .health = summary->tables[VIEW_health],
+                                                            .notes = summary->tables[VIEW_notes],
+                                                            .peaks = summary->tables[VIEW_memory_peaks],
+                                                            .measures = summary->measures,
+                                                            .options = summary->options};
     Error error;
     if (comparison_make(&comparison, &error))
         render(out, comparison.changes);
