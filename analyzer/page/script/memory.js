@@ -11,6 +11,9 @@ import { showTooltip } from "page/tooltip.js";
 const LEFT = 72;
 const [TIME, ALLOCATED, RESERVED] = [0, 1, 2];
 
+// Python can take longer to start than the steps do, so the chart begins with the first allocation.
+const startOf = (curve) => Math.min(curve.levels[0]?.[TIME] ?? 0, curve.length);
+
 function paintPool(pen, curve, pool, xOf, yOf) {
   const levels = curve.levels.filter((level) => level[pool] !== null);
   if (levels.length === 0) return;
@@ -34,8 +37,9 @@ function paint(pen, width, height, curve) {
   const area = { left: LEFT, right: width, top: 22, bottom: height - 24 };
   const most = greatest(curve.levels, (level) => Math.max(level[ALLOCATED], level[RESERVED]));
   const yOf = amountAxis(pen, area, most, 2 ** Math.ceil(Math.log2(Math.max(1, most / 5))), bytes);
-  const xOf = (ns) => LEFT + (width - LEFT) * ns / (curve.length || 1);
-  eachTick(0, curve.length, width - LEFT, (ns, spacing) => {
+  const start = startOf(curve);
+  const xOf = (ns) => LEFT + (width - LEFT) * (ns - start) / (curve.length - start || 1);
+  eachTick(start, Math.max(curve.length, start + 1), width - LEFT, (ns, spacing) => {
     if (xOf(ns) < width - 24) write(pen, instant(ns, curve.length, spacing), xOf(ns), height - 10, "center");
   });
   paintPool(pen, curve, RESERVED, xOf, yOf);
@@ -74,7 +78,8 @@ export function memorySection() {
     chart.repaint();
   };
   chart.canvas.onpointermove = (event) => {
-    const ns = Math.max(0, (event.offsetX - LEFT) / (chart.canvas.clientWidth - LEFT)) * curve.length;
+    const share = Math.max(0, (event.offsetX - LEFT) / (chart.canvas.clientWidth - LEFT));
+    const ns = startOf(curve) + share * (curve.length - startOf(curve));
     const level = curve.levels.findLast((each) => each[TIME] <= ns) ?? [ns, null, null];
     const line = (pool, name) => level[pool] !== null && [[swatch(name), name], bytes(level[pool])];
     showTooltip(event, `at ${time(ns)}`, [line(ALLOCATED, "allocated"), line(RESERVED, "reserved")]);
