@@ -21,11 +21,12 @@ fuzzers:
 	$(MAKE) BUILD=$(FUZZ_BUILD) CC=clang SANITIZE=address,undefined,fuzzer-no-link CFLAGS='-O1 -g' \
 	    $(FUZZ_NAMES:%=$(FUZZ_BUILD)/tests/fuzz_%)
 
+# The header of `zstd --long=31` reserves 2 GiB, which is touched only as data comes; the limit on use stays.
 $(FUZZ_NAMES:%=fuzz-%): fuzz-%: fuzzers
 	@rm -rf $(FUZZ_BUILD)/short/$*
 	@mkdir -p $(call fuzz_corpus,$*) $(FUZZ_BUILD)/findings
 	@KERNSPAN_THREADS=1 $(FUZZ_BUILD)/tests/fuzz_$* $(FUZZ_LENGTH) -max_len=32768 -timeout=60 -verbosity=0 \
-	    -print_final_stats=1 -artifact_prefix=$(FUZZ_BUILD)/findings/$*- $(addprefix -dict=,$(wildcard tests/fuzz/$*.dict)) \
+	    -malloc_limit_mb=2100 -print_final_stats=1 -artifact_prefix=$(FUZZ_BUILD)/findings/$*- $(addprefix -dict=,$(wildcard tests/fuzz/$*.dict)) \
 	    $(call fuzz_corpus,$*) $(shell sed -n 's/^ \* Seeds: //p' tests/fuzz/fuzz_$*.c) \
 	    </dev/null >$(FUZZ_BUILD)/$*.log 2>&1 || { tail -n 80 $(FUZZ_BUILD)/$*.log; exit 1; }
 	@echo "fuzz $*: no finding in $$(sed -n 's/^stat::number_of_executed_units: *//p' $(FUZZ_BUILD)/$*.log) inputs"
