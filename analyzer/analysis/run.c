@@ -1,5 +1,6 @@
 /* What ran, on what, and for how long. */
 #include "analysis/tally.h"
+#include "base/text.h"
 
 #include <stdlib.h>
 
@@ -62,10 +63,7 @@ static char *device_models(const Trace *trace)
         if (!was_used(trace, device->device) || id_map_get(&listed, device->name, 0) != NONE)
             continue;
         *id_map_at(&listed, device->name, 0) = 0;
-        char *longer = memory_format("%s%s%s", list ? list : "", list ? ", " : "",
-                                     names_text(&trace->names, device->name));
-        free(list);
-        list = longer;
+        text_append(&list, ", ", names_text(&trace->names, device->name));
     }
     id_map_free(&listed);
     return list;

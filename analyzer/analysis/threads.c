@@ -1,6 +1,7 @@
 /* Where each thread was when the trace ended: the place to look in a run that hangs, died or is still going.
  */
 #include "analysis/tally.h"
+#include "base/text.h"
 
 #include <stdlib.h>
 
@@ -29,13 +30,8 @@ static const Column columns[] = {
 static char *enclosing_names(const Model *model, uint32_t event)
 {
     char *names = NULL;
-    for (int count = 0; count < MOST_ENCLOSING_NAMES && (event = model->host[event].parent) != NONE;
-         count++) {
-        char *longer = memory_format("%s%s%s", names ? names : "", names ? " < " : "",
-                                     model_name(model, model->trace->host.items[event].name));
-        free(names);
-        names = longer;
-    }
+    for (int count = 0; count < MOST_ENCLOSING_NAMES && (event = model->host[event].parent) != NONE; count++)
+        text_append(&names, " < ", model_name(model, model->trace->host.items[event].name));
     return names;
 }
 

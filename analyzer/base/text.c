@@ -3,6 +3,7 @@
 #include "base/memory.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 uint32_t text_next(const char **text)
@@ -98,4 +99,16 @@ int text_index(const char *text, const char *const choices[], int count)
         if (strcasecmp(text, choices[i]) == 0)
             return i;
     return -1;
+}
+
+void text_append(char **text, const char *separator, const char *more)
+{
+    char *longer = memory_format("%s%s%s", *text ? *text : "", *text ? separator : "", more);
+    free(*text);
+    *text = longer;
+}
+
+bool text_starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
 }

@@ -23,6 +23,11 @@ char *text_visible(const char *text);
 /* A word as a shell would need it typed; to be freed. */
 char *text_shell_word(const char *word);
 
+/* Lengthens a text that is to be freed, or starts one if it is NULL, which takes no separator. */
+void text_append(char **text, const char *separator, const char *more);
+
+bool text_starts_with(const char *text, const char *start);
+
 /* Whether the whole text matches the pattern, in which * stands for any run of characters, ? for one, and \
  * takes away the meaning of the next. Brackets are ordinary, since kernel names are full of them. */
 bool text_matches(const char *pattern, const char *text);

@@ -15,6 +15,13 @@ static inline int64_t value_max(int64_t a, int64_t b)
     return a > b ? a : b;
 }
 
+/* For qsort: rising. */
+static inline int value_order(const void *left, const void *right)
+{
+    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+    return (a > b) - (a < b);
+}
+
 /* Stops at the ends of the range, so that absurd input gives an absurd total and not a negative one. */
 static inline int64_t value_add(int64_t a, int64_t b)
 {

@@ -13,14 +13,9 @@ typedef struct {
     size_t kept;
 } Typed;
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 static void offer(Typed typed, const char *candidate, const char *description)
 {
-    if (starts_with(candidate, typed.text + typed.kept))
+    if (text_starts_with(candidate, typed.text + typed.kept))
         printf("%.*s%s%s%s\n", (int)typed.kept, typed.text, candidate, *description ? "\t" : "", description);
 }
 
@@ -45,9 +40,9 @@ static char *as_list(const char *description)
 {
     char *list = memory_format("%s", description), *end = list;
     for (const char *next = description; *next && *next != ';';) {
-        if (starts_with(next, " (") && strchr(next, ')')) {
+        if (text_starts_with(next, " (") && strchr(next, ')')) {
             next = strchr(next, ')') + 1;
-        } else if (starts_with(next, " or ")) {
+        } else if (text_starts_with(next, " or ")) {
             next += strlen(" or ");
             *end++ = ',';
         } else {
@@ -113,8 +108,8 @@ static void offer_flags(const Usage *usage, Typed typed)
 static const struct option *flag_with_value(const Usage *usage, const char *word, size_t length)
 {
     ARRAY_FOR_EACH (flag, &usage->flags.options) {
-        bool is_long =
-            starts_with(word, "--") && strlen(flag->name) + 2 == length && starts_with(word + 2, flag->name);
+        bool is_long = text_starts_with(word, "--") && strlen(flag->name) + 2 == length &&
+                       text_starts_with(word + 2, flag->name);
         bool is_short = length == 2 && word[0] == '-' && word[1] == flag->val;
         if (flag->has_arg == required_argument && (is_long || is_short))
             return flag;

@@ -1,5 +1,6 @@
 #include "compare/checks.h"
 
+#include "base/text.h"
 #include "compare/measures.h"
 #include "import/import.h"
 
@@ -31,16 +32,11 @@ bool raise_doubt(Comparison *comparison, Doubt doubt, Error *error, const char *
     return true;
 }
 
-static Cell field(const Table *table, size_t row, const char *column)
-{
-    return table_row(table, row)[table_column(table, column)];
-}
-
 int64_t run_steps(const ComparedRun *run)
 {
     int64_t fewest = 0;
     for (size_t rank = 0; rank < run->run->row_count; rank++) {
-        int64_t steps = field(run->run, rank, "steps").integer;
+        int64_t steps = table_cell(run->run, rank, "steps").integer;
         if (steps > 0 && (fewest == 0 || steps < fewest))
             fewest = steps;
     }
@@ -50,7 +46,7 @@ int64_t run_steps(const ComparedRun *run)
 static bool is_empty(const ComparedRun *run)
 {
     for (size_t rank = 0; rank < run->run->row_count; rank++)
-        if (field(run->run, rank, "events").integer > 0)
+        if (table_cell(run->run, rank, "events").integer > 0)
             return false;
     return true;
 }
@@ -73,8 +69,8 @@ bool has_device_work(const ComparedRun *run)
 static bool check_whole(Comparison *comparison, const ComparedRun *run, Error *error)
 {
     for (size_t row = 0; row < run->health->row_count; row++) {
-        const char *problem = field(run->health, row, "problem").text;
-        int64_t count = field(run->health, row, "count").integer;
+        const char *problem = table_cell(run->health, row, "problem").text;
+        int64_t count = table_cell(run->health, row, "count").integer;
         for (int doubt = DOUBT_TRUNCATED_FILES; problem && doubt <= DOUBT_MISSING_PARTS; doubt++)
             if (strcmp(problem, doubt_names[doubt]) == 0 &&
                 !raise_doubt(comparison, doubt, error, "%s is not whole: %s is %" PRId64, run->name, problem,
@@ -85,7 +81,7 @@ static bool check_whole(Comparison *comparison, const ComparedRun *run, Error *e
                      run->name, count);
     }
     for (size_t row = 0; run->notes && row < run->notes->row_count; row++) {
-        const char *note = field(run->notes, row, "note").text;
+        const char *note = table_cell(run->notes, row, "note").text;
         if (note && strstr(note, NOTE_OF_EMPTINESS) &&
             !raise_doubt(comparison, DOUBT_TRUNCATED_FILES, error, "%s is not whole: %.*s", run->name,
                          (int)strlen(note) - 1, note))
@@ -99,7 +95,7 @@ static bool is_failure(const char *status)
 {
     if (strcmp(status, "exit 0") == 0 || strcmp(status, "SIGTERM") == 0 || strcmp(status, "SIGINT") == 0)
         return false;
-    return strncmp(status, "exit ", strlen("exit ")) == 0 || strncasecmp(status, "sig", strlen("sig")) == 0;
+    return text_starts_with(status, "exit ") || strncasecmp(status, "sig", strlen("sig")) == 0;
 }
 
 /* People often profile one rank of a job on purpose, but seldom some. */
@@ -107,12 +103,12 @@ static bool check_ranks(Comparison *comparison, const ComparedRun *run, Error *e
 {
     int64_t ranks = run->run->row_count, world_size = 0;
     for (int64_t rank = 0; rank < ranks; rank++) {
-        const char *status = field(run->run, rank, "status").text;
+        const char *status = table_cell(run->run, rank, "status").text;
         if (status && is_failure(status) &&
             !raise_doubt(comparison, DOUBT_FAILED_RUN, error, "%s: the program ended with %s", run->name,
                          status))
             return false;
-        world_size = value_max(world_size, field(run->run, rank, "world_size").integer);
+        world_size = value_max(world_size, table_cell(run->run, rank, "world_size").integer);
     }
     if (run->unranked_traces > 1)
         add_note(comparison,
@@ -145,17 +141,13 @@ static char *values_of(const ComparedRun *run, const char *column)
     const char **values = memory_new(run->run->row_count, sizeof *values);
     size_t count = 0;
     for (size_t rank = 0; rank < run->run->row_count; rank++)
-        if ((values[count] = field(run->run, rank, column).text))
+        if ((values[count] = table_cell(run->run, rank, column).text))
             count++;
     qsort(values, count, sizeof *values, compare_texts);
     char *list = memory_format("%s", count ? values[0] : "not known");
-    for (size_t i = 1; i < count; i++) {
-        if (strcmp(values[i], values[i - 1]) == 0)
-            continue;
-        char *longer = memory_format("%s, %s", list, values[i]);
-        free(list);
-        list = longer;
-    }
+    for (size_t i = 1; i < count; i++)
+        if (strcmp(values[i], values[i - 1]) != 0)
+            text_append(&list, ", ", values[i]);
     free(values);
     return list;
 }

@@ -1,5 +1,6 @@
 #include "compare/comparison.h"
 
+#include "base/text.h"
 #include "compare/checks.h"
 #include "compare/lineup.h"
 #include "compare/measures.h"
@@ -27,13 +28,6 @@ static const Column change_columns[CHANGE_COLUMN_COUNT] = {
     [CHANGE_SIZE] = {"size", CELL_REAL, MERGE_FIRST, SHOW_NEVER},
 };
 
-static void append(char **text, const char *separator, const char *more)
-{
-    char *longer = memory_format("%s%s%s", *text ? *text : "", *text ? separator : "", more);
-    free(*text);
-    *text = longer;
-}
-
 /* Appends "grid 8x1x1 -> 4x1x1" for each trait that both sides know and that differs. */
 static void describe_launch_changes(char **note, const char *before, const char *after)
 {
@@ -46,7 +40,7 @@ static void describe_launch_changes(char **note, const char *before, const char 
             continue;
         char *change =
             memory_format("%.*s -> %.*s", length, before, other_length - label_length, other + label_length);
-        append(note, "; ", change);
+        text_append(note, "; ", change);
         free(change);
     }
 }
@@ -62,10 +56,10 @@ static char *note_on(const Comparison *comparison, const Cell row[], const Chang
         return note;
     /* The name may be cut to fit, and is all that locates a gap. */
     if (strcmp(row[CHANGE_TABLE].text, "gaps") == 0)
-        append(&note, "; ", row[CHANGE_NAME].text);
+        text_append(&note, "; ", row[CHANGE_NAME].text);
     else if (comparison->gating && remarks->exemption && *remarks->exemption &&
              change->means[CANDIDATE] > change->means[BASELINE])
-        append(&note, "; ", remarks->exemption);
+        text_append(&note, "; ", remarks->exemption);
     return note;
 }
 
@@ -138,8 +132,8 @@ static double peak_of(const Table *peaks, const char *metric)
 {
     double most[2] = {NAN, NAN};
     for (size_t i = 0; peaks && i < peaks->row_count; i++) {
-        const char *place = table_row(peaks, i)[table_column(peaks, "place")].text;
-        int64_t bytes = table_row(peaks, i)[table_column(peaks, metric)].integer;
+        const char *place = table_cell(peaks, i, "place").text;
+        int64_t bytes = table_cell(peaks, i, metric).integer;
         bool on_gpu = place && strncmp(place, "gpu", strlen("gpu")) == 0;
         most[on_gpu] = fmax(most[on_gpu], bytes == UNKNOWN ? NAN : (double)bytes);
     }

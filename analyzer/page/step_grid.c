@@ -33,12 +33,6 @@ typedef struct {
     Sums *cells;
 } Grid;
 
-static int compare_ids(const void *left, const void *right)
-{
-    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-    return (a > b) - (a < b);
-}
-
 static Axis axis_of(const Table *table, const char *name, size_t most_groups)
 {
     Axis axis = {0};
@@ -51,7 +45,7 @@ static Axis axis_of(const Table *table, const char *name, size_t most_groups)
         *position = 0;
     }
     if (axis.ids.count > 0)
-        qsort(axis.ids.items, axis.ids.count, sizeof *axis.ids.items, compare_ids);
+        qsort(axis.ids.items, axis.ids.count, sizeof *axis.ids.items, value_order);
     for (size_t i = 0; i < axis.ids.count; i++)
         *id_map_at(&axis.positions, axis.ids.items[i], 0) = i;
     axis.per_group = value_max(1, (axis.ids.count + most_groups - 1) / most_groups);

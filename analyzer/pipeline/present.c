@@ -56,7 +56,7 @@ static void keep_rows_that_matter(const View *view, Table *table)
     for (size_t row = 0; row < table->row_count; row++) {
         bool matters = false;
         for (size_t i = 0; i < COUNT_OF(view->matters) && view->matters[i]; i++)
-            matters |= table_row(table, row)[table_column(table, view->matters[i])].integer > 0;
+            matters |= table_cell(table, row, view->matters[i]).integer > 0;
         if (matters)
             rows[count++] = row;
     }

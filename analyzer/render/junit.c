@@ -20,45 +20,40 @@ static void write_escaped(FILE *out, const char *text)
     free(visible);
 }
 
-static Cell field(const Table *table, size_t row, const char *column)
-{
-    return table_row(table, row)[table_column(table, column)];
-}
-
 static bool is_unproven(const Table *table, size_t row)
 {
-    return field(table, row, "checked").integer && !field(table, row, "fails").integer &&
-           strcmp(field(table, row, "verdict").text, "inconclusive") == 0;
+    return table_cell(table, row, "checked").integer && !table_cell(table, row, "fails").integer &&
+           strcmp(table_cell(table, row, "verdict").text, "inconclusive") == 0;
 }
 
 static void write_outcome(FILE *out, const char *element, const Table *table, size_t row, TimeUnit unit)
 {
-    const char *metric = field(table, row, "metric").text;
+    const char *metric = table_cell(table, row, "metric").text;
     char before[AMOUNT_BYTES];
     char after[AMOUNT_BYTES];
     fprintf(out, ">\n      <%s type=\"%s\" message=\"%s -&gt; %s\">", element,
-            field(table, row, "verdict").text,
-            amount_of_metric(before, metric, field(table, row, "baseline").real, unit),
-            amount_of_metric(after, metric, field(table, row, "candidate").real, unit));
-    write_escaped(out, field(table, row, "name").text);
+            table_cell(table, row, "verdict").text,
+            amount_of_metric(before, metric, table_cell(table, row, "baseline").real, unit),
+            amount_of_metric(after, metric, table_cell(table, row, "candidate").real, unit));
+    write_escaped(out, table_cell(table, row, "name").text);
     fprintf(out, ": %s -&gt; %s\n", before, after);
-    write_escaped(out, field(table, row, "note").text);
+    write_escaped(out, table_cell(table, row, "note").text);
     fprintf(out, "</%s>\n    </testcase>\n", element);
 }
 
 static void write_cases(FILE *out, const Table *table, TimeUnit unit)
 {
     for (size_t row = 0; row < table->row_count; row++) {
-        if (!field(table, row, "checked").integer)
+        if (!table_cell(table, row, "checked").integer)
             continue;
         fputs("    <testcase classname=\"kernspan.", out);
-        write_escaped(out, field(table, row, "table").text);
+        write_escaped(out, table_cell(table, row, "table").text);
         fputs("\" name=\"", out);
-        write_escaped(out, field(table, row, "name").text);
+        write_escaped(out, table_cell(table, row, "name").text);
         fputs(": ", out);
-        write_escaped(out, field(table, row, "metric").text);
+        write_escaped(out, table_cell(table, row, "metric").text);
         fputc('"', out);
-        if (field(table, row, "fails").integer)
+        if (table_cell(table, row, "fails").integer)
             write_outcome(out, "failure", table, row, unit);
         else if (is_unproven(table, row))
             write_outcome(out, "skipped", table, row, unit);
@@ -78,8 +73,8 @@ void render_junit(FILE *out, Table *const tables[], size_t count, const RenderOp
         size_t failures = 0;
         size_t skipped = 0;
         for (size_t row = 0; row < table->row_count; row++) {
-            cases += field(table, row, "checked").integer;
-            failures += field(table, row, "fails").integer;
+            cases += table_cell(table, row, "checked").integer;
+            failures += table_cell(table, row, "fails").integer;
             skipped += is_unproven(table, row);
         }
         fprintf(

@@ -22,11 +22,6 @@ static char *heading_of(const Column *column)
     return heading;
 }
 
-static Cell cell_named(const Table *table, size_t row, const char *column)
-{
-    return table_row(table, row)[table_column(table, column)];
-}
-
 static char *cell_text(const Table *table, size_t row, int column, TimeUnit unit)
 {
     CellKind kind = table->columns[column].kind;
@@ -35,7 +30,7 @@ static char *cell_text(const Table *table, size_t row, int column, TimeUnit unit
     if (!cell_is_known(kind, cell))
         return NULL;
     if (kind == CELL_AMOUNT)
-        return text_visible(amount_of_metric(amount, cell_named(table, row, "metric").text, cell.real, unit));
+        return text_visible(amount_of_metric(amount, table_cell(table, row, "metric").text, cell.real, unit));
     return text_visible(cell_kind_is_text(kind) ? cell.text : amount_text(amount, kind, cell, unit));
 }
 
@@ -65,7 +60,7 @@ static void fill_column(Sheet *sheet, SheetColumn *column, const Table *table, i
         Cell cell = table_row(table, row)[index];
         column->uniform &= cell.integer == table_row(table, 0)[index].integer;
         *array_push(&column->cells) = cell_text(table, row, index, unit);
-        int64_t depth = table->layout == LAYOUT_TREE ? cell_named(table, row, "depth").integer : 0;
+        int64_t depth = table->layout == LAYOUT_TREE ? table_cell(table, row, "depth").integer : 0;
         *array_push(&sheet->lines) = (SheetLine){.depth = value_min(value_max(depth, 0), DEEPEST_INDENT)};
         for (; table->details && table_has_detail(table, row, detail); detail++) {
             *array_push(&column->cells) =

@@ -82,7 +82,7 @@ static bool fill_blank(const Reader *reader, const Table *table, const bool give
         if (!run || run->row_count != 1)
             return error_set(reader->words.error,
                              "--by rank needs the trace: this summary has merged its ranks");
-        blank[column] = table_row(run, 0)[table_column(run, "rank")];
+        blank[column] = table_cell(run, 0, "rank");
     }
     return true;
 }

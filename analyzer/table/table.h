@@ -119,6 +119,12 @@ static inline Cell *table_row(const Table *table, size_t row)
     return table->cells.items + row * table->column_count;
 }
 
+/* The table must have a column of this name. */
+static inline Cell table_cell(const Table *table, size_t row, const char *column)
+{
+    return table_row(table, row)[table_column(table, column)];
+}
+
 static inline bool cell_kind_is_text(CellKind kind)
 {
     return kind == CELL_TEXT || kind == CELL_NAME;

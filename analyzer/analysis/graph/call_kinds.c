@@ -1,6 +1,7 @@
 #include "analysis/graph/call_kinds.h"
 
 #include "base/memory.h"
+#include "base/text.h"
 
 #include <stdbool.h>
 #include <string.h>
@@ -30,15 +31,10 @@ static const struct {
     {"HostFree", CALL_FREE, CALL_OTHER},
 };
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 static CallKind kind_of_stem(const char *stem)
 {
     for (size_t i = 0; i < COUNT_OF(stems); i++)
-        if (starts_with(stem, stems[i].stem))
+        if (text_starts_with(stem, stems[i].stem))
             return strstr(stem, "Async") ? stems[i].async_kind : stems[i].kind;
     return CALL_OTHER;
 }
@@ -47,7 +43,7 @@ CallKind call_kind_of(const char *name)
 {
     static const char *const libraries[] = {"cuda", "cu", "hip"};
     for (size_t i = 0; i < COUNT_OF(libraries); i++)
-        if (starts_with(name, libraries[i]))
+        if (text_starts_with(name, libraries[i]))
             return kind_of_stem(name + strlen(libraries[i]));
     return CALL_OTHER;
 }

@@ -76,17 +76,15 @@ Factors factors_new(const Model *model, const Scalings *scalings)
         const HostEvent *event = &trace->host.items[i];
         uint32_t parent = model->host[i].parent;
         RulePair rules = parent == NONE ? (RulePair){0} : factors.by_host_event[parent];
-        if (model->host[i].phase < EVENT_TYPE_COUNT) {
-            rules.host = value_max(rules.host, by_phase[model->host[i].phase].host);
-            rules.device = value_max(rules.device, by_phase[model->host[i].phase].device);
-        }
+        rules.host = value_max(rules.host, by_phase[model->host[i].phase].host);
+        rules.device = value_max(rules.device, by_phase[model->host[i].phase].device);
         rules.host = value_max(rules.host, factors.by_name[event->name].host);
         if (event->type != EVENT_RUNTIME)
             rules.device = value_max(rules.device, factors.by_name[event->name].device);
         factors.by_host_event[i] = rules;
     }
     ARRAY_FOR_EACH (span, &model->phases)
-        if (span->phase != EVENT_STEP && by_phase[span->phase].host)
+        if (by_phase[span->phase].host)
             *array_push(&factors.phases) = (ScaledPhase){span, by_phase[span->phase].host};
     return factors;
 }

@@ -142,12 +142,6 @@ static void order_by_position(Graph *graph)
     free(firsts);
 }
 
-static int compare_times(const void *left, const void *right)
-{
-    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-    return (a > b) - (a < b);
-}
-
 static int64_t usual_latency_ns(const Graph *graph)
 {
     const Trace *trace = graph->model->trace;
@@ -163,7 +157,7 @@ static int64_t usual_latency_ns(const Graph *graph)
             (previous == NONE || trace->device.items[previous].end_ns <= called_ns))
             samples[count++] = latency_ns;
     }
-    qsort(samples, count, sizeof *samples, compare_times);
+    qsort(samples, count, sizeof *samples, value_order);
     return count > 0 ? samples[(count - 1) / 2] : 0;
 }
 
@@ -172,7 +166,7 @@ static int compare_blocks(const void *left, const void *right)
     const Block *a = left, *b = right;
     if (a->team != b->team)
         return a->team < b->team ? -1 : 1;
-    return a->end_ns != b->end_ns ? compare_times(&a->end_ns, &b->end_ns)
+    return a->end_ns != b->end_ns ? value_order(&a->end_ns, &b->end_ns)
                                   : (a->call > b->call) - (a->call < b->call);
 }
 

@@ -29,17 +29,9 @@ static const Column ending_columns[] = {
     [ENDING_START] = {"start_ns", CELL_TIME, MERGE_MIN, SHOW_ALWAYS},
 };
 
-static bool communicates(const Model *model)
-{
-    bool found = model_has(model, EVENT_COMMUNICATION);
-    for (size_t i = 0; i < model->trace->device.count && !found; i++)
-        found = model->device[i].communicates;
-    return found;
-}
-
 static void collect_activities(Tally *tally, const Model *model)
 {
-    if (!communicates(model))
+    if (!model_has(model, EVENT_COMMUNICATION) && !model->kernels_communicate)
         return;
     const Graph *graph = subject_graph(tally->subject);
     Window window = window_of(graph);

@@ -97,12 +97,6 @@ static bool is_simultaneous(const Matching *matching, const Meeting *meeting)
     return last_start_ns <= first_end_ns + MOST_DRIFT_NS;
 }
 
-static int compare_times(const void *left, const void *right)
-{
-    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-    return (a > b) - (a < b);
-}
-
 /* A collective that none can leave early is aligned by its own end, which no drift of the clocks disturbs. */
 static void split_meeting(Matching *matching, Meeting *meeting, bool by_clocks, int64_t waits[])
 {
@@ -129,7 +123,7 @@ static void split_meeting(Matching *matching, Meeting *meeting, bool by_clocks, 
     RankTimes *late = &ranks[members[last].rank];
     late->late_calls += meeting->wait_ns > 0;
     late->caused_wait_ns = value_add(late->caused_wait_ns, meeting->wait_ns);
-    qsort(waits, meeting->count, sizeof *waits, compare_times);
+    qsort(waits, meeting->count, sizeof *waits, value_order);
     late->delay_ns = value_add(late->delay_ns, waits[meeting->count / 2]);
 }
 

@@ -37,11 +37,6 @@ static void end_detached_ranges(HostLane *lane)
             end_at(&lane->events.items[edges[i].event], edges[i + 1].time_ns);
 }
 
-static int by_time(const void *left, const void *right)
-{
-    return compare(*(const int64_t *)left, *(const int64_t *)right);
-}
-
 /* Or UNKNOWN, if no window closed from then on. */
 static int64_t first_closing_from(const HostLane *lane, int64_t time_ns)
 {
@@ -63,7 +58,7 @@ static void end_open_events(HostLane *lane, const DeviceLane *device)
     if (header->window_closed_ns && header->window_closed_ns < reader->time_limit_ns)
         *array_push(&lane->window_closings) = header->window_closed_ns + reader->clock_offset_ns;
     if (lane->window_closings.count)
-        qsort(lane->window_closings.items, lane->window_closings.count, sizeof(int64_t), by_time);
+        qsort(lane->window_closings.items, lane->window_closings.count, sizeof(int64_t), value_order);
     /* A run that starts paused has a closing at its very start. */
     int64_t first_ns = first_closing_from(lane, (int64_t)(header->start_ns + reader->clock_offset_ns + 1));
     if (first_ns != UNKNOWN && first_ns < lane->last_opening_ns)
