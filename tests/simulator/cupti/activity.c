@@ -6,7 +6,9 @@
 #define MOST_EXTERNAL_IDS 32
 
 static atomic_bool enabled[CUPTI_ACTIVITY_KIND_COUNT];
-static atomic_bool system_thread_ids;
+static atomic_bool system_thread_ids, kernels_disabled, kernels_switched;
+/* Calls that were turned off one by one, by domain and id. */
+static atomic_bool muted[CUPTI_CB_DOMAIN_RUNTIME_API + 1][MOST_CALLBACK_IDS];
 static _Thread_local struct {
     uint64_t ids[MOST_EXTERNAL_IDS];
     int count;
@@ -25,6 +27,18 @@ bool activity_any_enabled(void)
     return false;
 }
 
+bool activity_records_call(const Call *call)
+{
+    bool runtime = call->domain == CUPTI_CB_DOMAIN_RUNTIME_API;
+    return enabled[runtime ? CUPTI_ACTIVITY_KIND_RUNTIME : CUPTI_ACTIVITY_KIND_DRIVER] &&
+           !muted[call->domain][call->id];
+}
+
+bool activity_was_switched(void)
+{
+    return kernels_switched;
+}
+
 /* Kinds that records.c does not know are accepted, and give nothing. */
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 {
@@ -35,7 +49,10 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
         return CUPTI_ERROR_INSUFFICIENT_PRIVILEGES;
     if (kind == CUPTI_ACTIVITY_KIND_INVALID || kind >= CUPTI_ACTIVITY_KIND_COUNT)
         return CUPTI_ERROR_INVALID_KIND;
+    timestamps_fix_clock();
     timestamps_calibrate();
+    if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && kernels_disabled)
+        kernels_switched = true;
     if (!atomic_exchange(&enabled[kind], true) && kind == CUPTI_ACTIVITY_KIND_DEVICE)
         records_add_devices();
     return CUPTI_SUCCESS;
@@ -46,13 +63,19 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
     guard_entry(__func__);
     if (kind == CUPTI_ACTIVITY_KIND_INVALID || kind >= CUPTI_ACTIVITY_KIND_COUNT)
         return CUPTI_ERROR_INVALID_KIND;
-    enabled[kind] = false;
+    if (atomic_exchange(&enabled[kind], false) && kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
+        kernels_disabled = true;
+        if (sim_quirk(QUIRK_FRAGILE_SWITCH))
+            buffers_drop_pending();
+    }
     return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiFinalize(void)
 {
     guard_entry(__func__);
+    kernels_disabled = kernels_switched = false;
+    timestamps_detach();
     for (int kind = 0; kind < CUPTI_ACTIVITY_KIND_COUNT; kind++)
         enabled[kind] = false;
     callbacks_detach();
@@ -67,17 +90,24 @@ CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attr, size_t *valu
     return valueSize && value ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
 
-/* Every call keeps its record. */
+static CUptiResult mute(CUpti_CallbackDomain domain, CUpti_CallbackId id, bool mutes)
+{
+    if (id >= MOST_CALLBACK_IDS)
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    muted[domain][id] = mutes;
+    return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId cbid, uint8_t enable)
 {
-    (void)cbid, (void)enable;
     guard_entry(__func__);
-    return CUPTI_SUCCESS;
+    return mute(CUPTI_CB_DOMAIN_RUNTIME_API, cbid, !enable);
 }
 
 CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId cbid, uint8_t enable)
 {
-    return cuptiActivityEnableRuntimeApi(cbid, enable);
+    guard_entry(__func__);
+    return mute(CUPTI_CB_DOMAIN_DRIVER_API, cbid, !enable);
 }
 
 CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type)
@@ -116,7 +146,7 @@ CUptiResult cuptiActivityPopExternalCorrelationId(CUpti_ExternalCorrelationKind 
 
 void activity_call_entered(const Call *call)
 {
-    if (call->outer || !enabled[CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION])
+    if (call->outer || !enabled[CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION] || !activity_records_call(call))
         return;
     for (int kind = 0; kind < CUPTI_EXTERNAL_CORRELATION_KIND_SIZE; kind++) {
         if (!external[kind].count)

@@ -192,6 +192,8 @@ static void ask_for_buffer(void)
     if (request)
         request(&asked.bytes, &asked.capacity, &asked.most_records);
     leave_client(place);
+    if (request && !asked.bytes)
+        sim_misuse("a client that refuses an activity buffer can crash CUPTI before 12.9");
     if (!asked.bytes)
         return;
     if ((uintptr_t)asked.bytes % 8)
@@ -259,10 +261,24 @@ void buffers_check_flushed(const Call *call)
         sim_misuse("%s ends a context whose activity records were not flushed first", call->name);
 }
 
+void buffers_drop_pending(void)
+{
+    pthread_mutex_lock(&lock);
+    for (Buffer *buffer = oldest; buffer; buffer = buffer->next) {
+        for (size_t i = 0; i < buffer->count; i++) {
+            note_loss("unflushed", buffer->slots[i].timing.op);
+            sim_op_drop(buffer->slots[i].timing.op);
+        }
+        buffer->count = buffer->finished_count = buffer->used = 0;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
 /* What was not flushed is lost. */
 void buffers_detach(void)
 {
     pthread_mutex_lock(&delivery);
+    buffers_drop_pending();
     pthread_mutex_lock(&lock);
     request = NULL;
     complete = NULL;
@@ -270,10 +286,6 @@ void buffers_detach(void)
     pthread_mutex_unlock(&lock);
     for (Buffer *next; lost; lost = next) {
         next = lost->next;
-        for (size_t i = 0; i < lost->count; i++) {
-            note_loss("unflushed", lost->slots[i].timing.op);
-            sim_op_drop(lost->slots[i].timing.op);
-        }
         free(lost->slots);
         free(lost);
     }

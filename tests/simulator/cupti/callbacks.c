@@ -3,7 +3,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#define MOST_CALLBACK_IDS 2048
+/* What stands where the real library leaves garbage. */
+#define NOT_A_STRING ((const char *)8)
 
 struct CUpti_Subscriber_st {
     CUpti_CallbackFunc _Atomic callback;
@@ -32,7 +33,7 @@ static void notify_call(Call *call, CUpti_ApiCallbackSite site)
                                .functionName = call->name,
                                .functionParams = call->parameters,
                                .functionReturnValue = site == CUPTI_API_EXIT ? &call->status : NULL,
-                               .symbolName = call->kernel_name,
+                               .symbolName = context ? call->kernel_name : NOT_A_STRING,
                                .context = context,
                                .contextUid = context ? context->id : 0,
                                .correlationData = &call->tool_data,
@@ -60,6 +61,13 @@ static void resource(CUpti_CallbackIdResource id, const CUpti_ResourceData *data
     stream_is_being_destroyed = false;
     if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
         buffers_check_flushed(sim_current_call());
+}
+
+void callbacks_fail(void)
+{
+    CUpti_StateData state = {.notification = {CUPTI_ERROR_OUT_OF_MEMORY, "a simulated fatal error"}};
+    notify(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR, &state);
+    cuptiFinalize();
 }
 
 bool in_stream_destroy_callback(void)
@@ -142,6 +150,7 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber)
     guard_entry(__func__);
     if (subscriber != &only || !only.callback)
         return CUPTI_ERROR_INVALID_PARAMETER;
+    timestamps_fix_clock();
     callbacks_detach();
     return CUPTI_SUCCESS;
 }
@@ -215,6 +224,7 @@ CUptiResult cuptiGetResultString(CUptiResult result, const char **str)
         NAME(CUPTI_ERROR_INVALID_STREAM);
         NAME(CUPTI_ERROR_MAX_LIMIT_REACHED);
         NAME(CUPTI_ERROR_QUEUE_EMPTY);
+        NAME(CUPTI_ERROR_OUT_OF_MEMORY);
         NAME(CUPTI_ERROR_INSUFFICIENT_PRIVILEGES);
         NAME(CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED);
     default:

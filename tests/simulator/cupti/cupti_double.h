@@ -7,13 +7,20 @@
 
 #pragma GCC visibility push(hidden)
 
+#define MOST_CALLBACK_IDS 2048
+
 /* Opens every CUPTI function: checks that it may be called now, and attaches to the device. */
 void guard_entry(const char *function);
 bool in_stream_destroy_callback(void);
 void callbacks_detach(void);
+/* Tells the subscriber of a fatal error, and finalizes. */
+void callbacks_fail(void);
 
 bool activity_enabled(CUpti_ActivityKind kind);
 bool activity_any_enabled(void);
+bool activity_records_call(const Call *call);
+/* Whether kernels were switched off and on again. */
+bool activity_was_switched(void);
 uint32_t activity_thread_id(void);
 void activity_call_entered(const Call *call);
 
@@ -35,9 +42,14 @@ void buffers_add(const void *record, size_t bytes, Timing timing);
 /* Fails the test if a context ends with records that nobody asked for during this call. */
 void buffers_check_flushed(const Call *call);
 void buffers_detach(void);
+/* Loses what has not been handed over. */
+void buffers_drop_pending(void);
 
 /* Brings the map from the device's time to the client's clock up to date. */
 void timestamps_calibrate(void);
 uint64_t timestamps_convert(int64_t device_ns);
+/* From now until CUPTI is finalized, a new clock no longer applies. */
+void timestamps_fix_clock(void);
+void timestamps_detach(void);
 
 #pragma GCC visibility pop

@@ -7,6 +7,7 @@
 
 /* What a later version of CUPTI might add to each record. */
 #define GROWTH_BYTES 24
+#define WORK_BEFORE_FATAL_ERROR 20
 
 static size_t record_bytes(CUpti_ActivityKind kind)
 {
@@ -75,9 +76,15 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t validBufferSizeBy
                         (Timing){__VA_ARGS__, .start_offset = offsetof(typeof(record), start)});             \
     } while (0)
 
+/* Before 13.1 Update 1, switching activity off and on again spoils the ids of graph launches. */
+static uint32_t correlation_of(const Op *op)
+{
+    return op->graph_id && sim_quirk(QUIRK_FRAGILE_SWITCH) && activity_was_switched() ? 0 : op->correlation;
+}
+
 #define ORIGIN(op)                                                                                           \
     .deviceId = (op)->device, .contextId = (op)->context_id, .streamId = (op)->stream_id,                    \
-    .correlationId = (op)->correlation, .graphId = (op)->graph_id
+    .correlationId = correlation_of(op), .graphId = (op)->graph_id
 
 static void add_kernel(Op *op, const Work *work)
 {
@@ -135,6 +142,9 @@ static void add_memset(Op *op, const Work *work)
 
 void records_add_work(Op *op)
 {
+    static _Atomic uint64_t count;
+    if (sim_quirk(QUIRK_FATAL) && ++count == WORK_BEFORE_FATAL_ERROR)
+        callbacks_fail();
     if (sim_quirk(QUIRK_SILENT) || (op->node_id && activity_enabled(CUPTI_ACTIVITY_KIND_GRAPH_TRACE)))
         return;
     if (op->work.kind == WORK_KERNEL) {
@@ -154,7 +164,7 @@ void records_add_call(const Call *call)
 {
     bool runtime = call->domain == CUPTI_CB_DOMAIN_RUNTIME_API;
     CUpti_ActivityKind kind = runtime ? CUPTI_ACTIVITY_KIND_RUNTIME : CUPTI_ACTIVITY_KIND_DRIVER;
-    if (call->outer || !activity_enabled(kind))
+    if (call->outer || !activity_records_call(call))
         return;
     CUpti_ActivityAPI record = {.kind = kind,
                                 .cbid = call->id,

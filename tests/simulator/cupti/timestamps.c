@@ -19,6 +19,7 @@ static uint64_t real_time(void)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static CUpti_TimestampCallbackFunc _Atomic client_clock = real_time;
+static bool clock_is_fixed;
 static Reading first;
 static double rate = 1;
 
@@ -63,11 +64,30 @@ CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc f
         return CUPTI_ERROR_INVALID_PARAMETER;
     if (activity_any_enabled())
         sim_misuse("a timestamp callback that is registered while activity is enabled corrupts kernel times");
+    /* Too late a clock is accepted, and the records go on in the old one. */
     pthread_mutex_lock(&lock);
-    client_clock = funcTimestamp;
-    first = (Reading){0};
+    if (!clock_is_fixed) {
+        client_clock = funcTimestamp;
+        first = (Reading){0};
+    }
     pthread_mutex_unlock(&lock);
     return CUPTI_SUCCESS;
+}
+
+void timestamps_fix_clock(void)
+{
+    pthread_mutex_lock(&lock);
+    clock_is_fixed = true;
+    pthread_mutex_unlock(&lock);
+}
+
+void timestamps_detach(void)
+{
+    pthread_mutex_lock(&lock);
+    clock_is_fixed = false;
+    client_clock = real_time;
+    first = (Reading){0};
+    pthread_mutex_unlock(&lock);
 }
 
 CUptiResult cuptiGetTimestamp(uint64_t *timestamp)

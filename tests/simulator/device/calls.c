@@ -14,6 +14,7 @@
 #include "device/settings.h"
 
 #define DRIVER_LIBRARY "libcuda.so.1"
+#define SLOW_START_NS 300000000
 
 static const char *const runtime_names[CUPTI_RUNTIME_TRACE_CBID_SIZE] = {
 #include "runtime_names.inc"
@@ -93,6 +94,8 @@ static void start(void)
     if (sim_quirk(QUIRK_WRAP))
         last_correlation = UINT32_MAX - 20;
     inject();
+    if (sim_quirk(QUIRK_SLOW_START))
+        sim_nap(SLOW_START_NS);
     initialized = true;
     sim_tool()->resource(CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, &(CUpti_ResourceData){0});
 }
@@ -127,6 +130,8 @@ void sim_call_enter(Call *call)
     call->saved_errno = errno;
     if (callback_place)
         sim_misuse("%s inside %s may hang", call->name, callback_place);
+    if (call->domain == CUPTI_CB_DOMAIN_DRIVER_API && started && !initialized && sim_quirk(QUIRK_SLOW_START))
+        sim_misuse("%s while another thread is still inside cuInit may hang", call->name);
     if (call->domain == CUPTI_CB_DOMAIN_RUNTIME_API)
         call->status = sim_initialize();
     else if (!sim_initialized())

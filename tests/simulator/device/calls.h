@@ -58,13 +58,14 @@ const char *sim_callback_name(CUpti_CallbackDomain domain, CUpti_CallbackId id);
 #define SIM_UNPACK(...) __VA_ARGS__
 
 /* Runs `body` as the enclosing API function. `layout` names the struct in which CUPTI shows `arguments`. */
-#define SIM_CALL(api, layout, arguments, kernel, body)                                                       \
+#define SIM_CALL(api, ...) SIM_NAMED_CALL(api, __func__, __VA_ARGS__)
+#define SIM_NAMED_CALL(api, function, layout, arguments, kernel, body)                                       \
     ({                                                                                                       \
         static _Atomic CUpti_CallbackId known_id;                                                            \
         if (!known_id)                                                                                       \
-            known_id = sim_callback_id(api, __func__);                                                       \
+            known_id = sim_callback_id(api, function);                                                       \
         layout##_params parameters = {SIM_UNPACK arguments};                                                 \
-        Call call = {.domain = (api), .name = __func__, .id = known_id, .parameters = &parameters};          \
+        Call call = {.domain = (api), .name = (function), .id = known_id, .parameters = &parameters};        \
         call.kernel_name = (kernel);                                                                         \
         sim_call_enter(&call);                                                                               \
         sim_call_leave(&call, call.status ? call.status : (int)(body));                                      \

@@ -20,6 +20,12 @@ void sim_misuse(const char *format, ...)
     _exit(SIM_MISUSE_STATUS);
 }
 
+int sim_not_simulated(const char *function, int error)
+{
+    dprintf(STDERR_FILENO, "simulated device: %s is not simulated\n", function);
+    return error;
+}
+
 void *sim_new(uint64_t bytes)
 {
     void *memory = calloc(1, bytes ? bytes : 1);
@@ -72,8 +78,9 @@ static const char *text_setting(const char *name)
 
 static unsigned quirk_named(const char *name, size_t length)
 {
-    static const char *const names[] = {"late", "unordered", "dropped", "untimed",   "large",  "wrap",
-                                        "busy", "refused",   "silent",  "launch-id", "invalid"};
+    static const char *const names[] = {"late",    "unordered", "dropped",        "untimed",   "large",
+                                        "wrap",    "busy",      "refused",        "silent",    "launch-id",
+                                        "invalid", "fatal",     "fragile-switch", "slow-start"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         if (strlen(names[i]) == length && strncmp(names[i], name, length) == 0)
             return 1U << i;

@@ -21,6 +21,9 @@ typedef enum {
     QUIRK_SILENT = 1 << 8,
     QUIRK_LAUNCH_ID = 1 << 9,
     QUIRK_INVALID = 1 << 10,
+    QUIRK_FATAL = 1 << 11,
+    QUIRK_FRAGILE_SWITCH = 1 << 12,
+    QUIRK_SLOW_START = 1 << 13,
 } Quirk;
 
 typedef struct {
@@ -48,6 +51,9 @@ uint64_t sim_random(uint64_t index);
 
 /* Ends the process: it did what the real libraries forbid, or a setting is wrong. */
 _Noreturn void sim_misuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Says on standard error that the device lacks this function, and returns the error. */
+int sim_not_simulated(const char *function, int error);
 
 /* Zeroed memory, never NULL. */
 void *sim_new(uint64_t bytes) __attribute__((returns_nonnull));

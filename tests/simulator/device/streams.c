@@ -9,6 +9,7 @@
 #define MOST_PUSHED_CONTEXTS 16
 
 static Context *_Atomic primary[SIM_MAX_DEVICES];
+static _Atomic int primary_references[SIM_MAX_DEVICES];
 static Stream *spare_streams;
 static uint32_t last_context_id, last_stream_id = 6;
 
@@ -97,6 +98,24 @@ CUresult sim_primary_context_reset(int device)
         announce(CUPTI_CBID_RESOURCE_CONTEXT_CREATED, context, NULL);
     }
     return CUDA_SUCCESS;
+}
+
+Context *sim_primary_context_retain(int device)
+{
+    primary_references[device]++;
+    return sim_primary_context(device);
+}
+
+CUresult sim_primary_context_release(int device)
+{
+    if (!primary_references[device])
+        return CUDA_ERROR_INVALID_CONTEXT;
+    return --primary_references[device] ? CUDA_SUCCESS : sim_primary_context_reset(device);
+}
+
+bool sim_primary_context_is_active(int device)
+{
+    return primary_references[device] > 0;
 }
 
 bool sim_peer_access(int device, int peer)

@@ -36,6 +36,10 @@ CUresult sim_context_destroy(Context *context);
 /* Creates it if need be. */
 Context *sim_primary_context(int device);
 CUresult sim_primary_context_reset(int device);
+/* Releasing the last reference resets it. */
+Context *sim_primary_context_retain(int device);
+CUresult sim_primary_context_release(int device);
+bool sim_primary_context_is_active(int device);
 bool sim_peer_access(int device, int peer);
 
 Context *sim_context_current(void);

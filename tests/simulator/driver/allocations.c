@@ -1,9 +1,6 @@
-/* Device, pinned, managed and pooled memory, and virtual memory management. */
+/* Device, pinned, managed and pooled memory. */
 #include "driver/driver.h"
 
-#include <sys/mman.h>
-
-#define GRANULE_BYTES (2 << 20)
 #define CURRENT_DEVICE (-1)
 
 struct CUmemPoolHandle_st {
@@ -135,61 +132,25 @@ CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)
                   sim_free(1 << MEMORY_POOL | 1 << MEMORY_DEVICE, pointer(dptr)));
 }
 
-CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocationProp *prop,
-                                       CUmemAllocationGranularity_flags option)
+static CUresult describe_pointer(void *answer, CUpointer_attribute attribute, CUdeviceptr address)
 {
-    return DRIVER(cuMemGetAllocationGranularity, (granularity, prop, option),
-                  SIM_GIVE(granularity, GRANULE_BYTES));
+    Place place = sim_place_of(pointer(address));
+    bool pinned = place.kind == CUPTI_ACTIVITY_MEMORY_KIND_PINNED;
+    if (place.kind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE)
+        return CUDA_ERROR_INVALID_VALUE;
+    switch (attribute) {
+    case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
+        return SIM_GIVE((CUdeviceptr *)answer, address);
+    case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
+        return SIM_GIVE((int *)answer, place.device);
+    case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
+        return SIM_GIVE((unsigned *)answer, pinned ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
+    default:
+        return sim_not_simulated("this attribute of cuPointerGetAttribute", CUDA_ERROR_NOT_SUPPORTED);
+    }
 }
 
-#define IN_GRANULES(bytes, body) ((bytes) % GRANULE_BYTES ? CUDA_ERROR_INVALID_VALUE : (CUresult)(body))
-
-static CUresult reserve(CUdeviceptr *address, size_t bytes)
+CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr ptr)
 {
-    void *range = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    return range == MAP_FAILED ? CUDA_ERROR_OUT_OF_MEMORY : SIM_GIVE(address, (CUdeviceptr)range);
-}
-
-CUresult cuMemAddressReserve(CUdeviceptr *ptr, size_t size, size_t alignment, CUdeviceptr addr,
-                             unsigned long long flags)
-{
-    return DRIVER(cuMemAddressReserve, (ptr, size, alignment, addr, flags),
-                  IN_GRANULES(size, reserve(ptr, size)));
-}
-
-CUresult cuMemAddressFree(CUdeviceptr ptr, size_t size)
-{
-    return DRIVER(cuMemAddressFree, (ptr, size), IN_GRANULES(size, munmap(pointer(ptr), size) != 0));
-}
-
-CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size, const CUmemAllocationProp *prop,
-                     unsigned long long flags)
-{
-    int device = prop->location.id;
-    return DRIVER(cuMemCreate, (handle, size, prop, flags),
-                  ON_DEVICE(device, IN_GRANULES(size, allocate(MEMORY_PHYSICAL, handle, size, device))));
-}
-
-CUresult cuMemRelease(CUmemGenericAllocationHandle handle)
-{
-    return DRIVER(cuMemRelease, (handle), sim_free(1 << MEMORY_PHYSICAL, pointer(handle)));
-}
-
-CUresult cuMemMap(CUdeviceptr ptr, size_t size, size_t offset, CUmemGenericAllocationHandle handle,
-                  unsigned long long flags)
-{
-    return DRIVER(cuMemMap, (ptr, size, offset, handle, flags),
-                  IN_GRANULES(size, sim_adopt(MEMORY_MAPPED, pointer(ptr), size,
-                                              sim_place_of(pointer(handle)).device)));
-}
-
-CUresult cuMemUnmap(CUdeviceptr ptr, size_t size)
-{
-    return DRIVER(cuMemUnmap, (ptr, size), sim_free(1 << MEMORY_MAPPED, pointer(ptr)));
-}
-
-CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *desc, size_t count)
-{
-    return DRIVER(cuMemSetAccess, (ptr, size, desc, count),
-                  mprotect(pointer(ptr), size, PROT_READ | PROT_WRITE) != 0);
+    return DRIVER(cuPointerGetAttribute, (data, attribute, ptr), describe_pointer(data, attribute, ptr));
 }

@@ -1,8 +1,7 @@
-/* Start-up, devices, contexts, modules and errors. */
+/* Start-up, devices, contexts and errors. */
 #include "driver/driver.h"
 
 #include <cudaProfiler.h>
-#include <dlfcn.h>
 #include <stdio.h>
 
 CUresult cuInit(unsigned Flags)
@@ -29,28 +28,6 @@ CUresult cuGetErrorString(CUresult error, const char **pStr)
     return cuGetErrorName(error, pStr);
 }
 
-/* Gives the newest version of the function, whichever was asked for. */
-CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags,
-                          CUdriverProcAddressQueryResult *symbolStatus)
-{
-    static const char *const versions[] = {"_v4", "_v3", "_v2", ""};
-    static const char *const streams[] = {"_ptsz", "_ptds", ""};
-    (void)cudaVersion;
-    void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-    *pfn = NULL;
-    for (size_t version = 0; version < 4 && !*pfn; version++) {
-        for (size_t stream = flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM ? 0 : 2;
-             stream < 3 && !*pfn; stream++) {
-            char name[128];
-            (void)snprintf(name, sizeof name, "%s%s%s", symbol, versions[version], streams[stream]);
-            *pfn = dlsym(library, name);
-        }
-    }
-    if (symbolStatus)
-        *symbolStatus = *pfn ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
-    return CUDA_SUCCESS;
-}
-
 CUresult cuDeviceGetCount(int *count)
 {
     return DRIVER(cuDeviceGetCount, (count), SIM_GIVE(count, sim_settings()->devices));
@@ -73,32 +50,52 @@ CUresult cuDeviceTotalMem(size_t *bytes, CUdevice dev)
                   ON_DEVICE(dev, SIM_GIVE(bytes, sim_settings()->memory_bytes)));
 }
 
-static int attribute_value(CUdevice_attribute attribute)
+/* The limits of compute capability 9.0. */
+static int attribute_value(CUdevice_attribute attribute, int device)
 {
-    switch (attribute) {
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
-        return 9;
-    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
-        return 100;
-    case CU_DEVICE_ATTRIBUTE_WARP_SIZE:
-        return 32;
-    case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
-        return 1024;
-    case CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH:
-    case CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY:
-    case CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED:
-    case CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING:
-    case CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED:
-        return 1;
-    default:
-        return 0;
-    }
+#define IS(name) [CU_DEVICE_ATTRIBUTE_##name]
+    static const int values[CU_DEVICE_ATTRIBUTE_MAX] = {
+        IS(COMPUTE_CAPABILITY_MAJOR) = 9,
+        IS(MULTIPROCESSOR_COUNT) = 100,
+        IS(WARP_SIZE) = 32,
+        IS(MAX_THREADS_PER_BLOCK) = 1024,
+        IS(MAX_THREADS_PER_MULTIPROCESSOR) = 2048,
+        IS(MAX_BLOCKS_PER_MULTIPROCESSOR) = 32,
+        IS(MAX_BLOCK_DIM_X) = 1024,
+        IS(MAX_BLOCK_DIM_Y) = 1024,
+        IS(MAX_BLOCK_DIM_Z) = 64,
+        IS(MAX_GRID_DIM_X) = INT32_MAX,
+        IS(MAX_GRID_DIM_Y) = UINT16_MAX,
+        IS(MAX_GRID_DIM_Z) = UINT16_MAX,
+        IS(MAX_SHARED_MEMORY_PER_BLOCK) = 48 << 10,
+        IS(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) = 227 << 10,
+        IS(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) = 228 << 10,
+        IS(MAX_REGISTERS_PER_BLOCK) = 64 << 10,
+        IS(MAX_REGISTERS_PER_MULTIPROCESSOR) = 64 << 10,
+        IS(L2_CACHE_SIZE) = 1 << 20,
+        IS(CLOCK_RATE) = 1000000,
+        IS(MEMORY_CLOCK_RATE) = 1000000,
+        IS(GLOBAL_MEMORY_BUS_WIDTH) = 4096,
+        IS(COOPERATIVE_LAUNCH) = 1,
+        IS(MANAGED_MEMORY) = 1,
+        IS(MEMORY_POOLS_SUPPORTED) = 1,
+        IS(UNIFIED_ADDRESSING) = 1,
+        IS(VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED) = 1,
+    };
+    if (attribute == CU_DEVICE_ATTRIBUTE_PCI_BUS_ID)
+        return device + 1;
+    return attribute < CU_DEVICE_ATTRIBUTE_MAX ? values[attribute] : 0;
+}
+
+CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev)
+{
+    return DRIVER(cuDeviceGetUuid, (uuid, dev), ON_DEVICE(dev, SIM_GIVE(uuid, (CUuuid){{(char)(dev + 1)}})));
 }
 
 CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
 {
     return DRIVER(cuDeviceGetAttribute, (pi, attrib, dev),
-                  ON_DEVICE(dev, SIM_GIVE(pi, attribute_value(attrib))));
+                  ON_DEVICE(dev, SIM_GIVE(pi, attribute_value(attrib, dev))));
 }
 
 CUresult cuDeviceCanAccessPeer(int *canAccessPeer, CUdevice dev, CUdevice peerDev)
@@ -110,12 +107,18 @@ CUresult cuDeviceCanAccessPeer(int *canAccessPeer, CUdevice dev, CUdevice peerDe
 CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
 {
     return DRIVER(cuDevicePrimaryCtxRetain, (pctx, dev),
-                  ON_DEVICE(dev, SIM_GIVE(pctx, sim_primary_context(dev))));
+                  ON_DEVICE(dev, SIM_GIVE(pctx, sim_primary_context_retain(dev))));
 }
 
 CUresult cuDevicePrimaryCtxRelease(CUdevice dev)
 {
-    return DRIVER(cuDevicePrimaryCtxRelease, (dev), ON_DEVICE(dev, CUDA_SUCCESS));
+    return DRIVER(cuDevicePrimaryCtxRelease, (dev), ON_DEVICE(dev, sim_primary_context_release(dev)));
+}
+
+CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned *flags, int *active)
+{
+    return DRIVER(cuDevicePrimaryCtxGetState, (dev, flags, active),
+                  ON_DEVICE(dev, SIM_GIVE(flags, 0) | SIM_GIVE(active, sim_primary_context_is_active(dev))));
 }
 
 CUresult cuDevicePrimaryCtxReset(CUdevice dev)
@@ -165,6 +168,18 @@ CUresult cuCtxGetDevice(CUdevice *device)
     return DRIVER(cuCtxGetDevice, (device), IN_CONTEXT(SIM_GIVE(device, sim_context_current()->device)));
 }
 
+CUresult cuCtxGetDevice_v2(CUdevice *device, CUcontext ctx)
+{
+    return DRIVER(cuCtxGetDevice_v2, (device, ctx),
+                  ctx ? SIM_GIVE(device, ctx->device) : cuCtxGetDevice(device));
+}
+
+CUresult cuCtxGetStreamPriorityRange(int *leastPriority, int *greatestPriority)
+{
+    return DRIVER(cuCtxGetStreamPriorityRange, (leastPriority, greatestPriority),
+                  SIM_GIVE(leastPriority, 0) | SIM_GIVE(greatestPriority, -5));
+}
+
 CUresult cuCtxGetId(CUcontext ctx, unsigned long long *ctxId)
 {
     return DRIVER(cuCtxGetId, (ctx, ctxId),
@@ -197,30 +212,6 @@ CUresult cuCtxEnablePeerAccess(CUcontext peerContext, unsigned Flags)
                   IN_CONTEXT(enable_peer(sim_context_current(), peerContext)));
 }
 
-/* The image is not read, so a module has a function of any name. */
-CUresult cuModuleLoadData(CUmodule *module, const void *image)
-{
-    return DRIVER(cuModuleLoadData, (module, image), IN_CONTEXT(SIM_GIVE(module, (CUmodule)image)));
-}
-
-CUresult cuModuleUnload(CUmodule hmod)
-{
-    return DRIVER(cuModuleUnload, (hmod), CUDA_SUCCESS);
-}
-
-CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
-{
-    return DRIVER(cuModuleGetFunction, (hfunc, hmod, name),
-                  SIM_GIVE(hfunc, (CUfunction)sim_kernel_named(name)));
-}
-
-CUresult cuFuncGetName(const char **name, CUfunction hfunc)
-{
-    const Kernel *kernel = sim_kernel_of_handle(hfunc);
-    return DRIVER(cuFuncGetName, (name, hfunc),
-                  kernel ? SIM_GIVE(name, kernel->name) : CUDA_ERROR_INVALID_HANDLE);
-}
-
 CUresult cuProfilerStart(void)
 {
     return DRIVER(nothing, (0), IN_CONTEXT(CUDA_SUCCESS));
@@ -229,4 +220,19 @@ CUresult cuProfilerStart(void)
 CUresult cuProfilerStop(void)
 {
     return DRIVER(nothing, (0), IN_CONTEXT(CUDA_SUCCESS));
+}
+
+/* The driver never has a message to log. */
+CUresult cuLogsRegisterCallback(CUlogsCallback callbackFunc, void *userData,
+                                CUlogsCallbackHandle *callback_out)
+{
+    (void)callbackFunc, (void)userData;
+    (void)SIM_GIVE(callback_out, NULL);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuLogsUnregisterCallback(CUlogsCallbackHandle callback)
+{
+    (void)callback;
+    return CUDA_SUCCESS;
 }

@@ -68,6 +68,32 @@ CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureSta
                   sim_capture_status(meant(hStream), captureStatus, &stream));
 }
 
+static CUresult describe_capture(CUstream handle, CUstreamCaptureStatus *status, cuuint64_t *id,
+                                 CUgraph *graph, const CUgraphNode **waits_for, size_t *count)
+{
+    Stream *stream;
+    CUresult result = sim_capture_status(meant(handle), status, &stream);
+    if (result || !stream->capture)
+        return result;
+    (void)SIM_GIVE(id, stream->capture->id);
+    (void)SIM_GIVE(graph, stream->capture->graph);
+    (void)SIM_GIVE(waits_for, stream->frontier.nodes);
+    (void)SIM_GIVE(count, stream->frontier.count);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out,
+                                cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out,
+                                const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)
+{
+    (void)SIM_GIVE(edgeData_out, NULL);
+    return DRIVER(
+        cuStreamGetCaptureInfo,
+        (hStream, captureStatus_out, id_out, graph_out, dependencies_out, edgeData_out, numDependencies_out),
+        describe_capture(hStream, captureStatus_out, id_out, graph_out, dependencies_out,
+                         numDependencies_out));
+}
+
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
 {
     return DRIVER(cuThreadExchangeStreamCaptureMode, (mode), sim_capture_exchange_mode(mode));

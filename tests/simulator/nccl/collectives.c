@@ -16,14 +16,6 @@
 #define MOST_GROUPED_CALLS 256
 
 typedef struct {
-    Api api;
-    ncclComm_t communicator;
-    cudaStream_t stream;
-    size_t bytes;
-    int peer;
-} Task;
-
-typedef struct {
     Task tasks[MOST_GROUPED_CALLS];
     size_t count;
 } Group;
@@ -149,6 +141,7 @@ static ncclResult_t close_group(void)
 {
     if (group_depth || !open_group.count)
         return ncclSuccess;
+    exchange_all(open_group.tasks, open_group.count);
     if (open_group.tasks->communicator->blocking) {
         launch_group(&open_group);
         return ncclSuccess;
@@ -203,8 +196,8 @@ static size_t element_bytes(ncclDataType_t type)
 }
 
 /* `peer` is the peer or the root, if the call has one; else it is -1. */
-static ncclResult_t enqueue(Api api, size_t count, ncclDataType_t type, int peer, ncclRedOp_t reduction,
-                            ncclComm_t communicator, cudaStream_t stream)
+static ncclResult_t enqueue(Api api, const void *from, void *to, size_t count, ncclDataType_t type, int peer,
+                            ncclRedOp_t reduction, ncclComm_t communicator, cudaStream_t stream)
 {
     if (!communicator || peer >= communicator->size || (peer < 0 && is_point_to_point(api)))
         return ncclInvalidArgument;
@@ -216,44 +209,42 @@ static ncclResult_t enqueue(Api api, size_t count, ncclDataType_t type, int peer
             "\"thread\":%d,\"communicator\":\"%016" PRIx64
             "\",\"rank\":%d,\"size\":%d,\"peer\":%d,\"bytes\":%zu",
             gettid(), communicator->hash, communicator->rank, communicator->size, peer, bytes);
-    open_group.tasks[open_group.count++] = (Task){api, communicator, stream, bytes, peer};
+    Task task = {api, communicator, stream, bytes, peer, from, to, false, 0};
+    task.moves = exchange_moves(&task, type);
+    open_group.tasks[open_group.count++] = task;
     ncclResult_t result = close_group();
     range_pop(api, NULL);
     return result;
 }
 
-/* No data moves. */
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-/* NOLINTBEGIN(misc-unused-parameters) */
-
 ncclResult_t ncclAllReduce(const void *sendbuff, void *recvbuff, size_t count, ncclDataType_t datatype,
                            ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream)
 {
-    return enqueue(API_ALL_REDUCE, count, datatype, -1, op, comm, stream);
+    return enqueue(API_ALL_REDUCE, sendbuff, recvbuff, count, datatype, -1, op, comm, stream);
 }
 
 ncclResult_t ncclReduceScatter(const void *sendbuff, void *recvbuff, size_t recvcount,
                                ncclDataType_t datatype, ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream)
 {
-    return enqueue(API_REDUCE_SCATTER, recvcount, datatype, -1, op, comm, stream);
+    return enqueue(API_REDUCE_SCATTER, sendbuff, recvbuff, recvcount, datatype, -1, op, comm, stream);
 }
 
 ncclResult_t ncclAllGather(const void *sendbuff, void *recvbuff, size_t sendcount, ncclDataType_t datatype,
                            ncclComm_t comm, cudaStream_t stream)
 {
-    return enqueue(API_ALL_GATHER, sendcount, datatype, -1, ncclSum, comm, stream);
+    return enqueue(API_ALL_GATHER, sendbuff, recvbuff, sendcount, datatype, -1, ncclSum, comm, stream);
 }
 
 ncclResult_t ncclAlltoAll(const void *sendbuff, void *recvbuff, size_t count, ncclDataType_t datatype,
                           ncclComm_t comm, cudaStream_t stream)
 {
-    return enqueue(API_ALL_TO_ALL, count, datatype, -1, ncclSum, comm, stream);
+    return enqueue(API_ALL_TO_ALL, sendbuff, recvbuff, count, datatype, -1, ncclSum, comm, stream);
 }
 
 ncclResult_t ncclBroadcast(const void *sendbuff, void *recvbuff, size_t count, ncclDataType_t datatype,
                            int root, ncclComm_t comm, cudaStream_t stream)
 {
-    return enqueue(API_BROADCAST, count, datatype, root, ncclSum, comm, stream);
+    return enqueue(API_BROADCAST, sendbuff, recvbuff, count, datatype, root, ncclSum, comm, stream);
 }
 
 ncclResult_t ncclBcast(void *buff, size_t count, ncclDataType_t datatype, int root, ncclComm_t comm,
@@ -265,19 +256,27 @@ ncclResult_t ncclBcast(void *buff, size_t count, ncclDataType_t datatype, int ro
 ncclResult_t ncclReduce(const void *sendbuff, void *recvbuff, size_t count, ncclDataType_t datatype,
                         ncclRedOp_t op, int root, ncclComm_t comm, cudaStream_t stream)
 {
-    return enqueue(API_REDUCE, count, datatype, root, op, comm, stream);
+    return enqueue(API_REDUCE, sendbuff, recvbuff, count, datatype, root, op, comm, stream);
 }
 
 ncclResult_t ncclSend(const void *sendbuff, size_t count, ncclDataType_t datatype, int peer, ncclComm_t comm,
                       cudaStream_t stream)
 {
-    return enqueue(API_SEND, count, datatype, peer, ncclSum, comm, stream);
+    return enqueue(API_SEND, sendbuff, NULL, count, datatype, peer, ncclSum, comm, stream);
 }
 
 ncclResult_t ncclRecv(void *recvbuff, size_t count, ncclDataType_t datatype, int peer, ncclComm_t comm,
                       cudaStream_t stream)
 {
-    return enqueue(API_RECV, count, datatype, peer, ncclSum, comm, stream);
+    return enqueue(API_RECV, NULL, recvbuff, count, datatype, peer, ncclSum, comm, stream);
 }
 
-/* NOLINTEND(misc-unused-parameters) */
+/* Later releases add a twin of each collective, with a last parameter that only tunes it. */
+#define WITH_CONFIG(name)                                                                                    \
+    extern typeof(name) configured_##name __asm__(#name "Config") __attribute__((alias(#name)));
+WITH_CONFIG(ncclAllReduce)
+WITH_CONFIG(ncclReduceScatter)
+WITH_CONFIG(ncclAllGather)
+WITH_CONFIG(ncclAlltoAll)
+WITH_CONFIG(ncclBroadcast)
+WITH_CONFIG(ncclReduce)

@@ -27,6 +27,12 @@ const char *ncclGetErrorString(ncclResult_t result)
     return result ? "an error of the simulated NCCL" : "no error";
 }
 
+const char *ncclGetLastError(ncclComm_t comm)
+{
+    (void)comm;
+    return "";
+}
+
 ncclResult_t ncclGetUniqueId(ncclUniqueId *uniqueId)
 {
     *uniqueId = (ncclUniqueId){0};
@@ -144,8 +150,35 @@ ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t *newc
     *newcomm = color == NCCL_SPLIT_NOCOLOR
                    ? NULL
                    : join(mix(comm->hash + (round << 32) + color), size, rank, config);
+    /* As in NCCL, the size and the rank are the parent's. */
     range_pop(API_SPLIT,
-              *newcomm ? PAYLOAD((*newcomm)->hash, comm->hash, MEMBERSHIP(*newcomm), color, key) : NULL);
+              *newcomm ? PAYLOAD((*newcomm)->hash, comm->hash, MEMBERSHIP(comm), color, key) : NULL);
+    return ncclSuccess;
+}
+
+#if NCCL_VERSION_CODE >= 22700
+/* Only the ranks that stay call it. As in NCCL, all of its payload is about the parent. */
+ncclResult_t ncclCommShrink(ncclComm_t comm, int *excludeRanksList, int excludeRanksCount,
+                            ncclComm_t *newcomm, ncclConfig_t *config, int shrinkFlags)
+{
+    (void)shrinkFlags;
+    range_push(API_SHRINK, NULL);
+    int rank = comm->rank;
+    uint64_t hash = comm->hash;
+    for (int i = 0; i < excludeRanksCount; i++) {
+        rank -= excludeRanksList[i] < comm->rank;
+        hash += mix(excludeRanksList[i] + 1);
+    }
+    *newcomm = join(mix(hash), comm->size - excludeRanksCount, rank, config);
+    range_pop(API_SHRINK, PAYLOAD(comm->hash, MEMBERSHIP(comm), excludeRanksCount));
+    return ncclSuccess;
+}
+#endif
+
+ncclResult_t ncclCommFinalize(ncclComm_t comm)
+{
+    range_push(API_FINALIZE, NULL);
+    range_pop(API_FINALIZE, PAYLOAD(comm->hash));
     return ncclSuccess;
 }
 

@@ -15,6 +15,7 @@ ncclResult_t ncclGroupEnd(void);   /* NOLINT(readability-redundant-declaration) 
 #pragma GCC visibility push(hidden)
 
 #define MAILBOX_DEPTH 512
+#define MOST_EXCHANGED_BYTES (64 << 10)
 
 /* One rank's latest arrivals at one series of meetings. Only that rank writes it. */
 typedef struct {
@@ -28,7 +29,13 @@ typedef struct {
 } SplitWish;
 
 typedef struct {
+    _Atomic uint64_t round;
+    char bytes[MOST_EXCHANGED_BYTES];
+} Parcel;
+
+typedef struct {
     Mailbox collectives;
+    Parcel parcels[2];
     SplitWish wishes[2];
 } Seat;
 
@@ -43,7 +50,7 @@ struct ncclComm {
     int rank, size, device;
     bool blocking;
     Room *room;
-    uint64_t splits;
+    uint64_t splits, exchanges;
     cudaEvent_t last_launch;
     _Atomic int launchers; /* threads that are launching for it */
 };
@@ -65,11 +72,29 @@ typedef enum {
     API_RECV = 10,
     API_INIT_RANK_CONFIG = 11,
     API_SPLIT = 13,
+    API_FINALIZE = 14,
+    API_SHRINK = 15,
     API_ALL_TO_ALL = 16,
     API_GROUP_START,
     API_GROUP_END,
     API_COUNT,
 } Api;
+
+/* A collective, a send or a receive that waits for the end of its group. */
+typedef struct {
+    Api api;
+    ncclComm_t communicator;
+    cudaStream_t stream;
+    size_t bytes;
+    int peer; /* or the root; else -1 */
+    const void *from;
+    void *to;
+    bool moves;     /* its data is still to be exchanged */
+    uint64_t round; /* of that exchange, once it has begun */
+} Task;
+
+bool exchange_moves(const Task *task, ncclDataType_t type);
+void exchange_all(Task *tasks, size_t count);
 
 /* The fields of an API's payload, in its schema's order. */
 #define PAYLOAD(...) ((const uint64_t[7]){__VA_ARGS__})

@@ -41,6 +41,8 @@ static const struct {
     [API_INIT_ALL] = {"ncclCommInitAll", {COMMUNICATOR, INTEGER("No. of devices")}},
     [API_DESTROY] = {"ncclCommDestroy", {COMMUNICATOR, MEMBERSHIP}},
     [API_ABORT] = {"ncclCommAbort", {COMMUNICATOR, MEMBERSHIP}},
+    [API_FINALIZE] = {"ncclCommFinalize", {COMMUNICATOR}},
+    [API_SHRINK] = {"ncclCommShrink", {COMMUNICATOR, MEMBERSHIP, INTEGER("num_exclude")}},
     [API_SPLIT] = {"ncclCommSplit",
                    {COMMUNICATOR,
                     {"Parent NCCL communicator ID", NVTX_PAYLOAD_ENTRY_TYPE_UINT64},

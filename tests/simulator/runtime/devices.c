@@ -3,6 +3,7 @@
 
 #include <cudaProfiler.h>
 #include <cuda_profiler_api.h>
+#include <stdatomic.h>
 
 #include "device/memory.h"
 #include "device/settings.h"
@@ -13,10 +14,15 @@ static _Thread_local cudaError_t last_error;
 static _Thread_local cudaLaunchConfig_t configurations[MOST_NESTED_LAUNCHES];
 static _Thread_local int configuration_count;
 
+/* The runtime keeps one reference to the primary context of each device that it has used. */
 static CUresult use_device(int device)
 {
-    CUcontext context;
-    CUresult status = cuDevicePrimaryCtxRetain(&context, device);
+    static _Atomic bool retained[SIM_MAX_DEVICES];
+    if (!sim_device_exists(device))
+        return CUDA_ERROR_INVALID_DEVICE;
+    CUcontext context = sim_primary_context(device);
+    CUresult status =
+        atomic_exchange(&retained[device], true) ? CUDA_SUCCESS : cuDevicePrimaryCtxRetain(&context, device);
     return status ? status : cuCtxSetCurrent(context);
 }
 
@@ -86,22 +92,6 @@ cudaError_t cudaGetDevice(int *device)
 cudaError_t cudaSetDevice(int device)
 {
     return WITHOUT_CONTEXT(cudaSetDevice_v3020, (device), use_device(device));
-}
-
-static CUresult describe_device(struct cudaDeviceProp *properties, int device)
-{
-    *properties = (struct cudaDeviceProp){0};
-    cuDeviceTotalMem(&properties->totalGlobalMem, device);
-    cuDeviceGetAttribute(&properties->major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
-    cuDeviceGetAttribute(&properties->multiProcessorCount, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device);
-    cuDeviceGetAttribute(&properties->warpSize, CU_DEVICE_ATTRIBUTE_WARP_SIZE, device);
-    cuDeviceGetAttribute(&properties->maxThreadsPerBlock, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, device);
-    return cuDeviceGetName(properties->name, sizeof properties->name, device);
-}
-
-cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device)
-{
-    return WITHOUT_CONTEXT(cudaGetDeviceProperties_v12000, (prop, device), describe_device(prop, device));
 }
 
 cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attr, int device)

@@ -59,20 +59,6 @@ cudaError_t __cudaGetKernel(cudaKernel_t *kernel, const void *host_function)
     return *kernel ? cudaSuccess : cudaErrorInvalidDeviceFunction;
 }
 
-static int describe_kernel(struct cudaFuncAttributes *attributes, const Kernel *kernel)
-{
-    if (!kernel)
-        return cudaErrorInvalidDeviceFunction;
-    *attributes = (struct cudaFuncAttributes){.numRegs = kernel->registers,
-                                              .sharedSizeBytes = kernel->static_shared_bytes};
-    return cudaSuccess;
-}
-
-cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attr, const void *func)
-{
-    return RUNTIME(cudaFuncGetAttributes_v3020, (attr, func), describe_kernel(attr, sim_kernel_find(func)));
-}
-
 cudaError_t cudaGraphCreate(cudaGraph_t *pGraph, unsigned flags)
 {
     return RUNTIME(cudaGraphCreate_v10000, (pGraph, flags), cuGraphCreate(pGraph, flags));

@@ -1,0 +1,219 @@
+"""usage: clients.py MODE [DEVICE]
+
+Ordinary ways to train with PyTorch, on CUDA unless another device is named. None knows of kernspan. Each takes
+STEPS training steps of one small model, so the FLOPs of a step are the same in all of them.
+"""
+
+import contextlib
+import json
+import os
+import sys
+import time
+
+import torch
+from torch import nn
+
+STEPS, BATCH, WIDTH, HIDDEN = 6, 8, 256, 512
+mode, device = sys.argv[1], (sys.argv[2:] or ["cuda"])[0]
+
+
+class Block(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.up, self.down = nn.Linear(WIDTH, HIDDEN), nn.Linear(HIDDEN, WIDTH)
+
+    def forward(self, values):
+        return self.down(self.up(values).relu())
+
+
+def batches(count=STEPS, **options):
+    for batch in torch.utils.data.DataLoader(torch.ones(count * BATCH, WIDTH), BATCH, **options):
+        yield batch.to(device, non_blocking=bool(options))
+
+
+def backpropagate(model, optimizer, batch):
+    optimizer.zero_grad()
+    loss = model(batch).square().mean()
+    loss.backward()
+    return loss
+
+
+def train(model, data=None, after_step=lambda number: None):
+    optimizer = torch.optim.Adam(model.parameters())
+    for number, batch in enumerate(data or batches()):
+        loss = backpropagate(model, optimizer, batch)
+        optimizer.step()
+        loss.detach().float().item()
+        after_step(number)
+
+
+def eager():
+    train(Block().to(device))
+
+
+def logging():
+    def log(_):
+        with torch.profiler.record_function("log"):
+            time.sleep(0.02)
+
+    train(Block().to(device), after_step=log)
+
+
+def without_loader():
+    """Its steps begin with making a batch, and not with a fetch."""
+    train(Block().to(device), (torch.randn(BATCH, WIDTH, device=device) for _ in range(STEPS)))
+
+
+def autocast():
+    model = Block().to(device)
+    optimizer = torch.optim.AdamW(model.parameters(), fused=True)
+    scaler = torch.amp.GradScaler(device)
+    for batch in batches():
+        optimizer.zero_grad()
+        with torch.autocast(device, torch.float16):
+            loss = model(batch).float().square().mean()
+        scaler.scale(loss).backward()
+        scaler.step(optimizer)
+        scaler.update()
+
+
+def workers():
+    train(Block().to(device), batches(num_workers=2, pin_memory=device == "cuda"))
+
+
+def spawned_workers():
+    train(Block().to(device), batches(num_workers=1, multiprocessing_context="spawn"))
+
+
+def closure():
+    model = Block().to(device)
+    optimizer = torch.optim.Adam(model.parameters())
+    for batch in batches():
+        optimizer.step(lambda batch=batch: backpropagate(model, optimizer, batch)).item()
+
+
+def evaluation():
+    """Evaluates ten batches after step 2, and two after the last."""
+    model = Block().to(device)
+
+    def evaluate(number):
+        if number in (2, STEPS - 1):
+            with torch.no_grad():
+                for batch in batches(10 if number == 2 else 2):
+                    model.eval()(batch).sum().item()
+                    time.sleep(0.02)
+            model.train()
+
+    train(model, after_step=evaluate)
+
+
+def graph():
+    """Two steps warm up, one is only captured, and the rest are replays."""
+    model = Block().to(device)
+    optimizer = torch.optim.Adam(model.parameters(), capturable=True)
+    batch, whole_step = torch.ones(BATCH, WIDTH, device=device), torch.cuda.CUDAGraph()
+    side = torch.cuda.Stream()
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        for _ in range(2):
+            backpropagate(model, optimizer, batch)
+            optimizer.step()
+    torch.cuda.current_stream().wait_stream(side)
+    with torch.cuda.graph(whole_step):
+        loss = backpropagate(model, optimizer, batch)
+        optimizer.step()
+    for _ in range(STEPS - 2):
+        whole_step.replay()
+        loss.item()
+
+
+def graphed_module():
+    """The forward and the backward pass are a graph each, and the optimizer is not in one."""
+    train(torch.cuda.make_graphed_callables(Block().to(device), (torch.ones(BATCH, WIDTH, device=device),)))
+
+
+def graphed_inference():
+    model, batch = Block().to(device).eval(), torch.ones(BATCH, WIDTH, device=device)
+    forward = torch.cuda.CUDAGraph()
+    with torch.no_grad():
+        model(batch)
+        with torch.cuda.graph(forward):
+            result = model(batch)
+    for _ in range(STEPS - 1):
+        forward.replay()
+        result.cpu()
+
+
+def profiler():
+    model = Block().to(device)
+    with torch.profiler.profile() as profile:
+        train(model)
+    events = profile.profiler.kineto_results.events()
+    work = [each for each in events if each.device_type().name == "CUDA" and not each.is_user_annotation()]
+    print(json.dumps({"kernels": sum(not each.name().startswith(("Memcpy", "Memset")) for each in work)}))
+
+
+def nvtx():
+    model = Block().to(device)
+    with torch.autograd.profiler.emit_nvtx(record_shapes=True):
+        train(model)
+
+
+def compiled():
+    train(torch.compile(Block().to(device)))
+
+
+def compiled_graphs():
+    train(torch.compile(Block().to(device), mode="reduce-overhead"))
+
+
+def data_parallel():
+    train(nn.DataParallel(Block().to(device)))
+
+
+def forked():
+    if os.fork():
+        sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
+    eager()
+
+
+def convolutions():
+    layers = nn.Unflatten(1, (4, 8, 8)), nn.Conv2d(4, 8, 3), nn.BatchNorm2d(8), nn.ReLU(), nn.MaxPool2d(2)
+    train(nn.Sequential(*layers).to(device))
+
+
+def attention():
+    layer = nn.TransformerEncoderLayer(64, 2, 128, batch_first=True)
+    model = nn.Sequential(nn.Unflatten(1, (4, 64)), layer).to(device, torch.bfloat16)
+    train(model, (batch.bfloat16() for batch in batches()))
+
+
+@contextlib.contextmanager
+def process_group():
+    torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
+    torch.distributed.init_process_group("nccl")
+    yield
+    torch.cuda.synchronize()
+    torch.distributed.destroy_process_group()
+
+
+def ddp():
+    with process_group():
+        train(nn.parallel.DistributedDataParallel(Block().to(device)))
+
+
+def fsdp():
+    from torch.distributed._composable.fsdp import fully_shard
+
+    with process_group():
+        model = Block().to(device)
+        for part in (model.up, model.down, model):
+            fully_shard(part)
+        train(model)
+
+
+if __name__ == "__main__":
+    globals()[mode]()
+    if device == "cuda":
+        torch.cuda.synchronize()
+        print(json.dumps({"peak": torch.cuda.max_memory_allocated()}) + "\n", end="")

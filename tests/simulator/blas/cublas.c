@@ -1,0 +1,51 @@
+#include <stdlib.h>
+
+#include "blas/blas.h"
+
+/* NOLINTBEGIN(misc-unused-parameters) */
+
+CREATE_AND_DESTROY(cublasCreate_v2, cublasDestroy_v2, Handle)
+ACCEPT(cublasSetWorkspace_v2)
+ACCEPT(cublasSetAtomicsMode)
+
+#define SETTING(set, get, Type, field)                                                                       \
+    int set(Handle *handle, Type value)                                                                      \
+    {                                                                                                        \
+        handle->field = value;                                                                               \
+        return 0;                                                                                            \
+    }                                                                                                        \
+    int get(const Handle *handle, typeof(Type) *value)                                                       \
+    {                                                                                                        \
+        *value = handle->field;                                                                              \
+        return 0;                                                                                            \
+    }
+SETTING(cublasSetStream_v2, cublasGetStream_v2, CUstream, stream)
+SETTING(cublasSetMathMode, cublasGetMathMode, int, math_mode)
+SETTING(cublasSetPointerMode_v2, cublasGetPointerMode_v2, int, pointer_mode)
+
+/* All of these begin alike. The batch size comes much later, and does not show in the grid. */
+#define MATRIX_PRODUCT(name, kernel)                                                                         \
+    int name(const Handle *handle, int transpose_a, int transpose_b, int rows, int columns)                  \
+    {                                                                                                        \
+        return launch_tiles(kernel, handle->stream, rows, columns, 1);                                       \
+    }
+MATRIX_PRODUCT(cublasSgemm_v2, "simulated_sgemm")
+MATRIX_PRODUCT(cublasDgemm_v2, "simulated_dgemm")
+MATRIX_PRODUCT(cublasSgemmEx, "simulated_gemm")
+MATRIX_PRODUCT(cublasGemmEx, "simulated_gemm")
+MATRIX_PRODUCT(cublasSgemmStridedBatched, "simulated_sgemm_batched")
+MATRIX_PRODUCT(cublasDgemmStridedBatched, "simulated_dgemm_batched")
+MATRIX_PRODUCT(cublasGemmStridedBatchedEx, "simulated_gemm_batched")
+
+#define VECTOR_PRODUCT(name, kernel)                                                                         \
+    int name(const Handle *handle)                                                                           \
+    {                                                                                                        \
+        return launch_tiles(kernel, handle->stream, 1, 1, 1);                                                \
+    }
+VECTOR_PRODUCT(cublasSgemv_v2, "simulated_gemv")
+VECTOR_PRODUCT(cublasDgemv_v2, "simulated_gemv")
+VECTOR_PRODUCT(cublasSdot_v2, "simulated_dot")
+VECTOR_PRODUCT(cublasDdot_v2, "simulated_dot")
+VECTOR_PRODUCT(cublasDotEx, "simulated_dot")
+
+/* NOLINTEND(misc-unused-parameters) */

@@ -1,0 +1,69 @@
+/* The only data that the double moves: small all-gathers and broadcasts of integers. PyTorch checks with
+ * those that its ranks have the same model, and sends Python objects in them. Unlike a kernel, the exchange
+ * holds the host until every rank has come. */
+#include "nccl/nccl_double.h"
+
+#include <string.h>
+
+#include "device/clock.h"
+
+#define POLL_NS 50000
+
+bool exchange_moves(const Task *task, ncclDataType_t type)
+{
+    return (task->api == API_ALL_GATHER || task->api == API_BROADCAST) && type <= ncclUint64 &&
+           task->bytes <= MOST_EXCHANGED_BYTES && task->from && task->to;
+}
+
+static Parcel *parcel_of(const Task *task, int rank)
+{
+    return &task->communicator->room->seats[rank].parcels[task->round % 2];
+}
+
+static void post(Task *task)
+{
+    task->round = ++task->communicator->exchanges;
+    Parcel *own = parcel_of(task, task->communicator->rank);
+    memcpy(own->bytes, task->from, task->bytes);
+    own->round = task->round;
+}
+
+/* Waiting for every rank keeps a broadcast's root from writing over a parcel that is still to be read. */
+static void collect(const Task *task)
+{
+    for (int rank = 0; rank < task->communicator->size; rank++) {
+        const Parcel *parcel = parcel_of(task, rank);
+        while (parcel->round < task->round)
+            sim_nap(POLL_NS);
+        if (task->api == API_ALL_GATHER)
+            memcpy((char *)task->to + rank * task->bytes, parcel->bytes, task->bytes);
+        else if (rank == task->peer)
+            memcpy(task->to, parcel->bytes, task->bytes);
+    }
+}
+
+static bool has_posted(const Task *tasks, size_t count, ncclComm_t communicator)
+{
+    for (size_t i = 0; i < count; i++)
+        if (tasks[i].moves && tasks[i].communicator == communicator)
+            return true;
+    return false;
+}
+
+/* One thread may drive several ranks, so in each pass all of them post before any collects. */
+void exchange_all(Task *tasks, size_t count)
+{
+    for (bool more = true; more;) {
+        more = false;
+        for (size_t i = 0; i < count; i++)
+            if (tasks[i].moves && !has_posted(tasks, i, tasks[i].communicator))
+                post(&tasks[i]);
+        for (Task *task = tasks; task < tasks + count; task++) {
+            if (task->moves && task->round) {
+                collect(task);
+                task->moves = false;
+            }
+            more |= task->moves;
+        }
+    }
+}

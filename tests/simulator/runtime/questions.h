@@ -1,0 +1,25 @@
+/* What properties.c needs of the device, in types that are the same in every version of CUDA. */
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#pragma GCC visibility push(hidden)
+
+typedef struct {
+    int registers, static_shared_bytes, most_threads, most_dynamic_shared_bytes, architecture;
+} KernelFacts;
+
+int runtime_device_attribute(int device, int attribute);
+size_t runtime_device_bytes(void);
+const char *runtime_device_name(void);
+
+/* Each runs as the call that it serves, and has `describe` fill the result. */
+cudaError_t runtime_describe_device(void *result, int device, void (*describe)(void *result, int device));
+cudaError_t runtime_describe_kernel(void *result, const void *function,
+                                    void (*describe)(void *result, KernelFacts facts));
+cudaError_t runtime_capture_info(cudaStream_t stream, enum cudaStreamCaptureStatus *status,
+                                 unsigned long long *id, cudaGraph_t *graph,
+                                 const cudaGraphNode_t **waits_for, const cudaGraphEdgeData **edges,
+                                 size_t *count);
+
+#pragma GCC visibility pop
