@@ -29,9 +29,10 @@ typedef enum {
 } KspanTiming;
 
 enum {
-    KSPAN_FILE_CALLED_CUDA = 1 << 0, /* a process without this is a helper if an ancestor has a file */
+    KSPAN_FILE_USED_DEVICE = 1 << 0, /* launched, allocated or called NCCL; else it may be another's helper */
     KSPAN_FILE_FORKED = 1 << 1,      /* the child of a fork, with no exec since */
     KSPAN_FILE_WINDOW_OPEN = 1 << 2, /* is recording now, or was when it ended */
+    KSPAN_FILE_CUPTI_FAILED = 1 << 3, /* CUPTI met a fatal error, and told of nothing after it */
 };
 
 /* The fields from `flags` on change in place while the process runs, so that a full disk cannot lose them. */
@@ -110,6 +111,9 @@ typedef enum {
     KSPAN_STREAM_SYNC = 42,  /* KspanSync: no object */
     KSPAN_DEVICE_SYNC = 43,  /* KspanSync: no stream, no object */
     KSPAN_COLLECTIVE = 44,   /* KspanCollective: any NCCL call; launches inside it are calls of their own */
+    KSPAN_MAP = 45,          /* KspanMapping */
+    KSPAN_UNMAP = 46,        /* KspanMapping: no handle; the range may cover several mappings */
+    KSPAN_RETAIN = 47,       /* KspanMapping: only a handle, which the call has retained or imported */
     KSPAN_LAST_CALL_TYPE = 63,
 
     /* Other host records. */
@@ -149,7 +153,10 @@ typedef enum {
     KSPAN_HOST_NAME = 2,
     KSPAN_OPTIONS = 3, /* those that change what is measured, as "device-timing=auto stacks=auto" */
     KSPAN_NOTE = 4,    /* a sentence for the reader of the report; there may be many */
-    KSPAN_RECORDER_VERSION = 5
+    KSPAN_RECORDER_VERSION = 5,
+    KSPAN_DRIVER_VERSION = 6, /* as "580.65.06 (CUDA 13.0)" */
+    KSPAN_CUPTI_VERSION = 7,
+    KSPAN_FRAMEWORK = 8 /* its name and version */
 } KspanProperty;
 
 /* Name ids count from 1, and 0 is no name. Kernels' names are mangled. On a full disk a name may be missing.
@@ -253,6 +260,14 @@ typedef struct {
     int32_t device;  /* -1 if not known, and for host memory */
     uint32_t memory; /* KspanMemoryKind */
 } KspanMemory;
+
+/* The memory of cuMemCreate is freed by whichever call takes away its last mapping or reference. The
+ * allocation is the first reference, and a KSPAN_FREE of KSPAN_VIRTUAL_MEMORY releases one. */
+typedef struct {
+    KspanCall call;
+    uint64_t handle;
+    uint64_t address, bytes;
+} KspanMapping;
 
 /* A wait on an event awaits the last KSPAN_EVENT_RECORD of that object, on any thread, that began before it.
  */

@@ -21,6 +21,9 @@ enum {
     SYSTEM_CPU,
     EVENTS,
     WORLD_SIZE,
+    DRIVER_VERSION,
+    CUPTI_VERSION,
+    FRAMEWORK,
     SHARED,
     STEP_TIMES,
 };
@@ -42,6 +45,9 @@ static const Column columns[] = {
     [SYSTEM_CPU] = {"system_cpu_utilization", CELL_SHARE, MERGE_FIRST, SHOW_IF_ROOM},
     [EVENTS] = {"events", CELL_COUNT, MERGE_SUM, SHOW_IN_DATA},
     [WORLD_SIZE] = {"world_size", CELL_COUNT, MERGE_MAX, SHOW_IN_DATA},
+    [DRIVER_VERSION] = {"driver_version", CELL_TEXT, MERGE_FIRST, SHOW_IF_ROOM},
+    [CUPTI_VERSION] = {"cupti_version", CELL_TEXT, MERGE_FIRST, SHOW_IF_ROOM},
+    [FRAMEWORK] = {"framework", CELL_TEXT, MERGE_FIRST, SHOW_IF_ROOM},
     [SHARED] = {"shared_ns", CELL_TIME, MERGE_SUM, SHOW_NEVER},
     [STEP_TIMES] = {"step_times", CELL_SAMPLES, MERGE_SUM, SHOW_NEVER},
 };
@@ -86,6 +92,9 @@ static void collect(Tally *tally, const Model *model)
     row[DEVICE_TIMING] = known_text(tally, trace->run.device_timing);
     row[RECORDING_OPTIONS] = known_text(tally, trace->run.recording_options);
     row[STATUS] = known_text(tally, trace->run.status);
+    row[DRIVER_VERSION] = known_text(tally, trace->run.driver_version);
+    row[CUPTI_VERSION] = known_text(tally, trace->run.cupti_version);
+    row[FRAMEWORK] = known_text(tally, trace->run.framework);
     row[SPAN].integer = model->end_ns - model->start_ns;
     row[PROCESS_CPU].real = trace->run.process_cpu;
     row[SYSTEM_CPU].real = trace->run.system_cpu;

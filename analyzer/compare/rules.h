@@ -13,6 +13,7 @@
     X(DROPPED_EVENTS, "dropped_events")                                                                      \
     X(SKIPPED_EVENTS, "skipped_events")                                                                      \
     X(CUPTI_HANDOVERS, "cupti_handovers")                                                                    \
+    X(CUPTI_FAILURES, "cupti_failures")                                                                      \
     X(MISSING_PARTS, "missing_parts")                                                                        \
     X(GPU_MODEL, "gpu_model")                                                                                \
     X(TIMING_SOURCE, "timing_source")                                                                        \

@@ -93,6 +93,9 @@ static void move_run_info(Trace *trace, const Trace *part, const Translation *to
     keep_first(&run->device_timing, to->names[part->run.device_timing]);
     keep_first(&run->recording_options, to->names[part->run.recording_options]);
     keep_first(&run->status, to->names[part->run.status]);
+    keep_first(&run->driver_version, to->names[part->run.driver_version]);
+    keep_first(&run->cupti_version, to->names[part->run.cupti_version]);
+    keep_first(&run->framework, to->names[part->run.framework]);
     if (isnan(run->process_cpu))
         run->process_cpu = part->run.process_cpu;
     if (isnan(run->system_cpu))

@@ -23,6 +23,9 @@ const Attribute run_attributes[] = {
     {"device_timing", ATTRIBUTE_NAME, offsetof(RunInfo, device_timing)},
     {"recording_options", ATTRIBUTE_NAME, offsetof(RunInfo, recording_options)},
     {"status", ATTRIBUTE_NAME, offsetof(RunInfo, status)},
+    {"driver_version", ATTRIBUTE_NAME, offsetof(RunInfo, driver_version)},
+    {"cupti_version", ATTRIBUTE_NAME, offsetof(RunInfo, cupti_version)},
+    {"framework", ATTRIBUTE_NAME, offsetof(RunInfo, framework)},
     {0},
 };
 

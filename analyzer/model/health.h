@@ -15,6 +15,7 @@
     X(UNRESOLVED_MODULES, "unresolved_modules",                                                              \
       "stripped, missing or rebuilt binaries, shown as module+offset")                                       \
     X(CUPTI_HANDOVERS, "cupti_handovers", "times that the program took CUPTI for itself")                    \
+    X(CUPTI_FAILURES, "cupti_failures", "processes in which CUPTI failed, and timed nothing after that")     \
                                                                                                              \
     X(UNFINISHED_CALLS, "unfinished_calls", "calls and ranges still open when the trace ends")               \
     X(UNTIMED_EVENTS, "untimed_events", "device events with no usable time; they count as calls only")       \

@@ -29,8 +29,10 @@ typedef struct {
     NameId device_timing;     /* "cupti", "events", "none"; "profiler" for another profiler's times */
     NameId recording_options; /* those that change what is measured, in one fixed spelling */
     NameId status;            /* how the process ended: "exit 0", "SIGKILL", "running" */
-    double process_cpu;       /* cores kept busy by the process, on average, or NAN */
-    double system_cpu;        /* the share of the machine's cores that was busy, 0 to 1, or NAN */
+    NameId driver_version, cupti_version;
+    NameId framework;   /* with its version */
+    double process_cpu; /* cores kept busy by the process, on average, or NAN */
+    double system_cpu;  /* the share of the machine's cores that was busy, 0 to 1, or NAN */
     ARRAY(DeviceName) devices;
     ARRAY(NameId) notes; /* whole sentences that a reader of the report must see */
 } RunInfo;

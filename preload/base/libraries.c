@@ -7,7 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-static Table by_caller;
+enum {
+    SMALLEST_PAGE_BYTES = 4096
+};
+
+static Table by_page, by_library;
 
 typedef struct {
     const char *prefix;
@@ -32,10 +36,15 @@ bool library_path(const char *prefix, char *path, size_t size)
     return dl_iterate_phdr(match_library, &(LibrarySearch){prefix, 0, path, size});
 }
 
+bool library_at(size_t index, char *path, size_t size)
+{
+    return dl_iterate_phdr(match_library, &(LibrarySearch){"", index, path, size});
+}
+
 static bool is_ours(const void *address)
 {
     Dl_info its, ours;
-    return dladdr(address, &its) && dladdr(&by_caller, &ours) && its.dli_fbase == ours.dli_fbase;
+    return dladdr(address, &its) && dladdr(&by_page, &ours) && its.dli_fbase == ours.dli_fbase;
 }
 
 static void *look_up(void *scope, const char *name, const char *version)
@@ -60,8 +69,7 @@ static void *look_in_local_scopes(const char *name, const char *version, const v
     Dl_info place;
     void *found = caller && dladdr(caller, &place) ? look_in_library(place.dli_fname, name, version) : NULL;
     char path[PATH_MAX];
-    for (size_t i = 0; !found && dl_iterate_phdr(match_library, &(LibrarySearch){"", i, path, sizeof path});
-         i++)
+    for (size_t i = 0; !found && library_at(i, path, sizeof path); i++)
         found = look_in_library(path, name, version);
     return found;
 }
@@ -75,31 +83,62 @@ static void *search(RealFunction *function, const char *version, const void *cal
     return found ? found : look_in_local_scopes(function->name, version, caller);
 }
 
-void *real_function_search(RealFunction *function, const void *caller)
+typedef struct {
+    uintptr_t address;
+    const void *library; /* its program headers, which no other library shares */
+} AddressSearch;
+
+static int match_address(struct dl_phdr_info *object, size_t size, void *context)
 {
-    uint64_t key = hash_mix((uintptr_t)function, (uintptr_t)caller) | 1;
-    void *found = table_get_pointer(&by_caller, key);
-    if (LIKELY(found))
+    (void)size;
+    AddressSearch *search = context;
+    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum; part++)
+        if (part->p_type == PT_LOAD && search->address - object->dlpi_addr - part->p_vaddr < part->p_memsz)
+            search->library = object->dlpi_phdr;
+    return search->library != NULL;
+}
+
+static void *search_for_library(RealFunction *function, const void *caller)
+{
+    AddressSearch place = {.address = (uintptr_t)caller};
+    dl_iterate_phdr(match_address, &place);
+    uint64_t key = hash_mix((uintptr_t)function, (uintptr_t)place.library) | 1;
+    void *found = table_get_pointer(&by_library, key);
+    if (found)
         return found;
-    UNNOTICED;
     found = search(function, function->version, caller);
     if (!found && function->version[0])
         found = search(function, "", caller);
     dlerror();
-    table_put(&by_caller, key, (uintptr_t)found);
+    table_put(&by_library, key, (uintptr_t)found);
+    return found;
+}
+
+/* The answer depends only on the caller's library, and a plug-in may call from thousands of places. So the
+ * loader is asked once for each library, and the library is looked up once for each page of code. */
+void *real_function_search(RealFunction *function, const void *caller)
+{
+    uint64_t key = hash_mix((uintptr_t)function, (uintptr_t)caller / SMALLEST_PAGE_BYTES) | 1;
+    void *found = table_get_pointer(&by_page, key);
+    if (LIKELY(found))
+        return found;
+    UNNOTICED;
+    found = search_for_library(function, caller);
+    table_put(&by_page, key, (uintptr_t)found);
     return found;
 }
 
 void libraries_forget_callers(void)
 {
-    table_clear(&by_caller);
+    table_clear(&by_library);
+    table_clear(&by_page);
 }
 
 const char *own_library_path(void)
 {
     static char path[PATH_MAX];
     Dl_info ours;
-    return dladdr(&by_caller, &ours) ? realpath(ours.dli_fname, path) : NULL;
+    return dladdr(&by_page, &ours) ? realpath(ours.dli_fname, path) : NULL;
 }
 
 static int read_unloaded(struct dl_phdr_info *object, size_t size, void *count)
@@ -114,4 +153,11 @@ uint64_t libraries_unloaded(void)
     uint64_t count = 0;
     dl_iterate_phdr(read_unloaded, &count);
     return count;
+}
+
+extern void PyConfig_Clear(void *config) __attribute__((weak, visibility("default")));
+
+bool process_has_python(void)
+{
+    return PyConfig_Clear != NULL;
 }

@@ -42,8 +42,14 @@ static inline void *real_function(RealFunction *function, const void *caller)
 /* Copies the path of the first loaded library whose file name starts with `prefix`. */
 bool library_path(const char *prefix, char *path, size_t size);
 
+/* Copies the path of a loaded library. They are numbered from 0, in the order of loading. */
+bool library_at(size_t index, char *path, size_t size);
+
 /* The absolute path of the recorder itself, or NULL. */
 const char *own_library_path(void);
+
+/* Whether Python 3.8 or later is a part of this process. */
+bool process_has_python(void);
 
 /* How many libraries the process has unloaded. */
 uint64_t libraries_unloaded(void);

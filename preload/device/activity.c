@@ -11,7 +11,6 @@
 enum {
     BUFFER_BYTES = 64 * 1024,
     MOST_SPARE_BUFFERS = 256,
-    MOST_LENT_BUFFERS = 8192,
     CLOCK_READINGS = 4,
     CLOCK_STEP_NS = 20000
 };
@@ -22,12 +21,22 @@ typedef CUpti_ActivityMemcpy5 CopyActivity;
 typedef CUpti_ActivityMemcpyPtoP4 PeerCopyActivity;
 typedef CUpti_ActivityMemset4 FillActivity;
 
+typedef struct {
+    uint8_t records[BUFFER_BYTES - sizeof(uint64_t)];
+    uint64_t mark; /* the latest when it was lent */
+} Buffer;
+
 uint32_t activity_unwanted[UNWANTED_SLOTS];
+uint32_t activity_first_unwanted;
 bool activity_expected;
 
 static pthread_mutex_t pool_lock = PTHREAD_MUTEX_INITIALIZER;
-static void *spare[MOST_SPARE_BUFFERS];
+static Buffer *spare[MOST_SPARE_BUFFERS];
 static uint32_t spare_count, lent_count;
+static uint32_t mark, lent_before_mark;
+
+/* No window is open, and each launch of the last one has returned. */
+static bool paused;
 
 /* Our clock less CUPTI's. CUPTI keeps its own: a process can give it another only once, and that is left to
  * the program's profiler. It changes when the wall clock is set, and under WSL it drifts. */
@@ -50,31 +59,34 @@ static void measure_clock(void)
         STORE(clock_offset_ns, offset_ns);
 }
 
-static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
+/* Before 12.9, CUPTI can crash if it is refused a buffer. So there is no limit but that of the device's own
+ * queues, since a buffer comes back once it is full and its work is done. */
+static void CUPTIAPI lend_buffer(uint8_t **records, size_t *size, size_t *most_records)
 {
     UNNOTICED;
     LOCKED(&pool_lock);
-    void *memory = MAP_FAILED;
-    if (spare_count)
-        memory = spare[--spare_count];
-    else if (lent_count < MOST_LENT_BUFFERS)
-        memory = mmap(NULL, BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE,
-                      -1, 0);
-    /* With no buffer, CUPTI drops records and counts them. */
-    *buffer = memory == MAP_FAILED ? NULL : memory;
-    *size = *buffer ? BUFFER_BYTES : 0;
-    *most_records = 0;
-    lent_count += *buffer != NULL;
+    Buffer *buffer = spare_count ? spare[--spare_count]
+                                 : mmap(NULL, sizeof *buffer, PROT_READ | PROT_WRITE,
+                                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    *records = NULL;
+    *size = *most_records = 0;
+    if (buffer == MAP_FAILED)
+        return;
+    buffer->mark = mark;
+    *records = buffer->records;
+    *size = sizeof buffer->records;
+    lent_count++;
 }
 
-static void take_back(void *buffer)
+static void take_back(Buffer *buffer)
 {
     LOCKED(&pool_lock);
     lent_count--;
+    lent_before_mark -= buffer->mark != mark;
     if (spare_count < MOST_SPARE_BUFFERS)
         spare[spare_count++] = buffer;
     else
-        munmap(buffer, BUFFER_BYTES);
+        munmap(buffer, sizeof *buffer);
 }
 
 static void set_work(KspanWork *work, uint32_t correlation, uint64_t start, uint64_t end, uint32_t stream,
@@ -124,8 +136,12 @@ static KspanDirection direction_of(uint8_t kind)
     return kind < COUNT_OF(directions) ? directions[kind] : KSPAN_UNKNOWN_DIRECTION;
 }
 
+/* Ids rise, so in a pause the order also tells of calls that have no row, or that the ring has forgotten. */
 static bool is_unwanted(uint32_t correlation)
 {
+    uint32_t first = LOAD(paused) ? LOAD(activity_first_unwanted) : 0;
+    if (first && correlation && (int32_t)(correlation - first) >= 0)
+        return true;
     return correlation && LOAD(activity_unwanted[correlation % UNWANTED_SLOTS]) == correlation;
 }
 
@@ -167,7 +183,8 @@ static void write_activity(const CUpti_Activity *activity)
 static void count_dropped(CUcontext context, uint32_t stream)
 {
     size_t dropped = 0;
-    if (cupti.ActivityGetNumDroppedRecords(context, stream, &dropped) == CUPTI_SUCCESS && dropped) {
+    if (cupti.ActivityGetNumDroppedRecords(context, stream, &dropped) == CUPTI_SUCCESS && dropped &&
+        !(LOAD(paused) && activity_is_drained())) {
         LOCKED(&output_lock);
         output_count_dropped(dropped);
     }
@@ -199,37 +216,58 @@ static void CUPTIAPI buffer_completed(CUcontext context, uint32_t stream, uint8_
     if (buffer && used)
         write_records(buffer, used);
     if (buffer)
-        take_back(buffer);
+        take_back((Buffer *)buffer);
     count_dropped(context, stream);
 }
+
+/* KIND_KERNEL would keep kernels from overlapping. Only the first kind is essential. */
+static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+                                           CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
 
 CUptiResult activity_start(void)
 {
     measure_clock();
-    return cupti.ActivityRegisterCallbacks(lend_buffer, buffer_completed);
-}
-
-CUptiResult activity_enable(bool on)
-{
-    /* KIND_KERNEL would keep kernels from overlapping. */
-    static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
-                                               CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
-                                               CUPTI_ACTIVITY_KIND_MEMSET};
-    CUptiResult result = (on ? cupti.ActivityEnable : cupti.ActivityDisable)(kinds[0]);
-    for (size_t i = 1; i < COUNT_OF(kinds) && (result == CUPTI_SUCCESS || !on); i++)
-        (on ? cupti.ActivityEnable : cupti.ActivityDisable)(kinds[i]);
+    CUptiResult result = cupti.ActivityRegisterCallbacks(lend_buffer, buffer_completed);
+    if (result == CUPTI_SUCCESS)
+        result = cupti.ActivityEnable(kinds[0]);
+    for (size_t i = 1; i < COUNT_OF(kinds) && result == CUPTI_SUCCESS; i++)
+        cupti.ActivityEnable(kinds[i]);
     return result;
 }
 
-void activity_flush(bool force)
+void activity_stop(void)
+{
+    activity_flush(true);
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        cupti.ActivityDisable(kinds[i]);
+    activity_flush(true);
+}
+
+bool activity_flush(bool force)
 {
     measure_clock();
-    cupti.ActivityFlushAll(force ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
+    CUptiResult result = cupti.ActivityFlushAll(force ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
     count_dropped(NULL, 0);
+    return result != CUPTI_ERROR_NOT_INITIALIZED && result != CUPTI_ERROR_INVALID_OPERATION;
+}
+
+void activity_mark(void)
+{
+    LOCKED(&pool_lock);
+    mark++;
+    lent_before_mark = lent_count;
+    STORE(activity_first_unwanted, 0);
 }
 
 bool activity_is_drained(void)
 {
     LOCKED(&pool_lock);
-    return lent_count == 0;
+    return lent_before_mark == 0;
+}
+
+void activity_set_paused(bool is_paused)
+{
+    if (is_paused)
+        activity_mark();
+    STORE(paused, is_paused);
 }

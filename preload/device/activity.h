@@ -11,23 +11,33 @@ enum {
 
 /* The correlation ids of the latest launches that were made outside a window. */
 extern uint32_t activity_unwanted[UNWANTED_SLOTS];
-extern bool activity_expected;
+extern uint32_t activity_first_unwanted; /* since the last mark, or 0 */
+extern bool activity_expected;           /* a launch was made inside a window */
 
-/* CUPTI is switched on before a window opens and off after it closes, so it also reports work that is not
- * wanted. */
+/* Switching activity off and on again drops records and spoils the correlation ids of graph launches, and
+ * switching it on late can stall for seconds. So it is on from the start, and what lies outside a window is
+ * filtered out. */
 static inline void activity_expect(uint32_t correlation, bool wanted)
 {
-    if (UNLIKELY(!wanted))
-        STORE(activity_unwanted[correlation % UNWANTED_SLOTS], correlation);
-    else if (UNLIKELY(!LOAD(activity_expected)))
-        STORE(activity_expected, true);
+    if (LIKELY(wanted)) {
+        if (UNLIKELY(!LOAD(activity_expected)))
+            STORE(activity_expected, true);
+        return;
+    }
+    STORE(activity_unwanted[correlation % UNWANTED_SLOTS], correlation);
+    if (!LOAD(activity_first_unwanted))
+        STORE(activity_first_unwanted, correlation);
 }
 
 CUptiResult activity_start(void);
-CUptiResult activity_enable(bool on);
+void activity_stop(void);
 
-/* Forcing gives up the times of work that is still running. */
-void activity_flush(bool force);
+/* Forcing gives up the times of work that is still running. False if CUPTI has detached itself. */
+bool activity_flush(bool force);
 
-/* Whether CUPTI holds none of our buffers. */
+/* activity_is_drained() tells whether every record from before the last mark has been written. */
+void activity_mark(void);
 bool activity_is_drained(void);
+
+/* Pausing also sets the mark. */
+void activity_set_paused(bool is_paused);

@@ -3,9 +3,10 @@
 #include "base/libraries.h"
 #include "base/options.h"
 #include "device/driver.h"
+#include "device/wheels.h"
+#include "trace/definitions.h"
 
 #include <dlfcn.h>
-#include <glob.h>
 #include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,29 +33,6 @@ static void *open_beside(char *library, int major)
     return opened;
 }
 
-/* NVIDIA's wheels, in the Python environment that holds the recorder as lib/libkernspan.so. */
-static void *open_wheel(int major)
-{
-    static const char *const places[] = {"/python3*/*-packages", "/../lib64/python3*/*-packages", "/.."};
-    const char *own = own_library_path(), *name = own ? strrchr(own, '/') : NULL;
-    char folder[2 * PATH_MAX], *end = folder;
-    for (; own != name; *end++ = *own++)
-        if (strchr("*?[\\", *own))
-            *end++ = '\\';
-    *end = '\0';
-    void *opened = NULL;
-    for (size_t i = 0; name && !opened && i < COUNT_OF(places); i++) {
-        char pattern[sizeof folder + 128];
-        snprintf(pattern, sizeof pattern, "%s%s/nvidia/cu*/lib/libcupti.so.%d", folder, places[i], major);
-        glob_t found;
-        if (glob(pattern, 0, NULL, &found) == 0) {
-            opened = dlopen(found.gl_pathv[0], RTLD_LAZY | RTLD_LOCAL);
-            globfree(&found);
-        }
-    }
-    return opened;
-}
-
 static void *open_installed(int major)
 {
     const char *const roots[] = {getenv("CUDA_HOME"),    getenv("CUDA_PATH"), getenv("CUDA_ROOT"),
@@ -65,7 +43,7 @@ static void *open_installed(int major)
         for (size_t j = 0; !opened && roots[i] && j < COUNT_OF(folders); j++)
             opened = open_in(roots[i], folders[j], major);
     }
-    return opened ? opened : open_wheel(major);
+    return opened ? opened : wheels_open_recorders_cupti(major);
 }
 
 /* The CUDA version in a library's name, or 0. CUPTI's own file is named for a year, which tells none. */
@@ -76,25 +54,23 @@ static int major_of(const char *path)
     return major < 100 ? (int)major : 0;
 }
 
-/* A copy that is loaded first wins over the program's own of the same soname, so the program's is preferred.
- */
+/* A copy that is loaded first wins over the program's own of the same soname, and an older one then breaks a
+ * later `import torch`. So the running Python's wheels come before any toolkit. */
 static void *open_best(void)
 {
     char path[PATH_MAX];
     if (library_path("libcupti", path, sizeof path))
         return dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
     void *opened = NULL;
-    if (library_path("libcudart", path, sizeof path)) {
-        int major = major_of(path);
-        opened = major ? open_beside(path, major) : NULL;
-        opened = opened || !major ? opened : open_installed(major);
-    }
+    int major = library_path("libcudart", path, sizeof path) ? major_of(path) : 0;
+    if (major)
+        opened = wheels_open_pythons_cupti(major) ?: open_beside(path, major) ?: open_installed(major);
     /* CUPTI needs a driver of its own major version or later. */
     int driver_version = 13000;
     if (!opened && driver.DriverGetVersion)
         driver.DriverGetVersion(&driver_version);
-    for (int major = driver_version >= 13000 ? 13 : 12; !opened && major >= 12; major--)
-        opened = open_installed(major);
+    for (major = driver_version >= 13000 ? 13 : 12; !opened && major >= 12; major--)
+        opened = wheels_open_pythons_cupti(major) ?: open_installed(major);
     return opened;
 }
 
@@ -131,4 +107,20 @@ const char *cupti_error(CUptiResult result)
 {
     const char *text = NULL;
     return cupti.GetResultString(result, &text) == CUPTI_SUCCESS && text ? text : "an unknown error";
+}
+
+/* Before CUDA 13, the number only counts the changes of CUPTI's interface. */
+void cupti_define_version(void)
+{
+    enum {
+        FIRST_SPELLED_OUT = 130000
+    };
+    uint32_t version;
+    if (cupti.GetVersion(&version) != CUPTI_SUCCESS)
+        return;
+    if (version >= FIRST_SPELLED_OUT)
+        definitions_property(KSPAN_CUPTI_VERSION, "%u.%u.%u", version / 10000, version / 100 % 100,
+                             version % 100);
+    else
+        definitions_property(KSPAN_CUPTI_VERSION, "API %u", version);
 }

@@ -3,13 +3,15 @@
 
 #include <cupti_activity.h>
 #include <cupti_callbacks.h>
+#include <cupti_version.h>
 #include <stdbool.h>
 
 // clang-format off
 #define CUPTI_FUNCTIONS(X) \
     X(GetResultString) X(GetTimestamp) X(Subscribe) X(Unsubscribe) X(EnableCallback) X(GetDeviceId) \
     X(GetStreamIdEx) X(GetGraphNodeId) X(ActivityRegisterCallbacks) X(ActivityEnable) \
-    X(ActivityDisable) X(ActivityFlushAll) X(ActivityGetNextRecord) X(ActivityGetNumDroppedRecords)
+    X(ActivityDisable) X(ActivityFlushAll) X(ActivityGetNextRecord) X(ActivityGetNumDroppedRecords) \
+    X(GetVersion) X(Finalize)
 // clang-format on
 
 typedef struct {
@@ -23,3 +25,6 @@ extern Cupti cupti;
 const char *cupti_open(void);
 
 const char *cupti_error(CUptiResult result);
+
+/* Writes it to the trace. Only once CUPTI has accepted a subscriber, and so has started. */
+void cupti_define_version(void);

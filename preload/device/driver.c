@@ -1,8 +1,11 @@
 #include "device/driver.h"
 
+#include "base/libraries.h"
 #include "trace/definitions.h"
 
 #include <dlfcn.h>
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
 Driver driver;
@@ -15,7 +18,9 @@ static bool found;
     X(CtxGetCurrent) X(CtxSetCurrent) X(CtxGetDevice) X(EventCreate) X(EventRecord) X(EventQuery) \
     X(EventElapsedTime) X(StreamCreate) X(StreamIsCapturing) X(ThreadExchangeStreamCaptureMode)
 // clang-format on
-#define OTHERS(X) X(DriverGetVersion) X(DeviceGetCount) X(DeviceGet) X(DeviceGetName) X(StreamGetId)
+#define OTHERS(X)                                                                                            \
+    X(DriverGetVersion)                                                                                      \
+    X(DeviceGetCount) X(DeviceGet) X(DeviceGetName) X(StreamGetId) X(DevicePrimaryCtxGetState)
 
 bool driver_find(void)
 {
@@ -43,6 +48,31 @@ int32_t driver_current_device(void)
     UNNOTICED;
     CUdevice device;
     return LOAD(found) && driver.CtxGetDevice && driver.CtxGetDevice(&device) == CUDA_SUCCESS ? device : -1;
+}
+
+bool driver_primary_context_is_active(int32_t device)
+{
+    unsigned flags;
+    int active = 0;
+    return driver.DevicePrimaryCtxGetState &&
+           driver.DevicePrimaryCtxGetState(device, &flags, &active) == CUDA_SUCCESS && active;
+}
+
+/* The driver's own number is in the name of its file, as in libcuda.so.580.65.06. */
+void driver_define_version(void)
+{
+    char link[PATH_MAX], file[PATH_MAX];
+    int cuda;
+    if (!driver.DriverGetVersion || driver.DriverGetVersion(&cuda) != CUDA_SUCCESS)
+        return;
+    const char *suffix = library_path("libcuda.so", link, sizeof link) && realpath(link, file)
+                             ? strstr(basename(file), ".so.")
+                             : NULL;
+    const char *release = suffix ? suffix + strlen(".so.") : "";
+    if (strspn(release, "0123456789") >= 3)
+        definitions_property(KSPAN_DRIVER_VERSION, "%s (CUDA %d.%d)", release, cuda / 1000, cuda % 1000 / 10);
+    else
+        definitions_property(KSPAN_DRIVER_VERSION, "CUDA %d.%d", cuda / 1000, cuda % 1000 / 10);
 }
 
 /* While it is starting, the driver may answer one question and refuse the next. */

@@ -22,6 +22,7 @@ typedef struct {
     CUresult (*StreamIsCapturing)(CUstream stream, CUstreamCaptureStatus *status);
     CUresult (*ThreadExchangeStreamCaptureMode)(CUstreamCaptureMode *mode);
     CUresult (*StreamGetId)(CUstream stream, unsigned long long *id);
+    CUresult (*DevicePrimaryCtxGetState)(CUdevice device, unsigned *flags, int *active);
 } Driver;
 
 extern Driver driver;
@@ -31,8 +32,13 @@ bool driver_find(void);
 
 bool driver_can_time_with_events(void);
 
+/* Writes it to the trace. The driver tells it even before it has started. */
+void driver_define_version(void);
+
 /* Or -1. Like all that follows, not for a CUPTI callback. */
 int32_t driver_current_device(void);
+
+bool driver_primary_context_is_active(int32_t device);
 
 /* Writes the devices' names to the trace, once the driver is ready to tell them. For the helper. */
 void driver_define_devices(void);

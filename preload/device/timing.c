@@ -15,11 +15,13 @@
     "calls that pass no wrapper (the static runtime, the driver API, cuBLAS, cuDNN, NCCL's kernels, Triton)"
 
 TimingState timing_state;
+bool timing_cuda_is_ready;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static const TimingClient *client;
-static bool started, subscribed, window_open, enabled, program_has_cupti;
+static bool started, subscribed, window_open, program_has_cupti;
 static bool may_call_driver; /* from CUDA's start to the first exit handler */
+static int releases;         /* calls under way that may destroy a context */
 
 /* CUPTI may call its own exported functions, which must not be taken for the program's calls. */
 static THREAD_LOCAL bool in_cupti;
@@ -47,17 +49,10 @@ static void use(TimingState state)
     STORE(timing_state, state);
 }
 
-static CUptiResult set_enabled(bool on)
-{
-    CUptiResult result = on == enabled ? CUPTI_SUCCESS : activity_enable(on);
-    enabled = on && result == CUPTI_SUCCESS;
-    return result;
-}
-
-static void unsubscribe(void)
+static void unsubscribe(bool finalize)
 {
     if (EXCHANGE(subscribed, false))
-        client->unsubscribe();
+        client->unsubscribe(finalize);
 }
 
 /* With timing off, the callbacks still bring the calls that pass no wrapper. */
@@ -65,16 +60,12 @@ static CUptiResult start_cupti(void)
 {
     CUptiResult result = client->subscribe();
     STORE(subscribed, result == CUPTI_SUCCESS);
-    if (result != CUPTI_SUCCESS || options.timing == TIMING_NONE)
+    if (result != CUPTI_SUCCESS)
         return result;
-    /* Even with the window closed, a refusal must show now, while events can still take over. */
-    result = activity_start();
-    if (result == CUPTI_SUCCESS)
-        result = set_enabled(true);
-    if (result == CUPTI_SUCCESS)
-        set_enabled(window_open);
-    else
-        unsubscribe();
+    cupti_define_version();
+    activity_set_paused(!window_open);
+    if (options.timing != TIMING_NONE && (result = activity_start()) != CUPTI_SUCCESS)
+        unsubscribe(false);
     return result;
 }
 
@@ -88,6 +79,11 @@ static void go_without_cupti(const char *reason)
         note("CUDA events stand in for CUPTI, because %s.", reason);
         use(TIMING_BY_EVENTS);
     }
+}
+
+static unsigned long long elapsed_ms(void)
+{
+    return (now_ns() - file_header->start_ns) / MILLISECOND_NS;
 }
 
 static void note_handover(const char *when)
@@ -132,8 +128,10 @@ void timing_start(const TimingClient *given)
 {
     client = given;
     const char *problem = "no CUDA driver is loaded";
-    if (driver_find())
+    if (driver_find()) {
+        driver_define_version();
         problem = options.timing == TIMING_EVENTS || LOAD(program_has_cupti) ? NULL : cupti_open();
+    }
     decide(problem);
     STORE(may_call_driver, true);
 }
@@ -153,20 +151,37 @@ void timing_after_early_failure(int result)
         note("Device times are missing, because %s. The program's calls are still recorded.", reason);
 }
 
+/* It takes no lock: CUPTI may tell of its failure from inside any call, ours too. */
+void timing_cupti_failed(const char *reason)
+{
+    if (!EXCHANGE(subscribed, false))
+        return;
+    UNNOTICED;
+    STORE(timing_state, TIMING_OFF);
+    SET_BITS(file_header->flags, KSPAN_FILE_CUPTI_FAILED);
+    note("CUPTI failed after %llu ms and detached itself (%.200s). Its last records are lost, and from then "
+         "on "
+         "the trace lacks device times, and " ONLY_WRAPPED ".",
+         elapsed_ms(), reason);
+}
+
 void timing_follow_window(bool open)
 {
     ENTER_CUPTI;
+    if (open != window_open)
+        activity_set_paused(!open);
     window_open = open;
-    if (LOAD(timing_state) == TIMING_BY_CUPTI)
-        set_enabled(open);
 }
 
 static void drain(bool last)
 {
-    if (LOAD(timing_state) == TIMING_BY_CUPTI)
-        activity_flush(last);
-    else if (LOAD(timing_state) == TIMING_BY_EVENTS)
+    TimingState state = LOAD(timing_state);
+    if (!last && !LOAD(timing_cuda_is_ready))
+        return;
+    if (state == TIMING_BY_EVENTS && !releases)
         events_drain(last);
+    else if (state == TIMING_BY_CUPTI && !activity_flush(last) && !last)
+        timing_cupti_failed("it no longer takes a flush");
 }
 
 static void define_devices(void)
@@ -177,18 +192,23 @@ static void define_devices(void)
 
 void timing_drain(void)
 {
-    define_devices();
+    if (LOAD(timing_cuda_is_ready))
+        define_devices();
     ENTER_CUPTI;
     drain(false);
 }
 
-bool timing_is_drained(void)
+bool timing_is_drained(bool insist)
 {
     ENTER_CUPTI;
     drain(false);
     TimingState state = LOAD(timing_state);
-    return state == TIMING_BY_CUPTI ? activity_is_drained()
-                                    : state != TIMING_BY_EVENTS || events_are_drained();
+    if (state != TIMING_BY_CUPTI)
+        return state != TIMING_BY_EVENTS || events_are_drained();
+    /* Later launches can keep the window's last buffer unfinished for as long as it takes them to fill it. */
+    if (insist && !activity_is_drained() && LOAD(activity_first_unwanted))
+        activity_flush(true);
+    return activity_is_drained();
 }
 
 void timing_finish(void)
@@ -223,17 +243,32 @@ void timing_context_ends(CUcontext context, int device)
     events_forget(context, device);
 }
 
+void timing_release_begins(void)
+{
+    LOCKED(&lock);
+    releases++;
+}
+
+void timing_release_ended(int device)
+{
+    UNNOTICED;
+    if (LOAD(timing_state) == TIMING_BY_EVENTS && !driver_primary_context_is_active(device))
+        timing_context_ends(NULL, device);
+    LOCKED(&lock);
+    releases--;
+}
+
 /* Every buffer of ours must be back before the program's callbacks replace ours. */
 static void recall_buffers(void)
 {
-    set_enabled(false);
+    activity_mark();
     activity_flush(false);
     for (uint64_t deadline_ns = now_ns() + HANDOVER_PATIENCE_NS;
          !activity_is_drained() && now_ns() < deadline_ns;) {
         nanosleep(&(struct timespec){.tv_nsec = MILLISECOND_NS}, NULL);
         activity_flush(false);
     }
-    activity_flush(true);
+    activity_stop();
 }
 
 void timing_hand_over(void)
@@ -247,11 +282,11 @@ void timing_hand_over(void)
         return;
     if (LOAD(timing_state) == TIMING_BY_CUPTI)
         recall_buffers();
-    unsubscribe();
+    /* Our use has fixed CUPTI's clock, and only finalizing lets the program choose its own. */
+    unsubscribe(true);
     STORE(timing_state, TIMING_OFF);
     char when[64];
-    snprintf(when, sizeof when, "after %llu ms",
-             (unsigned long long)((now_ns() - file_header->start_ns) / MILLISECOND_NS));
+    snprintf(when, sizeof when, "after %llu ms", elapsed_ms());
     note_handover(when);
 }
 

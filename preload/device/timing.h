@@ -21,12 +21,19 @@ static inline bool timing_may_use_events(void)
     return state == TIMING_BY_EVENTS || (state == TIMING_UNDECIDED && options.timing == TIMING_EVENTS);
 }
 
+/* Set once a call has succeeded. The recorder starts inside cuInit, and until that has returned the helper
+ * thread must call neither the driver nor CUPTI. */
+extern bool timing_cuda_is_ready;
+
 bool timing_has_callbacks(void);
+
+/* CUPTI has met a fatal error, and has finalized itself. */
+void timing_cupti_failed(const char *reason);
 
 /* What is done for the rest of the recorder as a source is taken up or given away. */
 typedef struct {
     CUptiResult (*subscribe)(void);
-    void (*unsubscribe)(void);
+    void (*unsubscribe)(bool finalize);
     void (*context_made)(void); /* events are about to be used in it */
 } TimingClient;
 
@@ -44,7 +51,9 @@ void timing_follow_window(bool open);
 
 /* For the helper. */
 void timing_drain(void);
-bool timing_is_drained(void);
+/* Whether a closed window's work is all written. `insist` may give up the times of work that is still
+ * running. */
+bool timing_is_drained(bool insist);
 void timing_finish(void);
 
 void timing_context_made(void);
@@ -52,6 +61,10 @@ void timing_context_made(void);
 /* The program is about to destroy `context`; or if that is NULL, the one of `device`, which is -1 for the
  * current. */
 void timing_context_ends(CUcontext context, int device);
+
+/* Around the release of a reference to a device's primary context, which ends only with the last one. */
+void timing_release_begins(void);
+void timing_release_ended(int device);
 
 /* The program is about to use CUPTI itself. */
 void timing_hand_over(void);

@@ -10,12 +10,9 @@
 
 #define SHIM_FOLDER "kernspan/python/startup"
 
-/* Only a process with Python 3.8 or later in it has this. */
-extern void PyConfig_Clear(void *config) __attribute__((weak, visibility("default")));
-
 __attribute__((constructor)) static void put_shim_on_path(void)
 {
-    if (!PyConfig_Clear)
+    if (!process_has_python())
         return;
     UNNOTICED;
     const char *library = own_library_path(), *name = library ? strrchr(library, '/') : NULL;

@@ -35,3 +35,36 @@
 #define CUPTI_DRIVER_TRACE_CBID_cuMemcpy3DBatchAsync_v2_ptsz 799
 #define CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize_v2 800
 #endif
+
+#if CUPTI_API_VERSION < 130100
+#define CUPTI_RUNTIME_TRACE_CBID_cudaExecutionCtxSynchronize_v13010 534
+#define CUPTI_RUNTIME_TRACE_CBID_cudaExecutionCtxRecordEvent_v13010 543
+#define CUPTI_RUNTIME_TRACE_CBID_cudaExecutionCtxWaitEvent_v13010 544
+#endif
+
+#if CUPTI_API_VERSION < 130200
+#define CUPTI_RUNTIME_TRACE_CBID_cudaLaunchHostFunc_v2_v13020 550
+#define CUPTI_RUNTIME_TRACE_CBID_cudaLaunchHostFunc_v2_ptsz_v13020 551
+#define CUPTI_RUNTIME_TRACE_CBID_cudaMemcpyWithAttributesAsync_v13020 554
+#define CUPTI_RUNTIME_TRACE_CBID_cudaMemcpyWithAttributesAsync_ptsz_v13020 555
+#define CUPTI_RUNTIME_TRACE_CBID_cudaMemcpy3DWithAttributesAsync_v13020 556
+#define CUPTI_RUNTIME_TRACE_CBID_cudaMemcpy3DWithAttributesAsync_ptsz_v13020 557
+#define CUPTI_DRIVER_TRACE_CBID_cuLaunchHostFunc_v2 831
+#define CUPTI_DRIVER_TRACE_CBID_cuLaunchHostFunc_v2_ptsz 832
+#define CUPTI_DRIVER_TRACE_CBID_cuMemcpyWithAttributesAsync 837
+#define CUPTI_DRIVER_TRACE_CBID_cuMemcpyWithAttributesAsync_ptsz 838
+#define CUPTI_DRIVER_TRACE_CBID_cuMemcpy3DWithAttributesAsync 839
+#define CUPTI_DRIVER_TRACE_CBID_cuMemcpy3DWithAttributesAsync_ptsz 840
+#endif
+
+/* CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR and CUpti_StateData, which the first headers of CUDA 12
+ * lack. */
+enum {
+    STATE_DOMAIN = 6,
+    STATE_FATAL_ERROR = 1
+};
+
+typedef struct {
+    int result;
+    const char *message; /* or NULL */
+} StateNotice;

@@ -1,6 +1,7 @@
 #include "intercept/callbacks.h"
 
 #include "device/activity.h"
+#include "device/timing.h"
 #include "intercept/callback_ids.h"
 #include "intercept/calls.h"
 #include "intercept/rows.h"
@@ -37,6 +38,7 @@ static const struct {
 
 static uint16_t row_of[CUPTI_CB_DOMAIN_RUNTIME_API + 1][ID_LIMIT];
 static CUpti_SubscriberHandle subscriber;
+static THREAD_LOCAL bool finalizing;
 
 static void correlate(OpenCall *call, uint32_t correlation)
 {
@@ -52,8 +54,9 @@ static void draft_from(Draft *draft, uint16_t row, bool per_thread, const CUpti_
     draft_start(draft, row, per_thread);
     rows[row].unpack(draft, data->functionParams ? data->functionParams : no_parameters);
     /* Some versions leave garbage where they have no name, so only the driver's is read, which comes later.
-     */
-    if (draft->type == KSPAN_LAUNCH && draft->function && rows[row].domain == CUPTI_CB_DOMAIN_DRIVER_API)
+     * Even that is valid only with a current context. */
+    if (draft->type == KSPAN_LAUNCH && draft->function && data->context &&
+        rows[row].domain == CUPTI_CB_DOMAIN_DRIVER_API)
         draft->symbol = data->symbolName;
 }
 
@@ -164,20 +167,34 @@ static void graph_node_made(CUpti_CallbackId id, const CUpti_GraphData *graph)
     }
 }
 
+/* Any callback that is not a recorded call's. */
+static void on_other(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
+{
+    const StateNotice *notice = data;
+    const CUpti_CallbackData *call = data;
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE &&
+        (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED || id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED)) {
+        graph_node_made(id, ((const CUpti_ResourceData *)data)->resourceDescriptor);
+    } else if ((int)domain == STATE_DOMAIN && id == STATE_FATAL_ERROR) {
+        timing_cupti_failed(notice && notice->message ? notice->message : "it gave no reason");
+    } else if (finalizing && domain == CUPTI_CB_DOMAIN_DRIVER_API && call->callbackSite == CUPTI_API_EXIT) {
+        finalizing = false;
+        cupti.Unsubscribe(subscriber);
+        cupti.Finalize();
+    }
+}
+
 static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                  const void *data)
 {
     (void)unused;
-    if (UNLIKELY(domain == CUPTI_CB_DOMAIN_RESOURCE)) {
-        if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED || id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED)
-            graph_node_made(id, ((const CUpti_ResourceData *)data)->resourceDescriptor);
-        return;
-    }
     uint16_t entry = domain < COUNT_OF(row_of) && id < ID_LIMIT ? row_of[domain][id] : NO_ROW;
     const CUpti_CallbackData *call = data;
-    if (entry && call->callbackSite == CUPTI_API_ENTER)
+    if (UNLIKELY(!entry))
+        on_other(domain, id, data);
+    else if (call->callbackSite == CUPTI_API_ENTER)
         enter(entry & ~PER_THREAD, entry & PER_THREAD, call);
-    else if (entry)
+    else
         leave(entry & ~PER_THREAD, call);
 }
 
@@ -201,10 +218,26 @@ CUptiResult callbacks_subscribe(void)
     }
     cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED);
     cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED);
+    cupti.EnableCallback(1, subscriber, (CUpti_CallbackDomain)STATE_DOMAIN, STATE_FATAL_ERROR);
     return CUPTI_SUCCESS;
 }
 
-void callbacks_unsubscribe(void)
+/* cupti_activity.h calls finalizing safe in the exit callback of a CUDA call, so a harmless one is made. */
+static bool finalize_in_callback(void)
 {
-    cupti.Unsubscribe(subscriber);
+    CUcontext context;
+    finalizing = true;
+    if (driver.CtxGetCurrent &&
+        cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API,
+                             CUPTI_DRIVER_TRACE_CBID_cuCtxGetCurrent) == CUPTI_SUCCESS)
+        driver.CtxGetCurrent(&context);
+    bool done = !finalizing;
+    finalizing = false;
+    return done;
+}
+
+void callbacks_unsubscribe(bool finalize)
+{
+    if (!finalize || !finalize_in_callback())
+        cupti.Unsubscribe(subscriber);
 }

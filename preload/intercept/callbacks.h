@@ -5,4 +5,5 @@
 #include "device/cupti.h"
 
 CUptiResult callbacks_subscribe(void);
-void callbacks_unsubscribe(void);
+/* Finalizing also leaves CUPTI as if it had never been used. */
+void callbacks_unsubscribe(bool finalize);

@@ -66,6 +66,8 @@ static void take_effect_before(const Draft *draft)
         injection_context_ends((CUcontext)(uintptr_t)draft->object, -1);
     else if (draft->effect == EFFECT_ENDS_DEVICE)
         injection_context_ends(NULL, draft->object == CURRENT_DEVICE ? -1 : (int)draft->object);
+    else if (draft->effect == EFFECT_RELEASES_DEVICE)
+        injection_context_may_end();
 }
 
 /* A closing window waits for the launches that saw it open, so the flag is raised before the look. */
@@ -101,13 +103,22 @@ __attribute__((always_inline)) static inline void write_call(Thread *thread, Ope
     record_commit(&record->call.head, draft->type, call->captured ? KSPAN_CAPTURED : 0, draft->bytes);
 }
 
+/* Launchers and compilers' workers start CUDA too, but only to ask about the device. */
+static void note_early_call(KspanType type)
+{
+    if (!LOAD(process_called_cuda))
+        calls_start();
+    if (call_puts_work_on_device(type) || type == KSPAN_ALLOCATE || type == KSPAN_COLLECTIVE)
+        process_note_device_use();
+}
+
 OpenCall *call_begin(Draft *draft, const void *frame)
 {
     Thread *thread = thread_current();
     if (UNLIKELY(!thread))
         return NULL;
-    if (UNLIKELY(!LOAD(process_called_cuda)))
-        calls_start();
+    if (UNLIKELY(!LOAD(process_uses_device)))
+        note_early_call(draft->type);
     if (UNLIKELY(thread->call_count)) {
         if (frame)
             call_enclosing(thread, frame);
@@ -158,6 +169,8 @@ static void read_outputs(OpenCall *call, int result)
         if (call->pitch)
             memory->bytes *= memory->address ? *call->pitch : 0;
     }
+    if (call->type == KSPAN_RETAIN)
+        call->record->mapping.handle = result == 0 && call->address ? *call->address : 0;
     /* Inside a callback the driver must not be called, and CUPTI has told the device. */
     int32_t *device = result == 0 && call->frame ? call_missing_device(call) : NULL;
     if (device)
@@ -172,6 +185,8 @@ static void take_effect_after(const OpenCall *call, int result)
         captures_begin(call->stream);
     else if (call->effect == EFFECT_ENDS_CAPTURE)
         captures_end(call->stream, result);
+    else if (call->effect == EFFECT_RELEASES_DEVICE)
+        timing_release_ended((int)call->object);
 }
 
 void call_end(OpenCall *call, int result)
@@ -186,8 +201,8 @@ void call_end(OpenCall *call, int result)
             thread_abandon_call(thread);
     }
     uint64_t end_ns = call->record ? now_ns() : 0;
-    if (UNLIKELY(LOAD(timing_state) == TIMING_UNDECIDED) && call->frame && call->type != KSPAN_COLLECTIVE)
-        injection_after_early_call(result);
+    if (UNLIKELY(!LOAD(timing_cuda_is_ready)) && call->type != KSPAN_COLLECTIVE)
+        injection_after_early_call(result, call->frame);
     if (LIKELY(call->record)) {
         if (call->type != KSPAN_LAUNCH)
             read_outputs(call, result);

@@ -14,8 +14,9 @@ typedef enum {
     EFFECT_ENDS_CAPTURE,
     EFFECT_OPENS_WINDOW,
     EFFECT_CLOSES_WINDOW,
-    EFFECT_ENDS_CONTEXT, /* `object` */
-    EFFECT_ENDS_DEVICE   /* `object`, or the current one if that is CURRENT_DEVICE */
+    EFFECT_ENDS_CONTEXT,   /* `object` */
+    EFFECT_ENDS_DEVICE,    /* `object`, or the current one if that is CURRENT_DEVICE */
+    EFFECT_RELEASES_DEVICE /* `object` */
 } CallEffect;
 
 #define CURRENT_DEVICE UINT64_MAX
@@ -161,6 +162,20 @@ static inline void allocate_physical(Draft *draft, const void *handle, size_t by
     bool on_host = place && place->location.type != CU_MEM_LOCATION_TYPE_DEVICE;
     allocate(draft, on_host ? KSPAN_PINNED_MEMORY : KSPAN_VIRTUAL_MEMORY, handle, bytes);
     draft->record.memory.device = place && !on_host ? place->location.id : -1;
+}
+
+/* What holds the memory of cuMemCreate besides its first handle. See KspanMapping. */
+static inline void hold(Draft *draft, KspanType type, uint64_t handle, uint64_t address, size_t bytes)
+{
+    draft->type = type;
+    draft->bytes = sizeof(KspanMapping);
+    draft->record.mapping = (KspanMapping){draft->record.call, handle, address, bytes};
+}
+
+static inline void retain(Draft *draft, const void *handle)
+{
+    hold(draft, KSPAN_RETAIN, 0, 0, 0);
+    draft->address = handle;
 }
 
 static inline void release(Draft *draft, KspanMemoryKind memory, uint64_t address)

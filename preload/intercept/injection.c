@@ -28,7 +28,6 @@ static void start(void)
     calls_start();
     timing_start(&client);
     finish_at_exit();
-    helper_wake();
 }
 
 /* CUDA calls this as it starts, in the library that CUDA_INJECTION64_PATH names. */
@@ -39,21 +38,39 @@ int InitializeInjection(void)
     return 1;
 }
 
-void injection_after_early_call(int result)
+void injection_after_early_call(int result, bool wrapped)
 {
     UNNOTICED;
-    if (result == cudaSuccess && driver_find())
-        start();
-    else
-        timing_after_early_failure(result);
+    if (wrapped && LOAD(timing_state) == TIMING_UNDECIDED) {
+        if (result == cudaSuccess && driver_find())
+            start();
+        else
+            timing_after_early_failure(result);
+    }
+    TimingState state = LOAD(timing_state);
+    if (state == TIMING_OFF || (state != TIMING_UNDECIDED && result == cudaSuccess)) {
+        STORE(timing_cuda_is_ready, true);
+        helper_wake();
+    }
+}
+
+static void save_finished_work(void)
+{
+    TimingState state = LOAD(timing_state);
+    if (state == TIMING_BY_CUPTI || state == TIMING_BY_EVENTS)
+        helper_request(HELPER_FLUSH);
 }
 
 void injection_context_ends(CUcontext context, int device)
 {
-    TimingState state = LOAD(timing_state);
-    if (state != TIMING_BY_CUPTI && state != TIMING_BY_EVENTS)
-        return;
     UNNOTICED;
-    helper_request(HELPER_FLUSH);
+    save_finished_work();
     timing_context_ends(context, device);
+}
+
+void injection_context_may_end(void)
+{
+    UNNOTICED;
+    save_finished_work();
+    timing_release_begins();
 }

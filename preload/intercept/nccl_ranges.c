@@ -34,19 +34,31 @@ static Table layouts;
 static Table sizes, ranks;
 #define SEVERAL_RANKS UINT64_MAX
 
+/* Some calls that make a communicator out of another tell of that other one (NCCL 2.28.9, src/init.cc). A
+ * split's payload has the new hash with the parent's size and rank, and a shrink's is all the parent's. They
+ * are known by an entry that only they have. Gives the bytes of a layout that are about the call's own
+ * communicator. */
+static uint64_t own_fields(const char *entry_name)
+{
+    if (strcmp(entry_name, "Parent NCCL communicator ID") == 0)
+        return (uint64_t)UINT8_MAX << 8 * FIELD_COMMUNICATOR;
+    return strcmp(entry_name, "num_exclude") == 0 ? 0 : UINT64_MAX;
+}
+
 void nccl_register_schema(uint64_t id, const PayloadSchema *schema)
 {
-    uint64_t layout = 0;
+    uint64_t layout = 0, own = UINT64_MAX;
     for (size_t i = 0; schema->entries && i < schema->entry_count; i++) {
         const PayloadEntry *entry = &schema->entries[i];
         /* After the first entry, an offset of 0 leaves the place to be worked out, which NCCL never does. */
         if (!entry->name || entry->offset >= UINT8_MAX || (i && !entry->offset))
             continue;
+        own &= own_fields(entry->name);
         for (size_t j = 0; j < COUNT_OF(entry_names); j++)
             if (strcmp(entry->name, entry_names[j].name) == 0)
                 layout |= (entry->offset + 1) << 8 * entry_names[j].field;
     }
-    table_put(&layouts, id, layout);
+    table_put(&layouts, id, layout & own);
 }
 
 static void read_field(const Payload *payload, Field field, void *value, size_t size)

@@ -12,6 +12,8 @@
 
 #define RUNTIME(name, version, ...)                                                                          \
     ROW(name##_##version, name, BOTH, , RUNTIME, RUNTIME_ID(name##_##version), 0, __VA_ARGS__)
+#define NEWER_RUNTIME(name, version, ...)                                                                    \
+    ROW(name##_##version, name, NEWER, , RUNTIME, RUNTIME_ID(name##_##version), 0, __VA_ARGS__)
 #define RUNTIME_PT(runtimes, name, version, suffix, per_thread_version, ...)                                 \
     ROW(name##_##version, name, runtimes##_PT, suffix, RUNTIME, RUNTIME_ID(name##_##version),                \
         RUNTIME_ID(name##suffix##_##per_thread_version), __VA_ARGS__)

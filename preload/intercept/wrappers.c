@@ -41,6 +41,8 @@ static bool inside_cuda_call(const void *frame)
 #define WRAP_BOTH_PT(...) WITH_TWIN(12, __VA_ARGS__) WITH_TWIN(13, __VA_ARGS__)
 #define WRAP_ONLY_12_PT(...) WITH_TWIN(12, __VA_ARGS__)
 #define WRAP_ONLY_13_PT(...) WITH_TWIN(13, __VA_ARGS__)
+#define WRAP_NEWER(name, suffix, ...) IN_RUNTIME(13, name, , false, __VA_ARGS__)
+#define WRAP_NEWER_PT WRAP_ONLY_13_PT
 #define WRAP_UNVERSIONED(name, suffix, ...) WRAPPER(wrap_##name, #name, FIRST_VERSION, "", false, __VA_ARGS__)
 #define WRAP_NEITHER(...)
 #define WRAP_NEITHER_PT(...)

@@ -14,7 +14,7 @@
 #include <string.h>
 #include <unistd.h>
 
-bool process_called_cuda;
+bool process_called_cuda, process_uses_device;
 
 static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
 static pid_t started_in; /* a child of vfork shares this memory, and tells itself apart by its pid */
@@ -26,7 +26,7 @@ static void after_fork(void)
     pthread_mutex_init(&start_lock, NULL);
     started_in = 0;
     forked = true;
-    process_called_cuda = false;
+    process_called_cuda = process_uses_device = false;
     system_after_fork();
     table_after_fork();
     file_after_fork();
@@ -127,8 +127,13 @@ void process_first_cuda_call(void (*prepare)(void))
     if (process_called_cuda)
         return;
     prepare();
-    SET_BITS(file_header->flags, KSPAN_FILE_CALLED_CUDA);
     STORE(process_called_cuda, true);
+}
+
+void process_note_device_use(void)
+{
+    SET_BITS(file_header->flags, KSPAN_FILE_USED_DEVICE);
+    STORE(process_uses_device, true);
 }
 
 void process_end(KspanState state, int exit_status)

@@ -23,6 +23,10 @@ static inline Thread *thread_current(void)
 void process_first_cuda_call(void (*prepare)(void));
 extern bool process_called_cuda;
 
+/* The process does more with CUDA than ask about it, and so is a rank and no helper. */
+void process_note_device_use(void);
+extern bool process_uses_device;
+
 /* Writes what the device still holds, and marks the file. It is safe in a signal handler and after vfork. */
 void process_end(KspanState state, int exit_status);
 

@@ -166,7 +166,8 @@ static void finish_closing(void)
     if (waited_ns < CLOSING_TICK_NS || (threads_are_launching() && waited_ns < LAUNCH_PATIENCE_NS))
         return;
     timing_follow_window(false);
-    if (timing_is_drained() || waited_ns > DEVICE_PATIENCE_NS)
+    bool overdue = waited_ns > DEVICE_PATIENCE_NS, awaited = window.request != file_header->request_done;
+    if (timing_is_drained(overdue && awaited) || overdue)
         window.closed_ns = 0;
 }
 

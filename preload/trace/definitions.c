@@ -113,3 +113,13 @@ void definitions_after_fork(void)
     by_hash = (Table){0};
     by_address = NULL;
 }
+
+void definitions_property(KspanProperty property, const char *format, ...)
+{
+    char text[256];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    definitions_add(KSPAN_PROPERTY, property, text, strlen(text));
+}

@@ -12,6 +12,9 @@ enum {
 /* A KspanText. Too long a text is cut. */
 bool definitions_add(KspanType type, uint32_t id, const char *text, size_t length);
 
+__attribute__((format(printf, 2, 3))) void definitions_property(KspanProperty property, const char *format,
+                                                                ...);
+
 /* Any record: `fixed` with its head left out, then `tail`. False if there is no room. */
 bool definitions_write(KspanType type, const void *fixed, size_t fixed_bytes, const void *tail,
                        size_t tail_bytes);

@@ -16,6 +16,7 @@ typedef union {
     KspanLaunch launch;
     KspanCopy copy;
     KspanMemory memory;
+    KspanMapping mapping;
     KspanSync sync;
     KspanCollective collective;
 } CallRecord;

@@ -225,7 +225,7 @@ static void write_trace(void (*write_events)(uint64_t), uint64_t wanted)
                  .header_bytes = KSPAN_PAGE,
                  .pid = FIRST_THREAD,
                  .rank = -1,
-                 .flags = KSPAN_FILE_CALLED_CUDA | KSPAN_FILE_WINDOW_OPEN,
+                 .flags = KSPAN_FILE_USED_DEVICE | KSPAN_FILE_WINDOW_OPEN,
                  .state = KSPAN_EXITED,
                  .timings = KSPAN_TIMING_CUPTI}};
     fwrite(&header, sizeof header, 1, out);

@@ -6,7 +6,7 @@ from pathlib import Path
 PAGE = 4096
 DEFINITIONS, HOST, DEVICE = 1, 2, 3
 RUNNING, EXITED, REPLACED = 0, 1, 2
-CALLED_CUDA, FORKED, WINDOW_OPEN = 1, 2, 4
+USED_DEVICE, FORKED, WINDOW_OPEN = 1, 2, 4
 CARRIED, CAPTURED, DETACHED, PAGEABLE = 1, 2, 4, 8
 GRAPH_LAUNCH, EVENT_RECORD, STREAM_WAIT, EVENT_SYNC, STREAM_SYNC = 38, 39, 40, 41, 42
 RANGE, STEP, FORWARD, OPERATOR = 0, 1, 3, 6
@@ -26,7 +26,7 @@ HEADER = {
     "start_ns": ("Q", 1),
     "start_unix_ns": ("Q", 1_700_000_000 * 10**9),
     "keep_last_bytes": ("Q", 0),
-    "flags": ("I", CALLED_CUDA | WINDOW_OPEN),
+    "flags": ("I", USED_DEVICE | WINDOW_OPEN),
     "state": ("I", EXITED),
     "exit_status": ("i", 0),
     "timings": ("I", 1),

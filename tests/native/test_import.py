@@ -129,7 +129,7 @@ def test_a_killed_process_shows_the_call_it_was_in(tmp_path):
 
 
 def test_a_closed_window_is_complete_however_the_process_ends(tmp_path):
-    trace = RawTrace(state=raw.RUNNING, flags=raw.CALLED_CUDA, alive_ns=9000, window_closed_ns=800)
+    trace = RawTrace(state=raw.RUNNING, flags=raw.USED_DEVICE, alive_ns=9000, window_closed_ns=800)
     trace.host(raw.window(True, 50), raw.window(False, 300), raw.window(True, 600), raw.window(False, 800))
     trace.host(span("first", 100, 0), span("second", 700, 0))
     tables = read(tmp_path, trace)

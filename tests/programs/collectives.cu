@@ -91,6 +91,29 @@ static void use_each_call(const Rank &rank)
     MUST(ncclCommDestroy(half.communicator));
 }
 
+// Two groups out of one, as PyTorch's DeviceMesh makes them; then all but the first rank go on alone.
+static void use_groups(const Rank &rank)
+{
+    Rank half = rank;
+    half.number = rank.number / 2;
+    half.count = rank.count / 2;
+    MUST(ncclCommSplit(rank.communicator, rank.number % 2, rank.number, &half.communicator, nullptr));
+    all_reduce(half, rank.network);
+    pass_round_the_ring(half);
+    finish();
+    MUST(ncclCommDestroy(half.communicator));
+#if NCCL_VERSION_CODE >= 22700
+    int first = 0;
+    if (rank.number == first)
+        return;
+    Rank rest = rank;
+    MUST(ncclCommShrink(rank.communicator, &first, 1, &rest.communicator, nullptr, NCCL_SHRINK_DEFAULT));
+    all_reduce(rest, rank.network);
+    finish();
+    MUST(ncclCommDestroy(rest.communicator));
+#endif
+}
+
 static void train(const Rank &rank, long microseconds, int steps)
 {
     for (int step = 0; step < steps; step++) {
@@ -174,9 +197,10 @@ static void one_process(long)
 int main(int argc, char **argv)
 {
     static const Mode modes[] = {
-        {"each-call", each_call},     {"straggler", straggler}, {"hang", hang},
-        {"nonblocking", nonblocking}, {"captured", captured},   {"one-process", one_process},
-        {nullptr, nullptr},
+        {"each-call", each_call},     {"groups", [](long ranks) { on_each_rank(ranks, use_groups); }},
+        {"straggler", straggler},     {"hang", hang},
+        {"nonblocking", nonblocking}, {"captured", captured},
+        {"one-process", one_process}, {nullptr, nullptr},
     };
     return run_mode(modes, argc, argv);
 }

@@ -89,6 +89,40 @@ static void virtual_memory(long unused)
     MUST(cuMemRelease(handles[2]));
 }
 
+/* As ggml does, it releases each handle once it is mapped, and at last unmaps all in one call. As NCCL does,
+ * it also retains and releases a handle that is in use. */
+static void released_handles(long unused)
+{
+    (void)unused;
+    CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                      .location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
+    CUmemGenericAllocationHandle handle, kept;
+    CUdeviceptr range;
+    const size_t piece = 64 << 20;
+    MUST(cuMemAddressReserve(&range, 10 * piece, 0, 0, 0));
+    for (size_t i = 0; i < 10; i++) {
+        MUST(cuMemCreate(&handle, piece, &properties, 0));
+        MUST(cuMemMap(range + i * piece, piece, 0, handle, 0));
+        MUST(cuMemRelease(handle));
+        MUST(cuMemRetainAllocationHandle(&handle, (void *)range));
+        MUST(cuMemRelease(handle));
+    }
+    MUST(cuMemRetainAllocationHandle(&kept, (void *)range));
+    MUST(cuMemUnmap(range, 10 * piece));
+    MUST(cuLaunchKernel(add, 8, 1, 1, 128, 1, 1, 0, stream, NULL, NULL));
+    MUST(cuCtxSynchronize());
+}
+
+/* A launch on a thread that has no context fails, and CUPTI then has no name for its kernel. */
+static void no_context(long unused)
+{
+    (void)unused;
+    launch_in_each_way();
+    MUST(cuCtxSynchronize());
+    MUST(cuCtxSetCurrent(NULL));
+    MUST_GIVE(CUDA_ERROR_INVALID_CONTEXT, cuLaunchKernel(add, 8, 1, 1, 128, 1, 1, 0, NULL, NULL, NULL));
+}
+
 static void graph(long unused)
 {
     (void)unused;
@@ -106,8 +140,12 @@ static void graph(long unused)
 
 int main(int argc, char **argv)
 {
-    static const Mode modes[] = {
-        {"everything", everything}, {"virtual-memory", virtual_memory}, {"graph", graph}, {NULL, NULL}};
+    static const Mode modes[] = {{"everything", everything},
+                                 {"virtual-memory", virtual_memory},
+                                 {"released-handles", released_handles},
+                                 {"no-context", no_context},
+                                 {"graph", graph},
+                                 {NULL, NULL}};
     start();
     return run_mode(modes, argc, argv);
 }

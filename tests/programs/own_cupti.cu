@@ -22,10 +22,11 @@ static struct {
 } buffers[MOST_BUFFERS];
 static int buffer_count, foreign_buffers, launch_callbacks;
 
+// Like the one that Kineto gives it, this is not the clock that CUPTI starts with.
 static uint64_t own_clock()
 {
     timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
+    clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 

@@ -19,6 +19,13 @@
 #define CALL_NEITHER(...)
 #define CALL_NEITHER_PT(...)
 #define CALL_UNVERSIONED(...)
+#ifdef NEWEST_RUNTIME
+#define CALL_NEWER CALL_BOTH
+#define CALL_NEWER_PT CALL_BOTH_PT
+#else
+#define CALL_NEWER(...)
+#define CALL_NEWER_PT(...)
+#endif
 #if RUNTIME_MAJOR == 12
 #define CALL_ONLY_12_PT CALL_BOTH_PT
 #define CALL_ONLY_13_PT(...)

@@ -5,6 +5,8 @@
 #include <cupti.h>
 #include <nvtx3/nvToolsExtPayload.h>
 
+#include "intercept/callback_ids.h"
+
 #define SAME_PLACE(ours, our_field, theirs, their_field)                                                     \
     _Static_assert(offsetof(ours, our_field) == offsetof(theirs, their_field) &&                             \
                        sizeof(((ours *)0)->our_field) == sizeof(((theirs *)0)->their_field),                 \
@@ -14,6 +16,22 @@
 typedef Parameters_cudaMemcpyBatchAsync_v12080 cudaMemcpyBatchAsync_v12080_params;
 typedef Parameters_cudaMemcpy3DBatchAsync_v12080 cudaMemcpy3DBatchAsync_v12080_params;
 typedef cudaLaunchKernel_v7000_params __cudaLaunchKernel_v13000_params;
+
+/* The build also compiles this file against the newest wheels, which have these. */
+#if CUPTI_API_VERSION < 130200
+#define UNCHECKED(name) typedef Parameters_##name name##_params;
+#define UNCHECKED_DRIVER(name) typedef Parameters_driver_##name name##_params, name##_ptsz_params;
+UNCHECKED(cudaLaunchHostFunc_v2_v13020)
+UNCHECKED(cudaMemcpyWithAttributesAsync_v13020)
+UNCHECKED(cudaMemcpy3DWithAttributesAsync_v13020)
+UNCHECKED_DRIVER(cuMemcpyWithAttributesAsync)
+UNCHECKED_DRIVER(cuMemcpy3DWithAttributesAsync)
+#endif
+#if CUPTI_API_VERSION < 130100
+UNCHECKED(cudaExecutionCtxSynchronize_v13010)
+UNCHECKED(cudaExecutionCtxRecordEvent_v13010)
+UNCHECKED(cudaExecutionCtxWaitEvent_v13010)
+#endif
 
 /* This twin alone names a parameter differently. */
 #define cuGraphLaunch_ptsz_params cuGraphLaunch_params
@@ -29,6 +47,7 @@ typedef cudaLaunchKernel_v7000_params __cudaLaunchKernel_v13000_params;
 
 #undef RUNTIME
 #undef RUNTIME_PT
+#undef NEWER_RUNTIME
 #undef DRIVER
 #undef DRIVER_PT
 #undef WRAPPED_DRIVER
@@ -40,6 +59,7 @@ typedef cudaLaunchKernel_v7000_params __cudaLaunchKernel_v13000_params;
     SAME_PARAMETERS(driver_##name, name##_params, __VA_ARGS__)                                               \
     SAME_PARAMETERS(driver_##name, name##suffix##_params, __VA_ARGS__)
 #define WRAPPED_DRIVER DRIVER
+#define NEWER_RUNTIME RUNTIME
 
 void rows_match(void);
 void rows_match(void) // NOLINT(readability-function-size): a few statements for each row
@@ -71,7 +91,11 @@ SAME_PLACE(PayloadEntry, name, nvtxPayloadSchemaEntry_t, name)
 SAME_PLACE(PayloadEntry, offset, nvtxPayloadSchemaEntry_t, offset)
 SAME_PLACE(PayloadSchema, entry_count, nvtxPayloadSchemaAttr_t, numEntries)
 SAME_PLACE(PayloadSchema, id, nvtxPayloadSchemaAttr_t, schemaId)
+SAME_PLACE(StateNotice, message, CUpti_StateData, notification.message)
 /* clang-format on */
+_Static_assert(STATE_DOMAIN == (int)CUPTI_CB_DOMAIN_STATE &&
+                   STATE_FATAL_ERROR == (int)CUPTI_CBID_STATE_FATAL_ERROR,
+               "the notice of a fatal error");
 _Static_assert(sizeof(PayloadEntry) == sizeof(nvtxPayloadSchemaEntry_t), "entries are an array");
 // NOLINTNEXTLINE(misc-redundant-expression)
 _Static_assert(NVTX_PAYLOADS_TYPE == NVTX_PAYLOAD_TYPE_EXT, "the mark of a payload");
@@ -92,6 +116,9 @@ typedef ncclUniqueId UniqueId;
     {                                                                                                        \
         return name(ARGUMENTS(__VA_ARGS__));                                                                 \
     }
+#if NCCL_VERSION_CODE < 23200
+#define CONFIGURED(...)
+#endif
 #if NCCL_VERSION_CODE >= 22800
 #include "intercept/nccl_calls.def"
 #endif

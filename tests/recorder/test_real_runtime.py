@@ -19,7 +19,7 @@ needs_cuda_12 = pytest.mark.skipif(
 
 
 @needs_no_driver
-@pytest.mark.parametrize("major", [pytest.param(12, marks=needs_cuda_12), 13])
+@pytest.mark.parametrize("major", [pytest.param(12, marks=needs_cuda_12), 13, "newest"])
 def test_every_call_is_recorded_with_its_error_and_one_message_says_why_times_are_missing(tmp_path, major):
     program = SUBJECTS / f"every_call-{major}"
     alone = run(tmp_path, program)
@@ -30,7 +30,7 @@ def test_every_call_is_recorded_with_its_error_and_one_message_says_why_times_ar
     )
 
     made = [line.split() for line in alone.stdout.splitlines()]
-    expected = Counter((re.sub(r"^__|_pt[sd][sz]$", "", name), int(result)) for name, result in made)
+    expected = Counter((re.sub(r"^__|(_v2)?(_pt[sd][sz])?$", "", name), int(result)) for name, result in made)
     assert len(made) > 100
     assert expected["cudaMalloc", INSUFFICIENT_DRIVER] == 1
     assert calls_and_results(*files(tmp_path)) == expected

@@ -16,6 +16,7 @@ static const struct {
     {"DeviceSynchronize", CALL_DEVICE_SYNC, CALL_OTHER},
     {"ThreadSynchronize", CALL_DEVICE_SYNC, CALL_OTHER},
     {"CtxSynchronize", CALL_DEVICE_SYNC, CALL_OTHER},
+    {"ExecutionCtxSynchronize", CALL_DEVICE_SYNC, CALL_OTHER},
     {"StreamSynchronize", CALL_STREAM_SYNC, CALL_OTHER},
     {"EventSynchronize", CALL_EVENT_SYNC, CALL_OTHER},
     {"Memcpy", CALL_COPY, CALL_ASYNC_COPY},

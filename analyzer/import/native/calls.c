@@ -87,6 +87,15 @@ static void add_memory_event(HostLane *lane, const KspanMemory *memory, const Ho
                       .source = MEMORY_DRIVER};
 }
 
+static void add_hold_change(HostLane *lane, const HostEvent *call, HoldChange change)
+{
+    change.time_ns = call->start_ns;
+    change.thread = call->thread;
+    change.order = lane->hold_changes.count;
+    if (change.handle || change.type == KSPAN_UNMAP)
+        *array_push(&lane->hold_changes) = change;
+}
+
 /* With no device record to say more, the device is not known, and the stream is the program's handle. */
 static DeviceEvent *add_untimed(HostLane *lane, HostEvent *call, EventType type, uint64_t stream)
 {
@@ -126,12 +135,21 @@ void host_lane_add_effects(HostLane *lane, const KspanCall *call, uint32_t index
     const KspanLaunch *launch = RECORD_AS(KspanLaunch, head);
     const KspanCopy *copy = RECORD_AS(KspanCopy, head);
     const KspanMemory *memory = RECORD_AS(KspanMemory, head);
+    const KspanMapping *mapping = RECORD_AS(KspanMapping, head);
     if (call->result != 0)
         return;
     if (head->type == KSPAN_LAUNCH && launch)
         add_untimed_kernel(lane, launch, event);
     else if ((head->type == KSPAN_COPY || head->type == KSPAN_FILL) && copy)
         add_untimed_transfer(lane, copy, event);
+    else if (head->type >= KSPAN_MAP && head->type <= KSPAN_RETAIN && mapping)
+        add_hold_change(lane, event,
+                        (HoldChange){.type = head->type,
+                                     .handle = mapping->handle,
+                                     .address = mapping->address,
+                                     .bytes = mapping->bytes});
+    else if (head->type == KSPAN_FREE && memory && memory->memory == KSPAN_VIRTUAL_MEMORY)
+        add_hold_change(lane, event, (HoldChange){.type = KSPAN_FREE, .handle = memory->address});
     else if ((head->type == KSPAN_ALLOCATE || head->type == KSPAN_FREE) && memory)
         add_memory_event(lane, memory, event);
 }

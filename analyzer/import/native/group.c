@@ -13,9 +13,9 @@ typedef struct {
 
 typedef ARRAY(Process) Processes;
 
-static bool called_cuda(const Process *process)
+static bool used_device(const Process *process)
 {
-    return process->header.flags & KSPAN_FILE_CALLED_CUDA;
+    return process->header.flags & KSPAN_FILE_USED_DEVICE;
 }
 
 static uint32_t leader_of(Processes *processes, uint32_t index)
@@ -44,7 +44,7 @@ static int by_rank(const void *left, const void *right)
 {
     const Process *a = left, *b = right;
     COMPARE((uint32_t)a->header.rank, (uint32_t)b->header.rank);
-    COMPARE(!called_cuda(a), !called_cuda(b));
+    COMPARE(!used_device(a), !used_device(b));
     COMPARE(a->header.state == KSPAN_REPLACED, b->header.state == KSPAN_REPLACED);
     COMPARE(a->header.flags & KSPAN_FILE_FORKED, b->header.flags & KSPAN_FILE_FORKED);
     COMPARE(a->header.run_start_unix_ns, b->header.run_start_unix_ns);
@@ -80,7 +80,7 @@ static void join_helpers(Processes *processes, const IdMap *by_pid)
             if (parent == NONE)
                 continue;
             const Process *leader = &processes->items[leader_of(processes, launchers ? parent : i)];
-            if (leader->header.rank < 0 && !called_cuda(leader))
+            if (leader->header.rank < 0 && !used_device(leader))
                 join(processes, i, parent);
         }
     }

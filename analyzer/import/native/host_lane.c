@@ -323,6 +323,7 @@ void host_lane_free(HostLane *lane)
     array_free(&lane->range_edges);
     array_free(&lane->event_uses);
     array_free(&lane->nodes);
+    array_free(&lane->hold_changes);
     id_map_free(&lane->node_index);
     array_free(&lane->untimed);
     own_frames_free(&lane->own_frames);

@@ -4,6 +4,7 @@
 
 #include "import/native/device_lane.h"
 #include "import/native/operators.h"
+#include "import/native/virtual_memory.h"
 
 /* A call that records a CUDA event, or waits for one. */
 typedef struct {
@@ -43,6 +44,7 @@ typedef struct {
     ARRAY(EventUse) event_uses;
     ARRAY(GraphNode) nodes;
     IdMap node_index;
+    HoldChanges hold_changes;
 
     /* Work that was launched with nothing there to time it. */
     DeviceEvents untimed;

@@ -156,6 +156,24 @@ static void move_untimed(HostLane *lane, DeviceLane *device)
         *array_push(&device->events) = *event;
 }
 
+/* Where NCCL is linked statically, only the call that destroys a split communicator tells its size. */
+static void complete_communicators(const Reader *reader, bool several_ranks)
+{
+    HostDetail *details = reader->trace->details.items;
+    IdMap sized = {0};
+    for (size_t i = reader->first_detail; i < reader->trace->details.count; i++)
+        if (details[i].communicator != NO_NAME && details[i].group_size > 0)
+            *id_map_at(&sized, details[i].communicator, 0) = i;
+    for (size_t i = reader->first_detail; i < reader->trace->details.count; i++) {
+        uint32_t known = details[i].group_size > 0 ? NONE : id_map_get(&sized, details[i].communicator, 0);
+        if (known == NONE)
+            continue;
+        details[i].group_size = details[known].group_size;
+        details[i].group_rank = several_ranks ? -1 : details[known].group_rank;
+    }
+    id_map_free(&sized);
+}
+
 void host_lane_link(HostLane *lane, DeviceLane *device)
 {
     Trace *trace = lane->reader->trace;
@@ -164,6 +182,8 @@ void host_lane_link(HostLane *lane, DeviceLane *device)
     link_waits(lane);
     link_captures(lane, device);
     move_untimed(lane, device);
+    virtual_memory_add_frees(&lane->hold_changes, trace);
+    complete_communicators(lane->reader, lane->several_nccl_ranks);
 
     /* Alone in its communicator, every process would be rank 0. */
     if (trace->rank == UNKNOWN && lane->nccl_size > 1) {

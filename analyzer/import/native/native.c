@@ -212,7 +212,7 @@ static bool import_file(Rank *rank, NativeFile *file, const ImportOptions *optio
         .reader = {.trace = rank->trace,
                    .file = file,
                    .process = rank->processes,
-                   .helper = rank->processes > 0 && !(file->header.flags & KSPAN_FILE_CALLED_CUDA),
+                   .helper = rank->processes > 0 && !(file->header.flags & KSPAN_FILE_USED_DEVICE),
                    .clock_offset_ns = offset_ns,
                    .time_limit_ns = TIME_LIMIT_NS - offset_ns,
                    .unknown_name = names_add(&rank->trace->names, "(unknown)"),

@@ -39,13 +39,31 @@ static NameId command_line(Names *names, const KspanText *text)
     return name;
 }
 
+/* Where a property that is plain text goes, or NULL. */
+static NameId *place_of_property(RunInfo *run, uint32_t property)
+{
+    switch (property) {
+    case KSPAN_OPTIONS:
+        return &run->recording_options;
+    case KSPAN_DRIVER_VERSION:
+        return &run->driver_version;
+    case KSPAN_CUPTI_VERSION:
+        return &run->cupti_version;
+    case KSPAN_FRAMEWORK:
+        return &run->framework;
+    default:
+        return NULL;
+    }
+}
+
 static void define_property(Reader *reader, const KspanText *text)
 {
     Trace *trace = reader->trace;
+    NameId *plain = place_of_property(&trace->run, text->id);
     if (text->id == KSPAN_COMMAND && trace->run.command == NO_NAME) {
         trace->run.command = command_line(&trace->names, text);
-    } else if (text->id == KSPAN_OPTIONS && trace->run.recording_options == NO_NAME) {
-        trace->run.recording_options = names_intern(&trace->names, text->text, text->length);
+    } else if (plain && *plain == NO_NAME) {
+        *plain = names_intern(&trace->names, text->text, text->length);
     } else if (text->id == KSPAN_NOTE && trace->run.notes.count < MOST_NOTES) {
         char *note = memory_copy_text(text->text, text->length);
         trace_add_note(trace, note);

@@ -88,4 +88,5 @@ void reader_describe_run(Reader *reader)
     count(trace, HEALTH_DROPPED_EVENTS, header->dropped_host);
     count(trace, HEALTH_DROPPED_EVENTS, header->dropped_device);
     count(trace, HEALTH_CUPTI_HANDOVERS, header->cupti_handovers);
+    count(trace, HEALTH_CUPTI_FAILURES, (header->flags & KSPAN_FILE_CUPTI_FAILED) != 0);
 }

@@ -161,7 +161,7 @@ static CUpti_CallbackId id_count(CUpti_CallbackDomain domain)
     case CUPTI_CB_DOMAIN_DRIVER_API:
         return CUPTI_DRIVER_TRACE_CBID_SIZE;
     case CUPTI_CB_DOMAIN_RUNTIME_API:
-        return CUPTI_RUNTIME_TRACE_CBID_SIZE;
+        return SIM_RUNTIME_IDS;
     case CUPTI_CB_DOMAIN_RESOURCE:
         return CUPTI_CBID_RESOURCE_SIZE;
     default:

@@ -16,8 +16,16 @@
 #define DRIVER_LIBRARY "libcuda.so.1"
 #define SLOW_START_NS 300000000
 
-static const char *const runtime_names[CUPTI_RUNTIME_TRACE_CBID_SIZE] = {
+static const char *const runtime_names[SIM_RUNTIME_IDS] = {
 #include "runtime_names.inc"
+#if CUPTI_API_VERSION < 130100
+    [534] = "cudaExecutionCtxSynchronize_v13010",
+    [548] = "cudaDeviceGetExecutionCtx_v13010",
+#endif
+#if CUPTI_API_VERSION < 130200
+    [554] = "cudaMemcpyWithAttributesAsync_v13020",
+    [555] = "cudaMemcpyWithAttributesAsync_ptsz_v13020",
+#endif
 };
 static const char *const driver_names[CUPTI_DRIVER_TRACE_CBID_SIZE] = {
 #include "driver_names.inc"
@@ -169,7 +177,7 @@ const Call *sim_current_call(void)
 
 const char *sim_callback_name(CUpti_CallbackDomain domain, CUpti_CallbackId id)
 {
-    if (domain == CUPTI_CB_DOMAIN_RUNTIME_API && id < CUPTI_RUNTIME_TRACE_CBID_SIZE)
+    if (domain == CUPTI_CB_DOMAIN_RUNTIME_API && id < SIM_RUNTIME_IDS)
         return runtime_names[id];
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id < CUPTI_DRIVER_TRACE_CBID_SIZE)
         return driver_names[id];
@@ -180,8 +188,7 @@ CUpti_CallbackId sim_callback_id(CUpti_CallbackDomain domain, const char *functi
 {
     bool runtime = domain == CUPTI_CB_DOMAIN_RUNTIME_API;
     size_t length = strlen(function);
-    for (CUpti_CallbackId id = runtime ? CUPTI_RUNTIME_TRACE_CBID_SIZE : CUPTI_DRIVER_TRACE_CBID_SIZE;
-         id--;) {
+    for (CUpti_CallbackId id = runtime ? SIM_RUNTIME_IDS : CUPTI_DRIVER_TRACE_CBID_SIZE; id--;) {
         const char *name = sim_callback_name(domain, id);
         if (!name || strncmp(name, function, length) != 0)
             continue;

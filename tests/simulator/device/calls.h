@@ -5,6 +5,9 @@
 #include <cupti.h>
 #include <stdbool.h>
 
+/* As many as CUDA 13.2 has, or the headers if they have more. */
+#define SIM_RUNTIME_IDS (CUPTI_RUNTIME_TRACE_CBID_SIZE > 559 ? CUPTI_RUNTIME_TRACE_CBID_SIZE : 559)
+
 typedef struct Op Op;
 typedef struct Stream Stream;
 
