@@ -35,7 +35,8 @@ typedef enum {
     KERNSPAN_MODULE = 8,
     KERNSPAN_INTERNAL = 9,
     KERNSPAN_COMMUNICATION = 10,
-    KERNSPAN_PYTHON = 11
+    KERNSPAN_PYTHON = 11,
+    KERNSPAN_EVALUATION = 12
 } KernspanKind;
 
 /* What the recorder exports as `kernspan_api`. It only grows at its end; `size` says how far. */

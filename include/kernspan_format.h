@@ -136,7 +136,7 @@ enum {
      * is gone, it stands by itself. */
     KSPAN_CARRIED = 1 << 0,
     KSPAN_CAPTURED = 1 << 1, /* a call that only added to a graph: no work, no allocation, no wait */
-    KSPAN_DETACHED = 1 << 2, /* a range that a KspanRangeStop ends, on any thread */
+    KSPAN_DETACHED = 1 << 2, /* a range that the KspanRangeStop of its id ends, on any thread */
     KSPAN_PAGEABLE = 1 << 3, /* a device copy to or from host memory that is not pinned */
     KSPAN_BY_EVENTS = 1 << 4 /* a device event timed by CUDA events */
 };

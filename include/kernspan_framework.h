@@ -13,7 +13,8 @@ enum {
 
     /* Host records. */
     KSPAN_TENSOR = 80,    /* KspanTensor */
-    KSPAN_FOUND_STEP = 81 /* KspanFoundStep */
+    KSPAN_FOUND_STEP = 81, /* KspanFoundStep */
+    KSPAN_FOUND_EVALUATION = 82 /* KspanFoundStep, with no cause: the evaluation phase between training steps */
 };
 
 /* The flag of a KSPAN_RANGE that has no name of its own, and is a KspanSignedRange. */
@@ -29,6 +30,9 @@ typedef struct {
     uint32_t link;      /* shared by a backward node and the operator that made it; 0 is none */
     uint32_t signature; /* a signature's id */
 } KspanSignedRange;
+
+/* The name of the range that the shim puts around the capture of a graph. */
+#define KSPAN_CAPTURE_NAME "CUDAGraph capture"
 
 enum {
     KSPAN_BACKWARD_NODE = 1 << 0

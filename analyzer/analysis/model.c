@@ -19,7 +19,7 @@ enum {
     SHARED_DEVICE,
 };
 enum {
-    OTHER = EVENT_OPTIMIZATION + 1,
+    OTHER = EVENT_EVALUATION + 1,
     PHASE_COUNT
 };
 
@@ -41,7 +41,8 @@ static const Column columns[] = {
 static void keys_of(const Model *model, uint64_t id, Cell keys[])
 {
     (void)model;
-    keys[POSITION].integer = id;
+    /* Stored summaries have `other` at the position that evaluation would take, so the two share it. */
+    keys[POSITION].integer = id == OTHER ? EVENT_EVALUATION : id;
     keys[PHASE].text = id == OTHER ? "other" : event_type_name(id);
 }
 
@@ -126,9 +127,11 @@ static void collect(Tally *tally, const Model *model)
     if (model->steps.count == 0 && model->phases.count == 0)
         return;
     tally_use_ids(tally, keys_of, PHASE_COUNT);
-    /* A phase that never ran still has its row, unless that would be one of no thread or step. */
+    /* A phase that never ran still has its row, unless that would be one of no thread or step. Only
+     * evaluation is not expected of every step. */
     for (int phase = 0; (tally->splits & BY_HOST) == 0 && phase < PHASE_COUNT; phase++)
-        tally_at(tally, phase, NOWHERE);
+        if (phase != EVENT_EVALUATION)
+            tally_at(tally, phase, NOWHERE);
     collect_host(tally, model);
     collect_device(tally, model);
     for (size_t i = 0; !model->device_timed && i < tally->table->row_count; i++) {

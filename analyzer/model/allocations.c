@@ -8,26 +8,38 @@ typedef struct {
     bool counted[POOL_COUNT]; /* some event has counted in the pool */
     int64_t held[POOL_COUNT];
     bool has_figures[POOL_COUNT]; /* the framework gives its own totals */
+    uint32_t process;             /* the first that the framework reports on */
+    bool has_several_processes;
+    int64_t figure;       /* the framework's latest total of allocated bytes */
+    int64_t shared_bytes; /* held in blocks that the framework's totals leave out */
 } Place;
 
-/* Completes a free from its allocation. False if the trace does not hold that. */
-static bool pair(Trace *trace, IdMap *alive, MemoryEvent *event)
+/* PyTorch reports the shared memory in which a DataLoader's workers hand over a batch with totals of 0. */
+static bool is_outside_totals(const MemoryEvent *event)
+{
+    return event->source == MEMORY_FRAMEWORK_ALLOCATED && event->bytes > 0 && event->totals[POOL_ALLOCATED] == 0;
+}
+
+/* Completes a free from its allocation. Gives the allocation, which may be the event itself; or NULL if the trace
+ * does not hold that. */
+static const MemoryEvent *pair(Trace *trace, IdMap *alive, MemoryEvent *event)
 {
     if (event->address == 0)
-        return true;
+        return event;
     uint64_t space = (uint64_t)trace->threads.items[event->thread].process << 8 | event->source;
-    uint32_t *allocation = id_map_at(alive, space, event->address);
+    uint32_t *index = id_map_at(alive, space, event->address);
     if (event->bytes >= 0) {
-        *allocation = event - trace->memory.items;
-        return true;
+        *index = event - trace->memory.items;
+        return event;
     }
-    if (*allocation == NONE)
-        return false;
-    event->place = trace->memory.items[*allocation].place;
-    if (event->bytes == UNKNOWN && trace->memory.items[*allocation].bytes > 0)
-        event->bytes = -trace->memory.items[*allocation].bytes;
-    *allocation = NONE;
-    return true;
+    if (*index == NONE)
+        return NULL;
+    const MemoryEvent *allocation = &trace->memory.items[*index];
+    event->place = allocation->place;
+    if (event->bytes == UNKNOWN && allocation->bytes > 0)
+        event->bytes = -allocation->bytes;
+    *index = NONE;
+    return allocation;
 }
 
 static unsigned pools_of(const MemoryEvent *event, const Place *place)
@@ -51,25 +63,55 @@ static void count(MemoryEvent *event, Place *place, unsigned pools, bool paired)
     }
 }
 
+static void add_shared_memory(MemoryEvent *event, Place *place, bool is_shared)
+{
+    if (is_shared)
+        place->shared_bytes = value_max(0, value_add(place->shared_bytes, event->bytes));
+    else if (event->totals[POOL_ALLOCATED] != UNKNOWN)
+        place->figure = event->totals[POOL_ALLOCATED];
+    else
+        return;
+    event->totals[POOL_ALLOCATED] = value_add(place->figure, place->shared_bytes);
+}
+
+/* A framework's totals are those of one process. Where several use a place, it is counted here instead. */
+static void survey_places(const Trace *trace, Place *places)
+{
+    ARRAY_FOR_EACH (event, &trace->memory) {
+        Place *place = &places[event->place];
+        if (event->source == MEMORY_FRAMEWORK_ALLOCATED) {
+            uint32_t process = trace->threads.items[event->thread].process;
+            place->process = place->has_framework ? place->process : process;
+            place->has_several_processes |= process != place->process;
+            place->has_framework = true;
+        }
+        for (int pool = 0; pool < POOL_COUNT; pool++)
+            place->has_figures[pool] =
+                !place->has_several_processes && (place->has_figures[pool] || event->totals[pool] != UNKNOWN);
+    }
+}
+
 void model_follow_memory(Model *model)
 {
     Trace *trace = model->trace;
     if (trace->memory.count == 0)
         return;
     Place *places = memory_zeroed(names_limit(&trace->names), sizeof *places);
-    ARRAY_FOR_EACH (event, &trace->memory) {
-        places[event->place].has_framework |= event->source == MEMORY_FRAMEWORK_ALLOCATED;
-        for (int pool = 0; pool < POOL_COUNT; pool++)
-            places[event->place].has_figures[pool] |= event->totals[pool] != UNKNOWN;
-    }
+    survey_places(trace, places);
     IdMap alive = {0};
+    bool *is_shared = memory_new(trace->memory.count, sizeof *is_shared);
     ARRAY_FOR_EACH (event, &trace->memory) {
-        bool paired = pair(trace, &alive, event);
-        trace->health[HEALTH_UNMATCHED_FREES] += !paired;
-        MemoryNode *node = &model->memory[event - trace->memory.items];
-        node->pools = pools_of(event, &places[event->place]);
-        count(event, &places[event->place], node->pools, paired);
+        size_t index = event - trace->memory.items;
+        const MemoryEvent *allocation = pair(trace, &alive, event);
+        Place *place = &places[event->place];
+        trace->health[HEALTH_UNMATCHED_FREES] += !allocation;
+        is_shared[index] = allocation == event ? is_outside_totals(event)
+                                               : allocation && is_shared[allocation - trace->memory.items];
+        add_shared_memory(event, place, is_shared[index]);
+        model->memory[index].pools = pools_of(event, place);
+        count(event, place, model->memory[index].pools, allocation != NULL);
     }
+    free(is_shared);
     id_map_free(&alive);
     free(places);
 }

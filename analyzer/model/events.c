@@ -8,6 +8,7 @@ const char *event_type_name(EventType type)
         [EVENT_FORWARD] = "forward",
         [EVENT_BACKWARD] = "backward",
         [EVENT_OPTIMIZATION] = "optimization",
+        [EVENT_EVALUATION] = "evaluation",
         [EVENT_PYTHON] = "python",
         [EVENT_MODULE] = "module",
         [EVENT_RANGE] = "range",

@@ -18,6 +18,7 @@ typedef enum {
     EVENT_FORWARD,
     EVENT_BACKWARD,
     EVENT_OPTIMIZATION,
+    EVENT_EVALUATION,
     EVENT_PYTHON,
     EVENT_MODULE,
     EVENT_RANGE, /* named by the user; the model makes a step or a phase of it if its name says so */
@@ -35,7 +36,7 @@ typedef enum {
 enum {
     HOST_FAILED = 1 << 0,     /* a call that returned an error; "not ready" from a query is none */
     HOST_UNFINISHED = 1 << 1, /* still open when the trace ends, which is where end_ns lies */
-    HOST_CAPTURED = 1 << 2,   /* a call that only added a node to a graph */
+    HOST_CAPTURED = 1 << 2,   /* a call that only added a node to a graph, or the range of a whole capture */
     HOST_NAMED_SO = 1 << 3,   /* a user's range that its name made a step or a phase */
 };
 
@@ -149,7 +150,7 @@ static inline HostDetail host_detail_empty(void)
 
 static inline bool event_type_is_phase(EventType type)
 {
-    return type >= EVENT_DATALOADER && type <= EVENT_OPTIMIZATION;
+    return type >= EVENT_DATALOADER && type <= EVENT_EVALUATION;
 }
 
 const char *event_type_name(EventType type);

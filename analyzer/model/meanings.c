@@ -70,6 +70,11 @@ bool name_is_launch(const char *name)
     return strstr(name, "Launch") && !strstr(name, "HostFunc");
 }
 
+bool name_is_graph_launch(const char *name)
+{
+    return strstr(name, "GraphLaunch");
+}
+
 bool name_is_synchronization(const char *name)
 {
     return strstr(name, "Synchronize");
@@ -103,4 +108,27 @@ const char *name_of_function(const char *name, size_t *length)
     }
     *length = end - start;
     return start;
+}
+
+static bool is_any(const char *name, const char *const names[], size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    return false;
+}
+
+bool name_reads_results(const char *name)
+{
+    static const char *const operators[] = {"aten::item", "aten::_local_scalar_dense"};
+    return (strncmp(name, "cu", 2) == 0 && name_is_synchronization(name)) || is_any(name, operators, COUNT_OF(operators));
+}
+
+bool name_may_compute(const char *name)
+{
+    static const char *const others[] = {"aten::to",          "aten::copy_",        "aten::detach",
+                                         "aten::detach_",     "aten::item",         "aten::lift_fresh",
+                                         "aten::pin_memory",  "aten::resolve_conj", "aten::resolve_neg",
+                                         "aten::empty",       "detach",             "CUDAGraph.replay"};
+    return !is_any(name, others, COUNT_OF(others));
 }

@@ -15,6 +15,7 @@ enum {
     NODE_IN_STEP_RANGE = 1 << 2,    /* it is, or lies under, a step's range */
     NODE_IN_COMMUNICATION = 1 << 3, /* it is, or lies under, an event of type communication */
     NODE_HOLDS_CAPTURE = 1 << 4,    /* a graph's node was captured under it */
+    NODE_IN_CAPTURE = 1 << 5,       /* it is, or lies under, the range of a graph's capture */
 };
 
 typedef struct {
@@ -74,6 +75,7 @@ typedef struct {
 typedef struct {
     uint32_t events;
     unsigned types; /* bit n is set if one of them is of EventType n */
+    bool runs_replicas; /* for nn.DataParallel, while the step's thread waits */
 } ThreadNode;
 
 typedef struct {

@@ -1,99 +1,209 @@
-/* Lists the outermost range of each phase. Where the producer leaves the forward pass unmarked, it is what a
- * step's thread computes outside other phases before a backward pass, or in a step that has none. */
+/* Lists the outermost range of each phase. PyTorch's phases take more than that:
+ *
+ * - The forward pass is not marked, or only in part. forward.c says which events may belong to it.
+ * - The backward pass runs on the autograd thread while a range around loss.backward() waits. They are one pass.
+ * - optimizer.step(closure) holds the forward and backward passes, as in every Lightning program. Only what it does
+ *   after a backward pass is optimization.
+ * - nn.DataParallel calls the model on other threads, which are in the phase of the thread that waits for them. */
+#include "model/forward.h"
 #include "model/stages.h"
 
 #include <stdlib.h>
 
 typedef struct {
-    bool has_forward;
-    int64_t last_backward_ns; /* the start of its last backward range, or UNKNOWN */
-    uint32_t open_span;       /* the inferred span that the next operator would extend, or NONE */
-} StepPhases;
+    uint32_t step;
+    bool forward_has_begun; /* since the last backward pass */
+    uint32_t forward_span;  /* the one that the next forward event would extend, or NONE */
 
-static bool starts_phase(const Model *model, uint32_t index)
+    /* Inside optimizer.step(closure): */
+    int64_t closure_until_ns, last_backward_end_ns;
+    uint32_t optimizing_span; /* from the end of a backward pass until another phase begins, or NONE */
+} ThreadPhases;
+
+typedef struct {
+    Model *model;
+    uint8_t *roles; /* ForwardRole */
+    ThreadPhases *threads;
+    int64_t waiting_until_ns; /* for the autograd thread */
+    uint32_t closure_thread;  /* the last to have entered one, or NONE */
+    uint32_t parallel_call;   /* the latest of nn.DataParallel, or NONE */
+    bool has_closures;
+} Finder;
+
+static uint32_t add_span(Model *model, PhaseSpan span)
 {
-    uint32_t parent = model->host[index].parent;
-    return event_type_is_phase(model->trace->host.items[index].type) &&
-           (parent == NONE || model->host[parent].phase == NO_PHASE);
+    *array_push(&model->phases) = span;
+    return model->phases.count - 1;
 }
 
-static bool on_thread_of_step(const Model *model, const HostEvent *event, uint32_t step)
-{
-    uint32_t range = step == NONE ? NONE : model->steps.items[step].host_event;
-    return range != NONE && model->trace->host.items[range].thread == event->thread;
-}
-
-static void add_span(Model *model, const HostEvent *event, uint32_t step, EventType phase)
-{
-    *array_push(&model->phases) = (PhaseSpan){event->start_ns, event->end_ns, event->thread, step, phase};
-}
-
-static StepPhases *survey_steps(const Model *model)
-{
-    StepPhases *steps = memory_new(model->steps.count, sizeof *steps);
-    for (size_t i = 0; i < model->steps.count; i++)
-        steps[i] = (StepPhases){.last_backward_ns = UNKNOWN, .open_span = NONE};
-    for (size_t i = 0; i < model->trace->host.count; i++) {
-        const HostNode *node = &model->host[i];
-        if (node->step == NONE || !starts_phase(model, i))
-            continue;
-        steps[node->step].has_forward |= node->phase == EVENT_FORWARD;
-        if (node->phase == EVENT_BACKWARD)
-            steps[node->step].last_backward_ns = model->trace->host.items[i].start_ns;
-    }
-    return steps;
-}
-
-static void infer_forward(Model *model, uint32_t index, StepPhases *step)
+static PhaseSpan span_of(const Model *model, uint32_t index, EventType phase)
 {
     const HostEvent *event = &model->trace->host.items[index];
-    HostNode *node = &model->host[index];
-    if (node->parent != NONE && model->host[node->parent].phase == EVENT_FORWARD) {
-        node->phase = EVENT_FORWARD;
-        return;
-    }
-    bool computes = event->type == EVENT_OPERATOR || event->type == EVENT_MODULE;
-    bool before_backward = step->last_backward_ns == UNKNOWN || event->end_ns <= step->last_backward_ns;
-    if (node->phase != NO_PHASE || !computes || !before_backward ||
-        !on_thread_of_step(model, event, node->step))
-        return;
-    node->phase = EVENT_FORWARD;
-    if (step->open_span == NONE) {
-        step->open_span = model->phases.count;
-        add_span(model, event, node->step, EVENT_FORWARD);
-    }
-    PhaseSpan *span = &model->phases.items[step->open_span];
-    span->end_ns = value_max(span->end_ns, event->end_ns);
+    return (PhaseSpan){event->start_ns, event->end_ns, event->thread, model->host[index].step, phase};
 }
 
-/* A range around loss.backward() waits while the autograd thread runs its own: those are the same pass. */
+/* The end of the last backward pass that this range holds or waits for, or UNKNOWN. */
+static int64_t last_backward_within(const Model *model, uint32_t index)
+{
+    const HostEvent *events = model->trace->host.items, *range = &events[index];
+    int64_t end_ns = UNKNOWN;
+    for (size_t i = index + 1; i < model->trace->host.count && events[i].start_ns < range->end_ns; i++)
+        if (events[i].type == EVENT_BACKWARD && events[i].end_ns <= range->end_ns &&
+            (events[i].thread == range->thread || !(model->threads[events[i].thread].types & 1U << EVENT_OPTIMIZATION)))
+            end_ns = value_max(end_ns, events[i].end_ns);
+    return end_ns;
+}
+
+static bool enter_closure(Finder *finder, uint32_t index)
+{
+    const HostEvent *event = &finder->model->trace->host.items[index];
+    int64_t last_ns = last_backward_within(finder->model, index);
+    if (last_ns == UNKNOWN)
+        return false;
+    ThreadPhases *thread = &finder->threads[event->thread];
+    thread->closure_until_ns = value_max(thread->closure_until_ns, event->end_ns);
+    thread->last_backward_end_ns = last_ns;
+    finder->closure_thread = event->thread;
+    return finder->has_closures = true;
+}
+
+static bool is_optimizing(const Model *model, const ThreadPhases *thread, const HostEvent *event)
+{
+    const PhaseSpan *span = thread->optimizing_span == NONE ? NULL : &model->phases.items[thread->optimizing_span];
+    return span && event->start_ns >= span->start_ns && event->start_ns < span->end_ns;
+}
+
+static void stop_optimizing(Model *model, ThreadPhases *thread, const HostEvent *event)
+{
+    if (is_optimizing(model, thread, event))
+        model->phases.items[thread->optimizing_span].end_ns = event->start_ns;
+}
+
+/* torch.profiler has a backward range for each node, and only the last of those ends the pass. */
+static void optimize_after(Finder *finder, uint32_t backward)
+{
+    Model *model = finder->model;
+    const HostEvent *event = &model->trace->host.items[backward];
+    bool is_own = event->end_ns <= finder->threads[event->thread].closure_until_ns;
+    uint32_t optimizer = is_own ? event->thread : finder->closure_thread;
+    ThreadPhases *thread = optimizer == NONE ? NULL : &finder->threads[optimizer];
+    bool is_node = strstr(model_name(model, event->name), "evaluate_function");
+    if (thread && event->end_ns <= thread->closure_until_ns &&
+        (event->end_ns == thread->last_backward_end_ns || (is_own && !is_node)))
+        thread->optimizing_span = add_span(model, (PhaseSpan){event->end_ns, thread->closure_until_ns, optimizer,
+                                                              model->host[backward].step, EVENT_OPTIMIZATION});
+}
+
+static EventType begin_phase(Finder *finder, uint32_t index)
+{
+    Model *model = finder->model;
+    const HostEvent *event = &model->trace->host.items[index];
+    ThreadPhases *thread = &finder->threads[event->thread];
+    stop_optimizing(model, thread, event);
+    thread->forward_span = NONE;
+    if (event->type == EVENT_OPTIMIZATION && enter_closure(finder, index))
+        return NO_PHASE;
+    if (event->type != EVENT_BACKWARD) {
+        add_span(model, span_of(model, index, event->type));
+        return event->type;
+    }
+    thread->forward_has_begun = false;
+    if (event->end_ns > finder->waiting_until_ns) {
+        add_span(model, span_of(model, index, EVENT_BACKWARD));
+        if (finder->has_closures)
+            optimize_after(finder, index);
+    }
+    if (on_thread_of_step(model, event, model->host[index].step) || model->host[index].flags & NODE_IN_CAPTURE)
+        finder->waiting_until_ns = event->end_ns;
+    return EVENT_BACKWARD;
+}
+
+static EventType add_to_forward(Finder *finder, uint32_t index)
+{
+    Model *model = finder->model;
+    const HostEvent *event = &model->trace->host.items[index];
+    ThreadPhases *thread = &finder->threads[event->thread];
+    stop_optimizing(model, thread, event);
+    thread->forward_has_begun = true;
+    if (thread->forward_span == NONE)
+        thread->forward_span = add_span(model, span_of(model, index, EVENT_FORWARD));
+    PhaseSpan *span = &model->phases.items[thread->forward_span];
+    span->end_ns = value_max(span->end_ns, event->end_ns);
+    return EVENT_FORWARD;
+}
+
+static bool is_replica_call(const Finder *finder, const HostEvent *event)
+{
+    if (finder->parallel_call == NONE || (event->type != EVENT_MODULE && event->type != EVENT_FORWARD))
+        return false;
+    const HostEvent *call = &finder->model->trace->host.items[finder->parallel_call];
+    return event->thread != call->thread && event->end_ns <= call->end_ns;
+}
+
+/* For an event that lies in no phase so far. */
+static EventType phase_of(Finder *finder, uint32_t index)
+{
+    Model *model = finder->model;
+    const HostEvent *event = &model->trace->host.items[index];
+    ThreadPhases *thread = &finder->threads[event->thread];
+    ForwardRole role = finder->roles[index];
+    if (thread->step != model->host[index].step || (event->type == EVENT_RANGE && event->flags & HOST_CAPTURED)) {
+        thread->step = model->host[index].step;
+        thread->forward_has_begun = false;
+        thread->forward_span = NONE;
+    }
+    if (is_replica_call(finder, event)) {
+        model->threads[event->thread].runs_replicas = true;
+        return model->host[finder->parallel_call].phase;
+    }
+    if (role == FORWARD_CALLS_MODEL)
+        return add_to_forward(finder, index);
+    if (event_type_is_phase(event->type))
+        return begin_phase(finder, index);
+    if (is_optimizing(model, thread, event))
+        return EVENT_OPTIMIZATION;
+    if (role == FORWARD_MAY_BEGIN || (role == FORWARD_MAY_CONTINUE && thread->forward_has_begun))
+        return add_to_forward(finder, index);
+    return NO_PHASE;
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const PhaseSpan *a = left, *b = right;
+    int order = value_order(&a->start_ns, &b->start_ns);
+    return order ? order : (int)a->phase - (int)b->phase;
+}
+
 static void find_framework_phases(Model *model)
 {
-    StepPhases *steps = survey_steps(model);
-    int64_t waiting_until_ns = UNKNOWN;
-    for (size_t i = 0; i < model->trace->host.count; i++) {
-        const HostEvent *event = &model->trace->host.items[i];
-        const HostNode *node = &model->host[i];
-        StepPhases *step = node->step == NONE ? NULL : &steps[node->step];
-        if (starts_phase(model, i)) {
-            bool is_backward = event->type == EVENT_BACKWARD;
-            if (!is_backward || event->end_ns > waiting_until_ns)
-                add_span(model, event, node->step, event->type);
-            if (is_backward && on_thread_of_step(model, event, node->step))
-                waiting_until_ns = event->end_ns;
-            if (step)
-                step->open_span = NONE;
-        } else if (step && !step->has_forward) {
-            infer_forward(model, i, step);
-        }
+    const Trace *trace = model->trace;
+    Finder finder = {.model = model,
+                     .roles = forward_roles(model),
+                     .threads = memory_new(trace->threads.count, sizeof *finder.threads),
+                     .waiting_until_ns = UNKNOWN,
+                     .closure_thread = NONE,
+                     .parallel_call = NONE};
+    for (size_t i = 0; i < trace->threads.count; i++)
+        finder.threads[i] = (ThreadPhases){
+            .step = NONE, .forward_span = NONE, .closure_until_ns = UNKNOWN, .optimizing_span = NONE};
+    model->phases.count = 0;
+    for (size_t i = 0; i < trace->host.count; i++) {
+        HostNode *node = &model->host[i];
+        EventType above = node->parent == NONE ? NO_PHASE : model->host[node->parent].phase;
+        node->phase = above == NO_PHASE ? phase_of(&finder, i) : above;
+        if (trace->host.items[i].type == EVENT_FORWARD &&
+ strcmp(model_name(model, trace->host.items[i].name), "DataParallel.forward") == 0)
+            finder.parallel_call = i;
     }
-    free(steps);
+    if (finder.has_closures)
+        qsort(model->phases.items, model->phases.count, sizeof(PhaseSpan), by_start);
+    free(finder.roles);
+    free(finder.threads);
 }
 
 void model_find_phases(Model *model)
 {
     if (model->trace->infer_forward) {
-        model->phases.count = 0;
         find_framework_phases(model);
         return;
     }

@@ -5,6 +5,10 @@
 
 #include <stdlib.h>
 
+enum {
+    INHERITED_FLAGS = NODE_IN_STEP_RANGE | NODE_IN_COMMUNICATION | NODE_IN_CAPTURE
+};
+
 typedef struct {
     Model *model;
     HostEvent *events;
@@ -88,7 +92,7 @@ static void add_node(Builder *builder, uint32_t index, uint32_t parent)
     Model *model = builder->model;
     HostEvent *event = &builder->events[index];
     const HostNode *above = parent == NONE ? &root : &builder->nodes[parent];
-    unsigned flags = (above->flags & (NODE_IN_STEP_RANGE | NODE_IN_COMMUNICATION)) | NODE_OPEN;
+    unsigned flags = (above->flags & INHERITED_FLAGS) | NODE_OPEN;
     uint32_t owner = above->owner, step = above->step;
     uint8_t phase = above->phase;
 
@@ -103,11 +107,13 @@ static void add_node(Builder *builder, uint32_t index, uint32_t parent)
     }
     if (type == EVENT_COMMUNICATION)
         flags |= NODE_IN_COMMUNICATION;
+    if (type == EVENT_RANGE && event->flags & HOST_CAPTURED)
+        flags |= NODE_IN_CAPTURE;
     if (event_type_is_phase(type) && phase == NO_PHASE) {
         phase = type;
         *array_push(&model->phases) = (PhaseSpan){event->start_ns, event->end_ns, event->thread, index, type};
     }
-    bool is_range = type <= EVENT_OPTIMIZATION || type == EVENT_RANGE;
+    bool is_range = type <= EVENT_EVALUATION || type == EVENT_RANGE;
     if (type == EVENT_OPERATOR || (is_range && model_operator_of(model, parent) == NONE))
         owner = index;
     if (is_repeated(builder, index, parent))
@@ -126,7 +132,7 @@ static bool add_lone_call(Builder *builder, uint32_t index, uint32_t parent, int
     HostNode *node = &builder->nodes[index];
     *node = builder->nodes[parent];
     node->parent = parent;
-    node->flags &= NODE_IN_STEP_RANGE | NODE_IN_COMMUNICATION;
+    node->flags &= INHERITED_FLAGS;
     if (!(node->flags & NODE_IN_STEP_RANGE))
         node->step = step_under_way(&builder->steps, event->start_ns);
     builder->tops[event->thread] = parent;

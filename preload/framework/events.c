@@ -1,5 +1,8 @@
 /* A framework's operators, modules and steps. Their ranges nest with those of NVTX and kernspan.h. */
+#include "device/timing.h"
 #include "framework/framework.h"
+#include "intercept/autograd.h"
+#include "intercept/nvtx.h"
 #include "intercept/ranges.h"
 #include "kernspan_framework.h"
 #include "process/options.h"
@@ -19,6 +22,27 @@ void kernspan_framework_note(const char *sentence)
 {
     if (thread_current())
         note("%s", sentence);
+}
+
+void kernspan_framework_attach(const char *name_and_version)
+{
+    STORE(nvtx_framework_is_recorded, true);
+    process_name_framework(name_and_version);
+}
+
+void kernspan_framework_hand_over_cupti(void)
+{
+    timing_hand_over();
+}
+
+void kernspan_framework_backward_begins(void)
+{
+    autograd_pass_begins();
+}
+
+void kernspan_framework_backward_ends(void)
+{
+    autograd_pass_ends();
 }
 
 void kernspan_framework_set_rank(int32_t rank, int32_t world_size)
@@ -75,6 +99,9 @@ void kernspan_framework_end(const void *token)
 
 void kernspan_framework_begin_module(uint32_t signature)
 {
+    Thread *thread = thread_current();
+    if (thread)
+        autograd_follow(thread);
     begin_signed(&module_token, KERNSPAN_MODULE, signature, 0);
 }
 
@@ -100,7 +127,7 @@ void kernspan_framework_step_begins(int64_t number)
         window_step_begins(number);
 }
 
-void kernspan_framework_step_found(uint32_t cause, int64_t number, uint64_t start_ns, uint64_t end_ns)
+static void write_found(uint8_t type, KspanFoundStep found)
 {
     Thread *thread = thread_current();
     if (!thread || !window_is_open())
@@ -110,6 +137,17 @@ void kernspan_framework_step_found(uint32_t cause, int64_t number, uint64_t star
         writer_count_dropped(&thread->writer, 1);
         return;
     }
-    *record = (KspanFoundStep){.cause = cause, .start_ns = start_ns, .end_ns = end_ns, .number = number};
-    record_commit(&record->head, KSPAN_FOUND_STEP, 0, sizeof *record);
+    *record = found;
+    record_commit(&record->head, type, 0, sizeof *record);
+}
+
+void kernspan_framework_step_found(uint32_t cause, int64_t number, uint64_t start_ns, uint64_t end_ns)
+{
+    write_found(KSPAN_FOUND_STEP,
+                (KspanFoundStep){.cause = cause, .start_ns = start_ns, .end_ns = end_ns, .number = number});
+}
+
+void kernspan_framework_evaluation_found(int64_t number, uint64_t start_ns, uint64_t end_ns)
+{
+    write_found(KSPAN_FOUND_EVALUATION, (KspanFoundStep){.start_ns = start_ns, .end_ns = end_ns, .number = number});
 }

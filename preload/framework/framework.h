@@ -13,7 +13,15 @@ extern "C" {
 int kernspan_framework_is_light(void);
 void kernspan_framework_note(const char *sentence);
 void kernspan_framework_set_rank(int32_t rank, int32_t world_size);
-void kernspan_framework_watch_tensors(void);
+void kernspan_framework_attach(const char *name_and_version);
+void kernspan_framework_watch_tensors(int watch);
+
+/* The program is about to use CUPTI in a way that no wrapper sees. */
+void kernspan_framework_hand_over_cupti(void);
+
+/* Around a backward pass whose operators are not recorded. */
+void kernspan_framework_backward_begins(void);
+void kernspan_framework_backward_ends(void);
 
 /* Odd while the process is recording. It changes whenever a window opens or closes. */
 uint32_t kernspan_framework_window(void);
@@ -46,6 +54,7 @@ void kernspan_framework_end_module(uint32_t signature);
 /* Lets --steps open or close the window. */
 void kernspan_framework_step_begins(int64_t number);
 void kernspan_framework_step_found(uint32_t cause, int64_t number, uint64_t start_ns, uint64_t end_ns);
+void kernspan_framework_evaluation_found(int64_t number, uint64_t start_ns, uint64_t end_ns);
 
 #pragma GCC visibility pop
 

@@ -23,25 +23,44 @@ EXPORT bool tensors_wanted(void) __asm__(ENABLED);
 EXPORT void tensors_report(void *address, int64_t bytes, size_t allocated, size_t reserved,
                            Device device) __asm__(REPORT);
 
-static bool watching;
+static bool watching, watching_host;
 
-/* While it is watched, the host's allocator takes a lock, which another thread may have held at the fork. */
-static void stop_watching(void)
+/* While it is watched, the host's allocator takes a lock between asking whether it is and reporting. This counts
+ * the threads that have asked and not yet reported. */
+static uint32_t threads_allocating;
+static THREAD_LOCAL bool is_allocating;
+
+/* If another thread held that lock at the fork, the child would wait for it for ever. */
+static void after_fork(void)
 {
-    watching = false;
+    watching_host &= threads_allocating == is_allocating;
+    threads_allocating = is_allocating;
 }
 
-void kernspan_framework_watch_tensors(void)
+void kernspan_framework_watch_tensors(int watch)
 {
-    if (!EXCHANGE(watching, true))
-        pthread_atfork(NULL, NULL, stop_watching);
+    static bool registered;
+    if (!EXCHANGE(registered, true)) {
+        pthread_atfork(NULL, NULL, after_fork);
+        STORE(watching_host, true);
+    }
+    STORE(watching, watch != 0);
+}
+
+static void set_allocating(bool now)
+{
+    if (is_allocating != now)
+        ADD(threads_allocating, now ? 1 : -1);
+    is_allocating = now;
 }
 
 bool tensors_wanted(void)
 {
     static RealFunction function = {ENABLED, "", NULL};
-    if (LOAD(watching))
+    if (LOAD(watching) && LOAD(watching_host)) {
+        set_allocating(true);
         return true;
+    }
     bool (*real)(void) = real_function(&function, __builtin_return_address(0));
     return real && real();
 }
@@ -64,6 +83,7 @@ static void record_tensor(const KspanTensor *tensor)
 void tensors_report(void *address, int64_t bytes, size_t allocated, size_t reserved, Device device)
 {
     static RealFunction function = {REPORT, "", NULL};
+    set_allocating(false);
     if (LOAD(watching))
         record_tensor(&(KspanTensor){.device_type = device.type,
                                      .device = device.index,

@@ -4,6 +4,7 @@
 #include "device/driver.h"
 #include "device/events.h"
 #include "device/timing.h"
+#include "intercept/autograd.h"
 #include "intercept/captures.h"
 #include "intercept/injection.h"
 #include "intercept/kernels.h"
@@ -127,6 +128,7 @@ OpenCall *call_begin(Draft *draft, const void *frame)
     }
     if (UNLIKELY(draft->effect))
         take_effect_before(draft);
+    autograd_follow(thread);
 
     OpenCall *call = &thread->calls[thread->call_count];
     *call = (OpenCall){.frame = frame,

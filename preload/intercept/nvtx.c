@@ -1,5 +1,7 @@
 /* The tool side of NVTX. Each binary that uses NVTX loads the recorder and has its own table of functions
  * filled. */
+#include "intercept/nvtx.h"
+
 #include "base/table.h"
 #include "intercept/nccl_ranges.h"
 #include "intercept/ranges.h"
@@ -82,12 +84,22 @@ static const char *message_of(const nvtxEventAttributes_t *event, char buffer[WI
 #define MESSAGE(event) message_of(event, (char[WIDE_NAME_BYTES]){0})
 #define NARROW(wide) narrow(wide, (char[WIDE_NAME_BYTES]){0})
 
+bool nvtx_framework_is_recorded;
+
+/* PyTorch's emit_nvtx repeats each operator and range under a name that is new every time, such as
+ * "aten::mm, seq = 3, op_id = 17". Those begin and end just after ours, and so would cross them. */
+static int push_named(const void *domain, const char *name)
+{
+    bool repeats = LOAD(nvtx_framework_is_recorded) && strstr(name, ", op_id = ");
+    return range_push(domain, KERNSPAN_RANGE, repeats ? NULL : name);
+}
+
 static int push(const void *domain, const nvtxEventAttributes_t *event)
 {
     char buffer[WIDE_NAME_BYTES];
     const char *name = message_of(event, buffer);
     if (domain != nccl_domain)
-        return range_push(domain, KERNSPAN_RANGE, name);
+        return push_named(domain, name);
     bool has_payloads = event && event->payloadType == NVTX_PAYLOADS_TYPE;
     nccl_range_push(name, has_payloads ? (const Payload *)(uintptr_t)event->payload.ullValue : NULL,
                     has_payloads ? (size_t)event->reserved0 : 0);
@@ -148,7 +160,7 @@ static void stop(const void *domain, uint64_t id)
     {                                                                                                        \
         return verb##_ascii(NARROW(text));                                                                   \
     }
-SPELLINGS(int, push, range_push(NULL, KERNSPAN_RANGE, name))
+SPELLINGS(int, push, push_named(NULL, name))
 SPELLINGS(uint64_t, start, range_start(name))
 SPELLINGS(void, mark, range_mark(name))
 

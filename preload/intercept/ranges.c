@@ -1,6 +1,7 @@
 #include "intercept/ranges.h"
 
 #include "base/options.h"
+#include "intercept/autograd.h"
 #include "intercept/step_names.h"
 #include "process/process.h"
 #include "process/window.h"
@@ -76,14 +77,15 @@ int range_push(const void *domain, KernspanKind kind, const char *name)
         writer_count_dropped(&thread->writer, window_is_open());
         return (int)(MOST_OPEN_RANGES + thread->ranges_too_deep++);
     }
+    autograd_follow(thread);
     OpenRange range = {.domain = domain,
                        .is_operator = kind == KERNSPAN_OPERATOR,
-                       .is_step = begins_step(thread, kind, name)};
+                       .is_step = name && begins_step(thread, kind, name)};
     char numbered[LONGEST_STEP_NAME];
     if (range.is_step)
         name = begin_step(name, numbered, &range.ends_window);
     range.window = LOAD(window_serial);
-    range.record = draft_range(thread, kind, name);
+    range.record = name ? draft_range(thread, kind, name) : NULL;
     if (range.record) {
         range.record->start_ns = now_ns();
         commit_range(range.record, 0);
@@ -138,24 +140,45 @@ void range_mark(const char *name)
     }
 }
 
-/* An id holds the serial of the window that its range began in, or an even number if it was not recorded. */
-uint64_t range_start(const char *name)
+/* An id holds the serial of the window that its range began in, which is even if that was closed. */
+uint64_t range_new_id(void)
 {
     static uint64_t last_number;
+    return ADD(last_number, 1) << 16 | (LOAD(window_serial) & 0xffff);
+}
+
+static bool is_of_open_window(uint64_t id)
+{
+    return (id & 1) && (id & 0xffff) == (LOAD(window_serial) & 0xffff);
+}
+
+static void commit_detached(KspanRange *record, uint64_t id)
+{
+    if (!record)
+        return;
+    record->id = id;
+    record->start_ns = now_ns();
+    commit_range(record, KSPAN_DETACHED);
+}
+
+uint64_t range_start(const char *name)
+{
     KspanRange *record = draft_unnested(name);
-    uint64_t id = ADD(last_number, 1) << 16 | (record ? LOAD(window_serial) & 0xffff : 0);
-    if (record) {
-        record->id = id;
-        record->start_ns = now_ns();
-        commit_range(record, KSPAN_DETACHED);
-    }
+    uint64_t id = record ? range_new_id() : range_new_id() & ~UINT64_C(1);
+    commit_detached(record, id);
     return id;
+}
+
+void range_start_shared(uint64_t id, KernspanKind kind, const char *name)
+{
+    if (is_of_open_window(id))
+        commit_detached(draft_range(this_thread, kind, name), id);
 }
 
 void range_stop(uint64_t id)
 {
     uint64_t end_ns = now_ns();
-    Thread *thread = (id & 1) && (id & 0xffff) == (LOAD(window_serial) & 0xffff) ? thread_current() : NULL;
+    Thread *thread = is_of_open_window(id) ? thread_current() : NULL;
     KspanRangeStop *record = thread ? thread_reserve(thread, sizeof *record) : NULL;
     if (record) {
         *record = (KspanRangeStop){.id = id, .end_ns = end_ns};

@@ -19,6 +19,7 @@ bool process_called_cuda, process_uses_device;
 static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
 static pid_t started_in; /* a child of vfork shares this memory, and tells itself apart by its pid */
 static bool forked;
+static const char *framework;
 
 static void after_fork(void)
 {
@@ -78,10 +79,21 @@ static void define_properties(void)
     options_describe(text, sizeof text);
     definitions_add(KSPAN_PROPERTY, KSPAN_OPTIONS, text, strlen(text));
     definitions_add(KSPAN_PROPERTY, KSPAN_RECORDER_VERSION, KERNSPAN_VERSION, strlen(KERNSPAN_VERSION));
+    if (framework)
+        definitions_property(KSPAN_FRAMEWORK, "%s", framework);
     if (options.complaint[0])
         note("%s", options.complaint);
     if (options.foreign_nvtx_tool)
         note("NVTX ranges are missing: NVTX_INJECTION64_PATH names another tool.");
+}
+
+void process_name_framework(const char *name_and_version)
+{
+    UNNOTICED;
+    LOCKED(&start_lock);
+    framework = permanent_text(name_and_version, strlen(name_and_version));
+    if (started_in)
+        definitions_property(KSPAN_FRAMEWORK, "%s", name_and_version);
 }
 
 /* False if another thread has done it. */

@@ -7,6 +7,9 @@
 /* Reads the options. Any way in may be taken before the recorder's constructor has run. */
 void process_prepare(void);
 
+/* For this process's trace, whether it has begun or not, and for those of its forked children. */
+void process_name_framework(const char *name_and_version);
+
 /* Makes the trace file and the helper thread, the first time. */
 void process_start(void);
 

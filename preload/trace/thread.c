@@ -1,6 +1,7 @@
 #include "trace/thread.h"
 
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 THREAD_LOCAL Thread *this_thread;
@@ -53,6 +54,13 @@ static Thread *take_thread(void)
     return thread;
 }
 
+static bool is_named(const char *prefix)
+{
+    char name[16] = "";
+    prctl(PR_GET_NAME, name);
+    return strncmp(name, prefix, strlen(prefix)) == 0;
+}
+
 Thread *thread_start(void)
 {
     UNNOTICED;
@@ -61,6 +69,8 @@ Thread *thread_start(void)
         return NULL;
     thread->writer = (Writer){.kind = KSPAN_CHUNK_HOST, .thread = gettid()};
     thread->range_count = thread->open_operators = thread->open_steps = thread->ranges_too_deep = 0;
+    thread->runs_autograd = is_named("pt_autograd");
+    thread->autograd_pass = 0;
     this_thread = thread;
     if (has_exit_key)
         pthread_setspecific(exit_key, thread);

@@ -61,6 +61,8 @@ typedef struct Thread {
     uint32_t open_operators, open_steps;
     uint32_t ranges_too_deep;
     bool launching; /* in a recorded call that may put work on the device; the helper reads it */
+    bool runs_autograd;     /* it is one of PyTorch's backward threads */
+    uint64_t autograd_pass; /* the last that it took part in */
     struct Thread *next, *next_unused;
     OpenCall calls[MOST_OPEN_CALLS];
     OpenRange ranges[MOST_OPEN_RANGES];

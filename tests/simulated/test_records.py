@@ -25,7 +25,11 @@ def test_collectives_keep_their_bytes_rank_size_and_one_name_for_a_communicator(
             assert (name, size_bytes, peer) == (call["name"], call["bytes"], call["peer"])
             # A static NCCL does not tell which of one process's ranks a call is for.
             untold = (program, mode) == ("collectives-static", "one-process")
-            assert (rank, size) == (-1 if untold else call["rank"], call["size"])
+            # Nor does it tell the size of a split one, until that is destroyed.
+            if program == "collectives-static" and mode == "each-call" and call["size"] == 2:
+                assert (rank, size) == (-1, -1)
+            else:
+                assert (rank, size) == (-1 if untold else call["rank"], call["size"])
             pairs.add((communicator, call["communicator"]))
     ours, nccls = zip(*pairs, strict=True)
     assert 0 not in ours

@@ -1,6 +1,8 @@
 /* The device's half of the costs. */
 #include "analysis/findings/costs.h"
 
+#include "model/meanings.h"
+#include "model/name_test.h"
 #include "model/range_set.h"
 
 #include <stdlib.h>
@@ -97,6 +99,7 @@ static void add_device(Costs *costs, const Graph *graph, const Window *window)
     const Model *model = graph->model;
     size_t stream_count = model->trace->streams.count;
     DeviceUse *uses = memory_new(stream_count, sizeof *uses);
+    NameTest launches_graph = name_test_new(&model->trace->names, name_is_graph_launch);
     Cover empty = {window->span.start_ns, 0};
     for (size_t i = 0; i < stream_count; i++)
         uses[i] = (DeviceUse){empty, empty, empty, empty, UNKNOWN};
@@ -113,7 +116,13 @@ static void add_device(Costs *costs, const Graph *graph, const Window *window)
         }
         if (!counts)
             continue;
-        Cost *cost = &costs->work[work_kind_of(model, i)];
+        WorkKind kind = work_kind_of(model, i);
+        if (event->type == EVENT_KERNEL && node->launch != NONE &&
+            name_test(&launches_graph, model->trace->host.items[node->launch].name)) {
+            costs->graph_kernels++;
+            costs->short_graph_kernels += kind == WORK_SHORT_KERNEL;
+        }
+        Cost *cost = &costs->work[kind];
         cost->count++;
         cost->total_ns = value_add(cost->total_ns, event->end_ns - event->start_ns);
         if (event->type == EVENT_MEMCPY && event->bytes > 0)
@@ -127,6 +136,7 @@ static void add_device(Costs *costs, const Graph *graph, const Window *window)
             costs->collective_ns = use->communication.length_ns;
         }
     }
+    name_test_free(&launches_graph);
     free(uses);
 }
 

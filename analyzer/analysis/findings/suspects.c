@@ -128,7 +128,8 @@ static void weigh_launches(Inquiry *inquiry)
                  .path_ns = kernels->path_ns,
                  .total_ns = kernels->total_ns};
     bool starved = is_worth_saying(inquiry, value_min(cost.host_ns, costs->idle_ns));
-    if (!are_many(inquiry, costs->kernels) || !starved)
+    int64_t launched = costs->kernels - costs->graph_kernels;
+    if (!are_many(inquiry, launched) || !starved)
         return;
     if (costs->host_code.culprits.most_ns < costs->host_code.host_ns / SPREAD_THIN_DIVISOR) {
         cost.host_ns += costs->host_code.host_ns;
@@ -137,8 +138,8 @@ static void weigh_launches(Inquiry *inquiry)
     suspect(inquiry, FINDING_LAUNCH_BOUND, bound_ns(inquiry, &cost),
             "The device is idle %s of the time. Launching %s %s, %s of them under 10 us, takes %s %s on the "
             "critical path.",
-            idle_part(inquiry).text, counted_each(inquiry, costs->kernels, "kernel").text, period(inquiry),
-            phrase_percent(kernels->count, costs->kernels).text, time_each(inquiry, cost.host_ns).text,
+            idle_part(inquiry).text, counted_each(inquiry, launched, "kernel").text, period(inquiry),
+            phrase_percent(kernels->count - costs->short_graph_kernels, launched).text, time_each(inquiry, cost.host_ns).text,
             period(inquiry));
 }
 

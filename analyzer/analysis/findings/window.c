@@ -10,12 +10,36 @@ enum {
     LEAST_EXCESS_NS = 100000
 };
 
+/* As in the `steps` table, the time between two steps belongs to the first. */
+static int64_t host_done_ns(const Model *model, size_t index)
+{
+    const Step *step = &model->steps.items[index];
+    return index + 1 < model->steps.count ? value_max(step->end_ns, step[1].start_ns) : step->end_ns;
+}
+
+/* A program runs a few steps as they are before it captures a graph of one. Those only warm up. Gives
+ * how many there are. */
+static size_t leave_out_steps_before_capture(Window *window, const Model *model)
+{
+    int64_t captured_ns = UNKNOWN;
+    ARRAY_FOR_EACH (link, &model->trace->captures)
+        captured_ns = value_max(captured_ns, model->trace->host.items[link->host_event].start_ns);
+    size_t count = 0, selected = 0;
+    for (; count < model->steps.count && model->steps.items[count].start_ns < captured_ns; count++)
+        selected += window->steps[count].judged;
+    if ((int64_t)selected * 2 > window->selected_steps)
+        return 0;
+    for (size_t i = 0; i < count; i++)
+        window->steps[i].judged = false;
+    return count;
+}
+
 static void time_steps(Window *window, const Graph *graph)
 {
     const Model *model = graph->model;
     StepPace *steps = window->steps = memory_new(model->steps.count, sizeof *steps);
     for (size_t i = 0; i < model->steps.count; i++)
-        steps[i] = (StepPace){.done_ns = model->steps.items[i].end_ns,
+        steps[i] = (StepPace){.done_ns = host_done_ns(model, i),
                               .last_work = NONE,
                               .judged = model->steps.items[i].selected};
     for (size_t i = 0; i < graph->timed_count; i++) {
@@ -47,7 +71,7 @@ static int64_t median_distance_ns(const Window *window, size_t count, int64_t fr
     return median_ns;
 }
 
-static void mark_slow_steps(Window *window, size_t count)
+static void mark_slow_steps(Window *window, size_t first, size_t count)
 {
     window->median_ns = median_distance_ns(window, count, 0);
     int64_t deviation_ns = median_distance_ns(window, count, window->median_ns);
@@ -56,7 +80,7 @@ static void mark_slow_steps(Window *window, size_t count)
         StepPace *step = &window->steps[i];
         int64_t excess_ns = step->length_ns - window->median_ns;
         bool slow = step->judged && excess_ns > least_excess_ns;
-        if (i == 0 && slow && window->selected_steps >= STEPS_TO_TELL_WARM_UP)
+        if (i == first && slow && window->selected_steps >= STEPS_TO_TELL_WARM_UP)
             step->judged = false;
         else if (window->selected_steps >= STEPS_TO_TELL_OUTLIERS)
             step->outlier = slow && excess_ns / OUTLIER_DEVIATIONS > deviation_ns;
@@ -110,8 +134,9 @@ Window window_of(const Graph *graph)
         return window;
     }
     time_steps(&window, graph);
+    size_t first = leave_out_steps_before_capture(&window, graph->model);
     if (window.selected_steps > 0)
-        mark_slow_steps(&window, graph->model->steps.count);
+        mark_slow_steps(&window, first, graph->model->steps.count);
     span_steps(&window, graph);
     return window;
 }

@@ -46,7 +46,7 @@ static Peak *find_peaks(const Model *model)
     return peaks;
 }
 
-/* Beside the memory events. A framework's totals are those of one process. */
+/* Beside the memory events. */
 static bool *find_alive(const Model *model, const Peak *peaks)
 {
     const Trace *trace = model->trace;
@@ -55,9 +55,7 @@ static bool *find_alive(const Model *model, const Peak *peaks)
     for (size_t i = 0; i < trace->memory.count; i++) {
         const MemoryEvent *event = &trace->memory.items[i];
         uint32_t until = peaks[event->place].event, process = trace->threads.items[event->thread].process;
-        if (i >= until || !(model->memory[i].pools & 1U << POOL_ALLOCATED) || event->address == 0 ||
-            (event->source == MEMORY_FRAMEWORK_ALLOCATED &&
-             process != trace->threads.items[trace->memory.items[until - 1].thread].process))
+        if (i >= until || !(model->memory[i].pools & 1U << POOL_ALLOCATED) || event->address == 0)
             continue;
         uint32_t *allocation = id_map_at(&latest, (uint64_t)process << 32 | event->place, event->address);
         if (*allocation != NONE)

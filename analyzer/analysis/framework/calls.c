@@ -62,12 +62,39 @@ static void charge_time(Finder *finder, uint32_t call, Pass pass, uint32_t index
                         .device_ns = sign * finder->model->launched[index].device_ns});
 }
 
-static void charge_work(Cost *cost, const Counting *counting, uint32_t index)
+static int64_t repeated(int64_t amount, int64_t times)
+{
+    int64_t product;
+    return __builtin_mul_overflow(amount, times, &product) ? INT64_MAX : product;
+}
+
+static void charge_work(Cost *cost, const Model *model, const Counting *counting, uint32_t index)
 {
     const Work *work = counting_work(counting, index);
+    int64_t runs = replays_runs(&counting->replays, model, index);
     if (work)
-        cost_add(cost, (Cost){.macs = work->macs, .flops = work->flops});
-    cost->uncounted += counting->of[index] == UNCOUNTED;
+        cost_add(cost, (Cost){.macs = repeated(work->macs, runs), .flops = repeated(work->flops, runs)});
+    cost->uncounted += counting->of[index] == UNCOUNTED ? runs : 0;
+}
+
+/* A module that replays a graph of its own work pays for each node then, and so not at the capture as well. */
+static void refund_captures(Finder *finder, const uint8_t *passes)
+{
+    const Model *model = finder->model;
+    ModuleCall *calls = finder->found.calls.items;
+    ARRAY_FOR_EACH (link, &model->trace->captures) {
+        const DeviceNode *node = &model->device[link->device_event];
+        const DeviceEvent *work = &model->trace->device.items[link->device_event];
+        uint32_t replaying = node->launch == NONE ? NONE : finder->found.charged[node->launch];
+        if (replaying == NONE || node->capture == NONE || !model_selects(model, node->step))
+            continue;
+        uint32_t capturing = finder->found.charged[node->capture];
+        while (capturing != NONE && calls[capturing].module != calls[replaying].module)
+            capturing = calls[capturing].caller;
+        if (capturing != NONE && capturing != replaying)
+            cost_add(&calls[capturing].cost[passes[node->capture]],
+                     (Cost){.device_ns = work->start_ns - work->end_ns});
+    }
 }
 
 /* An event that is charged otherwise than its parent takes its time away from that one, so that nothing
@@ -98,8 +125,9 @@ static void charge_events(Finder *finder, const Counting *counting)
             charge_time(finder, above, pass_above, i, -1);
         }
         if (counting && charged[i] != NONE)
-            charge_work(&finder->found.calls.items[charged[i]].cost[passes[i]], counting, i);
+            charge_work(&finder->found.calls.items[charged[i]].cost[passes[i]], model, counting, i);
     }
+    refund_captures(finder, passes);
     free(under_node);
     free(passes);
     free(origins);

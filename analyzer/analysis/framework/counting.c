@@ -100,6 +100,13 @@ Counting counting_of(const Model *model)
     Counting counting = {.of = memory_new(model->trace->host.count, sizeof *counting.of)};
     count_outermost(&counting, model);
     find_uncounted(&counting, model);
+    if (model->trace->captures.count > 0) {
+        bool *counted = memory_new(model->trace->host.count, sizeof *counted);
+        for (size_t i = 0; i < model->trace->host.count; i++)
+            counted[i] = counting.of[i] <= UNCOUNTED;
+        counting.replays = replays_of(model, counted);
+        free(counted);
+    }
     return counting;
 }
 
@@ -107,6 +114,7 @@ void counting_release(Counting *counting)
 {
     free(counting->of);
     array_free(&counting->works);
+    replays_release(&counting->replays);
 }
 
 double counting_rate(int64_t flops, int64_t cpu_ns, int64_t device_ns)

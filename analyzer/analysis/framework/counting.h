@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analysis/framework/formulas.h"
-#include "model/model.h"
+#include "analysis/framework/replays.h"
 
 /* In place of an index into Counting.works. */
 #define COUNTS_NOTHING NONE
@@ -13,6 +13,7 @@
 typedef struct {
     uint32_t *of; /* beside the host events */
     ARRAY(Work) works;
+    Replays replays;
 } Counting;
 
 /* Without shapes, nothing can be counted, and it is not worth saying so of each operator. */

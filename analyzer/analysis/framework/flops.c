@@ -24,25 +24,44 @@ static const Column columns[] = {
     [UNCOUNTED_CALLS] = {"uncounted_calls", CELL_COUNT, MERGE_SUM, SHOW_IN_DATA},
 };
 
+static bool computes(const Model *model, const Counting *counting, uint32_t index)
+{
+    const Work *work = counting_work(counting, index);
+    return work ? work->flops > 0
+                : counting->of[index] == UNCOUNTED && model->trace->host.items[index].type == EVENT_OPERATOR;
+}
+
+static void add_run(Tally *tally, Cell row[], const Work *work, int64_t device_ns)
+{
+    row[CALLS].integer++;
+    row[UNCOUNTED_CALLS].integer += !work;
+    cell_add(&row[MACS], work ? work->macs : 0);
+    cell_add(&row[FLOPS], work ? work->flops : 0);
+    tally_add_device_time(tally, &row[DEVICE], device_ns);
+}
+
 static void collect(Tally *tally, const Model *model)
 {
     if (!counting_is_possible(model))
         return;
     tally_use_names(tally);
     Counting counting = counting_of(model);
+    const HostEvent *events = model->trace->host.items;
     for (size_t i = 0; i < model->trace->host.count; i++) {
-        const HostEvent *event = &model->trace->host.items[i];
-        const Work *work = counting_work(&counting, i);
-        bool computes = work ? work->flops > 0 : counting.of[i] == UNCOUNTED && event->type == EVENT_OPERATOR;
-        if (!computes || !model_selects(model, model->host[i].step))
+        if (!computes(model, &counting, i) || replays_captured(&counting.replays, i) ||
+            !model_selects(model, model->host[i].step))
             continue;
-        Cell *row = tally_host(tally, event->name, i);
-        row[CALLS].integer++;
-        row[UNCOUNTED_CALLS].integer += !work;
-        cell_add(&row[MACS], work ? work->macs : 0);
-        cell_add(&row[FLOPS], work ? work->flops : 0);
-        cell_add(&row[CPU], event->end_ns - event->start_ns);
-        tally_add_device_time(tally, &row[DEVICE], model->launched[i].device_ns);
+        Cell *row = tally_host(tally, events[i].name, i);
+        add_run(tally, row, counting_work(&counting, i), model->launched[i].device_ns);
+        cell_add(&row[CPU], events[i].end_ns - events[i].start_ns);
+    }
+    ARRAY_FOR_EACH (replay, &counting.replays.list) {
+        if (!computes(model, &counting, replay->event))
+            continue;
+        Where where = where_on_host(model, replay->launch);
+        where.shape = where_on_host(model, replay->event).shape;
+        add_run(tally, tally_at(tally, events[replay->event].name, where), counting_work(&counting, replay->event),
+                replay->device_ns);
     }
     counting_release(&counting);
 }

@@ -121,7 +121,7 @@ static bool is_charged_already(Collector *collector, uint32_t module, const Modu
     return false;
 }
 
-/* A call outside the chosen steps adds only the device time of a graph that was captured in it. */
+/* A call outside the chosen steps adds only the work of a graph that was captured in it. */
 static void charge(Collector *collector, uint32_t module, const ModuleCall *call, bool selected)
 {
     Tally *tally = collector->tally;
@@ -133,13 +133,11 @@ static void charge(Collector *collector, uint32_t module, const ModuleCall *call
     bool on_device = tally->model->device_timed && tally->model->trace->device.count > 0;
     collector->weights_ns[module] =
         value_add(collector->weights_ns[module], on_device ? both.device_ns : both.cpu_ns);
-    if (!selected)
-        return;
-    cell_add(&row[CPU], both.cpu_ns);
+    cell_add(&row[CPU], selected ? both.cpu_ns : 0);
+    cell_add(&row[BACKWARD_CPU], selected ? backward.cpu_ns : 0);
     cell_add(&row[MACS], forward.macs);
     cell_add(&row[FLOPS], forward.flops);
     cell_add(&row[UNCOUNTED_CALLS], forward.uncounted);
-    cell_add(&row[BACKWARD_CPU], backward.cpu_ns);
     cell_add(&row[BACKWARD_FLOPS], backward.flops);
     cell_add(&row[UNCOUNTED_BACKWARD], backward.uncounted);
 }

@@ -8,7 +8,7 @@ typedef struct {
     const Model *model;
     Profile profile;
     uint32_t *entries; /* by name and part: its index + 1 */
-    uint32_t loading;  /* likewise */
+    uint32_t loading, evaluating; /* likewise */
 } Adder;
 
 static void add_segment(void *context, const Segment *segment)
@@ -18,10 +18,15 @@ static void add_segment(void *context, const Segment *segment)
     ProfileEntry entry = {.name = path_name(model, segment), .part = segment->part};
     if (segment->host_event != NONE) {
         entry = (ProfileEntry){.name = blamed_name(model, segment->host_event), .part = PART_HOST};
-        entry.loads_data = model->host[segment->host_event].phase == EVENT_DATALOADER;
     }
-    uint32_t *known =
-        entry.loads_data ? &adder->loading : &adder->entries[(size_t)entry.name * PART_COUNT + entry.part];
+    EventType phase = segment->host_event != NONE     ? model->host[segment->host_event].phase
+                      : segment->device_event != NONE ? model->device[segment->device_event].phase
+                                                      : NO_PHASE;
+    if (phase == EVENT_EVALUATION || (phase == EVENT_DATALOADER && segment->host_event != NONE))
+        entry.phase = phase;
+    uint32_t *known = entry.phase == EVENT_DATALOADER   ? &adder->loading
+                      : entry.phase == EVENT_EVALUATION ? &adder->evaluating
+                                                        : &adder->entries[(size_t)entry.name * PART_COUNT + entry.part];
     if (*known == 0 || !adder->profile.items) {
         *array_push(&adder->profile) = entry;
         *known = adder->profile.count;
@@ -53,8 +58,8 @@ Profile profile_of(const Graph *graph, PathSpan span)
 
 const char *profile_label(const Model *model, const ProfileEntry *entry)
 {
-    if (entry->loads_data)
-        return "data loading";
+    if (entry->phase != NO_PHASE)
+        return entry->phase == EVENT_DATALOADER ? "data loading" : "evaluation";
     return entry->part == PART_HOST && entry->name == NO_NAME ? "host code outside any operator"
                                                               : path_label(model, entry->part, entry->name);
 }

@@ -1,5 +1,7 @@
 #include "import/native/found_steps.h"
 
+#include "import/native/step_tails.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,8 +26,7 @@ static int by_thread_and_start(const void *left, const void *right)
     return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
 }
 
-/* The step that this time lies strictly inside, or NULL. */
-static FoundStep *step_around(FoundSteps *steps, uint32_t thread, int64_t time_ns)
+FoundStep *found_step_before(const FoundSteps *steps, uint32_t thread, int64_t time_ns)
 {
     FoundStep key = {.start_ns = time_ns, .thread = thread};
     size_t low = 0, high = steps->list.count;
@@ -36,16 +37,22 @@ static FoundStep *step_around(FoundSteps *steps, uint32_t thread, int64_t time_n
         else
             high = middle;
     }
-    FoundStep *step = low ? &steps->list.items[low - 1] : NULL;
-    return step && step->thread == thread && time_ns < step->end_ns ? step : NULL;
+    return low && steps->list.items[low - 1].thread == thread ? &steps->list.items[low - 1] : NULL;
 }
 
-static FoundStep *neighbour(FoundSteps *steps, const FoundStep *step, int direction)
+FoundStep *found_step_beside(const FoundSteps *steps, const FoundStep *step, int direction)
 {
     size_t index = (size_t)(step - steps->list.items + direction);
     return index < steps->list.count && steps->list.items[index].thread == step->thread
                ? &steps->list.items[index]
                : NULL;
+}
+
+/* The step that this time lies strictly inside, or NULL. */
+static FoundStep *step_around(FoundSteps *steps, uint32_t thread, int64_t time_ns)
+{
+    FoundStep *step = found_step_before(steps, thread, time_ns);
+    return step && time_ns < step->end_ns ? step : NULL;
 }
 
 /* A range that covers a whole step, as an epoch's does, goes around steps; any other goes inside one. */
@@ -55,7 +62,7 @@ static void nest_with(FoundSteps *steps, const HostEvent *range)
     if (first && range->end_ns <= first->end_ns)
         return;
     if (first) {
-        FoundStep *next = neighbour(steps, first, 1);
+        FoundStep *next = found_step_beside(steps, first, 1);
         if (range->flags & HOST_UNFINISHED || (next && next->end_ns <= range->end_ns)) {
             first->start_ns = range->start_ns;
         } else {
@@ -66,36 +73,65 @@ static void nest_with(FoundSteps *steps, const HostEvent *range)
     }
     FoundStep *last = step_around(steps, range->thread, range->end_ns);
     if (last && last->start_ns > range->start_ns) {
-        const FoundStep *previous = neighbour(steps, last, -1);
+        const FoundStep *previous = found_step_beside(steps, last, -1);
         last->start_ns = previous && previous->end_ns > range->start_ns ? range->end_ns : range->start_ns;
     }
 }
 
-void found_steps_place(FoundSteps *steps, Trace *trace, size_t first_event)
+/* Gives the end of the last event. */
+static int64_t nest_with_all(FoundSteps *steps, const Trace *trace, size_t first_event)
 {
-    if (steps->list.count == 0)
-        return;
-    qsort(steps->list.items, steps->list.count, sizeof(FoundStep), by_thread_and_start);
     int64_t last_ns = UNKNOWN;
     for (size_t i = first_event; i < trace->host.count; i++) {
         const HostEvent *event = &trace->host.items[i];
-        if (event->type == EVENT_STEP)
-            return;
         last_ns = value_max(last_ns, event->end_ns);
         if (event->type != EVENT_RUNTIME && event->end_ns > event->start_ns)
             nest_with(steps, event);
     }
+    return last_ns;
+}
+
+static void add_event(Trace *trace, const FoundStep *found, EventType type, const char *name)
+{
+    *array_push(&trace->host) = (HostEvent){.start_ns = found->start_ns,
+                                            .end_ns = found->end_ns,
+                                            .name = names_add(&trace->names, name),
+                                            .detail = NONE,
+                                            .thread = found->thread,
+                                            .type = type};
+}
+
+static bool sort_steps(FoundSteps *steps)
+{
+    if (steps->list.count)
+        qsort(steps->list.items, steps->list.count, sizeof(FoundStep), by_thread_and_start);
+    return steps->list.count > 0;
+}
+
+void found_evaluations_place(FoundSteps *evaluations, Trace *trace, size_t first_event)
+{
+    if (!sort_steps(evaluations))
+        return;
+    nest_with_all(evaluations, trace, first_event);
+    ARRAY_FOR_EACH (evaluation, &evaluations->list)
+        add_event(trace, evaluation, EVENT_EVALUATION, event_type_name(EVENT_EVALUATION));
+}
+
+void found_steps_place(FoundSteps *steps, Trace *trace, size_t first_event)
+{
+    if (!sort_steps(steps))
+        return;
+    for (size_t i = first_event; i < trace->host.count; i++)
+        if (trace->host.items[i].type == EVENT_STEP)
+            return;
+    step_tails_add(steps, trace, first_event);
+    int64_t last_ns = nest_with_all(steps, trace, first_event);
     ARRAY_FOR_EACH (step, &steps->list) {
         /* What follows the last mark is cut off by the program's end, and may hold nothing. */
         if (steps->cause == KSPAN_AFTER_MARK && step + 1 == step_end && step->start_ns >= last_ns)
             break;
         char name[32];
         snprintf(name, sizeof name, "step %" PRId64, step->number);
-        *array_push(&trace->host) = (HostEvent){.start_ns = step->start_ns,
-                                                .end_ns = step->end_ns,
-                                                .name = names_add(&trace->names, name),
-                                                .detail = NONE,
-                                                .thread = step->thread,
-                                                .type = EVENT_STEP};
+        add_event(trace, step, EVENT_STEP, name);
     }
 }

@@ -21,3 +21,11 @@ void found_steps_add(FoundSteps *steps, uint32_t cause, FoundStep step);
 /* The process's events are the trace's from `first_event` on. A process that names its own steps keeps those.
  */
 void found_steps_place(FoundSteps *steps, Trace *trace, size_t first_event);
+
+/* The same for the evaluations that the shim found, which must be placed first. */
+void found_evaluations_place(FoundSteps *evaluations, Trace *trace, size_t first_event);
+
+/* Once they are sorted: the thread's last step that starts before this time, and a step's neighbour on its thread
+ * in the direction 1 or -1. Both give NULL if there is none. */
+FoundStep *found_step_before(const FoundSteps *steps, uint32_t thread, int64_t time_ns);
+FoundStep *found_step_beside(const FoundSteps *steps, const FoundStep *step, int direction);

@@ -174,7 +174,7 @@ static bool read_step(Reader *reader, const KspanFoundStep *record, uint32_t thr
         return false;
     reader->framework.present = true;
     if (record->start_ns >= reader->file->header.kept_from_ns)
-        found_steps_add(&reader->framework.steps, record->cause,
+        found_steps_add(record->head.type == KSPAN_FOUND_STEP ? &reader->framework.steps : &reader->framework.evaluations, record->cause,
                         (FoundStep){(int64_t)(record->start_ns + reader->clock_offset_ns),
                                     (int64_t)(record->end_ns + reader->clock_offset_ns), record->number,
                                     thread});
@@ -185,19 +185,21 @@ bool framework_read(Reader *reader, const KspanHead *head, uint32_t thread)
 {
     if (head->type == KSPAN_TENSOR)
         return read_tensor(reader, RECORD_AS(KspanTensor, head), thread);
-    return head->type != KSPAN_FOUND_STEP || read_step(reader, RECORD_AS(KspanFoundStep, head), thread);
+    return (head->type != KSPAN_FOUND_STEP && head->type != KSPAN_FOUND_EVALUATION) || read_step(reader, RECORD_AS(KspanFoundStep, head), thread);
 }
 
 /* torch.profiler's steps last only while the program's own profiler is on, so they stay ranges beside ours.
  */
 static void name_ranges(Trace *trace, size_t first_event, bool has_found_steps)
 {
+    NameId capture = names_add(&trace->names, KSPAN_CAPTURE_NAME);
     uint8_t *types = memory_new(names_limit(&trace->names), 1);
     memset(types, EVENT_TYPE_COUNT, names_limit(&trace->names));
     for (size_t i = first_event; i < trace->host.count; i++) {
         HostEvent *event = &trace->host.items[i];
         if (event->type != EVENT_RANGE)
             continue;
+        event->flags |= event->name == capture ? HOST_CAPTURED : 0;
         if (types[event->name] == EVENT_TYPE_COUNT)
             types[event->name] = pytorch_event_type(names_text(&trace->names, event->name), EVENT_RANGE);
         if (types[event->name] != EVENT_STEP || !has_found_steps)
@@ -212,9 +214,12 @@ void framework_finish(Reader *reader, size_t first_event)
     if (framework->present) {
         reader->trace->infer_forward = true;
         name_ranges(reader->trace, first_event, framework->steps.list.count > 0);
+        if (framework->steps.cause >= KSPAN_AFTER_BACKWARD)
+            found_evaluations_place(&framework->evaluations, reader->trace, first_event);
         found_steps_place(&framework->steps, reader->trace, first_event);
     }
     array_free(&framework->steps.list);
+    array_free(&framework->evaluations.list);
     array_free(&framework->signatures);
     id_map_free(&framework->modules);
     id_map_free(&framework->places);

@@ -17,7 +17,7 @@ typedef struct {
     bool present;
     ARRAY(Signature) signatures; /* by id */
     IdMap modules, places;
-    FoundSteps steps;
+    FoundSteps steps, evaluations;
     size_t graphs; /* how many of the trace's last graphs are this process's */
     bool has_backward_graph, takes_nodes;
 } FrameworkReader;

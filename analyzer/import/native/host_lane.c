@@ -182,7 +182,8 @@ static EventType type_of_range(uint16_t kind)
                                       [KERNSPAN_MODULE] = EVENT_MODULE,
                                       [KERNSPAN_INTERNAL] = EVENT_INTERNAL,
                                       [KERNSPAN_COMMUNICATION] = EVENT_COMMUNICATION,
-                                      [KERNSPAN_PYTHON] = EVENT_PYTHON};
+                                      [KERNSPAN_PYTHON] = EVENT_PYTHON,
+ [KERNSPAN_EVALUATION] = EVENT_EVALUATION};
     return kind < COUNT_OF(types) ? types[kind] : EVENT_RANGE;
 }
 

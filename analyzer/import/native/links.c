@@ -32,9 +32,14 @@ static void end_detached_ranges(HostLane *lane)
     RangeEdge *edges = lane->range_edges.items;
     if (lane->range_edges.count)
         qsort(edges, lane->range_edges.count, sizeof *edges, by_id_and_time);
-    for (size_t i = 0; i + 1 < lane->range_edges.count; i++)
-        if (edges[i].event != NONE && edges[i + 1].event == NONE && edges[i + 1].id == edges[i].id)
-            end_at(&lane->events.items[edges[i].event], edges[i + 1].time_ns);
+    /* Several ranges may share an id, and one stop then ends them all. */
+    const RangeEdge *stop = NULL;
+    for (size_t i = lane->range_edges.count; i-- > 0;) {
+        if (edges[i].event == NONE)
+            stop = &edges[i];
+        else if (stop && stop->id == edges[i].id)
+            end_at(&lane->events.items[edges[i].event], stop->time_ns);
+    }
 }
 
 /* Or UNKNOWN, if no window closed from then on. */

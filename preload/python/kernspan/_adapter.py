@@ -130,7 +130,7 @@ _formula = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_char_p, ctypes.POINT
 )
 
 
-def start() -> bool:
+def start() -> ctypes.PyDLL | None:
     """Says why, if it cannot."""
     try:
         adapter = ctypes.PyDLL(str(_library()))
@@ -139,9 +139,9 @@ def start() -> bool:
             f"PyTorch's operators are not recorded, and are named from stacks instead: {error}. "
             "Steps, modules and memory are recorded; shapes and FLOPs are not."
         )
-        return False
+        return None
     adapter.kernspan_adapter_start()
     _formulas.on_operator_formula.append(lambda: adapter.kernspan_adapter_use_formula(_formula))
     if any(isinstance(what, str) for what in _formulas.registered):
         adapter.kernspan_adapter_use_formula(_formula)
-    return True
+    return adapter

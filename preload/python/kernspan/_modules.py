@@ -13,13 +13,14 @@ import torch
 
 from . import _formulas, _recorder
 from ._graphs import graphs
-from ._steps import Step, steps
+from ._steps import Call, steps
 from ._trees import Place, Tree, forest, has_parameters
 
 
 class _Thread(threading.local):
     inside = False  # of an outermost call
     aside = 0  # in a fetch or a backward pass, where no call is a step
+    compiling = False
     tree: Tree
     caller: Place | None = None
 
@@ -33,18 +34,21 @@ def _leave_out(module: Any, error: Exception) -> None:
     )
 
 
-def _begin_step(module: Any, learns: bool) -> Step | None:
+def _begin_step(module: Any, learns: bool) -> Call | None:
     if thread.aside or torch._C._current_graph_task_id() >= 0:
         return None
     return steps.call_begins(id(module), learns, getattr(module, "training", False), torch.is_grad_enabled())
 
 
-def _enter_outermost(module: Any) -> Step | None:
+def _enter_outermost(module: Any) -> Call | None:
+    if (original := forest.original_of(module)) is not None:
+        thread.tree = forest.tree_of(original)
+        return None
     thread.tree = forest.tree_of(module)
     return _begin_step(module, thread.tree.has_parameters)
 
 
-def _leave_outermost(step: Step | None, place: Place, output: Any) -> None:
+def _leave_outermost(step: Call | None, place: Place, output: Any) -> None:
     if step:
         step.end()
     if thread.tree.is_lazy:
@@ -72,7 +76,7 @@ def recording_call(original: Any) -> Any:
 
     @functools.wraps(original)
     def call(self: Any, /, *arguments: Any, **keywords: Any) -> Any:
-        if is_compiling():
+        if is_compiling() or thread.compiling:
             return original(self, *arguments, **keywords)
         caller = thread.caller
         place: Place | None = None
@@ -100,10 +104,11 @@ def recording_call(original: Any) -> Any:
     return call
 
 
-def _enter_lightly(module: Any) -> Step | None:
+def _enter_lightly(module: Any) -> Call | None:
     step = None
     try:
-        step = _begin_step(module, has_parameters(module))
+        if forest.original_of(module) is None:
+            step = _begin_step(module, has_parameters(module))
     except Exception as error:
         _leave_out(module, error)
     if not thread.aside:
@@ -111,7 +116,7 @@ def _enter_lightly(module: Any) -> Step | None:
     return step
 
 
-def _leave_lightly(step: Step | None) -> None:
+def _leave_lightly(step: Call | None) -> None:
     if not thread.aside:
         _recorder.end(id(thread))
     if step:
@@ -124,7 +129,7 @@ def light_call(original: Any) -> Any:
 
     @functools.wraps(original)
     def call(self: Any, /, *arguments: Any, **keywords: Any) -> Any:
-        if is_compiling() or thread.inside:
+        if is_compiling() or thread.inside or thread.compiling:
             return original(self, *arguments, **keywords)
         step = _enter_lightly(self)
         thread.inside = True
@@ -135,3 +140,15 @@ def light_call(original: Any) -> Any:
             _leave_lightly(step)
 
     return call
+
+
+def replicate(original: Any) -> Any:
+    """nn.DataParallel calls copies of the model that it makes anew at each step, on threads of their own."""
+
+    @functools.wraps(original)
+    def run(self: Any) -> Any:
+        replica = original(self)
+        forest.replicated(self, replica)
+        return replica
+
+    return run

@@ -17,32 +17,36 @@ from ._modules import thread
 from ._steps import steps
 
 
-def _backward_begins(outputs: Any, with_graph: bool) -> bool:
-    """False for a pass within another, as a checkpoint runs, or within a forward pass."""
-    if torch._C._current_graph_task_id() >= 0:
+def _backward_begins(outputs: Any, with_graph: bool, with_operators: bool) -> bool:
+    """False for a pass within another, as a checkpoint runs, and for one that is only traced."""
+    if thread.compiling or torch._C._current_graph_task_id() >= 0:
         return False
     if with_graph:
         graphs.take_backward(outputs)
     steps.backward_begins()
     _recorder.begin_range(id(steps), _recorder.BACKWARD, b"torch.autograd.backward")
+    if not with_operators:
+        _recorder.backward_begins()
     return True
 
 
-def _backward_ends(accumulates: bool) -> None:
+def _backward_ends(accumulates: bool, with_operators: bool) -> None:
+    if not with_operators:
+        _recorder.backward_ends()
     _recorder.end(id(steps))
     if accumulates:
         steps.backward_ended()
 
 
-def backward(original: Any, with_graph: bool) -> Any:
+def backward(original: Any, with_graph: bool, with_operators: bool) -> Any:
     @functools.wraps(original)
     def run(outputs: Any, *arguments: Any, **keywords: Any) -> Any:
-        if torch.compiler.is_compiling() or not _backward_begins(outputs, with_graph):
+        if torch.compiler.is_compiling() or not _backward_begins(outputs, with_graph, with_operators):
             return original(outputs, *arguments, **keywords)
         try:
             return original(outputs, *arguments, **keywords)
         finally:
-            _backward_ends(keywords.get("accumulate_grad", True))
+            _backward_ends(keywords.get("accumulate_grad", True), with_operators)
 
     return run
 
@@ -56,6 +60,9 @@ def fetch(original: Any) -> Any:
         thread.aside += 1
         try:
             return original(self)
+        except StopIteration:
+            steps.fetch_found_nothing()
+            raise
         finally:
             thread.aside -= 1
 
@@ -63,11 +70,15 @@ def fetch(original: Any) -> Any:
 
 
 def worker_loop(original: Any) -> Any:
-    """A DataLoader's worker calls modules too, such as torchvision's transforms, but takes no steps."""
+    """A DataLoader's worker calls modules too, such as torchvision's transforms, but takes no steps.
+
+    Its tensors are left out: they are not the training process's memory.
+    """
 
     @functools.wraps(original)
     def run(*arguments: Any, **keywords: Any) -> Any:
         steps.enabled = False
+        _recorder.watch_tensors(False)
         thread.aside += 1
         return original(*arguments, **keywords)
 
@@ -110,6 +121,17 @@ def default_group_update(original: Any) -> Any:
         if group is not None:
             _recorder.set_rank(group.rank(), group.size())
         return result
+
+    return run
+
+
+def taking_cupti(original: Any) -> Any:
+    """For a profiler that reaches CUPTI through ctypes, which passes the recorder's wrappers by."""
+
+    @functools.wraps(original)
+    def run(*arguments: Any, **keywords: Any) -> Any:
+        _recorder.hand_over_cupti()
+        return original(*arguments, **keywords)
 
     return run
 

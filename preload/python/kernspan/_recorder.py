@@ -7,7 +7,7 @@ from ctypes import c_char_p, c_int, c_int32, c_int64, c_uint32, c_uint64, c_void
 from typing import Any
 
 # KernspanKind
-RANGE, FORWARD, BACKWARD = 0, 3, 4
+RANGE, FORWARD, BACKWARD, OPERATOR = 0, 3, 4, 6
 
 # The calls are too short to be worth giving up the GIL for.
 _process = ctypes.PyDLL(None)
@@ -31,7 +31,11 @@ def _function(name: str, result: Any, *arguments: Any) -> Any:
 is_light = _function("is_light", c_int)
 note = _function("note", None, c_char_p)
 set_rank = _function("set_rank", None, c_int32, c_int32)
-watch_tensors = _function("watch_tensors", None)
+attach = _function("attach", None, c_char_p)
+watch_tensors = _function("watch_tensors", None, c_int)
+hand_over_cupti = _function("hand_over_cupti", None)
+backward_begins = _function("backward_begins", None)
+backward_ends = _function("backward_ends", None)
 window = _function("window", c_uint32)
 define_module = _function("define_module", c_uint32, c_uint32, c_uint32, c_int64, c_char_p, c_char_p)
 define_signature = _function(
@@ -43,6 +47,7 @@ begin_range = _function("begin_range", None, c_void_p, c_int, c_char_p)
 end = _function("end", None, c_void_p)
 step_begins = _function("step_begins", None, c_int64)
 step_found = _function("step_found", None, c_uint32, c_int64, c_uint64, c_uint64)
+evaluation_found = _function("evaluation_found", None, c_int64, c_uint64, c_uint64)
 # Each takes one int. Undeclared, it is passed in half the time.
 begin_module = _function("begin_module", None)
 end_module = _function("end_module", None)

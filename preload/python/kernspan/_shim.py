@@ -16,7 +16,7 @@ _started = False
 def prepare() -> None:
     """Before torch is imported, so that no tensor is freed that was not seen to be allocated."""
     if not _recorder.is_light():
-        _recorder.watch_tensors()
+        _recorder.watch_tensors(True)
 
 
 def _replace(owner: Any, name: str, stand_in: Callable[..., Any], *arguments: Any) -> None:
@@ -63,32 +63,42 @@ def _hide_from_compiler() -> None:
 
 def _attach() -> None:
     import torch
+    import torch._guards
     from torch.optim.optimizer import register_optimizer_step_post_hook
 
-    from . import _modules, _phases
+    from . import _compiling, _modules, _phases, _replays
     from ._graphs import graphs
     from ._trees import forest
 
     light = bool(_recorder.is_light())
-    has_operators = False
+    _recorder.attach(_recorder.encode(f"torch {torch.__version__}"))
+    adapter = None
     if not light:
         from . import _adapter
 
-        has_operators = _adapter.start()
+        adapter = _adapter.start()
         torch.nn.modules.module.register_module_module_registration_hook(forest.child_added)
         os.register_at_fork(after_in_child=forest.forget)
         os.register_at_fork(after_in_child=graphs.__init__)  # type: ignore[misc]
     _hide_from_compiler()
 
     _replace(torch.nn.Module, "__call__", _modules.light_call if light else _modules.recording_call)
-    _replace(torch.autograd, "_engine_run_backward", _phases.backward, not light)
+    _replace(torch.autograd, "_engine_run_backward", _phases.backward, not light, adapter is not None)
     _replace(torch.utils.data.dataloader._BaseDataLoaderIter, "__next__", _phases.fetch)
     _replace(torch.utils.data._utils.worker, "_worker_loop", _phases.worker_loop)
     _replace(torch.optim.Optimizer, "__init__", _phases.optimizer_init)
     register_optimizer_step_post_hook(_phases.after_optimizer_step)
     if torch.distributed.is_available():
         _replace(torch.distributed.distributed_c10d, "_update_default_pg", _phases.default_group_update)
-    if not has_operators:
+    _replace(torch.nn.Module, "_replicate_for_data_parallel", _modules.replicate)
+    _replace(torch.cuda.CUDAGraph, "capture_begin", _replays.capture_begin)
+    _replace(torch.cuda.CUDAGraph, "capture_end", _replays.capture_end)
+    _replace(torch.cuda.CUDAGraph, "replay", _replays.replay, not light)
+    kind = _recorder.RANGE if light else _recorder.OPERATOR
+    tell_adapter = adapter.kernspan_adapter_set_compiling if adapter else bool
+    for name in ("compile_context", "tracing"):
+        _replace(torch._guards, name, _compiling.compiler_context, kind, tell_adapter)
+    if adapter is None:
         _replace(torch.autograd.profiler.record_function, "__enter__", _phases.record_function_enter)
         _replace(torch.autograd.profiler.record_function, "__exit__", _phases.record_function_exit)
 
@@ -104,3 +114,12 @@ def start() -> None:
         _attach()
     except Exception as error:
         _recorder.say_once(f"PyTorch's steps and modules are not recorded: {type(error).__name__}: {error}.")
+
+
+def start_beside_cuspy(module: Any) -> None:
+    """Cuspy is torch's second client of CUPTI. It may subscribe long before a profiler opens."""
+    from . import _phases
+
+    for name in ("subscribe", "finalize"):
+        if hasattr(getattr(module, "_PyLibCupti", None), name):
+            _replace(module._PyLibCupti, name, _phases.taking_cupti)

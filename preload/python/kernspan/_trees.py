@@ -113,6 +113,8 @@ class Tree:
 
     def find(self, module: Any, caller: Place | None) -> Place:
         """For a module that is new to the tree. One that the model does not hold goes under its caller."""
+        if (original := forest.original_of(module)) is not None:
+            module = original
         with forest.lock:
             if self._scanned_at != forest.additions:
                 self.scan()
@@ -127,6 +129,7 @@ class Forest:
         self.lock = threading.RLock()
         self.additions = 0
         self._holders: dict[int, list[Any]] = {}
+        self._originals: dict[int, tuple[Any, Any]] = {}  # by their replicas
         self.forget()
 
     def forget(self) -> None:
@@ -148,6 +151,15 @@ class Forest:
             *(holder for holder in holders if holder() is not None),
             weakref.ref(parent),
         ]
+
+    def replicated(self, original: Any, replica: Any) -> None:
+        key = id(replica)
+        self._originals[key] = weakref.ref(original), weakref.ref(replica, lambda _: self._originals.pop(key, None))
+
+    def original_of(self, module: Any) -> Any:
+        """None, unless the module is a replica."""
+        known = self._originals.get(id(module))
+        return known[0]() if known else None
 
     def _root_above(self, module: Any) -> Any:
         """A model may be entered through another method than its call, such as generate()."""

@@ -25,6 +25,9 @@ constexpr size_t LONGEST_LIST = 30;   // of tensors whose shapes are kept, as in
 std::atomic<Formula> user_formula{nullptr};
 std::atomic<uint64_t> formula_era{0};
 
+// What a compiler traces or benchmarks is not the model's work.
+thread_local bool compiling;
+
 // The two readers of an operator's inputs: one hashes what the other writes.
 struct Hash {
     uint64_t state;
@@ -241,8 +244,19 @@ void begin_operator(const void *token, const at::RecordFunction &call)
     kernspan_framework_begin_operator(token, signature, link_of(call, backward));
 }
 
+// A tensor subclass whose storage is on the meta device stands in for a real tensor, and computes nothing.
+bool is_fake(const c10::IValue &input)
+{
+    const c10::TensorImpl *tensor = input.isTensor() ? input.unsafeToTensorImpl() : nullptr;
+    return tensor && tensor->key_set().has(c10::DispatchKey::Python) && tensor->unsafe_storage() &&
+           tensor->unsafe_storage().device_type() == c10::DeviceType::Meta;
+}
+
 std::unique_ptr<at::ObserverContext> begin(const at::RecordFunction &call)
 {
+    // An end that matches no begin is ignored.
+    if (compiling || (!call.inputs().empty() && is_fake(call.inputs()[0])))
+        return nullptr;
     bool is_range = call.scope() == at::RecordScope::USER_SCOPE;
     if (!is_range && !call.isAsync()) {
         begin_operator(&call, call);
@@ -277,6 +291,11 @@ void end(const at::RecordFunction &call, at::ObserverContext *context)
 extern "C" __attribute__((visibility("default"))) void kernspan_adapter_start()
 {
     at::addGlobalCallback(at::RecordFunctionCallback(begin, end).needsInputs(true));
+}
+
+extern "C" __attribute__((visibility("default"))) void kernspan_adapter_set_compiling(int now)
+{
+    compiling = now;
 }
 
 // Operators that were seen before are looked at anew.

@@ -7,6 +7,7 @@ import os
 import sys
 
 _FOLDER = os.path.dirname(__file__)
+_CUSPY = "torch.profiler._cuspy.cupti_python"
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ class _Finder:
             from importlib.machinery import PathFinder
 
             return PathFinder.find_spec(name, [os.path.dirname(_FOLDER)])
-        if name != "torch":
+        if name not in ("torch", _CUSPY):
             return None
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
             spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
@@ -44,9 +45,13 @@ def _start_after(spec: "ModuleSpec") -> None:
         del loader.exec_module
         from kernspan import _shim
 
-        _shim.prepare()
-        loader.exec_module(module)
-        _shim.start()
+        if spec.name == _CUSPY:
+            loader.exec_module(module)
+            _shim.start_beside_cuspy(module)
+        else:
+            _shim.prepare()
+            loader.exec_module(module)
+            _shim.start()
 
     loader.exec_module = exec_module  # type: ignore[method-assign]
 
