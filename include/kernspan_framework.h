@@ -12,9 +12,10 @@ enum {
     KSPAN_AUTOGRAD_NODE = 19,  /* KspanAutogradNode */
 
     /* Host records. */
-    KSPAN_TENSOR = 80,    /* KspanTensor */
+    KSPAN_TENSOR = 80,     /* KspanTensor */
     KSPAN_FOUND_STEP = 81, /* KspanFoundStep */
-    KSPAN_FOUND_EVALUATION = 82 /* KspanFoundStep, with no cause: the evaluation phase between training steps */
+    KSPAN_FOUND_EVALUATION =
+        82 /* KspanFoundStep, with no cause: the evaluation phase between training steps */
 };
 
 /* The flag of a KSPAN_RANGE that has no name of its own, and is a KspanSignedRange. */

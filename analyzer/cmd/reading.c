@@ -13,8 +13,8 @@ ReadOptions reading_defaults(void)
 
 static bool parse_phase(PhaseRules *rules, const char *text, Error *error)
 {
-    static const EventType types[] = {EVENT_STEP,     EVENT_DATALOADER,   EVENT_FORWARD,
-                                      EVENT_BACKWARD, EVENT_OPTIMIZATION, EVENT_EVALUATION, EVENT_RANGE};
+    static const EventType types[] = {EVENT_STEP,         EVENT_DATALOADER, EVENT_FORWARD, EVENT_BACKWARD,
+                                      EVENT_OPTIMIZATION, EVENT_EVALUATION, EVENT_RANGE};
     const char *equals = strchr(text, '=');
     if (!equals || !equals[1])
         return error_set(error, "--phase takes TYPE=PATTERN, such as 'forward=encode*', not '%s'", text);

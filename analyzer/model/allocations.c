@@ -17,11 +17,12 @@ typedef struct {
 /* PyTorch reports the shared memory in which a DataLoader's workers hand over a batch with totals of 0. */
 static bool is_outside_totals(const MemoryEvent *event)
 {
-    return event->source == MEMORY_FRAMEWORK_ALLOCATED && event->bytes > 0 && event->totals[POOL_ALLOCATED] == 0;
+    return event->source == MEMORY_FRAMEWORK_ALLOCATED && event->bytes > 0 &&
+           event->totals[POOL_ALLOCATED] == 0;
 }
 
-/* Completes a free from its allocation. Gives the allocation, which may be the event itself; or NULL if the trace
- * does not hold that. */
+/* Completes a free from its allocation. Gives the allocation, which may be the event itself; or NULL if the
+ * trace does not hold that. */
 static const MemoryEvent *pair(Trace *trace, IdMap *alive, MemoryEvent *event)
 {
     if (event->address == 0)

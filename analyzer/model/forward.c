@@ -1,12 +1,12 @@
-/* In torch.profiler's traces, the forward pass is every operator of a step's thread before the step's last backward
- * pass. Our own traces also tell each call of the model, which allows more:
+/* In torch.profiler's traces, the forward pass is every operator of a step's thread before the step's last
+ * backward pass. Our own traces also tell each call of the model, which allows more:
  *
  *     loss.item()   x.to("cuda")   x * 2   model(x)   F.cross_entropy()   backward   clip_grad_norm_()
  *        other         other       ------------- forward -------------               other
  *
- * What comes before the model's call is forward only if it computes and the host does not wait after it, since
- * such a wait is for earlier work. What comes after the call is forward only if a backward pass follows. Both
- * depend on what lies ahead, so the events are read from the last to the first. */
+ * What comes before the model's call is forward only if it computes and the host does not wait after it,
+ * since such a wait is for earlier work. What comes after the call is forward only if a backward pass
+ * follows. Both depend on what lies ahead, so the events are read from the last to the first. */
 #include "model/forward.h"
 
 #include "model/meanings.h"
@@ -56,7 +56,8 @@ static void look_back_from(Scan *scan, const HostEvent *event, Ahead *ahead)
     else if (event->type == EVENT_EVALUATION || (event->type == EVENT_RANGE && event->flags & HOST_CAPTURED))
         *ahead = (Ahead){.step = ahead->step, .backward = event->type == EVENT_EVALUATION && ahead->backward};
     else if (ahead->model_call && !ahead->wait)
-        ahead->wait = event->type == EVENT_OPTIMIZATION || event->type == EVENT_DATALOADER || name_test(&scan->waits, event->name);
+        ahead->wait = event->type == EVENT_OPTIMIZATION || event->type == EVENT_DATALOADER ||
+                      name_test(&scan->waits, event->name);
 }
 
 static bool is_plain_launch(const char *name)
@@ -68,7 +69,8 @@ static void judge_own_events(const Model *model, uint8_t *roles)
 {
     const Trace *trace = model->trace;
     Scan scan = {model, name_test_new(&trace->names, name_reads_results),
-                 name_test_new(&trace->names, is_plain_launch), name_test_new(&trace->names, name_may_compute),
+                 name_test_new(&trace->names, is_plain_launch),
+                 name_test_new(&trace->names, name_may_compute),
                  !model_has(model, EVENT_MODULE) && !model_has(model, EVENT_FORWARD) &&
                      !model_has(model, EVENT_BACKWARD)};
     Ahead *threads = memory_new(trace->threads.count, sizeof *threads);
@@ -119,7 +121,8 @@ static void judge_imported_events(const Model *model, uint8_t *roles)
     free(last_backward_ns);
 }
 
-/* Where a step marks its forward pass, that is all of it. In our own traces only the user's marks say so much. */
+/* Where a step marks its forward pass, that is all of it. In our own traces only the user's marks say so
+ * much. */
 static void respect_marks(const Model *model, bool is_own, uint8_t *roles)
 {
     bool *is_marked = memory_zeroed(model->steps.count, sizeof *is_marked);

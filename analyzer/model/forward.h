@@ -10,7 +10,8 @@ typedef enum {
     FORWARD_CALLS_MODEL
 } ForwardRole;
 
-/* A ForwardRole beside each host event; to be freed. Whether the event lies in another phase is not looked at. */
+/* A ForwardRole beside each host event; to be freed. Whether the event lies in another phase is not looked
+ * at. */
 uint8_t *forward_roles(const Model *model);
 
 /* Whether the event is on the thread that runs this step, which may be NONE. */

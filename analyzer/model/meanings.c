@@ -121,14 +121,15 @@ static bool is_any(const char *name, const char *const names[], size_t count)
 bool name_reads_results(const char *name)
 {
     static const char *const operators[] = {"aten::item", "aten::_local_scalar_dense"};
-    return (strncmp(name, "cu", 2) == 0 && name_is_synchronization(name)) || is_any(name, operators, COUNT_OF(operators));
+    return (strncmp(name, "cu", 2) == 0 && name_is_synchronization(name)) ||
+           is_any(name, operators, COUNT_OF(operators));
 }
 
 bool name_may_compute(const char *name)
 {
-    static const char *const others[] = {"aten::to",          "aten::copy_",        "aten::detach",
-                                         "aten::detach_",     "aten::item",         "aten::lift_fresh",
-                                         "aten::pin_memory",  "aten::resolve_conj", "aten::resolve_neg",
-                                         "aten::empty",       "detach",             "CUDAGraph.replay"};
+    static const char *const others[] = {
+        "aten::to",          "aten::copy_",      "aten::detach",     "aten::detach_",
+        "aten::item",        "aten::lift_fresh", "aten::pin_memory", "aten::resolve_conj",
+        "aten::resolve_neg", "aten::empty",      "detach",           "CUDAGraph.replay"};
     return !is_any(name, others, COUNT_OF(others));
 }

@@ -74,7 +74,7 @@ typedef struct {
 
 typedef struct {
     uint32_t events;
-    unsigned types; /* bit n is set if one of them is of EventType n */
+    unsigned types;     /* bit n is set if one of them is of EventType n */
     bool runs_replicas; /* for nn.DataParallel, while the step's thread waits */
 } ThreadNode;
 

@@ -1,10 +1,12 @@
 /* Lists the outermost range of each phase. PyTorch's phases take more than that:
  *
  * - The forward pass is not marked, or only in part. forward.c says which events may belong to it.
- * - The backward pass runs on the autograd thread while a range around loss.backward() waits. They are one pass.
- * - optimizer.step(closure) holds the forward and backward passes, as in every Lightning program. Only what it does
- *   after a backward pass is optimization.
- * - nn.DataParallel calls the model on other threads, which are in the phase of the thread that waits for them. */
+ * - The backward pass runs on the autograd thread while a range around loss.backward() waits. They are one
+ * pass.
+ * - optimizer.step(closure) holds the forward and backward passes, as in every Lightning program. Only what
+ * it does after a backward pass is optimization.
+ * - nn.DataParallel calls the model on other threads, which are in the phase of the thread that waits for
+ * them. */
 #include "model/forward.h"
 #include "model/stages.h"
 
@@ -12,8 +14,11 @@
 
 typedef struct {
     uint32_t step;
-    bool forward_has_begun; /* since the last backward pass */
-    uint32_t forward_span;  /* the one that the next forward event would extend, or NONE */
+    struct {
+        bool has_begun, has_called_model;
+        bool is_over; /* zero_grad() came after the model's call, and only another call goes on with it */
+    } forward;        /* since the last backward pass */
+    uint32_t forward_span; /* the one that the next forward event would extend, or NONE */
 
     /* Inside optimizer.step(closure): */
     int64_t closure_until_ns, last_backward_end_ns;
@@ -49,7 +54,8 @@ static int64_t last_backward_within(const Model *model, uint32_t index)
     int64_t end_ns = UNKNOWN;
     for (size_t i = index + 1; i < model->trace->host.count && events[i].start_ns < range->end_ns; i++)
         if (events[i].type == EVENT_BACKWARD && events[i].end_ns <= range->end_ns &&
-            (events[i].thread == range->thread || !(model->threads[events[i].thread].types & 1U << EVENT_OPTIMIZATION)))
+            (events[i].thread == range->thread ||
+             !(model->threads[events[i].thread].types & 1U << EVENT_OPTIMIZATION)))
             end_ns = value_max(end_ns, events[i].end_ns);
     return end_ns;
 }
@@ -69,7 +75,8 @@ static bool enter_closure(Finder *finder, uint32_t index)
 
 static bool is_optimizing(const Model *model, const ThreadPhases *thread, const HostEvent *event)
 {
-    const PhaseSpan *span = thread->optimizing_span == NONE ? NULL : &model->phases.items[thread->optimizing_span];
+    const PhaseSpan *span =
+        thread->optimizing_span == NONE ? NULL : &model->phases.items[thread->optimizing_span];
     return span && event->start_ns >= span->start_ns && event->start_ns < span->end_ns;
 }
 
@@ -79,7 +86,14 @@ static void stop_optimizing(Model *model, ThreadPhases *thread, const HostEvent 
         model->phases.items[thread->optimizing_span].end_ns = event->start_ns;
 }
 
-/* torch.profiler has a backward range for each node, and only the last of those ends the pass. */
+/* The engine has a backward range for each node of its graph, and a program may have one for the whole pass.
+ */
+static bool is_node(const Model *model, const HostEvent *event)
+{
+    return strstr(model_name(model, event->name), "evaluate_function");
+}
+
+/* In torch.profiler's traces, only the last node tells that a pass has ended. */
 static void optimize_after(Finder *finder, uint32_t backward)
 {
     Model *model = finder->model;
@@ -87,11 +101,11 @@ static void optimize_after(Finder *finder, uint32_t backward)
     bool is_own = event->end_ns <= finder->threads[event->thread].closure_until_ns;
     uint32_t optimizer = is_own ? event->thread : finder->closure_thread;
     ThreadPhases *thread = optimizer == NONE ? NULL : &finder->threads[optimizer];
-    bool is_node = strstr(model_name(model, event->name), "evaluate_function");
     if (thread && event->end_ns <= thread->closure_until_ns &&
-        (event->end_ns == thread->last_backward_end_ns || (is_own && !is_node)))
-        thread->optimizing_span = add_span(model, (PhaseSpan){event->end_ns, thread->closure_until_ns, optimizer,
-                                                              model->host[backward].step, EVENT_OPTIMIZATION});
+        (event->end_ns == thread->last_backward_end_ns || (is_own && !is_node(model, event))))
+        thread->optimizing_span =
+            add_span(model, (PhaseSpan){event->end_ns, thread->closure_until_ns, optimizer,
+                                        model->host[backward].step, EVENT_OPTIMIZATION});
 }
 
 static EventType begin_phase(Finder *finder, uint32_t index)
@@ -101,19 +115,21 @@ static EventType begin_phase(Finder *finder, uint32_t index)
     ThreadPhases *thread = &finder->threads[event->thread];
     stop_optimizing(model, thread, event);
     thread->forward_span = NONE;
+    thread->forward.is_over |= event->type == EVENT_OPTIMIZATION && thread->forward.has_called_model;
     if (event->type == EVENT_OPTIMIZATION && enter_closure(finder, index))
         return NO_PHASE;
     if (event->type != EVENT_BACKWARD) {
         add_span(model, span_of(model, index, event->type));
         return event->type;
     }
-    thread->forward_has_begun = false;
-    if (event->end_ns > finder->waiting_until_ns) {
+    memset(&thread->forward, 0, sizeof thread->forward);
+    bool is_new = event->end_ns > finder->waiting_until_ns;
+    if (is_new) {
         add_span(model, span_of(model, index, EVENT_BACKWARD));
         if (finder->has_closures)
             optimize_after(finder, index);
     }
-    if (on_thread_of_step(model, event, model->host[index].step) || model->host[index].flags & NODE_IN_CAPTURE)
+    if (on_thread_of_step(model, event, model->host[index].step) || (is_new && !is_node(model, event)))
         finder->waiting_until_ns = event->end_ns;
     return EVENT_BACKWARD;
 }
@@ -124,7 +140,9 @@ static EventType add_to_forward(Finder *finder, uint32_t index)
     const HostEvent *event = &model->trace->host.items[index];
     ThreadPhases *thread = &finder->threads[event->thread];
     stop_optimizing(model, thread, event);
-    thread->forward_has_begun = true;
+    thread->forward.has_begun = true;
+    thread->forward.has_called_model |= finder->roles[index] == FORWARD_CALLS_MODEL;
+    thread->forward.is_over = false;
     if (thread->forward_span == NONE)
         thread->forward_span = add_span(model, span_of(model, index, EVENT_FORWARD));
     PhaseSpan *span = &model->phases.items[thread->forward_span];
@@ -140,6 +158,17 @@ static bool is_replica_call(const Finder *finder, const HostEvent *event)
     return event->thread != call->thread && event->end_ns <= call->end_ns;
 }
 
+/* After a graph's last node, the autograd thread runs callbacks. DDP and FSDP finish their reductions in
+ * them. */
+static bool is_autograd_callback(const Finder *finder, uint32_t index)
+{
+    const Model *model = finder->model;
+    const HostEvent *event = &model->trace->host.items[index];
+    uint32_t types = model->threads[event->thread].types;
+    return event->end_ns <= finder->waiting_until_ns && types & 1U << EVENT_BACKWARD &&
+           !(types & 1U << EVENT_OPTIMIZATION) && !on_thread_of_step(model, event, model->host[index].step);
+}
+
 /* For an event that lies in no phase so far. */
 static EventType phase_of(Finder *finder, uint32_t index)
 {
@@ -147,22 +176,26 @@ static EventType phase_of(Finder *finder, uint32_t index)
     const HostEvent *event = &model->trace->host.items[index];
     ThreadPhases *thread = &finder->threads[event->thread];
     ForwardRole role = finder->roles[index];
-    if (thread->step != model->host[index].step || (event->type == EVENT_RANGE && event->flags & HOST_CAPTURED)) {
+    if (thread->step != model->host[index].step ||
+        (event->type == EVENT_RANGE && event->flags & HOST_CAPTURED)) {
         thread->step = model->host[index].step;
-        thread->forward_has_begun = false;
+        memset(&thread->forward, 0, sizeof thread->forward);
         thread->forward_span = NONE;
     }
     if (is_replica_call(finder, event)) {
         model->threads[event->thread].runs_replicas = true;
         return model->host[finder->parallel_call].phase;
     }
+    if (is_autograd_callback(finder, index))
+        return EVENT_BACKWARD;
     if (role == FORWARD_CALLS_MODEL)
         return add_to_forward(finder, index);
     if (event_type_is_phase(event->type))
         return begin_phase(finder, index);
     if (is_optimizing(model, thread, event))
         return EVENT_OPTIMIZATION;
-    if (role == FORWARD_MAY_BEGIN || (role == FORWARD_MAY_CONTINUE && thread->forward_has_begun))
+    if (!thread->forward.is_over &&
+        (role == FORWARD_MAY_BEGIN || (role == FORWARD_MAY_CONTINUE && thread->forward.has_begun)))
         return add_to_forward(finder, index);
     return NO_PHASE;
 }
@@ -192,7 +225,7 @@ static void find_framework_phases(Model *model)
         EventType above = node->parent == NONE ? NO_PHASE : model->host[node->parent].phase;
         node->phase = above == NO_PHASE ? phase_of(&finder, i) : above;
         if (trace->host.items[i].type == EVENT_FORWARD &&
- strcmp(model_name(model, trace->host.items[i].name), "DataParallel.forward") == 0)
+            strcmp(model_name(model, trace->host.items[i].name), "DataParallel.forward") == 0)
             finder.parallel_call = i;
     }
     if (finder.has_closures)

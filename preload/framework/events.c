@@ -149,5 +149,6 @@ void kernspan_framework_step_found(uint32_t cause, int64_t number, uint64_t star
 
 void kernspan_framework_evaluation_found(int64_t number, uint64_t start_ns, uint64_t end_ns)
 {
-    write_found(KSPAN_FOUND_EVALUATION, (KspanFoundStep){.start_ns = start_ns, .end_ns = end_ns, .number = number});
+    write_found(KSPAN_FOUND_EVALUATION,
+                (KspanFoundStep){.start_ns = start_ns, .end_ns = end_ns, .number = number});
 }

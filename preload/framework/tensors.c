@@ -25,8 +25,8 @@ EXPORT void tensors_report(void *address, int64_t bytes, size_t allocated, size_
 
 static bool watching, watching_host;
 
-/* While it is watched, the host's allocator takes a lock between asking whether it is and reporting. This counts
- * the threads that have asked and not yet reported. */
+/* While it is watched, the host's allocator takes a lock between asking whether it is and reporting. This
+ * counts the threads that have asked and not yet reported. */
 static uint32_t threads_allocating;
 static THREAD_LOCAL bool is_allocating;
 

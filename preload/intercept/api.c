@@ -17,9 +17,9 @@ static void step_begin(int64_t number)
 
 static void begin(KernspanKind kind, const char *name)
 {
-    static const char *const kind_names[] = {"range",    "step",         "dataloader",    "forward",
-                                             "backward", "optimization", "operator",      "operator_inner",
-                                             "module",   "internal",     "communication", "python", "evaluation"};
+    static const char *const kind_names[] = {
+        "range",          "step",   "dataloader", "forward",       "backward", "optimization", "operator",
+        "operator_inner", "module", "internal",   "communication", "python",   "evaluation"};
     if ((unsigned)kind >= COUNT_OF(kind_names))
         kind = KERNSPAN_RANGE;
     range_push(&kernspan_api, kind, name ? name : kind_names[kind]);

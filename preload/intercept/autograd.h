@@ -1,6 +1,6 @@
-/* On a GPU, PyTorch runs the backward pass on threads of its own, while the thread that asked for it waits. Where
- * no operators are recorded, nothing on those threads would say what they are doing. So each gets a backward range
- * of its own, from the first thing that it records in a pass to the end of that pass. */
+/* On a GPU, PyTorch runs the backward pass on threads of its own, while the thread that asked for it waits.
+ * Where no operators are recorded, nothing on those threads would say what they are doing. So each gets a
+ * backward range of its own, from the first thing that it records in a pass to the end of that pass. */
 #pragma once
 
 #include "trace/thread.h"

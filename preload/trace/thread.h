@@ -60,7 +60,7 @@ typedef struct Thread {
     uint32_t call_count, range_count;
     uint32_t open_operators, open_steps;
     uint32_t ranges_too_deep;
-    bool launching; /* in a recorded call that may put work on the device; the helper reads it */
+    bool launching;         /* in a recorded call that may put work on the device; the helper reads it */
     bool runs_autograd;     /* it is one of PyTorch's backward threads */
     uint64_t autograd_pass; /* the last that it took part in */
     struct Thread *next, *next_unused;

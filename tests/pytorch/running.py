@@ -9,6 +9,8 @@ from pathlib import Path
 from simulated.device import KERNSPAN, ROOT, Run, clean_environment
 
 PROGRAMS = Path(__file__).with_name("programs")
+# `make test-older-torch` names another.
+PYTHON = os.environ.get("PYTHON_UNDER_TEST", sys.executable)
 PACKAGE = ROOT / "build/lib/kernspan/python"
 
 
@@ -20,7 +22,7 @@ def run_python(folder, program, *arguments, recorded=True, options=(), before=()
     environment["KERNSPAN_CACHE"] = os.environ.get("KERNSPAN_CACHE", ROOT / "build/cache/adapter")
     environment["TORCHINDUCTOR_CACHE_DIR"] = ROOT / "build/cache/inductor"
     ended = subprocess.run(
-        list(map(str, [*before, *recorder, sys.executable, *launcher, PROGRAMS / program, *arguments])),
+        list(map(str, [*before, *recorder, PYTHON, *launcher, PROGRAMS / program, *arguments])),
         cwd=folder,
         env={name: str(value) for name, value in (environment | variables).items()},
         stdin=subprocess.DEVNULL,

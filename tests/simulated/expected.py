@@ -125,15 +125,18 @@ def assert_calls_equal(tables, calls):
     same("api", reported, api(calls, reported))
 
 
-def assert_memory_equals(tables, log):
+def assert_memory_equals(tables, log, pool="allocated"):
     totals, peaks = memory(log)
     reported = defaultdict(Counter)
     for row in tables["memory"]:
-        if row["pool"] == "allocated":
+        if row["pool"] == pool:
             columns = ("allocations", "allocated_bytes", "frees", "freed_bytes")
             reported[row["place"]].update({column: row[column] for column in columns if row[column]})
     same("memory", dict(reported), totals)
-    reported_peaks = sorted((row["place"], row["peak_allocated_bytes"]) for row in tables["memory_peaks"])
+    peak = f"peak_{pool}_bytes"
+    reported_peaks = sorted(
+        (row["place"], row[peak]) for row in tables["memory_peaks"] if row["place"] != "cpu"
+    )
     assert reported_peaks == peaks, f"peaks: {reported_peaks} in the report, {peaks} in the log"
 
 
@@ -147,10 +150,11 @@ def assert_busy_time_equals(tables, work):
         assert abs(reported_ns - logged_ns) <= 2000, f"busy: {reported} in the report, {expected} in the log"
 
 
-def assert_equals_log(tables, log, health=None):
+def assert_equals_log(tables, log, health=None, pool="allocated"):
+    """Under a framework's allocator, what the driver gives out is the `reserved` pool."""
     assert log.work, "the program ran nothing"
     same("health", {row["problem"]: row["count"] for row in tables["health"]}, health or {})
     assert_work_equals(tables, log.work)
     assert_calls_equal(tables, log.of("call"))
-    assert_memory_equals(tables, log)
+    assert_memory_equals(tables, log, pool)
     assert_busy_time_equals(tables, log.work)

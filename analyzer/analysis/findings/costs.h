@@ -51,8 +51,8 @@ typedef struct {
 
     int64_t kernels, collectives, overlapped_collectives;
     int64_t graph_kernels, short_graph_kernels; /* of the kernels, those that no launch of their own began */
-    NameId collective;     /* the name of all their kernels, or NO_NAME if they differ */
-    int64_t idle_ns;       /* of the busiest device */
+    NameId collective;                          /* the name of all their kernels, or NO_NAME if they differ */
+    int64_t idle_ns;                            /* of the busiest device */
     int64_t collective_ns; /* of the device with the most exposed communication, as is the next */
     int64_t exposed_ns;
 } Costs;

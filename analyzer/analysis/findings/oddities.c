@@ -13,6 +13,19 @@ enum {
     LEAST_RATED_BYTES = 1 << 26
 };
 
+/* A step takes until its work is done. Where the host runs ahead, `wall_ns` shows that time in a later step.
+ */
+static Phrase where_the_host_waits(const Model *model, const Window *window, uint32_t slow)
+{
+    const StepPace *pace = &window->steps[slow];
+    const Step *steps = model->steps.items, *longest = &steps[slow];
+    for (size_t i = slow + 1; i < model->steps.count && steps[i].start_ns < pace->done_ns; i++)
+        longest = steps[i].wall_ns > longest->wall_ns ? &steps[i] : longest;
+    if (longest == &steps[slow] || longest->wall_ns < pace->length_ns / 2)
+        return (Phrase){0};
+    return phrase(" The host runs ahead, and waits for that work in step %" PRId64 ".", longest->number);
+}
+
 static void suspect_outliers(Inquiry *inquiry)
 {
     const Model *model = inquiry->graph->model;
@@ -35,10 +48,11 @@ static void suspect_outliers(Inquiry *inquiry)
                                        phrase_counted(window->selected_steps, "step").text)
                               : (Phrase){0};
     suspect(inquiry, FINDING_OUTLIER_STEP, excess_ns,
-            "Step %" PRId64 " takes %s where the median takes %s; %s of it goes to %s.%s",
+            "Step %" PRId64 " takes %s where the median takes %s; %s of it goes to %s.%s%s",
             model->steps.items[worst].number, phrase_time(window->steps[worst].length_ns).text,
             phrase_time(window->median_ns).text, phrase_time(most->path_ns).text,
-            phrase_name(profile_label(model, most)).text, others.text);
+            phrase_name(profile_label(model, most)).text, where_the_host_waits(model, window, worst).text,
+            others.text);
     array_free(&profile);
 }
 

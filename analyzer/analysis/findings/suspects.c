@@ -139,8 +139,8 @@ static void weigh_launches(Inquiry *inquiry)
             "The device is idle %s of the time. Launching %s %s, %s of them under 10 us, takes %s %s on the "
             "critical path.",
             idle_part(inquiry).text, counted_each(inquiry, launched, "kernel").text, period(inquiry),
-            phrase_percent(kernels->count - costs->short_graph_kernels, launched).text, time_each(inquiry, cost.host_ns).text,
-            period(inquiry));
+            phrase_percent(kernels->count - costs->short_graph_kernels, launched).text,
+            time_each(inquiry, cost.host_ns).text, period(inquiry));
 }
 
 static void weigh_copies(Inquiry *inquiry)

@@ -39,9 +39,8 @@ static void time_steps(Window *window, const Graph *graph)
     const Model *model = graph->model;
     StepPace *steps = window->steps = memory_new(model->steps.count, sizeof *steps);
     for (size_t i = 0; i < model->steps.count; i++)
-        steps[i] = (StepPace){.done_ns = host_done_ns(model, i),
-                              .last_work = NONE,
-                              .judged = model->steps.items[i].selected};
+        steps[i] = (StepPace){
+            .done_ns = host_done_ns(model, i), .last_work = NONE, .judged = model->steps.items[i].selected};
     for (size_t i = 0; i < graph->timed_count; i++) {
         uint32_t step = model->device[i].step;
         if (step != NONE && model->trace->device.items[i].end_ns >= steps[step].done_ns) {

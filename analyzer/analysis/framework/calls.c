@@ -77,7 +77,8 @@ static void charge_work(Cost *cost, const Model *model, const Counting *counting
     cost->uncounted += counting->of[index] == UNCOUNTED ? runs : 0;
 }
 
-/* A module that replays a graph of its own work pays for each node then, and so not at the capture as well. */
+/* A module that replays a graph of its own work pays for each node then, and so not at the capture as well.
+ */
 static void refund_captures(Finder *finder, const uint8_t *passes)
 {
     const Model *model = finder->model;

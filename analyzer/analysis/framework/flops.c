@@ -60,8 +60,8 @@ static void collect(Tally *tally, const Model *model)
             continue;
         Where where = where_on_host(model, replay->launch);
         where.shape = where_on_host(model, replay->event).shape;
-        add_run(tally, tally_at(tally, events[replay->event].name, where), counting_work(&counting, replay->event),
-                replay->device_ns);
+        add_run(tally, tally_at(tally, events[replay->event].name, where),
+                counting_work(&counting, replay->event), replay->device_ns);
     }
     counting_release(&counting);
 }

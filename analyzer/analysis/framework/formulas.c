@@ -335,7 +335,9 @@ static const Formula FORMULAS[] = {
 };
 
 /* Bookkeeping and communication. */
-static const char *const IDLE_PREFIXES[] = {"CUDAGraph.replay", "torch.compile", "c10d::",
+static const char *const IDLE_PREFIXES[] = {"CUDAGraph.replay",
+                                            "torch.compile",
+                                            "c10d::",
                                             "_c10d_functional::",
                                             "record_param_comms",
                                             "profiler::",

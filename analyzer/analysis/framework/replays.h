@@ -12,11 +12,12 @@ typedef struct {
 
 typedef struct {
     ARRAY(Replay) list; /* in the selected steps */
-    uint32_t *counts;   /* beside the host events: how many of those; NONE where it was not captured. May be NULL. */
+    uint32_t
+        *counts; /* beside the host events: how many of those; NONE where it was not captured. May be NULL. */
 } Replays;
 
-/* `counted` is beside the host events, and is true of those to follow. Each graph node goes to the innermost of
- * them that was open at its capture. */
+/* `counted` is beside the host events, and is true of those to follow. Each graph node goes to the innermost
+ * of them that was open at its capture. */
 Replays replays_of(const Model *model, const bool *counted);
 void replays_release(Replays *replays);
 

@@ -58,8 +58,8 @@ static void form_teams(Graph *graph, ThreadUse uses[])
     for (uint32_t thread = 0; thread < trace->threads.count; thread++) {
         uint32_t leader = id_map_get(&leaders, trace->threads.items[thread].process, 0);
         const ThreadUse *use = &uses[thread];
-        bool helps =
-            !use->has_steps && (use->runs_backward || graph->model->threads[thread].runs_replicas || (use->launches > 0 && uses[leader].launches == 0));
+        bool helps = !use->has_steps && (use->runs_backward || graph->model->threads[thread].runs_replicas ||
+                                         (use->launches > 0 && uses[leader].launches == 0));
         graph->teams[thread] = helps ? leader : thread;
     }
     if (graph->main_team != NONE)

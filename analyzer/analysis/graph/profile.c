@@ -7,7 +7,7 @@
 typedef struct {
     const Model *model;
     Profile profile;
-    uint32_t *entries; /* by name and part: its index + 1 */
+    uint32_t *entries;            /* by name and part: its index + 1 */
     uint32_t loading, evaluating; /* likewise */
 } Adder;
 
@@ -24,9 +24,10 @@ static void add_segment(void *context, const Segment *segment)
                                                       : NO_PHASE;
     if (phase == EVENT_EVALUATION || (phase == EVENT_DATALOADER && segment->host_event != NONE))
         entry.phase = phase;
-    uint32_t *known = entry.phase == EVENT_DATALOADER   ? &adder->loading
-                      : entry.phase == EVENT_EVALUATION ? &adder->evaluating
-                                                        : &adder->entries[(size_t)entry.name * PART_COUNT + entry.part];
+    uint32_t *known = entry.phase == EVENT_DATALOADER ? &adder->loading
+                      : entry.phase == EVENT_EVALUATION
+                          ? &adder->evaluating
+                          : &adder->entries[(size_t)entry.name * PART_COUNT + entry.part];
     if (*known == 0 || !adder->profile.items) {
         *array_push(&adder->profile) = entry;
         *known = adder->profile.count;

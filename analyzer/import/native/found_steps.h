@@ -25,7 +25,7 @@ void found_steps_place(FoundSteps *steps, Trace *trace, size_t first_event);
 /* The same for the evaluations that the shim found, which must be placed first. */
 void found_evaluations_place(FoundSteps *evaluations, Trace *trace, size_t first_event);
 
-/* Once they are sorted: the thread's last step that starts before this time, and a step's neighbour on its thread
- * in the direction 1 or -1. Both give NULL if there is none. */
+/* Once they are sorted: the thread's last step that starts before this time, and a step's neighbour on its
+ * thread in the direction 1 or -1. Both give NULL if there is none. */
 FoundStep *found_step_before(const FoundSteps *steps, uint32_t thread, int64_t time_ns);
 FoundStep *found_step_beside(const FoundSteps *steps, const FoundStep *step, int direction);

@@ -49,7 +49,10 @@ static BinaryRole role_of(const Stacks *stacks, const Site *site)
                                          "libnpp*",      "libnvinfer*", "libnvjpeg*",   "libnvshmem*"};
     if (site->binary == NONE)
         return BINARY_PLUMBING;
-    const char *name = base_name(stacks->binaries.items[site->binary].path);
+    const char *path = stacks->binaries.items[site->binary].path, *name = base_name(path);
+    /* NVIDIA's Python bindings only pass calls on. */
+    if (strstr(path, "-packages/cuda/"))
+        return BINARY_PLUMBING;
     return matches_any(plumbing, COUNT_OF(plumbing), name) ? BINARY_PLUMBING
            : matches_any(vendor, COUNT_OF(vendor), name)   ? BINARY_VENDOR
                                                            : BINARY_OWN;
@@ -105,7 +108,8 @@ static bool is_the_kernel(const char *function, const char *kernel)
 static bool is_worth_showing(const Names *names, const Candidate *frame, const Candidate *caller,
                              bool innermost)
 {
-    static const char *const plumbing[] = {"std::*", "__gnu_cxx::*", "_start", "libcudart_static_*"};
+    static const char *const plumbing[] = {"std::*",    "__gnu_cxx::*", "_start", "libcudart_static_*",
+                                           "pybind11*", "nanobind*"};
     const char *function = names_text(names, frame->source.function);
     if (frame->role == BINARY_VENDOR)
         return *function && (!caller || caller->role != BINARY_VENDOR);

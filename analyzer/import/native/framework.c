@@ -174,10 +174,11 @@ static bool read_step(Reader *reader, const KspanFoundStep *record, uint32_t thr
         return false;
     reader->framework.present = true;
     if (record->start_ns >= reader->file->header.kept_from_ns)
-        found_steps_add(record->head.type == KSPAN_FOUND_STEP ? &reader->framework.steps : &reader->framework.evaluations, record->cause,
-                        (FoundStep){(int64_t)(record->start_ns + reader->clock_offset_ns),
-                                    (int64_t)(record->end_ns + reader->clock_offset_ns), record->number,
-                                    thread});
+        found_steps_add(
+            record->head.type == KSPAN_FOUND_STEP ? &reader->framework.steps : &reader->framework.evaluations,
+            record->cause,
+            (FoundStep){(int64_t)(record->start_ns + reader->clock_offset_ns),
+                        (int64_t)(record->end_ns + reader->clock_offset_ns), record->number, thread});
     return true;
 }
 
@@ -185,7 +186,8 @@ bool framework_read(Reader *reader, const KspanHead *head, uint32_t thread)
 {
     if (head->type == KSPAN_TENSOR)
         return read_tensor(reader, RECORD_AS(KspanTensor, head), thread);
-    return (head->type != KSPAN_FOUND_STEP && head->type != KSPAN_FOUND_EVALUATION) || read_step(reader, RECORD_AS(KspanFoundStep, head), thread);
+    return (head->type != KSPAN_FOUND_STEP && head->type != KSPAN_FOUND_EVALUATION) ||
+           read_step(reader, RECORD_AS(KspanFoundStep, head), thread);
 }
 
 /* torch.profiler's steps last only while the program's own profiler is on, so they stay ranges beside ours.

@@ -183,7 +183,7 @@ static EventType type_of_range(uint16_t kind)
                                       [KERNSPAN_INTERNAL] = EVENT_INTERNAL,
                                       [KERNSPAN_COMMUNICATION] = EVENT_COMMUNICATION,
                                       [KERNSPAN_PYTHON] = EVENT_PYTHON,
- [KERNSPAN_EVALUATION] = EVENT_EVALUATION};
+                                      [KERNSPAN_EVALUATION] = EVENT_EVALUATION};
     return kind < COUNT_OF(types) ? types[kind] : EVENT_RANGE;
 }
 

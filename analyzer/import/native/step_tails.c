@@ -63,8 +63,8 @@ static void mark_reads(TailEvents *tails, const Trace *trace)
     ARRAY_FOR_EACH (tail, tails) {
         const HostEvent *event = tail->event;
         tail->reads = event->type == EVENT_EVALUATION || (!uploaded && name_test(&waits, event->name));
-        uploaded = event->correlation &&
-                   id_map_get(&uploads, trace->threads.items[event->thread].process, event->correlation) != NONE;
+        uploaded = event->correlation && id_map_get(&uploads, trace->threads.items[event->thread].process,
+                                                    event->correlation) != NONE;
     }
     name_test_free(&waits);
     id_map_free(&uploads);
@@ -81,8 +81,8 @@ static Tail before(Tail tail, int64_t until_ns)
 
 static bool begins_work(const HostEvent *event)
 {
-    return event->type == EVENT_DATALOADER || event->type == EVENT_EVALUATION || event->type == EVENT_MODULE ||
-           event->type == EVENT_FORWARD;
+    return event->type == EVENT_DATALOADER || event->type == EVENT_EVALUATION ||
+           event->type == EVENT_MODULE || event->type == EVENT_FORWARD;
 }
 
 static Tail before_more_work(Tail tail)
@@ -152,7 +152,8 @@ void step_tails_add(FoundSteps *steps, const Trace *trace, size_t first_event)
     Tail tail = {tails.items, tails.items}, previous;
     bool has_previous = false;
     ARRAY_FOR_EACH (step, &steps->list) {
-        for (tail.first = tail.end; tail.end < tails.items + tails.count && tail.end->step == step - steps->list.items;)
+        for (tail.first = tail.end;
+             tail.end < tails.items + tails.count && tail.end->step == step - steps->list.items;)
             tail.end++;
         FoundStep *next = found_step_beside(steps, step, 1);
         bool is_followed = next && next->number == step->number + 1 && next->start_ns >= step->end_ns;
@@ -161,7 +162,8 @@ void step_tails_add(FoundSteps *steps, const Trace *trace, size_t first_event)
         else if (steps->cause == KSPAN_AFTER_OPTIMIZER)
             share_out(step, next, tail);
         else
-            step->end_ns = value_min(last_read_ns(before_more_work(before(tail, next->start_ns)), step->end_ns), next->start_ns);
+            step->end_ns = value_min(
+                last_read_ns(before_more_work(before(tail, next->start_ns)), step->end_ns), next->start_ns);
         previous = before(tail, step->end_ns);
         has_previous = is_followed;
     }

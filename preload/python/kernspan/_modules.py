@@ -41,8 +41,8 @@ def _begin_step(module: Any, learns: bool) -> Call | None:
 
 
 def _enter_outermost(module: Any) -> Call | None:
-    if (original := forest.original_of(module)) is not None:
-        thread.tree = forest.tree_of(original)
+    if (replica := forest.replicas.get(id(module))) and replica.tree:
+        thread.tree = replica.tree
         return None
     thread.tree = forest.tree_of(module)
     return _begin_step(module, thread.tree.has_parameters)
@@ -107,7 +107,7 @@ def recording_call(original: Any) -> Any:
 def _enter_lightly(module: Any) -> Call | None:
     step = None
     try:
-        if forest.original_of(module) is None:
+        if id(module) not in forest.replicas:
             step = _begin_step(module, has_parameters(module))
     except Exception as error:
         _leave_out(module, error)
@@ -148,7 +148,7 @@ def replicate(original: Any) -> Any:
     @functools.wraps(original)
     def run(self: Any) -> Any:
         replica = original(self)
-        forest.replicated(self, replica)
+        forest.replicated(self, replica, thread.tree if thread.caller else None)
         return replica
 
     return run

@@ -6,7 +6,7 @@ import itertools
 import threading
 import weakref
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -113,8 +113,8 @@ class Tree:
 
     def find(self, module: Any, caller: Place | None) -> Place:
         """For a module that is new to the tree. One that the model does not hold goes under its caller."""
-        if (original := forest.original_of(module)) is not None:
-            module = original
+        if (replica := forest.replicas.get(id(module))) and replica.original in self.by_module:
+            return self.by_module[replica.original]
         with forest.lock:
             if self._scanned_at != forest.additions:
                 self.scan()
@@ -124,12 +124,20 @@ class Tree:
             return self._place(f"{prefix}({type(module).__name__})", module, caller)
 
 
+class Replica(NamedTuple):
+    """A copy of a module, which is named as its original is in the tree that made the copy."""
+
+    original: int
+    tree: Tree | None
+    watch: Any
+
+
 class Forest:
     def __init__(self) -> None:
         self.lock = threading.RLock()
         self.additions = 0
         self._holders: dict[int, list[Any]] = {}
-        self._originals: dict[int, tuple[Any, Any]] = {}  # by their replicas
+        self.replicas: dict[int, Replica] = {}
         self.forget()
 
     def forget(self) -> None:
@@ -152,14 +160,10 @@ class Forest:
             weakref.ref(parent),
         ]
 
-    def replicated(self, original: Any, replica: Any) -> None:
+    def replicated(self, original: Any, replica: Any, tree: Tree | None) -> None:
         key = id(replica)
-        self._originals[key] = weakref.ref(original), weakref.ref(replica, lambda _: self._originals.pop(key, None))
-
-    def original_of(self, module: Any) -> Any:
-        """None, unless the module is a replica."""
-        known = self._originals.get(id(module))
-        return known[0]() if known else None
+        watch = weakref.ref(replica, lambda _: self.replicas.pop(key, None))
+        self.replicas[key] = Replica(id(original), tree, watch)
 
     def _root_above(self, module: Any) -> Any:
         """A model may be entered through another method than its call, such as generate()."""

@@ -1,7 +1,7 @@
 """usage: clients.py MODE [DEVICE]
 
 Ordinary ways to train with PyTorch, on CUDA unless another device is named. None knows of kernspan. Each takes
-STEPS training steps of one small model, so the FLOPs of a step are the same in all of them.
+STEPS steps, and most take them with the same small model.
 """
 
 import contextlib
@@ -90,6 +90,35 @@ def closure():
     optimizer = torch.optim.Adam(model.parameters())
     for batch in batches():
         optimizer.step(lambda batch=batch: backpropagate(model, optimizer, batch)).item()
+
+
+def lbfgs():
+    """Each step calls its closure twice."""
+    model = Block().to(device)
+    optimizer = torch.optim.LBFGS(
+        model.parameters(), max_iter=2, max_eval=3, tolerance_grad=-1, tolerance_change=-1
+    )
+    for batch in batches():
+        optimizer.step(lambda batch=batch: backpropagate(model, optimizer, batch))
+
+
+def distillation():
+    """The teacher runs as an evaluated model does, but within the step."""
+    student, teacher = Block().to(device), Block().to(device).eval()
+    optimizer = torch.optim.Adam(student.parameters())
+    for batch in batches():
+        with torch.no_grad():
+            target = teacher(batch)
+        (student(batch) - target).square().mean().backward()
+        optimizer.step()
+        optimizer.zero_grad()
+
+
+def inference():
+    model = Block().to(device).eval()
+    with torch.inference_mode():
+        for batch in batches():
+            model(batch).argmax(1).cpu()
 
 
 def evaluation():
