@@ -52,3 +52,8 @@ sanitized:
 test: all simulator test-programs sanitized
 	$(SANITIZED)/tests/unit
 	$(VENV)/bin/pytest --quiet --numprocesses auto
+
+.PHONY: test-quick
+test-quick: all simulator test-programs sanitized
+	$(SANITIZED)/tests/unit
+	$(VENV)/bin/pytest --quiet --numprocesses auto $(addprefix tests/,layers simulated native why report)

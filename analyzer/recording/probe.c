@@ -112,6 +112,8 @@ static int note_cupti(struct dl_phdr_info *object, size_t size, void *context)
     return 0;
 }
 
+#define IN_WHEELS "/nvidia/cu*/lib/libcupti.so.{13,12}"
+
 static bool load_match(const char *root, const char *pattern)
 {
     glob_t found;
@@ -125,7 +127,7 @@ static bool load_match(const char *root, const char *pattern)
 }
 
 /* The recorder looks for CUPTI only once there is a driver. This looks where it would: on the library path,
- * in a toolkit, and among the wheels of the Python environment that holds the recorder. */
+ * in a toolkit, and among the wheels of the Python environment that holds the recorder, or of one on PATH. */
 static void load_cupti(void)
 {
     const char *chosen = getenv(KSPAN_ENV_CUPTI);
@@ -141,9 +143,12 @@ static void load_cupti(void)
     Error unused;
     char *recorder = loaded ? NULL : environment_find_recorder(&unused);
     if (recorder)
-        load_match(dirname(recorder),
-                   "{{,../lib64/}python3*/*-packages,..}/nvidia/cu*/lib/libcupti.so.{13,12}");
+        loaded = load_match(dirname(recorder), "{{,../lib64/}python3*/*-packages,..}" IN_WHEELS);
     free(recorder);
+    char *path = memory_format("%s", getenv("PATH") ?: ""), *rest = path, *folder;
+    while (!loaded && (folder = strsep(&rest, ":")))
+        loaded = *folder == '/' && load_match(folder, "../lib*/python3*/*-packages" IN_WHEELS);
+    free(path);
 }
 
 /* The facts are in shared memory, so that they outlive a crash. */

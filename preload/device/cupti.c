@@ -43,7 +43,7 @@ static void *open_installed(int major)
         for (size_t j = 0; !opened && roots[i] && j < COUNT_OF(folders); j++)
             opened = open_in(roots[i], folders[j], major);
     }
-    return opened ? opened : wheels_open_recorders_cupti(major);
+    return opened ?: wheels_open_recorders_cupti(major) ?: wheels_open_active_cupti(major);
 }
 
 /* The CUDA version in a library's name, or 0. CUPTI's own file is named for a year, which tells none. */

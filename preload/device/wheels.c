@@ -10,6 +10,8 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#define PACKAGES_FROM_BIN "/../lib*/python3*/*-packages"
+
 /* The packages are in the first `length` bytes of `folder`, followed by the pattern `below`. */
 static void *open_in_packages(const char *folder, size_t length, const char *below, int major)
 {
@@ -32,7 +34,7 @@ static void *open_in_packages(const char *folder, size_t length, const char *bel
 static void *open_in_environment_of(const char *file, int major)
 {
     const char *name = file ? strrchr(file, '/') : NULL;
-    return name ? open_in_packages(file, (size_t)(name - file), "/../lib*/python3*/*-packages", major) : NULL;
+    return name ? open_in_packages(file, (size_t)(name - file), PACKAGES_FROM_BIN, major) : NULL;
 }
 
 static void *open_on_python_path(int major)
@@ -80,4 +82,16 @@ void *wheels_open_recorders_cupti(int major)
     if (!name)
         return NULL;
     return open_in_environment_of(own, major) ?: open_in_packages(own, (size_t)(name - own), "/..", major);
+}
+
+void *wheels_open_active_cupti(int major)
+{
+    void *opened = NULL;
+    for (const char *path = getenv("PATH"); !opened && path && *path; path += *path == ':') {
+        size_t length = strcspn(path, ":");
+        if (*path == '/')
+            opened = open_in_packages(path, length, PACKAGES_FROM_BIN, major);
+        path += length;
+    }
+    return opened;
 }

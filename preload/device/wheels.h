@@ -6,3 +6,6 @@ void *wheels_open_pythons_cupti(int major);
 
 /* In the environment that the recorder itself is installed in. */
 void *wheels_open_recorders_cupti(int major);
+
+/* In an environment whose programs are on PATH, as those of an activated one are. */
+void *wheels_open_active_cupti(int major);

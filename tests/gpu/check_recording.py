@@ -1,24 +1,20 @@
-"""Counts and bytes must equal the simulated device's log of the same program, and times CUDA events'."""
+"""Counts and bytes must equal the simulated device's log of the same program, and times CUDA events'.
+
+The most basic checks come first.
+"""
 
 import json
 import re
 import signal
-import statistics
 
-from gpu.machine import Skipped, assert_close, named, report
-from simulated.device import PROGRAMS
+from gpu.comparing import assert_close, assert_equals_cupti_log, assert_healthy, named, problems
+from gpu.machine import Skipped
 from simulated.expected import assert_calls_equal, assert_memory_equals, assert_work_equals, written_name
 
-# A skew between the two clocks is reported, but loses nothing.
-HARMLESS = {"clock_skew_events"}
 # The driver may run a graph's memset as a kernel of its own.
 CONVERTED_MEMSET = re.compile(r"memset\d*$")
 # What NVIDIA's runtime asks of the driver as it starts and ends, outside any call that is recorded.
 HOUSEKEEPING = re.compile("cu(Module|DevicePrimaryCtx|Ctx|Stream(Create|Destroy)|Event(Create|Destroy))")
-
-
-def problems(tables):
-    return {row["problem"] for row in tables["health"]} - HARMLESS
 
 
 def assert_same_work(tables, log):
@@ -33,10 +29,9 @@ def assert_same_work(tables, log):
 
 
 def assert_counts(machine, program, mode, predicted_by=None, timing="cupti", **how):
-    tables = report(machine.run(program, mode, **how))
+    tables = machine.report(machine.run(program, mode, **how))
     log = machine.predict(predicted_by or program, mode)
-    assert tables["run"][0]["device_timing"] == timing, tables["notes"]
-    assert not problems(tables), tables["health"]
+    assert_healthy(tables, timing)
     assert_same_work(tables, log)
     logged_names = {written_name(call) for call in log.of("call")}
     calls = [
@@ -53,16 +48,47 @@ def check_shared_runtime(machine):
     return tables["run"][0]["devices"]
 
 
+def check_raw_logs_of_cupti(machine):
+    """It comes early, since these logs tell why other checks fail. The double's are kept beside them."""
+    programs = [("workloads", mode) for mode in ("everything", "graphs", "built-graph", "reset")]
+    for program in (*programs, ("driver_api", "virtual-memory")):
+        machine.log_cupti(*program, on_the_double=True)
+        machine.log_cupti(*program)
+    log = machine.log_cupti(machine.plain_binary, "everything")
+    return assert_equals_cupti_log(machine.report(machine.run(machine.plain_binary, "everything")), log)
+
+
+def check_plain_nvcc_binary(machine):
+    assert_counts(machine, machine.plain_binary, "everything", predicted_by="workloads")
+
+
+def assert_times(machine, program, timing):
+    run = machine.run(program, "timed", options=["--device-timing", timing])
+    tables = machine.report(run)
+    assert tables["run"][0]["device_timing"] == timing, tables["notes"]
+    reported_ns = named(tables["operators"], "measured")["kernel_ns"]
+    return assert_close("measured", reported_ns, sum(map(int, run.stdout.split())), launches=3)
+
+
+def check_times_from_cupti(machine):
+    return assert_times(machine, machine.plain_binary, "cupti")
+
+
+def check_graphs(machine):
+    for program in ("workloads", machine.plain_binary):
+        tables = assert_counts(machine, program, "graphs", predicted_by="workloads")
+        assert_close(
+            "attention", named(tables["operators"], "attention")["kernel_ns"], 5 * 400000, launches=5
+        )
+    assert_counts(machine, "workloads", "built-graph")
+
+
 def check_plain_preloading(machine):
     assert_counts(machine, "workloads", "everything", how="preload")
 
 
 def check_per_thread_default_streams(machine):
     assert_counts(machine, "workloads-per-thread", "everything")
-
-
-def check_plain_nvcc_binary(machine):
-    assert_counts(machine, machine.plain_binary, "everything", predicted_by="workloads")
 
 
 def check_operators_from_stacks(machine):
@@ -87,27 +113,18 @@ def check_two_devices(machine):
 
 def check_nccl(machine):
     """NCCL makes calls of its own as it starts, so only its kernels are counted."""
-    if machine.gpus < 2 or not (PROGRAMS / "collectives").exists():
-        raise Skipped("it needs NCCL and two GPUs")
-    tables = report(machine.run("collectives", "straggler", 2))
+    if machine.gpus < 2:
+        raise Skipped("there is one GPU")
+    tables = machine.report(machine.run("collectives", "straggler", 2))
     assert sum(kernel["calls"] for kernel in tables["kernels"] if "nccl" in kernel["name"]) == 2 * 4
     waited_ns = {row["rank"]: row["device_ns"] for row in tables["communication"]}
     assert sorted(waited_ns) == [0, 1]
     assert all(waited_ns.values())
 
 
-def check_graphs(machine):
-    for program in ("workloads", machine.plain_binary):
-        tables = assert_counts(machine, program, "graphs", predicted_by="workloads")
-        assert_close(
-            "attention", named(tables["operators"], "attention")["kernel_ns"], 5 * 400000, launches=5
-        )
-    assert_counts(machine, "workloads", "built-graph")
-
-
 def check_graphs_in_a_window(machine):
     """CUPTI is switched on only after the graph has been made."""
-    tables = report(machine.run("workloads", "graphs", options=["--steps", "1:3"]))
+    tables = machine.report(machine.run("workloads", "graphs", options=["--steps", "1:3"]))
     assert not problems(tables), tables["health"]
     assert [(step["step"], step["device_ns"] >= 650000 * 0.98) for step in tables["steps"]] == [
         (step, True) for step in (1, 2, 3)
@@ -116,27 +133,15 @@ def check_graphs_in_a_window(machine):
 
 def check_a_window_of_the_programs_own(machine):
     for program in ("workloads", machine.plain_binary):
-        tables = report(machine.run(program, "window", options=["--paused"]))
+        tables = machine.report(machine.run(program, "window", options=["--paused"]))
         inside = machine.predict("workloads", "window").of("kernel", name="_Z5scaleILi3EEvPf")
         assert not problems(tables), tables["health"]
         assert_work_equals(tables, inside, times=False)
 
 
 def check_capture_under_event_timing(machine):
-    tables = report(machine.run("workloads", "graphs", 600000, options=["--device-timing", "events"]))
+    tables = machine.report(machine.run("workloads", "graphs", 600000, options=["--device-timing", "events"]))
     assert [step["device_ns"] >= 400000 for step in tables["steps"]] == [True] * 5, tables["steps"]
-
-
-def assert_times(machine, program, timing):
-    run = machine.run(program, "timed", options=["--device-timing", timing])
-    tables = report(run)
-    assert tables["run"][0]["device_timing"] == timing, tables["notes"]
-    reported_ns = named(tables["operators"], "measured")["kernel_ns"]
-    return assert_close("measured", reported_ns, sum(map(int, run.stdout.split())), launches=3)
-
-
-def check_times_from_cupti(machine):
-    return assert_times(machine, machine.plain_binary, "cupti")
 
 
 def check_times_from_events(machine):
@@ -147,7 +152,7 @@ def check_times_from_events(machine):
 def check_cublas(machine):
     machine.needs_real_gpu("cuBLAS")
     run = machine.run("gemm")
-    tables = report(run)
+    tables = machine.report(run)
     assert not problems(tables), tables["health"]
     assert tables["kernels"]
     assert all(kernel["calls"] % 10 == 0 for kernel in tables["kernels"]), tables["kernels"]
@@ -155,7 +160,7 @@ def check_cublas(machine):
 
 
 def check_a_kill(machine):
-    tables = report(machine.run("workloads", "killed", status=-signal.SIGKILL))
+    tables = machine.report(machine.run("workloads", "killed", status=-signal.SIGKILL))
     assert problems(tables) == {"truncated_files"}, tables["health"]
     spin = named(tables["kernels"], "spin")
     assert spin["calls"] == 10
@@ -172,28 +177,8 @@ def check_a_second_user_of_cupti(machine):
 
 def check_the_demo(machine):
     run = machine.run("train", 50)
-    assert len(report(run)["steps"]) == 50
+    assert len(machine.report(run)["steps"]) == 50
     if not machine.simulated:
         first, last = map(float, re.search(r"loss (\S+) to (\S+)", run.stdout).groups())
         assert last < first, run.stdout
     return run.stdout.strip()
-
-
-def check_slowdown_of_a_launch_bound_program(machine):
-    """Gives figures, and fails only if a launch is lost."""
-    launches = 2000 if machine.simulated else 100000
-    ways = {
-        "bare": {"how": "bare"},
-        "default": {},
-        "--light": {"options": ["--light"]},
-        "events": {"options": ["--light", "--device-timing", "events"]},
-    }
-    times_ns = {way: [] for way in ways}
-    for _ in range(3):
-        for way, how in ways.items():
-            run = machine.run("workloads", "launch-bound", launches, log="", **how)
-            times_ns[way].append(int(run.stdout))
-            assert way == "bare" or named(report(run)["kernels"], "nothing()")["calls"] == launches + 1, way
-    bare_ns = statistics.median(times_ns.pop("bare"))
-    ratios = ", ".join(f"{way} {statistics.median(times) / bare_ns:.2f}x" for way, times in times_ns.items())
-    return f"bare {bare_ns / launches / 1000:.2f} us a launch; {ratios}"

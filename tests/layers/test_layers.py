@@ -12,7 +12,7 @@ LAYERS = {
         "device": "base trace",
         "process": "base trace device",
         "intercept": "base trace device process",
-        "framework": "base trace process intercept",
+        "framework": "base trace device process intercept",
         "python": "framework",
     },
     "analyzer": {

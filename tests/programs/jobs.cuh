@@ -190,17 +190,46 @@ __global__ void nothing()
 {
 }
 
-// Prints the nanoseconds that so many tiny launches take.
-static void launch_bound(long count)
+template <typename Work> static void print_nanoseconds_of(Work work)
 {
     script_kernels("nothing=1ns");
     nothing<<<1, 32>>>();
     finish();
     timespec start, end;
     clock_gettime(CLOCK_MONOTONIC, &start);
-    for (long i = 0; i < count; i++)
-        nothing<<<1, 32>>>();
+    work();
     finish();
     clock_gettime(CLOCK_MONOTONIC, &end);
     printf("%ld\n", (end.tv_sec - start.tv_sec) * 1000000000 + end.tv_nsec - start.tv_nsec);
+}
+
+static void launch_nothing(long count, cudaStream_t stream)
+{
+    while (count--)
+        nothing<<<1, 32, 0, stream>>>();
+}
+
+// Prints the nanoseconds that so many tiny kernels take.
+static void launch_bound(long count)
+{
+    print_nanoseconds_of([=] { launch_nothing(count, nullptr); });
+}
+
+// The same, with a hundred of them to each replay of a graph.
+static void replay_bound(long count)
+{
+    constexpr long NODES = 100;
+    cudaStream_t stream;
+    cudaGraph_t graph;
+    cudaGraphExec_t executable;
+    script_kernels("nothing=1ns");
+    MUST(cudaStreamCreate(&stream));
+    MUST(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    launch_nothing(NODES, stream);
+    MUST(cudaStreamEndCapture(stream, &graph));
+    MUST(cudaGraphInstantiate(&executable, graph, 0));
+    print_nanoseconds_of([=] {
+        for (long i = 0; i < count / NODES; i++)
+            MUST(cudaGraphLaunch(executable, stream));
+    });
 }

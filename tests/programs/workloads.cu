@@ -32,6 +32,7 @@ int main(int argc, char **argv)
         {"killed", killed},
         {"timed", timed},
         {"launch-bound", launch_bound},
+        {"replay-bound", replay_bound},
         {nullptr, nullptr},
     };
     script_kernels("fill=7us:9us:14us,scale=1500ns/block");

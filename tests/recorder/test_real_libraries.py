@@ -83,18 +83,19 @@ def test_each_wrapper_of_cupti_has_the_name_and_version_of_a_real_function():
         ("elsewhere", "prefix/lib/python3.12/site-packages/nvidia/cuda_cupti/lib", None),
         ("elsewhere", "prefix/lib64/python3.12/site-packages/nvidia/cuda_cupti/lib", None),
         ("elsewhere", "prefix/nvidia/cuda_cupti/lib", None),
+        ("elsewhere", "home/lib/python3.12/site-packages/nvidia/cuda_cupti/lib", "PATH"),
     ],
 )
 def test_cupti_is_found_by_the_runtime_a_named_toolkit_or_the_recorder(tmp_path, runtime, place, variable):
     """As version 12, which the machine's own toolkit cannot supply."""
-    for folder in (runtime, place, "prefix/lib"):
+    for folder in (runtime, place, "prefix/lib", "home/bin"):
         (tmp_path / folder).mkdir(parents=True, exist_ok=True)
     for name in ("libcudart.so.12", "libcuda.so.1", "libsimdevice.so"):
         shutil.copy(SIMULATOR / name, tmp_path / runtime)
     shutil.copy(SIMULATOR / "libcupti.so.13", tmp_path / place / "libcupti.so.12")
     recorder = shutil.copy(PRELOADED["LD_PRELOAD"], tmp_path / "prefix/lib")
     env = dict.fromkeys(["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CONDA_PREFIX"], "/none")
-    env |= {variable: str(tmp_path / "home")} if variable else {}
+    env |= {variable: str(tmp_path / ("home/bin" if variable == "PATH" else "home"))} if variable else {}
     env |= {"LD_LIBRARY_PATH": str(tmp_path / runtime), "LD_PRELOAD": recorder}
     assert run(tmp_path, PROGRAMS / "workloads-12", "launches", env=env).stderr == ""
     assert report(tmp_path / "run.kspan")["run"][0]["device_timing"] == "cupti"

@@ -24,7 +24,7 @@ class Log:
         for path in sorted(folder.glob("*.jsonl")):
             # The last piece is blank, or a line that a kill cut short.
             lines = path.read_text().split("\n")[:-1]
-            self.entries += [json.loads(line) | {"pid": int(path.name.split("-")[0])} for line in lines]
+            self.entries += [json.loads(line) | {"pid": int(path.stem.split("-")[0])} for line in lines]
 
     def of(self, *events, **where):
         chosen = (entry for entry in self.entries if entry["event"] in events)

@@ -231,6 +231,13 @@ def ddp():
         train(nn.parallel.DistributedDataParallel(Block().to(device)))
 
 
+def ddp_alone():
+    """One rank, which needs no launcher."""
+    torch.distributed.init_process_group("nccl", store=torch.distributed.HashStore(), rank=0, world_size=1)
+    train(nn.parallel.DistributedDataParallel(Block().to(device)))
+    torch.distributed.destroy_process_group()
+
+
 def fsdp():
     from torch.distributed._composable.fsdp import fully_shard
 

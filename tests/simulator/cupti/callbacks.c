@@ -202,9 +202,9 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, con
     return known && !SIM_GIVE(name, known) ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
 
+/* JAX asks before it has loaded a driver. */
 CUptiResult cuptiGetVersion(uint32_t *version)
 {
-    guard_entry(__func__);
     return SIM_GIVE(version, CUPTI_API_VERSION) ? CUPTI_ERROR_INVALID_PARAMETER : CUPTI_SUCCESS;
 }
 

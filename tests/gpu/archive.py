@@ -1,0 +1,49 @@
+"""Packs what the checks left into one zip file of limited size."""
+
+import zipfile
+import zlib
+
+MOST_BYTES = 15_000_000
+MOST_TEXT_BYTES = 400_000
+# A member has two headers, and each holds its name.
+HEADER_BYTES = 200
+
+
+def contents(path):
+    """A long output keeps its start and its end."""
+    data = path.read_bytes()
+    if path.suffix != ".txt" or len(data) <= MOST_TEXT_BYTES:
+        return data
+    half = MOST_TEXT_BYTES // 2
+    return data[:half] + f"\n[{len(data) - 2 * half} bytes left out]\n".encode() + data[-half:]
+
+
+def in_order_of_worth(folder, failed):
+    """The summary, what the runs printed, all else of the checks that failed, and then the smallest first."""
+
+    def worth(path):
+        parts = path.relative_to(folder).parts
+        is_output = path.suffix == ".txt" and "report" not in parts
+        return len(parts) > 1, not is_output, parts[0] not in failed, path.stat().st_size
+
+    return sorted((path for path in folder.rglob("*") if path.is_file()), key=worth)
+
+
+def write(folder, target, failed=(), most_bytes=MOST_BYTES):
+    """`target` is replaced only by a whole archive. What does not fit is listed in left-out.txt."""
+    room, left_out = most_bytes - most_bytes // 100, []
+    unfinished = target.with_name(target.name + ".part")
+    with zipfile.ZipFile(unfinished, "w", zipfile.ZIP_DEFLATED) as archive:
+        for path in in_order_of_worth(folder, failed):
+            name = str(path.relative_to(folder))
+            # Nothing here shrinks fifty times, so such a file is not worth the time to try.
+            data = contents(path) if path.suffix == ".txt" or path.stat().st_size < 50 * room else None
+            size = room + 1 if data is None else len(zlib.compress(data)) + 2 * len(name) + HEADER_BYTES
+            if size > room:
+                left_out.append(f"{name} ({path.stat().st_size} bytes)\n")
+                continue
+            archive.writestr(name, data)
+            room -= size
+        if left_out:
+            archive.writestr("left-out.txt", "".join(left_out)[: most_bytes // 200])
+    unfinished.replace(target)

@@ -1,0 +1,28 @@
+"""Finds NVIDIA's libraries for a program that was built on another machine."""
+
+import os
+import re
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+
+def folders():
+    """Those of the toolkit, and then those of this Python's wheels."""
+    toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
+    wheels = [folder for entry in sys.path for folder in sorted(Path(entry).glob("nvidia/*/lib"))]
+    return [toolkit / "lib64", toolkit / "extras/CUPTI/lib64", *wheels]
+
+
+@cache
+def locate_libraries(program):
+    """The folders that hold what the loader cannot find for it, and the names of what is nowhere."""
+    listed = subprocess.run(["ldd", program], capture_output=True, text=True, timeout=20, check=False)
+    homes = {
+        name: next((folder for folder in folders() if (folder / name).exists()), None)
+        for name in re.findall(r"(\S+) => not found", listed.stdout)
+    }
+    return sorted({str(home) for home in homes.values() if home}), [
+        n for n, home in homes.items() if not home
+    ]
