@@ -51,6 +51,10 @@ void kernspan_framework_end(const void *token);
 void kernspan_framework_begin_module(uint32_t signature);
 void kernspan_framework_end_module(uint32_t signature);
 
+/* Either of those two as a PyMethodDef, by its name without the prefix. NULL if Python came after the
+ * recorder. */
+const void *kernspan_framework_find_builtin(const char *name);
+
 /* Lets --steps open or close the window. */
 void kernspan_framework_step_begins(int64_t number);
 void kernspan_framework_step_found(uint32_t cause, int64_t number, uint64_t start_ns, uint64_t end_ns);

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #define TICK_NS (100 * MILLISECOND_NS)
+#define ROUNDS_BETWEEN_LOOKS 4
 #define PATIENCE_NS (5 * SECOND_NS)
 
 static struct {
@@ -37,9 +38,12 @@ static void futex_wake(uint32_t *word)
 }
 
 /* A process whose main thread has called pthread_exit ends with its last thread, which must not be this one.
- */
+ * Looking costs more than the rest of an idle round, so most rounds do not. */
 static bool only_helper_is_left(void)
 {
+    static unsigned rounds;
+    if (++rounds % ROUNDS_BETWEEN_LOOKS)
+        return false;
     char stat[1024];
     read_small_file("/proc/self/stat", stat, sizeof stat);
     const char *field = strrchr(stat, ')');

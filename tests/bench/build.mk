@@ -29,4 +29,15 @@ bench-launch-programs: all simulator $(addprefix $(BENCH)/,launch libfloor.so li
 bench-launch: bench-launch-programs
 	python3 tests/bench/launch.py $(BUILD)
 
+# nvcc takes a minute over it.
+$(BENCH)/libplugin.so: tests/bench/plugin.cu
+	@mkdir -p $(@D)
+	$(NVCC) $(NVCC_FLAGS) -c $< -o $@.o
+	$(CXX) -shared $@.o $(SHARED_RUNTIME) -o $@
+
+.PHONY: bench-plugin
+bench: bench-plugin
+bench-plugin: all $(BENCH)/libplugin.so
+	python3 tests/bench/plugin_speed.py $(BUILD)
+
 include $(filter-out tests/bench/build.mk,$(wildcard tests/bench/*.mk))

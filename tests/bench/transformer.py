@@ -1,7 +1,9 @@
-"""usage: transformer.py bare|profiler|profiler-with-shapes STEPS [--graph]
+"""usage: transformer.py bare|profiler|profiler-with-shapes STEPS turns|graph
 
-Trains a small transformer on CUDA. It prints the median step, in wall time and in the CPU time of the whole
-process. With --graph it then captures the step, and prints the median replay too.
+Trains a small transformer on CUDA.
+
+turns: for each line of input it takes STEPS steps, and prints the CPU time of the whole process so far.
+graph: it times STEPS steps and as many replays of a captured step, and prints the median of each.
 """
 
 import contextlib
@@ -15,7 +17,7 @@ import torch
 from torch import nn
 
 WARM_UP_STEPS, LAYERS, WIDTH, WORDS = 5, 6, 256, 1000
-mode, steps, with_graph = sys.argv[1], int(sys.argv[2]), "--graph" in sys.argv
+mode, steps, with_graph = sys.argv[1], int(sys.argv[2]), sys.argv[3] == "graph"
 
 layer = nn.TransformerEncoderLayer(WIDTH, 4, 4 * WIDTH, batch_first=True)
 model = nn.Sequential(
@@ -32,10 +34,10 @@ def step():
 
 
 def timed(function):
-    wall_s, cpu_s = time.perf_counter(), time.process_time()
+    start_s = time.perf_counter()
     function()
     torch.cuda.synchronize()
-    return time.perf_counter() - wall_s, time.process_time() - cpu_s
+    return time.perf_counter() - start_s
 
 
 def capture():
@@ -52,6 +54,13 @@ def profiler():
     return torch.profiler.profile(record_shapes=shapes, profile_memory=shapes)
 
 
+def take_turns():
+    for _ in sys.stdin:
+        for _ in range(steps):
+            timed(step)
+        print(time.process_time(), flush=True)
+
+
 def main():
     # What is to be captured must warm up on a stream other than the default one.
     with torch.cuda.stream(torch.cuda.Stream() if with_graph else None):
@@ -60,11 +69,11 @@ def main():
             timed(step)
     graph = capture() if with_graph else None
     with profiler():
-        wall_s, cpu_s = zip(*(timed(step) for _ in range(steps)), strict=True)
-        result = {"step_s": median(wall_s), "cpu_s": median(cpu_s), "all_cpu_s": sum(cpu_s)}
         if graph:
-            result["replay_s"] = median(timed(graph.replay)[0] for _ in range(steps))
-        print(json.dumps(result), flush=True)
+            step_s, replay_s = (median(timed(each) for _ in range(steps)) for each in (step, graph.replay))
+            print(json.dumps({"step_s": step_s, "replay_s": replay_s}), flush=True)
+        else:
+            take_turns()
         if mode != "bare":
             os._exit(0)  # its stop takes long, and is not measured
 

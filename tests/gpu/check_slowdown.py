@@ -47,8 +47,8 @@ def check_slowdown_of_graph_replays(machine):
 def check_slowdown_of_pytorch(machine):
     needs_packages("torch")
     program = ROOT / "tests/bench/transformer.py"
-    runs = {way: machine.python(program, "bare", 30, "--graph", **how) for way, how in WAYS.items()}
-    runs["torch.profiler"] = machine.python(program, "profiler", 30, "--graph", how="bare")
+    runs = {way: machine.python(program, "bare", 30, "graph", **how) for way, how in WAYS.items()}
+    runs["torch.profiler"] = machine.python(program, "profiler", 30, "graph", how="bare")
     remarks = []
     for what, key in ("a step", "step_s"), ("a replay", "replay_s"):
         times = {way: printed(run)[0][key] for way, run in runs.items()}

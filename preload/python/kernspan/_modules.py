@@ -26,6 +26,9 @@ class _Thread(threading.local):
 
 
 thread = _Thread()
+is_compiling = torch.compiler.is_compiling
+# It misses torch.export, but costs far less. So it is all that the calls inside an outermost one ask.
+is_traced = getattr(torch.compiler, "is_dynamo_compiling", is_compiling)
 
 
 def _leave_out(module: Any, error: Exception) -> None:
@@ -70,15 +73,13 @@ def _stated_signature(place: Place, module: Any, inputs: tuple[Any, ...], output
 
 
 def recording_call(original: Any) -> Any:
-    is_compiling = torch.compiler.is_compiling
     begin, end = _recorder.begin_module, _recorder.end_module
     formulas = _formulas.registered
 
     @functools.wraps(original)
     def call(self: Any, /, *arguments: Any, **keywords: Any) -> Any:
-        if is_compiling() or thread.compiling:
+        if is_traced() or thread.compiling or ((caller := thread.caller) is None and is_compiling()):
             return original(self, *arguments, **keywords)
-        caller = thread.caller
         place: Place | None = None
         try:
             step = _enter_outermost(self) if caller is None else None
@@ -125,11 +126,10 @@ def _leave_lightly(step: Call | None) -> None:
 
 def light_call(original: Any) -> Any:
     """Marks only the outermost call, as the forward phase."""
-    is_compiling = torch.compiler.is_compiling
 
     @functools.wraps(original)
     def call(self: Any, /, *arguments: Any, **keywords: Any) -> Any:
-        if is_compiling() or thread.inside or thread.compiling:
+        if is_traced() or thread.inside or is_compiling() or thread.compiling:
             return original(self, *arguments, **keywords)
         step = _enter_lightly(self)
         thread.inside = True

@@ -48,9 +48,20 @@ end = _function("end", None, c_void_p)
 step_begins = _function("step_begins", None, c_int64)
 step_found = _function("step_found", None, c_uint32, c_int64, c_uint64, c_uint64)
 evaluation_found = _function("evaluation_found", None, c_int64, c_uint64, c_uint64)
-# Each takes one int. Undeclared, it is passed in half the time.
-begin_module = _function("begin_module", None)
-end_module = _function("end_module", None)
+_find_builtin = _function("find_builtin", c_void_p, c_char_p)
+
+
+def _builtin(name: str) -> Any:
+    """A function of one int, which is called too often for ctypes."""
+    definition = _find_builtin(name.encode())
+    if not definition:
+        return _function(name, None)
+    make = ctypes.PYFUNCTYPE(ctypes.py_object, c_void_p, c_void_p, c_void_p)
+    return make(("PyCFunction_NewEx", _process))(definition, None, None)
+
+
+begin_module = _builtin("begin_module")
+end_module = _builtin("end_module")
 
 _said: set[str] = set()
 

@@ -27,6 +27,8 @@ std::atomic<uint64_t> formula_era{0};
 
 // What a compiler traces or benchmarks is not the model's work.
 thread_local bool compiling;
+// Looked at first, since a loaded library reaches a thread's variable through a call.
+std::atomic<bool> has_compiled{false};
 
 // The two readers of an operator's inputs: one hashes what the other writes.
 struct Hash {
@@ -177,8 +179,9 @@ uint32_t define(uint64_t key, const char *name, Inputs inputs, uint32_t flags)
 uint32_t signature_of(const char *name, Inputs inputs, uint32_t flags)
 {
     Hash hash{formula_era.load(std::memory_order_relaxed) << 1 | flags};
-    hash.text(name, std::strlen(name));
+    __builtin_prefetch(name);
     read_shapes(hash, inputs);
+    hash.text(name, std::strlen(name));
     hash.number(0);
     // One that needs values is never defined under this key, so the others are spared the look at their name.
     if (uint32_t known = kernspan_framework_find_signature(hash.state | 1))
@@ -255,7 +258,8 @@ bool is_fake(const c10::IValue &input)
 std::unique_ptr<at::ObserverContext> begin(const at::RecordFunction &call)
 {
     // An end that matches no begin is ignored.
-    if (compiling || (!call.inputs().empty() && is_fake(call.inputs()[0])))
+    if ((has_compiled.load(std::memory_order_relaxed) && compiling) ||
+        (!call.inputs().empty() && is_fake(call.inputs()[0])))
         return nullptr;
     bool is_range = call.scope() == at::RecordScope::USER_SCOPE;
     if (!is_range && !call.isAsync()) {
@@ -290,11 +294,19 @@ void end(const at::RecordFunction &call, at::ObserverContext *context)
 
 extern "C" __attribute__((visibility("default"))) void kernspan_adapter_start()
 {
-    at::addGlobalCallback(at::RecordFunctionCallback(begin, end).needsInputs(true));
+    // The autograd thread rebuilds the callbacks of each scope twice for each node. The scopes that are left
+    // out serve only PyTorch's mobile builds.
+    using Scope = at::RecordScope;
+    at::addGlobalCallback(
+        at::RecordFunctionCallback(begin, end)
+            .needsInputs(true)
+            .scopes({Scope::FUNCTION, Scope::BACKWARD_FUNCTION, Scope::TORCHSCRIPT_FUNCTION,
+                     Scope::USER_SCOPE, Scope::STATIC_RUNTIME_OP, Scope::STATIC_RUNTIME_MODEL}));
 }
 
 extern "C" __attribute__((visibility("default"))) void kernspan_adapter_set_compiling(int now)
 {
+    has_compiled = true;
     compiling = now;
 }
 

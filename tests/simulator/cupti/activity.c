@@ -146,7 +146,7 @@ CUptiResult cuptiActivityPopExternalCorrelationId(CUpti_ExternalCorrelationKind 
 
 void activity_call_entered(const Call *call)
 {
-    if (call->outer || !enabled[CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION] || !activity_records_call(call))
+    if (call->outer || !enabled[CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION])
         return;
     for (int kind = 0; kind < CUPTI_EXTERNAL_CORRELATION_KIND_SIZE; kind++) {
         if (!external[kind].count)

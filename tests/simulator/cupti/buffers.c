@@ -10,13 +10,16 @@
 #include "device/log.h"
 
 #define LATENESS_NS 150000000
-#define WORKER_NAP_NS 1000000
+#define WORKER_NAP_NS 20000000
+#define MOST_IDLE_NAPS 10
 #define DROP_EVERY 7
 #define UNTIME_EVERY 5
 
 typedef struct {
     size_t offset, stride;
     Timing timing;
+    const char *work; /* the kernel's name or an empty one; NULL if the record is not the device's */
+    uint32_t correlation;
     bool untimed;
 } Slot;
 
@@ -52,42 +55,56 @@ static void leave_client(const char *place)
     sim_set_callback_place(place);
 }
 
-static bool is_ready(const Op *op)
+/* An op is kept only until its times are known. Thousands of them, strewn over the program's heap, would slow
+ * the program's own allocations, and a benchmark would blame the profiler. */
+static void settle(Timing *timing)
 {
-    if (!op || !sim_quirk(QUIRK_LATE) || !sim_op_complete(op))
-        return sim_op_complete(op);
-    return op->end_ns <= sim_awaited_ns() || op->end_ns + LATENESS_NS <= sim_now_ns();
+    if (!timing->op || !timing->op->end_ns)
+        return;
+    timing->start_ns = timing->op->start_ns;
+    timing->end_ns = timing->op->end_ns;
+    sim_op_drop(timing->op);
+    timing->op = NULL;
+}
+
+static bool has_ended(Slot *slot, int64_t now_ns)
+{
+    settle(&slot->timing);
+    return !slot->work || (!slot->timing.op && slot->timing.end_ns <= now_ns);
+}
+
+static bool is_ready(Slot *slot, int64_t now_ns)
+{
+    return has_ended(slot, now_ns) &&
+           (!slot->work || !sim_quirk(QUIRK_LATE) || slot->timing.end_ns <= sim_awaited_ns() ||
+            slot->timing.end_ns + LATENESS_NS <= now_ns);
 }
 
 static bool is_finished(Buffer *buffer)
 {
-    while (buffer->finished_count < buffer->count &&
-           is_ready(buffer->slots[buffer->finished_count].timing.op))
+    int64_t now_ns = sim_now_ns();
+    while (buffer->finished_count < buffer->count && is_ready(&buffer->slots[buffer->finished_count], now_ns))
         buffer->finished_count++;
     return buffer->finished_count == buffer->count;
 }
 
-static void note_loss(const char *event, const Op *op)
+static void note_loss(const char *event, const Slot *slot)
 {
-    sim_log(event, op && op->work.kernel ? op->work.kernel->name : "", "\"correlation\":%u",
-            op ? op->correlation : 0);
+    sim_log(event, slot->work ? slot->work : "", "\"correlation\":%u", slot->correlation);
 }
 
-static void fill_in_times(const Buffer *buffer, const Slot *slot)
+static void fill_in_times(const Buffer *buffer, Slot *slot, int64_t now_ns)
 {
-    Timing timing = slot->timing;
-    if (timing.op && (slot->untimed || !sim_op_complete(timing.op))) {
-        note_loss("untimed", timing.op);
+    if (slot->work && (slot->untimed || !has_ended(slot, now_ns))) {
+        note_loss("untimed", slot);
         if (sim_quirk(QUIRK_INVALID))
             ((CUpti_Activity *)(buffer->bytes + slot->offset))->kind = CUPTI_ACTIVITY_KIND_INVALID;
         return;
     }
-    if (timing.op) {
-        timing.start_ns = timing.op->start_ns + sim_settings()->skew_ns;
-        timing.end_ns = timing.op->end_ns + sim_settings()->skew_ns;
-    }
-    uint64_t times[2] = {timestamps_convert(timing.start_ns), timestamps_convert(timing.end_ns)};
-    memcpy(buffer->bytes + slot->offset + timing.start_offset, times, sizeof times);
+    int64_t skew_ns = slot->work ? sim_settings()->skew_ns : 0;
+    uint64_t times[2] = {timestamps_convert(slot->timing.start_ns + skew_ns),
+                         timestamps_convert(slot->timing.end_ns + skew_ns)};
+    memcpy(buffer->bytes + slot->offset + slot->timing.start_offset, times, sizeof times);
 }
 
 static void shuffle(Buffer *buffer)
@@ -106,9 +123,10 @@ static void shuffle(Buffer *buffer)
 static void hand_over(Buffer *buffer)
 {
     timestamps_calibrate();
+    int64_t now_ns = sim_now_ns();
     for (size_t i = 0; i < buffer->count; i++) {
         if (buffer->slots[i].timing.start_offset)
-            fill_in_times(buffer, &buffer->slots[i]);
+            fill_in_times(buffer, &buffer->slots[i], now_ns);
         sim_op_drop(buffer->slots[i].timing.op);
     }
     if (sim_quirk(QUIRK_UNORDERED))
@@ -167,14 +185,18 @@ static void deliver(Choice choice)
     pthread_mutex_unlock(&delivery);
 }
 
+/* It ends once it has been idle for a while, so that it keeps no process alive. */
 static void *deliver_full_buffers(void *unused)
 {
+    int idle_naps = 0;
     for (bool more = true; more;) {
         sim_nap(WORKER_NAP_NS);
-        deliver(FULL_AND_FINISHED);
         pthread_mutex_lock(&lock);
-        more = worker_running = oldest && oldest->full;
+        idle_naps = oldest && oldest->full ? 0 : idle_naps + 1;
+        more = worker_running = idle_naps < MOST_IDLE_NAPS;
         pthread_mutex_unlock(&lock);
+        if (!idle_naps)
+            deliver(FULL_AND_FINISHED);
     }
     return unused;
 }
@@ -232,22 +254,28 @@ static void append(Buffer *buffer, const void *record, size_t bytes, Slot slot)
     memcpy(buffer->bytes + slot.offset, record, bytes);
     memset(buffer->bytes + slot.offset + bytes, 0xa5, slot.stride - bytes);
     buffer->used += slot.stride;
-    sim_op_keep(slot.timing.op);
 }
 
 void buffers_add(const void *record, size_t bytes, Timing timing)
 {
     size_t stride = records_stride(((const CUpti_Activity *)record)->kind);
+    Slot slot = {.stride = stride, .timing = timing};
+    if (sim_op_keep(timing.op)) {
+        slot.work = timing.op->work.kernel ? timing.op->work.kernel->name : "";
+        slot.correlation = timing.op->correlation;
+        settle(&slot.timing);
+    }
     pthread_mutex_lock(&lock);
-    device_records += timing.op != NULL;
-    bool unlucky = timing.op && sim_quirk(QUIRK_DROPPED) && device_records % DROP_EVERY == 0;
-    bool untimed = sim_quirk(QUIRK_UNTIMED) && device_records % UNTIME_EVERY == 0;
+    device_records += slot.work != NULL;
+    bool unlucky = slot.work && sim_quirk(QUIRK_DROPPED) && device_records % DROP_EVERY == 0;
+    slot.untimed = sim_quirk(QUIRK_UNTIMED) && device_records % UNTIME_EVERY == 0;
     Buffer *buffer = unlucky ? NULL : buffer_with_room(stride);
     if (buffer) {
-        append(buffer, record, bytes, (Slot){.stride = stride, .timing = timing, .untimed = untimed});
+        append(buffer, record, bytes, slot);
     } else {
         dropped_count++;
-        note_loss("dropped", timing.op);
+        note_loss("dropped", &slot);
+        sim_op_drop(slot.timing.op);
     }
     pthread_mutex_unlock(&lock);
 }
@@ -266,7 +294,7 @@ void buffers_drop_pending(void)
     pthread_mutex_lock(&lock);
     for (Buffer *buffer = oldest; buffer; buffer = buffer->next) {
         for (size_t i = 0; i < buffer->count; i++) {
-            note_loss("unflushed", buffer->slots[i].timing.op);
+            note_loss("unflushed", &buffer->slots[i]);
             sim_op_drop(buffer->slots[i].timing.op);
         }
         buffer->count = buffer->finished_count = buffer->used = 0;

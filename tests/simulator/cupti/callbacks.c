@@ -41,17 +41,22 @@ static void notify_call(Call *call, CUpti_ApiCallbackSite site)
     notify(call->domain, call->id, &data);
 }
 
+/* PyTorch makes over ten calls a kernel, such as cudaGetDevice, of which no client wants to hear. */
 static void call_entered(Call *call)
 {
-    activity_call_entered(call);
-    notify_call(call, CUPTI_API_ENTER);
+    if (activity_records_call(call))
+        activity_call_entered(call);
+    if (only.enabled[call->domain][call->id])
+        notify_call(call, CUPTI_API_ENTER);
 }
 
 /* A callback that is enabled during a call gets that call's exit alone. */
 static void call_left(Call *call)
 {
-    records_add_call(call);
-    notify_call(call, CUPTI_API_EXIT);
+    if (activity_records_call(call))
+        records_add_call(call);
+    if (only.enabled[call->domain][call->id])
+        notify_call(call, CUPTI_API_EXIT);
 }
 
 static void resource(CUpti_CallbackIdResource id, const CUpti_ResourceData *data)
@@ -202,9 +207,9 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, con
     return known && !SIM_GIVE(name, known) ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
 
-/* JAX asks before it has loaded a driver. */
 CUptiResult cuptiGetVersion(uint32_t *version)
 {
+    guard_entry(__func__);
     return SIM_GIVE(version, CUPTI_API_VERSION) ? CUPTI_ERROR_INVALID_PARAMETER : CUPTI_SUCCESS;
 }
 

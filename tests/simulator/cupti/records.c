@@ -164,7 +164,7 @@ void records_add_call(const Call *call)
 {
     bool runtime = call->domain == CUPTI_CB_DOMAIN_RUNTIME_API;
     CUpti_ActivityKind kind = runtime ? CUPTI_ACTIVITY_KIND_RUNTIME : CUPTI_ACTIVITY_KIND_DRIVER;
-    if (call->outer || !activity_records_call(call))
+    if (call->outer)
         return;
     CUpti_ActivityAPI record = {.kind = kind,
                                 .cbid = call->id,
