@@ -30,8 +30,9 @@ typedef enum {
 
 enum {
     KSPAN_FILE_USED_DEVICE = 1 << 0, /* launched, allocated or called NCCL; else it may be another's helper */
-    KSPAN_FILE_FORKED = 1 << 1,      /* the child of a fork, with no exec since */
-    KSPAN_FILE_WINDOW_OPEN = 1 << 2, /* is recording now, or was when it ended */
+    KSPAN_FILE_CALLED_CUDA = KSPAN_FILE_USED_DEVICE, /* another name for it */
+    KSPAN_FILE_FORKED = 1 << 1,                      /* the child of a fork, with no exec since */
+    KSPAN_FILE_WINDOW_OPEN = 1 << 2,                 /* is recording now, or was when it ended */
     KSPAN_FILE_CUPTI_FAILED = 1 << 3, /* CUPTI met a fatal error, and told of nothing after it */
 };
 

@@ -20,8 +20,8 @@ enum {
 
 #define READING_HELP                                                                                         \
     "  --step-at PATTERN     start a step at each kernel launch, call or range that matches\n"               \
-    "  --phase TYPE=PATTERN  ranges that match are step, dataloader, forward, backward or\n"                 \
-    "                        optimization; or range, to leave them alone\n"                                  \
+    "  --phase TYPE=PATTERN  ranges that match are step, dataloader, forward, backward,\n"                   \
+    "                        optimization or evaluation; or range, to leave them alone\n"                    \
     "  --limit NAME=VALUE    raise a limit on input\n"
 
 ReadOptions reading_defaults(void);

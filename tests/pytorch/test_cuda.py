@@ -258,6 +258,13 @@ def can_import(module):
     )
 
 
+def test_cuspy_gets_its_subscription(tmp_path):
+    if not can_import("torch.profiler._cuspy"):
+        pytest.skip(f"the torch of {PYTHON} has no Cuspy")
+    _, tables = record(tmp_path, "cuspy", ["--light"])
+    assert (health(tables)["cupti_handovers"], len(tables["steps"])) == (1, STEPS)
+
+
 @both_modes
 def test_numba(tmp_path, options):
     if not can_import("numba_cuda"):

@@ -182,6 +182,24 @@ def profiler():
     print(json.dumps({"kernels": sum(not each.name().startswith(("Memcpy", "Memset")) for each in work)}))
 
 
+def cuspy():
+    """Subscribes to CUPTI through the binding of torch's second profiler, which uses ctypes.
+
+    The rest of that profiler needs a later CUPTI than the simulated one, and NVIDIA's package cupti-python.
+    """
+    import ctypes
+    from unittest.mock import MagicMock
+
+    sys.modules["cupti"] = sys.modules["cupti.cupti"] = MagicMock()
+    from torch.profiler._cuspy.cupti_python import _PyLibCupti
+
+    model = Block().to(device)
+    binding = object.__new__(_PyLibCupti)
+    binding._lib = ctypes.CDLL("libcupti.so.13")
+    assert binding.subscribe()
+    train(model)
+
+
 def nvtx():
     model = Block().to(device)
     with torch.autograd.profiler.emit_nvtx(record_shapes=True):
