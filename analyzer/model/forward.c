@@ -35,6 +35,18 @@ static bool calls_model(const HostEvent *event)
     return event->type == EVENT_MODULE || event->type == EVENT_FORWARD;
 }
 
+/* A module with no parameters that neither a model nor a backward pass follows. In a program that trains,
+ * that is a metric or the like. */
+static bool is_metric(const Model *model, const HostEvent *event, const Ahead *ahead)
+{
+    const Trace *trace = model->trace;
+    if (event->type != EVENT_MODULE || event->detail == NONE || ahead->backward || ahead->model_call ||
+        !model_has(model, EVENT_OPTIMIZATION))
+        return false;
+    uint32_t module = trace->details.items[event->detail].module;
+    return module != NONE && trace->framework.modules.items[module].parameters == 0;
+}
+
 static ForwardRole role_of(Scan *scan, const HostEvent *event, const Ahead *ahead)
 {
     if (calls_model(event))
@@ -85,7 +97,7 @@ static void judge_own_events(const Model *model, uint8_t *roles)
         Ahead *ahead = &threads[event->thread];
         if (step != ahead->step)
             *ahead = (Ahead){.step = step};
-        if (step == NONE)
+        if (step == NONE || is_metric(model, event, ahead))
             continue;
         roles[i] = role_of(&scan, event, ahead);
         look_back_from(&scan, event, ahead);

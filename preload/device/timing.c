@@ -173,6 +173,15 @@ void timing_follow_window(bool open)
     window_open = open;
 }
 
+/* CUPTI has not said that it detached itself, and a subscription that is left would shut the program out. */
+static void give_up_cupti(const char *reason)
+{
+    if (!LOAD(subscribed))
+        return;
+    timing_cupti_failed(reason);
+    client->unsubscribe(false);
+}
+
 static void drain(bool last)
 {
     TimingState state = LOAD(timing_state);
@@ -181,7 +190,7 @@ static void drain(bool last)
     if (state == TIMING_BY_EVENTS && !releases)
         events_drain(last);
     else if (state == TIMING_BY_CUPTI && !activity_flush(last) && !last)
-        timing_cupti_failed("it no longer takes a flush");
+        give_up_cupti("it no longer takes a flush");
 }
 
 static void define_devices(void)

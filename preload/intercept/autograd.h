@@ -5,7 +5,7 @@
 
 #include "trace/thread.h"
 
-/* For the thread that asks. Passes that overlap count as one. */
+/* For the thread that asks, which holds the GIL. Passes that overlap count as one. */
 void autograd_pass_begins(void);
 void autograd_pass_ends(void);
 

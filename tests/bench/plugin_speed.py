@@ -1,7 +1,7 @@
 """usage: plugin_speed.py BUILD
 
-Times the loading of a plug-in with 5,000 kernels under RTLD_LOCAL, as Python loads an extension, with and without
-the recorder. They take turns. Registering needs no driver, so this uses NVIDIA's own runtime.
+Times the loading of a plug-in with 5,000 kernels under RTLD_LOCAL, as Python loads an extension, with and
+without the recorder. They take turns. Registering needs no driver, so this uses NVIDIA's own runtime.
 """
 
 import subprocess

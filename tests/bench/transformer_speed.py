@@ -1,6 +1,6 @@
 """usage: transformer_speed.py BUILD PYTHON
 
-The CPU time that recording adds to a transformer's step on the simulated device, beside what torch.profiler adds.
+The CPU time that recording adds to a transformer's step on the simulated device, beside torch.profiler's.
 
 A machine's speed drifts by more than these differences. So the five processes of a round stay alive and take
 turns of a few steps, on one core. Each ratio is the median of those of the rounds.

@@ -1,5 +1,6 @@
-"""Real clients, where they are installed. Each report must count what CUPTI alone logs for the same program."""
+"""Real clients, where they are installed. Each report must count what CUPTI alone logs for its program."""
 
+from functools import cache
 from pathlib import Path
 
 from gpu.comparing import assert_equals_cupti_log, assert_healthy, kernel_count, named, problems
@@ -8,6 +9,7 @@ from pytorch.running import printed
 
 HERE = Path(__file__).parent
 STEPS = 6
+TRAINING = "train.py", "small", "--device=cuda", "--steps=20"
 
 
 def assert_counts(machine, program, *arguments, options=(), **variables):
@@ -47,23 +49,31 @@ def check_pytorch_graphs(machine):
     return assert_trains(machine, "graph")
 
 
+@cache
+def under_torch_profiler(machine):
+    needs_packages("torch")
+    return printed(machine.python(*TRAINING, "--profiler", how="bare"))[0]
+
+
 def check_pytorch_together_with_torch_profiler(machine):
     """It must get each of its kernels after the recorder has handed CUPTI over, and compute the same."""
-    needs_packages("torch")
-    training = "train.py", "small", "--device=cuda", "--steps=20"
-    alone = printed(machine.python(*training, "--profiler", how="bare"))[0]
-    run = machine.python(*training)
+    alone = under_torch_profiler(machine)
+    run = machine.python(*TRAINING, "--profiler")
+    together, tables = printed(run)[0], machine.report(run)
+    assert (together["losses"], together["kernels"]) == (alone["losses"], alone["kernels"])
+    assert (len(tables["steps"]), "cupti_handovers" in problems(tables)) == (20, True), tables["health"]
+
+
+def check_pytorch_beside_torch_profiler(machine):
+    """The kernels take microseconds, and the GPU's clock may differ between the two runs."""
+    alone = under_torch_profiler(machine)
+    run = machine.python(*TRAINING)
     tables = machine.report(run)
     assert printed(run)[0]["losses"] == alone["losses"]
     kernels = sum(step["kernels"] for step in tables["steps"])
     assert kernels == alone["kernels"], f"{kernels} kernels, and torch.profiler saw {alone['kernels']}"
     ratio = named(tables["model"], "step", key="phase")["kernel_ns"] / alone["kernel_ns"]
-    assert 0.85 < ratio < 1.15, f"kernel time is {ratio:.3f} of torch.profiler's"
-
-    run = machine.python(*training, "--profiler")
-    together, tables = printed(run)[0], machine.report(run)
-    assert (together["losses"], together["kernels"]) == (alone["losses"], alone["kernels"])
-    assert (len(tables["steps"]), "cupti_handovers" in problems(tables)) == (20, True), tables["health"]
+    assert 0.75 < ratio < 1.25, f"kernel time is {ratio:.3f} of torch.profiler's"
     return f"{ratio:.3f} of its kernel time"
 
 

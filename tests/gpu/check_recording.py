@@ -123,7 +123,7 @@ def check_nccl(machine):
 
 
 def check_graphs_in_a_window(machine):
-    """CUPTI is switched on only after the graph has been made."""
+    """The graph is made before the window opens."""
     tables = machine.report(machine.run("workloads", "graphs", options=["--steps", "1:3"]))
     assert not problems(tables), tables["health"]
     assert [(step["step"], step["device_ns"] >= 650000 * 0.98) for step in tables["steps"]] == [

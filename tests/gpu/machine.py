@@ -116,7 +116,7 @@ class Machine:
         return self.execute(folder, [*device, PROGRAMS / program, *arguments], **variables).log
 
     def python(self, program, *arguments, how="record", options=(), **variables):
-        """Runs a program of tests/pytorch/programs, or one given by its path. `how` is record, bare or cupti."""
+        """Runs a program of tests/pytorch/programs, or one at a path. `how` is record, bare or cupti."""
         folder = self.new_folder(program, *arguments[:1], *options, how)
         recorder = [KERNSPAN, "record", "-o", Run(folder).trace, *options, "--"] if how == "record" else []
         variables |= self.cupti_log_variables(folder) if how == "cupti" else {}

@@ -19,8 +19,8 @@ from gpu.processes import TimedOut
 from simulated.device import ROOT
 
 MINUTES = 8
-# Each group must end by this share of the time, so that hangs in one cannot starve the next. The rest is for the
-# archive.
+# Each group must end by this share of the time, so that hangs in one cannot starve the next. The rest is
+# for the archive.
 GROUPS = (check_recording, 0.35), (check_clients, 0.8), (check_slowdown, 0.95)
 
 

@@ -59,7 +59,7 @@ def assert_whole(run, tables, options, ranks=1):
 
 
 def logged_phases(log):
-    """Kernel time by phase. The autograd threads' kernels are backward, and Adam's are known by their names."""
+    """Kernel time by phase. The autograd threads' kernels are backward; Adam's are known by name."""
     launches = {(call["pid"], call["correlation"]): call for call in log.of("call")}
     times = Counter()
     for kernel in log.of("kernel"):
@@ -97,7 +97,7 @@ def test_the_same_training_has_the_same_phases_however_it_is_written(tmp_path, m
 
 
 @both_modes
-@pytest.mark.parametrize("mode", ["autocast", "convolutions", "attention", "distillation"])
+@pytest.mark.parametrize("mode", ["autocast", "convolutions", "attention", "distillation", "two_stages"])
 def test_other_kinds_of_training(tmp_path, mode, options):
     run, tables = record(tmp_path, mode, options)
     assert_whole(run, tables, options)
@@ -144,6 +144,41 @@ def test_a_step_of_inference_lasts_until_its_result_is_read(tmp_path, options):
 
 
 @both_modes
+def test_a_metric_after_the_optimizer_belongs_to_its_step_and_to_no_phase(tmp_path, options):
+    run, tables = record(tmp_path, "metric", options, kernels="=5ms")
+    assert_whole(run, tables, options)
+    forward = phase(tables, "forward")
+    assert (forward["calls"], forward["kernel_ns"]) == (STEPS, STEPS * 6 * 5_000_000)
+    assert len({step["kernels"] for step in tables["steps"][1:]}) == 1
+    assert all(step["cpu_ns"] >= step["device_ns"] for step in tables["steps"])
+
+
+@both_modes
+@pytest.mark.parametrize(("mode", "fetches"), [("pseudo_labels", 1), ("two_loaders", 2)])
+def test_a_call_without_gradients_within_each_step_is_no_evaluation(tmp_path, mode, fetches, options):
+    run, tables = record(tmp_path, mode, options)
+    assert_whole(run, tables, options)
+    assert rows(tables["model"], phase="evaluation") == []
+    assert phase(tables, "forward")["kernel_ns"] == STEPS * (3 + 6) * 10000
+    assert phase(report(run.trace, "--steps", "2:2"), "dataloader")["calls"] == fetches
+
+
+@both_modes
+def test_evaluation_needs_no_loader(tmp_path, options):
+    run, tables = record(tmp_path, "evaluation_of_a_copy", options)
+    assert_whole(run, tables, options)
+    assert phase(tables, "forward")["kernel_ns"] == STEPS * 6 * 10000
+    kernels = [step["kernels"] for step in tables["steps"]]
+    assert kernels[2] - 10 * 4 == kernels[1] == kernels[3]
+    assert phase(tables, "evaluation")["calls"] == 1
+
+
+def test_a_step_whose_gradients_overflow_is_a_step(tmp_path):
+    trace = run_python(tmp_path, "clients.py", "overflow", "cpu", options=["--light"]).trace
+    assert len(report(trace)["steps"]) == STEPS
+
+
+@both_modes
 def test_evaluation_is_a_phase_of_the_step_before_it(tmp_path, options):
     run, tables = record(tmp_path, "evaluation", options)
     assert_whole(run, tables, options)
@@ -163,7 +198,8 @@ def test_evaluation_is_a_phase_of_the_step_before_it(tmp_path, options):
 def test_each_replay_is_a_step_with_its_phases_and_arithmetic(tmp_path, mode, products, options):
     run, tables = record(tmp_path, mode, options)
     assert_whole(run, tables, options)
-    assert len({step["kernels"] for step in tables["steps"][1:]}) == 1
+    # Each replay of torch 2.4 begins with two kernels that seed the random numbers.
+    assert len({step["kernels"] for step in tables["steps"][2:]}) == 1
     assert phase(tables, "forward")["kernel_ns"] == STEPS * (6 if mode == "graph" else 3) * 10000
     assert (phase(tables, "backward")["kernel_ns"] > 0) == (mode == "graph")
     assert "launch_bound" not in kinds(tables)

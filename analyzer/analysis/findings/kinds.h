@@ -24,8 +24,8 @@
     X(TINY_COLLECTIVES, "tiny_collectives",                                                                  \
       "Put many tensors into each collective: larger buckets, or one flat buffer.")                          \
     X(SYNCHRONIZATION, "synchronization",                                                                    \
-      "Leave results on the device until the step ends (.item(), .cpu() and print all wait); order streams " \
-      "with events.")                                                                                        \
+      "Leave results on the device until the step ends (.item(), .cpu() and print all wait); upload from "   \
+      "pinned memory with non_blocking=True; order streams with events.")                                    \
     X(LAUNCH_BOUND, "launch_bound",                                                                          \
       "Capture the stretch in a CUDA graph, fuse its kernels (torch.compile), or give each more work.")      \
     X(EXPOSED_COMMUNICATION, "exposed_communication",                                                        \

@@ -129,7 +129,9 @@ static void share_out(FoundStep *step, FoundStep *next, Tail whole)
 /* With no step to go by, it ends with the first read. */
 static void end_last(FoundStep *step, Tail tail, const Tail *model)
 {
-    tail = before_more_work(before(tail, INT64_MAX));
+    tail = before(tail, INT64_MAX);
+    if (!model)
+        tail = before_more_work(tail);
     for (const TailEvent *at = tail.first, *like = model ? model->first : NULL; at < tail.end; at++) {
         if (model && (like == model->end || like++->event->name != at->event->name))
             return;

@@ -1,7 +1,7 @@
 """Marks the time in which torch.compile or torch.export is at work.
 
-They run the model on stand-ins for tensors, and benchmark kernels on real ones. None of that is the model's own
-arithmetic, nor a call of its modules, nor its backward pass. So it is all one operator.
+They run the model on stand-ins for tensors, and benchmark kernels on real ones. None of that is the model's
+own arithmetic, nor a call of its modules, nor its backward pass. So it is all one operator.
 """
 
 from __future__ import annotations

@@ -106,20 +106,21 @@ def recording_call(original: Any) -> Any:
 
 
 def _enter_lightly(module: Any) -> Call | None:
-    step = None
+    step, is_forward = None, not thread.aside
     try:
         if id(module) not in forest.replicas:
-            step = _begin_step(module, has_parameters(module))
+            learns = has_parameters(module)
+            is_forward &= not steps.is_between_steps(learns)
+            step = _begin_step(module, learns)
     except Exception as error:
         _leave_out(module, error)
-    if not thread.aside:
+    if is_forward:
         _recorder.begin_range(id(thread), _recorder.FORWARD, b"torch.nn.Module.__call__")
     return step
 
 
 def _leave_lightly(step: Call | None) -> None:
-    if not thread.aside:
-        _recorder.end(id(thread))
+    _recorder.end(id(thread))  # which does nothing if no range was begun
     if step:
         step.end()
 

@@ -56,7 +56,7 @@ def fetch(original: Any) -> Any:
     def run(self: Any) -> Any:
         if torch.compiler.is_compiling():
             return original(self)
-        steps.fetch_begins()
+        steps.fetch_begins(id(self))
         thread.aside += 1
         try:
             return original(self)
@@ -110,6 +110,22 @@ def _optimizer_stepped(optimizer: Any) -> None:
 def after_optimizer_step(optimizer: Any, arguments: Any, keywords: Any) -> None:
     if not torch.compiler.is_compiling():
         _optimizer_stepped(optimizer)
+
+
+def scaled_step(original: Any) -> Any:
+    """A GradScaler skips the optimizer when gradients overflow. The step is over all the same."""
+
+    @functools.wraps(original)
+    def run(self: Any, optimizer: Any, *arguments: Any, **keywords: Any) -> Any:
+        if torch.compiler.is_compiling():
+            return original(self, optimizer, *arguments, **keywords)
+        before = steps.optimizer_steps
+        result = original(self, optimizer, *arguments, **keywords)
+        if steps.optimizer_steps == before:
+            steps.optimizer_stepped(id(optimizer))
+        return result
+
+    return run
 
 
 def default_group_update(original: Any) -> Any:

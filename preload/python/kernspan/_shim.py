@@ -87,6 +87,7 @@ def _attach() -> None:
     _replace(torch.utils.data.dataloader._BaseDataLoaderIter, "__next__", _phases.fetch)
     _replace(torch.utils.data._utils.worker, "_worker_loop", _phases.worker_loop)
     _replace(torch.optim.Optimizer, "__init__", _phases.optimizer_init)
+    _replace(getattr(torch.amp, "GradScaler", None) or torch.cuda.amp.GradScaler, "step", _phases.scaled_step)
     register_optimizer_step_post_hook(_phases.after_optimizer_step)
     if torch.distributed.is_available():
         _replace(torch.distributed.distributed_c10d, "_update_default_pg", _phases.default_group_update)

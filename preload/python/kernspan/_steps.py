@@ -73,6 +73,10 @@ class Steps:
         self._finished: Step | None = None
         self._optimizers: set[int] = set()  # those that have stepped in the finished step
         self._has_new_optimizer = False  # one was made since then, and takes no turn in that step
+        self._known_optimizers: set[int] = set()
+        self._has_fetched = False  # since the last optimizer's step
+        self._has_model = False  # a module with parameters has been called
+        self.optimizer_steps = 0
         self._learning = False  # the open step has begun to compute gradients
         self._false_start = False  # all that it has done was to find a loader empty, or to warm up
 
@@ -113,15 +117,23 @@ class Steps:
         """A thread that only fetches ahead does so at any time."""
         return self.enabled and self._trainer in (0, get_ident())
 
-    def fetch_begins(self) -> None:
+    def fetch_begins(self, loader: int) -> None:
         if self._follows_fetches():
-            self._work_begins(after_evaluation=self._evaluation.suspected)
-            self._evaluation.fetch_begins()
+            self._has_fetched = True
+            self._work_begins(after_evaluation=self._evaluation.fetch_begins(loader))
 
     def fetch_found_nothing(self) -> None:
         if self._follows_fetches():
             self._false_start = True
             self._evaluation.fetch_found_nothing()
+
+    def is_between_steps(self, has_parameters: bool) -> bool:
+        """A module with no parameters that follows the optimizer, such as a metric, begins no step."""
+        return (
+            self._has_model
+            and not (has_parameters or self._training or self.capture)
+            and bool(self._finished)
+        )
 
     def call_begins(self, model: int, has_parameters: bool, training: bool, with_grad: bool) -> Call | None:
         """An outermost module is called. The call is a step itself, if nothing better is known."""
@@ -131,21 +143,24 @@ class Steps:
             if not self.capture.call[1]:
                 self.capture.call = model, has_parameters, training, with_grad
             return None
+        if self.is_between_steps(has_parameters):
+            return None
+        self._has_model |= has_parameters
         cause = AFTER_CALL if has_parameters else AFTER_BARE_CALL
         self._expect(cause)
         step = self._begin(cause, next(self._call_numbers[cause])) if cause == self._best else None
         evaluation = self._evaluation
-        resumes = with_grad and training and model in evaluation.models
+        resumes = with_grad and training and has_parameters and evaluation.is_ended_by(model)
         self._work_begins(after_evaluation=resumes)
         learns = has_parameters and with_grad and training
-        may_evaluate = not learns and (has_parameters or not (training or with_grad))
+        may_evaluate = not learns and (has_parameters or (evaluation.suspected and not with_grad))
         if resumes:
             evaluation.confirm()
         if learns:
             self._learning = True
             evaluation.training_goes_on()
         elif may_evaluate:
-            evaluation.call_begins(model, in_evaluation_mode=not training and not with_grad)
+            evaluation.call_begins(model, has_parameters, in_evaluation_mode=not training and not with_grad)
         # An optimizer that exists need not be used.
         if step is None and has_parameters and self._finished is None:
             step = Step(cause, next(self._call_numbers[cause]), leads=False)
@@ -179,24 +194,31 @@ class Steps:
         self._has_new_optimizer = True
 
     def optimizer_stepped(self, optimizer: int) -> None:
-        """Where several optimizers take turns, a step lasts until one of them comes again."""
+        """Where several optimizers take turns, a step lasts until one of them comes again.
+
+        One that first comes after other steps, and with a batch of its own, begins a new stage of training.
+        """
+        self.optimizer_steps += 1
         if self.capture:
             self.capture.optimizers.append(optimizer)
             return
         if not self.enabled or (self._training is None and self._finished is None):
             return
         self._expect(AFTER_OPTIMIZER)
-        if self._finished is None or optimizer in self._optimizers or self._has_new_optimizer:
+        is_late = self._finished and self._finished.number > 0 and optimizer not in self._known_optimizers
+        is_new_stage = self._has_new_optimizer or (is_late and self._has_fetched)
+        if self._finished is None or optimizer in self._optimizers or is_new_stage:
             if self._training is None:
                 self._work_begins(after_evaluation=False)
             self._finished = self._training
             self._optimizers.clear()
         self._optimizers.add(optimizer)
+        self._known_optimizers.add(optimizer)
         assert self._finished is not None
         self._finished.end()
         self._training = None
-        self._learning = self._has_new_optimizer = False
-        self._evaluation.training_goes_on()
+        self._learning = self._has_new_optimizer = self._has_fetched = False
+        self._evaluation.step_ended()
 
     def mark(self) -> None:
         if not self.enabled:

@@ -1,7 +1,7 @@
 """usage: clients.py MODE [DEVICE]
 
-Ordinary ways to train with PyTorch, on CUDA unless another device is named. None knows of kernspan. Each takes
-STEPS steps, and most take them with the same small model.
+Ordinary ways to train with PyTorch, on CUDA unless another device is named. None knows of kernspan. Each
+takes STEPS steps, and most take them with the same small model.
 """
 
 import contextlib
@@ -114,6 +114,76 @@ def distillation():
         optimizer.zero_grad()
 
 
+def metric():
+    """A module with no parameters follows the optimizer, as those of torchmetrics do."""
+    model, error = Block().to(device), nn.L1Loss()
+    optimizer = torch.optim.Adam(model.parameters())
+    for batch in batches():
+        backpropagate(model, optimizer, batch)
+        optimizer.step()
+        error(batch, batch).item()
+
+
+def pseudo_labels():
+    """The model itself is the teacher."""
+    model = Block().to(device)
+
+    def labelled():
+        for batch in batches():
+            with torch.no_grad():
+                model.eval()(batch)
+            model.train()
+            yield batch
+
+    train(model, labelled())
+
+
+def two_loaders():
+    """The teacher's batch comes from one, and then the student's from another."""
+    teacher = Block().to(device).eval()
+
+    def taught(others):
+        for batch in batches():
+            with torch.no_grad():
+                teacher(batch)
+            yield next(others)
+
+    train(Block().to(device), taught(batches()))
+
+
+def two_stages():
+    """Both optimizers exist from the start."""
+    models = [Block().to(device) for _ in range(2)]
+    for model, optimizer in [(model, torch.optim.Adam(model.parameters())) for model in models]:
+        for batch in batches(STEPS // 2):
+            backpropagate(model, optimizer, batch)
+            optimizer.step()
+
+
+def overflow():
+    """The scaler skips the optimizer in two steps. Only the CPU computes the values that tell it to."""
+    model, scaler = Block().to(device), torch.amp.GradScaler(device)
+    optimizer = torch.optim.Adam(model.parameters())
+    for number, batch in enumerate(batches()):
+        optimizer.zero_grad()
+        scaler.scale(model(batch).mean() * (float("inf") if number in (0, 3) else 1)).backward()
+        scaler.step(optimizer)
+        scaler.update()
+    assert optimizer.state[model.up.weight]["step"] == STEPS - 2
+
+
+def evaluation_of_a_copy():
+    """A second model is evaluated after step 2, and no loader tells when that is over."""
+    average, batch = Block().to(device).eval(), torch.ones(BATCH, WIDTH, device=device)
+
+    def evaluate(number):
+        with torch.no_grad():
+            for _ in range(10 if number == 2 else 0):
+                average(batch).sum().item()
+
+    train(Block().to(device), [batch] * STEPS, evaluate)
+
+
 def inference():
     model = Block().to(device).eval()
     with torch.inference_mode():
@@ -178,7 +248,9 @@ def profiler():
     with torch.profiler.profile() as profile:
         train(model)
     events = profile.profiler.kineto_results.events()
-    work = [each for each in events if each.device_type().name == "CUDA" and not each.is_user_annotation()]
+    # Ranges are drawn on the device's timeline too, under the names that they have on the host.
+    on_host = {each.name() for each in events if each.device_type().name == "CPU"}
+    work = [each for each in events if each.device_type().name == "CUDA" and each.name() not in on_host]
     print(json.dumps({"kernels": sum(not each.name().startswith(("Memcpy", "Memset")) for each in work)}))
 
 

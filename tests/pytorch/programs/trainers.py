@@ -1,7 +1,7 @@
 """usage: trainers.py lightning|transformers [cpu|cuda]
 
-Two epochs of three steps, each followed by an evaluation of two batches, under a real trainer. The model sleeps
-30 ms in its forward pass and 20 ms in its backward pass, and logging takes 10 ms a step.
+Two epochs of three steps, each followed by an evaluation of two batches, under a real trainer. The model
+sleeps 30 ms in its forward pass and 20 ms in its backward pass, and logging takes 10 ms a step.
 """
 
 import sys

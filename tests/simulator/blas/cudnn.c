@@ -9,7 +9,8 @@
 /* Of cudnnBackendAttributeType_t. */
 enum {
     TYPE_INT64 = 3,
-    TYPE_BACKEND_DESCRIPTOR = 15
+    TYPE_BACKEND_DESCRIPTOR = 15,
+    TYPE_INT32 = 23
 };
 
 /* Of cudnnBackendAttributeName_t: a list of descriptors that an engine without knobs has none of. */
@@ -61,14 +62,14 @@ int cudnnBackendCreateDescriptor(int type, void **descriptor)
     return 0;
 }
 
-/* There is one engine, with no notes, no knobs and no workspace. */
+/* There is one engine, with no notes, no knobs, no workspace and no shared memory. */
 int cudnnBackendGetAttribute(void *descriptor, int name, int type, int64_t room, int64_t *count, void *values)
 {
     bool is_knob = name == ENGINE_KNOB_INFO || name == ENGINE_CONFIGURATION_KNOB_CHOICES;
     if (count)
-        *count = type == TYPE_INT64 || (type == TYPE_BACKEND_DESCRIPTOR && !is_knob);
-    if (type == TYPE_INT64 && values && room)
-        memset(values, 0, sizeof(int64_t));
+        *count = type == TYPE_INT64 || type == TYPE_INT32 || (type == TYPE_BACKEND_DESCRIPTOR && !is_knob);
+    if ((type == TYPE_INT64 || type == TYPE_INT32) && values && room)
+        memset(values, 0, type == TYPE_INT64 ? sizeof(int64_t) : sizeof(int32_t));
     return 0;
 }
 
