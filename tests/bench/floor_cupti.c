@@ -1,13 +1,14 @@
 /* A CUPTI client that asks for a launch's callbacks and records as the recorder does, and throws them away.
  * What a launch costs under it is CUPTI's work, and not the recorder's. */
 #include <cupti.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 enum {
     BUFFER_BYTES = 64 * 1024
 };
 
-static __thread uint8_t *spare;
+static uint8_t *_Atomic spare;
 
 static void CUPTIAPI ignore(void *context, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
@@ -16,10 +17,9 @@ static void CUPTIAPI ignore(void *context, CUpti_CallbackDomain domain, CUpti_Ca
 
 static void CUPTIAPI lend(uint8_t **buffer, size_t *size, size_t *most_records)
 {
-    *buffer = spare ? spare : malloc(BUFFER_BYTES);
+    *buffer = atomic_exchange(&spare, NULL) ?: malloc(BUFFER_BYTES);
     *size = BUFFER_BYTES;
     *most_records = 0;
-    spare = NULL;
 }
 
 static void CUPTIAPI discard(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size, size_t used)
@@ -28,8 +28,7 @@ static void CUPTIAPI discard(CUcontext context, uint32_t stream, uint8_t *buffer
     CUpti_Activity *record = NULL;
     while (used && cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS)
         continue;
-    free(spare);
-    spare = buffer;
+    free(atomic_exchange(&spare, buffer));
 }
 
 int InitializeInjection(void);
