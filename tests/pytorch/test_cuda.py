@@ -187,6 +187,7 @@ def test_evaluation_is_a_phase_of_the_step_before_it(tmp_path, options):
     assert evaluation["cpu_ns"] >= (10 + 2) * 20_000_000
     kernels = [step["kernels"] for step in tables["steps"]]
     assert kernels[2] - 10 * 4 == kernels[1] == kernels[3] == kernels[5]
+    assert phase(report(run.trace, "--steps", "3:3"), "dataloader")["calls"] == 1
     slowest = max(tables["steps"][1:], key=lambda step: step["wall_ns"])
     evidence = row(tables["findings"], kind="outlier_step")["evidence"]
     assert slowest["step"] == 2

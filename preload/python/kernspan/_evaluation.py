@@ -66,6 +66,8 @@ class Evaluation:
         """For a call in training mode, with gradients."""
         if self._fed_by and not self._fetched_ns:
             return False
+        if self._fetched_ns and self._confirmed_ns:
+            return False  # the fetch has ended it, and has begun the step
         return model in self._models or (self._calls > 1 and not self._is_routine)
 
     def training_goes_on(self) -> None:

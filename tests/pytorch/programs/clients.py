@@ -203,7 +203,13 @@ def evaluation():
                     time.sleep(0.02)
             model.train()
 
-    train(model, after_step=evaluate)
+    def loaded(batch):
+        torch.ones(1, device=device).item()
+        return batch[0]
+
+    # Its fetch reads from the device, as a step's tail does.
+    loader = torch.utils.data.DataLoader(torch.ones(STEPS, BATCH, WIDTH), collate_fn=loaded)
+    train(model, (batch.to(device) for batch in loader), evaluate)
 
 
 def graph():
