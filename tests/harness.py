@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
+# The second is WSL's.
+HAS_GPU = Path("/dev/nvidiactl").exists() or Path("/dev/dxg").exists()
 BUILD = ROOT / "build"
 SHARED = ROOT.parent / "shared"
 

@@ -16,7 +16,7 @@ from gpu import archive, check_recording, main
 from gpu.comparing import assert_equals_cupti_log
 from gpu.machine import Machine
 from gpu.processes import TimedOut, execute, read
-from harness import ROOT
+from harness import HAS_GPU, ROOT
 
 # The limits are for a GPU's machine. No test may depend on how busy this one is.
 AMPLE = "--minutes", "60"
@@ -76,7 +76,7 @@ def test_an_interrupted_run_leaves_its_archive(tmp_path):
     assert "shared_runtime" in only_archive(tmp_path).read("summary.txt").decode()
 
 
-@pytest.mark.skipif(Path("/dev/nvidiactl").exists(), reason="this machine has a GPU")
+@pytest.mark.skipif(HAS_GPU, reason="this machine has a GPU")
 def test_with_no_gpu_it_does_not_pass_and_keeps_what_doctor_says(tmp_path):
     process = start_checks(tmp_path, *AMPLE)
     assert "nothing was checked" in process.communicate()[0]

@@ -5,14 +5,13 @@ import subprocess
 from collections import Counter
 
 import pytest
-from gpu.machine import count_gpus
-from harness import report, row
+from harness import HAS_GPU, report, row
 from native.running import run
 from recorder.recording import PRELOADED, SUBJECTS, calls_and_results, files
 
 INSUFFICIENT_DRIVER, NEEDS_NEWER_DRIVER = 35, 36
 
-needs_no_driver = pytest.mark.skipif(count_gpus() > 0, reason="this machine has a GPU")
+needs_no_driver = pytest.mark.skipif(HAS_GPU, reason="this machine has a GPU")
 needs_cuda_12 = pytest.mark.skipif(
     not (SUBJECTS / "every_call-12").exists(), reason="run scripts/setup --test"
 )
