@@ -1,5 +1,7 @@
 #include "model/meanings.h"
 
+#include "base/text.h"
+
 #include "base/memory.h"
 
 #include <ctype.h>
@@ -121,7 +123,7 @@ static bool is_any(const char *name, const char *const names[], size_t count)
 bool name_reads_results(const char *name)
 {
     static const char *const operators[] = {"aten::item", "aten::_local_scalar_dense"};
-    return (strncmp(name, "cu", 2) == 0 && name_is_synchronization(name)) ||
+    return (text_starts_with(name, "cu") && name_is_synchronization(name)) ||
            is_any(name, operators, COUNT_OF(operators));
 }
 

@@ -18,8 +18,6 @@ Replays replays_of(const Model *model, const bool *counted)
 {
     const Trace *trace = model->trace;
     Replays replays = {0};
-    if (trace->captures.count == 0)
-        return replays;
     uint32_t *holders = find_holders(model, counted);
     replays.counts = memory_new(trace->host.count, sizeof *replays.counts);
     memset(replays.counts, 0xff, trace->host.count * sizeof *replays.counts);

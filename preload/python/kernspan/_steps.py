@@ -150,9 +150,9 @@ class Steps:
         self._expect(cause)
         step = self._begin(cause, next(self._call_numbers[cause])) if cause == self._best else None
         evaluation = self._evaluation
-        resumes = with_grad and training and has_parameters and evaluation.is_ended_by(model)
-        self._work_begins(after_evaluation=resumes)
         learns = has_parameters and with_grad and training
+        resumes = learns and evaluation.is_ended_by(model)
+        self._work_begins(after_evaluation=resumes)
         may_evaluate = not learns and (has_parameters or (evaluation.suspected and not with_grad))
         if resumes:
             evaluation.confirm()

@@ -49,3 +49,10 @@ static inline int launch_tiles(const char *kernel, CUstream stream, uint64_t row
                                      (columns + TILE - 1) / TILE, batch, 256, 1, 1, 0, stream, NULL, NULL);
     return status ? EXECUTION_FAILED : 0;
 }
+
+/* A function that launches one block of the kernel, whatever its other arguments. */
+#define ONE_BLOCK(name, kernel)                                                                              \
+    int name(const Handle *handle)                                                                           \
+    {                                                                                                        \
+        return launch_tiles(kernel, handle->stream, 1, 1, 1);                                                \
+    }

@@ -37,15 +37,10 @@ MATRIX_PRODUCT(cublasSgemmStridedBatched, "simulated_sgemm_batched")
 MATRIX_PRODUCT(cublasDgemmStridedBatched, "simulated_dgemm_batched")
 MATRIX_PRODUCT(cublasGemmStridedBatchedEx, "simulated_gemm_batched")
 
-#define VECTOR_PRODUCT(name, kernel)                                                                         \
-    int name(const Handle *handle)                                                                           \
-    {                                                                                                        \
-        return launch_tiles(kernel, handle->stream, 1, 1, 1);                                                \
-    }
-VECTOR_PRODUCT(cublasSgemv_v2, "simulated_gemv")
-VECTOR_PRODUCT(cublasDgemv_v2, "simulated_gemv")
-VECTOR_PRODUCT(cublasSdot_v2, "simulated_dot")
-VECTOR_PRODUCT(cublasDdot_v2, "simulated_dot")
-VECTOR_PRODUCT(cublasDotEx, "simulated_dot")
+ONE_BLOCK(cublasSgemv_v2, "simulated_gemv")
+ONE_BLOCK(cublasDgemv_v2, "simulated_gemv")
+ONE_BLOCK(cublasSdot_v2, "simulated_dot")
+ONE_BLOCK(cublasDdot_v2, "simulated_dot")
+ONE_BLOCK(cublasDotEx, "simulated_dot")
 
 /* NOLINTEND(misc-unused-parameters) */

@@ -78,14 +78,9 @@ int cudnnBackendExecute(const Handle *handle)
     return launch_tiles("simulated_cudnn_engine", handle->stream, 1, 1, 1);
 }
 
-#define NORMALIZATION(name, kernel)                                                                          \
-    int name(const Handle *handle)                                                                           \
-    {                                                                                                        \
-        return launch_tiles(kernel, handle->stream, 1, 1, 1);                                                \
-    }
-NORMALIZATION(cudnnBatchNormalizationForwardTrainingEx, "simulated_batch_norm")
-NORMALIZATION(cudnnBatchNormalizationForwardInference, "simulated_batch_norm")
-NORMALIZATION(cudnnBatchNormalizationBackwardEx, "simulated_batch_norm_backward")
+ONE_BLOCK(cudnnBatchNormalizationForwardTrainingEx, "simulated_batch_norm")
+ONE_BLOCK(cudnnBatchNormalizationForwardInference, "simulated_batch_norm")
+ONE_BLOCK(cudnnBatchNormalizationBackwardEx, "simulated_batch_norm_backward")
 
 int cudnnGetBatchNormalizationForwardTrainingExWorkspaceSize(void *handle, int mode, int operations, void *x,
                                                              void *z, void *y, void *statistics,
