@@ -1,7 +1,5 @@
 /* How long each rank communicates, and how much of that computation hides. */
 #include "analysis/tally.h"
-#include "model/meanings.h"
-#include "model/name_test.h"
 #include "model/range_set.h"
 
 enum {
@@ -59,8 +57,7 @@ static uint32_t activity_of(Activities *activities, uint32_t row, int64_t device
 static bool host_may_communicate(const Model *model)
 {
     for (NameId name = 0; name < names_limit(&model->trace->names); name++)
-        if (model->name_types[name] & 1U << EVENT_OPERATOR &&
-            name_is_communication_operator(model_name(model, name)))
+        if (model_name_is(model, name, NAME_COLLECTIVE))
             return true;
     return model_has(model, EVENT_COMMUNICATION);
 }
@@ -69,18 +66,15 @@ static void gather_host(Tally *tally, const Model *model, Activities *activities
 {
     if (!host_may_communicate(model))
         return;
-    NameTest is_collective = name_test_new(&model->trace->names, name_is_communication_operator);
     for (size_t i = 0; i < model->trace->host.count; i++) {
         const HostEvent *event = &model->trace->host.items[i];
-        bool communicates = event->type == EVENT_COMMUNICATION ||
-                            (event->type == EVENT_OPERATOR && name_test(&is_collective, event->name));
-        if (!communicates || event->flags & HOST_CAPTURED || !model_selects(model, model->host[i].step))
+        if (!model_communicates(model, event) || event->flags & HOST_CAPTURED ||
+            !model_selects(model, model->host[i].step))
             continue;
         size_t row = tally_index_of(tally, tally_host(tally, 0, i));
         uint32_t activity = activity_of(activities, row, ALL_DEVICES);
         range_set_add(&activities->list.items[activity].host, event->start_ns, event->end_ns);
     }
-    name_test_free(&is_collective);
 }
 
 static void gather_kernels(Tally *tally, const Model *model, Activities *activities)

@@ -1,14 +1,13 @@
 /* The outermost ranges and calls that copy or set memory, as the host sees them. */
 #include "analysis/inclusive.h"
-#include "model/meanings.h"
-#include "model/name_test.h"
+
+#include <stdlib.h>
 
 static const Column columns[] = {INCLUSIVE_COLUMNS(SHOW_IF_ROOM)};
 
 static void collect(Tally *tally, const Model *model)
 {
     tally_use_names(tally);
-    NameTest is_copy = name_test_new(&model->trace->names, name_is_copy);
     bool *in_copy = memory_new(model->trace->host.count, sizeof *in_copy);
     for (size_t i = 0; i < model->trace->host.count; i++) {
         const HostEvent *event = &model->trace->host.items[i];
@@ -16,13 +15,13 @@ static void collect(Tally *tally, const Model *model)
         in_copy[i] = parent != NONE && in_copy[parent];
         bool may_copy =
             event->type == EVENT_RANGE || event->type == EVENT_INTERNAL || event->type == EVENT_RUNTIME;
-        if (in_copy[i] || !may_copy || event->flags & HOST_CAPTURED || !name_test(&is_copy, event->name))
+        if (in_copy[i] || !may_copy || event->flags & HOST_CAPTURED ||
+            !model_name_is(model, event->name, NAME_COPY))
             continue;
         in_copy[i] = true;
         inclusive_add(tally, i);
     }
     free(in_copy);
-    name_test_free(&is_copy);
 }
 
 const View copies_view = {

@@ -21,7 +21,7 @@ typedef struct {
 } NameSlice;
 
 struct Tally {
-    Subject *subject;
+    RankAnalysis *analysis;
     const Model *model;
     Table *table;
     unsigned splits;

@@ -2,7 +2,7 @@
  * weigh a few bytes for each event, which makes the passes cost a constant for each name. */
 #include "analysis/top_rows.h"
 
-#include "analysis/shared.h"
+#include "analysis/rank_analysis.h"
 #include "analysis/tally.h"
 #include "table/order.h"
 
@@ -32,30 +32,31 @@ static void keep_top(ViewId id, Table *table, size_t most_rows)
     table_sort(table, columns, count, most_rows);
 }
 
-static Table *collect_slice(ViewId id, Subject *subject, unsigned splits, NameSlice slice)
+static Table *collect_slice(ViewId id, RankAnalysis *analysis, unsigned splits, NameSlice slice)
 {
-    Tally tally = {.subject = subject,
-                   .model = subject->model,
+    Tally tally = {.analysis = analysis,
+                   .model = analysis->model,
                    .table = view_new_table(id, splits),
                    .splits = view_splits(id, splits),
                    .slice = slice};
     tally.first_column = __builtin_popcount(tally.splits);
-    view_get(id)->collect(&tally, subject->model);
+    view_get(id)->collect(&tally, analysis->model);
     tally_release(&tally);
     return tally.table;
 }
 
-Table *view_collect_top(ViewId id, Subject *subject, unsigned splits, size_t most_rows)
+Table *view_collect_top(ViewId id, RankAnalysis *analysis, unsigned splits, size_t most_rows)
 {
-    const Trace *trace = subject->model->trace;
+    const Trace *trace = analysis->model->trace;
     size_t names = names_limit(&trace->names);
     size_t width = value_max((trace->host.count + trace->device.count) / EVENTS_TO_A_ROW, LEAST_SLICE_NAMES);
     if (most_rows == 0 || most_rows >= width || names <= width || !can_be_sliced(id))
-        return view_collect_from(id, subject, splits);
+        return view_collect_from(id, analysis, splits);
 
     Table *top = view_new_table(id, splits);
     for (size_t first = 0; first < names; first += width) {
-        Table *part = collect_slice(id, subject, splits, (NameSlice){first, value_min(width, names - first)});
+        Table *part =
+            collect_slice(id, analysis, splits, (NameSlice){first, value_min(width, names - first)});
         keep_top(id, part, most_rows);
         top->rows_cut += part->rows_cut;
         table_merge(&top, part);

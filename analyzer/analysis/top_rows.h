@@ -6,4 +6,4 @@
 
 /* Like view_collect_from(), but it may cut all rows past `most_rows` (0 keeps all) in the view's own order.
  * What it returns must not be merged. */
-Table *view_collect_top(ViewId id, Subject *subject, unsigned splits, size_t most_rows);
+Table *view_collect_top(ViewId id, RankAnalysis *analysis, unsigned splits, size_t most_rows);

@@ -1,6 +1,6 @@
 #include "analysis/view.h"
 
-#include "analysis/shared.h"
+#include "analysis/rank_analysis.h"
 #include "analysis/tally.h"
 
 #define VIEW(name) extern const View name##_view;
@@ -62,24 +62,24 @@ Table *view_new_table(ViewId id, unsigned splits)
     return table;
 }
 
-Table *view_collect_from(ViewId id, Subject *subject, unsigned splits)
+Table *view_collect_from(ViewId id, RankAnalysis *analysis, unsigned splits)
 {
-    Tally tally = {.subject = subject,
-                   .model = subject->model,
+    Tally tally = {.analysis = analysis,
+                   .model = analysis->model,
                    .table = view_new_table(id, splits),
                    .splits = view_splits(id, splits)};
     tally.first_column = __builtin_popcount(tally.splits);
     if (view_get(id)->collect)
-        view_get(id)->collect(&tally, subject->model);
+        view_get(id)->collect(&tally, analysis->model);
     tally_release(&tally);
     return tally.table;
 }
 
 Table *view_collect(ViewId id, const Model *model, unsigned splits)
 {
-    Subject subject = subject_of(model);
-    Table *table = view_collect_from(id, &subject, splits);
-    subject_release(&subject);
+    RankAnalysis analysis = rank_analysis_new(model);
+    Table *table = view_collect_from(id, &analysis, splits);
+    rank_analysis_free(&analysis);
     return table;
 }
 

@@ -44,8 +44,8 @@ typedef struct {
 } RunTotals;
 
 typedef struct Tally Tally;
-typedef struct Subject Subject;
-typedef struct Merged Merged;
+typedef struct RankAnalysis RankAnalysis;
+typedef struct MergedTables MergedTables;
 
 typedef struct {
     const char *title;
@@ -60,7 +60,8 @@ typedef struct {
     bool internal;          /* it only serves other views, and a user can neither name nor see it */
     uint64_t needs;         /* NEEDS() of each view that is collected for it, directly or not */
     void (*collect)(Tally *tally, const Model *model);
-    void (*conclude)(Table *table, Merged *merged); /* fills the table, which is empty, once all has merged */
+    void (*conclude)(Table *table,
+                     MergedTables *merged); /* fills the table, which is empty, once all has merged */
     void (*derive)(Cell row[], const RunTotals *totals);
 } View;
 
@@ -78,8 +79,8 @@ unsigned view_splits(ViewId id, unsigned wanted);
 /* An empty table of the view: the splits' columns, then its own. */
 Table *view_new_table(ViewId id, unsigned splits);
 
-/* Several views may collect from one subject at once, and share what they work out about it. */
-Table *view_collect_from(ViewId id, Subject *subject, unsigned splits);
+/* Several views may collect from one analysis at once, and share what they work out about it. */
+Table *view_collect_from(ViewId id, RankAnalysis *analysis, unsigned splits);
 Table *view_collect(ViewId id, const Model *model, unsigned splits);
 
 /* Fills the derived columns of a merged table. */

@@ -91,7 +91,7 @@ static char *part_path(const Summarizing *job, int64_t number)
     return memory_format("%s%spart-%05" PRId64 ".summary", job->output, has_slash ? "" : "/", number);
 }
 
-static bool is_written(const Summarizing *job, const char *path, const Part *part)
+static bool is_written(const Summarizing *job, const char *path, const SummaryPart *part)
 {
     Error ignored;
     Summary summary = {0};
@@ -104,8 +104,8 @@ static bool is_written(const Summarizing *job, const char *path, const Part *par
 }
 
 /* A file that is no trace gets an empty part, so that it is not missed. */
-static bool write_part(const Summarizing *job, const Source *source, const Part *part, const char *path,
-                       Error *error)
+static bool write_part(const Summarizing *job, const Source *source, const SummaryPart *part,
+                       const char *path, Error *error)
 {
     if (!job->force && access(path, F_OK) == 0)
         return error_set(error, "%s is damaged, or of other files or flags; pass --force to replace it",
@@ -137,7 +137,7 @@ static void remove_parts_from(const Summarizing *job, int64_t number)
 
 static bool write_share(const Summarizing *job, Task task, const SourceList *sources, Error *error)
 {
-    Part part = {.count = sources->count, .run_id = run_id_of(job, sources)};
+    SummaryPart part = {.count = sources->count, .run_id = run_id_of(job, sources)};
     int64_t written = 0;
     int64_t kept = 0;
     int64_t failed = 0;

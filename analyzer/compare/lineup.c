@@ -3,7 +3,6 @@
 #include "compare/checks.h"
 #include "compare/measures.h"
 #include "compare/statistics.h"
-#include "model/meanings.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -81,11 +80,11 @@ static const char *exemption_of(const char *table, const char *name, const char 
     bool is_call = is(table, "api");
     if (waits || (is(table, "communication") && role == ROLE_TIME))
         return "time in a collective never fails";
-    if (is_call && name_is_polling_call(name))
+    if (is_call && call_kind_of(name) == CALL_POLL)
         return "polling never fails";
-    if (is_call && role == ROLE_TIME && name_is_blocking_call(name))
+    if (is_call && role == ROLE_TIME && call_kind_may_block(call_kind_of(name)))
         return "waiting for the device never fails";
-    if (is(metric, "launches") || (is_call && role == ROLE_COUNT && name_is_launch(name)))
+    if (is(metric, "launches") || (is_call && role == ROLE_COUNT && call_kind_launches(call_kind_of(name))))
         return "launches are judged by their kernels";
     return is(table, "gaps") || is(table, "memory_owners") ? "" : NULL;
 }

@@ -1,7 +1,8 @@
 /* A gap is known by the calls on its two sides, and a launch among those by its kernel too. */
+#include "base/cpp_names.h"
 #include "compare/sources.h"
-#include "model/meanings.h"
-#include "model/name_test.h"
+
+#include <stdlib.h>
 
 typedef struct {
     uint64_t id; /* its name, and its kernel's */
@@ -70,13 +71,12 @@ void measure_gaps(Ledger *ledger)
             kernels[model->device[i].launch] = trace->device.items[i].name;
 
     ThreadCalls *threads = memory_zeroed(trace->threads.count, sizeof *threads);
-    NameTest polls = name_test_new(&trace->names, name_is_polling_call);
     IdMap entries = {0};
     for (size_t i = 0; i < trace->host.count; i++) {
         const HostEvent *event = &trace->host.items[i];
         uint32_t step = model->host[i].step;
         Call *last = &threads[event->thread].last;
-        if (event->type != EVENT_RUNTIME || name_test(&polls, event->name) ||
+        if (event->type != EVENT_RUNTIME || model_call_kind(model, event) == CALL_POLL ||
             (last->counts && event->start_ns < last->end_ns))
             continue;
         Call call = {(uint64_t)kernels[i] << 32 | event->name, event->end_ns, step,
@@ -92,7 +92,6 @@ void measure_gaps(Ledger *ledger)
     for (size_t i = 0; i < trace->threads.count; i++)
         close_last_step(ledger, &entries, &threads[i]);
     id_map_free(&entries);
-    name_test_free(&polls);
     free(threads);
     free(kernels);
 }

@@ -1,8 +1,8 @@
 /* Times here are those of work. Waiting grows when anything else gets faster, so it is taken out of whatever
  * holds it: blocking calls and collectives on the host, and kernels that communicate on the device. */
 #include "compare/sources.h"
-#include "model/meanings.h"
-#include "model/name_test.h"
+
+#include <stdlib.h>
 
 enum {
     CPU,
@@ -17,7 +17,6 @@ typedef struct {
 typedef struct {
     Ledger *ledger;
     const Model *model;
-    NameTest blocks, launches, synchronizes, is_collective;
     Inside *inside; /* of each host event */
     uint32_t step_entry;
 } Survey;
@@ -25,12 +24,12 @@ typedef struct {
 static bool communicates(Survey *survey, const HostEvent *event)
 {
     return event->type == EVENT_COMMUNICATION ||
-           (event->type == EVENT_OPERATOR && name_test(&survey->is_collective, event->name));
+           (event->type == EVENT_OPERATOR && model_communicates(survey->model, event));
 }
 
 static bool waits(Survey *survey, const HostEvent *event)
 {
-    return event->type == EVENT_RUNTIME ? name_test(&survey->blocks, event->name)
+    return event->type == EVENT_RUNTIME ? call_kind_may_block(model_call_kind(survey->model, event))
                                         : communicates(survey, event);
 }
 
@@ -92,8 +91,8 @@ static void measure_call(Survey *survey, const HostEvent *event, const HostNode 
         node->parent != NONE && survey->model->trace->host.items[node->parent].type == EVENT_RUNTIME;
     if (!lies_in_call && !(event->flags & HOST_CAPTURED))
         ledger_add(ledger, survey->step_entry, node->step,
-                   (Amounts){{0, name_test(&survey->launches, event->name),
-                              name_test(&survey->synchronizes, event->name)}});
+                   (Amounts){{0, call_kind_launches(model_call_kind(survey->model, event)),
+                              call_kind_synchronizes(model_call_kind(survey->model, event))}});
 }
 
 static void measure_event(Survey *survey, uint32_t index)
@@ -129,14 +128,9 @@ static void measure_event(Survey *survey, uint32_t index)
 void measure_host(Ledger *ledger)
 {
     const Model *model = ledger->model;
-    const Names *names = &model->trace->names;
     Survey survey = {
         .ledger = ledger,
         .model = model,
-        .blocks = name_test_new(names, name_is_blocking_call),
-        .launches = name_test_new(names, name_is_launch),
-        .synchronizes = name_test_new(names, name_is_synchronization),
-        .is_collective = name_test_new(names, name_is_communication_operator),
         .inside = memory_zeroed(model->trace->host.count, sizeof(Inside)),
         .step_entry = ledger_entry_named(ledger, GROUP_STEP, "step"),
     };
@@ -152,8 +146,4 @@ void measure_host(Ledger *ledger)
             measure_event(&survey, i);
 
     free(survey.inside);
-    name_test_free(&survey.blocks);
-    name_test_free(&survey.launches);
-    name_test_free(&survey.synchronizes);
-    name_test_free(&survey.is_collective);
 }

@@ -1,7 +1,7 @@
 #include "compare/rules.h"
 
+#include "base/cpp_names.h"
 #include "base/text.h"
-#include "model/meanings.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -11,7 +11,7 @@ enum {
 };
 
 typedef struct {
-    Lanes lanes;
+    TimelineLanes lanes;
     int64_t rank;
     int32_t last_pid, spare_tid;
     IdMap pids;
@@ -34,20 +34,20 @@ static int32_t pid_of(Placing *placing, uint32_t process, uint64_t device)
     return group->pid;
 }
 
-static Lane place(Placing *placing, int32_t pid, const char *kind, int64_t id)
+static TimelineLane place(Placing *placing, int32_t pid, const char *kind, int64_t id)
 {
     bool usable = id > 0 && id < FIRST_SPARE_TID;
-    Lane lane = {.pid = pid, .tid = usable ? (int32_t)id : placing->spare_tid++};
+    TimelineLane lane = {.pid = pid, .tid = usable ? (int32_t)id : placing->spare_tid++};
     snprintf(lane.name, sizeof lane.name, "%s %" PRId64, kind, id);
     return lane;
 }
 
-Lanes timeline_lanes(const Trace *trace, int32_t *last_pid)
+TimelineLanes timeline_lanes(const Trace *trace, int32_t *last_pid)
 {
     Placing placing = {.rank = trace->rank, .last_pid = *last_pid, .spare_tid = FIRST_SPARE_TID};
-    Lanes *lanes = &placing.lanes;
-    lanes->threads = memory_new(trace->threads.count, sizeof(Lane));
-    lanes->streams = memory_new(trace->streams.count, sizeof(Lane));
+    TimelineLanes *lanes = &placing.lanes;
+    lanes->threads = memory_new(trace->threads.count, sizeof(TimelineLane));
+    lanes->streams = memory_new(trace->streams.count, sizeof(TimelineLane));
     pid_of(&placing, 0, ON_HOST);
     ARRAY_FOR_EACH (thread, &trace->threads)
         lanes->threads[thread - trace->threads.items] =
@@ -60,7 +60,7 @@ Lanes timeline_lanes(const Trace *trace, int32_t *last_pid)
     return *lanes;
 }
 
-void timeline_free_lanes(Lanes *lanes)
+void timeline_free_lanes(TimelineLanes *lanes)
 {
     array_free(&lanes->groups);
     free(lanes->threads);

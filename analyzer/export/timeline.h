@@ -13,16 +13,16 @@ typedef struct {
 typedef struct {
     int32_t pid, tid; /* the thread's or stream's own number, where viewers can take it */
     char name[32];
-} Lane;
+} TimelineLane;
 
 typedef struct {
-    ARRAY(LaneGroup) groups; /* the first is the rank's own process */
-    Lane *threads, *streams; /* beside the trace's */
-} Lanes;
+    ARRAY(LaneGroup) groups;         /* the first is the rank's own process */
+    TimelineLane *threads, *streams; /* beside the trace's */
+} TimelineLanes;
 
 /* Pids go on from the last one, so that no two ranks share any. */
-Lanes timeline_lanes(const Trace *trace, int32_t *last_pid);
-void timeline_free_lanes(Lanes *lanes);
+TimelineLanes timeline_lanes(const Trace *trace, int32_t *last_pid);
+void timeline_free_lanes(TimelineLanes *lanes);
 
 /* The time of the first event of any kind. */
 int64_t timeline_first_time_ns(const Model *model);

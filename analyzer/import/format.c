@@ -73,17 +73,17 @@ static bool quotes_trace(const uint8_t *head, size_t length)
     return false;
 }
 
-Format format_of(const uint8_t *head, size_t length)
+FileFormat format_of(const uint8_t *head, size_t length)
 {
     if (native_recognize(head, length))
-        return FORMAT_NATIVE;
+        return FILE_NATIVE;
     if (has_magic(head, length, &(Magic){MAGIC(0, "SQLite format 3\0"), NULL}))
-        return FORMAT_SQLITE;
+        return FILE_SQLITE;
     if (has_magic(head, length, &(Magic){MAGIC(0, "NVIDIA Tegra Profiler Report"), NULL}))
-        return FORMAT_NSYS_REPORT;
-    return looks_like_json(head, length) ? FORMAT_JSON
-           : quotes_trace(head, length)  ? FORMAT_TEXT_AND_JSON
-                                         : FORMAT_OTHER;
+        return FILE_NSYS_REPORT;
+    return looks_like_json(head, length) ? FILE_JSON
+           : quotes_trace(head, length)  ? FILE_TEXT_AND_JSON
+                                         : FILE_OTHER;
 }
 
 static const char *describe(const uint8_t *head, size_t length)

@@ -7,15 +7,15 @@
 #include <stdint.h>
 
 typedef enum {
-    FORMAT_NATIVE,
-    FORMAT_SQLITE,
-    FORMAT_NSYS_REPORT,
-    FORMAT_JSON,
-    FORMAT_TEXT_AND_JSON, /* a trace after other lines, as in a program's output */
-    FORMAT_OTHER
-} Format;
+    FILE_NATIVE,
+    FILE_SQLITE,
+    FILE_NSYS_REPORT,
+    FILE_JSON,
+    FILE_TEXT_AND_JSON, /* a trace after other lines, as in a program's output */
+    FILE_OTHER
+} FileFormat;
 
-Format format_of(const uint8_t *head, size_t length);
+FileFormat format_of(const uint8_t *head, size_t length);
 
-/* Says what a file of FORMAT_OTHER seems to be, and what to do about it where that is known. */
+/* Says what a file of FILE_OTHER seems to be, and what to do about it where that is known. */
 void format_explain(const uint8_t *head, size_t length, Error *error);

@@ -55,24 +55,24 @@ static ImportResult import_input(const Source *source, const char *name, Input *
     const char *path = source->paths.items[0];
     const uint8_t *head;
     size_t length = input_peek(input, &head);
-    if (format_of(head, length) >= FORMAT_JSON) {
+    if (format_of(head, length) >= FILE_JSON) {
         if (!input_decode_text(input, error))
             return IMPORT_FAILED;
         length = input_peek(input, &head);
     }
-    Format format = format_of(head, length);
+    FileFormat format = format_of(head, length);
     /* In a folder, text that quotes a trace is more likely a note about it. */
-    if (format == FORMAT_TEXT_AND_JSON)
-        format = source->optional ? FORMAT_OTHER : FORMAT_JSON;
+    if (format == FILE_TEXT_AND_JSON)
+        format = source->optional ? FILE_OTHER : FILE_JSON;
     switch (format) {
-    case FORMAT_NATIVE:
+    case FILE_NATIVE:
         return native_import_stream(name, read_input, input, options, traces, error) ? IMPORTED
                                                                                      : IMPORT_FAILED;
-    case FORMAT_SQLITE:
+    case FILE_SQLITE:
         return nsys_import(path, input, options, traces, error);
-    case FORMAT_JSON:
+    case FILE_JSON:
         return chrome_import(input, &options->limits, NULL, traces, error);
-    case FORMAT_NSYS_REPORT:
+    case FILE_NSYS_REPORT:
         return explain_nsys_report(path, error);
     default:
         return import_other(path, input, options, error);

@@ -1,7 +1,5 @@
 /* What a device event takes from its launch and its capture, worked out for stretches of them on all cores.
  */
-#include "model/meanings.h"
-#include "model/name_test.h"
 #include "model/stages.h"
 #include "model/steps.h"
 
@@ -26,7 +24,6 @@ static void complete_stretch(void *context, size_t index)
     Stretch stretch = ((Stretch *)context)[index];
     const Model *model = stretch.model;
     const Trace *trace = model->trace;
-    NameTest communicates = name_test_new(&trace->names, name_is_communication_kernel);
     StepCursor cursor = {.model = model};
     const HostEvent *calls = trace->host.items;
     const HostNode *host = model->host;
@@ -43,9 +40,9 @@ static void complete_stretch(void *context, size_t index)
         node->step = node->launch == NONE ? step_under_way(&cursor, event->start_ns) : launch->step;
         /* A graph's node takes from its capture what its launch does not tell. */
         node->phase = launch->phase == NO_PHASE ? capture->phase : launch->phase;
-        node->communicates =
-            event->type == EVENT_KERNEL && ((launch->flags | capture->flags) & NODE_IN_COMMUNICATION ||
-                                            name_test(&communicates, event->name));
+        node->communicates = event->type == EVENT_KERNEL &&
+                             ((launch->flags | capture->flags) & NODE_IN_COMMUNICATION ||
+                              model_name_kind(model, event->name).category == KERNEL_COMMUNICATION);
         stretch.communicates |= node->communicates;
 
         if (node->launch == NONE)
@@ -60,7 +57,6 @@ static void complete_stretch(void *context, size_t index)
         if (node->step == last_step)
             stretch.last_step_end_ns = value_max(stretch.last_step_end_ns, event->end_ns);
     }
-    name_test_free(&communicates);
     ((Stretch *)context)[index] = stretch;
 }
 

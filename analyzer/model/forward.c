@@ -9,9 +9,6 @@
  * follows. Both depend on what lies ahead, so the events are read from the last to the first. */
 #include "model/forward.h"
 
-#include "model/meanings.h"
-#include "model/name_test.h"
-
 #include <stdlib.h>
 
 /* In place of a step, for the capture of a graph: its replays need to know the phases too. */
@@ -26,7 +23,6 @@ typedef struct {
 
 typedef struct {
     const Model *model;
-    NameTest waits, launches, computes;
     bool has_only_operators;
 } Scan;
 
@@ -55,7 +51,9 @@ static ForwardRole role_of(Scan *scan, const HostEvent *event, const Ahead *ahea
         return FORWARD_NEVER;
     if (!ahead->backward && !ahead->model_call && !scan->has_only_operators)
         return FORWARD_NEVER;
-    bool computes = name_test(event->type == EVENT_RUNTIME ? &scan->launches : &scan->computes, event->name);
+    bool computes = event->type == EVENT_RUNTIME
+                        ? model_call_kind(scan->model, event) == CALL_LAUNCH
+                        : !model_name_is(scan->model, event->name, NAME_ONLY_MOVES_DATA);
     return computes && !ahead->wait ? FORWARD_MAY_BEGIN : FORWARD_MAY_CONTINUE;
 }
 
@@ -69,20 +67,14 @@ static void look_back_from(Scan *scan, const HostEvent *event, Ahead *ahead)
         *ahead = (Ahead){.step = ahead->step, .backward = event->type == EVENT_EVALUATION && ahead->backward};
     else if (ahead->model_call && !ahead->wait)
         ahead->wait = event->type == EVENT_OPTIMIZATION || event->type == EVENT_DATALOADER ||
-                      name_test(&scan->waits, event->name);
-}
-
-static bool is_plain_launch(const char *name)
-{
-    return name_is_launch(name) && !name_is_graph_launch(name);
+                      model_name_is(scan->model, event->name, NAME_READS_RESULTS);
 }
 
 static void judge_own_events(const Model *model, uint8_t *roles)
 {
     const Trace *trace = model->trace;
-    Scan scan = {model, name_test_new(&trace->names, name_reads_results),
-                 name_test_new(&trace->names, is_plain_launch),
-                 name_test_new(&trace->names, name_may_compute),
+    Scan scan = {model,
+
                  !model_has(model, EVENT_MODULE) && !model_has(model, EVENT_FORWARD) &&
                      !model_has(model, EVENT_BACKWARD)};
     Ahead *threads = memory_new(trace->threads.count, sizeof *threads);
@@ -103,9 +95,6 @@ static void judge_own_events(const Model *model, uint8_t *roles)
         look_back_from(&scan, event, ahead);
     }
     free(threads);
-    name_test_free(&scan.waits);
-    name_test_free(&scan.launches);
-    name_test_free(&scan.computes);
 }
 
 static bool is_outermost(const Model *model, uint32_t index)

@@ -40,6 +40,7 @@ Model *model_build(Trace *trace, const ModelOptions *options)
     model->start_ns = model->end_ns = first_time_ns(trace);
 
     parallel_for(2, link_side, model);
+    model_classify_names(model);
     model_find_steps(model, options->step_at);
     model_find_phases(model);
     model_follow_memory(model);
@@ -58,6 +59,7 @@ void model_free(Model *model)
     free(model->memory);
     free(model->threads);
     free(model->name_types);
+    free(model->name_kinds);
     free(model->launched);
     array_free(&model->transfers);
     array_free(&model->steps);

@@ -3,6 +3,7 @@
  * sorted. */
 #pragma once
 
+#include "model/name_kinds.h"
 #include "model/phase_names.h"
 #include "model/trace.h"
 
@@ -85,6 +86,7 @@ typedef struct {
     MemoryNode *memory;
     ThreadNode *threads;
     uint16_t *name_types;    /* for each name, bit n is set if a host event of EventType n has it */
+    NameKind *name_kinds;    /* for each name */
     ARRAY(Step) steps;       /* in the order of their starts */
     ARRAY(PhaseSpan) phases; /* likewise */
     int64_t start_ns, end_ns;
@@ -130,6 +132,30 @@ static inline bool model_has(const Model *model, EventType host_type)
 static inline const char *model_name(const Model *model, NameId name)
 {
     return names_text(&model->trace->names, name);
+}
+
+static inline NameKind model_name_kind(const Model *model, NameId name)
+{
+    return model->name_kinds[name];
+}
+
+/* Whether the name has one of these NAME_ traits. */
+static inline bool model_name_is(const Model *model, NameId name, unsigned traits)
+{
+    return model->name_kinds[name].traits & traits;
+}
+
+/* CALL_OTHER for an event that is not a runtime call. */
+static inline CallKind model_call_kind(const Model *model, const HostEvent *event)
+{
+    return event->type == EVENT_RUNTIME ? model->name_kinds[event->name].call : CALL_OTHER;
+}
+
+/* Whether a host event is a collective, a send or a receive. */
+static inline bool model_communicates(const Model *model, const HostEvent *event)
+{
+    return event->type == EVENT_COMMUNICATION ||
+           (event->type == EVENT_OPERATOR && model_name_is(model, event->name, NAME_COLLECTIVE));
 }
 
 /* "file:line", or NULL. */

@@ -90,7 +90,7 @@ static void stop_optimizing(Model *model, ThreadPhases *thread, const HostEvent 
  */
 static bool is_node(const Model *model, const HostEvent *event)
 {
-    return strstr(model_name(model, event->name), "evaluate_function");
+    return model_name_is(model, event->name, NAME_BACKWARD_NODE);
 }
 
 /* In torch.profiler's traces, only the last node tells that a pass has ended. */
@@ -225,7 +225,7 @@ static void find_framework_phases(Model *model)
         EventType above = node->parent == NONE ? NO_PHASE : model->host[node->parent].phase;
         node->phase = above == NO_PHASE ? phase_of(&finder, i) : above;
         if (trace->host.items[i].type == EVENT_FORWARD &&
-            strcmp(model_name(model, trace->host.items[i].name), "DataParallel.forward") == 0)
+            model_name_is(model, trace->host.items[i].name, NAME_DATA_PARALLEL))
             finder.parallel_call = i;
     }
     if (finder.has_closures)

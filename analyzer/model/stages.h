@@ -22,6 +22,9 @@ void model_build_trees(Model *model);
 /* Fills each device node's launch and capture, and lists the transfers. Needs no tree. */
 void model_match_launches(Model *model);
 
+/* Fills each name's kind. Needs the names' types. */
+void model_classify_names(Model *model);
+
 /* Replaces the steps if there is a pattern, and gives each memory node its own. */
 void model_find_steps(Model *model, const char *step_at);
 

@@ -1,6 +1,6 @@
 #include "page/drawings.h"
 
-#include "analysis/shared.h"
+#include "analysis/rank_analysis.h"
 #include "page/json.h"
 
 #include <stdlib.h>
@@ -32,13 +32,13 @@ void drawings_begin(Drawings *drawings, size_t expected_ranks)
                            .most_slices = value_min(value_max(share, FEWEST_SLICES), SLICES_IN_A_PAGE)};
 }
 
-void drawings_observe(void *context, Subject *subject)
+void drawings_observe(void *context, RankAnalysis *analysis)
 {
     Drawings *drawings = context;
-    const Model *model = subject->model;
+    const Model *model = analysis->model;
     Drawing drawing = {
         .rank = model->trace->rank,
-        .timeline = timeline_make(subject_graph(subject), drawings->most_slices),
+        .timeline = timeline_make(rank_graph(analysis), drawings->most_slices),
         .memory = memory_curves_make(model, timeline_span(model),
                                      value_min(drawings->most_slices / 2, LEVELS_IN_A_PAGE)),
     };

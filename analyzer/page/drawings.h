@@ -25,7 +25,7 @@ typedef struct {
 void drawings_begin(Drawings *drawings, size_t expected_ranks);
 
 /* A TableRequest's observe(), for Drawings. */
-void drawings_observe(void *context, Subject *subject);
+void drawings_observe(void *context, RankAnalysis *analysis);
 
 /* Keeps the ranks that a finding names, the worst stragglers, the slowest, and then the first. */
 void drawings_choose(Drawings *drawings, const Tables *tables);

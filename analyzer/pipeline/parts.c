@@ -7,7 +7,7 @@ enum {
     MOST_NAMED = 10
 };
 
-bool parts_note(PartsSeen *parts, const Part *part, Error *error)
+bool parts_note(PartsSeen *parts, const SummaryPart *part, Error *error)
 {
     if (part->count == 0)
         return true;

@@ -10,7 +10,7 @@ typedef struct {
 } PartsSeen;
 
 /* Takes any summary's part. Fails for one of another run, or one seen before. */
-bool parts_note(PartsSeen *parts, const Part *part, Error *error);
+bool parts_note(PartsSeen *parts, const SummaryPart *part, Error *error);
 
 /* Counts what is missing in the summary's health, and names it in its notes. */
 void parts_report_missing(const PartsSeen *parts, Summary *summary);

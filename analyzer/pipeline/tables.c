@@ -1,6 +1,6 @@
 #include "pipeline/tables.h"
 
-#include "analysis/shared.h"
+#include "analysis/rank_analysis.h"
 #include "analysis/top_rows.h"
 #include "base/parallel.h"
 
@@ -8,7 +8,7 @@ typedef struct {
     uint64_t views;
     unsigned splits;
     const size_t *most_rows;
-    Subject subject;
+    RankAnalysis analysis;
     Tables tables;
 } Job;
 
@@ -16,7 +16,7 @@ static void collect_view(void *context, size_t view)
 {
     Job *job = context;
     if (job->views >> view & 1)
-        job->tables.of[view] = view_collect_top(view, &job->subject, job->splits, job->most_rows[view]);
+        job->tables.of[view] = view_collect_top(view, &job->analysis, job->splits, job->most_rows[view]);
 }
 
 uint64_t tables_needed(const TableRequest *request)
@@ -30,15 +30,16 @@ uint64_t tables_needed(const TableRequest *request)
 
 Tables tables_collect(Model *model, const TableRequest *request)
 {
-    Job job = {.views = tables_needed(request), .splits = request->splits, .subject = subject_of(model)};
+    Job job = {
+        .views = tables_needed(request), .splits = request->splits, .analysis = rank_analysis_new(model)};
     job.most_rows = request->most_rows;
-    job.subject.what_if = &request->what_if;
-    job.subject.waiting = request->waiting;
+    job.analysis.what_if = &request->what_if;
+    job.analysis.waiting = request->waiting;
     model_select(model, request->steps);
     parallel_for(VIEW_COUNT, collect_view, &job);
     if (request->observe)
-        request->observe(request->observer, &job.subject);
-    subject_release(&job.subject);
+        request->observe(request->observer, &job.analysis);
+    rank_analysis_free(&job.analysis);
     return job.tables;
 }
 
@@ -53,7 +54,7 @@ void tables_merge(Table *whole[VIEW_COUNT], Table *part[VIEW_COUNT])
 
 static void conclude(Tables *tables)
 {
-    Merged merged = {.of = tables->of};
+    MergedTables merged = {.of = tables->of};
     for (int view = 0; view < VIEW_COUNT; view++) {
         if (!tables->of[view] || !view_get(view)->conclude)
             continue;

@@ -12,7 +12,7 @@ typedef struct {
     const struct Waiting *waiting; /* for what_if, from an earlier reading of the run; or NULL */
 
     /* If set, is shown each rank once its views are collected, on any thread. */
-    void (*observe)(void *context, Subject *subject);
+    void (*observe)(void *context, RankAnalysis *analysis);
     void *observer;
 
     /* Of each view, how many rows will be shown in its own order, or 0. A lone rank need not keep the rest.

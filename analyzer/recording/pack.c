@@ -78,10 +78,10 @@ static bool compress(Packer *packer, const Bytes *content, size_t plane_bytes)
 static bool reads_back(Packer *packer)
 {
     const PackedBlock *block = &packer->block;
-    Piece piece = {.stored_bytes = block->frame_bytes,
-                   .record_bytes = block->record_bytes,
-                   .record_count = block->record_count,
-                   .encoding = block->encoding};
+    FilePiece piece = {.stored_bytes = block->frame_bytes,
+                       .record_bytes = block->record_bytes,
+                       .record_count = block->record_count,
+                       .encoding = block->encoding};
     Records records;
     return (piece_unpack(&piece, packer->frame.items, &packer->check, &records) &&
             memcmp(records.at, packer->records.items, packer->records.count) == 0) ||
@@ -130,7 +130,7 @@ static bool add_record(Packer *packer, uint16_t kind, int32_t thread, const Kspa
     return true;
 }
 
-static bool add_piece(Packer *packer, const NativeFile *file, const Piece *piece, PieceBuffer *buffer)
+static bool add_piece(Packer *packer, const NativeFile *file, const FilePiece *piece, PieceBuffer *buffer)
 {
     Records records;
     if (native_file_read(file, piece, buffer, &records, packer->error) != PIECE_READ)

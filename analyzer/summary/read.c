@@ -140,7 +140,7 @@ static bool read_table(Reader *reader)
     return read_rows(reader, *table, row_count);
 }
 
-static bool read_part(Words *words, Part *part)
+static bool read_part(Words *words, SummaryPart *part)
 {
     int64_t run_id;
     int64_t source_id;

@@ -16,7 +16,7 @@ enum {
 typedef struct {
     int64_t number, count; /* from 0; the count is 0 for a summary that is no part */
     uint64_t run_id, source_id;
-} Part;
+} SummaryPart;
 
 typedef struct {
     Table *tables[VIEW_COUNT]; /* not derived; NULL where not wanted */
@@ -26,7 +26,7 @@ typedef struct {
 
     /* How many traces it holds, and how many of those have only their position for a rank. */
     int64_t traces, placed_traces;
-    Part part;
+    SummaryPart part;
 } Summary;
 
 typedef struct {

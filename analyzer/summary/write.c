@@ -126,7 +126,7 @@ void summary_write(FILE *out, const Summary *summary)
         write_quoted(out, summary->options);
         fputc('\n', out);
     }
-    const Part *part = &summary->part;
+    const SummaryPart *part = &summary->part;
     if (part->count > 0)
         fprintf(out, "part %" PRId64 " %" PRId64 " %" PRIu64 " %" PRIu64 "\n", part->number, part->count,
                 part->run_id, part->source_id);

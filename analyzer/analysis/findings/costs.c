@@ -1,8 +1,6 @@
 /* The device's half of the costs. */
 #include "analysis/findings/costs.h"
 
-#include "model/meanings.h"
-#include "model/name_test.h"
 #include "model/range_set.h"
 
 #include <stdlib.h>
@@ -99,7 +97,6 @@ static void add_device(Costs *costs, const Graph *graph, const Window *window)
     const Model *model = graph->model;
     size_t stream_count = model->trace->streams.count;
     DeviceUse *uses = memory_new(stream_count, sizeof *uses);
-    NameTest launches_graph = name_test_new(&model->trace->names, name_is_graph_launch);
     Cover empty = {window->span.start_ns, 0};
     for (size_t i = 0; i < stream_count; i++)
         uses[i] = (DeviceUse){empty, empty, empty, empty, UNKNOWN};
@@ -118,7 +115,7 @@ static void add_device(Costs *costs, const Graph *graph, const Window *window)
             continue;
         WorkKind kind = work_kind_of(model, i);
         if (event->type == EVENT_KERNEL && node->launch != NONE &&
-            name_test(&launches_graph, model->trace->host.items[node->launch].name)) {
+            model_call_kind(model, &model->trace->host.items[node->launch]) == CALL_GRAPH_LAUNCH) {
             costs->graph_kernels++;
             costs->short_graph_kernels += kind == WORK_SHORT_KERNEL;
         }
@@ -136,7 +133,6 @@ static void add_device(Costs *costs, const Graph *graph, const Window *window)
             costs->collective_ns = use->communication.length_ns;
         }
     }
-    name_test_free(&launches_graph);
     free(uses);
 }
 

@@ -2,9 +2,9 @@
  * another's pace, so a fault is reported once, for the rank where it costs the most. */
 #include "analysis/findings/kinds.h"
 #include "analysis/findings/wording.h"
+#include "analysis/rank_analysis.h"
 #include "analysis/ranks/absences.h"
 #include "analysis/ranks/matching.h"
-#include "analysis/shared.h"
 #include "analysis/tally.h"
 
 #include <inttypes.h>
@@ -98,7 +98,7 @@ static bool grows_with_waiting(FindingKind kind)
            kind == FINDING_SYNCHRONIZATION;
 }
 
-static void find_worst(Merged *merged, Worst worsts[])
+static void find_worst(MergedTables *merged, Worst worsts[])
 {
     for (size_t i = 0; i < merged_rows(merged, VIEW_suspects); i++) {
         const Cell *row = table_row(merged->of[VIEW_suspects], i);
@@ -203,7 +203,7 @@ static void add_absences(Table *table, const Matching *matching)
                     missing.evidence);
 }
 
-static void conclude(Table *table, Merged *merged)
+static void conclude(Table *table, MergedTables *merged)
 {
     const Matching *matching = merged_matching(merged);
     Worst worsts[FINDING_KIND_COUNT] = {0};

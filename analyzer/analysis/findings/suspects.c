@@ -4,8 +4,8 @@
 
 #include "analysis/findings/wording.h"
 #include "analysis/graph/idleness.h"
-#include "analysis/ranks/operation.h"
-#include "analysis/shared.h"
+#include "analysis/rank_analysis.h"
+#include "model/collective.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -242,7 +242,7 @@ static void weigh_unseen(Inquiry *inquiry)
 static void collect(Tally *tally, const Model *model)
 {
     (void)model;
-    Inquiry inquiry = {.tally = tally, .graph = subject_graph(tally->subject)};
+    Inquiry inquiry = {.tally = tally, .graph = rank_graph(tally->analysis)};
     inquiry.window = window_of(inquiry.graph);
     if (window_length(&inquiry.window) > 0) {
         inquiry.costs = costs_of(inquiry.graph, &inquiry.window);

@@ -58,8 +58,8 @@ static void charge_time(Finder *finder, uint32_t call, Pass pass, uint32_t index
     const HostEvent *event = &finder->model->trace->host.items[index];
     if (call != NONE)
         cost_add(&finder->found.calls.items[call].cost[pass],
-                 (Cost){.cpu_ns = sign * (event->end_ns - event->start_ns),
-                        .device_ns = sign * finder->model->launched[index].device_ns});
+                 (ModuleCost){.cpu_ns = sign * (event->end_ns - event->start_ns),
+                              .device_ns = sign * finder->model->launched[index].device_ns});
 }
 
 static int64_t repeated(int64_t amount, int64_t times)
@@ -68,12 +68,13 @@ static int64_t repeated(int64_t amount, int64_t times)
     return __builtin_mul_overflow(amount, times, &product) ? INT64_MAX : product;
 }
 
-static void charge_work(Cost *cost, const Model *model, const Counting *counting, uint32_t index)
+static void charge_work(ModuleCost *cost, const Model *model, const Counting *counting, uint32_t index)
 {
     const Work *work = counting_work(counting, index);
     int64_t runs = replays_runs(&counting->replays, model, index);
     if (work)
-        cost_add(cost, (Cost){.macs = repeated(work->macs, runs), .flops = repeated(work->flops, runs)});
+        cost_add(cost,
+                 (ModuleCost){.macs = repeated(work->macs, runs), .flops = repeated(work->flops, runs)});
     cost->uncounted += counting->of[index] == UNCOUNTED ? runs : 0;
 }
 
@@ -94,7 +95,7 @@ static void refund_captures(Finder *finder, const uint8_t *passes)
             capturing = calls[capturing].caller;
         if (capturing != NONE && capturing != replaying)
             cost_add(&calls[capturing].cost[passes[node->capture]],
-                     (Cost){.device_ns = work->start_ns - work->end_ns});
+                     (ModuleCost){.device_ns = work->start_ns - work->end_ns});
     }
 }
 

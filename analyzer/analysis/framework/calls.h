@@ -12,12 +12,12 @@ typedef enum {
 typedef struct {
     int64_t cpu_ns, device_ns, macs, flops;
     int64_t uncounted; /* calls of operators and modules that have no formula */
-} Cost;
+} ModuleCost;
 
 typedef struct {
     uint32_t event, module;
-    uint32_t caller;       /* a call that precedes it, or NONE */
-    Cost cost[PASS_COUNT]; /* with that of the calls that it made */
+    uint32_t caller;             /* a call that precedes it, or NONE */
+    ModuleCost cost[PASS_COUNT]; /* with that of the calls that it made */
 } ModuleCall;
 
 typedef struct {
@@ -39,9 +39,9 @@ typedef struct {
 ModuleCalls module_calls_of(const Model *model, const Counting *counting);
 void module_calls_release(ModuleCalls *calls);
 
-static inline void cost_add(Cost *total, Cost part)
+static inline void cost_add(ModuleCost *total, ModuleCost part)
 {
-    *total = (Cost){value_add(total->cpu_ns, part.cpu_ns), value_add(total->device_ns, part.device_ns),
-                    value_add(total->macs, part.macs), value_add(total->flops, part.flops),
-                    total->uncounted + part.uncounted};
+    *total = (ModuleCost){value_add(total->cpu_ns, part.cpu_ns), value_add(total->device_ns, part.device_ns),
+                          value_add(total->macs, part.macs), value_add(total->flops, part.flops),
+                          total->uncounted + part.uncounted};
 }

@@ -34,7 +34,7 @@ static const Column columns[] = {
 
 static void fill(const Tally *tally, Cell row[], const ModuleCall *call, bool counts)
 {
-    Cost forward = call->cost[PASS_FORWARD], backward = call->cost[PASS_BACKWARD];
+    ModuleCost forward = call->cost[PASS_FORWARD], backward = call->cost[PASS_BACKWARD];
     row[CPU].integer = value_add(forward.cpu_ns, backward.cpu_ns);
     row[BACKWARD_CPU].integer = backward.cpu_ns;
     tally_add_device_time(tally, &row[DEVICE], value_add(forward.device_ns, backward.device_ns));

@@ -126,7 +126,7 @@ static void charge(Collector *collector, uint32_t module, const ModuleCall *call
 {
     Tally *tally = collector->tally;
     Cell *row = row_of(collector, module, where_on_host(tally->model, call->event));
-    Cost forward = call->cost[PASS_FORWARD], backward = call->cost[PASS_BACKWARD], both = forward;
+    ModuleCost forward = call->cost[PASS_FORWARD], backward = call->cost[PASS_BACKWARD], both = forward;
     cost_add(&both, backward);
     tally_add_device_time(tally, &row[DEVICE], both.device_ns);
     tally_add_device_time(tally, &row[BACKWARD_DEVICE], backward.device_ns);

@@ -1,6 +1,6 @@
 /* What each step's critical path is made of. */
 #include "analysis/graph/path.h"
-#include "analysis/shared.h"
+#include "analysis/rank_analysis.h"
 #include "analysis/tally.h"
 
 #include <stdlib.h>
@@ -78,7 +78,7 @@ static void measure_steps(Tally *tally)
 
 static void collect(Tally *tally, const Model *model)
 {
-    Lanes lanes = lanes_new(subject_graph(tally->subject));
+    Lanes lanes = lanes_new(rank_graph(tally->analysis));
     Counter counter = {.tally = tally};
     counter.rows = memory_zeroed(names_limit(&model->trace->names), PART_COUNT * sizeof *counter.rows);
     if (model->steps.count == 0 && model->whole_run)

@@ -17,14 +17,10 @@ typedef struct {
 static void survey_calls(Graph *graph, ThreadUse uses[])
 {
     const Trace *trace = graph->model->trace;
-    graph->call_kinds = memory_new(names_limit(&trace->names), 1);
-    memset(graph->call_kinds, UINT8_MAX, names_limit(&trace->names));
     ARRAY_FOR_EACH (event, &trace->host) {
         uses[event->thread].events++;
         if (event->type == EVENT_BACKWARD)
             uses[event->thread].runs_backward = true;
-        else if (event->type == EVENT_RUNTIME && graph->call_kinds[event->name] == UINT8_MAX)
-            graph->call_kinds[event->name] = call_kind_of(names_text(&trace->names, event->name));
     }
 }
 
@@ -202,7 +198,6 @@ void graph_free(Graph *graph)
 {
     if (!graph)
         return;
-    free(graph->call_kinds);
     free(graph->teams);
     free(graph->first_streams);
     free(graph->links);

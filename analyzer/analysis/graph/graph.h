@@ -4,7 +4,6 @@
  * launched earlier, so the order of launches is a topological order. */
 #pragma once
 
-#include "analysis/graph/call_kinds.h"
 #include "model/model.h"
 
 /* What a device event waited for last. */
@@ -27,7 +26,7 @@ typedef struct {
 /* An edge from a device event to another that waited for it, or to a call. */
 typedef struct {
     uint32_t waiter, awaited;
-} Edge;
+} WaitEdge;
 
 /* A call that device work held up. */
 typedef struct {
@@ -40,18 +39,17 @@ typedef struct {
 
 typedef struct Graph {
     const Model *model;
-    uint8_t *call_kinds; /* a CallKind for each name; see graph_call_kind() */
-    uint32_t *teams;     /* for each thread, the thread that leads its team */
-    uint32_t main_team;  /* NONE if there is no host event */
+    uint32_t *teams;    /* for each thread, the thread that leads its team */
+    uint32_t main_team; /* NONE if there is no host event */
 
     uint32_t *first_streams; /* for each stream, the first of its device, which stands for the device */
     DeviceLinks *links;      /* beside the device events */
     size_t timed_count; /* the device events that have times; they come first, and only they are linked */
     uint32_t *queued;   /* those, in the order of their positions; NULL if that is their own order */
     int64_t latency_ns; /* the usual time from a call's start to its work's, in an empty stream */
-    ARRAY(Edge) stream_waits; /* in the order in which the waiters were queued */
-    ARRAY(Edge) call_waits;   /* in the order of the calls, even where the work had already ended */
-    ARRAY(Block) blocks;      /* by team, then by end */
+    ARRAY(WaitEdge) stream_waits; /* in the order in which the waiters were queued */
+    ARRAY(WaitEdge) call_waits;   /* in the order of the calls, even where the work had already ended */
+    ARRAY(Block) blocks;          /* by team, then by end */
     int64_t early_returns; /* synchronizations that returned well before the work that they name had ended */
 } Graph;
 
@@ -66,9 +64,11 @@ static inline uint32_t graph_queued(const Graph *graph, size_t index)
     return graph->queued ? graph->queued[index] : index;
 }
 
+/* CALL_OTHER for every event that neither orders device work nor waits for it. */
 static inline CallKind graph_call_kind(const Graph *graph, const HostEvent *event)
 {
-    return event->type == EVENT_RUNTIME ? graph->call_kinds[event->name] : CALL_OTHER;
+    CallKind kind = model_call_kind(graph->model, event);
+    return kind <= CALL_FREE ? kind : CALL_OTHER;
 }
 
 /* For NONE, the main team. */
@@ -76,9 +76,4 @@ static inline uint32_t graph_team_of(const Graph *graph, uint32_t host_event)
 {
     return host_event == NONE ? graph->main_team
                               : graph->teams[graph->model->trace->host.items[host_event].thread];
-}
-
-static inline bool call_kind_is_sync(CallKind kind)
-{
-    return kind >= CALL_DEVICE_SYNC && kind <= CALL_EVENT_SYNC;
 }

@@ -1,7 +1,7 @@
 /* Each device's idle time by its cause, and by who is to blame. */
 #include "analysis/graph/idleness.h"
 #include "analysis/graph/path.h"
-#include "analysis/shared.h"
+#include "analysis/rank_analysis.h"
 #include "analysis/tally.h"
 
 #include <stdlib.h>
@@ -75,7 +75,7 @@ static void add_up_devices(Tally *tally)
 
 static void collect_causes(Tally *tally, const Model *model)
 {
-    ARRAY_FOR_EACH (blame, &subject_idleness(tally->subject)->blames) {
+    ARRAY_FOR_EACH (blame, &rank_idleness(tally->analysis)->blames) {
         Cell *row = row_of(tally, blame);
         cell_add(&row[IDLE], blame->idle_ns);
         if (blame->idle_ns <= row[BLAMED].integer)
@@ -93,7 +93,7 @@ static void collect_causes(Tally *tally, const Model *model)
 static void collect_blames(Tally *tally, const Model *model)
 {
     (void)model;
-    ARRAY_FOR_EACH (blame, &subject_idleness(tally->subject)->blames)
+    ARRAY_FOR_EACH (blame, &rank_idleness(tally->analysis)->blames)
         cell_add(&row_of(tally, blame)[NAMED_IDLE], blame->idle_ns);
 }
 

@@ -17,7 +17,7 @@ typedef struct {
     bool inferred; /* the edge just taken was */
 } Walk;
 
-static void go_back(Walk *walk, int64_t to_ns, Part part, uint32_t host_event, uint32_t device_event)
+static void go_back(Walk *walk, int64_t to_ns, PathPart part, uint32_t host_event, uint32_t device_event)
 {
     to_ns = value_max(to_ns, walk->start_ns);
     if (to_ns >= walk->time_ns)
@@ -48,9 +48,9 @@ static uint32_t walk_device(Walk *walk, uint32_t index)
     const DeviceEvent *events = model->trace->device.items;
     const DeviceNode *node = &model->device[index];
     const DeviceLinks *links = &walk->graph->links[index];
-    Part part = events[index].type != EVENT_KERNEL ? PART_TRANSFER
-                : node->communicates               ? PART_COMMUNICATION
-                                                   : PART_COMPUTATION;
+    PathPart part = events[index].type != EVENT_KERNEL ? PART_TRANSFER
+                    : node->communicates               ? PART_COMMUNICATION
+                                                       : PART_COMPUTATION;
     go_back(walk, events[index].start_ns, part, NONE, index);
     walk->inferred = links->bound == BOUND_BY_INFERRED_WAIT || links->bound == BOUND_BY_UNSEEN;
     if (links->cause != NONE) {
@@ -168,7 +168,7 @@ NameId path_name(const Model *model, const Segment *segment)
     return model->trace->device.items[segment->device_event].name;
 }
 
-const char *path_label(const Model *model, Part part, NameId name)
+const char *path_label(const Model *model, PathPart part, NameId name)
 {
     if (name != NO_NAME)
         return model_name(model, name);

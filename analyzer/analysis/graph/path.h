@@ -12,7 +12,7 @@ typedef enum {
     PART_TRANSFER,
     PART_WAIT,
     PART_COUNT
-} Part;
+} PathPart;
 
 extern const char *const part_names[PART_COUNT];
 
@@ -23,7 +23,7 @@ typedef struct {
      * time has the innermost host event, if any. */
     uint32_t host_event, device_event;
     uint32_t team; /* of host time */
-    uint8_t part;  /* Part */
+    uint8_t part;  /* PathPart */
     bool inferred; /* a wait, or the work before it, where the trace does not name what was waited for */
 } Segment;
 
@@ -52,4 +52,4 @@ void path_visit(Lanes *lanes, PathSpan span, PathVisitor *visit, void *context);
 /* What a segment is listed under; NO_NAME for host time in no event but the step, and for the time between
  * queued events. path_label() words those too. */
 NameId path_name(const Model *model, const Segment *segment);
-const char *path_label(const Model *model, Part part, NameId name);
+const char *path_label(const Model *model, PathPart part, NameId name);

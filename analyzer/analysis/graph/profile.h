@@ -5,7 +5,7 @@
 
 typedef struct {
     NameId name; /* on the host, of the operator or range to blame */
-    Part part;
+    PathPart part;
     uint8_t phase; /* data loading or evaluation, each of which is one entry; else NO_PHASE */
     int64_t path_ns;
 } ProfileEntry;

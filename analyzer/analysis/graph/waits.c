@@ -157,7 +157,7 @@ static void find_cause(Finder *finder, uint32_t index)
     ARRAY_FOR_EACH (target, &stream->pending) {
         if (end_of(finder, target->event) > event->start_ns + (target->inferred ? 0 : CLOCK_SLACK_NS))
             continue;
-        *array_push(&graph->stream_waits) = (Edge){index, target->event};
+        *array_push(&graph->stream_waits) = (WaitEdge){index, target->event};
         if (end_of(finder, target->event) > end_of(finder, links->cause))
             bind(links, target->event, target->inferred ? BOUND_BY_INFERRED_WAIT : BOUND_BY_WAIT);
     }
@@ -177,7 +177,7 @@ static void find_cause(Finder *finder, uint32_t index)
     uint32_t other = finder->trace->streams.count > 1 ? ended_just_before(finder, event, index) : NONE;
     if (other != NONE && end_of(finder, other) > free_ns) {
         bind(links, other, BOUND_BY_INFERRED_WAIT);
-        *array_push(&graph->stream_waits) = (Edge){index, other};
+        *array_push(&graph->stream_waits) = (WaitEdge){index, other};
     } else if (links->bound == BOUND_BY_STREAM && event->start_ns - ready_ns > WAKING_NS) {
         links->bound = BOUND_BY_UNSEEN;
     }
@@ -223,7 +223,7 @@ static void add_wait(Finder *finder, uint32_t call, Target target)
 {
     if (target.event == NONE)
         return;
-    *array_push(&finder->graph->call_waits) = (Edge){call, target.event};
+    *array_push(&finder->graph->call_waits) = (WaitEdge){call, target.event};
     add_block(finder, call, target);
 }
 
@@ -242,7 +242,7 @@ static void wait_for_device(Finder *finder, uint32_t call)
         bool own = finder->trace->streams.items[stream].process == process_of(finder, event);
         outlasted |= own && end_ns > event->end_ns + CLOCK_SLACK_NS;
         if (own && end_ns <= event->end_ns + CLOCK_SLACK_NS) {
-            *array_push(&finder->graph->call_waits) = (Edge){call, state->last};
+            *array_push(&finder->graph->call_waits) = (WaitEdge){call, state->last};
             latest.event = end_ns > end_of(finder, latest.event) ? state->last : latest.event;
             state->busy = end_ns > event->start_ns;
         }

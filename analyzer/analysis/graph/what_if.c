@@ -2,8 +2,8 @@
 #include "analysis/graph/what_if.h"
 
 #include "analysis/graph/replay.h"
+#include "analysis/rank_analysis.h"
 #include "analysis/ranks/waiting.h"
-#include "analysis/shared.h"
 #include "analysis/tally.h"
 
 #include <stdlib.h>
@@ -74,11 +74,12 @@ static ReplayedStep *replay_with(const Graph *graph, const Scalings *scalings, c
 
 static void collect(Tally *tally, const Model *model)
 {
-    const Scalings *scalings = tally->subject->what_if;
+    const Scalings *scalings = tally->analysis->what_if;
     if (!scalings || scalings->count == 0)
         return;
-    const Graph *graph = subject_graph(tally->subject);
-    int64_t *waited_ns = tally->subject->waiting ? waiting_of_kernels(tally->subject->waiting, model) : NULL;
+    const Graph *graph = rank_graph(tally->analysis);
+    int64_t *waited_ns =
+        tally->analysis->waiting ? waiting_of_kernels(tally->analysis->waiting, model) : NULL;
     Replays replays = {replay_with(graph, scalings, waited_ns),
                        waited_ns ? replay_with(graph, &(Scalings){0}, waited_ns) : NULL};
     int64_t span_ns = model->end_ns - model->start_ns;
@@ -134,7 +135,7 @@ static void derive(Cell row[], const RunTotals *totals)
 
 static void collect_matches(Tally *tally, const Model *model)
 {
-    const Scalings *scalings = tally->subject->what_if;
+    const Scalings *scalings = tally->analysis->what_if;
     for (size_t i = 0; scalings && i < scalings->count; i++)
         if (scaling_applies(model, &scalings->items[i]))
             tally_keyed(tally, (Cell[]){{.integer = i}}, NOWHERE);

@@ -1,7 +1,7 @@
 /* Lists a rank's collectives in the order in which it made them, each with the times of its kernels. */
-#include "analysis/ranks/operation.h"
 #include "analysis/ranks/records.h"
 #include "analysis/tally.h"
+#include "model/collective.h"
 
 #include <stdlib.h>
 

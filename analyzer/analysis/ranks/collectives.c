@@ -1,7 +1,7 @@
 /* Each communicator's collectives: how long a rank waits in them, how long the data takes, and how fast it
  * moves. */
+#include "analysis/rank_analysis.h"
 #include "analysis/ranks/matching.h"
-#include "analysis/shared.h"
 
 #include <math.h>
 
@@ -71,7 +71,7 @@ static void add_meeting(Cell row[], const Meeting *meeting, const Member members
     }
 }
 
-static void conclude(Table *table, Merged *merged)
+static void conclude(Table *table, MergedTables *merged)
 {
     const Matching *matching = merged_matching(merged);
     ARRAY_FOR_EACH (meeting, &matching->meetings) {

@@ -3,8 +3,8 @@
 #include "analysis/findings/window.h"
 #include "analysis/graph/idleness.h"
 #include "analysis/graph/profile.h"
+#include "analysis/rank_analysis.h"
 #include "analysis/ranks/records.h"
-#include "analysis/shared.h"
 #include "analysis/tally.h"
 
 #include <stdlib.h>
@@ -33,7 +33,7 @@ static void collect_activities(Tally *tally, const Model *model)
 {
     if (!model_has(model, EVENT_COMMUNICATION) && !model->kernels_communicate)
         return;
-    const Graph *graph = subject_graph(tally->subject);
+    const Graph *graph = rank_graph(tally->analysis);
     Window window = window_of(graph);
     Profile profile = profile_of(graph, window.span);
     ARRAY_FOR_EACH (entry, &profile) {

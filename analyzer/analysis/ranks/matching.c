@@ -1,8 +1,8 @@
 #include "analysis/ranks/matching.h"
 
+#include "analysis/rank_analysis.h"
 #include "analysis/ranks/records.h"
 #include "analysis/ranks/shifts.h"
-#include "analysis/shared.h"
 
 #include <stdlib.h>
 
@@ -20,7 +20,7 @@ RankTimes *matching_rank(const Matching *matching, int64_t rank)
                    sizeof(RankTimes), compare_ranks);
 }
 
-static void list_ranks(Matching *matching, const Merged *merged)
+static void list_ranks(Matching *matching, const MergedTables *merged)
 {
     IdMap index = {0};
     for (size_t i = 0; i < merged_rows(merged, VIEW_endings); i++) {
@@ -182,7 +182,7 @@ static void compare_activities(Matching *matching, const Table *activities)
     id_map_free(&index);
 }
 
-Matching *matching_build(const Merged *merged)
+Matching *matching_build(const MergedTables *merged)
 {
     Matching *matching = memory_zeroed(1, sizeof *matching);
     list_ranks(matching, merged);

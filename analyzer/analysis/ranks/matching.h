@@ -2,8 +2,8 @@
  * merged tables alone, and does not depend on the order of their rows. */
 #pragma once
 
-#include "analysis/ranks/operation.h"
 #include "analysis/view.h"
+#include "model/collective.h"
 
 #define MATCHING_NEEDS (NEEDS(arrivals) | NEEDS(endings) | NEEDS(activities))
 
@@ -59,7 +59,7 @@ typedef struct Matching {
     int64_t world_size; /* or 0 */
 } Matching;
 
-Matching *matching_build(const Merged *merged);
+Matching *matching_build(const MergedTables *merged);
 void matching_free(Matching *matching);
 
 /* Or NULL. */

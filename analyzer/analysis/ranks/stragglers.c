@@ -1,6 +1,6 @@
 /* Which ranks keep the others waiting in collectives, and what they are doing instead. */
+#include "analysis/rank_analysis.h"
 #include "analysis/ranks/matching.h"
-#include "analysis/shared.h"
 
 enum {
     RANK,
@@ -26,7 +26,7 @@ static const Column columns[] = {
     [DOING] = {"doing", CELL_NAME, MERGE_DERIVED, SHOW_ALWAYS},
 };
 
-static void conclude(Table *table, Merged *merged)
+static void conclude(Table *table, MergedTables *merged)
 {
     ARRAY_FOR_EACH (rank, &merged_matching(merged)->ranks) {
         if (rank->calls == 0)

@@ -22,7 +22,7 @@ static void add_member(Waiting *waiting, int64_t rank, const Member *member)
 
 Waiting *waiting_find(Table *const tables[])
 {
-    Matching *matching = matching_build(&(Merged){.of = tables});
+    Matching *matching = matching_build(&(MergedTables){.of = tables});
     Waiting *waiting = NULL;
     ARRAY_FOR_EACH (meeting, &matching->meetings) {
         if (meeting->matched && !waiting)

@@ -1,7 +1,7 @@
 /* How long each rank waited for the others in each collective, in a form that leads back to its kernels. */
 #pragma once
 
-#include "analysis/shared.h"
+#include "analysis/rank_analysis.h"
 
 /* From merged tables, by ViewId. NULL if no collective was matched. */
 Waiting *waiting_find(Table *const tables[]);

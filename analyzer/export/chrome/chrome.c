@@ -22,7 +22,7 @@ static void end_phrase(Phrases *phrases)
     *array_push(&phrases->ends) = phrases->bytes.count;
 }
 
-static Phrases phrase_lanes(const Lane lanes[], size_t count)
+static Phrases phrase_lanes(const TimelineLane lanes[], size_t count)
 {
     Phrases phrases = {0};
     for (size_t i = 0; i < count; i++) {

@@ -98,7 +98,8 @@ static void write_run(Records *records)
     }
 }
 
-static Buffer *open_lane(Records *records, const Lane *lane, const char *kind, uint32_t process, int64_t id)
+static Buffer *open_lane(Records *records, const TimelineLane *lane, const char *kind, uint32_t process,
+                         int64_t id)
 {
     Buffer *out = open_next(records, "thread_name", lane->pid, lane->tid);
     put_text(out, "name", lane->name);
@@ -110,7 +111,7 @@ static Buffer *open_lane(Records *records, const Lane *lane, const char *kind, u
 static void write_lanes(Records *records)
 {
     const Trace *trace = records->writer->trace;
-    const Lanes *lanes = &records->writer->lanes;
+    const TimelineLanes *lanes = &records->writer->lanes;
     Buffer *out = &records->out;
     ARRAY_FOR_EACH (group, &lanes->groups) {
         put_text(open_next(records, "process_name", group->pid, 0), "name", group->name);

@@ -18,7 +18,7 @@ typedef struct {
     const Trace *trace;
     int64_t base_ns;
     int64_t first_flow;
-    Lanes lanes;
+    TimelineLanes lanes;
     Phrases names, threads, streams; /* in quotes; and each lane's pid and tid */
 } Writer;
 

@@ -18,11 +18,11 @@ typedef struct {
     const Model *model;
     const Trace *trace;
     Sequence sequence;
-    Lanes lanes;
+    TimelineLanes lanes;
     uint64_t first_process, first_flow;
 } Rank;
 
-static uint64_t process_of(const Rank *rank, const Lane *lane)
+static uint64_t process_of(const Rank *rank, const TimelineLane *lane)
 {
     return rank->first_process + (lane->pid - rank->lanes.groups.items[0].pid);
 }
@@ -38,7 +38,7 @@ static const char *label_of(const Rank *rank, const LaneGroup *group)
 static void write_steps(Rank *rank)
 {
     Sequence *sequence = &rank->sequence;
-    Track track = {0};
+    PerfettoTrack track = {0};
     ARRAY_FOR_EACH (step, &rank->model->steps) {
         if (!step->selected)
             continue;
@@ -46,7 +46,7 @@ static void write_steps(Rank *rank)
             track = sequence_track(sequence, rank->first_process, 0, 0, "steps");
         char name[32];
         snprintf(name, sizeof name, "step %" PRId64, step->number);
-        Slice slice = {step->start_ns, step->end_ns, "steps", names_add(sequence->names, name), 0};
+        PerfettoSlice slice = {step->start_ns, step->end_ns, "steps", names_add(sequence->names, name), 0};
         slice_open(sequence, &track, &slice);
         slice_integer(sequence, "wall_ns", step->wall_ns);
         slice_close(sequence, &slice);
@@ -85,16 +85,16 @@ static bool has_flow(const Model *model, size_t device_event)
            event->start_ns >= model->trace->host.items[node->launch].start_ns;
 }
 
-static Track *track_of(Rank *rank, Track tracks[], const Lane lanes[], uint32_t index)
+static PerfettoTrack *track_of(Rank *rank, PerfettoTrack tracks[], const TimelineLane lanes[], uint32_t index)
 {
-    const Lane *lane = &lanes[index];
+    const TimelineLane *lane = &lanes[index];
     if (!tracks[index].id)
         tracks[index] = sequence_track(&rank->sequence, process_of(rank, lane), lane->pid,
                                        lanes == rank->lanes.threads ? lane->tid : 0, lane->name);
     return &tracks[index];
 }
 
-static void end_tracks(Rank *rank, Track *tracks, size_t count)
+static void end_tracks(Rank *rank, PerfettoTrack *tracks, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         track_end(&rank->sequence, &tracks[i]);
@@ -114,12 +114,12 @@ static void write_host_events(Rank *rank)
             next[i] = first[model->device[i].launch];
             first[model->device[i].launch] = i + 1;
         }
-    Track *tracks = memory_zeroed(trace->threads.count, sizeof *tracks);
+    PerfettoTrack *tracks = memory_zeroed(trace->threads.count, sizeof *tracks);
     for (size_t i = 0; i < trace->host.count; i++) {
         const HostEvent *event = &trace->host.items[i];
         if (!model_selects(model, model->host[i].step))
             continue;
-        Slice slice = {event->start_ns, event->end_ns, event_type_name(event->type), event->name, 0};
+        PerfettoSlice slice = {event->start_ns, event->end_ns, event_type_name(event->type), event->name, 0};
         slice_open(sequence, track_of(rank, tracks, rank->lanes.threads, event->thread), &slice);
         for (uint32_t work = first[i]; work; work = next[work - 1])
             slice_flow(sequence, rank->first_flow + work - 1, false);
@@ -179,14 +179,14 @@ static void write_device_events(Rank *rank)
     for (size_t i = 0; i < trace->launch_shapes.count; i++)
         shapes[i] = (ShapeNames){name_dimensions(sequence->names, trace->launch_shapes.items[i].grid),
                                  name_dimensions(sequence->names, trace->launch_shapes.items[i].block)};
-    Track *tracks = memory_zeroed(trace->streams.count, sizeof *tracks);
+    PerfettoTrack *tracks = memory_zeroed(trace->streams.count, sizeof *tracks);
     for (size_t i = 0; i < trace->device.count; i++) {
         const DeviceEvent *event = &trace->device.items[i];
         if (!model_selects(model, model->device[i].step))
             continue;
-        Slice slice = {timeline_drawn_start_ns(model, i), event->end_ns, event_type_name(event->type),
-                       event->name, 0};
-        Track *track = track_of(rank, tracks, rank->lanes.streams, event->stream);
+        PerfettoSlice slice = {timeline_drawn_start_ns(model, i), event->end_ns, event_type_name(event->type),
+                               event->name, 0};
+        PerfettoTrack *track = track_of(rank, tracks, rank->lanes.streams, event->stream);
         if (event->flags & DEVICE_UNTIMED)
             slice_open_instant(sequence, track, &slice);
         else

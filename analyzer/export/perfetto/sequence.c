@@ -126,7 +126,7 @@ uint64_t sequence_process(Sequence *sequence, int32_t pid, const char *name, con
     return sequence->last_track;
 }
 
-Track sequence_track(Sequence *sequence, uint64_t process, int32_t pid, int32_t tid, const char *name)
+PerfettoTrack sequence_track(Sequence *sequence, uint64_t process, int32_t pid, int32_t tid, const char *name)
 {
     Buffer *out = open_track(sequence, tid ? 0 : process);
     if (tid) {
@@ -139,7 +139,7 @@ Track sequence_track(Sequence *sequence, uint64_t process, int32_t pid, int32_t 
         protobuf_string(out, TRACK_NAME, name);
     }
     close_packet(sequence);
-    return (Track){.id = sequence->last_track, .parent = process, .name = name};
+    return (PerfettoTrack){.id = sequence->last_track, .parent = process, .name = name};
 }
 
 uint64_t sequence_byte_counter(Sequence *sequence, uint64_t process, const char *name)
@@ -196,7 +196,7 @@ static void end_slice(Sequence *sequence, uint64_t track, int64_t end_ns)
     close_packet(sequence);
 }
 
-static void end_slices_until(Sequence *sequence, Track *track, int64_t time_ns)
+static void end_slices_until(Sequence *sequence, PerfettoTrack *track, int64_t time_ns)
 {
     while (track->open_ends_ns.count > 0 &&
            track->open_ends_ns.items[track->open_ends_ns.count - 1] <= time_ns)
@@ -204,7 +204,7 @@ static void end_slices_until(Sequence *sequence, Track *track, int64_t time_ns)
 }
 
 /* Spares have their track's name, which makes Perfetto draw them as one. */
-static uint64_t take_spare(Sequence *sequence, Track *track, const Slice *slice)
+static uint64_t take_spare(Sequence *sequence, PerfettoTrack *track, const PerfettoSlice *slice)
 {
     for (size_t tried = 0; tried < track->spares.count && tried < MOST_SPARES_TRIED; tried++) {
         SpareTrack *spare = &track->spares.items[track->next_spare++ % track->spares.count];
@@ -218,13 +218,13 @@ static uint64_t take_spare(Sequence *sequence, Track *track, const Slice *slice)
     return id;
 }
 
-static void put_title(Sequence *sequence, const Slice *slice)
+static void put_title(Sequence *sequence, const PerfettoSlice *slice)
 {
     put_text(sequence, EVENT_CATEGORY, TEXT_CATEGORY, name_of_constant(sequence, slice->category));
     put_text(sequence, EVENT_NAME, TEXT_EVENT_NAME, slice->name);
 }
 
-void slice_open(Sequence *sequence, Track *track, Slice *slice)
+void slice_open(Sequence *sequence, PerfettoTrack *track, PerfettoSlice *slice)
 {
     end_slices_until(sequence, track, slice->start_ns);
     size_t depth = track->open_ends_ns.count;
@@ -236,13 +236,13 @@ void slice_open(Sequence *sequence, Track *track, Slice *slice)
     put_title(sequence, slice);
 }
 
-void slice_open_instant(Sequence *sequence, const Track *track, const Slice *slice)
+void slice_open_instant(Sequence *sequence, const PerfettoTrack *track, const PerfettoSlice *slice)
 {
     open_event(sequence, track->id, TYPE_INSTANT, slice->start_ns);
     put_title(sequence, slice);
 }
 
-void slice_close(Sequence *sequence, const Slice *slice)
+void slice_close(Sequence *sequence, const PerfettoSlice *slice)
 {
     close_packet(sequence);
     if (slice->spare)
@@ -284,7 +284,7 @@ void slice_flow(Sequence *sequence, uint64_t flow, bool ends)
     protobuf_fixed64(&sequence->out, ends ? EVENT_ENDING_FLOW : EVENT_FLOW, flow);
 }
 
-void track_end(Sequence *sequence, Track *track)
+void track_end(Sequence *sequence, PerfettoTrack *track)
 {
     end_slices_until(sequence, track, INT64_MAX);
     array_free(&track->open_ends_ns);

@@ -44,14 +44,15 @@ typedef struct {
     ARRAY(int64_t) open_ends_ns;
     ARRAY(SpareTrack) spares;
     size_t next_spare;
-} Track;
+} PerfettoTrack;
 
 void sequence_begin(Sequence *sequence);
 void sequence_end(Sequence *sequence);
 
-/* Each describes a new track. With a tid of 0, a Track is no thread's. */
+/* Each describes a new track. With a tid of 0, a PerfettoTrack is no thread's. */
 uint64_t sequence_process(Sequence *sequence, int32_t pid, const char *name, const char *label);
-Track sequence_track(Sequence *sequence, uint64_t process, int32_t pid, int32_t tid, const char *name);
+PerfettoTrack sequence_track(Sequence *sequence, uint64_t process, int32_t pid, int32_t tid,
+                             const char *name);
 uint64_t sequence_byte_counter(Sequence *sequence, uint64_t process, const char *name);
 
 void sequence_count(Sequence *sequence, uint64_t counter, int64_t time_ns, int64_t value);
@@ -63,11 +64,12 @@ typedef struct {
     const char *category;
     NameId name;
     uint64_t spare;
-} Slice;
+} PerfettoSlice;
 
-void slice_open(Sequence *sequence, Track *track, Slice *slice);
-void slice_open_instant(Sequence *sequence, const Track *track, const Slice *slice); /* in any order */
-void slice_close(Sequence *sequence, const Slice *slice);
+void slice_open(Sequence *sequence, PerfettoTrack *track, PerfettoSlice *slice);
+void slice_open_instant(Sequence *sequence, const PerfettoTrack *track,
+                        const PerfettoSlice *slice); /* in any order */
+void slice_close(Sequence *sequence, const PerfettoSlice *slice);
 
 /* These leave out UNKNOWN and NO_NAME. */
 void slice_integer(Sequence *sequence, const char *key, int64_t value);
@@ -76,4 +78,4 @@ void slice_constant(Sequence *sequence, const char *key, const char *text);
 void slice_flow(Sequence *sequence, uint64_t flow, bool ends);
 
 /* Ends the slices that are open, and frees the track. */
-void track_end(Sequence *sequence, Track *track);
+void track_end(Sequence *sequence, PerfettoTrack *track);

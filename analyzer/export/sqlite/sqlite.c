@@ -62,7 +62,7 @@ typedef struct {
 } Run;
 
 #define ADD_ROW(run, table, ...)                                                                             \
-    store_add(&(run)->store, &(run)->tables[table], (const int64_t[MOST_COLUMNS]){__VA_ARGS__})
+    store_add(&(run)->store, &(run)->tables[table], (const int64_t[MOST_STORED_COLUMNS]){__VA_ARGS__})
 
 static int64_t id_of(const Run *run, TableId table, size_t index)
 {

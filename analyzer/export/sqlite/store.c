@@ -64,7 +64,7 @@ static sqlite3_stmt *prepare_insert(Store *store, const StoredTable *table, size
 void store_create(Store *store, StoredTable *table, const TableSchema *schema)
 {
     *table = (StoredTable){.schema = schema};
-    while (table->width < MOST_COLUMNS && schema->columns[table->width])
+    while (table->width < MOST_STORED_COLUMNS && schema->columns[table->width])
         table->width++;
     sqlite3_str *sql = sqlite3_str_new(store->handle);
     sqlite3_str_appendf(sql, "CREATE TABLE stored_%s(", schema->name);
@@ -111,7 +111,7 @@ static void insert(Store *store, StoredTable *table, sqlite3_stmt *statement)
     sqlite3_reset(statement);
 }
 
-void store_add(Store *store, StoredTable *table, const int64_t cells[MOST_COLUMNS])
+void store_add(Store *store, StoredTable *table, const int64_t cells[MOST_STORED_COLUMNS])
 {
     size_t used = table->cells.count;
     array_resize(&table->cells, used + table->width);

@@ -8,12 +8,12 @@
 #include <stdbool.h>
 
 enum {
-    MOST_COLUMNS = 32
+    MOST_STORED_COLUMNS = 32
 };
 
 typedef struct {
     const char *name;
-    const char *columns[MOST_COLUMNS]; /* "id" is the primary key, and a leading $ marks a text */
+    const char *columns[MOST_STORED_COLUMNS]; /* "id" is the primary key, and a leading $ marks a text */
 } TableSchema;
 
 /* After a failure, `problem` is set and every call does nothing. */
@@ -37,6 +37,6 @@ void store_create(Store *store, StoredTable *table, const TableSchema *schema);
 int64_t store_text(Store *store, const char *text);
 
 /* A cell for each column. UNKNOWN is NULL. */
-void store_add(Store *store, StoredTable *table, const int64_t cells[MOST_COLUMNS]);
+void store_add(Store *store, StoredTable *table, const int64_t cells[MOST_STORED_COLUMNS]);
 void store_commit(Store *store, StoredTable tables[], size_t count);
 void store_close(Store *store, StoredTable tables[], size_t count);

@@ -283,14 +283,14 @@ static void add_edge(Builder *builder, const JsonEvent *event, uint32_t index, b
     Word name = builder_word(builder, event, FIELD_NAME);
     uint32_t lane =
         index_of(&builder->lanes, identity(builder, event, FIELD_PID), identity(builder, event, FIELD_TID));
-    Edge edge = {.time_ns = event->values[FIELD_TS],
-                 .order = builder->edges.count,
-                 .lane = lane,
-                 .name_hash = name.length ? (uint32_t)hash_bytes(name.text, name.length) | 1 : 0,
-                 .event = index,
-                 .correlation = correlation_of(event, FIELD_CORRELATION),
-                 .begins = event->values[FIELD_PHASE] == 'B',
-                 .on_device = on_device};
+    RangeBoundary edge = {.time_ns = event->values[FIELD_TS],
+                          .order = builder->edges.count,
+                          .lane = lane,
+                          .name_hash = name.length ? (uint32_t)hash_bytes(name.text, name.length) | 1 : 0,
+                          .event = index,
+                          .correlation = correlation_of(event, FIELD_CORRELATION),
+                          .begins = event->values[FIELD_PHASE] == 'B',
+                          .on_device = on_device};
     *array_push(&builder->edges) = edge;
 }
 

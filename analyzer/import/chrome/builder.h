@@ -16,7 +16,7 @@ typedef enum {
     ROLE_MEMORY,
     ROLE_WAIT, /* says what a call waited for */
     ROLE_NONE
-} Role;
+} EventRole;
 
 /* What an event of some name and category is. */
 typedef struct {
@@ -50,7 +50,7 @@ typedef struct {
     uint32_t event;           /* the one that a "B" made, or NONE */
     uint32_t correlation;
     bool begins, on_device;
-} Edge;
+} RangeBoundary;
 
 typedef struct {
     uint32_t correlation, stream, awaited; /* as in a HostDetail */
@@ -71,7 +71,7 @@ typedef struct {
         int64_t pid, tid;
         uint32_t index;
     } last_thread;
-    ARRAY(Edge) edges;
+    ARRAY(RangeBoundary) edges;
     ARRAY(Wait) waits;
 
     /* Device events do not name their process. Where several make calls, the nearest in the file is it. */

@@ -10,7 +10,7 @@ enum {
 
 static int compare_edges(const void *left, const void *right)
 {
-    const Edge *a = left, *b = right;
+    const RangeBoundary *a = left, *b = right;
     if (a->lane != b->lane)
         return a->lane < b->lane ? -1 : 1;
     if (a->time_ns != b->time_ns)
@@ -18,7 +18,7 @@ static int compare_edges(const void *left, const void *right)
     return a->order < b->order ? -1 : a->order > b->order;
 }
 
-static void close_event(Trace *trace, const Edge *begin, const Edge *end)
+static void close_event(Trace *trace, const RangeBoundary *begin, const RangeBoundary *end)
 {
     if (begin->event == NONE)
         return;
@@ -37,7 +37,7 @@ static void close_event(Trace *trace, const Edge *begin, const Edge *end)
 }
 
 /* The innermost open "B" of the same name, else the innermost. */
-static size_t matching_edge(const Edge *open, size_t depth, const Edge *end)
+static size_t matching_edge(const RangeBoundary *open, size_t depth, const RangeBoundary *end)
 {
     for (size_t i = depth; end->name_hash && i > 0 && depth - i < MOST_OPEN_SEARCHED; i--)
         if (open[i - 1].name_hash == end->name_hash)
@@ -49,7 +49,7 @@ static void pair_edges(Builder *builder)
 {
     if (builder->edges.count == 0)
         return;
-    Edge *open = builder->edges.items; /* the stack never overtakes the edge that is being read */
+    RangeBoundary *open = builder->edges.items; /* the stack never overtakes the edge that is being read */
     qsort(open, builder->edges.count, sizeof *open, compare_edges);
     size_t depth = 0;
     ARRAY_FOR_EACH (edge, &builder->edges) {

@@ -6,7 +6,7 @@
 
 typedef struct {
     const char *category;
-    Role role;
+    EventRole role;
     int type;
 } Category;
 

@@ -147,12 +147,13 @@ static bool list_chunks(NativeFile *file, Error *error)
         uint32_t present = chunk.bytes < file->bytes - offset ? chunk.bytes : file->bytes - offset;
         file->cut |= present < chunk.bytes && !file->running;
         if (present > chunk.header_bytes)
-            *array_push(&file->pieces) = (Piece){.offset = offset + chunk.header_bytes,
-                                                 .sequence = chunk.sequence,
-                                                 .stored_bytes = present - chunk.header_bytes,
-                                                 .record_bytes = present - chunk.header_bytes,
-                                                 .thread = chunk.kind == KSPAN_CHUNK_HOST ? chunk.thread : 0,
-                                                 .kind = chunk.kind};
+            *array_push(&file->pieces) =
+                (FilePiece){.offset = offset + chunk.header_bytes,
+                            .sequence = chunk.sequence,
+                            .stored_bytes = present - chunk.header_bytes,
+                            .record_bytes = present - chunk.header_bytes,
+                            .thread = chunk.kind == KSPAN_CHUNK_HOST ? chunk.thread : 0,
+                            .kind = chunk.kind};
         offset += chunk.bytes;
     }
     return true;
@@ -176,14 +177,14 @@ static bool list_blocks(NativeFile *file, Error *error)
             file->cut = true;
             break;
         }
-        *array_push(&file->pieces) = (Piece){.offset = offset,
-                                             .sequence = offset,
-                                             .stored_bytes = block.frame_bytes,
-                                             .record_bytes = block.record_bytes,
-                                             .record_count = block.record_count,
-                                             .thread = block.thread,
-                                             .kind = block.kind,
-                                             .encoding = block.encoding};
+        *array_push(&file->pieces) = (FilePiece){.offset = offset,
+                                                 .sequence = offset,
+                                                 .stored_bytes = block.frame_bytes,
+                                                 .record_bytes = block.record_bytes,
+                                                 .record_count = block.record_count,
+                                                 .thread = block.thread,
+                                                 .kind = block.kind,
+                                                 .encoding = block.encoding};
         offset += block.frame_bytes;
     }
     return true;
@@ -191,7 +192,7 @@ static bool list_blocks(NativeFile *file, Error *error)
 
 static int in_reading_order(const void *left, const void *right)
 {
-    const Piece *a = left, *b = right;
+    const FilePiece *a = left, *b = right;
     if (a->kind != b->kind)
         return a->kind - b->kind;
     if (a->thread != b->thread)
@@ -206,13 +207,13 @@ bool native_file_list_pieces(NativeFile *file, Error *error)
     if (!(file->packed ? list_blocks(file, error) : list_chunks(file, error)))
         return false;
     if (file->pieces.count)
-        qsort(file->pieces.items, file->pieces.count, sizeof(Piece), in_reading_order);
+        qsort(file->pieces.items, file->pieces.count, sizeof(FilePiece), in_reading_order);
 
     /* The flight recorder may have moved on while its chunks were listed. */
     return !file->running || read_at(file, 0, &file->header, sizeof file->header, error);
 }
 
-bool piece_unpack(const Piece *piece, const void *frame, PieceBuffer *buffer, Records *records)
+bool piece_unpack(const FilePiece *piece, const void *frame, PieceBuffer *buffer, Records *records)
 {
     if (!buffer->unpacker && !(buffer->unpacker = ZSTD_createDCtx()))
         memory_exhausted();
@@ -231,7 +232,7 @@ bool piece_unpack(const Piece *piece, const void *frame, PieceBuffer *buffer, Re
     return true;
 }
 
-static PieceResult check_not_overwritten(const NativeFile *file, const Piece *piece, Error *error)
+static PieceResult check_not_overwritten(const NativeFile *file, const FilePiece *piece, Error *error)
 {
     KspanChunk chunk;
     if (!read_at(file, (piece->offset - 1) / KSPAN_PAGE * KSPAN_PAGE, &chunk, sizeof chunk, error))
@@ -240,7 +241,7 @@ static PieceResult check_not_overwritten(const NativeFile *file, const Piece *pi
                                                                                  : PIECE_OVERWRITTEN;
 }
 
-PieceResult native_file_read(const NativeFile *file, const Piece *piece, PieceBuffer *buffer,
+PieceResult native_file_read(const NativeFile *file, const FilePiece *piece, PieceBuffer *buffer,
                              Records *records, Error *error)
 {
     *records = (Records){0};

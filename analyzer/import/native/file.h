@@ -13,7 +13,7 @@ typedef struct {
     uint32_t record_bytes, record_count; /* a chunk's are an upper bound, and 0 */
     int32_t thread;
     uint16_t kind, encoding;
-} Piece;
+} FilePiece;
 
 typedef struct {
     int descriptor;
@@ -25,7 +25,7 @@ typedef struct {
     bool cut;     /* bytes are missing at its end, or its pieces cannot be followed to there */
 
     /* By kind, then by thread, then in the order of writing. */
-    ARRAY(Piece) pieces;
+    ARRAY(FilePiece) pieces;
 } NativeFile;
 
 /* Or -1. A job of one task, such as a batch script, says nothing of the ranks that it goes on to start. */
@@ -57,9 +57,9 @@ typedef enum {
 } PieceResult;
 
 /* The records stay in the buffer until its next use. Unless the piece is read, there are none. */
-PieceResult native_file_read(const NativeFile *file, const Piece *piece, PieceBuffer *buffer,
+PieceResult native_file_read(const NativeFile *file, const FilePiece *piece, PieceBuffer *buffer,
                              Records *records, Error *error);
 
 /* Unpacks a block's frame. False if it is damaged. */
-bool piece_unpack(const Piece *piece, const void *frame, PieceBuffer *buffer, Records *records);
+bool piece_unpack(const FilePiece *piece, const void *frame, PieceBuffer *buffer, Records *records);
 void piece_buffer_free(PieceBuffer *buffer);

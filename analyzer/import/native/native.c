@@ -20,7 +20,7 @@ enum {
 };
 
 typedef struct {
-    const Piece *pieces;
+    const FilePiece *pieces;
     size_t count, taken, done;
     size_t events;
 } Queue;
@@ -46,7 +46,7 @@ static void report_progress(const ImportOptions *options, uint64_t file_bytes)
 }
 
 /* What a cut leaves of its last record is told by truncated_files. */
-static int64_t events_lost(const NativeFile *file, const Piece *piece, PieceResult result,
+static int64_t events_lost(const NativeFile *file, const FilePiece *piece, PieceResult result,
                            const Records *records)
 {
     if (result == PIECE_DAMAGED)
@@ -100,7 +100,7 @@ static void take_piece(Import *import, int lane, PieceBuffer *buffer)
 {
     Queue *queue = &import->queues[lane];
     size_t turn = queue->taken++;
-    const Piece *piece = &queue->pieces[turn];
+    const FilePiece *piece = &queue->pieces[turn];
     pthread_mutex_unlock(&import->lock);
     Records records;
     Error error;

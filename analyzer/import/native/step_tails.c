@@ -1,7 +1,6 @@
 #include "import/native/step_tails.h"
 
-#include "model/meanings.h"
-#include "model/name_test.h"
+#include "model/name_kinds.h"
 
 #include <stdlib.h>
 
@@ -51,6 +50,16 @@ static TailEvents list_tails(const FoundSteps *steps, const Trace *trace, size_t
     return tails;
 }
 
+/* The model is not built yet, so names have no kinds. `answers` has 1 + the answer for each name seen. */
+static bool reads_results(const Trace *trace, const HostEvent *event, uint8_t answers[])
+{
+    if (answers[event->name] == 0) {
+        NameKind kind = name_kind_of(names_text(&trace->names, event->name), 1U << event->type);
+        answers[event->name] = 1 + ((kind.traits & NAME_READS_RESULTS) != 0);
+    }
+    return answers[event->name] - 1;
+}
+
 /* PyTorch also synchronizes after a copy to the device, but that is the next step's input and no result. */
 static void mark_reads(TailEvents *tails, const Trace *trace)
 {
@@ -58,15 +67,15 @@ static void mark_reads(TailEvents *tails, const Trace *trace)
     ARRAY_FOR_EACH (work, &trace->device)
         if (work->type == EVENT_MEMCPY && work->direction == DIRECTION_H2D)
             *id_map_at(&uploads, trace->streams.items[work->stream].process, work->correlation) = 0;
-    NameTest waits = name_test_new(&trace->names, name_reads_results);
+    uint8_t *answers = memory_zeroed(names_limit(&trace->names), 1);
     bool uploaded = false;
     ARRAY_FOR_EACH (tail, tails) {
         const HostEvent *event = tail->event;
-        tail->reads = event->type == EVENT_EVALUATION || (!uploaded && name_test(&waits, event->name));
+        tail->reads = event->type == EVENT_EVALUATION || (!uploaded && reads_results(trace, event, answers));
         uploaded = event->correlation && id_map_get(&uploads, trace->threads.items[event->thread].process,
                                                     event->correlation) != NONE;
     }
-    name_test_free(&waits);
+    free(answers);
     id_map_free(&uploads);
 }
 

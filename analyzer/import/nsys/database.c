@@ -173,7 +173,7 @@ static bool select_columns(const Database *database, const TableReader *table, s
         if (!has_column(database, table->name, table->columns[i]))
             return error_set(error, "table %s has no column %s", table->name, table->columns[i]);
     sqlite3_str *query = sqlite3_str_new(NULL);
-    for (size_t i = 0; i < MOST_COLUMNS && table->columns[i]; i++) {
+    for (size_t i = 0; i < MOST_QUERY_COLUMNS && table->columns[i]; i++) {
         sqlite3_str_appendall(query, i ? ", " : "SELECT ");
         sqlite3_str_appendf(query, has_column(database, table->name, table->columns[i]) ? "[%s]" : "NULL",
                             table->columns[i]);

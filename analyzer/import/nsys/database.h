@@ -8,7 +8,7 @@
 #include <sqlite3.h>
 
 enum {
-    MOST_COLUMNS = 20
+    MOST_QUERY_COLUMNS = 20
 };
 
 typedef struct {
@@ -23,8 +23,8 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    size_t required;                   /* how many of the first columns it must have */
-    const char *columns[MOST_COLUMNS]; /* a missing one reads as NULL */
+    size_t required;                         /* how many of the first columns it must have */
+    const char *columns[MOST_QUERY_COLUMNS]; /* a missing one reads as NULL */
     void (*read_row)(void *context, sqlite3_stmt *row);
 } TableReader;
 

@@ -17,29 +17,29 @@ typedef struct {
     void *made;
 } Once;
 
-struct Subject {
+struct RankAnalysis {
     const Model *model;
     const Scalings *what_if; /* or NULL */
     const Waiting *waiting;  /* or NULL */
     Once graph, idleness;
 };
 
-Subject subject_of(const Model *model);
-void subject_release(Subject *subject);
+RankAnalysis rank_analysis_new(const Model *model);
+void rank_analysis_free(RankAnalysis *analysis);
 
 /* Both may be called on several threads at once. */
-const Graph *subject_graph(Subject *subject);
-const Idleness *subject_idleness(Subject *subject);
+const Graph *rank_graph(RankAnalysis *analysis);
+const Idleness *rank_idleness(RankAnalysis *analysis);
 
-struct Merged {
+struct MergedTables {
     Table *const *of; /* by ViewId; any may be NULL, and may hold any values, if it was read from a file */
     Matching *matching;
 };
 
-const Matching *merged_matching(Merged *merged);
-void merged_release(Merged *merged);
+const Matching *merged_matching(MergedTables *merged);
+void merged_release(MergedTables *merged);
 
-static inline size_t merged_rows(const Merged *merged, ViewId view)
+static inline size_t merged_rows(const MergedTables *merged, ViewId view)
 {
     return merged->of[view] ? merged->of[view]->row_count : 0;
 }

@@ -1,4 +1,4 @@
-#include "analysis/ranks/operation.h"
+#include "model/collective.h"
 
 #include <ctype.h>
 #include <string.h>

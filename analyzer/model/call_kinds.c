@@ -1,0 +1,81 @@
+#include "model/call_kinds.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <string.h>
+
+typedef enum {
+    AFTER_PREFIX,  /* a call of CUDA or HIP whose name goes on like this after "cuda", "cu" or "hip" */
+    ANYWHERE,      /* any call that has this in its name */
+    OTHER_LIBRARY, /* likewise, but only a call that is not CUDA's or HIP's */
+} Match;
+
+/* The first row that matches decides. The second kind is for a name with "Async" after the text.
+ * tests/unit/test_name_kinds.c checks this table against what the recorder knows of each call. */
+static const struct {
+    Match match;
+    const char *text;
+    CallKind kind, async_kind;
+} calls[] = {
+    {ANYWHERE, "GraphLaunch", CALL_GRAPH_LAUNCH, CALL_GRAPH_LAUNCH},
+    {AFTER_PREFIX, "Graphics", CALL_OTHER, CALL_OTHER},
+    {AFTER_PREFIX, "Graph", CALL_GRAPH_EDIT, CALL_GRAPH_EDIT},
+    {AFTER_PREFIX, "DrvGraph", CALL_GRAPH_EDIT, CALL_GRAPH_EDIT},
+    {AFTER_PREFIX, "EventRecord", CALL_RECORD, CALL_OTHER},
+    {AFTER_PREFIX, "StreamWaitEvent", CALL_STREAM_WAIT, CALL_OTHER},
+    {AFTER_PREFIX, "DeviceSynchronize", CALL_DEVICE_SYNC, CALL_OTHER},
+    {AFTER_PREFIX, "ThreadSynchronize", CALL_DEVICE_SYNC, CALL_OTHER},
+    {AFTER_PREFIX, "CtxSynchronize", CALL_DEVICE_SYNC, CALL_OTHER},
+    {AFTER_PREFIX, "ExecutionCtxSynchronize", CALL_DEVICE_SYNC, CALL_OTHER},
+    {AFTER_PREFIX, "StreamSynchronize", CALL_STREAM_SYNC, CALL_OTHER},
+    {AFTER_PREFIX, "EventSynchronize", CALL_EVENT_SYNC, CALL_OTHER},
+    {AFTER_PREFIX, "Memcpy", CALL_COPY, CALL_ASYNC_COPY},
+    {AFTER_PREFIX, "DrvMemcpy", CALL_COPY, CALL_ASYNC_COPY},
+    {AFTER_PREFIX, "Malloc", CALL_ALLOCATE, CALL_OTHER},
+    {AFTER_PREFIX, "MemAlloc", CALL_ALLOCATE, CALL_OTHER},
+    {AFTER_PREFIX, "MemCreate", CALL_ALLOCATE, CALL_OTHER},
+    {AFTER_PREFIX, "MemHostAlloc", CALL_ALLOCATE, CALL_OTHER},
+    {AFTER_PREFIX, "HostAlloc", CALL_ALLOCATE, CALL_OTHER},
+    {AFTER_PREFIX, "HostMalloc", CALL_ALLOCATE, CALL_OTHER},
+    {AFTER_PREFIX, "HostRegister", CALL_ALLOCATE, CALL_OTHER},
+    {AFTER_PREFIX, "Free", CALL_FREE, CALL_OTHER},
+    {AFTER_PREFIX, "MemFree", CALL_FREE, CALL_OTHER},
+    {AFTER_PREFIX, "HostFree", CALL_FREE, CALL_OTHER},
+    {ANYWHERE, "HostFunc", CALL_OTHER, CALL_OTHER},
+    {ANYWHERE, "Launch", CALL_LAUNCH, CALL_LAUNCH},
+    {ANYWHERE, "Synchronize", CALL_OTHER_SYNC, CALL_OTHER_SYNC},
+    {ANYWHERE, "Query", CALL_POLL, CALL_POLL},
+    {ANYWHERE, "GetAsyncError", CALL_POLL, CALL_POLL},
+    {OTHER_LIBRARY, "Memcpy", CALL_MAY_BLOCK, CALL_MAY_BLOCK},
+    {OTHER_LIBRARY, "Free", CALL_MAY_BLOCK, CALL_OTHER},
+};
+
+/* NULL if the call is not CUDA's or HIP's. */
+static const char *after_prefix(const char *name)
+{
+    static const char *const prefixes[] = {"cuda", "cu", "hip"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (text_starts_with(name, prefixes[i]))
+            return name + strlen(prefixes[i]);
+    return NULL;
+}
+
+/* Where the row's text is in the name, or NULL. */
+static const char *find(const char *name, const char *stem, Match match, const char *text)
+{
+    if (match == AFTER_PREFIX)
+        return stem && text_starts_with(stem, text) ? stem : NULL;
+    return match == ANYWHERE || !stem ? strstr(name, text) : NULL;
+}
+
+CallKind call_kind_of(const char *name)
+{
+    const char *stem = after_prefix(name);
+    for (size_t i = 0; i < COUNT_OF(calls); i++) {
+        const char *found = find(name, stem, calls[i].match, calls[i].text);
+        if (found)
+            return strstr(found, "Async") ? calls[i].async_kind : calls[i].kind;
+    }
+    return CALL_OTHER;
+}

@@ -1,0 +1,40 @@
+/* What each name means. Events are many and their names are few, so model_build() classifies each interned
+ * name once, and the analyses read the answer with model_name_kind(). They never search a name themselves. */
+#pragma once
+
+#include "model/call_kinds.h"
+#include "model/collective.h"
+
+#include <stdint.h>
+
+typedef enum {
+    KERNEL_OTHER,
+    KERNEL_COMMUNICATION, /* of NCCL, RCCL or XCCL */
+} KernelCategory;
+
+/* A name has a trait only if an event that the trait is about has that name. name_kinds.c has the rules. */
+enum {
+    NAME_COLLECTIVE = 1 << 0,      /* an operator for a collective, a send or a receive */
+    NAME_COPY = 1 << 1,            /* a range or a call that copies or sets memory */
+    NAME_READS_RESULTS = 1 << 2,   /* a call or an operator with which the host waits for a result */
+    NAME_ONLY_MOVES_DATA = 1 << 3, /* an operator that computes nothing itself, such as aten::to */
+    NAME_BACKWARD_NODE = 1 << 4,   /* the autograd engine's range around one node of its graph */
+    NAME_DATA_PARALLEL = 1 << 5,   /* the forward call of nn.DataParallel */
+    NAME_ATEN = 1 << 6,            /* one of PyTorch's own operators */
+    NAME_STORES_GRADIENT = 1 << 7, /* the autograd node that adds a gradient to its parameter */
+    NAME_PASSES_THROUGH = 1 << 8,  /* a module or module class that does no work of its own */
+    NAME_HOST_COLLECTIVE = 1 << 9, /* a collective of Gloo or MPI, which moves its data during the call */
+    NAME_ENDS_GROUP = 1 << 10,     /* ncclGroupEnd, which launches the kernel for the calls before it */
+    NAME_COUNTS_OUTPUT = 1 << 11,  /* an NCCL call whose size is what one rank receives, not what it sends */
+};
+
+typedef struct {
+    uint8_t call;      /* a CallKind, if a runtime call has this name */
+    uint8_t operation; /* an Operation, if the trace communicates at all */
+    uint8_t category;  /* a KernelCategory */
+    uint16_t traits;
+} NameKind;
+
+/* `host_types` has bit n set if a host event of EventType n has this name. The operation is left for the
+ * caller to fill. */
+NameKind name_kind_of(const char *name, unsigned host_types);
