@@ -1,7 +1,7 @@
 #include "analysis/rank_analysis.h"
 
 #include "analysis/graph/graph.h"
-#include "analysis/graph/idleness.h"
+#include "analysis/graph/idle_causes.h"
 #include "analysis/ranks/matching.h"
 
 RankAnalysis rank_analysis_new(const Model *model)

@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "analysis/graph/scaling.h"
 #include "analysis/view.h"
+#include "model/scalings.h"
 
 #include <pthread.h>
 

@@ -3,16 +3,10 @@
 #include "cmd/command.h"
 #include "cmd/formats.h"
 #include "cmd/output.h"
-#include "compare/measures.h"
-#include "page/comparison_page.h"
 #include "render/render.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-
-enum {
-    ROWS_FOR_PEOPLE = 30
-};
 
 static int format_count(const Comparing *comparing)
 {
@@ -61,98 +55,6 @@ bool comparing_check_output(Comparing *comparing, Error *error)
 {
     return format_settle(&comparing->format, format_count(comparing), comparing->output, error) &&
            output_check(comparing->output, comparing->force, error);
-}
-
-/* Summaries of a run's ranks merge. Those of several runs would too, into one sample that hides their spread.
- */
-static bool holds_several_runs(const Run *run)
-{
-    const Summary *summary = &run->summary;
-    return run->whole_summaries > 1 &&
-           (summary->placed_traces > 0 || (int64_t)summary->tables[VIEW_run]->row_count < summary->traces);
-}
-
-bool comparing_add_run(Comparing *comparing, Side side, char *path, const char *name, Error *error)
-{
-    RunRequest request = {
-        .tables = {.views = {[VIEW_health] = true, [VIEW_notes] = true, [VIEW_memory_peaks] = true},
-                   .steps = WHOLE_RUN},
-        .measures = true,
-        .long_warmup_steps = comparing->rules.warmup >= LONG_WARMUP ? comparing->rules.warmup : 0,
-    };
-    Run run;
-    bool ok = run_read(&path, 1, &comparing->reading, &request, &run, error);
-    NamedRun *named = array_push(&comparing->runs);
-    *named = (NamedRun){memory_format("%s", name), run.summary};
-    if (!ok)
-        return false;
-    if (holds_several_runs(&run))
-        return error_set(error,
-                         "%s holds the summaries of %" PRId64 " runs, and must be one; name each, as in %s/*",
-                         path, run.whole_summaries, path);
-    Table **tables = run.summary.tables;
-    *array_push(&comparing->comparison.runs[side]) =
-        (ComparedRun){.name = named->name,
-                      .run = tables[VIEW_run],
-                      .health = tables[VIEW_health],
-                      .notes = tables[VIEW_notes],
-                      .peaks = tables[VIEW_memory_peaks],
-                      .measures = run.summary.measures,
-                      .options = run.summary.options,
-                      .unranked_traces = run.summary.placed_traces};
-    return true;
-}
-
-/* A person sees the totals and what changed, and in a page the rest after them. No failure is cut from JUnit,
- * which has no way to say so. */
-static void choose_rows(const Comparing *comparing, Table *changes)
-{
-    bool for_people = comparing->format <= FORMAT_MARKDOWN;
-    bool is_page = comparing->format == FORMAT_HTML;
-    size_t most = comparing->top && comparing->format != FORMAT_JUNIT ? (size_t)comparing->top
-                  : for_people                                        ? ROWS_FOR_PEOPLE
-                                                                      : SIZE_MAX;
-    uint32_t *rows = memory_new(changes->row_count, sizeof *rows);
-    size_t count = 0;
-    for (int prominence = SHOWN_FIRST; prominence >= (is_page ? SHOWN_NOT : SHOWN); prominence--)
-        for (size_t row = 0; row < changes->row_count; row++)
-            if (prominence ==
-                (for_people || is_page ? table_row(changes, row)[CHANGE_PROMINENCE].integer : SHOWN))
-                rows[count++] = row;
-    changes->rows_cut = count > most ? count - most : 0;
-    table_arrange(changes, rows, count - changes->rows_cut);
-    free(rows);
-}
-
-bool comparing_conclude(Comparing *comparing, Error *error)
-{
-    Comparison *comparison = &comparing->comparison;
-    Output output;
-    if (!comparison_make(comparison, error) ||
-        !output_open(&output, comparing->output, comparing->force, error))
-        return false;
-    choose_rows(comparing, comparison->changes);
-    Table *tables[] = {comparison->verdict, comparison->notes, comparison->changes};
-    size_t first = comparing->format == FORMAT_CSV ? 2 : !comparison->verdict;
-    for (size_t row = 0; comparing->format == FORMAT_CSV && row < comparison->notes->row_count; row++)
-        command_say("%s", table_row(comparison->notes, row)[0].text);
-    RenderOptions options = render_options_for(output.stream);
-    options.unit = comparing->unit;
-    options.skip_empty = true;
-    if (comparing->format == FORMAT_HTML)
-        comparison_page_write(output.stream, comparison, comparing->unit);
-    else
-        format_renderers[comparing->format](output.stream, tables + first, COUNT_OF(tables) - first,
-                                            &options);
-    if (!output_finish(&output, error))
-        return false;
-    /* A job's log must tell why it failed, wherever the result went. */
-    if (comparison->failures > 0 && comparing->output) {
-        const Cell *row = table_row(comparison->changes, 0);
-        command_say("the gate fails on %" PRId64 " of its checks, first on %s of %.200s; see %s",
-                    comparison->failures, row[CHANGE_METRIC].text, row[CHANGE_NAME].text, comparing->output);
-    }
-    return true;
 }
 
 int comparing_end(Comparing *comparing, const Error *error)

@@ -8,8 +8,7 @@ const char *const format_names[FORMAT_COUNT] = {"text", "markdown", "json", "csv
 Renderer *const format_renderers[FORMAT_COUNT] = {[FORMAT_TEXT] = render_text,
                                                   [FORMAT_MARKDOWN] = render_markdown,
                                                   [FORMAT_JSON] = render_json,
-                                                  [FORMAT_CSV] = render_csv,
-                                                  [FORMAT_JUNIT] = render_junit};
+                                                  [FORMAT_CSV] = render_csv};
 
 static Format format_named_for(const char *output, int count)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "compare/quantities.h"
+#include "base/quantities.h"
 #include "import/input.h"
 
 /* X(constant, name): what makes a gate refuse its runs or rules, unless it is allowed by that name. */

@@ -41,8 +41,12 @@ typedef struct {
     uint8_t pools; /* bit n is set if it counts in Pool n */
 } MemoryNode;
 
+/* A step is known by its position in Model.steps. Its number is only a label, and may repeat, as when each
+ * epoch counts from 0. Where the steps of several ranks must be paired, (round, number) is the key: it names
+ * one position in a rank, and still pairs ranks whose recordings begin at different steps. */
 typedef struct {
     int64_t number;
+    uint32_t round;           /* how many times the numbers have started again before this step */
     int64_t start_ns, end_ns; /* of its range on the host */
     int64_t wall_ns;
     uint32_t host_event; /* its range, or what --step-at matched; NONE for a kernel with no launch */

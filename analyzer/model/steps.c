@@ -104,6 +104,9 @@ void model_find_steps(Model *model, const char *step_at)
 {
     if (step_at)
         replace_steps(model, step_at);
+    Step *steps = model->steps.items;
+    for (size_t i = 1; i < model->steps.count; i++)
+        steps[i].round = steps[i - 1].round + (steps[i].number <= steps[i - 1].number);
     place_memory_events(model, !step_at);
 }
 

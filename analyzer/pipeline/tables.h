@@ -1,8 +1,8 @@
 /* A run's tables: collected from each rank, merged, and at last derived. */
 #pragma once
 
-#include "analysis/graph/scaling.h"
 #include "analysis/view.h"
+#include "model/scalings.h"
 
 typedef struct {
     bool views[VIEW_COUNT];

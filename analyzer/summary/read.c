@@ -126,6 +126,7 @@ static bool read_table(Reader *reader)
         return false;
     Table **table =
         strcmp(name, "measures") == 0 && reader->wants->measures ? &reader->summary->measures : NULL;
+    name = strcmp(name, "suspects") == 0 ? "candidates" : name;
     int view = 0;
     while (view < VIEW_COUNT && strcmp(name, view_name(view)) != 0)
         view++;

@@ -100,8 +100,8 @@ static bool grows_with_waiting(FindingKind kind)
 
 static void find_worst(MergedTables *merged, Worst worsts[])
 {
-    for (size_t i = 0; i < merged_rows(merged, VIEW_suspects); i++) {
-        const Cell *row = table_row(merged->of[VIEW_suspects], i);
+    for (size_t i = 0; i < merged_rows(merged, VIEW_candidates); i++) {
+        const Cell *row = table_row(merged->of[VIEW_candidates], i);
         Finding finding = {kind_named(row[SUSPECT_KIND].text), row[SUSPECT_RANK].integer,
                            row[SUSPECT_SAVING].integer, row[SUSPECT_WINDOW].integer,
                            row[SUSPECT_STEPS].integer};
@@ -229,6 +229,6 @@ const View findings_view = {
     .layout = LAYOUT_PARAGRAPHS,
     .order = {"urgent", "saving_ns", "place"},
     .brief_rows = 4,
-    .needs = NEEDS(suspects) | MATCHING_NEEDS,
+    .needs = NEEDS(candidates) | MATCHING_NEEDS,
     .conclude = conclude,
 };

@@ -2,7 +2,7 @@
  * launch. Data loading, allocation and waiting are taken out of a leg. What is left is the cost of launching
  * if many short legs follow one another, and otherwise that of the program's own code. */
 #include "analysis/findings/costs.h"
-#include "analysis/graph/idleness.h"
+#include "analysis/graph/idle_causes.h"
 
 #include <stdlib.h>
 

@@ -61,7 +61,7 @@ enum {
     LEAST_SAVING_DIVISOR = 20
 };
 
-/* The columns of the internal view `suspects`: each rank's own findings. */
+/* The columns of the internal view `candidates`: each rank's own findings. */
 enum {
     SUSPECT_RANK,
     SUSPECT_KIND,

@@ -1,5 +1,5 @@
 /* The findings that are about a run's shape and not about a cost on its path. */
-#include "analysis/findings/suspects.h"
+#include "analysis/findings/candidates.h"
 #include "analysis/findings/wording.h"
 #include "analysis/graph/profile.h"
 

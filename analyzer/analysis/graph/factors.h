@@ -2,8 +2,8 @@
  * range covers the host time and the device work under it. One that matches a call covers the call alone. */
 #pragma once
 
-#include "analysis/graph/scaling.h"
 #include "model/model.h"
+#include "model/scalings.h"
 
 /* Rules are counted from 1, and 0 is none. */
 typedef struct {

@@ -1,5 +1,5 @@
 /* Each device's idle time by its cause, and by who is to blame. */
-#include "analysis/graph/idleness.h"
+#include "analysis/graph/idle_causes.h"
 #include "analysis/graph/path.h"
 #include "analysis/rank_analysis.h"
 #include "analysis/tally.h"

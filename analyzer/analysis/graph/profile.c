@@ -1,6 +1,6 @@
 #include "analysis/graph/profile.h"
 
-#include "analysis/graph/idleness.h"
+#include "analysis/graph/idle_causes.h"
 
 #include <stdlib.h>
 

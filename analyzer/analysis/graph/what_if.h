@@ -2,7 +2,7 @@
  * another. */
 #pragma once
 
-#include "analysis/graph/scaling.h"
+#include "model/scalings.h"
 #include "table/table.h"
 
 /* Fails on a rule that the merged what_if_matches table, which may be NULL, does not hold. */

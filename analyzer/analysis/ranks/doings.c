@@ -1,7 +1,7 @@
 /* What each rank spent its time on, and what it was in when its trace ended: the internal views `activities`
  * and `endings`. */
 #include "analysis/findings/window.h"
-#include "analysis/graph/idleness.h"
+#include "analysis/graph/idle_causes.h"
 #include "analysis/graph/profile.h"
 #include "analysis/rank_analysis.h"
 #include "analysis/ranks/records.h"

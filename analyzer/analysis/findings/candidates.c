@@ -1,9 +1,9 @@
 /* Weighs a rank's costs. Time saved on the host shortens the run only while the device is idle, which bounds
  * most savings a second time. */
-#include "analysis/findings/suspects.h"
+#include "analysis/findings/candidates.h"
 
 #include "analysis/findings/wording.h"
-#include "analysis/graph/idleness.h"
+#include "analysis/graph/idle_causes.h"
 #include "analysis/rank_analysis.h"
 #include "model/collective.h"
 
@@ -257,7 +257,7 @@ static void collect(Tally *tally, const Model *model)
     window_free(&inquiry.window);
 }
 
-const View suspects_view = {
+const View candidates_view = {
     .title = "Each rank's findings",
     VIEW_COLUMNS(columns),
     .internal = true,

@@ -1,4 +1,4 @@
-#include "compare/quantities.h"
+#include "base/quantities.h"
 
 #include "base/memory.h"
 

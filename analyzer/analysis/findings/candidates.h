@@ -1,4 +1,4 @@
-/* One rank's findings, as the rows of the internal view `suspects`. */
+/* One rank's findings, as the rows of the internal view `candidates`. */
 #pragma once
 
 #include "analysis/findings/costs.h"

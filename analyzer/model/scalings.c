@@ -1,4 +1,4 @@
-#include "analysis/graph/scaling.h"
+#include "model/scalings.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "analysis/graph/idleness.h"
+#include "analysis/graph/idle_causes.h"
 
 #include "analysis/graph/lanes.h"
 
