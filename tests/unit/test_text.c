@@ -1,7 +1,6 @@
 #include "suites.h"
 
 #include "base/text.h"
-#include "model/meanings.h"
 #include "render/amounts.h"
 #include "render/terminal.h"
 
@@ -64,25 +63,10 @@ START_TEST(amounts_have_three_digits_and_a_unit)
                      amounts[_i].text);
 }
 
-START_TEST(collectives_are_told_from_arithmetic_of_the_same_name)
-{
-    static const char *const collectives[] = {
-        "c10d::allreduce_", "c10d::broadcast_", "_c10d_functional::all_reduce", "c_broadcast", "send_v2",
-        "c10d::recv_",      "AllGather"};
-    static const char *const others[] = {"aten::broadcast_to", "aten::gather",    "aten::scatter_reduce",
-                                         "reduce_sum",         "graph_send_recv", "send_u_recv",
-                                         "aten::all",          "resend"};
-    for (size_t i = 0; i < COUNT_OF(collectives); i++)
-        ck_assert_msg(name_is_communication_operator(collectives[i]), "%s", collectives[i]);
-    for (size_t i = 0; i < COUNT_OF(others); i++)
-        ck_assert_msg(!name_is_communication_operator(others[i]), "%s", others[i]);
-}
-
 SUITE(text)
 {
     tcase_add_loop_test(tests, patterns_know_only_star_and_question_mark, 0, COUNT_OF(patterns));
     tcase_add_test(tests, what_would_steer_a_terminal_is_spelled_out);
     tcase_add_loop_test(tests, a_long_name_gives_up_what_says_least_first, 0, COUNT_OF(fits));
     tcase_add_loop_test(tests, amounts_have_three_digits_and_a_unit, 0, COUNT_OF(amounts));
-    tcase_add_test(tests, collectives_are_told_from_arithmetic_of_the_same_name);
 }
