@@ -26,6 +26,15 @@ char *text_shell_word(const char *word);
 /* Lengthens a text that is to be freed, or starts one if it is NULL, which takes no separator. */
 void text_append(char **text, const char *separator, const char *more);
 
+/* Compares two texts for sorting, byte by byte. NULL comes first. */
+int text_order(const char *left, const char *right);
+
+/* Either text may be NULL. */
+static inline bool text_equal(const char *left, const char *right)
+{
+    return text_order(left, right) == 0;
+}
+
 bool text_starts_with(const char *text, const char *start);
 
 /* Whether the whole text matches the pattern, in which * stands for any run of characters, ? for one, and \

@@ -62,6 +62,14 @@ bool cell_is_known(CellKind kind, Cell cell)
     return cell_kind_is_real(kind) ? !isnan(cell.real) : cell.integer != UNKNOWN;
 }
 
+int cell_choice(Cell cell, const char *const names[], int count)
+{
+    int choice = cell.text ? 0 : count;
+    while (choice < count && strcmp(cell.text, names[choice]) != 0)
+        choice++;
+    return choice;
+}
+
 Cell cell_average(Cell total, int64_t count)
 {
     if (total.integer == UNKNOWN || count <= 0)

@@ -135,6 +135,10 @@ static inline bool cell_kind_is_real(CellKind kind)
     return kind == CELL_REAL || kind == CELL_SHARE || kind == CELL_AMOUNT;
 }
 
+/* A summary stores an enum as its name. This gives the enum back: the index of the cell's text in `names`, or
+ * `count` if the cell is unknown or holds another text. */
+int cell_choice(Cell cell, const char *const names[], int count);
+
 Cell cell_unknown(CellKind kind);
 bool cell_is_known(CellKind kind, Cell cell);
 
