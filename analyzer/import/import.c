@@ -8,6 +8,11 @@
 
 #include <stdlib.h>
 
+enum {
+    /* import_holds_trace() stops at this many events. An importer declines other data well before that. */
+    PROBE_EVENTS = 1 << 18
+};
+
 static int64_t read_input(void *input, void *buffer, size_t size, Error *error)
 {
     return input_read(input, buffer, size, error);
@@ -79,12 +84,25 @@ static ImportResult import_input(const Source *source, const char *name, Input *
     }
 }
 
+static const char *display_name(const Source *source)
+{
+    return strcmp(source->paths.items[0], "-") == 0 ? "standard input" : source->paths.items[0];
+}
+
+static ImportResult open_and_import(const Source *source, const ImportOptions *options, TraceList *traces,
+                                    Error *error)
+{
+    Input *input = input_open(source->paths.items[0], options, error);
+    ImportResult result =
+        input ? import_input(source, display_name(source), input, options, traces, error) : IMPORT_FAILED;
+    input_close(input);
+    return result;
+}
+
 static bool import_file(const Source *source, const ImportOptions *options, TraceList *traces, Error *error)
 {
-    const char *path = source->paths.items[0], *name = strcmp(path, "-") == 0 ? "standard input" : path;
-    Input *input = input_open(path, options, error);
-    ImportResult result = input ? import_input(source, name, input, options, traces, error) : IMPORT_FAILED;
-    input_close(input);
+    const char *name = display_name(source);
+    ImportResult result = open_and_import(source, options, traces, error);
     if (result == IMPORTED || (result == NOT_A_TRACE && source->optional))
         return true;
     bool named = strncmp(error->text, name, strlen(name)) == 0 && error->text[strlen(name)] == ':';
@@ -97,5 +115,22 @@ bool import_source(const Source *source, const ImportOptions *options, TraceList
     bool good = (source->native ? native_import : import_file)(source, options, traces, error);
     for (size_t i = before; source->note && i < traces->count; i++)
         trace_add_note(traces->items[i], source->note);
+    if (traces->count > before)
+        traces->items[before]->health[HEALTH_EMPTY_FILES] += source->empty_files;
     return good;
+}
+
+bool import_holds_trace(const Source *source)
+{
+    if (source->native)
+        return true;
+    ImportOptions options = import_default_options();
+    options.limits.events = PROBE_EVENTS;
+    TraceList traces = {0};
+    Error ignored;
+    ImportResult result = open_and_import(source, &options, &traces, &ignored);
+    ARRAY_FOR_EACH (trace, &traces)
+        trace_free(*trace);
+    array_free(&traces);
+    return result != NOT_A_TRACE;
 }

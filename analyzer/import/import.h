@@ -41,6 +41,10 @@ typedef struct {
 
     /* If set, a sentence that its traces are to carry. */
     char *note;
+
+    /* The number of empty trace files in the run's folders. Only one source of the run has it, and the others
+     * have 0, so the sum is right even when different tasks read the sources. */
+    int64_t empty_files;
 } Source;
 
 typedef ARRAY(Source) SourceList;
@@ -60,3 +64,7 @@ void import_free_sources(SourceList *sources);
 /* Adds a trace for each rank in the source; none if it is optional and no trace. An error names the file.
  * Several sources may be read at once, on different threads. */
 bool import_source(const Source *source, const ImportOptions *options, TraceList *traces, Error *error);
+
+/* Reads the start of a source to find out whether it is a trace. A damaged trace counts as one. The source
+ * must be a regular file, because a pipe cannot be read twice. */
+bool import_holds_trace(const Source *source);

@@ -88,6 +88,33 @@ static char *describe_empty(const Search *search)
     return note;
 }
 
+static bool can_read_twice(const Source *source)
+{
+    return source->native || (source->file_bytes > 0 && strcmp(source->paths.items[0], "-") != 0);
+}
+
+/* A count reaches the report only through a trace, and a folder may also hold files such as config.json. A
+ * pipe cannot be tested, so it is the last choice. Returns NULL if no source is a trace. */
+static Source *first_trace_source(const SourceList *sources)
+{
+    ARRAY_FOR_EACH (source, sources)
+        if (can_read_twice(source) && import_holds_trace(source))
+            return source;
+    ARRAY_FOR_EACH (source, sources)
+        if (!can_read_twice(source))
+            return source;
+    return NULL;
+}
+
+static void report_empty_files(const Search *search)
+{
+    ARRAY_FOR_EACH (source, search->sources)
+        source->note = describe_empty(search);
+    Source *first = first_trace_source(search->sources);
+    if (first)
+        first->empty_files = (int64_t)search->empty_count;
+}
+
 static int is_visible(const struct dirent *entry)
 {
     return entry->d_name[0] != '.';
@@ -155,9 +182,8 @@ bool import_find_sources(char *const paths[], size_t count, SourceList *sources,
         good = add_path(&search, paths[i], error);
     if (good && search.native.count > 0)
         good = native_group(search.native.items, search.native.count, sources, error);
-    ARRAY_FOR_EACH (source, sources)
-        if (search.empty_count > 0 && !source->note)
-            source->note = describe_empty(&search);
+    if (good && search.empty_count > 0)
+        report_empty_files(&search);
     free(search.first_empty);
     free_paths(&search.native);
     id_map_free(&search.seen);

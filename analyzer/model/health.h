@@ -7,6 +7,7 @@
  * the second from the events. */
 #define HEALTH_PROBLEMS(X)                                                                                   \
     X(TRUNCATED_FILES, "truncated_files", "files that end early; all that is whole in them is reported")     \
+    X(EMPTY_FILES, "empty_files", "empty files that are named like traces; each may be a lost rank")         \
     X(DROPPED_EVENTS, "dropped_events", "events that the recorder or CUPTI could not keep")                  \
     X(SKIPPED_EVENTS, "skipped_events", "events too malformed to use")                                       \
     X(MISSING_PARTS, "missing_parts", MISSING_PARTS_MEANING)                                                 \

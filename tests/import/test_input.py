@@ -59,9 +59,9 @@ PACKINGS = {
 }
 
 
-def assert_whole(tables, ranks=1):
+def assert_whole(tables, ranks=1, **problems):
     assert row(tables["kernels"], name="gémm😀")["total_ns"] == ranks * KERNELS * 5 * US
-    assert health(tables) == {}
+    assert health(tables) == problems
 
 
 @pytest.mark.parametrize("packing", PACKINGS)
@@ -113,8 +113,28 @@ def test_a_folder_gives_each_trace_once_and_passes_over_the_rest(tmp_path):
     (tmp_path / "train.log").write_text("[12:00:01] step 1\n[12:00:02] step 2\n")
     (tmp_path / "README.md").write_text("It looks like this:\n" + TEXT)
     os.mkfifo(tmp_path / "pipe")
-    assert_whole(report(tmp_path, views="kernels,health"), ranks=2)
+    assert_whole(report(tmp_path, views="kernels,health"), ranks=2, empty_files=1)
     assert "rank2.json is empty" in " ".join(kernspan("report", tmp_path).stdout.split())
+
+
+@pytest.mark.parametrize("tasks", [0, 1, 3])
+def test_empty_files_are_counted_once_for_the_run(tmp_path, monkeypatch, tasks):
+    """The files that sort first are not traces, and the first trace holds two ranks."""
+    run = tmp_path / "run"
+    run.mkdir()
+    (run / "config.json").write_text('{"layers": 12}')
+    (run / "data.jsonl").write_text('{"a": 1}\n' * 400000)
+    (run / "rank0.json").write_text(trace_text(0) + trace_text(1))
+    (run / "rank2.json").write_text(trace_text(2))
+    for name in ("rank3.json", "rank4.json.gz", "stderr.txt"):
+        (run / name).touch()
+    for task in range(tasks):
+        monkeypatch.setenv("PMI_RANK", str(task))
+        monkeypatch.setenv("PMI_SIZE", str(tasks))
+        kernspan("summarize", run, "-o", tmp_path / "parts")
+    tables = report(tmp_path / "parts" if tasks else run, views="kernels,health,notes")
+    assert_whole(tables, ranks=3, empty_files=2)
+    assert "rank3.json and 1 more are empty" in row(tables["notes"])["note"]
 
 
 OTHER_FILES = {
