@@ -92,11 +92,15 @@ Cell *tally_keyed(Tally *tally, const Cell keys[], Where where)
     };
     Cell all_keys[MOST_COLUMNS];
     int count = 0;
-    for (int split = 0; split < SPLIT_COUNT; split++)
-        if (tally->splits & 1U << split)
-            all_keys[count++] = splits[split];
+    for (int split = 0; split < SPLIT_COUNT; split++) {
+        if (!(tally->splits & 1U << split))
+            continue;
+        if (split == SPLIT_STEP)
+            all_keys[count++].integer = where.step == NONE ? UNKNOWN : model->steps.items[where.step].round;
+        all_keys[count++] = splits[split];
+    }
     memcpy(all_keys + count, keys, (tally->table->key_count - count) * sizeof *keys);
-    size_t row = table_find_or_add(tally->table, all_keys);
+    size_t row = table_find_or_add_keys(tally->table, all_keys, tally->table->key_count);
     free(shape);
     return tally_row(tally, row);
 }

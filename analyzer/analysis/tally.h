@@ -15,11 +15,6 @@ typedef struct {
 /* Fills the view's own key columns for an id. */
 typedef void TallyKeys(const Model *model, uint64_t id, Cell keys[]);
 
-typedef struct {
-    NameId first;
-    uint32_t count;
-} NameSlice;
-
 struct Tally {
     RankAnalysis *analysis;
     const Model *model;

@@ -32,19 +32,6 @@ static void keep_top(ViewId id, Table *table, size_t most_rows)
     table_sort(table, columns, count, most_rows);
 }
 
-static Table *collect_slice(ViewId id, RankAnalysis *analysis, unsigned splits, NameSlice slice)
-{
-    Tally tally = {.analysis = analysis,
-                   .model = analysis->model,
-                   .table = view_new_table(id, splits),
-                   .splits = view_splits(id, splits),
-                   .slice = slice};
-    tally.first_column = __builtin_popcount(tally.splits);
-    view_get(id)->collect(&tally, analysis->model);
-    tally_release(&tally);
-    return tally.table;
-}
-
 Table *view_collect_top(ViewId id, RankAnalysis *analysis, unsigned splits, size_t most_rows)
 {
     const Trace *trace = analysis->model->trace;
@@ -56,7 +43,7 @@ Table *view_collect_top(ViewId id, RankAnalysis *analysis, unsigned splits, size
     Table *top = view_new_table(id, splits);
     for (size_t first = 0; first < names; first += width) {
         Table *part =
-            collect_slice(id, analysis, splits, (NameSlice){first, value_min(width, names - first)});
+            view_collect_slice(id, analysis, splits, (NameSlice){first, value_min(width, names - first)});
         keep_top(id, part, most_rows);
         top->rows_cut += part->rows_cut;
         table_merge(&top, part);

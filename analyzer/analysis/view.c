@@ -37,10 +37,9 @@ unsigned view_splits(ViewId id, unsigned wanted)
     if (wanted & view->splits & BY(STREAM))
         wanted |= BY(DEVICE);
     unsigned splits = wanted & (view->splits | BY(RANK));
-    for (int column = 0; column < view->column_count; column++)
-        for (int split = 0; split < SPLIT_COUNT; split++)
-            if (strcmp(view->columns[column].name, split_names[split]) == 0)
-                splits &= ~(1U << split);
+    for (int split = 0; split < SPLIT_COUNT; split++)
+        if (columns_find(view->columns, view->column_count, split_names[split]) >= 0)
+            splits &= ~(1U << split);
     return splits;
 }
 
@@ -50,10 +49,15 @@ Table *view_new_table(ViewId id, unsigned splits)
     Column columns[MOST_COLUMNS];
     int count = 0;
     splits = view_splits(id, splits);
-    for (int split = 0; split < SPLIT_COUNT; split++)
-        if (splits & 1U << split)
-            columns[count++] = (Column){split_names[split], split == SPLIT_SHAPE ? CELL_TEXT : CELL_ID,
-                                        MERGE_KEY, SHOW_ALWAYS};
+    for (int split = 0; split < SPLIT_COUNT; split++) {
+        if (!(splits & 1U << split))
+            continue;
+        if (split == SPLIT_STEP)
+            columns[count++] = (Column){"round", CELL_ID, MERGE_KEY, SHOW_NEVER};
+        columns[count++] =
+            (Column){split_names[split], split == SPLIT_SHAPE ? CELL_TEXT : CELL_ID, MERGE_KEY, SHOW_ALWAYS};
+    }
+    assert(count + view->column_count <= MOST_COLUMNS);
     for (int column = 0; column < view->column_count; column++)
         columns[count++] = view->columns[column];
     Table *table = table_new(view_name(id), columns, count);
@@ -62,17 +66,23 @@ Table *view_new_table(ViewId id, unsigned splits)
     return table;
 }
 
-Table *view_collect_from(ViewId id, RankAnalysis *analysis, unsigned splits)
+Table *view_collect_slice(ViewId id, RankAnalysis *analysis, unsigned splits, NameSlice slice)
 {
     Tally tally = {.analysis = analysis,
                    .model = analysis->model,
                    .table = view_new_table(id, splits),
-                   .splits = view_splits(id, splits)};
-    tally.first_column = __builtin_popcount(tally.splits);
+                   .splits = view_splits(id, splits),
+                   .slice = slice};
+    tally.first_column = tally.table->column_count - view_get(id)->column_count;
     if (view_get(id)->collect)
         view_get(id)->collect(&tally, analysis->model);
     tally_release(&tally);
     return tally.table;
+}
+
+Table *view_collect_from(ViewId id, RankAnalysis *analysis, unsigned splits)
+{
+    return view_collect_slice(id, analysis, splits, (NameSlice){0});
 }
 
 Table *view_collect(ViewId id, const Model *model, unsigned splits)
@@ -88,4 +98,14 @@ void view_derive(ViewId id, Table *table, const RunTotals *totals)
     const View *view = view_get(id);
     for (size_t row = 0; view->derive && row < table->row_count; row++)
         view->derive(table_row(table, row) + table->column_count - view->column_count, totals);
+}
+
+Cell *view_row_of_run(Table *table, const char *key)
+{
+    Cell keys[MOST_COLUMNS];
+    for (int i = 0; i < table->key_count; i++)
+        keys[i] = cell_unknown(table->columns[i].kind);
+    keys[table->key_count - 1].text = key;
+    size_t row = table_find_or_add_keys(table, keys, table->key_count);
+    return table_row(table, row);
 }

@@ -81,10 +81,23 @@ Table *view_new_table(ViewId id, unsigned splits);
 
 /* Several views may collect from one analysis at once, and share what they work out about it. */
 Table *view_collect_from(ViewId id, RankAnalysis *analysis, unsigned splits);
+/* The names with ids from `first` to `first + count - 1`. */
+typedef struct {
+    NameId first;
+    uint32_t count;
+} NameSlice;
+
+/* Collects only the rows for these names, if the view supports that (see top_rows.c). */
+Table *view_collect_slice(ViewId id, RankAnalysis *analysis, unsigned splits, NameSlice slice);
+
 Table *view_collect(ViewId id, const Model *model, unsigned splits);
 
 /* Fills the derived columns of a merged table. */
 void view_derive(ViewId id, Table *table, const RunTotals *totals);
+
+/* Finds or adds a row that is about the whole run, in the table of a view whose only key is a text. Any key
+ * that --by has added, such as the rank, is unknown in that row. */
+Cell *view_row_of_run(Table *table, const char *key);
 
 /* Reads the totals off the merged table of the run view. */
 RunTotals run_totals(const Table *run);

@@ -66,7 +66,7 @@ static char *note_on(const Comparison *comparison, const Cell row[], const Chang
 static Cell *add_row(Comparison *comparison, const Cell keys[], double baseline, double candidate,
                      Verdict verdict, bool fails)
 {
-    Cell *row = table_row(comparison->changes, table_find_or_add(comparison->changes, keys));
+    Cell *row = table_row(comparison->changes, table_find_or_add_keys(comparison->changes, keys, 3));
     bool is_time = strstr(keys[CHANGE_METRIC].text, "_ns");
     row[CHANGE_BASELINE].real = is_time ? round(baseline) : baseline;
     row[CHANGE_CANDIDATE].real = is_time ? round(candidate) : candidate;

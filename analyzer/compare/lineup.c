@@ -49,7 +49,7 @@ static void add_run(Lineup *lineup, const ComparedRun *run, int64_t warmup, Side
             measure[MEASURE_TABLE].text && measure[MEASURE_NAME].text && measure[MEASURE_METRIC].text;
         if (isnan(value) || !is_named || measure[MEASURE_PER_STEP].integer != has_steps)
             continue;
-        size_t row = table_find_or_add(lineup->rows, measure);
+        size_t row = table_find_or_add_keys(lineup->rows, measure, 3);
         if (row == lineup->changes.count) {
             *array_push(&lineup->changes) = (Change){0};
             *array_push(&lineup->remarks) = (Remarks){0};

@@ -24,16 +24,6 @@ bool parts_note(PartsSeen *parts, const SummaryPart *part, Error *error)
     return true;
 }
 
-/* The view's own key is its last; one that --by added stays unknown. */
-static Cell *row_named(Table *table, const char *name)
-{
-    Cell keys[MOST_COLUMNS];
-    for (int key = 0; key < table->key_count; key++)
-        keys[key] = cell_unknown(table->columns[key].kind);
-    keys[table->key_count - 1].text = name;
-    return table_row(table, table_find_or_add(table, keys));
-}
-
 void parts_report_missing(const PartsSeen *parts, Summary *summary)
 {
     char numbers[MOST_NAMED * 16] = "";
@@ -44,7 +34,7 @@ void parts_report_missing(const PartsSeen *parts, Summary *summary)
                      missing > 1 ? ", " : "", number);
     Table *health = summary->tables[VIEW_health];
     if (missing > 0 && health) {
-        Cell *row = row_named(health, "missing_parts");
+        Cell *row = view_row_of_run(health, "missing_parts");
         cell_add(&row[table_column(health, "count")], missing);
         row[table_column(health, "meaning")].text = table_text(health, MISSING_PARTS_MEANING);
     }
@@ -52,7 +42,7 @@ void parts_report_missing(const PartsSeen *parts, Summary *summary)
         char *note = memory_format("Of the summary's %zu parts, these are missing: %s%s. Run 'kernspan "
                                    "summarize' again; it does only those.",
                                    parts->seen.count, numbers, missing > MOST_NAMED ? " and more" : "");
-        row_named(summary->tables[VIEW_notes], note);
+        view_row_of_run(summary->tables[VIEW_notes], note);
         free(note);
     }
 }

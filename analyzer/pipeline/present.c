@@ -17,7 +17,7 @@ static int sort_key_index(const char *sort)
 
 static int visible_column(const Table *table, const char *name)
 {
-    int column = name ? table_column(table, name) : -1;
+    int column = name ? table_find_column(table, name) : -1;
     return column >= 0 && table->columns[column].show != SHOW_NEVER ? column : -1;
 }
 

@@ -158,9 +158,8 @@ static void note_repeated_ranks(Summary *summary)
 {
     Table *notes = summary->tables[VIEW_notes];
     if (notes && (int64_t)summary->tables[VIEW_run]->row_count < summary->traces)
-        table_find_or_add(notes,
-                          (Cell[]){{.text = "Some ranks have several traces, which are added up. If these "
-                                            "are several runs, name one."}});
+        view_row_of_run(notes, "Some ranks have several traces, which are added up. If these are several "
+                               "runs, name one.");
 }
 
 bool run_read(char *const paths[], size_t path_count, const ReadOptions *options, const RunRequest *request,

@@ -67,7 +67,7 @@ void render_junit(FILE *out, Table *const tables[], size_t count, const RenderOp
     fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n", out);
     for (size_t i = 0; i < count; i++) {
         const Table *table = tables[i];
-        if (table_column(table, "checked") < 0)
+        if (table_find_column(table, "checked") < 0)
             continue;
         size_t cases = 0;
         size_t failures = 0;

@@ -52,7 +52,7 @@ static bool is_worth_showing(const Table *table, int index)
 
 static void fill_column(Sheet *sheet, SheetColumn *column, const Table *table, int index, TimeUnit unit)
 {
-    int in_details = table->details ? table_column(table->details, table->columns[index].name) : -1;
+    int in_details = table->details ? table_find_column(table->details, table->columns[index].name) : -1;
     bool names_owner = in_details < table->key_count;
     size_t detail = 0;
     sheet->lines.count = 0;

@@ -163,6 +163,9 @@ static void write_warnings(const Page *page, Sheet *sheet)
         fprintf(page->out, "%s%*s", page->warning, INDENT - 1, "");
         int used = INDENT - 1;
         ARRAY_FOR_EACH (column, &sheet->columns) {
+            /* A warning about the whole run has no rank. */
+            if (column->kind == CELL_ID && !column->cells.items[line])
+                continue;
             if (column->kind == CELL_ID)
                 used += fprintf(page->out, " %s", column->heading);
             if (column->cells.items[line])

@@ -98,7 +98,7 @@ static bool read_rows(Reader *reader, Table *table, int64_t row_count)
     bool given[MOST_COLUMNS] = {false};
     int count = 0;
     for (; (word = words_next(words)); count++) {
-        int column = table ? table_column(table, word) : -1;
+        int column = table ? table_find_column(table, word) : -1;
         if (count == COUNT_OF(targets) || (column >= 0 && given[column]))
             return error_set(words->error, "one column too many: '%.40s'", word);
         targets[count] = column;

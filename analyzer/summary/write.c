@@ -101,12 +101,12 @@ static void write_table(Writer *writer, const Table *table)
 {
     fprintf(writer->out, "\ntable %s %zu\ncolumns", table->name, table->row_count);
     for (int column = 0; column < table->column_count; column++)
-        if (table->columns[column].merge != MERGE_DERIVED)
+        if (column_is_stored(&table->columns[column]))
             fprintf(writer->out, " %s", table->columns[column].name);
     for (size_t row = 0; row < table->row_count; row++) {
         char separator = '\n';
         for (int column = 0; column < table->column_count; column++) {
-            if (table->columns[column].merge == MERGE_DERIVED)
+            if (!column_is_stored(&table->columns[column]))
                 continue;
             fputc(separator, writer->out);
             write_cell(writer, table->columns[column].kind, table_row(table, row)[column]);

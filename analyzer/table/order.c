@@ -42,7 +42,8 @@ void table_sort(Table *table, const int columns[], int column_count, size_t most
     uint32_t *rows = memory_new(kept * 2, sizeof *rows);
     size_t count = 0;
     bool has_cut = false;
-    /* The top of a huge table costs one pass: whenever the candidates fill up, the worse half is dropped. */
+    /* Finding the first rows of a huge table takes one pass. Whenever `rows` is full, it is sorted and its
+     * second half is dropped. */
     for (uint32_t row = 0; row < table->row_count; row++) {
         if (has_cut && compare_rows(&row, &rows[kept - 1], &order) > 0)
             continue;
@@ -75,7 +76,7 @@ void table_attach_details(Table *table, Table *details)
     uint32_t *rows = memory_new(details->row_count, sizeof *rows);
     size_t count = 0;
     for (size_t row = 0; row < details->row_count; row++) {
-        owners[row] = table_find(table, table_row(details, row));
+        owners[row] = table_find_keys(table, table_row(details, row), table->key_count);
         if (owners[row] != NONE)
             rows[count++] = row;
     }

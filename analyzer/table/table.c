@@ -19,6 +19,8 @@ Table *table_new(const char *name, const Column columns[], int column_count)
     memcpy(table->columns, columns, column_count * sizeof *columns);
     while (table->key_count < column_count && columns[table->key_count].merge == MERGE_KEY)
         table->key_count++;
+    for (int column = table->key_count; column < column_count; column++)
+        assert(columns[column].name && columns[column].merge != MERGE_KEY);
     return table;
 }
 
@@ -47,12 +49,25 @@ const char *table_text(Table *table, const char *text)
     return text ? names_text(&table->texts, names_add(&table->texts, text)) : NULL;
 }
 
-int table_column(const Table *table, const char *name)
+int columns_find(const Column columns[], int count, const char *name)
 {
-    for (int column = 0; column < table->column_count; column++)
-        if (strcmp(table->columns[column].name, name) == 0)
+    for (int column = 0; column < count; column++)
+        if (strcmp(columns[column].name, name) == 0)
             return column;
     return -1;
+}
+
+int table_column(const Table *table, const char *name)
+{
+    return table_find_column(table, name);
+}
+
+size_t column_stem_length(const Column *column)
+{
+    const char *suffix = column->kind == CELL_TIME ? "_ns" : column->kind == CELL_BYTES ? "_bytes" : "";
+    size_t length = strlen(column->name), suffix_length = strlen(suffix);
+    bool has_suffix = length > suffix_length && strcmp(column->name + length - suffix_length, suffix) == 0;
+    return has_suffix ? length - suffix_length : length;
 }
 
 bool cell_is_known(CellKind kind, Cell cell)
@@ -89,7 +104,7 @@ static Cell first_value(const Column *column)
     return column->merge == MERGE_SUM ? (Cell){0} : cell_unknown(column->kind);
 }
 
-/* Texts are interned, so keys are equal when their bytes are. */
+/* Texts are interned, so equal texts have equal pointers, and keys can be compared as bytes. */
 static uint32_t *slot_of(const Table *table, const Cell keys[])
 {
     size_t key_bytes = table->key_count * sizeof *keys;
@@ -120,14 +135,16 @@ static uint32_t *look_up(Table *table, const Cell keys[], Cell own_keys[])
     return slot_of(table, own_keys);
 }
 
-uint32_t table_find(Table *table, const Cell keys[])
+uint32_t table_find_keys(Table *table, const Cell keys[], int key_count)
 {
+    assert(key_count == table->key_count);
     Cell own_keys[MOST_COLUMNS];
     return *look_up(table, keys, own_keys);
 }
 
-size_t table_find_or_add(Table *table, const Cell keys[])
+size_t table_find_or_add_keys(Table *table, const Cell keys[], int key_count)
 {
+    assert(key_count == table->key_count);
     Cell row[MOST_COLUMNS];
     uint32_t *slot = look_up(table, keys, row);
     if (*slot == NONE) {
@@ -150,7 +167,7 @@ static void merge_cell(Table *table, const Column *column, Cell *cell, Cell more
         cell->real += more.real;
     else if (column->merge != MERGE_FIRST && cell_kind_is_real(column->kind))
         cell->real = column->merge == MERGE_MIN ? fmin(cell->real, more.real) : fmax(cell->real, more.real);
-    else if (column->merge == MERGE_SUM)
+    else if (column->merge == MERGE_SUM || column->merge == MERGE_COMPARED)
         cell_add(cell, more.integer);
     else if (column->merge == MERGE_MIN)
         cell_lower(cell, more.integer);
@@ -161,7 +178,7 @@ static void merge_cell(Table *table, const Column *column, Cell *cell, Cell more
 void table_merge_row(Table *table, const Cell row[])
 {
     size_t known_rows = table->row_count;
-    size_t index = table_find_or_add(table, row);
+    size_t index = table_find_or_add_keys(table, row, table->key_count);
     Cell *target = table_row(table, index);
     for (int i = table->key_count; i < table->column_count; i++) {
         if (cell_is_known(table->columns[i].kind, row[i]))
@@ -177,6 +194,7 @@ void table_merge(Table **whole, Table *part)
         *whole = part;
         return;
     }
+    assert(part->column_count == (*whole)->column_count && part->key_count == (*whole)->key_count);
     for (size_t row = 0; row < part->row_count; row++)
         table_merge_row(*whole, table_row(part, row));
     table_free(part);
@@ -189,7 +207,7 @@ void table_arrange(Table *table, const uint32_t rows[], size_t count)
     size_t row_bytes = table->column_count * sizeof(Cell);
     for (size_t i = 0; i < count && arranged.items; i++) {
         memcpy(arranged.items + i * table->column_count, table_row(table, rows[i]), row_bytes);
-        memset(table_row(table, rows[i]), 0, row_bytes); /* its samples have moved with it */
+        memset(table_row(table, rows[i]), 0, row_bytes); /* the copy owns the samples now */
     }
     free_samples(table);
     array_free(&table->cells);
@@ -200,7 +218,7 @@ void table_arrange(Table *table, const uint32_t rows[], size_t count)
 
 void table_shift_ids(Table *table, const char *name, int64_t offset)
 {
-    int column = table_column(table, name);
+    int column = table_find_column(table, name);
     for (size_t row = 0; column >= 0 && row < table->row_count; row++)
         if (table_row(table, row)[column].integer != UNKNOWN)
             cell_add(&table_row(table, row)[column], offset);

@@ -1,5 +1,9 @@
-/* Rows of typed cells, found by their key columns. Each column says how it merges, so that the tables of a
- * run's ranks add up to the run's without anyone knowing what they mean. */
+/* A table of typed cells. A row is found by its key columns. Every other column says how two rows with the
+ * same keys merge, so the tables of a run's ranks can be added up by code that knows nothing of their
+ * meaning.
+ *
+ * Example: with the key `name`, a sum `calls` and a maximum `max_ns`, rank 0's row ("relu", 5, 300) and rank
+ * 1's row ("relu", 7, 250) merge into ("relu", 12, 300). */
 #pragma once
 
 #include "base/id_map.h"
@@ -7,21 +11,31 @@
 #include "base/value.h"
 #include "table/samples.h"
 
+#include <assert.h>
 #include <stdbool.h>
 
+/* What a column holds. An unknown text is NULL, an unknown integer is UNKNOWN, and an unknown real is NAN. */
 typedef enum {
-    CELL_TEXT, /* text, or NULL */
-    CELL_NAME, /* likewise; C++ that may be shortened for a person */
-    CELL_ID,   /* integer, or UNKNOWN, as are the next five; a label and not an amount */
+    /* In Cell.text: */
+    CELL_TEXT,
+    CELL_NAME, /* a C++ name, which may be shortened for display */
+
+    /* In Cell.integer: */
+    CELL_ID,   /* a label such as a rank, not an amount */
     CELL_FLAG, /* 0 or 1 */
     CELL_COUNT,
     CELL_TIME,
     CELL_BYTES,
     CELL_BYTE_RATE,
-    CELL_REAL,    /* real, or NAN */
-    CELL_SHARE,   /* likewise; 1 is the whole */
-    CELL_AMOUNT,  /* likewise; a time, bytes or a count, as the text in the row's "metric" column ends */
-    CELL_SAMPLES, /* samples; such a column is hidden */
+
+    /* In Cell.real: */
+    CELL_REAL,
+    CELL_SHARE,  /* a fraction, where 1 is 100% */
+    CELL_AMOUNT, /* a time, a size or a count; the row's column "unit" holds CELL_TIME, CELL_BYTES or
+                    CELL_COUNT */
+
+    /* In Cell.samples. Such a column is always hidden. */
+    CELL_SAMPLES,
 } CellKind;
 
 typedef union {
@@ -31,24 +45,25 @@ typedef union {
     Samples *samples;
 } Cell;
 
-/* A sum starts at 0, all else unknown. What is unknown on one side of a merge takes the other side's value.
- */
+/* How a column merges. In a new row a MERGE_SUM cell is 0, and every other cell is unknown. If one side of a
+ * merge is unknown, the result is the other side's value. */
 typedef enum {
     MERGE_KEY,
     MERGE_SUM,
     MERGE_MIN,
     MERGE_MAX,
     MERGE_FIRST,
-    MERGE_DERIVED
+    MERGE_DERIVED, /* computed from other columns after merging, and not stored in a summary */
+    MERGE_COMPARED /* a sum that only `diff` and `gate` ask for; it is not stored in a summary either */
 } Merge;
 
-/* Who sees a column. */
+/* Where a column is shown. JSON and CSV have every column that is not SHOW_NEVER. */
 typedef enum {
     SHOW_ALWAYS,
-    SHOW_IF_ROOM,    /* a narrow terminal goes without */
-    SHOW_IF_NONZERO, /* a person sees it if some row has an amount in it */
-    SHOW_BELOW,      /* a text that a terminal shows on a line of its own, under its row */
-    SHOW_IN_DATA,    /* a person sees it only when sorting by it */
+    SHOW_IF_ROOM,    /* a narrow terminal leaves it out */
+    SHOW_IF_NONZERO, /* text for people leaves it out if it is 0 or unknown in every row */
+    SHOW_BELOW,      /* a terminal shows this text on a line of its own, under its row */
+    SHOW_IN_DATA,    /* text for people has it only when the table is sorted by it */
     SHOW_NEVER,
 } Show;
 
@@ -59,11 +74,11 @@ typedef struct {
     Show show;
 } Column;
 
-/* How a person is shown the table. */
+/* How a terminal lays the table out. */
 typedef enum {
     LAYOUT_GRID,
-    LAYOUT_FIELDS,     /* what is the same in every row is listed once */
-    LAYOUT_WARNINGS,   /* a line a row, with no header */
+    LAYOUT_FIELDS,     /* a column with the same value in every row is listed once, as "name: value" */
+    LAYOUT_WARNINGS,   /* one line for each row, with no header */
     LAYOUT_PARAGRAPHS, /* a row's keys and amounts on one line, then each of its other texts, wrapped */
     LAYOUT_TREE,       /* a grid whose names are indented by the "depth" column */
 } Layout;
@@ -73,45 +88,61 @@ enum {
 };
 
 typedef struct Table {
-    const char *name, *title; /* not owned */
+    const char *name, *title; /* the table does not own these */
     Layout layout;
-    Column columns[MOST_COLUMNS]; /* keys first */
+    Column columns[MOST_COLUMNS]; /* the keys come first */
     int column_count, key_count;
     ARRAY(Cell) cells;
     size_t row_count;
-    size_t rows_cut;       /* by table_sort() */
-    struct Table *details; /* owned; see table_attach_details() */
+    size_t rows_cut;       /* how many rows were dropped to shorten the table */
+    struct Table *details; /* the table owns this; see table_attach_details() */
 
     Names texts;
-    uint32_t *slots;
+    uint32_t *slots; /* a hash index from keys to rows */
     size_t slot_count;
 } Table;
 
 Table *table_new(const char *name, const Column columns[], int column_count);
 void table_free(Table *table);
 
-/* The row with these keys, added if need be. Adding moves the rows. */
-size_t table_find_or_add(Table *table, const Cell keys[]);
+/* Returns the index of the row with these keys, and adds the row if it is missing. Adding a row may move all
+ * the others. `key_count` must be the table's number of keys. */
+size_t table_find_or_add_keys(Table *table, const Cell keys[], int key_count);
 
-/* The row with these keys, or NONE. */
-uint32_t table_find(Table *table, const Cell keys[]);
+/* Returns the index of the row with these keys, or NONE. `key_count` must be the table's number of keys. */
+uint32_t table_find_keys(Table *table, const Cell keys[], int key_count);
 
-/* The table's own copy of a text, which is what a cell must hold. */
+/* The same two for an array of keys, such as (Cell[]){{.text = name}}. A pointer does not compile. */
+#define table_find_or_add(table, ...) table_find_or_add_keys(table, __VA_ARGS__, COUNT_OF((__VA_ARGS__)))
+#define table_find(table, ...) table_find_keys(table, __VA_ARGS__, COUNT_OF((__VA_ARGS__)))
+
+/* Returns the table's own copy of a text. A cell must hold such a copy. */
 const char *table_text(Table *table, const char *text);
 
-/* The column of this name, or -1. */
+/* Returns the index of the column with this name, or -1. */
+int columns_find(const Column columns[], int count, const char *name);
+
+static inline int table_find_column(const Table *table, const char *name)
+{
+    return columns_find(table->columns, table->column_count, name);
+}
+
+/* Returns the index of a column that the table must have. A missing one is a bug, and aborts. */
 int table_column(const Table *table, const char *name);
 
-/* Merges a row with the same columns, from any table, into the one with its keys. */
+/* The length of the column's name without the suffix for its unit: 5 for "total_ns". */
+size_t column_stem_length(const Column *column);
+
+/* Merges a row into the one that has its keys. The row may come from any table with the same columns. */
 void table_merge_row(Table *table, const Cell row[]);
 
-/* Merges a table with the same columns into *whole, which may be NULL, and frees it. */
+/* Merges `part` into *whole, which has the same columns or is NULL, and frees `part`. */
 void table_merge(Table **whole, Table *part);
 
-/* Adds to each id in the column of this name, if there is one. */
+/* Adds the offset to each id in the column with this name, if the table has one. */
 void table_shift_ids(Table *table, const char *name, int64_t offset);
 
-/* Leaves only these rows, in this order. */
+/* Keeps only these rows, in this order. */
 void table_arrange(Table *table, const uint32_t rows[], size_t count);
 
 static inline Cell *table_row(const Table *table, size_t row)
@@ -119,10 +150,16 @@ static inline Cell *table_row(const Table *table, size_t row)
     return table->cells.items + row * table->column_count;
 }
 
-/* The table must have a column of this name. */
+/* Returns a cell of a row and a column that the table must have. */
 static inline Cell table_cell(const Table *table, size_t row, const char *column)
 {
+    assert(row < table->row_count);
     return table_row(table, row)[table_column(table, column)];
+}
+
+static inline bool column_is_stored(const Column *column)
+{
+    return column->merge != MERGE_DERIVED && column->merge != MERGE_COMPARED;
 }
 
 static inline bool cell_kind_is_text(CellKind kind)
@@ -158,7 +195,8 @@ static inline void cell_raise(Cell *cell, int64_t amount)
     cell->integer = value_max(cell->integer, amount);
 }
 
-/* These two are the cheaper for knowing that no length is negative, and that a sum of lengths starts at 0. */
+/* These two are for durations in hot loops. They are cheaper than the three above, because a duration is
+ * never negative and its sum starts at 0. */
 static inline void cell_add_length(Cell *sum, int64_t length_ns)
 {
     int64_t total_ns;
@@ -173,5 +211,5 @@ static inline void cell_bound_length(Cell *least, Cell *most, int64_t length_ns)
         most->integer = length_ns;
 }
 
-/* The rounded quotient; unknown if the total is, or the count is not positive. */
+/* Divides and rounds. The result is unknown if the total is unknown or the count is not positive. */
 Cell cell_average(Cell total, int64_t count);
