@@ -1,112 +1,83 @@
 #include "import/format.h"
 
-#include "base/memory.h"
-#include "import/native/native.h"
-
-#define MAGIC(offset, bytes) offset, bytes, sizeof(bytes) - 1
-
-typedef struct {
-    size_t offset;
-    const char *bytes;
-    size_t length;
-    const char *description;
-} Magic;
-
-static const Magic OTHERS[] = {
-    {MAGIC(0, "PK\x03\x04"), "a zip archive or a PyTorch checkpoint; unpack an archive first"},
-    {MAGIC(257, "ustar"), "a tar archive; unpack it first"},
-    {MAGIC(0, "\xfd"
-              "7zXZ"),
-     "packed with xz; pipe it through `xz -dc` and name - as the trace"},
-    {MAGIC(0, "BZh"), "packed with bzip2; pipe it through `bzip2 -dc` and name - as the trace"},
-    {MAGIC(0, "\x04\x22\x4d\x18"), "packed with lz4; pipe it through `lz4 -dc` and name - as the trace"},
-    {MAGIC(0, "7z\xbc\xaf"), "a 7-Zip archive; unpack it first"},
-    {MAGIC(0, "\x1f\x8b"), "packed many times over"},
-    {MAGIC(0, "\x28\xb5\x2f\xfd"), "packed many times over"},
-    {MAGIC(0, "version https://git-lfs"), "a Git LFS pointer; fetch the file with `git lfs pull`"},
-    {MAGIC(0, "\177ELF"), "a program; to profile it, run it under `kernspan record --`"},
-    {MAGIC(0, "#!"), "a script; to profile it, run it under `kernspan record --`"},
-    {MAGIC(0, "NVR\0"), "an Nsight Compute report"},
-    {MAGIC(0, "PERFILE2"), "a recording of Linux perf"},
-    {MAGIC(0, "\x80\x02"), "a Python pickle, such as a PyTorch memory snapshot"},
-    {MAGIC(0, "\x80\x03"), "a Python pickle, such as a PyTorch memory snapshot"},
-    {MAGIC(0, "\x80\x04"), "a Python pickle, such as a PyTorch memory snapshot"},
-    {MAGIC(0, "\x80\x05"), "a Python pickle, such as a PyTorch memory snapshot"},
-    {MAGIC(0, "\x89PNG"), "an image"},
-    {MAGIC(0, "\xff\xd8\xff"), "an image"},
-    {MAGIC(0, "%PDF"), "a PDF document"},
+const Importer *const all_importers[] = {
+#define IMPORTER(name) &name##_importer,
+#include "import/importers.def"
+#undef IMPORTER
+    NULL,
 };
 
-static bool has_magic(const uint8_t *head, size_t length, const Magic *magic)
+static void peek(ImportFile *file, bool text)
 {
-    return length >= magic->offset + magic->length &&
-           memcmp(head + magic->offset, magic->bytes, magic->length) == 0;
+    static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
+    file->head_length = input_peek(file->input, &file->head);
+    if (text && import_file_starts_with(file, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK))) {
+        file->head += strlen(BYTE_ORDER_MARK);
+        file->head_length -= strlen(BYTE_ORDER_MARK);
+    }
 }
 
-/* The index of the first byte that is neither white space nor a byte order mark. */
-static size_t first_sign(const uint8_t *head, size_t length)
+/* Asks the text importers or the binary ones, and updates the best row so far and its answer. */
+static void ask_importers(const Importer *const importers[], bool text, ImportFile *file, size_t *best,
+                          FormatMatch *best_match)
+{
+    peek(file, text);
+    for (size_t i = 0; importers[i]; i++) {
+        FormatMatch match = importers[i]->is_text == text ? importers[i]->recognize(file) : FORMAT_NO_MATCH;
+        if (match > *best_match || (match == *best_match && i < *best)) {
+            *best = i;
+            *best_match = match;
+        }
+    }
+}
+
+bool importer_choose(const Importer *const importers[], ImportFile *file, ImporterChoice *choice,
+                     Error *error)
+{
+    size_t best = 0;
+    FormatMatch match = FORMAT_NO_MATCH;
+    ask_importers(importers, false, file, &best, &match);
+    if (match != FORMAT_MATCH) {
+        if (!input_decode_text(file->input, error))
+            return false;
+        ask_importers(importers, true, file, &best, &match);
+    }
+    *choice = (ImporterChoice){match == FORMAT_NO_MATCH ? NULL : importers[best], match};
+    return true;
+}
+
+bool import_file_starts_with(const ImportFile *file, const void *bytes, size_t length)
+{
+    return file->head_length >= length && memcmp(file->head, bytes, length) == 0;
+}
+
+bool import_file_contains(const ImportFile *file, const char *text)
+{
+    return memmem(file->head, file->head_length, text, strlen(text)) != NULL;
+}
+
+/* Shortens `length` if the first `length` bytes of the path end with the suffix. */
+static bool remove_suffix(const char *path, size_t *length, const char *suffix)
+{
+    size_t suffix_length = strlen(suffix);
+    if (*length < suffix_length || memcmp(path + *length - suffix_length, suffix, suffix_length) != 0)
+        return false;
+    *length -= suffix_length;
+    return true;
+}
+
+bool import_file_has_extension(const ImportFile *file, const char *extension)
+{
+    size_t length = strlen(file->path);
+    if (!remove_suffix(file->path, &length, ".gz"))
+        remove_suffix(file->path, &length, ".zst");
+    return remove_suffix(file->path, &length, extension);
+}
+
+size_t import_file_skip_blanks(const ImportFile *file)
 {
     size_t at = 0;
-    while (at < length && head[at] && strchr(" \t\r\n\xef\xbb\xbf", head[at]))
+    while (at < file->head_length && file->head[at] && strchr(" \t\r\n\xef\xbb\xbf", file->head[at]))
         at++;
     return at;
-}
-
-static bool looks_like_json(const uint8_t *head, size_t length)
-{
-    size_t at = first_sign(head, length);
-    if (at == length)
-        return length > 1000; /* the scanner can look further */
-    if (head[at] == '/')
-        return at + 1 < length && (head[at + 1] == '/' || head[at + 1] == '*');
-    return head[at] == '{' || head[at] == '[';
-}
-
-static bool quotes_trace(const uint8_t *head, size_t length)
-{
-    static const char *const KEYS[] = {"\"traceEvents\"", "\"schemaVersion\"", "\"ph\""};
-    if (memchr(head, 0, length) || (!memmem(head, length, "\n{", 2) && !memmem(head, length, "\n[", 2)))
-        return false;
-    for (size_t i = 0; i < COUNT_OF(KEYS); i++)
-        if (memmem(head, length, KEYS[i], strlen(KEYS[i])))
-            return true;
-    return false;
-}
-
-FileFormat format_of(const uint8_t *head, size_t length)
-{
-    if (native_recognize(head, length))
-        return FILE_NATIVE;
-    if (has_magic(head, length, &(Magic){MAGIC(0, "SQLite format 3\0"), NULL}))
-        return FILE_SQLITE;
-    if (has_magic(head, length, &(Magic){MAGIC(0, "NVIDIA Tegra Profiler Report"), NULL}))
-        return FILE_NSYS_REPORT;
-    return looks_like_json(head, length) ? FILE_JSON
-           : quotes_trace(head, length)  ? FILE_TEXT_AND_JSON
-                                         : FILE_OTHER;
-}
-
-static const char *describe(const uint8_t *head, size_t length)
-{
-    for (size_t i = 0; i < COUNT_OF(OTHERS); i++)
-        if (has_magic(head, length, &OTHERS[i]))
-            return OTHERS[i].description;
-    size_t sign = first_sign(head, length), controls = 0, zeros = 0;
-    for (size_t i = 0; i < length; i++) {
-        controls += head[i] < ' ' && !(head[i] >= '\a' && head[i] <= '\r') && head[i] != '\x1b';
-        zeros += head[i] == 0;
-    }
-    if (sign == length)
-        return "empty";
-    if (zeros == length)
-        return "zeros, as a crash or a full disk leaves them";
-    if (controls == 0)
-        return head[sign] == '<' ? "HTML or XML, perhaps the page that a download came from" : "plain text";
-    return head[0] == '\n' ? "a protocol buffer, such as Perfetto's, XLA's or Paddle's; export it as JSON"
-                           : "binary data of an unknown kind";
-}
-
-void format_explain(const uint8_t *head, size_t length, Error *error)
-{
-    error_set(error, "not a trace: it %s %s", length ? "seems to be" : "is", describe(head, length));
 }

@@ -1,6 +1,6 @@
 /* From paths to sources: folders are searched, and the files of our own format are grouped by rank. */
 #include "base/text.h"
-#include "import/import.h"
+#include "import/format.h"
 #include "import/native/native.h"
 
 #include <dirent.h>
@@ -69,11 +69,18 @@ static void add_file(Search *search, const char *path, const struct stat *status
     *array_push(&source->paths) = copy;
 }
 
-/* An empty file is no trace, but may be all that is left of a rank. */
+static bool is_named_like_trace(const char *name)
+{
+    for (const Importer *const *importer = all_importers; *importer; importer++)
+        if ((*importer)->extension && strstr(name, (*importer)->extension))
+            return true;
+    return false;
+}
+
+/* An empty file is not a trace, but it may be all that is left of a rank. */
 static void note_empty(Search *search, const char *path, const char *name)
 {
-    if ((strstr(name, ".json") || strstr(name, ".sqlite") || strstr(name, ".kspan")) &&
-        search->empty_count++ == 0)
+    if (is_named_like_trace(name) && search->empty_count++ == 0)
         search->first_empty = memory_copy_text(path, strlen(path));
 }
 

@@ -1,5 +1,5 @@
-#include "import/nsys/nsys.h"
-
+/* The importer of the files that `nsys export --type sqlite` writes. It makes one trace for each rank. */
+#include "import/format.h"
 #include "import/nsys/export.h"
 
 #include <stdlib.h>
@@ -48,7 +48,6 @@ static void finish_process(const Export *export, const Process *process, uint32_
     ARRAY_FOR_EACH (gpu, &export->gpus)
         trace_name_device(trace, gpu->device,
                           names_add(&trace->names, names_text(&export->strings, gpu->name)));
-    trace->run.format = names_add(&trace->names, "nsys");
     trace->run.device_timing = names_add(&trace->names, uses_device(process) ? "profiler" : "none");
 }
 
@@ -106,13 +105,26 @@ static ImportResult read_export(Database *database, TraceList *traces, Error *er
     return good ? IMPORTED : IMPORT_FAILED;
 }
 
-ImportResult nsys_import(const char *path, Input *input, const ImportOptions *options, TraceList *traces,
-                         Error *error)
+static ImportResult import(const ImportFile *file, TraceList *traces, Error *error)
 {
     Database database;
-    ImportResult result = database_open(&database, path, input, &options->limits, error)
+    ImportResult result = database_open(&database, file->path, file->input, &file->options->limits, error)
                               ? read_export(&database, traces, error)
                               : IMPORT_FAILED;
     database_close(&database);
     return result;
 }
+
+/* The first bytes show only that the file is an SQLite database. is_export() checks its tables. */
+static FormatMatch recognize(const ImportFile *file)
+{
+    static const char MAGIC[] = "SQLite format 3"; /* with its NUL */
+    return import_file_starts_with(file, MAGIC, sizeof MAGIC) ? FORMAT_FALLBACK : FORMAT_NO_MATCH;
+}
+
+const Importer nsys_importer = {
+    .name = "nsys",
+    .extension = ".sqlite",
+    .recognize = recognize,
+    .import = import,
+};
