@@ -6,7 +6,8 @@
 enum {
     RANK,
     PLACE,
-    PEAKS
+    PEAKS,
+    ON_GPU = PEAKS + POOL_COUNT
 };
 
 static const Column columns[] = {
@@ -14,10 +15,12 @@ static const Column columns[] = {
     [PLACE] = {"place", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
     [PEAKS + POOL_ALLOCATED] = {"peak_allocated_bytes", CELL_BYTES, MERGE_MAX, SHOW_ALWAYS},
     [PEAKS + POOL_RESERVED] = {"peak_reserved_bytes", CELL_BYTES, MERGE_MAX, SHOW_ALWAYS},
+    [ON_GPU] = {"on_gpu", CELL_FLAG, MERGE_MAX, SHOW_NEVER},
 };
 
 typedef struct {
     NameId place;
+    bool on_gpu;
     int64_t totals[POOL_COUNT];
 } Level;
 
@@ -36,6 +39,7 @@ static void raise_peaks(Tally *tally, const Level *level, uint32_t step)
     Where where = NOWHERE;
     where.step = step;
     Cell *row = tally_at(tally, level->place, where);
+    row[ON_GPU].integer = level->on_gpu;
     for (int pool = 0; pool < POOL_COUNT; pool++)
         cell_raise(&row[PEAKS + pool], level->totals[pool]);
 }
@@ -61,7 +65,8 @@ static void collect(Tally *tally, const Model *model)
         uint32_t *index = id_map_at(&level_of_place, event->place, 0);
         if (*index >= levels.count) {
             *index = levels.count;
-            *array_push(&levels) = (Level){event->place, {UNKNOWN, UNKNOWN}};
+            bool on_gpu = trace_place_of(model->trace, event->place).kind == PLACE_GPU;
+            *array_push(&levels) = (Level){event->place, on_gpu, {UNKNOWN, UNKNOWN}};
         }
         Level *level = &levels.items[*index];
         for (int pool = 0; pool < POOL_COUNT; pool++)

@@ -26,6 +26,7 @@ enum {
     FRAMEWORK,
     SHARED,
     STEP_TIMES,
+    FAILED,
 };
 
 static const Column columns[] = {
@@ -50,6 +51,7 @@ static const Column columns[] = {
     [FRAMEWORK] = {"framework", CELL_TEXT, MERGE_FIRST, SHOW_IF_ROOM},
     [SHARED] = {"shared_ns", CELL_TIME, MERGE_SUM, SHOW_NEVER},
     [STEP_TIMES] = {"step_times", CELL_SAMPLES, MERGE_SUM, SHOW_NEVER},
+    [FAILED] = {"failed", CELL_FLAG, MERGE_MAX, SHOW_NEVER},
 };
 
 static bool was_used(const Trace *trace, int32_t device)
@@ -65,8 +67,8 @@ static char *device_models(const Trace *trace)
 {
     char *list = NULL;
     IdMap listed = {0};
-    ARRAY_FOR_EACH (device, &trace->run.devices) {
-        if (!was_used(trace, device->device) || id_map_get(&listed, device->name, 0) != NONE)
+    ARRAY_FOR_EACH (device, &trace->devices) {
+        if (!was_used(trace, device->id) || id_map_get(&listed, device->name, 0) != NONE)
             continue;
         *id_map_at(&listed, device->name, 0) = 0;
         text_append(&list, ", ", names_text(&trace->names, device->name));
@@ -91,7 +93,9 @@ static void collect(Tally *tally, const Model *model)
     free(devices);
     row[DEVICE_TIMING] = known_text(tally, trace->run.device_timing);
     row[RECORDING_OPTIONS] = known_text(tally, trace->run.recording_options);
-    row[STATUS] = known_text(tally, trace->run.status);
+    if (trace->run.status.ending != ENDING_UNKNOWN)
+        row[STATUS].text = table_text(tally->table, exit_status_text(trace->run.status).text);
+    row[FAILED].integer = exit_status_is_failure(trace->run.status);
     row[DRIVER_VERSION] = known_text(tally, trace->run.driver_version);
     row[CUPTI_VERSION] = known_text(tally, trace->run.cupti_version);
     row[FRAMEWORK] = known_text(tally, trace->run.framework);

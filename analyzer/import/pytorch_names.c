@@ -49,7 +49,7 @@ bool pytorch_is_backward_node(const char *name)
            strcmp(name, "torch::autograd::CopySlices") == 0;
 }
 
-NameId pytorch_place(Names *names, int64_t type, int64_t device)
+NameId pytorch_place(Trace *trace, int64_t type, int64_t device)
 {
     enum {
         CPU = 0,
@@ -57,10 +57,11 @@ NameId pytorch_place(Names *names, int64_t type, int64_t device)
         HIP = 6,
         XPU = 12
     };
-    char text[64] = "cpu";
+    if (type == CPU)
+        return trace_place(trace, place_on_host(PLACE_CPU));
     if (type == CUDA || type == HIP || type == XPU)
-        snprintf(text, sizeof text, "gpu:%" PRId64, device);
-    else if (type != CPU)
-        snprintf(text, sizeof text, "type%" PRId64 ":%" PRId64, type, device);
-    return names_add(names, text);
+        return trace_place(trace, place_on_gpu(device));
+    char text[64];
+    snprintf(text, sizeof text, "type%" PRId64 ":%" PRId64, type, device);
+    return trace_place_named(trace, names_add(&trace->names, text));
 }

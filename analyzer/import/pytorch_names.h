@@ -1,7 +1,7 @@
 /* What PyTorch means by the names of its ranges and operators, in whichever profiler's file they stand. */
 #pragma once
 
-#include "model/events.h"
+#include "model/trace.h"
 
 /* The type that the name stands for, or `otherwise`. */
 EventType pytorch_event_type(const char *name, EventType otherwise);
@@ -9,5 +9,5 @@ EventType pytorch_event_type(const char *name, EventType otherwise);
 /* Whether an operator is a node of the autograd graph, such as MmBackward0. */
 bool pytorch_is_backward_node(const char *name);
 
-/* "cpu" or "gpu:0". The types are those of c10::DeviceType. */
-NameId pytorch_place(Names *names, int64_t type, int64_t device);
+/* Returns the MemoryEvent.place of a device. `type` is a c10::DeviceType. */
+NameId pytorch_place(Trace *trace, int64_t type, int64_t device);

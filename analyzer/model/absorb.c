@@ -79,6 +79,25 @@ static void move_device_events(Trace *trace, Trace *part, const Translation *to)
     array_free(&part->device);
 }
 
+static void move_memory_events(Trace *trace, Trace *part, const Translation *to)
+{
+    ARRAY_FOR_EACH (place, &part->places)
+        trace_place_named(trace, to->names[place->name]);
+    ARRAY_FOR_EACH (event, &part->memory) {
+        event->place = to->names[event->place];
+        event->thread = to->threads[event->thread];
+        *array_push(&trace->memory) = *event;
+    }
+}
+
+static void move_devices(Trace *trace, Trace *part, const Translation *to)
+{
+    ARRAY_FOR_EACH (device, &part->devices) {
+        device->name = to->names[device->name];
+        trace_add_device(trace, device);
+    }
+}
+
 static void keep_first(NameId *known, NameId offered)
 {
     if (*known == NO_NAME)
@@ -88,11 +107,16 @@ static void keep_first(NameId *known, NameId offered)
 static void move_run_info(Trace *trace, const Trace *part, const Translation *to)
 {
     RunInfo *run = &trace->run;
+    if (run->format == NO_NAME)
+        run->is_native = part->run.is_native;
+    if (run->timing == DEVICE_TIMING_UNKNOWN)
+        run->timing = part->run.timing;
+    if (run->status.ending == ENDING_UNKNOWN)
+        run->status = part->run.status;
     keep_first(&run->format, to->names[part->run.format]);
     keep_first(&run->command, to->names[part->run.command]);
     keep_first(&run->device_timing, to->names[part->run.device_timing]);
     keep_first(&run->recording_options, to->names[part->run.recording_options]);
-    keep_first(&run->status, to->names[part->run.status]);
     keep_first(&run->driver_version, to->names[part->run.driver_version]);
     keep_first(&run->cupti_version, to->names[part->run.cupti_version]);
     keep_first(&run->framework, to->names[part->run.framework]);
@@ -100,8 +124,6 @@ static void move_run_info(Trace *trace, const Trace *part, const Translation *to
         run->process_cpu = part->run.process_cpu;
     if (isnan(run->system_cpu))
         run->system_cpu = part->run.system_cpu;
-    ARRAY_FOR_EACH (device, &part->run.devices)
-        trace_name_device(trace, device->device, to->names[device->name]);
     ARRAY_FOR_EACH (note, &part->run.notes)
         trace_add_note(trace, names_text(&part->names, *note));
     if (trace->rank == UNKNOWN)
@@ -123,11 +145,8 @@ bool trace_absorb(Trace *trace, Trace *part)
                 (CaptureLink){link->device_event + trace->device.count, link->host_event + trace->host.count};
         move_host_events(trace, part, &to);
         move_device_events(trace, part, &to);
-        ARRAY_FOR_EACH (event, &part->memory) {
-            event->place = to.names[event->place];
-            event->thread = to.threads[event->thread];
-            *array_push(&trace->memory) = *event;
-        }
+        move_memory_events(trace, part, &to);
+        move_devices(trace, part, &to);
         framework_absorb(&trace->framework, &part->framework, to.names, to.threads);
         move_run_info(trace, part, &to);
         free(to.names);

@@ -22,10 +22,25 @@ const Attribute run_attributes[] = {
     {"command", ATTRIBUTE_NAME, offsetof(RunInfo, command)},
     {"device_timing", ATTRIBUTE_NAME, offsetof(RunInfo, device_timing)},
     {"recording_options", ATTRIBUTE_NAME, offsetof(RunInfo, recording_options)},
-    {"status", ATTRIBUTE_NAME, offsetof(RunInfo, status)},
     {"driver_version", ATTRIBUTE_NAME, offsetof(RunInfo, driver_version)},
     {"cupti_version", ATTRIBUTE_NAME, offsetof(RunInfo, cupti_version)},
     {"framework", ATTRIBUTE_NAME, offsetof(RunInfo, framework)},
+    {0},
+};
+
+const Attribute device_attributes[] = {
+    {"text", ATTRIBUTE_NAME, offsetof(Device, name)},
+    {"compute_major", ATTRIBUTE_AMOUNT, offsetof(Device, compute_major)},
+    {"compute_minor", ATTRIBUTE_AMOUNT, offsetof(Device, compute_minor)},
+    {"multiprocessors", ATTRIBUTE_AMOUNT, offsetof(Device, multiprocessors)},
+    {"memory_bytes", ATTRIBUTE_AMOUNT, offsetof(Device, memory_bytes)},
+    {"peak_bytes_per_second", ATTRIBUTE_AMOUNT, offsetof(Device, peak_bytes_per_second)},
+    {"peak_fp64_flops_per_second", ATTRIBUTE_AMOUNT, offsetof(Device, peak_flops_per_second[PRECISION_FP64])},
+    {"peak_fp32_flops_per_second", ATTRIBUTE_AMOUNT, offsetof(Device, peak_flops_per_second[PRECISION_FP32])},
+    {"peak_tf32_flops_per_second", ATTRIBUTE_AMOUNT, offsetof(Device, peak_flops_per_second[PRECISION_TF32])},
+    {"peak_fp16_flops_per_second", ATTRIBUTE_AMOUNT, offsetof(Device, peak_flops_per_second[PRECISION_FP16])},
+    {"peak_bf16_flops_per_second", ATTRIBUTE_AMOUNT, offsetof(Device, peak_flops_per_second[PRECISION_BF16])},
+    {"peak_fp8_flops_per_second", ATTRIBUTE_AMOUNT, offsetof(Device, peak_flops_per_second[PRECISION_FP8])},
     {0},
 };
 

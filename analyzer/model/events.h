@@ -131,7 +131,7 @@ typedef struct {
     int64_t bytes;              /* negative for a free; UNKNOWN for a free whose size its allocation tells */
     uint64_t address;           /* 0 if not known */
     int64_t totals[POOL_COUNT]; /* the framework's own figures (its peaks, if it gives them), or UNKNOWN */
-    NameId place;               /* "gpu:0", "cpu", "pinned", ... */
+    NameId place;               /* from trace_place(); trace_place_of() tells what it is */
     uint32_t thread;
     uint8_t source; /* MemorySource */
 } MemoryEvent;

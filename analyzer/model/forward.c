@@ -140,7 +140,7 @@ static void respect_marks(const Model *model, bool is_own, uint8_t *roles)
 uint8_t *forward_roles(const Model *model)
 {
     uint8_t *roles = memory_zeroed(model->trace->host.count, 1);
-    bool is_own = strcmp(model_name(model, model->trace->run.format), "kernspan") == 0;
+    bool is_own = model->trace->run.is_native;
     if (is_own)
         judge_own_events(model, roles);
     else

@@ -26,6 +26,8 @@ static int64_t first_time_ns(const Trace *trace)
 
 Model *model_build(Trace *trace, const ModelOptions *options)
 {
+    if (trace->run.timing == DEVICE_TIMING_UNKNOWN)
+        trace->run.timing = device_timing_parse(names_text(&trace->names, trace->run.device_timing));
     names_trim(&trace->names);
     trace_name_phases(trace, &options->phase_rules);
     trace_sort(trace);
@@ -46,7 +48,7 @@ Model *model_build(Trace *trace, const ModelOptions *options)
     model_follow_memory(model);
     model_complete_device_nodes(model);
     /* With neither calls nor device events, the program did not use a device, and that is known. */
-    model->device_timed = strcmp(model_name(model, trace->run.device_timing), "none") != 0 ||
+    model->device_timed = trace->run.timing != DEVICE_TIMING_NONE ||
                           (trace->device.count == 0 && !model_has(model, EVENT_RUNTIME));
     return model;
 }

@@ -15,7 +15,6 @@ void trace_free(Trace *trace)
 {
     if (!trace)
         return;
-    array_free(&trace->run.devices);
     array_free(&trace->run.notes);
     names_free(&trace->names);
     array_free(&trace->host);
@@ -25,10 +24,14 @@ void trace_free(Trace *trace)
     array_free(&trace->captures);
     array_free(&trace->threads);
     array_free(&trace->streams);
+    array_free(&trace->devices);
+    array_free(&trace->places);
     array_free(&trace->launch_shapes);
     framework_free(&trace->framework);
     id_map_free(&trace->thread_index);
     id_map_free(&trace->stream_index);
+    id_map_free(&trace->device_index);
+    id_map_free(&trace->place_index);
     names_free(&trace->launch_shape_index);
     free(trace);
 }
@@ -67,12 +70,62 @@ uint32_t trace_add_detail(Trace *trace, const HostDetail *detail)
     return trace->details.count - 1;
 }
 
+static NameId add_place(Trace *trace, NameId name, MemoryPlace place)
+{
+    uint32_t *index = id_map_at(&trace->place_index, name, 0);
+    if (*index == NONE) {
+        *index = trace->places.count;
+        *array_push(&trace->places) = (NamedPlace){name, place};
+    }
+    return name;
+}
+
+NameId trace_place(Trace *trace, MemoryPlace place)
+{
+    return add_place(trace, names_add(&trace->names, place_text(place).text), place);
+}
+
+NameId trace_place_named(Trace *trace, NameId name)
+{
+    if (id_map_get(&trace->place_index, name, 0) != NONE)
+        return name;
+    return add_place(trace, name, place_parse(names_text(&trace->names, name)));
+}
+
+MemoryPlace trace_place_of(const Trace *trace, NameId name)
+{
+    uint32_t index = id_map_get(&trace->place_index, name, 0);
+    return index == NONE ? place_parse(names_text(&trace->names, name)) : trace->places.items[index].place;
+}
+
+void trace_add_device(Trace *trace, const Device *device)
+{
+    uint32_t *index = id_map_at(&trace->device_index, (uint32_t)device->id, 0);
+    if (*index == NONE) {
+        *index = trace->devices.count;
+        *array_push(&trace->devices) = *device;
+    } else {
+        device_merge(&trace->devices.items[*index], device);
+    }
+}
+
 void trace_name_device(Trace *trace, int32_t device, NameId name)
 {
-    ARRAY_FOR_EACH (known, &trace->run.devices)
-        if (known->device == device)
-            return;
-    *array_push(&trace->run.devices) = (DeviceName){device, name};
+    Device named = device_unknown(device);
+    named.name = name;
+    trace_add_device(trace, &named);
+}
+
+const Device *trace_device_of(const Trace *trace, int32_t id)
+{
+    uint32_t index = id_map_get(&trace->device_index, (uint32_t)id, 0);
+    return index == NONE ? NULL : &trace->devices.items[index];
+}
+
+void trace_set_device_timing(Trace *trace, DeviceTiming timing)
+{
+    trace->run.timing = timing;
+    trace->run.device_timing = names_add(&trace->names, device_timing_name(timing));
 }
 
 void trace_add_note(Trace *trace, const char *sentence)

@@ -1,14 +1,18 @@
-/* One rank's events, from one process or from a process and its helpers, and what is known of its run.
- * Importers append to it in any order; model_build() then sorts and links it. */
+/* One rank's events, and what is known about its run. A rank is one process, together with any helper
+ * processes such as a DataLoader's workers. Importers append events in any order; model_build() then sorts
+ * and links them. */
 #pragma once
 
+#include "model/devices.h"
 #include "model/events.h"
+#include "model/exit_status.h"
 #include "model/framework.h"
 #include "model/health.h"
+#include "model/places.h"
 
 typedef struct {
-    uint32_t process; /* any number that tells the trace's processes apart; 0 if it has one */
-    int64_t id;       /* the system's thread id */
+    uint32_t process; /* any number that tells the trace's processes apart; 0 if there is only one */
+    int64_t id;       /* the operating system's thread id */
 } Thread;
 
 typedef struct {
@@ -22,33 +26,42 @@ typedef struct {
     NameId name;
 } DeviceName;
 
-/* Each text is NO_NAME where it is not known. */
+/* The value of RunInfo.format for a trace that kernspan recorded. */
+#define NATIVE_FORMAT_NAME "kernspan"
+
+/* A text that is not known is NO_NAME. */
 typedef struct {
-    NameId format;            /* "kernspan", "pytorch", "paddle", "nsys", "chrome" */
+    NameId format;            /* "kernspan", "pytorch", "paddle", "nsys" or "chrome" */
+    bool is_native;           /* kernspan recorded the run, though the file may be a Chrome export of it */
     NameId command;           /* as it would be typed in a shell */
-    NameId device_timing;     /* "cupti", "events", "none"; "profiler" for another profiler's times */
-    NameId recording_options; /* those that change what is measured, in one fixed spelling */
-    NameId status;            /* how the process ended: "exit 0", "SIGKILL", "running" */
+    DeviceTiming timing;      /* Set it with trace_set_device_timing(). */
+    NameId device_timing;     /* the name of `timing` */
+    NameId recording_options; /* the options that change what is measured, in one fixed spelling */
+    ExitStatus status;
     NameId driver_version, cupti_version;
-    NameId framework;   /* with its version */
-    double process_cpu; /* cores kept busy by the process, on average, or NAN */
-    double system_cpu;  /* the share of the machine's cores that was busy, 0 to 1, or NAN */
-    ARRAY(DeviceName) devices;
-    ARRAY(NameId) notes; /* whole sentences that a reader of the report must see */
+    NameId framework;    /* its name and version */
+    double process_cpu;  /* how many cores the process kept busy on average, or NAN */
+    double system_cpu;   /* the share of the machine's cores that was busy, from 0 to 1, or NAN */
+    ARRAY(NameId) notes; /* whole sentences that the reader of a report must see */
 } RunInfo;
 
-/* The device event at this index ran as a graph's node, made by the captured call at this index. */
+/* Links a device event that ran as a node of a CUDA graph to the call that was captured into that node. */
 typedef struct {
     uint32_t device_event, host_event;
 } CaptureLink;
 
 typedef struct {
-    int64_t rank;       /* or UNKNOWN, and it becomes the trace's position */
+    NameId name;
+    MemoryPlace place;
+} NamedPlace;
+
+typedef struct {
+    int64_t rank;       /* If it is UNKNOWN, the trace's position among the inputs becomes its rank. */
     int64_t world_size; /* how many ranks the job has, or 0 if not known */
     RunInfo run;
 
-    /* The producer marks steps and the backward pass but may leave the forward pass unmarked, as PyTorch
-     * does. */
+    /* The producer marks steps and the backward pass, but may leave the forward pass unmarked, as PyTorch
+     * does. The model then infers it. */
     bool infer_forward;
 
     Names names;
@@ -59,11 +72,13 @@ typedef struct {
     ARRAY(CaptureLink) captures;
     ARRAY(Thread) threads;
     ARRAY(Stream) streams;
+    ARRAY(Device) devices; /* the GPUs that the input describes, whether or not they were used */
+    ARRAY(NamedPlace) places;
     ARRAY(LaunchShape) launch_shapes;
     Framework framework;
     int64_t health[HEALTH_PROBLEM_COUNT];
 
-    IdMap thread_index, stream_index;
+    IdMap thread_index, stream_index, device_index, place_index;
     Names launch_shape_index;
 } Trace;
 
@@ -72,17 +87,38 @@ typedef ARRAY(Trace *) TraceList;
 Trace *trace_new(void);
 void trace_free(Trace *trace);
 
-/* Each gives the index of what it is asked for, and adds it the first time. trace_thread() gives NONE past
- * MOST_THREADS_IN_A_TRACE. */
+/* Each of these returns the index of an entry, and adds the entry if it is new. trace_thread() returns NONE
+ * for a new thread once there are MOST_THREADS_IN_A_TRACE. */
 uint32_t trace_thread(Trace *trace, uint32_t process, int64_t id);
 uint32_t trace_stream(Trace *trace, uint32_t process, int32_t device, int64_t id);
 uint32_t trace_launch_shape(Trace *trace, const LaunchShape *shape);
 
-uint32_t trace_add_detail(Trace *trace, const HostDetail *detail);
+/* Returns the value for MemoryEvent.place, which is the name of the place, such as "gpu:0". */
+NameId trace_place(Trace *trace, MemoryPlace place);
+
+/* The same for an input that states the place as text. The text is kept as the name, so that places of the
+ * kind PLACE_OTHER stay distinct. */
+NameId trace_place_named(Trace *trace, NameId name);
+
+/* Looks up a MemoryEvent.place. */
+MemoryPlace trace_place_of(const Trace *trace, NameId name);
+
+/* Adds a device. If there is one with the same id already, this only fills in what is unknown about it. */
+void trace_add_device(Trace *trace, const Device *device);
+
+/* The same for a device of which only the name is known. */
 void trace_name_device(Trace *trace, int32_t device, NameId name);
+
+/* Returns NULL if the input does not describe the device. */
+const Device *trace_device_of(const Trace *trace, int32_t id);
+
+void trace_set_device_timing(Trace *trace, DeviceTiming timing);
+uint32_t trace_add_detail(Trace *trace, const HostDetail *detail);
+
+/* A sentence that is already among the notes is not added again. */
 void trace_add_note(Trace *trace, const char *sentence);
 
-/* Moves all of `part` to the end of `trace`, and frees it: how pieces read on several cores, or a rank's
- * processes, become one. What `trace` already knows of the run is kept. False if the two have too many
- * threads; `part` is freed then too. */
+/* Merges `part` into `trace` and frees it. This is how the processes of one rank become one trace. Where both
+ * know a fact about the run, the value in `trace` is kept. Returns false if together they have too many
+ * threads; `part` is freed in that case too. */
 bool trace_absorb(Trace *trace, Trace *part);

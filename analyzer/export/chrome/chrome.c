@@ -61,9 +61,9 @@ static void write_head(const Writer *writer, FILE *file)
     buffer_text(&out, "}");
     put_integer(&out, "baseTimeNanoseconds", writer->base_ns);
     buffer_text(&out, ",\"deviceProperties\":[");
-    ARRAY_FOR_EACH (device, &trace->run.devices) {
-        buffer_text(&out, device == trace->run.devices.items ? "{" : ",{");
-        put_integer(&out, "id", device->device);
+    ARRAY_FOR_EACH (device, &trace->devices) {
+        buffer_text(&out, device == trace->devices.items ? "{" : ",{");
+        put_integer(&out, "id", device->id);
         put_name(writer, &out, "name", device->name);
         buffer_text(&out, "}");
     }

@@ -215,13 +215,13 @@ static void put_memory_event(const Events *events, Buffer *out, size_t index)
     const MemoryEvent *event = &writer->trace->memory.items[index];
     if (!model_selects(writer->model, writer->model->memory[index].step))
         return;
-    const char *place = model_name(writer->model, event->place);
-    bool on_device = strncmp(place, "gpu:", strlen("gpu:")) == 0;
+    MemoryPlace place = trace_place_of(writer->trace, event->place);
+    bool on_device = place.kind == PLACE_GPU;
     buffer_text(out, ",\n{\"ph\":\"i\",\"cat\":\"cpu_instant_event\",\"s\":\"t\",\"name\":\"[memory]\"");
     put_start(writer, out, &writer->threads, event->thread, event->time_ns);
     buffer_text(out, ",\"args\":{");
     put_integer(out, "Device Type", on_device ? CUDA_DEVICE_TYPE : CPU_DEVICE_TYPE);
-    put_integer(out, "Device Id", on_device ? strtoll(place + strlen("gpu:"), NULL, 10) : -1);
+    put_integer(out, "Device Id", on_device ? place.device : -1);
     put_key(out, "Addr");
     buffer_unsigned(out, event->address);
     put_integer(out, "Bytes", event->bytes);

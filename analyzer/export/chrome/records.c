@@ -79,6 +79,8 @@ static void write_run(Records *records)
     put_integer(out, "base_ns", writer->base_ns);
     put_flag(out, "infer_forward", trace->infer_forward);
     put_attributes(writer, out, run_attributes, &trace->run);
+    if (trace->run.status.ending != ENDING_UNKNOWN)
+        put_text(out, "status", exit_status_text(trace->run.status).text);
     put_share(out, "process_cpu", trace->run.process_cpu);
     put_share(out, "system_cpu", trace->run.system_cpu);
     /* The model works the later ones out again. */
@@ -87,9 +89,9 @@ static void write_run(Records *records)
                     trace->health[problem] ? trace->health[problem] : UNKNOWN);
     close_record(out);
 
-    ARRAY_FOR_EACH (device, &trace->run.devices) {
-        put_integer(open_record(records, "device"), "device", device->device);
-        put_name(writer, out, "text", device->name);
+    ARRAY_FOR_EACH (device, &trace->devices) {
+        put_integer(open_record(records, "device"), "device", device->id);
+        put_attributes(writer, out, device_attributes, device);
         close_record(out);
     }
     ARRAY_FOR_EACH (note, &trace->run.notes) {

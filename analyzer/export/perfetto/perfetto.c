@@ -29,8 +29,8 @@ static uint64_t process_of(const Rank *rank, const TimelineLane *lane)
 
 static const char *label_of(const Rank *rank, const LaneGroup *group)
 {
-    ARRAY_FOR_EACH (device, &rank->trace->run.devices)
-        if (group->is_device && device->device == group->device)
+    ARRAY_FOR_EACH (device, &rank->trace->devices)
+        if (group->is_device && device->id == group->device)
             return model_name(rank->model, device->name);
     return group == rank->lanes.groups.items ? model_name(rank->model, rank->trace->run.command) : "";
 }

@@ -99,9 +99,9 @@ static void add_run(Run *run, const Trace *trace)
     const RunInfo *info = &trace->run;
     ADD_ROW(run, RANKS, trace->rank, trace->world_size ? trace->world_size : UNKNOWN,
             text_of(run, info->format), text_of(run, info->command), text_of(run, info->device_timing),
-            text_of(run, info->status), model->start_ns, model->end_ns);
-    ARRAY_FOR_EACH (device, &info->devices)
-        ADD_ROW(run, DEVICES, trace->rank, device->device, text_of(run, device->name));
+            store_text(&run->store, exit_status_text(info->status).text), model->start_ns, model->end_ns);
+    ARRAY_FOR_EACH (device, &trace->devices)
+        ADD_ROW(run, DEVICES, trace->rank, device->id, text_of(run, device->name));
     for (HealthProblem problem = 0; problem < HEALTH_PROBLEM_COUNT; problem++)
         if (trace->health[problem])
             ADD_ROW(run, HEALTH, trace->rank, store_text(&run->store, health_problem_names[problem]),

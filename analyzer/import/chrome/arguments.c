@@ -138,10 +138,11 @@ static NameId paddle_place(Names *names, Word place)
 NameId arguments_memory_place(Builder *builder, const JsonEvent *event)
 {
     if (json_has(event, FIELD_PLACE))
-        return paddle_place(&builder->trace->names, builder_word(builder, event, FIELD_PLACE));
+        return trace_place_named(
+            builder->trace, paddle_place(&builder->trace->names, builder_word(builder, event, FIELD_PLACE)));
     int64_t type = json_get(event, FIELD_DEVICE_TYPE, 0), device = json_get(event, FIELD_DEVICE, 0);
     uint32_t *place = id_map_at(&builder->places, (uint64_t)type, (uint64_t)device);
     if (*place == NONE)
-        *place = pytorch_place(&builder->trace->names, type, device);
+        *place = pytorch_place(builder->trace, type, device);
     return *place;
 }

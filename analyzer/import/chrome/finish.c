@@ -227,7 +227,7 @@ Trace *builder_finish(Builder *builder)
         trace_add_note(trace, "The file's asynchronous events belong to no thread, and are left out.");
     trace->infer_forward = builder->producer == PRODUCER_PYTORCH;
     trace->run.format = names_add(&trace->names, FORMATS[builder->producer]);
-    trace->run.device_timing = names_add(&trace->names, trace->device.count ? "profiler" : "none");
+    trace_set_device_timing(trace, trace->device.count ? DEVICE_TIMING_PROFILER : DEVICE_TIMING_NONE);
     builder->trace = NULL;
     return trace;
 }

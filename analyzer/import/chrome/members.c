@@ -40,6 +40,24 @@ static double find_share(const JsonCursor *cursor, const char *key)
     return millionths == UNKNOWN ? NAN : (double)millionths / 1e6;
 }
 
+/* Reads one object of "deviceProperties". Kineto and Paddle differ only in the key for multiprocessors. */
+static void read_device(Trace *trace, const JsonCursor *cursor, JsonText *scratch)
+{
+    JsonValue name;
+    int64_t id = find_number(cursor, "id", 0);
+    if (id < 0 || id > INT16_MAX || !find_member(*cursor, "name", &name) || name.kind != JSON_STRING)
+        return;
+    size_t length;
+    const char *text = json_decode(&name, scratch, &length);
+    Device device = device_unknown((int32_t)id);
+    device.name = names_intern(&trace->names, text, length);
+    device.compute_major = find_number(cursor, "computeMajor", 0);
+    device.compute_minor = find_number(cursor, "computeMinor", 0);
+    device.multiprocessors = value_max(find_number(cursor, "numSms", 0), find_number(cursor, "smCount", 0));
+    device.memory_bytes = find_number(cursor, "totalGlobalMem", 0);
+    trace_add_device(trace, &device);
+}
+
 static void read_devices(Trace *trace, JsonCursor *cursor)
 {
     if (*cursor->at != '[' || json_open(cursor) != JSON_OK)
@@ -47,15 +65,9 @@ static void read_devices(Trace *trace, JsonCursor *cursor)
     JsonText scratch = {0};
     for (bool first = true; json_next_element(cursor, first) == JSON_OK && *cursor->at == '{';
          first = false) {
-        JsonValue name;
-        int64_t device = find_number(cursor, "id", 0);
-        if (device >= 0 && device <= INT16_MAX && find_member(*cursor, "name", &name) &&
-            name.kind == JSON_STRING) {
-            size_t length;
-            const char *text = json_decode(&name, &scratch, &length);
-            trace_name_device(trace, (int32_t)device, names_intern(&trace->names, text, length));
-        }
-        if (json_read_value(cursor, &name) != JSON_OK)
+        JsonValue skipped;
+        read_device(trace, cursor, &scratch);
+        if (json_read_value(cursor, &skipped) != JSON_OK)
             break;
     }
     array_free(&scratch);

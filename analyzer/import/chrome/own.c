@@ -122,7 +122,8 @@ static void add_memory(const Reading *reading)
                          .address = (uint64_t)json_get(event, FIELD_ADDRESS, 0),
                          .totals = {json_get(event, FIELD_TOTAL_ALLOCATED, UNKNOWN),
                                     json_get(event, FIELD_TOTAL_RESERVED, UNKNOWN)},
-                         .place = own_name(reading->argument, "place", &reading->trace->names),
+                         .place = trace_place_named(
+                             reading->trace, own_name(reading->argument, "place", &reading->trace->names)),
                          .thread = reading->lane,
                          .source = source};
     *array_push(&reading->trace->memory) = added;

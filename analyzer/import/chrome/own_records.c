@@ -33,6 +33,10 @@ static void add_run(Own *own)
     trace->world_size = small_or(argument, "world_size", 0);
     trace->infer_forward = own_flag(argument, "infer_forward");
     own_attributes(argument, run_attributes, &trace->run, trace);
+    const Names *names = &trace->names;
+    trace->run.is_native = strcmp(names_text(names, trace->run.format), NATIVE_FORMAT_NAME) == 0;
+    trace->run.timing = device_timing_parse(names_text(names, trace->run.device_timing));
+    trace->run.status = exit_status_parse(names_text(names, own_name(argument, "status", &trace->names)));
     trace->run.process_cpu = share_of(argument, "process_cpu");
     trace->run.system_cpu = share_of(argument, "system_cpu");
     /* The bound leaves room for what reading the file adds. */
@@ -85,7 +89,9 @@ void own_add_record(Own *own, const JsonEvent *event)
     if (json_equals(kind, "thread") || json_equals(kind, "stream")) {
         add_lane(own, trace, event, json_equals(kind, "stream"));
     } else if (json_equals(kind, "device")) {
-        trace_name_device(trace, (int16_t)small_or(argument, "device", 0), text);
+        Device device = device_unknown((int16_t)small_or(argument, "device", 0));
+        own_attributes(argument, device_attributes, &device, trace);
+        trace_add_device(trace, &device);
     } else if (json_equals(kind, "note") && trace->run.notes.count < MOST_NOTES) {
         trace_add_note(trace, names_text(&trace->names, text));
     } else if (json_equals(kind, "module")) {

@@ -61,12 +61,11 @@ void host_lane_add_details(HostLane *lane, const KspanCall *call, uint32_t index
         describe_sync(lane, sync, event, index);
 }
 
-static NameId place_of(Names *names, const KspanMemory *memory)
+static MemoryPlace place_of(const KspanMemory *memory)
 {
-    char text[sizeof "gpu:2147483647"] = "pinned";
-    if (memory->memory != KSPAN_PINNED_MEMORY)
-        snprintf(text, sizeof text, "gpu:%d", memory->device > 0 ? memory->device : 0);
-    return names_add(names, text);
+    if (memory->memory == KSPAN_PINNED_MEMORY)
+        return place_on_host(PLACE_PINNED);
+    return place_on_gpu(value_max(memory->device, 0));
 }
 
 /* An allocation counts at its call's end and a free at its start, so that an address which one thread frees
@@ -82,7 +81,7 @@ static void add_memory_event(HostLane *lane, const KspanMemory *memory, const Ho
                       .bytes = allocates ? (int64_t)memory->bytes : UNKNOWN,
                       .address = memory->address,
                       .totals = {UNKNOWN, UNKNOWN},
-                      .place = place_of(&trace->names, memory),
+                      .place = trace_place(trace, place_of(memory)),
                       .thread = call->thread,
                       .source = MEMORY_DRIVER};
 }

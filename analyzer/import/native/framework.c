@@ -155,7 +155,7 @@ static bool read_tensor(Reader *reader, const KspanTensor *record, uint32_t thre
         return true;
     uint32_t *place = id_map_at(&reader->framework.places, record->device_type, record->device);
     if (*place == NONE)
-        *place = pytorch_place(&reader->trace->names, record->device_type, record->device);
+        *place = pytorch_place(reader->trace, record->device_type, record->device);
     *array_push(&reader->trace->memory) =
         (MemoryEvent){.time_ns = (int64_t)(record->time_ns + reader->clock_offset_ns),
                       .bytes = record->bytes,

@@ -2,44 +2,39 @@
 #include "import/native/reader.h"
 
 #include <stdio.h>
-#include <sys/wait.h>
 
 static bool window_is_open(const KspanFile *header)
 {
     return header->flags & KSPAN_FILE_WINDOW_OPEN;
 }
 
-static NameId status_of(Names *names, const NativeFile *file)
+static ExitStatus status_of(const NativeFile *file)
 {
-    char text[32];
-    int status = file->wait_status;
-    if (status != PACKED_NO_STATUS && WIFSIGNALED(status)) {
-        const char *name = sigabbrev_np(WTERMSIG(status));
-        if (name)
-            snprintf(text, sizeof text, "SIG%s", name);
-        else
-            snprintf(text, sizeof text, "signal %d", WTERMSIG(status));
-    } else if (status != PACKED_NO_STATUS) {
-        snprintf(text, sizeof text, "exit %d", WEXITSTATUS(status));
-    } else if (file->header.state == KSPAN_EXITED) {
-        snprintf(text, sizeof text, "exit %d", file->header.exit_status & UINT8_MAX);
-    } else {
-        return names_add(names, file->header.state == KSPAN_REPLACED ? "exec"
-                                : file->running                      ? "running"
-                                                                     : "cut short");
-    }
-    return names_add(names, text);
+    if (file->wait_status != PACKED_NO_STATUS)
+        return exit_status_of_wait(file->wait_status);
+    if (file->header.state == KSPAN_EXITED)
+        return (ExitStatus){ENDING_EXIT, file->header.exit_status & UINT8_MAX};
+    if (file->header.state == KSPAN_REPLACED)
+        return (ExitStatus){.ending = ENDING_EXEC};
+    return (ExitStatus){.ending = file->running ? ENDING_RUNNING : ENDING_CUT_SHORT};
+}
+
+static DeviceTiming timing_of(const KspanFile *header)
+{
+    bool by_events = header->timings & KSPAN_TIMING_EVENTS;
+    if (header->timings & KSPAN_TIMING_CUPTI)
+        return by_events ? DEVICE_TIMING_CUPTI_AND_EVENTS : DEVICE_TIMING_CUPTI;
+    return by_events ? DEVICE_TIMING_EVENTS : DEVICE_TIMING_NONE;
 }
 
 static void describe_process(Trace *trace, const NativeFile *file)
 {
-    static const char *const timings[] = {"none", "cupti", "events", "cupti+events"};
     const KspanFile *header = &file->header;
     RunInfo *run = &trace->run;
-    run->format = names_add(&trace->names, "kernspan");
-    run->device_timing =
-        names_add(&trace->names, timings[header->timings & (KSPAN_TIMING_CUPTI | KSPAN_TIMING_EVENTS)]);
-    run->status = status_of(&trace->names, file);
+    run->format = names_add(&trace->names, NATIVE_FORMAT_NAME);
+    run->is_native = true;
+    trace_set_device_timing(trace, timing_of(header));
+    run->status = status_of(file);
     if (header->recorded_ns)
         run->process_cpu = (double)header->process_cpu_ns / (double)header->recorded_ns;
     if (header->system_total_ticks && header->system_busy_ticks <= header->system_total_ticks)

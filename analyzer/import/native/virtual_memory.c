@@ -36,7 +36,7 @@ static void let_go(Replay *replay, uint64_t handle, const HoldChange *change)
                                                         .bytes = UNKNOWN,
                                                         .address = handle,
                                                         .totals = {UNKNOWN, UNKNOWN},
-                                                        .place = names_add(&replay->trace->names, "gpu:0"),
+                                                        .place = trace_place(replay->trace, place_on_gpu(0)),
                                                         .thread = change->thread,
                                                         .source = MEMORY_DRIVER};
 }
