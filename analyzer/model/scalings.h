@@ -1,24 +1,24 @@
-/* The rules of --what-if: which work takes how many times as long. */
+/* The rules of --what-if. Each multiplies the duration of some work by a factor: "gemm=0.5" halves it. */
 #pragma once
 
 #include "base/error.h"
-#include "base/memory.h"
-#include "base/value.h"
+#include "model/model.h"
 
 typedef struct {
     char *pattern;
+    EventType phase; /* the phase that the pattern names, such as "forward"; otherwise NO_PHASE */
     double factor;
     bool on_host, on_device;
-    int64_t rank; /* or UNKNOWN, for every rank */
+    int64_t rank; /* UNKNOWN means every rank */
 } Scaling;
 
-/* Of the rules that match an event, the last holds. */
+/* If several rules match an event, the last one applies. */
 typedef ARRAY(Scaling) Scalings;
 
 enum {
     MOST_SCALINGS = 100
 };
 
-/* Adds "[rankN:][host:|device:]PATTERN=FACTOR". */
+/* Parses "[rankN:][host:|device:]PATTERN=FACTOR" and appends the rule. */
 bool scalings_parse(Scalings *scalings, const char *text, Error *error);
 void scalings_free(Scalings *scalings);

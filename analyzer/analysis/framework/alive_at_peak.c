@@ -1,4 +1,5 @@
-/* What held each place's memory when the most was allocated, by who had allocated it. */
+/* The allocations that were alive at the peak of each place (a GPU, the host, pinned memory), grouped by the
+ * phase, module and operator that made them. */
 #include "analysis/framework/calls.h"
 #include "analysis/tally.h"
 
@@ -29,11 +30,11 @@ static const Column columns[] = {
 };
 
 typedef struct {
-    uint32_t event; /* + 1 */
+    uint32_t event; /* the index of the memory event at the peak plus 1, or 0 if there is no peak */
     int64_t bytes, explained_bytes;
 } Peak;
 
-/* By place. */
+/* Returns an array indexed by the place's NameId. The caller frees it. */
 static Peak *find_peaks(const Model *model)
 {
     Peak *peaks = memory_zeroed(names_limit(&model->trace->names), sizeof *peaks);
@@ -46,7 +47,8 @@ static Peak *find_peaks(const Model *model)
     return peaks;
 }
 
-/* Beside the memory events. */
+/* Returns an array parallel to the memory events: true for an allocation that is not yet freed at the peak of
+ * its place. The caller frees it. */
 static bool *find_alive(const Model *model, const Peak *peaks)
 {
     const Trace *trace = model->trace;
@@ -67,7 +69,8 @@ static bool *find_alive(const Model *model, const Peak *peaks)
     return alive;
 }
 
-/* The operator that the program called, and not the aten::empty at the bottom of it. */
+/* Returns the owner of each host event. It is the operator that the program called, such as aten::conv2d, and
+ * not the aten::empty inside it. The caller frees the result. */
 static uint32_t *find_owners(const Model *model)
 {
     uint32_t *owners = memory_new(model->trace->host.count, sizeof *owners);
@@ -104,7 +107,7 @@ static void add_alive(Tally *tally, const Model *model, Peak *peaks)
         if (host != NONE && model->host[host].phase != NO_PHASE)
             keys[PHASE].text = event_type_name(model->host[host].phase);
         if (host != NONE && found.charged && found.charged[host] != NONE)
-            keys[MODULE].text = found.modules.items[found.calls.items[found.charged[host]].module].name;
+            keys[MODULE].text = found.tree.modules.items[found.calls.items[found.charged[host]].module].name;
         if (owner != NONE && model->trace->host.items[owner].type != EVENT_STEP)
             keys[OWNER].text = model_name(model, model->trace->host.items[owner].name);
         add(tally, keys, &peaks[event->place], 1, event->bytes);

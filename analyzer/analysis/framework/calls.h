@@ -1,7 +1,17 @@
-/* The modules of a trace, their calls, and the call that each host event is charged to. */
+/* Charges each host event, with its device work, to one call of a module.
+ *
+ * In the forward pass an event belongs to the innermost module call around it. The backward pass runs outside
+ * all module calls, often on another thread. So a backward node is charged to the call that contains its
+ * origin, the forward operator that created it (see origins.h). Everything under the node goes with it.
+ *
+ * Example: Net calls its child fc, and fc runs aten::addmm. The call of fc takes 30 us and the call of Net
+ * takes 50 us. Later the node AddmmBackward0 takes 70 us. Its origin is that aten::addmm, so fc has 30 us
+ * forward and 70 us backward. A call includes the calls that it made, so Net has 50 us forward and the same
+ * 70 us backward. */
 #pragma once
 
 #include "analysis/framework/counting.h"
+#include "model/module_tree.h"
 
 typedef enum {
     PASS_FORWARD,
@@ -16,26 +26,17 @@ typedef struct {
 
 typedef struct {
     uint32_t event, module;
-    uint32_t caller;             /* a call that precedes it, or NONE */
-    ModuleCost cost[PASS_COUNT]; /* with that of the calls that it made */
+    uint32_t caller;             /* an earlier call, or NONE */
+    ModuleCost cost[PASS_COUNT]; /* including the calls that it made */
 } ModuleCall;
 
 typedef struct {
-    const char *name, *class_name;
-    uint32_t parent; /* precedes it; or NONE */
-    uint32_t root, depth;
-    int64_t parameters;
-    bool is_called;
-} TreeModule;
-
-typedef struct {
-    ARRAY(TreeModule) modules;
+    ModuleTree tree;
     ARRAY(ModuleCall) calls; /* in the order of their starts */
-    uint32_t *charged;       /* beside the host events: a call, or NONE */
-    Names texts;
+    uint32_t *charged;       /* parallel to the host events: an index into `calls`, or NONE */
 } ModuleCalls;
 
-/* With no counting, the costs are times alone. */
+/* If `counting` is NULL, the costs have times but no MACs or FLOPs. */
 ModuleCalls module_calls_of(const Model *model, const Counting *counting);
 void module_calls_release(ModuleCalls *calls);
 

@@ -1,4 +1,4 @@
-/* The arithmetic of each operator that does any, forward and backward. */
+/* The MACs and FLOPs of each operator that computes something, in the forward and the backward pass. */
 #include "analysis/framework/counting.h"
 #include "analysis/tally.h"
 

@@ -1,14 +1,20 @@
-/* How much arithmetic an operator does. docs/pytorch.md states each formula. */
+/* How much arithmetic an operator does. model/formulas.def says which operators use which formula, and
+ * docs/pytorch.md states each formula. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "model/formula_choice.h"
+#include "model/operator_inputs.h"
 
-/* Multiply-accumulates, and all floating-point operations: two for each of those, and the rest. */
+/* `macs` counts multiply-accumulates. `flops` counts all floating-point operations, two for each MAC. */
 typedef struct {
     int64_t macs, flops;
 } Work;
 
-/* The texts are those that operands_read() takes. False if the operator has no formula, or the texts lack
- * what its formula needs. */
-bool formula_work(const char *name, const char *shapes, const char *values, Work *work);
+static inline bool formula_needs_operands(FormulaChoice formula)
+{
+    return formula.kind == FORMULA_ON_TENSORS || formula.kind == FORMULA_ON_LISTS;
+}
+
+/* Returns false if the operator has no formula, or if the operands lack something that the formula needs.
+ * `operands` is NULL if they are not known. */
+bool formula_apply(FormulaChoice formula, const Operands *operands, Work *work);

@@ -4,6 +4,7 @@
 
 enum {
     RANK,
+    ROUND,
     STEP,
     NAME,
     MODEL,
@@ -19,6 +20,7 @@ enum {
 
 static const Column columns[] = {
     [RANK] = {"rank", CELL_ID, MERGE_KEY, SHOW_ALWAYS},
+    [ROUND] = {"round", CELL_ID, MERGE_KEY, SHOW_NEVER},
     [STEP] = {"step", CELL_ID, MERGE_KEY, SHOW_ALWAYS},
     [NAME] = {"name", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
     [MODEL] = {"model", CELL_TEXT, MERGE_KEY, SHOW_IN_DATA},
@@ -45,6 +47,34 @@ static void fill(const Tally *tally, Cell row[], const ModuleCall *call, bool co
     row[POSITION].integer = call->event;
 }
 
+/* Numbers each module's calls from 0 in each step. A module is known by its name and its root's name, because
+ * several processes of one rank may define the same module. */
+typedef struct {
+    Names names;
+    IdMap last_numbers;
+} CallNumbers;
+
+static uint32_t next_number(CallNumbers *numbers, const Cell keys[], uint32_t step)
+{
+    uint64_t root = names_add(&numbers->names, keys[MODEL].text);
+    uint64_t module = root << 32 | names_add(&numbers->names, keys[NAME].text);
+    return ++*id_map_at(&numbers->last_numbers, module, step); /* a new entry is NONE, which wraps to 0 */
+}
+
+static Cell *row_of(Tally *tally, const ModuleTree *tree, const ModuleCall *call, CallNumbers *numbers)
+{
+    const Model *model = tally->model;
+    uint32_t step = model->host[call->event].step;
+    const TreeModule *module = &tree->modules.items[call->module];
+    Cell keys[CALL + 1] = {[RANK].integer = model->trace->rank,
+                           [ROUND].integer = step == NONE ? UNKNOWN : model->steps.items[step].round,
+                           [STEP].integer = step == NONE ? UNKNOWN : model->steps.items[step].number,
+                           [NAME].text = module->name,
+                           [MODEL].text = tree->modules.items[module->root].name};
+    keys[CALL].integer = next_number(numbers, keys, step);
+    return tally_keyed(tally, keys, where_on_host(model, call->event));
+}
+
 static void collect(Tally *tally, const Model *model)
 {
     if (!model_has(model, EVENT_MODULE))
@@ -53,23 +83,12 @@ static void collect(Tally *tally, const Model *model)
     Counting counting = counts ? counting_of(model) : (Counting){0};
     ModuleCalls found = module_calls_of(model, counts ? &counting : NULL);
     counting_release(&counting);
-    IdMap last_number = {0}; /* by the interned texts, since a rank's processes may define the same module */
-    ARRAY_FOR_EACH (call, &found.calls) {
-        uint32_t step = model->host[call->event].step;
-        if (!model_selects(model, step))
-            continue;
-        const TreeModule *module = &found.modules.items[call->module];
-        Cell keys[] = {[RANK].integer = model->trace->rank,
-                       [STEP].integer = step == NONE ? UNKNOWN : model->steps.items[step].number,
-                       [NAME].text = module->name,
-                       [MODEL].text = found.modules.items[module->root].name,
-                       [CALL].integer = 0};
-        uint64_t names =
-            (uint64_t)names_add(&found.texts, keys[MODEL].text) << 32 | names_add(&found.texts, module->name);
-        keys[CALL].integer = ++*id_map_at(&last_number, names, keys[STEP].integer); /* NONE wraps to 0 */
-        fill(tally, tally_keyed(tally, keys, where_on_host(model, call->event)), call, counts);
-    }
-    id_map_free(&last_number);
+    CallNumbers numbers = {0};
+    ARRAY_FOR_EACH (call, &found.calls)
+        if (model_selects(model, model->host[call->event].step))
+            fill(tally, row_of(tally, &found.tree, call, &numbers), call, counts);
+    names_free(&numbers.names);
+    id_map_free(&numbers.last_numbers);
     module_calls_release(&found);
 }
 

@@ -1,4 +1,5 @@
-/* The tree of modules, with each one's calls, time and arithmetic, children included. */
+/* The tree of modules, with each module's calls, time and FLOPs. A module's figures include its children's.
+ */
 #include "analysis/framework/calls.h"
 #include "analysis/tally.h"
 
@@ -54,7 +55,7 @@ static const Column columns[] = {
 
 enum {
     BRIEF_ROWS = 8,
-    MOST_HOLDERS = 64 /* between a module and its caller */
+    MOST_CONTAINERS = 64 /* the most levels of the tree that are searched between a module and its caller */
 };
 
 typedef struct {
@@ -62,15 +63,15 @@ typedef struct {
     ModuleCalls found;
     uint32_t *positions;
     int64_t *weights_ns;
-    IdMap open_call; /* by module and thread: the last call that it was charged for */
-    IdMap rows;      /* by module, and thread and step where those split the table */
+    IdMap open_call; /* (module, thread) -> the host event of the last call that was charged to it */
+    IdMap rows;      /* a cache of each module's row; for each thread and step too, if --by asks for them */
 } Collector;
 
-/* Each module comes right before its children, which keep their order. */
+/* Returns each module's position in a preorder walk of the tree. The caller frees the result. */
 static uint32_t *tree_positions(const ModuleCalls *found)
 {
-    const TreeModule *modules = found->modules.items;
-    size_t count = found->modules.count;
+    const TreeModule *modules = found->tree.modules.items;
+    size_t count = found->tree.modules.count;
     uint32_t *sizes = memory_zeroed(count, sizeof *sizes), *positions = memory_new(count, sizeof *positions);
     uint32_t *next_child = memory_new(count, sizeof *next_child), next_root = 0;
     for (size_t i = count; i-- > 0;) {
@@ -97,7 +98,7 @@ static Cell *row_of(Collector *collector, uint32_t index, Where where)
     uint32_t *known = id_map_at(&collector->rows, index, split);
     if (*known != NONE)
         return tally_row(tally, *known);
-    const TreeModule *modules = collector->found.modules.items, *module = &modules[index];
+    const TreeModule *modules = collector->found.tree.modules.items, *module = &modules[index];
     Cell *row =
         tally_keyed(tally, (Cell[]){{.text = module->name}, {.text = modules[module->root].name}}, where);
     *known = tally_index_of(tally, row);
@@ -111,6 +112,7 @@ static Cell *row_of(Collector *collector, uint32_t index, Where where)
     return row;
 }
 
+/* Whether this call runs inside another call that the module was already charged for, as in a recursion. */
 static bool is_charged_already(Collector *collector, uint32_t module, const ModuleCall *call)
 {
     const HostEvent *events = collector->tally->model->trace->host.items, *event = &events[call->event];
@@ -121,7 +123,8 @@ static bool is_charged_already(Collector *collector, uint32_t module, const Modu
     return false;
 }
 
-/* A call outside the chosen steps adds only the work of a graph that was captured in it. */
+/* A call outside the selected steps adds no host time. It can still have device work in those steps, if a
+ * CUDA graph was captured during the call. */
 static void charge(Collector *collector, uint32_t module, const ModuleCall *call, bool selected)
 {
     Tally *tally = collector->tally;
@@ -142,15 +145,16 @@ static void charge(Collector *collector, uint32_t module, const ModuleCall *call
     cell_add(&row[UNCOUNTED_BACKWARD], backward.uncounted);
 }
 
-static bool lies_above(const ModuleCalls *found, uint32_t above, uint32_t module)
+static bool is_ancestor(const ModuleCalls *found, uint32_t above, uint32_t module)
 {
-    for (int i = 0; i < MOST_HOLDERS && module != NONE && module != above; i++)
-        module = found->modules.items[module].parent;
+    for (int i = 0; i < MOST_CONTAINERS && module != NONE && module != above; i++)
+        module = found->tree.modules.items[module].parent;
     return module == above;
 }
 
-/* A call also counts in the modules that hold its own and were passed over, as a ModuleList always is. But a
- * module that two parents share is named under the first, which does not pay for the second's calls. */
+/* A call is also charged to the containers between its module and its caller, such as a ModuleList, which is
+ * never called itself. A module that two parents share is listed under the first parent, but that parent is
+ * not charged for the second parent's calls. */
 static void add_call(Collector *collector, const ModuleCall *call)
 {
     const Model *model = collector->tally->model;
@@ -160,32 +164,32 @@ static void add_call(Collector *collector, const ModuleCall *call)
         return;
     row_of(collector, call->module, where_on_host(model, call->event))[CALLS].integer += selected;
     uint32_t caller = call->caller == NONE ? NONE : found->calls.items[call->caller].module;
-    bool is_borrowed = caller != NONE && !lies_above(found, caller, call->module);
+    bool is_shared = caller != NONE && !is_ancestor(found, caller, call->module);
     uint32_t module = call->module;
-    for (int i = 0; i < MOST_HOLDERS && module != NONE && module != caller; i++) {
-        if ((i > 0 && is_borrowed && found->modules.items[module].is_called) ||
+    for (int i = 0; i < MOST_CONTAINERS && module != NONE && module != caller; i++) {
+        if ((i > 0 && is_shared && found->tree.modules.items[module].is_called) ||
             is_charged_already(collector, module, call))
             break;
         charge(collector, module, call, selected);
-        module = found->modules.items[module].parent;
+        module = found->tree.modules.items[module].parent;
     }
 }
 
-/* The default report has room only for the heaviest, and a parent comes before its children among them. */
+/* The default report shows only the modules with the most time. A module is chosen only after its parent. */
 static void mark_heaviest(Collector *collector)
 {
     Tally *tally = collector->tally;
     const ModuleCalls *found = &collector->found;
-    bool *heavy = memory_zeroed(found->modules.count + 1, sizeof *heavy); /* by position */
-    for (int round = 0; round < BRIEF_ROWS; round++) {
+    bool *heavy = memory_zeroed(found->tree.modules.count + 1, sizeof *heavy); /* by position */
+    for (int chosen = 0; chosen < BRIEF_ROWS; chosen++) {
         uint32_t best = NONE;
-        for (size_t i = 0; i < found->modules.count; i++) {
-            uint32_t parent = found->modules.items[i].parent;
+        for (size_t i = 0; i < found->tree.modules.count; i++) {
+            uint32_t parent = found->tree.modules.items[i].parent;
             if (!heavy[collector->positions[i]] && (parent == NONE || heavy[collector->positions[parent]]) &&
                 (best == NONE || collector->weights_ns[i] > collector->weights_ns[best]))
                 best = i;
         }
-        heavy[best == NONE ? found->modules.count : collector->positions[best]] = true;
+        heavy[best == NONE ? found->tree.modules.count : collector->positions[best]] = true;
     }
     for (size_t i = 0; i < tally->table->row_count; i++)
         tally_row(tally, i)[HEAVY].integer = heavy[tally_row(tally, i)[POSITION].integer];
@@ -201,8 +205,8 @@ static void collect(Tally *tally, const Model *model)
     Collector collector = {.tally = tally, .found = module_calls_of(model, counts ? &counting : NULL)};
     counting_release(&counting);
     collector.positions = tree_positions(&collector.found);
-    collector.weights_ns = memory_zeroed(collector.found.modules.count, sizeof *collector.weights_ns);
-    for (size_t i = 0; i < collector.found.modules.count && !(tally->splits & BY_HOST); i++)
+    collector.weights_ns = memory_zeroed(collector.found.tree.modules.count, sizeof *collector.weights_ns);
+    for (size_t i = 0; i < collector.found.tree.modules.count && !(tally->splits & BY_HOST); i++)
         row_of(&collector, i, NOWHERE);
     ARRAY_FOR_EACH (call, &collector.found.calls)
         add_call(&collector, call);

@@ -1,41 +1,26 @@
-/* An operator's inputs, read from the texts that a trace has of their shapes and values. It needs only the C
- * library, since the Python package links it too. */
+/* The sizes and values of an operator's inputs, as the FLOP formulas read them. The examples are for a tensor
+ * of shape [8, 3, 32, 16]. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "model/operator_inputs.h"
 
-/* Holds each 64-bit count exactly, and a product that is too large for one without overflowing. */
-typedef long double Amount;
+static inline int operand_dimensions(const Operand *operand)
+{
+    return operand->shape.count;
+}
 
-enum {
-    MOST_OPERANDS = 16,
-    MOST_DIMENSIONS = 12
-};
+/* Place 1 gives 16 and place 4 gives 8. A greater place gives 1, as in broadcasting. */
+Amount size_from_end(const Operand *operand, int place);
 
-typedef struct {
-    int count;
-    int64_t items[MOST_DIMENSIONS];
-} Integers;
+/* The product of all sizes but the last `left_out`: 8 * 3 for 2. */
+Amount product_without_last(const Operand *operand, int left_out);
 
-typedef struct {
-    Integers shape;         /* empty for a scalar, a list, and what is no tensor */
-    Amount elements;        /* of a list, those of all its tensors */
-    Amount matrix_elements; /* of those of a list's tensors that have two dimensions */
-    bool is_list;
-    bool has_value;
-    Integers value; /* an integer, a flag, or a list of them */
-} Operand;
+/* The product of the last `kept` sizes: 32 * 16 for 2. */
+Amount product_of_last(const Operand *operand, int kept);
 
-/* Those past the last have no shape and no value. */
-typedef struct {
-    int count;
-    Operand of[MOST_OPERANDS];
-} Operands;
+/* One item of a value such as a stride, or NAN if it is not known. A single number applies to every index. */
+Amount operand_value(const Operand *operand, int index);
 
-/* Shapes are spelled [[2, 3], []], and values ["", "[1, 1]", "False"] or not at all. False if the shapes are
- * missing or malformed. */
-bool operands_read(Operands *operands, const char *shapes, const char *values);
-
-/* The product of the items from `first` up to, and without, `end`. */
-Amount integers_product(const Integers *integers, int first, int end);
+/* The number of elements when the first `count` operands are broadcast together, without their last
+ * `left_out` dimensions. */
+Amount broadcast_elements(const Operand in[], int count, int left_out);

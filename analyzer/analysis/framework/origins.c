@@ -1,5 +1,7 @@
 #include "analysis/framework/origins.h"
 
+#include "model/operators.h"
+
 #include <stdlib.h>
 
 enum {
@@ -19,7 +21,7 @@ static size_t first_starting_at(const Trace *trace, int64_t start_ns)
     return low;
 }
 
-/* Beside the host events: each one's mark, + 1. */
+/* Returns an array parallel to the host events: the index of each event's AutogradMark plus 1, or 0. */
 static uint32_t *place_marks(const Trace *trace)
 {
     uint32_t *marks = memory_zeroed(trace->host.count, sizeof *marks);
@@ -38,54 +40,64 @@ static uint32_t *place_marks(const Trace *trace)
     return marks;
 }
 
-/* The engine's range around a node ends with the node's name. */
-static bool wraps(const Model *model, uint32_t outer, uint32_t node)
+typedef struct {
+    const Model *model;
+    uint32_t *origins;
+    NameId *wrapped_nodes;   /* from model_wrapped_nodes() */
+    uint32_t *latest;        /* for each thread, the origin of its latest backward node */
+    IdMap forward_operators; /* (process, link) -> the latest forward operator with that link */
+} OriginFinder;
+
+/* Whether the operator is a backward node, and its parent is the engine's range around it. */
+static bool is_wrapped(const OriginFinder *finder, uint32_t index)
 {
-    const Trace *trace = model->trace;
-    if (outer == NONE || trace->host.items[outer].type != EVENT_BACKWARD)
-        return false;
-    NameId whole = trace->host.items[outer].name, end = trace->host.items[node].name;
-    size_t whole_length = names_length(&trace->names, whole), end_length = names_length(&trace->names, end);
-    return whole_length > end_length &&
-           strcmp(model_name(model, whole) + whole_length - end_length, model_name(model, end)) == 0;
+    const HostEvent *events = finder->model->trace->host.items;
+    uint32_t parent = finder->model->host[index].parent;
+    return parent != NONE && events[parent].type == EVENT_BACKWARD && events[index].name != NO_NAME &&
+           finder->wrapped_nodes[events[parent].name] == events[index].name;
 }
 
-/* A leaf's gradient is stored right after the node that computed it, by a node that no operator made. The
- * range around that one is left out, since data-parallel training reduces other modules' gradients in it. */
-static bool stores_gradient(const Model *model, uint32_t event)
+/* No forward operator creates AccumulateGrad. It runs right after the node that computed the gradient, so it
+ * takes that node's origin. The engine's range around it gets no origin, because DistributedDataParallel
+ * reduces the gradients of other modules in that range. */
+static void add_operator(OriginFinder *finder, uint32_t index, const AutogradMark *mark)
 {
-    return wraps(model, model->host[event].parent, event) &&
-           strstr(model_name(model, model->trace->host.items[event].name), "AccumulateGrad");
+    const Model *model = finder->model;
+    const HostEvent *event = &model->trace->host.items[index];
+    uint32_t process = model->trace->threads.items[event->thread].process;
+    uint32_t *latest = &finder->latest[event->thread];
+    if (model_name_is(model, event->name, NAME_STORES_GRADIENT) && is_wrapped(finder, index)) {
+        finder->origins[index] = *latest;
+    } else if (mark && mark->backward) {
+        *latest = id_map_get(&finder->forward_operators, process, mark->link);
+        finder->origins[is_wrapped(finder, index) ? model->host[index].parent : index] = *latest;
+    } else if (mark) {
+        *id_map_at(&finder->forward_operators, process, mark->link) = index;
+    }
+}
+
+static uint32_t *new_indexes(size_t count)
+{
+    uint32_t *indexes = memory_new(count, sizeof *indexes);
+    memset(indexes, 0xff, count * sizeof *indexes); /* NONE */
+    return indexes;
 }
 
 uint32_t *origins_find(const Model *model)
 {
     const Trace *trace = model->trace;
-    uint32_t *origins = memory_new(trace->host.count, sizeof *origins);
-    memset(origins, 0xff, trace->host.count * sizeof *origins);
+    OriginFinder finder = {.model = model, .origins = new_indexes(trace->host.count)};
     if (trace->framework.marks.count == 0)
-        return origins;
+        return finder.origins;
     uint32_t *marks = place_marks(trace);
-    uint32_t *latest = memory_new(trace->threads.count, sizeof *latest);
-    memset(latest, 0xff, trace->threads.count * sizeof *latest);
-    IdMap makers = {0};
-    for (size_t i = 0; i < trace->host.count; i++) {
-        const HostEvent *event = &trace->host.items[i];
-        const AutogradMark *mark = marks[i] ? &trace->framework.marks.items[marks[i] - 1] : NULL;
-        uint32_t process = trace->threads.items[event->thread].process, parent = model->host[i].parent;
-        if (event->type != EVENT_OPERATOR)
-            continue;
-        if (stores_gradient(model, i)) {
-            origins[i] = latest[event->thread];
-        } else if (mark && mark->backward) {
-            latest[event->thread] = id_map_get(&makers, process, mark->link);
-            origins[wraps(model, parent, i) ? parent : i] = latest[event->thread];
-        } else if (mark) {
-            *id_map_at(&makers, process, mark->link) = i;
-        }
-    }
-    id_map_free(&makers);
-    free(latest);
+    finder.wrapped_nodes = model_wrapped_nodes(model);
+    finder.latest = new_indexes(trace->threads.count);
+    for (size_t i = 0; i < trace->host.count; i++)
+        if (trace->host.items[i].type == EVENT_OPERATOR)
+            add_operator(&finder, i, marks[i] ? &trace->framework.marks.items[marks[i] - 1] : NULL);
+    id_map_free(&finder.forward_operators);
+    free(finder.wrapped_nodes);
+    free(finder.latest);
     free(marks);
-    return origins;
+    return finder.origins;
 }

@@ -1,10 +1,10 @@
-/* An operator under which a graph was captured computed nothing then. It computes each time that the graph is
- * replayed, and so that is where its arithmetic counts. */
+/* An operator that runs while a CUDA graph is being captured computes nothing then. Its kernels run each time
+ * that the graph is replayed, so its FLOPs count once for each replay. */
 #pragma once
 
 #include "model/model.h"
 
-/* What one launch of a graph ran of one captured host event. */
+/* The device work that one launch of a graph ran for one captured host event. */
 typedef struct {
     uint32_t event, launch;
     int64_t device_ns;
@@ -12,12 +12,13 @@ typedef struct {
 
 typedef struct {
     ARRAY(Replay) list; /* in the selected steps */
-    uint32_t
-        *counts; /* beside the host events: how many of those; NONE where it was not captured. May be NULL. */
+    /* Parallel to the host events: the number of replays of each, or NONE if it was not captured. It is NULL
+     * if the trace has no captures. */
+    uint32_t *counts;
 } Replays;
 
-/* `counted` is beside the host events, and is true of those to follow. Each graph node goes to the innermost
- * of them that was open at its capture. */
+/* `counted` is parallel to the host events, and marks those whose replays are wanted. Each node of a graph
+ * belongs to the innermost marked event that was open when the node was captured. */
 Replays replays_of(const Model *model, const bool *counted);
 void replays_release(Replays *replays);
 

@@ -1,4 +1,4 @@
-/* The operators and the classes of modules that have no formula, once each. */
+/* The operators and module classes that have no FLOP formula. */
 #include "analysis/framework/calls.h"
 #include "analysis/tally.h"
 
@@ -31,7 +31,7 @@ static void collect(Tally *tally, const Model *model)
         if (counting.of[i] != UNCOUNTED || !model_selects(model, model->host[i].step))
             continue;
         Cell keys[] = {[TYPE].text = event_type_name(event->type),
-                       [NAME].text = call ? found.modules.items[call->module].class_name
+                       [NAME].text = call ? found.tree.modules.items[call->module].class_name
                                           : model_name(model, event->name)};
         Cell *row = tally_keyed(tally, keys, where_on_host(model, i));
         row[CALLS].integer++;

@@ -15,14 +15,18 @@ static bool *names_in_reach(const Trace *trace, const Scaling *scaling)
     return used;
 }
 
-/* The phase that the rule names, if the model has it; else EVENT_TYPE_COUNT. */
-static EventType phase_named(const Model *model, const Scaling *scaling)
+static bool applies_to_rank(const Model *model, const Scaling *scaling)
 {
-    if (scaling->rank == UNKNOWN || scaling->rank == model->trace->rank)
+    return scaling->rank == UNKNOWN || scaling->rank == model->trace->rank;
+}
+
+static bool matches_phase(const Model *model, const Scaling *scaling)
+{
+    if (scaling->phase != NO_PHASE && applies_to_rank(model, scaling))
         ARRAY_FOR_EACH (span, &model->phases)
-            if (strcmp(event_type_name(span->phase), scaling->pattern) == 0)
-                return span->phase;
-    return EVENT_TYPE_COUNT;
+            if (span->phase == scaling->phase)
+                return true;
+    return false;
 }
 
 static void mark(RulePair *rules, const Scaling *scaling, uint8_t rule)
@@ -33,12 +37,12 @@ static void mark(RulePair *rules, const Scaling *scaling, uint8_t rule)
 /* As with --step-at, a pattern that matches no whole name is looked for inside names. */
 static bool mark_names(const Model *model, const Scaling *scaling, uint8_t rule, RulePair by_name[])
 {
-    if (scaling->rank != UNKNOWN && scaling->rank != model->trace->rank)
+    if (!applies_to_rank(model, scaling))
         return false;
     bool *used = names_in_reach(model->trace, scaling);
     char *anywhere = memory_format("*%s*", scaling->pattern);
     const char *patterns[] = {scaling->pattern, anywhere};
-    bool found = phase_named(model, scaling) != EVENT_TYPE_COUNT;
+    bool found = matches_phase(model, scaling);
     for (size_t i = 0; i < COUNT_OF(patterns) && (i == 0 || !found); i++) {
         for (NameId name = 0; name < names_limit(&model->trace->names); name++) {
             if (!used[name] || !text_matches(patterns[i], model_name(model, name)))
@@ -65,9 +69,10 @@ Factors factors_new(const Model *model, const Scalings *scalings)
     const Trace *trace = model->trace;
     Factors factors = {.model = model, .of_rule = {1}};
     factors.by_name = memory_zeroed(names_limit(&trace->names), sizeof *factors.by_name);
-    RulePair by_phase[EVENT_TYPE_COUNT + 1] = {0};
+    RulePair by_phase[EVENT_TYPE_COUNT] = {0};
     for (size_t i = 0; i < scalings->count; i++) {
-        mark(&by_phase[phase_named(model, &scalings->items[i])], &scalings->items[i], i + 1);
+        if (matches_phase(model, &scalings->items[i]))
+            mark(&by_phase[scalings->items[i].phase], &scalings->items[i], i + 1);
         factors.of_rule[i + 1] = scalings->items[i].factor;
         mark_names(model, &scalings->items[i], i + 1, factors.by_name);
     }

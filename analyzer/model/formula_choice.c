@@ -1,0 +1,92 @@
+#include "model/formula_choice.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define FORMULA(function, first_operand, multiplier, unit, names) " " names " ",
+#define NO_ARITHMETIC(names)
+static const char *const formula_names[] = {
+#include "model/formulas.def"
+};
+#undef FORMULA
+#undef NO_ARITHMETIC
+
+#define FORMULA(function, first_operand, multiplier, unit, names)
+#define NO_ARITHMETIC(names) " " names " ",
+static const char *const no_arithmetic_names[] = {
+#include "model/formulas.def"
+};
+#undef FORMULA
+#undef NO_ARITHMETIC
+
+/* Operators outside "aten::" that only do bookkeeping or communication. */
+static const char *const no_arithmetic_prefixes[] = {"CUDAGraph.replay",
+                                                     "torch.compile",
+                                                     "c10d::",
+                                                     "_c10d_functional::",
+                                                     "record_param_comms",
+                                                     "profiler::",
+                                                     "prim::",
+                                                     "torch::distributed::",
+                                                     "torch.distributed.",
+                                                     "detach",
+                                                     "TorchDynamo Cache Lookup",
+                                                     "Pregraph bytecode",
+                                                     "AOTDispatcher Runtime Wrapper"};
+
+enum {
+    FORMULA_COUNT = sizeof formula_names / sizeof *formula_names,
+    NO_ARITHMETIC_COUNT = sizeof no_arithmetic_names / sizeof *no_arithmetic_names,
+    PREFIX_COUNT = sizeof no_arithmetic_prefixes / sizeof *no_arithmetic_prefixes,
+    WORD_BYTES = 80
+};
+_Static_assert(FORMULA_COUNT <= UINT8_MAX + 1, "a row's index fits FormulaChoice.row");
+
+static bool skip_prefix(const char **name, const char *prefix)
+{
+    bool found = strncmp(*name, prefix, strlen(prefix)) == 0;
+    *name += found ? strlen(prefix) : 0;
+    return found;
+}
+
+/* Returns the index of the first list that contains the word, or -1. */
+static int find_word(const char *word, const char *const lists[], int count)
+{
+    for (int i = 0; i < count; i++)
+        if (strstr(lists[i], word))
+            return i;
+    return -1;
+}
+
+/* Turns "add" and the in-place "add_" into " add ". Returns false for a name that no list can contain. */
+static bool make_word(char word[WORD_BYTES], const char *name)
+{
+    size_t length = strlen(name);
+    if (length == 0 || length + sizeof "  " > WORD_BYTES || strchr(name, ' '))
+        return false;
+    snprintf(word, WORD_BYTES, " %.*s ", (int)(length - (name[length - 1] == '_')), name);
+    return true;
+}
+
+static FormulaChoice choose_for_aten(const char *name)
+{
+    FormulaKind kind = skip_prefix(&name, "_foreach_") ? FORMULA_ON_LISTS : FORMULA_ON_TENSORS;
+    char word[WORD_BYTES];
+    if (!make_word(word, name))
+        return (FormulaChoice){.kind = FORMULA_NONE};
+    int row = find_word(word, formula_names, FORMULA_COUNT);
+    if (row >= 0)
+        return (FormulaChoice){kind, row};
+    bool computes_nothing = find_word(word, no_arithmetic_names, NO_ARITHMETIC_COUNT) >= 0;
+    return (FormulaChoice){.kind = computes_nothing ? FORMULA_NO_ARITHMETIC : FORMULA_NONE};
+}
+
+FormulaChoice formula_choice_of(const char *operator_name)
+{
+    if (skip_prefix(&operator_name, "aten::"))
+        return choose_for_aten(operator_name);
+    for (int i = 0; i < PREFIX_COUNT; i++)
+        if (skip_prefix(&operator_name, no_arithmetic_prefixes[i]))
+            return (FormulaChoice){.kind = FORMULA_NO_ARITHMETIC};
+    return (FormulaChoice){.kind = FORMULA_NONE};
+}

@@ -1,0 +1,20 @@
+/* Finds the row of formulas.def that counts an operator's arithmetic. This file needs only the C library,
+ * because the Python package links it too. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum {
+    FORMULA_NONE,          /* we do not know what the operator computes */
+    FORMULA_NO_ARITHMETIC, /* it is known to compute nothing, as a view or a copy */
+    FORMULA_ON_TENSORS,
+    FORMULA_ON_LISTS /* a "_foreach_" operator, whose first input is a list of tensors */
+} FormulaKind;
+
+typedef struct {
+    uint8_t kind; /* a FormulaKind */
+    uint8_t row;  /* for the last two kinds, the index among the FORMULA rows */
+} FormulaChoice;
+
+FormulaChoice formula_choice_of(const char *operator_name);
