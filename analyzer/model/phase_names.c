@@ -21,7 +21,7 @@ static const char *const usual_names[] = {
 };
 
 /* Case, punctuation and a closing number do not matter. */
-static EventType usual_type(const char *name)
+EventType phase_of_common_name(const char *name)
 {
     char word[LONGEST_USUAL_NAME + sizeof "  "] = " ";
     size_t length = 1;
@@ -46,7 +46,7 @@ static EventType type_named(const char *name, const PhaseRules *rules, bool has_
     ARRAY_FOR_EACH (rule, rules)
         if (text_matches(rule->pattern, name))
             return rule->type;
-    EventType type = usual_type(name);
+    EventType type = phase_of_common_name(name);
     return type == EVENT_STEP && has_steps ? EVENT_RANGE : type;
 }
 

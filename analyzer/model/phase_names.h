@@ -16,3 +16,4 @@ void trace_name_phases(Trace *trace, const PhaseRules *rules);
 
 /* The number that a name ends in, or UNKNOWN. */
 int64_t step_number_in(const char *name);
+EventType phase_of_common_name(const char *name);
