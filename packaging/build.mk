@@ -3,7 +3,8 @@
 PREFIX ?= /usr/local
 PYTHON ?= python3
 DESTINATION = $(DESTDIR)$(PREFIX)
-PUBLIC_HEADERS := $(wildcard include/*.h)
+# The headers named internal_*.h are shared by the recorder and the analyzer, and are not installed.
+PUBLIC_HEADERS := $(wildcard include/kernspan*.h)
 SHARED_FILES := share/man/man1/kernspan.1 share/bash-completion/completions/kernspan share/zsh/site-functions/_kernspan \
                 share/fish/vendor_completions.d/kernspan.fish share/pkgconfig/kernspan.pc
 

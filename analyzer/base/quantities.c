@@ -1,21 +1,20 @@
 #include "base/quantities.h"
 
 #include "base/memory.h"
+#include "kernspan_units.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+/* The units of sizes are in kernspan_units.h. */
 static const struct {
     Quantity quantity;
     const char *name;
     double scale;
 } units[] = {
-    {QUANTITY_SHARE, "%", 0.01},     {QUANTITY_TIME, "ns", 1},        {QUANTITY_TIME, "us", 1e3},
-    {QUANTITY_TIME, "µs", 1e3},      {QUANTITY_TIME, "μs", 1e3},      {QUANTITY_TIME, "ms", 1e6},
-    {QUANTITY_TIME, "s", 1e9},       {QUANTITY_BYTES, "B", 1},        {QUANTITY_BYTES, "kB", 1e3},
-    {QUANTITY_BYTES, "MB", 1e6},     {QUANTITY_BYTES, "GB", 1e9},     {QUANTITY_BYTES, "TB", 1e12},
-    {QUANTITY_BYTES, "KiB", 0x1p10}, {QUANTITY_BYTES, "MiB", 0x1p20}, {QUANTITY_BYTES, "GiB", 0x1p30},
-    {QUANTITY_BYTES, "TiB", 0x1p40}, {QUANTITY_COUNT, "", 1},
+    {QUANTITY_SHARE, "%", 0.01}, {QUANTITY_TIME, "ns", 1},   {QUANTITY_TIME, "us", 1e3},
+    {QUANTITY_TIME, "µs", 1e3},  {QUANTITY_TIME, "μs", 1e3}, {QUANTITY_TIME, "ms", 1e6},
+    {QUANTITY_TIME, "s", 1e9},   {QUANTITY_COUNT, "", 1},
 };
 
 static const char *const examples[] = {
@@ -25,7 +24,7 @@ static const char *const examples[] = {
     [QUANTITY_COUNT] = "a number, such as 300",
 };
 
-/* Decimal only: strtod() would also take nan, inf, signs and hexadecimal. */
+/* Accepts only decimal numbers. strtod() alone would also accept nan, inf, signs and hexadecimal. */
 static bool read_number(const char **text, double *number)
 {
     char *end;
@@ -36,6 +35,17 @@ static bool read_number(const char **text, double *number)
     return is_decimal && *number < 1e18;
 }
 
+/* Returns 0 if the quantity has no unit of this name. */
+static double unit_scale(Quantity quantity, const char *name, size_t length)
+{
+    if (quantity == QUANTITY_BYTES)
+        return (double)kspan_size_unit(KSPAN_SIZE_RULE, name, length);
+    for (size_t i = 0; i < COUNT_OF(units); i++)
+        if (units[i].quantity == quantity && kspan_is_suffix(name, length, units[i].name))
+            return units[i].scale;
+    return 0;
+}
+
 bool quantity_parse(const char *what, const char *text, Quantity quantity, double *value, const char **rest,
                     Error *error)
 {
@@ -44,14 +54,12 @@ bool quantity_parse(const char *what, const char *text, Quantity quantity, doubl
     bool has_number = read_number(&unit, &number);
     size_t length = strcspn(unit, " \t");
     const char *after = unit + length + strspn(unit + length, " \t");
-    for (size_t i = 0; has_number && (rest || !*after) && i < COUNT_OF(units); i++) {
-        bool named = strlen(units[i].name) == length && strncasecmp(units[i].name, unit, length) == 0;
-        if (units[i].quantity != quantity || !(named || (number == 0 && length == 0)))
-            continue;
-        *value = number * units[i].scale;
-        if (rest)
-            *rest = after;
-        return true;
-    }
-    return error_set(error, "%s takes %s, not '%s'", what, examples[quantity], text);
+    double scale = unit_scale(quantity, unit, length);
+    bool is_bare_zero = number == 0 && length == 0;
+    if (!has_number || (scale == 0 && !is_bare_zero) || (*after && !rest))
+        return error_set(error, "%s takes %s, not '%s'", what, examples[quantity], text);
+    *value = number * scale;
+    if (rest)
+        *rest = after;
+    return true;
 }

@@ -1,4 +1,4 @@
-/* Amounts as people write them in flags and rules: "5%", "10 us", "8GiB", "300". */
+/* Parses amounts as people write them in flags and rules: "5%", "10 us", "8GiB", "300". */
 #pragma once
 
 #include "base/error.h"
@@ -10,7 +10,8 @@ typedef enum {
     QUANTITY_COUNT
 } Quantity;
 
-/* Gives a share as a fraction, a time in nanoseconds. With `rest`, more may follow after a space, and *rest
- * points there. The error says what `what` takes. */
+/* Stores a percentage as a fraction, a time in nanoseconds, and a size in bytes. Zero needs no unit. If
+ * `rest` is not NULL, more text may follow after a space, and *rest then points to it. `what` names the flag
+ * or key in the error. */
 bool quantity_parse(const char *what, const char *text, Quantity quantity, double *value, const char **rest,
                     Error *error);

@@ -1,9 +1,8 @@
 #include "cmd/reading.h"
 
 #include "cmd/command.h"
+#include "kernspan_run.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <stdlib.h>
 
 ReadOptions reading_defaults(void)
@@ -52,16 +51,9 @@ void reading_free(ReadOptions *options)
 
 bool reading_parse_steps(const char *text, StepRange *steps, Error *error)
 {
-    *steps = (StepRange){0, INT64_MAX};
-    char *rest = (char *)text;
-    errno = 0;
-    if (isdigit((unsigned char)*rest))
-        steps->first = strtoll(rest, &rest, 10);
-    if (*rest != ':')
-        steps->last = steps->first;
-    else if (isdigit((unsigned char)*++rest))
-        steps->last = strtoll(rest, &rest, 10);
-    if (rest == text || *rest || errno)
-        return error_set(error, "--steps takes FIRST:LAST, such as 2:5, 2: or 3, not '%s'", text);
-    return steps->first <= steps->last || error_set(error, "--steps %s ends before it starts", text);
+    KspanStepsResult result = kspan_read_steps(text, &steps->first, &steps->last);
+    if (result == KSPAN_STEPS_REVERSED)
+        return error_set(error, "--steps %s ends before it starts", text);
+    return result == KSPAN_STEPS_VALID ||
+           error_set(error, "--steps takes FIRST:LAST, such as 2:5, 2: or 3, not '%s'", text);
 }

@@ -4,6 +4,7 @@
 #include "cmd/command.h"
 #include "cmd/output.h"
 #include "compare/measures.h"
+#include "internal_launchers.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -13,17 +14,10 @@
 
 bool task_of_launcher(Task *task)
 {
-    /* A batch script has SLURM_PROCID and SLURM_NTASKS too, yet is one process; only srun makes a step. */
-    static const char *const variables[][2] = {
-        {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-        {"PMI_RANK", "PMI_SIZE"},
-        {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
-    };
-    /* The shell of `srun --pty` is a step, and its user runs commands by hand. */
-    size_t launchers = COUNT_OF(variables) - (getenv("SLURM_PTY_PORT") != NULL);
-    for (size_t i = 0; i < launchers; i++) {
-        const char *number = getenv(variables[i][0]);
-        const char *count = getenv(variables[i][1]);
+    for (const KspanLauncher *launcher = kspan_launchers(); launcher->rank; launcher++) {
+        if (!launcher->tasks || (launcher->interactive && getenv(launcher->interactive)))
+            continue;
+        const char *number = getenv(launcher->rank), *count = getenv(launcher->tasks);
         *task = (Task){number ? strtoll(number, NULL, 10) : -1, count ? strtoll(count, NULL, 10) : 0};
         if (task->number >= 0 && task->number < task->count)
             return true;

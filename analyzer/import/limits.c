@@ -1,21 +1,28 @@
 #include "import/limits.h"
 
-#include <ctype.h>
-#include <errno.h>
+#include "kernspan_units.h"
+
 #include <inttypes.h>
-#include <stdlib.h>
+#include <stdio.h>
+
+const char *const limit_names[LIMIT_COUNT] = {
+    [LIMIT_NESTING] = "nesting",
+    [LIMIT_STRING_BYTES] = "string-bytes",
+    [LIMIT_EVENTS] = "events",
+    [LIMIT_UNPACKED_BYTES] = "unpacked-bytes",
+};
 
 static const struct {
-    const char *name, *before, *after;
-    size_t offset;
-    int64_t most; /* what the flag can raise it to: events and strings are indexed with 32 bits */
-} LIMITS[LIMIT_COUNT] = {
-    {"nesting", "values are nested more than", "deep", offsetof(ImportLimits, nesting), INT32_MAX},
-    {"string-bytes", "a string or value is longer than", "bytes", offsetof(ImportLimits, string_bytes),
-     INT64_C(1) << 30},
-    {"events", "it has more than", "events", offsetof(ImportLimits, events), INT32_MAX},
-    {"unpacked-bytes", "it is larger than", "bytes unpacked", offsetof(ImportLimits, unpacked_bytes),
-     INT64_C(1) << 60},
+    const char *before, *after; /* the words around the limit's value in the error */
+    size_t offset;              /* in ImportLimits */
+    int64_t maximum;            /* that --limit accepts; events and strings have 32-bit indexes */
+} limit_details[LIMIT_COUNT] = {
+    [LIMIT_NESTING] = {"values are nested more than", "deep", offsetof(ImportLimits, nesting), INT32_MAX},
+    [LIMIT_STRING_BYTES] = {"a string or value is longer than", "bytes", offsetof(ImportLimits, string_bytes),
+                            INT64_C(1) << 30},
+    [LIMIT_EVENTS] = {"it has more than", "events", offsetof(ImportLimits, events), INT32_MAX},
+    [LIMIT_UNPACKED_BYTES] = {"it is larger than", "bytes when decompressed",
+                              offsetof(ImportLimits, unpacked_bytes), INT64_C(1) << 60},
 };
 
 ImportOptions import_default_options(void)
@@ -28,43 +35,38 @@ ImportOptions import_default_options(void)
 
 bool limits_refuse(const ImportLimits *limits, Limit limit, Error *error)
 {
-    int64_t value = *(const int64_t *)((const char *)limits + LIMITS[limit].offset);
-    return error_set(error, "%s %" PRId64 " %s; raise the limit with --limit %s=N", LIMITS[limit].before,
-                     value, LIMITS[limit].after, LIMITS[limit].name);
+    int64_t value = *(const int64_t *)((const char *)limits + limit_details[limit].offset);
+    return error_set(error, "%s %" PRId64 " %s; raise the limit with --limit %s=N",
+                     limit_details[limit].before, value, limit_details[limit].after, limit_names[limit]);
 }
 
-/* A positive whole number, perhaps with K, M, G or T for a power of 1024; else 0. */
-static int64_t parse_amount(const char *text)
+static bool set_limit(ImportLimits *limits, Limit limit, const char *text, Error *error)
 {
-    static const char SUFFIXES[] = "KMGT";
-    char *end;
-    errno = 0;
-    int64_t amount = isdigit((unsigned char)*text) ? strtoll(text, &end, 10) : 0;
-    if (amount == 0 || errno)
-        return 0;
-    if (!*end)
-        return amount;
-    const char *suffix = strchr(SUFFIXES, toupper((unsigned char)*end));
-    if (!suffix || end[1] ||
-        __builtin_mul_overflow(amount, INT64_C(1024) << 10 * (suffix - SUFFIXES), &amount))
-        return 0;
-    return amount;
+    int64_t value, maximum = limit_details[limit].maximum;
+    if (!kspan_parse_limit(text, &value) || value < 1 || value > maximum)
+        return error_set(
+            error, "--limit %s takes a whole number from 1 to %" PRId64 ", such as 4096 or 2M, not '%s'",
+            limit_names[limit], maximum, text);
+    *(int64_t *)((char *)limits + limit_details[limit].offset) = value;
+    return true;
+}
+
+static bool refuse_setting(const char *setting, Error *error)
+{
+    char forms[LIMIT_COUNT][32];
+    const char *choices[LIMIT_COUNT];
+    for (Limit limit = 0; limit < LIMIT_COUNT; limit++) {
+        snprintf(forms[limit], sizeof forms[limit], "%s=N", limit_names[limit]);
+        choices[limit] = forms[limit];
+    }
+    return error_set_choices(error, "--limit", choices, LIMIT_COUNT, setting);
 }
 
 bool import_parse_limit(ImportLimits *limits, const char *setting, Error *error)
 {
     size_t length = strcspn(setting, "=");
-    for (size_t i = 0; i < LIMIT_COUNT && setting[length]; i++) {
-        if (strlen(LIMITS[i].name) != length || strncmp(LIMITS[i].name, setting, length) != 0)
-            continue;
-        int64_t amount = parse_amount(setting + length + 1);
-        if (amount == 0 || amount > LIMITS[i].most)
-            return error_set(
-                error, "--limit %s takes a whole number from 1 to %" PRId64 ", such as 4096 or 2M, not '%s'",
-                LIMITS[i].name, LIMITS[i].most, setting + length + 1);
-        *(int64_t *)((char *)limits + LIMITS[i].offset) = amount;
-        return true;
-    }
-    return error_set(error, "--limit takes nesting=N, string-bytes=N, events=N or unpacked-bytes=N, not '%s'",
-                     setting);
+    for (Limit limit = 0; limit < LIMIT_COUNT && setting[length]; limit++)
+        if (strlen(limit_names[limit]) == length && strncmp(limit_names[limit], setting, length) == 0)
+            return set_limit(limits, limit, setting + length + 1, error);
+    return refuse_setting(setting, error);
 }

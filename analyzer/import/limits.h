@@ -1,4 +1,4 @@
-/* How an importer refuses input that is past a limit. */
+/* The limits on the size of input, and the error for input that exceeds one. */
 #pragma once
 
 #include "import/import.h"
@@ -11,5 +11,8 @@ typedef enum {
     LIMIT_COUNT
 } Limit;
 
-/* Says which limit was passed, and how to raise it. Returns false. */
+/* The names that --limit takes. */
+extern const char *const limit_names[LIMIT_COUNT];
+
+/* Sets an error that says which limit was exceeded and how to raise it. Returns false. */
 bool limits_refuse(const ImportLimits *limits, Limit limit, Error *error);

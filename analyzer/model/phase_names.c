@@ -1,47 +1,34 @@
 #include "model/phase_names.h"
 
 #include "base/text.h"
+#include "internal_step_names.h"
 #include "model/stages.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
-enum {
-    LONGEST_USUAL_NAME = 24,
-    MOST_DIGITS = 18
+/* The names of steps are in internal_step_names.h. Each list ends with NULL. */
+static const struct {
+    EventType type;
+    const char *const *words;
+} common_names[] = {
+    {EVENT_DATALOADER, (const char *const[]){"dataloader", "dataloading", "dataload", "loaddata", "loadbatch",
+                                             "getbatch", "nextbatch", NULL}},
+    {EVENT_FORWARD, (const char *const[]){"forward", "forwardpass", "fwd", NULL}},
+    {EVENT_BACKWARD, (const char *const[]){"backward", "backwardpass", "bwd", "backprop", NULL}},
+    {EVENT_OPTIMIZATION, (const char *const[]){"optimization", "optimisation", "optimizer", "optimiser",
+                                               "optim", "optimizerstep", "optimstep", "optstep", NULL}},
 };
 
-static const char *const usual_names[] = {
-    [EVENT_STEP] = " step trainstep trainingstep profilerstep profilestep iteration iter ",
-    [EVENT_DATALOADER] = " dataloader dataloading dataload loaddata loadbatch getbatch nextbatch ",
-    [EVENT_FORWARD] = " forward forwardpass fwd ",
-    [EVENT_BACKWARD] = " backward backwardpass bwd backprop ",
-    [EVENT_OPTIMIZATION] =
-        " optimization optimisation optimizer optimiser optim optimizerstep optimstep optstep ",
-};
-
-/* Case, punctuation and a closing number do not matter. */
 EventType phase_of_common_name(const char *name)
 {
-    char word[LONGEST_USUAL_NAME + sizeof "  "] = " ";
-    size_t length = 1;
-    bool past_number = false;
-    for (const unsigned char *letter = (const unsigned char *)name; *letter; letter++) {
-        past_number |= isdigit(*letter) != 0;
-        if (!isalpha(*letter) && *letter < 0x80)
-            continue;
-        if (past_number || length > LONGEST_USUAL_NAME)
-            return EVENT_RANGE;
-        word[length++] = tolower(*letter);
-    }
-    word[length] = ' ';
-    for (size_t type = 0; type < COUNT_OF(usual_names); type++)
-        if (strstr(usual_names[type], word))
-            return type;
-    return EVENT_RANGE;
+    for (size_t i = 0; i < COUNT_OF(common_names); i++)
+        if (kspan_name_spells_any(name, common_names[i].words))
+            return common_names[i].type;
+    return kspan_is_step_name(name) ? EVENT_STEP : EVENT_RANGE;
 }
 
-static EventType type_named(const char *name, const PhaseRules *rules, bool has_steps)
+/* If the trace marks its steps explicitly, a range that is merely named "step" stays a range. */
+static EventType type_of_range(const char *name, const PhaseRules *rules, bool has_steps)
 {
     ARRAY_FOR_EACH (rule, rules)
         if (text_matches(rule->pattern, name))
@@ -50,43 +37,45 @@ static EventType type_named(const char *name, const PhaseRules *rules, bool has_
     return type == EVENT_STEP && has_steps ? EVENT_RANGE : type;
 }
 
+/* Finds which event types occur in the trace. Each thread scans one chunk of the host events. */
 typedef struct {
     const Trace *trace;
     size_t count;
-    unsigned types[MOST_STRETCHES];
-} Survey;
+    unsigned types[MOST_STRETCHES]; /* for each chunk, one bit for each EventType */
+} TypeScan;
 
-static void survey_stretch(void *context, size_t index)
+static void scan_chunk(void *context, size_t index)
 {
-    Survey *survey = context;
-    const HostEvent *events = survey->trace->host.items;
-    size_t total = survey->trace->host.count;
+    TypeScan *scan = context;
+    const HostEvent *events = scan->trace->host.items;
+    size_t total = scan->trace->host.count;
     unsigned types = 0;
-    for (size_t i = total * index / survey->count, end = total * (index + 1) / survey->count; i < end; i++) {
+    for (size_t i = total * index / scan->count, end = total * (index + 1) / scan->count; i < end; i++) {
         memory_read_ahead(&events[i]);
         types |= 1U << events[i].type;
     }
-    survey->types[index] = types;
+    scan->types[index] = types;
 }
 
 void trace_name_phases(Trace *trace, const PhaseRules *rules)
 {
-    Survey survey = {.trace = trace, .count = stretch_count(trace->host.count)};
-    parallel_for(survey.count, survey_stretch, &survey);
+    TypeScan scan = {.trace = trace, .count = stretch_count(trace->host.count)};
+    parallel_for(scan.count, scan_chunk, &scan);
     unsigned present = 0;
-    for (size_t i = 0; i < survey.count; i++)
-        present |= survey.types[i];
+    for (size_t i = 0; i < scan.count; i++)
+        present |= scan.types[i];
     if (!(present & 1U << EVENT_RANGE))
         return;
 
     bool has_steps = present & 1U << EVENT_STEP;
+    /* This caches the type of each name. EVENT_TYPE_COUNT means that it is not known yet. */
     uint8_t *types = memory_new(names_limit(&trace->names), 1);
     memset(types, EVENT_TYPE_COUNT, names_limit(&trace->names));
     ARRAY_FOR_EACH (event, &trace->host) {
         if (event->type != EVENT_RANGE)
             continue;
         if (types[event->name] == EVENT_TYPE_COUNT)
-            types[event->name] = type_named(names_text(&trace->names, event->name), rules, has_steps);
+            types[event->name] = type_of_range(names_text(&trace->names, event->name), rules, has_steps);
         if (types[event->name] != EVENT_RANGE) {
             event->type = types[event->name];
             event->flags |= HOST_NAMED_SO;
@@ -97,11 +86,6 @@ void trace_name_phases(Trace *trace, const PhaseRules *rules)
 
 int64_t step_number_in(const char *name)
 {
-    size_t end = strlen(name);
-    while (end > 0 && !isalnum((unsigned char)name[end - 1]))
-        end--;
-    size_t start = end;
-    while (start > 0 && isdigit((unsigned char)name[start - 1]))
-        start--;
-    return start < end && end - start <= MOST_DIGITS ? strtoll(name + start, NULL, 10) : UNKNOWN;
+    int64_t number = kspan_step_number(name);
+    return number < 0 ? UNKNOWN : number;
 }

@@ -1,9 +1,9 @@
-/* The rule by which a user's range becomes a step or a phase, and the number in a step's name. */
+/* Turns a user's ranges into steps and phases by their names, and finds the number in a step's name. */
 #pragma once
 
 #include "model/trace.h"
 
-/* A range whose name matches is of this type: a step, a phase, or EVENT_RANGE to leave it alone. */
+/* A range whose name matches the pattern gets this type: a step, a phase, or EVENT_RANGE to stay a range. */
 typedef struct {
     EventType type;
     const char *pattern;
@@ -11,9 +11,12 @@ typedef struct {
 
 typedef ARRAY(PhaseRule) PhaseRules;
 
-/* The first rule that matches decides; then come the usual names, such as "forward" and "Iteration 12". */
+/* The type that a common name such as "forward" or "Iteration 12" stands for, or else EVENT_RANGE. Letter
+ * case, punctuation and a number at the end do not matter. */
+EventType phase_of_common_name(const char *name);
+
+/* Sets the type of each range from the first rule that matches its name, or else from the common names. */
 void trace_name_phases(Trace *trace, const PhaseRules *rules);
 
-/* The number that a name ends in, or UNKNOWN. */
+/* The number at the end of the name, or UNKNOWN if there is none. */
 int64_t step_number_in(const char *name);
-EventType phase_of_common_name(const char *name);

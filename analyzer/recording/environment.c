@@ -64,3 +64,9 @@ bool environment_prepare(const char *recorder, const char *folder, uint64_t run_
     append_to("LD_PRELOAD", recorder);
     return true;
 }
+
+const char *environment_temporary_folder(void)
+{
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}

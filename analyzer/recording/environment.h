@@ -10,3 +10,6 @@ char *environment_find_recorder(Error *error);
 
 /* Sets the variables of kernspan_run.h that name no option, and adds the recorder to LD_PRELOAD. */
 bool environment_prepare(const char *recorder, const char *folder, uint64_t run_start_unix_ns, Error *error);
+
+/* The value of TMPDIR, or else "/tmp". */
+const char *environment_temporary_folder(void);

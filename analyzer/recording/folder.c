@@ -1,7 +1,9 @@
 #include "recording/folder.h"
 
 #include "import/native/file.h"
+#include "internal_launchers.h"
 #include "kernspan_run.h"
+#include "recording/clock.h"
 #include "recording/pack.h"
 
 #include <dirent.h>
@@ -11,7 +13,6 @@
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #define CLAIM_NAME ".record-%d-of-%d-%" PRIu64
@@ -92,24 +93,13 @@ void folder_free(Folder *folder)
     array_free(&folder->claims);
 }
 
-static int number_in(const char *variable)
+/* Without a launcher, this `record` is rank 0 of 1. */
+static FolderClaim own_rank(void)
 {
-    const char *text = getenv(variable);
-    char *end = NULL;
-    long value = text ? strtol(text, &end, 10) : -1;
-    return text && end != text && !*end && value >= 0 && value <= INT32_MAX ? (int)value : -1;
-}
-
-/* The innermost launcher comes first. The count of ranks is 0 where it does not give one. */
-static FolderClaim own_place(void)
-{
-    static const char *const launchers[][2] = {KSPAN_LAUNCHERS, {"NODE_RANK", "NNODES"}};
-    for (size_t i = 0; i < COUNT_OF(launchers); i++) {
-        int rank = number_in(launchers[i][0]), ranks = number_in(launchers[i][1]);
-        if (rank >= 0)
-            return (FolderClaim){.rank = rank, .ranks = ranks > 0 ? ranks : 0};
-    }
-    return (FolderClaim){.ranks = 1};
+    KspanRank found = kspan_launcher_rank(getenv, true);
+    if (found.rank < 0)
+        return (FolderClaim){.ranks = 1};
+    return (FolderClaim){.rank = found.rank, .ranks = found.ranks > 0 ? found.ranks : 0};
 }
 
 static bool is_a_peer(const FolderClaim *claim, const FolderClaim *own)
@@ -202,10 +192,8 @@ static bool make_folders(const char *path, bool *made, Error *error)
 
 static bool stake(const char *path, Claim *claim, Error *error)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
     FolderClaim *name = &claim->name;
-    name->run_start_unix_ns = (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+    name->run_start_unix_ns = clock_now_ns(CLOCK_REALTIME);
     name->path = memory_format("%s/" CLAIM_NAME, path, name->rank, name->ranks, name->run_start_unix_ns);
     claim->descriptor = open(name->path, O_WRONLY | O_CREAT | O_CLOEXEC, DEFFILEMODE);
     if (claim->descriptor < 0) {
@@ -221,7 +209,7 @@ bool folder_claim(const char *path, ClaimMode mode, Claim *claim, Error *error)
 {
     struct stat status;
     Folder folder;
-    *claim = (Claim){.name = own_place()};
+    *claim = (Claim){.name = own_rank()};
     if (stat(path, &status) == 0 && !S_ISDIR(status.st_mode) && !clear_file(path, mode, error))
         return false;
     if (!make_folders(path, &claim->made_folder, error))

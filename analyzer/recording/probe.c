@@ -1,13 +1,12 @@
 #include "recording/probe.h"
 
 #include "import/native/native.h"
+#include "internal_cupti_search.h"
 #include "kernspan_run.h"
 #include "recording/environment.h"
 #include "recording/folder.h"
 
 #include <dlfcn.h>
-#include <glob.h>
-#include <libgen.h>
 #include <link.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -112,22 +111,7 @@ static int note_cupti(struct dl_phdr_info *object, size_t size, void *context)
     return 0;
 }
 
-#define IN_WHEELS "/nvidia/cu*/lib/libcupti.so.{13,12}"
-
-static bool load_match(const char *root, const char *pattern)
-{
-    glob_t found;
-    if (!root || chdir(root) != 0 || glob(pattern, GLOB_BRACE, NULL, &found) != 0)
-        return false;
-    char *path = realpath(found.gl_pathv[0], NULL);
-    bool loaded = path && dlopen(path, RTLD_LAZY);
-    free(path);
-    globfree(&found);
-    return loaded;
-}
-
-/* The recorder looks for CUPTI only once there is a driver. This looks where it would: on the library path,
- * in a toolkit, and among the wheels of the Python environment that holds the recorder, or of one on PATH. */
+/* The recorder searches for CUPTI only when there is a driver. Without one, this runs the same search. */
 static void load_cupti(void)
 {
     const char *chosen = getenv(KSPAN_ENV_CUPTI);
@@ -135,20 +119,12 @@ static void load_cupti(void)
         dlopen(chosen, RTLD_LAZY);
         return;
     }
-    bool loaded = dlopen("libcupti.so.13", RTLD_LAZY) || dlopen("libcupti.so.12", RTLD_LAZY);
-    const char *const toolkits[] = {getenv("CUDA_HOME"),    getenv("CUDA_PATH"), getenv("CUDA_ROOT"),
-                                    getenv("CONDA_PREFIX"), "/usr/local/cuda",   "/opt/cuda"};
-    for (size_t i = 0; !loaded && i < COUNT_OF(toolkits); i++)
-        loaded = load_match(toolkits[i], "{extras/CUPTI/lib64,lib64,lib}/libcupti.so.{13,12}");
     Error unused;
-    char *recorder = loaded ? NULL : environment_find_recorder(&unused);
-    if (recorder)
-        loaded = load_match(dirname(recorder), "{{,../lib64/}python3*/*-packages,..}" IN_WHEELS);
+    char *recorder = environment_find_recorder(&unused);
+    for (int major = KSPAN_NEWEST_CUDA; major >= KSPAN_OLDEST_CUDA; major--)
+        if (kspan_cupti_open_installed(recorder, major))
+            break;
     free(recorder);
-    char *path = memory_format("%s", getenv("PATH") ?: ""), *rest = path, *folder;
-    while (!loaded && (folder = strsep(&rest, ":")))
-        loaded = *folder == '/' && load_match(folder, "../lib*/python3*/*-packages" IN_WHEELS);
-    free(path);
 }
 
 /* The facts are in shared memory, so that they outlive a crash. */
@@ -210,8 +186,7 @@ static Trace *take_trace(const char *path)
 Probe probe_run(const char *recorder)
 {
     Probe probe = {0};
-    const char *scratch = getenv("TMPDIR");
-    char *path = memory_format("%s/kernspan-doctor-XXXXXX", scratch && *scratch ? scratch : "/tmp");
+    char *path = memory_format("%s/kernspan-doctor-XXXXXX", environment_temporary_folder());
     const char *folder = mkdtemp(path);
     int facts = memfd_create("facts", 0), status = 0;
     pid_t child = facts >= 0 && ftruncate(facts, sizeof probe.facts) == 0 ? fork() : -1;

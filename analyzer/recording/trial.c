@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/value.h"
+#include "recording/environment.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -46,11 +47,9 @@ static void catch_signals(void)
 
 bool trials_begin(Trials *trials, const char *folder_to_keep, bool light, Error *error)
 {
-    const char *scratch = getenv("TMPDIR");
     *trials = (Trials){.kept = folder_to_keep != NULL, .light = light};
-    trials->folder = folder_to_keep
-                         ? memory_format("%s", folder_to_keep)
-                         : memory_format("%s/kernspan-XXXXXX", scratch && *scratch ? scratch : P_tmpdir);
+    trials->folder = folder_to_keep ? memory_format("%s", folder_to_keep)
+                                    : memory_format("%s/kernspan-XXXXXX", environment_temporary_folder());
     if (trials->kept ? mkdir(trials->folder, 0777) != 0 && errno != EEXIST : !mkdtemp(trials->folder)) {
         error_set(error, "%s: %s", trials->folder, strerror(errno));
         free(trials->folder);

@@ -1,28 +1,21 @@
 #include "recording/window.h"
 
 #include "kernspan_run.h"
+#include "recording/clock.h"
 #include "recording/folder.h"
 
 #include <errno.h>
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
     POLL_US = 20000
 };
 
-static uint64_t now_ns(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 /* It must be above the last request and every run's start, even where machines' clocks differ. */
 static uint64_t next_serial(const char *control_path, const Folder *folder)
 {
-    uint64_t serial = now_ns(CLOCK_REALTIME);
+    uint64_t serial = clock_now_ns(CLOCK_REALTIME);
     KspanControl last;
     FILE *file = fopen(control_path, "rbe");
     if (file && fread(&last, sizeof last, 1, file) == 1 && last.serial >= serial)
@@ -85,8 +78,8 @@ static int count_answers(const Folder *folder, uint64_t serial, size_t *answers)
 /* A script may ask right after it has put `record` in the background. */
 static void await_folder(const char *path)
 {
-    uint64_t deadline_ns = now_ns(CLOCK_MONOTONIC) + UINT64_C(1000000000);
-    for (bool absent = access(path, F_OK) != 0; absent && now_ns(CLOCK_MONOTONIC) < deadline_ns;) {
+    uint64_t deadline_ns = clock_now_ns(CLOCK_MONOTONIC) + UINT64_C(1000000000);
+    for (bool absent = access(path, F_OK) != 0; absent && clock_now_ns(CLOCK_MONOTONIC) < deadline_ns;) {
         absent = access(path, F_OK) != 0;
         usleep(POLL_US); /* also once it is there, for its claim to follow */
     }
@@ -101,13 +94,13 @@ bool window_request(const char *path, bool open, uint64_t patience_ns, size_t *p
         return false;
     bool requested = may_be_running(path, &folder, error) && write_request(path, &folder, &request, error);
     folder_free(&folder);
-    uint64_t deadline_ns = now_ns(CLOCK_MONOTONIC) + patience_ns;
+    uint64_t deadline_ns = clock_now_ns(CLOCK_MONOTONIC) + patience_ns;
     while (requested && folder_list(path, &folder, error)) {
         int late = count_answers(&folder, request.serial, processes);
         folder_free(&folder);
         if (!late || !patience_ns)
             return true;
-        if (now_ns(CLOCK_MONOTONIC) > deadline_ns)
+        if (clock_now_ns(CLOCK_MONOTONIC) > deadline_ns)
             return error_set(error,
                              "%s: process %d has not answered, and may be suspended; the request stands",
                              path, late);

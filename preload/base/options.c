@@ -1,6 +1,7 @@
 #include "base/options.h"
 
 #include "base/libraries.h"
+#include "internal_launchers.h"
 #include "kernspan_run.h"
 
 #include <inttypes.h>
@@ -9,11 +10,12 @@
 
 Options options;
 
-static const char *const timing_names[] = {"auto", "cupti", "events", "none", NULL};
-static const char *const stacks_names[] = {"auto", "on", "off", NULL};
-static const char *const switch_names[] = {"0", "1", "false", "true", "no", "yes", "off", "on", NULL};
+static const char *const timing_names[] = {KSPAN_DEVICE_TIMING_NAMES, NULL};
+static const char *const stacks_names[] = {KSPAN_STACKS_NAMES, NULL};
+static const char *const switch_names[] = {KSPAN_SWITCH_NAMES, NULL};
 
-/* A shell defines getenv and setenv of its own, which are not ready before its main. */
+/* Returns NULL for an empty variable too. It calls the C library's getenv(), because a shell defines its own
+ * getenv() and setenv(), which do not work before its main(). */
 static const char *variable(const char *name)
 {
     const char *value = NEXT(getenv)(name);
@@ -25,7 +27,7 @@ static void set_variable(const char *name, const char *value)
     NEXT(setenv)(name, value, 1);
 }
 
-static void complain(const char *name, const char *expected)
+static void warn_of_bad_value(const char *name, const char *expected)
 {
     if (!options.complaint[0])
         snprintf(options.complaint, sizeof options.complaint, "%s=%.60s was ignored: expected %s.", name,
@@ -39,7 +41,7 @@ static int read_choice(const char *name, const char *const *choices, int fallbac
         if (strcasecmp(value, choices[i]) == 0)
             return i;
     if (value)
-        complain(name, expected);
+        warn_of_bad_value(name, expected);
     return fallback;
 }
 
@@ -52,7 +54,7 @@ static uint64_t read_duration(const char *name)
 {
     uint64_t ns = 0;
     if (variable(name) && !kspan_parse_duration(variable(name), &ns))
-        complain(name, "a duration such as 30s or 250ms");
+        warn_of_bad_value(name, "a duration such as 30s or 250ms");
     return ns;
 }
 
@@ -65,16 +67,17 @@ static void read_window(void)
     const char *steps = variable(KSPAN_ENV_STEPS);
     options.by_steps = steps && kspan_parse_steps(steps, &options.first_step, &options.last_step);
     if (steps && !options.by_steps)
-        complain(KSPAN_ENV_STEPS, "FIRST:LAST, such as 10:20");
+        warn_of_bad_value(KSPAN_ENV_STEPS, "FIRST:LAST, such as 10:20");
 
     const char *size = variable(KSPAN_ENV_KEEP_LAST);
     if (size && !kspan_parse_size(size, &options.keep_last_bytes))
-        complain(KSPAN_ENV_KEEP_LAST, "a size such as 64M");
+        warn_of_bad_value(KSPAN_ENV_KEEP_LAST, "a size such as 64M");
     else if (size && options.keep_last_bytes < KSPAN_LEAST_KEEP_LAST_BYTES)
         options.keep_last_bytes = KSPAN_LEAST_KEEP_LAST_BYTES;
 }
 
-/* The folder and the start are fixed here for every descendant, wherever and whenever it runs. */
+/* Exports the folder as an absolute path, and the run's start time. Every child process then joins the same
+ * run, even if it changes its working directory or starts much later. */
 static void read_run(void)
 {
     const char *output = variable(KSPAN_ENV_OUTPUT) ? variable(KSPAN_ENV_OUTPUT) : KSPAN_DEFAULT_OUTPUT;
@@ -96,8 +99,9 @@ static void read_run(void)
     }
 }
 
-/* Another tool's injection stays. Another copy of the recorder does not, since it would have its own state.
- */
+/* Points an injection variable at this library. If it names another tool, it is left alone and the result is
+ * false. If it names another copy of the recorder, it is replaced, because that copy would have its own
+ * state. */
 static bool inject(const char *name, const char *own_path)
 {
     const char *value = variable(name);
@@ -132,20 +136,9 @@ void options_describe(char *text, size_t size)
              stacks_names[options.stacks], options.light ? " light" : "");
 }
 
-static int32_t read_count(const char *name)
-{
-    const char *value = variable(name);
-    char *end = NULL;
-    long count = value ? strtol(value, &end, 10) : -1;
-    return end && !*end && count >= 0 && count <= INT32_MAX ? (int32_t)count : -1;
-}
-
 void options_read_rank(int32_t *rank, int32_t *world_size)
 {
-    static const char *const launchers[][2] = {KSPAN_LAUNCHERS};
-    *rank = *world_size = -1;
-    for (size_t i = 0; i < COUNT_OF(launchers) && *rank < 0; i++) {
-        *rank = read_count(launchers[i][0]);
-        *world_size = *rank < 0 ? -1 : read_count(launchers[i][1]);
-    }
+    KspanRank found = kspan_launcher_rank(NEXT(getenv), false);
+    *rank = found.rank;
+    *world_size = found.ranks;
 }

@@ -1,5 +1,5 @@
-/* The recorder's options, read once from the environment, which it also prepares for CUDA, NVTX and children.
- */
+/* The recorder's options. They are read once from the environment, which is then prepared for CUDA, NVTX and
+ * child processes. */
 #pragma once
 
 #include "base/system.h"
@@ -25,21 +25,22 @@ typedef struct {
     bool light, paused, quiet;
     bool by_steps;
     int64_t first_step, last_step;
-    uint64_t delay_ns, duration_ns, keep_last_bytes; /* 0 where not given */
+    uint64_t delay_ns, duration_ns, keep_last_bytes; /* each is 0 if it was not given */
     uint64_t run_start_unix_ns;
-    pid_t first_process;    /* of a run with no `record`, in that process; else 0 */
-    const char *cupti;      /* or NULL */
-    bool foreign_nvtx_tool; /* another tool has NVTX's injection variable */
-    char output[PATH_MAX];  /* absolute */
-    char complaint[256];    /* about the first variable that made no sense, or empty */
+    pid_t first_process;    /* the process that began a run without `record`, if this is it; else 0 */
+    const char *cupti;      /* the path in KERNSPAN_CUPTI, or NULL */
+    bool foreign_nvtx_tool; /* NVTX's injection variable names another tool */
+    char output[PATH_MAX];  /* the absolute path of the run's folder */
+    char complaint[256];    /* a warning about the first invalid variable, or empty */
 } Options;
 
 extern Options options;
 
 void options_read(void);
 
-/* Those that change what is measured, in one fixed spelling. */
+/* Lists the options that change what is measured, as in "device-timing=auto stacks=off light". A gate
+ * compares this text between runs, so its spelling must not change. */
 void options_describe(char *text, size_t size);
 
-/* What the launcher says, or -1 each. */
+/* Reads the launcher's variables. Each result is -1 if no launcher gives it. */
 void options_read_rank(int32_t *rank, int32_t *world_size);

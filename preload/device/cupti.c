@@ -4,6 +4,7 @@
 #include "base/options.h"
 #include "device/driver.h"
 #include "device/wheels.h"
+#include "internal_cupti_search.h"
 #include "trace/definitions.h"
 
 #include <dlfcn.h>
@@ -14,14 +15,8 @@
 
 Cupti cupti;
 
-static void *open_in(const char *root, const char *folder, int major)
-{
-    char path[PATH_MAX + 64];
-    snprintf(path, sizeof path, "%s%slibcupti.so.%d", root, folder, major);
-    return dlopen(path, RTLD_LAZY | RTLD_LOCAL);
-}
-
-/* The layouts of a toolkit, of CUDA 13's wheels and of CUDA 12's. */
+/* Looks near the CUDA runtime, where a toolkit or the wheels of CUDA 12 and 13 keep CUPTI. This cuts the file
+ * name off `library`. */
 static void *open_beside(char *library, int major)
 {
     static const char *const folders[] = {"/", "/../../cuda_cupti/lib/", "/../extras/CUPTI/lib64/",
@@ -29,24 +24,17 @@ static void *open_beside(char *library, int major)
     *strrchr(library, '/') = '\0';
     void *opened = NULL;
     for (size_t i = 0; !opened && i < COUNT_OF(folders); i++)
-        opened = open_in(library, folders[i], major);
+        opened = kspan_cupti_open_in(library, folders[i], major);
     return opened;
 }
 
 static void *open_installed(int major)
 {
-    const char *const roots[] = {getenv("CUDA_HOME"),    getenv("CUDA_PATH"), getenv("CUDA_ROOT"),
-                                 getenv("CONDA_PREFIX"), "/usr/local/cuda",   "/opt/cuda"};
-    void *opened = open_in("", "", major);
-    for (size_t i = 0; !opened && i < COUNT_OF(roots); i++) {
-        static const char *const folders[] = {"/extras/CUPTI/lib64/", "/lib64/", "/lib/"};
-        for (size_t j = 0; !opened && roots[i] && j < COUNT_OF(folders); j++)
-            opened = open_in(roots[i], folders[j], major);
-    }
-    return opened ?: wheels_open_recorders_cupti(major) ?: wheels_open_active_cupti(major);
+    return kspan_cupti_open_installed(own_library_path(), major);
 }
 
-/* The CUDA version in a library's name, or 0. CUPTI's own file is named for a year, which tells none. */
+/* The major CUDA version in a library's file name, such as 12 for libcudart.so.12, or else 0. The real file
+ * behind CUPTI's links is named for a year, as in libcupti.so.2025.3.1, so it gives 0. */
 static int major_of(const char *path)
 {
     const char *version = strstr(basename(path), ".so.");
@@ -54,8 +42,9 @@ static int major_of(const char *path)
     return major < 100 ? (int)major : 0;
 }
 
-/* A copy that is loaded first wins over the program's own of the same soname, and an older one then breaks a
- * later `import torch`. So the running Python's wheels come before any toolkit. */
+/* The loader keeps one library for each soname, so the CUPTI that is opened here also replaces the one that
+ * the program loads later. An older copy then breaks `import torch`. So the running Python's wheels come
+ * before any toolkit. */
 static void *open_best(void)
 {
     char path[PATH_MAX];
@@ -66,16 +55,17 @@ static void *open_best(void)
     if (major)
         opened = wheels_open_pythons_cupti(major) ?: open_beside(path, major) ?: open_installed(major);
     /* CUPTI needs a driver of its own major version or later. */
-    int driver_version = 13000;
+    int driver_version = KSPAN_NEWEST_CUDA * 1000;
     if (!opened && driver.DriverGetVersion)
         driver.DriverGetVersion(&driver_version);
-    for (major = driver_version >= 13000 ? 13 : 12; !opened && major >= 12; major--)
+    major = driver_version / 1000 >= KSPAN_NEWEST_CUDA ? KSPAN_NEWEST_CUDA : KSPAN_OLDEST_CUDA;
+    for (; !opened && major >= KSPAN_OLDEST_CUDA; major--)
         opened = wheels_open_pythons_cupti(major) ?: open_installed(major);
     return opened;
 }
 
-/* CUPTI 13.2 overflows the stack in any call once it has failed to start, so it is not even asked for its
- * version. */
+/* Says why CUPTI cannot work with this driver, or returns NULL. It must not call CUPTI, even for its version:
+ * once CUPTI 13.2 has failed to start, any call overflows the stack. */
 static const char *driver_problem(void *library)
 {
     int driver_version = 0;
@@ -109,16 +99,17 @@ const char *cupti_error(CUptiResult result)
     return cupti.GetResultString(result, &text) == CUPTI_SUCCESS && text ? text : "an unknown error";
 }
 
-/* Before CUDA 13, the number only counts the changes of CUPTI's interface. */
+/* From CUDA 13 on, the number encodes a release: 130001 is 13.0.1. Before that it is an API version, such
+ * as 26. */
 void cupti_define_version(void)
 {
     enum {
-        FIRST_SPELLED_OUT = 130000
+        FIRST_RELEASE_NUMBER = 130000
     };
     uint32_t version;
     if (cupti.GetVersion(&version) != CUPTI_SUCCESS)
         return;
-    if (version >= FIRST_SPELLED_OUT)
+    if (version >= FIRST_RELEASE_NUMBER)
         definitions_property(KSPAN_CUPTI_VERSION, "%u.%u.%u", version / 10000, version / 100 % 100,
                              version % 100);
     else

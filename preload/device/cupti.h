@@ -1,4 +1,4 @@
-/* Finds and opens CUPTI. Some versions crash in any call until a driver has loaded. */
+/* Finds and opens CUPTI. Some versions crash in any call that is made before a driver has loaded. */
 #pragma once
 
 #include <cupti_activity.h>
@@ -21,10 +21,12 @@ typedef struct {
 
 extern Cupti cupti;
 
-/* NULL, or else why it cannot be had, as a clause. */
+/* Fills in `cupti`. Returns NULL on success, or else the reason, such as "the driver is older than libcupti".
+ */
 const char *cupti_open(void);
 
 const char *cupti_error(CUptiResult result);
 
-/* Writes it to the trace. Only once CUPTI has accepted a subscriber, and so has started. */
+/* Writes CUPTI's version to the trace. Call it only after CUPTI has accepted a subscriber, which shows that
+ * it has started. */
 void cupti_define_version(void);

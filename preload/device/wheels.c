@@ -1,54 +1,23 @@
 #include "device/wheels.h"
 
 #include "base/libraries.h"
+#include "internal_cupti_search.h"
 
-#include <dlfcn.h>
-#include <glob.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/auxv.h>
-
-#define PACKAGES_FROM_BIN "/../lib*/python3*/*-packages"
-
-/* The packages are in the first `length` bytes of `folder`, followed by the pattern `below`. */
-static void *open_in_packages(const char *folder, size_t length, const char *below, int major)
-{
-    char pattern[2 * PATH_MAX + 128], *end = pattern;
-    if (!length || length >= PATH_MAX)
-        return NULL;
-    for (size_t i = 0; i < length; *end++ = folder[i++])
-        if (strchr("*?[\\", folder[i]))
-            *end++ = '\\';
-    snprintf(end, sizeof pattern - (size_t)(end - pattern), "%s/nvidia/cu*/lib/libcupti.so.%d", below, major);
-    glob_t found;
-    if (glob(pattern, 0, NULL, &found) != 0)
-        return NULL;
-    void *opened = dlopen(found.gl_pathv[0], RTLD_LAZY | RTLD_LOCAL);
-    globfree(&found);
-    return opened;
-}
-
-/* `file` lies in a folder, such as bin or lib, at the top of an environment. */
-static void *open_in_environment_of(const char *file, int major)
-{
-    const char *name = file ? strrchr(file, '/') : NULL;
-    return name ? open_in_packages(file, (size_t)(name - file), PACKAGES_FROM_BIN, major) : NULL;
-}
 
 static void *open_on_python_path(int major)
 {
     void *opened = NULL;
     for (const char *path = getenv("PYTHONPATH"); !opened && path && *path; path += *path == ':') {
         size_t length = strcspn(path, ":");
-        opened = open_in_packages(path, length, "", major);
+        opened = kspan_cupti_open_in_wheels(path, length, "", major);
         path += length;
     }
     return opened;
 }
 
-/* The package that is starting CUDA has a library loaded, which tells where packages are installed. */
+/* The Python package that is starting CUDA has loaded an extension library, and the path of that library
+ * shows where site-packages is. */
 static void *open_beside_extensions(int major)
 {
     char path[PATH_MAX], tried[PATH_MAX] = "";
@@ -59,14 +28,19 @@ static void *open_beside_extensions(int major)
             continue;
         end[strlen("-packages")] = '\0';
         if (strcmp(path, tried) != 0)
-            opened = open_in_packages(path, strlen(path), "", major);
+            opened = kspan_cupti_open_in_wheels(path, strlen(path), "", major);
         memcpy(tried, path, strlen(path) + 1);
     }
     return opened;
 }
 
-/* The interpreter is asked nothing, since this thread may not hold its lock. The path that it was started by
- * is that of its virtual environment, which /proc/self/exe would have resolved away. */
+static void *open_in_environment_of(const char *interpreter, int major)
+{
+    return kspan_cupti_open_in_wheels_near(interpreter, KSPAN_TO_SITE_PACKAGES, major);
+}
+
+/* This never calls the interpreter, because the thread may not hold the GIL. The path that started Python
+ * lies in its virtual environment. /proc/self/exe would not do, because it resolves that link. */
 void *wheels_open_pythons_cupti(int major)
 {
     if (!process_has_python())
@@ -74,24 +48,4 @@ void *wheels_open_pythons_cupti(int major)
     return open_on_python_path(major) ?: open_beside_extensions(major) ?:
            open_in_environment_of(program_invocation_name, major) ?:
            open_in_environment_of((const char *)getauxval(AT_EXECFN), major);
-}
-
-void *wheels_open_recorders_cupti(int major)
-{
-    const char *own = own_library_path(), *name = own ? strrchr(own, '/') : NULL;
-    if (!name)
-        return NULL;
-    return open_in_environment_of(own, major) ?: open_in_packages(own, (size_t)(name - own), "/..", major);
-}
-
-void *wheels_open_active_cupti(int major)
-{
-    void *opened = NULL;
-    for (const char *path = getenv("PATH"); !opened && path && *path; path += *path == ':') {
-        size_t length = strcspn(path, ":");
-        if (*path == '/')
-            opened = open_in_packages(path, length, PACKAGES_FROM_BIN, major);
-        path += length;
-    }
-    return opened;
 }

@@ -1,11 +1,15 @@
-/* The report's rule for which ranges are steps, and what their numbers are, which --steps needs while
- * recording. */
+/* Which ranges are steps, and what their numbers are. --steps needs this while recording. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "internal_step_names.h"
 
-bool step_is_named_so(const char *name);
+static inline bool step_is_named_so(const char *name)
+{
+    return kspan_is_step_name(name);
+}
 
-/* The number that a name ends with, or -1. */
-int64_t step_number_in(const char *name);
+/* The number at the end of the name, or -1 if there is none. */
+static inline int64_t step_number_in(const char *name)
+{
+    return kspan_step_number(name);
+}
