@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 typedef struct {
-    uint32_t *names, *threads, *streams, *launch_shapes;
+    uint32_t *names, *threads, *streams, *launch_shapes, *call_sites;
     uint32_t first_detail;
 } Translation;
 
@@ -38,6 +38,8 @@ static Translation translate(Trace *trace, const Trace *part)
             trace_stream(trace, stream->process, stream->device, stream->id);
     ARRAY_FOR_EACH (shape, &part->launch_shapes)
         to.launch_shapes[shape - part->launch_shapes.items] = trace_launch_shape(trace, shape);
+    to.call_sites =
+        stack_tables_absorb(&trace->stacks, &part->stacks, to.names, names_limit(&part->names), to.threads);
     return to;
 }
 
@@ -54,6 +56,7 @@ static void move_host_events(Trace *trace, Trace *part, const Translation *to)
     array_free(&part->host);
     ARRAY_FOR_EACH (detail, &part->details) {
         detail->shape = to->names[detail->shape];
+        detail->call_site = translated(to->call_sites, detail->call_site);
         detail->source = to->names[detail->source];
         detail->communicator = to->names[detail->communicator];
         detail->values = to->names[detail->values];
@@ -153,6 +156,7 @@ bool trace_absorb(Trace *trace, Trace *part)
         free(to.threads);
         free(to.streams);
         free(to.launch_shapes);
+        free(to.call_sites);
     }
     trace_free(part);
     return fits;

@@ -44,6 +44,14 @@ const Attribute device_attributes[] = {
     {0},
 };
 
+const Attribute frame_attributes[] = {
+    {"function", ATTRIBUTE_NAME, offsetof(StackFrame, function)},
+    {"file", ATTRIBUTE_NAME, offsetof(StackFrame, file)},
+    {"line", ATTRIBUTE_ID, offsetof(StackFrame, line)},
+    {"binary", ATTRIBUTE_NAME, offsetof(StackFrame, binary)},
+    {0},
+};
+
 const Attribute module_attributes[] = {
     {"module_name", ATTRIBUTE_NAME, offsetof(Module, name)},
     {"class", ATTRIBUTE_NAME, offsetof(Module, class_name)},

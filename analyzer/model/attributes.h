@@ -18,9 +18,10 @@ typedef struct {
     size_t offset;
 } Attribute;
 
-/* Of a HostDetail, a RunInfo, a Device, a Module and an AutogradNode. Each list ends with a NULL key. */
-extern const Attribute detail_attributes[], run_attributes[], device_attributes[], module_attributes[],
-    node_attributes[];
+/* Of a HostDetail, a RunInfo, a Device, a StackFrame, a Module and an AutogradNode. Each list ends with a
+ * NULL key. */
+extern const Attribute detail_attributes[], run_attributes[], device_attributes[], frame_attributes[],
+    module_attributes[], node_attributes[];
 
 /* UNKNOWN where the record does not have it. */
 int64_t attribute_get(const Attribute *attribute, const void *record);

@@ -57,8 +57,13 @@ typedef struct {
 
 /* What only some host events have. Start from host_detail_empty(). */
 typedef struct {
-    NameId shape;  /* an operator's input shapes, as "[[2, 3], [3]]" */
-    NameId source; /* "file:line" of a call, or of the first call of an operator made from stacks */
+    NameId shape; /* an operator's input shapes, as "[[2, 3], [3]]" */
+
+    /* The stack of a call, or of the first call of an operator that was made from stacks: an index into
+     * StackTables.call_sites, or NONE. `source` is the "file:line" of its innermost frame, or NO_NAME. Set
+     * both with trace_set_call_site(). */
+    uint32_t call_site;
+    NameId source;
 
     /* A call that records an event or waits: the stream (into Trace.streams, or NONE) that it acts on; and
      * for a wait on an event, the correlation id of the call that recorded it, else 0. */
@@ -67,7 +72,8 @@ typedef struct {
     /* Communication. The communicator's name is the same on every rank; what is not known is -1. */
     NameId communicator;
     int32_t group_rank, group_size, peer;
-    int64_t bytes; /* or UNKNOWN */
+    uint32_t unused; /* A RowIndex allows no padding. */
+    int64_t bytes;   /* or UNKNOWN */
 
     NameId values;       /* an operator's inputs that are no tensors, as ["", "[1, 1]", "False"] */
     uint32_t module;     /* of a module's call: into Framework.modules, or NONE */
@@ -138,7 +144,8 @@ typedef struct {
 
 static inline HostDetail host_detail_empty(void)
 {
-    return (HostDetail){.stream = NONE,
+    return (HostDetail){.call_site = NONE,
+                        .stream = NONE,
                         .group_rank = -1,
                         .group_size = -1,
                         .peer = -1,

@@ -29,6 +29,7 @@ Model *model_build(Trace *trace, const ModelOptions *options)
     if (trace->run.timing == DEVICE_TIMING_UNKNOWN)
         trace->run.timing = device_timing_parse(names_text(&trace->names, trace->run.device_timing));
     names_trim(&trace->names);
+    trace_stop_sharing_details(trace);
     trace_name_phases(trace, &options->phase_rules);
     trace_sort(trace);
 
@@ -42,6 +43,7 @@ Model *model_build(Trace *trace, const ModelOptions *options)
     model->start_ns = model->end_ns = first_time_ns(trace);
 
     parallel_for(2, link_side, model);
+    model_add_python_call_sites(model);
     model_classify_names(model);
     model_find_steps(model, options->step_at);
     model_find_phases(model);

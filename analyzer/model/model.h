@@ -162,7 +162,18 @@ static inline bool model_communicates(const Model *model, const HostEvent *event
            (event->type == EVENT_OPERATOR && model_name_is(model, event->name, NAME_COLLECTIVE));
 }
 
-/* "file:line", or NULL. */
+/* A stage of model_build(). It adds the stacks of Python events to the trace's call sites. */
+void model_add_python_call_sites(Model *model);
+
+/* Returns the stack of a host event, or of its nearest ancestor that has one, as an index into
+ * StackTables.call_sites. Returns NONE if there is none. It takes time in proportion to the event's depth. */
+uint32_t model_call_site_of(const Model *model, uint32_t host_event);
+
+/* Returns the innermost frame of the user's own code, native or Python, under which a host event ran. Returns
+ * NULL if there is none, or for NONE. It takes time in proportion to the event's depth. */
+const StackFrame *model_user_frame_of(const Model *model, uint32_t host_event);
+
+/* Returns the "file:line" that reports show for a host event, or NULL. */
 static inline const char *model_source_of(const Model *model, uint32_t host_event)
 {
     uint32_t detail = model->trace->host.items[host_event].detail;

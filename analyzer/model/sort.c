@@ -215,6 +215,7 @@ static void sort_side(void *context, size_t side)
     } else {
         sort_device(trace);
         sort_events(EVENTS_OF(trace->memory, starts_before), NULL);
+        sort_events(EVENTS_OF(trace->stacks.samples, starts_before), NULL);
     }
 }
 

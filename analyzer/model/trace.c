@@ -27,12 +27,14 @@ void trace_free(Trace *trace)
     array_free(&trace->devices);
     array_free(&trace->places);
     array_free(&trace->launch_shapes);
+    stack_tables_free(&trace->stacks);
     framework_free(&trace->framework);
     id_map_free(&trace->thread_index);
     id_map_free(&trace->stream_index);
     id_map_free(&trace->device_index);
     id_map_free(&trace->place_index);
-    names_free(&trace->launch_shape_index);
+    row_index_free(&trace->launch_shape_index);
+    row_index_free(&trace->detail_index);
     free(trace);
 }
 
@@ -58,16 +60,35 @@ uint32_t trace_stream(Trace *trace, uint32_t process, int32_t device, int64_t id
 
 uint32_t trace_launch_shape(Trace *trace, const LaunchShape *shape)
 {
-    uint32_t index = names_intern(&trace->launch_shape_index, (const char *)shape, sizeof *shape) - 1;
-    if (index == trace->launch_shapes.count)
-        *array_push(&trace->launch_shapes) = *shape;
-    return index;
+    return row_index_intern(&trace->launch_shape_index, &trace->launch_shapes, shape);
 }
 
 uint32_t trace_add_detail(Trace *trace, const HostDetail *detail)
 {
     *array_push(&trace->details) = *detail;
     return trace->details.count - 1;
+}
+
+uint32_t trace_shared_detail(Trace *trace, const HostDetail *detail)
+{
+    return row_index_intern(&trace->detail_index, &trace->details, detail);
+}
+
+void trace_stop_sharing_details(Trace *trace)
+{
+    row_index_free(&trace->detail_index);
+}
+
+void trace_set_call_site(Trace *trace, HostDetail *detail, uint32_t call_site)
+{
+    const StackFrame *frame = stack_tables_frame_at(&trace->stacks, call_site);
+    detail->call_site = call_site;
+    detail->source = NO_NAME;
+    if (frame->file != NO_NAME) {
+        char *text = memory_format("%s:%u", names_text(&trace->names, frame->file), frame->line);
+        detail->source = names_add(&trace->names, text);
+        free(text);
+    }
 }
 
 static NameId add_place(Trace *trace, NameId name, MemoryPlace place)

@@ -9,6 +9,7 @@
 #include "model/framework.h"
 #include "model/health.h"
 #include "model/places.h"
+#include "model/stack_tables.h"
 
 typedef struct {
     uint32_t process; /* any number that tells the trace's processes apart; 0 if there is only one */
@@ -75,11 +76,12 @@ typedef struct {
     ARRAY(Device) devices; /* the GPUs that the input describes, whether or not they were used */
     ARRAY(NamedPlace) places;
     ARRAY(LaunchShape) launch_shapes;
+    StackTables stacks;
     Framework framework;
     int64_t health[HEALTH_PROBLEM_COUNT];
 
     IdMap thread_index, stream_index, device_index, place_index;
-    Names launch_shape_index;
+    RowIndex launch_shape_index, detail_index;
 } Trace;
 
 typedef ARRAY(Trace *) TraceList;
@@ -113,7 +115,17 @@ void trace_name_device(Trace *trace, int32_t device, NameId name);
 const Device *trace_device_of(const Trace *trace, int32_t id);
 
 void trace_set_device_timing(Trace *trace, DeviceTiming timing);
+
+/* Both return the index of a detail. The first always appends it. The second reuses an equal detail that it
+ * has added before. */
 uint32_t trace_add_detail(Trace *trace, const HostDetail *detail);
+uint32_t trace_shared_detail(Trace *trace, const HostDetail *detail);
+
+/* Makes trace_shared_detail() forget the details so far, so that they can be changed in place. */
+void trace_stop_sharing_details(Trace *trace);
+
+/* Sets a detail's call site, and its source from that call site's frame. */
+void trace_set_call_site(Trace *trace, HostDetail *detail, uint32_t call_site);
 
 /* A sentence that is already among the notes is not added again. */
 void trace_add_note(Trace *trace, const char *sentence);

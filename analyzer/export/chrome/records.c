@@ -163,11 +163,45 @@ static void write_framework(Records *records)
     }
 }
 
+static void write_frames(Records *records, const StackTables *stacks, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const StackFrame *frame = &stacks->frames.items[i];
+        Buffer *out = open_record(records, "frame");
+        put_attributes(records->writer, out, frame_attributes, frame);
+        put_integer(out, "address", frame->address);
+        put_flag(out, "user", frame->is_user_code);
+        close_record(out);
+    }
+}
+
+/* Writes the call sites up to the last one that a detail refers to. Those of Python events come after that,
+ * and the model derives them again from the events. */
+static void write_stacks(Records *records)
+{
+    const Trace *trace = records->writer->trace;
+    const CallSite *sites = trace->stacks.call_sites.items;
+    int64_t site_count = 0, frame_count = 0;
+    ARRAY_FOR_EACH (detail, &trace->details)
+        if (detail->call_site != NONE)
+            site_count = value_max(site_count, detail->call_site + 1);
+    for (int64_t i = 0; i < site_count; i++)
+        frame_count = value_max(frame_count, sites[i].frame + 1);
+    write_frames(records, &trace->stacks, frame_count);
+    for (int64_t i = 0; i < site_count; i++) {
+        Buffer *out = open_record(records, "call_site");
+        put_integer(out, "frame", sites[i].frame);
+        put_integer(out, "caller", sites[i].caller == NONE ? UNKNOWN : sites[i].caller);
+        close_record(out);
+    }
+}
+
 void chrome_write_records(const Writer *writer, FILE *file)
 {
     Records records = {.writer = writer, .file = file};
     write_run(&records);
     write_lanes(&records);
+    write_stacks(&records);
     write_framework(&records);
     buffer_write(&records.out, file);
     array_free(&records.out);

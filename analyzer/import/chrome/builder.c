@@ -1,6 +1,7 @@
 #include "import/chrome/builder.h"
 
 #include "base/hash.h"
+#include "import/chrome/python_frames.h"
 #include "import/json/number.h"
 
 enum {
@@ -303,6 +304,8 @@ static inline const Meaning *meaning_for(Builder *builder, const JsonEvent *even
         *meaning = meaning_of(&builder->trace->names, builder_word(builder, event, FIELD_CATEGORY),
                               builder_word(builder, event, FIELD_NAME), has_fine_times);
         meaning->context = context;
+        if (meaning->role == ROLE_HOST && meaning->type == EVENT_PYTHON)
+            python_frames_add(builder->trace, meaning->name);
         if (meaning->producer > builder->producer)
             builder->producer = meaning->producer;
     }

@@ -1,6 +1,9 @@
 #include "import/chrome/own.h"
 
 #include "import/chrome/builder.h"
+#include "import/chrome/python_frames.h"
+
+#include <stdlib.h>
 
 /* An event in a lane of ours, as it is being read. */
 typedef struct {
@@ -24,10 +27,28 @@ static NameId name_of(const Reading *reading)
     return names_intern(&reading->trace->names, name.text, name.length);
 }
 
-static uint32_t shared_detail(const Reading *reading, const HostDetail *detail)
+/* An export from a release without stack tables gives only "file:line". That becomes a stack of one frame. */
+static uint32_t call_site_of_source(Trace *trace, NameId source)
 {
-    uint32_t index = names_intern(&reading->rank->details, (const char *)detail, sizeof *detail) - 1;
-    return index < reading->trace->details.count ? index : trace_add_detail(reading->trace, detail);
+    const char *text = names_text(&trace->names, source), *colon = strrchr(text, ':');
+    StackFrame frame = {.file = colon ? names_intern(&trace->names, text, colon - text) : source,
+                        .line = colon ? (uint32_t)strtoul(colon + 1, NULL, 10) : 0,
+                        .is_user_code = !is_library_path(text)};
+    return stack_tables_add_call_site(&trace->stacks, stack_tables_add_frame(&trace->stacks, &frame), NONE);
+}
+
+static uint32_t read_call_site(const Reading *reading, NameId source)
+{
+    Trace *trace = reading->trace;
+    uint64_t call_site = own_integer(reading->argument, "call_site");
+    if (call_site < trace->stacks.call_sites.count)
+        return call_site;
+    if (source == NO_NAME)
+        return NONE;
+    uint32_t *known = id_map_at(&reading->rank->source_call_sites, source, 0);
+    if (*known == NONE)
+        *known = call_site_of_source(trace, source);
+    return *known;
 }
 
 static EventType host_type(const Reading *reading)
@@ -52,16 +73,20 @@ static void add_host(const Reading *reading)
     if (json_has(event, FIELD_SHAPES))
         detail.shape = arguments_shape_name(&trace->names, word_of(reading, FIELD_SHAPES));
     bool has_detail = own_attributes(argument, detail_attributes, &detail, trace) || detail.shape != NO_NAME;
+    detail.call_site = read_call_site(reading, detail.source);
+    has_detail |= detail.call_site != NONE;
     HostEvent added = {.start_ns = reading->start_ns,
                        .end_ns = reading->end_ns,
                        .name = name_of(reading),
                        .correlation = (uint32_t)json_get(event, FIELD_CORRELATION, 0),
-                       .detail = has_detail ? shared_detail(reading, &detail) : NONE,
+                       .detail = has_detail ? trace_shared_detail(trace, &detail) : NONE,
                        .thread = reading->lane,
                        .type = host_type(reading),
                        .flags = (own_flag(argument, "failed") ? HOST_FAILED : 0) |
                                 (own_flag(argument, "unfinished") ? HOST_UNFINISHED : 0) |
                                 (own_flag(argument, "captured") ? HOST_CAPTURED : 0)};
+    if (added.type == EVENT_PYTHON)
+        python_frames_add(trace, added.name);
     if (own_find(argument, "capture"))
         *id_map_at(&reading->rank->captured_calls, own_integer(argument, "capture"), 0) = trace->host.count;
     if (json_has(event, FIELD_SEQUENCE))
@@ -101,7 +126,7 @@ static void add_device(const Reading *reading)
     if (added.type == EVENT_KERNEL) {
         HostDetail detail = host_detail_empty();
         own_attributes(argument, detail_attributes, &detail, trace);
-        added.detail = own_flag(argument, "collective") ? shared_detail(reading, &detail) : NONE;
+        added.detail = own_flag(argument, "collective") ? trace_shared_detail(trace, &detail) : NONE;
         added.launch_shape = arguments_read_launch_shape(trace, reading->batch, event);
     }
     if (own_find(argument, "capture"))
@@ -181,7 +206,7 @@ void own_finish(Own *own, TraceList *traces)
             *array_push(traces) = rank->trace;
         else
             trace_free(rank->trace);
-        names_free(&rank->details);
+        id_map_free(&rank->source_call_sites);
         id_map_free(&rank->captured_calls);
         array_free(&rank->captures);
     }

@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
     Trace *trace;
     int64_t base_ns;
-    Names details; /* their bytes, so that equal ones are shared */
+    IdMap source_call_sites; /* from a "file:line" that has no call site in the file to the one made for it */
     IdMap captured_calls;
     ARRAY(OwnCapture) captures;
 } OwnRank;

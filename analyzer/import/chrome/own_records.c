@@ -75,6 +75,25 @@ static void add_node(OwnArgument *argument, Trace *trace)
     framework->graphs.items[framework->graphs.count - 1].node_count++;
 }
 
+static void add_frame(OwnArgument *argument, Trace *trace)
+{
+    StackFrame frame = {.address = own_integer(argument, "address"),
+                        .is_user_code = own_flag(argument, "user")};
+    own_attributes(argument, frame_attributes, &frame, trace);
+    stack_tables_add_frame(&trace->stacks, &frame);
+}
+
+/* Frames and call sites are numbered in the order of their records. */
+static void add_call_site(const OwnArgument *argument, Trace *trace)
+{
+    StackTables *stacks = &trace->stacks;
+    uint64_t frame = own_integer(argument, "frame"), caller = own_integer(argument, "caller");
+    if (frame < stacks->frames.count)
+        stack_tables_add_call_site(stacks, frame, caller < stacks->call_sites.count ? caller : NONE);
+    else
+        trace->health[HEALTH_SKIPPED_EVENTS]++;
+}
+
 void own_add_record(Own *own, const JsonEvent *event)
 {
     OwnArgument *argument = &own->argument;
@@ -92,6 +111,10 @@ void own_add_record(Own *own, const JsonEvent *event)
         Device device = device_unknown((int16_t)small_or(argument, "device", 0));
         own_attributes(argument, device_attributes, &device, trace);
         trace_add_device(trace, &device);
+    } else if (json_equals(kind, "frame")) {
+        add_frame(argument, trace);
+    } else if (json_equals(kind, "call_site")) {
+        add_call_site(argument, trace);
     } else if (json_equals(kind, "note") && trace->run.notes.count < MOST_NOTES) {
         trace_add_note(trace, names_text(&trace->names, text));
     } else if (json_equals(kind, "module")) {

@@ -20,7 +20,7 @@ static void describe_collective(HostLane *lane, const KspanCollective *collectiv
     detail.group_size = value_max(collective->size, -1);
     detail.peer = value_max(collective->peer, -1);
     detail.bytes = bytes_of(collective->bytes);
-    event->detail = reader_detail(lane->reader, &detail);
+    event->detail = trace_shared_detail(lane->reader->trace, &detail);
 
     lane->several_nccl_ranks |= collective->communicator == lane->nccl_communicator &&
                                 collective->rank >= 0 && lane->nccl_size > 0 &&
@@ -43,7 +43,7 @@ static void describe_sync(HostLane *lane, const KspanSync *sync, HostEvent *even
     if (sync->stream_id && sync->device >= 0 && type != KSPAN_EVENT_SYNC && type != KSPAN_DEVICE_SYNC) {
         HostDetail detail = detail_of(lane, event);
         detail.stream = lookup_stream(&lane->lookups, lane->reader, sync->device, sync->stream_id);
-        event->detail = reader_detail(lane->reader, &detail);
+        event->detail = trace_shared_detail(lane->reader->trace, &detail);
     }
     if (type == KSPAN_EVENT_RECORD || type == KSPAN_STREAM_WAIT || type == KSPAN_EVENT_SYNC)
         *array_push(&lane->event_uses) = (EventUse){sync->object, index, type == KSPAN_EVENT_RECORD};

@@ -53,7 +53,7 @@ static bool define_signature(Reader *reader, const KspanSignature *record)
         *array_push(&framework->signatures) = (Signature){0};
     framework->signatures.items[record->id] = (Signature){
         .name = name,
-        .detail = reader_detail(reader, &detail),
+        .detail = trace_shared_detail(reader->trace, &detail),
         .defined = true,
         .backward_node = record->flags & KSPAN_BACKWARD_NODE,
         .operator_type = pytorch_event_type(names_text(&reader->trace->names, name), EVENT_OPERATOR)};

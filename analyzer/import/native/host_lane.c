@@ -126,11 +126,11 @@ static uint32_t read_stack(HostLane *lane, const KspanCall *call, int64_t start_
     if (call->stack) {
         const KspanLaunch *launch =
             call->head.type == KSPAN_LAUNCH ? RECORD_AS(KspanLaunch, &call->head) : NULL;
-        OwnStack stack = own_frames_of(&lane->own_frames, lane->reader, call->stack, name,
-                                       launch ? reader_name(lane->reader, launch->kernel) : NO_NAME);
-        const OwnFrame *frames = stack.count ? lane->own_frames.frames.items + stack.first : NULL;
-        operators_enclose(&lane->operators, &lane->events, start_ns, frames, stack.count);
-        detail = frames ? frames[stack.count - 1].detail : NONE;
+        CallPath path = call_paths_of(&lane->call_paths, lane->reader, call->stack, name,
+                                      launch ? reader_name(lane->reader, launch->kernel) : NO_NAME);
+        operators_add_call(&lane->operators, &lane->events, start_ns, &lane->reader->trace->stacks,
+                           &lane->call_paths, path);
+        detail = call_path_detail(&lane->call_paths, path);
     }
     lane->outer_call = lane->events.count;
     return detail;
@@ -208,7 +208,7 @@ static void read_range(HostLane *lane, const KspanRange *range)
         return;
     uint32_t index = store(lane, &draft, open);
     if (lane->reader->stacks.stacks.count)
-        operators_meet_range(&lane->operators, lane->events.items, &lane->events.items[index], open == NONE);
+        operators_add_range(&lane->operators, lane->events.items, &lane->events.items[index], open == NONE);
     if (detached && open == NONE)
         *array_push(&lane->range_edges) = (RangeEdge){range->id, draft.start_ns, index};
 }
@@ -250,7 +250,7 @@ static bool read_rare(HostLane *lane, const KspanHead *head)
         const KspanRangeStop *stop = RECORD_AS(KspanRangeStop, head);
         if (!stop || stop->end_ns >= reader->time_limit_ns)
             return false;
-        operators_cut(&lane->operators, lane->events.items);
+        operators_close_all(&lane->operators, lane->events.items);
         lane->last_ns = stop->end_ns > lane->last_ns ? stop->end_ns : lane->last_ns;
         *array_push(&lane->range_edges) = (RangeEdge){stop->id, stop->end_ns + reader->clock_offset_ns, NONE};
     } else if (head->type == KSPAN_WINDOW) {
@@ -327,6 +327,6 @@ void host_lane_free(HostLane *lane)
     array_free(&lane->hold_changes);
     id_map_free(&lane->node_index);
     array_free(&lane->untimed);
-    own_frames_free(&lane->own_frames);
+    call_paths_free(&lane->call_paths);
     free(lane);
 }

@@ -53,7 +53,7 @@ typedef struct {
     uint64_t nccl_communicator;
     int32_t nccl_rank, nccl_size;
     bool several_nccl_ranks;
-    OwnFrames own_frames;
+    CallPaths call_paths;
     Operators operators;
     Lookups lookups;
 } HostLane;

@@ -231,7 +231,7 @@ static bool import_file(Rank *rank, NativeFile *file, const ImportOptions *optio
     rank->trace->health[HEALTH_SKIPPED_EVENTS] += import.lost_events;
     array_free(&import.reader.names);
     stacks_free(&import.reader.stacks);
-    names_free(&import.reader.detail_index);
+    trace_stop_sharing_details(rank->trace);
     return read;
 }
 

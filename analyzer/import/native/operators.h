@@ -1,36 +1,51 @@
-/* Operators made of the functions on a thread's stacks, for programs that name none.
+/* Makes operators out of the functions on a thread's stacks, for programs that do not name operators.
  *
- * An operator spans neighbouring calls that one invocation of a function seems to have made: from the first
- * one's start to the last one's end. It never crosses the start or the end of a range. */
+ * Stacks are recorded only at CUDA calls, so the moments when a function is entered and left are not known.
+ * An operator therefore spans the consecutive CUDA calls that one invocation of a function seems to have
+ * made, from the start of the first to the end of the last. An invocation continues while its callers stay at
+ * the same call instructions. It is taken to be a new one when the function is back at its first call. With
+ * line numbers standing for the call instructions:
+ *
+ *     time      stack at the CUDA call       operators
+ *     10..12    forward:5 > attention:20     forward and attention begin
+ *     14..16    forward:5 > attention:21     both continue
+ *     20..22    forward:6 > mlp:30           forward has moved on, so attention ends and mlp begins
+ *     30..32    forward:5 > attention:20     forward is back at its first call: both begin anew
+ *
+ * The first three calls give forward 10..22, attention 10..16 and mlp 20..22. An operator never crosses the
+ * start or the end of a range. */
 #pragma once
 
-#include "import/native/frames.h"
+#include "import/native/call_paths.h"
 
 typedef struct {
-    uint32_t event, last_call; /* into the host events */
-    uint32_t first_site, site; /* in the function: of its first call, and of its latest */
+    uint32_t event, last_call;        /* indexes of host events: the operator, and its latest CUDA call */
+    uint32_t first_site, latest_site; /* the function's call sites at its first and its latest CUDA call */
 } OpenOperator;
 
-/* Empty when zeroed. */
+/* The state for one thread at a time. A zeroed Operators is empty. */
 typedef struct {
-    OpenOperator open[MOST_OWN_FRAMES];
+    OpenOperator open[MOST_PATH_FRAMES]; /* outermost first */
     size_t depth;
     uint32_t thread;
-    ARRAY(int64_t) range_ends;              /* of the ranges around, innermost last */
-    int64_t named_start_ns, named_end_ns;   /* of the outermost operator that the program named itself */
-    ARRAY(OpenOperator) awaiting_last_call; /* closed while their last call had no end */
+    ARRAY(int64_t) range_ends; /* the ends of the enclosing ranges, innermost last */
+
+    /* The outermost operator that the program named itself. Functions inside it are EVENT_OPERATOR_INNER. */
+    int64_t named_start_ns, named_end_ns;
+    ARRAY(OpenOperator) awaiting_last_call; /* They were closed before their last call's end was known. */
 } Operators;
 
-/* Ends all that are open. */
-void operators_cut(Operators *operators, HostEvent *events);
+void operators_close_all(Operators *operators, HostEvent *events);
 void operators_begin_thread(Operators *operators, HostEvent *events, uint32_t thread);
 
-/* Tells of a range, or of the end of one that was open before. */
-void operators_meet_range(Operators *operators, HostEvent *events, const HostEvent *range, bool begins);
+/* Call this for each range record. `begins` is false for a record that repeats a range that is already open.
+ */
+void operators_add_range(Operators *operators, HostEvent *events, const HostEvent *range, bool begins);
 
-/* Appends the operators that begin with the call of this start, which the caller then appends. */
-void operators_enclose(Operators *operators, HostEvents *events, int64_t start_ns, const OwnFrame *frames,
-                       size_t count);
+/* Call this just before appending a CUDA call to `events`. It closes the operators that the call is not in,
+ * and appends those that begin with it. */
+void operators_add_call(Operators *operators, HostEvents *events, int64_t start_ns, const StackTables *stacks,
+                        const CallPaths *paths, CallPath path);
 
-/* Once every call has its end. Frees what the operators hold. */
+/* Call this once every call has its end. It also frees the state. */
 void operators_finish(Operators *operators, HostEvent *events);

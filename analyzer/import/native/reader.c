@@ -90,13 +90,6 @@ bool reader_define(Reader *reader, const KspanHead *head)
     return true;
 }
 
-uint32_t reader_detail(Reader *reader, const HostDetail *detail)
-{
-    size_t index =
-        reader->first_detail + names_intern(&reader->detail_index, (const char *)detail, sizeof *detail) - 1;
-    return index < reader->trace->details.count ? index : trace_add_detail(reader->trace, detail);
-}
-
 uint32_t reader_add_stream(Reader *reader, int32_t device, int64_t id)
 {
     pthread_mutex_lock(&reader->lookup_lock);

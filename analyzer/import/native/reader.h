@@ -29,8 +29,7 @@ typedef struct Reader {
     NameId unknown_name;
     Stacks stacks;
     FrameworkReader framework;
-    Names detail_index;
-    size_t first_detail;
+    size_t first_detail; /* The details from this index on belong to this process. */
     pthread_mutex_t lookup_lock;
 } Reader;
 
@@ -41,9 +40,6 @@ static inline NameId reader_name(const Reader *reader, uint32_t id)
 
 /* Takes in a record of a definitions piece. False if it is malformed. */
 bool reader_define(Reader *reader, const KspanHead *head);
-
-/* The index of a detail with these values, which many events may share. */
-uint32_t reader_detail(Reader *reader, const HostDetail *detail);
 
 /* Fills in the run's facts, notes and health from the file's header. */
 void reader_describe_run(Reader *reader);

@@ -1,0 +1,234 @@
+#include "import/native/call_paths.h"
+
+#include "base/text.h"
+
+#include <stdlib.h>
+
+enum {
+    MOST_FRAMES = 512,
+    MOST_MISSING_STACKS = 1 << 20,
+    MOST_NOTED_BINARIES = 8
+};
+
+typedef enum {
+    BINARY_PROGRAM,
+    BINARY_SYSTEM, /* the C library, the CUDA runtime and the like: no frame is kept */
+    BINARY_VENDOR  /* cuBLAS and the like: only the function that the program called is kept */
+} BinaryRole;
+
+/* A frame of a recorded stack, which may or may not be kept. */
+typedef struct {
+    const Site *site;
+    SourceFrame source; /* It has no function if the address could not be resolved. */
+    uint32_t site_index;
+    BinaryRole role;
+} Candidate;
+
+static bool matches_any(const char *const patterns[], size_t count, const char *text)
+{
+    for (size_t i = 0; i < count; i++)
+        if (text_matches(patterns[i], text))
+            return true;
+    return false;
+}
+
+static const char *base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+static BinaryRole role_of(const Stacks *stacks, const Site *site)
+{
+    static const char *const system[] = {
+        "libkernspan*", "libcuda.so*", "libcudart*", "libcupti*", "libc.so*",   "libc-2*",
+        "libpthread*",  "libdl*",      "ld-linux*",  "ld-2*",     "libstdc++*", "libgcc_s*",
+        "libgomp*",     "libomp*",     "libiomp*",   "libasan*",  "libtsan*",   "libffi*",
+        "libpython*",   "python",      "python3*",   "_ctypes.*", "linux-vdso*"};
+    static const char *const vendor[] = {"libcublas*",   "libcudnn*",   "libcufft*",    "libcusparse*",
+                                         "libcusolver*", "libcurand*",  "libcutensor*", "libnccl*",
+                                         "libnpp*",      "libnvinfer*", "libnvjpeg*",   "libnvshmem*"};
+    if (site->binary == NONE)
+        return BINARY_SYSTEM;
+    const char *path = stacks->binaries.items[site->binary].path, *name = base_name(path);
+    /* NVIDIA's Python bindings only forward calls. */
+    if (strstr(path, "-packages/cuda/"))
+        return BINARY_SYSTEM;
+    return matches_any(system, COUNT_OF(system), name)   ? BINARY_SYSTEM
+           : matches_any(vendor, COUNT_OF(vendor), name) ? BINARY_VENDOR
+                                                         : BINARY_PROGRAM;
+}
+
+/* Lists the frames of a stack, innermost first. An address gives several frames where functions are inlined.
+ */
+static size_t list_candidates(Stacks *stacks, const Stack *stack, Candidate candidates[])
+{
+    size_t count = 0;
+    for (uint32_t i = 0; i < stack->count && count < MOST_FRAMES; i++) {
+        Candidate candidate = {.site_index = stacks->stack_sites.items[stack->first + i]};
+        candidate.site = &stacks->sites.items[candidate.site_index];
+        candidate.role = role_of(stacks, candidate.site);
+        if (candidate.role != BINARY_SYSTEM)
+            stacks_resolve(stacks, candidate.site_index);
+        if (candidate.role == BINARY_SYSTEM || candidate.site->frame_count == 0) {
+            candidates[count++] = candidate;
+            continue;
+        }
+        for (uint32_t j = 0; j < candidate.site->frame_count && count < MOST_FRAMES; j++) {
+            candidate.source = stacks->frames.items[candidate.site->first_frame + j];
+            candidates[count++] = candidate;
+        }
+    }
+    /* The outermost frame is _start, which calls the C library. It has no name in a stripped program. */
+    if (count >= 2 && candidates[count - 2].role == BINARY_SYSTEM && !candidates[count - 1].source.function)
+        count--;
+    return count;
+}
+
+/* Whether the function is the call itself (a static runtime's, or a header's overload), or the code that nvcc
+ * writes for a launch. All frames inside it belong to the call. */
+static bool is_the_call(const char *function, const char *call)
+{
+    static const char *const generated[] = {
+        "__device_stub_*", "*::__device_stub_*", "__wrapper__device_stub_*", "*::__wrapper__device_stub_*",
+        "__cudaLaunch*",   "cudaLaunchKernel*"};
+    size_t length = strlen(call);
+    return matches_any(generated, COUNT_OF(generated), function) ||
+           (strncmp(function, call, length) == 0 &&
+            (!function[length] || function[length] == '<' || text_matches("_pt??", function + length)));
+}
+
+/* nvcc gives each kernel a host function of the same name, which launches it. */
+static bool is_the_kernel(const char *function, const char *kernel)
+{
+    size_t length = strlen(function);
+    for (const char *at = kernel; length && (at = strstr(at, function)); at++)
+        if ((at == kernel || at[-1] == ' ' || at[-1] == ':') && (at[length] == '(' || !at[length]))
+            return true;
+    return false;
+}
+
+static bool is_worth_keeping(const Names *names, const Candidate *frame, const Candidate *caller,
+                             bool innermost)
+{
+    static const char *const library[] = {"std::*",    "__gnu_cxx::*", "_start", "libcudart_static_*",
+                                          "pybind11*", "nanobind*"};
+    const char *function = names_text(names, frame->source.function);
+    if (frame->role == BINARY_VENDOR)
+        return *function && (!caller || caller->role != BINARY_VENDOR);
+    if (frame->role == BINARY_SYSTEM || matches_any(library, COUNT_OF(library), function))
+        return false;
+    /* The standard library's functions lack the prefix std:: where they are inlined. */
+    if (strstr(names_text(names, frame->source.file), "/include/c++/"))
+        return false;
+    return innermost || strcmp(function, "main") != 0;
+}
+
+static NameId name_unresolved(CallPaths *paths, Reader *reader, const Site *site)
+{
+    Trace *trace = reader->trace;
+    const char *path = reader->stacks.binaries.items[site->binary].path;
+    uint32_t *reported = id_map_at(&paths->reported_binaries, names_add(&trace->names, path), 0);
+    if (*reported == NONE) {
+        *reported = 0;
+        char *note = memory_format("%s is stripped, missing or rebuilt, so its functions are shown as "
+                                   "module+offset.",
+                                   path);
+        if (++trace->health[HEALTH_UNRESOLVED_MODULES] <= MOST_NOTED_BINARIES)
+            trace_add_note(trace, note);
+        free(note);
+    }
+    char *text = memory_format("%s+0x%llx", base_name(path), (unsigned long long)site->address);
+    NameId name = names_add(&trace->names, text);
+    free(text);
+    return name;
+}
+
+static NameId trace_name_of(Reader *reader, NameId name_in_stacks)
+{
+    return names_add(&reader->trace->names, names_text(&reader->stacks.names, name_in_stacks));
+}
+
+static uint32_t add_frame(CallPaths *paths, Reader *reader, const Candidate *candidate)
+{
+    const SourceFrame *source = &candidate->source;
+    const char *binary = reader->stacks.binaries.items[candidate->site->binary].path;
+    StackFrame frame = {.line = source->line, .address = (int64_t)candidate->site->address};
+    frame.function = source->function ? trace_name_of(reader, source->function)
+                                      : name_unresolved(paths, reader, candidate->site);
+    frame.file = trace_name_of(reader, source->file);
+    frame.binary = names_add(&reader->trace->names, binary);
+    frame.is_user_code = candidate->role == BINARY_PROGRAM && !is_library_path(binary) &&
+                         !is_library_path(names_text(&reader->stacks.names, source->file));
+    return stack_tables_add_frame(&reader->trace->stacks, &frame);
+}
+
+static uint32_t add_call_site(CallPaths *paths, Trace *trace, uint32_t frame, uint32_t caller)
+{
+    uint32_t call_site = stack_tables_add_call_site(&trace->stacks, frame, caller);
+    while (paths->details.count <= call_site)
+        *array_push(&paths->details) = NONE;
+    if (paths->details.items[call_site] == NONE) {
+        HostDetail detail = host_detail_empty();
+        trace_set_call_site(trace, &detail, call_site);
+        paths->details.items[call_site] = trace_add_detail(trace, &detail);
+    }
+    return call_site;
+}
+
+/* Returns the first candidate that lies outside the CUDA call and the code that nvcc generates for it. */
+static size_t skip_the_call(const Reader *reader, const Candidate candidates[], size_t count, NameId call,
+                            NameId kernel)
+{
+    const Names *names = &reader->stacks.names;
+    const char *call_name = names_text(&reader->trace->names, call);
+    const char *kernel_name = names_text(&reader->trace->names, kernel);
+    size_t first = count;
+    while (first > 0 && !is_the_call(names_text(names, candidates[first - 1].source.function), call_name))
+        first--;
+    while (first < count && candidates[first].role == BINARY_SYSTEM)
+        first++;
+    if (first + 1 < count && is_the_kernel(names_text(names, candidates[first].source.function), kernel_name))
+        first++;
+    return first;
+}
+
+static CallPath add_path(CallPaths *paths, Reader *reader, const Stack *stack, NameId call, NameId kernel)
+{
+    Candidate candidates[MOST_FRAMES];
+    size_t count = list_candidates(&reader->stacks, stack, candidates);
+    const Candidate *kept[MOST_PATH_FRAMES];
+    CallPath path = {.first = paths->call_sites.count};
+    for (size_t i = skip_the_call(reader, candidates, count, call, kernel);
+         i < count && path.count < MOST_PATH_FRAMES; i++)
+        if (is_worth_keeping(&reader->stacks.names, &candidates[i], i + 1 < count ? &candidates[i + 1] : NULL,
+                             !path.count))
+            kept[path.count++] = &candidates[i];
+    uint32_t call_site = NONE;
+    for (size_t i = path.count; i > 0; i--) {
+        call_site = add_call_site(paths, reader->trace, add_frame(paths, reader, kept[i - 1]), call_site);
+        *array_push(&paths->call_sites) = call_site;
+    }
+    return path;
+}
+
+CallPath call_paths_add(CallPaths *paths, Reader *reader, uint32_t stack, NameId call, NameId kernel)
+{
+    const Stacks *stacks = &reader->stacks;
+    uint32_t index = id_map_get(&stacks->stack_index, stack, 0);
+    if (index == NONE || stack > stacks->stacks.count + MOST_MISSING_STACKS)
+        return (CallPath){0};
+    while (paths->by_stack_id.count <= stack)
+        *array_push(&paths->by_stack_id) = (CallPath){.first = NONE};
+    CallPath path = add_path(paths, reader, &stacks->stacks.items[index], call, kernel);
+    paths->by_stack_id.items[stack] = path;
+    return path;
+}
+
+void call_paths_free(CallPaths *paths)
+{
+    array_free(&paths->by_stack_id);
+    array_free(&paths->call_sites);
+    array_free(&paths->details);
+    id_map_free(&paths->reported_binaries);
+}

@@ -1,0 +1,57 @@
+/* Turns a recorded stack of return addresses into frames and call sites of the trace.
+ *
+ * Most frames of a stack say nothing about the program, so only the useful ones are kept. For a kernel
+ * launch, from the innermost frame outwards:
+ *
+ *     cudaLaunchKernel              dropped: the call itself, in a statically linked runtime
+ *     __device_stub__Z5scalePf      dropped: code that nvcc generates
+ *     scale                         dropped: the host function that nvcc names after the kernel
+ *     normalize       ops.cu:31     kept
+ *     std::invoke                   dropped: the standard library
+ *     forward         net.cpp:12    kept
+ *     main            main.cpp:8    dropped, unless it is the only frame left
+ *     __libc_start_main             dropped: the C library
+ *
+ * Of a vendor library such as cuBLAS, only the function that the program called is kept. */
+#pragma once
+
+#include "import/native/reader.h"
+
+enum {
+    MOST_PATH_FRAMES = 16 /* A deeper stack keeps its innermost frames. */
+};
+
+/* A call site of the trace with all its callers, outermost first. The trace links call sites from the inside
+ * outwards, and operators are matched from the outside inwards. */
+typedef struct {
+    uint32_t first, count; /* in CallPaths.call_sites; `first` is NONE until the stack is first used */
+} CallPath;
+
+/* A zeroed CallPaths is empty. */
+typedef struct {
+    ARRAY(CallPath) by_stack_id;
+    ARRAY(uint32_t) call_sites;
+    ARRAY(uint32_t) details; /* for each call site of the trace, a detail that refers to it, or NONE */
+    IdMap reported_binaries; /* those without symbols that the trace's health counts already */
+} CallPaths;
+
+/* The slow part of call_paths_of(), for a stack that it has not seen before. */
+CallPath call_paths_add(CallPaths *paths, Reader *reader, uint32_t stack, NameId call, NameId kernel);
+
+/* Returns the path of the stack with this id in the file. `call` names the CUDA call that the stack leads to,
+ * and `kernel` names the kernel that it launches, or is NO_NAME. */
+static inline CallPath call_paths_of(CallPaths *paths, Reader *reader, uint32_t stack, NameId call,
+                                     NameId kernel)
+{
+    if (stack < paths->by_stack_id.count && paths->by_stack_id.items[stack].first != NONE)
+        return paths->by_stack_id.items[stack];
+    return call_paths_add(paths, reader, stack, call, kernel);
+}
+
+/* Returns the detail for a call with this path, or NONE if the path is empty. */
+static inline uint32_t call_path_detail(const CallPaths *paths, CallPath path)
+{
+    return path.count ? paths->details.items[paths->call_sites.items[path.first + path.count - 1]] : NONE;
+}
+
+void call_paths_free(CallPaths *paths);

@@ -1,0 +1,90 @@
+#include "model/stack_tables.h"
+
+#include "base/text.h"
+
+#include <stdlib.h>
+
+void stack_tables_free(StackTables *tables)
+{
+    array_free(&tables->frames);
+    array_free(&tables->call_sites);
+    array_free(&tables->samples);
+    id_map_free(&tables->python_frames);
+    row_index_free(&tables->frame_index);
+    row_index_free(&tables->call_site_index);
+}
+
+uint32_t stack_tables_add_frame(StackTables *tables, const StackFrame *frame)
+{
+    return row_index_intern(&tables->frame_index, &tables->frames, frame);
+}
+
+uint32_t stack_tables_add_call_site(StackTables *tables, uint32_t frame, uint32_t caller)
+{
+    CallSite site = {frame, caller};
+    return row_index_intern(&tables->call_site_index, &tables->call_sites, &site);
+}
+
+uint32_t stack_tables_find_call_site(const StackTables *tables, uint32_t frame, uint32_t caller)
+{
+    CallSite site = {frame, caller};
+    return row_index_find(&tables->call_site_index, tables->call_sites.items, &site, sizeof site);
+}
+
+const StackFrame *stack_tables_user_frame(const StackTables *tables, uint32_t call_site)
+{
+    for (; call_site != NONE; call_site = tables->call_sites.items[call_site].caller)
+        if (stack_tables_frame_at(tables, call_site)->is_user_code)
+            return stack_tables_frame_at(tables, call_site);
+    return NULL;
+}
+
+/* Returns each frame's new index. The caller frees the result. */
+static uint32_t *absorb_frames(StackTables *tables, const StackTables *part, const NameId *names)
+{
+    uint32_t *frames = memory_new(part->frames.count, sizeof *frames);
+    for (size_t i = 0; i < part->frames.count; i++) {
+        StackFrame frame = part->frames.items[i];
+        frame.function = names[frame.function];
+        frame.file = names[frame.file];
+        frame.binary = names[frame.binary];
+        frames[i] = stack_tables_add_frame(tables, &frame);
+    }
+    return frames;
+}
+
+uint32_t *stack_tables_absorb(StackTables *tables, const StackTables *part, const NameId *names,
+                              size_t name_count, const uint32_t *threads)
+{
+    uint32_t *frames = absorb_frames(tables, part, names);
+    for (NameId name = 0; part->python_frames.count && name < name_count; name++) {
+        uint32_t frame = id_map_get(&part->python_frames, name, 0);
+        if (frame != NONE)
+            *id_map_at(&tables->python_frames, names[name], 0) = frames[frame];
+    }
+    uint32_t *call_sites = memory_new(part->call_sites.count, sizeof *call_sites);
+    ARRAY_FOR_EACH (site, &part->call_sites)
+        call_sites[site - part->call_sites.items] = stack_tables_add_call_site(
+            tables, frames[site->frame], site->caller == NONE ? NONE : call_sites[site->caller]);
+    ARRAY_FOR_EACH (sample, &part->samples)
+        *array_push(&tables->samples) =
+            (StackSample){sample->time_ns, threads[sample->thread], call_sites[sample->call_site]};
+    free(frames);
+    return call_sites;
+}
+
+bool is_library_path(const char *path)
+{
+    static const char *const PREFIXES[] = {"/usr/include/", "/usr/lib/",       "/usr/lib64/", "/lib/",
+                                           "/lib64/",       "/usr/local/cuda", "/opt/rocm",   "/opt/nvidia/"};
+    static const char *const FOLDERS[] = {"/site-packages/", "/dist-packages/", "/lib/python3",
+                                          "/include/c++/",   "/include/cccl/",  "/include/cub/",
+                                          "/include/thrust/"};
+    for (size_t i = 0; i < COUNT_OF(PREFIXES); i++)
+        if (text_starts_with(path, PREFIXES[i]))
+            return true;
+    for (size_t i = 0; i < COUNT_OF(FOLDERS); i++)
+        if (strstr(path, FOLDERS[i]))
+            return true;
+    return false;
+}
