@@ -1,0 +1,196 @@
+/* The importer of Nsight Systems' SQLite exports.
+ *
+ * Random changes to an SQLite file mostly test SQLite's own checks. So most inputs are text that describes a
+ * database, and this file builds the database from it:
+ *
+ *   =StringIds                   start the first table of NSYS_TABLES whose name contains this word
+ *   7|gemm                       a row, with cells in the order of the table's columns in NSYS_TABLES
+ *   =MEMSET|T||-                 the same, with column types: Integer, Real, Text, Blob, or - for "no such
+ * column" 100|1.5||#ab                 the cells are an integer, a real number, NULL and a blob <1500 cut the
+ * finished file to 1500 bytes
+ *
+ * An input that starts like an SQLite file is imported as it is.
+ *
+ * Seeds: tests/fuzz/nsys
+ */
+#include "base/text.h"
+#include "fuzz.h"
+#include "import/format.h"
+#include "import/nsys/export.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+typedef struct {
+    sqlite3 *database;
+    sqlite3_stmt *insert;               /* into the current table, or NULL */
+    int parameters[MOST_QUERY_COLUMNS]; /* each column's parameter of `insert`; 0 if the column is left out */
+    size_t most_bytes;
+} Description;
+
+static void require(bool condition)
+{
+    if (!condition)
+        abort();
+}
+
+static const TableReader *table_containing(const char *word)
+{
+    for (size_t i = 0; i < NSYS_TABLE_COUNT; i++)
+        if (strstr(NSYS_TABLES[i].name, word))
+            return &NSYS_TABLES[i];
+    return NULL;
+}
+
+static const char *column_type(char letter)
+{
+    return letter == 'I'   ? "INTEGER"
+           : letter == 'R' ? "REAL"
+           : letter == 'T' ? "TEXT"
+           : letter == 'B' ? "BLOB"
+                           : "";
+}
+
+/* If the table exists already, it keeps its columns and gets more rows. */
+static void start_table(Description *description, char *line)
+{
+    const TableReader *table = table_containing(strsep(&line, "|"));
+    if (!table)
+        return;
+    char *create = memory_format("CREATE TABLE %s (unused", table->name);
+    char *insert = memory_format("INSERT INTO %s VALUES (NULL", table->name);
+    for (int i = 0, count = 0; i < MOST_QUERY_COLUMNS; i++) {
+        const char *type = line ? strsep(&line, "|") : "";
+        description->parameters[i] = table->columns[i] && *type != '-' ? ++count : 0;
+        if (description->parameters[i]) {
+            text_append(&create, ", [", table->columns[i]);
+            text_append(&create, "] ", column_type(*type));
+            text_append(&insert, ", ", "?");
+        }
+    }
+    text_append(&create, "", ")");
+    text_append(&insert, "", ")");
+    sqlite3_exec(description->database, create, NULL, NULL, NULL);
+    sqlite3_finalize(description->insert);
+    sqlite3_prepare_v2(description->database, insert, -1, &description->insert, NULL);
+    free(create);
+    free(insert);
+}
+
+static void bind_cell(sqlite3_stmt *insert, int parameter, const char *cell)
+{
+    char *after_integer, *after_real;
+    long long integer = strtoll(cell, &after_integer, 0);
+    double real = strtod(cell, &after_real);
+    if (!*cell)
+        sqlite3_bind_null(insert, parameter);
+    else if (!*after_integer)
+        sqlite3_bind_int64(insert, parameter, integer);
+    else if (!*after_real)
+        sqlite3_bind_double(insert, parameter, real);
+    else if (*cell == '#')
+        sqlite3_bind_blob(insert, parameter, cell + 1, (int)strlen(cell + 1), SQLITE_STATIC);
+    else
+        sqlite3_bind_text(insert, parameter, cell, -1, SQLITE_STATIC);
+}
+
+static void add_row(Description *description, char *line)
+{
+    for (int i = 0; line && i < MOST_QUERY_COLUMNS; i++) {
+        const char *cell = strsep(&line, "|");
+        if (description->parameters[i])
+            bind_cell(description->insert, description->parameters[i], cell);
+    }
+    sqlite3_step(description->insert);
+    sqlite3_reset(description->insert);
+    sqlite3_clear_bindings(description->insert);
+}
+
+static void read_lines(Description *description, char *text)
+{
+    for (char *line; (line = strsep(&text, "\n"));)
+        if (*line == '=')
+            start_table(description, line + 1);
+        else if (*line == '<')
+            description->most_bytes = strtoul(line + 1, NULL, 10);
+        else if (*line && description->insert)
+            add_row(description, line);
+}
+
+/* Returns the bytes of the database file, which the caller frees with sqlite3_free(). */
+static uint8_t *build_database(const uint8_t *data, size_t size, size_t *length)
+{
+    Description description = {.most_bytes = SIZE_MAX};
+    require(sqlite3_open(":memory:", &description.database) == SQLITE_OK);
+    sqlite3_exec(description.database, "PRAGMA page_size = 512", NULL, NULL, NULL);
+    char *text = memory_copy_text((const char *)data, size);
+    read_lines(&description, text);
+    sqlite3_finalize(description.insert);
+    free(text);
+    sqlite3_int64 whole;
+    uint8_t *bytes = sqlite3_serialize(description.database, "main", &whole, 0);
+    sqlite3_close(description.database);
+    *length = !bytes ? 0 : (size_t)whole < description.most_bytes ? (size_t)whole : description.most_bytes;
+    return bytes;
+}
+
+static void require_interval(int64_t start_ns, int64_t end_ns)
+{
+    require(-TIME_LIMIT_NS < start_ns && start_ns <= end_ns && end_ns < TIME_LIMIT_NS);
+}
+
+/* Checks what model/events.h promises to the analyses, and that every name is valid UTF-8. */
+static void require_valid(const Trace *trace)
+{
+    ARRAY_FOR_EACH (event, &trace->host)
+        require_interval(event->start_ns, event->end_ns);
+    ARRAY_FOR_EACH (event, &trace->device)
+        require_interval(event->start_ns, event->end_ns);
+    ARRAY_FOR_EACH (event, &trace->memory)
+        require_interval(event->time_ns, event->time_ns);
+    for (NameId name = 0; name < names_limit(&trace->names); name++)
+        for (const char *at = names_text(&trace->names, name); *at;)
+            require(text_next(&at) != TEXT_INVALID);
+}
+
+/* With the path "-", the importer reads a temporary copy. With the path of a real file, it reads that in
+ * place. */
+static void import_database(const char *path, const uint8_t *bytes, size_t length)
+{
+    ImportOptions options = fuzz_import_options();
+    Error error;
+    TraceList traces = {0};
+    ImportFile file = {
+        .path = path, .input = input_open_memory(bytes, length, &options, &error), .options = &options};
+    if (file.input)
+        nsys_importer.import(&file, &traces, &error);
+    input_close(file.input);
+    ARRAY_FOR_EACH (trace, &traces)
+        require_valid(*trace);
+    fuzz_analyze(&traces);
+}
+
+static void import_from_file(const uint8_t *bytes, size_t length)
+{
+    char *path = memory_format("%s/fuzz-nsys-XXXXXX", getenv("TMPDIR") ?: "/tmp");
+    int descriptor = mkstemp(path);
+    require(descriptor >= 0 && write(descriptor, bytes, length) == (ssize_t)length);
+    close(descriptor);
+    import_database(path, bytes, length);
+    unlink(path);
+    free(path);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    size_t length = size;
+    bool raw = size >= strlen("SQLite") && memcmp(data, "SQLite", strlen("SQLite")) == 0;
+    uint8_t *built = raw ? NULL : build_database(data, size, &length);
+    const uint8_t *bytes = raw ? data : built;
+    if (length > 0 && size % 2 == 1)
+        import_database("-", bytes, length);
+    else if (length > 0)
+        import_from_file(bytes, length);
+    sqlite3_free(built);
+    return 0;
+}
