@@ -130,6 +130,7 @@ def test_an_export_that_is_cut_gives_its_whole_rows(tmp_path):
         ("CREATE TABLE people (name)", "none of Nsight Systems' tables"),
         ("CREATE TABLE StringTable (value); CREATE TABLE CUPTI_ACTIVITY_KIND_RUNTIME (start)", "nvprof"),
         ("CREATE TABLE NVTX_EVENTS (text)", "table NVTX_EVENTS has no column start"),
+        ("CREATE TABLE NVTX_EVENTS (start, [end] AS (start + 1))", "table NVTX_EVENTS has no column end"),
         (
             "CREATE VIEW NVTX_EVENTS AS WITH n(a) AS (SELECT 1 UNION ALL SELECT 1 FROM n) SELECT 1 FROM n",
             "none of",

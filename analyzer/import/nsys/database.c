@@ -155,15 +155,28 @@ void database_close(Database *database)
         munmap(database->mapping, database->mapped_bytes);
 }
 
-static bool has_column(const Database *database, const char *table, const char *column)
-{
-    return sqlite3_table_column_metadata(database->handle, NULL, table, column, NULL, NULL, NULL, NULL,
-                                         NULL) == SQLITE_OK;
-}
-
 bool database_has_table(const Database *database, const char *name)
 {
-    return has_column(database, name, NULL);
+    return sqlite3_table_column_metadata(database->handle, NULL, name, NULL, NULL, NULL, NULL, NULL, NULL) ==
+           SQLITE_OK;
+}
+
+/* Reading a generated column would run the file's own SQL for each row, which can take any amount of time.
+ * The pragma table_info leaves such columns out, so they count as missing. */
+static bool has_column(const Database *database, const char *table, const char *column)
+{
+    enum {
+        COLUMN_NAME = 1
+    };
+    char *query = memory_format("PRAGMA table_info([%s])", table);
+    sqlite3_stmt *columns;
+    bool found = false;
+    if (sqlite3_prepare_v2(database->handle, query, -1, &columns, NULL) == SQLITE_OK)
+        while (!found && sqlite3_step(columns) == SQLITE_ROW)
+            found = sqlite3_stricmp((const char *)sqlite3_column_text(columns, COLUMN_NAME), column) == 0;
+    sqlite3_finalize(columns);
+    free(query);
+    return found;
 }
 
 static bool select_columns(const Database *database, const TableReader *table, sqlite3_stmt **rows,
