@@ -1,5 +1,5 @@
-/* Names the parts of a program for kernspan: steps, phases, operators and ranges of your own. There is
- * nothing to link. Without the recorder, each call is a load and a branch.
+/* Annotates a program for kernspan with steps, phases, operators and your own ranges. There is no library to
+ * link. When the program runs without the recorder, each call costs one load and one branch.
  *
  *     for (int i = 0; i < steps; i++) {
  *         kernspan_step_begin(i);
@@ -11,7 +11,7 @@
  *         kernspan_end();
  *     }
  *
- * Ranges nest within a thread, and kernspan_end() closes the innermost. Names are copied. */
+ * Ranges nest within a thread, and kernspan_end() closes the innermost one. Names are copied. */
 #ifndef KERNSPAN_H
 #define KERNSPAN_H
 
@@ -39,7 +39,8 @@ typedef enum {
     KERNSPAN_EVALUATION = 12
 } KernspanKind;
 
-/* What the recorder exports as `kernspan_api`. It only grows at its end; `size` says how far. */
+/* The table of functions that the recorder exports as `kernspan_api`. New members are only added at the end,
+ * and `size` tells a caller which members exist. */
 typedef struct {
     size_t size;
     void (*begin)(KernspanKind kind, const char *name);
@@ -49,7 +50,7 @@ typedef struct {
 } KernspanApi;
 
 #if defined(__linux__) && defined(__GNUC__) && !defined(KERNSPAN_DISABLE)
-/* Weak, so that a C library that keeps dlsym in libdl needs no -ldl. */
+/* These references are weak, so a program needs no -ldl even if its C library keeps dlsym in libdl. */
 static void *kernspan_dlsym_(void *, const char *) __attribute__((weakref("dlsym")));
 static char *kernspan_dlerror_(void) __attribute__((weakref("dlerror")));
 
@@ -77,13 +78,13 @@ static __inline const KernspanApi *kernspan_api_(void)
 }
 #endif
 
-/* Whether the recorder is in this process. */
+/* Returns whether the recorder is loaded in this process. */
 static __inline int kernspan_present(void)
 {
     return kernspan_api_() != NULL;
 }
 
-/* Opens a range of any kind. With no name, a phase is named after its kind. */
+/* Opens a range of any kind. If `name` is NULL, the range is named after its kind, such as "forward". */
 static __inline void kernspan_begin(KernspanKind kind, const char *name)
 {
     const KernspanApi *api = kernspan_api_();
@@ -91,7 +92,7 @@ static __inline void kernspan_begin(KernspanKind kind, const char *name)
         api->begin(kind, name);
 }
 
-/* Opens the step of this number. A negative number means the one after the last. */
+/* Opens the step with this number. A negative number means the previous step's number plus one. */
 static __inline void kernspan_step_begin(int64_t number)
 {
     const KernspanApi *api = kernspan_api_();
@@ -122,7 +123,7 @@ static __inline void kernspan_end(void)
         api->end();
 }
 
-/* Opens or closes this process's window, as cudaProfilerStart and cudaProfilerStop do. */
+/* Starts or stops recording in this process, as cudaProfilerStart and cudaProfilerStop do. */
 static __inline void kernspan_set_recording(int on)
 {
     const KernspanApi *api = kernspan_api_();

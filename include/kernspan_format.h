@@ -1,9 +1,9 @@
-/* The raw trace file that the recorder writes, one for each process. docs/trace-format.md tells how to read
- * it.
+/* The raw trace file that the recorder writes, one per process. docs/trace-format.md explains how to read it.
  *
- * A file is a KspanFile, then chunks. A chunk is a KspanChunk, then records. All is little-endian and aligned
- * to 8 bytes, and unused bytes are 0. Times are nanoseconds of CLOCK_MONOTONIC. Structures only grow at their
- * end, and each states its own size: a reader skips what it does not know, and takes what is absent as 0. */
+ * A file is a KspanFile followed by chunks. A chunk is a KspanChunk followed by records. All values are
+ * little-endian, structures are aligned to 8 bytes, and unused bytes are 0. Times are nanoseconds of
+ * CLOCK_MONOTONIC. Each structure stores its own size, and new fields are only added at the end. So a reader
+ * skips fields that it does not know, and reads missing fields as 0. */
 #pragma once
 
 #include <stdint.h>
@@ -13,13 +13,13 @@
 
 enum {
     KSPAN_VERSION = 1,
-    KSPAN_PAGE = 4096, /* chunks start at multiples of this, and are multiples of it long */
+    KSPAN_PAGE = 4096, /* the offset and size of every chunk are multiples of this */
 };
 
 typedef enum {
-    KSPAN_RUNNING = 0, /* or cut short, if nobody holds the file's lock: see kernspan_run.h */
-    KSPAN_EXITED = 1,  /* by exit or _exit, with exit_status */
-    KSPAN_REPLACED = 2 /* by exec; the new program writes a file of its own, with the same pid */
+    KSPAN_RUNNING = 0, /* or killed, if nobody holds the file's lock; see kernspan_run.h */
+    KSPAN_EXITED = 1,  /* the process called exit or _exit; see exit_status */
+    KSPAN_REPLACED = 2 /* the process called exec; the new program writes its own file, with the same pid */
 } KspanState;
 
 typedef enum {
@@ -29,76 +29,81 @@ typedef enum {
 } KspanTiming;
 
 enum {
-    KSPAN_FILE_USED_DEVICE = 1 << 0, /* launched, allocated or called NCCL; else it may be another's helper */
-    KSPAN_FILE_CALLED_CUDA = KSPAN_FILE_USED_DEVICE, /* another name for it */
-    KSPAN_FILE_FORKED = 1 << 1,                      /* the child of a fork, with no exec since */
-    KSPAN_FILE_WINDOW_OPEN = 1 << 2,                 /* is recording now, or was when it ended */
-    KSPAN_FILE_CUPTI_FAILED = 1 << 3, /* CUPTI met a fatal error, and told of nothing after it */
+    /* The process launched work, allocated memory or called NCCL. Without this flag, it may be only a helper
+     * of another process, such as a data loader's worker. */
+    KSPAN_FILE_USED_DEVICE = 1 << 0,
+    KSPAN_FILE_CALLED_CUDA = KSPAN_FILE_USED_DEVICE, /* an alias */
+    KSPAN_FILE_FORKED = 1 << 1,       /* the process was forked, and has not called exec since */
+    KSPAN_FILE_WINDOW_OPEN = 1 << 2,  /* the process is recording, or was when it ended */
+    KSPAN_FILE_CUPTI_FAILED = 1 << 3, /* CUPTI had a fatal error, and reported nothing afterwards */
 };
 
-/* The fields from `flags` on change in place while the process runs, so that a full disk cannot lose them. */
+/* The file's header. The fields from `flags` on are updated in place while the process runs. They need no new
+ * disk space, so they stay correct on a full disk. */
 typedef struct {
     char magic[8];
     uint32_t version;
-    uint32_t header_bytes;      /* where the first chunk starts */
-    uint32_t required_features; /* a reader refuses a file with a bit here that it does not know; none yet */
-    uint32_t optional_features; /* none yet */
+    uint32_t header_bytes;      /* the offset of the first chunk */
+    uint32_t required_features; /* a reader rejects a file with an unknown bit here; none is defined */
+    uint32_t optional_features; /* a reader ignores unknown bits here; none is defined */
     int32_t pid, parent_pid;
-    int32_t rank, world_size;   /* the launcher's, or -1 */
+    int32_t rank, world_size;   /* as given by the launcher, such as torchrun; -1 if unknown */
     uint64_t run_start_unix_ns; /* the same in every process of one run on one machine */
-    uint64_t start_ns;          /* when the file was made, */
-    uint64_t start_unix_ns;     /* and the same moment by the wall clock */
-    uint64_t keep_last_bytes;   /* the flight recorder's limit, or 0 */
+    uint64_t start_ns;          /* when the file was created */
+    uint64_t start_unix_ns;     /* the same moment on the wall clock */
+    uint64_t keep_last_bytes;   /* the size limit of --keep-last, or 0 for no limit */
 
     uint32_t flags;
     uint32_t state; /* KspanState */
     int32_t exit_status;
-    uint32_t timings;          /* each KspanTiming that was in use at some time */
-    uint32_t cupti_handovers;  /* times that the program took CUPTI for itself */
-    uint32_t cpu_count;        /* of the machine */
-    uint64_t request_done;     /* the KspanControl.serial that was last carried out in full */
-    uint64_t alive_ns;         /* the last sign of life, renewed several times a second; or the end */
-    uint64_t dropped_host;     /* calls and ranges that could not be kept */
-    uint64_t dropped_device;   /* device events that the recorder or CUPTI could not keep */
-    uint64_t kept_from_ns;     /* the flight recorder has overwritten events that ended up to this time */
+    uint32_t timings;          /* the KspanTiming bits of every method that was used */
+    uint32_t cupti_handovers;  /* how often the program took over CUPTI */
+    uint32_t cpu_count;        /* the number of CPUs in the machine */
+    uint64_t request_done;     /* the KspanControl.serial of the last completed start or stop request */
+    uint64_t alive_ns;         /* a heartbeat, updated several times a second and when the process ends */
+    uint64_t dropped_host;     /* the number of calls and ranges that were lost */
+    uint64_t dropped_device;   /* the number of device events that the recorder or CUPTI lost */
+    uint64_t kept_from_ns;     /* --keep-last has overwritten events that ended up to this time */
     uint64_t window_closed_ns; /* when the last window closed, or 0 */
-    /* Summed over the time that a window was open: */
+    /* These are totals over the time in which a recording window was open. */
     uint64_t recorded_ns, process_cpu_ns;
     uint64_t system_busy_ticks, system_total_ticks;
 } KspanFile;
 
 typedef enum {
-    KSPAN_CHUNK_DEFINITIONS = 1, /* what other records refer to; never overwritten */
+    KSPAN_CHUNK_DEFINITIONS = 1, /* names, stacks and other data that records refer to; never overwritten */
     KSPAN_CHUNK_HOST = 2,        /* one thread's calls and ranges, in order of start */
-    KSPAN_CHUNK_DEVICE = 3,      /* device events, in no order */
-    KSPAN_CHUNK_ANALYZER = 128   /* this and above: added by the analyzer once the process has ended */
+    KSPAN_CHUNK_DEVICE = 3,      /* device events, unordered */
+    KSPAN_CHUNK_ANALYZER = 128   /* kinds from here on are added by the analyzer after the process ends */
 } KspanChunkKind;
 
-/* Where a page does not start with the magic, no chunk was begun: go on to the next page. */
+/* A chunk's header. If a page does not start with the magic, no chunk was started there, and a reader skips
+ * to the next page. */
 typedef struct {
     uint64_t magic; /* written last */
-    uint32_t bytes; /* with this header */
+    uint32_t bytes; /* the chunk's size, including this header */
     uint16_t header_bytes;
     uint16_t kind;     /* KspanChunkKind */
-    uint64_t sequence; /* rises through the file's life: read chunks in this order, not by position */
-    uint64_t dropped; /* events lost between this writer's last chunk and this; the file's counts have them */
-    int32_t thread;   /* the system's id of the thread that a host chunk belongs to */
+    uint64_t sequence; /* increases with each new chunk; read chunks in this order, not by position */
+    uint64_t dropped;  /* events lost since this writer's previous chunk; included in the file's counts */
+    int32_t thread;    /* for a host chunk, the id of its thread (gettid) */
     uint32_t reserved;
 } KspanChunk;
 
 typedef enum {
-    KSPAN_UNWRITTEN = 0, /* the chunk's records end here, for now */
+    KSPAN_UNWRITTEN = 0, /* no record has been written here yet, so the chunk's records end here */
 
     /* Definitions. */
-    KSPAN_NAME = 1,        /* KspanText: `id` names this text */
+    KSPAN_NAME = 1,        /* KspanText: defines the name that has this `id` */
     KSPAN_PROPERTY = 2,    /* KspanText: `id` is a KspanProperty */
     KSPAN_DEVICE_NAME = 3, /* KspanText: `id` is a device's number */
     KSPAN_OBJECT = 4,      /* KspanObject */
     KSPAN_STACK = 5,       /* KspanStack */
 
-    /* 16 to 23, 80 to 87 and the flag 1 << 5 are kept for what a framework tells. */
+    /* Types 16 to 23 and 80 to 87, and the flag 1 << 5, are reserved for kernspan_framework.h. */
 
-    /* Calls. Each starts with a KspanCall, so a reader can take any type of this block as a plain call. */
+    /* Calls. Each starts with a KspanCall, so a reader can treat an unknown type in this block as a plain
+     * call. */
     KSPAN_CALL = 32,         /* KspanCall */
     KSPAN_LAUNCH = 33,       /* KspanLaunch */
     KSPAN_COPY = 34,         /* KspanCopy */
@@ -107,11 +112,11 @@ typedef enum {
     KSPAN_FREE = 37,         /* KspanMemory */
     KSPAN_GRAPH_LAUNCH = 38, /* KspanSync: `object` is the executable graph */
     KSPAN_EVENT_RECORD = 39, /* KspanSync: `object` is the event */
-    KSPAN_STREAM_WAIT = 40,  /* KspanSync: the stream is to wait for the event */
+    KSPAN_STREAM_WAIT = 40,  /* KspanSync: makes the stream wait for the event */
     KSPAN_EVENT_SYNC = 41,   /* KspanSync: the host waits for the event; no stream */
     KSPAN_STREAM_SYNC = 42,  /* KspanSync: no object */
     KSPAN_DEVICE_SYNC = 43,  /* KspanSync: no stream, no object */
-    KSPAN_COLLECTIVE = 44,   /* KspanCollective: any NCCL call; launches inside it are calls of their own */
+    KSPAN_COLLECTIVE = 44,   /* KspanCollective: any NCCL call; launches inside it have their own records */
     KSPAN_MAP = 45,          /* KspanMapping */
     KSPAN_UNMAP = 46,        /* KspanMapping: no handle; the range may cover several mappings */
     KSPAN_RETAIN = 47,       /* KspanMapping: only a handle, which the call has retained or imported */
@@ -132,91 +137,97 @@ typedef enum {
 } KspanType;
 
 enum {
-    /* A call or range that was open when its thread began a new chunk is repeated at that chunk's start, with
-     * this flag, and ends there. It replaces the thread's open record of the same type and start_ns; if that
-     * is gone, it stands by itself. */
+    /* When a thread starts a new chunk, each of its open calls and ranges is copied to the start of that
+     * chunk with this flag, and the end time is later written to the copy. The copy replaces the thread's
+     * open record of the same type and start_ns. If that record has been overwritten, the copy is used by
+     * itself. */
     KSPAN_CARRIED = 1 << 0,
-    KSPAN_CAPTURED = 1 << 1, /* a call that only added to a graph: no work, no allocation, no wait */
-    KSPAN_DETACHED = 1 << 2, /* a range that the KspanRangeStop of its id ends, on any thread */
+    KSPAN_CAPTURED = 1 << 1, /* a call that was captured into a graph, so it did not run, allocate or wait */
+    KSPAN_DETACHED = 1 << 2, /* a range that is ended by the KspanRangeStop with its id, on any thread */
     KSPAN_PAGEABLE = 1 << 3, /* a device copy to or from host memory that is not pinned */
     KSPAN_BY_EVENTS = 1 << 4 /* a device event timed by CUDA events */
 };
 
-/* Written after the rest of its record. */
+/* The first four bytes of every record. They are written last, so a reader never sees half a record. */
 typedef struct {
     uint8_t type; /* KspanType */
     uint8_t flags;
-    uint16_t words; /* the record's length in units of 8 bytes, with this head */
+    uint16_t words; /* the record's length in units of 8 bytes, including this head */
 } KspanHead;
 
 typedef enum {
-    KSPAN_COMMAND = 1, /* the arguments, each ended by a NUL */
+    KSPAN_COMMAND = 1, /* the command line; each argument ends with a NUL */
     KSPAN_HOST_NAME = 2,
-    KSPAN_OPTIONS = 3, /* those that change what is measured, as "device-timing=auto stacks=auto" */
-    KSPAN_NOTE = 4,    /* a sentence for the reader of the report; there may be many */
+    KSPAN_OPTIONS = 3, /* the options that affect measurements, such as "device-timing=auto stacks=auto" */
+    KSPAN_NOTE = 4,    /* a warning to show in the report; a file may have many */
     KSPAN_RECORDER_VERSION = 5,
-    KSPAN_DRIVER_VERSION = 6, /* as "580.65.06 (CUDA 13.0)" */
+    KSPAN_DRIVER_VERSION = 6, /* such as "580.65.06 (CUDA 13.0)" */
     KSPAN_CUPTI_VERSION = 7,
-    KSPAN_FRAMEWORK = 8 /* its name and version */
+    KSPAN_FRAMEWORK = 8 /* the framework's name and version, such as "torch 2.4.0" */
 } KspanProperty;
 
-/* Name ids count from 1, and 0 is no name. Kernels' names are mangled. On a full disk a name may be missing.
- */
+/* A name, a property or a device's name. Name ids start at 1, and 0 means no name. Kernel names are mangled.
+ * If the disk was full, the definition of an id may be missing. */
 typedef struct {
     KspanHead head;
     uint32_t id;
     uint32_t length;
-    char text[]; /* any bytes; not ended by a NUL */
+    char text[]; /* any bytes, with no terminating NUL */
 } KspanText;
 
-/* A loaded binary. An address in a stack lies in the last object before that stack that covers it. */
+/* A loaded executable or shared library. Libraries can be unloaded, so an address in a stack belongs to the
+ * last object that covers it and was written before that stack. */
 typedef struct {
     KspanHead head;
     uint16_t build_id_length, path_length;
-    uint64_t bias;                         /* an address in memory less the address in the file */
-    uint64_t start, end;                   /* in memory */
-    uint64_t file_bytes, modified_unix_ns; /* to tell a rebuilt file that has no build id; 0 if not known */
+    uint64_t bias;       /* an address in memory minus the same address in the file */
+    uint64_t start, end; /* the object's address range in memory */
+    /* These detect a rebuilt file that has no build id; 0 if unknown. */
+    uint64_t file_bytes, modified_unix_ns;
     uint8_t build_id[32];
     char path[];
 } KspanObject;
 
-/* Return addresses, innermost first, from the caller of the CUDA or NCCL call outwards. Where a call was seen
- * through CUPTI, the first frames may lie in CUPTI, the driver or a statically linked runtime. */
+/* Return addresses, innermost first, starting at the caller of the CUDA or NCCL function. If the call was
+ * seen through CUPTI, the first frames may be in CUPTI, the driver or a statically linked runtime. */
 typedef struct {
     KspanHead head;
-    uint32_t id;          /* from 1 */
-    uint64_t addresses[]; /* to the record's end */
+    uint32_t id;          /* ids start at 1 */
+    uint64_t addresses[]; /* these fill the rest of the record */
 } KspanStack;
 
-/* Written before the call is made, and completed in place, end_ns last. */
+/* A CUDA or NCCL call. The record is written before the call is made, and completed in place when it returns.
+ * end_ns is written last. */
 typedef struct {
     KspanHead head;
-    uint16_t name;   /* a name id: as the programmer writes it */
+    uint16_t name;   /* the id of the name as it is written in source code, such as "cudaMalloc" */
     uint16_t result; /* cudaError_t, CUresult or ncclResult_t */
     uint64_t start_ns;
     uint64_t end_ns;      /* 0 while the call has not returned */
-    uint32_t correlation; /* shared with its device events; 0 is none. It wraps around in long runs. */
+    uint32_t correlation; /* the id that its device events also have, or 0; wraps around in long runs */
     uint32_t stack;       /* a stack id, or 0 */
 } KspanCall;
 
 enum {
-    KSPAN_NOT_READY = 600,        /* a query's result, and no error */
-    KSPAN_NCCL_IN_PROGRESS = 7,   /* a non-blocking communicator's result, and no error */
-    KSPAN_RESULT_UNWOUND = 65535, /* left by an exception or by the thread's cancellation */
+    KSPAN_NOT_READY = 600,      /* the result of a query for unfinished work; not an error */
+    KSPAN_NCCL_IN_PROGRESS = 7, /* a result of a non-blocking communicator; not an error */
+    /* The call never returned, because of an exception or thread cancellation. */
+    KSPAN_RESULT_UNWOUND = 65535,
 };
 
-/* A call's `stream` is the program's handle, with the default streams spelled out. */
+/* A call's `stream` is the program's handle, except that the default stream (0) is stored as one of these. */
 enum {
     KSPAN_LEGACY_STREAM = 1,
     KSPAN_PER_THREAD_STREAM = 2
 };
 
-/* Values too large for a field, which no device accepts, are stored as its largest. */
+/* A launch configuration. A value that is too large for its field is stored as the field's maximum; no device
+ * accepts such a value. */
 typedef struct {
     uint32_t grid_x;
     uint16_t grid_y, grid_z;
     uint16_t block_x, block_y, block_z;
-    uint16_t static_shared_bytes; /* 0 in a launch */
+    uint16_t static_shared_bytes; /* known only for a kernel; 0 in a launch call */
     uint32_t dynamic_shared_bytes;
 } KspanShape;
 
@@ -240,7 +251,7 @@ typedef struct {
     KspanCall call;
     uint64_t stream;
     uint64_t bytes;
-    uint32_t direction; /* KspanDirection, as the caller stated it; the device event has the true one */
+    uint32_t direction; /* the KspanDirection that the caller passed; the device event has the actual one */
     uint32_t reserved;
 } KspanCopy;
 
@@ -248,30 +259,32 @@ typedef enum {
     KSPAN_DEVICE_MEMORY = 0,
     KSPAN_PINNED_MEMORY = 1,
     KSPAN_MANAGED_MEMORY = 2,
-    KSPAN_POOL_MEMORY = 3,   /* in stream order: cudaMallocAsync and its kin */
+    KSPAN_POOL_MEMORY = 3,   /* stream-ordered: cudaMallocAsync and related calls */
     KSPAN_VIRTUAL_MEMORY = 4 /* cuMemCreate; `address` is the allocation's handle */
 } KspanMemoryKind;
 
-/* It changes memory only if the call ended with result 0, was not captured, and has an address. */
+/* An allocation or a free. It takes effect only if the call returned 0, was not captured, and has an
+ * address. */
 typedef struct {
     KspanCall call;
-    uint64_t stream; /* 0 unless in stream order */
+    uint64_t stream; /* 0 unless the call is stream-ordered */
     uint64_t address;
-    uint64_t bytes;  /* 0 in a free: its allocation tells its size, kind and device */
+    uint64_t bytes;  /* 0 in a free, whose size, kind and device are those of its allocation */
     int32_t device;  /* -1 if not known, and for host memory */
     uint32_t memory; /* KspanMemoryKind */
 } KspanMemory;
 
-/* The memory of cuMemCreate is freed by whichever call takes away its last mapping or reference. The
- * allocation is the first reference, and a KSPAN_FREE of KSPAN_VIRTUAL_MEMORY releases one. */
+/* Memory from cuMemCreate is freed by the call that removes its last mapping or reference. The allocation
+ * creates the first reference, KSPAN_RETAIN adds one, and a KSPAN_FREE of KSPAN_VIRTUAL_MEMORY releases
+ * one. */
 typedef struct {
     KspanCall call;
     uint64_t handle;
     uint64_t address, bytes;
 } KspanMapping;
 
-/* A wait on an event awaits the last KSPAN_EVENT_RECORD of that object, on any thread, that began before it.
- */
+/* A wait, an event record or a graph launch. A wait on an event refers to the most recent KSPAN_EVENT_RECORD
+ * of the same `object`, on any thread, that began before the wait. */
 typedef struct {
     KspanCall call;
     uint64_t stream;
@@ -286,24 +299,24 @@ typedef struct {
     KspanCall call;
     uint64_t stream;
     uint64_t bytes;        /* the call's count times the size of its type, or KSPAN_UNKNOWN_BYTES */
-    uint64_t communicator; /* the same on every rank; 0 if not known, as for a group's start and end */
+    uint64_t communicator; /* the same on every rank; 0 if unknown, as for ncclGroupStart and ncclGroupEnd */
     int32_t rank, size;    /* in the communicator, or -1 */
-    int32_t peer;          /* of a send or receive, or the root; else -1 */
+    int32_t peer;          /* the peer of a send or receive, or the root of a collective; else -1 */
     uint32_t reserved;
 } KspanCollective;
 
-/* Written when it opens, and completed in place. The name is in the record, so that a program that never
- * repeats one cannot fill the definitions. */
+/* A range. The record is written when the range opens, and completed in place. The name is stored inline, so
+ * a program that uses a new name for every range cannot fill up the definitions. */
 typedef struct {
     KspanHead head;
     uint16_t kind; /* KernspanKind, from kernspan.h; NVTX gives KERNSPAN_RANGE */
     uint16_t length;
     uint64_t start_ns;
     union {
-        uint64_t end_ns; /* 0 while it is open; start_ns for a mark */
-        uint64_t id;     /* if KSPAN_DETACHED */
+        uint64_t end_ns; /* 0 while the range is open; equal to start_ns for a mark */
+        uint64_t id;     /* used instead if the record has the flag KSPAN_DETACHED */
     };
-    char name[]; /* what a later version adds follows it, at the next multiple of 8 */
+    char name[]; /* fields of later versions follow the name, at the next multiple of 8 */
 } KspanRange;
 
 typedef struct {
@@ -313,13 +326,13 @@ typedef struct {
     uint64_t end_ns;
 } KspanRangeStop;
 
-/* Where a graph's node comes from: either it is a copy of `original` (instantiation makes one), or it was
- * made by the call of this thread that started at call_start_ns. */
+/* The origin of a graph node. Either the node is a clone of `original`, which happens when a graph is
+ * instantiated, or it was created by this thread's call that started at call_start_ns. */
 typedef struct {
     KspanHead head;
-    uint32_t correlation; /* of that call */
+    uint32_t correlation; /* the correlation id of that call */
     uint64_t node;
-    uint64_t original; /* or 0 */
+    uint64_t original; /* 0 if the node is not a clone */
     uint64_t call_start_ns;
 } KspanGraphNode;
 
@@ -327,11 +340,12 @@ typedef enum {
     KSPAN_BY_REQUEST = 1, /* kernspan start and stop */
     KSPAN_BY_TIMER = 2,
     KSPAN_BY_STEPS = 3,
-    KSPAN_BY_PROGRAM = 4 /* cudaProfilerStart and its kin */
+    KSPAN_BY_PROGRAM = 4 /* cudaProfilerStart, kernspan_set_recording and related calls */
 } KspanWindowCause;
 
-/* A file with no such record was recorded from its start. A call or range that has no end, and began before a
- * window closed, ends at that closing and is not unfinished. */
+/* A recording window opened or closed. A file without such a record was recorded from its start. A call or
+ * range that began before a window closed and has no end time ends when the window closes; it does not count
+ * as unfinished. */
 typedef struct {
     KspanHead head;
     uint16_t open;
@@ -339,29 +353,29 @@ typedef struct {
     uint64_t time_ns;
 } KspanWindow;
 
-/* Both times are 0 where the event could not be timed. */
+/* The fields that all device events share. Both times are 0 if the event could not be timed. */
 typedef struct {
     KspanHead head;
     uint32_t correlation;
     uint64_t start_ns, end_ns;
     uint32_t stream_id;
     uint16_t device;
-    uint16_t registers; /* of a kernel, for each thread; 0 if not known */
+    uint16_t registers; /* a kernel's registers per thread; 0 if unknown */
 } KspanWork;
 
 typedef struct {
     KspanWork work;
     uint32_t name;
     KspanShape shape;
-    uint64_t graph_node; /* absent, and the record shorter, unless the kernel ran as a graph's node */
+    uint64_t graph_node; /* present only if the kernel ran as a graph node; otherwise the record is shorter */
 } KspanKernel;
 
 typedef struct {
     KspanWork work;
     uint64_t bytes;
     uint32_t direction;  /* KspanDirection */
-    int32_t peer_device; /* where a peer copy goes, else -1 */
-    uint64_t graph_node; /* or 0 */
+    int32_t peer_device; /* the destination of a peer copy, else -1 */
+    uint64_t graph_node; /* 0 if the transfer did not run as a graph node */
 } KspanTransfer;
 
 _Static_assert(sizeof(KspanFile) == 176 && sizeof(KspanChunk) == 40, "the format is fixed");

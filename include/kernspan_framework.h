@@ -1,24 +1,24 @@
-/* The records that a framework's shim adds to the format of kernspan_format.h: operators and modules,
- * tensors' memory, steps and autograd graphs. docs/pytorch.md tells what they mean. */
+/* The records that the PyTorch shim adds to the format of kernspan_format.h: operators, modules, tensor
+ * memory, steps and autograd graphs. docs/pytorch.md explains what they mean. */
 #pragma once
 
 #include "kernspan_format.h"
 
 enum {
-    /* Definitions. Their texts follow one another, each ended by a NUL. */
+    /* Definitions. The strings of a record follow one another, each terminated by a NUL. */
     KSPAN_SIGNATURE = 16,      /* KspanSignature */
     KSPAN_MODULE = 17,         /* KspanModule */
     KSPAN_AUTOGRAD_GRAPH = 18, /* KspanAutogradGraph */
     KSPAN_AUTOGRAD_NODE = 19,  /* KspanAutogradNode */
 
     /* Host records. */
-    KSPAN_TENSOR = 80,     /* KspanTensor */
-    KSPAN_FOUND_STEP = 81, /* KspanFoundStep */
-    KSPAN_FOUND_EVALUATION =
-        82 /* KspanFoundStep, with no cause: the evaluation phase between training steps */
+    KSPAN_TENSOR = 80,          /* KspanTensor */
+    KSPAN_FOUND_STEP = 81,      /* KspanFoundStep */
+    KSPAN_FOUND_EVALUATION = 82 /* KspanFoundStep with no cause: evaluation between training steps */
 };
 
-/* The flag of a KSPAN_RANGE that has no name of its own, and is a KspanSignedRange. */
+/* A KSPAN_RANGE with this flag is a KspanSignedRange: it refers to a KspanSignature and has no inline
+ * name. */
 enum {
     KSPAN_SIGNED = 1 << 5
 };
@@ -28,7 +28,7 @@ typedef struct {
     uint16_t kind; /* KernspanKind */
     uint16_t length;
     uint64_t start_ns, end_ns;
-    uint32_t link;      /* shared by a backward node and the operator that made it; 0 is none */
+    uint32_t link;      /* the same in a backward node and in the forward operator that created it; else 0 */
     uint32_t signature; /* a signature's id */
 } KspanSignedRange;
 
@@ -39,63 +39,72 @@ enum {
     KSPAN_BACKWARD_NODE = 1 << 0
 };
 
-/* What many calls have in common. Its texts are the name; the inputs' shapes, as "[[2, 3], []]"; and the
- * inputs' values, as ["", "[1, 1]"]. The last two may be empty. */
+/* A signature holds what many calls of an operator or module have in common, so that it is stored once. Its
+ * strings are the name, the input shapes, such as "[[2, 3], []]", and the input values, such as ["", "[1,
+ * 1]"]. The last two may be empty. */
 typedef struct {
     KspanHead head;
-    uint32_t id;     /* from 1 */
+    uint32_t id;     /* ids start at 1 */
     uint32_t module; /* a module's id, or 0 */
     uint32_t flags;
-    int64_t macs, flops; /* of one call, by the user's own formula; or -1 */
+    int64_t macs, flops; /* the work of one call according to the user's formula; -1 if there is none */
     char texts[];
 } KspanSignature;
 
-/* Its texts are the qualified name and the class. It replaces an earlier one of the same id. */
+/* A module. Its strings are the qualified name and the class name. The record replaces an earlier one with
+ * the same id. */
 typedef struct {
     KspanHead head;
-    uint32_t id;     /* from 1 */
-    uint32_t parent; /* a lower id, or 0 */
+    uint32_t id;     /* ids start at 1 */
+    uint32_t parent; /* the parent's id, which is always lower; 0 for a root */
     uint32_t reserved;
-    int64_t parameters; /* with its children's, a shared one once */
+    int64_t parameters; /* includes those of its children; a shared parameter counts once */
     char texts[];
 } KspanModule;
 
-/* The nodes that follow belong to it. Its text is its name. */
+/* Starts an autograd graph, which consists of the KspanAutogradNode records that follow. Its string is the
+ * graph's name. */
 typedef struct {
     KspanHead head;
-    uint32_t of_backward; /* 0 if it is a module's output, which counts only where there is no other kind */
+    /* 1 for the graph of a backward pass. 0 for the graph of a module's output, which is used only if the
+     * trace has no graph of a backward pass. */
+    uint32_t of_backward;
     char texts[];
 } KspanAutogradGraph;
 
-/* After the edges come its texts: its name, the parameter that it stands for, and its saved tensors, one a
- * line. A record with the index of the one before it only adds edges. */
+/* A node of an autograd graph. Three strings follow the edges: the node's name, the parameter that it stands
+ * for, and its saved tensors, one per line. A record with the same index as the previous one only adds more
+ * edges to that node. */
 typedef struct {
     KspanHead head;
-    uint32_t index; /* from 0 in its graph */
+    uint32_t index; /* the node's index in its graph, starting at 0 */
     uint32_t edge_count;
-    uint32_t edges[]; /* the nodes that it hands gradients to */
+    uint32_t edges[]; /* the indexes of the nodes that it passes gradients to */
 } KspanAutogradNode;
 
+/* The allocation or free of a tensor's memory. */
 typedef struct {
     KspanHead head;
     int16_t device_type, device; /* c10::DeviceType, and the device's number */
-    uint64_t time_ns, end_ns;    /* equal, so that it packs as a range does */
+    uint64_t time_ns, end_ns;    /* always equal; having both lets the record be packed like a range */
     uint64_t address;
     int64_t bytes;                           /* negative for a free */
     int64_t allocated_bytes, reserved_bytes; /* the allocator's totals afterwards, or -1 */
 } KspanTensor;
 
-/* What ended a step. Of a process's steps, those with the highest cause are taken. */
+/* The kind of event that ended a step. A process may write steps with several causes, and a reader uses only
+ * those with the highest one. */
 typedef enum {
-    KSPAN_AFTER_BARE_CALL = 1, /* of an outermost module that has no parameters */
-    KSPAN_AFTER_CALL = 2,
-    KSPAN_AFTER_BACKWARD = 3,
-    KSPAN_AFTER_OPTIMIZER = 4,
-    KSPAN_AFTER_MARK = 5
+    KSPAN_AFTER_BARE_CALL = 1, /* a call of an outermost module that has no parameters */
+    KSPAN_AFTER_CALL = 2,      /* a call of an outermost module that has parameters */
+    KSPAN_AFTER_BACKWARD = 3,  /* a backward pass */
+    KSPAN_AFTER_OPTIMIZER = 4, /* an optimizer's step */
+    KSPAN_AFTER_MARK = 5       /* kernspan.step() */
 } KspanStepCause;
 
-/* Written once it has ended. It need not nest with its thread's ranges: a reader moves its ends until it
- * does. It replaces the step before it if that has the same cause and number. */
+/* A step that the shim detected. The record is written when the step has ended. It may overlap the thread's
+ * ranges without nesting, and a reader then moves its start and end until it nests. If the previous step has
+ * the same cause and number, this record replaces it. */
 typedef struct {
     KspanHead head;
     uint32_t cause; /* KspanStepCause */
