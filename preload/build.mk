@@ -1,4 +1,4 @@
-# The recorder. It links the C library alone, and opens CUDA, CUPTI and libunwind at run time.
+# The recorder. It links only the C library, and opens CUDA, CUPTI and libunwind at run time.
 
 RECORDER := $(BUILD)/lib/libkernspan.so
 RECORDER_SOURCES := $(wildcard preload/*/*.c)
@@ -6,7 +6,7 @@ RECORDER_FLAGS = -Ipreload $(CUDA_INCLUDES) -fPIC -fvisibility=hidden -fno-stric
 
 $(BUILD)/obj/preload/%.o $(BUILD)/tidy/preload/%: PART_FLAGS = $(RECORDER_FLAGS)
 
-# Exit handlers and the helper thread point into the library, so it is never unloaded.
+# Exit handlers and the helper thread run code in this library, so it must never be unloaded (-z nodelete).
 $(RECORDER): $(call objects_of,$(RECORDER_SOURCES)) preload/exports.map
 	@mkdir -p $(@D)
 	$(LINK) -shared -pthread -Wl,--version-script=preload/exports.map,-z,nodelete,-z,now,-z,defs \

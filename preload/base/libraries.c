@@ -11,11 +11,12 @@ enum {
     SMALLEST_PAGE_BYTES = 4096
 };
 
+/* These cache the real functions that are not in the global scope. See real_function_search(). */
 static Table by_page, by_library;
 
 typedef struct {
     const char *prefix;
-    size_t skip; /* how many matches to pass over */
+    size_t skip; /* how many matches to skip */
     char *path;
     size_t size;
 } LibrarySearch;
@@ -63,7 +64,8 @@ static void *look_in_library(const char *path, const char *name, const char *ver
     return found;
 }
 
-/* A tail call leaves a return address in some other library, so any library is the last resort. */
+/* Searches the caller's library and its dependencies first. After a tail call, the return address is in some
+ * other library, so the last resort is to search every loaded library. */
 static void *look_in_local_scopes(const char *name, const char *version, const void *caller)
 {
     Dl_info place;
@@ -74,7 +76,8 @@ static void *look_in_local_scopes(const char *name, const char *version, const v
     return found;
 }
 
-/* The loader keeps a library that RTLD_NEXT has found for as long as the recorder stays. */
+/* A function found with RTLD_NEXT can be cached for all callers: the loader keeps its library loaded for as
+ * long as the recorder is loaded. */
 static void *search(RealFunction *function, const char *version, const void *caller)
 {
     void *found = look_up(RTLD_NEXT, function->name, version);
@@ -85,7 +88,7 @@ static void *search(RealFunction *function, const char *version, const void *cal
 
 typedef struct {
     uintptr_t address;
-    const void *library; /* its program headers, which no other library shares */
+    const void *library; /* the address of its program headers, which identifies the library */
 } AddressSearch;
 
 static int match_address(struct dl_phdr_info *object, size_t size, void *context)
@@ -114,8 +117,9 @@ static void *search_for_library(RealFunction *function, const void *caller)
     return found;
 }
 
-/* The answer depends only on the caller's library, and a plug-in may call from thousands of places. So the
- * loader is asked once for each library, and the library is looked up once for each page of code. */
+/* The result depends only on the caller's library, and a plug-in may call from thousands of places. So there
+ * are two caches: the loader is asked once per library, and the caller's library is looked up once per page
+ * of code. */
 void *real_function_search(RealFunction *function, const void *caller)
 {
     uint64_t key = hash_mix((uintptr_t)function, (uintptr_t)caller / SMALLEST_PAGE_BYTES) | 1;

@@ -6,30 +6,30 @@
 /* The function that a caller would have reached without the recorder. */
 typedef struct {
     const char *name;
-    const char *version; /* of the symbol, or empty */
-    void *global;        /* once it is found in the global scope, which every caller searches first */
+    const char *version; /* the symbol's version, or "" for none */
+    void *global; /* the address, once it is found in the global scope, which every caller searches first */
 } RealFunction;
 
 void *real_function_search(RealFunction *function, const void *caller);
 
-/* NULL if no loaded library has it. `caller` is a return address: under RTLD_LOCAL, two callers may each have
- * their own copy of a library. */
+/* Returns the real function, or NULL if no loaded library has it. `caller` is the wrapper's return address.
+ * It matters because, with RTLD_LOCAL, two callers may each have their own copy of a library. */
 static inline void *real_function(RealFunction *function, const void *caller)
 {
     void *global = LOAD(function->global);
     return LIKELY(global) ? global : real_function_search(function, caller);
 }
 
-/* The function `name` of the next library in the global scope, with that type. */
+/* A correctly typed pointer to the next definition of `name` in the global scope (RTLD_NEXT). */
 #define NEXT(name)                                                                                           \
     ({                                                                                                       \
         static RealFunction next_function = {#name, "", NULL};                                               \
         (__typeof__(&(name)))real_function(&next_function, NULL);                                            \
     })
 
-/* Defines the wrapper `function` as `name` under a version that is not the default. Imports of that version
- * bind to it, but dlsym does not see it, so a program that probes for a library finds what it would have
- * found. */
+/* Exports the function that follows as the symbol `name`, with a non-default version. Imports of that version
+ * bind to it, but dlsym does not see it. So a program that probes for a library with dlsym gets the same
+ * answer as without the recorder. */
 #ifdef __clang_analyzer__ /* clang has no such attribute */
 #define WRAPS(name, version) EXPORT
 #else
@@ -39,18 +39,23 @@ static inline void *real_function(RealFunction *function, const void *caller)
 /* An import with no version binds to the first version in exports.map. */
 #define FIRST_VERSION "libcudart.so.12"
 
-/* Copies the path of the first loaded library whose file name starts with `prefix`. */
+/* Copies the path of the first loaded library whose file name starts with `prefix`. Returns false if there is
+ * none. */
 bool library_path(const char *prefix, char *path, size_t size);
 
-/* Copies the path of a loaded library. They are numbered from 0, in the order of loading. */
+/* Copies the path of the loaded library with this index, counting from 0 in load order. Returns false if
+ * there is none. */
 bool library_at(size_t index, char *path, size_t size);
 
-/* The absolute path of the recorder itself, or NULL. */
+/* Returns the absolute path of the recorder's own library, or NULL if it cannot be found. */
 const char *own_library_path(void);
 
-/* Whether Python 3.8 or later is a part of this process. */
+/* Returns whether this process contains Python 3.8 or later. */
 bool process_has_python(void);
 
-/* How many libraries the process has unloaded. */
+/* Returns how many libraries the process has unloaded. */
 uint64_t libraries_unloaded(void);
+
+/* Clears the cached real functions. Call it after a library is unloaded, because its addresses may be reused.
+ */
 void libraries_forget_callers(void);

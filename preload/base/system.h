@@ -1,5 +1,5 @@
-/* What the recorder needs of the system, in forms that the program cannot notice: clocks, memory of its own,
- * descriptors out of the way, and messages. */
+/* System services for the recorder, in forms that do not disturb the program: clocks, private memory, file
+ * descriptors with high numbers, and messages. */
 #pragma once
 
 #include <errno.h>
@@ -16,7 +16,7 @@
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-/* For what another thread, or a reader of the file, may look at without a lock. */
+/* Atomic access to values that another thread, or a reader of the trace file, may read without a lock. */
 #define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 #define STORE(place, value) __atomic_store_n(&(place), (value), __ATOMIC_RELEASE)
 #define ADD(place, value) __atomic_add_fetch(&(place), (value), __ATOMIC_ACQ_REL)
@@ -65,8 +65,8 @@ static inline void unnoticed_end(const Unnoticed *saved)
     errno = saved->error;
 }
 
-/* Opens each slow path. To the end of the scope the thread cannot be cancelled, and errno is then put back.
- */
+/* Put this at the start of every slow path. Until the end of the scope, the thread cannot be cancelled, and
+ * errno is restored at the end. */
 #define UNNOTICED                                                                                            \
     __attribute__((cleanup(unnoticed_end), unused)) const Unnoticed unnoticed = unnoticed_begin()
 
@@ -75,22 +75,26 @@ static inline void unlock_at_exit(pthread_mutex_t *const *lock)
     pthread_mutex_unlock(*lock);
 }
 
-/* Holds the mutex to the end of the scope. Nothing under a lock may call the loader, which has its own. */
+/* Holds the mutex until the end of the scope. Code that holds a lock must not call the dynamic loader: the
+ * loader has its own lock, and the two could deadlock. */
 #define LOCKED(mutex)                                                                                        \
     __attribute__((cleanup(unlock_at_exit), unused)) pthread_mutex_t *const held =                           \
         (pthread_mutex_lock(mutex), (mutex))
 
-/* Zeroed memory that is never freed, and that neither the program's malloc nor a leak checker sees; or NULL.
- */
+/* Returns zeroed memory that is never freed, or NULL if there is none left. It comes from mmap, so neither
+ * the program's malloc nor a leak checker sees it. */
 void *permanent_memory(size_t bytes);
 char *permanent_text(const char *text, size_t length);
 void system_after_fork(void);
 
-/* Moves a descriptor to a high number, so that the program's own get the numbers they would have had. */
+/* Moves a file descriptor to a high number and returns that, so that the program's own descriptors get the
+ * same numbers as without the recorder. */
 int descriptor_out_of_the_way(int descriptor);
 
-/* Reads the start of a small file, and gives the number of bytes: 0 if it cannot. A NUL follows them. */
+/* Reads the start of a small file into `buffer`, and appends a NUL. Returns the number of bytes read, or 0 on
+ * failure. */
 size_t read_small_file(const char *path, char *buffer, size_t size);
 
-/* Writes "kernspan: TEXT" to standard error, and raises no signal if that is broken or full. */
+/* Writes "kernspan: TEXT" to standard error. It raises no signal if that is a broken pipe or a file at its
+ * size limit. */
 void say(const char *text);

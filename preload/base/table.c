@@ -33,7 +33,8 @@ static void insert(TableArray *array, uint64_t key, uint64_t value)
     }
 }
 
-/* The old array stays, since a reader may be in it. All of them together are smaller than the new one. */
+/* Returns a copy with twice as many slots. The old array is never freed, because a reader may still be using
+ * it. This wastes little: all old arrays together are smaller than the new one. */
 static TableArray *grown(const TableArray *old)
 {
     size_t slots = old ? 2 * (old->mask + 1) : FIRST_SLOTS;

@@ -1,6 +1,6 @@
-/* A growing map from words to words that any thread reads with no lock. A zeroed Table is empty. No key may
- * be 0, and the value 0 means absent. It stays whole across a fork, whatever other threads were doing to it.
- */
+/* A growing hash map from 64-bit keys to 64-bit values, which any thread can read without a lock. A zeroed
+ * Table is empty. A key must not be 0, and the value 0 means that the key is absent. The table stays
+ * consistent in a forked child, even if another thread was writing to it at the fork. */
 #pragma once
 
 #include "base/system.h"
@@ -25,9 +25,11 @@ static inline uint64_t hash_mix(uint64_t a, uint64_t b)
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-/* Never 0. The same on every machine, and from run to run. */
+/* The hash is never 0, and is the same on every machine and in every run. */
 uint64_t hash_bytes(const void *bytes, size_t length);
 
+/* Returns the slot that holds `key`, or the empty slot where it would go. `found` receives that slot's
+ * key. */
 static inline TableSlot *table_slot(TableArray *array, uint64_t key, uint64_t *found)
 {
     for (size_t i = hash_mix(key, 0);; i++) {
@@ -53,7 +55,7 @@ static inline void *table_get_pointer(Table *table, uint64_t key)
     return (void *)(uintptr_t)table_get(table, key);
 }
 
-/* Does nothing if memory has run out. */
+/* Sets the value of a key. It does nothing if the table must grow and there is no memory left. */
 void table_put(Table *table, uint64_t key, uint64_t value);
 void table_clear(Table *table);
 void table_after_fork(void);

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-/* One unfinished record withholds its whole buffer, so buffers are small. */
+/* CUPTI holds back a whole buffer while one of its records is unfinished, so the buffers are small. */
 enum {
     BUFFER_BYTES = 64 * 1024,
     MOST_SPARE_BUFFERS = 256,
@@ -15,7 +15,7 @@ enum {
     CLOCK_STEP_NS = 20000
 };
 
-/* Later versions of these records only add to their ends. */
+/* Later versions of these records only add fields at the end, so these types can read them too. */
 typedef CUpti_ActivityKernel9 KernelActivity;
 typedef CUpti_ActivityMemcpy5 CopyActivity;
 typedef CUpti_ActivityMemcpyPtoP4 PeerCopyActivity;
@@ -23,7 +23,7 @@ typedef CUpti_ActivityMemset4 FillActivity;
 
 typedef struct {
     uint8_t records[BUFFER_BYTES - sizeof(uint64_t)];
-    uint64_t mark; /* the latest when it was lent */
+    uint64_t mark; /* the value of `mark` when the buffer was lent to CUPTI */
 } Buffer;
 
 uint32_t activity_unwanted[UNWANTED_SLOTS];
@@ -35,13 +35,16 @@ static Buffer *spare[MOST_SPARE_BUFFERS];
 static uint32_t spare_count, lent_count;
 static uint32_t mark, lent_before_mark;
 
-/* No window is open, and each launch of the last one has returned. */
+/* True when no window is open, and every launch call of the last window has returned. */
 static bool paused;
 
-/* Our clock less CUPTI's. CUPTI keeps its own: a process can give it another only once, and that is left to
- * the program's profiler. It changes when the wall clock is set, and under WSL it drifts. */
+/* Our clock minus CUPTI's. CUPTI is left with its default clock, because a process can replace that only
+ * once, and the program's own profiler may need to. The offset changes when the wall clock is set, and it
+ * drifts under WSL. */
 static uint64_t clock_offset_ns;
 
+/* Reads CUPTI's clock between two readings of ours, several times, and uses the fastest attempt. The offset
+ * is updated only if it has changed by more than the measurement error plus CLOCK_STEP_NS. */
 static void measure_clock(void)
 {
     uint64_t offset_ns = 0, least_doubt_ns = UINT64_MAX;
@@ -59,8 +62,9 @@ static void measure_clock(void)
         STORE(clock_offset_ns, offset_ns);
 }
 
-/* Before 12.9, CUPTI can crash if it is refused a buffer. So there is no limit but that of the device's own
- * queues, since a buffer comes back once it is full and its work is done. */
+/* CUPTI before 12.9 can crash if it asks for a buffer and gets none, so the number of buffers is not limited
+ * here. The device's own queues limit it, because a buffer comes back once it is full and its work is
+ * done. */
 static void CUPTIAPI lend_buffer(uint8_t **records, size_t *size, size_t *most_records)
 {
     UNNOTICED;
@@ -105,7 +109,7 @@ static void set_work(KspanWork *work, uint32_t correlation, uint64_t start, uint
     set_work(work, (activity)->correlationId, (activity)->start, (activity)->end, (activity)->streamId,      \
              (activity)->deviceId)
 
-/* Kernels are nearly all records, so they are made in place. */
+/* Nearly all records are kernels, so these are built directly in the chunk, without a copy. */
 static void write_kernel(const KernelActivity *activity)
 {
     uint32_t name = definitions_name(activity->name);
@@ -136,7 +140,9 @@ static KspanDirection direction_of(uint8_t kind)
     return kind < COUNT_OF(directions) ? directions[kind] : KSPAN_UNKNOWN_DIRECTION;
 }
 
-/* Ids rise, so in a pause the order also tells of calls that have no row, or that the ring has forgotten. */
+/* Returns whether the work was launched outside a window. Correlation ids increase, so while recording is
+ * paused, every id from activity_first_unwanted on is unwanted. This also covers calls that the recorder does
+ * not intercept, and ids whose slot has been overwritten. */
 static bool is_unwanted(uint32_t correlation)
 {
     uint32_t first = LOAD(paused) ? LOAD(activity_first_unwanted) : 0;
@@ -202,7 +208,8 @@ static void write_records(uint8_t *buffer, size_t used)
     }
     if (result == CUPTI_ERROR_MAX_LIMIT_REACHED)
         return;
-    /* An incomplete record hides those after it. Their number is a guess, which takes them for kernels. */
+    /* An incomplete record hides the records after it. Their number is estimated by assuming that they are
+     * all kernels. */
     size_t hidden = (size_t)(buffer + used - (last_good ? last_good : buffer)) / sizeof(KernelActivity);
     hidden -= last_good && hidden;
     output_count_dropped(hidden ? hidden : 1);
@@ -220,7 +227,8 @@ static void CUPTIAPI buffer_completed(CUcontext context, uint32_t stream, uint8_
     count_dropped(context, stream);
 }
 
-/* KIND_KERNEL would keep kernels from overlapping. Only the first kind is essential. */
+/* CUPTI_ACTIVITY_KIND_KERNEL would serialize kernels, so the concurrent kind is used. Only that first kind is
+ * required: failures to enable the others are ignored. */
 static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
                                            CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
 

@@ -1,5 +1,5 @@
-/* Device events from CUPTI's activity records. The caller keeps the calls that reach CUPTI from overlapping.
- */
+/* Gets device events from CUPTI's activity records. The caller must serialize the functions that call
+ * CUPTI. */
 #pragma once
 
 #include "base/system.h"
@@ -9,13 +9,16 @@ enum {
     UNWANTED_SLOTS = 1 << 18
 };
 
-/* The correlation ids of the latest launches that were made outside a window. */
+/* The correlation ids of the most recent launches that were made outside a window, indexed by id modulo the
+ * size. */
 extern uint32_t activity_unwanted[UNWANTED_SLOTS];
-extern uint32_t activity_first_unwanted; /* since the last mark, or 0 */
-extern bool activity_expected;           /* a launch was made inside a window */
+extern uint32_t activity_first_unwanted; /* the first such id since activity_mark(), or 0 */
+extern bool activity_expected;           /* whether any launch was made inside a window */
 
-/* Switching activity off and on again drops records and spoils the correlation ids of graph launches, and
- * switching it on late can stall for seconds. So it is on from the start, and what lies outside a window is
+/* Notes whether the device work with this correlation id should be kept.
+ *
+ * Turning activity off and on again drops records and corrupts the correlation ids of graph launches, and
+ * turning it on late can stall for seconds. So it stays on from the start, and work from outside a window is
  * filtered out. */
 static inline void activity_expect(uint32_t correlation, bool wanted)
 {
@@ -32,12 +35,14 @@ static inline void activity_expect(uint32_t correlation, bool wanted)
 CUptiResult activity_start(void);
 void activity_stop(void);
 
-/* Forcing gives up the times of work that is still running. False if CUPTI has detached itself. */
+/* Writes the finished records. With `force`, it also writes work that is still running, without times.
+ * Returns false if CUPTI has detached itself. */
 bool activity_flush(bool force);
 
-/* activity_is_drained() tells whether every record from before the last mark has been written. */
+/* activity_mark() remembers which buffers CUPTI holds at that moment. activity_is_drained() returns whether
+ * all of them have come back, and so whether every record from before the mark has been written. */
 void activity_mark(void);
 bool activity_is_drained(void);
 
-/* Pausing also sets the mark. */
+/* Pausing also calls activity_mark(). */
 void activity_set_paused(bool is_paused);

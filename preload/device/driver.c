@@ -12,7 +12,8 @@ Driver driver;
 
 static bool found;
 
-/* Every driver still exports the oldest name of each, which takes these parameters. */
+/* These are looked up without a suffix such as _v2. Every driver still exports those original versions, and
+ * they take the parameters that Driver declares. */
 // clang-format off
 #define NEEDED_FOR_EVENTS(X) \
     X(CtxGetCurrent) X(CtxSetCurrent) X(CtxGetDevice) X(EventCreate) X(EventRecord) X(EventQuery) \
@@ -58,7 +59,7 @@ bool driver_primary_context_is_active(int32_t device)
            driver.DevicePrimaryCtxGetState(device, &flags, &active) == CUDA_SUCCESS && active;
 }
 
-/* The driver's own number is in the name of its file, as in libcuda.so.580.65.06. */
+/* The driver's release number comes from its file name, such as libcuda.so.580.65.06. */
 void driver_define_version(void)
 {
     char link[PATH_MAX], file[PATH_MAX];
@@ -75,7 +76,8 @@ void driver_define_version(void)
         definitions_property(KSPAN_DRIVER_VERSION, "CUDA %d.%d", cuda / 1000, cuda % 1000 / 10);
 }
 
-/* While it is starting, the driver may answer one question and refuse the next. */
+/* While the driver is starting, one query may succeed and the next fail. So each call continues from the
+ * first device that is not yet written. */
 void driver_define_devices(void)
 {
     static int defined, count = -1;

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Each is NULL until the driver is found, and if it lacks the function. */
+/* A pointer is NULL until the driver is found, and stays NULL if the driver lacks that function. */
 typedef struct {
     CUresult (*DriverGetVersion)(int *version);
     CUresult (*DeviceGetCount)(int *count);
@@ -27,18 +27,20 @@ typedef struct {
 
 extern Driver driver;
 
-/* False if the program has loaded no driver. */
+/* Fills in `driver`. Returns false if the program has not loaded a driver. */
 bool driver_find(void);
 
 bool driver_can_time_with_events(void);
 
-/* Writes it to the trace. The driver tells it even before it has started. */
+/* Writes the driver's version to the trace. This works even before cuInit. */
 void driver_define_version(void);
 
-/* Or -1. Like all that follows, not for a CUPTI callback. */
+/* Returns the thread's current device, or -1 if it has none. This function and those below must not be called
+ * inside a CUPTI callback. */
 int32_t driver_current_device(void);
 
 bool driver_primary_context_is_active(int32_t device);
 
-/* Writes the devices' names to the trace, once the driver is ready to tell them. For the helper. */
+/* Writes the devices' names to the trace, once the driver can report them. Only the helper thread calls
+ * it. */
 void driver_define_devices(void);

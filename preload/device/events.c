@@ -10,19 +10,18 @@
 #define ANCHOR_LIFE_NS (10 * SECOND_NS)
 
 enum {
-    MOST_PAIRS = 1 << 16, /* work beyond this much in flight is counted, and not timed */
+    MOST_PAIRS = 1 << 16, /* the limit on event pairs in use; further work is recorded without times */
     ANCHOR_ATTEMPTS = 4,
     FIRST_OWN_STREAM_ID = 1 << 20
 };
 
-/* Events tell only the time between them, as a float. So each round records one more, an anchor, on an idle
- * stream of ours, at a known time of the host. */
+/* A CUDA context, with its pool of events and its anchor. events.h explains anchors. */
 typedef struct Context {
     struct Context *next;
     CUcontext handle;
     int32_t device;
     bool gone;
-    struct TimedWork *spare; /* under pool_lock */
+    struct TimedWork *spare; /* unused event pairs; guarded by pool_lock */
     CUstream idle_stream;
     CUevent anchor, next_anchor;
     uint64_t anchor_ns, anchor_round;
@@ -30,10 +29,11 @@ typedef struct Context {
 
 typedef struct {
     uint32_t id;
-    uint64_t busy_round; /* in which it was last found to be still at work */
+    uint64_t busy_round; /* the last round in which the stream was found to have unfinished work */
     uint64_t last_end_ns;
 } Stream;
 
+/* One launch, copy or memset, with the pair of events around it. */
 typedef struct TimedWork {
     struct TimedWork *next;
     Context *context;
@@ -50,7 +50,8 @@ static TimedWork *pending, **pending_end = &pending;
 static uint32_t pair_count, last_correlation, last_stream_id = FIRST_OWN_STREAM_ID;
 static uint64_t round_number;
 
-/* The runtime gives a thread its context only inside the thread's first call, which is too late. */
+/* Makes the runtime bind a context to this thread. It would otherwise do so only inside the thread's first
+ * call, but the start event must be recorded before that call. */
 static void bind_context(void)
 {
     static RealFunction get = {"cudaGetDevice", "", NULL}, set = {"cudaSetDevice", "", NULL};
@@ -70,7 +71,8 @@ static Context *current_context(void)
     if (context)
         return context;
     int32_t device = driver_current_device();
-    /* The runtime's exit handler destroys contexts, and one that is registered later runs before it. */
+    /* The runtime's exit handler destroys contexts. This registers ours again, because the handler that is
+     * registered last runs first. */
     timing_context_made();
     LOCKED(&pool_lock);
     context = table_get_pointer(&contexts, (uintptr_t)handle);
@@ -87,7 +89,8 @@ static CUstream handle_of(const OpenCall *call)
     return (CUstream)(uintptr_t)call->stream;
 }
 
-/* The driver's id is CUPTI's too, and tells a new stream from an old one at the same address. */
+/* Streams are identified by the driver's id if possible. It is the same id that CUPTI uses, and it
+ * distinguishes a new stream from a destroyed one with the same handle. */
 static Stream *stream_of(const Context *context, const OpenCall *call)
 {
     unsigned long long id = 0;
@@ -231,7 +234,8 @@ void events_count_dropped(const OpenCall *call)
     output_count_dropped(1);
 }
 
-/* How long an anchor took to come back, which bounds the doubt about its time; or UINT64_MAX. */
+/* Records an anchor event, and polls until it has completed. Returns how long that took, which bounds the
+ * error of `time_ns`, or UINT64_MAX on failure. */
 static uint64_t try_anchor(Context *context, uint64_t *time_ns)
 {
     uint64_t before_ns = now_ns();
@@ -270,7 +274,8 @@ static int64_t rounded_ns(float milliseconds)
     return (int64_t)((double)milliseconds * 1e6 + (milliseconds < 0 ? -0.5 : 0.5));
 }
 
-/* Work starts neither before its call nor before its stream is free, whatever the anchor's error. */
+/* Computes the work's start and end on the host's clock. The anchor's time has some error, so the start is
+ * clamped: work cannot start before its call, or before the previous work in its stream has ended. */
 static void read_times(TimedWork *work)
 {
     Context *context = work->context;
@@ -290,7 +295,9 @@ static void read_times(TimedWork *work)
     work->record.work.end_ns = work->stream->last_end_ns = start_ns + (uint64_t)rounded_ns(duration_ms);
 }
 
-/* False if the work is still to finish. */
+/* Writes the work's record and returns true if the work has finished. Also does so, without times, if its
+ * context is destroyed or this is the `last` round. A stream runs in order, so after one unfinished item the
+ * stream is not queried again in this round. */
 static bool settle(TimedWork *work, bool last, CUcontext *current)
 {
     CUresult state = CUDA_ERROR_NOT_READY;
@@ -335,7 +342,8 @@ void events_drain(bool last)
     TimedWork *first = take_pending(), **link = &first;
     if (!first)
         return;
-    /* In the default mode, a query from this thread would fail a capture on any other. */
+    /* In the default capture mode, querying an event from this thread would invalidate a graph capture on any
+     * other thread. */
     CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
     driver.ThreadExchangeStreamCaptureMode(&mode);
     CUcontext before = NULL;

@@ -1,4 +1,4 @@
-/* Writes device events, from whichever thread has them. */
+/* Writes device events to the trace. All threads share one writer for them. */
 #pragma once
 
 #include "trace/writer.h"
@@ -14,17 +14,18 @@ static inline size_t output_kernel_bytes(uint64_t graph_node)
     return graph_node ? sizeof(KspanKernel) : offsetof(KspanKernel, graph_node);
 }
 
-/* Held around the three functions below. */
+/* Hold this lock while calling the three functions below. */
 extern pthread_mutex_t output_lock;
 
-/* Room for a record that the caller commits; or NULL, and it is counted as dropped. */
+/* Returns space for a record, which the caller then commits. If the trace has no room, it counts the event as
+ * dropped and returns NULL. */
 void *output_reserve(size_t bytes);
 
-/* The record's head has its type and flags, and no length. */
+/* Writes a copy of `record`. The caller sets the type and flags in its head, but not the length. */
 void output_write(const DeviceRecord *record);
 void output_count_dropped(uint64_t events);
 
-/* How many events there have been, kept or not. */
+/* Returns the number of device events so far, including dropped ones. */
 uint64_t output_count(void);
 
 void output_after_fork(void);

@@ -1,4 +1,4 @@
-/* A launch's shape, as both its call and its kernel keep it. */
+/* Fills in a KspanShape, the launch configuration that both a launch call and its kernel store. */
 #pragma once
 
 #include "kernspan_format.h"
@@ -16,7 +16,8 @@ static inline uint16_t at_most_16_bits(uint64_t value)
     return value < UINT16_MAX ? (uint16_t)value : UINT16_MAX;
 }
 
-/* Field by field: a structure that is built and then copied stalls the processor on every launch. */
+/* Sets the fields one by one. Building a structure and then copying it would stall the CPU on every
+ * launch. */
 static inline void set_shape(KspanShape *shape, dim3 grid, dim3 block, size_t shared_bytes)
 {
     shape->grid_x = grid.x;

@@ -8,11 +8,13 @@
 #include <driver_types.h>
 #include <stdio.h>
 
-/* How long the program's first CUPTI call is held up so that running kernels keep their times. */
+/* The longest that the program's first CUPTI call is delayed, so that running kernels can finish and be
+ * timed. */
 #define HANDOVER_PATIENCE_NS (200 * MILLISECOND_NS)
 
 #define ONLY_WRAPPED                                                                                         \
-    "calls that pass no wrapper (the static runtime, the driver API, cuBLAS, cuDNN, NCCL's kernels, Triton)"
+    "calls that only CUPTI can see "                                                                         \
+    "(the static runtime, the driver API, cuBLAS, cuDNN, NCCL's kernels, Triton)"
 
 TimingState timing_state;
 bool timing_cuda_is_ready;
@@ -20,10 +22,11 @@ bool timing_cuda_is_ready;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static const TimingClient *client;
 static bool started, subscribed, window_open, program_has_cupti;
-static bool may_call_driver; /* from CUDA's start to the first exit handler */
-static int releases;         /* calls under way that may destroy a context */
+static bool may_call_driver; /* true from the start of CUDA until the first exit handler */
+static int releases;         /* how many calls that may destroy a context are in progress */
 
-/* CUPTI may call its own exported functions, which must not be taken for the program's calls. */
+/* CUPTI may call its own exported functions, which the recorder wraps. This flag keeps those calls from being
+ * mistaken for the program's. */
 static THREAD_LOCAL bool in_cupti;
 
 static void leave_cupti(const bool *unused)
@@ -55,7 +58,8 @@ static void unsubscribe(bool finalize)
         client->unsubscribe(finalize);
 }
 
-/* With timing off, the callbacks still bring the calls that pass no wrapper. */
+/* The recorder subscribes even with --device-timing none, because the callbacks report the calls that have no
+ * wrapper. */
 static CUptiResult start_cupti(void)
 {
     CUptiResult result = client->subscribe();
@@ -89,8 +93,8 @@ static unsigned long long elapsed_ms(void)
 static void note_handover(const char *when)
 {
     ADD(file_header->cupti_handovers, 1);
-    note("The program took CUPTI for itself %s. From then on the trace lacks device times, and " ONLY_WRAPPED
-         ". With --device-timing events the two can run side by side.",
+    note("The program took over CUPTI %s. From then on the trace lacks device times, and " ONLY_WRAPPED
+         ". With --device-timing events, kernspan and the program's profiler can run together.",
          when);
 }
 
@@ -138,7 +142,7 @@ void timing_start(const TimingClient *given)
 
 void timing_after_early_failure(int result)
 {
-    /* Any other failure may have come before CUDA's start, which is then still to come. */
+    /* Only these failures mean that CUDA will never start. After any other, it may still start later. */
     const char *reason = result == cudaErrorNoDevice      ? "CUDA finds no device"
                          : result == cudaErrorStubLibrary ? "the CUDA driver that was loaded is only a stub"
                          : !driver_find()                 ? "no CUDA driver is loaded"
@@ -151,7 +155,8 @@ void timing_after_early_failure(int result)
         note("Device times are missing, because %s. The program's calls are still recorded.", reason);
 }
 
-/* It takes no lock: CUPTI may tell of its failure from inside any call, ours too. */
+/* This takes no lock, because CUPTI may report its failure from inside any call, including one that holds our
+ * lock. */
 void timing_cupti_failed(const char *reason)
 {
     if (!EXCHANGE(subscribed, false))
@@ -159,9 +164,8 @@ void timing_cupti_failed(const char *reason)
     UNNOTICED;
     STORE(timing_state, TIMING_OFF);
     SET_BITS(file_header->flags, KSPAN_FILE_CUPTI_FAILED);
-    note("CUPTI failed after %llu ms and detached itself (%.200s). Its last records are lost, and from then "
-         "on "
-         "the trace lacks device times, and " ONLY_WRAPPED ".",
+    note("CUPTI failed after %llu ms and detached itself (%.200s). Its last records are lost. "
+         "From then on the trace lacks device times, and " ONLY_WRAPPED ".",
          elapsed_ms(), reason);
 }
 
@@ -173,7 +177,8 @@ void timing_follow_window(bool open)
     window_open = open;
 }
 
-/* CUPTI has not said that it detached itself, and a subscription that is left would shut the program out. */
+/* Handles a failure that CUPTI did not announce. The recorder must unsubscribe, or the program could not
+ * subscribe later. */
 static void give_up_cupti(const char *reason)
 {
     if (!LOAD(subscribed))
@@ -190,7 +195,7 @@ static void drain(bool last)
     if (state == TIMING_BY_EVENTS && !releases)
         events_drain(last);
     else if (state == TIMING_BY_CUPTI && !activity_flush(last) && !last)
-        give_up_cupti("it no longer takes a flush");
+        give_up_cupti("it rejected a flush");
 }
 
 static void define_devices(void)
@@ -214,7 +219,8 @@ bool timing_is_drained(bool insist)
     TimingState state = LOAD(timing_state);
     if (state != TIMING_BY_CUPTI)
         return state != TIMING_BY_EVENTS || events_are_drained();
-    /* Later launches can keep the window's last buffer unfinished for as long as it takes them to fill it. */
+    /* Launches after the window go into the same buffer as its last records, and can keep that buffer
+     * unfinished until it is full. A forced flush ends that wait. */
     if (insist && !activity_is_drained() && LOAD(activity_first_unwanted))
         activity_flush(true);
     return activity_is_drained();
@@ -227,8 +233,8 @@ void timing_finish(void)
     ENTER_CUPTI;
     drain(true);
     if (LOAD(timing_state) == TIMING_BY_CUPTI && LOAD(activity_expected) && !output_count())
-        note("CUPTI reported no device work, although the program asked for some. It may be older than the "
-             "GPU; KERNSPAN_CUPTI can name another, and --device-timing events needs none.");
+        note("CUPTI reported no device work, although the program launched some. CUPTI may be older than the "
+             "GPU. Set KERNSPAN_CUPTI to a newer one, or use --device-timing events.");
     if (LOAD(started))
         STORE(timing_state, TIMING_OFF);
 }
@@ -267,7 +273,8 @@ void timing_release_ended(int device)
     releases--;
 }
 
-/* Every buffer of ours must be back before the program's callbacks replace ours. */
+/* Gets all our buffers back from CUPTI. This must happen before the program's buffer callbacks replace
+ * ours. */
 static void recall_buffers(void)
 {
     activity_mark();
@@ -291,7 +298,7 @@ void timing_hand_over(void)
         return;
     if (LOAD(timing_state) == TIMING_BY_CUPTI)
         recall_buffers();
-    /* Our use has fixed CUPTI's clock, and only finalizing lets the program choose its own. */
+    /* Our use of CUPTI has locked in its clock. Only finalizing lets the program choose its own. */
     unsubscribe(true);
     STORE(timing_state, TIMING_OFF);
     char when[64];
@@ -299,7 +306,7 @@ void timing_hand_over(void)
     note_handover(when);
 }
 
-/* CUDA does not work in the child of a process that has started it, and a flush there hangs. */
+/* If the parent had started CUDA, the child cannot use it, and a CUPTI flush in the child would hang. */
 void timing_after_fork(void)
 {
     pthread_mutex_init(&lock, NULL);

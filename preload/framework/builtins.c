@@ -1,5 +1,6 @@
-/* The functions that the shim calls for each module, as built-in functions of Python. A call through ctypes
- * costs far more. They use only the stable ABI, so they need no header and fit every Python. */
+/* The functions that the shim calls around every module call, as Python built-in functions, because a call
+ * through ctypes costs far more. They use only Python's stable ABI, so they need no Python header and work
+ * with every version. */
 #include "base/system.h"
 #include "framework/framework.h"
 
@@ -9,7 +10,7 @@
 extern unsigned long PyLong_AsUnsignedLongMask(void *number) FROM_PYTHON;
 extern void Py_IncRef(void *object) FROM_PYTHON;
 
-/* PyMethodDef. */
+/* This has the layout of PyMethodDef. */
 typedef struct {
     const char *name;
     void *(*call)(void *self, void *argument);
@@ -21,7 +22,7 @@ enum {
     ONE_ARGUMENT = 0x0008 /* METH_O */
 };
 
-/* Each returns its argument, for want of None. */
+/* These return their argument, because None is not available without Python's header. */
 static void *begin_module(void *self, void *signature)
 {
     (void)self;

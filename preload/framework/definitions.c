@@ -1,4 +1,4 @@
-/* Signatures, modules and autograd graphs: what a framework's events refer to. */
+/* Writes the definitions that a framework's events refer to: signatures, modules and autograd graphs. */
 #include "trace/definitions.h"
 
 #include "base/table.h"
@@ -29,7 +29,8 @@ __attribute__((constructor)) static void forget_after_fork(void)
     pthread_atfork(NULL, NULL, forget);
 }
 
-/* `texts` ends with NULL. */
+/* Writes a record that consists of `fixed` followed by the strings in `texts`, which is a NULL-terminated
+ * list. */
 static bool define(uint8_t type, const void *fixed, size_t fixed_bytes, const char *const texts[])
 {
     UNNOTICED;
@@ -44,7 +45,8 @@ static bool define(uint8_t type, const void *fixed, size_t fixed_bytes, const ch
     return thread_current() && definitions_write((KspanType)type, fixed, fixed_bytes, tail, used);
 }
 
-/* Ids stay dense, however often a full disk refuses. */
+/* Releases an id whose record did not fit on the disk, so that repeated failures leave no gaps between ids.
+ * Returns 0. */
 static uint32_t give_back(uint32_t *last, uint32_t id)
 {
     __atomic_compare_exchange_n(last, &id, id - 1, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
@@ -65,7 +67,7 @@ uint32_t kernspan_framework_define_signature(uint64_t key, uint32_t module, uint
 {
     KspanSignature record = {
         .id = ADD(last_signature, 1), .module = module, .flags = flags, .macs = macs, .flops = flops};
-    /* Half a list of shapes would be a wrong one. */
+    /* A truncated list of shapes would be wrong, so a list that is too long is left out. */
     bool fits = strlen(shapes) <= LONGEST_TEXT && strlen(values) <= LONGEST_TEXT;
     if (!define(KSPAN_SIGNATURE, &record, sizeof record,
                 (const char *[]){name, fits ? shapes : "", fits ? values : "", NULL}))

@@ -1,11 +1,11 @@
-/* A framework's operators, modules and steps. Their ranges nest with those of NVTX and kernspan.h. */
+/* Records a framework's operators, modules and steps. Their ranges nest with those of NVTX and kernspan.h. */
+#include "base/options.h"
 #include "device/timing.h"
 #include "framework/framework.h"
 #include "intercept/autograd.h"
 #include "intercept/nvtx.h"
 #include "intercept/ranges.h"
 #include "kernspan_framework.h"
-#include "process/options.h"
 #include "process/process.h"
 #include "process/window.h"
 #include "trace/definitions.h"
@@ -62,7 +62,7 @@ static inline void begin_signed(const void *token, KernspanKind kind, uint32_t s
 {
     Thread *thread = thread_current();
     if (UNLIKELY(!thread || thread->range_count == MOST_OPEN_RANGES)) {
-        range_push(token, kind, ""); /* counts it as dropped */
+        range_push(token, kind, ""); /* this counts the range as dropped */
         return;
     }
     OpenRange range = {

@@ -1,5 +1,5 @@
-/* What the recorder exports for the Python shim and its adapter. They ship together, so this may change
- * freely. */
+/* The functions that the recorder exports for the Python shim and its C++ adapter. All three are released
+ * together, so this interface need not stay compatible. */
 #pragma once
 
 #include <stdint.h>
@@ -16,18 +16,20 @@ void kernspan_framework_set_rank(int32_t rank, int32_t world_size);
 void kernspan_framework_attach(const char *name_and_version);
 void kernspan_framework_watch_tensors(int watch);
 
-/* The program is about to use CUPTI in a way that no wrapper sees. */
+/* Call this before the program uses CUPTI in a way that bypasses the recorder's wrappers. */
 void kernspan_framework_hand_over_cupti(void);
 
-/* Around a backward pass whose operators are not recorded. */
+/* Call these before and after a backward pass whose operators are not recorded. See intercept/autograd.h. */
 void kernspan_framework_backward_begins(void);
 void kernspan_framework_backward_ends(void);
 
-/* Odd while the process is recording. It changes whenever a window opens or closes. */
+/* Returns the window's serial number. It is odd while the process is recording, and changes whenever a window
+ * opens or closes. */
 uint32_t kernspan_framework_window(void);
 
-/* Both give the id, or 0 if there is no room. The fields are those of kernspan_framework.h. A module is new
- * if its id is 0. A signature with a key can be found by it, until the process forks. */
+/* Both functions return the id of the definition, or 0 if the trace has no room for a new one.
+ * kernspan_framework.h explains the fields. Pass an `id` of 0 to define a new module. A signature with a
+ * nonzero `key` can be looked up by that key, until the process forks. */
 uint32_t kernspan_framework_define_module(uint32_t id, uint32_t parent, int64_t parameters, const char *name,
                                           const char *class_name);
 uint32_t kernspan_framework_define_signature(uint64_t key, uint32_t module, uint32_t flags, int64_t macs,
@@ -35,27 +37,28 @@ uint32_t kernspan_framework_define_signature(uint64_t key, uint32_t module, uint
                                              const char *values);
 uint32_t kernspan_framework_find_signature(uint64_t key);
 
-/* Whether so many signatures exist that new ones should leave their inputs out. */
+/* Returns whether there are so many signatures that new ones should leave out their inputs. */
 int kernspan_framework_is_crowded(void);
 
 void kernspan_framework_define_graph(int of_backward, const char *name);
 void kernspan_framework_define_node(uint32_t index, const uint32_t *edges, uint32_t edge_count,
                                     const char *name, const char *parameter, const char *saved);
 
-/* kernspan_framework_end() closes what the thread opened last with that token, which is any address. */
+/* A token is any address that identifies a range. kernspan_framework_end() closes the last range that this
+ * thread opened with the same token. */
 void kernspan_framework_begin_operator(const void *token, uint32_t signature, uint32_t link);
 void kernspan_framework_begin_range(const void *token, int kind, const char *name);
 void kernspan_framework_end(const void *token);
 
-/* A signature other than 0 at the end replaces the one that the call began with. */
+/* If the signature passed at the end is not 0, it replaces the one that the call began with. */
 void kernspan_framework_begin_module(uint32_t signature);
 void kernspan_framework_end_module(uint32_t signature);
 
-/* Either of those two as a PyMethodDef, by its name without the prefix. NULL if Python came after the
+/* Returns the PyMethodDef for "begin_module" or "end_module". Returns NULL if Python was loaded after the
  * recorder. */
 const void *kernspan_framework_find_builtin(const char *name);
 
-/* Lets --steps open or close the window. */
+/* The shim calls this when a step begins, so that --steps can open or close the window. */
 void kernspan_framework_step_begins(int64_t number);
 void kernspan_framework_step_found(uint32_t cause, int64_t number, uint64_t start_ns, uint64_t end_ns);
 void kernspan_framework_evaluation_found(int64_t number, uint64_t start_ns, uint64_t end_ns);

@@ -1,5 +1,5 @@
-/* Puts the shim first on the path of a Python that is about to start. The shim takes itself off again, so
- * that the program sees the PYTHONPATH that it was given. */
+/* Puts the shim's folder first on PYTHONPATH in a Python process that is about to start. The shim removes the
+ * folder again, so the program sees its original PYTHONPATH. */
 #include "base/libraries.h"
 
 #include <limits.h>

@@ -1,6 +1,6 @@
-/* Tensors' memory. PyTorch's allocators tell its profiler of each block through two functions of libc10, and
- * the recorder stands in front of both. A build whose functions have other signatures simply never calls
- * these. */
+/* Records the memory of tensors. PyTorch's allocators report each block to its profiler through two functions
+ * of libc10, and the recorder wraps both. In a PyTorch build where those functions have other signatures, the
+ * mangled names differ, and the wrappers are never called. */
 #include "base/libraries.h"
 #include "framework/framework.h"
 #include "kernspan_framework.h"
@@ -10,7 +10,7 @@
 #define ENABLED "_ZN3c1022memoryProfilingEnabledEv"
 #define REPORT "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
 
-/* c10::Device. */
+/* This has the layout of c10::Device. */
 typedef struct {
     int8_t type, index;
 } Device;
@@ -25,12 +25,13 @@ EXPORT void tensors_report(void *address, int64_t bytes, size_t allocated, size_
 
 static bool watching, watching_host;
 
-/* While it is watched, the host's allocator takes a lock between asking whether it is and reporting. This
- * counts the threads that have asked and not yet reported. */
+/* When memory profiling is on, the CPU allocator takes a lock between its calls of tensors_wanted() and
+ * tensors_report(). This counts the threads that are between the two. */
 static uint32_t threads_allocating;
 static THREAD_LOCAL bool is_allocating;
 
-/* If another thread held that lock at the fork, the child would wait for it for ever. */
+/* If another thread may have held the allocator's lock at the fork, the child would wait for it forever. In
+ * that case the child does not record CPU tensors. */
 static void after_fork(void)
 {
     watching_host &= threads_allocating == is_allocating;

@@ -1,4 +1,4 @@
-/* What kernspan.h finds when the recorder is present. */
+/* Implements kernspan_api, the table of functions that kernspan.h looks up when the recorder is loaded. */
 #include "intercept/ranges.h"
 #include "process/process.h"
 #include "process/window.h"

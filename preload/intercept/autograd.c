@@ -3,7 +3,7 @@
 #include "intercept/ranges.h"
 
 static uint32_t open_passes;
-static uint64_t pass; /* the id that all its ranges share, or 0 */
+static uint64_t pass; /* the id that all ranges of the current pass share, or 0 if there is no pass */
 
 void autograd_pass_begins(void)
 {

@@ -1,17 +1,18 @@
-/* On a GPU, PyTorch runs the backward pass on threads of its own, while the thread that asked for it waits.
- * Where no operators are recorded, nothing on those threads would say what they are doing. So each gets a
- * backward range of its own, from the first thing that it records in a pass to the end of that pass. */
+/* On a GPU, PyTorch runs the backward pass on its own threads, while the thread that called backward() waits.
+ * When operators are not recorded, nothing on those threads would show that their work belongs to the
+ * backward phase. So each of them gets a backward range, from its first recorded event in a pass to the end
+ * of that pass. */
 #pragma once
 
 #include "trace/thread.h"
 
-/* For the thread that asks, which holds the GIL. Passes that overlap count as one. */
+/* The thread that calls backward() calls these, while it holds the GIL. Overlapping passes count as one. */
 void autograd_pass_begins(void);
 void autograd_pass_ends(void);
 
 void autograd_join_pass(Thread *thread);
 
-/* Before the thread records a call or a range. */
+/* Call this before the thread records a call or a range. */
 static inline void autograd_follow(Thread *thread)
 {
     if (UNLIKELY(thread->runs_autograd))

@@ -1,5 +1,5 @@
-/* CUPTI's callback ids, with those that older headers lack. An id never changes, so a build on any headers
- * serves every later CUPTI; an earlier one refuses the ids that it does not know. */
+/* CUPTI's callback ids, including those that older headers lack. An id never changes, so a build with any
+ * headers works with every later CUPTI. An earlier CUPTI rejects the ids that it does not know. */
 #pragma once
 
 #include <cupti_driver_cbid.h>
@@ -57,8 +57,8 @@
 #define CUPTI_DRIVER_TRACE_CBID_cuMemcpy3DWithAttributesAsync_ptsz 840
 #endif
 
-/* CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR and CUpti_StateData, which the first headers of CUDA 12
- * lack. */
+/* These match CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR and CUpti_StateData, which the first
+ * headers of CUDA 12 lack. */
 enum {
     STATE_DOMAIN = 6,
     STATE_FATAL_ERROR = 1
@@ -66,5 +66,5 @@ enum {
 
 typedef struct {
     int result;
-    const char *message; /* or NULL */
+    const char *message; /* may be NULL */
 } StateNotice;

@@ -11,7 +11,7 @@
 
 enum {
     ID_LIMIT = 1024,
-    PER_THREAD = 0x8000, /* added to a row */
+    PER_THREAD = 0x8000, /* a flag in the entries of row_of: the id is that of the per-thread variant */
     MOST_PARAMETER_BYTES = 128
 };
 
@@ -53,15 +53,18 @@ static void draft_from(Draft *draft, uint16_t row, bool per_thread, const CUpti_
     static const uint64_t no_parameters[MOST_PARAMETER_BYTES / 8];
     draft_start(draft, row, per_thread);
     rows[row].unpack(draft, data->functionParams ? data->functionParams : no_parameters);
-    /* Some versions leave garbage where they have no name, so only the driver's is read, which comes later.
-     * Even that is valid only with a current context. */
+    /* Some CUPTI versions leave garbage in symbolName when they have no name. So it is read only in the
+     * driver's callback, which comes after the runtime's. Even there it is valid only if there is a current
+     * context. */
     if (draft->type == KSPAN_LAUNCH && draft->function && data->context &&
         rows[row].domain == CUPTI_CB_DOMAIN_DRIVER_API)
         draft->symbol = data->symbolName;
 }
 
-/* The runtime's or the driver's view of a call that is already open. All views share one id, but a call that
- * has CUDA set itself up makes others first, and only the view that does the call's work counts. */
+/* Handles a callback for a call that is already open. One cudaLaunchKernel, for example, is seen up to three
+ * times: by its wrapper, by the runtime's callback, and by the driver's callback for cuLaunchKernel. These
+ * normally share one correlation id. But a call that makes CUDA initialize itself first causes other calls,
+ * with other ids. So an id replaces an earlier one only if its callback is for the same type of call. */
 static void merge(OpenCall *call, uint16_t row, const CUpti_CallbackData *data)
 {
     const CallRecord *record = call->record;
@@ -102,7 +105,8 @@ static int32_t device_of(CUcontext context)
     return cupti.GetDeviceId(context, &device) == CUPTI_SUCCESS ? (int32_t)device : -1;
 }
 
-/* A program may name another device's stream, whose device is then left to its id to tell. */
+/* The program may pass a stream of another device. Then only the stream's id is stored, and the analyzer
+ * finds the device from that. */
 static void identify_stream(KspanSync *sync, CUcontext context)
 {
     bool per_thread = sync->stream == KSPAN_PER_THREAD_STREAM,
@@ -117,7 +121,8 @@ static void identify_stream(KspanSync *sync, CUcontext context)
     }
 }
 
-/* Only a call that has succeeded has handles that are safe to ask about. */
+/* Stores the call's device or stream id. The call must have succeeded, because only then are its handles safe
+ * to pass to CUPTI. */
 static void identify(OpenCall *call, CUcontext context)
 {
     UNNOTICED;
@@ -167,7 +172,7 @@ static void graph_node_made(CUpti_CallbackId id, const CUpti_GraphData *graph)
     }
 }
 
-/* Any callback that is not a recorded call's. */
+/* Handles every callback that is not for a call in the tables. */
 static void on_other(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
     const StateNotice *notice = data;
@@ -198,7 +203,8 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
         leave(entry & ~PER_THREAD, call);
 }
 
-/* A CUPTI that is older than an id refuses it, and then has no such call either. */
+/* An older CUPTI rejects an id that it does not know. That is harmless, because it has no such call to
+ * report. */
 static void enable(CUpti_CallbackDomain domain, uint16_t id, uint16_t entry)
 {
     if (!id)
@@ -222,7 +228,8 @@ CUptiResult callbacks_subscribe(void)
     return CUPTI_SUCCESS;
 }
 
-/* cupti_activity.h calls finalizing safe in the exit callback of a CUDA call, so a harmless one is made. */
+/* According to cupti_activity.h, cuptiFinalize is safe in the exit callback of a CUDA call. So this makes a
+ * harmless call, and on_other() finalizes CUPTI in its callback. Returns whether that happened. */
 static bool finalize_in_callback(void)
 {
     CUcontext context;

@@ -1,9 +1,9 @@
-/* CUPTI's callbacks: the way in for calls that pass no wrapper, and the source of correlation ids, stream ids
- * and the origins of graph nodes. */
+/* Handles CUPTI's callbacks. They report the calls that have no wrapper, and supply correlation ids, stream
+ * ids and the origins of graph nodes. */
 #pragma once
 
 #include "device/cupti.h"
 
 CUptiResult callbacks_subscribe(void);
-/* Finalizing also leaves CUPTI as if it had never been used. */
+/* With `finalize`, it also resets CUPTI to the state that it had before its first use. */
 void callbacks_unsubscribe(bool finalize);

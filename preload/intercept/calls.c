@@ -18,13 +18,13 @@
 
 static void define_names(void)
 {
-    _Static_assert(ROW_LIMIT - 1 <= RESERVED_NAMES, "a row is its name's id");
+    _Static_assert(ROW_LIMIT - 1 <= RESERVED_NAMES, "a row's number is also the id of its name");
     static const char *const symbols[] = {
 #define ROW(row, name, ...) #name,
 #include "intercept/rows.def"
     };
     for (size_t i = 0; i < COUNT_OF(symbols); i++) {
-        /* As the programmer writes it: no leading "__", and no "_v2". */
+        /* Use the name as it is written in source code, without a leading "__" or a suffix such as "_v2". */
         const char *name = symbols[i] + strspn(symbols[i], "_");
         definitions_add(KSPAN_NAME, i + 1, name, strcspn(name, "_"));
     }
@@ -40,7 +40,7 @@ OpenCall *call_enclosing(Thread *thread, const void *frame)
 {
     OpenCall *call;
     while ((call = call_innermost(thread))) {
-        /* CUPTI announces no call's end once it has been handed over. */
+        /* After CUPTI is handed over, no exit callback will come for a call that a callback opened. */
         bool left = call->frame ? call_frame_is_gone(call, frame)
                                 : call->type != KSPAN_COLLECTIVE && !timing_has_callbacks();
         if (!left)
@@ -71,7 +71,8 @@ static void take_effect_before(const Draft *draft)
         injection_context_may_end();
 }
 
-/* A closing window waits for the launches that saw it open, so the flag is raised before the look. */
+/* A closing window waits for the launches that saw it open. So the thread sets `launching` before it checks
+ * the window. */
 static bool enter_window(Thread *thread, KspanType type)
 {
     STORE(thread->launching, call_puts_work_on_device(type));
@@ -81,7 +82,8 @@ static bool enter_window(Thread *thread, KspanType type)
     return false;
 }
 
-/* The draft is copied after the clock is read, when the stores that made it no longer hold the copy up. */
+/* The pending record is copied after the clock is read. By then the stores that built it have completed, so
+ * they do not stall the copy. */
 __attribute__((always_inline)) static inline void write_call(Thread *thread, OpenCall *call,
                                                              const Draft *draft)
 {
@@ -104,7 +106,8 @@ __attribute__((always_inline)) static inline void write_call(Thread *thread, Ope
     record_commit(&record->call.head, draft->type, call->captured ? KSPAN_CAPTURED : 0, draft->bytes);
 }
 
-/* Launchers and compilers' workers start CUDA too, but only to ask about the device. */
+/* Launchers and compiler workers also start CUDA, but only to query the device. So only a launch, copy,
+ * memset, allocation or NCCL call counts as using it. */
 static void note_early_call(KspanType type)
 {
     if (!LOAD(process_called_cuda))
@@ -173,7 +176,8 @@ static void read_outputs(OpenCall *call, int result)
     }
     if (call->type == KSPAN_RETAIN)
         call->record->mapping.handle = result == 0 && call->address ? *call->address : 0;
-    /* Inside a callback the driver must not be called, and CUPTI has told the device. */
+    /* The driver must not be called inside a callback. In that case the device has already come from
+     * CUPTI. */
     int32_t *device = result == 0 && call->frame ? call_missing_device(call) : NULL;
     if (device)
         *device = driver_current_device();
@@ -195,8 +199,9 @@ void call_end(OpenCall *call, int result)
 {
     Thread *thread = this_thread;
     if (UNLIKELY(!call || call != call_innermost(thread))) {
-        /* Calls inside this one were left with no return; or this one was taken for such, or is the parent's.
-         */
+        /* The call is not the innermost one. If it is not open at all, it was wrongly abandoned earlier, or
+         * it began in the parent before a fork. Otherwise, the calls inside it never returned, and are ended
+         * here. */
         if (!call || !thread || call < thread->calls || call >= thread->calls + thread->call_count)
             return;
         while (call != call_innermost(thread))

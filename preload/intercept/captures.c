@@ -10,9 +10,12 @@ enum {
 
 uint32_t captures_open;
 
-/* A capture is a serial number, and is open while its slot holds that number. */
+/* Each capture has a serial number. It is open while open_serials[serial % MOST_CAPTURES] holds that
+ * number. */
 static uint64_t last_serial, open_serials[MOST_CAPTURES];
-static Table capture_of; /* streams and events, whose handles are addresses and so differ */
+/* Maps a stream or an event to the serial of its capture. Both kinds of handle are addresses, so they cannot
+ * collide. */
+static Table capture_of;
 
 static uint64_t key_of(uint64_t stream)
 {
@@ -40,7 +43,8 @@ void captures_begin(uint64_t stream)
 
 void captures_end(uint64_t stream, int result)
 {
-    /* After these refusals the capture is still to be ended, by its own thread and in its first stream. */
+    /* After these errors the capture is still open. It must be ended by the thread and on the stream that
+     * began it. */
     if (result == cudaErrorStreamCaptureWrongThread || result == cudaErrorStreamCaptureUnmatched)
         return;
     uint64_t serial = open_capture_of(key_of(stream));

@@ -1,5 +1,6 @@
-/* Wrappers of the calls with which a program takes up CUPTI, which serves one user. The recorder steps aside
- * before each. Its own calls do not come here, since it finds its functions with dlsym. */
+/* Wrappers of the functions with which a program starts to use CUPTI. CUPTI allows only one user, so the
+ * recorder hands it over before each of them; see device/timing.h. The recorder's own calls bypass these
+ * wrappers, because it finds CUPTI's functions with dlsym. */
 #include "base/libraries.h"
 #include "device/timing.h"
 #include "intercept/parameters.h"

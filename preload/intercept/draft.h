@@ -1,4 +1,6 @@
-/* What is kept of a call's arguments. Each row of the tables of calls names one of these functions. */
+/* Builds the draft of a call's record from the call's arguments, before the call is made. Each row of
+ * runtime_calls.def and driver_calls.def names one of these functions. For example, the row of
+ * cudaMemcpyAsync names copy(), which stores the size, the direction and the stream. */
 #pragma once
 
 #include "device/shape.h"
@@ -7,33 +9,36 @@
 #include <cuda.h>
 #include <driver_types.h>
 
-/* What a call means to the recorder, whether or not it is recorded. */
+/* How a call changes the recorder's own state. This applies even if the call is not recorded. */
 typedef enum {
     EFFECT_NONE,
     EFFECT_BEGINS_CAPTURE,
     EFFECT_ENDS_CAPTURE,
     EFFECT_OPENS_WINDOW,
     EFFECT_CLOSES_WINDOW,
-    EFFECT_ENDS_CONTEXT,   /* `object` */
-    EFFECT_ENDS_DEVICE,    /* `object`, or the current one if that is CURRENT_DEVICE */
-    EFFECT_RELEASES_DEVICE /* `object` */
+    EFFECT_ENDS_CONTEXT,   /* destroys the context `object` */
+    EFFECT_ENDS_DEVICE,    /* resets the device `object`, which may be CURRENT_DEVICE */
+    EFFECT_RELEASES_DEVICE /* releases the primary context of the device `object` */
 } CallEffect;
 
 #define CURRENT_DEVICE UINT64_MAX
 
+/* A call that is about to be made: its record, which is not yet in the trace, and what call_begin() needs to
+ * know. */
 typedef struct {
     CallRecord record;
     uint64_t stream, object;
-    const void *function; /* of a launch */
-    const char *symbol;   /* its name, if CUPTI tells it */
-    const void *address;  /* see OpenCall */
+    const void *function; /* the kernel of a launch */
+    const char *symbol;   /* the kernel's name, if CUPTI supplies it */
+    const void *address;  /* `address` and `pitch` are explained in OpenCall */
     const size_t *pitch;
-    uint8_t type, bytes; /* of the record */
+    uint8_t type, bytes; /* the record's type and size */
     uint8_t effect;
-    bool per_thread; /* stream 0 is the thread's own */
+    bool per_thread; /* stream 0 means the per-thread default stream */
 } Draft;
 
-/* The rest of the record is cleared by whichever function gives it a type. */
+/* Starts the record as a plain call. The functions below that give it another type initialize the remaining
+ * fields. */
 static inline void draft_start(Draft *draft, uint16_t name, bool per_thread)
 {
     draft->record.call = (KspanCall){.name = name};
@@ -45,6 +50,7 @@ static inline void draft_start(Draft *draft, uint16_t name, bool per_thread)
     draft->per_thread = per_thread;
 }
 
+/* For a call whose arguments are not stored. */
 static inline void plain(Draft *draft)
 {
     (void)draft;
@@ -101,6 +107,7 @@ static inline void copy(Draft *draft, size_t bytes, KspanDirection direction, co
     draft->record.copy = (KspanCopy){draft->record.call, on_stream(draft, stream), bytes, direction, 0};
 }
 
+/* Converts the direction that the caller stated. cudaMemcpyDefault becomes KSPAN_UNKNOWN_DIRECTION. */
 static inline KspanDirection stated(enum cudaMemcpyKind kind)
 {
     static const KspanDirection directions[] = {[cudaMemcpyHostToHost] = KSPAN_H2H,
@@ -115,7 +122,8 @@ static inline size_t volume(struct cudaExtent extent)
     return extent.width * extent.height * extent.depth;
 }
 
-/* Where an array takes part, the extent counts its elements, whose size only the device event tells. */
+/* If a CUDA array is involved, the extent counts elements of unknown size. Only the device event then has the
+ * number of bytes. */
 #define RUNTIME_3D_BYTES(p)                                                                                  \
     ((p) && !(p)->srcArray && !(p)->dstArray ? volume((p)->extent) : KSPAN_UNKNOWN_BYTES)
 #define DRIVER_2D_BYTES(p) ((p) ? (p)->WidthInBytes * (p)->Height : 0)
@@ -143,7 +151,7 @@ static inline void allocate(Draft *draft, KspanMemoryKind memory, const void *ad
     draft->record.memory = (KspanMemory){draft->record.call, 0, 0, bytes, -1, memory};
 }
 
-/* The record's bytes are the rows until the call has chosen their pitch. */
+/* Until the call returns the pitch, the record's `bytes` holds the number of rows. */
 static inline void allocate_rows(Draft *draft, const void *address, const size_t *pitch, size_t rows)
 {
     allocate(draft, KSPAN_DEVICE_MEMORY, address, rows);
@@ -164,7 +172,7 @@ static inline void allocate_physical(Draft *draft, const void *handle, size_t by
     draft->record.memory.device = place && !on_host ? place->location.id : -1;
 }
 
-/* What holds the memory of cuMemCreate besides its first handle. See KspanMapping. */
+/* For a call that maps, unmaps or retains memory from cuMemCreate. See KspanMapping. */
 static inline void hold(Draft *draft, KspanType type, uint64_t handle, uint64_t address, size_t bytes)
 {
     draft->type = type;

@@ -13,7 +13,7 @@ static void finish_by_helper(void)
         helper_request(HELPER_FINISH);
 }
 
-/* The handler runs before all those that CUDA has registered so far. */
+/* Exit handlers run in reverse order, so this one runs before all those that CUDA has registered so far. */
 static void finish_at_exit(void)
 {
     atexit(finish_by_helper);
@@ -30,7 +30,7 @@ static void start(void)
     finish_at_exit();
 }
 
-/* CUDA calls this as it starts, in the library that CUDA_INJECTION64_PATH names. */
+/* When CUDA starts, it calls this function in the library that CUDA_INJECTION64_PATH names. */
 EXPORT int InitializeInjection(void);
 int InitializeInjection(void)
 {

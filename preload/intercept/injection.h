@@ -1,15 +1,17 @@
-/* The start and end of CUDA in the process, and of its contexts. */
+/* Handles the start and end of CUDA in the process, and the end of its contexts. */
 #pragma once
 
 #include <cuda.h>
 #include <stdbool.h>
 
-/* A call has returned, and none had succeeded before it. If CUDA has not called the recorder in by now, there
- * is no driver, or no injection. */
+/* Call this after each CUDA call until one has succeeded. If CUDA has not called InitializeInjection by then,
+ * either there is no driver or injection did not happen, and timing is started or turned off here. */
 void injection_after_early_call(int result, bool wrapped);
 
-/* Saves the work of a context that the program is about to destroy. See timing_context_ends. */
+/* Writes the finished device work before the program destroys a context. timing_context_ends() explains the
+ * parameters. */
 void injection_context_ends(CUcontext context, int device);
 
-/* The same, before a release that may or may not be the last. timing_release_ended() must follow. */
+/* Writes the finished device work before the program releases a primary context, which may destroy it. The
+ * caller must call timing_release_ended() afterwards. */
 void injection_context_may_end(void);

@@ -8,8 +8,9 @@
 
 Table kernel_name_ids;
 
-/* The names are not copied: a framework registers tens of thousands, and each lies in the same binary as its
- * function, so it lasts for as long as the kernel can be launched. */
+/* Maps a host function or kernel handle to its name. The names are not copied, because a framework registers
+ * tens of thousands. This is safe: a name is in the same binary as its function, so it exists as long as the
+ * kernel can be launched. */
 static Table registered;
 
 uint32_t kernel_define_name(const void *function)
@@ -35,7 +36,8 @@ typedef void RegisterFunction(void **module, const char *host_function, char *de
                               void *grid_size, int *warp_size);
 typedef int GetKernel(const void **handle, const void *host_function);
 
-/* This runs in a library's constructor, which may come before the recorder's, and may go on to start CUDA. */
+/* This wrapper runs in a library's constructor. That may run before the recorder's constructor, and may then
+ * start CUDA, so the wrapper calls process_prepare(). */
 #define WRAP_REGISTER_FUNCTION(major)                                                                        \
     WRAPS("__cudaRegisterFunction", "libcudart.so." #major) RegisterFunction register_function_##major;      \
     void register_function_##major(void **module, const char *host_function, char *device_function,          \

@@ -1,4 +1,4 @@
-/* The names of the kernels that the runtime has registered, by host function and by handle. */
+/* Looks up the name of a kernel that was registered with the runtime, by host function or by handle. */
 #pragma once
 
 #include "base/table.h"
@@ -7,12 +7,12 @@ extern Table kernel_name_ids;
 
 uint32_t kernel_define_name(const void *function);
 
-/* A name id, or 0. */
+/* Returns the id of the kernel's name, or 0 if the name is unknown. */
 static inline uint32_t kernel_name(const void *function)
 {
     uint32_t id = (uint32_t)table_get(&kernel_name_ids, (uintptr_t)function);
     return LIKELY(id) ? id : kernel_define_name(function);
 }
 
-/* A forked child's are those of its parent's file. */
+/* Clears the cached name ids. A forked child must do this, because those ids refer to its parent's file. */
 void kernels_forget_ids(void);

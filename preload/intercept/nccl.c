@@ -14,9 +14,10 @@ typedef struct {
     char bytes[UNIQUE_ID_BYTES];
 } UniqueId;
 
-/* Where NCCL's own hash is not to be had, the name comes from what all ranks pass alike. */
+/* All ranks must use the same id for one communicator. NCCL's own hash is not always available, so the id is
+ * derived from arguments that are equal on all ranks. */
 typedef struct {
-    uint64_t name; /* or 0 */
+    uint64_t id; /* 0 if unknown */
     int32_t rank, size;
     uint32_t splits;
 } Communicator;
@@ -24,14 +25,14 @@ typedef struct {
 typedef struct {
     Draft draft;
     const void *caller;
-    KspanCollective *record; /* once the call has returned: in the chunk, or else in the draft */
+    KspanCollective *record; /* set after the call returns; points into the chunk, or else into the draft */
 } NcclCall;
 
 static Table communicators; /* by handle */
 
 void nccl_draft(Draft *draft, const char *name)
 {
-    /* The file must be there before a name is. */
+    /* thread_current() creates the trace file, which must exist before a name can be written. */
     uint32_t id = thread_current() ? definitions_name(name) : 0;
     draft_start(draft, id <= UINT16_MAX ? (uint16_t)id : 0, false);
     draft->type = KSPAN_COLLECTIVE;
@@ -59,7 +60,7 @@ static void concerns(NcclCall *call, const void *handle)
 {
     const Communicator *communicator = communicator_of(handle);
     if (communicator) {
-        call->draft.record.collective.communicator = communicator->name;
+        call->draft.record.collective.communicator = communicator->id;
         call->draft.record.collective.rank = communicator->rank;
         call->draft.record.collective.size = communicator->size;
     }
@@ -82,32 +83,32 @@ static void joins(NcclCall *call, const UniqueId *id, int rank, int size)
     call->draft.record.collective.size = size;
 }
 
-/* Every rank of the parent takes part in each split, so they all count alike. */
+/* Every rank of the parent takes part in each split, so `splits` has the same value on all of them. */
 static void derives(NcclCall *call, const void *handle, int color)
 {
     Communicator *parent = communicator_of(handle);
-    if (parent && parent->name)
+    if (parent && parent->id)
         call->draft.record.collective.communicator =
-            hash_mix(parent->name + ++parent->splits, (uint64_t)color) | 1;
+            hash_mix(parent->id + ++parent->splits, (uint64_t)color) | 1;
 }
 
 static void shrinks(NcclCall *call, const void *handle, const int *excluded, int count)
 {
     const Communicator *parent = communicator_of(handle);
-    uint64_t name = parent ? parent->name : 0;
-    for (int i = 0; name && excluded && i < count; i++)
-        name += hash_mix((uint64_t)excluded[i], 1);
-    call->draft.record.collective.communicator = name;
+    uint64_t id = parent ? parent->id : 0;
+    for (int i = 0; id && excluded && i < count; i++)
+        id += hash_mix((uint64_t)excluded[i], 1);
+    call->draft.record.collective.communicator = id;
 }
 
-static void assign(const void *handle, uint64_t name, int32_t rank, int32_t size)
+static void assign(const void *handle, uint64_t id, int32_t rank, int32_t size)
 {
     Communicator *communicator = communicator_of(handle);
     if (communicator)
-        *communicator = (Communicator){name, rank, size, 0};
+        *communicator = (Communicator){id, rank, size, 0};
 }
 
-/* The handle's address may be given to another communicator. */
+/* Forgets the communicator, because NCCL may reuse its handle for another one. */
 static void ends(NcclCall *call, const void *handle)
 {
     concerns(call, handle);
@@ -137,8 +138,8 @@ static int32_t ask(RealFunction *function, const NcclCall *call, void *handle)
     return real && real(handle, &answer) == 0 ? answer : -1;
 }
 
-/* A communicator that does not block may be asked only once it is ready, which a call that it accepted shows.
- */
+/* Asks NCCL for the rank and size if they are still unknown. A non-blocking communicator may be queried only
+ * when it is ready, and a successful call shows that it is. */
 static void used(NcclCall *call, void *handle, int result)
 {
     static RealFunction user_rank = {"ncclCommUserRank", "", NULL}, count = {"ncclCommCount", "", NULL};

@@ -1,8 +1,9 @@
-/* NCCL's calls, seen through wrappers where the library is shared. */
+/* Wrappers of NCCL's functions. They see the calls only if NCCL is a shared library; see also
+ * nccl_ranges.h. */
 #pragma once
 
 #include "base/table.h"
 #include "intercept/calls.h"
 
-/* Drafts the call of this name, with nothing yet known about it. */
+/* Starts the record of the NCCL call with this name. All its other fields are set to "unknown". */
 void nccl_draft(Draft *draft, const char *name);

@@ -13,7 +13,8 @@ typedef enum {
     FIELD_COUNT
 } Field;
 
-/* NCCL's names for its payloads' entries, which have kept their meaning while the layouts changed. */
+/* The names of the entries in NCCL's payloads. The layouts have changed between releases, but these names
+ * have kept their meaning. */
 static const struct {
     const char *name;
     Field field;
@@ -27,17 +28,18 @@ static const struct {
                    {"Root", FIELD_PEER},
                    {"Peer rank", FIELD_PEER}};
 
-/* By schema id: a byte for each Field, which is 1 more than its offset, or 0. */
+/* Maps a schema id to its layout. A layout has one byte per Field: the field's offset in the payload plus 1,
+ * or 0 if the schema lacks the field. */
 static Table layouts;
 
-/* By hash: what the calls that make a communicator have told. */
+/* These map a communicator's hash to the size and rank from the call that created it. */
 static Table sizes, ranks;
 #define SEVERAL_RANKS UINT64_MAX
 
-/* Some calls that make a communicator out of another tell of that other one (NCCL 2.28.9, src/init.cc). A
- * split's payload has the new hash with the parent's size and rank, and a shrink's is all the parent's. They
- * are known by an entry that only they have. Gives the bytes of a layout that are about the call's own
- * communicator. */
+/* When a call creates a communicator from a parent, its payload may describe the parent (NCCL 2.28.9,
+ * src/init.cc). A split's payload has the new hash, but the parent's size and rank. A shrink's payload
+ * describes only the parent. Each of these two schemas is recognized by an entry that no other has. Returns a
+ * mask of the layout's bytes that describe the call's own communicator. */
 static uint64_t own_fields(const char *entry_name)
 {
     if (strcmp(entry_name, "Parent NCCL communicator ID") == 0)
@@ -50,7 +52,8 @@ void nccl_register_schema(uint64_t id, const PayloadSchema *schema)
     uint64_t layout = 0, own = UINT64_MAX;
     for (size_t i = 0; schema->entries && i < schema->entry_count; i++) {
         const PayloadEntry *entry = &schema->entries[i];
-        /* After the first entry, an offset of 0 leaves the place to be worked out, which NCCL never does. */
+        /* In any entry but the first, an offset of 0 asks the tool to compute the offset. NCCL never does
+         * that. */
         if (!entry->name || entry->offset >= UINT8_MAX || (i && !entry->offset))
             continue;
         own &= own_fields(entry->name);
@@ -68,8 +71,8 @@ static void read_field(const Payload *payload, Field field, void *value, size_t 
         memcpy(value, (const char *)payload->bytes + place - 1, size);
 }
 
-/* A process that drives several devices is several ranks of one communicator, and a payload does not say
- * which. */
+/* A process that drives several devices has several ranks in one communicator. A collective's payload does
+ * not say which of them made the call, so the rank is then stored as SEVERAL_RANKS. */
 static void remember(uint64_t hash, int32_t rank, int32_t size)
 {
     table_put(&sizes, hash, (uint64_t)size);

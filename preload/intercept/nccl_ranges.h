@@ -1,12 +1,12 @@
-/* The NVTX ranges that NCCL puts around its own calls. They are the only way into a statically linked NCCL,
- * and their payloads hold the hash by which NCCL knows a communicator on every rank. */
+/* Reads the NVTX ranges that NCCL opens around its own calls. They are the only way to see the calls of a
+ * statically linked NCCL. Their payloads also hold the hash that identifies a communicator on every rank. */
 #pragma once
 
 #include <stddef.h>
 #include <stdint.h>
 
-/* NVTX's payload extension, whose header CUDA 12 lacks: nvtxPayloadData_t, nvtxPayloadSchemaEntry_t and
- * nvtxPayloadSchemaAttr_t. */
+/* The types of NVTX's payload extension, whose header is missing in CUDA 12. The structures below match
+ * nvtxPayloadData_t, nvtxPayloadSchemaEntry_t and nvtxPayloadSchemaAttr_t. */
 #define NVTX_PAYLOADS_TYPE ((int32_t)0xDFBD0009)
 
 enum {

@@ -1,5 +1,5 @@
-/* The tool side of NVTX. Each binary that uses NVTX loads the recorder and has its own table of functions
- * filled. */
+/* Implements an NVTX tool. Each binary that uses NVTX has its own table of function pointers, and calls
+ * InitializeInjectionNvtx2() so that the recorder can fill it in. */
 #include "intercept/nvtx.h"
 
 #include "base/table.h"
@@ -15,12 +15,12 @@
 enum {
     WIDE_NAME_BYTES = 1024,
     PAYLOAD_MODULE = 2,
-    PAYLOAD_SCHEMA_REGISTER = 0, /* slots of that module */
+    PAYLOAD_SCHEMA_REGISTER = 0, /* this and the next two are slots in that module's table */
     PAYLOAD_RANGE_PUSH = 3,
     PAYLOAD_RANGE_POP = 4
 };
 
-/* The start of nvtxExtModuleInfo_t and its segments, which the headers of CUDA 12 lack. */
+/* These match the first fields of nvtxExtModuleInfo_t and its segments, which the headers of CUDA 12 lack. */
 typedef struct {
     size_t id, slot_count;
     intptr_t *slots;
@@ -32,7 +32,8 @@ typedef struct {
     ExtensionSegment *segments;
 } Extension;
 
-/* A domain's handle, like a registered string's, is the address of the one copy of its text. */
+/* The interned strings. The handle of a domain or of a registered string is the address of its interned
+ * text. */
 static Table texts;
 static const char nccl_domain[] = "NCCL";
 
@@ -51,7 +52,7 @@ static const char *intern(const char *text)
     return table_get_pointer(&texts, hash);
 }
 
-/* To UTF-8, whatever the locale. */
+/* Converts a wide string to UTF-8, regardless of the locale. */
 static const char *narrow(const wchar_t *wide, char text[WIDE_NAME_BYTES])
 {
     char *next = text;
@@ -86,8 +87,9 @@ static const char *message_of(const nvtxEventAttributes_t *event, char buffer[WI
 
 bool nvtx_framework_is_recorded;
 
-/* PyTorch's emit_nvtx repeats each operator and range under a name that is new every time, such as
- * "aten::mm, seq = 3, op_id = 17". Those begin and end just after ours, and so would cross them. */
+/* PyTorch's emit_nvtx duplicates each operator and range under a unique name, such as "aten::mm, seq = 3,
+ * op_id = 17". These duplicates begin and end just after our own ranges, so they would overlap them without
+ * nesting. They are not recorded. */
 static int push_named(const void *domain, const char *name)
 {
     bool repeats = LOAD(nvtx_framework_is_recorded) && strstr(name, ", op_id = ");
@@ -106,7 +108,8 @@ static int push(const void *domain, const nvtxEventAttributes_t *event)
     return 0;
 }
 
-/* The name would be in the payload, whose layout only NCCL's are read for. */
+/* The range's name is inside the payload, but only NCCL's payloads are parsed. So other ranges are named
+ * after their domain. */
 static int push_payload(const void *domain, const Payload *payloads, size_t count)
 {
     if (domain != nccl_domain)
@@ -145,7 +148,8 @@ static void stop(const void *domain, uint64_t id)
     range_stop(id);
 }
 
-/* NVTX has three spellings of each verb outside a domain. */
+/* Outside a domain, each NVTX operation has three variants, which take event attributes, an ASCII string or a
+ * wide string. */
 #define SPELLINGS(Result, verb, with_name)                                                                   \
     static Result verb##_event(const nvtxEventAttributes_t *event)                                           \
     {                                                                                                        \
@@ -201,7 +205,7 @@ static void fill_module(const NvtxExportTableCallbacks *callbacks, NvtxCallbackM
     unsigned size = 0;
     if (!callbacks->GetModuleFunctionTable(module, &table, &size))
         return;
-    /* The size leaves out the table's first entry, which is no function. */
+    /* `size` does not count the table's first entry, which is not a function. */
     for (size_t id = 1; id < count && id <= size && table[id]; id++)
         if (functions[id])
             *table[id] = (NvtxFunctionPointer)functions[id];
@@ -235,7 +239,8 @@ int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t export_table)
     return 1;
 }
 
-/* NCCL pops some of its ranges with a payload, so without this they would never end. */
+/* NCCL pops some of its ranges through the payload extension. Without this function, those ranges would never
+ * end. */
 EXPORT int InitializeInjectionNvtxExtension(Extension *extension);
 int InitializeInjectionNvtxExtension(Extension *extension)
 {

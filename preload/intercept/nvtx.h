@@ -1,7 +1,8 @@
-/* What the tool side of NVTX needs to know of the rest. */
+/* The setting of the NVTX tool that other parts of the recorder change. */
 #pragma once
 
 #include <stdbool.h>
 
-/* PyTorch tells the recorder of its ranges itself, so those that it also gives to NVTX are left out. */
+/* Set when the PyTorch shim records operators and ranges itself. The duplicates that emit_nvtx sends to NVTX
+ * are then left out. */
 extern bool nvtx_framework_is_recorded;

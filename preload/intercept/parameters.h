@@ -1,4 +1,6 @@
-/* Spells a list of up to twelve (type, name) pairs as parameters, arguments or fields. */
+/* Macros that expand a list of up to twelve (type, name) pairs into parameters, arguments or structure
+ * fields. For example, given (void *, p), (size_t, n), PARAMETERS gives `void *p, size_t n` and ARGUMENTS
+ * gives `p, n`. */
 #pragma once
 
 #define EACH_1(m, s, a) m a

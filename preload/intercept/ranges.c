@@ -15,13 +15,14 @@ enum {
     LONGEST_STEP_NAME = 128
 };
 
-/* All of the record but its time and head; NULL if it is not recorded. */
+/* Reserves a range's record, and fills in everything except its times and head. Returns NULL if the range is
+ * not recorded. */
 static KspanRange *draft_range(Thread *thread, KernspanKind kind, const char *name)
 {
     if (!window_is_open())
         return NULL;
     size_t length = strnlen(name, LONGEST_NAME);
-    /* A name that is cut keeps whole UTF-8 characters. */
+    /* If the name is truncated, do not split a UTF-8 character. */
     while (length && (name[length] & 0xc0) == 0x80)
         length--;
     KspanRange *record = thread_reserve(thread, sizeof *record + round_up(length, 8));
@@ -40,7 +41,8 @@ static void commit_range(KspanRange *record, uint8_t flags)
     record_commit(&record->head, KSPAN_RANGE, flags, sizeof *record + round_up(record->length, 8));
 }
 
-/* Under --steps the report cannot count the steps that were left out, so each gets its number in its name. */
+/* With --steps, the report cannot count the steps that were not recorded. So a step without a number in its
+ * name gets one here: "step" becomes "step 10". */
 static const char *begin_step(const char *name, char numbered[LONGEST_STEP_NAME], bool *is_last)
 {
     int64_t own_number = step_number_in(name), number = window_step_begins(own_number);
@@ -107,7 +109,8 @@ int range_pop(const void *domain)
     if (level < 0)
         return -1;
     OpenRange range = thread->ranges[level];
-    /* One that outlasts its window is left open, and so ends with the window. */
+    /* If the range's window has closed, the record is left open. A reader then ends it at the end of that
+     * window. */
     if (range.record && (range.window | 1) == LOAD(window_serial))
         STORE(range.record->end_ns, now_ns());
     thread->range_count--;
@@ -120,7 +123,8 @@ int range_pop(const void *domain)
     return level;
 }
 
-/* With no end to watch for, the last step's window closes when the next step begins. */
+/* For marks and start/end ranges. If such a range is the last step of --steps, its end is not tracked, so the
+ * window closes when the next step begins. */
 static KspanRange *draft_unnested(const char *name)
 {
     Thread *thread = thread_current();
@@ -140,7 +144,8 @@ void range_mark(const char *name)
     }
 }
 
-/* An id holds the serial of the window that its range began in, which is even if that was closed. */
+/* The low 16 bits of an id hold window_serial at the start of the range. So the id is even if no window was
+ * open. */
 uint64_t range_new_id(void)
 {
     static uint64_t last_number;

@@ -1,8 +1,9 @@
-/* Turns the two tables of calls into what wrappers and callbacks share: for each row, a name id, a function
- * that drafts its record, and the structure in which CUPTI passes its parameters.
+/* Generates the code that wrappers and callbacks share from runtime_calls.def and driver_calls.def. Each row
+ * gets a name id (ROW_...), a function that prepares its record (draft_...), and the structure in which CUPTI
+ * passes its parameters (Parameters_...).
  *
- * To walk the tables, define ROW(row, name, wrappers, suffix, domain, id, per_thread_id, keep, parameters...)
- * and include rows.def. */
+ * To generate more from the tables, define ROW(row, name, wrappers, suffix, domain, id, per_thread_id, keep,
+ * parameters...) and include rows.def. `keep` is the row's call of a function in draft.h. */
 #pragma once
 
 #include "intercept/draft.h"
@@ -17,7 +18,8 @@
 #define RUNTIME_PT(runtimes, name, version, suffix, per_thread_version, ...)                                 \
     ROW(name##_##version, name, runtimes##_PT, suffix, RUNTIME, RUNTIME_ID(name##_##version),                \
         RUNTIME_ID(name##suffix##_##per_thread_version), __VA_ARGS__)
-/* cuda.h makes macros of some names, so a row and an id are pasted before the name can be expanded. */
+/* cuda.h defines some names as macros, such as cuMemAlloc for cuMemAlloc_v2. So the row and the id are pasted
+ * here, before the name can be expanded. */
 #define DRIVER(name, ...)                                                                                    \
     ROW(driver_##name, name, NEITHER, , DRIVER, CUPTI_DRIVER_TRACE_CBID_##name, 0, __VA_ARGS__)
 #define WRAPPED_DRIVER(name, ...)                                                                            \

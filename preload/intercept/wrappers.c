@@ -1,10 +1,10 @@
-/* The exported wrappers of the rows in the tables of calls: one for each version of the runtime that has the
- * call, since a process may hold both. */
+/* Generates the exported wrappers from the tables of calls. A call gets one wrapper for each runtime version
+ * that has it, because a process may load both CUDA 12 and CUDA 13. */
 #include "base/libraries.h"
 #include "intercept/calls.h"
 #include "intercept/rows.h"
 
-/* The runtime makes driver calls, and its call is the one that is recorded. */
+/* The runtime calls the driver. In that case only the outer runtime call is recorded. */
 static bool inside_cuda_call(const void *frame)
 {
     const OpenCall *call = call_enclosing(this_thread, frame);

@@ -19,8 +19,8 @@
 
 static struct {
     pid_t running_in;
-    uint32_t wakes;    /* a futex; each request adds one */
-    uint32_t served;   /* a futex: the value of `wakes` that the last round began with */
+    uint32_t wakes;    /* a futex: each request increments it */
+    uint32_t served;   /* a futex: the value that `wakes` had when the last completed round began */
     uint32_t requests; /* HelperRequest bits */
 } helper;
 
@@ -37,8 +37,9 @@ static void futex_wake(uint32_t *word)
     syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT32_MAX, NULL, NULL, 0);
 }
 
-/* A process whose main thread has called pthread_exit ends with its last thread, which must not be this one.
- * Looking costs more than the rest of an idle round, so most rounds do not. */
+/* If the main thread has called pthread_exit, the process ends only when its last thread does. The helper
+ * must then exit too, or it would keep the process alive. The check costs more than the rest of an idle
+ * round, so most rounds skip it. */
 static bool only_helper_is_left(void)
 {
     static unsigned rounds;
@@ -57,7 +58,7 @@ static bool only_helper_is_left(void)
     return field && strtol(field, NULL, 10) <= 2;
 }
 
-/* Gives the time of the next round. */
+/* Does one round of the helper's work. Returns the time at which the next round is due. */
 static uint64_t do_round(uint32_t requests)
 {
     if (requests & HELPER_FINISH)

@@ -1,5 +1,6 @@
-/* The recorder's one thread. With all signals blocked, it drains the device's events, obeys the window's
- * timers and requests, and samples CPU use. It is never joined. */
+/* The helper is the only thread that the recorder starts. Every 100 ms it writes finished device events,
+ * handles the window's timers and start/stop requests, and samples CPU usage. It blocks all signals, and is
+ * never joined. */
 #pragma once
 
 #include <stdint.h>
@@ -8,12 +9,12 @@ void helper_start(void);
 void helper_wake(void);
 
 typedef enum {
-    HELPER_FLUSH = 1, /* write the device events that are complete */
-    HELPER_FINISH = 2 /* write the others too, and never call CUDA or CUPTI again */
+    HELPER_FLUSH = 1, /* write the device events that have finished */
+    HELPER_FINISH = 2 /* also write the unfinished ones, and never call CUDA or CUPTI again */
 } HelperRequest;
 
-/* Has the helper do it, and waits for as long as it makes progress. The caller may be a signal handler that
- * has interrupted CUDA, so it must not do the work itself, nor wait for ever. */
+/* Asks the helper to do the work, and waits until it is done or has made no progress for 5 s. The caller may
+ * be a signal handler that interrupted CUDA, so it must neither do the work itself nor wait forever. */
 void helper_request(HelperRequest request);
 
 void helper_after_fork(void);

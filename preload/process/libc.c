@@ -1,4 +1,5 @@
-/* Wrappers of the C library: the ways to end a process that run no exit handler, dlclose and pipe2. */
+/* Wrappers of C library functions: dlclose, pipe2, and those that end a process without running exit
+ * handlers. */
 #include "base/libraries.h"
 #include "process/process.h"
 #include "trace/stacks.h"
@@ -19,7 +20,8 @@
     }
 WRAPPED(DEFINE_NEXT)
 
-/* A signal handler or a child of vfork must not call the loader. */
+/* Looks up the real functions in advance, because a signal handler or a child of vfork must not call the
+ * loader. */
 __attribute__((constructor)) static void find_next_functions(void)
 {
 #define FIND_NEXT(name) next_##name();
@@ -114,7 +116,7 @@ WRAP_EXEC_LIST(execl, LIST_PLAIN)
 WRAP_EXEC_LIST(execlp, LIST_SEARCHES_PATH)
 WRAP_EXEC_LIST(execle, LIST_HAS_ENVIRONMENT)
 
-/* Another library may come to lie where this one did. */
+/* Another library may later be loaded at the same addresses, so everything cached by address is cleared. */
 EXPORT int dlclose(void *handle)
 {
     uint64_t before = libraries_unloaded();
@@ -126,8 +128,9 @@ EXPORT int dlclose(void *handle)
     return result;
 }
 
-/* libunwind keeps a pipe to probe addresses with, and goes on reading and writing its numbers even after the
- * program has closed them and opened files of its own. So the pipe gets numbers that the program will not. */
+/* libunwind creates a pipe to test whether addresses are readable. It keeps using those descriptor numbers
+ * even if the program closes them and reuses them for its own files. So the pipe is moved to high numbers
+ * that the program is unlikely to get. */
 EXPORT int pipe2(int pipedes[2], int flags)
 {
     int result = next_pipe2()(pipedes, flags);
@@ -136,8 +139,9 @@ EXPORT int pipe2(int pipedes[2], int flags)
     return result;
 }
 
-/* AddressSanitizer ends a program in which any library is loaded ahead of its own. That guards its malloc,
- * which the recorder leaves alone. A program's own definition comes before this one. */
+/* AddressSanitizer aborts a program in which another library is loaded before its own. That check protects
+ * its malloc, which the recorder does not replace, so it is safe to turn off. If the program defines this
+ * function too, its definition wins. */
 EXPORT const char *__asan_default_options(void);
 const char *__asan_default_options(void)
 {

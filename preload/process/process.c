@@ -17,7 +17,9 @@
 bool process_called_cuda, process_uses_device;
 
 static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
-static pid_t started_in; /* a child of vfork shares this memory, and tells itself apart by its pid */
+/* The pid of the process that started recording, or 0. A child of vfork shares this memory, and sees that its
+ * own pid is different. */
+static pid_t started_in;
 static bool forked;
 static const char *framework;
 
@@ -49,7 +51,8 @@ static void at_exit(int status, void *unused)
             "the static runtime, nvcc's default, that takes a working driver; `kernspan doctor` checks it.");
 }
 
-/* It takes no lock, since it calls the loader, and may itself be called by a constructor. */
+/* This takes no lock, because it calls the loader, and may itself be called from another library's
+ * constructor, which holds the loader's lock. */
 __attribute__((constructor)) void process_prepare(void)
 {
     static bool begun, done;
@@ -96,7 +99,7 @@ void process_name_framework(const char *name_and_version)
         definitions_property(KSPAN_FRAMEWORK, "%s", name_and_version);
 }
 
-/* False if another thread has done it. */
+/* Returns false if another thread has already opened the trace. */
 static bool open_trace(KspanFile *header)
 {
     LOCKED(&start_lock);

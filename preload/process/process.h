@@ -1,19 +1,23 @@
-/* The recorder's life in one process: it is prepared on loading, starts at the first thing worth recording,
- * starts afresh in a forked child, and marks its file when the process ends. */
+/* The recorder's life cycle in one process. It reads its options when it is loaded, starts when there is
+ * first something to record, starts again in a forked child, and writes the exit status to its file when the
+ * process ends. */
 #pragma once
 
 #include "trace/thread.h"
 
-/* Reads the options. Any way in may be taken before the recorder's constructor has run. */
+/* Reads the options, once. Every entry point must call it, because a wrapper or callback may run before the
+ * recorder's constructor. */
 void process_prepare(void);
 
-/* For this process's trace, whether it has begun or not, and for those of its forked children. */
+/* Sets the framework's name for this process's trace, even if that has not started yet, and for the traces of
+ * forked children. */
 void process_name_framework(const char *name_and_version);
 
-/* Makes the trace file and the helper thread, the first time. */
+/* Creates the trace file and starts the helper thread. Later calls do nothing. */
 void process_start(void);
 
-/* Starts the recorder if need be. NULL if memory has run out. */
+/* Returns this thread's state, and starts the recorder if necessary. Returns NULL if there is no memory
+ * left. */
 static inline Thread *thread_current(void)
 {
     if (LIKELY(this_thread))
@@ -22,16 +26,18 @@ static inline Thread *thread_current(void)
     return thread_start();
 }
 
-/* Prepares for calls, and runs `prepare` once in each process, before any call is written. */
+/* Gets ready to record CUDA calls. It runs `prepare` once per process, before any call is written. */
 void process_first_cuda_call(void (*prepare)(void));
 extern bool process_called_cuda;
 
-/* The process does more with CUDA than ask about it, and so is a rank and no helper. */
+/* Notes that the process uses a device, and does not only query it. It then counts as a rank, and not as a
+ * helper of another process. */
 void process_note_device_use(void);
 extern bool process_uses_device;
 
-/* Writes what the device still holds, and marks the file. It is safe in a signal handler and after vfork. */
+/* Writes the remaining device events, and stores the final state in the file's header. It is safe to call in
+ * a signal handler and after vfork. */
 void process_end(KspanState state, int exit_status);
 
-/* Takes back the mark, after an exec that failed. */
+/* Sets the state back to running, after an exec has failed. */
 void process_go_on(void);

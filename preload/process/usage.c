@@ -11,7 +11,8 @@ typedef struct {
 
 static void read_machine(Sample *sample)
 {
-    /* The guests' columns, which follow these, are counted in the first two as well. */
+    /* The columns of /proc/stat. The guest columns after these eight are skipped, because the first two
+     * already include them. */
     enum {
         IDLE = 3,
         IO_WAIT = 4,

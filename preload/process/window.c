@@ -10,7 +10,8 @@
 
 #include <stdio.h>
 
-/* How long a closed window waits for the launches that began in it, and then for their work on the device. */
+/* After a window closes, the helper waits this long for launch calls that began in it to return, and for
+ * their device work to finish. */
 #define LAUNCH_PATIENCE_NS SECOND_NS
 #define DEVICE_PATIENCE_NS (3 * SECOND_NS)
 #define CLOSING_TICK_NS (5 * MILLISECOND_NS)
@@ -19,13 +20,13 @@ uint32_t window_serial;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int64_t next_step;
-static bool inherited, inherited_open; /* a forked child begins as its parent was */
+static bool inherited, inherited_open; /* a forked child starts with its parent's window state */
 
 static struct {
     Writer writer;
-    uint64_t opens_ns, closes_ns; /* the timers, or 0 */
-    uint64_t closed_ns;           /* while the last window's device events may still come; else 0 */
-    uint64_t request;             /* the last one seen */
+    uint64_t opens_ns, closes_ns; /* when the timers of --delay and --duration expire; 0 if not set */
+    uint64_t closed_ns; /* when the last window closed, while its device events are still pending; else 0 */
+    uint64_t request;   /* the serial of the last start or stop request that was read */
 } window;
 
 static void write_change(bool open, KspanWindowCause cause, uint64_t time_ns)
@@ -88,7 +89,8 @@ static bool read_new_request(KspanControl *request)
     return true;
 }
 
-/* A moment of the run on this process's clock; 1 if it is too long ago for that. */
+/* Converts a wall-clock time to this process's monotonic clock. Returns 1 for a time before that clock's
+ * zero, because 0 means "not set". */
 static uint64_t monotonic_ns(uint64_t unix_ns)
 {
     int64_t ns = (int64_t)(unix_ns - file_header->start_unix_ns + file_header->start_ns);
@@ -110,7 +112,7 @@ void window_start(void)
         opens_ns = request.open ? monotonic_ns(request.serial) : 0;
     if (inherited && (inherited_open || opens_ns <= now))
         opens_ns = inherited_open ? now : 0;
-    /* Without a delay, a duration counts from the first thing that there is to record. */
+    /* Without --delay, --duration counts from the first event that there is to record. */
     if (opens_ns && (!options.delay_ns || window.request))
         opens_ns = now;
 
@@ -135,7 +137,8 @@ int64_t window_step_begins(int64_t number)
         number = ADD(next_step, 1) - 1;
     else
         STORE(next_step, number < INT64_MAX ? number + 1 : number);
-    /* The window opens once: not again after its duration, or when the numbers start over. */
+    /* The window opens only once. It does not reopen after --duration has closed it, or when the step numbers
+     * start over. */
     static bool opened;
     if (options.by_steps && number > options.last_step)
         change_from_program(false, KSPAN_BY_STEPS);
@@ -160,6 +163,8 @@ static void obey_timers_and_requests(void)
         change(false, KSPAN_BY_TIMER);
 }
 
+/* Waits, over several rounds, for the device events of the window that has just closed. Unfinished work is
+ * flushed by force only when the wait has timed out and `kernspan stop` is waiting for an answer. */
 static void finish_closing(void)
 {
     uint64_t waited_ns = now_ns() - window.closed_ns;

@@ -1,5 +1,5 @@
-# The Python shim and the `kernspan` package, which the recorder looks for beside itself. The adapter goes as
-# source, and the analyzer's formulas as a small library.
+# The Python shim and the `kernspan` package, which the recorder looks for next to its own library. The
+# adapter is installed as source code, and the analyzer's FLOP formulas as a small library.
 
 PYTHON_FOLDER := $(BUILD)/lib/kernspan/python
 PYTHON_SOURCES := $(wildcard $(addprefix preload/python/,*/*.py kernspan/*.cpp kernspan/py.typed))

@@ -21,7 +21,9 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Writer writer = {.kind = KSPAN_CHUNK_DEFINITIONS};
 static uint32_t last_id = RESERVED_NAMES;
 static Table by_hash;
-static const Name **by_address; /* a cache of RECENT_NAMES; an address may come to hold another text */
+/* A cache of RECENT_NAMES names, indexed by the address of the caller's string. The program may reuse an
+ * address for another string, so each hit is checked with strcmp. */
+static const Name **by_address;
 
 bool definitions_write(KspanType type, const void *fixed, size_t fixed_bytes, const void *tail,
                        size_t tail_bytes)
@@ -49,12 +51,12 @@ static uint32_t new_name(const char *text, size_t length)
     uint32_t id = ADD(last_id, 1);
     if (definitions_add(KSPAN_NAME, id, text, length))
         return id;
-    /* Ids stay dense, however often a full disk refuses. */
+    /* The disk is full. Release the id, so that repeated failures leave no gaps between ids. */
     __atomic_compare_exchange_n(&last_id, &id, id - 1, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
     return 0;
 }
 
-/* Two threads that meet a new text at once may each give it an id, which does no harm. */
+/* Two threads that see a new string at the same time may each give it an id. That is harmless. */
 static const Name *intern(const char *text)
 {
     size_t length = strlen(text);

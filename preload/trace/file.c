@@ -13,7 +13,7 @@
 
 enum {
     LONGEST_RECORD = 256 * 1024,
-    /* A flight recorder's chunks are all of one size, and many, so that each thread can hold one. */
+    /* With --keep-last, all chunks have the same size. There are many, so that each thread can hold one. */
     RING_CHUNKS = 512,
     LEAST_RING_CHUNK = 16 * 1024,
     MOST_RING_CHUNK = 1024 * 1024,
@@ -21,6 +21,7 @@ enum {
     POPULATE_WRITE = 23 /* MADV_POPULATE_WRITE, of Linux 5.14 */
 };
 
+/* A chunk that its writer has released, and that --keep-last may overwrite. */
 typedef struct {
     uint64_t offset, released_ns;
 } FullChunk;
@@ -38,9 +39,9 @@ static struct {
     uint64_t end, sequence;
     bool exists, complained;
 
-    size_t ring_chunk; /* 0 unless it is a flight recorder */
+    size_t ring_chunk; /* the size of every chunk with --keep-last; else 0 */
     uint64_t definitions_bytes;
-    FullChunk *full; /* a queue, oldest first */
+    FullChunk *full; /* a circular queue of released chunks, oldest first */
     size_t full_capacity, full_first, full_count;
 } file = {.descriptor = -1};
 
@@ -60,14 +61,14 @@ static bool write_zeros(int descriptor, uint64_t offset, size_t bytes)
 
 static bool reserve(int descriptor, uint64_t offset, size_t bytes)
 {
-    /* Going past the limit would raise SIGXFSZ. */
+    /* Writing past the file size limit would raise SIGXFSZ. */
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && offset + bytes > limit.rlim_cur) {
         errno = EFBIG;
         return false;
     }
-    /* Unlike fallocate, this works on every file system, and fills the page cache in large pieces: a record
-     * then costs half as much. */
+    /* Unlike fallocate, writing zeros works on every file system. It also fills the page cache in large
+     * pieces, which halves the cost of writing a record. */
     return write_zeros(descriptor, offset, bytes);
 }
 
@@ -131,7 +132,8 @@ static bool is_our_file(int descriptor)
            status.st_ino == file.identity.st_ino;
 }
 
-/* The program may have closed the descriptor, and the number may be its own by now. */
+/* Reopens the file if necessary. The program may have closed our descriptor, and reused its number for a file
+ * of its own. */
 static bool ensure_open(void)
 {
     if (is_our_file(file.descriptor))
@@ -145,7 +147,8 @@ static bool ensure_open(void)
     return false;
 }
 
-/* The lock lives as long as the header's mapping, which no child inherits and no close can take away. */
+/* The flock shows readers that this process is alive. The header's mapping keeps the lock held, so closing a
+ * descriptor cannot release it. A forked child does not inherit that mapping. */
 static KspanFile *map_locked_header(int descriptor)
 {
     while (flock(descriptor, LOCK_EX) != 0 && errno == EINTR)
@@ -211,6 +214,8 @@ static Chunk overwrite_oldest(void)
     return chunk;
 }
 
+/* Gets a chunk for --keep-last: a new one while the file is below its limit, and after that the oldest
+ * released one. Definitions are never overwritten, so they may use only half of the file. */
 static Chunk take_from_ring(uint16_t kind, size_t least, bool *used_before)
 {
     uint64_t limit = file_header->keep_last_bytes;
@@ -255,7 +260,7 @@ Chunk file_take_chunk(KspanChunk header, size_t least, size_t wanted)
     Chunk chunk = take(&header, least, wanted, &used_before);
     if (!chunk.memory)
         return chunk;
-    /* One call for all the pages costs far less than a fault for each. */
+    /* Faulting in all pages with one call costs far less than one page fault for each. */
     madvise(chunk.memory, chunk.bytes, POPULATE_WRITE);
     if (used_before)
         memset(chunk.memory, 0, chunk.bytes);

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-static Table listed; /* by start address */
+static Table listed; /* the objects that are already in the trace, by start address */
 
 typedef struct {
     void *const *addresses;
@@ -34,7 +34,8 @@ static void read_build_id(KspanObject *object, const ElfW(Phdr) * segment)
     }
 }
 
-/* The loader's name for a library may be relative to a folder that the program has since left. */
+/* Finds an object's absolute path. The loader's name for a library may be relative to an earlier working
+ * directory, so such a name is looked up in /proc/self/maps. */
 static void find_path(const struct dl_phdr_info *info, const KspanObject *object, char path[PATH_MAX])
 {
     if (info->dlpi_name[0] == '/' && realpath(info->dlpi_name, path))

@@ -1,9 +1,11 @@
-/* Lists in the trace the loaded binaries that stacks point into, with what identifies each on disk. */
+/* Writes to the trace the executables and shared libraries that stacks point into, with the path, build id,
+ * size and modification time that identify each on disk. */
 #pragma once
 
 #include "base/system.h"
 
-/* Writes each binary that holds one of the addresses and is not yet listed. False if one had no room. */
+/* Writes each binary that contains one of the addresses and is not yet in the trace. Returns false if the
+ * trace had no room for one. */
 bool objects_define(void *const *addresses, size_t count);
 
 void objects_forget(void);

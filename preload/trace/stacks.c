@@ -7,7 +7,7 @@
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
 
-/* Bounds the memory and the disk that a program with ever new stacks can take. */
+/* Limits the memory and disk space used for a program that keeps producing new stacks. */
 enum {
     MOST_STACKS = 1 << 18
 };
@@ -20,7 +20,7 @@ static uint32_t last_id;
 static bool unusable;
 static uint64_t multipliers[MOST_FRAMES];
 
-/* Set by the linker. */
+/* The linker sets these to the start of the recorder's library and the end of its code. */
 extern const char __ehdr_start[] __attribute__((visibility("hidden")));
 extern const char __etext[] __attribute__((visibility("hidden")));
 
@@ -30,8 +30,9 @@ static void choose_multipliers(void)
         multipliers[i] = hash_mix(hash_mix(i, 0), i) | 1;
 }
 
-/* Linked or global, libunwind would take over the program's exceptions. It also takes a lock as the last act
- * of each thread, which crashes under ThreadSanitizer; there the C library's slower unwinder stands in. */
+/* libunwind is opened with RTLD_LOCAL: if it were linked or global, it would also handle the program's C++
+ * exceptions. It takes a lock when a thread exits, which crashes under ThreadSanitizer. In that case the C
+ * library's slower backtrace() is used instead. */
 static void *find_backtrace(void)
 {
     bool sanitized = dlsym(RTLD_DEFAULT, "__tsan_init");
@@ -53,7 +54,7 @@ void stacks_load(void)
         note("Stacks are missing, because libunwind.so.8 is not installed (Debian and Ubuntu: libunwind8).");
 }
 
-/* One product for each frame, none of which waits for another. */
+/* Uses one multiplication per frame. They are independent, so the CPU can overlap them. */
 static uint64_t hash_addresses(void *const *addresses, size_t count)
 {
     uint64_t sum = count;
@@ -65,6 +66,7 @@ static uint64_t hash_addresses(void *const *addresses, size_t count)
 
 uint32_t stacks_intern(void *const *addresses, size_t count)
 {
+    /* Skip the recorder's own frames. */
     for (; count && (const char *)*addresses >= __ehdr_start && (const char *)*addresses < __etext; count--)
         addresses++;
     if (!count)
@@ -93,7 +95,8 @@ void stacks_forget_addresses(void)
 
 void stacks_after_fork(void)
 {
-    /* Another thread may have held libunwind's locks. The parent had called CUDA, so the child cannot. */
+    /* If the parent has loaded libunwind, another thread may have held its locks at the fork, so the child
+     * must not use it. Nothing is lost: that parent had called CUDA, so the child cannot use CUDA. */
     unusable |= stacks_backtrace != NULL;
     stacks_backtrace = NULL;
 }

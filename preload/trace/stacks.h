@@ -1,4 +1,4 @@
-/* Call stacks, as interned lists of addresses. The analyzer gives them names. */
+/* Call stacks, stored once each as lists of addresses. The analyzer turns the addresses into names. */
 #pragma once
 
 #include "base/system.h"
@@ -7,7 +7,7 @@ enum {
     MOST_FRAMES = 128
 };
 
-/* libunwind's unw_backtrace, or NULL while stacks cannot be had. */
+/* Points to libunwind's unw_backtrace, or is NULL while stacks are not available. */
 extern int (*stacks_backtrace)(void **addresses, int most);
 extern THREAD_LOCAL bool stacks_unwinding;
 
@@ -15,7 +15,8 @@ void stacks_load(void);
 
 uint32_t stacks_intern(void *const *addresses, size_t count);
 
-/* The id of the caller's stack, less the recorder's own frames; or 0. Inlined, to spare unwinding a frame. */
+/* Returns the id of the current stack without the recorder's own frames, or 0 if there is none. It is inlined
+ * so that there is one frame less to unwind. */
 __attribute__((always_inline)) static inline uint32_t stacks_take(void)
 {
     int (*backtrace)(void **, int) = LOAD(stacks_backtrace);
@@ -29,6 +30,6 @@ __attribute__((always_inline)) static inline uint32_t stacks_take(void)
     return count > 0 ? stacks_intern(addresses, (size_t)count) : 0;
 }
 
-/* A library has been unloaded, so an address may now mean something else. */
+/* Call this after a library is unloaded, because its addresses may be reused for other code. */
 void stacks_forget_addresses(void);
 void stacks_after_fork(void);

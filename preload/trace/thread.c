@@ -28,7 +28,7 @@ static void thread_ends(void *state)
         return;
     while (thread->call_count)
         thread_abandon_call(thread);
-    /* A thread that is cancelled leaves its ranges open, and they cannot outlast it. */
+    /* A cancelled thread leaves its ranges open, so they are ended here. */
     for (uint32_t i = 0; i < thread->range_count; i++)
         if (thread->ranges[i].record)
             STORE(thread->ranges[i].record->end_ns, now_ns());
@@ -82,6 +82,7 @@ static size_t size_of(const void *record)
     return record ? 8 * (size_t)((const KspanHead *)record)->words : 0;
 }
 
+/* Copies an open record into the writer's new chunk, and returns the copy. */
 static void *carry(Writer *writer, const void *record)
 {
     if (!record)
@@ -122,7 +123,8 @@ bool threads_are_launching(void)
 void thread_after_fork(void)
 {
     pthread_mutex_init(&lock, NULL);
-    /* A wrapper that the fork interrupted must not write to the parent's file. */
+    /* If the fork happened inside a wrapped call, the child must not complete that call's record in the
+     * parent's file. */
     for (uint32_t i = 0; this_thread && i < this_thread->call_count; i++)
         this_thread->calls[i].record = NULL;
     this_thread = all_threads = unused_threads = NULL;

@@ -1,6 +1,18 @@
-/* What the recorder keeps for each of the program's threads: its writer, and the calls and ranges that it has
- * open. Open records move along to each new chunk, so that only one chunk is ever mapped and none needs
- * another. */
+/* The recorder's state for each thread of the program: its writer, and its open calls and ranges.
+ *
+ * Each thread appends records to its own chunk of the trace file, so it needs no lock. A record is written
+ * when a call or range begins, and the end time is stored into it later. When the chunk is full, the open
+ * records are copied to the start of the next chunk with the flag KSPAN_CARRIED, and the old chunk is
+ * unmapped. So a thread has only one chunk mapped, and each chunk can be read without the earlier ones, which
+ * --keep-last may have overwritten.
+ *
+ * For example, the chunk fills up while the ranges "step 7" and "forward" are open:
+ *
+ *     chunk 1:  "step 7" (no end), "forward" (no end), launch, launch, ..., launch
+ *     chunk 2:  "step 7" (carried), "forward" (carried), launch, ...
+ *
+ * The two end times are written to chunk 2. A reader replaces the open records of chunk 1 with these
+ * copies. */
 #pragma once
 
 #include "trace/writer.h"
@@ -10,7 +22,7 @@ enum {
     MOST_OPEN_RANGES = 512
 };
 
-/* Any call's record. */
+/* The record of any kind of call. */
 typedef union {
     KspanCall call;
     KspanLaunch launch;
@@ -22,19 +34,19 @@ typedef union {
 } CallRecord;
 
 typedef struct {
-    CallRecord *record;      /* in the chunk; NULL if the call is not recorded */
-    const void *frame;       /* of its wrapper; NULL if CUPTI or NVTX announced it */
-    const void *caller;      /* the return address that this frame held */
-    uint64_t stream, object; /* as in the record */
-    const uint64_t *address; /* where an allocation leaves its address, */
-    const size_t *pitch;     /* and the length of each of its rows, if it chooses that */
-    struct TimedWork *timed; /* if CUDA events time it */
+    CallRecord *record;      /* points into the chunk; NULL if the call is not recorded */
+    const void *frame;       /* the wrapper's stack frame; NULL if the call was seen through CUPTI or NVTX */
+    const void *caller;      /* the return address in that frame when the call began */
+    uint64_t stream, object; /* the same values as in the record */
+    const uint64_t *address; /* where an allocation call stores its result */
+    const size_t *pitch;     /* where a pitched allocation, such as cudaMallocPitch, stores the pitch */
+    struct TimedWork *timed; /* the CUDA events that time its work, or NULL */
     uint16_t name;
-    uint16_t nested; /* NVTX ranges that NCCL has open inside it */
+    uint16_t nested; /* how many NVTX ranges NCCL has open inside the call */
     uint8_t type;    /* KspanType */
     uint8_t effect;  /* CallEffect */
-    bool in_window;  /* it is recorded, or else counted as dropped */
-    bool captured;   /* it only adds to a graph */
+    bool in_window;  /* the call began in a window, so it is either recorded or counted as dropped */
+    bool captured;   /* the call is being captured into a graph, and does not run */
 } OpenCall;
 
 static inline bool call_puts_work_on_device(KspanType type)
@@ -42,16 +54,16 @@ static inline bool call_puts_work_on_device(KspanType type)
     return type == KSPAN_LAUNCH || type == KSPAN_COPY || type == KSPAN_FILL || type == KSPAN_GRAPH_LAUNCH;
 }
 
-/* Whether its record is a KspanSync. */
+/* Returns whether the record of this type of call is a KspanSync. */
 static inline bool call_has_sync_record(KspanType type)
 {
     return type >= KSPAN_GRAPH_LAUNCH && type <= KSPAN_DEVICE_SYNC;
 }
 
 typedef struct {
-    KspanRange *record; /* in the chunk, or NULL */
+    KspanRange *record; /* points into the chunk; NULL if the range is not recorded */
     const void *domain; /* ranges nest within their domain */
-    uint32_t window;    /* the window_serial at its start */
+    uint32_t window;    /* the value of window_serial when the range began */
     bool is_operator, is_step, ends_window;
 } OpenRange;
 
@@ -59,10 +71,10 @@ typedef struct Thread {
     Writer writer;
     uint32_t call_count, range_count;
     uint32_t open_operators, open_steps;
-    uint32_t ranges_too_deep;
-    bool launching;         /* in a recorded call that may put work on the device; the helper reads it */
-    bool runs_autograd;     /* it is one of PyTorch's backward threads */
-    uint64_t autograd_pass; /* the last that it took part in */
+    uint32_t ranges_too_deep; /* how many ranges are open beyond MOST_OPEN_RANGES */
+    bool launching; /* the thread is in a recorded call that may queue device work; the helper reads this */
+    bool runs_autograd;     /* the thread is one of PyTorch's backward threads */
+    uint64_t autograd_pass; /* the id of the last backward pass that it took part in */
     struct Thread *next, *next_unused;
     OpenCall calls[MOST_OPEN_CALLS];
     OpenRange ranges[MOST_OPEN_RANGES];
@@ -70,19 +82,21 @@ typedef struct Thread {
 
 extern THREAD_LOCAL Thread *this_thread;
 
-/* Sets this_thread, once the file is there. NULL if memory has run out. */
+/* Creates this thread's state and sets this_thread. The trace file must already exist. Returns NULL if there
+ * is no memory left. */
 Thread *thread_start(void);
 
 void *thread_reserve_in_new_chunk(Thread *thread, size_t bytes);
 
-/* Room for a record, or NULL. The records of open calls and ranges may move. */
+/* Returns space for a record, or NULL if the trace has no room. This may start a new chunk, which moves the
+ * records of open calls and ranges. */
 static inline void *thread_reserve(Thread *thread, size_t bytes)
 {
     void *room = writer_reserve(&thread->writer, bytes);
     return LIKELY(room) ? room : thread_reserve_in_new_chunk(thread, bytes);
 }
 
-/* Ends the innermost call, which was left by an exception, a long jump or the thread's cancellation. */
+/* Ends the innermost call, which never returned because of an exception, a longjmp or thread cancellation. */
 void thread_abandon_call(Thread *thread);
 
 bool threads_are_launching(void);

@@ -10,7 +10,8 @@ bool writer_advance(Writer *writer, size_t bytes, Chunk *old)
 {
     if (writer->retry_ns && now_ns() < writer->retry_ns)
         return false;
-    /* Chunks start at a page and double, so that a short thread costs little and a busy one seldom asks. */
+    /* The first chunk is one page, and each later one is twice as large. So a short-lived thread uses little
+     * space, and a busy thread rarely needs a new chunk. */
     size_t wanted = 2 * (size_t)writer->chunk.bytes;
     KspanChunk header = {.kind = writer->kind, .dropped = writer->dropped, .thread = writer->thread};
     Chunk chunk =

@@ -1,6 +1,6 @@
-"""Counts a PyTorch model's work, and names the parts of a program for `kernspan record`.
+"""Counts a PyTorch model's MACs and FLOPs, and annotates a program for `kernspan record`.
 
-Without the recorder, `scope` and `step` do nothing. Importing this does not import torch.
+Without the recorder, `scope` and `step` do nothing. Importing this package does not import torch.
 """
 
 from ._formulas import Work, register_formula

@@ -1,4 +1,4 @@
-"""Builds the RecordFunction adapter for the installed torch, keeps it in a cache, and loads it."""
+"""Compiles the RecordFunction adapter (adapter.cpp) for the installed torch, caches it, and loads it."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ LONGEST_BUILD_S = 600
 
 
 class Unavailable(Exception):
-    """Its text says why."""
+    """The adapter cannot be built. The message gives the reason."""
 
 
 def _flags() -> list[str]:
@@ -40,7 +40,9 @@ def _flags() -> list[str]:
 
 
 def _key() -> str:
-    """The same for one build of torch wherever it is installed."""
+    """Returns the adapter's name in the cache. It depends on the build of torch, not on where that is
+    installed.
+    """
     digest = hashlib.sha256(b"".join(source.read_bytes() for source in SOURCES))
     digest.update(
         f"{torch.version.git_version} {torch._C._GLIBCXX_USE_CXX11_ABI} {os.uname().machine}".encode()
@@ -50,7 +52,10 @@ def _key() -> str:
 
 
 def _cache() -> Path:
-    """Code is loaded from it, so in a shared /tmp it must be this user's alone."""
+    """Returns the cache folder.
+
+    Code is loaded from it, so the fallback in the shared /tmp must be accessible only to this user.
+    """
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     folder = Path(os.environ.get("KERNSPAN_CACHE") or os.path.join(home, "kernspan"))
     try:
@@ -78,13 +83,20 @@ def _compiler() -> list[str]:
 
 
 def _compile(library: Path) -> None:
-    """A failure is remembered in the log, whose first line is the command, until the compiler changes."""
+    """Compiles the adapter, or raises Unavailable.
+
+    A failure is saved in a log whose first line is the command. The same command is not tried again until the
+    compiler changes.
+    """
     partial, log = library.with_suffix(".part"), library.with_suffix(".log")
     command = [*_compiler(), str(SOURCES[0]), *_flags(), "-o", str(partial)]
     heading = f"{shlex.join(command)} # {os.stat(command[0]).st_mtime_ns}\n"
     if not log.exists() or not log.read_text(errors="replace").startswith(heading):
         if os.environ.get("KERNSPAN_QUIET") != "1" and sys.stderr is not None:
-            print(f"kernspan: building the adapter for torch {torch.__version__}, once", file=sys.stderr)
+            print(
+                f"kernspan: compiling the adapter for torch {torch.__version__} (first use only)",
+                file=sys.stderr,
+            )
         environment = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
         result = subprocess.run(
             command,
@@ -98,7 +110,7 @@ def _compile(library: Path) -> None:
             partial.replace(library)
             log.unlink(missing_ok=True)
             return
-        # Only the compiler's own verdict on the source would be the same next time.
+        # Only a compile error would happen again. A killed compiler or a full disk may not.
         lasting = b"error:" in result.stderr and not any(
             word in result.stderr for word in (b"Killed", b"No space")
         )
@@ -131,12 +143,12 @@ _formula = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_char_p, ctypes.POINT
 
 
 def start() -> ctypes.PyDLL | None:
-    """Says why, if it cannot."""
+    """Loads and starts the adapter. If that fails, it warns the user and returns None."""
     try:
         adapter = ctypes.PyDLL(str(_library()))
     except (Unavailable, OSError, ValueError, subprocess.TimeoutExpired) as error:
         _recorder.say_once(
-            f"PyTorch's operators are not recorded, and are named from stacks instead: {error}. "
+            f"PyTorch's operators are not recorded, so they are derived from call stacks: {error}. "
             "Steps, modules and memory are recorded; shapes and FLOPs are not."
         )
         return None

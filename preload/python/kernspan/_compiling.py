@@ -1,7 +1,7 @@
-"""Marks the time in which torch.compile or torch.export is at work.
+"""Records the time that torch.compile or torch.export spends compiling.
 
-They run the model on stand-ins for tensors, and benchmark kernels on real ones. None of that is the model's
-own arithmetic, nor a call of its modules, nor its backward pass. So it is all one operator.
+They run the model on fake tensors, and benchmark kernels on real ones. None of that should count as the
+model's FLOPs, module calls or backward pass. So the whole compilation is recorded as one operator.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from ._modules import thread
 
 
 def compiler_context(original: Any, kind: int, tell_adapter: Callable[[int], object]) -> Any:
-    """Every way into the compiler enters one of the contexts that this stands in for."""
+    """Wraps a context manager of torch._guards. Every entry into the compiler goes through one of those."""
 
     @functools.wraps(original)
     @contextlib.contextmanager

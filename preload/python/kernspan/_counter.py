@@ -1,4 +1,4 @@
-"""Counts the operators of one forward pass, and charges them to the modules that are open."""
+"""Counts the operators of one forward pass, and adds each to the totals of the modules that are running."""
 
 from __future__ import annotations
 
@@ -52,9 +52,11 @@ class _Tally:
 
 
 def _payers(callee: _Tally, open_already: set[_Tally]) -> set[_Tally]:
-    """With the modules that hold the callee and were passed over, as a ModuleList always is.
+    """Returns the modules whose totals include the work of a call of `callee`.
 
-    A module that two parents share is named under the first, which does not pay for the second's calls.
+    These are the running modules, the callee, and those of its ancestors that were never called, such as a
+    ModuleList. A module with two parents is named under the first, but calls from the second do not count for
+    the first.
     """
     payers = open_already | {callee}
     holder = callee.parent
@@ -75,7 +77,7 @@ class Counter(TorchDispatchMode):  # type: ignore[misc]
         for name, module, parent in named_tree(model):
             above = self._tallies.get(id(parent))
             self._tallies[id(module)] = _Tally(name or type(model).__name__, module, above)
-        self._payers = [{self._tallies[id(model)]}]  # one for each open call
+        self._payers = [{self._tallies[id(model)]}]  # one set for each module call in progress
         self._just_entered = False
 
     def attach(self, undo: ExitStack) -> None:
@@ -102,7 +104,7 @@ class Counter(TorchDispatchMode):  # type: ignore[misc]
             if not self._under_formula:
                 self._charge(work)
         elif self._just_entered and not self._under_formula and not _is_torchs_own(module):
-            self.uncounted[type(module).__name__] = None  # whatever it did, no operator did it
+            self.uncounted[type(module).__name__] = None  # it ran no operator, so its work is unknown
             self._charge(None)
         self._just_entered = False
         if id(module) in self._tallies:
@@ -139,7 +141,7 @@ class Counter(TorchDispatchMode):  # type: ignore[misc]
         return operator(*arguments, **keywords)
 
     def rows(self) -> list[ModuleProfile]:
-        """The root's is first."""
+        """Returns one row per module. The root is first."""
         rows = []
         for tally in self._tallies.values():
             counts = (None, None) if tally.uncounted and not tally.flops else (tally.macs, tally.flops)

@@ -1,13 +1,16 @@
-"""Finds the evaluation between training steps.
+"""Detects evaluation between training steps.
 
-A model that is called without gradients may be evaluating, or may be a teacher whose output the step is about
-to use. Only what follows tells. The calls were evaluation if the program then:
+A model that is called without gradients may be evaluating. It may also be a teacher whose output the step is
+about to use. Only later events show which. The calls were evaluation if the program then:
 
-- fetches another batch, unless each step does that from a second loader;
-- trains the model that ran in evaluation mode, but not on the batch that it has just been given;
-- trains after several such calls on no loader's batch, which the step before did not make.
+- fetches another batch, unless every step fetches one from a second loader;
+- trains the model that ran in evaluation mode, on a batch other than the one that it was just given; or
+- trains after several such calls whose input came from no loader, and the previous step made no such call.
 
-If a backward pass comes first, they were a part of the forward pass.
+If a backward pass comes first, the calls were part of the forward pass. For example:
+
+    fetch, teacher(x) without gradients, student(x), backward     the teacher's call is forward
+    fetch, model(x) without gradients, fetch                      the model's call is evaluation
 """
 
 from __future__ import annotations
@@ -19,27 +22,29 @@ from . import _recorder
 
 class Evaluation:
     def __init__(self) -> None:
-        self.suspected = False  # a call since the last training computed no gradients
-        self._models: set[int] = set()  # those that have run in evaluation mode since then
-        self._calls = 0  # of models, since then
-        self._is_routine = True  # the step before had such a call too, or there is no step before
+        self.suspected = False  # there has been a call without gradients since the last training
+        self._models: set[int] = set()  # the models that have run in evaluation mode since then
+        self._calls = 0  # the number of such calls of models with parameters
+        self._is_routine = True  # the previous step had such a call too, or there is no previous step
         self._seen_in_step = False
         self._count = 0
         self._window = 0
-        self._fetched_ns = 0  # the start of a fetch whose batch nothing has used yet
+        self._fetched_ns = 0  # the start time of a fetch whose batch has not been used yet
         self._last_loader = 0
-        self._fed_by = 0  # the loader whose batch the latest of those calls had
+        self._fed_by = 0  # the loader that supplied the batch of the latest such call
         self._start_ns = self._end_ns = self._confirmed_ns = 0
 
     def fetch_begins(self, loader: int) -> bool:
-        """Whether it follows evaluation."""
+        """Notes the start of a fetch. Returns whether it follows evaluation."""
         if self._confirmed_ns or self._fed_by in (0, loader) or not self._is_routine:
             self.confirm()
         self._fetched_ns, self._last_loader = self._fetched_ns or monotonic_ns(), loader
         return self._confirmed_ns != 0
 
     def fetch_found_nothing(self) -> None:
-        """The end of the loader that fed it is the evaluation's too."""
+        """Notes that a loader is exhausted. If it supplied the evaluation's batches, the evaluation ends
+        here.
+        """
         if self._end_ns and self._fed_by == self._last_loader:
             self._end_ns = self._confirmed_ns = monotonic_ns()
         self._fetched_ns = self._fed_by = 0
@@ -56,22 +61,23 @@ class Evaluation:
             self._models.add(model)
 
     def end(self) -> None:
-        """The call has ended."""
+        """Notes the end of a call that may be evaluation."""
         self._end_ns = monotonic_ns()
 
     def confirm(self) -> None:
+        """Decides that the calls so far were evaluation."""
         self._confirmed_ns = self._end_ns
 
     def is_ended_by(self, model: int) -> bool:
-        """For a call in training mode, with gradients."""
+        """Returns whether a call of `model` in training mode, with gradients, ends an evaluation."""
         if self._fed_by and not self._fetched_ns:
             return False
         if self._fetched_ns and self._confirmed_ns:
-            return False  # the fetch has ended it, and has begun the step
+            return False  # the fetch has already ended the evaluation and begun the step
         return model in self._models or (self._calls > 1 and not self._is_routine)
 
     def training_goes_on(self) -> None:
-        """Writes what was confirmed, and forgets the rest."""
+        """Writes the evaluation if it was confirmed, and discards the calls that were not."""
         self._fetched_ns = 0
         if not self.suspected:
             return

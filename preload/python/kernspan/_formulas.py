@@ -1,4 +1,4 @@
-"""The analyzer's formulas for operators, and the user's own for operators and modules."""
+"""FLOP formulas: the analyzer's built-in ones for operators, and the user's for operators and modules."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 
 class Work(NamedTuple):
-    """Multiply-accumulates, and all floating-point operations: two for each MAC, and the rest."""
+    """A count of work. `macs` is multiply-accumulates; `flops` is two per MAC plus all other operations."""
 
     macs: int
     flops: int
@@ -24,11 +24,11 @@ on_operator_formula: list[Callable[[], None]] = []
 
 
 def register_formula(what: type | str, formula: Formula) -> None:
-    """Counts a class of modules, or an operator such as "aten::sort", by a formula of your own.
+    """Registers your own formula for a module class, or for an operator such as "aten::sort".
 
-    A module's formula is called as `formula(module, inputs, output)`, and an operator's as `formula(shapes)`
-    with the shape of each input. It returns a number of MACs, or `Work(macs, flops)`. It replaces the count
-    of all that runs inside, in `profile` and under `kernspan record` alike.
+    A module's formula is called as `formula(module, inputs, output)`. An operator's is called as
+    `formula(shapes)`, with the shape of each input. It returns a number of MACs, or `Work(macs, flops)`. The
+    result replaces the counts of everything that runs inside, both in `profile` and under `kernspan record`.
     """
     check_formula(what, formula)
     registered[what] = formula
@@ -39,13 +39,13 @@ def register_formula(what: type | str, formula: Formula) -> None:
 
 def check_formula(what: object, formula: object) -> None:
     if not isinstance(what, (type, str)):
-        raise TypeError(f"a formula is for a class of modules or an operator's name, not for {what!r}")
+        raise TypeError(f"a formula must be for a module class or an operator's name, not for {what!r}")
     if not callable(formula):
         raise TypeError(f"the formula for {what!r} is not a function")
 
 
 def module_formula(formulas: Formulas, module: object) -> Formula | None:
-    """That of the module's class, or of the nearest class that it inherits from."""
+    """Returns the formula for the module's class, or for its nearest base class that has one."""
     for kind in type(module).__mro__:
         if kind in formulas:
             return formulas[kind]
@@ -67,7 +67,7 @@ def _library() -> ctypes.PyDLL:
 
 
 def operator_work(name: str, shapes: str, values: str) -> Work | None:
-    """The texts are spelled as in a trace."""
+    """Applies the built-in formula, or returns None if there is none. See KspanSignature for the strings."""
     work = (ctypes.c_int64 * 2)()
     known = _library().formula_work(name.encode(), shapes.encode(), values.encode(), work) & 0xFF
     return Work(*work) if known else None

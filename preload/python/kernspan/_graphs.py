@@ -1,4 +1,4 @@
-"""Writes down autograd graphs: those of the first few backward passes, or else of modules' outputs."""
+"""Records autograd graphs: those of the first few backward passes, or else those of modules' outputs."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ MOST_VALUES_SEARCHED = 10_000
 
 
 def _grad_functions(output: Any) -> list[Any]:
-    """Of the tensors in any nest of dicts, lists, tuples and dataclasses."""
+    """Returns the grad_fn of each tensor in any nesting of dicts, lists, tuples and dataclasses."""
     found, waiting = [], [output]
     for value in waiting:
         if len(waiting) > MOST_VALUES_SEARCHED:
@@ -38,7 +38,10 @@ def _grad_functions(output: Any) -> list[Any]:
 
 
 def _walk(roots: list[Any]) -> tuple[list[Any], list[list[int]]]:
-    """The nodes, and the indexes that each points to. The list keeps the nodes, and so their ids, alive."""
+    """Returns the nodes that can be reached from `roots`, and for each node the indexes of its successors.
+
+    The list keeps the nodes alive, so their ids stay unique.
+    """
     nodes = list({id(root): root for root in roots}.values())
     index_of = {id(node): index for index, node in enumerate(nodes)}
     edges = []
@@ -66,13 +69,16 @@ def _shape(tensor: Any) -> str:
 
 
 def _saved_tensors(node: Any) -> str:
-    """Read without unpacking, which would run the user's hooks and a checkpoint's recomputation."""
+    """Describes a node's saved tensors, one per line.
+
+    They are not unpacked, because that would run the user's hooks and recompute checkpoints.
+    """
     lines = []
     for attribute in _saving_attributes(node.__class__):
         try:
             saved = getattr(node, attribute)
             tensors = [each.data for each in (saved if isinstance(saved, tuple) else [saved])]
-        except (AttributeError, RuntimeError):  # already freed, or a torch that does not tell
+        except (AttributeError, RuntimeError):  # already freed, or this torch does not expose it
             continue
         name = attribute.removeprefix("_raw_saved_")
         lines += [f"{name} {_shape(tensor)}" for tensor in tensors if tensor is not None]
@@ -97,7 +103,7 @@ class Graphs:
         self._sizes: set[tuple[bool, int, int]] = set()
 
     def _take(self, name: str, of_backward: bool, roots: list[Any]) -> None:
-        """Graphs of one size are taken to be the same."""
+        """Writes a graph, unless one with the same numbers of nodes and edges has been written."""
         try:
             nodes, edges = _walk(roots)
             size = of_backward, len(nodes), sum(map(len, edges))
@@ -121,7 +127,7 @@ class Graphs:
             self._take("backward", True, _grad_functions(outputs))
 
     def step_ended(self) -> None:
-        """Later steps would only repeat the first, and be slowed for it."""
+        """Stops recording graphs. Later steps would only repeat those of the first, and be slowed down."""
         if self._backward_passes:
             self._backward_passes = MOST_GRAPHS
 

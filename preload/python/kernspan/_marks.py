@@ -1,4 +1,4 @@
-"""What a program may say of itself: named scopes, and its steps."""
+"""The annotations that a program can make: named scopes, and the boundaries between steps."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from ._steps import steps
 
 
 def _is_recorded() -> bool:
-    """Not while torch.compile traces the caller: a mark there would break its graph."""
+    """Returns False without the recorder, and while torch.compile traces, to avoid a graph break."""
     torch = sys.modules.get("torch")
     return _recorder.present and not (torch is not None and torch.compiler.is_compiling())
 
@@ -35,9 +35,9 @@ class scope(ContextDecorator):
 
 
 def step() -> None:
-    """Marks the border between two steps, in place of those that kernspan finds by itself.
+    """Marks the boundary between two steps. This replaces the steps that kernspan detects automatically.
 
-    Call it once an iteration, either first or last.
+    Call it once per iteration, either at the start or at the end.
     """
     if _is_recorded():
         steps.mark()

@@ -1,4 +1,4 @@
-"""Records the calls of modules, by standing in for `Module.__call__`.
+"""Records module calls by replacing `Module.__call__` with a wrapper.
 
 Hooks would turn off torch's fast paths, make torch.compile warn, and miss the time of the user's own hooks.
 """
@@ -18,8 +18,8 @@ from ._trees import Place, Tree, forest, has_parameters
 
 
 class _Thread(threading.local):
-    inside = False  # of an outermost call
-    aside = 0  # in a fetch or a backward pass, where no call is a step
+    inside = False  # with --light: the thread is inside an outermost module call
+    aside = 0  # nonzero inside a fetch or in a DataLoader worker, where a module call is not a step
     compiling = False
     tree: Tree
     caller: Place | None = None
@@ -27,7 +27,8 @@ class _Thread(threading.local):
 
 thread = _Thread()
 is_compiling = torch.compiler.is_compiling
-# It misses torch.export, but costs far less. So it is all that the calls inside an outermost one ask.
+# This check misses torch.export, but is much cheaper than is_compiling. So nested module calls use only this
+# one.
 is_traced = getattr(torch.compiler, "is_dynamo_compiling", is_compiling)
 
 
@@ -60,6 +61,7 @@ def _leave_outermost(step: Call | None, place: Place, output: Any) -> None:
 
 
 def _stated_signature(place: Place, module: Any, inputs: tuple[Any, ...], output: Any) -> int:
+    """Returns a signature with the result of the user's formula for this call, or 0 if there is none."""
     formula = _formulas.module_formula(_formulas.registered, module)
     if formula is None:
         return 0
@@ -120,13 +122,13 @@ def _enter_lightly(module: Any) -> Call | None:
 
 
 def _leave_lightly(step: Call | None) -> None:
-    _recorder.end(id(thread))  # which does nothing if no range was begun
+    _recorder.end(id(thread))  # this does nothing if no range was opened
     if step:
         step.end()
 
 
 def light_call(original: Any) -> Any:
-    """Marks only the outermost call, as the forward phase."""
+    """The wrapper for --light. It records only the outermost call, as the forward phase."""
 
     @functools.wraps(original)
     def call(self: Any, /, *arguments: Any, **keywords: Any) -> Any:
@@ -144,7 +146,7 @@ def light_call(original: Any) -> Any:
 
 
 def replicate(original: Any) -> Any:
-    """nn.DataParallel calls copies of the model that it makes anew at each step, on threads of their own."""
+    """Tracks the copies of a model that nn.DataParallel makes in each step and calls on other threads."""
 
     @functools.wraps(original)
     def run(self: Any) -> Any:

@@ -1,6 +1,12 @@
-"""Stand-ins for the functions of torch that tell of steps, phases and ranks.
+"""Wrappers of the torch functions that reveal steps, phases and ranks.
 
-Each does nothing while torch.compile traces it, and is skipped by torch.compile otherwise.
+Each function here takes the original, and returns its wrapper. A wrapper records nothing while torch.compile
+traces it, and torch.compile never compiles a wrapper as a frame of its own.
+
+Phases come from ranges. For example, the wrapper of `_engine_run_backward` opens a range of kind BACKWARD
+around `loss.backward()`. It also tells `steps` (see _steps.py) that a backward pass ran. The DataLoader and
+the optimizer have record_function ranges of their own, which the analyzer recognizes by name, so their
+wrappers only inform `steps`.
 """
 
 from __future__ import annotations
@@ -18,7 +24,10 @@ from ._steps import steps
 
 
 def _backward_begins(outputs: Any, with_graph: bool, with_operators: bool) -> bool:
-    """False for a pass within another, as a checkpoint runs, and for one that is only traced."""
+    """Opens the backward phase and returns True, unless the pass is only traced or is inside another.
+
+    Activation checkpointing runs such inner passes.
+    """
     if thread.compiling or torch._C._current_graph_task_id() >= 0:
         return False
     if with_graph:
@@ -70,9 +79,10 @@ def fetch(original: Any) -> Any:
 
 
 def worker_loop(original: Any) -> Any:
-    """A DataLoader's worker calls modules too, such as torchvision's transforms, but takes no steps.
+    """Turns off steps and tensors in a DataLoader's worker.
 
-    Its tensors are left out: they are not the training process's memory.
+    A worker may call modules, such as torchvision's transforms, but those calls are not steps. Its tensors
+    are not part of the training process's memory.
     """
 
     @functools.wraps(original)
@@ -96,7 +106,7 @@ def optimizer_init(original: Any) -> Any:
 
 
 def _optimizer_stepped(optimizer: Any) -> None:
-    """An optimizer that another one's step calls, or a parent class's step, ends nothing."""
+    """Ends the step, unless this call is nested in another optimizer's step or in that of a subclass."""
     stepping = sys._getframe(2)
     frame = stepping.f_back
     while frame is not None:
@@ -113,7 +123,7 @@ def after_optimizer_step(optimizer: Any, arguments: Any, keywords: Any) -> None:
 
 
 def scaled_step(original: Any) -> Any:
-    """A GradScaler skips the optimizer when gradients overflow. The step is over all the same."""
+    """Ends the step even if a GradScaler skips the optimizer because the gradients overflowed."""
 
     @functools.wraps(original)
     def run(self: Any, optimizer: Any, *arguments: Any, **keywords: Any) -> Any:
@@ -129,7 +139,7 @@ def scaled_step(original: Any) -> Any:
 
 
 def default_group_update(original: Any) -> Any:
-    """Processes that a program spawns itself have their rank in no variable."""
+    """Gets the rank from the default process group. Processes that a program spawns have no RANK variable."""
 
     @functools.wraps(original)
     def run(group: Any) -> Any:
@@ -142,7 +152,7 @@ def default_group_update(original: Any) -> Any:
 
 
 def taking_cupti(original: Any) -> Any:
-    """For a profiler that reaches CUPTI through ctypes, which passes the recorder's wrappers by."""
+    """Hands CUPTI over to a profiler that calls it through ctypes, which bypasses the recorder's wrappers."""
 
     @functools.wraps(original)
     def run(*arguments: Any, **keywords: Any) -> Any:
@@ -157,7 +167,7 @@ def _begin_named(scope: Any) -> None:
 
 
 def record_function_enter(original: Any) -> Any:
-    """Without the adapter, this is how torch's own ranges and the user's are seen."""
+    """Records the record_function ranges of torch and of the user, when the adapter is not loaded."""
 
     @functools.wraps(original)
     def run(self: Any) -> Any:

@@ -1,4 +1,4 @@
-"""`profile`: a model's operations and parameters, from one forward pass that leaves the model as it was."""
+"""`profile` counts a model's operations and parameters in one forward pass, without changing the model."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from . import _formulas
 
 @dataclass(frozen=True)
 class ModuleProfile:
-    """A module's totals over its calls, children included. The counts are None if it has no formula."""
+    """A module's totals over all its calls, children included. The counts are None without a formula."""
 
     name: str
     class_name: str
@@ -23,7 +23,10 @@ class ModuleProfile:
 
 
 class Profile(tuple[int, int]):
-    """Unpacks as `macs, parameters`. `uncounted` lists what has no formula, once each."""
+    """The result of `profile`, which unpacks as `macs, parameters`.
+
+    `uncounted` names each operator and module class that has no formula.
+    """
 
     flops: int
     modules: dict[str, ModuleProfile]
@@ -47,7 +50,7 @@ def _is_shape(inputs: object) -> bool:
 
 
 def _zeros(model: Any, shape: Any) -> Any:
-    """On the model's device and of its type; token ids if it starts with an embedding."""
+    """Returns zeros with the device and dtype of the first parameter, or token ids for an embedding."""
     import torch
 
     from ._trees import named_tree
@@ -62,7 +65,7 @@ def _zeros(model: Any, shape: Any) -> Any:
 
 
 def _arguments(model: Any, inputs: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    """Tensors are copied, since a model may write to its input."""
+    """Returns positional and keyword arguments. Tensors are copied, because a model may modify its input."""
     import torch
 
     def copied(value: Any) -> Any:
@@ -78,7 +81,10 @@ def _arguments(model: Any, inputs: Any) -> tuple[tuple[Any, ...], dict[str, Any]
 
 
 def _keep_state(undo: ExitStack, model: Any) -> None:
-    """The modes are set directly, since an overridden train() may do more."""
+    """Puts the model in evaluation mode, and adds to `undo` the actions that restore its state.
+
+    `training` is set directly, because an overridden train() may have other effects.
+    """
     import torch
 
     from ._trees import named_parameters, named_tree
@@ -86,14 +92,14 @@ def _keep_state(undo: ExitStack, model: Any) -> None:
     for _, module, _ in named_tree(model):
         undo.callback(setattr, module, "training", module.training)
         module.training = False
-        # The pass gets copies, and whatever it adds or writes is thrown away.
+        # The pass works on copies of the buffers, so whatever it adds or changes is discarded.
         undo.callback(_restore, module._buffers, dict(module._buffers))
         for name, buffer in module._buffers.items():
             if buffer is not None and not torch.nn.parameter.is_lazy(buffer):
                 module._buffers[name] = buffer.clone()
     devices = {tensor.device.index for _, tensor in named_parameters(model) if tensor.is_cuda}
     undo.enter_context(torch.random.fork_rng(devices=sorted(devices), device_type="cuda"))
-    # The fused path of attention is one opaque operator.
+    # The fast path of attention is a single fused operator, whose parts could not be counted.
     undo.callback(torch.backends.mha.set_fastpath_enabled, torch.backends.mha.get_fastpath_enabled())
     torch.backends.mha.set_fastpath_enabled(False)
 
@@ -107,8 +113,8 @@ def profile(model: Any, inputs: Any, custom_ops: _formulas.Formulas | None = Non
     """Runs `model` once, in evaluation mode and without gradients, and counts what it does.
 
     `inputs` is a tensor, a shape, a tuple of tensors or of shapes, or a dict of keyword arguments.
-    `custom_ops` maps classes of modules and operators' names to formulas, as `register_formula` takes them,
-    for this call only.
+    `custom_ops` maps module classes and operator names to formulas, in the form that `register_formula`
+    takes. They apply to this call only.
     """
     import torch
 
@@ -118,7 +124,7 @@ def profile(model: Any, inputs: Any, custom_ops: _formulas.Formulas | None = Non
         raise TypeError(f"profile takes a torch.nn.Module, not {type(model).__name__}")
     for what, formula in (custom_ops or {}).items():
         _formulas.check_formula(what, formula)
-    model = getattr(model, "_orig_mod", model)  # from under torch.compile
+    model = getattr(model, "_orig_mod", model)  # unwrap a model from torch.compile
     counter = Counter(model, {**_formulas.registered, **(custom_ops or {})})
     with ExitStack() as undo:
         undo.enter_context(torch.inference_mode(False))

@@ -1,4 +1,4 @@
-"""The recorder's functions, as framework.h declares them."""
+"""ctypes bindings for the recorder's functions, which framework.h declares."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 # KernspanKind
 RANGE, FORWARD, BACKWARD, OPERATOR = 0, 3, 4, 6
 
-# The calls are too short to be worth giving up the GIL for.
+# PyDLL keeps the GIL during a call. These calls are too short to be worth releasing it.
 _process = ctypes.PyDLL(None)
 present = hasattr(_process, "kernspan_framework_window")
 
@@ -52,7 +52,7 @@ _find_builtin = _function("find_builtin", c_void_p, c_char_p)
 
 
 def _builtin(name: str) -> Any:
-    """A function of one int, which is called too often for ctypes."""
+    """Binds a function of one int as a Python built-in, because it is called too often for ctypes."""
     definition = _find_builtin(name.encode())
     if not definition:
         return _function(name, None)
@@ -71,7 +71,7 @@ def encode(text: str) -> bytes:
 
 
 def say_once(sentence: str) -> None:
-    """Tells the user, on standard error and in the report."""
+    """Writes a warning to standard error and to the report, unless the same one was written before."""
     if sentence not in _said:
         _said.add(sentence)
         note(encode(sentence))

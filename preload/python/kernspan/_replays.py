@@ -1,4 +1,13 @@
-"""CUDA graphs. A capture runs nothing, so it is no step. Each replay is what its capture would have been."""
+"""Finds steps in programs that use CUDA graphs.
+
+A capture runs nothing on the device, so it is not a step. A replay runs no Python, so the shim sees no module
+call, backward pass or optimizer in it. The shim therefore notes those events during the capture, and repeats
+them to `steps` at each replay.
+
+For example, a program captures `model(x)`, `loss.backward()` and `optimizer.step()` in one graph, and replays
+it 100 times. Each replay reports one model call, one backward pass and one optimizer step, which gives 100
+training steps.
+"""
 
 from __future__ import annotations
 
@@ -19,7 +28,7 @@ _scripts: weakref.WeakKeyDictionary[Any, Script] = weakref.WeakKeyDictionary()
 
 
 def _is_nested() -> bool:
-    """A graph that is used inside a module's call or a backward pass is only a part of that."""
+    """A graph that is used inside a module call, a fetch or a backward pass is not a step of its own."""
     return bool(thread.caller or thread.inside or thread.aside or torch._C._current_graph_task_id() >= 0)
 
 

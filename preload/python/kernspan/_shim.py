@@ -14,7 +14,7 @@ _started = False
 
 
 def prepare() -> None:
-    """Before torch is imported, so that no tensor is freed that was not seen to be allocated."""
+    """Runs before torch is imported, so that the recorder sees the allocation of every tensor."""
     if not _recorder.is_light():
         _recorder.watch_tensors(True)
 
@@ -45,9 +45,11 @@ def _own_codes() -> Iterator[CodeType]:
 
 
 def _hide_from_compiler() -> None:
-    """torch.compile looks at each frame that starts under a compiled function, and must leave ours alone.
+    """Tells torch.compile to skip the shim's functions.
 
-    What a stand-in calls is the program's again. Nothing that any other function of ours calls is.
+    torch.compile examines every frame that starts under a compiled function. The wrappers, which are all
+    named `call` or `run`, call back into the program, so the frames below them are compiled as usual. The
+    frames below our other functions are skipped too.
     """
     import torch
 
@@ -105,7 +107,7 @@ def _attach() -> None:
 
 
 def start() -> None:
-    """Never raises: the program must run whatever becomes of its profile."""
+    """Attaches to torch. It never raises, because the program must run even if it cannot be profiled."""
     global _started
     if _started or not _recorder.present or not hasattr(sys.modules.get("torch"), "_C"):
         return
@@ -118,7 +120,7 @@ def start() -> None:
 
 
 def start_beside_cuspy(module: Any) -> None:
-    """Cuspy is torch's second client of CUPTI. It may subscribe long before a profiler opens."""
+    """Wraps Cuspy, torch's second CUPTI client, which may subscribe long before a profiler is started."""
     from . import _phases
 
     for name in ("subscribe", "finalize"):

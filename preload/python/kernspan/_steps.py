@@ -1,11 +1,20 @@
-"""Finds a program's steps.
+"""Detects a program's steps.
 
-What ends a step is known only in hindsight, so each way of telling keeps a series of its own. A step is
-written when it has ended, and the analyzer takes the best series that has any. The best one so far also tells
-the recorder of each step's start, for --steps.
+The shim cannot know in advance whether a program will use an optimizer, only run backward passes, or only
+call a model. So it keeps a separate series of steps for each cause that can end a step, from AFTER_BARE_CALL
+(the weakest) to AFTER_MARK (the strongest). A step is written when it has ended, and the analyzer uses the
+strongest series that has any steps. The strongest series so far also reports the start of each step to the
+recorder, for --steps.
 
-A training step is written from its first fetch or call to the end of its optimizer. What lies between two of
-them, such as reading the loss, is shared out by the analyzer, which can see the host wait.
+For example, this loop accumulates gradients over two batches:
+
+    fetch, model(x), backward, fetch, model(x), backward, optimizer.step(), loss.item(), fetch, ...
+    |-------------------- AFTER_OPTIMIZER step 0 -------------------------|              |-- step 1
+
+The first two model calls are also written as AFTER_CALL steps, in case the optimizer is never used, and the
+analyzer ignores them. A training step is written from its first fetch or call to the end of its optimizer.
+The analyzer divides the time between two steps, here `loss.item()`, because only it can see where the host
+waits for the device.
 """
 
 from __future__ import annotations
@@ -22,6 +31,8 @@ AFTER_BARE_CALL, AFTER_CALL, AFTER_BACKWARD, AFTER_OPTIMIZER, AFTER_MARK = range
 
 
 class Step:
+    """A step that has begun. With `drives_window`, its start is reported to the recorder, for --steps."""
+
     def __init__(self, cause: int, number: int, leads: bool) -> None:
         if leads:
             _recorder.step_begins(number)
@@ -31,13 +42,13 @@ class Step:
         self.start_ns = monotonic_ns()
 
     def end(self) -> None:
-        """May be called again, to make it longer. One that was not recorded from its start is left out."""
+        """Writes the step, unless it began outside the current window. A second call extends the step."""
         if self.window == _recorder.window():
             _recorder.step_found(self.cause, self.number, self.start_ns, monotonic_ns())
 
 
 class Call:
-    """An outermost call of a module, as far as it matters for steps."""
+    """A call of an outermost module, with the step and the evaluation that end when it returns."""
 
     __slots__ = ("evaluation", "step")
 
@@ -52,7 +63,7 @@ class Call:
 
 
 class Script:
-    """What the capture of a CUDA graph held, and each replay therefore does."""
+    """The events that happened during the capture of a CUDA graph. Each replay repeats them."""
 
     def __init__(self) -> None:
         self.call = (0, False, True, True)  # the arguments of Steps.call_begins()
@@ -63,27 +74,27 @@ class Script:
 class Steps:
     def __init__(self) -> None:
         self.enabled = _recorder.present
-        self.capture: Script | None = None  # while there is one, it is told in place of the steps
-        self._best = AFTER_BARE_CALL
+        self.capture: Script | None = None  # during a graph capture, events go here and make no steps
+        self._best = AFTER_BARE_CALL  # the strongest cause seen so far
         self._call_numbers = {AFTER_BARE_CALL: itertools.count(), AFTER_CALL: itertools.count()}
         self._evaluation = Evaluation()
         self._trainer = 0  # the thread that last ran a backward pass
 
-        self._training: Step | None = None
-        self._finished: Step | None = None
-        self._optimizers: set[int] = set()  # those that have stepped in the finished step
-        self._has_new_optimizer = False  # one was made since then, and takes no turn in that step
+        self._training: Step | None = None  # the open AFTER_OPTIMIZER step
+        self._finished: Step | None = None  # the last such step that has ended
+        self._optimizers: set[int] = set()  # the optimizers that ran in the finished step
+        self._has_new_optimizer = False  # an optimizer was created since then, so it cannot extend that step
         self._known_optimizers: set[int] = set()
-        self._has_fetched = False  # since the last optimizer's step
+        self._has_fetched = False  # a batch was fetched since the last optimizer step
         self._has_model = False  # a module with parameters has been called
         self.optimizer_steps = 0
         self._learning = False  # the open step has begun to compute gradients
-        self._false_start = False  # all that it has done was to find a loader empty, or to warm up
+        self._false_start = False  # the open step has only found a loader empty, or only warmed up
 
-        self._by_hand: Step | None = None
+        self._by_hand: Step | None = None  # the open AFTER_BACKWARD step
         self._backward_done = False
 
-        self._marked: Step | None = None
+        self._marked: Step | None = None  # the open AFTER_MARK step
         self._worked_since_mark = self._ever_worked = False
 
     def _begin(self, cause: int, number: int) -> Step:
@@ -114,7 +125,7 @@ class Steps:
         self.scope_begins()
 
     def _follows_fetches(self) -> bool:
-        """A thread that only fetches ahead does so at any time."""
+        """Returns False on a prefetching thread, whose fetches happen at any time and do not start steps."""
         return self.enabled and self._trainer in (0, get_ident())
 
     def fetch_begins(self, loader: int) -> None:
@@ -128,7 +139,10 @@ class Steps:
             self._evaluation.fetch_found_nothing()
 
     def is_between_steps(self, has_parameters: bool) -> bool:
-        """A module with no parameters that follows the optimizer, such as a metric, begins no step."""
+        """Returns True for a module without parameters, such as a metric, that is called after the optimizer.
+
+        Such a call does not begin a step.
+        """
         return (
             self._has_model
             and not (has_parameters or self._training or self.capture)
@@ -136,7 +150,7 @@ class Steps:
         )
 
     def call_begins(self, model: int, has_parameters: bool, training: bool, with_grad: bool) -> Call | None:
-        """An outermost module is called. The call is a step itself, if nothing better is known."""
+        """Notes the call of an outermost module. The call is itself a step if no stronger cause is known."""
         if not self.enabled:
             return None
         if self.capture:
@@ -161,13 +175,14 @@ class Steps:
             evaluation.training_goes_on()
         elif may_evaluate:
             evaluation.call_begins(model, has_parameters, in_evaluation_mode=not training and not with_grad)
-        # An optimizer that exists need not be used.
+        # The program has created an optimizer, but may never use it. So calls are written as steps until it
+        # does.
         if step is None and has_parameters and self._finished is None:
             step = Step(cause, next(self._call_numbers[cause]), leads=False)
         return Call(step, evaluation if may_evaluate else None) if step or may_evaluate else None
 
     def capture_begins(self, is_nested: bool) -> Script:
-        """What came before it and the first optimizer's step only warmed up for it."""
+        """Starts to note a capture's events. If no optimizer has run yet, the work so far was only warm-up."""
         if self._finished is None and not is_nested:
             self._learning, self._false_start = False, True
         self.capture = Script()
@@ -194,9 +209,11 @@ class Steps:
         self._has_new_optimizer = True
 
     def optimizer_stepped(self, optimizer: int) -> None:
-        """Where several optimizers take turns, a step lasts until one of them comes again.
+        """Ends a training step, or extends the one that has just ended.
 
-        One that first comes after other steps, and with a batch of its own, begins a new stage of training.
+        If several optimizers take turns, as in a GAN, a step lasts until one of them runs again. But an
+        optimizer that first runs after several steps, on a batch of its own, begins a new stage of training
+        and a new step.
         """
         self.optimizer_steps += 1
         if self.capture:

@@ -1,4 +1,6 @@
-"""Names modules. Each outermost module is the root of a tree, which names what is called under it."""
+"""Gives modules their names. Each outermost module is the root of a tree, which names the modules called
+under it.
+"""
 
 from __future__ import annotations
 
@@ -12,12 +14,13 @@ import torch
 
 from . import _recorder
 
-# A module that is called by itself is named within the model that holds it, but not within these.
+# A submodule that is called directly is named within the model that contains it. These wrappers do not count
+# as such a model.
 WRAPPERS = {"OptimizedModule", "DistributedDataParallel", "DataParallel"}
 
 
 def named_tree(root: Any) -> Iterator[tuple[str, Any, Any]]:
-    """What named_modules() gives, with each module's parent."""
+    """Yields the same names and modules as named_modules(), with each module's parent."""
     seen = set()
     waiting = [("", root, None)]
     while waiting:
@@ -32,7 +35,7 @@ def named_tree(root: Any) -> Iterator[tuple[str, Any, Any]]:
 
 
 def named_parameters(root: Any) -> Iterator[tuple[str, Any]]:
-    """A model may override the methods of that name, or use their names for something else."""
+    """Yields names and parameters without calling the model's own named_parameters, which it may override."""
     for name, module, _ in named_tree(root):
         for key, parameter in module._parameters.items():
             if parameter is not None:
@@ -49,7 +52,10 @@ def count_parameters(module: Any) -> int:
 
 
 class Place:
-    """A name in a tree. It outlives its module, so a model made anew at each step adds no definitions."""
+    """A named position in a tree.
+
+    It outlives its module, so a model that is rebuilt in every step adds no new definitions to the trace.
+    """
 
     def __init__(self, name: str, class_name: str, parent: Place | None) -> None:
         self.name = name
@@ -70,7 +76,7 @@ class Place:
             self.signature = self.signature or self.stating(-1, -1)
 
     def stating(self, macs: int, flops: int) -> int:
-        """The signature of a call that did this much work."""
+        """Returns the signature for a call of this module with these counts. -1 means no count."""
         if (macs, flops) not in self._stated:
             name = _recorder.encode(self.name)
             self._stated[macs, flops] = _recorder.define_signature(0, self.id, 0, macs, flops, name, b"", b"")
@@ -82,7 +88,7 @@ class Tree:
         self.label = label
         self.by_module: dict[int, Place] = {}
         self.has_parameters = False
-        self.is_lazy = False  # some parameters get their sizes at their first call
+        self.is_lazy = False  # some parameters get their sizes only at the first call
         self.root: Any = lambda: None
         self._places: dict[tuple[str, str], Place] = {}
         self._watches: list[Any] = []
@@ -112,7 +118,10 @@ class Tree:
         )
 
     def find(self, module: Any, caller: Place | None) -> Place:
-        """For a module that is new to the tree. One that the model does not hold goes under its caller."""
+        """Returns the node of a module that is not in `by_module`.
+
+        A module that is not part of the model is placed under its caller.
+        """
         if (replica := forest.replicas.get(id(module))) and replica.original in self.by_module:
             return self.by_module[replica.original]
         with forest.lock:
@@ -125,7 +134,7 @@ class Tree:
 
 
 class Replica(NamedTuple):
-    """A copy of a module, which is named as its original is in the tree that made the copy."""
+    """A copy that nn.DataParallel made of a module. It has the original's name in the original's tree."""
 
     original: int
     tree: Tree | None
@@ -133,6 +142,8 @@ class Replica(NamedTuple):
 
 
 class Forest:
+    """All the trees of this process."""
+
     def __init__(self) -> None:
         self.lock = threading.RLock()
         self.additions = 0
@@ -141,7 +152,7 @@ class Forest:
         self.forget()
 
     def forget(self) -> None:
-        """After a fork, the definitions are in the parent's trace."""
+        """Clears the trees in a forked child, because their definitions are in the parent's trace."""
         self.lock = threading.RLock()
         self._by_label: dict[str, Tree] = {}
         self._by_outermost: dict[int, tuple[Any, Tree]] = {}
@@ -166,7 +177,10 @@ class Forest:
         self.replicas[key] = Replica(id(original), tree, watch)
 
     def _root_above(self, module: Any) -> Any:
-        """A model may be entered through another method than its call, such as generate()."""
+        """Returns the outermost module that contains this one.
+
+        A submodule can be the first one called, if the model is entered through a method such as generate().
+        """
         seen = set()
         while id(module) not in seen:
             seen.add(id(module))
@@ -177,7 +191,9 @@ class Forest:
         return module
 
     def _plant(self, root: Any) -> Tree:
-        """The second living model of a class is CLASS#2."""
+        """Returns the tree of a root module, creating it if necessary. A second live model of a class is
+        CLASS#2.
+        """
         name = type(root).__name__
         labels = (f"{name}#{number}" if number > 1 else name for number in itertools.count(1))
         trees = (self._by_label.setdefault(label, Tree(label)) for label in labels)

@@ -1,6 +1,6 @@
-// Hands PyTorch's RecordFunction events to the recorder. It is tied to one build of torch, so the shim
-// compiles it on first use. An operator costs a hash of its name and shapes; their text is made only the
-// first time.
+// Passes PyTorch's RecordFunction events to the recorder. This code depends on the exact build of torch, so
+// the shim compiles it on first use. Each operator call costs one hash of its name and shapes. Those are
+// formatted as text only the first time that the hash is seen.
 #include "framework.h"
 
 #include <ATen/core/TensorBase.h>
@@ -11,7 +11,8 @@
 #include <cstring>
 #include <string>
 
-// Gives the MACs and FLOPs of an operator by the user's formula, or leaves them alone.
+// Stores an operator's MACs and FLOPs in `work` if the user has a formula for it, and otherwise leaves `work`
+// unchanged.
 using Formula = void (*)(const char *name, const char *shapes, int64_t *work);
 
 namespace
@@ -20,17 +21,18 @@ using Inputs = c10::ArrayRef<const c10::IValue>;
 
 constexpr int RANGE = 0;              // KERNSPAN_RANGE
 constexpr uint32_t BACKWARD_NODE = 1; // KSPAN_BACKWARD_NODE
-constexpr size_t LONGEST_LIST = 30;   // of tensors whose shapes are kept, as in torch.profiler
+constexpr size_t LONGEST_LIST = 30;   // the longest tensor list whose shapes are kept, as in torch.profiler
 
 std::atomic<Formula> user_formula{nullptr};
 std::atomic<uint64_t> formula_era{0};
 
-// What a compiler traces or benchmarks is not the model's work.
+// Set while torch.compile traces or benchmarks operators, which is not the model's work.
 thread_local bool compiling;
-// Looked at first, since a loaded library reaches a thread's variable through a call.
+// This is checked before `compiling`, because reading a thread-local variable from a loaded library costs a
+// function call.
 std::atomic<bool> has_compiled{false};
 
-// The two readers of an operator's inputs: one hashes what the other writes.
+// Hash and Text are two visitors of an operator's inputs. Hash hashes the same data that Text formats.
 struct Hash {
     uint64_t state;
 
@@ -89,8 +91,8 @@ struct Text {
     }
 };
 
-// Sizes that are symbolic, or that a subclass computes, are left out: asking for them may run Python or
-// throw.
+// Tells whether a tensor has plain sizes. Symbolic sizes, and those that a subclass computes, are left out,
+// because reading them may run Python or throw.
 struct PlainSizes : c10::TensorImpl {
     static bool of(const c10::TensorImpl *tensor)
     {
@@ -155,8 +157,8 @@ std::string values_text(Inputs inputs)
     return all.text + ']';
 }
 
-// Only these have formulas that need more than shapes; the values of others would make a signature of each
-// call.
+// Only these operators have formulas that need input values, such as strides, as well as shapes. Storing the
+// values of other operators could create a new signature for every call.
 bool needs_values(const char *name, Inputs inputs)
 {
     return inputs.size() >= 2 && inputs[0].isTensor() &&
@@ -183,7 +185,8 @@ uint32_t signature_of(const char *name, Inputs inputs, uint32_t flags)
     read_shapes(hash, inputs);
     hash.text(name, std::strlen(name));
     hash.number(0);
-    // One that needs values is never defined under this key, so the others are spared the look at their name.
+    // An operator that needs values is never stored under this key. So a hit is final, and the common case
+    // skips the string searches of needs_values().
     if (uint32_t known = kernspan_framework_find_signature(hash.state | 1))
         return known;
     if (needs_values(name, inputs)) {
@@ -199,7 +202,8 @@ uint32_t signature_of(const char *name, Inputs inputs, uint32_t flags)
     return define(hash.state | 1, name, inputs, flags);
 }
 
-// Each thread counts its autograd nodes from 0.
+// Returns the id that links a forward operator to its backward node. Each thread numbers its autograd nodes
+// from 0, so the id includes the forward thread.
 uint32_t link_of(const at::RecordFunction &call, bool backward)
 {
     if (call.seqNr() < 0)
@@ -208,8 +212,9 @@ uint32_t link_of(const at::RecordFunction &call, bool backward)
     return static_cast<uint32_t>(static_cast<uint64_t>(call.seqNr()) + thread * 0x9e3779b1);
 }
 
-// A user's range or a future may end on another thread, which then leaves word for the thread that has it
-// open.
+// A user's range or an asynchronous operator may end on another thread than the one that opened it. The
+// ending thread then posts an Ending to the opening thread's mailbox, and the opening thread closes the
+// range.
 struct Ending {
     Ending *next;
 };
@@ -218,7 +223,7 @@ struct Mailbox {
     std::atomic<Ending *> endings{nullptr};
 };
 
-// Never freed, since a range may outlive its thread.
+// A mailbox is never freed, because a range may outlive its thread.
 thread_local Mailbox *mailbox;
 
 struct Movable : at::ObserverContext {
@@ -247,7 +252,7 @@ void begin_operator(const void *token, const at::RecordFunction &call)
     kernspan_framework_begin_operator(token, signature, link_of(call, backward));
 }
 
-// A tensor subclass whose storage is on the meta device stands in for a real tensor, and computes nothing.
+// A fake tensor is a subclass whose storage is on the meta device. Operators on it compute nothing.
 bool is_fake(const c10::IValue &input)
 {
     const c10::TensorImpl *tensor = input.isTensor() ? input.unsafeToTensorImpl() : nullptr;
@@ -257,7 +262,7 @@ bool is_fake(const c10::IValue &input)
 
 std::unique_ptr<at::ObserverContext> begin(const at::RecordFunction &call)
 {
-    // An end that matches no begin is ignored.
+    // end() is still called for a skipped operator, but the recorder ignores an end that has no begin.
     if ((has_compiled.load(std::memory_order_relaxed) && compiling) ||
         (!call.inputs().empty() && is_fake(call.inputs()[0])))
         return nullptr;
@@ -294,8 +299,8 @@ void end(const at::RecordFunction &call, at::ObserverContext *context)
 
 extern "C" __attribute__((visibility("default"))) void kernspan_adapter_start()
 {
-    // The autograd thread rebuilds the callbacks of each scope twice for each node. The scopes that are left
-    // out serve only PyTorch's mobile builds.
+    // The autograd thread rebuilds the callback list of each scope twice per node, so fewer scopes are
+    // faster. The scopes that are left out are used only by PyTorch's mobile builds.
     using Scope = at::RecordScope;
     at::addGlobalCallback(
         at::RecordFunctionCallback(begin, end)
@@ -310,7 +315,8 @@ extern "C" __attribute__((visibility("default"))) void kernspan_adapter_set_comp
     compiling = now;
 }
 
-// Operators that were seen before are looked at anew.
+// Sets the user's formula. formula_era is part of every key, so operators that were seen before get new
+// signatures.
 extern "C" __attribute__((visibility("default"))) void kernspan_adapter_use_formula(Formula formula)
 {
     user_formula = formula;

@@ -1,6 +1,7 @@
-"""Runs as a recorded Python starts. It waits for `import torch`, and otherwise leaves no trace of itself.
+"""Python runs this at startup in a recorded process. It waits for `import torch`, and otherwise hides itself.
 
-The recorder puts this folder first on PYTHONPATH. It imports only what Python has loaded already.
+The recorder puts this folder first on PYTHONPATH. This file imports only modules that Python has already
+loaded.
 """
 
 import os
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class _Finder:
-    """Finds the `kernspan` package beside this folder, and starts it once torch has been imported."""
+    """An import hook that finds the `kernspan` package next to this folder, and starts it after torch."""
 
     def find_spec(
         self, name: str, path: "Sequence[str] | None", target: "ModuleType | None" = None
@@ -66,7 +67,10 @@ def _leave_path() -> None:
 
 
 def _run_the_users_own() -> None:
-    """Whatever it raises, `site` reports as it would have. Where there is none, `site` is told just that."""
+    """Imports the user's own sitecustomize, if there is one.
+
+    `site` reports its exceptions as usual. If there is none, `site` gets the ImportError that it expects.
+    """
     del sys.modules[__name__]
     __import__(__name__)
 
