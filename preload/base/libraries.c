@@ -126,13 +126,13 @@ void *real_function_search(RealFunction *function, const void *caller)
     void *found = table_get_pointer(&by_page, key);
     if (LIKELY(found))
         return found;
-    UNNOTICED;
+    PRESERVE_THREAD_STATE;
     found = search_for_library(function, caller);
     table_put(&by_page, key, (uintptr_t)found);
     return found;
 }
 
-void libraries_forget_callers(void)
+void libraries_clear_cache(void)
 {
     table_clear(&by_library);
     table_clear(&by_page);

@@ -58,4 +58,4 @@ uint64_t libraries_unloaded(void);
 
 /* Clears the cached real functions. Call it after a library is unloaded, because its addresses may be reused.
  */
-void libraries_forget_callers(void);
+void libraries_clear_cache(void);

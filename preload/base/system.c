@@ -21,7 +21,7 @@ static size_t arena_left;
 
 static void *map_zeros(size_t bytes)
 {
-    UNNOTICED;
+    PRESERVE_THREAD_STATE;
     void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     return memory == MAP_FAILED ? NULL : memory;
 }
@@ -55,7 +55,7 @@ void system_after_fork(void)
     arena_left = 0;
 }
 
-int descriptor_out_of_the_way(int descriptor)
+int move_to_high_descriptor(int descriptor)
 {
     struct rlimit limit;
     if (descriptor < 0 || getrlimit(RLIMIT_NOFILE, &limit) != 0)
@@ -80,9 +80,9 @@ size_t read_small_file(const char *path, char *buffer, size_t size)
     return (size_t)length;
 }
 
-void say(const char *text)
+void print_message(const char *text)
 {
-    UNNOTICED;
+    PRESERVE_THREAD_STATE;
     sigset_t raised, before;
     sigemptyset(&raised);
     sigaddset(&raised, SIGPIPE);

@@ -50,16 +50,16 @@ static inline size_t round_up(size_t value, size_t unit)
 
 typedef struct {
     int error, cancel_state;
-} Unnoticed;
+} SavedThreadState;
 
-static inline Unnoticed unnoticed_begin(void)
+static inline SavedThreadState save_thread_state(void)
 {
-    Unnoticed saved = {.error = errno};
+    SavedThreadState saved = {.error = errno};
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved.cancel_state);
     return saved;
 }
 
-static inline void unnoticed_end(const Unnoticed *saved)
+static inline void restore_thread_state(const SavedThreadState *saved)
 {
     pthread_setcancelstate(saved->cancel_state, NULL);
     errno = saved->error;
@@ -67,10 +67,11 @@ static inline void unnoticed_end(const Unnoticed *saved)
 
 /* Put this at the start of every slow path. Until the end of the scope, the thread cannot be cancelled, and
  * errno is restored at the end. */
-#define UNNOTICED                                                                                            \
-    __attribute__((cleanup(unnoticed_end), unused)) const Unnoticed unnoticed = unnoticed_begin()
+#define PRESERVE_THREAD_STATE                                                                                \
+    __attribute__((cleanup(restore_thread_state), unused)) const SavedThreadState saved_state =              \
+        save_thread_state()
 
-static inline void unlock_at_exit(pthread_mutex_t *const *lock)
+static inline void unlock_at_scope_end(pthread_mutex_t *const *lock)
 {
     pthread_mutex_unlock(*lock);
 }
@@ -78,7 +79,7 @@ static inline void unlock_at_exit(pthread_mutex_t *const *lock)
 /* Holds the mutex until the end of the scope. Code that holds a lock must not call the dynamic loader: the
  * loader has its own lock, and the two could deadlock. */
 #define LOCKED(mutex)                                                                                        \
-    __attribute__((cleanup(unlock_at_exit), unused)) pthread_mutex_t *const held =                           \
+    __attribute__((cleanup(unlock_at_scope_end), unused)) pthread_mutex_t *const held =                      \
         (pthread_mutex_lock(mutex), (mutex))
 
 /* Returns zeroed memory that is never freed, or NULL if there is none left. It comes from mmap, so neither
@@ -89,7 +90,7 @@ void system_after_fork(void);
 
 /* Moves a file descriptor to a high number and returns that, so that the program's own descriptors get the
  * same numbers as without the recorder. */
-int descriptor_out_of_the_way(int descriptor);
+int move_to_high_descriptor(int descriptor);
 
 /* Reads the start of a small file into `buffer`, and appends a NUL. Returns the number of bytes read, or 0 on
  * failure. */
@@ -97,4 +98,4 @@ size_t read_small_file(const char *path, char *buffer, size_t size);
 
 /* Writes "kernspan: TEXT" to standard error. It raises no signal if that is a broken pipe or a file at its
  * size limit. */
-void say(const char *text);
+void print_message(const char *text);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 enum {
-    FIRST_SLOTS = 64
+    INITIAL_SLOTS = 64
 };
 
 /* Writes are rare, so all tables share one lock. */
@@ -35,9 +35,9 @@ static void insert(TableArray *array, uint64_t key, uint64_t value)
 
 /* Returns a copy with twice as many slots. The old array is never freed, because a reader may still be using
  * it. This wastes little: all old arrays together are smaller than the new one. */
-static TableArray *grown(const TableArray *old)
+static TableArray *copy_to_larger_array(const TableArray *old)
 {
-    size_t slots = old ? 2 * (old->mask + 1) : FIRST_SLOTS;
+    size_t slots = old ? 2 * (old->mask + 1) : INITIAL_SLOTS;
     TableArray *array = permanent_memory(sizeof *array + slots * sizeof(TableSlot));
     if (!array)
         return NULL;
@@ -55,7 +55,7 @@ void table_put(Table *table, uint64_t key, uint64_t value)
     LOCKED(&write_lock);
     TableArray *array = table->array;
     if (!array || array->used > array->mask / 2) {
-        array = grown(array);
+        array = copy_to_larger_array(array);
         if (!array)
             return;
         STORE(table->array, array);

@@ -10,7 +10,7 @@
 /* CUPTI holds back a whole buffer while one of its records is unfinished, so the buffers are small. */
 enum {
     BUFFER_BYTES = 64 * 1024,
-    MOST_SPARE_BUFFERS = 256,
+    MAX_SPARE_BUFFERS = 256,
     CLOCK_READINGS = 4,
     CLOCK_STEP_NS = 20000
 };
@@ -31,7 +31,7 @@ uint32_t activity_first_unwanted;
 bool activity_expected;
 
 static pthread_mutex_t pool_lock = PTHREAD_MUTEX_INITIALIZER;
-static Buffer *spare[MOST_SPARE_BUFFERS];
+static Buffer *spare[MAX_SPARE_BUFFERS];
 static uint32_t spare_count, lent_count;
 static uint32_t mark, lent_before_mark;
 
@@ -47,33 +47,33 @@ static uint64_t clock_offset_ns;
  * is updated only if it has changed by more than the measurement error plus CLOCK_STEP_NS. */
 static void measure_clock(void)
 {
-    uint64_t offset_ns = 0, least_doubt_ns = UINT64_MAX;
+    uint64_t offset_ns = 0, min_error_ns = UINT64_MAX;
     for (int i = 0; i < CLOCK_READINGS; i++) {
-        uint64_t theirs, before = now_ns();
-        CUptiResult result = cupti.GetTimestamp(&theirs);
-        uint64_t doubt_ns = now_ns() - before;
-        if (result == CUPTI_SUCCESS && doubt_ns < least_doubt_ns) {
-            least_doubt_ns = doubt_ns;
-            offset_ns = before + doubt_ns / 2 - theirs;
+        uint64_t cupti_ns, before = now_ns();
+        CUptiResult result = cupti.GetTimestamp(&cupti_ns);
+        uint64_t error_ns = now_ns() - before;
+        if (result == CUPTI_SUCCESS && error_ns < min_error_ns) {
+            min_error_ns = error_ns;
+            offset_ns = before + error_ns / 2 - cupti_ns;
         }
     }
-    if (least_doubt_ns != UINT64_MAX &&
-        (uint64_t)llabs((int64_t)(offset_ns - clock_offset_ns)) > CLOCK_STEP_NS + least_doubt_ns)
+    if (min_error_ns != UINT64_MAX &&
+        (uint64_t)llabs((int64_t)(offset_ns - clock_offset_ns)) > CLOCK_STEP_NS + min_error_ns)
         STORE(clock_offset_ns, offset_ns);
 }
 
 /* CUPTI before 12.9 can crash if it asks for a buffer and gets none, so the number of buffers is not limited
  * here. The device's own queues limit it, because a buffer comes back once it is full and its work is
  * done. */
-static void CUPTIAPI lend_buffer(uint8_t **records, size_t *size, size_t *most_records)
+static void CUPTIAPI lend_buffer(uint8_t **records, size_t *size, size_t *max_records)
 {
-    UNNOTICED;
+    PRESERVE_THREAD_STATE;
     LOCKED(&pool_lock);
     Buffer *buffer = spare_count ? spare[--spare_count]
                                  : mmap(NULL, sizeof *buffer, PROT_READ | PROT_WRITE,
                                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
     *records = NULL;
-    *size = *most_records = 0;
+    *size = *max_records = 0;
     if (buffer == MAP_FAILED)
         return;
     buffer->mark = mark;
@@ -82,12 +82,12 @@ static void CUPTIAPI lend_buffer(uint8_t **records, size_t *size, size_t *most_r
     lent_count++;
 }
 
-static void take_back(Buffer *buffer)
+static void reclaim_buffer(Buffer *buffer)
 {
     LOCKED(&pool_lock);
     lent_count--;
     lent_before_mark -= buffer->mark != mark;
-    if (spare_count < MOST_SPARE_BUFFERS)
+    if (spare_count < MAX_SPARE_BUFFERS)
         spare[spare_count++] = buffer;
     else
         munmap(buffer, sizeof *buffer);
@@ -219,11 +219,11 @@ static void CUPTIAPI buffer_completed(CUcontext context, uint32_t stream, uint8_
                                       size_t used)
 {
     (void)size;
-    UNNOTICED;
+    PRESERVE_THREAD_STATE;
     if (buffer && used)
         write_records(buffer, used);
     if (buffer)
-        take_back((Buffer *)buffer);
+        reclaim_buffer((Buffer *)buffer);
     count_dropped(context, stream);
 }
 

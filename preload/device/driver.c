@@ -46,7 +46,7 @@ bool driver_can_time_with_events(void)
 
 int32_t driver_current_device(void)
 {
-    UNNOTICED;
+    PRESERVE_THREAD_STATE;
     CUdevice device;
     return LOAD(found) && driver.CtxGetDevice && driver.CtxGetDevice(&device) == CUDA_SUCCESS ? device : -1;
 }

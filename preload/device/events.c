@@ -5,12 +5,12 @@
 #include "device/timing.h"
 #include "trace/definitions.h"
 
-#define ANCHOR_PATIENCE_NS (2 * MILLISECOND_NS)
-#define GOOD_ANCHOR_NS UINT64_C(50000)
-#define ANCHOR_LIFE_NS (10 * SECOND_NS)
+#define ANCHOR_TIMEOUT_NS (2 * MILLISECOND_NS)
+#define GOOD_ANCHOR_ERROR_NS UINT64_C(50000)
+#define ANCHOR_LIFETIME_NS (10 * SECOND_NS)
 
 enum {
-    MOST_PAIRS = 1 << 16, /* the limit on event pairs in use; further work is recorded without times */
+    MAX_EVENT_PAIRS = 1 << 16, /* the limit on event pairs in use; further work is recorded without times */
     ANCHOR_ATTEMPTS = 4,
     FIRST_OWN_STREAM_ID = 1 << 20
 };
@@ -20,7 +20,7 @@ typedef struct Context {
     struct Context *next;
     CUcontext handle;
     int32_t device;
-    bool gone;
+    bool destroyed;
     struct TimedWork *spare; /* unused event pairs; guarded by pool_lock */
     CUstream idle_stream;
     CUevent anchor, next_anchor;
@@ -73,7 +73,7 @@ static Context *current_context(void)
     int32_t device = driver_current_device();
     /* The runtime's exit handler destroys contexts. This registers ours again, because the handler that is
      * registered last runs first. */
-    timing_context_made();
+    timing_context_created();
     LOCKED(&pool_lock);
     context = table_get_pointer(&contexts, (uintptr_t)handle);
     if (!context && device >= 0 && (context = permanent_memory(sizeof *context))) {
@@ -108,7 +108,7 @@ static Stream *stream_of(const Context *context, const OpenCall *call)
     return stream;
 }
 
-static void give_back(TimedWork *work)
+static void return_to_pool(TimedWork *work)
 {
     LOCKED(&pool_lock);
     work->next = work->context->spare;
@@ -121,7 +121,7 @@ static TimedWork *take_spare(Context *context)
     TimedWork *work = context->spare;
     if (work)
         context->spare = work->next;
-    else if (pair_count < MOST_PAIRS && (work = permanent_memory(sizeof *work)))
+    else if (pair_count < MAX_EVENT_PAIRS && (work = permanent_memory(sizeof *work)))
         pair_count++;
     return work;
 }
@@ -142,7 +142,7 @@ void events_before(OpenCall *call)
 {
     if (!call_puts_work_on_device(call->type))
         return;
-    UNNOTICED;
+    PRESERVE_THREAD_STATE;
     if (LOAD(timing_state) != TIMING_BY_EVENTS || !current_context())
         bind_context();
     Context *context = LOAD(timing_state) == TIMING_BY_EVENTS ? current_context() : NULL;
@@ -156,22 +156,22 @@ void events_before(OpenCall *call)
         driver.EventRecord(work->start, handle_of(call)) == CUDA_SUCCESS)
         call->timed = work;
     else
-        give_back(work);
+        return_to_pool(work);
 }
 
 static DeviceRecord describe_work(const OpenCall *call, int32_t device, const Stream *stream)
 {
-    const CallRecord *made = call->record;
+    const CallRecord *record = call->record;
     KspanWork work = {.head = {.type = KSPAN_KERNEL, .flags = KSPAN_BY_EVENTS},
-                      .correlation = made->call.correlation,
+                      .correlation = record->call.correlation,
                       .stream_id = stream ? stream->id : 0,
                       .device = (uint16_t)(device < 0 ? 0 : device)};
     if (call->type == KSPAN_LAUNCH)
-        return (DeviceRecord){.kernel = {work, made->launch.kernel, made->launch.shape, 0}};
+        return (DeviceRecord){.kernel = {work, record->launch.kernel, record->launch.shape, 0}};
     if (call->type == KSPAN_GRAPH_LAUNCH)
         return (DeviceRecord){.kernel = {.work = work, .name = definitions_name("CUDA graph")}};
     work.head.type = call->type == KSPAN_COPY ? KSPAN_MEMCPY : KSPAN_MEMSET;
-    return (DeviceRecord){.transfer = {work, made->copy.bytes, made->copy.direction, -1, 0}};
+    return (DeviceRecord){.transfer = {work, record->copy.bytes, record->copy.direction, -1, 0}};
 }
 
 static void write_record(const DeviceRecord *record)
@@ -196,14 +196,14 @@ static bool did_work(const OpenCall *call)
 
 void events_after(OpenCall *call, int result)
 {
-    UNNOTICED;
+    PRESERVE_THREAD_STATE;
     TimedWork *work = call->timed;
     bool happened = result == 0 && call->stream && !call->captured && call->type != KSPAN_CALL &&
                     call->type != KSPAN_COLLECTIVE;
     bool timed = work && happened && did_work(call) && LOAD(timing_state) == TIMING_BY_EVENTS &&
                  driver.EventRecord(work->end, handle_of(call)) == CUDA_SUCCESS;
     if (work && !timed)
-        give_back(work);
+        return_to_pool(work);
     if (!happened || (!timed && (LOAD(timing_state) != TIMING_BY_EVENTS || !may_record_on(handle_of(call)))))
         return;
     const Context *context = timed ? work->context : current_context();
@@ -245,7 +245,7 @@ static uint64_t try_anchor(Context *context, uint64_t *time_ns)
     do {
         result = driver.EventQuery(context->next_anchor);
         *time_ns = now_ns();
-    } while (result == CUDA_ERROR_NOT_READY && *time_ns - before_ns < ANCHOR_PATIENCE_NS);
+    } while (result == CUDA_ERROR_NOT_READY && *time_ns - before_ns < ANCHOR_TIMEOUT_NS);
     return result == CUDA_SUCCESS ? *time_ns - before_ns : UINT64_MAX;
 }
 
@@ -254,17 +254,17 @@ static void renew_anchor(Context *context)
     if (!context->idle_stream &&
         driver.StreamCreate(&context->idle_stream, CU_STREAM_NON_BLOCKING) != CUDA_SUCCESS)
         return;
-    bool fresh = context->anchor_ns && now_ns() - context->anchor_ns < ANCHOR_LIFE_NS;
-    uint64_t best_ns = fresh ? GOOD_ANCHOR_NS : UINT64_MAX;
-    for (int i = 0; i < ANCHOR_ATTEMPTS && best_ns >= GOOD_ANCHOR_NS && ensure_event(&context->next_anchor);
-         i++) {
-        uint64_t time_ns = 0, doubt_ns = try_anchor(context, &time_ns);
-        if (doubt_ns < best_ns) {
+    bool fresh = context->anchor_ns && now_ns() - context->anchor_ns < ANCHOR_LIFETIME_NS;
+    uint64_t best_ns = fresh ? GOOD_ANCHOR_ERROR_NS : UINT64_MAX;
+    for (int i = 0;
+         i < ANCHOR_ATTEMPTS && best_ns >= GOOD_ANCHOR_ERROR_NS && ensure_event(&context->next_anchor); i++) {
+        uint64_t time_ns = 0, error_ns = try_anchor(context, &time_ns);
+        if (error_ns < best_ns) {
             CUevent old = context->anchor;
             context->anchor = context->next_anchor;
             context->next_anchor = old;
             context->anchor_ns = time_ns;
-            best_ns = doubt_ns;
+            best_ns = error_ns;
         }
     }
 }
@@ -298,16 +298,16 @@ static void read_times(TimedWork *work)
 /* Writes the work's record and returns true if the work has finished. Also does so, without times, if its
  * context is destroyed or this is the `last` round. A stream runs in order, so after one unfinished item the
  * stream is not queried again in this round. */
-static bool settle(TimedWork *work, bool last, CUcontext *current)
+static bool write_if_finished(TimedWork *work, bool last, CUcontext *current)
 {
     CUresult state = CUDA_ERROR_NOT_READY;
-    bool gone = LOAD(work->context->gone);
-    if (!gone && work->stream->busy_round != round_number) {
+    bool destroyed = LOAD(work->context->destroyed);
+    if (!destroyed && work->stream->busy_round != round_number) {
         if (*current != work->context->handle)
             driver.CtxSetCurrent(*current = work->context->handle);
         state = driver.EventQuery(work->end);
     }
-    if (state == CUDA_ERROR_NOT_READY && !gone) {
+    if (state == CUDA_ERROR_NOT_READY && !destroyed) {
         work->stream->busy_round = round_number;
         if (!last)
             return false;
@@ -315,7 +315,7 @@ static bool settle(TimedWork *work, bool last, CUcontext *current)
     if (state == CUDA_SUCCESS)
         read_times(work);
     write_record(&work->record);
-    give_back(work);
+    return_to_pool(work);
     return true;
 }
 
@@ -328,7 +328,7 @@ static TimedWork *take_pending(void)
     return first;
 }
 
-static void put_back_in_front(TimedWork *first, TimedWork **end)
+static void requeue_at_front(TimedWork *first, TimedWork **end)
 {
     LOCKED(&pool_lock);
     *end = pending;
@@ -352,13 +352,13 @@ void events_drain(bool last)
     round_number++;
     while (*link) {
         TimedWork *next = (*link)->next;
-        if (settle(*link, last, &current))
+        if (write_if_finished(*link, last, &current))
             *link = next;
         else
             link = &(*link)->next;
     }
     if (first)
-        put_back_in_front(first, link);
+        requeue_at_front(first, link);
     if (current != before)
         driver.CtxSetCurrent(before);
     driver.ThreadExchangeStreamCaptureMode(&mode);
@@ -373,9 +373,9 @@ bool events_are_drained(void)
 void events_forget(CUcontext handle, int device)
 {
     for (Context *context = LOAD(all_contexts); context; context = context->next) {
-        if (context->gone || (handle ? context->handle != handle : context->device != device))
+        if (context->destroyed || (handle ? context->handle != handle : context->device != device))
             continue;
-        STORE(context->gone, true);
+        STORE(context->destroyed, true);
         table_put(&contexts, (uintptr_t)context->handle, 0);
         LOCKED(&pool_lock);
         for (const TimedWork *work = context->spare; work; work = work->next)

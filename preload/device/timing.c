@@ -10,9 +10,9 @@
 
 /* The longest that the program's first CUPTI call is delayed, so that running kernels can finish and be
  * timed. */
-#define HANDOVER_PATIENCE_NS (200 * MILLISECOND_NS)
+#define HANDOVER_TIMEOUT_NS (200 * MILLISECOND_NS)
 
-#define ONLY_WRAPPED                                                                                         \
+#define CUPTI_ONLY_CALLS                                                                                     \
     "calls that only CUPTI can see "                                                                         \
     "(the static runtime, the driver API, cuBLAS, cuDNN, NCCL's kernels, Triton)"
 
@@ -44,7 +44,7 @@ bool timing_has_callbacks(void)
     return LOAD(subscribed);
 }
 
-static void use(TimingState state)
+static void use_source(TimingState state)
 {
     SET_BITS(file_header->timings, state == TIMING_BY_CUPTI    ? KSPAN_TIMING_CUPTI
                                    : state == TIMING_BY_EVENTS ? KSPAN_TIMING_EVENTS
@@ -73,15 +73,15 @@ static CUptiResult start_cupti(void)
     return result;
 }
 
-static void go_without_cupti(const char *reason)
+static void fall_back_without_cupti(const char *reason)
 {
     if (options.timing == TIMING_NONE) {
-        note("The trace lacks " ONLY_WRAPPED ", because %s.", reason);
+        note("The trace lacks " CUPTI_ONLY_CALLS ", because %s.", reason);
     } else if (options.timing == TIMING_CUPTI || !driver_can_time_with_events()) {
         note("Device times are missing, because %s.", reason);
     } else {
         note("CUDA events stand in for CUPTI, because %s.", reason);
-        use(TIMING_BY_EVENTS);
+        use_source(TIMING_BY_EVENTS);
     }
 }
 
@@ -93,34 +93,34 @@ static unsigned long long elapsed_ms(void)
 static void note_handover(const char *when)
 {
     ADD(file_header->cupti_handovers, 1);
-    note("The program took over CUPTI %s. From then on the trace lacks device times, and " ONLY_WRAPPED
+    note("The program took over CUPTI %s. From then on the trace lacks device times, and " CUPTI_ONLY_CALLS
          ". With --device-timing events, kernspan and the program's profiler can run together.",
          when);
 }
 
-static void decide(const char *cupti_problem)
+static void choose_source(const char *cupti_problem)
 {
     ENTER_CUPTI;
     if (options.timing == TIMING_EVENTS && driver_can_time_with_events()) {
-        use(TIMING_BY_EVENTS);
+        use_source(TIMING_BY_EVENTS);
     } else if (options.timing == TIMING_EVENTS) {
-        go_without_cupti("the driver lacks a function that events need");
+        fall_back_without_cupti("the driver lacks a function that events need");
     } else if (program_has_cupti) {
         note_handover("before its first CUDA call");
     } else if (cupti_problem) {
-        go_without_cupti(cupti_problem);
+        fall_back_without_cupti(cupti_problem);
     } else {
         CUptiResult result = start_cupti();
         char reason[160];
         snprintf(reason, sizeof reason, "CUPTI refused with %s",
                  result == CUPTI_SUCCESS ? "" : cupti_error(result));
         if (result != CUPTI_SUCCESS)
-            go_without_cupti(reason);
+            fall_back_without_cupti(reason);
         else if (options.timing != TIMING_NONE)
-            use(TIMING_BY_CUPTI);
+            use_source(TIMING_BY_CUPTI);
     }
     if (LOAD(timing_state) == TIMING_UNDECIDED)
-        use(TIMING_OFF);
+        use_source(TIMING_OFF);
 }
 
 bool timing_claim_start(void)
@@ -128,15 +128,15 @@ bool timing_claim_start(void)
     return !EXCHANGE(started, true);
 }
 
-void timing_start(const TimingClient *given)
+void timing_start(const TimingClient *callbacks)
 {
-    client = given;
+    client = callbacks;
     const char *problem = "no CUDA driver is loaded";
     if (driver_find()) {
         driver_define_version();
         problem = options.timing == TIMING_EVENTS || LOAD(program_has_cupti) ? NULL : cupti_open();
     }
-    decide(problem);
+    choose_source(problem);
     STORE(may_call_driver, true);
 }
 
@@ -161,11 +161,11 @@ void timing_cupti_failed(const char *reason)
 {
     if (!EXCHANGE(subscribed, false))
         return;
-    UNNOTICED;
+    PRESERVE_THREAD_STATE;
     STORE(timing_state, TIMING_OFF);
     SET_BITS(file_header->flags, KSPAN_FILE_CUPTI_FAILED);
     note("CUPTI failed after %llu ms and detached itself (%.200s). Its last records are lost. "
-         "From then on the trace lacks device times, and " ONLY_WRAPPED ".",
+         "From then on the trace lacks device times, and " CUPTI_ONLY_CALLS ".",
          elapsed_ms(), reason);
 }
 
@@ -212,7 +212,7 @@ void timing_drain(void)
     drain(false);
 }
 
-bool timing_is_drained(bool insist)
+bool timing_is_drained(bool force)
 {
     ENTER_CUPTI;
     drain(false);
@@ -221,7 +221,7 @@ bool timing_is_drained(bool insist)
         return state != TIMING_BY_EVENTS || events_are_drained();
     /* Launches after the window go into the same buffer as its last records, and can keep that buffer
      * unfinished until it is full. A forced flush ends that wait. */
-    if (insist && !activity_is_drained() && LOAD(activity_first_unwanted))
+    if (force && !activity_is_drained() && LOAD(activity_first_unwanted))
         activity_flush(true);
     return activity_is_drained();
 }
@@ -244,9 +244,9 @@ bool timing_may_call_driver(void)
     return LOAD(may_call_driver);
 }
 
-void timing_context_made(void)
+void timing_context_created(void)
 {
-    client->context_made();
+    client->context_created();
 }
 
 void timing_context_ends(CUcontext context, int device)
@@ -266,7 +266,7 @@ void timing_release_begins(void)
 
 void timing_release_ended(int device)
 {
-    UNNOTICED;
+    PRESERVE_THREAD_STATE;
     if (LOAD(timing_state) == TIMING_BY_EVENTS && !driver_primary_context_is_active(device))
         timing_context_ends(NULL, device);
     LOCKED(&lock);
@@ -279,7 +279,7 @@ static void recall_buffers(void)
 {
     activity_mark();
     activity_flush(false);
-    for (uint64_t deadline_ns = now_ns() + HANDOVER_PATIENCE_NS;
+    for (uint64_t deadline_ns = now_ns() + HANDOVER_TIMEOUT_NS;
          !activity_is_drained() && now_ns() < deadline_ns;) {
         nanosleep(&(struct timespec){.tv_nsec = MILLISECOND_NS}, NULL);
         activity_flush(false);
@@ -291,7 +291,7 @@ void timing_hand_over(void)
 {
     if (in_cupti)
         return;
-    UNNOTICED;
+    PRESERVE_THREAD_STATE;
     ENTER_CUPTI;
     STORE(program_has_cupti, true);
     if (!LOAD(subscribed))

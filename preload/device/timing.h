@@ -45,12 +45,12 @@ void timing_cupti_failed(const char *reason);
 typedef struct {
     CUptiResult (*subscribe)(void);
     void (*unsubscribe)(bool finalize);
-    void (*context_made)(void); /* called before CUDA events are first used in a context */
+    void (*context_created)(void); /* called before CUDA events are first used in a context */
 } TimingClient;
 
 /* Returns true only once per process. The caller that gets true then calls timing_start(). */
 bool timing_claim_start(void);
-void timing_start(const TimingClient *given);
+void timing_start(const TimingClient *callbacks);
 
 /* Call this when a CUDA call fails before CUDA has started. If the error means that CUDA will never start,
  * timing is turned off. */
@@ -65,10 +65,10 @@ void timing_follow_window(bool open);
 void timing_drain(void);
 /* Returns whether all device work of the closed window has been written. With `force`, work that is still
  * running may be written without times. */
-bool timing_is_drained(bool insist);
+bool timing_is_drained(bool force);
 void timing_finish(void);
 
-void timing_context_made(void);
+void timing_context_created(void);
 
 /* Call this before the program destroys `context`. If that is NULL, the context of `device` is meant, and
  * device -1 is the current one. */

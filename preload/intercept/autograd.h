@@ -13,7 +13,7 @@ void autograd_pass_ends(void);
 void autograd_join_pass(Thread *thread);
 
 /* Call this before the thread records a call or a range. */
-static inline void autograd_follow(Thread *thread)
+static inline void autograd_check_thread(Thread *thread)
 {
     if (UNLIKELY(thread->runs_autograd))
         autograd_join_pass(thread);

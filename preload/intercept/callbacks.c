@@ -12,23 +12,23 @@
 enum {
     ID_LIMIT = 1024,
     PER_THREAD = 0x8000, /* a flag in the entries of row_of: the id is that of the per-thread variant */
-    MOST_PARAMETER_BYTES = 128
+    MAX_PARAMETER_BYTES = 128
 };
 
 #define AS_FIELD_OF_GIVEN(type, name) given->name
 #define ROW(row, name, wrappers, suffix, domain, id, per_thread_id, keep, ...)                               \
-    static void unpack_##row(Draft *draft, const void *parameters)                                           \
+    static void unpack_##row(PendingCall *pending, const void *parameters)                                   \
     {                                                                                                        \
         __attribute__((unused)) const Parameters_##row *given = parameters;                                  \
-        _Static_assert(sizeof *given <= MOST_PARAMETER_BYTES && (int)(id) < ID_LIMIT &&                      \
+        _Static_assert(sizeof *given <= MAX_PARAMETER_BYTES && (int)(id) < ID_LIMIT &&                       \
                            (int)(per_thread_id) < ID_LIMIT,                                                  \
                        "raise the limit");                                                                   \
-        draft_##row(draft __VA_OPT__(, EACH(AS_FIELD_OF_GIVEN, COMMA, __VA_ARGS__)));                        \
+        draft_##row(pending __VA_OPT__(, EACH(AS_FIELD_OF_GIVEN, COMMA, __VA_ARGS__)));                      \
     }
 #include "intercept/rows.def"
 
 static const struct {
-    void (*unpack)(Draft *draft, const void *parameters);
+    void (*unpack)(PendingCall *pending, const void *parameters);
     uint16_t domain, id, per_thread_id;
 } rows[ROW_LIMIT] = {
 #define ROW(row, name, wrappers, suffix, domain, id, per_thread_id, ...)                                     \
@@ -48,17 +48,18 @@ static void correlate(OpenCall *call, uint32_t correlation)
         activity_expect(correlation, call->in_window);
 }
 
-static void draft_from(Draft *draft, uint16_t row, bool per_thread, const CUpti_CallbackData *data)
+static void start_from_callback(PendingCall *pending, uint16_t row, bool per_thread,
+                                const CUpti_CallbackData *data)
 {
-    static const uint64_t no_parameters[MOST_PARAMETER_BYTES / 8];
-    draft_start(draft, row, per_thread);
-    rows[row].unpack(draft, data->functionParams ? data->functionParams : no_parameters);
+    static const uint64_t no_parameters[MAX_PARAMETER_BYTES / 8];
+    draft_start(pending, row, per_thread);
+    rows[row].unpack(pending, data->functionParams ? data->functionParams : no_parameters);
     /* Some CUPTI versions leave garbage in symbolName when they have no name. So it is read only in the
      * driver's callback, which comes after the runtime's. Even there it is valid only if there is a current
      * context. */
-    if (draft->type == KSPAN_LAUNCH && draft->function && data->context &&
+    if (pending->type == KSPAN_LAUNCH && pending->function && data->context &&
         rows[row].domain == CUPTI_CB_DOMAIN_DRIVER_API)
-        draft->symbol = data->symbolName;
+        pending->symbol = data->symbolName;
 }
 
 /* Handles a callback for a call that is already open. One cudaLaunchKernel, for example, is seen up to three
@@ -74,13 +75,13 @@ static void merge(OpenCall *call, uint16_t row, const CUpti_CallbackData *data)
         correlate(call, data->correlationId);
         return;
     }
-    Draft view;
-    draft_from(&view, row, false, data);
-    if (view.type != call->type)
+    PendingCall reported;
+    start_from_callback(&reported, row, false, data);
+    if (reported.type != call->type)
         return;
     correlate(call, data->correlationId);
     if (unnamed)
-        call->record->launch.kernel = definitions_name(view.symbol);
+        call->record->launch.kernel = definitions_name(reported.symbol);
 }
 
 static void enter(uint16_t row, bool per_thread, const CUpti_CallbackData *data)
@@ -92,9 +93,9 @@ static void enter(uint16_t row, bool per_thread, const CUpti_CallbackData *data)
         merge(call, row, data);
         return;
     }
-    Draft draft;
-    draft_from(&draft, row, per_thread, data);
-    call = call_begin(&draft, NULL);
+    PendingCall pending;
+    start_from_callback(&pending, row, per_thread, data);
+    call = call_begin(&pending, NULL);
     if (call)
         correlate(call, data->correlationId);
 }
@@ -125,7 +126,7 @@ static void identify_stream(KspanSync *sync, CUcontext context)
  * to pass to CUPTI. */
 static void identify(OpenCall *call, CUcontext context)
 {
-    UNNOTICED;
+    PRESERVE_THREAD_STATE;
     int32_t *device = call_missing_device(call);
     if (device)
         *device = device_of(context);
@@ -155,9 +156,9 @@ static void write_node(Thread *thread, KspanGraphNode node)
     }
 }
 
-static void graph_node_made(CUpti_CallbackId id, const CUpti_GraphData *graph)
+static void on_graph_node_created(CUpti_CallbackId id, const CUpti_GraphData *graph)
 {
-    UNNOTICED;
+    PRESERVE_THREAD_STATE;
     KspanGraphNode node = {0};
     if (!graph || !window_is_open() || cupti.GetGraphNodeId(graph->node, &node.node) != CUPTI_SUCCESS)
         return;
@@ -179,7 +180,7 @@ static void on_other(CUpti_CallbackDomain domain, CUpti_CallbackId id, const voi
     const CUpti_CallbackData *call = data;
     if (domain == CUPTI_CB_DOMAIN_RESOURCE &&
         (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED || id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED)) {
-        graph_node_made(id, ((const CUpti_ResourceData *)data)->resourceDescriptor);
+        on_graph_node_created(id, ((const CUpti_ResourceData *)data)->resourceDescriptor);
     } else if ((int)domain == STATE_DOMAIN && id == STATE_FATAL_ERROR) {
         timing_cupti_failed(notice && notice->message ? notice->message : "it gave no reason");
     } else if (finalizing && domain == CUPTI_CB_DOMAIN_DRIVER_API && call->callbackSite == CUPTI_API_EXIT) {

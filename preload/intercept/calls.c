@@ -28,7 +28,7 @@ static void define_names(void)
         const char *name = symbols[i] + strspn(symbols[i], "_");
         definitions_add(KSPAN_NAME, i + 1, name, strcspn(name, "_"));
     }
-    kernels_forget_ids();
+    kernels_clear_name_ids();
 }
 
 void calls_start(void)
@@ -59,15 +59,15 @@ static bool wants_stack(const Thread *thread, KspanType type)
                                         type == KSPAN_FREE || type == KSPAN_COLLECTIVE));
 }
 
-static void take_effect_before(const Draft *draft)
+static void apply_effect_before(const PendingCall *pending)
 {
-    if (draft->effect == EFFECT_OPENS_WINDOW)
+    if (pending->effect == EFFECT_OPENS_WINDOW)
         window_set_by_program(true);
-    else if (draft->effect == EFFECT_ENDS_CONTEXT)
-        injection_context_ends((CUcontext)(uintptr_t)draft->object, -1);
-    else if (draft->effect == EFFECT_ENDS_DEVICE)
-        injection_context_ends(NULL, draft->object == CURRENT_DEVICE ? -1 : (int)draft->object);
-    else if (draft->effect == EFFECT_RELEASES_DEVICE)
+    else if (pending->effect == EFFECT_ENDS_CONTEXT)
+        injection_context_ends((CUcontext)(uintptr_t)pending->object, -1);
+    else if (pending->effect == EFFECT_ENDS_DEVICE)
+        injection_context_ends(NULL, pending->object == CURRENT_DEVICE ? -1 : (int)pending->object);
+    else if (pending->effect == EFFECT_RELEASES_DEVICE)
         injection_context_may_end();
 }
 
@@ -85,25 +85,25 @@ static bool enter_window(Thread *thread, KspanType type)
 /* The pending record is copied after the clock is read. By then the stores that built it have completed, so
  * they do not stall the copy. */
 __attribute__((always_inline)) static inline void write_call(Thread *thread, OpenCall *call,
-                                                             const Draft *draft)
+                                                             const PendingCall *pending)
 {
     CallRecord *record = call->record;
-    uint32_t stack = wants_stack(thread, draft->type) ? stacks_take() : 0, kernel = 0;
-    if (draft->type == KSPAN_LAUNCH)
-        kernel = draft->symbol ? definitions_name(draft->symbol) : kernel_name(draft->function);
+    uint32_t stack = wants_stack(thread, pending->type) ? stacks_take() : 0, kernel = 0;
+    if (pending->type == KSPAN_LAUNCH)
+        kernel = pending->symbol ? definitions_name(pending->symbol) : kernel_name(pending->function);
 
     if (UNLIKELY(timing_may_use_events()) && call->frame && !call->captured)
         events_before(call);
     uint64_t start_ns = now_ns();
-    if (LIKELY(draft->type == KSPAN_LAUNCH)) {
-        record->launch = draft->record.launch;
+    if (LIKELY(pending->type == KSPAN_LAUNCH)) {
+        record->launch = pending->record.launch;
         record->launch.kernel = kernel;
     } else {
-        memcpy(record, &draft->record, draft->bytes);
+        memcpy(record, &pending->record, pending->bytes);
     }
     record->call.start_ns = start_ns;
     record->call.stack = stack;
-    record_commit(&record->call.head, draft->type, call->captured ? KSPAN_CAPTURED : 0, draft->bytes);
+    record_commit(&record->call.head, pending->type, call->captured ? KSPAN_CAPTURED : 0, pending->bytes);
 }
 
 /* Launchers and compiler workers also start CUDA, but only to query the device. So only a launch, copy,
@@ -116,39 +116,39 @@ static void note_early_call(KspanType type)
         process_note_device_use();
 }
 
-OpenCall *call_begin(Draft *draft, const void *frame)
+OpenCall *call_begin(PendingCall *pending, const void *frame)
 {
     Thread *thread = thread_current();
     if (UNLIKELY(!thread))
         return NULL;
     if (UNLIKELY(!LOAD(process_uses_device)))
-        note_early_call(draft->type);
+        note_early_call(pending->type);
     if (UNLIKELY(thread->call_count)) {
         if (frame)
             call_enclosing(thread, frame);
-        if (thread->call_count == MOST_OPEN_CALLS)
+        if (thread->call_count == MAX_OPEN_CALLS)
             return NULL;
     }
-    if (UNLIKELY(draft->effect))
-        take_effect_before(draft);
-    autograd_follow(thread);
+    if (UNLIKELY(pending->effect))
+        apply_effect_before(pending);
+    autograd_check_thread(thread);
 
     OpenCall *call = &thread->calls[thread->call_count];
     *call = (OpenCall){.frame = frame,
                        .caller = frame ? frame_return_address(frame) : NULL,
-                       .stream = draft->stream,
-                       .object = draft->object,
-                       .address = draft->address,
-                       .pitch = draft->pitch,
-                       .name = draft->record.call.name,
-                       .type = draft->type,
-                       .effect = draft->effect,
-                       .in_window = enter_window(thread, draft->type)};
-    call->captured = UNLIKELY(LOAD(captures_open)) && captures_take_in(call);
+                       .stream = pending->stream,
+                       .object = pending->object,
+                       .address = pending->address,
+                       .pitch = pending->pitch,
+                       .name = pending->record.call.name,
+                       .type = pending->type,
+                       .effect = pending->effect,
+                       .in_window = enter_window(thread, pending->type)};
+    call->captured = UNLIKELY(LOAD(captures_open)) && captures_track_call(call);
 
-    call->record = call->in_window ? thread_reserve(thread, draft->bytes) : NULL;
+    call->record = call->in_window ? thread_reserve(thread, pending->bytes) : NULL;
     if (LIKELY(call->record))
-        write_call(thread, call, draft);
+        write_call(thread, call, pending);
     else if (call->in_window)
         writer_count_dropped(&thread->writer, 1);
     thread->call_count++;
@@ -183,7 +183,7 @@ static void read_outputs(OpenCall *call, int result)
         *device = driver_current_device();
 }
 
-static void take_effect_after(const OpenCall *call, int result)
+static void apply_effect_after(const OpenCall *call, int result)
 {
     if (call->effect == EFFECT_CLOSES_WINDOW)
         window_set_by_program(false);
@@ -223,5 +223,5 @@ void call_end(OpenCall *call, int result)
     STORE(thread->launching, false);
     thread->call_count--;
     if (UNLIKELY(call->effect))
-        take_effect_after(call, result);
+        apply_effect_after(call, result);
 }

@@ -10,7 +10,7 @@ void calls_start(void);
 
 /* Writes the call's record, as close as possible to the real call. `frame` is the wrapper's stack frame, or
  * NULL if there is no wrapper. Returns NULL if the call cannot be tracked; call_end() accepts that too. */
-OpenCall *call_begin(Draft *draft, const void *frame);
+OpenCall *call_begin(PendingCall *pending, const void *frame);
 void call_end(OpenCall *call, int result);
 
 static inline OpenCall *call_innermost(Thread *thread)

@@ -5,14 +5,14 @@
 #include <driver_types.h>
 
 enum {
-    MOST_CAPTURES = 256
+    MAX_CAPTURES = 256
 };
 
 uint32_t captures_open;
 
-/* Each capture has a serial number. It is open while open_serials[serial % MOST_CAPTURES] holds that
+/* Each capture has a serial number. It is open while open_serials[serial % MAX_CAPTURES] holds that
  * number. */
-static uint64_t last_serial, open_serials[MOST_CAPTURES];
+static uint64_t last_serial, open_serials[MAX_CAPTURES];
 /* Maps a stream or an event to the serial of its capture. Both kinds of handle are addresses, so they cannot
  * collide. */
 static Table capture_of;
@@ -25,14 +25,14 @@ static uint64_t key_of(uint64_t stream)
 static uint64_t open_capture_of(uint64_t key)
 {
     uint64_t serial = table_get(&capture_of, key);
-    return LOAD(open_serials[serial % MOST_CAPTURES]) == serial ? serial : 0;
+    return LOAD(open_serials[serial % MAX_CAPTURES]) == serial ? serial : 0;
 }
 
 void captures_begin(uint64_t stream)
 {
-    for (int attempt = 0; attempt < MOST_CAPTURES; attempt++) {
+    for (int attempt = 0; attempt < MAX_CAPTURES; attempt++) {
         uint64_t serial = ADD(last_serial, 1), unused = 0;
-        if (__atomic_compare_exchange_n(&open_serials[serial % MOST_CAPTURES], &unused, serial, false,
+        if (__atomic_compare_exchange_n(&open_serials[serial % MAX_CAPTURES], &unused, serial, false,
                                         __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) {
             table_put(&capture_of, key_of(stream), serial);
             ADD(captures_open, 1);
@@ -48,11 +48,11 @@ void captures_end(uint64_t stream, int result)
     if (result == cudaErrorStreamCaptureWrongThread || result == cudaErrorStreamCaptureUnmatched)
         return;
     uint64_t serial = open_capture_of(key_of(stream));
-    if (serial && EXCHANGE(open_serials[serial % MOST_CAPTURES], 0))
+    if (serial && EXCHANGE(open_serials[serial % MAX_CAPTURES], 0))
         ADD(captures_open, -1);
 }
 
-bool captures_take_in(const OpenCall *call)
+bool captures_track_call(const OpenCall *call)
 {
     if (!call->stream || call->type == KSPAN_CALL || call->type == KSPAN_STREAM_SYNC)
         return false;

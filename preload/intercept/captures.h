@@ -8,7 +8,7 @@
 
 #include "trace/thread.h"
 
-/* The number of open captures. While it is 0, callers can skip captures_take_in(). */
+/* The number of open captures. While it is 0, callers can skip captures_track_call(). */
 extern uint32_t captures_open;
 
 void captures_begin(uint64_t stream);
@@ -16,4 +16,4 @@ void captures_end(uint64_t stream, int result);
 
 /* Returns whether a call that is about to be made will be captured instead of run. It also adds events and
  * streams to a capture, as in the example above. */
-bool captures_take_in(const OpenCall *call);
+bool captures_track_call(const OpenCall *call);

@@ -1,4 +1,4 @@
-/* Builds the draft of a call's record from the call's arguments, before the call is made. Each row of
+/* Drafts a call's record in a PendingCall, from the arguments, before the call is made. Each row of
  * runtime_calls.def and driver_calls.def names one of these functions. For example, the row of
  * cudaMemcpyAsync names copy(), which stores the size, the direction and the stream. */
 #pragma once
@@ -35,76 +35,78 @@ typedef struct {
     uint8_t type, bytes; /* the record's type and size */
     uint8_t effect;
     bool per_thread; /* stream 0 means the per-thread default stream */
-} Draft;
+} PendingCall;
 
 /* Starts the record as a plain call. The functions below that give it another type initialize the remaining
  * fields. */
-static inline void draft_start(Draft *draft, uint16_t name, bool per_thread)
+static inline void draft_start(PendingCall *pending, uint16_t name, bool per_thread)
 {
-    draft->record.call = (KspanCall){.name = name};
-    draft->stream = draft->object = 0;
-    draft->function = draft->symbol = draft->address = draft->pitch = NULL;
-    draft->type = KSPAN_CALL;
-    draft->bytes = sizeof(KspanCall);
-    draft->effect = EFFECT_NONE;
-    draft->per_thread = per_thread;
+    pending->record.call = (KspanCall){.name = name};
+    pending->stream = pending->object = 0;
+    pending->function = pending->symbol = pending->address = pending->pitch = NULL;
+    pending->type = KSPAN_CALL;
+    pending->bytes = sizeof(KspanCall);
+    pending->effect = EFFECT_NONE;
+    pending->per_thread = per_thread;
 }
 
 /* For a call whose arguments are not stored. */
-static inline void plain(Draft *draft)
+static inline void plain(PendingCall *pending)
 {
-    (void)draft;
+    (void)pending;
 }
 
-static inline uint64_t on_stream(Draft *draft, const void *stream)
+static inline uint64_t on_stream(PendingCall *pending, const void *stream)
 {
-    draft->stream = stream              ? (uintptr_t)stream
-                    : draft->per_thread ? KSPAN_PER_THREAD_STREAM
-                                        : KSPAN_LEGACY_STREAM;
-    return draft->stream;
+    pending->stream = stream                ? (uintptr_t)stream
+                      : pending->per_thread ? KSPAN_PER_THREAD_STREAM
+                                            : KSPAN_LEGACY_STREAM;
+    return pending->stream;
 }
 
-static inline void affects(Draft *draft, CallEffect effect, uint64_t object)
+static inline void affects(PendingCall *pending, CallEffect effect, uint64_t object)
 {
-    draft->effect = effect;
-    draft->object = object;
+    pending->effect = effect;
+    pending->object = object;
 }
 
-static inline void captures(Draft *draft, CallEffect effect, const void *stream)
+static inline void captures(PendingCall *pending, CallEffect effect, const void *stream)
 {
-    draft->effect = effect;
-    on_stream(draft, stream);
+    pending->effect = effect;
+    on_stream(pending, stream);
 }
 
-static inline void launch(Draft *draft, const void *function, dim3 grid, dim3 block, size_t shared_bytes,
-                          const void *stream)
+static inline void launch(PendingCall *pending, const void *function, dim3 grid, dim3 block,
+                          size_t shared_bytes, const void *stream)
 {
-    draft->type = KSPAN_LAUNCH;
-    draft->bytes = sizeof(KspanLaunch);
-    draft->function = function;
-    draft->record.launch.stream = on_stream(draft, stream);
-    set_shape(&draft->record.launch.shape, grid, block, shared_bytes);
+    pending->type = KSPAN_LAUNCH;
+    pending->bytes = sizeof(KspanLaunch);
+    pending->function = function;
+    pending->record.launch.stream = on_stream(pending, stream);
+    set_shape(&pending->record.launch.shape, grid, block, shared_bytes);
 }
 
-static inline void launch_configured(Draft *draft, const void *function, const cudaLaunchConfig_t *given)
+static inline void launch_configured(PendingCall *pending, const void *function,
+                                     const cudaLaunchConfig_t *given)
 {
     const cudaLaunchConfig_t *config = given ? given : &(const cudaLaunchConfig_t){0};
-    launch(draft, function, config->gridDim, config->blockDim, config->dynamicSmemBytes, config->stream);
+    launch(pending, function, config->gridDim, config->blockDim, config->dynamicSmemBytes, config->stream);
 }
 
-static inline void driver_launch_configured(Draft *draft, const void *function, const CUlaunchConfig *given)
+static inline void driver_launch_configured(PendingCall *pending, const void *function,
+                                            const CUlaunchConfig *given)
 {
     const CUlaunchConfig *config = given ? given : &(const CUlaunchConfig){0};
-    launch(draft, function, dimensions(config->gridDimX, config->gridDimY, config->gridDimZ),
+    launch(pending, function, dimensions(config->gridDimX, config->gridDimY, config->gridDimZ),
            dimensions(config->blockDimX, config->blockDimY, config->blockDimZ), config->sharedMemBytes,
            config->hStream);
 }
 
-static inline void copy(Draft *draft, size_t bytes, KspanDirection direction, const void *stream)
+static inline void copy(PendingCall *pending, size_t bytes, KspanDirection direction, const void *stream)
 {
-    draft->type = KSPAN_COPY;
-    draft->bytes = sizeof(KspanCopy);
-    draft->record.copy = (KspanCopy){draft->record.call, on_stream(draft, stream), bytes, direction, 0};
+    pending->type = KSPAN_COPY;
+    pending->bytes = sizeof(KspanCopy);
+    pending->record.copy = (KspanCopy){pending->record.call, on_stream(pending, stream), bytes, direction, 0};
 }
 
 /* Converts the direction that the caller stated. cudaMemcpyDefault becomes KSPAN_UNKNOWN_DIRECTION. */
@@ -137,78 +139,79 @@ static inline size_t sum_of(const size_t *sizes, size_t count)
     return sum;
 }
 
-static inline void fill(Draft *draft, size_t bytes, const void *stream)
+static inline void fill(PendingCall *pending, size_t bytes, const void *stream)
 {
-    copy(draft, bytes, KSPAN_UNKNOWN_DIRECTION, stream);
-    draft->type = KSPAN_FILL;
+    copy(pending, bytes, KSPAN_UNKNOWN_DIRECTION, stream);
+    pending->type = KSPAN_FILL;
 }
 
-static inline void allocate(Draft *draft, KspanMemoryKind memory, const void *address, size_t bytes)
+static inline void allocate(PendingCall *pending, KspanMemoryKind memory, const void *address, size_t bytes)
 {
-    draft->type = KSPAN_ALLOCATE;
-    draft->bytes = sizeof(KspanMemory);
-    draft->address = address;
-    draft->record.memory = (KspanMemory){draft->record.call, 0, 0, bytes, -1, memory};
+    pending->type = KSPAN_ALLOCATE;
+    pending->bytes = sizeof(KspanMemory);
+    pending->address = address;
+    pending->record.memory = (KspanMemory){pending->record.call, 0, 0, bytes, -1, memory};
 }
 
 /* Until the call returns the pitch, the record's `bytes` holds the number of rows. */
-static inline void allocate_rows(Draft *draft, const void *address, const size_t *pitch, size_t rows)
+static inline void allocate_rows(PendingCall *pending, const void *address, const size_t *pitch, size_t rows)
 {
-    allocate(draft, KSPAN_DEVICE_MEMORY, address, rows);
-    draft->pitch = pitch;
+    allocate(pending, KSPAN_DEVICE_MEMORY, address, rows);
+    pending->pitch = pitch;
 }
 
-static inline void allocate_in_order(Draft *draft, const void *address, size_t bytes, const void *stream)
+static inline void allocate_in_order(PendingCall *pending, const void *address, size_t bytes,
+                                     const void *stream)
 {
-    allocate(draft, KSPAN_POOL_MEMORY, address, bytes);
-    draft->record.memory.stream = on_stream(draft, stream);
+    allocate(pending, KSPAN_POOL_MEMORY, address, bytes);
+    pending->record.memory.stream = on_stream(pending, stream);
 }
 
-static inline void allocate_physical(Draft *draft, const void *handle, size_t bytes,
+static inline void allocate_physical(PendingCall *pending, const void *handle, size_t bytes,
                                      const CUmemAllocationProp *place)
 {
     bool on_host = place && place->location.type != CU_MEM_LOCATION_TYPE_DEVICE;
-    allocate(draft, on_host ? KSPAN_PINNED_MEMORY : KSPAN_VIRTUAL_MEMORY, handle, bytes);
-    draft->record.memory.device = place && !on_host ? place->location.id : -1;
+    allocate(pending, on_host ? KSPAN_PINNED_MEMORY : KSPAN_VIRTUAL_MEMORY, handle, bytes);
+    pending->record.memory.device = place && !on_host ? place->location.id : -1;
 }
 
 /* For a call that maps, unmaps or retains memory from cuMemCreate. See KspanMapping. */
-static inline void hold(Draft *draft, KspanType type, uint64_t handle, uint64_t address, size_t bytes)
+static inline void hold(PendingCall *pending, KspanType type, uint64_t handle, uint64_t address, size_t bytes)
 {
-    draft->type = type;
-    draft->bytes = sizeof(KspanMapping);
-    draft->record.mapping = (KspanMapping){draft->record.call, handle, address, bytes};
+    pending->type = type;
+    pending->bytes = sizeof(KspanMapping);
+    pending->record.mapping = (KspanMapping){pending->record.call, handle, address, bytes};
 }
 
-static inline void retain(Draft *draft, const void *handle)
+static inline void retain(PendingCall *pending, const void *handle)
 {
-    hold(draft, KSPAN_RETAIN, 0, 0, 0);
-    draft->address = handle;
+    hold(pending, KSPAN_RETAIN, 0, 0, 0);
+    pending->address = handle;
 }
 
-static inline void release(Draft *draft, KspanMemoryKind memory, uint64_t address)
+static inline void release(PendingCall *pending, KspanMemoryKind memory, uint64_t address)
 {
-    allocate(draft, memory, NULL, 0);
-    draft->type = KSPAN_FREE;
-    draft->record.memory.address = address;
+    allocate(pending, memory, NULL, 0);
+    pending->type = KSPAN_FREE;
+    pending->record.memory.address = address;
 }
 
-static inline void release_in_order(Draft *draft, uint64_t address, const void *stream)
+static inline void release_in_order(PendingCall *pending, uint64_t address, const void *stream)
 {
-    release(draft, KSPAN_POOL_MEMORY, address);
-    draft->record.memory.stream = on_stream(draft, stream);
+    release(pending, KSPAN_POOL_MEMORY, address);
+    pending->record.memory.stream = on_stream(pending, stream);
 }
 
-static inline void wait_on_host(Draft *draft, KspanType type, const void *object)
+static inline void wait_on_host(PendingCall *pending, KspanType type, const void *object)
 {
-    draft->type = type;
-    draft->bytes = sizeof(KspanSync);
-    draft->object = (uintptr_t)object;
-    draft->record.sync = (KspanSync){draft->record.call, 0, draft->object, -1, 0};
+    pending->type = type;
+    pending->bytes = sizeof(KspanSync);
+    pending->object = (uintptr_t)object;
+    pending->record.sync = (KspanSync){pending->record.call, 0, pending->object, -1, 0};
 }
 
-static inline void in_stream(Draft *draft, KspanType type, const void *object, const void *stream)
+static inline void in_stream(PendingCall *pending, KspanType type, const void *object, const void *stream)
 {
-    wait_on_host(draft, type, object);
-    draft->record.sync.stream = on_stream(draft, stream);
+    wait_on_host(pending, type, object);
+    pending->record.sync.stream = on_stream(pending, stream);
 }

@@ -24,7 +24,7 @@ static void start(void)
     static const TimingClient client = {callbacks_subscribe, callbacks_unsubscribe, finish_at_exit};
     if (!timing_claim_start())
         return;
-    UNNOTICED;
+    PRESERVE_THREAD_STATE;
     calls_start();
     timing_start(&client);
     finish_at_exit();
@@ -40,7 +40,7 @@ int InitializeInjection(void)
 
 void injection_after_early_call(int result, bool wrapped)
 {
-    UNNOTICED;
+    PRESERVE_THREAD_STATE;
     if (wrapped && LOAD(timing_state) == TIMING_UNDECIDED) {
         if (result == cudaSuccess && driver_find())
             start();
@@ -63,14 +63,14 @@ static void save_finished_work(void)
 
 void injection_context_ends(CUcontext context, int device)
 {
-    UNNOTICED;
+    PRESERVE_THREAD_STATE;
     save_finished_work();
     timing_context_ends(context, device);
 }
 
 void injection_context_may_end(void)
 {
-    UNNOTICED;
+    PRESERVE_THREAD_STATE;
     save_finished_work();
     timing_release_begins();
 }

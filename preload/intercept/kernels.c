@@ -26,7 +26,7 @@ static void register_name(const void *function, const char *name)
     table_put(&kernel_name_ids, (uintptr_t)function, 0);
 }
 
-void kernels_forget_ids(void)
+void kernels_clear_name_ids(void)
 {
     table_clear(&kernel_name_ids);
 }

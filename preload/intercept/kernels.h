@@ -15,4 +15,4 @@ static inline uint32_t kernel_name(const void *function)
 }
 
 /* Clears the cached name ids. A forked child must do this, because those ids refer to its parent's file. */
-void kernels_forget_ids(void);
+void kernels_clear_name_ids(void);

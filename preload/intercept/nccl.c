@@ -23,22 +23,22 @@ typedef struct {
 } Communicator;
 
 typedef struct {
-    Draft draft;
+    PendingCall pending;
     const void *caller;
-    KspanCollective *record; /* set after the call returns; points into the chunk, or else into the draft */
+    KspanCollective *record; /* set after the call returns; points into the chunk, or else into `pending` */
 } NcclCall;
 
 static Table communicators; /* by handle */
 
-void nccl_draft(Draft *draft, const char *name)
+void nccl_start_record(PendingCall *pending, const char *name)
 {
     /* thread_current() creates the trace file, which must exist before a name can be written. */
     uint32_t id = thread_current() ? definitions_name(name) : 0;
-    draft_start(draft, id <= UINT16_MAX ? (uint16_t)id : 0, false);
-    draft->type = KSPAN_COLLECTIVE;
-    draft->bytes = sizeof(KspanCollective);
-    draft->record.collective =
-        (KspanCollective){draft->record.call, 0, KSPAN_UNKNOWN_BYTES, 0, -1, -1, -1, 0};
+    draft_start(pending, id <= UINT16_MAX ? (uint16_t)id : 0, false);
+    pending->type = KSPAN_COLLECTIVE;
+    pending->bytes = sizeof(KspanCollective);
+    pending->record.collective =
+        (KspanCollective){pending->record.call, 0, KSPAN_UNKNOWN_BYTES, 0, -1, -1, -1, 0};
 }
 
 static Communicator *communicator_of(const void *handle)
@@ -56,52 +56,53 @@ static void nothing(NcclCall *call)
     (void)call;
 }
 
-static void concerns(NcclCall *call, const void *handle)
+static void set_communicator(NcclCall *call, const void *handle)
 {
     const Communicator *communicator = communicator_of(handle);
     if (communicator) {
-        call->draft.record.collective.communicator = communicator->id;
-        call->draft.record.collective.rank = communicator->rank;
-        call->draft.record.collective.size = communicator->size;
+        call->pending.record.collective.communicator = communicator->id;
+        call->pending.record.collective.rank = communicator->rank;
+        call->pending.record.collective.size = communicator->size;
     }
 }
 
-static void moves(NcclCall *call, const void *handle, size_t count, int type, int peer, const void *stream)
+static void set_transfer(NcclCall *call, const void *handle, size_t count, int type, int peer,
+                         const void *stream)
 {
     static const uint8_t type_bytes[] = {1, 1, 4, 4, 8, 8, 2, 4, 8, 2, 1, 1}; /* by ncclDataType_t */
-    concerns(call, handle);
-    KspanCollective *record = &call->draft.record.collective;
-    record->stream = on_stream(&call->draft, stream);
+    set_communicator(call, handle);
+    KspanCollective *record = &call->pending.record.collective;
+    record->stream = on_stream(&call->pending, stream);
     record->bytes = (unsigned)type < COUNT_OF(type_bytes) ? count * type_bytes[type] : KSPAN_UNKNOWN_BYTES;
     record->peer = peer;
 }
 
-static void joins(NcclCall *call, const UniqueId *id, int rank, int size)
+static void set_init_args(NcclCall *call, const UniqueId *id, int rank, int size)
 {
-    call->draft.record.collective.communicator = id ? hash_bytes(id, sizeof *id) : 0;
-    call->draft.record.collective.rank = rank;
-    call->draft.record.collective.size = size;
+    call->pending.record.collective.communicator = id ? hash_bytes(id, sizeof *id) : 0;
+    call->pending.record.collective.rank = rank;
+    call->pending.record.collective.size = size;
 }
 
 /* Every rank of the parent takes part in each split, so `splits` has the same value on all of them. */
-static void derives(NcclCall *call, const void *handle, int color)
+static void set_split_id(NcclCall *call, const void *handle, int color)
 {
     Communicator *parent = communicator_of(handle);
     if (parent && parent->id)
-        call->draft.record.collective.communicator =
+        call->pending.record.collective.communicator =
             hash_mix(parent->id + ++parent->splits, (uint64_t)color) | 1;
 }
 
-static void shrinks(NcclCall *call, const void *handle, const int *excluded, int count)
+static void set_shrunk_id(NcclCall *call, const void *handle, const int *excluded, int count)
 {
     const Communicator *parent = communicator_of(handle);
     uint64_t id = parent ? parent->id : 0;
     for (int i = 0; id && excluded && i < count; i++)
         id += hash_mix((uint64_t)excluded[i], 1);
-    call->draft.record.collective.communicator = id;
+    call->pending.record.collective.communicator = id;
 }
 
-static void assign(const void *handle, uint64_t id, int32_t rank, int32_t size)
+static void store_communicator(const void *handle, uint64_t id, int32_t rank, int32_t size)
 {
     Communicator *communicator = communicator_of(handle);
     if (communicator)
@@ -109,30 +110,30 @@ static void assign(const void *handle, uint64_t id, int32_t rank, int32_t size)
 }
 
 /* Forgets the communicator, because NCCL may reuse its handle for another one. */
-static void ends(NcclCall *call, const void *handle)
+static void forget_communicator(NcclCall *call, const void *handle)
 {
-    concerns(call, handle);
-    assign(handle, 0, -1, -1);
+    set_communicator(call, handle);
+    store_communicator(handle, 0, -1, -1);
 }
 
-static void made(NcclCall *call, void *const *handle)
+static void store_new(NcclCall *call, void *const *handle)
 {
     if (handle)
-        assign(*handle, call->record->communicator, call->record->rank, call->record->size);
+        store_communicator(*handle, call->record->communicator, call->record->rank, call->record->size);
 }
 
-static void made_all(NcclCall *call, void *const *handles, int count)
+static void store_all_new(NcclCall *call, void *const *handles, int count)
 {
     if (!call->record->communicator)
         call->record->communicator = hash_mix(now_ns(), (uintptr_t)handles) | 1;
     call->record->size = count;
     for (int rank = 0; handles && rank < count; rank++)
-        assign(handles[rank], call->record->communicator, rank, count);
+        store_communicator(handles[rank], call->record->communicator, rank, count);
 }
 
-static int32_t ask(RealFunction *function, const NcclCall *call, void *handle)
+static int32_t query_nccl(RealFunction *function, const NcclCall *call, void *handle)
 {
-    UNNOTICED;
+    PRESERVE_THREAD_STATE;
     int (*real)(void *, int *) = real_function(function, call->caller);
     int answer = -1;
     return real && real(handle, &answer) == 0 ? answer : -1;
@@ -140,14 +141,14 @@ static int32_t ask(RealFunction *function, const NcclCall *call, void *handle)
 
 /* Asks NCCL for the rank and size if they are still unknown. A non-blocking communicator may be queried only
  * when it is ready, and a successful call shows that it is. */
-static void used(NcclCall *call, void *handle, int result)
+static void query_rank_and_size(NcclCall *call, void *handle, int result)
 {
     static RealFunction user_rank = {"ncclCommUserRank", "", NULL}, count = {"ncclCommCount", "", NULL};
     Communicator *communicator = communicator_of(handle);
     if (result != 0 || !communicator || (communicator->rank >= 0 && communicator->size > 0))
         return;
-    call->record->rank = communicator->rank = ask(&user_rank, call, handle);
-    call->record->size = communicator->size = ask(&count, call, handle);
+    call->record->rank = communicator->rank = query_nccl(&user_rank, call, handle);
+    call->record->size = communicator->size = query_nccl(&count, call, handle);
 }
 
 static bool inside_nccl_call(const void *frame)
@@ -167,11 +168,11 @@ static bool inside_nccl_call(const void *frame)
             return NCCL_SYSTEM_ERROR;                                                                        \
         if (inside_nccl_call(__builtin_frame_address(0)))                                                    \
             return real(ARGUMENTS(__VA_ARGS__));                                                             \
-        nccl_draft(&call->draft, #name);                                                                     \
+        nccl_start_record(&call->pending, #name);                                                            \
         before;                                                                                              \
-        OpenCall *open = call_begin(&call->draft, __builtin_frame_address(0));                               \
+        OpenCall *open = call_begin(&call->pending, __builtin_frame_address(0));                             \
         int result = real(ARGUMENTS(__VA_ARGS__));                                                           \
-        call->record = open && open->record ? &open->record->collective : &call->draft.record.collective;    \
+        call->record = open && open->record ? &open->record->collective : &call->pending.record.collective;  \
         if (result == 0 || result == KSPAN_NCCL_IN_PROGRESS)                                                 \
             after;                                                                                           \
         call_end(open, result);                                                                              \

@@ -6,4 +6,4 @@
 #include "intercept/calls.h"
 
 /* Starts the record of the NCCL call with this name. All its other fields are set to "unknown". */
-void nccl_draft(Draft *draft, const char *name);
+void nccl_start_record(PendingCall *pending, const char *name);

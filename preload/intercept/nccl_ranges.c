@@ -73,7 +73,7 @@ static void read_field(const Payload *payload, Field field, void *value, size_t 
 
 /* A process that drives several devices has several ranks in one communicator. A collective's payload does
  * not say which of them made the call, so the rank is then stored as SEVERAL_RANKS. */
-static void remember(uint64_t hash, int32_t rank, int32_t size)
+static void store_size_and_rank(uint64_t hash, int32_t rank, int32_t size)
 {
     table_put(&sizes, hash, (uint64_t)size);
     uint64_t known = table_get(&ranks, hash), seen = rank < 0 ? SEVERAL_RANKS : (uint64_t)rank + 1;
@@ -82,29 +82,29 @@ static void remember(uint64_t hash, int32_t rank, int32_t size)
 
 static void read_payloads(KspanCollective *record, const Payload *payloads, size_t count)
 {
-    KspanCollective told = {.bytes = KSPAN_UNKNOWN_BYTES, .rank = -1, .size = -1, .peer = -1};
+    KspanCollective parsed = {.bytes = KSPAN_UNKNOWN_BYTES, .rank = -1, .size = -1, .peer = -1};
     for (size_t i = 0; payloads && i < count; i++) {
-        read_field(&payloads[i], FIELD_COMMUNICATOR, &told.communicator, sizeof told.communicator);
-        read_field(&payloads[i], FIELD_BYTES, &told.bytes, sizeof told.bytes);
-        read_field(&payloads[i], FIELD_SIZE, &told.size, sizeof told.size);
-        read_field(&payloads[i], FIELD_RANK, &told.rank, sizeof told.rank);
-        read_field(&payloads[i], FIELD_PEER, &told.peer, sizeof told.peer);
+        read_field(&payloads[i], FIELD_COMMUNICATOR, &parsed.communicator, sizeof parsed.communicator);
+        read_field(&payloads[i], FIELD_BYTES, &parsed.bytes, sizeof parsed.bytes);
+        read_field(&payloads[i], FIELD_SIZE, &parsed.size, sizeof parsed.size);
+        read_field(&payloads[i], FIELD_RANK, &parsed.rank, sizeof parsed.rank);
+        read_field(&payloads[i], FIELD_PEER, &parsed.peer, sizeof parsed.peer);
     }
-    if (told.size > 0)
-        remember(told.communicator, told.rank, told.size);
+    if (parsed.size > 0)
+        store_size_and_rank(parsed.communicator, parsed.rank, parsed.size);
     if (!record)
         return;
-    uint64_t size = table_get(&sizes, told.communicator), rank = table_get(&ranks, told.communicator);
-    if (told.communicator)
-        record->communicator = told.communicator;
+    uint64_t size = table_get(&sizes, parsed.communicator), rank = table_get(&ranks, parsed.communicator);
+    if (parsed.communicator)
+        record->communicator = parsed.communicator;
     if (record->bytes == KSPAN_UNKNOWN_BYTES)
-        record->bytes = told.bytes;
+        record->bytes = parsed.bytes;
     if (record->peer < 0)
-        record->peer = told.peer;
+        record->peer = parsed.peer;
     if (record->size < 0)
-        record->size = size ? (int32_t)size : told.size;
+        record->size = size ? (int32_t)size : parsed.size;
     if (record->rank < 0)
-        record->rank = rank && rank != SEVERAL_RANKS ? (int32_t)rank - 1 : told.rank;
+        record->rank = rank && rank != SEVERAL_RANKS ? (int32_t)rank - 1 : parsed.rank;
 }
 
 static OpenCall *open_collective(void)
@@ -121,10 +121,10 @@ void nccl_range_push(const char *name, const Payload *payloads, size_t count)
         read_payloads(call->record ? &call->record->collective : NULL, payloads, count);
         return;
     }
-    Draft draft;
-    nccl_draft(&draft, name);
-    read_payloads(&draft.record.collective, payloads, count);
-    call_begin(&draft, NULL);
+    PendingCall pending;
+    nccl_start_record(&pending, name);
+    read_payloads(&pending.record.collective, payloads, count);
+    call_begin(&pending, NULL);
 }
 
 void nccl_range_pop(const Payload *payloads, size_t count)

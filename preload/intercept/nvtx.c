@@ -53,7 +53,7 @@ static const char *intern(const char *text)
 }
 
 /* Converts a wide string to UTF-8, regardless of the locale. */
-static const char *narrow(const wchar_t *wide, char text[WIDE_NAME_BYTES])
+static const char *to_utf8(const wchar_t *wide, char text[WIDE_NAME_BYTES])
 {
     char *next = text;
     for (; wide && *wide && next < text + WIDE_NAME_BYTES - 5; wide++) {
@@ -76,14 +76,14 @@ static const char *message_of(const nvtxEventAttributes_t *event, char buffer[WI
 {
     int type = event ? event->messageType : NVTX_MESSAGE_UNKNOWN;
     if (type == NVTX_MESSAGE_TYPE_UNICODE)
-        return or_unnamed(narrow(event->message.unicode, buffer));
+        return or_unnamed(to_utf8(event->message.unicode, buffer));
     return or_unnamed(type == NVTX_MESSAGE_TYPE_ASCII || type == NVTX_MESSAGE_TYPE_REGISTERED
                           ? event->message.ascii
                           : NULL);
 }
 
 #define MESSAGE(event) message_of(event, (char[WIDE_NAME_BYTES]){0})
-#define NARROW(wide) narrow(wide, (char[WIDE_NAME_BYTES]){0})
+#define TO_UTF8(wide) to_utf8(wide, (char[WIDE_NAME_BYTES]){0})
 
 bool nvtx_framework_is_recorded;
 
@@ -92,8 +92,8 @@ bool nvtx_framework_is_recorded;
  * nesting. They are not recorded. */
 static int push_named(const void *domain, const char *name)
 {
-    bool repeats = LOAD(nvtx_framework_is_recorded) && strstr(name, ", op_id = ");
-    return range_push(domain, KERNSPAN_RANGE, repeats ? NULL : name);
+    bool is_duplicate = LOAD(nvtx_framework_is_recorded) && strstr(name, ", op_id = ");
+    return range_push(domain, KERNSPAN_RANGE, is_duplicate ? NULL : name);
 }
 
 static int push(const void *domain, const nvtxEventAttributes_t *event)
@@ -150,7 +150,7 @@ static void stop(const void *domain, uint64_t id)
 
 /* Outside a domain, each NVTX operation has three variants, which take event attributes, an ASCII string or a
  * wide string. */
-#define SPELLINGS(Result, verb, with_name)                                                                   \
+#define DEFINE_VARIANTS(Result, verb, with_name)                                                             \
     static Result verb##_event(const nvtxEventAttributes_t *event)                                           \
     {                                                                                                        \
         return (Result)verb(NULL, event);                                                                    \
@@ -162,11 +162,11 @@ static void stop(const void *domain, uint64_t id)
     }                                                                                                        \
     static Result verb##_wide(const wchar_t *text)                                                           \
     {                                                                                                        \
-        return verb##_ascii(NARROW(text));                                                                   \
+        return verb##_ascii(TO_UTF8(text));                                                                  \
     }
-SPELLINGS(int, push, push_named(NULL, name))
-SPELLINGS(uint64_t, start, range_start(name))
-SPELLINGS(void, mark, range_mark(name))
+DEFINE_VARIANTS(int, push, push_named(NULL, name))
+DEFINE_VARIANTS(uint64_t, start, range_start(name))
+DEFINE_VARIANTS(void, mark, range_mark(name))
 
 static int pop_default(void)
 {
@@ -175,7 +175,7 @@ static int pop_default(void)
 
 static const char *create_wide(const wchar_t *name)
 {
-    return intern(NARROW(name));
+    return intern(TO_UTF8(name));
 }
 
 static const char *register_ascii(const void *domain, const char *text)
@@ -186,7 +186,7 @@ static const char *register_ascii(const void *domain, const char *text)
 
 static const char *register_wide(const void *domain, const wchar_t *text)
 {
-    return register_ascii(domain, NARROW(text));
+    return register_ascii(domain, TO_UTF8(text));
 }
 
 static uint64_t register_schema(const void *domain, const PayloadSchema *schema)

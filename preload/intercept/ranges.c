@@ -11,17 +11,17 @@
 #include <string.h>
 
 enum {
-    LONGEST_NAME = 4096,
-    LONGEST_STEP_NAME = 128
+    MAX_NAME_BYTES = 4096,
+    MAX_STEP_NAME_BYTES = 128
 };
 
 /* Reserves a range's record, and fills in everything except its times and head. Returns NULL if the range is
  * not recorded. */
-static KspanRange *draft_range(Thread *thread, KernspanKind kind, const char *name)
+static KspanRange *reserve_range(Thread *thread, KernspanKind kind, const char *name)
 {
     if (!window_is_open())
         return NULL;
-    size_t length = strnlen(name, LONGEST_NAME);
+    size_t length = strnlen(name, MAX_NAME_BYTES);
     /* If the name is truncated, do not split a UTF-8 character. */
     while (length && (name[length] & 0xc0) == 0x80)
         length--;
@@ -43,13 +43,13 @@ static void commit_range(KspanRange *record, uint8_t flags)
 
 /* With --steps, the report cannot count the steps that were not recorded. So a step without a number in its
  * name gets one here: "step" becomes "step 10". */
-static const char *begin_step(const char *name, char numbered[LONGEST_STEP_NAME], bool *is_last)
+static const char *begin_step(const char *name, char numbered[MAX_STEP_NAME_BYTES], bool *is_last)
 {
     int64_t own_number = step_number_in(name), number = window_step_begins(own_number);
     *is_last = options.by_steps && number == options.last_step;
     if (own_number >= 0 || !options.by_steps)
         return name;
-    snprintf(numbered, LONGEST_STEP_NAME, "%.100s %" PRId64, name, number);
+    snprintf(numbered, MAX_STEP_NAME_BYTES, "%.100s %" PRId64, name, number);
     return numbered;
 }
 
@@ -75,19 +75,19 @@ int range_push(const void *domain, KernspanKind kind, const char *name)
     Thread *thread = thread_current();
     if (!thread)
         return 0;
-    if (thread->range_count == MOST_OPEN_RANGES) {
+    if (thread->range_count == MAX_OPEN_RANGES) {
         writer_count_dropped(&thread->writer, window_is_open());
-        return (int)(MOST_OPEN_RANGES + thread->ranges_too_deep++);
+        return (int)(MAX_OPEN_RANGES + thread->ranges_too_deep++);
     }
-    autograd_follow(thread);
+    autograd_check_thread(thread);
     OpenRange range = {.domain = domain,
                        .is_operator = kind == KERNSPAN_OPERATOR,
                        .is_step = name && begins_step(thread, kind, name)};
-    char numbered[LONGEST_STEP_NAME];
+    char numbered[MAX_STEP_NAME_BYTES];
     if (range.is_step)
         name = begin_step(name, numbered, &range.ends_window);
     range.window = LOAD(window_serial);
-    range.record = name ? draft_range(thread, kind, name) : NULL;
+    range.record = name ? reserve_range(thread, kind, name) : NULL;
     if (range.record) {
         range.record->start_ns = now_ns();
         commit_range(range.record, 0);
@@ -102,7 +102,7 @@ int range_pop(const void *domain)
 {
     Thread *thread = this_thread;
     if (thread && thread->ranges_too_deep)
-        return (int)(MOST_OPEN_RANGES + --thread->ranges_too_deep);
+        return (int)(MAX_OPEN_RANGES + --thread->ranges_too_deep);
     int level = thread ? (int)thread->range_count - 1 : -1;
     while (level >= 0 && thread->ranges[level].domain != domain)
         level--;
@@ -125,19 +125,19 @@ int range_pop(const void *domain)
 
 /* For marks and start/end ranges. If such a range is the last step of --steps, its end is not tracked, so the
  * window closes when the next step begins. */
-static KspanRange *draft_unnested(const char *name)
+static KspanRange *reserve_unnested_range(const char *name)
 {
     Thread *thread = thread_current();
-    char numbered[LONGEST_STEP_NAME];
+    char numbered[MAX_STEP_NAME_BYTES];
     bool is_last;
     if (thread && begins_step(thread, KERNSPAN_RANGE, name))
         name = begin_step(name, numbered, &is_last);
-    return thread ? draft_range(thread, KERNSPAN_RANGE, name) : NULL;
+    return thread ? reserve_range(thread, KERNSPAN_RANGE, name) : NULL;
 }
 
 void range_mark(const char *name)
 {
-    KspanRange *record = draft_unnested(name);
+    KspanRange *record = reserve_unnested_range(name);
     if (record) {
         record->start_ns = record->end_ns = now_ns();
         commit_range(record, 0);
@@ -168,7 +168,7 @@ static void commit_detached(KspanRange *record, uint64_t id)
 
 uint64_t range_start(const char *name)
 {
-    KspanRange *record = draft_unnested(name);
+    KspanRange *record = reserve_unnested_range(name);
     uint64_t id = record ? range_new_id() : range_new_id() & ~UINT64_C(1);
     commit_detached(record, id);
     return id;
@@ -177,7 +177,7 @@ uint64_t range_start(const char *name)
 void range_start_shared(uint64_t id, KernspanKind kind, const char *name)
 {
     if (is_of_open_window(id))
-        commit_detached(draft_range(this_thread, kind, name), id);
+        commit_detached(reserve_range(this_thread, kind, name), id);
 }
 
 void range_stop(uint64_t id)

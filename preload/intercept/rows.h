@@ -39,7 +39,7 @@ enum {
     typedef struct {                                                                                         \
         FIELDS(__VA_ARGS__)                                                                                  \
     } Parameters_##row;                                                                                      \
-    static inline void draft_##row(Draft *call __VA_OPT__(, UNUSED_PARAMETERS(__VA_ARGS__)))                 \
+    static inline void draft_##row(PendingCall *call __VA_OPT__(, UNUSED_PARAMETERS(__VA_ARGS__)))           \
     {                                                                                                        \
         keep;                                                                                                \
     }

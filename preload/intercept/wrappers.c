@@ -21,10 +21,10 @@ static bool inside_cuda_call(const void *frame)
             return cudaErrorInitializationError;                                                             \
         if (sizeof(version) == sizeof "" && inside_cuda_call(__builtin_frame_address(0)))                    \
             return real(ARGUMENTS(__VA_ARGS__));                                                             \
-        Draft draft;                                                                                         \
-        draft_start(&draft, ROW_##row, per_thread);                                                          \
-        draft_##row(&draft __VA_OPT__(, ARGUMENTS(__VA_ARGS__)));                                            \
-        OpenCall *call = call_begin(&draft, __builtin_frame_address(0));                                     \
+        PendingCall pending;                                                                                 \
+        draft_start(&pending, ROW_##row, per_thread);                                                        \
+        draft_##row(&pending __VA_OPT__(, ARGUMENTS(__VA_ARGS__)));                                          \
+        OpenCall *call = call_begin(&pending, __builtin_frame_address(0));                                   \
         int result = real(ARGUMENTS(__VA_ARGS__));                                                           \
         call_end(call, result);                                                                              \
         return result;                                                                                       \
@@ -33,14 +33,14 @@ static bool inside_cuda_call(const void *frame)
 #define IN_RUNTIME(major, name, suffix, per_thread, ...)                                                     \
     WRAPPER(wrap_##major##_##name##suffix, #name #suffix, "libcudart.so." #major, "libcudart.so." #major,    \
             per_thread, __VA_ARGS__)
-#define WITH_TWIN(major, name, suffix, ...)                                                                  \
+#define WITH_PER_THREAD_VARIANT(major, name, suffix, ...)                                                    \
     IN_RUNTIME(major, name, , false, __VA_ARGS__) IN_RUNTIME(major, name, suffix, true, __VA_ARGS__)
 
 #define WRAP_BOTH(name, suffix, ...)                                                                         \
     IN_RUNTIME(12, name, , false, __VA_ARGS__) IN_RUNTIME(13, name, , false, __VA_ARGS__)
-#define WRAP_BOTH_PT(...) WITH_TWIN(12, __VA_ARGS__) WITH_TWIN(13, __VA_ARGS__)
-#define WRAP_ONLY_12_PT(...) WITH_TWIN(12, __VA_ARGS__)
-#define WRAP_ONLY_13_PT(...) WITH_TWIN(13, __VA_ARGS__)
+#define WRAP_BOTH_PT(...) WITH_PER_THREAD_VARIANT(12, __VA_ARGS__) WITH_PER_THREAD_VARIANT(13, __VA_ARGS__)
+#define WRAP_ONLY_12_PT(...) WITH_PER_THREAD_VARIANT(12, __VA_ARGS__)
+#define WRAP_ONLY_13_PT(...) WITH_PER_THREAD_VARIANT(13, __VA_ARGS__)
 #define WRAP_NEWER(name, suffix, ...) IN_RUNTIME(13, name, , false, __VA_ARGS__)
 #define WRAP_NEWER_PT WRAP_ONLY_13_PT
 #define WRAP_UNVERSIONED(name, suffix, ...) WRAPPER(wrap_##name, #name, FIRST_VERSION, "", false, __VA_ARGS__)

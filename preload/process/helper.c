@@ -14,8 +14,8 @@
 #include <unistd.h>
 
 #define TICK_NS (100 * MILLISECOND_NS)
-#define ROUNDS_BETWEEN_LOOKS 4
-#define PATIENCE_NS (5 * SECOND_NS)
+#define ROUNDS_BETWEEN_CHECKS 4
+#define REQUEST_TIMEOUT_NS (5 * SECOND_NS)
 
 static struct {
     pid_t running_in;
@@ -43,7 +43,7 @@ static void futex_wake(uint32_t *word)
 static bool only_helper_is_left(void)
 {
     static unsigned rounds;
-    if (++rounds % ROUNDS_BETWEEN_LOOKS)
+    if (++rounds % ROUNDS_BETWEEN_CHECKS)
         return false;
     char stat[1024];
     read_small_file("/proc/self/stat", stat, sizeof stat);
@@ -113,7 +113,7 @@ void helper_wake(void)
 
 void helper_request(HelperRequest request)
 {
-    UNNOTICED;
+    PRESERVE_THREAD_STATE;
     if (is_helper || !LOAD(helper.running_in)) {
         do_round(request);
         return;
@@ -123,11 +123,11 @@ void helper_request(HelperRequest request)
     SET_BITS(helper.requests, request);
     uint32_t ticket = ADD(helper.wakes, 1);
     futex_wake(&helper.wakes);
-    uint64_t progress = output_count(), deadline_ns = now_ns() + PATIENCE_NS;
+    uint64_t progress = output_count(), deadline_ns = now_ns() + REQUEST_TIMEOUT_NS;
     for (uint32_t served; (int32_t)((served = LOAD(helper.served)) - ticket) < 0;) {
         if (output_count() != progress) {
             progress = output_count();
-            deadline_ns = now_ns() + PATIENCE_NS;
+            deadline_ns = now_ns() + REQUEST_TIMEOUT_NS;
         }
         if (now_ns() > deadline_ns)
             return;

@@ -50,7 +50,7 @@ EXPORT void quick_exit(int status)
 #define REPLACE_PROCESS(call)                                                                                \
     process_end(KSPAN_REPLACED, 0);                                                                          \
     int result = call;                                                                                       \
-    process_go_on();                                                                                         \
+    process_exec_failed();                                                                                   \
     return result
 
 EXPORT int execve(const char *path, char *const argv[], char *const envp[])
@@ -122,8 +122,8 @@ EXPORT int dlclose(void *handle)
     uint64_t before = libraries_unloaded();
     int result = next_dlclose()(handle);
     if (libraries_unloaded() != before) {
-        libraries_forget_callers();
-        stacks_forget_addresses();
+        libraries_clear_cache();
+        stacks_clear_cache();
     }
     return result;
 }
@@ -135,7 +135,7 @@ EXPORT int pipe2(int pipedes[2], int flags)
 {
     int result = next_pipe2()(pipedes, flags);
     for (int i = 0; i < 2 && result == 0 && stacks_unwinding; i++)
-        pipedes[i] = descriptor_out_of_the_way(pipedes[i]);
+        pipedes[i] = move_to_high_descriptor(pipedes[i]);
     return result;
 }
 

@@ -25,7 +25,7 @@ static const char *framework;
 
 static void after_fork(void)
 {
-    UNNOTICED;
+    PRESERVE_THREAD_STATE;
     pthread_mutex_init(&start_lock, NULL);
     started_in = 0;
     forked = true;
@@ -47,7 +47,8 @@ static void at_exit(int status, void *unused)
     process_end(KSPAN_EXITED, status);
     if (options.first_process == getpid() && !LOAD(started_in) && !options.quiet &&
         access(options.output, F_OK) != 0)
-        say("nothing was recorded: the program opened no range, and called no CUDA that could be seen. With "
+        print_message(
+            "nothing was recorded: the program opened no range, and called no CUDA that could be seen. With "
             "the static runtime, nvcc's default, that takes a working driver; `kernspan doctor` checks it.");
 }
 
@@ -59,7 +60,7 @@ __attribute__((constructor)) void process_prepare(void)
     static THREAD_LOCAL bool preparing;
     if (LOAD(done) || preparing)
         return;
-    UNNOTICED;
+    PRESERVE_THREAD_STATE;
     if (EXCHANGE(begun, true)) {
         for (uint64_t deadline = now_ns() + SECOND_NS; !LOAD(done) && now_ns() < deadline;)
             sched_yield();
@@ -92,7 +93,7 @@ static void define_properties(void)
 
 void process_name_framework(const char *name_and_version)
 {
-    UNNOTICED;
+    PRESERVE_THREAD_STATE;
     LOCKED(&start_lock);
     framework = permanent_text(name_and_version, strlen(name_and_version));
     if (started_in)
@@ -116,7 +117,7 @@ void process_start(void)
 {
     if (LOAD(started_in))
         return;
-    UNNOTICED;
+    PRESERVE_THREAD_STATE;
     process_prepare();
     KspanFile header = {.pid = getpid(),
                         .parent_pid = getppid(),
@@ -134,7 +135,7 @@ void process_start(void)
 
 void process_first_cuda_call(void (*prepare)(void))
 {
-    UNNOTICED;
+    PRESERVE_THREAD_STATE;
     process_start();
     if (options.stacks != STACKS_OFF)
         stacks_load();
@@ -155,14 +156,14 @@ void process_end(KspanState state, int exit_status)
 {
     if (LOAD(started_in) != getpid())
         return;
-    UNNOTICED;
+    PRESERVE_THREAD_STATE;
     helper_request(state == KSPAN_REPLACED ? HELPER_FLUSH : HELPER_FINISH);
     STORE(file_header->exit_status, exit_status & 0xff);
     STORE(file_header->alive_ns, now_ns());
     STORE(file_header->state, state);
 }
 
-void process_go_on(void)
+void process_exec_failed(void)
 {
     if (LOAD(started_in) == getpid())
         STORE(file_header->state, KSPAN_RUNNING);

@@ -40,4 +40,4 @@ extern bool process_uses_device;
 void process_end(KspanState state, int exit_status);
 
 /* Sets the state back to running, after an exec has failed. */
-void process_go_on(void);
+void process_exec_failed(void);

@@ -12,8 +12,8 @@
 
 /* After a window closes, the helper waits this long for launch calls that began in it to return, and for
  * their device work to finish. */
-#define LAUNCH_PATIENCE_NS SECOND_NS
-#define DEVICE_PATIENCE_NS (3 * SECOND_NS)
+#define LAUNCH_TIMEOUT_NS SECOND_NS
+#define DEVICE_TIMEOUT_NS (3 * SECOND_NS)
 #define CLOSING_TICK_NS (5 * MILLISECOND_NS)
 
 uint32_t window_serial;
@@ -69,7 +69,7 @@ static void change_from_program(bool open, KspanWindowCause cause)
 {
     if (open == window_is_open())
         return;
-    UNNOTICED;
+    PRESERVE_THREAD_STATE;
     LOCKED(&lock);
     change(open, cause);
     helper_wake();
@@ -152,7 +152,7 @@ void window_last_step_ended(void)
     change_from_program(false, KSPAN_BY_STEPS);
 }
 
-static void obey_timers_and_requests(void)
+static void handle_timers_and_requests(void)
 {
     KspanControl request;
     if (read_new_request(&request))
@@ -168,10 +168,10 @@ static void obey_timers_and_requests(void)
 static void finish_closing(void)
 {
     uint64_t waited_ns = now_ns() - window.closed_ns;
-    if (waited_ns < CLOSING_TICK_NS || (threads_are_launching() && waited_ns < LAUNCH_PATIENCE_NS))
+    if (waited_ns < CLOSING_TICK_NS || (threads_are_launching() && waited_ns < LAUNCH_TIMEOUT_NS))
         return;
     timing_follow_window(false);
-    bool overdue = waited_ns > DEVICE_PATIENCE_NS, awaited = window.request != file_header->request_done;
+    bool overdue = waited_ns > DEVICE_TIMEOUT_NS, awaited = window.request != file_header->request_done;
     if (timing_is_drained(overdue && awaited) || overdue)
         window.closed_ns = 0;
 }
@@ -184,7 +184,7 @@ static uint64_t earlier(uint64_t time_ns, uint64_t timer_ns)
 uint64_t window_tick(uint64_t latest_ns)
 {
     LOCKED(&lock);
-    obey_timers_and_requests();
+    handle_timers_and_requests();
     if (window_is_open())
         usage_sample(true);
     if (window.closed_ns)

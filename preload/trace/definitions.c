@@ -30,7 +30,7 @@ bool definitions_write(KspanType type, const void *fixed, size_t fixed_bytes, co
 {
     size_t bytes = round_up(fixed_bytes + tail_bytes, 8);
     LOCKED(&lock);
-    KspanHead *head = bytes <= file_longest_record() ? writer_append(&writer, bytes) : NULL;
+    KspanHead *head = bytes <= file_max_record_bytes() ? writer_append(&writer, bytes) : NULL;
     if (!head)
         return false;
     memcpy(head + 1, (const KspanHead *)fixed + 1, fixed_bytes - sizeof *head);
@@ -41,7 +41,7 @@ bool definitions_write(KspanType type, const void *fixed, size_t fixed_bytes, co
 
 bool definitions_add(KspanType type, uint32_t id, const char *text, size_t length)
 {
-    size_t longest = file_longest_record() - sizeof(KspanText);
+    size_t longest = file_max_record_bytes() - sizeof(KspanText);
     KspanText record = {.id = id, .length = (uint32_t)(length < longest ? length : longest)};
     return definitions_write(type, &record, sizeof record, text, record.length);
 }
@@ -96,7 +96,7 @@ uint32_t definitions_name(const char *text)
 
 void note(const char *format, ...)
 {
-    UNNOTICED;
+    PRESERVE_THREAD_STATE;
     char text[1024];
     va_list arguments;
     va_start(arguments, format);
@@ -104,7 +104,7 @@ void note(const char *format, ...)
     va_end(arguments);
     definitions_add(KSPAN_PROPERTY, KSPAN_NOTE, text, strlen(text));
     if (!options.quiet)
-        say(text);
+        print_message(text);
 }
 
 void definitions_after_fork(void)

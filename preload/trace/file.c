@@ -12,22 +12,22 @@
 #include <unistd.h>
 
 enum {
-    LONGEST_RECORD = 256 * 1024,
+    MAX_RECORD_BYTES = 256 * 1024,
     /* With --keep-last, all chunks have the same size. There are many, so that each thread can hold one. */
     RING_CHUNKS = 512,
-    LEAST_RING_CHUNK = 16 * 1024,
-    MOST_RING_CHUNK = 1024 * 1024,
-    MOST_NAME_ATTEMPTS = 100000,
+    MIN_RING_CHUNK_BYTES = 16 * 1024,
+    MAX_RING_CHUNK_BYTES = 1024 * 1024,
+    MAX_NAME_ATTEMPTS = 100000,
     POPULATE_WRITE = 23 /* MADV_POPULATE_WRITE, of Linux 5.14 */
 };
 
 /* A chunk that its writer has released, and that --keep-last may overwrite. */
 typedef struct {
     uint64_t offset, released_ns;
-} FullChunk;
+} ReleasedChunk;
 
-static KspanFile stand_in;
-KspanFile *file_header = &stand_in;
+static KspanFile placeholder_header;
+KspanFile *file_header = &placeholder_header;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -37,12 +37,12 @@ static struct {
     struct stat identity;
     size_t page;
     uint64_t end, sequence;
-    bool exists, complained;
+    bool exists, warned;
 
     size_t ring_chunk; /* the size of every chunk with --keep-last; else 0 */
     uint64_t definitions_bytes;
-    FullChunk *full; /* a circular queue of released chunks, oldest first */
-    size_t full_capacity, full_first, full_count;
+    ReleasedChunk *released; /* a circular queue of released chunks, oldest first */
+    size_t released_capacity, released_first, released_count;
 } file = {.descriptor = -1};
 
 static bool write_zeros(int descriptor, uint64_t offset, size_t bytes)
@@ -92,37 +92,39 @@ static void make_folders(const char *folder)
 
 static int create_unused_name(int pid)
 {
-    char host[65] = "", again[16] = "";
+    char host[65] = "", suffix[16] = "";
     gethostname(host, sizeof host - 1);
     for (char *slash; (slash = strchr(host, '/'));)
         *slash = '_';
-    for (int attempt = 1; attempt < MOST_NAME_ATTEMPTS; attempt++) {
+    for (int attempt = 1; attempt < MAX_NAME_ATTEMPTS; attempt++) {
         snprintf(file.path, sizeof file.path, "%s/%s-%d%s" KSPAN_SUFFIX, options.output,
-                 host[0] && host[0] != '.' ? host : "host", pid, again);
+                 host[0] && host[0] != '.' ? host : "host", pid, suffix);
         int descriptor = open(file.path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
         if (descriptor >= 0 || errno != EEXIST)
             return descriptor;
-        snprintf(again, sizeof again, "-%d", attempt);
+        snprintf(suffix, sizeof suffix, "-%d", attempt);
     }
     return -1;
 }
 
-static void complain(const char *consequence)
+static void warn_once(const char *consequence)
 {
     static char text[sizeof file.path + 256];
     snprintf(text, sizeof text, "cannot write %s: %s; %s", file.path, strerror(errno), consequence);
-    if (!file.complained)
-        say(text);
-    file.complained = true;
+    if (!file.warned)
+        print_message(text);
+    file.warned = true;
 }
 
 static void start_ring(uint64_t limit)
 {
     size_t chunk = limit / RING_CHUNKS;
-    chunk = chunk < LEAST_RING_CHUNK ? LEAST_RING_CHUNK : chunk > MOST_RING_CHUNK ? MOST_RING_CHUNK : chunk;
+    chunk = chunk < MIN_RING_CHUNK_BYTES   ? MIN_RING_CHUNK_BYTES
+            : chunk > MAX_RING_CHUNK_BYTES ? MAX_RING_CHUNK_BYTES
+                                           : chunk;
     file.ring_chunk = round_up(chunk, file.page);
-    file.full = permanent_memory(limit / file.ring_chunk * sizeof *file.full);
-    file.full_capacity = file.full ? limit / file.ring_chunk : 0;
+    file.released = permanent_memory(limit / file.ring_chunk * sizeof *file.released);
+    file.released_capacity = file.released ? limit / file.ring_chunk : 0;
 }
 
 static bool is_our_file(int descriptor)
@@ -138,7 +140,7 @@ static bool ensure_open(void)
 {
     if (is_our_file(file.descriptor))
         return true;
-    file.descriptor = descriptor_out_of_the_way(open(file.path, O_RDWR | O_CLOEXEC));
+    file.descriptor = move_to_high_descriptor(open(file.path, O_RDWR | O_CLOEXEC));
     if (file.descriptor < 0 || is_our_file(file.descriptor))
         return file.descriptor >= 0;
     close(file.descriptor);
@@ -164,13 +166,13 @@ static KspanFile *map_locked_header(int descriptor)
 void file_create(const KspanFile *header)
 {
     LOCKED(&lock);
-    stand_in = *header;
+    placeholder_header = *header;
     file.page = (size_t)sysconf(_SC_PAGESIZE);
     make_folders(options.output);
     int descriptor = create_unused_name(header->pid);
     KspanFile *mapped = descriptor < 0 ? NULL : map_locked_header(descriptor);
     if (!mapped)
-        complain("this process is not recorded");
+        warn_once("this process is not recorded");
     if (descriptor >= 0)
         close(descriptor);
     if (!mapped) {
@@ -202,13 +204,13 @@ static Chunk extend(size_t bytes)
 
 static Chunk overwrite_oldest(void)
 {
-    FullChunk oldest = file.full[file.full_first];
+    ReleasedChunk oldest = file.released[file.released_first];
     Chunk chunk = {map(file.descriptor, oldest.offset, file.ring_chunk), oldest.offset,
                    (uint32_t)file.ring_chunk};
     if (!chunk.memory)
         return chunk;
-    file.full_first = (file.full_first + 1) % file.full_capacity;
-    file.full_count--;
+    file.released_first = (file.released_first + 1) % file.released_capacity;
+    file.released_count--;
     STORE(file_header->kept_from_ns, oldest.released_ns);
     STORE(chunk.memory->magic, 0);
     return chunk;
@@ -216,53 +218,53 @@ static Chunk overwrite_oldest(void)
 
 /* Gets a chunk for --keep-last: a new one while the file is below its limit, and after that the oldest
  * released one. Definitions are never overwritten, so they may use only half of the file. */
-static Chunk take_from_ring(uint16_t kind, size_t least, bool *used_before)
+static Chunk take_from_ring(uint16_t kind, size_t min_bytes, bool *reused)
 {
     uint64_t limit = file_header->keep_last_bytes;
     bool definitions = kind == KSPAN_CHUNK_DEFINITIONS;
     Chunk chunk = {0};
     errno = EFBIG;
-    if (least > file.ring_chunk || (definitions && file.definitions_bytes >= limit / 2))
+    if (min_bytes > file.ring_chunk || (definitions && file.definitions_bytes >= limit / 2))
         return chunk;
     if (file.end + file.ring_chunk <= limit)
         chunk = extend(file.ring_chunk);
-    *used_before = !chunk.memory && file.full_count;
-    if (*used_before)
+    *reused = !chunk.memory && file.released_count;
+    if (*reused)
         chunk = overwrite_oldest();
     if (chunk.memory && definitions)
         file.definitions_bytes += chunk.bytes;
     return chunk;
 }
 
-static Chunk take(KspanChunk *header, size_t least, size_t wanted, bool *used_before)
+static Chunk allocate_chunk(KspanChunk *header, size_t min_bytes, size_t wanted_bytes, bool *reused)
 {
     LOCKED(&lock);
     Chunk chunk = {0};
     if (!file.exists)
         return chunk;
-    least = round_up(least, file.page);
+    min_bytes = round_up(min_bytes, file.page);
     if (!ensure_open())
         chunk.memory = NULL;
     else if (file.ring_chunk)
-        chunk = take_from_ring(header->kind, least, used_before);
-    else if (wanted <= least || !(chunk = extend(round_up(wanted, file.page))).memory)
-        chunk = extend(least);
+        chunk = take_from_ring(header->kind, min_bytes, reused);
+    else if (wanted_bytes <= min_bytes || !(chunk = extend(round_up(wanted_bytes, file.page))).memory)
+        chunk = extend(min_bytes);
     if (!chunk.memory)
-        complain("events that do not fit are dropped, and counted");
+        warn_once("events that do not fit are dropped, and counted");
     header->sequence = ++file.sequence;
     return chunk;
 }
 
-Chunk file_take_chunk(KspanChunk header, size_t least, size_t wanted)
+Chunk file_take_chunk(KspanChunk header, size_t min_bytes, size_t wanted_bytes)
 {
-    UNNOTICED;
-    bool used_before = false;
-    Chunk chunk = take(&header, least, wanted, &used_before);
+    PRESERVE_THREAD_STATE;
+    bool reused = false;
+    Chunk chunk = allocate_chunk(&header, min_bytes, wanted_bytes, &reused);
     if (!chunk.memory)
         return chunk;
     /* Faulting in all pages with one call costs far less than one page fault for each. */
     madvise(chunk.memory, chunk.bytes, POPULATE_WRITE);
-    if (used_before)
+    if (reused)
         memset(chunk.memory, 0, chunk.bytes);
     header.bytes = chunk.bytes;
     header.header_bytes = sizeof header;
@@ -275,20 +277,20 @@ void file_release_chunk(Chunk chunk)
 {
     if (!chunk.memory)
         return;
-    UNNOTICED;
+    PRESERVE_THREAD_STATE;
     bool reusable = chunk.memory->kind != KSPAN_CHUNK_DEFINITIONS;
     munmap(chunk.memory, chunk.bytes);
-    if (!reusable || !file.full_capacity)
+    if (!reusable || !file.released_capacity)
         return;
     LOCKED(&lock);
-    file.full[(file.full_first + file.full_count++) % file.full_capacity] =
-        (FullChunk){chunk.offset, now_ns()};
+    file.released[(file.released_first + file.released_count++) % file.released_capacity] =
+        (ReleasedChunk){chunk.offset, now_ns()};
 }
 
-size_t file_longest_record(void)
+size_t file_max_record_bytes(void)
 {
-    return file.ring_chunk && file.ring_chunk <= LONGEST_RECORD ? file.ring_chunk - sizeof(KspanChunk)
-                                                                : LONGEST_RECORD;
+    return file.ring_chunk && file.ring_chunk <= MAX_RECORD_BYTES ? file.ring_chunk - sizeof(KspanChunk)
+                                                                  : MAX_RECORD_BYTES;
 }
 
 void file_after_fork(void)
@@ -298,5 +300,5 @@ void file_after_fork(void)
         close(file.descriptor);
     memset(&file, 0, sizeof file);
     file.descriptor = -1;
-    file_header = &stand_in;
+    file_header = &placeholder_header;
 }

@@ -27,12 +27,12 @@ typedef struct {
 
 /* Maps a zeroed chunk, and writes `header` at its start. The chunk has `wanted` bytes if possible, and at
  * least `least`. On failure, its `memory` is NULL. */
-Chunk file_take_chunk(KspanChunk header, size_t least, size_t wanted);
+Chunk file_take_chunk(KspanChunk header, size_t min_bytes, size_t wanted_bytes);
 
 /* Unmaps a chunk that will not be written again. */
 void file_release_chunk(Chunk chunk);
 
 /* Returns the size of the largest record that a chunk can hold. */
-size_t file_longest_record(void);
+size_t file_max_record_bytes(void);
 
 void file_after_fork(void);

@@ -16,7 +16,7 @@ typedef struct {
     void *const *addresses;
     size_t count;
     bool complete;
-} Wanted;
+} ObjectSearch;
 
 static void read_build_id(KspanObject *object, const ElfW(Phdr) * segment)
 {
@@ -78,7 +78,7 @@ static bool write_object(const struct dl_phdr_info *info, KspanObject *object)
 static int visit(struct dl_phdr_info *info, size_t size, void *context)
 {
     (void)size;
-    Wanted *wanted = context;
+    ObjectSearch *search = context;
     KspanObject object = {.bias = info->dlpi_addr, .start = UINT64_MAX};
     for (int i = 0; i < info->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
@@ -88,14 +88,14 @@ static int visit(struct dl_phdr_info *info, size_t size, void *context)
             object.end = end > object.end ? end : object.end;
         }
     }
-    for (size_t i = 0; i < wanted->count; i++) {
-        uint64_t address = (uintptr_t)wanted->addresses[i];
+    for (size_t i = 0; i < search->count; i++) {
+        uint64_t address = (uintptr_t)search->addresses[i];
         if (address < object.start || address >= object.end)
             continue;
         if (table_get(&listed, object.start) || write_object(info, &object))
             table_put(&listed, object.start, 1);
         else
-            wanted->complete = false;
+            search->complete = false;
         break;
     }
     return 0;
@@ -103,12 +103,12 @@ static int visit(struct dl_phdr_info *info, size_t size, void *context)
 
 bool objects_define(void *const *addresses, size_t count)
 {
-    Wanted wanted = {addresses, count, true};
-    dl_iterate_phdr(visit, &wanted);
-    return wanted.complete;
+    ObjectSearch search = {addresses, count, true};
+    dl_iterate_phdr(visit, &search);
+    return search.complete;
 }
 
-void objects_forget(void)
+void objects_clear_cache(void)
 {
     table_clear(&listed);
 }

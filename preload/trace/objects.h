@@ -8,4 +8,4 @@
  * trace had no room for one. */
 bool objects_define(void *const *addresses, size_t count);
 
-void objects_forget(void);
+void objects_clear_cache(void);

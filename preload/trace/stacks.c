@@ -9,7 +9,7 @@
 
 /* Limits the memory and disk space used for a program that keeps producing new stacks. */
 enum {
-    MOST_STACKS = 1 << 18
+    MAX_STACKS = 1 << 18
 };
 
 int (*stacks_backtrace)(void **, int);
@@ -18,7 +18,7 @@ THREAD_LOCAL bool stacks_unwinding;
 static Table by_hash;
 static uint32_t last_id;
 static bool unusable;
-static uint64_t multipliers[MOST_FRAMES];
+static uint64_t multipliers[MAX_FRAMES];
 
 /* The linker sets these to the start of the recorder's library and the end of its code. */
 extern const char __ehdr_start[] __attribute__((visibility("hidden")));
@@ -26,7 +26,7 @@ extern const char __etext[] __attribute__((visibility("hidden")));
 
 static void choose_multipliers(void)
 {
-    for (size_t i = 0; i < MOST_FRAMES; i++)
+    for (size_t i = 0; i < MAX_FRAMES; i++)
         multipliers[i] = hash_mix(hash_mix(i, 0), i) | 1;
 }
 
@@ -73,13 +73,12 @@ uint32_t stacks_intern(void *const *addresses, size_t count)
         return 0;
     uint64_t hash = hash_addresses(addresses, count);
     uint32_t id = (uint32_t)table_get(&by_hash, hash);
-    if (LIKELY(id) || LOAD(last_id) >= MOST_STACKS)
+    if (LIKELY(id) || LOAD(last_id) >= MAX_STACKS)
         return id;
 
     KspanStack record = {.id = ADD(last_id, 1)};
-    if (record.id == MOST_STACKS)
-        note("The program has more than %d different stacks; calls from further ones have none.",
-             MOST_STACKS);
+    if (record.id == MAX_STACKS)
+        note("The program has more than %d different stacks; calls from further ones have none.", MAX_STACKS);
     if (!objects_define(addresses, count) ||
         !definitions_write(KSPAN_STACK, &record, sizeof record, addresses, count * sizeof *addresses))
         return 0;
@@ -87,9 +86,9 @@ uint32_t stacks_intern(void *const *addresses, size_t count)
     return record.id;
 }
 
-void stacks_forget_addresses(void)
+void stacks_clear_cache(void)
 {
-    objects_forget();
+    objects_clear_cache();
     table_clear(&by_hash);
 }
 

@@ -4,11 +4,11 @@
 #include "base/system.h"
 
 enum {
-    MOST_FRAMES = 128
+    MAX_FRAMES = 128
 };
 
 /* Points to libunwind's unw_backtrace, or is NULL while stacks are not available. */
-extern int (*stacks_backtrace)(void **addresses, int most);
+extern int (*stacks_backtrace)(void **addresses, int capacity);
 extern THREAD_LOCAL bool stacks_unwinding;
 
 void stacks_load(void);
@@ -22,14 +22,14 @@ __attribute__((always_inline)) static inline uint32_t stacks_take(void)
     int (*backtrace)(void **, int) = LOAD(stacks_backtrace);
     if (!backtrace)
         return 0;
-    void *addresses[MOST_FRAMES];
-    UNNOTICED;
+    void *addresses[MAX_FRAMES];
+    PRESERVE_THREAD_STATE;
     stacks_unwinding = true;
-    int count = backtrace(addresses, MOST_FRAMES);
+    int count = backtrace(addresses, MAX_FRAMES);
     stacks_unwinding = false;
     return count > 0 ? stacks_intern(addresses, (size_t)count) : 0;
 }
 
 /* Call this after a library is unloaded, because its addresses may be reused for other code. */
-void stacks_forget_addresses(void);
+void stacks_clear_cache(void);
 void stacks_after_fork(void);

@@ -63,7 +63,7 @@ static bool is_named(const char *prefix)
 
 Thread *thread_start(void)
 {
-    UNNOTICED;
+    PRESERVE_THREAD_STATE;
     Thread *thread = take_thread();
     if (!thread)
         return NULL;
@@ -83,7 +83,7 @@ static size_t size_of(const void *record)
 }
 
 /* Copies an open record into the writer's new chunk, and returns the copy. */
-static void *carry(Writer *writer, const void *record)
+static void *carry_over(Writer *writer, const void *record)
 {
     if (!record)
         return NULL;
@@ -105,9 +105,9 @@ void *thread_reserve_in_new_chunk(Thread *thread, size_t bytes)
     if (!writer_advance(&thread->writer, carried + bytes, &old))
         return NULL;
     for (uint32_t i = 0; i < thread->range_count; i++)
-        thread->ranges[i].record = carry(&thread->writer, thread->ranges[i].record);
+        thread->ranges[i].record = carry_over(&thread->writer, thread->ranges[i].record);
     for (uint32_t i = 0; i < thread->call_count; i++)
-        thread->calls[i].record = carry(&thread->writer, thread->calls[i].record);
+        thread->calls[i].record = carry_over(&thread->writer, thread->calls[i].record);
     file_release_chunk(old);
     return writer_reserve(&thread->writer, bytes);
 }

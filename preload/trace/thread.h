@@ -18,8 +18,8 @@
 #include "trace/writer.h"
 
 enum {
-    MOST_OPEN_CALLS = 8,
-    MOST_OPEN_RANGES = 512
+    MAX_OPEN_CALLS = 8,
+    MAX_OPEN_RANGES = 512
 };
 
 /* The record of any kind of call. */
@@ -71,13 +71,13 @@ typedef struct Thread {
     Writer writer;
     uint32_t call_count, range_count;
     uint32_t open_operators, open_steps;
-    uint32_t ranges_too_deep; /* how many ranges are open beyond MOST_OPEN_RANGES */
+    uint32_t ranges_too_deep; /* how many ranges are open beyond MAX_OPEN_RANGES */
     bool launching; /* the thread is in a recorded call that may queue device work; the helper reads this */
     bool runs_autograd;     /* the thread is one of PyTorch's backward threads */
     uint64_t autograd_pass; /* the id of the last backward pass that it took part in */
     struct Thread *next, *next_unused;
-    OpenCall calls[MOST_OPEN_CALLS];
-    OpenRange ranges[MOST_OPEN_RANGES];
+    OpenCall calls[MAX_OPEN_CALLS];
+    OpenRange ranges[MAX_OPEN_RANGES];
 } Thread;
 
 extern THREAD_LOCAL Thread *this_thread;

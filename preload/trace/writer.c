@@ -3,7 +3,7 @@
 #define RETRY_NS (100 * MILLISECOND_NS)
 
 enum {
-    LARGEST_CHUNK = 1024 * 1024
+    MAX_CHUNK_BYTES = 1024 * 1024
 };
 
 bool writer_advance(Writer *writer, size_t bytes, Chunk *old)
@@ -15,7 +15,7 @@ bool writer_advance(Writer *writer, size_t bytes, Chunk *old)
     size_t wanted = 2 * (size_t)writer->chunk.bytes;
     KspanChunk header = {.kind = writer->kind, .dropped = writer->dropped, .thread = writer->thread};
     Chunk chunk =
-        file_take_chunk(header, sizeof header + bytes, wanted < LARGEST_CHUNK ? wanted : LARGEST_CHUNK);
+        file_take_chunk(header, sizeof header + bytes, wanted < MAX_CHUNK_BYTES ? wanted : MAX_CHUNK_BYTES);
     writer->retry_ns = chunk.memory ? 0 : now_ns() + RETRY_NS;
     if (!chunk.memory)
         return false;

@@ -21,7 +21,7 @@ from . import _formulas, _recorder
 
 PACKAGE = Path(__file__).parent
 SOURCES = [PACKAGE / "adapter.cpp", PACKAGE / "framework.h"]
-LONGEST_BUILD_S = 600
+BUILD_TIMEOUT_S = 600
 
 
 class Unavailable(Exception):
@@ -103,7 +103,7 @@ def _compile(library: Path) -> None:
             env=environment,
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            timeout=LONGEST_BUILD_S,
+            timeout=BUILD_TIMEOUT_S,
             check=False,
         )
         if result.returncode == 0 and partial.exists():
@@ -111,10 +111,10 @@ def _compile(library: Path) -> None:
             log.unlink(missing_ok=True)
             return
         # Only a compile error would happen again. A killed compiler or a full disk may not.
-        lasting = b"error:" in result.stderr and not any(
+        is_permanent = b"error:" in result.stderr and not any(
             word in result.stderr for word in (b"Killed", b"No space")
         )
-        log.write_bytes((heading.encode() if lasting else b"") + result.stderr)
+        log.write_bytes((heading.encode() if is_permanent else b"") + result.stderr)
     raise Unavailable(f"the adapter did not compile; see {log}, and delete it to try again")
 
 
@@ -134,7 +134,7 @@ def _apply_formula(name: bytes, shapes: bytes, work: Any) -> None:
         if operator in _formulas.registered and shapes:
             work[0], work[1] = _formulas.as_work(_formulas.registered[operator](json.loads(shapes)))
     except Exception as error:
-        _recorder.say_once(f"The formula for {operator} was not used: it raised {type(error).__name__}.")
+        _recorder.warn_once(f"The formula for {operator} was not used: it raised {type(error).__name__}.")
 
 
 _formula = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_char_p, ctypes.POINTER(ctypes.c_int64))(
@@ -147,7 +147,7 @@ def start() -> ctypes.PyDLL | None:
     try:
         adapter = ctypes.PyDLL(str(_library()))
     except (Unavailable, OSError, ValueError, subprocess.TimeoutExpired) as error:
-        _recorder.say_once(
+        _recorder.warn_once(
             f"PyTorch's operators are not recorded, so they are derived from call stacks: {error}. "
             "Steps, modules and memory are recorded; shapes and FLOPs are not."
         )

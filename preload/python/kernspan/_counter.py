@@ -13,8 +13,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from . import _formulas
 from ._formulas import Work
+from ._module_names import count_parameters, named_tree
 from ._profile import ModuleProfile
-from ._trees import count_parameters, named_tree
 
 
 def _shape(value: Any) -> list[Any]:
@@ -36,34 +36,34 @@ def _all_inputs(operator: Any, arguments: tuple[Any, ...], keywords: dict[str, A
     return [*arguments, *(keywords.get(each.name, each.default_value) for each in left_out)]
 
 
-def _is_torchs_own(module: Any) -> bool:
+def _is_builtin_module(module: Any) -> bool:
     return bool(type(module).forward.__module__.startswith("torch."))
 
 
 @dataclass(eq=False)
-class _Tally:
+class _Totals:
     name: str
     module: Any
-    parent: _Tally | None
+    parent: _Totals | None
     calls: int = 0
     macs: int = 0
     flops: int = 0
     uncounted: bool = False
 
 
-def _payers(callee: _Tally, open_already: set[_Tally]) -> set[_Tally]:
+def _charged(callee: _Totals, running: set[_Totals]) -> set[_Totals]:
     """Returns the modules whose totals include the work of a call of `callee`.
 
     These are the running modules, the callee, and those of its ancestors that were never called, such as a
     ModuleList. A module with two parents is named under the first, but calls from the second do not count for
     the first.
     """
-    payers = open_already | {callee}
+    charged = running | {callee}
     holder = callee.parent
-    while holder is not None and holder not in open_already and not holder.calls:
-        payers.add(holder)
+    while holder is not None and holder not in running and not holder.calls:
+        charged.add(holder)
         holder = holder.parent
-    return payers
+    return charged
 
 
 class Counter(TorchDispatchMode):  # type: ignore[misc]
@@ -73,11 +73,11 @@ class Counter(TorchDispatchMode):  # type: ignore[misc]
         self._formulas = formulas
         self._thread = threading.get_ident()
         self._under_formula = 0
-        self._tallies: dict[int, _Tally] = {}
+        self._totals: dict[int, _Totals] = {}
         for name, module, parent in named_tree(model):
-            above = self._tallies.get(id(parent))
-            self._tallies[id(module)] = _Tally(name or type(model).__name__, module, above)
-        self._payers = [{self._tallies[id(model)]}]  # one set for each module call in progress
+            above = self._totals.get(id(parent))
+            self._totals[id(module)] = _Totals(name or type(model).__name__, module, above)
+        self._charged = [{self._totals[id(model)]}]  # one set for each module call in progress
         self._just_entered = False
 
     def attach(self, undo: ExitStack) -> None:
@@ -91,9 +91,9 @@ class Counter(TorchDispatchMode):  # type: ignore[misc]
             return
         self._under_formula += _formulas.module_formula(self._formulas, module) is not None
         self._just_entered = True
-        if tally := self._tallies.get(id(module)):
-            tally.calls += 1
-            self._payers.append(_payers(tally, self._payers[-1]))
+        if totals := self._totals.get(id(module)):
+            totals.calls += 1
+            self._charged.append(_charged(totals, self._charged[-1]))
 
     def _leave(self, module: Any, inputs: Any, output: Any) -> None:
         if threading.get_ident() != self._thread:
@@ -103,18 +103,18 @@ class Counter(TorchDispatchMode):  # type: ignore[misc]
             self._under_formula -= 1
             if not self._under_formula:
                 self._charge(work)
-        elif self._just_entered and not self._under_formula and not _is_torchs_own(module):
+        elif self._just_entered and not self._under_formula and not _is_builtin_module(module):
             self.uncounted[type(module).__name__] = None  # it ran no operator, so its work is unknown
             self._charge(None)
         self._just_entered = False
-        if id(module) in self._tallies:
-            self._payers.pop()
+        if id(module) in self._totals:
+            self._charged.pop()
 
     def _charge(self, work: Work | None) -> None:
-        for tally in self._payers[-1]:
-            tally.uncounted |= work is None
-            tally.macs += work.macs if work else 0
-            tally.flops += work.flops if work else 0
+        for totals in self._charged[-1]:
+            totals.uncounted |= work is None
+            totals.macs += work.macs if work else 0
+            totals.flops += work.flops if work else 0
 
     def _count(self, operator: Any, inputs: list[Any]) -> None:
         name = operator._schema.name
@@ -143,10 +143,10 @@ class Counter(TorchDispatchMode):  # type: ignore[misc]
     def rows(self) -> list[ModuleProfile]:
         """Returns one row per module. The root is first."""
         rows = []
-        for tally in self._tallies.values():
-            counts = (None, None) if tally.uncounted and not tally.flops else (tally.macs, tally.flops)
-            parameters = count_parameters(tally.module)
+        for totals in self._totals.values():
+            counts = (None, None) if totals.uncounted and not totals.flops else (totals.macs, totals.flops)
+            parameters = count_parameters(totals.module)
             rows.append(
-                ModuleProfile(tally.name, type(tally.module).__name__, tally.calls, parameters, *counts)
+                ModuleProfile(totals.name, type(totals.module).__name__, totals.calls, parameters, *counts)
             )
         return rows

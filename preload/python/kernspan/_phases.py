@@ -18,7 +18,7 @@ from typing import Any
 import torch
 
 from . import _recorder
-from ._graphs import graphs
+from ._autograd_graphs import graphs
 from ._modules import thread
 from ._steps import steps
 
@@ -66,14 +66,14 @@ def fetch(original: Any) -> Any:
         if torch.compiler.is_compiling():
             return original(self)
         steps.fetch_begins(id(self))
-        thread.aside += 1
+        thread.in_loader += 1
         try:
             return original(self)
         except StopIteration:
             steps.fetch_found_nothing()
             raise
         finally:
-            thread.aside -= 1
+            thread.in_loader -= 1
 
     return run
 
@@ -89,7 +89,7 @@ def worker_loop(original: Any) -> Any:
     def run(*arguments: Any, **keywords: Any) -> Any:
         steps.enabled = False
         _recorder.watch_tensors(False)
-        thread.aside += 1
+        thread.in_loader += 1
         return original(*arguments, **keywords)
 
     return run
@@ -151,7 +151,7 @@ def default_group_update(original: Any) -> Any:
     return run
 
 
-def taking_cupti(original: Any) -> Any:
+def hand_over_cupti_first(original: Any) -> Any:
     """Hands CUPTI over to a profiler that calls it through ctypes, which bypasses the recorder's wrappers."""
 
     @functools.wraps(original)

@@ -53,7 +53,7 @@ def _zeros(model: Any, shape: Any) -> Any:
     """Returns zeros with the device and dtype of the first parameter, or token ids for an embedding."""
     import torch
 
-    from ._trees import named_tree
+    from ._module_names import named_tree
 
     for _, module, _ in named_tree(model):
         for parameter in (each for each in module._parameters.values() if each is not None):
@@ -80,14 +80,14 @@ def _arguments(model: Any, inputs: Any) -> tuple[tuple[Any, ...], dict[str, Any]
     return tuple(copied(value) for value in inputs), {}
 
 
-def _keep_state(undo: ExitStack, model: Any) -> None:
+def _isolate_state(undo: ExitStack, model: Any) -> None:
     """Puts the model in evaluation mode, and adds to `undo` the actions that restore its state.
 
     `training` is set directly, because an overridden train() may have other effects.
     """
     import torch
 
-    from ._trees import named_parameters, named_tree
+    from ._module_names import named_parameters, named_tree
 
     for _, module, _ in named_tree(model):
         undo.callback(setattr, module, "training", module.training)
@@ -130,7 +130,7 @@ def profile(model: Any, inputs: Any, custom_ops: _formulas.Formulas | None = Non
         undo.enter_context(torch.inference_mode(False))
         undo.enter_context(torch.no_grad())
         arguments, keywords = _arguments(model, inputs)
-        _keep_state(undo, model)
+        _isolate_state(undo, model)
         counter.attach(undo)
         model(*arguments, **keywords)
 

@@ -63,15 +63,15 @@ def _builtin(name: str) -> Any:
 begin_module = _builtin("begin_module")
 end_module = _builtin("end_module")
 
-_said: set[str] = set()
+_warned: set[str] = set()
 
 
 def encode(text: str) -> bytes:
     return text.encode(errors="replace")
 
 
-def say_once(sentence: str) -> None:
+def warn_once(sentence: str) -> None:
     """Writes a warning to standard error and to the report, unless the same one was written before."""
-    if sentence not in _said:
-        _said.add(sentence)
+    if sentence not in _warned:
+        _warned.add(sentence)
         note(encode(sentence))

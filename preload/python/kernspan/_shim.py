@@ -19,11 +19,11 @@ def prepare() -> None:
         _recorder.watch_tensors(True)
 
 
-def _replace(owner: Any, name: str, stand_in: Callable[..., Any], *arguments: Any) -> None:
+def _replace(owner: Any, name: str, make_wrapper: Callable[..., Any], *arguments: Any) -> None:
     if hasattr(owner, name):
-        setattr(owner, name, stand_in(getattr(owner, name), *arguments))
+        setattr(owner, name, make_wrapper(getattr(owner, name), *arguments))
     else:
-        _recorder.say_once(f"This torch has no {name}, so steps, phases or ranks may be missing.")
+        _recorder.warn_once(f"This torch has no {name}, so steps, phases or ranks may be missing.")
 
 
 def _codes_in(code: CodeType) -> Iterator[CodeType]:
@@ -68,9 +68,9 @@ def _attach() -> None:
     import torch._guards
     from torch.optim.optimizer import register_optimizer_step_post_hook
 
-    from . import _compiling, _modules, _phases, _replays
-    from ._graphs import graphs
-    from ._trees import forest
+    from . import _compiling, _cuda_graphs, _modules, _phases
+    from ._autograd_graphs import graphs
+    from ._module_names import registry
 
     light = bool(_recorder.is_light())
     _recorder.attach(_recorder.encode(f"torch {torch.__version__}"))
@@ -79,12 +79,14 @@ def _attach() -> None:
         from . import _adapter
 
         adapter = _adapter.start()
-        torch.nn.modules.module.register_module_module_registration_hook(forest.child_added)
-        os.register_at_fork(after_in_child=forest.forget)
+        torch.nn.modules.module.register_module_module_registration_hook(registry.child_added)
+        os.register_at_fork(after_in_child=registry.forget)
         os.register_at_fork(after_in_child=graphs.__init__)  # type: ignore[misc]
     _hide_from_compiler()
 
-    _replace(torch.nn.Module, "__call__", _modules.light_call if light else _modules.recording_call)
+    _replace(
+        torch.nn.Module, "__call__", _modules.light_call_wrapper if light else _modules.full_call_wrapper
+    )
     _replace(torch.autograd, "_engine_run_backward", _phases.backward, not light, adapter is not None)
     _replace(torch.utils.data.dataloader._BaseDataLoaderIter, "__next__", _phases.fetch)
     _replace(torch.utils.data._utils.worker, "_worker_loop", _phases.worker_loop)
@@ -94,9 +96,9 @@ def _attach() -> None:
     if torch.distributed.is_available():
         _replace(torch.distributed.distributed_c10d, "_update_default_pg", _phases.default_group_update)
     _replace(torch.nn.Module, "_replicate_for_data_parallel", _modules.replicate)
-    _replace(torch.cuda.CUDAGraph, "capture_begin", _replays.capture_begin)
-    _replace(torch.cuda.CUDAGraph, "capture_end", _replays.capture_end)
-    _replace(torch.cuda.CUDAGraph, "replay", _replays.replay, not light)
+    _replace(torch.cuda.CUDAGraph, "capture_begin", _cuda_graphs.capture_begin)
+    _replace(torch.cuda.CUDAGraph, "capture_end", _cuda_graphs.capture_end)
+    _replace(torch.cuda.CUDAGraph, "replay", _cuda_graphs.replay, not light)
     kind = _recorder.RANGE if light else _recorder.OPERATOR
     tell_adapter = adapter.kernspan_adapter_set_compiling if adapter else bool
     for name in ("compile_context", "tracing"):
@@ -116,13 +118,13 @@ def start() -> None:
         prepare()
         _attach()
     except Exception as error:
-        _recorder.say_once(f"PyTorch's steps and modules are not recorded: {type(error).__name__}: {error}.")
+        _recorder.warn_once(f"PyTorch's steps and modules are not recorded: {type(error).__name__}: {error}.")
 
 
-def start_beside_cuspy(module: Any) -> None:
+def wrap_cuspy(module: Any) -> None:
     """Wraps Cuspy, torch's second CUPTI client, which may subscribe long before a profiler is started."""
     from . import _phases
 
     for name in ("subscribe", "finalize"):
         if hasattr(getattr(module, "_PyLibCupti", None), name):
-            _replace(module._PyLibCupti, name, _phases.taking_cupti)
+            _replace(module._PyLibCupti, name, _phases.hand_over_cupti_first)

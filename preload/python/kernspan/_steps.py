@@ -33,8 +33,8 @@ AFTER_BARE_CALL, AFTER_CALL, AFTER_BACKWARD, AFTER_OPTIMIZER, AFTER_MARK = range
 class Step:
     """A step that has begun. With `drives_window`, its start is reported to the recorder, for --steps."""
 
-    def __init__(self, cause: int, number: int, leads: bool) -> None:
-        if leads:
+    def __init__(self, cause: int, number: int, drives_window: bool) -> None:
+        if drives_window:
             _recorder.step_begins(number)
         self.cause = cause
         self.number = number
@@ -62,7 +62,7 @@ class Call:
             self.evaluation.end()
 
 
-class Script:
+class CapturedEvents:
     """The events that happened during the capture of a CUDA graph. Each replay repeats them."""
 
     def __init__(self) -> None:
@@ -74,59 +74,61 @@ class Script:
 class Steps:
     def __init__(self) -> None:
         self.enabled = _recorder.present
-        self.capture: Script | None = None  # during a graph capture, events go here and make no steps
-        self._best = AFTER_BARE_CALL  # the strongest cause seen so far
+        self.capture: CapturedEvents | None = None  # during a graph capture, events go here and make no steps
+        self._strongest_cause = AFTER_BARE_CALL
         self._call_numbers = {AFTER_BARE_CALL: itertools.count(), AFTER_CALL: itertools.count()}
         self._evaluation = Evaluation()
-        self._trainer = 0  # the thread that last ran a backward pass
+        self._training_thread = 0  # the thread that last ran a backward pass
 
-        self._training: Step | None = None  # the open AFTER_OPTIMIZER step
-        self._finished: Step | None = None  # the last such step that has ended
+        self._training_step: Step | None = None  # the open AFTER_OPTIMIZER step
+        self._finished_step: Step | None = None  # the last such step that has ended
         self._optimizers: set[int] = set()  # the optimizers that ran in the finished step
         self._has_new_optimizer = False  # an optimizer was created since then, so it cannot extend that step
         self._known_optimizers: set[int] = set()
         self._has_fetched = False  # a batch was fetched since the last optimizer step
         self._has_model = False  # a module with parameters has been called
         self.optimizer_steps = 0
-        self._learning = False  # the open step has begun to compute gradients
+        self._computes_gradients = False  # the open step has begun to compute gradients
         self._false_start = False  # the open step has only found a loader empty, or only warmed up
 
-        self._by_hand: Step | None = None  # the open AFTER_BACKWARD step
+        self._backward_step: Step | None = None  # the open AFTER_BACKWARD step
         self._backward_done = False
 
-        self._marked: Step | None = None  # the open AFTER_MARK step
+        self._marked_step: Step | None = None  # the open AFTER_MARK step
         self._worked_since_mark = self._ever_worked = False
 
     def _begin(self, cause: int, number: int) -> Step:
-        is_sure = cause != AFTER_MARK or self._best == cause or number == 0
-        return Step(cause, number, leads=cause >= self._best and is_sure)
+        is_sure = cause != AFTER_MARK or self._strongest_cause == cause or number == 0
+        return Step(cause, number, drives_window=cause >= self._strongest_cause and is_sure)
 
-    def _expect(self, cause: int) -> None:
-        self._best = max(self._best, cause)
+    def _note_cause(self, cause: int) -> None:
+        self._strongest_cause = max(self._strongest_cause, cause)
 
     def scope_begins(self) -> None:
         self._worked_since_mark = self._ever_worked = True
-        if self._marked is None and self.enabled:
-            self._marked = self._begin(AFTER_MARK, 0)
+        if self._marked_step is None and self.enabled:
+            self._marked_step = self._begin(AFTER_MARK, 0)
 
     def _work_begins(self, after_evaluation: bool) -> None:
-        starts_over = (after_evaluation or self._false_start) and not self._learning
-        if self._training is None or starts_over:
-            number = self._finished.number + 1 if self._finished else 0
-            self._training = Step(AFTER_OPTIMIZER, number, leads=self._best == AFTER_OPTIMIZER)
-        if self._by_hand is None:
-            self._by_hand = Step(AFTER_BACKWARD, 0, leads=False)
-        elif self._backward_done and self._best == AFTER_BACKWARD:
-            self._by_hand.end()
-            self._by_hand = self._begin(AFTER_BACKWARD, self._by_hand.number + 1)
-        elif starts_over and self._best == AFTER_BACKWARD:
-            self._by_hand = self._begin(AFTER_BACKWARD, self._by_hand.number)
+        starts_over = (after_evaluation or self._false_start) and not self._computes_gradients
+        if self._training_step is None or starts_over:
+            number = self._finished_step.number + 1 if self._finished_step else 0
+            self._training_step = Step(
+                AFTER_OPTIMIZER, number, drives_window=self._strongest_cause == AFTER_OPTIMIZER
+            )
+        if self._backward_step is None:
+            self._backward_step = Step(AFTER_BACKWARD, 0, drives_window=False)
+        elif self._backward_done and self._strongest_cause == AFTER_BACKWARD:
+            self._backward_step.end()
+            self._backward_step = self._begin(AFTER_BACKWARD, self._backward_step.number + 1)
+        elif starts_over and self._strongest_cause == AFTER_BACKWARD:
+            self._backward_step = self._begin(AFTER_BACKWARD, self._backward_step.number)
         self._backward_done = self._false_start = False
         self.scope_begins()
 
     def _follows_fetches(self) -> bool:
         """Returns False on a prefetching thread, whose fetches happen at any time and do not start steps."""
-        return self.enabled and self._trainer in (0, get_ident())
+        return self.enabled and self._training_thread in (0, get_ident())
 
     def fetch_begins(self, loader: int) -> None:
         if self._follows_fetches():
@@ -145,12 +147,12 @@ class Steps:
         """
         return (
             self._has_model
-            and not (has_parameters or self._training or self.capture)
-            and bool(self._finished)
+            and not (has_parameters or self._training_step or self.capture)
+            and bool(self._finished_step)
         )
 
     def call_begins(self, model: int, has_parameters: bool, training: bool, with_grad: bool) -> Call | None:
-        """Notes the call of an outermost module. The call is itself a step if no stronger cause is known."""
+        """Notes a call of an outermost module. The call is itself a step if no stronger cause is known."""
         if not self.enabled:
             return None
         if self.capture:
@@ -161,51 +163,51 @@ class Steps:
             return None
         self._has_model |= has_parameters
         cause = AFTER_CALL if has_parameters else AFTER_BARE_CALL
-        self._expect(cause)
-        step = self._begin(cause, next(self._call_numbers[cause])) if cause == self._best else None
+        self._note_cause(cause)
+        step = self._begin(cause, next(self._call_numbers[cause])) if cause == self._strongest_cause else None
         evaluation = self._evaluation
-        learns = has_parameters and with_grad and training
-        resumes = learns and evaluation.is_ended_by(model)
+        trains = has_parameters and with_grad and training
+        resumes = trains and evaluation.is_ended_by(model)
         self._work_begins(after_evaluation=resumes)
-        may_evaluate = not learns and (has_parameters or (evaluation.suspected and not with_grad))
+        may_evaluate = not trains and (has_parameters or (evaluation.is_candidate and not with_grad))
         if resumes:
             evaluation.confirm()
-        if learns:
-            self._learning = True
-            evaluation.training_goes_on()
+        if trains:
+            self._computes_gradients = True
+            evaluation.training_continues()
         elif may_evaluate:
             evaluation.call_begins(model, has_parameters, in_evaluation_mode=not training and not with_grad)
         # The program has created an optimizer, but may never use it. So calls are written as steps until it
         # does.
-        if step is None and has_parameters and self._finished is None:
-            step = Step(cause, next(self._call_numbers[cause]), leads=False)
+        if step is None and has_parameters and self._finished_step is None:
+            step = Step(cause, next(self._call_numbers[cause]), drives_window=False)
         return Call(step, evaluation if may_evaluate else None) if step or may_evaluate else None
 
-    def capture_begins(self, is_nested: bool) -> Script:
-        """Starts to note a capture's events. If no optimizer has run yet, the work so far was only warm-up."""
-        if self._finished is None and not is_nested:
-            self._learning, self._false_start = False, True
-        self.capture = Script()
+    def capture_begins(self, is_nested: bool) -> CapturedEvents:
+        """Starts to note the events of a capture. Work before it is warm-up, if no optimizer has run."""
+        if self._finished_step is None and not is_nested:
+            self._computes_gradients, self._false_start = False, True
+        self.capture = CapturedEvents()
         return self.capture
 
     def backward_begins(self) -> None:
         if self.enabled and not self.capture:
-            if self._training is None or self._false_start:
+            if self._training_step is None or self._false_start:
                 self._work_begins(after_evaluation=False)
-            self._learning = self._worked_since_mark = True
-            self._trainer = get_ident()
-            self._evaluation.training_goes_on()
+            self._computes_gradients = self._worked_since_mark = True
+            self._training_thread = get_ident()
+            self._evaluation.training_continues()
 
     def backward_ended(self) -> None:
         if self.capture:
             self.capture.backward = True
         elif self.enabled:
-            self._expect(AFTER_BACKWARD)
+            self._note_cause(AFTER_BACKWARD)
             self._backward_done = True
-            self._learning = self._best > AFTER_BACKWARD
+            self._computes_gradients = self._strongest_cause > AFTER_BACKWARD
 
     def optimizer_made(self) -> None:
-        self._expect(AFTER_OPTIMIZER)
+        self._note_cause(AFTER_OPTIMIZER)
         self._has_new_optimizer = True
 
     def optimizer_stepped(self, optimizer: int) -> None:
@@ -219,41 +221,47 @@ class Steps:
         if self.capture:
             self.capture.optimizers.append(optimizer)
             return
-        if not self.enabled or (self._training is None and self._finished is None):
+        if not self.enabled or (self._training_step is None and self._finished_step is None):
             return
-        self._expect(AFTER_OPTIMIZER)
-        is_late = self._finished and self._finished.number > 0 and optimizer not in self._known_optimizers
+        self._note_cause(AFTER_OPTIMIZER)
+        is_late = (
+            self._finished_step and self._finished_step.number > 0 and optimizer not in self._known_optimizers
+        )
         is_new_stage = self._has_new_optimizer or (is_late and self._has_fetched)
-        if self._finished is None or optimizer in self._optimizers or is_new_stage:
-            if self._training is None:
+        if self._finished_step is None or optimizer in self._optimizers or is_new_stage:
+            if self._training_step is None:
                 self._work_begins(after_evaluation=False)
-            self._finished = self._training
+            self._finished_step = self._training_step
             self._optimizers.clear()
         self._optimizers.add(optimizer)
         self._known_optimizers.add(optimizer)
-        assert self._finished is not None
-        self._finished.end()
-        self._training = None
-        self._learning = self._has_new_optimizer = self._has_fetched = False
+        assert self._finished_step is not None
+        self._finished_step.end()
+        self._training_step = None
+        self._computes_gradients = self._has_new_optimizer = self._has_fetched = False
         self._evaluation.step_ended()
 
     def mark(self) -> None:
         if not self.enabled:
             return
-        self._expect(AFTER_MARK)
-        if self._marked:
-            self._marked.end()
-        self._marked = self._begin(AFTER_MARK, self._marked.number + 1 if self._marked else 0)
+        self._note_cause(AFTER_MARK)
+        if self._marked_step:
+            self._marked_step.end()
+        self._marked_step = self._begin(AFTER_MARK, self._marked_step.number + 1 if self._marked_step else 0)
         self._worked_since_mark = False
 
     def program_ends(self) -> None:
-        if self._trainer:
+        if self._training_thread:
             self._evaluation.confirm()
-            self._evaluation.training_goes_on()
-        if self._best == AFTER_MARK and self._marked and (self._worked_since_mark or not self._ever_worked):
-            self._marked.end()
-        elif self._best <= AFTER_OPTIMIZER and self._by_hand and self._backward_done:
-            self._by_hand.end()
+            self._evaluation.training_continues()
+        if (
+            self._strongest_cause == AFTER_MARK
+            and self._marked_step
+            and (self._worked_since_mark or not self._ever_worked)
+        ):
+            self._marked_step.end()
+        elif self._strongest_cause <= AFTER_OPTIMIZER and self._backward_step and self._backward_done:
+            self._backward_step.end()
 
 
 steps = Steps()

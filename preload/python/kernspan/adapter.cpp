@@ -19,12 +19,12 @@ namespace
 {
 using Inputs = c10::ArrayRef<const c10::IValue>;
 
-constexpr int RANGE = 0;              // KERNSPAN_RANGE
-constexpr uint32_t BACKWARD_NODE = 1; // KSPAN_BACKWARD_NODE
-constexpr size_t LONGEST_LIST = 30;   // the longest tensor list whose shapes are kept, as in torch.profiler
+constexpr int RANGE = 0;               // KERNSPAN_RANGE
+constexpr uint32_t BACKWARD_NODE = 1;  // KSPAN_BACKWARD_NODE
+constexpr size_t MAX_LIST_LENGTH = 30; // the longest tensor list whose shapes are kept, as in torch.profiler
 
 std::atomic<Formula> user_formula{nullptr};
-std::atomic<uint64_t> formula_era{0};
+std::atomic<uint64_t> formula_version{0};
 
 // Set while torch.compile traces or benchmarks operators, which is not the model's work.
 thread_local bool compiling;
@@ -102,46 +102,46 @@ struct PlainSizes : c10::TensorImpl {
     }
 };
 
-template <class Reader> void read_shape(Reader &reader, const c10::IValue &input)
+template <class Visitor> void visit_shape(Visitor &visitor, const c10::IValue &input)
 {
     const c10::TensorImpl *tensor = input.isTensor() ? input.unsafeToTensorImpl() : nullptr;
     if (tensor && PlainSizes::of(tensor))
         for (int64_t size : tensor->sizes())
-            reader.number(size);
+            visitor.number(size);
 }
 
-template <class Reader> void read_shapes(Reader &reader, Inputs inputs)
+template <class Visitor> void visit_shapes(Visitor &visitor, Inputs inputs)
 {
-    reader.open();
+    visitor.open();
     for (const c10::IValue &input : inputs) {
-        reader.open();
-        read_shape(reader, input);
+        visitor.open();
+        visit_shape(visitor, input);
         if (input.isList()) {
             c10::ArrayRef<c10::IValue> items = input.toListRef();
-            if (!items.empty() && items.size() <= LONGEST_LIST && items[0].isTensor())
+            if (!items.empty() && items.size() <= MAX_LIST_LENGTH && items[0].isTensor())
                 for (const c10::IValue &item : items) {
-                    reader.open();
-                    read_shape(reader, item);
-                    reader.close();
+                    visitor.open();
+                    visit_shape(visitor, item);
+                    visitor.close();
                 }
         }
-        reader.close();
+        visitor.close();
     }
-    reader.close();
+    visitor.close();
 }
 
-template <class Reader> void read_value(Reader &reader, const c10::IValue &input)
+template <class Visitor> void visit_value(Visitor &visitor, const c10::IValue &input)
 {
     if (input.isInt()) {
-        reader.number(input.toInt());
+        visitor.number(input.toInt());
     } else if (input.isBool()) {
-        reader.number(input.toBool());
+        visitor.number(input.toBool());
     } else if (input.isList()) {
-        reader.open();
+        visitor.open();
         for (const c10::IValue &item : input.toListRef())
             if (item.isInt() || item.isBool())
-                reader.number(item.isInt() ? item.toInt() : item.toBool());
-        reader.close();
+                visitor.number(item.isInt() ? item.toInt() : item.toBool());
+        visitor.close();
     }
 }
 
@@ -150,7 +150,7 @@ std::string values_text(Inputs inputs)
     Text all{"["};
     for (const c10::IValue &input : inputs) {
         Text value;
-        read_value(value, input);
+        visit_value(value, input);
         all.separate();
         all.text += '"' + value.text + '"';
     }
@@ -169,7 +169,7 @@ uint32_t define(uint64_t key, const char *name, Inputs inputs, uint32_t flags)
 {
     Text shapes;
     if (!inputs.empty())
-        read_shapes(shapes, inputs);
+        visit_shapes(shapes, inputs);
     std::string values = needs_values(name, inputs) ? values_text(inputs) : "";
     int64_t work[] = {-1, -1};
     if (Formula formula = user_formula.load())
@@ -180,9 +180,9 @@ uint32_t define(uint64_t key, const char *name, Inputs inputs, uint32_t flags)
 
 uint32_t signature_of(const char *name, Inputs inputs, uint32_t flags)
 {
-    Hash hash{formula_era.load(std::memory_order_relaxed) << 1 | flags};
+    Hash hash{formula_version.load(std::memory_order_relaxed) << 1 | flags};
     __builtin_prefetch(name);
-    read_shapes(hash, inputs);
+    visit_shapes(hash, inputs);
     hash.text(name, std::strlen(name));
     hash.number(0);
     // An operator that needs values is never stored under this key. So a hit is final, and the common case
@@ -191,7 +191,7 @@ uint32_t signature_of(const char *name, Inputs inputs, uint32_t flags)
         return known;
     if (needs_values(name, inputs)) {
         for (const c10::IValue &input : inputs) {
-            read_value(hash, input);
+            visit_value(hash, input);
             hash.number(0);
         }
         if (uint32_t known = kernspan_framework_find_signature(hash.state | 1))
@@ -215,31 +215,31 @@ uint32_t link_of(const at::RecordFunction &call, bool backward)
 // A user's range or an asynchronous operator may end on another thread than the one that opened it. The
 // ending thread then posts an Ending to the opening thread's mailbox, and the opening thread closes the
 // range.
-struct Ending {
-    Ending *next;
+struct EndedRange {
+    EndedRange *next;
 };
 
 struct Mailbox {
-    std::atomic<Ending *> endings{nullptr};
+    std::atomic<EndedRange *> ended_ranges{nullptr};
 };
 
 // A mailbox is never freed, because a range may outlive its thread.
 thread_local Mailbox *mailbox;
 
-struct Movable : at::ObserverContext {
+struct CrossThreadContext : at::ObserverContext {
     Mailbox *home;
-    Ending *token = new Ending{};
-    explicit Movable(Mailbox *opened_at) : home(opened_at)
+    EndedRange *token = new EndedRange{};
+    explicit CrossThreadContext(Mailbox *opened_at) : home(opened_at)
     {
     }
 };
 
 void close_ended(Mailbox &own)
 {
-    for (Ending *ending = own.endings.exchange(nullptr), *next; ending; ending = next) {
-        next = ending->next;
-        kernspan_framework_end(ending);
-        delete ending;
+    for (EndedRange *ended = own.ended_ranges.exchange(nullptr), *next; ended; ended = next) {
+        next = ended->next;
+        kernspan_framework_end(ended);
+        delete ended;
     }
 }
 
@@ -274,7 +274,7 @@ std::unique_ptr<at::ObserverContext> begin(const at::RecordFunction &call)
     if (!mailbox)
         mailbox = new Mailbox;
     close_ended(*mailbox);
-    auto context = std::make_unique<Movable>(mailbox);
+    auto context = std::make_unique<CrossThreadContext>(mailbox);
     if (is_range)
         kernspan_framework_begin_range(context->token, RANGE, call.name());
     else
@@ -288,9 +288,9 @@ void end(const at::RecordFunction &call, at::ObserverContext *context)
         kernspan_framework_end(&call);
         return;
     }
-    auto *moved = static_cast<Movable *>(context);
-    moved->token->next = moved->home->endings.load();
-    while (!moved->home->endings.compare_exchange_weak(moved->token->next, moved->token)) {
+    auto *moved = static_cast<CrossThreadContext *>(context);
+    moved->token->next = moved->home->ended_ranges.load();
+    while (!moved->home->ended_ranges.compare_exchange_weak(moved->token->next, moved->token)) {
     }
     if (mailbox)
         close_ended(*mailbox);
@@ -315,10 +315,10 @@ extern "C" __attribute__((visibility("default"))) void kernspan_adapter_set_comp
     compiling = now;
 }
 
-// Sets the user's formula. formula_era is part of every key, so operators that were seen before get new
+// Sets the user's formula. formula_version is part of every key, so operators that were seen before get new
 // signatures.
 extern "C" __attribute__((visibility("default"))) void kernspan_adapter_use_formula(Formula formula)
 {
     user_formula = formula;
-    formula_era++;
+    formula_version++;
 }

@@ -48,7 +48,7 @@ def _start_after(spec: "ModuleSpec") -> None:
 
         if spec.name == _CUSPY:
             loader.exec_module(module)
-            _shim.start_beside_cuspy(module)
+            _shim.wrap_cuspy(module)
         else:
             _shim.prepare()
             loader.exec_module(module)
@@ -57,7 +57,7 @@ def _start_after(spec: "ModuleSpec") -> None:
     loader.exec_module = exec_module  # type: ignore[method-assign]
 
 
-def _leave_path() -> None:
+def _remove_from_path() -> None:
     sys.path[:] = [entry for entry in sys.path if entry != _FOLDER]
     first, _, rest = os.environ.get("PYTHONPATH", "").partition(":")
     if os.path.abspath(first) == _FOLDER and rest:
@@ -66,7 +66,7 @@ def _leave_path() -> None:
         del os.environ["PYTHONPATH"]
 
 
-def _run_the_users_own() -> None:
+def _import_user_sitecustomize() -> None:
     """Imports the user's own sitecustomize, if there is one.
 
     `site` reports its exceptions as usual. If there is none, `site` gets the ImportError that it expects.
@@ -75,8 +75,8 @@ def _run_the_users_own() -> None:
     __import__(__name__)
 
 
-_leave_path()
+_remove_from_path()
 sys.meta_path.insert(0, _Finder())
 if "torch" in sys.modules:
     __import__("kernspan._shim")._shim.start()
-_run_the_users_own()
+_import_user_sitecustomize()

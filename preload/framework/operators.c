@@ -61,7 +61,7 @@ uint32_t kernspan_framework_window(void)
 static inline void begin_signed(const void *token, KernspanKind kind, uint32_t signature, uint32_t link)
 {
     Thread *thread = thread_current();
-    if (UNLIKELY(!thread || thread->range_count == MOST_OPEN_RANGES)) {
+    if (UNLIKELY(!thread || thread->range_count == MAX_OPEN_RANGES)) {
         range_push(token, kind, ""); /* this counts the range as dropped */
         return;
     }
@@ -101,7 +101,7 @@ void kernspan_framework_begin_module(uint32_t signature)
 {
     Thread *thread = thread_current();
     if (thread)
-        autograd_follow(thread);
+        autograd_check_thread(thread);
     begin_signed(&module_token, KERNSPAN_MODULE, signature, 0);
 }
 

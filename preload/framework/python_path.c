@@ -14,7 +14,7 @@ __attribute__((constructor)) static void put_shim_on_path(void)
 {
     if (!process_has_python())
         return;
-    UNNOTICED;
+    PRESERVE_THREAD_STATE;
     const char *library = own_library_path(), *name = library ? strrchr(library, '/') : NULL;
     char folder[PATH_MAX];
     if (!name ||

@@ -12,17 +12,17 @@ from typing import Any
 import torch
 
 from . import _recorder
-from ._trees import forest
+from ._module_names import registry
 
-MOST_GRAPHS = 4
-MOST_VALUES_SEARCHED = 10_000
+MAX_GRAPHS = 4
+MAX_VALUES_SEARCHED = 10_000
 
 
 def _grad_functions(output: Any) -> list[Any]:
     """Returns the grad_fn of each tensor in any nesting of dicts, lists, tuples and dataclasses."""
     found, waiting = [], [output]
     for value in waiting:
-        if len(waiting) > MOST_VALUES_SEARCHED:
+        if len(waiting) > MAX_VALUES_SEARCHED:
             break
         if isinstance(value, torch.Tensor):
             found.append(value.grad_fn)
@@ -86,7 +86,7 @@ def _saved_tensors(node: Any) -> str:
 
 
 def _write(name: str, of_backward: bool, nodes: list[Any], edges: list[list[int]]) -> None:
-    names = forest.parameter_names()
+    names = registry.parameter_names()
     _recorder.define_graph(of_backward, _recorder.encode(name))
     for index, (node, targets) in enumerate(zip(nodes, edges)):  # noqa: B905
         leaf = node.variable if type(node).__name__ == "AccumulateGrad" else None
@@ -112,24 +112,24 @@ class Graphs:
                     self._sizes.add(size)
                     _write(name, of_backward, nodes, edges)
         except Exception as error:
-            _recorder.say_once(f"An autograd graph could not be read: {type(error).__name__}.")
+            _recorder.warn_once(f"An autograd graph could not be read: {type(error).__name__}.")
 
     def take_output(self, name: str, output: Any) -> None:
-        if self._backward_passes or len(self._outputs) >= MOST_GRAPHS or name in self._outputs:
+        if self._backward_passes or len(self._outputs) >= MAX_GRAPHS or name in self._outputs:
             return
         if torch.is_grad_enabled() and _recorder.window() & 1 and (roots := _grad_functions(output)):
             self._outputs.add(name)
             self._take(name, False, roots)
 
     def take_backward(self, outputs: Any) -> None:
-        if self._backward_passes < MOST_GRAPHS and _recorder.window() & 1:
+        if self._backward_passes < MAX_GRAPHS and _recorder.window() & 1:
             self._backward_passes += 1
             self._take("backward", True, _grad_functions(outputs))
 
     def step_ended(self) -> None:
         """Stops recording graphs. Later steps would only repeat those of the first, and be slowed down."""
         if self._backward_passes:
-            self._backward_passes = MOST_GRAPHS
+            self._backward_passes = MAX_GRAPHS
 
 
 graphs = Graphs()

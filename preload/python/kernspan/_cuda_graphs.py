@@ -19,17 +19,19 @@ import torch
 
 from . import _recorder
 from ._modules import thread
-from ._steps import Script, steps
+from ._steps import CapturedEvents, steps
 
 CAPTURE_NAME = b"CUDAGraph capture"  # KSPAN_CAPTURE_NAME
 
 
-_scripts: weakref.WeakKeyDictionary[Any, Script] = weakref.WeakKeyDictionary()
+_captured_events: weakref.WeakKeyDictionary[Any, CapturedEvents] = weakref.WeakKeyDictionary()
 
 
 def _is_nested() -> bool:
     """A graph that is used inside a module call, a fetch or a backward pass is not a step of its own."""
-    return bool(thread.caller or thread.inside or thread.aside or torch._C._current_graph_task_id() >= 0)
+    return bool(
+        thread.caller or thread.in_light_call or thread.in_loader or torch._C._current_graph_task_id() >= 0
+    )
 
 
 def capture_begin(original: Any) -> Any:
@@ -37,7 +39,7 @@ def capture_begin(original: Any) -> Any:
     def run(self: Any, *arguments: Any, **keywords: Any) -> Any:
         result = original(self, *arguments, **keywords)
         _recorder.begin_range(id(self), _recorder.RANGE, CAPTURE_NAME)
-        _scripts[self] = steps.capture_begins(_is_nested())
+        _captured_events[self] = steps.capture_begins(_is_nested())
         return result
 
     return run
@@ -55,19 +57,19 @@ def capture_end(original: Any) -> Any:
     return run
 
 
-def _finish(script: Script) -> None:
-    if script.backward:
+def _finish(captured: CapturedEvents) -> None:
+    if captured.backward:
         steps.backward_begins()
         steps.backward_ended()
-    for optimizer in script.optimizers:
+    for optimizer in captured.optimizers:
         steps.optimizer_stepped(optimizer)
 
 
 def replay(original: Any, as_operator: bool) -> Any:
     @functools.wraps(original)
     def run(self: Any, *arguments: Any, **keywords: Any) -> Any:
-        script = None if _is_nested() else _scripts.get(self)
-        call = steps.call_begins(*script.call) if script else None
+        captured = None if _is_nested() else _captured_events.get(self)
+        call = steps.call_begins(*captured.call) if captured else None
         if as_operator:
             _recorder.begin_range(id(self), _recorder.OPERATOR, b"CUDAGraph.replay")
         try:
@@ -77,7 +79,7 @@ def replay(original: Any, as_operator: bool) -> Any:
                 _recorder.end(id(self))
             if call:
                 call.end()
-            if script:
-                _finish(script)
+            if captured:
+                _finish(captured)
 
     return run

@@ -1,5 +1,6 @@
-"""Gives modules their names. Each outermost module is the root of a tree, which names the modules called
-under it.
+"""Gives modules their names.
+
+Each outermost module is the root of a tree, which names the modules that are called under it.
 """
 
 from __future__ import annotations
@@ -51,20 +52,20 @@ def count_parameters(module: Any) -> int:
     return sum(each.numel() for each in unique.values() if not torch.nn.parameter.is_lazy(each))
 
 
-class Place:
+class ModuleNode:
     """A named position in a tree.
 
     It outlives its module, so a model that is rebuilt in every step adds no new definitions to the trace.
     """
 
-    def __init__(self, name: str, class_name: str, parent: Place | None) -> None:
+    def __init__(self, name: str, class_name: str, parent: ModuleNode | None) -> None:
         self.name = name
         self.class_name = class_name
         self.parent = parent
         self.id = 0
         self.signature = 0
         self.parameters = -1
-        self._stated: dict[tuple[int, int], int] = {}
+        self._signatures: dict[tuple[int, int], int] = {}
 
     def define(self, parameters: int) -> None:
         if parameters != self.parameters:
@@ -73,108 +74,110 @@ class Place:
             self.id = _recorder.define_module(
                 self.id, self.parent.id if self.parent else 0, parameters, *texts
             )
-            self.signature = self.signature or self.stating(-1, -1)
+            self.signature = self.signature or self.signature_with_work(-1, -1)
 
-    def stating(self, macs: int, flops: int) -> int:
+    def signature_with_work(self, macs: int, flops: int) -> int:
         """Returns the signature for a call of this module with these counts. -1 means no count."""
-        if (macs, flops) not in self._stated:
+        if (macs, flops) not in self._signatures:
             name = _recorder.encode(self.name)
-            self._stated[macs, flops] = _recorder.define_signature(0, self.id, 0, macs, flops, name, b"", b"")
-        return self._stated[macs, flops]
+            self._signatures[macs, flops] = _recorder.define_signature(
+                0, self.id, 0, macs, flops, name, b"", b""
+            )
+        return self._signatures[macs, flops]
 
 
-class Tree:
+class ModuleTree:
     def __init__(self, label: str) -> None:
         self.label = label
-        self.by_module: dict[int, Place] = {}
+        self.by_module: dict[int, ModuleNode] = {}
         self.has_parameters = False
         self.is_lazy = False  # some parameters get their sizes only at the first call
         self.root: Any = lambda: None
-        self._places: dict[tuple[str, str], Place] = {}
-        self._watches: list[Any] = []
+        self._nodes: dict[tuple[str, str], ModuleNode] = {}
+        self._weak_refs: list[Any] = []
         self._scanned_at = -1
 
-    def _place(self, name: str, module: Any, parent: Place | None) -> Place:
+    def _node(self, name: str, module: Any, parent: ModuleNode | None) -> ModuleNode:
         key = name, type(module).__name__
-        if key not in self._places:
-            self._places[key] = Place(*key, parent)
-        place = self._places[key]
-        place.define(count_parameters(module))
-        return place
+        if key not in self._nodes:
+            self._nodes[key] = ModuleNode(*key, parent)
+        node = self._nodes[key]
+        node.define(count_parameters(module))
+        return node
 
     def scan(self) -> None:
         root = self.root()
-        self._scanned_at = forest.additions
-        found: dict[int, Place] = {}
-        watches = []
+        self._scanned_at = registry.additions
+        found: dict[int, ModuleNode] = {}
+        weak_refs = []
         for name, module, parent in named_tree(root) if root is not None else ():
             key = id(module)
-            found[key] = self._place(name or self.label, module, found.get(id(parent)))
-            watches.append(weakref.ref(module, lambda _, key=key: found.pop(key, None)))  # type: ignore[misc]
-        self.by_module, self._watches = found, watches
+            found[key] = self._node(name or self.label, module, found.get(id(parent)))
+            weak_refs.append(weakref.ref(module, lambda _, key=key: found.pop(key, None)))  # type: ignore[misc]
+        self.by_module, self._weak_refs = found, weak_refs
         self.has_parameters = root is not None and has_parameters(root)
         self.is_lazy = root is not None and any(
             torch.nn.parameter.is_lazy(each) for _, each in named_parameters(root)
         )
 
-    def find(self, module: Any, caller: Place | None) -> Place:
+    def find(self, module: Any, caller: ModuleNode | None) -> ModuleNode:
         """Returns the node of a module that is not in `by_module`.
 
         A module that is not part of the model is placed under its caller.
         """
-        if (replica := forest.replicas.get(id(module))) and replica.original in self.by_module:
+        if (replica := registry.replicas.get(id(module))) and replica.original in self.by_module:
             return self.by_module[replica.original]
-        with forest.lock:
-            if self._scanned_at != forest.additions:
+        with registry.lock:
+            if self._scanned_at != registry.additions:
                 self.scan()
-            if place := self.by_module.get(id(module)):
-                return place
+            if node := self.by_module.get(id(module)):
+                return node
             prefix = f"{caller.name}." if caller and caller.parent else ""
-            return self._place(f"{prefix}({type(module).__name__})", module, caller)
+            return self._node(f"{prefix}({type(module).__name__})", module, caller)
 
 
 class Replica(NamedTuple):
     """A copy that nn.DataParallel made of a module. It has the original's name in the original's tree."""
 
     original: int
-    tree: Tree | None
-    watch: Any
+    tree: ModuleTree | None
+    weak_ref: Any
 
 
-class Forest:
+class ModuleRegistry:
     """All the trees of this process."""
 
     def __init__(self) -> None:
         self.lock = threading.RLock()
         self.additions = 0
-        self._holders: dict[int, list[Any]] = {}
+        self._parents: dict[int, list[Any]] = {}
         self.replicas: dict[int, Replica] = {}
         self.forget()
 
     def forget(self) -> None:
         """Clears the trees in a forked child, because their definitions are in the parent's trace."""
         self.lock = threading.RLock()
-        self._by_label: dict[str, Tree] = {}
-        self._by_outermost: dict[int, tuple[Any, Tree]] = {}
+        self._by_label: dict[str, ModuleTree] = {}
+        self._by_outermost: dict[int, tuple[Any, ModuleTree]] = {}
 
     def child_added(self, parent: Any, name: str, child: Any) -> None:
         if child is None or torch.compiler.is_compiling() or type(parent).__name__ in WRAPPERS:
             return
         self.additions += 1
         key = id(child)
-        if key not in self._holders:
-            self._holders[key] = [weakref.ref(child, lambda _: self._holders.pop(key, None))]
-        watch, *holders = self._holders[key]
-        self._holders[key] = [
-            watch,
-            *(holder for holder in holders if holder() is not None),
+        if key not in self._parents:
+            self._parents[key] = [weakref.ref(child, lambda _: self._parents.pop(key, None))]
+        weak_ref, *parents = self._parents[key]
+        self._parents[key] = [
+            weak_ref,
+            *(holder for holder in parents if holder() is not None),
             weakref.ref(parent),
         ]
 
-    def replicated(self, original: Any, replica: Any, tree: Tree | None) -> None:
+    def replicated(self, original: Any, replica: Any, tree: ModuleTree | None) -> None:
         key = id(replica)
-        watch = weakref.ref(replica, lambda _: self.replicas.pop(key, None))
-        self.replicas[key] = Replica(id(original), tree, watch)
+        weak_ref = weakref.ref(replica, lambda _: self.replicas.pop(key, None))
+        self.replicas[key] = Replica(id(original), tree, weak_ref)
 
     def _root_above(self, module: Any) -> Any:
         """Returns the outermost module that contains this one.
@@ -184,19 +187,19 @@ class Forest:
         seen = set()
         while id(module) not in seen:
             seen.add(id(module))
-            for holder in (each() for each in reversed(self._holders.get(id(module), [])[1:])):
+            for holder in (each() for each in reversed(self._parents.get(id(module), [])[1:])):
                 if holder is not None and any(child is module for child in holder._modules.values()):
                     module = holder
                     break
         return module
 
-    def _plant(self, root: Any) -> Tree:
+    def _tree_for_root(self, root: Any) -> ModuleTree:
         """Returns the tree of a root module, creating it if necessary. A second live model of a class is
         CLASS#2.
         """
         name = type(root).__name__
         labels = (f"{name}#{number}" if number > 1 else name for number in itertools.count(1))
-        trees = (self._by_label.setdefault(label, Tree(label)) for label in labels)
+        trees = (self._by_label.setdefault(label, ModuleTree(label)) for label in labels)
         tree = next((tree for tree in self._by_label.values() if tree.root() is root), None)
         if tree is None:
             tree = next(tree for tree in trees if tree.root() is None)
@@ -204,13 +207,13 @@ class Forest:
             tree.scan()
         return tree
 
-    def tree_of(self, outermost: Any) -> Tree:
+    def tree_of(self, outermost: Any) -> ModuleTree:
         key = id(outermost)
         known = self._by_outermost.get(key)
         if known is None or key not in known[1].by_module:
             with self.lock:
-                watch = weakref.ref(outermost, lambda _: self._by_outermost.pop(key, None))
-                known = self._by_outermost[key] = watch, self._plant(self._root_above(outermost))
+                weak_ref = weakref.ref(outermost, lambda _: self._by_outermost.pop(key, None))
+                known = self._by_outermost[key] = weak_ref, self._tree_for_root(self._root_above(outermost))
         return known[1]
 
     def parameter_names(self) -> dict[int, str]:
@@ -219,4 +222,4 @@ class Forest:
         return {id(each): name for name, each in reversed(named)}
 
 
-forest = Forest()
+registry = ModuleRegistry()

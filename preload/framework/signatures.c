@@ -9,35 +9,35 @@
 #include <string.h>
 
 enum {
-    LONGEST_TEXT = 1000,
-    MOST_TEXTS = 3,
-    MOST_EDGES_IN_A_RECORD = 200,
-    MOST_FULL_SIGNATURES = 1 << 18
+    MAX_TEXT_BYTES = 1000,
+    MAX_TEXTS = 3,
+    MAX_EDGES_PER_RECORD = 200,
+    MAX_FULL_SIGNATURES = 1 << 18
 };
 
 static Table signatures;
 static uint32_t last_signature, last_module;
 
-static void forget(void)
+static void reset_ids(void)
 {
     signatures = (Table){0};
     last_signature = last_module = 0;
 }
 
-__attribute__((constructor)) static void forget_after_fork(void)
+__attribute__((constructor)) static void reset_ids_after_fork(void)
 {
-    pthread_atfork(NULL, NULL, forget);
+    pthread_atfork(NULL, NULL, reset_ids);
 }
 
 /* Writes a record that consists of `fixed` followed by the strings in `texts`, which is a NULL-terminated
  * list. */
 static bool define(uint8_t type, const void *fixed, size_t fixed_bytes, const char *const texts[])
 {
-    UNNOTICED;
-    char tail[MOST_TEXTS * (LONGEST_TEXT + 1)];
+    PRESERVE_THREAD_STATE;
+    char tail[MAX_TEXTS * (MAX_TEXT_BYTES + 1)];
     size_t used = 0;
     for (; *texts; texts++) {
-        size_t length = strnlen(*texts, LONGEST_TEXT);
+        size_t length = strnlen(*texts, MAX_TEXT_BYTES);
         memcpy(tail + used, *texts, length);
         used += length;
         tail[used++] = '\0';
@@ -47,7 +47,7 @@ static bool define(uint8_t type, const void *fixed, size_t fixed_bytes, const ch
 
 /* Releases an id whose record did not fit on the disk, so that repeated failures leave no gaps between ids.
  * Returns 0. */
-static uint32_t give_back(uint32_t *last, uint32_t id)
+static uint32_t release_id(uint32_t *last, uint32_t id)
 {
     __atomic_compare_exchange_n(last, &id, id - 1, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
     return 0;
@@ -68,10 +68,10 @@ uint32_t kernspan_framework_define_signature(uint64_t key, uint32_t module, uint
     KspanSignature record = {
         .id = ADD(last_signature, 1), .module = module, .flags = flags, .macs = macs, .flops = flops};
     /* A truncated list of shapes would be wrong, so a list that is too long is left out. */
-    bool fits = strlen(shapes) <= LONGEST_TEXT && strlen(values) <= LONGEST_TEXT;
+    bool fits = strlen(shapes) <= MAX_TEXT_BYTES && strlen(values) <= MAX_TEXT_BYTES;
     if (!define(KSPAN_SIGNATURE, &record, sizeof record,
                 (const char *[]){name, fits ? shapes : "", fits ? values : "", NULL}))
-        return give_back(&last_signature, record.id);
+        return release_id(&last_signature, record.id);
     if (key)
         table_put(&signatures, key, record.id);
     return record.id;
@@ -84,7 +84,7 @@ uint32_t kernspan_framework_find_signature(uint64_t key)
 
 int kernspan_framework_is_crowded(void)
 {
-    return LOAD(last_signature) >= MOST_FULL_SIGNATURES;
+    return LOAD(last_signature) >= MAX_FULL_SIGNATURES;
 }
 
 void kernspan_framework_define_graph(int of_backward, const char *name)
@@ -98,11 +98,11 @@ void kernspan_framework_define_node(uint32_t index, const uint32_t *edges, uint3
 {
     uint32_t done = 0;
     do {
-        uint32_t words[sizeof(KspanAutogradNode) / sizeof(uint32_t) + MOST_EDGES_IN_A_RECORD];
+        uint32_t words[sizeof(KspanAutogradNode) / sizeof(uint32_t) + MAX_EDGES_PER_RECORD];
         KspanAutogradNode *record = (KspanAutogradNode *)words;
         uint32_t left = edge_count - done;
         record->index = index;
-        record->edge_count = left < MOST_EDGES_IN_A_RECORD ? left : MOST_EDGES_IN_A_RECORD;
+        record->edge_count = left < MAX_EDGES_PER_RECORD ? left : MAX_EDGES_PER_RECORD;
         memcpy(record->edges, edges + done, record->edge_count * sizeof *edges);
         define(KSPAN_AUTOGRAD_NODE, record, sizeof *record + record->edge_count * sizeof *edges,
                (const char *[]){done ? NULL : name, parameter, saved, NULL});
