@@ -1,5 +1,4 @@
-/* The stages that an Input puts between a file and its reader: each turns one stream of bytes into another.
- */
+/* A filter converts one stream of bytes into another. An Input puts filters between a file and its reader. */
 #pragma once
 
 #include "base/error.h"
@@ -7,21 +6,22 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* A filter advances both sides as far as it can. */
+/* A filter advances `in` and `out` as far as it can. */
 typedef struct {
     const uint8_t *in, *in_end;
     uint8_t *out, *out_end;
 } FilterBuffers;
 
 typedef struct {
-    /* The filter's state if the stream that starts with these bytes is its kind, else NULL. */
+    /* Returns a new state if the filter recognizes a stream that starts with these bytes, and NULL
+     * otherwise. */
     void *(*open)(const uint8_t *head, size_t length);
 
-    /* It may leave a few bytes of input, to be offered again with more. */
+    /* It may leave a few input bytes unconsumed. The next call gets them again, followed by more. */
     bool (*run)(void *state, FilterBuffers *buffers, Error *error);
 
-    /* Whether the input may end here. */
-    bool (*is_whole)(const void *state);
+    /* Whether the input may end here without being truncated. */
+    bool (*is_complete)(const void *state);
     void (*close)(void *state);
 } Filter;
 

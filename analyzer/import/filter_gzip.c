@@ -1,4 +1,4 @@
-/* Gzip, with any number of members and any padding after the last. */
+/* Decompresses gzip. A file may have any number of members, and any padding after the last one. */
 #include "base/memory.h"
 #include "import/filter.h"
 
@@ -7,7 +7,7 @@
 
 enum {
     FIXED_HEADER_BYTES = 10,
-    /* A header's optional parts, in their order in the file. */
+    /* The flags for the optional parts of a header, in the order in which the parts appear. */
     HAS_EXTRA = 4,
     HAS_NAME = 8,
     HAS_COMMENT = 16,
@@ -48,7 +48,7 @@ static bool start_member(Gzip *gzip, FilterBuffers *buffers)
     return true;
 }
 
-/* ISA-L's own reader of headers loses its place when one with a name spans two calls. */
+/* ISA-L can parse the header too, but it fails when a header with a file name is split between two calls. */
 static bool skip_header(Gzip *gzip, FilterBuffers *buffers)
 {
     while (buffers->in < buffers->in_end) {
@@ -109,14 +109,14 @@ static bool run_gzip(void *state, FilterBuffers *buffers, Error *error)
         return true;
     if (gzip->place == IN_DATA)
         return inflate_some(gzip, buffers, error);
-    buffers->in = buffers->in_end; /* gzip itself ignores what follows */
+    buffers->in = buffers->in_end; /* like the gzip tool, ignore data after the last member */
     return true;
 }
 
-static bool gzip_is_whole(const void *state)
+static bool gzip_is_complete(const void *state)
 {
     const Gzip *gzip = state;
     return gzip->place == BETWEEN_MEMBERS || gzip->place == AFTER_LAST_MEMBER;
 }
 
-const Filter GZIP_FILTER = {open_gzip, run_gzip, gzip_is_whole, free};
+const Filter GZIP_FILTER = {open_gzip, run_gzip, gzip_is_complete, free};

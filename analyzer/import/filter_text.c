@@ -1,5 +1,5 @@
-/* UTF-16 and UTF-32 of either byte order, as PowerShell and some editors save text, into UTF-8. What is no
- * character becomes a NUL, so that the scanner counts its string as repaired. */
+/* Converts UTF-16 and UTF-32 of either byte order to UTF-8. PowerShell and some editors save text that
+ * way. An invalid character becomes a NUL, so that the JSON scanner counts its string as repaired. */
 #include "base/memory.h"
 #include "import/filter.h"
 #include "import/utf8.h"
@@ -10,7 +10,7 @@ typedef struct {
     int unit_bytes;
     bool big_endian;
     uint8_t pending[UTF8_MOST_BYTES];
-    size_t pending_given, pending_count;
+    size_t pending_written, pending_count;
 } WideText;
 
 static uint32_t unit_at(const WideText *text, const uint8_t *bytes)
@@ -26,7 +26,8 @@ static bool is_ascii(uint32_t unit)
     return unit >= '\t' && unit < 0x80;
 }
 
-/* Told by the byte order mark, or else by two ASCII characters. */
+/* Detects the encoding from the byte order mark or, if there is none, from two ASCII characters at the
+ * start. */
 static void *open_text(const uint8_t *head, size_t length)
 {
     for (int kind = 0; kind < 4; kind++) {
@@ -43,7 +44,7 @@ static void *open_text(const uint8_t *head, size_t length)
     return NULL;
 }
 
-/* False if the input does not hold a whole character. */
+/* Returns false if the input does not hold a complete character. */
 static bool decode_one(WideText *text, FilterBuffers *buffers)
 {
     ptrdiff_t left = buffers->in_end - buffers->in, used = text->unit_bytes;
@@ -60,7 +61,7 @@ static bool decode_one(WideText *text, FilterBuffers *buffers)
         }
     }
     buffers->in += used;
-    text->pending_given = 0;
+    text->pending_written = 0;
 
     bool valid = character <= 0x10ffff && !surrogate_is_high(character) && !surrogate_is_low(character);
     text->pending_count = utf8_write(valid ? character : 0, text->pending);
@@ -72,16 +73,16 @@ static bool run_text(void *state, FilterBuffers *buffers, Error *error)
     (void)error;
     WideText *text = state;
     while (buffers->out < buffers->out_end &&
-           (text->pending_given < text->pending_count || decode_one(text, buffers)))
-        *buffers->out++ = text->pending[text->pending_given++];
+           (text->pending_written < text->pending_count || decode_one(text, buffers)))
+        *buffers->out++ = text->pending[text->pending_written++];
     return true;
 }
 
-/* Half a character at the end is dropped: the scanner sees whether the text was cut. */
-static bool text_is_whole(const void *state)
+/* An incomplete character at the end is dropped. The importer detects truncated text by itself. */
+static bool text_is_complete(const void *state)
 {
     (void)state;
     return true;
 }
 
-const Filter WIDE_TEXT_FILTER = {open_text, run_text, text_is_whole, free};
+const Filter WIDE_TEXT_FILTER = {open_text, run_text, text_is_complete, free};

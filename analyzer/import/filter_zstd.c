@@ -1,4 +1,4 @@
-/* Zstd, with any number of frames, skippable ones too, and the long windows of `zstd --long`. */
+/* Decompresses zstd. It accepts any number of frames, skippable frames, and the windows of `zstd --long`. */
 #include "base/memory.h"
 #include "import/filter.h"
 
@@ -48,7 +48,7 @@ static bool run_zstd(void *state, FilterBuffers *buffers, Error *error)
     return true;
 }
 
-static bool zstd_is_whole(const void *state)
+static bool zstd_is_complete(const void *state)
 {
     return !((const Zstd *)state)->in_frame;
 }
@@ -59,4 +59,4 @@ static void close_zstd(void *state)
     free(state);
 }
 
-const Filter ZSTD_FILTER = {open_zstd, run_zstd, zstd_is_whole, close_zstd};
+const Filter ZSTD_FILTER = {open_zstd, run_zstd, zstd_is_complete, close_zstd};

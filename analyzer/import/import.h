@@ -1,18 +1,20 @@
-/* From the paths that the user names to traces. A format is told by content, never by a file's name. */
+/* Turns the paths that the user names into traces. format.h describes how the format of each file is
+ * chosen. */
 #pragma once
 
 #include "base/error.h"
 #include "model/trace.h"
 
-/* Input past one of these is refused at once. */
+/* A file is refused as soon as it exceeds one of these limits. --limit sets them. */
 typedef struct {
     int64_t nesting, string_bytes, events, unpacked_bytes;
 } ImportLimits;
 
-/* How an importer ends. A file in a folder that is not a trace is passed over; one that fails is not. */
+/* The result of an importer. A file in a folder is skipped if it is NOT_A_TRACE, but IMPORT_FAILED always
+ * stops the command. Both of these set the error. */
 typedef enum {
     IMPORTED,
-    NOT_A_TRACE, /* this and the next set the error */
+    NOT_A_TRACE,
     IMPORT_FAILED
 } ImportResult;
 
@@ -21,25 +23,29 @@ typedef struct Input Input;
 typedef struct {
     ImportLimits limits;
 
-    /* If set, is told of each further stretch of the files that has been read, on any thread. */
+    /* If set, this is called with the number of bytes that were read since the last call. Any thread may
+     * call it. */
     void (*progress)(void *context, int64_t file_bytes);
     void *progress_context;
 
-    /* If set, is offered each file of no known format, on any thread. It may peek at one that it declines. */
+    /* If set, this is offered each file that no importer is sure about; summaries are read this way. To
+     * decline a file, it returns NOT_A_TRACE, and may only have peeked at the input. Any thread may call
+     * it. */
     ImportResult (*read_other)(void *context, Input *input, Error *error);
     void *other_context;
 } ImportOptions;
 
-/* Files that are read together: one of another profiler's, or those of a rank of ours with its helpers. */
+/* Files that are imported together: either one file of another profiler, or the kernspan files of one rank
+ * and its helper processes. */
 typedef struct {
     ARRAY(char *) paths;
     int64_t file_bytes;
-    bool native;
+    bool native; /* the paths are kernspan's own files, which are mapped into memory */
 
-    /* It was found in a folder, not named, so it is passed over if it turns out not to be a trace. */
+    /* The file was found in a folder, so it is skipped if it turns out not to be a trace. */
     bool optional;
 
-    /* If set, a sentence that its traces are to carry. */
+    /* A note to add to each trace of this source, or NULL. */
     char *note;
 
     /* The number of empty trace files in the run's folders. Only one source of the run has it, and the others
@@ -51,18 +57,19 @@ typedef ARRAY(Source) SourceList;
 
 ImportOptions import_default_options(void);
 
-/* Reads "NAME=VALUE", as --limit takes it. */
+/* Parses the "NAME=VALUE" of --limit. */
 bool import_parse_limit(ImportLimits *limits, const char *setting, Error *error);
 
-/* What stands in the note on a folder's empty files, and in no other. */
+/* These words appear in the note about a folder's empty files, and in no other note. */
 #define NOTE_OF_EMPTINESS " empty, and"
 
-/* Lists the sources in files and folders ("-" is standard input), in an order that is the same everywhere. */
+/* Lists the sources in the given files and folders; "-" is standard input. The order is the same on every
+ * machine. */
 bool import_find_sources(char *const paths[], size_t count, SourceList *sources, Error *error);
 void import_free_sources(SourceList *sources);
 
-/* Adds a trace for each rank in the source; none if it is optional and no trace. An error names the file.
- * Several sources may be read at once, on different threads. */
+/* Appends a trace for each rank in the source. It appends none for an optional source that is not a trace.
+ * An error message names the file. Different threads may import different sources at the same time. */
 bool import_source(const Source *source, const ImportOptions *options, TraceList *traces, Error *error);
 
 /* Reads the start of a source to find out whether it is a trace. A damaged trace counts as one. The source

@@ -11,14 +11,16 @@
 #include <unistd.h>
 
 enum {
-    MOST_PACKINGS = 3, /* a browser or a log store may pack what was packed already */
+    MAX_COMPRESSION_LAYERS = 3, /* a browser or a log server may compress a file again */
     FILTER_BUFFER_BYTES = 1 << 16
 };
 
-/* Stage 0 is the file itself; each later one filters the one before. */
+/* An input is a chain of stages, such as file, gzip, UTF-16. Stage 0 is the file itself, and each later
+ * stage filters the output of the one before it. Each stage keeps the first bytes of its output in `head`,
+ * so that the next filter, or the format, can be recognized. */
 typedef struct {
     uint8_t head[INPUT_PEEK_BYTES];
-    size_t head_length, head_given;
+    size_t head_length, head_consumed;
     int64_t produced_bytes;
     bool ended;
 
@@ -30,12 +32,12 @@ typedef struct {
 
 struct Input {
     const ImportOptions *options;
-    int descriptor; /* -1 for memory */
+    int descriptor; /* -1 if the bytes are in memory */
     bool owns_descriptor, cut_short;
     const uint8_t *memory;
-    int64_t size; /* -1 if it can only be read in order */
-    size_t last;
-    Stage stages[1 + MOST_PACKINGS + 1];
+    int64_t size; /* -1 if the file can only be read sequentially */
+    size_t last;  /* the index of the last stage */
+    Stage stages[1 + MAX_COMPRESSION_LAYERS + 1];
 };
 
 void input_report_progress(const Input *input, int64_t file_bytes)
@@ -74,7 +76,7 @@ int64_t input_read_at(const Input *input, int64_t offset, void *buffer, size_t s
 // NOLINTBEGIN(misc-no-recursion): a stage reads from the one before it, and there are few
 static int64_t read_stage(Input *input, size_t index, uint8_t *buffer, size_t size, Error *error);
 
-/* Tops up what the filter has to work on, and gives the count of new bytes. */
+/* Refills the filter's input buffer from the stage before. Returns the number of new bytes, or -1. */
 static int64_t refill(Input *input, size_t index, Error *error)
 {
     Stage *stage = &input->stages[index];
@@ -103,7 +105,7 @@ static int64_t read_filtered(Input *input, size_t index, uint8_t *buffer, size_t
         if (count < 0)
             return -1;
         if (count == 0) {
-            input->cut_short |= !stage->filter->is_whole(stage->state);
+            input->cut_short |= !stage->filter->is_complete(stage->state);
             break;
         }
     }
@@ -131,10 +133,10 @@ static int64_t produce(Input *input, size_t index, uint8_t *buffer, size_t size,
 static int64_t read_stage(Input *input, size_t index, uint8_t *buffer, size_t size, Error *error)
 {
     Stage *stage = &input->stages[index];
-    size_t from_head = (size_t)value_min((int64_t)size, (int64_t)(stage->head_length - stage->head_given));
+    size_t from_head = (size_t)value_min((int64_t)size, (int64_t)(stage->head_length - stage->head_consumed));
     if (from_head > 0)
-        memcpy(buffer, stage->head + stage->head_given, from_head);
-    stage->head_given += from_head;
+        memcpy(buffer, stage->head + stage->head_consumed, from_head);
+    stage->head_consumed += from_head;
     int64_t count = produce(input, index, buffer + from_head, size - from_head, error);
     if (count < 0)
         return -1;
@@ -157,7 +159,7 @@ static bool read_head(Input *input, Error *error)
     return count >= 0;
 }
 
-/* False if the stream is not of the filter's kind. */
+/* Returns false if the filter does not recognize the stream. */
 static bool add_stage(Input *input, const Filter *filter)
 {
     const Stage *before = &input->stages[input->last];
@@ -176,7 +178,7 @@ static Input *start(Input *input, Error *error)
     const ImportLimits *limits = &input->options->limits;
     bool good = input->size <= limits->unpacked_bytes ? read_head(input, error)
                                                       : limits_refuse(limits, LIMIT_UNPACKED_BYTES, error);
-    while (good && input->last < MOST_PACKINGS &&
+    while (good && input->last < MAX_COMPRESSION_LAYERS &&
            (add_stage(input, &GZIP_FILTER) || add_stage(input, &ZSTD_FILTER)))
         good = read_head(input, error);
     if (good)

@@ -1,4 +1,5 @@
-/* From paths to sources: folders are searched, and the files of our own format are grouped by rank. */
+/* Finds the sources for the paths that the user names. It searches folders, and groups kernspan's own
+ * files by rank. */
 #include "base/text.h"
 #include "import/format.h"
 #include "import/native/native.h"
@@ -15,9 +16,11 @@ typedef ARRAY(char *) PathList;
 typedef struct {
     SourceList *sources;
     PathList native;
-    char *first_empty; /* of the files in folders that are named like traces */
+    char *first_empty; /* the first empty file in a folder that is named like a trace */
     size_t empty_count;
-    IdMap seen; /* by device and inode, so that no file counts twice and no link leads in a circle */
+    /* Files and folders by device and inode, so that no file counts twice and symbolic links cannot cause
+     * a loop. */
+    IdMap seen;
 } Search;
 
 static void free_paths(PathList *paths)
@@ -38,7 +41,7 @@ void import_free_sources(SourceList *sources)
     array_free(sources);
 }
 
-static bool is_new(Search *search, const struct stat *status)
+static bool is_first_visit(Search *search, const struct stat *status)
 {
     uint32_t *seen = id_map_at(&search->seen, status->st_dev, status->st_ino);
     bool first = *seen == NONE;
@@ -51,7 +54,7 @@ static bool is_native(const char *path)
     uint8_t head[NATIVE_RECOGNIZE_BYTES];
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
-        return false; /* reading it will say why */
+        return false; /* the import reports the error later */
     ssize_t length = read(descriptor, head, sizeof head);
     close(descriptor);
     return length > 0 && native_recognize(head, (size_t)length);
@@ -78,7 +81,7 @@ static bool is_named_like_trace(const char *name)
 }
 
 /* An empty file is not a trace, but it may be all that is left of a rank. */
-static void note_empty(Search *search, const char *path, const char *name)
+static void count_empty_file(Search *search, const char *path, const char *name)
 {
     if (is_named_like_trace(name) && search->empty_count++ == 0)
         search->first_empty = memory_copy_text(path, strlen(path));
@@ -127,7 +130,7 @@ static int is_visible(const struct dirent *entry)
     return entry->d_name[0] != '.';
 }
 
-/* Adds the folder's files, with numbers in their names in numeric order, and queues its folders. */
+/* Adds the folder's files in natural order (rank2 before rank10), and appends its subfolders to `folders`. */
 static bool read_folder(Search *search, const char *folder, PathList *folders, Error *error)
 {
     struct dirent **entries;
@@ -139,9 +142,9 @@ static bool read_folder(Search *search, const char *folder, PathList *folders, E
             memory_format("%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", entries[i]->d_name);
         struct stat status;
         bool usable = stat(path, &status) == 0 && (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) &&
-                      is_new(search, &status);
+                      is_first_visit(search, &status);
         if (usable && S_ISREG(status.st_mode) && status.st_size == 0)
-            note_empty(search, path, entries[i]->d_name);
+            count_empty_file(search, path, entries[i]->d_name);
         else if (usable && S_ISREG(status.st_mode))
             add_file(search, path, &status, true);
         if (usable && S_ISDIR(status.st_mode))
@@ -159,7 +162,8 @@ static bool add_folder(Search *search, const char *top, Error *error)
     size_t before = search->sources->count + search->native.count, native_before = search->native.count;
     PathList folders = {0};
     bool good = read_folder(search, top, &folders, error);
-    /* A run of ours is one folder, so folders inside it are other runs. */
+    /* A kernspan run is a single folder. If the top folder holds one, its subfolders are other runs and
+     * are not searched. */
     for (size_t i = 0; good && i < folders.count && (i > 0 || search->native.count == native_before); i++)
         good = read_folder(search, folders.items[i], &folders, error);
     free_paths(&folders);
@@ -173,7 +177,7 @@ static bool add_path(Search *search, const char *path, Error *error)
     struct stat status;
     if ((strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(path, &status)) != 0)
         return error_set(error, "%s: %m", path);
-    if (!is_new(search, &status))
+    if (!is_first_visit(search, &status))
         return true;
     if (S_ISDIR(status.st_mode) && strcmp(path, "-") != 0)
         return add_folder(search, path, error);

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
-/* A short symbol can stand for a text that is exponentially longer. */
+/* A short mangled symbol can expand to an exponentially longer name. */
 enum {
     MOST_DEMANGLED_BYTES = 1 << 20
 };
@@ -17,7 +17,7 @@ static bool ends_with(const char *text, size_t length, const char *suffix)
     return length > suffix_length && memcmp(text + length - suffix_length, suffix, suffix_length) == 0;
 }
 
-/* The length without one suffix of version or of default stream. */
+/* Returns the length without one suffix: a version such as _v2, or the per-thread stream's _ptsz or _ptds. */
 static size_t without_suffix(const char *text, size_t length)
 {
     if (ends_with(text, length, "_ptsz") || ends_with(text, length, "_ptds"))
@@ -32,7 +32,7 @@ NameId spelling_api_name(Names *names, const char *text, size_t length)
 {
     for (size_t shorter; (shorter = without_suffix(text, length)) < length;)
         length = shorter;
-    static const char CHEVRONS[] = "__cudaLaunchKernel";
+    static const char CHEVRONS[] = "__cudaLaunchKernel"; /* what kernel<<<...>>>() compiles to */
     if (length == strlen(CHEVRONS) && memcmp(text, CHEVRONS, length) == 0)
         return names_add(names, "cudaLaunchKernel");
     return names_intern(names, text, length);
@@ -48,7 +48,8 @@ static void append(const char *text, size_t length, void *context)
     Demangled *demangled = context;
     size_t used = demangled->text.count;
     if (used + length > MOST_DEMANGLED_BYTES)
-        longjmp(demangled->too_long, 1); /* the demangler allocates nothing, and has no other way to stop */
+        /* The demangler has no other way to stop. It allocates nothing, so nothing leaks. */
+        longjmp(demangled->too_long, 1);
     array_resize(&demangled->text, used + length + 1);
     memcpy(demangled->text.items + used, text, length);
     demangled->text.count--;

@@ -1,4 +1,4 @@
-/* Writing UTF-8, and joining the halves that UTF-16 and JSON's escapes split a character into. */
+/* Encodes UTF-8, and joins the surrogate pairs of UTF-16 and of JSON's \u escapes. */
 #pragma once
 
 #include <stdbool.h>
@@ -25,7 +25,7 @@ static inline uint32_t surrogates_join(uint32_t high, uint32_t low)
     return 0x10000 + ((high & 0x3ff) << 10) + (low & 0x3ff);
 }
 
-/* Returns the count of bytes written. */
+/* Returns the number of bytes written. */
 static inline size_t utf8_write(uint32_t character, uint8_t *out)
 {
     if (character < 0x80) {

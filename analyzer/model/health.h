@@ -1,12 +1,12 @@
-/* The problems that a trace can have: whatever was lost, repaired or doubtful. */
+/* The counters of the `health` table: everything in a trace that was lost, was repaired, or may be wrong. */
 #pragma once
 
-#define MISSING_PARTS_MEANING "parts of a shared-out summary that no task has written"
+#define MISSING_PARTS_MEANING "parts of a multi-task summary that no task has written"
 
-/* X(constant, name in the health table, what it counts). Importers count the first group; the model works out
- * the second from the events. */
+/* X(constant, name in the health table, what it counts). Importers count the problems in the first group.
+ * The model computes the second group from the events. */
 #define HEALTH_PROBLEMS(X)                                                                                   \
-    X(TRUNCATED_FILES, "truncated_files", "files that end early; all that is whole in them is reported")     \
+    X(TRUNCATED_FILES, "truncated_files", "files that end early; their complete events are reported")        \
     X(EMPTY_FILES, "empty_files", "empty files that are named like traces; each may be a lost rank")         \
     X(DROPPED_EVENTS, "dropped_events", "events that the recorder or CUPTI could not keep")                  \
     X(SKIPPED_EVENTS, "skipped_events", "events too malformed to use")                                       \
@@ -15,15 +15,15 @@
     X(REPAIRED_SYNTAX, "repaired_syntax", "stray or missing commas, and values that JSON does not allow")    \
     X(UNRESOLVED_MODULES, "unresolved_modules",                                                              \
       "stripped, missing or rebuilt binaries, shown as module+offset")                                       \
-    X(CUPTI_HANDOVERS, "cupti_handovers", "times that the program took CUPTI for itself")                    \
-    X(CUPTI_FAILURES, "cupti_failures", "processes in which CUPTI failed, and timed nothing after that")     \
+    X(CUPTI_HANDOVERS, "cupti_handovers", "times that the program took over CUPTI")                          \
+    X(CUPTI_FAILURES, "cupti_failures", "processes in which CUPTI failed, so that later work has no times")  \
                                                                                                              \
     X(UNFINISHED_CALLS, "unfinished_calls", "calls and ranges still open when the trace ends")               \
     X(UNTIMED_EVENTS, "untimed_events", "device events with no usable time; they count as calls only")       \
     X(UNMATCHED_DEVICE_EVENTS, "unmatched_device_events", "device events whose launch is not in the trace")  \
     X(UNMATCHED_FREES, "unmatched_frees", "frees of memory allocated before the trace began")                \
     X(CLOCK_SKEW_EVENTS, "clock_skew_events", "device events that start before their launch does")           \
-    X(MISNESTED_RANGES, "misnested_ranges", "host events that overlap a neighbour without nesting")
+    X(MISNESTED_RANGES, "misnested_ranges", "host events that partly overlap another on their thread")
 
 #define HEALTH_CONSTANT(constant, name, meaning) HEALTH_##constant,
 typedef enum {

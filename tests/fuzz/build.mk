@@ -1,8 +1,8 @@
 # libFuzzer targets, one for each fuzz_NAME.c, built with clang under ASan and UBSan.
-#   make fuzz                         a short run of each, the same every time; part of `make test`
-#   make fuzz FUZZ_SECONDS=1200       a long one, which keeps its corpus for the next
+#   make fuzz                         a short, repeatable run of each; part of `make test`
+#   make fuzz FUZZ_SECONDS=1200       a long run, which keeps its corpus for the next one
 #   make fuzz-json FUZZ_SECONDS=60    one target
-# An input that fails is left in build/fuzz/findings; give it to build/fuzz/tests/fuzz_NAME to see it again.
+# An input that fails is left in build/fuzz/findings; pass it to build/fuzz/tests/fuzz_NAME to reproduce the failure.
 
 FUZZ_BUILD := $(BUILD)/fuzz
 FUZZ_NAMES := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
@@ -21,7 +21,8 @@ fuzzers:
 	$(MAKE) BUILD=$(FUZZ_BUILD) CC=clang SANITIZE=address,undefined,fuzzer-no-link CFLAGS='-O1 -g' \
 	    $(FUZZ_NAMES:%=$(FUZZ_BUILD)/tests/fuzz_%)
 
-# The header of `zstd --long=31` reserves 2 GiB, which is touched only as data comes; the limit on use stays.
+# A file from `zstd --long=31` allocates 2 GiB, but touches it only as data arrives. So the limit on one allocation
+# is raised, and the limit on resident memory is not.
 $(FUZZ_NAMES:%=fuzz-%): fuzz-%: fuzzers
 	@rm -rf $(FUZZ_BUILD)/short/$*
 	@mkdir -p $(call fuzz_corpus,$*) $(FUZZ_BUILD)/findings

@@ -1,4 +1,5 @@
-/* What fuzz targets share. A target is one file, fuzz_NAME.c, whose comment has a line "Seeds: FOLDER...". */
+/* Code that the fuzz targets share. A target is one file, fuzz_NAME.c. A line "Seeds: FOLDER..." in its
+ * first comment names the folders with its seed inputs. */
 #pragma once
 
 #include "import/import.h"
@@ -6,7 +7,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-/* Low enough that no input is slow or large without being a fault. */
+/* The limits are low, so that a slow run or a large allocation always means a bug. */
 static inline ImportOptions fuzz_import_options(void)
 {
     ImportOptions options = import_default_options();
@@ -16,7 +17,7 @@ static inline ImportOptions fuzz_import_options(void)
     return options;
 }
 
-/* Takes the traces over, and makes every table of them: an importer's output must be safe to analyze. */
+/* Runs every view on the traces, and frees them. Whatever an importer returns must be safe to analyze. */
 static inline void fuzz_analyze(TraceList *traces)
 {
     TableRequest request = {.steps = WHOLE_RUN};

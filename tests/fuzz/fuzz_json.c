@@ -1,5 +1,5 @@
-/* The JSON scanner with its unpacking, and the Chrome-format importer. Whatever the input, the careful reader
- * on the whole of it and a fast reader on pieces of it must give the same traces.
+/* Decompression, the JSON scanner and the Chrome-format importer. Each input is parsed twice: in one chunk
+ * with the general parser, and in small chunks with layouts. Both must give the same traces.
  *
  * Seeds: tests/cases/odd tests/cases/paddle tests/fuzz/json
  */

@@ -1,4 +1,4 @@
-"""The small cases of tests/cases, and the real traces where they are at hand, give their expected values."""
+"""The small traces in tests/cases give their expected values, and so do the real traces if they are present."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""Packings, encodings, pipes and folders; files that are no traces; and input past each limit."""
+"""Compression, encodings, pipes and folders; files that are not traces; and input that exceeds each limit."""
 
 import gzip
 import json
@@ -39,7 +39,7 @@ def gzip_with_every_header_field(content):
     return header + struct.pack("<H", zlib.crc32(header) & 0xFFFF) + gzip.compress(content)[10:]
 
 
-PACKINGS = {
+ENCODINGS = {
     "gzip": gzip.compress,
     "gzip, stored": lambda plain: gzip.compress(plain, 0),
     "gzip in members": lambda plain: b"".join(
@@ -51,23 +51,23 @@ PACKINGS = {
     "zstd": zstd,
     "zstd with a long window": lambda plain: zstd(plain, "--long=28"),
     "zstd in frames": lambda plain: b"\x50\x2a\x4d\x18\4\0\0\0skip" + zstd(plain[:999]) + zstd(plain[999:]),
-    "UTF-8 with a mark": lambda _: TEXT.encode("utf-8-sig"),
+    "UTF-8 with a BOM": lambda _: TEXT.encode("utf-8-sig"),
     "UTF-16": lambda _: TEXT.encode("utf-16"),
-    "UTF-16, big-endian, no mark": lambda _: TEXT.encode("utf-16-be"),
+    "UTF-16, big-endian, no BOM": lambda _: TEXT.encode("utf-16-be"),
     "UTF-32": lambda _: TEXT.encode("utf-32"),
     "UTF-16 in gzip": lambda _: gzip.compress(TEXT.encode("utf-16-le")),
 }
 
 
-def assert_whole(tables, ranks=1, **problems):
+def assert_complete(tables, ranks=1, **problems):
     assert row(tables["kernels"], name="gémm😀")["total_ns"] == ranks * KERNELS * 5 * US
     assert health(tables) == problems
 
 
-@pytest.mark.parametrize("packing", PACKINGS)
-def test_any_packing_and_encoding_is_told_by_content(tmp_path, packing):
-    (tmp_path / "trace.txt").write_bytes(PACKINGS[packing](PLAIN))
-    assert_whole(report(tmp_path / "trace.txt", views="kernels,health"))
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_compression_and_encoding_are_detected_from_the_content(tmp_path, encoding):
+    (tmp_path / "trace.txt").write_bytes(ENCODINGS[encoding](PLAIN))
+    assert_complete(report(tmp_path / "trace.txt", views="kernels,health"))
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
@@ -75,18 +75,18 @@ def test_any_packing_and_encoding_is_told_by_content(tmp_path, packing):
 def test_a_pipe_is_read(name, pack):
     command = [CHECKED_KERNSPAN, "report", name, "--format", "json", "--view", "kernels,health"]
     run = subprocess.run(command, input=pack(PLAIN), capture_output=True, check=True)
-    assert_whole(json.loads(run.stdout)["tables"])
+    assert_complete(json.loads(run.stdout)["tables"])
 
 
 @pytest.mark.parametrize("threads", ["1", "3", "16"])
 def test_the_number_of_threads_changes_nothing(tmp_path, monkeypatch, threads):
     monkeypatch.setenv("KERNSPAN_THREADS", threads)
     (tmp_path / "trace").write_bytes(PLAIN * 3)
-    assert_whole(report(tmp_path / "trace", views="kernels,health"), ranks=3)
+    assert_complete(report(tmp_path / "trace", views="kernels,health"), ranks=3)
 
 
 @pytest.mark.parametrize("pack", [gzip.compress, zstd])
-def test_a_packed_file_that_is_cut_gives_what_is_whole(tmp_path, pack):
+def test_a_truncated_compressed_file_gives_its_complete_events(tmp_path, pack):
     packed = pack(PLAIN)
     (tmp_path / "trace").write_bytes(packed[: len(packed) * 3 // 4])
     tables = report(tmp_path / "trace", views="kernels,health")
@@ -101,7 +101,7 @@ def test_damaged_gzip_is_refused_and_not_misread(tmp_path):
     assert "trace.gz: the gzip data is damaged" in kernspan("report", tmp_path / "trace.gz", status=2).stderr
 
 
-def test_a_folder_gives_each_trace_once_and_passes_over_the_rest(tmp_path):
+def test_a_folder_gives_each_trace_once_and_skips_other_files(tmp_path):
     (tmp_path / "node1").mkdir()
     (tmp_path / "rank0.json").write_text(trace_text(0))
     (tmp_path / "node1/rank1").write_text(trace_text(1))
@@ -113,7 +113,7 @@ def test_a_folder_gives_each_trace_once_and_passes_over_the_rest(tmp_path):
     (tmp_path / "train.log").write_text("[12:00:01] step 1\n[12:00:02] step 2\n")
     (tmp_path / "README.md").write_text("It looks like this:\n" + TEXT)
     os.mkfifo(tmp_path / "pipe")
-    assert_whole(report(tmp_path, views="kernels,health"), ranks=2, empty_files=1)
+    assert_complete(report(tmp_path, views="kernels,health"), ranks=2, empty_files=1)
     assert "rank2.json is empty" in " ".join(kernspan("report", tmp_path).stdout.split())
 
 
@@ -133,7 +133,7 @@ def test_empty_files_are_counted_once_for_the_run(tmp_path, monkeypatch, tasks):
         monkeypatch.setenv("PMI_SIZE", str(tasks))
         kernspan("summarize", run, "-o", tmp_path / "parts")
     tables = report(tmp_path / "parts" if tasks else run, views="kernels,health,notes")
-    assert_whole(tables, ranks=3, empty_files=2)
+    assert_complete(tables, ranks=3, empty_files=2)
     assert "rank3.json and 1 more are empty" in row(tables["notes"])["note"]
 
 
@@ -156,7 +156,7 @@ OTHER_FILES = {
 
 
 @pytest.mark.parametrize("seems", OTHER_FILES)
-def test_what_is_no_trace_is_named_for_what_it_seems(tmp_path, seems):
+def test_the_error_says_what_a_foreign_file_seems_to_be(tmp_path, seems):
     (tmp_path / "file").write_bytes(OTHER_FILES[seems])
     message = kernspan("report", "file", status=2, cwd=tmp_path).stderr
     assert message.startswith("kernspan: file: ")
@@ -177,8 +177,8 @@ ENDLESS = {
 
 
 @pytest.mark.parametrize("limit", ENDLESS)
-def test_a_bomb_is_refused_in_little_memory(tmp_path, limit):
-    """Each unpacks to 8 GiB. The plain build runs, since ASan cannot start under a limit on address space."""
+def test_a_decompression_bomb_is_refused_in_little_memory(tmp_path, limit):
+    """Each file expands to 8 GiB. This uses the plain build, because ASan cannot start under RLIMIT_AS."""
     start, unit, flags = ENDLESS[limit]
     block = zstd(unit * ((16 << 20) // len(unit)))
     (tmp_path / "bomb").write_bytes(zstd(start) + block * 512)

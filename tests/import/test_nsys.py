@@ -1,4 +1,4 @@
-"""Exports of Nsight Systems, written here with the tables and columns of real ones."""
+"""The Nsight Systems importer. Each test writes an export with the tables and columns of a real one."""
 
 import gzip
 import sqlite3
@@ -82,7 +82,7 @@ def test_processes_are_ranks_with_their_own_correlation_ids(tmp_path):
     assert "hush" not in str(tables)
 
 
-def test_a_packed_export_reads_the_same_and_leaves_no_file(tmp_path, monkeypatch):
+def test_a_compressed_export_reads_the_same_and_leaves_no_file(tmp_path, monkeypatch):
     plain = two_processes(tmp_path / "plain")
     (tmp_path / "packed").write_bytes(gzip.compress(plain.read_bytes()))
     monkeypatch.setenv("TMPDIR", str(tmp_path))
@@ -113,7 +113,7 @@ def test_whole_graphs_and_allocations_are_read(tmp_path):
     assert row(tables["memory"], place="gpu:0", pool="reserved", owner="grow")["allocated_bytes"] == 512
 
 
-def test_an_export_that_is_cut_gives_its_whole_rows(tmp_path):
+def test_a_truncated_export_gives_its_complete_rows(tmp_path):
     path = export(
         tmp_path / "x",
         KERNEL=[work(20, start, start + 3, 0, demangledName=2) for start in range(9, 40000, 9)],

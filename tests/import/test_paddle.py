@@ -1,4 +1,4 @@
-"""A real export of PaddlePaddle gives the figures that Paddle's own profiler works out for the same run."""
+"""A real PaddlePaddle export gives the figures that Paddle's own profiler computes for the same run."""
 
 import json
 from pathlib import Path

@@ -1,4 +1,5 @@
-/* Imports JSON from memory, and sums up the outcome, so that two ways of reading one text can be compared. */
+/* Imports JSON from memory and hashes the result, so that two ways of parsing the same text can be
+ * compared. */
 #pragma once
 
 #include "base/hash.h"
@@ -11,13 +12,13 @@ typedef struct {
 } JsonOutcome;
 
 static inline JsonOutcome outcome_of(const void *text, size_t length, const ImportOptions *options,
-                                     ScanMethod method, size_t piece_bytes)
+                                     ScanMethod method, size_t chunk_bytes)
 {
     JsonOutcome outcome = {.result = IMPORT_FAILED};
     Input *input = input_open_memory(text, length, options, &outcome.error);
     if (input && input_decode_text(input, &outcome.error))
         outcome.result = chrome_import(input, &options->limits,
-                                       &(ScanRequest){.method = method, .piece_bytes = piece_bytes},
+                                       &(ScanRequest){.method = method, .chunk_bytes = chunk_bytes},
                                        &outcome.traces, &outcome.error);
     input_close(input);
     return outcome;

@@ -43,7 +43,7 @@ START_TEST(times_are_read_as_decimals)
                      TIMES[_i].time_ns);
 }
 
-START_TEST(api_names_lose_versions_and_nothing_else)
+START_TEST(only_version_suffixes_are_removed_from_api_names)
 {
     static const char *const NAMES[][2] = {{"cudaLaunchKernel_ptsz_v7000", "cudaLaunchKernel"},
                                            {"cudaGetDeviceProperties_v2_v12000", "cudaGetDeviceProperties"},
@@ -95,7 +95,7 @@ START_TEST(arguments_reach_the_trace)
     outcome_free(&outcome);
 }
 
-START_TEST(a_file_cut_at_any_byte_gives_its_whole_events)
+START_TEST(a_file_truncated_at_any_byte_gives_its_complete_events)
 {
     static const char START[] = "{\"traceEvents\": [";
     static const char EVENT[] =
@@ -132,7 +132,7 @@ START_TEST(events_that_start_alike_keep_their_layouts)
 
 #define PICK(state, choices) (choices)[random_below(state, COUNT_OF(choices))]
 
-/* Events of a few layouts, whose values reach every branch of the fast readers. */
+/* Generates events with a few layouts, whose values reach every branch of layout_reader.h. */
 static char *random_trace(uint64_t *state, size_t *length)
 {
     static const char *const CATEGORIES[] = {"cpu_op", "cuda_runtime", "kernel", "gpu_memcpy", "other"};
@@ -188,7 +188,7 @@ static char *random_trace(uint64_t *state, size_t *length)
     return text;
 }
 
-START_TEST(every_reader_and_every_cut_give_the_same_trace)
+START_TEST(every_method_and_chunk_size_gives_the_same_trace)
 {
     ImportOptions options = import_default_options();
     uint64_t state = (uint64_t)_i;
@@ -203,9 +203,9 @@ START_TEST(every_reader_and_every_cut_give_the_same_trace)
         JsonOutcome careful = outcome_of(text, length, &options, SCAN_CAREFUL, length + 1);
         ck_assert_int_eq(careful.result, IMPORTED);
         for (int way = 0; way < 4; way++) {
-            size_t piece_bytes = way < 2 ? 0 : 1 + random_below(&state, 2000);
+            size_t chunk_bytes = way < 2 ? 0 : 1 + random_below(&state, 2000);
             JsonOutcome fast =
-                outcome_of(text, length, &options, way % 2 ? SCAN_BEST : SCAN_PORTABLE, piece_bytes);
+                outcome_of(text, length, &options, way % 2 ? SCAN_BEST : SCAN_PORTABLE, chunk_bytes);
             ck_assert_uint_eq(outcome_digest(&fast), outcome_digest(&careful));
             outcome_free(&fast);
         }
@@ -217,9 +217,9 @@ START_TEST(every_reader_and_every_cut_give_the_same_trace)
 SUITE(json)
 {
     tcase_add_loop_test(tests, times_are_read_as_decimals, 0, COUNT_OF(TIMES));
-    tcase_add_test(tests, api_names_lose_versions_and_nothing_else);
+    tcase_add_test(tests, only_version_suffixes_are_removed_from_api_names);
     tcase_add_test(tests, arguments_reach_the_trace);
-    tcase_add_test(tests, a_file_cut_at_any_byte_gives_its_whole_events);
+    tcase_add_test(tests, a_file_truncated_at_any_byte_gives_its_complete_events);
     tcase_add_test(tests, events_that_start_alike_keep_their_layouts);
-    tcase_add_loop_test(tests, every_reader_and_every_cut_give_the_same_trace, 0, 8);
+    tcase_add_loop_test(tests, every_method_and_chunk_size_gives_the_same_trace, 0, 8);
 }

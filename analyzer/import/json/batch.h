@@ -1,19 +1,20 @@
-/* What the scanner makes of a piece of a Chrome-format file: events as numbers and interned words, still in
- * their producer's spelling. Only the fields listed here are read; all else is skipped. */
+/* A batch is the scanner's output for one chunk of a Chrome-format file. Its events consist of numbers and
+ * interned strings ("words"), still spelled as the profiler wrote them. Only the fields listed here are
+ * read; all others are skipped. */
 #pragma once
 
 #include "import/json/cursor.h"
 
 typedef enum {
-    AS_TIME, /* microseconds in the file, nanoseconds here */
+    AS_TIME, /* microseconds in the file, nanoseconds in the batch */
     AS_INTEGER,
-    AS_WORD,     /* an id into JsonBatch.words; an array is kept as its text */
-    AS_IDENTITY, /* an integer, or else a word: see json_identity_word() */
-    AS_LETTER
+    AS_WORD,     /* an id in JsonBatch.words; an array is interned as its text */
+    AS_IDENTITY, /* a pid or tid, which is an integer or a word; see json_identity_word() */
+    AS_LETTER    /* a string of one character */
 } FieldForm;
 
-/* X(constant, form, key, another spelling of the key). Fields that come together stand together, so that an
- * event touches few cache lines. To read one more argument, add its row. */
+/* X(constant, form, key, alternative key). Fields that occur in the same events are listed next to each
+ * other, so that an event touches few cache lines. To read one more argument, add a row. */
 #define EVENT_FIELDS(X)                                                                                      \
     X(PHASE, AS_LETTER, "ph", NULL)                                                                          \
     X(CATEGORY, AS_WORD, "cat", NULL)                                                                        \
@@ -63,14 +64,15 @@ typedef enum {
 _Static_assert(FIELD_COUNT <= 64, "JsonEvent.present has a bit for each field");
 
 typedef struct {
-    uint64_t present;
+    uint64_t present; /* a bit for each Field that has a value */
     int64_t values[FIELD_COUNT];
 } JsonEvent;
 
-/* The members beside "traceEvents" that are kept. No other leaves the scanner: some hold secrets. */
+/* The top-level members that are kept besides "traceEvents". The scanner drops all others, because some of
+ * them hold secrets such as environment variables. */
 typedef enum {
-    MEMBER_NEW_DOCUMENT, /* no member: a document starts */
-    MEMBER_EVENT_LIST,   /* "traceEvents" starts; it has no text */
+    MEMBER_NEW_DOCUMENT, /* not a real member: it marks the start of a document */
+    MEMBER_EVENT_LIST,   /* the start of "traceEvents"; it has no text */
     MEMBER_SCHEMA_VERSION,
     MEMBER_BASE_TIME,
     MEMBER_DISTRIBUTED_INFO,
@@ -81,18 +83,19 @@ typedef enum {
 
 typedef struct {
     MemberKind kind;
-    size_t events_before;
-    const char *begin, *end; /* its value's text, valid as long as the batch */
+    size_t events_before;    /* how many events of the batch come before it */
+    const char *begin, *end; /* the text of its value, valid as long as the batch is */
 } JsonMember;
 
 typedef struct {
     ARRAY(JsonEvent) events;
     ARRAY(JsonMember) members;
-    int64_t seen_events; /* those too that say nothing about time spent, such as flows */
+    int64_t seen_events; /* includes events that are not kept, such as flows */
     int64_t skipped_events;
     JsonRepairs repairs;
 
-    /* A word keeps its id in all batches of one slot and one era, so a reader can remember its meaning. */
+    /* A word has the same id in all batches with the same `slot` and `era`, so the importer can cache what
+     * it means. The era increases whenever `words` is cleared. */
     Names words;
     size_t slot;
     uint32_t era;
@@ -114,7 +117,7 @@ static inline NameId json_word(const JsonEvent *event, Field field)
     return (NameId)json_get(event, field, NO_NAME);
 }
 
-/* Identities that are words lie below every integer that one can be. */
+/* A pid or tid that is a string is stored as this value plus the id of its word, below all integer ones. */
 #define JSON_FIRST_WORD_IDENTITY (INT64_MIN + 1)
 
 static inline bool json_identity_is_word(int64_t identity)

@@ -1,6 +1,6 @@
 #include "import/json/cursor.h"
 
-/* The end of the comment that starts at `at`, or NULL if it has not ended yet. */
+/* Returns the end of the comment that starts at `at`, or NULL if more text is needed. */
 static const char *after_comment(const JsonCursor *cursor, const char *at)
 {
     const char *closer = at[1] == '/' ? "\n" : "*/";
@@ -97,7 +97,7 @@ static JsonStatus skip_bracket(JsonCursor *cursor, JsonSkip *skip)
     char bracket = *cursor->at;
     uint64_t is_object = bracket == '{' || bracket == '}';
     if (bracket == '{' || bracket == '[') {
-        /* A leading 1 marks how many of the bits are kinds. */
+        /* The highest set bit marks the bottom of the stack. */
         skip->kinds = (skip->kinds ? skip->kinds : 1) << 1 | is_object | (skip->kinds & UINT64_C(1) << 63);
         skip->depth++;
         return json_open(cursor);

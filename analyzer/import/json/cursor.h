@@ -1,18 +1,18 @@
-/* Reading JSON value by value, as profilers really write it. What is not valid is mended and counted where
- * its meaning is plain, and called malformed where it is not. */
+/* Reads JSON one value at a time, including the invalid JSON that real profilers write. Invalid text is
+ * repaired and counted if its meaning is clear, and is reported as JSON_MALFORMED otherwise. */
 #pragma once
 
 #include "import/limits.h"
 
-/* A cursor's text is followed by this many NULs, so that scanning needs no test for its end. */
+/* The text of a cursor must be followed by this many NULs, so that scanning loops need no bounds check. */
 enum {
     JSON_PADDING = 64
 };
 
 typedef enum {
     JSON_OK,
-    JSON_CLOSED,     /* the object or array has no more in it */
-    JSON_INCOMPLETE, /* the answer lies past the end of the text */
+    JSON_CLOSED,     /* the object or array has ended */
+    JSON_INCOMPLETE, /* more text is needed */
     JSON_MALFORMED,
     JSON_PAST_LIMIT
 } JsonStatus;
@@ -24,11 +24,11 @@ typedef struct {
 typedef struct {
     const char *at, *end;
     bool final;        /* no more text will follow */
-    bool guess_quotes; /* what follows a quote decides whether it ends its string */
-    int64_t depth;     /* containers that are open around `at` */
+    bool guess_quotes; /* allow unescaped quotes in strings; see string.c */
+    int64_t depth;     /* the number of open arrays and objects at `at` */
     JsonRepairs repairs;
     const ImportLimits *limits;
-    Limit passed; /* after JSON_PAST_LIMIT */
+    Limit passed; /* the limit that was exceeded, after JSON_PAST_LIMIT */
 } JsonCursor;
 
 typedef enum {
@@ -40,12 +40,13 @@ typedef enum {
 
 typedef struct {
     JsonKind kind;
-    const char *begin, *end; /* a string's, inside its quotes */
+    const char *begin, *end; /* for a string, without its quotes */
     bool needs_decoding;
-    bool raw_backslashes; /* its writer did not escape, so \n is two characters too */
+    bool raw_backslashes; /* the writer did not escape backslashes, so even \n is two characters */
 } JsonValue;
 
-/* What is open while a container is being skipped. Only the innermost 63 are checked for their kind. */
+/* The brackets that are open while a container is skipped. `kinds` is a stack of bits: 1 for an object and
+ * 0 for an array. Only the innermost 63 brackets are checked against their closing brackets. */
 typedef struct {
     int64_t depth;
     uint64_t kinds;
@@ -63,7 +64,7 @@ static inline bool json_is_digit(char c)
     return (unsigned char)(c - '0') < 10;
 }
 
-/* What the numbers that nobody reads may consist of. */
+/* Whether the character can be part of a number. Numbers that are skipped get no stricter check. */
 static inline bool json_is_numeric(char c)
 {
     return json_is_digit(c) || c == '.' || c == '-' || c == '+' || c == 'e' || c == 'E';
@@ -92,24 +93,25 @@ static inline JsonStatus json_past_limit(JsonCursor *cursor, Limit limit)
     return JSON_PAST_LIMIT;
 }
 
-/* Steps over white space and comments. JSON_OK means that there is a byte at the cursor. */
+/* Skips white space and comments. JSON_OK means that there is a byte at the cursor. */
 JsonStatus json_skip_space(JsonCursor *cursor);
 
-/* Steps over the bracket at the cursor. */
+/* Consumes the opening bracket at the cursor. */
 JsonStatus json_open(JsonCursor *cursor);
 
-/* Each steps over the comma before the next member or element, or over the closing bracket. The first also
- * reads the key and its colon. */
+/* Both consume the comma before the next member or element, or consume the closing bracket and return
+ * JSON_CLOSED. json_next_member() also reads the key and its colon. */
 JsonStatus json_next_member(JsonCursor *cursor, bool first, JsonValue *key);
 JsonStatus json_next_element(JsonCursor *cursor, bool first);
 
-/* The value of a member, whole. */
+/* Reads the complete value of a member, even if it is an array or an object. */
 JsonStatus json_read_value(JsonCursor *cursor, JsonValue *value);
 
-/* From an opening bracket to the end of its container. After JSON_INCOMPLETE it can go on from the cursor. */
+/* Skips from an opening bracket to the end of its container. After JSON_INCOMPLETE, another call with more
+ * text and the same `skip` continues from the cursor. */
 JsonStatus json_skip_container(JsonCursor *cursor, JsonSkip *skip);
 
-/* Strings are in string.c. */
+/* The rest is defined in string.c. */
 
 typedef enum {
     JSON_IN_MEMBER, /* the string is a member's value */
@@ -118,8 +120,8 @@ typedef enum {
 
 JsonStatus json_read_string(JsonCursor *cursor, JsonStringPlace place, JsonValue *value);
 
-/* The value's text, as valid UTF-8 without NULs. It may lie in `scratch`. */
+/* Returns the value's text as valid UTF-8 without NULs. The result may point into `scratch`. */
 const char *json_decode(const JsonValue *value, JsonText *scratch, size_t *length);
 
-/* Whether a brace and one of the keys that every event has start here. */
+/* Whether an event seems to start here: an opening brace, then a usual key such as "ph" or "name". */
 bool json_starts_event(const char *at);

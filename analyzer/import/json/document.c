@@ -1,8 +1,29 @@
+/* The state machine that parses documents, and recovers from broken JSON.
+ *
+ * Real traces are often damaged, for example by a writer that was killed or by a log line in the middle.
+ * One error must not lose the rest of the file. So after an error the parser searches forward for a point
+ * that it can recognize, resumes there, and counts what it skipped:
+ *
+ *   in an event             the next brace that is followed by a usual key, or the end of the list
+ *   in a top-level member   the next key that the importer uses, such as "traceEvents"
+ *   outside a document      the next line that starts with a bracket or a brace
+ *
+ * For example, the second event here is malformed:
+ *
+ *     {"ph":"X","name":"a","ts":1,"dur":2},
+ *     {"ph":"X","ts" 5,"args":{"name":"b"}},
+ *     {"ph":"X","name":"c","ts":9,"dur":2}
+ *
+ * The parser counts one skipped event and enters PLACE_BAD_EVENT. The search ignores {"name":"b"}, because
+ * an object after a colon is the value of a member. It stops at the third line, so the result has the
+ * events a and c. Smaller errors, such as a missing comma or an unescaped quote, are repaired by cursor.c
+ * and string.c, and lose no event. */
 #include "import/json/document.h"
 
 enum {
-    MOST_WORDS = 1 << 15,    /* a batch forgets its words past this, so that it stays small and in cache */
-    EVENT_START_BYTES = 256, /* enough to see that an event starts */
+    /* Past this number, a batch clears its words, so that it stays small enough for the cache. */
+    MOST_WORDS = 1 << 15,
+    EVENT_START_BYTES = 256, /* enough text to see whether an event starts */
     FIRST_LINE_BYTES = 64 << 10
 };
 
@@ -15,10 +36,9 @@ static const char *const MEMBER_KEYS[MEMBER_COUNT] = {[MEMBER_EVENT_LIST] = "tra
 
 static int64_t depth_of(const DocumentState *state)
 {
-    if (state->place >= PLACE_FIRST_EVENT && state->place <= PLACE_FOUND)
+    if (state->place >= PLACE_FIRST_EVENT && state->place <= PLACE_RESUME_EVENT)
         return state->form == FORM_OBJECT ? 2 : state->form == FORM_ARRAY;
-    return state->place >= PLACE_FIRST_MEMBER && state->place <= PLACE_LOST_MEMBER ? 1 + state->skip.depth
-                                                                                   : 0;
+    return state->place >= PLACE_FIRST_MEMBER && state->place <= PLACE_BAD_MEMBER ? 1 + state->skip.depth : 0;
 }
 
 static void add_member(JsonBatch *batch, MemberKind kind, const char *begin, const char *end)
@@ -26,7 +46,8 @@ static void add_member(JsonBatch *batch, MemberKind kind, const char *begin, con
     *array_push(&batch->members) = (JsonMember){kind, batch->events.count, begin, end};
 }
 
-/* Whether the object at the cursor is itself an event, and not a document. */
+/* Finds out whether the object at the cursor is an event, as in a file with one event per line, or a
+ * document. */
 static JsonStatus is_event_line(DocumentReader *reader, bool *is_event)
 {
     JsonCursor trial = reader->cursor;
@@ -59,7 +80,7 @@ static JsonStatus read_start(DocumentReader *reader)
     const char *second = json_after_space(cursor->at + 1);
     if (second >= cursor->end && !cursor->final)
         return JSON_INCOMPLETE;
-    /* "[INFO]" and "[12:00:01]" start lines of a log. */
+    /* A line that starts like "[INFO]" or "[12:00:01]" is log output, not an array. */
     if (first != '{' && (first != '[' || !strchr("{],/n", *second))) {
         cursor->repairs.syntax++;
         state->place = PLACE_TEXT;
@@ -74,8 +95,9 @@ static JsonStatus read_start(DocumentReader *reader)
     return lines ? JSON_OK : json_open(cursor);
 }
 
-/* A program's output may stand around a document, and a shorter file may have been written over a longer one.
- * So only a bracket in the first column starts a document, and a lone event there does not. */
+/* Skips text outside a document. It may be a program's output, or the rest of a longer trace that a
+ * shorter one has overwritten. So a new document starts only at a bracket or brace in the first column,
+ * and not at a single event. */
 static JsonStatus skip_text(DocumentReader *reader)
 {
     JsonCursor *cursor = &reader->cursor;
@@ -120,11 +142,12 @@ static JsonStatus read_member(DocumentReader *reader)
     return JSON_OK;
 }
 
-/* A fault in one member must not cost the events, so reading goes on at the next member that is wanted. */
-static JsonStatus lose_member(DocumentReader *reader)
+/* An error in one member must not lose the events, so parsing resumes at the next member that the importer
+ * uses. */
+static JsonStatus abandon_member(DocumentReader *reader)
 {
     reader->cursor.repairs.syntax++;
-    reader->state = (DocumentState){.place = PLACE_LOST_MEMBER};
+    reader->state = (DocumentState){.place = PLACE_BAD_MEMBER};
     return JSON_OK;
 }
 
@@ -135,7 +158,7 @@ static JsonStatus find_member(DocumentReader *reader)
         for (MemberKind kind = MEMBER_EVENT_LIST; *cursor->at == '"' && kind < MEMBER_COUNT; kind++) {
             size_t length = strlen(MEMBER_KEYS[kind]);
             if (strncmp(cursor->at + 1, MEMBER_KEYS[kind], length) == 0 && cursor->at[1 + length] == '"') {
-                reader->state.place = PLACE_FOUND_MEMBER;
+                reader->state.place = PLACE_RESUME_MEMBER;
                 return JSON_OK;
             }
         }
@@ -147,21 +170,22 @@ static JsonStatus skip_member(DocumentReader *reader)
     JsonStatus status = json_skip_container(&reader->cursor, &reader->state.skip);
     if (status == JSON_OK)
         reader->state = (DocumentState){.place = PLACE_MEMBER};
-    return status == JSON_MALFORMED ? lose_member(reader) : status;
+    return status == JSON_MALFORMED ? abandon_member(reader) : status;
 }
 
 static void keep_event(JsonBatch *batch, const JsonEvent *event, const ValueSpans *spans)
 {
     if (!json_has(event, FIELD_PHASE)) {
-        batch->skipped_events += spans->count > 0; /* an empty object is how writers avoid a last comma */
+        /* Writers end the list with {} to avoid a trailing comma, so an empty object is not counted. */
+        batch->skipped_events += spans->count > 0;
         return;
     }
     batch->seen_events++;
-    if (json_event_matters(event))
+    if (json_event_is_used(event))
         *array_push(&batch->events) = *event;
 }
 
-/* A number, string or array among the events. Anything but a null counts as a skipped event. */
+/* Skips a number, string or array in the list of events. Anything but null counts as a skipped event. */
 static JsonStatus skip_other_element(DocumentReader *reader, JsonEvent *event, ValueSpans *spans)
 {
     JsonCursor trial = reader->cursor;
@@ -180,7 +204,8 @@ static JsonStatus skip_other_element(DocumentReader *reader, JsonEvent *event, V
     return JSON_OK;
 }
 
-/* Whether the event at the cursor has had all the room that it may have, and a later line starts another. */
+/* Whether the event at the cursor will never be completed: the file has ended or the event has exceeded
+ * its size limit, and another event starts on a later line. */
 static bool is_abandoned(const JsonCursor *cursor)
 {
     if (!cursor->final && cursor->end - cursor->at <= cursor->limits->string_bytes + EVENT_SLACK_BYTES)
@@ -213,7 +238,7 @@ static JsonStatus read_event(DocumentReader *reader)
     if (status == JSON_MALFORMED || (status == JSON_INCOMPLETE && is_abandoned(cursor))) {
         reader->batch.skipped_events++;
         cursor->at += *cursor->at == '{';
-        state->place = PLACE_LOST;
+        state->place = PLACE_BAD_EVENT;
         return JSON_OK;
     }
     if (status != JSON_OK)
@@ -227,8 +252,8 @@ static JsonStatus read_event(DocumentReader *reader)
     return JSON_OK;
 }
 
-/* Tells the bracket that ends the events from one that ends a list of objects in an argument: no event
- * follows it soon. */
+/* Whether this bracket ends the list of events. If an event starts soon after it, it only ends a list
+ * inside an argument. */
 static bool ends_list(const char *bracket)
 {
     for (const char *at = bracket; *at && at - bracket < EVENT_START_BYTES / 2; at++)
@@ -237,7 +262,8 @@ static bool ends_list(const char *bracket)
     return true;
 }
 
-/* Looks for the next event, or for the end of the list. An object after a colon is some event's argument. */
+/* Searches for the next event or for the end of the list. An object after a colon is a member's value, not
+ * an event. */
 static JsonStatus find_event(DocumentReader *reader)
 {
     JsonCursor *cursor = &reader->cursor;
@@ -247,7 +273,7 @@ static JsonStatus find_event(DocumentReader *reader)
             return JSON_INCOMPLETE;
         if (json_starts_event(at) || (*at == '}' && *next == ']' && ends_list(next))) {
             cursor->at = *at == '{' ? at : next;
-            reader->state.place = PLACE_FOUND;
+            reader->state.place = PLACE_RESUME_EVENT;
             return JSON_OK;
         }
         bool argument =
@@ -257,7 +283,7 @@ static JsonStatus find_event(DocumentReader *reader)
     return JSON_INCOMPLETE;
 }
 
-/* For steps that read all or nothing. */
+/* Runs a step, and restores the cursor if the step needs more text. */
 static JsonStatus attempt(DocumentReader *reader, JsonStatus (*step)(DocumentReader *reader))
 {
     const JsonCursor before = reader->cursor;
@@ -278,26 +304,26 @@ static JsonStatus advance(DocumentReader *reader)
         return attempt(reader, read_start);
     case PLACE_FIRST_MEMBER:
     case PLACE_MEMBER:
-    case PLACE_FOUND_MEMBER: {
+    case PLACE_RESUME_MEMBER: {
         const JsonCursor before = *cursor;
         JsonStatus status = attempt(reader, read_member);
         if (status != JSON_MALFORMED)
             return status;
         *cursor = before;
-        cursor->at += state->place == PLACE_FOUND_MEMBER;
-        return lose_member(reader);
+        cursor->at += state->place == PLACE_RESUME_MEMBER;
+        return abandon_member(reader);
     }
     case PLACE_UNUSED_MEMBER:
         return skip_member(reader);
-    case PLACE_LOST_MEMBER:
+    case PLACE_BAD_MEMBER:
         return find_member(reader);
-    case PLACE_LOST:
+    case PLACE_BAD_EVENT:
         return find_event(reader);
     case PLACE_TEXT:
         return skip_text(reader);
     default:
         if (reader->layouts_form != state->form)
-            layouts_forget(&reader->layouts);
+            layouts_clear(&reader->layouts);
         reader->layouts_form = state->form;
         if (state->place == PLACE_EVENT)
             layouts_read(&reader->layouts, reader->method, cursor, &reader->batch);
@@ -312,7 +338,7 @@ static void start_batch(DocumentReader *reader)
     batch->seen_events = batch->skipped_events = 0;
     if (names_limit(&batch->words) > MOST_WORDS) {
         names_free(&batch->words);
-        layouts_forget(&reader->layouts);
+        layouts_clear(&reader->layouts);
         batch->era++;
     }
 }
@@ -329,14 +355,14 @@ JsonStatus document_read(DocumentReader *reader)
     return status;
 }
 
-bool document_is_whole(const DocumentReader *reader)
+bool document_is_complete(const DocumentReader *reader)
 {
     const DocumentState *state = &reader->state;
-    if (state->place == PLACE_START || state->place == PLACE_TEXT || state->place == PLACE_LOST_MEMBER)
+    if (state->place == PLACE_START || state->place == PLACE_TEXT || state->place == PLACE_BAD_MEMBER)
         return true;
     /* The format lets a bare array stay open, so that its writer need not end cleanly. */
     JsonCursor cursor = reader->cursor;
-    return state->form != FORM_OBJECT && state->place != PLACE_LOST &&
+    return state->form != FORM_OBJECT && state->place != PLACE_BAD_EVENT &&
            json_next_element(&cursor, false) == JSON_INCOMPLETE;
 }
 

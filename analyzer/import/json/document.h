@@ -1,27 +1,29 @@
-/* The structure around the events: an object with "traceEvents", a bare array or a line for each event, and
- * any number of them in one file. It is read in pieces, and all that one piece leaves to the next is a
- * DocumentState and its unread end. */
+/* Parses the structure around the events. A document is an object with "traceEvents", a bare array of
+ * events, or one event per line, and a file may hold any number of documents. The file is parsed in
+ * chunks. A chunk passes only two things to the next one: a DocumentState, and the text at its end that it
+ * could not parse yet. */
 #pragma once
 
 #include "import/json/layout.h"
 
-/* An event may be this much longer than a string. */
+/* An event may be this much longer than the limit on one string. */
 enum {
     EVENT_SLACK_BYTES = 1 << 20
 };
 
+/* Where the parser is. depth_of() in document.c depends on this order. */
 typedef enum {
-    PLACE_START, /* of a document, if one follows */
-    PLACE_FIRST_MEMBER,
-    PLACE_MEMBER,
-    PLACE_UNUSED_MEMBER,
-    PLACE_FOUND_MEMBER, /* at the member after a malformed one */
-    PLACE_LOST_MEMBER,  /* in a malformed one */
-    PLACE_FIRST_EVENT,
-    PLACE_EVENT,
-    PLACE_LOST,  /* in a malformed event */
-    PLACE_FOUND, /* at the event after one */
-    PLACE_TEXT   /* outside any document */
+    PLACE_START,         /* before a document */
+    PLACE_FIRST_MEMBER,  /* after the opening brace of a document */
+    PLACE_MEMBER,        /* after a top-level member */
+    PLACE_UNUSED_MEMBER, /* in a top-level array or object that is being skipped */
+    PLACE_RESUME_MEMBER, /* at the member where parsing resumes after a malformed one */
+    PLACE_BAD_MEMBER,    /* in a malformed member */
+    PLACE_FIRST_EVENT,   /* at the start of the list of events */
+    PLACE_EVENT,         /* after an event */
+    PLACE_BAD_EVENT,     /* in a malformed event */
+    PLACE_RESUME_EVENT,  /* where parsing resumes after a malformed event */
+    PLACE_TEXT           /* in other text, outside any document */
 } DocumentPlace;
 
 typedef enum {
@@ -30,7 +32,7 @@ typedef enum {
     FORM_LINES
 } DocumentForm;
 
-/* At the start of a file when zeroed. */
+/* A zeroed state is the state at the start of a file. */
 typedef struct {
     DocumentPlace place;
     DocumentForm form;
@@ -46,13 +48,13 @@ typedef struct {
     JsonBatch batch;
 } DocumentReader;
 
-/* Fills the batch from the cursor's text. It ends with JSON_PAST_LIMIT, or with JSON_INCOMPLETE and the
- * cursor where reading must go on. */
+/* Parses the cursor's text into the batch. Returns JSON_PAST_LIMIT, or JSON_INCOMPLETE with the cursor at
+ * the point where parsing must continue. */
 JsonStatus document_read(DocumentReader *reader);
 
-/* Whether a file whose last piece ended so is all there. */
-bool document_is_whole(const DocumentReader *reader);
+/* After the last chunk: returns false if the file is truncated. */
+bool document_is_complete(const DocumentReader *reader);
 
-/* The last place in the text that looks like the end of an event with another after it, or NULL. */
+/* Returns the last position in the text where one event seems to end and another to follow, or NULL. */
 const char *document_guess_boundary(const char *begin, const char *end);
 void document_reader_free(DocumentReader *reader);

@@ -17,7 +17,7 @@ FieldForm json_field_form(Field field)
     return FIELDS[field].form;
 }
 
-bool json_event_matters(const JsonEvent *event)
+bool json_event_is_used(const JsonEvent *event)
 {
     int64_t phase = json_get(event, FIELD_PHASE, 0);
     return phase == 'X' || phase == 'B' || phase == 'E' || phase == 'i' || phase == 'I' || phase == 'b' ||
@@ -106,7 +106,8 @@ static JsonStatus read_members(JsonCursor *cursor, JsonBatch *batch, JsonEvent *
     return status == JSON_CLOSED ? JSON_OK : status;
 }
 
-/* Quotes are first taken at their word, so that valid JSON is never second-guessed. */
+/* The first attempt treats quotes strictly, so valid JSON is always read as written. Only if that fails
+ * does a second attempt guess where the strings end. */
 JsonStatus json_read_event(JsonCursor *cursor, JsonBatch *batch, JsonEvent *event, ValueSpans *spans)
 {
     JsonCursor trial = *cursor;

@@ -1,5 +1,5 @@
-/* The careful reader of one event. It accepts whatever can be mended, and tells where the values lay, so that
- * the next event of the same layout can be read without it. */
+/* The general parser for one event. It accepts anything that can be repaired. It also records where each
+ * value was, so that layout.c can learn the event's layout and read similar events faster. */
 #pragma once
 
 #include "import/json/batch.h"
@@ -12,22 +12,22 @@ typedef struct {
     JsonValue value;
     Field field;
     int64_t depth;
-    bool stored;
+    bool stored; /* the value was converted and put into the event */
 } ValueSpan;
 
 typedef struct {
     ValueSpan items[MOST_SPANS];
-    size_t count; /* may be more than were kept */
+    size_t count; /* may exceed MOST_SPANS; the extra spans are not stored */
 } ValueSpans;
 
-/* From an opening brace. The cursor moves only on JSON_OK. */
+/* Parses the event whose opening brace is at the cursor. The cursor moves only if the result is JSON_OK. */
 JsonStatus json_read_event(JsonCursor *cursor, JsonBatch *batch, JsonEvent *event, ValueSpans *spans);
 
 FieldForm json_field_form(Field field);
 
-/* False if the value is not of the field's form. */
+/* Converts a value to the form of its field. Returns false if the value does not have that form. */
 bool json_convert(JsonBatch *batch, Field field, const JsonValue *value, int64_t *result);
 
-/* Whether the event can stand for time spent or memory used, or is metadata. Flows and counters are not read.
- */
-bool json_event_matters(const JsonEvent *event);
+/* Whether the importer uses events of this phase: those for time, memory and metadata, but not flows or
+ * counters. */
+bool json_event_is_used(const JsonEvent *event);

@@ -1,15 +1,34 @@
+/* Learns the layouts of events.
+ *
+ * A profiler prints all events of one kind with the same format string, so only their values differ. When
+ * the general parser (event.c) has read an event, this file cuts the event's text at the values and stores
+ * the parts as a chain of steps. Each step is fixed text and an action for the value after it. For
+ * example,
+ *
+ *     ,{"ph":"X","name":"gemm","ts":12.5,"id":7}
+ *
+ * becomes these four steps:
+ *
+ *     ,{"ph":"X","name":"    READ_WORD    stores gemm as the name
+ *     ","ts":                READ_TIME    stores 12500 ns
+ *     ,"id":                 SKIP_NUMBER  the importer does not use "id"
+ *     }                      KEEP_EVENT
+ *
+ * The phase and the category are part of the fixed text, so they cost nothing to read. Chains share the
+ * steps that they start with, and so form a tree. If a later event has "dur" in place of "id", it shares
+ * the first two steps, and its step ,"dur": becomes an alternative to the step ,"id":. */
 #include "import/json/layout.h"
 
 #include <stdlib.h>
 
-/* A file with more variety than this is still read right, only slower. */
+/* A file with more variety than these limits allow is still read correctly, but more slowly. */
 enum {
     MOST_STEPS = 4096,
     MOST_ALTERNATIVES = 32,
     MOST_FIXED_BYTES = 512
 };
 
-void layouts_forget(Layouts *layouts)
+void layouts_clear(Layouts *layouts)
 {
     layouts->first = NULL;
     layouts->step_count = 0;
@@ -27,8 +46,8 @@ static bool same_step(const LayoutStep *a, const LayoutStep *b)
            memcmp(a->text, b->text, a->length) == 0;
 }
 
-/* Finds the step among the alternatives at `link`, or adds it. The newest comes first, as producers write
- * events of one kind together; the oldest of too many is dropped. */
+/* Finds the step among the alternatives at `link`, or adds it. The newest alternative is tried first,
+ * because profilers write events of one kind together. If there are too many, the oldest is dropped. */
 static LayoutStep *add_step(Layouts *layouts, LayoutStep **link, const LayoutStep *wanted)
 {
     size_t count = 0;
@@ -44,7 +63,7 @@ static LayoutStep *add_step(Layouts *layouts, LayoutStep **link, const LayoutSte
     return *link = step;
 }
 
-/* Adds as many steps as the text needs, with the action of `last` on the last. */
+/* Adds one step for each 32 bytes of the text. The final step gets the action of `last`. */
 static LayoutStep *add_text(Layouts *layouts, LayoutStep **link, const char *begin, const char *end,
                             const LayoutStep *last)
 {
@@ -67,6 +86,8 @@ typedef enum {
     SPAN_UNLEARNABLE
 } SpanRole;
 
+/* Decides whether a value belongs to the fixed text or varies between events. If it varies, `step` gets
+ * the action that reads or skips it. */
 static SpanRole plan_span(const ValueSpan *span, bool is_read, LayoutStep *step)
 {
     JsonKind kind = span->value.kind;
@@ -95,12 +116,13 @@ static SpanRole plan_span(const ValueSpan *span, bool is_read, LayoutStep *step)
     return SPAN_VARIES;
 }
 
-/* Up to its phase, an event that does not matter may look like one that does. A step is never taken back, so
- * the two must share their steps so far. */
-static const ValueSpan *first_unread(const JsonEvent *event, const ValueSpans *spans)
+/* Returns the first value that the layout may skip without storing it. An event that is only counted needs
+ * none of its values. But until its "ph" appears, it can look like an event that is kept, and the reader
+ * never backtracks. So the values up to the phase are stored for both. */
+static const ValueSpan *first_skippable(const JsonEvent *event, const ValueSpans *spans)
 {
     const ValueSpan *span = spans->items + spans->count;
-    if (!json_event_matters(event))
+    if (!json_event_is_used(event))
         while (span > spans->items && span[-1].field != FIELD_PHASE)
             span--;
     return span;
@@ -123,14 +145,14 @@ void layouts_learn(Layouts *layouts, const char *begin, const char *end, const J
 {
     if (spans->count > MOST_SPANS)
         return;
-    const ValueSpan *unread = first_unread(event, spans);
+    const ValueSpan *unread = first_skippable(event, spans);
     if (!is_learnable(begin, end, unread, spans))
         return;
     if (!layouts->steps &&
         !(layouts->steps = aligned_alloc(sizeof(LayoutStep), MOST_STEPS * sizeof(LayoutStep))))
         memory_exhausted();
     if (layouts->step_count + (spans->count + 1) * (MOST_FIXED_BYTES / STEP_TEXT_BYTES) > MOST_STEPS)
-        layouts_forget(layouts);
+        layouts_clear(layouts);
     LayoutStep **link = &layouts->first;
     for (const ValueSpan *span = spans->items; span < spans->items + spans->count; span++) {
         LayoutStep step;
@@ -140,14 +162,14 @@ void layouts_learn(Layouts *layouts, const char *begin, const char *end, const J
         }
     }
     add_text(layouts, link, begin, end,
-             &(LayoutStep){.action = json_event_matters(event) ? KEEP_EVENT : COUNT_EVENT,
+             &(LayoutStep){.action = json_event_is_used(event) ? KEEP_EVENT : COUNT_EVENT,
                            .present = event->present,
                            .phase = (uint8_t)event->values[FIELD_PHASE],
                            .category = json_word(event, FIELD_CATEGORY)});
 }
 
-const char *layout_read_unusual(const LayoutStep *step, const char *at, const JsonCursor *cursor,
-                                JsonBatch *batch, JsonEvent *event)
+const char *layout_read_slowly(const LayoutStep *step, const char *at, const JsonCursor *cursor,
+                               JsonBatch *batch, JsonEvent *event)
 {
     bool container = step->action == READ_CONTAINER || step->action == SKIP_CONTAINER;
     if (container && *at != '[' && *at != '{')

@@ -1,7 +1,6 @@
-/* The fast reader of events. A producer writes all events of one kind with the same text between their
- * values, so that text is learnt from the careful reader, and from then on is checked with one comparison
- * instead of being parsed. The layouts seen so far form a tree. An event that fits none goes to the careful
- * reader. */
+/* The fast path for events. It learns the fixed text between the values of an event (its layout), and
+ * checks that text with a vector comparison instead of parsing it. layout.c explains how layouts are
+ * learned, and layout_reader.h how they are used. */
 #pragma once
 
 #include "import/json/event.h"
@@ -11,61 +10,63 @@ enum {
 };
 
 typedef enum {
-    READ_NOTHING,
+    READ_NOTHING, /* the fixed text continues in the next step */
     READ_INTEGER,
     READ_TIME,
     READ_QUOTED_TIME,
     READ_WORD,
-    READ_STRING, /* any other field in quotes */
+    READ_STRING, /* a quoted value of a field that is neither a word nor a time */
     READ_CONTAINER,
     SKIP_NUMBER,
     SKIP_STRING,
     SKIP_CONTAINER,
-    KEEP_EVENT,
-    COUNT_EVENT
+    KEEP_EVENT, /* the event ends, and is added to the batch */
+    COUNT_EVENT /* the event ends, and is only counted */
 } StepAction;
 
-/* Fixed text, then a value or the end of the event. */
+/* A node in the tree of layouts: up to 32 bytes of fixed text, followed by a value or by the end of the
+ * event. */
 typedef struct LayoutStep {
     _Alignas(STEP_TEXT_BYTES) char text[STEP_TEXT_BYTES];
-    struct LayoutStep *other; /* to try if this one does not fit */
+    struct LayoutStep *other; /* the alternative to try if this step does not match */
     union {
         struct LayoutStep *next;
-        uint64_t present; /* at the end of an event, as are the two below */
+        uint64_t present; /* only in the last step of an event, like `category` and `phase` */
     };
     NameId category;
     uint8_t phase;
     uint8_t length, action, field;
-    uint32_t mask; /* a bit for each byte of the text */
-    uint32_t depth;
+    uint32_t mask;  /* a bit for each byte of the text */
+    uint32_t depth; /* how deeply the value is nested */
 } LayoutStep;
 
 typedef enum {
-    SCAN_BEST,
+    SCAN_BEST, /* AVX2 if the processor has it */
     SCAN_PORTABLE,
-    SCAN_CAREFUL /* no layouts at all: what the other two are tested against */
+    SCAN_CAREFUL /* only the general parser; tests compare the other two with it */
 } ScanMethod;
 
-/* Empty when zeroed. It refers to the words of one batch. */
+/* The tree of layouts. A zeroed one is empty. Its steps hold word ids, so it belongs to one JsonBatch. */
 typedef struct {
     LayoutStep *first, *steps;
     size_t step_count;
 } Layouts;
 
-/* The text runs from the end of the event before to the end of this one, and needed no repair. */
+/* Adds the layout of an event that needed no repair. The text runs from the end of the previous event to
+ * the end of this one. */
 void layouts_learn(Layouts *layouts, const char *begin, const char *end, const JsonEvent *event,
                    const ValueSpans *spans);
-void layouts_forget(Layouts *layouts);
+void layouts_clear(Layouts *layouts);
 void layouts_free(Layouts *layouts);
 
-/* From the end of an event, reads all that follow and fit a layout. */
+/* Starting at the end of an event, reads the following events until one matches no layout. */
 void layouts_read(const Layouts *layouts, ScanMethod method, JsonCursor *cursor, JsonBatch *batch);
 
-/* One for each instruction set, both made from layout_reader.h. */
+/* The two builds of layout_reader.h, one for each instruction set. */
 void layouts_read_portable(const Layouts *layouts, JsonCursor *cursor, JsonBatch *batch);
 void layouts_read_avx2(const Layouts *layouts, JsonCursor *cursor, JsonBatch *batch);
 
-/* What they leave to the cursor: escapes, other scripts, nested objects. Gives the end of the step's value,
- * or NULL if it does not fit or needs a repair. */
-const char *layout_read_unusual(const LayoutStep *step, const char *at, const JsonCursor *cursor,
-                                JsonBatch *batch, JsonEvent *event);
+/* The slow path for one value: a string with escapes or non-ASCII characters, or a nested object. Returns
+ * the end of the value, or NULL if it does not match the step or needs a repair. */
+const char *layout_read_slowly(const LayoutStep *step, const char *at, const JsonCursor *cursor,
+                               JsonBatch *batch, JsonEvent *event);

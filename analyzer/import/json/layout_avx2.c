@@ -1,4 +1,4 @@
-/* The reader of layouts, 32 bytes at a time. */
+/* Builds layout_reader.h for AVX2, which compares 32 bytes at a time. */
 #include "import/json/layout.h"
 
 #ifdef __x86_64__
@@ -27,7 +27,7 @@ SCAN_INLINE const char *after_plain(const char *at)
 {
     for (;; at += sizeof(__m256i)) {
         __m256i bytes = load(at);
-        /* Compared as signed, a byte that is not ASCII lies below the space too. */
+        /* The comparison is signed, so non-ASCII bytes are also less than the space. */
         __m256i stops =
             _mm256_cmpgt_epi8(_mm256_set1_epi8(' '), bytes) | equal(bytes, '"') | equal(bytes, '\\');
         uint32_t found = (uint32_t)_mm256_movemask_epi8(stops);

@@ -1,4 +1,5 @@
-/* The reader of layouts for any processor: 16 bytes at a time, in the compiler's own vectors. */
+/* Builds layout_reader.h for any processor. It compares 16 bytes at a time, with the compiler's vector
+ * types. */
 #include "import/json/layout.h"
 
 #define SCAN_INLINE __attribute__((always_inline)) static inline
@@ -13,7 +14,7 @@ SCAN_INLINE Bytes load(const char *at)
     return bytes;
 }
 
-/* The index of the first byte that is set, or 16. */
+/* Returns the index of the first nonzero byte, or 16 if there is none. */
 SCAN_INLINE unsigned first_set(Bytes bytes)
 {
     Halves halves = (Halves)bytes;

@@ -1,10 +1,25 @@
-/* The loop that reads events by their layouts, compiled once for each instruction set. The file that includes
- * it defines SCAN_INLINE and these, each of which may look JSON_PADDING bytes ahead:
+/* Reads events by walking the tree of layouts that layout.c has learned.
  *
- *   text_fits(step, at)   whether the step's fixed text stands at `at`
- *   after_plain(at)       the first quote, backslash, control character or byte that is not ASCII
- *   after_flat(at)        the first quote, bracket, brace or NUL
- */
+ * At each step, one vector comparison checks the fixed text, and the step's action reads the value after
+ * it. If the text or the value does not match, the reader tries the step's alternative. For example, with
+ * the two layouts in layout.c and the input
+ *
+ *     ,{"ph":"X","name":"relu","ts":20,"id":8}
+ *
+ * the first step matches 19 bytes and reads relu, and the second matches ","ts": and reads 20000 ns. The
+ * newest third step, ,"dur":, does not match, so its alternative ,"id": is tried, and skips the 8. The
+ * last step matches the brace and keeps the event. If no alternative is left, the general parser reads the
+ * event again from its start.
+ *
+ * This file is a template that is compiled once for each instruction set. The file that includes it
+ * defines SCAN_INLINE and three functions, which may read up to JSON_PADDING bytes past the end of the
+ * text:
+ *
+ *   text_fits(step, at)   whether the step's fixed text is at `at`
+ *   after_plain(at)       finds the first quote, backslash, control character or non-ASCII byte
+ *   after_flat(at)        finds the first quote, bracket, brace or NUL
+ *
+ * The functions that read a value return its end, or NULL if they cannot read it. */
 #pragma once
 
 #include "import/json/layout.h"
@@ -15,7 +30,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "digits are read eight
 
 static const uint64_t POWERS_OF_TEN[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
 
-/* Eight bytes, each less '0'. */
+/* Loads eight characters so that each digit becomes a byte from 0 to 9, and anything else a larger byte. */
 SCAN_INLINE uint64_t load_digits(const char *at)
 {
     uint64_t bytes;
@@ -29,7 +44,9 @@ SCAN_INLINE unsigned count_digits(uint64_t digits)
     return others ? (unsigned)__builtin_ctzll(others) / 8 : 8;
 }
 
-/* The first `count` digits, from 0 to 8, as a number. */
+/* Converts the first `count` digits (0 to 8) to a number. The shift pads them with leading zeros. Each
+ * multiplication then merges neighbours: 1 2 3 4 5 6 7 8 becomes 12 34 56 78, then 1234 5678, then
+ * 12345678. */
 SCAN_INLINE uint64_t sum_digits(uint64_t digits, unsigned count)
 {
     digits = digits << (32 - 4 * count) << (32 - 4 * count);
@@ -38,7 +55,8 @@ SCAN_INLINE uint64_t sum_digits(uint64_t digits, unsigned count)
     return (digits * (UINT64_C(10000) << 32 | 1)) >> 32;
 }
 
-/* Up to 16 digits. If more follow, the next step's text does not fit. */
+/* Reads up to 16 digits. If there are more, the next step does not match, and the general parser takes
+ * over. */
 SCAN_INLINE const char *read_digits(const char *at, uint64_t *number)
 {
     uint64_t high = load_digits(at);
@@ -63,6 +81,7 @@ SCAN_INLINE const char *read_integer(const char *at, int64_t *value)
     return end;
 }
 
+/* Reads microseconds as nanoseconds. The fourth digit after the point rounds the result. */
 SCAN_INLINE const char *read_time(const char *at, int64_t *time_ns)
 {
     uint64_t whole;
@@ -88,7 +107,8 @@ SCAN_INLINE const char *skip_number(const char *at)
     return end > at ? end : NULL;
 }
 
-/* Arrays of numbers, of plain strings and of such arrays, and empty objects; NULL for any other container. */
+/* Finds the end of an empty object, or of a possibly nested array of numbers and plain strings. Returns
+ * NULL for any other container. */
 SCAN_INLINE const char *after_array(const char *at, int64_t depth, const ImportLimits *limits)
 {
     if (*at != '[')
@@ -116,7 +136,7 @@ SCAN_INLINE const char *read_string(const LayoutStep *step, StepAction action, c
 {
     const char *end = after_plain(at);
     if (*end != '"' || end - at > cursor->limits->string_bytes)
-        return layout_read_unusual(step, at, cursor, batch, event);
+        return layout_read_slowly(step, at, cursor, batch, event);
     if (action == READ_WORD)
         event->values[step->field] = names_intern(&batch->words, at, (size_t)(end - at));
     if (action == READ_STRING &&
@@ -133,7 +153,7 @@ SCAN_INLINE const char *read_quoted_time(const LayoutStep *step, const char *at,
     const char *end = read_time(at, &event->values[step->field]);
     if (end && memcmp(end, " us\"", strlen(" us\"")) == 0)
         return end + strlen(" us");
-    return end && *end == '"' ? end : layout_read_unusual(step, at, cursor, batch, event);
+    return end && *end == '"' ? end : layout_read_slowly(step, at, cursor, batch, event);
 }
 
 SCAN_INLINE const char *read_container(const LayoutStep *step, const char *at, const JsonCursor *cursor,
@@ -141,13 +161,13 @@ SCAN_INLINE const char *read_container(const LayoutStep *step, const char *at, c
 {
     const char *end = after_array(at, step->depth, cursor->limits);
     if (!end)
-        return layout_read_unusual(step, at, cursor, batch, event);
+        return layout_read_slowly(step, at, cursor, batch, event);
     if (step->action == READ_CONTAINER)
         event->values[step->field] = names_intern(&batch->words, at, (size_t)(end - at));
     return end;
 }
 
-/* The end of the event that follows `at`, or NULL if it fits no layout. */
+/* Reads the event that follows `at`. Returns its end, or NULL if it matches no layout. */
 SCAN_INLINE const char *read_event(const LayoutStep *step, const char *at, const JsonCursor *cursor,
                                    JsonBatch *batch, JsonEvent *event)
 {

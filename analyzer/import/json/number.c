@@ -40,7 +40,8 @@ static const char *read_hexadecimal(const char *at, const char *end, int64_t *nu
     return *number == UNKNOWN ? NULL : at;
 }
 
-/* The number made of the first `kept` digits, rounded by the next. Zeros follow the last. */
+/* Computes the number formed by the first `kept` digits, padded with zeros and rounded by the next digit.
+ * Returns false on overflow. */
 static bool sum_digits(const char *at, const char *end, int64_t kept, uint64_t *sum)
 {
     *sum = 0;

@@ -1,3 +1,23 @@
+/* The parallel JSON scanner.
+ *
+ * A thread cannot know what the parser's state is in the middle of a file, so it guesses. The file is cut
+ * into chunks of about 256 KiB, each ending at a closing brace that is followed by what looks like the
+ * start of an event. Each thread parses its chunk on the guess that it starts between two events. The
+ * results are then committed in file order, by one thread at a time. The real state is known at that
+ * point, and a chunk whose guess was wrong is parsed again. So a wrong guess costs time but cannot change
+ * the result.
+ *
+ * For example, suppose that the cut between chunks 1 and 2 falls inside an argument:
+ *
+ *     chunk 1:  ... {"ph":"X","name":"a"},{"ph":"X","args":{"list":[{"name":"b"}
+ *     chunk 2:  ,{"name":"c"}]}},{"ph":"X","name":"d"} ...
+ *
+ * The thread with chunk 2 wrongly parses {"name":"c"} as an event. But chunk 1 ends with an incomplete
+ * event, and its text is kept in `unread`. When chunk 2 is committed, its batch is discarded, and it is
+ * parsed again with that text in front of it. If the cut after chunk 2 is right, chunk 3 is used as it was
+ * parsed.
+ *
+ * A slot holds one chunk and its batch. The number of slots is fixed, and this bounds the memory. */
 #include "import/json/scanner.h"
 
 #include "base/parallel.h"
@@ -7,9 +27,10 @@
 #include <stdlib.h>
 
 enum {
-    PIECE_BYTES = 256 << 10, /* with its batch, it stays in a core's own cache */
-    WINDOW_BYTES = 2 << 10,  /* where a plain file is searched for a place to cut; then 16 times as much */
-    SPARE_SLOTS = 2,         /* so that a thread can go on while an earlier piece is still being read */
+    CHUNK_BYTES = 256 << 10, /* a chunk and its batch fit in the cache of one core */
+    /* A cut is searched for in this many bytes at the end of a chunk, and then in 16 times as many. */
+    WINDOW_BYTES = 2 << 10,
+    SPARE_SLOTS = 2, /* These let a thread continue while an earlier chunk is still being parsed. */
 };
 
 typedef struct {
@@ -18,7 +39,7 @@ typedef struct {
         SLOT_BUSY,
         SLOT_READY
     } use;
-    size_t worker; /* the last to fill it, in whose cache it is */
+    size_t worker; /* the worker that used it last, and may still have it in its cache */
     int64_t sequence, offset;
     JsonText text;
     bool last, guessed, failed;
@@ -32,25 +53,25 @@ typedef struct {
     Input *input;
     const ImportLimits *limits;
     const ScanRequest *request;
-    size_t piece_bytes;
+    size_t chunk_bytes;
     Error *error;
 
-    /* Cutting, under input_lock. */
+    /* For cutting the input into chunks. Protected by input_lock. */
     pthread_mutex_t input_lock;
     int64_t next_sequence, next_offset;
-    JsonText uncut;
+    JsonText after_cut;
     bool input_ended;
 
-    /* Handing out and taking back slots, under slot_lock. */
+    /* For claiming and releasing slots. Protected by slot_lock. */
     pthread_mutex_t slot_lock;
     pthread_cond_t slot_freed;
     Slot *slots;
     size_t slot_count;
-    int64_t taken_count;
-    bool taking, stopped;
+    int64_t committed_count;
+    bool committing, stopped;
     DocumentState likely_state;
 
-    /* Taking pieces in order, by the one thread that set `taking`. */
+    /* For committing chunks in order. Only the thread that set `committing` uses these. */
     DocumentState state;
     JsonText unread;
     size_t retry_bytes;
@@ -72,11 +93,12 @@ static void append(JsonText *text, const char *bytes, size_t length)
         memcpy(text->items + kept, bytes, length);
 }
 
-/* Only looks for the end of the piece: its bytes are read outside the lock. */
+/* Finds the end of the next chunk of an uncompressed file. read_plain() reads its bytes later, without the
+ * lock. */
 static bool cut_plain(Scanner *scanner, Slot *slot)
 {
     int64_t size = input_plain_size(scanner->input);
-    int64_t end = value_min(slot->offset + (int64_t)scanner->piece_bytes, size);
+    int64_t end = value_min(slot->offset + (int64_t)scanner->chunk_bytes, size);
     slot->last = end == size;
     for (int64_t window = WINDOW_BYTES; !slot->last && window <= 16 * WINDOW_BYTES; window *= 16) {
         int64_t begin = value_max(slot->offset, end - window);
@@ -111,25 +133,25 @@ static bool cut_stream(Scanner *scanner, Slot *slot)
 {
     JsonText *text = &slot->text;
     text->count = 0;
-    append(text, scanner->uncut.items, scanner->uncut.count);
+    append(text, scanner->after_cut.items, scanner->after_cut.count);
     size_t kept = text->count;
-    set_length(text, kept + scanner->piece_bytes);
-    int64_t count = input_read(scanner->input, text->items + kept, scanner->piece_bytes, &slot->error);
+    set_length(text, kept + scanner->chunk_bytes);
+    int64_t count = input_read(scanner->input, text->items + kept, scanner->chunk_bytes, &slot->error);
     if (count < 0)
         return false;
     set_length(text, kept + (size_t)count);
-    slot->last = (size_t)count < scanner->piece_bytes;
-    scanner->uncut.count = 0;
+    slot->last = (size_t)count < scanner->chunk_bytes;
+    scanner->after_cut.count = 0;
     const char *end = text->items + text->count;
     const char *boundary = slot->last ? NULL : document_guess_boundary(text->items + kept, end);
     if (boundary) {
-        append(&scanner->uncut, boundary, (size_t)(end - boundary));
+        append(&scanner->after_cut, boundary, (size_t)(end - boundary));
         set_length(text, (size_t)(boundary - text->items));
     }
     return true;
 }
 
-/* False at the end of the input. */
+/* Puts the next chunk into the slot. Returns false at the end of the input. */
 static bool fill_slot(Scanner *scanner, Slot *slot)
 {
     bool plain = input_plain_size(scanner->input) >= 0;
@@ -148,7 +170,7 @@ static bool fill_slot(Scanner *scanner, Slot *slot)
     return filled;
 }
 
-static void read_text(const Scanner *scanner, Slot *slot, const JsonText *text, DocumentState state)
+static void parse_text(const Scanner *scanner, Slot *slot, const JsonText *text, DocumentState state)
 {
     slot->reader.state = state;
     slot->reader.cursor = (JsonCursor){
@@ -163,7 +185,7 @@ static bool refuse(Scanner *scanner, Limit limit, int64_t offset)
     return error_prefix(scanner->error, "byte %" PRId64, offset);
 }
 
-static bool judge(Scanner *scanner, const Slot *slot)
+static bool check_limits_and_end(Scanner *scanner, const Slot *slot)
 {
     const JsonCursor *cursor = &slot->reader.cursor;
     int64_t left = cursor->end - cursor->at, offset = slot->offset + (int64_t)slot->text.count - left;
@@ -171,13 +193,14 @@ static bool judge(Scanner *scanner, const Slot *slot)
         return refuse(scanner, cursor->passed, offset);
     if (left > scanner->limits->string_bytes + EVENT_SLACK_BYTES)
         return refuse(scanner, LIMIT_STRING_BYTES, offset);
-    if (slot->last && (input_cut_short(scanner->input) || !document_is_whole(&slot->reader)))
+    if (slot->last && (input_cut_short(scanner->input) || !document_is_complete(&slot->reader)))
         scanner->result = SCAN_CUT_SHORT;
     return true;
 }
 
-/* False if the scan must stop. */
-static bool take_piece(Scanner *scanner, Slot *slot)
+/* Passes the chunk's batch to the caller, after parsing it again if the guess was wrong. Returns false if
+ * the scan must stop. */
+static bool commit_chunk(Scanner *scanner, Slot *slot)
 {
     if (slot->failed) {
         *scanner->error = slot->error;
@@ -189,23 +212,24 @@ static bool take_piece(Scanner *scanner, Slot *slot)
         append(unread, slot->text.items, slot->text.count);
         if (unread->count < scanner->retry_bytes && !slot->last)
             return true;
-        read_text(scanner, slot, unread, scanner->state);
+        parse_text(scanner, slot, unread, scanner->state);
     } else if (!slot->guessed || scanner->state.place != slot->guess.place ||
                scanner->state.form != slot->guess.form) {
-        read_text(scanner, slot, &slot->text, scanner->state);
+        parse_text(scanner, slot, &slot->text, scanner->state);
     }
     if (!scanner->request->take(scanner->request->context, &slot->reader.batch, scanner->error)) {
         scanner->result = SCAN_FAILED;
         return false;
     }
-    if (!judge(scanner, slot))
+    if (!check_limits_and_end(scanner, slot))
         return false;
     const JsonCursor *cursor = &slot->reader.cursor;
     size_t left = (size_t)(cursor->end - cursor->at);
     array_reserve(unread, left + JSON_PADDING);
     memmove(unread->items, cursor->at, left);
     set_length(unread, left);
-    /* One huge value is tried again only when its text has doubled, which keeps the time linear. */
+    /* An incomplete value is parsed again only when its text has doubled, so a huge value takes linear
+     * time. */
     scanner->retry_bytes =
         (size_t)value_min(2 * (int64_t)left, scanner->limits->string_bytes + EVENT_SLACK_BYTES + 1);
     scanner->state = slot->reader.state;
@@ -215,29 +239,29 @@ static bool take_piece(Scanner *scanner, Slot *slot)
 static Slot *next_in_order(Scanner *scanner)
 {
     for (Slot *slot = scanner->slots; slot < scanner->slots + scanner->slot_count; slot++)
-        if (slot->use == SLOT_READY && slot->sequence == scanner->taken_count)
+        if (slot->use == SLOT_READY && slot->sequence == scanner->committed_count)
             return slot;
     return NULL;
 }
 
-/* Called with slot_lock held. */
-static void take_ready_pieces(Scanner *scanner)
+/* The caller holds slot_lock. */
+static void commit_ready_chunks(Scanner *scanner)
 {
-    for (Slot *slot; !scanner->taking && !scanner->stopped && (slot = next_in_order(scanner));) {
-        scanner->taking = true;
+    for (Slot *slot; !scanner->committing && !scanner->stopped && (slot = next_in_order(scanner));) {
+        scanner->committing = true;
         pthread_mutex_unlock(&scanner->slot_lock);
-        bool go_on = take_piece(scanner, slot);
+        bool keep_going = commit_chunk(scanner, slot);
         pthread_mutex_lock(&scanner->slot_lock);
-        scanner->taking = false;
-        scanner->stopped = !go_on || slot->last;
+        scanner->committing = false;
+        scanner->stopped = !keep_going || slot->last;
         scanner->likely_state = scanner->state;
-        scanner->taken_count++;
+        scanner->committed_count++;
         slot->use = SLOT_FREE;
         pthread_cond_broadcast(&scanner->slot_freed);
     }
 }
 
-/* Called with slot_lock held. NULL once the scan has stopped. */
+/* The caller holds slot_lock. Waits for a free slot, and returns NULL once the scan has stopped. */
 static Slot *claim_slot(Scanner *scanner, size_t worker)
 {
     while (!scanner->stopped) {
@@ -256,8 +280,8 @@ static Slot *claim_slot(Scanner *scanner, size_t worker)
     return NULL;
 }
 
-/* False when there is no more to do. */
-static bool scan_piece(Scanner *scanner, size_t worker)
+/* Returns false when no work is left. */
+static bool scan_chunk(Scanner *scanner, size_t worker)
 {
     pthread_mutex_lock(&scanner->slot_lock);
     Slot *slot = claim_slot(scanner, worker);
@@ -267,18 +291,18 @@ static bool scan_piece(Scanner *scanner, size_t worker)
     bool filled = fill_slot(scanner, slot);
     slot->guessed = filled && !slot->failed && slot->guess.place == PLACE_EVENT;
     if (slot->guessed)
-        read_text(scanner, slot, &slot->text, slot->guess);
+        parse_text(scanner, slot, &slot->text, slot->guess);
     pthread_mutex_lock(&scanner->slot_lock);
     slot->use = filled ? SLOT_READY : SLOT_FREE;
-    take_ready_pieces(scanner);
+    commit_ready_chunks(scanner);
     bool more = filled && !scanner->stopped;
     pthread_mutex_unlock(&scanner->slot_lock);
     return more;
 }
 
-static void scan_pieces(void *scanner, size_t worker)
+static void scan_chunks(void *scanner, size_t worker)
 {
-    while (scan_piece(scanner, worker))
+    while (scan_chunk(scanner, worker))
         continue;
 }
 
@@ -288,7 +312,7 @@ ScanResult json_scan(Input *input, const ImportLimits *limits, const ScanRequest
     Scanner scanner = {.input = input,
                        .limits = limits,
                        .request = request,
-                       .piece_bytes = request->piece_bytes ? request->piece_bytes : PIECE_BYTES,
+                       .chunk_bytes = request->chunk_bytes ? request->chunk_bytes : CHUNK_BYTES,
                        .error = error,
                        .input_lock = PTHREAD_MUTEX_INITIALIZER,
                        .slot_lock = PTHREAD_MUTEX_INITIALIZER,
@@ -299,15 +323,16 @@ ScanResult json_scan(Input *input, const ImportLimits *limits, const ScanRequest
         scanner.slots[i].reader.method = request->method;
         scanner.slots[i].reader.batch.slot = i;
     }
-    /* The first piece tells the form of the file, and is all there is of a small one. */
-    if (scan_piece(&scanner, 0))
-        parallel_for(workers, scan_pieces, &scanner);
+    /* The first chunk is parsed alone. It shows the form of the file, and a small file needs no other
+     * thread. */
+    if (scan_chunk(&scanner, 0))
+        parallel_for(workers, scan_chunks, &scanner);
     for (size_t i = 0; i < scanner.slot_count; i++) {
         document_reader_free(&scanner.slots[i].reader);
         array_free(&scanner.slots[i].text);
     }
     free(scanner.slots);
-    array_free(&scanner.uncut);
+    array_free(&scanner.after_cut);
     array_free(&scanner.unread);
     return scanner.result;
 }

@@ -1,8 +1,4 @@
-/* Streams a Chrome-format file through all cores, in a few megabytes of memory.
- *
- * The file is cut where an event seems to end, and each piece is read as if that were so. The pieces are then
- * taken in order; one that turns out to start elsewhere is read again, after what the piece before left
- * unread. So a guess can cost time, but cannot change the result. */
+/* Parses a Chrome-format file on all cores, in a few megabytes of memory. scanner.c explains how. */
 #pragma once
 
 #include "import/input.h"
@@ -13,13 +9,14 @@ enum {
 };
 
 typedef struct {
-    /* Is given each batch in the file's order, one at a time, on any thread. */
+    /* Receives the batches one at a time, in file order. Any thread may call it. It returns false to stop
+     * the scan. */
     bool (*take)(void *context, const JsonBatch *batch, Error *error);
     void *context;
 
-    /* For tests; the defaults are 0. */
+    /* Only tests set these. Zero selects the default. */
     ScanMethod method;
-    size_t piece_bytes;
+    size_t chunk_bytes;
 } ScanRequest;
 
 typedef enum {

@@ -1,22 +1,32 @@
-/* Where a string ends, even one with raw quotes or backslashes in it, and what it says. */
+/* Finds the end of a JSON string and decodes it, even if the writer did not escape its quotes or
+ * backslashes.
+ *
+ * A quote ends a string only if the text after it looks like JSON structure. For example, in
+ *
+ *     {"name": "say "hi" twice", "ph": "X"}
+ *
+ * the quotes before and after hi are followed by plain text, so they belong to the name. The quote after
+ * twice is followed by a comma and the key "ph", so it ends the string. */
 #include "base/text.h"
 #include "import/json/cursor.h"
 #include "import/utf8.h"
 
 #include <ctype.h>
 
-/* How far a guess looks: for the end of a key, and past a doubtful end of a string for a better one. */
+/* These limit how far a guess looks ahead: for the end of a key, and past a possible end of the string for
+ * a better one. */
 enum {
     MOST_KEY_BYTES = 256,
-    DOUBT_BYTES = 2048,
-    MOST_EVENTS_INSIDE = 4 /* objects in a string that look like events */
+    LOOKAHEAD_BYTES = 2048,
+    MOST_EVENTS_INSIDE = 4 /* how many objects that look like events one string may contain */
 };
 
+/* Whether a quote ends its string. */
 typedef enum {
     END_NO,
     END_LIKELY,
     END_CERTAIN,
-    END_UNSEEN
+    END_NEEDS_TEXT /* more text is needed to decide */
 } EndVerdict;
 
 static bool is_event_key(const char *at)
@@ -34,26 +44,27 @@ bool json_starts_event(const char *at)
     return *at == '{' && is_event_key(json_after_space(at + 1));
 }
 
-/* The verdict on what does not fit at `at`, which may only be the end of the text. */
-static EndVerdict misfit(const JsonCursor *cursor, const char *at)
+/* The verdict when the text at `at` is not what structure requires. The reason may just be that the text
+ * ends there. */
+static EndVerdict verdict_on_mismatch(const JsonCursor *cursor, const char *at)
 {
-    return at < cursor->end ? END_NO : cursor->final ? END_LIKELY : END_UNSEEN;
+    return at < cursor->end ? END_NO : cursor->final ? END_LIKELY : END_NEEDS_TEXT;
 }
 
 static EndVerdict before_key(const JsonCursor *cursor, const char *key)
 {
     if (*key != '"')
-        return misfit(cursor, key);
+        return verdict_on_mismatch(cursor, key);
     const char *at = key + 1;
     while (*at && *at != '"' && at - key < MOST_KEY_BYTES)
         at += at[0] == '\\' && at[1] ? 2 : 1;
     if (*at != '"')
-        return misfit(cursor, at);
+        return verdict_on_mismatch(cursor, at);
     at = json_after_space(at + 1);
-    return *at != ':' ? misfit(cursor, at) : is_event_key(key) ? END_CERTAIN : END_LIKELY;
+    return *at != ':' ? verdict_on_mismatch(cursor, at) : is_event_key(key) ? END_CERTAIN : END_LIKELY;
 }
 
-/* Whether the text from `at` reads as what follows a value. */
+/* Whether the text at `at` looks like the structure that follows a value. */
 static EndVerdict before_structure(const JsonCursor *cursor, const char *at, JsonStringPlace place)
 {
     at = json_after_space(at);
@@ -74,7 +85,8 @@ static EndVerdict before_structure(const JsonCursor *cursor, const char *at, Jso
     return before_key(cursor, at);
 }
 
-/* A writer that was interrupted leaves half an event, and the next one starts on a new line. */
+/* Whether the quote belongs to the next event. A writer that is interrupted leaves half an event, and the
+ * next event starts on a new line. */
 static bool is_in_next_event(const char *begin, const char *quote, size_t *events_inside)
 {
     const char *at = quote;
@@ -87,16 +99,17 @@ static bool is_in_next_event(const char *begin, const char *quote, size_t *event
     return (at > begin && at[-1] == '\n') || ++*events_inside > MOST_EVENTS_INSIDE;
 }
 
-/* Takes every quote for a candidate. Raw quotes mostly come in pairs, so an end that leaves an odd number
- * inside, as in embedded JSON, is taken only if no better one follows soon. */
+/* Tries each quote as the end of the string. Unescaped quotes mostly come in pairs. So a candidate that
+ * leaves an odd number of quotes inside the string, as happens in embedded JSON, is used only if no better
+ * one follows soon. */
 static JsonStatus guess_end(JsonCursor *cursor, JsonStringPlace place, JsonValue *value)
 {
-    const char *doubtful = NULL;
+    const char *candidate = NULL;
     size_t inside = 0, events_inside = 0;
     for (const char *quote = value->begin;; quote++, inside++) {
         quote = memchr(quote, '"', (size_t)(cursor->end - quote));
         const char *reached = quote ? quote : cursor->end;
-        if (doubtful && (reached - doubtful > DOUBT_BYTES || (!quote && cursor->final)))
+        if (candidate && (reached - candidate > LOOKAHEAD_BYTES || (!quote && cursor->final)))
             break;
         if (reached - value->begin > cursor->limits->string_bytes)
             return json_past_limit(cursor, LIMIT_STRING_BYTES);
@@ -105,17 +118,17 @@ static JsonStatus guess_end(JsonCursor *cursor, JsonStringPlace place, JsonValue
         if (is_in_next_event(value->begin, quote, &events_inside))
             break;
         EndVerdict verdict = before_structure(cursor, quote + 1, place);
-        if (verdict == END_UNSEEN)
+        if (verdict == END_NEEDS_TEXT)
             return JSON_INCOMPLETE;
         if (verdict == END_NO)
             continue;
-        if (!doubtful || inside % 2 == 0)
-            doubtful = quote;
+        if (!candidate || inside % 2 == 0)
+            candidate = quote;
         if (verdict == END_CERTAIN || inside % 2 == 0 || quote[-1] == '\\')
             break;
     }
-    value->end = doubtful;
-    return doubtful ? JSON_OK : JSON_MALFORMED;
+    value->end = candidate;
+    return candidate ? JSON_OK : JSON_MALFORMED;
 }
 
 static const char *strict_end(const JsonCursor *cursor, const char *at)
@@ -141,7 +154,7 @@ static bool read_hex4(const char *at, const char *end, uint32_t *unit)
     return true;
 }
 
-/* Steps over the escape at *at. False, and no step, if it is none. */
+/* Consumes the escape sequence at *at. Returns false, and consumes nothing, if there is no valid one. */
 static bool read_escape(const char **at, const char *end, uint32_t *character)
 {
     static const char LETTERS[] = "\"\\/bfnrt", MEANINGS[] = "\"\\/\b\f\n\r\t";
@@ -167,7 +180,7 @@ static bool is_unusable(uint32_t character)
     return character == 0 || surrogate_is_high(character) || surrogate_is_low(character);
 }
 
-/* Sets how the string is to be decoded, and tells whether it is valid as it stands. */
+/* Sets the flags that say how to decode the string. Returns whether the string is valid without a repair. */
 static bool inspect(JsonValue *value)
 {
     bool valid = true;
@@ -197,7 +210,8 @@ static JsonStatus find_end(JsonCursor *cursor, JsonStringPlace place, JsonValue 
     if (value->end - value->begin > cursor->limits->string_bytes)
         return json_past_limit(cursor, LIMIT_STRING_BYTES);
     if (value->end == cursor->end) {
-        /* Either the file was cut in this string, or its last backslash hides its end and lines follow. */
+        /* Either the file is truncated inside this string, or a final backslash, as in "C:\", hides the
+         * closing quote. In the second case more lines follow. */
         bool hidden = cursor->guess_quotes && cursor->final && memchr(value->begin, '\n', json_length(value));
         return hidden ? guess_end(cursor, place, value) : JSON_INCOMPLETE;
     }
@@ -208,9 +222,9 @@ static JsonStatus find_end(JsonCursor *cursor, JsonStringPlace place, JsonValue 
                                                 : JSON_MALFORMED;
     }
     EndVerdict verdict = before_structure(cursor, value->end + 1, place);
-    return verdict == END_NO       ? guess_end(cursor, place, value)
-           : verdict == END_UNSEEN ? JSON_INCOMPLETE
-                                   : JSON_OK;
+    return verdict == END_NO           ? guess_end(cursor, place, value)
+           : verdict == END_NEEDS_TEXT ? JSON_INCOMPLETE
+                                       : JSON_OK;
 }
 
 JsonStatus json_read_string(JsonCursor *cursor, JsonStringPlace place, JsonValue *value)
@@ -224,7 +238,8 @@ JsonStatus json_read_string(JsonCursor *cursor, JsonStringPlace place, JsonValue
     return JSON_OK;
 }
 
-/* A byte that is not UTF-8 is read as Windows-1252: often right, and distinct names stay distinct. */
+/* A byte that is not valid UTF-8 is read as Windows-1252. That is often right, and keeps different names
+ * apart. */
 static uint32_t legacy_character(unsigned char byte)
 {
     static const uint16_t FROM_80[] = {0x20ac, 0xfffd, 0x201a, 0x0192, 0x201e, 0x2026, 0x2020, 0x2021,

@@ -11,7 +11,7 @@
 enum {
     COPY_BYTES = 256 << 10,
     HEADER_BYTES = 100,
-    JOURNAL_VERSIONS = 18,
+    JOURNAL_VERSIONS = 18, /* the offset of the two header bytes that select the journal mode */
     ROWS_PER_REPORT = 4096,
     TYPICAL_ROW_BYTES = 64
 };
@@ -22,7 +22,7 @@ static int64_t page_bytes(const uint8_t *header)
     return stated <= 1 ? 65536 : stated;
 }
 
-/* The size that the file's header gives. */
+/* The size of the file according to its header. */
 static int64_t stated_size(const uint8_t *header)
 {
     return page_bytes(header) * ((int64_t)header[28] << 24 | header[29] << 16 | header[30] << 8 | header[31]);
@@ -30,7 +30,8 @@ static int64_t stated_size(const uint8_t *header)
 
 static bool open_file(Database *database, const char *path, Error *error)
 {
-    /* "immutable" takes no locks and makes no journal, so a read-only or shared folder will do. */
+    /* With "immutable", SQLite takes no locks and creates no journal, so read-only and shared folders
+     * work. */
     sqlite3_str *uri = sqlite3_str_new(NULL);
     sqlite3_str_appendall(uri, *path == '/' ? "file://" : "file:./");
     for (const unsigned char *at = (const unsigned char *)path; *at; at++)
@@ -45,12 +46,12 @@ static bool open_file(Database *database, const char *path, Error *error)
     return status == SQLITE_OK || error_set(error, "%s", sqlite3_errstr(status));
 }
 
-static bool write_piece(FILE *copy, char *piece, int64_t length, int64_t offset)
+static bool write_chunk(FILE *copy, char *chunk, int64_t length, int64_t offset)
 {
-    /* A database in memory cannot have a write-ahead log, and a copy has none. */
+    /* Switch the copy out of write-ahead log mode, which SQLite does not support for a database in memory. */
     if (offset == 0)
-        piece[JOURNAL_VERSIONS] = piece[JOURNAL_VERSIONS + 1] = 1;
-    return fwrite(piece, (size_t)length, 1, copy) == 1;
+        chunk[JOURNAL_VERSIONS] = chunk[JOURNAL_VERSIONS + 1] = 1;
+    return fwrite(chunk, (size_t)length, 1, copy) == 1;
 }
 
 static bool copy_input(Input *input, FILE *copy, int64_t *size, const char *folder, Error *error)
@@ -58,7 +59,7 @@ static bool copy_input(Input *input, FILE *copy, int64_t *size, const char *fold
     char *buffer = memory_new(COPY_BYTES, 1);
     int64_t count;
     while ((count = input_read(input, buffer, COPY_BYTES, error)) > 0 &&
-           write_piece(copy, buffer, count, *size))
+           write_chunk(copy, buffer, count, *size))
         *size += count;
     bool written = count <= 0 && fflush(copy) == 0;
     if (!written)
@@ -76,14 +77,15 @@ static bool open_mapping(Database *database, int descriptor, int64_t size, Error
     database->mapped_bytes = (size_t)size;
     int status =
         sqlite3_open_v2(":memory:", &database->handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
-    size -= size % page_bytes(mapping); /* SQLite would fill half a page with zeros, and read them as rows */
+    /* Drop a partial last page. SQLite would pad it with zeros and read those as rows. */
+    size -= size % page_bytes(mapping);
     if (status == SQLITE_OK)
         status =
             sqlite3_deserialize(database->handle, "main", mapping, size, size, SQLITE_DESERIALIZE_READONLY);
     return status == SQLITE_OK || error_set(error, "%s", sqlite3_errstr(status));
 }
 
-/* The copy has no name, so nothing is left behind however the process ends. */
+/* The copy is unlinked at once, so no file is left behind even if the process is killed. */
 static bool open_copy(Database *database, Input *input, int64_t *size, Error *error)
 {
     const char *folder = getenv("TMPDIR");
@@ -130,7 +132,7 @@ bool database_open(Database *database, const char *path, Input *input, const Imp
     sqlite3_db_config(handle, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
     sqlite3_db_config(handle, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
     sqlite3_drop_modules(handle, NULL);
-    /* Only so does SQLite open a file that is shorter than it says. */
+    /* SQLite opens a file that is shorter than its header says only with this setting. */
     sqlite3_db_config(handle, SQLITE_DBCONFIG_WRITABLE_SCHEMA, database->cut_short, NULL);
     if (sqlite3_exec(handle, "PRAGMA cell_size_check = ON; SELECT 1 FROM sqlite_master LIMIT 1", NULL, NULL,
                      NULL))
@@ -139,7 +141,7 @@ bool database_open(Database *database, const char *path, Input *input, const Imp
     return true;
 }
 
-/* Which pages SQLite has read is not known, so a row is taken for a typical number of bytes. */
+/* SQLite does not say which pages it has read, so progress is estimated from the number of rows. */
 static void report_rows(Database *database, int64_t rows)
 {
     int64_t bytes = value_min(database->unreported_bytes, rows * TYPICAL_ROW_BYTES);

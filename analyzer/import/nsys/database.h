@@ -1,5 +1,5 @@
-/* An SQLite file from outside, opened so that it is never written and can run nothing, and read by the names
- * of tables and columns, any of which may be missing. */
+/* Reads an untrusted SQLite file. The file is never written to, and its views and generated columns are
+ * never evaluated. Tables and columns are read by name, and any of them may be missing. */
 #pragma once
 
 #include "import/input.h"
@@ -17,28 +17,30 @@ typedef struct {
     const Input *input;
     int64_t rows_read, unreported_bytes;
     bool cut_short;
-    void *mapping; /* of a temporary copy */
+    void *mapping; /* the mapped temporary copy, or NULL */
     size_t mapped_bytes;
 } Database;
 
 typedef struct {
     const char *name;
-    size_t required;                         /* how many of the first columns it must have */
-    const char *columns[MOST_QUERY_COLUMNS]; /* a missing one reads as NULL */
+    size_t required;                         /* how many of the first columns must exist */
+    const char *columns[MOST_QUERY_COLUMNS]; /* a missing column reads as NULL */
     void (*read_row)(void *context, sqlite3_stmt *row);
 } TableReader;
 
-/* A file that is packed, is cut short or comes through a pipe is first copied to a temporary one. */
+/* A file that is compressed, truncated or piped is first copied to a temporary file. Call database_close()
+ * even if this fails. */
 bool database_open(Database *database, const char *path, Input *input, const ImportLimits *limits,
                    Error *error);
 void database_close(Database *database);
 bool database_has_table(const Database *database, const char *name);
 
-/* A missing table has no rows. */
+/* Calls read_row() for each row. A missing table counts as an empty one. */
 bool database_read_table(Database *database, const TableReader *table, void *context, Error *error);
 
-/* A column's number, or UNKNOWN if it holds none. */
+/* Returns the cell as an integer, or UNKNOWN if it does not hold a number. */
 int64_t row_integer(sqlite3_stmt *row, int column);
 
-/* A column's text as valid UTF-8, which may lie in `scratch`; NULL if it has none. Counts a repair. */
+/* Returns the cell as valid UTF-8, or NULL if the cell is NULL. Invalid text is repaired into `scratch`,
+ * and counted in `repairs`. */
 const char *row_text(sqlite3_stmt *row, int column, JsonText *scratch, int64_t *repairs);

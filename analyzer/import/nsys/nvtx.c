@@ -1,4 +1,5 @@
-/* NVTX ranges: the user's own, NCCL's, and those that PyTorch's emit_nvtx makes of its operators. */
+/* Classifies NVTX ranges: the user's own, NCCL's, and those that PyTorch's emit_nvtx() adds around
+ * operators. */
 #include "import/nsys/export.h"
 #include "import/pytorch_names.h"
 #include "import/spelling.h"
@@ -11,7 +12,8 @@ static EventType nccl_type(const char *name)
     return manages ? EVENT_INTERNAL : EVENT_COMMUNICATION;
 }
 
-/* Where PyTorch's ", seq = 7, op_id = 9, sizes = [[2]]" starts, or NULL. */
+/* Finds the suffix that PyTorch appends, such as ", seq = 7, op_id = 9, sizes = [[2]]". Returns NULL if
+ * there is none. */
 static const char *find_annotations(const char *text)
 {
     for (const char *at = text; (at = strstr(at, ", ")); at++)
@@ -22,7 +24,8 @@ static const char *find_annotations(const char *text)
     return NULL;
 }
 
-/* record_function's ranges are annotated too. Operators have a sequence number or a qualified name. */
+/* The ranges of record_function() have the suffix too. An operator differs in having a sequence number or
+ * a qualified name such as aten::mm. */
 static bool is_operator(const char *name, const char *annotations)
 {
     return strstr(annotations, ", seq = ") || (strstr(name, "::") && !strchr(name, ' ')) ||
