@@ -23,7 +23,7 @@ static ImportResult import(const ImportFile *file, TraceList *traces, Error *err
 }
 
 const Importer native_importer = {
-    .name = "kernspan",
+    .name = NATIVE_FORMAT_NAME,
     .extension = ".kspan",
     .recognize = recognize,
     .import = import,

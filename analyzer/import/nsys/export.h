@@ -1,31 +1,31 @@
-/* What the readers of an Nsight Systems export's tables share. */
+/* The state of the import of one Nsight Systems export, which the readers of its tables share. */
 #pragma once
 
 #include "import/nsys/database.h"
 
 typedef struct {
-    int64_t id; /* the pid, and above it the machine */
+    int64_t id; /* the pid, with the id of its machine in the higher bits */
     Trace *trace;
-    int64_t last_ns;
-    IdMap names;         /* by a string's id and its use */
-    IdMap event_records; /* by a CUDA event and the count of its recordings: the call that made that one */
-    IdMap call_details;  /* by correlation id */
-    IdMap call_memory;   /* by correlation id: into the trace's memory events */
-} Process;
+    int64_t last_ns;     /* the latest end of any of its events */
+    IdMap names;         /* (string id, normalizing function) to a name in the trace */
+    IdMap event_records; /* (eventId, eventSyncId) to the correlation id of the call that recorded it */
+    IdMap call_details;  /* correlation id to an index in Trace.details */
+    IdMap call_memory;   /* correlation id to an index in Trace.memory */
+} NsysProcess;
 
 typedef struct {
-    int64_t origin_ns;
+    int64_t origin_ns; /* the start of the session; the times in the tables are relative to it */
     Names strings;
     IdMap string_ids, process_index;
-    ARRAY(Process) processes;
-    ARRAY(DeviceName) gpus; /* the names are in `strings` */
+    ARRAY(NsysProcess) processes;
+    ARRAY(Device) gpus; /* their names are ids in `strings` */
     int64_t skipped_events, repaired_strings;
     JsonText scratch;
-} Export;
+} NsysExport;
 
-/* Each table's rows go to the Export that is the context. In the order in which they must be read. */
+/* The tables, in the order in which they must be read. The context of each read_row() is an NsysExport. */
 extern const TableReader NSYS_TABLES[];
 extern const size_t NSYS_TABLE_COUNT;
 
-/* The type and name of an NVTX range, and the shapes that PyTorch may have put into its text. */
-void nvtx_settle(Trace *trace, const char *text, bool in_default_domain, HostEvent *event);
+/* Sets the type and the name of an NVTX range from its text, and any input shapes that PyTorch put there. */
+void nvtx_classify(Trace *trace, const char *text, bool in_default_domain, HostEvent *event);

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-static void free_export(Export *export)
+static void free_export(NsysExport *export)
 {
     ARRAY_FOR_EACH (process, &export->processes) {
         trace_free(process->trace);
@@ -21,21 +21,21 @@ static void free_export(Export *export)
     array_free(&export->scratch);
 }
 
-static bool uses_device(const Process *process)
+static bool uses_device(const NsysProcess *process)
 {
     return process->trace->device.count > 0;
 }
 
-/* Ranks are in the order of their pids, before any process that ran nothing on a device. */
+/* Processes that used a device come first. Within each group, the order is by pid. */
 static int compare_processes(const void *left, const void *right)
 {
-    const Process *a = left, *b = right;
+    const NsysProcess *a = left, *b = right;
     if (uses_device(a) != uses_device(b))
         return uses_device(a) ? -1 : 1;
     return a->id < b->id ? -1 : a->id > b->id;
 }
 
-static void finish_process(const Export *export, const Process *process, uint32_t position)
+static void finish_process(const NsysExport *export, const NsysProcess *process, uint32_t position)
 {
     Trace *trace = process->trace;
     ARRAY_FOR_EACH (event, &trace->host)
@@ -45,20 +45,23 @@ static void finish_process(const Export *export, const Process *process, uint32_
         thread->process = position;
     ARRAY_FOR_EACH (stream, &trace->streams)
         stream->process = position;
-    ARRAY_FOR_EACH (gpu, &export->gpus)
-        trace_name_device(trace, gpu->device,
-                          names_add(&trace->names, names_text(&export->strings, gpu->name)));
-    trace->run.device_timing = names_add(&trace->names, uses_device(process) ? "profiler" : "none");
+    ARRAY_FOR_EACH (gpu, &export->gpus) {
+        Device device = *gpu;
+        device.name = names_add(&trace->names, names_text(&export->strings, gpu->name));
+        trace_add_device(trace, &device);
+    }
+    trace_set_device_timing(trace, uses_device(process) ? DEVICE_TIMING_PROFILER : DEVICE_TIMING_NONE);
 }
 
-/* An export names no parents. Where only one process uses a device, the others are taken for its helpers. */
-static bool hand_over(Export *export, bool cut_short, TraceList *traces, Error *error)
+/* Moves the processes' traces to `traces`. An export does not record parent processes. So if only one
+ * process uses a device, the others are merged into it as its helpers; otherwise each process is a rank. */
+static bool move_traces(NsysExport *export, bool cut_short, TraceList *traces, Error *error)
 {
     if (export->processes.count == 0 && cut_short)
         return error_set(error, "it is cut short before any event");
     if (export->processes.count == 0)
-        *array_push(&export->processes) = (Process){.trace = trace_new()};
-    Process *processes = export->processes.items;
+        *array_push(&export->processes) = (NsysProcess){.trace = trace_new()};
+    NsysProcess *processes = export->processes.items;
     size_t count = export->processes.count;
     qsort(processes, count, sizeof *processes, compare_processes);
     bool one_rank = uses_device(processes) && (count == 1 || !uses_device(processes + 1));
@@ -96,11 +99,11 @@ static ImportResult read_export(Database *database, TraceList *traces, Error *er
 {
     if (!is_export(database, error))
         return NOT_A_TRACE;
-    Export export = {0};
+    NsysExport export = {0};
     bool good = true;
     for (size_t i = 0; good && i < NSYS_TABLE_COUNT; i++)
         good = database_read_table(database, &NSYS_TABLES[i], &export, error);
-    good = good && hand_over(&export, database->cut_short, traces, error);
+    good = good && move_traces(&export, database->cut_short, traces, error);
     free_export(&export);
     return good ? IMPORTED : IMPORT_FAILED;
 }

@@ -45,7 +45,7 @@ static uint32_t shape_detail(Trace *trace, const char *annotations)
     return trace_add_detail(trace, &detail);
 }
 
-void nvtx_settle(Trace *trace, const char *text, bool in_default_domain, HostEvent *event)
+void nvtx_classify(Trace *trace, const char *text, bool in_default_domain, HostEvent *event)
 {
     text = *text ? text : UNNAMED;
     const char *annotations = find_annotations(text);

@@ -1,12 +1,13 @@
-/* The tables of an export, and what each row adds to its process's trace. */
+/* The tables of an Nsight Systems export, and what each row adds to the trace of its process. */
 #include "import/nsys/export.h"
 #include "import/spelling.h"
 
 #include <stdio.h>
 
 enum {
-    ID_BITS = 24, /* of a pid or a tid within a global id */
+    ID_BITS = 24, /* the width of the pid, and of the tid, in a globalPid or globalTid */
     MOST_PROCESSES = 1 << 16,
+    MOST_GPUS = 128, /* every process gets a copy of the list, so its length needs a bound */
     NOT_READY = 600, /* cudaErrorNotReady, CUDA_ERROR_NOT_READY */
     MEMORY_PAGEABLE = 0,
     MEMORY_PINNED = 1
@@ -21,10 +22,10 @@ enum {
     DEVICE,
     STREAM,
     CORRELATION,
-    MORE
+    FIRST_EXTRA /* the first of the table's own columns */
 };
 
-static Process *process_of(Export *export, int64_t global_id)
+static NsysProcess *process_of(NsysExport *export, int64_t global_id)
 {
     int64_t id = global_id == UNKNOWN ? 0 : (int64_t)((uint64_t)global_id >> ID_BITS);
     uint32_t index = id_map_get(&export->process_index, (uint64_t)id, 0);
@@ -35,12 +36,13 @@ static Process *process_of(Export *export, int64_t global_id)
         return NULL;
     }
     *id_map_at(&export->process_index, (uint64_t)id, 0) = (uint32_t) export->processes.count;
-    Process *process = array_push(&export->processes);
-    *process = (Process){.id = id, .trace = trace_new(), .last_ns = -TIME_LIMIT_NS};
+    NsysProcess *process = array_push(&export->processes);
+    *process = (NsysProcess){.id = id, .trace = trace_new(), .last_ns = -TIME_LIMIT_NS};
     return process;
 }
 
-static int32_t row_small(sqlite3_stmt *row, int column)
+/* Returns -1 unless the cell holds a number from 0 to INT32_MAX. */
+static int32_t row_int32(sqlite3_stmt *row, int column)
 {
     int64_t value = row_integer(row, column);
     return value >= 0 && value <= INT32_MAX ? (int32_t)value : -1;
@@ -52,14 +54,14 @@ static uint32_t row_correlation(sqlite3_stmt *row, int column)
     return value == UNKNOWN ? 0 : (uint32_t)value;
 }
 
-static int64_t row_time(const Export *export, sqlite3_stmt *row, int column)
+static int64_t row_time(const NsysExport *export, sqlite3_stmt *row, int column)
 {
     int64_t time_ns = row_integer(row, column);
     time_ns = time_ns == UNKNOWN ? UNKNOWN : value_add(time_ns, export->origin_ns);
     return time_ns > -TIME_LIMIT_NS && time_ns < TIME_LIMIT_NS ? time_ns : UNKNOWN;
 }
 
-static const char *string_of(const Export *export, int64_t id)
+static const char *string_of(const NsysExport *export, int64_t id)
 {
     uint32_t name = id_map_get(&export->string_ids, (uint64_t)id, 0);
     return name == NONE ? "" : names_text(&export->strings, name);
@@ -67,7 +69,7 @@ static const char *string_of(const Export *export, int64_t id)
 
 typedef NameId Spelling(Names *names, const char *text, size_t length);
 
-static NameId name_of(const Export *export, Process *process, int64_t id, Spelling *spell)
+static NameId name_of(const NsysExport *export, NsysProcess *process, int64_t id, Spelling *spell)
 {
     uint32_t *name = id_map_at(&process->names, (uint64_t)id, (uintptr_t)spell);
     if (*name == NONE) {
@@ -78,7 +80,7 @@ static NameId name_of(const Export *export, Process *process, int64_t id, Spelli
     return *name;
 }
 
-static NameId row_name(Export *export, sqlite3_stmt *row, int column)
+static NameId row_name(NsysExport *export, sqlite3_stmt *row, int column)
 {
     const char *text = row_text(row, column, &export->scratch, &export->repaired_strings);
     return text ? names_add(&export->strings, text) : NO_NAME;
@@ -87,31 +89,68 @@ static NameId row_name(Export *export, sqlite3_stmt *row, int column)
 static void read_origin(void *context, sqlite3_stmt *row)
 {
     int64_t origin_ns = row_integer(row, 0);
-    ((Export *)context)->origin_ns = origin_ns > 0 && origin_ns < TIME_LIMIT_NS / 4 * 3 ? origin_ns : 0;
+    ((NsysExport *)context)->origin_ns = origin_ns > 0 && origin_ns < TIME_LIMIT_NS / 4 * 3 ? origin_ns : 0;
 }
 
 static void read_string(void *context, sqlite3_stmt *row)
 {
-    Export *export = context;
+    NsysExport *export = context;
     *id_map_at(&export->string_ids, (uint64_t)row_integer(row, 0), 0) = row_name(export, row, 1);
+}
+
+static Device *gpu_of(NsysExport *export, int32_t id)
+{
+    ARRAY_FOR_EACH (gpu, &export->gpus)
+        if (gpu->id == id)
+            return gpu;
+    if (export->gpus.count == MOST_GPUS)
+        return NULL;
+    Device *gpu = array_push(&export->gpus);
+    *gpu = device_unknown(id);
+    return gpu;
+}
+
+/* Returns UNKNOWN unless the cell holds a positive number. */
+static int64_t row_positive(sqlite3_stmt *row, int column)
+{
+    int64_t value = row_integer(row, column);
+    return value > 0 ? value : UNKNOWN;
 }
 
 static void read_gpu(void *context, sqlite3_stmt *row)
 {
-    Export *export = context;
-    int32_t cuda_number = row_small(row, 2);
-    if (export->gpus.count < INT16_MAX)
-        *array_push(&export->gpus) =
-            (DeviceName){cuda_number >= 0 ? cuda_number : row_small(row, 0), row_name(export, row, 1)};
+    enum {
+        NSIGHT_ID,
+        NAME,
+        CUDA_ID,
+        MAJOR,
+        MINOR,
+        MULTIPROCESSORS,
+        MEMORY,
+        BANDWIDTH
+    };
+    Device device = device_unknown(row_int32(row, row_int32(row, CUDA_ID) >= 0 ? CUDA_ID : NSIGHT_ID));
+    device.name = row_name(context, row, NAME);
+    if (row_int32(row, MAJOR) > 0 && row_int32(row, MINOR) >= 0) {
+        device.compute_major = row_int32(row, MAJOR);
+        device.compute_minor = row_int32(row, MINOR);
+    }
+    device.multiprocessors = row_positive(row, MULTIPROCESSORS);
+    device.memory_bytes = row_positive(row, MEMORY);
+    device.peak_bytes_per_second = row_positive(row, BANDWIDTH);
+    Device *known = gpu_of(context, device.id);
+    if (known)
+        device_merge(known, &device);
 }
 
-static uint32_t row_stream(const Process *process, sqlite3_stmt *row)
+static uint32_t row_stream(const NsysProcess *process, sqlite3_stmt *row)
 {
-    return trace_stream(process->trace, 0, row_small(row, DEVICE), value_max(row_integer(row, STREAM), 0));
+    return trace_stream(process->trace, 0, row_int32(row, DEVICE), value_max(row_integer(row, STREAM), 0));
 }
 
-/* Gives the event's process too. NULL if the row is skipped. */
-static DeviceEvent *add_device_event(Export *export, sqlite3_stmt *row, EventType type, Process **process)
+/* Adds a device event, and sets `process` to its process. Returns NULL if the row is skipped. */
+static DeviceEvent *add_device_event(NsysExport *export, sqlite3_stmt *row, EventType type,
+                                     NsysProcess **process)
 {
     if (!(*process = process_of(export, row_integer(row, GLOBAL_ID))))
         return NULL;
@@ -129,21 +168,21 @@ static DeviceEvent *add_device_event(Export *export, sqlite3_stmt *row, EventTyp
     if (timed)
         (*process)->last_ns = value_max((*process)->last_ns, end_ns);
     if (type != EVENT_KERNEL)
-        event->bytes = row_integer(row, MORE) >= 0 ? row_integer(row, MORE) : UNKNOWN;
+        event->bytes = row_integer(row, FIRST_EXTRA) >= 0 ? row_integer(row, FIRST_EXTRA) : UNKNOWN;
     return event;
 }
 
 static void read_kernel(void *context, sqlite3_stmt *row)
 {
     enum {
-        NAMES = MORE,
+        NAMES = FIRST_EXTRA,
         GRID = NAMES + 3,
         BLOCK = GRID + 3,
         REGISTERS = BLOCK + 3,
         STATIC_SHARED,
         DYNAMIC_SHARED
     };
-    Process *process;
+    NsysProcess *process;
     DeviceEvent *event = add_device_event(context, row, EVENT_KERNEL, &process);
     if (!event)
         return;
@@ -151,40 +190,41 @@ static void read_kernel(void *context, sqlite3_stmt *row)
     while (column + 1 < GRID && !*string_of(context, row_integer(row, column)))
         column++;
     event->name = name_of(context, process, row_integer(row, column), spelling_demangled);
-    int64_t fixed = row_small(row, STATIC_SHARED), dynamic = row_small(row, DYNAMIC_SHARED);
-    LaunchShape shape = {.registers = row_small(row, REGISTERS),
+    int64_t fixed = row_int32(row, STATIC_SHARED), dynamic = row_int32(row, DYNAMIC_SHARED);
+    LaunchShape shape = {.registers = row_int32(row, REGISTERS),
                          .shared_bytes =
                              fixed < 0 || dynamic < 0 ? -1 : (int32_t)value_min(fixed + dynamic, INT32_MAX)};
     for (int i = 0; i < 3; i++) {
-        shape.grid[i] = row_small(row, GRID + i);
-        shape.block[i] = row_small(row, BLOCK + i);
+        shape.grid[i] = row_int32(row, GRID + i);
+        shape.block[i] = row_int32(row, BLOCK + i);
     }
     event->launch_shape = trace_launch_shape(process->trace, &shape);
 }
 
-/* By default Nsight times a graph as a whole, and lists none of its kernels. */
+/* By default, Nsight times a graph launch as a whole and does not list its kernels. */
 static void read_graph(void *context, sqlite3_stmt *row)
 {
-    Process *process;
+    NsysProcess *process;
     DeviceEvent *event = add_device_event(context, row, EVENT_KERNEL, &process);
     if (!event)
         return;
     char name[32];
-    snprintf(name, sizeof name, "CUDA graph %d", row_small(row, MORE));
+    snprintf(name, sizeof name, "CUDA graph %d", row_int32(row, FIRST_EXTRA));
     event->name = names_add(&process->trace->names, name);
     trace_add_note(
         process->trace,
-        "Each CUDA graph counts as one kernel; run nsys with --cuda-graph-trace=node to see into it.");
+        "Each CUDA graph counts as one kernel; run nsys with --cuda-graph-trace=node to see its kernels.");
 }
 
 static void read_copy(void *context, sqlite3_stmt *row)
 {
     enum {
-        KIND = MORE + 1,
+        KIND = FIRST_EXTRA + 1,
         SOURCE_KIND,
         TARGET_KIND
     };
-    /* By ENUM_CUDA_MEMCPY_OPER; arrays are device memory, and 11 to 13 are migrations of unified memory. */
+    /* Indexed by Nsight's ENUM_CUDA_MEMCPY_OPER. CUDA arrays count as device memory, and 11 to 13 are
+     * migrations of unified memory. */
     static const Direction DIRECTIONS[] = {DIRECTION_UNKNOWN, DIRECTION_H2D, DIRECTION_D2H, DIRECTION_H2D,
                                            DIRECTION_D2H,     DIRECTION_D2D, DIRECTION_D2D, DIRECTION_D2D,
                                            DIRECTION_D2D,     DIRECTION_H2H, DIRECTION_P2P, DIRECTION_H2D,
@@ -192,7 +232,7 @@ static void read_copy(void *context, sqlite3_stmt *row)
     static const char *const NAMES[DIRECTION_COUNT] = {
         [DIRECTION_UNKNOWN] = "Memcpy",  [DIRECTION_H2D] = "Memcpy HtoD", [DIRECTION_D2H] = "Memcpy DtoH",
         [DIRECTION_D2D] = "Memcpy DtoD", [DIRECTION_P2P] = "Memcpy PtoP", [DIRECTION_H2H] = "Memcpy HtoH"};
-    Process *process;
+    NsysProcess *process;
     DeviceEvent *event = add_device_event(context, row, EVENT_MEMCPY, &process);
     if (!event)
         return;
@@ -205,17 +245,17 @@ static void read_copy(void *context, sqlite3_stmt *row)
 
 static void read_memset(void *context, sqlite3_stmt *row)
 {
-    Process *process;
+    NsysProcess *process;
     DeviceEvent *event = add_device_event(context, row, EVENT_MEMSET, &process);
     if (event)
         event->name = names_add(&process->trace->names, "Memset");
 }
 
-/* Notes what the row's call acts on, for when the call is read. */
-static void describe_call(Process *process, sqlite3_stmt *row, uint32_t awaited)
+/* Stores the stream and the awaited event of the row's call, so that read_call() can attach them later. */
+static void describe_call(NsysProcess *process, sqlite3_stmt *row, uint32_t awaited)
 {
     HostDetail detail = host_detail_empty();
-    detail.stream = row_small(row, STREAM) >= 0 ? row_stream(process, row) : NONE;
+    detail.stream = row_int32(row, STREAM) >= 0 ? row_stream(process, row) : NONE;
     detail.awaited = awaited;
     *id_map_at(&process->call_details, row_correlation(row, CORRELATION), 0) =
         trace_add_detail(process->trace, &detail);
@@ -223,44 +263,50 @@ static void describe_call(Process *process, sqlite3_stmt *row, uint32_t awaited)
 
 static void read_event_record(void *context, sqlite3_stmt *row)
 {
-    Process *process = process_of(context, row_integer(row, GLOBAL_ID));
+    NsysProcess *process = process_of(context, row_integer(row, GLOBAL_ID));
     if (!process)
         return;
     describe_call(process, row, 0);
-    if (row_integer(row, MORE + 1) != UNKNOWN)
-        *id_map_at(&process->event_records, (uint64_t)row_integer(row, MORE),
-                   (uint64_t)row_integer(row, MORE + 1)) = row_correlation(row, CORRELATION);
+    if (row_integer(row, FIRST_EXTRA + 1) != UNKNOWN)
+        *id_map_at(&process->event_records, (uint64_t)row_integer(row, FIRST_EXTRA),
+                   (uint64_t)row_integer(row, FIRST_EXTRA + 1)) = row_correlation(row, CORRELATION);
 }
 
 static void read_wait(void *context, sqlite3_stmt *row)
 {
-    Process *process = process_of(context, row_integer(row, GLOBAL_ID));
+    NsysProcess *process = process_of(context, row_integer(row, GLOBAL_ID));
     if (!process)
         return;
-    uint32_t record = id_map_get(&process->event_records, (uint64_t)row_integer(row, MORE),
-                                 (uint64_t)row_integer(row, MORE + 1));
+    uint32_t record = id_map_get(&process->event_records, (uint64_t)row_integer(row, FIRST_EXTRA),
+                                 (uint64_t)row_integer(row, FIRST_EXTRA + 1));
     describe_call(process, row, record == NONE ? 0 : record);
 }
 
-/* Its thread is the process's first until its call is read. */
+static MemoryPlace place_of(int64_t memory_kind, int32_t device)
+{
+    if (memory_kind == MEMORY_PAGEABLE || memory_kind == MEMORY_PINNED)
+        return place_on_host(memory_kind == MEMORY_PINNED ? PLACE_PINNED : PLACE_CPU);
+    return place_on_gpu(device);
+}
+
+/* The row has no thread. The event is put on the process's main thread, and read_call() corrects that
+ * later. */
 static void read_allocation(void *context, sqlite3_stmt *row)
 {
     enum {
-        BYTES = MORE,
+        BYTES = FIRST_EXTRA,
         ADDRESS,
         KIND,
         IS_FREE
     };
-    Export *export = context;
-    Process *process = process_of(export, row_integer(row, GLOBAL_ID));
+    NsysExport *export = context;
+    NsysProcess *process = process_of(export, row_integer(row, GLOBAL_ID));
     int64_t time_ns = row_time(export, row, START), bytes = row_integer(row, BYTES),
             kind = row_integer(row, KIND);
     if (!process || time_ns == UNKNOWN || bytes < 0) {
         export->skipped_events += process != NULL;
         return;
     }
-    char gpu[32];
-    snprintf(gpu, sizeof gpu, "gpu:%d", row_small(row, DEVICE));
     Trace *trace = process->trace;
     *id_map_at(&process->call_memory, row_correlation(row, CORRELATION), 0) = (uint32_t)trace->memory.count;
     *array_push(&trace->memory) = (MemoryEvent){
@@ -268,14 +314,12 @@ static void read_allocation(void *context, sqlite3_stmt *row)
         .bytes = row_integer(row, IS_FREE) == 1 ? -bytes : bytes,
         .address = row_integer(row, ADDRESS) == UNKNOWN ? 0 : (uint64_t)row_integer(row, ADDRESS),
         .totals = {UNKNOWN, UNKNOWN},
-        .place = names_add(&trace->names, kind == MEMORY_PAGEABLE ? "cpu"
-                                          : kind == MEMORY_PINNED ? "pinned"
-                                                                  : gpu),
+        .place = trace_place(trace, place_of(kind, row_int32(row, DEVICE))),
         .thread = trace_thread(trace, 0, process->id & ((1 << ID_BITS) - 1)),
         .source = MEMORY_DRIVER};
 }
 
-static HostEvent *add_host_event(Export *export, sqlite3_stmt *row, Process **process)
+static HostEvent *add_host_event(NsysExport *export, sqlite3_stmt *row, NsysProcess **process)
 {
     int64_t global_id = row_integer(row, GLOBAL_ID);
     if (!(*process = process_of(export, global_id)))
@@ -304,7 +348,7 @@ static void read_call(void *context, sqlite3_stmt *row)
         CALL_CORRELATION,
         RESULT
     };
-    Process *process;
+    NsysProcess *process;
     HostEvent *event = add_host_event(context, row, &process);
     if (!event)
         return;
@@ -328,24 +372,28 @@ static void read_range(void *context, sqlite3_stmt *row)
         TEXT_ID,
         DOMAIN
     };
-    /* By ENUM_NSYS_EVENT_TYPE: push/pop and start/end ranges, of the program and of an NVTXT file. */
+    /* These values of Nsight's ENUM_NSYS_EVENT_TYPE are push/pop and start/end ranges, from the program
+     * (59, 60) or from an NVTXT file (70, 71). */
     int64_t type = row_integer(row, TYPE);
     bool is_range = type == UNKNOWN ? row_integer(row, END) != UNKNOWN
                                     : type == 59 || type == 60 || type == 70 || type == 71;
-    Export *export = context;
-    Process *process;
+    NsysExport *export = context;
+    NsysProcess *process;
     HostEvent *event = is_range ? add_host_event(export, row, &process) : NULL;
     if (!event)
         return;
     const char *text = row_text(row, TEXT, &export->scratch, &export->repaired_strings);
-    nvtx_settle(process->trace, text && *text ? text : string_of(export, row_integer(row, TEXT_ID)),
-                row_integer(row, DOMAIN) <= 0, event);
+    nvtx_classify(process->trace, text && *text ? text : string_of(export, row_integer(row, TEXT_ID)),
+                  row_integer(row, DOMAIN) <= 0, event);
 }
 
 const TableReader NSYS_TABLES[] = {
     {"TARGET_INFO_SESSION_START_TIME", 0, {"utcEpochNs"}, read_origin},
     {"StringIds", 2, {"id", "value"}, read_string},
-    {"TARGET_INFO_GPU", 0, {"id", "name", "cuDevice"}, read_gpu},
+    {"TARGET_INFO_GPU",
+     0,
+     {"id", "name", "cuDevice", "computeMajor", "computeMinor", "smCount", "totalMemory", "memoryBandwidth"},
+     read_gpu},
     {"CUPTI_ACTIVITY_KIND_KERNEL",
      2,
      {DEVICE_COLUMNS, "demangledName", "mangledName", "shortName", "gridX", "gridY", "gridZ", "blockX",
