@@ -1,4 +1,4 @@
-/* What each step's critical path is made of. */
+/* The time on each step's critical path, by part and by name. */
 #include "analysis/graph/path.h"
 #include "analysis/rank_analysis.h"
 #include "analysis/tally.h"
@@ -7,17 +7,21 @@
 
 enum {
     RANK,
+    ROUND,
     STEP,
     PART,
     NAME,
     PATH,
     SHARE,
     INFERRED,
-    STEP_LENGTH
+    STEP_LENGTH,
+    POSITION,
+    STEP_ORDER
 };
 
 static const Column columns[] = {
     [RANK] = {"rank", CELL_ID, MERGE_KEY, SHOW_ALWAYS},
+    [ROUND] = {"round", CELL_ID, MERGE_KEY, SHOW_NEVER},
     [STEP] = {"step", CELL_ID, MERGE_KEY, SHOW_ALWAYS},
     [PART] = {"part", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
     [NAME] = {"name", CELL_NAME, MERGE_KEY, SHOW_ALWAYS},
@@ -25,13 +29,17 @@ static const Column columns[] = {
     [SHARE] = {"share", CELL_SHARE, MERGE_DERIVED, SHOW_ALWAYS},
     [INFERRED] = {"inferred", CELL_FLAG, MERGE_MAX, SHOW_IF_NONZERO},
     [STEP_LENGTH] = {"step_ns", CELL_TIME, MERGE_MAX, SHOW_NEVER},
+    /* The page joins this table to the steps table by position. */
+    [POSITION] = {"position", CELL_ID, MERGE_MIN, SHOW_NEVER},
+    /* The round and the number as one sort key. */
+    [STEP_ORDER] = {"step_order", CELL_ID, MERGE_DERIVED, SHOW_NEVER},
 };
 
 typedef struct {
     Tally *tally;
-    int64_t step;
-    size_t first_row; /* rows before it are those of earlier steps */
-    uint32_t *rows;   /* by name and part: the last row + 1 */
+    int64_t round, number; /* of the step, or UNKNOWN for a run with no steps */
+    size_t first_row;      /* the rows before this one belong to earlier steps */
+    uint32_t *rows;        /* indexed by name and part: the latest row for them plus 1, or 0 */
 } Counter;
 
 static void count_segment(void *context, const Segment *segment)
@@ -42,7 +50,8 @@ static void count_segment(void *context, const Segment *segment)
     uint32_t *known = &counter->rows[(size_t)name * PART_COUNT + segment->part];
     if (*known <= counter->first_row) {
         Cell keys[] = {{.integer = model->trace->rank},
-                       {.integer = counter->step},
+                       {.integer = counter->round},
+                       {.integer = counter->number},
                        {.text = part_names[segment->part]},
                        {.text = path_label(model, segment->part, name)}};
         *known = tally_index_of(counter->tally, tally_keyed(counter->tally, keys, NOWHERE)) + 1;
@@ -52,28 +61,26 @@ static void count_segment(void *context, const Segment *segment)
     cell_raise(&row[INFERRED], segment->inferred);
 }
 
-static void count_step(Counter *counter, Lanes *lanes, uint32_t step)
+/* Completes the rows of one step. Its length is the sum of their times. */
+static void finish_step(Tally *tally, size_t first_row, uint32_t step)
 {
-    counter->step = step == NONE ? UNKNOWN : counter->tally->model->steps.items[step].number;
-    counter->first_row = counter->tally->table->row_count;
-    path_visit(lanes, path_span_of_step(lanes->graph, step), count_segment, counter);
+    int64_t length_ns = 0;
+    for (size_t i = first_row; i < tally->table->row_count; i++)
+        length_ns = value_add(length_ns, tally_row(tally, i)[PATH].integer);
+    for (size_t i = first_row; i < tally->table->row_count; i++) {
+        tally_row(tally, i)[STEP_LENGTH].integer = length_ns;
+        tally_row(tally, i)[POSITION].integer = step == NONE ? UNKNOWN : step;
+    }
 }
 
-/* Steps that share a number share rows, so a step's length is what its rows add up to. */
-static void measure_steps(Tally *tally)
+static void count_step(Counter *counter, Lanes *lanes, uint32_t step)
 {
-    IdMap first_rows = {0};
-    for (size_t i = 0; i < tally->table->row_count; i++) {
-        const Cell *row = tally_row(tally, i);
-        uint32_t *first = id_map_at(&first_rows, row[STEP].integer, 0);
-        *first = value_min(*first, i);
-        cell_add(&tally_row(tally, *first)[STEP_LENGTH], row[PATH].integer);
-    }
-    for (size_t i = 0; i < tally->table->row_count; i++) {
-        Cell *row = tally_row(tally, i);
-        row[STEP_LENGTH] = tally_row(tally, id_map_get(&first_rows, row[STEP].integer, 0))[STEP_LENGTH];
-    }
-    id_map_free(&first_rows);
+    const Step *steps = counter->tally->model->steps.items;
+    counter->round = step == NONE ? UNKNOWN : steps[step].round;
+    counter->number = step == NONE ? UNKNOWN : steps[step].number;
+    counter->first_row = counter->tally->table->row_count;
+    path_visit(lanes, path_span_of_step(lanes->graph, step), count_segment, counter);
+    finish_step(counter->tally, counter->first_row, step);
 }
 
 static void collect(Tally *tally, const Model *model)
@@ -86,7 +93,6 @@ static void collect(Tally *tally, const Model *model)
     for (size_t step = 0; step < model->steps.count; step++)
         if (model->steps.items[step].selected)
             count_step(&counter, &lanes, step);
-    measure_steps(tally);
     free(counter.rows);
     lanes_free(&lanes);
 }
@@ -95,12 +101,14 @@ static void derive(Cell row[], const RunTotals *totals)
 {
     (void)totals;
     row[SHARE] = share_of(row[PATH], row[STEP_LENGTH].integer);
+    uint32_t round = row[ROUND].integer == UNKNOWN ? 0 : row[ROUND].integer;
+    row[STEP_ORDER].integer = round ? value_add((int64_t)round << 31, row[STEP].integer) : row[STEP].integer;
 }
 
 const View critical_path_view = {
     .title = "Critical path",
     VIEW_COLUMNS(columns),
-    .order = {"rank", "step", "path_ns"},
+    .order = {"rank", "step_order", "path_ns"},
     .cpu_order = {"path_ns"},
     .collect = collect,
     .derive = derive,

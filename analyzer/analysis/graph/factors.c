@@ -4,15 +4,15 @@
 
 #include <stdlib.h>
 
-/* Whether each name is that of an event that the rule could cover; to be freed. */
-static bool *names_in_reach(const Trace *trace, const Scaling *scaling)
+/* Returns, for each name, whether an event that the rule could cover has it. The caller frees the result. */
+static bool *find_eligible_names(const Trace *trace, const Scaling *scaling)
 {
-    bool *used = memory_zeroed(names_limit(&trace->names), sizeof *used);
+    bool *eligible = memory_zeroed(names_limit(&trace->names), sizeof *eligible);
     ARRAY_FOR_EACH (event, &trace->host)
-        used[event->name] |= scaling->on_host || event->type != EVENT_RUNTIME;
+        eligible[event->name] |= scaling->on_host || event->type != EVENT_RUNTIME;
     ARRAY_FOR_EACH (event, &trace->device)
-        used[event->name] |= scaling->on_device;
-    return used;
+        eligible[event->name] |= scaling->on_device;
+    return eligible;
 }
 
 static bool applies_to_rank(const Model *model, const Scaling *scaling)
@@ -34,25 +34,25 @@ static void mark(RulePair *rules, const Scaling *scaling, uint8_t rule)
     *rules = (RulePair){scaling->on_host ? rule : rules->host, scaling->on_device ? rule : rules->device};
 }
 
-/* As with --step-at, a pattern that matches no whole name is looked for inside names. */
+/* As with --step-at, a pattern that matches no whole name is tried again as a substring. */
 static bool mark_names(const Model *model, const Scaling *scaling, uint8_t rule, RulePair by_name[])
 {
     if (!applies_to_rank(model, scaling))
         return false;
-    bool *used = names_in_reach(model->trace, scaling);
+    bool *eligible = find_eligible_names(model->trace, scaling);
     char *anywhere = memory_format("*%s*", scaling->pattern);
     const char *patterns[] = {scaling->pattern, anywhere};
     bool found = matches_phase(model, scaling);
     for (size_t i = 0; i < COUNT_OF(patterns) && (i == 0 || !found); i++) {
         for (NameId name = 0; name < names_limit(&model->trace->names); name++) {
-            if (!used[name] || !text_matches(patterns[i], model_name(model, name)))
+            if (!eligible[name] || !text_matches(patterns[i], model_name(model, name)))
                 continue;
             found = true;
             mark(&by_name[name], scaling, rule);
         }
     }
     free(anywhere);
-    free(used);
+    free(eligible);
     return found;
 }
 

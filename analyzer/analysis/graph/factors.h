@@ -1,11 +1,13 @@
-/* Which rule of --what-if applies to each event of a model. A rule that matches a phase, an operator or a
- * range covers the host time and the device work under it. One that matches a call covers the call alone. */
+/* Finds the rule of --what-if, and so the factor, for each event. A rule that matches a phase, an operator or
+ * a range covers the host time and the device work under it. A rule that matches a runtime call covers only
+ * the call. */
 #pragma once
 
 #include "model/model.h"
 #include "model/scalings.h"
 
-/* Rules are counted from 1, and 0 is none. */
+/* The rule for host time and the rule for device work. Rules are numbered from 1, and 0 means no rule. A
+ * later rule wins, so two are combined by taking the greater. */
 typedef struct {
     uint8_t host, device;
 } RulePair;
@@ -19,8 +21,9 @@ typedef struct {
     const Model *model;
     double of_rule[MOST_SCALINGS + 1];
     RulePair *by_name;
-    RulePair *by_host_event; /* the event's own or what it inherits, and that of the work launched under it */
-    ARRAY(ScaledPhase) phases; /* an inferred one is no event, yet holds the code between its operators */
+    RulePair *by_host_event; /* includes the rules that an event inherits from its ancestors */
+    /* Phases with a host rule. An inferred phase has no event, but covers the code between its operators. */
+    ARRAY(ScaledPhase) phases;
 } Factors;
 
 Factors factors_new(const Model *model, const Scalings *scalings);
@@ -29,10 +32,11 @@ void factors_free(Factors *factors);
 /* Whether the rule matches any event of the model. */
 bool scaling_applies(const Model *model, const Scaling *scaling);
 
-/* For the host's time in an event, which may be NONE. Lowers `until_ns` to where that may change. */
+/* Returns the factor for host time in an event, which may be NONE. Lowers *until_ns to the next time at which
+ * the factor may change. */
 double factor_of_host(const Factors *factors, uint32_t event, int64_t time_ns, int64_t *until_ns);
 
-/* A call's time blocked is scaled only by a rule that names the call. */
+/* The time for which a call blocks is scaled only by a rule that matches the call itself. */
 static inline double factor_of_blocking(const Factors *factors, uint32_t call)
 {
     return factors->of_rule[factors->by_name[factors->model->trace->host.items[call].name].host];

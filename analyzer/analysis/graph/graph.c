@@ -1,3 +1,6 @@
+/* Builds the wait graph; graph.h says what it is, with an example. The stages are: link each device event to
+ * the previous one in its stream, group the host threads into teams, sort the device events by when they were
+ * queued, and then find what each wait was for (waits.c). */
 #include "analysis/graph/graph.h"
 
 #include "analysis/graph/waits.h"
@@ -14,7 +17,7 @@ typedef struct {
     bool has_steps, runs_backward;
 } ThreadUse;
 
-static void survey_calls(Graph *graph, ThreadUse uses[])
+static void scan_threads(Graph *graph, ThreadUse uses[])
 {
     const Trace *trace = graph->model->trace;
     ARRAY_FOR_EACH (event, &trace->host) {
@@ -24,7 +27,7 @@ static void survey_calls(Graph *graph, ThreadUse uses[])
     }
 }
 
-static bool leads_better(const ThreadUse *a, const ThreadUse *b)
+static bool is_better_leader(const ThreadUse *a, const ThreadUse *b)
 {
     if (a->has_steps != b->has_steps)
         return a->has_steps;
@@ -33,8 +36,9 @@ static bool leads_better(const ThreadUse *a, const ThreadUse *b)
     return a->launches != b->launches ? a->launches > b->launches : a->events > b->events;
 }
 
-/* A process's leading thread waits for autograd's threads; and if it launches nothing itself, for those that
- * do. */
+/* Each process has one leading thread. Its team also has autograd's threads and nn.DataParallel's threads. If
+ * the leader launches nothing itself, the threads that do launch join it too. Any other thread is its own
+ * team. */
 static void form_teams(Graph *graph, ThreadUse uses[])
 {
     const Trace *trace = graph->model->trace;
@@ -45,25 +49,27 @@ static void form_teams(Graph *graph, ThreadUse uses[])
     graph->main_team = NONE;
     for (uint32_t thread = 0; thread < trace->threads.count; thread++) {
         uint32_t *leader = id_map_at(&leaders, trace->threads.items[thread].process, 0);
-        if (*leader == NONE || leads_better(&uses[thread], &uses[*leader]))
+        if (*leader == NONE || is_better_leader(&uses[thread], &uses[*leader]))
             *leader = thread;
-        if (graph->main_team == NONE || leads_better(&uses[thread], &uses[graph->main_team]))
+        if (graph->main_team == NONE || is_better_leader(&uses[thread], &uses[graph->main_team]))
             graph->main_team = thread;
     }
     graph->teams = memory_new(trace->threads.count, sizeof *graph->teams);
     for (uint32_t thread = 0; thread < trace->threads.count; thread++) {
         uint32_t leader = id_map_get(&leaders, trace->threads.items[thread].process, 0);
         const ThreadUse *use = &uses[thread];
-        bool helps = !use->has_steps && (use->runs_backward || graph->model->threads[thread].runs_replicas ||
-                                         (use->launches > 0 && uses[leader].launches == 0));
-        graph->teams[thread] = helps ? leader : thread;
+        bool joins_leader =
+            !use->has_steps && (use->runs_backward || graph->model->threads[thread].runs_replicas ||
+                                (use->launches > 0 && uses[leader].launches == 0));
+        graph->teams[thread] = joins_leader ? leader : thread;
     }
     if (graph->main_team != NONE)
         graph->main_team = graph->teams[graph->main_team];
     id_map_free(&leaders);
 }
 
-/* Work with no launch was queued before it started, and before the work that follows it in its stream. */
+/* Finds a position for each device event whose launch is not in the trace. It was queued before it started,
+ * and before the next event in its stream. */
 static void place_unlaunched(Graph *graph)
 {
     const Trace *trace = graph->model->trace;
@@ -114,7 +120,9 @@ static void link_streams(Graph *graph, ThreadUse uses[])
         place_unlaunched(graph);
 }
 
-/* Two threads' launches may enter a stream in the other order, and then the stream's holds. */
+/* Two threads' launches can enter a stream in the opposite order to their calls. The stream's order is then
+ * the true one, so positions are raised to agree with it. A counting sort by position then fills
+ * Graph.queued. */
 static void order_by_position(Graph *graph)
 {
     DeviceLinks *links = graph->links;
@@ -138,7 +146,8 @@ static void order_by_position(Graph *graph)
     free(firsts);
 }
 
-static int64_t usual_latency_ns(const Graph *graph)
+/* Samples the last launches of the run whose stream was empty, since nothing else delayed their work. */
+static int64_t median_latency_ns(const Graph *graph)
 {
     const Trace *trace = graph->model->trace;
     int64_t samples[LATENCY_SAMPLES];
@@ -157,7 +166,7 @@ static int64_t usual_latency_ns(const Graph *graph)
     return count > 0 ? samples[(count - 1) / 2] : 0;
 }
 
-static int compare_blocks(const void *left, const void *right)
+static int compare_blocking_calls(const void *left, const void *right)
 {
     const Block *a = left, *b = right;
     if (a->team != b->team)
@@ -166,14 +175,14 @@ static int compare_blocks(const void *left, const void *right)
                                   : (a->call > b->call) - (a->call < b->call);
 }
 
-static void sort_blocks(Graph *graph)
+static void sort_blocking_calls(Graph *graph)
 {
     Block *blocks = graph->blocks.items;
     size_t i = 1;
-    while (i < graph->blocks.count && compare_blocks(&blocks[i - 1], &blocks[i]) <= 0)
+    while (i < graph->blocks.count && compare_blocking_calls(&blocks[i - 1], &blocks[i]) <= 0)
         i++;
     if (i < graph->blocks.count)
-        qsort(blocks, graph->blocks.count, sizeof *blocks, compare_blocks);
+        qsort(blocks, graph->blocks.count, sizeof *blocks, compare_blocking_calls);
 }
 
 Graph *graph_build(const Model *model)
@@ -181,16 +190,16 @@ Graph *graph_build(const Model *model)
     Graph *graph = memory_zeroed(1, sizeof *graph);
     graph->model = model;
     ThreadUse *uses = memory_zeroed(model->trace->threads.count, sizeof *uses);
-    survey_calls(graph, uses);
+    scan_threads(graph, uses);
     group_streams(graph);
     link_streams(graph, uses);
     form_teams(graph, uses);
     free(uses);
     order_by_position(graph);
-    graph->latency_ns = usual_latency_ns(graph);
+    graph->latency_ns = median_latency_ns(graph);
     if (graph->timed_count > 0)
         graph_find_waits(graph);
-    sort_blocks(graph);
+    sort_blocking_calls(graph);
     return graph;
 }
 
@@ -215,7 +224,7 @@ const Block *graph_block_before(const Graph *graph, uint32_t team, int64_t time_
     size_t low = 0, high = graph->blocks.count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (compare_blocks(&blocks[middle], &wanted) < 0)
+        if (compare_blocking_calls(&blocks[middle], &wanted) < 0)
             low = middle + 1;
         else
             high = middle;

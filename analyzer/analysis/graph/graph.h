@@ -1,40 +1,57 @@
-/* What waited for what in one rank. Host threads that hand work to one another form a team, whose time is one
- * chain. A device event follows its launch, the event before it in its stream, and what its stream was told
- * to wait for. A call that blocks follows the device events that it waited for. Every edge points to what was
- * launched earlier, so the order of launches is a topological order. */
+/* The wait graph of one rank: what each piece of work had to wait for. The critical path, the causes of idle
+ * time and --what-if all read it.
+ *
+ * A device event (a kernel, copy or memset) waits for its launch, for the previous event in its stream, and
+ * for whatever cudaStreamWaitEvent told its stream to wait for. Its "cause" is the one of these that came
+ * last. A blocking call on the host waits for device events. Every edge points to work that was launched
+ * earlier, so the order of launches is a topological order.
+ *
+ * A "team" is a group of host threads that take turns, so that they act as one thread. PyTorch's main thread
+ * and its autograd threads are one team, because the main thread sleeps during the backward pass. A team is
+ * known by the index of its leading thread.
+ *
+ * Example, in microseconds:
+ *
+ *     host      launch A at 0, launch B at 10, cudaDeviceSynchronize from 20 to 305
+ *     stream 7  A runs from 5 to 200, B runs from 201 to 300
+ *
+ * A started after its launch. B was launched long before it could start, so its cause is A. The
+ * synchronization is a blocking call that waited for B. */
 #pragma once
 
 #include "model/model.h"
 
-/* What a device event waited for last. */
+/* The last thing that a device event waited for before it started. */
 typedef enum {
-    BOUND_BY_LAUNCH,
-    BOUND_BY_STREAM,
-    BOUND_BY_UNSEEN, /* it was first in its stream, and yet stood long for something that the trace lacks */
-    BOUND_BY_WAIT,
-    BOUND_BY_INFERRED_WAIT
-} Bound;
+    START_AFTER_LAUNCH,
+    START_AFTER_PREVIOUS,     /* the previous event in its stream */
+    START_AFTER_UNSEEN,       /* it was next in its stream, but waited long for something not in the trace */
+    START_AFTER_WAIT,         /* an event in another stream, which the trace names */
+    START_AFTER_INFERRED_WAIT /* an event in another stream, which we guess from the times */
+} StartReason;
 
 typedef struct {
-    uint32_t previous; /* in its stream, or NONE */
-    uint32_t
-        position;   /* the host event with which it was queued: its launch, if that is known and in order */
-    uint32_t cause; /* the device event that it was bound by, or NONE */
-    uint8_t bound;  /* Bound */
+    uint32_t previous; /* the previous device event in its stream, or NONE */
+    /* The index of the host event at which it entered its stream. That is its launch, unless the launch is
+     * missing or out of order. */
+    uint32_t position;
+    uint32_t cause;       /* the device event that it waited for last; NONE if that was its launch */
+    uint8_t start_reason; /* a StartReason */
 } DeviceLinks;
 
-/* An edge from a device event to another that waited for it, or to a call. */
+/* `waiter` waited for the device event `awaited`. It is a device event in Graph.stream_waits, and a host
+ * event in Graph.call_waits. */
 typedef struct {
     uint32_t waiter, awaited;
 } WaitEdge;
 
-/* A call that device work held up. */
+/* A blocking call: a host call that had to wait for device work. */
 typedef struct {
     int64_t end_ns;
     uint32_t team, call;
-    uint32_t awaited; /* of the device events that it waited for, the last to end */
-    bool inferred;
-    bool mid_step; /* its team launched more work in the same step */
+    uint32_t awaited; /* the device event that ended last, among those that it waited for */
+    bool inferred;    /* the trace does not name `awaited`; we guess it from the times */
+    bool mid_step;    /* its team launched more work after it in the same step */
 } Block;
 
 typedef struct Graph {
@@ -42,21 +59,21 @@ typedef struct Graph {
     uint32_t *teams;    /* for each thread, the thread that leads its team */
     uint32_t main_team; /* NONE if there is no host event */
 
-    uint32_t *first_streams; /* for each stream, the first of its device, which stands for the device */
-    DeviceLinks *links;      /* beside the device events */
-    size_t timed_count; /* the device events that have times; they come first, and only they are linked */
-    uint32_t *queued;   /* those, in the order of their positions; NULL if that is their own order */
-    int64_t latency_ns; /* the usual time from a call's start to its work's, in an empty stream */
+    uint32_t *first_streams; /* for each stream, the first stream of its device; it stands for the device */
+    DeviceLinks *links;      /* parallel to the device events */
+    size_t timed_count; /* how many device events have times; they come first, and only they have links */
+    uint32_t *queued;   /* the timed events sorted by position; NULL if they are in that order already */
+    int64_t latency_ns; /* the median time from a launch's start to its work's start, in an empty stream */
     ARRAY(WaitEdge) stream_waits; /* in the order in which the waiters were queued */
     ARRAY(WaitEdge) call_waits;   /* in the order of the calls, even where the work had already ended */
-    ARRAY(Block) blocks;          /* by team, then by end */
-    int64_t early_returns; /* synchronizations that returned well before the work that they name had ended */
+    ARRAY(Block) blocks;          /* sorted by team, then by end */
+    int64_t early_returns; /* how many synchronizations returned well before the work they waited for ended */
 } Graph;
 
 Graph *graph_build(const Model *model);
 void graph_free(Graph *graph);
 
-/* The team's last block that ended by this time and whose call precedes this host event; or NULL. */
+/* Returns the team's last blocking call that ended by `time_ns` and comes before `host_event`, or NULL. */
 const Block *graph_block_before(const Graph *graph, uint32_t team, int64_t time_ns, uint32_t host_event);
 
 static inline uint32_t graph_queued(const Graph *graph, size_t index)
@@ -64,14 +81,14 @@ static inline uint32_t graph_queued(const Graph *graph, size_t index)
     return graph->queued ? graph->queued[index] : index;
 }
 
-/* CALL_OTHER for every event that neither orders device work nor waits for it. */
+/* Returns CALL_OTHER for every event that neither orders device work nor waits for it. */
 static inline CallKind graph_call_kind(const Graph *graph, const HostEvent *event)
 {
     CallKind kind = model_call_kind(graph->model, event);
     return kind <= CALL_FREE ? kind : CALL_OTHER;
 }
 
-/* For NONE, the main team. */
+/* Returns the main team if `host_event` is NONE. */
 static inline uint32_t graph_team_of(const Graph *graph, uint32_t host_event)
 {
     return host_event == NONE ? graph->main_team

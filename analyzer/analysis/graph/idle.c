@@ -1,4 +1,5 @@
-/* Each device's idle time by its cause, and by who is to blame. */
+/* Each device's idle time: by cause in the idle view, and by operator and source line in the idle_blame view.
+ */
 #include "analysis/graph/idle_causes.h"
 #include "analysis/graph/path.h"
 #include "analysis/rank_analysis.h"

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 enum {
-    MOST_LEVELS_TO_A_LINE = 4,
-    RECENT_BITS = 10
+    MOST_LEVELS_TO_SOURCE = 4,
+    CACHE_BITS = 10
 };
 
 const char *const idle_cause_names[IDLE_CAUSE_COUNT] = {"dataloader", "host", "synchronization", "launch",
@@ -17,10 +17,10 @@ typedef struct {
     const Model *model;
     Idleness *idleness;
     Lanes lanes;
-    IdMap index;
-    uint32_t recent[1 << RECENT_BITS]; /* spares most look-ups in the index */
+    IdMap index;                     /* (device and cause, name and source) -> an index into the blames */
+    uint32_t cache[1 << CACHE_BITS]; /* a direct-mapped cache in front of `index` */
     int32_t device;
-} Judge;
+} Explainer;
 
 NameId blamed_name(const Model *model, uint32_t host_event)
 {
@@ -38,7 +38,7 @@ NameId blamed_source(const Model *model, uint32_t host_event)
     const Trace *trace = model->trace;
     if (trace->details.count == 0)
         return NO_NAME;
-    for (int level = 0; level < MOST_LEVELS_TO_A_LINE && host_event != NONE; level++) {
+    for (int level = 0; level < MOST_LEVELS_TO_SOURCE && host_event != NONE; level++) {
         uint32_t detail = trace->host.items[host_event].detail;
         if (detail != NONE && trace->details.items[detail].source != NO_NAME)
             return trace->details.items[detail].source;
@@ -56,107 +56,110 @@ char *blame_text(const Model *model, NameId name, NameId source)
     return memory_format("%s (%s)", model_name(model, name), model_name(model, source));
 }
 
-static void charge(Judge *judge, IdleCause cause, NameId name, NameId source, int64_t idle_ns)
+static void charge(Explainer *explainer, IdleCause cause, NameId name, NameId source, int64_t idle_ns)
 {
     if (idle_ns <= 0)
         return;
-    Idleness *idleness = judge->idleness;
-    uint32_t *recent = &judge->recent[(name * 5 + cause + source * 0x9e37U) % COUNT_OF(judge->recent)];
-    Blame *blame = *recent < idleness->blames.count ? &idleness->blames.items[*recent] : NULL;
+    Idleness *idleness = explainer->idleness;
+    uint32_t *cached = &explainer->cache[(name * 5 + cause + source * 0x9e37U) % COUNT_OF(explainer->cache)];
+    Blame *blame = *cached < idleness->blames.count ? &idleness->blames.items[*cached] : NULL;
     if (!blame || blame->name != name || blame->source != source || blame->cause != cause ||
-        blame->device != judge->device) {
-        uint32_t *index =
-            id_map_at(&judge->index, (uint64_t)judge->device << 8 | cause, (uint64_t)name << 32 | source);
+        blame->device != explainer->device) {
+        uint32_t *index = id_map_at(&explainer->index, (uint64_t)explainer->device << 8 | cause,
+                                    (uint64_t)name << 32 | source);
         if (*index >= idleness->blames.count) {
             *index = idleness->blames.count;
-            *array_push(&idleness->blames) = (Blame){judge->device, cause, name, source, 0};
+            *array_push(&idleness->blames) = (Blame){explainer->device, cause, name, source, 0};
         }
-        *recent = *index;
+        *cached = *index;
         blame = &idleness->blames.items[*index];
     }
     blame->idle_ns += idle_ns;
 }
 
-static void charge_event(Judge *judge, IdleCause cause, uint32_t event, int64_t idle_ns)
+static void charge_event(Explainer *explainer, IdleCause cause, uint32_t event, int64_t idle_ns)
 {
     if (idle_ns > 0)
-        charge(judge, cause, blamed_name(judge->model, event), blamed_source(judge->model, event), idle_ns);
+        charge(explainer, cause, blamed_name(explainer->model, event), blamed_source(explainer->model, event),
+               idle_ns);
 }
 
-/* A host that blocks in mid-step loses its lead: it could have done as much work as it waited. */
-static void blame_host(Judge *judge, int64_t from_ns, int64_t to_ns, uint32_t launch)
+/* Blames an interval on what the launching team did in it. If the team has just blocked in the middle of a
+ * step, it could have done that much host work ahead of time, so up to `lost_ns` is blamed on the blocking
+ * call. */
+static void blame_host(Explainer *explainer, int64_t from_ns, int64_t to_ns, uint32_t launch)
 {
-    const Model *model = judge->model;
+    const Model *model = explainer->model;
     const HostEvent *events = model->trace->host.items;
-    uint32_t team = graph_team_of(judge->graph, launch);
-    const Block *block = graph_block_before(judge->graph, team, to_ns, launch);
+    uint32_t team = graph_team_of(explainer->graph, launch);
+    const Block *block = graph_block_before(explainer->graph, team, to_ns, launch);
     int64_t lost_ns = block && block->mid_step && block->end_ns >= from_ns
                           ? block->end_ns - events[block->call].start_ns
                           : 0;
     for (int64_t until_ns; from_ns < to_ns; from_ns = until_ns) {
         until_ns = to_ns;
-        uint32_t event = lanes_read(&judge->lanes, judge->device, team, from_ns, &until_ns);
+        uint32_t event = lanes_read(&explainer->lanes, explainer->device, team, from_ns, &until_ns);
         int64_t idle_ns = until_ns - from_ns;
         if (event != NONE && model->host[event].phase == EVENT_DATALOADER) {
-            charge_event(judge, IDLE_DATALOADER, event, idle_ns);
-        } else if (event != NONE && (call_kind_is_sync(graph_call_kind(judge->graph, &events[event])) ||
+            charge_event(explainer, IDLE_DATALOADER, event, idle_ns);
+        } else if (event != NONE && (call_kind_is_sync(graph_call_kind(explainer->graph, &events[event])) ||
                                      (block && event == block->call))) {
-            charge_event(judge, IDLE_SYNCHRONIZATION, event, idle_ns);
+            charge_event(explainer, IDLE_SYNCHRONIZATION, event, idle_ns);
         } else {
             int64_t avoidable_ns = value_min(lost_ns, idle_ns);
-            charge_event(judge, IDLE_SYNCHRONIZATION, block ? block->call : NONE, avoidable_ns);
+            charge_event(explainer, IDLE_SYNCHRONIZATION, block ? block->call : NONE, avoidable_ns);
             lost_ns -= avoidable_ns;
             NameId name = blamed_name(model, event);
-            charge(judge, IDLE_HOST, name, blamed_source(model, name == NO_NAME ? launch : event),
+            charge(explainer, IDLE_HOST, name, blamed_source(model, name == NO_NAME ? launch : event),
                    idle_ns - avoidable_ns);
         }
     }
 }
 
-static void explain_gap(Judge *judge, int64_t from_ns, uint32_t index)
+static void explain_gap(Explainer *explainer, int64_t from_ns, uint32_t index)
 {
-    const Trace *trace = judge->model->trace;
-    const DeviceLinks *links = &judge->graph->links[index];
-    uint32_t launch = judge->model->device[index].launch;
+    const Trace *trace = explainer->model->trace;
+    const DeviceLinks *links = &explainer->graph->links[index];
+    uint32_t launch = explainer->model->device[index].launch;
     int64_t to_ns = trace->device.items[index].start_ns;
-    int64_t launched_ns = launch != NONE                    ? trace->host.items[launch].start_ns
-                          : links->bound >= BOUND_BY_UNSEEN ? from_ns
-                                                            : to_ns;
+    int64_t launched_ns = launch != NONE                              ? trace->host.items[launch].start_ns
+                          : links->start_reason >= START_AFTER_UNSEEN ? from_ns
+                                                                      : to_ns;
     launched_ns = value_min(value_max(launched_ns, from_ns), to_ns);
     if (launched_ns > from_ns)
-        blame_host(judge, from_ns, launched_ns, launch);
-    if (links->bound >= BOUND_BY_UNSEEN)
-        charge(judge, IDLE_STREAM_WAIT,
-               links->bound == BOUND_BY_UNSEEN ? NO_NAME : trace->device.items[links->cause].name,
-               blamed_source(judge->model, launch), to_ns - launched_ns);
+        blame_host(explainer, from_ns, launched_ns, launch);
+    if (links->start_reason >= START_AFTER_UNSEEN)
+        charge(explainer, IDLE_STREAM_WAIT,
+               links->start_reason == START_AFTER_UNSEEN ? NO_NAME : trace->device.items[links->cause].name,
+               blamed_source(explainer->model, launch), to_ns - launched_ns);
     else if (launch != NONE)
-        charge_event(judge,
-                     judge->model->host[launch].phase == EVENT_DATALOADER ? IDLE_DATALOADER : IDLE_LAUNCH,
+        charge_event(explainer,
+                     explainer->model->host[launch].phase == EVENT_DATALOADER ? IDLE_DATALOADER : IDLE_LAUNCH,
                      launch, to_ns - launched_ns);
 }
 
 Idleness *idleness_explain(const Graph *graph)
 {
     const Trace *trace = graph->model->trace;
-    Judge judge = {.graph = graph, .model = graph->model, .lanes = lanes_new(graph)};
-    judge.idleness = memory_zeroed(1, sizeof *judge.idleness);
-    int64_t *reaches = memory_new(trace->streams.count, sizeof *reaches);
+    Explainer explainer = {.graph = graph, .model = graph->model, .lanes = lanes_new(graph)};
+    explainer.idleness = memory_zeroed(1, sizeof *explainer.idleness);
+    int64_t *busy_until = memory_new(trace->streams.count, sizeof *busy_until);
     for (size_t i = 0; i < trace->streams.count; i++)
-        reaches[i] = UNKNOWN;
+        busy_until[i] = UNKNOWN;
     for (size_t i = 0; i < graph->timed_count; i++) {
         const DeviceEvent *event = &trace->device.items[i];
         if (!model_selects(graph->model, graph->model->device[i].step))
             continue;
-        int64_t *reach_ns = &reaches[graph->first_streams[event->stream]];
-        judge.device = trace->streams.items[event->stream].device;
-        if (*reach_ns != UNKNOWN && event->start_ns > *reach_ns)
-            explain_gap(&judge, *reach_ns, i);
-        *reach_ns = value_max(*reach_ns, event->end_ns);
+        int64_t *busy_until_ns = &busy_until[graph->first_streams[event->stream]];
+        explainer.device = trace->streams.items[event->stream].device;
+        if (*busy_until_ns != UNKNOWN && event->start_ns > *busy_until_ns)
+            explain_gap(&explainer, *busy_until_ns, i);
+        *busy_until_ns = value_max(*busy_until_ns, event->end_ns);
     }
-    free(reaches);
-    id_map_free(&judge.index);
-    lanes_free(&judge.lanes);
-    return judge.idleness;
+    free(busy_until);
+    id_map_free(&explainer.index);
+    lanes_free(&explainer.lanes);
+    return explainer.idleness;
 }
 
 void idleness_free(Idleness *idleness)

@@ -1,27 +1,29 @@
-/* What a team of threads is doing at each instant: the open event that started last. A lane reads that
- * forwards in time. */
+/* Cursors that tell which host event a team of threads (see graph.h) is in at a given time. If several events
+ * are open, the answer is the one that started last. A cursor, called a lane, only moves forward in time. */
 #pragma once
 
 #include "analysis/graph/graph.h"
 
 typedef struct {
-    uint32_t next;        /* the team's first event that has not been reached, or NONE */
-    ARRAY(uint32_t) open; /* with those that have ended under an open one */
+    uint32_t next;        /* the team's first event that the cursor has not reached, or NONE */
+    ARRAY(uint32_t) open; /* a stack of started events; an ended one stays until it is on top */
 } Lane;
 
 typedef struct {
     const Graph *graph;
-    uint32_t *firsts;     /* for each team; NULL, as is the next, where teams are so few that a lane skips */
-    uint32_t *successors; /* for each host event, the next in its team */
+    /* With few threads these two are NULL, and a cursor scans past the other teams' events. */
+    uint32_t *firsts;     /* each team's first host event */
+    uint32_t *successors; /* for each host event, the next one of its team */
     ARRAY(Lane) list;
-    IdMap index;
-    uint64_t last_key;
+    IdMap index;       /* (reader, team) -> an index into `list` */
+    uint64_t last_key; /* with `last_lane`, caches the latest look-up in `index` */
     uint32_t last_lane;
 } Lanes;
 
 Lanes lanes_new(const Graph *graph);
 void lanes_free(Lanes *lanes);
 
-/* The host event that the team is in at this time, or NONE; lowers *until_ns to where that changes. Each
- * reader, a number of the caller's choice, has its own lanes, and must not go back in time. */
+/* Returns the host event that the team is in at `time_ns`, or NONE. Lowers *until_ns to the time at which
+ * that changes. `reader` is any number that the caller chooses. Each reader has its own cursor for each team,
+ * and must not go back in time. */
 uint32_t lanes_read(Lanes *lanes, uint32_t reader, uint32_t team, int64_t time_ns, int64_t *until_ns);

@@ -1,5 +1,5 @@
-/* How far the host runs ahead of each stream: the delay from a launch to its work, and the work queued before
- * it. */
+/* How far the host runs ahead of each stream: the delay from a launch to the start of its work, and how many
+ * events were still queued at the launch. */
 #include "analysis/tally.h"
 
 #include <stdlib.h>
@@ -36,7 +36,7 @@ static const Column columns[] = {
     [EMPTY] = {"empty", CELL_COUNT, MERGE_SUM, SHOW_NEVER},
 };
 
-/* The ends of a stream's events, of which those from `first` on were still to come at the last launch. */
+/* The end times of a stream's events. Those from index `first` on had not ended at the latest launch. */
 typedef struct {
     ARRAY(int64_t) ends;
     size_t first;

@@ -10,14 +10,16 @@ typedef struct {
     PathVisitor *visit;
     void *context;
     int64_t start_ns;
-    int64_t time_ns; /* the path is known from here on */
+    int64_t time_ns; /* the walk has come back to this time */
     uint32_t team;
-    uint32_t
-        before; /* only calls before this host event are ahead, which ends the walk whatever the clocks say */
-    bool inferred; /* the edge just taken was */
+    /* Only blocking calls before this host event are followed. It only decreases, so the walk ends even if
+     * the clocks disagree. */
+    uint32_t before;
+    bool inferred; /* the edge that was just followed is inferred */
 } Walk;
 
-static void go_back(Walk *walk, int64_t to_ns, PathPart part, uint32_t host_event, uint32_t device_event)
+static void add_segment_back_to(Walk *walk, int64_t to_ns, PathPart part, uint32_t host_event,
+                                uint32_t device_event)
 {
     to_ns = value_max(to_ns, walk->start_ns);
     if (to_ns >= walk->time_ns)
@@ -27,18 +29,18 @@ static void go_back(Walk *walk, int64_t to_ns, PathPart part, uint32_t host_even
     walk->time_ns = to_ns;
 }
 
-/* Each of these two returns the device event that the path comes from, or NONE. */
+/* walk_host() and walk_device() return the device event to continue from, or NONE to continue on the host. */
 static uint32_t walk_host(Walk *walk)
 {
     const Trace *trace = walk->graph->model->trace;
     const Block *block = graph_block_before(walk->graph, walk->team, walk->time_ns, walk->before);
     walk->inferred = false;
-    go_back(walk, block ? block->end_ns : walk->start_ns, PART_HOST, NONE, NONE);
+    add_segment_back_to(walk, block ? block->end_ns : walk->start_ns, PART_HOST, NONE, NONE);
     if (!block)
         return NONE;
     walk->before = block->call;
     walk->inferred = block->inferred;
-    go_back(walk, trace->device.items[block->awaited].end_ns, PART_WAIT, block->call, NONE);
+    add_segment_back_to(walk, trace->device.items[block->awaited].end_ns, PART_WAIT, block->call, NONE);
     return block->awaited;
 }
 
@@ -51,14 +53,17 @@ static uint32_t walk_device(Walk *walk, uint32_t index)
     PathPart part = events[index].type != EVENT_KERNEL ? PART_TRANSFER
                     : node->communicates               ? PART_COMMUNICATION
                                                        : PART_COMPUTATION;
-    go_back(walk, events[index].start_ns, part, NONE, index);
-    walk->inferred = links->bound == BOUND_BY_INFERRED_WAIT || links->bound == BOUND_BY_UNSEEN;
+    add_segment_back_to(walk, events[index].start_ns, part, NONE, index);
+    walk->inferred =
+        links->start_reason == START_AFTER_INFERRED_WAIT || links->start_reason == START_AFTER_UNSEEN;
     if (links->cause != NONE) {
-        go_back(walk, events[links->cause].end_ns, links->bound == BOUND_BY_STREAM ? PART_LAUNCH : PART_WAIT,
-                NONE, links->bound == BOUND_BY_UNSEEN ? NONE : index);
-        walk->inferred &= links->bound != BOUND_BY_UNSEEN;
+        add_segment_back_to(walk, events[links->cause].end_ns,
+                            links->start_reason == START_AFTER_PREVIOUS ? PART_LAUNCH : PART_WAIT, NONE,
+                            links->start_reason == START_AFTER_UNSEEN ? NONE : index);
+        walk->inferred &= links->start_reason != START_AFTER_UNSEEN;
     } else if (node->launch != NONE) {
-        go_back(walk, model->trace->host.items[node->launch].start_ns, PART_LAUNCH, node->launch, NONE);
+        add_segment_back_to(walk, model->trace->host.items[node->launch].start_ns, PART_LAUNCH, node->launch,
+                            NONE);
         walk->team = graph_team_of(walk->graph, node->launch);
         walk->before = value_min(walk->before, node->launch);
     }
@@ -80,7 +85,7 @@ PathSpan path_span_of_step(const Graph *graph, uint32_t step)
         const Step *range = &model->steps.items[step];
         span = (PathSpan){range->start_ns, range->end_ns, graph_team_of(graph, range->host_event), NONE};
     }
-    /* What ends with the trace may end with work that no call waited for. */
+    /* A span that ends where the trace ends may end with device work that no call waited for. */
     if (span.end_ns != model->end_ns ||
         (step != NONE && model->steps.items[step].host_event != NONE &&
          model->trace->host.items[model->steps.items[step].host_event].end_ns == span.end_ns))
@@ -106,17 +111,18 @@ static void keep_host_time(void *context, const Segment *segment)
         divider->visit(divider->context, segment);
 }
 
-/* Time in a call that launches is the launch's; `next` follows the launches in the order of their calls. */
-static bool launches(const Graph *graph, uint32_t call, size_t *next)
+/* Whether a host event is a call that launched device work. Calls must come in order: `next` is a cursor in
+ * the queued events, and moves forward in doubling jumps. */
+static bool is_launch(const Graph *graph, uint32_t call, size_t *next)
 {
     if (call == NONE || graph->model->trace->host.items[call].type != EVENT_RUNTIME)
         return false;
-    size_t reach = 1;
+    size_t jump = 1;
     while (*next < graph->timed_count && graph->links[graph_queued(graph, *next)].position < call) {
-        size_t ahead = *next + reach;
+        size_t ahead = *next + jump;
         bool far = ahead < graph->timed_count && graph->links[graph_queued(graph, ahead)].position < call;
         *next = far ? ahead : *next + 1;
-        reach = far ? reach * 2 : 1;
+        jump = far ? jump * 2 : 1;
     }
     return *next < graph->timed_count && graph->model->device[graph_queued(graph, *next)].launch == call;
 }
@@ -131,7 +137,7 @@ void path_visit(Lanes *lanes, PathSpan span, PathVisitor *visit, void *context)
         for (int64_t end_ns = piece.end_ns; piece.start_ns < end_ns; piece.start_ns = piece.end_ns) {
             piece.end_ns = end_ns;
             piece.host_event = lanes_read(lanes, span.team, piece.team, piece.start_ns, &piece.end_ns);
-            piece.part = launches(lanes->graph, piece.host_event, &next_launch) ? PART_LAUNCH : PART_HOST;
+            piece.part = is_launch(lanes->graph, piece.host_event, &next_launch) ? PART_LAUNCH : PART_HOST;
             visit(context, &piece);
         }
     }

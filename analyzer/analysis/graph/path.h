@@ -1,5 +1,20 @@
-/* The critical path: the chain of work and waits that made a stretch of time as long as it was. It is found
- * from the end, by following at each event the edge that let it start. */
+/* The critical path of a step: the chain of work and waits that made the step as long as it was.
+ *
+ * The walk starts at the step's end and goes back in time. On the host, it goes back to the team's last
+ * blocking call, and then moves to the device event that the call waited for. On the device, it follows each
+ * event's cause (see graph.h) until the cause is a launch, and then returns to the host.
+ *
+ * Example: a step runs from 0 to 1000 us. It launches a kernel at 150, which runs from 160 to 500, and it is
+ * in cudaDeviceSynchronize from 300 to 510. The walk finds these segments:
+ *
+ *     510 to 1000  host
+ *     500 to  510  wait, while the call wakes up
+ *     160 to  500  computation
+ *     150 to  160  launch
+ *       0 to  150  host
+ *
+ * What the host did from 160 to 300 is not on the path, because doing it faster would not shorten the step.
+ */
 #pragma once
 
 #include "analysis/graph/lanes.h"
@@ -18,38 +33,44 @@ extern const char *const part_names[PART_COUNT];
 
 typedef struct {
     int64_t start_ns, end_ns;
-    /* Device work has a device event. A launch has its call, or before queued work, that device event. A wait
-     * has the call that woke, or the device event that it held, or neither if the trace lacks its cause. Host
-     * time has the innermost host event, if any. */
+    /* Each may be NONE. Which is set depends on the part:
+     * - device work: its device event;
+     * - launch: the call, or for the gap between two queued events, the later device event;
+     * - wait: the call or the device event that waited, or neither if the trace lacks the cause;
+     * - host: the innermost host event, if there is one. */
     uint32_t host_event, device_event;
-    uint32_t team; /* of host time */
+    uint32_t team; /* the team that host time was spent in */
     uint8_t part;  /* PathPart */
-    bool inferred; /* a wait, or the work before it, where the trace does not name what was waited for */
+    bool inferred; /* it is on an edge that was guessed from the times: the wait, or the awaited work */
 } Segment;
 
-/* In the order of time; each starts where the last ended. */
+/* Sorted by time. Each segment starts where the previous one ends. */
 typedef ARRAY(Segment) Path;
 
-/* Where a path lies. It ends in the device event, or if that is NONE, in the team. */
+/* The interval that a path covers. The path ends in `device_event`, or on the host in `team` if that is NONE.
+ */
 typedef struct {
     int64_t start_ns, end_ns;
     uint32_t team, device_event;
 } PathSpan;
 
-/* A step's range on the host; for NONE, the whole run. */
+/* Returns the step's range on the host, or the whole run if `step` is NONE. */
 PathSpan path_span_of_step(const Graph *graph, uint32_t step);
 
-/* Replaces the path with that of the span. Spans that share lanes come in the order of their starts. */
+/* Replaces the contents of `path`. Calls that share `lanes` must come in the order of their spans' starts. */
 void path_find(Path *path, Lanes *lanes, PathSpan span);
 
-/* The same path with no memory: last segment first, and host time not yet divided among its events. */
+/* Visits the segments from last to first, and allocates nothing. Host time is not divided among host events.
+ */
 typedef void PathVisitor(void *context, const Segment *segment);
 void path_walk(const Graph *graph, PathSpan span, PathVisitor *visit, void *context);
 
-/* The same path, with host time divided, in no order; it needs memory only for the stretches on the host. */
+/* Visits the segments in no particular order, with host time divided among host events. It stores only the
+ * undivided host segments, so it needs less memory than path_find(). */
 void path_visit(Lanes *lanes, PathSpan span, PathVisitor *visit, void *context);
 
-/* What a segment is listed under; NO_NAME for host time in no event but the step, and for the time between
- * queued events. path_label() words those too. */
+/* Returns the name that a segment is listed under. It is NO_NAME for host time directly under the step, for
+ * the gap between queued events, and for a wait with no known cause. path_label() gives a text for those too.
+ */
 NameId path_name(const Model *model, const Segment *segment);
 const char *path_label(const Model *model, PathPart part, NameId name);

@@ -7,8 +7,8 @@
 typedef struct {
     const Model *model;
     Profile profile;
-    uint32_t *entries;            /* by name and part: its index + 1 */
-    uint32_t loading, evaluating; /* likewise */
+    uint32_t *entries;            /* indexed by name and part: the entry's index plus 1, or 0 */
+    uint32_t loading, evaluating; /* the same for the entries of these two phases */
 } Adder;
 
 static void add_segment(void *context, const Segment *segment)

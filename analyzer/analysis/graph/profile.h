@@ -1,17 +1,17 @@
-/* A path's time, added up by name. */
+/* A breakdown of a critical path: its time, added up by part and by name. */
 #pragma once
 
 #include "analysis/graph/path.h"
 
 typedef struct {
-    NameId name; /* on the host, of the operator or range to blame */
+    NameId name; /* for host time, the name from blamed_name() */
     PathPart part;
-    uint8_t phase; /* data loading or evaluation, each of which is one entry; else NO_PHASE */
+    uint8_t phase; /* data loading and evaluation get one entry each; all others have NO_PHASE */
     int64_t path_ns;
 } ProfileEntry;
 
 typedef ARRAY(ProfileEntry) Profile;
 
-/* Longest first. */
+/* Returns the entries, longest first. The caller frees the array. */
 Profile profile_of(const Graph *graph, PathSpan span);
 const char *profile_label(const Model *model, const ProfileEntry *entry);

@@ -5,16 +5,17 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Between events that are both ready in a stream, where the trace shows only that the launch came later. */
+/* The gap that the replay assumes between two events that are queued back to back, where the trace has a
+ * longer gap for another reason, such as a late launch. */
 enum {
     QUEUED_GAP_NS = 1000
 };
 
-/* New times are kept as shifts from the old ones, which a double holds exactly. */
+/* A team's progress. Times are kept as shifts, because a double holds a shift exactly but not a timestamp. */
 typedef struct {
-    int64_t time_ns; /* the old time that the team has reached, or UNKNOWN */
+    int64_t time_ns; /* the recorded time that the team has reached, or UNKNOWN */
     double shift_ns;
-    uint32_t open_step; /* whose end is still to be reached, or NONE */
+    uint32_t open_step; /* the step whose end the team has not reached yet, or NONE */
 } Clock;
 
 typedef struct {
@@ -27,153 +28,157 @@ typedef struct {
     const int64_t *waited_ns;
     const Trace *trace;
     Lanes lanes;
-    Clock *clocks;      /* of each team */
-    double *end_shifts; /* of each device event */
+    Clock *clocks;      /* for each team */
+    double *end_shifts; /* for each device event */
     StepShifts *steps;
     size_t next_queued, next_stream_wait, next_call_wait;
-} Replay;
+} Replayer;
 
-static void run_clock(Replay *replay, uint32_t team, int64_t to_ns)
+static void run_clock(Replayer *replayer, uint32_t team, int64_t to_ns)
 {
-    Clock *clock = &replay->clocks[team];
-    /* A thread that starts late starts when the main one has come as far. */
+    Clock *clock = &replayer->clocks[team];
+    /* A team that starts late begins with the shift that the main team has by then. */
     if (clock->time_ns == UNKNOWN)
-        *clock = (Clock){to_ns, replay->clocks[replay->graph->main_team].shift_ns, NONE};
+        *clock = (Clock){to_ns, replayer->clocks[replayer->graph->main_team].shift_ns, NONE};
     while (clock->time_ns < to_ns) {
         int64_t until_ns = to_ns;
-        uint32_t event = lanes_read(&replay->lanes, 0, team, clock->time_ns, &until_ns);
-        double factor = factor_of_host(replay->factors, event, clock->time_ns, &until_ns);
+        uint32_t event = lanes_read(&replayer->lanes, 0, team, clock->time_ns, &until_ns);
+        double factor = factor_of_host(replayer->factors, event, clock->time_ns, &until_ns);
         clock->shift_ns += (until_ns - clock->time_ns) * (factor - 1);
         clock->time_ns = until_ns;
     }
 }
 
-/* Returns the team's shift at that time. */
-static double advance(Replay *replay, uint32_t team, int64_t to_ns)
+/* Replays the team's host time up to `to_ns`, and returns its shift there. */
+static double advance(Replayer *replayer, uint32_t team, int64_t to_ns)
 {
     if (team == NONE)
         return 0;
-    Clock *clock = &replay->clocks[team];
-    if (clock->open_step != NONE && replay->graph->model->steps.items[clock->open_step].end_ns <= to_ns) {
-        run_clock(replay, team, replay->graph->model->steps.items[clock->open_step].end_ns);
-        replay->steps[clock->open_step].end_ns = clock->shift_ns;
+    Clock *clock = &replayer->clocks[team];
+    if (clock->open_step != NONE && replayer->graph->model->steps.items[clock->open_step].end_ns <= to_ns) {
+        run_clock(replayer, team, replayer->graph->model->steps.items[clock->open_step].end_ns);
+        replayer->steps[clock->open_step].end_ns = clock->shift_ns;
         clock->open_step = NONE;
     }
-    run_clock(replay, team, to_ns);
+    run_clock(replayer, team, to_ns);
     return clock->shift_ns;
 }
 
-/* The shift that an edge asks of an event's start. The edge that bound the event keeps its delay. */
-static double shift_after(const Replay *replay, uint32_t index, uint32_t earlier)
+/* Returns the least shift of an event's start that the edge from `earlier` allows. The edge from the event's
+ * cause keeps its recorded delay. Any other edge had slack, which the event may use to start earlier. */
+static double shift_after(const Replayer *replayer, uint32_t index, uint32_t earlier)
 {
-    const DeviceEvent *events = replay->trace->device.items;
+    const DeviceEvent *events = replayer->trace->device.items;
     int64_t gap_ns = events[index].start_ns - events[earlier].end_ns;
-    bool binds = earlier == replay->graph->links[index].cause;
-    return replay->end_shifts[earlier] - (binds || gap_ns < QUEUED_GAP_NS ? 0 : gap_ns - QUEUED_GAP_NS);
+    bool is_cause = earlier == replayer->graph->links[index].cause;
+    return replayer->end_shifts[earlier] - (is_cause || gap_ns < QUEUED_GAP_NS ? 0 : gap_ns - QUEUED_GAP_NS);
 }
 
-static double shift_after_launch(Replay *replay, uint32_t index)
+static double shift_after_launch(Replayer *replayer, uint32_t index)
 {
-    const Graph *graph = replay->graph;
+    const Graph *graph = replayer->graph;
     uint32_t launch = graph->model->device[index].launch;
-    bool binds = graph->links[index].cause == NONE;
+    bool is_cause = graph->links[index].cause == NONE;
     if (launch == NONE)
-        return !binds ? -INFINITY : graph->main_team == NONE ? 0 : replay->clocks[graph->main_team].shift_ns;
-    int64_t called_ns = replay->trace->host.items[launch].start_ns;
-    int64_t delay_ns = replay->trace->device.items[index].start_ns - called_ns;
-    return advance(replay, graph_team_of(graph, launch), called_ns) -
-           (binds || delay_ns < graph->latency_ns ? 0 : delay_ns - graph->latency_ns);
+        return !is_cause                  ? -INFINITY
+               : graph->main_team == NONE ? 0
+                                          : replayer->clocks[graph->main_team].shift_ns;
+    int64_t called_ns = replayer->trace->host.items[launch].start_ns;
+    int64_t delay_ns = replayer->trace->device.items[index].start_ns - called_ns;
+    return advance(replayer, graph_team_of(graph, launch), called_ns) -
+           (is_cause || delay_ns < graph->latency_ns ? 0 : delay_ns - graph->latency_ns);
 }
 
-static void run_device_event(Replay *replay, uint32_t index)
+static void run_device_event(Replayer *replayer, uint32_t index)
 {
-    const Graph *graph = replay->graph;
-    double shift_ns = shift_after_launch(replay, index);
+    const Graph *graph = replayer->graph;
+    double shift_ns = shift_after_launch(replayer, index);
     if (graph->links[index].previous != NONE)
-        shift_ns = fmax(shift_ns, shift_after(replay, index, graph->links[index].previous));
-    for (size_t *next = &replay->next_stream_wait;
+        shift_ns = fmax(shift_ns, shift_after(replayer, index, graph->links[index].previous));
+    for (size_t *next = &replayer->next_stream_wait;
          *next < graph->stream_waits.count && graph->stream_waits.items[*next].waiter == index; ++*next)
-        shift_ns = fmax(shift_ns, shift_after(replay, index, graph->stream_waits.items[*next].awaited));
-    const DeviceEvent *event = &replay->trace->device.items[index];
-    int64_t waited_ns = replay->waited_ns ? replay->waited_ns[index] : 0;
+        shift_ns = fmax(shift_ns, shift_after(replayer, index, graph->stream_waits.items[*next].awaited));
+    const DeviceEvent *event = &replayer->trace->device.items[index];
+    int64_t waited_ns = replayer->waited_ns ? replayer->waited_ns[index] : 0;
     int64_t working_ns = event->end_ns - event->start_ns - waited_ns;
-    replay->end_shifts[index] =
-        shift_ns - waited_ns + working_ns * (factor_of_device(replay->factors, index) - 1);
+    replayer->end_shifts[index] =
+        shift_ns - waited_ns + working_ns * (factor_of_device(replayer->factors, index) - 1);
 }
 
-/* A call that waits lasts until the work ends, and then as long as it did after that. */
-static void run_wait(Replay *replay, uint32_t index)
+/* A waiting call lasts until the awaited work ends, plus the time that it took after that in the trace. */
+static void run_wait(Replayer *replayer, uint32_t index)
 {
-    const Graph *graph = replay->graph;
-    const HostEvent *call = &replay->trace->host.items[index];
+    const Graph *graph = replayer->graph;
+    const HostEvent *call = &replayer->trace->host.items[index];
     uint32_t team = graph->teams[call->thread];
-    double shift_ns = advance(replay, team, call->start_ns);
+    double shift_ns = advance(replayer, team, call->start_ns);
     double blocked_ns = 0, new_blocked_ns = 0;
-    for (size_t *next = &replay->next_call_wait;
+    for (size_t *next = &replayer->next_call_wait;
          *next < graph->call_waits.count && graph->call_waits.items[*next].waiter == index; ++*next) {
         uint32_t awaited = graph->call_waits.items[*next].awaited;
         double until_ns =
-            value_min(replay->trace->device.items[awaited].end_ns, call->end_ns) - call->start_ns;
+            value_min(replayer->trace->device.items[awaited].end_ns, call->end_ns) - call->start_ns;
         blocked_ns = fmax(blocked_ns, until_ns);
-        new_blocked_ns = fmax(new_blocked_ns, until_ns + replay->end_shifts[awaited] - shift_ns);
+        new_blocked_ns = fmax(new_blocked_ns, until_ns + replayer->end_shifts[awaited] - shift_ns);
     }
-    Clock *clock = &replay->clocks[team];
+    Clock *clock = &replayer->clocks[team];
     if (clock->time_ns > call->start_ns)
         return;
-    clock->shift_ns += new_blocked_ns * factor_of_blocking(replay->factors, index) - blocked_ns;
+    clock->shift_ns += new_blocked_ns * factor_of_blocking(replayer->factors, index) - blocked_ns;
     clock->time_ns += value_min(blocked_ns, call->end_ns - call->start_ns);
 }
 
-static void run_until(Replay *replay, uint32_t position)
+static void run_until(Replayer *replayer, uint32_t position)
 {
-    const Graph *graph = replay->graph;
+    const Graph *graph = replayer->graph;
     for (;;) {
         uint32_t event =
-            replay->next_queued < graph->timed_count ? graph_queued(graph, replay->next_queued) : NONE;
+            replayer->next_queued < graph->timed_count ? graph_queued(graph, replayer->next_queued) : NONE;
         uint32_t queued_at = event == NONE ? NONE : graph->links[event].position;
-        uint32_t call = replay->next_call_wait < graph->call_waits.count
-                            ? graph->call_waits.items[replay->next_call_wait].waiter
+        uint32_t call = replayer->next_call_wait < graph->call_waits.count
+                            ? graph->call_waits.items[replayer->next_call_wait].waiter
                             : NONE;
         if (queued_at >= position && call >= position)
             return;
         if (queued_at <= call) {
-            run_device_event(replay, event);
-            replay->next_queued++;
+            run_device_event(replayer, event);
+            replayer->next_queued++;
         } else {
-            run_wait(replay, call);
+            run_wait(replayer, call);
         }
     }
 }
 
-static void run_steps(Replay *replay)
+static void run_steps(Replayer *replayer)
 {
-    const Model *model = replay->graph->model;
+    const Model *model = replayer->graph->model;
     uint32_t position = 0;
     for (uint32_t i = 0; i < model->steps.count; i++) {
         const Step *step = &model->steps.items[i];
-        while (position < replay->trace->host.count &&
-               replay->trace->host.items[position].start_ns < step->start_ns)
+        while (position < replayer->trace->host.count &&
+               replayer->trace->host.items[position].start_ns < step->start_ns)
             position++;
-        run_until(replay, position);
-        uint32_t team = graph_team_of(replay->graph, step->host_event);
-        replay->steps[i].start_ns = replay->steps[i].end_ns = advance(replay, team, step->start_ns);
+        run_until(replayer, position);
+        uint32_t team = graph_team_of(replayer->graph, step->host_event);
+        replayer->steps[i].start_ns = replayer->steps[i].end_ns = advance(replayer, team, step->start_ns);
         if (team != NONE)
-            replay->clocks[team].open_step = i;
+            replayer->clocks[team].open_step = i;
     }
-    run_until(replay, NONE);
-    for (uint32_t team = 0; team < replay->trace->threads.count; team++)
-        if (replay->clocks[team].open_step != NONE)
-            advance(replay, team, model->steps.items[replay->clocks[team].open_step].end_ns);
+    run_until(replayer, NONE);
+    for (uint32_t team = 0; team < replayer->trace->threads.count; team++)
+        if (replayer->clocks[team].open_step != NONE)
+            advance(replayer, team, model->steps.items[replayer->clocks[team].open_step].end_ns);
 }
 
-/* How long after this time the step's device work now ends; NONE stands for all work. */
-static double work_ends_after(const Replay *replay, uint32_t step, int64_t time_ns)
+/* Returns how long after `time_ns` the step's device work ends in the replay. If `step` is NONE, all work
+ * counts. */
+static double work_ends_after(const Replayer *replayer, uint32_t step, int64_t time_ns)
 {
     double after_ns = -INFINITY;
-    for (size_t i = 0; i < replay->graph->timed_count; i++)
-        if (step == NONE || replay->graph->model->device[i].step == step)
+    for (size_t i = 0; i < replayer->graph->timed_count; i++)
+        if (step == NONE || replayer->graph->model->device[i].step == step)
             after_ns =
-                fmax(after_ns, replay->trace->device.items[i].end_ns - time_ns + replay->end_shifts[i]);
+                fmax(after_ns, replayer->trace->device.items[i].end_ns - time_ns + replayer->end_shifts[i]);
     return after_ns;
 }
 
@@ -182,37 +187,38 @@ static int64_t as_duration(double time_ns)
     return llround(fmin(fmax(time_ns, 0), TIME_LIMIT_NS));
 }
 
-static ReplayedStep measure_step(const Replay *replay, uint32_t index)
+static ReplayedStep measure_step(const Replayer *replayer, uint32_t index)
 {
-    const Model *model = replay->graph->model;
+    const Model *model = replayer->graph->model;
     const Step *step = &model->steps.items[index];
-    const StepShifts *shifts = &replay->steps[index];
+    const StepShifts *shifts = &replayer->steps[index];
     double cpu_ns = step->end_ns - step->start_ns + shifts->end_ns - shifts->start_ns;
     double wall_ns = index + 1 < model->steps.count
                          ? step->wall_ns + shifts[1].start_ns - shifts->start_ns
-                         : fmax(cpu_ns, work_ends_after(replay, index, step->start_ns) - shifts->start_ns);
+                         : fmax(cpu_ns, work_ends_after(replayer, index, step->start_ns) - shifts->start_ns);
     return (ReplayedStep){as_duration(cpu_ns), as_duration(wall_ns)};
 }
 
-static ReplayedStep measure_run(Replay *replay)
+static ReplayedStep measure_run(Replayer *replayer)
 {
-    const Model *model = replay->graph->model;
+    const Model *model = replayer->graph->model;
     int64_t host_end_ns = model->start_ns;
-    ARRAY_FOR_EACH (event, &replay->trace->host)
+    ARRAY_FOR_EACH (event, &replayer->trace->host)
         host_end_ns = value_max(host_end_ns, event->end_ns);
-    double cpu_ns = host_end_ns - model->start_ns + advance(replay, replay->graph->main_team, host_end_ns);
-    int64_t length_ns = as_duration(fmax(cpu_ns, work_ends_after(replay, NONE, model->start_ns)));
+    double cpu_ns =
+        host_end_ns - model->start_ns + advance(replayer, replayer->graph->main_team, host_end_ns);
+    int64_t length_ns = as_duration(fmax(cpu_ns, work_ends_after(replayer, NONE, model->start_ns)));
     return (ReplayedStep){length_ns, length_ns};
 }
 
 ReplayedStep *replay_steps(const Graph *graph, const Factors *factors, const int64_t waited_ns[])
 {
     const Model *model = graph->model;
-    Replay state = {.graph = graph,
-                    .factors = factors,
-                    .waited_ns = waited_ns,
-                    .trace = model->trace,
-                    .lanes = lanes_new(graph)};
+    Replayer state = {.graph = graph,
+                      .factors = factors,
+                      .waited_ns = waited_ns,
+                      .trace = model->trace,
+                      .lanes = lanes_new(graph)};
     state.clocks = memory_new(model->trace->threads.count, sizeof *state.clocks);
     for (uint32_t team = 0; team < model->trace->threads.count; team++)
         state.clocks[team] = (Clock){team == graph->main_team ? model->start_ns : UNKNOWN, 0, NONE};

@@ -1,17 +1,31 @@
+/* Finds the edges of the wait graph. It goes through the host calls in order and keeps the state that the
+ * driver would keep: the last work queued in each stream, and the work that each recorded CUDA event follows.
+ *
+ * Example:
+ *
+ *     launch A in stream 1         the last work of stream 1 is A
+ *     cudaEventRecord(e, 1)        e follows A
+ *     cudaStreamWaitEvent(2, e)    A is pending for stream 2
+ *     launch B in stream 2         adds the edge "B waits for A"
+ *     cudaStreamSynchronize(2)     adds the edge "this call waits for B"
+ *
+ * Many traces do not say which stream or event a call acts on. The edge is then inferred from the times. If B
+ * is launched at 10 us in an empty stream but starts at 503 us, and A ends at 500 us, B waited for A. */
 #include "analysis/graph/waits.h"
 
 #include <stdlib.h>
 
 enum {
-    CLOCK_SLACK_NS = 20000,    /* how far the device's clock and the host's are taken to differ */
-    WAKING_NS = 50000,         /* a waiter goes on within this time of what it waited for */
-    USUAL_GAP_NS = 2000,       /* between two events that were both ready in a stream */
-    UNSTAGED_BYTES = 64 << 10, /* a pageable copy to the device up to this size returns at once */
-    FULL_QUEUE = 256,          /* a launch blocks only behind more events than this */
-    MOST_CANDIDATES = 64,      /* the streams that are searched for what an unnamed wait was for */
-    MOST_PENDING = 16          /* the waits that are kept for a stream's next event */
+    CLOCK_SLACK_NS = 20000, /* the most that the device's and the host's clocks are assumed to differ */
+    WAKE_UP_NS = 50000,     /* a waiter resumes within this time after the awaited work ends */
+    USUAL_GAP_NS = 2000,    /* the gap between two events that are queued back to back */
+    ASYNC_PAGEABLE_BYTES = 64 << 10, /* a pageable copy to the device up to this size returns at once */
+    FULL_QUEUE_EVENTS = 256,         /* a launch can block only if more events than this are queued */
+    MOST_CANDIDATES = 64,            /* how many streams or events are searched to infer a wait */
+    MOST_PENDING = 16                /* how many waits are kept for a stream's next event */
 };
 
+/* A device event that something waits for, or NONE. */
 typedef struct {
     uint32_t event;
     bool inferred;
@@ -19,13 +33,13 @@ typedef struct {
 
 typedef struct {
     uint32_t last;         /* the event queued last, or NONE */
-    ARRAY(Target) pending; /* what the next must wait for */
+    ARRAY(Target) pending; /* what the next event in the stream must wait for */
     bool busy;             /* it is in Finder.busy */
 } StreamState;
 
 typedef struct {
-    uint32_t stream; /* that it last launched in, or NONE */
-    uint32_t block;  /* of a team's leader: the first of the team's blocks since a launch, or NONE */
+    uint32_t stream;        /* the stream of its last launch, or NONE */
+    uint32_t last_blocking; /* in a leader: the team's latest blocking call, or NONE after a launch */
 } ThreadState;
 
 typedef struct {
@@ -35,8 +49,8 @@ typedef struct {
     StreamState *streams;
     ThreadState *threads;
     ARRAY(uint32_t) busy; /* the streams that no synchronization has found empty since their last event */
-    ARRAY(uint32_t) next_block; /* beside the blocks: chains those since a launch */
-    IdMap records;              /* (process, correlation) -> twice the device event, plus 1 if inferred */
+    ARRAY(uint32_t) previous_blocking; /* parallel to Graph.blocks: links those since the last launch */
+    IdMap records; /* (process, correlation) -> twice the device event, plus 1 if inferred */
     bool several_devices;
 } Finder;
 
@@ -57,7 +71,7 @@ static HostDetail detail_of(const Finder *finder, const HostEvent *call)
     return call->detail == NONE ? host_detail_empty() : finder->trace->details.items[call->detail];
 }
 
-/* The last thing that a stream must get past. */
+/* Returns what must end for a stream to be empty: its last event, or a pending wait that ends later. */
 static Target tail_of(const Finder *finder, uint32_t stream)
 {
     if (stream == NONE)
@@ -102,7 +116,7 @@ static void make_stream_wait(Finder *finder, const HostEvent *call)
         state->pending.items[oldest] = target;
 }
 
-/* Of the busy streams' last events in a process, the one that ends last by this time; or NONE. */
+/* Among the last events of a process's busy streams, returns the one that ends last by `by_ns`, or NONE. */
 static uint32_t last_to_end(const Finder *finder, uint32_t process, int64_t by_ns)
 {
     uint32_t best = NONE;
@@ -116,7 +130,8 @@ static uint32_t last_to_end(const Finder *finder, uint32_t process, int64_t by_n
     return best;
 }
 
-/* The stream that was waited for may have had more work queued since. */
+/* Returns the work that ended just before this event started, or NONE. That work need not be the last in its
+ * stream, so the device events that started just before this one are searched too. */
 static uint32_t ended_just_before(const Finder *finder, const DeviceEvent *event, uint32_t index)
 {
     uint32_t best = last_to_end(finder, finder->trace->streams.items[event->stream].process, event->start_ns);
@@ -125,10 +140,10 @@ static uint32_t ended_just_before(const Finder *finder, const DeviceEvent *event
         if (end_of(finder, other) <= event->start_ns && end_of(finder, other) > end_of(finder, best) &&
             links[other].position <= links[index].position)
             best = other;
-    return best != NONE && event->start_ns - end_of(finder, best) <= WAKING_NS ? best : NONE;
+    return best != NONE && event->start_ns - end_of(finder, best) <= WAKE_UP_NS ? best : NONE;
 }
 
-/* When the launch would have let the event start, had nothing else held it. */
+/* Returns when the event would have started if it had waited only for its launch. */
 static int64_t issued_ns(const Finder *finder, uint32_t index)
 {
     const Graph *graph = finder->graph;
@@ -137,29 +152,31 @@ static int64_t issued_ns(const Finder *finder, uint32_t index)
         return INT64_MIN;
     const HostEvent *call = &finder->trace->host.items[launch];
     int64_t time_ns = call->start_ns + graph->latency_ns;
-    /* A copy's call may last because it waits for the stream. */
+    /* A copy's call can be long because it waits for the stream, so its end says nothing. */
     return finder->device[index].type == EVENT_MEMCPY ? time_ns : value_max(time_ns, call->end_ns);
 }
 
-static void bind(DeviceLinks *links, uint32_t cause, Bound bound)
+static void set_cause(DeviceLinks *links, uint32_t cause, StartReason start_reason)
 {
     links->cause = cause;
-    links->bound = bound;
+    links->start_reason = start_reason;
 }
 
+/* Adds the edges into a device event, and chooses the one that came last as its cause. If no known edge
+ * explains a late start, it looks for a wait that the trace does not name. */
 static void find_cause(Finder *finder, uint32_t index)
 {
     Graph *graph = finder->graph;
     const DeviceEvent *event = &finder->device[index];
     DeviceLinks *links = &graph->links[index];
     StreamState *stream = &finder->streams[event->stream];
-    bind(links, links->previous, BOUND_BY_STREAM);
+    set_cause(links, links->previous, START_AFTER_PREVIOUS);
     ARRAY_FOR_EACH (target, &stream->pending) {
         if (end_of(finder, target->event) > event->start_ns + (target->inferred ? 0 : CLOCK_SLACK_NS))
             continue;
         *array_push(&graph->stream_waits) = (WaitEdge){index, target->event};
         if (end_of(finder, target->event) > end_of(finder, links->cause))
-            bind(links, target->event, target->inferred ? BOUND_BY_INFERRED_WAIT : BOUND_BY_WAIT);
+            set_cause(links, target->event, target->inferred ? START_AFTER_INFERRED_WAIT : START_AFTER_WAIT);
     }
     stream->pending.count = 0;
 
@@ -170,26 +187,28 @@ static void find_cause(Finder *finder, uint32_t index)
         return;
     int64_t issue_ns = issued_ns(finder, index);
     if (issue_ns > ready_ns || links->cause == NONE)
-        bind(links, NONE, BOUND_BY_LAUNCH);
+        set_cause(links, NONE, START_AFTER_LAUNCH);
     int64_t free_ns = value_max(issue_ns, ready_ns);
     if (event->start_ns - USUAL_GAP_NS <= free_ns)
         return;
     uint32_t other = finder->trace->streams.count > 1 ? ended_just_before(finder, event, index) : NONE;
     if (other != NONE && end_of(finder, other) > free_ns) {
-        bind(links, other, BOUND_BY_INFERRED_WAIT);
+        set_cause(links, other, START_AFTER_INFERRED_WAIT);
         *array_push(&graph->stream_waits) = (WaitEdge){index, other};
-    } else if (links->bound == BOUND_BY_STREAM && event->start_ns - ready_ns > WAKING_NS) {
-        links->bound = BOUND_BY_UNSEEN;
+    } else if (links->start_reason == START_AFTER_PREVIOUS && event->start_ns - ready_ns > WAKE_UP_NS) {
+        links->start_reason = START_AFTER_UNSEEN;
     }
 }
 
+/* Remembers the thread's current stream, and sets `mid_step` in its team's blocking calls since the last
+ * launch. */
 static void note_launch(Finder *finder, uint32_t launch, uint32_t stream)
 {
     Graph *graph = finder->graph;
     uint32_t thread = finder->trace->host.items[launch].thread;
     finder->threads[thread].stream = stream;
-    uint32_t *block = &finder->threads[graph->teams[thread]].block;
-    for (; *block != NONE; *block = finder->next_block.items[*block])
+    uint32_t *block = &finder->threads[graph->teams[thread]].last_blocking;
+    for (; *block != NONE; *block = finder->previous_blocking.items[*block])
         graph->blocks.items[*block].mid_step =
             graph->model->host[graph->blocks.items[*block].call].step == graph->model->host[launch].step;
 }
@@ -207,15 +226,15 @@ static void queue_event(Finder *finder, uint32_t index)
         note_launch(finder, finder->graph->model->device[index].launch, stream);
 }
 
-static void add_block(Finder *finder, uint32_t call, Target target)
+static void add_blocking_call(Finder *finder, uint32_t call, Target target)
 {
     const HostEvent *event = &finder->trace->host.items[call];
     if (end_of(finder, target.event) <= event->start_ns)
         return;
     Graph *graph = finder->graph;
     uint32_t team = graph->teams[event->thread];
-    *array_push(&finder->next_block) = finder->threads[team].block;
-    finder->threads[team].block = graph->blocks.count;
+    *array_push(&finder->previous_blocking) = finder->threads[team].last_blocking;
+    finder->threads[team].last_blocking = graph->blocks.count;
     *array_push(&graph->blocks) = (Block){event->end_ns, team, call, target.event, target.inferred, false};
 }
 
@@ -224,23 +243,24 @@ static void add_wait(Finder *finder, uint32_t call, Target target)
     if (target.event == NONE)
         return;
     *array_push(&finder->graph->call_waits) = (WaitEdge){call, target.event};
-    add_block(finder, call, target);
+    add_blocking_call(finder, call, target);
 }
 
-/* No trace says which device was current, so work that outlasts the call was another device's. */
+/* Handles a call that waits for all streams of the current device. No trace says which device was current, so
+ * work that ends well after the call is assumed to be on another device. */
 static void wait_for_device(Finder *finder, uint32_t call)
 {
     const HostEvent *event = &finder->trace->host.items[call];
     Target latest = {NONE, finder->several_devices};
     size_t count = finder->busy.count;
     size_t kept = count > MOST_CANDIDATES ? count - MOST_CANDIDATES : 0;
-    bool outlasted = false;
+    bool work_ends_later = false;
     for (size_t i = kept; i < count; i++) {
         uint32_t stream = finder->busy.items[i];
         StreamState *state = &finder->streams[stream];
         int64_t end_ns = end_of(finder, state->last);
         bool own = finder->trace->streams.items[stream].process == process_of(finder, event);
-        outlasted |= own && end_ns > event->end_ns + CLOCK_SLACK_NS;
+        work_ends_later |= own && end_ns > event->end_ns + CLOCK_SLACK_NS;
         if (own && end_ns <= event->end_ns + CLOCK_SLACK_NS) {
             *array_push(&finder->graph->call_waits) = (WaitEdge){call, state->last};
             latest.event = end_ns > end_of(finder, latest.event) ? state->last : latest.event;
@@ -250,18 +270,19 @@ static void wait_for_device(Finder *finder, uint32_t call)
             finder->busy.items[kept++] = stream;
     }
     finder->busy.count = kept;
-    finder->graph->early_returns +=
-        outlasted && !finder->several_devices && graph_call_kind(finder->graph, event) == CALL_DEVICE_SYNC;
-    add_block(finder, call, latest);
+    finder->graph->early_returns += work_ends_later && !finder->several_devices &&
+                                    graph_call_kind(finder->graph, event) == CALL_DEVICE_SYNC;
+    add_blocking_call(finder, call, latest);
 }
 
-/* An event may have been recorded anywhere in a stream, so any work queued before the call may be meant. */
+/* Guesses what a call waited for: the work that ended last during it. A CUDA event can be recorded anywhere
+ * in a stream, so any work that was queued before the call is a candidate. */
 static uint32_t ended_within(const Finder *finder, uint32_t call)
 {
     const HostEvent *event = &finder->trace->host.items[call];
     uint32_t best = last_to_end(finder, process_of(finder, event), event->end_ns + CLOCK_SLACK_NS);
     if (event->end_ns - event->start_ns <= CLOCK_SLACK_NS ||
-        end_of(finder, best) >= event->end_ns - WAKING_NS)
+        end_of(finder, best) >= event->end_ns - WAKE_UP_NS)
         return best;
     size_t low = 0, high = finder->graph->timed_count;
     while (low < high) {
@@ -278,8 +299,9 @@ static uint32_t ended_within(const Finder *finder, uint32_t call)
     return best;
 }
 
-/* What the trace names holds, unless the call lasted well past it: the default stream also waits for others.
- */
+/* Handles a call that waits for one stream or event. `named` is the work that the trace says it waited for.
+ * If the call lasted well past that work, a later target is inferred, since the default stream also waits for
+ * other streams. */
 static void wait_for(Finder *finder, uint32_t call, Target named)
 {
     const HostEvent *event = &finder->trace->host.items[call];
@@ -288,10 +310,10 @@ static void wait_for(Finder *finder, uint32_t call, Target named)
         named = NO_TARGET;
     }
     bool explained = named.event != NONE &&
-                     value_max(end_of(finder, named.event), event->start_ns) >= event->end_ns - WAKING_NS;
+                     value_max(end_of(finder, named.event), event->start_ns) >= event->end_ns - WAKE_UP_NS;
     uint32_t other = explained ? NONE : ended_within(finder, call);
     bool better = end_of(finder, other) > end_of(finder, named.event) &&
-                  (named.event == NONE || end_of(finder, other) >= event->end_ns - WAKING_NS);
+                  (named.event == NONE || end_of(finder, other) >= event->end_ns - WAKE_UP_NS);
     add_wait(finder, call, better ? (Target){other, true} : named);
 }
 
@@ -300,21 +322,22 @@ static bool waits_for_own_copy(CallKind kind, const HostEvent *call, const Devic
     if (copy->type != EVENT_MEMCPY || copy->start_ns >= call->end_ns + CLOCK_SLACK_NS)
         return false;
     bool pageable = copy->flags & DEVICE_PAGEABLE;
-    if (pageable && (copy->direction != DIRECTION_H2D || copy->bytes > UNSTAGED_BYTES))
+    if (pageable && (copy->direction != DIRECTION_H2D || copy->bytes > ASYNC_PAGEABLE_BYTES))
         return true;
     if (kind == CALL_COPY && copy->direction != DIRECTION_D2D && copy->direction != DIRECTION_P2P)
         return true;
-    return copy->end_ns <= call->end_ns && copy->end_ns - call->start_ns > WAKING_NS;
+    return copy->end_ns <= call->end_ns && copy->end_ns - call->start_ns > WAKE_UP_NS;
 }
 
-/* `work` is the last of what the call launched. */
+/* A call that launches work can block too: for its own copy, or because the queue is full. `work` is the last
+ * device event that the call launched. */
 static void finish_launch(Finder *finder, uint32_t call, uint32_t work)
 {
     const HostEvent *event = &finder->trace->host.items[call];
     if (waits_for_own_copy(graph_call_kind(finder->graph, event), event, &finder->device[work])) {
         add_wait(finder, call, (Target){work, false});
-    } else if (event->end_ns - event->start_ns > CLOCK_SLACK_NS && work > FULL_QUEUE &&
-               finder->device[work - FULL_QUEUE].start_ns > event->end_ns) {
+    } else if (event->end_ns - event->start_ns > CLOCK_SLACK_NS && work > FULL_QUEUE_EVENTS &&
+               finder->device[work - FULL_QUEUE_EVENTS].start_ns > event->end_ns) {
         uint32_t other = ended_within(finder, call);
         if (end_of(finder, other) > event->start_ns)
             add_wait(finder, call, (Target){other, true});
@@ -380,6 +403,6 @@ void graph_find_waits(Graph *graph)
     free(finder.streams);
     free(finder.threads);
     array_free(&finder.busy);
-    array_free(&finder.next_block);
+    array_free(&finder.previous_blocking);
     id_map_free(&finder.records);
 }

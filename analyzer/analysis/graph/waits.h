@@ -1,7 +1,8 @@
-/* The stage of graph_build() that replays the calls in order, to learn what each wait was for. */
+/* The stage of graph_build() that finds what each wait was for. */
 #pragma once
 
 #include "analysis/graph/graph.h"
 
-/* Needs the links' previous events and positions. Fills the rest of them, the edges, and unsorted blocks. */
+/* Needs `previous` and `position` in each DeviceLinks. Fills their other fields, the edges, and the list of
+ * blocking calls, which it does not sort. */
 void graph_find_waits(Graph *graph);

@@ -34,7 +34,8 @@ static const Column columns[] = {
     [PREDICTED_WALL] = {"predicted_wall_ns", CELL_TIME, MERGE_SUM, SHOW_IN_DATA},
     [CPU] = {"cpu_ns", CELL_TIME, MERGE_SUM, SHOW_IN_DATA},
     [PREDICTED_CPU] = {"predicted_cpu_ns", CELL_TIME, MERGE_SUM, SHOW_IN_DATA},
-    /* Its steps' time if it never waited for another rank; 0 if that is not known. */
+    /* The rank's step time if it never waited for another rank, before and after the rules; 0 if not known.
+     */
     [ALONE] = {"alone_ns", CELL_TIME, MERGE_SUM, SHOW_NEVER},
     [PREDICTED_ALONE] = {"predicted_alone_ns", CELL_TIME, MERGE_SUM, SHOW_NEVER},
 };
@@ -43,13 +44,15 @@ static const Column match_columns[] = {{"rule", CELL_ID, MERGE_KEY, SHOW_ALWAYS}
 
 typedef struct {
     ReplayedStep *predicted;
-    ReplayedStep *alone; /* or NULL; if it is there, the prediction is without waiting too */
-} Replays;
+    /* A replay with no rules and no waits for other ranks, or NULL if those waits are not known. If they are
+     * known, `predicted` leaves them out too. */
+    ReplayedStep *alone;
+} Predictions;
 
-static void add_step(Tally *tally, uint32_t step, ReplayedStep measured, const Replays *replays)
+static void add_step(Tally *tally, uint32_t step, ReplayedStep measured, const Predictions *predictions)
 {
     size_t index = step == NONE ? 0 : step;
-    ReplayedStep predicted = replays->predicted[index];
+    ReplayedStep predicted = predictions->predicted[index];
     Where where = NOWHERE;
     where.step = step;
     Cell *row = tally_keyed(tally, (Cell[]){{.integer = tally->model->trace->rank}}, where);
@@ -58,8 +61,8 @@ static void add_step(Tally *tally, uint32_t step, ReplayedStep measured, const R
     cell_add(&row[PREDICTED_WALL], predicted.wall_ns);
     cell_add(&row[CPU], measured.cpu_ns);
     cell_add(&row[PREDICTED_CPU], predicted.cpu_ns);
-    if (replays->alone) {
-        cell_add(&row[ALONE], replays->alone[index].wall_ns);
+    if (predictions->alone) {
+        cell_add(&row[ALONE], predictions->alone[index].wall_ns);
         cell_add(&row[PREDICTED_ALONE], predicted.wall_ns);
     }
 }
@@ -80,46 +83,61 @@ static void collect(Tally *tally, const Model *model)
     const Graph *graph = rank_graph(tally->analysis);
     int64_t *waited_ns =
         tally->analysis->waiting ? waiting_of_kernels(tally->analysis->waiting, model) : NULL;
-    Replays replays = {replay_with(graph, scalings, waited_ns),
-                       waited_ns ? replay_with(graph, &(Scalings){0}, waited_ns) : NULL};
+    Predictions predictions = {replay_with(graph, scalings, waited_ns),
+                               waited_ns ? replay_with(graph, &(Scalings){0}, waited_ns) : NULL};
     int64_t span_ns = model->end_ns - model->start_ns;
     if (model->steps.count == 0 && model->whole_run)
-        add_step(tally, NONE, (ReplayedStep){span_ns, span_ns}, &replays);
+        add_step(tally, NONE, (ReplayedStep){span_ns, span_ns}, &predictions);
     for (uint32_t i = 0; i < model->steps.count; i++) {
         const Step *step = &model->steps.items[i];
         if (step->selected)
-            add_step(tally, i, (ReplayedStep){step->end_ns - step->start_ns, step->wall_ns}, &replays);
+            add_step(tally, i, (ReplayedStep){step->end_ns - step->start_ns, step->wall_ns}, &predictions);
     }
-    free(replays.predicted);
-    free(replays.alone);
+    free(predictions.predicted);
+    free(predictions.alone);
     free(waited_ns);
+}
+
+/* The step time of the slowest rank, leaving out its waits for other ranks. */
+typedef struct {
+    int64_t measured_ns, predicted_ns;
+} Pace;
+
+/* Returns the index of the first row about the same step as this row. Without --by step, every row is about
+ * the whole run. */
+static uint32_t first_row_of_step(IdMap *first_rows, const Table *table, size_t row)
+{
+    if (table_find_column(table, "round") < 0)
+        return 0;
+    uint32_t *first = id_map_at(first_rows, table_cell(table, row, "round").integer,
+                                table_cell(table, row, "step").integer);
+    return *first = value_min(*first, row);
+}
+
+static void apply_pace(Cell row[], Pace pace)
+{
+    if (row[ALONE].integer == 0)
+        return;
+    int64_t wall_ns = value_add(row[WALL].integer, pace.predicted_ns - pace.measured_ns);
+    row[PREDICTED_WALL].integer =
+        value_max(wall_ns, value_min(row[PREDICTED_ALONE].integer, row[WALL].integer));
+    row[PREDICTED_CPU].integer = UNKNOWN;
 }
 
 void what_if_join_ranks(Table *table)
 {
-    bool by_step = table->column_count > (int)COUNT_OF(columns);
-    struct {
-        int64_t now_ns, predicted_ns;
-    } *paces = memory_zeroed(table->row_count, sizeof *paces);
-    IdMap index = {0};
+    int first_column = table_column(table, columns[RANK].name);
+    Pace *paces = memory_zeroed(table->row_count, sizeof *paces);
+    IdMap first_rows = {0};
     for (size_t i = 0; i < table->row_count; i++) {
-        const Cell *row = table_row(table, i) + by_step;
-        uint32_t *first = id_map_at(&index, by_step ? table_row(table, i)->integer : 0, 0);
-        *first = value_min(*first, i);
-        paces[*first].now_ns = value_max(paces[*first].now_ns, row[ALONE].integer);
-        paces[*first].predicted_ns = value_max(paces[*first].predicted_ns, row[PREDICTED_ALONE].integer);
+        const Cell *row = table_row(table, i) + first_column;
+        Pace *pace = &paces[first_row_of_step(&first_rows, table, i)];
+        pace->measured_ns = value_max(pace->measured_ns, row[ALONE].integer);
+        pace->predicted_ns = value_max(pace->predicted_ns, row[PREDICTED_ALONE].integer);
     }
-    for (size_t i = 0; i < table->row_count; i++) {
-        Cell *row = table_row(table, i) + by_step;
-        if (row[ALONE].integer == 0)
-            continue;
-        uint32_t first = id_map_get(&index, by_step ? table_row(table, i)->integer : 0, 0);
-        int64_t wall_ns = value_add(row[WALL].integer, paces[first].predicted_ns - paces[first].now_ns);
-        row[PREDICTED_WALL].integer =
-            value_max(wall_ns, value_min(row[PREDICTED_ALONE].integer, row[WALL].integer));
-        row[PREDICTED_CPU].integer = UNKNOWN;
-    }
-    id_map_free(&index);
+    for (size_t i = 0; i < table->row_count; i++)
+        apply_pace(table_row(table, i) + first_column, paces[first_row_of_step(&first_rows, table, i)]);
+    id_map_free(&first_rows);
     free(paces);
 }
 
