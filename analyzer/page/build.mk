@@ -1,4 +1,4 @@
-# The page's script and style are assembled into document.o, where the compiler's list of headers misses them.
+# document.o embeds the page's scripts and styles with .incbin, which the compiler's dependency files do not list.
 
 PAGE_ASSETS := $(wildcard analyzer/page/script/*.js analyzer/page/style/*.css)
 

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-/* The assembler reads each file, so the build needs no other tool. */
+/* The assembler embeds each file with .incbin, so the build needs no other tool. */
 #define EMBED(symbol, path)                                                                                  \
     __asm__(".pushsection .rodata\n" #symbol ":\n.incbin \"analyzer/page/" path "\"\n.byte 0\n.popsection"); \
     extern const char symbol[] __attribute__((visibility("hidden"))); // NOLINT(bugprone-macro-parentheses)
@@ -23,7 +23,7 @@ static const struct {
 #include "page/assets.def"
 };
 
-/* The policy lets the browser fetch nothing, whatever the page holds. */
+/* The Content-Security-Policy forbids all network requests, whatever the page contains. */
 static const char head[] = "<!DOCTYPE html>\n"
                            "<html lang=\"en\">\n"
                            "<head>\n"
@@ -35,7 +35,7 @@ static const char head[] = "<!DOCTYPE html>\n"
                            "<link rel=\"icon\" href=\"data:,\">\n"
                            "<title>kernspan</title>\n";
 
-/* Modules can import one another within one file only by data URLs. */
+/* Within a single HTML file, JavaScript modules can import one another only through data URLs. */
 static void write_module(FILE *out, const char *name, const char *text)
 {
     fprintf(out, "\"page/%s.js\": \"data:text/javascript;charset=utf-8,", name);
@@ -63,8 +63,7 @@ void document_write(FILE *out, const char *entry, Draft *data, TimeUnit unit)
         opening = ",\n";
     }
     fputs("\n}}</script>\n</head>\n<body>\n"
-          "<noscript>This kernspan report is drawn by its own script, which is switched off here. Save the "
-          "file "
+          "<noscript>This kernspan report needs JavaScript, which is disabled here. Save the file "
           "and open it in a browser.</noscript>\n"
           "<script type=\"application/json\" id=\"data\">",
           out);

@@ -9,6 +9,6 @@ enum {
     MOST_LONE_TABLE_BYTES = 6 * 1000 * 1000 /* in a page with no timeline */
 };
 
-/* `entry` is the module of script/ that builds the page from the data, such as "report". The data is
- * an object that is still open after its last member. */
+/* `entry` names the module in script/ that builds the page, such as "report". `data` is a JSON object without
+ * its closing brace; this function adds a last member and closes it. */
 void document_write(FILE *out, const char *entry, Draft *data, TimeUnit unit);

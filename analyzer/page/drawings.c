@@ -10,10 +10,11 @@ enum {
     SLICES_IN_A_PAGE = 420 * 1000,
     SLICES_IN_MEMORY = 2 * 1000 * 1000,
     FEWEST_SLICES = 1000,
-    LEVELS_IN_A_PAGE = 24 * 1000
+    POINTS_IN_A_PAGE = 24 * 1000
 };
 
-/* Which ranks are of interest: the leaders of a column. The first reason weighs most. */
+/* Reasons to keep a rank in the page: it is among the top `ranks` by this column. Earlier rows have priority.
+ */
 static const struct {
     ViewId view;
     const char *column;
@@ -40,7 +41,7 @@ void drawings_observe(void *context, RankAnalysis *analysis)
         .rank = model->trace->rank,
         .timeline = timeline_make(rank_graph(analysis), drawings->most_slices),
         .memory = memory_curves_make(model, timeline_span(model),
-                                     value_min(drawings->most_slices / 2, LEVELS_IN_A_PAGE)),
+                                     value_min(drawings->most_slices / 2, POINTS_IN_A_PAGE)),
     };
     pthread_mutex_lock(&drawings->lock);
     *array_push(&drawings->list) = drawing;
@@ -55,32 +56,32 @@ static int compare_ranks(const void *left, const void *right)
     return (a->timeline.start_ns > b->timeline.start_ns) - (a->timeline.start_ns < b->timeline.start_ns);
 }
 
-static int compare_interest(const void *left, const void *right)
+static int compare_priorities(const void *left, const void *right)
 {
     const Drawing *a = left, *b = right;
-    return a->interest != b->interest ? (a->interest < b->interest ? 1 : -1) : compare_ranks(a, b);
+    return a->priority != b->priority ? (a->priority < b->priority ? 1 : -1) : compare_ranks(a, b);
 }
 
-static void favour_leaders(Drawings *drawings, const Table *table, size_t reason)
+static void prioritize_top_ranks(Drawings *drawings, const Table *table, size_t reason)
 {
     int rank = table_column(table, "rank"), amount = table_column(table, reasons[reason].column);
-    IdMap leaders = {0};
-    while (leaders.count < reasons[reason].ranks) {
+    IdMap top_ranks = {0};
+    while (top_ranks.count < reasons[reason].ranks) {
         const Cell *best = NULL;
         for (size_t i = 0; i < table->row_count; i++) {
             const Cell *row = table_row(table, i);
             if (row[amount].integer > (best ? best[amount].integer : 0) &&
-                id_map_get(&leaders, row[rank].integer, 0) == NONE)
+                id_map_get(&top_ranks, row[rank].integer, 0) == NONE)
                 best = row;
         }
         if (!best)
             break;
-        *id_map_at(&leaders, best[rank].integer, 0) = 0;
+        *id_map_at(&top_ranks, best[rank].integer, 0) = 0;
     }
     ARRAY_FOR_EACH (drawing, &drawings->list)
-        if (id_map_get(&leaders, drawing->rank, 0) != NONE)
-            drawing->interest = value_max(drawing->interest, COUNT_OF(reasons) - reason);
-    id_map_free(&leaders);
+        if (id_map_get(&top_ranks, drawing->rank, 0) != NONE)
+            drawing->priority = value_max(drawing->priority, COUNT_OF(reasons) - reason);
+    id_map_free(&top_ranks);
 }
 
 static void keep_first(Drawings *drawings, size_t count)
@@ -98,13 +99,13 @@ void drawings_choose(Drawings *drawings, const Tables *tables)
         return;
     for (size_t reason = 0; reason < COUNT_OF(reasons); reason++)
         if (tables->of[reasons[reason].view])
-            favour_leaders(drawings, tables->of[reasons[reason].view], reason);
-    qsort(drawings->list.items, drawings->list.count, sizeof(Drawing), compare_interest);
+            prioritize_top_ranks(drawings, tables->of[reasons[reason].view], reason);
+    qsort(drawings->list.items, drawings->list.count, sizeof(Drawing), compare_priorities);
     keep_first(drawings, MOST_RANKS);
     qsort(drawings->list.items, drawings->list.count, sizeof(Drawing), compare_ranks);
 }
 
-/* A rank leaves what it does not use of its share to those after it. */
+/* Each rank gets an equal share of `most_bytes`, plus what the ranks before it did not use. */
 void drawings_write(FILE *out, Drawings *drawings, size_t most_bytes)
 {
     Draft draft;
@@ -116,7 +117,7 @@ void drawings_write(FILE *out, Drawings *drawings, size_t most_bytes)
         fputs(i ? ",\n{\"rank\":" : "\n{\"rank\":", draft.stream);
         json_put_integer(draft.stream, drawing->rank);
         fputs(",\"memory\":", draft.stream);
-        memory_curves_write(draft.stream, &drawing->memory, LEVELS_IN_A_PAGE / count);
+        memory_curves_write(draft.stream, &drawing->memory, POINTS_IN_A_PAGE / count);
         fputs(",\n\"timeline\":", draft.stream);
         size_t used = draft_length(&draft);
         timeline_write(draft.stream, &drawing->timeline, used < until_bytes ? until_bytes - used : 0);

@@ -1,5 +1,5 @@
-/* What a page draws of each rank's events. All ranks are drawn as they are read, since only the merged tables
- * tell which few are worth their room. */
+/* The timeline and the memory curves of each rank. Every rank is drawn while it is read, because we learn
+ * only from the merged tables which few ranks to keep in the page. */
 #pragma once
 
 #include "page/memory_curves.h"
@@ -12,22 +12,23 @@ typedef struct {
     int64_t rank;
     Timeline timeline;
     MemoryCurves memory;
-    size_t interest; /* the greatest are kept */
+    size_t priority; /* the ranks with the highest priority are kept */
 } Drawing;
 
 typedef struct {
     pthread_mutex_t lock;
-    size_t most_slices; /* of a rank */
+    size_t most_slices; /* for each rank */
     ARRAY(Drawing) list;
 } Drawings;
 
-/* The more ranks are expected, the coarser each is drawn, so that memory holds them all. */
+/* With more ranks, each is drawn in less detail, so that all of them fit in memory. */
 void drawings_begin(Drawings *drawings, size_t expected_ranks);
 
-/* A TableRequest's observe(), for Drawings. */
+/* A callback for TableRequest.observe. `context` is the Drawings. */
 void drawings_observe(void *context, RankAnalysis *analysis);
 
-/* Keeps the ranks that a finding names, the worst stragglers, the slowest, and then the first. */
+/* Keeps at most 16 ranks: first the worst stragglers, then those with the largest findings, the slowest steps
+ * and the most memory, and then the lowest ranks. */
 void drawings_choose(Drawings *drawings, const Tables *tables);
 void drawings_write(FILE *out, Drawings *drawings, size_t most_bytes);
 void drawings_free(Drawings *drawings);

@@ -1,9 +1,10 @@
-/* Words the slices that are left after thinning, so that a timeline no longer needs its model. */
+/* Gives texts to the slices that remain after merging, so that a timeline does not need its model afterwards.
+ */
 #pragma once
 
 #include "page/timeline.h"
 
-/* Each slice's label becomes an index into Timeline.labels. Until then it is, by the kind of its track: the
- * index of a step, the type of a phase, a segment's name * PART_COUNT + its part, or the index of an event.
- */
+/* Replaces each slice's temporary label with an index into Timeline.labels. The temporary label depends on
+ * the kind of track: a step's index, a phase's type, a path segment's name * PART_COUNT + its part, or an
+ * event's index. */
 void labels_resolve(Timeline *timeline, const Model *model);

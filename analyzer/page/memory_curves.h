@@ -1,4 +1,5 @@
-/* One rank's memory over time in each place, and who holds it at the peak. It outlives the model. */
+/* One rank's memory use over time in each place (a GPU, the host, pinned memory), and its owners at the peak.
+ * It does not point into the model, so the model can be freed first. */
 #pragma once
 
 #include "model/model.h"
@@ -9,23 +10,24 @@
 
 typedef struct {
     int64_t time_ns;
-    int64_t totals[POOL_COUNT]; /* from then on; or UNKNOWN */
-} Level;
+    int64_t totals[POOL_COUNT]; /* the bytes in each pool from this time on, or UNKNOWN */
+} MemoryPoint;
 
 typedef struct {
     char *place;
-    ARRAY(Level) levels;
-    bool thinned;
-    Level peak;    /* the first time that most was allocated */
-    Table *owners; /* of the allocations that were alive then, largest first */
-} Curve;
+    bool on_gpu;
+    ARRAY(MemoryPoint) points;
+    bool is_downsampled;
+    MemoryPoint peak; /* the first point with the most allocated bytes */
+    Table *owners;    /* the owners of the allocations that were alive at the peak, largest first */
+} MemoryCurve;
 
 typedef struct {
     Range span;
-    ARRAY(Curve) list;
+    ARRAY(MemoryCurve) list;
 } MemoryCurves;
 
-/* `most_levels` is shared among the places. */
-MemoryCurves memory_curves_make(const Model *model, Range span, size_t most_levels);
-void memory_curves_write(FILE *out, MemoryCurves *curves, size_t most_levels);
+/* `most_points` is divided equally among the places. */
+MemoryCurves memory_curves_make(const Model *model, Range span, size_t most_points);
+void memory_curves_write(FILE *out, MemoryCurves *curves, size_t most_points);
 void memory_curves_free(MemoryCurves *curves);

@@ -11,7 +11,7 @@ enum {
     MOST_LEADER_BYTES = 50 * 1000
 };
 
-/* A path that cannot be listed is reported when the run is read. */
+/* Ignores errors, because reading the run reports them later. */
 static size_t count_sources(char *const paths[], size_t path_count)
 {
     SourceList sources = {0};

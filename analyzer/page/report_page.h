@@ -10,11 +10,12 @@ typedef struct {
     Drawings drawings;
 } ReportPage;
 
-/* With `charts`, has the request show each rank to the page. The page must not move until it is freed. */
+/* With `charts`, sets a callback in the request that draws each rank as it is read. The callback points into
+ * `page`, so `page` must not move until it is freed. */
 void report_page_begin(ReportPage *page, char *const paths[], size_t path_count, bool charts,
                        TableRequest *request);
 
-/* Takes the tables before any row is cut from them. */
+/* Call this before any rows are cut from the tables. */
 void report_page_add_charts(ReportPage *page, const Tables *tables);
 void report_page_write(ReportPage *page, FILE *out, Table *const tables[], size_t count, TimeUnit unit);
 void report_page_free(ReportPage *page);

@@ -10,21 +10,27 @@ static const char *const kind_names[] = {
     [CELL_REAL] = "real",   [CELL_SHARE] = "share", [CELL_AMOUNT] = "amount", [CELL_SAMPLES] = "samples",
 };
 
-static const char *const show_names[SHOW_NEVER] = {
+static const char *const show_names[] = {
     [SHOW_ALWAYS] = "always", [SHOW_IF_ROOM] = "nonzero", [SHOW_IF_NONZERO] = "nonzero",
-    [SHOW_BELOW] = "always",  [SHOW_IN_DATA] = "asked",
+    [SHOW_BELOW] = "always",  [SHOW_IN_DATA] = "asked",   [SHOW_NEVER] = "never",
 };
 
 typedef struct {
     const Table *table;
-    size_t place;
+    size_t order;
 } Listed;
+
+/* The script needs hidden flags, such as on_gpu. It needs no other hidden column. */
+static bool is_written(const Column *column)
+{
+    return column->show != SHOW_NEVER || column->kind == CELL_FLAG;
+}
 
 static void write_columns(FILE *out, const Table *table)
 {
     size_t written = 0;
     for (const Column *column = table->columns; column < table->columns + table->column_count; column++) {
-        if (column->show == SHOW_NEVER)
+        if (!is_written(column))
             continue;
         json_put_comma(out, written++);
         fprintf(out, "{\"name\":\"%s\",\"kind\":\"%s\",\"show\":\"%s\"}", column->name,
@@ -37,7 +43,7 @@ static void write_row(FILE *out, const Table *table, const Cell row[])
     size_t written = 0;
     putc_unlocked('[', out);
     for (int i = 0; i < table->column_count; i++) {
-        if (table->columns[i].show == SHOW_NEVER)
+        if (!is_written(&table->columns[i]))
             continue;
         json_put_comma(out, written++);
         if (cell_kind_is_text(table->columns[i].kind))
@@ -54,7 +60,7 @@ static void write_table(Draft *draft, const Listed *listed, size_t until_bytes)
 {
     const Table *table = listed->table;
     FILE *out = draft->stream;
-    fprintf(out, "\n{\"name\":\"%s\",\"place\":%zu,\"isTree\":%s,\"title\":", table->name, listed->place,
+    fprintf(out, "\n{\"name\":\"%s\",\"order\":%zu,\"isTree\":%s,\"title\":", table->name, listed->order,
             table->layout == LAYOUT_TREE ? "true" : "false");
     json_put_text(out, table->title);
     fputs(",\"columns\":[", out);
@@ -73,10 +79,11 @@ static int compare_lengths(const void *left, const void *right)
     const Listed *a = left, *b = right;
     if (a->table->row_count != b->table->row_count)
         return a->table->row_count > b->table->row_count ? 1 : -1;
-    return a->place > b->place ? 1 : -1;
+    return a->order > b->order ? 1 : -1;
 }
 
-/* The shortest go first, and leave what they do not use of their equal shares to the others. */
+/* Each table gets an equal share of the bytes that remain. The shortest are written first, so the longer ones
+ * get what those did not use. */
 void page_tables_write(FILE *out, Table *const tables[], size_t count, size_t most_bytes)
 {
     ARRAY(Listed) list = {0};

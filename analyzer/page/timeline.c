@@ -30,7 +30,8 @@ static uint32_t add_track(Timeline *timeline, TrackKind kind, int64_t owner, int
     return timeline->tracks.count - 1;
 }
 
-/* Takes the first row that is free, which for nested events is their depth. */
+/* Puts the slice in the first free row of the track, and returns the row or NO_DEPTH. For nested events, the
+ * row is their depth. */
 static uint8_t place(Timeline *timeline, uint32_t track_index, Slice slice)
 {
     if (track_index == NONE)
@@ -58,19 +59,20 @@ static uint8_t place_event(Timeline *timeline, uint32_t track, Slice slice)
     return depth;
 }
 
-/* Until the model is left, a label is whatever labels_resolve() takes for the track's kind. */
+/* `label` is a temporary label, which labels_resolve() replaces. See labels.h. */
 static Slice slice_of(int64_t start_ns, int64_t end_ns, uint32_t label)
 {
     return (Slice){.start_ns = start_ns, .end_ns = end_ns, .label = label, .launch_row = NONE};
 }
 
-static int compare_busyness(const void *left, const void *right)
+static int compare_event_counts(const void *left, const void *right)
 {
     const Candidate *a = left, *b = right;
     return a->events != b->events ? (a->events < b->events ? 1 : -1) : (a->index > b->index ? 1 : -1);
 }
 
-/* Gives the busiest a track each, and frees the candidates. Returns each one's track or NONE, to be freed. */
+/* Gives a track to the candidates with the most events, and frees `candidates`. Returns each candidate's
+ * track, or NONE. The caller frees the result. */
 static uint32_t *add_tracks(const Builder *builder, TrackKind kind, Candidate *candidates, size_t count)
 {
     const Trace *trace = builder->model->trace;
@@ -79,7 +81,7 @@ static uint32_t *add_tracks(const Builder *builder, TrackKind kind, Candidate *c
         candidates[i].index = i;
         tracks[i] = NONE;
     }
-    qsort(candidates, count, sizeof *candidates, compare_busyness);
+    qsort(candidates, count, sizeof *candidates, compare_event_counts);
     for (size_t i = 0; i < count && i < MOST_TRACKS_OF_A_KIND && candidates[i].events > 0; i++) {
         uint32_t index = candidates[i].index;
         if (kind == TRACK_STREAM)
@@ -147,7 +149,7 @@ static void add_path(Timeline *timeline, uint32_t track, Lanes *lanes, uint32_t 
     array_free(&path);
 }
 
-static void add_structure(Timeline *timeline, const Graph *graph)
+static void add_steps_phases_and_path(Timeline *timeline, const Graph *graph)
 {
     const Model *model = graph->model;
     uint32_t steps = add_track(timeline, TRACK_STEPS, 0, 0);
@@ -169,15 +171,15 @@ static void add_structure(Timeline *timeline, const Graph *graph)
             place(timeline, phases, slice_of(phase->start_ns, phase->end_ns, phase->phase));
 }
 
-static void spare_middle_step(Timeline *timeline, const Model *model)
+static void keep_middle_step_detailed(Timeline *timeline, const Model *model)
 {
     size_t selected = 0, passed = 0;
     ARRAY_FOR_EACH (step, &model->steps)
         selected += step->selected;
     ARRAY_FOR_EACH (step, &model->steps) {
         if (step->selected && passed++ == selected / 2) {
-            timeline->middle_step = step->number;
-            timeline->slices.whole = (Range){step->start_ns, step->start_ns + step->wall_ns};
+            timeline->middle_step = step_label(step->round, step->number);
+            timeline->slices.detailed = (Range){step->start_ns, step->start_ns + step->wall_ns};
         }
     }
 }
@@ -198,13 +200,12 @@ Timeline timeline_make(const Graph *graph, size_t most_slices)
 {
     const Model *model = graph->model;
     Range span = timeline_span(model);
-    Timeline timeline = {
-        .start_ns = span.start_ns, .end_ns = span.end_ns, .slices.most = most_slices, .middle_step = UNKNOWN};
-    spare_middle_step(&timeline, model);
+    Timeline timeline = {.start_ns = span.start_ns, .end_ns = span.end_ns, .slices.most = most_slices};
+    keep_middle_step_detailed(&timeline, model);
     Builder builder = {.timeline = &timeline, .model = model};
     add_threads(&builder);
     add_streams(&builder, graph->timed_count);
-    add_structure(&timeline, graph);
+    add_steps_phases_and_path(&timeline, graph);
     free(builder.thread_tracks);
     free(builder.depths);
     labels_resolve(&timeline, model);

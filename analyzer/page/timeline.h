@@ -1,9 +1,10 @@
-/* One rank's timeline as it is drawn: tracks, each with as many rows as its events need to lie side by side.
- * It outlives the model. */
+/* One rank's timeline, ready to draw. It has tracks, and each track has as many rows as its overlapping
+ * events need. It does not point into the model, so the model can be freed first. */
 #pragma once
 
 #include "analysis/graph/graph.h"
 #include "page/slices.h"
+#include "page/step_label.h"
 
 #include <stdio.h>
 
@@ -23,7 +24,8 @@ typedef struct {
     ARRAY(uint32_t) rows;
 } Track;
 
-/* What a slice is, in Timeline.texts. Its type is an event's, or a part of the critical path. */
+/* The texts of a slice, as ids in Timeline.texts. `type` is an event's type or a part of the critical path.
+ */
 typedef struct {
     NameId name, type, note;
 } Label;
@@ -34,16 +36,18 @@ typedef struct {
     Slices slices;
     ARRAY(Label) labels;
     Names texts;
-    int64_t events, events_left_out; /* those of the least busy tracks, and the deepest */
-    int64_t middle_step;             /* the number of the step that thinning spares, or UNKNOWN */
+    int64_t events, events_left_out; /* left out are those in the least busy tracks and the deepest rows */
+    StepLabel middle_step;           /* the step that is drawn in full detail; empty if there are no steps */
 } Timeline;
 
-/* Of the model's selected steps. */
+/* Covers the model's selected steps. */
 Timeline timeline_make(const Graph *graph, size_t most_slices);
 
-/* Thins it further if it must. Gives null if even that is too long. */
+/* Writes the timeline as JSON, and merges more slices if it needs to fit. Writes null if it still does not
+ * fit. */
 void timeline_write(FILE *out, Timeline *timeline, size_t most_bytes);
 void timeline_free(Timeline *timeline);
 
-/* From the first selected step's start to the end of the last one's work; for the whole run, all of it. */
+/* Returns the time from the first selected step's start to the end of the last one's work. If the whole run
+ * is selected, returns the whole run. */
 Range timeline_span(const Model *model);

@@ -1,7 +1,12 @@
-/* A timeline as script/tracks.js reads it. A row is one list of numbers. For each slice it holds the time
- * since the last one's end, its length and its label. For a block the label is negated, less one, and its
- * count of events and its busy time follow. In a stream, a single event is followed by the row of its launch,
- * or -1, and by the time since that launch. */
+/* Writes a timeline as the JSON that script/tracks.js reads. To save space, a row is one flat list of
+ * numbers. Each slice starts with the time since the previous slice's end, its length and its label.
+ *
+ * - A merged slice has -label - 1 instead, and then its number of events and its busy time.
+ * - In a stream, a single event is followed by the row of its launch, or -1, and by the time since that
+ * launch.
+ *
+ * Example, in a thread: [5, 20, 3, 10, 40, -1, 6, 30] is an event from 5 to 25 with label 3, and then a
+ * merged slice from 35 to 75 with label 0, whose 6 events are busy for 30 ns. */
 #include "page/json.h"
 #include "page/timeline.h"
 
@@ -9,9 +14,10 @@
 
 static const char *const track_kinds[TRACK_KIND_COUNT] = {"steps", "phases", "path", "stream", "thread"};
 
-/* Numbers anew, in the order of their use, only the labels or texts that are used. */
+/* Gives new numbers to the labels or texts in the order of their first use, so that unused ones are not
+ * written. */
 typedef struct {
-    uint32_t *numbers; /* each + 1, or 0 */
+    uint32_t *numbers; /* each item's new number plus 1, or 0 */
     ARRAY(uint32_t) used;
 } Numbering;
 
@@ -102,14 +108,17 @@ static void write_all(FILE *out, const Timeline *timeline)
         {"length", timeline->end_ns - timeline->start_ns},
         {"events", timeline->events},
         {"eventsLeftOut", timeline->events_left_out},
-        {"grain", slices->grain_ns},
-        {"wholeStep", slices->whole.end_ns > slices->whole.start_ns ? timeline->middle_step : UNKNOWN},
-        {"middleStep", timeline->middle_step},
+        {"resolution", slices->resolution_ns},
     };
     for (size_t i = 0; i < COUNT_OF(facts); i++) {
         fprintf(out, "%c\"%s\":", i ? ',' : '{', facts[i].key);
         json_put_integer(out, facts[i].value);
     }
+    const char *middle_step = *timeline->middle_step.text ? timeline->middle_step.text : NULL;
+    fputs(",\"middleStep\":", out);
+    json_put_text(out, middle_step);
+    fputs(",\"detailedStep\":", out);
+    json_put_text(out, slices->detailed.end_ns > slices->detailed.start_ns ? middle_step : NULL);
     Numbering labels = {.numbers = memory_zeroed(timeline->labels.count, sizeof *labels.numbers)};
     fputs(",\"tracks\":[", out);
     write_tracks(out, timeline, &labels);

@@ -1,5 +1,6 @@
 """The page, in headless Chromium. Screenshots are left in build/pages."""
 
+import json
 import shutil
 import subprocess
 
@@ -7,6 +8,7 @@ import hostile
 import pytest
 from harness import BUILD, KERNSPAN, SHARED, kernspan, needs_shared, report
 from playwright.sync_api import expect, sync_playwright
+from timeline import US, Timeline
 
 
 @pytest.fixture(scope="module")
@@ -17,11 +19,11 @@ def browser():
 
 @pytest.fixture
 def show(browser, request):
-    """Opens a file. When the test ends, the page must have logged nothing and asked for nothing else."""
+    """Opens a file. When the test ends, the page must have logged nothing and requested no other file."""
     page = browser.new_page(viewport={"width": 1280, "height": 900})
-    complaints, requests, opened = [], [], []
-    page.on("console", lambda message: complaints.append(message.text))
-    page.on("pageerror", lambda error: complaints.append(str(error)))
+    messages, requests, opened = [], [], []
+    page.on("console", lambda message: messages.append(message.text))
+    page.on("pageerror", lambda error: messages.append(str(error)))
     page.on("request", lambda sent: requests.append(sent.url))
 
     def open_file(path):
@@ -33,7 +35,7 @@ def show(browser, request):
     page.evaluate("scrollTo({top: 0, behavior: 'instant'})")
     page.screenshot(path=BUILD / f"pages/{request.node.name}.png", full_page=True)
     page.close()
-    assert complaints == []
+    assert messages == []
     assert requests == opened
 
 
@@ -101,7 +103,7 @@ def test_a_step_shows_its_launch_arrows_in_light_and_in_dark(show, demo, tmp_pat
 
 
 @pytest.mark.parametrize("command", ["report", "diff", "gate"])
-def test_names_stay_text(show, tmp_path, command):
+def test_markup_in_names_is_shown_as_text(show, tmp_path, command):
     before, after = hostile.write(tmp_path / "a.json"), hostile.write(tmp_path / "b.json", slowdown=2)
     traces = {
         "report": [before],
@@ -116,10 +118,78 @@ def test_names_stay_text(show, tmp_path, command):
     assert page.evaluate("[window.broken, document.images.length]") == [None, 0]
 
 
-def test_a_million_events_are_thinned_to_under_10_mb(show, tmp_path):
+def test_a_million_events_are_downsampled_to_under_10_mb(show, tmp_path):
     subprocess.run([BUILD / "tests/bench/native_trace", "training", "1000000", tmp_path / "run"], check=True)
     subprocess.run([KERNSPAN, "report", tmp_path / "run", "-o", tmp_path / "page.html"], check=True)
     assert (tmp_path / "page.html").stat().st_size < 10_000_000
     page = show(tmp_path / "page.html")
-    expect(page.locator("#timeline .remark")).to_contain_text("Thinned for drawing")
+    expect(page.locator("#timeline .remark")).to_contain_text("Downsampled for drawing")
     assert_zooms(page)
+
+
+def epochs(path, numbers=(0, 1, 2, 0, 1, 2), rank=None):
+    """The steps last 100, 200, 300... us."""
+    trace, start = Timeline(rank), 1000
+    for position, number in enumerate(numbers):
+        trace.step(number, start, start + 100 * (position + 1))
+        start += 100 * (position + 1)
+    return trace.write(path)
+
+
+def data_of(page):
+    return json.loads(page.locator("#data").text_content())
+
+
+@pytest.mark.parametrize("summarized", [False, True])
+def test_steps_that_share_a_number_have_their_own_bars(show, tmp_path, summarized):
+    run = epochs(tmp_path / "trace.json")
+    if summarized:
+        kernspan("summarize", run, "-o", tmp_path / "run.summary")
+        run = tmp_path / "run.summary"
+    grid = data_of(show(page_of(tmp_path, "report", run)))["grid"]
+    assert [first for first, _ in grid["steps"]] == [
+        "0",
+        "1",
+        "2",
+        "0 (round 2)",
+        "1 (round 2)",
+        "2 (round 2)",
+    ]
+    steps_wall_and_host = [(cell[0], cell[2] / US, cell[4] / US) for cell in grid["cells"]]
+    assert steps_wall_and_host == [(1, length, length) for length in range(100, 700, 100)]
+
+
+def test_a_step_keeps_its_round_when_only_some_steps_are_selected(show, tmp_path):
+    run = epochs(tmp_path / "trace.json", numbers=(0, 1, 0, 0, 1))
+    grid = data_of(show(page_of(tmp_path, "report", run, "--steps", "1:1")))["grid"]
+    assert [first for first, _ in grid["steps"]] == ["1", "1 (round 3)"]
+    assert [cell[4] / US for cell in grid["cells"]] == [200, 500]
+
+
+def test_the_timeline_finds_a_step_whose_number_repeats(show, tmp_path):
+    """The timeline shows a step with a margin of 2% on each side."""
+    for rank in range(2):
+        epochs(tmp_path / f"{rank}.json", rank=rank)
+    page = show(page_of(tmp_path, "report", tmp_path / "0.json", tmp_path / "1.json"))
+    status = page.locator("#timeline output")
+    expect(status).to_contain_text("416 µs of")  # the middle step is the fourth
+    drawing(page)
+    page.locator("#steps canvas").click(position={"x": 200, "y": 38 * 4.5})  # the fifth bar
+    expect(status).to_contain_text("520 µs of")
+    page.locator("#timeline").get_by_label("Rank").select_option("rank 1")
+    expect(status).to_contain_text("520 µs of")
+
+
+def test_gpu_memory_comes_before_larger_host_memory(show, tmp_path):
+    trace = Timeline()
+    trace.operator("aten::empty", 1000, 1100)
+    trace.memory(1010, 16, 4096, 4096, 4096)
+    trace.events[-1]["args"] |= {"Device Type": 0, "Device Id": -1}
+    trace.memory(1020, 32, 1024, 1024, 1024)
+    page = show(page_of(tmp_path, "report", trace.write(tmp_path / "trace.json")))
+    expect(page.locator(".tiles")).to_contain_text("allocated on gpu:0")
+    expect(page.get_by_label("Place").locator("option")).to_have_text(["gpu:0", "cpu"])
+    page.get_by_role("tab", name="memory_peaks").click()
+    page.locator("#tables").get_by_label("All columns").check()
+    expect(page.get_by_label("Sort by peak_allocated_bytes")).to_be_visible()
+    expect(page.get_by_label("Sort by on_gpu")).to_have_count(0)

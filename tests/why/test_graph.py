@@ -1,6 +1,7 @@
 """The critical path, idle causes, launch delay and --what-if, on traces small enough to work out by hand."""
 
 import random
+from itertools import groupby
 
 import pytest
 from harness import kernspan, report, row, rows
@@ -67,7 +68,7 @@ def test_a_wait_that_the_trace_does_not_name_is_inferred_and_marked(tmp_path):
     assert (row(tables["idle"])["cause"], row(tables["idle"])["most_blamed"]) == ("stream_wait", "producer")
 
 
-def test_each_idle_nanosecond_has_one_cause_and_a_culprit(tmp_path):
+def test_each_idle_nanosecond_has_one_cause_and_a_name_to_blame(tmp_path):
     trace = Timeline()
     trace.step(1, 1000, 2000)
     trace.kernel("a", 1005, 1010, 1100)
@@ -134,7 +135,7 @@ def test_a_slow_first_launch_is_warm_up_and_not_the_programs_code(tmp_path):
     assert (finding["kind"], finding["saving_ns"]) == ("warm_up", 50000 * US)
 
 
-def test_a_queue_that_stands_for_no_cause_is_unseen_work(tmp_path):
+def test_a_stream_that_stalls_with_no_known_cause_is_reported_as_unseen_work(tmp_path):
     trace = Timeline()
     trace.kernel("before", 1000, 1005, 2000)
     trace.call("cudaGraphLaunch", 1010, 1020)
@@ -143,7 +144,7 @@ def test_a_queue_that_stands_for_no_cause_is_unseen_work(tmp_path):
     assert (finding["kind"], finding["saving_ns"]) == ("unseen_work", 7000 * US)
 
 
-def test_a_slow_first_step_is_no_finding(tmp_path):
+def test_a_slow_first_step_is_not_a_finding(tmp_path):
     trace, at = Timeline(), 1000
     for step in range(6):
         pause = 50000 if step == 0 else 0
@@ -154,11 +155,11 @@ def test_a_slow_first_step_is_no_finding(tmp_path):
     assert report(trace.write(tmp_path / "trace.json"))["findings"] == []
 
 
-def chaos(seed):
-    """Calls of every kind at any time, on several threads, streams and devices, with no regard for causes."""
-    chance, trace = random.Random(seed), Timeline(seed)
-    for step in range(chance.randrange(7)):
-        trace.step(step, 1000 + step * 5000, 1000 + step * 5000 + chance.randrange(1, 5000))
+def random_trace(seed):
+    """Calls of every kind at any time, on several threads, streams and devices, in no causal order."""
+    generator, trace = random.Random(seed), Timeline(seed)
+    for step in range(generator.randrange(7)):
+        trace.step(step, 1000 + step * 5000, 1000 + step * 5000 + generator.randrange(1, 5000))
     calls = [
         "cudaDeviceSynchronize",
         "cudaStreamSynchronize",
@@ -166,27 +167,27 @@ def chaos(seed):
         "cudaFree",
         "cudaMalloc",
     ]
-    for _ in range(chance.randrange(1, 200)):
-        at, thread = chance.randrange(1000, 35000), chance.randrange(1, 4)
-        end, start = at + chance.choice([0, 1, 30, 3000]), at + chance.choice([-200, 0, 5, 900])
-        if chance.random() < 0.3:
-            trace.call(chance.choice(calls), at, end, thread)
-        elif chance.random() < 0.3:
-            trace.range(chance.choice([LOADER, "range", "nccl:all_reduce"]), at, end, thread)
+    for _ in range(generator.randrange(1, 200)):
+        at, thread = generator.randrange(1000, 35000), generator.randrange(1, 4)
+        end, start = at + generator.choice([0, 1, 30, 3000]), at + generator.choice([-200, 0, 5, 900])
+        if generator.random() < 0.3:
+            trace.call(generator.choice(calls), at, end, thread)
+        elif generator.random() < 0.3:
+            trace.range(generator.choice([LOADER, "range", "nccl:all_reduce"]), at, end, thread)
         else:
-            trace.call(chance.choice(["cudaLaunchKernel", "cudaMemcpy"]), at, end, thread)
-            trace.correlation += chance.random() < 0.1
-            work = chance.choice(
+            trace.call(generator.choice(["cudaLaunchKernel", "cudaMemcpy"]), at, end, thread)
+            trace.correlation += generator.random() < 0.1
+            work = generator.choice(
                 [("kernel", "gemm"), ("kernel", "ncclAllReduce"), ("gpu_memcpy", "Memcpy DtoH")]
             )
-            where = {"device": chance.randrange(2), "stream": chance.randrange(3)}
-            trace.device(*work, start, start + chance.choice([0, 3, 700]), **where)
+            where = {"device": generator.randrange(2), "stream": generator.randrange(3)}
+            trace.device(*work, start, start + generator.choice([0, 3, 700]), **where)
     return trace
 
 
-def test_the_sums_hold_on_traces_that_make_no_sense(tmp_path):
+def test_the_sums_hold_on_random_traces(tmp_path):
     for seed in range(150):
-        chaos(seed).write(tmp_path / f"{seed}.json")
+        random_trace(seed).write(tmp_path / f"{seed}.json")
     assert_sums_hold(report(tmp_path, "--what-if", "*=1"))
 
 
@@ -202,3 +203,62 @@ def test_what_if_knows_phases_that_no_event_is_named_for(tmp_path, rule, step_us
     trace.operator("autograd::engine::evaluate_function: MmBackward0", 1500, 1700)
     tables = report(trace.write(tmp_path / "trace.json"), "--what-if", rule)
     assert row(tables["what_if"])["predicted_step_ns"] == step_us * US
+
+
+def epochs(path):
+    """Six steps numbered 0, 1, 2, 0, 1, 2, of 1000 us each. The operator of the nth takes n * 100 us."""
+    trace = Timeline()
+    for position in range(6):
+        start = 1000 * (position + 1)
+        trace.step(position % 3, start, start + 1000)
+        trace.host("python_function", "nn.Module: Net_0", start + 10, start + 900)
+        trace.operator("work", start + 100, start + 200 + 100 * position)
+    return trace.write(path)
+
+
+@pytest.mark.parametrize("summarized", [False, True])
+def test_steps_that_share_a_number_have_their_own_paths_and_module_calls(tmp_path, summarized):
+    run = epochs(tmp_path / "trace.json")
+    if summarized:
+        kernspan("summarize", run, "-o", tmp_path / "run.summary")
+        run = tmp_path / "run.summary"
+    tables = report(run)
+    work = rows(tables["critical_path"], name="work")
+    assert [(each["step"], each["path_ns"] / US) for each in work] == [
+        (n % 3, 100 * (n + 1)) for n in range(6)
+    ]
+    assert [each["share"] for each in work] == pytest.approx([0.1, 0.2, 0.3, 0.4, 0.5, 0.6])
+    assert [step for step, _ in groupby(each["step"] for each in tables["critical_path"])] == [0, 1, 2] * 2
+    assert [(each["step"], each["call"]) for each in tables["module_calls"]] == [(0, 0), (1, 0), (2, 0)] * 2
+
+
+def test_what_if_predicts_each_of_the_steps_that_share_a_number(tmp_path):
+    predictions = report(epochs(tmp_path / "trace.json"), "--what-if", "work=0", "--by", "step")["what_if"]
+    assert [(each["step"], each["saving_ns"] / US) for each in predictions] == [
+        (n % 3, 100 * (n + 1)) for n in range(6)
+    ]
+
+
+def test_what_if_pairs_the_steps_of_ranks_by_round(tmp_path):
+    """Both steps are numbered 0. Rank 0 is late for the all-reduce in the first, and rank 1 in the second."""
+    work_us = {0: (600, 200), 1: (200, 800)}
+    for rank in range(2):
+        trace = Timeline(rank)
+        for position, start in enumerate((1000, 2000)):
+            ready, end = (
+                start + work_us[rank][position],
+                start + max(us[position] for us in work_us.values()) + 100,
+            )
+            trace.step(0, start, start + 1000)
+            trace.operator("work", start, ready)
+            trace.range("nccl:all_reduce", ready, ready + 10)
+            trace.kernel("ncclKernel_AllReduce", ready + 2, ready + 5, end)
+            trace.call("cudaDeviceSynchronize", ready + 10, end + 5)
+        trace.write(tmp_path / f"{rank}.json")
+    predictions = report(tmp_path, "--what-if", "work=0.5", "--by", "step")["what_if"]
+    assert [(each["rank"], each["saving_ns"] / US) for each in predictions] == [
+        (0, 300),
+        (1, 300),
+        (0, 400),
+        (1, 400),
+    ]

@@ -1,4 +1,4 @@
-// Amounts, written as the text report writes them.
+// Formats times, sizes and counts in the same way as the text report.
 
 import { data } from "page/data.js";
 
@@ -17,7 +17,7 @@ export function time(ns) {
   return ns === 0 ? "0" : scaled(ns, 1000, TIME_UNITS);
 }
 
-// A place on an axis that reaches to `farthest`, with the digits that tell it from one `spacing` away.
+// Formats a tick of a time axis that ends at `farthest`, with enough digits to tell ticks `spacing` apart.
 export function instant(ns, farthest, spacing) {
   const unit = Math.min(3, Math.floor(Math.log10(Math.max(1, farthest)) / 3));
   const decimals = Math.max(0, 3 * unit - Math.floor(Math.log10(spacing)));

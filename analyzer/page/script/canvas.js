@@ -8,7 +8,7 @@ const colours = new Map();
 
 export function colour(name) {
   if (!colours.has(name)) {
-    // Only a computed colour has the theme's light-dark() resolved.
+    // A canvas cannot use var() or light-dark(), so a temporary element resolves them.
     const probe = document.body.appendChild(
       make("span", { style: { color: `var(--${name}, var(--internal))` } }),
     );
@@ -25,7 +25,7 @@ export function themeChanged() {
 
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", themeChanged);
 
-// `paint` is given a context in CSS pixels, and the width and height.
+// paint(pen, width, height) draws the chart. `pen` is a 2D context that is scaled to CSS pixels.
 export function makeChart(label, height, paint) {
   const canvas = make("canvas", { role: "img", ariaLabel: label, style: { height: `${height}px` } });
   let frame = 0;
@@ -58,13 +58,17 @@ export function write(pen, text, x, y, align = "left", name = "muted") {
   pen.fillText(text, x, y);
 }
 
-// The least of 1, 2, 5, 10, 20... that is no less than `least`.
+export function widestText(pen, texts) {
+  return texts.reduce((most, text) => Math.max(most, pen.measureText(text).width), 0);
+}
+
+// Returns the first of 1, 2, 5, 10, 20... that is at least `least`.
 export function roundSpacing(least) {
   const power = 10 ** Math.floor(Math.log10(Math.max(1, least)));
   return power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
 }
 
-// Draws lines at multiples of `spacing` up to `most`, and returns the function from an amount to its y.
+// Draws grid lines at multiples of `spacing` up to `most`. Returns a function that gives the y of an amount.
 export function amountAxis(pen, area, most, spacing, textOf) {
   const top = Math.max(1, Math.ceil(most / spacing)) * spacing;
   const yOf = (amount) => area.bottom - (amount / top) * (area.bottom - area.top);
@@ -75,7 +79,7 @@ export function amountAxis(pen, area, most, spacing, textOf) {
   return yOf;
 }
 
-// Calls `mark` with each round time from `start` to `end`, and with their spacing.
+// Calls mark(time, spacing) for each tick of a time axis from `start` to `end`.
 export function eachTick(start, end, width, mark) {
   const spacing = roundSpacing((end - start) / Math.max(1, width / 100));
   for (let tick = Math.ceil(start / spacing); tick * spacing <= end; tick++) mark(tick * spacing, spacing);

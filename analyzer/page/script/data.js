@@ -1,10 +1,11 @@
-// What the command put into the page. A table's rows become objects, keyed by their columns' names.
+// The data that kernspan embedded in the page. Each row of a table becomes an object, keyed by column name.
 
 export const data = JSON.parse(document.getElementById("data").textContent);
 
 export function readTables(list) {
-  const tables = list.toSorted((a, b) => a.place - b.place).map((table) => ({
+  const tables = list.toSorted((a, b) => a.order - b.order).map((table) => ({
     ...table,
+    columns: table.columns.filter(({ show }) => show !== "never"),
     rows: table.rows.map((cells) => Object.fromEntries(table.columns.map(({ name }, i) => [name, cells[i]]))),
   }));
   return new Map(tables.map((table) => [table.name, table]));

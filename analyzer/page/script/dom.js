@@ -42,7 +42,7 @@ export function swatch(type) {
   return make("span.swatch", { style: { background: `var(--${type})` } });
 }
 
-// Each entry is a colour of the theme, and its words.
+// Each entry is [name of a theme colour, text].
 export function legend(entries) {
   return make("div.legend", entries.map(([type, words]) => make("span", swatch(type), words)));
 }

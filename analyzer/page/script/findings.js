@@ -14,7 +14,7 @@ function saving(finding) {
     make("strong", time(perStep ?? finding.saving_ns)),
     make(
       "small",
-      perStep === null ? "in all" : "a step",
+      perStep === null ? "in total" : "per step",
       finding.share !== null && `, ${share(finding.share)}`,
     ),
     make("div.meter", make("div", { style: { width: share(Math.min(1, finding.share ?? 0)) } })),
@@ -34,9 +34,9 @@ export function findingsSection() {
   const findings = tables.get("findings")?.rows;
   if (!findings) return null;
   if (findings.length === 0) {
-    return section("Findings", "None: no known fault takes a twentieth of the time.");
+    return section("Findings", "None: no known problem takes 5% of the time.");
   }
   const explanation =
-    "Each with the most that mending it could save. Savings overlap, so they do not add up.";
+    "Each finding shows the most time that a fix could save. Savings overlap, so they do not add up.";
   return section("Findings", explanation, findings.map(card));
 }

@@ -1,4 +1,4 @@
-// What is around every page's sections: the bar at the top, the theme, and the warnings that come first.
+// The parts that all pages share: the top bar, the theme switch, the warnings, and the layout of sections.
 
 import { count } from "page/amounts.js";
 import { themeChanged } from "page/canvas.js";
@@ -28,7 +28,7 @@ export function warnings() {
   return lines.length > 0 && make("ul.warnings", lines);
 }
 
-// Each tile is a label, a figure and perhaps a remark.
+// Each tile is [label, figure] or [label, figure, remark].
 export function tiles(list) {
   const tile = ([label, figure, remark]) =>
     make("div.card", make("span", label), make("strong", figure), remark && make("small", remark));

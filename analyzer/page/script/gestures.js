@@ -1,4 +1,5 @@
-// Turns the wheel, dragging and keys into zoom(factor, share of the width) and pan(share of the width).
+// Turns the wheel, dragging and keys into calls of target.zoom(factor, centre) and target.pan(distance). The
+// centre and the distance are fractions of the width.
 
 import { GUTTER } from "page/painting.js";
 
@@ -13,7 +14,7 @@ Object.assign(KEYS, { "=": KEYS["+"], w: KEYS["+"], s: KEYS["-"], a: KEYS.ArrowL
 export function followGestures(canvas, target) {
   const asShare = (pixels) => pixels / (canvas.clientWidth - GUTTER);
   canvas.tabIndex = 0;
-  // The wheel alone scrolls the page. A pinch on a trackpad comes as the wheel with Ctrl.
+  // The wheel alone scrolls the page. A pinch on a trackpad arrives as a wheel event with Ctrl.
   canvas.addEventListener("wheel", (event) => {
     if (event.ctrlKey || event.metaKey) {
       const turn = Math.max(-60, Math.min(60, event.deltaY * (event.deltaMode ? 20 : 1)));

@@ -1,4 +1,4 @@
-// Memory over time in one place, and who held it at the peak.
+// Memory use over time in one place, such as a GPU, and the owners of the memory at the peak.
 
 import { bytes, instant, time } from "page/amounts.js";
 import { amountAxis, colour, eachTick, fill, makeChart, write } from "page/canvas.js";
@@ -12,22 +12,22 @@ const LEFT = 72;
 const [TIME, ALLOCATED, RESERVED] = [0, 1, 2];
 
 // Python can take longer to start than the steps do, so the chart begins with the first allocation.
-const startOf = (curve) => Math.min(curve.levels[0]?.[TIME] ?? 0, curve.length);
+const startOf = (curve) => Math.min(curve.points[0]?.[TIME] ?? 0, curve.length);
 
 function paintPool(pen, curve, pool, xOf, yOf) {
-  const levels = curve.levels.filter((level) => level[pool] !== null);
-  if (levels.length === 0) return;
+  const points = curve.points.filter((point) => point[pool] !== null);
+  if (points.length === 0) return;
   pen.beginPath();
-  pen.moveTo(xOf(levels[0][TIME]), yOf(levels[0][pool]));
-  levels.forEach((level, i) => {
-    pen.lineTo(xOf(level[TIME]), yOf(level[pool]));
-    pen.lineTo(xOf(levels[i + 1]?.[TIME] ?? curve.length), yOf(level[pool]));
+  pen.moveTo(xOf(points[0][TIME]), yOf(points[0][pool]));
+  points.forEach((point, i) => {
+    pen.lineTo(xOf(point[TIME]), yOf(point[pool]));
+    pen.lineTo(xOf(points[i + 1]?.[TIME] ?? curve.length), yOf(point[pool]));
   });
   pen.strokeStyle = pen.fillStyle = colour(pool === ALLOCATED ? "allocated" : "reserved");
   pen.lineWidth = 1.5;
   pen.stroke();
   pen.lineTo(xOf(curve.length), yOf(0));
-  pen.lineTo(xOf(levels[0][TIME]), yOf(0));
+  pen.lineTo(xOf(points[0][TIME]), yOf(0));
   pen.globalAlpha = pool === ALLOCATED ? 0.3 : 0.08;
   pen.fill();
   pen.globalAlpha = 1;
@@ -35,7 +35,7 @@ function paintPool(pen, curve, pool, xOf, yOf) {
 
 function paint(pen, width, height, curve) {
   const area = { left: LEFT, right: width, top: 22, bottom: height - 24 };
-  const most = greatest(curve.levels, (level) => Math.max(level[ALLOCATED], level[RESERVED]));
+  const most = greatest(curve.points, (point) => Math.max(point[ALLOCATED], point[RESERVED]));
   const yOf = amountAxis(pen, area, most, 2 ** Math.ceil(Math.log2(Math.max(1, most / 5))), bytes);
   const start = startOf(curve);
   const xOf = (ns) => LEFT + (width - LEFT) * (ns - start) / (curve.length - start || 1);
@@ -55,13 +55,13 @@ function ownersOf(curve) {
   const [owners] = readTables(curve.tables).values();
   const writers = { owner: (row) => row.owner ?? "(no operator or range)" };
   if (owners.rows.length === 0) {
-    return make("p.remark", "The trace holds none of the allocations that were alive.");
+    return make("p.remark", "The allocations that were alive at the peak are not in the trace.");
   }
   return tableView(owners, { plain: true, writers });
 }
 
 export function memorySection() {
-  const weight = (curve) => (curve.place.startsWith("gpu") ? 2 ** 60 : 0) + (curve.peak[ALLOCATED] ?? 0);
+  const weight = (curve) => (curve.onGpu ? 2 ** 60 : 0) + (curve.peak[ALLOCATED] ?? 0);
   const curves = data.drawings.flatMap(({ rank, memory }) =>
     memory.toSorted((a, b) => weight(b) - weight(a)).map((curve) => ({ ...curve, rank }))
   );
@@ -72,16 +72,16 @@ export function memorySection() {
   const choose = (index) => {
     curve = curves[index];
     owners.replaceChildren(ownersOf(curve));
-    remark.textContent = curve.thinned
-      ? "Thinned for drawing: each stretch keeps its highest and lowest point."
+    remark.textContent = curve.isDownsampled
+      ? "Downsampled for drawing: each interval keeps its highest and lowest point."
       : "";
     chart.repaint();
   };
   chart.canvas.onpointermove = (event) => {
     const share = Math.max(0, (event.offsetX - LEFT) / (chart.canvas.clientWidth - LEFT));
     const ns = startOf(curve) + share * (curve.length - startOf(curve));
-    const level = curve.levels.findLast((each) => each[TIME] <= ns) ?? [ns, null, null];
-    const line = (pool, name) => level[pool] !== null && [[swatch(name), name], bytes(level[pool])];
+    const point = curve.points.findLast((each) => each[TIME] <= ns) ?? [ns, null, null];
+    const line = (pool, name) => point[pool] !== null && [[swatch(name), name], bytes(point[pool])];
     showTooltip(event, `at ${time(ns)}`, [line(ALLOCATED, "allocated"), line(RESERVED, "reserved")]);
   };
   choose(0);
@@ -95,6 +95,6 @@ export function memorySection() {
     chart.canvas,
     remark,
   );
-  const holders = make("div.card.sheet", make("h3", "Alive at the peak"), owners);
-  return section("Memory", "", make("div.pair", drawing, holders));
+  const ownersCard = make("div.card.sheet", make("h3", "Alive at the peak"), owners);
+  return section("Memory", "", make("div.pair", drawing, ownersCard));
 }

@@ -1,19 +1,19 @@
-// Shortens the names of C++ templates to what tells one kernel from another.
+// Names for display. A long C++ template name loses its return type, namespaces and parameters.
 
-const LONGEST_WHOLE = 70;
+const LONGEST_UNSHORTENED = 70;
 
 function withoutParameters(name) {
   let depth = 0;
   for (let at = name.length - 1; name.endsWith(")") && at > 0; at--) {
     depth += (name[at] === ")") - (name[at] === "(");
-    // After a space it is a remark, as in "Memcpy HtoD (Pinned -> Device)".
+    // Parentheses after a space are not parameters, as in "Memcpy HtoD (Pinned -> Device)".
     if (depth === 0) return name[at - 1] === " " ? name : name.slice(0, at);
   }
   return name;
 }
 
 export function shortName(name) {
-  if (name.length <= LONGEST_WHOLE || !name.includes("<")) return name;
+  if (name.length <= LONGEST_UNSHORTENED || !name.includes("<")) return name;
   return withoutParameters(name.replace(/^void /, "")).replace(/(\(anonymous namespace\)|\b\w+)::/g, "");
 }
 

@@ -1,4 +1,4 @@
-// The run in a line and a few figures.
+// The top of the page: one line of facts about the run, and its key figures.
 
 import { bytes, counted, share, time } from "page/amounts.js";
 import { greatest, median, rowsOf, sum } from "page/data.js";
@@ -41,13 +41,13 @@ function communicationTile() {
   const ranks = rowsOf("communication");
   const total = sum(ranks, (rank) => rank.device_ns);
   const exposed = sum(ranks, (rank) => rank.exposed_ns);
-  const remark = `of ${time(total / ranks.length)}${ranks.length > 1 ? " a rank" : ""}, over all steps`;
+  const remark = `of ${time(total / ranks.length)}${ranks.length > 1 ? " per rank" : ""}, over all steps`;
   return total > 0 && ["Exposed communication", time(exposed / ranks.length), remark];
 }
 
 function memoryTile() {
   const places = rowsOf("memory_peaks").filter((row) => row.peak_allocated_bytes);
-  const onDevices = places.filter((row) => row.place.startsWith("gpu"));
+  const onDevices = places.filter((row) => row.on_gpu);
   const [fullest] = (onDevices.length ? onDevices : places)
     .sort((a, b) => b.peak_allocated_bytes - a.peak_allocated_bytes);
   return fullest && ["Peak memory", bytes(fullest.peak_allocated_bytes), `allocated on ${fullest.place}`];

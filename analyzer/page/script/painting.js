@@ -1,4 +1,4 @@
-// Paints a timeline as its view says: { start, end, scroll, search, pointed }.
+// Paints the visible part of a timeline. `view` is { start, end, scroll, search, pointed, arrows }.
 
 import { instant } from "page/amounts.js";
 import { colour, eachTick, fill, write } from "page/canvas.js";
@@ -24,11 +24,11 @@ function paintRow(pen, row, view, xOf, width) {
   for (let i = firstFrom(row.slices, view.start); row.slices[i]?.start <= view.end; i++) {
     const slice = row.slices[i];
     const [left, right] = [Math.max(GUTTER, xOf(slice.start)), Math.min(width, xOf(slice.end))];
-    const isSought = view.search && slice.label.isSought;
-    if (right < painted && !isSought) continue;
+    const matchesSearch = view.search && slice.label.matchesSearch;
+    if (right < painted && !matchesSearch) continue;
     painted = Math.max(right, left + 1);
     const density = slice.events > 1 ? Math.max(0.45, slice.busy / (slice.end - slice.start || 1)) : 1;
-    pen.globalAlpha = view.search && !isSought ? 0.15 : density;
+    pen.globalAlpha = view.search && !matchesSearch ? 0.15 : density;
     fill(pen, slice.label.type, left, row.top, painted - left - (right - left > 4 ? 1 : 0), ROW_HEIGHT - 1);
     const name = slice.events > 1 ? `${slice.events} events` : slice.label.short;
     if (right - left > 24) paintName(pen, name, left, right, row.top);
@@ -49,8 +49,8 @@ function paintArrow(pen, timeline, { row, slice }, xOf) {
   pen.fill();
 }
 
-// The work in sight that has a launch, or none if there is too much to tell apart.
-export function launchesInSight(timeline, view) {
+// Returns the visible device events that get a launch arrow. With too many to tell apart, none gets one.
+export function launchesInView(timeline, view) {
   const found = [];
   for (
     const row of timeline.tracks.filter((track) => track.kind === "stream").flatMap((track) => track.rows)
@@ -99,8 +99,8 @@ export function paintTimeline(pen, width, height, timeline, view) {
   within(pen, 0, width, height, view.scroll, () => paintTitles(pen, timeline.tracks, view, width));
   within(pen, GUTTER, width, height, view.scroll, () => {
     for (const row of timeline.rows.values()) {
-      const isInSight = row.top + ROW_HEIGHT > view.scroll && row.top < view.scroll + height;
-      if (row.isShown && isInSight) paintRow(pen, row, view, xOf, width);
+      const isInView = row.top + ROW_HEIGHT > view.scroll && row.top < view.scroll + height;
+      if (row.isShown && isInView) paintRow(pen, row, view, xOf, width);
     }
     pen.globalAlpha = 0.35;
     view.arrows.forEach((launch) => paintArrow(pen, timeline, launch, xOf));

@@ -1,8 +1,8 @@
-// A map of ranks against steps. Ranks that wait for each other take equally long, so it also shows each one's
-// own work: the straggler has the most.
+// A heat map of ranks against steps. Ranks that wait for each other have equal step times, so the map can also
+// show each rank's own work. The straggler has the most.
 
 import { time } from "page/amounts.js";
-import { fill, makeChart, roundSpacing, write } from "page/canvas.js";
+import { fill, makeChart, roundSpacing, widestText, write } from "page/canvas.js";
 import { data, greatest, sum, tables } from "page/data.js";
 import { chooser, make } from "page/dom.js";
 import { section } from "page/frame.js";
@@ -23,7 +23,7 @@ const MEASURES = [
   ["device time", (cell) => cell.device],
 ];
 
-// The scale spans at least a tenth of its top, so that noise does not look like a difference.
+// The colour scale spans at least 10% of its highest value, so that noise does not look like a difference.
 function mapOf(measure) {
   const { ranks, steps } = data.grid;
   const values = ranks.map((_, rank) =>
@@ -41,11 +41,11 @@ function paint(pen, height, map, pitch) {
       if (value === null) return;
       const [x, y] = [LEFT + step * pitch.x, rank * pitch.y];
       pen.globalAlpha = 0.12 + 0.88 * (value - map.low) / (map.high - map.low || 1);
-      const isDeep = pen.globalAlpha > 0.6;
+      const isDark = pen.globalAlpha > 0.6;
       fill(pen, "heat", x, y, pitch.x - gap, pitch.y - gap);
       pen.globalAlpha = 1;
       if (pitch.x < 64 || pitch.y < 18) return;
-      write(pen, time(value), x + pitch.x / 2, y + pitch.y / 2, "center", isDeep ? "ink" : "text");
+      write(pen, time(value), x + pitch.x / 2, y + pitch.y / 2, "center", isDark ? "ink" : "text");
     })
   );
   data.grid.ranks.forEach((group, i) => {
@@ -53,9 +53,10 @@ function paint(pen, height, map, pitch) {
       write(pen, `rank ${group[0]}`, 0, Math.max(6, (i + 0.5) * pitch.y));
     }
   });
-  data.grid.steps.forEach((group, i) => {
-    if (i % roundSpacing(70 / pitch.x) !== 0) return;
-    write(pen, groupName("step", [group[0], group[0]]), LEFT + (i + 0.5) * pitch.x, height - 10, "center");
+  const labels = data.grid.steps.map(([first]) => groupName("step", [first, first]));
+  const labelEvery = roundSpacing(Math.max(70, widestText(pen, labels) + 8) / pitch.x);
+  labels.forEach((label, i) => {
+    if (i % labelEvery === 0) write(pen, label, LEFT + (i + 0.5) * pitch.x, height - 10, "center");
   });
 }
 
@@ -92,6 +93,6 @@ export function ranksSection(showStep) {
   const stragglers = tables.get("stragglers");
   const late = stragglers?.rows.length > 0 && tableView(stragglers);
   const explanation =
-    "Ranks that wait for each other take equally long; the late one has the most work of its own.";
+    "Ranks that wait for each other have equal step times. The straggler has the most work of its own.";
   return section("Ranks", explanation, make("div.stack", make("div.card", controls, chart.canvas), late));
 }

@@ -21,7 +21,7 @@ function title() {
 
 function modulesSection() {
   const modules = tables.get("modules");
-  const explanation = "Each with its children, and with the backward work that it caused.";
+  const explanation = "A module's figures include its children, and the backward work that it caused.";
   return modules?.rows.length > 0 && section("Modules", explanation, tableView(modules));
 }
 
@@ -30,7 +30,7 @@ function tablesSection() {
     table.rows.length > 0 && !SHOWN_ABOVE.includes(table.name)
   );
   const first = ["what_if", "kernels", "operators"].find((name) => list.includes(tables.get(name)));
-  const explanation = "Click a heading to sort, and a name to see all of it.";
+  const explanation = "Click a heading to sort. Click a name to see it in full.";
   return list.length > 0 && section("Tables", explanation, tableTabs(list, first ?? list.at(-1).name));
 }
 

@@ -1,7 +1,7 @@
-// A bar for each step, divided by what its critical path is made of.
+// One bar for each step, divided into the parts of its critical path.
 
 import { share, time } from "page/amounts.js";
-import { amountAxis, fill, makeChart, roundSpacing, write } from "page/canvas.js";
+import { amountAxis, fill, makeChart, roundSpacing, widestText, write } from "page/canvas.js";
 import { data, greatest, readTables, sum } from "page/data.js";
 import { chooser, legend, make, swatch } from "page/dom.js";
 import { section } from "page/frame.js";
@@ -16,7 +16,7 @@ export function groupName(noun, [first, last]) {
   return first === last ? `${noun} ${first}` : `${noun}s ${first}–${last}`;
 }
 
-// Means over the steps of one cell of the grid, or null.
+// Returns the means over the steps in one cell of the grid, or null if the cell is empty. See step_grid.c.
 export function cellAt(rank, step) {
   const cell = data.grid.cells[rank * data.grid.steps.length + step];
   return cell && { longest: cell[1], wall: cell[2], device: cell[3], parts: cell.slice(4) };
@@ -42,27 +42,28 @@ function eachPart(bar, draw) {
   bar.parts.forEach((part, i) => draw(data.grid.parts[i], before, before += part));
 }
 
-// Both painters return the function from a point to the index of its bar.
+// paintColumns() and paintRows() return a function that gives the index of the bar at (x, y).
 function paintColumns(pen, width, height, bars) {
   const area = { left: 64, right: width, top: 10, bottom: height - 24 };
   const most = greatest(bars, (bar) => bar.total);
   const yOf = amountAxis(pen, area, most, roundSpacing(most / 5), time);
   const pitch = Math.min(WIDEST_BAR, (area.right - area.left) / bars.length);
   const gap = pitch > 4 ? pitch / 5 : 0;
-  const labelEvery = roundSpacing(44 / pitch);
+  const labelEvery = roundSpacing(Math.max(44, widestText(pen, bars.map((bar) => bar.group[0])) + 8) / pitch);
   bars.forEach((bar, i) => {
     const x = area.left + i * pitch;
     eachPart(
       bar,
       (part, from, to) => fill(pen, part, x + gap / 2, yOf(to), pitch - gap, yOf(from) - yOf(to)),
     );
-    if (i % labelEvery === 0) write(pen, String(bar.group[0]), x + pitch / 2, height - 10, "center");
+    if (i % labelEvery === 0) write(pen, bar.group[0], x + pitch / 2, height - 10, "center");
   });
   return (x) => Math.floor((x - area.left) / pitch);
 }
 
 function paintRows(pen, width, height, bars) {
-  const [left, pitch] = [72, height / bars.length];
+  const left = Math.max(72, widestText(pen, bars.map((bar) => groupName("step", bar.group))) + 8);
+  const pitch = height / bars.length;
   const scale = (width - left - 72) / (greatest(bars, (bar) => bar.total) || 1);
   bars.forEach((bar, i) => {
     const middle = (i + 0.5) * pitch;
@@ -77,13 +78,13 @@ function paintRows(pen, width, height, bars) {
   return (_x, y) => Math.floor(y / pitch);
 }
 
-function leaders() {
+function pathLeaders() {
   const [table] = readTables(data.pathLeaders).values();
   const writers = { part: (row) => make("span.part", swatch(row.part), row.part) };
   return table.rows.length > 0 &&
     make(
       "div.card.sheet",
-      make("h3", "Most time on the path, in all"),
+      make("h3", "Most time on the critical path, over all steps"),
       tableView(table, { plain: true, writers }),
     );
 }
@@ -115,7 +116,7 @@ export function stepsSection(showStep) {
   const used = grid.parts.filter((_, i) => bars.some((bar) => bar.parts[i] > 0));
   const controls = make("div.controls", choice, legend(used.map((part) => [part, part])));
   const explanation =
-    "What each step waited for, along its critical path. Click one to see it in the timeline.";
+    "What each step waited for, along its critical path. Click a step to see it in the timeline.";
   const card = make("div.card", controls, chart.canvas);
-  return section("Steps", explanation, make(inRows ? "div.stack" : "div.pair", card, leaders()));
+  return section("Steps", explanation, make(inRows ? "div.stack" : "div.pair", card, pathLeaders()));
 }

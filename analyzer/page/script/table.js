@@ -1,4 +1,4 @@
-// A table that sorts and filters. One that is a tree also folds, and sorts each module's children.
+// A table that the reader can sort and filter. In a tree, rows also fold, and sorting orders each row's children.
 
 import { cellText, count, counted, share } from "page/amounts.js";
 import { button, make, searchBox } from "page/dom.js";
@@ -21,7 +21,7 @@ function columnsToShow(table, wantsAll) {
   });
 }
 
-// What is not known comes last, whichever the direction.
+// Unknown values come last in both directions.
 function comparer({ column, direction }) {
   return (left, right) => {
     const [a, b] = [left.row[column.name], right.row[column.name]];
@@ -30,7 +30,7 @@ function comparer({ column, direction }) {
   };
 }
 
-// A tree starts open as deep as fits a screen.
+// Builds the tree of rows. At first, as many levels are unfolded as fit on a screen.
 function nodesOf(table) {
   const root = { children: [], depth: -1 };
   const path = [root];
@@ -68,7 +68,7 @@ function listNodes(view) {
   return listed;
 }
 
-function folder(view, node) {
+function foldButton(view, node) {
   const toggle = button(node.isOpen || view.filter ? "▾" : "▸", `Fold or unfold ${node.row.name}`, () => {
     node.isOpen = !node.isOpen;
     render(view);
@@ -86,7 +86,7 @@ function cellOf(view, node, column) {
     const words = make("span", { title: text }, column.kind === "name" ? shortName(text) : text);
     const cell = make(
       `td.${column.kind}`,
-      view.table.isTree && column.name === "name" && folder(view, node),
+      view.table.isTree && column.name === "name" && foldButton(view, node),
       words,
     );
     words.onclick = () => words.textContent = cell.classList.toggle("whole") ? text : shortName(text);
@@ -133,7 +133,8 @@ function render(view) {
   if (shown.length < listed.length) view.footer.append(more);
 }
 
-// `writers` may give a column's cells another text, or a node. A `plain` table has no controls but its headings.
+// `writers` maps a column's name to a function that returns the cell's text or node for a row. A `plain` table
+// has no filter and no footer.
 export function tableView(table, { plain = false, writers = {} } = {}) {
   const limit = table.isTree ? 8 * ROWS_AT_ONCE : ROWS_AT_ONCE;
   const view = { table, writers, limit, ...nodesOf(table), grid: make("table"), footer: make("footer") };
@@ -148,7 +149,7 @@ export function tableView(table, { plain = false, writers = {} } = {}) {
   return plain ? scroller : make("div.card.sheet", make("div.controls", controls), scroller, view.footer);
 }
 
-// One of the tables at a time.
+// Shows one table at a time, with a tab for each.
 export function tableTabs(list, firstName) {
   const holder = make("div");
   const views = new Map();

@@ -7,7 +7,7 @@ import { button, chooser, legend, make, searchBox } from "page/dom.js";
 import { section } from "page/frame.js";
 import { followGestures } from "page/gestures.js";
 import { inWords } from "page/names.js";
-import { GUTTER, launchesInSight, paintTimeline, RULER } from "page/painting.js";
+import { GUTTER, launchesInView, paintTimeline, RULER } from "page/painting.js";
 import { hideTooltip, showTooltip } from "page/tooltip.js";
 import { decodeTimeline, firstFrom, layOut, ROW_HEIGHT } from "page/tracks.js";
 
@@ -15,22 +15,23 @@ const TALLEST = 620;
 const SHORTEST_NS = 100;
 const HELP =
   "Drag to move. Zoom with Ctrl and the wheel, or W and S, or double-click an event. Launch arrows " +
-  "appear when few kernels are in sight.";
+  "appear when few kernels are in view.";
 
 function omissions(timeline, rankCount) {
-  const spared = timeline.wholeStep === null ? "" : `, except in step ${timeline.wholeStep}`;
+  const exception = timeline.detailedStep === null ? "" : `, except in step ${timeline.detailedStep}`;
   return [
-    timeline.grain > 0 &&
-    `Thinned for drawing: of ${counted(timeline.events, "event")}, neighbours within ${
-        time(timeline.grain)
-      } are ` +
-      `drawn as one${spared}. The tables count them all, and --steps draws a part in full.`,
+    timeline.resolution > 0 &&
+    `Downsampled for drawing: neighbouring events within ${time(timeline.resolution)} are drawn as one` +
+      `${exception}. The tables count all ${counted(timeline.events, "event")}. ` +
+      "Use --steps to draw fewer steps in full.",
     timeline.eventsLeftOut > 0 &&
     `${
       count(timeline.eventsLeftOut)
     } of the events, in the least busy tracks or deepest rows, are not drawn.`,
     rankCount < rowsOf("run").length &&
-    `${rankCount} of ${counted(rowsOf("run").length, "rank")} are drawn, the late and slow ones first.`,
+    `${rankCount} of ${
+      counted(rowsOf("run").length, "rank")
+    } are drawn, chosen by how late or slow they are.`,
   ].filter(Boolean).join(" ");
 }
 
@@ -63,7 +64,7 @@ class Timeline {
     const { canvas } = this.chart;
     followGestures(canvas, this);
     canvas.onclick = (event) => this.fold(event);
-    canvas.ondblclick = (event) => this.frame(this.sliceAt(event)?.slice);
+    canvas.ondblclick = (event) => this.zoomTo(this.sliceAt(event)?.slice);
     canvas.onpointerleave = () => this.change({ pointed: null });
     this.scroller.onscroll = () => this.change({ scroll: this.scroller.scrollTop });
     this.choose(0);
@@ -89,7 +90,7 @@ class Timeline {
     this.types.replaceChildren(legend([...types].sort().map((type) => [type, inWords(type)])));
     this.resize(tracks);
     this.search(this.view.search);
-    this.frame(this.stepNamed(step?.label.name) ?? this.stepNamed(`step ${middleStep}`) ?? this.whole);
+    this.zoomTo(this.stepNamed(step?.label.name) ?? this.stepNamed(`step ${middleStep}`) ?? this.whole);
   }
 
   resize(tracks) {
@@ -100,7 +101,7 @@ class Timeline {
   }
 
   search(search) {
-    this.timeline.labels.forEach((label) => label.isSought = label.name.toLowerCase().includes(search));
+    this.timeline.labels.forEach((label) => label.matchesSearch = label.name.toLowerCase().includes(search));
     this.change({ search });
   }
 
@@ -109,13 +110,13 @@ class Timeline {
     length = Math.min(most, Math.max(SHORTEST_NS, length));
     start = Math.min(this.whole.end - length, Math.max(this.whole.start, start));
     this.change({ start, end: start + length, pointed: null });
-    this.view.arrows = launchesInSight(this.timeline, this.view);
+    this.view.arrows = launchesInView(this.timeline, this.view);
     const arrows = this.view.arrows.length ? `, ${counted(this.view.arrows.length, "launch arrow")}` : "";
     this.status.textContent = `${time(length)} of ${time(most)}${arrows}`;
     hideTooltip();
   }
 
-  frame(span) {
+  zoomTo(span) {
     if (span) this.show(span.start - 0.02 * (span.end - span.start), 1.04 * (span.end - span.start));
   }
 
@@ -131,18 +132,20 @@ class Timeline {
   }
 
   stepSlices() {
-    return this.timeline.tracks.find((track) => track.kind === "steps")?.rows[0].slices ?? [];
+    return this.timeline.tracks.find((track) => track.kind === "steps")?.rows.flatMap((row) => row.slices) ??
+      [];
   }
 
   stepNamed(name) {
     return this.stepSlices().find((slice) => slice.label.name === name);
   }
 
-  // `ranks` is a first and a last, or null for the one that is shown.
+  // `step` is a label such as "3" or "3 (round 2)"; see step_label.h. `ranks` is [first, last], or null to stay
+  // in the rank that is shown.
   showStep(step, ranks) {
     const index = this.drawings.findIndex(({ rank }) => ranks && rank >= ranks[0] && rank <= ranks[1]);
     if (index >= 0) this.choose(index);
-    this.frame(this.stepNamed(`step ${step}`) ?? this.whole);
+    this.zoomTo(this.stepNamed(`step ${step}`) ?? this.whole);
     this.scroller.closest("section").scrollIntoView();
   }
 
@@ -175,7 +178,7 @@ class Timeline {
   }
 }
 
-// Returns the section, or null, and the function that shows a step in it.
+// Returns the section, if there is one, and a function that shows a given step in it.
 export function timelineSection() {
   const drawings = data.drawings.filter((drawing) => drawing.timeline?.tracks.length);
   if (drawings.length === 0) {
@@ -190,7 +193,7 @@ export function timelineSection() {
     timeline.ranks,
     button("+", "Zoom in", () => timeline.zoom(0.5, 0.5)),
     button("−", "Zoom out", () => timeline.zoom(2, 0.5)),
-    button("All", "Show the whole run", () => timeline.frame(timeline.whole)),
+    button("All", "Show the whole run", () => timeline.zoomTo(timeline.whole)),
     searchBox("Highlight names", (text) => timeline.search(text)),
     timeline.status,
   );

@@ -1,11 +1,11 @@
-// The one box that describes what the pointer is on.
+// The page's tooltip, which all charts share.
 
 import { make } from "page/dom.js";
 
 const GAP = 14;
 const box = make("div.tooltip", { role: "tooltip", hidden: true });
 
-// Each line is a label, which may be a list of nodes, and a value.
+// Each line is [label, value]. A label may be a list of nodes.
 export function showTooltip(event, title, lines) {
   const rows = lines.filter(Boolean).flatMap(([label, value]) => [make("dt", label), make("dd", value)]);
   box.replaceChildren(make("strong", title), make("dl", rows));

@@ -51,7 +51,8 @@ export function decodeTimeline(timeline) {
   return { ...timeline, labels, tracks, rows };
 }
 
-// Gives each track and row its top, and returns the height of all. A hidden row lies on the last that is shown.
+// Sets the `top` of each track and row, and returns the total height. A hidden row gets the `top` of the last
+// visible row, so that its launch arrows start there.
 export function layOut(tracks) {
   let top = TRACK_GAP / 2;
   for (const track of tracks) {
@@ -67,7 +68,7 @@ export function layOut(tracks) {
   return top;
 }
 
-// The index of the first slice that ends at `time` or later.
+// Returns the index of the first slice that ends at `time` or later.
 export function firstFrom(slices, time) {
   let [low, high] = [0, slices.length];
   while (low < high) {
