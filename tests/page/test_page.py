@@ -180,13 +180,26 @@ def test_the_timeline_finds_a_step_whose_number_repeats(show, tmp_path):
     expect(status).to_contain_text("520 µs of")
 
 
-def test_gpu_memory_comes_before_larger_host_memory(show, tmp_path):
+@pytest.fixture
+def more_on_host(tmp_path):
     trace = Timeline()
     trace.operator("aten::empty", 1000, 1100)
     trace.memory(1010, 16, 4096, 4096, 4096)
     trace.events[-1]["args"] |= {"Device Type": 0, "Device Id": -1}
     trace.memory(1020, 32, 1024, 1024, 1024)
-    page = show(page_of(tmp_path, "report", trace.write(tmp_path / "trace.json")))
+    return trace.write(tmp_path / "trace.json")
+
+
+def test_a_summary_without_the_gpu_flag_still_shows_the_gpus_peak(show, more_on_host, tmp_path):
+    summary = tmp_path / "run.summary"
+    kernspan("summarize", more_on_host, "-o", summary)
+    assert " on_gpu" in summary.read_text()
+    summary.write_text(summary.read_text().replace(" on_gpu", " ignored"))
+    expect(show(page_of(tmp_path, "report", summary)).locator(".tiles")).to_contain_text("allocated on gpu:0")
+
+
+def test_gpu_memory_comes_before_larger_host_memory(show, more_on_host, tmp_path):
+    page = show(page_of(tmp_path, "report", more_on_host))
     expect(page.locator(".tiles")).to_contain_text("allocated on gpu:0")
     expect(page.get_by_label("Place").locator("option")).to_have_text(["gpu:0", "cpu"])
     page.get_by_role("tab", name="memory_peaks").click()
