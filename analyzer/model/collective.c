@@ -7,23 +7,40 @@ enum {
     LONGEST_NAME_READ = 80
 };
 
-/* A stem that holds another comes before it. */
+const char *const operation_names[OPERATION_OTHER + 1] = {
+    [OPERATION_ALL_REDUCE] = "all_reduce",
+    [OPERATION_ALL_GATHER] = "all_gather",
+    [OPERATION_REDUCE_SCATTER] = "reduce_scatter",
+    [OPERATION_ALL_TO_ALL] = "all_to_all",
+    [OPERATION_BARRIER] = "barrier",
+    [OPERATION_BROADCAST] = "broadcast",
+    [OPERATION_REDUCE] = "reduce",
+    [OPERATION_GATHER] = "gather",
+    [OPERATION_SCATTER] = "scatter",
+    [OPERATION_SEND_RECV] = "send_recv",
+    [OPERATION_SEND] = "send",
+    [OPERATION_RECV] = "recv",
+    [OPERATION_OTHER] = "other",
+};
+
+/* A name is compared in lower case and with its letters only, and the first stem that it contains decides. So
+ * "allreduce" must come before "reduce". */
 static const struct {
-    const char *stem, *name, *noun;
+    const char *stem, *noun;
 } operations[] = {
-    [OPERATION_ALL_REDUCE] = {"allreduce", "all_reduce", "all-reduce"},
-    [OPERATION_ALL_GATHER] = {"allgather", "all_gather", "all-gather"},
-    [OPERATION_REDUCE_SCATTER] = {"reducescatter", "reduce_scatter", "reduce-scatter"},
-    [OPERATION_ALL_TO_ALL] = {"alltoall", "all_to_all", "all-to-all"},
-    [OPERATION_BARRIER] = {"barrier", "barrier", "barrier"},
-    [OPERATION_BROADCAST] = {"cast", "broadcast", "broadcast"},
-    [OPERATION_REDUCE] = {"reduce", "reduce", "reduce"},
-    [OPERATION_GATHER] = {"gather", "gather", "gather"},
-    [OPERATION_SCATTER] = {"scatter", "scatter", "scatter"},
-    [OPERATION_SEND_RECV] = {"sendrecv", "send_recv", "collective"},
-    [OPERATION_SEND] = {"send", "send", "send"},
-    [OPERATION_RECV] = {"recv", "recv", "receive"},
-    [OPERATION_OTHER] = {"", "other", "collective"},
+    [OPERATION_ALL_REDUCE] = {"allreduce", "all-reduce"},
+    [OPERATION_ALL_GATHER] = {"allgather", "all-gather"},
+    [OPERATION_REDUCE_SCATTER] = {"reducescatter", "reduce-scatter"},
+    [OPERATION_ALL_TO_ALL] = {"alltoall", "all-to-all"},
+    [OPERATION_BARRIER] = {"barrier", "barrier"},
+    [OPERATION_BROADCAST] = {"cast", "broadcast"},
+    [OPERATION_REDUCE] = {"reduce", "reduce"},
+    [OPERATION_GATHER] = {"gather", "gather"},
+    [OPERATION_SCATTER] = {"scatter", "scatter"},
+    [OPERATION_SEND_RECV] = {"sendrecv", "collective"},
+    [OPERATION_SEND] = {"send", "send"},
+    [OPERATION_RECV] = {"recv", "receive"},
+    [OPERATION_OTHER] = {"", "collective"},
 };
 
 Operation operation_of(const char *name)
@@ -38,11 +55,6 @@ Operation operation_of(const char *name)
     while (operation < OPERATION_OTHER && !strstr(letters, operations[operation].stem))
         operation++;
     return operation;
-}
-
-const char *operation_name(Operation operation)
-{
-    return operations[operation].name;
 }
 
 const char *operation_noun(Operation operation)

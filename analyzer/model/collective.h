@@ -1,9 +1,10 @@
-/* Which collective a call, range or kernel is, by its name in NCCL's or a framework's spelling. */
+/* The operations of collective communication, and how to recognize one from the name that NCCL or a framework
+ * gives to a call, a range or a kernel. */
 #pragma once
 
 #include <stdbool.h>
 
-/* Up to OPERATION_BARRIER, no rank can finish before the last has arrived. */
+/* The symmetric operations come first, up to and including OPERATION_BARRIER. */
 typedef enum {
     OPERATION_ALL_REDUCE,
     OPERATION_ALL_GATHER,
@@ -20,16 +21,21 @@ typedef enum {
     OPERATION_OTHER,
 } Operation;
 
+/* The names that tables show and summaries store, such as "all_reduce". */
+extern const char *const operation_names[OPERATION_OTHER + 1];
+
+/* Searches a name from a trace. Only the model calls this; an analysis reads NameKind.operation. */
 Operation operation_of(const char *name);
 
-/* "all_reduce", which operation_of() knows; and for a sentence, "all-reduce". */
-const char *operation_name(Operation operation);
+/* The word for a sentence, such as "all-reduce". */
 const char *operation_noun(Operation operation);
 
+/* In a symmetric operation, no rank can finish before the last rank has arrived. */
 static inline bool operation_is_symmetric(Operation operation)
 {
     return operation <= OPERATION_BARRIER;
 }
 
-/* What crosses the busiest link for each byte that a rank puts in, as nccl-tests defines bus bandwidth. */
+/* How many bytes cross the busiest link for each input byte of one rank. nccl-tests defines bus bandwidth
+ * with this factor. For an all-reduce of 8 ranks it is 2 * 7 / 8. */
 double operation_bus_factor(Operation operation, double group_size);

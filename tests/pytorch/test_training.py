@@ -52,7 +52,7 @@ def test_steps_phases_modules_and_tensors_are_found_unaided(tmp_path, bare_small
     assert row(tables["modules"], name="Sequential")["macs"] == 3 * 2 * (16 * 32 + 32 * 4)
     alive = sum(owner["bytes"] for owner in rows(tables["alive_at_peak"], place="cpu"))
     assert alive == row(tables["memory_peaks"], place="cpu")["peak_allocated_bytes"]
-    assert "device" not in "".join(finding["evidence"] for finding in tables["findings"])
+    assert "GPU" not in "".join(finding["evidence"] for finding in tables["findings"])
     shaped = report(recorded.trace, "--by", "shape", views="operators")["operators"]
     assert row(shaped, name="aten::linear", shape="[[2, 16], [32, 16], [32]]")["calls"] == 3
 

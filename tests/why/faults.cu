@@ -1,4 +1,4 @@
-// One fault of a single process in each mode, and its cure.
+// Each mode plants one fault in a single process, and can also run with that fault fixed.
 #include "loop.cuh"
 
 constexpr long MODEL_US = 40000;
@@ -16,7 +16,7 @@ static void healthy(long)
     });
 }
 
-static void launch_bound(long mended)
+static void launch_bound(long fixed)
 {
     cudaStream_t stream = new_stream();
     cudaGraph_t graph;
@@ -27,7 +27,7 @@ static void launch_bound(long mended)
     MUST(cudaStreamEndCapture(stream, &graph));
     MUST(cudaGraphInstantiate(&executable, graph));
     run_steps([&](int) {
-        if (mended)
+        if (fixed)
             MUST(cudaGraphLaunch(executable, stream));
         else
             repeat_in_operator("elementwise", MANY, 50, [&] { keep_busy(3, stream); });
@@ -35,12 +35,12 @@ static void launch_bound(long mended)
     });
 }
 
-static void synchronization(long mended)
+static void synchronization(long fixed)
 {
     cudaStream_t stream = new_stream();
     run_steps([&](int) {
         for (int layer = 0; layer < LAYERS; layer++) {
-            if (layer > 0 && !mended) {
+            if (layer > 0 && !fixed) {
                 kernspan_operator_begin("check_for_nan");
                 MUST(cudaStreamSynchronize(stream));
                 kernspan_end();
@@ -52,24 +52,24 @@ static void synchronization(long mended)
     });
 }
 
-static void pageable_copy(long mended)
+static void pageable_copy(long fixed)
 {
     constexpr size_t BATCH_BYTES = 160 << 20;
     cudaStream_t stream = new_stream(), copying = new_stream();
     char *on_device = device_bytes(BATCH_BYTES);
-    void *batch = mended ? nullptr : malloc(BATCH_BYTES);
-    if (mended)
+    void *batch = fixed ? nullptr : malloc(BATCH_BYTES);
+    if (fixed)
         MUST(cudaMallocHost(&batch, BATCH_BYTES));
     run_steps([&](int) {
         kernspan_operator_begin("upload");
-        MUST(cudaMemcpyAsync(on_device, batch, BATCH_BYTES, cudaMemcpyHostToDevice,
-                             mended ? copying : stream));
+        MUST(
+            cudaMemcpyAsync(on_device, batch, BATCH_BYTES, cudaMemcpyHostToDevice, fixed ? copying : stream));
         kernspan_end();
         keep_busy(MODEL_US, stream);
     });
 }
 
-static void tiny_copies(long mended)
+static void tiny_copies(long fixed)
 {
     constexpr size_t EACH = 64;
     cudaStream_t stream = new_stream();
@@ -77,15 +77,15 @@ static void tiny_copies(long mended)
     void *values;
     MUST(cudaMallocHost(&values, MANY * EACH));
     run_steps([&](int) {
-        repeat_in_operator("upload", mended ? 1 : MANY, 50, [&] {
-            MUST(cudaMemcpyAsync(on_device, values, mended ? MANY * EACH : EACH, cudaMemcpyHostToDevice,
+        repeat_in_operator("upload", fixed ? 1 : MANY, 50, [&] {
+            MUST(cudaMemcpyAsync(on_device, values, fixed ? MANY * EACH : EACH, cudaMemcpyHostToDevice,
                                  stream));
         });
         keep_busy(MODEL_US, stream);
     });
 }
 
-static void allocation(long mended)
+static void allocation(long fixed)
 {
     cudaStream_t stream = new_stream();
     run_steps([&](int) {
@@ -93,7 +93,7 @@ static void allocation(long mended)
             if (layer > 0)
                 host_operator("prepare", 4000);
             kernspan_operator_begin("attention");
-            char *workspace = mended ? nullptr : device_bytes(1 << 20);
+            char *workspace = fixed ? nullptr : device_bytes(1 << 20);
             keep_busy(MODEL_US / LAYERS, stream);
             if (workspace)
                 MUST(cudaFree(workspace));
@@ -102,47 +102,47 @@ static void allocation(long mended)
     });
 }
 
-// Mended, the host does the work for the next step while the device runs this one.
-static void work_on_host(long mended, KernspanKind kind, const char *name)
+// With the fix, the host does the work for the next step while the device runs this one.
+static void work_on_host(long fixed, KernspanKind kind, const char *name)
 {
     cudaStream_t stream = new_stream();
     run_steps([&](int) {
-        if (mended)
+        if (fixed)
             keep_busy(MODEL_US, stream);
         kernspan_begin(kind, name);
         host_work(15000);
         kernspan_end();
-        if (!mended)
+        if (!fixed)
             keep_busy(MODEL_US, stream);
     });
 }
 
-static void dataloader(long mended)
+static void dataloader(long fixed)
 {
-    work_on_host(mended, KERNSPAN_DATALOADER, "next_batch");
+    work_on_host(fixed, KERNSPAN_DATALOADER, "next_batch");
 }
 
-static void host_code(long mended)
+static void host_code(long fixed)
 {
-    work_on_host(mended, KERNSPAN_OPERATOR, "tokenize");
+    work_on_host(fixed, KERNSPAN_OPERATOR, "tokenize");
 }
 
-static void outlier_step(long mended)
+static void outlier_step(long fixed)
 {
     cudaStream_t stream = new_stream();
     run_steps([&](int step) {
         keep_busy(MODEL_US, stream);
         MUST(cudaStreamSynchronize(stream));
-        if (step == 4 && !mended)
+        if (step == 4 && !fixed)
             host_operator("checkpoint", 120000);
     });
 }
 
-static void memory_growth(long mended)
+static void memory_growth(long fixed)
 {
     cudaStream_t stream = new_stream();
     run_steps([&](int) {
-        if (!mended)
+        if (!fixed)
             device_bytes(3 << 20);
         keep_busy(MODEL_US, stream);
     });

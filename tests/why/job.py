@@ -1,4 +1,4 @@
-"""Writes the traces of a data-parallel job whose every time is known. Times are microseconds."""
+"""Writes the traces of a data-parallel job in which every time is known. Times are microseconds."""
 
 import random
 from dataclasses import dataclass
@@ -12,7 +12,8 @@ KERNEL_US, TRANSFER_US, ELEMENTS = 1000, 100, 10**6
 @dataclass
 class Job:
     """A step runs `kernels` kernels and an all-reduce for each layer, and waits for the device. The late rank
-    first loads data for `delay` microseconds. Each rank's clock is off by up to `skew`."""
+    first loads data for `delay` microseconds. Each rank's clock is off by up to `skew`. If
+    `epoch` is given, the step numbers start again from 0 after that many steps."""
 
     ranks: int
     late: int | None = None
@@ -22,6 +23,7 @@ class Job:
     kernels: int = 4
     skew: int = 5_000_000
     marked: bool = True
+    epoch: int | None = None
 
     def offset(self, rank):
         return random.Random(rank).randint(-self.skew, self.skew)
@@ -32,7 +34,7 @@ class Job:
         trace.kernel(ALL_REDUCE, launch, start, end, **sizes, **group)
 
     def add_step(self, trace, step, begin):
-        """Returns when it ends."""
+        """Returns the time at which the step ends."""
         host = begin + 10
         if trace.rank == self.late:
             trace.range(
@@ -41,7 +43,7 @@ class Job:
             host += self.delay
         device, meeting = host + 10, begin + 20 + self.delay
         for layer in range(self.layers):
-            # Steps differ, as real ones do, but on all ranks alike.
+            # Steps differ, as real ones do, but in the same way on all ranks.
             length = KERNEL_US + random.Random(f"{step} {layer}").randrange(50)
             for _ in range(self.kernels):
                 trace.operator("aten::mm", host, host + 4)
@@ -51,7 +53,7 @@ class Job:
             host, device, meeting = host + 5, meeting + TRANSFER_US, meeting + TRANSFER_US
         trace.call("cudaDeviceSynchronize", host, device + 5)
         if self.marked:
-            trace.step(step, begin, device + 10)
+            trace.step(step % self.epoch if self.epoch else step, begin, device + 10)
         return device + 10
 
     def timeline(self, rank, first_step=0):

@@ -1,11 +1,11 @@
-// The loop that each fault is planted in. A mode's number is 1 for the mended program, and otherwise 0.
+// The loop that each fault is planted in. A mode's argument is 1 to fix the fault, and otherwise 0.
 #pragma once
 
 #include "../programs/kernels.cuh"
 
 constexpr int STEPS = 7;
 
-// Each step ends by waiting for the device, as one that reads its loss does.
+// Each step ends by waiting for the device, like a training step that reads its loss.
 template <typename Body> static void run_steps(Body body)
 {
     for (int step = 0; step < STEPS; step++) {
@@ -23,7 +23,7 @@ static inline int64_t now_us()
     return now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
-// Stands for host code. A sleep alone would overshoot a short time.
+// Simulates host code. A sleep alone would overshoot a short time.
 static inline void host_work(long microseconds)
 {
     int64_t until_us = now_us() + microseconds;

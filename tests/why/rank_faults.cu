@@ -1,4 +1,4 @@
-// One fault of a job of three ranks in each mode, and its cure.
+// Each mode plants one fault in a job of three ranks, and can also run with that fault fixed.
 #include <nccl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -40,30 +40,30 @@ template <typename Body> static void run_job(size_t gradient_bytes, Body body)
         MUST(status);
 }
 
-static void exposed_communication(long mended)
+static void exposed_communication(long fixed)
 {
     constexpr size_t GRADIENT_BYTES = 1500000000;
     run_job(GRADIENT_BYTES, [&](const Rank &rank) {
-        rank.all_reduce(GRADIENT_BYTES, mended ? rank.network : rank.compute);
+        rank.all_reduce(GRADIENT_BYTES, fixed ? rank.network : rank.compute);
         keep_busy(MODEL_US, rank.compute);
     });
 }
 
-static void tiny_collectives(long mended)
+static void tiny_collectives(long fixed)
 {
     constexpr int TENSORS = 50;
     run_job(TENSORS * 256, [&](const Rank &rank) {
-        repeat_in_operator("share", mended ? 1 : TENSORS, 300,
-                           [&] { rank.all_reduce(mended ? TENSORS * 256 : 256, rank.compute); });
+        repeat_in_operator("share", fixed ? 1 : TENSORS, 300,
+                           [&] { rank.all_reduce(fixed ? TENSORS * 256 : 256, rank.compute); });
         keep_busy(MODEL_US, rank.compute);
     });
 }
 
-static void straggler(long mended)
+static void straggler(long fixed)
 {
     run_job(1 << 20, [&](const Rank &rank) {
         kernspan_operator_begin("gradients");
-        keep_busy(rank.number == 1 && !mended ? MODEL_US * 3 / 2 : MODEL_US, rank.compute);
+        keep_busy(rank.number == 1 && !fixed ? MODEL_US * 3 / 2 : MODEL_US, rank.compute);
         kernspan_end();
         rank.all_reduce(1 << 20, rank.compute);
     });

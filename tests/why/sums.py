@@ -1,4 +1,4 @@
-"""What must add up in any report that was made with --what-if '*=1'."""
+"""The totals that must agree in any report that was made with --what-if '*=1'."""
 
 from collections import Counter
 

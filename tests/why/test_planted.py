@@ -1,7 +1,9 @@
-"""Each fault is planted in a CUDA program on the simulated device, found, mended and predicted."""
+"""Each fault is planted in a CUDA program on the simulated device, and must be found. The run with the
+fault fixed must agree with the saving and with the prediction of --what-if."""
 
 import contextlib
 import os
+import re
 import signal
 import statistics
 import subprocess
@@ -15,25 +17,25 @@ from simulated.marks import needs_nccl
 FAULTS, RANK_FAULTS = BUILD / "tests/why/faults", BUILD / "tests/why/rank_faults"
 MS = 10**6
 
-# The program, the rule that describes the cure, and words that the evidence must have.
+# The program, the --what-if rule that describes the fix, and words that the evidence must have.
 PLANTS = {
-    "launch_bound": (FAULTS, "host:elementwise=0", "201 kernels a step"),
-    "synchronization": (FAULTS, "cudaStreamSynchronize=0", "most in check_for_nan"),
-    "pageable_copy": (FAULTS, "upload=0", "160 MiB a step"),
-    "tiny_copies": (FAULTS, "upload=0.005", "200 copies a step move 64 B"),
-    "allocation": (FAULTS, "cudaFree=0", "8 times a step"),
+    "launch_bound": (FAULTS, "host:elementwise=0", "201 kernels per step"),
+    "synchronization": (FAULTS, "cudaStreamSynchronize=0", "that time is in check_for_nan"),
+    "pageable_copy": (FAULTS, "upload=0", "160 MiB per step"),
+    "tiny_copies": (FAULTS, "upload=0.005", "200 small copies per step, of 64 B"),
+    "allocation": (FAULTS, "cudaFree=0", "8 times per step"),
     "dataloader": (FAULTS, "next_batch=0", "Loading data takes"),
-    "host_code": (FAULTS, "tokenize=0", "most in tokenize"),
+    "host_code": (FAULTS, "tokenize=0", "that time is in tokenize"),
     "outlier_step": (FAULTS, "checkpoint=0", "Step 4 takes"),
-    "memory_growth": (FAULTS, "cudaMalloc=0", "grows by 3.00 MiB a step"),
-    "exposed_communication": (RANK_FAULTS, "device:nccl=0", "overlaps none of 1 all-reduce a step"),
-    "tiny_collectives": (RANK_FAULTS, "share=0.02", "50 all-reduces a step"),
-    "straggler": (RANK_FAULTS, "rank1:device:gradients=0.6667", "Rank 1 comes last"),
+    "memory_growth": (FAULTS, "cudaMalloc=0", "grows by 3.00 MiB per step"),
+    "exposed_communication": (RANK_FAULTS, "device:nccl=0", "makes 1 all-reduce per step"),
+    "tiny_collectives": (RANK_FAULTS, "share=0.02", "50 small all-reduces per step"),
+    "straggler": (RANK_FAULTS, "rank1:device:gradients=0.6667", "Rank 1 is the last to reach"),
 }
 
 
-def patiently(check, folder, attempts=6):
-    """The programs run in real time, so a busy machine can plant a fault of its own."""
+def with_retries(check, folder, attempts=6):
+    """The programs run in real time, so a busy machine can cause a slowdown of its own."""
     for attempt in range(attempts - 1):
         with contextlib.suppress(AssertionError):
             return check(folder / str(attempt))
@@ -41,7 +43,7 @@ def patiently(check, folder, attempts=6):
 
 
 def step_ns(table, column, only_step):
-    """The median step of the first rank, which a stall or two leaves alone."""
+    """The median step of the first rank, which one or two stalls do not change."""
     steps = rows(table, rank=0) if only_step is None else rows(table, step=only_step)
     return statistics.median(step[column] for step in steps)
 
@@ -49,7 +51,7 @@ def step_ns(table, column, only_step):
 @pytest.mark.parametrize(
     "kind", [pytest.param(kind, marks=[needs_nccl] * (PLANTS[kind][0] == RANK_FAULTS)) for kind in PLANTS]
 )
-def test_a_planted_fault_comes_first_and_its_cure_is_bounded_and_predicted(tmp_path, kind):
+def test_a_planted_fault_comes_first_and_its_fix_is_bounded_and_predicted(tmp_path, kind):
     program, rule, words = PLANTS[kind]
     only_step = 4 if kind == "outlier_step" else None
 
@@ -58,34 +60,36 @@ def test_a_planted_fault_comes_first_and_its_cure_is_bounded_and_predicted(tmp_p
         tables = report(trace, "--what-if", rule, "--by", "step", views="findings,steps")
         assert [finding["kind"] for finding in tables["findings"][:1]] == [kind]
         assert words in tables["findings"][0]["evidence"]
+        assert not re.search(
+            r"torch|\.item\(|DataLoader|=True", tables["findings"][0]["advice"], re.IGNORECASE
+        )
+        assert kind != "pageable_copy" or "cudaMallocHost" in tables["findings"][0]["advice"]
         return tables
 
     def compare(folder):
-        faulty = patiently(find, folder / "faulty", attempts=2)
-        mended = report(
-            simulate(folder / "mended", program, kind, 1, devices=3).trace, views="findings,steps"
-        )
-        assert rows(mended["findings"], kind=kind) == []
-        before, after = (step_ns(tables["steps"], "wall_ns", only_step) for tables in (faulty, mended))
+        faulty = with_retries(find, folder / "faulty", attempts=2)
+        fixed = report(simulate(folder / "fixed", program, kind, 1, devices=3).trace, views="findings,steps")
+        assert rows(fixed["findings"], kind=kind) == []
+        before, after = (step_ns(tables["steps"], "wall_ns", only_step) for tables in (faulty, fixed))
         predicted = step_ns(faulty["what_if"], "predicted_step_ns", only_step)
         bound = faulty["findings"][0]["saving_per_step_ns" if only_step is None else "saving_ns"]
         print(
-            f"{kind}: {before / MS:.2f} ms, mended {after / MS:.2f}, predicted {predicted / MS:.2f}"
+            f"{kind}: {before / MS:.2f} ms, fixed {after / MS:.2f}, predicted {predicted / MS:.2f}"
             f" ({predicted / after - 1:+.1%}); saved {(before - after) / MS:.2f}, bound {bound / MS:.2f}"
         )
-        # Two runs of one program differ by as much.
+        # Two runs of the same program can differ by half a percent.
         assert before - after <= bound + after / 200
         assert kind == "memory_growth" or before - after >= bound / 2
         assert predicted == pytest.approx(after, rel=0.05)
 
-    patiently(compare, tmp_path)
+    with_retries(compare, tmp_path)
 
 
 def test_a_healthy_run_has_no_findings(tmp_path):
     def check(folder):
         assert report(simulate(folder, FAULTS, "healthy").trace, views="findings")["findings"] == []
 
-    patiently(check, tmp_path)
+    with_retries(check, tmp_path)
 
 
 def test_a_skewed_device_clock_comes_first(tmp_path):
@@ -105,7 +109,7 @@ def test_a_wait_between_streams_lies_on_the_path(tmp_path):
             assert kernels["fill(float*, float)"]["path_ns"] == pytest.approx(30 * MS, rel=0.001)
             assert not kernels["fill(float*, float)"]["inferred"]
 
-    patiently(check, tmp_path)
+    with_retries(check, tmp_path)
 
 
 @needs_nccl
@@ -131,7 +135,7 @@ def test_a_missing_rank_is_named_and_the_rest_are_analyzed(tmp_path):
         (lost,) = run.trace.glob(f"*-{pid}.*")
         lost.unlink()
         findings = report(run.trace, views="findings")["findings"]
-        assert findings[0]["evidence"] == "There is no trace of rank 2; the job has 3 ranks."
+        assert findings[0]["evidence"] == "There is no trace of rank 2; the job has at least 3 ranks."
         assert row(findings, kind="straggler")["rank"] == 1
 
-    patiently(check, tmp_path)
+    with_retries(check, tmp_path)

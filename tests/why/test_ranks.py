@@ -29,7 +29,7 @@ def test_a_straggler_among_64_ranks_with_skewed_clocks_is_named(late_tables):
         37,
         pytest.approx(3000 * US, rel=0.01),
     )
-    assert "12.0 ms more than they do in data loading" in first["evidence"]
+    assert "it spends 12.0 ms more in data loading" in first["evidence"]
     assert rows(late_tables["findings"], kind="exposed_communication") == []
     late, *others = late_tables["stragglers"]
     assert (late["rank"], late["late_calls"], late["doing"]) == (37, 4, "data loading")
@@ -37,7 +37,7 @@ def test_a_straggler_among_64_ranks_with_skewed_clocks_is_named(late_tables):
     assert {(other["late_calls"], other["wait_ns"]) for other in others} == {(0, 4 * 3000 * US)}
 
 
-def test_each_clock_is_aligned_with_the_lowest_ranks(late_tables):
+def test_each_clock_is_aligned_with_that_of_the_lowest_rank(late_tables):
     offsets = {each["rank"]: each["clock_offset_ns"] for each in late_tables["stragglers"]}
     assert offsets == {rank: (LATE.offset(rank) - LATE.offset(0)) * US for rank in range(64)}
 
@@ -73,7 +73,7 @@ def test_a_rank_that_what_if_slows_down_becomes_the_straggler(tmp_path):
 
 def test_missing_ranks_are_named_and_the_rest_analyzed(tmp_path):
     findings = report(Job(8, late=1, delay=3000).write(tmp_path, [0, 1, 2, 5, 6]))["findings"]
-    assert findings[0]["evidence"] == "There is no trace of ranks 3-4, 7; the job has 8 ranks."
+    assert findings[0]["evidence"] == "There is no trace of ranks 3-4, 7; the job has at least 8 ranks."
     assert row(findings, kind="straggler")["rank"] == 1
 
 
@@ -88,9 +88,10 @@ def test_unmarked_traces_that_begin_at_different_collectives_are_matched(tmp_pat
         assert each["clock_offset_ns"] == (job.offset(each["rank"]) - job.offset(0)) * US
 
 
-def test_a_rank_that_begins_late_is_said_to(tmp_path):
-    job = Job(3, late=1, delay=3000, steps=1)
-    for rank in range(3):
+@pytest.mark.parametrize("ranks", [2, 3])
+def test_the_evidence_says_that_a_rank_began_late(tmp_path, ranks):
+    job = Job(ranks, late=1, delay=3000, steps=1)
+    for rank in range(ranks):
         trace = job.timeline(rank)
         if rank == job.late:
             del trace.events[0]

@@ -1,4 +1,4 @@
-"""What is said of traces from real GPUs."""
+"""The findings for traces from real GPUs."""
 
 import pytest
 from harness import SHARED, kernspan, needs_shared, report, row
@@ -17,9 +17,10 @@ def test_idle_causes_and_paths_add_up_and_an_unchanged_replay_changes_nothing(tr
 
 def test_the_default_report_names_the_three_causes_of_a_slow_step():
     text = " ".join(kernspan("report", PYTORCH / "memory-v100.json.gz").stdout.split())
-    assert "idle 42% of the time" in text
-    assert "3,874 kernels a step, 47% of them under 10 us" in text
-    assert "overlaps none of 404 all-reduces a step" in text
+    assert "idle for 147 ms per step (42% of the time)" in text
+    assert "3,874 kernels per step, and 47% of them run for less than 10 us" in text
+    assert "404 all-reduces per step, and communication takes 71.5 ms per step" in text
+    assert "The GPU computes nothing during that time." in text
 
 
 def test_a_device_that_is_98_percent_busy_has_no_findings():
@@ -37,3 +38,8 @@ def test_the_rank_that_waits_least_is_the_straggler():
     tables = report(PYTORCH / "dlrm-8-ranks", views="findings,communication")
     least = min(tables["communication"], key=lambda rank: rank["device_ns"])
     assert row(tables["findings"], kind="straggler")["rank"] == least["rank"]
+
+
+def test_pytorch_is_recognized_in_a_trace_of_nsight_systems():
+    findings = report(SHARED / "traces/nsys/two-gpus-after.sqlite", views="findings")["findings"]
+    assert ".item()" in row(findings, kind="synchronization")["advice"]

@@ -1,25 +1,21 @@
-/* One rank's findings, as the rows of the internal view `candidates`. */
+/* The internal view `candidates` has a row for each finding of each rank. findings.c chooses among them once
+ * the ranks have been merged. */
 #pragma once
 
-#include "analysis/findings/costs.h"
-#include "analysis/findings/kinds.h"
-#include "analysis/tally.h"
+#include "analysis/findings/definition.h"
+#include "table/table.h"
 
 typedef struct {
-    Tally *tally;
-    const Graph *graph;
-    Window window;
-    Costs costs;
-} Inquiry;
+    FindingKind kind;
+    int64_t rank;
+    /* These three are scaled from the window to all selected steps, which include the warm-up. */
+    int64_t saving_ns, window_ns, steps;
+    FindingFacts facts;
+    const char *sentence; /* A summary of version 1 stores this instead of facts. Otherwise it is NULL. */
+} FindingCandidate;
 
-/* The saving is that within the window, or UNKNOWN. */
-__attribute__((format(printf, 4, 5))) void suspect(Inquiry *inquiry, FindingKind kind, int64_t saving_ns,
-                                                   const char *evidence, ...);
+/* Returns false for a row that cannot be put into words, such as one of a kind that this release lacks. */
+bool candidate_read(const Cell row[], FindingCandidate *candidate);
 
-static inline bool is_worth_saying(const Inquiry *inquiry, int64_t saving_ns)
-{
-    return saving_ns > 0 && saving_ns >= window_length(&inquiry->window) / LEAST_SAVING_DIVISOR;
-}
-
-/* Outlier steps, memory that grows, and times that cannot be right. */
-void suspect_oddities(Inquiry *inquiry);
+/* The caller frees the result. */
+char *candidate_evidence(const FindingCandidate *candidate);

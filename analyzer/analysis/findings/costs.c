@@ -1,153 +1,36 @@
-/* The device's half of the costs. */
 #include "analysis/findings/costs.h"
 
-#include "model/range_set.h"
-
-#include <stdlib.h>
-
-enum {
-    MOST_LEVELS_TO_A_SIZE = 3
-};
-
-typedef struct {
-    int64_t reach_ns, length_ns;
-} Cover;
-
-typedef struct {
-    Cover busy, kernels, computation, communication;
-    int64_t lone_until_ns; /* the end of its last collective, if nothing has overlapped that yet */
-} DeviceUse;
-
-static int64_t collective_bytes(const Model *model, uint32_t device_event)
-{
-    const Trace *trace = model->trace;
-    uint32_t detail = trace->device.items[device_event].detail;
-    uint32_t above = model->device[device_event].launch;
-    for (int level = 0;; level++) {
-        if (detail != NONE && trace->details.items[detail].bytes != UNKNOWN)
-            return trace->details.items[detail].bytes;
-        if (above == NONE || level == MOST_LEVELS_TO_A_SIZE)
-            return UNKNOWN;
-        detail = trace->host.items[above].detail;
-        above = model->host[above].parent;
-    }
-}
-
-WorkKind work_kind_of(const Model *model, uint32_t device_event)
-{
-    const DeviceEvent *event = &model->trace->device.items[device_event];
-    int64_t length_ns = event->end_ns - event->start_ns;
-    if (model->device[device_event].communicates) {
-        int64_t bytes = collective_bytes(model, device_event);
-        return (bytes == UNKNOWN ? length_ns < TINY_COLLECTIVE_NS : bytes < TINY_COLLECTIVE_BYTES)
-                   ? WORK_TINY_COLLECTIVE
-                   : WORK_OTHER;
-    }
-    if (event->type == EVENT_KERNEL)
-        return length_ns < SHORT_KERNEL_NS ? WORK_SHORT_KERNEL : WORK_OTHER;
-    if (event->type != EVENT_MEMCPY || event->bytes == UNKNOWN)
-        return WORK_OTHER;
-    if (event->bytes <= TINY_COPY_BYTES)
-        return WORK_TINY_COPY;
-    return event->flags & DEVICE_PAGEABLE ? WORK_PAGEABLE_COPY : WORK_OTHER;
-}
-
-void culprits_add(Culprits *culprits, NameId name, NameId source, int64_t time_ns)
+void place_times_add(PlaceTimes *places, NameId name, NameId source, int64_t time_ns)
 {
     if (time_ns <= 0)
         return;
-    uint32_t *index = id_map_at(&culprits->index, name, source);
-    if (*index >= culprits->totals.count) {
-        *index = culprits->totals.count;
-        *array_push(&culprits->totals) = 0;
+    uint32_t *index = id_map_at(&places->index, name, source);
+    if (*index >= places->times_ns.count) {
+        *index = places->times_ns.count;
+        *array_push(&places->times_ns) = 0;
     }
-    int64_t *total_ns = &culprits->totals.items[*index];
-    *total_ns = value_add(*total_ns, time_ns);
-    culprits->all_ns = value_add(culprits->all_ns, time_ns);
-    if (*total_ns > culprits->most_ns) {
-        culprits->most_ns = *total_ns;
-        culprits->name = name;
-        culprits->source = source;
+    int64_t *place_ns = &places->times_ns.items[*index];
+    *place_ns = value_add(*place_ns, time_ns);
+    places->total_ns = value_add(places->total_ns, time_ns);
+    if (*place_ns > places->top_ns) {
+        places->top_ns = *place_ns;
+        places->top_name = name;
+        places->top_source = source;
     }
-}
-
-static void cover(Cover *cover, const DeviceEvent *event, const Window *window)
-{
-    cover->length_ns +=
-        range_cover(&cover->reach_ns, event->start_ns, value_min(event->end_ns, window->span.end_ns));
-}
-
-static void add_kernel(Costs *costs, DeviceUse *use, const DeviceEvent *event, bool communicates, bool counts)
-{
-    costs->kernels += counts;
-    if (!communicates) {
-        costs->overlapped_collectives += event->start_ns < use->lone_until_ns;
-        use->lone_until_ns = UNKNOWN;
-    } else if (counts) {
-        bool overlapped = use->computation.reach_ns > event->start_ns && use->computation.length_ns > 0;
-        costs->overlapped_collectives += overlapped;
-        use->lone_until_ns = overlapped ? UNKNOWN : event->end_ns;
-        costs->collective =
-            costs->collectives++ == 0 || costs->collective == event->name ? event->name : NO_NAME;
-    }
-}
-
-static void add_device(Costs *costs, const Graph *graph, const Window *window)
-{
-    const Model *model = graph->model;
-    size_t stream_count = model->trace->streams.count;
-    DeviceUse *uses = memory_new(stream_count, sizeof *uses);
-    Cover empty = {window->span.start_ns, 0};
-    for (size_t i = 0; i < stream_count; i++)
-        uses[i] = (DeviceUse){empty, empty, empty, empty, UNKNOWN};
-    for (size_t i = 0; i < graph->timed_count; i++) {
-        const DeviceEvent *event = &model->trace->device.items[i];
-        const DeviceNode *node = &model->device[i];
-        DeviceUse *use = &uses[graph->first_streams[event->stream]];
-        bool counts = window_holds(window, node->step, event->start_ns);
-        cover(&use->busy, event, window);
-        if (event->type == EVENT_KERNEL) {
-            add_kernel(costs, use, event, node->communicates, counts);
-            cover(&use->kernels, event, window);
-            cover(node->communicates ? &use->communication : &use->computation, event, window);
-        }
-        if (!counts)
-            continue;
-        WorkKind kind = work_kind_of(model, i);
-        if (event->type == EVENT_KERNEL && node->launch != NONE &&
-            model_call_kind(model, &model->trace->host.items[node->launch]) == CALL_GRAPH_LAUNCH) {
-            costs->graph_kernels++;
-            costs->short_graph_kernels += kind == WORK_SHORT_KERNEL;
-        }
-        Cost *cost = &costs->work[kind];
-        cost->count++;
-        cost->total_ns = value_add(cost->total_ns, event->end_ns - event->start_ns);
-        if (event->type == EVENT_MEMCPY && event->bytes > 0)
-            cost->bytes = value_add(cost->bytes, event->bytes);
-    }
-    costs->idle_ns = window_length(window);
-    for (const DeviceUse *use = uses; use < uses + stream_count; use++) {
-        costs->idle_ns = value_min(costs->idle_ns, window_length(window) - use->busy.length_ns);
-        if (use->kernels.length_ns - use->computation.length_ns > costs->exposed_ns) {
-            costs->exposed_ns = use->kernels.length_ns - use->computation.length_ns;
-            costs->collective_ns = use->communication.length_ns;
-        }
-    }
-    free(uses);
 }
 
 Costs costs_of(const Graph *graph, const Window *window)
 {
     Costs costs = {0};
-    add_device(&costs, graph, window);
+    costs_add_device(&costs, graph, window);
     costs_add_host(&costs, graph, window);
     return costs;
 }
 
 static void cost_free(Cost *cost)
 {
-    id_map_free(&cost->culprits.index);
-    array_free(&cost->culprits.totals);
+    id_map_free(&cost->places.index);
+    array_free(&cost->places.times_ns);
 }
 
 void costs_free(Costs *costs)
@@ -155,7 +38,7 @@ void costs_free(Costs *costs)
     for (int kind = 0; kind < WORK_KIND_COUNT; kind++)
         cost_free(&costs->work[kind]);
     Cost *others[] = {&costs->loading,   &costs->allocation, &costs->synchronization,
-                      &costs->host_code, &costs->launching,  &costs->warm_up};
+                      &costs->host_code, &costs->bursts,     &costs->warm_up};
     for (size_t i = 0; i < COUNT_OF(others); i++)
         cost_free(others[i]);
 }

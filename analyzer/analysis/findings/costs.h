@@ -1,5 +1,6 @@
-/* What each wasteful pattern costs a rank within its window. Taking work away shortens a run by no more than
- * that work's time on the critical path, so that is what is added up. */
+/* What each wasteful pattern costs a rank within its window. The costs are collected in one pass, and the
+ * tests of the findings read them. Removing work shortens a run by no more than that work's time on the
+ * critical path, so most costs are times on that path. */
 #pragma once
 
 #include "analysis/findings/window.h"
@@ -8,7 +9,7 @@ enum {
     SHORT_KERNEL_NS = 10000,
     TINY_COPY_BYTES = 64 << 10,
     TINY_COLLECTIVE_BYTES = 1 << 20,
-    TINY_COLLECTIVE_NS = 100000 /* stands in where the size is not known */
+    TINY_COLLECTIVE_NS = 100000 /* the limit for a collective whose size is not known */
 };
 
 /* The patterns that a device event can be a part of. */
@@ -21,46 +22,55 @@ typedef enum {
     WORK_KIND_COUNT
 } WorkKind;
 
-/* Finds who accounts for the most time. */
+/* Adds up a cost for each place in the code, and tracks the place with the most. A place is the name of an
+ * operator, range or call, together with a source line. Either may be NO_NAME. */
 typedef struct {
-    IdMap index;
-    ARRAY(int64_t) totals;
-    NameId name, source;
-    int64_t most_ns, all_ns;
-} Culprits;
+    IdMap index; /* (name, source) -> an index into times_ns */
+    ARRAY(int64_t) times_ns;
+    NameId top_name, top_source;
+    int64_t top_ns, total_ns;
+} PlaceTimes;
 
 typedef struct {
     int64_t count, bytes;
-    int64_t total_ns; /* on the device, on the path or not */
-    int64_t path_ns;  /* of that, on the path */
-    int64_t host_ns;  /* on the path, or blocked */
-    int64_t own_ns;   /* of that, within the operators that make the calls */
-    int64_t steps;    /* in which the host had such a cost */
-    uint32_t last_step;
-    Culprits culprits;
+    int64_t total_ns;    /* the time of the GPU work or of the data loading, on the critical path or not */
+    int64_t path_ns;     /* the part of the GPU work that is on the critical path */
+    int64_t host_ns;     /* the host's time on the critical path, plus the time that it is blocked */
+    int64_t operator_ns; /* for tiny work, the part of host_ns within the operators that launch it */
+    int64_t steps;       /* in how many steps the host had this cost */
+    uint32_t last_step;  /* the last of those steps */
+    PlaceTimes places;   /* of the host's time */
 } Cost;
 
 typedef struct {
     Cost work[WORK_KIND_COUNT];
-    Cost loading, allocation, synchronization, host_code;
-    Cost warm_up;   /* slow calls of the kind that load or start something */
-    Cost launching; /* stretches of launches in quick succession that the device waits for */
-    int64_t kernel_launches_in_stretches;
-    int64_t unseen_ns;     /* on the path, where queued work stood for something that the trace lacks */
-    int64_t queue_gaps_ns; /* on the path, next to short kernels */
 
-    int64_t kernels, collectives, overlapped_collectives;
-    int64_t graph_kernels, short_graph_kernels; /* of the kernels, those that no launch of their own began */
-    NameId collective;                          /* the name of all their kernels, or NO_NAME if they differ */
-    int64_t idle_ns;                            /* of the busiest device */
-    int64_t collective_ns; /* of the device with the most exposed communication, as is the next */
-    int64_t exposed_ns;
+    /* host_costs.c explains these. */
+    Cost loading, allocation, synchronization, host_code;
+    Cost warm_up; /* slow calls that probably initialize a library or load a kernel */
+    Cost bursts;  /* `count` is the number of launches in them */
+    int64_t kernel_launches_in_bursts;
+
+    /* These two are times on the critical path. */
+    int64_t unseen_ns;     /* queued work waits for something that is not in the trace */
+    int64_t queue_gaps_ns; /* the gaps before short kernels that were already queued */
+
+    int64_t kernels, collectives;
+    int64_t overlapped_collectives;             /* those that overlap some computation */
+    int64_t graph_kernels, short_graph_kernels; /* the kernels that a graph launched */
+    NameId collective; /* the kernel name that all collectives share, or NO_NAME if they differ */
+    int64_t idle_ns;   /* of the busiest GPU */
+
+    /* Exposed communication is communication that no computation overlaps. These are for the GPU with the
+     * most. */
+    int64_t collective_ns, exposed_ns;
 } Costs;
 
 Costs costs_of(const Graph *graph, const Window *window);
 void costs_free(Costs *costs);
 
-/* For the two halves of costs_of(). */
-WorkKind work_kind_of(const Model *model, uint32_t device_event);
-void culprits_add(Culprits *culprits, NameId name, NameId source, int64_t time_ns);
+/* These are the two parts of costs_of(), and what they share. */
+void costs_add_device(Costs *costs, const Graph *graph, const Window *window);
 void costs_add_host(Costs *costs, const Graph *graph, const Window *window);
+WorkKind work_kind_of(const Model *model, uint32_t device_event);
+void place_times_add(PlaceTimes *places, NameId name, NameId source, int64_t time_ns);

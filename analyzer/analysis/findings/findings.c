@@ -1,11 +1,11 @@
-/* What is wrong with the run, what shows it, what to do, and the most that this would save. Ranks keep one
- * another's pace, so a fault is reported once, for the rank where it costs the most. */
-#include "analysis/findings/kinds.h"
+/* The `findings` view: what is wrong with the run, the evidence, what to change, and the most that a fix
+ * could save. The ranks of a job wait for one another, so a problem that several ranks have is reported once,
+ * for the rank where it costs the most. */
+#include "analysis/findings/job.h"
 #include "analysis/findings/wording.h"
 #include "analysis/rank_analysis.h"
-#include "analysis/ranks/absences.h"
-#include "analysis/ranks/matching.h"
 #include "analysis/tally.h"
+#include "base/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -23,12 +23,6 @@ enum {
     PLACE
 };
 
-enum {
-    MOST_OF_A_KIND = 3,
-    TIMES_THE_USUAL_DELAY = 3,
-    LEAST_REASON_DIVISOR = 5
-};
-
 static const Column columns[] = {
     [KIND] = {"kind", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
     [RANK] = {"rank", CELL_ID, MERGE_KEY, SHOW_IN_DATA},
@@ -42,184 +36,104 @@ static const Column columns[] = {
     [PLACE] = {"place", CELL_ID, MERGE_DERIVED, SHOW_NEVER},
 };
 
-#define FINDING_NAME(constant, name, advice) name,
-#define FINDING_ADVICE(constant, name, advice) advice,
-const char *const finding_names[FINDING_KIND_COUNT] = {FINDING_KINDS(FINDING_NAME)};
-static const char *const advices[FINDING_KIND_COUNT] = {FINDING_KINDS(FINDING_ADVICE)};
-
-typedef struct {
-    FindingKind kind;
-    int64_t rank, saving_ns, window_ns, steps;
-} Finding;
-
-/* The rank that a kind costs the most, and how many it costs anything. */
-typedef struct {
-    Finding finding;
-    const char *evidence;
-    int64_t ranks;
-} Worst;
-
-/* Frees the evidence. */
-static void add_finding(Table *table, Finding finding, char *evidence)
+/* This frees `evidence`. */
+static void add_row(Table *table, const FindingCandidate *finding, char *evidence)
 {
     Cell keys[] = {
-        {.text = finding_names[finding.kind]}, {.integer = finding.rank}, {.integer = table->row_count}};
+        {.text = finding_names[finding->kind]}, {.integer = finding->rank}, {.integer = table->row_count}};
     size_t index = table_find_or_add(table, keys);
     Cell *row = table_row(table, index);
-    row[SAVING].integer = finding.saving_ns;
-    row[SHARE] = share_of(row[SAVING], finding.window_ns);
-    row[STEP_SAVING] = cell_average(row[SAVING], finding.steps);
+    char *advice = finding_advice(finding->kind, finding->facts.language);
+    row[SAVING].integer = finding->saving_ns;
+    row[SHARE] = share_of(row[SAVING], finding->window_ns);
+    row[STEP_SAVING] = cell_average(row[SAVING], finding->steps);
     row[EVIDENCE].text = table_text(table, evidence);
-    row[ADVICE].text = table_text(table, advices[finding.kind]);
-    row[URGENT].integer = finding.saving_ns == UNKNOWN;
-    row[PLACE].integer = finding.kind;
+    row[ADVICE].text = table_text(table, advice);
+    row[URGENT].integer = finding->saving_ns == UNKNOWN;
+    row[PLACE].integer = finding->kind;
+    free(advice);
     free(evidence);
 }
 
-static FindingKind kind_named(const char *name)
+void job_add_finding(JobContext *job, int64_t rank, int64_t saving_ns, char *evidence)
 {
-    FindingKind kind = 0;
-    while (kind < FINDING_KIND_COUNT && !(name && strcmp(name, finding_names[kind]) == 0))
-        kind++;
-    return kind;
+    FindingCandidate finding = {
+        .kind = job->kind, .rank = rank, .saving_ns = saving_ns, .facts.language = LANGUAGE_UNKNOWN};
+    const RankTimes *times = matching_rank(job->matching, rank);
+    if (times) {
+        finding.window_ns = times->window_ns;
+        finding.steps = times->steps;
+        finding.facts.language = times->language;
+    }
+    add_row(job->table, &finding, evidence);
 }
 
-static bool is_worse(const Finding *finding, const char *evidence, const Worst *worst)
+/* Applies the finding's RankWaitRule. Returns false if waiting for other ranks explains the cost. */
+static bool discount_rank_wait(FindingCandidate *candidate, const Matching *matching)
 {
-    if (finding->saving_ns != worst->finding.saving_ns)
-        return finding->saving_ns > worst->finding.saving_ns;
-    return finding->rank != worst->finding.rank ? finding->rank < worst->finding.rank
-                                                : strcmp(evidence, worst->evidence) < 0;
+    RankWaitRule rule = finding_definitions[candidate->kind]->rank_wait;
+    const RankTimes *times = matching_rank(matching, candidate->rank);
+    if (rule == RANK_WAIT_UNRELATED || !times || candidate->saving_ns < 0)
+        return true;
+    int64_t remaining_ns = candidate->saving_ns - value_min(times->wait_ns, candidate->saving_ns);
+    if (rule == RANK_WAIT_SUBTRACTED)
+        candidate->saving_ns = remaining_ns;
+    return remaining_ns >= candidate->window_ns / LEAST_SAVING_DIVISOR;
 }
 
-static bool grows_with_waiting(FindingKind kind)
+/* Ties are broken so that the order of the input files does not matter. */
+static bool is_worse(const FindingCandidate *a, const FindingCandidate *b)
 {
-    return kind == FINDING_EXPOSED_COMMUNICATION || kind == FINDING_TINY_COLLECTIVES ||
-           kind == FINDING_SYNCHRONIZATION;
+    if (a->saving_ns != b->saving_ns)
+        return a->saving_ns > b->saving_ns;
+    if (a->rank != b->rank)
+        return a->rank < b->rank;
+    char *a_text = candidate_evidence(a), *b_text = candidate_evidence(b);
+    int order = text_order(a_text, b_text);
+    free(a_text);
+    free(b_text);
+    return order != 0 ? order < 0 : a->facts.language < b->facts.language;
 }
 
-static void find_worst(MergedTables *merged, Worst worsts[])
+static void find_worst_candidates(JobContext *job, const MergedTables *merged)
 {
     for (size_t i = 0; i < merged_rows(merged, VIEW_candidates); i++) {
-        const Cell *row = table_row(merged->of[VIEW_candidates], i);
-        Finding finding = {kind_named(row[SUSPECT_KIND].text), row[SUSPECT_RANK].integer,
-                           row[SUSPECT_SAVING].integer, row[SUSPECT_WINDOW].integer,
-                           row[SUSPECT_STEPS].integer};
-        const char *evidence = row[SUSPECT_EVIDENCE].text;
-        if (finding.kind == FINDING_KIND_COUNT || !evidence)
+        FindingCandidate candidate;
+        if (!candidate_read(table_row(merged->of[VIEW_candidates], i), &candidate) ||
+            !discount_rank_wait(&candidate, job->matching))
             continue;
-        /* Waiting for a late rank is that rank's finding. */
-        const RankTimes *times = matching_rank(merged_matching(merged), finding.rank);
-        if (grows_with_waiting(finding.kind) && times && finding.saving_ns >= 0) {
-            int64_t own_ns = finding.saving_ns - value_min(times->wait_ns, finding.saving_ns);
-            if (own_ns < finding.window_ns / LEAST_SAVING_DIVISOR)
-                continue;
-            finding.saving_ns = finding.kind == FINDING_EXPOSED_COMMUNICATION ? own_ns : finding.saving_ns;
-        }
-        Worst *worst = &worsts[finding.kind];
-        if (worst->ranks++ == 0 || is_worse(&finding, evidence, worst))
-            *worst = (Worst){finding, evidence, worst->ranks};
+        WorstCandidate *worst = &job->worst[candidate.kind];
+        if (worst->rank_count++ == 0 || is_worse(&candidate, &worst->candidate))
+            worst->candidate = candidate;
     }
 }
 
-static int compare_delays(const void *left, const void *right)
+static Phrase rank_prefix(const JobContext *job, const WorstCandidate *worst)
 {
-    const RankTimes *a = left, *b = right;
-    if (a->delay_ns != b->delay_ns)
-        return a->delay_ns < b->delay_ns ? 1 : -1;
-    return (a->rank > b->rank) - (a->rank < b->rank);
-}
-
-/* How long after the median rank its trace begins, by the aligned clocks; 0 if that is not known. */
-static int64_t head_start_lost_ns(const Matching *matching, const RankTimes *late)
-{
-    if (late->start_ns == UNKNOWN || late->clock_offset_ns == UNKNOWN)
-        return 0;
-    Samples *samples = NULL;
-    ARRAY_FOR_EACH (rank, &matching->ranks)
-        if (rank != late && rank->start_ns != UNKNOWN && rank->clock_offset_ns != UNKNOWN)
-            samples_add(&samples, rank->start_ns - rank->clock_offset_ns, 1);
-    int64_t lost_ns = samples ? late->start_ns - late->clock_offset_ns - samples_median(samples) : 0;
-    free(samples);
-    return lost_ns;
-}
-
-static Phrase reason_for_delay(const Matching *matching, const RankTimes *late)
-{
-    int64_t lost_ns = head_start_lost_ns(matching, late);
-    if (lost_ns > late->doing_ns && lost_ns > late->delay_ns / 2)
-        return phrase(" It is already %s behind when its %s begins.", phrase_time(lost_ns).text,
-                      late->steps > 0 ? "first step" : "trace");
-    if (!late->doing || late->doing_ns < late->delay_ns / LEAST_REASON_DIVISOR)
+    if (job->matching->ranks.count < 2)
         return (Phrase){0};
-    return phrase(" It spends %s more than they do in %s.", phrase_time(late->doing_ns).text,
-                  phrase_name(late->doing).text);
+    if (worst->rank_count == 1)
+        return phrase("On rank %" PRId64 ": ", worst->candidate.rank);
+    return phrase("On %s, worst on rank %" PRId64 ": ", phrase_counted(worst->rank_count, "rank").text,
+                  worst->candidate.rank);
 }
 
-static void add_straggler(Table *table, const Matching *matching, const RankTimes *late, const Worst worsts[])
+static void add_worst_candidate(const JobContext *job, const WorstCandidate *worst)
 {
-    Finding finding = {FINDING_STRAGGLER, late->rank, value_min(late->delay_ns, late->window_ns),
-                       late->window_ns, late->steps};
-    /* A fault that few ranks share with it is what makes it late, and mending the rank mends that. */
-    for (int kind = 0; kind < FINDING_KIND_COUNT; kind++)
-        if (worsts[kind].ranks > 0 && worsts[kind].finding.rank == late->rank &&
-            (size_t)worsts[kind].ranks * 2 <= matching->ranks.count)
-            finding.saving_ns = value_max(finding.saving_ns, worsts[kind].finding.saving_ns);
-    add_finding(table, finding,
-                memory_format("Rank %" PRId64 " comes last to %s of %s, %s after the other ranks in all.%s",
-                              late->rank, phrase_count(late->late_calls).text,
-                              phrase_counted(late->calls, "collective").text,
-                              phrase_time(late->delay_ns).text, reason_for_delay(matching, late).text));
-}
-
-/* Ranks that take turns at being late are noise. */
-static void add_stragglers(Table *table, const Matching *matching, const Worst worsts[])
-{
-    size_t count = matching->ranks.count;
-    if (count < 2)
-        return;
-    RankTimes *ranks = memory_new(count, sizeof *ranks);
-    memcpy(ranks, matching->ranks.items, count * sizeof *ranks);
-    qsort(ranks, count, sizeof *ranks, compare_delays);
-    for (size_t i = 0; i < count / 2 && i < MOST_OF_A_KIND; i++)
-        if (ranks[i].window_ns > 0 && ranks[i].delay_ns > ranks[i].window_ns / LEAST_SAVING_DIVISOR &&
-            ranks[i].delay_ns / TIMES_THE_USUAL_DELAY >= ranks[count / 2].delay_ns &&
-            ranks[i].delay_ns >= ranks[0].delay_ns / TIMES_THE_USUAL_DELAY)
-            add_straggler(table, matching, &ranks[i], worsts);
-    free(ranks);
-}
-
-static void add_absences(Table *table, const Matching *matching)
-{
-    Absence hangs[MOST_OF_A_KIND];
-    size_t count = absences_find_hangs(matching, hangs, COUNT_OF(hangs));
-    for (size_t i = 0; i < count; i++)
-        add_finding(table, (Finding){.kind = FINDING_HANG, .rank = hangs[i].rank, .saving_ns = UNKNOWN},
-                    hangs[i].evidence);
-    Absence missing = absences_find_missing(matching);
-    if (missing.evidence)
-        add_finding(table,
-                    (Finding){.kind = FINDING_MISSING_RANK, .rank = missing.rank, .saving_ns = UNKNOWN},
-                    missing.evidence);
+    char *evidence = candidate_evidence(&worst->candidate);
+    add_row(job->table, &worst->candidate, memory_format("%s%s", rank_prefix(job, worst).text, evidence));
+    free(evidence);
 }
 
 static void conclude(Table *table, MergedTables *merged)
 {
-    const Matching *matching = merged_matching(merged);
-    Worst worsts[FINDING_KIND_COUNT] = {0};
-    find_worst(merged, worsts);
-    add_absences(table, matching);
-    add_stragglers(table, matching, worsts);
-    for (const Worst *worst = worsts; worst < worsts + FINDING_KIND_COUNT; worst++) {
-        if (worst->ranks == 0)
-            continue;
-        Phrase where = {0};
-        if (matching->ranks.count > 1 && worst->ranks > 1)
-            where = phrase("On %s, worst on rank %" PRId64 ": ", phrase_counted(worst->ranks, "rank").text,
-                           worst->finding.rank);
-        else if (matching->ranks.count > 1)
-            where = phrase("On rank %" PRId64 ": ", worst->finding.rank);
-        add_finding(table, worst->finding, memory_format("%s%s", where.text, worst->evidence));
+    JobContext job = {.matching = merged_matching(merged), .table = table};
+    find_worst_candidates(&job, merged);
+    for (job.kind = 0; job.kind < FINDING_KIND_COUNT; job.kind++) {
+        if (finding_definitions[job.kind]->test_job)
+            finding_definitions[job.kind]->test_job(&job);
+        if (job.worst[job.kind].rank_count > 0)
+            add_worst_candidate(&job, &job.worst[job.kind]);
     }
 }
 

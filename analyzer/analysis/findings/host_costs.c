@@ -1,28 +1,51 @@
-/* The host's half of the costs. The host's time on the path is cut into legs, each of which ends with a
- * launch. Data loading, allocation and waiting are taken out of a leg. What is left is the cost of launching
- * if many short legs follow one another, and otherwise that of the program's own code. */
+/* Finds out what the host's time on the critical path is spent on.
+ *
+ * That time is cut into intervals, each of which ends with a launch. Data loading, allocation, waits for the
+ * GPU and slow first calls have costs of their own, so they are taken out of their interval. What remains is
+ * either launch overhead or the program's own host code:
+ *
+ * - Ten or more consecutive intervals of under 1 ms are a burst, and all of their time is launch overhead. A
+ *   longer interval ends a burst, and so does a wait for the GPU.
+ * - Any other interval of at least 100 us is host code. Its time is charged to the operators and ranges that
+ * ran during it.
+ *
+ * For example, in this step the GPU is always waiting for the host, so all of the host's time is on the path:
+ *
+ *     0 to  5 ms   the data loader fetches a batch
+ *     5 to  8 ms   tokenize() runs, and then launches a kernel
+ *     8 to 10 ms   40 more kernels are launched, one every 50 us
+ *
+ * The first interval runs from 0 to 8 ms. Its first 5 ms are the cost of loading. The other 3 ms are too long
+ * for a burst, so they are host code, charged to tokenize(). The next 40 intervals are a burst that costs 2
+ * ms.
+ *
+ * The work takes two passes. note_segment() collects the host's ranges on the critical path, and then
+ * scan_host() goes through the calls of the team of threads that has the most time on it. */
 #include "analysis/findings/costs.h"
 #include "analysis/graph/idle_causes.h"
 
 #include <stdlib.h>
 
 enum {
-    LONG_LEG_NS = 1000000,
-    LEGS_IN_A_RUN = 2,
-    LEGS_IN_A_STRETCH = 10,
+    LONG_INTERVAL_NS = 1000000,
+    LEAST_LAUNCHES_IN_A_SERIES = 2,
+    LEAST_LAUNCHES_IN_A_BURST = 10,
     LEAST_BLAMED_NS = 100000,
     SLOW_FIRST_CALL_NS = 2000000,
     SLOW_ANY_CALL_NS = 100000000
 };
 
+/* A range of time in which the host is on the critical path. */
 typedef struct {
     int64_t start_ns, end_ns;
-    int64_t later_ns; /* the length of all the pieces after it */
-} Piece;
+    int64_t later_ns; /* the total length of all later ranges */
+} PathRange;
 
+/* The consecutive intervals so far. They count as a burst only if there turn out to be enough of them. */
 typedef struct {
-    int64_t legs, kernel_legs, length_ns, blamed_ns;
-} Stretch;
+    int64_t launches, kernel_launches, length_ns;
+    int64_t blamed_ns; /* the time that is host code if there are too few */
+} Burst;
 
 typedef struct {
     Costs *costs;
@@ -31,16 +54,22 @@ typedef struct {
     const Window *window;
     Lanes lanes;
 
-    ARRAY(Piece) pieces; /* the host's time on the path, last first */
-    size_t cursor;
-    int64_t *team_ns; /* on the path, for each team */
-    uint32_t team;    /* the one with the most */
+    ARRAY(PathRange) ranges; /* the latest comes first */
+    size_t cursor;           /* the range that on_path_after() used last */
+    int64_t *team_ns;        /* each team's time on the critical path */
+    uint32_t team;           /* the team with the most */
 
-    int64_t leg_from_ns, leg_ns; /* the leg has this much before that time */
-    int64_t lost_lead_ns;        /* how long a needless wait has just blocked the host */
+    /* The current interval has `interval_ns` on the critical path before the time `counted_until_ns`. */
+    int64_t counted_until_ns, interval_ns;
+    /* How long an avoidable wait has just blocked the host. Without that wait, the host could have done as
+     * much of the next interval while the GPU was still busy, so that much is the wait's cost and not the
+     * interval's. */
+    int64_t blocked_ns;
     uint32_t last_launch;
-    Stretch stretch;
-    bool *met; /* by name: the calls and kernels so far; NULL if a slow first step would have been left out */
+    Burst burst;
+    /* For each name, whether a call or kernel has had it yet. This is NULL if there are enough steps for the
+     * window to leave out the warm-up. */
+    bool *seen;
 } Scan;
 
 static void note_segment(void *context, const Segment *segment)
@@ -64,24 +93,25 @@ static void note_segment(void *context, const Segment *segment)
     scan->team_ns[team] += length_ns;
     if (scan->team == NONE || scan->team_ns[team] > scan->team_ns[scan->team])
         scan->team = team;
-    Piece *last = scan->pieces.count ? &scan->pieces.items[scan->pieces.count - 1] : NULL;
+    PathRange *last = scan->ranges.count ? &scan->ranges.items[scan->ranges.count - 1] : NULL;
     int64_t later_ns = last ? last->later_ns + (last->end_ns - last->start_ns) : 0;
     if (last && last->start_ns == segment->end_ns)
         last->start_ns = segment->start_ns;
     else
-        *array_push(&scan->pieces) = (Piece){segment->start_ns, segment->end_ns, later_ns};
+        *array_push(&scan->ranges) = (PathRange){segment->start_ns, segment->end_ns, later_ns};
 }
 
-/* Each time asked for is near the last. */
+/* The host's time on the critical path after this time. Consecutive queries are close together, so a cursor
+ * is faster than a binary search. */
 static int64_t on_path_after(Scan *scan, int64_t time_ns)
 {
-    const Piece *pieces = scan->pieces.items;
-    while (scan->cursor > 0 && pieces[scan->cursor].end_ns < time_ns)
+    const PathRange *ranges = scan->ranges.items;
+    while (scan->cursor > 0 && ranges[scan->cursor].end_ns < time_ns)
         scan->cursor--;
-    while (scan->cursor + 1 < scan->pieces.count && pieces[scan->cursor + 1].end_ns > time_ns)
+    while (scan->cursor + 1 < scan->ranges.count && ranges[scan->cursor + 1].end_ns > time_ns)
         scan->cursor++;
-    const Piece *piece = &pieces[scan->cursor];
-    return piece->later_ns + value_max(piece->end_ns - value_max(time_ns, piece->start_ns), 0);
+    const PathRange *range = &ranges[scan->cursor];
+    return range->later_ns + value_max(range->end_ns - value_max(time_ns, range->start_ns), 0);
 }
 
 static int64_t on_path(Scan *scan, int64_t from_ns, int64_t to_ns)
@@ -102,27 +132,27 @@ static void add_cost(const Scan *scan, Cost *cost, uint32_t event, int64_t time_
 {
     cost->host_ns = value_add(cost->host_ns, time_ns);
     note_step(cost, scan->model->host[event].step);
-    culprits_add(&cost->culprits, blamed_name(scan->model, event), blamed_source(scan->model, event),
-                 time_ns);
+    place_times_add(&cost->places, blamed_name(scan->model, event), blamed_source(scan->model, event),
+                    time_ns);
 }
 
-static void leave_out_of_leg(Scan *scan, const HostEvent *event)
+static void exclude_from_interval(Scan *scan, const HostEvent *event)
 {
-    scan->leg_ns += on_path(scan, scan->leg_from_ns, event->start_ns);
-    scan->leg_from_ns = value_max(scan->leg_from_ns, event->end_ns);
+    scan->interval_ns += on_path(scan, scan->counted_until_ns, event->start_ns);
+    scan->counted_until_ns = value_max(scan->counted_until_ns, event->end_ns);
 }
 
-static void end_stretch(Scan *scan)
+static void end_burst(Scan *scan)
 {
     Costs *costs = scan->costs;
-    if (scan->stretch.legs >= LEGS_IN_A_STRETCH) {
-        costs->launching.count += scan->stretch.legs;
-        costs->launching.host_ns += scan->stretch.length_ns;
-        costs->kernel_launches_in_stretches += scan->stretch.kernel_legs;
+    if (scan->burst.launches >= LEAST_LAUNCHES_IN_A_BURST) {
+        costs->bursts.count += scan->burst.launches;
+        costs->bursts.host_ns += scan->burst.length_ns;
+        costs->kernel_launches_in_bursts += scan->burst.kernel_launches;
     } else {
-        costs->host_code.host_ns += scan->stretch.blamed_ns;
+        costs->host_code.host_ns += scan->burst.blamed_ns;
     }
-    scan->stretch = (Stretch){0};
+    scan->burst = (Burst){0};
 }
 
 static bool is_counted_elsewhere(const Scan *scan, uint32_t index)
@@ -130,7 +160,7 @@ static bool is_counted_elsewhere(const Scan *scan, uint32_t index)
     const HostEvent *event = &scan->model->trace->host.items[index];
     return scan->model->host[index].phase == EVENT_DATALOADER ||
            graph_call_kind(scan->graph, event) != CALL_OTHER ||
-           (scan->met && event->type == EVENT_RUNTIME &&
+           (scan->seen && event->type == EVENT_RUNTIME &&
             event->end_ns - event->start_ns >= SLOW_FIRST_CALL_NS);
 }
 
@@ -139,15 +169,16 @@ static bool is_outlier(const Scan *scan, uint32_t step)
     return step != NONE && scan->window->steps[step].outlier;
 }
 
-/* The last leg ends with the window, and has NONE for a launch. */
-static void blame_code(Scan *scan, int64_t leg_ns, int64_t from_ns, uint32_t launch)
+/* Charges an interval to the code that ran in it. `launch` is NONE for the last interval, which ends with the
+ * window. Outlier steps are skipped, because they have a finding of their own. */
+static void blame_host_code(Scan *scan, int64_t interval_ns, int64_t from_ns, uint32_t launch)
 {
     const Model *model = scan->model;
     uint32_t first_step = scan->last_launch == NONE ? NONE : model->host[scan->last_launch].step;
     uint32_t step = launch == NONE ? first_step : model->host[launch].step;
-    if (leg_ns < LEAST_BLAMED_NS || is_outlier(scan, first_step) || is_outlier(scan, step))
+    if (interval_ns < LEAST_BLAMED_NS || is_outlier(scan, first_step) || is_outlier(scan, step))
         return;
-    scan->stretch.blamed_ns += leg_ns;
+    scan->burst.blamed_ns += interval_ns;
     Cost *cost = &scan->costs->host_code;
     note_step(cost, step);
     int64_t to_ns = launch == NONE ? scan->window->span.end_ns : model->trace->host.items[launch].end_ns;
@@ -157,57 +188,62 @@ static void blame_code(Scan *scan, int64_t leg_ns, int64_t from_ns, uint32_t lau
         if (event != NONE && is_counted_elsewhere(scan, event))
             continue;
         NameId name = blamed_name(model, event);
-        culprits_add(&cost->culprits, name, blamed_source(model, name == NO_NAME ? launch : event),
-                     on_path(scan, from_ns, until_ns));
+        place_times_add(&cost->places, name, blamed_source(model, name == NO_NAME ? launch : event),
+                        on_path(scan, from_ns, until_ns));
     }
 }
 
-static void add_tiny_work(Scan *scan, Cost *cost, uint32_t launch, int64_t leg_ns)
+static void add_tiny_work(Scan *scan, Cost *cost, uint32_t launch, int64_t interval_ns)
 {
-    add_cost(scan, cost, launch, leg_ns);
+    add_cost(scan, cost, launch, interval_ns);
     uint32_t owner = model_operator_of(scan->model, launch);
     const HostEvent *event = &scan->model->trace->host.items[owner == NONE ? launch : owner];
-    cost->own_ns += owner == NONE ? leg_ns : value_min(leg_ns, event->end_ns - event->start_ns);
+    cost->operator_ns +=
+        owner == NONE ? interval_ns : value_min(interval_ns, event->end_ns - event->start_ns);
 }
 
-/* One of a run of equal operators may take long because the system set its thread aside. */
-static bool continues_run(const Scan *scan, uint32_t launch)
+/* In a series of calls of one operator, one call may be slow only because the thread was descheduled. Such a
+ * call does not end the burst. */
+static bool continues_series(const Scan *scan, uint32_t launch)
 {
     uint32_t last = model_operator_of(scan->model, scan->last_launch),
              next = model_operator_of(scan->model, launch);
-    if (last == NONE || next == NONE || last == next || scan->stretch.legs < LEGS_IN_A_RUN)
+    if (last == NONE || next == NONE || last == next || scan->burst.launches < LEAST_LAUNCHES_IN_A_SERIES)
         return false;
     const HostEvent *events = scan->model->trace->host.items;
     return events[last].name == events[next].name &&
-           events[next].start_ns - events[last].end_ns < LONG_LEG_NS;
+           events[next].start_ns - events[last].end_ns < LONG_INTERVAL_NS;
 }
 
-static void end_leg(Scan *scan, uint32_t launch, uint32_t work, int64_t began_ns)
+static void end_interval(Scan *scan, uint32_t launch, uint32_t work, int64_t began_ns)
 {
     const Model *model = scan->model;
     const HostEvent *call = &model->trace->host.items[launch];
-    int64_t leg_ns = scan->leg_ns + on_path(scan, scan->leg_from_ns, call->end_ns) - scan->lost_lead_ns;
-    scan->leg_from_ns = value_max(scan->leg_from_ns, call->end_ns);
-    scan->leg_ns = scan->lost_lead_ns = 0;
-    if (leg_ns <= 0)
+    int64_t interval_ns =
+        scan->interval_ns + on_path(scan, scan->counted_until_ns, call->end_ns) - scan->blocked_ns;
+    scan->counted_until_ns = value_max(scan->counted_until_ns, call->end_ns);
+    scan->interval_ns = scan->blocked_ns = 0;
+    if (interval_ns <= 0)
         return;
     WorkKind kind = work_kind_of(model, work);
-    bool is_long = leg_ns >= LONG_LEG_NS && !continues_run(scan, launch);
+    bool is_long = interval_ns >= LONG_INTERVAL_NS && !continues_series(scan, launch);
     if (is_long)
-        end_stretch(scan);
+        end_burst(scan);
     else if (kind == WORK_TINY_COPY || kind == WORK_TINY_COLLECTIVE)
-        add_tiny_work(scan, &scan->costs->work[kind], launch, leg_ns);
-    scan->stretch.legs++;
-    scan->stretch.kernel_legs +=
+        add_tiny_work(scan, &scan->costs->work[kind], launch, interval_ns);
+    scan->burst.launches++;
+    scan->burst.kernel_launches +=
         model->trace->device.items[work].type == EVENT_KERNEL && kind != WORK_TINY_COLLECTIVE;
-    scan->stretch.length_ns += leg_ns;
-    if (scan->stretch.legs < LEGS_IN_A_STRETCH)
-        blame_code(scan, leg_ns, began_ns, launch);
+    scan->burst.length_ns += interval_ns;
+    if (scan->burst.launches < LEAST_LAUNCHES_IN_A_BURST)
+        blame_host_code(scan, interval_ns, began_ns, launch);
     if (is_long)
-        end_stretch(scan);
+        end_burst(scan);
 }
 
-/* A wait for a copy is the copy's cost, unless other work was still ahead of that. */
+/* Charges a call that the GPU blocked. A wait for a pageable copy is a cost of that copy. So is a wait for a
+ * tiny copy, unless a kernel or a memset was still running ahead of it. Any other wait is a cost only if more
+ * work is launched after it in the same step. */
 static void note_block(Scan *scan, const Block *block, CallKind call_kind)
 {
     Costs *costs = scan->costs;
@@ -219,10 +255,10 @@ static void note_block(Scan *scan, const Block *block, CallKind call_kind)
     bool for_copy = trace->device.items[block->awaited].type == EVENT_MEMCPY &&
                     (ahead == NONE || trace->device.items[ahead].end_ns <= call->start_ns ||
                      trace->device.items[ahead].type == EVENT_MEMCPY);
-    leave_out_of_leg(scan, call);
-    end_stretch(scan);
+    exclude_from_interval(scan, call);
+    end_burst(scan);
     if (call_kind == CALL_FREE) {
-        scan->lost_lead_ns = length_ns;
+        scan->blocked_ns = length_ns;
     } else if (kind == WORK_PAGEABLE_COPY) {
         add_cost(scan, &costs->work[kind], block->call, length_ns);
     } else if (kind == WORK_TINY_COPY && for_copy) {
@@ -230,7 +266,7 @@ static void note_block(Scan *scan, const Block *block, CallKind call_kind)
     } else if (block->mid_step) {
         costs->synchronization.count++;
         add_cost(scan, &costs->synchronization, block->call, length_ns);
-        scan->lost_lead_ns = length_ns;
+        scan->blocked_ns = length_ns;
     }
 }
 
@@ -243,12 +279,13 @@ static void note_call(Scan *scan, uint32_t index, CallKind kind)
         scan->costs->allocation.count++;
         add_cost(scan, &scan->costs->allocation, index,
                  blocks ? call->end_ns - call->start_ns : on_path(scan, call->start_ns, call->end_ns));
-        leave_out_of_leg(scan, call);
+        exclude_from_interval(scan, call);
     }
     if (blocks)
         note_block(scan, block, kind);
 }
 
+/* Only the outermost range of the data loader counts. */
 static void note_loading(Scan *scan, uint32_t index)
 {
     const HostEvent *event = &scan->model->trace->host.items[index];
@@ -258,20 +295,21 @@ static void note_loading(Scan *scan, uint32_t index)
     scan->costs->loading.count++;
     scan->costs->loading.total_ns = value_add(scan->costs->loading.total_ns, event->end_ns - event->start_ns);
     add_cost(scan, &scan->costs->loading, index, on_path(scan, event->start_ns, event->end_ns));
-    leave_out_of_leg(scan, event);
+    exclude_from_interval(scan, event);
 }
 
-/* A kernel's first launch loads its module, and a library's first call starts it. `work` may be NONE. */
+/* The first launch of a kernel loads its module, and the first call of a library initializes it. Returns
+ * whether this call is such a warm-up. `work` is the device event that the call launches, or NONE. */
 static bool note_warm_up(Scan *scan, uint32_t index, CallKind kind, uint32_t work)
 {
     const Trace *trace = scan->model->trace;
     const HostEvent *call = &trace->host.items[index];
-    bool *met = &scan->met[work == NONE ? call->name : trace->device.items[work].name];
-    int64_t slow_ns = *met ? SLOW_ANY_CALL_NS : SLOW_FIRST_CALL_NS;
-    *met = true;
+    bool *seen = &scan->seen[work == NONE ? call->name : trace->device.items[work].name];
+    int64_t slow_ns = *seen ? SLOW_ANY_CALL_NS : SLOW_FIRST_CALL_NS;
+    *seen = true;
     if (call->end_ns - call->start_ns < slow_ns || (kind >= CALL_DEVICE_SYNC && kind < CALL_ALLOCATE))
         return false;
-    if (call->end_ns <= scan->leg_from_ns)
+    if (call->end_ns <= scan->counted_until_ns)
         return true;
     int64_t path_ns = on_path(scan, call->start_ns, call->end_ns);
     if (path_ns < slow_ns)
@@ -279,18 +317,19 @@ static bool note_warm_up(Scan *scan, uint32_t index, CallKind kind, uint32_t wor
     Cost *cost = &scan->costs->warm_up;
     cost->count++;
     cost->host_ns += path_ns;
-    culprits_add(&cost->culprits, blamed_name(scan->model, index), blamed_source(scan->model, index),
-                 path_ns);
-    leave_out_of_leg(scan, call);
+    place_times_add(&cost->places, blamed_name(scan->model, index), blamed_source(scan->model, index),
+                    path_ns);
+    exclude_from_interval(scan, call);
     return true;
 }
 
-static void end_last_leg(Scan *scan, int64_t began_ns)
+static void end_last_interval(Scan *scan, int64_t began_ns)
 {
-    end_stretch(scan);
-    int64_t leg_ns = scan->leg_ns + on_path(scan, scan->leg_from_ns, scan->window->span.end_ns);
-    blame_code(scan, leg_ns, began_ns, NONE);
-    end_stretch(scan);
+    end_burst(scan);
+    int64_t interval_ns =
+        scan->interval_ns + on_path(scan, scan->counted_until_ns, scan->window->span.end_ns);
+    blame_host_code(scan, interval_ns, began_ns, NONE);
+    end_burst(scan);
 }
 
 static void scan_host(Scan *scan)
@@ -298,12 +337,12 @@ static void scan_host(Scan *scan)
     const Graph *graph = scan->graph;
     const Model *model = scan->model;
     size_t next = 0;
-    int64_t began_ns = scan->leg_from_ns = scan->window->span.start_ns;
+    int64_t began_ns = scan->counted_until_ns = scan->window->span.start_ns;
     for (uint32_t i = 0; i < model->trace->host.count; i++) {
         const HostEvent *event = &model->trace->host.items[i];
         if ((event->type != EVENT_RUNTIME && event->type != EVENT_DATALOADER) ||
             graph->teams[event->thread] != scan->team ||
-            !window_holds(scan->window, model->host[i].step, event->start_ns))
+            !window_contains(scan->window, model->host[i].step, event->start_ns))
             continue;
         if (event->type == EVENT_DATALOADER) {
             note_loading(scan, i);
@@ -313,19 +352,20 @@ static void scan_host(Scan *scan)
             next++;
         bool launches = next < graph->timed_count && model->device[graph_queued(graph, next)].launch == i;
         CallKind kind = graph_call_kind(graph, event);
-        bool warms = scan->met && note_warm_up(scan, i, kind, launches ? graph_queued(graph, next) : NONE);
-        if (kind >= CALL_DEVICE_SYNC && !warms)
+        bool is_warm_up =
+            scan->seen && note_warm_up(scan, i, kind, launches ? graph_queued(graph, next) : NONE);
+        if (kind >= CALL_DEVICE_SYNC && !is_warm_up)
             note_call(scan, i, kind);
         if (launches) {
-            /* A copy's own wait frees the host only for what comes after it. */
-            int64_t lost_lead_ns = kind == CALL_OTHER ? 0 : scan->lost_lead_ns;
-            end_leg(scan, i, graph_queued(graph, next), began_ns);
-            scan->lost_lead_ns = lost_lead_ns;
+            /* If a copy blocked in its own call, that wait is carried over to the interval after the call. */
+            int64_t blocked_ns = kind == CALL_OTHER ? 0 : scan->blocked_ns;
+            end_interval(scan, i, graph_queued(graph, next), began_ns);
+            scan->blocked_ns = blocked_ns;
             scan->last_launch = i;
             began_ns = event->end_ns;
         }
     }
-    end_last_leg(scan, began_ns);
+    end_last_interval(scan, began_ns);
 }
 
 void costs_add_host(Costs *costs, const Graph *graph, const Window *window)
@@ -339,14 +379,14 @@ void costs_add_host(Costs *costs, const Graph *graph, const Window *window)
     scan.team_ns = memory_zeroed(graph->model->trace->threads.count, sizeof *scan.team_ns);
     if (graph->timed_count > 0 || model_has(graph->model, EVENT_DATALOADER))
         path_walk(graph, window->span, note_segment, &scan);
-    if (scan.pieces.count > 0) {
-        if (window->selected_steps < STEPS_TO_TELL_WARM_UP)
-            scan.met = memory_zeroed(names_limit(&graph->model->trace->names), sizeof *scan.met);
+    if (scan.ranges.count > 0) {
+        if (window->selected_steps < LEAST_STEPS_FOR_WARM_UP)
+            scan.seen = memory_zeroed(names_limit(&graph->model->trace->names), sizeof *scan.seen);
         scan.lanes = lanes_new(graph);
         scan_host(&scan);
         lanes_free(&scan.lanes);
     }
-    free(scan.met);
+    free(scan.seen);
     free(scan.team_ns);
-    array_free(&scan.pieces);
+    array_free(&scan.ranges);
 }

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 enum {
-    STEPS_TO_TELL_OUTLIERS = 5,
+    LEAST_STEPS_FOR_OUTLIERS = 5,
     OUTLIER_DEVIATIONS = 6,
     LEAST_EXCESS_NS = 100000
 };
@@ -17,20 +17,21 @@ static int64_t host_done_ns(const Model *model, size_t index)
     return index + 1 < model->steps.count ? value_max(step->end_ns, step[1].start_ns) : step->end_ns;
 }
 
-/* A program runs a few steps as they are before it captures a graph of one. Those only warm up. Gives
- * how many there are. */
-static size_t leave_out_steps_before_capture(Window *window, const Model *model)
+/* A program runs a few steps without a graph before it captures one, and those steps are only a warm-up. They
+ * stay in the window if they are more than half of the selected steps. Returns the index of the first step
+ * kept. */
+static size_t skip_steps_before_capture(Window *window, const Model *model)
 {
     int64_t captured_ns = UNKNOWN;
     ARRAY_FOR_EACH (link, &model->trace->captures)
         captured_ns = value_max(captured_ns, model->trace->host.items[link->host_event].start_ns);
     size_t count = 0, selected = 0;
     for (; count < model->steps.count && model->steps.items[count].start_ns < captured_ns; count++)
-        selected += window->steps[count].judged;
+        selected += window->steps[count].analyzed;
     if ((int64_t)selected * 2 > window->selected_steps)
         return 0;
     for (size_t i = 0; i < count; i++)
-        window->steps[i].judged = false;
+        window->steps[i].analyzed = false;
     return count;
 }
 
@@ -40,7 +41,7 @@ static void time_steps(Window *window, const Graph *graph)
     StepPace *steps = window->steps = memory_new(model->steps.count, sizeof *steps);
     for (size_t i = 0; i < model->steps.count; i++)
         steps[i] = (StepPace){
-            .done_ns = host_done_ns(model, i), .last_work = NONE, .judged = model->steps.items[i].selected};
+            .done_ns = host_done_ns(model, i), .last_work = NONE, .analyzed = model->steps.items[i].selected};
     for (size_t i = 0; i < graph->timed_count; i++) {
         uint32_t step = model->device[i].step;
         if (step != NONE && model->trace->device.items[i].end_ns >= steps[step].done_ns) {
@@ -55,21 +56,24 @@ static void time_steps(Window *window, const Graph *graph)
             steps[i].done_ns = from_ns;
             steps[i].last_work = steps[i - 1].last_work;
         }
-        window->selected_steps += steps[i].judged;
+        window->selected_steps += steps[i].analyzed;
     }
 }
 
+/* The median distance of the steps' lengths from `from_ns`. For 0, that is the median length. */
 static int64_t median_distance_ns(const Window *window, size_t count, int64_t from_ns)
 {
     Samples *samples = NULL;
     for (size_t i = 0; i < count; i++)
-        if (window->steps[i].judged)
+        if (window->steps[i].analyzed)
             samples_add(&samples, llabs(window->steps[i].length_ns - from_ns), 1);
     int64_t median_ns = samples_median(samples);
     free(samples);
     return median_ns;
 }
 
+/* A step is slow if it takes over 1.5 times the median. A slow first step is a warm-up. Any other slow step
+ * is an outlier if it is also far from the median compared with the usual deviation. */
 static void mark_slow_steps(Window *window, size_t first, size_t count)
 {
     window->median_ns = median_distance_ns(window, count, 0);
@@ -78,10 +82,10 @@ static void mark_slow_steps(Window *window, size_t first, size_t count)
     for (size_t i = 0; i < count; i++) {
         StepPace *step = &window->steps[i];
         int64_t excess_ns = step->length_ns - window->median_ns;
-        bool slow = step->judged && excess_ns > least_excess_ns;
-        if (i == first && slow && window->selected_steps >= STEPS_TO_TELL_WARM_UP)
-            step->judged = false;
-        else if (window->selected_steps >= STEPS_TO_TELL_OUTLIERS)
+        bool slow = step->analyzed && excess_ns > least_excess_ns;
+        if (i == first && slow && window->selected_steps >= LEAST_STEPS_FOR_WARM_UP)
+            step->analyzed = false;
+        else if (window->selected_steps >= LEAST_STEPS_FOR_OUTLIERS)
             step->outlier = slow && excess_ns / OUTLIER_DEVIATIONS > deviation_ns;
     }
 }
@@ -96,11 +100,11 @@ PathSpan window_span_of_step(const Window *window, const Graph *graph, uint32_t 
 static void span_steps(Window *window, const Graph *graph)
 {
     for (size_t i = 0; i < graph->model->steps.count; i++) {
-        if (!window->steps[i].judged)
+        if (!window->steps[i].analyzed)
             continue;
         int64_t start_ns = window->span.start_ns;
         window->span = window_span_of_step(window, graph, i);
-        if (window->judged_steps++ > 0)
+        if (window->analyzed_steps++ > 0)
             window->span.start_ns = start_ns;
     }
 }
@@ -133,7 +137,7 @@ Window window_of(const Graph *graph)
         return window;
     }
     time_steps(&window, graph);
-    size_t first = leave_out_steps_before_capture(&window, graph->model);
+    size_t first = skip_steps_before_capture(&window, graph->model);
     if (window.selected_steps > 0)
         mark_slow_steps(&window, first, graph->model->steps.count);
     span_steps(&window, graph);

@@ -1,33 +1,35 @@
-/* The stretch of a rank's time that findings judge: its selected steps without a slow first one, or, with no
- * steps, from its first kernel to its last work. */
+/* The window is the part of a rank's time that findings analyze. It consists of the selected steps without
+ * the warm-up: a slow first step, and the steps before a CUDA graph is captured. If the trace has no steps,
+ * it runs from the start of the first kernel to the end of the last GPU work. */
 #pragma once
 
 #include "analysis/graph/path.h"
 
 enum {
-    STEPS_TO_TELL_WARM_UP = 3
+    LEAST_STEPS_FOR_WARM_UP = 3 /* with fewer steps, a slow first step cannot be recognized */
 };
 
 typedef struct {
-    /* A step is done when its device work is too. From one step's being done to the next's is steady even
-     * where the host runs steps ahead. */
+    /* A step is done when both the host and the GPU have finished its work. Its length is the time since the
+     * previous step was done. That length is steady even if the host runs several steps ahead of the GPU. */
     int64_t done_ns, length_ns;
-    uint32_t last_work; /* the device event that it is done with, or NONE if the host was later */
-    bool judged, outlier;
+    uint32_t last_work; /* the device event that ends at done_ns, or NONE if the host finished later */
+    bool analyzed;      /* the step is in the window */
+    bool outlier;       /* it is much slower than the other steps */
 } StepPace;
 
 typedef struct {
     PathSpan span;
-    StepPace *steps;        /* beside the model's; NULL if it has none */
-    int64_t judged_steps;   /* 0 if it has none */
-    int64_t selected_steps; /* with the slow first one */
-    int64_t median_ns;
+    StepPace *steps;        /* parallel to Model.steps; NULL if the trace has no steps */
+    int64_t analyzed_steps; /* 0 if the trace has no steps */
+    int64_t selected_steps; /* the analyzed steps plus the warm-up */
+    int64_t median_ns;      /* of the lengths of the steps */
 } Window;
 
 Window window_of(const Graph *graph);
 void window_free(Window *window);
 
-/* The path from the last step's being done to this one's. */
+/* The span from when the previous step was done to when this step is done. */
 PathSpan window_span_of_step(const Window *window, const Graph *graph, uint32_t step);
 
 static inline int64_t window_length(const Window *window)
@@ -35,10 +37,10 @@ static inline int64_t window_length(const Window *window)
     return window->span.end_ns - window->span.start_ns;
 }
 
-/* Whether an event of this step and start counts. */
-static inline bool window_holds(const Window *window, uint32_t step, int64_t start_ns)
+/* Whether an event is in the window. Its step decides, or its start if the trace has no steps. */
+static inline bool window_contains(const Window *window, uint32_t step, int64_t start_ns)
 {
     if (window->steps)
-        return step != NONE && window->steps[step].judged;
+        return step != NONE && window->steps[step].analyzed;
     return start_ns >= window->span.start_ns && start_ns < window->span.end_ns;
 }

@@ -8,7 +8,9 @@
 enum {
     NAME_HEAD_BYTES = 60,
     NAME_TAIL_BYTES = 36,
-    MOST_RANGES = 6
+    MOST_RANGES = 6,
+    LEAST_ROUNDED_AVERAGE = 10, /* rounding a smaller average would change it too much */
+    LEAST_HOTSPOT_DIVISOR = 10  /* a place is named only if it has a tenth of the cost */
 };
 
 Phrase phrase(const char *format, ...)
@@ -23,8 +25,9 @@ Phrase phrase(const char *format, ...)
 
 static Phrase phrase_amount(CellKind kind, int64_t amount)
 {
-    Phrase result;
-    amount_text(result.text, kind, (Cell){.integer = value_max(amount, -INT64_MAX)}, UNIT_AUTO);
+    Phrase result = {"?"};
+    if (amount != UNKNOWN)
+        amount_text(result.text, kind, (Cell){.integer = amount}, UNIT_AUTO);
     return result;
 }
 
@@ -43,9 +46,19 @@ Phrase phrase_bytes(int64_t bytes)
     return phrase_amount(CELL_BYTES, bytes);
 }
 
+Phrase phrase_id(int64_t id)
+{
+    return phrase_amount(CELL_ID, id);
+}
+
 Phrase phrase_percent(int64_t part, int64_t whole)
 {
-    return phrase("%.0f%%", whole > 0 ? 100.0 * part / whole : 0);
+    if (part == UNKNOWN || whole <= 0)
+        return phrase("?%%");
+    double percent = 100.0 * part / whole;
+    if (part > 0 && percent < 1)
+        return phrase("under 1%%");
+    return part < whole && percent > 99 ? phrase("over 99%%") : phrase("%.0f%%", percent);
 }
 
 Phrase phrase_counted(int64_t count, const char *noun)
@@ -62,11 +75,92 @@ static size_t character_start(const char *text, size_t at)
 
 Phrase phrase_name(const char *name)
 {
+    if (!name)
+        return phrase("?");
     size_t length = strlen(name);
     if (length <= NAME_HEAD_BYTES + NAME_TAIL_BYTES)
         return phrase("%s", name);
     return phrase("%.*s...%s", (int)character_start(name, NAME_HEAD_BYTES), name,
                   name + character_start(name, length - NAME_TAIL_BYTES));
+}
+
+Phrase phrase_place(const char *name, const char *source)
+{
+    if (name && source)
+        return phrase("%s (%s)", phrase_name(source).text, phrase_name(name).text);
+    if (source)
+        return phrase("the code before %s", phrase_name(source).text);
+    return name ? phrase_name(name) : phrase("code outside any operator or range");
+}
+
+Phrase phrase_time_per_step(const FindingFacts *facts, int64_t time_ns)
+{
+    if (facts->steps <= 0)
+        return phrase_time(time_ns);
+    return phrase("%s per step", phrase_time(finding_average(time_ns, facts->steps)).text);
+}
+
+Phrase phrase_bytes_per_step(const FindingFacts *facts, int64_t bytes)
+{
+    if (facts->steps <= 0)
+        return phrase_bytes(bytes);
+    return phrase("%s per step", phrase_bytes(finding_average(bytes, facts->steps)).text);
+}
+
+/* A count as it is shown: either per step, or as a total with the number of steps. */
+typedef struct {
+    const char *about;
+    int64_t count;
+    Phrase period;
+} Rate;
+
+static Rate rate_of(const FindingFacts *facts, int64_t count)
+{
+    if (facts->steps <= 0)
+        return (Rate){.about = "", .count = count};
+    int64_t average = finding_average(count, facts->steps);
+    bool is_exact = count % facts->steps == 0;
+    if (is_exact || average >= LEAST_ROUNDED_AVERAGE)
+        return (Rate){is_exact ? "" : "about ", average, {" per step"}};
+    return (Rate){"", count, phrase(" in %s", phrase_counted(facts->steps, "step").text)};
+}
+
+Phrase phrase_count_per_step(const FindingFacts *facts, int64_t count, const char *singular,
+                             const char *plural)
+{
+    Rate rate = rate_of(facts, count);
+    return phrase("%s%s %s%s", rate.about, phrase_count(rate.count).text, rate.count == 1 ? singular : plural,
+                  rate.period.text);
+}
+
+Phrase phrase_how_often(const FindingFacts *facts, int64_t count)
+{
+    Rate rate = rate_of(facts, count);
+    return rate.count == 1 ? phrase("once%s", rate.period.text)
+                           : phrase_count_per_step(facts, count, "time", "times");
+}
+
+Phrase sentence_hotspot(const FindingFacts *facts, const char *what)
+{
+    const Hotspot *hotspot = &facts->hotspot;
+    if (hotspot->time_ns <= 0 || hotspot->time_ns < hotspot->total_ns / LEAST_HOTSPOT_DIVISOR)
+        return (Phrase){0};
+    Phrase place = phrase_place(hotspot->name, hotspot->source);
+    if (hotspot->time_ns >= hotspot->total_ns)
+        return phrase(" All of %s is in %s.", what, place.text);
+    if (hotspot->time_ns > hotspot->total_ns / 2)
+        return phrase(" Most of %s is in %s.", what, place.text);
+    return phrase(" About %s of %s is in %s.", phrase_percent(hotspot->time_ns, hotspot->total_ns).text, what,
+                  place.text);
+}
+
+Phrase sentence_idle(const FindingFacts *facts)
+{
+    if (facts->idle_ns == UNKNOWN)
+        return (Phrase){0};
+    return phrase(" The GPU is idle for %s (%s of the time).",
+                  phrase_time_per_step(facts, facts->idle_ns).text,
+                  phrase_percent(facts->idle_ns, facts->window_ns).text);
 }
 
 static Phrase with_last_range(const RankList *list)

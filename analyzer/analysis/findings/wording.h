@@ -1,33 +1,64 @@
-/* Amounts and names as they stand in a finding's sentences. A Phrase is returned by value, so that its text
- * can be an argument: it lasts until the end of the statement. */
+/* Puts amounts and names into words for a finding's evidence. Every function accepts any value, since facts
+ * can come from a damaged summary; an UNKNOWN amount or a NULL name is shown as "?". */
 #pragma once
 
+#include "analysis/findings/facts.h"
 #include "table/table.h"
 
+/* A Phrase is returned by value and needs no freeing. `phrase_time(t).text` is valid until the end of the
+ * statement, so it can be an argument of memory_format(). */
 typedef struct {
-    char text[200];
+    char text[512];
 } Phrase;
 
 __attribute__((format(printf, 1, 2))) Phrase phrase(const char *format, ...);
 
-Phrase phrase_count(int64_t count);
-Phrase phrase_time(int64_t time_ns);
-Phrase phrase_bytes(int64_t bytes);
-Phrase phrase_percent(int64_t part, int64_t whole);
+Phrase phrase_count(int64_t count);                     /* "1,204" */
+Phrase phrase_id(int64_t id);                           /* "1204" */
+Phrase phrase_time(int64_t time_ns);                    /* "12.3 ms" */
+Phrase phrase_bytes(int64_t bytes);                     /* "1.50 GiB" */
+Phrase phrase_percent(int64_t part, int64_t whole);     /* "42%", "over 99%" */
+Phrase phrase_counted(int64_t count, const char *noun); /* "1 rank", "3 ranks" */
 
-/* "1 rank", "3 ranks". */
-Phrase phrase_counted(int64_t count, const char *noun);
-
-/* A long name loses its middle. */
+/* A long name is shortened in the middle. */
 Phrase phrase_name(const char *name);
 
-/* Ranks are added in rising order; a list starts zeroed. */
+/* "train.py:84 (aten::item)". Either part may be NULL. */
+Phrase phrase_place(const char *name, const char *source);
+
+/* These take a total over the window, and give "14.0 ms per step". Without steps they give the total. */
+Phrase phrase_time_per_step(const FindingFacts *facts, int64_t time_ns);
+Phrase phrase_bytes_per_step(const FindingFacts *facts, int64_t bytes);
+
+/* "3 copies per step", "about 404 copies per step", "2 copies in 6 steps"; without steps, "3 copies". */
+Phrase phrase_count_per_step(const FindingFacts *facts, int64_t count, const char *singular,
+                             const char *plural);
+
+/* "once per step", "2 times in 6 steps". */
+Phrase phrase_how_often(const FindingFacts *facts, int64_t count);
+
+/* Each of these is a whole sentence with a space before it, or is empty if there is nothing to say. */
+
+/* " Most of that time is in train.py:84 (aten::item).", where `what` is "that time". */
+Phrase sentence_hotspot(const FindingFacts *facts, const char *what);
+
+/* " The GPU is idle for 4.00 ms per step (8% of the time)." */
+Phrase sentence_idle(const FindingFacts *facts);
+
+/* Evidence must divide with this, which gives UNKNOWN where `/` would crash. */
+static inline int64_t finding_average(int64_t total, int64_t count)
+{
+    return cell_average((Cell){.integer = total}, count).integer;
+}
+
+/* A list of ranks is empty when zeroed. Ranks must be added in ascending order. */
 typedef struct {
-    int64_t count, ranges, first, last;
-    Phrase listed;
+    int64_t count, ranges;
+    int64_t first, last; /* of the last range, which may still grow */
+    Phrase listed;       /* the ranges before it */
 } RankList;
 
 void rank_list_add(RankList *list, int64_t first, int64_t last);
 
-/* "rank 3", "ranks 0-2, 5", cut short if long. */
+/* "rank 3", "ranks 0-2, 5". A long list is cut short. */
 Phrase phrase_ranks(const RankList *list);

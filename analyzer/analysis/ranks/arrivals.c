@@ -1,13 +1,14 @@
 /* Lists a rank's collectives in the order in which it made them, each with the times of its kernels. */
-#include "analysis/ranks/records.h"
+#include "analysis/ranks/arrivals.h"
+
 #include "analysis/tally.h"
-#include "model/collective.h"
 
 #include <stdlib.h>
 
 static const Column columns[] = {
     [ARRIVAL_RANK] = {"rank", CELL_ID, MERGE_KEY, SHOW_ALWAYS},
     [ARRIVAL_COMMUNICATOR] = {"communicator", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
+    [ARRIVAL_ROUND] = {"round", CELL_ID, MERGE_KEY, SHOW_ALWAYS},
     [ARRIVAL_STEP] = {"step", CELL_ID, MERGE_KEY, SHOW_ALWAYS},
     [ARRIVAL_POSITION] = {"position", CELL_ID, MERGE_KEY, SHOW_ALWAYS},
     [ARRIVAL_OPERATION] = {"operation", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
@@ -17,12 +18,15 @@ static const Column columns[] = {
     [ARRIVAL_GROUP_SIZE] = {"group_size", CELL_COUNT, MERGE_MAX, SHOW_ALWAYS},
 };
 
-/* An outermost communication event, or a communicating kernel that lies under none, as a graph's does. */
+/* A collective is an outermost communication event on the host, or a communication kernel that was launched
+ * outside any such event, as the kernels of a CUDA graph are. */
 typedef struct {
-    int64_t made_ns, start_ns, end_ns, bytes;
+    int64_t made_ns;          /* when the host made the call */
+    int64_t start_ns, end_ns; /* when the data moved */
+    int64_t bytes;
     uint32_t event; /* on the host, or NONE */
     uint32_t step;
-    uint32_t previous; /* its thread's collective before it, or NONE */
+    uint32_t previous; /* the previous collective of the same thread, or NONE */
     NameId communicator;
     int32_t group_rank, group_size, peer;
     Operation operation;
@@ -31,39 +35,41 @@ typedef struct {
 typedef struct {
     const Model *model;
     ARRAY(Collective) list;
-    IdMap by_event;
-    uint8_t *operations; /* by name: 0 not yet asked, else 1 + the answer */
+    IdMap by_event; /* a communication event -> the collective that it belongs to */
 } Lister;
-
-static Operation operation_named(Lister *lister, NameId name)
-{
-    if (lister->operations[name] == 0)
-        lister->operations[name] = 1 + operation_of(model_name(lister->model, name));
-    return lister->operations[name] - 1;
-}
 
 static Collective *add_collective(Lister *lister, NameId name, int64_t made_ns, uint32_t step)
 {
     Collective *collective = array_push(&lister->list);
-    *collective = (Collective){made_ns, UNKNOWN, UNKNOWN, UNKNOWN, NONE, step,
-                               NONE,    NO_NAME, -1,      -1,      -1,   operation_named(lister, name)};
+    *collective = (Collective){.made_ns = made_ns,
+                               .start_ns = UNKNOWN,
+                               .end_ns = UNKNOWN,
+                               .bytes = UNKNOWN,
+                               .event = NONE,
+                               .step = step,
+                               .previous = NONE,
+                               .group_rank = -1,
+                               .group_size = -1,
+                               .peer = -1,
+                               .operation = model_name_kind(lister->model, name).operation};
     return collective;
 }
 
-/* NCCL's own calls count what one rank gets, where the others count what it puts in. */
-static int64_t input_bytes(const char *name, Operation operation, const HostDetail *detail)
+/* Some NCCL calls give the size of what one rank receives. Their input is that times the number of ranks. */
+static int64_t input_bytes(const Model *model, NameId name, const HostDetail *detail)
 {
-    bool per_rank = (operation == OPERATION_REDUCE_SCATTER || operation == OPERATION_ALL_TO_ALL) &&
-                    (strcmp(name, "ncclReduceScatter") == 0 || strcasecmp(name, "ncclAlltoAll") == 0);
+    bool per_rank = model_name_is(model, name, NAME_COUNTS_OUTPUT);
     int64_t bytes = detail->bytes;
     return per_rank && (detail->group_size < 1 || __builtin_mul_overflow(bytes, detail->group_size, &bytes))
                ? UNKNOWN
                : bytes;
 }
 
+/* Adds what one event knows. A collective may be spread over nested events and kernels that each know a part.
+ */
 static void describe(Lister *lister, Collective *collective, NameId name, uint32_t detail_index)
 {
-    Operation operation = operation_named(lister, name);
+    Operation operation = model_name_kind(lister->model, name).operation;
     if (collective->operation == OPERATION_OTHER)
         collective->operation = operation;
     if (detail_index == NONE)
@@ -74,13 +80,15 @@ static void describe(Lister *lister, Collective *collective, NameId name, uint32
     collective->group_rank = value_max(collective->group_rank, detail->group_rank);
     collective->group_size = value_max(collective->group_size, detail->group_size);
     collective->peer = value_max(collective->peer, detail->peer);
+    /* An all-to-all may be made of one send for each peer. */
     bool is_part = collective->operation == OPERATION_ALL_TO_ALL && operation == OPERATION_SEND;
     if (detail->bytes >= 0 && is_part)
         collective->bytes = value_add(value_max(collective->bytes, 0), detail->bytes);
     else if (detail->bytes >= 0 && collective->bytes == UNKNOWN && operation != OPERATION_RECV)
-        collective->bytes = input_bytes(model_name(lister->model, name), operation, detail);
+        collective->bytes = input_bytes(lister->model, name, detail);
 }
 
+/* The collective that contains this host event, or NONE. */
 static uint32_t collective_above(const Lister *lister, uint32_t event)
 {
     const HostNode *nodes = lister->model->host;
@@ -94,19 +102,18 @@ static uint32_t collective_above(const Lister *lister, uint32_t event)
     return NONE;
 }
 
-/* Gloo and MPI move the data on the host, within the event. */
+/* Gloo and MPI move the data on the host, so the times of the host event are the times of the collective. */
 static bool runs_on_host(const Lister *lister, const HostEvent *event)
 {
-    const char *name = model_name(lister->model, event->name);
     return !(event->flags & HOST_UNFINISHED) &&
-           (strncmp(name, "gloo:", strlen("gloo:")) == 0 || strncmp(name, "mpi:", strlen("mpi:")) == 0);
+           model_name_is(lister->model, event->name, NAME_HOST_COLLECTIVE);
 }
 
 static void list_calls(Lister *lister)
 {
     const Model *model = lister->model;
-    uint32_t *lasts = memory_new(model->trace->threads.count, sizeof *lasts);
-    memset(lasts, 0xff, model->trace->threads.count * sizeof *lasts);
+    uint32_t *last_of_thread = memory_new(model->trace->threads.count, sizeof *last_of_thread);
+    memset(last_of_thread, 0xff, model->trace->threads.count * sizeof *last_of_thread);
     ARRAY_FOR_EACH (event, &model->trace->host) {
         if (event->type != EVENT_COMMUNICATION || event->flags & (HOST_CAPTURED | HOST_FAILED))
             continue;
@@ -117,8 +124,8 @@ static void list_calls(Lister *lister)
             Collective *collective =
                 add_collective(lister, event->name, event->start_ns, model->host[index].step);
             collective->event = index;
-            collective->previous = lasts[event->thread];
-            lasts[event->thread] = outer;
+            collective->previous = last_of_thread[event->thread];
+            last_of_thread[event->thread] = outer;
             if (runs_on_host(lister, event)) {
                 collective->start_ns = event->start_ns;
                 collective->end_ns = event->end_ns;
@@ -127,7 +134,7 @@ static void list_calls(Lister *lister)
         *id_map_at(&lister->by_event, index, 0) = outer;
         describe(lister, &lister->list.items[outer], event->name, event->detail);
     }
-    free(lasts);
+    free(last_of_thread);
 }
 
 static void add_kernel_time(Collective *collective, const DeviceEvent *kernel)
@@ -139,7 +146,8 @@ static void add_kernel_time(Collective *collective, const DeviceEvent *kernel)
     collective->end_ns = value_max(collective->end_ns, kernel->end_ns);
 }
 
-/* A group's kernel is launched by the call that ends it, and runs the calls before that. */
+/* ncclGroupEnd launches one kernel for all the calls of its group, so each of them gets that kernel's times.
+ */
 static void time_group(Lister *lister, const Collective *end, const DeviceEvent *kernel)
 {
     for (uint32_t i = end->previous; i != NONE && lister->list.items[i].operation != OPERATION_OTHER;
@@ -149,8 +157,8 @@ static void time_group(Lister *lister, const Collective *end, const DeviceEvent 
 
 static bool ends_group(const Lister *lister, const Collective *collective)
 {
-    return strstr(model_name(lister->model, lister->model->trace->host.items[collective->event].name),
-                  "GroupEnd");
+    return model_name_is(lister->model, lister->model->trace->host.items[collective->event].name,
+                         NAME_ENDS_GROUP);
 }
 
 static void list_kernels(Lister *lister)
@@ -181,7 +189,7 @@ static void list_kernels(Lister *lister)
     }
 }
 
-static int compare_making(const void *left, const void *right)
+static int compare_call_times(const void *left, const void *right)
 {
     const Collective *a = left, *b = right;
     if (a->made_ns != b->made_ns)
@@ -191,7 +199,8 @@ static int compare_making(const void *left, const void *right)
     return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
 }
 
-/* A send meets one receive, so the two have a communicator of their own. NULL if the peer is not known. */
+/* A send pairs with one receive, so each sender and receiver get a communicator of their own, such as "0
+ * 1>2". This returns NULL for a send or a receive whose peer is not known. */
 static const char *communicator_of(Tally *tally, Collective *collective)
 {
     const char *name = model_name(tally->model, collective->communicator);
@@ -216,13 +225,15 @@ static void add_row(Tally *tally, Collective *collective, IdMap *positions)
     const char *communicator = is_collective ? communicator_of(tally, collective) : NULL;
     if (!communicator || !model_selects(model, collective->step))
         return;
-    int64_t step = collective->step == NONE ? UNKNOWN : model->steps.items[collective->step].number;
-    uint32_t *position = id_map_at(positions, (uintptr_t)communicator, step);
+    const Step *step = collective->step == NONE ? NULL : &model->steps.items[collective->step];
+    /* A new entry holds NONE, so the first increment gives position 0. */
+    uint32_t *position = id_map_at(positions, (uintptr_t)communicator, collective->step);
     Cell keys[] = {{.integer = model->trace->rank},
                    {.text = communicator},
-                   {.integer = step},
+                   {.integer = step ? step->round : 0},
+                   {.integer = step ? step->number : UNKNOWN},
                    {.integer = ++*position},
-                   {.text = operation_name(collective->operation)}};
+                   {.text = operation_names[collective->operation]}};
     Cell *row = tally_keyed(tally, keys, NOWHERE);
     row[ARRIVAL_START].integer = collective->start_ns;
     row[ARRIVAL_END].integer = collective->end_ns;
@@ -232,20 +243,19 @@ static void add_row(Tally *tally, Collective *collective, IdMap *positions)
 
 static void collect(Tally *tally, const Model *model)
 {
-    Lister lister = {.model = model, .operations = memory_zeroed(names_limit(&model->trace->names), 1)};
+    Lister lister = {.model = model};
     if (model_has(model, EVENT_COMMUNICATION))
         list_calls(&lister);
     size_t calls = lister.list.count;
     list_kernels(&lister);
     if (lister.list.count > calls)
-        qsort(lister.list.items, lister.list.count, sizeof *lister.list.items, compare_making);
+        qsort(lister.list.items, lister.list.count, sizeof *lister.list.items, compare_call_times);
     IdMap positions = {0};
     ARRAY_FOR_EACH (collective, &lister.list)
         add_row(tally, collective, &positions);
     id_map_free(&positions);
     id_map_free(&lister.by_event);
     array_free(&lister.list);
-    free(lister.operations);
 }
 
 const View arrivals_view = {

@@ -1,5 +1,5 @@
-/* Each communicator's collectives: how long a rank waits in them, how long the data takes, and how fast it
- * moves. */
+/* The `collectives` view: for each communicator and operation, how long a rank waits, how long the transfer
+ * takes, and the bus bandwidth. */
 #include "analysis/rank_analysis.h"
 #include "analysis/ranks/matching.h"
 
@@ -40,46 +40,48 @@ static int64_t rounded(double amount)
     return amount >= 0 && amount < TIME_LIMIT_NS ? llround(amount) : UNKNOWN;
 }
 
-/* Times and sizes are the means over the ranks. Without a match, all of the time is taken for transfer in the
- * rate. */
-static void add_meeting(Cell row[], const Meeting *meeting, const Member members[])
+/* Times are means over the ranks, and the size is the largest of any rank. If the collective is not matched,
+ * its waiting time is not known, so the bandwidth counts all of its time as transfer. */
+static void add_collective(Cell row[], const JobCollective *collective, const Participant participants[])
 {
     int64_t total_ns = 0, bytes = UNKNOWN;
-    for (size_t i = 0; i < meeting->count; i++) {
-        if (members[i].start_ns != UNKNOWN)
-            total_ns = value_add(total_ns, members[i].end_ns - members[i].start_ns);
-        bytes = members[i].bytes >= 0 ? value_max(bytes, members[i].bytes) : bytes;
+    for (size_t i = 0; i < collective->count; i++) {
+        if (participants[i].start_ns != UNKNOWN)
+            total_ns = value_add(total_ns, participants[i].end_ns - participants[i].start_ns);
+        bytes = participants[i].bytes >= 0 ? value_max(bytes, participants[i].bytes) : bytes;
     }
-    cell_raise(&row[RANKS], value_max(meeting->group_size, meeting->count));
+    cell_raise(&row[RANKS], value_max(collective->group_size, collective->count));
     cell_add(&row[CALLS], 1);
-    cell_add(&row[MATCHED], meeting->matched);
+    cell_add(&row[MATCHED], collective->matched);
     if (bytes != UNKNOWN)
         cell_add(&row[BYTES], bytes);
-    if (meeting->timed == 0)
+    if (collective->timed == 0)
         return;
-    int64_t moving_ns = total_ns / meeting->timed;
-    cell_add(&row[TOTAL], moving_ns);
-    if (meeting->matched) {
-        cell_add(&row[WAIT], meeting->wait_ns / meeting->timed);
-        moving_ns -= meeting->wait_ns / meeting->timed;
-        cell_add(&row[TRANSFER], moving_ns);
+    int64_t transfer_ns = total_ns / collective->timed;
+    cell_add(&row[TOTAL], transfer_ns);
+    if (collective->matched) {
+        cell_add(&row[WAIT], collective->wait_ns / collective->timed);
+        transfer_ns -= collective->wait_ns / collective->timed;
+        cell_add(&row[TRANSFER], transfer_ns);
     }
-    int64_t bus_bytes = rounded(bytes * operation_bus_factor(members->operation, meeting->group_size));
-    if (bytes != UNKNOWN && meeting->group_size > 1 && bus_bytes != UNKNOWN) {
+    int64_t bus_bytes =
+        rounded(bytes * operation_bus_factor(participants->operation, collective->group_size));
+    if (bytes != UNKNOWN && collective->group_size > 1 && bus_bytes != UNKNOWN) {
         cell_add(&row[BUS_BYTES], bus_bytes);
-        cell_add(&row[RATED], moving_ns);
+        cell_add(&row[RATED], transfer_ns);
     }
 }
 
 static void conclude(Table *table, MergedTables *merged)
 {
     const Matching *matching = merged_matching(merged);
-    ARRAY_FOR_EACH (meeting, &matching->meetings) {
-        const Member *members = matching->members + meeting->first;
-        Cell keys[] = {{.text = *meeting->communicator ? meeting->communicator : NULL},
-                       {.text = meeting->agrees ? operation_name(members->operation) : "mismatched"}};
+    ARRAY_FOR_EACH (collective, &matching->collectives) {
+        const Participant *participants = matching->participants + collective->first;
+        Cell keys[] = {
+            {.text = *collective->communicator ? collective->communicator : NULL},
+            {.text = collective->agrees ? operation_names[participants->operation] : "mismatched"}};
         size_t index = table_find_or_add(table, keys);
-        add_meeting(table_row(table, index), meeting, members);
+        add_collective(table_row(table, index), collective, participants);
     }
 }
 

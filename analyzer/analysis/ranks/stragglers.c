@@ -1,4 +1,4 @@
-/* Which ranks keep the others waiting in collectives, and what they are doing instead. */
+/* The `stragglers` view: which ranks keep the others waiting in collectives, and what they do meanwhile. */
 #include "analysis/rank_analysis.h"
 #include "analysis/ranks/matching.h"
 
@@ -40,7 +40,8 @@ static void conclude(Table *table, MergedTables *merged)
         row[TRANSFER].integer = rank->transfer_ns;
         row[DELAY].integer = rank->delay_ns;
         row[CLOCK_OFFSET].integer = rank->clock_offset_ns;
-        row[DOING].text = rank->late_calls > 0 ? table_text(table, rank->doing) : NULL;
+        if (rank->late_calls > 0 && rank->excess_ns > 0)
+            row[DOING].text = table_text(table, rank_activity_words(rank->excess_activity));
     }
 }
 

@@ -5,30 +5,32 @@
 #include <stdlib.h>
 
 struct Waiting {
-    IdMap index; /* by rank, and the start of the collective's first kernel */
+    IdMap index; /* (rank, start of the collective's first kernel) -> an index into waits_ns */
     ARRAY(int64_t) waits_ns;
 };
 
-/* The collectives of a group share a kernel, which waits until the last of them can go. */
-static void add_member(Waiting *waiting, int64_t rank, const Member *member)
+/* The collectives of an NCCL group share one kernel, which waits as long as the one that waits longest. */
+static void add_participant(Waiting *waiting, int64_t rank, const Participant *participant)
 {
-    uint32_t *index = id_map_at(&waiting->index, rank, member->start_ns);
+    uint32_t *index = id_map_at(&waiting->index, rank, participant->start_ns);
     if (*index >= waiting->waits_ns.count) {
         *index = waiting->waits_ns.count;
         *array_push(&waiting->waits_ns) = 0;
     }
-    waiting->waits_ns.items[*index] = value_max(waiting->waits_ns.items[*index], member->wait_ns);
+    waiting->waits_ns.items[*index] = value_max(waiting->waits_ns.items[*index], participant->wait_ns);
 }
 
 Waiting *waiting_find(Table *const tables[])
 {
     Matching *matching = matching_build(&(MergedTables){.of = tables});
     Waiting *waiting = NULL;
-    ARRAY_FOR_EACH (meeting, &matching->meetings) {
-        if (meeting->matched && !waiting)
+    ARRAY_FOR_EACH (collective, &matching->collectives) {
+        if (collective->matched && !waiting)
             waiting = memory_zeroed(1, sizeof *waiting);
-        for (size_t i = meeting->first; meeting->matched && i < meeting->first + meeting->count; i++)
-            add_member(waiting, matching->ranks.items[matching->members[i].rank].rank, &matching->members[i]);
+        for (size_t i = collective->first; collective->matched && i < collective->first + collective->count;
+             i++)
+            add_participant(waiting, matching->ranks.items[matching->participants[i].rank].rank,
+                            &matching->participants[i]);
     }
     matching_free(matching);
     return waiting;

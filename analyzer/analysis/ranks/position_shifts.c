@@ -1,7 +1,7 @@
-#include "analysis/ranks/shifts.h"
+#include "analysis/ranks/position_shifts.h"
 
+#include "analysis/ranks/arrivals.h"
 #include "analysis/ranks/matching.h"
-#include "analysis/ranks/records.h"
 
 #include <math.h>
 
@@ -13,7 +13,8 @@ enum {
     CLOSE_ENOUGH_NS = 20000
 };
 
-/* The ends of a rank's first collectives on one communicator; UNKNOWN where they tell nothing. */
+/* The ends of a rank's first collectives on one communicator, by position. An end is UNKNOWN if the
+ * collective did not finish or is not symmetric. */
 typedef struct {
     const char *communicator;
     int64_t rank;
@@ -30,8 +31,8 @@ static SeriesList list_series(const Table *arrivals)
         const Cell *row = table_row(arrivals, i);
         int64_t position = row[ARRIVAL_POSITION].integer;
         if (row[ARRIVAL_STEP].integer != UNKNOWN || position < 0 || position >= ENDS_COMPARED ||
-            !time_is_usable(row[ARRIVAL_END].integer) || !row[ARRIVAL_OPERATION].text ||
-            !operation_is_symmetric(operation_of(row[ARRIVAL_OPERATION].text)))
+            !time_is_usable(row[ARRIVAL_END].integer) ||
+            !operation_is_symmetric(operation_from_stored(row[ARRIVAL_OPERATION].text)))
             continue;
         uint32_t *known =
             id_map_at(&index, (uintptr_t)row[ARRIVAL_COMMUNICATOR].text, row[ARRIVAL_RANK].integer);
@@ -49,8 +50,9 @@ static SeriesList list_series(const Table *arrivals)
     return list;
 }
 
-/* By how much the two differ on the interval from one end to the next, on average. */
-static double discord_ns(const Series *series, const Series *lowest, int shift)
+/* The mean difference between the intervals of the two series, if `series` is shifted. It is infinite if too
+ * few ends overlap. */
+static double mismatch_ns(const Series *series, const Series *lowest, int shift)
 {
     double total_ns = 0;
     int64_t last_ns = 0;
@@ -68,15 +70,16 @@ static double discord_ns(const Series *series, const Series *lowest, int shift)
 
 static int best_shift(const Series *series, const Series *lowest)
 {
-    double unshifted_ns = discord_ns(series, lowest, 0);
+    double unshifted_ns = mismatch_ns(series, lowest, 0);
     if (unshifted_ns <= CLOSE_ENOUGH_NS || isinf(unshifted_ns))
         return 0;
     double least_ns = unshifted_ns / TIMES_BETTER;
     int best = 0;
     for (int distance = 1; distance <= LARGEST_SHIFT; distance++) {
         for (int shift = -distance; shift <= distance; shift += 2 * distance) {
-            double shifted_ns = discord_ns(series, lowest, shift);
-            /* A further shift must do much better: a loop repeats, and fewer pairs agree more easily. */
+            double shifted_ns = mismatch_ns(series, lowest, shift);
+            /* A larger shift must fit twice as well, because a loop repeats its intervals, and because fewer
+             * pairs agree more easily by chance. */
             if (shifted_ns < least_ns) {
                 least_ns = shifted_ns / 2;
                 best = shift;
@@ -86,7 +89,7 @@ static int best_shift(const Series *series, const Series *lowest)
     return best;
 }
 
-Shifts shifts_find(const Table *arrivals)
+PositionShifts position_shifts_find(const Table *arrivals)
 {
     SeriesList list = list_series(arrivals);
     IdMap lowest = {0};
@@ -95,7 +98,7 @@ Shifts shifts_find(const Table *arrivals)
         if (*known == NONE || list.items[i].rank < list.items[*known].rank)
             *known = i;
     }
-    Shifts shifts = {0};
+    PositionShifts shifts = {0};
     ARRAY_FOR_EACH (series, &list) {
         int shift = best_shift(series, &list.items[id_map_get(&lowest, (uintptr_t)series->communicator, 0)]);
         if (shift != 0)
@@ -107,12 +110,12 @@ Shifts shifts_find(const Table *arrivals)
     return shifts;
 }
 
-void shifts_free(Shifts *shifts)
+void position_shifts_free(PositionShifts *shifts)
 {
     id_map_free(&shifts->by_series);
 }
 
-int64_t shifts_position(const Shifts *shifts, const Cell row[])
+int64_t shifted_position(const PositionShifts *shifts, const Cell row[])
 {
     int64_t position = row[ARRIVAL_POSITION].integer;
     if (row[ARRIVAL_STEP].integer != UNKNOWN || position < 0)

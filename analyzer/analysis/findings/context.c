@@ -1,0 +1,59 @@
+#include "analysis/findings/context.h"
+
+enum {
+    MANY_IN_A_STEP = 10,
+    MANY_IN_A_RUN = 20,
+    SCATTERED_DIVISOR = 3 /* host code is scattered if no place has a third of it */
+};
+
+bool saving_is_significant(const FindingContext *context, int64_t saving_ns)
+{
+    return saving_ns > 0 && saving_ns >= window_length(&context->window) / LEAST_SAVING_DIVISOR;
+}
+
+bool count_is_high(const FindingContext *context, int64_t count)
+{
+    int64_t steps = context->window.analyzed_steps;
+    return count >= (steps ? MANY_IN_A_STEP * steps : MANY_IN_A_RUN);
+}
+
+bool cost_recurs(const FindingContext *context, const Cost *cost)
+{
+    return cost->steps * 2 >= context->window.analyzed_steps;
+}
+
+int64_t host_saving_ns(const FindingContext *context, int64_t host_ns)
+{
+    return value_min(host_ns, context->costs.idle_ns);
+}
+
+int64_t work_saving_ns(const FindingContext *context, const Cost *cost)
+{
+    return value_min(value_add(cost->host_ns, cost->path_ns),
+                     value_add(context->costs.idle_ns, cost->total_ns));
+}
+
+Hotspot cost_hotspot(const FindingContext *context, const Cost *cost)
+{
+    const PlaceTimes *places = &cost->places;
+    return (Hotspot){
+        .name = places->top_name == NO_NAME ? NULL : model_name(context->model, places->top_name),
+        .source = places->top_source == NO_NAME ? NULL : model_name(context->model, places->top_source),
+        .time_ns = places->top_ns,
+        .total_ns = places->total_ns};
+}
+
+LaunchOverhead launch_overhead(const FindingContext *context)
+{
+    const Costs *costs = &context->costs;
+    bool bursts_launch_kernels = costs->kernel_launches_in_bursts * 2 > costs->bursts.count;
+    LaunchOverhead overhead = {.kernels = costs->kernels - costs->graph_kernels,
+                               .host_ns = (bursts_launch_kernels ? costs->bursts.host_ns : 0) +
+                                          costs->queue_gaps_ns};
+    overhead.is_high = count_is_high(context, overhead.kernels) &&
+                       saving_is_significant(context, host_saving_ns(context, overhead.host_ns));
+    overhead.includes_host_code =
+        overhead.is_high && costs->host_code.places.top_ns < costs->host_code.host_ns / SCATTERED_DIVISOR;
+    overhead.host_ns += overhead.includes_host_code ? costs->host_code.host_ns : 0;
+    return overhead;
+}

@@ -1,0 +1,44 @@
+/* What the test of a finding can see of one rank, and the thresholds that several findings share. */
+#pragma once
+
+#include "analysis/findings/costs.h"
+#include "analysis/findings/definition.h"
+
+struct FindingContext {
+    const Model *model;
+    const Graph *graph;
+    Window window; /* the time that findings analyze; it is never empty */
+    Costs costs;   /* within the window */
+};
+
+/* Whether the saving is at least one twentieth of the window. */
+bool saving_is_significant(const FindingContext *context, int64_t saving_ns);
+
+/* Whether there are at least 10 per step, or 20 in a trace without steps. */
+bool count_is_high(const FindingContext *context, int64_t count);
+
+/* Whether the host has this cost in at least half of the steps. It is true in a trace without steps. */
+bool cost_recurs(const FindingContext *context, const Cost *cost);
+
+/* The most that removing this much host time could save. Saving time on the host shortens the run only while
+ * the GPU is idle. */
+int64_t host_saving_ns(const FindingContext *context, int64_t host_ns);
+
+/* The most that removing some GPU work could save: its time on the critical path, on the host and on the GPU,
+ * but no more than the work itself plus the GPU's idle time. */
+int64_t work_saving_ns(const FindingContext *context, const Cost *cost);
+
+/* The place with the largest part of a cost. */
+Hotspot cost_hotspot(const FindingContext *context, const Cost *cost);
+
+/* What it costs to launch kernels one at a time. */
+typedef struct {
+    int64_t kernels; /* that are not part of a graph */
+    int64_t host_ns; /* of the launches and the gaps between them, on the critical path */
+    bool is_high;    /* there are many such kernels, and the GPU waits a significant time for them */
+    /* The overhead is high, and no single place has much of Costs.host_code. That code is then the ordinary
+     * work between bursts of launches, so `host_ns` includes it and it is not a problem of its own. */
+    bool includes_host_code;
+} LaunchOverhead;
+
+LaunchOverhead launch_overhead(const FindingContext *context);

@@ -1,0 +1,26 @@
+#include "analysis/findings/definition.h"
+
+#define FINDING(name) extern const FindingDefinition name##_finding;
+#include "analysis/findings/findings.def"
+#undef FINDING
+
+const char *const finding_names[FINDING_KIND_COUNT] = {
+#define FINDING(name) #name,
+#include "analysis/findings/findings.def"
+#undef FINDING
+};
+
+const FindingDefinition *const finding_definitions[FINDING_KIND_COUNT] = {
+#define FINDING(name) &name##_finding,
+#include "analysis/findings/findings.def"
+#undef FINDING
+};
+
+char *finding_advice(FindingKind kind, Language language)
+{
+    const FindingDefinition *definition = finding_definitions[kind];
+    const char *details = language == LANGUAGE_PYTORCH ? definition->pytorch_advice
+                          : language == LANGUAGE_CPP   ? definition->cpp_advice
+                                                       : NULL;
+    return memory_format("%s%s%s", definition->advice, details ? " " : "", details ? details : "");
+}

@@ -1,0 +1,58 @@
+/* What a kind of finding consists of. To add one, write kinds/NAME.c, which defines NAME_finding, and add a
+ * row to findings.def. kinds/dataloader.c is a short example, and kinds/missing_rank.c is one that compares
+ * ranks.
+ */
+#pragma once
+
+#include "analysis/findings/facts.h"
+
+typedef enum {
+#define FINDING(name) FINDING_##name,
+#include "analysis/findings/findings.def"
+#undef FINDING
+    FINDING_KIND_COUNT
+} FindingKind;
+
+/* A finding about time is reported only if a fix could save one twentieth of the time. */
+enum {
+    LEAST_SAVING_DIVISOR = 20
+};
+
+/* Waiting for a late rank makes some costs grow, but it is the late rank that needs the fix. */
+typedef enum {
+    RANK_WAIT_UNRELATED,
+    RANK_WAIT_MAY_EXPLAIN, /* the finding is dropped if little of its saving remains without that waiting */
+    RANK_WAIT_SUBTRACTED,  /* it is dropped in the same case, and otherwise saves only what remains */
+} RankWaitRule;
+
+typedef struct FindingContext FindingContext;
+typedef struct JobContext JobContext;
+
+typedef struct {
+    /* A finding about one rank has these two. `test` returns whether the rank has the problem, and if so
+     * fills the facts and the saving. `evidence` says what happens, where, and what it costs; the caller
+     * frees the result. It gets its numbers into words with the functions of wording.h, which accept any
+     * value. */
+    bool (*test)(const FindingContext *context, FindingFacts *facts);
+    char *(*evidence)(const FindingFacts *facts);
+
+    /* A finding that compares ranks has this instead. It runs after all ranks have been merged, and calls
+     * job_add_finding() for each problem. */
+    void (*test_job)(JobContext *job);
+
+    /* What to change. `advice` suits any program. If the language is known, the advice for that language is
+     * printed after it. Those two may be NULL. */
+    const char *advice, *pytorch_advice, *cpp_advice;
+
+    /* The window leaves out warm-up steps, and a saving is scaled up as if they had the same problem. Set
+     * this if the problem belongs to particular steps, so that its saving is not scaled. */
+    bool in_some_steps_only;
+    RankWaitRule rank_wait;
+} FindingDefinition;
+
+/* The names that the `kind` column shows and summaries store. */
+extern const char *const finding_names[FINDING_KIND_COUNT];
+extern const FindingDefinition *const finding_definitions[FINDING_KIND_COUNT];
+
+/* The whole advice for a program in this language. The caller frees the result. */
+char *finding_advice(FindingKind kind, Language language);

@@ -1,0 +1,37 @@
+/* What a finding knows about one rank. Summaries store these facts, and the sentence is made from them when
+ * the report is printed. Facts that come from a summary may be absurd, UNKNOWN or NULL. */
+#pragma once
+
+#include "model/language.h"
+
+enum {
+    MOST_FINDING_NUMBERS = 10
+};
+
+/* The place in the user's code that has the largest part of a cost. */
+typedef struct {
+    const char *name;   /* of the operator, range or call; NULL for code outside all of them */
+    const char *source; /* "file:line", or NULL if it is not known */
+    int64_t time_ns;    /* the cost at this place */
+    int64_t total_ns;   /* the cost at all places together */
+} Hotspot;
+
+typedef struct {
+    /* The most that a fix could save within the window. If a test leaves it UNKNOWN, the finding is listed
+     * first. The report prints the saving in a column of its own, so the evidence does not get it. */
+    int64_t saving_ns;
+
+    /* A finding's test also fills these, for its evidence. Amounts are totals over the window.
+     * Each finding indexes the numbers with an enum of its own. Summaries store them by index, so add a new
+     * number at the end of the enum. A number that the test does not set is UNKNOWN. */
+    int64_t numbers[MOST_FINDING_NUMBERS];
+    const char *name; /* a whole name from the trace, such as "gpu:0" */
+    const char *type; /* the stored name of an enum value, such as "all_reduce" */
+    Hotspot hotspot;
+
+    /* These are filled before the test runs. */
+    int64_t steps;     /* how many steps the window has; 0 if the trace has none */
+    int64_t window_ns; /* the length of the window */
+    int64_t idle_ns;   /* how long the busiest GPU was idle in the window; UNKNOWN if no GPU work has times */
+    Language language;
+} FindingFacts;

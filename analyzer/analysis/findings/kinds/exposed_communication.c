@@ -1,0 +1,56 @@
+/* Collectives run while their GPU computes nothing. */
+#include "analysis/findings/context.h"
+#include "analysis/findings/wording.h"
+#include "analysis/ranks/arrivals.h"
+
+enum {
+    COLLECTIVES,
+    OVERLAPPED, /* how many of them overlap computation at all */
+    COLLECTIVE_NS,
+    EXPOSED_NS
+};
+
+static bool test(const FindingContext *context, FindingFacts *facts)
+{
+    const Costs *costs = &context->costs;
+    facts->saving_ns = costs->exposed_ns;
+    facts->numbers[COLLECTIVES] = costs->collectives;
+    facts->numbers[OVERLAPPED] = costs->overlapped_collectives;
+    facts->numbers[COLLECTIVE_NS] = costs->collective_ns;
+    facts->numbers[EXPOSED_NS] = costs->exposed_ns;
+    facts->type = operation_names[model_name_kind(context->model, costs->collective).operation];
+    return saving_is_significant(context, facts->saving_ns);
+}
+
+static Phrase sentence_overlap(const FindingFacts *facts)
+{
+    const int64_t *numbers = facts->numbers;
+    if (numbers[EXPOSED_NS] >= numbers[COLLECTIVE_NS])
+        return phrase(" The GPU computes nothing during that time.");
+    int64_t alone = numbers[COLLECTIVES] - numbers[OVERLAPPED];
+    Phrase clause = alone > 0 ? phrase(", and %s of the collectives overlap no computation at all",
+                                       phrase_percent(alone, numbers[COLLECTIVES]).text)
+                              : (Phrase){0};
+    return phrase(" The GPU computes nothing during %s of that time%s.",
+                  phrase_percent(numbers[EXPOSED_NS], numbers[COLLECTIVE_NS]).text, clause.text);
+}
+
+static char *evidence(const FindingFacts *facts)
+{
+    const char *noun = operation_noun(operation_from_stored(facts->type));
+    Phrase count = phrase_count_per_step(facts, facts->numbers[COLLECTIVES], noun, phrase("%ss", noun).text);
+    return memory_format("The program makes %s, and communication takes %s.%s", count.text,
+                         phrase_time_per_step(facts, facts->numbers[COLLECTIVE_NS]).text,
+                         sentence_overlap(facts).text);
+}
+
+const FindingDefinition exposed_communication_finding = {
+    .test = test,
+    .evidence = evidence,
+    .advice = "Start each collective early, and wait for it only where its result is used.",
+    .pytorch_advice =
+        "Pass async_op=True and call wait() later. With DistributedDataParallel, tune bucket_cap_mb; "
+        "with FSDP, turn on prefetching.",
+    .cpp_advice = "Give NCCL a stream of its own, and join it to the others with cudaStreamWaitEvent.",
+    .rank_wait = RANK_WAIT_SUBTRACTED,
+};

@@ -1,0 +1,193 @@
+/* The traces end while some ranks wait in a collective that cannot finish. A trace that ends in the middle of
+ * a collective usually means only that the job was stopped. It is a hang if no rank has left the collective,
+ * and either a member of the communicator never entered it, or the ranks entered different operations. */
+#include "analysis/findings/job.h"
+#include "analysis/findings/wording.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+typedef struct {
+    int64_t rank;   /* the lowest rank at fault */
+    char *evidence; /* NULL if there is no hang */
+} Hang;
+
+static bool is_unfinished(const Matching *matching, const JobCollective *collective)
+{
+    bool cut_off = false;
+    for (size_t i = collective->first; i < collective->first + collective->count; i++)
+        cut_off |= matching->ranks.items[matching->participants[i].rank].cut_off;
+    return collective->timed == 0 && cut_off;
+}
+
+static Phrase step_clause(const JobCollective *collective)
+{
+    if (collective->step == UNKNOWN)
+        return (Phrase){0};
+    if (collective->round == 0)
+        return phrase(" of step %" PRId64, collective->step);
+    return phrase(" of step %" PRId64 " after %s of the step numbers", collective->step,
+                  phrase_counted(collective->round, "restart").text);
+}
+
+/* "all_reduce (collective 1 of step 3, on communicator 0)" */
+static Phrase collective_phrase(const Matching *matching, const JobCollective *collective)
+{
+    Phrase communicator = *collective->communicator
+                              ? phrase(", on communicator %s", phrase_name(collective->communicator).text)
+                              : (Phrase){0};
+    return phrase("%s (collective %" PRId64 "%s%s)",
+                  operation_names[matching->participants[collective->first].operation],
+                  value_add(collective->position, 1), step_clause(collective).text, communicator.text);
+}
+
+static RankList ranks_that_entered(const Matching *matching, const JobCollective *collective,
+                                   Operation operation)
+{
+    RankList list = {0};
+    for (size_t i = collective->first; i < collective->first + collective->count; i++) {
+        int64_t rank = matching->ranks.items[matching->participants[i].rank].rank;
+        if (matching->participants[i].operation == operation)
+            rank_list_add(&list, rank, rank);
+    }
+    return list;
+}
+
+/* This compares the first two operations that differ, and blames the one that fewer ranks entered. */
+static Hang describe_disagreement(const Matching *matching, const JobCollective *collective)
+{
+    const Participant *first = matching->participants + collective->first, *other = first;
+    while (other->operation == first->operation)
+        other++;
+    RankList with_first = ranks_that_entered(matching, collective, first->operation);
+    RankList with_other = ranks_that_entered(matching, collective, other->operation);
+    return (Hang){matching->ranks.items[(with_other.count <= with_first.count ? other : first)->rank].rank,
+                  memory_format("The ranks disagree: %s entered %s where %s entered %s.",
+                                phrase_ranks(&with_other).text, operation_names[other->operation],
+                                phrase_ranks(&with_first).text,
+                                collective_phrase(matching, collective).text)};
+}
+
+static Phrase sentence_last_event(const RankTimes *rank)
+{
+    const LastEvent *event = &rank->last_event;
+    if (event->words)
+        return phrase(" Rank %" PRId64 " was last seen %s.", rank->rank, phrase_name(event->words).text);
+    if (!event->name && !event->source)
+        return (Phrase){0};
+    return phrase(" Rank %" PRId64 " was last seen %s %s.", rank->rank, event->is_open ? "in" : "after",
+                  phrase_place(event->name, event->source).text);
+}
+
+/* `is_member` says, for each of Matching.ranks, whether it belongs to the communicator. */
+static Hang describe_absence(const Matching *matching, const JobCollective *collective,
+                             const bool is_member[])
+{
+    RankList present = {0}, absent = {0};
+    const RankTimes *first_absent = NULL;
+    size_t next = collective->first, end = collective->first + collective->count;
+    for (uint32_t i = 0; i < matching->ranks.count; i++) {
+        const RankTimes *rank = &matching->ranks.items[i];
+        bool entered = next < end && matching->participants[next].rank == i;
+        next += entered;
+        if (entered || is_member[i])
+            rank_list_add(entered ? &present : &absent, rank->rank, rank->rank);
+        if (!first_absent && !entered && is_member[i])
+            first_absent = rank;
+    }
+    if (!first_absent)
+        return (Hang){0};
+    return (Hang){first_absent->rank,
+                  memory_format("The traces end with %s waiting in %s, which %s never entered.%s",
+                                phrase_ranks(&present).text, collective_phrase(matching, collective).text,
+                                phrase_ranks(&absent).text, sentence_last_event(first_absent).text)};
+}
+
+/* A rank belongs to a communicator if it took part in any of its collectives, or if the communicator is as
+ * large as the job. This returns how many ranks belong to it. */
+static size_t find_members(const Matching *matching, const JobCollective collectives[], size_t count,
+                           int64_t group_size, bool is_member[])
+{
+    memset(is_member, group_size == matching_job_size(matching), matching->ranks.count);
+    for (const JobCollective *collective = collectives; collective < collectives + count; collective++)
+        for (size_t i = collective->first; i < collective->first + collective->count; i++)
+            is_member[matching->participants[i].rank] = true;
+    size_t members = 0;
+    for (size_t i = 0; i < matching->ranks.count; i++)
+        members += is_member[i];
+    return members;
+}
+
+/* Finds the first collective that cannot finish, among those of one communicator. */
+static Hang find_hang(const Matching *matching, const JobCollective collectives[], size_t count)
+{
+    const JobCollective *collective = collectives, *end = collectives + count;
+    while (collective < end && !is_unfinished(matching, collective))
+        collective++;
+    Hang hang = {0};
+    if (collective == end)
+        return hang;
+    bool *is_member = memory_new(matching->ranks.count, sizeof *is_member);
+    size_t members = find_members(matching, collectives, count, collective->group_size, is_member);
+    for (; collective < end && !hang.evidence; collective++) {
+        if (!is_unfinished(matching, collective))
+            continue;
+        if (!collective->agrees)
+            hang = describe_disagreement(matching, collective);
+        else if (collective->count < members)
+            hang = describe_absence(matching, collective, is_member);
+    }
+    free(is_member);
+    return hang;
+}
+
+/* Sorts by communicator, and then in the order in which the ranks made the collectives. */
+static int compare_collectives(const void *left, const void *right)
+{
+    const JobCollective *a = left, *b = right;
+    int order = text_order(a->communicator, b->communicator);
+    if (order != 0 || a->round != b->round)
+        return order != 0 ? order : a->round < b->round ? -1 : 1;
+    return a->step != b->step ? value_order(&a->step, &b->step) : value_order(&a->position, &b->position);
+}
+
+static bool any_is_unfinished(const Matching *matching)
+{
+    ARRAY_FOR_EACH (collective, &matching->collectives)
+        if (is_unfinished(matching, collective))
+            return true;
+    return false;
+}
+
+static void test_job(JobContext *job)
+{
+    const Matching *matching = job->matching;
+    if (matching->ranks.count < 2 || !any_is_unfinished(matching))
+        return;
+    size_t count = matching->collectives.count;
+    JobCollective *sorted = memory_new(count, sizeof *sorted);
+    memcpy(sorted, matching->collectives.items, count * sizeof *sorted);
+    qsort(sorted, count, sizeof *sorted, compare_collectives);
+    for (size_t first = 0, end = 0, found = 0; first < count && found < MOST_FINDINGS_OF_A_KIND;
+         first = end) {
+        while (end < count && text_equal(sorted[end].communicator, sorted[first].communicator))
+            end++;
+        Hang hang = find_hang(matching, sorted + first, end - first);
+        found += hang.evidence != NULL;
+        if (hang.evidence)
+            job_add_finding(job, hang.rank, UNKNOWN, hang.evidence);
+    }
+    free(sorted);
+}
+
+const FindingDefinition hang_finding = {
+    .test_job = test_job,
+    .advice =
+        "Every rank must make the same collectives in the same order. Find out why this rank took another "
+        "branch, stalled or died.",
+    .pytorch_advice =
+        "Check that all ranks have the same number of batches. TORCH_DISTRIBUTED_DEBUG=DETAIL reports "
+        "collectives that do not match.",
+    .cpp_advice = "Check the result of every NCCL call, and run with NCCL_DEBUG=WARN.",
+};

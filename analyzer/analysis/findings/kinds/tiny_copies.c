@@ -1,0 +1,45 @@
+/* The program makes many copies that are so small that the fixed cost of each call outweighs the data. */
+#include "analysis/findings/context.h"
+#include "analysis/findings/wording.h"
+
+enum {
+    COPIES,
+    BYTES,
+    ON_PATH_NS
+};
+
+static bool test(const FindingContext *context, FindingFacts *facts)
+{
+    const Cost *cost = &context->costs.work[WORK_TINY_COPY];
+    facts->saving_ns = work_saving_ns(context, cost);
+    facts->numbers[COPIES] = cost->count;
+    facts->numbers[BYTES] = cost->bytes;
+    facts->numbers[ON_PATH_NS] = value_add(cost->operator_ns, cost->path_ns);
+    facts->hotspot = cost_hotspot(context, cost);
+    /* The saving includes all the host code that leads up to each copy. That code may have nothing to do with
+     * the copy, so the decision counts only the operators that copy. */
+    Cost in_operators = {.host_ns = cost->operator_ns, .path_ns = cost->path_ns, .total_ns = cost->total_ns};
+    return count_is_high(context, cost->count) &&
+           saving_is_significant(context, work_saving_ns(context, &in_operators));
+}
+
+static char *evidence(const FindingFacts *facts)
+{
+    const int64_t *numbers = facts->numbers;
+    return memory_format("The program makes %s, of %s each on average. They take %s on the critical path.%s",
+                         phrase_count_per_step(facts, numbers[COPIES], "small copy", "small copies").text,
+                         phrase_bytes(finding_average(numbers[BYTES], numbers[COPIES])).text,
+                         phrase_time_per_step(facts, numbers[ON_PATH_NS]).text,
+                         sentence_hotspot(facts, "the host's time for them").text);
+}
+
+const FindingDefinition tiny_copies_finding = {
+    .test = test,
+    .evidence = evidence,
+    .advice = "Copy many values at once, or keep them on the GPU.",
+    .pytorch_advice =
+        "Join small tensors with torch.stack() or torch.cat() before .to() or .cpu(), and create "
+        "constants on the GPU once.",
+    .cpp_advice =
+        "Pack the values into one buffer for one cudaMemcpyAsync, or pass them as kernel arguments.",
+};

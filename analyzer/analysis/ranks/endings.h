@@ -1,0 +1,18 @@
+/* The internal view `endings` has a row for each rank. It says how long the rank's trace is, and where the
+ * rank was when the trace ended. Summaries store this table. */
+#pragma once
+
+enum {
+    ENDING_RANK,
+    ENDING_LAST_SEEN, /* only in a summary of version 1, which has the next three as words: "in ncclAllReduce"
+                       */
+    ENDING_LAST_NAME,
+    ENDING_LAST_SOURCE,
+    ENDING_LAST_IS_OPEN,
+    ENDING_LANGUAGE,
+    ENDING_CUT_OFF, /* the trace ends in the middle of a call, or its file is truncated */
+    ENDING_WORLD_SIZE,
+    ENDING_WINDOW, /* the wall time of the selected steps, or of the whole trace if it has no steps */
+    ENDING_STEPS,
+    ENDING_START, /* of the first selected step, or of the first event */
+};
