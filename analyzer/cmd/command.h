@@ -1,11 +1,7 @@
-/* The verbs, and what they share: exit statuses, messages, and the reading of flags. */
+/* What a verb is, and what all verbs share: exit statuses and messages. */
 #pragma once
 
-#include "base/error.h"
-#include "base/memory.h"
-
-#include <getopt.h>
-#include <stdint.h>
+#include "cmd/option.h"
 
 enum {
     EXIT_DONE = 0,
@@ -13,39 +9,34 @@ enum {
     EXIT_UNUSABLE = 2
 };
 
-typedef struct {
-    const char *name;
-    const char *summary;               /* its line in `kernspan --help` */
-    const char *help;                  /* all of `kernspan NAME --help` */
-    int (*run)(int argc, char **argv); /* argv[0] is the verb */
-} Command;
+typedef struct Command Command;
 
-/* The verb of that name in a list that ends with NULL, or NULL. */
+struct Command {
+    const char *name;
+    const char *summary; /* its line in `kernspan --help` */
+
+    /* The parts of its help, which also go into the man page. In each text, a newline separates two usage
+     * lines or two paragraphs. Paragraphs are wrapped when they are printed. */
+    const char *usage;       /* what follows "kernspan NAME" */
+    const char *description; /* comes before the options */
+    const Option *options;   /* ends with a row of zeros; NULL if the verb has no options */
+    const char *notes;       /* comes after the options; may be NULL */
+
+    /* The first operand names a program, and all the words after it are that program's. */
+    bool operand_is_program;
+
+    /* The words after --help are ignored. Otherwise, an error among them is reported instead of the help. */
+    bool help_ends_parsing;
+
+    /* argv[0] is the verb. Returns the exit status. */
+    int (*run)(const Command *command, int argc, char **argv);
+};
+
+/* Finds a verb in a list that ends with NULL. Returns NULL if no verb has that name. */
 const Command *command_named(const Command *const commands[], const char *name);
 
-/* Prints "kernspan: ..." as one line on standard error, with control characters made visible. */
+/* Prints "kernspan: ..." as one line on standard error, with control characters escaped. */
 __attribute__((format(printf, 1, 2))) void command_say(const char *format, ...);
 
-/* Says it, and returns EXIT_UNUSABLE. */
+/* Prints like command_say(), and returns EXIT_UNUSABLE. */
 __attribute__((format(printf, 1, 2))) int command_fail(const char *format, ...);
-
-/* getopt_long() with our own messages. Gives the option's value, -1 at the end, or '?' with the error set.
- * `letters` are the short options; a leading '+' stops at the first word that is no option, and a leading '-'
- * gives each such word as option 1. -h and --help are always known, and give 'h'. */
-int command_next_option(int argc, char **argv, const char *letters, const struct option *options,
-                        Error *error);
-
-typedef struct {
-    ARRAY(struct option) options;
-    bool end_at_program; /* the first word that is no option names a program */
-} CommandFlags;
-
-/* Until this is called with NULL, command_next_option() leaves in `flags` all that it would accept. */
-void command_observe_flags(CommandFlags *flags);
-
-/* Reads a flag's value as a whole number of at least `least`. */
-bool command_parse_integer(const char *flag, const char *text, int64_t least, int64_t *value, Error *error);
-
-/* Finds a flag's value among `count` choices, or lists them in the error. */
-bool command_parse_choice(const char *flag, const char *text, const char *const choices[], int count,
-                          int *index, Error *error);

@@ -2,59 +2,49 @@
 
 #include "cmd/command.h"
 #include "cmd/formats.h"
-#include "cmd/output.h"
 #include "render/render.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
-static int format_count(const Comparing *comparing)
+static bool parse_percentage(const GivenOption *given, Error *error)
 {
-    return comparing->comparison.gating ? FORMAT_COUNT : FORMAT_JUNIT;
+    return quantity_parse(given->name, given->text, QUANTITY_SHARE, given->field, NULL, error);
 }
+
+static bool parse_time(const GivenOption *given, Error *error)
+{
+    return quantity_parse(given->name, given->text, QUANTITY_TIME, given->field, NULL, error);
+}
+
+const Option comparing_options[] = {
+    {"--warmup", "N", OPTION_INTEGER(Comparing, rules.warmup, 0),
+     .help = "skip the first N steps of each run (default 1)"},
+    {"--threshold", "PERCENT", OPTION_PARSED(Comparing, rules.threshold, parse_percentage),
+     .help = "ignore a time that changes by less than this (default 5%)"},
+    {"--floor", "TIME", OPTION_PARSED(Comparing, rules.floor_ns, parse_time),
+     .help = "ignore a time that changes by less than this per step (default 10us)"},
+    {"--unit", "UNIT", OPTION_CHOICE(Comparing, unit), CHOICES(time_unit_names, UNIT_AUTO),
+     .help = "the unit of times: {choices} (JSON and CSV always use ns)"},
+    {"--top", "N", OPTION_INTEGER(Comparing, top, 1),
+     .help = "print only the first N rows (default: 30 in text and Markdown, and all in other formats)"},
+    {OPTION_GROUP(Comparing, reading, read_options)},
+    {OPTION_GROUP(Comparing, destination, output_options)},
+    {0},
+};
 
 void comparing_begin(Comparing *comparing, bool gating)
 {
     *comparing = (Comparing){
-        .reading = reading_defaults(), .rules = rules_new(), .format = FORMAT_UNNAMED, .unit = UNIT_AUTO};
+        .reading = read_options_new(), .rules = rules_new(), .format = FORMAT_UNNAMED, .unit = UNIT_AUTO};
     comparing->comparison = (Comparison){.rules = &comparing->rules, .gating = gating};
-}
-
-bool comparing_parse(Comparing *comparing, int option, const char *value, Error *error)
-{
-    Rules *rules = &comparing->rules;
-    switch (option) {
-    case OPTION_WARMUP:
-        return command_parse_integer("--warmup", value, 0, &rules->warmup, error);
-    case OPTION_THRESHOLD:
-        return quantity_parse("--threshold", value, QUANTITY_SHARE, &rules->threshold, NULL, error);
-    case OPTION_FLOOR:
-        return quantity_parse("--floor", value, QUANTITY_TIME, &rules->floor_ns, NULL, error);
-    case OPTION_FORMAT:
-        return command_parse_choice("--format", value, format_names, format_count(comparing),
-                                    &comparing->format, error);
-    case OPTION_UNIT:
-        return command_parse_choice("--unit", value, time_unit_names, UNIT_AUTO, &comparing->unit, error);
-    case OPTION_TOP:
-        return command_parse_integer("--top", value, 1, &comparing->top, error);
-    case 'o':
-        comparing->output = value;
-        return true;
-    case OPTION_FORCE:
-        comparing->force = true;
-        return true;
-    case 'h':
-        comparing->wants_help = true;
-        return true;
-    default:
-        return reading_parse(&comparing->reading, option, value, error);
-    }
 }
 
 bool comparing_check_output(Comparing *comparing, Error *error)
 {
-    return format_settle(&comparing->format, format_count(comparing), comparing->output, error) &&
-           output_check(comparing->output, comparing->force, error);
+    const OutputOptions *destination = &comparing->destination;
+    int format_count = comparing->comparison.gating ? FORMAT_COUNT : FORMAT_COUNT_WITHOUT_JUNIT;
+    return format_choose(&comparing->format, format_count, destination->path, error) &&
+           output_check(destination->path, destination->force, error);
 }
 
 int comparing_end(Comparing *comparing, const Error *error)
@@ -69,6 +59,6 @@ int comparing_end(Comparing *comparing, const Error *error)
     }
     array_free(&comparing->runs);
     rules_free(&comparing->rules);
-    reading_free(&comparing->reading);
+    read_options_free(&comparing->reading);
     return status;
 }

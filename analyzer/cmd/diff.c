@@ -1,18 +1,16 @@
-/* kernspan diff: what changed between two runs. */
-#include "cmd/command.h"
+/* `diff` prints what changed between two runs. */
+#include "cmd/arguments.h"
 #include "cmd/comparing.h"
+#include "cmd/formats.h"
 
-static const char help[] =
-    "usage: kernspan diff BASELINE CANDIDATE [OPTION]...\n"
-    "\n"
-    "Prints what changed between two runs, per step and largest first. Each is a trace, in any\n"
-    "format, or a summary. One run a side cannot tell a change from noise; 'kernspan gate' can.\n"
-    "\n"
-    "  --format FORMAT       text, markdown, json, csv or html\n" COMPARING_HELP;
+static const Option options[] = {
+    {"--format", "FORMAT", OPTION_CHOICE(Comparing, format),
+     CHOICES(format_names, FORMAT_COUNT_WITHOUT_JUNIT), .help = "{choices}"},
+    {.group = comparing_options},
+    {0},
+};
 
-static const struct option flags[] = {COMPARING_OPTIONS, {0}};
-
-static bool compare(Comparing *comparing, char *paths[], int count, Error *error)
+static bool compare(Comparing *comparing, char *paths[], size_t count, Error *error)
 {
     if (count != SIDE_COUNT)
         return error_set(error,
@@ -23,19 +21,25 @@ static bool compare(Comparing *comparing, char *paths[], int count, Error *error
            comparing_conclude(comparing, error);
 }
 
-static int run(int argc, char **argv)
+static int run(const Command *command, int argc, char **argv)
 {
     Comparing comparing;
     comparing_begin(&comparing, false);
+    Arguments arguments;
     Error error;
-    bool ok = true;
-    for (int flag; ok && (flag = command_next_option(argc, argv, "o:", flags, &error)) != -1;)
-        ok = comparing_parse(&comparing, flag, optarg, &error);
-    if (ok && comparing.wants_help)
-        fputs(help, stdout);
-    else if (ok)
-        ok = compare(&comparing, argv + optind, argc - optind, &error);
+    bool ok =
+        arguments_parse(command, argc, argv, &comparing, &arguments, &error) &&
+        (arguments.printed_help || compare(&comparing, arguments.operands, arguments.operand_count, &error));
     return comparing_end(&comparing, ok ? NULL : &error);
 }
 
-const Command diff_command = {"diff", "print what changed between two runs", help, run};
+const Command diff_command = {
+    .name = "diff",
+    .summary = "print what changed between two runs",
+    .usage = "BASELINE CANDIDATE [OPTION]...",
+    .description = "Prints what changed between two runs, per step, with the largest change first. Each run "
+                   "is a trace in any format, or a summary. With one run on each side, diff cannot tell a "
+                   "change from noise; 'kernspan gate' can.",
+    .options = options,
+    .run = run,
+};

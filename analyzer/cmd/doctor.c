@@ -1,68 +1,78 @@
-/* `doctor`: says whether this machine can record, and how a given program will be. */
+/* `doctor` says whether this machine can record, and how a given program will be recorded. */
 #include "base/text.h"
-#include "cmd/command.h"
+#include "cmd/arguments.h"
 #include "kernspan_run.h"
-#include "recording/checks.h"
+#include "recording/doctor_checks.h"
 #include "recording/probe.h"
 #include "recording/program.h"
 
 #include <stdio.h>
 
-extern const Command doctor_command;
+typedef struct {
+    const char *output;
+    bool strict;
+} Doctor;
 
-/* Returns whether all passed. */
-static bool print_checks(const Checks *checks)
+static const Option options[] = {
+    {"--output", "TRACE", 'o', OPTION_TEXT(Doctor, output), .variable = KSPAN_ENV_OUTPUT,
+     .completion = COMPLETE_FOLDER,
+     .help = "the folder that you plan to record into (default " KSPAN_DEFAULT_OUTPUT ")"},
+    {"--strict", OPTION_FLAG(Doctor, strict), .help = "exit with status 1 if a check fails"},
+    {0},
+};
+
+/* Returns false if any check failed. */
+static bool print_checks(const DoctorChecks *checks)
 {
     static const char *const verdicts[] = {
-        [CHECK_OK] = "ok", [CHECK_WARNING] = "warning", [CHECK_FAILED] = "FAILED"};
+        [DOCTOR_OK] = "ok", [DOCTOR_WARNING] = "warning", [DOCTOR_FAILED] = "FAILED"};
     bool passed = true;
     ARRAY_FOR_EACH (check, checks) {
         char *finding = text_visible(check->finding);
         printf("%-8s %-12s %s\n", verdicts[check->verdict], check->subject, finding);
-        if (check->remedy)
-            printf("%-8s %-12s fix: %s\n", "", "", check->remedy);
+        if (check->fix)
+            printf("%-8s %-12s fix: %s\n", "", "", check->fix);
         free(finding);
-        passed &= check->verdict != CHECK_FAILED;
+        passed &= check->verdict != DOCTOR_FAILED;
     }
     return passed;
 }
 
-static int run(int argc, char **argv)
+static int examine(const Doctor *doctor, const char *program_name)
 {
-    static const struct option options[] = {
-        {"output", required_argument, NULL, 'o'}, {"strict", no_argument, NULL, 's'}, {0}};
+    int unused;
+    Error error;
+    char *program = program_name ? program_find(program_name, &unused, &error) : NULL;
+    if (program_name && !program)
+        return command_fail("%s", error.text);
+    DoctorChecks checks = doctor_checks_run(*doctor->output ? doctor->output : KSPAN_DEFAULT_OUTPUT, program);
+    bool passed = print_checks(&checks);
+    doctor_checks_free(&checks);
+    free(program);
+    return passed || !doctor->strict ? EXIT_DONE : EXIT_GATE_FAILED;
+}
+
+static int run(const Command *command, int argc, char **argv)
+{
     if (argc == 2 && strcmp(argv[1], PROBE_ARGUMENT) == 0)
         return probe_main();
-    const char *folder = getenv(KSPAN_ENV_OUTPUT);
-    bool strict = false;
+    Doctor doctor = {.output = ""};
+    Arguments arguments;
     Error error;
-    for (int option; (option = command_next_option(argc, argv, "+o:", options, &error)) != -1;) {
-        if (option == '?')
-            return command_fail("%s", error.text);
-        if (option == 'h') {
-            fputs(doctor_command.help, stdout);
-            return EXIT_DONE;
-        }
-        folder = option == 'o' ? optarg : folder;
-        strict |= option == 's';
-    }
-    int unused;
-    char *program = optind < argc ? program_find(argv[optind], &unused, &error) : NULL;
-    if (optind < argc && !program)
+    if (!arguments_parse(command, argc, argv, &doctor, &arguments, &error))
         return command_fail("%s", error.text);
-    Checks checks = checks_run(folder && *folder ? folder : KSPAN_DEFAULT_OUTPUT, program);
-    bool passed = print_checks(&checks);
-    checks_free(&checks);
-    free(program);
-    return passed || !strict ? EXIT_DONE : EXIT_GATE_FAILED;
+    return arguments.printed_help ? EXIT_DONE : examine(&doctor, arguments.operands[0]);
 }
 
 const Command doctor_command = {
-    "doctor", "check that this machine can record, and say how to mend it",
-    "usage: kernspan doctor [-o TRACE] [--strict] [PROGRAM]\n\n"
-    "Checks the driver, the runtime, CUPTI, permissions and the disk, with a trial recording of a little "
-    "work on\n"
-    "the first device. Given a program, it also says how that will be recorded; it does not run it.\n\n"
-    "  -o, --output TRACE  the folder that you mean to record into (default " KSPAN_DEFAULT_OUTPUT ")\n"
-    "  --strict            exit with status 1 if a check fails\n",
-    run};
+    .name = "doctor",
+    .summary = "check that this machine can record, and say how to fix it",
+    .usage = "[-o TRACE] [--strict] [PROGRAM]",
+    .description = "DoctorChecks the driver, the runtime, CUPTI, permissions and the disk, by recording a "
+                   "little work on the first device. If you name a PROGRAM, doctor also says how it will be "
+                   "recorded, without running it.",
+    .options = options,
+    .operand_is_program = true,
+    .help_ends_parsing = true,
+    .run = run,
+};

@@ -1,9 +1,9 @@
-/* kernspan export: writes a run's events for another program to show or query. */
+/* `export` writes a run's events for another program to show or query. */
 #include "export/export.h"
 #include "base/text.h"
-#include "cmd/command.h"
+#include "cmd/arguments.h"
 #include "cmd/output.h"
-#include "cmd/reading.h"
+#include "cmd/read_options.h"
 #include "summary/summary.h"
 
 #include <dirent.h>
@@ -14,92 +14,48 @@
 
 #define RANK_PREFIX "rank-"
 
-static const char help[] =
-    "usage: kernspan export TRACE... --to FORMAT -o PATH [OPTION]...\n"
-    "\n"
-    "Writes a run for another program to show or query.\n"
-    "\n"
-    "  --to FORMAT           one of those below\n"
-    "  -o, --output PATH     where to write: - is standard output, NAME.gz is packed, and\n"
-    "                        for a timeline FOLDER/ gets a file for each rank\n"
-    "  --force               replace what is there\n"
-    "  --steps FIRST:LAST    only these steps\n"
-    "  --warmup N            leave the first N iterations out of means (1)\n" READING_HELP;
-
-enum {
-    TO = 256,
-    FORCE,
-    STEPS,
-    WARMUP
-};
-
-static const struct option flags[] = {
-    {"to", required_argument, NULL, TO},
-    {"output", required_argument, NULL, 'o'},
-    {"force", no_argument, NULL, FORCE},
-    {"steps", required_argument, NULL, STEPS},
-    {"warmup", required_argument, NULL, WARMUP},
-    READING_OPTIONS,
-    {0},
-};
-
 typedef struct {
-    const ExportTarget *target;
-    bool wants_help;
+    int target_index; /* in export_targets, or -1 if --to was not given */
     StepRange steps;
     ReadOptions reading;
 
+    const ExportTarget *target;
     ExportJob job;
     OutputSet outputs;
-    IdMap rank_files; /* for each rank, how many have been started after its first */
+    IdMap rank_files; /* for each rank, how many files it has besides its first */
     void *state;
     bool has_selection, failed;
     Error failure;
 } Export;
 
-static void print_help(void)
+static void add_targets(OptionChoices *choices)
 {
-    printf("%s\nFormats:\n", help);
     for (const ExportTarget *const *target = export_targets; *target; target++)
-        printf("  %-21s %s\n", (*target)->name, (*target)->summary);
+        option_choices_add(choices, (*target)->name, (*target)->summary);
 }
 
-static bool parse_target(Export *export, const char *text, Error *error)
+static bool parse_steps(const GivenOption *given, Error *error)
 {
-    ARRAY(const char *) names = {0};
-    for (const ExportTarget *const *target = export_targets; *target; target++)
-        *array_push(&names) = (*target)->name;
-    int index;
-    bool known = command_parse_choice("--to", text, names.items, (int)names.count, &index, error);
-    array_free(&names);
-    export->target = known ? export_targets[index] : NULL;
-    return known;
+    return read_options_parse_steps(given, given->field, error);
 }
 
-static bool parse_flag(Export *export, int flag, Error *error)
-{
-    switch (flag) {
-    case TO:
-        return parse_target(export, optarg, error);
-    case 'o':
-        export->job.name = optarg;
-        return true;
-    case FORCE:
-        export->outputs.force = true;
-        return true;
-    case STEPS:
-        return reading_parse_steps(optarg, &export->steps, error);
-    case WARMUP:
-        return command_parse_integer("--warmup", optarg, 0, &export->job.warmup, error);
-    case 'h':
-        export->wants_help = true;
-        return true;
-    default:
-        return reading_parse(&export->reading, flag, optarg, error);
-    }
-}
+static const Option options[] = {
+    {"--to", "FORMAT", OPTION_CHOICE(Export, target_index), .add_choices = add_targets,
+     .choices_heading = "Formats", .help = "one of the formats below"},
+    {"--output", "PATH", 'o', OPTION_TEXT(Export, job.name), .completion = COMPLETE_FILE,
+     .help = "where to write; - is standard output, and NAME.gz is compressed; for a timeline, FOLDER/ gets "
+             "one file for each rank"},
+    {"--force", OPTION_FLAG(Export, outputs.force), .help = "replace existing files"},
+    {"--steps", "FIRST:LAST", OPTION_PARSED(Export, steps, parse_steps),
+     .help = "export only these steps, both included"},
+    {"--warmup", "N", OPTION_INTEGER(Export, job.warmup, 0),
+     .help = "skip the first N iterations when computing averages (default 1)"},
+    {OPTION_GROUP(Export, reading, read_options)},
+    {0},
+};
 
-/* Ranks are read side by side but written in order, so a model has to outlive its visit. */
+/* Ranks are read in parallel but written in order, so each model is moved out here and kept until its turn.
+ */
 static void *keep_model(void *context, Model *model)
 {
     const Export *export = context;
@@ -183,8 +139,8 @@ static bool open_file(Export *export, Error *error)
         return false;
     job->streams[0] = export->outputs.files.items[0].stream;
     job->path = export->outputs.files.items[0].temporary;
-    if (target->needs_path && (!job->path || output_is_packed(job->name)))
-        return error_set(error, "--to %s needs an ordinary file to write to, and cannot pack it",
+    if (target->needs_path && (!job->path || output_is_compressed(job->name)))
+        return error_set(error, "--to %s needs an ordinary file to write to, and cannot compress it",
                          target->name);
     if (target->binary && isatty(fileno(job->streams[0])))
         return error_set(error, "--to %s is not text; name a file with -o", target->name);
@@ -208,7 +164,7 @@ static bool open_outputs(Export *export, Error *error)
     return true;
 }
 
-/* Whoever reads the folder would take another run's ranks for this one's. */
+/* A program that reads the folder would mistake files left by another run for ranks of this one. */
 static void warn_of_other_ranks(const Export *export, size_t written)
 {
     DIR *folder = opendir(export->job.name);
@@ -226,11 +182,11 @@ static void warn_of_other_ranks(const Export *export, size_t written)
 
 static bool export_run(Export *export, char *const paths[], size_t path_count, Error *error)
 {
-    const ExportTarget *target = export->target;
-    if (path_count == 0 || !target || !export->job.name)
+    if (path_count == 0 || export->target_index < 0 || !export->job.name)
         return error_set(error, "export needs a trace, --to and -o; see 'kernspan export --help'");
+    const ExportTarget *target = export->target = export_targets[export->target_index];
     if (export->job.warmup != UNKNOWN && !target->takes_warmup)
-        return error_set(error, "--to %s takes no means, so --warmup does not apply; try --steps",
+        return error_set(error, "--to %s computes no averages, so --warmup does not apply; try --steps",
                          target->name);
     export->state = memory_zeroed(1, target->state_bytes);
     bool ok = open_outputs(export, error) && write_run(export, paths, path_count, error);
@@ -248,20 +204,24 @@ static bool export_run(Export *export, char *const paths[], size_t path_count, E
     return ok;
 }
 
-static int run(int argc, char **argv)
+static int run(const Command *command, int argc, char **argv)
 {
-    Export export = {.steps = WHOLE_RUN, .reading = reading_defaults(), .job.warmup = UNKNOWN};
+    Export export = {
+        .target_index = -1, .steps = WHOLE_RUN, .reading = read_options_new(), .job.warmup = UNKNOWN};
+    Arguments arguments;
     Error error;
-    bool ok = true;
-    for (int flag; ok && (flag = command_next_option(argc, argv, "o:", flags, &error)) != -1;)
-        ok = parse_flag(&export, flag, &error);
-    if (ok && export.wants_help)
-        print_help();
-    else if (ok)
-        ok = export_run(&export, argv + optind, argc - optind, &error);
-    reading_free(&export.reading);
+    bool ok =
+        arguments_parse(command, argc, argv, &export, &arguments, &error) &&
+        (arguments.printed_help || export_run(&export, arguments.operands, arguments.operand_count, &error));
+    read_options_free(&export.reading);
     return ok ? EXIT_DONE : command_fail("%s", error.text);
 }
 
-const Command export_command = {"export", "write a timeline, a database or stacks for other tools", help,
-                                run};
+const Command export_command = {
+    .name = "export",
+    .summary = "write a timeline, a database or stacks for other tools",
+    .usage = "TRACE... --to FORMAT -o PATH [OPTION]...",
+    .description = "Writes a run for another program to show or query.",
+    .options = options,
+    .run = run,
+};

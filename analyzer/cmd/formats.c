@@ -10,7 +10,7 @@ Renderer *const format_renderers[FORMAT_COUNT] = {[FORMAT_TEXT] = render_text,
                                                   [FORMAT_JSON] = render_json,
                                                   [FORMAT_CSV] = render_csv};
 
-static Format format_named_for(const char *output, int count)
+static Format format_of_extension(const char *output, int count)
 {
     static const char *const patterns[FORMAT_COUNT] = {"*.txt?(.gz)", "*.md?(.gz)",      "*.json?(.gz)",
                                                        "*.csv?(.gz)", "*.htm?(l)?(.gz)", "*.xml?(.gz)"};
@@ -20,10 +20,10 @@ static Format format_named_for(const char *output, int count)
     return FORMAT_TEXT;
 }
 
-bool format_settle(int *format, int count, const char *output, Error *error)
+bool format_choose(int *format, int count, const char *output, Error *error)
 {
     if (*format == FORMAT_UNNAMED)
-        *format = format_named_for(output, count);
+        *format = format_of_extension(output, count);
     return *format != FORMAT_HTML || (output && strcmp(output, "-") != 0) || !isatty(STDOUT_FILENO) ||
            error_set(error,
                      "a page is of no use in a terminal; add -o NAME.html, and open that in a browser");

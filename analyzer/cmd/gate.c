@@ -1,118 +1,78 @@
-/* kernspan gate: fails if a candidate is slower than its baseline, or over its budgets. */
-#include "cmd/command.h"
+/* `gate` fails if a candidate is slower than its baseline, or over its budgets. */
+#include "cmd/arguments.h"
 #include "cmd/comparing.h"
-#include "recording/trial.h"
+#include "cmd/formats.h"
+#include "recording/run_series.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-static const char help[] =
-    "usage: kernspan gate [--baseline RUN...] --candidate RUN... [OPTION]...\n"
-    "       kernspan gate --baseline-command COMMAND --candidate-command COMMAND [OPTION]...\n"
-    "\n"
-    "Ends with status 1 if the candidate is slower than the baseline, does more, or is over a\n"
-    "budget; with 2 if that cannot be judged. Each RUN is one run: a trace or a summary. Give\n"
-    "three runs a side or more, so that a change can be told from noise.\n"
-    "\n"
-    "  --baseline-command COMMAND, --candidate-command COMMAND\n"
-    "                        record these shell commands, by turns, for that side's runs\n"
-    "  --runs N              how often to record each (10)\n"
-    "  --light               record as 'record --light' does\n"
-    "  --keep FOLDER         keep the traces there\n"
-    "  --rules FILE          thresholds, ignores and budgets\n"
-    "  --strict              a large change fails even if it is not proven\n"
-    "  --allow CASE,...      go on in spite of what a refusal named\n"
-    "  --format FORMAT       text, markdown, json, csv, html or junit\n" COMPARING_HELP;
-
 enum {
     DEFAULT_RUNS = 10
-};
-enum {
-    WORD = 1,
-    RUNS_OF = 256,
-    COMMAND_OF = RUNS_OF + SIDE_COUNT,
-    RUNS = COMMAND_OF + SIDE_COUNT,
-    LIGHT,
-    KEEP,
-    RULES,
-    STRICT,
-    ALLOW
-};
-
-static const struct option flags[] = {
-    {"baseline", required_argument, NULL, RUNS_OF + BASELINE},
-    {"candidate", required_argument, NULL, RUNS_OF + CANDIDATE},
-    {"baseline-command", required_argument, NULL, COMMAND_OF + BASELINE},
-    {"candidate-command", required_argument, NULL, COMMAND_OF + CANDIDATE},
-    {"runs", required_argument, NULL, RUNS},
-    {"light", no_argument, NULL, LIGHT},
-    {"keep", required_argument, NULL, KEEP},
-    {"rules", required_argument, NULL, RULES},
-    {"strict", no_argument, NULL, STRICT},
-    {"allow", required_argument, NULL, ALLOW},
-    COMPARING_OPTIONS,
-    {0},
 };
 
 static const char *const side_names[SIDE_COUNT] = {"baseline", "candidate"};
 
+typedef ARRAY(char *) RunPaths;
+
 typedef struct {
     Comparing comparing;
-    ARRAY(char *) paths[SIDE_COUNT];
+    RunPaths paths[SIDE_COUNT];
     const char *commands[SIDE_COUNT];
-    int open_side; /* the side that further words belong to, or -1 */
     int64_t runs;
     const char *rules, *keep;
     bool light;
 } Gate;
 
-static bool add_path(Gate *gate, int side, char *path, Error *error)
+/* In `--baseline --candidate x`, the second option would otherwise be taken for the name of a run. */
+static bool add_path(const GivenOption *given, Error *error)
 {
-    if (side < 0)
-        return error_set(error, "'%s' follows neither --baseline nor --candidate", path);
-    if (strncmp(path, "--", 2) == 0)
-        return error_set(error, "--%s needs a run", side_names[side]);
-    *array_push(&gate->paths[side]) = path;
-    gate->open_side = side;
+    RunPaths *paths = given->field;
+    if (strncmp(given->text, "--", 2) == 0)
+        return error_set(error, "%s needs a run", given->name);
+    *array_push(paths) = (char *)given->text;
     return true;
 }
 
-static bool parse_flag(Gate *gate, int flag, char *value, Error *error)
+static bool parse_text_once(const GivenOption *given, Error *error)
 {
-    int open_side = gate->open_side;
-    gate->open_side = -1;
-    switch (flag) {
-    case WORD:
-        return add_path(gate, open_side, value, error);
-    case RUNS_OF + BASELINE:
-    case RUNS_OF + CANDIDATE:
-        return add_path(gate, flag - RUNS_OF, value, error);
-    case COMMAND_OF + BASELINE:
-    case COMMAND_OF + CANDIDATE:
-        gate->commands[flag - COMMAND_OF] = value;
-        return true;
-    case RUNS:
-        return command_parse_integer("--runs", value, 1, &gate->runs, error);
-    case LIGHT:
-        gate->light = true;
-        return true;
-    case KEEP:
-        gate->keep = value;
-        return true;
-    case RULES:
-        if (gate->rules)
-            return error_set(error, "--rules may be given only once");
-        gate->rules = value;
-        return true;
-    case STRICT:
-        gate->comparing.rules.strict = true;
-        return true;
-    case ALLOW:
-        return rules_allow(&gate->comparing.rules, value, error);
-    default:
-        return comparing_parse(&gate->comparing, flag, value, error);
-    }
+    if (*(const char **)given->field)
+        return error_set(error, "%s may be given only once", given->name);
+    return option_parse_text(given, error);
 }
+
+static bool parse_allow(const GivenOption *given, Error *error)
+{
+    return rules_allow(given->field, given->text, error);
+}
+
+static const Option options[] = {
+    {"--baseline", "RUN...", OPTION_PARSED(Gate, paths[BASELINE], add_path), .takes_operands = true,
+     .completion = COMPLETE_FILE, .help = "the runs from before the change"},
+    {"--candidate", "RUN...", OPTION_PARSED(Gate, paths[CANDIDATE], add_path), .takes_operands = true,
+     .completion = COMPLETE_FILE, .help = "the runs to check"},
+    {"--baseline-command", "COMMAND", OPTION_TEXT(Gate, commands[BASELINE]),
+     .help = "record this shell command to get the baseline's runs"},
+    {"--candidate-command", "COMMAND", OPTION_TEXT(Gate, commands[CANDIDATE]),
+     .help =
+         "record this shell command to get the candidate's runs; if there are two commands, they take turns"},
+    {"--runs", "N", OPTION_INTEGER(Gate, runs, 1),
+     .help = "how many times to record each command (default 10)"},
+    {"--light", OPTION_FLAG(Gate, light), .help = "record as 'record --light' does"},
+    {"--keep", "FOLDER", OPTION_TEXT(Gate, keep), .completion = COMPLETE_FOLDER,
+     .help = "keep the recorded traces in FOLDER"},
+    {"--rules", "FILE", OPTION_PARSED(Gate, rules, parse_text_once), .completion = COMPLETE_FILE,
+     .help = "read thresholds, budgets and names to ignore from FILE"},
+    {"--strict", OPTION_FLAG(Gate, comparing.rules.strict),
+     .help = "fail on a large change even if it is not statistically significant"},
+    {"--allow", "CASE,...", OPTION_PARSED(Gate, comparing.rules, parse_allow),
+     .help = "compare the runs despite these problems; when the gate refuses to compare, its message names "
+             "the CASE"},
+    {"--format", "FORMAT", OPTION_CHOICE(Gate, comparing.format), CHOICES(format_names, FORMAT_COUNT),
+     .help = "{choices}"},
+    {OPTION_GROUP(Gate, comparing, comparing_options)},
+    {0},
+};
 
 static bool check_usage(const Gate *gate, Error *error)
 {
@@ -131,11 +91,11 @@ static bool check_usage(const Gate *gate, Error *error)
            error_set(error, "gate has nothing to judge by; give --baseline, or --rules with [budgets]");
 }
 
-static bool record_run(Gate *gate, Trials *trials, Side side, int64_t number, Error *error)
+static bool record_run(Gate *gate, RunSeries *series, Side side, int64_t number, Error *error)
 {
     command_say("%s, run %" PRId64 " of %" PRId64, side_names[side], number, gate->runs);
     char *name = memory_format("%s-%02" PRId64 ".kspan", side_names[side], number);
-    char *path = trials_record(trials, gate->commands[side], name, error);
+    char *path = run_series_record(series, gate->commands[side], name, error);
     bool ok = path ? comparing_add_run(&gate->comparing, side, path, gate->keep ? path : name, error)
                    : error_prefix(error, "the %s command", side_names[side]);
     free(path);
@@ -143,27 +103,28 @@ static bool record_run(Gate *gate, Trials *trials, Side side, int64_t number, Er
     return ok;
 }
 
-/* The sides take turns at going first, so that a machine that drifts favours neither. */
+/* The order is baseline, candidate, candidate, baseline, and so on. If the machine's speed drifts, both sides
+ * are then affected equally. */
 static bool record_runs(Gate *gate, Error *error)
 {
     if (!gate->commands[BASELINE] && !gate->commands[CANDIDATE])
         return true;
     gate->runs = gate->runs ? gate->runs : DEFAULT_RUNS;
-    Trials trials;
-    if (!trials_begin(&trials, gate->keep, gate->light, error))
+    RunSeries series;
+    if (!run_series_begin(&series, gate->keep, gate->light, error))
         return false;
     bool ok = true;
     for (int64_t round = 0; ok && round < gate->runs; round++) {
         for (int turn = 0; ok && turn < SIDE_COUNT; turn++) {
             Side side = (round + turn) % SIDE_COUNT;
-            ok = !gate->commands[side] || record_run(gate, &trials, side, round + 1, error);
+            ok = !gate->commands[side] || record_run(gate, &series, side, round + 1, error);
         }
     }
-    trials_end(&trials);
+    run_series_end(&series);
     return ok;
 }
 
-static bool judge(Gate *gate, Error *error)
+static bool run_gate(Gate *gate, Error *error)
 {
     Comparing *comparing = &gate->comparing;
     if ((gate->rules && !rules_read_file(&comparing->rules, gate->rules, error)) ||
@@ -176,23 +137,28 @@ static bool judge(Gate *gate, Error *error)
     return record_runs(gate, error) && comparing_conclude(comparing, error);
 }
 
-static int run(int argc, char **argv)
+static int run(const Command *command, int argc, char **argv)
 {
-    Gate gate = {.open_side = -1};
+    Gate gate = {0};
     comparing_begin(&gate.comparing, true);
+    Arguments arguments;
     Error error;
-    bool ok = true;
-    for (int flag; ok && (flag = command_next_option(argc, argv, "-o:", flags, &error)) != -1;)
-        ok = parse_flag(&gate, flag, optarg, &error);
-    for (; ok && optind < argc; optind++)
-        ok = add_path(&gate, gate.open_side, argv[optind], &error);
-    if (ok && gate.comparing.wants_help)
-        fputs(help, stdout);
-    else if (ok)
-        ok = judge(&gate, &error);
+    bool ok = arguments_parse(command, argc, argv, &gate, &arguments, &error) &&
+              (arguments.printed_help || run_gate(&gate, &error));
     for (int side = 0; side < SIDE_COUNT; side++)
         array_free(&gate.paths[side]);
     return comparing_end(&gate.comparing, ok ? NULL : &error);
 }
 
-const Command gate_command = {"gate", "fail if a candidate is slower than its baseline", help, run};
+const Command gate_command = {
+    .name = "gate",
+    .summary = "fail if a candidate is slower than its baseline",
+    .usage = "[--baseline RUN...] --candidate RUN... [OPTION]...\n"
+             "--baseline-command COMMAND --candidate-command COMMAND [OPTION]...",
+    .description =
+        "Exits with status 1 if the candidate is slower than the baseline, does more work, or exceeds a "
+        "budget. Exits with status 2 if the runs cannot be compared. Each RUN is a trace or a summary of one "
+        "run. Give at least three runs on each side, so that the gate can tell a change from noise.",
+    .options = options,
+    .run = run,
+};

@@ -1,7 +1,7 @@
-/* A stream that packs what is written to it with gzip. */
+/* A stream that compresses everything written to it with gzip. */
 #pragma once
 
 #include <stdio.h>
 
-/* Closing it closes the file, and fails if anything could not be written. */
-FILE *gzip_stream_over(FILE *file);
+/* Closing the stream also closes `file`, and fails if anything could not be written. */
+FILE *gzip_stream_open(FILE *file);

@@ -1,9 +1,10 @@
 /* Finds the verb and runs it. */
 #include "base/memory.h"
+#include "cmd/cleanup.h"
 #include "cmd/command.h"
 #include "cmd/completion.h"
-#include "cmd/manual.h"
-#include "cmd/unfinished.h"
+#include "cmd/help.h"
+#include "cmd/man_page.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -26,13 +27,14 @@ static void print_help(FILE *out)
     fputs("usage: kernspan VERB [OPTION]...\n\nA CUDA profiler: see where a program's time goes.\n\n", out);
     for (const Command *const *command = commands; *command; command++)
         fprintf(out, "  %-10s %s\n", (*command)->name, (*command)->summary);
-    fputs("\nStart with 'kernspan record -- ./app'. 'kernspan VERB --help' tells more.\n", out);
+    fputs("\nStart with 'kernspan record -- ./app'. For a verb's options, run 'kernspan VERB --help'.\n",
+          out);
 }
 
 static void out_of_memory(void)
 {
     fputs("kernspan: out of memory\n", stderr);
-    unfinished_remove_all();
+    cleanup_run();
     _exit(EXIT_UNUSABLE);
 }
 
@@ -47,7 +49,7 @@ static int run(int argc, char **argv)
         return EXIT_DONE;
     }
     if (strcmp(argv[1], "--man") == 0) {
-        manual_print(commands);
+        man_page_print(commands);
         return EXIT_DONE;
     }
     if (strcmp(argv[1], "--complete") == 0) {
@@ -64,9 +66,10 @@ static int run(int argc, char **argv)
     const Command *command = command_named(commands, verb);
     if (!command)
         return command_fail("unknown verb '%s'; see 'kernspan --help'", verb);
-    if (wants_help)
-        return command->run(2, (char *[]){argv[2], "--help", NULL});
-    return command->run(argc - 1, argv + 1);
+    if (!wants_help)
+        return command->run(command, argc - 1, argv + 1);
+    help_print(command);
+    return EXIT_DONE;
 }
 
 int main(int argc, char **argv)

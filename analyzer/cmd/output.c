@@ -11,7 +11,14 @@
 #include <time.h>
 #include <unistd.h>
 
-static bool is_standard(const char *path)
+const Option output_options[] = {
+    {"--output", "FILE", 'o', OPTION_TEXT(OutputOptions, path), .completion = COMPLETE_FILE,
+     .help = "write to FILE instead of standard output"},
+    {"--force", OPTION_FLAG(OutputOptions, force), .help = "replace FILE if it exists"},
+    {0},
+};
+
+static bool is_standard_output(const char *path)
 {
     return !path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
 }
@@ -23,7 +30,7 @@ static bool refuse_existing(const char *path, Error *error)
 
 bool output_check(const char *path, bool force, Error *error)
 {
-    if (is_standard(path))
+    if (is_standard_output(path))
         return true;
     if (!*path)
         return error_set(error, "-o needs a file's name");
@@ -41,7 +48,7 @@ bool output_check(const char *path, bool force, Error *error)
     return writable;
 }
 
-bool output_is_packed(const char *path)
+bool output_is_compressed(const char *path)
 {
     const char *suffix = strrchr(path, '.');
     return suffix && strcmp(suffix, ".gz") == 0;
@@ -50,7 +57,7 @@ bool output_is_packed(const char *path)
 bool output_open(Output *output, const char *path, bool force, Error *error)
 {
     *output = (Output){.stream = stdout, .force = force};
-    if (is_standard(path))
+    if (is_standard_output(path))
         return true;
     if (!output_check(path, force, error))
         return false;
@@ -59,32 +66,33 @@ bool output_open(Output *output, const char *path, bool force, Error *error)
     bool in_place = exists && !S_ISREG(status.st_mode);
     char *target = exists && !in_place ? realpath(path, NULL) : NULL;
     output->path = target ? target : memory_format("%s", path);
-    /* Hidden, so that one left by a kill is not read as part of its folder. */
+    /* The temporary file is hidden. If a kill leaves it behind, readers of its folder skip it. */
     const char *name = strrchr(output->path, '/') ? strrchr(output->path, '/') + 1 : output->path;
     if (!in_place)
         output->temporary = memory_format("%.*s.%.200s.%ld.%lx", (int)(name - output->path), output->path,
                                           name, (long)getpid(), (long)time(NULL));
-    output->unfinished = in_place ? NULL : unfinished_add(output->temporary);
+    output->cleanup = in_place ? NULL : cleanup_add(output->temporary);
     output->stream = in_place ? fopen(path, "we") : fopen(output->temporary, "wxe");
     if (output->stream && exists && !in_place)
         fchmod(fileno(output->stream), status.st_mode & ACCESSPERMS);
-    if (output->stream && output_is_packed(path))
-        output->stream = gzip_stream_over(output->stream);
+    if (output->stream && output_is_compressed(path))
+        output->stream = gzip_stream_open(output->stream);
     if (output->stream)
         return true;
     error_set(error, "%s: %s", path, strerror(errno));
-    unfinished_forget(output->unfinished);
+    cleanup_cancel(output->cleanup);
     free(output->path);
     free(output->temporary);
     return false;
 }
 
-static bool take_name(const Output *output)
+static bool rename_to_final_name(const Output *output)
 {
     if (!output->force &&
         renameat2(AT_FDCWD, output->temporary, AT_FDCWD, output->path, RENAME_NOREPLACE) == 0)
         return true;
-    /* Some network file systems cannot rename without replacing; the check on opening has to do there. */
+    /* Some network file systems lack RENAME_NOREPLACE. There, only the check in output_open() protects a
+     * file. */
     return (output->force || errno == EINVAL || errno == ENOSYS) &&
            rename(output->temporary, output->path) == 0;
 }
@@ -93,7 +101,7 @@ static void release(Output *output)
 {
     if (output->temporary)
         unlink(output->temporary);
-    unfinished_forget(output->unfinished);
+    cleanup_cancel(output->cleanup);
     free(output->temporary);
     free(output->path);
 }
@@ -103,7 +111,7 @@ static bool flush_stream(const Output *output, Error *error)
     if (fflush(output->stream) == 0 && !ferror(output->stream))
         return true;
     error_set(error, "%s: %s", output->path ? output->path : "standard output", strerror(errno));
-    clearerr(output->stream); /* it has been told */
+    clearerr(output->stream); /* so that main() does not report the same error again */
     return false;
 }
 
@@ -121,7 +129,7 @@ static bool close_stream(Output *output, Error *error)
 bool output_finish(Output *output, Error *error)
 {
     bool ok = close_stream(output, error);
-    if (ok && output->temporary && !take_name(output))
+    if (ok && output->temporary && !rename_to_final_name(output))
         ok = errno == EEXIST ? refuse_existing(output->path, error)
                              : error_set(error, "%s: %s", output->path, strerror(errno));
     release(output);
@@ -151,12 +159,12 @@ bool output_set_add(OutputSet *set, const char *name, Error *error)
 bool output_set_use_folder(OutputSet *set, const char *path, Error *error)
 {
     struct stat status;
-    if (is_standard(path) || !*path || (stat(path, &status) == 0 && !S_ISDIR(status.st_mode)))
+    if (is_standard_output(path) || !*path || (stat(path, &status) == 0 && !S_ISDIR(status.st_mode)))
         return error_set(error, "-o needs a folder's name here, not '%s'", path);
     set->folder = path;
     if (mkdir(path, 0777) != 0)
         return errno == EEXIST || error_set(error, "%s: %s", path, strerror(errno));
-    set->made_folder = unfinished_add(path);
+    set->made_folder = cleanup_add(path);
     return true;
 }
 
@@ -195,6 +203,6 @@ void output_set_abandon(OutputSet *set)
         output_abandon(file);
     array_free(&set->files);
     if (set->made_folder)
-        rmdir(set->folder); /* one that holds a finished file stays */
-    unfinished_forget(set->made_folder);
+        rmdir(set->folder); /* fails, as it should, if a finished file is in it */
+    cleanup_cancel(set->made_folder);
 }

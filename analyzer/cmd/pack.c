@@ -1,14 +1,11 @@
-/* `pack`: does for a trace what `record` does when its program ends. */
+/* `pack` compresses raw traces, as `record` does when its program ends. */
 #include "recording/pack.h"
-#include "cmd/command.h"
+#include "cmd/arguments.h"
 #include "import/native/packed.h"
 #include "recording/folder.h"
 
 #include <signal.h>
-#include <stdio.h>
 #include <sys/stat.h>
-
-extern const Command pack_command;
 
 static int pack_one(const char *path)
 {
@@ -35,29 +32,31 @@ static int pack_path(const char *path)
     return result;
 }
 
-static int run(int argc, char **argv)
+static int run(const Command *command, int argc, char **argv)
 {
+    Arguments arguments;
     Error error;
-    int option = command_next_option(argc, argv, "", (struct option[]){{0}}, &error);
-    if (option == '?')
+    if (!arguments_parse(command, argc, argv, NULL, &arguments, &error))
         return command_fail("%s", error.text);
-    if (option == 'h') {
-        fputs(pack_command.help, stdout);
+    if (arguments.printed_help)
         return EXIT_DONE;
-    }
-    if (optind == argc)
+    if (arguments.operand_count == 0)
         return command_fail("pack needs a trace; see 'kernspan pack --help'");
     signal(SIGXFSZ, SIG_IGN);
     int result = EXIT_DONE;
-    for (int i = optind; i < argc; i++)
-        if (pack_path(argv[i]) != EXIT_DONE)
+    for (size_t i = 0; i < arguments.operand_count; i++)
+        if (pack_path(arguments.operands[i]) != EXIT_DONE)
             result = EXIT_UNUSABLE;
     return result;
 }
 
 const Command pack_command = {
-    "pack", "compress a trace that was recorded without `record`",
-    "usage: kernspan pack TRACE...\n\n"
-    "Compresses raw trace files in place, and stores the names of the functions in their stacks, so that\n"
-    "they can be read on another machine. `record` does this itself; plain LD_PRELOAD does not.\n",
-    run};
+    .name = "pack",
+    .summary = "compress a trace that was recorded without 'record'",
+    .usage = "TRACE...",
+    .description = "Compresses raw trace files in place, and stores the names of the functions in their "
+                   "stacks, so that they can be read on another machine. 'record' does this itself, but a "
+                   "recording through LD_PRELOAD alone does not.",
+    .help_ends_parsing = true,
+    .run = run,
+};

@@ -1,196 +1,209 @@
-/* `record`: runs a command with the recorder in it, then packs what it wrote. */
-#include "base/parallel.h"
+/* `record` runs a command with the recorder preloaded, and then packs the traces.
+ *
+ * Every option is also an environment variable. The recorder reads its options from the environment, so each
+ * parser here checks a value and then exports it. */
 #include "base/text.h"
-#include "cmd/command.h"
-#include "cmd/record_options.h"
-#include "import/native/packed.h"
+#include "cmd/arguments.h"
+#include "cmd/record_finish.h"
 #include "kernspan_run.h"
-#include "recording/child.h"
 #include "recording/environment.h"
-#include "recording/pack.h"
-#include "recording/program.h"
 
-#include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <errno.h>
 
-typedef struct {
-    RecordOptions options;
-    char **command;
-    Program program;
-    Claim claim;
-    Child child;
-    Folder folder; /* cut down to this run's traces */
-} Recording;
+static const char *const timing_names[] = {KSPAN_DEVICE_TIMING_NAMES};
+static const char *const stacks_names[] = {KSPAN_STACKS_NAMES};
 
-static bool list_own_traces(Recording *recording)
+static bool export_value(const GivenOption *given, const char *value)
 {
-    Error error;
-    Folder *folder = &recording->folder;
-    if (!folder_list(recording->options.output, folder, &error)) {
-        command_say("%s", error.text);
-        return false;
-    }
-    size_t kept = 0;
-    ARRAY_FOR_EACH (trace, &folder->traces) {
-        if (trace->header.run_start_unix_ns == recording->claim.name.run_start_unix_ns)
-            folder->traces.items[kept++] = *trace;
-        else
-            free(trace->path);
-    }
-    folder->traces.count = kept;
+    setenv(given->option->variable, value, 1);
     return true;
 }
 
-static size_t count_running(const Folder *folder)
+/* Exports the value if it is valid. Otherwise, the error says what was expected. */
+static bool export_if(bool valid, const GivenOption *given, const char *expected, Error *error)
 {
-    size_t running = 0;
-    ARRAY_FOR_EACH (trace, &folder->traces)
-        running += trace->running;
-    return running;
+    return valid ? export_value(given, given->text)
+                 : error_set(error, "%s takes %s, not '%s'", given->name, expected, given->text);
 }
 
-/* The command's children often end just after it, of the same signal. */
-static bool list_when_settled(Recording *recording)
+static bool export_switch(const GivenOption *given, Error *error)
 {
-    enum {
-        TRIES = 10,
-        PAUSE_US = 50000
-    };
-    for (int tries = 1; list_own_traces(recording); tries++) {
-        if (!count_running(&recording->folder) || tries == TRIES)
-            return true;
-        folder_free(&recording->folder);
-        usleep(PAUSE_US);
-    }
-    return false;
+    static const char *const names[] = {KSPAN_SWITCH_NAMES};
+    int index = text_index(given->text, names, COUNT_OF(names));
+    return index >= 0 ? export_value(given, names[index % 2])
+                      : error_set(error, "%s takes 1 or 0, not '%s'", given->name, given->text);
 }
 
-static void pack_trace(void *context, size_t index)
+/* For a switch that `record` itself also acts on. */
+static bool store_switch(const GivenOption *given, Error *error)
 {
-    const Recording *recording = context;
-    FolderTrace *trace = &recording->folder.traces.items[index];
-    bool is_command = trace->header.pid == recording->child.pid;
-    /* A wrapper script leaves no trace of its own, and its failure is the run's. */
-    bool ended_well = trace->header.state == KSPAN_EXITED && trace->header.exit_status == 0;
-    PackOptions options = {is_command || ended_well ? recording->child.wait_status : PACKED_NO_STATUS,
-                           child_parent_interrupted};
-    Error error;
-    struct stat status;
-    if (trace->running)
-        return;
-    if (!pack_file(trace->path, &options, &error))
-        command_say("%s stays raw, and can be reported as it is: %s", trace->path, error.text);
-    else if (stat(trace->path, &status) == 0)
-        trace->bytes = status.st_size;
-}
-
-static bool was_never_open(const FolderTrace *trace)
-{
-    return !(trace->header.flags & KSPAN_FILE_WINDOW_OPEN) && !trace->header.window_closed_ns &&
-           !trace->header.recorded_ns;
-}
-
-static void explain_emptiness(const Recording *recording)
-{
-    const char *name = recording->command[0];
-    ProgramKind kind = recording->program.kind;
-    if (program_is_closed(kind))
-        command_say("nothing was recorded: %s %s", name, program_way_in(kind));
-    else if (program_needs_cupti(kind) && !program_driver_is_installed())
-        command_say("nothing was recorded: there is no NVIDIA driver here, and %s %s", name,
-                    program_way_in(kind));
-    else if (recording->options.starts_closed)
-        command_say("nothing was recorded: %s made no CUDA call while a window was open", name);
-    else
-        command_say(
-            "nothing was recorded: %s made no CUDA call that could be seen; 'kernspan doctor %s' checks why",
-            name, name);
-}
-
-static void say_what_is_next(const Recording *recording)
-{
-    const Folder *folder = &recording->folder;
-    size_t count = folder->traces.count, running = count_running(folder), unopened = 0;
-    double bytes = 0;
-    ARRAY_FOR_EACH (trace, &folder->traces) {
-        bytes += (double)trace->bytes;
-        unopened += was_never_open(trace);
-    }
-    if (running)
-        command_say("%zu process%s still running and being recorded", running,
-                    running == 1 ? " is" : "es are");
-    if (unopened == count && !running) {
-        command_say("nothing was recorded: no window was opened before %s ended%s", recording->command[0],
-                    getenv(KSPAN_ENV_STEPS) ? "; it marks no steps, or none within --steps" : "");
-        return;
-    }
-    /* One rank speaks for all. */
-    if (recording->options.quiet || recording->claim.name.rank > 0)
-        return;
-    char *word = text_shell_word(recording->options.output);
-    const char *prefix = word[0] == '-' ? "./" : "";
-    command_say("recorded %zu process%s in %s (%.1f %s); next: kernspan report %s%s", count,
-                count == 1 ? "" : "es", recording->options.output, bytes < 1e6 ? bytes / 1e3 : bytes / 1e6,
-                bytes < 1e6 ? "kB" : "MB", prefix, word);
-    free(word);
-}
-
-/* Returns whether anything was recorded. */
-static bool finish(Recording *recording)
-{
-    if (!list_when_settled(recording))
+    if (!export_switch(given, error))
         return false;
-    size_t count = recording->folder.traces.count;
-    if (!recording->options.raw)
-        parallel_for(count, pack_trace, recording);
-    if (count)
-        say_what_is_next(recording);
-    else
-        explain_emptiness(recording);
-    folder_free(&recording->folder);
-    return count > 0;
+    *(bool *)given->field = text_equal(getenv(given->option->variable), "1");
+    return true;
 }
 
-static int record(Recording *recording, const char *recorder, Error *error)
+static bool export_choice(const GivenOption *given, Error *error)
 {
-    const char *output = recording->options.output;
-    if (!folder_claim(output, recording->options.mode, &recording->claim, error))
+    int index;
+    return option_find_choice(given, given->text, &index, error) &&
+           export_value(given, given->option->choices[index]);
+}
+
+/* The path is made absolute, because the program may change its working directory. */
+static bool export_path(const GivenOption *given, Error *error)
+{
+    char *absolute = realpath(given->text, NULL);
+    if (!absolute)
+        return error_set(error, "%s: %s: %s", given->name, given->text, strerror(errno));
+    export_value(given, absolute);
+    free(absolute);
+    return true;
+}
+
+static bool export_delay(const GivenOption *given, Error *error)
+{
+    uint64_t ns;
+    return export_if(kspan_parse_duration(given->text, &ns), given, "a time such as 30s, 500ms or 5m", error);
+}
+
+static bool export_duration(const GivenOption *given, Error *error)
+{
+    uint64_t ns;
+    bool valid = kspan_parse_duration(given->text, &ns) && ns > 0;
+    return export_if(valid, given, "a time above 0, such as 30s, 500ms or 5m", error);
+}
+
+static bool export_steps(const GivenOption *given, Error *error)
+{
+    int64_t first, last;
+    return export_if(kspan_parse_steps(given->text, &first, &last), given, "FIRST:LAST, such as 10:20",
+                     error);
+}
+
+static bool export_size(const GivenOption *given, Error *error)
+{
+    uint64_t bytes;
+    bool valid = kspan_parse_size(given->text, &bytes) && bytes >= KSPAN_LEAST_KEEP_LAST_BYTES;
+    return export_if(valid, given, "a size from 1M up, such as 256M or 2G", error);
+}
+
+/* The folder is exported later, as an absolute path, once it exists. */
+static bool store_folder(const GivenOption *given, Error *error)
+{
+    if (!*given->text || text_equal(given->text, "-"))
+        return error_set(error, "%s takes a folder's name", given->name);
+    return option_parse_text(given, error);
+}
+
+static const Option options[] = {
+    {"--output", "TRACE", 'o', OPTION_PARSED(Recording, output, store_folder), .variable = KSPAN_ENV_OUTPUT,
+     .completion = COMPLETE_FOLDER, .help = "the folder to write (default " KSPAN_DEFAULT_OUTPUT ")"},
+    {"--force", .letter = 'f', OPTION_PARSED(Recording, force, store_switch), .variable = "KERNSPAN_FORCE",
+     .help = "replace the traces in the folder, and keep its other files"},
+    {"--append", OPTION_PARSED(Recording, append, store_switch), .variable = "KERNSPAN_APPEND",
+     .help = "add to the traces in the folder"},
+    {"--raw", OPTION_PARSED(Recording, raw, store_switch), .variable = "KERNSPAN_RAW",
+     .help = "do not compress the traces at the end"},
+    {"--quiet", .letter = 'q', OPTION_PARSED(Recording, quiet, store_switch), .variable = KSPAN_ENV_QUIET,
+     .help = "print nothing unless something is wrong"},
+
+    {.heading = "What to record"},
+    {"--device-timing", "HOW", .parse = export_choice, .variable = KSPAN_ENV_DEVICE_TIMING,
+     CHOICES(timing_names, COUNT_OF(timing_names)), .completion = COMPLETE_CHOICE,
+     .help = "where device times come from: {choices}; the default, auto, uses CUPTI if it can, and "
+             "otherwise CUDA events"},
+    {"--stacks", "WHEN", .parse = export_choice, .variable = KSPAN_ENV_STACKS,
+     CHOICES(stacks_names, COUNT_OF(stacks_names)), .completion = COMPLETE_CHOICE,
+     .help = "when to capture call stacks: {choices}; the default, auto, captures them for calls outside any "
+             "operator"},
+    {"--light", .parse = export_switch, .variable = KSPAN_ENV_LIGHT,
+     .help = "only steps and CUDA work: no modules, operators, tensors or stacks"},
+    {"--cupti", "PATH", .parse = export_path, .variable = KSPAN_ENV_CUPTI, .completion = COMPLETE_FILE,
+     .help = "the CUPTI library to use"},
+
+    {.heading = "When to record"},
+    {"--paused", OPTION_PARSED(Recording, starts_paused, store_switch), .variable = KSPAN_ENV_PAUSED,
+     .help = "wait for 'kernspan start' or cudaProfilerStart"},
+    {"--delay", "TIME", .parse = export_delay, .variable = KSPAN_ENV_DELAY,
+     .help = "start this long after the command does, such as 30s or 5m"},
+    {"--duration", "TIME", .parse = export_duration, .variable = KSPAN_ENV_DURATION,
+     .help = "stop this long after each start"},
+    {"--steps", "FIRST:LAST", .parse = export_steps, .variable = KSPAN_ENV_STEPS,
+     .help = "record only these steps, both included"},
+    {"--keep-last", "SIZE", .parse = export_size, .variable = KSPAN_ENV_KEEP_LAST,
+     .help = "keep only the newest events, up to SIZE for each process, such as 256M"},
+    {0},
+};
+
+static bool check_usage(const Recording *recording, Error *error)
+{
+    if (!recording->command[0])
+        return error_set(error, "record needs a command, as in 'kernspan record -- ./app'");
+    return !(recording->force && recording->append) ||
+           error_set(error, "--force replaces a trace and --append adds to it; pass one of them");
+}
+
+/* Returns 0 if the command ran, and otherwise the status to exit with. */
+static int record_with(Recording *recording, const char *recorder, Error *error)
+{
+    const char *output = recording->output;
+    ClaimMode mode = recording->force ? CLAIM_REPLACE : recording->append ? CLAIM_APPEND : CLAIM_NEW;
+    if (!folder_claim(output, mode, &recording->claim, error))
         return EXIT_RECORD_FAILED;
-    int status = environment_prepare(recorder, output, recording->claim.name.run_start_unix_ns, error)
+    int status = environment_prepare(recorder, output, recording->claim.file.run_start_unix_ns, error)
                      ? child_start(&recording->child, recording->command, error)
                      : EXIT_RECORD_FAILED;
     if (status == 0)
         child_wait(&recording->child);
-    folder_release(output, &recording->claim, status == 0 && finish(recording));
+    folder_release(output, &recording->claim, status == 0 && record_finish(recording));
     return status;
 }
 
-static int run(int argc, char **argv)
+/* The program is looked up first, so that --force with a mistyped command does not delete the old trace. */
+static int record(Recording *recording, Error *error)
 {
-    Recording recording = {0};
-    Error error;
     int status = EXIT_RECORD_FAILED;
-    char *path = NULL, *recorder = NULL;
-    bool parsed = record_options_parse(argc, argv, &recording.options, &error);
-    if (parsed && recording.options.help) {
-        fputs(record_options_help, stdout);
-        return EXIT_DONE;
-    }
-    recording.command = argv + optind;
-
-    /* A mistyped command must not cost the trace that --force would replace. */
-    if (parsed && (path = program_find(recording.command[0], &status, &error)) &&
-        (recorder = environment_find_recorder(&error))) {
-        recording.program = program_inspect(path);
-        status = record(&recording, recorder, &error);
+    char *path = program_find(recording->command[0], &status, error);
+    char *recorder = path ? environment_find_recorder(error) : NULL;
+    if (recorder) {
+        recording->program = program_inspect(path);
+        recording->starts_paused |= getenv(KSPAN_ENV_DELAY) || getenv(KSPAN_ENV_STEPS);
+        status = record_with(recording, recorder, error);
     }
     free(path);
     free(recorder);
+    return status;
+}
+
+static int run(const Command *command, int argc, char **argv)
+{
+    Recording recording = {.output = KSPAN_DEFAULT_OUTPUT};
+    Arguments arguments;
+    Error error;
+    bool parsed = arguments_parse(command, argc, argv, &recording, &arguments, &error);
+    if (arguments.printed_help)
+        return EXIT_DONE;
+    recording.command = arguments.operands;
+    int status = parsed && check_usage(&recording, &error) ? record(&recording, &error) : EXIT_RECORD_FAILED;
     if (status == 0)
-        return child_end_alike(&recording.child);
+        return child_copy_exit(&recording.child);
     command_say("%s", error.text);
     return status;
 }
 
-const Command record_command = {"record", "run a program and record its CUDA work", record_options_help, run};
+const Command record_command = {
+    .name = "record",
+    .summary = "run a program and record its CUDA work",
+    .usage = "[OPTION]... -- COMMAND...",
+    .description =
+        "Runs the command and records its CUDA calls, device work and ranges, in one file for each process.",
+    .options = options,
+    .notes = "Each option is also an environment variable: --device-timing is KERNSPAN_DEVICE_TIMING, and "
+             "--light is KERNSPAN_LIGHT=1.\n"
+             "The exit status is that of the command. It is 125 if record itself fails, 126 if the command "
+             "cannot be run, and 127 if the command is not found.",
+    .operand_is_program = true,
+    .help_ends_parsing = true,
+    .run = run,
+};

@@ -1,9 +1,9 @@
-/* kernspan report: a run's tables. */
+/* `report` prints a run's tables. */
 #include "analysis/graph/what_if.h"
-#include "cmd/command.h"
+#include "cmd/arguments.h"
 #include "cmd/formats.h"
 #include "cmd/output.h"
-#include "cmd/reading.h"
+#include "cmd/read_options.h"
 #include "page/report_page.h"
 #include "pipeline/present.h"
 #include "pipeline/run.h"
@@ -11,152 +11,89 @@
 
 #include <stdlib.h>
 
-static const char help[] =
-    "usage: kernspan report TRACE... [OPTION]...\n"
-    "\n"
-    "Prints where a run's time went. A TRACE is a file or a folder, of kernspan or of another\n"
-    "profiler; several are the processes of one run.\n"
-    "\n"
-    "  --view TABLE,...|all  the tables to print, whole; without it, text and Markdown give a\n"
-    "                        short report, and the other formats give all\n"
-    "  --format FORMAT       text, json, csv, markdown or html (a page with charts and a timeline,\n"
-    "                        which -o NAME.html gives too)\n"
-    "  --sort KEY            cpu-total, cpu-avg, cpu-max, cpu-min, gpu-total, gpu-avg, gpu-max,\n"
-    "                        gpu-min, or a column's name\n"
-    "  --by KEY,...          split rows by thread, rank, device, stream, step or shape\n"
-    "  --detail              under each operator, its inner ranges and kernels\n"
-    "  --unit UNIT           ns, us, ms or s (JSON always has ns)\n"
-    "  --top N               the first N rows of each table\n"
-    "  --steps FIRST:LAST    only these steps, both included\n" READING_HELP
-    "  --what-if PATTERN=F   predict the step time if the matching kernels, calls, operators or\n"
-    "                        ranges took F times as long; may be repeated\n"
-    "  -o, --output FILE     write to FILE\n"
-    "  --force               replace FILE if it exists\n"
-    "\n"
-    "Tables:\n";
-
-enum {
-    VIEW = 256,
-    FORMAT,
-    SORT,
-    SPLIT,
-    DETAIL,
-    UNIT,
-    TOP,
-    STEPS,
-    WHAT_IF,
-    FORCE
-};
-
-static const struct option flags[] = {
-    {"view", required_argument, NULL, VIEW},
-    {"format", required_argument, NULL, FORMAT},
-    {"sort", required_argument, NULL, SORT},
-    {"by", required_argument, NULL, SPLIT},
-    {"detail", no_argument, NULL, DETAIL},
-    {"unit", required_argument, NULL, UNIT},
-    {"top", required_argument, NULL, TOP},
-    {"steps", required_argument, NULL, STEPS},
-    {"what-if", required_argument, NULL, WHAT_IF},
-    {"output", required_argument, NULL, 'o'},
-    {"force", no_argument, NULL, FORCE},
-    READING_OPTIONS,
-    {0},
-};
-
 typedef struct {
     ReadOptions reading;
     TableRequest request;
     Presentation presentation;
-    bool views_named, all_views, force, wants_help;
+    OutputOptions output;
+    bool views_named, all_views;
     int format, unit;
-    const char *steps, *output;
+    int64_t top;
+    const char *steps; /* as the user typed them */
 } Report;
 
-/* Reads a list of choices with commas between them, into a set. */
-static bool parse_list(const char *flag, const char *text, const char *const choices[], int count,
-                       uint64_t *chosen, Error *error)
+/* The choices of --view are the views that users may ask for, in order, and then "all". */
+static void add_views(OptionChoices *choices)
 {
-    for (const char *item = text;; item += strcspn(item, ",") + 1) {
-        item += strspn(item, " ");
-        char *word = memory_copy_text(item, strcspn(item, ","));
-        int index;
-        bool known = command_parse_choice(flag, word, choices, count, &index, error);
-        free(word);
-        if (!known)
-            return false;
-        *chosen |= UINT64_C(1) << index;
-        if (!strchr(item, ','))
-            return true;
-    }
+    for (int view = 0; view < VIEW_COUNT; view++)
+        if (!view_get(view)->internal)
+            option_choices_add(choices, view_name(view), view_get(view)->title);
+    option_choices_add(choices, "all", NULL);
 }
 
-static bool parse_views(Report *report, const char *text, Error *error)
+static bool parse_views(const GivenOption *given, Error *error)
 {
-    const char *names[VIEW_COUNT + 1];
-    ViewId views[VIEW_COUNT];
-    int count = 0;
-    for (int view = 0; view < VIEW_COUNT; view++) {
-        views[count] = view;
-        names[count] = view_name(view);
-        count += !view_get(view)->internal;
-    }
-    names[count] = "all";
-    uint64_t chosen = 0;
-    if (!parse_list("--view", text, names, count + 1, &chosen, error))
+    Report *report = given->field;
+    uint64_t chosen;
+    if (!option_find_choices(given, &chosen, error))
         return false;
-    for (int i = 0; i < count; i++)
-        report->request.views[views[i]] |= chosen >> i & 1;
-    report->all_views |= chosen >> count;
+    int choice = 0;
+    for (int view = 0; view < VIEW_COUNT; view++)
+        if (!view_get(view)->internal)
+            report->request.views[view] |= chosen >> choice++ & 1;
+    report->all_views |= chosen >> choice;
     report->views_named = true;
     return true;
 }
 
-static bool parse_flag(Report *report, int flag, const char *value, Error *error)
+static bool parse_splits(const GivenOption *given, Error *error)
 {
-    uint64_t splits = 0;
-    int64_t top = 0;
-    bool ok = true;
-    switch (flag) {
-    case VIEW:
-        return parse_views(report, value, error);
-    case FORMAT:
-        return command_parse_choice("--format", value, format_names, FORMAT_JUNIT, &report->format, error);
-    case UNIT:
-        return command_parse_choice("--unit", value, time_unit_names, UNIT_AUTO, &report->unit, error);
-    case SPLIT:
-        ok = parse_list("--by", value, split_names, SPLIT_COUNT, &splits, error);
-        report->request.splits |= splits;
-        break;
-    case TOP:
-        ok = command_parse_integer("--top", value, 1, &top, error);
-        report->presentation.top = top;
-        break;
-    case STEPS:
-        report->steps = value;
-        return reading_parse_steps(value, &report->request.steps, error);
-    case WHAT_IF:
-        return scalings_parse(&report->request.what_if, value, error);
-    case SORT:
-        report->presentation.sort = value;
-        break;
-    case DETAIL:
-        report->presentation.detail = true;
-        break;
-    case 'o':
-        report->output = value;
-        break;
-    case FORCE:
-        report->force = true;
-        break;
-    case 'h':
-        report->wants_help = true;
-        break;
-    default:
-        return reading_parse(&report->reading, flag, value, error);
-    }
+    TableRequest *request = given->field;
+    uint64_t chosen;
+    bool ok = option_find_choices(given, &chosen, error);
+    request->splits |= chosen;
     return ok;
 }
+
+static bool parse_steps(const GivenOption *given, Error *error)
+{
+    Report *report = given->field;
+    report->steps = given->text;
+    return read_options_parse_steps(given, &report->request.steps, error);
+}
+
+static bool parse_what_if(const GivenOption *given, Error *error)
+{
+    return scalings_parse(given->field, given->text, error);
+}
+
+static const char *const sort_keys[] = {"cpu-total", "cpu-avg", "cpu-max", "cpu-min",
+                                        "gpu-total", "gpu-avg", "gpu-max", "gpu-min"};
+
+static const Option options[] = {
+    {"--view", "TABLE,...|all", .parse = parse_views, .add_choices = add_views, .choices_heading = "Tables",
+     .completion = COMPLETE_CHOICE_LIST,
+     .help = "print these tables in full; by default, text and Markdown give a short report, and the other "
+             "formats give all tables"},
+    {"--format", "FORMAT", OPTION_CHOICE(Report, format), CHOICES(format_names, FORMAT_COUNT_WITHOUT_JUNIT),
+     .help = "{choices}; html is a page with charts and a timeline, and -o NAME.html selects it too"},
+    {"--sort", "KEY", OPTION_TEXT(Report, presentation.sort), CHOICES(sort_keys, COUNT_OF(sort_keys)),
+     .completion = COMPLETE_CHOICE, .help = "sort rows by a column's name, or by {choices}"},
+    {"--by", "KEY,...", OPTION_PARSED(Report, request, parse_splits), CHOICES(split_names, SPLIT_COUNT),
+     .completion = COMPLETE_CHOICE_LIST, .help = "split rows by {choices}"},
+    {"--detail", OPTION_FLAG(Report, presentation.detail),
+     .help = "list each operator's inner ranges and kernels under it"},
+    {"--unit", "UNIT", OPTION_CHOICE(Report, unit), CHOICES(time_unit_names, UNIT_AUTO),
+     .help = "the unit of times: {choices} (JSON always uses ns)"},
+    {"--top", "N", OPTION_INTEGER(Report, top, 1), .help = "print only the first N rows of each table"},
+    {"--steps", "FIRST:LAST", .parse = parse_steps, .help = "report only these steps, both included"},
+    {OPTION_GROUP(Report, reading, read_options)},
+    {"--what-if", "PATTERN=F", OPTION_PARSED(Report, request.what_if, parse_what_if),
+     .help = "predict the step time if the matching kernels, calls, operators or ranges took F times as "
+             "long; may be repeated"},
+    {OPTION_GROUP(Report, output, output_options)},
+    {0},
+};
 
 static bool is_for_people(const Report *report)
 {
@@ -184,7 +121,7 @@ static bool check_splits(const TableRequest *request, Error *error)
         bool applies = !(request->splits & 1U << split);
         for (int view = 0; view < VIEW_COUNT && !applies; view++) {
             Table *table = view_new_table(view, 1U << split);
-            applies = request->views[view] && table_column(table, split_names[split]) >= 0;
+            applies = request->views[view] && table_find_column(table, split_names[split]) >= 0;
             table_free(table);
         }
         if (!applies)
@@ -205,7 +142,7 @@ static bool check_steps(const Report *report, const Tables *tables, const char *
     return !step_at || error_set(error, "%s: no kernel, call or range matches --step-at '%s'", path, step_at);
 }
 
-/* A person is told of a trace's problems first, whichever tables they asked for. */
+/* Warnings about the trace are listed too, even if the user asked only for other tables. */
 static size_t list_tables(const Report *report, const Tables *tables, Table *listed[])
 {
     size_t count = 0;
@@ -218,22 +155,22 @@ static size_t list_tables(const Report *report, const Tables *tables, Table *lis
     return count;
 }
 
-/* `page` is NULL for the other formats. */
+/* `page` is NULL unless the format is HTML. */
 static bool write_report(const Report *report, const Tables *tables, ReportPage *page, Error *error)
 {
     Output output;
-    if (!output_open(&output, report->output, report->force, error))
+    if (!output_open(&output, report->output.path, report->output.force, error))
         return false;
-    RenderOptions options = render_options_for(output.stream);
-    options.unit = report->unit;
-    options.brief = report->presentation.brief;
-    options.skip_empty = report->presentation.brief || report->all_views;
+    RenderOptions render = render_options_for(output.stream);
+    render.unit = report->unit;
+    render.brief = report->presentation.brief;
+    render.skip_empty = report->presentation.brief || report->all_views;
     Table *listed[VIEW_COUNT];
     size_t count = list_tables(report, tables, listed);
     if (page)
         report_page_write(page, output.stream, listed, count, report->unit);
     else
-        format_renderers[report->format](output.stream, listed, count, &options);
+        format_renderers[report->format](output.stream, listed, count, &render);
     return output_finish(&output, error);
 }
 
@@ -241,12 +178,14 @@ static bool make_report(Report *report, char *const paths[], size_t path_count, 
 {
     if (path_count == 0)
         return error_set(error, "report needs a trace; see 'kernspan report --help'");
-    if (!format_settle(&report->format, FORMAT_JUNIT, report->output, error))
+    if (!format_choose(&report->format, FORMAT_COUNT_WITHOUT_JUNIT, report->output.path, error))
         return false;
     bool is_page = report->format == FORMAT_HTML;
+    report->presentation.top = report->top;
     choose_views(report);
     if (!present_check_sort(report->presentation.sort, &report->request, error) ||
-        !check_splits(&report->request, error) || !output_check(report->output, report->force, error))
+        !check_splits(&report->request, error) ||
+        !output_check(report->output.path, report->output.force, error))
         return false;
 
     TableRequest request = report->request;
@@ -273,31 +212,28 @@ static bool make_report(Report *report, char *const paths[], size_t path_count, 
     return ok;
 }
 
-static void print_help(void)
+static int run(const Command *command, int argc, char **argv)
 {
-    fputs(help, stdout);
-    for (int view = 0; view < VIEW_COUNT; view++)
-        if (!view_get(view)->internal)
-            printf("  %-21s %s\n", view_name(view), view_get(view)->title);
-}
-
-static int run(int argc, char **argv)
-{
-    Report report = {.reading = reading_defaults(),
+    Report report = {.reading = read_options_new(),
                      .request.steps = WHOLE_RUN,
                      .format = FORMAT_UNNAMED,
                      .unit = UNIT_AUTO};
+    Arguments arguments;
     Error error;
-    bool ok = true;
-    for (int flag; ok && (flag = command_next_option(argc, argv, "o:", flags, &error)) != -1;)
-        ok = parse_flag(&report, flag, optarg, &error);
-    if (ok && report.wants_help)
-        print_help();
-    else if (ok)
-        ok = make_report(&report, argv + optind, argc - optind, &error);
-    reading_free(&report.reading);
+    bool ok =
+        arguments_parse(command, argc, argv, &report, &arguments, &error) &&
+        (arguments.printed_help || make_report(&report, arguments.operands, arguments.operand_count, &error));
+    read_options_free(&report.reading);
     scalings_free(&report.request.what_if);
     return ok ? EXIT_DONE : command_fail("%s", error.text);
 }
 
-const Command report_command = {"report", "print where a run's time went", help, run};
+const Command report_command = {
+    .name = "report",
+    .summary = "print where a run's time went",
+    .usage = "TRACE... [OPTION]...",
+    .description = "Prints where a run's time went. A TRACE is a file or a folder from kernspan or from "
+                   "another profiler. Several traces are read as the processes of one run.",
+    .options = options,
+    .run = run,
+};

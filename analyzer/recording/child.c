@@ -11,8 +11,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Stops and continues act on the whole job by themselves, and faults are our own. */
-static void list_passed_on(sigset_t *signals)
+/* Job-control signals already reach the whole job, and a fault such as SIGSEGV is this process's own. All
+ * other signals are forwarded. */
+static void list_forwarded(sigset_t *signals)
 {
     static const int kept[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGSEGV, SIGBUS, SIGFPE, SIGILL};
     sigfillset(signals);
@@ -20,8 +21,8 @@ static void list_passed_on(sigset_t *signals)
         sigdelset(signals, kept[i]);
 }
 
-/* The witness is `cat` on a pipe: it ends when we do, and `pkill kernspan` does not reach it. It inherits the
- * blocked signals, which then show as pending. */
+/* The witness is `cat` reading from a pipe, so it ends when we do, and `pkill kernspan` does not reach it. It
+ * inherits our blocked signals, so each one that it receives shows as pending in /proc. */
 static void start_witness(Child *child)
 {
     int ends[2];
@@ -66,7 +67,8 @@ static bool witness_has(const Child *child, int signal)
     return pending >> (signal - 1) & 1;
 }
 
-/* A second Ctrl-C tells many programs to give up on saving their work, so no signal may arrive twice. */
+/* No signal may reach the command twice, because many programs stop saving their work on a second Ctrl-C. A
+ * pending signal cannot be cleared from outside, so a witness that has seen one is replaced. */
 static bool was_sent_to_the_group(Child *child, const siginfo_t *signal)
 {
     enum {
@@ -86,11 +88,11 @@ static bool was_sent_to_the_group(Child *child, const siginfo_t *signal)
     return seen || from_keyboard;
 }
 
-static _Noreturn void become(const Child *child, char *const command[], const struct sigaction *on_child_end,
-                             int failures)
+static _Noreturn void exec_command(const Child *child, char *const command[],
+                                   const struct sigaction *on_child_end, int failures)
 {
     sigaction(SIGCHLD, on_child_end, NULL);
-    sigprocmask(SIG_SETMASK, &child->first_mask, NULL);
+    sigprocmask(SIG_SETMASK, &child->original_mask, NULL);
     execvp(command[0], command);
     int cause = errno;
     _exit(write(failures, &cause, sizeof cause) < 0 ? EXIT_RECORD_FAILED : EXIT_CANNOT_RUN);
@@ -101,15 +103,15 @@ int child_start(Child *child, char *const command[], Error *error)
     int failures[2];
     struct sigaction inherited;
     *child = (Child){.pid = -1};
-    list_passed_on(&child->passed_on);
-    sigprocmask(SIG_BLOCK, &child->passed_on, &child->first_mask);
+    list_forwarded(&child->forwarded);
+    sigprocmask(SIG_BLOCK, &child->forwarded, &child->original_mask);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited);
     if (pipe2(failures, O_CLOEXEC) != 0 || (child->pid = fork()) < 0) {
         error_set(error, "cannot start a process: %s", strerror(errno));
         return EXIT_RECORD_FAILED;
     }
     if (child->pid == 0)
-        become(child, command, &inherited, failures[1]);
+        exec_command(child, command, &inherited, failures[1]);
     close(failures[1]);
     start_witness(child);
     int cause = 0;
@@ -124,7 +126,7 @@ int child_start(Child *child, char *const command[], Error *error)
     return cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 
-/* Returns whether the command was among those that have ended. */
+/* Reaps every child that has ended. Returns whether the command was one of them. */
 static bool reap(Child *child)
 {
     bool ended = false;
@@ -145,15 +147,15 @@ void child_wait(Child *child)
 {
     siginfo_t signal;
     while (!reap(child)) {
-        if (sigwaitinfo(&child->passed_on, &signal) < 0 || signal.si_signo == SIGCHLD)
+        if (sigwaitinfo(&child->forwarded, &signal) < 0 || signal.si_signo == SIGCHLD)
             continue;
         if (!was_sent_to_the_group(child, &signal) || getpgid(child->pid) != getpgrp())
             kill(child->pid, signal.si_signo);
     }
     stop_witness(child);
 
-    /* What is pending now was meant for the command. */
-    while (sigtimedwait(&child->passed_on, NULL, &(struct timespec){0}) > 0)
+    /* Discard the signals that are still pending, because they were meant for the command. */
+    while (sigtimedwait(&child->forwarded, NULL, &(struct timespec){0}) > 0)
         continue;
 }
 
@@ -164,7 +166,7 @@ bool child_parent_interrupted(void)
     return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) || sigismember(&pending, SIGQUIT);
 }
 
-int child_end_alike(const Child *child)
+int child_copy_exit(const Child *child)
 {
     enum {
         SHELL_SIGNAL_BASE = 128
@@ -175,7 +177,7 @@ int child_end_alike(const Child *child)
     sigset_t only;
     sigemptyset(&only);
     sigaddset(&only, number);
-    prctl(PR_SET_DUMPABLE, 0); /* our core must not replace the command's */
+    prctl(PR_SET_DUMPABLE, 0); /* our core dump must not replace the command's */
     signal(number, SIG_DFL);
     sigprocmask(SIG_UNBLOCK, &only, NULL);
     kill(getpid(), number);

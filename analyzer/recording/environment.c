@@ -30,7 +30,7 @@ char *environment_find_recorder(Error *error)
     return found;
 }
 
-/* The user's own entries stay first: a sanitizer's runtime insists on that. */
+/* The user's own entries stay first, because a sanitizer's runtime must be loaded first. */
 static void append_to(const char *variable, const char *entry)
 {
     const char *old = getenv(variable);
@@ -53,7 +53,8 @@ bool environment_prepare(const char *recorder, const char *folder, uint64_t run_
     free(absolute);
     free(start);
 
-    /* LD_PRELOAD splits at spaces too, but the library path does not. */
+    /* LD_PRELOAD also treats a space as a separator. LD_LIBRARY_PATH does not, so a folder with a space goes
+     * there. */
     if (strchr(recorder, ' ')) {
         const char *name = strrchr(recorder, '/');
         char *place = memory_copy_text(recorder, name - recorder);

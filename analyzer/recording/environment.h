@@ -1,14 +1,16 @@
-/* The environment that puts the recorder into the processes that this one starts. */
+/* Prepares the environment so that child processes load the recorder. */
 #pragma once
 
 #include "base/error.h"
 
 #include <stdint.h>
 
-/* The real path of the recorder that was built or installed with this command, to be freed; or NULL. */
+/* Returns the real path of the recorder that was built or installed with this command, or NULL with the error
+ * set. The caller frees the result. */
 char *environment_find_recorder(Error *error);
 
-/* Sets the variables of kernspan_run.h that name no option, and adds the recorder to LD_PRELOAD. */
+/* Exports the absolute path of the folder and the start time of the run, and adds the recorder to LD_PRELOAD.
+ */
 bool environment_prepare(const char *recorder, const char *folder, uint64_t run_start_unix_ns, Error *error);
 
 /* The value of TMPDIR, or else "/tmp". */

@@ -61,7 +61,8 @@ static void list_claim(Folder *folder, char *path, const char *name)
     }
 }
 
-/* A claim is made before its traces. Listing in the other order finds no new trace without its claim. */
+/* A `record` creates its claim before its traces. This lists the traces first and the claims second, so it
+ * never sees a new trace without its claim. */
 bool folder_list(const char *path, Folder *folder, Error *error)
 {
     *folder = (Folder){0};
@@ -102,28 +103,29 @@ static FolderClaim own_rank(void)
     return (FolderClaim){.rank = found.rank, .ranks = found.ranks > 0 ? found.ranks : 0};
 }
 
-static bool is_a_peer(const FolderClaim *claim, const FolderClaim *own)
+static bool is_peer(const FolderClaim *claim, const FolderClaim *own)
 {
     return own->ranks != 1 && claim->ranks == own->ranks && claim->rank != own->rank;
 }
 
-/* Another rank's traces are its own business, whichever run they are from. */
-static bool is_in_the_way(const Folder *folder, const FolderTrace *trace, const FolderClaim *own)
+/* A peer's traces never conflict, even if they are from an earlier run, because that peer replaces them
+ * itself. */
+static bool conflicts(const Folder *folder, const FolderTrace *trace, const FolderClaim *own)
 {
     ARRAY_FOR_EACH (claim, &folder->claims)
-        if (claim->run_start_unix_ns == trace->header.run_start_unix_ns && is_a_peer(claim, own))
+        if (claim->run_start_unix_ns == trace->header.run_start_unix_ns && is_peer(claim, own))
             return false;
     return true;
 }
 
-static bool check_way(const char *path, const Folder *folder, ClaimMode mode, const FolderClaim *own,
-                      Error *error)
+static bool check_conflicts(const char *path, const Folder *folder, ClaimMode mode, const FolderClaim *own,
+                            Error *error)
 {
     bool busy = false, taken = false;
     ARRAY_FOR_EACH (claim, &folder->claims)
-        busy |= claim->held && !is_a_peer(claim, own);
+        busy |= claim->held && !is_peer(claim, own);
     ARRAY_FOR_EACH (trace, &folder->traces) {
-        if (is_in_the_way(folder, trace, own)) {
+        if (conflicts(folder, trace, own)) {
             taken = true;
             busy |= trace->running;
         }
@@ -145,32 +147,31 @@ static bool remove_file(const char *path, Error *error)
            error_set(error, "cannot replace %s: %s", path, strerror(errno));
 }
 
-static bool clear_way(const char *path, const Folder *folder, const FolderClaim *own, Error *error)
+static bool remove_conflicts(const char *path, const Folder *folder, const FolderClaim *own, Error *error)
 {
     ARRAY_FOR_EACH (trace, &folder->traces) {
-        if (!is_in_the_way(folder, trace, own))
+        if (!conflicts(folder, trace, own))
             continue;
         if (!remove_file(trace->path, error))
             return false;
-        char *draft = memory_format("%s/.%s" PACK_SUFFIX, path, strrchr(trace->path, '/') + 1);
-        unlink(draft);
-        free(draft);
+        char *temporary = memory_format("%s/.%s" PACK_SUFFIX, path, strrchr(trace->path, '/') + 1);
+        unlink(temporary);
+        free(temporary);
     }
     ARRAY_FOR_EACH (claim, &folder->claims)
-        if (!is_a_peer(claim, own))
+        if (!is_peer(claim, own))
             unlink(claim->path);
     return true;
 }
 
-/* One process's file may have been given the folder's name. */
-static bool clear_file(const char *path, ClaimMode mode, Error *error)
+/* The path is a file instead of a folder. It may be replaced only if it is a trace. */
+static bool remove_trace_file(const char *path, ClaimMode mode, Error *error)
 {
     FolderTrace trace;
     if (!read_trace((char *)path, &trace))
-        return error_set(error,
-                         "%s already exists and is no trace, so it is not replaced; name another folder "
-                         "with -o",
-                         path);
+        return error_set(
+            error, "%s already exists and is not a trace, so it is not replaced; name another folder with -o",
+            path);
     if (mode != CLAIM_REPLACE || trace.running)
         return error_set(error, "%s already exists; %s", path,
                          trace.running ? "it is being recorded into" : "pass --force to replace it");
@@ -190,15 +191,15 @@ static bool make_folders(const char *path, bool *made, Error *error)
     return *made || errno == EEXIST || error_set(error, "cannot make %s: %s", path, strerror(errno));
 }
 
-static bool stake(const char *path, Claim *claim, Error *error)
+static bool create_claim(const char *path, Claim *claim, Error *error)
 {
-    FolderClaim *name = &claim->name;
-    name->run_start_unix_ns = clock_now_ns(CLOCK_REALTIME);
-    name->path = memory_format("%s/" CLAIM_NAME, path, name->rank, name->ranks, name->run_start_unix_ns);
-    claim->descriptor = open(name->path, O_WRONLY | O_CREAT | O_CLOEXEC, DEFFILEMODE);
+    FolderClaim *file = &claim->file;
+    file->run_start_unix_ns = clock_now_ns(CLOCK_REALTIME);
+    file->path = memory_format("%s/" CLAIM_NAME, path, file->rank, file->ranks, file->run_start_unix_ns);
+    claim->descriptor = open(file->path, O_WRONLY | O_CREAT | O_CLOEXEC, DEFFILEMODE);
     if (claim->descriptor < 0) {
         error_set(error, "cannot write in %s: %s", path, strerror(errno));
-        free(name->path);
+        free(file->path);
         return false;
     }
     flock(claim->descriptor, LOCK_EX);
@@ -209,28 +210,28 @@ bool folder_claim(const char *path, ClaimMode mode, Claim *claim, Error *error)
 {
     struct stat status;
     Folder folder;
-    *claim = (Claim){.name = own_rank()};
-    if (stat(path, &status) == 0 && !S_ISDIR(status.st_mode) && !clear_file(path, mode, error))
+    *claim = (Claim){.file = own_rank()};
+    if (stat(path, &status) == 0 && !S_ISDIR(status.st_mode) && !remove_trace_file(path, mode, error))
         return false;
     if (!make_folders(path, &claim->made_folder, error))
         return false;
     if (mode == CLAIM_APPEND)
-        return stake(path, claim, error);
+        return create_claim(path, claim, error);
     if (!folder_list(path, &folder, error))
         return false;
-    bool claimed = check_way(path, &folder, mode, &claim->name, error) &&
-                   clear_way(path, &folder, &claim->name, error) && stake(path, claim, error);
+    bool claimed = check_conflicts(path, &folder, mode, &claim->file, error) &&
+                   remove_conflicts(path, &folder, &claim->file, error) && create_claim(path, claim, error);
     folder_free(&folder);
     return claimed;
 }
 
 void folder_release(const char *path, Claim *claim, bool recorded)
 {
-    bool alone = claim->name.ranks == 1;
+    bool alone = claim->file.ranks == 1;
     if (alone || !recorded)
-        unlink(claim->name.path);
+        unlink(claim->file.path);
     close(claim->descriptor);
-    free(claim->name.path);
+    free(claim->file.path);
     if (alone && !recorded && claim->made_folder)
         rmdir(path);
 }

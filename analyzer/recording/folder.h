@@ -1,8 +1,13 @@
-/* A run's folder: the traces in it, and the claims that let the `record`s of many ranks share it.
+/* A run's folder: the traces in it, and the claims that let the `record` commands of many ranks share it.
  *
- * A claim is an empty hidden file whose name holds a rank, the number of ranks and a run's start. Every trace
- * file holds its run's start too, so a claim tells which of them are one `record`'s. Its `record` keeps it
- * locked. */
+ * Under mpirun, each rank runs its own `record`, and each must replace its own old traces without touching
+ * those that other ranks have just begun. So each `record` creates a claim, an empty hidden file, and keeps
+ * it locked while it runs. For example, ".record-2-of-4-1700000000000000000" is the claim of rank 2 of 4,
+ * which started at that time in nanoseconds. Every trace holds the same start time in its header, which links
+ * it to its claim.
+ *
+ * A claim with another rank and the same number of ranks belongs to a peer. Rank 2 of 4 leaves the traces of
+ * ranks 0, 1 and 3 of 4 alone. It refuses, or with --force removes, all other traces. */
 #pragma once
 
 #include "base/error.h"
@@ -18,34 +23,35 @@ typedef struct {
 
 typedef struct {
     char *path;
-    int rank, ranks;
+    int rank, ranks; /* `ranks` is 0 if the launcher does not give it */
     uint64_t run_start_unix_ns;
-    bool held;
+    bool held; /* its `record` is still running */
 } FolderClaim;
 
 typedef struct {
     ARRAY(FolderTrace) traces;
     ARRAY(FolderClaim) claims;
-    size_t other_files; /* hidden and empty ones aside */
+    size_t other_files; /* does not count hidden or empty files */
 } Folder;
 
 bool folder_list(const char *path, Folder *folder, Error *error);
 void folder_free(Folder *folder);
 
 typedef enum {
-    CLAIM_NEW,     /* refuse what an earlier run left */
+    CLAIM_NEW,     /* fail if an earlier run's traces are there */
     CLAIM_REPLACE, /* remove the earlier run's traces, and nothing else */
-    CLAIM_APPEND   /* leave all as it is */
+    CLAIM_APPEND   /* keep everything that is there */
 } ClaimMode;
 
 typedef struct {
-    FolderClaim name;
+    FolderClaim file;
     int descriptor;
     bool made_folder;
 } Claim;
 
-/* Makes the folder ready for this process's run, which is one rank's if a launcher started it. */
+/* Prepares the folder for this `record`, and creates its claim. */
 bool folder_claim(const char *path, ClaimMode mode, Claim *claim, Error *error);
 
-/* With nothing recorded, a folder that the claim made is removed again. */
+/* Unlocks the claim. A rank of a larger job that recorded something leaves its claim file for later runs. A
+ * lone `record` that recorded nothing also removes the folder, if it created it. */
 void folder_release(const char *path, Claim *claim, bool recorded);

@@ -14,10 +14,10 @@
 #include <zstd.h>
 
 enum {
-    BLOCK_BYTES = 256 << 10, /* of records: a block is unpacked within a core's own cache */
+    BLOCK_BYTES = 256 << 10, /* of records; small enough to decompress within one core's cache */
     TEXT_LEVEL = 3,
-    /* Below 0 zstd makes no Huffman tables. One for each plane would save a quarter of the bytes, and more
-     * than double the time to unpack. */
+    /* At levels below 0, zstd builds no Huffman tables. A table for each plane would save a quarter of the
+     * bytes, but would more than double the time to decompress. */
     COLUMNS_LEVEL = -1
 };
 
@@ -53,7 +53,8 @@ static bool write_more(Packer *packer, const void *bytes, size_t size)
     return write_at(packer, packer->written - size, bytes, size);
 }
 
-/* Each plane is flushed by itself, so that noise is stored as it is and zeros as one run. */
+/* Each byte plane (see import/native/columns.h) is flushed as its own zstd block. A plane of random bytes is
+ * then stored uncompressed, and a plane of zeros as a single run. */
 static bool compress(Packer *packer, const Bytes *content, size_t plane_bytes)
 {
     enum {
@@ -75,7 +76,7 @@ static bool compress(Packer *packer, const Bytes *content, size_t plane_bytes)
     return result == 0 || error_set(packer->error, "zstd: %s", ZSTD_getErrorName(result));
 }
 
-static bool reads_back(Packer *packer)
+static bool verify_block(Packer *packer)
 {
     const PackedBlock *block = &packer->block;
     FilePiece piece = {.stored_bytes = block->frame_bytes,
@@ -105,7 +106,7 @@ static bool flush_block(Packer *packer)
     if (!compress(packer, events ? &packer->columns : &packer->records, events ? block->record_count : 0))
         return false;
     block->frame_bytes = packer->frame.count;
-    bool written = reads_back(packer) && write_more(packer, block, sizeof *block) &&
+    bool written = verify_block(packer) && write_more(packer, block, sizeof *block) &&
                    write_more(packer, packer->frame.items, packer->frame.count);
     block->record_count = packer->records.count = 0;
     return written;
@@ -189,15 +190,17 @@ static bool write_packed(Packer *packer, const NativeFile *file)
            (fdatasync(packer->descriptor) == 0 || error_set(packer->error, "%s", strerror(errno)));
 }
 
-/* What an earlier attempt left is reused; one that is still going on holds the lock. */
-static bool claim_draft(Packer *packer, const char *draft, const NativeFile *file)
+/* A temporary file that an earlier attempt left is reused. If that attempt is still running, it holds the
+ * lock. */
+static bool open_temporary(Packer *packer, const char *temporary, const NativeFile *file)
 {
     struct stat raw, opened, named;
-    packer->descriptor = open(draft, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, S_IRUSR | S_IWUSR);
+    packer->descriptor = open(temporary, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, S_IRUSR | S_IWUSR);
     if (packer->descriptor < 0 || fstat(file->descriptor, &raw) != 0)
         return error_set(packer->error, "%s", strerror(errno));
     if ((flock(packer->descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) ||
-        fstat(packer->descriptor, &opened) != 0 || stat(draft, &named) != 0 || opened.st_ino != named.st_ino)
+        fstat(packer->descriptor, &opened) != 0 || stat(temporary, &named) != 0 ||
+        opened.st_ino != named.st_ino)
         return error_set(packer->error, "another process is packing it");
     fchmod(packer->descriptor, raw.st_mode & ACCESSPERMS);
     return ftruncate(packer->descriptor, 0) == 0 || error_set(packer->error, "%s", strerror(errno));
@@ -206,16 +209,16 @@ static bool claim_draft(Packer *packer, const char *draft, const NativeFile *fil
 static bool replace(const char *path, const NativeFile *file, const PackOptions *options, Error *error)
 {
     const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-    char *draft = memory_format("%.*s.%s" PACK_SUFFIX, (int)(name - path), path, name);
+    char *temporary = memory_format("%.*s.%s" PACK_SUFFIX, (int)(name - path), path, name);
     Packer packer = {.options = options, .error = error, .zstd = ZSTD_createCCtx()};
     if (!packer.zstd)
         memory_exhausted();
     ZSTD_CCtx_setParameter(packer.zstd, ZSTD_c_checksumFlag, 1);
-    bool claimed = claim_draft(&packer, draft, file);
+    bool claimed = open_temporary(&packer, temporary, file);
     bool replaced = claimed && write_packed(&packer, file) &&
-                    (rename(draft, path) == 0 || error_set(error, "%s", strerror(errno)));
+                    (rename(temporary, path) == 0 || error_set(error, "%s", strerror(errno)));
     if (claimed && !replaced)
-        unlink(draft);
+        unlink(temporary);
     if (packer.descriptor >= 0)
         close(packer.descriptor);
     ZSTD_freeCCtx(packer.zstd);
@@ -224,15 +227,16 @@ static bool replace(const char *path, const NativeFile *file, const PackOptions 
     array_free(&packer.frame);
     piece_buffer_free(&packer.check);
     stacks_free(&packer.stacks);
-    free(draft);
+    free(temporary);
     return replaced;
 }
 
-static bool is_whole(NativeFile *file, Error *error)
+static bool is_complete(NativeFile *file, Error *error)
 {
     if (file->running)
         return error_set(error, "process %d is still writing it", file->header.pid);
-    return native_file_list_pieces(file, error) && (!file->cut || error_set(error, "it is cut or damaged"));
+    return native_file_list_pieces(file, error) &&
+           (!file->cut || error_set(error, "it is truncated or damaged"));
 }
 
 bool pack_file(const char *path, const PackOptions *options, Error *error)
@@ -240,7 +244,7 @@ bool pack_file(const char *path, const PackOptions *options, Error *error)
     NativeFile file;
     if (!native_file_open(&file, path, error))
         return false;
-    bool packed = file.packed || (is_whole(&file, error) && replace(path, &file, options, error));
+    bool packed = file.packed || (is_complete(&file, error) && replace(path, &file, options, error));
     native_file_close(&file);
     return packed;
 }

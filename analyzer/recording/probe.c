@@ -14,8 +14,8 @@
 #include <unistd.h>
 
 enum {
-    PATIENCE_S = 60,
-    FACTS_DESCRIPTOR = 3 /* libraries may print on the standard ones */
+    TIMEOUT_S = 60,
+    FACTS_DESCRIPTOR = 3 /* not stdout or stderr, because libraries may print there */
 };
 
 /* The driver's functions, declared here so that the analyzer builds with no toolkit. All return 0 for
@@ -61,7 +61,7 @@ static bool succeeded(const Driver *driver, const char *call, int result, ProbeF
     if (result != 0) {
         driver->cuGetErrorName(result, &name);
         snprintf(facts->failure, sizeof facts->failure, "%s gives error %d, %s", call, result,
-                 name ? name : "which it has no name for");
+                 name ? name : "which has no name");
     }
     return result == 0;
 }
@@ -101,7 +101,7 @@ static void try_runtime(ProbeFacts *facts)
         snprintf(facts->runtime_path, sizeof facts->runtime_path, "%s", place.dli_fname);
 }
 
-static int note_cupti(struct dl_phdr_info *object, size_t size, void *context)
+static int store_cupti_path(struct dl_phdr_info *object, size_t size, void *context)
 {
     (void)size;
     ProbeFacts *facts = context;
@@ -127,13 +127,13 @@ static void load_cupti(void)
     free(recorder);
 }
 
-/* The facts are in shared memory, so that they outlive a crash. */
+/* The facts are in shared memory, so that the parent can read them even after a crash. */
 int probe_main(void)
 {
     ProbeFacts *facts = mmap(NULL, sizeof *facts, PROT_READ | PROT_WRITE, MAP_SHARED, FACTS_DESCRIPTOR, 0);
     if (facts == MAP_FAILED)
         return EXIT_FAILURE;
-    alarm(PATIENCE_S);
+    alarm(TIMEOUT_S);
     facts->stage = PROBE_STARTED;
     facts->has_unwinder = dlopen("libunwind.so.8", RTLD_LAZY | RTLD_LOCAL) != NULL;
     try_runtime(facts);
@@ -142,11 +142,11 @@ int probe_main(void)
     /* Loading CUPTI is safe without a driver; calling it is not. */
     if (facts->stage < PROBE_DRIVER_STARTED)
         load_cupti();
-    dl_iterate_phdr(note_cupti, facts);
+    dl_iterate_phdr(store_cupti_path, facts);
     return EXIT_SUCCESS;
 }
 
-static _Noreturn void become_probe(const char *recorder, const char *folder, int facts)
+static _Noreturn void exec_probe(const char *recorder, const char *folder, int facts)
 {
     static const char *const unwanted[] = {KSPAN_ENV_PAUSED, KSPAN_ENV_DELAY, KSPAN_ENV_DURATION,
                                            KSPAN_ENV_STEPS, KSPAN_ENV_DEVICE_TIMING};
@@ -162,8 +162,8 @@ static _Noreturn void become_probe(const char *recorder, const char *folder, int
     _exit(EXIT_FAILURE);
 }
 
-/* Also removes the folder. */
-static Trace *take_trace(const char *path)
+/* Imports the probe's trace and removes its folder. Returns NULL if there is no trace. */
+static Trace *import_and_remove(const char *path)
 {
     Folder folder;
     Error unused;
@@ -191,7 +191,7 @@ Probe probe_run(const char *recorder)
     int facts = memfd_create("facts", 0), status = 0;
     pid_t child = facts >= 0 && ftruncate(facts, sizeof probe.facts) == 0 ? fork() : -1;
     if (child == 0)
-        become_probe(recorder, folder, facts);
+        exec_probe(recorder, folder, facts);
     if (child > 0 && waitpid(child, &status, 0) == child && WIFSIGNALED(status))
         probe.signal = WTERMSIG(status);
     if (facts >= 0) {
@@ -199,7 +199,7 @@ Probe probe_run(const char *recorder)
             probe.facts = (ProbeFacts){0};
         close(facts);
     }
-    probe.trace = folder ? take_trace(folder) : NULL;
+    probe.trace = folder ? import_and_remove(folder) : NULL;
     free(path);
     return probe;
 }

@@ -1,12 +1,12 @@
-/* A trial recording: a process of its own does a little CUDA work under the recorder, so that what `doctor`
- * says was seen and not guessed, and a driver that crashes or hangs takes only that process with it. */
+/* The trial recording of `doctor`. A separate process, the probe, does a little CUDA work under the recorder.
+ * So `doctor` reports what really happened, and a driver that crashes or hangs takes down only the probe. */
 #pragma once
 
 #include "model/trace.h"
 
 #include <limits.h>
 
-/* `kernspan doctor` with this as its only argument is the probe's process. */
+/* The probe is `kernspan doctor` with this as its only argument. */
 #define PROBE_ARGUMENT "--run-probe"
 
 /* How far the process got. */
@@ -18,10 +18,10 @@ typedef enum {
     PROBE_WORK_DONE
 } ProbeStage;
 
-/* Versions are CUDA's: 13000 for 13.0; 0 where there is none. */
+/* Versions are in CUDA's encoding, such as 13000 for 13.0. They are 0 if unknown. */
 typedef struct {
     ProbeStage stage;
-    char failure[256]; /* why it got no further, if it knows */
+    char failure[256]; /* why the probe stopped, or empty */
     int driver_version, runtime_version, devices;
     char device_name[256], runtime_path[PATH_MAX], cupti_path[PATH_MAX];
     bool has_unwinder;
@@ -29,8 +29,8 @@ typedef struct {
 
 typedef struct {
     ProbeFacts facts;
-    int signal;   /* that ended the process, or 0 */
-    Trace *trace; /* what was recorded of it, or NULL; the caller frees it */
+    int signal;   /* the signal that killed the probe, or 0 */
+    Trace *trace; /* the probe's trace, or NULL; the caller frees it */
 } Probe;
 
 /* `recorder` may be NULL, and then nothing is recorded. */

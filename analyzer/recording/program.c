@@ -14,7 +14,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-/* 0, or the error that running it would give. */
+/* Returns 0 if the file can be run, and otherwise the errno that says why not. */
 static int why_not_runnable(const char *path)
 {
     struct stat status;
@@ -136,7 +136,7 @@ Program program_inspect(const char *path)
     return program;
 }
 
-const char *program_way_in(ProgramKind kind)
+const char *program_explain(ProgramKind kind)
 {
     static const char *const ways[] = {
         [PROGRAM_SCRIPT] =

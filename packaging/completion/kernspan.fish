@@ -1,4 +1,4 @@
-# The command itself knows what may come next. Its first line says which kind of word that is.
+# `kernspan --complete` prints the candidates. Its first line says whether they are words, files or commands.
 
 function __kernspan_complete
     set -l words (commandline -opc)
@@ -10,7 +10,11 @@ function __kernspan_complete
         case commands
             complete -C "$current"
         case files
-            complete -C "__kernspan_has_no_completion $current"
+            if test "$lines[2]" = folders
+                complete -C "__kernspan_has_no_completion $current" | string match -r '.*/$'
+            else
+                complete -C "__kernspan_has_no_completion $current"
+            end
     end
 end
 

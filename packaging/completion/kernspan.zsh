@@ -1,5 +1,5 @@
 #compdef kernspan
-# The command itself knows what may come next. Its first line says which kind of word that is.
+# `kernspan --complete` prints the candidates. Its first line says whether they are words, files or commands.
 
 local -a lines
 lines=("${(@f)$(${~words[1]} --complete "${(@Q)words[2,CURRENT-1]}" "$PREFIX" 2>/dev/null)}")
@@ -9,5 +9,8 @@ words)
     _describe -t values kernspan lines
     ;;
 commands) _command_names -e || _files ;;
-files) compset -P '--*='; _files ;;
+files)
+    compset -P '--*='
+    if [[ $lines[2] == folders ]]; then _files -/; else _files; fi
+    ;;
 esac

@@ -1,3 +1,5 @@
+"""`doctor` on working and broken machines."""
+
 import os
 import re
 import subprocess
@@ -10,7 +12,7 @@ PROGRAMS = BUILD / "tests/programs"
 
 
 def checks(done):
-    """Each subject's verdict and text, with its fix."""
+    """Maps each subject to its verdict and its text, which includes the fix."""
     lines = re.sub(r"\n +fix:", " fix:", done.stdout).splitlines()
     return {subject: (verdict, text) for verdict, subject, text in (line.split(None, 2) for line in lines)}
 
@@ -19,7 +21,7 @@ def doctor(folder, *arguments, **options):
     return checks(run(folder, SIMULATE, KERNSPAN, "doctor", *arguments, **options))
 
 
-def test_a_working_machine_passes_by_a_trial_recording_that_leaves_nothing(tmp_path):
+def test_a_working_machine_passes_and_the_trial_recording_leaves_no_files(tmp_path):
     found = doctor(tmp_path, "--strict", env={"TMPDIR": str(tmp_path)})
     assert found["driver"][0] == found["cupti"][0] == found["permissions"][0] == "ok"
     assert "Simulated device" in found["driver"][1]
@@ -27,7 +29,7 @@ def test_a_working_machine_passes_by_a_trial_recording_that_leaves_nothing(tmp_p
     assert os.listdir(tmp_path) == []
 
 
-def test_a_missing_cupti_is_found_out(tmp_path):
+def test_a_missing_cupti_is_reported(tmp_path):
     verdict, text = doctor(tmp_path, env={"KERNSPAN_CUPTI": str(tmp_path / "absent.so")})["cupti"]
     assert verdict == "FAILED"
     assert "fix: install" in text
@@ -37,12 +39,15 @@ def test_without_a_driver_cupti_is_looked_for_in_the_toolkit(tmp_path):
     folder = tmp_path / "cuda [13]/extras/CUPTI/lib64"
     folder.mkdir(parents=True)
     subprocess.run(["cc", "-shared", "-xc", "/dev/null", "-o", folder / "libcupti.so.13"], check=True)
-    # Files that cannot be loaded hide the machine's own.
+    # These empty files cannot be loaded, and hide the machine's own libraries.
     for name in ("libcuda.so.1", "libcupti.so.13", "libcupti.so.12"):
         (tmp_path / name).write_text("")
     env = {"CUDA_HOME": str(tmp_path / "cuda [13]"), "LD_LIBRARY_PATH": str(tmp_path)}
     verdict, text = checks(run(tmp_path, KERNSPAN, "doctor", env=env))["cupti"]
-    assert (verdict, text) == ("warning", f"{folder}/libcupti.so.13, not tried for want of a driver")
+    assert (verdict, text) == (
+        "warning",
+        f"{folder}/libcupti.so.13, not tried because there is no working driver",
+    )
 
 
 def test_a_driver_that_crashes_is_reported_and_fails_only_when_strict(tmp_path):

@@ -275,7 +275,7 @@ def test_a_raw_file_cut_anywhere_gives_its_whole_records(tmp_path):
     tables = report(path)
     assert tables["api"][0]["calls"] == 10
     assert health(tables) == {"truncated_files": 1}
-    assert "cut or damaged" in kernspan("pack", path, status=2).stderr
+    assert "truncated or damaged" in kernspan("pack", path, status=2).stderr
     assert [entry.name for entry in tmp_path.iterdir()] == [path.name]
 
 

@@ -24,7 +24,7 @@ def test_a_run_is_packed_and_the_next_command_is_named(tmp_path):
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
-def test_record_dies_as_its_command_did_and_keeps_the_trace(tmp_path, number):
+def test_record_is_killed_by_its_commands_signal_and_keeps_the_trace(tmp_path, number):
     record(tmp_path, "--", SUBJECT, "work", f"signal={number.value}", status=-number)
     tables = report(tmp_path / "run.kspan")
     assert (tables["run"][0]["status"], tables["ranges"][0]["name"]) == (number.name, "work")
@@ -72,7 +72,7 @@ def test_options_are_variables_too_and_flags_win(tmp_path):
     assert "KERNSPAN_LIGHT takes" in record(tmp_path, "true", env={"KERNSPAN_LIGHT": "2"}, status=125).stderr
 
 
-def test_a_trace_is_replaced_only_when_asked_and_nothing_else_ever(tmp_path):
+def test_only_force_replaces_a_trace_and_other_files_are_never_replaced(tmp_path):
     trace = tmp_path / "run.kspan"
     record(tmp_path, SUBJECT, "first")
     (trace / "notes.kspan").write_text("mine")
@@ -83,7 +83,9 @@ def test_a_trace_is_replaced_only_when_asked_and_nothing_else_ever(tmp_path):
     assert range_names(trace) == ["first", "third"]
     record(tmp_path, "--force", SUBJECT, "fourth")
     assert range_names(trace) == ["fourth"]
-    assert "no trace" in record(tmp_path, "--force", "-o", trace / "notes.kspan", "true", status=125).stderr
+    assert (
+        "not a trace" in record(tmp_path, "--force", "-o", trace / "notes.kspan", "true", status=125).stderr
+    )
     assert (trace / "notes.kspan").read_text() == "mine"
 
 
@@ -140,7 +142,7 @@ def test_a_signal_arrives_once_whether_sent_to_record_or_to_its_group(tmp_path):
         assert process.communicate()[0] == "1\n"
 
 
-def test_as_process_1_record_passes_signals_on_and_reaps_orphans(tmp_path):
+def test_as_process_1_record_forwards_signals_and_reaps_orphans(tmp_path):
     container = ["unshare", "--user", "--map-root-user", "--pid", "--fork", "--mount-proc"]
     if not shutil.which("unshare") or subprocess.run([*container, "true"], check=False).returncode:
         pytest.skip("process namespaces cannot be made here")
@@ -153,7 +155,7 @@ def test_as_process_1_record_passes_signals_on_and_reaps_orphans(tmp_path):
     assert report(tmp_path / "run.kspan")["run"][0]["status"] == "SIGTERM"
 
 
-def test_a_killed_helper_does_not_mark_the_run_as_cut_short(tmp_path):
+def test_a_killed_helper_does_not_mark_the_run_as_truncated(tmp_path):
     assert "2 processes" in record(tmp_path, SUBJECT, "work", "helper").stderr
     tables = report(tmp_path / "run.kspan")
     assert [(r["rank"], r["calls"]) for r in rows(tables["overview"], type="range")] == [(0, 2)]
@@ -191,7 +193,7 @@ def test_ranks_share_a_folder_and_replace_a_whole_earlier_run(tmp_path, variable
     assert range_names(trace) == ["d0", "d1"]
 
 
-def test_a_pack_that_runs_out_of_room_loses_nothing(tmp_path):
+def test_a_pack_that_runs_out_of_disk_space_loses_nothing(tmp_path):
     trace = RawTrace()
     trace.host(*(span(os.urandom(8).hex(), 10 * i + 1, 10 * i + 5) for i in range(2000)))
     path = trace.write(tmp_path)
@@ -203,7 +205,7 @@ def test_a_pack_that_runs_out_of_room_loses_nothing(tmp_path):
     assert (os.listdir(tmp_path), path.read_bytes()) == ([path.name], before)
 
 
-def test_the_draft_of_a_killed_pack_is_ignored_and_then_reused(tmp_path):
+def test_the_temporary_file_of_a_killed_pack_is_ignored_and_then_reused(tmp_path):
     record(tmp_path, "--raw", SUBJECT, "work")
     (path,) = (tmp_path / "run.kspan").iterdir()
     path.with_name(f".{path.name}.packing").write_bytes(b"KSPNPACK" + bytes(100_000))

@@ -41,12 +41,12 @@ def path_without_compilers(folder):
 def pip_install(venv, requirement, **variables):
     run(sys.executable, "-m", "venv", "--without-pip", venv)
     run(sys.executable, "-m", "pip", "--python", venv / "bin/python", "install", requirement, **variables)
-    # The tests' own PyTorch, behind whatever was installed.
+    # This makes the tests' own PyTorch importable, after the packages that were just installed.
     (next(venv.glob("lib/python*/site-packages")) / "tests.pth").write_text(sysconfig.get_path("purelib"))
 
 
 def build_for_old_glibc(folder, toolchain):
-    """Leaves the oldest glibc that the packages are for, and a program that runs on it."""
+    """Puts the oldest supported glibc in the folder, with a program that runs on it."""
     shutil.copytree(toolchain / "x86_64-conda-linux-gnu/sysroot/lib64", folder, ignore=only_the_c_library)
     (folder / "program.c").write_text(OLD_PROGRAM)
     loader = f"-Wl,--dynamic-linker={folder}/ld-linux-x86-64.so.2,-rpath,{folder},--disable-new-dtags"
@@ -64,7 +64,7 @@ def install_all(folder):
     author = ["-c", "user.name=test", "-c", "user.email=test@localhost"]
     for command in ["init"], ["add", "."], [*author, "commit", "--no-gpg-sign", "--message=Everything"]:
         run("git", *command, cwd=checkout)
-    # `make dist` finds the objects of the install before it, which saves a second build.
+    # `make dist` reuses the objects that the install from git builds, which saves a second build.
     bare = {"PATH": path_without_compilers(folder / "tools"), "CFLAGS": "--no-such-flag"}
     url = f"kernspan[cuda13] @ git+file://localhost{checkout}"
     pip_install(folder / "git", url, KERNSPAN_BUILD=build, KERNSPAN_CFLAGS="-O0", **bare)

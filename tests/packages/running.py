@@ -26,7 +26,7 @@ def run(*command, cwd=None, status=0, **variables):
 
 
 def copy_checkout(folder):
-    """The sources as they are now, committed or not."""
+    """Copies the working tree, including changes that are not committed."""
 
     def left_out(parent, names):
         at_top = os.path.samefile(parent, ROOT)

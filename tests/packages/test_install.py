@@ -36,6 +36,7 @@ def test_a_staged_installation_works_wherever_it_is_moved(tmp_path):
     run("./mine", cwd=tmp_path, LD_PRELOAD=pkg_config("--variable=recorder"))
     assert row(tables_of(prefix, tmp_path / "run.kspan")["operators"], name="mine")["calls"] == 1
     for header in (prefix / "include").iterdir():
+        assert header.name.startswith("kernspan"), "internal headers must not be installed"
         run("cc", "-fsyntax-only", header)
 
 
@@ -54,7 +55,7 @@ def test_uninstall_removes_what_was_installed_and_nothing_else(tmp_path):
 
 def test_the_analyzer_builds_and_runs_where_there_is_no_cuda(tmp_path):
     checkout, prefix = copy_checkout(tmp_path / "checkout"), tmp_path / "prefix"
-    # The objects are reused, so this shows first that a toolkit has no part in making them.
+    # The objects are reused to save time, so first check that building them does not use the toolkit.
     commands = run("make", "--dry-run", "CUDA_ROOT=", cwd=checkout).stdout
     assert run("make", "--dry-run", "analyzer", cwd=checkout).stdout in commands
     assert not re.search(r"obj/preload/|-isystem", commands)

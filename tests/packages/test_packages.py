@@ -1,4 +1,4 @@
-"""The tarball, the wheel and an install from git, each with its checkout gone."""
+"""The tarball, the wheel and an install from git, each used after its checkout was deleted."""
 
 import json
 import re
@@ -58,8 +58,8 @@ def test_it_loads_only_glibc_and_its_own_libraries(packages, install, tmp_path):
 
 @pytest.mark.parametrize("install", PIP_INSTALLS)
 def test_the_recorder_finds_the_cupti_of_our_extra(packages, install, tmp_path):
-    """NVIDIA's CUPTI cannot drive the simulated device, so the double goes where pip put NVIDIA's. It goes as
-    version 12, of which this machine has no other."""
+    """NVIDIA's CUPTI cannot drive the simulated device, so the simulated CUPTI is put where pip put NVIDIA's.
+    It is named as version 12, because this machine has no other CUPTI 12 that the recorder could find."""
     nvidias = next((packages / install).rglob("libcupti.so.1[23]"))
     assert nvidias.name == {"git": "libcupti.so.13", "wheel": "libcupti.so.12"}[install]
     prefix = shutil.copytree(
@@ -95,7 +95,8 @@ def test_the_recorder_and_the_analyzer_run_on_the_oldest_glibc(packages, tmp_pat
         "version 2.17" in run(old / "ld-linux-x86-64.so.2", "--library-path", old, old / "libc.so.6").stdout
     )
     run(old / "program", cwd=tmp_path, LD_PRELOAD=prefix / "lib/libkernspan.so")
-    # Run as a command, that loader gets a program's copy relocations wrong. So the program names it instead.
+    # When that loader is run as a command, it mishandles the program's copy relocations. So the test patches
+    # the loader's path inside the program instead.
     loader, command = b"/lib64/ld-linux-x86-64.so.2", tmp_path / "bin/kernspan"
     command.parent.mkdir()
     shutil.copy(prefix / "bin/kernspan", command)

@@ -1,4 +1,4 @@
-#include "recording/checks.h"
+#include "recording/doctor_checks.h"
 
 #include "kernspan_format.h"
 #include "recording/environment.h"
@@ -19,12 +19,13 @@
 
 enum {
     OLDEST_DRIVER = 12000,
-    AMPLE_BYTES = 1 << 30
+    ENOUGH_BYTES = 1 << 30
 };
 
-static void add(Checks *checks, CheckVerdict verdict, const char *subject, char *finding, const char *remedy)
+static void add(DoctorChecks *checks, DoctorVerdict verdict, const char *subject, char *finding,
+                const char *fix)
 {
-    *array_push(checks) = (Check){verdict, subject, finding, remedy};
+    *array_push(checks) = (DoctorCheck){verdict, subject, finding, fix};
 }
 
 static char *why_it_stopped(const Probe *probe)
@@ -35,18 +36,18 @@ static char *why_it_stopped(const Probe *probe)
                          *probe->facts.failure ? probe->facts.failure : "a trial run could not be started");
 }
 
-static void check_driver(Checks *checks, const Probe *probe)
+static void check_driver(DoctorChecks *checks, const Probe *probe)
 {
     const ProbeFacts *facts = &probe->facts;
     if (facts->stage < PROBE_DRIVER_LOADED)
-        add(checks, CHECK_FAILED, "driver", why_it_stopped(probe),
+        add(checks, DOCTOR_FAILED, "driver", why_it_stopped(probe),
             "install NVIDIA's driver, or start the container with --gpus all; reports need no driver");
     else if (facts->stage < PROBE_WORK_DONE)
-        add(checks, CHECK_FAILED, "driver", why_it_stopped(probe),
-            "see that nvidia-smi works, that CUDA_VISIBLE_DEVICES names a device, and that the device is not "
-            "full");
+        add(checks, DOCTOR_FAILED, "driver", why_it_stopped(probe),
+            "check that nvidia-smi works, that CUDA_VISIBLE_DEVICES names a device, and that the device has "
+            "free memory");
     else
-        add(checks, facts->driver_version < OLDEST_DRIVER ? CHECK_WARNING : CHECK_OK, "driver",
+        add(checks, facts->driver_version < OLDEST_DRIVER ? DOCTOR_WARNING : DOCTOR_OK, "driver",
             memory_format("for CUDA %d.%d, with %d device%s: %s", VERSION_OF(facts->driver_version),
                           facts->devices, facts->devices == 1 ? "" : "s, the first", facts->device_name),
             facts->driver_version < OLDEST_DRIVER ? "kernspan is made for CUDA 12 and 13: update the driver"
@@ -58,15 +59,15 @@ static bool driver_is_too_old(const ProbeFacts *facts, int runtime_major)
     return facts->driver_version && facts->driver_version / 1000 < runtime_major;
 }
 
-static void check_runtime(Checks *checks, const ProbeFacts *facts)
+static void check_runtime(DoctorChecks *checks, const ProbeFacts *facts)
 {
     if (!*facts->runtime_path) {
-        add(checks, CHECK_OK, "runtime",
+        add(checks, DOCTOR_OK, "runtime",
             memory_format("none was found; programs that link it in or bring their own need none"), NULL);
         return;
     }
     bool too_new = driver_is_too_old(facts, facts->runtime_version / 1000);
-    add(checks, too_new ? CHECK_WARNING : CHECK_OK, "runtime",
+    add(checks, too_new ? DOCTOR_WARNING : DOCTOR_OK, "runtime",
         memory_format("CUDA %d.%d, %s", VERSION_OF(facts->runtime_version), facts->runtime_path),
         too_new ? "it is newer than the driver, so its calls will fail: update the driver" : NULL);
 }
@@ -76,7 +77,7 @@ static bool was_timed(const Trace *trace)
     return trace && trace->device.count && !(trace->device.items[0].flags & DEVICE_UNTIMED);
 }
 
-static void check_cupti(Checks *checks, const Probe *probe)
+static void check_cupti(DoctorChecks *checks, const Probe *probe)
 {
     static const char install[] =
         "install the toolkit's CUPTI, or NVIDIA's wheel with pip install 'kernspan[cuda13]' (or cuda12), and "
@@ -84,54 +85,56 @@ static void check_cupti(Checks *checks, const Probe *probe)
     const char *path = probe->facts.cupti_path;
     const Trace *trace = probe->trace;
     if (was_timed(trace))
-        add(checks, CHECK_OK, "cupti", memory_format("%s timed a trial run", *path ? path : "it"), NULL);
+        add(checks, DOCTOR_OK, "cupti", memory_format("%s timed a trial run", *path ? path : "it"), NULL);
     else if (probe->facts.stage < PROBE_WORK_DONE && *path)
-        add(checks, CHECK_WARNING, "cupti", memory_format("%s, not tried for want of a driver", path), NULL);
+        add(checks, DOCTOR_WARNING, "cupti",
+            memory_format("%s, not tried because there is no working driver", path), NULL);
     else if (probe->facts.stage < PROBE_WORK_DONE)
-        add(checks, CHECK_WARNING, "cupti", memory_format("none was found"), install);
+        add(checks, DOCTOR_WARNING, "cupti", memory_format("none was found"), install);
     else if (trace && trace->run.notes.count)
-        add(checks, CHECK_FAILED, "cupti",
+        add(checks, DOCTOR_FAILED, "cupti",
             memory_format("%s", names_text(&trace->names, trace->run.notes.items[0])),
             *path ? "use a CUPTI as new as the GPU, with --cupti, and run no other profiler at once"
                   : install);
     else
-        add(checks, CHECK_FAILED, "cupti", memory_format("a trial run gave no device time"), install);
+        add(checks, DOCTOR_FAILED, "cupti", memory_format("a trial run gave no device time"), install);
 }
 
-static void check_permissions(Checks *checks)
+static void check_permissions(DoctorChecks *checks)
 {
     static const char *const devices[] = {"/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/nvidia0"};
     for (size_t i = 0; i < COUNT_OF(devices); i++) {
         if (access(devices[i], R_OK | W_OK) != 0 && errno != ENOENT) {
-            add(checks, CHECK_FAILED, "permissions", memory_format("%s: %s", devices[i], strerror(errno)),
+            add(checks, DOCTOR_FAILED, "permissions", memory_format("%s: %s", devices[i], strerror(errno)),
                 "join the group that owns it, often `video`");
             return;
         }
     }
-    add(checks, CHECK_OK, "permissions",
-        memory_format(
-            "no NVIDIA device file is closed to you; kernspan reads no counters, so it needs no root"),
+    add(checks, DOCTOR_OK, "permissions",
+        memory_format("you can access every NVIDIA device file that exists; kernspan reads no hardware "
+                      "counters, so it does not need root"),
         NULL);
 }
 
-static void check_environment(Checks *checks)
+static void check_environment(DoctorChecks *checks)
 {
     static const char *const taken[] = {"CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH"};
     for (size_t i = 0; i < COUNT_OF(taken); i++) {
         const char *value = getenv(taken[i]);
         if (value && *value && !strstr(value, "libkernspan"))
-            add(checks, CHECK_WARNING, "environment",
+            add(checks, DOCTOR_WARNING, "environment",
                 memory_format("%s names another tool, %s", taken[i], value),
-                "unset it: only one tool can come in that way");
+                "unset it: only one tool can be injected through it");
     }
     const char *blocking = getenv("CUDA_LAUNCH_BLOCKING");
     if (blocking && strcmp(blocking, "1") == 0)
-        add(checks, CHECK_WARNING, "environment",
+        add(checks, DOCTOR_WARNING, "environment",
             memory_format("CUDA_LAUNCH_BLOCKING makes every launch wait"),
             "unset it, or the times will not be those of a normal run");
 }
 
-/* The folder itself if it exists, else the one that it would be made in; to be freed. */
+/* Returns the folder if it exists, and otherwise its nearest ancestor that does. The caller frees the result.
+ */
 static char *nearest_folder(const char *folder)
 {
     char *path = memory_format("%s%s", folder[0] == '/' ? "" : "./", folder);
@@ -140,7 +143,8 @@ static char *nearest_folder(const char *folder)
     return path;
 }
 
-/* Does to a file what the recorder does. Returns the step that failed, with errno set; or NULL. */
+/* Writes, maps and locks a file, as the recorder does. Returns NULL on success. Otherwise it sets errno, and
+ * returns the step that failed, such as "mapped". */
 static const char *try_file(const char *folder)
 {
     enum {
@@ -168,7 +172,7 @@ static const char *try_file(const char *folder)
     return failed;
 }
 
-static void check_disk(Checks *checks, const char *output)
+static void check_disk(DoctorChecks *checks, const char *output)
 {
     char *folder = nearest_folder(output);
     signal(SIGXFSZ, SIG_IGN);
@@ -176,65 +180,65 @@ static void check_disk(Checks *checks, const char *output)
     struct statvfs disk;
     struct rlimit limit;
     if (failed || statvfs(folder, &disk) != 0) {
-        add(checks, failed && strcmp(failed, "locked") == 0 ? CHECK_WARNING : CHECK_FAILED, "disk",
+        add(checks, failed && strcmp(failed, "locked") == 0 ? DOCTOR_WARNING : DOCTOR_FAILED, "disk",
             memory_format("files in %s cannot be %s: %s", folder, failed ? failed : "measured",
                           strerror(errno)),
-            "record into another folder with -o, best on a local disk");
-    } else if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < AMPLE_BYTES) {
-        add(checks, CHECK_WARNING, "disk",
-            memory_format("files may not pass %.1f MB", (double)limit.rlim_cur / 1e6),
+            "record into another folder with -o, preferably on a local disk");
+    } else if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < ENOUGH_BYTES) {
+        add(checks, DOCTOR_WARNING, "disk",
+            memory_format("files are limited to %.1f MB", (double)limit.rlim_cur / 1e6),
             "raise the limit with `ulimit -f`, or record with --keep-last");
     } else {
         double bytes = (double)disk.f_bavail * (double)disk.f_frsize;
         double launches = bytes / (double)(sizeof(KspanLaunch) + sizeof(KspanKernel));
-        add(checks, bytes < AMPLE_BYTES ? CHECK_WARNING : CHECK_OK, "disk",
+        add(checks, bytes < ENOUGH_BYTES ? DOCTOR_WARNING : DOCTOR_OK, "disk",
             memory_format("%.1f GB free in %s, enough for %.0f million launches", bytes / 1e9, folder,
                           launches / 1e6),
-            bytes < AMPLE_BYTES ? "record into another folder with -o, or with --keep-last" : NULL);
+            bytes < ENOUGH_BYTES ? "record into another folder with -o, or with --keep-last" : NULL);
     }
     free(folder);
 }
 
-static void check_program(Checks *checks, const char *path, const Probe *probe)
+static void check_program(DoctorChecks *checks, const char *path, const Probe *probe)
 {
     Program program = program_inspect(path);
-    bool closed = program_is_closed(program.kind);
+    bool closed = program_blocks_preload(program.kind);
     bool unseen = program_needs_cupti(program.kind) && !was_timed(probe->trace);
-    add(checks, closed || unseen ? CHECK_FAILED : CHECK_OK, "program",
-        memory_format("%s %s", path, program_way_in(program.kind)),
-        unseen ? "mend the driver and CUPTI, as above" : NULL);
+    add(checks, closed || unseen ? DOCTOR_FAILED : DOCTOR_OK, "program",
+        memory_format("%s %s", path, program_explain(program.kind)),
+        unseen ? "fix the driver and CUPTI, as above" : NULL);
     if (driver_is_too_old(&probe->facts, program.runtime_version))
-        add(checks, CHECK_FAILED, "program",
+        add(checks, DOCTOR_FAILED, "program",
             memory_format("it needs a driver for CUDA %d", program.runtime_version),
             "update the driver, or build it with an older toolkit");
     if (closed || program.kind == PROGRAM_SCRIPT || program.kind == PROGRAM_OTHER)
         return;
     if (!program.has_symbols)
-        add(checks, CHECK_WARNING, "symbols",
-            memory_format("it is stripped, so operators may be module+offset"),
+        add(checks, DOCTOR_WARNING, "symbols",
+            memory_format("it is stripped, so operators may have names such as app+0x1a2b"),
             "record a build that is not stripped, or put its debug file beside it");
     else
-        add(checks, CHECK_OK, "symbols",
+        add(checks, DOCTOR_OK, "symbols",
             memory_format("operators get its functions' names%s",
                           program.has_lines ? ", files and lines"
                                             : "; build with -g for files and lines too"),
             NULL);
 }
 
-Checks checks_run(const char *folder, const char *program)
+DoctorChecks doctor_checks_run(const char *folder, const char *program)
 {
-    Checks checks = {0};
+    DoctorChecks checks = {0};
     Error error;
     char *recorder = environment_find_recorder(&error);
-    add(&checks, recorder ? CHECK_OK : CHECK_FAILED, "recorder",
+    add(&checks, recorder ? DOCTOR_OK : DOCTOR_FAILED, "recorder",
         memory_format("%s", recorder ? recorder : error.text), NULL);
     Probe probe = probe_run(recorder);
     check_driver(&checks, &probe);
     check_runtime(&checks, &probe.facts);
     check_cupti(&checks, &probe);
     if (probe.facts.stage > PROBE_NOT_STARTED)
-        add(&checks, probe.facts.has_unwinder ? CHECK_OK : CHECK_WARNING, "stacks",
-            memory_format("libunwind is %s", probe.facts.has_unwinder ? "there" : "missing"),
+        add(&checks, probe.facts.has_unwinder ? DOCTOR_OK : DOCTOR_WARNING, "stacks",
+            memory_format("libunwind is %s", probe.facts.has_unwinder ? "installed" : "missing"),
             probe.facts.has_unwinder ? NULL
                                      : "install it (libunwind8 on Debian) to get operators from stacks");
     check_permissions(&checks);
@@ -247,7 +251,7 @@ Checks checks_run(const char *folder, const char *program)
     return checks;
 }
 
-void checks_free(Checks *checks)
+void doctor_checks_free(DoctorChecks *checks)
 {
     ARRAY_FOR_EACH (check, checks)
         free(check->finding);

@@ -1,4 +1,4 @@
-#include "cmd/unfinished.h"
+#include "cmd/cleanup.h"
 
 #include "base/memory.h"
 
@@ -8,31 +8,31 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Never freed, since a signal may come on any thread. */
-struct Unfinished {
-    Unfinished *earlier;
-    atomic_bool forgotten;
+/* Entries are never freed, because a signal handler may be reading them on any thread. */
+struct CleanupEntry {
+    CleanupEntry *earlier;
+    atomic_bool cancelled;
     char path[];
 };
 
-static _Atomic(Unfinished *) latest;
+static _Atomic(CleanupEntry *) latest;
 
-/* The latest go first, so a folder is empty by its turn. */
-void unfinished_remove_all(void)
+/* The newest entry is removed first, so the files in a folder are gone before the folder is removed. */
+void cleanup_run(void)
 {
-    for (Unfinished *entry = latest; entry; entry = entry->earlier)
-        if (!entry->forgotten && unlink(entry->path) != 0)
+    for (CleanupEntry *entry = latest; entry; entry = entry->earlier)
+        if (!entry->cancelled && unlink(entry->path) != 0)
             rmdir(entry->path);
 }
 
 static void end_by_signal(int number)
 {
-    unfinished_remove_all();
+    cleanup_run();
     signal(number, SIG_DFL);
     raise(number);
 }
 
-/* A signal that is ignored, as under nohup, stays so. */
+/* A signal that is ignored, as SIGHUP is under nohup, stays ignored. */
 static void catch_signals(void)
 {
     static const int FATAL[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGPIPE,
@@ -42,13 +42,13 @@ static void catch_signals(void)
         if (sigaction(FATAL[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL)
             sigaction(FATAL[i], &(struct sigaction){.sa_handler = end_by_signal}, NULL);
     }
-    /* A file-size limit is then an error that we clean up after, not a death. */
+    /* A write past the file-size limit then fails with an error, instead of killing the process. */
     signal(SIGXFSZ, SIG_IGN);
 }
 
-Unfinished *unfinished_add(const char *path)
+CleanupEntry *cleanup_add(const char *path)
 {
-    Unfinished *entry = memory_zeroed(1, sizeof *entry + strlen(path) + 1);
+    CleanupEntry *entry = memory_zeroed(1, sizeof *entry + strlen(path) + 1);
     memcpy(entry->path, path, strlen(path) + 1);
     entry->earlier = latest;
     if (!entry->earlier)
@@ -58,8 +58,8 @@ Unfinished *unfinished_add(const char *path)
     return entry;
 }
 
-void unfinished_forget(Unfinished *entry)
+void cleanup_cancel(CleanupEntry *entry)
 {
     if (entry)
-        entry->forgotten = true;
+        entry->cancelled = true;
 }

@@ -1,4 +1,4 @@
-#include "recording/trial.h"
+#include "recording/run_series.h"
 
 #include "base/memory.h"
 #include "base/value.h"
@@ -24,11 +24,11 @@ enum {
 
 static volatile sig_atomic_t caught_signal, running_child;
 
-static void pass_on(int number, siginfo_t *information, void *context)
+static void forward_signal(int number, siginfo_t *information, void *context)
 {
     (void)context;
     caught_signal = number;
-    /* The terminal has signalled the command itself. */
+    /* A signal from the terminal (SI_KERNEL) has already reached the command. */
     if (running_child && information->si_code != SI_KERNEL)
         kill(running_child, number);
 }
@@ -39,20 +39,21 @@ static void catch_signals(void)
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         struct sigaction before;
         if (sigaction(numbers[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
-            sigaction(numbers[i],
-                      &(struct sigaction){.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | SA_RESTART},
-                      NULL);
+            sigaction(
+                numbers[i],
+                &(struct sigaction){.sa_sigaction = forward_signal, .sa_flags = SA_SIGINFO | SA_RESTART},
+                NULL);
     }
 }
 
-bool trials_begin(Trials *trials, const char *folder_to_keep, bool light, Error *error)
+bool run_series_begin(RunSeries *series, const char *folder_to_keep, bool light, Error *error)
 {
-    *trials = (Trials){.kept = folder_to_keep != NULL, .light = light};
-    trials->folder = folder_to_keep ? memory_format("%s", folder_to_keep)
+    *series = (RunSeries){.kept = folder_to_keep != NULL, .light = light};
+    series->folder = folder_to_keep ? memory_format("%s", folder_to_keep)
                                     : memory_format("%s/kernspan-XXXXXX", environment_temporary_folder());
-    if (trials->kept ? mkdir(trials->folder, 0777) != 0 && errno != EEXIST : !mkdtemp(trials->folder)) {
-        error_set(error, "%s: %s", trials->folder, strerror(errno));
-        free(trials->folder);
+    if (series->kept ? mkdir(series->folder, 0777) != 0 && errno != EEXIST : !mkdtemp(series->folder)) {
+        error_set(error, "%s: %s", series->folder, strerror(errno));
+        free(series->folder);
         return false;
     }
     catch_signals();
@@ -68,13 +69,13 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
     return 0;
 }
 
-static void empty_scratch(const Trials *trials)
+static void empty_temporary_folder(const RunSeries *series)
 {
-    if (!trials->kept)
-        nftw(trials->folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    if (!series->kept)
+        nftw(series->folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
-/* Returns the wait status, or -1. */
+/* Runs kernspan with its output in `log`. Returns the wait status, or -1 with errno set. */
 static int run_logged(char *const arguments[], FILE *log)
 {
     char self[PATH_MAX] = "";
@@ -97,16 +98,16 @@ static int run_logged(char *const arguments[], FILE *log)
     return status;
 }
 
-static void show_end_of(FILE *log)
+static void print_log_tail(FILE *log)
 {
     char text[SHOWN_LOG_BYTES];
     off_t start = value_max(lseek(fileno(log), 0, SEEK_END) - SHOWN_LOG_BYTES, 0);
     fwrite(text, 1, value_max(pread(fileno(log), text, sizeof text, start), 0), stderr);
 }
 
-static bool record(const Trials *trials, const char *command, char *path, FILE *log, Error *error)
+static bool record(const RunSeries *series, const char *command, char *path, FILE *log, Error *error)
 {
-    char *arguments[] = {"kernspan", "record",        "-o", path, trials->light ? "--light" : "--", "/bin/sh",
+    char *arguments[] = {"kernspan", "record",        "-o", path, series->light ? "--light" : "--", "/bin/sh",
                          "-c",       (char *)command, NULL};
     int status = caught_signal ? 0 : run_logged(arguments, log);
     if (caught_signal)
@@ -115,20 +116,20 @@ static bool record(const Trials *trials, const char *command, char *path, FILE *
         return error_set(error, "it cannot be started: %s", strerror(errno));
     if (status == 0 && access(path, F_OK) == 0)
         return true;
-    show_end_of(log);
+    print_log_tail(log);
     if (WIFSIGNALED(status))
         return error_set(error, "it was ended by a signal: %s", strsignal(WTERMSIG(status)));
     return status ? error_set(error, "it ended with status %d", WEXITSTATUS(status))
                   : error_set(error, "its run is empty");
 }
 
-char *trials_record(Trials *trials, const char *command, const char *name, Error *error)
+char *run_series_record(RunSeries *series, const char *command, const char *name, Error *error)
 {
-    empty_scratch(trials);
-    char *path = memory_format("%s/%s", trials->folder, name);
+    empty_temporary_folder(series);
+    char *path = memory_format("%s/%s", series->folder, name);
     FILE *log = tmpfile();
-    bool ok = log ? record(trials, command, path, log, error)
-                  : error_set(error, "no file for its output: %s", strerror(errno));
+    bool ok = log ? record(series, command, path, log, error)
+                  : error_set(error, "cannot create a file for its output: %s", strerror(errno));
     if (log)
         fclose(log);
     if (ok)
@@ -137,12 +138,12 @@ char *trials_record(Trials *trials, const char *command, const char *name, Error
     return NULL;
 }
 
-void trials_end(Trials *trials)
+void run_series_end(RunSeries *series)
 {
-    empty_scratch(trials);
-    if (!trials->kept)
-        rmdir(trials->folder);
-    free(trials->folder);
+    empty_temporary_folder(series);
+    if (!series->kept)
+        rmdir(series->folder);
+    free(series->folder);
     if (caught_signal) {
         signal(caught_signal, SIG_DFL);
         raise(caught_signal);

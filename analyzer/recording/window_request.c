@@ -1,4 +1,4 @@
-#include "recording/window.h"
+#include "recording/window_request.h"
 
 #include "kernspan_run.h"
 #include "recording/clock.h"
@@ -12,7 +12,8 @@ enum {
     POLL_US = 20000
 };
 
-/* It must be above the last request and every run's start, even where machines' clocks differ. */
+/* The serial must be above that of the last request and above every run's start time, even if the machines'
+ * clocks differ. */
 static uint64_t next_serial(const char *control_path, const Folder *folder)
 {
     uint64_t serial = clock_now_ns(CLOCK_REALTIME);
@@ -34,21 +35,22 @@ static uint64_t next_serial(const char *control_path, const Folder *folder)
 static bool write_request(const char *path, const Folder *folder, KspanControl *request, Error *error)
 {
     char *control = memory_format("%s/" KSPAN_CONTROL_NAME, path);
-    char *draft = memory_format("%s-%d", control, getpid());
+    char *temporary = memory_format("%s-%d", control, getpid());
     request->serial = next_serial(control, folder);
-    FILE *file = fopen(draft, "wbe");
+    FILE *file = fopen(temporary, "wbe");
     bool written = file && fwrite(request, sizeof *request, 1, file) == 1;
-    written = file && fclose(file) == 0 && written && rename(draft, control) == 0;
+    written = file && fclose(file) == 0 && written && rename(temporary, control) == 0;
     if (!written) {
         error_set(error, "cannot write in %s: %s", path, strerror(errno));
-        unlink(draft);
+        unlink(temporary);
     }
-    free(draft);
+    free(temporary);
     free(control);
     return written;
 }
 
-/* A preloaded program makes its file only when it first records, so an empty folder may yet be a run's. */
+/* A preloaded program creates its file only when it first records something, so an empty folder may belong to
+ * a running program. */
 static bool may_be_running(const char *path, const Folder *folder, Error *error)
 {
     bool running = false;
@@ -61,7 +63,7 @@ static bool may_be_running(const char *path, const Folder *folder, Error *error)
     return running || !folder->other_files || error_set(error, "%s: nothing is being recorded into it", path);
 }
 
-/* Returns the id of a process that has yet to answer, or 0. */
+/* Returns the id of a process that has not answered yet, or 0 if all have. */
 static int count_answers(const Folder *folder, uint64_t serial, size_t *answers)
 {
     int late = 0;
@@ -75,17 +77,18 @@ static int count_answers(const Folder *folder, uint64_t serial, size_t *answers)
     return late;
 }
 
-/* A script may ask right after it has put `record` in the background. */
+/* Waits up to a second for the folder, because a script may run `start` right after it starts `record` in the
+ * background. */
 static void await_folder(const char *path)
 {
     uint64_t deadline_ns = clock_now_ns(CLOCK_MONOTONIC) + UINT64_C(1000000000);
     for (bool absent = access(path, F_OK) != 0; absent && clock_now_ns(CLOCK_MONOTONIC) < deadline_ns;) {
         absent = access(path, F_OK) != 0;
-        usleep(POLL_US); /* also once it is there, for its claim to follow */
+        usleep(POLL_US); /* also after the folder appears, so that its claim can appear too */
     }
 }
 
-bool window_request(const char *path, bool open, uint64_t patience_ns, size_t *processes, Error *error)
+bool window_request(const char *path, bool open, uint64_t timeout_ns, size_t *processes, Error *error)
 {
     Folder folder;
     KspanControl request = {.magic = KSPAN_CONTROL_MAGIC, .open = open};
@@ -94,16 +97,16 @@ bool window_request(const char *path, bool open, uint64_t patience_ns, size_t *p
         return false;
     bool requested = may_be_running(path, &folder, error) && write_request(path, &folder, &request, error);
     folder_free(&folder);
-    uint64_t deadline_ns = clock_now_ns(CLOCK_MONOTONIC) + patience_ns;
+    uint64_t deadline_ns = clock_now_ns(CLOCK_MONOTONIC) + timeout_ns;
     while (requested && folder_list(path, &folder, error)) {
         int late = count_answers(&folder, request.serial, processes);
         folder_free(&folder);
-        if (!late || !patience_ns)
+        if (!late || !timeout_ns)
             return true;
         if (clock_now_ns(CLOCK_MONOTONIC) > deadline_ns)
-            return error_set(error,
-                             "%s: process %d has not answered, and may be suspended; the request stands",
-                             path, late);
+            return error_set(
+                error, "%s: process %d has not answered, and may be suspended; the request stays in effect",
+                path, late);
         usleep(POLL_US);
     }
     return false;

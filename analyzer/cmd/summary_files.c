@@ -1,4 +1,4 @@
-#include "cmd/summarizing.h"
+#include "cmd/summary_files.h"
 
 #include "base/hash.h"
 #include "cmd/command.h"
@@ -12,17 +12,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-bool task_of_launcher(Task *task)
+bool launcher_task(LauncherTask *task)
 {
     for (const KspanLauncher *launcher = kspan_launchers(); launcher->rank; launcher++) {
         if (!launcher->tasks || (launcher->interactive && getenv(launcher->interactive)))
             continue;
         const char *number = getenv(launcher->rank), *count = getenv(launcher->tasks);
-        *task = (Task){number ? strtoll(number, NULL, 10) : -1, count ? strtoll(count, NULL, 10) : 0};
+        *task = (LauncherTask){number ? strtoll(number, NULL, 10) : -1, count ? strtoll(count, NULL, 10) : 0};
         if (task->number >= 0 && task->number < task->count)
             return true;
     }
-    *task = (Task){0, 1};
+    *task = (LauncherTask){0, 1};
     return false;
 }
 
@@ -35,7 +35,7 @@ static bool write_file(const char *path, bool force, const Summary *summary, Err
     return output_finish(&output, error);
 }
 
-bool summarize_whole(const Summarizing *job, char *const paths[], size_t path_count, Error *error)
+bool summary_files_write_one(const SummaryJob *job, char *const paths[], size_t path_count, Error *error)
 {
     Run run = {0};
     bool ok = output_check(job->output, job->force, error) &&
@@ -48,22 +48,22 @@ bool summarize_whole(const Summarizing *job, char *const paths[], size_t path_co
     return ok;
 }
 
-static uint64_t mixed(uint64_t id, const void *bytes, size_t length)
+static uint64_t hash_more(uint64_t id, const void *bytes, size_t length)
 {
     return hash_bytes((uint64_t[]){id, hash_bytes(bytes, length)}, 2 * sizeof id) >> 1;
 }
 
-/* Tells runs apart by their files' names, which are the same wherever a machine mounts them, and by the
- * flags. */
-static uint64_t run_id_of(const Summarizing *job, const SourceList *sources)
+/* Identifies a run by the options and by the names of its files. Folders are left out, because machines may
+ * mount the same files at different paths. */
+static uint64_t run_id_of(const SummaryJob *job, const SourceList *sources)
 {
     char *options = run_options_text(&job->reading.model);
     uint64_t id =
-        mixed(job->request.long_warmup_steps, options ? options : "", options ? strlen(options) : 0);
+        hash_more(job->request.long_warmup_steps, options ? options : "", options ? strlen(options) : 0);
     free(options);
     ARRAY_FOR_EACH (source, sources)
         ARRAY_FOR_EACH (path, &source->paths)
-            id = mixed(id, basename(*path), strlen(basename(*path)));
+            id = hash_more(id, basename(*path), strlen(basename(*path)));
     return id;
 }
 
@@ -73,19 +73,19 @@ static uint64_t source_id_of(const Source *source)
     ARRAY_FOR_EACH (path, &source->paths) {
         struct stat status = {0};
         stat(*path, &status);
-        id = mixed(id, (int64_t[]){status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec},
-                   3 * sizeof(int64_t));
+        id = hash_more(id, (int64_t[]){status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec},
+                       3 * sizeof(int64_t));
     }
     return id;
 }
 
-static char *part_path(const Summarizing *job, int64_t number)
+static char *part_path(const SummaryJob *job, int64_t number)
 {
     bool has_slash = job->output[strlen(job->output) - 1] == '/';
     return memory_format("%s%spart-%05" PRId64 ".summary", job->output, has_slash ? "" : "/", number);
 }
 
-static bool is_written(const Summarizing *job, const char *path, const SummaryPart *part)
+static bool is_up_to_date(const SummaryJob *job, const char *path, const SummaryPart *part)
 {
     Error ignored;
     Summary summary = {0};
@@ -97,12 +97,13 @@ static bool is_written(const Summarizing *job, const char *path, const SummaryPa
     return same;
 }
 
-/* A file that is no trace gets an empty part, so that it is not missed. */
-static bool write_part(const Summarizing *job, const Source *source, const SummaryPart *part,
-                       const char *path, Error *error)
+/* A file that is not a trace gets an empty part, so that readers do not report its part as missing. */
+static bool write_part(const SummaryJob *job, const Source *source, const SummaryPart *part, const char *path,
+                       Error *error)
 {
     if (!job->force && access(path, F_OK) == 0)
-        return error_set(error, "%s is damaged, or of other files or flags; pass --force to replace it",
+        return error_set(error,
+                         "%s is damaged, or was made from other files or options; pass --force to replace it",
                          path);
     Run run;
     bool ok = run_read_sources(source, 1, &job->reading, &job->request, &run, error);
@@ -120,7 +121,7 @@ static bool write_part(const Summarizing *job, const Source *source, const Summa
     return ok;
 }
 
-static void remove_parts_from(const Summarizing *job, int64_t number)
+static void remove_parts_from(const SummaryJob *job, int64_t number)
 {
     for (bool removed = true; removed; number++) {
         char *path = part_path(job, number);
@@ -129,7 +130,7 @@ static void remove_parts_from(const Summarizing *job, int64_t number)
     }
 }
 
-static bool write_share(const Summarizing *job, Task task, const SourceList *sources, Error *error)
+static bool write_own_parts(const SummaryJob *job, LauncherTask task, const SourceList *sources, Error *error)
 {
     SummaryPart part = {.count = sources->count, .run_id = run_id_of(job, sources)};
     int64_t written = 0;
@@ -139,7 +140,7 @@ static bool write_share(const Summarizing *job, Task task, const SourceList *sou
         const Source *source = &sources->items[part.number];
         part.source_id = source_id_of(source);
         char *path = part_path(job, part.number);
-        if (is_written(job, path, &part)) {
+        if (is_up_to_date(job, path, &part)) {
             kept++;
         } else if (write_part(job, source, &part, path, error)) {
             written++;
@@ -157,8 +158,9 @@ static bool write_share(const Summarizing *job, Task task, const SourceList *sou
                                     job->output, failed);
 }
 
-/* The parts would be found as sources, by some tasks and not by others. */
-static bool lies_in(const char *output, const char *path)
+/* The parts must not be inside the run's folder. Tasks that start late would take them for sources, and so
+ * would disagree with the others. */
+static bool is_inside(const char *output, const char *path)
 {
     char *inner = realpath(output, NULL);
     char *outer = realpath(path, NULL);
@@ -169,7 +171,8 @@ static bool lies_in(const char *output, const char *path)
     return inside;
 }
 
-bool summarize_share(const Summarizing *job, Task task, char *const paths[], size_t path_count, Error *error)
+bool summary_files_write_parts(const SummaryJob *job, LauncherTask task, char *const paths[],
+                               size_t path_count, Error *error)
 {
     SourceList sources = {0};
     bool ok = import_find_sources(paths, path_count, &sources, error);
@@ -180,12 +183,12 @@ bool summarize_share(const Summarizing *job, Task task, char *const paths[], siz
     if (ok && (stat(job->output, &status) != 0 || !S_ISDIR(status.st_mode)))
         ok = error_set(error, "%s is a file, and tasks need a folder for their parts", job->output);
     for (size_t i = 0; ok && i < path_count; i++)
-        if (lies_in(job->output, paths[i]))
-            ok = error_set(error, "%s lies in %s; the parts need a folder outside the run", job->output,
+        if (is_inside(job->output, paths[i]))
+            ok = error_set(error, "%s is inside %s; the parts need a folder outside the run", job->output,
                            paths[i]);
     if (!ok && made)
         rmdir(job->output);
-    ok = ok && write_share(job, task, &sources, error);
+    ok = ok && write_own_parts(job, task, &sources, error);
     import_free_sources(&sources);
     return ok;
 }

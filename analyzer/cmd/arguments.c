@@ -1,0 +1,178 @@
+#include "cmd/arguments.h"
+
+#include "base/text.h"
+#include "cmd/help.h"
+
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* What getopt_long() returns. An option without a letter is FIRST_LONG_CODE plus the index of its row. */
+enum {
+    CODE_END = -1,
+    CODE_OPERAND = 1,
+    CODE_MISSING_VALUE = ':',
+    CODE_INVALID = '?',
+    CODE_HELP = 'h',
+    FIRST_LONG_CODE = 256
+};
+
+typedef struct {
+    const Command *command;
+    void *settings;
+    OptionList rows;
+    const char **last_values;    /* parallel to `rows`: the last value of each flag that has a variable */
+    const Option *operand_taker; /* the option just before, if it takes operands */
+    bool has_operand_takers, wants_help;
+
+    /* The table in the form that getopt_long() needs. */
+    ARRAY(struct option) long_options;
+    char *letters;
+} Parser;
+
+static int code_of(const Parser *parser, const Option *row)
+{
+    return row->letter ? row->letter : FIRST_LONG_CODE + (int)(row - parser->rows.items);
+}
+
+static void add_row(Parser *parser, const Option *row)
+{
+    *array_push(&parser->long_options) =
+        (struct option){row->name + strlen("--"), row->value_name ? required_argument : no_argument, NULL,
+                        code_of(parser, row)};
+    if (row->letter)
+        text_append(&parser->letters, "", (char[]){row->letter, row->value_name ? ':' : '\0', '\0'});
+}
+
+static Parser parser_new(const Command *command, void *settings)
+{
+    Parser parser = {.command = command, .settings = settings, .rows = options_flatten(command->options)};
+    parser.last_values = memory_zeroed(parser.rows.count + 1, sizeof *parser.last_values);
+    ARRAY_FOR_EACH (row, &parser.rows)
+        parser.has_operand_takers |= row->takes_operands;
+
+    /* '+' makes getopt_long() stop at the first operand, and '-' makes it return each operand in its place.
+     */
+    const char *mode = command->operand_is_program ? "+" : parser.has_operand_takers ? "-" : "";
+    parser.letters = memory_format("%s:h", mode);
+    ARRAY_FOR_EACH (row, &parser.rows)
+        if (row->name)
+            add_row(&parser, row);
+    *array_push(&parser.long_options) = (struct option){"help", no_argument, NULL, CODE_HELP};
+    *array_push(&parser.long_options) = (struct option){0};
+    return parser;
+}
+
+static void parser_free(Parser *parser)
+{
+    array_free(&parser->rows);
+    array_free(&parser->long_options);
+    free(parser->last_values);
+    free(parser->letters);
+}
+
+static bool parse_value(const Parser *parser, const Option *row, const char *name, const char *text,
+                        Error *error)
+{
+    return row->parse(&(GivenOption){row, name, text, (char *)parser->settings + row->offset}, error);
+}
+
+static bool parse_option(Parser *parser, int code, Error *error)
+{
+    const Option *row = parser->rows.items;
+    while (code_of(parser, row) != code)
+        row++;
+    const char *text = row->value_name ? optarg : "1";
+    parser->operand_taker = row->takes_operands ? row : NULL;
+    if (!row->variable)
+        return parse_value(parser, row, row->name, text, error);
+    parser->last_values[row - parser->rows.items] = text;
+    return true;
+}
+
+static bool parse_operand(const Parser *parser, const char *operand, Error *error)
+{
+    if (parser->operand_taker)
+        return parse_value(parser, parser->operand_taker, parser->operand_taker->name, operand, error);
+    char *takers = NULL;
+    ARRAY_FOR_EACH (row, &parser->rows)
+        if (row->takes_operands)
+            text_append(&takers, " or ", row->name);
+    error_set(error, "'%s' must come right after %s", operand, takers);
+    free(takers);
+    return false;
+}
+
+/* `word` is the last word that getopt_long() finished. It finishes none within a cluster such as -xq. */
+static bool refuse_option(const Parser *parser, const char *word, bool finished_word, Error *error)
+{
+    const char *verb = parser->command->name;
+    if (!finished_word || !text_starts_with(word, "--"))
+        return error_set(error, "unknown option -%c; see 'kernspan %s --help'", optopt, verb);
+    if (optopt)
+        return error_set(error, "%.*s takes no value", (int)strcspn(word, "="), word);
+    return error_set(error, "unknown option %s; see 'kernspan %s --help'", word, verb);
+}
+
+static bool parse_code(Parser *parser, int code, const char *word, bool finished_word, Error *error)
+{
+    switch (code) {
+    case CODE_MISSING_VALUE:
+        return error_set(error, "%s needs a value", word);
+    case CODE_INVALID:
+        return refuse_option(parser, word, finished_word, error);
+    case CODE_OPERAND:
+        return parse_operand(parser, optarg, error);
+    case CODE_HELP:
+        parser->wants_help = true;
+        parser->operand_taker = NULL;
+        return true;
+    default:
+        return parse_option(parser, code, error);
+    }
+}
+
+static bool parse_words(Parser *parser, int argc, char **argv, Error *error)
+{
+    opterr = 0;
+    while (!parser->wants_help || !parser->command->help_ends_parsing) {
+        int before = optind;
+        int code = getopt_long(argc, argv, parser->letters, parser->long_options.items, NULL);
+        if (code == CODE_END)
+            break;
+        if (!parse_code(parser, code, argv[optind - 1], optind > before, error))
+            return false;
+    }
+    /* Only the words after "--" can be left for an option that takes operands. */
+    for (; parser->has_operand_takers && optind < argc; optind++)
+        if (!parse_operand(parser, argv[optind], error))
+            return false;
+    return true;
+}
+
+/* An empty variable counts as absent. It is removed, so that no later code takes it for a setting. */
+static bool parse_flag_or_variable(const Parser *parser, const Option *row, Error *error)
+{
+    const char *flag = parser->last_values[row - parser->rows.items], *variable = getenv(row->variable);
+    if (flag)
+        return parse_value(parser, row, row->name, flag, error);
+    if (variable && *variable)
+        return parse_value(parser, row, row->variable, variable, error);
+    unsetenv(row->variable);
+    return true;
+}
+
+bool arguments_parse(const Command *command, int argc, char **argv, void *settings, Arguments *arguments,
+                     Error *error)
+{
+    Parser parser = parser_new(command, settings);
+    bool ok = parse_words(&parser, argc, argv, error);
+    ARRAY_FOR_EACH (row, &parser.rows)
+        if (ok && row->variable && !parser.wants_help)
+            ok = parse_flag_or_variable(&parser, row, error);
+    *arguments = (Arguments){argv + optind, argc - optind, ok && parser.wants_help};
+    if (arguments->printed_help)
+        help_print(command);
+    parser_free(&parser);
+    return ok;
+}

@@ -1,0 +1,72 @@
+#include "cmd/read_options.h"
+
+#include "import/limits.h"
+#include "kernspan_run.h"
+
+#include <stdlib.h>
+
+static const EventType phase_types[] = {EVENT_STEP,         EVENT_DATALOADER, EVENT_FORWARD, EVENT_BACKWARD,
+                                        EVENT_OPTIMIZATION, EVENT_EVALUATION, EVENT_RANGE};
+
+static void add_phase_types(OptionChoices *choices)
+{
+    for (size_t i = 0; i < COUNT_OF(phase_types); i++)
+        option_choices_add(choices, event_type_name(phase_types[i]), NULL);
+}
+
+static bool parse_phase(const GivenOption *given, Error *error)
+{
+    PhaseRules *rules = given->field;
+    const char *equals = strchr(given->text, '=');
+    if (!equals || !equals[1])
+        return error_set(error, "%s takes TYPE=PATTERN, such as 'forward=encode*', not '%s'", given->name,
+                         given->text);
+    char *type = memory_copy_text(given->text, equals - given->text);
+    int index;
+    bool known = option_find_choice(given, type, &index, error);
+    free(type);
+    if (known)
+        *array_push(rules) = (PhaseRule){phase_types[index], equals + 1};
+    return known;
+}
+
+static bool parse_pattern(const GivenOption *given, Error *error)
+{
+    return *given->text ? option_parse_text(given, error)
+                        : error_set(error, "%s needs a pattern", given->name);
+}
+
+static bool parse_limit(const GivenOption *given, Error *error)
+{
+    return import_parse_limit(given->field, given->text, error);
+}
+
+const Option read_options[] = {
+    {"--step-at", "PATTERN", OPTION_PARSED(ReadOptions, model.step_at, parse_pattern),
+     .help = "start a step at each kernel launch, call or range that matches"},
+    {"--phase", "TYPE=PATTERN", OPTION_PARSED(ReadOptions, model.phase_rules, parse_phase),
+     .add_choices = add_phase_types,
+     .help = "treat the ranges that match as TYPE: {choices} (which keeps them as plain ranges)"},
+    {"--limit", "NAME=VALUE", OPTION_PARSED(ReadOptions, import.limits, parse_limit),
+     CHOICES(limit_names, LIMIT_COUNT), .help = "change a limit on input; NAME is {choices}"},
+    {0},
+};
+
+ReadOptions read_options_new(void)
+{
+    return (ReadOptions){.import = import_default_options()};
+}
+
+void read_options_free(ReadOptions *options)
+{
+    array_free(&options->model.phase_rules);
+}
+
+bool read_options_parse_steps(const GivenOption *given, StepRange *steps, Error *error)
+{
+    KspanStepsResult result = kspan_read_steps(given->text, &steps->first, &steps->last);
+    if (result == KSPAN_STEPS_REVERSED)
+        return error_set(error, "%s %s ends before it starts", given->name, given->text);
+    return result == KSPAN_STEPS_VALID ||
+           error_set(error, "%s takes FIRST:LAST, such as 2:5, 2: or 3, not '%s'", given->name, given->text);
+}
