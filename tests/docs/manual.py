@@ -13,7 +13,7 @@ def blocks(page, language):
 
 
 def commands(page):
-    """What follows each prompt of the page's console blocks; a backslash continues a line."""
+    """The commands after each "$ " in the page's console blocks. A backslash continues a line."""
     text = "".join(blocks(page, "console")).replace("\\\n", " ")
     return [line[2:] for line in text.splitlines() if line.startswith("$ ")]
 

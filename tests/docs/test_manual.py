@@ -1,4 +1,4 @@
-"""The manual is true: its commands run, its links lead somewhere, and it leaves out no flag or table."""
+"""The manual is true: its commands succeed, its links work, and it covers every flag and table."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from docs.manual import PAGES, blocks, commands, prose
-from harness import BUILD, KERNSPAN, ROOT, kernspan
+from harness import BUILD, KERNSPAN, ROOT, kernspan, report
 from timeline import Timeline
 
 ACTIONLINT = shutil.which("actionlint", path=f"{BUILD / 'tools/bin'}:{os.environ['PATH']}")
@@ -22,8 +22,8 @@ def page_name(page):
 
 @pytest.fixture
 def folder(tmp_path):
-    """Has what the manual takes for granted: ./app, train.py and trace.json."""
-    (tmp_path / "app").symlink_to(BUILD / "tests/programs/train")
+    """Holds the files that the manual's commands assume: ./app, train.py and trace.json."""
+    (tmp_path / "app").symlink_to(BUILD / "tests/docs/app")
     shutil.copy(Path(__file__).with_name("train.py"), tmp_path)
     timeline = Timeline()
     for step in range(6):
@@ -36,8 +36,7 @@ def folder(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=page_name)
-def test_the_commands_of_a_page_run_in_their_order(page, folder):
+def run_successfully(command, folder):
     environment = os.environ | {
         "PATH": f"{KERNSPAN.parent}:{Path(sys.executable).parent}:{os.environ['PATH']}",
         "KERNSPAN_CUPTI": str(BUILD / "tests/simulator/libcupti.so.13"),
@@ -45,12 +44,25 @@ def test_the_commands_of_a_page_run_in_their_order(page, folder):
         "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
         "OMPI_MCA_rmaps_base_oversubscribe": "1",
     }
+    shell = [ROOT / "scripts/simulate", "bash", "-e", "-c", command]
+    run = subprocess.run(shell, cwd=folder, env=environment, capture_output=True, text=True, timeout=300)
+    assert run.returncode == 0, f"{command}\n{run.stdout}{run.stderr}"
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=page_name)
+def test_every_command_of_a_page_exits_with_status_0(page, folder):
     for command in commands(page):
-        shell = [ROOT / "scripts/simulate", "bash", "-e", "-c", command]
-        run = subprocess.run(shell, cwd=folder, env=environment, capture_output=True, text=True, timeout=300)
-        # On a busy machine a gate may rightly find one of two equal programs slower.
-        statuses = {0, 1} if command.startswith("kernspan gate") and "--baseline" in command else {0}
-        assert run.returncode in statuses, f"{command}\n{run.stderr}"
+        run_successfully(command, folder)
+
+
+def test_the_app_takes_the_same_time_in_every_run(folder):
+    """The manual's gates pass on any machine because of this. 10 us a step is a gate's floor."""
+    run_successfully("kernspan record -o a -- ./app && kernspan record -o b -- ./app", folder)
+    first, second = (
+        [step["wall_ns"] for step in report(folder / name, views="steps")["steps"]] for name in "ab"
+    )
+    assert len(first) == 20
+    assert second == pytest.approx(first, abs=10_000)
 
 
 def anchors(page):
@@ -59,7 +71,7 @@ def anchors(page):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=page_name)
-def test_each_link_leads_somewhere(page):
+def test_each_link_has_its_target(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
         target = page.parent / path if path else page
         assert target.exists(), path
@@ -85,7 +97,7 @@ def test_each_table_is_in_the_manual():
     assert [table for table in tables if f"`{table}`" not in MANUAL] == []
 
 
-def test_the_rules_file_reads(folder):
+def test_the_example_rules_file_is_accepted(folder):
     (rules,) = blocks(ROOT / "docs/gates.md", "ini")
     (folder / "rules.ini").write_text(rules)
     run = ["--baseline", "trace.json", "--candidate", "trace.json", "--allow", "unmatched_rule"]
