@@ -1,4 +1,5 @@
-# `make install`, `make uninstall` and `make dist`. Nothing that is installed holds the prefix, so it can be moved.
+# `make install`, `make uninstall` and `make dist`. No installed file contains the prefix, so an installation
+# can be moved.
 
 PREFIX ?= /usr/local
 PYTHON ?= python3
@@ -25,10 +26,10 @@ $(BUILD)/share/pkgconfig/kernspan.pc: packaging/kernspan.pc.in Makefile
 	@mkdir -p $(@D)
 	sed 's/@VERSION@/$(VERSION)/' $< >$@
 
-# $(call copy,MODE,FOLDER,PATHS): each path under the folder goes to the same path under the destination.
+# $(call copy,MODE,FOLDER,PATHS): copies each path from the folder to the same path under the destination.
 copy = for path in $(3); do install -D -m $(1) "$(2)/$$path" "$(DESTINATION)/$$path" || exit; done
 
-# `make install` after `make` builds nothing, so it leaves root no file in the build folder.
+# `make install` after `make` builds nothing, so `sudo make install` leaves no root-owned file in build/.
 all: $(addprefix $(BUILD)/,$(SHARED_FILES))
 
 .PHONY: install uninstall dist
@@ -42,7 +43,7 @@ uninstall:
 	for path in bin/kernspan lib/libkernspan.so $(SHARED_FILES) $(PUBLIC_HEADERS); do rm -f "$(DESTINATION)/$$path"; done
 	rm -rf "$(DESTINATION)/lib/kernspan"
 
-# pip runs packaging/wheel_hook.py, which builds PORTABLE/PACKAGE by portable.mk. The tarball is that same folder.
+# pip runs packaging/wheel_hook.py, which builds PORTABLE/PACKAGE with portable.mk. The tarball holds that folder.
 PACKAGE := kernspan-$(VERSION)
 PORTABLE ?= $(BUILD)/portable
 dist:

@@ -1,15 +1,16 @@
-# `make portable` builds with the toolchain that toolchain.py put in TOOLCHAIN, and leaves in BUILD/PACKAGE an
-# installation that needs only glibc.
+# `make portable` builds with the toolchain that toolchain.py put in TOOLCHAIN, and creates an installation in
+# BUILD/PACKAGE that needs only glibc.
 
 CC := $(TOOLCHAIN)/bin/x86_64-conda-linux-gnu-gcc
 AR := $(TOOLCHAIN)/bin/x86_64-conda-linux-gnu-ar
 CPPFLAGS := -isystem $(TOOLCHAIN)/include -Ipackaging/include -include old_glibc.h
-# Another compiler's warnings are no reason to refuse a user the install.
+# A user's install must not fail because this compiler gives other warnings.
 WARNINGS := -Werror=implicit-function-declaration
-# conda-forge's specs would write the toolchain's path into each program. An RPATH comes before LD_LIBRARY_PATH.
+# builtin.specs replaces conda-forge's specs, which would write the toolchain's path into each program.
+# --disable-new-dtags makes an RPATH, which the loader searches before LD_LIBRARY_PATH.
 LDFLAGS := -specs=builtin.specs -L$(TOOLCHAIN)/lib -Wl,-rpath-link,$(TOOLCHAIN)/lib,--disable-new-dtags,--build-id
 
-# libunwind has a folder to itself, so that the recorder brings no other library into a program.
+# libunwind has its own folder, so that the recorder cannot load any other bundled library into a program.
 $(BUILD)/bin/kernspan: LDFLAGS += -Wl,-rpath,'$$ORIGIN/../lib/kernspan:$$ORIGIN/../lib/kernspan/unwind'
 $(RECORDER): LDFLAGS += -Wl,-rpath,'$$ORIGIN/kernspan/unwind'
 BUNDLED := $(addprefix lib/kernspan/,libbz2.so.1.0 libdw.so.1 libelf.so.1 libisal.so.2 liblzma.so.5 libsqlite3.so.0 \
@@ -18,7 +19,7 @@ BUNDLED := $(addprefix lib/kernspan/,libbz2.so.1.0 libdw.so.1 libelf.so.1 libisa
 $(addprefix $(BUILD)/,$(BUNDLED)): $(TOOLCHAIN)/installed
 	install -D -m 644 $(TOOLCHAIN)/lib/$(@F) $@
 
-# Of libiberty, only this file's licence lets it be linked into any program.
+# This is the only file of libiberty whose licence allows linking it into any program.
 DEMANGLER := $(BUILD)/obj/cp-demangle.o
 ANALYZER_LIBS := $(filter-out -liberty,$(ANALYZER_LIBS))
 $(DEMANGLER): $(TOOLCHAIN)/installed

@@ -18,7 +18,7 @@ from rattler.exceptions import GatewayError, InstallerError, InvalidChannelError
 GLIBC = "2.17"
 GCC = "13.4.0"
 TOOLS = [f"gcc_impl_linux-64={GCC}", "make=4.4.1", f"sysroot_linux-64={GLIBC}"]
-# Their code goes into the packages.
+# The code of these libraries goes into the packages.
 LIBRARIES = {
     "bzip2": "1.0.8",
     "elfutils": "0.194",
@@ -34,7 +34,7 @@ SPECS = TOOLS + [f"{name}={version}" for name, version in LIBRARIES.items()]
 
 
 async def _download(folder: Path, channel: str) -> None:
-    # The oldest system that is to run the result, and not this one.
+    # Solve for the oldest system that must run the packages, not for this machine.
     system = [
         rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), "0")
         for name, version in (("__glibc", GLIBC), ("__linux", "3.10"), ("__unix", "0"))
@@ -44,14 +44,14 @@ async def _download(folder: Path, channel: str) -> None:
 
 
 def _gather_licences(folder: Path) -> None:
-    """They are in the download cache, and not among the installed files."""
+    """Copies the licences from the download cache, because they are not among the installed files."""
     licences = folder / "licences"
     records = map(rattler.PrefixRecord.from_path, (folder / "conda-meta").glob("*.json"))
     about = {record.name.normalized: Path(str(record.extracted_package_dir), "info") for record in records}
-    for name in LIBRARIES.keys() - {"libsqlite"}:  # which is in the public domain
+    for name in LIBRARIES.keys() - {"libsqlite"}:  # SQLite is in the public domain
         shutil.copytree(about[name] / "licenses", licences / name)
     shutil.copytree(about["elfutils"] / "recipe", licences / "elfutils/recipe")
-    # The LGPL is a rider to the GPL, whose text elfutils' package lacks.
+    # The LGPL extends the GPL, but elfutils' package lacks the GPL's text.
     shutil.copy(about["make"] / "licenses/COPYING", licences / "GPL-3.0")
     notice = Path(__file__).with_name("NOTICE.in").read_text()
     (licences / "NOTICE").write_text(notice.format_map({"gcc": GCC, **LIBRARIES}))

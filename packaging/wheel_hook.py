@@ -16,7 +16,7 @@ MOST_JOBS = 16  # a cluster's login node has many cores, and many users
 
 
 def _run(command: list[str], **options: Any) -> str:
-    """The command has said why, if it fails."""
+    """Exits with the status of a command that fails. That command has already printed its error."""
     ended = subprocess.run(command, text=True, check=False, **options)
     if ended.returncode != 0:
         sys.exit(ended.returncode)
@@ -32,7 +32,7 @@ def _make_portable(root: str, build: Path) -> None:
     cuda = Path(root, build, "cuda")
     cuda.unlink(missing_ok=True)
     cuda.symlink_to(_cuda_headers())
-    # A conda environment or a cluster's modules set CFLAGS, CPATH and more, for other compilers.
+    # Drop CFLAGS, CPATH and the like, which conda or a cluster's modules may have set for other compilers.
     environment = {name: os.environ[name] for name in ("PATH", "TMPDIR") if name in os.environ}
     environment["CFLAGS"] = os.environ.get("KERNSPAN_CFLAGS", "-O2")
     jobs = min(len(os.sched_getaffinity(0)), MOST_JOBS)
@@ -42,7 +42,7 @@ def _make_portable(root: str, build: Path) -> None:
 
 
 def _files(folder: Path, place: str) -> dict[str, str]:
-    """Where in the wheel each file goes."""
+    """Maps each file in the folder to its path in the wheel."""
     files = (path for path in sorted(folder.rglob("*")) if path.is_file())
     return {str(path): str(place / path.relative_to(folder)) for path in files}
 
@@ -61,6 +61,6 @@ class WheelHook(BuildHookInterface):  # type: ignore[type-arg]
         prefix = Path(self.root, build, f"kernspan-{self.metadata.version}")
         build_data["pure_python"] = False
         build_data["tag"] = f"py3-none-manylinux_{glibc.replace('.', '_')}_x86_64"
-        # The command goes straight into the environment's bin, with the rest where it expects it.
+        # The command goes straight into the environment's bin, and the other files keep their relative paths.
         build_data["shared_data"] = _files(prefix, "")
         build_data["force_include"] = _files(prefix / "lib/kernspan/python/kernspan", "kernspan")

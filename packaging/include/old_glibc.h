@@ -1,5 +1,5 @@
-/* What the sources use and the packages' glibc lacks. It is included before each of them. A kernel too old
- * for a call answers ENOSYS, as it does under a newer glibc. */
+/* Defines what the sources use but the packages' glibc 2.17 lacks. It is included before every source file.
+ * If the kernel is too old for a call, the call fails with ENOSYS, as it does with a newer glibc. */
 #pragma once
 
 #include <signal.h>

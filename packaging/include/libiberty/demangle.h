@@ -1,5 +1,5 @@
-/* What the analyzer uses of libiberty's demangler. The packages' toolchain has the library but not its
- * header. */
+/* Declares the parts of libiberty's demangler that the analyzer uses. The packages' toolchain has the library
+ * but not its header. */
 #pragma once
 
 #include <stddef.h>
