@@ -135,7 +135,7 @@ def test_a_missing_rank_is_named_and_the_rest_are_analyzed(tmp_path):
         (lost,) = run.trace.glob(f"*-{pid}.*")
         lost.unlink()
         findings = report(run.trace, views="findings")["findings"]
-        assert findings[0]["evidence"] == "There is no trace of rank 2; the job has at least 3 ranks."
+        assert findings[0]["evidence"] == "There is no trace of rank 2; the job has 3 ranks."
         assert row(findings, kind="straggler")["rank"] == 1
 
     with_retries(check, tmp_path)

@@ -13,14 +13,14 @@
 enum {
     KIND,
     RANK,
-    NUMBER,
+    NUMBER, /* keeps two findings of one kind and rank apart */
     SAVING,
     SHARE,
     STEP_SAVING,
     EVIDENCE,
     ADVICE,
-    URGENT,
-    PLACE
+    URGENT, /* the finding has no saving, and is listed first */
+    PLACE   /* its row in findings.def */
 };
 
 static const Column columns[] = {

@@ -6,8 +6,8 @@
  *
  * - Ten or more consecutive intervals of under 1 ms are a burst, and all of their time is launch overhead. A
  *   longer interval ends a burst, and so does a wait for the GPU.
- * - Any other interval of at least 100 us is host code. Its time is charged to the operators and ranges that
- * ran during it.
+ * - Any other interval of at least 100 us is host code. Its time is charged to the operators and ranges
+ *   that ran during it.
  *
  * For example, in this step the GPU is always waiting for the host, so all of the host's time is on the path:
  *
@@ -16,8 +16,8 @@
  *     8 to 10 ms   40 more kernels are launched, one every 50 us
  *
  * The first interval runs from 0 to 8 ms. Its first 5 ms are the cost of loading. The other 3 ms are too long
- * for a burst, so they are host code, charged to tokenize(). The next 40 intervals are a burst that costs 2
- * ms.
+ * for a burst, so they are host code, charged to tokenize(). The next 40 intervals are a burst, which
+ * costs 2 ms.
  *
  * The work takes two passes. note_segment() collects the host's ranges on the critical path, and then
  * scan_host() goes through the calls of the team of threads that has the most time on it. */
