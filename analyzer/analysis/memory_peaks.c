@@ -1,4 +1,5 @@
-/* The most memory held in each place. A step's peak includes what was already held when it began. */
+/* The `memory_peaks` table: the most memory in use in each place. A step's peak includes the memory that
+ * was already in use when the step began. */
 #include "analysis/tally.h"
 
 #include <stdlib.h>
@@ -22,9 +23,9 @@ typedef struct {
     NameId place;
     bool on_gpu;
     int64_t totals[POOL_COUNT];
-} Level;
+} PlaceUsage;
 
-typedef ARRAY(Level) Levels;
+typedef ARRAY(PlaceUsage) PlaceUsages;
 
 static void keys_of(const Model *model, uint64_t place, Cell keys[])
 {
@@ -32,51 +33,53 @@ static void keys_of(const Model *model, uint64_t place, Cell keys[])
     keys[PLACE].text = model_name(model, place);
 }
 
-static void raise_peaks(Tally *tally, const Level *level, uint32_t step)
+static void raise_peaks(Tally *tally, const PlaceUsage *usage, uint32_t step)
 {
     if (!model_selects(tally->model, step))
         return;
     Where where = NOWHERE;
     where.step = step;
-    Cell *row = tally_at(tally, level->place, where);
-    row[ON_GPU].integer = level->on_gpu;
+    Cell *row = tally_at(tally, usage->place, where);
+    row[ON_GPU].integer = usage->on_gpu;
     for (int pool = 0; pool < POOL_COUNT; pool++)
-        cell_raise(&row[PEAKS + pool], level->totals[pool]);
+        cell_raise(&row[PEAKS + pool], usage->totals[pool]);
 }
 
-static size_t begin_steps(Tally *tally, const Levels *levels, size_t next_step, int64_t until_ns)
+/* Counts the current usage in each step that starts by this time. Returns the first step that starts
+ * later. */
+static size_t begin_steps(Tally *tally, const PlaceUsages *usages, size_t next_step, int64_t until_ns)
 {
     const Model *model = tally->model;
     for (; next_step < model->steps.count && model->steps.items[next_step].start_ns <= until_ns; next_step++)
-        ARRAY_FOR_EACH (level, levels)
-            raise_peaks(tally, level, next_step);
+        ARRAY_FOR_EACH (usage, usages)
+            raise_peaks(tally, usage, next_step);
     return next_step;
 }
 
 static void collect(Tally *tally, const Model *model)
 {
     tally_use_ids(tally, keys_of, names_limit(&model->trace->names));
-    Levels levels = {0};
-    IdMap level_of_place = {0};
+    PlaceUsages usages = {0};
+    IdMap usage_of_place = {0};
     size_t next_step = 0;
     for (size_t i = 0; i < model->trace->memory.count; i++) {
         const MemoryEvent *event = &model->trace->memory.items[i];
-        next_step = begin_steps(tally, &levels, next_step, event->time_ns);
-        uint32_t *index = id_map_at(&level_of_place, event->place, 0);
-        if (*index >= levels.count) {
-            *index = levels.count;
+        next_step = begin_steps(tally, &usages, next_step, event->time_ns);
+        uint32_t *index = id_map_at(&usage_of_place, event->place, 0);
+        if (*index >= usages.count) {
+            *index = usages.count;
             bool on_gpu = trace_place_of(model->trace, event->place).kind == PLACE_GPU;
-            *array_push(&levels) = (Level){event->place, on_gpu, {UNKNOWN, UNKNOWN}};
+            *array_push(&usages) = (PlaceUsage){event->place, on_gpu, {UNKNOWN, UNKNOWN}};
         }
-        Level *level = &levels.items[*index];
+        PlaceUsage *usage = &usages.items[*index];
         for (int pool = 0; pool < POOL_COUNT; pool++)
             if (event->totals[pool] != UNKNOWN)
-                level->totals[pool] = event->totals[pool];
-        raise_peaks(tally, level, model->memory[i].step);
+                usage->totals[pool] = event->totals[pool];
+        raise_peaks(tally, usage, model->memory[i].step);
     }
-    begin_steps(tally, &levels, next_step, INT64_MAX);
-    array_free(&levels);
-    id_map_free(&level_of_place);
+    begin_steps(tally, &usages, next_step, INT64_MAX);
+    array_free(&usages);
+    id_map_free(&usage_of_place);
 }
 
 const View memory_peaks_view = {

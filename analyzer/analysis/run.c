@@ -1,4 +1,4 @@
-/* What ran, on what, and for how long. */
+/* The `run` table: what program ran, on which devices, and for how long. */
 #include "analysis/tally.h"
 #include "base/text.h"
 
@@ -54,6 +54,7 @@ static const Column columns[] = {
     [FAILED] = {"failed", CELL_FLAG, MERGE_MAX, SHOW_NEVER},
 };
 
+/* If the trace has no streams, all devices count as used. */
 static bool was_used(const Trace *trace, int32_t device)
 {
     ARRAY_FOR_EACH (stream, &trace->streams)
@@ -62,7 +63,7 @@ static bool was_used(const Trace *trace, int32_t device)
     return trace->streams.count == 0;
 }
 
-/* The distinct models among the devices that were used; to be freed. */
+/* Lists the distinct names of the devices that were used. The caller frees the result. */
 static char *device_models(const Trace *trace)
 {
     char *list = NULL;

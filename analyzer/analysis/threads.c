@@ -1,5 +1,5 @@
-/* Where each thread was when the trace ended: the place to look in a run that hangs, died or is still going.
- */
+/* The `threads` table: where each thread was when the trace ended. It helps with a run that hangs, has
+ * crashed or is still running. */
 #include "analysis/tally.h"
 #include "base/text.h"
 
@@ -26,7 +26,7 @@ static const Column columns[] = {
     [SOURCE] = {"source", CELL_TEXT, MERGE_FIRST, SHOW_ALWAYS},
 };
 
-/* From the innermost outwards; to be freed. */
+/* Lists the names of an event's ancestors, innermost first. The caller frees the result. */
 static char *enclosing_names(const Model *model, uint32_t event)
 {
     char *names = NULL;

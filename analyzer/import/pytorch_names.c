@@ -30,7 +30,9 @@ EventType pytorch_event_type(const char *name, EventType otherwise)
         if (*name != *MARKS[i].prefix)
             continue;
         size_t length = strlen(MARKS[i].prefix);
-        if (strncmp(name, MARKS[i].prefix, length) == 0 && name[length] != ':') /* not a C++ namespace */
+
+        /* "nccl::x" is C++, not a mark. */
+        if (strncmp(name, MARKS[i].prefix, length) == 0 && name[length] != ':')
             return MARKS[i].type;
     }
     return otherwise;

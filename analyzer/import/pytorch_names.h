@@ -1,9 +1,11 @@
-/* What PyTorch means by the names of its ranges and operators, in whichever profiler's file they stand. */
+/* Interprets the names that PyTorch gives to ranges and operators. The importers of all formats share
+ * this. */
 #pragma once
 
 #include "model/trace.h"
 
-/* The type that the name stands for, or `otherwise`. */
+/* Returns the event type that the name stands for, such as EVENT_STEP for "ProfilerStep#3", or else
+ * `otherwise`. */
 EventType pytorch_event_type(const char *name, EventType otherwise);
 
 /* Whether an operator is a node of the autograd graph, such as MmBackward0. */

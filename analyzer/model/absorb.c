@@ -1,9 +1,10 @@
-/* trace_absorb(): every id in the part is translated to the whole's numbering as its events move. */
+/* Merges one trace into another. Each id in the part is translated to the numbering of the whole trace. */
 #include "model/trace.h"
 
 #include <math.h>
 #include <stdlib.h>
 
+/* Each array maps an index of the part to the index in the whole trace. */
 typedef struct {
     uint32_t *names, *threads, *streams, *launch_shapes, *call_sites;
     uint32_t first_detail;

@@ -1,29 +1,32 @@
-/* Follows memory through a trace: pairs each free with its allocation, and keeps each place's totals. */
+/* Replays a trace's memory events: it pairs each free with its allocation, and keeps running totals for
+ * each place. */
 #include "model/stages.h"
 
 #include <stdlib.h>
 
 typedef struct {
     bool has_framework;
-    bool counted[POOL_COUNT]; /* some event has counted in the pool */
+    bool counted[POOL_COUNT]; /* At least one event has counted in the pool. */
     int64_t held[POOL_COUNT];
-    bool has_figures[POOL_COUNT]; /* the framework gives its own totals */
-    uint32_t process;             /* the first that the framework reports on */
+    bool has_framework_totals[POOL_COUNT]; /* The framework reports its own totals. */
+    uint32_t process;                      /* the first process that the framework reports on */
     bool has_several_processes;
-    int64_t figure;       /* the framework's latest total of allocated bytes */
-    int64_t shared_bytes; /* held in blocks that the framework's totals leave out */
-} Place;
+    int64_t framework_total; /* the framework's latest total of allocated bytes */
+    int64_t shared_bytes;    /* bytes of shared memory, which the framework's totals leave out */
+} PlaceState;
 
-/* PyTorch reports the shared memory in which a DataLoader's workers hand over a batch with totals of 0. */
+/* A DataLoader's workers pass batches in shared memory. PyTorch reports those allocations with totals of
+ * 0. */
 static bool is_outside_totals(const MemoryEvent *event)
 {
     return event->source == MEMORY_FRAMEWORK_ALLOCATED && event->bytes > 0 &&
            event->totals[POOL_ALLOCATED] == 0;
 }
 
-/* Completes a free from its allocation. Gives the allocation, which may be the event itself; or NULL if the
- * trace does not hold that. */
-static const MemoryEvent *pair(Trace *trace, IdMap *alive, MemoryEvent *event)
+/* Gives a free the place of its allocation, and its size if that is unknown. Returns the allocation, or
+ * NULL if it is not in the trace. For an allocation, or an event with no address, it returns the event
+ * itself. */
+static const MemoryEvent *pair_with_allocation(Trace *trace, IdMap *alive, MemoryEvent *event)
 {
     if (event->address == 0)
         return event;
@@ -43,7 +46,7 @@ static const MemoryEvent *pair(Trace *trace, IdMap *alive, MemoryEvent *event)
     return allocation;
 }
 
-static unsigned pools_of(const MemoryEvent *event, const Place *place)
+static unsigned pools_of(const MemoryEvent *event, const PlaceState *place)
 {
     if (event->source == MEMORY_FRAMEWORK_ALLOCATED)
         return 1U << POOL_ALLOCATED;
@@ -52,34 +55,35 @@ static unsigned pools_of(const MemoryEvent *event, const Place *place)
     return 1U << POOL_ALLOCATED | 1U << POOL_RESERVED;
 }
 
-static void count(MemoryEvent *event, Place *place, unsigned pools, bool paired)
+static void update_totals(MemoryEvent *event, PlaceState *place, unsigned pools, bool paired)
 {
     for (int pool = 0; pool < POOL_COUNT; pool++) {
         if (pools & 1U << pool && paired && event->bytes != UNKNOWN) {
             place->held[pool] = value_max(0, value_add(place->held[pool], event->bytes));
             place->counted[pool] = true;
         }
-        if (!place->has_figures[pool] && place->counted[pool])
+        if (!place->has_framework_totals[pool] && place->counted[pool])
             event->totals[pool] = place->held[pool];
     }
 }
 
-static void add_shared_memory(MemoryEvent *event, Place *place, bool is_shared)
+static void add_shared_memory(MemoryEvent *event, PlaceState *place, bool is_shared)
 {
     if (is_shared)
         place->shared_bytes = value_max(0, value_add(place->shared_bytes, event->bytes));
     else if (event->totals[POOL_ALLOCATED] != UNKNOWN)
-        place->figure = event->totals[POOL_ALLOCATED];
+        place->framework_total = event->totals[POOL_ALLOCATED];
     else
         return;
-    event->totals[POOL_ALLOCATED] = value_add(place->figure, place->shared_bytes);
+    event->totals[POOL_ALLOCATED] = value_add(place->framework_total, place->shared_bytes);
 }
 
-/* A framework's totals are those of one process. Where several use a place, it is counted here instead. */
-static void survey_places(const Trace *trace, Place *places)
+/* A framework's totals cover one process. If several processes use a place, the totals are summed from the
+ * events instead. */
+static void scan_places(const Trace *trace, PlaceState *places)
 {
     ARRAY_FOR_EACH (event, &trace->memory) {
-        Place *place = &places[event->place];
+        PlaceState *place = &places[event->place];
         if (event->source == MEMORY_FRAMEWORK_ALLOCATED) {
             uint32_t process = trace->threads.items[event->thread].process;
             place->process = place->has_framework ? place->process : process;
@@ -87,8 +91,9 @@ static void survey_places(const Trace *trace, Place *places)
             place->has_framework = true;
         }
         for (int pool = 0; pool < POOL_COUNT; pool++)
-            place->has_figures[pool] =
-                !place->has_several_processes && (place->has_figures[pool] || event->totals[pool] != UNKNOWN);
+            place->has_framework_totals[pool] =
+                !place->has_several_processes &&
+                (place->has_framework_totals[pool] || event->totals[pool] != UNKNOWN);
     }
 }
 
@@ -97,20 +102,20 @@ void model_follow_memory(Model *model)
     Trace *trace = model->trace;
     if (trace->memory.count == 0)
         return;
-    Place *places = memory_zeroed(names_limit(&trace->names), sizeof *places);
-    survey_places(trace, places);
+    PlaceState *places = memory_zeroed(names_limit(&trace->names), sizeof *places);
+    scan_places(trace, places);
     IdMap alive = {0};
     bool *is_shared = memory_new(trace->memory.count, sizeof *is_shared);
     ARRAY_FOR_EACH (event, &trace->memory) {
         size_t index = event - trace->memory.items;
-        const MemoryEvent *allocation = pair(trace, &alive, event);
-        Place *place = &places[event->place];
+        const MemoryEvent *allocation = pair_with_allocation(trace, &alive, event);
+        PlaceState *place = &places[event->place];
         trace->health[HEALTH_UNMATCHED_FREES] += !allocation;
         is_shared[index] = allocation == event ? is_outside_totals(event)
                                                : allocation && is_shared[allocation - trace->memory.items];
         add_shared_memory(event, place, is_shared[index]);
         model->memory[index].pools = pools_of(event, place);
-        count(event, place, model->memory[index].pools, allocation != NULL);
+        update_totals(event, place, model->memory[index].pools, allocation != NULL);
     }
     free(is_shared);
     id_map_free(&alive);

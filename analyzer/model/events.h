@@ -1,4 +1,5 @@
-/* The events of a trace, as importers write them and analyses read them, in no producer's spelling. */
+/* The events of a trace, which importers write and analyses read. They do not depend on the input's
+ * format. */
 #pragma once
 
 #include "base/id_map.h"
@@ -7,11 +8,12 @@
 
 #include <stdbool.h>
 
-/* Times are nanoseconds within (-TIME_LIMIT_NS, TIME_LIMIT_NS), so that any difference fits 64 bits, and no
- * event ends before it starts. An importer skips, and counts, what does not fit. */
+/* Times are nanoseconds within (-TIME_LIMIT_NS, TIME_LIMIT_NS), so that any difference fits 64 bits. No
+ * event ends before it starts. An importer skips and counts an event that breaks these rules. */
 #define TIME_LIMIT_NS (INT64_C(1) << 62)
 
-/* Host types come in the order in which they enclose one another by nature. */
+/* The host types are listed from outer to inner. Of two events with the same start and end, the earlier
+ * type is the parent. */
 typedef enum {
     EVENT_STEP,
     EVENT_DATALOADER,
@@ -21,7 +23,7 @@ typedef enum {
     EVENT_EVALUATION,
     EVENT_PYTHON,
     EVENT_MODULE,
-    EVENT_RANGE, /* named by the user; the model makes a step or a phase of it if its name says so */
+    EVENT_RANGE, /* The user named it. The model makes it a step or a phase if its name says so. */
     EVENT_COMMUNICATION,
     EVENT_OPERATOR,
     EVENT_OPERATOR_INNER,
@@ -34,10 +36,10 @@ typedef enum {
 } EventType;
 
 enum {
-    HOST_FAILED = 1 << 0,     /* a call that returned an error; "not ready" from a query is none */
-    HOST_UNFINISHED = 1 << 1, /* still open when the trace ends, which is where end_ns lies */
-    HOST_CAPTURED = 1 << 2,   /* a call that only added a node to a graph, or the range of a whole capture */
-    HOST_NAMED_SO = 1 << 3,   /* a user's range that its name made a step or a phase */
+    HOST_FAILED = 1 << 0,     /* The call returned an error. "Not ready" from a query is not one. */
+    HOST_UNFINISHED = 1 << 1, /* It is still open when the trace ends, and end_ns is that time. */
+    HOST_CAPTURED = 1 << 2,   /* It is a call that only added a graph node, or a capture's range. */
+    HOST_NAMED_SO = 1 << 3,   /* It is a user's range that its name made a step or a phase. */
 };
 
 enum {
@@ -48,14 +50,15 @@ enum {
 typedef struct {
     int64_t start_ns, end_ns;
     NameId name;
-    uint32_t correlation;          /* ties a call to its device events within its process; 0 is none */
-    uint32_t detail;               /* into Trace.details, or NONE */
-    uint32_t thread : THREAD_BITS; /* into Trace.threads */
+    uint32_t correlation;          /* shared with the call's device events; 0 if there is none */
+    uint32_t detail;               /* an index into Trace.details, or NONE */
+    uint32_t thread : THREAD_BITS; /* an index into Trace.threads */
     uint32_t type : 4;             /* EventType */
     uint32_t flags : 6;
 } HostEvent;
 
-/* What only some host events have. Start from host_detail_empty(). */
+/* The properties that only some host events have. Events may share a detail. Start from
+ * host_detail_empty(). */
 typedef struct {
     NameId shape; /* an operator's input shapes, as "[[2, 3], [3]]" */
 
@@ -65,18 +68,20 @@ typedef struct {
     uint32_t call_site;
     NameId source;
 
-    /* A call that records an event or waits: the stream (into Trace.streams, or NONE) that it acts on; and
-     * for a wait on an event, the correlation id of the call that recorded it, else 0. */
+    /* For a call that records a CUDA event or waits, `stream` is the stream that it acts on: an index into
+     * Trace.streams, or NONE. For a wait on a CUDA event, `awaited` is the correlation id of the call that
+     * recorded the event; otherwise it is 0. */
     uint32_t stream, awaited;
 
-    /* Communication. The communicator's name is the same on every rank; what is not known is -1. */
+    /* For communication. The communicator has the same name on every rank. A number that is not known is
+     * -1. */
     NameId communicator;
     int32_t group_rank, group_size, peer;
     uint32_t unused; /* A RowIndex allows no padding. */
     int64_t bytes;   /* or UNKNOWN */
 
-    NameId values;       /* an operator's inputs that are no tensors, as ["", "[1, 1]", "False"] */
-    uint32_t module;     /* of a module's call: into Framework.modules, or NONE */
+    NameId values;       /* an operator's non-tensor inputs, as ["", "[1, 1]", "False"] */
+    uint32_t module;     /* for a module's call, an index into Framework.modules; or NONE */
     int64_t macs, flops; /* by the user's own formula, or UNKNOWN */
 } HostDetail;
 
@@ -91,8 +96,8 @@ typedef enum {
 } Direction;
 
 enum {
-    DEVICE_UNTIMED = 1 << 0,  /* start_ns and end_ns mean nothing */
-    DEVICE_PAGEABLE = 1 << 1, /* a copy to or from host memory that is not pinned */
+    DEVICE_UNTIMED = 1 << 0,  /* start_ns and end_ns are not valid. */
+    DEVICE_PAGEABLE = 1 << 1, /* It is a copy to or from host memory that is not pinned. */
 };
 
 typedef struct {
@@ -101,18 +106,20 @@ typedef struct {
         int64_t bytes; /* of a copy or memset, or UNKNOWN */
         struct {
             uint32_t launch_shape; /* of a kernel: from trace_launch_shape(), or NONE */
-            uint32_t detail; /* of a kernel that names its own collective: into Trace.details, or NONE */
+
+            /* For a kernel that describes its own collective, an index into Trace.details. Otherwise NONE. */
+            uint32_t detail;
         };
     };
-    NameId name; /* a kernel's is demangled */
+    NameId name; /* A kernel's name is demangled. */
     uint32_t correlation;
-    uint32_t stream;   /* into Trace.streams */
+    uint32_t stream;   /* an index into Trace.streams */
     uint8_t type;      /* EventType */
     uint8_t direction; /* Direction */
     uint8_t flags;
 } DeviceEvent;
 
-/* What is not known is -1. */
+/* A kernel's launch configuration. A value that is not known is -1. */
 typedef struct {
     int32_t grid[3], block[3];
     int32_t registers, shared_bytes;
@@ -124,8 +131,8 @@ typedef enum {
     POOL_COUNT
 } Pool;
 
-/* Where a memory event comes from. A driver event (cudaMalloc and its kin) counts in the reserved pool, and
- * in the allocated pool too unless a framework's allocator reports on the same place. */
+/* Where a memory event comes from. A driver event, such as cudaMalloc, counts in the reserved pool. It
+ * counts in the allocated pool too, unless a framework's allocator reports on the same place. */
 typedef enum {
     MEMORY_FRAMEWORK_ALLOCATED,
     MEMORY_FRAMEWORK_RESERVED,
@@ -134,9 +141,9 @@ typedef enum {
 
 typedef struct {
     int64_t time_ns;
-    int64_t bytes;              /* negative for a free; UNKNOWN for a free whose size its allocation tells */
+    int64_t bytes;              /* negative for a free; UNKNOWN if only the allocation gives the size */
     uint64_t address;           /* 0 if not known */
-    int64_t totals[POOL_COUNT]; /* the framework's own figures (its peaks, if it gives them), or UNKNOWN */
+    int64_t totals[POOL_COUNT]; /* the framework's totals (its peaks, if it gives them), or UNKNOWN */
     NameId place;               /* from trace_place(); trace_place_of() tells what it is */
     uint32_t thread;
     uint8_t source; /* MemorySource */

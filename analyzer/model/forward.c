@@ -1,24 +1,28 @@
-/* In torch.profiler's traces, the forward pass is every operator of a step's thread before the step's last
- * backward pass. Our own traces also tell each call of the model, which allows more:
+/* Infers which host events are the forward pass.
+ *
+ * In torch.profiler's traces, the forward pass is every operator on a step's thread before the step's last
+ * backward pass. kernspan's own traces also record each call of the model, which allows a more exact rule:
  *
  *     loss.item()   x.to("cuda")   x * 2   model(x)   F.cross_entropy()   backward   clip_grad_norm_()
  *        other         other       ------------- forward -------------               other
  *
- * What comes before the model's call is forward only if it computes and the host does not wait after it,
- * since such a wait is for earlier work. What comes after the call is forward only if a backward pass
- * follows. Both depend on what lies ahead, so the events are read from the last to the first. */
+ * An event before the model's call begins the forward pass only if it computes something and the host does
+ * not wait between it and that call, since such a wait is for earlier work. An event after the call is
+ * forward only if a backward pass follows. Both rules depend on later events, so the events are scanned
+ * from the last to the first. */
 #include "model/forward.h"
 
 #include <stdlib.h>
 
-/* In place of a step, for the capture of a graph: its replays need to know the phases too. */
+/* Stands for the step of events in a graph's capture. They are in no step, but the graph's replays need
+ * their phases. */
 #define IN_CAPTURE (NONE - 1)
 
 /* What lies between an event and the next backward pass of its thread, or else the end of its step. */
 typedef struct {
     uint32_t step;
     bool backward, model_call;
-    bool wait; /* or a fetch or zero_grad(), before that call */
+    bool wait; /* A wait, a data fetch or zero_grad() comes before the model's call. */
 } Ahead;
 
 typedef struct {
@@ -31,8 +35,8 @@ static bool calls_model(const HostEvent *event)
     return event->type == EVENT_MODULE || event->type == EVENT_FORWARD;
 }
 
-/* A module with no parameters that neither a model nor a backward pass follows. In a program that trains,
- * that is a metric or the like. */
+/* Whether the event calls a module that has no parameters, with neither a model's call nor a backward pass
+ * after it. In a program that trains, such a module computes a metric or something similar. */
 static bool is_metric(const Model *model, const HostEvent *event, const Ahead *ahead)
 {
     const Trace *trace = model->trace;
@@ -57,7 +61,7 @@ static ForwardRole role_of(Scan *scan, const HostEvent *event, const Ahead *ahea
     return computes && !ahead->wait ? FORWARD_MAY_BEGIN : FORWARD_MAY_CONTINUE;
 }
 
-static void look_back_from(Scan *scan, const HostEvent *event, Ahead *ahead)
+static void update_ahead(Scan *scan, const HostEvent *event, Ahead *ahead)
 {
     if (event->type == EVENT_BACKWARD)
         *ahead = (Ahead){.step = ahead->step, .backward = true};
@@ -70,7 +74,7 @@ static void look_back_from(Scan *scan, const HostEvent *event, Ahead *ahead)
                       model_name_is(scan->model, event->name, NAME_READS_RESULTS);
 }
 
-static void judge_own_events(const Model *model, uint8_t *roles)
+static void find_native_roles(const Model *model, uint8_t *roles)
 {
     const Trace *trace = model->trace;
     Scan scan = {model,
@@ -92,7 +96,7 @@ static void judge_own_events(const Model *model, uint8_t *roles)
         if (step == NONE || is_metric(model, event, ahead))
             continue;
         roles[i] = role_of(&scan, event, ahead);
-        look_back_from(&scan, event, ahead);
+        update_ahead(&scan, event, ahead);
     }
     free(threads);
 }
@@ -103,7 +107,7 @@ static bool is_outermost(const Model *model, uint32_t index)
     return parent == NONE || model->host[parent].phase != model->trace->host.items[index].type;
 }
 
-static void judge_imported_events(const Model *model, uint8_t *roles)
+static void find_imported_roles(const Model *model, uint8_t *roles)
 {
     const Trace *trace = model->trace;
     int64_t *last_backward_ns = memory_new(model->steps.count, sizeof *last_backward_ns);
@@ -122,13 +126,14 @@ static void judge_imported_events(const Model *model, uint8_t *roles)
     free(last_backward_ns);
 }
 
-/* Where a step marks its forward pass, that is all of it. In our own traces only the user's marks say so
- * much. */
-static void respect_marks(const Model *model, bool is_own, uint8_t *roles)
+/* Nothing is inferred in a step that marks its forward pass. In kernspan's own traces, only a mark that
+ * the user made counts for this. */
+static void respect_marks(const Model *model, bool is_native, uint8_t *roles)
 {
     bool *is_marked = memory_zeroed(model->steps.count, sizeof *is_marked);
     MODEL_FOR_EACH (i, event, node, model, host)
-        if (event->type == EVENT_FORWARD && node->step != NONE && (!is_own || event->flags & HOST_NAMED_SO) &&
+        if (event->type == EVENT_FORWARD && node->step != NONE &&
+            (!is_native || event->flags & HOST_NAMED_SO) &&
             (node->phase == EVENT_FORWARD || node->phase == EVENT_OPTIMIZATION))
             is_marked[node->step] = true;
     for (size_t i = 0; i < model->trace->host.count; i++)
@@ -140,11 +145,11 @@ static void respect_marks(const Model *model, bool is_own, uint8_t *roles)
 uint8_t *forward_roles(const Model *model)
 {
     uint8_t *roles = memory_zeroed(model->trace->host.count, 1);
-    bool is_own = model->trace->run.is_native;
-    if (is_own)
-        judge_own_events(model, roles);
+    bool is_native = model->trace->run.is_native;
+    if (is_native)
+        find_native_roles(model, roles);
     else
-        judge_imported_events(model, roles);
-    respect_marks(model, is_own, roles);
+        find_imported_roles(model, roles);
+    respect_marks(model, is_native, roles);
     return roles;
 }

@@ -1,5 +1,5 @@
-/* What a deep-learning framework says of a run besides its events: its modules, which backward work belongs
- * to which forward operator, and its autograd graphs. */
+/* What a deep-learning framework records about a run besides events: its modules, its autograd graphs, and
+ * which backward work belongs to which forward operator. */
 #pragma once
 
 #include "base/id_map.h"
@@ -8,13 +8,14 @@
 #include <stdbool.h>
 
 typedef struct {
-    NameId name; /* qualified within its root; a root's is its class's */
+    NameId name; /* such as "encoder.0.linear"; a root module has the name of its class */
     NameId class_name;
-    uint32_t parent;    /* precedes it; or NONE */
-    int64_t parameters; /* with its children's, or UNKNOWN */
+    uint32_t parent;    /* an earlier module, or NONE */
+    int64_t parameters; /* includes its children's parameters; or UNKNOWN */
 } Module;
 
-/* Names a host event by what sorting leaves alone. A backward node was made by the last forward operator
+/* Gives a host event its autograd sequence number, `link`. The event is identified by its start, thread
+ * and name, because sorting changes its index. A backward node was made by the last forward operator
  * before it that has the same link in the same process. */
 typedef struct {
     int64_t start_ns;
@@ -26,8 +27,8 @@ typedef struct {
 
 typedef struct {
     NameId name;
-    NameId parameter; /* that it gathers the gradient of, or NO_NAME */
-    NameId saved;     /* its saved tensors, one a line */
+    NameId parameter; /* the parameter whose gradient it accumulates, or NO_NAME */
+    NameId saved;     /* its saved tensors, one per line */
     uint32_t first_edge, edge_count;
 } AutogradNode;
 
@@ -41,11 +42,13 @@ typedef struct {
     ARRAY(AutogradMark) marks;
     ARRAY(AutogradGraph) graphs;
     ARRAY(AutogradNode) nodes;
-    ARRAY(uint32_t) edges; /* each is a node's index within its graph; in a damaged trace, any number */
+
+    /* Each edge is the index of a node within its graph. In a damaged trace it may be out of range. */
+    ARRAY(uint32_t) edges;
 } Framework;
 
 void framework_free(Framework *framework);
 
-/* Appends a part whose names and threads have these new numbers. */
+/* Appends `part`. `names` and `threads` map the part's ids to those of the whole trace. */
 void framework_absorb(Framework *framework, const Framework *part, const NameId *names,
                       const uint32_t *threads);

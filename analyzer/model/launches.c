@@ -1,11 +1,17 @@
-/* Finds each device event's launch. Correlation ids wrap around in a long run, so it is the latest call with
- * the id that started before the event; failing that, where the device's clock is behind, one that started
- * after. */
+/* Finds the call that launched each device event.
+ *
+ * A call and its device events share a correlation id, but ids wrap around in a long run. So the launch is
+ * the latest call with that id that started before the event. If calls with id 9 start at 0 and at 100, a
+ * kernel with id 9 at 50 belongs to the first, and one at 110 to the second. If no such call started
+ * earlier, the device's clock is behind, and a later call is taken.
+ *
+ * The first pass walks calls and device events together in time order, with a small cache of recent calls.
+ * A second pass, with a table of all calls, runs only if the first missed some events. */
 #include "model/stages.h"
 
 #include <stdlib.h>
 
-/* Launches that can be ahead of the device, and still be found at once. */
+/* The host may be this many calls ahead of the device before the first pass misses a launch. */
 enum {
     RECENT_SLOTS = 1 << 15
 };
@@ -14,7 +20,7 @@ typedef struct {
     uint32_t correlation, process, host_event;
 } Slot;
 
-/* Ids are nearly consecutive, and the table is laid out to match: it is filled and read almost in order. */
+/* Consecutive ids get consecutive slots, so the cache is written and read almost sequentially. */
 static Slot *slot_of(Slot *recent, uint32_t process, uint32_t correlation)
 {
     return &recent[(correlation + process * 0x9e3779b1U) % RECENT_SLOTS];
@@ -25,13 +31,13 @@ static uint32_t process_of_call(const Trace *trace, const HostEvent *call)
     return trace->threads.items[call->thread].process;
 }
 
-static uint32_t process_of_work(const Trace *trace, const DeviceEvent *event)
+static uint32_t process_of_device_event(const Trace *trace, const DeviceEvent *event)
 {
     return trace->streams.items[event->stream].process;
 }
 
-/* Matches the events whose call is among the recent ones, and returns how many that leaves. Lists the
- * transfers on its way. */
+/* Matches the events whose call is in the cache, and returns how many remain. It also lists the copies and
+ * memsets, to save another pass. */
 static size_t match_recent(Model *model)
 {
     const Trace *trace = model->trace;
@@ -64,44 +70,45 @@ static size_t match_recent(Model *model)
     return missed;
 }
 
-/* Any call so far, by a table with room for them all. A slot holds its index + 1. */
+/* A table with room for all calls. A slot holds the index of a call + 1, or 0. */
 typedef struct {
     const Trace *trace;
     uint32_t *slots;
     size_t mask;
-    IdMap displaced; /* ids that wanted a taken slot, which real traces hardly have */
-} Calls;
+    IdMap collisions; /* calls whose slot had another id in it, which is rare in real traces */
+} CallTable;
 
-static uint32_t *place_of(const Calls *calls, uint32_t process, uint32_t correlation, bool *holds)
+static uint32_t *find_slot(const CallTable *calls, uint32_t process, uint32_t correlation, bool *is_match)
 {
     uint32_t *slot = &calls->slots[(correlation + (size_t)process * 0x9e3779b1U) & calls->mask];
-    const HostEvent *held = *slot ? &calls->trace->host.items[*slot - 1] : NULL;
-    *holds = held && held->correlation == correlation && process_of_call(calls->trace, held) == process;
+    const HostEvent *occupant = *slot ? &calls->trace->host.items[*slot - 1] : NULL;
+    *is_match = occupant && occupant->correlation == correlation &&
+                process_of_call(calls->trace, occupant) == process;
     return slot;
 }
 
-static void add_call(Calls *calls, uint32_t host_event)
+static void add_call(CallTable *calls, uint32_t host_event)
 {
     const HostEvent *call = &calls->trace->host.items[host_event];
     if (call->correlation == 0)
         return;
-    bool holds;
+    bool is_match;
     uint32_t process = process_of_call(calls->trace, call);
-    uint32_t *slot = place_of(calls, process, call->correlation, &holds);
-    if (*slot == 0 || holds)
+    uint32_t *slot = find_slot(calls, process, call->correlation, &is_match);
+    if (*slot == 0 || is_match)
         *slot = host_event + 1;
     else
-        *id_map_at(&calls->displaced, process, call->correlation) = host_event;
+        *id_map_at(&calls->collisions, process, call->correlation) = host_event;
 }
 
-static void find_call(const Calls *calls, const DeviceEvent *event, DeviceNode *node)
+static void find_call(const CallTable *calls, const DeviceEvent *event, DeviceNode *node)
 {
     if (node->launch != NONE || event->correlation == 0)
         return;
-    bool holds;
-    uint32_t process = process_of_work(calls->trace, event);
-    const uint32_t *slot = place_of(calls, process, event->correlation, &holds);
-    node->launch = holds ? *slot - 1 : id_map_get(&calls->displaced, process, event->correlation);
+    bool is_match;
+    uint32_t process = process_of_device_event(calls->trace, event);
+    const uint32_t *slot = find_slot(calls, process, event->correlation, &is_match);
+    node->launch = is_match ? *slot - 1 : id_map_get(&calls->collisions, process, event->correlation);
 }
 
 static void match_the_rest(Model *model)
@@ -110,7 +117,7 @@ static void match_the_rest(Model *model)
     size_t slot_count = 1;
     while (slot_count < trace->host.count)
         slot_count *= 2;
-    Calls calls = {
+    CallTable calls = {
         .trace = trace, .slots = memory_zeroed(slot_count, sizeof *calls.slots), .mask = slot_count - 1};
     size_t next_call = 0;
     for (size_t i = 0; i < trace->device.count; i++) {
@@ -125,7 +132,7 @@ static void match_the_rest(Model *model)
     for (size_t i = 0; i < trace->device.count; i++)
         find_call(&calls, &trace->device.items[i], &model->device[i]);
     free(calls.slots);
-    id_map_free(&calls.displaced);
+    id_map_free(&calls.collisions);
 }
 
 void model_match_launches(Model *model)

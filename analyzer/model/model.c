@@ -6,9 +6,9 @@
 
 #include <stdlib.h>
 
-static void link_side(void *model, size_t side)
+static void build_trees_or_match_launches(void *model, size_t task)
 {
-    if (side == 0)
+    if (task == 0)
         model_build_trees(model);
     else
         model_match_launches(model);
@@ -42,14 +42,15 @@ Model *model_build(Trace *trace, const ModelOptions *options)
     model->name_types = memory_zeroed(names_limit(&trace->names), sizeof *model->name_types);
     model->start_ns = model->end_ns = first_time_ns(trace);
 
-    parallel_for(2, link_side, model);
+    parallel_for(2, build_trees_or_match_launches, model);
     model_add_python_call_sites(model);
     model_classify_names(model);
     model_find_steps(model, options->step_at);
     model_find_phases(model);
     model_follow_memory(model);
     model_complete_device_nodes(model);
-    /* With neither calls nor device events, the program did not use a device, and that is known. */
+    /* A trace with neither CUDA calls nor device events did not use a device, so its device time is known
+     * to be zero. */
     model->device_timed = trace->run.timing != DEVICE_TIMING_NONE ||
                           (trace->device.count == 0 && !model_has(model, EVENT_RUNTIME));
     return model;

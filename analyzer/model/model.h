@@ -1,29 +1,29 @@
-/* A trace with its structure worked out: host trees per thread, device events under their launches, steps,
- * phases and the owners of memory. Each array of nodes runs beside the trace's array of events, which is
- * sorted. */
+/* A trace with its structure worked out: a tree of host events for each thread, the launch of each device
+ * event, steps, phases, and the owners of memory. The trace's events are sorted by time, and each array of
+ * nodes is parallel to an array of events: model->host[i] describes trace->host.items[i]. */
 #pragma once
 
 #include "model/name_kinds.h"
 #include "model/phase_names.h"
 #include "model/trace.h"
 
-/* In place of a phase. Steps are tracked apart, so their type is free for this. */
+/* The value for an event that is in no phase. A step is never a phase, so its type can serve for this. */
 #define NO_PHASE EVENT_STEP
 
 enum {
-    NODE_OPEN = 1 << 0,             /* only while the tree is built */
-    NODE_REPEATED = 1 << 1,         /* it lies under an event of its own name and type */
-    NODE_IN_STEP_RANGE = 1 << 2,    /* it is, or lies under, a step's range */
-    NODE_IN_COMMUNICATION = 1 << 3, /* it is, or lies under, an event of type communication */
-    NODE_HOLDS_CAPTURE = 1 << 4,    /* a graph's node was captured under it */
-    NODE_IN_CAPTURE = 1 << 5,       /* it is, or lies under, the range of a graph's capture */
+    NODE_OPEN = 1 << 0,             /* used only while the tree is built */
+    NODE_REPEATED = 1 << 1,         /* It lies under an event with the same name and type. */
+    NODE_IN_STEP_RANGE = 1 << 2,    /* It is, or lies under, a step's range. */
+    NODE_IN_COMMUNICATION = 1 << 3, /* It is, or lies under, an event of type communication. */
+    NODE_HOLDS_CAPTURE = 1 << 4,    /* A graph's node was captured under it. */
+    NODE_IN_CAPTURE = 1 << 5,       /* It is, or lies under, the range of a graph's capture. */
 };
 
 typedef struct {
-    uint32_t parent; /* precedes it; or NONE */
+    uint32_t parent; /* an earlier host event, or NONE */
     uint32_t owner;  /* the innermost operator at or above it, else the innermost range, else NONE */
-    uint32_t step;   /* into Model.steps, or NONE */
-    uint8_t phase;   /* the outermost at or above it */
+    uint32_t step;   /* an index into Model.steps, or NONE */
+    uint8_t phase;   /* the outermost phase at or above it, or NO_PHASE */
     uint8_t flags;
 } HostNode;
 
@@ -36,7 +36,7 @@ typedef struct {
 } DeviceNode;
 
 typedef struct {
-    uint32_t host_event; /* the innermost one open on its thread, or NONE */
+    uint32_t host_event; /* the innermost host event that was open on its thread, or NONE */
     uint32_t step;
     uint8_t pools; /* bit n is set if it counts in Pool n */
 } MemoryNode;
@@ -53,19 +53,19 @@ typedef struct {
     bool selected;
 } Step;
 
-/* An outermost range of a phase, or a stretch inferred to be one. */
+/* An outermost range of a phase, or an interval that is inferred to be a phase. */
 typedef struct {
     int64_t start_ns, end_ns;
     uint32_t thread, step;
     EventType phase;
 } PhaseSpan;
 
-/* The device's work under a host event. */
+/* The time of the device work that was launched under a host event. */
 typedef struct {
     int64_t kernel_ns, device_ns;
 } Launched;
 
-/* Step numbers, both included. */
+/* A range of step numbers that includes both ends. */
 typedef struct {
     int64_t first, last;
 } StepRange;
@@ -79,8 +79,8 @@ typedef struct {
 
 typedef struct {
     uint32_t events;
-    unsigned types;     /* bit n is set if one of them is of EventType n */
-    bool runs_replicas; /* for nn.DataParallel, while the step's thread waits */
+    unsigned types;     /* bit n is set if the thread has an event of EventType n */
+    bool runs_replicas; /* It runs replicas for nn.DataParallel while the step's thread waits. */
 } ThreadNode;
 
 typedef struct {
@@ -92,28 +92,29 @@ typedef struct {
     uint16_t *name_types;    /* for each name, bit n is set if a host event of EventType n has it */
     NameKind *name_kinds;    /* for each name */
     ARRAY(Step) steps;       /* in the order of their starts */
-    ARRAY(PhaseSpan) phases; /* likewise */
+    ARRAY(PhaseSpan) phases; /* in the order of their starts */
     int64_t start_ns, end_ns;
     unsigned host_types; /* bit n is set if there is a host event of EventType n */
     bool kernels_communicate;
     ARRAY(uint32_t) transfers; /* the copies and memsets among the device events */
-    bool device_timed;         /* false if device times were not taken, and so are unknown rather than zero */
+    bool device_timed;         /* If false, device times were not measured: they are unknown, not zero. */
 
     /* What model_select() chose. */
     bool whole_run;
-    Launched *launched; /* beside the host events; holds the selected device events only */
+    Launched *launched; /* parallel to the host events; it counts only the selected device events */
 } Model;
 
-/* Takes the trace over, and adds to its health what linking shows. Select before reading. */
+/* Takes ownership of the trace, and adds the problems that it finds to the trace's health counters. Call
+ * model_select() before reading the model. */
 Model *model_build(Trace *trace, const ModelOptions *options);
 void model_free(Model *model);
 
-/* Chooses what the analyses see. Anything but WHOLE_RUN leaves out what lies in no step. May be called again.
- */
+/* Selects the steps that the analyses see. Any range but WHOLE_RUN also leaves out the events that are in
+ * no step. It may be called again with another range. */
 void model_select(Model *model, StepRange range);
 
-/* Walks the `host` or `device` events with their nodes. The bounds are read once: a compiler must take each
- * store to a table's cell to change them. */
+/* Loops over the `host` or `device` events together with their nodes. The bounds are read once, because
+ * the compiler would otherwise have to reload them after each store to a table's cell. */
 // NOLINTBEGIN(bugprone-macro-parentheses): declarators and a member
 #define MODEL_FOR_EACH(index, event, node, model, side)                                                      \
     for (size_t index = 0, index##_end = (model)->trace->side.count; index < index##_end;                    \
@@ -149,7 +150,7 @@ static inline bool model_name_is(const Model *model, NameId name, unsigned trait
     return model->name_kinds[name].traits & traits;
 }
 
-/* CALL_OTHER for an event that is not a runtime call. */
+/* Returns CALL_OTHER for an event that is not a runtime call. */
 static inline CallKind model_call_kind(const Model *model, const HostEvent *event)
 {
     return event->type == EVENT_RUNTIME ? model->name_kinds[event->name].call : CALL_OTHER;
@@ -181,15 +182,16 @@ static inline const char *model_source_of(const Model *model, uint32_t host_even
     return source == NO_NAME ? NULL : model_name(model, source);
 }
 
-/* The innermost operator at or above a host event, or NONE, which it also gives for NONE. */
+/* Returns the innermost operator at or above a host event. Returns NONE if there is none, or if the event
+ * is NONE. */
 static inline uint32_t model_operator_of(const Model *model, uint32_t host_event)
 {
     uint32_t owner = host_event == NONE ? NONE : model->host[host_event].owner;
     return owner != NONE && model->trace->host.items[owner].type == EVENT_OPERATOR ? owner : NONE;
 }
 
-/* The operator whose own work a device event is. For a graph's node, the one open at its capture comes first.
- */
+/* Returns the operator that a device event belongs to. For a graph's node, that is the operator that was
+ * open at its capture, if there was one. Otherwise it is the operator that launched it. */
 static inline uint32_t model_device_operator(const Model *model, const DeviceNode *node)
 {
     uint32_t captured_in = model_operator_of(model, node->capture);

@@ -1,5 +1,10 @@
-/* Traces come nearly in order: a few long runs, or many that overlap only their neighbours. Merging each run
- * into the tail that it overlaps then costs about one pass, in place. Anything worse gets a radix sort. */
+/* Sorts a trace's events by time.
+ *
+ * Events arrive nearly in order: as a few long sorted runs, or as many runs that overlap only their
+ * neighbors. So each run is merged in place into the sorted part before it, and only the overlap moves. To
+ * merge the run "6 9" into "1 4 5 7", only 6 and 7 are moved. This costs about one pass over the events.
+ * If the merging makes more than MOVES_PER_EVENT moves for each event, a radix sort takes over. Both sorts
+ * are stable. */
 #include "model/sort.h"
 
 #include "base/parallel.h"
@@ -12,7 +17,7 @@ enum {
     DIGITS = 1 << DIGIT_BITS
 };
 
-/* Every kind of event begins with its time. */
+/* An array of any type of event. The first field of each type is its time. */
 typedef struct {
     char *items;
     size_t count, size;
@@ -24,7 +29,8 @@ typedef struct {
     uint32_t index;
 } __attribute__((packed)) Key;
 
-/* Inlined, so that each kind of event gets code with its size and comparison built in. */
+/* These functions are always inlined, so that each type of event gets code with a constant size and
+ * comparison. */
 #define SPECIALIZED static inline __attribute__((always_inline))
 
 static int64_t time_of(const void *event)
@@ -59,22 +65,22 @@ SPECIALIZED size_t end_of_run(Events events, size_t start)
     return end;
 }
 
-/* Merges the sorted events from `middle` to `end` into the sorted ones before them. Returns the moves made.
- */
-SPECIALIZED size_t merge_run(Events events, size_t middle, size_t end, char **spare, size_t *spare_count)
+/* Merges the sorted events from `middle` to `end` into the sorted events before them. Returns the number
+ * of moves. */
+SPECIALIZED size_t merge_run(Events events, size_t middle, size_t end, char **scratch, size_t *scratch_count)
 {
     size_t moving = 1;
     while (middle + moving < end && events.before(at(events, middle + moving), at(events, middle - 1)))
         moving++;
-    if (moving > *spare_count) {
-        free(*spare);
-        *spare = memory_new(moving, events.size);
-        *spare_count = moving;
+    if (moving > *scratch_count) {
+        free(*scratch);
+        *scratch = memory_new(moving, events.size);
+        *scratch_count = moving;
     }
-    memcpy(*spare, at(events, middle), moving * events.size);
+    memcpy(*scratch, at(events, middle), moving * events.size);
     size_t left = middle;
     for (size_t right = moving; right > 0;) {
-        const char *last = *spare + (right - 1) * events.size;
+        const char *last = *scratch + (right - 1) * events.size;
         char *target = at(events, left + right - 1);
         if (left > 0 && events.before(last, at(events, left - 1))) {
             memcpy(target, at(events, --left), events.size);
@@ -88,22 +94,22 @@ SPECIALIZED size_t merge_run(Events events, size_t middle, size_t end, char **sp
 
 SPECIALIZED bool merge_runs(Events events)
 {
-    char *spare = NULL;
-    size_t spare_count = 0;
+    char *scratch = NULL;
+    size_t scratch_count = 0;
     size_t moves = 0;
     size_t sorted = end_of_run(events, 0);
     while (sorted < events.count && moves <= sorted * MOVES_PER_EVENT + events.count) {
         size_t end = end_of_run(events, sorted);
-        moves += merge_run(events, sorted, end, &spare, &spare_count);
+        moves += merge_run(events, sorted, end, &scratch, &scratch_count);
         sorted = end;
     }
-    free(spare);
+    free(scratch);
     return sorted >= events.count;
 }
 
 static Key *radix_sort(Key *keys, size_t count, uint64_t used_bits)
 {
-    Key *spare = memory_new(count, sizeof *spare);
+    Key *scratch = memory_new(count, sizeof *scratch);
     for (int shift = 0; shift < 64 && used_bits >> shift; shift += DIGIT_BITS) {
         if ((used_bits >> shift) % DIGITS == 0)
             continue;
@@ -113,12 +119,12 @@ static Key *radix_sort(Key *keys, size_t count, uint64_t used_bits)
         for (size_t digit = 1; digit < DIGITS; digit++)
             next[digit] += next[digit - 1];
         for (size_t i = 0; i < count; i++)
-            spare[next[(keys[i].time >> shift) % DIGITS]++] = keys[i];
-        Key *sorted = spare;
-        spare = keys;
+            scratch[next[(keys[i].time >> shift) % DIGITS]++] = keys[i];
+        Key *sorted = scratch;
+        scratch = keys;
         keys = sorted;
     }
-    free(spare);
+    free(scratch);
     return keys;
 }
 
@@ -153,7 +159,7 @@ static Key *sorted_keys(Events events)
     return keys;
 }
 
-/* If `new_indexes` is given, it is told where each event went. */
+/* If `new_indexes` is not NULL, it receives the new index of each event. */
 SPECIALIZED void sort_events(Events events, uint32_t *new_indexes)
 {
     if (events.count == 0 || (!new_indexes && merge_runs(events)))
@@ -207,10 +213,10 @@ static void sort_device(Trace *trace)
     free(new_indexes);
 }
 
-static void sort_side(void *context, size_t side)
+static void sort_task(void *context, size_t task)
 {
     Trace *trace = context;
-    if (side == 0) {
+    if (task == 0) {
         sort_host(trace);
     } else {
         sort_device(trace);
@@ -221,5 +227,5 @@ static void sort_side(void *context, size_t side)
 
 void trace_sort(Trace *trace)
 {
-    parallel_for(2, sort_side, trace);
+    parallel_for(2, sort_task, trace);
 }

@@ -1,8 +1,9 @@
-/* Puts a trace's events in the order of their starts. */
+/* Sorts a trace's events by start time. */
 #pragma once
 
 #include "model/trace.h"
 
-/* Of host events that start together the longer comes first, then the one that encloses by nature; so a
- * parent precedes its children. Untimed device events go last. What is otherwise equal keeps its order. */
+/* If host events start together, the longer comes first, and then the one whose EventType is lower. So a
+ * parent precedes its children. Untimed device events go last. Events that are otherwise equal keep their
+ * order. */
 void trace_sort(Trace *trace);

@@ -23,10 +23,10 @@ struct SymbolFile {
     bool symbols_read;
 };
 
-/* libdw's sessions share some state, and it promises nothing about threads. */
+/* libdw's sessions share some state, and libdw is not documented to be thread-safe. */
 static pthread_mutex_t libdw_lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* A trace names the path, so it may be a pipe or a device. */
+/* The path comes from a trace, so it could name a pipe or a device. */
 static int open_regular(const char *path)
 {
     struct stat status;
@@ -48,16 +48,17 @@ static bool is_same_build(int descriptor, Dwfl_Module *module)
     return same;
 }
 
-/* Looks where gdb does, but only on this machine: libdw's standard search may ask a debuginfod server. */
+/* Searches the folders that gdb does, but only on this machine. libdw's standard search may contact a
+ * debuginfod server. */
 static int find_debug_file(Dwfl_Module *module, void **user, const char *name, Dwarf_Addr base,
                            const char *path, const char *link, GElf_Word crc, char **found_path)
 {
     int descriptor = dwfl_build_id_find_debuginfo(module, user, name, base, path, link, crc, found_path);
     const char *slash = path ? strrchr(path, '/') : NULL;
-    static const char *const places[][2] = {{"", ""}, {"", "/.debug"}, {"/usr/lib/debug", ""}};
-    for (size_t i = 0; descriptor < 0 && link && slash && i < COUNT_OF(places); i++) {
+    static const char *const folders[][2] = {{"", ""}, {"", "/.debug"}, {"/usr/lib/debug", ""}};
+    for (size_t i = 0; descriptor < 0 && link && slash && i < COUNT_OF(folders); i++) {
         char *candidate =
-            memory_format("%s%.*s%s/%s", places[i][0], (int)(slash - path), path, places[i][1], link);
+            memory_format("%s%.*s%s/%s", folders[i][0], (int)(slash - path), path, folders[i][1], link);
         descriptor = open_regular(candidate);
         if (descriptor >= 0 && is_same_build(descriptor, module)) {
             *found_path = candidate;
@@ -105,17 +106,18 @@ void symbol_file_close(SymbolFile *file)
 
 bool symbol_file_has_build_id(SymbolFile *file, const uint8_t *build_id, size_t length)
 {
-    const unsigned char *own;
+    const unsigned char *actual;
     GElf_Addr unused;
     pthread_mutex_lock(&libdw_lock);
-    int own_length = dwfl_module_build_id(file->module, &own, &unused);
+    int actual_length = dwfl_module_build_id(file->module, &actual, &unused);
     pthread_mutex_unlock(&libdw_lock);
-    if (own_length <= 0)
+    if (actual_length <= 0)
         return length == 0;
-    return length > 0 && length <= (size_t)own_length && memcmp(own, build_id, length) == 0;
+    return length > 0 && length <= (size_t)actual_length && memcmp(actual, build_id, length) == 0;
 }
 
-/* Of aliases, the last is used: a global one if there is one. */
+/* Among symbols at one address, a lookup finds the last. This order makes that a global symbol if there is
+ * one. */
 static int by_start(const void *left, const void *right)
 {
     const Symbol *a = left, *b = right;
@@ -141,7 +143,8 @@ static void read_symbols(SymbolFile *file)
         qsort(file->symbols.items, file->symbols.count, sizeof(Symbol), by_start);
 }
 
-/* The nearest symbol will not do: in a stripped library it is some other, exported function. */
+/* The symbol must contain the address. In a stripped library, the nearest symbol is often an unrelated
+ * exported function. */
 static const char *covering_symbol(SymbolFile *file, uint64_t address)
 {
     if (!file->symbols_read)
@@ -158,7 +161,7 @@ static const char *covering_symbol(SymbolFile *file, uint64_t address)
     return symbol && address - symbol->start < symbol->size ? symbol->name : NULL;
 }
 
-/* Leaves out a version (@...) and what the optimizer adds to a function's clones (.cold, .isra.0). */
+/* Demangles a symbol, without its version (@...) or the suffix of an optimizer's clone (.cold, .isra.0). */
 static NameId function_name(Names *names, const char *symbol)
 {
     char *plain = memory_copy_text(symbol, strcspn(symbol, ".@"));
@@ -182,30 +185,31 @@ static Dwarf_Word number_attribute(Dwarf_Die *entry, unsigned name)
     return dwarf_formudata(dwarf_attr(entry, name, &attribute), &value) == 0 ? value : 0;
 }
 
-static SourceFrame place(Names *names, const char *path, uint32_t line)
+static SourceFrame source_line(Names *names, const char *path, uint32_t line)
 {
     return path && line ? (SourceFrame){NO_NAME, names_add(names, path), line} : (SourceFrame){0};
 }
 
-static SourceFrame place_of_address(Dwarf_Die *unit, Dwarf_Addr address, Names *names)
+static SourceFrame source_of_address(Dwarf_Die *unit, Dwarf_Addr address, Names *names)
 {
     Dwarf_Line *row = dwarf_getsrc_die(unit, address);
     int line = 0;
     if (!row || dwarf_lineno(row, &line) != 0)
         return (SourceFrame){0};
-    return place(names, dwarf_linesrc(row, NULL, NULL), line);
+    return source_line(names, dwarf_linesrc(row, NULL, NULL), line);
 }
 
-static SourceFrame place_of_inlined_call(Dwarf_Die *unit, Dwarf_Die *inlined, Names *names)
+static SourceFrame source_of_inlined_call(Dwarf_Die *unit, Dwarf_Die *inlined, Names *names)
 {
     Dwarf_Files *files;
     if (!dwarf_hasattr(inlined, DW_AT_call_file) || dwarf_getsrcfiles(unit, &files, NULL) != 0)
         return (SourceFrame){0};
-    return place(names, dwarf_filesrc(files, number_attribute(inlined, DW_AT_call_file), NULL, NULL),
-                 number_attribute(inlined, DW_AT_call_line));
+    return source_line(names, dwarf_filesrc(files, number_attribute(inlined, DW_AT_call_file), NULL, NULL),
+                       number_attribute(inlined, DW_AT_call_line));
 }
 
-/* clang writes no address index unless asked, and libdw looks only there. */
+/* libdw finds a compilation unit through an address index, which clang omits by default. Without it, all
+ * units are searched. */
 static Dwarf_Die *unit_at(SymbolFile *file, uint64_t address, Dwarf_Addr *bias)
 {
     Dwarf_Die *unit = dwfl_module_addrdie(file->module, address, bias);
@@ -231,7 +235,7 @@ static int match_function(Dwarf_Die *function, void *context)
     return search->found ? DWARF_CB_ABORT : DWARF_CB_OK;
 }
 
-/* Lists the calls inlined at the address, outermost first. */
+/* Lists the calls inlined at the address, outermost first. Returns SIZE_MAX if there are more than `most`. */
 static size_t inlined_calls(Dwarf_Die *unit, Dwarf_Addr address, Dwarf_Die calls[], size_t most)
 {
     FunctionSearch search = {.address = address};
@@ -268,7 +272,7 @@ static size_t resolve(SymbolFile *file, uint64_t address, Names *names, SourceFr
     size_t count = 0;
     SourceFrame frame = {0};
     if (depth != SIZE_MAX) {
-        frame = place_of_address(unit, address - bias, names);
+        frame = source_of_address(unit, address - bias, names);
         while (depth-- > 0) {
             const char *name = text_attribute(&calls[depth], DW_AT_linkage_name);
             name = name ? name : text_attribute(&calls[depth], DW_AT_name);
@@ -276,7 +280,7 @@ static size_t resolve(SymbolFile *file, uint64_t address, Names *names, SourceFr
                 frame.function = name[0] == '_' ? function_name(names, name) : names_add(names, name);
                 frames[count++] = frame;
             }
-            frame = place_of_inlined_call(unit, &calls[depth], names);
+            frame = source_of_inlined_call(unit, &calls[depth], names);
         }
     }
     frame.function = function_name(names, symbol);

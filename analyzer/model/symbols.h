@@ -1,4 +1,5 @@
-/* Addresses in a binary, resolved to function, file and line. It gives the right name or none. */
+/* Resolves an address in a binary to a function, file and line. When in doubt it gives no name rather than
+ * a wrong one. */
 #pragma once
 
 #include "base/names.h"
@@ -7,21 +8,21 @@
 
 typedef struct {
     NameId function; /* demangled, without its parameters */
-    NameId file;     /* NO_NAME without line tables */
+    NameId file;     /* NO_NAME if the binary has no line tables */
     uint32_t line;
 } SourceFrame;
 
 typedef struct SymbolFile SymbolFile;
 
-/* NULL if there is no such binary. */
+/* Returns NULL if the path is not a readable binary. */
 SymbolFile *symbol_file_open(const char *path);
 void symbol_file_close(SymbolFile *file);
 
-/* Whether the file has this build id; with a length of 0, whether it has none. */
+/* Whether the file has this build id. With a length of 0, it tests that the file has no build id. */
 bool symbol_file_has_build_id(SymbolFile *file, const uint8_t *build_id, size_t length);
 
-/* Finds the functions at an address as the linker laid it out, which is the address in memory less the load
- * bias. Inlined functions come first, innermost first. Returns how many frames it filled: 0 if no symbol
- * covers the address. */
+/* Finds the functions at an address in the file, which is the address in memory minus the load bias.
+ * Inlined functions come first, innermost first. Returns how many frames it filled, which is 0 if no
+ * symbol covers the address. */
 size_t symbol_file_resolve(SymbolFile *file, uint64_t address, Names *names, SourceFrame frames[],
                            size_t most);

@@ -1,4 +1,4 @@
-"""Chrome-format files as producers and people leave them read like a clean one, and repairs are counted."""
+"""Tests that unusual or damaged Chrome-format files read like a clean one, and that repairs are counted."""
 
 import json
 import random
@@ -66,7 +66,7 @@ def test_a_valid_form_needs_no_repair(tmp_path, form):
     assert (figures(tables), health(tables)) == (ALL, {})
 
 
-MENDED = {
+REPAIRED = {
     "missing commas between events": (CLEAN.replace("},\n", "}\n"), {SYNTAX: 8}),
     "doubled commas": (CLEAN.replace("},\n", "},,\n", 2), {SYNTAX: 2}),
     "a comma first": (CLEAN.replace("[\n", "[,\n"), {SYNTAX: 1}),
@@ -91,24 +91,27 @@ MENDED = {
         {"skipped_events": 1},
     ),
     "a line of a log among events": (CLEAN.replace("},\n", "},\nwarning: slow\n", 1), {"skipped_events": 1}),
-    "values that are no events": (CLEAN.replace("},\n", '}, 7, "a", [1], null,\n', 1), {"skipped_events": 3}),
-    "times that are none": (
+    "values that are not events": (
+        CLEAN.replace("},\n", '}, 7, "a", [1], null,\n', 1),
+        {"skipped_events": 3},
+    ),
+    "invalid times": (
         CLEAN.replace(
             "\n", '\n{"ph": "X", "ts": 1e40, "dur": 1}, {"ph": "X", "ts": 5, "dur": -7}, {"ph": "X"},', 1
         ),
         {"skipped_events": 3},
     ),
-    "cut after the events": (CLEAN[:-12], {"truncated_files": 1}),
-    "cut, and filled with zeros": (
+    "truncated after the events": (CLEAN[:-12], {"truncated_files": 1}),
+    "truncated, and filled with zeros": (
         CLEAN[: CLEAN.index("\n]")] + ',\n{"ph": "X", "na' + "\0" * 99,
         {"truncated_files": 1},
     ),
 }
 
 
-@pytest.mark.parametrize("fault", MENDED)
-def test_a_fault_is_mended_and_counted(tmp_path, fault):
-    content, problems = MENDED[fault]
+@pytest.mark.parametrize("fault", REPAIRED)
+def test_a_fault_is_repaired_and_counted(tmp_path, fault):
+    content, problems = REPAIRED[fault]
     tables = read(tmp_path, content)
     assert (figures(tables), health(tables)) == (ALL, problems)
     assert "truncated_files" in problems or {entry["rank"] for entry in tables["overview"]} == {3}
@@ -158,7 +161,7 @@ def random_value(generator, depth=0):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_valid_json_reads_as_python_reads_it(tmp_path, seed):
-    """Over several pieces, so that cuts fall into arguments that look like events."""
+    """The scanner splits this file into several pieces, at times inside arguments that mimic events."""
     generator = random.Random(seed)
     names = [f"n{random_value(generator)}" for _ in range(60)]
     events, wanted = [], {}
@@ -183,24 +186,24 @@ def test_valid_json_reads_as_python_reads_it(tmp_path, seed):
     assert health(tables) == {}
 
 
-def edge(phase, time, name=None, tid=1):
+def boundary(phase, time, name=None, tid=1):
     return {"ph": phase, "ts": time, "pid": 1, "tid": tid, "cat": "mine"} | ({"name": name} if name else {})
 
 
 def test_pairs_are_matched_by_thread_in_the_order_of_time(tmp_path):
-    events = [edge("B", 0, "outer"), edge("B", 10, "inner"), edge("B", 15, "other", tid="worker")]
+    events = [boundary("B", 0, "outer"), boundary("B", 10, "inner"), boundary("B", 15, "other", tid="worker")]
     events += [
-        edge("E", 20),
-        edge("E", 22, tid="worker"),
-        edge("E", 50),
-        edge("B", 60, "open"),
-        edge("E", 70, tid=9),
+        boundary("E", 20),
+        boundary("E", 22, tid="worker"),
+        boundary("E", 50),
+        boundary("B", 60, "open"),
+        boundary("E", 70, tid=9),
     ]
     events += [
-        edge("B", 80, "a", tid=2),
-        edge("B", 81, "b", tid=2),
-        edge("E", 84, "a", tid=2),
-        edge("E", 90, "b", tid=2),
+        boundary("B", 80, "a", tid=2),
+        boundary("B", 81, "b", tid=2),
+        boundary("E", 84, "a", tid=2),
+        boundary("E", 90, "b", tid=2),
     ]
     tables = read(tmp_path, json.dumps(events[::-1]))
     lengths = {entry["name"]: entry["cpu_ns"] // US for entry in tables["ranges"]}
@@ -208,7 +211,7 @@ def test_pairs_are_matched_by_thread_in_the_order_of_time(tmp_path):
     assert health(tables) == {"skipped_events": 1, "unfinished_calls": 1, "misnested_ranges": 1}
 
 
-def test_an_event_with_no_end_costs_nothing_else_in_a_large_file(tmp_path):
+def test_an_event_with_no_end_loses_no_other_event_in_a_large_file(tmp_path):
     path = tmp_path / "trace"
     path.write_text('[{"ph": "X", "args": {"a": [1,\n' + ",\n".join([BODY] * 3000) + "]")
     tables = report(path, "--limit", "string-bytes=1K", views=VIEWS)
@@ -239,7 +242,7 @@ def test_a_kernel_with_no_usable_time_counts_as_a_call(tmp_path, times):
     assert (figures(tables), health(tables)) == ([4, *ALL[1:]], {"untimed_events": 1})
 
 
-def test_producers_spellings_are_settled(tmp_path):
+def test_producers_spellings_are_normalized(tmp_path):
     timeline = Timeline()
     timeline.host("Operator", "ProfilerStep#4", 0, 100)
     timeline.host("Operator", "MmBackward", 10, 30, thread="2")
@@ -252,7 +255,7 @@ def test_producers_spellings_are_settled(tmp_path):
     assert row(tables["model"], phase="backward")["device_ns"] == 7 * US
 
 
-def test_members_that_may_hold_secrets_reach_no_table(tmp_path):
+def test_keys_that_may_hold_secrets_reach_no_table(tmp_path):
     content = CLEAN.replace("{", '{"environment": {"TOKEN": "hush"}, "user": "hush", ', 1).replace(
         "TEXT", "hush"
     )

@@ -1,4 +1,4 @@
-"""The importer, on files whose every record the test wrote. Each is read raw, then packed."""
+"""Tests the native importer on files that the tests write record by record. Each is read raw, then packed."""
 
 import fcntl
 import gzip
@@ -14,7 +14,7 @@ from native.raw_trace import RawTrace, span
 
 
 def read(folder, *traces):
-    """The tables of these processes, which packing must not change."""
+    """Returns the report of these processes, and checks that packing does not change it."""
     for trace in traces:
         trace.write(folder)
     tables = report(folder)
@@ -37,7 +37,7 @@ def helper(**header):
     return trace
 
 
-def test_without_device_timing_work_counts_but_takes_no_time(tmp_path):
+def test_without_device_timing_work_is_counted_but_has_no_time(tmp_path):
     trace = RawTrace(timings=0)
     trace.host(
         span("phase", 5, 200),
@@ -68,7 +68,7 @@ def test_launches_after_cupti_was_handed_over_count_untimed(tmp_path):
     assert health(tables) == {"untimed_events": 1, "cupti_handovers": 1}
 
 
-def test_not_ready_is_no_error(tmp_path):
+def test_not_ready_is_not_an_error(tmp_path):
     trace = RawTrace()
     trace.host(trace.call("cudaEventQuery", 1, 2, result=600), trace.call("cudaEventQuery", 3, 4, result=400))
     assert read(tmp_path, trace)["api"][0]["errors"] == 1
@@ -76,7 +76,7 @@ def test_not_ready_is_no_error(tmp_path):
 
 def test_a_record_carried_over_chunks_is_one_event(tmp_path):
     trace = RawTrace()
-    # The file holds them in another order than they were written in.
+    # The file holds them in a different order from that of their sequence numbers.
     trace.host(
         span("outer", 10, 500, flags=raw.CARRIED),
         trace.malloc(0x1000, 256, 20, 90, flags=raw.CARRIED),
@@ -147,7 +147,7 @@ def test_a_file_being_written_is_reported_and_not_packed(tmp_path):
     assert path.read_bytes() == before
 
 
-def test_the_flight_recorder_keeps_only_what_is_whole(tmp_path):
+def test_the_flight_recorder_keeps_only_events_that_end_after_its_cutoff(tmp_path):
     trace = RawTrace(keep_last_bytes=1 << 20, kept_from_ns=1000, alive_ns=2_000_001_000)
     trace.host(trace.launch("old", 10, 20, 1), thread=1)
     trace.host(span("all", 5, 3000, flags=raw.CARRIED), trace.launch("new", 2000, 2010, 2), thread=2)
@@ -206,6 +206,30 @@ def test_without_a_launcher_each_process_that_calls_cuda_is_a_rank(tmp_path):
     assert health(tables) == {}
 
 
+def with_upload_between_steps(pid, first_id):
+    """Steps 0 and 1 are found at 10..100 and 200..300. Between them the host uploads a batch and waits."""
+    after_optimizer, found_step = 4, 81
+    trace = RawTrace(pid=pid, rank=0)
+    trace.host(
+        trace.launch("k", 20, 30, first_id),
+        raw.record(found_step, struct.pack("<IQQq", after_optimizer, 10, 100, 0)),
+        trace.call("cudaMemcpyAsync", 120, 130, first_id + 1),
+        trace.call("cudaStreamSynchronize", 140, 150, first_id + 2),
+        trace.launch("k", 210, 220, first_id + 3),
+        raw.record(found_step, struct.pack("<IQQq", after_optimizer, 200, 300, 1)),
+        thread=pid,
+    )
+    trace.device(raw.transfer(first_id + 1, 131, 145, 64, raw.H2D))
+    return trace
+
+
+def test_an_upload_begins_the_next_step_in_every_process_of_a_rank(tmp_path):
+    with_upload_between_steps(10, first_id=1).write(tmp_path)
+    with_upload_between_steps(20, first_id=11).write(tmp_path)
+    events = json.loads(kernspan("export", tmp_path, "--to", "chrome", "-o", "-").stdout)["traceEvents"]
+    assert [event["dur"] for event in events if event["name"] == "step 0"] == [0.110, 0.110]
+
+
 def test_the_processes_of_a_one_task_job_are_ranks_of_their_own(tmp_path):
     tables = read(tmp_path, *(with_kernel(pid=pid, rank=0, world_size=1) for pid in (10, 20)))
     assert sorted(r["rank"] for r in tables["run"]) == [0, 1]
@@ -221,7 +245,7 @@ def test_nccl_gives_the_rank_where_no_launcher_does(tmp_path):
     assert (communication["host_ns"], communication["device_ns"]) == (70, 300)
 
 
-def test_what_a_later_version_adds_is_passed_over(tmp_path):
+def test_records_of_a_later_version_are_skipped(tmp_path):
     trace = RawTrace(optional_features=4)
     trace.host(raw.record(90, bytes(20)), trace.call("cudaFuture", 10, 20, kind=60, rest=bytes(range(16))))
     trace.chunks.append((77, 0, 9, [trace.call("cudaHidden", 1, 2)]))
@@ -269,7 +293,7 @@ def test_a_launch_with_its_kernel_packs_into_24_bytes(tmp_path):
     assert next(tmp_path.iterdir()).stat().st_size <= 24 * 20_000
 
 
-def test_a_raw_file_cut_anywhere_gives_its_whole_records(tmp_path):
+def test_a_raw_file_truncated_within_a_record_gives_the_complete_records(tmp_path):
     path = long_run(1000).write(tmp_path)
     path.write_bytes(path.read_bytes()[: 2 * raw.PAGE + 40 + 64 * 10 + 30])
     tables = report(path)
@@ -279,7 +303,7 @@ def test_a_raw_file_cut_anywhere_gives_its_whole_records(tmp_path):
     assert [entry.name for entry in tmp_path.iterdir()] == [path.name]
 
 
-def test_a_damaged_or_cut_block_costs_only_its_own_events(tmp_path):
+def test_a_damaged_or_truncated_block_loses_only_its_own_events(tmp_path):
     path = long_run(10_000).write(tmp_path)
     kernspan("pack", path)
     whole = path.read_bytes()
@@ -300,17 +324,17 @@ def test_a_damaged_or_cut_block_costs_only_its_own_events(tmp_path):
 def test_random_damage_never_crashes(tmp_path):
     fixture = (raw.Path(__file__).parent.parent / "fixtures/format-1/raw/host-0.kspan").read_bytes()
     used = [i for i in range(raw.PAGE, len(fixture)) if any(fixture[i - i % 8 : i - i % 8 + 8])]
-    chance = random.Random(7)
+    generator = random.Random(7)
     for number in range(200):
         damaged = bytearray(fixture)
         struct.pack_into("<i", damaged, 32, number)
         for _ in range(8):
-            damaged[chance.choice(used)] = chance.choice([0, 1, 255, chance.randrange(256)])
+            damaged[generator.choice(used)] = generator.choice([0, 1, 255, generator.randrange(256)])
         (tmp_path / f"{number}.kspan").write_bytes(damaged)
     assert len(report(tmp_path)["run"]) == 200
 
 
-def test_a_compressed_copy_and_a_pipe_read_alike(tmp_path):
+def test_a_compressed_copy_and_a_pipe_give_the_same_report(tmp_path):
     path = with_kernel().write(tmp_path / "run")
     with path.open("rb") as plain, gzip.open(tmp_path / "copy.gz", "wb") as copy:
         shutil.copyfileobj(plain, copy)
@@ -329,20 +353,20 @@ def test_too_many_events_are_refused_raw_and_packed(tmp_path):
 
 
 @pytest.mark.parametrize("by", [[], ["--by", "thread"]])
-def test_the_top_of_very_many_names_is_that_of_the_whole_table(tmp_path, by):
-    chance = random.Random(1)
+def test_top_rows_among_many_names_match_the_full_table(tmp_path, by):
+    generator = random.Random(1)
     trace = RawTrace()
     for thread in (100, 101):
         calls, kernels = [], []
         for number in range(5000):
             start, correlation = 100 * number + 1, thread * 10_000 + number
             calls += [
-                span(f"range {chance.randrange(5000)}", start, start + 90),
-                span(f"operator {chance.randrange(5000)}", start + 1, start + 80, raw.OPERATOR),
-                trace.launch("k", start + 2, start + chance.randrange(3, 70), correlation),
+                span(f"range {generator.randrange(5000)}", start, start + 90),
+                span(f"operator {generator.randrange(5000)}", start + 1, start + 80, raw.OPERATOR),
+                trace.launch("k", start + 2, start + generator.randrange(3, 70), correlation),
             ]
-            name = f"kernel {chance.randrange(5000)}"
-            kernels.append(trace.kernel(name, correlation, start + 5, start + chance.randrange(5, 500)))
+            name = f"kernel {generator.randrange(5000)}"
+            kernels.append(trace.kernel(name, correlation, start + 5, start + generator.randrange(5, 500)))
         trace.host(*calls, thread=thread)
         trace.device(*kernels)
     trace.write(tmp_path)

@@ -1,27 +1,27 @@
-"""Operators and memory owners from stacks, on the simulated device: the right name, or none."""
+"""Tests the operators and memory owners that come from stacks, on the simulated device."""
 
 import json
 import subprocess
 
 import pytest
-from harness import BUILD, KERNSPAN, health, report, row, rows
+from harness import BUILD, KERNSPAN, health, kernspan, report, row, rows
 from native.running import SIMULATE, run
 
 PROGRAM = """\
 #include "kernspan.h"
 extern "C" int cudaMalloc(void **, size_t), cudaMemset(void *, int, size_t), cudaDeviceSynchronize();
-#define APART __attribute__((noinline, noipa))
+#define NOT_INLINED __attribute__((noinline, noipa))
 static void *memory;
 static volatile int failures, rounds = 3;
 namespace net {
-APART void allocate(size_t bytes) { failures += cudaMalloc(&memory, bytes); }
+NOT_INLINED void allocate(size_t bytes) { failures += cudaMalloc(&memory, bytes); }
 __attribute__((always_inline)) inline void clear() { failures += cudaMemset(memory, 0, 64); }
-template <int N> APART void layer() {
+template <int N> NOT_INLINED void layer() {
     clear();
     failures += cudaMemset(memory, 1, N);
 }
 }
-APART static void train() { net::layer<8>(); failures += 0; }
+NOT_INLINED static void train() { net::layer<8>(); failures += 0; }
 int main() {
     net::allocate(4096);
     for (int i = 0; i < rounds; i++) {
@@ -55,7 +55,7 @@ def operators(tables):
     return {entry["name"]: entry for entry in tables["operators"]}
 
 
-def test_functions_become_operators_and_their_names_travel_with_the_trace(tmp_path):
+def test_functions_become_operators_and_their_names_are_stored_in_the_trace(tmp_path):
     build(tmp_path, "-g")
     trace = record(tmp_path, "./app")
     (tmp_path / "app").unlink()
@@ -83,10 +83,34 @@ def test_functions_become_operators_and_their_names_travel_with_the_trace(tmp_pa
 def test_stacks_under_a_named_operator_are_its_inner_ranges(tmp_path):
     build(tmp_path)
     tables = report(record(tmp_path, "--stacks", "on", "./app"))
-    # The wait, which main makes itself, gets a stack too.
+    # With --stacks on, the cudaDeviceSynchronize() in main has a stack too.
     assert operators(tables).keys() == {"net::allocate", "train", "net::layer<8>", "named", "main"}
     assert rows(tables["overview"], type="operator_inner")[0]["calls"] == 1
     assert operators(tables)["named"]["self_device_ns"] == operators(tables)["named"]["device_ns"]
+
+
+def exported_stacks(trace, exported):
+    """Returns the stack of each exported cudaMemset, as (function, line, is the user's), outermost first."""
+    kernspan("export", trace, "--to", "chrome", "-o", exported)
+    events = json.loads(exported.read_text())["traceEvents"]
+    arguments = [(event["name"], event.get("args", {}).get("kernspan", {})) for event in events]
+    frames = [entry for _, entry in arguments if entry.get("record") == "frame"]
+    stacks = []
+    for site in (entry for _, entry in arguments if entry.get("record") == "call_site"):
+        frame = frames[site["frame"]]
+        callers = stacks[site["caller"]] if "caller" in site else []
+        stacks.append([*callers, (frame["function"], frame["line"], frame["user"])])
+    return [stacks[entry["call_site"]] for name, entry in arguments if name == "cudaMemset"]
+
+
+def test_native_stacks_fill_the_stack_tables_and_survive_export_and_import(tmp_path):
+    build(tmp_path, "-g")
+    stacks = exported_stacks(record(tmp_path, "--stacks", "on", "./app"), tmp_path / "first.json")
+    assert stacks[:2] == [
+        [("train", 14, True), ("net::layer<8>", 10, True), ("net::clear", 8, True)],
+        [("train", 14, True), ("net::layer<8>", 11, True)],
+    ]
+    assert exported_stacks(tmp_path / "first.json", tmp_path / "second.json") == stacks
 
 
 def assert_only_offsets(tables):

@@ -1,4 +1,4 @@
-"""Windows, as `record`, `start` and `stop` open and close them."""
+"""Tests recording windows: the intervals that `record`, `start` and `stop` open and close."""
 
 import os
 import signal
@@ -52,7 +52,7 @@ def test_a_process_that_cannot_answer_is_named(tmp_path):
         assert f"process {pid} has not answered" in message
 
 
-def test_start_refuses_what_is_no_running_trace(tmp_path):
+def test_start_refuses_a_path_that_is_not_a_running_trace(tmp_path):
     (tmp_path / "file").write_text("text")
     assert "No such file" in kernspan("start", tmp_path / "absent", status=2).stderr
     assert "nothing is being recorded" in kernspan("start", tmp_path, status=2).stderr
@@ -83,7 +83,7 @@ def test_a_duration_closes_the_window_and_the_program_goes_on(tmp_path):
     assert "late" not in range_names(trace)
 
 
-def test_the_flight_recorder_keeps_the_end_in_bounded_room(tmp_path):
+def test_the_flight_recorder_keeps_the_latest_events_within_its_size_limit(tmp_path):
     record(tmp_path, "--keep-last", "1M", "--raw", SUBJECT, "first", "many=200000", "last")
     (path,) = (tmp_path / "run.kspan").iterdir()
     assert path.stat().st_size <= 1 << 20

@@ -1,7 +1,8 @@
 #include "import/native/columns.h"
 #include "suites.h"
 
-/* Small values mostly, so that patterns repeat and differences are short; now and then any at all. */
+/* Most values are small, so that patterns repeat and differences are short. One in eight is any 64-bit
+ * value. */
 static uint64_t random_word(uint64_t *state)
 {
     return random_below(state, 8) ? random_below(state, 3) : random_below(state, UINT64_MAX);
@@ -30,7 +31,7 @@ static size_t encode_random(uint64_t *state, Bytes *records, Bytes *columns)
     return count;
 }
 
-START_TEST(any_records_come_back_bit_for_bit)
+START_TEST(decoding_restores_any_records_bit_for_bit)
 {
     uint64_t state = _i + 1;
     Bytes records = {0}, columns = {0}, decoded = {0};
@@ -48,7 +49,7 @@ START_TEST(any_records_come_back_bit_for_bit)
 }
 END_TEST
 
-/* A checksum keeps damage from the decoder, but not a file that was made wrong. */
+/* The checksum catches accidental damage, but a file can be written with bad columns and a valid checksum. */
 START_TEST(damaged_columns_are_refused_or_give_the_stated_size)
 {
     uint64_t state = _i + 1;
@@ -70,8 +71,25 @@ START_TEST(damaged_columns_are_refused_or_give_the_stated_size)
 }
 END_TEST
 
+/* The example in columns.h. */
+START_TEST(repeated_records_become_patterns_and_planes_of_differences)
+{
+    const KspanHead head = {KSPAN_CALL, 0, sizeof(KspanCall) / 8};
+    const KspanCall calls[] = {{head, .name = 1, .start_ns = 1000, .end_ns = 1040, .correlation = 7},
+                               {head, .name = 2, .start_ns = 1100, .end_ns = 1145, .correlation = 8},
+                               {head, .name = 1, .start_ns = 1210, .end_ns = 1250, .correlation = 9}};
+    const uint8_t planes[COLUMN_PLANES][3] = {
+        [0] = {0, 0, 1}, [2] = {0xd0, 0xc8, 0xdc}, [3] = {7, 0, 0}, [6] = {80, 90, 80}, [10] = {14, 2, 2}};
+    Bytes columns = {0};
+    columns_encode((Records){.at = (const uint8_t *)calls, .end = (const uint8_t *)(calls + 3)}, 3, &columns);
+    ck_assert_mem_eq(columns.items, planes, sizeof planes);
+    array_free(&columns);
+}
+END_TEST
+
 SUITE(columns)
 {
-    tcase_add_loop_test(tests, any_records_come_back_bit_for_bit, 0, 3);
+    tcase_add_test(tests, repeated_records_become_patterns_and_planes_of_differences);
+    tcase_add_loop_test(tests, decoding_restores_any_records_bit_for_bit, 0, 3);
     tcase_add_loop_test(tests, damaged_columns_are_refused_or_give_the_stated_size, 0, 3);
 }

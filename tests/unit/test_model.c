@@ -1,4 +1,4 @@
-/* Sorting, trees and launches against naive versions that compare every pair of events. */
+/* Tests sorting, trees and launches against naive versions that compare every pair of events. */
 #include "suites.h"
 
 #include "model/model.h"
@@ -79,7 +79,7 @@ static bool fits_among(const Trace *trace, const HostEvent *event)
     return true;
 }
 
-/* Random spans, of which those are kept that nest with all before them. Each call gets a kernel. */
+/* Makes random events, and keeps those that nest properly with all earlier ones. Each call gets a kernel. */
 static Trace *random_trace(uint64_t *seed)
 {
     static const EventType types[] = {EVENT_RANGE, EVENT_OPERATOR, EVENT_OPERATOR_INNER, EVENT_RUNTIME};
@@ -144,7 +144,7 @@ START_TEST(trees_agree_with_comparing_every_pair)
     }
 }
 
-/* The correlation id holds each event's place in the input. */
+/* The test stores each event's position in the input as its correlation id. */
 static int compare_in_full(const void *left, const void *right)
 {
     const HostEvent *a = left;
@@ -195,7 +195,7 @@ START_TEST(a_reused_correlation_id_means_the_latest_call_before_the_kernel)
     model_free(model);
 }
 
-START_TEST(a_call_that_overhangs_its_operator_stays_in_it)
+START_TEST(a_call_that_ends_after_its_operator_is_still_its_child)
 {
     Trace *trace = trace_new();
     add_host(trace, 1, EVENT_OPERATOR, "mm", 0, 10);
@@ -207,7 +207,7 @@ START_TEST(a_call_that_overhangs_its_operator_stays_in_it)
     model_free(model);
 }
 
-START_TEST(calls_of_no_length_lie_beside_their_neighbours)
+START_TEST(calls_of_zero_length_are_siblings_of_adjacent_calls)
 {
     Trace *trace = trace_new();
     add_host(trace, 1, EVENT_OPERATOR, "mm", 0, 5);
@@ -220,7 +220,7 @@ START_TEST(calls_of_no_length_lie_beside_their_neighbours)
     model_free(model);
 }
 
-START_TEST(a_graph_node_is_charged_to_its_capture_and_once_to_what_holds_both)
+START_TEST(a_graph_node_counts_for_its_capture_and_once_for_a_common_ancestor)
 {
     Trace *trace = trace_new();
     add_launch(trace, 1, 2, 52, 54);
@@ -260,8 +260,8 @@ SUITE(model)
     tcase_add_test(tests, trees_agree_with_comparing_every_pair);
     tcase_add_test(tests, sorting_agrees_with_qsort_on_any_degree_of_disorder);
     tcase_add_test(tests, a_reused_correlation_id_means_the_latest_call_before_the_kernel);
-    tcase_add_test(tests, a_call_that_overhangs_its_operator_stays_in_it);
-    tcase_add_test(tests, calls_of_no_length_lie_beside_their_neighbours);
-    tcase_add_test(tests, a_graph_node_is_charged_to_its_capture_and_once_to_what_holds_both);
+    tcase_add_test(tests, a_call_that_ends_after_its_operator_is_still_its_child);
+    tcase_add_test(tests, calls_of_zero_length_are_siblings_of_adjacent_calls);
+    tcase_add_test(tests, a_graph_node_counts_for_its_capture_and_once_for_a_common_ancestor);
     tcase_add_test(tests, nesting_may_be_very_deep);
 }

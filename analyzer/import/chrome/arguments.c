@@ -1,4 +1,5 @@
-/* The arguments of events that need more than copying: shapes, launch shapes, collectives, places. */
+/* Parses the arguments of events that need more than a copy: input shapes, launch shapes, collectives and
+ * memory places. */
 #include "import/chrome/builder.h"
 #include "import/json/number.h"
 
@@ -7,7 +8,7 @@ static int32_t small_or_unknown(int64_t value)
     return value >= 0 && value <= INT32_MAX ? (int32_t)value : -1;
 }
 
-/* As "[[2, 3], [3]]", however the file was laid out. */
+/* Normalizes the white space in a list of shapes, to give "[[2, 3], [3]]". */
 NameId arguments_shape_name(Names *names, Word shapes)
 {
     JsonText text = {0};
@@ -38,7 +39,7 @@ static int64_t element_bytes(const char *type)
     return 0;
 }
 
-/* The bytes are this rank's input: for an all-gather, before gathering. */
+/* The bytes are the size of this rank's input. For an all-gather, that is the size before gathering. */
 uint32_t arguments_collective_detail(Builder *builder, const JsonEvent *event, NameId shape)
 {
     HostDetail detail = host_detail_empty();
@@ -47,26 +48,26 @@ uint32_t arguments_collective_detail(Builder *builder, const JsonEvent *event, N
     detail.communicator = names_intern(&builder->trace->names, group.text, group.length);
     detail.group_size = small_or_unknown(json_get(event, FIELD_GROUP_SIZE, -1));
     int64_t elements = json_get(event, FIELD_ELEMENTS_IN, -1);
-    int64_t each = element_bytes(builder_word(builder, event, FIELD_ELEMENT_TYPE).text);
-    if (elements >= 0 && each > 0 && elements <= INT64_MAX / each)
-        detail.bytes = elements * each;
+    int64_t bytes_per_element = element_bytes(builder_word(builder, event, FIELD_ELEMENT_TYPE).text);
+    if (elements >= 0 && bytes_per_element > 0 && elements <= INT64_MAX / bytes_per_element)
+        detail.bytes = elements * bytes_per_element;
     return trace_add_detail(builder->trace, &detail);
 }
 
 /* Operators with the same shapes share one detail. */
 static uint32_t shape_detail(Builder *builder, const JsonEvent *event)
 {
-    WordNote *note = &builder->slot->notes.items[json_word(event, FIELD_SHAPES)];
-    if (!note->shape_detail) {
+    WordCache *cached = &builder->slot->words.items[json_word(event, FIELD_SHAPES)];
+    if (!cached->shape_detail) {
         HostDetail detail = host_detail_empty();
         detail.shape =
             arguments_shape_name(&builder->trace->names, builder_word(builder, event, FIELD_SHAPES));
         uint32_t *shared = id_map_at(&builder->shape_details, detail.shape, 0);
         if (*shared == NONE)
             *shared = trace_add_detail(builder->trace, &detail);
-        note->shape_detail = *shared + 1;
+        cached->shape_detail = *shared + 1;
     }
-    return note->shape_detail - 1;
+    return cached->shape_detail - 1;
 }
 
 uint32_t arguments_host_detail(Builder *builder, const JsonEvent *event)
@@ -109,7 +110,7 @@ uint32_t arguments_read_launch_shape(Trace *trace, const JsonBatch *batch, const
     return trace_launch_shape(trace, &shape);
 }
 
-/* The same, but each distinct one is read once. */
+/* Like arguments_read_launch_shape(), but it parses each distinct shape only once. */
 uint32_t arguments_launch_shape(Builder *builder, const JsonEvent *event)
 {
     if (!has_launch_shape(event))
@@ -123,7 +124,7 @@ uint32_t arguments_launch_shape(Builder *builder, const JsonEvent *event)
     return *known;
 }
 
-/* From "Place(gpu:0)". */
+/* Converts "Place(gpu:0)" to "gpu:0". */
 static NameId paddle_place(Names *names, Word place)
 {
     static const char PREFIX[] = "Place(";

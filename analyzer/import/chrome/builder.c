@@ -1,3 +1,4 @@
+/* Converts the events of a document one at a time, in the order of the file. */
 #include "import/chrome/builder.h"
 
 #include "base/hash.h"
@@ -26,15 +27,15 @@ void builder_free(Builder *builder)
     if (builder->trace)
         trace_free(builder->trace);
     for (size_t i = 0; i < MOST_SCAN_SLOTS; i++) {
-        array_free(&builder->slots[i].notes);
+        array_free(&builder->slots[i].words);
         id_map_free(&builder->slots[i].launch_shapes);
     }
     names_free(&builder->identities);
     id_map_free(&builder->processes);
-    id_map_free(&builder->lanes);
+    id_map_free(&builder->tracks);
     id_map_free(&builder->shape_details);
     id_map_free(&builder->places);
-    array_free(&builder->edges);
+    array_free(&builder->boundaries);
     array_free(&builder->waits);
     array_free(&builder->host_events_before);
     array_free(&builder->backward_nodes);
@@ -42,20 +43,20 @@ void builder_free(Builder *builder)
 
 void builder_use_batch(Builder *builder, const JsonBatch *batch)
 {
-    SlotNotes *slot = builder->slot = &builder->slots[batch->slot];
+    SlotCache *slot = builder->slot = &builder->slots[batch->slot];
     builder->batch = batch;
     if (slot->era != batch->era) {
         slot->era = batch->era;
-        slot->notes.count = 0;
+        slot->words.count = 0;
         id_map_free(&slot->launch_shapes);
     }
-    size_t known = slot->notes.count;
-    array_resize(&slot->notes, names_limit(&batch->words));
-    memset(slot->notes.items + known, 0, (slot->notes.count - known) * sizeof(WordNote));
+    size_t known = slot->words.count;
+    array_resize(&slot->words, names_limit(&batch->words));
+    memset(slot->words.items + known, 0, (slot->words.count - known) * sizeof(WordCache));
 }
 
-/* Paddle's "123(C++)" and "123(Python)" are one thread, and early Kineto's "stream 7" is a stream. Other
- * names get negative numbers. */
+/* Converts a pid or tid that is a string to a number. Paddle's "123(C++)" and "123(Python)" are both
+ * thread 123, and early Kineto's "stream 7" is stream 7. Other strings get distinct negative numbers. */
 static int64_t identity_of_name(Builder *builder, const char *text, size_t length)
 {
     static const char STREAM[] = "stream ";
@@ -73,13 +74,13 @@ static inline int64_t identity(Builder *builder, const JsonEvent *event, Field f
     if (!json_identity_is_word(value))
         return value;
     NameId word = json_identity_word(value);
-    WordNote *note = &builder->slot->notes.items[word];
-    if (!note->has_identity) {
+    WordCache *cached = &builder->slot->words.items[word];
+    if (!cached->has_identity) {
         const Names *words = &builder->batch->words;
-        note->identity = identity_of_name(builder, names_text(words, word), names_length(words, word));
-        note->has_identity = true;
+        cached->identity = identity_of_name(builder, names_text(words, word), names_length(words, word));
+        cached->has_identity = true;
     }
-    return note->identity;
+    return cached->identity;
 }
 
 static uint32_t index_of(IdMap *map, int64_t first, int64_t second)
@@ -102,7 +103,7 @@ static inline uint32_t thread_of(Builder *builder, const JsonEvent *event)
     return builder->last_thread.index;
 }
 
-/* The process is set at the end, when the calls are known. */
+/* The stream is put in process 0. builder_finish() corrects that once all calls are known. */
 static uint32_t stream_of(Builder *builder, const JsonEvent *event, Field field)
 {
     int64_t device = json_get(event, FIELD_DEVICE, identity(builder, event, FIELD_PID));
@@ -110,13 +111,13 @@ static uint32_t stream_of(Builder *builder, const JsonEvent *event, Field field)
                         json_get(event, field, identity(builder, event, FIELD_TID)));
 }
 
-/* Ids are folded into 32 bits, in which 0 means none. */
+/* Reduces an id to 32 bits. The result 0 means that there is no id. */
 static uint32_t correlation_of(const JsonEvent *event, Field field)
 {
     int64_t id = json_get(event, field, 0);
     if (id <= UINT32_MAX)
         return id > 0 ? (uint32_t)id : 0;
-    return (uint32_t)((uint64_t)id % (UINT32_MAX - 4)) + 1; /* a prime, so that any bit matters */
+    return (uint32_t)((uint64_t)id % (UINT32_MAX - 4)) + 1; /* The divisor is prime, so all bits count. */
 }
 
 static bool is_time(int64_t time_ns)
@@ -124,7 +125,8 @@ static bool is_time(int64_t time_ns)
     return time_ns > -TIME_LIMIT_NS && time_ns < TIME_LIMIT_NS;
 }
 
-/* Paddle's "ts" is its fine start plus an origin, cut to whole microseconds. */
+/* Replaces a span's times with Paddle's fine times, if they agree. "ts" is the fine start plus an unknown
+ * origin, truncated to whole microseconds. */
 static void refine_span(Builder *builder, const JsonEvent *event, Span *span)
 {
     int64_t start = json_get(event, FIELD_FINE_START, UNKNOWN),
@@ -142,7 +144,7 @@ static void refine_span(Builder *builder, const JsonEvent *event, Span *span)
     span->end_ns = builder->fine_origin_ns + end;
 }
 
-static inline Span span_of(Builder *builder, const JsonEvent *event, const Meaning *meaning)
+static inline Span span_of(Builder *builder, const JsonEvent *event, const ChromeEventKind *kind)
 {
     int64_t start = json_get(event, FIELD_TS, UNKNOWN);
     int64_t dur = event->values[FIELD_PHASE] == 'X' ? json_get(event, FIELD_DUR, UNKNOWN) : UNFINISHED_DUR_NS;
@@ -151,7 +153,7 @@ static inline Span span_of(Builder *builder, const JsonEvent *event, const Meani
     if (!is_time(start) || dur < 0 || dur >= TIME_LIMIT_NS || !is_time(start + dur))
         return (Span){0};
     Span span = {start, start + dur, true, false};
-    if (meaning->producer == PRODUCER_PADDLE)
+    if (kind->producer == PRODUCER_PADDLE)
         refine_span(builder, event, &span);
     return span;
 }
@@ -162,7 +164,7 @@ static uint32_t skip(Builder *builder)
     return NONE;
 }
 
-static void note_call(Builder *builder, uint32_t thread)
+static void record_calling_process(Builder *builder, uint32_t thread)
 {
     uint32_t process = builder->trace->threads.items[thread].process;
     if (builder->calling_process == NONE)
@@ -170,47 +172,47 @@ static void note_call(Builder *builder, uint32_t thread)
     builder->several_calling_processes |= process != builder->calling_process;
 }
 
-static uint32_t add_host(Builder *builder, const JsonEvent *event, const Meaning *meaning)
+static uint32_t add_host(Builder *builder, const JsonEvent *event, const ChromeEventKind *kind)
 {
     Trace *trace = builder->trace;
-    Span span = span_of(builder, event, meaning);
+    Span span = span_of(builder, event, kind);
     uint32_t thread = span.usable ? thread_of(builder, event) : NONE, index = (uint32_t)trace->host.count;
     if (thread == NONE)
         return skip(builder);
-    bool is_call = meaning->type == EVENT_RUNTIME;
+    bool is_call = kind->type == EVENT_RUNTIME;
     bool has_detail = json_has(event, FIELD_SHAPES) || json_has(event, FIELD_COLLECTIVE);
     *array_push(&trace->host) =
         (HostEvent){.start_ns = span.start_ns,
                     .end_ns = span.end_ns,
-                    .name = meaning->name,
+                    .name = kind->name,
                     .correlation = is_call ? correlation_of(event, FIELD_CORRELATION) : 0,
                     .detail = has_detail ? arguments_host_detail(builder, event) : NONE,
                     .thread = thread,
-                    .type = meaning->type,
+                    .type = kind->type,
                     .flags = span.unfinished ? HOST_UNFINISHED : 0};
     if (is_call)
-        note_call(builder, thread);
+        record_calling_process(builder, thread);
     if (json_has(event, FIELD_SEQUENCE) || json_has(event, FIELD_VALUES))
-        framework_note_operator(builder, event, meaning, &trace->host.items[index]);
-    builder->marks_backward |= meaning->type == EVENT_BACKWARD;
-    if (meaning->is_backward_node && !builder->marks_backward)
+        operator_details_add(builder, event, kind, &trace->host.items[index]);
+    builder->marks_backward |= kind->type == EVENT_BACKWARD;
+    if (kind->is_backward_node && !builder->marks_backward)
         *array_push(&builder->backward_nodes) = index;
     return index;
 }
 
-static uint32_t add_device(Builder *builder, const JsonEvent *event, const Meaning *meaning)
+static uint32_t add_device(Builder *builder, const JsonEvent *event, const ChromeEventKind *kind)
 {
     Trace *trace = builder->trace;
-    Span span = span_of(builder, event, meaning);
+    Span span = span_of(builder, event, kind);
     DeviceEvent added = {.start_ns = span.start_ns,
                          .end_ns = span.end_ns,
-                         .name = meaning->name,
+                         .name = kind->name,
                          .correlation = correlation_of(event, FIELD_CORRELATION),
                          .stream = stream_of(builder, event, FIELD_STREAM),
-                         .type = meaning->type,
-                         .direction = meaning->direction,
-                         .flags = meaning->flags | (span.usable && !span.unfinished ? 0 : DEVICE_UNTIMED)};
-    if (meaning->type == EVENT_KERNEL) {
+                         .type = kind->type,
+                         .direction = kind->direction,
+                         .flags = kind->flags | (span.usable && !span.unfinished ? 0 : DEVICE_UNTIMED)};
+    if (kind->type == EVENT_KERNEL) {
         added.launch_shape = arguments_launch_shape(builder, event);
         added.detail =
             json_has(event, FIELD_COLLECTIVE) ? arguments_collective_detail(builder, event, NO_NAME) : NONE;
@@ -222,7 +224,8 @@ static uint32_t add_device(Builder *builder, const JsonEvent *event, const Meani
     return (uint32_t)trace->device.count - 1;
 }
 
-/* Paddle cuts a memory event's time to whole microseconds, but writes it after the event that it lies in. */
+/* Paddle truncates a memory event's time to whole microseconds, which can move it out of the host event
+ * that it happened in. But the file has it right after that event, so the time is clamped to that event. */
 static int64_t fine_memory_time(const Builder *builder, int64_t time_ns, uint32_t thread)
 {
     const Trace *trace = builder->trace;
@@ -238,7 +241,7 @@ static int64_t fine_memory_time(const Builder *builder, int64_t time_ns, uint32_
     return time_ns;
 }
 
-static void add_memory(Builder *builder, const JsonEvent *event, const Meaning *meaning)
+static void add_memory(Builder *builder, const JsonEvent *event, const ChromeEventKind *kind)
 {
     int64_t time_ns = json_get(event, FIELD_TS, UNKNOWN);
     int64_t bytes = json_get(event, FIELD_BYTES, json_get(event, FIELD_INCREASE_BYTES, UNKNOWN));
@@ -257,7 +260,7 @@ static void add_memory(Builder *builder, const JsonEvent *event, const Meaning *
                                  json_get(event, FIELD_TOTAL_RESERVED, UNKNOWN)},
                       .place = arguments_memory_place(builder, event),
                       .thread = thread,
-                      .source = meaning->type};
+                      .source = kind->type};
 }
 
 static uint32_t stream_of_wait(Builder *builder, const JsonEvent *event, Field field)
@@ -266,50 +269,51 @@ static uint32_t stream_of_wait(Builder *builder, const JsonEvent *event, Field f
     return stream >= 0 && stream != UINT32_MAX ? stream_of(builder, event, field) : NONE;
 }
 
-/* It describes the call that waits, and also the call that recorded the event which that one waits for. */
+/* A "cuda_sync" event describes the call that waits. If that call waits for a CUDA event, it also gives
+ * the stream of the call that recorded the CUDA event. */
 static void add_wait(Builder *builder, const JsonEvent *event)
 {
-    Wait wait = {.correlation = correlation_of(event, FIELD_CORRELATION),
-                 .stream = stream_of_wait(builder, event, FIELD_STREAM),
-                 .awaited = correlation_of(event, FIELD_AWAITED)};
+    KinetoWait wait = {.correlation = correlation_of(event, FIELD_CORRELATION),
+                       .stream = stream_of_wait(builder, event, FIELD_STREAM),
+                       .awaited = correlation_of(event, FIELD_AWAITED)};
     if (wait.correlation)
         *array_push(&builder->waits) = wait;
     uint32_t recorded_on = wait.awaited ? stream_of_wait(builder, event, FIELD_AWAITED_STREAM) : NONE;
     if (recorded_on != NONE)
-        *array_push(&builder->waits) = (Wait){.correlation = wait.awaited, .stream = recorded_on};
+        *array_push(&builder->waits) = (KinetoWait){.correlation = wait.awaited, .stream = recorded_on};
 }
 
-static void add_edge(Builder *builder, const JsonEvent *event, uint32_t index, bool on_device)
+static void add_boundary(Builder *builder, const JsonEvent *event, uint32_t index, bool on_device)
 {
     Word name = builder_word(builder, event, FIELD_NAME);
-    uint32_t lane =
-        index_of(&builder->lanes, identity(builder, event, FIELD_PID), identity(builder, event, FIELD_TID));
-    RangeBoundary edge = {.time_ns = event->values[FIELD_TS],
-                          .order = builder->edges.count,
-                          .lane = lane,
-                          .name_hash = name.length ? (uint32_t)hash_bytes(name.text, name.length) | 1 : 0,
-                          .event = index,
-                          .correlation = correlation_of(event, FIELD_CORRELATION),
-                          .begins = event->values[FIELD_PHASE] == 'B',
-                          .on_device = on_device};
-    *array_push(&builder->edges) = edge;
+    uint32_t track =
+        index_of(&builder->tracks, identity(builder, event, FIELD_PID), identity(builder, event, FIELD_TID));
+    RangeBoundary boundary = {.time_ns = event->values[FIELD_TS],
+                              .order = builder->boundaries.count,
+                              .track = track,
+                              .name_hash = name.length ? (uint32_t)hash_bytes(name.text, name.length) | 1 : 0,
+                              .event = index,
+                              .correlation = correlation_of(event, FIELD_CORRELATION),
+                              .begins = event->values[FIELD_PHASE] == 'B',
+                              .on_device = on_device};
+    *array_push(&builder->boundaries) = boundary;
 }
 
-static inline const Meaning *meaning_for(Builder *builder, const JsonEvent *event)
+static inline const ChromeEventKind *kind_of(Builder *builder, const JsonEvent *event)
 {
-    Meaning *meaning = &builder->slot->notes.items[json_word(event, FIELD_NAME)].meaning;
+    ChromeEventKind *kind = &builder->slot->words.items[json_word(event, FIELD_NAME)].kind;
     bool has_fine_times = json_has(event, FIELD_FINE_START) && json_has(event, FIELD_FINE_END);
     uint32_t context = 1 + 2 * json_word(event, FIELD_CATEGORY) + has_fine_times;
-    if (meaning->context != context) {
-        *meaning = meaning_of(&builder->trace->names, builder_word(builder, event, FIELD_CATEGORY),
-                              builder_word(builder, event, FIELD_NAME), has_fine_times);
-        meaning->context = context;
-        if (meaning->role == ROLE_HOST && meaning->type == EVENT_PYTHON)
-            python_frames_add(builder->trace, meaning->name);
-        if (meaning->producer > builder->producer)
-            builder->producer = meaning->producer;
+    if (kind->context != context) {
+        *kind = classify_event(&builder->trace->names, builder_word(builder, event, FIELD_CATEGORY),
+                               builder_word(builder, event, FIELD_NAME), has_fine_times);
+        kind->context = context;
+        if (kind->role == ROLE_HOST && kind->type == EVENT_PYTHON)
+            python_frames_add(builder->trace, kind->name);
+        if (kind->producer > builder->producer)
+            builder->producer = kind->producer;
     }
-    return meaning;
+    return kind;
 }
 
 void builder_add_event(Builder *builder, const JsonEvent *event)
@@ -324,21 +328,21 @@ void builder_add_event(Builder *builder, const JsonEvent *event)
         return;
     }
     if (phase == 'E') {
-        add_edge(builder, event, NONE, false);
+        add_boundary(builder, event, NONE, false);
         return;
     }
-    const Meaning *meaning = meaning_for(builder, event);
+    const ChromeEventKind *kind = kind_of(builder, event);
     uint32_t index = NONE;
     if (phase != 'X' && phase != 'B') {
-        if (meaning->role == ROLE_MEMORY)
-            add_memory(builder, event, meaning);
-    } else if (meaning->role == ROLE_HOST) {
-        index = add_host(builder, event, meaning);
-    } else if (meaning->role == ROLE_DEVICE) {
-        index = add_device(builder, event, meaning);
-    } else if (meaning->role == ROLE_WAIT) {
+        if (kind->role == ROLE_MEMORY)
+            add_memory(builder, event, kind);
+    } else if (kind->role == ROLE_HOST) {
+        index = add_host(builder, event, kind);
+    } else if (kind->role == ROLE_DEVICE) {
+        index = add_device(builder, event, kind);
+    } else if (kind->role == ROLE_WAIT) {
         add_wait(builder, event);
     }
     if (phase == 'B')
-        add_edge(builder, event, index, meaning->role == ROLE_DEVICE);
+        add_boundary(builder, event, index, kind->role == ROLE_DEVICE);
 }

@@ -1,4 +1,8 @@
-/* What the parts of the Chrome-format importer share while they turn one document's events into a trace. */
+/* The state that the parts of the Chrome-format importer share while they turn one document into a trace.
+ *
+ * The scanner interns each string of the file as a "word", with a small id. Events repeat a few words many
+ * times, so whatever is derived from a word is cached by that id. The scanner has several slots that work
+ * in parallel, and each slot has its own ids, so each has its own cache. */
 #pragma once
 
 #include "import/json/scanner.h"
@@ -14,47 +18,51 @@ typedef enum {
     ROLE_HOST,
     ROLE_DEVICE,
     ROLE_MEMORY,
-    ROLE_WAIT, /* says what a call waited for */
+    ROLE_WAIT, /* Kineto's "cuda_sync", which says what a call waited for */
     ROLE_NONE
 } EventRole;
 
-/* What an event of some name and category is. */
+/* How events with a certain name and category are imported. */
 typedef struct {
-    uint32_t context; /* what beside the name it was worked out for; never 0 */
+    /* The cache key besides the name: the category, and whether the event has fine times. It is never 0. */
+    uint32_t context;
     NameId name;
     uint8_t role, producer;
     uint8_t type;             /* EventType; for a memory event, its MemorySource */
     uint8_t direction, flags; /* of a device event */
     bool is_backward_node;
-} Meaning;
+} ChromeEventKind;
 
-/* All that has been worked out about one of a batch's words, in each use. Nothing, when zeroed. */
+/* What has been derived from one word: as an event's name, as input shapes, and as a pid or tid. A zeroed
+ * WordCache holds nothing. */
 typedef struct {
-    Meaning meaning;
-    uint32_t shape_detail; /* plus 1 */
+    ChromeEventKind kind;
+    uint32_t shape_detail; /* the detail's index + 1, or 0 */
     bool has_identity;
     int64_t identity;
-} WordNote;
+} WordCache;
 
 typedef struct {
     uint32_t era;
-    ARRAY(WordNote) notes;
+    ARRAY(WordCache) words;
     IdMap launch_shapes;
-} SlotNotes;
+} SlotCache;
 
-/* A "B" or an "E". */
+/* An event of phase "B" or "E", which begins or ends a range. */
 typedef struct {
     int64_t time_ns;
     size_t order;
-    uint32_t lane, name_hash; /* 0 if it has no name */
-    uint32_t event;           /* the one that a "B" made, or NONE */
+
+    /* A track is a pair of pid and tid. The hash is 0 if the event has no name. */
+    uint32_t track, name_hash;
+    uint32_t event; /* the host or device event that a "B" added, or NONE */
     uint32_t correlation;
     bool begins, on_device;
 } RangeBoundary;
 
 typedef struct {
     uint32_t correlation, stream, awaited; /* as in a HostDetail */
-} Wait;
+} KinetoWait;
 
 typedef struct {
     Trace *trace;
@@ -63,26 +71,29 @@ typedef struct {
     int64_t seen_events, base_time_ns;
 
     const JsonBatch *batch;
-    SlotNotes slots[MOST_SCAN_SLOTS], *slot;
+    SlotCache slots[MOST_SCAN_SLOTS], *slot;
 
-    Names identities; /* of processes and threads that have names for ids */
-    IdMap processes, lanes, shape_details, places;
+    Names identities; /* the pids and tids that are strings */
+    IdMap processes, tracks, shape_details, places;
     struct {
         int64_t pid, tid;
         uint32_t index;
     } last_thread;
-    ARRAY(RangeBoundary) edges;
-    ARRAY(Wait) waits;
+    ARRAY(RangeBoundary) boundaries;
+    ARRAY(KinetoWait) waits;
 
-    /* Device events do not name their process. Where several make calls, the nearest in the file is it. */
+    /* Device events do not name their process. If several processes make CUDA calls, a device event
+     * belongs to the call with its correlation id that is nearest in the file. */
     uint32_t calling_process;
     bool several_calling_processes;
-    ARRAY(uint32_t) host_events_before; /* for each device event */
+    ARRAY(uint32_t) host_events_before; /* for each device event, how many host events precede it */
 
-    ARRAY(uint32_t) backward_nodes; /* host events */
+    ARRAY(uint32_t) backward_nodes; /* indexes of host events */
     bool marks_backward;
 
-    /* Paddle's fine times count from a start that the file does not give, but that each event narrows. */
+    /* Besides "ts" in whole microseconds, Paddle writes fine times, with nanoseconds. They count from an
+     * origin that the file does not state. The first event gives the origin to within a microsecond, and
+     * later events narrow down the remaining shift. */
     int64_t fine_origin_ns, fine_shift_ns;
 } Builder;
 
@@ -108,10 +119,10 @@ void builder_use_batch(Builder *builder, const JsonBatch *batch);
 void builder_add_event(Builder *builder, const JsonEvent *event);
 void builder_free(Builder *builder);
 
-/* meaning.c */
-Meaning meaning_of(Names *names, Word category, Word name, bool has_fine_times);
+/* event_kinds.c */
+ChromeEventKind classify_event(Names *names, Word category, Word name, bool has_fine_times);
 
-/* arguments.c: each detail is an index into the trace's, or NONE. */
+/* arguments.c. Details and launch shapes are returned as indexes into the trace's tables, or NONE. */
 uint32_t arguments_host_detail(Builder *builder, const JsonEvent *event);
 uint32_t arguments_collective_detail(Builder *builder, const JsonEvent *event, NameId shape);
 uint32_t arguments_launch_shape(Builder *builder, const JsonEvent *event);
@@ -119,12 +130,12 @@ uint32_t arguments_read_launch_shape(Trace *trace, const JsonBatch *batch, const
 NameId arguments_shape_name(Names *names, Word shapes);
 NameId arguments_memory_place(Builder *builder, const JsonEvent *event);
 
-/* framework.c */
-void framework_note_operator(Builder *builder, const JsonEvent *event, const Meaning *meaning,
-                             HostEvent *added);
+/* operator_details.c */
+void operator_details_add(Builder *builder, const JsonEvent *event, const ChromeEventKind *kind,
+                          HostEvent *added);
 
-/* members.c */
-void members_read(Builder *builder, const JsonMember *member, const ImportLimits *limits);
+/* metadata.c */
+void metadata_read(Builder *builder, const JsonMember *member, const ImportLimits *limits);
 
-/* finish.c: does what needs all events, and hands the trace over. */
+/* finish.c. Does the work that needs all events, and returns the trace, which the caller then owns. */
 Trace *builder_finish(Builder *builder);

@@ -1,19 +1,24 @@
+/* Receives batches of events from the JSON scanner, and makes a trace of each document in the input.
+ * Events that kernspan exported go to reimport.h, and all others to builder.h. */
 #include "import/chrome/chrome.h"
 
 #include "import/chrome/builder.h"
-#include "import/chrome/own.h"
+#include "import/chrome/reimport.h"
 
 #include <stdlib.h>
 
 enum {
     MOST_DOCUMENTS = 1 << 16,
-    MOST_STRANGERS = 100000 /* values before the first event; a data set is not read to its end */
+
+    /* Give up after this many values without an event, so that a large JSON data set is not read to its
+     * end. */
+    MOST_VALUES_BEFORE_EVENTS = 100000
 };
 
 typedef struct {
     const ImportLimits *limits;
     Builder builder;
-    Own own;
+    Reimport reimport;
     TraceList traces;
     int64_t seen_events, skipped_events;
     JsonRepairs repairs;
@@ -26,11 +31,11 @@ typedef struct {
 static void end_document(Import *import)
 {
     Builder *builder = &import->builder;
-    bool is_own = import->own.ranks.count > 0;
-    own_finish(&import->own, &import->traces);
-    if (builder->seen_events > 0 || (builder->has_event_list && !is_own))
+    bool is_reimport = import->reimport.ranks.count > 0;
+    reimport_finish(&import->reimport, &import->traces);
+    if (builder->seen_events > 0 || (builder->has_event_list && !is_reimport))
         *array_push(&import->traces) = builder_finish(builder);
-    else if (!is_own)
+    else if (!is_reimport)
         import->other_documents += import->in_document;
     import->in_document = true;
     builder_free(builder);
@@ -44,21 +49,21 @@ static void add_events(Import *import, const JsonBatch *batch, size_t begin, siz
         builder_use_batch(builder, batch);
     for (size_t i = begin; i < end; i++) {
         const JsonEvent *event = &batch->events.items[i];
-        bool may_be_own = import->own.ranks.count > 0 || event->values[FIELD_PHASE] == 'M';
-        if (may_be_own && own_add_event(&import->own, batch, event, import->limits))
+        bool may_be_reimported = import->reimport.ranks.count > 0 || event->values[FIELD_PHASE] == 'M';
+        if (may_be_reimported && reimport_add_event(&import->reimport, batch, event, import->limits))
             continue;
         builder->seen_events++;
         builder_add_event(builder, event);
     }
 }
 
-static bool has_room(const Import *import, Error *error)
+static bool check_trace_count(const Import *import, Error *error)
 {
-    return import->traces.count + import->own.ranks.count < MOST_DOCUMENTS ||
+    return import->traces.count + import->reimport.ranks.count < MOST_DOCUMENTS ||
            error_set(error, "it holds more than %d traces", MOST_DOCUMENTS);
 }
 
-static bool take_batch(void *context, const JsonBatch *batch, Error *error)
+static bool process_batch(void *context, const JsonBatch *batch, Error *error)
 {
     Import *import = context;
     Builder *builder = &import->builder;
@@ -76,23 +81,23 @@ static bool take_batch(void *context, const JsonBatch *batch, Error *error)
         else if (member->kind == MEMBER_SCHEMA_VERSION)
             builder->has_schema_version = true;
         else
-            members_read(builder, member, import->limits);
-        if (!has_room(import, error))
+            metadata_read(builder, member, import->limits);
+        if (!check_trace_count(import, error))
             return false;
     }
     add_events(import, batch, done, batch->events.count);
-    if (!has_room(import, error))
+    if (!check_trace_count(import, error))
         return false;
     import->skipped_events += batch->skipped_events;
     import->repairs.strings += batch->repairs.strings;
     import->repairs.syntax += batch->repairs.syntax;
     import->gave_up = import->traces.count == 0 && !builder->has_event_list &&
                       import->seen_events == import->skipped_events &&
-                      import->skipped_events + import->other_documents > MOST_STRANGERS;
+                      import->skipped_events + import->other_documents > MOST_VALUES_BEFORE_EVENTS;
     return !import->gave_up;
 }
 
-/* What is wrong with the file as a whole is counted with its last trace. */
+/* Problems of the file as a whole are counted in its last trace. */
 static void count_problems(const Import *import, ScanResult result)
 {
     int64_t *health = import->traces.items[import->traces.count - 1]->health;
@@ -102,7 +107,7 @@ static void count_problems(const Import *import, ScanResult result)
     health[HEALTH_REPAIRED_SYNTAX] += import->repairs.syntax + import->other_documents;
 }
 
-static ImportResult conclude(const Import *import, ScanResult result, Error *error)
+static ImportResult import_result(const Import *import, ScanResult result, Error *error)
 {
     if (result == SCAN_FAILED && !import->gave_up)
         return IMPORT_FAILED;
@@ -124,17 +129,18 @@ ImportResult chrome_import(Input *input, const ImportLimits *limits, const ScanR
     Import import = {.limits = limits};
     builder_start(&import.builder);
     ScanRequest request = tuning ? *tuning : (ScanRequest){0};
-    request.take = take_batch;
+    request.take = process_batch;
     request.context = &import;
     ScanResult scanned = json_scan(input, limits, &request, error);
-    /* A profiler that was stopped while it wrote its preamble has left a trace of nothing. */
+    /* If the file is truncated before its list of events, but has a profiler's header, it is an empty
+     * trace. */
     import.builder.has_event_list |= scanned == SCAN_CUT_SHORT && import.builder.has_schema_version;
     if (scanned != SCAN_FAILED)
         end_document(&import);
     builder_free(&import.builder);
-    own_finish(&import.own, NULL);
+    reimport_finish(&import.reimport, NULL);
 
-    ImportResult result = conclude(&import, scanned, error);
+    ImportResult result = import_result(&import, scanned, error);
     if (result == IMPORTED)
         count_problems(&import, scanned);
     ARRAY_FOR_EACH (trace, &import.traces)

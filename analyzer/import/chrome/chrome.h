@@ -1,4 +1,5 @@
-/* The importer of Chrome-format JSON, whoever wrote it: PyTorch, Paddle or any other tracer. */
+/* The importer of Chrome-format JSON from any producer: PyTorch, Paddle, kernspan's own export or another
+ * tracer. */
 #pragma once
 
 #include "import/json/scanner.h"

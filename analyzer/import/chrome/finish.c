@@ -1,18 +1,18 @@
-/* What can be settled only when all of a document's events are known. */
+/* The work that is possible only once all of a document's events are known. */
 #include "import/chrome/builder.h"
 
 #include <stdlib.h>
 
 enum {
-    MOST_OPEN_SEARCHED = 64, /* how far down an "E" looks for the "B" of its name */
+    MOST_OPEN_SEARCHED = 64, /* how many open ranges an "E" searches for a "B" with its name */
     SECOND_NS = 1000000000
 };
 
-static int compare_edges(const void *left, const void *right)
+static int compare_boundaries(const void *left, const void *right)
 {
     const RangeBoundary *a = left, *b = right;
-    if (a->lane != b->lane)
-        return a->lane < b->lane ? -1 : 1;
+    if (a->track != b->track)
+        return a->track < b->track ? -1 : 1;
     if (a->time_ns != b->time_ns)
         return a->time_ns < b->time_ns ? -1 : 1;
     return a->order < b->order ? -1 : a->order > b->order;
@@ -36,8 +36,8 @@ static void close_event(Trace *trace, const RangeBoundary *begin, const RangeBou
     }
 }
 
-/* The innermost open "B" of the same name, else the innermost. */
-static size_t matching_edge(const RangeBoundary *open, size_t depth, const RangeBoundary *end)
+/* Returns the innermost open "B" with the same name, or else the innermost of all. */
+static size_t matching_begin(const RangeBoundary *open, size_t depth, const RangeBoundary *end)
 {
     for (size_t i = depth; end->name_hash && i > 0 && depth - i < MOST_OPEN_SEARCHED; i--)
         if (open[i - 1].name_hash == end->name_hash)
@@ -45,23 +45,27 @@ static size_t matching_edge(const RangeBoundary *open, size_t depth, const Range
     return depth - 1;
 }
 
-static void pair_edges(Builder *builder)
+/* Pairs each "E" with a "B" of its track, in time order. "B a" at 80, "B b" at 81, "E a" at 84 and a
+ * nameless "E" at 90 give a = 80..84 and b = 81..90. */
+static void pair_boundaries(Builder *builder)
 {
-    if (builder->edges.count == 0)
+    if (builder->boundaries.count == 0)
         return;
-    RangeBoundary *open = builder->edges.items; /* the stack never overtakes the edge that is being read */
-    qsort(open, builder->edges.count, sizeof *open, compare_edges);
+
+    /* The stack of open ranges reuses the part of the array that has been read already. */
+    RangeBoundary *open = builder->boundaries.items;
+    qsort(open, builder->boundaries.count, sizeof *open, compare_boundaries);
     size_t depth = 0;
-    ARRAY_FOR_EACH (edge, &builder->edges) {
-        if (depth > 0 && open[0].lane != edge->lane)
+    ARRAY_FOR_EACH (boundary, &builder->boundaries) {
+        if (depth > 0 && open[0].track != boundary->track)
             depth = 0;
-        if (edge->begins) {
-            open[depth++] = *edge;
+        if (boundary->begins) {
+            open[depth++] = *boundary;
         } else if (depth == 0) {
             builder->trace->health[HEALTH_SKIPPED_EVENTS]++;
         } else {
-            size_t match = matching_edge(open, depth, edge);
-            close_event(builder->trace, &open[match], edge);
+            size_t match = matching_begin(open, depth, boundary);
+            close_event(builder->trace, &open[match], boundary);
             memmove(open + match, open + match + 1, (--depth - match) * sizeof *open);
         }
     }
@@ -71,7 +75,7 @@ typedef struct {
     int64_t first_ns, last_ns;
 } Extent;
 
-/* Device events that start at 0 are left out: CUPTI writes that for a time that it could not take. */
+/* Device events that start at 0 are left out, because CUPTI writes 0 for a time that it could not measure. */
 static Extent extent_of(const Trace *trace)
 {
     Extent extent = {INT64_MAX, -TIME_LIMIT_NS};
@@ -92,7 +96,8 @@ static bool is_untimed(const DeviceEvent *event, Extent extent)
     return event->end_ns == 0 || (extent.first_ns > SECOND_NS && extent.first_ns != INT64_MAX);
 }
 
-/* A base that would take any time out of range is left out: it matters only between files. */
+/* Returns the base to add to all times, or 0 if that would take a time out of range. The base matters only
+ * for aligning different files. */
 static int64_t usable_base_ns(const Builder *builder, Extent extent)
 {
     int64_t last_ns = value_max(extent.last_ns, 0);
@@ -104,7 +109,7 @@ static int64_t usable_base_ns(const Builder *builder, Extent extent)
     return value_add(last_ns, base_ns) < TIME_LIMIT_NS ? base_ns : 0;
 }
 
-static void settle_times(Builder *builder)
+static void finish_times(Builder *builder)
 {
     Trace *trace = builder->trace;
     Extent extent = extent_of(trace);
@@ -124,7 +129,8 @@ static void settle_times(Builder *builder)
         mark->start_ns += base_ns;
 }
 
-/* The call with the device event's id that stands nearest to it in the file. */
+/* For each device event, finds the call with the same correlation id that is nearest in the file. One pass
+ * looks backwards from each event, and the other forwards. */
 static void find_launchers(const Builder *builder, uint32_t *launchers)
 {
     const Trace *trace = builder->trace;
@@ -152,10 +158,10 @@ static uint32_t stream_in_process(Trace *trace, uint32_t stream, const HostEvent
     return trace_stream(trace, trace->threads.items[call->thread].process, known.device, known.id);
 }
 
-static void settle_processes(Builder *builder)
+static void assign_processes(Builder *builder)
 {
     Trace *trace = builder->trace;
-    /* Streams were made in process 0, so the process that makes calls trades numbers with that one. */
+    /* Streams were put in process 0, so the process that makes the calls swaps numbers with process 0. */
     if (builder->calling_process != NONE && builder->calling_process != 0) {
         id_map_free(&trace->thread_index);
         for (size_t i = 0; i < trace->threads.count; i++) {
@@ -189,7 +195,7 @@ static void attach_waits(Builder *builder)
         uint32_t found = call->correlation ? id_map_get(&waits, call->correlation, 0) : NONE;
         if (found == NONE)
             continue;
-        const Wait *wait = &builder->waits.items[found];
+        const KinetoWait *wait = &builder->waits.items[found];
         HostDetail detail = host_detail_empty();
         detail.stream = wait->stream == NONE ? NONE : stream_in_process(trace, wait->stream, call);
         detail.awaited = wait->awaited;
@@ -198,7 +204,8 @@ static void attach_waits(Builder *builder)
     id_map_free(&waits);
 }
 
-/* Before PyTorch 1.10 nothing but its operators' names marked the backward pass. */
+/* Before PyTorch 1.10, only the names of its operators showed the backward pass. This adds a backward
+ * range around each such operator. */
 static void mark_backward(Builder *builder)
 {
     Trace *trace = builder->trace;
@@ -216,9 +223,9 @@ Trace *builder_finish(Builder *builder)
 {
     static const char *const FORMATS[] = {
         [PRODUCER_OTHER] = "chrome", [PRODUCER_PYTORCH] = "pytorch", [PRODUCER_PADDLE] = "paddle"};
-    pair_edges(builder);
-    settle_times(builder);
-    settle_processes(builder);
+    pair_boundaries(builder);
+    finish_times(builder);
+    assign_processes(builder);
     attach_waits(builder);
     mark_backward(builder);
 

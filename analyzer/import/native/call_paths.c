@@ -18,7 +18,7 @@ typedef enum {
 
 /* A frame of a recorded stack, which may or may not be kept. */
 typedef struct {
-    const Site *site;
+    const ReturnSite *site;
     SourceFrame source; /* It has no function if the address could not be resolved. */
     uint32_t site_index;
     BinaryRole role;
@@ -38,7 +38,7 @@ static const char *base_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
-static BinaryRole role_of(const Stacks *stacks, const Site *site)
+static BinaryRole role_of(const Stacks *stacks, const ReturnSite *site)
 {
     static const char *const system[] = {
         "libkernspan*", "libcuda.so*", "libcudart*", "libcupti*", "libc.so*",   "libc-2*",
@@ -85,8 +85,8 @@ static size_t list_candidates(Stacks *stacks, const Stack *stack, Candidate cand
     return count;
 }
 
-/* Whether the function is the call itself (a static runtime's, or a header's overload), or the code that nvcc
- * writes for a launch. All frames inside it belong to the call. */
+/* Whether the function is the CUDA call itself (in a static runtime, or an overload in a header), or code
+ * that nvcc generates for a launch. All frames inside such a function belong to the call. */
 static bool is_the_call(const char *function, const char *call)
 {
     static const char *const generated[] = {
@@ -124,10 +124,10 @@ static bool is_worth_keeping(const Names *names, const Candidate *frame, const C
     return innermost || strcmp(function, "main") != 0;
 }
 
-static NameId name_unresolved(CallPaths *paths, Reader *reader, const Site *site)
+static NameId name_unresolved(CallPaths *paths, FileImport *import, const ReturnSite *site)
 {
-    Trace *trace = reader->trace;
-    const char *path = reader->stacks.binaries.items[site->binary].path;
+    Trace *trace = import->trace;
+    const char *path = import->stacks.binaries.items[site->binary].path;
     uint32_t *reported = id_map_at(&paths->reported_binaries, names_add(&trace->names, path), 0);
     if (*reported == NONE) {
         *reported = 0;
@@ -144,23 +144,23 @@ static NameId name_unresolved(CallPaths *paths, Reader *reader, const Site *site
     return name;
 }
 
-static NameId trace_name_of(Reader *reader, NameId name_in_stacks)
+static NameId trace_name_of(FileImport *import, NameId name_in_stacks)
 {
-    return names_add(&reader->trace->names, names_text(&reader->stacks.names, name_in_stacks));
+    return names_add(&import->trace->names, names_text(&import->stacks.names, name_in_stacks));
 }
 
-static uint32_t add_frame(CallPaths *paths, Reader *reader, const Candidate *candidate)
+static uint32_t add_frame(CallPaths *paths, FileImport *import, const Candidate *candidate)
 {
     const SourceFrame *source = &candidate->source;
-    const char *binary = reader->stacks.binaries.items[candidate->site->binary].path;
+    const char *binary = import->stacks.binaries.items[candidate->site->binary].path;
     StackFrame frame = {.line = source->line, .address = (int64_t)candidate->site->address};
-    frame.function = source->function ? trace_name_of(reader, source->function)
-                                      : name_unresolved(paths, reader, candidate->site);
-    frame.file = trace_name_of(reader, source->file);
-    frame.binary = names_add(&reader->trace->names, binary);
+    frame.function = source->function ? trace_name_of(import, source->function)
+                                      : name_unresolved(paths, import, candidate->site);
+    frame.file = trace_name_of(import, source->file);
+    frame.binary = names_add(&import->trace->names, binary);
     frame.is_user_code = candidate->role == BINARY_PROGRAM && !is_library_path(binary) &&
-                         !is_library_path(names_text(&reader->stacks.names, source->file));
-    return stack_tables_add_frame(&reader->trace->stacks, &frame);
+                         !is_library_path(names_text(&import->stacks.names, source->file));
+    return stack_tables_add_frame(&import->trace->stacks, &frame);
 }
 
 static uint32_t add_call_site(CallPaths *paths, Trace *trace, uint32_t frame, uint32_t caller)
@@ -177,12 +177,12 @@ static uint32_t add_call_site(CallPaths *paths, Trace *trace, uint32_t frame, ui
 }
 
 /* Returns the first candidate that lies outside the CUDA call and the code that nvcc generates for it. */
-static size_t skip_the_call(const Reader *reader, const Candidate candidates[], size_t count, NameId call,
+static size_t skip_the_call(const FileImport *import, const Candidate candidates[], size_t count, NameId call,
                             NameId kernel)
 {
-    const Names *names = &reader->stacks.names;
-    const char *call_name = names_text(&reader->trace->names, call);
-    const char *kernel_name = names_text(&reader->trace->names, kernel);
+    const Names *names = &import->stacks.names;
+    const char *call_name = names_text(&import->trace->names, call);
+    const char *kernel_name = names_text(&import->trace->names, kernel);
     size_t first = count;
     while (first > 0 && !is_the_call(names_text(names, candidates[first - 1].source.function), call_name))
         first--;
@@ -193,34 +193,34 @@ static size_t skip_the_call(const Reader *reader, const Candidate candidates[], 
     return first;
 }
 
-static CallPath add_path(CallPaths *paths, Reader *reader, const Stack *stack, NameId call, NameId kernel)
+static CallPath add_path(CallPaths *paths, FileImport *import, const Stack *stack, NameId call, NameId kernel)
 {
     Candidate candidates[MOST_FRAMES];
-    size_t count = list_candidates(&reader->stacks, stack, candidates);
+    size_t count = list_candidates(&import->stacks, stack, candidates);
     const Candidate *kept[MOST_PATH_FRAMES];
     CallPath path = {.first = paths->call_sites.count};
-    for (size_t i = skip_the_call(reader, candidates, count, call, kernel);
+    for (size_t i = skip_the_call(import, candidates, count, call, kernel);
          i < count && path.count < MOST_PATH_FRAMES; i++)
-        if (is_worth_keeping(&reader->stacks.names, &candidates[i], i + 1 < count ? &candidates[i + 1] : NULL,
+        if (is_worth_keeping(&import->stacks.names, &candidates[i], i + 1 < count ? &candidates[i + 1] : NULL,
                              !path.count))
             kept[path.count++] = &candidates[i];
     uint32_t call_site = NONE;
     for (size_t i = path.count; i > 0; i--) {
-        call_site = add_call_site(paths, reader->trace, add_frame(paths, reader, kept[i - 1]), call_site);
+        call_site = add_call_site(paths, import->trace, add_frame(paths, import, kept[i - 1]), call_site);
         *array_push(&paths->call_sites) = call_site;
     }
     return path;
 }
 
-CallPath call_paths_add(CallPaths *paths, Reader *reader, uint32_t stack, NameId call, NameId kernel)
+CallPath call_paths_add(CallPaths *paths, FileImport *import, uint32_t stack, NameId call, NameId kernel)
 {
-    const Stacks *stacks = &reader->stacks;
+    const Stacks *stacks = &import->stacks;
     uint32_t index = id_map_get(&stacks->stack_index, stack, 0);
     if (index == NONE || stack > stacks->stacks.count + MOST_MISSING_STACKS)
         return (CallPath){0};
     while (paths->by_stack_id.count <= stack)
         *array_push(&paths->by_stack_id) = (CallPath){.first = NONE};
-    CallPath path = add_path(paths, reader, &stacks->stacks.items[index], call, kernel);
+    CallPath path = add_path(paths, import, &stacks->stacks.items[index], call, kernel);
     paths->by_stack_id.items[stack] = path;
     return path;
 }

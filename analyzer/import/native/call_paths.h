@@ -15,7 +15,7 @@
  * Of a vendor library such as cuBLAS, only the function that the program called is kept. */
 #pragma once
 
-#include "import/native/reader.h"
+#include "import/native/file_import.h"
 
 enum {
     MOST_PATH_FRAMES = 16 /* A deeper stack keeps its innermost frames. */
@@ -36,16 +36,16 @@ typedef struct {
 } CallPaths;
 
 /* The slow part of call_paths_of(), for a stack that it has not seen before. */
-CallPath call_paths_add(CallPaths *paths, Reader *reader, uint32_t stack, NameId call, NameId kernel);
+CallPath call_paths_add(CallPaths *paths, FileImport *import, uint32_t stack, NameId call, NameId kernel);
 
 /* Returns the path of the stack with this id in the file. `call` names the CUDA call that the stack leads to,
  * and `kernel` names the kernel that it launches, or is NO_NAME. */
-static inline CallPath call_paths_of(CallPaths *paths, Reader *reader, uint32_t stack, NameId call,
+static inline CallPath call_paths_of(CallPaths *paths, FileImport *import, uint32_t stack, NameId call,
                                      NameId kernel)
 {
     if (stack < paths->by_stack_id.count && paths->by_stack_id.items[stack].first != NONE)
         return paths->by_stack_id.items[stack];
-    return call_paths_add(paths, reader, stack, call, kernel);
+    return call_paths_add(paths, import, stack, call, kernel);
 }
 
 /* Returns the detail for a call with this path, or NONE if the path is empty. */

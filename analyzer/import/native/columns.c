@@ -13,17 +13,20 @@ enum {
     CORRELATION_PLANE = 10
 };
 
-/* In place of a difference that needs more than 32 bits: it is the next of the wide values. */
+/* Marks a time difference that does not fit 32 bits. The real value is the next in the list of wide
+ * values. */
 #define WIDE UINT32_MAX
 
 enum {
     START_OFFSET = offsetof(KspanCall, start_ns),
     END_OFFSET = offsetof(KspanCall, end_ns),
-    /* A pattern is copied in pieces of this size, which may pass its end. */
+    /* A short pattern is copied with a memcpy() of this fixed size, which is faster but may run past its
+     * end. */
     COPY_BYTES = 64
 };
 
-/* Follows the planes, at the next multiple of 8. Then come the patterns and the wide values. */
+/* This follows the planes, at the next multiple of 8 bytes. The patterns and the wide values come after
+ * it. */
 typedef struct {
     uint32_t pattern_bytes, wide_count;
 } Sections;
@@ -35,7 +38,7 @@ static bool has_times(const KspanHead *head)
             record_is_work(head->type));
 }
 
-/* Or 0, if the record has none. */
+/* Returns the offset of the correlation id in a record, or 0 if the record has none. */
 static size_t correlation_offset(const KspanHead *head)
 {
     if (record_bytes(head) < sizeof(KspanCall))
@@ -141,7 +144,7 @@ void columns_encode(Records records, size_t record_count, Bytes *columns)
 typedef struct {
     const uint8_t *record;
     uint32_t bytes;
-    uint8_t correlation_offset; /* 0 where the record's is 0 too */
+    uint8_t correlation_offset; /* 0 if the record has no correlation id, or if its id is 0 */
     bool has_times;
 } Pattern;
 
@@ -163,8 +166,8 @@ static bool add_pattern(Patterns *patterns)
     return true;
 }
 
-/* Rows are gathered from the planes some at a time, in loops that compilers vectorize. The last batch reads
- * on into what follows each plane. */
+/* Rows are gathered from the planes in batches of a fixed size, in loops that compilers vectorize. The
+ * last batch reads past the end of each plane, and ignores the extra values. */
 enum {
     BATCH = 64,
     WIDE_DIFFERENCE = INT32_MIN /* what WIDE decodes to */

@@ -23,7 +23,7 @@ bool native_recognize(const void *first_bytes, size_t length)
             memcmp(first_bytes, PACKED_MAGIC, NATIVE_RECOGNIZE_BYTES) == 0);
 }
 
-/* What lies past the file's end is given as zeros. */
+/* Bytes past the end of the file are read as zeros. */
 static bool read_at(const NativeFile *file, uint64_t offset, void *buffer, size_t size, Error *error)
 {
     for (size_t done = 0; done < size;) {
@@ -76,22 +76,23 @@ static bool read_header(NativeFile *file, Error *error)
     return true;
 }
 
-/* For file systems that have no locks. */
+/* On a file system without locks, a process counts as alive if it has updated its header recently. */
 static bool seems_alive(const KspanFile *header)
 {
     enum {
         SILENT_S = 10
     };
-    uint64_t last_sign_s = (header->start_unix_ns + header->alive_ns - header->start_ns) / 1000000000;
-    return header->state == KSPAN_RUNNING && last_sign_s + SILENT_S > (uint64_t)time(NULL);
+    uint64_t last_heartbeat_s = (header->start_unix_ns + header->alive_ns - header->start_ns) / 1000000000;
+    return header->state == KSPAN_RUNNING && last_heartbeat_s + SILENT_S > (uint64_t)time(NULL);
 }
 
 bool native_file_adopt(NativeFile *file, int descriptor, Error *error)
 {
     *file = (NativeFile){.descriptor = descriptor};
 
-    /* Asked first: a process that has ended by now has written all that is read below. */
-    int refusal = flock(descriptor, LOCK_SH | LOCK_NB) == 0 ? 0 : errno;
+    /* A running process holds a lock on its file. Test the lock first: if the process has ended by then,
+     * everything that is read afterwards is final. */
+    int lock_error = flock(descriptor, LOCK_SH | LOCK_NB) == 0 ? 0 : errno;
     flock(descriptor, LOCK_UN);
     struct stat status;
     bool regular = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
@@ -100,7 +101,8 @@ bool native_file_adopt(NativeFile *file, int descriptor, Error *error)
         close(descriptor);
         return false;
     }
-    file->running = !file->packed && (refusal == EWOULDBLOCK || (refusal && seems_alive(&file->header)));
+    file->running =
+        !file->packed && (lock_error == EWOULDBLOCK || (lock_error && seems_alive(&file->header)));
     return true;
 }
 
@@ -122,7 +124,7 @@ static uint64_t next_page(uint64_t offset)
     return (offset + KSPAN_PAGE - 1) / KSPAN_PAGE * KSPAN_PAGE;
 }
 
-static bool chunk_is_sound(const KspanChunk *chunk)
+static bool chunk_is_valid(const KspanChunk *chunk)
 {
     return chunk->bytes % KSPAN_PAGE == 0 && chunk->bytes <= MOST_CHUNK_BYTES &&
            chunk->header_bytes >= sizeof *chunk && chunk->header_bytes % sizeof(uint64_t) == 0 &&
@@ -135,9 +137,9 @@ static bool list_chunks(NativeFile *file, Error *error)
         KspanChunk chunk;
         if (!read_at(file, offset, &chunk, sizeof chunk, error))
             return false;
-        if (chunk.magic != KSPAN_CHUNK_MAGIC || !chunk_is_sound(&chunk)) {
+        if (chunk.magic != KSPAN_CHUNK_MAGIC || !chunk_is_valid(&chunk)) {
             file->cut |= chunk.magic == KSPAN_CHUNK_MAGIC && !file->running;
-            /* A hole of any size is passed at once. */
+            /* Skip a whole hole of a sparse file at once. */
             off_t data = lseek(file->descriptor, (off_t)offset + KSPAN_PAGE, SEEK_DATA);
             if (data < 0 && errno == ENXIO)
                 break;
@@ -159,7 +161,7 @@ static bool list_chunks(NativeFile *file, Error *error)
     return true;
 }
 
-static bool block_is_sound(const PackedBlock *block)
+static bool block_is_valid(const PackedBlock *block)
 {
     return block->magic == PACKED_BLOCK_MAGIC && block->record_bytes <= PACKED_MOST_BLOCK_BYTES &&
            block->record_count <= block->record_bytes / sizeof(uint64_t) &&
@@ -173,7 +175,7 @@ static bool list_blocks(NativeFile *file, Error *error)
         if (!read_at(file, offset, &block, sizeof block, error))
             return false;
         offset += sizeof block;
-        if (!block_is_sound(&block) || offset + block.frame_bytes > file->bytes) {
+        if (!block_is_valid(&block) || offset + block.frame_bytes > file->bytes) {
             file->cut = true;
             break;
         }
@@ -209,19 +211,19 @@ bool native_file_list_pieces(NativeFile *file, Error *error)
     if (file->pieces.count)
         qsort(file->pieces.items, file->pieces.count, sizeof(FilePiece), in_reading_order);
 
-    /* The flight recorder may have moved on while its chunks were listed. */
+    /* --keep-last may have overwritten more events while the chunks were listed, so read the header again. */
     return !file->running || read_at(file, 0, &file->header, sizeof file->header, error);
 }
 
 bool piece_unpack(const FilePiece *piece, const void *frame, PieceBuffer *buffer, Records *records)
 {
-    if (!buffer->unpacker && !(buffer->unpacker = ZSTD_createDCtx()))
+    if (!buffer->decompressor && !(buffer->decompressor = ZSTD_createDCtx()))
         memory_exhausted();
     bool in_columns = piece->encoding == PACKED_COLUMNS;
     Bytes *content = in_columns ? &buffer->columns : &buffer->records;
     size_t most = in_columns ? columns_most_bytes(piece->record_bytes) : piece->record_bytes;
     array_reserve(content, most + 1);
-    size_t size = ZSTD_decompressDCtx(buffer->unpacker, content->items, most, frame, piece->stored_bytes);
+    size_t size = ZSTD_decompressDCtx(buffer->decompressor, content->items, most, frame, piece->stored_bytes);
     if (ZSTD_isError(size) || piece->encoding > PACKED_COLUMNS)
         return false;
     content->count = size;
@@ -264,6 +266,6 @@ void piece_buffer_free(PieceBuffer *buffer)
     array_free(&buffer->stored);
     array_free(&buffer->columns);
     array_free(&buffer->records);
-    ZSTD_freeDCtx(buffer->unpacker);
-    buffer->unpacker = NULL;
+    ZSTD_freeDCtx(buffer->decompressor);
+    buffer->decompressor = NULL;
 }

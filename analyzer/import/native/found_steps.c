@@ -1,6 +1,6 @@
 #include "import/native/found_steps.h"
 
-#include "import/native/step_tails.h"
+#include "import/native/step_boundaries.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -40,7 +40,7 @@ FoundStep *found_step_before(const FoundSteps *steps, uint32_t thread, int64_t t
     return low && steps->list.items[low - 1].thread == thread ? &steps->list.items[low - 1] : NULL;
 }
 
-FoundStep *found_step_beside(const FoundSteps *steps, const FoundStep *step, int direction)
+FoundStep *found_step_neighbor(const FoundSteps *steps, const FoundStep *step, int direction)
 {
     size_t index = (size_t)(step - steps->list.items + direction);
     return index < steps->list.count && steps->list.items[index].thread == step->thread
@@ -48,21 +48,22 @@ FoundStep *found_step_beside(const FoundSteps *steps, const FoundStep *step, int
                : NULL;
 }
 
-/* The step that this time lies strictly inside, or NULL. */
+/* Returns the step that this time lies strictly inside, or NULL. */
 static FoundStep *step_around(FoundSteps *steps, uint32_t thread, int64_t time_ns)
 {
     FoundStep *step = found_step_before(steps, thread, time_ns);
     return step && time_ns < step->end_ns ? step : NULL;
 }
 
-/* A range that covers a whole step, as an epoch's does, goes around steps; any other goes inside one. */
+/* Moves the boundaries of the steps that overlap a range. A range that covers a whole step, such as an
+ * epoch, ends up around steps. Any other range ends up inside one step. */
 static void nest_with(FoundSteps *steps, const HostEvent *range)
 {
     FoundStep *first = step_around(steps, range->thread, range->start_ns);
     if (first && range->end_ns <= first->end_ns)
         return;
     if (first) {
-        FoundStep *next = found_step_beside(steps, first, 1);
+        FoundStep *next = found_step_neighbor(steps, first, 1);
         if (range->flags & HOST_UNFINISHED || (next && next->end_ns <= range->end_ns)) {
             first->start_ns = range->start_ns;
         } else {
@@ -73,12 +74,12 @@ static void nest_with(FoundSteps *steps, const HostEvent *range)
     }
     FoundStep *last = step_around(steps, range->thread, range->end_ns);
     if (last && last->start_ns > range->start_ns) {
-        const FoundStep *previous = found_step_beside(steps, last, -1);
+        const FoundStep *previous = found_step_neighbor(steps, last, -1);
         last->start_ns = previous && previous->end_ns > range->start_ns ? range->end_ns : range->start_ns;
     }
 }
 
-/* Gives the end of the last event. */
+/* Returns the latest end of any event. */
 static int64_t nest_with_all(FoundSteps *steps, const Trace *trace, size_t first_event)
 {
     int64_t last_ns = UNKNOWN;
@@ -108,26 +109,26 @@ static bool sort_steps(FoundSteps *steps)
     return steps->list.count > 0;
 }
 
-void found_evaluations_place(FoundSteps *evaluations, Trace *trace, size_t first_event)
+void found_evaluations_place(FoundSteps *evaluations, Trace *trace, FirstEvents first)
 {
     if (!sort_steps(evaluations))
         return;
-    nest_with_all(evaluations, trace, first_event);
+    nest_with_all(evaluations, trace, first.host);
     ARRAY_FOR_EACH (evaluation, &evaluations->list)
         add_event(trace, evaluation, EVENT_EVALUATION, event_type_name(EVENT_EVALUATION));
 }
 
-void found_steps_place(FoundSteps *steps, Trace *trace, size_t first_event)
+void found_steps_place(FoundSteps *steps, Trace *trace, FirstEvents first)
 {
     if (!sort_steps(steps))
         return;
-    for (size_t i = first_event; i < trace->host.count; i++)
+    for (size_t i = first.host; i < trace->host.count; i++)
         if (trace->host.items[i].type == EVENT_STEP)
             return;
-    step_tails_add(steps, trace, first_event);
-    int64_t last_ns = nest_with_all(steps, trace, first_event);
+    step_boundaries_adjust(steps, trace, first);
+    int64_t last_ns = nest_with_all(steps, trace, first.host);
     ARRAY_FOR_EACH (step, &steps->list) {
-        /* What follows the last mark is cut off by the program's end, and may hold nothing. */
+        /* The step after the last mark is cut off by the end of the program. Drop it if it is empty. */
         if (steps->cause == KSPAN_AFTER_MARK && step + 1 == step_end && step->start_ns >= last_ns)
             break;
         char name[32];

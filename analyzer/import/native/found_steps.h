@@ -1,5 +1,9 @@
-/* Makes host events of the steps that a framework's shim found. The shim sees a step end in the middle of
- * whatever ranges the program has open, so each step's ends are moved until it nests with them. */
+/* Turns the steps that the PyTorch shim found into host events.
+ *
+ * The shim sees a step end while the program may have any ranges open, but the events of a thread must
+ * nest. So the start and the end of each step are moved until it nests with those ranges. If step 3 is
+ * found at 100..200 and the range "update" lasts 180..210, then step 3 becomes 100..210, and step 4 starts
+ * no earlier than 210. */
 #pragma once
 
 #include "kernspan_framework.h"
@@ -10,22 +14,29 @@ typedef struct {
     uint32_t thread;
 } FoundStep;
 
-/* Empty when zeroed. */
+/* A zeroed FoundSteps is empty. */
 typedef struct {
     ARRAY(FoundStep) list;
-    uint32_t cause; /* KspanStepCause, of all in the list */
+    uint32_t cause; /* the KspanStepCause of all the steps in the list */
 } FoundSteps;
 
+/* The events of the process that is being imported are those of the trace from these indexes on. */
+typedef struct {
+    size_t host, device;
+} FirstEvents;
+
+/* Only the steps with the highest cause are kept. A step replaces the one before it if their numbers are
+ * equal. */
 void found_steps_add(FoundSteps *steps, uint32_t cause, FoundStep step);
 
-/* The process's events are the trace's from `first_event` on. A process that names its own steps keeps those.
- */
-void found_steps_place(FoundSteps *steps, Trace *trace, size_t first_event);
+/* Appends the steps to the trace as host events, unless the process has marked steps itself. */
+void found_steps_place(FoundSteps *steps, Trace *trace, FirstEvents first);
 
-/* The same for the evaluations that the shim found, which must be placed first. */
-void found_evaluations_place(FoundSteps *evaluations, Trace *trace, size_t first_event);
+/* Appends the evaluations that the shim found. Call it before found_steps_place(). */
+void found_evaluations_place(FoundSteps *evaluations, Trace *trace, FirstEvents first);
 
-/* Once they are sorted: the thread's last step that starts before this time, and a step's neighbour on its
- * thread in the direction 1 or -1. Both give NULL if there is none. */
+/* These need sorted steps. The first returns the thread's last step that starts before this time. The
+ * second returns a step's neighbor on its thread, in the direction 1 or -1. Both return NULL if there is
+ * no such step. */
 FoundStep *found_step_before(const FoundSteps *steps, uint32_t thread, int64_t time_ns);
-FoundStep *found_step_beside(const FoundSteps *steps, const FoundStep *step, int direction);
+FoundStep *found_step_neighbor(const FoundSteps *steps, const FoundStep *step, int direction);

@@ -1,18 +1,18 @@
 #include "import/native/framework.h"
 
-#include "import/native/reader.h"
+#include "import/native/file_import.h"
 #include "import/native/records.h"
 #include "import/pytorch_names.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Ids are dense, but for those lost to a full disk. */
+/* Signature ids are consecutive, except for those that were lost when the disk was full. */
 enum {
     MOST_MISSING_SIGNATURES = 1 << 16
 };
 
-/* The texts at a record's end. */
+/* A cursor over the NUL-terminated texts at the end of a record. */
 typedef struct {
     const char *at, *end;
 } Texts;
@@ -22,93 +22,94 @@ static Texts texts_of(const KspanHead *head, const void *first)
     return (Texts){first, (const char *)head + record_bytes(head)};
 }
 
-static NameId next_text(Reader *reader, Texts *texts)
+static NameId next_text(FileImport *import, Texts *texts)
 {
     size_t length = strnlen(texts->at, texts->end - texts->at);
-    NameId name = names_intern(&reader->trace->names, texts->at, length);
+    NameId name = names_intern(&import->trace->names, texts->at, length);
     texts->at += length + (texts->at + length < texts->end);
     return name;
 }
 
-static int64_t known(int64_t amount)
+static int64_t amount_or_unknown(int64_t amount)
 {
     return amount < 0 ? UNKNOWN : amount;
 }
 
-static bool define_signature(Reader *reader, const KspanSignature *record)
+static bool define_signature(FileImport *import, const KspanSignature *record)
 {
-    FrameworkReader *framework = &reader->framework;
-    if (!record || record->id > names_limit(&reader->trace->names) + reader->trace->details.count +
+    FrameworkImport *framework = &import->framework;
+    if (!record || record->id > names_limit(&import->trace->names) + import->trace->details.count +
                                     MOST_MISSING_SIGNATURES)
         return false;
     Texts texts = texts_of(&record->head, record->texts);
-    NameId name = next_text(reader, &texts);
+    NameId name = next_text(import, &texts);
     HostDetail detail = host_detail_empty();
-    detail.shape = next_text(reader, &texts);
-    detail.values = next_text(reader, &texts);
+    detail.shape = next_text(import, &texts);
+    detail.values = next_text(import, &texts);
     detail.module = id_map_get(&framework->modules, record->module, 0);
-    detail.macs = known(record->macs);
-    detail.flops = known(record->flops);
+    detail.macs = amount_or_unknown(record->macs);
+    detail.flops = amount_or_unknown(record->flops);
     while (framework->signatures.count <= record->id)
         *array_push(&framework->signatures) = (Signature){0};
     framework->signatures.items[record->id] = (Signature){
         .name = name,
-        .detail = trace_shared_detail(reader->trace, &detail),
+        .detail = trace_shared_detail(import->trace, &detail),
         .defined = true,
         .backward_node = record->flags & KSPAN_BACKWARD_NODE,
-        .operator_type = pytorch_event_type(names_text(&reader->trace->names, name), EVENT_OPERATOR)};
+        .operator_type = pytorch_event_type(names_text(&import->trace->names, name), EVENT_OPERATOR)};
     return true;
 }
 
-static bool define_module(Reader *reader, const KspanModule *record)
+static bool define_module(FileImport *import, const KspanModule *record)
 {
     if (!record || record->id == 0)
         return false;
-    Framework *framework = &reader->trace->framework;
-    uint32_t parent = id_map_get(&reader->framework.modules, record->parent, 0);
-    uint32_t *index = id_map_at(&reader->framework.modules, record->id, 0);
+    Framework *framework = &import->trace->framework;
+    uint32_t parent = id_map_get(&import->framework.modules, record->parent, 0);
+    uint32_t *index = id_map_at(&import->framework.modules, record->id, 0);
     if (*index == NONE) {
         Texts texts = texts_of(&record->head, record->texts);
-        NameId name = next_text(reader, &texts);
+        NameId name = next_text(import, &texts);
         *index = framework->modules.count;
-        *array_push(&framework->modules) = (Module){name, next_text(reader, &texts), parent, UNKNOWN};
+        *array_push(&framework->modules) = (Module){name, next_text(import, &texts), parent, UNKNOWN};
     }
-    framework->modules.items[*index].parameters = known(record->parameters);
+    framework->modules.items[*index].parameters = amount_or_unknown(record->parameters);
     return true;
 }
 
-static bool define_graph(Reader *reader, const KspanAutogradGraph *record)
+/* Graphs of backward passes replace the graphs of modules' outputs, which are only a fallback. */
+static bool define_graph(FileImport *import, const KspanAutogradGraph *record)
 {
-    FrameworkReader *own = &reader->framework;
-    Framework *framework = &reader->trace->framework;
-    if (record->of_backward && !own->has_backward_graph) {
-        framework->graphs.count -= own->graphs;
-        own->graphs = 0;
-        own->has_backward_graph = true;
+    FrameworkImport *state = &import->framework;
+    Framework *framework = &import->trace->framework;
+    if (record->of_backward && !state->has_backward_graph) {
+        framework->graphs.count -= state->graphs;
+        state->graphs = 0;
+        state->has_backward_graph = true;
     }
-    own->takes_nodes = record->of_backward || !own->has_backward_graph;
-    if (own->takes_nodes) {
+    state->keeps_nodes = record->of_backward || !state->has_backward_graph;
+    if (state->keeps_nodes) {
         Texts texts = texts_of(&record->head, record->texts);
         *array_push(&framework->graphs) =
-            (AutogradGraph){next_text(reader, &texts), framework->nodes.count, 0};
-        own->graphs++;
+            (AutogradGraph){next_text(import, &texts), framework->nodes.count, 0};
+        state->graphs++;
     }
     return true;
 }
 
-static bool define_node(Reader *reader, const KspanAutogradNode *record)
+static bool define_node(FileImport *import, const KspanAutogradNode *record)
 {
     if (!record || record->edge_count > (record_bytes(&record->head) - sizeof *record) / sizeof(uint32_t))
         return false;
-    if (!reader->framework.takes_nodes)
+    if (!import->framework.keeps_nodes)
         return true;
-    Framework *framework = &reader->trace->framework;
+    Framework *framework = &import->trace->framework;
     AutogradGraph *graph = &framework->graphs.items[framework->graphs.count - 1];
     if (record->index == graph->node_count) {
         Texts texts = texts_of(&record->head, record->edges + record->edge_count);
-        AutogradNode node = {.name = next_text(reader, &texts), .first_edge = framework->edges.count};
-        node.parameter = next_text(reader, &texts);
-        node.saved = next_text(reader, &texts);
+        AutogradNode node = {.name = next_text(import, &texts), .first_edge = framework->edges.count};
+        node.parameter = next_text(import, &texts);
+        node.saved = next_text(import, &texts);
         *array_push(&framework->nodes) = node;
         graph->node_count++;
     } else if ((uint64_t)record->index + 1 != graph->node_count) {
@@ -120,79 +121,79 @@ static bool define_node(Reader *reader, const KspanAutogradNode *record)
     return true;
 }
 
-bool framework_define(Reader *reader, const KspanHead *head)
+bool framework_define(FileImport *import, const KspanHead *head)
 {
-    reader->framework.present = true;
+    import->framework.present = true;
     if (head->type == KSPAN_SIGNATURE)
-        return define_signature(reader, RECORD_AS(KspanSignature, head));
+        return define_signature(import, RECORD_AS(KspanSignature, head));
     if (head->type == KSPAN_MODULE)
-        return define_module(reader, RECORD_AS(KspanModule, head));
+        return define_module(import, RECORD_AS(KspanModule, head));
     if (head->type == KSPAN_AUTOGRAD_GRAPH)
-        return define_graph(reader, (const void *)head);
-    return define_node(reader, RECORD_AS(KspanAutogradNode, head));
+        return define_graph(import, (const void *)head);
+    return define_node(import, RECORD_AS(KspanAutogradNode, head));
 }
 
-Signature framework_signature(Reader *reader, const KspanRange *range, uint32_t thread)
+Signature framework_signature(FileImport *import, const KspanRange *range, uint32_t thread)
 {
     const KspanSignedRange *record = RECORD_AS(KspanSignedRange, &range->head);
-    const FrameworkReader *framework = &reader->framework;
+    const FrameworkImport *framework = &import->framework;
     if (!record || record->signature >= framework->signatures.count ||
         !framework->signatures.items[record->signature].defined)
-        return (Signature){.name = reader->unknown_name, .detail = NONE, .operator_type = EVENT_OPERATOR};
+        return (Signature){.name = import->unknown_name, .detail = NONE, .operator_type = EVENT_OPERATOR};
     Signature signature = framework->signatures.items[record->signature];
     if (record->link && !(record->head.flags & KSPAN_CARRIED))
-        *array_push(&reader->trace->framework.marks) =
-            (AutogradMark){(int64_t)(record->start_ns + reader->clock_offset_ns), thread, signature.name,
+        *array_push(&import->trace->framework.marks) =
+            (AutogradMark){(int64_t)(record->start_ns + import->clock_offset_ns), thread, signature.name,
                            record->link, signature.backward_node};
     return signature;
 }
 
-static bool read_tensor(Reader *reader, const KspanTensor *record, uint32_t thread)
+static bool read_tensor(FileImport *import, const KspanTensor *record, uint32_t thread)
 {
-    if (!record || record->time_ns >= reader->time_limit_ns || record->bytes == UNKNOWN)
+    if (!record || record->time_ns >= import->time_limit_ns || record->bytes == UNKNOWN)
         return false;
-    if (record->time_ns <= reader->file->header.kept_from_ns)
+    if (record->time_ns <= import->file->header.kept_from_ns)
         return true;
-    uint32_t *place = id_map_at(&reader->framework.places, record->device_type, record->device);
+    uint32_t *place = id_map_at(&import->framework.places, record->device_type, record->device);
     if (*place == NONE)
-        *place = pytorch_place(reader->trace, record->device_type, record->device);
-    *array_push(&reader->trace->memory) =
-        (MemoryEvent){.time_ns = (int64_t)(record->time_ns + reader->clock_offset_ns),
-                      .bytes = record->bytes,
-                      .address = record->address,
-                      .totals = {known(record->allocated_bytes), known(record->reserved_bytes)},
-                      .place = *place,
-                      .thread = thread,
-                      .source = MEMORY_FRAMEWORK_ALLOCATED};
+        *place = pytorch_place(import->trace, record->device_type, record->device);
+    *array_push(&import->trace->memory) = (MemoryEvent){
+        .time_ns = (int64_t)(record->time_ns + import->clock_offset_ns),
+        .bytes = record->bytes,
+        .address = record->address,
+        .totals = {amount_or_unknown(record->allocated_bytes), amount_or_unknown(record->reserved_bytes)},
+        .place = *place,
+        .thread = thread,
+        .source = MEMORY_FRAMEWORK_ALLOCATED};
     return true;
 }
 
-static bool read_step(Reader *reader, const KspanFoundStep *record, uint32_t thread)
+static bool read_step(FileImport *import, const KspanFoundStep *record, uint32_t thread)
 {
-    if (!record || record->end_ns >= reader->time_limit_ns || record->start_ns > record->end_ns ||
+    if (!record || record->end_ns >= import->time_limit_ns || record->start_ns > record->end_ns ||
         record->number < 0)
         return false;
-    reader->framework.present = true;
-    if (record->start_ns >= reader->file->header.kept_from_ns)
+    import->framework.present = true;
+    if (record->start_ns >= import->file->header.kept_from_ns)
         found_steps_add(
-            record->head.type == KSPAN_FOUND_STEP ? &reader->framework.steps : &reader->framework.evaluations,
+            record->head.type == KSPAN_FOUND_STEP ? &import->framework.steps : &import->framework.evaluations,
             record->cause,
-            (FoundStep){(int64_t)(record->start_ns + reader->clock_offset_ns),
-                        (int64_t)(record->end_ns + reader->clock_offset_ns), record->number, thread});
+            (FoundStep){(int64_t)(record->start_ns + import->clock_offset_ns),
+                        (int64_t)(record->end_ns + import->clock_offset_ns), record->number, thread});
     return true;
 }
 
-bool framework_read(Reader *reader, const KspanHead *head, uint32_t thread)
+bool framework_read(FileImport *import, const KspanHead *head, uint32_t thread)
 {
     if (head->type == KSPAN_TENSOR)
-        return read_tensor(reader, RECORD_AS(KspanTensor, head), thread);
+        return read_tensor(import, RECORD_AS(KspanTensor, head), thread);
     return (head->type != KSPAN_FOUND_STEP && head->type != KSPAN_FOUND_EVALUATION) ||
-           read_step(reader, RECORD_AS(KspanFoundStep, head), thread);
+           read_step(import, RECORD_AS(KspanFoundStep, head), thread);
 }
 
-/* torch.profiler's steps last only while the program's own profiler is on, so they stay ranges beside ours.
- */
-static void name_ranges(Trace *trace, size_t first_event, bool has_found_steps)
+/* Gives ranges the types that their names have in PyTorch. If the shim found steps, torch.profiler's steps
+ * stay plain ranges, because they exist only while the program's own profiler is on. */
+static void classify_ranges(Trace *trace, size_t first_event, bool has_found_steps)
 {
     NameId capture = names_add(&trace->names, KSPAN_CAPTURE_NAME);
     uint8_t *types = memory_new(names_limit(&trace->names), 1);
@@ -210,15 +211,15 @@ static void name_ranges(Trace *trace, size_t first_event, bool has_found_steps)
     free(types);
 }
 
-void framework_finish(Reader *reader, size_t first_event)
+void framework_finish(FileImport *import, FirstEvents first)
 {
-    FrameworkReader *framework = &reader->framework;
+    FrameworkImport *framework = &import->framework;
     if (framework->present) {
-        reader->trace->infer_forward = true;
-        name_ranges(reader->trace, first_event, framework->steps.list.count > 0);
+        import->trace->infer_forward = true;
+        classify_ranges(import->trace, first.host, framework->steps.list.count > 0);
         if (framework->steps.cause >= KSPAN_AFTER_BACKWARD)
-            found_evaluations_place(&framework->evaluations, reader->trace, first_event);
-        found_steps_place(&framework->steps, reader->trace, first_event);
+            found_evaluations_place(&framework->evaluations, import->trace, first);
+        found_steps_place(&framework->steps, import->trace, first);
     }
     array_free(&framework->steps.list);
     array_free(&framework->evaluations.list);

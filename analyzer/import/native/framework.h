@@ -1,39 +1,41 @@
-/* Reads the records of kernspan_framework.h into the trace. */
+/* Reads the records that the PyTorch shim writes, which kernspan_framework.h defines. */
 #pragma once
 
 #include "import/native/found_steps.h"
 
-struct Reader;
+/* file_import.h includes this header. */
+struct FileImport;
 
 typedef struct {
     NameId name;
     uint32_t detail;
     bool defined, backward_node;
-    uint8_t operator_type; /* EventType: what an operator of this name is */
+    uint8_t operator_type; /* the EventType of an operator with this name */
 } Signature;
 
-/* Of one process. Empty when zeroed. */
+/* The state for one process. A zeroed FrameworkImport is empty. */
 typedef struct {
     bool present;
-    ARRAY(Signature) signatures; /* by id */
+    ARRAY(Signature) signatures; /* indexed by the file's signature ids */
     IdMap modules, places;
     FoundSteps steps, evaluations;
-    size_t graphs; /* how many of the trace's last graphs are this process's */
-    bool has_backward_graph, takes_nodes;
-} FrameworkReader;
+    size_t graphs; /* how many of the graphs at the end of the trace's list come from this process */
+    bool has_backward_graph, keeps_nodes;
+} FrameworkImport;
 
 static inline bool framework_defines(uint8_t type)
 {
     return type >= KSPAN_SIGNATURE && type <= KSPAN_AUTOGRAD_NODE;
 }
 
-/* Both are false if the record is malformed. framework_read() passes over a type that is not its own. */
-bool framework_define(struct Reader *reader, const KspanHead *head);
-bool framework_read(struct Reader *reader, const KspanHead *head, uint32_t thread);
+/* Both return false if the record is malformed. framework_read() skips records of other types. */
+bool framework_define(struct FileImport *import, const KspanHead *head);
+bool framework_read(struct FileImport *import, const KspanHead *head, uint32_t thread);
 
-/* The signature of a KSPAN_SIGNED range; a nameless one if a full disk lost it. */
-Signature framework_signature(struct Reader *reader, const KspanRange *range, uint32_t thread);
+/* Returns the signature of a KSPAN_SIGNED range, and adds its autograd mark. If a full disk lost the
+ * signature, the name is "(unknown)". */
+Signature framework_signature(struct FileImport *import, const KspanRange *range, uint32_t thread);
 
-/* Once the process's events are in the trace, from this one on: adds its steps, and frees the reader's part.
- */
-void framework_finish(struct Reader *reader, size_t first_event);
+/* Call this once the process's events are in the trace. It adds the process's steps, and frees the
+ * FrameworkImport. */
+void framework_finish(struct FileImport *import, FirstEvents first);

@@ -1,9 +1,11 @@
-/* Reads a rank's files one after another, and the pieces of each on all cores. */
+/* Imports the files of one rank, one after another. Within a file, worker threads read and decompress
+ * pieces in parallel. Host pieces and device pieces wait in two queues, and each queue's parser receives
+ * its pieces in order, one at a time. */
 #include "import/native/native.h"
 
 #include "base/parallel.h"
 #include "import/limits.h"
-#include "import/native/host_lane.h"
+#include "import/native/host_parser.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -11,12 +13,12 @@
 #include <unistd.h>
 
 enum {
-    HOST,
-    DEVICE,
-    LANES,
-    /* Unpacking is spread over the workers, but a lane takes one piece at a time: more would only wait. */
+    HOST_QUEUE,
+    DEVICE_QUEUE,
+    QUEUE_COUNT,
+    /* Only decompression scales with the number of workers. Any more than this would wait for the parsers. */
     MOST_WORKERS = 8,
-    SPOOL_BYTES = 1 << 20
+    COPY_BUFFER_BYTES = 1 << 20
 };
 
 typedef struct {
@@ -26,18 +28,18 @@ typedef struct {
 } Queue;
 
 typedef struct {
-    Reader reader;
+    FileImport import;
     const ImportOptions *options;
-    HostLane *host;
-    DeviceLane *device;
+    HostParser *host;
+    DeviceParser *device;
 
     pthread_mutex_t lock;
     pthread_cond_t piece_done;
-    Queue queues[LANES];
+    Queue queues[QUEUE_COUNT];
     int64_t lost_events;
     bool failed;
     Error *error;
-} Import;
+} Scheduler;
 
 static void report_progress(const ImportOptions *options, uint64_t file_bytes)
 {
@@ -45,7 +47,7 @@ static void report_progress(const ImportOptions *options, uint64_t file_bytes)
         options->progress(options->progress_context, (int64_t)file_bytes);
 }
 
-/* What a cut leaves of its last record is told by truncated_files. */
+/* A partial record at the end of a truncated file is not counted here, because truncated_files reports it. */
 static int64_t events_lost(const NativeFile *file, const FilePiece *piece, PieceResult result,
                            const Records *records)
 {
@@ -54,92 +56,94 @@ static int64_t events_lost(const NativeFile *file, const FilePiece *piece, Piece
     return records->broken && !(file->cut && piece->offset + piece->stored_bytes == file->bytes);
 }
 
-static bool read_definitions(Import *import)
+static bool read_definitions(Scheduler *scheduler)
 {
-    Reader *reader = &import->reader;
+    FileImport *import = &scheduler->import;
     PieceBuffer buffer = {0};
-    ARRAY_FOR_EACH (piece, &reader->file->pieces) {
+    ARRAY_FOR_EACH (piece, &import->file->pieces) {
         if (piece->kind != KSPAN_CHUNK_DEFINITIONS && piece->kind != KSPAN_CHUNK_ANALYZER)
             continue;
         Records records;
-        PieceResult result = native_file_read(reader->file, piece, &buffer, &records, import->error);
-        if ((import->failed = result == PIECE_FAILED))
+        PieceResult result = native_file_read(import->file, piece, &buffer, &records, scheduler->error);
+        if ((scheduler->failed = result == PIECE_FAILED))
             break;
         for (const KspanHead *head; (head = records_next(&records));)
-            import->lost_events += !reader_define(reader, head);
-        import->lost_events += events_lost(reader->file, piece, result, &records);
-        report_progress(import->options, piece->stored_bytes);
+            scheduler->lost_events += !file_import_define(import, head);
+        scheduler->lost_events += events_lost(import->file, piece, result, &records);
+        report_progress(scheduler->options, piece->stored_bytes);
     }
     piece_buffer_free(&buffer);
-    return !import->failed;
+    return !scheduler->failed;
 }
 
-/* The lane with fewer workers on it, so that they seldom wait for each other; or LANES when none has work. */
-static int choose_lane(const Queue queues[])
+/* Returns the queue that has fewer workers on it, so that they seldom wait for each other. Returns
+ * QUEUE_COUNT when both are empty. */
+static int choose_queue(const Queue queues[])
 {
-    size_t left[LANES], busy[LANES];
-    for (int lane = 0; lane < LANES; lane++) {
-        left[lane] = queues[lane].count - queues[lane].taken;
-        busy[lane] = queues[lane].taken - queues[lane].done;
+    size_t left[QUEUE_COUNT], busy[QUEUE_COUNT];
+    for (int kind = 0; kind < QUEUE_COUNT; kind++) {
+        left[kind] = queues[kind].count - queues[kind].taken;
+        busy[kind] = queues[kind].taken - queues[kind].done;
     }
-    if (!left[HOST] || !left[DEVICE])
-        return left[HOST] ? HOST : left[DEVICE] ? DEVICE : LANES;
-    if (busy[HOST] != busy[DEVICE])
-        return busy[HOST] < busy[DEVICE] ? HOST : DEVICE;
-    return left[HOST] >= left[DEVICE] ? HOST : DEVICE;
+    if (!left[HOST_QUEUE] || !left[DEVICE_QUEUE])
+        return left[HOST_QUEUE] ? HOST_QUEUE : left[DEVICE_QUEUE] ? DEVICE_QUEUE : QUEUE_COUNT;
+    if (busy[HOST_QUEUE] != busy[DEVICE_QUEUE])
+        return busy[HOST_QUEUE] < busy[DEVICE_QUEUE] ? HOST_QUEUE : DEVICE_QUEUE;
+    return left[HOST_QUEUE] >= left[DEVICE_QUEUE] ? HOST_QUEUE : DEVICE_QUEUE;
 }
 
 static int64_t most_events(const ImportOptions *options)
 {
-    /* Indexes have 32 bits, and one piece may pass the limit before it is checked. */
+    /* Indexes have 32 bits. Half of that range is left spare, because the limit is checked only after each
+     * piece. */
     return value_min(options->limits.events, INT32_MAX);
 }
 
-/* Called with the lock, which it gives up while it reads and converts. */
-static void take_piece(Import *import, int lane, PieceBuffer *buffer)
+/* The caller holds the lock. It is released while the piece is read and while it is parsed. */
+static void process_piece(Scheduler *scheduler, int kind, PieceBuffer *buffer)
 {
-    Queue *queue = &import->queues[lane];
-    size_t turn = queue->taken++;
-    const FilePiece *piece = &queue->pieces[turn];
-    pthread_mutex_unlock(&import->lock);
+    Queue *queue = &scheduler->queues[kind];
+    size_t position = queue->taken++;
+    const FilePiece *piece = &queue->pieces[position];
+    pthread_mutex_unlock(&scheduler->lock);
     Records records;
     Error error;
-    PieceResult result = native_file_read(import->reader.file, piece, buffer, &records, &error);
-    report_progress(import->options, piece->stored_bytes);
+    PieceResult result = native_file_read(scheduler->import.file, piece, buffer, &records, &error);
+    report_progress(scheduler->options, piece->stored_bytes);
 
-    pthread_mutex_lock(&import->lock);
-    while (queue->done != turn)
-        pthread_cond_wait(&import->piece_done, &import->lock);
-    pthread_mutex_unlock(&import->lock);
-    if (lane == HOST)
-        host_lane_read(import->host, piece->thread, &records);
+    pthread_mutex_lock(&scheduler->lock);
+    while (queue->done != position)
+        pthread_cond_wait(&scheduler->piece_done, &scheduler->lock);
+    pthread_mutex_unlock(&scheduler->lock);
+    if (kind == HOST_QUEUE)
+        host_parser_read(scheduler->host, piece->thread, &records);
     else
-        device_lane_read(import->device, &records);
+        device_parser_read(scheduler->device, &records);
 
-    pthread_mutex_lock(&import->lock);
+    pthread_mutex_lock(&scheduler->lock);
     queue->done++;
-    queue->events = lane == HOST ? import->host->events.count + import->host->untimed.count
-                                 : import->device->events.count;
-    import->lost_events += events_lost(import->reader.file, piece, result, &records);
+    queue->events = kind == HOST_QUEUE ? scheduler->host->events.count + scheduler->host->untimed.count
+                                       : scheduler->device->events.count;
+    scheduler->lost_events += events_lost(scheduler->import.file, piece, result, &records);
     if (result == PIECE_FAILED) {
-        *import->error = error;
-        import->failed = true;
-    } else if (import->queues[HOST].events + import->queues[DEVICE].events >
-               (size_t)most_events(import->options)) {
-        import->failed = !limits_refuse(&import->options->limits, LIMIT_EVENTS, import->error);
+        *scheduler->error = error;
+        scheduler->failed = true;
+    } else if (scheduler->queues[HOST_QUEUE].events + scheduler->queues[DEVICE_QUEUE].events >
+               (size_t)most_events(scheduler->options)) {
+        scheduler->failed = !limits_refuse(&scheduler->options->limits, LIMIT_EVENTS, scheduler->error);
     }
-    pthread_cond_broadcast(&import->piece_done);
+    pthread_cond_broadcast(&scheduler->piece_done);
 }
 
-static void work(void *context, size_t worker)
+static void run_worker(void *context, size_t worker)
 {
     (void)worker;
-    Import *import = context;
+    Scheduler *scheduler = context;
     PieceBuffer buffer = {0};
-    pthread_mutex_lock(&import->lock);
-    for (int lane; !import->failed && (lane = choose_lane(import->queues)) != LANES;)
-        take_piece(import, lane, &buffer);
-    pthread_mutex_unlock(&import->lock);
+    pthread_mutex_lock(&scheduler->lock);
+    for (int kind; !scheduler->failed && (kind = choose_queue(scheduler->queues)) != QUEUE_COUNT;)
+        process_piece(scheduler, kind, &buffer);
+    pthread_mutex_unlock(&scheduler->lock);
     piece_buffer_free(&buffer);
 }
 
@@ -152,25 +156,26 @@ static Queue queue_of(const NativeFile *file, KspanChunkKind kind)
     return queue;
 }
 
-static bool read_events(Import *import)
+static bool read_events(Scheduler *scheduler)
 {
-    const NativeFile *file = import->reader.file;
-    import->queues[HOST] = queue_of(file, KSPAN_CHUNK_HOST);
-    import->queues[DEVICE] = queue_of(file, KSPAN_CHUNK_DEVICE);
-    import->device = device_lane_new(&import->reader);
-    import->host = host_lane_new(&import->reader, import->device);
-    size_t pieces = import->queues[HOST].count + import->queues[DEVICE].count;
-    parallel_for(value_min(value_min(parallel_cores(), MOST_WORKERS), pieces / 4 + 1), work, import);
-    if (import->host->too_many_threads)
-        import->failed = !error_set(import->error, "more than %d threads", MOST_THREADS_IN_A_TRACE);
-    if (!import->failed)
-        host_lane_link(import->host, import->device);
-    host_lane_free(import->host);
-    device_lane_free(import->device);
-    return !import->failed;
+    const NativeFile *file = scheduler->import.file;
+    scheduler->queues[HOST_QUEUE] = queue_of(file, KSPAN_CHUNK_HOST);
+    scheduler->queues[DEVICE_QUEUE] = queue_of(file, KSPAN_CHUNK_DEVICE);
+    scheduler->device = device_parser_new(&scheduler->import);
+    scheduler->host = host_parser_new(&scheduler->import, scheduler->device);
+    size_t pieces = scheduler->queues[HOST_QUEUE].count + scheduler->queues[DEVICE_QUEUE].count;
+    parallel_for(value_min(value_min(parallel_cores(), MOST_WORKERS), pieces / 4 + 1), run_worker, scheduler);
+    if (scheduler->host->too_many_threads)
+        scheduler->failed = !error_set(scheduler->error, "more than %d threads", MOST_THREADS_IN_A_TRACE);
+    if (!scheduler->failed)
+        host_parser_link(scheduler->host, scheduler->device);
+    host_parser_free(scheduler->host);
+    device_parser_free(scheduler->device);
+    return !scheduler->failed;
 }
 
-/* A packed file says what it holds, so one past a limit is refused before any of it is unpacked. */
+/* A packed file states the size of its contents, so one that exceeds a limit is refused before it is
+ * decompressed. */
 static bool check_limits(const NativeFile *file, const ImportOptions *options, Error *error)
 {
     int64_t bytes = 0, events = 0;
@@ -184,7 +189,8 @@ static bool check_limits(const NativeFile *file, const ImportOptions *options, E
     return events <= most_events(options) || limits_refuse(&options->limits, LIMIT_EVENTS, error);
 }
 
-/* Times go onto the wall clock, which ranks on different machines share. */
+/* Returns the offset from the file's monotonic clock to the wall clock, which ranks on different machines
+ * share. */
 static uint64_t clock_offset_of(const KspanFile *header)
 {
     uint64_t offset_ns = header->start_unix_ns - header->start_ns;
@@ -194,7 +200,7 @@ static uint64_t clock_offset_of(const KspanFile *header)
 typedef struct {
     Trace *trace;
     uint32_t processes;
-    KspanFile first; /* of the rank's own process */
+    KspanFile first; /* the header of the rank's main process */
 } Rank;
 
 static bool import_file(Rank *rank, NativeFile *file, const ImportOptions *options, Error *error)
@@ -208,8 +214,8 @@ static bool import_file(Rank *rank, NativeFile *file, const ImportOptions *optio
         trace_add_note(rank->trace,
                        "A rank was recorded more than once into this folder; its runs are added up.");
     uint64_t offset_ns = clock_offset_of(same_run ? &rank->first : &file->header);
-    Import import = {
-        .reader = {.trace = rank->trace,
+    Scheduler scheduler = {
+        .import = {.trace = rank->trace,
                    .file = file,
                    .process = rank->processes,
                    .helper = rank->processes > 0 && !(file->header.flags & KSPAN_FILE_USED_DEVICE),
@@ -224,18 +230,18 @@ static bool import_file(Rank *rank, NativeFile *file, const ImportOptions *optio
         .piece_done = PTHREAD_COND_INITIALIZER,
         .error = error};
     rank->processes++;
-    reader_describe_run(&import.reader);
-    size_t first_event = rank->trace->host.count;
-    bool read = read_definitions(&import) && read_events(&import);
-    framework_finish(&import.reader, first_event);
-    rank->trace->health[HEALTH_SKIPPED_EVENTS] += import.lost_events;
-    array_free(&import.reader.names);
-    stacks_free(&import.reader.stacks);
+    file_import_describe_run(&scheduler.import);
+    FirstEvents first = {rank->trace->host.count, rank->trace->device.count};
+    bool read = read_definitions(&scheduler) && read_events(&scheduler);
+    framework_finish(&scheduler.import, first);
+    rank->trace->health[HEALTH_SKIPPED_EVENTS] += scheduler.lost_events;
+    array_free(&scheduler.import.names);
+    stacks_free(&scheduler.import.stacks);
     trace_stop_sharing_details(rank->trace);
     return read;
 }
 
-static bool deliver(Rank *rank, bool read, const char *name, TraceList *traces, Error *error)
+static bool finish_rank(Rank *rank, bool read, const char *name, TraceList *traces, Error *error)
 {
     if (read)
         *array_push(traces) = rank->trace;
@@ -257,18 +263,18 @@ bool native_import(const Source *source, const ImportOptions *options, TraceList
             native_file_close(&file);
         }
     }
-    return deliver(&rank, read, path, traces, error);
+    return finish_rank(&rank, read, path, traces, error);
 }
 
-/* Pieces are read out of order, so the stream goes to a temporary file first. Returns its descriptor, or -1.
- */
-static int spool(int64_t (*read)(void *context, void *buffer, size_t size, Error *), void *context,
-                 Error *error)
+/* Pieces are read out of order, so a stream is first copied to a file. Returns the file's descriptor, or
+ * -1. */
+static int copy_to_temporary_file(int64_t (*read)(void *context, void *buffer, size_t size, Error *),
+                                  void *context, Error *error)
 {
     FILE *copy = tmpfile();
-    char *buffer = memory_new(SPOOL_BYTES, 1);
+    char *buffer = memory_new(COPY_BUFFER_BYTES, 1);
     int64_t count = 1;
-    while (copy && (count = read(context, buffer, SPOOL_BYTES, error)) > 0)
+    while (copy && (count = read(context, buffer, COPY_BUFFER_BYTES, error)) > 0)
         if (fwrite(buffer, count, 1, copy) != 1)
             break;
     int descriptor = count == 0 && fflush(copy) == 0 ? dup(fileno(copy)) : -1;
@@ -287,11 +293,11 @@ bool native_import_stream(const char *name,
     Rank rank = {.trace = trace_new()};
     ImportOptions silent = {.limits = options->limits};
     NativeFile file;
-    int descriptor = spool(read, context, error);
+    int descriptor = copy_to_temporary_file(read, context, error);
     bool imported = descriptor >= 0 && native_file_adopt(&file, descriptor, error);
     if (imported) {
         imported = import_file(&rank, &file, &silent, error);
         native_file_close(&file);
     }
-    return deliver(&rank, imported, name, traces, error);
+    return finish_rank(&rank, imported, name, traces, error);
 }

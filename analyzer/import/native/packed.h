@@ -16,10 +16,10 @@ enum {
 typedef struct {
     char magic[8];
     uint32_t version;
-    uint32_t header_bytes; /* with the raw file's header, which follows this one */
+    uint32_t header_bytes; /* includes the raw file's header, which follows this one */
     uint32_t raw_header_offset;
     int32_t wait_status; /* as waitpid() gave it to `record`, or PACKED_NO_STATUS */
-    uint64_t file_bytes; /* a shorter file was cut */
+    uint64_t file_bytes; /* If the file is shorter, it was truncated. */
 } PackedFile;
 
 typedef enum {
@@ -27,7 +27,7 @@ typedef enum {
     PACKED_COLUMNS = 1
 } PackedEncoding;
 
-/* One zstd frame follows. */
+/* A block's header. One zstd frame follows it. */
 typedef struct {
     uint32_t magic;
     uint16_t kind;     /* KspanChunkKind */
@@ -42,16 +42,17 @@ enum {
     PACKED_SYMBOL
 };
 
-/* The host records after this one are another thread's. */
+/* The host records that follow belong to this thread. */
 typedef struct {
     KspanHead head;
     int32_t thread;
 } PackedThread;
 
-/* A function at an address of a stack. Inlined ones come first, innermost first, with the same address. */
+/* The function at a return address. Where functions are inlined, one address has several records,
+ * innermost first. */
 typedef struct {
     KspanHead head;
-    uint32_t object; /* counts the file's KspanObjects, from 0 */
+    uint32_t object; /* the index of a KspanObject in the file */
     uint64_t address;
     uint32_t line;
     uint16_t function_length, file_length;

@@ -1,4 +1,4 @@
-/* A walk over records in memory that trusts none of their lengths. */
+/* Iterates over records in memory. Each record's length is checked, because the file may be damaged. */
 #pragma once
 
 #include "base/memory.h"
@@ -10,7 +10,7 @@ typedef ARRAY(uint8_t) Bytes;
 
 typedef struct {
     const uint8_t *at, *end; /* `at` is aligned to 8 bytes */
-    bool broken;             /* the walk ended at a record whose length cannot be right */
+    bool broken;             /* The iteration stopped at a record with an impossible length. */
 } Records;
 
 static inline size_t record_bytes(const KspanHead *head)
@@ -18,7 +18,7 @@ static inline size_t record_bytes(const KspanHead *head)
     return (size_t)head->words * sizeof(uint64_t);
 }
 
-/* The record as this type, or NULL if it is too short for it. */
+/* Casts a record to this type. Gives NULL if the record is too short for it. */
 #define RECORD_AS(Type, head) (record_bytes(head) >= sizeof(Type) ? (const Type *)(const void *)(head) : NULL)
 
 static inline const KspanHead *records_next(Records *records)
@@ -45,7 +45,7 @@ static inline bool record_is_work(uint8_t type)
     return type >= KSPAN_KERNEL && type <= KSPAN_MEMSET;
 }
 
-/* Adds this many zeros, and points at them. */
+/* Appends this many zero bytes, and returns a pointer to the first. */
 static inline void *bytes_extend(Bytes *bytes, size_t count)
 {
     array_resize(bytes, bytes->count + count);

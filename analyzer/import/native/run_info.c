@@ -1,5 +1,5 @@
-/* reader_describe_run(): what a file's header says of its process, and of how far to trust its events. */
-#include "import/native/reader.h"
+/* Reads from a file's header how its process ran and ended, and what was lost from the recording. */
+#include "import/native/file_import.h"
 
 #include <stdio.h>
 
@@ -67,18 +67,19 @@ static void count(Trace *trace, HealthProblem problem, uint64_t more)
     trace->health[problem] = value_add(trace->health[problem], more < INT64_MAX ? (int64_t)more : INT64_MAX);
 }
 
-void reader_describe_run(Reader *reader)
+void file_import_describe_run(FileImport *import)
 {
-    Trace *trace = reader->trace;
-    const NativeFile *file = reader->file;
+    Trace *trace = import->trace;
+    const NativeFile *file = import->file;
     const KspanFile *header = &file->header;
-    if (reader->process == 0)
+    if (import->process == 0)
         describe_process(trace, file);
-    if (!reader->helper)
+    if (!import->helper)
         add_notes(trace, file);
 
-    /* A closed window is complete whatever comes after it, and a helper's ordinary end is to be killed. */
-    bool ends_early = header->state == KSPAN_RUNNING && window_is_open(header) && !reader->helper;
+    /* A file is not truncated if its window had closed before the process died. Nor is a helper's, because
+     * helpers are normally killed. */
+    bool ends_early = header->state == KSPAN_RUNNING && window_is_open(header) && !import->helper;
     count(trace, HEALTH_TRUNCATED_FILES, file->cut || ends_early);
     count(trace, HEALTH_DROPPED_EVENTS, header->dropped_host);
     count(trace, HEALTH_DROPPED_EVENTS, header->dropped_device);

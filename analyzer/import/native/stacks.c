@@ -7,7 +7,7 @@
 
 enum {
     MOST_FRAMES_AT_A_SITE = 32,
-    /* How far back a binary is looked for. It bounds the cost of a file that lists millions. */
+    /* Only this many of the latest binaries are searched for an address, in case a file lists millions. */
     MOST_BINARIES_SEARCHED = 16384
 };
 
@@ -51,7 +51,7 @@ static bool define_stack(Stacks *stacks, const KspanHead *head)
         uint32_t *site = id_map_at(&stacks->site_index, binary, address);
         if (*site == NONE) {
             *site = stacks->sites.count;
-            *array_push(&stacks->sites) = (Site){.address = address, .binary = binary};
+            *array_push(&stacks->sites) = (ReturnSite){.address = address, .binary = binary};
         }
         *array_push(&stacks->stack_sites) = *site;
     }
@@ -67,7 +67,7 @@ static bool define_symbol(Stacks *stacks, const KspanHead *head)
     uint32_t index = id_map_get(&stacks->site_index, symbol->object, symbol->address);
     if (index == NONE)
         return false;
-    Site *site = &stacks->sites.items[index];
+    ReturnSite *site = &stacks->sites.items[index];
     if (site->frame_count == 0)
         site->first_frame = stacks->frames.count;
     if (site->first_frame + site->frame_count != stacks->frames.count ||
@@ -95,7 +95,7 @@ bool stacks_define(Stacks *stacks, const KspanHead *head)
     }
 }
 
-static bool is_untouched(const Binary *binary)
+static bool is_unmodified(const Binary *binary)
 {
     struct stat status;
     return stat(binary->path, &status) == 0 && (uint64_t)status.st_size == binary->file_bytes &&
@@ -104,21 +104,21 @@ static bool is_untouched(const Binary *binary)
 
 static SymbolFile *symbols_of(Binary *binary)
 {
-    if (binary->looked_for)
+    if (binary->open_attempted)
         return binary->symbols;
-    binary->looked_for = true;
+    binary->open_attempted = true;
     SymbolFile *file = symbol_file_open(binary->path);
     if (file && symbol_file_has_build_id(file, binary->build_id, binary->build_id_length) &&
-        (binary->build_id_length || is_untouched(binary)))
+        (binary->build_id_length || is_unmodified(binary)))
         binary->symbols = file;
     else
         symbol_file_close(file);
     return binary->symbols;
 }
 
-const Site *stacks_resolve(Stacks *stacks, uint32_t index)
+const ReturnSite *stacks_resolve(Stacks *stacks, uint32_t index)
 {
-    Site *site = &stacks->sites.items[index];
+    ReturnSite *site = &stacks->sites.items[index];
     if (site->resolved || stacks->symbols_stored || site->binary == NONE)
         return site;
     site->resolved = true;
@@ -142,7 +142,7 @@ static uint16_t storable_length(const Names *names, NameId name)
 
 void stacks_store_site(Stacks *stacks, uint32_t index, Bytes *records)
 {
-    const Site *site = stacks_resolve(stacks, index);
+    const ReturnSite *site = stacks_resolve(stacks, index);
     for (uint32_t i = 0; i < site->frame_count; i++) {
         const SourceFrame *frame = &stacks->frames.items[site->first_frame + i];
         PackedSymbol symbol = {.head.type = PACKED_SYMBOL,

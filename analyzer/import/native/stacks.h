@@ -1,5 +1,7 @@
-/* A process's binaries and stacks, and the functions at the stacks' addresses: those stored in a packed file,
- * or else those of the binaries on this machine, if they are still the ones that ran. */
+/* A process's stacks as they were recorded, which is as return addresses in binaries, and the functions at
+ * those addresses. A packed file stores the functions. For a raw file they are looked up in the binaries
+ * on this machine, provided that those have not changed since the run. call_paths.h turns the result into
+ * the trace's stack tables. */
 #pragma once
 
 #include "base/id_map.h"
@@ -12,38 +14,40 @@ typedef struct {
     uint8_t build_id[sizeof((KspanObject *)NULL)->build_id];
     size_t build_id_length;
     SymbolFile *symbols;
-    bool looked_for;
+    bool open_attempted;
 } Binary;
 
-/* A return address. */
+/* A distinct return address, with the frames that it resolves to. */
 typedef struct {
-    uint64_t address; /* in the binary's file; in memory if there is none */
-    uint32_t binary;  /* or NONE */
+    uint64_t address; /* relative to the binary's file, or the address in memory if there is no binary */
+    uint32_t binary;  /* an index into Stacks.binaries, or NONE */
     uint32_t first_frame, frame_count;
     bool resolved;
-} Site;
+} ReturnSite;
 
 typedef struct {
     uint32_t first, count; /* in Stacks.stack_sites */
 } Stack;
 
-/* Empty when zeroed. */
+/* A zeroed Stacks is empty. */
 typedef struct {
-    bool symbols_stored; /* set this for a packed file: no binary is opened then */
+    bool symbols_stored; /* Set this for a packed file. No binary is opened then. */
     ARRAY(Binary) binaries;
-    ARRAY(Site) sites;
+    ARRAY(ReturnSite) sites;
     ARRAY(uint32_t) stack_sites;
     ARRAY(Stack) stacks;
     ARRAY(SourceFrame) frames;
-    Names names; /* of the frames */
+    Names names; /* the functions and files of the frames */
     IdMap stack_index, site_index;
 } Stacks;
 
-/* Takes in an object, a stack or a stored symbol, and passes over other records. False if it is malformed. */
+/* Processes a KspanObject, a KspanStack or a PackedSymbol, and skips other records. Returns false if the
+ * record is malformed. */
 bool stacks_define(Stacks *stacks, const KspanHead *head);
 
-/* The site at this index, with its frames known. It has none if it cannot be resolved. */
-const Site *stacks_resolve(Stacks *stacks, uint32_t index);
+/* Looks up the frames of the site at this index, and returns the site. It has no frames if the lookup
+ * fails. */
+const ReturnSite *stacks_resolve(Stacks *stacks, uint32_t index);
 
 /* Appends a PackedSymbol for each frame of the site. */
 void stacks_store_site(Stacks *stacks, uint32_t index, Bytes *records);

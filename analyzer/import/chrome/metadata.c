@@ -1,12 +1,12 @@
-/* What a document says of the whole run: rank, devices, time base and CPU utilization. */
+/* Reads the top-level keys that describe the whole run: its rank, devices, time base and CPU utilization. */
 #include "import/chrome/builder.h"
 #include "import/json/number.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-/* Finds a member of the object at the cursor, which does not move. */
-static bool find_member(JsonCursor cursor, const char *wanted, JsonValue *value)
+/* Finds the value of a key in the object at the cursor. The caller's cursor does not move. */
+static bool find_value(JsonCursor cursor, const char *wanted, JsonValue *value)
 {
     if (*cursor.at != '{' || json_open(&cursor) != JSON_OK)
         return false;
@@ -26,11 +26,11 @@ static int64_t number_of(const JsonValue *value, int shift)
     return json_parse_number(value->begin, value->end, shift, &number) == value->end ? number : UNKNOWN;
 }
 
-/* A number that is not negative, or UNKNOWN. */
+/* Returns the key's number times 10 to the power `shift`, or UNKNOWN if it is absent or negative. */
 static int64_t find_number(const JsonCursor *cursor, const char *key, int shift)
 {
     JsonValue value;
-    int64_t number = find_member(*cursor, key, &value) ? number_of(&value, shift) : UNKNOWN;
+    int64_t number = find_value(*cursor, key, &value) ? number_of(&value, shift) : UNKNOWN;
     return number < 0 ? UNKNOWN : number;
 }
 
@@ -45,7 +45,7 @@ static void read_device(Trace *trace, const JsonCursor *cursor, JsonText *scratc
 {
     JsonValue name;
     int64_t id = find_number(cursor, "id", 0);
-    if (id < 0 || id > INT16_MAX || !find_member(*cursor, "name", &name) || name.kind != JSON_STRING)
+    if (id < 0 || id > INT16_MAX || !find_value(*cursor, "name", &name) || name.kind != JSON_STRING)
         return;
     size_t length;
     const char *text = json_decode(&name, scratch, &length);
@@ -73,10 +73,10 @@ static void read_devices(Trace *trace, JsonCursor *cursor)
     array_free(&scratch);
 }
 
-void members_read(Builder *builder, const JsonMember *member, const ImportLimits *limits)
+void metadata_read(Builder *builder, const JsonMember *member, const ImportLimits *limits)
 {
     Trace *trace = builder->trace;
-    /* A copy ends in the padding that a cursor needs. */
+    /* The text is copied because a cursor needs padding after its end. */
     size_t length = (size_t)(member->end - member->begin);
     char *text = memory_zeroed(length + 1 + JSON_PADDING, 1);
     memcpy(text, member->begin, length);

@@ -1,9 +1,9 @@
-/* What Kineto says of an operator for the tables of modules: its place in autograd, and its inputs' values.
- */
+/* Reads what the tables of modules need to know about a Kineto operator: its autograd sequence number, and
+ * the values of its inputs. */
 #include "import/chrome/builder.h"
 
-/* Only these have formulas that need more than shapes; the values of others would make a detail for each
- * call. */
+/* Only for these operators do the FLOP formulas need more than shapes. Keeping the values of all operators
+ * would add a detail for nearly every call. */
 static bool needs_values(const char *name)
 {
     return strstr(name, "conv") || strstr(name, "pool") || strstr(name, "batch_norm");
@@ -21,8 +21,8 @@ static void add_values(Builder *builder, const JsonEvent *event, HostEvent *adde
     added->detail = *shared;
 }
 
-void framework_note_operator(Builder *builder, const JsonEvent *event, const Meaning *meaning,
-                             HostEvent *added)
+void operator_details_add(Builder *builder, const JsonEvent *event, const ChromeEventKind *kind,
+                          HostEvent *added)
 {
     Trace *trace = builder->trace;
     if (json_has(event, FIELD_VALUES) && added->detail != NONE && !json_has(event, FIELD_COLLECTIVE) &&
@@ -32,5 +32,5 @@ void framework_note_operator(Builder *builder, const JsonEvent *event, const Mea
     if (sequence >= 0 && added->type == EVENT_OPERATOR)
         *array_push(&trace->framework.marks) =
             (AutogradMark){added->start_ns, added->thread, added->name, (uint32_t)sequence,
-                           meaning->is_backward_node || json_get(event, FIELD_FORWARD_THREAD, 0) > 0};
+                           kind->is_backward_node || json_get(event, FIELD_FORWARD_THREAD, 0) > 0};
 }

@@ -1,4 +1,11 @@
-/* native_group(): which of a run's processes make up each rank. */
+/* native_group() decides which of a run's processes make up each rank. It uses union-find: each process
+ * starts as a rank of its own, and ranks are then joined. For example:
+ *
+ *     pid  parent  used a device
+ *     5    1       no               a launcher: it joins its first child, pid 10
+ *     10   5       yes              the first rank
+ *     20   5       yes              the second rank
+ *     30   20      no               a helper: it joins its parent, pid 20 */
 #include "import/native/file.h"
 #include "import/native/native.h"
 
@@ -8,7 +15,9 @@ typedef struct {
     const char *path;
     KspanFile header;
     uint64_t bytes;
-    uint32_t leader; /* a process of the same rank; itself for one of each rank */
+
+    /* The union-find parent: another process of the same rank, or itself if it is the rank's first. */
+    uint32_t leader;
 } Process;
 
 typedef ARRAY(Process) Processes;
@@ -27,7 +36,8 @@ static uint32_t leader_of(Processes *processes, uint32_t index)
     return index;
 }
 
-/* The earlier process leads, so that a rank's place is that of its first in the order below. */
+/* The earlier process becomes the leader, so ranks keep the order that by_rank() gives to their first
+ * processes. */
 static void join(Processes *processes, uint32_t one, uint32_t other)
 {
     one = leader_of(processes, one);
@@ -39,7 +49,7 @@ static void join(Processes *processes, uint32_t one, uint32_t other)
     if ((a) != (b))                                                                                          \
     return (a) < (b) ? -1 : 1
 
-/* By rank; and within one, the process that did its work comes first. */
+/* Sorts by the launcher's rank. Within a rank, the process that used the device comes first. */
 static int by_rank(const void *left, const void *right)
 {
     const Process *a = left, *b = right;
@@ -53,9 +63,9 @@ static int by_rank(const void *left, const void *right)
     return strcmp(a->path, b->path);
 }
 
-/* The launcher's ranks, and the programs that one process ran in turn. A process is known by its run too,
- * since ids repeat across machines. */
-static void join_equals(Processes *processes, IdMap *by_pid)
+/* Joins the files that have the same launcher rank, and those of one process that called exec. A process
+ * is identified by its run's start and its pid, because pids repeat across machines. */
+static void join_same_rank_or_pid(Processes *processes, IdMap *by_pid)
 {
     for (uint32_t i = 0; i < processes->count; i++) {
         const KspanFile *header = &processes->items[i].header;
@@ -69,8 +79,8 @@ static void join_equals(Processes *processes, IdMap *by_pid)
     }
 }
 
-/* A process with no rank that never called CUDA is a helper of its parent. Failing that it is a launcher, and
- * goes with its first child that is not its helper. */
+/* A process that has no rank and did not use a device is a helper, and joins its parent. If its parent was
+ * not recorded, it is a launcher, and the second pass joins it to its first child that is not a helper. */
 static void join_helpers(Processes *processes, const IdMap *by_pid)
 {
     for (int launchers = 0; launchers <= 1; launchers++) {
@@ -125,7 +135,7 @@ bool native_group(char *const paths[], size_t count, SourceList *sources, Error 
         qsort(processes.items, processes.count, sizeof(Process), by_rank);
         for (uint32_t i = 0; i < processes.count; i++)
             processes.items[i].leader = i;
-        join_equals(&processes, &by_pid);
+        join_same_rank_or_pid(&processes, &by_pid);
         join_helpers(&processes, &by_pid);
         add_sources(&processes, sources);
         id_map_free(&by_pid);

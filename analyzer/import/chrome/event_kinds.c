@@ -1,4 +1,4 @@
-/* Each producer's categories and names, settled into the model's types. */
+/* Maps each producer's categories and names to the model's event types. */
 #include "import/chrome/builder.h"
 #include "import/spelling.h"
 
@@ -33,7 +33,7 @@ static const Category PYTORCH_CATEGORIES[] = {
     {NULL, ROLE_NONE, 0},
 };
 
-/* Those that only Paddle has. */
+/* Categories that only Paddle uses. */
 static const Category PADDLE_CATEGORIES[] = {
     {"ProfileStep", ROLE_HOST, EVENT_STEP},
     {"OperatorInner", ROLE_HOST, EVENT_OPERATOR_INNER},
@@ -46,7 +46,8 @@ static const Category PADDLE_CATEGORIES[] = {
     {NULL, ROLE_NONE, 0},
 };
 
-/* Those that others use too. They are Paddle's where the name ends in a duration, or there are fine times. */
+/* Categories that other producers use too. An event is Paddle's if its name ends in a duration, or if it
+ * has fine times. */
 static const Category PADDLE_PLAIN_CATEGORIES[] = {
     {"Dataloader", ROLE_HOST, EVENT_DATALOADER},
     {"Forward", ROLE_HOST, EVENT_FORWARD},
@@ -62,8 +63,8 @@ static const Category PADDLE_PLAIN_CATEGORIES[] = {
 
 static const Category PADDLE_OTHER_CATEGORY = {NULL, ROLE_HOST, EVENT_INTERNAL};
 
-/* Scripts change the case of categories. But events are left out only on an exact match: "trace" may be
- * anyone's. */
+/* Letter case is ignored, because scripts that rewrite traces change it. But a category that drops events
+ * must match exactly, since any program might call its own category "trace". */
 static const Category *find_category(const Category *table, Word category)
 {
     for (; table->category; table++)
@@ -73,7 +74,7 @@ static const Category *find_category(const Category *table, Word category)
     return NULL;
 }
 
-/* The length of a name without the "[1.234 ms]" that Paddle ends it with. */
+/* Returns the length of a name without the "[1.234 ms]" that Paddle appends. */
 static size_t without_duration(Word name)
 {
     if (name.length < strlen("[0 ms]"))
@@ -102,24 +103,24 @@ static Direction direction_of(const char *name)
     return DIRECTION_UNKNOWN;
 }
 
-static void settle_pytorch_host(Meaning *meaning, Word *name)
+static void classify_pytorch_host(ChromeEventKind *kind, Word *name)
 {
     static const char MODULE[] = "nn.Module: ";
     if (strncmp(name->text, MODULE, strlen(MODULE)) == 0) {
-        meaning->type = EVENT_MODULE;
+        kind->type = EVENT_MODULE;
         *name = (Word){name->text + strlen(MODULE), name->length - strlen(MODULE)};
-    } else if (meaning->type != EVENT_PYTHON && meaning->type != EVENT_RUNTIME) {
-        meaning->type = pytorch_event_type(name->text, meaning->type);
-        meaning->is_backward_node = meaning->type == EVENT_OPERATOR && pytorch_is_backward_node(name->text);
+    } else if (kind->type != EVENT_PYTHON && kind->type != EVENT_RUNTIME) {
+        kind->type = pytorch_event_type(name->text, kind->type);
+        kind->is_backward_node = kind->type == EVENT_OPERATOR && pytorch_is_backward_node(name->text);
     }
 }
 
-static Meaning classify(Word category, Word *name, bool has_fine_times)
+static ChromeEventKind classify(Word category, Word *name, bool has_fine_times)
 {
     if (strcmp(name->text, "[memory]") == 0) {
         bool reserved = strncmp(category.text, "Reserved", strlen("Reserved")) == 0;
-        return (Meaning){.role = ROLE_MEMORY,
-                         .type = reserved ? MEMORY_FRAMEWORK_RESERVED : MEMORY_FRAMEWORK_ALLOCATED};
+        return (ChromeEventKind){.role = ROLE_MEMORY,
+                                 .type = reserved ? MEMORY_FRAMEWORK_RESERVED : MEMORY_FRAMEWORK_ALLOCATED};
     }
     size_t stem = without_duration(*name);
     const Category *found = find_category(PADDLE_CATEGORIES, category);
@@ -129,28 +130,28 @@ static Meaning classify(Word category, Word *name, bool has_fine_times)
         found = &PADDLE_OTHER_CATEGORY;
     if (found) {
         name->length = stem;
-        return (Meaning){.role = found->role, .type = found->type, .producer = PRODUCER_PADDLE};
+        return (ChromeEventKind){.role = found->role, .type = found->type, .producer = PRODUCER_PADDLE};
     }
     if ((found = find_category(PYTORCH_CATEGORIES, category)))
-        return (Meaning){.role = found->role, .type = found->type, .producer = PRODUCER_PYTORCH};
-    return (Meaning){.role = ROLE_HOST, .type = EVENT_RANGE};
+        return (ChromeEventKind){.role = found->role, .type = found->type, .producer = PRODUCER_PYTORCH};
+    return (ChromeEventKind){.role = ROLE_HOST, .type = EVENT_RANGE};
 }
 
-Meaning meaning_of(Names *names, Word category, Word name, bool has_fine_times)
+ChromeEventKind classify_event(Names *names, Word category, Word name, bool has_fine_times)
 {
-    Meaning meaning = classify(category, &name, has_fine_times);
-    if (meaning.role == ROLE_HOST && meaning.producer != PRODUCER_PADDLE)
-        settle_pytorch_host(&meaning, &name);
-    if (meaning.role != ROLE_HOST && meaning.role != ROLE_DEVICE)
-        return meaning;
+    ChromeEventKind kind = classify(category, &name, has_fine_times);
+    if (kind.role == ROLE_HOST && kind.producer != PRODUCER_PADDLE)
+        classify_pytorch_host(&kind, &name);
+    if (kind.role != ROLE_HOST && kind.role != ROLE_DEVICE)
+        return kind;
     if (name.length == 0)
         name = (Word){UNNAMED, strlen(UNNAMED)};
-    if (meaning.type == EVENT_MEMCPY) {
-        meaning.direction = direction_of(name.text);
-        meaning.flags = strstr(name.text, "Pageable") ? DEVICE_PAGEABLE : 0;
+    if (kind.type == EVENT_MEMCPY) {
+        kind.direction = direction_of(name.text);
+        kind.flags = strstr(name.text, "Pageable") ? DEVICE_PAGEABLE : 0;
     }
-    meaning.name = meaning.type == EVENT_RUNTIME  ? spelling_api_name(names, name.text, name.length)
-                   : meaning.type == EVENT_KERNEL ? spelling_demangled(names, name.text, name.length)
-                                                  : names_intern(names, name.text, name.length);
-    return meaning;
+    kind.name = kind.type == EVENT_RUNTIME  ? spelling_api_name(names, name.text, name.length)
+                : kind.type == EVENT_KERNEL ? spelling_demangled(names, name.text, name.length)
+                                            : names_intern(names, name.text, name.length);
+    return kind;
 }

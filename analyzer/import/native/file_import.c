@@ -1,25 +1,25 @@
-/* Definitions, and the tables that the lanes share. */
-#include "import/native/reader.h"
+/* Reads definition records, and fills the tables that the two parsers share. */
+#include "import/native/file_import.h"
 
 #include "base/text.h"
 #include "import/spelling.h"
 
 #include <stdlib.h>
 
-/* Ids are dense, but for those lost to a full disk. */
+/* Name ids are consecutive, except for those that were lost when the disk was full. */
 enum {
     MOST_MISSING_NAMES = 1 << 20,
     MOST_NOTES = 64,
     MOST_NAMED_DEVICES = 4096
 };
 
-static bool define_name(Reader *reader, const KspanText *text)
+static bool define_name(FileImport *import, const KspanText *text)
 {
-    if (text->id > names_limit(&reader->trace->names) + MOST_MISSING_NAMES)
+    if (text->id > names_limit(&import->trace->names) + MOST_MISSING_NAMES)
         return false;
-    while (reader->names.count <= text->id)
-        *array_push(&reader->names) = reader->unknown_name;
-    reader->names.items[text->id] = spelling_demangled(&reader->trace->names, text->text, text->length);
+    while (import->names.count <= text->id)
+        *array_push(&import->names) = import->unknown_name;
+    import->names.items[text->id] = spelling_demangled(&import->trace->names, text->text, text->length);
     return true;
 }
 
@@ -39,8 +39,8 @@ static NameId command_line(Names *names, const KspanText *text)
     return name;
 }
 
-/* Where a property that is plain text goes, or NULL. */
-static NameId *place_of_property(RunInfo *run, uint32_t property)
+/* Returns the field that stores a plain-text property, or NULL for any other property. */
+static NameId *field_of_property(RunInfo *run, uint32_t property)
 {
     switch (property) {
     case KSPAN_OPTIONS:
@@ -56,10 +56,10 @@ static NameId *place_of_property(RunInfo *run, uint32_t property)
     }
 }
 
-static void define_property(Reader *reader, const KspanText *text)
+static void define_property(FileImport *import, const KspanText *text)
 {
-    Trace *trace = reader->trace;
-    NameId *plain = place_of_property(&trace->run, text->id);
+    Trace *trace = import->trace;
+    NameId *plain = field_of_property(&trace->run, text->id);
     if (text->id == KSPAN_COMMAND && trace->run.command == NO_NAME) {
         trace->run.command = command_line(&trace->names, text);
     } else if (plain && *plain == NO_NAME) {
@@ -71,34 +71,34 @@ static void define_property(Reader *reader, const KspanText *text)
     }
 }
 
-bool reader_define(Reader *reader, const KspanHead *head)
+bool file_import_define(FileImport *import, const KspanHead *head)
 {
     if (framework_defines(head->type))
-        return framework_define(reader, head);
+        return framework_define(import, head);
     if (head->type != KSPAN_NAME && head->type != KSPAN_PROPERTY && head->type != KSPAN_DEVICE_NAME)
-        return stacks_define(&reader->stacks, head);
+        return stacks_define(&import->stacks, head);
     const KspanText *text = RECORD_AS(KspanText, head);
     if (!text || text->length > record_bytes(head) - sizeof *text)
         return false;
     if (head->type == KSPAN_NAME)
-        return define_name(reader, text);
+        return define_name(import, text);
     if (head->type == KSPAN_PROPERTY)
-        define_property(reader, text);
+        define_property(import, text);
     else if (text->id < MOST_NAMED_DEVICES)
-        trace_name_device(reader->trace, text->id,
-                          names_intern(&reader->trace->names, text->text, text->length));
+        trace_name_device(import->trace, text->id,
+                          names_intern(&import->trace->names, text->text, text->length));
     return true;
 }
 
-uint32_t reader_add_stream(Reader *reader, int32_t device, int64_t id)
+uint32_t file_import_add_stream(FileImport *import, int32_t device, int64_t id)
 {
-    pthread_mutex_lock(&reader->lookup_lock);
-    uint32_t index = trace_stream(reader->trace, reader->process, device, id);
-    pthread_mutex_unlock(&reader->lookup_lock);
+    pthread_mutex_lock(&import->lookup_lock);
+    uint32_t index = trace_stream(import->trace, import->process, device, id);
+    pthread_mutex_unlock(&import->lookup_lock);
     return index;
 }
 
-uint32_t reader_add_shape(Reader *reader, const KspanShape *shape, int32_t registers)
+uint32_t file_import_add_shape(FileImport *import, const KspanShape *shape, int32_t registers)
 {
     LaunchShape launch = {
         .grid = {value_min(shape->grid_x, INT32_MAX), shape->grid_y, shape->grid_z},
@@ -107,8 +107,8 @@ uint32_t reader_add_shape(Reader *reader, const KspanShape *shape, int32_t regis
         .shared_bytes =
             value_min((int64_t)shape->static_shared_bytes + shape->dynamic_shared_bytes, INT32_MAX),
     };
-    pthread_mutex_lock(&reader->lookup_lock);
-    uint32_t index = trace_launch_shape(reader->trace, &launch);
-    pthread_mutex_unlock(&reader->lookup_lock);
+    pthread_mutex_lock(&import->lookup_lock);
+    uint32_t index = trace_launch_shape(import->trace, &launch);
+    pthread_mutex_unlock(&import->lookup_lock);
     return index;
 }

@@ -1,0 +1,343 @@
+#include "import/native/host_parser.h"
+
+#include "kernspan.h"
+
+#include <stdlib.h>
+
+/* How many open events with the same start time are compared with a carried record. There is more than one
+ * only if the clock is coarse. */
+enum {
+    MOST_EQUAL_STARTS = 256
+};
+
+HostParser *host_parser_new(FileImport *import, const DeviceParser *device)
+{
+    HostParser *parser = memory_zeroed(1, sizeof *parser);
+    parser->import = import;
+    parser->device = device;
+    parser->events = import->trace->host;
+    parser->thread = NONE;
+    parser->kept_from_ns = import->file->header.kept_from_ns;
+    parser->plain_call_types = import->file->header.timings ? KSPAN_FILL - KSPAN_CALL + 1 : 1;
+    return parser;
+}
+
+static void begin_thread(HostParser *parser, int32_t id)
+{
+    uint32_t thread = trace_thread(parser->import->trace, parser->import->process, id);
+    parser->too_many_threads |= thread == NONE;
+    if (thread == parser->thread)
+        return;
+    parser->thread = thread;
+    parser->thread_first_event = parser->events.count;
+    parser->thread_first_open = parser->open.count;
+    parser->outer_call = NONE;
+    operators_begin_thread(&parser->operators, parser->events.items, thread);
+}
+
+/* A HostEvent that is not stored yet. It has no bit-fields, so the compiler can keep it in registers. */
+typedef struct {
+    int64_t start_ns, end_ns;
+    NameId name;
+    uint32_t correlation, detail;
+    EventType type;
+    unsigned flags;
+} ParsedEvent;
+
+#define INLINED static inline __attribute__((always_inline))
+
+/* Returns false if the times are impossible. An end of 0 means that the event has not ended. */
+INLINED bool set_times(HostParser *parser, ParsedEvent *parsed, uint64_t start_ns, uint64_t end_ns)
+{
+    const FileImport *import = parser->import;
+    uint64_t last_ns = end_ns ? end_ns : start_ns;
+    if (last_ns < start_ns || last_ns >= import->time_limit_ns) {
+        parser->skipped++;
+        return false;
+    }
+    parser->last_ns = last_ns > parser->last_ns ? last_ns : parser->last_ns;
+    parsed->start_ns = start_ns + import->clock_offset_ns;
+    parsed->end_ns = last_ns + import->clock_offset_ns;
+    parsed->flags |= end_ns ? 0 : HOST_UNFINISHED;
+    return true;
+}
+
+/* Whether the event ended in the part of the run that --keep-last has discarded. An end of 0 wraps around,
+ * so an unfinished event is kept. */
+static bool is_overwritten(const HostParser *parser, uint64_t end_ns)
+{
+    return end_ns - 1 < parser->kept_from_ns;
+}
+
+/* A call or range that is open when its thread starts a new chunk is repeated there, as a carried record.
+ * This returns the open event that such a record repeats, or NONE. */
+static uint32_t find_open(const HostParser *parser, int64_t start_ns, EventType type, NameId name)
+{
+    size_t low = parser->thread_first_open, high = parser->open.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (parser->events.items[parser->open.items[middle]].start_ns < start_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (size_t i = low; i < parser->open.count && i < low + MOST_EQUAL_STARTS; i++) {
+        const HostEvent *open = &parser->events.items[parser->open.items[i]];
+        if (open->start_ns != start_ns)
+            break;
+        bool is_call = type == EVENT_RUNTIME;
+        if (open->flags & HOST_UNFINISHED && open->type == type && (is_call || open->name == name))
+            return parser->open.items[i];
+    }
+    return NONE;
+}
+
+/* Overwrites the open event at this index, or appends an event if the index is NONE. Returns the event's
+ * index. */
+INLINED uint32_t store(HostParser *parser, const ParsedEvent *parsed, uint32_t index)
+{
+    if (index == NONE) {
+        index = parser->events.count;
+        array_resize(&parser->events, (size_t)index + 1);
+        if (parsed->flags & HOST_UNFINISHED)
+            *array_push(&parser->open) = index;
+    }
+    HostEvent event = {.start_ns = parsed->start_ns,
+                       .end_ns = parsed->end_ns,
+                       .name = parsed->name,
+                       .correlation = parsed->correlation,
+                       .detail = parsed->detail,
+                       .thread = parser->thread,
+                       .type = parsed->type,
+                       .flags = parsed->flags};
+    parser->events.items[index] = event;
+    return index;
+}
+
+static bool has_failed(const KspanCall *call)
+{
+    return call->result != (call->head.type == KSPAN_COLLECTIVE ? KSPAN_NCCL_IN_PROGRESS : KSPAN_NOT_READY);
+}
+
+/* Adds the operators for a call's stack, and returns the call's detail. A call inside another call, such
+ * as a launch inside ncclAllReduce, stays under the outer call's operators and gets no detail. */
+static uint32_t read_stack(HostParser *parser, const KspanCall *call, int64_t start_ns, NameId name)
+{
+    const HostEvent *outer = parser->outer_call == NONE ? NULL : &parser->events.items[parser->outer_call];
+    if (outer &&
+        (outer->flags & HOST_UNFINISHED ? outer->type == EVENT_COMMUNICATION : start_ns < outer->end_ns))
+        return NONE;
+    uint32_t detail = NONE;
+    if (call->stack) {
+        const KspanLaunch *launch =
+            call->head.type == KSPAN_LAUNCH ? RECORD_AS(KspanLaunch, &call->head) : NULL;
+        CallPath path = call_paths_of(&parser->call_paths, parser->import, call->stack, name,
+                                      launch ? file_import_name(parser->import, launch->kernel) : NO_NAME);
+        operators_add_call(&parser->operators, &parser->events, start_ns, &parser->import->trace->stacks,
+                           &parser->call_paths, path);
+        detail = call_path_detail(&parser->call_paths, path);
+    }
+    parser->outer_call = parser->events.count;
+    return detail;
+}
+
+/* Most calls are launches and copies. If the device is timed, its own records repeat their arguments. */
+static bool needs_no_arguments(const HostParser *parser, const KspanCall *call)
+{
+    return call->head.type == KSPAN_CALL ||
+           (call->head.type <= KSPAN_FILL && call->correlation && parser->import->file->header.timings);
+}
+
+static void read_call(HostParser *parser, const KspanCall *call)
+{
+    ParsedEvent parsed = {.name = file_import_name(parser->import, call->name),
+                          .correlation = call->correlation,
+                          .detail = NONE,
+                          .type = call->head.type == KSPAN_COLLECTIVE ? EVENT_COMMUNICATION : EVENT_RUNTIME,
+                          .flags = (call->result && call->end_ns && has_failed(call) ? HOST_FAILED : 0) |
+                                   (call->head.flags & KSPAN_CAPTURED ? HOST_CAPTURED : 0)};
+    if (!set_times(parser, &parsed, call->start_ns, call->end_ns))
+        return;
+    uint32_t index = call->head.flags & KSPAN_CARRIED
+                         ? find_open(parser, parsed.start_ns, parsed.type, parsed.name)
+                         : NONE;
+    if (index != NONE)
+        parsed.detail = parser->events.items[index].detail;
+    else if (is_overwritten(parser, call->end_ns))
+        return;
+    else if (parser->import->stacks.stacks.count)
+        parsed.detail = read_stack(parser, call, parsed.start_ns, parsed.name);
+    index = store(parser, &parsed, index);
+    if (needs_no_arguments(parser, call))
+        return;
+    host_parser_add_details(parser, call, index);
+    if (!parsed.flags)
+        host_parser_add_effects(parser, call, index);
+}
+
+static EventType type_of_range(uint16_t kind)
+{
+    static const EventType types[] = {[KERNSPAN_RANGE] = EVENT_RANGE,
+                                      [KERNSPAN_STEP] = EVENT_STEP,
+                                      [KERNSPAN_DATALOADER] = EVENT_DATALOADER,
+                                      [KERNSPAN_FORWARD] = EVENT_FORWARD,
+                                      [KERNSPAN_BACKWARD] = EVENT_BACKWARD,
+                                      [KERNSPAN_OPTIMIZATION] = EVENT_OPTIMIZATION,
+                                      [KERNSPAN_OPERATOR] = EVENT_OPERATOR,
+                                      [KERNSPAN_OPERATOR_INNER] = EVENT_OPERATOR_INNER,
+                                      [KERNSPAN_MODULE] = EVENT_MODULE,
+                                      [KERNSPAN_INTERNAL] = EVENT_INTERNAL,
+                                      [KERNSPAN_COMMUNICATION] = EVENT_COMMUNICATION,
+                                      [KERNSPAN_PYTHON] = EVENT_PYTHON,
+                                      [KERNSPAN_EVALUATION] = EVENT_EVALUATION};
+    return kind < COUNT_OF(types) ? types[kind] : EVENT_RANGE;
+}
+
+static void read_range(HostParser *parser, const KspanRange *range)
+{
+    bool detached = range->head.flags & KSPAN_DETACHED;
+    uint64_t end_ns = detached ? 0 : range->end_ns;
+    ParsedEvent parsed = {.detail = NONE, .type = type_of_range(range->kind)};
+    if (!set_times(parser, &parsed, range->start_ns, end_ns))
+        return;
+    if (range->head.flags & KSPAN_SIGNED) {
+        Signature signature = framework_signature(parser->import, range, parser->thread);
+        parsed.name = signature.name;
+        parsed.detail = signature.detail;
+        parsed.type = parsed.type == EVENT_OPERATOR ? signature.operator_type : parsed.type;
+    } else {
+        parsed.name = names_intern(&parser->import->trace->names, range->name, range->length);
+    }
+    uint32_t open = range->head.flags & KSPAN_CARRIED
+                        ? find_open(parser, parsed.start_ns, parsed.type, parsed.name)
+                        : NONE;
+    if (open == NONE && is_overwritten(parser, end_ns))
+        return;
+    uint32_t index = store(parser, &parsed, open);
+    if (parser->import->stacks.stacks.count)
+        operators_add_range(&parser->operators, parser->events.items, &parser->events.items[index],
+                            open == NONE);
+    if (detached && open == NONE)
+        *array_push(&parser->range_endpoints) = (RangeEndpoint){range->id, parsed.start_ns, index};
+}
+
+/* Returns the thread's call that started at this time, or NONE. */
+static uint32_t find_call(const HostParser *parser, uint64_t start_ns)
+{
+    int64_t wanted = (int64_t)(start_ns + parser->import->clock_offset_ns);
+    size_t low = parser->thread_first_event, high = parser->events.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (parser->events.items[middle].start_ns <= wanted)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low > parser->thread_first_event && parser->events.items[low - 1].start_ns == wanted ? low - 1
+                                                                                                : NONE;
+}
+
+static void read_graph_node(HostParser *parser, const KspanGraphNode *node)
+{
+    *id_map_at(&parser->node_index, node->node, 0) = parser->nodes.count;
+    *array_push(&parser->nodes) =
+        (GraphNode){node->original, node->original ? NONE : find_call(parser, node->call_start_ns)};
+}
+
+/* Returns false if the record is too short for its type. */
+static bool read_other_record(HostParser *parser, const KspanHead *head)
+{
+    const FileImport *import = parser->import;
+    if (head->type == PACKED_THREAD) {
+        begin_thread(parser, ((const PackedThread *)head)->thread);
+    } else if (head->type == KSPAN_GRAPH_NODE) {
+        const KspanGraphNode *node = RECORD_AS(KspanGraphNode, head);
+        if (!node)
+            return false;
+        read_graph_node(parser, node);
+    } else if (head->type == KSPAN_RANGE_STOP) {
+        const KspanRangeStop *stop = RECORD_AS(KspanRangeStop, head);
+        if (!stop || stop->end_ns >= import->time_limit_ns)
+            return false;
+        operators_close_all(&parser->operators, parser->events.items);
+        parser->last_ns = stop->end_ns > parser->last_ns ? stop->end_ns : parser->last_ns;
+        *array_push(&parser->range_endpoints) =
+            (RangeEndpoint){stop->id, stop->end_ns + import->clock_offset_ns, NONE};
+    } else if (head->type == KSPAN_WINDOW) {
+        const KspanWindow *window = RECORD_AS(KspanWindow, head);
+        if (!window || window->time_ns >= import->time_limit_ns)
+            return false;
+        if (window->open)
+            parser->last_opening_ns =
+                value_max(parser->last_opening_ns, window->time_ns + import->clock_offset_ns);
+        else
+            *array_push(&parser->window_closings) = window->time_ns + import->clock_offset_ns;
+    }
+    return framework_read(parser->import, head, parser->thread);
+}
+
+/* The fast path for most records: calls that succeeded and need no arguments. Returns false for any other
+ * record. */
+INLINED bool read_plain_call(HostParser *parser, const KspanHead *head)
+{
+    const KspanCall *call = RECORD_AS(KspanCall, head);
+    if ((uint8_t)(head->type - KSPAN_CALL) >= parser->plain_call_types || !call || head->flags ||
+        call->result || !call->correlation || call->start_ns > call->end_ns ||
+        call->end_ns <= parser->kept_from_ns || call->end_ns >= parser->import->time_limit_ns)
+        return false;
+    const FileImport *import = parser->import;
+    ParsedEvent parsed = {.start_ns = call->start_ns + import->clock_offset_ns,
+                          .end_ns = call->end_ns + import->clock_offset_ns,
+                          .name = file_import_name(import, call->name),
+                          .correlation = call->correlation,
+                          .detail = NONE,
+                          .type = EVENT_RUNTIME};
+    parser->last_ns = call->end_ns > parser->last_ns ? call->end_ns : parser->last_ns;
+    if (import->stacks.stacks.count)
+        parsed.detail = read_stack(parser, call, parsed.start_ns, parsed.name);
+    store(parser, &parsed, NONE);
+    return true;
+}
+
+void host_parser_read(HostParser *parser, int32_t thread, Records *records)
+{
+    begin_thread(parser, thread);
+    Records walk = *records;
+    for (const KspanHead *head; !parser->too_many_threads && (head = records_next(&walk));) {
+        if (read_plain_call(parser, head))
+            continue;
+        if (record_is_call(head->type)) {
+            const KspanCall *call = RECORD_AS(KspanCall, head);
+            if (call)
+                read_call(parser, call);
+            else
+                parser->skipped++;
+        } else if (head->type == KSPAN_RANGE) {
+            const KspanRange *range = RECORD_AS(KspanRange, head);
+            if (range && range->length <= record_bytes(head) - sizeof *range)
+                read_range(parser, range);
+            else
+                parser->skipped++;
+        } else {
+            parser->skipped += !read_other_record(parser, head);
+        }
+    }
+    *records = walk;
+}
+
+void host_parser_free(HostParser *parser)
+{
+    operators_finish(&parser->operators, parser->events.items);
+    parser->import->trace->host = parser->events;
+    parser->import->trace->health[HEALTH_SKIPPED_EVENTS] += parser->skipped;
+    array_free(&parser->open);
+    array_free(&parser->window_closings);
+    array_free(&parser->range_endpoints);
+    array_free(&parser->event_uses);
+    array_free(&parser->nodes);
+    array_free(&parser->reference_changes);
+    id_map_free(&parser->node_index);
+    array_free(&parser->untimed);
+    call_paths_free(&parser->call_paths);
+    free(parser);
+}
