@@ -26,8 +26,6 @@ static int64_t first_time_ns(const Trace *trace)
 
 Model *model_build(Trace *trace, const ModelOptions *options)
 {
-    if (trace->run.timing == DEVICE_TIMING_UNKNOWN)
-        trace->run.timing = device_timing_parse(names_text(&trace->names, trace->run.device_timing));
     names_trim(&trace->names);
     trace_stop_sharing_details(trace);
     trace_name_phases(trace, &options->phase_rules);

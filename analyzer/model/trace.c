@@ -116,7 +116,7 @@ NameId trace_place_named(Trace *trace, NameId name)
 MemoryPlace trace_place_of(const Trace *trace, NameId name)
 {
     uint32_t index = id_map_get(&trace->place_index, name, 0);
-    return index == NONE ? place_parse(names_text(&trace->names, name)) : trace->places.items[index].place;
+    return index == NONE ? (MemoryPlace){PLACE_OTHER, UNKNOWN} : trace->places.items[index].place;
 }
 
 void trace_add_device(Trace *trace, const Device *device)

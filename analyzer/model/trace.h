@@ -22,11 +22,6 @@ typedef struct {
     int64_t id;
 } Stream;
 
-typedef struct {
-    int32_t device;
-    NameId name;
-} DeviceName;
-
 /* The value of RunInfo.format for a trace that kernspan recorded. */
 #define NATIVE_FORMAT_NAME "kernspan"
 
@@ -102,7 +97,7 @@ NameId trace_place(Trace *trace, MemoryPlace place);
  * kind PLACE_OTHER stay distinct. */
 NameId trace_place_named(Trace *trace, NameId name);
 
-/* Looks up a MemoryEvent.place. */
+/* Looks up a MemoryEvent.place. Any other name gives PLACE_OTHER. */
 MemoryPlace trace_place_of(const Trace *trace, NameId name);
 
 /* Adds a device. If there is one with the same id already, this only fills in what is unknown about it. */

@@ -8,21 +8,17 @@
 static const char STANDARD_MODULES[] =
     " _collections_abc _weakrefset abc argparse ast asyncio base64 bisect codecs collections concurrent "
     "contextlib contextvars copy copyreg csv ctypes dataclasses datetime dis encodings enum fnmatch "
-    "functools "
-    "genericpath glob gzip hashlib heapq http importlib inspect io json linecache logging multiprocessing "
-    "numbers operator os pathlib pickle posixpath pprint queue random re runpy selectors shutil signal "
-    "socket "
-    "ssl string subprocess tarfile tempfile textwrap threading tokenize traceback types typing unittest "
-    "urllib "
-    "uuid warnings weakref zipfile ";
+    "functools genericpath glob gzip hashlib heapq http importlib inspect io json linecache logging "
+    "multiprocessing numbers operator os pathlib pickle posixpath pprint queue random re runpy selectors "
+    "shutil signal socket ssl string subprocess tarfile tempfile textwrap threading tokenize traceback "
+    "types typing unittest urllib uuid warnings weakref zipfile ";
 static const char INSTALLED_PACKAGES[] =
     " IPython PIL _pytest accelerate aiter apex cupy deepspeed diffusers einops flash_attn flashinfer "
-    "ipykernel kernspan lightning lightning_fabric megatron numpy pandas peft pluggy pytorch_lightning ray "
-    "scipy sgl_kernel sglang sklearn sympy timm tokenizers torch torchaudio torchmetrics torchrec "
-    "torchvision "
-    "tqdm transformer_engine transformers triton typing_extensions vllm wandb xformers ";
+    "ipykernel kernspan lightning lightning_fabric megatron numpy pandas peft pluggy pytorch_lightning "
+    "ray scipy sgl_kernel sglang sklearn sympy timm tokenizers torch torchaudio torchmetrics torchrec "
+    "torchvision tqdm transformer_engine transformers triton typing_extensions vllm wandb xformers ";
 
-/* `list` is words with a space on each side. */
+/* Each word in `list` has a space before and after it. */
 static bool list_has(const char *list, const char *word, size_t length)
 {
     for (const char *space = list; space[1]; space = strchr(space + 1, ' '))

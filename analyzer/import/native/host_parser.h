@@ -34,8 +34,8 @@ typedef struct {
     uint32_t outer_call; /* the thread's latest call that is not inside another call, or NONE */
     uint64_t last_ns, kept_from_ns;
 
-    /* This many record types, counted from KSPAN_CALL, have no arguments that the device's records do not
-     * repeat. */
+    /* How many record types, counted from KSPAN_CALL, can take the fast path. If the device is timed, that
+     * includes launches, copies and memsets. */
     uint8_t plain_call_types;
     int64_t skipped;
     bool too_many_threads;
