@@ -27,7 +27,7 @@ static int64_t ns_of(const struct timespec *time)
 static int64_t advance(int64_t ns)
 {
     bool is_main_thread = gettid() == getpid();
-    return elapsed_ns += is_main_thread ? ns : 0;
+    return is_main_thread ? atomic_fetch_add(&elapsed_ns, ns) + ns : atomic_load(&elapsed_ns);
 }
 
 /* Both clocks start at their real values. The first reading happens before any other thread exists. */
