@@ -11,7 +11,10 @@ enum {
     MOST,
     ERRORS,
     CAPTURED,
-    SHARED
+    SHARED,
+    CALL_KIND,
+    LAUNCHES,
+    SYNCHRONIZATIONS,
 };
 
 static const Column columns[] = {
@@ -25,18 +28,36 @@ static const Column columns[] = {
     [ERRORS] = {"errors", CELL_COUNT, MERGE_SUM, SHOW_IF_NONZERO},
     [CAPTURED] = {"captured", CELL_COUNT, MERGE_SUM, SHOW_IF_NONZERO},
     [SHARED] = {"shared_ns", CELL_TIME, MERGE_SUM, SHOW_NEVER},
+    [CALL_KIND] = {"call_kind", CELL_ID, MERGE_COMPARED, SHOW_NEVER},
+    [LAUNCHES] = {"launches", CELL_COUNT, MERGE_COMPARED, SHOW_NEVER},
+    [SYNCHRONIZATIONS] = {"synchronizations", CELL_COUNT, MERGE_COMPARED, SHOW_NEVER},
 };
+
+/* A driver call under a runtime call is the same launch or wait again, and a captured call does not run. */
+static void count_kind(const Model *model, Cell row[], const HostEvent *event, const HostNode *node)
+{
+    CallKind kind = model_call_kind(model, event);
+    row[CALL_KIND].integer = kind;
+    if (event->flags & HOST_CAPTURED ||
+        (node->parent != NONE && model->trace->host.items[node->parent].type == EVENT_RUNTIME))
+        return;
+    cell_add(&row[LAUNCHES], call_kind_launches(kind));
+    cell_add(&row[SYNCHRONIZATIONS], call_kind_synchronizes(kind));
+}
 
 static void collect(Tally *tally, const Model *model)
 {
     if (!model_has(model, EVENT_RUNTIME))
         return;
     tally_use_names(tally);
+    bool is_compared = tally->work;
     MODEL_FOR_EACH (i, event, node, model, host) {
         if (event->type != EVENT_RUNTIME || !model_selects(model, node->step))
             continue;
         Cell *row = tally_host(tally, event->name, i);
         row[CALLS].integer++;
+        if (is_compared)
+            count_kind(model, row, event, node);
         if (event->flags) {
             row[ERRORS].integer += (event->flags & HOST_FAILED) != 0;
             row[CAPTURED].integer += (event->flags & HOST_CAPTURED) != 0;

@@ -105,10 +105,15 @@ static void gather_kernels(Tally *tally, const Model *model, Activities *activit
 static void measure_computation(Tally *tally, const Model *model)
 {
     int64_t reach_ns = UNKNOWN, length_ns = 0;
-    MODEL_FOR_EACH (i, event, node, model, device)
-        if (event->type == EVENT_KERNEL && model_selects(model, node->step))
+    bool has_kernels = false;
+    MODEL_FOR_EACH (i, event, node, model, device) {
+        if (event->type == EVENT_KERNEL && model_selects(model, node->step)) {
             length_ns += range_cover(&reach_ns, event->start_ns, event->end_ns);
-    tally_at(tally, 0, NOWHERE)[COMPUTATION].integer = length_ns;
+            has_kernels = true;
+        }
+    }
+    if (has_kernels)
+        tally_at(tally, 0, NOWHERE)[COMPUTATION].integer = length_ns;
 }
 
 static void measure_rank(Cell row[], const Activity *activity)
@@ -133,7 +138,9 @@ static void measure_device(Cell row[], const Activity *activity)
 static void collect(Tally *tally, const Model *model)
 {
     tally_use_ids(tally, keys_of, 1);
-    if (!(tally->splits & BY(STEP)))
+    /* A report has a row for every rank. Steps with no kernel and no collective have no row in a comparison.
+     */
+    if (!(tally->splits & BY(STEP)) && !(tally->work && model->steps.count > 0))
         tally_at(tally, 0, NOWHERE);
     Activities activities = {0};
     gather_host(tally, model, &activities);

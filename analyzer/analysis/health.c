@@ -1,4 +1,6 @@
 /* Whatever was lost, repaired or doubtful. It tells of the whole trace, whichever steps are selected. */
+#include "analysis/health.h"
+
 #include "analysis/tally.h"
 
 enum {
@@ -30,6 +32,13 @@ static void collect(Tally *tally, const Model *model)
         row[COUNT].integer = model->trace->health[problem];
         row[MEANING].text = table_text(tally->table, problems[problem].meaning);
     }
+}
+
+void health_add(Table *health, HealthProblem problem, int64_t count)
+{
+    Cell *row = view_row_of_run(health, problems[problem].name) + health->column_count - COUNT_OF(columns);
+    cell_add(&row[COUNT], count);
+    row[MEANING].text = table_text(health, problems[problem].meaning);
 }
 
 const View health_view = {

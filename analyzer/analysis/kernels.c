@@ -20,6 +20,7 @@ enum {
     TIMED_CALLS,
     SHARED,
     TIMES,
+    COMMUNICATES,
 };
 
 static const Column columns[] = {
@@ -39,6 +40,7 @@ static const Column columns[] = {
     [TIMED_CALLS] = {"timed_calls", CELL_COUNT, MERGE_SUM, SHOW_NEVER},
     [SHARED] = {"shared_ns", CELL_TIME, MERGE_SUM, SHOW_NEVER},
     [TIMES] = {"times", CELL_SAMPLES, MERGE_SUM, SHOW_NEVER},
+    [COMMUNICATES] = {"communicates", CELL_FLAG, MERGE_COMPARED, SHOW_NEVER},
 };
 
 /* The texts of a launch shape, which many kernels may share. */
@@ -72,6 +74,8 @@ static void collect(Tally *tally, const Model *model)
         uint32_t shape = event->launch_shape;
         if (row[CALLS].integer++ == 0 && shape != NONE)
             describe_launch(tally->table, row, &trace->launch_shapes.items[shape], &texts[shape]);
+        if (node->communicates)
+            row[COMMUNICATES].integer = true;
         if (event->flags & DEVICE_UNTIMED)
             continue;
         int64_t time_ns = event->end_ns - event->start_ns;

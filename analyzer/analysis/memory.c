@@ -9,7 +9,9 @@ enum {
     ALLOCATED,
     FREES,
     FREED,
-    INCREASE
+    INCREASE,
+    IS_ALLOCATED_POOL,
+    HAS_OWNER,
 };
 
 static const Column columns[] = {
@@ -21,6 +23,8 @@ static const Column columns[] = {
     [FREES] = {"frees", CELL_COUNT, MERGE_SUM, SHOW_ALWAYS},
     [FREED] = {"freed_bytes", CELL_BYTES, MERGE_SUM, SHOW_ALWAYS},
     [INCREASE] = {"increase_bytes", CELL_BYTES, MERGE_DERIVED, SHOW_ALWAYS},
+    [IS_ALLOCATED_POOL] = {"is_allocated_pool", CELL_FLAG, MERGE_COMPARED, SHOW_NEVER},
+    [HAS_OWNER] = {"has_owner", CELL_FLAG, MERGE_COMPARED, SHOW_NEVER},
 };
 
 /* Steps differ in name only by their numbers, so they are one owner. */
@@ -56,7 +60,10 @@ static void collect(Tally *tally, const Model *model)
             if (!(node->pools & 1U << pool))
                 continue;
             uint64_t place_and_pool = (uint64_t)event->place * POOL_COUNT + pool;
-            Cell *row = tally_at(tally, place_and_pool << 32 | owner_of(model, node), where);
+            uint32_t owner = owner_of(model, node);
+            Cell *row = tally_at(tally, place_and_pool << 32 | owner, where);
+            row[IS_ALLOCATED_POOL].integer = pool == POOL_ALLOCATED;
+            row[HAS_OWNER].integer = owner != NONE && owner != ANY_STEP;
             row[event->bytes >= 0 ? ALLOCATIONS : FREES].integer++;
             if (event->bytes >= 0)
                 cell_add(&row[ALLOCATED], event->bytes);

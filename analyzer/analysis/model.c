@@ -1,5 +1,6 @@
 /* The steps' time by phase. "other" is what lies in a step and in no phase. */
 #include "analysis/tally.h"
+#include "analysis/work.h"
 #include "model/range_set.h"
 
 #include <stdlib.h>
@@ -17,6 +18,8 @@ enum {
     DEVICE_SHARE,
     SHARED_CPU,
     SHARED_DEVICE,
+    WORK_CPU,
+    WORK_DEVICE,
 };
 enum {
     OTHER = EVENT_EVALUATION + 1,
@@ -36,6 +39,8 @@ static const Column columns[] = {
     [DEVICE_SHARE] = {"device_share", CELL_SHARE, MERGE_DERIVED, SHOW_IF_NONZERO},
     [SHARED_CPU] = {"shared_cpu_ns", CELL_TIME, MERGE_SUM, SHOW_NEVER},
     [SHARED_DEVICE] = {"shared_device_ns", CELL_TIME, MERGE_SUM, SHOW_NEVER},
+    [WORK_CPU] = {"work_cpu_ns", CELL_TIME, MERGE_COMPARED, SHOW_NEVER},
+    [WORK_DEVICE] = {"work_device_ns", CELL_TIME, MERGE_COMPARED, SHOW_NEVER},
 };
 
 static void keys_of(const Model *model, uint64_t id, Cell keys[])
@@ -122,6 +127,34 @@ static void collect_device(Tally *tally, const Model *model)
     }
 }
 
+/* A phase's outermost events hold all of the waiting in it. */
+static void subtract_waiting(Tally *tally, const Model *model)
+{
+    MODEL_FOR_EACH (i, event, node, model, host)
+        if (tally->work[i].waiting_ns > 0 && node->phase != NO_PHASE && model_selects(model, node->step) &&
+            (node->parent == NONE || model->host[node->parent].phase == NO_PHASE))
+            cell_add(&tally_host(tally, node->phase, i)[WORK_CPU],
+                     -value_min(tally->work[i].waiting_ns, event->end_ns - event->start_ns));
+}
+
+/* A phase's work is its time without the waiting in it; see work.h. */
+static void collect_work(Tally *tally, const Model *model)
+{
+    for (int phase = EVENT_DATALOADER; phase <= EVENT_EVALUATION; phase++) {
+        Cell *row = tally_knows(tally, phase) ? tally_known(tally, phase) : NULL;
+        if (!row || (row[CALLS].integer == 0 && row[DEVICE].integer <= 0))
+            continue;
+        row[WORK_CPU].integer = row[CALLS].integer > 0 ? row[CPU].integer : UNKNOWN;
+        row[WORK_DEVICE] = row[DEVICE];
+    }
+    subtract_waiting(tally, model);
+    if (!model->kernels_communicate || !model->device_timed)
+        return;
+    MODEL_FOR_EACH (i, event, node, model, device)
+        if (node->communicates && node->phase != NO_PHASE && model_selects(model, node->step))
+            cell_add(&tally_device(tally, node->phase, i)[WORK_DEVICE], event->start_ns - event->end_ns);
+}
+
 static void collect(Tally *tally, const Model *model)
 {
     if (model->steps.count == 0 && model->phases.count == 0)
@@ -138,6 +171,8 @@ static void collect(Tally *tally, const Model *model)
         Cell *row = tally_row(tally, i);
         row[KERNEL].integer = row[DEVICE].integer = row[SHARED_DEVICE].integer = UNKNOWN;
     }
+    if (tally->work)
+        collect_work(tally, model);
 }
 
 static void derive(Cell row[], const RunTotals *totals)

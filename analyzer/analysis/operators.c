@@ -1,12 +1,16 @@
 /* Each operator's time, with and without what lies under it. */
 #include "analysis/inclusive.h"
+#include "analysis/work.h"
 
 enum {
     SELF_CPU = INCLUSIVE_COLUMN_COUNT,
     SELF_DEVICE,
     SHARE,
     SOURCE,
-    SHARED
+    SHARED,
+    WORK_DEVICE,
+    COMMUNICATES,
+    IS_COLLECTIVE,
 };
 
 static const Column columns[] = {
@@ -16,6 +20,9 @@ static const Column columns[] = {
     [SHARE] = {"share", CELL_SHARE, MERGE_DERIVED, SHOW_ALWAYS},
     [SOURCE] = {"source", CELL_TEXT, MERGE_FIRST, SHOW_IF_ROOM},
     [SHARED] = {"shared_ns", CELL_TIME, MERGE_SUM, SHOW_NEVER},
+    [WORK_DEVICE] = {"work_device_ns", CELL_TIME, MERGE_COMPARED, SHOW_NEVER},
+    [COMMUNICATES] = {"communicates", CELL_FLAG, MERGE_COMPARED, SHOW_NEVER},
+    [IS_COLLECTIVE] = {"is_collective", CELL_FLAG, MERGE_COMPARED, SHOW_NEVER},
 };
 
 /* The share is of the operator's own device time, or of its own host time in a trace that has none. */
@@ -63,6 +70,8 @@ static void collect_host(Tally *tally, const Model *model)
         Cell *row = is_counted(tally, event) ? inclusive_add(tally, i) : NULL;
         if (!row)
             continue;
+        if (tally->work)
+            row[IS_COLLECTIVE].integer = model_communicates(model, event);
         if (!model->device_timed)
             row[SELF_DEVICE].integer = UNKNOWN;
         if (event->detail != NONE && !row[SOURCE].text)
@@ -84,6 +93,10 @@ static void collect_device(Tally *tally, const Model *model)
         cell_add_length(&row[SELF_DEVICE], event->end_ns - event->start_ns);
         if (counts_in_share(model, node->step))
             cell_add_length(&row[SHARED], event->end_ns - event->start_ns);
+        if (!tally->work)
+            continue;
+        cell_add(&row[WORK_DEVICE], device_work_ns(event, node));
+        cell_raise(&row[COMMUNICATES], node->communicates);
     }
 }
 

@@ -1,17 +1,43 @@
 /* The user's own ranges. Those named for a copy are in the table of copies. */
 #include "analysis/inclusive.h"
+#include "analysis/work.h"
 
-static const Column columns[] = {INCLUSIVE_COLUMNS(SHOW_IF_ROOM)};
+enum {
+    WORK_CPU = INCLUSIVE_COLUMN_COUNT,
+    WORK_DEVICE
+};
+
+static const Column columns[] = {
+    INCLUSIVE_COLUMNS(SHOW_IF_ROOM),
+    [WORK_CPU] = {"work_cpu_ns", CELL_TIME, MERGE_COMPARED, SHOW_NEVER},
+    [WORK_DEVICE] = {"work_device_ns", CELL_TIME, MERGE_COMPARED, SHOW_NEVER},
+};
+
+/* A range's work is its time without the waiting in it; see work.h. */
+static void add_work(Tally *tally, Cell row[], uint32_t range)
+{
+    const HostEvent *event = &tally->model->trace->host.items[range];
+    const HostWork *work = &tally->work[range];
+    bool is_outermost = !(tally->model->host[range].flags & NODE_REPEATED);
+    cell_add(&row[WORK_CPU], is_outermost * value_max(event->end_ns - event->start_ns - work->waiting_ns, 0));
+    if (tally->model->device_timed)
+        cell_add(&row[WORK_DEVICE], is_outermost * work->device_work_ns);
+}
 
 static void collect(Tally *tally, const Model *model)
 {
     if (!model_has(model, EVENT_RANGE))
         return;
     tally_use_names(tally);
-    ARRAY_FOR_EACH (event, &model->trace->host)
-        if (tally_takes(tally, event->name) && event->type == EVENT_RANGE &&
-            !model_name_is(model, event->name, NAME_COPY))
-            inclusive_add(tally, event - model->trace->host.items);
+    MODEL_FOR_EACH (i, event, node, model, host) {
+        if (!tally_takes(tally, event->name) || event->type != EVENT_RANGE)
+            continue;
+        /* `diff` and `gate` have no table of copies, so they take every range. */
+        if (tally->work && model_selects(model, node->step))
+            add_work(tally, inclusive_add(tally, i), i);
+        else if (!tally->work && !model_name_is(model, event->name, NAME_COPY))
+            inclusive_add(tally, i);
+    }
 }
 
 const View ranges_view = {

@@ -19,8 +19,9 @@ typedef struct {
 
 struct RankAnalysis {
     const Model *model;
-    const Scalings *what_if; /* or NULL */
-    const Waiting *waiting;  /* or NULL */
+    const Scalings *what_if;     /* or NULL */
+    const Waiting *waiting;      /* or NULL */
+    const struct HostWork *work; /* set only for `diff` and `gate`; see Tally.work */
     Once graph, idleness;
 };
 

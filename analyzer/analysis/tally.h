@@ -18,6 +18,9 @@ typedef void TallyKeys(const Model *model, uint64_t id, Cell keys[]);
 struct Tally {
     RankAnalysis *analysis;
     const Model *model;
+    /* NULL in a report. For `diff` and `gate` it has an item for each host event (work.h), and the view must
+     * also fill its MERGE_COMPARED columns. */
+    const struct HostWork *work;
     Table *table;
     unsigned splits;
     int first_column;

@@ -2,6 +2,7 @@
 
 #include "analysis/rank_analysis.h"
 #include "analysis/tally.h"
+#include "base/text.h"
 
 #define VIEW(name) extern const View name##_view;
 #include "analysis/views.def"
@@ -26,6 +27,14 @@ const View *view_get(ViewId id)
 const char *view_name(ViewId id)
 {
     return views[id].name;
+}
+
+ViewId view_named(const char *name)
+{
+    ViewId id = 0;
+    while (id < VIEW_COUNT && !text_equal(views[id].name, name))
+        id++;
+    return id;
 }
 
 unsigned view_splits(ViewId id, unsigned wanted)
@@ -70,6 +79,7 @@ Table *view_collect_slice(ViewId id, RankAnalysis *analysis, unsigned splits, Na
 {
     Tally tally = {.analysis = analysis,
                    .model = analysis->model,
+                   .work = analysis->work,
                    .table = view_new_table(id, splits),
                    .splits = view_splits(id, splits),
                    .slice = slice};

@@ -58,6 +58,7 @@ typedef struct {
     int brief_rows;         /* how many the default report shows; 0 leaves the table out of it */
     const char *matters[2]; /* if given, the default report leaves out rows with no amount in these columns */
     bool internal;          /* it only serves other views, and a user can neither name nor see it */
+    bool only_measured;     /* only metrics read it (compare/metrics.def), so a summary does not store it */
     uint64_t needs;         /* NEEDS() of each view that is collected for it, directly or not */
     void (*collect)(Tally *tally, const Model *model);
     void (*conclude)(Table *table,
@@ -72,6 +73,9 @@ _Static_assert(VIEW_COUNT < 64, "a set of views, with \"all\", fits 64 bits");
 
 const View *view_get(ViewId id);
 const char *view_name(ViewId id);
+
+/* Returns VIEW_COUNT if no view has this name. */
+ViewId view_named(const char *name);
 
 /* Those of the wanted splits that add a column to this view. */
 unsigned view_splits(ViewId id, unsigned wanted);

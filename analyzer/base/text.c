@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -116,4 +117,12 @@ bool text_starts_with(const char *text, const char *start)
 int text_order(const char *left, const char *right)
 {
     return left && right ? strcmp(left, right) : (left != NULL) - (right != NULL);
+}
+
+char *text_lower_case(const char *text)
+{
+    char *copy = memory_copy_text(text, strlen(text));
+    for (char *letter = copy; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    return copy;
 }

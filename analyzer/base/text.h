@@ -26,6 +26,9 @@ char *text_shell_word(const char *word);
 /* Lengthens a text that is to be freed, or starts one if it is NULL, which takes no separator. */
 void text_append(char **text, const char *separator, const char *more);
 
+/* Returns a copy with its ASCII letters in lower case. The caller frees it. */
+char *text_lower_case(const char *text);
+
 /* Compares two texts for sorting, byte by byte. NULL comes first. */
 int text_order(const char *left, const char *right);
 

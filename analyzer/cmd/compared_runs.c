@@ -4,7 +4,7 @@
 #include "cmd/command.h"
 #include "cmd/formats.h"
 #include "cmd/output.h"
-#include "compare/measures.h"
+#include "compare/junit.h"
 #include "page/comparison_page.h"
 #include "render/render.h"
 
@@ -15,7 +15,8 @@ enum {
     ROWS_FOR_PEOPLE = 30
 };
 
-/* Summaries of a run's ranks merge. Those of several runs would too, into one sample that hides their spread.
+/* The summaries of one run's ranks merge. Summaries of several runs would merge too, into one sample that
+ * hides how much the runs vary.
  */
 static bool holds_several_runs(const Run *run)
 {
@@ -26,12 +27,8 @@ static bool holds_several_runs(const Run *run)
 
 bool comparing_add_run(Comparing *comparing, Side side, char *path, const char *name, Error *error)
 {
-    RunRequest request = {
-        .tables = {.views = {[VIEW_health] = true, [VIEW_notes] = true, [VIEW_memory_peaks] = true},
-                   .steps = WHOLE_RUN},
-        .measures = true,
-        .long_warmup_steps = comparing->rules.warmup >= LONG_WARMUP ? comparing->rules.warmup : 0,
-    };
+    RunRequest request =
+        run_request_for_comparison(comparing->rules.warmup, comparing->comparison.runs[side].count == 0);
     Run run;
     bool ok = run_read(&path, 1, &comparing->reading, &request, &run, error);
     NamedRun *named = array_push(&comparing->runs);
@@ -42,21 +39,12 @@ bool comparing_add_run(Comparing *comparing, Side side, char *path, const char *
         return error_set(error,
                          "%s holds the summaries of %" PRId64 " runs, and must be one; name each, as in %s/*",
                          path, run.whole_summaries, path);
-    Table **tables = run.summary.tables;
-    *array_push(&comparing->comparison.runs[side]) =
-        (ComparedRun){.name = named->name,
-                      .run = tables[VIEW_run],
-                      .health = tables[VIEW_health],
-                      .notes = tables[VIEW_notes],
-                      .peaks = tables[VIEW_memory_peaks],
-                      .measures = run.summary.measures,
-                      .options = run.summary.options,
-                      .unranked_traces = run.summary.placed_traces};
+    *array_push(&comparing->comparison.runs[side]) = summary_to_compare(&run.summary, named->name);
     return true;
 }
 
-/* A person sees the totals and what changed, and in a page the rest after them. No failure is cut from JUnit,
- * which has no way to say so. */
+/* Text for people has the totals and what changed, and a page has the other rows after them. JUnit always has
+ * every row, because it has no way to say that some were cut. */
 static void choose_rows(const Comparing *comparing, Table *changes)
 {
     bool for_people = comparing->format <= FORMAT_MARKDOWN;
@@ -94,7 +82,7 @@ bool comparing_conclude(Comparing *comparing, Error *error)
     if (comparing->format == FORMAT_HTML)
         comparison_page_write(output.stream, comparison, comparing->unit);
     else if (comparing->format == FORMAT_JUNIT)
-        render_junit(output.stream, tables + first, COUNT_OF(tables) - first, &options);
+        junit_write(output.stream, comparison, comparing->unit);
     else
         format_renderers[comparing->format](output.stream, tables + first, COUNT_OF(tables) - first,
                                             &options);

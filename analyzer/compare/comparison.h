@@ -1,28 +1,35 @@
-/* Compares runs: checks that they can be compared, lines their measures up, has them judged, and makes
- * tables. */
+/* Compares the runs of a baseline with those of a candidate, for `diff` and `gate`. The stages are:
+ *
+ *   refusals.c         checks that the runs are complete, and alike enough to compare
+ *   aligned_metrics.c  puts their measures side by side
+ *   criteria.c         chooses each row's threshold, and whether it may fail
+ *   judge.c            gives each row its verdict
+ *   changes.c          writes the rows into the table `changes`, and budgets.c adds the budgets */
 #pragma once
 
 #include "compare/judge.h"
+#include "compare/measures.h"
 #include "compare/rules.h"
-#include "table/table.h"
 
-/* One run's merged tables, which stay their owner's. */
+/* One run's merged tables. The comparison does not own them. */
 typedef struct {
     const char *name;
-    const Table *run, *health;
-    const Table *notes, *peaks; /* either may be NULL */
+    const Table *run, *health, *notes, *peaks;
+    const Table *launch_settings; /* only the first run of a side needs it */
     Table *measures;
-    const char *options; /* the flags that made its steps and phases, or NULL */
-    int64_t unranked_traces;
+    bool lacks_metric[METRIC_COUNT]; /* the run is a summary from before that metric was added */
+    const char *options;             /* the --step-at and --phase flags that it was read with, or NULL */
+    int64_t unranked_traces;         /* how many of its traces do not state their rank */
 } ComparedRun;
 
-/* Whether a person is shown a row. Failures and totals are shown first. */
+/* Whether text for people shows a row. Failures and totals are shown first. */
 typedef enum {
     SHOWN_NOT,
     SHOWN,
     SHOWN_FIRST
 } Prominence;
 
+/* The columns of the table `changes`. Those from CHANGE_UNIT on are hidden. */
 enum {
     CHANGE_TABLE,
     CHANGE_NAME,
@@ -35,9 +42,11 @@ enum {
     CHANGE_FAILS,
     CHANGE_P_VALUE,
     CHANGE_NOTE,
+    CHANGE_UNIT,       /* CELL_TIME, CELL_BYTES or CELL_COUNT */
     CHANGE_PROMINENCE, /* a Prominence */
-    CHANGE_CHECKED,    /* it could have failed */
-    CHANGE_ORDER,
+    CHANGE_CHECKED,    /* the row could have failed */
+    CHANGE_UNPROVEN,   /* it was checked, and its verdict is VERDICT_INCONCLUSIVE */
+    CHANGE_ORDER,      /* the rows are sorted by this, and then by CHANGE_SIZE */
     CHANGE_SIZE,
     CHANGE_COLUMN_COUNT
 };
@@ -45,13 +54,16 @@ enum {
 typedef struct {
     ARRAY(ComparedRun) runs[SIDE_COUNT];
     Rules *rules;
-    bool gating; /* else a diff, for which every doubt is only a note */
+    bool gating; /* false for a diff, which notes each reason to refuse and goes on */
 
-    /* Made by comparison_make(). The changes are in order: failures, then the largest. */
+    /* comparison_make() fills these. The changes are sorted: failures first, then the largest. */
     Table *verdict, *notes, *changes;
     int64_t failures;
 } Comparison;
 
-/* There may be no baseline run if the rules have budgets. */
+/* The baseline may have no run, if the rules have budgets. */
 bool comparison_make(Comparison *comparison, Error *error);
 void comparison_free(Comparison *comparison);
+
+/* Adds a sentence to the table `notes`, unless it is already there. */
+__attribute__((format(printf, 2, 3))) void comparison_note(Comparison *comparison, const char *format, ...);

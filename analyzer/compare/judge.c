@@ -13,7 +13,7 @@ const char *verdict_name(Verdict verdict)
     return names[verdict];
 }
 
-/* 1 for a rise past both limits, -1 for such a fall, else 0. */
+/* Returns 1 for a rise that exceeds both limits, -1 for such a fall, and otherwise 0. */
 static int direction_of(double before, double after, double relative, double absolute)
 {
     double size = fabs(after - before);
@@ -27,46 +27,50 @@ static Verdict verdict_of(int direction)
     return direction > 0 ? VERDICT_SLOWER : direction < 0 ? VERDICT_FASTER : VERDICT_SAME;
 }
 
-static bool is_exact(const Change *change, const Trial *trial)
+/* Whether every baseline run has the same value, so that any difference is a change and not noise. */
+static bool is_exact(const Change *change, const JudgeOptions *options)
 {
-    /* One run cannot show that a peak is steady, and totals have their threshold then. */
-    if (change->role != ROLE_COUNT &&
-        (change->role != ROLE_PEAK || (trial->gating && trial->runs[BASELINE] < 2)))
+    /* Times always vary. One run cannot show that a memory peak is steady, so a gate uses the threshold then.
+     */
+    if (change->unit == CELL_TIME || (change->is_total && options->gating && options->runs[BASELINE] < 2))
         return false;
     const double *values = change->values[BASELINE];
-    for (size_t run = 1; run < trial->runs[BASELINE]; run++)
+    for (size_t run = 1; run < options->runs[BASELINE]; run++)
         if (direction_of(values[0], values[run], 0, 0) != 0)
             return false;
     return true;
 }
 
-static bool is_tested(const Change *change, const Trial *trial)
+static bool is_tested(const Change *change, const JudgeOptions *options)
 {
-    return trial_is_testable(trial) && change->present[BASELINE] && change->present[CANDIDATE] &&
-           !is_exact(change, trial);
+    return judge_can_test(options) && change->present[BASELINE] && change->present[CANDIDATE] &&
+           !is_exact(change, options);
 }
 
-/* Noise scales with a time, so times are compared by their logarithms. */
-static double rise_p_value(const Change *change, const Trial *trial, double *scratch)
+/* The noise in a time is proportional to the time, so the test compares logarithms. */
+static double rise_p_value(const Change *change, const JudgeOptions *options, double *scratch)
 {
-    bool is_time = change->role == ROLE_TOTAL || change->role == ROLE_TIME;
-    double *samples[SIDE_COUNT] = {scratch, scratch + trial->runs[BASELINE]};
+    bool is_time = change->unit == CELL_TIME;
+    double *samples[SIDE_COUNT] = {scratch, scratch + options->runs[BASELINE]};
     for (int side = 0; side < SIDE_COUNT; side++)
-        for (size_t run = 0; run < trial->runs[side]; run++)
+        for (size_t run = 0; run < options->runs[side]; run++)
             samples[side][run] =
                 is_time ? log(fmax(change->values[side][run], 1)) : change->values[side][run];
-    return welch_rise(samples[BASELINE], trial->runs[BASELINE], samples[CANDIDATE], trial->runs[CANDIDATE]);
+    return welch_rise(samples[BASELINE], options->runs[BASELINE], samples[CANDIDATE],
+                      options->runs[CANDIDATE]);
 }
 
-/* Rises and falls are two families of tests. Rows that only explain join neither, so as to cost no power. */
-static void test_changes(Change changes[], size_t count, const Trial *trial)
+/* Holm's correction treats the rises as one family of tests, and the falls as another. A row that cannot fail
+ * is in neither, because each member makes a real slowdown harder to prove. */
+static void test_changes(Change changes[], size_t count, const JudgeOptions *options)
 {
-    double *scratch = memory_new(trial->runs[BASELINE] + trial->runs[CANDIDATE], sizeof *scratch);
+    double *scratch = memory_new(options->runs[BASELINE] + options->runs[CANDIDATE], sizeof *scratch);
     double *rises = memory_new(count, sizeof *rises);
     double *falls = memory_new(count, sizeof *falls);
     size_t family = 0;
     for (size_t i = 0; i < count; i++) {
-        changes[i].p_value = is_tested(&changes[i], trial) ? rise_p_value(&changes[i], trial, scratch) : NAN;
+        changes[i].p_value =
+            is_tested(&changes[i], options) ? rise_p_value(&changes[i], options, scratch) : NAN;
         if (changes[i].may_fail && !isnan(changes[i].p_value)) {
             rises[family] = changes[i].p_value;
             falls[family++] = 1 - changes[i].p_value;
@@ -89,11 +93,11 @@ static void test_changes(Change changes[], size_t count, const Trial *trial)
     free(scratch);
 }
 
-/* Most of the candidate's runs must differ: a rise in one of ten is doubtful. */
-static Verdict exact_verdict(const Change *change, const Trial *trial)
+/* The median candidate run must differ. A rise in one run of ten is only inconclusive. */
+static Verdict exact_verdict(const Change *change, const JudgeOptions *options)
 {
     double before = change->means[BASELINE];
-    double typical = median_of(change->values[CANDIDATE], trial->runs[CANDIDATE]);
+    double typical = median_of(change->values[CANDIDATE], options->runs[CANDIDATE]);
     int direction = direction_of(before, typical, change->tolerance, change->floor);
     if (direction == 0 &&
         direction_of(before, change->means[CANDIDATE], change->tolerance, change->floor) > 0)
@@ -101,46 +105,48 @@ static Verdict exact_verdict(const Change *change, const Trial *trial)
     return verdict_of(direction);
 }
 
-static Verdict verdict_on(const Change *change, const Trial *trial)
+static Verdict verdict_on(const Change *change, const JudgeOptions *options)
 {
-    if (is_exact(change, trial))
-        return exact_verdict(change, trial);
+    if (is_exact(change, options))
+        return exact_verdict(change, options);
     double threshold = fmax(change->threshold, change->tolerance);
     int direction = direction_of(change->means[BASELINE], change->means[CANDIDATE], threshold, change->floor);
-    bool is_total = change->role == ROLE_TOTAL || change->role == ROLE_PEAK;
-    bool proven = isnan(change->p_value) ? !trial->gating || is_total || direction < 0
+    bool proven = isnan(change->p_value) ? !options->gating || change->is_total || direction < 0
                                          : change->p_value <= SIGNIFICANCE;
     if (proven)
         return verdict_of(direction);
     return direction > 0 ? VERDICT_INCONCLUSIVE : VERDICT_SAME;
 }
 
-static void judge(Change *change, const Trial *trial)
+static void judge(Change *change, const JudgeOptions *options)
 {
-    change->verdict = verdict_on(change, trial);
-    bool counts = trial->gating && change->may_fail && (change->present[BASELINE] || change->fails_if_added);
+    change->verdict = verdict_on(change, options);
+    bool counts =
+        options->gating && change->may_fail && (change->present[BASELINE] || change->fails_if_added);
     change->fails = counts && (change->verdict == VERDICT_SLOWER ||
-                               (change->verdict == VERDICT_INCONCLUSIVE && trial->strict));
-    /* What was 0, and is missing on the other side, has not changed. */
+                               (change->verdict == VERDICT_INCONCLUSIVE && options->strict));
+    /* A row that is 0 on one side and missing on the other has not changed. */
     if (change->present[BASELINE] != change->present[CANDIDATE] &&
         change->means[BASELINE] != change->means[CANDIDATE])
         change->verdict = change->present[CANDIDATE] ? VERDICT_ADDED : VERDICT_REMOVED;
 }
 
-void judge_changes(Change changes[], size_t count, const Trial *trial)
+void judge_changes(Change changes[], size_t count, const JudgeOptions *options)
 {
     for (size_t i = 0; i < count; i++)
         for (int side = 0; side < SIDE_COUNT; side++)
-            changes[i].means[side] = mean_of(changes[i].values[side], trial->runs[side]);
-    test_changes(changes, count, trial);
+            changes[i].means[side] = mean_of(changes[i].values[side], options->runs[side]);
+    test_changes(changes, count, options);
     bool total_fails = false;
     for (size_t i = 0; i < count; i++) {
-        judge(&changes[i], trial);
-        total_fails |=
-            changes[i].fails && changes[i].role == ROLE_TOTAL && changes[i].verdict == VERDICT_SLOWER;
+        judge(&changes[i], options);
+        total_fails |= changes[i].fails && changes[i].is_total && changes[i].unit == CELL_TIME &&
+                       changes[i].verdict == VERDICT_SLOWER;
     }
-    /* With too few runs to prove any row, those that rose are the cause of a total that did. */
-    for (size_t i = 0; total_fails && !trial_is_testable(trial) && i < count; i++)
-        if (changes[i].verdict == VERDICT_INCONCLUSIVE && changes[i].role == ROLE_TIME)
+    /* With too few runs for a test, no single time is proven slower. But if a total time fails, the times
+     * that rose are its cause, and are shown as slower. */
+    for (size_t i = 0; total_fails && !judge_can_test(options) && i < count; i++)
+        if (changes[i].verdict == VERDICT_INCONCLUSIVE && changes[i].unit == CELL_TIME &&
+            !changes[i].is_total)
             changes[i].verdict = VERDICT_SLOWER;
 }

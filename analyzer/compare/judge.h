@@ -1,15 +1,15 @@
-/* Decides, for each measure that two sets of runs have, what its change is and whether that fails a gate. */
+/* Gives each row of a comparison its verdict, and decides whether it fails the gate. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "table/table.h"
 
-/* Fewer runs a side cannot tell a change from noise. */
+/* With fewer runs on a side, no test can tell a change from noise. */
 enum {
     LEAST_TESTABLE_RUNS = 3
 };
 
-/* The chance of failing any row of an unchanged candidate, before thresholds lower it further. */
+/* The chance that any row of an unchanged candidate is significant. The thresholds make a failure rarer
+ * still. */
 #define SIGNIFICANCE 0.025
 
 /* Means of the same whole numbers over different numbers of steps can differ in their last bits. */
@@ -17,13 +17,6 @@ enum {
 
 #define DEFAULT_THRESHOLD 0.05
 #define DEFAULT_FLOOR_NS 10000
-
-typedef enum {
-    ROLE_TOTAL, /* a time that may fail on the threshold alone, when runs are too few for a test */
-    ROLE_TIME,
-    ROLE_PEAK,  /* a total, in bytes */
-    ROLE_COUNT, /* a count or bytes */
-} Role;
 
 typedef enum {
     VERDICT_SAME,
@@ -41,33 +34,35 @@ typedef enum {
     SIDE_COUNT
 } Side;
 
+/* One row of a comparison. */
 typedef struct {
-    Role role;
+    CellKind unit; /* CELL_TIME, CELL_BYTES or CELL_COUNT */
+    bool is_total; /* it may fail on the threshold alone, when the runs are too few for a test */
     const double *values[SIDE_COUNT]; /* one for each run */
-    bool present[SIDE_COUNT];
-    double threshold;    /* relative */
-    double floor;        /* absolute; it also holds for an exact comparison */
-    double tolerance;    /* relative, for an exact comparison */
-    bool may_fail;       /* else it only explains */
-    bool fails_if_added; /* it counts as having been 0 */
+    bool present[SIDE_COUNT];         /* whether any run of that side has the row */
+    double threshold;                 /* the smallest rise that matters, as a fraction of the baseline */
+    double floor;        /* the smallest rise that matters, in the row's unit; also in an exact comparison */
+    double tolerance;    /* the rise that an exact comparison allows, as a fraction of the baseline */
+    bool may_fail;       /* if false, the row can only explain a failure */
+    bool fails_if_added; /* if the baseline lacks the row, it counts as 0 there */
 
-    /* What judge_changes() finds. */
+    /* judge_changes() fills these. */
     double means[SIDE_COUNT];
-    double p_value; /* adjusted, in the direction of the change; NAN if no test decided */
+    double p_value; /* after Holm's correction, in the direction of the change; NAN if not tested */
     Verdict verdict;
     bool fails;
 } Change;
 
 typedef struct {
     size_t runs[SIDE_COUNT];
-    bool strict; /* what is inconclusive fails */
-    bool gating; /* else this is a diff, in which nothing fails or needs proof */
-} Trial;
+    bool strict; /* an inconclusive row fails */
+    bool gating; /* false for a diff, in which nothing fails and no change needs proof */
+} JudgeOptions;
 
-static inline bool trial_is_testable(const Trial *trial)
+static inline bool judge_can_test(const JudgeOptions *options)
 {
-    return trial->runs[BASELINE] >= LEAST_TESTABLE_RUNS && trial->runs[CANDIDATE] >= LEAST_TESTABLE_RUNS;
+    return options->runs[BASELINE] >= LEAST_TESTABLE_RUNS && options->runs[CANDIDATE] >= LEAST_TESTABLE_RUNS;
 }
 
-void judge_changes(Change changes[], size_t count, const Trial *trial);
+void judge_changes(Change changes[], size_t count, const JudgeOptions *options);
 const char *verdict_name(Verdict verdict);

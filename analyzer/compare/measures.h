@@ -1,15 +1,18 @@
-/* The figures by which runs are compared: amounts per step, after a warm-up. They are taken for several
- * lengths of warm-up at once, so that a summary can serve whichever is asked for later. Ranks merge to their
- * worst. */
+/* A rank's measures: the value of every metric for every name, as a mean for each step after a warm-up.
+ *
+ * They are read from the views, which are collected over the steps that follow the warm-up. A summary keeps
+ * them for several lengths of warm-up, so that the length can be chosen later. When ranks merge, each measure
+ * keeps the value of its worst rank. */
 #pragma once
 
-#include "model/model.h"
-#include "table/table.h"
+#include "compare/metrics.h"
 
-/* Warm-ups of 0 to LONG_WARMUP - 1 steps each have a column, and one longer warm-up has the last. */
+/* Warm-ups of 0 to LONG_WARMUP - 1 steps have a column each. The last column is for one longer warm-up. */
 enum {
     LONG_WARMUP = 5,
     WARMUP_COUNT,
+    ALL_WARMUPS = (1 << WARMUP_COUNT) - 1,
+    DEFAULT_WARMUP_STEPS = 1,
     DEFAULT_LONG_WARMUP_STEPS = 10
 };
 
@@ -17,14 +20,19 @@ enum {
     MEASURE_TABLE,
     MEASURE_NAME,
     MEASURE_METRIC,
-    MEASURE_PER_STEP, /* else it is from a rank with no steps, whose whole run counts as one */
-    MEASURE_WAITS,    /* it holds time in a collective */
-    MEASURE_LAUNCH,   /* a kernel's "grid ...; block ...; registers ...; shared memory ..." */
-    MEASURE_VALUES,   /* one for each warm-up; unknown where the thing did not occur after it */
+    MEASURE_PER_STEP,  /* 0 if it is from a rank with no steps, whose whole run counts as one step */
+    MEASURE_EXEMPTION, /* see exemption_from_cell() */
+    MEASURE_VALUES, /* one column for each warm-up; unknown if the thing did not happen after that warm-up */
     MEASURE_COLUMN_COUNT = MEASURE_VALUES + WARMUP_COUNT
 };
 
+/* Which of the value columns serves a warm-up of this many steps, counting from 0. */
+static inline int warmup_index(int64_t warmup_steps)
+{
+    return value_min(warmup_steps, LONG_WARMUP);
+}
+
 Table *measures_new_table(void);
 
-/* Selects the whole run in the model. */
-Table *measures_collect(Model *model, int64_t long_warmup_steps);
+/* Fills the value columns whose bits are set in `warmups`. It changes which steps the model has selected. */
+Table *measures_collect(Model *model, unsigned warmups, int64_t long_warmup_steps);

@@ -1,12 +1,13 @@
-/* What a gate is told to hold a candidate to, by flags and by a rules file. */
+/* The limits that a gate holds a candidate to. They come from flags and from a rules file. */
 #pragma once
 
 #include "base/error.h"
 #include "base/quantities.h"
+#include "compare/metrics.h"
 #include "import/input.h"
 
-/* X(constant, name): what makes a gate refuse its runs or rules, unless it is allowed by that name. */
-#define DOUBTS(X)                                                                                            \
+/* X(constant, name): the reasons for which a gate refuses to judge, unless --allow names the reason. */
+#define REFUSAL_REASONS(X)                                                                                   \
     X(EMPTY_RUN, "empty_run")                                                                                \
     X(FAILED_RUN, "failed_run")                                                                              \
     X(TRUNCATED_FILES, "truncated_files")                                                                    \
@@ -24,13 +25,13 @@
     X(UNMATCHED_RULE, "unmatched_rule")                                                                      \
     X(UNKNOWN_KEY, "unknown_key")
 
-#define DOUBT_CONSTANT(constant, name) DOUBT_##constant,
+#define REFUSAL_CONSTANT(constant, name) REFUSAL_##constant,
 typedef enum {
-    DOUBTS(DOUBT_CONSTANT) DOUBT_COUNT
-} Doubt;
-#undef DOUBT_CONSTANT
+    REFUSAL_REASONS(REFUSAL_CONSTANT) REFUSAL_COUNT
+} RefusalReason;
+#undef REFUSAL_CONSTANT
 
-extern const char *const doubt_names[DOUBT_COUNT];
+extern const char *const refusal_names[REFUSAL_COUNT];
 
 typedef enum {
     RULE_THRESHOLD,
@@ -41,27 +42,21 @@ typedef enum {
 } RuleKind;
 
 typedef struct {
-    const char *key;
-    Quantity quantity;
-    const char *table, *metric; /* the measure that it limits */
-} Budget;
-
-typedef struct {
     RuleKind kind;
     int line;
-    const char *table;    /* or NULL for all */
+    const char *table;    /* NULL if the rule is for every table */
     char *pattern;        /* in lower case */
-    const Budget *budget; /* of RULE_BUDGET */
+    const Metric *metric; /* what a RULE_BUDGET limits */
     double value;
     bool matched;
 } Rule;
 
-/* A setting that is not given is NAN or UNKNOWN. What is given first, as by a flag, stays. */
+/* A setting that is not given is NAN or UNKNOWN. Flags are read first, and the file does not replace them. */
 typedef struct {
     double threshold, floor_ns;
     int64_t warmup;
     bool strict;
-    unsigned allowed; /* bit n for Doubt n */
+    unsigned allowed; /* bit n is set if RefusalReason n is allowed */
     const char *path;
     ARRAY(Rule) list;
 } Rules;
@@ -76,5 +71,6 @@ bool rules_allow(Rules *rules, const char *names, Error *error);
 bool rules_read_file(Rules *rules, const char *path, Error *error);
 bool rules_read(Rules *rules, Input *input, Error *error);
 
-/* Whether the rule's pattern matches the whole name or a kernel's function alone, in any letter case. */
-bool rule_matches(const Rule *rule, const char *table, const char *name);
+/* Whether the rule's pattern matches the whole name, in any letter case. For a kernel it may instead match
+ * the function's own name, without its namespace and arguments. */
+bool rule_matches(const Rule *rule, const char *table, const char *name, bool is_kernel);

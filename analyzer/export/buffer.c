@@ -1,5 +1,6 @@
 #include "export/buffer.h"
 
+#include "base/escape.h"
 #include "base/text.h"
 
 enum {
@@ -30,32 +31,25 @@ void buffer_integer(Buffer *buffer, int64_t number)
     buffer_unsigned(buffer, number < 0 ? -(uint64_t)number : (uint64_t)number);
 }
 
-static void add_characters(Buffer *buffer, const char *text, bool escape)
+void buffer_valid_text(Buffer *buffer, const char *text)
 {
     while (*text) {
         const char *start = text;
-        uint32_t character = text_next(&text);
-        if (character == TEXT_INVALID)
-            buffer_text(buffer, "\xef\xbf\xbd");
-        else if (escape && (character == '"' || character == '\\'))
-            buffer_add(buffer, (char[]){'\\', (char)character}, 2);
-        else if (escape && text_steers_display(character))
-            buffer->count += sprintf(buffer_room(buffer, sizeof "\\uffff"), "\\u%04x", character);
+        if (text_next(&text) == TEXT_INVALID)
+            buffer_text(buffer, "\ufffd");
         else
             buffer_add(buffer, start, text - start);
     }
 }
 
-void buffer_valid_text(Buffer *buffer, const char *text)
+static void add_bytes(void *buffer, const char *bytes, size_t length)
 {
-    add_characters(buffer, text, false);
+    buffer_add(buffer, bytes, length);
 }
 
 void buffer_json_string(Buffer *buffer, const char *text)
 {
-    buffer_text(buffer, "\"");
-    add_characters(buffer, text, true);
-    buffer_text(buffer, "\"");
+    escape_json_to(add_bytes, buffer, text, false);
 }
 
 void buffer_write(Buffer *buffer, FILE *out)

@@ -1,4 +1,6 @@
 /* model_select(): chooses steps, and adds their device work up the host trees. */
+#include "model/select.h"
+
 #include "model/stages.h"
 
 #include <stdlib.h>
@@ -54,11 +56,8 @@ static void charge_launches(void *context, size_t index)
     }
 }
 
-void model_select(Model *model, StepRange range)
+static void add_up_device_work(Model *model)
 {
-    model->whole_run = range.first == WHOLE_RUN.first && range.last == WHOLE_RUN.last;
-    ARRAY_FOR_EACH (step, &model->steps)
-        step->selected = step->number >= range.first && step->number <= range.last;
 
     free(model->launched);
     model->launched = memory_zeroed(model->trace->host.count, sizeof *model->launched);
@@ -73,4 +72,20 @@ void model_select(Model *model, StepRange range)
     const HostNode *nodes = model->host;
     for (size_t i = whole.count; i-- > 0;)
         charge(whole, nodes[i].parent, whole.launched[i]);
+}
+
+void model_select(Model *model, StepRange range)
+{
+    model->whole_run = range.first == WHOLE_RUN.first && range.last == WHOLE_RUN.last;
+    ARRAY_FOR_EACH (step, &model->steps)
+        step->selected = step->number >= range.first && step->number <= range.last;
+    add_up_device_work(model);
+}
+
+void model_select_after(Model *model, size_t warmup_steps)
+{
+    model->whole_run = model->steps.count == 0;
+    for (size_t position = 0; position < model->steps.count; position++)
+        model->steps.items[position].selected = position >= warmup_steps;
+    add_up_device_work(model);
 }

@@ -1,5 +1,6 @@
 #include "page/json.h"
 
+#include "base/escape.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/value.h"
@@ -46,19 +47,14 @@ void json_put_text(FILE *out, const char *text)
         return;
     }
     char *visible = text_visible(text);
-    const char *next = visible;
-    putc_unlocked('"', out);
-    for (; *next && (next - visible < LONGEST_TEXT_BYTES || (*next & 0xc0) == 0x80); next++) {
-        /* Only "</" and "<!" mean anything in a script element, and C++ names are full of other angles. */
-        if (*next == '<' && (next[1] == '/' || next[1] == '!')) {
-            fputs("\\u003c", out);
-            continue;
-        }
-        if (*next == '"' || *next == '\\')
-            putc_unlocked('\\', out);
-        putc_unlocked(*next, out);
+    size_t length = strnlen(visible, LONGEST_TEXT_BYTES);
+    while ((visible[length] & 0xc0) == 0x80)
+        length++;
+    if (visible[length]) {
+        visible[length] = '\0';
+        text_append(&visible, "", "\u2026");
     }
-    fputs(*next ? "\\u2026\"" : "\"", out);
+    escape_json(out, visible, true);
     free(visible);
 }
 

@@ -1,5 +1,7 @@
 #include "pipeline/parts.h"
 
+#include "analysis/health.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -32,12 +34,8 @@ void parts_report_missing(const PartsSeen *parts, Summary *summary)
         if (!parts->seen.items[number] && missing++ < MOST_NAMED)
             snprintf(numbers + strlen(numbers), sizeof numbers - strlen(numbers), "%s%zu",
                      missing > 1 ? ", " : "", number);
-    Table *health = summary->tables[VIEW_health];
-    if (missing > 0 && health) {
-        Cell *row = view_row_of_run(health, "missing_parts");
-        cell_add(&row[table_column(health, "count")], missing);
-        row[table_column(health, "meaning")].text = table_text(health, MISSING_PARTS_MEANING);
-    }
+    if (missing > 0 && summary->tables[VIEW_health])
+        health_add(summary->tables[VIEW_health], HEALTH_MISSING_PARTS, missing);
     if (missing > 0 && summary->tables[VIEW_notes]) {
         char *note = memory_format("Of the summary's %zu parts, these are missing: %s%s. Run 'kernspan "
                                    "summarize' again; it does only those.",

@@ -7,7 +7,7 @@
 
 typedef struct {
     TableRequest tables;
-    bool measures;
+    unsigned warmups;          /* bit n asks for value column n of the measures; 0 asks for no measures */
     int64_t long_warmup_steps; /* the long warm-up that the measures must have; 0 if any will do */
 } RunRequest;
 
@@ -19,6 +19,9 @@ typedef struct {
 
 /* Every view, whole, and the measures: what a summary file holds. */
 RunRequest run_request_for_summary(int64_t long_warmup_steps);
+
+/* What `diff` and `gate` need of a run. `warmup_steps` is UNKNOWN if the user did not give one. */
+RunRequest run_request_for_comparison(int64_t warmup_steps, bool is_first_of_side);
 
 /* Each merges all that it reads. The run must be freed, with summary_free(), even if it fails. Unlike the
  * sources, the paths must hold some trace. */

@@ -74,16 +74,8 @@ const char *amount_text(char text[AMOUNT_BYTES], CellKind kind, Cell cell, TimeU
     return text;
 }
 
-static bool ends_with(const char *text, const char *end)
+const char *amount_of_kind(char text[AMOUNT_BYTES], CellKind kind, double value, TimeUnit unit)
 {
-    return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
-}
-
-const char *amount_of_metric(char text[AMOUNT_BYTES], const char *metric, double value, TimeUnit unit)
-{
-    CellKind kind = ends_with(metric, "_ns")     ? CELL_TIME
-                    : ends_with(metric, "bytes") ? CELL_BYTES
-                                                 : CELL_COUNT;
     if (fabs(value) >= 0x1p63 || (kind == CELL_COUNT && fabs(value) < 1000))
         return amount_text(text, CELL_REAL, (Cell){.real = value}, unit);
     return amount_text(text, kind, (Cell){.integer = llround(value)}, unit);

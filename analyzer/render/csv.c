@@ -1,27 +1,9 @@
 /* CSV as RFC 4180 has it. Several tables follow one another, each with its header and its name in a first
  * column. */
-#include "base/text.h"
+#include "base/escape.h"
 #include "render/amounts.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-
-/* A spreadsheet would run a text that starts like a formula; an apostrophe tells it not to. */
-void render_csv_text(FILE *out, const char *text)
-{
-    char *visible = text_visible(text);
-    char first = visible[strspn(visible, " ")];
-    bool is_formula = first && strchr("=+-@", first);
-    bool quoted = is_formula || strpbrk(visible, ",\";");
-    fputs(is_formula ? "\"'" : quoted ? "\"" : "", out);
-    for (const char *letter = visible; *letter; letter++) {
-        if (*letter == '"')
-            putc_unlocked('"', out);
-        putc_unlocked(*letter, out);
-    }
-    fputs(quoted ? "\"" : "", out);
-    free(visible);
-}
 
 static void write_cell(FILE *out, CellKind kind, Cell cell, TimeUnit unit)
 {
@@ -29,7 +11,7 @@ static void write_cell(FILE *out, CellKind kind, Cell cell, TimeUnit unit)
     if (!cell_is_known(kind, cell))
         return;
     if (cell_kind_is_text(kind))
-        render_csv_text(out, cell.text);
+        escape_csv(out, cell.text);
     else if (cell_kind_is_real(kind))
         fprintf(out, "%.15g", cell.real);
     else if (kind == CELL_TIME)
@@ -41,8 +23,7 @@ static void write_cell(FILE *out, CellKind kind, Cell cell, TimeUnit unit)
 static void write_heading(FILE *out, const Column *column, TimeUnit unit)
 {
     if (column->kind == CELL_TIME)
-        fprintf(out, "%.*s_%s", (int)(strlen(column->name) - strlen("_ns")), column->name,
-                time_unit_names[unit]);
+        fprintf(out, "%.*s_%s", (int)column_stem_length(column), column->name, time_unit_names[unit]);
     else
         fputs(column->name, out);
 }

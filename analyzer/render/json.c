@@ -1,5 +1,5 @@
 /* The JSON that scripts read: every column that is not the analyzer's own, and a row a line. */
-#include "base/text.h"
+#include "base/escape.h"
 #include "render/render.h"
 
 #include <inttypes.h>
@@ -9,29 +9,12 @@ enum {
     SCHEMA = 1
 };
 
-void render_json_string(FILE *out, const char *text)
-{
-    putc_unlocked('"', out);
-    while (*text) {
-        const char *start = text;
-        uint32_t character = text_next(&text);
-        if (character == '"' || character == '\\')
-            fprintf(out, "\\%c", (char)character);
-        else if (character == TEXT_INVALID || text_steers_display(character))
-            fprintf(out, "\\u%04x", character == TEXT_INVALID ? 0xfffd : character);
-        else
-            while (start < text)
-                putc_unlocked(*start++, out);
-    }
-    putc_unlocked('"', out);
-}
-
 static void write_cell(FILE *out, CellKind kind, Cell cell)
 {
     if (!cell_is_known(kind, cell) || (cell_kind_is_real(kind) && isinf(cell.real)))
         fputs("null", out);
     else if (cell_kind_is_text(kind))
-        render_json_string(out, cell.text);
+        escape_json(out, cell.text, false);
     else if (kind == CELL_FLAG)
         fputs(cell.integer ? "true" : "false", out);
     else if (cell_kind_is_real(kind))

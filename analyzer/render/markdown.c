@@ -1,30 +1,11 @@
 /* Markdown tables, as GitHub and GitLab draw them. */
+#include "base/escape.h"
 #include "render/sheet.h"
 #include "render/terminal.h"
 
 enum {
     NAME_WIDTH = 100
 };
-
-/* A code span keeps a name from being read as markup, a link, a mention or an emoji. */
-static void write_code(FILE *out, const char *text)
-{
-    size_t longest = 0;
-    for (const char *ticks = text; (ticks = strchr(ticks, '`')); ticks += strspn(ticks, "`"))
-        longest = value_max(longest, strspn(ticks, "`"));
-    for (size_t i = 0; i <= longest; i++)
-        fputc('`', out);
-    fputs(longest ? " " : "", out);
-    for (const char *letter = text; *letter; letter++) {
-        /* A bar is escaped for the table; a backslash of the name's own must not cancel that. */
-        if (*letter == '|')
-            fputs(letter > text && letter[-1] == '\\' ? " \\" : "\\", out);
-        fputc(*letter, out);
-    }
-    fputs(longest ? " " : "", out);
-    for (size_t i = 0; i <= longest; i++)
-        fputc('`', out);
-}
 
 static void write_cell(FILE *out, CellKind kind, char *text, int depth)
 {
@@ -34,7 +15,7 @@ static void write_cell(FILE *out, CellKind kind, char *text, int depth)
     if (text && kind == CELL_NAME)
         terminal_fit(text, NAME_WIDTH, true);
     if (text && *text && cell_kind_is_text(kind))
-        write_code(out, text);
+        escape_markdown_code(out, text);
     else
         fputs(text ? text : "-", out);
     fputc(' ', out);

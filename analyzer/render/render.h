@@ -1,7 +1,10 @@
 /* Writes any tables, in each output format. A text in a cell stays text in all of them. */
 #pragma once
 
+#include "base/escape.h"
 #include "table/table.h"
+
+#define render_csv_text escape_csv
 
 #include <stdio.h>
 
@@ -27,15 +30,5 @@ typedef void Renderer(FILE *out, Table *const tables[], size_t count, const Rend
 
 Renderer render_text, render_json, render_csv, render_markdown;
 
-/* A test case for each row that is "checked" in the table that has that column. It fails if the row "fails".
- */
-Renderer render_junit;
-
 /* The width and colour that suit a stream, by whether it is a terminal and by COLUMNS, NO_COLOR and TERM. */
 RenderOptions render_options_for(FILE *out);
-
-/* A CSV field, which no spreadsheet takes for a formula. */
-void render_csv_text(FILE *out, const char *text);
-
-/* A JSON string, in valid UTF-8 whatever the text holds. */
-void render_json_string(FILE *out, const char *text);

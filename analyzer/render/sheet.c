@@ -13,12 +13,12 @@ enum {
 /* A column's name without the unit, which its cells carry. */
 static char *heading_of(const Column *column)
 {
-    char *heading = memory_format("%s", column->kind == CELL_BYTE_RATE ? "rate" : column->name);
-    char *unit = strrchr(heading, '_');
-    if (unit && (strcmp(unit, "_ns") == 0 || strcmp(unit, "_bytes") == 0))
-        *unit = '\0';
-    for (char *gap = heading; (gap = strchr(gap, '_'));)
-        *gap = ' ';
+    char *heading = column->kind == CELL_BYTE_RATE
+                        ? memory_format("rate")
+                        : memory_copy_text(column->name, column_stem_length(column));
+    for (char *letter = heading; *letter; letter++)
+        if (*letter == '_')
+            *letter = ' ';
     return heading;
 }
 
@@ -30,7 +30,7 @@ static char *cell_text(const Table *table, size_t row, int column, TimeUnit unit
     if (!cell_is_known(kind, cell))
         return NULL;
     if (kind == CELL_AMOUNT)
-        return text_visible(amount_of_metric(amount, table_cell(table, row, "metric").text, cell.real, unit));
+        return text_visible(amount_of_kind(amount, table_cell(table, row, "unit").integer, cell.real, unit));
     return text_visible(cell_kind_is_text(kind) ? cell.text : amount_text(amount, kind, cell, unit));
 }
 
@@ -39,9 +39,9 @@ static bool is_worth_showing(const Table *table, int index)
     const Column *column = &table->columns[index];
     if (column->show == SHOW_IN_DATA || column->show == SHOW_NEVER)
         return false;
-    /* A lone rank 0 is a program that has no ranks. */
-    bool needs_amount =
-        column->show == SHOW_IF_NONZERO || column->show == SHOW_IF_ROOM || strcmp(column->name, "rank") == 0;
+    /* A program with no ranks is rank 0, and that is not worth a column. */
+    bool needs_amount = column->show == SHOW_IF_NONZERO || column->show == SHOW_IF_ROOM ||
+                        index == table_find_column(table, "rank");
     for (size_t row = 0; row < table->row_count; row++) {
         Cell cell = table_row(table, row)[index];
         if (cell_is_known(column->kind, cell) && (!needs_amount || cell.integer != 0))

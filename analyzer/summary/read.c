@@ -1,6 +1,7 @@
 /* Tables and columns are found by name, so a summary from before one was added still opens. */
 #include "compare/measures.h"
 #include "summary/summary.h"
+#include "summary/version_1.h"
 #include "summary/words.h"
 
 #include <ctype.h>
@@ -15,9 +16,11 @@ enum {
 
 typedef struct {
     Words words;
-    const SummaryWants *wants;
+    SummaryWants wants;
+    int64_t version;
     Summary *summary;
     int tables_to_read;
+    bool has_metrics;
 } Reader;
 
 typedef ARRAY(char) Text;
@@ -124,21 +127,35 @@ static bool read_table(Reader *reader)
     int64_t row_count;
     if (!words_read_count(words, &row_count) || !words_expect_end(words))
         return false;
-    Table **table =
-        strcmp(name, "measures") == 0 && reader->wants->measures ? &reader->summary->measures : NULL;
-    name = strcmp(name, "suspects") == 0 ? "candidates" : name;
-    int view = 0;
-    while (view < VIEW_COUNT && strcmp(name, view_name(view)) != 0)
-        view++;
-    if (view < VIEW_COUNT && (reader->wants->views[view] || view == VIEW_run))
+    name = reader->version == 1 ? version_1_table_name(name) : name;
+    ViewId view = view_named(name);
+    Table **table = NULL;
+    if (view != VIEW_COUNT && (reader->wants.views[view] || view == VIEW_run))
         table = &reader->summary->tables[view];
+    else if (reader->wants.measures && strcmp(name, "measures") == 0)
+        table = &reader->summary->measures;
     if (!table)
         return read_rows(reader, NULL, row_count);
     if (*table)
         return error_set(words->error, "table %s is there twice", name);
-    *table = view < VIEW_COUNT ? view_new_table(view, reader->wants->splits) : measures_new_table();
+    *table = view != VIEW_COUNT     ? view_new_table(view, reader->wants.splits)
+             : reader->version == 1 ? version_1_new_measures()
+                                    : measures_new_table();
     reader->tables_to_read--;
     return read_rows(reader, *table, row_count);
+}
+
+/* Each field is "TABLE.COLUMN". A metric that this release does not know is skipped. */
+static void read_metrics(Words *words, Summary *summary)
+{
+    for (char *table; (table = words_next(words));) {
+        char *column = strchrnul(table, '.');
+        if (*column)
+            *column++ = '\0';
+        const Metric *metric = metric_find(table, column);
+        if (metric)
+            summary->lacks_metric[metric_id(metric)] = false;
+    }
 }
 
 static bool read_part(Words *words, SummaryPart *part)
@@ -166,6 +183,10 @@ static bool read_statement(Reader *reader, const char *keyword)
         return words_read_count(words, &summary->long_warmup_steps);
     if (strcmp(keyword, "part") == 0)
         return read_part(words, &summary->part);
+    if (strcmp(keyword, "metrics") == 0) {
+        read_metrics(words, summary);
+        return reader->has_metrics = true;
+    }
     Cell options;
     if (strcmp(keyword, "options") != 0 || summary->options)
         return error_set(words->error, "expected 'table' or 'end', not '%.40s'", keyword);
@@ -175,17 +196,29 @@ static bool read_statement(Reader *reader, const char *keyword)
     return true;
 }
 
-static bool read_lines(Reader *reader)
+static bool read_version(Reader *reader)
 {
     Words *words = &reader->words;
-    int64_t version;
     words_next_line(words);
     words->next_word += strlen(SUMMARY_MAGIC);
     words->next_word += strspn(words->next_word, " \t");
-    if (!words_read_count(words, &version))
+    if (!words_read_count(words, &reader->version))
         return false;
-    if (version > SUMMARY_VERSION)
-        return error_set(words->error, "it is of version %" PRId64 ", which needs a newer kernspan", version);
+    reader->version = value_max(reader->version, 1);
+    return reader->version <= SUMMARY_VERSION ||
+           error_set(words->error, "it is of version %" PRId64 ", which needs a newer kernspan",
+                     reader->version);
+}
+
+/* Stops as soon as it has every table that is wanted. */
+static bool read_lines(Reader *reader)
+{
+    Words *words = &reader->words;
+    if (reader->version == 1)
+        reader->wants = version_1_wants(&reader->wants);
+    reader->tables_to_read = reader->wants.measures;
+    for (int view = 0; view < VIEW_COUNT; view++)
+        reader->tables_to_read += reader->wants.views[view] || view == VIEW_run;
     while (reader->tables_to_read > 0 && words_next_line(words)) {
         const char *keyword = words_next(words);
         if (strcmp(keyword, "end") == 0)
@@ -194,9 +227,11 @@ static bool read_lines(Reader *reader)
             return false;
     }
     const Summary *summary = reader->summary;
-    if (!summary->tables[VIEW_run] || (reader->wants->measures && !summary->measures) ||
-        (reader->wants->views[VIEW_health] && !summary->tables[VIEW_health]))
+    if (!summary->tables[VIEW_run] || (reader->wants.measures && !summary->measures) ||
+        (reader->wants.views[VIEW_health] && !summary->tables[VIEW_health]))
         return error_set(words->error, "the summary lacks one of the tables run, health and measures");
+    if (reader->version > 1 && reader->wants.measures && !reader->has_metrics)
+        return error_set(words->error, "the summary lacks its line 'metrics'");
     return true;
 }
 
@@ -226,20 +261,21 @@ ImportResult summary_read(Input *input, const SummaryWants *wants, Summary *summ
         return NOT_A_TRACE;
 
     Text text = {0};
-    Reader reader = {
-        .words.error = error, .wants = wants, .summary = summary, .tables_to_read = wants->measures};
-    for (int view = 0; view < VIEW_COUNT; view++)
-        reader.tables_to_read += wants->views[view] || view == VIEW_run;
+    Reader reader = {.words.error = error, .wants = *wants, .summary = summary};
+    memset(summary->lacks_metric, true, sizeof summary->lacks_metric);
     bool ok = read_text(input, &text, error);
     size_t start = ok ? before_magic(text.items, strlen(text.items)) : 0;
     ok = ok && check_one_version(text.items + start, error);
     if (ok) {
         reader.words.next_line = text.items + start;
-        ok = read_lines(&reader) || error_prefix(error, "line %" PRId64, reader.words.line);
+        ok = (read_version(&reader) && read_lines(&reader)) ||
+             error_prefix(error, "line %" PRId64, reader.words.line);
     }
     for (int view = 0; ok && view < VIEW_COUNT; view++)
-        if (wants->views[view] && !summary->tables[view])
+        if (reader.wants.views[view] && !summary->tables[view])
             summary->tables[view] = view_new_table(view, wants->splits);
+    if (ok && reader.version == 1)
+        version_1_migrate(summary, wants);
     array_free(&reader.words.shared_texts);
     array_free(&text);
     return ok ? IMPORTED : IMPORT_FAILED;

@@ -3,13 +3,14 @@
 #pragma once
 
 #include "analysis/view.h"
+#include "compare/comparison.h"
 #include "import/input.h"
 
 #include <stdio.h>
 
 #define SUMMARY_MAGIC "kernspan summary"
 enum {
-    SUMMARY_VERSION = 1
+    SUMMARY_VERSION = 2
 };
 
 /* One of the files into which several tasks summarized a run. */
@@ -19,8 +20,9 @@ typedef struct {
 } SummaryPart;
 
 typedef struct {
-    Table *tables[VIEW_COUNT]; /* not derived; NULL where not wanted */
-    Table *measures;           /* likewise */
+    Table *tables[VIEW_COUNT];       /* not derived; NULL where not wanted */
+    Table *measures;                 /* likewise */
+    bool lacks_metric[METRIC_COUNT]; /* the summary was made before that metric was added */
     int64_t long_warmup_steps;
     char *options; /* the flags that made its steps and phases; NULL for none */
 
@@ -41,4 +43,7 @@ bool summary_recognize(Input *input);
 
 /* Declines, having read nothing, what is not a summary. The summary must be freed whatever the result. */
 ImportResult summary_read(Input *input, const SummaryWants *wants, Summary *summary, Error *error);
+/* The result refers to the summary's tables, which must include those of run_request_for_comparison(). */
+ComparedRun summary_to_compare(const Summary *summary, const char *name);
+
 void summary_free(Summary *summary);

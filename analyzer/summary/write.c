@@ -116,6 +116,15 @@ static void write_table(Writer *writer, const Table *table)
     fputc('\n', writer->out);
 }
 
+static void write_metrics(FILE *out, const Summary *summary)
+{
+    fputs("metrics", out);
+    for (const Metric *metric = all_metrics; metric < all_metrics + METRIC_COUNT; metric++)
+        if (!summary->lacks_metric[metric_id(metric)])
+            fprintf(out, " %s.%s", metric->table, metric->column);
+    fputc('\n', out);
+}
+
 void summary_write(FILE *out, const Summary *summary)
 {
     Writer writer = {.out = out};
@@ -126,27 +135,20 @@ void summary_write(FILE *out, const Summary *summary)
         write_quoted(out, summary->options);
         fputc('\n', out);
     }
+    write_metrics(out, summary);
     const SummaryPart *part = &summary->part;
     if (part->count > 0)
         fprintf(out, "part %" PRId64 " %" PRId64 " %" PRIu64 " %" PRIu64 "\n", part->number, part->count,
                 part->run_id, part->source_id);
 
-    /* A gate reads no further than the measures. */
+    /* The run table comes first, because reading the other tables may need its rank. */
     write_table(&writer, summary->tables[VIEW_run]);
     write_table(&writer, summary->tables[VIEW_health]);
     write_table(&writer, summary->measures);
     for (int view = 0; view < VIEW_COUNT; view++)
-        if (view != VIEW_run && view != VIEW_health && summary->tables[view])
+        if (view != VIEW_run && view != VIEW_health && summary->tables[view] &&
+            !view_get(view)->only_measured)
             write_table(&writer, summary->tables[view]);
     fputs("\nend\n", out);
     names_free(&writer.shared);
-}
-
-void summary_free(Summary *summary)
-{
-    for (int view = 0; view < VIEW_COUNT; view++)
-        table_free(summary->tables[view]);
-    table_free(summary->measures);
-    free(summary->options);
-    *summary = (Summary){0};
 }

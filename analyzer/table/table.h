@@ -54,7 +54,7 @@ typedef enum {
     MERGE_MAX,
     MERGE_FIRST,
     MERGE_DERIVED, /* computed from other columns after merging, and not stored in a summary */
-    MERGE_COMPARED /* a sum that only `diff` and `gate` ask for; it is not stored in a summary either */
+    MERGE_COMPARED /* a sum that is filled only for `diff` and `gate`; it is not stored in a summary either */
 } Merge;
 
 /* Where a column is shown. JSON and CSV have every column that is not SHOW_NEVER. */

@@ -2,8 +2,8 @@
  *
  * Seeds: tests/fixtures/rules-1
  */
-#include "compare/rules.h"
 #include "fuzz.h"
+#include "rules/rules_file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     Input *input = input_open_memory(data, size, &options, &error);
     if (input && rules_read(&rules, input, &error))
         ARRAY_FOR_EACH (rule, &rules.list)
-            rule_matches(rule, "kernels", "void blas::(anonymous namespace)::gemm<float>(int)");
+            rule_matches(rule, "kernels", "void blas::(anonymous namespace)::gemm<float>(int)", true);
     input_close(input);
     rules_free(&rules);
     return 0;

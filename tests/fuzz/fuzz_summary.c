@@ -2,14 +2,14 @@
  *
  * Seeds: tests/fixtures/summary-1
  */
-#include "compare/comparison.h"
+#include "compare/junit.h"
 #include "fuzz.h"
 #include "render/render.h"
 #include "summary/summary.h"
 
 static void render(FILE *out, Table *table)
 {
-    Renderer *const renderers[] = {render_text, render_markdown, render_json, render_csv, render_junit};
+    Renderer *const renderers[] = {render_text, render_markdown, render_json, render_csv};
     for (size_t i = 0; i < COUNT_OF(renderers); i++)
         renderers[i](out, &table, 1, &(RenderOptions){.unit = UNIT_AUTO, .width = 80});
 }
@@ -20,16 +20,12 @@ static void gate_against_itself(FILE *out, const Summary *summary)
     rules.allowed = ~0U;
     Comparison comparison = {.rules = &rules, .gating = true};
     for (int side = 0; side < SIDE_COUNT; side++)
-        *array_push(&comparison.runs[side]) = (ComparedRun){.name = "input",
-                                                            .run = summary->tables[VIEW_run],
-                                                            .health = summary->tables[VIEW_health],
-                                                            .notes = summary->tables[VIEW_notes],
-                                                            .peaks = summary->tables[VIEW_memory_peaks],
-                                                            .measures = summary->measures,
-                                                            .options = summary->options};
+        *array_push(&comparison.runs[side]) = summary_to_compare(summary, "input");
     Error error;
-    if (comparison_make(&comparison, &error))
+    if (comparison_make(&comparison, &error)) {
         render(out, comparison.changes);
+        junit_write(out, &comparison, UNIT_AUTO);
+    }
     comparison_free(&comparison);
 }
 

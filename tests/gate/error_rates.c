@@ -60,7 +60,8 @@ static bool gate_fails(Simulation *simulation)
     size_t rows = simulation->kernels + TOTALS;
     for (size_t row = 0; row < rows; row++)
         simulation->changes[row] = (Change){
-            .role = row < simulation->kernels ? ROLE_TIME : ROLE_TOTAL,
+            .unit = CELL_TIME,
+            .is_total = row >= simulation->kernels,
             .values = {values_of(simulation, row, BASELINE), values_of(simulation, row, CANDIDATE)},
             .present = {true, true},
             .threshold = DEFAULT_THRESHOLD,
@@ -68,7 +69,7 @@ static bool gate_fails(Simulation *simulation)
             .may_fail = true,
         };
     judge_changes(simulation->changes, rows,
-                  &(Trial){.runs = {simulation->runs, simulation->runs}, .gating = true});
+                  &(JudgeOptions){.runs = {simulation->runs, simulation->runs}, .gating = true});
     bool fails = false;
     for (size_t row = 0; row < rows; row++)
         fails |= simulation->changes[row].fails;

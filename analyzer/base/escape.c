@@ -1,0 +1,101 @@
+#include "base/escape.h"
+
+#include "base/text.h"
+#include "base/value.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Only "</" and "<!" mean anything in a script element. C++ names are full of other angle brackets. */
+static bool ends_script(const char *at)
+{
+    return at[0] == '<' && (at[1] == '/' || at[1] == '!');
+}
+
+void escape_json_to(ByteSink *sink, void *context, const char *text, bool in_script)
+{
+    const char *unwritten = text;
+    sink(context, "\"", 1);
+    while (*text) {
+        const char *start = text;
+        uint32_t character = text_next(&text);
+        char escape[sizeof "\\u10ffff"];
+        if (character == '"' || character == '\\')
+            snprintf(escape, sizeof escape, "\\%c", (char)character);
+        else if (character == TEXT_INVALID || text_steers_display(character) ||
+                 (in_script && ends_script(start)))
+            snprintf(escape, sizeof escape, "\\u%04x",
+                     character == TEXT_INVALID ? 0xfffd : (uint16_t)character);
+        else
+            continue;
+        sink(context, unwritten, start - unwritten);
+        sink(context, escape, strlen(escape));
+        unwritten = text;
+    }
+    sink(context, unwritten, text - unwritten);
+    sink(context, "\"", 1);
+}
+
+static void write_to_file(void *file, const char *bytes, size_t length)
+{
+    fwrite_unlocked(bytes, 1, length, file);
+}
+
+void escape_json(FILE *out, const char *text, bool in_script)
+{
+    escape_json_to(write_to_file, out, text, in_script);
+}
+
+/* A spreadsheet would run a text that starts like a formula; an apostrophe tells it not to. */
+void escape_csv(FILE *out, const char *text)
+{
+    char *visible = text_visible(text);
+    char first = visible[strspn(visible, " ")];
+    bool is_formula = first && strchr("=+-@", first);
+    bool quoted = is_formula || strpbrk(visible, ",\";");
+    fputs(is_formula ? "\"'" : quoted ? "\"" : "", out);
+    for (const char *letter = visible; *letter; letter++) {
+        if (*letter == '"')
+            putc_unlocked('"', out);
+        putc_unlocked(*letter, out);
+    }
+    fputs(quoted ? "\"" : "", out);
+    free(visible);
+}
+
+void escape_xml(FILE *out, const char *text)
+{
+    char *visible = text_visible(text ? text : "");
+    for (const char *next = visible; *next;) {
+        const char *start = next;
+        uint32_t character = text_next(&next);
+        if (character == 0xfffe || character == 0xffff) /* XML cannot hold these in any form */
+            fprintf(out, "\\u%04x", character);
+        else if (character < 0x80 && strchr("<>&\"", (int)character))
+            fprintf(out, "&#%u;", character);
+        else
+            fwrite(start, 1, next - start, out);
+    }
+    free(visible);
+}
+
+/* A code span keeps a name from being read as markup, a link, a mention or an emoji. */
+void escape_markdown_code(FILE *out, const char *text)
+{
+    size_t longest = 0;
+    for (const char *ticks = text; (ticks = strchr(ticks, '`')); ticks += strspn(ticks, "`"))
+        longest = value_max(longest, strspn(ticks, "`"));
+    for (size_t i = 0; i <= longest; i++)
+        fputc('`', out);
+    fputs(longest ? " " : "", out);
+    for (const char *letter = text; *letter; letter++) {
+        /* A bar would end the cell, so it is escaped. A backslash before it in the name must not undo that.
+         */
+        if (*letter == '|')
+            fputs(letter > text && letter[-1] == '\\' ? " \\" : "\\", out);
+        fputc(*letter, out);
+    }
+    fputs(longest ? " " : "", out);
+    for (size_t i = 0; i <= longest; i++)
+        fputc('`', out);
+}

@@ -1,0 +1,130 @@
+#include "compare/changes.h"
+
+#include "base/text.h"
+#include "compare/launch_changes.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static const Column columns[CHANGE_COLUMN_COUNT] = {
+    [CHANGE_TABLE] = {"table", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
+    [CHANGE_NAME] = {"name", CELL_NAME, MERGE_KEY, SHOW_ALWAYS},
+    [CHANGE_METRIC] = {"metric", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
+    [CHANGE_BASELINE] = {"baseline", CELL_AMOUNT, MERGE_FIRST, SHOW_ALWAYS},
+    [CHANGE_CANDIDATE] = {"candidate", CELL_AMOUNT, MERGE_FIRST, SHOW_ALWAYS},
+    [CHANGE_DIFFERENCE] = {"change", CELL_AMOUNT, MERGE_FIRST, SHOW_IF_ROOM},
+    [CHANGE_RELATIVE] = {"relative", CELL_SHARE, MERGE_FIRST, SHOW_IF_ROOM},
+    [CHANGE_VERDICT] = {"verdict", CELL_TEXT, MERGE_FIRST, SHOW_ALWAYS},
+    [CHANGE_FAILS] = {"fails", CELL_FLAG, MERGE_FIRST, SHOW_IF_NONZERO},
+    [CHANGE_P_VALUE] = {"p_value", CELL_REAL, MERGE_FIRST, SHOW_IN_DATA},
+    [CHANGE_NOTE] = {"note", CELL_TEXT, MERGE_FIRST, SHOW_BELOW},
+    [CHANGE_UNIT] = {"unit", CELL_ID, MERGE_FIRST, SHOW_NEVER},
+    [CHANGE_PROMINENCE] = {"prominence", CELL_ID, MERGE_FIRST, SHOW_NEVER},
+    [CHANGE_CHECKED] = {"checked", CELL_FLAG, MERGE_FIRST, SHOW_NEVER},
+    [CHANGE_UNPROVEN] = {"unproven", CELL_FLAG, MERGE_FIRST, SHOW_NEVER},
+    [CHANGE_ORDER] = {"order", CELL_ID, MERGE_FIRST, SHOW_NEVER},
+    [CHANGE_SIZE] = {"size", CELL_REAL, MERGE_FIRST, SHOW_NEVER},
+};
+
+Table *changes_new_table(void)
+{
+    Table *changes = table_new("changes", columns, CHANGE_COLUMN_COUNT);
+    changes->title = "Changes per step";
+    return changes;
+}
+
+/* Failures come first, then other changes, then what is the same. Amounts can be sorted only within one unit,
+ * so each of those groups has its times first, then its sizes, then its counts. */
+static int order_of(const ChangeRow *change)
+{
+    int group = change->fails ? 0 : change->verdict != VERDICT_SAME ? 1 : 2;
+    int unit = change->metric->unit == CELL_TIME ? 0 : change->metric->unit == CELL_BYTES ? 1 : 2;
+    return group * 3 + unit;
+}
+
+Cell *changes_add(Comparison *comparison, const ChangeRow *change)
+{
+    const Cell keys[] = {{.text = change->table}, {.text = change->name}, {.text = change->metric->column}};
+    Cell *row = table_row(comparison->changes, table_find_or_add(comparison->changes, keys));
+    bool is_time = change->metric->unit == CELL_TIME;
+    row[CHANGE_BASELINE].real = is_time ? round(change->baseline) : change->baseline;
+    row[CHANGE_CANDIDATE].real = is_time ? round(change->candidate) : change->candidate;
+    row[CHANGE_DIFFERENCE].real = row[CHANGE_CANDIDATE].real - row[CHANGE_BASELINE].real;
+    row[CHANGE_RELATIVE].real =
+        change->baseline > 0 ? (change->candidate - change->baseline) / change->baseline : NAN;
+    row[CHANGE_VERDICT].text = table_text(comparison->changes, verdict_name(change->verdict));
+    row[CHANGE_FAILS].integer = change->fails;
+    row[CHANGE_UNIT].integer = change->metric->unit;
+    row[CHANGE_PROMINENCE].integer = SHOWN_FIRST;
+    row[CHANGE_CHECKED].integer = true;
+    row[CHANGE_UNPROVEN].integer = false;
+    row[CHANGE_ORDER].integer = order_of(change);
+    row[CHANGE_SIZE].real = fabs(change->candidate - change->baseline);
+    comparison->failures += change->fails;
+    return row;
+}
+
+static bool is_below_floor(const Change *change)
+{
+    return fabs(change->means[CANDIDATE] - change->means[BASELINE]) <= change->floor;
+}
+
+static Prominence prominence_of(const Comparison *comparison, const Change *change, bool any_fails)
+{
+    if (change->fails || change->is_total)
+        return change->means[BASELINE] != 0 || change->means[CANDIDATE] != 0 ? SHOWN_FIRST : SHOWN_NOT;
+    if (change->verdict == VERDICT_SAME || (change->unit == CELL_TIME && is_below_floor(change)))
+        return SHOWN_NOT;
+    bool explains = !comparison->gating || (any_fails && change->verdict != VERDICT_INCONCLUSIVE);
+    return change->may_fail || explains ? SHOWN : SHOWN_NOT;
+}
+
+/* Returns NULL if there is nothing to say. The caller frees the result. */
+static char *note_on(const AlignedMetrics *aligned, size_t index, LaunchChanges *launches)
+{
+    const AlignedRow *row = &aligned->rows.items[index];
+    const Change *change = &aligned->changes.items[index];
+    const char *name = aligned_name(aligned, index);
+    char *note = row->metric->names_kernels ? launch_changes_describe(launches, name) : NULL;
+    if (change->verdict == VERDICT_SAME)
+        return note;
+    if (row->metric->repeats_name)
+        text_append(&note, "; ", name);
+    else if (aligned->options.gating && exemption_note(row->exemption) &&
+             change->means[CANDIDATE] > change->means[BASELINE])
+        text_append(&note, "; ", exemption_note(row->exemption));
+    return note;
+}
+
+/* Small rows of some metrics are dropped (Metric.least_kept). So a small one that only one side has was most
+ * likely on the other side too. */
+static bool was_only_dropped(const Metric *metric, const Change *change)
+{
+    return metric->least_kept > 0 &&
+           (change->verdict == VERDICT_ADDED || change->verdict == VERDICT_REMOVED) && is_below_floor(change);
+}
+
+void changes_add_judged(Comparison *comparison, const AlignedMetrics *aligned)
+{
+    bool any_fails = false;
+    ARRAY_FOR_EACH (change, &aligned->changes)
+        any_fails |= change->fails;
+    LaunchChanges launches = launch_changes_new(comparison);
+    for (size_t i = 0; i < aligned->changes.count; i++) {
+        const Change *change = &aligned->changes.items[i];
+        const Metric *metric = aligned->rows.items[i].metric;
+        if (!metric || was_only_dropped(metric, change))
+            continue;
+        Cell *row = changes_add(comparison, &(ChangeRow){metric->table, aligned_name(aligned, i), metric,
+                                                         change->means[BASELINE], change->means[CANDIDATE],
+                                                         change->verdict, change->fails});
+        row[CHANGE_P_VALUE].real = change->p_value;
+        row[CHANGE_PROMINENCE].integer = prominence_of(comparison, change, any_fails);
+        row[CHANGE_CHECKED].integer = change->may_fail;
+        row[CHANGE_UNPROVEN].integer = change->may_fail && change->verdict == VERDICT_INCONCLUSIVE;
+        char *note = note_on(aligned, i, &launches);
+        row[CHANGE_NOTE].text = table_text(comparison->changes, note);
+        free(note);
+    }
+    launch_changes_free(&launches);
+}

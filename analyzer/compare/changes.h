@@ -1,0 +1,22 @@
+/* Fills a comparison's table `changes`. */
+#pragma once
+
+#include "compare/aligned_metrics.h"
+
+Table *changes_new_table(void);
+
+/* What a row of `changes` says, apart from its note. */
+typedef struct {
+    const char *table, *name;
+    const Metric *metric;
+    double baseline, candidate;
+    Verdict verdict;
+    bool fails;
+} ChangeRow;
+
+/* Adds a row that is checked and shown first, and counts it if it fails. The result is valid until the next
+ * row is added. */
+Cell *changes_add(Comparison *comparison, const ChangeRow *change);
+
+/* Adds a row for each aligned row. judge_changes() must have run. */
+void changes_add_judged(Comparison *comparison, const AlignedMetrics *aligned);

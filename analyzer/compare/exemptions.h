@@ -1,0 +1,33 @@
+/* The reasons why a row of a comparison can explain a slowdown, but can never fail a gate. */
+#pragma once
+
+#include "model/call_kinds.h"
+#include "table/table.h"
+
+/* X(constant, its name in a summary, what the row's note says) */
+#define EXEMPTIONS(X)                                                                                        \
+    X(NONE, "none", NULL)                                                                                    \
+    X(COLLECTIVE, "collective", "time in a collective never fails the gate")                                 \
+    X(POLLING, "polling", "polling never fails the gate")                                                    \
+    X(BLOCKING, "blocking", "waiting for the device never fails the gate")                                   \
+    X(LAUNCH, "launch", "launches are judged by their kernels")                                              \
+    X(NO_GROWTH, "no_growth", "memory does not grow")                                                        \
+    X(IRREGULAR, "irregular", "it does not happen in every step, and the runs differ in length")             \
+    X(IGNORED, "ignored", "ignored by the rules")                                                            \
+    X(DETAIL, "detail", NULL)
+
+#define EXEMPTION_CONSTANT(constant, name, note) EXEMPT_##constant,
+typedef enum {
+    EXEMPTIONS(EXEMPTION_CONSTANT) EXEMPTION_COUNT
+} Exemption;
+#undef EXEMPTION_CONSTANT
+
+/* Returns NULL if there is nothing to tell the user. */
+const char *exemption_note(Exemption exemption);
+
+/* The cell that stores an exemption, and the exemption that a cell stores. EXEMPT_NONE is an unknown cell. */
+Cell exemption_to_cell(Exemption exemption);
+Exemption exemption_from_cell(Cell cell);
+
+/* The exemption of a runtime call's time (CELL_TIME) or of its number of calls (CELL_COUNT). */
+Exemption exemption_of_call(CallKind kind, CellKind unit);

@@ -1,0 +1,75 @@
+/* A metric is a column of a view that `diff` and `gate` compare. metrics.def lists them. */
+#pragma once
+
+#include "analysis/view.h"
+#include "compare/exemptions.h"
+
+typedef enum {
+#define METRIC(table, column, ...) METRIC_##table##_##column,
+#include "compare/metrics.def"
+#undef METRIC
+    METRIC_COUNT
+} MetricId;
+
+typedef enum {
+    ROLE_TOTAL,    /* it can fail a gate, even when the runs are too few for a statistical test */
+    ROLE_CHECKED,  /* it can fail a gate; a time does so only if a test proves its rise */
+    ROLE_EXPLAINS, /* it is shown as a cause, and never fails */
+} MetricRole;
+
+typedef struct Metric Metric;
+struct Metric {
+    const char *table, *column; /* as the table `changes`, a rules file and a summary name it */
+    CellKind unit;              /* CELL_TIME, CELL_BYTES or CELL_COUNT; it must be the kind of the column */
+    MetricRole role;
+
+    /* The rest are options. These say how the figure is read from the view. */
+    const char *view, *view_column; /* where the figure comes from, if not from `table` and `column` */
+    /* Names a row of the view, or returns NULL to leave the row out; the caller frees the name. Rows with the
+     * same name are combined. By default the name is the view's first text key, or "step" if it has none. */
+    char *(*name_of)(const Table *table, size_t row);
+    bool adds_up;        /* divide this derived column by the number of steps, as every sum is */
+    bool zero_if_absent; /* if the view has no rows, the figure for "step" is 0 and not unknown */
+    int64_t least_kept;  /* rows below this amount a step are too many, explain nothing, and are dropped */
+    /* In a summary that lacks this metric, that column holds this figure. The two figures differ only in rows
+     * where a newer run exempts that column, so only there is the old value compared as this metric. */
+    const char *formerly;
+
+    /* These say how it is judged. */
+    Exemption exemption; /* the reason to give for ROLE_EXPLAINS */
+    Exemption (*exemption_of)(const Metric *metric, const Table *table, size_t row); /* exempts single rows */
+    bool may_be_added;       /* a count or size that only the candidate has does not fail */
+    bool counts_occurrences; /* it says how often the thing in this table's row happens */
+    bool is_growth;          /* it fails only where the candidate's value is above 0 */
+    const char *budget;      /* its key in the [budgets] of a rules file */
+    bool needs_kernels;      /* its budget cannot be checked in a run that has no timed kernel */
+
+    /* These say how it is shown. */
+    bool names_kernels; /* its note tells of changed launch settings, and the rules know its table's names as
+                           C++ */
+    bool repeats_name;  /* its note repeats the name, which a terminal may have cut short */
+};
+
+extern const Metric all_metrics[METRIC_COUNT];
+
+static inline MetricId metric_id(const Metric *metric)
+{
+    return metric - all_metrics;
+}
+
+/* Returns NULL if there is no such metric. Either name may be NULL. */
+const Metric *metric_find(const char *table, const char *column);
+
+ViewId metric_view(const Metric *metric);
+
+/* What is true of all the metrics that share a table. */
+typedef struct {
+    const Metric *occurrences; /* the one that counts occurrences, or NULL */
+    bool has_times, names_kernels;
+    bool can_fail; /* so a rules file may have a section for it */
+} MetricTable;
+
+MetricTable metric_table_of(const Metric *metric);
+
+/* The name of a row of the metric's view, or NULL if the metric leaves the row out. The caller frees it. */
+char *metric_name_of_row(const Metric *metric, const Table *table, size_t row);

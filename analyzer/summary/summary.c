@@ -1,0 +1,27 @@
+#include "summary/summary.h"
+
+#include <stdlib.h>
+
+ComparedRun summary_to_compare(const Summary *summary, const char *name)
+{
+    ComparedRun run = {.name = name,
+                       .run = summary->tables[VIEW_run],
+                       .health = summary->tables[VIEW_health],
+                       .notes = summary->tables[VIEW_notes],
+                       .peaks = summary->tables[VIEW_memory_peaks],
+                       .launch_settings = summary->tables[VIEW_launch_settings],
+                       .measures = summary->measures,
+                       .options = summary->options,
+                       .unranked_traces = summary->placed_traces};
+    memcpy(run.lacks_metric, summary->lacks_metric, sizeof run.lacks_metric);
+    return run;
+}
+
+void summary_free(Summary *summary)
+{
+    for (int view = 0; view < VIEW_COUNT; view++)
+        table_free(summary->tables[view]);
+    table_free(summary->measures);
+    free(summary->options);
+    *summary = (Summary){0};
+}

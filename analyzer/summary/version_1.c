@@ -1,0 +1,188 @@
+#include "summary/version_1.h"
+
+#include "analysis/health.h"
+#include "analysis/launch_settings.h"
+#include "base/text.h"
+#include "model/exit_status.h"
+#include "model/places.h"
+
+#include <stdlib.h>
+
+/* The measures had these two columns in place of `exemption`. They are read into columns after the others. */
+enum {
+    OLD_WAITS = MEASURE_COLUMN_COUNT, /* the time is that of a collective */
+    OLD_LAUNCH,                       /* "grid 8x1x1, 4x1x1; block 32x1x1; registers 16; shared memory 0 B" */
+    OLD_COLUMN_COUNT
+};
+
+static const MetricId released_metrics[] = {
+    METRIC_steps_wall_ns,
+    METRIC_steps_launches,
+    METRIC_steps_synchronizations,
+    METRIC_model_work_cpu_ns,
+    METRIC_model_work_device_ns,
+    METRIC_ranges_work_cpu_ns,
+    METRIC_ranges_work_device_ns,
+    METRIC_ranges_calls,
+    METRIC_operators_self_cpu_ns,
+    METRIC_operators_self_device_ns,
+    METRIC_operators_calls,
+    METRIC_kernels_total_ns,
+    METRIC_kernels_calls,
+    METRIC_api_total_ns,
+    METRIC_api_calls,
+    METRIC_gaps_total_ns,
+    METRIC_transfers_total_ns,
+    METRIC_transfers_calls,
+    METRIC_transfers_bytes,
+    METRIC_memory_allocations,
+    METRIC_memory_allocated_bytes,
+    METRIC_memory_increase_bytes,
+    METRIC_memory_owners_allocations,
+    METRIC_memory_owners_allocated_bytes,
+    METRIC_memory_owners_increase_bytes,
+    METRIC_memory_peaks_peak_allocated_bytes,
+    METRIC_memory_peaks_peak_reserved_bytes,
+    METRIC_communication_computation_ns,
+    METRIC_communication_device_ns,
+    METRIC_communication_exposed_ns,
+    METRIC_communication_host_ns,
+    METRIC_communication_calls,
+    METRIC_communication_bytes,
+};
+
+const char *version_1_table_name(const char *name)
+{
+    return text_equal(name, "suspects") ? view_name(VIEW_candidates) : name;
+}
+
+Table *version_1_new_measures(void)
+{
+    Table *current = measures_new_table();
+    Column columns[OLD_COLUMN_COUNT] = {[OLD_WAITS] = {"waits", CELL_FLAG, MERGE_MAX, SHOW_ALWAYS},
+                                        [OLD_LAUNCH] = {"launch", CELL_TEXT, MERGE_FIRST, SHOW_ALWAYS}};
+    memcpy(columns, current->columns, MEASURE_COLUMN_COUNT * sizeof *columns);
+    table_free(current);
+    return table_new("measures", columns, OLD_COLUMN_COUNT);
+}
+
+SummaryWants version_1_wants(const SummaryWants *wants)
+{
+    SummaryWants more = *wants;
+    more.views[VIEW_notes] |= wants->views[VIEW_health];
+    more.measures |= wants->views[VIEW_launch_settings];
+    return more;
+}
+
+static void mark_failed_ranks(Table *run)
+{
+    for (size_t row = 0; row < run->row_count; row++)
+        table_row(run, row)[table_column(run, "failed")].integer =
+            exit_status_is_failure(exit_status_parse(table_cell(run, row, "status").text));
+}
+
+static void mark_gpu_places(Table *peaks)
+{
+    for (size_t row = 0; row < peaks->row_count; row++)
+        table_row(peaks, row)[table_column(peaks, "on_gpu")].integer =
+            place_parse(table_cell(peaks, row, "place").text).kind == PLACE_GPU;
+}
+
+/* The note was "a.json is empty, and is left out." or "a.json and 2 more are empty, and are left out." */
+static int64_t empty_files_in(const char *note)
+{
+    const char *end = strstr(note, " more are empty, and");
+    if (!end)
+        return strstr(note, " is empty, and") != NULL;
+    while (end > note && end[-1] != ' ')
+        end--;
+    return value_add(value_max(strtoll(end, NULL, 10), 0), 1);
+}
+
+static void count_empty_files(Table *health, const Table *notes)
+{
+    for (size_t row = 0; row < notes->row_count; row++) {
+        const char *note = table_cell(notes, row, "note").text;
+        int64_t count = note ? empty_files_in(note) : 0;
+        if (count > 0)
+            health_add(health, HEALTH_EMPTY_FILES, count);
+    }
+}
+
+/* Parses "8x1x1, 4x1x1, 2x1x1, others", up to the next ";". */
+static void parse_values(const char *text, SettingValues *values)
+{
+    for (;; text += strlen(", ")) {
+        SettingValue value = {0}; /* "others" stays 0, which is smaller than the three values before it */
+        char *end;
+        for (size_t size = 0; size < COUNT_OF(value.sizes) && (size == 0 || *text == 'x'); size++, text = end)
+            value.sizes[size] = strtoll(text + (size > 0), &end, 10);
+        setting_values_add(values, value);
+        text += strcspn(text, ",;");
+        if (!text_starts_with(text, ", "))
+            return;
+    }
+}
+
+static void parse_launch(Table *launch_settings, const char *kernel, const char *text)
+{
+    static const char *const labels[SETTING_COUNT] = {"grid ", "block ", "registers ", "shared memory "};
+    KernelSettings settings = {0};
+    for (int setting = 0; setting < SETTING_COUNT; setting++) {
+        const char *label = strstr(text, labels[setting]);
+        if (label)
+            parse_values(label + strlen(labels[setting]), &settings.of[setting]);
+    }
+    launch_settings_write(launch_settings, kernel, &settings);
+}
+
+static Exemption exemption_of(const Cell measure[])
+{
+    if (measure[OLD_WAITS].integer > 0)
+        return EXEMPT_COLLECTIVE;
+    if (!text_equal(measure[MEASURE_TABLE].text, "api") || !measure[MEASURE_NAME].text)
+        return EXEMPT_NONE;
+    return exemption_of_call(call_kind_of(measure[MEASURE_NAME].text),
+                             text_equal(measure[MEASURE_METRIC].text, "total_ns") ? CELL_TIME : CELL_COUNT);
+}
+
+static void migrate_measures(Summary *summary)
+{
+    Table *old = summary->measures;
+    /* Of several ranks, only the first one's settings were kept. Beside those of all ranks they would seem to
+     * have changed. */
+    Table *launch_settings = summary->traces == 1 ? summary->tables[VIEW_launch_settings] : NULL;
+    summary->measures = measures_new_table();
+    for (size_t row = 0; row < old->row_count; row++) {
+        Cell *measure = table_row(old, row);
+        measure[MEASURE_EXEMPTION] = exemption_to_cell(exemption_of(measure));
+        table_merge_row(summary->measures, measure);
+        if (launch_settings && measure[OLD_LAUNCH].text)
+            parse_launch(launch_settings, measure[MEASURE_NAME].text, measure[OLD_LAUNCH].text);
+    }
+    table_free(old);
+}
+
+static void free_unless(bool wanted, Table **table)
+{
+    if (!wanted) {
+        table_free(*table);
+        *table = NULL;
+    }
+}
+
+void version_1_migrate(Summary *summary, const SummaryWants *wants)
+{
+    Table **tables = summary->tables;
+    for (size_t i = 0; i < COUNT_OF(released_metrics); i++)
+        summary->lacks_metric[released_metrics[i]] = false;
+    mark_failed_ranks(tables[VIEW_run]);
+    if (tables[VIEW_memory_peaks])
+        mark_gpu_places(tables[VIEW_memory_peaks]);
+    if (tables[VIEW_health])
+        count_empty_files(tables[VIEW_health], tables[VIEW_notes]);
+    if (summary->measures)
+        migrate_measures(summary);
+    free_unless(wants->views[VIEW_notes], &tables[VIEW_notes]);
+    free_unless(wants->measures, &summary->measures);
+}
