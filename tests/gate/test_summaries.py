@@ -81,10 +81,10 @@ def test_a_summary_may_come_through_a_pipe(runs):
     ("spoil", "cause"),
     [
         (lambda text: text[: len(text) // 2], "cut short"),
-        (lambda text: text.replace("summary 1", "summary 2"), "needs a newer kernspan"),
+        (lambda text: text.replace("summary 2", "summary 999"), "needs a newer kernspan"),
         (lambda text: text.replace("\ntable health", "\n<<<<<<< HEAD\ntable health"), "merge conflict"),
         (lambda text: text + text, "several summaries"),
-        (lambda text: text.replace(" 2000000 ", " nan ", 1), "line 7: expected a number, not 'nan'"),
+        (lambda text: text.replace(" 2000000 ", " nan ", 1), "line 8: expected a number, not 'nan'"),
     ],
 )
 def test_a_damaged_summary_is_refused(runs, gate, spoil, cause):
