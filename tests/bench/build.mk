@@ -1,6 +1,7 @@
-# `make bench` runs every benchmark; each further tests/bench/*.mk adds its own. Here: the launch path.
+# `make bench` runs every benchmark. This file has those of the launch path, and each other tests/bench/*.mk
+# adds its own.
 
-# A peer in Python is timed with its bytecode cached, as its users have it.
+# Python tools that are compared with kernspan run with cached bytecode, as they would for their users.
 bench-%: export PYTHONPYCACHEPREFIX := $(abspath $(BUILD))/cache/bytecode
 bench-%: export PYTHONDONTWRITEBYTECODE :=
 
@@ -29,7 +30,7 @@ bench-launch-programs: all simulator $(addprefix $(BENCH)/,launch libfloor.so li
 bench-launch: bench-launch-programs
 	python3 tests/bench/launch.py $(BUILD)
 
-# nvcc takes a minute over it.
+# nvcc takes a minute to compile this.
 $(BENCH)/libplugin.so: tests/bench/plugin.cu
 	@mkdir -p $(@D)
 	$(NVCC) $(NVCC_FLAGS) -c $< -o $@.o

@@ -1,5 +1,5 @@
-/* The least that a recorder can do for a launch: read the clock twice, and append 48 bytes to a file that the
- * thread has mapped. The files are made in the working folder, and never have a name. */
+/* The floor, or the minimum that any recorder must do for a launch: read the clock twice, and append 48 bytes
+ * to a file that the thread has mapped. The files are created in the working folder, and unlinked at once. */
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
 #include <fcntl.h>

@@ -1,5 +1,5 @@
-/* A CUPTI client that asks for a launch's callbacks and records as the recorder does, and throws them away.
- * What a launch costs under it is CUPTI's work, and not the recorder's. */
+/* A CUPTI client that requests the same callbacks and records for a launch as the recorder, and discards
+ * them. The cost of a launch under this client is therefore CUPTI's work, not the recorder's. */
 #include <cupti.h>
 #include <stdatomic.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-"""The gate's rates of error, and its time over twenty summaries of 5,000 kernels beside that of gzip -1."""
+"""Measures the gate's error rates, and its time on twenty summaries of 5,000 kernels against gzip -1."""
 
 import random
 import statistics

@@ -1,5 +1,5 @@
-# How fast other profilers' JSON is reported, and in how much memory, beside simdjson, gzip and HTA.
-# IMPORT_TRACE is a gzipped trace of PyTorch with steps. `scripts/setup --test` installs HTA for HTA_PYTHON.
+# The time and memory needed to report other profilers' JSON, compared with simdjson, gzip and HTA.
+# IMPORT_TRACE is a gzipped PyTorch trace with steps. `scripts/setup --test` installs HTA for HTA_PYTHON.
 
 IMPORT_TRACE ?= ../shared/traces/pytorch/memory-v100.json.gz
 HTA_PYTHON ?= $(VENV)/bin/python

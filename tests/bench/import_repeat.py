@@ -1,7 +1,7 @@
 """usage: import_repeat.py TRACE.json BYTES > LONGER.json
 
-Makes a PyTorch trace at least BYTES long by repeating its events, later and with new ids and step numbers.
-The text is kept as the profiler laid it out.
+Makes a PyTorch trace at least BYTES long by repeating its events, with later times, new ids and new step
+numbers. The profiler's formatting is kept.
 """
 
 import re

@@ -1,4 +1,4 @@
-// The peer of the import benchmark: simdjson loads a file and builds its tree, and does nothing with it.
+// The reference for the import benchmark: simdjson loads a file and builds its tree, and does nothing else.
 #include <cstdio>
 #include <simdjson.h>
 

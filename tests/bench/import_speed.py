@@ -1,7 +1,8 @@
 """usage: import_speed.py BUILD TRACE.json.gz HTA_PYTHON
 
-Times the default report of a PyTorch trace, and of 1 GB made from it, beside its peers. Each is a whole
-process, the files are in the page cache, and the commands take turns; the median of each is given.
+Times the default report of a PyTorch trace, and of a 1 GB trace made from it, against other tools. Each time
+is that of a whole process, with the files in the page cache. The commands run in rotation, and the median of
+each is printed.
 """
 
 import os
@@ -32,7 +33,7 @@ def make_file(path, command):
 
 
 def run_once(command):
-    """Seconds and peak resident bytes."""
+    """Runs a command, and returns its seconds and its peak resident bytes."""
     start = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
@@ -66,9 +67,9 @@ def compare(build, plain, packed, rounds, memory_share):
         "gzip -dc": ["gzip", "-dc", packed],
     }
     ours, simdjson, unpacking, gzip = measure(commands, rounds).values()
-    show("time, to simdjson's", ours[0] / simdjson[0], 0.5)
-    show("time gzipped, to gzip's", unpacking[0] / gzip[0], 1)
-    show("peak memory, to the file's size", max(ours[1], unpacking[1]) / size, memory_share)
+    show("time / simdjson's", ours[0] / simdjson[0], 0.5)
+    show("time gzipped / gzip's", unpacking[0] / gzip[0], 1)
+    show("peak memory / file size", max(ours[1], unpacking[1]) / size, memory_share)
     return ours[0]
 
 
@@ -82,7 +83,7 @@ def main():
     seconds = compare(build, small, trace, rounds=15, memory_share=0.5)
     if hta_python.exists():
         hta = measure({"HTA": [hta_python, "-c", HTA, small.parent]}, rounds=1)["HTA"]
-        show("time, to HTA's", seconds / hta[0], 1 / 50)
+        show("time / HTA's", seconds / hta[0], 1 / 50)
     else:
         print(f"  HTA is left out, since {hta_python} is absent; see tests/bench/import.mk")
     repeat = [sys.executable, Path(__file__).with_name("import_repeat.py"), small, str(10**9)]

@@ -1,6 +1,8 @@
-/* Launches a kernel over and over, and prints the wall and CPU nanoseconds that a launch takes and the peak
- * of resident memory: launch LAUNCHES THREADS [FRAMES [unwind]]. With FRAMES, the launch's stack is that
- * deep, and with `unwind` the program takes that stack itself. */
+/* usage: launch LAUNCHES THREADS [FRAMES [unwind]]
+ *
+ * Launches kernels in a loop. Prints the wall and CPU nanoseconds per launch, the peak resident memory, and
+ * the number of launches. With FRAMES, the stack of each launch is that deep. With `unwind`, the program also
+ * takes that stack itself. */
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
 #include <pthread.h>

@@ -1,7 +1,8 @@
-"""What the recorder adds to a launch, beside a floor wrapper and uftrace: launch.py BUILD [PART...].
+"""usage: launch.py BUILD [PART...]
 
-Each figure is the least of several runs, taken in turn so that a slow spell of the machine hits all alike.
-The runs write to TMPDIR.
+Measures what the recorder adds to a launch, compared with the floor wrapper and uftrace. Each figure is the
+minimum of several runs. The variants run in rotation, so that a slow period of the machine affects them
+equally. The runs write to TMPDIR.
 """
 
 import os
@@ -126,7 +127,7 @@ def memory():
     roomy = shutil.disk_usage(tempfile.gettempdir()).free > 12 << 30
     env = SIMULATED | RECORDER | ({} if roomy else {"KERNSPAN_KEEP_LAST": "256M"})
     short, long = (launch(env, count, 1).resident_kib * 1024 / 1e6 for count in (LAUNCHES, 50 * LAUNCHES))
-    how = "" if roomy else ", with --keep-last for want of disk"
+    how = "" if roomy else ", with --keep-last because the disk is small"
     print(
         f"Peak resident memory with CUPTI{how}: {short:.1f} MB for 1 million launches, {long:.1f} MB for 50"
     )

@@ -1,4 +1,4 @@
-/* A runtime that does nothing and takes no lock, so that what a wrapper adds is all that is measured. */
+/* A runtime that does nothing and takes no lock, so that only the cost of a wrapper is measured. */
 #include <cuda_runtime_api.h>
 
 void __cudaRegisterFunction(void);

@@ -1,4 +1,4 @@
-# How fast our own format is reported, and in how much memory.
+# The time and memory needed to report a trace in kernspan's own format.
 
 NATIVE_TRACE := $(BUILD)/tests/bench/native_trace
 

@@ -1,8 +1,9 @@
 """usage: native_speed.py BUILD TRACE.json.gz MOST_EVENTS
 
-Times the default report of generated traces of our own format: its rate beside simdjson's on a PyTorch trace,
-and how its time and memory grow. Each is a whole process, with its file in the page cache. The fastest of
-several runs in a row counts, for the peer too: a virtual machine can take seconds to hand out fresh memory.
+Times the default report of generated traces in kernspan's format. It compares the rate with simdjson's on a
+PyTorch trace, and shows how time and memory grow. Each time is that of a whole process, with its file in the
+page cache. The fastest of several consecutive runs counts, also for simdjson, because a virtual machine can
+take seconds to provide fresh memory.
 """
 
 import subprocess
@@ -14,7 +15,7 @@ from import_speed import make_file, run_once, show
 MILLION = 10**6
 NAME_BYTES = 24
 
-# The larger of two sizes, and how many events there are to each distinct name.
+# For each shape: the number of events in the larger of its two traces, and the events per distinct name.
 SHAPES = {
     "reversed": (10 * MILLION, None),
     "threads": (10 * MILLION, None),
@@ -54,9 +55,9 @@ def report(build, shape, events, packed=True):
 def show_growth(build, shape, events, events_a_name=None):
     smaller, _ = report(build, shape, events // 10)
     seconds, peak = report(build, shape, events)
-    show("time, to a tenth's", seconds / smaller, 13)
+    show("time / a tenth of the events", seconds / smaller, 13)
     show(
-        "bytes an event, less names' text",
+        "bytes per event, without names",
         peak / events - (NAME_BYTES / events_a_name if events_a_name else 0),
         100,
     )
@@ -66,14 +67,14 @@ def show_rate(build, trace):
     plain = make_file(
         build / "bench/import" / trace.name.partition(".")[0] / "small" / trace.stem, ["gzip", "-dc", trace]
     )
-    # Counted in a process of its own: a child starts with its parent's peak memory.
+    # Count in a separate process, because a child's peak memory starts at that of its parent.
     count = "import json, sys; print(len(json.load(open(sys.argv[1]))['traceEvents']))"
     events = int(subprocess.check_output([sys.executable, "-c", count, plain]))
     rate = events / fastest([build / "tests/bench/import_simdjson", plain])[0]
     print(f"simdjson on {plain.name}: {rate / 1e6:.2f} M events/s")
     for packed in (True, False):
         seconds, _ = report(build, "training", 10 * MILLION, packed)
-        show("time an event, to simdjson's", seconds / (10 * MILLION) * rate, 0.1)
+        show("time per event / simdjson's", seconds / (10 * MILLION) * rate, 0.1)
 
 
 def main():

@@ -35,7 +35,7 @@ static Writer definitions, threads[THREADS], device;
 static uint64_t now_ns = 1000000, device_free_ns, events, sequence, noise = 1;
 static uint32_t correlation;
 
-/* If set, time runs backwards from here, so that every event starts before the one written ahead of it. */
+/* If this is set, time runs backwards from it, so that each event starts before the one written before it. */
 static uint64_t mirror_ns;
 
 static uint64_t jitter(uint64_t least, uint64_t spread)
@@ -109,7 +109,7 @@ static void *add_work(KspanType type, size_t bytes, uint64_t length_ns)
     device_free_ns = from_ns + length_ns;
     work->correlation = correlation;
     work->stream_id = 7;
-    /* Mirrored, the work must still follow its call. */
+    /* When time is mirrored, the work must still start after its call. */
     uint64_t shift_ns = mirror_ns ? 2 * (device_free_ns - now_ns) + 14000 : 0;
     set_times(&work->start_ns, &work->end_ns, from_ns - shift_ns, device_free_ns - shift_ns);
     return work;
@@ -186,7 +186,7 @@ static void write_range_names(uint64_t wanted)
         add_named_range(0);
 }
 
-/* A server that names each request: one event in ten has a name of its own. */
+/* A server that names each request, so one event in ten has a unique name. */
 static void write_requests(uint64_t wanted)
 {
     for (; events < wanted; now_ns += 2000) {

@@ -1,4 +1,4 @@
-// A library of 5,000 kernels. As it loads, it registers each of them from a call site of its own.
+// A library of 5,000 kernels. When it is loaded, it registers each of them from a different call site.
 #include <cuda_runtime.h>
 
 #define KERNEL(number)                                                                                       \

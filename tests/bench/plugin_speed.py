@@ -1,7 +1,7 @@
 """usage: plugin_speed.py BUILD
 
 Times the loading of a plug-in with 5,000 kernels under RTLD_LOCAL, as Python loads an extension, with and
-without the recorder. They take turns. Registering needs no driver, so this uses NVIDIA's own runtime.
+without the recorder, in alternation. Registering kernels needs no driver, so this uses NVIDIA's own runtime.
 """
 
 import subprocess
@@ -32,7 +32,7 @@ def main():
     rounds = [(seconds(*load), seconds(*record, *load)) for _ in range(ROUNDS)]
     bare_ms, recorded_ms = (1000 * median(times) for times in zip(*rounds, strict=True))
     print(f"Loading a plug-in with 5,000 kernels: {bare_ms:.1f} ms bare, {recorded_ms:.1f} ms recorded")
-    show("recorded, to bare", median(recorded / bare for bare, recorded in rounds), 2)
+    show("recorded / bare", median(recorded / bare for bare, recorded in rounds), 2)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-# What recording adds to a PyTorch step, and how soon a table follows, beside torch.profiler.
+# What recording adds to a PyTorch step, and the time until a table is printed, compared with torch.profiler.
 
 .PHONY: bench-pytorch
 bench-pytorch: all

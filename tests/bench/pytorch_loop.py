@@ -1,6 +1,6 @@
 """usage: pytorch_loop.py bare|profiler STEPS [--table]
 
-A loop of small operators. It prints the median step, when the last one ended, and when its table was done.
+Runs small operators in a loop. Prints the median step time, and when the last step and the table were done.
 """
 
 import contextlib

@@ -1,7 +1,7 @@
 """usage: pytorch_speed.py BUILD PYTHON
 
-Times a loop of small operators alone, under the recorder and under torch.profiler, both with shapes and
-memory on. They take turns, and each ratio is the median of those within a round.
+Times a loop of small operators without a profiler, under the recorder and under torch.profiler, both with
+shapes and memory. The variants run in rotation, and each ratio is the median of the ratios of the rounds.
 """
 
 import json
@@ -53,14 +53,14 @@ def main():
         step_ms = 1000 * median(steps[index] for steps in rounds)
         print(f"  {name:<20}{step_ms:9.2f} ms a step{median(s[index] / s[0] for s in rounds):7.2f} of bare")
     added = median((ours - bare) / (peer - bare) for bare, _, ours, peer in rounds)
-    show("added time, to torch.profiler's", added, 0.5)
+    show("added time / torch.profiler's", added, 0.5)
 
     peer = json.loads(run(*commands["torch.profiler"], "--table"))
     peer_s = peer["done_s"] - peer["ended_s"]
     exit_s = median(seconds_after_steps(commands["bare"]) for _ in range(3))
     ours_s = median(seconds_after_steps(commands["record"], (kernspan, "report", trace)) for _ in range(3))
     print(f"  from the last step to a table: {ours_s:.2f} s, and {peer_s:.1f} s with torch.profiler")
-    show("that time, to torch.profiler's", ours_s / peer_s, 1 / 50)
+    show("that time / torch.profiler's", ours_s / peer_s, 1 / 50)
     print(f"  ours includes Python's exit, which takes the bare run {exit_s:.2f} s; the peer's does not")
     show("without that exit", (ours_s - exit_s) / peer_s, 1 / 50)
 

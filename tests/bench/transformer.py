@@ -62,7 +62,7 @@ def take_turns():
 
 
 def main():
-    # What is to be captured must warm up on a stream other than the default one.
+    # Work that will be captured must warm up on a stream other than the default one.
     with torch.cuda.stream(torch.cuda.Stream() if with_graph else None):
         torch.cuda.synchronize()
         for _ in range(WARM_UP_STEPS):
@@ -75,7 +75,7 @@ def main():
         else:
             take_turns()
         if mode != "bare":
-            os._exit(0)  # its stop takes long, and is not measured
+            os._exit(0)  # stopping the profiler takes long, and is not measured
 
 
 if __name__ == "__main__":

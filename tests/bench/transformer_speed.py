@@ -1,9 +1,10 @@
 """usage: transformer_speed.py BUILD PYTHON
 
-The CPU time that recording adds to a transformer's step on the simulated device, beside torch.profiler's.
+Measures the CPU time that recording adds to a transformer's step on the simulated device, compared with
+torch.profiler.
 
 A machine's speed drifts by more than these differences. So the five processes of a round stay alive and take
-turns of a few steps, on one core. Each ratio is the median of those of the rounds.
+turns on one core, a few steps at a time. Each ratio is the median of the ratios of the rounds.
 """
 
 import os
@@ -20,7 +21,7 @@ ROUNDS, TURNS, STEPS_A_TURN = 5, 50, 5
 
 
 def take_turn(process):
-    """Between its turns a process is stopped, so that its timers do not run through those of the others."""
+    """Runs one turn. A process is stopped between turns, so that its timers do not disturb the others."""
     os.killpg(process.pid, signal.SIGCONT)
     print(file=process.stdin, flush=True)
     cpu_s = float(process.stdout.readline() or sys.exit(f"{process.args} failed"))
@@ -29,7 +30,7 @@ def take_turn(process):
 
 
 def measure_round(commands):
-    """Each command's CPU seconds a step, on all of its threads."""
+    """Returns each command's CPU seconds per step, summed over its threads."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
     processes = {
         name: subprocess.Popen(each, start_new_session=True, **pipes) for name, each in commands.items()
@@ -76,8 +77,8 @@ def main():
             f"  {name:<20}{step_ms:9.2f} ms a step{median(t[name] / t['bare'] for t in rounds):7.2f} of bare"
         )
     for what, ours, peer, most in (
-        ("record adds, to the last", "record", "with shapes, memory", 0.35),
-        ("--light adds, to torch.profiler", "record --light", "torch.profiler", 0.15),
+        ("record / profiler with shapes", "record", "with shapes, memory", 0.35),
+        ("--light / torch.profiler", "record --light", "torch.profiler", 0.15),
     ):
         added = sorted((times[ours] - times["bare"]) / (times[peer] - times["bare"]) for times in rounds)
         show(what, median(added), most)

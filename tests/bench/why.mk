@@ -1,4 +1,5 @@
-# What findings, the critical path and matching ranks cost. tests/bench/import.mk has the two settings.
+# The cost of findings, the critical path and matching ranks. tests/bench/import.mk explains the two
+# variables.
 
 .PHONY: bench-why
 bench-why: analyzer $(BUILD)/tests/bench/native_trace

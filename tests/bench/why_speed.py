@@ -1,8 +1,8 @@
 """usage: why_speed.py BUILD TRACE.json.gz HTA_PYTHON
 
-Times the views that say why a step is slow: beside the plain tables, beside HTA's critical path, and as the
-ranks grow. Each is a whole process, the files are in the page cache, and the commands take turns; the median
-of each is given.
+Times the views that explain why a step is slow: against the plain tables, against HTA's critical path, and
+for growing numbers of ranks. Each time is that of a whole process, with the files in the page cache. The
+commands run in rotation, and the median of each is printed.
 """
 
 import subprocess
@@ -42,14 +42,14 @@ def compare_views(build, trace, rounds):
         "why, with what-if": report(build, trace, "--view", WHY, "--top", "20", "--what-if", "*=0.5"),
     }
     plain, why = measure(commands, rounds).values()
-    show("time, to the plain tables'", why[0] / plain[0], 2)
+    show("time / the plain tables'", why[0] / plain[0], 2)
 
 
 def compare_with_hta(build, trace, hta_python):
     print(f"critical path of {trace.name}; ours is of every step, and HTA's of the first:")
     ours = measure({"kernspan": report(build, trace, "--view", "critical_path")}, 15)["kernspan"]
     hta = measure({"HTA": [hta_python, "-c", HTA, trace.parent]}, 1)["HTA"]
-    show("time, to HTA's", ours[0] / hta[0], 1 / 50)
+    show("time / HTA's", ours[0] / hta[0], 1 / 50)
 
 
 def job_of(build, ranks):
@@ -64,15 +64,13 @@ def compare_ranks(build):
     print("the default report of a generated job, with 1,400 events and 80 collectives in each rank:")
     commands = {f"{ranks} ranks": report(build, job_of(build, ranks)) for ranks in (FEW_RANKS, 102, 1024)}
     few, hundred, thousand = measure(commands, 9).values()
-    show("time of 1,024, to 102's", thousand[0] / hundred[0], 11)
+    show("time of 1,024 ranks / 102 ranks", thousand[0] / hundred[0], 11)
     summary = build / "bench/why/1024-ranks.summary"
     subprocess.run(
         [build / "bin/kernspan", "summarize", job_of(build, 1024), "-o", summary, "--force"], check=True
     )
     print(f"  their summary takes {summary.stat().st_size / 1e6:.1f} MB")
-    show(
-        f"memory, to {FEW_RANKS} ranks' plus the summary", thousand[1] / (few[1] + summary.stat().st_size), 1
-    )
+    show(f"memory / ({FEW_RANKS} ranks + summary)", thousand[1] / (few[1] + summary.stat().st_size), 1)
 
 
 def main():

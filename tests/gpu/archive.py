@@ -1,16 +1,16 @@
-"""Packs what the checks left into one zip file of limited size."""
+"""Packs the output of the checks into one zip file of limited size."""
 
 import zipfile
 import zlib
 
 MOST_BYTES = 15_000_000
 MOST_TEXT_BYTES = 400_000
-# A member has two headers, and each holds its name.
+# Each zip member has two headers, which both also contain its name.
 HEADER_BYTES = 200
 
 
 def contents(path):
-    """A long output keeps its start and its end."""
+    """Returns a file's bytes. Of a long text file, only the start and the end are kept."""
     data = path.read_bytes()
     if path.suffix != ".txt" or len(data) <= MOST_TEXT_BYTES:
         return data
@@ -19,7 +19,7 @@ def contents(path):
 
 
 def in_order_of_worth(folder, failed):
-    """The summary, what the runs printed, all else of the checks that failed, and then the smallest first."""
+    """Orders files: the summary, printed output, the files of failed checks, then the smallest first."""
 
     def worth(path):
         parts = path.relative_to(folder).parts
@@ -30,13 +30,13 @@ def in_order_of_worth(folder, failed):
 
 
 def write(folder, target, failed=(), most_bytes=MOST_BYTES):
-    """`target` is replaced only by a whole archive. What does not fit is listed in left-out.txt."""
+    """Writes the archive atomically to `target`. Files that do not fit are listed in left-out.txt."""
     room, left_out = most_bytes - most_bytes // 100, []
     unfinished = target.with_name(target.name + ".part")
     with zipfile.ZipFile(unfinished, "w", zipfile.ZIP_DEFLATED) as archive:
         for path in in_order_of_worth(folder, failed):
             name = str(path.relative_to(folder))
-            # Nothing here shrinks fifty times, so such a file is not worth the time to try.
+            # Nothing here compresses by a factor of fifty, so a larger file cannot fit and is not read.
             data = contents(path) if path.suffix == ".txt" or path.stat().st_size < 50 * room else None
             size = room + 1 if data is None else len(zlib.compress(data)) + 2 * len(name) + HEADER_BYTES
             if size > room:

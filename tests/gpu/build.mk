@@ -8,14 +8,14 @@ $(BUILD)/obj/tests/gpu/%.o $(BUILD)/tidy/tests/gpu/%: PART_FLAGS = $(CUDA_INCLUD
 # Only gpu-check needs cuBLAS, so without its header there is nothing to lint against.
 ifeq ($(wildcard $(CUDA_ROOT)/include/cublas_v2.h),)
 $(BUILD)/tidy/tests/gpu/gemm.c.ok:
-	@echo "not linted, for want of cuBLAS: tests/gpu/gemm.c"
+	@echo "not linted, because cuBLAS is missing: tests/gpu/gemm.c"
 endif
 
 $(GPU_PROGRAMS)/gemm: $(BUILD)/obj/tests/gpu/gemm.o
 	@mkdir -p $(@D)
 	$(LINK) $^ $(SHARED_RUNTIME) $(call toolkit_library,cublas) -o $@
 
-# As a user builds it, which links the runtime statically.
+# Built with nvcc's defaults, as a user would build it. This links the runtime statically.
 $(GPU_PROGRAMS)/workloads-plain: tests/programs/workloads.cu $(wildcard tests/programs/*.h tests/programs/*.cuh)
 	@mkdir -p $(@D)
 	$(NVCC) -Iinclude $(addprefix -L,$(CUDA_LIBRARY_FOLDERS)) $< -o $@
@@ -24,8 +24,8 @@ $(BUILD)/tests/gpu/libcupti_log.so: $(BUILD)/obj/tests/gpu/cupti_log.o
 	@mkdir -p $(@D)
 	$(LINK) -shared $^ -o $@
 
-# What the command links, and the libunwind that the recorder opens, less the C library. Each has a folder of its
-# own, so that a machine can be given only those that it lacks.
+# Copies of the libraries that the command links and of the libunwind that the recorder opens, except the C
+# library. Each has its own folder, so that a machine can use only those that it lacks.
 UNWIND_LIBRARY = $(shell $(CC) -print-file-name=libunwind.so.8)
 $(CARRIED_LIBRARIES): $(BUILD)/bin/kernspan
 	rm -rf $@

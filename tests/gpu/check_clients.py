@@ -1,4 +1,4 @@
-"""Real clients, where they are installed. Each report must count what CUPTI alone logs for its program."""
+"""Checks real clients, if they are installed. Each report must match CUPTI's raw log of the same program."""
 
 from functools import cache
 from pathlib import Path
@@ -56,7 +56,7 @@ def under_torch_profiler(machine):
 
 
 def check_pytorch_together_with_torch_profiler(machine):
-    """It must get each of its kernels after the recorder has handed CUPTI over, and compute the same."""
+    """After the handover of CUPTI, torch.profiler must see every kernel, and the losses must be equal."""
     alone = under_torch_profiler(machine)
     run = machine.python(*TRAINING, "--profiler")
     together, tables = printed(run)[0], machine.report(run)
@@ -65,7 +65,7 @@ def check_pytorch_together_with_torch_profiler(machine):
 
 
 def check_pytorch_beside_torch_profiler(machine):
-    """The kernels take microseconds, and the GPU's clock may differ between the two runs."""
+    """The margin is wide: the kernels take microseconds, and the GPU's clock speed may vary between runs."""
     alone = under_torch_profiler(machine)
     run = machine.python(*TRAINING)
     tables = machine.report(run)
@@ -116,7 +116,7 @@ def check_jax(machine):
 
 
 def check_pytorch_compiled(machine):
-    """Inductor tunes its kernels by timing them, so two runs need not launch as many."""
+    """Inductor tunes kernels by timing them, so two runs may launch different numbers of kernels."""
     needs_packages("torch", "triton")
     tables = machine.report(machine.python("clients.py", "compiled", TORCHINDUCTOR_COMPILE_THREADS=2))
     assert_healthy(tables)

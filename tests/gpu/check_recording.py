@@ -1,4 +1,4 @@
-"""Counts and bytes must equal the simulated device's log of the same program, and times CUDA events'.
+"""Checks counts and bytes against the simulated device's log, and times against CUDA events.
 
 The most basic checks come first.
 """
@@ -13,7 +13,7 @@ from simulated.expected import assert_calls_equal, assert_memory_equals, assert_
 
 # The driver may run a graph's memset as a kernel of its own.
 CONVERTED_MEMSET = re.compile(r"memset\d*$")
-# What NVIDIA's runtime asks of the driver as it starts and ends, outside any call that is recorded.
+# The driver calls that NVIDIA's runtime makes when it starts and ends, outside any recorded call.
 HOUSEKEEPING = re.compile("cu(Module|DevicePrimaryCtx|Ctx|Stream(Create|Destroy)|Event(Create|Destroy))")
 
 
@@ -49,7 +49,7 @@ def check_shared_runtime(machine):
 
 
 def check_raw_logs_of_cupti(machine):
-    """It comes early, since these logs tell why other checks fail. The double's are kept beside them."""
+    """Saves CUPTI's raw logs, and the double's. It runs early, because they explain other failures."""
     programs = [("workloads", mode) for mode in ("everything", "graphs", "built-graph", "reset")]
     for program in (*programs, ("driver_api", "virtual-memory")):
         machine.log_cupti(*program, on_the_double=True)

@@ -1,4 +1,4 @@
-"""What recording costs. These give figures, and fail only if a run fails or a launch is lost."""
+"""Measures the overhead of recording. These checks fail only if a run fails or a launch is lost."""
 
 import shutil
 from statistics import median
@@ -21,7 +21,7 @@ def ratios(times):
 
 
 def measure(machine, mode, ways):
-    """The ways take turns. The traces are large and all alike, so only one that is wrong is kept."""
+    """Runs the variants in rotation. Their traces are large and similar, so only a wrong one is kept."""
     kernels = 2000 if machine.simulated else 100000
     times_ns = {way: [] for way in ways}
     for turn in range(3):

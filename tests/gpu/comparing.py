@@ -1,6 +1,6 @@
-"""What the checks ask of a report."""
+"""The assertions that the checks make about a report."""
 
-# A skew between the two clocks is reported, but loses nothing.
+# A skew between the host's and the device's clock is reported, but no data is lost.
 HARMLESS = {"clock_skew_events"}
 
 
@@ -15,7 +15,7 @@ def assert_healthy(tables, timing="cupti"):
 
 def named(table, name, key="name"):
     found = [row for row in table if row[key] == name]
-    assert len(found) == 1, f"no one row for {name} among {[row[key] for row in table]}"
+    assert len(found) == 1, f"expected one row for {name} among {[row[key] for row in table]}"
     return found[0]
 
 
@@ -24,17 +24,17 @@ def kernel_count(tables):
 
 
 def assert_close(what, reported_ns, measured_ns, launches):
-    """CUDA events wander by some tens of microseconds."""
+    """Allows 2% plus 40 us per launch, because CUDA events are off by tens of microseconds."""
     allowed_ns = 0.02 * measured_ns + 40000 * launches
     assert reported_ns is not None, f"{what} has no time"
     assert abs(reported_ns - measured_ns) <= allowed_ns, (
         f"{what}: {reported_ns} ns in the report, {measured_ns} by events"
     )
-    return f"{reported_ns / measured_ns:.4f} of what events measure"
+    return f"{reported_ns / measured_ns:.4f} times what CUDA events measure"
 
 
 def assert_equals_cupti_log(tables, log):
-    """Times are left out, since the two are different runs and the kernels are tiny."""
+    """Compares counts and bytes. Times are not compared: the runs differ, and the kernels are tiny."""
     assert log.of("kernel"), f"CUPTI's own log has no kernel: {log.of('library', 'setup')}"
     copies = [row for row in tables["transfers"] if row["direction"] not in ("memset", "p2p")]
     reported = kernel_count(tables), sum(row["calls"] for row in copies), sum(row["bytes"] for row in copies)

@@ -1,8 +1,9 @@
-/* Logs what CUPTI says of a program, as lines of JSON, with no recorder in the process. The logs of a GPU and
- * of the simulated device can be compared to correct the doubles, and a report can be checked against either.
+/* Logs everything that CUPTI reports about a program, as JSON lines, without the recorder. Comparing the logs
+ * of a GPU and of the simulated device shows where the doubles are wrong, and a report can be checked against
+ * either log.
  *
- * CUDA loads it from CUDA_INJECTION64_PATH. CUPTI_LOG_FOLDER names the folder for PID.jsonl, and
- * CUPTI_LOG_LIBRARY the CUPTI to open if the program has loaded none. */
+ * CUDA loads this library from CUDA_INJECTION64_PATH. CUPTI_LOG_FOLDER names the folder for PID.jsonl, and
+ * CUPTI_LOG_LIBRARY names the CUPTI to open if the program has not loaded one. */
 #include <cupti.h>
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -36,7 +37,7 @@ static struct {
 static int log_file = -1;
 static pid_t owner;
 
-/* One write for each line, so that threads do not mix theirs and a kill loses none. */
+/* Each line is one write(), so lines of different threads do not mix, and a kill loses none. */
 __attribute__((format(printf, 2, 3))) static void log_line(const char *event, const char *format, ...)
 {
     char fields[2 * LONGEST_NAME + 2 * MOST_RECORD_BYTES], line[sizeof fields + 128];
@@ -52,7 +53,7 @@ __attribute__((format(printf, 2, 3))) static void log_line(const char *event, co
         perror("cupti_log");
 }
 
-/* What JSON would have to escape becomes a question mark. */
+/* Copies a name, and replaces each character that JSON would have to escape with a question mark. */
 static const char *as_text(const char *name, char text[static LONGEST_NAME])
 {
     size_t length = 0;

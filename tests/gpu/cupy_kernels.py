@@ -1,4 +1,4 @@
-"""CuPy's kernels, from a runtime that is linked in."""
+"""Runs CuPy kernels. CuPy links the CUDA runtime statically."""
 
 import cupy
 import numpy

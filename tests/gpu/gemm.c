@@ -1,5 +1,5 @@
-/* Multiplies matrices with cuBLAS, whose launches pass no runtime symbol. Prints what CUDA events measure for
- * the operator "gemm", in nanoseconds. */
+/* Multiplies matrices with cuBLAS, whose launches bypass the runtime's symbols. Prints the nanoseconds that
+ * CUDA events measure for the operator "gemm". */
 #include <cublas_v2.h>
 
 #include "../programs/program.h"
@@ -28,7 +28,7 @@ int main(void)
     MUST(cudaEventCreate(&start));
     MUST(cudaEventCreate(&end));
 
-    /* These load the kernel, and keep the stream busy so that the events hold no launch latency. */
+    /* These load the kernel, and keep the stream busy so that the events include no launch latency. */
     multiply(handle, matrices, PRODUCTS);
     MUST(cudaEventRecord(start, NULL));
     kernspan_operator_begin("gemm");

@@ -9,7 +9,7 @@ from pathlib import Path
 
 
 def folders():
-    """Those of the toolkit, and then those of this Python's wheels."""
+    """Returns the library folders of the toolkit, followed by those of this Python's wheels."""
     toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
     wheels = [folder for entry in sys.path for folder in sorted(Path(entry).glob("nvidia/*/lib"))]
     return [toolkit / "lib64", toolkit / "extras/CUPTI/lib64", *wheels]
@@ -17,7 +17,10 @@ def folders():
 
 @cache
 def locate_libraries(program):
-    """The folders that hold what the loader cannot find for it, and the names of what is nowhere."""
+    """Looks for the libraries of `program` that the loader cannot find.
+
+    Returns the folders that contain them, and the names of those that were not found.
+    """
     listed = subprocess.run(["ldd", program], capture_output=True, text=True, timeout=20, check=False)
     homes = {
         name: next((folder for folder in folders() if (folder / name).exists()), None)

@@ -1,4 +1,4 @@
-"""The machine under check: a GPU, or the simulated device standing in for one."""
+"""The machine that the checks run on: a GPU, or the simulated device in its place."""
 
 import importlib.util
 import json
@@ -15,7 +15,7 @@ from pytorch.running import PROGRAMS as PYTHON_PROGRAMS
 from simulated.device import KERNSPAN, PROGRAMS, ROOT, SIMULATE, Run, clean_environment, prepare
 
 CUPTI_LOG = ROOT / "build/tests/gpu/libcupti_log.so"
-# The limits of one run, in seconds. Python's has room to compile our adapter, or a model.
+# The time limits for one run, in seconds. Python's leaves time to compile the adapter or a model.
 NATIVE_S, PYTHON_S = 20, 100
 COUNT_GPUS = """
 import ctypes
@@ -54,7 +54,7 @@ class Machine:
         return self.evidence / self.check / re.sub(r"[^\w.]+", "-", name)
 
     def execute(self, folder, command, limit_s=NATIVE_S, status=0, **variables):
-        """`status=None` accepts any."""
+        """Runs a command and checks its exit status. `status=None` accepts any."""
         left_s = self.deadline - time.monotonic()
         if left_s < 1:
             raise OutOfTime
@@ -64,7 +64,7 @@ class Machine:
         return Run(folder, stdout, stderr)
 
     def examine(self):
-        """Counts the GPUs, and keeps what `doctor` and nvidia-smi say."""
+        """Counts the GPUs, and saves the output of `doctor` and nvidia-smi."""
         self.execute(self.new_folder("system"), ["sh", "-c", "uname -srm; nvidia-smi"], status=None)
         if not self.simulated:
             counted = self.execute(self.new_folder("gpus"), [sys.executable, "-c", COUNT_GPUS], status=None)
@@ -84,7 +84,7 @@ class Machine:
         return {"LD_LIBRARY_PATH": ":".join(filter(None, [os.environ.get("LD_LIBRARY_PATH"), *folders]))}
 
     def cupti_log_variables(self, folder):
-        """The log goes where `Run.log` reads."""
+        """Returns the variables that make cupti_log.c write to the folder that `Run.log` reads."""
         (folder / "log").mkdir(parents=True, exist_ok=True)
         return {
             "CUDA_INJECTION64_PATH": CUPTI_LOG,
@@ -100,13 +100,13 @@ class Machine:
         return self.execute(folder, command, status=status, **variables)
 
     def predict(self, program, *arguments):
-        """The log of the same program on the simulated device, with no recorder: what a report must count."""
+        """Returns the expected counts: the simulated device's log of the program, without the recorder."""
         folder = self.new_folder(program, *arguments[:1], "predicted")
         _, command = prepare(folder, program, *arguments, how="bare", devices=2)
         return self.execute(folder, command).log
 
     def log_cupti(self, program, *arguments, on_the_double=False):
-        """What CUPTI says of a program, with no recorder."""
+        """Returns CUPTI's raw log of a program that runs without the recorder."""
         libraries = {} if on_the_double else self.libraries_of(program)
         folder = self.new_folder(program, *arguments, "double" if on_the_double else "cupti")
         variables = libraries | self.cupti_log_variables(folder)
@@ -122,7 +122,7 @@ class Machine:
         variables |= self.cupti_log_variables(folder) if how == "cupti" else {}
         for name in ("KERNSPAN_CACHE", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "CUPY_CACHE_DIR"):
             variables[name] = os.environ.get(name, self.scratch / name.lower())
-        # An environment may be read-only and hold no bytecode, which makes each import many times as slow.
+        # A read-only environment may have no cached bytecode, which makes imports many times slower.
         variables["PYTHONPYCACHEPREFIX"] = os.environ.get("PYTHONPYCACHEPREFIX", self.scratch / "bytecode")
         variables["PYTHONDONTWRITEBYTECODE"] = ""
         command = [*self.device, *recorder, sys.executable, PYTHON_PROGRAMS / program, *arguments]
@@ -134,7 +134,7 @@ class Machine:
 
     @property
     def plain_binary(self):
-        """What `nvcc workloads.cu` makes. Its static runtime needs a real driver."""
+        """The program that plain `nvcc workloads.cu` builds. Its static runtime needs a real driver."""
         return "workloads-static" if self.simulated else "workloads-plain"
 
     def needs_real_gpu(self, what):
@@ -145,4 +145,4 @@ class Machine:
 def needs_packages(*names):
     for name in names:
         if not importlib.util.find_spec(name):
-            raise Skipped(f"{sys.executable} has no {name}; PYTHON names another")
+            raise Skipped(f"{sys.executable} has no {name}; set PYTHON to another interpreter")

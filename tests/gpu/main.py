@@ -1,6 +1,6 @@
-"""Runs each function check_*(machine) of the groups below, in the order in which they are written.
+"""Runs each function check_*(machine) of the groups below, in the order of their definitions.
 
-A check fails by raising, and may return a remark. All of it needs only the standard library.
+A check fails by raising an exception, and may return a remark. The checks need only the standard library.
 """
 
 import argparse
@@ -19,8 +19,8 @@ from gpu.processes import TimedOut
 from simulated.device import ROOT
 
 MINUTES = 8
-# Each group must end by this share of the time, so that hangs in one cannot starve the next. The rest is
-# for the archive.
+# Each group must end by this fraction of the total time, so that hangs in one leave time for the next. The
+# remaining time is for writing the archive.
 GROUPS = (check_recording, 0.35), (check_clients, 0.8), (check_slowdown, 0.95)
 
 
@@ -35,7 +35,7 @@ def attempt(check, machine):
     except Skipped as reason:
         return "skipped", str(reason)
     except OutOfTime:
-        return "UNDONE", "the time is up; run it by its name"
+        return "UNDONE", "out of time; run this check by its name"
     except TimedOut as reason:
         return "FAILED", str(reason)
     except Exception:
@@ -43,7 +43,7 @@ def attempt(check, machine):
 
 
 class Results:
-    """What is printed is also the archive's summary."""
+    """Collects the results. Every line that is printed also goes into the archive's summary."""
 
     def __init__(self, evidence, target):
         self.evidence, self.target, self.verdicts = evidence, target, {}
@@ -73,7 +73,7 @@ def run_checks(machine, results, options):
         results.say("This machine has no GPU that CUDA can use, so nothing was checked.")
         return 2
     for group, share in GROUPS:
-        # So that something is left even if this process is killed.
+        # Save now, so that there is an archive even if this process is killed.
         results.save()
         for name, check in checks_of(group, options.words).items():
             machine.begin(name, started + share * 60 * options.minutes)
@@ -88,9 +88,9 @@ def parse_options():
     parser = argparse.ArgumentParser(prog="tests/gpu/check", description="Checks the recorder on a real GPU.")
     add = parser.add_argument
     add("-o", "--output", type=Path, default=ROOT / "build", metavar="FOLDER", help="where the archive goes")
-    add("--minutes", type=float, default=MINUTES, help=f"the time for all of it (default {MINUTES})")
-    add("--simulated", action="store_true", help="try the checks themselves, with no GPU")
-    add("words", nargs="*", metavar="WORD", help="run only the checks with such a word in their name")
+    add("--minutes", type=float, default=MINUTES, help=f"the total time limit (default {MINUTES})")
+    add("--simulated", action="store_true", help="test the checks themselves, without a GPU")
+    add("words", nargs="*", metavar="WORD", help="run only the checks whose name contains a WORD")
     options = parser.parse_args()
     for word in options.words:
         if not any(checks_of(group, [word]) for group, _ in GROUPS):

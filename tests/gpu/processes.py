@@ -1,4 +1,4 @@
-"""Runs a command with a time limit, and keeps what it printed."""
+"""Runs a command with a time limit, and saves its output."""
 
 import contextlib
 import os
@@ -23,7 +23,10 @@ def read(path):
 
 
 def with_descendants(pid):
-    """A launcher may put its workers in sessions of their own, which a signal to the group would miss."""
+    """Returns `pid` and all its descendants.
+
+    A launcher may start its workers in new sessions, so a signal to the process group would miss them.
+    """
     parents = {}
     for path in Path("/proc").glob("[0-9]*/stat"):
         if fields := read(path).rpartition(")")[2].split():
@@ -43,7 +46,7 @@ def describe_threads(pids):
 
 
 def stop(process, folder):
-    """SIGABRT comes first, since Python then prints the stack of each thread."""
+    """Kills the process tree. SIGABRT comes first, because Python then prints each thread's stack."""
     pids = with_descendants(process.pid)
     (folder / "threads.txt").write_text(describe_threads(pids))
     for number in (signal.SIGABRT, signal.SIGKILL):
@@ -57,12 +60,12 @@ def stop(process, folder):
 
 
 def execute(folder, command, environment, limit_s):
-    """Returns the status, the output and the error output. `folder` keeps them, with the command."""
+    """Returns the exit status, stdout and stderr. They are also saved in `folder`, with the command."""
     folder.mkdir(parents=True, exist_ok=True)
     command = [str(word) for word in command]
     (folder / "command.txt").write_text(shlex.join(command) + "\n")
     started = time.monotonic()
-    # Files and not pipes, which a process that is left behind would hold open.
+    # Use files instead of pipes, which a leftover process would hold open.
     with open(folder / "stdout.txt", "w") as stdout, open(folder / "stderr.txt", "w") as stderr:
         process = subprocess.Popen(
             command,

@@ -1,4 +1,4 @@
-"""gpu-check's own logic, tried on the simulated device."""
+"""Tests the logic of gpu-check itself, on the simulated device."""
 
 import os
 import random
@@ -18,7 +18,7 @@ from gpu.machine import Machine
 from gpu.processes import TimedOut, execute, read
 from harness import HAS_GPU, ROOT
 
-# The limits are for a GPU's machine. No test may depend on how busy this one is.
+# The default time limits assume a machine with a GPU. These tests must pass however busy this machine is.
 AMPLE = "--minutes", "60"
 
 

@@ -1,4 +1,4 @@
-# Small real CUDA programs. Those linked to the shared runtime run on a GPU as they are, and on the simulated
+# Small, real CUDA programs. Those that link the shared runtime run unchanged on a GPU, and on the simulated
 # device under scripts/simulate.
 
 PROGRAMS := $(BUILD)/tests/programs
@@ -7,10 +7,10 @@ PROGRAM_OBJ := $(BUILD)/obj/tests/programs
 DOUBLES := $(BUILD)/tests/simulator
 
 CUDA_LIBRARY_FOLDERS := $(wildcard $(CUDA_ROOT)/lib64 $(CUDA_ROOT)/lib $(CUDA_ROOT)/extras/CUPTI/lib64)
-# A RUNPATH, unlike an RPATH, yields to LD_LIBRARY_PATH.
+# LD_LIBRARY_PATH overrides a RUNPATH, but not an RPATH.
 CUDA_LIBRARY_FLAGS := -Wl,--enable-new-dtags \
     $(foreach folder,$(CUDA_LIBRARY_FOLDERS),-L$(folder) -Wl,-rpath,$(folder))
-# NVIDIA's wheels have no unversioned names.
+# The libraries in NVIDIA's wheels have no unversioned file names.
 toolkit_library = -l:$(notdir $(firstword $(wildcard $(addsuffix /lib$(1).so.1?,$(CUDA_LIBRARY_FOLDERS))) lib$(1).so))
 SHARED_RUNTIME := $(CUDA_LIBRARY_FLAGS) $(call toolkit_library,cudart)
 NCCL_HEADER := $(firstword $(wildcard $(addsuffix /include/nccl.h, \

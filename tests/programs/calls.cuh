@@ -82,7 +82,7 @@ static void allocations(long)
     MUST(cudaFreeHost(mapped));
 }
 
-// Each call that fails must leave the program its error, and the report no work.
+// Each failing call must return its error to the program, and add no work to the report.
 static void errors(long)
 {
     float *values = device_floats();
@@ -98,7 +98,7 @@ static void errors(long)
     finish();
 }
 
-// The consumer's kernel waits for the producer's, beside a third that waits for nothing.
+// The consumer's kernel waits for the producer's, while a third stream runs independently.
 static void streams(long)
 {
     cudaStream_t producer = new_stream(), consumer = new_stream(), bystander = new_stream();
@@ -152,7 +152,7 @@ static void reset(long)
     }
 }
 
-// The same copy goes through the host, and then straight to the peer. Needs two devices.
+// Copies between two devices, first through the host and then with peer access.
 static void devices(long)
 {
     float *values[2];

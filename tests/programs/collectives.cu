@@ -1,4 +1,4 @@
-// NCCL in the ways that jobs use it. Most modes take the number of ranks, and fork a process for each.
+// Uses NCCL in the ways that real jobs do. Most modes take the number of ranks, and fork a process for each.
 #include <nccl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -31,7 +31,7 @@ static Rank equip(int number, int count)
     return {number, count, nullptr, new_stream(), new_stream(), device_floats(), device_floats()};
 }
 
-// The last rank starts first, so that a process's position is not its rank.
+// The last rank is forked first, so that the order of the processes differs from their ranks.
 static void on_each_rank(long count, void (*work)(const Rank &), bool blocking = true)
 {
     count = count ? count : 2;
@@ -91,7 +91,8 @@ static void use_each_call(const Rank &rank)
     MUST(ncclCommDestroy(half.communicator));
 }
 
-// Two groups out of one, as PyTorch's DeviceMesh makes them; then all but the first rank go on alone.
+// Splits the ranks into two groups, as PyTorch's DeviceMesh does. Then all ranks but the first continue in a
+// shrunk communicator.
 static void use_groups(const Rank &rank)
 {
     Rank half = rank;

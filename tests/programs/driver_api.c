@@ -1,4 +1,4 @@
-/* Uses the driver API alone, as Triton and cuBLAS do: there is no runtime symbol to wrap. */
+/* Uses only the driver API, as Triton and cuBLAS do, so there is no runtime symbol to wrap. */
 #include <cuda.h>
 
 #include "program.h"
@@ -66,7 +66,7 @@ static void everything(long unused)
     MUST(cuMemFreeHost(pinned));
 }
 
-/* Grows a range by three granules and gives one back, as an allocator with expandable segments does. */
+/* Maps three granules into a range and frees one, as an allocator with expandable segments does. */
 static void virtual_memory(long unused)
 {
     (void)unused;
@@ -89,8 +89,8 @@ static void virtual_memory(long unused)
     MUST(cuMemRelease(handles[2]));
 }
 
-/* As ggml does, it releases each handle once it is mapped, and at last unmaps all in one call. As NCCL does,
- * it also retains and releases a handle that is in use. */
+/* Like ggml, this releases each handle as soon as it is mapped, and finally unmaps everything in one call.
+ * Like NCCL, it also retains and releases a handle that is in use. */
 static void released_handles(long unused)
 {
     (void)unused;

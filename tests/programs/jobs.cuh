@@ -1,4 +1,4 @@
-// Modes in the shape of real jobs: annotated steps, graphs, a program with no annotation, a server.
+// Modes that resemble real jobs: annotated steps, graphs, a program without annotations, and a server.
 #pragma once
 
 #include <cuda_profiler_api.h>
@@ -60,7 +60,8 @@ static cudaGraphExec_t capture_two_branches(cudaStream_t stream, float *values, 
     return instantiate(graph);
 }
 
-// Captures while earlier work is still running, pausing for so many microseconds, and replays in five steps.
+// Captures a graph while earlier work is still running, with a pause of `pause_us` inside the capture. Then
+// replays it in five steps.
 static void graphs(long pause_us)
 {
     float *values = device_floats();
@@ -93,7 +94,7 @@ static void built_graph(long)
     finish();
 }
 
-// The checks after each call keep these functions on the stack.
+// The checks after each call prevent tail calls, so these functions stay on the stack.
 extern "C" __attribute__((noinline)) float *build_mesh()
 {
     float *mesh;
@@ -139,7 +140,7 @@ static void answer(const char *word)
     (void)fflush(stdout);
 }
 
-// Serves lines of "COUNT MICROSECONDS": launches so many kernels of that length, and waits for them.
+// For each input line "COUNT MICROSECONDS", launches COUNT kernels of that duration and waits for them.
 static void serve(long)
 {
     finish();
@@ -155,7 +156,7 @@ static void serve(long)
     }
 }
 
-// Ten kernels have long been complete when it dies.
+// Kills itself 1.5 s after its ten kernels have finished.
 static void killed(long)
 {
     for (int i = 0; i < 10; i++)
@@ -165,8 +166,8 @@ static void killed(long)
     kill(getpid(), SIGKILL);
 }
 
-// Prints what CUDA events measure, in nanoseconds, for each of three kernels. The one before each keeps the
-// stream busy, so that the events hold no launch latency.
+// Prints the nanoseconds that CUDA events measure for each of three kernels. A long kernel before each keeps
+// the stream busy, so that the events include no launch latency.
 static void timed(long)
 {
     cudaEvent_t start = new_event(), end = new_event();
@@ -209,13 +210,13 @@ static void launch_nothing(long count, cudaStream_t stream)
         nothing<<<1, 32, 0, stream>>>();
 }
 
-// Prints the nanoseconds that so many tiny kernels take.
+// Prints the nanoseconds that `count` empty kernels take.
 static void launch_bound(long count)
 {
     print_nanoseconds_of([=] { launch_nothing(count, nullptr); });
 }
 
-// The same, with a hundred of them to each replay of a graph.
+// Like launch_bound, but the kernels run in replays of a graph that has a hundred of them.
 static void replay_bound(long count)
 {
     constexpr long NODES = 100;

@@ -30,7 +30,7 @@ extern "C" __global__ void spin(long long duration_ns)
     while (now - start < duration_ns);
 }
 
-// Takes as long on a GPU as on the simulated device.
+// Launches a kernel that takes the same time on a GPU as on the simulated device.
 static inline void keep_busy(long microseconds, cudaStream_t stream)
 {
     script_next(microseconds * 1000);

@@ -1,5 +1,5 @@
-/* Runs the main of a shared library, which it loads as Python loads an extension: no CUDA symbol is global.
- */
+/* Loads a shared library the way Python loads an extension, so that no CUDA symbol is global, and runs its
+ * main function. */
 #include "program.h"
 
 int main(int argc, char **argv)

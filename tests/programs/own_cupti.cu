@@ -1,5 +1,6 @@
-// Profiles itself through CUPTI, with the calls that PyTorch's Kineto makes, in their order. It runs kernels
-// of 100 us before its session, of 200 us in it and of 300 us after it, and prints what its session saw.
+// Profiles itself through CUPTI, with the same calls in the same order as PyTorch's Kineto. It runs kernels
+// of 100 us before its profiling session, 200 us during it and 300 us after it, and prints what the session
+// saw.
 #include <cupti.h>
 
 #include "kernels.cuh"
@@ -22,7 +23,7 @@ static struct {
 } buffers[MOST_BUFFERS];
 static int buffer_count, foreign_buffers, launch_callbacks;
 
-// Like the one that Kineto gives it, this is not the clock that CUPTI starts with.
+// Like Kineto's clock, this differs from CUPTI's default clock.
 static uint64_t own_clock()
 {
     timespec now;
@@ -103,7 +104,7 @@ static void profile(float *values)
     MUST(cudaMemsetAsync(values, 0, BYTES));
     MUST(cuptiActivityPopExternalCorrelationId(CUPTI_EXTERNAL_CORRELATION_KIND_CUSTOM0, nullptr));
     finish();
-    // Long enough for a recorder that has not stepped aside to flush.
+    // If the recorder had not handed CUPTI over, it would flush during this sleep.
     sleep_us(300000);
     for (CUpti_ActivityKind kind : KINDS)
         MUST(cuptiActivityDisable(kind));

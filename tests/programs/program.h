@@ -1,5 +1,5 @@
-/* What the test programs share. They are real CUDA programs: on a GPU, the calls that script the simulated
- * device do nothing. */
+/* Helpers for the test programs. Those are real CUDA programs: on a GPU, the functions that set simulated
+ * times do nothing. */
 #pragma once
 
 #include <dlfcn.h>
@@ -20,7 +20,7 @@ static inline void expect_status(int status, int expected, const char *call, con
     exit(1);
 }
 
-/* Gives kernels their times, in the syntax of SIM_KERNELS. Returns whether the device is simulated. */
+/* Sets the durations of kernels, in the syntax of SIM_KERNELS. Returns whether the device is simulated. */
 static inline int script_kernels(const char *rules)
 {
     void (*script)(const char *) = (void (*)(const char *))dlsym(RTLD_DEFAULT, "sim_script");
@@ -29,7 +29,7 @@ static inline int script_kernels(const char *rules)
     return script != NULL;
 }
 
-/* Gives this thread's next kernel, copy or memset its time. */
+/* Sets the duration of this thread's next kernel, copy or memset. */
 static inline void script_next(int64_t duration_ns)
 {
     static __thread void (*script)(int64_t);
@@ -50,7 +50,7 @@ typedef struct {
     void (*run)(long number);
 } Mode;
 
-/* PROGRAM MODE [NUMBER]. `modes` ends with a null name. */
+/* Runs the mode that the command line `PROGRAM MODE [NUMBER]` selects. `modes` ends with a null name. */
 static inline int run_mode(const Mode *modes, int argc, char **argv)
 {
     for (const Mode *mode = modes; argc > 1 && mode->name; mode++) {

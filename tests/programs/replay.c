@@ -49,7 +49,7 @@ static void launch(int through_driver, cudaStream_t stream)
     dim3 grid = next_size(), block = next_size();
     long shared_bytes = next_number();
     const char *name = cursor + 1;
-    /* The simulated device has a function of any name, and takes any address for its host function. */
+    /* The simulated device finds a function for any name, and accepts any address as its host function. */
     CUfunction function;
     MUST(cuModuleGetFunction(&function, NULL, name));
     if (through_driver) {

@@ -93,7 +93,7 @@ static void set_up()
     MUST(cudaMallocHost(&host_loss, sizeof(float)));
 }
 
-// A sample is noise, raised in the features that belong to its class.
+// A sample is random noise, with 1 added to the features that belong to its class.
 static void load(Batch &batch, int step)
 {
     kernspan::Scope phase(KERNSPAN_DATALOADER);

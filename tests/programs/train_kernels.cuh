@@ -56,7 +56,7 @@ __global__ void relu_backward(float *gradients, const float *outputs, int count)
         gradients[i] = 0;
 }
 
-// Adds the batch's mean loss to `loss`, and leaves its gradient.
+// Adds the batch's mean loss to `loss`, and stores its gradient in `gradients`.
 __global__ void softmax_cross_entropy(const float *logits, const int *labels, float *gradients, float *loss,
                                       int batch, int classes)
 {

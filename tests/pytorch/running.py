@@ -9,7 +9,7 @@ from pathlib import Path
 from simulated.device import KERNSPAN, ROOT, Run, clean_environment
 
 PROGRAMS = Path(__file__).with_name("programs")
-# `make test-older-torch` names another.
+# `make test-older-torch` sets this to another interpreter.
 PYTHON = os.environ.get("PYTHON_UNDER_TEST", sys.executable)
 PACKAGE = ROOT / "build/lib/kernspan/python"
 
@@ -37,5 +37,5 @@ def run_python(folder, program, *arguments, recorded=True, options=(), before=()
 
 
 def printed(run):
-    """What each process printed, as lines of JSON."""
+    """Returns the JSON lines that the processes printed."""
     return [json.loads(line) for line in sorted(run.stdout.splitlines())]

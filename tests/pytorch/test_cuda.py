@@ -1,4 +1,4 @@
-"""The CUDA build of PyTorch on the simulated device, against the device's own log.
+"""Runs the CUDA build of PyTorch on the simulated device, and compares reports with the device's log.
 
 `make test-older-torch` runs this file with other releases of torch.
 """
@@ -17,7 +17,8 @@ from simulated.expected import assert_equals_log, total_ns
 from simulated.marks import needs_nccl
 
 STEPS = 6
-# Of one of the model's two layers, on a batch. A step has two such products forward and three backward.
+# The MACs of one of the model's two layers on one batch. A step has two such products in the forward pass and
+# three in the backward pass.
 LAYER_MACS = 8 * 256 * 512
 TORCHRUN = "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"
 
@@ -45,7 +46,7 @@ def kinds(tables):
 
 
 def assert_whole(run, tables, options, ranks=1):
-    """The report equals the log, and has each rank's steps and no other rank."""
+    """Checks that the report equals the log, and has exactly the expected ranks and steps."""
     assert_equals_log(tables, run.log, pool="reserved")
     assert [each["rank"] for each in tables["run"]] == list(range(ranks))
     assert [(step["rank"], step["step"]) for step in tables["steps"]] == [
@@ -59,7 +60,7 @@ def assert_whole(run, tables, options, ranks=1):
 
 
 def logged_phases(log):
-    """Kernel time by phase. The autograd threads' kernels are backward; Adam's are known by name."""
+    """Returns kernel time by phase. Backward kernels are found by their thread, and Adam's by name."""
     launches = {(call["pid"], call["correlation"]): call for call in log.of("call")}
     times = Counter()
     for kernel in log.of("kernel"):
@@ -87,7 +88,7 @@ def test_the_same_training_has_the_same_phases_however_it_is_written(tmp_path, m
     assert_whole(run, tables, options)
     assert_phases(run, tables)
     assert phase(tables, "other")["kernel_ns"] == 0
-    # Two layers, relu, square, mean, and the gradient of the loss itself.
+    # The six kernels are two layers, relu, square, mean, and the gradient of the loss itself.
     assert phase(tables, "forward")["kernel_ns"] == STEPS * 6 * 10000
     assert re.fullmatch(r"torch 2\.\d+\.\d+\+cu\d+", tables["run"][0]["framework"])
     if not options:
@@ -225,7 +226,7 @@ def test_a_module_that_replays_its_own_graphs_pays_for_them_once(tmp_path):
 @both_modes
 @pytest.mark.parametrize("mode", ["compiled", "compiled_graphs"])
 def test_compiling_is_no_rank_and_no_arithmetic(tmp_path, mode, options):
-    """The first case compiles afresh, in worker processes. The others may find the result in a cache."""
+    """The first case compiles from scratch, in worker processes. The others may use a cached result."""
     afresh = {"TORCHINDUCTOR_CACHE_DIR": tmp_path / "cache", "TORCHINDUCTOR_COMPILE_THREADS": 2}
     run, tables = record(tmp_path, mode, options, **(afresh if mode == "compiled" and not options else {}))
     assert_whole(run, tables, options)

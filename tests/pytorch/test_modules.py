@@ -1,4 +1,4 @@
-"""Modules, their counts and autograd graphs, as `record` sees them."""
+"""Tests the modules, operation counts and autograd graphs that `record` finds."""
 
 import subprocess
 
@@ -31,7 +31,7 @@ def test_each_call_of_a_module_is_kept_and_each_pass_of_inference_is_a_step(tmp_
 
 
 def test_a_module_gets_the_device_time_of_its_kernels_and_of_their_backward_work(tmp_path):
-    """torch loads NVIDIA's CUPTI, which cannot drive the simulated device."""
+    """The test passes --cupti, because torch loads NVIDIA's CUPTI, which needs a real device."""
     device = [SIMULATE, "SIM_KERNELS=slow=300ms,quick=30ms,back=1ms"]
     cupti = ["--cupti", BUILD / "tests/simulator/libcupti.so.13"]
     tables = report(run_python(tmp_path, "launching.py", before=device, options=cupti).trace)

@@ -1,4 +1,4 @@
-"""`kernspan.profile`, with counts that are published or worked out by hand."""
+"""Tests `kernspan.profile` against counts that are published or calculated from the layers' shapes."""
 
 import copy
 import sys

@@ -1,4 +1,4 @@
-"""An unmodified training loop: what is recorded of it, and that recording changes nothing."""
+"""Tests what is recorded of an unmodified training loop, and that recording does not change its results."""
 
 import json
 import sqlite3
@@ -21,7 +21,7 @@ def phase_calls(tables):
 
 
 def operators_in_training(trace):
-    """Each call, also those that the `operators` table counts once because they nest in their namesake."""
+    """Counts every call. The `operators` table would count nested calls of one name only once."""
     database = trace.with_suffix(".sqlite")
     kernspan("export", trace, "--to", "sqlite", "-o", database)
     query = """SELECT op.name FROM host_events op, host_events loop WHERE loop.name = 'training'

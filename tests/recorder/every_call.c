@@ -1,5 +1,5 @@
-/* Makes each wrapped runtime call once with zeros for arguments, and prints its result. RUNTIME_MAJOR says
- * which runtime it is linked to. */
+/* Makes each wrapped runtime call once, with all arguments zero, and prints its result. RUNTIME_MAJOR is the
+ * version of the runtime that it is linked to. */
 #include "intercept/rows.h"
 
 #include <stdio.h>

@@ -1,5 +1,6 @@
-/* A program with no CUDA of its own. It loads each library in turn, prints what its `run` gives, and unloads
- * it unless its name follows "keep". It also prints whether it can find CUDA or NCCL by name. */
+/* A program that does not use CUDA itself. It first prints whether dlsym finds CUDA or NCCL. It then loads
+ * each library, prints the result of its `run` function, and unloads it, unless the argument before its name
+ * is "keep". */
 #include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-/* Compiles only if what the recorder spells out for itself agrees with NVIDIA's headers. */
+/* This file compiles only if the declarations that the recorder makes for itself match NVIDIA's headers. */
 #include "intercept/nccl_ranges.h"
 #include "intercept/rows.h"
 
@@ -12,7 +12,8 @@
                        sizeof(((ours *)0)->our_field) == sizeof(((theirs *)0)->their_field),                 \
                    #theirs "." #their_field);
 
-/* These headers describe neither the calls that only CUDA 12 has, nor the launch that only nvcc writes. */
+/* These headers lack the calls that only CUDA 12 has, and the launch function that only nvcc's generated code
+ * uses. */
 typedef Parameters_cudaMemcpyBatchAsync_v12080 cudaMemcpyBatchAsync_v12080_params;
 typedef Parameters_cudaMemcpy3DBatchAsync_v12080 cudaMemcpy3DBatchAsync_v12080_params;
 typedef cudaLaunchKernel_v7000_params __cudaLaunchKernel_v13000_params;
@@ -33,7 +34,7 @@ UNCHECKED(cudaExecutionCtxRecordEvent_v13010)
 UNCHECKED(cudaExecutionCtxWaitEvent_v13010)
 #endif
 
-/* This twin alone names a parameter differently. */
+/* This is the only per-thread variant that gives a parameter another name. */
 #define cuGraphLaunch_ptsz_params cuGraphLaunch_params
 
 #define SAME_PARAMETER(type, name) SAME_PLACE(Ours, name, Theirs, name)
@@ -109,7 +110,7 @@ _Static_assert(ncclInProgress == (int)KSPAN_NCCL_IN_PROGRESS && sizeof(ncclUniqu
                "NCCL's constants");
 typedef ncclUniqueId UniqueId;
 
-/* The calls are never made. They show that the number and the kinds of the parameters agree. */
+/* These calls are never made. Compiling them checks the number and the kinds of the parameters. */
 #pragma GCC diagnostic ignored "-Wincompatible-pointer-types"
 #define NCCL(name, before, after, ...)                                                                       \
     static inline int call_##name(PARAMETERS(__VA_ARGS__))                                                   \

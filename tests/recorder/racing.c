@@ -1,4 +1,5 @@
-/* For ThreadSanitizer: waves of threads make ranges and calls, while one opens and closes the window. */
+/* A program for ThreadSanitizer. Groups of threads open ranges and make calls, while the main thread opens
+ * and closes the window. */
 #include <cuda_runtime_api.h>
 #include <kernspan.h>
 #include <pthread.h>

@@ -1,4 +1,4 @@
-"""Runs programs under plain LD_PRELOAD, and reads raw files with a reader of its own."""
+"""Runs programs under plain LD_PRELOAD, and parses raw trace files without the analyzer."""
 
 import struct
 from collections import Counter
@@ -16,12 +16,12 @@ CALL_BYTES = 32
 
 
 def settings(**options):
-    """The environment of a recording on the simulated device; `stacks="on"` is KERNSPAN_STACKS=on."""
+    """Returns the environment for recording on the simulated device. `stacks="on"` sets KERNSPAN_STACKS."""
     return PRELOADED | SIMULATED | {f"KERNSPAN_{name.upper()}": value for name, value in options.items()}
 
 
 def subject(folder, *arguments, env=None, **options):
-    """Records a mode of the subject, and gives the report's tables."""
+    """Records one mode of subject.cu, and returns the report's tables."""
     run(folder, SUBJECT, *arguments, env=env or settings(), **options)
     return report(folder / "run.kspan")
 
@@ -53,7 +53,7 @@ def header(path):
 
 
 def records(path):
-    """(type, flags, bytes) of each record, in the file's order."""
+    """Yields (type, flags, bytes) for each record, in file order."""
     data = path.read_bytes()
     chunk = header(path)["header_bytes"]
     while chunk < len(data):
@@ -77,7 +77,7 @@ def names_in(path):
 
 
 def calls_of(path, kind, layout):
-    """Each call of one type: its name, then the fields that follow a plain call's."""
+    """Yields each call of one type as its name, followed by the fields after the KspanCall."""
     names = names_in(path)
     for found, _, body in records(path):
         if found == kind:
@@ -85,7 +85,7 @@ def calls_of(path, kind, layout):
 
 
 def collectives(path):
-    """(name, bytes, communicator, rank, size, peer) of each call that moves data."""
+    """Returns (name, bytes, communicator, rank, size, peer) for each call that moves data."""
     calls = calls_of(path, COLLECTIVE, "<8xQQiii")
     return [call for call in calls if not call[0].startswith(("ncclComm", "ncclGroup"))]
 

@@ -1,5 +1,5 @@
-/* Calls whose meaning the recorder takes from NVIDIA's headers. It needs the simulated device, which has
- * calls that the toolkit may lack. */
+/* Makes calls that the recorder handles according to NVIDIA's headers. It needs the simulated device, which
+ * has calls that the toolkit may lack. */
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 
@@ -26,7 +26,7 @@ static void newer_calls(long unused)
     MUST(synchronize_context(context));
 }
 
-/* A library takes the primary context and gives it back, while a memset of 50 ms is under way. */
+/* A library retains and releases the primary context while a memset of 50 ms is running. */
 static void borrowed_context(long unused)
 {
     (void)unused;

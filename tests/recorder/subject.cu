@@ -1,5 +1,5 @@
-/* A program that does to the recorder what real ones do: forks, execs, crashes, closes its descriptors, and
- * so on. Each mode launches `tick` a stated number of times. */
+/* A program that stresses the recorder as real ones do: it forks, calls exec, crashes, closes its
+ * descriptors, and so on. Each mode launches the kernel `tick` a known number of times. */
 #include "../programs/program.h"
 
 #include <cuda_profiler_api.h>
@@ -55,7 +55,8 @@ static void expect_clean_end(pid_t child)
     CHECK(waitpid(child, &status, 0) == child && status == 0);
 }
 
-/* 5 here and 3 in each of two children; a forked child makes a range, and others do nothing. */
+/* Launches 5 kernels here and 3 in each of two children. Two forked children only open a range, and the other
+ * children do nothing. */
 static void children(long)
 {
     char *arguments[] = {self, (char *)"work", (char *)"3", NULL};
@@ -84,7 +85,7 @@ static void children(long)
     work(3);
 }
 
-/* 2, then 1 after an exec that fails, then 3 in the new program. */
+/* Launches 2 kernels, 1 more after an exec that fails, and 3 in the program that replaces this one. */
 static void replaced(long way)
 {
     work(2);
@@ -108,7 +109,7 @@ static void *outlive_main(void *)
     return NULL;
 }
 
-/* 3, and then it ends in one of many ways. */
+/* Launches 3 kernels, and then ends the process in the way that `way` selects. */
 static void ends(long way)
 {
     work(3);
@@ -147,15 +148,15 @@ static void four_threads(long count)
     on_threads(4, [count](int) { work(count); });
 }
 
-/* Each call site is a new stack, which has libunwind probe addresses through its pipe. */
+/* Each instantiation gives a new stack, which makes libunwind test addresses through its pipe. */
 template <int Depth> __attribute__((noinline)) static void launch_from_new_stack(long count)
 {
     work(count);
     asm volatile("" ::"r"(Depth));
 }
 
-/* 2 x count, around closing every descriptor and leaving the folder. The files that get the freed numbers
- * must stay as the program left them. */
+/* Launches `count` kernels, closes every descriptor, changes directory, and launches `count` more. The
+ * recorder must not touch the files that reuse the closed numbers. */
 static void descriptors(long count)
 {
     int first = open("/dev/null", O_RDONLY);
@@ -175,7 +176,7 @@ static void descriptors(long count)
     }
 }
 
-/* Through new chunks, new stacks and new names. */
+/* Checks that errno is preserved while the recorder adds chunks, stacks and names. */
 static void keeps_errno(long count)
 {
     work(1);
@@ -213,7 +214,8 @@ static void *launch_while_cancelled(void *count)
     abort();
 }
 
-/* 1 under an exception, `count` with a cancellation pending, and 1 more. */
+/* Launches 1 kernel in a scope that an exception leaves, `count` while a cancellation is pending, and 1
+ * more. */
 static void unwinding(long count)
 {
     try {
@@ -231,7 +233,7 @@ static void unwinding(long count)
 
 static sigjmp_buf escape;
 
-/* A timer's handler jumps out of a wait for a kernel that takes a minute. 2 in all. */
+/* A signal handler jumps out of a wait for a kernel that takes a minute. It launches 2 kernels in total. */
 static void jumps_out(long)
 {
     work(0);
@@ -245,7 +247,7 @@ static void jumps_out(long)
     launch(1);
 }
 
-/* Stands still in a wait, under ranges that began many chunks ago. */
+/* Hangs in a synchronization, inside ranges that began many chunks earlier. */
 static void hangs(long count)
 {
     kernspan::Scope outer("outer");
@@ -258,7 +260,7 @@ static void hangs(long count)
     cudaDeviceSynchronize();
 }
 
-/* 2 that end, and `count` that are still running at the exit. */
+/* Launches 2 kernels that finish, and `count` that are still running when the process exits. */
 static void leaves_running(long count)
 {
     work(2);
@@ -297,7 +299,7 @@ static void deep_ranges(long depth)
         kernspan_end();
 }
 
-/* Step N launches N + 1. */
+/* Step N launches N + 1 kernels. */
 static void named_steps(long count)
 {
     for (long step = 0; step < count; step++) {
@@ -308,7 +310,7 @@ static void named_steps(long count)
     work(0);
 }
 
-/* 2 and 4 inside windows, and 100 around each. */
+/* Launches 2 and then 4 kernels inside two windows, and 100 before, between and after them. */
 static void windows(long)
 {
     for (long count : {2, 4}) {
@@ -324,8 +326,8 @@ static void windows(long)
 /* What each thread has done so far, for a test to read after a kill. */
 struct Progress {
     uint64_t returned;
-    uint64_t finished_by_tenth[63]; /* kernels known to have ended by then, in tenths of a second from
-                                       `start_ns` */
+    /* For each tenth of a second since `start_ns`, the number of kernels known to have ended by then. */
+    uint64_t finished_by_tenth[63];
 };
 
 static uint64_t now_ns()

@@ -1,4 +1,4 @@
-"""NVIDIA's own CUPTI and NCCL, as far as they work with no GPU, and how CUPTI is found."""
+"""Tests NVIDIA's real CUPTI and NCCL, as far as they work without a GPU, and the search for CUPTI."""
 
 import re
 import shutil
@@ -87,7 +87,7 @@ def test_each_wrapper_of_cupti_has_the_name_and_version_of_a_real_function():
     ],
 )
 def test_cupti_is_found_by_the_runtime_a_named_toolkit_or_the_recorder(tmp_path, runtime, place, variable):
-    """As version 12, which the machine's own toolkit cannot supply."""
+    """The test uses version 12, which the machine's own toolkit cannot supply."""
     for folder in (runtime, place, "prefix/lib", "home/bin"):
         (tmp_path / folder).mkdir(parents=True, exist_ok=True)
     for name in ("libcudart.so.12", "libcuda.so.1", "libsimdevice.so"):

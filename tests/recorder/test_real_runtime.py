@@ -1,4 +1,4 @@
-"""NVIDIA's own libcudart, which with no driver fails each call, and what the recorder adds to a process."""
+"""Tests NVIDIA's real libcudart, whose calls all fail without a driver, and the recorder's footprint."""
 
 import re
 import subprocess

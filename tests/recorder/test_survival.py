@@ -1,4 +1,4 @@
-"""The program behaves as it does alone, and whatever it does, its trace holds what happened."""
+"""The recorder does not change how a program behaves, and its trace is correct whatever the program does."""
 
 import os
 import random
@@ -127,7 +127,7 @@ def test_a_program_and_a_library_built_with_address_sanitizer_run(tmp_path):
 def test_the_writer_is_clean_under_thread_sanitizer(tmp_path, options):
     env = settings(**options) | {"LD_PRELOAD": str(BUILD / "tsan/lib/libkernspan.so")}
     assignments = [f"{name}={value}" for name, value in env.items()]
-    # Older sanitizer runtimes cannot live with today's address randomization.
+    # Older sanitizer runtimes crash with the address randomization of recent kernels.
     done = run(tmp_path, "setarch", "--addr-no-randomize", "env", *assignments, SUBJECTS / "racing")
     assert done.stderr == ""
     assert launches(report(tmp_path / "run.kspan", views="api")) > 1000
@@ -174,7 +174,7 @@ def test_on_a_full_disk_kept_and_dropped_add_up(tmp_path):
 
 
 def kill_after(folder, seconds):
-    """Gives the launches that had returned, and the kernels that had ended a second before the kill."""
+    """Returns how many launches had returned, and how many kernels had ended a second before the kill."""
     (folder / "progress").write_bytes(bytes(4096))
     with background(folder, SUBJECT, "until-killed", env=settings()) as process:
         start_ns = int(process.stdout.readline())
@@ -188,7 +188,7 @@ def kill_after(folder, seconds):
 
 
 def test_a_kill_at_any_moment_loses_no_call_and_no_kernel_older_than_a_second(tmp_path):
-    """KILLS=1000 is the full check."""
+    """Set KILLS=1000 for a thorough run."""
     moments = random.Random(1)
     for attempt in range(int(os.environ.get("KILLS", "12"))):
         returned, finished = kill_after(

@@ -17,12 +17,12 @@ RECORDER = ROOT / "build/lib/libkernspan.so"
 
 
 class Log:
-    """What the device was asked and what it ran, in all processes of a run. Each entry also has its `pid`."""
+    """The calls and the work that the device logged, in all processes. Each entry also has its `pid`."""
 
     def __init__(self, folder):
         self.entries = []
         for path in sorted(folder.glob("*.jsonl")):
-            # The last piece is blank, or a line that a kill cut short.
+            # The last piece is blank, or is a line that was truncated by a kill.
             lines = path.read_text().split("\n")[:-1]
             self.entries += [json.loads(line) | {"pid": int(path.stem.split("-")[0])} for line in lines]
 
@@ -55,7 +55,7 @@ class Run:
 
 
 def prepare(folder, program, *arguments, how="record", options=(), simulated=True, **settings):
-    """The command line for one run. `how` is record, preload or bare; `devices=2` sets SIM_DEVICES."""
+    """Returns a Run and its command. `how` is record, preload or bare; `devices=2` sets SIM_DEVICES."""
     (folder / "log").mkdir(parents=True)
     run = Run(folder)
     variables = [f"SIM_{name.upper()}={value}" for name, value in {"log": folder / "log", **settings}.items()]

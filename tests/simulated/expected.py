@@ -1,4 +1,4 @@
-"""Works out a report's tables from the device's log, by their definitions and with none of the analyzer."""
+"""Computes a report's tables from the device's log, by their definitions and without the analyzer."""
 
 import re
 import subprocess
@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 
 from simulated.device import duration_ns
 
-# The calls that a report must have. Any other that it has must be counted right too.
+# A report must have these calls. If it has others, their counts must be right too.
 ESSENTIAL_CALLS = re.compile(
     "Launch|Memcpy|Memset|Synchronize|EventRecord|WaitEvent|"
     "Malloc|HostAlloc|MemAlloc(?!ation)|Free|MemCreate|MemRelease"
@@ -64,7 +64,7 @@ def transfers(entries):
 
 
 def written_name(call):
-    """The name that the programmer wrote."""
+    """Returns the call's name as it is written in source code."""
     name = re.sub(r"(_v\d+)?(_ptsz|_ptds)?$", "", call["name"])
     return "cudaLaunchKernel" if name == "__cudaLaunchKernel" else name
 
@@ -79,7 +79,7 @@ def api(calls, reported_names):
 
 
 def memory(log):
-    """Totals by place, and each process's peak by place."""
+    """Returns the totals for each place, and each process's peak for each place."""
     totals, held, peaks = defaultdict(Counter), Counter(), Counter()
     for entry in log.of("allocate", "free"):
         if entry["name"] in ("registered", "mapped", "variable"):
@@ -111,7 +111,7 @@ def without_times(table):
 
 
 def assert_work_equals(tables, work, times=True):
-    """Each kernel's and transfer's count, bytes and time."""
+    """Checks the count, bytes and time of each kernel and transfer."""
     keep = dict if times else without_times
     logged = grouped(work, lambda entry: entry["event"])
     reported = by(tables["kernels"], "name", ["calls", "total_ns", "min_ns", "max_ns"])
@@ -141,7 +141,7 @@ def assert_memory_equals(tables, log, pool="allocated"):
 
 
 def assert_busy_time_equals(tables, work):
-    """CUPTI's clock is mapped onto the host's anew from time to time, which may move an overlap a little."""
+    """Allows a small error: the offset of CUPTI's clock is measured repeatedly, which can shift overlaps."""
     logged = grouped(work, lambda entry: (entry["pid"], entry["device"]))
     expected = sorted((device, union_ns(entries)) for (_, device), entries in logged.items())
     reported = sorted((row["device"], row["busy_ns"]) for row in tables["utilization"])
@@ -151,7 +151,7 @@ def assert_busy_time_equals(tables, work):
 
 
 def assert_equals_log(tables, log, health=None, pool="allocated"):
-    """Under a framework's allocator, what the driver gives out is the `reserved` pool."""
+    """With a framework's caching allocator, pass `pool="reserved"`: that is what the driver allocates."""
     assert log.work, "the program ran nothing"
     same("health", {row["problem"]: row["count"] for row in tables["health"]}, health or {})
     assert_work_equals(tables, log.work)

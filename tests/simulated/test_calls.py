@@ -1,4 +1,4 @@
-"""Each way into the recorder gives a report that equals the device's log."""
+"""However the recorder intercepts a call, the report equals the device's log."""
 
 from collections import Counter
 

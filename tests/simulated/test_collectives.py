@@ -1,4 +1,4 @@
-"""NCCL's calls are communication, whether it is a shared library or linked into the program."""
+"""NCCL's calls count as communication, whether NCCL is a shared library or linked into the program."""
 
 import pytest
 from harness import report, row, rows

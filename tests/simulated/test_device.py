@@ -1,4 +1,4 @@
-"""The simulated device itself, with no recorder: the other tests are worth only as much as its log."""
+"""Tests the simulated device without the recorder, because the other tests rely on its log."""
 
 import json
 

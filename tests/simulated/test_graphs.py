@@ -1,4 +1,4 @@
-"""A graph's nodes count when they are replayed, and are charged to where they were captured."""
+"""A graph's nodes count when they are replayed, and belong to the ranges in which they were captured."""
 
 import pytest
 from harness import report, row

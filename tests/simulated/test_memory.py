@@ -1,4 +1,4 @@
-"""Several devices, virtual memory, and the owners that stacks give a program with no annotation."""
+"""Tests several devices, virtual memory, and the owners that come from stacks without annotations."""
 
 import shutil
 import subprocess

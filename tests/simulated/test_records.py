@@ -1,4 +1,4 @@
-"""What the raw trace keeps of collectives and waits, which tables show only once they are matched up."""
+"""Checks the raw records of collectives and waits, which the tables show only after matching them."""
 
 from collections import Counter
 
@@ -23,9 +23,9 @@ def test_collectives_keep_their_bytes_rank_size_and_one_name_for_a_communicator(
         assert len(kept) == len(logged)
         for (name, size_bytes, communicator, rank, size, peer), call in zip(kept, logged, strict=True):
             assert (name, size_bytes, peer) == (call["name"], call["bytes"], call["peer"])
-            # A static NCCL does not tell which of one process's ranks a call is for.
+            # A static NCCL does not report which of a process's ranks a call is for.
             untold = (program, mode) == ("collectives-static", "one-process")
-            # Nor does it tell the size of a split one, until that is destroyed.
+            # It also does not report the size of a split communicator until that is destroyed.
             if program == "collectives-static" and mode == "each-call" and call["size"] == 2:
                 assert (rank, size) == (-1, -1)
             else:

@@ -1,6 +1,6 @@
-"""Real PyTorch traces, replayed as CUDA calls under the recorder, give the original's device work.
+"""Replays real PyTorch traces as CUDA calls under the recorder, and expects the original's device work.
 
-Python's own JSON reader supplies both the script and the expected values.
+Both the script and the expected values come from Python's own JSON parser.
 """
 
 import gzip
@@ -25,7 +25,7 @@ COPY_KINDS = {"HtoH": ("h2h", 0), "HtoD": ("h2d", 1), "DtoH": ("d2h", 2), "DtoD"
 
 
 def read(path):
-    """The device events in order of their start, and the name of each call by its correlation id."""
+    """Returns the device events in order of start, and the name of each call by correlation id."""
     with gzip.open(path, "rt") as file:
         events = [
             event for event in json.load(file, parse_float=Decimal)["traceEvents"] if event.get("ph") == "X"
@@ -41,7 +41,7 @@ def read(path):
 
 
 def translate(event, call, stream):
-    """One line of the script, and the entry that the device's log should get for it."""
+    """Returns one line of the script, and the entry that it should produce in the device's log."""
     arguments, length_ns = event["args"], round(event["dur"] * 1000)
     entry = {"event": "transfer", "start_ns": 0, "end_ns": length_ns, "bytes": arguments.get("bytes")}
     if event["cat"] == "kernel":

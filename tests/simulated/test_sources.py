@@ -1,4 +1,4 @@
-"""What NVIDIA's headers, release notes and sources say, and the doubles therefore do."""
+"""Behaviour that NVIDIA's headers, release notes and source code describe, and that the doubles imitate."""
 
 import json
 import shutil
@@ -116,7 +116,7 @@ print({line.split()[-1] for line in open("/proc/self/maps") if "libcupti" in lin
 
 @pytest.mark.parametrize("way", ["environment", "PYTHONPATH"])
 def test_the_running_pythons_cupti_comes_before_the_toolkits(tmp_path, way):
-    """The simulator's own folder, which is first on the loader's path, stands for the toolkit."""
+    """The simulator's folder, which is first on the loader's path, plays the role of the toolkit."""
     run(tmp_path, sys.executable, "-m", "venv", "--without-pip", "env")
     packages = next(tmp_path.glob("env/lib/*/site-packages")) if way == "environment" else tmp_path / "more"
     (packages / "nvidia/cu13/lib").mkdir(parents=True)

@@ -1,4 +1,4 @@
-"""Device times from CUDA events, and a program that wants CUPTI for itself."""
+"""Tests device times from CUDA events, and a program that uses CUPTI itself."""
 
 import json
 from collections import Counter
@@ -19,7 +19,7 @@ def test_events_time_kernels_when_asked_or_when_cupti_cannot(tmp_path, how):
     tables = report(run.trace)
     assert tables["run"][0]["device_timing"] == "events"
     assert_work_equals(tables, run.log.work, times=False)
-    # A pair of events also holds any time for which the host left the stream empty.
+    # The time between two events includes any time in which the host left the stream empty.
     timed_ns = row(tables["operators"], name="measured")["kernel_ns"]
     assert timed_ns >= 18000000 - 100
     if host_kept_ahead(run.log):
@@ -34,7 +34,7 @@ def test_cupti_is_left_alone_on_a_driver_that_it_cannot_use(tmp_path, version, r
 
 
 def host_kept_ahead(log):
-    """Whether each wait began before the long kernel ahead of the timed one had ended."""
+    """Returns whether each wait began before the end of the long kernel that precedes the timed one."""
     long_kernels = [kernel for kernel in log.of("kernel") if duration_ns(kernel) == 50000000]
     waits = log.of("call", name="cudaEventSynchronize")
     return all(

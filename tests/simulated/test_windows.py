@@ -1,4 +1,4 @@
-"""Windows on a program that goes on, and reports on one that is still running."""
+"""Tests recording windows in a long-running program, and reports on a program that is still running."""
 
 import os
 import signal
@@ -13,7 +13,7 @@ from simulated.expected import assert_work_equals
 
 
 class Server:
-    """`workloads serve`: each request is a number of kernels and their microseconds."""
+    """Drives `workloads serve`. A request is a number of kernels and the microseconds of each."""
 
     def __init__(self, run, process):
         self.run, self.process = run, process
@@ -83,7 +83,7 @@ def test_a_window_of_steps_keeps_their_work_whenever_it_ran(tmp_path):
 
 def test_delay_and_duration_keep_one_stretch_from_the_middle(tmp_path):
     with serving(tmp_path, "--delay", "1500ms", "--duration", "1s") as server:
-        # Each request has a length of its own, so the least and the greatest say which were kept.
+        # Each request has a different duration, so the minimum and maximum show which were recorded.
         began, microseconds = time.monotonic(), 0
         while time.monotonic() < began + 4:
             microseconds += 1

@@ -1,4 +1,4 @@
-# The simulated device: doubles of NVIDIA's libraries, built from the headers of CUDA 13. They share one
+# The simulated device: test doubles of NVIDIA's libraries, built from the headers of CUDA 13. They share one
 # device, libsimdevice.so. scripts/simulate puts their folder first on the loader's path.
 
 SIMULATOR := $(BUILD)/tests/simulator
@@ -20,14 +20,14 @@ $(SIM_NAMES): $(SIM_OBJ)/%_names.inc:
 	$(CC) $(CUDA_INCLUDES) -E -include cupti_$*_cbid.h -x c /dev/null | \
 	    sed -nE 's/^ *(CUPTI_[A-Z]+_TRACE_CBID_(_*cu\w+)) *=.*/[\1] = "\2",/p' >$@
 
-# The release of CUDA that brought each version of each driver function.
+# The CUDA release that introduced each version of each driver function.
 $(SIM_OBJ)/driver/symbols.o $(BUILD)/tidy/tests/simulator/driver/symbols.c.ok: $(SIM_OBJ)/driver_revisions.inc
 $(SIM_OBJ)/driver_revisions.inc:
 	@mkdir -p $(@D)
 	sed -nE 's/.*\*PFN_(cu[A-Za-z0-9]+)_v([0-9]+)\).*/{"\1", \2},/p' $(CUDA_ROOT)/include/cudaTypedefs.h | sort -u >$@
 
-# Each API is also compiled for per-thread default streams, which renames the functions that take a stream.
-# Of those that keep their names, the linker takes the first.
+# Each API is compiled a second time for per-thread default streams, which renames the functions that take a
+# stream. The other functions are then defined twice, and the linker keeps the first definition.
 $(SIM_OBJ)/%.per-thread.o: tests/simulator/%.c
 	@mkdir -p $(@D)
 	$(COMPILE) -DCUDA_API_PER_THREAD_DEFAULT_STREAM -c $< -o $@
@@ -43,8 +43,9 @@ $(SIM_OBJ)/driver.o $(SIM_OBJ)/runtime.o $(SIM_OBJ)/runtime-12.o:
 $(SIM_OBJ)/runtime/properties-12.o: tests/simulator/runtime/properties.c
 	$(COMPILE) -I$(CUDA_12)/include -c $< -o $@
 
-# A client imports far more than it calls. So each double has a stub for whatever else NVIDIA's own library exports,
-# in the toolkit or in any wheel under build/. $(1) is the library, $(2) the stubs' error, $(3) their names.
+# A client imports far more functions than it calls. So each double has a stub for every other function that
+# NVIDIA's library exports, in the toolkit or in any wheel under build/. $(1) is the library, $(2) the error
+# that the stubs return, and $(3) a pattern for their names.
 NVIDIA_FOLDERS := $(CUDA_LIBRARY_FOLDERS) $(CUDA_12)/lib /usr/lib/*-linux-gnu build/*/lib/python*/site-packages/nvidia/*/lib
 define stubs_of
 $(SIM_OBJ)/stubs/$(1).c: tests/simulator/stubs $(4) $(sort $(realpath $(wildcard $(NVIDIA_FOLDERS:=/lib$(1).so.*))))
@@ -61,7 +62,8 @@ $(eval $(call stubs_of,nccl,5,nccl[A-Z]\w+))
 $(SIM_OBJ)/stubs/%.o: $(SIM_OBJ)/stubs/%.c
 	$(CC) -fPIC -c $< -o $@
 
-# $(1) is what the library exports, and $(2) its version node. Like NVIDIA's, its own calls stay inside it.
+# $(1) is what the library exports, and $(2) its version node. As in NVIDIA's libraries, internal calls cannot
+# be intercepted (-Bsymbolic).
 define link_double
 @mkdir -p $(@D)
 echo '$(2) { global: $(1); local: *; };' >$(SIM_OBJ)/$(@F).map
@@ -97,7 +99,7 @@ $(SIMULATOR)/redirect.so: $(SIM_OBJ)/loader/redirect.o
 	@mkdir -p $(@D)
 	$(CC) -shared -nostdlib -Wl,-z,defs $< -o $@
 
-# Stands in for libcudart_static.a, which reaches the driver through tables that no header describes.
+# Replaces libcudart_static.a, which calls the driver through private tables that no header describes.
 $(SIMULATOR)/cudart_static.o: $(SIM_OBJ)/runtime.o
 	@mkdir -p $(@D)
 	objcopy --wildcard --keep-global-symbol='cuda*' --keep-global-symbol='__cuda*' $< $@
@@ -105,7 +107,7 @@ $(SIMULATOR)/cudart_static.o: $(SIM_OBJ)/runtime.o
 simulator: $(addprefix $(SIMULATOR)/,libcuda.so libcudart.so.13 libcudart.so.12 libcupti.so.13 libcupti.so.12 \
     libcudnn.so.9 redirect.so cudart_static.o) $(SIM_CUBLAS) $(SIM_CUBLAS_LT)
 
-# NCCL's header is no part of the toolkit. Without it there is no double, and its tests are skipped.
+# NCCL's header is not part of the toolkit. Without it, the double is not built and its tests are skipped.
 ifdef NCCL_HEADER
 $(SIM_OBJ)/nccl/%.o $(BUILD)/tidy/tests/simulator/nccl/%: PART_FLAGS += $(NCCL_INCLUDES)
 $(SIM_OBJ)/nccl.o: $(call sim_objects,nccl) $(SIM_OBJ)/runtime.o
@@ -118,5 +120,5 @@ $(SIMULATOR)/nccl_static.o: $(SIM_OBJ)/nccl.o
 simulator: $(SIMULATOR)/libnccl.so.2 $(SIMULATOR)/nccl_static.o
 else
 $(patsubst %,$(BUILD)/tidy/%.ok,$(wildcard tests/simulator/nccl/*.c)):
-	@echo "not linted, for want of nccl.h: $(notdir $(basename $@))"
+	@echo "not linted, because nccl.h is missing: $(notdir $(basename $@))"
 endif

@@ -1,7 +1,7 @@
 """usage: clients.py MODE [DEVICE]
 
-Ordinary ways to train with PyTorch, on CUDA unless another device is named. None knows of kernspan. Each
-takes STEPS steps, and most take them with the same small model.
+Common ways to train with PyTorch, on CUDA unless another device is given. None of them imports kernspan. Each
+runs STEPS steps, and most use the same small model.
 """
 
 import contextlib
@@ -60,7 +60,7 @@ def logging():
 
 
 def without_loader():
-    """Its steps begin with making a batch, and not with a fetch."""
+    """Each step begins by creating a batch, instead of fetching one."""
     train(Block().to(device), (torch.randn(BATCH, WIDTH, device=device) for _ in range(STEPS)))
 
 
@@ -103,7 +103,7 @@ def lbfgs():
 
 
 def distillation():
-    """The teacher runs as an evaluated model does, but within the step."""
+    """The teacher is called like a model under evaluation, but inside the step."""
     student, teacher = Block().to(device), Block().to(device).eval()
     optimizer = torch.optim.Adam(student.parameters())
     for batch in batches():
@@ -139,7 +139,7 @@ def pseudo_labels():
 
 
 def two_loaders():
-    """The teacher's batch comes from one, and then the student's from another."""
+    """The teacher's batch comes from one loader, and the student's from another."""
     teacher = Block().to(device).eval()
 
     def taught(others):
@@ -161,7 +161,7 @@ def two_stages():
 
 
 def overflow():
-    """The scaler skips the optimizer in two steps. Only the CPU computes the values that tell it to."""
+    """The scaler skips the optimizer in two steps. This needs the CPU, which computes real gradients."""
     model, scaler = Block().to(device), torch.amp.GradScaler(device)
     optimizer = torch.optim.Adam(model.parameters())
     for number, batch in enumerate(batches()):
@@ -173,7 +173,7 @@ def overflow():
 
 
 def evaluation_of_a_copy():
-    """A second model is evaluated after step 2, and no loader tells when that is over."""
+    """A second model is evaluated after step 2, without a loader that would mark the end."""
     average, batch = Block().to(device).eval(), torch.ones(BATCH, WIDTH, device=device)
 
     def evaluate(number):
@@ -207,13 +207,13 @@ def evaluation():
         torch.ones(1, device=device).item()
         return batch[0]
 
-    # Its fetch reads from the device, as a step's tail does.
+    # The fetch reads from the device, as the end of a step does.
     loader = torch.utils.data.DataLoader(torch.ones(STEPS, BATCH, WIDTH), collate_fn=loaded)
     train(model, (batch.to(device) for batch in loader), evaluate)
 
 
 def graph():
-    """Two steps warm up, one is only captured, and the rest are replays."""
+    """Runs two warm-up steps, captures one, and replays it for the remaining steps."""
     model = Block().to(device)
     optimizer = torch.optim.Adam(model.parameters(), capturable=True)
     batch, whole_step = torch.ones(BATCH, WIDTH, device=device), torch.cuda.CUDAGraph()
@@ -233,7 +233,7 @@ def graph():
 
 
 def graphed_module():
-    """The forward and the backward pass are a graph each, and the optimizer is not in one."""
+    """The forward and the backward pass each have a graph. The optimizer runs outside them."""
     train(torch.cuda.make_graphed_callables(Block().to(device), (torch.ones(BATCH, WIDTH, device=device),)))
 
 
@@ -254,7 +254,7 @@ def profiler():
     with torch.profiler.profile() as profile:
         train(model)
     events = profile.profiler.kineto_results.events()
-    # Ranges are drawn on the device's timeline too, under the names that they have on the host.
+    # Ranges also appear on the device's timeline, with the same names as on the host.
     on_host = {each.name() for each in events if each.device_type().name == "CPU"}
     work = [each for each in events if each.device_type().name == "CUDA" and each.name() not in on_host]
     print(json.dumps({"kernels": sum(not each.name().startswith(("Memcpy", "Memset")) for each in work)}))

@@ -1,4 +1,4 @@
-"""One pass of each model whose counts are known."""
+"""Runs one forward pass of each model whose counts are known."""
 
 import sys
 

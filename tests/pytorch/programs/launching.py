@@ -1,4 +1,4 @@
-"""Modules that launch kernels on the simulated device, and return long before those end."""
+"""Modules that launch kernels on the simulated device, and return long before the kernels end."""
 
 import ctypes
 

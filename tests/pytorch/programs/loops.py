@@ -1,6 +1,6 @@
 """usage: loops.py epochs|marked
 
-Loops whose steps are easily miscounted, around a model that has its own idea of `parameters`.
+Loops whose steps are easy to miscount, with a model that overrides `parameters`.
 """
 
 import sys
@@ -33,4 +33,4 @@ for _ in range(2):
                 model(batch)
         with kernspan.scope("checkpoint"):
             time.sleep(0.01)
-    earlier = optimizer  # so that the next has another address
+    earlier = optimizer  # keep it alive, so that the next optimizer has another address

@@ -1,4 +1,4 @@
-"""Numba's kernels, which reach the driver through NVIDIA's Python bindings and no runtime."""
+"""Runs Numba kernels, which call the driver through NVIDIA's Python bindings, without the runtime."""
 
 import numpy
 from numba import cuda

@@ -1,4 +1,4 @@
-"""Scopes around sleeps, of which the first iteration's are far longer. Prints how long each really took."""
+"""Sleeps inside scopes, much longer in the first iteration, and prints how long each sleep really took."""
 
 import json
 import time

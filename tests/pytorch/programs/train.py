@@ -1,4 +1,4 @@
-"""An ordinary training loop that knows nothing of kernspan. It prints each loss to the last bit."""
+"""An ordinary training loop that does not import kernspan. It prints the exact bits of each loss."""
 
 import argparse
 import contextlib
@@ -22,7 +22,7 @@ def resnet18():
 
 
 def distilgpt2():
-    """Its published configuration, with random weights."""
+    """Builds the model from its published configuration, with random weights."""
     import transformers
 
     configuration = transformers.GPT2Config(n_layer=6, n_head=12, n_embd=768, vocab_size=50257)

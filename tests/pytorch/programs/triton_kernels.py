@@ -1,4 +1,4 @@
-"""A kernel written in Triton, which its own launcher hands to the driver."""
+"""Runs a Triton kernel, which Triton's own launcher passes to the driver."""
 
 import torch
 import triton

@@ -1,7 +1,7 @@
-/* The doubles of cuBLAS, cuBLASLt and cuDNN. They compute nothing: settings are accepted, and a product or a
- * convolution launches one kernel through the driver. No header of theirs is needed to build them, so handles
- * are spelled as pointers and enumerations as int, and a function lists its parameters only as far as it
- * reads them. */
+/* The doubles of cuBLAS, cuBLASLt and cuDNN. They compute nothing: settings are accepted, and a matrix
+ * product or a convolution launches one kernel through the driver. The build needs none of their headers, so
+ * handles are declared as pointers and enums as int. A function declares its parameters only up to the last
+ * one that it reads. */
 #pragma once
 
 #include "driver/driver.h"
@@ -14,14 +14,14 @@ typedef struct {
     int math_mode, pointer_mode;
 } Handle;
 
-/* A function that has nothing to do but succeed. */
+/* Defines a function that does nothing and succeeds. */
 #define ACCEPT(name)                                                                                         \
     int name(void)                                                                                           \
     {                                                                                                        \
         return 0;                                                                                            \
     }
 
-/* One that makes an object of zeros, and one that frees it. */
+/* Defines a function that allocates a zeroed object, and one that frees it. */
 #define CREATE_AND_DESTROY(create, destroy, Type)                                                            \
     int create(void **object)                                                                                \
     {                                                                                                        \
@@ -34,7 +34,8 @@ typedef struct {
         return 0;                                                                                            \
     }
 
-/* A block for each tile of 128 by 128 in the result, so that SIM_KERNELS can script a time for each block. */
+/* Launches one block per 128 x 128 tile of the result, so that a "/block" rule of SIM_KERNELS scales with the
+ * size. */
 static inline int launch_tiles(const char *kernel, CUstream stream, uint64_t rows, uint64_t columns,
                                unsigned batch)
 {
@@ -42,7 +43,7 @@ static inline int launch_tiles(const char *kernel, CUstream stream, uint64_t row
         TILE = 128,
         EXECUTION_FAILED = 13
     };
-    /* Like the real libraries, which link the runtime statically, it gives a new thread a context. */
+    /* Bind a context to a new thread, as the real libraries do through their static runtime. */
     if (!sim_context_current())
         sim_context_set(sim_primary_context(0));
     CUresult status = cuLaunchKernel((CUfunction)sim_kernel_named(kernel), (rows + TILE - 1) / TILE,
@@ -50,7 +51,7 @@ static inline int launch_tiles(const char *kernel, CUstream stream, uint64_t row
     return status ? EXECUTION_FAILED : 0;
 }
 
-/* A function that launches one block of the kernel, whatever its other arguments. */
+/* Defines a function that launches one block of the kernel, and ignores its other arguments. */
 #define ONE_BLOCK(name, kernel)                                                                              \
     int name(const Handle *handle)                                                                           \
     {                                                                                                        \

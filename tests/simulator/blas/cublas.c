@@ -23,7 +23,8 @@ SETTING(cublasSetStream_v2, cublasGetStream_v2, CUstream, stream)
 SETTING(cublasSetMathMode, cublasGetMathMode, int, math_mode)
 SETTING(cublasSetPointerMode_v2, cublasGetPointerMode_v2, int, pointer_mode)
 
-/* All of these begin alike. The batch size comes much later, and does not show in the grid. */
+/* These functions share their first parameters. The batch size comes much later, and is not reflected in the
+ * grid. */
 #define MATRIX_PRODUCT(name, kernel)                                                                         \
     int name(const Handle *handle, int transpose_a, int transpose_b, int rows, int columns)                  \
     {                                                                                                        \

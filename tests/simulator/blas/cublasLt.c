@@ -6,7 +6,7 @@
 /* NOLINTBEGIN(misc-unused-parameters) */
 
 enum {
-    HEURISTIC_BYTES = 96 /* of a cublasLtMatmulHeuristicResult_t */
+    HEURISTIC_BYTES = 96 /* the size of cublasLtMatmulHeuristicResult_t */
 };
 
 typedef struct {

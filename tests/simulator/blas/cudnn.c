@@ -6,14 +6,15 @@
 
 /* NOLINTBEGIN(misc-unused-parameters) */
 
-/* Of cudnnBackendAttributeType_t. */
+/* Values of cudnnBackendAttributeType_t. */
 enum {
     TYPE_INT64 = 3,
     TYPE_BACKEND_DESCRIPTOR = 15,
     TYPE_INT32 = 23
 };
 
-/* Of cudnnBackendAttributeName_t: a list of descriptors that an engine without knobs has none of. */
+/* Values of cudnnBackendAttributeName_t. These attributes list descriptors of knobs, and the simulated engine
+ * has none. */
 enum {
     ENGINE_KNOB_INFO = 1302,
     ENGINE_CONFIGURATION_KNOB_CHOICES = 302
@@ -26,7 +27,7 @@ ACCEPT(cudnnBackendSetAttribute)
 ACCEPT(cudnnBackendFinalize)
 ACCEPT(cudnnBackendDestroyDescriptor)
 
-/* PyTorch refuses one that is older than its own. */
+/* PyTorch rejects a cuDNN that is older than the one it was built with. */
 size_t cudnnGetVersion(void)
 {
     return 99900;
@@ -54,7 +55,7 @@ int cudnnGetStream(const Handle *handle, CUstream *stream)
     return 0;
 }
 
-/* A descriptor holds nothing, so one serves for all. */
+/* Descriptors hold no data, so all of them are the same object. */
 int cudnnBackendCreateDescriptor(int type, void **descriptor)
 {
     static int only;

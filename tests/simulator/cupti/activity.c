@@ -7,7 +7,7 @@
 
 static atomic_bool enabled[CUPTI_ACTIVITY_KIND_COUNT];
 static atomic_bool system_thread_ids, kernels_disabled, kernels_switched;
-/* Calls that were turned off one by one, by domain and id. */
+/* The calls whose records were turned off individually, by domain and callback id. */
 static atomic_bool muted[CUPTI_CB_DOMAIN_RUNTIME_API + 1][MOST_CALLBACK_IDS];
 static _Thread_local struct {
     uint64_t ids[MOST_EXTERNAL_IDS];
@@ -39,7 +39,7 @@ bool activity_was_switched(void)
     return kernels_switched;
 }
 
-/* Kinds that records.c does not know are accepted, and give nothing. */
+/* A kind that records.c does not simulate is accepted, but produces no records. */
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 {
     guard_entry(__func__);

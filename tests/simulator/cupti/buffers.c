@@ -1,5 +1,5 @@
-/* A record takes its place in the client's buffer when its work is queued, and gets its times when the buffer
- * is handed back. So one unfinished kernel withholds a whole buffer, as the real library's does. */
+/* Activity buffers. A record is placed in the client's buffer when its work is queued, and gets its times
+ * when the buffer is returned. So one unfinished kernel holds back a whole buffer, as in the real CUPTI. */
 #include "cupti/cupti_double.h"
 
 #include <stdatomic.h>
@@ -18,7 +18,7 @@
 typedef struct {
     size_t offset, stride;
     Timing timing;
-    const char *work; /* the kernel's name or an empty one; NULL if the record is not the device's */
+    const char *work; /* the kernel's name; "" for other device work; NULL for a host record */
     uint32_t correlation;
     bool untimed;
 } Slot;
@@ -55,8 +55,8 @@ static void leave_client(const char *place)
     sim_set_callback_place(place);
 }
 
-/* An op is kept only until its times are known. Thousands of them, strewn over the program's heap, would slow
- * the program's own allocations, and a benchmark would blame the profiler. */
+/* Releases the op as soon as its times are known. Thousands of live ops would fragment the program's heap and
+ * slow down its own allocations, and a benchmark would blame that on the profiler. */
 static void settle(Timing *timing)
 {
     if (!timing->op || !timing->op->end_ns)
@@ -131,7 +131,7 @@ static void hand_over(Buffer *buffer)
     }
     if (sim_quirk(QUIRK_UNORDERED))
         shuffle(buffer);
-    /* Whoever registered last gets it, whoever gave it. */
+    /* The buffer goes to the callback that was registered last, even if another client supplied it. */
     CUpti_BuffersCallbackCompleteFunc receive = complete;
     const char *place = enter_client();
     if (receive)
@@ -147,7 +147,7 @@ typedef enum {
     ALL,
 } Choice;
 
-/* Under the lock. */
+/* Removes the chosen buffers from the list, and returns them. The caller holds the lock. */
 static Buffer *take(Choice choice)
 {
     Buffer *taken = NULL, **taken_end = &taken;
@@ -185,7 +185,7 @@ static void deliver(Choice choice)
     pthread_mutex_unlock(&delivery);
 }
 
-/* It ends once it has been idle for a while, so that it keeps no process alive. */
+/* This thread exits after it has been idle for a while, so that it does not keep the process alive. */
 static void *deliver_full_buffers(void *unused)
 {
     int idle_naps = 0;
@@ -228,7 +228,7 @@ static void ask_for_buffer(void)
     newest = buffer;
 }
 
-/* Under the lock. */
+/* The caller holds the lock. */
 static Buffer *buffer_with_room(size_t stride)
 {
     if (newest && has_room(newest, stride))
@@ -302,7 +302,7 @@ void buffers_drop_pending(void)
     pthread_mutex_unlock(&lock);
 }
 
-/* What was not flushed is lost. */
+/* Records that were not flushed are lost. */
 void buffers_detach(void)
 {
     pthread_mutex_lock(&delivery);
@@ -346,7 +346,7 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag)
     return CUPTI_SUCCESS;
 }
 
-/* The worker hands over full buffers alone, whatever the period. */
+/* The period is ignored: the worker thread only ever delivers full buffers. */
 CUptiResult cuptiActivityFlushPeriod(uint32_t time)
 {
     (void)time;

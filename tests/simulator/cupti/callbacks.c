@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-/* What stands where the real library leaves garbage. */
+/* An invalid pointer, passed where the real CUPTI leaves garbage. */
 #define NOT_A_STRING ((const char *)8)
 
 struct CUpti_Subscriber_st {
@@ -41,7 +41,8 @@ static void notify_call(Call *call, CUpti_ApiCallbackSite site)
     notify(call->domain, call->id, &data);
 }
 
-/* PyTorch makes over ten calls a kernel, such as cudaGetDevice, of which no client wants to hear. */
+/* These checks come first for speed. PyTorch makes over ten calls per kernel, such as cudaGetDevice, that no
+ * client subscribes to. */
 static void call_entered(Call *call)
 {
     if (activity_records_call(call))
@@ -50,7 +51,7 @@ static void call_entered(Call *call)
         notify_call(call, CUPTI_API_ENTER);
 }
 
-/* A callback that is enabled during a call gets that call's exit alone. */
+/* If a callback is enabled during a call, it gets only that call's exit. */
 static void call_left(Call *call)
 {
     if (activity_records_call(call))
@@ -94,7 +95,8 @@ static void tear_down(void)
     buffers_detach();
 }
 
-/* So a client's exit handler runs in time only if it was registered after CUPTI loaded. */
+/* CUPTI registers its exit handler when it is loaded. So a client's handler runs before it only if that was
+ * registered later. */
 __attribute__((constructor)) static void load(void)
 {
     pthread_atfork(NULL, NULL, note_fork);

@@ -1,5 +1,6 @@
-/* The double of libcupti: callbacks.c has the subscriber, activity.c what is switched on, records.c the
- * layouts, buffers.c when records are handed over, and timestamps.c the client's clock. */
+/* The double of libcupti. callbacks.c has the subscriber, activity.c tracks which records are enabled,
+ * records.c builds the records, buffers.c decides when they are delivered, and timestamps.c converts to the
+ * client's clock. */
 #pragma once
 
 #include "device/settings.h"
@@ -9,17 +10,18 @@
 
 #define MOST_CALLBACK_IDS 2048
 
-/* Opens every CUPTI function: checks that it may be called now, and attaches to the device. */
+/* Every CUPTI function calls this first. It checks that the call is allowed at this point, and attaches to
+ * the device. */
 void guard_entry(const char *function);
 bool in_stream_destroy_callback(void);
 void callbacks_detach(void);
-/* Tells the subscriber of a fatal error, and finalizes. */
+/* Reports a fatal error to the subscriber, and finalizes CUPTI. */
 void callbacks_fail(void);
 
 bool activity_enabled(CUpti_ActivityKind kind);
 bool activity_any_enabled(void);
 bool activity_records_call(const Call *call);
-/* Whether kernels were switched off and on again. */
+/* Returns whether kernel records were turned off and on again. */
 bool activity_was_switched(void);
 uint32_t activity_thread_id(void);
 void activity_call_entered(const Call *call);
@@ -28,27 +30,28 @@ void records_add_work(Op *op);
 void records_add_call(const Call *call);
 void records_add_wait(CUpti_ActivitySynchronizationType type, const Stream *stream, uint32_t event_id);
 void records_add_devices(void);
-/* How far the next record lies, or 0 for a kind that is not simulated. */
+/* Returns the distance from a record of this kind to the next, or 0 if the kind is not simulated. */
 size_t records_stride(CUpti_ActivityKind kind);
 
-/* When a record's work ran. With an op, that is known only later. */
+/* The times of a record. If `op` is set, they are not known yet and will come from it. */
 typedef struct {
     Op *op;
     int64_t start_ns, end_ns;
-    size_t start_offset; /* of the record's start, which its end follows; 0 if it has none */
+    size_t start_offset; /* the offset of `start` in the record, with `end` right after it; 0 if none */
 } Timing;
 
 void buffers_add(const void *record, size_t bytes, Timing timing);
-/* Fails the test if a context ends with records that nobody asked for during this call. */
+/* Reports a misuse if `call` destroys a context while records are pending, and there was no flush during the
+ * call. */
 void buffers_check_flushed(const Call *call);
 void buffers_detach(void);
-/* Loses what has not been handed over. */
+/* Discards the records that have not been delivered. */
 void buffers_drop_pending(void);
 
-/* Brings the map from the device's time to the client's clock up to date. */
+/* Updates the conversion from the device's clock to the client's. */
 void timestamps_calibrate(void);
 uint64_t timestamps_convert(int64_t device_ns);
-/* From now until CUPTI is finalized, a new clock no longer applies. */
+/* Locks in the current clock. Until CUPTI is finalized, registering another has no effect. */
 void timestamps_fix_clock(void);
 void timestamps_detach(void);
 

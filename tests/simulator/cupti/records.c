@@ -44,7 +44,7 @@ size_t records_stride(CUpti_ActivityKind kind)
 
 static typeof(&cuptiActivityGetNextRecord) real_iterator;
 
-/* Early, so that its exit handlers run after those of a client. */
+/* The library is loaded early, so that its exit handlers run after those of a client. */
 __attribute__((constructor)) static void find_real_iterator(void)
 {
     const char *path = sim_settings()->iterator_library;
@@ -76,7 +76,8 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t validBufferSizeBy
                         (Timing){__VA_ARGS__, .start_offset = offsetof(typeof(record), start)});             \
     } while (0)
 
-/* Before 13.1 Update 1, switching activity off and on again spoils the ids of graph launches. */
+/* Before CUDA 13.1 Update 1, turning activity off and on again corrupts the correlation ids of graph
+ * launches. */
 static uint32_t correlation_of(const Op *op)
 {
     return op->graph_id && sim_quirk(QUIRK_FRAGILE_SWITCH) && activity_was_switched() ? 0 : op->correlation;

@@ -5,7 +5,7 @@
 
 #include "device/clock.h"
 
-/* The two clocks at one moment, give or take `doubt_ns`. */
+/* A simultaneous reading of both clocks, accurate to within `doubt_ns`. */
 typedef struct {
     int64_t device_ns, client, doubt_ns;
 } Reading;
@@ -28,7 +28,7 @@ static Reading read_clocks(void)
     Reading best = {.doubt_ns = INT64_MAX};
     for (int attempt = 0; attempt < 8; attempt++) {
         int64_t before_ns = sim_now_ns(), client = (int64_t)client_clock(), after_ns = sim_now_ns();
-        /* The client's clock may be ours. */
+        /* The client may use the same clock as the device, and the reading is then exact. */
         bool same = before_ns <= client && client <= after_ns;
         if (after_ns - before_ns < best.doubt_ns)
             best = (Reading){same ? client : (before_ns + after_ns) / 2, client, after_ns - before_ns};
@@ -36,7 +36,8 @@ static Reading read_clocks(void)
     return best;
 }
 
-/* A clock in nanoseconds keeps durations exact. Any other is interpolated, as CUPTI does. */
+/* If the client's clock counts nanoseconds, durations stay exact. Any other clock is interpolated, as in
+ * CUPTI. */
 void timestamps_calibrate(void)
 {
     pthread_mutex_lock(&lock);
@@ -64,7 +65,7 @@ CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc f
         return CUPTI_ERROR_INVALID_PARAMETER;
     if (activity_any_enabled())
         sim_misuse("a timestamp callback that is registered while activity is enabled corrupts kernel times");
-    /* Too late a clock is accepted, and the records go on in the old one. */
+    /* A clock that is registered too late is accepted, but the records keep using the old one. */
     pthread_mutex_lock(&lock);
     if (!clock_is_fixed) {
         client_clock = funcTimestamp;

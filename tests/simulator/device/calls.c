@@ -144,7 +144,7 @@ void sim_call_enter(Call *call)
         call->status = sim_initialize();
     else if (!sim_initialized())
         call->status = CUDA_ERROR_NOT_INITIALIZED;
-    /* No call makes a runtime call, so whatever is open then was left by a long jump. */
+    /* Runtime calls are never nested, so any call that is still open here was exited by a longjmp. */
     call->outer = call->domain == CUPTI_CB_DOMAIN_RUNTIME_API ? NULL : innermost;
     innermost = call;
     call->correlation = call->outer ? call->outer->correlation : ++last_correlation;
@@ -192,7 +192,7 @@ CUpti_CallbackId sim_callback_id(CUpti_CallbackDomain domain, const char *functi
         const char *name = sim_callback_name(domain, id);
         if (!name || strncmp(name, function, length) != 0)
             continue;
-        /* The runtime's names end in the version that brought them, such as _v3020. */
+        /* A runtime callback's name ends with the version that introduced it, such as _v3020. */
         if (runtime ? strrchr(name, '_') == name + length : !name[length])
             return id;
     }

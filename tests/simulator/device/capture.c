@@ -34,7 +34,8 @@ static bool has_node(const NodeSet *set, const Node *node)
     return false;
 }
 
-/* A node that nothing waits for must be one that the origin stream ends on. */
+/* Returns whether a stream has rejoined the origin stream: each of its last nodes has a successor, or is also
+ * a last node of the origin. */
 static bool all_joined(const Capture *capture, const NodeSet *frontier)
 {
     const NodeSet *all = &capture->graph->nodes;
@@ -49,7 +50,8 @@ static bool all_joined(const Capture *capture, const NodeSet *frontier)
     return true;
 }
 
-/* Under the lock. Returns whether every stream had joined the origin again. */
+/* Ends the capture on all its streams, and returns whether each had rejoined the origin. The caller holds the
+ * lock. */
 static bool release_streams(Capture *capture)
 {
     bool joined = true;

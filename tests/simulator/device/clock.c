@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-/* A sleep overshoots by about this much, so the end of a wait is spun. */
+/* A sleep can overshoot by about this much, so the last part of a wait is a busy loop. */
 #define SPIN_NS 100000
 
 int64_t sim_now_ns(void)

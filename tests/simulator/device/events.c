@@ -8,7 +8,7 @@ struct CUevent_st {
     uint32_t context_id, id;
     bool timed;
     Op *mark;
-    Capture *capture; /* where it was last recorded, if that was captured */
+    Capture *capture; /* the capture in which it was last recorded, or NULL */
     NodeSet frontier;
     CUevent next_spare;
 };
@@ -16,7 +16,7 @@ struct CUevent_st {
 static CUevent spare_events;
 static uint32_t last_event_id;
 
-/* A reset of its device ends an event too. */
+/* A device reset also destroys the device's events. */
 static bool is_alive(CUevent event)
 {
     return event && event->context && event->context->id == event->context_id;
@@ -59,7 +59,7 @@ CUresult sim_event_destroy(CUevent event)
     return CUDA_SUCCESS;
 }
 
-/* Under the lock. */
+/* The caller holds the lock. */
 static Op *queue_marker(Stream *stream, Op *also_after)
 {
     Op *marker = sim_op_new(stream, &(Work){.kind = WORK_MARKER});

@@ -1,4 +1,4 @@
-/* CUDA events: marks in a stream that the host can time and that streams can wait for. */
+/* CUDA events: markers in a stream, which the host can time and other streams can wait for. */
 #pragma once
 
 #include <cuda.h>

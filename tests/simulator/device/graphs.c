@@ -97,7 +97,8 @@ CUresult sim_graph_destroy(Graph *graph)
     return CUDA_SUCCESS;
 }
 
-/* Each node of the clone is announced as created and then as cloned. Device records name the clone. */
+/* Each node of the clone is reported to CUPTI first as created and then as cloned. Device records refer to
+ * the clone. */
 CUresult sim_graph_instantiate(CUgraphExec *executable, Graph *graph)
 {
     if (!executable || !graph)
@@ -127,7 +128,7 @@ CUresult sim_graph_destroy_executable(CUgraphExec executable)
     return sim_graph_destroy((Graph *)executable);
 }
 
-/* Fills `ops` with one for each node, and then one that spans them all. Branches run side by side. */
+/* Fills `ops` with one op per node, followed by one that spans them all. Branches run concurrently. */
 static void queue_nodes(const Graph *graph, Stream *stream, Op **ops)
 {
     Op *span = ops[graph->nodes.count] = sim_op_new(stream, &(Work){.kind = WORK_GRAPH});

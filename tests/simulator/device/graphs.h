@@ -1,4 +1,5 @@
-/* Graphs, built by hand (graphs.c) or by stream capture (capture.c), and the calls that a capture forbids. */
+/* Graphs, built explicitly (graphs.c) or by stream capture (capture.c), and the calls that a capture
+ * forbids. */
 #pragma once
 
 #include <pthread.h>
@@ -14,18 +15,18 @@ typedef struct {
 } NodeSet;
 
 struct CUgraphNode_st {
-    uint64_t id; /* its graph's id above its position, as CUPTI numbers them */
+    uint64_t id; /* the graph's id in the high 32 bits and the node's index in the low, as in CUPTI */
     Work work;
     NodeSet waits_for;
 };
 
-/* An executable graph is a clone under an id of its own. Nodes come after all that they wait for. */
+/* An executable graph is a clone with its own id. `nodes` is in topological order. */
 struct CUgraph_st {
     uint32_t id;
     NodeSet nodes;
 };
 
-/* Never freed, since events may point to one that has ended. */
+/* A capture is never freed, because an event may still point to it after it has ended. */
 typedef struct Capture {
     Graph *graph; /* NULL once it has ended */
     uint64_t id;
@@ -55,10 +56,12 @@ CUresult sim_capture_exchange_mode(CUstreamCaptureMode *mode);
 CUresult sim_capture_add(Stream *stream, const Work *work);
 CUresult sim_capture_join(Stream *stream, Capture *capture, const NodeSet *frontier);
 
-/* Each of these invalidates the captures that forbid the call, and returns the call's error, if any. */
-/* A call that runs on a stream, or waits for it, and cannot be captured. */
+/* Each function below invalidates the captures that forbid a certain kind of call, and returns the error that
+ * the call then fails with, if any. */
+
+/* For a call that runs on a stream or waits for it, and that cannot be captured. */
 CUresult sim_capture_forbid_on(const Stream *stream);
-/* A wait for a whole context. */
+/* For a call that waits for a whole context. */
 CUresult sim_capture_forbid_in(const struct CUctx_st *context);
-/* A call that the capture modes call potentially unsafe: an allocation, a query, a wait. */
+/* For a call that CUDA's documentation calls "potentially unsafe": an allocation, a query or a wait. */
 CUresult sim_capture_forbid_unsafe(void);

@@ -34,7 +34,7 @@ static int64_t parse_count(const char **text)
     return strtol(*text, (char **)text, 10);
 }
 
-/* PATTERN=VALUE[/block][:VALUE...][,...] */
+/* Parses rules of the form PATTERN=VALUE[/block][:VALUE...][,...] and appends them to `list`. */
 static void append_rules(Rule **list, const char *text, int64_t (*parse_value)(const char **))
 {
     while (*list)
@@ -43,7 +43,7 @@ static void append_rules(Rule **list, const char *text, int64_t (*parse_value)(c
         int length = (int)strcspn(text, "=,");
         Rule *rule = *list = sim_new(sizeof *rule);
         if (text[length] != '=' || asprintf(&rule->pattern, "*%.*s*", length, text) < 0)
-            sim_misuse("'%s' is no rule; write one as matmul=250us", text);
+            sim_misuse("'%s' is not a rule; expected one such as matmul=250us", text);
         text += length;
         do {
             text++;
@@ -52,7 +52,7 @@ static void append_rules(Rule **list, const char *text, int64_t (*parse_value)(c
             text += rule->per_block[rule->count] ? strlen("/block") : 0;
         } while (++rule->count < MOST_VALUES && *text == ':');
         if (*text && *text++ != ',')
-            sim_misuse("the rule for %s goes on with '%s'", rule->pattern, text - 1);
+            sim_misuse("the rule for %s is followed by the unexpected text '%s'", rule->pattern, text - 1);
         list = &rule->next;
     }
 }
@@ -103,7 +103,7 @@ static void add_alias(const void *address, Kernel *kernel)
         free(alias);
 }
 
-/* Resources differ between kernels, so that a mix-up shows. */
+/* Registers and shared memory vary with the name, so that a test notices if two kernels are mixed up. */
 static Kernel *add_kernel(const char *name)
 {
     read_rules_once();

@@ -1,11 +1,11 @@
-/* Kernels by name, and the script that says how long each launch of one takes. */
+/* Looks up kernels by name, and holds the rules that set how long each launch takes. */
 #pragma once
 
 #include <stdint.h>
 
 typedef struct Rule Rule;
 
-/* Stands for a CUfunction, a CUkernel and a cudaKernel_t. One per name, never freed. */
+/* Represents a CUfunction, a CUkernel or a cudaKernel_t. There is one per name, and it is never freed. */
 typedef struct Kernel {
     const char *name;
     int registers;
@@ -17,14 +17,14 @@ typedef struct Kernel {
 
 Kernel *sim_kernel_named(const char *name);
 void sim_kernel_register(const void *host_function, const char *name);
-/* Takes a handle or a registered host function; NULL if it is neither. */
+/* Accepts a handle or a registered host function. Returns NULL for anything else. */
 Kernel *sim_kernel_find(const void *function);
-/* Takes a handle alone, as the driver does. */
+/* Accepts only a handle, as the driver does. */
 Kernel *sim_kernel_of_handle(const void *handle);
 const char *sim_kernel_name(const void *function);
 
-/* The time of the next launch: scripted, or else `usual_ns`. */
+/* Returns the duration of the next launch: that of the first matching rule, or else `usual_ns`. */
 int64_t sim_kernel_duration_ns(Kernel *kernel, uint64_t blocks, int64_t usual_ns);
 
-/* Lets a program script itself, in the syntax of SIM_KERNELS, whose rules come first. */
+/* Lets a program add rules, in the syntax of SIM_KERNELS. The rules of that variable have priority. */
 void sim_script(const char *rules);

@@ -46,7 +46,7 @@ static int open_file(void)
 {
     if (*file.path)
         return open(file.path, O_RDWR | O_CLOEXEC);
-    /* A process keeps its id across exec. */
+    /* A process keeps its pid across exec, so the name also has a counter. */
     for (int image = 0;; image++) {
         (void)snprintf(file.path, sizeof file.path, "%s/%d-%d.jsonl", sim_settings()->log_folder, getpid(),
                        image);
@@ -56,7 +56,7 @@ static int open_file(void)
     }
 }
 
-/* What is not yet written is blank, so the file can be read at any moment. */
+/* The unwritten part is filled with spaces, so the file can be read at any moment. */
 static void map_next_window(void)
 {
     if (file.window)

@@ -34,7 +34,7 @@ static const struct {
 static void *allocations;
 static int64_t used_bytes[SIM_MAX_DEVICES];
 
-/* Ranges that overlap are equal. */
+/* Overlapping ranges compare as equal. */
 static int compare_ranges(const void *left, const void *right)
 {
     const Allocation *a = left, *b = right;

@@ -1,5 +1,5 @@
-/* Allocations (memory.c) and the copies and memsets between them (transfers.c). Device memory is host
- * memory that is reserved and seldom touched: only small transfers move their bytes. */
+/* Allocations (memory.c), and copies and memsets (transfers.c). Device memory is host memory that is reserved
+ * but rarely touched, because only small transfers really move data. */
 #pragma once
 
 #include "device/streams.h"
@@ -9,21 +9,21 @@ typedef enum {
     MEMORY_MANAGED,
     MEMORY_POOL,
     MEMORY_PINNED,
-    MEMORY_PHYSICAL,   /* of cuMemCreate; its address is its handle */
-    MEMORY_REGISTERED, /* the program's own, pinned in place */
-    MEMORY_MAPPED,     /* a range that cuMemMap has backed */
+    MEMORY_PHYSICAL,   /* from cuMemCreate; its address is also its handle */
+    MEMORY_REGISTERED, /* the program's own memory, pinned by cuMemHostRegister */
+    MEMORY_MAPPED,     /* an address range that cuMemMap has mapped */
     MEMORY_VARIABLE,
 } MemoryKind;
 
-/* A negative `device` is the current context's. */
+/* A negative `device` means the device of the current context. */
 CUresult sim_allocate(MemoryKind kind, void **address, size_t bytes, int device);
-/* For the kinds whose address the caller chooses. */
+/* Registers memory whose address the caller has chosen. */
 CUresult sim_adopt(MemoryKind kind, void *address, size_t bytes, int device);
 /* `kinds` has a bit for each kind that the call may free. */
 CUresult sim_free(unsigned kinds, const void *address);
 void sim_memory_release_context(const Context *context);
 
-/* A __device__ variable: the host's shadow of it stands for its memory on device 0. */
+/* Registers a __device__ variable. Its shadow variable on the host serves as its memory on device 0. */
 void sim_variable_register(void *shadow, size_t bytes);
 
 Place sim_place_of(const void *address);

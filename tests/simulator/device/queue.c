@@ -181,7 +181,8 @@ static void schedule_blocked(void)
     }
 }
 
-/* Other ranks must see this one arrive even while its host is busy elsewhere. */
+/* A background thread schedules blocked ops, because other ranks must see this rank reach a collective even
+ * while its host thread is busy. */
 static void *poll_blocked(void *unused)
 {
     for (bool more = true; more;) {

@@ -1,5 +1,11 @@
-/* The device's timeline. Nothing runs: an op gets its start and end as soon as all that it waits for has
- * them, and is complete once the clock has passed its end. Only a collective keeps that open for long. */
+/* The device's timeline. No work is executed. An op is one kernel, copy, memset or marker. It gets its start
+ * and end times as soon as all ops that it waits for have theirs, and it is complete once the clock has
+ * passed its end.
+ *
+ * For example, two kernels of 100 us are launched on an idle stream, at 0 us and 2 us. With the default
+ * latency of 4 us, the first gets the times 4 to 104 us and the second 104 to 204 us, each during its launch
+ * call. A stream synchronization then blocks until 204 us. Only a collective can stay without times for long,
+ * because it depends on other ranks. */
 #pragma once
 
 #include "device/calls.h"
@@ -18,13 +24,13 @@ typedef struct {
     int device;
 } Place;
 
-/* For work that waits for other ranks. Polled under the device's lock, with a ticket that starts at 0, until
- * it returns when the last of them arrived; 0 until then. */
+/* For work that waits for other ranks. This function is polled under the device's lock, with a `ticket` that
+ * starts at 0. It returns the time at which the last rank arrived, or 0 while one is still missing. */
 typedef int64_t Meet(void *meeting, int64_t arrival_ns, uint64_t *ticket);
 
 typedef struct Work {
     WorkKind kind;
-    int64_t duration_ns; /* for a kernel, its time unless the script names it */
+    int64_t duration_ns; /* for a kernel, the default that applies if no rule matches */
     bool duration_is_fixed;
     Kernel *kernel;
     unsigned grid[3], block[3], shared_bytes;
@@ -58,21 +64,23 @@ void sim_unlock(void);
 Op *sim_op_keep(Op *op);
 void sim_op_drop(Op *op);
 
-/* Under the lock: make an op, say what it waits for (NULL is nothing), then commit it. */
+/* To queue work, hold the lock, create an op, add each op that it waits for (NULL is ignored), and commit
+ * it. */
 Op *sim_op_new(Stream *stream, const Work *work);
 void sim_op_wait_for(Op *op, Op *earlier);
 void sim_op_commit(Op *op);
 
-/* Without the lock. NULL is complete. */
+/* Call these without the lock. A NULL op counts as complete. */
 bool sim_op_complete(const Op *op);
 void sim_op_await(const Op *op);
 void sim_device_await(int device);
-/* The latest end that the host has waited for. */
+/* Returns the latest end time that the host has waited for. */
 int64_t sim_awaited_ns(void);
 
-/* Makes the next kernel, copy or memset of this thread take just so long. */
+/* Sets the duration of this thread's next kernel, copy or memset. */
 void sim_script_next(int64_t duration_ns);
-/* Makes it wait for other ranks, and then take `usual_ns` unless it is scripted. */
+/* Makes this thread's next work wait for other ranks, and then take `usual_ns` unless a rule sets its
+ * duration. */
 void sim_meet_next(Meet *meet, void *meeting, int64_t usual_ns);
-/* Applies and clears both. */
+/* Applies the settings of the two functions above to `work`, and clears them. */
 void sim_apply_script(Work *work);

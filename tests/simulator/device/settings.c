@@ -49,7 +49,7 @@ int64_t sim_parse_ns(const char **text)
             return (int64_t)(value * units[i].ns + (value < 0 ? -0.5 : 0.5));
         }
     }
-    sim_misuse("'%s' is no time; write one as 250us", *text);
+    sim_misuse("'%s' is not a time; expected one such as 250us", *text);
 }
 
 static int64_t time_setting(const char *name, int64_t fallback)
@@ -84,7 +84,7 @@ static unsigned quirk_named(const char *name, size_t length)
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         if (strlen(names[i]) == length && strncmp(names[i], name, length) == 0)
             return 1U << i;
-    sim_misuse("SIM_QUIRKS has no '%.*s'", (int)length, name);
+    sim_misuse("SIM_QUIRKS: unknown quirk '%.*s'", (int)length, name);
 }
 
 static void read_settings(void)

@@ -1,4 +1,4 @@
-/* What a test asks of the simulated device, read once from the SIM_ variables of docs/testing.md. */
+/* The settings of the simulated device, read once from the SIM_ variables that docs/testing.md describes. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,7 +8,7 @@
 #define SIM_DEVICE_NAME "Simulated device"
 #define SIM_MISUSE_STATUS 70
 
-/* Ways in which the documentation lets the real thing be awkward. */
+/* Inconvenient behaviours that the documentation allows the real CUPTI to have. */
 typedef enum {
     QUIRK_LATE = 1 << 0,
     QUIRK_UNORDERED = 1 << 1,
@@ -32,28 +32,28 @@ typedef struct {
     int64_t memory_bytes;
     int64_t latency_ns;     /* from a call to the start of its work on an idle stream */
     int64_t launch_cost_ns; /* host time that a call spends to queue work */
-    int64_t skew_ns;        /* error of the device times that CUPTI reports */
+    int64_t skew_ns;        /* an offset added to the device times that CUPTI reports */
     double noise;
     uint64_t seed;
     unsigned quirks;
     const char *log_folder;
-    const char *iterator_library; /* NVIDIA's CUPTI, if it is to walk the buffers */
+    const char *iterator_library; /* NVIDIA's CUPTI, if its record iterator is to read the buffers */
 } Settings;
 
 const Settings *sim_settings(void);
 bool sim_quirk(Quirk quirk);
 
-/* Reads a time such as 250us or -1.5ms, and leaves `text` after it. */
+/* Parses a time such as 250us or -1.5ms, and advances `text` past it. */
 int64_t sim_parse_ns(const char **text);
 
-/* A well-mixed number that depends only on the seed and on `index`. */
+/* Returns a pseudo-random number that depends only on the seed and `index`. */
 uint64_t sim_random(uint64_t index);
 
-/* Ends the process: it did what the real libraries forbid, or a setting is wrong. */
+/* Ends the process, because it did something that the real libraries forbid, or a setting is invalid. */
 _Noreturn void sim_misuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Says on standard error that the device lacks this function, and returns the error. */
+/* Prints to standard error that this function is not simulated, and returns `error`. */
 int sim_not_simulated(const char *function, int error);
 
-/* Zeroed memory, never NULL. */
+/* Returns zeroed memory, and aborts if there is none. */
 void *sim_new(uint64_t bytes) __attribute__((returns_nonnull));

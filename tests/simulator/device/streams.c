@@ -88,7 +88,7 @@ Context *sim_primary_context(int device)
     return primary[device];
 }
 
-/* Its handle stays valid, and gets a new id. */
+/* The context's handle stays valid, but the context gets a new id. */
 CUresult sim_primary_context_reset(int device)
 {
     Context *context = primary[device];
@@ -235,7 +235,7 @@ void sim_stream_set_last(Stream *stream, Op *op)
     stream->last = sim_op_keep(op);
 }
 
-/* An op that ends when all that the stream has queued does. */
+/* Creates an op that ends when all work queued on the stream has ended. */
 static CUresult find_tail(CUstream handle, Stream **stream, Op **tail)
 {
     CUresult status = sim_stream_find(handle, NULL, stream);

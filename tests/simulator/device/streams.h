@@ -1,5 +1,5 @@
-/* Contexts, their streams, and the order that streams give to work. The handle of a destroyed stream is
- * used again, under a new id. */
+/* Contexts, their streams, and the ordering of work in streams. The handle of a destroyed stream is reused
+ * for a later stream, which gets a new id. */
 #pragma once
 
 #include "device/graphs.h"
@@ -15,7 +15,7 @@ struct CUctx_st {
     uint32_t id;
     Stream *legacy_stream;
     Stream *streams;
-    unsigned peer_devices; /* a bit for each device whose memory it may reach */
+    unsigned peer_devices; /* one bit for each device whose memory it can access */
 };
 
 struct Stream {
@@ -33,10 +33,10 @@ struct Stream {
 bool sim_device_exists(int device);
 Context *sim_context_create(int device);
 CUresult sim_context_destroy(Context *context);
-/* Creates it if need be. */
+/* Returns the device's primary context, and creates it if necessary. */
 Context *sim_primary_context(int device);
 CUresult sim_primary_context_reset(int device);
-/* Releasing the last reference resets it. */
+/* Releasing the last reference resets the context. */
 Context *sim_primary_context_retain(int device);
 CUresult sim_primary_context_release(int device);
 bool sim_primary_context_is_active(int device);
@@ -50,17 +50,19 @@ CUresult sim_context_synchronize(Context *context);
 
 CUresult sim_stream_create(CUstream *handle, bool blocking);
 CUresult sim_stream_destroy(CUstream handle);
-/* Settles the special handles in `context`, or in the current one if that is NULL. */
+/* Looks up a stream. The default-stream handles are resolved in `context`, or in the current context if that
+ * is NULL. */
 CUresult sim_stream_find(CUstream handle, Context *context, Stream **stream);
 CUresult sim_stream_query(CUstream handle);
 CUresult sim_stream_synchronize(CUstream handle);
 
-/* Under the lock: makes `op` wait for what the stream has queued; makes the stream's next work wait for `op`.
- */
+/* The first function makes `op` wait for the work queued on the stream. The second makes the stream's next
+ * work wait for `op`. The caller holds the lock. */
 void sim_stream_order_before(const Stream *stream, Op *op);
 void sim_stream_set_last(Stream *stream, Op *op);
 
-/* Spends the host's time for queuing work, and waits for room. */
+/* Blocks for the launch cost (SIM_LAUNCH_COST), and until the stream's queue has room. */
 void sim_stream_admit(Stream *stream);
-/* Queues work, or captures it. With `await`, returns once it is complete. */
+/* Queues work, or adds it to the stream's capture. With `await`, it returns only when the work is
+ * complete. */
 CUresult sim_submit(CUstream handle, Work work, bool await);

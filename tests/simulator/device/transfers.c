@@ -53,7 +53,7 @@ static Work copy_work(Place to, Place from, Transfer transfer)
                   .asynchronous = transfer.asynchronous};
 }
 
-/* After "API synchronization behavior" in the runtime's reference. */
+/* This follows the section "API synchronization behavior" of the CUDA runtime's reference. */
 static bool host_waits(const Work *work)
 {
     if (!on_host(work->to) && !on_host(work->from))
@@ -79,7 +79,7 @@ CUresult sim_copy(void *to, const void *from, Transfer transfer)
     if (work.direction == CUPTI_ACTIVITY_MEMCPY_KIND_PTOP &&
         !sim_peer_access(work.to.device, work.from.device) &&
         !sim_peer_access(work.from.device, work.to.device)) {
-        /* With no peer access it goes through the host. */
+        /* Without peer access, the copy goes through host memory. */
         Place staging = {CUPTI_ACTIVITY_MEMORY_KIND_PINNED, -1};
         CUresult status = sim_submit(transfer.stream, copy_work(staging, work.from, transfer), false);
         return status ? status : sim_submit(transfer.stream, copy_work(work.to, staging, transfer), false);

@@ -12,7 +12,7 @@ static CUresult allocate(MemoryKind kind, CUdeviceptr *address, size_t bytes, in
     return sim_allocate(kind, (void **)address, bytes, device);
 }
 
-/* A plain free waits for the device. */
+/* A free that is not stream-ordered waits for the device. */
 static CUresult wait_and_free(unsigned kinds, const void *address)
 {
     CUresult status = sim_capture_forbid_unsafe();

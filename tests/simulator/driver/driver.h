@@ -1,7 +1,7 @@
-/* The double of libcuda: thin entry points over device/. The runtime's and NCCL's doubles each hold a private
- * copy, since the real ones reach the driver through no symbol either. Most files here and in runtime/ are
- * compiled twice, the second time for per-thread default streams, where the headers rename their functions.
- */
+/* The double of libcuda: thin entry points that call into device/. The doubles of the runtime and NCCL each
+ * contain a private copy, because the real ones also call the driver without an exported symbol. Most files
+ * here and in runtime/ are compiled a second time for per-thread default streams, for which the headers
+ * rename the functions. */
 #pragma once
 
 #include "device/events.h"
@@ -15,7 +15,7 @@
 
 #define USUAL_KERNEL_NS 10000
 
-/* What the null stream means. */
+/* Resolves the null stream, which is the per-thread default stream in the second compilation. */
 static inline CUstream meant(CUstream stream)
 {
 #ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM

@@ -1,4 +1,5 @@
-/* Modules, libraries and their functions. An image is not read, so each has a function of any name. */
+/* Modules, libraries and their functions. The code image is never read, so looking up any function name
+ * succeeds. */
 #include "driver/driver.h"
 
 #define MOST_THREADS_PER_BLOCK 1024
@@ -59,7 +60,7 @@ CUresult cuKernelGetFunction(CUfunction *pFunc, CUkernel kernel)
     return DRIVER(cuKernelGetFunction, (pFunc, kernel), SIM_GIVE(pFunc, (CUfunction)kernel));
 }
 
-/* `body` may speak of `known`. */
+/* Evaluates `body`, in which `known` is the Kernel for `handle`. */
 #define OF_KERNEL(handle, body)                                                                              \
     ({                                                                                                       \
         const Kernel *known = sim_kernel_of_handle(handle);                                                  \
@@ -112,7 +113,7 @@ CUresult cuFuncSetCacheConfig(CUfunction hfunc, CUfunc_cache config)
     return DRIVER(cuFuncSetCacheConfig, (hfunc, config), OF_KERNEL(hfunc, CUDA_SUCCESS));
 }
 
-/* Only threads limit it. */
+/* The simulated occupancy is limited only by the number of threads. */
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, CUfunction func, int blockSize,
                                                      size_t dynamicSMemSize)
 {

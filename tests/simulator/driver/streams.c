@@ -33,7 +33,7 @@ CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned Flags)
     return DRIVER(cuStreamWaitEvent, (hStream, hEvent, Flags), sim_stream_wait_event(meant(hStream), hEvent));
 }
 
-/* `value` may speak of `stream`. */
+/* Stores `value` in `*result`. In `value`, `stream` is the Stream for `handle`. */
 #define GIVE_OF_STREAM(handle, result, value)                                                                \
     ({                                                                                                       \
         Stream *stream;                                                                                      \
@@ -135,7 +135,7 @@ CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)
                   sim_event_elapsed(pMilliseconds, hStart, hEnd));
 }
 
-/* The driver keeps the names from before the headers pointed them at a second version. */
+/* The headers map these names to their _v2 versions, but the driver still exports the old names too. */
 #undef cuEventElapsedTime
 #undef cuEventDestroy
 #undef cuStreamDestroy

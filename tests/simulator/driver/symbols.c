@@ -1,4 +1,4 @@
-/* cuGetProcAddress: the version of a function that a caller of a given CUDA release was built for. */
+/* cuGetProcAddress, which returns the version of a function that belongs to a given CUDA release. */
 #include "driver/driver.h"
 
 #include <dlfcn.h>

@@ -1,5 +1,5 @@
-/* Virtual memory management. As cuda.h says, the memory of cuMemCreate lives until every mapping of it is
- * gone and every reference to its handle is released. */
+/* Virtual memory management. As cuda.h specifies, memory from cuMemCreate is freed only when all its mappings
+ * are removed and all references to its handle are released. */
 #include "driver/driver.h"
 
 #include <pthread.h>
@@ -9,7 +9,7 @@
 #define GRANULE_BYTES (2 << 20)
 #define IN_GRANULES(bytes, body) ((bytes) % GRANULE_BYTES ? CUDA_ERROR_INVALID_VALUE : (CUresult)(body))
 
-/* A mapping; or, with no bytes, a reference to the handle. */
+/* A mapping, or a reference to the handle if `bytes` is 0. */
 typedef struct Hold {
     CUmemGenericAllocationHandle handle;
     CUdeviceptr start;
@@ -72,7 +72,7 @@ CUresult cuMemAddressFree(CUdeviceptr ptr, size_t size)
     return DRIVER(cuMemAddressFree, (ptr, size), IN_GRANULES(size, munmap(pointer(ptr), size) != 0));
 }
 
-/* The device has no fabric, which PyTorch finds out by asking for such memory. */
+/* The device has no fabric memory. PyTorch detects that by trying to allocate some. */
 static CUresult create(CUmemGenericAllocationHandle *handle, size_t bytes, const CUmemAllocationProp *wanted)
 {
     if (wanted->requestedHandleTypes & CU_MEM_HANDLE_TYPE_FABRIC)
@@ -127,7 +127,7 @@ CUresult cuMemMap(CUdeviceptr ptr, size_t size, size_t offset, CUmemGenericAlloc
                   IN_GRANULES(size, LOCKED(map(ptr, size, handle))));
 }
 
-/* One call may take away many mappings that lie side by side. */
+/* One call may remove several adjacent mappings. */
 static CUresult unmap(CUdeviceptr start, size_t bytes)
 {
     CUresult status = CUDA_ERROR_INVALID_VALUE;

@@ -1,7 +1,7 @@
-/* Turns the dynamic loader from the libraries in NVIDIA's wheels to their doubles. PyTorch names the wheels'
- * folders in a DT_RPATH and opens some files by their whole path, and both beat LD_LIBRARY_PATH. So
- * scripts/simulate gives this library to the loader as an auditor (see rtld-audit(7)), which keeps the real
- * order of loading. It uses no C library, since an auditor would get a second copy of that. */
+/* Redirects the dynamic loader from the libraries in NVIDIA's wheels to their doubles. PyTorch lists the
+ * wheels' folders in DT_RPATH and opens some files by full path, and both override LD_LIBRARY_PATH. So
+ * scripts/simulate installs this library as an auditor (see rtld-audit(7)), which leaves the load order
+ * unchanged. It does not use the C library, because an auditor would get a second copy of it. */
 #include <link.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -13,11 +13,11 @@ enum {
 static const char *const doubled[] = {"libcudart.so.", "libcupti.so.",    "libcublas.so.",
                                       "libnccl.so.",   "libcublasLt.so.", "libcudnn.so."};
 
-/* The folder of the doubles, and after it the name that was last asked for. */
+/* The folder of the doubles, followed by the file name that was last requested. */
 static char path[LONGEST_PATH];
 static size_t folder_length;
 
-/* What follows the prefix, or NULL. */
+/* Returns the text after `prefix`, or NULL if `text` does not start with it. */
 static const char *after(const char *text, const char *prefix)
 {
     while (*prefix)

@@ -20,7 +20,7 @@ typedef struct {
     size_t count;
 } Group;
 
-/* This rank's mailbox for one task, and those of its partners, `stride` bytes apart. */
+/* This rank's mailbox for one task, and the mailboxes of its partners, which are `stride` bytes apart. */
 typedef struct {
     Mailbox *own;
     const char *partners;
@@ -29,7 +29,7 @@ typedef struct {
 } Link;
 
 typedef struct {
-    bool replayed; /* by a graph, so it is kept */
+    bool replayed; /* a graph will replay it, so it is not freed */
     size_t count;
     Link links[];
 } Meeting;
@@ -90,7 +90,7 @@ static CUfunction kernel_for(Api api)
     return (CUfunction)sim_kernel_named(mangled);
 }
 
-/* Launches the tasks from `first` on that share its communicator, and strikes them off. */
+/* Launches one kernel for all tasks that have the communicator of `first`, and marks them as done. */
 static void launch_communicator(Group *group, Task first)
 {
     Meeting *meeting = sim_new(sizeof *meeting + group->count * sizeof(Link));
@@ -195,7 +195,7 @@ static size_t element_bytes(ncclDataType_t type)
     }
 }
 
-/* `peer` is the peer or the root, if the call has one; else it is -1. */
+/* `peer` is the call's peer or root, or -1 if it has neither. */
 static ncclResult_t enqueue(Api api, const void *from, void *to, size_t count, ncclDataType_t type, int peer,
                             ncclRedOp_t reduction, ncclComm_t communicator, cudaStream_t stream)
 {
@@ -271,7 +271,7 @@ ncclResult_t ncclRecv(void *recvbuff, size_t count, ncclDataType_t datatype, int
     return enqueue(API_RECV, NULL, recvbuff, count, datatype, peer, ncclSum, comm, stream);
 }
 
-/* Later releases add a twin of each collective, with a last parameter that only tunes it. */
+/* Later NCCL releases have a variant of each collective, with an extra parameter that only tunes it. */
 #define WITH_CONFIG(name)                                                                                    \
     extern typeof(name) configured_##name __asm__(#name "Config") __attribute__((alias(#name)));
 WITH_CONFIG(ncclAllReduce)

@@ -57,7 +57,7 @@ Mailbox *pair_mailboxes(const struct ncclComm *communicator, int sender, int rec
            2 * (sender * communicator->size + receiver);
 }
 
-/* The last rank to enter removes the file. */
+/* Maps the communicator's shared file. The last rank to do so removes the file. */
 static Room *enter_room(uint64_t hash, int size)
 {
     char path[PATH_MAX];
@@ -92,7 +92,7 @@ static ncclComm_t join(uint64_t hash, int size, int rank, const ncclConfig_t *co
 
 #define MEMBERSHIP(communicator) (communicator)->size, (communicator)->rank, (communicator)->device
 
-/* It does not wait for the other ranks, so one thread may start several. */
+/* This does not wait for the other ranks, so one thread can start several. */
 static ncclResult_t start_rank(Api api, ncclComm_t *comm, int size, ncclUniqueId id, int rank,
                                const ncclConfig_t *config)
 {
@@ -157,7 +157,7 @@ ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t *newc
 }
 
 #if NCCL_VERSION_CODE >= 22700
-/* Only the ranks that stay call it. As in NCCL, all of its payload is about the parent. */
+/* Only the remaining ranks call this. As in NCCL, its whole NVTX payload describes the parent. */
 ncclResult_t ncclCommShrink(ncclComm_t comm, int *excludeRanksList, int excludeRanksCount,
                             ncclComm_t *newcomm, ncclConfig_t *config, int shrinkFlags)
 {
@@ -182,7 +182,7 @@ ncclResult_t ncclCommFinalize(ncclComm_t comm)
     return ncclSuccess;
 }
 
-/* The room stays mapped, since queued kernels may still meet in it. The handle may be used again. */
+/* The shared file stays mapped, because queued kernels may still use it. The handle may be reused. */
 static ncclResult_t end(Api api, ncclComm_t communicator)
 {
     if (!communicator)

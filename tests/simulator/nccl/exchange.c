@@ -1,6 +1,6 @@
-/* The only data that the double moves: small all-gathers and broadcasts of integers. PyTorch checks with
- * those that its ranks have the same model, and sends Python objects in them. Unlike a kernel, the exchange
- * holds the host until every rank has come. */
+/* Moves the data of small all-gathers and broadcasts of integers, which is the only data that the double
+ * moves. PyTorch uses them to check that its ranks have the same model, and to send Python objects. Unlike a
+ * kernel, this exchange blocks the host until every rank has arrived. */
 #include "nccl/nccl_double.h"
 
 #include <string.h>
@@ -28,7 +28,8 @@ static void post(Task *task)
     own->round = task->round;
 }
 
-/* Waiting for every rank keeps a broadcast's root from writing over a parcel that is still to be read. */
+/* This waits for every rank, even in a broadcast, so that the root cannot overwrite data that another rank
+ * has not read yet. */
 static void collect(const Task *task)
 {
     for (int rank = 0; rank < task->communicator->size; rank++) {
@@ -50,7 +51,7 @@ static bool has_posted(const Task *tasks, size_t count, ncclComm_t communicator)
     return false;
 }
 
-/* One thread may drive several ranks, so in each pass all of them post before any collects. */
+/* One thread may drive several ranks, so in each pass all of them post their data before any collects. */
 void exchange_all(Task *tasks, size_t count)
 {
     for (bool more = true; more;) {

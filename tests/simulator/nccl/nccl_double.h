@@ -1,6 +1,9 @@
-/* The double of libnccl. A communicator's ranks, in one process or many, share a mapped file in which each
- * posts when its kernel starts. A kernel ends after the last of its partners has arrived, so a late rank
- * makes the others wait, and a missing one hangs them. */
+/* The double of libnccl. The ranks of a communicator, in one process or several, share a mapped file. Each
+ * rank writes there the time at which its kernel starts. A kernel ends only after all its partners have
+ * started, so a late rank makes the others wait, and a missing rank makes them hang.
+ *
+ * For example, rank 0 starts an all-reduce of 1 MB at 1 ms, and rank 1 starts it at 20 ms. The transfer takes
+ * 12 us plus 10 us for the bytes, so both kernels end at 20.022 ms. */
 #pragma once
 
 #include <nccl.h>
@@ -17,7 +20,8 @@ ncclResult_t ncclGroupEnd(void);   /* NOLINT(readability-redundant-declaration) 
 #define MAILBOX_DEPTH 512
 #define MOST_EXCHANGED_BYTES (64 << 10)
 
-/* One rank's latest arrivals at one series of meetings. Only that rank writes it. */
+/* The start times of one rank's most recent kernels in one series: its collectives, or its sends to or
+ * receives from one peer. Only that rank writes them. */
 typedef struct {
     _Atomic uint64_t posted;
     int64_t arrivals_ns[MAILBOX_DEPTH];
@@ -39,7 +43,8 @@ typedef struct {
     SplitWish wishes[2];
 } Seat;
 
-/* After the seats come two mailboxes for each ordered pair of ranks: the sender's, then the receiver's. */
+/* The layout of the shared file. After the ranks' own data come two mailboxes for each ordered pair of ranks:
+ * first the sender's, then the receiver's. */
 typedef struct {
     _Atomic int joined;
     Seat seats[];
@@ -52,7 +57,7 @@ struct ncclComm {
     Room *room;
     uint64_t splits, exchanges;
     cudaEvent_t last_launch;
-    _Atomic int launchers; /* threads that are launching for it */
+    _Atomic int launchers; /* how many background threads are launching its kernels */
 };
 
 Mailbox *pair_mailboxes(const struct ncclComm *communicator, int sender, int receiver);
@@ -80,17 +85,17 @@ typedef enum {
     API_COUNT,
 } Api;
 
-/* A collective, a send or a receive that waits for the end of its group. */
+/* A collective, send or receive that is waiting for the end of its group. */
 typedef struct {
     Api api;
     ncclComm_t communicator;
     cudaStream_t stream;
     size_t bytes;
-    int peer; /* or the root; else -1 */
+    int peer; /* the peer or the root; else -1 */
     const void *from;
     void *to;
-    bool moves;     /* its data is still to be exchanged */
-    uint64_t round; /* of that exchange, once it has begun */
+    bool moves;     /* its data has not been exchanged yet */
+    uint64_t round; /* the number of that exchange, once it has begun */
 } Task;
 
 bool exchange_moves(const Task *task, ncclDataType_t type);
@@ -100,7 +105,7 @@ void exchange_all(Task *tasks, size_t count);
 #define PAYLOAD(...) ((const uint64_t[7]){__VA_ARGS__})
 
 const char *api_name(Api api);
-/* Either end of a range may carry the payload; NULL is none. */
+/* Either the push or the pop may carry the payload. NULL means no payload. */
 void range_push(Api api, const uint64_t *payload);
 void range_pop(Api api, const uint64_t *payload);
 

@@ -1,4 +1,5 @@
-/* Each thread's device and last error, and what nvcc's generated code registers. */
+/* Each thread's current device and last error, and the registration functions that nvcc's generated code
+ * calls. */
 #include "runtime/runtime.h"
 
 #include <cudaProfiler.h>

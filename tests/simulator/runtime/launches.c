@@ -5,7 +5,7 @@
 
 #define XYZ(size) (size).x, (size).y, (size).z
 
-/* `driver_call` speaks of `handle`. */
+/* In `driver_call`, `handle` is the driver's handle for `function`. */
 #define LAUNCH(layout, arguments, function, driver_call)                                                     \
     ({                                                                                                       \
         const Kernel *known = sim_kernel_find(function);                                                     \
@@ -21,7 +21,7 @@ cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void
                   cuLaunchKernel(handle, XYZ(gridDim), XYZ(blockDim), sharedMem, stream, args, NULL));
 }
 
-/* CUDA 13.0 shows it to CUPTI as cudaLaunchKernel, although it has an id of its own. */
+/* CUDA 13.0 reports this call to CUPTI as cudaLaunchKernel, although it has its own callback id. */
 cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 gridDim, dim3 blockDim, void **args,
                                size_t sharedMem, cudaStream_t stream)
 {

@@ -4,7 +4,7 @@
 #include "device/memory.h"
 #include "device/settings.h"
 
-/* Unlike the driver, the runtime takes a size of 0 and a null pointer. */
+/* Unlike the driver, the runtime accepts a size of 0 and a null pointer. */
 #define UNLESS_EMPTY(result, size, body) ((size) ? (body) : SIM_GIVE(result, NULL))
 #define UNLESS_NULL(pointer, body) ((pointer) ? (body) : CUDA_SUCCESS)
 

@@ -37,7 +37,7 @@ cudaError_t cudaMemcpyWithAttributesAsync(void *dst, const void *src, size_t siz
                    cuMemcpyAsync(address(dst), address(src), size, stream));
 }
 
-/* Green contexts are not simulated, so each is a device's primary context. */
+/* Green contexts are not simulated, so an execution context is always a device's primary context. */
 cudaError_t cudaDeviceGetExecutionCtx(cudaExecutionContext_t *ctx, int device)
 {
     return RUNTIME(cudaDeviceGetExecutionCtx_v13010, (ctx, device),

@@ -1,5 +1,5 @@
-/* The calls that fill a structure whose layout differs between CUDA 12 and 13. This file is compiled against
- * the headers of each, so it uses none of the device's own. */
+/* The calls that fill in a structure whose layout differs between CUDA 12 and 13. This file is compiled
+ * against the headers of both versions, so it includes no header of device/. */
 #include <cuda_runtime_api.h>
 #include <stdio.h>
 #include <string.h>
@@ -47,7 +47,8 @@ cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device)
     return runtime_describe_device(prop, device, describe_device);
 }
 
-/* Later minor versions add fields at the end, for which an older caller has left no room. */
+/* Later minor versions add fields at the end. An older caller's structure has no room for them, so they are
+ * not written. */
 static void describe_kernel(void *result, KernelFacts facts)
 {
     struct cudaFuncAttributes *attributes = result;

@@ -1,5 +1,4 @@
-/* The calls that only ask about a device, a kernel, a pointer or a stream, or set what changes nothing here.
- */
+/* The calls that only query a device, kernel, pointer or stream, or set an option that has no effect here. */
 #include "runtime/questions.h"
 
 #include <stdio.h>
@@ -8,7 +7,7 @@
 #include "device/settings.h"
 #include "runtime/runtime.h"
 
-/* For a call that is made on behalf of the function `name`. */
+/* Like RUNTIME_CALL, but reports the call under the function name `name`. */
 #define RUNTIME_AS(name, layout, arguments, body)                                                            \
     runtime_result(SIM_NAMED_CALL(CUPTI_CB_DOMAIN_RUNTIME_API, name, layout, arguments, NULL, body))
 
@@ -47,7 +46,7 @@ static KernelFacts facts_of(CUfunction kernel)
     return facts;
 }
 
-/* `body` may speak of `kernel`. */
+/* Evaluates `body`, in which `kernel` is the driver's handle for `function`. */
 #define OF_KERNEL(function, body)                                                                            \
     ({                                                                                                       \
         CUfunction kernel = (CUfunction)sim_kernel_find(function);                                           \
@@ -96,7 +95,8 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, const 
                                                                   0);
 }
 
-/* CUDA 13 adds reserved fields, for which a caller of CUDA 12 has left no room. */
+/* CUDA 13 adds reserved fields. The structure of a CUDA 12 caller has no room for them, so they are not
+ * written. */
 static int describe_pointer(struct cudaPointerAttributes *attributes, const void *pointer)
 {
     Place place = sim_place_of(pointer);

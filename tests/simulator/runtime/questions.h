@@ -1,4 +1,4 @@
-/* What properties.c needs of the device, in types that are the same in every version of CUDA. */
+/* The device's data for properties.c, in types that are the same in every CUDA version. */
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -13,7 +13,8 @@ int runtime_device_attribute(int device, int attribute);
 size_t runtime_device_bytes(void);
 const char *runtime_device_name(void);
 
-/* Each runs as the call that it serves, and has `describe` fill the result. */
+/* Each of these is reported as the runtime call that it implements. The first two call `describe` to fill in
+ * the result. */
 cudaError_t runtime_describe_device(void *result, int device, void (*describe)(void *result, int device));
 cudaError_t runtime_describe_kernel(void *result, const void *function,
                                     void (*describe)(void *result, KernelFacts facts));

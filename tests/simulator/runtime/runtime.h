@@ -1,4 +1,5 @@
-/* The double of libcudart. Like the real one it makes driver calls, which CUPTI shows inside its own. */
+/* The double of libcudart. Like the real one it makes driver calls, which CUPTI reports as nested in the
+ * runtime call. */
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -6,9 +7,10 @@
 #include "device/calls.h"
 #include "device/kernels.h"
 
-/* Makes the primary context of the thread's device current, unless some context is. */
+/* If the thread has no current context, makes the primary context of its device current. */
 CUresult runtime_bind_context(void);
-/* Keeps an error for cudaGetLastError. The two APIs number their errors alike. */
+/* Saves an error for cudaGetLastError, and returns it. The runtime and the driver use the same error
+ * numbers. */
 cudaError_t runtime_result(int status);
 
 #define RUNTIME_CALL(layout, arguments, kernel, body)                                                        \
@@ -25,7 +27,7 @@ static inline CUdeviceptr address(const void *pointer)
     return (CUdeviceptr)pointer;
 }
 
-/* What nvcc's generated code calls, as crt/host_runtime.h declares it for C++. */
+/* The functions that nvcc's generated code calls. crt/host_runtime.h declares them only for C++. */
 void **__cudaRegisterFatBinary(void *binary);
 void __cudaRegisterFatBinaryEnd(void **handle);
 void __cudaUnregisterFatBinary(void **handle);
