@@ -15,11 +15,11 @@ static void CUPTIAPI ignore(void *context, CUpti_CallbackDomain domain, CUpti_Ca
     (void)context, (void)domain, (void)id, (void)data;
 }
 
-static void CUPTIAPI lend(uint8_t **buffer, size_t *size, size_t *most_records)
+static void CUPTIAPI lend(uint8_t **buffer, size_t *size, size_t *max_records)
 {
     *buffer = atomic_exchange(&spare, NULL) ?: malloc(BUFFER_BYTES);
     *size = BUFFER_BYTES;
-    *most_records = 0;
+    *max_records = 0;
 }
 
 static void CUPTIAPI discard(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size, size_t used)

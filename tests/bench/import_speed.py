@@ -53,8 +53,8 @@ def measure(commands, rounds):
     return figures
 
 
-def show(what, ratio, most):
-    print(f"  {what:<36}{ratio:7.3f}   goal: at most {most:<6}{'met' if ratio <= most else 'MISSED'}")
+def show(what, ratio, limit):
+    print(f"  {what:<36}{ratio:7.3f}   goal: at most {limit:<6}{'met' if ratio <= limit else 'MISSED'}")
 
 
 def compare(build, plain, packed, rounds, memory_share):

@@ -15,10 +15,10 @@ void __cudaRegisterFunction(void **module, const void *function, const char *dev
                             const char *name, int thread_limit, void *, void *, void *, void *, void *);
 
 enum {
-    MOST_THREADS = 64,
+    MAX_THREADS = 64,
     KERNELS = 8,
-    MOST_FRAMES = 128,
-    WARMING_LAUNCHES = 2000
+    MAX_FRAMES = 128,
+    WARM_UP_LAUNCHES = 2000
 };
 
 static const char *const names[KERNELS] = {
@@ -42,10 +42,10 @@ static double clock_ns(clockid_t clock)
 
 __attribute__((noinline)) static void launch_many(long count)
 {
-    void *stack[MOST_FRAMES];
+    void *stack[MAX_FRAMES];
     for (long i = 0; i < count; i++) {
         if (unwinds)
-            backtrace_of(stack, MOST_FRAMES);
+            backtrace_of(stack, MAX_FRAMES);
         unsigned kernel = i % KERNELS;
         if (cudaLaunchKernel(&names[kernel], (dim3){64 << kernel, 1, 1}, (dim3){256, 1, 1}, NULL, 0, NULL))
             abort();
@@ -55,8 +55,8 @@ __attribute__((noinline)) static void launch_many(long count)
 /* NOLINTNEXTLINE(misc-no-recursion) */
 __attribute__((noinline)) static void descend(long count)
 {
-    void *stack[MOST_FRAMES];
-    if (frames && backtrace_of(stack, MOST_FRAMES) + 1 < frames)
+    void *stack[MAX_FRAMES];
+    if (frames && backtrace_of(stack, MAX_FRAMES) + 1 < frames)
         descend(count);
     else
         launch_many(count);
@@ -85,7 +85,7 @@ static long peak_resident_kib(void)
 int main(int argc, char **argv)
 {
     long thread_count = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
-    if (thread_count < 1 || thread_count > MOST_THREADS)
+    if (thread_count < 1 || thread_count > MAX_THREADS)
         return 2;
     launches = strtol(argv[1], NULL, 10);
     frames = argc > 3 ? strtol(argv[3], NULL, 10) : 0;
@@ -94,9 +94,9 @@ int main(int argc, char **argv)
         return 2;
     for (int i = 0; i < KERNELS; i++)
         __cudaRegisterFunction(NULL, &names[i], names[i], names[i], -1, NULL, NULL, NULL, NULL, NULL);
-    descend(WARMING_LAUNCHES);
+    descend(WARM_UP_LAUNCHES);
 
-    pthread_t threads[MOST_THREADS];
+    pthread_t threads[MAX_THREADS];
     double wall_ns = clock_ns(CLOCK_MONOTONIC), cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     for (long i = 0; i < thread_count; i++)
         pthread_create(&threads[i], NULL, run, NULL);
@@ -106,6 +106,6 @@ int main(int argc, char **argv)
     double total = (double)(launches * thread_count);
     printf("%.2f %.2f %ld %ld\n", (clock_ns(CLOCK_MONOTONIC) - wall_ns) / total,
            (clock_ns(CLOCK_PROCESS_CPUTIME_ID) - cpu_ns) / total, peak_resident_kib(),
-           launches * thread_count + WARMING_LAUNCHES);
+           launches * thread_count + WARM_UP_LAUNCHES);
     return 0;
 }

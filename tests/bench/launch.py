@@ -124,10 +124,10 @@ def size():
 
 
 def memory():
-    roomy = shutil.disk_usage(tempfile.gettempdir()).free > 12 << 30
-    env = SIMULATED | RECORDER | ({} if roomy else {"KERNSPAN_KEEP_LAST": "256M"})
+    has_space = shutil.disk_usage(tempfile.gettempdir()).free > 12 << 30
+    env = SIMULATED | RECORDER | ({} if has_space else {"KERNSPAN_KEEP_LAST": "256M"})
     short, long = (launch(env, count, 1).resident_kib * 1024 / 1e6 for count in (LAUNCHES, 50 * LAUNCHES))
-    how = "" if roomy else ", with --keep-last because the disk is small"
+    how = "" if has_space else ", with --keep-last because the disk is small"
     print(
         f"Peak resident memory with CUPTI{how}: {short:.1f} MB for 1 million launches, {long:.1f} MB for 50"
     )

@@ -52,13 +52,13 @@ def report(build, shape, events, packed=True):
     return seconds, peak
 
 
-def show_growth(build, shape, events, events_a_name=None):
+def show_growth(build, shape, events, events_per_name=None):
     smaller, _ = report(build, shape, events // 10)
     seconds, peak = report(build, shape, events)
     show("time / a tenth of the events", seconds / smaller, 13)
     show(
         "bytes per event, without names",
-        peak / events - (NAME_BYTES / events_a_name if events_a_name else 0),
+        peak / events - (NAME_BYTES / events_per_name if events_per_name else 0),
         100,
     )
 
@@ -86,8 +86,8 @@ def main():
     for events in (10 * MILLION, 100 * MILLION):
         if events <= most_events:
             show_growth(build, "training", events)
-    for shape, (events, events_a_name) in SHAPES.items():
-        show_growth(build, shape, events, events_a_name)
+    for shape, (events, events_per_name) in SHAPES.items():
+        show_growth(build, shape, events, events_per_name)
 
 
 if __name__ == "__main__":

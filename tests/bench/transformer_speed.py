@@ -17,7 +17,7 @@ from statistics import median
 from import_speed import show
 
 HERE = Path(__file__).resolve().parent
-ROUNDS, TURNS, STEPS_A_TURN = 5, 50, 5
+ROUNDS, TURNS, STEPS_PER_TURN = 5, 50, 5
 
 
 def take_turn(process):
@@ -43,7 +43,7 @@ def measure_round(commands):
         for process in processes.values():
             os.killpg(process.pid, signal.SIGKILL)
             process.wait()
-    return {name: (last_s[name] - first_s[name]) / (TURNS * STEPS_A_TURN) for name in commands}
+    return {name: (last_s[name] - first_s[name]) / (TURNS * STEPS_PER_TURN) for name in commands}
 
 
 def main():
@@ -57,7 +57,7 @@ def main():
 
     def command(mode, *recorder):
         simulate = HERE.parents[1] / "scripts/simulate"
-        return simulate, *recorder, python, HERE / "transformer.py", mode, str(STEPS_A_TURN), "turns"
+        return simulate, *recorder, python, HERE / "transformer.py", mode, str(STEPS_PER_TURN), "turns"
 
     def record(trace, *options):
         return build / "bin/kernspan", "record", "--force", "-o", build / "bench" / trace, *options, "--"
@@ -76,12 +76,12 @@ def main():
         print(
             f"  {name:<20}{step_ms:9.2f} ms a step{median(t[name] / t['bare'] for t in rounds):7.2f} of bare"
         )
-    for what, ours, peer, most in (
+    for what, ours, peer, limit in (
         ("record / profiler with shapes", "record", "with shapes, memory", 0.35),
         ("--light / torch.profiler", "record --light", "torch.profiler", 0.15),
     ):
         added = sorted((times[ours] - times["bare"]) / (times[peer] - times["bare"]) for times in rounds)
-        show(what, median(added), most)
+        show(what, median(added), limit)
         print(f"    the rounds gave {added[0]:.3f} to {added[-1]:.3f}")
 
 

@@ -3,7 +3,7 @@
 from functools import cache
 from pathlib import Path
 
-from gpu.comparing import assert_equals_cupti_log, assert_healthy, kernel_count, named, problems
+from gpu.assertions import assert_equals_cupti_log, assert_healthy, kernel_count, named, problems
 from gpu.machine import needs_packages
 from pytorch.running import printed
 

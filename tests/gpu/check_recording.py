@@ -7,14 +7,16 @@ import json
 import re
 import signal
 
-from gpu.comparing import assert_close, assert_equals_cupti_log, assert_healthy, named, problems
+from gpu.assertions import assert_close, assert_equals_cupti_log, assert_healthy, named, problems
 from gpu.machine import Skipped
 from simulated.expected import assert_calls_equal, assert_memory_equals, assert_work_equals, written_name
 
 # The driver may run a graph's memset as a kernel of its own.
 CONVERTED_MEMSET = re.compile(r"memset\d*$")
 # The driver calls that NVIDIA's runtime makes when it starts and ends, outside any recorded call.
-HOUSEKEEPING = re.compile("cu(Module|DevicePrimaryCtx|Ctx|Stream(Create|Destroy)|Event(Create|Destroy))")
+RUNTIME_SETUP_CALLS = re.compile(
+    "cu(Module|DevicePrimaryCtx|Ctx|Stream(Create|Destroy)|Event(Create|Destroy))"
+)
 
 
 def assert_same_work(tables, log):
@@ -35,7 +37,9 @@ def assert_counts(machine, program, mode, predicted_by=None, timing="cupti", **h
     assert_same_work(tables, log)
     logged_names = {written_name(call) for call in log.of("call")}
     calls = [
-        row for row in tables["api"] if row["name"] in logged_names or not HOUSEKEEPING.match(row["name"])
+        row
+        for row in tables["api"]
+        if row["name"] in logged_names or not RUNTIME_SETUP_CALLS.match(row["name"])
     ]
     assert_calls_equal({"api": calls}, log.of("call"))
     assert_memory_equals(tables, log)

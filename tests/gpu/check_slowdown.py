@@ -3,7 +3,7 @@
 import shutil
 from statistics import median
 
-from gpu.comparing import named
+from gpu.assertions import named
 from gpu.machine import needs_packages
 from pytorch.running import printed
 from simulated.device import ROOT

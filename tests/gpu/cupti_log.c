@@ -19,8 +19,8 @@
 
 enum {
     BUFFER_BYTES = 64 * 1024,
-    LONGEST_NAME = 2000,
-    MOST_RECORD_BYTES = 512
+    MAX_NAME_BYTES = 2000,
+    MAX_RECORD_BYTES = 512
 };
 
 // clang-format off
@@ -40,7 +40,7 @@ static pid_t owner;
 /* Each line is one write(), so lines of different threads do not mix, and a kill loses none. */
 __attribute__((format(printf, 2, 3))) static void log_line(const char *event, const char *format, ...)
 {
-    char fields[2 * LONGEST_NAME + 2 * MOST_RECORD_BYTES], line[sizeof fields + 128];
+    char fields[2 * MAX_NAME_BYTES + 2 * MAX_RECORD_BYTES], line[sizeof fields + 128];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(fields, sizeof fields, format, arguments);
@@ -54,10 +54,10 @@ __attribute__((format(printf, 2, 3))) static void log_line(const char *event, co
 }
 
 /* Copies a name, and replaces each character that JSON would have to escape with a question mark. */
-static const char *as_text(const char *name, char text[static LONGEST_NAME])
+static const char *as_text(const char *name, char text[static MAX_NAME_BYTES])
 {
     size_t length = 0;
-    for (; name && name[length] && length < LONGEST_NAME - 1; length++) {
+    for (; name && name[length] && length < MAX_NAME_BYTES - 1; length++) {
         char c = name[length];
         text[length] = (char)(c < ' ' || c > '~' || c == '"' || c == '\\' ? '?' : c);
     }
@@ -75,7 +75,7 @@ static void flush(uint32_t flags)
 
 static void log_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
-    char symbol[LONGEST_NAME];
+    char symbol[MAX_NAME_BYTES];
     bool enters = call->callbackSite == CUPTI_API_ENTER;
     bool has_symbol = enters && call->context && strstr(call->functionName, "Launch") &&
                       strstr(call->functionName, "Kernel");
@@ -112,8 +112,8 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
 
 static void log_record(const CUpti_Activity *record, size_t bytes)
 {
-    char raw[2 * MOST_RECORD_BYTES + 1] = "", name[LONGEST_NAME];
-    for (size_t i = 0; i < bytes && i < MOST_RECORD_BYTES; i++)
+    char raw[2 * MAX_RECORD_BYTES + 1] = "", name[MAX_NAME_BYTES];
+    for (size_t i = 0; i < bytes && i < MAX_RECORD_BYTES; i++)
         snprintf(raw + 2 * i, 3, "%02x", ((const uint8_t *)record)[i]);
     const CUpti_ActivityKernel9 *kernel = (const void *)record;
     const CUpti_ActivityMemcpy5 *copy = (const void *)record;
@@ -129,11 +129,11 @@ static void log_record(const CUpti_Activity *record, size_t bytes)
         log_line("record", "\"kind\": %d, \"raw\": \"%s\"", (int)record->kind, raw);
 }
 
-static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
+static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *size, size_t *max_records)
 {
     *buffer = calloc(1, BUFFER_BYTES);
     *size = *buffer ? BUFFER_BYTES : 0;
-    *most_records = 0;
+    *max_records = 0;
     log_line("buffer_lent", "\"buffer\": \"%p\"", (void *)*buffer);
 }
 
@@ -172,7 +172,7 @@ static int find_loaded_cupti(struct dl_phdr_info *library, size_t size, void *pa
 
 static bool open_cupti(void)
 {
-    char text[LONGEST_NAME];
+    char text[MAX_NAME_BYTES];
     const char *path = getenv("CUPTI_LOG_LIBRARY");
     dl_iterate_phdr(find_loaded_cupti, (void *)&path);
     void *library = path ? dlopen(path, RTLD_LAZY) : NULL;

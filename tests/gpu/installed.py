@@ -22,10 +22,10 @@ def locate_libraries(program):
     Returns the folders that contain them, and the names of those that were not found.
     """
     listed = subprocess.run(["ldd", program], capture_output=True, text=True, timeout=20, check=False)
-    homes = {
+    locations = {
         name: next((folder for folder in folders() if (folder / name).exists()), None)
         for name in re.findall(r"(\S+) => not found", listed.stdout)
     }
-    return sorted({str(home) for home in homes.values() if home}), [
-        n for n, home in homes.items() if not home
+    return sorted({str(location) for location in locations.values() if location}), [
+        n for n, location in locations.items() if not location
     ]

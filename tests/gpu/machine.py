@@ -35,8 +35,8 @@ class OutOfTime(Exception):
 class Machine:
     """Each run of a check has a folder of its own under `evidence`. Caches go to `scratch`."""
 
-    def __init__(self, folder, simulated, patience=1):
-        self.simulated, self.patience = simulated, patience
+    def __init__(self, folder, simulated, timeout_factor=1):
+        self.simulated, self.timeout_factor = simulated, timeout_factor
         self.evidence, self.scratch = folder / "evidence", folder / "scratch"
         self.evidence.mkdir()
         self.gpus, self.cupti = 2 if simulated else 0, ""
@@ -44,7 +44,7 @@ class Machine:
         # As if this Python's environment were activated. The recorder gets no other help to find CUPTI.
         path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
         self.environment = clean_environment() | {"PATH": path}
-        self.begin("machine", time.monotonic() + 3 * NATIVE_S * patience)
+        self.begin("machine", time.monotonic() + 3 * NATIVE_S * timeout_factor)
 
     def begin(self, check, deadline):
         self.check, self.deadline, self.numbers = check, deadline, count(1)
@@ -58,7 +58,7 @@ class Machine:
         left_s = self.deadline - time.monotonic()
         if left_s < 1:
             raise OutOfTime
-        limit_s = min(limit_s * self.patience, left_s)
+        limit_s = min(limit_s * self.timeout_factor, left_s)
         ended, stdout, stderr = execute(folder, command, self.environment | variables, limit_s)
         assert status in (None, ended), f"status {ended} in {folder.name}: {stderr[-1500:]}"
         return Run(folder, stdout, stderr)
@@ -69,9 +69,11 @@ class Machine:
         if not self.simulated:
             counted = self.execute(self.new_folder("gpus"), [sys.executable, "-c", COUNT_GPUS], status=None)
             self.gpus = int(counted.stdout or 0)
-        said = self.execute(self.new_folder("doctor"), [*self.device, KERNSPAN, "doctor"], status=None).stdout
-        (self.evidence / "doctor.txt").write_text(said)
-        self.cupti = next(iter(re.findall(r"/\S*libcupti\.so\S*", said)), "")
+        output = self.execute(
+            self.new_folder("doctor"), [*self.device, KERNSPAN, "doctor"], status=None
+        ).stdout
+        (self.evidence / "doctor.txt").write_text(output)
+        self.cupti = next(iter(re.findall(r"/\S*libcupti\.so\S*", output)), "")
 
     def libraries_of(self, program):
         if not (PROGRAMS / program).exists():

@@ -114,7 +114,7 @@ def main():
     for number in endings:
         signal.signal(number, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="kernspan-gpu-check-", ignore_cleanup_errors=True) as folder:
-        machine = Machine(Path(folder), options.simulated, patience=max(1, options.minutes / MINUTES))
+        machine = Machine(Path(folder), options.simulated, timeout_factor=max(1, options.minutes / MINUTES))
         results = Results(machine.evidence, options.archive)
         try:
             return run_checks(machine, results, options)

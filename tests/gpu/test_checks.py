@@ -13,13 +13,13 @@ from pathlib import Path
 
 import pytest
 from gpu import archive, check_recording, main
-from gpu.comparing import assert_equals_cupti_log
+from gpu.assertions import assert_equals_cupti_log
 from gpu.machine import Machine
 from gpu.processes import TimedOut, execute, read
 from harness import HAS_GPU, ROOT
 
 # The default time limits assume a machine with a GPU. These tests must pass however busy this machine is.
-AMPLE = "--minutes", "60"
+LONG_LIMIT = "--minutes", "60"
 
 
 def listed_folders():
@@ -50,7 +50,7 @@ def test_the_checks_pass_from_a_copy_that_holds_only_the_listed_files(tmp_path):
     for folder in ("scripts", "tests", *listed_folders()):
         shutil.copytree(ROOT / folder, copy / folder, symlinks=True)
     assert sum(path.lstat().st_size for path in (copy / "build").rglob("*")) < 30_000_000
-    process = start_checks(tmp_path / "out", "--simulated", *AMPLE, root=copy)
+    process = start_checks(tmp_path / "out", "--simulated", *LONG_LIMIT, root=copy)
     output = process.communicate()[0]
     assert process.returncode == 0, output
     assert "says nothing about a GPU" in output
@@ -67,7 +67,7 @@ def test_the_checks_pass_from_a_copy_that_holds_only_the_listed_files(tmp_path):
 
 
 def test_an_interrupted_run_leaves_its_archive(tmp_path):
-    process = start_checks(tmp_path, "--simulated", *AMPLE)
+    process = start_checks(tmp_path, "--simulated", *LONG_LIMIT)
     while "shared_runtime" not in (line := process.stdout.readline()):
         assert line
     process.send_signal(signal.SIGTERM)
@@ -77,8 +77,8 @@ def test_an_interrupted_run_leaves_its_archive(tmp_path):
 
 
 @pytest.mark.skipif(HAS_GPU, reason="this machine has a GPU")
-def test_with_no_gpu_it_does_not_pass_and_keeps_what_doctor_says(tmp_path):
-    process = start_checks(tmp_path, *AMPLE)
+def test_without_a_gpu_the_checks_fail_and_keep_the_output_of_doctor(tmp_path):
+    process = start_checks(tmp_path, *LONG_LIMIT)
     assert "nothing was checked" in process.communicate()[0]
     assert process.returncode == 2
     assert "driver" in only_archive(tmp_path).read("doctor.txt").decode()
@@ -94,7 +94,7 @@ def test_a_hang_is_killed_with_its_workers_and_leaves_its_output(tmp_path):
 
 @pytest.fixture
 def machine(tmp_path):
-    return Machine(tmp_path, simulated=True, patience=10)
+    return Machine(tmp_path, simulated=True, timeout_factor=10)
 
 
 def test_a_hang_fails_its_check_and_a_later_group_still_has_its_time(machine):
@@ -118,7 +118,7 @@ def test_a_full_archive_keeps_outputs_and_failures_and_lists_the_rest(tmp_path):
     for name, data in files.items():
         (tmp_path / "evidence" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "evidence" / name).write_bytes(data)
-    archive.write(tmp_path / "evidence", tmp_path / "all.zip", ["failed"], most_bytes=500_000)
+    archive.write(tmp_path / "evidence", tmp_path / "all.zip", ["failed"], max_bytes=500_000)
     assert (tmp_path / "all.zip").stat().st_size < 500_000
     kept = zipfile.ZipFile(tmp_path / "all.zip")
     assert kept.namelist() == ["passed/1/stderr.txt", "failed/1/trace", "left-out.txt"]

@@ -34,7 +34,7 @@ static void copies(long)
     MUST(cudaMemcpy(first, pageable, BYTES, cudaMemcpyHostToDevice));
     MUST(cudaMemcpy(second, first, BYTES / 2, cudaMemcpyDeviceToDevice));
     MUST(cudaMemcpy(pinned, second, BYTES / 4, cudaMemcpyDefault));
-    MUST_GIVE(42, pinned[7]);
+    MUST_RETURN(42, pinned[7]);
     MUST(cudaMemcpyAsync(first, pinned, 100, cudaMemcpyDefault, stream));
     MUST(cudaMemcpyAsync(pinned, first, 200, cudaMemcpyDeviceToHost, stream));
     MUST(cudaMemcpy2D(first, 512, pageable, 256, 128, 6, cudaMemcpyHostToDevice));
@@ -87,14 +87,14 @@ static void errors(long)
 {
     float *values = device_floats();
     void *huge;
-    MUST_GIVE(cudaErrorMemoryAllocation, cudaMalloc(&huge, size_t{1} << 45));
-    MUST_GIVE(cudaErrorMemoryAllocation, cudaGetLastError());
+    MUST_RETURN(cudaErrorMemoryAllocation, cudaMalloc(&huge, size_t{1} << 45));
+    MUST_RETURN(cudaErrorMemoryAllocation, cudaGetLastError());
     fill<<<1, 4096>>>(values, 1);
-    MUST_GIVE(true, cudaGetLastError() != cudaSuccess);
+    MUST_RETURN(true, cudaGetLastError() != cudaSuccess);
     fill<<<BLOCKS, THREADS>>>(values, 1);
     MUST(cudaFree(values));
-    MUST_GIVE(cudaErrorInvalidValue, cudaFree(values));
-    MUST_GIVE(cudaErrorInvalidValue, cudaGetLastError());
+    MUST_RETURN(cudaErrorInvalidValue, cudaFree(values));
+    MUST_RETURN(cudaErrorInvalidValue, cudaGetLastError());
     finish();
 }
 

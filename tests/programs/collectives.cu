@@ -14,7 +14,7 @@ struct Rank {
     float *values, *received;
 };
 
-static void settle(ncclResult_t result, ncclComm_t communicator)
+static void wait_until_done(ncclResult_t result, ncclComm_t communicator)
 {
     while (result == ncclInProgress) {
         sleep_us(50);
@@ -23,7 +23,7 @@ static void settle(ncclResult_t result, ncclComm_t communicator)
     MUST(result);
 }
 
-static Rank equip(int number, int count)
+static Rank make_rank(int number, int count)
 {
     int devices;
     MUST(cudaGetDeviceCount(&devices));
@@ -40,13 +40,13 @@ static void on_each_rank(long count, void (*work)(const Rank &), bool blocking =
     for (int number = count; number--;) {
         if (fork() != 0)
             continue;
-        Rank rank = equip(number, count);
+        Rank rank = make_rank(number, count);
         ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
         config.blocking = 0;
         ncclResult_t result = blocking
                                   ? ncclCommInitRank(&rank.communicator, count, id, number)
                                   : ncclCommInitRankConfig(&rank.communicator, count, id, number, &config);
-        settle(result, rank.communicator);
+        wait_until_done(result, rank.communicator);
         work(rank);
         finish();
         MUST(ncclCommDestroy(rank.communicator));
@@ -58,18 +58,19 @@ static void on_each_rank(long count, void (*work)(const Rank &), bool blocking =
 
 static void all_reduce(const Rank &rank, cudaStream_t stream)
 {
-    settle(ncclAllReduce(rank.values, rank.values, ELEMENTS, ncclFloat, ncclSum, rank.communicator, stream),
-           rank.communicator);
+    wait_until_done(
+        ncclAllReduce(rank.values, rank.values, ELEMENTS, ncclFloat, ncclSum, rank.communicator, stream),
+        rank.communicator);
 }
 
-static void pass_round_the_ring(const Rank &rank)
+static void send_around_ring(const Rank &rank)
 {
     MUST(ncclGroupStart());
     MUST(ncclSend(rank.values, 300, ncclFloat, (rank.number + 1) % rank.count, rank.communicator,
                   rank.network));
     MUST(ncclRecv(rank.received, 300, ncclFloat, (rank.number + rank.count - 1) % rank.count,
                   rank.communicator, rank.network));
-    settle(ncclGroupEnd(), rank.communicator);
+    wait_until_done(ncclGroupEnd(), rank.communicator);
 }
 
 static void use_each_call(const Rank &rank)
@@ -82,7 +83,7 @@ static void use_each_call(const Rank &rank)
     MUST(ncclAllGather(rank.values, rank.received, 64, ncclChar, rank.communicator, rank.network));
     MUST(
         ncclReduceScatter(rank.values, rank.received, 32, ncclInt, ncclSum, rank.communicator, rank.network));
-    pass_round_the_ring(rank);
+    send_around_ring(rank);
 
     Rank half = rank;
     MUST(ncclCommSplit(rank.communicator, rank.number % 2, -rank.number, &half.communicator, nullptr));
@@ -100,7 +101,7 @@ static void use_groups(const Rank &rank)
     half.count = rank.count / 2;
     MUST(ncclCommSplit(rank.communicator, rank.number % 2, rank.number, &half.communicator, nullptr));
     all_reduce(half, rank.network);
-    pass_round_the_ring(half);
+    send_around_ring(half);
     finish();
     MUST(ncclCommDestroy(half.communicator));
 #if NCCL_VERSION_CODE >= 22700
@@ -167,7 +168,7 @@ static void nonblocking(long count)
 {
     auto work = [](const Rank &rank) {
         all_reduce(rank, rank.network);
-        pass_round_the_ring(rank);
+        send_around_ring(rank);
     };
     on_each_rank(count, work, false);
 }
@@ -181,7 +182,7 @@ static void captured(long count)
 static void one_process(long)
 {
     ncclComm_t communicators[2];
-    Rank ranks[2] = {equip(0, 2), equip(1, 2)};
+    Rank ranks[2] = {make_rank(0, 2), make_rank(1, 2)};
     MUST(ncclCommInitAll(communicators, 2, nullptr));
     for (int step = 0; step < STEPS; step++) {
         MUST(ncclGroupStart());

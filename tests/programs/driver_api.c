@@ -120,7 +120,7 @@ static void no_context(long unused)
     launch_in_each_way();
     MUST(cuCtxSynchronize());
     MUST(cuCtxSetCurrent(NULL));
-    MUST_GIVE(CUDA_ERROR_INVALID_CONTEXT, cuLaunchKernel(add, 8, 1, 1, 128, 1, 1, 0, NULL, NULL, NULL));
+    MUST_RETURN(CUDA_ERROR_INVALID_CONTEXT, cuLaunchKernel(add, 8, 1, 1, 128, 1, 1, 0, NULL, NULL, NULL));
 }
 
 static void graph(long unused)

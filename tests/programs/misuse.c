@@ -11,11 +11,11 @@ static _Alignas(8) uint8_t buffer[4096];
 static size_t buffer_offset;
 static void *memory;
 
-static void give_buffer(uint8_t **bytes, size_t *size, size_t *most_records)
+static void give_buffer(uint8_t **bytes, size_t *size, size_t *max_records)
 {
     *bytes = buffer + buffer_offset;
     *size = sizeof buffer / 2;
-    *most_records = 2;
+    *max_records = 2;
 }
 
 static void take_buffer(CUcontext context, uint32_t stream, uint8_t *bytes, size_t size, size_t valid_bytes)

@@ -6,7 +6,7 @@
 #include "kernels.cuh"
 
 constexpr size_t BUFFER_BYTES = 4 << 20;
-constexpr int MOST_BUFFERS = 8;
+constexpr int MAX_BUFFERS = 8;
 constexpr CUpti_ActivityKind KINDS[] = {
     CUPTI_ACTIVITY_KIND_MEMCPY,
     CUPTI_ACTIVITY_KIND_MEMSET,
@@ -20,7 +20,7 @@ constexpr CUpti_ActivityKind KINDS[] = {
 static struct {
     uint8_t *bytes;
     size_t valid_bytes;
-} buffers[MOST_BUFFERS];
+} buffers[MAX_BUFFERS];
 static int buffer_count, foreign_buffers, launch_callbacks;
 
 // Like Kineto's clock, this differs from CUPTI's default clock.
@@ -31,12 +31,12 @@ static uint64_t own_clock()
     return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-static void give_buffer(uint8_t **bytes, size_t *size, size_t *most_records)
+static void give_buffer(uint8_t **bytes, size_t *size, size_t *max_records)
 {
-    *bytes = buffer_count < MOST_BUFFERS ? buffers[buffer_count++].bytes = (uint8_t *)malloc(BUFFER_BYTES)
-                                         : nullptr;
+    *bytes = buffer_count < MAX_BUFFERS ? buffers[buffer_count++].bytes = (uint8_t *)malloc(BUFFER_BYTES)
+                                        : nullptr;
     *size = BUFFER_BYTES;
-    *most_records = 0;
+    *max_records = 0;
 }
 
 static void take_buffer(CUcontext, uint32_t, uint8_t *bytes, size_t, size_t valid_bytes)

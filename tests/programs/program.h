@@ -10,7 +10,7 @@
 #include <time.h>
 
 #define MUST(call) expect_status((int)(call), 0, #call, __FILE__, __LINE__)
-#define MUST_GIVE(status, call) expect_status((int)(call), status, #call, __FILE__, __LINE__)
+#define MUST_RETURN(status, call) expect_status((int)(call), status, #call, __FILE__, __LINE__)
 
 static inline void expect_status(int status, int expected, const char *call, const char *file, int line)
 {

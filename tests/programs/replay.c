@@ -11,7 +11,7 @@
 
 #include "program.h"
 
-#define MOST_STREAMS 256
+#define MAX_STREAMS 256
 #define ARENA_BYTES ((size_t)16 << 30)
 
 void __cudaRegisterFunction(void **module, const char *host_function, char *device_function, const char *name,
@@ -37,8 +37,8 @@ static dim3 next_size(void)
 
 static cudaStream_t next_stream(void)
 {
-    static cudaStream_t streams[MOST_STREAMS];
-    cudaStream_t *stream = &streams[next_number() % MOST_STREAMS];
+    static cudaStream_t streams[MAX_STREAMS];
+    cudaStream_t *stream = &streams[next_number() % MAX_STREAMS];
     if (!*stream)
         MUST(cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking));
     return *stream;

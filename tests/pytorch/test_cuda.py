@@ -45,7 +45,7 @@ def kinds(tables):
     return [finding["kind"] for finding in tables["findings"]]
 
 
-def assert_whole(run, tables, options, ranks=1):
+def assert_complete(run, tables, options, ranks=1):
     """Checks that the report equals the log, and has exactly the expected ranks and steps."""
     assert_equals_log(tables, run.log, pool="reserved")
     assert [each["rank"] for each in tables["run"]] == list(range(ranks))
@@ -55,8 +55,8 @@ def assert_whole(run, tables, options, ranks=1):
     assert not [each["name"] for each in tables["operators"] if "pybind11" in each["name"]]
     if not options:
         peaks = [row(tables["memory_peaks"], rank=rank, place=f"gpu:{rank}") for rank in range(ranks)]
-        told = [line["peak"] for line in printed(run) if "peak" in line]
-        assert sorted(peak["peak_allocated_bytes"] for peak in peaks) == sorted(told)
+        printed_peaks = [line["peak"] for line in printed(run) if "peak" in line]
+        assert sorted(peak["peak_allocated_bytes"] for peak in peaks) == sorted(printed_peaks)
 
 
 def logged_phases(log):
@@ -85,7 +85,7 @@ def assert_phases(run, tables, ranks=1):
 @pytest.mark.parametrize("mode", ["eager", "workers", "closure", "nvtx", "forked"])
 def test_the_same_training_has_the_same_phases_however_it_is_written(tmp_path, mode, options):
     run, tables = record(tmp_path, mode, options)
-    assert_whole(run, tables, options)
+    assert_complete(run, tables, options)
     assert_phases(run, tables)
     assert phase(tables, "other")["kernel_ns"] == 0
     # The six kernels are two layers, relu, square, mean, and the gradient of the loss itself.
@@ -101,19 +101,19 @@ def test_the_same_training_has_the_same_phases_however_it_is_written(tmp_path, m
 @pytest.mark.parametrize("mode", ["autocast", "convolutions", "attention", "distillation", "two_stages"])
 def test_other_kinds_of_training(tmp_path, mode, options):
     run, tables = record(tmp_path, mode, options)
-    assert_whole(run, tables, options)
+    assert_complete(run, tables, options)
     assert_phases(run, tables)
 
 
 def test_expandable_segments(tmp_path):
     run, tables = record(tmp_path, "eager", PYTORCH_CUDA_ALLOC_CONF="expandable_segments:True")
     assert run.log.of("allocate", name="physical")
-    assert_whole(run, tables, [])
+    assert_complete(run, tables, [])
 
 
 def test_with_no_compiler_backward_still_has_its_kernels(tmp_path):
     run, tables = record(tmp_path, "eager", CXX="no-such-c++", KERNSPAN_CACHE=tmp_path / "cache")
-    assert_whole(run, tables, [])
+    assert_complete(run, tables, [])
     assert_phases(run, tables)
 
 
@@ -121,7 +121,7 @@ def test_with_no_compiler_backward_still_has_its_kernels(tmp_path):
 @pytest.mark.parametrize("mode", ["logging", "without_loader"])
 def test_reading_the_loss_and_logging_belong_to_the_step_that_they_follow(tmp_path, mode, options):
     run, tables = record(tmp_path, mode, options, kernels="=5ms")
-    assert_whole(run, tables, options)
+    assert_complete(run, tables, options)
     waits = run.log.of("call", name="cudaStreamSynchronize")
     waited_ns = total_ns(wait for wait in waits if duration_ns(wait) > 1_000_000)
     logged_ns = STEPS * 20_000_000 if mode == "logging" else 0
@@ -135,7 +135,7 @@ def test_reading_the_loss_and_logging_belong_to_the_step_that_they_follow(tmp_pa
 @both_modes
 def test_a_step_of_inference_lasts_until_its_result_is_read(tmp_path, options):
     run, tables = record(tmp_path, "inference", options, kernels="=5ms")
-    assert_whole(run, tables, options)
+    assert_complete(run, tables, options)
     assert [step["kernels"] for step in tables["steps"]] == [4] * STEPS
     assert all(step["cpu_ns"] >= step["device_ns"] for step in tables["steps"])
     assert [phase(tables, name)["kernel_ns"] for name in ("forward", "other")] == [
@@ -147,7 +147,7 @@ def test_a_step_of_inference_lasts_until_its_result_is_read(tmp_path, options):
 @both_modes
 def test_a_metric_after_the_optimizer_belongs_to_its_step_and_to_no_phase(tmp_path, options):
     run, tables = record(tmp_path, "metric", options, kernels="=5ms")
-    assert_whole(run, tables, options)
+    assert_complete(run, tables, options)
     forward = phase(tables, "forward")
     assert (forward["calls"], forward["kernel_ns"]) == (STEPS, STEPS * 6 * 5_000_000)
     assert len({step["kernels"] for step in tables["steps"][1:]}) == 1
@@ -156,9 +156,9 @@ def test_a_metric_after_the_optimizer_belongs_to_its_step_and_to_no_phase(tmp_pa
 
 @both_modes
 @pytest.mark.parametrize(("mode", "fetches"), [("pseudo_labels", 1), ("two_loaders", 2)])
-def test_a_call_without_gradients_within_each_step_is_no_evaluation(tmp_path, mode, fetches, options):
+def test_a_call_without_gradients_in_every_step_is_not_evaluation(tmp_path, mode, fetches, options):
     run, tables = record(tmp_path, mode, options)
-    assert_whole(run, tables, options)
+    assert_complete(run, tables, options)
     assert rows(tables["model"], phase="evaluation") == []
     assert phase(tables, "forward")["kernel_ns"] == STEPS * (3 + 6) * 10000
     assert phase(report(run.trace, "--steps", "2:2"), "dataloader")["calls"] == fetches
@@ -167,7 +167,7 @@ def test_a_call_without_gradients_within_each_step_is_no_evaluation(tmp_path, mo
 @both_modes
 def test_evaluation_needs_no_loader(tmp_path, options):
     run, tables = record(tmp_path, "evaluation_of_a_copy", options)
-    assert_whole(run, tables, options)
+    assert_complete(run, tables, options)
     assert phase(tables, "forward")["kernel_ns"] == STEPS * 6 * 10000
     kernels = [step["kernels"] for step in tables["steps"]]
     assert kernels[2] - 10 * 4 == kernels[1] == kernels[3]
@@ -182,7 +182,7 @@ def test_a_step_whose_gradients_overflow_is_a_step(tmp_path):
 @both_modes
 def test_evaluation_is_a_phase_of_the_step_before_it(tmp_path, options):
     run, tables = record(tmp_path, "evaluation", options)
-    assert_whole(run, tables, options)
+    assert_complete(run, tables, options)
     evaluation = phase(tables, "evaluation")
     assert (evaluation["calls"], evaluation["kernel_ns"]) == (2, (10 + 2) * 4 * 10000)
     assert evaluation["cpu_ns"] >= (10 + 2) * 20_000_000
@@ -199,7 +199,7 @@ def test_evaluation_is_a_phase_of_the_step_before_it(tmp_path, options):
 @pytest.mark.parametrize(("mode", "products"), [("graph", 5), ("graphed_inference", 2)])
 def test_each_replay_is_a_step_with_its_phases_and_arithmetic(tmp_path, mode, products, options):
     run, tables = record(tmp_path, mode, options)
-    assert_whole(run, tables, options)
+    assert_complete(run, tables, options)
     # Each replay of torch 2.4 begins with two kernels that seed the random numbers.
     assert len({step["kernels"] for step in tables["steps"][2:]}) == 1
     assert phase(tables, "forward")["kernel_ns"] == STEPS * (6 if mode == "graph" else 3) * 10000
@@ -213,9 +213,9 @@ def test_each_replay_is_a_step_with_its_phases_and_arithmetic(tmp_path, mode, pr
         assert row(last_two["modules"], name="Block")["macs"] == 2 * 2 * LAYER_MACS
 
 
-def test_a_module_that_replays_its_own_graphs_pays_for_them_once(tmp_path):
+def test_a_module_that_replays_its_own_graphs_counts_their_work_once(tmp_path):
     run, tables = record(tmp_path, "graphed_module")
-    assert_whole(run, tables, [])
+    assert_complete(run, tables, [])
     assert len({step["kernels"] for step in tables["steps"][1:]}) == 1
     steps = report(run.trace, "--steps", "0:5")
     assert macs(steps) == STEPS * 5 * LAYER_MACS
@@ -225,11 +225,13 @@ def test_a_module_that_replays_its_own_graphs_pays_for_them_once(tmp_path):
 
 @both_modes
 @pytest.mark.parametrize("mode", ["compiled", "compiled_graphs"])
-def test_compiling_is_no_rank_and_no_arithmetic(tmp_path, mode, options):
+def test_compiling_adds_no_rank_and_no_flops(tmp_path, mode, options):
     """The first case compiles from scratch, in worker processes. The others may use a cached result."""
-    afresh = {"TORCHINDUCTOR_CACHE_DIR": tmp_path / "cache", "TORCHINDUCTOR_COMPILE_THREADS": 2}
-    run, tables = record(tmp_path, mode, options, **(afresh if mode == "compiled" and not options else {}))
-    assert_whole(run, tables, options)
+    empty_cache = {"TORCHINDUCTOR_CACHE_DIR": tmp_path / "cache", "TORCHINDUCTOR_COMPILE_THREADS": 2}
+    run, tables = record(
+        tmp_path, mode, options, **(empty_cache if mode == "compiled" and not options else {})
+    )
+    assert_complete(run, tables, options)
     assert any(kernel["name"].startswith("triton_") for kernel in tables["kernels"])
     assert [phase(tables, name)["calls"] for name in ("forward", "step")] == [STEPS] * 2
     assert phase(tables, "backward")["kernel_ns"] > 0
@@ -238,9 +240,9 @@ def test_compiling_is_no_rank_and_no_arithmetic(tmp_path, mode, options):
 
 
 @both_modes
-def test_the_replicas_of_data_parallel_are_the_model(tmp_path, options):
+def test_the_replicas_of_data_parallel_count_as_the_model(tmp_path, options):
     run, tables = record(tmp_path, "data_parallel", options, devices=2)
-    assert_whole(run, tables, options)
+    assert_complete(run, tables, options)
     assert phase(tables, "other")["kernel_ns"] == 0
     assert [phase(tables, name)["calls"] for name in ("forward", "backward")] == [STEPS] * 2
     if not options:
@@ -254,7 +256,7 @@ def test_the_replicas_of_data_parallel_are_the_model(tmp_path, options):
 @pytest.mark.parametrize("mode", ["ddp", "fsdp"])
 def test_two_ranks_under_torchrun(tmp_path, mode, options):
     run, tables = record(tmp_path, mode, options, devices=2, launcher=TORCHRUN, GLOO_SOCKET_IFNAME="lo")
-    assert_whole(run, tables, options, ranks=2)
+    assert_complete(run, tables, options, ranks=2)
     assert_phases(run, tables, ranks=2)
     for rank in (0, 1):
         assert row(tables["communication"], rank=rank)["device_ns"] > 0

@@ -44,7 +44,7 @@ def test_each_bottleneck_of_resnet50_calls_its_one_relu_three_times():
     ],
     ids=lambda value: type(value).__name__ if isinstance(value, nn.Module) else "",
 )
-def test_products_count_as_by_hand_and_as_torchs_own_counter(module, shape, macs):
+def test_products_match_their_formula_and_torchs_flop_counter(module, shape, macs):
     with FlopCounterMode(display=False) as peer:
         module(torch.zeros(shape))
     result = profile(module, shape)
@@ -70,7 +70,7 @@ def test_other_layers_have_flops_and_no_macs(module, shape, flops):
     assert (result.macs, result.flops, result.uncounted) == (0, flops, ())
 
 
-def test_attention_is_its_two_products():
+def test_attention_counts_its_two_matrix_products():
     attention = Calling(nn.functional.scaled_dot_product_attention)
     assert profile(attention, [(1, 12, 64, 64)] * 3).flops == 12_582_912
 
@@ -103,7 +103,7 @@ def test_a_shared_parameter_counts_once_and_its_work_twice():
     assert tuple(profile(model, (1, 5))) == (50, 25)
 
 
-def test_what_has_no_formula_is_null_and_listed_once_until_it_is_given_one():
+def test_an_operator_without_a_formula_is_null_and_listed_once_until_it_gets_one():
     model = nn.Sequential(Calling(lambda values: values.sort().values.sort().values))
     result = profile(model, (4,))
     assert (result.modules["0"].flops, result.uncounted) == (None, ("aten::sort",))

@@ -30,7 +30,7 @@ def operators_in_training(trace):
 
 
 @pytest.mark.parametrize("model", ["resnet18", "distilgpt2"])
-def test_losses_and_operator_counts_are_those_of_torch_profiler_alone_and_beside_it(tmp_path, model):
+def test_losses_and_operator_counts_match_torch_profiler_with_and_without_the_recorder(tmp_path, model):
     arguments = "train.py", model, "--steps=2", "--profiler"
     (alone,) = printed(run_python(tmp_path, *arguments, recorded=False))
     recorded = run_python(tmp_path, *arguments)
@@ -40,7 +40,7 @@ def test_losses_and_operator_counts_are_those_of_torch_profiler_alone_and_beside
     assert operators_in_training(recorded.trace) == expected
 
 
-def test_steps_phases_modules_and_tensors_are_found_unaided(tmp_path, bare_small):
+def test_steps_phases_modules_and_tensors_are_found_without_annotations(tmp_path, bare_small):
     recorded = run_python(tmp_path, "train.py", "small")
     assert printed(recorded) == bare_small
     tables = report(recorded.trace)

@@ -54,7 +54,8 @@ UNCHECKED(cudaExecutionCtxWaitEvent_v13010)
 #undef WRAPPED_DRIVER
 #define RUNTIME(name, version, keep, ...)                                                                    \
     SAME_PARAMETERS(name##_##version, name##_##version##_params, __VA_ARGS__)
-#define RUNTIME_PT(runtimes, name, version, suffix, twin_version, ...) RUNTIME(name, version, __VA_ARGS__)
+#define RUNTIME_PT(runtimes, name, version, suffix, per_thread_version, ...)                                 \
+    RUNTIME(name, version, __VA_ARGS__)
 #define DRIVER(name, keep, ...) SAME_PARAMETERS(driver_##name, name##_params, __VA_ARGS__)
 #define DRIVER_PT(name, suffix, keep, ...)                                                                   \
     SAME_PARAMETERS(driver_##name, name##_params, __VA_ARGS__)                                               \

@@ -38,7 +38,7 @@ def kernels(tables):
     return total(tables["kernels"], "tick()")
 
 
-def assert_whole(tables, count):
+def assert_complete(tables, count):
     assert (launches(tables), kernels(tables), health(tables)) == (count, count, {})
 
 

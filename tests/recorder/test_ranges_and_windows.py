@@ -8,7 +8,7 @@ from native.running import background, run
 from recorder.recording import (
     SIMULATED,
     SUBJECT,
-    assert_whole,
+    assert_complete,
     files,
     kernels,
     launches,
@@ -21,7 +21,7 @@ from recorder.recording import (
 RANGE, STACK, CARRIED = 64, 5, 1
 
 
-def test_nvtx_ranges_nest_by_domain_in_every_spelling(tmp_path):
+def test_nvtx_ranges_nest_by_domain_in_every_api_variant(tmp_path):
     tables = subject(tmp_path, "ranges")
     wide = "größe € \U0001f600"
     assert {entry["name"] for entry in tables["ranges"]} == {
@@ -64,18 +64,18 @@ def test_a_hang_shows_its_call_and_its_ranges_however_long_ago_they_began(tmp_pa
 @pytest.mark.parametrize("timing", ["cupti", "events"])
 def test_the_programs_own_windows_hold_their_launches_and_no_other_kernels(tmp_path, timing):
     tables = subject(tmp_path, "windows", env=settings(paused="1", device_timing=timing))
-    assert_whole(tables, 2 + 4)
+    assert_complete(tables, 2 + 4)
     assert total(tables["ranges"], "outlasts its window") == 2
 
 
 def test_without_paused_the_first_window_begins_with_the_program(tmp_path):
-    assert_whole(subject(tmp_path, "windows"), 100 + 2 + 4)
+    assert_complete(subject(tmp_path, "windows"), 100 + 2 + 4)
 
 
-def test_steps_that_nvtx_names_choose_the_window_and_keep_their_numbers(tmp_path):
+def test_nvtx_steps_select_the_window_and_keep_their_numbers(tmp_path):
     tables = subject(tmp_path, "named-steps", 8, env=settings(steps="3:5"))
     assert [entry["step"] for entry in tables["steps"]] == [3, 4, 5]
-    assert_whole(tables, 4 + 5 + 6)
+    assert_complete(tables, 4 + 5 + 6)
 
 
 @pytest.mark.parametrize(
@@ -86,10 +86,10 @@ def test_a_stack_is_written_once_or_not_at_all(tmp_path, options, stacks):
     assert sum(kind == STACK for kind, _, _ in records(*files(tmp_path))) == stacks
 
 
-def test_an_option_that_makes_no_sense_is_named_and_ignored(tmp_path):
+def test_an_invalid_option_is_reported_and_ignored(tmp_path):
     done = run(tmp_path, SUBJECT, "work", 2, env=settings(duration="soon"))
     assert (
         done.stderr
         == "kernspan: KERNSPAN_DURATION=soon was ignored: expected a duration such as 30s or 250ms.\n"
     )
-    assert_whole(report(tmp_path / "run.kspan"), 2)
+    assert_complete(report(tmp_path / "run.kspan"), 2)

@@ -54,12 +54,12 @@ def exports(library, version):
 
 
 @pytest.mark.parametrize("mode", ["everything", "graphs", "devices"])
-def test_nvidias_iterator_walks_the_simulated_buffers_to_the_same_report(tmp_path, cupti, mode):
+def test_nvidias_record_iterator_gives_the_same_report_from_simulated_buffers(tmp_path, cupti, mode):
     done = simulate(tmp_path, "workloads", mode, devices=2, iterator=cupti)
     assert_equals_log(report(done.trace), done.log)
 
 
-def test_nvidias_cupti_has_all_that_is_needed_and_its_refusal_brings_events(tmp_path, cupti):
+def test_nvidias_cupti_has_every_needed_function_and_events_are_used_when_it_fails(tmp_path, cupti):
     done = run(tmp_path, SUBJECT, "work", 3, env=settings(cupti=str(cupti)))
     assert "CUDA events stand in for CUPTI, because CUPTI refused with CUPTI_ERROR_" in done.stderr
     tables = report(tmp_path / "run.kspan")
@@ -101,7 +101,7 @@ def test_cupti_is_found_by_the_runtime_a_named_toolkit_or_the_recorder(tmp_path,
     assert report(tmp_path / "run.kspan")["run"][0]["device_timing"] == "cupti"
 
 
-def test_nvidias_nccl_tells_each_calls_bytes_and_peer_with_no_wrapper_in_the_way(tmp_path):
+def test_nvidias_nccl_reports_bytes_and_peer_through_nvtx_without_a_wrapper(tmp_path):
     run(tmp_path, sys.executable, "-c", NCCL_CALLS, from_toolkit("libnccl.so.2"), env=PRELOADED)
     kept = [(name, size_bytes, peer) for name, size_bytes, *_, peer in collectives(*files(tmp_path))]
     assert kept == [("ncclAllReduce", 4000, -1), ("ncclSend", 20, 3), ("ncclBroadcast", 80, 2)]

@@ -51,18 +51,18 @@ def test_two_runtimes_in_one_process_each_get_their_own_calls(tmp_path):
     }
 
 
-def test_a_program_without_cuda_finds_none_leaves_no_file_and_is_told_so(tmp_path):
+def test_a_program_without_cuda_sees_no_cuda_symbol_and_gets_a_message_but_no_file(tmp_path):
     done = run(tmp_path, SUBJECTS / "host", env=PRELOADED)
     assert done.stdout == "0\n"
     assert done.stderr.startswith("kernspan: nothing was recorded")
     assert list(tmp_path.iterdir()) == []
 
 
-def test_the_recorder_links_the_c_library_alone_and_exports_no_name_of_its_insides():
+def test_the_recorder_links_only_the_c_library_and_exports_no_internal_symbol():
     library = PRELOADED["LD_PRELOAD"]
     needed = re.findall(r"NEEDED.*\[(.*)\]", subprocess.check_output(["readelf", "-d", library], text=True))
     assert all(re.match(r"libc\.|libdl\.|libpthread\.|ld-linux", name) for name in needed)
     symbols = subprocess.check_output(["nm", "-D", "--defined-only", "--extern-only", library], text=True)
     of_libc = "f?exec|_[eE]xit|quick_exit|dlclose|pipe2|__asan_default_options"
-    meant = f"(__)?cu|nccl|libcu|InitializeInjection|kernspan_|_ZN3c10|{of_libc}"
-    assert [line for line in symbols.splitlines() if not re.match(meant, line.split()[-1])] == []
+    intended = f"(__)?cu|nccl|libcu|InitializeInjection|kernspan_|_ZN3c10|{of_libc}"
+    assert [line for line in symbols.splitlines() if not re.match(intended, line.split()[-1])] == []

@@ -14,7 +14,7 @@ from native.running import background, run
 from recorder.recording import (
     SUBJECT,
     SUBJECTS,
-    assert_whole,
+    assert_complete,
     files,
     header,
     kernels,
@@ -30,38 +30,38 @@ TIMINGS = ["cupti", "events"]
 @pytest.mark.parametrize("timing", TIMINGS)
 def test_children_of_fork_vfork_and_spawn_write_their_own_files_or_none(tmp_path, timing):
     tables = subject(tmp_path, "children", env=settings(device_timing=timing))
-    assert_whole(tables, 5 + 3 + 3)
+    assert_complete(tables, 5 + 3 + 3)
     assert (total(tables["ranges"], "parent"), total(tables["ranges"], "forked")) == (1, 2)
     assert len(files(tmp_path)) == 5
 
 
 @pytest.mark.parametrize("way", range(3))
 def test_exec_ends_one_file_and_begins_another(tmp_path, way):
-    assert_whole(subject(tmp_path, "replaced", way), 2 + 1 + 3)
+    assert_complete(subject(tmp_path, "replaced", way), 2 + 1 + 3)
     assert sorted(header(path)["state"] for path in files(tmp_path)) == [1, 2]
 
 
 def test_a_shell_that_changes_folder_still_writes_to_the_first(tmp_path):
     (tmp_path / "elsewhere").mkdir()
     run(tmp_path, "bash", "-c", f"cd elsewhere; {SUBJECT} work 2; ({SUBJECT} work 3) | cat", env=settings())
-    assert_whole(report(tmp_path / "run.kspan"), 5)
+    assert_complete(report(tmp_path / "run.kspan"), 5)
 
 
 @pytest.mark.parametrize(
     ("way", "status"), [(0, 5), (1, 6), (2, 7), (3, 0)], ids=["_exit", "quick", "handler", "thread"]
 )
-def test_an_end_that_skips_exit_is_still_an_end(tmp_path, way, status):
-    assert_whole(subject(tmp_path, "ends", way, status=status), 3)
+def test_an_exit_without_exit_handlers_gives_a_complete_trace(tmp_path, way, status):
+    assert_complete(subject(tmp_path, "ends", way, status=status), 3)
     assert header(*files(tmp_path))["exit_status"] == status
 
 
 @pytest.mark.parametrize(("way", "cause"), [(4, "SIGABRT"), (5, "SIGSEGV"), (6, "SIGKILL"), (7, "SIGINT")])
-def test_a_death_keeps_every_call_and_is_marked(tmp_path, way, cause):
-    def mortal():
+def test_a_fatal_signal_keeps_every_call_and_marks_the_file_as_truncated(tmp_path, way, cause):
+    def allow_signals():
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
-    tables = subject(tmp_path, "ends", way, status=-signal.Signals[cause], preexec_fn=mortal)
+    tables = subject(tmp_path, "ends", way, status=-signal.Signals[cause], preexec_fn=allow_signals)
     assert launches(tables) == 3
     assert health(tables)["truncated_files"] == 1
 
@@ -74,37 +74,37 @@ def test_work_that_is_still_running_at_the_exit_is_counted_and_not_awaited(tmp_p
 
 
 def test_ten_thousand_short_threads_cost_a_page_each(tmp_path):
-    assert_whole(subject(tmp_path, "short-threads", 10_000), 10_000)
+    assert_complete(subject(tmp_path, "short-threads", 10_000), 10_000)
     assert files(tmp_path)[0].stat().st_size < 10_000 * os.sysconf("SC_PAGESIZE") + (2 << 20)
 
 
-def test_closed_descriptors_and_another_folder_cost_nothing_on_either_side(tmp_path):
+def test_closing_descriptors_and_changing_directory_harm_neither_program_nor_trace(tmp_path):
     done = run(tmp_path, SUBJECT, "descriptors", 3000, env=settings())
     assert done.stderr == ""
-    assert_whole(report(tmp_path / "run.kspan"), 6000)
+    assert_complete(report(tmp_path / "run.kspan"), 6000)
 
 
 def test_errno_is_kept(tmp_path):
-    assert_whole(subject(tmp_path, "errno", 5000), 5001)
+    assert_complete(subject(tmp_path, "errno", 5000), 5001)
 
 
-def test_the_recorders_thread_takes_no_signal(tmp_path):
-    assert_whole(subject(tmp_path, "blocked-signal"), 1)
+def test_the_recorders_thread_receives_no_signal(tmp_path):
+    assert_complete(subject(tmp_path, "blocked-signal"), 1)
 
 
 def test_exceptions_and_a_pending_cancellation_pass_through(tmp_path):
     tables = subject(tmp_path, "unwinding", 500)
-    assert_whole(tables, 502)
+    assert_complete(tables, 502)
     assert (total(tables["ranges"], "thrown"), total(tables["ranges"], "cancelled")) == (1, 1)
 
 
-def test_a_call_that_is_jumped_out_of_does_not_swallow_the_next(tmp_path):
+def test_a_longjmp_out_of_a_call_does_not_hide_the_next_call(tmp_path):
     tables = subject(tmp_path, "jumps-out")
     assert launches(tables) == 2
     assert "unfinished_calls" not in health(tables)
 
 
-def test_a_library_at_an_unloaded_ones_address_gets_its_own_names(tmp_path):
+def test_a_library_that_reuses_an_address_gets_its_own_names(tmp_path):
     run(
         tmp_path,
         SUBJECTS / "host",

@@ -35,7 +35,7 @@ def test_every_count_byte_and_time_equals_the_log(tmp_path, linkage, how):
 
 
 @pytest.mark.parametrize("linkage", ["shared", "static", "driver"])
-def test_the_recorder_adds_no_call_that_works_or_waits(tmp_path, linkage):
+def test_the_recorder_adds_no_device_work_and_no_synchronization(tmp_path, linkage):
     def calls(how):
         log = simulate(tmp_path / how, *LINKAGES[linkage], "everything", how=how).log
         return Counter(written_name(call) for call in log.of("call") if "Get" not in call["name"])
@@ -103,7 +103,7 @@ def test_a_device_reset_loses_nothing(tmp_path, linkage):
 
 @pytest.mark.parametrize("linkage", ["shared", "static"])
 @pytest.mark.parametrize("quirks", ["late", "unordered,large,wrap", "launch-id"])
-def test_an_awkward_cupti_changes_nothing(tmp_path, linkage, quirks):
+def test_cuptis_quirks_do_not_change_the_report(tmp_path, linkage, quirks):
     run = simulate(tmp_path, *LINKAGES[linkage], "threads", 700, quirks=quirks)
     assert_equals_log(report(run.trace), run.log)
 

@@ -29,7 +29,7 @@ def test_a_launch_returns_before_its_kernel_ends(tmp_path):
     assert log.of("call", name="cudaLaunchKernel")[0]["end_ns"] < second["end_ns"]
 
 
-def test_the_branches_of_a_graph_run_side_by_side(tmp_path):
+def test_the_branches_of_a_graph_run_concurrently(tmp_path):
     replay = [entry for entry in bare(tmp_path, "workloads", "graphs").log.work if entry["graph"]][:4]
     attention, memset, side, last = replay
     assert side["start_ns"] == attention["start_ns"]
@@ -37,7 +37,7 @@ def test_the_branches_of_a_graph_run_side_by_side(tmp_path):
     assert memset["end_ns"] == last["start_ns"]
 
 
-def test_the_environment_scripts_kernels_over_the_program(tmp_path):
+def test_sim_kernels_overrides_the_programs_own_rules(tmp_path):
     log = bare(
         tmp_path, "workloads", "unannotated", kernels="scale*2=1us:3us,fill=2us/block", registers="fill=99"
     ).log

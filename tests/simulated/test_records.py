@@ -13,7 +13,7 @@ EVENT_RECORD, STREAM_WAIT = 39, 40
 @needs_nccl
 @pytest.mark.parametrize("program", ["collectives", "collectives-static"])
 @pytest.mark.parametrize("mode", ["each-call", "nonblocking", "one-process"])
-def test_collectives_keep_their_bytes_rank_size_and_one_name_for_a_communicator(tmp_path, program, mode):
+def test_collectives_keep_their_bytes_rank_size_and_communicator_id(tmp_path, program, mode):
     run = simulate(tmp_path, program, mode, 4, devices=2, options=["--raw"])
     log, pairs = run.log, set()
     assert len(files(tmp_path)) >= len({call["pid"] for call in log.of("collective")}) > 0
@@ -24,12 +24,12 @@ def test_collectives_keep_their_bytes_rank_size_and_one_name_for_a_communicator(
         for (name, size_bytes, communicator, rank, size, peer), call in zip(kept, logged, strict=True):
             assert (name, size_bytes, peer) == (call["name"], call["bytes"], call["peer"])
             # A static NCCL does not report which of a process's ranks a call is for.
-            untold = (program, mode) == ("collectives-static", "one-process")
+            rank_unknown = (program, mode) == ("collectives-static", "one-process")
             # It also does not report the size of a split communicator until that is destroyed.
             if program == "collectives-static" and mode == "each-call" and call["size"] == 2:
                 assert (rank, size) == (-1, -1)
             else:
-                assert (rank, size) == (-1 if untold else call["rank"], call["size"])
+                assert (rank, size) == (-1 if rank_unknown else call["rank"], call["size"])
             pairs.add((communicator, call["communicator"]))
     ours, nccls = zip(*pairs, strict=True)
     assert 0 not in ours

@@ -27,7 +27,7 @@ def test_events_time_kernels_when_asked_or_when_cupti_cannot(tmp_path, how):
 
 
 @pytest.mark.parametrize(("version", "reason"), [(12080, "the driver is older"), (0, "the toolkit's stub")])
-def test_cupti_is_left_alone_on_a_driver_that_it_cannot_use(tmp_path, version, reason):
+def test_cupti_is_not_called_with_a_driver_that_it_cannot_use(tmp_path, version, reason):
     tables = report(simulate(tmp_path, "workloads", "timed", driver_version=version).trace)
     assert tables["run"][0]["device_timing"] == "events"
     assert reason in tables["notes"][0]["note"]
@@ -60,7 +60,7 @@ def test_events_keep_every_count_and_byte_and_add_no_wait(tmp_path, program):
     assert waits(run.log) == waits(simulate(tmp_path / "bare", program, "everything", how="bare").log)
 
 
-def test_events_leave_a_capture_alone(tmp_path):
+def test_event_timing_does_not_break_a_graph_capture(tmp_path):
     run = simulate(tmp_path, "workloads", "graphs", 600000, options=EVENTS)
     steps = report(run.trace)["steps"]
     assert len([entry for entry in run.log.work if entry["graph"]]) == 5 * 4
@@ -68,7 +68,7 @@ def test_events_leave_a_capture_alone(tmp_path):
     assert all(step["device_ns"] >= 400000 for step in steps)
 
 
-def test_events_outlive_a_device_reset(tmp_path):
+def test_event_timing_survives_a_device_reset(tmp_path):
     run = simulate(tmp_path, "workloads", "reset", options=EVENTS)
     assert_work_equals(report(run.trace), run.log.work, times=False)
 

@@ -81,7 +81,7 @@ def test_a_window_of_steps_keeps_their_work_whenever_it_ran(tmp_path):
     assert_work_equals(tables, run.log.work[3 * 2 : 3 * 4])
 
 
-def test_delay_and_duration_keep_one_stretch_from_the_middle(tmp_path):
+def test_delay_and_duration_record_one_interval_from_the_middle(tmp_path):
     with serving(tmp_path, "--delay", "1500ms", "--duration", "1s") as server:
         # Each request has a different duration, so the minimum and maximum show which were recorded.
         began, microseconds = time.monotonic(), 0
@@ -124,7 +124,7 @@ def test_a_report_on_a_running_program_shows_the_call_that_it_waits_in(tmp_path)
     assert row(tables["api"], name="cudaLaunchKernel")["calls"] == 5
 
 
-def test_a_kill_keeps_the_work_that_had_long_been_complete(tmp_path):
+def test_a_kill_keeps_the_work_that_finished_well_before_it(tmp_path):
     run = simulate(tmp_path, "workloads", "killed", status=-signal.SIGKILL)
     tables = report(run.trace)
     assert health(tables) == {"truncated_files": 1}

@@ -31,7 +31,7 @@ $(SIM_OBJ)/driver_revisions.inc:
 $(SIM_OBJ)/%.per-thread.o: tests/simulator/%.c
 	@mkdir -p $(@D)
 	$(COMPILE) -DCUDA_API_PER_THREAD_DEFAULT_STREAM -c $< -o $@
-SIM_WITHOUT_STREAMS := devices.o modules.o properties.o questions.o symbols.o virtual_memory.o
+SIM_WITHOUT_STREAMS := devices.o modules.o properties.o queries.o symbols.o virtual_memory.o
 sim_both_ways = $(call sim_objects,$(1)) \
     $(patsubst %.o,%.per-thread.o,$(filter-out $(addprefix %/,$(SIM_WITHOUT_STREAMS)),$(call sim_objects,$(1))))
 $(SIM_OBJ)/driver.o: $(call sim_both_ways,driver)

@@ -64,12 +64,13 @@ int cudnnBackendCreateDescriptor(int type, void **descriptor)
 }
 
 /* There is one engine, with no notes, no knobs, no workspace and no shared memory. */
-int cudnnBackendGetAttribute(void *descriptor, int name, int type, int64_t room, int64_t *count, void *values)
+int cudnnBackendGetAttribute(void *descriptor, int name, int type, int64_t capacity, int64_t *count,
+                             void *values)
 {
     bool is_knob = name == ENGINE_KNOB_INFO || name == ENGINE_CONFIGURATION_KNOB_CHOICES;
     if (count)
         *count = type == TYPE_INT64 || type == TYPE_INT32 || (type == TYPE_BACKEND_DESCRIPTOR && !is_knob);
-    if ((type == TYPE_INT64 || type == TYPE_INT32) && values && room)
+    if ((type == TYPE_INT64 || type == TYPE_INT32) && values && capacity)
         memset(values, 0, type == TYPE_INT64 ? sizeof(int64_t) : sizeof(int32_t));
     return 0;
 }

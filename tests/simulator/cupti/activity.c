@@ -3,14 +3,14 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-#define MOST_EXTERNAL_IDS 32
+#define MAX_EXTERNAL_IDS 32
 
 static atomic_bool enabled[CUPTI_ACTIVITY_KIND_COUNT];
 static atomic_bool system_thread_ids, kernels_disabled, kernels_switched;
 /* The calls whose records were turned off individually, by domain and callback id. */
-static atomic_bool muted[CUPTI_CB_DOMAIN_RUNTIME_API + 1][MOST_CALLBACK_IDS];
+static atomic_bool muted[CUPTI_CB_DOMAIN_RUNTIME_API + 1][MAX_CALLBACK_IDS];
 static _Thread_local struct {
-    uint64_t ids[MOST_EXTERNAL_IDS];
+    uint64_t ids[MAX_EXTERNAL_IDS];
     int count;
 } external[CUPTI_EXTERNAL_CORRELATION_KIND_SIZE];
 
@@ -49,7 +49,7 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
         return CUPTI_ERROR_INSUFFICIENT_PRIVILEGES;
     if (kind == CUPTI_ACTIVITY_KIND_INVALID || kind >= CUPTI_ACTIVITY_KIND_COUNT)
         return CUPTI_ERROR_INVALID_KIND;
-    timestamps_fix_clock();
+    timestamps_lock_clock();
     timestamps_calibrate();
     if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && kernels_disabled)
         kernels_switched = true;
@@ -92,7 +92,7 @@ CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attr, size_t *valu
 
 static CUptiResult mute(CUpti_CallbackDomain domain, CUpti_CallbackId id, bool mutes)
 {
-    if (id >= MOST_CALLBACK_IDS)
+    if (id >= MAX_CALLBACK_IDS)
         return CUPTI_ERROR_INVALID_PARAMETER;
     muted[domain][id] = mutes;
     return CUPTI_SUCCESS;
@@ -125,7 +125,7 @@ uint32_t activity_thread_id(void)
 CUptiResult cuptiActivityPushExternalCorrelationId(CUpti_ExternalCorrelationKind kind, uint64_t id)
 {
     guard_entry(__func__);
-    if (kind >= CUPTI_EXTERNAL_CORRELATION_KIND_SIZE || external[kind].count == MOST_EXTERNAL_IDS)
+    if (kind >= CUPTI_EXTERNAL_CORRELATION_KIND_SIZE || external[kind].count == MAX_EXTERNAL_IDS)
         return CUPTI_ERROR_INVALID_PARAMETER;
     external[kind].ids[external[kind].count++] = id;
     return CUPTI_SUCCESS;

@@ -10,8 +10,8 @@
 #include "device/log.h"
 
 #define LATENESS_NS 150000000
-#define WORKER_NAP_NS 20000000
-#define MOST_IDLE_NAPS 10
+#define WORKER_SLEEP_NS 20000000
+#define MAX_IDLE_ROUNDS 10
 #define DROP_EVERY 7
 #define UNTIME_EVERY 5
 
@@ -25,7 +25,7 @@ typedef struct {
 
 typedef struct Buffer {
     uint8_t *bytes;
-    size_t capacity, used, most_records;
+    size_t capacity, used, max_records;
     Slot *slots;
     size_t count, finished_count;
     bool full;
@@ -57,19 +57,19 @@ static void leave_client(const char *place)
 
 /* Releases the op as soon as its times are known. Thousands of live ops would fragment the program's heap and
  * slow down its own allocations, and a benchmark would blame that on the profiler. */
-static void settle(Timing *timing)
+static void release_op_if_timed(Timing *timing)
 {
     if (!timing->op || !timing->op->end_ns)
         return;
     timing->start_ns = timing->op->start_ns;
     timing->end_ns = timing->op->end_ns;
-    sim_op_drop(timing->op);
+    sim_op_release(timing->op);
     timing->op = NULL;
 }
 
 static bool has_ended(Slot *slot, int64_t now_ns)
 {
-    settle(&slot->timing);
+    release_op_if_timed(&slot->timing);
     return !slot->work || (!slot->timing.op && slot->timing.end_ns <= now_ns);
 }
 
@@ -120,14 +120,14 @@ static void shuffle(Buffer *buffer)
     free(before);
 }
 
-static void hand_over(Buffer *buffer)
+static void deliver_buffer(Buffer *buffer)
 {
     timestamps_calibrate();
     int64_t now_ns = sim_now_ns();
     for (size_t i = 0; i < buffer->count; i++) {
         if (buffer->slots[i].timing.start_offset)
             fill_in_times(buffer, &buffer->slots[i], now_ns);
-        sim_op_drop(buffer->slots[i].timing.op);
+        sim_op_release(buffer->slots[i].timing.op);
     }
     if (sim_quirk(QUIRK_UNORDERED))
         shuffle(buffer);
@@ -145,16 +145,16 @@ typedef enum {
     FULL_AND_FINISHED,
     FINISHED,
     ALL,
-} Choice;
+} BufferFilter;
 
 /* Removes the chosen buffers from the list, and returns them. The caller holds the lock. */
-static Buffer *take(Choice choice)
+static Buffer *take(BufferFilter filter)
 {
     Buffer *taken = NULL, **taken_end = &taken;
     newest = NULL;
     for (Buffer **link = &oldest; *link;) {
         Buffer *buffer = *link;
-        if (choice != ALL && ((choice == FULL_AND_FINISHED && !buffer->full) || !is_finished(buffer))) {
+        if (filter != ALL && ((filter == FULL_AND_FINISHED && !buffer->full) || !is_finished(buffer))) {
             newest = buffer;
             link = &buffer->next;
             continue;
@@ -172,15 +172,15 @@ static Buffer *take(Choice choice)
     return taken;
 }
 
-static void deliver(Choice choice)
+static void deliver(BufferFilter filter)
 {
     pthread_mutex_lock(&delivery);
     pthread_mutex_lock(&lock);
-    Buffer *taken = take(choice);
+    Buffer *taken = take(filter);
     pthread_mutex_unlock(&lock);
     for (Buffer *next; taken; taken = next) {
         next = taken->next;
-        hand_over(taken);
+        deliver_buffer(taken);
     }
     pthread_mutex_unlock(&delivery);
 }
@@ -188,14 +188,14 @@ static void deliver(Choice choice)
 /* This thread exits after it has been idle for a while, so that it does not keep the process alive. */
 static void *deliver_full_buffers(void *unused)
 {
-    int idle_naps = 0;
+    int idle_rounds = 0;
     for (bool more = true; more;) {
-        sim_nap(WORKER_NAP_NS);
+        sim_sleep(WORKER_SLEEP_NS);
         pthread_mutex_lock(&lock);
-        idle_naps = oldest && oldest->full ? 0 : idle_naps + 1;
-        more = worker_running = idle_naps < MOST_IDLE_NAPS;
+        idle_rounds = oldest && oldest->full ? 0 : idle_rounds + 1;
+        more = worker_running = idle_rounds < MAX_IDLE_ROUNDS;
         pthread_mutex_unlock(&lock);
-        if (!idle_naps)
+        if (!idle_rounds)
             deliver(FULL_AND_FINISHED);
     }
     return unused;
@@ -204,7 +204,7 @@ static void *deliver_full_buffers(void *unused)
 static bool has_room(const Buffer *buffer, size_t stride)
 {
     return !buffer->full && buffer->used + stride <= buffer->capacity &&
-           (!buffer->most_records || buffer->count < buffer->most_records);
+           (!buffer->max_records || buffer->count < buffer->max_records);
 }
 
 static void ask_for_buffer(void)
@@ -212,7 +212,7 @@ static void ask_for_buffer(void)
     Buffer asked = {0};
     const char *place = enter_client();
     if (request)
-        request(&asked.bytes, &asked.capacity, &asked.most_records);
+        request(&asked.bytes, &asked.capacity, &asked.max_records);
     leave_client(place);
     if (request && !asked.bytes)
         sim_misuse("a client that refuses an activity buffer can crash CUPTI before 12.9");
@@ -260,22 +260,22 @@ void buffers_add(const void *record, size_t bytes, Timing timing)
 {
     size_t stride = records_stride(((const CUpti_Activity *)record)->kind);
     Slot slot = {.stride = stride, .timing = timing};
-    if (sim_op_keep(timing.op)) {
+    if (sim_op_retain(timing.op)) {
         slot.work = timing.op->work.kernel ? timing.op->work.kernel->name : "";
         slot.correlation = timing.op->correlation;
-        settle(&slot.timing);
+        release_op_if_timed(&slot.timing);
     }
     pthread_mutex_lock(&lock);
     device_records += slot.work != NULL;
-    bool unlucky = slot.work && sim_quirk(QUIRK_DROPPED) && device_records % DROP_EVERY == 0;
+    bool drop = slot.work && sim_quirk(QUIRK_DROPPED) && device_records % DROP_EVERY == 0;
     slot.untimed = sim_quirk(QUIRK_UNTIMED) && device_records % UNTIME_EVERY == 0;
-    Buffer *buffer = unlucky ? NULL : buffer_with_room(stride);
+    Buffer *buffer = drop ? NULL : buffer_with_room(stride);
     if (buffer) {
         append(buffer, record, bytes, slot);
     } else {
         dropped_count++;
         note_loss("dropped", &slot);
-        sim_op_drop(slot.timing.op);
+        sim_op_release(slot.timing.op);
     }
     pthread_mutex_unlock(&lock);
 }
@@ -295,7 +295,7 @@ void buffers_drop_pending(void)
     for (Buffer *buffer = oldest; buffer; buffer = buffer->next) {
         for (size_t i = 0; i < buffer->count; i++) {
             note_loss("unflushed", &buffer->slots[i]);
-            sim_op_drop(buffer->slots[i].timing.op);
+            sim_op_release(buffer->slots[i].timing.op);
         }
         buffer->count = buffer->finished_count = buffer->used = 0;
     }
@@ -359,6 +359,6 @@ CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream
     (void)context, (void)streamId;
     if (!in_buffer_callback)
         guard_entry(__func__);
-    return SIM_GIVE(dropped, atomic_exchange(&dropped_count, 0)) ? CUPTI_ERROR_INVALID_PARAMETER
-                                                                 : CUPTI_SUCCESS;
+    return SIM_OUTPUT(dropped, atomic_exchange(&dropped_count, 0)) ? CUPTI_ERROR_INVALID_PARAMETER
+                                                                   : CUPTI_SUCCESS;
 }

@@ -9,20 +9,20 @@
 struct CUpti_Subscriber_st {
     CUpti_CallbackFunc _Atomic callback;
     void *user_data;
-    atomic_bool enabled[CUPTI_CB_DOMAIN_SIZE][MOST_CALLBACK_IDS];
+    atomic_bool enabled[CUPTI_CB_DOMAIN_SIZE][MAX_CALLBACK_IDS];
 };
 
-static struct CUpti_Subscriber_st only;
+static struct CUpti_Subscriber_st the_subscriber;
 static atomic_bool attached, forked, torn_down;
 static _Thread_local bool stream_is_being_destroyed;
 
 static void notify(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
-    CUpti_CallbackFunc callback = only.callback;
-    if (!callback || !only.enabled[domain][id] || torn_down)
+    CUpti_CallbackFunc callback = the_subscriber.callback;
+    if (!callback || !the_subscriber.enabled[domain][id] || torn_down)
         return;
     const char *place = sim_set_callback_place("a CUPTI callback");
-    callback(only.user_data, domain, id, data);
+    callback(the_subscriber.user_data, domain, id, data);
     sim_set_callback_place(place);
 }
 
@@ -47,7 +47,7 @@ static void call_entered(Call *call)
 {
     if (activity_records_call(call))
         activity_call_entered(call);
-    if (only.enabled[call->domain][call->id])
+    if (the_subscriber.enabled[call->domain][call->id])
         notify_call(call, CUPTI_API_ENTER);
 }
 
@@ -56,7 +56,7 @@ static void call_left(Call *call)
 {
     if (activity_records_call(call))
         records_add_call(call);
-    if (only.enabled[call->domain][call->id])
+    if (the_subscriber.enabled[call->domain][call->id])
         notify_call(call, CUPTI_API_EXIT);
 }
 
@@ -128,11 +128,11 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFun
         return CUPTI_ERROR_INSUFFICIENT_PRIVILEGES;
     while (atomic_flag_test_and_set(&subscribing))
         ;
-    bool taken = only.callback || sim_quirk(QUIRK_BUSY);
+    bool taken = the_subscriber.callback || sim_quirk(QUIRK_BUSY);
     if (!taken) {
-        only.user_data = userdata;
-        only.callback = callback;
-        *subscriber = &only;
+        the_subscriber.user_data = userdata;
+        the_subscriber.callback = callback;
+        *subscriber = &the_subscriber;
     }
     atomic_flag_clear(&subscribing);
     return taken ? CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED : CUPTI_SUCCESS;
@@ -147,17 +147,17 @@ CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle *subscriber, CUpti_Callback
 
 void callbacks_detach(void)
 {
-    if (only.callback)
-        cuptiEnableAllDomains(0, &only);
-    only.callback = NULL;
+    if (the_subscriber.callback)
+        cuptiEnableAllDomains(0, &the_subscriber);
+    the_subscriber.callback = NULL;
 }
 
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber)
 {
     guard_entry(__func__);
-    if (subscriber != &only || !only.callback)
+    if (subscriber != &the_subscriber || !the_subscriber.callback)
         return CUPTI_ERROR_INVALID_PARAMETER;
-    timestamps_fix_clock();
+    timestamps_lock_clock();
     callbacks_detach();
     return CUPTI_SUCCESS;
 }
@@ -180,9 +180,9 @@ CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscrib
                                 CUpti_CallbackDomain domain, CUpti_CallbackId cbid)
 {
     guard_entry(__func__);
-    if (subscriber != &only || !only.callback || !cbid || cbid >= id_count(domain))
+    if (subscriber != &the_subscriber || !the_subscriber.callback || !cbid || cbid >= id_count(domain))
         return CUPTI_ERROR_INVALID_PARAMETER;
-    only.enabled[domain][cbid] = enable;
+    the_subscriber.enabled[domain][cbid] = enable;
     return CUPTI_SUCCESS;
 }
 
@@ -190,7 +190,7 @@ CUptiResult cuptiEnableDomain(uint32_t enable, CUpti_SubscriberHandle subscriber
 {
     CUptiResult result = cuptiEnableCallback(enable, subscriber, domain, 1);
     for (CUpti_CallbackId id = 2; !result && id < id_count(domain); id++)
-        only.enabled[domain][id] = enable;
+        the_subscriber.enabled[domain][id] = enable;
     return result;
 }
 
@@ -206,13 +206,13 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, con
 {
     guard_entry(__func__);
     const char *known = sim_callback_name(domain, cbid);
-    return known && !SIM_GIVE(name, known) ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+    return known && !SIM_OUTPUT(name, known) ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
 
 CUptiResult cuptiGetVersion(uint32_t *version)
 {
     guard_entry(__func__);
-    return SIM_GIVE(version, CUPTI_API_VERSION) ? CUPTI_ERROR_INVALID_PARAMETER : CUPTI_SUCCESS;
+    return SIM_OUTPUT(version, CUPTI_API_VERSION) ? CUPTI_ERROR_INVALID_PARAMETER : CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiGetResultString(CUptiResult result, const char **str)
@@ -243,13 +243,13 @@ CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *deviceId)
 {
     guard_entry(__func__);
     context = context ? context : sim_context_current();
-    return context && !SIM_GIVE(deviceId, context->device) ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+    return context && !SIM_OUTPUT(deviceId, context->device) ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
 
 CUptiResult cuptiGetContextId(CUcontext context, uint32_t *contextId)
 {
     guard_entry(__func__);
-    return context && !SIM_GIVE(contextId, context->id) ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_CONTEXT;
+    return context && !SIM_OUTPUT(contextId, context->id) ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_CONTEXT;
 }
 
 CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t perThreadStream,
@@ -260,19 +260,19 @@ CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t perTh
     if (sim_stream_find(!stream && perThreadStream ? CU_STREAM_PER_THREAD : stream, context, &found) ||
         (context && found->context != context))
         return CUPTI_ERROR_INVALID_STREAM;
-    return SIM_GIVE(streamId, found->id) ? CUPTI_ERROR_INVALID_PARAMETER : CUPTI_SUCCESS;
+    return SIM_OUTPUT(streamId, found->id) ? CUPTI_ERROR_INVALID_PARAMETER : CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t *nodeId)
 {
     guard_entry(__func__);
-    return node && !SIM_GIVE(nodeId, node->id) ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+    return node && !SIM_OUTPUT(nodeId, node->id) ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
 
 CUptiResult cuptiGetGraphId(CUgraph graph, uint32_t *pId)
 {
     guard_entry(__func__);
-    return graph && !SIM_GIVE(pId, graph->id) ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+    return graph && !SIM_OUTPUT(pId, graph->id) ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
 
 CUptiResult cuptiGetGraphExecId(CUgraphExec graphExec, uint32_t *pId)

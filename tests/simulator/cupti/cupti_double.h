@@ -8,7 +8,7 @@
 
 #pragma GCC visibility push(hidden)
 
-#define MOST_CALLBACK_IDS 2048
+#define MAX_CALLBACK_IDS 2048
 
 /* Every CUPTI function calls this first. It checks that the call is allowed at this point, and attaches to
  * the device. */
@@ -52,7 +52,7 @@ void buffers_drop_pending(void);
 void timestamps_calibrate(void);
 uint64_t timestamps_convert(int64_t device_ns);
 /* Locks in the current clock. Until CUPTI is finalized, registering another has no effect. */
-void timestamps_fix_clock(void);
+void timestamps_lock_clock(void);
 void timestamps_detach(void);
 
 #pragma GCC visibility pop

@@ -5,9 +5,9 @@
 
 #include "device/clock.h"
 
-/* A simultaneous reading of both clocks, accurate to within `doubt_ns`. */
+/* A simultaneous reading of both clocks, accurate to within `error_ns`. */
 typedef struct {
-    int64_t device_ns, client, doubt_ns;
+    int64_t device_ns, client, error_ns;
 } Reading;
 
 static uint64_t real_time(void)
@@ -19,18 +19,18 @@ static uint64_t real_time(void)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static CUpti_TimestampCallbackFunc _Atomic client_clock = real_time;
-static bool clock_is_fixed;
+static bool clock_is_locked;
 static Reading first;
 static double rate = 1;
 
 static Reading read_clocks(void)
 {
-    Reading best = {.doubt_ns = INT64_MAX};
+    Reading best = {.error_ns = INT64_MAX};
     for (int attempt = 0; attempt < 8; attempt++) {
         int64_t before_ns = sim_now_ns(), client = (int64_t)client_clock(), after_ns = sim_now_ns();
         /* The client may use the same clock as the device, and the reading is then exact. */
         bool same = before_ns <= client && client <= after_ns;
-        if (after_ns - before_ns < best.doubt_ns)
+        if (after_ns - before_ns < best.error_ns)
             best = (Reading){same ? client : (before_ns + after_ns) / 2, client, after_ns - before_ns};
     }
     return best;
@@ -45,7 +45,7 @@ void timestamps_calibrate(void)
     if (!first.device_ns)
         first = latest;
     int64_t elapsed_ns = latest.device_ns - first.device_ns, ticks = latest.client - first.client;
-    bool in_nanoseconds = llabs(ticks - elapsed_ns) <= first.doubt_ns + latest.doubt_ns + elapsed_ns / 500;
+    bool in_nanoseconds = llabs(ticks - elapsed_ns) <= first.error_ns + latest.error_ns + elapsed_ns / 500;
     rate = in_nanoseconds ? 1 : (double)ticks / (double)elapsed_ns;
     pthread_mutex_unlock(&lock);
 }
@@ -67,7 +67,7 @@ CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc f
         sim_misuse("a timestamp callback that is registered while activity is enabled corrupts kernel times");
     /* A clock that is registered too late is accepted, but the records keep using the old one. */
     pthread_mutex_lock(&lock);
-    if (!clock_is_fixed) {
+    if (!clock_is_locked) {
         client_clock = funcTimestamp;
         first = (Reading){0};
     }
@@ -75,17 +75,17 @@ CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc f
     return CUPTI_SUCCESS;
 }
 
-void timestamps_fix_clock(void)
+void timestamps_lock_clock(void)
 {
     pthread_mutex_lock(&lock);
-    clock_is_fixed = true;
+    clock_is_locked = true;
     pthread_mutex_unlock(&lock);
 }
 
 void timestamps_detach(void)
 {
     pthread_mutex_lock(&lock);
-    clock_is_fixed = false;
+    clock_is_locked = false;
     client_clock = real_time;
     first = (Reading){0};
     pthread_mutex_unlock(&lock);
@@ -94,5 +94,5 @@ void timestamps_detach(void)
 CUptiResult cuptiGetTimestamp(uint64_t *timestamp)
 {
     guard_entry(__func__);
-    return SIM_GIVE(timestamp, client_clock()) ? CUPTI_ERROR_INVALID_PARAMETER : CUPTI_SUCCESS;
+    return SIM_OUTPUT(timestamp, client_clock()) ? CUPTI_ERROR_INVALID_PARAMETER : CUPTI_SUCCESS;
 }

@@ -103,7 +103,7 @@ static void start(void)
         last_correlation = UINT32_MAX - 20;
     inject();
     if (sim_quirk(QUIRK_SLOW_START))
-        sim_nap(SLOW_START_NS);
+        sim_sleep(SLOW_START_NS);
     initialized = true;
     sim_tool()->resource(CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, &(CUpti_ResourceData){0});
 }

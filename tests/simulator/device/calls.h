@@ -81,4 +81,5 @@ typedef struct {
 } nothing_params;
 
 /* The body of a call that only stores a value in an output parameter. */
-#define SIM_GIVE(pointer, value) ((pointer) ? (*(pointer) = (value), CUDA_SUCCESS) : CUDA_ERROR_INVALID_VALUE)
+#define SIM_OUTPUT(pointer, value)                                                                           \
+    ((pointer) ? (*(pointer) = (value), CUDA_SUCCESS) : CUDA_ERROR_INVALID_VALUE)

@@ -15,7 +15,7 @@ int64_t sim_now_ns(void)
     return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-void sim_nap(int64_t ns)
+void sim_sleep(int64_t ns)
 {
     nanosleep(&(struct timespec){ns / 1000000000, ns % 1000000000}, NULL);
 }
@@ -24,7 +24,7 @@ void sim_wait_until(int64_t deadline_ns)
 {
     for (int64_t left_ns; (left_ns = deadline_ns - sim_now_ns()) > 0;)
         if (left_ns > SPIN_NS)
-            sim_nap(left_ns - SPIN_NS);
+            sim_sleep(left_ns - SPIN_NS);
 }
 
 void sim_start_thread(void *(*body)(void *))

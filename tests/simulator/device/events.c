@@ -40,7 +40,7 @@ CUresult sim_event_create(CUevent *event, unsigned flags)
 
 static void forget_record(CUevent event)
 {
-    sim_op_drop(event->mark);
+    sim_op_release(event->mark);
     sim_node_set_clear(&event->frontier);
     event->mark = NULL;
     event->capture = NULL;
@@ -89,7 +89,7 @@ CUresult sim_event_record(CUevent event, CUstream handle)
     return CUDA_SUCCESS;
 }
 
-static CUresult keep_mark(CUevent event, Op **mark)
+static CUresult retain_marker(CUevent event, Op **mark)
 {
     if (!is_alive(event))
         return CUDA_ERROR_INVALID_HANDLE;
@@ -101,7 +101,7 @@ static CUresult keep_mark(CUevent event, Op **mark)
     if (status)
         return status;
     sim_lock();
-    *mark = sim_op_keep(event->mark);
+    *mark = sim_op_retain(event->mark);
     sim_unlock();
     return CUDA_SUCCESS;
 }
@@ -109,21 +109,21 @@ static CUresult keep_mark(CUevent event, Op **mark)
 CUresult sim_event_query(CUevent event)
 {
     Op *mark = NULL;
-    CUresult status = keep_mark(event, &mark);
+    CUresult status = retain_marker(event, &mark);
     if (!status && !sim_op_complete(mark))
         status = CUDA_ERROR_NOT_READY;
-    sim_op_drop(mark);
+    sim_op_release(mark);
     return status;
 }
 
 CUresult sim_event_synchronize(CUevent event)
 {
     Op *mark;
-    CUresult status = keep_mark(event, &mark);
+    CUresult status = retain_marker(event, &mark);
     if (status)
         return status;
     sim_op_await(mark);
-    sim_op_drop(mark);
+    sim_op_release(mark);
     sim_tool()->waited(CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_EVENT_SYNCHRONIZE, NULL, event->id);
     return CUDA_SUCCESS;
 }
@@ -134,19 +134,19 @@ static CUresult time_between(float *milliseconds, const Op *first, const Op *sec
         return CUDA_ERROR_INVALID_HANDLE;
     if (!sim_op_complete(first) || !sim_op_complete(second))
         return CUDA_ERROR_NOT_READY;
-    return SIM_GIVE(milliseconds, (float)((double)(second->end_ns - first->end_ns) / 1e6));
+    return SIM_OUTPUT(milliseconds, (float)((double)(second->end_ns - first->end_ns) / 1e6));
 }
 
 CUresult sim_event_elapsed(float *milliseconds, CUevent start, CUevent end)
 {
     Op *first = NULL, *second = NULL;
-    CUresult status = keep_mark(start, &first);
-    if (!status && !(status = keep_mark(end, &second))) {
+    CUresult status = retain_marker(start, &first);
+    if (!status && !(status = retain_marker(end, &second))) {
         bool comparable = start->timed && end->timed && start->context == end->context;
         status = comparable ? time_between(milliseconds, first, second) : CUDA_ERROR_INVALID_HANDLE;
     }
-    sim_op_drop(first);
-    sim_op_drop(second);
+    sim_op_release(first);
+    sim_op_release(second);
     return status;
 }
 
@@ -163,7 +163,7 @@ CUresult sim_stream_wait_event(CUstream handle, CUevent event)
         return event->mark ? CUDA_ERROR_STREAM_CAPTURE_ISOLATION : CUDA_SUCCESS;
     }
     sim_lock();
-    sim_op_drop(queue_marker(stream, event->mark));
+    sim_op_release(queue_marker(stream, event->mark));
     sim_unlock();
     sim_tool()->waited(CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_STREAM_WAIT_EVENT, stream, event->id);
     return CUDA_SUCCESS;

@@ -166,7 +166,7 @@ CUresult sim_graph_launch(CUgraphExec executable, CUstream handle)
     sim_unlock();
     for (size_t i = 0; i < count; i++) {
         sim_tool()->work_queued(ops[i]);
-        sim_op_drop(ops[i]);
+        sim_op_release(ops[i]);
     }
     free(ops);
     return CUDA_SUCCESS;

@@ -9,12 +9,12 @@
 
 #include "device/settings.h"
 
-#define MOST_VALUES 64
+#define MAX_VALUES 64
 
 struct Rule {
     char *pattern;
-    int64_t values[MOST_VALUES];
-    bool per_block[MOST_VALUES];
+    int64_t values[MAX_VALUES];
+    bool per_block[MAX_VALUES];
     size_t count;
     Rule *next;
 };
@@ -50,7 +50,7 @@ static void append_rules(Rule **list, const char *text, int64_t (*parse_value)(c
             rule->values[rule->count] = parse_value(&text);
             rule->per_block[rule->count] = strncmp(text, "/block", strlen("/block")) == 0;
             text += rule->per_block[rule->count] ? strlen("/block") : 0;
-        } while (++rule->count < MOST_VALUES && *text == ':');
+        } while (++rule->count < MAX_VALUES && *text == ':');
         if (*text && *text++ != ',')
             sim_misuse("the rule for %s is followed by the unexpected text '%s'", rule->pattern, text - 1);
         list = &rule->next;
@@ -156,7 +156,7 @@ const char *sim_kernel_name(const void *function)
     return kernel ? kernel->name : NULL;
 }
 
-int64_t sim_kernel_duration_ns(Kernel *kernel, uint64_t blocks, int64_t usual_ns)
+int64_t sim_kernel_duration_ns(Kernel *kernel, uint64_t blocks, int64_t default_ns)
 {
     static uint64_t draws;
     pthread_mutex_lock(&lock);
@@ -164,7 +164,7 @@ int64_t sim_kernel_duration_ns(Kernel *kernel, uint64_t blocks, int64_t usual_ns
         kernel->rule = first_match(duration_rules, kernel->name);
         kernel->script_version = script_version;
     }
-    int64_t duration_ns = usual_ns;
+    int64_t duration_ns = default_ns;
     if (kernel->rule) {
         size_t turn = kernel->launches % kernel->rule->count;
         duration_ns = kernel->rule->values[turn] * (kernel->rule->per_block[turn] ? (int64_t)blocks : 1);

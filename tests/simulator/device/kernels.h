@@ -23,8 +23,8 @@ Kernel *sim_kernel_find(const void *function);
 Kernel *sim_kernel_of_handle(const void *handle);
 const char *sim_kernel_name(const void *function);
 
-/* Returns the duration of the next launch: that of the first matching rule, or else `usual_ns`. */
-int64_t sim_kernel_duration_ns(Kernel *kernel, uint64_t blocks, int64_t usual_ns);
+/* Returns the duration of the next launch: that of the first matching rule, or else `default_ns`. */
+int64_t sim_kernel_duration_ns(Kernel *kernel, uint64_t blocks, int64_t default_ns);
 
 /* Lets a program add rules, in the syntax of SIM_KERNELS. The rules of that variable have priority. */
 void sim_script(const char *rules);

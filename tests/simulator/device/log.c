@@ -14,8 +14,8 @@
 #include "device/settings.h"
 
 #define WINDOW_BYTES (256 << 10)
-#define MOST_NAME_BYTES (WINDOW_BYTES / 8)
-#define MOST_FIELD_BYTES 640
+#define MAX_NAME_BYTES (WINDOW_BYTES / 8)
+#define MAX_FIELD_BYTES 640
 
 typedef struct {
     pthread_mutex_t lock;
@@ -90,17 +90,17 @@ void sim_log(const char *event, const char *name, const char *fields, ...)
 {
     if (!sim_logging())
         return;
-    char members[MOST_FIELD_BYTES];
+    char members[MAX_FIELD_BYTES];
     va_list arguments;
     va_start(arguments, fields);
     (void)vsnprintf(members, sizeof members, fields, arguments);
     va_end(arguments);
-    size_t name_bytes = strnlen(name, MOST_NAME_BYTES);
+    size_t name_bytes = strnlen(name, MAX_NAME_BYTES);
 
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     pthread_mutex_lock(&file.lock);
-    if (!file.window || file.used_bytes + 6 * name_bytes + 2 * MOST_FIELD_BYTES > WINDOW_BYTES)
+    if (!file.window || file.used_bytes + 6 * name_bytes + 2 * MAX_FIELD_BYTES > WINDOW_BYTES)
         map_next_window();
     char *out = file.window + file.used_bytes;
     out = stpcpy(stpcpy(stpcpy(out, "{\"event\":\""), event), "\",\"name\":\"");

@@ -20,7 +20,7 @@ static const struct {
     const char *name;
     CUpti_ActivityMemoryKind place;
     bool owned, fills_device;
-} kinds_known[] = {
+} memory_kinds[] = {
     [MEMORY_DEVICE] = {"device", CUPTI_ACTIVITY_MEMORY_KIND_DEVICE, true, true},
     [MEMORY_MANAGED] = {"managed", CUPTI_ACTIVITY_MEMORY_KIND_MANAGED, true, false},
     [MEMORY_POOL] = {"pool", CUPTI_ACTIVITY_MEMORY_KIND_DEVICE, true, true},
@@ -50,13 +50,14 @@ static Allocation *find(const void *address, size_t bytes)
 
 static void account(const char *event, const Allocation *allocation, int sign)
 {
-    if (kinds_known[allocation->kind].fills_device)
+    if (memory_kinds[allocation->kind].fills_device)
         used_bytes[allocation->device] += sign * (int64_t)allocation->bytes;
-    sim_log(event, kinds_known[allocation->kind].name, "\"device\":%d,\"address\":%" PRIuPTR ",\"bytes\":%zu",
-            allocation->device, allocation->start, allocation->bytes);
+    sim_log(event, memory_kinds[allocation->kind].name,
+            "\"device\":%d,\"address\":%" PRIuPTR ",\"bytes\":%zu", allocation->device, allocation->start,
+            allocation->bytes);
 }
 
-CUresult sim_adopt(MemoryKind kind, void *address, size_t bytes, int device)
+CUresult sim_register_memory(MemoryKind kind, void *address, size_t bytes, int device)
 {
     const Context *context = sim_context_current();
     if (device < 0 && !context)
@@ -69,7 +70,7 @@ CUresult sim_adopt(MemoryKind kind, void *address, size_t bytes, int device)
     if (find(address, bytes)) {
         status =
             kind == MEMORY_REGISTERED ? CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED : CUDA_ERROR_INVALID_VALUE;
-    } else if (kinds_known[kind].fills_device &&
+    } else if (memory_kinds[kind].fills_device &&
                used_bytes[device] + (int64_t)bytes > sim_settings()->memory_bytes) {
         status = CUDA_ERROR_OUT_OF_MEMORY;
     } else {
@@ -93,7 +94,7 @@ CUresult sim_allocate(MemoryKind kind, void **address, size_t bytes, int device)
         mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (memory == MAP_FAILED)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    if ((status = sim_adopt(kind, memory, bytes, device)))
+    if ((status = sim_register_memory(kind, memory, bytes, device)))
         munmap(memory, bytes);
     else
         *address = memory;
@@ -104,7 +105,7 @@ static void release(Allocation *allocation, const char *event)
 {
     account(event, allocation, -1);
     tdelete(allocation, &allocations, compare_ranges);
-    if (kinds_known[allocation->kind].owned)
+    if (memory_kinds[allocation->kind].owned)
         munmap((void *)allocation->start, allocation->bytes);
     free(allocation);
 }
@@ -149,7 +150,7 @@ void sim_memory_release_context(const Context *context)
 
 void sim_variable_register(void *shadow, size_t bytes)
 {
-    sim_adopt(MEMORY_VARIABLE, shadow, bytes, 0);
+    sim_register_memory(MEMORY_VARIABLE, shadow, bytes, 0);
 }
 
 Place sim_place_of(const void *address)
@@ -158,7 +159,7 @@ Place sim_place_of(const void *address)
     const Allocation *allocation = find(address, 1);
     Place place = {CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE, -1};
     if (allocation)
-        place = (Place){kinds_known[allocation->kind].place, allocation->device};
+        place = (Place){memory_kinds[allocation->kind].place, allocation->device};
     sim_unlock();
     return place;
 }

@@ -18,7 +18,7 @@ typedef enum {
 /* A negative `device` means the device of the current context. */
 CUresult sim_allocate(MemoryKind kind, void **address, size_t bytes, int device);
 /* Registers memory whose address the caller has chosen. */
-CUresult sim_adopt(MemoryKind kind, void *address, size_t bytes, int device);
+CUresult sim_register_memory(MemoryKind kind, void *address, size_t bytes, int device);
 /* `kinds` has a bit for each kind that the call may free. */
 CUresult sim_free(unsigned kinds, const void *address);
 void sim_memory_release_context(const Context *context);

@@ -23,7 +23,7 @@ static struct {
 } devices[SIM_MAX_DEVICES];
 static _Atomic int64_t awaited_ns;
 static _Thread_local int64_t scripted_ns = -1;
-static _Thread_local Work next_meeting;
+static _Thread_local Work next_rendezvous;
 
 void sim_lock(void)
 {
@@ -35,14 +35,14 @@ void sim_unlock(void)
     pthread_mutex_unlock(&lock);
 }
 
-Op *sim_op_keep(Op *op)
+Op *sim_op_retain(Op *op)
 {
     if (op)
         op->references++;
     return op;
 }
 
-void sim_op_drop(Op *op)
+void sim_op_release(Op *op)
 {
     if (op && --op->references == 0)
         free(op);
@@ -53,23 +53,24 @@ void sim_script_next(int64_t duration_ns)
     scripted_ns = duration_ns;
 }
 
-void sim_meet_next(Meet *meet, void *meeting, int64_t usual_ns)
+void sim_rendezvous_next(RendezvousPoll *poll_rendezvous, void *rendezvous, int64_t default_ns)
 {
-    next_meeting = (Work){.meet = meet, .meeting = meeting, .duration_ns = usual_ns};
+    next_rendezvous =
+        (Work){.poll_rendezvous = poll_rendezvous, .rendezvous = rendezvous, .duration_ns = default_ns};
 }
 
 void sim_apply_script(Work *work)
 {
-    if (next_meeting.meet) {
-        work->meet = next_meeting.meet;
-        work->meeting = next_meeting.meeting;
-        work->duration_ns = next_meeting.duration_ns;
+    if (next_rendezvous.poll_rendezvous) {
+        work->poll_rendezvous = next_rendezvous.poll_rendezvous;
+        work->rendezvous = next_rendezvous.rendezvous;
+        work->duration_ns = next_rendezvous.duration_ns;
     }
     if (scripted_ns >= 0) {
         work->duration_ns = scripted_ns;
         work->duration_is_fixed = true;
     }
-    next_meeting.meet = NULL;
+    next_rendezvous.poll_rendezvous = NULL;
     scripted_ns = -1;
 }
 
@@ -114,7 +115,7 @@ void sim_op_wait_for(Op *op, Op *earlier)
     op->waits_for = reallocarray(op->waits_for, op->wait_count + 1, sizeof(Op *));
     if (!op->waits_for)
         abort();
-    op->waits_for[op->wait_count++] = sim_op_keep(earlier);
+    op->waits_for[op->wait_count++] = sim_op_retain(earlier);
 }
 
 static const char *direction_name(CUpti_ActivityMemcpyKind direction)
@@ -150,15 +151,16 @@ static bool try_to_schedule(Op *op)
         if (!earlier->end_ns)
             return false;
         delay_until(op, earlier->end_ns);
-        sim_op_drop(earlier);
+        sim_op_release(earlier);
     }
-    int64_t all_here_ns = op->earliest_ns;
-    if (op->work.meet && !(all_here_ns = op->work.meet(op->work.meeting, op->earliest_ns, &op->ticket)))
+    int64_t last_arrival_ns = op->earliest_ns;
+    if (op->work.poll_rendezvous &&
+        !(last_arrival_ns = op->work.poll_rendezvous(op->work.rendezvous, op->earliest_ns, &op->ticket)))
         return false;
     free(op->waits_for);
     if (!op->start_ns)
         op->start_ns = op->earliest_ns;
-    op->end_ns = all_here_ns + op->work.duration_ns;
+    op->end_ns = last_arrival_ns + op->work.duration_ns;
     if (devices[op->device].last_end_ns < op->end_ns)
         devices[op->device].last_end_ns = op->end_ns;
     if (!op->node_id)
@@ -174,7 +176,7 @@ static void schedule_blocked(void)
         if (try_to_schedule(op)) {
             *blocked_end = op->next_blocked;
             devices[op->device].blocked_ops--;
-            sim_op_drop(op);
+            sim_op_release(op);
         } else {
             blocked_end = &op->next_blocked;
         }
@@ -186,7 +188,7 @@ static void schedule_blocked(void)
 static void *poll_blocked(void *unused)
 {
     for (bool more = true; more;) {
-        sim_nap(POLL_NS);
+        sim_sleep(POLL_NS);
         sim_lock();
         schedule_blocked();
         more = polling = blocked;
@@ -199,7 +201,7 @@ void sim_op_commit(Op *op)
 {
     if (try_to_schedule(op))
         return;
-    *blocked_end = sim_op_keep(op);
+    *blocked_end = sim_op_retain(op);
     blocked_end = &op->next_blocked;
     devices[op->device].blocked_ops++;
     if (!polling)
@@ -224,7 +226,7 @@ void sim_op_await(const Op *op)
     if (!op)
         return;
     while (!op->end_ns)
-        sim_nap(POLL_NS);
+        sim_sleep(POLL_NS);
     await_time(op->end_ns);
 }
 
@@ -233,7 +235,7 @@ void sim_device_await(int device)
     sim_lock();
     while (devices[device].blocked_ops) {
         sim_unlock();
-        sim_nap(POLL_NS);
+        sim_sleep(POLL_NS);
         sim_lock();
     }
     int64_t end_ns = devices[device].last_end_ns;

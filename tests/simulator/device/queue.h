@@ -26,7 +26,7 @@ typedef struct {
 
 /* For work that waits for other ranks. This function is polled under the device's lock, with a `ticket` that
  * starts at 0. It returns the time at which the last rank arrived, or 0 while one is still missing. */
-typedef int64_t Meet(void *meeting, int64_t arrival_ns, uint64_t *ticket);
+typedef int64_t RendezvousPoll(void *rendezvous, int64_t arrival_ns, uint64_t *ticket);
 
 typedef struct Work {
     WorkKind kind;
@@ -39,8 +39,8 @@ typedef struct Work {
     CUpti_ActivityMemcpyKind direction;
     unsigned value;
     bool asynchronous;
-    Meet *meet;
-    void *meeting;
+    RendezvousPoll *poll_rendezvous;
+    void *rendezvous;
 } Work;
 
 struct Op {
@@ -61,8 +61,8 @@ struct Op {
 void sim_lock(void);
 void sim_unlock(void);
 
-Op *sim_op_keep(Op *op);
-void sim_op_drop(Op *op);
+Op *sim_op_retain(Op *op);
+void sim_op_release(Op *op);
 
 /* To queue work, hold the lock, create an op, add each op that it waits for (NULL is ignored), and commit
  * it. */
@@ -79,8 +79,8 @@ int64_t sim_awaited_ns(void);
 
 /* Sets the duration of this thread's next kernel, copy or memset. */
 void sim_script_next(int64_t duration_ns);
-/* Makes this thread's next work wait for other ranks, and then take `usual_ns` unless a rule sets its
+/* Makes this thread's next work wait for other ranks, and then take `default_ns` unless a rule sets its
  * duration. */
-void sim_meet_next(Meet *meet, void *meeting, int64_t usual_ns);
+void sim_rendezvous_next(RendezvousPoll *poll_rendezvous, void *rendezvous, int64_t default_ns);
 /* Applies the settings of the two functions above to `work`, and clears them. */
 void sim_apply_script(Work *work);

@@ -58,15 +58,15 @@ static int64_t time_setting(const char *name, int64_t fallback)
     return text && *text ? sim_parse_ns(&text) : fallback;
 }
 
-static double number_setting(const char *name, double fallback, double most)
+static double number_setting(const char *name, double fallback, double maximum)
 {
     const char *text = getenv(name);
     if (!text || !*text)
         return fallback;
     char *rest;
     double value = strtod(text, &rest);
-    if (*rest || !(value >= 0 && value <= most))
-        sim_misuse("%s must be a number from 0 to %g, not '%s'", name, most, text);
+    if (*rest || !(value >= 0 && value <= maximum))
+        sim_misuse("%s must be a number from 0 to %g, not '%s'", name, maximum, text);
     return value;
 }
 

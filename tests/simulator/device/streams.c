@@ -6,14 +6,14 @@
 #include "device/memory.h"
 #include "device/settings.h"
 
-#define MOST_PUSHED_CONTEXTS 16
+#define MAX_PUSHED_CONTEXTS 16
 
 static Context *_Atomic primary[SIM_MAX_DEVICES];
 static _Atomic int primary_references[SIM_MAX_DEVICES];
 static Stream *spare_streams;
 static uint32_t last_context_id, last_stream_id = 6;
 
-static _Thread_local Context *context_stack[MOST_PUSHED_CONTEXTS];
+static _Thread_local Context *context_stack[MAX_PUSHED_CONTEXTS];
 static _Thread_local int context_depth;
 static _Thread_local struct {
     uint32_t context_id;
@@ -135,7 +135,7 @@ void sim_context_set(Context *context)
 
 CUresult sim_context_push(Context *context)
 {
-    if (!context || context_depth + 1 == MOST_PUSHED_CONTEXTS)
+    if (!context || context_depth + 1 == MAX_PUSHED_CONTEXTS)
         return CUDA_ERROR_INVALID_VALUE;
     context_stack[++context_depth] = context;
     return CUDA_SUCCESS;
@@ -231,8 +231,8 @@ void sim_stream_order_before(const Stream *stream, Op *op)
 
 void sim_stream_set_last(Stream *stream, Op *op)
 {
-    sim_op_drop(stream->last);
-    stream->last = sim_op_keep(op);
+    sim_op_release(stream->last);
+    stream->last = sim_op_retain(op);
 }
 
 /* Creates an op that ends when all work queued on the stream has ended. */
@@ -257,7 +257,7 @@ CUresult sim_stream_query(CUstream handle)
     CUresult status = find_tail(handle, &stream, &tail);
     if (!status && !sim_op_complete(tail))
         status = CUDA_ERROR_NOT_READY;
-    sim_op_drop(tail);
+    sim_op_release(tail);
     return status;
 }
 
@@ -269,7 +269,7 @@ CUresult sim_stream_synchronize(CUstream handle)
     if (status)
         return status;
     sim_op_await(tail);
-    sim_op_drop(tail);
+    sim_op_release(tail);
     sim_tool()->waited(CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_STREAM_SYNCHRONIZE, stream, 0);
     return CUDA_SUCCESS;
 }
@@ -304,6 +304,6 @@ CUresult sim_submit(CUstream handle, Work work, bool await)
     sim_tool()->work_queued(op);
     if (await)
         sim_op_await(op);
-    sim_op_drop(op);
+    sim_op_release(op);
     return CUDA_SUCCESS;
 }

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#define MOST_MOVED_BYTES (64 << 10)
+#define MAX_MOVED_BYTES (64 << 10)
 /* The driver stages this much pageable memory without waiting. */
-#define MOST_STAGED_BYTES (64 << 10)
+#define MAX_STAGED_BYTES (64 << 10)
 #define SETUP_NS 1500
 
 enum {
@@ -59,12 +59,12 @@ static bool host_waits(const Work *work)
     if (!on_host(work->to) && !on_host(work->from))
         return false;
     return !work->asynchronous || is_pageable(work->to) || on_host(work->to) == on_host(work->from) ||
-           (is_pageable(work->from) && work->bytes > MOST_STAGED_BYTES);
+           (is_pageable(work->from) && work->bytes > MAX_STAGED_BYTES);
 }
 
 static bool moves_bytes(Transfer transfer)
 {
-    return transfer.rows == 1 && transfer.row_bytes <= MOST_MOVED_BYTES;
+    return transfer.rows == 1 && transfer.row_bytes <= MAX_MOVED_BYTES;
 }
 
 CUresult sim_copy(void *to, const void *from, Transfer transfer)

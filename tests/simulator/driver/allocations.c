@@ -68,7 +68,7 @@ CUresult cuMemFreeHost(void *p)
 CUresult cuMemHostRegister(void *p, size_t bytesize, unsigned Flags)
 {
     return DRIVER(cuMemHostRegister, (p, bytesize, Flags),
-                  sim_adopt(MEMORY_REGISTERED, p, bytesize, CURRENT_DEVICE));
+                  sim_register_memory(MEMORY_REGISTERED, p, bytesize, CURRENT_DEVICE));
 }
 
 CUresult cuMemHostUnregister(void *p)
@@ -79,8 +79,8 @@ CUresult cuMemHostUnregister(void *p)
 CUresult cuMemGetInfo(size_t *free, size_t *total)
 {
     return DRIVER(cuMemGetInfo, (free, total),
-                  IN_CONTEXT(SIM_GIVE(free, sim_free_bytes(sim_context_current()->device)) |
-                             SIM_GIVE(total, sim_settings()->memory_bytes)));
+                  IN_CONTEXT(SIM_OUTPUT(free, sim_free_bytes(sim_context_current()->device)) |
+                             SIM_OUTPUT(total, sim_settings()->memory_bytes)));
 }
 
 static CUmemoryPool new_pool(int device)
@@ -93,7 +93,7 @@ static CUmemoryPool new_pool(int device)
 CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps)
 {
     int device = poolProps->location.id;
-    return DRIVER(cuMemPoolCreate, (pool, poolProps), ON_DEVICE(device, SIM_GIVE(pool, new_pool(device))));
+    return DRIVER(cuMemPoolCreate, (pool, poolProps), ON_DEVICE(device, SIM_OUTPUT(pool, new_pool(device))));
 }
 
 CUresult cuMemPoolDestroy(CUmemoryPool pool)
@@ -109,7 +109,7 @@ CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t minBytesToKeep)
 static CUresult allocate_in_order(CUdeviceptr *address, size_t bytes, CUmemoryPool pool, CUstream handle)
 {
     Stream *stream;
-    CUresult status = sim_stream_find(meant(handle), NULL, &stream);
+    CUresult status = sim_stream_find(resolve_stream(handle), NULL, &stream);
     return status ? status
                   : allocate(MEMORY_POOL, address, bytes, pool ? pool->device : stream->context->device);
 }
@@ -140,11 +140,11 @@ static CUresult describe_pointer(void *answer, CUpointer_attribute attribute, CU
         return CUDA_ERROR_INVALID_VALUE;
     switch (attribute) {
     case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
-        return SIM_GIVE((CUdeviceptr *)answer, address);
+        return SIM_OUTPUT((CUdeviceptr *)answer, address);
     case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
-        return SIM_GIVE((int *)answer, place.device);
+        return SIM_OUTPUT((int *)answer, place.device);
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
-        return SIM_GIVE((unsigned *)answer, pinned ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
+        return SIM_OUTPUT((unsigned *)answer, pinned ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
     default:
         return sim_not_simulated("this attribute of cuPointerGetAttribute", CUDA_ERROR_NOT_SUPPORTED);
     }

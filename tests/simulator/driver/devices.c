@@ -12,7 +12,7 @@ CUresult cuInit(unsigned Flags)
 
 CUresult cuDriverGetVersion(int *driverVersion)
 {
-    return sim_settings()->driver_version ? SIM_GIVE(driverVersion, sim_settings()->driver_version)
+    return sim_settings()->driver_version ? SIM_OUTPUT(driverVersion, sim_settings()->driver_version)
                                           : CUDA_ERROR_STUB_LIBRARY;
 }
 
@@ -20,7 +20,7 @@ CUresult cuGetErrorName(CUresult error, const char **pStr)
 {
     static _Thread_local char name[32];
     (void)snprintf(name, sizeof name, "CUDA_ERROR_%d", error);
-    return SIM_GIVE(pStr, error ? name : "CUDA_SUCCESS");
+    return SIM_OUTPUT(pStr, error ? name : "CUDA_SUCCESS");
 }
 
 CUresult cuGetErrorString(CUresult error, const char **pStr)
@@ -30,12 +30,12 @@ CUresult cuGetErrorString(CUresult error, const char **pStr)
 
 CUresult cuDeviceGetCount(int *count)
 {
-    return DRIVER(cuDeviceGetCount, (count), SIM_GIVE(count, sim_settings()->devices));
+    return DRIVER(cuDeviceGetCount, (count), SIM_OUTPUT(count, sim_settings()->devices));
 }
 
 CUresult cuDeviceGet(CUdevice *device, int ordinal)
 {
-    return DRIVER(cuDeviceGet, (device, ordinal), ON_DEVICE(ordinal, SIM_GIVE(device, ordinal)));
+    return DRIVER(cuDeviceGet, (device, ordinal), ON_DEVICE(ordinal, SIM_OUTPUT(device, ordinal)));
 }
 
 CUresult cuDeviceGetName(char *name, int len, CUdevice dev)
@@ -47,7 +47,7 @@ CUresult cuDeviceGetName(char *name, int len, CUdevice dev)
 CUresult cuDeviceTotalMem(size_t *bytes, CUdevice dev)
 {
     return DRIVER(cuDeviceTotalMem, (bytes, dev),
-                  ON_DEVICE(dev, SIM_GIVE(bytes, sim_settings()->memory_bytes)));
+                  ON_DEVICE(dev, SIM_OUTPUT(bytes, sim_settings()->memory_bytes)));
 }
 
 /* The limits of compute capability 9.0. */
@@ -89,25 +89,26 @@ static int attribute_value(CUdevice_attribute attribute, int device)
 
 CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev)
 {
-    return DRIVER(cuDeviceGetUuid, (uuid, dev), ON_DEVICE(dev, SIM_GIVE(uuid, (CUuuid){{(char)(dev + 1)}})));
+    return DRIVER(cuDeviceGetUuid, (uuid, dev),
+                  ON_DEVICE(dev, SIM_OUTPUT(uuid, (CUuuid){{(char)(dev + 1)}})));
 }
 
 CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
 {
     return DRIVER(cuDeviceGetAttribute, (pi, attrib, dev),
-                  ON_DEVICE(dev, SIM_GIVE(pi, attribute_value(attrib, dev))));
+                  ON_DEVICE(dev, SIM_OUTPUT(pi, attribute_value(attrib, dev))));
 }
 
 CUresult cuDeviceCanAccessPeer(int *canAccessPeer, CUdevice dev, CUdevice peerDev)
 {
     return DRIVER(cuDeviceCanAccessPeer, (canAccessPeer, dev, peerDev),
-                  ON_DEVICE(dev, ON_DEVICE(peerDev, SIM_GIVE(canAccessPeer, dev != peerDev))));
+                  ON_DEVICE(dev, ON_DEVICE(peerDev, SIM_OUTPUT(canAccessPeer, dev != peerDev))));
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
 {
     return DRIVER(cuDevicePrimaryCtxRetain, (pctx, dev),
-                  ON_DEVICE(dev, SIM_GIVE(pctx, sim_primary_context_retain(dev))));
+                  ON_DEVICE(dev, SIM_OUTPUT(pctx, sim_primary_context_retain(dev))));
 }
 
 CUresult cuDevicePrimaryCtxRelease(CUdevice dev)
@@ -117,8 +118,9 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice dev)
 
 CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned *flags, int *active)
 {
-    return DRIVER(cuDevicePrimaryCtxGetState, (dev, flags, active),
-                  ON_DEVICE(dev, SIM_GIVE(flags, 0) | SIM_GIVE(active, sim_primary_context_is_active(dev))));
+    return DRIVER(
+        cuDevicePrimaryCtxGetState, (dev, flags, active),
+        ON_DEVICE(dev, SIM_OUTPUT(flags, 0) | SIM_OUTPUT(active, sim_primary_context_is_active(dev))));
 }
 
 CUresult cuDevicePrimaryCtxReset(CUdevice dev)
@@ -150,7 +152,7 @@ CUresult cuCtxSetCurrent(CUcontext ctx)
 
 CUresult cuCtxGetCurrent(CUcontext *pctx)
 {
-    return DRIVER(cuCtxGetCurrent, (pctx), SIM_GIVE(pctx, sim_context_current()));
+    return DRIVER(cuCtxGetCurrent, (pctx), SIM_OUTPUT(pctx, sim_context_current()));
 }
 
 CUresult cuCtxPushCurrent(CUcontext ctx)
@@ -165,25 +167,26 @@ CUresult cuCtxPopCurrent(CUcontext *pctx)
 
 CUresult cuCtxGetDevice(CUdevice *device)
 {
-    return DRIVER(cuCtxGetDevice, (device), IN_CONTEXT(SIM_GIVE(device, sim_context_current()->device)));
+    return DRIVER(cuCtxGetDevice, (device), IN_CONTEXT(SIM_OUTPUT(device, sim_context_current()->device)));
 }
 
 CUresult cuCtxGetDevice_v2(CUdevice *device, CUcontext ctx)
 {
     return DRIVER(cuCtxGetDevice_v2, (device, ctx),
-                  ctx ? SIM_GIVE(device, ctx->device) : cuCtxGetDevice(device));
+                  ctx ? SIM_OUTPUT(device, ctx->device) : cuCtxGetDevice(device));
 }
 
 CUresult cuCtxGetStreamPriorityRange(int *leastPriority, int *greatestPriority)
 {
     return DRIVER(cuCtxGetStreamPriorityRange, (leastPriority, greatestPriority),
-                  SIM_GIVE(leastPriority, 0) | SIM_GIVE(greatestPriority, -5));
+                  SIM_OUTPUT(leastPriority, 0) | SIM_OUTPUT(greatestPriority, -5));
 }
 
 CUresult cuCtxGetId(CUcontext ctx, unsigned long long *ctxId)
 {
     return DRIVER(cuCtxGetId, (ctx, ctxId),
-                  ctx ? SIM_GIVE(ctxId, ctx->id) : IN_CONTEXT(SIM_GIVE(ctxId, sim_context_current()->id)));
+                  ctx ? SIM_OUTPUT(ctxId, ctx->id)
+                      : IN_CONTEXT(SIM_OUTPUT(ctxId, sim_context_current()->id)));
 }
 
 CUresult cuCtxSynchronize(void)
@@ -227,7 +230,7 @@ CUresult cuLogsRegisterCallback(CUlogsCallback callbackFunc, void *userData,
                                 CUlogsCallbackHandle *callback_out)
 {
     (void)callbackFunc, (void)userData;
-    (void)SIM_GIVE(callback_out, NULL);
+    (void)SIM_OUTPUT(callback_out, NULL);
     return CUDA_SUCCESS;
 }
 

@@ -13,10 +13,10 @@
 #define DRIVER(function, arguments, body)                                                                    \
     (CUresult) SIM_CALL(CUPTI_CB_DOMAIN_DRIVER_API, function, arguments, NULL, body)
 
-#define USUAL_KERNEL_NS 10000
+#define DEFAULT_KERNEL_NS 10000
 
 /* Resolves the null stream, which is the per-thread default stream in the second compilation. */
-static inline CUstream meant(CUstream stream)
+static inline CUstream resolve_stream(CUstream stream)
 {
 #ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
     return stream ? stream : CU_STREAM_PER_THREAD;

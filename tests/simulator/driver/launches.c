@@ -1,12 +1,12 @@
 /* Kernel launches and graphs. */
 #include "driver/driver.h"
 
-#define MOST_THREADS_PER_BLOCK 1024
+#define MAX_THREADS_PER_BLOCK 1024
 
 static CUresult describe(Work *work, CUfunction function, const CUlaunchConfig *shape)
 {
     *work = (Work){.kind = WORK_KERNEL,
-                   .duration_ns = USUAL_KERNEL_NS,
+                   .duration_ns = DEFAULT_KERNEL_NS,
                    .kernel = sim_kernel_of_handle(function),
                    .grid = {shape->gridDimX, shape->gridDimY, shape->gridDimZ},
                    .block = {shape->blockDimX, shape->blockDimY, shape->blockDimZ},
@@ -14,7 +14,7 @@ static CUresult describe(Work *work, CUfunction function, const CUlaunchConfig *
                    .asynchronous = true};
     uint64_t threads = (uint64_t)shape->blockDimX * shape->blockDimY * shape->blockDimZ;
     if (!shape->gridDimX || !shape->gridDimY || !shape->gridDimZ || !threads ||
-        threads > MOST_THREADS_PER_BLOCK)
+        threads > MAX_THREADS_PER_BLOCK)
         return CUDA_ERROR_INVALID_VALUE;
     return work->kernel ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
 }
@@ -23,7 +23,7 @@ static CUresult launch(CUfunction function, const CUlaunchConfig *shape)
 {
     Work work;
     CUresult status = describe(&work, function, shape);
-    return status ? status : sim_submit(meant(shape->hStream), work, false);
+    return status ? status : sim_submit(resolve_stream(shape->hStream), work, false);
 }
 
 #define SHAPE gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, hStream
@@ -51,7 +51,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **ker
 
 CUresult cuGraphCreate(CUgraph *phGraph, unsigned flags)
 {
-    return DRIVER(cuGraphCreate, (phGraph, flags), SIM_GIVE(phGraph, sim_graph_create()));
+    return DRIVER(cuGraphCreate, (phGraph, flags), SIM_OUTPUT(phGraph, sim_graph_create()));
 }
 
 static CUresult add_kernel_node(CUgraphNode *node, CUgraph graph, NodeSet waits_for,
@@ -69,7 +69,7 @@ static CUresult add_kernel_node(CUgraphNode *node, CUgraph graph, NodeSet waits_
                             0};
     Work work;
     CUresult status = describe(&work, kernel->func, &shape);
-    return status ? status : SIM_GIVE(node, sim_graph_add(graph, &work, &waits_for));
+    return status ? status : SIM_OUTPUT(node, sim_graph_add(graph, &work, &waits_for));
 }
 
 CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies,
@@ -102,7 +102,8 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph, u
 
 CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)
 {
-    return DRIVER(cuGraphLaunch, (hGraphExec, hStream), sim_graph_launch(hGraphExec, meant(hStream)));
+    return DRIVER(cuGraphLaunch, (hGraphExec, hStream),
+                  sim_graph_launch(hGraphExec, resolve_stream(hStream)));
 }
 
 CUresult cuGraphExecDestroy(CUgraphExec hGraphExec)

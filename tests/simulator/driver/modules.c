@@ -2,25 +2,25 @@
  * succeeds. */
 #include "driver/driver.h"
 
-#define MOST_THREADS_PER_BLOCK 1024
-#define MOST_THREADS_PER_MULTIPROCESSOR 2048
+#define MAX_THREADS_PER_BLOCK 1024
+#define MAX_THREADS_PER_MULTIPROCESSOR 2048
 #define ARCHITECTURE 90
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image)
 {
-    return DRIVER(cuModuleLoadData, (module, image), IN_CONTEXT(SIM_GIVE(module, (CUmodule)image)));
+    return DRIVER(cuModuleLoadData, (module, image), IN_CONTEXT(SIM_OUTPUT(module, (CUmodule)image)));
 }
 
 CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned numOptions, CUjit_option *options,
                             void **optionValues)
 {
     return DRIVER(cuModuleLoadDataEx, (module, image, numOptions, options, optionValues),
-                  IN_CONTEXT(SIM_GIVE(module, (CUmodule)image)));
+                  IN_CONTEXT(SIM_OUTPUT(module, (CUmodule)image)));
 }
 
 CUresult cuModuleLoad(CUmodule *module, const char *fname)
 {
-    return DRIVER(cuModuleLoad, (module, fname), IN_CONTEXT(SIM_GIVE(module, (CUmodule)fname)));
+    return DRIVER(cuModuleLoad, (module, fname), IN_CONTEXT(SIM_OUTPUT(module, (CUmodule)fname)));
 }
 
 CUresult cuModuleUnload(CUmodule hmod)
@@ -31,7 +31,7 @@ CUresult cuModuleUnload(CUmodule hmod)
 CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
 {
     return DRIVER(cuModuleGetFunction, (hfunc, hmod, name),
-                  SIM_GIVE(hfunc, (CUfunction)sim_kernel_named(name)));
+                  SIM_OUTPUT(hfunc, (CUfunction)sim_kernel_named(name)));
 }
 
 CUresult cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *jitOptions,
@@ -41,7 +41,7 @@ CUresult cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *j
     return DRIVER(cuLibraryLoadData,
                   (library, code, jitOptions, jitOptionsValues, numJitOptions, libraryOptions,
                    libraryOptionValues, numLibraryOptions),
-                  SIM_GIVE(library, (CUlibrary)code));
+                  SIM_OUTPUT(library, (CUlibrary)code));
 }
 
 CUresult cuLibraryUnload(CUlibrary library)
@@ -52,12 +52,12 @@ CUresult cuLibraryUnload(CUlibrary library)
 CUresult cuLibraryGetKernel(CUkernel *pKernel, CUlibrary library, const char *name)
 {
     return DRIVER(cuLibraryGetKernel, (pKernel, library, name),
-                  SIM_GIVE(pKernel, (CUkernel)sim_kernel_named(name)));
+                  SIM_OUTPUT(pKernel, (CUkernel)sim_kernel_named(name)));
 }
 
 CUresult cuKernelGetFunction(CUfunction *pFunc, CUkernel kernel)
 {
-    return DRIVER(cuKernelGetFunction, (pFunc, kernel), SIM_GIVE(pFunc, (CUfunction)kernel));
+    return DRIVER(cuKernelGetFunction, (pFunc, kernel), SIM_OUTPUT(pFunc, (CUfunction)kernel));
 }
 
 /* Evaluates `body`, in which `known` is the Kernel for `handle`. */
@@ -69,7 +69,7 @@ CUresult cuKernelGetFunction(CUfunction *pFunc, CUkernel kernel)
 
 CUresult cuFuncGetName(const char **name, CUfunction hfunc)
 {
-    return DRIVER(cuFuncGetName, (name, hfunc), OF_KERNEL(hfunc, SIM_GIVE(name, known->name)));
+    return DRIVER(cuFuncGetName, (name, hfunc), OF_KERNEL(hfunc, SIM_OUTPUT(name, known->name)));
 }
 
 static int attribute_value(const Kernel *kernel, CUfunction_attribute attribute)
@@ -80,7 +80,7 @@ static int attribute_value(const Kernel *kernel, CUfunction_attribute attribute)
     case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES:
         return kernel->static_shared_bytes;
     case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
-        return MOST_THREADS_PER_BLOCK;
+        return MAX_THREADS_PER_BLOCK;
     case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
         return (48 << 10) - kernel->static_shared_bytes;
     case CU_FUNC_ATTRIBUTE_PTX_VERSION:
@@ -94,13 +94,13 @@ static int attribute_value(const Kernel *kernel, CUfunction_attribute attribute)
 CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc)
 {
     return DRIVER(cuFuncGetAttribute, (pi, attrib, hfunc),
-                  OF_KERNEL(hfunc, SIM_GIVE(pi, attribute_value(known, attrib))));
+                  OF_KERNEL(hfunc, SIM_OUTPUT(pi, attribute_value(known, attrib))));
 }
 
 CUresult cuKernelGetAttribute(int *pi, CUfunction_attribute attrib, CUkernel kernel, CUdevice dev)
 {
     return DRIVER(cuKernelGetAttribute, (pi, attrib, kernel, dev),
-                  OF_KERNEL(kernel, SIM_GIVE(pi, attribute_value(known, attrib))));
+                  OF_KERNEL(kernel, SIM_OUTPUT(pi, attribute_value(known, attrib))));
 }
 
 CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int value)
@@ -120,5 +120,5 @@ CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, CUfunction 
     return DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor, (numBlocks, func, blockSize, dynamicSMemSize),
                   blockSize <= 0
                       ? CUDA_ERROR_INVALID_VALUE
-                      : OF_KERNEL(func, SIM_GIVE(numBlocks, MOST_THREADS_PER_MULTIPROCESSOR / blockSize)));
+                      : OF_KERNEL(func, SIM_OUTPUT(numBlocks, MAX_THREADS_PER_MULTIPROCESSOR / blockSize)));
 }

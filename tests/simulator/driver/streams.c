@@ -20,65 +20,66 @@ CUresult cuStreamDestroy(CUstream hStream)
 
 CUresult cuStreamQuery(CUstream hStream)
 {
-    return DRIVER(cuStreamQuery, (hStream), sim_stream_query(meant(hStream)));
+    return DRIVER(cuStreamQuery, (hStream), sim_stream_query(resolve_stream(hStream)));
 }
 
 CUresult cuStreamSynchronize(CUstream hStream)
 {
-    return DRIVER(cuStreamSynchronize, (hStream), sim_stream_synchronize(meant(hStream)));
+    return DRIVER(cuStreamSynchronize, (hStream), sim_stream_synchronize(resolve_stream(hStream)));
 }
 
 CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned Flags)
 {
-    return DRIVER(cuStreamWaitEvent, (hStream, hEvent, Flags), sim_stream_wait_event(meant(hStream), hEvent));
+    return DRIVER(cuStreamWaitEvent, (hStream, hEvent, Flags),
+                  sim_stream_wait_event(resolve_stream(hStream), hEvent));
 }
 
 /* Stores `value` in `*result`. In `value`, `stream` is the Stream for `handle`. */
-#define GIVE_OF_STREAM(handle, result, value)                                                                \
+#define OUTPUT_OF_STREAM(handle, result, value)                                                              \
     ({                                                                                                       \
         Stream *stream;                                                                                      \
-        CUresult found = sim_stream_find(meant(handle), NULL, &stream);                                      \
-        found ? found : SIM_GIVE(result, value);                                                             \
+        CUresult found = sim_stream_find(resolve_stream(handle), NULL, &stream);                             \
+        found ? found : SIM_OUTPUT(result, value);                                                           \
     })
 
 CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId)
 {
-    return DRIVER(cuStreamGetId, (hStream, streamId), GIVE_OF_STREAM(hStream, streamId, stream->id));
+    return DRIVER(cuStreamGetId, (hStream, streamId), OUTPUT_OF_STREAM(hStream, streamId, stream->id));
 }
 
 CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)
 {
-    return DRIVER(cuStreamGetCtx, (hStream, pctx), GIVE_OF_STREAM(hStream, pctx, stream->context));
+    return DRIVER(cuStreamGetCtx, (hStream, pctx), OUTPUT_OF_STREAM(hStream, pctx, stream->context));
 }
 
 CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode)
 {
-    return DRIVER(cuStreamBeginCapture, (hStream, mode), sim_capture_begin(meant(hStream), mode));
+    return DRIVER(cuStreamBeginCapture, (hStream, mode), sim_capture_begin(resolve_stream(hStream), mode));
 }
 
 CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)
 {
-    return DRIVER(cuStreamEndCapture, (hStream, phGraph), sim_capture_end(meant(hStream), phGraph));
+    return DRIVER(cuStreamEndCapture, (hStream, phGraph), sim_capture_end(resolve_stream(hStream), phGraph));
 }
 
 CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)
 {
     Stream *stream;
     return DRIVER(cuStreamIsCapturing, (hStream, captureStatus),
-                  sim_capture_status(meant(hStream), captureStatus, &stream));
+                  sim_capture_status(resolve_stream(hStream), captureStatus, &stream));
 }
 
 static CUresult describe_capture(CUstream handle, CUstreamCaptureStatus *status, cuuint64_t *id,
                                  CUgraph *graph, const CUgraphNode **waits_for, size_t *count)
 {
     Stream *stream;
-    CUresult result = sim_capture_status(meant(handle), status, &stream);
+    CUresult result = sim_capture_status(resolve_stream(handle), status, &stream);
     if (result || !stream->capture)
         return result;
-    (void)SIM_GIVE(id, stream->capture->id);
-    (void)SIM_GIVE(graph, stream->capture->graph);
-    (void)SIM_GIVE(waits_for, stream->frontier.nodes);
-    (void)SIM_GIVE(count, stream->frontier.count);
+    (void)SIM_OUTPUT(id, stream->capture->id);
+    (void)SIM_OUTPUT(graph, stream->capture->graph);
+    (void)SIM_OUTPUT(waits_for, stream->frontier.nodes);
+    (void)SIM_OUTPUT(count, stream->frontier.count);
     return CUDA_SUCCESS;
 }
 
@@ -86,7 +87,7 @@ CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *capture
                                 cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out,
                                 const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)
 {
-    (void)SIM_GIVE(edgeData_out, NULL);
+    (void)SIM_OUTPUT(edgeData_out, NULL);
     return DRIVER(
         cuStreamGetCaptureInfo,
         (hStream, captureStatus_out, id_out, graph_out, dependencies_out, edgeData_out, numDependencies_out),
@@ -111,12 +112,13 @@ CUresult cuEventDestroy(CUevent hEvent)
 
 CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
 {
-    return DRIVER(cuEventRecord, (hEvent, hStream), sim_event_record(hEvent, meant(hStream)));
+    return DRIVER(cuEventRecord, (hEvent, hStream), sim_event_record(hEvent, resolve_stream(hStream)));
 }
 
 CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned flags)
 {
-    return DRIVER(cuEventRecordWithFlags, (hEvent, hStream, flags), sim_event_record(hEvent, meant(hStream)));
+    return DRIVER(cuEventRecordWithFlags, (hEvent, hStream, flags),
+                  sim_event_record(hEvent, resolve_stream(hStream)));
 }
 
 CUresult cuEventQuery(CUevent hEvent)

@@ -3,12 +3,12 @@
 
 static Transfer blocking(size_t bytes)
 {
-    return (Transfer){bytes, 1, meant(NULL), false};
+    return (Transfer){bytes, 1, resolve_stream(NULL), false};
 }
 
 static Transfer queued(size_t bytes, CUstream stream)
 {
-    return (Transfer){bytes, 1, meant(stream), true};
+    return (Transfer){bytes, 1, resolve_stream(stream), true};
 }
 
 static Transfer in_rows(Transfer row, size_t rows)

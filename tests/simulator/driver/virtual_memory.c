@@ -51,13 +51,13 @@ CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocatio
                                        CUmemAllocationGranularity_flags option)
 {
     return DRIVER(cuMemGetAllocationGranularity, (granularity, prop, option),
-                  SIM_GIVE(granularity, GRANULE_BYTES));
+                  SIM_OUTPUT(granularity, GRANULE_BYTES));
 }
 
 static CUresult reserve(CUdeviceptr *address, size_t bytes)
 {
     void *range = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    return range == MAP_FAILED ? CUDA_ERROR_OUT_OF_MEMORY : SIM_GIVE(address, (CUdeviceptr)range);
+    return range == MAP_FAILED ? CUDA_ERROR_OUT_OF_MEMORY : SIM_OUTPUT(address, (CUdeviceptr)range);
 }
 
 CUresult cuMemAddressReserve(CUdeviceptr *ptr, size_t size, size_t alignment, CUdeviceptr addr,
@@ -116,7 +116,8 @@ CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void 
 
 static CUresult map(CUdeviceptr start, size_t bytes, CUmemGenericAllocationHandle handle)
 {
-    CUresult status = sim_adopt(MEMORY_MAPPED, pointer(start), bytes, sim_place_of(pointer(handle)).device);
+    CUresult status =
+        sim_register_memory(MEMORY_MAPPED, pointer(start), bytes, sim_place_of(pointer(handle)).device);
     return status ? status : add_hold(handle, start, bytes);
 }
 

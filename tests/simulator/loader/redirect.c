@@ -7,14 +7,14 @@
 #include <stddef.h>
 
 enum {
-    LONGEST_PATH = 4096
+    MAX_PATH_BYTES = 4096
 };
 
 static const char *const doubled[] = {"libcudart.so.", "libcupti.so.",    "libcublas.so.",
                                       "libnccl.so.",   "libcublasLt.so.", "libcudnn.so."};
 
 /* The folder of the doubles, followed by the file name that was last requested. */
-static char path[LONGEST_PATH];
+static char path[MAX_PATH_BYTES];
 static size_t folder_length;
 
 /* Returns the text after `prefix`, or NULL if `text` does not start with it. */

@@ -13,10 +13,10 @@
 
 #define SETUP_NS 12000
 #define BYTES_PER_NS 100
-#define MOST_GROUPED_CALLS 256
+#define MAX_GROUPED_CALLS 256
 
 typedef struct {
-    Task tasks[MOST_GROUPED_CALLS];
+    Task tasks[MAX_GROUPED_CALLS];
     size_t count;
 } Group;
 
@@ -32,22 +32,22 @@ typedef struct {
     bool replayed; /* a graph will replay it, so it is not freed */
     size_t count;
     Link links[];
-} Meeting;
+} Rendezvous;
 
 static _Thread_local Group open_group;
 static _Thread_local int group_depth;
 
-static int64_t meet(void *opaque, int64_t arrival_ns, uint64_t *ticket)
+static int64_t poll_rendezvous(void *opaque, int64_t arrival_ns, uint64_t *ticket)
 {
-    Meeting *meeting = opaque;
-    for (Link *link = meeting->links; !*ticket && link < meeting->links + meeting->count; link++) {
+    Rendezvous *rendezvous = opaque;
+    for (Link *link = rendezvous->links; !*ticket && link < rendezvous->links + rendezvous->count; link++) {
         link->turn = link->own->posted;
         link->own->arrivals_ns[link->turn % MAILBOX_DEPTH] = arrival_ns;
         link->own->posted++;
     }
     *ticket = 1;
     int64_t last_ns = arrival_ns;
-    for (const Link *link = meeting->links; link < meeting->links + meeting->count; link++) {
+    for (const Link *link = rendezvous->links; link < rendezvous->links + rendezvous->count; link++) {
         for (size_t i = 0; i < link->partner_count; i++) {
             const Mailbox *partner = (const Mailbox *)(link->partners + i * link->stride);
             if (partner->posted <= link->turn)
@@ -56,8 +56,8 @@ static int64_t meet(void *opaque, int64_t arrival_ns, uint64_t *ticket)
             last_ns = partner_ns > last_ns ? partner_ns : last_ns;
         }
     }
-    if (!meeting->replayed)
-        free(meeting);
+    if (!rendezvous->replayed)
+        free(rendezvous);
     return last_ns;
 }
 
@@ -69,10 +69,10 @@ static bool is_point_to_point(Api api)
 static Link link_for(const Task *task)
 {
     const struct ncclComm *communicator = task->communicator;
-    Seat *seats = communicator->room->seats;
+    RankSlot *ranks = communicator->shared->ranks;
     if (!is_point_to_point(task->api))
-        return (Link){&seats[communicator->rank].collectives, (char *)&seats->collectives, communicator->size,
-                      sizeof *seats, 0};
+        return (Link){&ranks[communicator->rank].collectives, (char *)&ranks->collectives, communicator->size,
+                      sizeof *ranks, 0};
     bool sending = task->api == API_SEND;
     Mailbox *pair = sending ? pair_mailboxes(communicator, communicator->rank, task->peer)
                             : pair_mailboxes(communicator, task->peer, communicator->rank);
@@ -93,14 +93,14 @@ static CUfunction kernel_for(Api api)
 /* Launches one kernel for all tasks that have the communicator of `first`, and marks them as done. */
 static void launch_communicator(Group *group, Task first)
 {
-    Meeting *meeting = sim_new(sizeof *meeting + group->count * sizeof(Link));
+    Rendezvous *rendezvous = sim_new(sizeof *rendezvous + group->count * sizeof(Link));
     size_t bytes = 0;
     bool collective_linked = false;
     for (Task *task = group->tasks; task < group->tasks + group->count; task++) {
         if (task->communicator != first.communicator)
             continue;
         if (is_point_to_point(task->api) || !collective_linked)
-            meeting->links[meeting->count++] = link_for(task);
+            rendezvous->links[rendezvous->count++] = link_for(task);
         collective_linked |= !is_point_to_point(task->api);
         bytes += task->bytes;
         task->communicator = NULL;
@@ -108,8 +108,8 @@ static void launch_communicator(Group *group, Task first)
     enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
     cudaSetDevice(first.communicator->device);
     cudaStreamIsCapturing(first.stream, &capture);
-    meeting->replayed = capture != cudaStreamCaptureStatusNone;
-    sim_meet_next(meet, meeting, SETUP_NS + (int64_t)bytes / BYTES_PER_NS);
+    rendezvous->replayed = capture != cudaStreamCaptureStatusNone;
+    sim_rendezvous_next(poll_rendezvous, rendezvous, SETUP_NS + (int64_t)bytes / BYTES_PER_NS);
     if (cuLaunchKernelEx(&(CUlaunchConfig){2, 1, 1, 512, 1, 1, 0, first.stream, NULL, 0},
                          kernel_for(first.api), NULL, NULL))
         sim_misuse("%s on a stream that it cannot use", api_name(first.api));
@@ -201,8 +201,8 @@ static ncclResult_t enqueue(Api api, const void *from, void *to, size_t count, n
 {
     if (!communicator || peer >= communicator->size || (peer < 0 && is_point_to_point(api)))
         return ncclInvalidArgument;
-    if (open_group.count == MOST_GROUPED_CALLS)
-        sim_misuse("a group of more than %d calls is not simulated", MOST_GROUPED_CALLS);
+    if (open_group.count == MAX_GROUPED_CALLS)
+        sim_misuse("a group of more than %d calls is not simulated", MAX_GROUPED_CALLS);
     size_t bytes = count * element_bytes(type);
     range_push(api, PAYLOAD(communicator->hash, bytes, peer < 0 ? reduction : (unsigned)peer, reduction));
     sim_log("collective", api_name(api),

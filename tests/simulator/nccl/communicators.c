@@ -53,28 +53,28 @@ static uint64_t hash_of(const ncclUniqueId *id)
 
 Mailbox *pair_mailboxes(const struct ncclComm *communicator, int sender, int receiver)
 {
-    return (Mailbox *)&communicator->room->seats[communicator->size] +
+    return (Mailbox *)&communicator->shared->ranks[communicator->size] +
            2 * (sender * communicator->size + receiver);
 }
 
 /* Maps the communicator's shared file. The last rank to do so removes the file. */
-static Room *enter_room(uint64_t hash, int size)
+static SharedState *map_shared_state(uint64_t hash, int size)
 {
     char path[PATH_MAX];
     const char *folder = getenv("TMPDIR");
     (void)snprintf(path, sizeof path, "%s/simulated-nccl-%016" PRIx64, folder && *folder ? folder : "/tmp",
                    hash);
-    size_t bytes = sizeof(Room) + size * (sizeof(Seat) + 2 * size * sizeof(Mailbox));
+    size_t bytes = sizeof(SharedState) + size * (sizeof(RankSlot) + 2 * size * sizeof(Mailbox));
     int descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-    Room *room = MAP_FAILED;
+    SharedState *shared = MAP_FAILED;
     if (descriptor >= 0 && ftruncate(descriptor, (off_t)bytes) == 0)
-        room = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-    if (room == MAP_FAILED)
+        shared = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (shared == MAP_FAILED)
         sim_misuse("%s: %s", path, strerror(errno));
     close(descriptor);
-    if (++room->joined == size)
+    if (++shared->joined == size)
         unlink(path);
-    return room;
+    return shared;
 }
 
 static ncclComm_t join(uint64_t hash, int size, int rank, const ncclConfig_t *config)
@@ -84,7 +84,7 @@ static ncclComm_t join(uint64_t hash, int size, int rank, const ncclConfig_t *co
     communicator->rank = rank;
     communicator->size = size;
     communicator->blocking = !config || config->blocking;
-    communicator->room = enter_room(hash, size);
+    communicator->shared = map_shared_state(hash, size);
     cudaGetDevice(&communicator->device);
     cudaEventCreateWithFlags(&communicator->last_launch, cudaEventDisableTiming);
     return communicator;
@@ -135,17 +135,18 @@ ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t *newc
 {
     range_push(API_SPLIT, NULL);
     uint64_t round = ++comm->splits;
-    SplitWish *own = &comm->room->seats[comm->rank].wishes[round % 2];
+    SplitRequest *own = &comm->shared->ranks[comm->rank].split_requests[round % 2];
     own->color = color;
     own->key = key;
     own->round = round;
     int size = 0, rank = 0;
     for (int other = 0; other < comm->size; other++) {
-        const SplitWish *wish = &comm->room->seats[other].wishes[round % 2];
-        while (wish->round != round)
-            sim_nap(POLL_NS);
-        size += wish->color == color;
-        rank += wish->color == color && (wish->key < key || (wish->key == key && other < comm->rank));
+        const SplitRequest *request = &comm->shared->ranks[other].split_requests[round % 2];
+        while (request->round != round)
+            sim_sleep(POLL_NS);
+        size += request->color == color;
+        rank +=
+            request->color == color && (request->key < key || (request->key == key && other < comm->rank));
     }
     *newcomm = color == NCCL_SPLIT_NOCOLOR
                    ? NULL
@@ -189,7 +190,7 @@ static ncclResult_t end(Api api, ncclComm_t communicator)
         return ncclSuccess;
     range_push(api, PAYLOAD(communicator->hash, MEMBERSHIP(communicator)));
     while (communicator->launchers)
-        sim_nap(POLL_NS);
+        sim_sleep(POLL_NS);
     cudaEventDestroy(communicator->last_launch);
     free(communicator);
     range_pop(api, NULL);
@@ -206,25 +207,25 @@ ncclResult_t ncclCommAbort(ncclComm_t comm)
     return end(API_ABORT, comm);
 }
 
-#define GIVE(communicator, result, value)                                                                    \
+#define OUTPUT(communicator, result, value)                                                                  \
     ((communicator) && (result) ? (*(result) = (value), ncclSuccess) : ncclInvalidArgument)
 
 ncclResult_t ncclCommCount(ncclComm_t comm, int *count)
 {
-    return GIVE(comm, count, comm->size);
+    return OUTPUT(comm, count, comm->size);
 }
 
 ncclResult_t ncclCommUserRank(ncclComm_t comm, int *rank)
 {
-    return GIVE(comm, rank, comm->rank);
+    return OUTPUT(comm, rank, comm->rank);
 }
 
 ncclResult_t ncclCommCuDevice(ncclComm_t comm, int *device)
 {
-    return GIVE(comm, device, comm->device);
+    return OUTPUT(comm, device, comm->device);
 }
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *asyncError)
 {
-    return GIVE(comm, asyncError, comm->launchers ? ncclInProgress : ncclSuccess);
+    return OUTPUT(comm, asyncError, comm->launchers ? ncclInProgress : ncclSuccess);
 }

@@ -12,18 +12,18 @@
 bool exchange_moves(const Task *task, ncclDataType_t type)
 {
     return (task->api == API_ALL_GATHER || task->api == API_BROADCAST) && type <= ncclUint64 &&
-           task->bytes <= MOST_EXCHANGED_BYTES && task->from && task->to;
+           task->bytes <= MAX_EXCHANGED_BYTES && task->from && task->to;
 }
 
-static Parcel *parcel_of(const Task *task, int rank)
+static ExchangeBuffer *buffer_of(const Task *task, int rank)
 {
-    return &task->communicator->room->seats[rank].parcels[task->round % 2];
+    return &task->communicator->shared->ranks[rank].exchange_buffers[task->round % 2];
 }
 
 static void post(Task *task)
 {
     task->round = ++task->communicator->exchanges;
-    Parcel *own = parcel_of(task, task->communicator->rank);
+    ExchangeBuffer *own = buffer_of(task, task->communicator->rank);
     memcpy(own->bytes, task->from, task->bytes);
     own->round = task->round;
 }
@@ -33,13 +33,13 @@ static void post(Task *task)
 static void collect(const Task *task)
 {
     for (int rank = 0; rank < task->communicator->size; rank++) {
-        const Parcel *parcel = parcel_of(task, rank);
-        while (parcel->round < task->round)
-            sim_nap(POLL_NS);
+        const ExchangeBuffer *buffer = buffer_of(task, rank);
+        while (buffer->round < task->round)
+            sim_sleep(POLL_NS);
         if (task->api == API_ALL_GATHER)
-            memcpy((char *)task->to + rank * task->bytes, parcel->bytes, task->bytes);
+            memcpy((char *)task->to + rank * task->bytes, buffer->bytes, task->bytes);
         else if (rank == task->peer)
-            memcpy(task->to, parcel->bytes, task->bytes);
+            memcpy(task->to, buffer->bytes, task->bytes);
     }
 }
 

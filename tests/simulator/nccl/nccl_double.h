@@ -18,7 +18,7 @@ ncclResult_t ncclGroupEnd(void);   /* NOLINT(readability-redundant-declaration) 
 #pragma GCC visibility push(hidden)
 
 #define MAILBOX_DEPTH 512
-#define MOST_EXCHANGED_BYTES (64 << 10)
+#define MAX_EXCHANGED_BYTES (64 << 10)
 
 /* The start times of one rank's most recent kernels in one series: its collectives, or its sends to or
  * receives from one peer. Only that rank writes them. */
@@ -30,31 +30,31 @@ typedef struct {
 typedef struct {
     _Atomic uint64_t round;
     int color, key;
-} SplitWish;
+} SplitRequest;
 
 typedef struct {
     _Atomic uint64_t round;
-    char bytes[MOST_EXCHANGED_BYTES];
-} Parcel;
+    char bytes[MAX_EXCHANGED_BYTES];
+} ExchangeBuffer;
 
 typedef struct {
     Mailbox collectives;
-    Parcel parcels[2];
-    SplitWish wishes[2];
-} Seat;
+    ExchangeBuffer exchange_buffers[2];
+    SplitRequest split_requests[2];
+} RankSlot;
 
 /* The layout of the shared file. After the ranks' own data come two mailboxes for each ordered pair of ranks:
  * first the sender's, then the receiver's. */
 typedef struct {
     _Atomic int joined;
-    Seat seats[];
-} Room;
+    RankSlot ranks[];
+} SharedState;
 
 struct ncclComm {
     uint64_t hash;
     int rank, size, device;
     bool blocking;
-    Room *room;
+    SharedState *shared;
     uint64_t splits, exchanges;
     cudaEvent_t last_launch;
     _Atomic int launchers; /* how many background threads are launching its kernels */

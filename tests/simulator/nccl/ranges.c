@@ -5,7 +5,7 @@
 #include <nvtx3/nvToolsExtPayload.h>
 #include <string.h>
 
-#define MOST_FIELDS 7
+#define MAX_FIELDS 7
 
 typedef struct {
     const char *name;
@@ -34,7 +34,7 @@ typedef struct {
 
 static const struct {
     const char *name;
-    Field fields[MOST_FIELDS + 1];
+    Field fields[MAX_FIELDS + 1];
 } apis[API_COUNT] = {
     [API_INIT_RANK] = {"ncclCommInitRank", {COMMUNICATOR, MEMBERSHIP}},
     [API_INIT_RANK_CONFIG] = {"ncclCommInitRankConfig", {COMMUNICATOR, MEMBERSHIP}},
@@ -64,7 +64,7 @@ static const struct {
 static nvtxDomainHandle_t domain;
 static struct {
     nvtxStringHandle_t name;
-    nvtxPayloadSchemaEntry_t entries[MOST_FIELDS];
+    nvtxPayloadSchemaEntry_t entries[MAX_FIELDS];
     size_t count, bytes;
 } schemas[API_COUNT];
 
@@ -116,7 +116,7 @@ static void register_all(void)
     }
 }
 
-static nvtxPayloadData_t pack(Api api, const uint64_t *payload, uint64_t packed[MOST_FIELDS])
+static nvtxPayloadData_t pack(Api api, const uint64_t *payload, uint64_t packed[MAX_FIELDS])
 {
     for (size_t i = 0; i < schemas[api].count; i++) {
         const nvtxPayloadSchemaEntry_t *entry = &schemas[api].entries[i];
@@ -133,7 +133,7 @@ void range_push(Api api, const uint64_t *payload)
                                         .size = NVTX_EVENT_ATTRIB_STRUCT_SIZE,
                                         .messageType = NVTX_MESSAGE_TYPE_REGISTERED,
                                         .message.registered = schemas[api].name};
-    uint64_t packed[MOST_FIELDS] = {0};
+    uint64_t packed[MAX_FIELDS] = {0};
     nvtxPayloadData_t data;
     if (payload) {
         data = pack(api, payload, packed);
@@ -150,7 +150,7 @@ void range_pop(Api api, const uint64_t *payload)
         nvtxDomainRangePop(domain);
         return;
     }
-    uint64_t packed[MOST_FIELDS] = {0};
+    uint64_t packed[MAX_FIELDS] = {0};
     nvtxPayloadData_t data = pack(api, payload, packed);
     nvtxRangePopPayload(domain, &data, 1);
 }

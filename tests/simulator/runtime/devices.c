@@ -9,10 +9,10 @@
 #include "device/memory.h"
 #include "device/settings.h"
 
-#define MOST_NESTED_LAUNCHES 8
+#define MAX_NESTED_LAUNCHES 8
 
 static _Thread_local cudaError_t last_error;
-static _Thread_local cudaLaunchConfig_t configurations[MOST_NESTED_LAUNCHES];
+static _Thread_local cudaLaunchConfig_t configurations[MAX_NESTED_LAUNCHES];
 static _Thread_local int configuration_count;
 
 /* The runtime keeps one reference to the primary context of each device that it has used. */
@@ -72,7 +72,7 @@ const char *cudaGetErrorString(cudaError_t error)
 
 cudaError_t cudaRuntimeGetVersion(int *runtimeVersion)
 {
-    return (cudaError_t)SIM_GIVE(runtimeVersion, CUDART_VERSION);
+    return (cudaError_t)SIM_OUTPUT(runtimeVersion, CUDART_VERSION);
 }
 
 cudaError_t cudaDriverGetVersion(int *driverVersion)
@@ -87,7 +87,7 @@ cudaError_t cudaGetDeviceCount(int *count)
 
 cudaError_t cudaGetDevice(int *device)
 {
-    return WITHOUT_CONTEXT(cudaGetDevice_v3020, (device), SIM_GIVE(device, current_device()));
+    return WITHOUT_CONTEXT(cudaGetDevice_v3020, (device), SIM_OUTPUT(device, current_device()));
 }
 
 cudaError_t cudaSetDevice(int device)
@@ -172,7 +172,7 @@ void __cudaRegisterVar(void **handle, char *host_variable, char *device_address,
 
 unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream)
 {
-    if (configuration_count == MOST_NESTED_LAUNCHES)
+    if (configuration_count == MAX_NESTED_LAUNCHES)
         return cudaErrorMemoryAllocation;
     configurations[configuration_count++] = (cudaLaunchConfig_t){grid, block, shared_bytes, stream, NULL, 0};
     return cudaSuccess;

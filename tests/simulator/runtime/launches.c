@@ -50,7 +50,7 @@ cudaError_t cudaGetKernel(cudaKernel_t *kernelPtr, const void *entryFuncAddr)
 {
     cudaKernel_t kernel = (cudaKernel_t)sim_kernel_find(entryFuncAddr);
     return RUNTIME_CALL(cudaGetKernel_v12000, (kernelPtr, entryFuncAddr), NULL,
-                        kernel ? (int)SIM_GIVE(kernelPtr, kernel) : cudaErrorInvalidDeviceFunction);
+                        kernel ? (int)SIM_OUTPUT(kernelPtr, kernel) : cudaErrorInvalidDeviceFunction);
 }
 
 cudaError_t __cudaGetKernel(cudaKernel_t *kernel, const void *host_function)

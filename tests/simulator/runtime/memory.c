@@ -5,7 +5,7 @@
 #include "device/settings.h"
 
 /* Unlike the driver, the runtime accepts a size of 0 and a null pointer. */
-#define UNLESS_EMPTY(result, size, body) ((size) ? (body) : SIM_GIVE(result, NULL))
+#define UNLESS_EMPTY(result, size, body) ((size) ? (body) : SIM_OUTPUT(result, NULL))
 #define UNLESS_NULL(pointer, body) ((pointer) ? (body) : CUDA_SUCCESS)
 
 cudaError_t cudaMalloc(void **devPtr, size_t size)
@@ -106,7 +106,7 @@ static CUresult copy(void *to, const void *from, size_t bytes, enum cudaMemcpyKi
     return cuMemcpy(address(to), address(from), bytes);
 }
 
-static CUresult copy_later(void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind,
+static CUresult copy_async(void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind,
                            cudaStream_t stream)
 {
     if (kind == cudaMemcpyHostToDevice)
@@ -125,7 +125,7 @@ cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, enum cudaM
                             cudaStream_t stream)
 {
     return RUNTIME(cudaMemcpyAsync_v3020, (dst, src, count, kind, stream),
-                   copy_later(dst, src, count, kind, stream));
+                   copy_async(dst, src, count, kind, stream));
 }
 
 cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *src, size_t count, size_t offset,

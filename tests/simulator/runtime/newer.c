@@ -42,7 +42,7 @@ cudaError_t cudaDeviceGetExecutionCtx(cudaExecutionContext_t *ctx, int device)
 {
     return RUNTIME(cudaDeviceGetExecutionCtx_v13010, (ctx, device),
                    sim_device_exists(device)
-                       ? SIM_GIVE(ctx, (cudaExecutionContext_t)sim_primary_context(device))
+                       ? SIM_OUTPUT(ctx, (cudaExecutionContext_t)sim_primary_context(device))
                        : CUDA_ERROR_INVALID_DEVICE);
 }
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "runtime/questions.h"
+#include "runtime/queries.h"
 
 static int attribute_of(int device, enum cudaDeviceAttr attribute)
 {
@@ -49,15 +49,15 @@ cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device)
 
 /* Later minor versions add fields at the end. An older caller's structure has no room for them, so they are
  * not written. */
-static void describe_kernel(void *result, KernelFacts facts)
+static void describe_kernel(void *result, KernelAttributes values)
 {
     struct cudaFuncAttributes *attributes = result;
     memset(attributes, 0, offsetof(struct cudaFuncAttributes, clusterDimMustBeSet));
-    attributes->numRegs = facts.registers;
-    attributes->sharedSizeBytes = facts.static_shared_bytes;
-    attributes->maxThreadsPerBlock = facts.most_threads;
-    attributes->maxDynamicSharedSizeBytes = facts.most_dynamic_shared_bytes;
-    attributes->ptxVersion = attributes->binaryVersion = facts.architecture;
+    attributes->numRegs = values.registers;
+    attributes->sharedSizeBytes = values.static_shared_bytes;
+    attributes->maxThreadsPerBlock = values.max_threads;
+    attributes->maxDynamicSharedSizeBytes = values.max_dynamic_shared_bytes;
+    attributes->ptxVersion = attributes->binaryVersion = values.architecture;
 }
 
 cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attr, const void *func)

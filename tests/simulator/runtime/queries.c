@@ -1,5 +1,5 @@
 /* The calls that only query a device, kernel, pointer or stream, or set an option that has no effect here. */
-#include "runtime/questions.h"
+#include "runtime/queries.h"
 
 #include <stdio.h>
 
@@ -34,16 +34,16 @@ cudaError_t runtime_describe_device(void *result, int device, void (*describe)(v
                       sim_device_exists(device) ? (describe(result, device), 0) : cudaErrorInvalidDevice);
 }
 
-static KernelFacts facts_of(CUfunction kernel)
+static KernelAttributes attributes_of(CUfunction kernel)
 {
-    KernelFacts facts;
-    cuFuncGetAttribute(&facts.registers, CU_FUNC_ATTRIBUTE_NUM_REGS, kernel);
-    cuFuncGetAttribute(&facts.static_shared_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, kernel);
-    cuFuncGetAttribute(&facts.most_threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kernel);
-    cuFuncGetAttribute(&facts.most_dynamic_shared_bytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+    KernelAttributes values;
+    cuFuncGetAttribute(&values.registers, CU_FUNC_ATTRIBUTE_NUM_REGS, kernel);
+    cuFuncGetAttribute(&values.static_shared_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, kernel);
+    cuFuncGetAttribute(&values.max_threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kernel);
+    cuFuncGetAttribute(&values.max_dynamic_shared_bytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                        kernel);
-    cuFuncGetAttribute(&facts.architecture, CU_FUNC_ATTRIBUTE_PTX_VERSION, kernel);
-    return facts;
+    cuFuncGetAttribute(&values.architecture, CU_FUNC_ATTRIBUTE_PTX_VERSION, kernel);
+    return values;
 }
 
 /* Evaluates `body`, in which `kernel` is the driver's handle for `function`. */
@@ -54,10 +54,10 @@ static KernelFacts facts_of(CUfunction kernel)
     })
 
 cudaError_t runtime_describe_kernel(void *result, const void *function,
-                                    void (*describe)(void *result, KernelFacts facts))
+                                    void (*describe)(void *result, KernelAttributes values))
 {
     return RUNTIME_AS("cudaFuncGetAttributes", cudaFuncGetAttributes_v3020, (result, function),
-                      WITH_CONTEXT(OF_KERNEL(function, (describe(result, facts_of(kernel)), 0))));
+                      WITH_CONTEXT(OF_KERNEL(function, (describe(result, attributes_of(kernel)), 0))));
 }
 
 cudaError_t runtime_capture_info(cudaStream_t stream, enum cudaStreamCaptureStatus *status,
@@ -123,7 +123,7 @@ cudaError_t cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPr
 
 cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority)
 {
-    return RUNTIME(cudaStreamGetPriority_v5050, (hStream, priority), SIM_GIVE(priority, 0));
+    return RUNTIME(cudaStreamGetPriority_v5050, (hStream, priority), SIM_OUTPUT(priority, 0));
 }
 
 cudaError_t cudaDeviceGetPCIBusId(char *pciBusId, int len, int device)

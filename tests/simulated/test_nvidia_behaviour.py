@@ -27,9 +27,9 @@ def test_a_split_or_shrunk_communicator_has_its_own_size_and_ranks(tmp_path, pro
     moving = {"ncclAllReduce", "ncclSend", "ncclRecv"}
     calls = [event for event in json.loads(exported.read_text())["traceEvents"] if event["name"] in moving]
     recorded = Counter(
-        (call["name"], int(told["communicator"], 16), told["group_size"], told["group_rank"])
+        (call["name"], int(details["communicator"], 16), details["group_size"], details["group_rank"])
         for call in calls
-        for told in [call["args"]["kernspan"]]
+        for details in [call["args"]["kernspan"]]
     )
     logged = Counter(
         (call["name"], int(call["communicator"], 16), call["size"], call["rank"])
@@ -78,12 +78,12 @@ def test_a_kernels_name_is_not_read_without_a_context(tmp_path):
 
 
 @pytest.mark.parametrize("options", [[], EVENTS], ids=["cupti", "events"])
-def test_the_driver_is_left_alone_until_it_has_started(tmp_path, options):
+def test_the_driver_is_not_called_until_it_has_started(tmp_path, options):
     done = simulate(tmp_path, "workloads", "launches", quirks="slow-start", options=options)
     assert report(done.trace)["run"][0]["devices"] == "Simulated device"
 
 
-def test_releasing_a_context_that_lives_on_loses_no_time(tmp_path):
+def test_releasing_a_context_that_is_still_in_use_loses_no_time(tmp_path):
     tables = report(simulate(tmp_path, SOURCES, "borrowed-context", options=EVENTS).trace)
     assert health(tables) == {}
     assert row(tables["transfers"], direction="memset")["total_ns"] >= 50_000_000 - 100
