@@ -1,4 +1,5 @@
-/* What `export` can write. A target is given each rank's model in turn, and writes as it goes. */
+/* The interface of an export format, called a target. A target receives the model of each rank in turn,
+ * and writes as it goes. To add one, define NAME_target and add a row to targets.def. */
 #pragma once
 
 #include "base/error.h"
@@ -11,25 +12,29 @@ enum {
 };
 
 typedef struct {
-    /* One for a file; for a folder, one for each of the target's `files`. The caller closes them, and reports
-     * what could not be written. */
+    /* One stream if the output is a file. For a folder, there is one for each of the target's `files`. The
+     * caller closes them and reports write errors. */
     FILE *streams[MOST_EXPORT_FILES];
-    const char *name; /* as the user gave it */
-    const char *path; /* of the empty file behind the first stream, for a target that `needs_path` */
-    bool by_rank;     /* the first stream is a new file at each add(), and there is none at other times */
-    int64_t warmup;   /* --warmup, or UNKNOWN */
+    const char *name; /* the output's path as the user gave it, for messages */
+    /* For a target with `needs_path`: the path of the empty file that the first stream is open on. */
+    const char *path;
+    /* Each rank gets its own file. The first stream is then open only during add(), on a new file each
+     * time. */
+    bool by_rank;
+    int64_t warmup; /* --warmup, or UNKNOWN */
 } ExportJob;
 
 typedef struct {
     const char *name;
     const char *summary;                  /* its line in the help */
-    const char *files[MOST_EXPORT_FILES]; /* if it writes a folder, the names in it */
-    const char *rank_suffix;              /* if set, it can also write a folder with a file for each rank */
+    const char *files[MOST_EXPORT_FILES]; /* the file names, if it writes a folder */
+    /* If set, the target can also write a folder with one file per rank, with this extension. */
+    const char *rank_suffix;
     bool binary, needs_path, takes_warmup;
 
-    /* All are called on one thread. The state starts zeroed, and the job outlives it. A model has been
-     * selected by --steps, and is freed after add(). finish() is left out once anything has failed; release()
-     * never is. All but add() may be NULL. */
+    /* The functions are called on one thread, and all except add() may be NULL. The state starts zeroed,
+     * and the job outlives it. --steps has already been applied to each model, and the model is freed
+     * after add(). finish() is skipped after any failure, but release() is always called. */
     size_t state_bytes;
     bool (*begin)(void *state, const ExportJob *job, Error *error);
     bool (*add)(void *state, const ExportJob *job, Model *model, Error *error);
@@ -37,5 +42,5 @@ typedef struct {
     void (*release)(void *state);
 } ExportTarget;
 
-/* Ends with NULL. */
+/* The rows of targets.def, followed by NULL. */
 extern const ExportTarget *const export_targets[];

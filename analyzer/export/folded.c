@@ -1,5 +1,6 @@
-/* Stacks for flame graphs: a line for each path from an outermost host event down to a device event, with the
- * nanoseconds that the device spent there. Ranks add up. */
+/* Exports folded stacks for flame graphs. Each line is a path from an outermost host event down to a
+ * device event, with its device time in nanoseconds, such as "step;aten::mm;cudaLaunchKernel;gemm 5200".
+ * All ranks are added together. */
 #include "base/text.h"
 #include "export/export.h"
 
@@ -7,7 +8,7 @@
 #include <stdlib.h>
 
 typedef struct {
-    uint32_t parent; /* precedes it; or NONE */
+    uint32_t parent; /* the index of an earlier frame, or NONE */
     NameId name;
     int64_t weight_ns;
 } Frame;
@@ -18,7 +19,7 @@ typedef struct {
     IdMap children;
 } Stacks;
 
-/* One rank's way into the stacks. */
+/* Maps the names and host events of one rank to the merged stacks. */
 typedef struct {
     Stacks *stacks;
     const Model *model;
@@ -37,7 +38,7 @@ static uint32_t child_of(Stacks *stacks, uint32_t parent, NameId name)
     return *child;
 }
 
-/* The format has no escapes: a semicolon would start a frame, and a line break a stack. */
+/* The format has no escapes, so semicolons and line breaks are replaced. They separate frames and stacks. */
 static NameId frame_name(Rank *rank, NameId name)
 {
     if (rank->names[name] == NO_NAME) {
@@ -60,7 +61,8 @@ static uint32_t frame_of(Rank *rank, uint32_t host_event)
     while (rank->path.count > 0) {
         host_event = rank->path.items[--rank->path.count];
         const HostEvent *event = &model->trace->host.items[host_event];
-        /* Each step has a name of its own, which would keep their work apart. */
+        /* Steps have different names, such as ProfilerStep#3. They all become "step", so that their work
+         * is merged. */
         NameId name = event->type == EVENT_STEP ? names_add(&rank->stacks->names, "step")
                                                 : frame_name(rank, event->name);
         frame = rank->frames[host_event] = child_of(rank->stacks, frame, name);
@@ -101,7 +103,7 @@ static bool finish(void *state, const ExportJob *job, Error *error)
     const Stacks *stacks = state;
     FILE *out = job->streams[0];
     if (stacks->frames.count == 0)
-        return error_set(error, "there is no device time to weigh stacks by");
+        return error_set(error, "the run has no device time, and folded stacks are weighted by device time");
     ARRAY(NameId) path = {0};
     for (uint32_t leaf = 0; leaf < stacks->frames.count && !ferror(out); leaf++) {
         int64_t weight_ns = stacks->frames.items[leaf].weight_ns;

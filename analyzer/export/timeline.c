@@ -15,17 +15,17 @@ typedef struct {
     int64_t rank;
     int32_t last_pid, spare_tid;
     IdMap pids;
-} Placing;
+} LaneBuilder;
 
-static int32_t pid_of(Placing *placing, uint32_t process, uint64_t device)
+static int32_t pid_of(LaneBuilder *builder, uint32_t process, uint64_t device)
 {
-    uint32_t *pid = id_map_at(&placing->pids, process, device);
+    uint32_t *pid = id_map_at(&builder->pids, process, device);
     if (*pid != NONE)
         return (int32_t)*pid;
-    LaneGroup *group = array_push(&placing->lanes.groups);
+    LaneGroup *group = array_push(&builder->lanes.groups);
     *group =
-        (LaneGroup){.pid = ++placing->last_pid, .device = (int32_t)device, .is_device = device != ON_HOST};
-    size_t used = snprintf(group->name, sizeof group->name, "rank %" PRId64, placing->rank);
+        (LaneGroup){.pid = ++builder->last_pid, .device = (int32_t)device, .is_device = device != ON_HOST};
+    size_t used = snprintf(group->name, sizeof group->name, "rank %" PRId64, builder->rank);
     if (process > 0)
         used += snprintf(group->name + used, sizeof group->name - used, ", process %" PRIu32, process);
     if (group->is_device)
@@ -34,29 +34,29 @@ static int32_t pid_of(Placing *placing, uint32_t process, uint64_t device)
     return group->pid;
 }
 
-static TimelineLane place(Placing *placing, int32_t pid, const char *kind, int64_t id)
+static TimelineLane new_lane(LaneBuilder *builder, int32_t pid, const char *kind, int64_t id)
 {
     bool usable = id > 0 && id < FIRST_SPARE_TID;
-    TimelineLane lane = {.pid = pid, .tid = usable ? (int32_t)id : placing->spare_tid++};
+    TimelineLane lane = {.pid = pid, .tid = usable ? (int32_t)id : builder->spare_tid++};
     snprintf(lane.name, sizeof lane.name, "%s %" PRId64, kind, id);
     return lane;
 }
 
 TimelineLanes timeline_lanes(const Trace *trace, int32_t *last_pid)
 {
-    Placing placing = {.rank = trace->rank, .last_pid = *last_pid, .spare_tid = FIRST_SPARE_TID};
-    TimelineLanes *lanes = &placing.lanes;
+    LaneBuilder builder = {.rank = trace->rank, .last_pid = *last_pid, .spare_tid = FIRST_SPARE_TID};
+    TimelineLanes *lanes = &builder.lanes;
     lanes->threads = memory_new(trace->threads.count, sizeof(TimelineLane));
     lanes->streams = memory_new(trace->streams.count, sizeof(TimelineLane));
-    pid_of(&placing, 0, ON_HOST);
+    pid_of(&builder, 0, ON_HOST);
     ARRAY_FOR_EACH (thread, &trace->threads)
         lanes->threads[thread - trace->threads.items] =
-            place(&placing, pid_of(&placing, thread->process, ON_HOST), "thread", thread->id);
+            new_lane(&builder, pid_of(&builder, thread->process, ON_HOST), "thread", thread->id);
     ARRAY_FOR_EACH (stream, &trace->streams)
-        lanes->streams[stream - trace->streams.items] = place(
-            &placing, pid_of(&placing, stream->process, (uint32_t)stream->device), "stream", stream->id);
-    id_map_free(&placing.pids);
-    *last_pid = placing.last_pid;
+        lanes->streams[stream - trace->streams.items] = new_lane(
+            &builder, pid_of(&builder, stream->process, (uint32_t)stream->device), "stream", stream->id);
+    id_map_free(&builder.pids);
+    *last_pid = builder.last_pid;
     return *lanes;
 }
 

@@ -1,5 +1,6 @@
-/* What the timelines share. Viewers know only processes and their threads, so each process of a rank is a
- * group of lanes, and so is each device that it uses. */
+/* Code that the Chrome and Perfetto exports share. A lane is one row of a timeline: a thread or a stream.
+ * Viewers know only processes and threads, so each process of a rank, and each device that it uses, is
+ * shown as a process with its own group of lanes. */
 #pragma once
 
 #include "model/model.h"
@@ -11,23 +12,25 @@ typedef struct {
 } LaneGroup;
 
 typedef struct {
-    int32_t pid, tid; /* the thread's or stream's own number, where viewers can take it */
+    /* The tid is the real id of the thread or stream if viewers accept that value, and otherwise a made-up
+     * one. */
+    int32_t pid, tid;
     char name[32];
 } TimelineLane;
 
 typedef struct {
     ARRAY(LaneGroup) groups;         /* the first is the rank's own process */
-    TimelineLane *threads, *streams; /* beside the trace's */
+    TimelineLane *threads, *streams; /* parallel to Trace.threads and Trace.streams */
 } TimelineLanes;
 
-/* Pids go on from the last one, so that no two ranks share any. */
+/* Assigns pids that continue from *last_pid, and updates it, so that no two ranks share a pid. */
 TimelineLanes timeline_lanes(const Trace *trace, int32_t *last_pid);
 void timeline_free_lanes(TimelineLanes *lanes);
 
 /* The time of the first event of any kind. */
 int64_t timeline_first_time_ns(const Model *model);
 
-/* A device event with no time is drawn with no length, at its launch. */
+/* A device event without a time is drawn at its launch, with zero length. */
 static inline int64_t timeline_drawn_start_ns(const Model *model, size_t device_event)
 {
     const DeviceEvent *event = &model->trace->device.items[device_event];
@@ -37,5 +40,6 @@ static inline int64_t timeline_drawn_start_ns(const Model *model, size_t device_
     return launch == NONE ? model->end_ns : model->trace->host.items[launch].start_ns;
 }
 
-/* For each selected memory event, bit n is set if it gives the counter of Pool n a new value. To be freed. */
+/* Returns an array parallel to Trace.memory. Bit n is set if the event is in a selected step and changes
+ * the total of Pool n. The caller frees the result. */
 uint8_t *timeline_counter_changes(const Model *model);

@@ -1,4 +1,4 @@
-"""Names from a trace stay text in every output. tests/page does the same for the page."""
+"""No output interprets a name from a trace as markup or code. tests/page checks the HTML page."""
 
 import csv
 import io
@@ -63,7 +63,7 @@ def test_junit_parses_and_holds_the_names(comparison):
     assert hostile.NAMES[0] in " ".join(texts)
 
 
-def test_sql_and_json_hold_the_names_whole(trace, tmp_path):
+def test_sql_and_json_hold_the_names_unchanged(trace, tmp_path):
     kernspan("export", trace, "--to", "sqlite", "-o", tmp_path / "run.sqlite")
     stored = sqlite3.connect(tmp_path / "run.sqlite").execute("SELECT DISTINCT name FROM device_events")
     assert {name for (name,) in stored} == set(hostile.NAMES)

@@ -1,4 +1,4 @@
-"""The SQLite, folded and scopes-csv exports, and the care that every export takes of files."""
+"""The SQLite, folded and scopes-csv exports, and how every export handles its output file."""
 
 import csv
 import re
@@ -47,7 +47,7 @@ def test_scopes_around_sleeps_give_those_times_in_both_files(tmp_path):
     (slept_ms,) = printed(run)
     means = {name: statistics.mean(times[1:]) for name, times in slept_ms.items()}
     for name, mean in means.items():
-        # A scope holds its sleep, and the two lie within the outer one.
+        # Each scope lasts at least as long as its sleep, and both lie within the outer scope.
         assert mean <= float(summary[name]["time"]) < means["load"] + means["solve"]
         assert detail[f"{name}_0"][f"time_{name}"] == summary[name]["time"]
         assert (summary[name]["scale"], summary[name]["num"]) == ("ms", "3")
@@ -67,7 +67,7 @@ def test_the_first_iteration_counts_when_asked(tmp_path):
     assert float(summary["forward"]["time"]) == pytest.approx((1.01 + 0.31 + 0.31) / 3, abs=1e-6)
 
 
-def test_folded_stacks_weigh_device_time_and_merge_steps(tmp_path):
+def test_folded_stacks_are_weighted_by_device_time_and_merge_steps(tmp_path):
     lines = kernspan("export", two_layers(tmp_path / "trace.json"), "--to", "folded", "-o", "-").stdout
     assert lines == f"epoch;step;forward;linear;cudaLaunchKernel;gemm {1600 * US}\n"
 
@@ -99,7 +99,7 @@ def test_the_manual_has_each_column_and_its_queries_give_rows(database):
 
 
 @pytest.mark.parametrize("target", FILE_TARGETS)
-def test_a_file_is_replaced_only_when_asked_and_never_by_half_of_one(demo, tmp_path, target):
+def test_a_file_is_replaced_only_when_asked_and_never_by_a_partial_one(demo, tmp_path, target):
     path = tmp_path / "out"
     path.write_text("mine")
     command = "export", demo.trace, "--to", target, "-o", path

@@ -1,4 +1,4 @@
-/* The Chrome format: one document with all ranks, or one for each. */
+/* Exports Chrome-format JSON: either one document with all ranks, or one document for each rank. */
 #include "export/chrome/writer.h"
 #include "export/export.h"
 
@@ -9,7 +9,8 @@ typedef struct {
     int32_t last_pid;
 } Run;
 
-/* Viewers hold times in doubles, which lose the nanoseconds of a date, and drop those below zero. */
+/* Chooses the time that `ts` counts from. Viewers store times as doubles, which cannot hold an epoch time
+ * to the nanosecond, and they drop events with negative times. */
 static int64_t base_for(int64_t first_ns)
 {
     if (first_ns < 0)
@@ -17,44 +18,44 @@ static int64_t base_for(int64_t first_ns)
     return value_max(first_ns / DAY_NS - 1, 0) * DAY_NS;
 }
 
-static void end_phrase(Phrases *phrases)
+static void end_fragment(JsonFragments *fragments)
 {
-    *array_push(&phrases->ends) = phrases->bytes.count;
+    *array_push(&fragments->ends) = fragments->bytes.count;
 }
 
-static Phrases phrase_lanes(const TimelineLane lanes[], size_t count)
+static JsonFragments format_lanes(const TimelineLane lanes[], size_t count)
 {
-    Phrases phrases = {0};
+    JsonFragments fragments = {0};
     for (size_t i = 0; i < count; i++) {
-        buffer_text(&phrases.bytes, ",\"pid\":");
-        buffer_integer(&phrases.bytes, lanes[i].pid);
-        put_integer(&phrases.bytes, "tid", lanes[i].tid);
-        end_phrase(&phrases);
+        buffer_text(&fragments.bytes, ",\"pid\":");
+        buffer_integer(&fragments.bytes, lanes[i].pid);
+        put_integer(&fragments.bytes, "tid", lanes[i].tid);
+        end_fragment(&fragments);
     }
-    return phrases;
+    return fragments;
 }
 
-static Phrases phrase_names(const Names *names)
+static JsonFragments format_names(const Names *names)
 {
-    Phrases phrases = {0};
+    JsonFragments fragments = {0};
     for (NameId name = 0; name < names_limit(names); name++) {
-        buffer_json_string(&phrases.bytes, names_text(names, name));
-        end_phrase(&phrases);
+        buffer_json_string(&fragments.bytes, names_text(names, name));
+        end_fragment(&fragments);
     }
-    return phrases;
+    return fragments;
 }
 
-static void free_phrases(Phrases *phrases)
+static void free_fragments(JsonFragments *fragments)
 {
-    array_free(&phrases->bytes);
-    array_free(&phrases->ends);
+    array_free(&fragments->bytes);
+    array_free(&fragments->ends);
 }
 
 static void write_head(const Writer *writer, FILE *file)
 {
     const Trace *trace = writer->trace;
     Buffer out = {0};
-    /* HTA looks for the rank as text, and needs the space. */
+    /* HTA finds the rank by a text search, which needs the space after the colon. */
     buffer_text(&out, "{\"schemaVersion\":1,\"displayTimeUnit\":\"ms\",\"distributedInfo\":{\"rank\": ");
     buffer_integer(&out, trace->rank);
     put_integer(&out, "world_size", trace->world_size ? trace->world_size : UNKNOWN);
@@ -86,15 +87,15 @@ static bool add(void *state, const ExportJob *job, Model *model, Error *error)
     int64_t first_ns = timeline_first_time_ns(model);
     if (run->ranks == 0)
         run->base_ns = base_for(first_ns);
-    /* A rank from before the base has a clock of its own. */
+    /* A rank that starts before the run's base time must use another clock, so it gets its own base. */
     Writer writer = {.model = model,
                      .trace = trace,
                      .base_ns = first_ns < run->base_ns ? base_for(first_ns) : run->base_ns,
                      .first_flow = run->flows + 1,
                      .lanes = timeline_lanes(trace, &run->last_pid),
-                     .names = phrase_names(&trace->names)};
-    writer.threads = phrase_lanes(writer.lanes.threads, trace->threads.count);
-    writer.streams = phrase_lanes(writer.lanes.streams, trace->streams.count);
+                     .names = format_names(&trace->names)};
+    writer.threads = format_lanes(writer.lanes.threads, trace->threads.count);
+    writer.streams = format_lanes(writer.lanes.streams, trace->streams.count);
 
     if (run->ranks == 0 || job->by_rank)
         write_head(&writer, file);
@@ -108,9 +109,9 @@ static bool add(void *state, const ExportJob *job, Model *model, Error *error)
     run->ranks++;
     run->flows += (int64_t)trace->device.count;
     timeline_free_lanes(&writer.lanes);
-    free_phrases(&writer.names);
-    free_phrases(&writer.threads);
-    free_phrases(&writer.streams);
+    free_fragments(&writer.names);
+    free_fragments(&writer.threads);
+    free_fragments(&writer.streams);
     return true;
 }
 

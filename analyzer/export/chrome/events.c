@@ -1,13 +1,14 @@
-/* A rank's events, with an arrow from each launch and counters of memory. Stretches of them are turned into
- * text on all cores, while the stretches before are written. */
+/* Writes the events of one rank, with a flow arrow from each launch, and memory counters. The work goes in
+ * rounds: all cores format chunks of events into buffers, while one of them writes the previous round's
+ * buffers. */
 #include "base/parallel.h"
 #include "export/chrome/writer.h"
 
 #include <stdlib.h>
 
 enum {
-    STRETCH_EVENTS = 2048,
-    STRETCHES_PER_CORE = 8,
+    CHUNK_EVENTS = 2048,
+    CHUNKS_PER_CORE = 8,
     CPU_DEVICE_TYPE = 0,
     CUDA_DEVICE_TYPE = 1
 };
@@ -17,13 +18,14 @@ typedef void PutEvent(const Events *events, Buffer *out, size_t index);
 
 struct Events {
     const Writer *writer;
-    uint32_t *marks;    /* for each host event, its autograd mark or NONE; NULL if the trace has none */
-    bool *plain_shapes; /* for each name, whether it can stand as JSON's own list */
+    uint32_t *marks;    /* for each host event, its autograd mark or NONE; NULL if there are no marks */
+    bool *plain_shapes; /* for each name, whether it can be written as a JSON array without quotes */
     uint8_t *changes;   /* for each memory event, bit n is set if it changes the total of Pool n */
 
     FILE *file;
     PutEvent *put;
-    size_t first, count, width;
+    size_t first, count; /* the first event of this round, and the number of events */
+    size_t width;        /* the number of chunks in a round */
     Buffer *filling, *filled;
 };
 
@@ -42,14 +44,15 @@ static void put_microseconds(Buffer *out, const char *key, int64_t time_ns)
             4);
 }
 
-static void put_start(const Writer *writer, Buffer *out, const Phrases *lanes, size_t lane, int64_t time_ns)
+static void put_start(const Writer *writer, Buffer *out, const JsonFragments *lanes, size_t lane,
+                      int64_t time_ns)
 {
-    put_phrase(out, lanes, lane);
+    put_fragment(out, lanes, lane);
     put_microseconds(out, "ts", time_ns - writer->base_ns);
 }
 
-/* Gives where it starts, so that close_event() can take it back if it stays empty. */
-static size_t open_own(Buffer *out)
+/* Returns the offset at which the argument starts, so that close_event() can remove it if it stays empty. */
+static size_t open_kernspan_argument(Buffer *out)
 {
     size_t start = out->count;
     put_key(out, "kernspan");
@@ -57,16 +60,17 @@ static size_t open_own(Buffer *out)
     return start;
 }
 
-static void close_event(Buffer *out, size_t own)
+static void close_event(Buffer *out, size_t argument_start)
 {
     if (out->items[out->count - 1] == '{')
-        out->count = own;
+        out->count = argument_start;
     else
         buffer_text(out, "}");
     buffer_text(out, "}}");
 }
 
-/* The type that each of PyTorch's host categories stands for unless the event says otherwise. */
+/* Writes the PyTorch category for a type, and returns the type that the category implies. The event states
+ * its own type only if that differs. */
 static EventType put_host_category(Buffer *out, EventType type)
 {
     switch (type) {
@@ -114,7 +118,7 @@ static void put_host_event(const Events *events, Buffer *out, size_t index)
         buffer_add(out, names_text(&trace->names, detail.shape), names_length(&trace->names, detail.shape));
         detail.shape = NO_NAME;
     }
-    size_t own = open_own(out);
+    size_t argument_start = open_kernspan_argument(out);
     if (event->type != implied)
         put_text(out, "type", event_type_name(event->type));
     put_flag(out, "failed", event->flags & HOST_FAILED);
@@ -124,7 +128,7 @@ static void put_host_event(const Events *events, Buffer *out, size_t index)
     put_integer(out, "call_site", detail.call_site == NONE ? UNKNOWN : detail.call_site);
     if (event->detail != NONE)
         put_attributes(writer, out, detail_attributes, &detail);
-    close_event(out, own);
+    close_event(out, argument_start);
 }
 
 static void put_dimensions(Buffer *out, const char *key, const int32_t dimensions[3])
@@ -182,7 +186,7 @@ static void put_device_event(const Events *events, Buffer *out, size_t index)
         put_integer(out, "bytes", event->bytes);
     else if (event->launch_shape != NONE)
         put_launch_shape(out, &trace->launch_shapes.items[event->launch_shape]);
-    size_t own = open_own(out);
+    size_t argument_start = open_kernspan_argument(out);
     if (event->direction != DIRECTION_UNKNOWN)
         put_text(out, "direction", direction_name(event->direction));
     put_flag(out, "pageable", event->flags & DEVICE_PAGEABLE);
@@ -192,7 +196,7 @@ static void put_device_event(const Events *events, Buffer *out, size_t index)
         put_flag(out, "collective", true);
         put_attributes(writer, out, detail_attributes, &trace->details.items[event->detail]);
     }
-    close_event(out, own);
+    close_event(out, argument_start);
     if (node->launch != NONE && !untimed)
         put_flow(writer, out, index);
 }
@@ -228,29 +232,29 @@ static void put_memory_event(const Events *events, Buffer *out, size_t index)
     put_integer(out, "Bytes", event->bytes);
     put_integer(out, "Total Allocated", event->totals[POOL_ALLOCATED]);
     put_integer(out, "Total Reserved", event->totals[POOL_RESERVED]);
-    size_t own = open_own(out);
+    size_t argument_start = open_kernspan_argument(out);
     put_name(writer, out, "place", event->place);
     if (event->source != MEMORY_FRAMEWORK_ALLOCATED)
         put_text(out, "source", memory_source_names[event->source]);
-    close_event(out, own);
+    close_event(out, argument_start);
     for (Pool pool = 0; pool < POOL_COUNT; pool++)
         if (events->changes[index] & 1U << pool)
             put_counter(writer, out, event, pool);
 }
 
-/* The first piece of work is to write what the round before has filled. */
-static void do_piece(void *context, size_t piece)
+/* Task 0 writes the buffers of the previous round. Each other task formats one chunk. */
+static void run_task(void *context, size_t task)
 {
     const Events *events = context;
-    for (size_t i = 0; piece == 0 && i < events->width; i++)
+    for (size_t i = 0; task == 0 && i < events->width; i++)
         buffer_write(&events->filled[i], events->file);
-    if (piece == 0)
+    if (task == 0)
         return;
-    Buffer out = events->filling[piece - 1];
-    size_t first = events->first + (piece - 1) * STRETCH_EVENTS;
-    for (size_t i = first; i < events->count && i < first + STRETCH_EVENTS; i++)
+    Buffer out = events->filling[task - 1];
+    size_t first = events->first + (task - 1) * CHUNK_EVENTS;
+    for (size_t i = first; i < events->count && i < first + CHUNK_EVENTS; i++)
         events->put(events, &out, i);
-    events->filling[piece - 1] = out;
+    events->filling[task - 1] = out;
 }
 
 static void put_all(Events *events, PutEvent *put, size_t count)
@@ -258,16 +262,17 @@ static void put_all(Events *events, PutEvent *put, size_t count)
     events->put = put;
     events->count = count;
     for (events->first = 0; events->first < count && !ferror(events->file);
-         events->first += events->width * STRETCH_EVENTS) {
-        size_t stretches = (count - events->first + STRETCH_EVENTS - 1) / STRETCH_EVENTS;
-        parallel_for(1 + (stretches < events->width ? stretches : events->width), do_piece, events);
+         events->first += events->width * CHUNK_EVENTS) {
+        size_t chunks = (count - events->first + CHUNK_EVENTS - 1) / CHUNK_EVENTS;
+        parallel_for(1 + (chunks < events->width ? chunks : events->width), run_task, events);
         Buffer *emptied = events->filled;
         events->filled = events->filling;
         events->filling = emptied;
     }
 }
 
-/* A mark names its event by start, thread and name. Marks that name alike go to such events in turn. */
+/* Returns the autograd mark of each host event. A mark identifies its event by start time, thread and
+ * name. If several marks have the same three, they are given to the matching events in order. */
 static uint32_t *match_marks(const Trace *trace)
 {
     size_t count = trace->framework.marks.count;
@@ -293,7 +298,7 @@ static uint32_t *match_marks(const Trace *trace)
     return marks;
 }
 
-/* Whether it is lists of whole numbers, spelt as "[[2, 3], []]". */
+/* Whether the text is nested lists of integers in exactly the style of "[[2, 3], []]". */
 static bool is_plain_shape(const char *at)
 {
     enum {
@@ -318,7 +323,7 @@ static bool is_plain_shape(const char *at)
 void chrome_write_events(const Writer *writer, FILE *file)
 {
     const Trace *trace = writer->trace;
-    size_t width = parallel_cores() * STRETCHES_PER_CORE;
+    size_t width = parallel_cores() * CHUNKS_PER_CORE;
     Buffer *buffers = memory_zeroed(2 * width, sizeof *buffers);
     Events events = {.writer = writer,
                      .marks = match_marks(trace),
@@ -333,7 +338,7 @@ void chrome_write_events(const Writer *writer, FILE *file)
     put_all(&events, put_host_event, trace->host.count);
     put_all(&events, put_device_event, trace->device.count);
     put_all(&events, put_memory_event, trace->memory.count);
-    do_piece(&events, 0);
+    run_task(&events, 0);
     for (size_t i = 0; i < 2 * width; i++)
         array_free(&buffers[i]);
     free(buffers);

@@ -1,5 +1,5 @@
-/* What a rank has besides its events, as metadata events: viewers take the names of lanes from them, and pass
- * over the rest. import/chrome/own.c reads them back. */
+/* Writes everything about a rank except its events, as metadata events. Viewers take the names of lanes
+ * from these and ignore the rest. The Chrome importer reads them back. */
 #include "export/chrome/writer.h"
 
 #include <math.h>
@@ -38,7 +38,7 @@ static Buffer *open_next(Records *records, const char *name, int32_t pid, int32_
     return &records->out;
 }
 
-static Buffer *open_own(Buffer *out, const char *kind)
+static Buffer *open_kernspan_argument(Buffer *out, const char *kind)
 {
     put_key(out, "kernspan");
     buffer_text(out, "{");
@@ -48,7 +48,8 @@ static Buffer *open_own(Buffer *out, const char *kind)
 
 static Buffer *open_record(Records *records, const char *kind)
 {
-    return open_own(open_next(records, "kernspan", records->writer->lanes.groups.items[0].pid, 0), kind);
+    return open_kernspan_argument(
+        open_next(records, "kernspan", records->writer->lanes.groups.items[0].pid, 0), kind);
 }
 
 static void close_record(Buffer *out)
@@ -73,7 +74,7 @@ static void write_run(Records *records)
     const Trace *trace = writer->trace;
     Buffer *out = &records->out;
     open_metadata(out, "kernspan", writer->lanes.groups.items[0].pid, 0);
-    open_own(out, "run");
+    open_kernspan_argument(out, "run");
     put_integer(out, "rank", trace->rank);
     put_integer(out, "world_size", trace->world_size);
     put_integer(out, "base_ns", writer->base_ns);
@@ -83,7 +84,7 @@ static void write_run(Records *records)
         put_text(out, "status", exit_status_text(trace->run.status).text);
     put_share(out, "process_cpu", trace->run.process_cpu);
     put_share(out, "system_cpu", trace->run.system_cpu);
-    /* The model works the later ones out again. */
+    /* The model computes the remaining counters again on import. */
     for (HealthProblem problem = 0; problem < HEALTH_UNFINISHED_CALLS; problem++)
         put_integer(out, health_problem_names[problem],
                     trace->health[problem] ? trace->health[problem] : UNKNOWN);
@@ -105,7 +106,7 @@ static Buffer *open_lane(Records *records, const TimelineLane *lane, const char 
 {
     Buffer *out = open_next(records, "thread_name", lane->pid, lane->tid);
     put_text(out, "name", lane->name);
-    put_integer(open_own(out, kind), "process", process);
+    put_integer(open_kernspan_argument(out, kind), "process", process);
     put_integer(out, "id", id);
     return out;
 }

@@ -1,17 +1,17 @@
-/* What the parts of the Chrome-format export share while they write one rank. The events are shaped as
- * PyTorch's profiler writes them; all that this cannot say is in an argument named "kernspan", so that
- * nothing is lost. */
+/* The state that the files of the Chrome export share while they write one rank. Events are written as
+ * PyTorch's profiler writes them. Anything that PyTorch's format cannot express goes into an argument
+ * named "kernspan", so that the export can be imported again without loss. */
 #pragma once
 
 #include "export/buffer.h"
 #include "export/timeline.h"
 #include "model/attributes.h"
 
-/* Texts that many events repeat, each put together once. */
+/* Pieces of JSON that many events repeat. Each is formatted once, and then copied. */
 typedef struct {
     Buffer bytes;
     ARRAY(size_t) ends;
-} Phrases;
+} JsonFragments;
 
 typedef struct {
     const Model *model;
@@ -19,16 +19,17 @@ typedef struct {
     int64_t base_ns;
     int64_t first_flow;
     TimelineLanes lanes;
-    Phrases names, threads, streams; /* in quotes; and each lane's pid and tid */
+    /* each name as a JSON string, and the pid and tid members of each lane */
+    JsonFragments names, threads, streams;
 } Writer;
 
-static inline void put_phrase(Buffer *out, const Phrases *phrases, size_t index)
+static inline void put_fragment(Buffer *out, const JsonFragments *fragments, size_t index)
 {
-    size_t start = index ? phrases->ends.items[index - 1] : 0;
-    buffer_add(out, phrases->bytes.items + start, phrases->ends.items[index] - start);
+    size_t start = index ? fragments->ends.items[index - 1] : 0;
+    buffer_add(out, fragments->bytes.items + start, fragments->ends.items[index] - start);
 }
 
-/* Starts a member of the object that is open. */
+/* Starts a member of the open object, with a comma if one is needed. */
 static inline void put_key(Buffer *out, const char *key)
 {
     if (out->items[out->count - 1] != '{')
@@ -38,7 +39,7 @@ static inline void put_key(Buffer *out, const char *key)
     buffer_text(out, "\":");
 }
 
-/* Each leaves out what is UNKNOWN or false. */
+/* These two write nothing if the value is UNKNOWN or false. */
 static inline void put_integer(Buffer *out, const char *key, int64_t value)
 {
     if (value == UNKNOWN)
@@ -64,13 +65,13 @@ static inline void put_text(Buffer *out, const char *key, const char *text)
 static inline void put_name(const Writer *writer, Buffer *out, const char *key, NameId name)
 {
     put_key(out, key);
-    put_phrase(out, &writer->names, name);
+    put_fragment(out, &writer->names, name);
 }
 
 /* records.c */
 void put_attributes(const Writer *writer, Buffer *out, const Attribute attributes[], const void *record);
 
-/* Writes the metadata that the rank's events refer to. It starts with no comma. */
+/* Writes the metadata that the rank's events refer to. It writes no comma before the first record. */
 void chrome_write_records(const Writer *writer, FILE *file);
 
 /* events.c */

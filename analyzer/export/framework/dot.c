@@ -1,5 +1,5 @@
-/* The autograd graphs for Graphviz. Arrows run as the forward pass did, from the parameters to the outputs.
- */
+/* Exports autograd graphs for Graphviz. Arrows follow the forward pass, from the parameters to the
+ * outputs. */
 #include "analysis/framework/depths.h"
 #include "base/text.h"
 #include "export/export.h"
@@ -11,7 +11,7 @@ typedef struct {
     size_t graphs;
 } Drawing;
 
-/* Within a label's quotes. Graphviz reads HTML's entities there too. */
+/* Escapes text for a quoted label. Graphviz also expands HTML entities there, so & is escaped too. */
 static void write_text(FILE *out, const char *text, size_t length)
 {
     char *line = memory_copy_text(text, length), *visible = text_visible(line);
@@ -92,7 +92,7 @@ static bool finish(void *state, const ExportJob *job, Error *error)
 {
     if (((const Drawing *)state)->graphs == 0)
         return error_set(error,
-                         "there is no autograd graph to draw; 'kernspan record' without --light takes one "
+                         "there is no autograd graph to draw; 'kernspan record' without --light records one "
                          "from a PyTorch program that computes gradients");
     fputs("}\n", job->streams[0]);
     return true;

@@ -1,6 +1,7 @@
-/* The two files of NNabla's TimeProfiler: each scope's time, and each operator's time in each scope. */
+/* Exports the two CSV files of NNabla's TimeProfiler: the time of each scope, and of each operator in each
+ * scope. */
 #include "export/export.h"
-#include "export/framework/scopes.h"
+#include "export/framework/scope_times.h"
 #include "render/render.h"
 
 #include <inttypes.h>
@@ -19,7 +20,7 @@ static bool add(void *state, const ExportJob *job, Model *model, Error *error)
                      MOST_SCOPES);
 }
 
-/* The warm-up counts only where there is nothing else. */
+/* The warm-up iterations are used only if there are no others. */
 static void write_mean(FILE *out, const Mean *mean)
 {
     bool is_warm = mean->samples[true] > 0;
@@ -77,7 +78,7 @@ static bool finish(void *state, const ExportJob *job, Error *error)
     const ScopeTimes *times = state;
     if (times->scopes.count == 0)
         return error_set(error, "there is no scope, phase or operator to time; see kernspan.scope and "
-                                "kernspan.h for how to name some");
+                                "kernspan.h for how to mark scopes");
     write_summary(job->streams[0], times);
     write_detail(job->streams[1], times);
     return true;

@@ -1,4 +1,5 @@
-/* Perfetto's own format: a sequence for each rank, with its steps, threads, streams and memory as tracks. */
+/* Exports Perfetto's protobuf format. Each rank is one packet sequence, with tracks for its steps,
+ * threads, streams and memory. */
 #include "export/export.h"
 #include "export/perfetto/sequence.h"
 #include "export/timeline.h"
@@ -76,7 +77,8 @@ static void put_flag(Rank *rank, const char *key, bool is_set)
     slice_integer(&rank->sequence, key, is_set ? 1 : UNKNOWN);
 }
 
-/* A flow cannot run backwards, as it would where the device's clock is behind. */
+/* A flow cannot go back in time, so a device event that starts before its launch, through clock skew, gets
+ * none. */
 static bool has_flow(const Model *model, size_t device_event)
 {
     const DeviceNode *node = &model->device[device_event];
@@ -106,7 +108,7 @@ static void write_host_events(Rank *rank)
     const Model *model = rank->model;
     const Trace *trace = rank->trace;
     Sequence *sequence = &rank->sequence;
-    /* Each call's device events, as a chain of their indexes + 1. */
+    /* A linked list of the device events of each call. The links are indexes plus 1, and 0 ends a list. */
     uint32_t *first = memory_zeroed(trace->host.count, sizeof *first);
     uint32_t *next = memory_new(trace->device.count, sizeof *next);
     for (size_t i = trace->device.count; i-- > 0;)
@@ -206,7 +208,7 @@ static void write_memory(Rank *rank)
 {
     const Trace *trace = rank->trace;
     uint8_t *changes = timeline_counter_changes(rank->model);
-    IdMap counters = {0}; /* their tracks, counted from the rank's first */
+    IdMap counters = {0}; /* (place, pool) to a track id, relative to first_process */
     for (size_t i = 0; i < trace->memory.count; i++)
         for (Pool pool = 0; pool < POOL_COUNT; pool++) {
             const MemoryEvent *event = &trace->memory.items[i];
@@ -232,7 +234,7 @@ static bool add(void *state, const ExportJob *job, Model *model, Error *error)
     (void)error;
     Run *run = state;
     Trace *trace = model->trace;
-    /* Perfetto has no times below zero. */
+    /* Perfetto does not accept negative times, so they are shifted. */
     run->shift_ns = value_max(run->shift_ns, -timeline_first_time_ns(model));
     Rank rank = {.model = model,
                  .trace = trace,

@@ -1,4 +1,4 @@
-/* Writing Protocol Buffers' wire format. */
+/* Writes the wire format of Protocol Buffers. */
 #pragma once
 
 #include "export/buffer.h"
@@ -40,7 +40,7 @@ static inline void protobuf_fixed64(Buffer *out, unsigned field, uint64_t value)
     buffer_add(out, &value, sizeof value);
 }
 
-/* Starts a message or a string, and gives what protobuf_close() needs to write its length. */
+/* Starts a message or a string, and reserves one byte for its length. Pass the result to protobuf_close(). */
 static inline size_t protobuf_open(Buffer *out, unsigned field)
 {
     protobuf_varint(out, field << 3 | WIRE_LENGTH);
@@ -48,7 +48,7 @@ static inline size_t protobuf_open(Buffer *out, unsigned field)
     return out->count;
 }
 
-/* Few are longer than the one byte of length that was left for them can say; those are moved. */
+/* Writes the length. A length of 128 or more needs extra bytes, so the content is moved; that is rare. */
 static inline void protobuf_close(Buffer *out, size_t start)
 {
     size_t length = out->count - start;

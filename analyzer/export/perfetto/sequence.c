@@ -3,7 +3,7 @@
 #include "base/value.h"
 #include "export/perfetto/protobuf.h"
 
-/* The numbers of perfetto_trace.proto: fields by their message, and the constants that they take. */
+/* Field numbers and enum values from perfetto_trace.proto, grouped by message. */
 enum {
     TRACE_PACKET = 1,
 
@@ -203,7 +203,8 @@ static void end_slices_until(Sequence *sequence, PerfettoTrack *track, int64_t t
         end_slice(sequence, track->id, track->open_ends_ns.items[--track->open_ends_ns.count]);
 }
 
-/* Spares have their track's name, which makes Perfetto draw them as one. */
+/* Returns a spare track that is free during the slice, and adds one if needed. Spare tracks have the name
+ * of their main track, so Perfetto draws them together. */
 static uint64_t take_spare(Sequence *sequence, PerfettoTrack *track, const PerfettoSlice *slice)
 {
     for (size_t tried = 0; tried < track->spares.count && tried < MOST_SPARES_TRIED; tried++) {

@@ -1,5 +1,5 @@
-/* A sequence of Perfetto's packets: tracks, slices that are made to nest on them, and counters. Each text is
- * sent once, and referred to by number from then on. */
+/* Writes one sequence of Perfetto packets: tracks, the slices on them, and counters. Strings are interned:
+ * each is written once, and referred to by number after that. */
 #pragma once
 
 #include "base/id_map.h"
@@ -20,16 +20,16 @@ typedef struct {
 
 typedef struct {
     FILE *file;
-    Names *names; /* every text is one of these; the sequence adds to them */
+    Names *names; /* holds every string that is written; the sequence adds to it */
     uint32_t id;
     int64_t shift_ns;    /* added to each time */
-    uint64_t last_track; /* goes on from one sequence to the next */
+    uint64_t last_track; /* the last track id; it continues from the previous sequence */
 
     Buffer out;
-    ARRAY(uint8_t) sent; /* for each name, a bit for each TextUse */
+    ARRAY(uint8_t) sent; /* for each name, a bit for each TextUse for which it has been written */
     ARRAY(NewText) new_texts;
     IdMap constants;
-    size_t packet, event; /* where those that are open start */
+    size_t packet, event; /* the offsets of the open packet and of the open event in `out` */
 } Sequence;
 
 typedef struct {
@@ -37,7 +37,7 @@ typedef struct {
     int64_t free_ns;
 } SpareTrack;
 
-/* Perfetto needs a track's slices to nest. One that does not goes to a spare track beside it. */
+/* Perfetto requires the slices of a track to nest. A slice that does not nest goes to a spare track. */
 typedef struct {
     uint64_t id, parent;
     const char *name;
@@ -49,7 +49,7 @@ typedef struct {
 void sequence_begin(Sequence *sequence);
 void sequence_end(Sequence *sequence);
 
-/* Each describes a new track. With a tid of 0, a PerfettoTrack is no thread's. */
+/* Each of these adds a new track. If `tid` is 0, the track belongs to the process and not to a thread. */
 uint64_t sequence_process(Sequence *sequence, int32_t pid, const char *name, const char *label);
 PerfettoTrack sequence_track(Sequence *sequence, uint64_t process, int32_t pid, int32_t tid,
                              const char *name);
@@ -57,8 +57,9 @@ uint64_t sequence_byte_counter(Sequence *sequence, uint64_t process, const char 
 
 void sequence_count(Sequence *sequence, uint64_t counter, int64_t time_ns, int64_t value);
 
-/* A track's slices come in the order of their starts. Arguments and flows go between these two calls. A
- * category or a key must be a constant. */
+/* The slices of a track must be opened in order of their start times. Add arguments and flows between
+ * slice_open() and slice_close(). Categories and keys must be string constants, because they are cached by
+ * address. */
 typedef struct {
     int64_t start_ns, end_ns;
     const char *category;
@@ -67,11 +68,12 @@ typedef struct {
 } PerfettoSlice;
 
 void slice_open(Sequence *sequence, PerfettoTrack *track, PerfettoSlice *slice);
-void slice_open_instant(Sequence *sequence, const PerfettoTrack *track,
-                        const PerfettoSlice *slice); /* in any order */
 void slice_close(Sequence *sequence, const PerfettoSlice *slice);
 
-/* These leave out UNKNOWN and NO_NAME. */
+/* Opens a slice of zero length. These may come in any order. */
+void slice_open_instant(Sequence *sequence, const PerfettoTrack *track, const PerfettoSlice *slice);
+
+/* These write nothing for UNKNOWN or NO_NAME. */
 void slice_integer(Sequence *sequence, const char *key, int64_t value);
 void slice_name(Sequence *sequence, const char *key, NameId name);
 void slice_constant(Sequence *sequence, const char *key, const char *text);

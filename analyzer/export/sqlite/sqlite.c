@@ -1,5 +1,5 @@
-/* A database of a run's events, with the links that the model has worked out. docs/exports.md has the schema.
- */
+/* Exports an SQLite database of the run's events, with the links that the model computed. docs/exports.md
+ * has the schema. */
 #include "export/export.h"
 #include "export/sqlite/store.h"
 #include "model/attributes.h"
@@ -53,12 +53,12 @@ static const TableSchema SCHEMAS[TABLE_COUNT] = {
 typedef struct {
     Store store;
     StoredTable tables[TABLE_COUNT];
-    int64_t used_ids[TABLE_COUNT]; /* by the ranks before */
+    int64_t used_ids[TABLE_COUNT]; /* how many ids the earlier ranks have used */
     int64_t types[EVENT_TYPE_COUNT], phases[EVENT_TYPE_COUNT], directions[DIRECTION_COUNT];
     int64_t sources[COUNT_OF(memory_source_names)];
 
     const Model *model;
-    int64_t *texts; /* for each of the rank's names, or 0 until it is needed */
+    int64_t *texts; /* the stored id of each of the rank's names, or 0 until it is needed */
 } Run;
 
 #define ADD_ROW(run, table, ...)                                                                             \
@@ -69,7 +69,7 @@ static int64_t id_of(const Run *run, TableId table, size_t index)
     return index == NONE ? UNKNOWN : run->used_ids[table] + 1 + (int64_t)index;
 }
 
-/* The id of a host event that --steps may have left out. */
+/* Returns the id of a host event, or UNKNOWN if there is none or --steps excludes it. */
 static int64_t link_to(const Run *run, uint32_t host_event)
 {
     bool kept = host_event != NONE && model_selects(run->model, run->model->host[host_event].step);
@@ -88,9 +88,9 @@ static int64_t step_of(const Run *run, uint32_t step)
     return step == NONE ? UNKNOWN : run->model->steps.items[step].number;
 }
 
-static int64_t known(int32_t small)
+static int64_t unknown_if_negative(int32_t value)
 {
-    return small < 0 ? UNKNOWN : small;
+    return value < 0 ? UNKNOWN : value;
 }
 
 static void add_run(Run *run, const Trace *trace)
@@ -166,20 +166,21 @@ static void add_definitions(Run *run, const Trace *trace)
                 text_of(run, detail->values), text_of(run, detail->source),
                 id_of(run, MODULES, detail->module),
                 detail->stream == NONE ? UNKNOWN : trace->streams.items[detail->stream].id,
-                text_of(run, detail->communicator), known(detail->group_rank), known(detail->group_size),
-                known(detail->peer), detail->bytes);
+                text_of(run, detail->communicator), unknown_if_negative(detail->group_rank),
+                unknown_if_negative(detail->group_size), unknown_if_negative(detail->peer), detail->bytes);
     ARRAY_FOR_EACH (shape, &trace->launch_shapes)
         ADD_ROW(run, LAUNCH_SHAPES, id_of(run, LAUNCH_SHAPES, shape - trace->launch_shapes.items),
-                known(shape->grid[0]), known(shape->grid[1]), known(shape->grid[2]), known(shape->block[0]),
-                known(shape->block[1]), known(shape->block[2]), known(shape->registers),
-                known(shape->shared_bytes));
+                unknown_if_negative(shape->grid[0]), unknown_if_negative(shape->grid[1]),
+                unknown_if_negative(shape->grid[2]), unknown_if_negative(shape->block[0]),
+                unknown_if_negative(shape->block[1]), unknown_if_negative(shape->block[2]),
+                unknown_if_negative(shape->registers), unknown_if_negative(shape->shared_bytes));
     ARRAY_FOR_EACH (module, &trace->framework.modules)
         ADD_ROW(run, MODULES, id_of(run, MODULES, module - trace->framework.modules.items), trace->rank,
                 text_of(run, module->name), text_of(run, module->class_name),
                 id_of(run, MODULES, module->parent), module->parameters);
 }
 
-static bool outcome(const Run *run, const ExportJob *job, Error *error)
+static bool check_store(const Run *run, const ExportJob *job, Error *error)
 {
     return !run->store.problem || error_set(error, "%s: %s", job->name, run->store.problem);
 }
@@ -199,7 +200,7 @@ static bool begin(void *state, const ExportJob *job, Error *error)
         run->directions[direction] = store_text(store, direction_name(direction));
     for (size_t source = 0; source < COUNT_OF(run->sources); source++)
         run->sources[source] = store_text(store, memory_source_names[source]);
-    return outcome(run, job, error);
+    return check_store(run, job, error);
 }
 
 static bool add(void *state, const ExportJob *job, Model *model, Error *error)
@@ -227,14 +228,14 @@ static bool add(void *state, const ExportJob *job, Model *model, Error *error)
     run->used_ids[DETAILS] += (int64_t)trace->details.count;
     run->used_ids[LAUNCH_SHAPES] += (int64_t)trace->launch_shapes.count;
     run->used_ids[MODULES] += (int64_t)trace->framework.modules.count;
-    return outcome(run, job, error);
+    return check_store(run, job, error);
 }
 
 static bool finish(void *state, const ExportJob *job, Error *error)
 {
     Run *run = state;
     store_commit(&run->store, run->tables, TABLE_COUNT);
-    return outcome(run, job, error);
+    return check_store(run, job, error);
 }
 
 static void release(void *state)

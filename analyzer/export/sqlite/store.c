@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-/* One statement inserts this many, since starting one costs as much as a row does. */
+/* One statement inserts this many rows, because starting a statement costs as much as inserting a row. */
 enum {
     BATCH_ROWS = 30
 };
@@ -27,7 +27,8 @@ static void execute(Store *store, const char *statements)
 
 void store_open(Store *store, const char *path, int version)
 {
-    /* Nobody else has the file yet, and clusters' file systems often have no locks. "file:" would start a
+    /* The VFS "unix-none" takes no locks: no other process uses the file yet, and cluster file systems
+     * often do not support locks. The "./" stops SQLite from reading a name that starts with "file:" as a
      * URI. */
     char *plain = memory_format("%s%s", *path == '/' ? "" : "./", path);
     int result =
@@ -46,7 +47,7 @@ void store_open(Store *store, const char *path, int version)
 static sqlite3_stmt *prepare_insert(Store *store, const StoredTable *table, size_t rows)
 {
     sqlite3_str *sql = sqlite3_str_new(store->handle);
-    /* With no journal there is nothing to undo a failed statement from, so none is asked to keep one. */
+    /* OR FAIL does not roll back a failed statement, so SQLite needs no statement journal. */
     sqlite3_str_appendf(sql, "INSERT OR FAIL INTO stored_%s VALUES ", table->schema->name);
     for (size_t i = 0; i < rows * table->width; i++)
         sqlite3_str_appendall(sql, i == 0 ? "(?" : i % table->width == 0 ? "),(?" : ",?");

@@ -1,5 +1,5 @@
-/* Fills a SQLite database with many rows. Every stored cell is an integer: each distinct text is kept once,
- * in `texts`, and a view of each table puts it back. */
+/* Writes many rows to an SQLite database quickly. Every stored cell is an integer. Each distinct string is
+ * stored once, in the table `texts`, and each table has a view that shows the strings. */
 #pragma once
 
 #include "base/names.h"
@@ -13,7 +13,7 @@ enum {
 
 typedef struct {
     const char *name;
-    const char *columns[MOST_STORED_COLUMNS]; /* "id" is the primary key, and a leading $ marks a text */
+    const char *columns[MOST_STORED_COLUMNS]; /* "id" is the primary key; a leading $ marks a text column */
 } TableSchema;
 
 /* After a failure, `problem` is set and every call does nothing. */
@@ -33,10 +33,10 @@ typedef struct {
 void store_open(Store *store, const char *path, int version);
 void store_create(Store *store, StoredTable *table, const TableSchema *schema);
 
-/* The cell for a text; UNKNOWN for an empty one. */
+/* Returns the cell value for a string, or UNKNOWN for an empty string. */
 int64_t store_text(Store *store, const char *text);
 
-/* A cell for each column. UNKNOWN is NULL. */
+/* Adds a row with one cell for each column. UNKNOWN is stored as NULL. */
 void store_add(Store *store, StoredTable *table, const int64_t cells[MOST_STORED_COLUMNS]);
 void store_commit(Store *store, StoredTable tables[], size_t count);
 void store_close(Store *store, StoredTable tables[], size_t count);

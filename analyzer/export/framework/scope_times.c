@@ -1,30 +1,38 @@
-#include "export/framework/scopes.h"
+/* Computes the table behind the scopes-csv export. Its rows are operator instances and its columns are
+ * scopes.
+ *
+ * For example, each step calls conv2d twice in its forward phase. These calls are the rows conv2d_0 and
+ * conv2d_1, and their mean times go into the column "forward". The backward operator of the second call
+ * gets no row of its own. Its time goes into the row conv2d_1, in the column "backward". */
+#include "export/framework/scope_times.h"
 
 #include "analysis/framework/origins.h"
 #include "export/framework/elapsed.h"
 
 #include <stdlib.h>
 
-/* How far a scope has come in one rank. Its iteration is a step, or else one entry. */
+/* Counts the iterations of one scope in one rank. An iteration is a step or, outside steps, one entry into
+ * the scope. */
 typedef struct {
     int64_t iterations;
     uint32_t step;
-    bool is_users;
-} Progress;
+    bool is_user_scope;
+} IterationCount;
 
-/* Neighbouring spans of one phase, as one. */
+/* Adjacent spans of the same phase and step, merged into one. */
 typedef struct {
     PhaseSpan span;
-    Reach reach;
+    DeviceWorkSpan work;
     int64_t iteration;
-} Stretch;
+} PhaseInterval;
 
+/* Where a host event belongs in the table. */
 typedef struct {
-    uint32_t scope;     /* the innermost of the user's at or above it, as a host event; or NONE */
-    uint32_t outermost; /* the operator at or above it, or NONE */
-    uint32_t instance;  /* of one that has a row, or NONE */
+    uint32_t scope;     /* the host event of the innermost user scope at or above it, or NONE */
+    uint32_t outermost; /* the outermost operator at or above it, or NONE */
+    uint32_t instance;  /* its row, or NONE if it has none */
     uint32_t column;    /* the scope that it was counted in */
-    uint32_t earlier;   /* the instance of its name before it that no backward operator has taken yet */
+    uint32_t earlier;   /* the previous operator with its name that has no backward operator yet */
     int64_t iteration;
     bool is_leaf; /* no operator, module or scope lies under it */
 } Place;
@@ -34,19 +42,20 @@ typedef struct {
     const Model *model;
     int64_t warmup;
     Place *places;
-    Reach *reaches;
+    DeviceWorkSpan *work_spans;
     uint32_t *origins;
-    ARRAY(Progress) progress;
-    ARRAY(Stretch) stretches;
+    ARRAY(IterationCount) progress;
+    ARRAY(PhaseInterval) intervals;
     IdMap counts, unpaired;
 } Rank;
 
-static bool is_users_scope(const HostEvent *event)
+static bool is_user_scope(const HostEvent *event)
 {
     return event->type == EVENT_RANGE || (event_type_is_phase(event->type) && event->flags & HOST_NAMED_SO);
 }
 
-/* A scope around a whole epoch is timed, but leaves its operators to their phases. */
+/* Whether two or more steps start in the event. Such a scope, like one around an epoch, is timed, but its
+ * operators count under their phases. */
 static bool holds_steps(const Model *model, const HostEvent *event, size_t *next_step)
 {
     while (*next_step < model->steps.count && model->steps.items[*next_step].start_ns < event->start_ns)
@@ -64,19 +73,19 @@ static uint32_t scope_named(Rank *rank, const char *text)
         *array_push(&times->scopes) = (Scope){.name = name};
     }
     while (rank->progress.count <= *scope)
-        *array_push(&rank->progress) = (Progress){.step = NONE};
+        *array_push(&rank->progress) = (IterationCount){.step = NONE};
     return *scope;
 }
 
 static int64_t enter(Rank *rank, uint32_t scope, uint32_t step)
 {
-    Progress *progress = &rank->progress.items[scope];
+    IterationCount *progress = &rank->progress.items[scope];
     progress->iterations += step == NONE || step != progress->step;
     progress->step = step;
     return progress->iterations - 1;
 }
 
-/* Samples are numbered within a rank. */
+/* `sample` needs to be unique only within the rank. */
 static void add_sample(const Rank *rank, Mean *mean, int64_t iteration, uint64_t sample, int64_t time_ns)
 {
     bool is_warm = iteration >= rank->warmup;
@@ -86,7 +95,8 @@ static void add_sample(const Rank *rank, Mean *mean, int64_t iteration, uint64_t
     mean->last_sample = sample;
 }
 
-/* The autograd engine's threads work for the scope that is open on the thread that waits for them. */
+/* Finds the scope and the outermost operator of each host event. Backward work on an autograd thread
+ * belongs to the scope that is open on the thread that waits for it. */
 static void find_places(Rank *rank)
 {
     const Model *model = rank->model;
@@ -107,16 +117,16 @@ static void find_places(Rank *rank)
                          .outermost = parent == NONE ? NONE : rank->places[parent].outermost,
                          .instance = NONE,
                          .is_leaf = true};
-        if (is_users_scope(&events[i]) && !holds_steps(model, &events[i], &next_step))
+        if (is_user_scope(&events[i]) && !holds_steps(model, &events[i], &next_step))
             place->scope = *array_push(&open) = i;
         if (events[i].type == EVENT_OPERATOR && place->outermost == NONE)
             place->outermost = i;
     }
     for (size_t i = count; i-- > 0;)
         if (parents[i] != NONE && (!rank->places[i].is_leaf || events[i].type == EVENT_OPERATOR ||
-                                   events[i].type == EVENT_MODULE || is_users_scope(&events[i])))
+                                   events[i].type == EVENT_MODULE || is_user_scope(&events[i])))
             rank->places[parents[i]].is_leaf = false;
-    rank->reaches = reaches_find(model, parents);
+    rank->work_spans = device_work_spans(model, parents);
     array_free(&open);
     free(parents);
 }
@@ -124,37 +134,38 @@ static void find_places(Rank *rank)
 static int64_t elapsed_of(const Rank *rank, uint32_t index)
 {
     const HostEvent *event = &rank->model->trace->host.items[index];
-    return elapsed_ns((Range){event->start_ns, event->end_ns}, rank->reaches[index]);
+    return elapsed_ns((Range){event->start_ns, event->end_ns}, rank->work_spans[index]);
 }
 
-static void time_users_scopes(Rank *rank)
+static void time_user_scopes(Rank *rank)
 {
     const Model *model = rank->model;
     for (size_t i = 0; i < model->trace->host.count; i++) {
         Place *place = &rank->places[i];
-        if (!is_users_scope(&model->trace->host.items[i]) || !model_selects(model, model->host[i].step))
+        if (!is_user_scope(&model->trace->host.items[i]) || !model_selects(model, model->host[i].step))
             continue;
         place->column = scope_named(rank, model_name(model, model->trace->host.items[i].name));
         place->iteration = enter(rank, place->column, model->host[i].step);
-        rank->progress.items[place->column].is_users = true;
+        rank->progress.items[place->column].is_user_scope = true;
         add_sample(rank, &rank->times->scopes.items[place->column].mean, place->iteration, i,
                    elapsed_of(rank, i));
     }
 }
 
-/* What runs before the first step, between two or after the last, as an evaluation does, is no part of one.
- */
+/* Work before the first step, between two steps or after the last one, such as an evaluation, belongs to
+ * no iteration. */
 static bool is_in_iteration(const Model *model, uint32_t step, int64_t start_ns)
 {
     return model->steps.count == 0 || (step != NONE && start_ns <= model->steps.items[step].end_ns);
 }
 
-static void find_stretches(Rank *rank)
+static void find_intervals(Rank *rank)
 {
-    Progress phases[EVENT_TYPE_COUNT] = {0};
+    IterationCount phases[EVENT_TYPE_COUNT] = {0};
     ARRAY_FOR_EACH (span, &rank->model->phases) {
-        Stretch *last = rank->stretches.count ? &rank->stretches.items[rank->stretches.count - 1] : NULL;
-        Progress *progress = &phases[span->phase];
+        PhaseInterval *last =
+            rank->intervals.count ? &rank->intervals.items[rank->intervals.count - 1] : NULL;
+        IterationCount *progress = &phases[span->phase];
         if (!model_selects(rank->model, span->step) ||
             !is_in_iteration(rank->model, span->step, span->start_ns))
             continue;
@@ -164,18 +175,19 @@ static void find_stretches(Rank *rank)
         }
         progress->iterations += !progress->iterations || span->step == NONE || span->step != progress->step;
         progress->step = span->step;
-        *array_push(&rank->stretches) = (Stretch){*span, NO_REACH, progress->iterations - 1};
+        *array_push(&rank->intervals) = (PhaseInterval){*span, NO_DEVICE_WORK, progress->iterations - 1};
     }
 }
 
-/* A phase's stretches within a step add up. A scope of the user's with the same name stands for it. */
+/* The intervals of a phase within one step add up. If the user has a scope with the phase's name, that
+ * scope is used instead. */
 static void time_phases(Rank *rank)
 {
-    ARRAY_FOR_EACH (stretch, &rank->stretches) {
-        uint32_t scope = scope_named(rank, event_type_name(stretch->span.phase));
-        if (!rank->progress.items[scope].is_users)
-            add_sample(rank, &rank->times->scopes.items[scope].mean, stretch->iteration, stretch->iteration,
-                       elapsed_ns((Range){stretch->span.start_ns, stretch->span.end_ns}, stretch->reach));
+    ARRAY_FOR_EACH (interval, &rank->intervals) {
+        uint32_t scope = scope_named(rank, event_type_name(interval->span.phase));
+        if (!rank->progress.items[scope].is_user_scope)
+            add_sample(rank, &rank->times->scopes.items[scope].mean, interval->iteration, interval->iteration,
+                       elapsed_ns((Range){interval->span.start_ns, interval->span.end_ns}, interval->work));
     }
 }
 
@@ -192,8 +204,9 @@ static uint32_t next_instance(Rank *rank, NameId name, const Place *place)
     return *instance;
 }
 
-/* Where the trace has no links, a backward operator undoes the last forward one that it is named after. */
-static uint32_t take_namesake(Rank *rank, uint32_t index)
+/* For traces without autograd links: pairs a backward operator such as conv2d_grad with the latest conv2d
+ * of its step that is not paired yet. Returns NONE if there is none. */
+static uint32_t pair_by_name(Rank *rank, uint32_t index)
 {
     static const char *const ENDINGS[] = {"_grad", " grad_node", "_backward", " backward", "Backward"};
     const char *text = model_name(rank->model, rank->model->trace->host.items[index].name);
@@ -209,7 +222,8 @@ static uint32_t take_namesake(Rank *rank, uint32_t index)
     return forward;
 }
 
-/* The event that has a row and that this one is the backward work of, or NONE. */
+/* If this event is backward work, returns the forward operator whose row it shares. Otherwise returns
+ * NONE. */
 static uint32_t forward_of(Rank *rank, uint32_t index)
 {
     const HostNode *node = &rank->model->host[index];
@@ -217,12 +231,12 @@ static uint32_t forward_of(Rank *rank, uint32_t index)
     if (origin == NONE && node->parent != NONE)
         origin = rank->origins[node->parent];
     if (origin >= index)
-        return node->phase == EVENT_BACKWARD ? take_namesake(rank, index) : NONE;
+        return node->phase == EVENT_BACKWARD ? pair_by_name(rank, index) : NONE;
     origin = rank->places[origin].outermost;
     return origin != NONE && rank->places[origin].instance != NONE ? origin : NONE;
 }
 
-static void time_instance(Rank *rank, uint32_t index, const Stretch *stretch)
+static void time_instance(Rank *rank, uint32_t index, const PhaseInterval *interval)
 {
     ScopeTimes *times = rank->times;
     const Model *model = rank->model;
@@ -236,8 +250,8 @@ static void time_instance(Rank *rank, uint32_t index, const Stretch *stretch)
         place->column = scope->column;
         place->iteration = scope->iteration;
     } else {
-        place->column = scope_named(rank, stretch ? event_type_name(stretch->span.phase) : "other");
-        place->iteration = stretch ? stretch->iteration : model->host[index].step;
+        place->column = scope_named(rank, interval ? event_type_name(interval->span.phase) : "other");
+        place->iteration = interval ? interval->iteration : model->host[index].step;
     }
     uint32_t instance = forward == NONE ? NONE : rank->places[forward].instance;
     if (forward == NONE) {
@@ -261,28 +275,28 @@ static void time_instance(Rank *rank, uint32_t index, const Stretch *stretch)
 static void time_instances(Rank *rank)
 {
     const Model *model = rank->model;
-    Stretch *latest[EVENT_TYPE_COUNT] = {0};
+    PhaseInterval *latest[EVENT_TYPE_COUNT] = {0};
     size_t started = 0;
     for (size_t i = 0; i < model->trace->host.count; i++) {
         const HostEvent *event = &model->trace->host.items[i];
         const Place *place = &rank->places[i];
-        for (; started < rank->stretches.count; started++) {
-            Stretch *next = &rank->stretches.items[started];
+        for (; started < rank->intervals.count; started++) {
+            PhaseInterval *next = &rank->intervals.items[started];
             if (next->span.start_ns > event->start_ns)
                 break;
             latest[next->span.phase] = next;
         }
         if (!model_selects(model, model->host[i].step))
             continue;
-        Stretch *stretch = latest[model->host[i].phase];
+        PhaseInterval *interval = latest[model->host[i].phase];
         bool in_iteration = is_in_iteration(model, model->host[i].step, event->start_ns);
-        if (stretch && in_iteration)
-            stretch->reach = reach_join(stretch->reach, rank->reaches[i]);
-        bool stands_in =
+        if (interval && in_iteration)
+            interval->work = device_work_join(interval->work, rank->work_spans[i]);
+        bool acts_as_operator =
             place->outermost == NONE && place->is_leaf && (event->type == EVENT_MODULE || place->scope == i);
         bool is_placed = place->scope != NONE || in_iteration;
-        if ((place->outermost == i || stands_in) && is_placed)
-            time_instance(rank, i, stretch);
+        if ((place->outermost == i || acts_as_operator) && is_placed)
+            time_instance(rank, i, interval);
     }
 }
 
@@ -294,16 +308,16 @@ void scope_times_add(ScopeTimes *times, const Model *model, int64_t warmup)
                  .places = memory_new(model->trace->host.count, sizeof(Place)),
                  .origins = origins_find(model)};
     find_places(&rank);
-    time_users_scopes(&rank);
-    find_stretches(&rank);
+    time_user_scopes(&rank);
+    find_intervals(&rank);
     time_instances(&rank);
     time_phases(&rank);
-    times->samples += model->trace->host.count + rank.stretches.count;
+    times->samples += model->trace->host.count + rank.intervals.count;
     free(rank.places);
-    free(rank.reaches);
+    free(rank.work_spans);
     free(rank.origins);
     array_free(&rank.progress);
-    array_free(&rank.stretches);
+    array_free(&rank.intervals);
     id_map_free(&rank.counts);
     id_map_free(&rank.unpaired);
 }
