@@ -72,7 +72,7 @@ def test_chrome_has_a_flow_to_each_piece_of_work_and_memory_counters(demo, tmp_p
 
 
 class Decoded:
-    """Returns the slices as (category, name, length), both ends of each flow, and the values of each counter."""
+    """Holds the slices as (category, name, length), both ends of each flow, and each counter's values."""
 
     def __init__(self, path):
         self.slices, self.starts, self.ends, self.counters = [], [], [], defaultdict(list)

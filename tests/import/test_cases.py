@@ -1,4 +1,4 @@
-"""The small traces in tests/cases give their expected values, and so do the real traces if they are present."""
+"""The traces in tests/cases give their expected values. So do the real traces, if they are present."""
 
 import json
 

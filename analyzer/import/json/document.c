@@ -8,10 +8,10 @@
  *   in a top-level member   the next key that the importer uses, such as "traceEvents"
  *   outside a document      the next line that starts with a bracket or a brace
  *
- * For example, the second event here is malformed:
+ * For example, a log message has landed in the second event here:
  *
  *     {"ph":"X","name":"a","ts":1,"dur":2},
- *     {"ph":"X","ts" 5,"args":{"name":"b"}},
+ *     {"ph":"X","ts":5 WARNING disk full,"args":{"name":"b"}},
  *     {"ph":"X","name":"c","ts":9,"dur":2}
  *
  * The parser counts one skipped event and enters PLACE_BAD_EVENT. The search ignores {"name":"b"}, because
