@@ -25,19 +25,41 @@ static uint32_t recorded_call_site(const Trace *trace, const HostEvent *event)
     return event->detail == NONE ? NONE : trace->details.items[event->detail].call_site;
 }
 
+/* Python programs repeat the same calls, so a small cache saves most look-ups in the tables. */
+enum {
+    CACHED_CALLS = 2048
+};
+
+typedef struct {
+    NameId name;
+    uint32_t caller, call_site;
+} CachedCall;
+
+static uint32_t add_python_call(Trace *trace, CachedCall cache[], const HostEvent *event, uint32_t caller)
+{
+    CachedCall *cached = &cache[(event->name * 0x9e3779b1U + caller) % CACHED_CALLS];
+    if (cached->name != event->name || cached->caller != caller || event->name == NO_NAME) {
+        uint32_t frame = python_frame_of(trace, event);
+        *cached =
+            (CachedCall){event->name, caller,
+                         frame == NONE ? caller : stack_tables_add_call_site(&trace->stacks, frame, caller)};
+    }
+    return cached->call_site;
+}
+
 void model_add_python_call_sites(Model *model)
 {
     Trace *trace = model->trace;
     if (trace->stacks.python_frames.count == 0)
         return;
     uint32_t *call_sites = memory_new(trace->host.count, sizeof *call_sites);
+    CachedCall cache[CACHED_CALLS] = {0};
     MODEL_FOR_EACH (i, event, node, model, host) {
-        call_sites[i] = recorded_call_site(trace, event);
-        if (call_sites[i] != NONE)
-            continue;
         uint32_t caller = node->parent == NONE ? NONE : call_sites[node->parent];
-        uint32_t frame = python_frame_of(trace, event);
-        call_sites[i] = frame == NONE ? caller : stack_tables_add_call_site(&trace->stacks, frame, caller);
+        call_sites[i] = recorded_call_site(trace, event);
+        if (call_sites[i] == NONE)
+            call_sites[i] =
+                event->type == EVENT_PYTHON ? add_python_call(trace, cache, event, caller) : caller;
     }
     free(call_sites);
 }

@@ -21,10 +21,12 @@ static const char INSTALLED_PACKAGES[] =
 /* Each word in `list` has a space before and after it. */
 static bool list_has(const char *list, const char *word, size_t length)
 {
-    for (const char *space = list; space[1]; space = strchr(space + 1, ' '))
-        if (strncmp(space + 1, word, length) == 0 && space[1 + length] == ' ')
-            return true;
-    return false;
+    char spaced[32] = " ";
+    if (length > sizeof spaced - sizeof "  ")
+        return false;
+    memcpy(spaced + 1, word, length);
+    spaced[1 + length] = ' ';
+    return strstr(list, spaced);
 }
 
 /* A file such as "<string>" or "<frozen os>" is generated code, or part of the interpreter. */

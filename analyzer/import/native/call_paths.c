@@ -38,7 +38,7 @@ static const char *base_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
-static BinaryRole role_of(const Stacks *stacks, const ReturnSite *site)
+static BinaryRole role_of_path(const char *path)
 {
     static const char *const system[] = {
         "libkernspan*", "libcuda.so*", "libcudart*", "libcupti*", "libc.so*",   "libc-2*",
@@ -48,9 +48,7 @@ static BinaryRole role_of(const Stacks *stacks, const ReturnSite *site)
     static const char *const vendor[] = {"libcublas*",   "libcudnn*",   "libcufft*",    "libcusparse*",
                                          "libcusolver*", "libcurand*",  "libcutensor*", "libnccl*",
                                          "libnpp*",      "libnvinfer*", "libnvjpeg*",   "libnvshmem*"};
-    if (site->binary == NONE)
-        return BINARY_SYSTEM;
-    const char *path = stacks->binaries.items[site->binary].path, *name = base_name(path);
+    const char *name = base_name(path);
     /* NVIDIA's Python bindings only forward calls. */
     if (strstr(path, "-packages/cuda/"))
         return BINARY_SYSTEM;
@@ -59,15 +57,25 @@ static BinaryRole role_of(const Stacks *stacks, const ReturnSite *site)
                                                          : BINARY_PROGRAM;
 }
 
+static BinaryRole role_of(CallPaths *paths, const Stacks *stacks, const ReturnSite *site)
+{
+    if (site->binary == NONE)
+        return BINARY_SYSTEM;
+    uint32_t *role = id_map_at(&paths->binary_roles, site->binary, 0);
+    if (*role == NONE)
+        *role = role_of_path(stacks->binaries.items[site->binary].path);
+    return *role;
+}
+
 /* Lists the frames of a stack, innermost first. An address gives several frames where functions are inlined.
  */
-static size_t list_candidates(Stacks *stacks, const Stack *stack, Candidate candidates[])
+static size_t list_candidates(CallPaths *paths, Stacks *stacks, const Stack *stack, Candidate candidates[])
 {
     size_t count = 0;
     for (uint32_t i = 0; i < stack->count && count < MOST_FRAMES; i++) {
         Candidate candidate = {.site_index = stacks->stack_sites.items[stack->first + i]};
         candidate.site = &stacks->sites.items[candidate.site_index];
-        candidate.role = role_of(stacks, candidate.site);
+        candidate.role = role_of(paths, stacks, candidate.site);
         if (candidate.role != BINARY_SYSTEM)
             stacks_resolve(stacks, candidate.site_index);
         if (candidate.role == BINARY_SYSTEM || candidate.site->frame_count == 0) {
@@ -196,7 +204,7 @@ static size_t skip_the_call(const FileImport *import, const Candidate candidates
 static CallPath add_path(CallPaths *paths, FileImport *import, const Stack *stack, NameId call, NameId kernel)
 {
     Candidate candidates[MOST_FRAMES];
-    size_t count = list_candidates(&import->stacks, stack, candidates);
+    size_t count = list_candidates(paths, &import->stacks, stack, candidates);
     const Candidate *kept[MOST_PATH_FRAMES];
     CallPath path = {.first = paths->call_sites.count};
     for (size_t i = skip_the_call(import, candidates, count, call, kernel);
@@ -230,5 +238,6 @@ void call_paths_free(CallPaths *paths)
     array_free(&paths->by_stack_id);
     array_free(&paths->call_sites);
     array_free(&paths->details);
+    id_map_free(&paths->binary_roles);
     id_map_free(&paths->reported_binaries);
 }

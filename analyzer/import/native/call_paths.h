@@ -32,6 +32,7 @@ typedef struct {
     ARRAY(CallPath) by_stack_id;
     ARRAY(uint32_t) call_sites;
     ARRAY(uint32_t) details; /* for each call site of the trace, a detail that refers to it, or NONE */
+    IdMap binary_roles;      /* a cache of which frames are kept from each binary */
     IdMap reported_binaries; /* those without symbols that the trace's health counts already */
 } CallPaths;
 
