@@ -56,6 +56,5 @@ bool process_has_python(void);
 /* Returns how many libraries the process has unloaded. */
 uint64_t libraries_unloaded(void);
 
-/* Clears the cached real functions. Call it after a library is unloaded, because its addresses may be reused.
- */
+/* Clears the cached real functions. Call it after a library is unloaded: its addresses may be reused. */
 void libraries_clear_cache(void);

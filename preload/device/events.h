@@ -6,8 +6,8 @@
  * stream of its own. That event completes at once, so its host time is known.
  *
  * For example, the anchor completes at host time 900.0 ms. CUDA reports 2.0 ms from a kernel's start event to
- * its end event, and 30.0 ms from the start event to the anchor. The kernel then ran from 870.0 to 872.0
- * ms. */
+ * its end event, and 30.0 ms from the start event to the anchor. So the kernel ran from
+ * 870.0 ms to 872.0 ms on the host's clock. */
 #pragma once
 
 #include "device/driver.h"

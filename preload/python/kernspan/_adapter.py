@@ -40,9 +40,7 @@ def _flags() -> list[str]:
 
 
 def _key() -> str:
-    """Returns the adapter's name in the cache. It depends on the build of torch, not on where that is
-    installed.
-    """
+    """Returns the adapter's name in the cache. It depends on the build of torch, not on its location."""
     digest = hashlib.sha256(b"".join(source.read_bytes() for source in SOURCES))
     digest.update(
         f"{torch.version.git_version} {torch._C._GLIBCXX_USE_CXX11_ABI} {os.uname().machine}".encode()

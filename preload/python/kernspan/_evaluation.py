@@ -42,9 +42,7 @@ class Evaluation:
         return self._confirmed_ns != 0
 
     def fetch_found_nothing(self) -> None:
-        """Notes that a loader is exhausted. If it supplied the evaluation's batches, the evaluation ends
-        here.
-        """
+        """Notes that a loader is exhausted. If it supplied an evaluation, that evaluation ends here."""
         if self._end_ns and self._batch_loader == self._last_loader:
             self._end_ns = self._confirmed_ns = monotonic_ns()
         self._fetched_ns = self._batch_loader = 0

@@ -194,8 +194,9 @@ class ModuleRegistry:
         return module
 
     def _tree_for_root(self, root: Any) -> ModuleTree:
-        """Returns the tree of a root module, creating it if necessary. A second live model of a class is
-        CLASS#2.
+        """Returns the tree of a root module, creating it if necessary.
+
+        The second live model of a class is named CLASS#2.
         """
         name = type(root).__name__
         labels = (f"{name}#{number}" if number > 1 else name for number in itertools.count(1))

@@ -1,6 +1,6 @@
 """Wrappers of the torch functions that reveal steps, phases and ranks.
 
-Each function here takes the original, and returns its wrapper. A wrapper records nothing while torch.compile
+Most functions here take the original, and return its wrapper. A wrapper records nothing while torch.compile
 traces it, and torch.compile never compiles a wrapper as a frame of its own.
 
 Phases come from ranges. For example, the wrapper of `_engine_run_backward` opens a range of kind BACKWARD
