@@ -1,4 +1,4 @@
-/* How long each rank communicates, and how much of that computation hides. */
+/* How long each rank communicates, and how much of that overlaps with computation. */
 #include "analysis/tally.h"
 #include "model/range_set.h"
 
@@ -24,7 +24,8 @@ static const Column columns[] = {
     [EXPOSED] = {"exposed_ns", CELL_TIME, MERGE_SUM, SHOW_ALWAYS},
 };
 
-/* The events of one row: those of one device, or with ALL_DEVICES those of them all and of the host. */
+/* The times of one row's events on one device. With ALL_DEVICES, it has those of every device and of the
+ * host. */
 typedef struct {
     uint32_t row;
     int64_t device;
@@ -101,7 +102,7 @@ static void gather_kernels(Tally *tally, const Model *model, Activities *activit
     }
 }
 
-/* For a rank that never communicates, which needs no sets. */
+/* A rank that never communicates needs only the length of its kernels' union, and no range sets. */
 static void measure_computation(Tally *tally, const Model *model)
 {
     int64_t reach_ns = UNKNOWN, length_ns = 0;

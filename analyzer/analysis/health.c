@@ -1,4 +1,4 @@
-/* Whatever was lost, repaired or doubtful. It tells of the whole trace, whichever steps are selected. */
+/* Counts whatever was lost, repaired or doubtful. It covers the whole trace, whichever steps are selected. */
 #include "analysis/health.h"
 
 #include "analysis/tally.h"

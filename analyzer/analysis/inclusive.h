@@ -37,9 +37,10 @@ enum {
     .cpu_order = {"cpu_ns", "avg_cpu_ns", "max_cpu_ns", "min_cpu_ns"},                                       \
     .gpu_order = {"device_ns", "avg_device_ns", "max_device_ns", "min_device_ns"}
 
-/* Counts a host event under its name, and returns its row; NULL if the selection leaves it out. An event
- * under one of its own name adds a call and no time. One outside the selection, in which a graph was captured
- * that runs inside it, adds that device time and no call. */
+/* Counts a host event under its name, and returns its row, or NULL if the event is not in the selected steps.
+ *
+ * An event inside another of the same name adds a call but no time. An event outside the selected steps that
+ * captured a graph adds the device time of the selected replays, but no call. */
 Cell *inclusive_add(Tally *tally, uint32_t host_event);
 
 void inclusive_derive(Cell row[], const RunTotals *totals);

@@ -1,4 +1,4 @@
-/* Each kernel's times. Its launch shape is that of its first run; --by shape tells them all apart. */
+/* Each kernel's times. The grid and block are those of its first launch; --by shape gives a row for each. */
 #include "analysis/tally.h"
 
 #include <stdlib.h>

@@ -27,7 +27,7 @@ static const Column columns[] = {
     [HAS_OWNER] = {"has_owner", CELL_FLAG, MERGE_COMPARED, SHOW_NEVER},
 };
 
-/* Steps differ in name only by their numbers, so they are one owner. */
+/* The names of steps differ only in their numbers, so all steps count as one owner. */
 #define ANY_STEP (NONE - 1)
 
 static void keys_of(const Model *model, uint64_t id, Cell keys[])

@@ -1,4 +1,4 @@
-/* The steps' time by phase. "other" is what lies in a step and in no phase. */
+/* The table `model`: the steps' time by phase. "other" is the time in a step that is in no phase. */
 #include "analysis/tally.h"
 #include "analysis/work.h"
 #include "model/range_set.h"
@@ -46,7 +46,7 @@ static const Column columns[] = {
 static void keys_of(const Model *model, uint64_t id, Cell keys[])
 {
     (void)model;
-    /* Stored summaries have `other` at the position that evaluation would take, so the two share it. */
+    /* Released summaries have `other` at the position that is now evaluation's, so the two share it. */
     keys[POSITION].integer = id == OTHER ? EVENT_EVALUATION : id;
     keys[PHASE].text = id == OTHER ? "other" : event_type_name(id);
 }
@@ -101,7 +101,8 @@ static void add_device_time(Tally *tally, int phase, uint32_t device_event, Laun
         cell_add(&row[SHARED_DEVICE], work.device_ns);
 }
 
-/* Neighbours in one step and phase are added up first, unless their threads must be told apart. */
+/* Consecutive events in the same step and phase are added up before their row is looked up, unless --by
+ * thread must tell them apart. */
 static void collect_device(Tally *tally, const Model *model)
 {
     const DeviceEvent *events = model->trace->device.items;
@@ -160,8 +161,8 @@ static void collect(Tally *tally, const Model *model)
     if (model->steps.count == 0 && model->phases.count == 0)
         return;
     tally_use_ids(tally, keys_of, PHASE_COUNT);
-    /* A phase that never ran still has its row, unless that would be one of no thread or step. Only
-     * evaluation is not expected of every step. */
+    /* A phase that never ran still has a row of zeros, so that the reader sees that it is missing. That is
+     * not done for evaluation, which many programs lack, or when rows are split by thread or step. */
     for (int phase = 0; (tally->splits & BY_HOST) == 0 && phase < PHASE_COUNT; phase++)
         if (phase != EVENT_EVALUATION)
             tally_at(tally, phase, NOWHERE);

@@ -1,4 +1,4 @@
-/* What a reader must know of how the trace was taken. */
+/* The notes of the recorder and the importers on how the trace was made. */
 #include "analysis/tally.h"
 
 static const Column columns[] = {{"note", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS}};

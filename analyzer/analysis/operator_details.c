@@ -1,4 +1,4 @@
-/* What lies directly in each operator: its inner ranges, and the device's work that is its own. */
+/* What is inside each operator: its inner ranges, and the device work that it launched itself. */
 #include "analysis/tally.h"
 
 enum {

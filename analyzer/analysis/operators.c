@@ -1,4 +1,4 @@
-/* Each operator's time, with and without what lies under it. */
+/* Each operator's total time, and its self time, which leaves out its children. */
 #include "analysis/inclusive.h"
 #include "analysis/work.h"
 
@@ -25,13 +25,15 @@ static const Column columns[] = {
     [IS_COLLECTIVE] = {"is_collective", CELL_FLAG, MERGE_COMPARED, SHOW_NEVER},
 };
 
-/* The share is of the operator's own device time, or of its own host time in a trace that has none. */
+/* An operator's share is that of its self time on the device, or on the host if the trace has no device
+ * times. */
 static bool shares_host_time(const Model *model)
 {
     return !model->device_timed || model->trace->device.count == 0;
 }
 
-/* Time that is yet to be added to an operator's own: its children follow one another, so it gathers. */
+/* Self time that has not been added to its operator's row yet. An operator's children usually come one after
+ * another, so their times are subtracted here first, and the row is looked up once. */
 typedef struct {
     uint32_t owner;
     int64_t time_ns;
@@ -113,7 +115,7 @@ static void collect(Tally *tally, const Model *model)
 static void derive(Cell row[], const RunTotals *totals)
 {
     inclusive_derive(row, totals);
-    /* Children that overlap one another could take away more than there is. */
+    /* Children that overlap one another can add up to more than their parent. */
     row[SELF_CPU].integer = value_max(row[SELF_CPU].integer, 0);
     row[SHARE] = share_of(row[SHARED], totals->shared_ns);
 }

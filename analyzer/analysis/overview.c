@@ -1,4 +1,4 @@
-/* Each type of event: how many, their sum, and the time that they cover. */
+/* For each type of event: how many there are, the sum of their times, and the length of their union. */
 #include "analysis/tally.h"
 #include "model/range_set.h"
 
@@ -24,7 +24,7 @@ static const Column columns[] = {
     [REACH] = {"reach", CELL_TIME, MERGE_DERIVED, SHOW_NEVER},
 };
 
-/* An id is a type, and for a device event its stream too. */
+/* An id holds the event's type. For a device event it holds the stream too. */
 static void keys_of(const Model *model, uint64_t id, Cell keys[])
 {
     EventType type = id % EVENT_TYPE_COUNT;

@@ -1,4 +1,4 @@
-/* The user's own ranges. Those named for a copy are in the table of copies. */
+/* The user's own ranges. In a report, a range whose name says that it copies is in `copies` instead. */
 #include "analysis/inclusive.h"
 #include "analysis/work.h"
 

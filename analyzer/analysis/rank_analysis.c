@@ -12,27 +12,27 @@ RankAnalysis rank_analysis_new(const Model *model)
 
 void rank_analysis_free(RankAnalysis *analysis)
 {
-    idleness_free(analysis->idleness.made);
-    graph_free(analysis->graph.made);
+    idleness_free(analysis->idleness.value);
+    graph_free(analysis->graph.value);
 }
 
 const Graph *rank_graph(RankAnalysis *analysis)
 {
     pthread_mutex_lock(&analysis->graph.lock);
-    if (!analysis->graph.made)
-        analysis->graph.made = graph_build(analysis->model);
+    if (!analysis->graph.value)
+        analysis->graph.value = graph_build(analysis->model);
     pthread_mutex_unlock(&analysis->graph.lock);
-    return analysis->graph.made;
+    return analysis->graph.value;
 }
 
 const Idleness *rank_idleness(RankAnalysis *analysis)
 {
     const Graph *graph = rank_graph(analysis);
     pthread_mutex_lock(&analysis->idleness.lock);
-    if (!analysis->idleness.made)
-        analysis->idleness.made = idleness_explain(graph);
+    if (!analysis->idleness.value)
+        analysis->idleness.value = idleness_explain(graph);
     pthread_mutex_unlock(&analysis->idleness.lock);
-    return analysis->idleness.made;
+    return analysis->idleness.value;
 }
 
 const Matching *merged_matching(MergedTables *merged)

@@ -1,5 +1,5 @@
-/* What several views need and only the first to ask works out: of one rank's model, and of the merged tables.
- */
+/* Results that several views need, computed when the first view asks for them. RankAnalysis holds those of
+ * one rank's model, and MergedTables those of the whole run's tables. */
 #pragma once
 
 #include "analysis/view.h"
@@ -14,26 +14,26 @@ typedef struct Waiting Waiting;
 
 typedef struct {
     pthread_mutex_t lock;
-    void *made;
-} Once;
+    void *value;
+} Lazy;
 
 struct RankAnalysis {
     const Model *model;
-    const Scalings *what_if;     /* or NULL */
-    const Waiting *waiting;      /* or NULL */
+    const Scalings *what_if;     /* NULL unless --what-if was given */
+    const Waiting *waiting;      /* NULL unless --what-if was given */
     const struct HostWork *work; /* set only for `diff` and `gate`; see Tally.work */
-    Once graph, idleness;
+    Lazy graph, idleness;
 };
 
 RankAnalysis rank_analysis_new(const Model *model);
 void rank_analysis_free(RankAnalysis *analysis);
 
-/* Both may be called on several threads at once. */
+/* Several threads may call these at once. */
 const Graph *rank_graph(RankAnalysis *analysis);
 const Idleness *rank_idleness(RankAnalysis *analysis);
 
 struct MergedTables {
-    Table *const *of; /* by ViewId; any may be NULL, and may hold any values, if it was read from a file */
+    Table *const *of; /* indexed by ViewId; a table may be NULL, and one from a summary may hold any values */
     Matching *matching;
 };
 

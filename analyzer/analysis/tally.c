@@ -62,7 +62,7 @@ const char *dimensions_text(char text[DIMENSIONS_BYTES], const int32_t sizes[3])
     return sizes[0] < 0 ? NULL : text;
 }
 
-/* To be freed. */
+/* The caller frees the result. */
 static char *shape_text(const Trace *trace, Where where)
 {
     if (where.shape != NONE)

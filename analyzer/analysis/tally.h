@@ -1,11 +1,17 @@
-/* How a view finds the row that an event counts in. The view names its rows by ids of its own choosing; the
- * tally adds what --by asks for, and remembers the answer. A row is handed out from the view's first column
- * on, and stays valid until the next is asked for. */
+/* A Tally is the table that a view is filling, with a fast way to find the row that an event counts in.
+ *
+ * The view identifies its rows by integer ids of its own choice, such as a kernel's NameId. The tally turns
+ * an id into key cells, adds the keys that --by asks for, finds the row, and caches the answer. It returns a
+ * pointer to the view's own first column, so the view need not know about --by. The pointer is valid until
+ * the next row is asked for.
+ *
+ * Example: with `--by step`, tally_device(tally, kernel->name, index) finds the row ("step" 3, "name"
+ * "gemm"), and returns a pointer to its cell "gemm". */
 #pragma once
 
 #include "analysis/view.h"
 
-/* Where an event happened. Each is an index of the trace or the model, or NONE. */
+/* Where an event happened, for --by. Each field is an index into the trace or the model, or NONE. */
 typedef struct {
     uint32_t thread, stream, step, shape, launch_shape;
 } Where;
@@ -24,24 +30,25 @@ struct Tally {
     Table *table;
     unsigned splits;
     int first_column;
-    NameSlice slice; /* the names to count; an empty one stands for all */
+    NameSlice slice; /* the names to count; an empty slice means all names */
 
     TallyKeys *keys;
-    uint32_t *cell_by_id; /* a row's first cell + 1, where ids are small and only the rank can split them */
-    Names seen;           /* otherwise: each id and place met, with its row in row_by_seen */
+    uint32_t *cell_by_id; /* the cache when ids are small and only the rank splits rows: the row's first cell
+                             + 1, or 0 */
+    Names seen; /* the cache otherwise: each id and Where that was seen, with its row in row_by_seen */
     ARRAY(uint32_t) row_by_seen;
 };
 
-/* Says what the view's ids mean. `id_limit` is above them all, or 0 if they are not small. */
+/* Tells the tally how to turn ids into keys. `id_limit` is above every id, or 0 if the ids are not small. */
 void tally_use_ids(Tally *tally, TallyKeys *keys, size_t id_limit);
 
-/* The ids are names, and the name is the view's one key. */
+/* Tells the tally that the ids are NameIds, and that the name is the view's only key. */
 void tally_use_names(Tally *tally);
 void tally_release(Tally *tally);
 
 Cell *tally_at(Tally *tally, uint64_t id, Where where);
 
-/* For a view with few rows, which spells out their keys. */
+/* Finds a row by its keys, with no cache. It suits a view that has few rows. */
 Cell *tally_keyed(Tally *tally, const Cell keys[], Where where);
 
 Where where_on_host(const Model *model, uint32_t host_event);
@@ -85,13 +92,14 @@ static inline Cell *tally_device(Tally *tally, uint64_t id, uint32_t device_even
     return tally_knows(tally, id) ? tally_known(tally, id) : tally_find_device(tally, id, device_event);
 }
 
-/* Adds device time, which is unknown and not zero if none was taken. */
+/* Adds device time. If the recording took no device times, the cell becomes unknown and not 0. */
 static inline void tally_add_device_time(const Tally *tally, Cell *cell, int64_t time_ns)
 {
     cell->integer = tally->model->device_timed ? value_add(cell->integer, time_ns) : UNKNOWN;
 }
 
-/* Whether work in this step counts towards a share of the steps' time. */
+/* Whether work in this step counts towards a share. Work outside the steps does not, unless there are no
+ * steps. */
 static inline bool counts_in_share(const Model *model, uint32_t step)
 {
     return step != NONE || model->steps.count == 0;
@@ -99,7 +107,7 @@ static inline bool counts_in_share(const Model *model, uint32_t step)
 
 Cell share_of(Cell part_ns, int64_t whole_ns);
 
-/* "128x1x1"; NULL if the sizes are not known. */
+/* Writes a grid or block as "128x1x1", and returns NULL if the sizes are not known. */
 enum {
     DIMENSIONS_BYTES = 40
 };

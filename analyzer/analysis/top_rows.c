@@ -1,5 +1,6 @@
-/* The names are taken a slice at a time, each in a pass of its own. There are so many slices that one's rows
- * weigh a few bytes for each event, which makes the passes cost a constant for each name. */
+/* The names are split into slices, and each slice is collected in its own pass and cut to its top rows. A
+ * slice has one name for every 32 events. So its rows take a few bytes for each event, and the passes cost a
+ * constant time for each name. */
 #include "analysis/top_rows.h"
 
 #include "analysis/rank_analysis.h"
@@ -13,7 +14,8 @@ enum {
     EVENTS_TO_A_ROW = 32
 };
 
-/* These ask tally_takes(). A view that concludes from one of them would need all its rows. */
+/* Only these views skip the names outside a slice, with tally_takes(). A view that another one reads must
+ * keep all its rows. */
 static bool can_be_sliced(ViewId id)
 {
     for (int view = 0; view < VIEW_COUNT; view++)

@@ -1,6 +1,9 @@
-/* A view makes one table. It collects each rank's model into a table of its own; those merge by their
- * columns' rules; and what does not merge, such as an average, is derived at the end. A view that
- * compares ranks collects nothing: it concludes from the merged tables of internal views. */
+/* A view makes one table, in three stages. First it collects each rank's model into a table of its own. Those
+ * tables then merge by the rules of their columns. Last, it derives the columns that cannot merge, such as
+ * averages.
+ *
+ * A view that compares ranks collects nothing. It concludes its table from the merged tables of internal
+ * views. */
 #pragma once
 
 #include "model/model.h"
@@ -38,7 +41,8 @@ typedef enum {
     STATISTIC_COUNT
 } Statistic;
 
-/* What a share is a share of: the selected steps of all ranks, or the whole time of a rank that has none. */
+/* The whole that a share is a fraction of: the time in the selected steps of all ranks. For a rank with no
+ * steps it is the whole run. */
 typedef struct {
     int64_t shared_ns, steps;
 } RunTotals;
@@ -52,17 +56,18 @@ typedef struct {
     const Column *columns;
     int column_count;
     Layout layout;
-    unsigned splits;      /* besides the rank, which every view allows */
-    const char *order[3]; /* the columns that it is sorted by, before its keys */
-    const char *cpu_order[STATISTIC_COUNT], *gpu_order[STATISTIC_COUNT]; /* what the sort keys mean here */
-    int brief_rows;         /* how many the default report shows; 0 leaves the table out of it */
-    const char *matters[2]; /* if given, the default report leaves out rows with no amount in these columns */
-    bool internal;          /* it only serves other views, and a user can neither name nor see it */
+    unsigned splits;      /* what --by may split it by, besides the rank, which every view allows */
+    const char *order[3]; /* the columns that it is sorted by; its keys break ties */
+    const char *cpu_order[STATISTIC_COUNT],
+        *gpu_order[STATISTIC_COUNT]; /* the columns for --sort cpu-total, gpu-avg... */
+    int brief_rows;                  /* how many rows the default report shows; 0 leaves the table out */
+    const char *matters[2]; /* if set, the default report leaves out rows that are 0 in these columns */
+    bool internal;          /* only other code reads it; a user can neither name it nor see it */
     bool only_measured;     /* only metrics read it (compare/metrics.def), so a summary does not store it */
-    uint64_t needs;         /* NEEDS() of each view that is collected for it, directly or not */
+    uint64_t needs;         /* the views that it reads, directly or indirectly, as NEEDS(a) | NEEDS(b) */
     void (*collect)(Tally *tally, const Model *model);
     void (*conclude)(Table *table,
-                     MergedTables *merged); /* fills the table, which is empty, once all has merged */
+                     MergedTables *merged); /* fills the empty table, after all ranks have merged */
     void (*derive)(Cell row[], const RunTotals *totals);
 } View;
 
@@ -77,13 +82,13 @@ const char *view_name(ViewId id);
 /* Returns VIEW_COUNT if no view has this name. */
 ViewId view_named(const char *name);
 
-/* Those of the wanted splits that add a column to this view. */
+/* Returns those of the wanted splits that add a column to this view. */
 unsigned view_splits(ViewId id, unsigned wanted);
 
-/* An empty table of the view: the splits' columns, then its own. */
+/* Returns an empty table for the view. The columns of the splits come before the view's own. */
 Table *view_new_table(ViewId id, unsigned splits);
 
-/* Several views may collect from one analysis at once, and share what they work out about it. */
+/* Several views may collect from one RankAnalysis at once, and share what it computes. */
 Table *view_collect_from(ViewId id, RankAnalysis *analysis, unsigned splits);
 /* The names with ids from `first` to `first + count - 1`. */
 typedef struct {
@@ -103,5 +108,5 @@ void view_derive(ViewId id, Table *table, const RunTotals *totals);
  * that --by has added, such as the rank, is unknown in that row. */
 Cell *view_row_of_run(Table *table, const char *key);
 
-/* Reads the totals off the merged table of the run view. */
+/* Reads the totals from the merged table of the run view. */
 RunTotals run_totals(const Table *run);

@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* In place of an index: nothing. */
+/* An index that refers to nothing. */
 #define NONE UINT32_MAX
 
 typedef struct {
@@ -12,15 +12,16 @@ typedef struct {
     uint32_t value, used;
 } IdMapSlot;
 
-/* Empty when zeroed. */
+/* A zeroed map is empty. */
 typedef struct {
     IdMapSlot *slots;
     size_t slot_count, count;
 } IdMap;
 
-/* Where the key's value is kept, until the next call. A new key's value is NONE. */
+/* Returns a pointer to the key's value, which is valid until the next call. A new key is added with the value
+ * NONE. */
 uint32_t *id_map_at(IdMap *map, uint64_t first, uint64_t second);
 
-/* The key's value, or NONE. */
+/* Returns the key's value, or NONE if the map does not have the key. */
 uint32_t id_map_get(const IdMap *map, uint64_t first, uint64_t second);
 void id_map_free(IdMap *map);

@@ -7,8 +7,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
-/* Arrays from MAPPED_BYTES up are mappings, which grow without a copy. From HUGE_BYTES up they ask for huge
- * pages: page faults would otherwise be most of the cost of filling them. */
+/* An array of MAPPED_BYTES or more is a mapping, which can grow without a copy. One of HUGE_BYTES or more
+ * asks for huge pages, because page faults would otherwise be most of the cost of filling it. */
 enum {
     FIRST_CAPACITY = 8,
     MAPPED_BYTES = 256 << 10,
@@ -98,7 +98,8 @@ char *memory_format(const char *format, ...)
     return text;
 }
 
-/* Whole huge pages let the kernel align a mapping, and keep its pages huge when it moves. */
+/* If the size is a whole number of huge pages, the kernel aligns the mapping, and its pages stay huge when it
+ * moves. */
 static size_t mapped_size(size_t bytes)
 {
     return (bytes + HUGE_PAGE_BYTES - 1) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;

@@ -1,4 +1,4 @@
-/* Allocation that does not fail, and arrays that grow. */
+/* Allocation that never returns NULL, and arrays that grow. */
 #pragma once
 
 #include <stddef.h>
@@ -6,23 +6,24 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-/* The handler runs, on any thread, when memory cannot be had, and must not return. The default aborts. */
+/* Sets the function that runs, on any thread, when memory runs out. It must not return. The default aborts.
+ */
 void memory_on_exhaustion(void (*handler)(void));
 _Noreturn void memory_exhausted(void);
 
-/* Keeps large blocks out of the heap. Left to itself, glibc moves them there, and each file's buffers then
- * lie stranded between the rows that outlive them. */
+/* Makes glibc map every large block separately. By default it starts to put them in the heap, where one
+ * file's buffers cannot be returned to the system because longer-lived rows lie around them. */
 void memory_tune(void);
 
-/* What these return is released with free(). */
+/* The caller releases the result of each of these with free(). */
 __attribute__((returns_nonnull)) void *memory_new(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *memory_zeroed(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *memory_resize(void *block, size_t count, size_t size);
 __attribute__((returns_nonnull)) char *memory_copy_text(const char *text, size_t length);
 __attribute__((returns_nonnull, format(printf, 1, 2))) char *memory_format(const char *format, ...);
 
-/* For a pass over an array too large for the cache: the processor's own prefetching does not look far enough.
- */
+/* Prefetches the memory after an item. Use it in a pass over an array that is too large for the cache, where
+ * the processor's own prefetching does not look far enough ahead. */
 static inline void memory_read_ahead(const void *item)
 {
     enum {
@@ -32,8 +33,8 @@ static inline void memory_read_ahead(const void *item)
     __builtin_prefetch((const void *)((uintptr_t)item + AHEAD_BYTES));
 }
 
-/* An array is empty when zeroed. Growing moves its items, and large ones are remapped, not copied, so they
- * must be released with array_free(). */
+/* A growing array. A zeroed one is empty. Growing may move its items. A large array is a mapping and not a
+ * heap block, so release every array with array_free(), never with free(). */
 #define ARRAY(Type)                                                                                          \
     struct {                                                                                                 \
         __typeof__(Type) *items;                                                                             \
@@ -45,7 +46,7 @@ static inline void memory_read_ahead(const void *item)
                                                                        wanted, sizeof *(array)->items))      \
                                   : (void)0)
 
-/* Adds an item and points at it. The item is not initialized. */
+/* Adds an item and returns a pointer to it. The item is not initialized. */
 #define array_push(array) (array_reserve(array, (array)->count + 1), &(array)->items[(array)->count++])
 
 /* Makes the array this long. New items are not initialized. */

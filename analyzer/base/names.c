@@ -10,8 +10,8 @@ enum {
     BLOCK_BYTES = 32 << 10
 };
 
-/* Ids stay below the count of slots, so a slot has bits to spare. They hold the top of the text's hash, which
- * spares a look at the entry for nearly every slot that is another text's. */
+/* An id is less than the number of slots, so the high bits of a slot are free. They hold the high bits of the
+ * text's hash. A look-up can then skip nearly every other text's slot without reading its entry. */
 static void grow_slots(Names *names)
 {
     free(names->slots);

@@ -17,7 +17,7 @@ typedef struct {
     uint32_t length, hash;
 } Name;
 
-/* Empty when zeroed. Only reading is safe on several threads at once. */
+/* A zeroed set is empty. Several threads may read it at once, but only while none adds to it. */
 typedef struct {
     ARRAY(Name) entries; /* entry i has id i + 1 */
     uint32_t *slots;
@@ -30,7 +30,7 @@ typedef struct {
 NameId names_intern(Names *names, const char *text, size_t length);
 void names_free(Names *names);
 
-/* Frees the index by text, which the next names_intern() would make again. */
+/* Frees the hash index to save memory. The next names_intern() builds it again. */
 void names_trim(Names *names);
 
 static inline NameId names_add(Names *names, const char *text)
@@ -38,7 +38,7 @@ static inline NameId names_add(Names *names, const char *text)
     return names_intern(names, text, strlen(text));
 }
 
-/* The text ends with a NUL, and stays where it is until names_free(). */
+/* The text ends with a NUL, and its address is valid until names_free(). */
 static inline const char *names_text(const Names *names, NameId id)
 {
     return id == NO_NAME ? "" : names->entries.items[id - 1].text;

@@ -3,10 +3,10 @@
 
 #include <stddef.h>
 
-/* The cores in the affinity mask, or KERNSPAN_THREADS where that is set. */
+/* The number of cores in the affinity mask, or KERNSPAN_THREADS if that is set. */
 size_t parallel_cores(void);
 
-/* Calls work(context, i) for each i below count, taken in order, and returns when all are done. Calls may
- * nest: an inner one gets only the cores that are idle, perhaps none, so no piece may wait for a later one.
- */
+/* Calls work(context, i) for each i below `count`, starting them in order, and returns when all are done.
+ * Calls may nest. An inner call gets only the idle cores, which may be none, so no piece may wait for a later
+ * one. */
 void parallel_for(size_t count, void (*work)(void *context, size_t index), void *context);

@@ -1,4 +1,4 @@
-/* UTF-8 that comes from outside: decoding it, and making it safe to show. */
+/* Helpers for text. Text from a trace can hold any bytes, so these decode it and make it safe to show. */
 #pragma once
 
 #include <stdbool.h>
@@ -16,14 +16,15 @@ uint32_t text_next(const char **text);
 /* Whether a terminal would act on the character rather than show it. */
 bool text_steers_display(uint32_t character);
 
-/* A copy, to be freed, with escapes such as \n and \x1b in place of whatever a terminal would act on: control
- * characters, changes of writing direction, and invalid bytes. */
+/* Returns a copy with escapes such as \x1b in place of whatever a terminal would act on: control characters,
+ * changes of writing direction, and invalid bytes. The caller frees it. */
 char *text_visible(const char *text);
 
-/* A word as a shell would need it typed; to be freed. */
+/* Returns the word as it must be typed in a shell, quoted if necessary. The caller frees it. */
 char *text_shell_word(const char *word);
 
-/* Lengthens a text that is to be freed, or starts one if it is NULL, which takes no separator. */
+/* Appends the separator and `more` to the allocated text in *text. If *text is NULL, it becomes a copy of
+ * `more`. */
 void text_append(char **text, const char *separator, const char *more);
 
 /* Returns a copy with its ASCII letters in lower case. The caller frees it. */
@@ -40,9 +41,9 @@ static inline bool text_equal(const char *left, const char *right)
 
 bool text_starts_with(const char *text, const char *start);
 
-/* Whether the whole text matches the pattern, in which * stands for any run of characters, ? for one, and \
- * takes away the meaning of the next. Brackets are ordinary, since kernel names are full of them. */
+/* Whether the whole text matches a user's pattern. * stands for any run of characters, ? for one character,
+ * and \ makes the next character literal. Brackets are literal, because kernel names are full of them. */
 bool text_matches(const char *pattern, const char *text);
 
-/* Where the text is among the choices, in any letter case; or -1. */
+/* Returns the index of the text among the choices, in any letter case, or -1. */
 int text_index(const char *text, const char *const choices[], int count);

@@ -1,4 +1,4 @@
-/* The 64-bit integers that hold every time, count and size, and the one that means "not known". */
+/* Every time, count and size is a 64-bit integer. One value, UNKNOWN, means that it is not known. */
 #pragma once
 
 #include <stdint.h>
@@ -15,14 +15,14 @@ static inline int64_t value_max(int64_t a, int64_t b)
     return a > b ? a : b;
 }
 
-/* For qsort: rising. */
+/* Compares two int64_t for qsort(), to sort them in rising order. */
 static inline int value_order(const void *left, const void *right)
 {
     int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
     return (a > b) - (a < b);
 }
 
-/* Stops at the ends of the range, so that absurd input gives an absurd total and not a negative one. */
+/* Adds with saturation, so that absurd input gives a huge total and not one that wraps around. */
 static inline int64_t value_add(int64_t a, int64_t b)
 {
     int64_t sum;

@@ -22,7 +22,7 @@ static bool holds_several_runs(const Run *run)
 {
     const Summary *summary = &run->summary;
     return run->whole_summaries > 1 &&
-           (summary->placed_traces > 0 || (int64_t)summary->tables[VIEW_run]->row_count < summary->traces);
+           (summary->unranked_traces > 0 || (int64_t)summary->tables[VIEW_run]->row_count < summary->traces);
 }
 
 bool comparing_add_run(Comparing *comparing, Side side, char *path, const char *name, Error *error)

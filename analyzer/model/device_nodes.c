@@ -1,5 +1,5 @@
-/* What a device event takes from its launch and its capture, worked out for stretches of them on all cores.
- */
+/* Gives each device event the step and phase of its launch, and decides whether it communicates. The events
+ * are split among all cores. */
 #include "model/stages.h"
 #include "model/steps.h"
 
@@ -38,7 +38,8 @@ static void complete_stretch(void *context, size_t index)
         const HostNode *launch = node->launch == NONE ? &nothing : &host[node->launch];
         const HostNode *capture = node->capture == NONE ? &nothing : &host[node->capture];
         node->step = node->launch == NONE ? step_under_way(&cursor, event->start_ns) : launch->step;
-        /* A graph's node takes from its capture what its launch does not tell. */
+        /* If a graph is launched outside any phase, each of its nodes has the phase in which it was captured.
+         */
         node->phase = launch->phase == NO_PHASE ? capture->phase : launch->phase;
         node->communicates = event->type == EVENT_KERNEL &&
                              ((launch->flags | capture->flags) & NODE_IN_COMMUNICATION ||

@@ -1,11 +1,11 @@
-/* Lists the outermost range of each phase. PyTorch's phases take more than that:
+/* Lists the outermost range of each phase. PyTorch needs more than that, for four reasons:
  *
  * - The forward pass is not marked, or only in part. forward.c says which events may belong to it.
- * - The backward pass runs on the autograd thread while a range around loss.backward() waits. They are one
- * pass.
- * - optimizer.step(closure) holds the forward and backward passes, as in every Lightning program. Only what
- * it does after a backward pass is optimization.
- * - nn.DataParallel calls the model on other threads, which are in the phase of the thread that waits for
+ * - The backward pass runs on the autograd thread, while a range around loss.backward() waits for it. The two
+ *   are one pass.
+ * - optimizer.step(closure) contains the forward and backward passes, as in every Lightning program. Only
+ * what it does after a backward pass is optimization.
+ * - nn.DataParallel calls the model on other threads. They are in the phase of the thread that waits for
  * them. */
 #include "model/forward.h"
 #include "model/stages.h"
@@ -16,8 +16,8 @@ typedef struct {
     uint32_t step;
     struct {
         bool has_begun, has_called_model;
-        bool is_over; /* zero_grad() came after the model's call, and only another call goes on with it */
-    } forward;        /* since the last backward pass */
+        bool is_over; /* zero_grad() came after the model's call, so only another call continues the pass */
+    } forward;        /* the state of the forward pass since the last backward pass */
     uint32_t forward_span; /* the one that the next forward event would extend, or NONE */
 
     /* Inside optimizer.step(closure): */
@@ -29,9 +29,9 @@ typedef struct {
     Model *model;
     uint8_t *roles; /* ForwardRole */
     ThreadPhases *threads;
-    int64_t waiting_until_ns; /* for the autograd thread */
-    uint32_t closure_thread;  /* the last to have entered one, or NONE */
-    uint32_t parallel_call;   /* the latest of nn.DataParallel, or NONE */
+    int64_t waiting_until_ns; /* until when some thread waits for the autograd thread */
+    uint32_t closure_thread;  /* the last thread that entered optimizer.step(closure), or NONE */
+    uint32_t parallel_call;   /* the latest call of nn.DataParallel, or NONE */
     bool has_closures;
 } Finder;
 
@@ -86,8 +86,8 @@ static void stop_optimizing(Model *model, ThreadPhases *thread, const HostEvent 
         model->phases.items[thread->optimizing_span].end_ns = event->start_ns;
 }
 
-/* The engine has a backward range for each node of its graph, and a program may have one for the whole pass.
- */
+/* The autograd engine marks a backward range for each node of its graph. A program may mark one for the whole
+ * pass. */
 static bool is_node(const Model *model, const HostEvent *event)
 {
     return model_name_is(model, event->name, NAME_BACKWARD_NODE);
@@ -169,7 +169,7 @@ static bool is_autograd_callback(const Finder *finder, uint32_t index)
            !(types & 1U << EVENT_OPTIMIZATION) && !on_thread_of_step(model, event, model->host[index].step);
 }
 
-/* For an event that lies in no phase so far. */
+/* Decides the phase of an event whose parent is not in a phase. */
 static EventType phase_of(Finder *finder, uint32_t index)
 {
     Model *model = finder->model;

@@ -1,4 +1,4 @@
-/* Sets of instants, as sorted, disjoint, half-open ranges of time. */
+/* A set of time, held as sorted half-open ranges that do not overlap. */
 #pragma once
 
 #include "base/memory.h"
@@ -7,7 +7,7 @@ typedef struct {
     int64_t start_ns, end_ns;
 } Range;
 
-/* Empty when zeroed, and released with array_free(). No range is empty or touches the next. */
+/* A zeroed set is empty, and array_free() releases one. No range is empty or touches the next. */
 typedef ARRAY(Range) RangeSet;
 
 /* Adds a range that starts no earlier than any added before it. */
@@ -21,8 +21,9 @@ static inline void range_set_add(RangeSet *set, int64_t start_ns, int64_t end_ns
         set->items[set->count - 1].end_ns = end_ns;
 }
 
-/* Measures a union without keeping it. Given ranges in the order of their starts, returns what each adds to
- * the length. *reach_ns is the state, and starts below every time. */
+/* Measures the union of ranges without storing it. Call it for each range, in the order of their starts; it
+ * returns the length that the range adds. *reach_ns holds the latest end so far, and must start as UNKNOWN.
+ */
 static inline int64_t range_cover(int64_t *reach_ns, int64_t start_ns, int64_t end_ns)
 {
     int64_t from_ns = start_ns > *reach_ns ? start_ns : *reach_ns;

@@ -1,4 +1,5 @@
-/* model_select(): chooses steps, and adds their device work up the host trees. */
+/* Chooses the steps that the views see, and adds the device time of those steps to each host event that it
+ * was launched under. */
 #include "model/select.h"
 
 #include "model/stages.h"
@@ -16,7 +17,8 @@ static uint32_t common_ancestor(const Model *model, uint32_t a, uint32_t b)
     return a == b ? a : NONE;
 }
 
-/* A core charges one stretch of the host events, and leaves the others alone. */
+/* Each core adds time to its own chunk of the host events and skips the others, so no two write the same
+ * total. */
 typedef struct {
     const Model *model;
     Launched *launched;
@@ -49,7 +51,8 @@ static void charge_launches(void *context, size_t index)
         charge(stretch, node->launch, work);
         if (node->capture == NONE)
             continue;
-        /* A graph's node is charged along two paths, and must count once where they meet. */
+        /* A graph's node counts both for the graph's launch and for the code that captured it. An event that
+         * encloses both must count it only once. */
         charge(stretch, model->host[node->capture].parent, work);
         charge(stretch, common_ancestor(model, node->launch, node->capture),
                (Launched){-work.kernel_ns, -work.device_ns});

@@ -9,33 +9,37 @@ enum {
     LEAST_STRETCH_EVENTS = 1 << 16
 };
 
-/* Into how many stretches, one for each core, a pass over so many events is cut. */
+/* The number of chunks, one for each core, into which a pass over this many events is split. */
 static inline size_t stretch_count(size_t events)
 {
     return value_min(value_min(parallel_cores(), MOST_STRETCHES), events / LEAST_STRETCH_EVENTS + 1);
 }
 
-/* Fills the host and thread nodes, the names' types, and each memory node's host event. Lists the steps and
- * phases that ranges mark; until model_find_phases(), a phase's `step` holds its host event. */
+/* Fills the host nodes, the thread nodes, the names' types, and each memory node's host event. It also lists
+ * the steps and phases that ranges mark. Until model_find_phases() runs, a phase's `step` holds the index of
+ * its host event. */
 void model_build_trees(Model *model);
 
-/* Fills each device node's launch and capture, and lists the transfers. Needs no tree. */
+/* Fills each device node's launch and capture, and lists the transfers. It does not need the trees, so it
+ * runs while they are built. */
 void model_match_launches(Model *model);
 
 /* Fills each name's kind. Needs the names' types. */
 void model_classify_names(Model *model);
 
-/* Replaces the steps if there is a pattern, and gives each memory node its own. */
+/* Replaces the steps if --step-at gave a pattern, counts their rounds, and gives each memory node its step.
+ */
 void model_find_steps(Model *model, const char *step_at);
 
 /* Gives the phases their steps, and infers the forward pass where the trace asks for that. */
 void model_find_phases(Model *model);
 
-/* Gives frees their sizes, and memory events their pools and the totals after them. */
+/* Pairs each free with its allocation, and gives each memory event its pools and the totals after it. */
 void model_follow_memory(Model *model);
 
 /* Gives each device node its step and phase, and says whether it communicates. */
 void model_complete_device_nodes(Model *model);
 
-/* A step lasts until the next starts; the last, until this end of its device work, which may be UNKNOWN. */
+/* Sets each step's wall time, which lasts until the next step starts. The last step lasts until its device
+ * work ends, at `last_work_ns`, which may be UNKNOWN. */
 void model_measure_steps(Model *model, int64_t last_work_ns);

@@ -52,8 +52,9 @@ static int compare_matches(const void *left, const void *right)
     return (a->host_event > b->host_event) - (a->host_event < b->host_event);
 }
 
-/* A pattern that matches no whole name is looked for inside names, since a kernel's has its arguments in it.
- * A match that starts within the last one, as a range's kernel of the same name does, starts no step. */
+/* If the pattern matches no whole name, it is searched for inside names, because a kernel's name includes its
+ * arguments. A match that starts inside the previous match does not start a step. That happens when a range
+ * launches a kernel of the same name. */
 static void list_matching_steps(Model *model, const char *pattern)
 {
     add_matches(model, pattern);

@@ -1,13 +1,13 @@
-/* Which step is under way, for the stages that walk events in order. */
+/* Finds the step that is running at a given time, for the stages that visit events in order. */
 #pragma once
 
 #include "model/model.h"
 
-/* For times that do not decrease. Steps on several threads may overlap. */
+/* The times that it is asked about must not decrease. Steps on different threads may overlap. */
 typedef struct {
     const Model *model;
     size_t started;
-    uint32_t lasting; /* of those started, the one that ends last */
+    uint32_t lasting; /* of the steps that have started, the one that ends last */
 } StepCursor;
 
 static inline uint32_t step_under_way(StepCursor *cursor, int64_t time_ns)

@@ -1,5 +1,22 @@
-/* Nests each thread's host events by time. A thread's stack of open events is the chain of parents from its
- * top. */
+/* Builds each thread's tree of host events from their times alone.
+ *
+ * The events are sorted by start, and of two that start together the longer comes first. So a parent always
+ * comes before its children, and one pass is enough. For each thread we remember its latest event, the "top".
+ * The top and its chain of parents are the events that may still be open. For a new event we walk up that
+ * chain, closing each event that does not contain the new one. The first that does contain it is its parent.
+ *
+ * Example, on one thread:
+ *
+ *     event             time      chain before           parent
+ *     forward           0 to 90   (empty)                none
+ *     aten::mm          10 to 40  forward                forward
+ *     cudaLaunchKernel  20 to 30  forward > mm           aten::mm
+ *     aten::relu        50 to 60  forward > mm > launch  forward, after closing the launch and aten::mm
+ *
+ * A node also inherits its owner, step and phase from its parent, so no later pass needs to walk up the tree.
+ * An event that starts inside another and ends after it is "misnested". It becomes the other's sibling, and
+ * is counted in the health table. Memory events are placed during the same pass, under whatever is open on
+ * their thread. */
 #include "model/stages.h"
 #include "model/steps.h"
 
@@ -13,21 +30,24 @@ typedef struct {
     Model *model;
     HostEvent *events;
     HostNode *nodes;
-    uint32_t *tops; /* of each thread */
+    uint32_t *tops; /* the latest event of each thread, or NONE */
     StepCursor steps;
 
-    /* The last event of a name, thread and type that lay under no other. A name is seldom open on two threads
-     * at once, so the map holds only those that found their name's own place taken. */
-    uint32_t *outermost_by_name; /* + 1 */
+    /* These find recursion. They hold the latest event of each name, thread and type that is not inside
+     * another like it. A name is seldom open on two threads at once, so an array by name serves most events.
+     * The map is used only when the array's slot is taken, and `displaced` marks the names for which that has
+     * happened. */
+    uint32_t *outermost_by_name; /* the event's index + 1, or 0 */
     bool *displaced;
     IdMap outermost;
     size_t next_memory;
     int64_t next_memory_ns;
 } Builder;
 
-/* An event of no length at another's very end could as well lie after it, and does unless it is the deeper by
- * nature. With times in whole microseconds that is common. */
-static bool lies_after(const HostEvent *event, const HostEvent *open)
+/* Whether the event comes after the open one, and so is not its child. An event of zero length at the very
+ * end of the open one could be either, which is common when times are whole microseconds. It is a child only
+ * if its type normally nests inside the other's, as a call does inside an operator. */
+static bool starts_after(const HostEvent *event, const HostEvent *open)
 {
     if (event->start_ns != open->end_ns)
         return event->start_ns > open->end_ns;
@@ -46,12 +66,13 @@ static uint32_t find_parent(Builder *builder, const HostEvent *event)
     bool misnested = false;
     for (; open != NONE; open = close_event(builder, open)) {
         const HostEvent *candidate = &builder->events[open];
-        if (lies_after(event, candidate))
+        if (starts_after(event, candidate))
             continue;
         if (event->end_ns <= candidate->end_ns)
             break;
         misnested = true;
-        /* A call that overhangs what made it, through rounding or two clocks, must keep its kernels there. */
+        /* A call may seem to end after its operator, because of rounding or two different clocks. It stays a
+         * child, so that the operator keeps its kernels. */
         if (event->type == EVENT_RUNTIME && candidate->type != EVENT_RUNTIME)
             break;
     }
@@ -63,7 +84,7 @@ static uint32_t find_parent(Builder *builder, const HostEvent *event)
 static bool is_repeated(Builder *builder, uint32_t index, uint32_t parent)
 {
     const HostEvent *event = &builder->events[index];
-    /* Most events are calls, and a call lies under another only as the driver's does under the runtime's. */
+    /* Most events are calls. The only call inside a call is the driver's, directly inside the runtime's. */
     if (event->type == EVENT_RUNTIME)
         return parent != NONE && builder->events[parent].type == EVENT_RUNTIME &&
                builder->events[parent].name == event->name;
@@ -121,9 +142,10 @@ static void add_node(Builder *builder, uint32_t index, uint32_t parent)
     builder->nodes[index] = (HostNode){parent, owner, step, phase, flags};
 }
 
-/* Most events are calls that end before anything else starts. They are never open, and have all from above.
+/* A fast path for the commonest event: a call that ends before the next event starts. It has no children, so
+ * it is never opened, and it inherits its parent's owner, step and phase. Returns false for any other event.
  */
-static bool add_lone_call(Builder *builder, uint32_t index, uint32_t parent, int64_t next_start_ns)
+static bool add_leaf_call(Builder *builder, uint32_t index, uint32_t parent, int64_t next_start_ns)
 {
     const HostEvent *event = &builder->events[index];
     if (event->type != EVENT_RUNTIME || event->end_ns >= next_start_ns || parent == NONE ||
@@ -143,7 +165,8 @@ static void add_event(Builder *builder, uint32_t index, uint32_t parent)
 {
     const HostEvent *event = &builder->events[index];
     const HostEvent *above = parent == NONE ? NULL : &builder->events[parent];
-    /* A call of no length that starts with another call came just before it. */
+    /* If an event of zero length starts at the same time as a call, it came just before the call and is not
+     * inside it. */
     bool precedes = event->end_ns == event->start_ns && above && above->type == EVENT_RUNTIME &&
                     above->start_ns == event->start_ns;
     add_node(builder, index, precedes ? builder->nodes[parent].parent : parent);
@@ -191,7 +214,7 @@ void model_build_trees(Model *model)
             place_memory_before(&builder, event->start_ns);
         uint32_t parent = find_parent(&builder, event);
         if (i + 1 == count ||
-            !add_lone_call(&builder, i, parent, value_min(event[1].start_ns, builder.next_memory_ns)))
+            !add_leaf_call(&builder, i, parent, value_min(event[1].start_ns, builder.next_memory_ns)))
             add_event(&builder, i, parent);
         end_ns = value_max(end_ns, event->end_ns);
         threads[event->thread].events++;

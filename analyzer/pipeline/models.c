@@ -5,7 +5,8 @@
 
 #include <stdlib.h>
 
-/* Several sources a core even out their sizes; large ones go alone, and use the cores within. */
+/* A batch has more sources than cores, so that small and large ones even out. A large source is a batch by
+ * itself, and its importer uses all the cores. */
 enum {
     SOURCES_PER_CORE = 2,
     BATCH_BYTES_PER_CORE = 64 << 20
@@ -20,7 +21,7 @@ typedef struct {
     bool failed;
 } Reading;
 
-/* A trace on its way to a result, or a result that needed none. */
+/* Either a trace that is still to be analyzed, or a result that came from a summary. */
 typedef struct {
     Trace *trace;
     void *result;
@@ -67,7 +68,7 @@ static void place(Batch *batch, Reading *reading)
     ARRAY_FOR_EACH (trace, &reading->traces) {
         if ((*trace)->rank == UNKNOWN) {
             (*trace)->rank = batch->positions->traces;
-            batch->positions->placed_traces = value_add(batch->positions->placed_traces, 1);
+            batch->positions->unranked_traces = value_add(batch->positions->unranked_traces, 1);
         }
         batch->positions->traces = value_add(batch->positions->traces, 1);
         *array_push(&batch->items) = (Item){.trace = *trace};

@@ -1,5 +1,4 @@
-/* Takes a run from its paths to a model of each rank, a few ranks at a time, so that memory holds only those.
- */
+/* Reads a run's files and builds a model of each rank. Only a few ranks are in memory at a time. */
 #pragma once
 
 #include "import/input.h"
@@ -10,22 +9,25 @@ typedef struct {
     ModelOptions model;
 } ReadOptions;
 
-/* The traces met so far, and those among them that have only their position for a rank. */
+/* How many traces have been read, and how many of those state no rank and so were numbered by their position.
+ */
 typedef struct {
-    int64_t traces, placed_traces;
+    int64_t traces, unranked_traces;
 } Positions;
 
 typedef struct {
-    /* Called for several ranks at once, on any thread. The model is freed afterwards. */
+    /* Turns one rank's model into a result. It runs for several ranks at once, on any thread. The model is
+     * freed afterwards. */
     void *(*analyze)(void *context, Model *model);
 
-    /* Is given each result of analyze() in the order of the input, on the caller's thread. */
+    /* Receives each result of analyze(), in the order of the input, on the caller's thread. */
     void (*merge)(void *context, void *result);
     void *context;
 
-    /* If set, a file that is no trace is offered to read_other(), on any thread, and may give a result as if
-     * of analyze(). In the order of the input, place_other() then counts the traces that the result stands
-     * for. It is merged, or discarded if anything has failed. */
+    /* These three are optional, and are how summaries are read. A file that is not a trace is offered to
+     * read_other(), on any thread, which may return a result like that of analyze(). Then place_other() is
+     * called, in the order of the input, to count the traces that the result stands for. The result goes to
+     * merge(), or to discard_other() if anything has failed. */
     ImportResult (*read_other)(void *context, Input *input, void **result, Error *error);
     bool (*place_other)(void *context, void *result, Positions *positions, Error *error);
     void (*discard_other)(void *result);
@@ -35,6 +37,6 @@ typedef struct {
 bool models_visit(char *const paths[], size_t path_count, const ReadOptions *options,
                   const ModelVisitor *visitor, Error *error);
 
-/* Likewise, but sources that hold no trace are no error. */
+/* Works like models_visit(), but it is not an error if the sources hold no trace. */
 bool models_visit_sources(const Source sources[], size_t count, const ReadOptions *options,
                           const ModelVisitor *visitor, Positions *positions, Error *error);

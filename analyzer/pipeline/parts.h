@@ -1,5 +1,5 @@
-/* Keeps count of the parts of a shared-out summary as they are merged, so that one that is missing is
- * noticed. */
+/* Keeps track of the parts of a summary that several tasks wrote, so that a missing part is noticed when they
+ * are merged. */
 #pragma once
 
 #include "summary/summary.h"
@@ -9,8 +9,9 @@ typedef struct {
     ARRAY(bool) seen;
 } PartsSeen;
 
-/* Takes any summary's part. Fails for one of another run, or one seen before. */
+/* Records that a summary was read; one that is not a part is ignored. Fails for a part of another run, and
+ * for a part that was read before. */
 bool parts_note(PartsSeen *parts, const SummaryPart *part, Error *error);
 
-/* Counts what is missing in the summary's health, and names it in its notes. */
+/* Counts the missing parts in the summary's health table, and lists them in its notes. */
 void parts_report_missing(const PartsSeen *parts, Summary *summary);

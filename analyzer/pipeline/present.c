@@ -21,7 +21,8 @@ static int visible_column(const Table *table, const char *name)
     return column >= 0 && table->columns[column].show != SHOW_NEVER ? column : -1;
 }
 
-/* A table with times of one side only takes those for either. One without the statistic takes its total. */
+/* If a table has only host times or only device times, both cpu-* and gpu-* sort by those. If it lacks the
+ * statistic, such as the maximum, it is sorted by its total. */
 static int sort_column(const View *view, const Table *table, const char *sort)
 {
     int key = sort_key_index(sort);
@@ -64,7 +65,7 @@ static void keep_rows_that_matter(const View *view, Table *table)
     free(rows);
 }
 
-/* Or 0, for all. */
+/* Returns 0 to show all rows. */
 static size_t shown_rows(const View *view, const Presentation *presentation)
 {
     return presentation->top == 0 && presentation->brief ? (size_t)view->brief_rows : presentation->top;
@@ -93,7 +94,7 @@ static void present_table(ViewId id, Table *table, const Presentation *presentat
         columns[count++] = table_column(table, view->order[i]);
 
     size_t top = shown_rows(view, presentation);
-    /* No warning is cut to make room, and details go or stay with their operator. */
+    /* Warnings are never cut. Details are cut only together with their operator. */
     if (table->layout == LAYOUT_WARNINGS || (id == VIEW_operator_details && presentation->detail))
         top = 0;
     table_sort(table, columns, count, top);

@@ -1,4 +1,4 @@
-/* A line on a terminal's standard error that shows how far long work has come. Short work shows nothing. */
+/* Shows the progress of long work on standard error, if that is a terminal. Short work shows nothing. */
 #pragma once
 
 #include <stdatomic.h>
@@ -7,7 +7,7 @@
 
 typedef struct {
     const char *activity;
-    int64_t total; /* 0 if not known; the amounts are then taken for bytes */
+    int64_t total; /* 0 if not known; the amount done is then shown as bytes */
     bool on_terminal;
     atomic_bool shown;
     _Atomic int64_t done, next_drawing_ns;
@@ -15,7 +15,7 @@ typedef struct {
 
 void progress_begin(Progress *progress, const char *activity, int64_t total);
 
-/* Takes a Progress, on any thread. */
+/* `context` is the Progress. Any thread may call this. */
 void progress_advance(void *context, int64_t amount);
 
 /* Erases the line. */

@@ -13,7 +13,7 @@
 typedef struct {
     const RunRequest *request;
     SummaryWants wants;
-    char *options; /* of this command */
+    char *options; /* this command's --step-at and --phase flags */
     Run *run;
     PartsSeen parts;
 } Job;
@@ -112,16 +112,17 @@ static ImportResult read_summary(void *context, Input *input, void **result, Err
     return outcome;
 }
 
-/* Ranks that are only positions go on from those of the traces before. */
+/* If a summary's traces were numbered by position, renumbers them to follow the traces that were read before.
+ */
 static bool place_summary(void *context, void *result, Positions *positions, Error *error)
 {
     Job *job = context;
     Summary *summary = result;
-    for (int view = 0; view < VIEW_COUNT && summary->placed_traces == summary->traces; view++)
+    for (int view = 0; view < VIEW_COUNT && summary->unranked_traces == summary->traces; view++)
         if (summary->tables[view])
             table_shift_ids(summary->tables[view], "rank", positions->traces);
     positions->traces = value_add(positions->traces, summary->traces);
-    positions->placed_traces = value_add(positions->placed_traces, summary->placed_traces);
+    positions->unranked_traces = value_add(positions->unranked_traces, summary->unranked_traces);
     job->run->summarized_traces = value_add(job->run->summarized_traces, summary->traces);
     job->run->whole_summaries += summary->part.count == 0;
     return parts_note(&job->parts, &summary->part, error);
@@ -146,7 +147,8 @@ bool run_read_sources(const Source sources[], size_t count, const ReadOptions *o
                       const RunRequest *request, Run *run, Error *error)
 {
     *run = (Run){0};
-    /* Only one of our own sources is known to be one rank before it is read. */
+    /* Rows can be cut early only if nothing will be merged. That is known in advance only for a single source
+     * in our own format. */
     RunRequest uncut = *request;
     memset(uncut.tables.most_rows, 0, sizeof uncut.tables.most_rows);
     Job job = {
@@ -162,7 +164,7 @@ bool run_read_sources(const Source sources[], size_t count, const ReadOptions *o
     Positions positions = {0};
     bool ok = models_visit_sources(sources, count, options, &visitor, &positions, error);
     run->summary.traces = positions.traces;
-    run->summary.placed_traces = positions.placed_traces;
+    run->summary.unranked_traces = positions.unranked_traces;
     if (ok)
         parts_report_missing(&job.parts, &run->summary);
     array_free(&job.parts.seen);
@@ -207,7 +209,8 @@ static bool read_tables(char *const paths[], size_t path_count, const ReadOption
     return ok;
 }
 
-/* How long a rank waited in a collective is known only once all are read, and by then its events are gone. */
+/* --what-if needs to know how long each rank waited in each collective. That is known only after all ranks
+ * are read, when their events have been freed. So a run of several ranks is read a second time. */
 static bool predict_for_job(char *const paths[], size_t path_count, const ReadOptions *options,
                             const TableRequest *request, Tables *tables, Error *error)
 {

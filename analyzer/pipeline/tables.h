@@ -1,4 +1,4 @@
-/* A run's tables: collected from each rank, merged, and at last derived. */
+/* A run's tables are collected from each rank, then merged, and then their derived columns are filled. */
 #pragma once
 
 #include "analysis/view.h"
@@ -9,24 +9,24 @@ typedef struct {
     unsigned splits;
     StepRange steps;
     Scalings what_if;
-    const struct Waiting *waiting; /* for what_if, from an earlier reading of the run; or NULL */
+    const struct Waiting *waiting; /* for --what-if, from the first reading of the run; otherwise NULL */
 
-    /* If set, is shown each rank once its views are collected, on any thread. */
+    /* If set, this is called for each rank after its views are collected, on any thread. */
     void (*observe)(void *context, RankAnalysis *analysis);
     void *observer;
 
-    /* Of each view, how many rows will be shown in its own order, or 0. A lone rank need not keep the rest.
-     */
+    /* For each view, how many rows will be shown in its own order, or 0 for all. A run of one rank need not
+     * keep the other rows. */
     size_t most_rows[VIEW_COUNT];
 } TableRequest;
 
-/* NULL where a view was neither asked for nor needed. The run view is always there, since shares rest on it.
- */
+/* A table is NULL if its view was neither asked for nor needed. The run view is always there, because shares
+ * are computed from it. */
 typedef struct {
     Table *of[VIEW_COUNT];
 } Tables;
 
-/* NEEDS() of each view that is asked for, or that serves one. */
+/* Returns the set of views that are asked for, or that one of those reads. */
 uint64_t tables_needed(const TableRequest *request);
 
 /* Selects the request's steps in the model, and collects its views on all cores. */

@@ -1,4 +1,4 @@
-/* Numbers as a person reads them. Each function returns the buffer that it is given. */
+/* Formats numbers for people. Each function returns the buffer that it is given. */
 #pragma once
 
 #include "render/render.h"

@@ -1,5 +1,5 @@
-/* CSV as RFC 4180 has it. Several tables follow one another, each with its header and its name in a first
- * column. */
+/* Writes CSV as RFC 4180 defines it. Several tables follow one another. Each then has its own header, and its
+ * name in the first column. */
 #include "base/escape.h"
 #include "render/amounts.h"
 
@@ -28,7 +28,7 @@ static void write_heading(FILE *out, const Column *column, TimeUnit unit)
         fputs(column->name, out);
 }
 
-/* The header is the line with no row. */
+/* Writes the header if `row` is NULL. */
 static void write_line(FILE *out, const Table *table, const Cell *row, bool named, TimeUnit unit)
 {
     const char *separator = named ? "," : "";

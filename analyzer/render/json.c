@@ -1,4 +1,4 @@
-/* The JSON that scripts read: every column that is not the analyzer's own, and a row a line. */
+/* Writes JSON for scripts: every column that is not hidden, with one row on each line. */
 #include "base/escape.h"
 #include "render/render.h"
 

@@ -1,4 +1,4 @@
-/* Writes any tables, in each output format. A text in a cell stays text in all of them. */
+/* Writes any tables in each output format. A text in a cell is escaped, so it stays text in all of them. */
 #pragma once
 
 #include "base/escape.h"
@@ -19,11 +19,11 @@ typedef enum {
 extern const char *const time_unit_names[UNIT_AUTO];
 
 typedef struct {
-    TimeUnit unit; /* JSON always has nanoseconds */
+    TimeUnit unit; /* JSON ignores this, and always has nanoseconds */
     int width;     /* of the terminal */
     bool colour;
-    bool skip_empty; /* in text and Markdown */
-    bool brief;      /* text keeps to the columns that are read first, where names would lose by more */
+    bool skip_empty; /* text and Markdown leave out tables that have no rows */
+    bool brief;      /* text drops optional columns sooner, to leave more room for names */
 } RenderOptions;
 
 typedef void Renderer(FILE *out, Table *const tables[], size_t count, const RenderOptions *options);

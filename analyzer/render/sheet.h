@@ -1,5 +1,5 @@
-/* A table as a person sees it: the columns worth showing, and every cell as visible text, with the details
- * under their rows. The text and Markdown renderers lay it out. */
+/* A Sheet is a table prepared for people. It has only the columns worth showing, every cell as printable
+ * text, and each detail row under its own row. The text and Markdown renderers lay it out. */
 #pragma once
 
 #include "render/render.h"
@@ -7,15 +7,15 @@
 typedef struct {
     char *heading;
     CellKind kind;
-    bool optional; /* a narrow terminal may go without it */
+    bool optional; /* a narrow terminal may leave it out */
     bool is_key;
     bool below;          /* a terminal shows it under its row */
-    bool uniform;        /* the same in every row */
+    bool uniform;        /* it has the same value in every row */
     ARRAY(char *) cells; /* NULL where the value is not known */
 } SheetColumn;
 
 typedef struct {
-    int depth; /* by which its names are indented */
+    int depth; /* the number of levels by which its names are indented */
     bool is_detail;
 } SheetLine;
 

@@ -7,8 +7,8 @@ enum {
     INDENT = 2,
     GAP = 2,
     LEAST_TEXT_WIDTH = 12,
-    ROOMY_TEXT_WIDTH = 40,       /* optional columns give way until texts have this much */
-    BRIEF_ROOMY_TEXT_WIDTH = 70, /* and in the default report, this much */
+    ROOMY_TEXT_WIDTH = 40,       /* optional columns are dropped until text columns can be this wide */
+    BRIEF_ROOMY_TEXT_WIDTH = 70, /* the same, for the default report */
 };
 
 typedef struct {
@@ -75,7 +75,7 @@ static void fit_columns(const Page *page, Sheet *sheet, int widths[])
     }
 }
 
-/* Line -1 is the header. Spaces are owed until text follows, so that no line ends in them. */
+/* Line -1 is the header. Padding is written only when text follows it, so that no line ends in spaces. */
 static void write_line(const Page *page, const Sheet *sheet, const int widths[], ptrdiff_t line)
 {
     bool faint = line < 0 || sheet->lines.items[line].is_detail;
@@ -112,7 +112,8 @@ static int write_words(const Page *page, char *text, int used)
 
 static void write_grid(const Page *page, Sheet *sheet)
 {
-    /* Such a column is the last, and is kept off the sheet while that is fitted. */
+    /* A SHOW_BELOW column is always the last. It is taken off the sheet while the others are fitted to the
+     * width. */
     bool has_below = sheet->columns.count > 0 && sheet->columns.items[sheet->columns.count - 1].below;
     SheetColumn below = has_below ? sheet->columns.items[--sheet->columns.count] : (SheetColumn){0};
     int widths[MOST_COLUMNS] = {0};
@@ -129,8 +130,8 @@ static void write_grid(const Page *page, Sheet *sheet)
         *array_push(&sheet->columns) = below;
 }
 
-/* Writes the columns that are the same in every row as "heading: value", flowing, and takes them off the
- * sheet. */
+/* Writes each column that is the same in every row as "heading: value", several to a line, and removes it
+ * from the sheet. */
 static void write_fields(const Page *page, Sheet *sheet)
 {
     int used = 0;

@@ -1,8 +1,9 @@
-/* Tables and columns are found by name, so a summary from before one was added still opens. */
+/* Reads a summary's file. Tables and columns are found by name, so a summary still opens after a table or a
+ * column has been added to kernspan. */
 #include "compare/measures.h"
+#include "summary/fields.h"
 #include "summary/summary.h"
 #include "summary/version_1.h"
-#include "summary/words.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -15,7 +16,7 @@ enum {
 };
 
 typedef struct {
-    Words words;
+    FieldReader fields;
     SummaryWants wants;
     int64_t version;
     Summary *summary;
@@ -55,7 +56,7 @@ static bool read_text(Input *input, Text *text, Error *error)
            error_set(error, "the summary is cut short: its last line is not 'end'");
 }
 
-static bool read_row(Words *words, Table *table, const int targets[], int count, const Cell blank[])
+static bool read_row(FieldReader *fields, Table *table, const int targets[], int count, const Cell blank[])
 {
     Cell row[MOST_COLUMNS];
     if (table)
@@ -63,9 +64,9 @@ static bool read_row(Words *words, Table *table, const int targets[], int count,
     bool ok = true;
     for (int i = 0; ok && i < count; i++)
         ok = table && targets[i] >= 0
-                 ? words_read_cell(words, table->columns[targets[i]].kind, &row[targets[i]])
-                 : words_skip_cell(words);
-    ok = ok && words_expect_end(words);
+                 ? fields_read_cell(fields, table->columns[targets[i]].kind, &row[targets[i]])
+                 : fields_skip_cell(fields);
+    ok = ok && fields_expect_end(fields);
     if (ok && table)
         table_merge_row(table, row);
     for (int column = 0; table && column < table->column_count; column++)
@@ -74,7 +75,8 @@ static bool read_row(Words *words, Table *table, const int targets[], int count,
     return ok;
 }
 
-/* What a row holds in the columns that the file lacks. A summary of one rank can be split by it. */
+/* Fills `blank` with the values for the columns that the file lacks, which are unknown. The exception is the
+ * column that `--by rank` adds: a summary of a single rank can fill it. */
 static bool fill_blank(const Reader *reader, const Table *table, const bool given[], Cell blank[])
 {
     const Table *run = reader->summary->tables[VIEW_run];
@@ -83,27 +85,27 @@ static bool fill_blank(const Reader *reader, const Table *table, const bool give
         if (given[column] || strcmp(table->columns[column].name, "rank") != 0)
             continue;
         if (!run || run->row_count != 1)
-            return error_set(reader->words.error,
+            return error_set(reader->fields.error,
                              "--by rank needs the trace: this summary has merged its ranks");
         blank[column] = table_cell(run, 0, "rank");
     }
     return true;
 }
 
-/* With no table, the rows are passed over. */
+/* If `table` is NULL, the rows are skipped. */
 static bool read_rows(Reader *reader, Table *table, int64_t row_count)
 {
-    Words *words = &reader->words;
-    const char *word = words_next_line(words) ? words_next(words) : "";
-    if (strcmp(word, "columns") != 0)
-        return error_set(words->error, "expected 'columns'");
+    FieldReader *fields = &reader->fields;
+    const char *field = fields_next_line(fields) ? fields_next(fields) : "";
+    if (strcmp(field, "columns") != 0)
+        return error_set(fields->error, "expected 'columns'");
     int targets[2 * MOST_COLUMNS];
     bool given[MOST_COLUMNS] = {false};
     int count = 0;
-    for (; (word = words_next(words)); count++) {
-        int column = table ? table_find_column(table, word) : -1;
+    for (; (field = fields_next(fields)); count++) {
+        int column = table ? table_find_column(table, field) : -1;
         if (count == COUNT_OF(targets) || (column >= 0 && given[column]))
-            return error_set(words->error, "one column too many: '%.40s'", word);
+            return error_set(fields->error, "one column too many: '%.40s'", field);
         targets[count] = column;
         if (column >= 0)
             given[column] = true;
@@ -112,9 +114,9 @@ static bool read_rows(Reader *reader, Table *table, int64_t row_count)
     if (table && row_count > 0 && !fill_blank(reader, table, given, blank))
         return false;
     for (int64_t row = 0; row < row_count; row++) {
-        if (!words_next_line(words))
-            return error_set(words->error, "the table lacks %" PRId64 " of its rows", row_count - row);
-        if (!read_row(words, table, targets, count, blank))
+        if (!fields_next_line(fields))
+            return error_set(fields->error, "the table lacks %" PRId64 " of its rows", row_count - row);
+        if (!read_row(fields, table, targets, count, blank))
             return false;
     }
     return true;
@@ -122,10 +124,10 @@ static bool read_rows(Reader *reader, Table *table, int64_t row_count)
 
 static bool read_table(Reader *reader)
 {
-    Words *words = &reader->words;
-    const char *name = words_next(words);
+    FieldReader *fields = &reader->fields;
+    const char *name = fields_next(fields);
     int64_t row_count;
-    if (!words_read_count(words, &row_count) || !words_expect_end(words))
+    if (!fields_read_count(fields, &row_count) || !fields_expect_end(fields))
         return false;
     name = reader->version == 1 ? version_1_table_name(name) : name;
     ViewId view = view_named(name);
@@ -137,7 +139,7 @@ static bool read_table(Reader *reader)
     if (!table)
         return read_rows(reader, NULL, row_count);
     if (*table)
-        return error_set(words->error, "table %s is there twice", name);
+        return error_set(fields->error, "table %s is there twice", name);
     *table = view != VIEW_COUNT     ? view_new_table(view, reader->wants.splits)
              : reader->version == 1 ? version_1_new_measures()
                                     : measures_new_table();
@@ -146,9 +148,9 @@ static bool read_table(Reader *reader)
 }
 
 /* Each field is "TABLE.COLUMN". A metric that this release does not know is skipped. */
-static void read_metrics(Words *words, Summary *summary)
+static void read_metrics(FieldReader *fields, Summary *summary)
 {
-    for (char *table; (table = words_next(words));) {
+    for (char *table; (table = fields_next(fields));) {
         char *column = strchrnul(table, '.');
         if (*column)
             *column++ = '\0';
@@ -158,39 +160,40 @@ static void read_metrics(Words *words, Summary *summary)
     }
 }
 
-static bool read_part(Words *words, SummaryPart *part)
+static bool read_part(FieldReader *fields, SummaryPart *part)
 {
     int64_t run_id;
     int64_t source_id;
-    if (!words_read_count(words, &part->number) || !words_read_count(words, &part->count) ||
-        !words_read_count(words, &run_id) || !words_read_count(words, &source_id))
+    if (!fields_read_count(fields, &part->number) || !fields_read_count(fields, &part->count) ||
+        !fields_read_count(fields, &run_id) || !fields_read_count(fields, &source_id))
         return false;
     part->run_id = run_id;
     part->source_id = source_id;
     return (part->number < part->count && part->count <= MOST_PARTS) ||
-           error_set(words->error, "there is no such part");
+           error_set(fields->error, "there is no such part");
 }
 
 static bool read_statement(Reader *reader, const char *keyword)
 {
-    Words *words = &reader->words;
+    FieldReader *fields = &reader->fields;
     Summary *summary = reader->summary;
     if (strcmp(keyword, "table") == 0)
         return read_table(reader);
     if (strcmp(keyword, "traces") == 0)
-        return words_read_count(words, &summary->traces) && words_read_count(words, &summary->placed_traces);
+        return fields_read_count(fields, &summary->traces) &&
+               fields_read_count(fields, &summary->unranked_traces);
     if (strcmp(keyword, "long_warmup") == 0)
-        return words_read_count(words, &summary->long_warmup_steps);
+        return fields_read_count(fields, &summary->long_warmup_steps);
     if (strcmp(keyword, "part") == 0)
-        return read_part(words, &summary->part);
+        return read_part(fields, &summary->part);
     if (strcmp(keyword, "metrics") == 0) {
-        read_metrics(words, summary);
+        read_metrics(fields, summary);
         return reader->has_metrics = true;
     }
     Cell options;
     if (strcmp(keyword, "options") != 0 || summary->options)
-        return error_set(words->error, "expected 'table' or 'end', not '%.40s'", keyword);
-    if (!words_read_cell(words, CELL_TEXT, &options))
+        return error_set(fields->error, "expected 'table' or 'end', not '%.40s'", keyword);
+    if (!fields_read_cell(fields, CELL_TEXT, &options))
         return false;
     summary->options = options.text ? memory_format("%s", options.text) : NULL;
     return true;
@@ -198,44 +201,45 @@ static bool read_statement(Reader *reader, const char *keyword)
 
 static bool read_version(Reader *reader)
 {
-    Words *words = &reader->words;
-    words_next_line(words);
-    words->next_word += strlen(SUMMARY_MAGIC);
-    words->next_word += strspn(words->next_word, " \t");
-    if (!words_read_count(words, &reader->version))
+    FieldReader *fields = &reader->fields;
+    fields_next_line(fields);
+    fields->next_field += strlen(SUMMARY_MAGIC);
+    fields->next_field += strspn(fields->next_field, " \t");
+    if (!fields_read_count(fields, &reader->version))
         return false;
     reader->version = value_max(reader->version, 1);
     return reader->version <= SUMMARY_VERSION ||
-           error_set(words->error, "it is of version %" PRId64 ", which needs a newer kernspan",
+           error_set(fields->error, "it is of version %" PRId64 ", which needs a newer kernspan",
                      reader->version);
 }
 
 /* Stops as soon as it has every table that is wanted. */
 static bool read_lines(Reader *reader)
 {
-    Words *words = &reader->words;
+    FieldReader *fields = &reader->fields;
     if (reader->version == 1)
         reader->wants = version_1_wants(&reader->wants);
     reader->tables_to_read = reader->wants.measures;
     for (int view = 0; view < VIEW_COUNT; view++)
         reader->tables_to_read += reader->wants.views[view] || view == VIEW_run;
-    while (reader->tables_to_read > 0 && words_next_line(words)) {
-        const char *keyword = words_next(words);
+    while (reader->tables_to_read > 0 && fields_next_line(fields)) {
+        const char *keyword = fields_next(fields);
         if (strcmp(keyword, "end") == 0)
             break;
-        if (!read_statement(reader, keyword) || !words_expect_end(words))
+        if (!read_statement(reader, keyword) || !fields_expect_end(fields))
             return false;
     }
     const Summary *summary = reader->summary;
     if (!summary->tables[VIEW_run] || (reader->wants.measures && !summary->measures) ||
         (reader->wants.views[VIEW_health] && !summary->tables[VIEW_health]))
-        return error_set(words->error, "the summary lacks one of the tables run, health and measures");
+        return error_set(fields->error, "the summary lacks one of the tables run, health and measures");
     if (reader->version > 1 && reader->wants.measures && !reader->has_metrics)
-        return error_set(words->error, "the summary lacks its line 'metrics'");
+        return error_set(fields->error, "the summary lacks its line 'metrics'");
     return true;
 }
 
-/* A gate stops reading early, and must not take the first of two versions for the whole. */
+/* Reading may stop before the end of the file. So a file that holds two summaries must be caught first, or
+ * the first one would be taken for the whole. */
 static bool check_one_version(const char *text, Error *error)
 {
     if (strstr(text, "\n<<<<<<< "))
@@ -261,22 +265,22 @@ ImportResult summary_read(Input *input, const SummaryWants *wants, Summary *summ
         return NOT_A_TRACE;
 
     Text text = {0};
-    Reader reader = {.words.error = error, .wants = *wants, .summary = summary};
+    Reader reader = {.fields.error = error, .wants = *wants, .summary = summary};
     memset(summary->lacks_metric, true, sizeof summary->lacks_metric);
     bool ok = read_text(input, &text, error);
     size_t start = ok ? before_magic(text.items, strlen(text.items)) : 0;
     ok = ok && check_one_version(text.items + start, error);
     if (ok) {
-        reader.words.next_line = text.items + start;
+        reader.fields.next_line = text.items + start;
         ok = (read_version(&reader) && read_lines(&reader)) ||
-             error_prefix(error, "line %" PRId64, reader.words.line);
+             error_prefix(error, "line %" PRId64, reader.fields.line);
     }
     for (int view = 0; ok && view < VIEW_COUNT; view++)
         if (reader.wants.views[view] && !summary->tables[view])
             summary->tables[view] = view_new_table(view, wants->splits);
     if (ok && reader.version == 1)
         version_1_migrate(summary, wants);
-    array_free(&reader.words.shared_texts);
+    array_free(&reader.fields.shared_texts);
     array_free(&text);
     return ok ? IMPORTED : IMPORT_FAILED;
 }

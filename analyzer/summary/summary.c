@@ -12,7 +12,7 @@ ComparedRun summary_to_compare(const Summary *summary, const char *name)
                        .launch_settings = summary->tables[VIEW_launch_settings],
                        .measures = summary->measures,
                        .options = summary->options,
-                       .unranked_traces = summary->placed_traces};
+                       .unranked_traces = summary->unranked_traces};
     memcpy(run.lacks_metric, summary->lacks_metric, sizeof run.lacks_metric);
     return run;
 }

@@ -1,5 +1,5 @@
-/* A run, or a part of one, boiled down to tables that merge; and the text file that keeps it.
- * docs/summaries.md has the format. */
+/* A summary holds the tables of a run, or of a part of one, in a form that can merge with other summaries.
+ * docs/summaries.md describes its file. */
 #pragma once
 
 #include "analysis/view.h"
@@ -13,21 +13,22 @@ enum {
     SUMMARY_VERSION = 2
 };
 
-/* One of the files into which several tasks summarized a run. */
+/* When several tasks summarize one run, each file that they write is a part. */
 typedef struct {
-    int64_t number, count; /* from 0; the count is 0 for a summary that is no part */
+    int64_t number, count; /* the number starts at 0; the count is 0 if the summary is not a part */
     uint64_t run_id, source_id;
 } SummaryPart;
 
 typedef struct {
-    Table *tables[VIEW_COUNT];       /* not derived; NULL where not wanted */
-    Table *measures;                 /* likewise */
+    Table *tables[VIEW_COUNT];       /* without their derived columns; NULL if not asked for */
+    Table *measures;                 /* NULL if not asked for */
     bool lacks_metric[METRIC_COUNT]; /* the summary was made before that metric was added */
     int64_t long_warmup_steps;
-    char *options; /* the flags that made its steps and phases; NULL for none */
+    char *options; /* the --step-at and --phase flags that it was made with, or NULL */
 
-    /* How many traces it holds, and how many of those have only their position for a rank. */
-    int64_t traces, placed_traces;
+    /* How many traces it holds, and how many of those state no rank and so were numbered by their position.
+     */
+    int64_t traces, unranked_traces;
     SummaryPart part;
 } Summary;
 
@@ -41,7 +42,8 @@ void summary_write(FILE *out, const Summary *summary);
 
 bool summary_recognize(Input *input);
 
-/* Declines, having read nothing, what is not a summary. The summary must be freed whatever the result. */
+/* Returns NOT_A_TRACE, without consuming any input, if the input is not a summary. The caller must free the
+ * summary whatever the result. */
 ImportResult summary_read(Input *input, const SummaryWants *wants, Summary *summary, Error *error);
 /* The result refers to the summary's tables, which must include those of run_request_for_comparison(). */
 ComparedRun summary_to_compare(const Summary *summary, const char *name);

@@ -49,7 +49,8 @@ static void write_real(FILE *out, double value)
     fputs(text, out);
 }
 
-/* Rounds sorted values to this many significant bits, joining those that become equal. */
+/* Rounds sorted values to this many significant bits, and merges those that become equal. Returns the new
+ * count. */
 static size_t coarsen(SampleCount list[], size_t count, int bits)
 {
     size_t kept = 0;
@@ -129,7 +130,7 @@ void summary_write(FILE *out, const Summary *summary)
 {
     Writer writer = {.out = out};
     fprintf(out, SUMMARY_MAGIC " %d\ntraces %" PRId64 " %" PRId64 "\nlong_warmup %" PRId64 "\n",
-            SUMMARY_VERSION, summary->traces, summary->placed_traces, summary->long_warmup_steps);
+            SUMMARY_VERSION, summary->traces, summary->unranked_traces, summary->long_warmup_steps);
     if (summary->options) {
         fputs("options ", out);
         write_quoted(out, summary->options);

@@ -1,5 +1,6 @@
-/* A new value is only appended. When many have gathered they are sorted and counted into the rest, so that
- * adding touches one cache line of each set, and not a random one. */
+/* A new value is simply appended. When the buffer is full, the appended values are sorted and merged into the
+ * counts. So adding a value touches the same cache line as the last one did, where a hash table would touch a
+ * random one. */
 #include "table/samples.h"
 
 #include "base/memory.h"
@@ -11,7 +12,7 @@
 #include <string.h>
 
 enum {
-    LEAST_SETTLED_BYTES = 8192,
+    LEAST_COMPACTED_BYTES = 8192,
     DIGIT_BITS = 11,
     DIGITS = 1 << DIGIT_BITS,
     LEAST_RADIX_SORTED = 128
@@ -48,7 +49,7 @@ static int compare_loose(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* `values` has room for twice the count. Returns the half that is sorted. */
+/* `values` must have room for twice the count. Returns the half of it that holds the sorted result. */
 static const uint32_t *sorted(uint32_t *values, size_t count, uint32_t least, uint32_t spread)
 {
     if (count < LEAST_RADIX_SORTED) {
@@ -71,8 +72,8 @@ static const uint32_t *sorted(uint32_t *values, size_t count, uint32_t least, ui
     return values;
 }
 
-/* Counts the loose values into `list`, which has room for one more than them all. Returns how many are
- * distinct. */
+/* Counts the loose values into `list`, which must have room for all of them and one more. Returns the number
+ * of distinct values. */
 static size_t count_loose(const Samples *samples, SampleCount *list)
 {
     const uint32_t *loose = loose_values(samples);
@@ -101,7 +102,7 @@ static size_t count_loose(const Samples *samples, SampleCount *list)
     return distinct;
 }
 
-/* `merged` has room for both. Returns how many it then has. */
+/* `merged` must have room for both lists. Returns its length. */
 static size_t merge(const SampleCount *a, size_t a_count, const SampleCount *b, size_t b_count,
                     SampleCount *merged)
 {
@@ -121,18 +122,18 @@ SampleCount *samples_list(const Samples *samples, size_t *distinct)
     *distinct = 0;
     if (!samples)
         return memory_new(0, sizeof(SampleCount));
-    size_t unsettled = samples->counted - samples->settled;
+    size_t unsettled = samples->counted - samples->sorted_count;
     SampleCount *fresh = memory_new(samples->loose + unsettled + 1, sizeof *fresh);
     *distinct = count_loose(samples, fresh);
     if (samples->counted == 0)
         return fresh;
     if (unsettled > 0) {
-        memcpy(fresh + *distinct, samples->counts + samples->settled, unsettled * sizeof *fresh);
+        memcpy(fresh + *distinct, samples->counts + samples->sorted_count, unsettled * sizeof *fresh);
         *distinct += unsettled;
         qsort(fresh, *distinct, sizeof *fresh, compare_counted);
     }
-    SampleCount *list = memory_new(samples->settled + *distinct, sizeof *list);
-    *distinct = merge(samples->counts, samples->settled, fresh, *distinct, list);
+    SampleCount *list = memory_new(samples->sorted_count + *distinct, sizeof *list);
+    *distinct = merge(samples->counts, samples->sorted_count, fresh, *distinct, list);
     free(fresh);
     return list;
 }
@@ -140,19 +141,20 @@ SampleCount *samples_list(const Samples *samples, size_t *distinct)
 static Samples *doubled(const Samples *samples)
 {
     Samples *grown = empty_samples(2 * (size_t)samples->words + WORDS_IN_A_COUNT);
-    *grown = (Samples){samples->settled, samples->counted, samples->loose, grown->words};
+    *grown = (Samples){samples->sorted_count, samples->counted, samples->loose, grown->words};
     memcpy(grown->counts, samples->counts, samples->counted * sizeof(SampleCount));
     memcpy(loose_values(grown), loose_values(samples), samples->loose * sizeof(uint32_t));
     return grown;
 }
 
-/* It leaves at least half the room free, so that settling costs a constant for each value. */
-static Samples *settled(const Samples *samples)
+/* Returns a copy with every value counted. At least half of its buffer is free, so the cost of compacting is
+ * constant for each value added. */
+static Samples *compacted(const Samples *samples)
 {
     size_t distinct;
     SampleCount *list = samples_list(samples, &distinct);
     Samples *tidy = empty_samples(value_max(samples->words, 2 * distinct * WORDS_IN_A_COUNT));
-    tidy->settled = tidy->counted = distinct;
+    tidy->sorted_count = tidy->counted = distinct;
     memcpy(tidy->counts, list, distinct * sizeof *list);
     free(list);
     return tidy;
@@ -163,7 +165,7 @@ static Samples *with_room(Samples *samples, size_t words)
     if (!samples)
         return empty_samples(words + 1);
     Samples *roomy =
-        samples->words * sizeof(uint32_t) < LEAST_SETTLED_BYTES ? doubled(samples) : settled(samples);
+        samples->words * sizeof(uint32_t) < LEAST_COMPACTED_BYTES ? doubled(samples) : compacted(samples);
     free(samples);
     return roomy;
 }
@@ -180,8 +182,8 @@ void samples_add(Samples **samples, int64_t value, int64_t count)
         *loose_values(set) = value;
         return;
     }
-    set->settled +=
-        set->settled == set->counted && (!set->counted || set->counts[set->counted - 1].value < value);
+    set->sorted_count +=
+        set->sorted_count == set->counted && (!set->counted || set->counts[set->counted - 1].value < value);
     set->counts[set->counted++] = (SampleCount){value, count};
 }
 

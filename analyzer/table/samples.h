@@ -1,5 +1,5 @@
-/* Durations, counted by value: exact medians that merge, in space that grows with the distinct values only.
- */
+/* A set of durations, with a count for each distinct value. Sets can merge and still give an exact median,
+ * and their size grows only with the number of distinct values. */
 #pragma once
 
 #include <stddef.h>
@@ -13,11 +13,12 @@ enum {
     WORDS_IN_A_COUNT = sizeof(SampleCount) / sizeof(uint32_t)
 };
 
-/* NULL is the empty set. Released with free(). Counted values come first: the settled ones, which rise, then
- * others. Loose values, each met once and in 32 bits, fill the room from its end. */
+/* NULL is the empty set, and a set is released with free(). Its buffer fills from both ends. At the front are
+ * `counted` pairs of value and count, of which the first `sorted_count` are in rising order. At the back are
+ * `loose` 32-bit values that have not been counted yet. */
 typedef struct {
-    uint32_t settled, counted, loose;
-    uint32_t words; /* of room */
+    uint32_t sorted_count, counted, loose;
+    uint32_t words; /* the size of the buffer, in 32-bit words */
     SampleCount counts[];
 } Samples;
 
@@ -33,10 +34,10 @@ static inline void samples_add_one(Samples **samples, int64_t value)
         samples_add(samples, value, 1);
 }
 
-/* The distinct values in rising order; to be freed. */
+/* Returns the distinct values in rising order. The caller frees the result. */
 SampleCount *samples_list(const Samples *samples, size_t *distinct);
 
-/* Each is UNKNOWN for no samples. The median of an even number lies midway; the deviation is that of a
- * sample, and 0 for one value. */
+/* Both return UNKNOWN for an empty set. The median of an even number of values is the mean of the middle two.
+ * The deviation is the sample standard deviation, and 0 for one value. */
 int64_t samples_median(const Samples *samples);
 int64_t samples_deviation(const Samples *samples);
