@@ -57,7 +57,7 @@ typedef struct {
     int column_count;
     Layout layout;
     unsigned splits;      /* what --by may split it by, besides the rank, which every view allows */
-    const char *order[3]; /* the columns that it is sorted by; its keys break ties */
+    const char *order[4]; /* the columns that it is sorted by; its keys break ties */
     const char *cpu_order[STATISTIC_COUNT],
         *gpu_order[STATISTIC_COUNT]; /* the columns for --sort cpu-total, gpu-avg... */
     int brief_rows;                  /* how many rows the default report shows; 0 leaves the table out */

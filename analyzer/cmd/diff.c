@@ -1,36 +1,35 @@
 /* `diff` prints what changed between two runs. */
 #include "cmd/arguments.h"
-#include "cmd/comparing.h"
-#include "cmd/formats.h"
+#include "cmd/diff_and_gate.h"
+#include "cmd/table_formats.h"
 
 static const Option options[] = {
-    {"--format", "FORMAT", OPTION_CHOICE(Comparing, format),
+    {"--format", "FORMAT", OPTION_CHOICE(ComparisonJob, format),
      CHOICES(format_names, FORMAT_COUNT_WITHOUT_JUNIT), .help = "{choices}"},
-    {.group = comparing_options},
+    {.group = diff_and_gate_options},
     {0},
 };
 
-static bool compare(Comparing *comparing, char *paths[], size_t count, Error *error)
+static bool compare(ComparisonJob *job, char *paths[], size_t count, Error *error)
 {
     if (count != SIDE_COUNT)
         return error_set(error,
                          "diff takes two runs, a baseline and a candidate; see 'kernspan diff --help'");
-    return comparing_check_output(comparing, error) &&
-           comparing_add_run(comparing, BASELINE, paths[BASELINE], paths[BASELINE], error) &&
-           comparing_add_run(comparing, CANDIDATE, paths[CANDIDATE], paths[CANDIDATE], error) &&
-           comparing_conclude(comparing, error);
+    return comparison_job_check_output(job, error) &&
+           comparison_job_add_run(job, BASELINE, paths[BASELINE], paths[BASELINE], error) &&
+           comparison_job_add_run(job, CANDIDATE, paths[CANDIDATE], paths[CANDIDATE], error) &&
+           comparison_job_write(job, error);
 }
 
 static int run(const Command *command, int argc, char **argv)
 {
-    Comparing comparing;
-    comparing_begin(&comparing, false);
+    ComparisonJob job;
+    comparison_job_begin(&job, false);
     Arguments arguments;
     Error error;
-    bool ok =
-        arguments_parse(command, argc, argv, &comparing, &arguments, &error) &&
-        (arguments.printed_help || compare(&comparing, arguments.operands, arguments.operand_count, &error));
-    return comparing_end(&comparing, ok ? NULL : &error);
+    bool ok = arguments_parse(command, argc, argv, &job, &arguments, &error) &&
+              (arguments.printed_help || compare(&job, arguments.operands, arguments.operand_count, &error));
+    return comparison_job_end(&job, ok ? NULL : &error);
 }
 
 const Command diff_command = {

@@ -1,8 +1,9 @@
 /* `gate` fails if a candidate is slower than its baseline, or over its budgets. */
 #include "cmd/arguments.h"
-#include "cmd/comparing.h"
-#include "cmd/formats.h"
+#include "cmd/diff_and_gate.h"
+#include "cmd/table_formats.h"
 #include "recording/run_series.h"
+#include "rules/rules_file.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -16,7 +17,7 @@ static const char *const side_names[SIDE_COUNT] = {"baseline", "candidate"};
 typedef ARRAY(char *) RunPaths;
 
 typedef struct {
-    Comparing comparing;
+    ComparisonJob job;
     RunPaths paths[SIDE_COUNT];
     const char *commands[SIDE_COUNT];
     int64_t runs;
@@ -63,14 +64,14 @@ static const Option options[] = {
      .help = "keep the recorded traces in FOLDER"},
     {"--rules", "FILE", OPTION_PARSED(Gate, rules, parse_text_once), .completion = COMPLETE_FILE,
      .help = "read thresholds, budgets and names to ignore from FILE"},
-    {"--strict", OPTION_FLAG(Gate, comparing.rules.strict),
+    {"--strict", OPTION_FLAG(Gate, job.rules.strict),
      .help = "fail on a large change even if it is not statistically significant"},
-    {"--allow", "CASE,...", OPTION_PARSED(Gate, comparing.rules, parse_allow),
+    {"--allow", "CASE,...", OPTION_PARSED(Gate, job.rules, parse_allow),
      .help = "compare the runs despite these problems; when the gate refuses to compare, its message names "
              "the CASE"},
-    {"--format", "FORMAT", OPTION_CHOICE(Gate, comparing.format), CHOICES(format_names, FORMAT_COUNT),
+    {"--format", "FORMAT", OPTION_CHOICE(Gate, job.format), CHOICES(format_names, FORMAT_COUNT),
      .help = "{choices}"},
-    {OPTION_GROUP(Gate, comparing, comparing_options)},
+    {OPTION_GROUP(Gate, job, diff_and_gate_options)},
     {0},
 };
 
@@ -85,7 +86,7 @@ static bool check_usage(const Gate *gate, Error *error)
     if ((gate->runs || gate->light || gate->keep) && !gate->commands[BASELINE] && !gate->commands[CANDIDATE])
         return error_set(error, "--runs, --light and --keep need a command to record");
     bool has_budget = false;
-    ARRAY_FOR_EACH (rule, &gate->comparing.rules.list)
+    ARRAY_FOR_EACH (rule, &gate->job.rules.list)
         has_budget |= rule->kind == RULE_BUDGET;
     return has_budget || gate->commands[BASELINE] || gate->paths[BASELINE].count > 0 ||
            error_set(error, "gate has nothing to judge by; give --baseline, or --rules with [budgets]");
@@ -96,7 +97,7 @@ static bool record_run(Gate *gate, RunSeries *series, Side side, int64_t number,
     command_say("%s, run %" PRId64 " of %" PRId64, side_names[side], number, gate->runs);
     char *name = memory_format("%s-%02" PRId64 ".kspan", side_names[side], number);
     char *path = run_series_record(series, gate->commands[side], name, error);
-    bool ok = path ? comparing_add_run(&gate->comparing, side, path, gate->keep ? path : name, error)
+    bool ok = path ? comparison_job_add_run(&gate->job, side, path, gate->keep ? path : name, error)
                    : error_prefix(error, "the %s command", side_names[side]);
     free(path);
     free(name);
@@ -126,28 +127,28 @@ static bool record_runs(Gate *gate, Error *error)
 
 static bool run_gate(Gate *gate, Error *error)
 {
-    Comparing *comparing = &gate->comparing;
-    if ((gate->rules && !rules_read_file(&comparing->rules, gate->rules, error)) ||
-        !check_usage(gate, error) || !comparing_check_output(comparing, error))
+    ComparisonJob *job = &gate->job;
+    if ((gate->rules && !rules_read_file(&job->rules, gate->rules, error)) || !check_usage(gate, error) ||
+        !comparison_job_check_output(job, error))
         return false;
     for (int side = 0; side < SIDE_COUNT; side++)
         ARRAY_FOR_EACH (path, &gate->paths[side])
-            if (!comparing_add_run(comparing, side, *path, *path, error))
+            if (!comparison_job_add_run(job, side, *path, *path, error))
                 return false;
-    return record_runs(gate, error) && comparing_conclude(comparing, error);
+    return record_runs(gate, error) && comparison_job_write(job, error);
 }
 
 static int run(const Command *command, int argc, char **argv)
 {
     Gate gate = {0};
-    comparing_begin(&gate.comparing, true);
+    comparison_job_begin(&gate.job, true);
     Arguments arguments;
     Error error;
     bool ok = arguments_parse(command, argc, argv, &gate, &arguments, &error) &&
               (arguments.printed_help || run_gate(&gate, &error));
     for (int side = 0; side < SIDE_COUNT; side++)
         array_free(&gate.paths[side]);
-    return comparing_end(&gate.comparing, ok ? NULL : &error);
+    return comparison_job_end(&gate.job, ok ? NULL : &error);
 }
 
 const Command gate_command = {

@@ -1,9 +1,9 @@
 /* `report` prints a run's tables. */
 #include "analysis/graph/what_if.h"
 #include "cmd/arguments.h"
-#include "cmd/formats.h"
 #include "cmd/output.h"
 #include "cmd/read_options.h"
+#include "cmd/table_formats.h"
 #include "page/report_page.h"
 #include "pipeline/present.h"
 #include "pipeline/run.h"
@@ -67,9 +67,6 @@ static bool parse_what_if(const GivenOption *given, Error *error)
     return scalings_parse(given->field, given->text, error);
 }
 
-static const char *const sort_keys[] = {"cpu-total", "cpu-avg", "cpu-max", "cpu-min",
-                                        "gpu-total", "gpu-avg", "gpu-max", "gpu-min"};
-
 static const Option options[] = {
     {"--view", "TABLE,...|all", .parse = parse_views, .add_choices = add_views, .choices_heading = "Tables",
      .completion = COMPLETE_CHOICE_LIST,
@@ -77,7 +74,7 @@ static const Option options[] = {
              "formats give all tables"},
     {"--format", "FORMAT", OPTION_CHOICE(Report, format), CHOICES(format_names, FORMAT_COUNT_WITHOUT_JUNIT),
      .help = "{choices}; html is a page with charts and a timeline, and -o NAME.html selects it too"},
-    {"--sort", "KEY", OPTION_TEXT(Report, presentation.sort), CHOICES(sort_keys, COUNT_OF(sort_keys)),
+    {"--sort", "KEY", OPTION_TEXT(Report, presentation.sort), CHOICES(sort_keys, SORT_KEY_COUNT),
      .completion = COMPLETE_CHOICE, .help = "sort rows by a column's name, or by {choices}"},
     {"--by", "KEY,...", OPTION_PARSED(Report, request, parse_splits), CHOICES(split_names, SPLIT_COUNT),
      .completion = COMPLETE_CHOICE_LIST, .help = "split rows by {choices}"},

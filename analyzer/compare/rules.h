@@ -2,9 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/quantities.h"
 #include "compare/metrics.h"
-#include "import/input.h"
 
 /* X(constant, name): the reasons for which a gate refuses to judge, unless --allow names the reason. */
 #define REFUSAL_REASONS(X)                                                                                   \
@@ -63,13 +61,6 @@ typedef struct {
 
 Rules rules_new(void);
 void rules_free(Rules *rules);
-
-/* Takes names of doubts, with commas or spaces between them. */
-bool rules_allow(Rules *rules, const char *names, Error *error);
-
-/* An error names the file and the line. */
-bool rules_read_file(Rules *rules, const char *path, Error *error);
-bool rules_read(Rules *rules, Input *input, Error *error);
 
 /* Whether the rule's pattern matches the whole name, in any letter case. For a kernel it may instead match
  * the function's own name, without its namespace and arguments. */

@@ -3,5 +3,3 @@
 PAGE_ASSETS := $(wildcard analyzer/page/script/*.js analyzer/page/style/*.css)
 
 $(call objects_of,analyzer/page/document.c): $(PAGE_ASSETS)
-
-include analyzer/analysis/framework/build.mk

@@ -51,21 +51,9 @@ void report_page_add_charts(ReportPage *page, const Tables *tables)
     fputs(",\n", out);
 }
 
-/* A summary of an earlier release has each place's name, but not the on_gpu flag that the script reads. */
-static void fill_gpu_flags(Table *table)
-{
-    int flag = table_find_column(table, "on_gpu");
-    for (size_t row = 0; flag >= 0 && row < table->row_count; row++)
-        if (table_row(table, row)[flag].integer == UNKNOWN)
-            table_row(table, row)[flag].integer =
-                place_parse(table_cell(table, row, "place").text).kind == PLACE_GPU;
-}
-
 void report_page_write(ReportPage *page, FILE *out, Table *const tables[], size_t count, TimeUnit unit)
 {
     FILE *data = page->data.stream;
-    for (size_t i = 0; i < count; i++)
-        fill_gpu_flags(tables[i]);
     fputs("\"tables\":", data);
     page_tables_write(data, tables, count,
                       page->drawings.list.count ? MOST_TABLE_BYTES : MOST_LONE_TABLE_BYTES);

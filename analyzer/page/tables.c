@@ -20,17 +20,19 @@ typedef struct {
     size_t order;
 } Listed;
 
-/* The script needs hidden flags, such as on_gpu. It needs no other hidden column. */
-static bool is_written(const Column *column)
+/* The script needs the hidden flags, such as on_gpu, and the unit of each row's amounts (see CELL_AMOUNT). It
+ * needs no other hidden column. */
+static bool is_written(const Column *column, bool is_unit)
 {
-    return column->show != SHOW_NEVER || column->kind == CELL_FLAG;
+    return column->show != SHOW_NEVER || column->kind == CELL_FLAG || is_unit;
 }
 
 static void write_columns(FILE *out, const Table *table)
 {
     size_t written = 0;
+    int unit = table_find_column(table, "unit");
     for (const Column *column = table->columns; column < table->columns + table->column_count; column++) {
-        if (!is_written(column))
+        if (!is_written(column, column - table->columns == unit))
             continue;
         json_put_comma(out, written++);
         fprintf(out, "{\"name\":\"%s\",\"kind\":\"%s\",\"show\":\"%s\"}", column->name,
@@ -38,15 +40,17 @@ static void write_columns(FILE *out, const Table *table)
     }
 }
 
-static void write_row(FILE *out, const Table *table, const Cell row[])
+static void write_row(FILE *out, const Table *table, const Cell row[], int unit)
 {
     size_t written = 0;
     putc_unlocked('[', out);
     for (int i = 0; i < table->column_count; i++) {
-        if (!is_written(&table->columns[i]))
+        if (!is_written(&table->columns[i], i == unit))
             continue;
         json_put_comma(out, written++);
-        if (cell_kind_is_text(table->columns[i].kind))
+        if (i == unit)
+            json_put_text(out, kind_names[row[i].integer]);
+        else if (cell_kind_is_text(table->columns[i].kind))
             json_put_text(out, row[i].text);
         else if (cell_kind_is_real(table->columns[i].kind))
             json_put_real(out, row[i].real);
@@ -67,9 +71,10 @@ static void write_table(Draft *draft, const Listed *listed, size_t until_bytes)
     write_columns(out, table);
     fputs("],\"rows\":[", out);
     size_t row = 0;
+    int unit = table_find_column(table, "unit");
     for (; row < table->row_count && draft_length(draft) < until_bytes; row++) {
         json_put_comma(out, row);
-        write_row(out, table, table_row(table, row));
+        write_row(out, table, table_row(table, row), unit);
     }
     fprintf(out, "],\"rowsCut\":%zu}", table->row_count - row + table->rows_cut);
 }

@@ -1,18 +1,16 @@
 #include "pipeline/present.h"
 
+#include "base/text.h"
 #include "table/order.h"
 
 #include <stdlib.h>
 
-static const char *const sort_keys[2 * STATISTIC_COUNT] = {"cpu-total", "cpu-avg", "cpu-max", "cpu-min",
-                                                           "gpu-total", "gpu-avg", "gpu-max", "gpu-min"};
+const char *const sort_keys[SORT_KEY_COUNT] = {"cpu-total", "cpu-avg", "cpu-max", "cpu-min",
+                                               "gpu-total", "gpu-avg", "gpu-max", "gpu-min"};
 
 static int sort_key_index(const char *sort)
 {
-    for (size_t key = 0; key < COUNT_OF(sort_keys); key++)
-        if (strcasecmp(sort, sort_keys[key]) == 0)
-            return key;
-    return -1;
+    return text_index(sort, sort_keys, SORT_KEY_COUNT);
 }
 
 static int visible_column(const Table *table, const char *name)

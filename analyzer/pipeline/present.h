@@ -4,6 +4,12 @@
 #include "base/error.h"
 #include "pipeline/tables.h"
 
+/* What --sort takes besides a column's name: each Statistic of the host's time, then each of the device's. */
+enum {
+    SORT_KEY_COUNT = 2 * STATISTIC_COUNT
+};
+extern const char *const sort_keys[SORT_KEY_COUNT];
+
 typedef struct {
     const char *sort; /* a sort key such as "gpu-avg", a column's name, or NULL for each view's own order */
     size_t top;       /* rows to keep, or 0 for all */

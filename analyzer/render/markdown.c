@@ -1,7 +1,7 @@
 /* Markdown tables, as GitHub and GitLab draw them. */
 #include "base/escape.h"
+#include "base/terminal.h"
 #include "render/sheet.h"
-#include "render/terminal.h"
 
 enum {
     NAME_WIDTH = 100

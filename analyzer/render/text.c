@@ -1,7 +1,7 @@
 /* Tables for a terminal: aligned, and fitted to its width. */
+#include "base/terminal.h"
 #include "render/amounts.h"
 #include "render/sheet.h"
-#include "render/terminal.h"
 
 enum {
     INDENT = 2,
@@ -246,4 +246,10 @@ void render_text(FILE *out, Table *const tables[], size_t count, const RenderOpt
         write_table(&page, tables[i]);
         separator = "\n";
     }
+}
+
+RenderOptions render_options_for(FILE *out)
+{
+    return (RenderOptions){
+        .unit = UNIT_AUTO, .width = terminal_columns(out), .colour = terminal_has_colour(out)};
 }

@@ -59,7 +59,9 @@ int columns_find(const Column columns[], int count, const char *name)
 
 int table_column(const Table *table, const char *name)
 {
-    return table_find_column(table, name);
+    int column = table_find_column(table, name);
+    assert(column >= 0 && "the table has no column of this name");
+    return column;
 }
 
 size_t column_stem_length(const Column *column)

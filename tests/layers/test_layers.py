@@ -24,12 +24,12 @@ LAYERS = {
         "recording": "base model import",
         "analysis": "base table model render",
         "export": "base model render analysis",
-        "compare": "base table model render import analysis",
+        "compare": "base table model render analysis",
         "rules": "base import compare",
         "summary": "base table model import analysis compare",
         "pipeline": "base table model import analysis compare summary",
         "page": "base table model render import analysis compare pipeline",
-        "cmd": "base table model render import recording export analysis compare summary pipeline page",
+        "cmd": "base table model render import recording export analysis compare rules summary pipeline page",
     },
 }
 

@@ -1,8 +1,8 @@
 #include "suites.h"
 
+#include "base/terminal.h"
 #include "base/text.h"
 #include "render/amounts.h"
-#include "render/terminal.h"
 
 #include <stdlib.h>
 

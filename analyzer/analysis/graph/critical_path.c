@@ -15,8 +15,7 @@ enum {
     SHARE,
     INFERRED,
     STEP_LENGTH,
-    POSITION,
-    STEP_ORDER
+    POSITION
 };
 
 static const Column columns[] = {
@@ -31,8 +30,6 @@ static const Column columns[] = {
     [STEP_LENGTH] = {"step_ns", CELL_TIME, MERGE_MAX, SHOW_NEVER},
     /* The page joins this table to the steps table by position. */
     [POSITION] = {"position", CELL_ID, MERGE_MIN, SHOW_NEVER},
-    /* The round and the number as one sort key. */
-    [STEP_ORDER] = {"step_order", CELL_ID, MERGE_DERIVED, SHOW_NEVER},
 };
 
 typedef struct {
@@ -101,14 +98,12 @@ static void derive(Cell row[], const RunTotals *totals)
 {
     (void)totals;
     row[SHARE] = share_of(row[PATH], row[STEP_LENGTH].integer);
-    uint32_t round = row[ROUND].integer == UNKNOWN ? 0 : row[ROUND].integer;
-    row[STEP_ORDER].integer = round ? value_add((int64_t)round << 31, row[STEP].integer) : row[STEP].integer;
 }
 
 const View critical_path_view = {
     .title = "Critical path",
     VIEW_COLUMNS(columns),
-    .order = {"rank", "step_order", "path_ns"},
+    .order = {"rank", "round", "step", "path_ns"},
     .cpu_order = {"path_ns"},
     .collect = collect,
     .derive = derive,

@@ -46,9 +46,9 @@ function real(value) {
     : `${+value.toPrecision(4)}`;
 }
 
-export function ofMetric(value, metric) {
-  if (metric.endsWith("_ns")) return time(value);
-  return metric.endsWith("bytes") ? bytes(value) : Math.abs(value) < 1000 ? real(value) : count(value);
+export function inUnit(value, unit) {
+  if (unit === "time") return time(value);
+  return unit === "bytes" ? bytes(value) : Math.abs(value) < 1000 ? real(value) : count(value);
 }
 
 const WRITERS = {
@@ -59,7 +59,7 @@ const WRITERS = {
   real,
   rate: (value) => scaled(value, 1000, ["B/s", "kB/s", "MB/s", "GB/s", "TB/s", "PB/s"]),
   flag: (value) => value ? "yes" : "no",
-  amount: (value, row) => ofMetric(value, row.metric),
+  amount: (value, row) => inUnit(value, row.unit),
 };
 
 export function cellText(column, row) {

@@ -1,6 +1,6 @@
 // Builds the page of `kernspan diff` and `kernspan gate`.
 
-import { count, counted, ofMetric, share } from "page/amounts.js";
+import { count, counted, inUnit, share } from "page/amounts.js";
 import { data, rowsOf, tables } from "page/data.js";
 import { make } from "page/dom.js";
 import { section, showPage, tiles, warnings } from "page/frame.js";
@@ -9,7 +9,7 @@ import { tableView } from "page/table.js";
 const signed = (value, text) => value > 0 ? `+${text}` : text;
 
 const writers = {
-  change: (row) => row.change === null ? "" : signed(row.change, ofMetric(row.change, row.metric)),
+  change: (row) => row.change === null ? "" : signed(row.change, inUnit(row.change, row.unit)),
   relative: (row) => row.relative === null ? "" : signed(row.relative, share(row.relative)),
   verdict: (row) => make(`span.verdict.${row.verdict}`, row.verdict),
   fails: (row) => row.fails ? make("span.verdict.fails", "fails") : "",

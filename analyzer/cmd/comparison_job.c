@@ -1,9 +1,9 @@
 /* Reads the runs of `diff` and `gate`, compares them, and writes the result. */
-#include "cmd/comparing.h"
+#include "cmd/diff_and_gate.h"
 
 #include "cmd/command.h"
-#include "cmd/formats.h"
 #include "cmd/output.h"
+#include "cmd/table_formats.h"
 #include "compare/junit.h"
 #include "page/comparison_page.h"
 #include "render/render.h"
@@ -25,13 +25,12 @@ static bool holds_several_runs(const Run *run)
            (summary->unranked_traces > 0 || (int64_t)summary->tables[VIEW_run]->row_count < summary->traces);
 }
 
-bool comparing_add_run(Comparing *comparing, Side side, char *path, const char *name, Error *error)
+bool comparison_job_add_run(ComparisonJob *job, Side side, char *path, const char *name, Error *error)
 {
-    RunRequest request =
-        run_request_for_comparison(comparing->rules.warmup, comparing->comparison.runs[side].count == 0);
+    RunRequest request = run_request_for_comparison(job->rules.warmup, job->comparison.runs[side].count == 0);
     Run run;
-    bool ok = run_read(&path, 1, &comparing->reading, &request, &run, error);
-    NamedRun *named = array_push(&comparing->runs);
+    bool ok = run_read(&path, 1, &job->reading, &request, &run, error);
+    NamedRun *named = array_push(&job->runs);
     *named = (NamedRun){memory_format("%s", name), run.summary};
     if (!ok)
         return false;
@@ -39,19 +38,19 @@ bool comparing_add_run(Comparing *comparing, Side side, char *path, const char *
         return error_set(error,
                          "%s holds the summaries of %" PRId64 " runs, and must be one; name each, as in %s/*",
                          path, run.whole_summaries, path);
-    *array_push(&comparing->comparison.runs[side]) = summary_to_compare(&run.summary, named->name);
+    *array_push(&job->comparison.runs[side]) = summary_to_compare(&run.summary, named->name);
     return true;
 }
 
 /* Text for people has the totals and what changed, and a page has the other rows after them. JUnit always has
  * every row, because it has no way to say that some were cut. */
-static void choose_rows(const Comparing *comparing, Table *changes)
+static void choose_rows(const ComparisonJob *job, Table *changes)
 {
-    bool for_people = comparing->format <= FORMAT_MARKDOWN;
-    bool is_page = comparing->format == FORMAT_HTML;
-    size_t most = comparing->top && comparing->format != FORMAT_JUNIT ? (size_t)comparing->top
-                  : for_people                                        ? ROWS_FOR_PEOPLE
-                                                                      : SIZE_MAX;
+    bool for_people = job->format <= FORMAT_MARKDOWN;
+    bool is_page = job->format == FORMAT_HTML;
+    size_t most = job->top && job->format != FORMAT_JUNIT ? (size_t)job->top
+                  : for_people                            ? ROWS_FOR_PEOPLE
+                                                          : SIZE_MAX;
     uint32_t *rows = memory_new(changes->row_count, sizeof *rows);
     size_t count = 0;
     for (int prominence = SHOWN_FIRST; prominence >= (is_page ? SHOWN_NOT : SHOWN); prominence--)
@@ -64,35 +63,35 @@ static void choose_rows(const Comparing *comparing, Table *changes)
     free(rows);
 }
 
-bool comparing_conclude(Comparing *comparing, Error *error)
+bool comparison_job_write(ComparisonJob *job, Error *error)
 {
-    Comparison *comparison = &comparing->comparison;
+    Comparison *comparison = &job->comparison;
     Output output;
     if (!comparison_make(comparison, error) ||
-        !output_open(&output, comparing->output, comparing->force, error))
+        !output_open(&output, job->destination.path, job->destination.force, error))
         return false;
-    choose_rows(comparing, comparison->changes);
+    choose_rows(job, comparison->changes);
     Table *tables[] = {comparison->verdict, comparison->notes, comparison->changes};
-    size_t first = comparing->format == FORMAT_CSV ? 2 : !comparison->verdict;
-    for (size_t row = 0; comparing->format == FORMAT_CSV && row < comparison->notes->row_count; row++)
+    size_t first = job->format == FORMAT_CSV ? 2 : !comparison->verdict;
+    for (size_t row = 0; job->format == FORMAT_CSV && row < comparison->notes->row_count; row++)
         command_say("%s", table_row(comparison->notes, row)[0].text);
     RenderOptions options = render_options_for(output.stream);
-    options.unit = comparing->unit;
+    options.unit = job->unit;
     options.skip_empty = true;
-    if (comparing->format == FORMAT_HTML)
-        comparison_page_write(output.stream, comparison, comparing->unit);
-    else if (comparing->format == FORMAT_JUNIT)
-        junit_write(output.stream, comparison, comparing->unit);
+    if (job->format == FORMAT_HTML)
+        comparison_page_write(output.stream, comparison, job->unit);
+    else if (job->format == FORMAT_JUNIT)
+        junit_write(output.stream, comparison, job->unit);
     else
-        format_renderers[comparing->format](output.stream, tables + first, COUNT_OF(tables) - first,
-                                            &options);
+        format_renderers[job->format](output.stream, tables + first, COUNT_OF(tables) - first, &options);
     if (!output_finish(&output, error))
         return false;
     /* A job's log must tell why it failed, wherever the result went. */
-    if (comparison->failures > 0 && comparing->output) {
+    if (comparison->failures > 0 && job->destination.path) {
         const Cell *row = table_row(comparison->changes, 0);
         command_say("the gate fails on %" PRId64 " of its checks, first on %s of %.200s; see %s",
-                    comparison->failures, row[CHANGE_METRIC].text, row[CHANGE_NAME].text, comparing->output);
+                    comparison->failures, row[CHANGE_METRIC].text, row[CHANGE_NAME].text,
+                    job->destination.path);
     }
     return true;
 }

@@ -1,4 +1,4 @@
-#include "cmd/formats.h"
+#include "cmd/table_formats.h"
 
 #include <fnmatch.h>
 #include <string.h>

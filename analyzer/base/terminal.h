@@ -2,6 +2,13 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdio.h>
+
+/* The width to fit text to: COLUMNS if it is set, else that of the stream's terminal, else 120. */
+int terminal_columns(FILE *out);
+
+/* Whether the stream is a terminal, and neither NO_COLOR nor TERM=dumb is set. */
+bool terminal_has_colour(FILE *out);
 
 int terminal_width_of(const char *text);
 

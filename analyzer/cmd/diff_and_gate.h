@@ -18,30 +18,22 @@ typedef struct {
     ARRAY(NamedRun) runs;
     int format, unit;
     int64_t top;
+    OutputOptions destination;
+} ComparisonJob;
 
-    /* `output` and `force` are other names for the two fields of `destination`. */
-    union {
-        OutputOptions destination;
-        struct {
-            const char *output;
-            bool force;
-        };
-    };
-} Comparing;
+/* A group that fills a ComparisonJob. It lacks --format, because the two verbs have different formats. */
+extern const Option diff_and_gate_options[];
 
-/* A group that fills a Comparing. It lacks --format, because the two verbs have different formats. */
-extern const Option comparing_options[];
-
-void comparing_begin(Comparing *comparing, bool gating);
+void comparison_job_begin(ComparisonJob *job, bool gating);
 
 /* Chooses the format, and fails before any work is done if the result could not be written. */
-bool comparing_check_output(Comparing *comparing, Error *error);
+bool comparison_job_check_output(ComparisonJob *job, Error *error);
 
 /* Reads a trace or a summary as one run. Messages refer to the run by `name`. */
-bool comparing_add_run(Comparing *comparing, Side side, char *path, const char *name, Error *error);
+bool comparison_job_add_run(ComparisonJob *job, Side side, char *path, const char *name, Error *error);
 
 /* Compares the runs and writes the result. */
-bool comparing_conclude(Comparing *comparing, Error *error);
+bool comparison_job_write(ComparisonJob *job, Error *error);
 
 /* Prints the error unless it is NULL, frees everything, and returns the exit status. */
-int comparing_end(Comparing *comparing, const Error *error);
+int comparison_job_end(ComparisonJob *job, const Error *error);

@@ -1,11 +1,12 @@
-#include "render/terminal.h"
+#include "base/terminal.h"
 
 #include "base/text.h"
-#include "render/render.h"
+#include "base/value.h"
 
 #include <ctype.h>
 #include <locale.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 #include <wchar.h>
@@ -19,20 +20,20 @@ enum {
 
 static const char ellipsis[] = "...";
 
-RenderOptions render_options_for(FILE *out)
+int terminal_columns(FILE *out)
 {
     const char *columns = getenv("COLUMNS");
     long width = columns ? strtol(columns, NULL, 10) : 0;
     struct winsize size;
     if (width <= 0)
         width = ioctl(fileno(out), TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : DEFAULT_WIDTH;
+    return value_min(value_max(width, LEAST_WIDTH), MOST_WIDTH);
+}
+
+bool terminal_has_colour(FILE *out)
+{
     const char *no_colour = getenv("NO_COLOR");
-    const char *term = getenv("TERM");
-    return (RenderOptions){
-        .unit = UNIT_AUTO,
-        .width = value_min(value_max(width, LEAST_WIDTH), MOST_WIDTH),
-        .colour = isatty(fileno(out)) && !(no_colour && *no_colour) && !(term && strcmp(term, "dumb") == 0),
-    };
+    return isatty(fileno(out)) && !(no_colour && *no_colour) && !text_equal(getenv("TERM"), "dumb");
 }
 
 static int character_width(uint32_t character)
