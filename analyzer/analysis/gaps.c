@@ -50,7 +50,7 @@ static size_t add_row(Tally *tally, CallId before, CallId after)
     char *first = call_text(tally->model, before);
     char *second = call_text(tally->model, after);
     char *name = memory_format("after %s, before %s", first, second);
-    size_t row = tally_index_of(tally, tally_keyed(tally, (Cell[]){{.text = name}}, NOWHERE));
+    size_t row = tally_index_of(tally, tally_keyed(tally, NOWHERE, (Cell[]){{.text = name}}));
     free(name);
     free(second);
     free(first);

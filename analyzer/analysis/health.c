@@ -28,7 +28,7 @@ static void collect(Tally *tally, const Model *model)
     for (int problem = 0; problem < HEALTH_PROBLEM_COUNT; problem++) {
         if (model->trace->health[problem] == 0)
             continue;
-        Cell *row = tally_keyed(tally, (Cell[]){{.text = problems[problem].name}}, NOWHERE);
+        Cell *row = tally_keyed(tally, NOWHERE, (Cell[]){{.text = problems[problem].name}});
         row[COUNT].integer = model->trace->health[problem];
         row[MEANING].text = table_text(tally->table, problems[problem].meaning);
     }

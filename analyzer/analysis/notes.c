@@ -6,7 +6,7 @@ static const Column columns[] = {{"note", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS}};
 static void collect(Tally *tally, const Model *model)
 {
     ARRAY_FOR_EACH (note, &model->trace->run.notes)
-        tally_keyed(tally, (Cell[]){{.text = model_name(model, *note)}}, NOWHERE);
+        tally_keyed(tally, NOWHERE, (Cell[]){{.text = model_name(model, *note)}});
 }
 
 const View notes_view = {

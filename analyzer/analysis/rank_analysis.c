@@ -7,12 +7,12 @@
 RankAnalysis rank_analysis_new(const Model *model)
 {
     return (RankAnalysis){
-        .model = model, .graph.lock = PTHREAD_MUTEX_INITIALIZER, .idleness.lock = PTHREAD_MUTEX_INITIALIZER};
+        .model = model, .graph.lock = PTHREAD_MUTEX_INITIALIZER, .idle.lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
 void rank_analysis_free(RankAnalysis *analysis)
 {
-    idleness_free(analysis->idleness.value);
+    idle_blames_free(analysis->idle.value);
     graph_free(analysis->graph.value);
 }
 
@@ -25,14 +25,14 @@ const Graph *rank_graph(RankAnalysis *analysis)
     return analysis->graph.value;
 }
 
-const Idleness *rank_idleness(RankAnalysis *analysis)
+const IdleBlames *rank_idle_blames(RankAnalysis *analysis)
 {
     const Graph *graph = rank_graph(analysis);
-    pthread_mutex_lock(&analysis->idleness.lock);
-    if (!analysis->idleness.value)
-        analysis->idleness.value = idleness_explain(graph);
-    pthread_mutex_unlock(&analysis->idleness.lock);
-    return analysis->idleness.value;
+    pthread_mutex_lock(&analysis->idle.lock);
+    if (!analysis->idle.value)
+        analysis->idle.value = idle_blames_find(graph);
+    pthread_mutex_unlock(&analysis->idle.lock);
+    return analysis->idle.value;
 }
 
 const Matching *merged_matching(MergedTables *merged)

@@ -8,7 +8,7 @@
 #include <pthread.h>
 
 typedef struct Graph Graph;
-typedef struct Idleness Idleness;
+typedef struct IdleBlames IdleBlames;
 typedef struct Matching Matching;
 typedef struct Waiting Waiting;
 
@@ -22,7 +22,7 @@ struct RankAnalysis {
     const Scalings *what_if;     /* NULL unless --what-if was given */
     const Waiting *waiting;      /* NULL unless --what-if was given */
     const struct HostWork *work; /* set only for `diff` and `gate`; see Tally.work */
-    Lazy graph, idleness;
+    Lazy graph, idle;
 };
 
 RankAnalysis rank_analysis_new(const Model *model);
@@ -30,7 +30,7 @@ void rank_analysis_free(RankAnalysis *analysis);
 
 /* Several threads may call these at once. */
 const Graph *rank_graph(RankAnalysis *analysis);
-const Idleness *rank_idleness(RankAnalysis *analysis);
+const IdleBlames *rank_idle_blames(RankAnalysis *analysis);
 
 struct MergedTables {
     Table *const *of; /* indexed by ViewId; a table may be NULL, and one from a summary may hold any values */

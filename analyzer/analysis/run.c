@@ -86,7 +86,7 @@ static Cell known_text(Tally *tally, NameId name)
 static void collect(Tally *tally, const Model *model)
 {
     const Trace *trace = model->trace;
-    Cell *row = tally_keyed(tally, (Cell[]){{.integer = trace->rank}}, NOWHERE);
+    Cell *row = tally_keyed(tally, NOWHERE, (Cell[]){{.integer = trace->rank}});
     row[COMMAND] = known_text(tally, trace->run.command);
     row[FORMAT] = known_text(tally, trace->run.format);
     char *devices = device_models(trace);

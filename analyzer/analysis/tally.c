@@ -77,8 +77,9 @@ static char *shape_text(const Trace *trace, Where where)
     return memory_format("<<<%s, %s>>>", grid, block);
 }
 
-Cell *tally_keyed(Tally *tally, const Cell keys[], Where where)
+Cell *tally_find_keys(Tally *tally, const Cell keys[], int key_count, Where where)
 {
+    assert(tally->first_column + key_count == tally->table->key_count);
     const Model *model = tally->model;
     const Trace *trace = model->trace;
     char *shape = tally->splits & BY(SHAPE) ? shape_text(trace, where) : NULL;
@@ -99,7 +100,7 @@ Cell *tally_keyed(Tally *tally, const Cell keys[], Where where)
             all_keys[count++].integer = where.step == NONE ? UNKNOWN : model->steps.items[where.step].round;
         all_keys[count++] = splits[split];
     }
-    memcpy(all_keys + count, keys, (tally->table->key_count - count) * sizeof *keys);
+    memcpy(all_keys + count, keys, key_count * sizeof *keys);
     size_t row = table_find_or_add_keys(tally->table, all_keys, tally->table->key_count);
     free(shape);
     return tally_row(tally, row);
@@ -109,7 +110,8 @@ static size_t find_row(Tally *tally, uint64_t id, Where where)
 {
     Cell keys[MOST_COLUMNS];
     tally->keys(tally->model, id, keys);
-    return tally_index_of(tally, tally_keyed(tally, keys, where));
+    return tally_index_of(tally,
+                          tally_find_keys(tally, keys, tally->table->key_count - tally->first_column, where));
 }
 
 Cell *tally_at(Tally *tally, uint64_t id, Where where)

@@ -49,7 +49,10 @@ void tally_release(Tally *tally);
 Cell *tally_at(Tally *tally, uint64_t id, Where where);
 
 /* Finds a row by its keys, with no cache. It suits a view that has few rows. */
-Cell *tally_keyed(Tally *tally, const Cell keys[], Where where);
+Cell *tally_find_keys(Tally *tally, const Cell keys[], int key_count, Where where);
+
+/* The same for an array that holds all of the view's own keys. A pointer does not compile. */
+#define tally_keyed(tally, where, ...) tally_find_keys(tally, __VA_ARGS__, COUNT_OF((__VA_ARGS__)), where)
 
 Where where_on_host(const Model *model, uint32_t host_event);
 Where where_on_device(const Model *model, uint32_t device_event);

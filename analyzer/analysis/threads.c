@@ -43,7 +43,7 @@ static void collect(Tally *tally, const Model *model)
         if (!(event->flags & HOST_UNFINISHED))
             continue;
         const Cell keys[] = {{.integer = trace->rank}, {.integer = trace->threads.items[event->thread].id}};
-        Cell *row = tally_keyed(tally, keys, NOWHERE);
+        Cell *row = tally_keyed(tally, NOWHERE, keys);
         if (row[CALL].text)
             continue;
         char *within = enclosing_names(model, i);

@@ -1,5 +1,6 @@
 #include "cmd/diff_and_gate.h"
 
+#include "base/quantities.h"
 #include "cmd/command.h"
 #include "cmd/table_formats.h"
 #include "render/render.h"

@@ -138,14 +138,14 @@ static void add_streams(const Builder *builder, size_t timed_count)
     free(tracks);
 }
 
-static void add_path(Timeline *timeline, uint32_t track, Lanes *lanes, uint32_t step)
+static void add_path(Timeline *timeline, uint32_t track, HostCursors *cursors, uint32_t step)
 {
     Path path = {0};
-    path_find(&path, lanes, path_span_of_step(lanes->graph, step));
+    path_find(&path, cursors, path_span_of_step(cursors->graph, step));
     ARRAY_FOR_EACH (segment, &path)
         place(timeline, track,
               slice_of(segment->start_ns, segment->end_ns,
-                       path_name(lanes->graph->model, segment) * PART_COUNT + segment->part));
+                       path_name(cursors->graph->model, segment) * PART_COUNT + segment->part));
     array_free(&path);
 }
 
@@ -155,17 +155,17 @@ static void add_steps_phases_and_path(Timeline *timeline, const Graph *graph)
     uint32_t steps = add_track(timeline, TRACK_STEPS, 0, 0);
     uint32_t phases = add_track(timeline, TRACK_PHASES, 0, 0);
     uint32_t path = add_track(timeline, TRACK_PATH, 0, 0);
-    Lanes lanes = lanes_new(graph);
+    HostCursors cursors = host_cursors_new(graph);
     if (model->steps.count == 0 && model->whole_run)
-        add_path(timeline, path, &lanes, NONE);
+        add_path(timeline, path, &cursors, NONE);
     for (size_t i = 0; i < model->steps.count; i++) {
         const Step *step = &model->steps.items[i];
         if (step->selected) {
             place(timeline, steps, slice_of(step->start_ns, step->end_ns, i));
-            add_path(timeline, path, &lanes, i);
+            add_path(timeline, path, &cursors, i);
         }
     }
-    lanes_free(&lanes);
+    host_cursors_free(&cursors);
     ARRAY_FOR_EACH (phase, &model->phases)
         if (model_selects(model, phase->step))
             place(timeline, phases, slice_of(phase->start_ns, phase->end_ns, phase->phase));

@@ -124,7 +124,7 @@ static void add_row(Tally *tally, const Window *window, FindingKind kind, const 
 {
     Cell keys[SAVING] = {[RANK].integer = tally->model->trace->rank, [KIND].text = finding_names[kind]};
     write_facts(keys, facts);
-    Cell *row = tally_keyed(tally, keys, NOWHERE);
+    Cell *row = tally_keyed(tally, NOWHERE, keys);
     int64_t saving_ns = value_min(facts->saving_ns, window_length(window));
     row[SAVING].integer =
         finding_definitions[kind]->in_some_steps_only ? saving_ns : scale_to_all_steps(window, saving_ns);

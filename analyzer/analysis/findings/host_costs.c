@@ -52,7 +52,7 @@ typedef struct {
     const Graph *graph;
     const Model *model;
     const Window *window;
-    Lanes lanes;
+    HostCursors cursors;
 
     ARRAY(PathRange) ranges; /* the latest comes first */
     size_t cursor;           /* the range that on_path_after() used last */
@@ -184,7 +184,7 @@ static void blame_host_code(Scan *scan, int64_t interval_ns, int64_t from_ns, ui
     int64_t to_ns = launch == NONE ? scan->window->span.end_ns : model->trace->host.items[launch].end_ns;
     for (int64_t until_ns; from_ns < to_ns; from_ns = until_ns) {
         until_ns = to_ns;
-        uint32_t event = lanes_read(&scan->lanes, 0, scan->team, from_ns, &until_ns);
+        uint32_t event = host_cursors_read(&scan->cursors, 0, scan->team, from_ns, &until_ns);
         if (event != NONE && is_counted_elsewhere(scan, event))
             continue;
         NameId name = blamed_name(model, event);
@@ -244,7 +244,7 @@ static void end_interval(Scan *scan, uint32_t launch, uint32_t work, int64_t beg
 /* Charges a call that the GPU blocked. A wait for a pageable copy is a cost of that copy. So is a wait for a
  * tiny copy, unless a kernel or a memset was still running ahead of it. Any other wait is a cost only if more
  * work is launched after it in the same step. */
-static void note_block(Scan *scan, const Block *block, CallKind call_kind)
+static void note_block(Scan *scan, const BlockingCall *block, CallKind call_kind)
 {
     Costs *costs = scan->costs;
     const Trace *trace = scan->model->trace;
@@ -273,7 +273,7 @@ static void note_block(Scan *scan, const Block *block, CallKind call_kind)
 static void note_call(Scan *scan, uint32_t index, CallKind kind)
 {
     const HostEvent *call = &scan->model->trace->host.items[index];
-    const Block *block = graph_block_before(scan->graph, scan->team, call->end_ns, index + 1);
+    const BlockingCall *block = graph_blocking_call_before(scan->graph, scan->team, call->end_ns, index + 1);
     bool blocks = block && block->call == index;
     if (kind == CALL_ALLOCATE || kind == CALL_FREE) {
         scan->costs->allocation.count++;
@@ -382,9 +382,9 @@ void costs_add_host(Costs *costs, const Graph *graph, const Window *window)
     if (scan.ranges.count > 0) {
         if (window->selected_steps < LEAST_STEPS_FOR_WARM_UP)
             scan.seen = memory_zeroed(names_limit(&graph->model->trace->names), sizeof *scan.seen);
-        scan.lanes = lanes_new(graph);
+        scan.cursors = host_cursors_new(graph);
         scan_host(&scan);
-        lanes_free(&scan.lanes);
+        host_cursors_free(&scan.cursors);
     }
     free(scan.seen);
     free(scan.team_ns);

@@ -87,7 +87,7 @@ static void add(Tally *tally, Cell keys[], const Peak *peak, int64_t allocations
 {
     keys[RANK].integer = tally->model->trace->rank;
     keys[PLACE].text = model_name(tally->model, tally->model->trace->memory.items[peak->event - 1].place);
-    Cell *row = tally_keyed(tally, keys, NOWHERE);
+    Cell *row = tally_find_keys(tally, keys, OWNER + 1, NOWHERE);
     row[ALLOCATIONS].integer = allocations == UNKNOWN ? UNKNOWN : row[ALLOCATIONS].integer + allocations;
     cell_add(&row[BYTES], bytes);
     row[PEAK].integer = peak->bytes;

@@ -30,7 +30,7 @@ static void collect(Tally *tally, const Model *model)
     ARRAY_FOR_EACH (graph, &framework->graphs) {
         Cell keys[] = {
             [RANK].integer = model->trace->rank, [GRAPH].integer = graph - framework->graphs.items};
-        Cell *row = tally_keyed(tally, keys, NOWHERE);
+        Cell *row = tally_keyed(tally, NOWHERE, keys);
         row[NAME].text = table_text(tally->table, model_name(model, graph->name));
         row[NODES].integer = graph->node_count;
         row[EDGES].integer = row[DEPTH].integer = row[LEAVES].integer = 0;

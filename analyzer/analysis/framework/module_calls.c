@@ -72,7 +72,7 @@ static Cell *row_of(Tally *tally, const ModuleTree *tree, const ModuleCall *call
                            [NAME].text = module->name,
                            [MODEL].text = tree->modules.items[module->root].name};
     keys[CALL].integer = next_number(numbers, keys, step);
-    return tally_keyed(tally, keys, where_on_host(model, call->event));
+    return tally_keyed(tally, where_on_host(model, call->event), keys);
 }
 
 static void collect(Tally *tally, const Model *model)

@@ -100,7 +100,7 @@ static Cell *row_of(Collector *collector, uint32_t index, Where where)
         return tally_row(tally, *known);
     const TreeModule *modules = collector->found.tree.modules.items, *module = &modules[index];
     Cell *row =
-        tally_keyed(tally, (Cell[]){{.text = module->name}, {.text = modules[module->root].name}}, where);
+        tally_keyed(tally, where, (Cell[]){{.text = module->name}, {.text = modules[module->root].name}});
     *known = tally_index_of(tally, row);
     row[CLASS].text = table_text(tally->table, module->class_name);
     row[PARENT].text = module->parent == NONE ? NULL : table_text(tally->table, modules[module->parent].name);

@@ -33,7 +33,7 @@ static void collect(Tally *tally, const Model *model)
         Cell keys[] = {[TYPE].text = event_type_name(event->type),
                        [NAME].text = call ? found.tree.modules.items[call->module].class_name
                                           : model_name(model, event->name)};
-        Cell *row = tally_keyed(tally, keys, where_on_host(model, i));
+        Cell *row = tally_keyed(tally, where_on_host(model, i), keys);
         row[CALLS].integer++;
         cell_add(&row[CPU], event->end_ns - event->start_ns);
         tally_add_device_time(tally, &row[DEVICE], model->launched[i].device_ns);

@@ -51,7 +51,7 @@ static void count_segment(void *context, const Segment *segment)
                        {.integer = counter->number},
                        {.text = part_names[segment->part]},
                        {.text = path_label(model, segment->part, name)}};
-        *known = tally_index_of(counter->tally, tally_keyed(counter->tally, keys, NOWHERE)) + 1;
+        *known = tally_index_of(counter->tally, tally_keyed(counter->tally, NOWHERE, keys)) + 1;
     }
     Cell *row = tally_row(counter->tally, *known - 1);
     cell_add(&row[PATH], segment->end_ns - segment->start_ns);
@@ -70,28 +70,28 @@ static void finish_step(Tally *tally, size_t first_row, uint32_t step)
     }
 }
 
-static void count_step(Counter *counter, Lanes *lanes, uint32_t step)
+static void count_step(Counter *counter, HostCursors *cursors, uint32_t step)
 {
     const Step *steps = counter->tally->model->steps.items;
     counter->round = step == NONE ? UNKNOWN : steps[step].round;
     counter->number = step == NONE ? UNKNOWN : steps[step].number;
     counter->first_row = counter->tally->table->row_count;
-    path_visit(lanes, path_span_of_step(lanes->graph, step), count_segment, counter);
+    path_visit(cursors, path_span_of_step(cursors->graph, step), count_segment, counter);
     finish_step(counter->tally, counter->first_row, step);
 }
 
 static void collect(Tally *tally, const Model *model)
 {
-    Lanes lanes = lanes_new(rank_graph(tally->analysis));
+    HostCursors cursors = host_cursors_new(rank_graph(tally->analysis));
     Counter counter = {.tally = tally};
     counter.rows = memory_zeroed(names_limit(&model->trace->names), PART_COUNT * sizeof *counter.rows);
     if (model->steps.count == 0 && model->whole_run)
-        count_step(&counter, &lanes, NONE);
+        count_step(&counter, &cursors, NONE);
     for (size_t step = 0; step < model->steps.count; step++)
         if (model->steps.items[step].selected)
-            count_step(&counter, &lanes, step);
+            count_step(&counter, &cursors, step);
     free(counter.rows);
-    lanes_free(&lanes);
+    host_cursors_free(&cursors);
 }
 
 static void derive(Cell row[], const RunTotals *totals)

@@ -168,7 +168,7 @@ static int64_t median_latency_ns(const Graph *graph)
 
 static int compare_blocking_calls(const void *left, const void *right)
 {
-    const Block *a = left, *b = right;
+    const BlockingCall *a = left, *b = right;
     if (a->team != b->team)
         return a->team < b->team ? -1 : 1;
     return a->end_ns != b->end_ns ? value_order(&a->end_ns, &b->end_ns)
@@ -177,12 +177,12 @@ static int compare_blocking_calls(const void *left, const void *right)
 
 static void sort_blocking_calls(Graph *graph)
 {
-    Block *blocks = graph->blocks.items;
+    BlockingCall *blocks = graph->blocking_calls.items;
     size_t i = 1;
-    while (i < graph->blocks.count && compare_blocking_calls(&blocks[i - 1], &blocks[i]) <= 0)
+    while (i < graph->blocking_calls.count && compare_blocking_calls(&blocks[i - 1], &blocks[i]) <= 0)
         i++;
-    if (i < graph->blocks.count)
-        qsort(blocks, graph->blocks.count, sizeof *blocks, compare_blocking_calls);
+    if (i < graph->blocking_calls.count)
+        qsort(blocks, graph->blocking_calls.count, sizeof *blocks, compare_blocking_calls);
 }
 
 Graph *graph_build(const Model *model)
@@ -213,15 +213,16 @@ void graph_free(Graph *graph)
     free(graph->queued);
     array_free(&graph->stream_waits);
     array_free(&graph->call_waits);
-    array_free(&graph->blocks);
+    array_free(&graph->blocking_calls);
     free(graph);
 }
 
-const Block *graph_block_before(const Graph *graph, uint32_t team, int64_t time_ns, uint32_t host_event)
+const BlockingCall *graph_blocking_call_before(const Graph *graph, uint32_t team, int64_t time_ns,
+                                               uint32_t host_event)
 {
-    const Block *blocks = graph->blocks.items;
-    Block wanted = {.team = team, .end_ns = time_ns, .call = host_event};
-    size_t low = 0, high = graph->blocks.count;
+    const BlockingCall *blocks = graph->blocking_calls.items;
+    BlockingCall wanted = {.team = team, .end_ns = time_ns, .call = host_event};
+    size_t low = 0, high = graph->blocking_calls.count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
         if (compare_blocking_calls(&blocks[middle], &wanted) < 0)

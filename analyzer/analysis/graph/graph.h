@@ -52,7 +52,7 @@ typedef struct {
     uint32_t awaited; /* the device event that ended last, among those that it waited for */
     bool inferred;    /* the trace does not name `awaited`; we guess it from the times */
     bool mid_step;    /* its team launched more work after it in the same step */
-} Block;
+} BlockingCall;
 
 typedef struct Graph {
     const Model *model;
@@ -64,9 +64,9 @@ typedef struct Graph {
     size_t timed_count; /* how many device events have times; they come first, and only they have links */
     uint32_t *queued;   /* the timed events sorted by position; NULL if they are in that order already */
     int64_t latency_ns; /* the median time from a launch's start to its work's start, in an empty stream */
-    ARRAY(WaitEdge) stream_waits; /* in the order in which the waiters were queued */
-    ARRAY(WaitEdge) call_waits;   /* in the order of the calls, even where the work had already ended */
-    ARRAY(Block) blocks;          /* sorted by team, then by end */
+    ARRAY(WaitEdge) stream_waits;       /* in the order in which the waiters were queued */
+    ARRAY(WaitEdge) call_waits;         /* in the order of the calls, even where the work had already ended */
+    ARRAY(BlockingCall) blocking_calls; /* sorted by team, then by end */
     int64_t early_returns; /* how many synchronizations returned well before the work they waited for ended */
 } Graph;
 
@@ -74,7 +74,8 @@ Graph *graph_build(const Model *model);
 void graph_free(Graph *graph);
 
 /* Returns the team's last blocking call that ended by `time_ns` and comes before `host_event`, or NULL. */
-const Block *graph_block_before(const Graph *graph, uint32_t team, int64_t time_ns, uint32_t host_event);
+const BlockingCall *graph_blocking_call_before(const Graph *graph, uint32_t team, int64_t time_ns,
+                                               uint32_t host_event);
 
 static inline uint32_t graph_queued(const Graph *graph, size_t index)
 {

@@ -58,7 +58,7 @@ static Cell *row_of(Tally *tally, const Blame *blame)
             path_label(model, blame->cause == IDLE_STREAM_WAIT ? PART_WAIT : PART_HOST, blame->name),
         [SOURCE].text = blame->source == NO_NAME ? NULL : model_name(model, blame->source),
     };
-    return tally_keyed(tally, keys, NOWHERE);
+    return tally_keyed(tally, NOWHERE, keys);
 }
 
 static void add_up_devices(Tally *tally)
@@ -76,7 +76,7 @@ static void add_up_devices(Tally *tally)
 
 static void collect_causes(Tally *tally, const Model *model)
 {
-    ARRAY_FOR_EACH (blame, &rank_idleness(tally->analysis)->blames) {
+    ARRAY_FOR_EACH (blame, &rank_idle_blames(tally->analysis)->blames) {
         Cell *row = row_of(tally, blame);
         cell_add(&row[IDLE], blame->idle_ns);
         if (blame->idle_ns <= row[BLAMED].integer)
@@ -94,7 +94,7 @@ static void collect_causes(Tally *tally, const Model *model)
 static void collect_blames(Tally *tally, const Model *model)
 {
     (void)model;
-    ARRAY_FOR_EACH (blame, &rank_idleness(tally->analysis)->blames)
+    ARRAY_FOR_EACH (blame, &rank_idle_blames(tally->analysis)->blames)
         cell_add(&row_of(tally, blame)[NAMED_IDLE], blame->idle_ns);
 }
 

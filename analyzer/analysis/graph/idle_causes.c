@@ -1,6 +1,6 @@
 #include "analysis/graph/idle_causes.h"
 
-#include "analysis/graph/lanes.h"
+#include "analysis/graph/host_cursors.h"
 
 #include <stdlib.h>
 
@@ -15,8 +15,8 @@ const char *const idle_cause_names[IDLE_CAUSE_COUNT] = {"dataloader", "host", "s
 typedef struct {
     const Graph *graph;
     const Model *model;
-    Idleness *idleness;
-    Lanes lanes;
+    IdleBlames *idle;
+    HostCursors cursors;
     IdMap index;                     /* (device and cause, name and source) -> an index into the blames */
     uint32_t cache[1 << CACHE_BITS]; /* a direct-mapped cache in front of `index` */
     int32_t device;
@@ -60,19 +60,19 @@ static void charge(Explainer *explainer, IdleCause cause, NameId name, NameId so
 {
     if (idle_ns <= 0)
         return;
-    Idleness *idleness = explainer->idleness;
+    IdleBlames *idle = explainer->idle;
     uint32_t *cached = &explainer->cache[(name * 5 + cause + source * 0x9e37U) % COUNT_OF(explainer->cache)];
-    Blame *blame = *cached < idleness->blames.count ? &idleness->blames.items[*cached] : NULL;
+    Blame *blame = *cached < idle->blames.count ? &idle->blames.items[*cached] : NULL;
     if (!blame || blame->name != name || blame->source != source || blame->cause != cause ||
         blame->device != explainer->device) {
         uint32_t *index = id_map_at(&explainer->index, (uint64_t)explainer->device << 8 | cause,
                                     (uint64_t)name << 32 | source);
-        if (*index >= idleness->blames.count) {
-            *index = idleness->blames.count;
-            *array_push(&idleness->blames) = (Blame){explainer->device, cause, name, source, 0};
+        if (*index >= idle->blames.count) {
+            *index = idle->blames.count;
+            *array_push(&idle->blames) = (Blame){explainer->device, cause, name, source, 0};
         }
         *cached = *index;
-        blame = &idleness->blames.items[*index];
+        blame = &idle->blames.items[*index];
     }
     blame->idle_ns += idle_ns;
 }
@@ -92,22 +92,22 @@ static void blame_host(Explainer *explainer, int64_t from_ns, int64_t to_ns, uin
     const Model *model = explainer->model;
     const HostEvent *events = model->trace->host.items;
     uint32_t team = graph_team_of(explainer->graph, launch);
-    const Block *block = graph_block_before(explainer->graph, team, to_ns, launch);
-    int64_t lost_ns = block && block->mid_step && block->end_ns >= from_ns
-                          ? block->end_ns - events[block->call].start_ns
+    const BlockingCall *blocking = graph_blocking_call_before(explainer->graph, team, to_ns, launch);
+    int64_t lost_ns = blocking && blocking->mid_step && blocking->end_ns >= from_ns
+                          ? blocking->end_ns - events[blocking->call].start_ns
                           : 0;
     for (int64_t until_ns; from_ns < to_ns; from_ns = until_ns) {
         until_ns = to_ns;
-        uint32_t event = lanes_read(&explainer->lanes, explainer->device, team, from_ns, &until_ns);
+        uint32_t event = host_cursors_read(&explainer->cursors, explainer->device, team, from_ns, &until_ns);
         int64_t idle_ns = until_ns - from_ns;
         if (event != NONE && model->host[event].phase == EVENT_DATALOADER) {
             charge_event(explainer, IDLE_DATALOADER, event, idle_ns);
         } else if (event != NONE && (call_kind_is_sync(graph_call_kind(explainer->graph, &events[event])) ||
-                                     (block && event == block->call))) {
+                                     (blocking && event == blocking->call))) {
             charge_event(explainer, IDLE_SYNCHRONIZATION, event, idle_ns);
         } else {
             int64_t avoidable_ns = value_min(lost_ns, idle_ns);
-            charge_event(explainer, IDLE_SYNCHRONIZATION, block ? block->call : NONE, avoidable_ns);
+            charge_event(explainer, IDLE_SYNCHRONIZATION, blocking ? blocking->call : NONE, avoidable_ns);
             lost_ns -= avoidable_ns;
             NameId name = blamed_name(model, event);
             charge(explainer, IDLE_HOST, name, blamed_source(model, name == NO_NAME ? launch : event),
@@ -138,11 +138,11 @@ static void explain_gap(Explainer *explainer, int64_t from_ns, uint32_t index)
                      launch, to_ns - launched_ns);
 }
 
-Idleness *idleness_explain(const Graph *graph)
+IdleBlames *idle_blames_find(const Graph *graph)
 {
     const Trace *trace = graph->model->trace;
-    Explainer explainer = {.graph = graph, .model = graph->model, .lanes = lanes_new(graph)};
-    explainer.idleness = memory_zeroed(1, sizeof *explainer.idleness);
+    Explainer explainer = {.graph = graph, .model = graph->model, .cursors = host_cursors_new(graph)};
+    explainer.idle = memory_zeroed(1, sizeof *explainer.idle);
     int64_t *busy_until = memory_new(trace->streams.count, sizeof *busy_until);
     for (size_t i = 0; i < trace->streams.count; i++)
         busy_until[i] = UNKNOWN;
@@ -158,13 +158,13 @@ Idleness *idleness_explain(const Graph *graph)
     }
     free(busy_until);
     id_map_free(&explainer.index);
-    lanes_free(&explainer.lanes);
-    return explainer.idleness;
+    host_cursors_free(&explainer.cursors);
+    return explainer.idle;
 }
 
-void idleness_free(Idleness *idleness)
+void idle_blames_free(IdleBlames *idle)
 {
-    if (idleness)
-        array_free(&idleness->blames);
-    free(idleness);
+    if (idle)
+        array_free(&idle->blames);
+    free(idle);
 }

@@ -34,13 +34,13 @@ typedef struct {
     int64_t idle_ns;
 } Blame;
 
-typedef struct Idleness {
+typedef struct IdleBlames {
     ARRAY(Blame) blames;
-} Idleness;
+} IdleBlames;
 
 /* Covers the gaps between the device events of the selected steps. */
-Idleness *idleness_explain(const Graph *graph);
-void idleness_free(Idleness *idleness);
+IdleBlames *idle_blames_find(const Graph *graph);
+void idle_blames_free(IdleBlames *idle);
 
 /* Returns the name that a host event's time is blamed on: that of the operator or range that owns it, or else
  * its own. Returns NO_NAME for a step's range and for NONE. */

@@ -33,15 +33,16 @@ static void add_segment_back_to(Walk *walk, int64_t to_ns, PathPart part, uint32
 static uint32_t walk_host(Walk *walk)
 {
     const Trace *trace = walk->graph->model->trace;
-    const Block *block = graph_block_before(walk->graph, walk->team, walk->time_ns, walk->before);
+    const BlockingCall *blocking =
+        graph_blocking_call_before(walk->graph, walk->team, walk->time_ns, walk->before);
     walk->inferred = false;
-    add_segment_back_to(walk, block ? block->end_ns : walk->start_ns, PART_HOST, NONE, NONE);
-    if (!block)
+    add_segment_back_to(walk, blocking ? blocking->end_ns : walk->start_ns, PART_HOST, NONE, NONE);
+    if (!blocking)
         return NONE;
-    walk->before = block->call;
-    walk->inferred = block->inferred;
-    add_segment_back_to(walk, trace->device.items[block->awaited].end_ns, PART_WAIT, block->call, NONE);
-    return block->awaited;
+    walk->before = blocking->call;
+    walk->inferred = blocking->inferred;
+    add_segment_back_to(walk, trace->device.items[blocking->awaited].end_ns, PART_WAIT, blocking->call, NONE);
+    return blocking->awaited;
 }
 
 static uint32_t walk_device(Walk *walk, uint32_t index)
@@ -127,17 +128,18 @@ static bool is_launch(const Graph *graph, uint32_t call, size_t *next)
     return *next < graph->timed_count && graph->model->device[graph_queued(graph, *next)].launch == call;
 }
 
-void path_visit(Lanes *lanes, PathSpan span, PathVisitor *visit, void *context)
+void path_visit(HostCursors *cursors, PathSpan span, PathVisitor *visit, void *context)
 {
     Divider divider = {visit, context, {0}};
-    path_walk(lanes->graph, span, keep_host_time, &divider);
+    path_walk(cursors->graph, span, keep_host_time, &divider);
     size_t next_launch = 0;
     for (size_t i = divider.host.count; i-- > 0;) {
         Segment piece = divider.host.items[i];
         for (int64_t end_ns = piece.end_ns; piece.start_ns < end_ns; piece.start_ns = piece.end_ns) {
             piece.end_ns = end_ns;
-            piece.host_event = lanes_read(lanes, span.team, piece.team, piece.start_ns, &piece.end_ns);
-            piece.part = is_launch(lanes->graph, piece.host_event, &next_launch) ? PART_LAUNCH : PART_HOST;
+            piece.host_event =
+                host_cursors_read(cursors, span.team, piece.team, piece.start_ns, &piece.end_ns);
+            piece.part = is_launch(cursors->graph, piece.host_event, &next_launch) ? PART_LAUNCH : PART_HOST;
             visit(context, &piece);
         }
     }
@@ -155,10 +157,10 @@ static int compare_starts(const void *left, const void *right)
     return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
 }
 
-void path_find(Path *path, Lanes *lanes, PathSpan span)
+void path_find(Path *path, HostCursors *cursors, PathSpan span)
 {
     path->count = 0;
-    path_visit(lanes, span, append, path);
+    path_visit(cursors, span, append, path);
     if (path->count > 0)
         qsort(path->items, path->count, sizeof *path->items, compare_starts);
 }

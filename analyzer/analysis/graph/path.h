@@ -17,7 +17,7 @@
  */
 #pragma once
 
-#include "analysis/graph/lanes.h"
+#include "analysis/graph/host_cursors.h"
 
 typedef enum {
     PART_HOST,
@@ -57,8 +57,9 @@ typedef struct {
 /* Returns the step's range on the host, or the whole run if `step` is NONE. */
 PathSpan path_span_of_step(const Graph *graph, uint32_t step);
 
-/* Replaces the contents of `path`. Calls that share `lanes` must come in the order of their spans' starts. */
-void path_find(Path *path, Lanes *lanes, PathSpan span);
+/* Replaces the contents of `path`. Calls that share `cursors` must come in the order of their spans' starts.
+ */
+void path_find(Path *path, HostCursors *cursors, PathSpan span);
 
 /* Visits the segments from last to first, and allocates nothing. Host time is not divided among host events.
  */
@@ -67,7 +68,7 @@ void path_walk(const Graph *graph, PathSpan span, PathVisitor *visit, void *cont
 
 /* Visits the segments in no particular order, with host time divided among host events. It stores only the
  * undivided host segments, so it needs less memory than path_find(). */
-void path_visit(Lanes *lanes, PathSpan span, PathVisitor *visit, void *context);
+void path_visit(HostCursors *cursors, PathSpan span, PathVisitor *visit, void *context);
 
 /* Returns the name that a segment is listed under. It is NO_NAME for host time directly under the step, for
  * the gap between queued events, and for a wait with no known cause. path_label() gives a text for those too.

@@ -1,6 +1,6 @@
 #include "analysis/graph/replay.h"
 
-#include "analysis/graph/lanes.h"
+#include "analysis/graph/host_cursors.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -27,7 +27,7 @@ typedef struct {
     const Factors *factors;
     const int64_t *waited_ns;
     const Trace *trace;
-    Lanes lanes;
+    HostCursors cursors;
     Clock *clocks;      /* for each team */
     double *end_shifts; /* for each device event */
     StepShifts *steps;
@@ -42,7 +42,7 @@ static void run_clock(Replayer *replayer, uint32_t team, int64_t to_ns)
         *clock = (Clock){to_ns, replayer->clocks[replayer->graph->main_team].shift_ns, NONE};
     while (clock->time_ns < to_ns) {
         int64_t until_ns = to_ns;
-        uint32_t event = lanes_read(&replayer->lanes, 0, team, clock->time_ns, &until_ns);
+        uint32_t event = host_cursors_read(&replayer->cursors, 0, team, clock->time_ns, &until_ns);
         double factor = factor_of_host(replayer->factors, event, clock->time_ns, &until_ns);
         clock->shift_ns += (until_ns - clock->time_ns) * (factor - 1);
         clock->time_ns = until_ns;
@@ -218,7 +218,7 @@ ReplayedStep *replay_steps(const Graph *graph, const Factors *factors, const int
                       .factors = factors,
                       .waited_ns = waited_ns,
                       .trace = model->trace,
-                      .lanes = lanes_new(graph)};
+                      .cursors = host_cursors_new(graph)};
     state.clocks = memory_new(model->trace->threads.count, sizeof *state.clocks);
     for (uint32_t team = 0; team < model->trace->threads.count; team++)
         state.clocks[team] = (Clock){team == graph->main_team ? model->start_ns : UNKNOWN, 0, NONE};
@@ -231,7 +231,7 @@ ReplayedStep *replay_steps(const Graph *graph, const Factors *factors, const int
         steps[i] = measure_step(&state, i);
     if (model->steps.count == 0)
         steps[0] = measure_run(&state);
-    lanes_free(&state.lanes);
+    host_cursors_free(&state.cursors);
     free(state.clocks);
     free(state.end_shifts);
     free(state.steps);

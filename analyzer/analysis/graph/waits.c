@@ -209,8 +209,9 @@ static void note_launch(Finder *finder, uint32_t launch, uint32_t stream)
     finder->threads[thread].stream = stream;
     uint32_t *block = &finder->threads[graph->teams[thread]].last_blocking;
     for (; *block != NONE; *block = finder->previous_blocking.items[*block])
-        graph->blocks.items[*block].mid_step =
-            graph->model->host[graph->blocks.items[*block].call].step == graph->model->host[launch].step;
+        graph->blocking_calls.items[*block].mid_step =
+            graph->model->host[graph->blocking_calls.items[*block].call].step ==
+            graph->model->host[launch].step;
 }
 
 static void queue_event(Finder *finder, uint32_t index)
@@ -234,8 +235,9 @@ static void add_blocking_call(Finder *finder, uint32_t call, Target target)
     Graph *graph = finder->graph;
     uint32_t team = graph->teams[event->thread];
     *array_push(&finder->previous_blocking) = finder->threads[team].last_blocking;
-    finder->threads[team].last_blocking = graph->blocks.count;
-    *array_push(&graph->blocks) = (Block){event->end_ns, team, call, target.event, target.inferred, false};
+    finder->threads[team].last_blocking = graph->blocking_calls.count;
+    *array_push(&graph->blocking_calls) =
+        (BlockingCall){event->end_ns, team, call, target.event, target.inferred, false};
 }
 
 static void add_wait(Finder *finder, uint32_t call, Target target)

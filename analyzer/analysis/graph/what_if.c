@@ -55,7 +55,7 @@ static void add_step(Tally *tally, uint32_t step, ReplayedStep measured, const P
     ReplayedStep predicted = predictions->predicted[index];
     Where where = NOWHERE;
     where.step = step;
-    Cell *row = tally_keyed(tally, (Cell[]){{.integer = tally->model->trace->rank}}, where);
+    Cell *row = tally_keyed(tally, where, (Cell[]){{.integer = tally->model->trace->rank}});
     row[STEPS].integer++;
     cell_add(&row[WALL], measured.wall_ns);
     cell_add(&row[PREDICTED_WALL], predicted.wall_ns);
@@ -156,7 +156,7 @@ static void collect_matches(Tally *tally, const Model *model)
     const Scalings *scalings = tally->analysis->what_if;
     for (size_t i = 0; scalings && i < scalings->count; i++)
         if (scaling_applies(model, &scalings->items[i]))
-            tally_keyed(tally, (Cell[]){{.integer = i}}, NOWHERE);
+            tally_keyed(tally, NOWHERE, (Cell[]){{.integer = i}});
 }
 
 bool what_if_check(Table *matches, const Scalings *scalings, Error *error)

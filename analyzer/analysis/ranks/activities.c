@@ -32,7 +32,7 @@ static const char *const type_words[ACTIVITY_IS_NAMED] = {
     [ACTIVITY_IS_UNNAMED] = "(unnamed)",
 };
 
-static ActivityType type_of(const ProfileEntry *entry)
+static ActivityType type_of(const BreakdownEntry *entry)
 {
     if (entry->phase != NO_PHASE)
         return entry->phase == EVENT_DATALOADER ? ACTIVITY_IS_LOADING : ACTIVITY_IS_EVALUATION;
@@ -44,7 +44,7 @@ static ActivityType type_of(const ProfileEntry *entry)
                                         : ACTIVITY_IS_UNNAMED;
 }
 
-RankActivity rank_activity_of(const Model *model, const ProfileEntry *entry)
+RankActivity rank_activity_of(const Model *model, const BreakdownEntry *entry)
 {
     ActivityType type = type_of(entry);
     return (RankActivity){type, type == ACTIVITY_IS_NAMED ? model_name(model, entry->name) : NULL};
@@ -66,8 +66,8 @@ static void collect(Tally *tally, const Model *model)
         return;
     const Graph *graph = rank_graph(tally->analysis);
     Window window = window_of(graph);
-    Profile profile = profile_of(graph, window.span);
-    ARRAY_FOR_EACH (entry, &profile) {
+    PathBreakdown breakdown = path_breakdown_of(graph, window.span);
+    ARRAY_FOR_EACH (entry, &breakdown) {
         if (entry->part == PART_COMMUNICATION || entry->part == PART_WAIT ||
             tally->table->row_count == MOST_ACTIVITIES)
             continue;
@@ -75,9 +75,9 @@ static void collect(Tally *tally, const Model *model)
         Cell keys[] = {{.integer = model->trace->rank},
                        {.text = activity_type_names[activity.type]},
                        {.text = activity.name}};
-        cell_add(&tally_keyed(tally, keys, NOWHERE)[ACTIVITY_PATH], entry->path_ns);
+        cell_add(&tally_keyed(tally, NOWHERE, keys)[ACTIVITY_PATH], entry->path_ns);
     }
-    array_free(&profile);
+    array_free(&breakdown);
     window_free(&window);
 }
 

@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "analysis/graph/profile.h"
+#include "analysis/graph/path_breakdown.h"
 
 enum {
     ACTIVITY_RANK,
@@ -30,7 +30,7 @@ typedef struct {
     const char *name; /* only for ACTIVITY_IS_NAMED; otherwise NULL */
 } RankActivity;
 
-RankActivity rank_activity_of(const Model *model, const ProfileEntry *entry);
+RankActivity rank_activity_of(const Model *model, const BreakdownEntry *entry);
 
 /* A summary of version 1 has no type, and has the words of every activity as its name. */
 RankActivity rank_activity_from_stored(const char *type, const char *name);

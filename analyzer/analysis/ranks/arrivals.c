@@ -234,7 +234,7 @@ static void add_row(Tally *tally, Collective *collective, IdMap *positions)
                    {.integer = step ? step->number : UNKNOWN},
                    {.integer = ++*position},
                    {.text = operation_names[collective->operation]}};
-    Cell *row = tally_keyed(tally, keys, NOWHERE);
+    Cell *row = tally_keyed(tally, NOWHERE, keys);
     row[ARRIVAL_START].integer = collective->start_ns;
     row[ARRIVAL_END].integer = collective->end_ns;
     row[ARRIVAL_BYTES].integer = collective->bytes;

@@ -60,7 +60,7 @@ static void collect(Tally *tally, const Model *model)
     Cell keys[ENDING_CUT_OFF] = {
         [ENDING_RANK].integer = trace->rank, [ENDING_LANGUAGE].text = language_names[model_language(model)]};
     note_last_event(model, keys);
-    Cell *row = tally_keyed(tally, keys, NOWHERE);
+    Cell *row = tally_keyed(tally, NOWHERE, keys);
     row[ENDING_CUT_OFF].integer =
         trace->health[HEALTH_UNFINISHED_CALLS] > 0 || trace->health[HEALTH_TRUNCATED_FILES] > 0;
     row[ENDING_WORLD_SIZE].integer = trace->world_size;

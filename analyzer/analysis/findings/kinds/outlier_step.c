@@ -40,12 +40,13 @@ static void identify_step(const Model *model, uint32_t step, int64_t *number, in
 
 static void note_largest_part(const FindingContext *context, uint32_t step, FindingFacts *facts)
 {
-    Profile profile = profile_of(context->graph, window_span_of_step(&context->window, context->graph, step));
-    RankActivity activity = rank_activity_of(context->model, &profile.items[0]);
+    PathBreakdown breakdown =
+        path_breakdown_of(context->graph, window_span_of_step(&context->window, context->graph, step));
+    RankActivity activity = rank_activity_of(context->model, &breakdown.items[0]);
     facts->type = activity_type_names[activity.type];
     facts->name = activity.name;
-    facts->numbers[LARGEST_PART_NS] = profile.items[0].path_ns;
-    array_free(&profile);
+    facts->numbers[LARGEST_PART_NS] = breakdown.items[0].path_ns;
+    array_free(&breakdown);
 }
 
 static void describe_slowest(const FindingContext *context, uint32_t step, FindingFacts *facts)

@@ -1,4 +1,4 @@
-#include "analysis/graph/profile.h"
+#include "analysis/graph/path_breakdown.h"
 
 #include "analysis/graph/idle_causes.h"
 
@@ -6,7 +6,7 @@
 
 typedef struct {
     const Model *model;
-    Profile profile;
+    PathBreakdown breakdown;
     uint32_t *entries;            /* indexed by name and part: the entry's index plus 1, or 0 */
     uint32_t loading, evaluating; /* the same for the entries of these two phases */
 } Adder;
@@ -15,9 +15,9 @@ static void add_segment(void *context, const Segment *segment)
 {
     Adder *adder = context;
     const Model *model = adder->model;
-    ProfileEntry entry = {.name = path_name(model, segment), .part = segment->part};
+    BreakdownEntry entry = {.name = path_name(model, segment), .part = segment->part};
     if (segment->host_event != NONE) {
-        entry = (ProfileEntry){.name = blamed_name(model, segment->host_event), .part = PART_HOST};
+        entry = (BreakdownEntry){.name = blamed_name(model, segment->host_event), .part = PART_HOST};
     }
     EventType phase = segment->host_event != NONE     ? model->host[segment->host_event].phase
                       : segment->device_event != NONE ? model->device[segment->device_event].phase
@@ -28,39 +28,31 @@ static void add_segment(void *context, const Segment *segment)
                       : entry.phase == EVENT_EVALUATION
                           ? &adder->evaluating
                           : &adder->entries[(size_t)entry.name * PART_COUNT + entry.part];
-    if (*known == 0 || !adder->profile.items) {
-        *array_push(&adder->profile) = entry;
-        *known = adder->profile.count;
+    if (*known == 0 || !adder->breakdown.items) {
+        *array_push(&adder->breakdown) = entry;
+        *known = adder->breakdown.count;
     }
-    adder->profile.items[*known - 1].path_ns += segment->end_ns - segment->start_ns;
+    adder->breakdown.items[*known - 1].path_ns += segment->end_ns - segment->start_ns;
 }
 
 static int compare_entries(const void *left, const void *right)
 {
-    const ProfileEntry *a = left, *b = right;
+    const BreakdownEntry *a = left, *b = right;
     if (a->path_ns != b->path_ns)
         return a->path_ns < b->path_ns ? 1 : -1;
     return a->part != b->part ? (int)a->part - (int)b->part : (a->name > b->name) - (a->name < b->name);
 }
 
-Profile profile_of(const Graph *graph, PathSpan span)
+PathBreakdown path_breakdown_of(const Graph *graph, PathSpan span)
 {
     Adder adder = {.model = graph->model};
     adder.entries =
         memory_zeroed(names_limit(&graph->model->trace->names), PART_COUNT * sizeof *adder.entries);
-    Lanes lanes = lanes_new(graph);
-    path_visit(&lanes, span, add_segment, &adder);
-    lanes_free(&lanes);
+    HostCursors cursors = host_cursors_new(graph);
+    path_visit(&cursors, span, add_segment, &adder);
+    host_cursors_free(&cursors);
     free(adder.entries);
-    if (adder.profile.count > 0)
-        qsort(adder.profile.items, adder.profile.count, sizeof *adder.profile.items, compare_entries);
-    return adder.profile;
-}
-
-const char *profile_label(const Model *model, const ProfileEntry *entry)
-{
-    if (entry->phase != NO_PHASE)
-        return entry->phase == EVENT_DATALOADER ? "data loading" : "evaluation";
-    return entry->part == PART_HOST && entry->name == NO_NAME ? "host code outside any operator"
-                                                              : path_label(model, entry->part, entry->name);
+    if (adder.breakdown.count > 0)
+        qsort(adder.breakdown.items, adder.breakdown.count, sizeof *adder.breakdown.items, compare_entries);
+    return adder.breakdown;
 }

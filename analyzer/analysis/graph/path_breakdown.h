@@ -8,10 +8,9 @@ typedef struct {
     PathPart part;
     uint8_t phase; /* data loading and evaluation get one entry each; all others have NO_PHASE */
     int64_t path_ns;
-} ProfileEntry;
+} BreakdownEntry;
 
-typedef ARRAY(ProfileEntry) Profile;
+typedef ARRAY(BreakdownEntry) PathBreakdown;
 
 /* Returns the entries, longest first. The caller frees the array. */
-Profile profile_of(const Graph *graph, PathSpan span);
-const char *profile_label(const Model *model, const ProfileEntry *entry);
+PathBreakdown path_breakdown_of(const Graph *graph, PathSpan span);
