@@ -62,7 +62,7 @@ def calling(path, name, length):
         ("cuGraphMemcpyNodeGetParams", False),
         ("hipGraphAddMemcpyNode", False),
         ("cudaMemcpy", True),
-        ("cuMemFree_v2", True),
+        ("cuMemFree", True),
         ("cudaStreamSynchronize", True),
     ],
 )
@@ -92,7 +92,7 @@ def test_an_operator_that_also_communicates_is_judged_by_its_own_work(tmp_path, 
     waiting = gate(baseline, [sharing(tmp_path / "waits.json", 100, 900)] * 3, status=0)
     assert row(waiting, name="parallel_linear", metric="self_device_ns")["candidate"] == 1000 * US
     slower = gate(baseline, [sharing(tmp_path / "slower.json", 300, 200)] * 3, status=1)
-    assert [(each["name"], each["metric"]) for each in rows(slower, fails=True)] == [
+    assert [(each["name"], each["metric"]) for each in rows(slower, table="operators", fails=True)] == [
         ("parallel_linear", "work_device_ns")
     ]
 

@@ -58,7 +58,8 @@ static Cell *row_of(Tally *tally, const Blame *blame)
             path_label(model, blame->cause == IDLE_STREAM_WAIT ? PART_WAIT : PART_HOST, blame->name),
         [SOURCE].text = blame->source == NO_NAME ? NULL : model_name(model, blame->source),
     };
-    return tally_keyed(tally, NOWHERE, keys);
+    /* `idle` has only the first three of these keys. */
+    return tally_find_keys(tally, keys, tally->table->key_count - tally->first_column, NOWHERE);
 }
 
 static void add_up_devices(Tally *tally)
