@@ -101,13 +101,21 @@ static void place_memory_events(Model *model, bool by_ranges)
     }
 }
 
+/* Steps that overlap are on different threads, such as one for each GPU, and are never a new round. */
+static void count_rounds(Model *model)
+{
+    Step *steps = model->steps.items;
+    for (size_t i = 1; i < model->steps.count; i++) {
+        bool starts_again = steps[i].number <= steps[i - 1].number && steps[i].start_ns >= steps[i - 1].end_ns;
+        steps[i].round = steps[i - 1].round + starts_again;
+    }
+}
+
 void model_find_steps(Model *model, const char *step_at)
 {
     if (step_at)
         replace_steps(model, step_at);
-    Step *steps = model->steps.items;
-    for (size_t i = 1; i < model->steps.count; i++)
-        steps[i].round = steps[i - 1].round + (steps[i].number <= steps[i - 1].number);
+    count_rounds(model);
     place_memory_events(model, !step_at);
 }
 

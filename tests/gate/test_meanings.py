@@ -119,3 +119,14 @@ def test_by_rank_on_two_traces_of_one_rank_adds_them_up_and_says_so(runs, form):
     tables = report(*traces, "--by", "rank")
     assert [(each["rank"], each["note"][:10]) for each in tables["notes"]] == [(None, "Some ranks")]
     assert row(tables["kernels"], rank=0, name="relu")["calls"] == 10
+
+
+def test_threads_that_run_the_same_step_at_once_share_its_row(tmp_path):
+    trace = Timeline()
+    for step in range(3):
+        for gpu in (0, 1):
+            start = 1000 * (step + 1) + gpu
+            trace.range(f"ProfilerStep#{step}", start, start + 900, thread=1 + gpu)
+            trace.kernel("gemm", start + 10, start + 20, start + 120, thread=1 + gpu, device=gpu)
+    kernels = report(trace.write(tmp_path / "run.json"), "--by", "step", views="kernels")["kernels"]
+    assert [(each["step"], each["calls"]) for each in kernels] == [(0, 2), (1, 2), (2, 2)]

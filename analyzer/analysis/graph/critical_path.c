@@ -66,16 +66,21 @@ static void finish_step(Tally *tally, size_t first_row, uint32_t step)
         length_ns = value_add(length_ns, tally_row(tally, i)[PATH].integer);
     for (size_t i = first_row; i < tally->table->row_count; i++) {
         tally_row(tally, i)[STEP_LENGTH].integer = length_ns;
-        tally_row(tally, i)[POSITION].integer = step == NONE ? UNKNOWN : step;
+        if (step != NONE)
+            cell_lower(&tally_row(tally, i)[POSITION], step);
     }
 }
 
 static void count_step(Counter *counter, HostCursors *cursors, uint32_t step)
 {
     const Step *steps = counter->tally->model->steps.items;
-    counter->round = step == NONE ? UNKNOWN : steps[step].round;
-    counter->number = step == NONE ? UNKNOWN : steps[step].number;
-    counter->first_row = counter->tally->table->row_count;
+    int64_t round = step == NONE ? UNKNOWN : steps[step].round;
+    int64_t number = step == NONE ? UNKNOWN : steps[step].number;
+    /* Threads that run the same step at the same time share its rows. */
+    if (round != counter->round || number != counter->number)
+        counter->first_row = counter->tally->table->row_count;
+    counter->round = round;
+    counter->number = number;
     path_visit(cursors, path_span_of_step(cursors->graph, step), count_segment, counter);
     finish_step(counter->tally, counter->first_row, step);
 }
