@@ -173,5 +173,6 @@ const View communication_view = {
     .gpu_order = {"device_ns"},
     .brief_rows = 8,
     .matters = {"host_ns", "device_ns"},
+    .needs_all_steps = true,
     .collect = collect,
 };

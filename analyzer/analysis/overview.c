@@ -65,5 +65,6 @@ const View overview_view = {
     VIEW_COLUMNS(columns),
     .splits = BY_HOST_AND_DEVICE,
     .cpu_order = {"total_ns"},
+    .needs_all_steps = true,
     .collect = collect,
 };

@@ -64,7 +64,11 @@ typedef struct {
     const char *matters[2]; /* if set, the default report leaves out rows that are 0 in these columns */
     bool internal;          /* only other code reads it; a user can neither name it nor see it */
     bool only_measured;     /* only metrics read it (compare/metrics.def), so a summary does not store it */
-    uint64_t needs;         /* the views that it reads, directly or indirectly, as NEEDS(a) | NEEDS(b) */
+    /* Its table for a set of steps is not the merge of its tables for parts of that set. That is so for a
+     * union of times, since the kernels of two steps can overlap. Such a view must not read Model.launched.
+     */
+    bool needs_all_steps;
+    uint64_t needs; /* the views that it reads, directly or indirectly, as NEEDS(a) | NEEDS(b) */
     void (*collect)(Tally *tally, const Model *model);
     void (*conclude)(Table *table,
                      MergedTables *merged); /* fills the empty table, after all ranks have merged */

@@ -1,3 +1,8 @@
+/* The warm-ups are measured from the longest to the shortest, so that each step is collected only once.
+ *
+ * Example: for a run of 100 steps, the views are first collected over steps 10 to 99, which gives the values
+ * after the long warm-up. They are then collected over steps 4 to 9 and merged into those tables, which gives
+ * the values after a warm-up of 4 steps. Then step 3 is merged in, and so on down to step 0. */
 #include "compare/measures.h"
 
 #include "analysis/rank_analysis.h"
@@ -11,14 +16,18 @@
 typedef struct {
     Model *model;
     HostWork *work;
-    uint64_t views; /* those that some metric reads */
+    ViewId views[METRIC_COUNT]; /* the view that each metric reads */
+    Table *tables[VIEW_COUNT];  /* of the steps that have been collected so far, without derived columns */
     Table *measures;
     ARRAY(const Metric *) metric_of_row; /* for each row of the measures */
-
-    /* For the warm-up that is being measured: */
-    RankAnalysis analysis;
-    Table *tables[VIEW_COUNT];
 } Measuring;
+
+/* One call of parallel_for(), which collects a set of views over the selected steps. */
+typedef struct {
+    Measuring *measuring;
+    RankAnalysis analysis;
+    uint64_t views;
+} Pass;
 
 Table *measures_new_table(void)
 {
@@ -33,25 +42,57 @@ Table *measures_new_table(void)
     return table_new("measures", columns, COUNT_OF(columns));
 }
 
-static void collect_view(void *context, size_t view)
+static int column_of(const Metric *metric, const Table *table)
 {
-    Measuring *measuring = context;
-    if (measuring->views >> view & 1)
-        measuring->tables[view] = view_collect_from(view, &measuring->analysis, 0);
+    int column = table_column(table, metric->view_column ? metric->view_column : metric->column);
+    assert(table->columns[column].kind == metric->unit && "a metric's unit must be the kind of its column");
+    return column;
 }
 
-/* Makes the same tables as a report of the steps after the warm-up. */
-static void collect_views(Measuring *measuring, int64_t warmup_steps)
+static bool reads_derived_column(const Measuring *measuring, ViewId view, const Table *table)
 {
-    model_select_after(measuring->model, warmup_steps);
-    measuring->analysis = rank_analysis_new(measuring->model);
-    measuring->analysis.work = measuring->work;
-    parallel_for(VIEW_COUNT, collect_view, measuring);
-    rank_analysis_free(&measuring->analysis);
-    RunTotals totals = run_totals(measuring->tables[VIEW_run]);
-    for (int view = 0; view < VIEW_COUNT; view++)
-        if (measuring->tables[view])
-            view_derive(view, measuring->tables[view], &totals);
+    for (int id = 0; id < METRIC_COUNT; id++)
+        if (measuring->views[id] == view &&
+            table->columns[column_of(&all_metrics[id], table)].merge == MERGE_DERIVED)
+            return true;
+    return false;
+}
+
+static void collect_view(void *context, size_t view)
+{
+    Pass *pass = context;
+    if (!(pass->views >> view & 1))
+        return;
+    Table *part = view_collect_from(view, &pass->analysis, 0), **whole = &pass->measuring->tables[view];
+    /* Deriving a median sorts its samples, which is slow, so they are dropped if no metric could need them.
+     */
+    if (!reads_derived_column(pass->measuring, view, part))
+        table_drop_samples(part);
+    if (view_get(view)->needs_all_steps) {
+        table_free(*whole);
+        *whole = NULL;
+    }
+    table_merge(whole, part);
+}
+
+static void collect_views(Measuring *measuring, bool that_need_all_steps)
+{
+    Pass pass = {.measuring = measuring, .analysis = rank_analysis_new(measuring->model)};
+    pass.analysis.work = measuring->work;
+    for (int id = 0; id < METRIC_COUNT; id++)
+        if (view_get(measuring->views[id])->needs_all_steps == that_need_all_steps)
+            pass.views |= UINT64_C(1) << measuring->views[id];
+    parallel_for(VIEW_COUNT, collect_view, &pass);
+    rank_analysis_free(&pass.analysis);
+}
+
+/* The tables cover the steps from `end` on. This extends them to cover the steps from `first` on. */
+static void add_steps(Measuring *measuring, size_t first, size_t end)
+{
+    model_select_positions(measuring->model, first, end);
+    collect_views(measuring, false);
+    model_select_later_steps(measuring->model, end);
+    collect_views(measuring, true);
 }
 
 static Cell *measure_of(Measuring *measuring, const Metric *metric, const char *name)
@@ -66,28 +107,32 @@ static Cell *measure_of(Measuring *measuring, const Metric *metric, const char *
     return table_row(measuring->measures, row);
 }
 
-static int column_of(const Metric *metric, const Table *table)
-{
-    int column = table_column(table, metric->view_column ? metric->view_column : metric->column);
-    assert(table->columns[column].kind == metric->unit && "a metric's unit must be the kind of its column");
-    return column;
-}
-
 static bool adds_up(const Metric *metric, const Table *table)
 {
     Merge merge = table->columns[column_of(metric, table)].merge;
     return metric->adds_up || merge == MERGE_SUM || merge == MERGE_COMPARED;
 }
 
-static void read_metric(Measuring *measuring, const Metric *metric, int value_column)
+/* Derives a copy of the row, since the row itself will be merged with more steps. */
+static int64_t amount_in(ViewId view, const Table *table, size_t row, int column, const RunTotals *totals)
 {
-    const Table *table = measuring->tables[metric_view(metric)];
+    Cell copy[MOST_COLUMNS];
+    memcpy(copy, table_row(table, row), table->column_count * sizeof *copy);
+    if (view_get(view)->derive)
+        view_get(view)->derive(copy, totals);
+    return copy[column].integer;
+}
+
+static void read_metric(Measuring *measuring, const Metric *metric, const RunTotals *totals, int value_column)
+{
+    ViewId view = measuring->views[metric_id(metric)];
+    const Table *table = measuring->tables[view];
     int column = column_of(metric, table);
     bool is_sum = adds_up(metric, table);
     if (metric->zero_if_absent)
         measure_of(measuring, metric, "step")[value_column].real = 0;
     for (size_t row = 0; row < table->row_count; row++) {
-        int64_t amount = table_row(table, row)[column].integer;
+        int64_t amount = amount_in(view, table, row, column, totals);
         char *name = amount == UNKNOWN ? NULL : metric_name_of_row(metric, table, row);
         if (!name)
             continue;
@@ -101,14 +146,15 @@ static void read_metric(Measuring *measuring, const Metric *metric, int value_co
     }
 }
 
-static void measure_after(Measuring *measuring, int64_t warmup_steps, int value_column)
+/* Fills one column of the measures from the tables as they are now. */
+static void read_metrics(Measuring *measuring, int value_column)
 {
-    collect_views(measuring, warmup_steps);
-    double steps = value_max((int64_t)measuring->model->steps.count - warmup_steps, 1);
+    RunTotals totals = run_totals(measuring->tables[VIEW_run]);
     double divisors[METRIC_COUNT];
-    for (const Metric *metric = all_metrics; metric < all_metrics + METRIC_COUNT; metric++) {
-        read_metric(measuring, metric, value_column);
-        divisors[metric_id(metric)] = adds_up(metric, measuring->tables[metric_view(metric)]) ? steps : 1;
+    for (int id = 0; id < METRIC_COUNT; id++) {
+        read_metric(measuring, &all_metrics[id], &totals, value_column);
+        bool is_sum = adds_up(&all_metrics[id], measuring->tables[measuring->views[id]]);
+        divisors[id] = is_sum ? (double)value_max(totals.steps, 1) : 1;
     }
     for (size_t row = 0; row < measuring->measures->row_count; row++) {
         const Metric *metric = measuring->metric_of_row.items[row];
@@ -117,16 +163,26 @@ static void measure_after(Measuring *measuring, int64_t warmup_steps, int value_
         if (metric->unit == CELL_TIME)
             *value = round(*value);
     }
-    for (int view = 0; view < VIEW_COUNT; view++) {
-        table_free(measuring->tables[view]);
-        measuring->tables[view] = NULL;
+}
+
+static void measure_after_warmups(Measuring *measuring, int64_t long_warmup_steps)
+{
+    int64_t end = measuring->model->steps.count;
+    for (int warmup = LONG_WARMUP; warmup >= 0; warmup--) {
+        int64_t first = warmup == LONG_WARMUP ? long_warmup_steps : warmup;
+        if (first >= end)
+            continue;
+        add_steps(measuring, first, end);
+        read_metrics(measuring, MEASURE_VALUES + warmup);
+        end = first;
     }
 }
 
 /* A rank with no steps has no warm-up, so every column holds the whole run. */
 static void measure_whole_run(Measuring *measuring)
 {
-    measure_after(measuring, 0, MEASURE_VALUES);
+    add_steps(measuring, 0, 0);
+    read_metrics(measuring, MEASURE_VALUES);
     for (size_t row = 0; row < measuring->measures->row_count; row++) {
         Cell *values = table_row(measuring->measures, row) + MEASURE_VALUES;
         for (int warmup = 1; warmup < WARMUP_COUNT; warmup++)
@@ -151,22 +207,19 @@ static void drop_small_rows(Measuring *measuring)
     free(kept);
 }
 
-Table *measures_collect(Model *model, unsigned warmups, int64_t long_warmup_steps)
+Table *measures_collect(Model *model, int64_t long_warmup_steps)
 {
-    Measuring measuring = {.model = model,
-                           .work = host_work_measure(model),
-                           .views = NEEDS(run),
-                           .measures = measures_new_table()};
-    for (const Metric *metric = all_metrics; metric < all_metrics + METRIC_COUNT; metric++)
-        measuring.views |= UINT64_C(1) << metric_view(metric);
+    Measuring measuring = {
+        .model = model, .work = host_work_measure(model), .measures = measures_new_table()};
+    for (int id = 0; id < METRIC_COUNT; id++)
+        measuring.views[id] = metric_view(&all_metrics[id]);
     if (model->steps.count == 0)
         measure_whole_run(&measuring);
-    for (int warmup = 0; warmup < WARMUP_COUNT; warmup++) {
-        int64_t steps = warmup == LONG_WARMUP ? long_warmup_steps : warmup;
-        if (warmups >> warmup & 1 && steps < (int64_t)model->steps.count)
-            measure_after(&measuring, steps, MEASURE_VALUES + warmup);
-    }
+    else
+        measure_after_warmups(&measuring, long_warmup_steps);
     drop_small_rows(&measuring);
+    for (int view = 0; view < VIEW_COUNT; view++)
+        table_free(measuring.tables[view]);
     array_free(&measuring.metric_of_row);
     free(measuring.work);
     return measuring.measures;

@@ -11,7 +11,6 @@
 enum {
     LONG_WARMUP = 5,
     WARMUP_COUNT,
-    ALL_WARMUPS = (1 << WARMUP_COUNT) - 1,
     DEFAULT_WARMUP_STEPS = 1,
     DEFAULT_LONG_WARMUP_STEPS = 10
 };
@@ -34,5 +33,5 @@ static inline int warmup_index(int64_t warmup_steps)
 
 Table *measures_new_table(void);
 
-/* Fills the value columns whose bits are set in `warmups`. It changes which steps the model has selected. */
-Table *measures_collect(Model *model, unsigned warmups, int64_t long_warmup_steps);
+/* `long_warmup_steps` is at least LONG_WARMUP. This changes which steps the model has selected. */
+Table *measures_collect(Model *model, int64_t long_warmup_steps);

@@ -74,7 +74,8 @@ static void add_up_device_work(Model *model)
     parallel_for(count, charge_launches, stretches);
     const HostNode *nodes = model->host;
     for (size_t i = whole.count; i-- > 0;)
-        charge(whole, nodes[i].parent, whole.launched[i]);
+        if (whole.launched[i].device_ns != 0 || whole.launched[i].kernel_ns != 0)
+            charge(whole, nodes[i].parent, whole.launched[i]);
 }
 
 void model_select(Model *model, StepRange range)
@@ -85,10 +86,18 @@ void model_select(Model *model, StepRange range)
     add_up_device_work(model);
 }
 
-void model_select_after(Model *model, size_t warmup_steps)
+void model_select_positions(Model *model, size_t first, size_t end)
 {
     model->whole_run = model->steps.count == 0;
     for (size_t position = 0; position < model->steps.count; position++)
-        model->steps.items[position].selected = position >= warmup_steps;
+        model->steps.items[position].selected = position >= first && position < end;
     add_up_device_work(model);
+}
+
+void model_select_later_steps(Model *model, size_t first)
+{
+    for (size_t position = first; position < model->steps.count; position++)
+        model->steps.items[position].selected = true;
+    free(model->launched);
+    model->launched = NULL;
 }

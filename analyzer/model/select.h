@@ -3,6 +3,10 @@
 
 #include "model/model.h"
 
-/* Selects every step but the first `warmup_steps`, and nothing that lies outside the steps. In a rank with no
- * steps it selects the whole run. */
-void model_select_after(Model *model, size_t warmup_steps);
+/* Selects the steps at the positions from `first` up to but not including `end`, and nothing that lies
+ * outside the steps. In a rank with no steps it selects the whole run. */
+void model_select_positions(Model *model, size_t first, size_t end);
+
+/* Adds the steps from position `first` on to the selection. To save time it does not update Model.launched,
+ * but sets it to NULL. */
+void model_select_later_steps(Model *model, size_t first);

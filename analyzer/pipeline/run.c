@@ -37,7 +37,7 @@ char *run_options_text(const ModelOptions *options)
 RunRequest run_request_for_summary(int64_t long_warmup_steps)
 {
     RunRequest request = {
-        .tables.steps = WHOLE_RUN, .warmups = ALL_WARMUPS, .long_warmup_steps = long_warmup_steps};
+        .tables.steps = WHOLE_RUN, .measures = true, .long_warmup_steps = long_warmup_steps};
     for (int view = 0; view < VIEW_COUNT; view++)
         request.tables.views[view] = !view_get(view)->only_measured;
     return request;
@@ -45,14 +45,13 @@ RunRequest run_request_for_summary(int64_t long_warmup_steps)
 
 RunRequest run_request_for_comparison(int64_t warmup_steps, bool is_first_of_side)
 {
-    /* The whole run is measured too: it tells whether any kernel was timed, and serves a run of one step. */
     return (RunRequest){
         .tables.views = {[VIEW_health] = true,
                          [VIEW_notes] = true,
                          [VIEW_memory_peaks] = true,
                          [VIEW_launch_settings] = is_first_of_side},
         .tables.steps = WHOLE_RUN,
-        .warmups = 1U | 1U << warmup_index(warmup_steps == UNKNOWN ? DEFAULT_WARMUP_STEPS : warmup_steps),
+        .measures = true,
         .long_warmup_steps = warmup_steps >= LONG_WARMUP ? warmup_steps : 0,
     };
 }
@@ -65,8 +64,8 @@ static void *analyze_rank(void *context, Model *model)
     memcpy(summary->tables, tables.of, sizeof tables.of);
     summary->long_warmup_steps =
         job->request->long_warmup_steps ? job->request->long_warmup_steps : DEFAULT_LONG_WARMUP_STEPS;
-    if (job->request->warmups)
-        summary->measures = measures_collect(model, job->request->warmups, summary->long_warmup_steps);
+    if (job->request->measures)
+        summary->measures = measures_collect(model, summary->long_warmup_steps);
     summary->options = job->options ? memory_format("%s", job->options) : NULL;
     return summary;
 }
@@ -153,7 +152,7 @@ bool run_read_sources(const Source sources[], size_t count, const ReadOptions *o
     memset(uncut.tables.most_rows, 0, sizeof uncut.tables.most_rows);
     Job job = {
         .request = count == 1 && sources[0].native ? request : &uncut,
-        .wants = {.splits = request->tables.splits, .measures = request->warmups != 0},
+        .wants = {.splits = request->tables.splits, .measures = request->measures},
         .options = run_options_text(&options->model),
         .run = run,
     };

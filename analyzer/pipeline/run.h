@@ -7,7 +7,7 @@
 
 typedef struct {
     TableRequest tables;
-    unsigned warmups;          /* bit n asks for value column n of the measures; 0 asks for no measures */
+    bool measures;
     int64_t long_warmup_steps; /* the long warm-up that the measures must have, or 0 if any will do */
 } RunRequest;
 

@@ -24,18 +24,21 @@ Table *table_new(const char *name, const Column columns[], int column_count)
     return table;
 }
 
-static void free_samples(Table *table)
+void table_drop_samples(Table *table)
 {
-    for (int column = 0; column < table->column_count; column++)
-        for (size_t row = 0; table->columns[column].kind == CELL_SAMPLES && row < table->row_count; row++)
+    for (int column = 0; column < table->column_count; column++) {
+        for (size_t row = 0; table->columns[column].kind == CELL_SAMPLES && row < table->row_count; row++) {
             free(table_row(table, row)[column].samples);
+            table_row(table, row)[column].samples = NULL;
+        }
+    }
 }
 
 void table_free(Table *table)
 {
     while (table) {
         Table *details = table->details;
-        free_samples(table);
+        table_drop_samples(table);
         array_free(&table->cells);
         names_free(&table->texts);
         free(table->slots);
@@ -169,6 +172,8 @@ static void merge_cell(Table *table, const Column *column, Cell *cell, Cell more
         cell->real += more.real;
     else if (column->merge != MERGE_FIRST && cell_kind_is_real(column->kind))
         cell->real = column->merge == MERGE_MIN ? fmin(cell->real, more.real) : fmax(cell->real, more.real);
+    else if (column->merge == MERGE_COMPARED && (column->kind == CELL_ID || column->kind == CELL_FLAG))
+        cell_raise(cell, more.integer);
     else if (column->merge == MERGE_SUM || column->merge == MERGE_COMPARED)
         cell_add(cell, more.integer);
     else if (column->merge == MERGE_MIN)
@@ -211,7 +216,7 @@ void table_arrange(Table *table, const uint32_t rows[], size_t count)
         memcpy(arranged.items + i * table->column_count, table_row(table, rows[i]), row_bytes);
         memset(table_row(table, rows[i]), 0, row_bytes); /* the copy owns the samples now */
     }
-    free_samples(table);
+    table_drop_samples(table);
     array_free(&table->cells);
     table->cells = arranged;
     table->row_count = count;

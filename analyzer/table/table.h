@@ -54,7 +54,8 @@ typedef enum {
     MERGE_MAX,
     MERGE_FIRST,
     MERGE_DERIVED, /* computed from other columns after merging, and not stored in a summary */
-    MERGE_COMPARED /* a sum that is filled only for `diff` and `gate`; it is not stored in a summary either */
+    MERGE_COMPARED /* filled only for `diff` and `gate`, and not stored; an amount adds up, a flag or id does
+                      not */
 } Merge;
 
 /* Where a column is shown. JSON and CSV have every column that is not SHOW_NEVER. */
@@ -141,6 +142,9 @@ void table_merge(Table **whole, Table *part);
 
 /* Adds the offset to each id in the column with this name, if the table has one. */
 void table_shift_ids(Table *table, const char *name, int64_t offset);
+
+/* Empties every cell that holds samples. */
+void table_drop_samples(Table *table);
 
 /* Keeps only these rows, in this order. */
 void table_arrange(Table *table, const uint32_t rows[], size_t count);
