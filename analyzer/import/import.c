@@ -73,14 +73,29 @@ static bool import_file(const Source *source, const ImportOptions *options, Trac
     return named ? false : error_prefix(error, "%s", name);
 }
 
+/* An export that the first release wrote tells of empty files only in a note, which each of its ranks has. */
+static void count_noted_empty_files(TraceList *traces, size_t first)
+{
+    for (size_t i = first; i < traces->count; i++)
+        if (traces->items[i]->health[HEALTH_EMPTY_FILES] > 0)
+            return;
+    Trace *trace = traces->items[first];
+    ARRAY_FOR_EACH (note, &trace->run.notes)
+        trace->health[HEALTH_EMPTY_FILES] = value_add(
+            trace->health[HEALTH_EMPTY_FILES], import_empty_files_in_note(names_text(&trace->names, *note)));
+}
+
 bool import_source(const Source *source, const ImportOptions *options, TraceList *traces, Error *error)
 {
     size_t before = traces->count;
     bool good = (source->native ? native_import : import_file)(source, options, traces, error);
+    if (!source->native && traces->count > before)
+        count_noted_empty_files(traces, before);
     for (size_t i = before; source->note && i < traces->count; i++)
         trace_add_note(traces->items[i], source->note);
     if (traces->count > before)
-        traces->items[before]->health[HEALTH_EMPTY_FILES] += source->empty_files;
+        traces->items[before]->health[HEALTH_EMPTY_FILES] =
+            value_add(traces->items[before]->health[HEALTH_EMPTY_FILES], source->empty_files);
     return good;
 }
 

@@ -60,8 +60,10 @@ ImportOptions import_default_options(void);
 /* Parses the "NAME=VALUE" of --limit. */
 bool import_parse_limit(ImportLimits *limits, const char *setting, Error *error);
 
-/* These words appear in the note about a folder's empty files, and in no other note. */
-#define NOTE_OF_EMPTINESS " empty, and"
+/* Exports and summaries of the first release have no `empty_files` counter, but only a note such as "a.json
+ * and 2 more are empty, and are left out." Returns how many files such a note counts, and 0 for any other
+ * note. */
+int64_t import_empty_files_in_note(const char *note);
 
 /* Lists the sources in the given files and folders; "-" is standard input. The order is the same on every
  * machine. */

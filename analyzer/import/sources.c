@@ -90,10 +90,9 @@ static void count_empty_file(Search *search, const char *path, const char *name)
 static char *describe_empty(const Search *search)
 {
     char *path = text_visible(search->first_empty);
-    char *note = search->empty_count == 1
-                     ? memory_format("%s is" NOTE_OF_EMPTINESS " is left out.", path)
-                     : memory_format("%s and %zu more are" NOTE_OF_EMPTINESS " are left out.", path,
-                                     search->empty_count - 1);
+    char *note = search->empty_count == 1 ? memory_format("%s is empty, and is left out.", path)
+                                          : memory_format("%s and %zu more are empty, and are left out.",
+                                                          path, search->empty_count - 1);
     free(path);
     return note;
 }
@@ -199,4 +198,14 @@ bool import_find_sources(char *const paths[], size_t count, SourceList *sources,
     free_paths(&search.native);
     id_map_free(&search.seen);
     return good;
+}
+
+int64_t import_empty_files_in_note(const char *note)
+{
+    const char *end = strstr(note, " more are empty, and");
+    if (!end)
+        return strstr(note, " is empty, and") != NULL;
+    while (end > note && end[-1] != ' ')
+        end--;
+    return value_add(value_max(strtoll(end, NULL, 10), 0), 1);
 }

@@ -4,7 +4,7 @@
 typedef struct {
     Model *model;
     size_t chunk_count;
-    bool has_communication_kernel[MOST_STRETCHES];
+    bool has_communication_kernel[MOST_CHUNKS];
 } Classifier;
 
 static void classify_chunk(void *context, size_t chunk)
@@ -24,7 +24,7 @@ void model_classify_names(Model *model)
 {
     size_t count = names_limit(&model->trace->names);
     model->name_kinds = memory_new(count, sizeof *model->name_kinds);
-    Classifier classifier = {.model = model, .chunk_count = stretch_count(count)};
+    Classifier classifier = {.model = model, .chunk_count = chunk_count_for(count)};
     parallel_for(classifier.chunk_count, classify_chunk, &classifier);
 
     bool communicates = model_has(model, EVENT_COMMUNICATION);

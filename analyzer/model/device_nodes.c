@@ -9,7 +9,7 @@ typedef struct {
     int64_t unmatched, skewed, untimed;
     int64_t end_ns, last_step_end_ns;
     bool communicates;
-} Stretch;
+} Chunk;
 
 static void mark_capture(Model *model, uint32_t event)
 {
@@ -18,11 +18,11 @@ static void mark_capture(Model *model, uint32_t event)
         model->host[event].flags |= NODE_HOLDS_CAPTURE;
 }
 
-static void complete_stretch(void *context, size_t index)
+static void complete_chunk(void *context, size_t index)
 {
     static const HostNode nothing = {.phase = NO_PHASE};
-    Stretch stretch = ((Stretch *)context)[index];
-    const Model *model = stretch.model;
+    Chunk chunk = ((Chunk *)context)[index];
+    const Model *model = chunk.model;
     const Trace *trace = model->trace;
     StepCursor cursor = {.model = model};
     const HostEvent *calls = trace->host.items;
@@ -30,7 +30,7 @@ static void complete_stretch(void *context, size_t index)
     const DeviceEvent *events = trace->device.items;
     DeviceNode *nodes = model->device;
     uint32_t last_step = model->steps.count ? model->steps.count - 1 : NONE - 1;
-    for (size_t i = stretch.first; i < stretch.end; i++) {
+    for (size_t i = chunk.first; i < chunk.end; i++) {
         const DeviceEvent *event = &events[i];
         DeviceNode *node = &nodes[i];
         memory_read_ahead(event);
@@ -44,41 +44,41 @@ static void complete_stretch(void *context, size_t index)
         node->communicates = event->type == EVENT_KERNEL &&
                              ((launch->flags | capture->flags) & NODE_IN_COMMUNICATION ||
                               model_name_kind(model, event->name).category == KERNEL_COMMUNICATION);
-        stretch.communicates |= node->communicates;
+        chunk.communicates |= node->communicates;
 
         if (node->launch == NONE)
-            stretch.unmatched++;
+            chunk.unmatched++;
         else if (event->start_ns < calls[node->launch].start_ns)
-            stretch.skewed++;
+            chunk.skewed++;
         if (event->flags & DEVICE_UNTIMED) {
-            stretch.untimed++;
+            chunk.untimed++;
             continue;
         }
-        stretch.end_ns = value_max(stretch.end_ns, event->end_ns);
+        chunk.end_ns = value_max(chunk.end_ns, event->end_ns);
         if (node->step == last_step)
-            stretch.last_step_end_ns = value_max(stretch.last_step_end_ns, event->end_ns);
+            chunk.last_step_end_ns = value_max(chunk.last_step_end_ns, event->end_ns);
     }
-    ((Stretch *)context)[index] = stretch;
+    ((Chunk *)context)[index] = chunk;
 }
 
 void model_complete_device_nodes(Model *model)
 {
     Trace *trace = model->trace;
-    Stretch stretches[MOST_STRETCHES];
-    size_t events = trace->device.count, count = stretch_count(events);
+    Chunk chunks[MOST_CHUNKS];
+    size_t events = trace->device.count, count = chunk_count_for(events);
     for (size_t i = 0; i < count; i++)
-        stretches[i] = (Stretch){model, events * i / count, events * (i + 1) / count, .end_ns = UNKNOWN,
-                                 .last_step_end_ns = UNKNOWN};
-    parallel_for(count, complete_stretch, stretches);
+        chunks[i] = (Chunk){model, events * i / count, events * (i + 1) / count, .end_ns = UNKNOWN,
+                            .last_step_end_ns = UNKNOWN};
+    parallel_for(count, complete_chunk, chunks);
 
     int64_t last_step_end_ns = UNKNOWN;
-    for (const Stretch *stretch = stretches; stretch < stretches + count; stretch++) {
-        trace->health[HEALTH_UNMATCHED_DEVICE_EVENTS] += stretch->unmatched;
-        trace->health[HEALTH_CLOCK_SKEW_EVENTS] += stretch->skewed;
-        trace->health[HEALTH_UNTIMED_EVENTS] += stretch->untimed;
-        model->kernels_communicate |= stretch->communicates;
-        model->end_ns = value_max(model->end_ns, stretch->end_ns);
-        last_step_end_ns = value_max(last_step_end_ns, stretch->last_step_end_ns);
+    for (const Chunk *chunk = chunks; chunk < chunks + count; chunk++) {
+        trace->health[HEALTH_UNMATCHED_DEVICE_EVENTS] += chunk->unmatched;
+        trace->health[HEALTH_CLOCK_SKEW_EVENTS] += chunk->skewed;
+        trace->health[HEALTH_UNTIMED_EVENTS] += chunk->untimed;
+        model->kernels_communicate |= chunk->communicates;
+        model->end_ns = value_max(model->end_ns, chunk->end_ns);
+        last_step_end_ns = value_max(last_step_end_ns, chunk->last_step_end_ns);
     }
     model_measure_steps(model, last_step_end_ns);
     ARRAY_FOR_EACH (link, &trace->captures)

@@ -133,7 +133,7 @@ static void respect_marks(const Model *model, bool is_native, uint8_t *roles)
     bool *is_marked = memory_zeroed(model->steps.count, sizeof *is_marked);
     MODEL_FOR_EACH (i, event, node, model, host)
         if (event->type == EVENT_FORWARD && node->step != NONE &&
-            (!is_native || event->flags & HOST_NAMED_SO) &&
+            (!is_native || event->flags & HOST_TYPED_BY_NAME) &&
             (node->phase == EVENT_FORWARD || node->phase == EVENT_OPTIMIZATION))
             is_marked[node->step] = true;
     for (size_t i = 0; i < model->trace->host.count; i++)

@@ -42,8 +42,9 @@ typedef struct {
 } MemoryNode;
 
 /* A step is known by its position in Model.steps. Its number is only a label, and may repeat, as when each
- * epoch counts from 0. Where the steps of several ranks must be paired, (round, number) is the key: it names
- * one position in a rank, and still pairs ranks whose recordings begin at different steps. */
+ * epoch counts from 0. A table that pairs the steps of several ranks has (round, number) as its key. That
+ * keeps the epochs apart, and still pairs ranks whose recordings begin at different steps. Threads that run
+ * one step at the same time share that key. */
 typedef struct {
     int64_t number;
     uint32_t round;           /* how many times the numbers have started again before this step */

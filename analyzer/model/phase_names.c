@@ -41,7 +41,7 @@ static EventType type_of_range(const char *name, const PhaseRules *rules, bool h
 typedef struct {
     const Trace *trace;
     size_t count;
-    unsigned types[MOST_STRETCHES]; /* for each chunk, one bit for each EventType */
+    unsigned types[MOST_CHUNKS]; /* for each chunk, one bit for each EventType */
 } TypeScan;
 
 static void scan_chunk(void *context, size_t index)
@@ -59,7 +59,7 @@ static void scan_chunk(void *context, size_t index)
 
 void trace_name_phases(Trace *trace, const PhaseRules *rules)
 {
-    TypeScan scan = {.trace = trace, .count = stretch_count(trace->host.count)};
+    TypeScan scan = {.trace = trace, .count = chunk_count_for(trace->host.count)};
     parallel_for(scan.count, scan_chunk, &scan);
     unsigned present = 0;
     for (size_t i = 0; i < scan.count; i++)
@@ -78,7 +78,7 @@ void trace_name_phases(Trace *trace, const PhaseRules *rules)
             types[event->name] = type_of_range(names_text(&trace->names, event->name), rules, has_steps);
         if (types[event->name] != EVENT_RANGE) {
             event->type = types[event->name];
-            event->flags |= HOST_NAMED_SO;
+            event->flags |= HOST_TYPED_BY_NAME;
         }
     }
     free(types);

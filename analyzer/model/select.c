@@ -23,38 +23,38 @@ typedef struct {
     const Model *model;
     Launched *launched;
     size_t first, count;
-} Stretch;
+} Chunk;
 
-static inline bool holds(Stretch stretch, uint32_t host_event)
+static inline bool holds(Chunk chunk, uint32_t host_event)
 {
-    return host_event - stretch.first < stretch.count;
+    return host_event - chunk.first < chunk.count;
 }
 
-static inline void charge(Stretch stretch, uint32_t host_event, Launched work)
+static inline void charge(Chunk chunk, uint32_t host_event, Launched work)
 {
-    if (!holds(stretch, host_event))
+    if (!holds(chunk, host_event))
         return;
-    Launched *total = &stretch.launched[host_event];
+    Launched *total = &chunk.launched[host_event];
     total->kernel_ns = value_add(total->kernel_ns, work.kernel_ns);
     total->device_ns = value_add(total->device_ns, work.device_ns);
 }
 
 static void charge_launches(void *context, size_t index)
 {
-    Stretch stretch = ((const Stretch *)context)[index];
-    const Model *model = stretch.model;
+    Chunk chunk = ((const Chunk *)context)[index];
+    const Model *model = chunk.model;
     MODEL_FOR_EACH (i, event, node, model, device) {
-        if ((!holds(stretch, node->launch) && node->capture == NONE) || !model_selects(model, node->step))
+        if ((!holds(chunk, node->launch) && node->capture == NONE) || !model_selects(model, node->step))
             continue;
         int64_t duration_ns = event->end_ns - event->start_ns;
         Launched work = {event->type == EVENT_KERNEL ? duration_ns : 0, duration_ns};
-        charge(stretch, node->launch, work);
+        charge(chunk, node->launch, work);
         if (node->capture == NONE)
             continue;
         /* A graph's node counts both for the graph's launch and for the code that captured it. An event that
          * encloses both must count it only once. */
-        charge(stretch, model->host[node->capture].parent, work);
-        charge(stretch, common_ancestor(model, node->launch, node->capture),
+        charge(chunk, model->host[node->capture].parent, work);
+        charge(chunk, common_ancestor(model, node->launch, node->capture),
                (Launched){-work.kernel_ns, -work.device_ns});
     }
 }
@@ -66,12 +66,12 @@ static void add_up_device_work(Model *model)
     model->launched = memory_zeroed(model->trace->host.count, sizeof *model->launched);
     if (model->trace->device.count == 0)
         return;
-    Stretch stretches[MOST_STRETCHES], whole = {model, model->launched, 0, model->trace->host.count};
-    size_t count = stretch_count(model->trace->device.count);
+    Chunk chunks[MOST_CHUNKS], whole = {model, model->launched, 0, model->trace->host.count};
+    size_t count = chunk_count_for(model->trace->device.count);
     for (size_t i = 0; i < count; i++)
-        stretches[i] = (Stretch){model, model->launched, whole.count * i / count,
-                                 whole.count * (i + 1) / count - whole.count * i / count};
-    parallel_for(count, charge_launches, stretches);
+        chunks[i] = (Chunk){model, model->launched, whole.count * i / count,
+                            whole.count * (i + 1) / count - whole.count * i / count};
+    parallel_for(count, charge_launches, chunks);
     const HostNode *nodes = model->host;
     for (size_t i = whole.count; i-- > 0;)
         if (whole.launched[i].device_ns != 0 || whole.launched[i].kernel_ns != 0)

@@ -5,14 +5,14 @@
 #include "model/model.h"
 
 enum {
-    MOST_STRETCHES = 8,
-    LEAST_STRETCH_EVENTS = 1 << 16
+    MOST_CHUNKS = 8,
+    LEAST_CHUNK_EVENTS = 1 << 16
 };
 
 /* The number of chunks, one for each core, into which a pass over this many events is split. */
-static inline size_t stretch_count(size_t events)
+static inline size_t chunk_count_for(size_t events)
 {
-    return value_min(value_min(parallel_cores(), MOST_STRETCHES), events / LEAST_STRETCH_EVENTS + 1);
+    return value_min(value_min(parallel_cores(), MOST_CHUNKS), events / LEAST_CHUNK_EVENTS + 1);
 }
 
 /* Fills the host nodes, the thread nodes, the names' types, and each memory node's host event. It also lists

@@ -32,7 +32,7 @@ typedef struct {
     int32_t thread;    /* of the last record */
     Bytes records, columns, frame;
     PieceBuffer check;
-    Stacks stacks;
+    RecordedStacks stacks;
 } Packer;
 
 static bool write_at(Packer *packer, uint64_t offset, const void *bytes, size_t size)
@@ -84,7 +84,7 @@ static bool verify_block(Packer *packer)
                        .record_count = block->record_count,
                        .encoding = block->encoding};
     Records records;
-    return (piece_unpack(&piece, packer->frame.items, &packer->check, &records) &&
+    return (piece_decompress(&piece, packer->frame.items, &packer->check, &records) &&
             memcmp(records.at, packer->records.items, packer->records.count) == 0) ||
            error_set(packer->error, "a block did not read back as it was written");
 }
@@ -236,7 +236,7 @@ static bool is_complete(NativeFile *file, Error *error)
     if (file->running)
         return error_set(error, "process %d is still writing it", file->header.pid);
     return native_file_list_pieces(file, error) &&
-           (!file->cut || error_set(error, "it is truncated or damaged"));
+           (!file->truncated || error_set(error, "it is truncated or damaged"));
 }
 
 bool pack_file(const char *path, const PackOptions *options, Error *error)

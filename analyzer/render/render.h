@@ -1,10 +1,7 @@
 /* Writes any tables in each output format. A text in a cell is escaped, so it stays text in all of them. */
 #pragma once
 
-#include "base/escape.h"
 #include "table/table.h"
-
-#define render_csv_text escape_csv
 
 #include <stdio.h>
 

@@ -88,22 +88,11 @@ static void mark_gpu_places(Table *peaks)
             place_parse(table_cell(peaks, row, "place").text).kind == PLACE_GPU;
 }
 
-/* The note was "a.json is empty, and is left out." or "a.json and 2 more are empty, and are left out." */
-static int64_t empty_files_in(const char *note)
-{
-    const char *end = strstr(note, " more are empty, and");
-    if (!end)
-        return strstr(note, " is empty, and") != NULL;
-    while (end > note && end[-1] != ' ')
-        end--;
-    return value_add(value_max(strtoll(end, NULL, 10), 0), 1);
-}
-
 static void count_empty_files(Table *health, const Table *notes)
 {
     for (size_t row = 0; row < notes->row_count; row++) {
         const char *note = table_cell(notes, row, "note").text;
-        int64_t count = note ? empty_files_in(note) : 0;
+        int64_t count = note ? import_empty_files_in_note(note) : 0;
         if (count > 0)
             health_add(health, HEALTH_EMPTY_FILES, count);
     }

@@ -29,8 +29,8 @@ static void set_variable(const char *name, const char *value)
 
 static void warn_of_bad_value(const char *name, const char *expected)
 {
-    if (!options.complaint[0])
-        snprintf(options.complaint, sizeof options.complaint, "%s=%.60s was ignored: expected %s.", name,
+    if (!options.warning[0])
+        snprintf(options.warning, sizeof options.warning, "%s=%.60s was ignored: expected %s.", name,
                  variable(name), expected);
 }
 

@@ -31,7 +31,7 @@ typedef struct {
     const char *cupti;      /* the path in KERNSPAN_CUPTI, or NULL */
     bool foreign_nvtx_tool; /* NVTX's injection variable names another tool */
     char output[PATH_MAX];  /* the absolute path of the run's folder */
-    char complaint[256];    /* a warning about the first invalid variable, or empty */
+    char warning[256];      /* a warning about the first invalid variable, or empty */
 } Options;
 
 extern Options options;

@@ -23,7 +23,7 @@ enum {
         _Static_assert(sizeof *given <= MAX_PARAMETER_BYTES && (int)(id) < ID_LIMIT &&                       \
                            (int)(per_thread_id) < ID_LIMIT,                                                  \
                        "raise the limit");                                                                   \
-        draft_##row(pending __VA_OPT__(, EACH(AS_FIELD_OF_GIVEN, COMMA, __VA_ARGS__)));                      \
+        fill_##row(pending __VA_OPT__(, EACH(AS_FIELD_OF_GIVEN, COMMA, __VA_ARGS__)));                       \
     }
 #include "intercept/rows.def"
 
@@ -52,7 +52,7 @@ static void start_from_callback(PendingCall *pending, uint16_t row, bool per_thr
                                 const CUpti_CallbackData *data)
 {
     static const uint64_t no_parameters[MAX_PARAMETER_BYTES / 8];
-    draft_start(pending, row, per_thread);
+    pending_call_init(pending, row, per_thread);
     rows[row].unpack(pending, data->functionParams ? data->functionParams : no_parameters);
     /* Some CUPTI versions leave garbage in symbolName when they have no name. So it is read only in the
      * driver's callback, which comes after the runtime's. Even there it is valid only if there is a current

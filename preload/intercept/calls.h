@@ -2,7 +2,7 @@
  * functions. */
 #pragma once
 
-#include "intercept/draft.h"
+#include "intercept/pending_call.h"
 
 /* Call this when CUDA is first used. It starts the recorder, and writes the names of the calls to the
  * trace. */

@@ -34,7 +34,7 @@ void nccl_start_record(PendingCall *pending, const char *name)
 {
     /* thread_current() creates the trace file, which must exist before a name can be written. */
     uint32_t id = thread_current() ? definitions_name(name) : 0;
-    draft_start(pending, id <= UINT16_MAX ? (uint16_t)id : 0, false);
+    pending_call_init(pending, id <= UINT16_MAX ? (uint16_t)id : 0, false);
     pending->type = KSPAN_COLLECTIVE;
     pending->bytes = sizeof(KspanCollective);
     pending->record.collective =

@@ -2,7 +2,7 @@
 
 #include "base/options.h"
 #include "intercept/autograd.h"
-#include "intercept/step_names.h"
+#include "internal_step_names.h"
 #include "process/process.h"
 #include "process/window.h"
 
@@ -45,7 +45,7 @@ static void commit_range(KspanRange *record, uint8_t flags)
  * name gets one here: "step" becomes "step 10". */
 static const char *begin_step(const char *name, char numbered[MAX_STEP_NAME_BYTES], bool *is_last)
 {
-    int64_t own_number = step_number_in(name), number = window_step_begins(own_number);
+    int64_t own_number = kspan_step_number(name), number = window_step_begins(own_number);
     *is_last = options.by_steps && number == options.last_step;
     if (own_number >= 0 || !options.by_steps)
         return name;
@@ -65,7 +65,7 @@ static bool begins_step(const Thread *thread, KernspanKind kind, const char *nam
     if (kind == KERNSPAN_STEP)
         ranges_note_explicit_step();
     else if (!options.by_steps || kind != KERNSPAN_RANGE || LOAD(has_explicit_steps) ||
-             !step_is_named_so(name))
+             !kspan_is_step_name(name))
         return false;
     return !thread->open_steps;
 }

@@ -1,13 +1,13 @@
 /* Generates the code that wrappers and callbacks share from runtime_calls.def and driver_calls.def. Each row
- * gets a name id (ROW_...), a function that prepares its record (draft_...), and the structure in which CUPTI
+ * gets a name id (ROW_...), a function that prepares its record (fill_...), and the structure in which CUPTI
  * passes its parameters (Parameters_...).
  *
  * To generate more from the tables, define ROW(row, name, wrappers, suffix, domain, id, per_thread_id, keep,
- * parameters...) and include rows.def. `keep` is the row's call of a function in draft.h. */
+ * parameters...) and include rows.def. `keep` is the row's call of a function in pending_call.h. */
 #pragma once
 
-#include "intercept/draft.h"
 #include "intercept/parameters.h"
+#include "intercept/pending_call.h"
 
 #define RUNTIME_ID(name) CUPTI_RUNTIME_TRACE_CBID_##name
 
@@ -39,7 +39,7 @@ enum {
     typedef struct {                                                                                         \
         FIELDS(__VA_ARGS__)                                                                                  \
     } Parameters_##row;                                                                                      \
-    static inline void draft_##row(PendingCall *call __VA_OPT__(, UNUSED_PARAMETERS(__VA_ARGS__)))           \
+    static inline void fill_##row(PendingCall *call __VA_OPT__(, UNUSED_PARAMETERS(__VA_ARGS__)))            \
     {                                                                                                        \
         keep;                                                                                                \
     }

@@ -22,8 +22,8 @@ static bool inside_cuda_call(const void *frame)
         if (sizeof(version) == sizeof "" && inside_cuda_call(__builtin_frame_address(0)))                    \
             return real(ARGUMENTS(__VA_ARGS__));                                                             \
         PendingCall pending;                                                                                 \
-        draft_start(&pending, ROW_##row, per_thread);                                                        \
-        draft_##row(&pending __VA_OPT__(, ARGUMENTS(__VA_ARGS__)));                                          \
+        pending_call_init(&pending, ROW_##row, per_thread);                                                  \
+        fill_##row(&pending __VA_OPT__(, ARGUMENTS(__VA_ARGS__)));                                           \
         OpenCall *call = call_begin(&pending, __builtin_frame_address(0));                                   \
         int result = real(ARGUMENTS(__VA_ARGS__));                                                           \
         call_end(call, result);                                                                              \

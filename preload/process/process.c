@@ -85,8 +85,8 @@ static void define_properties(void)
     definitions_add(KSPAN_PROPERTY, KSPAN_RECORDER_VERSION, KERNSPAN_VERSION, strlen(KERNSPAN_VERSION));
     if (framework)
         definitions_property(KSPAN_FRAMEWORK, "%s", framework);
-    if (options.complaint[0])
-        note("%s", options.complaint);
+    if (options.warning[0])
+        note("%s", options.warning);
     if (options.foreign_nvtx_tool)
         note("NVTX ranges are missing: NVTX_INJECTION64_PATH names another tool.");
 }

@@ -97,6 +97,13 @@ def test_each_table_is_in_the_manual():
     assert [table for table in tables if f"`{table}`" not in MANUAL] == []
 
 
+def test_each_finding_is_in_the_manual():
+    rows = (ROOT / "analyzer/analysis/findings/findings.def").read_text()
+    kinds = re.findall(r"^FINDING\((\w+)\)", rows, re.MULTILINE)
+    assert "straggler" in kinds
+    assert [kind for kind in kinds if f"`{kind}`" not in MANUAL] == []
+
+
 def test_the_example_rules_file_is_accepted(folder):
     (rules,) = blocks(ROOT / "docs/gates.md", "ini")
     (folder / "rules.ini").write_text(rules)

@@ -1,6 +1,6 @@
 /* The reader of summaries, and all that then trusts their values: writing, the gate, deriving and rendering.
  *
- * Seeds: tests/fixtures/summary-1
+ * Seeds: tests/fixtures/summary-1 tests/fixtures/summary-2
  */
 #include "compare/junit.h"
 #include "fuzz.h"

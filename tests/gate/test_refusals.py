@@ -5,7 +5,7 @@ import shutil
 from xml.etree import ElementTree
 
 import pytest
-from harness import KERNSPAN, kernspan, report, row
+from harness import KERNSPAN, health, kernspan, report, row
 from packages.running import run
 from simulated.device import PROGRAMS, SIMULATE
 
@@ -95,3 +95,13 @@ def test_an_unproven_rise_is_skipped_in_junit_which_a_name_can_ask_for(runs, tmp
     assert suite.find("testcase[@name='step: wall_ns']/skipped").get("message") == "2.00 ms -> 4.10 ms"
     assert int(suite.get("skipped")) == len(suite.findall("testcase/skipped"))
     assert "--strict" in suite.find("system-out").text
+
+
+def test_an_export_keeps_its_lost_rank_even_from_before_the_counter(job, gate, budget, tmp_path):
+    (job / "3.json").touch()
+    exported = tmp_path / "export.json"
+    kernspan("export", job, "--to", "chrome", "-o", exported)
+    assert health(report(exported)) == {"empty_files": 1}
+    edit(exported, '"empty_files"', '"unknown"')
+    assert health(report(exported)) == {"empty_files": 1}
+    assert "3.json" in gate([], [exported], *budget("step_time = 1s"), status=2)

@@ -51,7 +51,8 @@ typedef struct {
 
 static bool is_user_scope(const HostEvent *event)
 {
-    return event->type == EVENT_RANGE || (event_type_is_phase(event->type) && event->flags & HOST_NAMED_SO);
+    return event->type == EVENT_RANGE ||
+           (event_type_is_phase(event->type) && event->flags & HOST_TYPED_BY_NAME);
 }
 
 /* Whether two or more steps start in the event. Such a scope, like one around an epoch, is timed, but its

@@ -1,5 +1,6 @@
 /* Exports the two CSV files of NNabla's TimeProfiler: the time of each scope, and of each operator in each
  * scope. */
+#include "base/escape.h"
 #include "export/export.h"
 #include "export/framework/scope_times.h"
 #include "render/render.h"
@@ -34,7 +35,7 @@ static void write_summary(FILE *out, const ScopeTimes *times)
     ARRAY_FOR_EACH (scope, &times->scopes) {
         if (scope->mean.last_sample == 0)
             continue;
-        render_csv_text(out, names_text(&times->names, scope->name));
+        escape_csv(out, names_text(&times->names, scope->name));
         write_mean(out, &scope->mean);
         fputc('\n', out);
     }
@@ -43,7 +44,7 @@ static void write_summary(FILE *out, const ScopeTimes *times)
 static void write_and_free(FILE *out, const char *separator, char *text)
 {
     fputs(separator, out);
-    render_csv_text(out, text);
+    escape_csv(out, text);
     free(text);
 }
 
@@ -61,7 +62,7 @@ static void write_detail(FILE *out, const ScopeTimes *times)
         const char *name = names_text(&times->names, instance->name);
         write_and_free(out, "", memory_format("%s_%" PRIu32, name, instance->number));
         fputc(',', out);
-        render_csv_text(out, name);
+        escape_csv(out, name);
         for (size_t scope = 0; scope < times->scopes.count; scope++) {
             uint32_t cell = id_map_get(&times->cell_of, row, scope);
             if (cell == NONE)

@@ -4,7 +4,7 @@
 void reimport_parse_args(ReimportArgs *args, const JsonBatch *batch, const JsonEvent *event,
                          const ImportLimits *limits)
 {
-    NameId word = json_word(event, FIELD_OWN);
+    NameId word = json_word(event, FIELD_KERNSPAN);
     const char *text = names_text(&batch->words, word);
     size_t length = names_length(&batch->words, word);
     args->count = 0;

@@ -52,7 +52,7 @@ typedef enum {
     X(ELEMENT_TYPE, AS_WORD, "dtype", NULL)                                                                  \
     X(GROUP, AS_WORD, "Process Group Name", "Process Group ID")                                              \
     X(GROUP_SIZE, AS_INTEGER, "Group size", NULL)                                                            \
-    X(OWN, AS_WORD, "kernspan", NULL)
+    X(KERNSPAN, AS_WORD, "kernspan", NULL)
 
 #define FIELD_CONSTANT(constant, form, key, other_key) FIELD_##constant,
 typedef enum {

@@ -57,7 +57,7 @@ static BinaryRole role_of_path(const char *path)
                                                          : BINARY_PROGRAM;
 }
 
-static BinaryRole role_of(CallPaths *paths, const Stacks *stacks, const ReturnSite *site)
+static BinaryRole role_of(CallPaths *paths, const RecordedStacks *stacks, const ReturnSite *site)
 {
     if (site->binary == NONE)
         return BINARY_SYSTEM;
@@ -69,7 +69,8 @@ static BinaryRole role_of(CallPaths *paths, const Stacks *stacks, const ReturnSi
 
 /* Lists the frames of a stack, innermost first. An address gives several frames where functions are inlined.
  */
-static size_t list_candidates(CallPaths *paths, Stacks *stacks, const Stack *stack, Candidate candidates[])
+static size_t list_candidates(CallPaths *paths, RecordedStacks *stacks, const Stack *stack,
+                              Candidate candidates[])
 {
     size_t count = 0;
     for (uint32_t i = 0; i < stack->count && count < MOST_FRAMES; i++) {
@@ -222,7 +223,7 @@ static CallPath add_path(CallPaths *paths, FileImport *import, const Stack *stac
 
 CallPath call_paths_add(CallPaths *paths, FileImport *import, uint32_t stack, NameId call, NameId kernel)
 {
-    const Stacks *stacks = &import->stacks;
+    const RecordedStacks *stacks = &import->stacks;
     uint32_t index = id_map_get(&stacks->stack_index, stack, 0);
     if (index == NONE || stack > stacks->stacks.count + MOST_MISSING_STACKS)
         return (CallPath){0};

@@ -72,7 +72,7 @@ static bool read_header(NativeFile *file, Error *error)
     if (file->first_piece_offset < offset + sizeof file->header)
         return error_set(error, "the trace's header is damaged");
     file->wait_status = file->packed ? packed.wait_status : PACKED_NO_STATUS;
-    file->cut = file->packed ? file->bytes < packed.file_bytes : file->bytes % KSPAN_PAGE != 0;
+    file->truncated = file->packed ? file->bytes < packed.file_bytes : file->bytes % KSPAN_PAGE != 0;
     return true;
 }
 
@@ -138,7 +138,7 @@ static bool list_chunks(NativeFile *file, Error *error)
         if (!read_at(file, offset, &chunk, sizeof chunk, error))
             return false;
         if (chunk.magic != KSPAN_CHUNK_MAGIC || !chunk_is_valid(&chunk)) {
-            file->cut |= chunk.magic == KSPAN_CHUNK_MAGIC && !file->running;
+            file->truncated |= chunk.magic == KSPAN_CHUNK_MAGIC && !file->running;
             /* Skip a whole hole of a sparse file at once. */
             off_t data = lseek(file->descriptor, (off_t)offset + KSPAN_PAGE, SEEK_DATA);
             if (data < 0 && errno == ENXIO)
@@ -147,7 +147,7 @@ static bool list_chunks(NativeFile *file, Error *error)
             continue;
         }
         uint32_t present = chunk.bytes < file->bytes - offset ? chunk.bytes : file->bytes - offset;
-        file->cut |= present < chunk.bytes && !file->running;
+        file->truncated |= present < chunk.bytes && !file->running;
         if (present > chunk.header_bytes)
             *array_push(&file->pieces) =
                 (FilePiece){.offset = offset + chunk.header_bytes,
@@ -176,7 +176,7 @@ static bool list_blocks(NativeFile *file, Error *error)
             return false;
         offset += sizeof block;
         if (!block_is_valid(&block) || offset + block.frame_bytes > file->bytes) {
-            file->cut = true;
+            file->truncated = true;
             break;
         }
         *array_push(&file->pieces) = (FilePiece){.offset = offset,
@@ -215,7 +215,7 @@ bool native_file_list_pieces(NativeFile *file, Error *error)
     return !file->running || read_at(file, 0, &file->header, sizeof file->header, error);
 }
 
-bool piece_unpack(const FilePiece *piece, const void *frame, PieceBuffer *buffer, Records *records)
+bool piece_decompress(const FilePiece *piece, const void *frame, PieceBuffer *buffer, Records *records)
 {
     if (!buffer->decompressor && !(buffer->decompressor = ZSTD_createDCtx()))
         memory_exhausted();
@@ -252,7 +252,7 @@ PieceResult native_file_read(const NativeFile *file, const FilePiece *piece, Pie
     if (!read_at(file, piece->offset, stored, piece->stored_bytes, error))
         return PIECE_FAILED;
     if (file->packed)
-        return piece_unpack(piece, stored, buffer, records) ? PIECE_READ : PIECE_DAMAGED;
+        return piece_decompress(piece, stored, buffer, records) ? PIECE_READ : PIECE_DAMAGED;
     PieceResult result = file->running && file->header.keep_last_bytes
                              ? check_not_overwritten(file, piece, error)
                              : PIECE_READ;

@@ -23,8 +23,8 @@ typedef struct {
     KspanFile header;
     int wait_status; /* or PACKED_NO_STATUS */
     bool packed;
-    bool running; /* Its process is alive. */
-    bool cut;     /* The file is truncated, or the header of a piece is damaged. */
+    bool running;   /* Its process is alive. */
+    bool truncated; /* The file is truncated, or the header of a piece is damaged. */
 
     /* Sorted by kind, then by thread, then in the order of writing. */
     ARRAY(FilePiece) pieces;
@@ -63,5 +63,5 @@ PieceResult native_file_read(const NativeFile *file, const FilePiece *piece, Pie
                              Records *records, Error *error);
 
 /* Decompresses and decodes a block's frame. Returns false if it is damaged. */
-bool piece_unpack(const FilePiece *piece, const void *frame, PieceBuffer *buffer, Records *records);
+bool piece_decompress(const FilePiece *piece, const void *frame, PieceBuffer *buffer, Records *records);
 void piece_buffer_free(PieceBuffer *buffer);

@@ -29,7 +29,7 @@ typedef struct FileImport {
 
     ARRAY(NameId) names; /* indexed by the file's name ids */
     NameId unknown_name;
-    Stacks stacks;
+    RecordedStacks stacks;
     FrameworkImport framework;
     size_t first_detail; /* The details from this index on belong to this process. */
     pthread_mutex_t lookup_lock;

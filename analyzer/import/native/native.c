@@ -53,7 +53,7 @@ static int64_t events_lost(const NativeFile *file, const FilePiece *piece, Piece
 {
     if (result == PIECE_DAMAGED)
         return value_max(piece->record_count, 1);
-    return records->broken && !(file->cut && piece->offset + piece->stored_bytes == file->bytes);
+    return records->broken && !(file->truncated && piece->offset + piece->stored_bytes == file->bytes);
 }
 
 static bool read_definitions(Scheduler *scheduler)

@@ -80,7 +80,7 @@ void file_import_describe_run(FileImport *import)
     /* A file is not truncated if its window had closed before the process died. Nor is a helper's, because
      * helpers are normally killed. */
     bool ends_early = header->state == KSPAN_RUNNING && window_is_open(header) && !import->helper;
-    count(trace, HEALTH_TRUNCATED_FILES, file->cut || ends_early);
+    count(trace, HEALTH_TRUNCATED_FILES, file->truncated || ends_early);
     count(trace, HEALTH_DROPPED_EVENTS, header->dropped_host);
     count(trace, HEALTH_DROPPED_EVENTS, header->dropped_device);
     count(trace, HEALTH_CUPTI_HANDOVERS, header->cupti_handovers);

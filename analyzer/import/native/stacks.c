@@ -11,7 +11,7 @@ enum {
     MOST_BINARIES_SEARCHED = 16384
 };
 
-static bool define_binary(Stacks *stacks, const KspanHead *head)
+static bool define_binary(RecordedStacks *stacks, const KspanHead *head)
 {
     const KspanObject *object = RECORD_AS(KspanObject, head);
     if (!object || object->path_length > record_bytes(head) - sizeof *object)
@@ -30,7 +30,7 @@ static bool define_binary(Stacks *stacks, const KspanHead *head)
     return true;
 }
 
-static uint32_t binary_at(const Stacks *stacks, uint64_t address)
+static uint32_t binary_at(const RecordedStacks *stacks, uint64_t address)
 {
     size_t count = stacks->binaries.count;
     for (size_t i = count; i > 0 && count - i < MOST_BINARIES_SEARCHED; i--)
@@ -39,7 +39,7 @@ static uint32_t binary_at(const Stacks *stacks, uint64_t address)
     return NONE;
 }
 
-static bool define_stack(Stacks *stacks, const KspanHead *head)
+static bool define_stack(RecordedStacks *stacks, const KspanHead *head)
 {
     const KspanStack *record = (const void *)head;
     size_t count = (record_bytes(head) - sizeof *record) / sizeof(uint64_t);
@@ -58,7 +58,7 @@ static bool define_stack(Stacks *stacks, const KspanHead *head)
     return true;
 }
 
-static bool define_symbol(Stacks *stacks, const KspanHead *head)
+static bool define_symbol(RecordedStacks *stacks, const KspanHead *head)
 {
     const PackedSymbol *symbol = RECORD_AS(PackedSymbol, head);
     if (!symbol ||
@@ -81,7 +81,7 @@ static bool define_symbol(Stacks *stacks, const KspanHead *head)
     return true;
 }
 
-bool stacks_define(Stacks *stacks, const KspanHead *head)
+bool stacks_define(RecordedStacks *stacks, const KspanHead *head)
 {
     switch (head->type) {
     case KSPAN_OBJECT:
@@ -116,7 +116,7 @@ static SymbolFile *symbols_of(Binary *binary)
     return binary->symbols;
 }
 
-const ReturnSite *stacks_resolve(Stacks *stacks, uint32_t index)
+const ReturnSite *stacks_resolve(RecordedStacks *stacks, uint32_t index)
 {
     ReturnSite *site = &stacks->sites.items[index];
     if (site->resolved || stacks->symbols_stored || site->binary == NONE)
@@ -140,7 +140,7 @@ static uint16_t storable_length(const Names *names, NameId name)
     return names_length(names, name) < UINT16_MAX ? names_length(names, name) : UINT16_MAX;
 }
 
-void stacks_store_site(Stacks *stacks, uint32_t index, Bytes *records)
+void stacks_store_site(RecordedStacks *stacks, uint32_t index, Bytes *records)
 {
     const ReturnSite *site = stacks_resolve(stacks, index);
     for (uint32_t i = 0; i < site->frame_count; i++) {
@@ -160,7 +160,7 @@ void stacks_store_site(Stacks *stacks, uint32_t index, Bytes *records)
     }
 }
 
-void stacks_free(Stacks *stacks)
+void stacks_free(RecordedStacks *stacks)
 {
     ARRAY_FOR_EACH (binary, &stacks->binaries) {
         free(binary->path);

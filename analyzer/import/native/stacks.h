@@ -20,16 +20,16 @@ typedef struct {
 /* A distinct return address, with the frames that it resolves to. */
 typedef struct {
     uint64_t address; /* relative to the binary's file, or the address in memory if there is no binary */
-    uint32_t binary;  /* an index into Stacks.binaries, or NONE */
+    uint32_t binary;  /* an index into RecordedStacks.binaries, or NONE */
     uint32_t first_frame, frame_count;
     bool resolved;
 } ReturnSite;
 
 typedef struct {
-    uint32_t first, count; /* in Stacks.stack_sites */
+    uint32_t first, count; /* in RecordedStacks.stack_sites */
 } Stack;
 
-/* A zeroed Stacks is empty. */
+/* A zeroed RecordedStacks is empty. */
 typedef struct {
     bool symbols_stored; /* Set this for a packed file. No binary is opened then. */
     ARRAY(Binary) binaries;
@@ -39,16 +39,16 @@ typedef struct {
     ARRAY(SourceFrame) frames;
     Names names; /* the functions and files of the frames */
     IdMap stack_index, site_index;
-} Stacks;
+} RecordedStacks;
 
 /* Processes a KspanObject, a KspanStack or a PackedSymbol, and skips other records. Returns false if the
  * record is malformed. */
-bool stacks_define(Stacks *stacks, const KspanHead *head);
+bool stacks_define(RecordedStacks *stacks, const KspanHead *head);
 
 /* Looks up the frames of the site at this index, and returns the site. It has no frames if the lookup
  * fails. */
-const ReturnSite *stacks_resolve(Stacks *stacks, uint32_t index);
+const ReturnSite *stacks_resolve(RecordedStacks *stacks, uint32_t index);
 
 /* Appends a PackedSymbol for each frame of the site. */
-void stacks_store_site(Stacks *stacks, uint32_t index, Bytes *records);
-void stacks_free(Stacks *stacks);
+void stacks_store_site(RecordedStacks *stacks, uint32_t index, Bytes *records);
+void stacks_free(RecordedStacks *stacks);

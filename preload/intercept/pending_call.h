@@ -1,4 +1,4 @@
-/* Drafts a call's record in a PendingCall, from the arguments, before the call is made. Each row of
+/* Prepares a call's record in a PendingCall, from the arguments, before the call is made. Each row of
  * runtime_calls.def and driver_calls.def names one of these functions. For example, the row of
  * cudaMemcpyAsync names copy(), which stores the size, the direction and the stream. */
 #pragma once
@@ -39,7 +39,7 @@ typedef struct {
 
 /* Starts the record as a plain call. The functions below that give it another type initialize the remaining
  * fields. */
-static inline void draft_start(PendingCall *pending, uint16_t name, bool per_thread)
+static inline void pending_call_init(PendingCall *pending, uint16_t name, bool per_thread)
 {
     pending->record.call = (KspanCall){.name = name};
     pending->stream = pending->object = 0;
