@@ -5,7 +5,7 @@ VERSION := 0.1.0
 BUILD ?= build
 VENV ?= build/venv
 
-# Only the recorder and the tests need a toolkit. scripts/setup makes build/cuda where it finds no whole one.
+# Only the recorder and the tests need a toolkit. scripts/setup creates build/cuda if it finds no complete one.
 CUDA_CANDIDATES := $(CURDIR)/build/cuda $(CUDA_HOME) \
                    $(patsubst %/bin/nvcc,%,$(realpath $(shell command -v nvcc))) /usr/local/cuda
 CUDA_ROOT ?= $(firstword $(foreach root,$(CUDA_CANDIDATES),$(if $(wildcard $(root)/include/cuda.h),$(root))))

@@ -1,4 +1,4 @@
-# The kernspan command. All but its main() is an archive, which the unit tests and fuzzers link too.
+# The kernspan command. Everything but main() is in an archive, which the unit tests and fuzzers also link.
 
 ANALYZER_SOURCES := $(filter-out analyzer/cmd/main.c,$(shell find analyzer -name '*.c'))
 ANALYZER_ARCHIVE := $(BUILD)/obj/analyzer.a
@@ -6,7 +6,7 @@ ANALYZER_LIBS := -lisal -lzstd -lsqlite3 -liberty -ldw -lelf -lm -ldl -pthread
 
 $(BUILD)/obj/analyzer/%.o $(BUILD)/tidy/analyzer/%: PART_FLAGS = -Ianalyzer
 
-# Views derive figures from whatever numbers a summary holds; absurd ones may give absurd figures, but defined.
+# A damaged summary can hold any numbers, and the views compute with them. -fwrapv keeps an overflow defined.
 $(BUILD)/obj/analyzer/analysis/%.o: PART_FLAGS = -Ianalyzer -fwrapv
 
 analyzer: $(BUILD)/bin/kernspan

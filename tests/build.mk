@@ -1,4 +1,4 @@
-# Linting, and the order in which the tests run.
+# The targets that lint and format the sources, and run the tests.
 
 SOURCE_FOLDERS := $(wildcard analyzer include packaging preload scripts tests .ci)
 sources_named = $(sort $(foreach pattern,$(1),$(shell find $(SOURCE_FOLDERS) -type f -name '$(pattern)')))

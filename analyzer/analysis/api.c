@@ -1,4 +1,4 @@
-/* The calls of the CUDA runtime and driver. */
+/* The `api` table: the calls of the CUDA runtime and driver, by name. */
 #include "analysis/tally.h"
 
 enum {
@@ -33,7 +33,8 @@ static const Column columns[] = {
     [SYNCHRONIZATIONS] = {"synchronizations", CELL_COUNT, MERGE_COMPARED, SHOW_NEVER},
 };
 
-/* A driver call under a runtime call is the same launch or wait again, and a captured call does not run. */
+/* Counts launches and synchronizations. It skips a driver call inside a runtime call, which would count
+ * the same thing twice, and a captured call, which does not run. */
 static void count_kind(const Model *model, Cell row[], const HostEvent *event, const HostNode *node)
 {
     CallKind kind = model_call_kind(model, event);

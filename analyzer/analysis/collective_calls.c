@@ -1,4 +1,4 @@
-/* The host's calls of collectives, by the call's own name. Only `diff` and `gate` show this table. A report
+/* The host's calls of collectives, by the call's own name. Only `diff` and `gate` use this table. A report
  * has `collectives` instead, which matches the calls of all ranks. */
 #include "analysis/tally.h"
 

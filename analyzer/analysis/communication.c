@@ -1,4 +1,5 @@
-/* How long each rank communicates, and how much of that overlaps with computation. */
+/* The `communication` table: how long each rank communicates, and how much of that overlaps with
+ * computation. */
 #include "analysis/tally.h"
 #include "model/range_set.h"
 
@@ -94,11 +95,11 @@ static void gather_kernels(Tally *tally, const Model *model, Activities *activit
             last_row = row;
             last_device = device;
         }
-        Activity *rank = &activities->list.items[of_rank], *own = &activities->list.items[of_device];
+        Activity *rank = &activities->list.items[of_rank], *on_device = &activities->list.items[of_device];
         range_set_add(node->communicates ? &rank->communication : &rank->computation, event->start_ns,
                       event->end_ns);
-        range_set_add(node->communicates ? &own->communication : &own->computation, event->start_ns,
-                      event->end_ns);
+        range_set_add(node->communicates ? &on_device->communication : &on_device->computation,
+                      event->start_ns, event->end_ns);
     }
 }
 
@@ -139,8 +140,8 @@ static void measure_device(Cell row[], const Activity *activity)
 static void collect(Tally *tally, const Model *model)
 {
     tally_use_ids(tally, keys_of, 1);
-    /* A report has a row for every rank. Steps with no kernel and no collective have no row in a comparison.
-     */
+    /* A report has a row for every rank, even an empty one. A comparison has no row if its steps have no
+     * kernel and no collective. */
     if (!(tally->splits & BY(STEP)) && !(tally->work && model->steps.count > 0))
         tally_at(tally, 0, NOWHERE);
     Activities activities = {0};

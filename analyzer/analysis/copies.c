@@ -1,4 +1,4 @@
-/* The outermost ranges and calls that copy or set memory, as the host sees them. */
+/* The `copies` table: the outermost host ranges and calls that copy or set memory. */
 #include "analysis/inclusive.h"
 
 #include <stdlib.h>

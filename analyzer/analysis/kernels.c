@@ -1,4 +1,5 @@
-/* Each kernel's times. The grid and block are those of its first launch; --by shape gives a row for each. */
+/* The `kernels` table: each kernel's times. The grid and block are those of its first launch; --by shape
+ * gives a row for each grid and block. */
 #include "analysis/tally.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* Allocations and frees, by who made them. */
+/* The `memory` table: allocations and frees, by the operator or range that made them. */
 #include "analysis/tally.h"
 
 enum {

@@ -46,7 +46,7 @@ static const Column columns[] = {
 static void keys_of(const Model *model, uint64_t id, Cell keys[])
 {
     (void)model;
-    /* Released summaries have `other` at the position that is now evaluation's, so the two share it. */
+    /* Stored summaries have `other` at position EVENT_EVALUATION, so the two rows share that position. */
     keys[POSITION].integer = id == OTHER ? EVENT_EVALUATION : id;
     keys[PHASE].text = id == OTHER ? "other" : event_type_name(id);
 }

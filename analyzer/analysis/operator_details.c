@@ -1,4 +1,4 @@
-/* What is inside each operator: its inner ranges, and the device work that it launched itself. */
+/* The `operator_details` table: each operator's inner ranges, and the device work that it launched itself. */
 #include "analysis/tally.h"
 
 enum {

@@ -1,4 +1,4 @@
-/* Each operator's total time, and its self time, which leaves out its children. */
+/* The `operators` table: each operator's total time, and its self time, which leaves out its children. */
 #include "analysis/inclusive.h"
 #include "analysis/work.h"
 
@@ -27,7 +27,7 @@ static const Column columns[] = {
 
 /* An operator's share is that of its self time on the device, or on the host if the trace has no device
  * times. */
-static bool shares_host_time(const Model *model)
+static bool share_is_of_host_time(const Model *model)
 {
     return !model->device_timed || model->trace->device.count == 0;
 }
@@ -46,7 +46,7 @@ static inline void add_self_time(Tally *tally, SelfTime self)
         return;
     Cell *row = tally_host(tally, model->trace->host.items[self.owner].name, self.owner);
     cell_add(&row[SELF_CPU], self.time_ns);
-    if (shares_host_time(model) && counts_in_share(model, model->host[self.owner].step))
+    if (share_is_of_host_time(model) && counts_in_share(model, model->host[self.owner].step))
         cell_add(&row[SHARED], self.time_ns);
 }
 

@@ -1,4 +1,5 @@
-/* For each type of event: how many there are, the sum of their times, and the length of their union. */
+/* The `overview` table. For each type of event it has the count, the sum of the durations, and the length
+ * of their union. */
 #include "analysis/tally.h"
 #include "model/range_set.h"
 

@@ -1,4 +1,5 @@
-/* The user's own ranges. In a report, a range whose name says that it copies is in `copies` instead. */
+/* The `ranges` table: the user's own ranges. A report puts a range that is named like a copy in `copies`
+ * instead. */
 #include "analysis/inclusive.h"
 #include "analysis/work.h"
 

@@ -1,4 +1,4 @@
-/* Each step of each rank. */
+/* The `steps` table: a row for each step of each rank. */
 #include "analysis/tally.h"
 
 enum {

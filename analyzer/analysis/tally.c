@@ -124,7 +124,7 @@ Cell *tally_at(Tally *tally, uint64_t id, Where where)
         tally->cell_by_id[id] = cell < UINT32_MAX ? cell + 1 : 0;
         return row;
     }
-    const uint32_t place[] = {
+    const uint32_t cache_key[] = {
         id,
         id >> 32,
         tally->splits & BY(THREAD) ? where.thread : NONE,
@@ -133,7 +133,7 @@ Cell *tally_at(Tally *tally, uint64_t id, Where where)
         tally->splits & BY(SHAPE) ? where.shape : NONE,
         tally->splits & BY(SHAPE) ? where.launch_shape : NONE,
     };
-    size_t seen = names_intern(&tally->seen, (const char *)place, sizeof place) - 1;
+    size_t seen = names_intern(&tally->seen, (const char *)cache_key, sizeof cache_key) - 1;
     if (seen == tally->row_by_seen.count)
         *array_push(&tally->row_by_seen) = find_row(tally, id, where);
     return tally_row(tally, tally->row_by_seen.items[seen]);

@@ -51,7 +51,8 @@ Cell *tally_at(Tally *tally, uint64_t id, Where where);
 /* Finds a row by its keys, with no cache. It suits a view that has few rows. */
 Cell *tally_find_keys(Tally *tally, const Cell keys[], int key_count, Where where);
 
-/* The same for an array that holds all of the view's own keys. A pointer does not compile. */
+/* Calls tally_find_keys() with an array that holds all of the view's own keys. Passing a pointer is a
+ * compile error. */
 #define tally_keyed(tally, where, ...) tally_find_keys(tally, __VA_ARGS__, COUNT_OF((__VA_ARGS__)), where)
 
 Where where_on_host(const Model *model, uint32_t host_event);
@@ -67,11 +68,13 @@ static inline size_t tally_index_of(const Tally *tally, const Cell *row)
     return (row - tally->table->cells.items) / tally->table->column_count;
 }
 
+/* Whether the name is in the slice that is being collected; see top_rows.c. */
 static inline bool tally_takes(const Tally *tally, NameId name)
 {
     return name - tally->slice.first < tally->slice.count;
 }
 
+/* Whether the id's row is in the cache `cell_by_id`. If it is, tally_known() returns it. */
 static inline bool tally_knows(const Tally *tally, uint64_t id)
 {
     return __builtin_expect(tally->cell_by_id && tally->cell_by_id[id], 1);
@@ -85,6 +88,7 @@ static inline Cell *tally_known(const Tally *tally, uint64_t id)
 Cell *tally_find_host(Tally *tally, uint64_t id, uint32_t host_event);
 Cell *tally_find_device(Tally *tally, uint64_t id, uint32_t device_event);
 
+/* These two return the row for an id. The event supplies the thread, stream, step and shape for --by. */
 static inline Cell *tally_host(Tally *tally, uint64_t id, uint32_t host_event)
 {
     return tally_knows(tally, id) ? tally_known(tally, id) : tally_find_host(tally, id, host_event);

@@ -11,7 +11,7 @@
 
 enum {
     LEAST_SLICE_NAMES = 4096,
-    EVENTS_TO_A_ROW = 32
+    EVENTS_PER_SLICE_NAME = 32
 };
 
 /* Only these views skip the names outside a slice, with tally_takes(). A view that another one reads must
@@ -38,7 +38,8 @@ Table *view_collect_top(ViewId id, RankAnalysis *analysis, unsigned splits, size
 {
     const Trace *trace = analysis->model->trace;
     size_t names = names_limit(&trace->names);
-    size_t width = value_max((trace->host.count + trace->device.count) / EVENTS_TO_A_ROW, LEAST_SLICE_NAMES);
+    size_t width =
+        value_max((trace->host.count + trace->device.count) / EVENTS_PER_SLICE_NAME, LEAST_SLICE_NAMES);
     if (most_rows == 0 || most_rows >= width || names <= width || !can_be_sliced(id))
         return view_collect_from(id, analysis, splits);
 

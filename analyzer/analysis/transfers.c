@@ -1,4 +1,4 @@
-/* The copies and memsets that the device ran, by direction. */
+/* The `transfers` table: the copies and memsets that the device ran, by direction. */
 #include "analysis/tally.h"
 
 enum {

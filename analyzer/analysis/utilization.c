@@ -1,4 +1,4 @@
-/* How much of its time each device worked. */
+/* The `utilization` table: how long each device was busy and idle. */
 #include "analysis/tally.h"
 #include "model/range_set.h"
 

@@ -2,8 +2,8 @@
  * tables then merge by the rules of their columns. Last, it derives the columns that cannot merge, such as
  * averages.
  *
- * A view that compares ranks collects nothing. It concludes its table from the merged tables of internal
- * views. */
+ * A view that compares ranks collects nothing. Its conclude() fills its table from the merged tables
+ * of internal views. */
 #pragma once
 
 #include "model/model.h"
@@ -64,9 +64,9 @@ typedef struct {
     const char *matters[2]; /* if set, the default report leaves out rows that are 0 in these columns */
     bool internal;          /* only other code reads it; a user can neither name it nor see it */
     bool only_measured;     /* only metrics read it (compare/metrics.def), so a summary does not store it */
-    /* Its table for a set of steps is not the merge of its tables for parts of that set. That is so for a
-     * union of times, since the kernels of two steps can overlap. Such a view must not read Model.launched.
-     */
+    /* Set this if the tables of separate steps cannot be merged into the table of all of them. That is the
+     * case for a union of times, because the kernels of two steps can overlap. Such a view must not read
+     * Model.launched. */
     bool needs_all_steps;
     uint64_t needs; /* the views that it reads, directly or indirectly, as NEEDS(a) | NEEDS(b) */
     void (*collect)(Tally *tally, const Model *model);

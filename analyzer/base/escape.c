@@ -6,7 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Only "</" and "<!" mean anything in a script element. C++ names are full of other angle brackets. */
+/* Only "</" and "<!" are special inside HTML's <script> element. Other angle brackets are not escaped,
+ * because C++ names have many of them. */
 static bool ends_script(const char *at)
 {
     return at[0] == '<' && (at[1] == '/' || at[1] == '!');
@@ -82,20 +83,20 @@ void escape_xml(FILE *out, const char *text)
 /* A code span keeps a name from being read as markup, a link, a mention or an emoji. */
 void escape_markdown_code(FILE *out, const char *text)
 {
-    size_t longest = 0;
+    size_t most_backticks = 0;
     for (const char *ticks = text; (ticks = strchr(ticks, '`')); ticks += strspn(ticks, "`"))
-        longest = value_max(longest, strspn(ticks, "`"));
-    for (size_t i = 0; i <= longest; i++)
+        most_backticks = value_max(most_backticks, strspn(ticks, "`"));
+    for (size_t i = 0; i <= most_backticks; i++)
         fputc('`', out);
-    fputs(longest ? " " : "", out);
+    fputs(most_backticks ? " " : "", out);
     for (const char *letter = text; *letter; letter++) {
-        /* A bar would end the cell, so it is escaped. A backslash before it in the name must not undo that.
-         */
+        /* A "|" would end the table cell, so it is escaped. If the name has a backslash just before it, a
+         * space is put between them, so that the backslash does not cancel the escape. */
         if (*letter == '|')
             fputs(letter > text && letter[-1] == '\\' ? " \\" : "\\", out);
         fputc(*letter, out);
     }
-    fputs(longest ? " " : "", out);
-    for (size_t i = 0; i <= longest; i++)
+    fputs(most_backticks ? " " : "", out);
+    for (size_t i = 0; i <= most_backticks; i++)
         fputc('`', out);
 }

@@ -125,8 +125,8 @@ static void *grow_mapping(void *items, size_t old_bytes, size_t bytes)
 void *array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 {
     size_t old_bytes = *capacity * item_size;
-    size_t natural = *capacity ? *capacity + *capacity / 2 + 1 : FIRST_CAPACITY;
-    *capacity = wanted > natural ? wanted : natural;
+    size_t grown_capacity = *capacity ? *capacity + *capacity / 2 + 1 : FIRST_CAPACITY;
+    *capacity = wanted > grown_capacity ? wanted : grown_capacity;
     size_t bytes = bytes_of(*capacity, item_size);
     return bytes < MAPPED_BYTES ? memory_resize(items, bytes, 1) : grow_mapping(items, old_bytes, bytes);
 }

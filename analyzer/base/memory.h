@@ -29,7 +29,7 @@ static inline void memory_read_ahead(const void *item)
     enum {
         AHEAD_BYTES = 4096
     };
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): it may point past the array, which a pointer's sum must not
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic past the array's end is undefined
     __builtin_prefetch((const void *)((uintptr_t)item + AHEAD_BYTES));
 }
 

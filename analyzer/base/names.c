@@ -6,7 +6,7 @@
 
 enum {
     FIRST_SLOTS = 64,
-    AHEAD = 16,
+    PREFETCH_DISTANCE = 16,
     BLOCK_BYTES = 32 << 10
 };
 
@@ -22,15 +22,15 @@ static void grow_slots(Names *names)
     uint32_t mask = names->slot_count - 1;
     for (size_t i = 0; i < names->entries.count; i++) {
         uint32_t hash = names->entries.items[i].hash, slot = hash & mask;
-        if (i + AHEAD < names->entries.count)
-            __builtin_prefetch(&names->slots[names->entries.items[i + AHEAD].hash & mask]);
+        if (i + PREFETCH_DISTANCE < names->entries.count)
+            __builtin_prefetch(&names->slots[names->entries.items[i + PREFETCH_DISTANCE].hash & mask]);
         while (names->slots[slot] != NO_NAME)
             slot = (slot + 1) & mask;
         names->slots[slot] = (hash & ~mask) | (i + 1);
     }
 }
 
-static const char *keep_text(Names *names, const char *text, size_t length)
+static const char *store_text(Names *names, const char *text, size_t length)
 {
     if (length >= names->spare_bytes) {
         names->spare_bytes = length < BLOCK_BYTES ? BLOCK_BYTES : length + 1;
@@ -60,7 +60,7 @@ NameId names_intern(Names *names, const char *text, size_t length)
         if (name->length == length && memcmp(name->text, text, length) == 0)
             return id;
     }
-    *array_push(&names->entries) = (Name){keep_text(names, text, length), length, hash};
+    *array_push(&names->entries) = (Name){store_text(names, text, length), length, hash};
     names->slots[slot] = (hash & ~mask) | names->entries.count;
     return names->entries.count;
 }

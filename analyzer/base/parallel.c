@@ -35,7 +35,7 @@ static void run_loop(Loop *loop)
         loop->work(loop->context, index);
 }
 
-static void *help(void *loop)
+static void *run_helper(void *loop)
 {
     run_loop(loop);
     atomic_fetch_sub(&busy_helpers, 1);
@@ -44,7 +44,7 @@ static void *help(void *loop)
 
 static bool start_helper(pthread_t *thread, Loop *loop, size_t cores)
 {
-    if (atomic_fetch_add(&busy_helpers, 1) + 1 < cores && pthread_create(thread, NULL, help, loop) == 0)
+    if (atomic_fetch_add(&busy_helpers, 1) + 1 < cores && pthread_create(thread, NULL, run_helper, loop) == 0)
         return true;
     atomic_fetch_sub(&busy_helpers, 1);
     return false;

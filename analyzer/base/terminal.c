@@ -73,7 +73,7 @@ static void drop_signature(char *text)
         depth += (text[end] == ')') - (text[end] == '(');
         if (depth > 0)
             continue;
-        /* After a space it is a remark, as in "Memcpy HtoD (Pinned -> Device)". */
+        /* Parentheses after a space are not a parameter list, as in "Memcpy HtoD (Pinned -> Device)". */
         if (end > 0 && text[end - 1] != ' ')
             text[end] = '\0';
         return;

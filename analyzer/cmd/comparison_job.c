@@ -15,9 +15,8 @@ enum {
     ROWS_FOR_PEOPLE = 30
 };
 
-/* The summaries of one run's ranks merge. Summaries of several runs would merge too, into one sample that
- * hides how much the runs vary.
- */
+/* Whether a path holds the summaries of several runs. They would merge as the ranks of one run do, into a
+ * single sample that hides how much the runs vary. */
 static bool holds_several_runs(const Run *run)
 {
     const Summary *summary = &run->summary;
@@ -35,15 +34,15 @@ bool comparison_job_add_run(ComparisonJob *job, Side side, char *path, const cha
     if (!ok)
         return false;
     if (holds_several_runs(&run))
-        return error_set(error,
-                         "%s holds the summaries of %" PRId64 " runs, and must be one; name each, as in %s/*",
-                         path, run.whole_summaries, path);
+        return error_set(
+            error, "%s holds the summaries of %" PRId64 " runs; pass each run as a separate path, as in %s/*",
+            path, run.whole_summaries, path);
     *array_push(&job->comparison.runs[side]) = summary_to_compare(&run.summary, named->name);
     return true;
 }
 
-/* Text for people has the totals and what changed, and a page has the other rows after them. JUnit always has
- * every row, because it has no way to say that some were cut. */
+/* Text and Markdown show the totals and the rows that changed. The HTML page adds the other rows after
+ * those. JUnit always has every row, because it has no way to say that some were left out. */
 static void choose_rows(const ComparisonJob *job, Table *changes)
 {
     bool for_people = job->format <= FORMAT_MARKDOWN;
@@ -86,10 +85,10 @@ bool comparison_job_write(ComparisonJob *job, Error *error)
         format_renderers[job->format](output.stream, tables + first, COUNT_OF(tables) - first, &options);
     if (!output_finish(&output, error))
         return false;
-    /* A job's log must tell why it failed, wherever the result went. */
+    /* If the result went to a file, the log of a CI job must still say why the gate failed. */
     if (comparison->failures > 0 && job->destination.path) {
         const Cell *row = table_row(comparison->changes, 0);
-        command_say("the gate fails on %" PRId64 " of its checks, first on %s of %.200s; see %s",
+        command_say("the gate fails on %" PRId64 " of its checks; the first is %s of %.200s; see %s",
                     comparison->failures, row[CHANGE_METRIC].text, row[CHANGE_NAME].text,
                     job->destination.path);
     }

@@ -16,13 +16,14 @@ static bool choose_warmup(Comparison *comparison, const ComparedRun *run, int64_
     bool given = comparison->rules->warmup != UNKNOWN;
     *warmup = steps == 0 ? 0 : given ? comparison->rules->warmup : DEFAULT_WARMUP_STEPS;
     if (steps == 0)
-        comparison_note(comparison,
-                        "A run with no steps counts as one step, start-up included; --step-at makes steps.");
+        comparison_note(comparison, "A run with no steps counts as one step, including its start-up. Use "
+                                    "--step-at to divide it into steps.");
     if (steps == 0 || *warmup < steps)
         return true;
     if (given)
-        return error_set(error, "%s: a warm-up of %" PRId64 " steps leaves none of its %" PRId64, run->name,
-                         *warmup, steps);
+        return error_set(error,
+                         "%s: a warm-up of %" PRId64 " steps leaves none of its %" PRId64 " steps to compare",
+                         run->name, *warmup, steps);
     comparison_note(comparison, "A run with only one step is compared with no warm-up.");
     *warmup = 0;
     return true;
@@ -46,7 +47,7 @@ static size_t find_or_add_row(AlignedMetrics *aligned, const Cell keys[KEY_COUNT
     return row;
 }
 
-/* Whether some run has a measure with these keys that is exempt. */
+/* Whether the measure with these keys is exempt in any run. */
 static bool is_exempt_somewhere(const Comparison *comparison, const Cell measure[])
 {
     for (int side = 0; side < SIDE_COUNT; side++) {
@@ -59,7 +60,7 @@ static bool is_exempt_somewhere(const Comparison *comparison, const Cell measure
     return false;
 }
 
-/* The metrics that a run has only under another name; see Metric.formerly. */
+/* The metrics that an older summary stores under another name; see Metric.formerly. */
 typedef ARRAY(const Metric *) RenamedMetrics;
 
 static RenamedMetrics renamed_metrics(const ComparedRun *run)
@@ -71,15 +72,20 @@ static RenamedMetrics renamed_metrics(const ComparedRun *run)
     return renamed;
 }
 
-static size_t row_of_measure(AlignedMetrics *aligned, const Comparison *comparison, const RenamedMetrics *renamed, const Cell measure[])
+/* Returns the row that a measure belongs in. A measure from an older summary may belong to a renamed
+ * metric. The row under its old name is then not compared. */
+static size_t row_of_measure(AlignedMetrics *aligned, const Comparison *comparison,
+                             const RenamedMetrics *renamed, const Cell measure[])
 {
     size_t row = find_or_add_row(aligned, measure);
     ARRAY_FOR_EACH (metric, renamed) {
         if (!text_equal((*metric)->formerly, measure[MEASURE_METRIC].text) ||
-            !text_equal((*metric)->table, measure[MEASURE_TABLE].text) || !is_exempt_somewhere(comparison, measure))
+            !text_equal((*metric)->table, measure[MEASURE_TABLE].text) ||
+            !is_exempt_somewhere(comparison, measure))
             continue;
         aligned->rows.items[row].metric = NULL;
-        return find_or_add_row(aligned, (Cell[]){measure[MEASURE_TABLE], measure[MEASURE_NAME], {.text = (*metric)->column}});
+        return find_or_add_row(
+            aligned, (Cell[]){measure[MEASURE_TABLE], measure[MEASURE_NAME], {.text = (*metric)->column}});
     }
     return row;
 }
@@ -113,14 +119,14 @@ static void point_at_values(AlignedMetrics *aligned)
     }
 }
 
-/* Otherwise every count of a metric that is newer than a stored baseline would seem to have risen from 0. */
+/* Leaves out the metrics that a run lacks because it is an older summary. Otherwise they would seem to
+ * have risen from 0. */
 static void leave_out_if_lacking(AlignedMetrics *aligned, Comparison *comparison, const ComparedRun *run)
 {
     ARRAY_FOR_EACH (row, &aligned->rows) {
         if (!row->metric || !run->lacks_metric[metric_id(row->metric)] || row->metric->formerly)
             continue;
-        comparison_note(comparison,
-                        "%s of %s is not compared, because a summary was made before it was measured.",
+        comparison_note(comparison, "%s of %s is not compared, because a summary is older than that metric.",
                         row->metric->column, row->metric->table);
         row->metric = NULL;
     }

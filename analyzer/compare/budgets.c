@@ -7,15 +7,15 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Memory must fit during the warm-up too, so this is the peak of the whole run. It is that of the fullest
- * GPU, or of the fullest place on the host if the run used no GPU. */
+/* Returns the peak of the fullest GPU, or of the fullest place on the host if the run used no GPU. It
+ * covers the whole run, because memory must fit during the warm-up too. */
 static double peak_of(const Table *peaks, const Metric *metric)
 {
     double on_gpu = NAN, elsewhere = NAN;
     for (size_t row = 0; row < peaks->row_count; row++) {
         int64_t bytes = table_cell(peaks, row, metric->column).integer;
-        double *most = table_cell(peaks, row, "on_gpu").integer > 0 ? &on_gpu : &elsewhere;
-        *most = fmax(*most, bytes == UNKNOWN ? NAN : (double)bytes);
+        double *peak = table_cell(peaks, row, "on_gpu").integer > 0 ? &on_gpu : &elsewhere;
+        *peak = fmax(*peak, bytes == UNKNOWN ? NAN : (double)bytes);
     }
     return isnan(on_gpu) ? elsewhere : on_gpu;
 }
@@ -59,6 +59,6 @@ bool budget_check(Comparison *comparison, AlignedMetrics *aligned, const Rule *b
                                              value, is_over ? VERDICT_SLOWER : VERDICT_SAME, is_over});
     if (is_over)
         row[CHANGE_NOTE].text =
-            table_text(comparison->changes, "over its budget, which is shown as the baseline");
+            table_text(comparison->changes, "over its budget; the baseline column shows the budget");
     return true;
 }

@@ -14,8 +14,8 @@ typedef struct {
     bool fails;
 } ChangeRow;
 
-/* Adds a row that is checked and shown first, and counts it if it fails. The result is valid until the next
- * row is added. */
+/* Adds a row, marks it as checked and SHOWN_FIRST, and counts it if it fails. The returned pointer is
+ * valid until the next row is added. */
 Cell *changes_add(Comparison *comparison, const ChangeRow *change);
 
 /* Adds a row for each aligned row. judge_changes() must have run. */

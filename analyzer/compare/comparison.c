@@ -40,10 +40,9 @@ static void judge_against_baseline(Comparison *comparison, AlignedMetrics *align
     if (comparison->gating && !judge_can_test(&aligned->options))
         comparison_note(
             comparison,
-            "With fewer than three runs on each side, a change in time cannot be told from noise. Only "
-            "the totals (step time, computation time, peak memory) can fail, on the threshold alone. The "
-            "other times "
-            "name the cause. Counts and bytes are compared exactly.");
+            "With fewer than three runs on each side, a change in time cannot be separated from noise. Only "
+            "the totals (step time, computation time, peak memory) can fail, and they do so when they exceed "
+            "the threshold. The other times only show the cause. Counts and bytes are compared exactly.");
 }
 
 static bool compare_measures(Comparison *comparison, Error *error)
@@ -80,9 +79,8 @@ static bool add_verdict(Comparison *comparison, Error *error)
     if (checks == 0 && comparison->changes->row_count > 0)
         return error_set(error, "%s: its rules leave nothing to check", comparison->rules->path);
     if (inconclusive > 0 && !comparison->rules->strict)
-        comparison_note(comparison,
-                        "Some large rises are not proven, and pass. More runs would decide them, and "
-                        "--strict fails them.");
+        comparison_note(comparison, "Some large increases are inconclusive, so they do not fail the gate. "
+                                    "Add more runs to decide them, or pass --strict to make them fail.");
     comparison->verdict = table_new("verdict", columns, COUNT_OF(columns));
     comparison->verdict->title = comparison->failures ? "The gate fails" : "The gate passes";
     comparison->verdict->layout = LAYOUT_FIELDS;

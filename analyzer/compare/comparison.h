@@ -22,7 +22,7 @@ typedef struct {
     int64_t unranked_traces;         /* how many of its traces do not state their rank */
 } ComparedRun;
 
-/* Whether text for people shows a row. Failures and totals are shown first. */
+/* Whether text and Markdown show a row. Failures and totals are shown first. */
 typedef enum {
     SHOWN_NOT,
     SHOWN,
@@ -54,7 +54,7 @@ enum {
 typedef struct {
     ARRAY(ComparedRun) runs[SIDE_COUNT];
     Rules *rules;
-    bool gating; /* false for a diff, which notes each reason to refuse and goes on */
+    bool gating; /* false for a diff, which only adds a note where a gate would refuse */
 
     /* comparison_make() fills these. The changes are sorted: failures first, then the largest. */
     Table *verdict, *notes, *changes;

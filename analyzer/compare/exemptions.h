@@ -10,7 +10,7 @@
     X(COLLECTIVE, "collective", "time in a collective never fails the gate")                                 \
     X(POLLING, "polling", "polling never fails the gate")                                                    \
     X(BLOCKING, "blocking", "waiting for the device never fails the gate")                                   \
-    X(LAUNCH, "launch", "launches are judged by their kernels")                                              \
+    X(LAUNCH, "launch", "the number of launches never fails the gate; the kernels' times can")               \
     X(NO_GROWTH, "no_growth", "memory does not grow")                                                        \
     X(IRREGULAR, "irregular", "it does not happen in every step, and the runs differ in length")             \
     X(IGNORED, "ignored", "ignored by the rules")                                                            \
@@ -25,7 +25,8 @@ typedef enum {
 /* Returns NULL if there is nothing to tell the user. */
 const char *exemption_note(Exemption exemption);
 
-/* The cell that stores an exemption, and the exemption that a cell stores. EXEMPT_NONE is an unknown cell. */
+/* These convert an exemption to the cell that stores it, and back. EXEMPT_NONE is stored as an unknown
+ * cell. */
 Cell exemption_to_cell(Exemption exemption);
 Exemption exemption_from_cell(Cell cell);
 

@@ -30,8 +30,8 @@ static Verdict verdict_of(int direction)
 /* Whether every baseline run has the same value, so that any difference is a change and not noise. */
 static bool is_exact(const Change *change, const JudgeOptions *options)
 {
-    /* Times always vary. One run cannot show that a memory peak is steady, so a gate uses the threshold then.
-     */
+    /* Times always vary. One run cannot show that a memory peak is constant, so a gate with one baseline
+     * run applies the threshold to it. */
     if (change->unit == CELL_TIME || (change->is_total && options->gating && options->runs[BASELINE] < 2))
         return false;
     const double *values = change->values[BASELINE];
@@ -60,8 +60,8 @@ static double rise_p_value(const Change *change, const JudgeOptions *options, do
                       options->runs[CANDIDATE]);
 }
 
-/* Holm's correction treats the rises as one family of tests, and the falls as another. A row that cannot fail
- * is in neither, because each member makes a real slowdown harder to prove. */
+/* Holm's correction treats the rises as one family of tests, and the falls as another. A row that cannot
+ * fail is in neither family, because each extra test makes a real slowdown harder to prove. */
 static void test_changes(Change changes[], size_t count, const JudgeOptions *options)
 {
     double *scratch = memory_new(options->runs[BASELINE] + options->runs[CANDIDATE], sizeof *scratch);
@@ -93,12 +93,12 @@ static void test_changes(Change changes[], size_t count, const JudgeOptions *opt
     free(scratch);
 }
 
-/* The median candidate run must differ. A rise in one run of ten is only inconclusive. */
+/* The verdict follows the median candidate run. So a rise in only one run of ten is inconclusive. */
 static Verdict exact_verdict(const Change *change, const JudgeOptions *options)
 {
     double before = change->means[BASELINE];
-    double typical = median_of(change->values[CANDIDATE], options->runs[CANDIDATE]);
-    int direction = direction_of(before, typical, change->tolerance, change->floor);
+    double median = median_of(change->values[CANDIDATE], options->runs[CANDIDATE]);
+    int direction = direction_of(before, median, change->tolerance, change->floor);
     if (direction == 0 &&
         direction_of(before, change->means[CANDIDATE], change->tolerance, change->floor) > 0)
         return VERDICT_INCONCLUSIVE;
@@ -121,10 +121,10 @@ static Verdict verdict_on(const Change *change, const JudgeOptions *options)
 static void judge(Change *change, const JudgeOptions *options)
 {
     change->verdict = verdict_on(change, options);
-    bool counts =
+    bool can_fail =
         options->gating && change->may_fail && (change->present[BASELINE] || change->fails_if_added);
-    change->fails = counts && (change->verdict == VERDICT_SLOWER ||
-                               (change->verdict == VERDICT_INCONCLUSIVE && options->strict));
+    change->fails = can_fail && (change->verdict == VERDICT_SLOWER ||
+                                 (change->verdict == VERDICT_INCONCLUSIVE && options->strict));
     /* A row that is 0 on one side and missing on the other has not changed. */
     if (change->present[BASELINE] != change->present[CANDIDATE] &&
         change->means[BASELINE] != change->means[CANDIDATE])

@@ -1,4 +1,12 @@
-/* Gives each row of a comparison its verdict, and decides whether it fails the gate. */
+/* Gives each row of a comparison its verdict, and decides whether it fails the gate.
+ *
+ * A count or size that is the same in every baseline run is compared exactly. Any other row is slower only
+ * if its increase exceeds both the threshold and the floor, and is statistically significant. With too few
+ * runs for a test, only the totals can fail without one.
+ *
+ * Example: a kernel takes 300, 301 and 299 us in the baseline runs. With 340, 341 and 339 us in the
+ * candidate runs it is "slower". With 300, 300 and 400 us its mean rises by 11%, but the test cannot rule
+ * out noise, so it is "inconclusive". */
 #pragma once
 
 #include "table/table.h"
@@ -8,11 +16,12 @@ enum {
     LEAST_TESTABLE_RUNS = 3
 };
 
-/* The chance that any row of an unchanged candidate is significant. The thresholds make a failure rarer
- * still. */
+/* The highest allowed chance that any row of an unchanged candidate is significant. A row must also exceed
+ * its threshold, so false failures are rarer than this. */
 #define SIGNIFICANCE 0.025
 
-/* Means of the same whole numbers over different numbers of steps can differ in their last bits. */
+/* A smaller relative difference is a rounding error. Means of the same whole numbers over different
+ * numbers of steps can differ in their last bits. */
 #define ROUNDING 1e-13
 
 #define DEFAULT_THRESHOLD 0.05

@@ -1,4 +1,4 @@
-/* A gate's result as JUnit XML, which GitLab, Jenkins and GitHub's test reporters read. */
+/* Writes a gate's result as JUnit XML, which GitLab, Jenkins and GitHub's test reporters read. */
 #pragma once
 
 #include "compare/comparison.h"

@@ -146,7 +146,7 @@ static void read_metric(Measuring *measuring, const Metric *metric, const RunTot
     }
 }
 
-/* Fills one column of the measures from the tables as they are now. */
+/* Fills one value column of the measures from the steps that have been collected so far. */
 static void read_metrics(Measuring *measuring, int value_column)
 {
     RunTotals totals = run_totals(measuring->tables[VIEW_run]);

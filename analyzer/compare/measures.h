@@ -1,8 +1,9 @@
-/* A rank's measures: the value of every metric for every name, as a mean for each step after a warm-up.
+/* A rank's measures: the value of every metric for every name, as a mean per step after a warm-up. One
+ * example is the `total_ns` of the kernel "gemm".
  *
- * They are read from the views, which are collected over the steps that follow the warm-up. A summary keeps
- * them for several lengths of warm-up, so that the length can be chosen later. When ranks merge, each measure
- * keeps the value of its worst rank. */
+ * They are read from the views, which are collected over the steps that follow the warm-up. A summary
+ * keeps them for several lengths of warm-up, so that the length can be chosen later. When ranks merge,
+ * each measure keeps the value of its worst rank. */
 #pragma once
 
 #include "compare/metrics.h"

@@ -29,7 +29,8 @@ static char *name_unless_collective(const Table *table, size_t row)
     return has_flag(table, row, "is_collective") ? NULL : name_of_key(table, row);
 }
 
-/* An operator that launches a collective is exempt, so any work that it does besides needs a row of its own. */
+/* The self_device_ns of an operator that launches a collective is exempt. So if it also launches other
+ * work, that work gets a row of its own, which can fail. */
 static char *name_if_it_also_computes(const Table *table, size_t row)
 {
     bool computes = table_cell(table, row, "work_device_ns").integer > 0;

@@ -23,30 +23,30 @@ struct Metric {
     CellKind unit;              /* CELL_TIME, CELL_BYTES or CELL_COUNT; it must be the kind of the column */
     MetricRole role;
 
-    /* The rest are options. These say how the figure is read from the view. */
+    /* The other fields are optional. This first group says how the figure is read from the view. */
     const char *view, *view_column; /* where the figure comes from, if not from `table` and `column` */
     /* Names a row of the view, or returns NULL to leave the row out; the caller frees the name. Rows with the
      * same name are combined. By default the name is the view's first text key, or "step" if it has none. */
     char *(*name_of)(const Table *table, size_t row);
-    bool adds_up;        /* divide this derived column by the number of steps, as every sum is */
+    bool adds_up;        /* it is a derived sum, so it is divided by the number of steps too */
     bool zero_if_absent; /* if the view has no rows, the figure for "step" is 0 and not unknown */
-    int64_t least_kept;  /* rows below this amount a step are too many, explain nothing, and are dropped */
-    /* In a summary that lacks this metric, that column holds this figure. The two figures differ only in rows
-     * where a newer run exempts that column, so only there is the old value compared as this metric. */
+    int64_t least_kept;  /* rows below this amount per step are dropped, as they explain nothing */
+    /* The column that held this figure in older summaries, which lack this metric. The two figures differ
+     * only in rows where a newer run exempts that column. So only in those rows is the old value compared
+     * as this metric. */
     const char *formerly;
 
     /* These say how it is judged. */
     Exemption exemption; /* the reason to give for ROLE_EXPLAINS */
     Exemption (*exemption_of)(const Metric *metric, const Table *table, size_t row); /* exempts single rows */
     bool may_be_added;       /* a count or size that only the candidate has does not fail */
-    bool counts_occurrences; /* it says how often the thing in this table's row happens */
+    bool counts_occurrences; /* it counts how often the row's kernel, call or allocation happens */
     bool is_growth;          /* it fails only where the candidate's value is above 0 */
     const char *budget;      /* its key in the [budgets] of a rules file */
     bool needs_kernels;      /* its budget cannot be checked in a run that has no timed kernel */
 
     /* These say how it is shown. */
-    bool names_kernels; /* its note tells of changed launch settings, and the rules know its table's names as
-                           C++ */
+    bool names_kernels; /* its rows are kernels: notes show launch settings, and rules parse C++ names */
     bool repeats_name;  /* its note repeats the name, which a terminal may have cut short */
 };
 
@@ -66,7 +66,7 @@ ViewId metric_view(const Metric *metric);
 typedef struct {
     const Metric *occurrences; /* the one that counts occurrences, or NULL */
     bool has_times, names_kernels;
-    bool can_fail; /* so a rules file may have a section for it */
+    bool can_fail; /* some metric can fail, so a rules file may have a section for the table */
 } MetricTable;
 
 MetricTable metric_table_of(const Metric *metric);

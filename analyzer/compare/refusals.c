@@ -12,7 +12,7 @@
 static const struct {
     HealthProblem problem;
     RefusalReason reason;
-} losses[] = {
+} incomplete_problems[] = {
     {HEALTH_TRUNCATED_FILES, REFUSAL_TRUNCATED_FILES}, {HEALTH_EMPTY_FILES, REFUSAL_TRUNCATED_FILES},
     {HEALTH_DROPPED_EVENTS, REFUSAL_DROPPED_EVENTS},   {HEALTH_SKIPPED_EVENTS, REFUSAL_SKIPPED_EVENTS},
     {HEALTH_CUPTI_HANDOVERS, REFUSAL_CUPTI_HANDOVERS}, {HEALTH_CUPTI_FAILURES, REFUSAL_CUPTI_FAILURES},
@@ -83,13 +83,14 @@ static char *notes_text(const ComparedRun *run)
 static bool check_problem(Comparison *comparison, const ComparedRun *run, HealthProblem problem,
                           int64_t count, Error *error)
 {
-    /* Only the notes name the empty file. */
+    /* The path of an empty file is only in the run's notes, so the message includes them. */
     char *details = problem == HEALTH_EMPTY_FILES ? notes_text(run) : NULL;
     bool ok = true;
-    for (size_t i = 0; i < COUNT_OF(losses); i++)
-        if (losses[i].problem == problem)
-            ok = refuse(comparison, losses[i].reason, error, "%s is incomplete: %s is %" PRId64 "%s",
-                        run->name, health_problem_names[problem], count, details ? details : "");
+    for (size_t i = 0; i < COUNT_OF(incomplete_problems); i++)
+        if (incomplete_problems[i].problem == problem)
+            ok = refuse(comparison, incomplete_problems[i].reason, error,
+                        "%s is incomplete: %s is %" PRId64 "%s", run->name, health_problem_names[problem],
+                        count, details ? details : "");
     free(details);
     if (problem == HEALTH_UNTIMED_EVENTS && run_has_timed_kernels(run))
         comparison_note(comparison, "%s: %" PRId64 " of its device events have no time, and count as 0.",
@@ -123,22 +124,23 @@ static bool check_ranks(Comparison *comparison, const ComparedRun *run, Error *e
     }
     if (run->unranked_traces > 1)
         comparison_note(comparison,
-                        "%s is taken as one run of %" PRId64 " ranks. If it holds several runs, name each.",
+                        "%s is read as one run of %" PRId64
+                        " ranks. If it holds several runs, pass each run as a separate path.",
                         run->name, ranks);
     if (ranks > 1 && ranks < world_size &&
         !refuse(comparison, REFUSAL_RANKS, error, "%s holds %" PRId64 " of its job's %" PRId64 " ranks",
                 run->name, ranks, world_size))
         return false;
     return run_steps(run) == 0 || !computes(run, false) ||
-           refuse(comparison, REFUSAL_STEPS, error, "%s: a rank with kernels has no steps, and is not judged",
-                  run->name);
+           refuse(comparison, REFUSAL_STEPS, error,
+                  "%s: a rank has kernels but no steps, so it is not compared", run->name);
 }
 
 static bool check_run(Comparison *comparison, const ComparedRun *run, Error *error)
 {
     return check_complete(comparison, run, error) && check_ranks(comparison, run, error) &&
            (!is_empty(run) ||
-            refuse(comparison, REFUSAL_EMPTY_RUN, error, "%s is empty: it holds no event", run->name));
+            refuse(comparison, REFUSAL_EMPTY_RUN, error, "%s is empty: it has no events", run->name));
 }
 
 static int compare_texts(const void *left, const void *right)
@@ -164,7 +166,7 @@ static char *values_of(const ComparedRun *run, const char *column)
 }
 
 /* Describes the property in which two runs must not differ. The caller frees the result. */
-static char *trait_of(const ComparedRun *run, RefusalReason reason)
+static char *property_of(const ComparedRun *run, RefusalReason reason)
 {
     switch (reason) {
     case REFUSAL_GPU_MODEL:
@@ -185,23 +187,23 @@ static char *trait_of(const ComparedRun *run, RefusalReason reason)
 static bool check_pair(Comparison *comparison, const ComparedRun *first, const ComparedRun *other,
                        Error *error)
 {
-    static const char *const subjects[REFUSAL_COUNT] = {
+    static const char *const property_names[REFUSAL_COUNT] = {
         [REFUSAL_GPU_MODEL] = "GPU model",
         [REFUSAL_TIMING_SOURCE] = "timing source",
         [REFUSAL_RECORDING_OPTIONS] = "recording options",
         [REFUSAL_RANKS] = "number of ranks",
         [REFUSAL_STEPS] = "their steps",
-        [REFUSAL_DEVICE_WORK] = "having timed kernels",
+        [REFUSAL_DEVICE_WORK] = "whether kernels were timed",
     };
     bool ok = true;
     for (int reason = REFUSAL_GPU_MODEL; ok && reason <= REFUSAL_DEVICE_WORK; reason++) {
-        char *ours = trait_of(first, reason);
-        char *theirs = trait_of(other, reason);
-        if (!text_equal(ours, theirs))
+        char *in_first = property_of(first, reason);
+        char *in_other = property_of(other, reason);
+        if (!text_equal(in_first, in_other))
             ok = refuse(comparison, reason, error, "the runs differ in %s: '%s' in %s, '%s' in %s",
-                        subjects[reason], ours, first->name, theirs, other->name);
-        free(ours);
-        free(theirs);
+                        property_names[reason], in_first, first->name, in_other, other->name);
+        free(in_first);
+        free(in_other);
     }
     return ok;
 }
@@ -219,7 +221,7 @@ static bool check_runs_alike(Comparison *comparison, Error *error)
         }
     }
     if (comparison->gating && first && !run_has_timed_kernels(first))
-        comparison_note(comparison, "No kernel was timed, so only counts and the host's times are judged.");
+        comparison_note(comparison, "No kernel was timed, so only counts and host times are compared.");
     return true;
 }
 

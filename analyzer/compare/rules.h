@@ -1,4 +1,4 @@
-/* The limits that a gate holds a candidate to. They come from flags and from a rules file. */
+/* The limits that a gate checks a candidate against. They come from flags and from a rules file. */
 #pragma once
 
 #include "base/error.h"

@@ -17,7 +17,7 @@ static double away_from_zero(double value)
 
 /* The regularized incomplete beta function, as the continued fraction of DLMF 8.17.22 by Lentz's method. It
  * converges quickly for x below (a + 1) / (a + b + 2). */
-static double beta_fraction(double x, double one_less_x, double a, double b)
+static double beta_fraction(double x, double one_minus_x, double a, double b)
 {
     double fraction = 1;
     double numerators = 1;
@@ -33,16 +33,16 @@ static double beta_fraction(double x, double one_less_x, double a, double b)
     }
     int sign;
     double log_beta = lgamma_r(a, &sign) + lgamma_r(b, &sign) - lgamma_r(a + b, &sign);
-    return exp(a * log(x) + b * log(one_less_x) - log_beta) / (a * fraction);
+    return exp(a * log(x) + b * log(one_minus_x) - log_beta) / (a * fraction);
 }
 
 double student_tail(double t, double degrees)
 {
     double a = degrees / 2;
     double x = degrees / (degrees + t * t);
-    double one_less_x = 1 / (1 + degrees / (t * t));
-    double both_tails = x < (a + 1) / (a + 2.5) ? beta_fraction(x, one_less_x, a, 0.5)
-                                                : 1 - beta_fraction(one_less_x, x, 0.5, a);
+    double one_minus_x = 1 / (1 + degrees / (t * t));
+    double both_tails = x < (a + 1) / (a + 2.5) ? beta_fraction(x, one_minus_x, a, 0.5)
+                                                : 1 - beta_fraction(one_minus_x, x, 0.5, a);
     return t > 0 ? both_tails / 2 : 1 - both_tails / 2;
 }
 

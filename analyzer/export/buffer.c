@@ -13,7 +13,8 @@ void buffer_unsigned(Buffer *buffer, uint64_t number)
                                 "25262728293031323334353637383940414243444546474849"
                                 "50515253545556575859606162636465666768697071727374"
                                 "75767778798081828384858687888990919293949596979899";
-    /* Copying a fixed length is quicker than copying the right one. */
+    /* This always copies MOST_DIGITS bytes, because a copy of constant length is faster than one of
+     * variable length. */
     char digits[2 * MOST_DIGITS] = "";
     char *end = digits + MOST_DIGITS, *first = end;
     do {

@@ -1,4 +1,4 @@
-/* Bytes on their way to a file, put together without stdio's cost for each call. */
+/* An output buffer. Appending to it is much cheaper than calling stdio for each small piece. */
 #pragma once
 
 #include "base/memory.h"
@@ -9,7 +9,8 @@
 
 typedef ARRAY(char) Buffer;
 
-/* Where the next bytes go. The caller adds to the count those that it writes. */
+/* Reserves room for this many bytes, and returns a pointer to it. The caller adds the number of bytes that
+ * it writes to buffer->count. */
 static inline char *buffer_room(Buffer *buffer, size_t bytes)
 {
     array_reserve(buffer, buffer->count + bytes + 1);
@@ -30,14 +31,14 @@ static inline void buffer_text(Buffer *buffer, const char *text)
 void buffer_unsigned(Buffer *buffer, uint64_t number);
 void buffer_integer(Buffer *buffer, int64_t number);
 
-/* Bytes that are no UTF-8 become U+FFFD in both. */
+/* Both replace invalid UTF-8 with U+FFFD. */
 void buffer_valid_text(Buffer *buffer, const char *text);
 void buffer_json_string(Buffer *buffer, const char *text);
 
-/* Empties it. What cannot be written is left for ferror() to tell. */
+/* Writes the buffer to the stream, and empties it. The caller must check ferror() for a failed write. */
 void buffer_write(Buffer *buffer, FILE *out);
 
-/* Likewise, once it holds enough to be worth a system call. */
+/* Calls buffer_write() if the buffer holds enough bytes to be worth a system call. */
 static inline void buffer_write_if_full(Buffer *buffer, FILE *out)
 {
     if (buffer->count >= 256 << 10)

@@ -6,9 +6,9 @@
 #include <string.h>
 
 typedef enum {
-    AFTER_PREFIX,  /* a call of CUDA or HIP whose name goes on like this after "cuda", "cu" or "hip" */
-    ANYWHERE,      /* any call that has this in its name */
-    OTHER_LIBRARY, /* likewise, but only a call that is not CUDA's or HIP's */
+    AFTER_PREFIX,  /* the name starts with "cuda", "cu" or "hip", followed by the text */
+    ANYWHERE,      /* the name contains the text */
+    OTHER_LIBRARY, /* the name contains the text, and the call is not CUDA's or HIP's */
 } Match;
 
 /* The first row that matches decides. The second kind is for a name with "Async" after the text.
@@ -51,7 +51,7 @@ static const struct {
     {OTHER_LIBRARY, "Free", CALL_MAY_BLOCK, CALL_OTHER},
 };
 
-/* NULL if the call is not CUDA's or HIP's. */
+/* Returns the name without its prefix "cuda", "cu" or "hip", or NULL if it has none of them. */
 static const char *after_prefix(const char *name)
 {
     static const char *const prefixes[] = {"cuda", "cu", "hip"};

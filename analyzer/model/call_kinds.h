@@ -7,7 +7,7 @@
 typedef enum {
     CALL_OTHER,
 
-    /* These order work or wait for it, in a way that the wait graph knows. */
+    /* These order work or wait for it, and the wait graph models each of them. */
     CALL_RECORD,      /* records an event */
     CALL_STREAM_WAIT, /* makes a stream wait for an event */
     CALL_DEVICE_SYNC,
@@ -15,8 +15,8 @@ typedef enum {
     CALL_EVENT_SYNC,
     CALL_COPY, /* a copy without "Async" in its name */
     CALL_ASYNC_COPY,
-    CALL_ALLOCATE, /* from the driver, and not from a stream's memory pool */
-    CALL_FREE,     /* to the driver; it waits for the device first */
+    CALL_ALLOCATE, /* allocates from the driver, and not from a stream's memory pool */
+    CALL_FREE,     /* returns memory to the driver, after waiting for the device */
 
     CALL_LAUNCH,
     CALL_GRAPH_LAUNCH,
@@ -44,8 +44,8 @@ static inline bool call_kind_synchronizes(CallKind kind)
     return call_kind_is_sync(kind) || kind == CALL_OTHER_SYNC;
 }
 
-/* Whether the call's time can be time spent waiting for the device. An asynchronous copy blocks too when the
- * host's memory is pageable, and its name does not tell. */
+/* Whether the call may spend its time waiting for the device. An asynchronous copy blocks too if the
+ * host's memory is pageable, and the name does not show whether it is. */
 static inline bool call_kind_may_block(CallKind kind)
 {
     return call_kind_synchronizes(kind) || kind == CALL_POLL || kind == CALL_COPY ||

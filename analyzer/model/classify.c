@@ -30,7 +30,7 @@ void model_classify_names(Model *model)
     bool communicates = model_has(model, EVENT_COMMUNICATION);
     for (size_t chunk = 0; chunk < classifier.chunk_count; chunk++)
         communicates |= classifier.has_communication_kernel[chunk];
-    /* Any kernel can be a collective's, by being launched inside one. */
+    /* Any kernel that is launched inside a collective is a part of it, so every name gets an operation. */
     for (size_t name = 0; communicates && name < count; name++)
         model->name_kinds[name].operation = operation_of(model_name(model, name));
 }

@@ -20,7 +20,7 @@ static void mark_capture(Model *model, uint32_t event)
 
 static void complete_chunk(void *context, size_t index)
 {
-    static const HostNode nothing = {.phase = NO_PHASE};
+    static const HostNode no_node = {.phase = NO_PHASE};
     Chunk chunk = ((Chunk *)context)[index];
     const Model *model = chunk.model;
     const Trace *trace = model->trace;
@@ -35,8 +35,8 @@ static void complete_chunk(void *context, size_t index)
         DeviceNode *node = &nodes[i];
         memory_read_ahead(event);
         memory_read_ahead(node);
-        const HostNode *launch = node->launch == NONE ? &nothing : &host[node->launch];
-        const HostNode *capture = node->capture == NONE ? &nothing : &host[node->capture];
+        const HostNode *launch = node->launch == NONE ? &no_node : &host[node->launch];
+        const HostNode *capture = node->capture == NONE ? &no_node : &host[node->capture];
         node->step = node->launch == NONE ? step_under_way(&cursor, event->start_ns) : launch->step;
         /* If a graph is launched outside any phase, each of its nodes has the phase in which it was captured.
          */

@@ -7,8 +7,8 @@
 #include <ctype.h>
 #include <string.h>
 
-/* `part` is in lower case and begins with a letter. The C library's search prepares its needle at each call,
- * which costs more than a name takes to read. */
+/* `part` must be in lower case and begin with a letter. strcasestr() is not used, because it preprocesses
+ * `part` at each call, which takes longer than scanning a short name. */
 static const char *find_in_any_case(const char *name, const char *part)
 {
     for (const char *at = name; *at; at++)

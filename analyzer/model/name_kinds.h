@@ -12,7 +12,8 @@ typedef enum {
     KERNEL_COMMUNICATION, /* of NCCL, RCCL or XCCL */
 } KernelCategory;
 
-/* A name has a trait only if an event that the trait is about has that name. name_kinds.c has the rules. */
+/* Each trait applies to certain types of event, and a name gets it only if an event of such a type has the
+ * name. name_kinds.c has the rules. */
 enum {
     NAME_COLLECTIVE = 1 << 0,      /* an operator for a collective, a send or a receive */
     NAME_COPY = 1 << 1,            /* a range or a call that copies or sets memory */

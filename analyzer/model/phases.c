@@ -3,10 +3,10 @@
  * - The forward pass is not marked, or only in part. forward.c says which events may belong to it.
  * - The backward pass runs on the autograd thread, while a range around loss.backward() waits for it. The two
  *   are one pass.
- * - optimizer.step(closure) contains the forward and backward passes, as in every Lightning program. Only
- * what it does after a backward pass is optimization.
- * - nn.DataParallel calls the model on other threads. They are in the phase of the thread that waits for
- * them. */
+ * - optimizer.step(closure) contains the forward and backward passes, as in every Lightning program.
+ *   Only what it does after a backward pass is optimization.
+ * - nn.DataParallel calls the model on other threads. They are in the phase of the thread that waits
+ *   for them. */
 #include "model/forward.h"
 #include "model/stages.h"
 
@@ -18,7 +18,7 @@ typedef struct {
         bool has_begun, has_called_model;
         bool is_over; /* zero_grad() came after the model's call, so only another call continues the pass */
     } forward;        /* the state of the forward pass since the last backward pass */
-    uint32_t forward_span; /* the one that the next forward event would extend, or NONE */
+    uint32_t forward_span; /* the span that the next forward event would extend, or NONE */
 
     /* Inside optimizer.step(closure): */
     int64_t closure_until_ns, last_backward_end_ns;
@@ -29,7 +29,7 @@ typedef struct {
     Model *model;
     uint8_t *roles; /* ForwardRole */
     ThreadPhases *threads;
-    int64_t waiting_until_ns; /* until when some thread waits for the autograd thread */
+    int64_t waiting_until_ns; /* a thread is waiting for the autograd thread until this time */
     uint32_t closure_thread;  /* the last thread that entered optimizer.step(closure), or NONE */
     uint32_t parallel_call;   /* the latest call of nn.DataParallel, or NONE */
     bool has_closures;
@@ -88,12 +88,13 @@ static void stop_optimizing(Model *model, ThreadPhases *thread, const HostEvent 
 
 /* The autograd engine marks a backward range for each node of its graph. A program may mark one for the whole
  * pass. */
-static bool is_node(const Model *model, const HostEvent *event)
+static bool is_autograd_node(const Model *model, const HostEvent *event)
 {
     return model_name_is(model, event->name, NAME_BACKWARD_NODE);
 }
 
-/* In torch.profiler's traces, only the last node tells that a pass has ended. */
+/* Inside optimizer.step(closure), starts an optimization span where a backward pass ends. torch.profiler
+ * has no range for the whole pass, so there the end of its last node is used. */
 static void optimize_after(Finder *finder, uint32_t backward)
 {
     Model *model = finder->model;
@@ -102,7 +103,7 @@ static void optimize_after(Finder *finder, uint32_t backward)
     uint32_t optimizer = is_own ? event->thread : finder->closure_thread;
     ThreadPhases *thread = optimizer == NONE ? NULL : &finder->threads[optimizer];
     if (thread && event->end_ns <= thread->closure_until_ns &&
-        (event->end_ns == thread->last_backward_end_ns || (is_own && !is_node(model, event))))
+        (event->end_ns == thread->last_backward_end_ns || (is_own && !is_autograd_node(model, event))))
         thread->optimizing_span =
             add_span(model, (PhaseSpan){event->end_ns, thread->closure_until_ns, optimizer,
                                         model->host[backward].step, EVENT_OPTIMIZATION});
@@ -129,7 +130,8 @@ static EventType begin_phase(Finder *finder, uint32_t index)
         if (finder->has_closures)
             optimize_after(finder, index);
     }
-    if (on_thread_of_step(model, event, model->host[index].step) || (is_new && !is_node(model, event)))
+    if (on_thread_of_step(model, event, model->host[index].step) ||
+        (is_new && !is_autograd_node(model, event)))
         finder->waiting_until_ns = event->end_ns;
     return EVENT_BACKWARD;
 }
@@ -222,8 +224,8 @@ static void find_framework_phases(Model *model)
     model->phases.count = 0;
     for (size_t i = 0; i < trace->host.count; i++) {
         HostNode *node = &model->host[i];
-        EventType above = node->parent == NONE ? NO_PHASE : model->host[node->parent].phase;
-        node->phase = above == NO_PHASE ? phase_of(&finder, i) : above;
+        EventType parent_phase = node->parent == NONE ? NO_PHASE : model->host[node->parent].phase;
+        node->phase = parent_phase == NO_PHASE ? phase_of(&finder, i) : parent_phase;
         if (trace->host.items[i].type == EVENT_FORWARD &&
             model_name_is(model, trace->host.items[i].name, NAME_DATA_PARALLEL))
             finder.parallel_call = i;

@@ -1,4 +1,4 @@
-/* A set of time, held as sorted half-open ranges that do not overlap. */
+/* A set of time intervals, stored as sorted half-open ranges that do not overlap. */
 #pragma once
 
 #include "base/memory.h"

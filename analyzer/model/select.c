@@ -1,5 +1,5 @@
-/* Chooses the steps that the views see, and adds the device time of those steps to each host event that it
- * was launched under. */
+/* Chooses the steps that the views see. It then adds the time of each device event in those steps to the
+ * call that launched it, and to that call's ancestors. */
 #include "model/select.h"
 
 #include "model/stages.h"

@@ -101,12 +101,15 @@ static void place_memory_events(Model *model, bool by_ranges)
     }
 }
 
-/* Steps that overlap are on different threads, such as one for each GPU, and are never a new round. */
+/* A new round begins when a step's number is not above the previous one: the numbers 0, 1, 2, 0, 1 are in
+ * rounds 0, 0, 0, 1, 1. Steps that overlap are on different threads, such as one for each GPU, and never
+ * begin a round. */
 static void count_rounds(Model *model)
 {
     Step *steps = model->steps.items;
     for (size_t i = 1; i < model->steps.count; i++) {
-        bool starts_again = steps[i].number <= steps[i - 1].number && steps[i].start_ns >= steps[i - 1].end_ns;
+        bool starts_again =
+            steps[i].number <= steps[i - 1].number && steps[i].start_ns >= steps[i - 1].end_ns;
         steps[i].round = steps[i - 1].round + starts_again;
     }
 }

@@ -33,10 +33,10 @@ typedef struct {
     uint32_t *tops; /* the latest event of each thread, or NONE */
     StepCursor steps;
 
-    /* These find recursion. They hold the latest event of each name, thread and type that is not inside
-     * another like it. A name is seldom open on two threads at once, so an array by name serves most events.
-     * The map is used only when the array's slot is taken, and `displaced` marks the names for which that has
-     * happened. */
+    /* These three detect recursion. For each name, thread and type, they hold the latest event that is not
+     * nested in another with the same three. A name is seldom open on two threads at once, so an array
+     * indexed by name is enough for most events. The map is used only when the array's slot is taken, and
+     * `displaced` marks the names for which that has happened. */
     uint32_t *outermost_by_name; /* the event's index + 1, or 0 */
     bool *displaced;
     IdMap outermost;
@@ -88,21 +88,22 @@ static bool is_repeated(Builder *builder, uint32_t index, uint32_t parent)
     if (event->type == EVENT_RUNTIME)
         return parent != NONE && builder->events[parent].type == EVENT_RUNTIME &&
                builder->events[parent].name == event->name;
-    uint32_t *own = &builder->outermost_by_name[event->name];
-    bool taken = *own && builder->nodes[*own - 1].flags & NODE_OPEN;
-    if (taken && builder->events[*own - 1].thread == event->thread &&
-        builder->events[*own - 1].type == event->type)
+    uint32_t *slot = &builder->outermost_by_name[event->name];
+    bool taken = *slot && builder->nodes[*slot - 1].flags & NODE_OPEN;
+    if (taken && builder->events[*slot - 1].thread == event->thread &&
+        builder->events[*slot - 1].type == event->type)
         return true;
-    uint64_t place = (uint64_t)event->thread << 8 | event->type;
-    uint32_t other =
-        builder->displaced[event->name] ? id_map_get(&builder->outermost, place, event->name) : NONE;
+    uint64_t thread_and_type = (uint64_t)event->thread << 8 | event->type;
+    uint32_t other = builder->displaced[event->name]
+                         ? id_map_get(&builder->outermost, thread_and_type, event->name)
+                         : NONE;
     if (other != NONE && builder->nodes[other].flags & NODE_OPEN)
         return true;
     if (taken) {
-        *id_map_at(&builder->outermost, place, event->name) = index;
+        *id_map_at(&builder->outermost, thread_and_type, event->name) = index;
         builder->displaced[event->name] = true;
     } else {
-        *own = index + 1;
+        *slot = index + 1;
     }
     return false;
 }
@@ -112,10 +113,10 @@ static void add_node(Builder *builder, uint32_t index, uint32_t parent)
     static const HostNode root = {.owner = NONE, .phase = NO_PHASE};
     Model *model = builder->model;
     HostEvent *event = &builder->events[index];
-    const HostNode *above = parent == NONE ? &root : &builder->nodes[parent];
-    unsigned flags = (above->flags & INHERITED_FLAGS) | NODE_OPEN;
-    uint32_t owner = above->owner, step = above->step;
-    uint8_t phase = above->phase;
+    const HostNode *parent_node = parent == NONE ? &root : &builder->nodes[parent];
+    unsigned flags = (parent_node->flags & INHERITED_FLAGS) | NODE_OPEN;
+    uint32_t owner = parent_node->owner, step = parent_node->step;
+    uint8_t phase = parent_node->phase;
 
     if (event->type == EVENT_STEP && flags & NODE_IN_STEP_RANGE)
         event->type = EVENT_RANGE;
@@ -164,11 +165,11 @@ static bool add_leaf_call(Builder *builder, uint32_t index, uint32_t parent, int
 static void add_event(Builder *builder, uint32_t index, uint32_t parent)
 {
     const HostEvent *event = &builder->events[index];
-    const HostEvent *above = parent == NONE ? NULL : &builder->events[parent];
+    const HostEvent *parent_event = parent == NONE ? NULL : &builder->events[parent];
     /* If an event of zero length starts at the same time as a call, it came just before the call and is not
      * inside it. */
-    bool precedes = event->end_ns == event->start_ns && above && above->type == EVENT_RUNTIME &&
-                    above->start_ns == event->start_ns;
+    bool precedes = event->end_ns == event->start_ns && parent_event && parent_event->type == EVENT_RUNTIME &&
+                    parent_event->start_ns == event->start_ns;
     add_node(builder, index, precedes ? builder->nodes[parent].parent : parent);
     if (precedes)
         close_event(builder, index);

@@ -58,7 +58,7 @@ void json_put_text(FILE *out, const char *text)
     free(visible);
 }
 
-/* A timeline has a million of these, and printf() would take most of the page's time. */
+/* A timeline has up to a million integers, and printf() would take most of the time to write the page. */
 void json_put_integer(FILE *out, int64_t value)
 {
     if (value == UNKNOWN) {

@@ -19,7 +19,7 @@ typedef struct {
     void *other;
     Error error;
     bool failed;
-} Reading;
+} SourceRead;
 
 /* Either a trace that is still to be analyzed, or a result that came from a summary. */
 typedef struct {
@@ -31,20 +31,20 @@ typedef struct {
     ReadOptions options;
     const ModelVisitor *visitor;
     Positions *positions;
-    ARRAY(Reading) readings;
+    ARRAY(SourceRead) readings;
     ARRAY(Item) items;
 } Batch;
 
 static ImportResult read_other(void *context, Input *input, Error *error)
 {
-    Reading *reading = context;
+    SourceRead *reading = context;
     return reading->visitor->read_other(reading->visitor->context, input, &reading->other, error);
 }
 
 static void read_source(void *context, size_t index)
 {
     Batch *batch = context;
-    Reading *reading = &batch->readings.items[index];
+    SourceRead *reading = &batch->readings.items[index];
     ImportOptions options = batch->options.import;
     options.read_other = batch->visitor->read_other ? read_other : NULL;
     options.other_context = reading;
@@ -62,7 +62,9 @@ static void analyze_item(void *context, size_t index)
     model_free(model);
 }
 
-static void place(Batch *batch, Reading *reading)
+/* Adds a source's traces, or its summary, to the batch's items. A trace that states no rank gets its
+ * position in the input as its rank. */
+static void queue_items(Batch *batch, SourceRead *reading)
 {
     const ModelVisitor *visitor = batch->visitor;
     ARRAY_FOR_EACH (trace, &reading->traces) {
@@ -87,7 +89,7 @@ static bool run_batch(Batch *batch, Error *error)
     bool ok = true;
     batch->items.count = 0;
     ARRAY_FOR_EACH (reading, &batch->readings) {
-        place(batch, reading);
+        queue_items(batch, reading);
         if (ok && reading->failed)
             *error = reading->error;
         ok &= !reading->failed;
@@ -114,7 +116,7 @@ static size_t fill_batch(Batch *batch, const Source sources[], size_t count, siz
         bytes += sources[next].file_bytes;
         if (batch->readings.count > 0 && bytes > cores * BATCH_BYTES_PER_CORE)
             break;
-        *array_push(&batch->readings) = (Reading){.source = &sources[next], .visitor = batch->visitor};
+        *array_push(&batch->readings) = (SourceRead){.source = &sources[next], .visitor = batch->visitor};
     }
     return next;
 }

@@ -19,7 +19,7 @@ bool parts_note(PartsSeen *parts, const SummaryPart *part, Error *error)
             *array_push(&parts->seen) = false;
     }
     if (part->run_id != parts->run_id || (size_t)part->count != parts->seen.count)
-        return error_set(error, "it is a part of another run's summary than the parts before it");
+        return error_set(error, "this part and the parts before it are from summaries of different runs");
     if (parts->seen.items[part->number])
         return error_set(error, "part %" PRId64 " of the summary is given twice", part->number);
     parts->seen.items[part->number] = true;

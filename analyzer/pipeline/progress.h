@@ -7,7 +7,7 @@
 
 typedef struct {
     const char *activity;
-    int64_t total; /* 0 if not known; the amount done is then shown as bytes */
+    int64_t total; /* 0 if not known; the amount done is then shown in MB */
     bool on_terminal;
     atomic_bool shown;
     _Atomic int64_t done, next_drawing_ns;

@@ -70,7 +70,7 @@ static void *analyze_rank(void *context, Model *model)
     return summary;
 }
 
-static bool check_summary_serves(const Job *job, const Summary *summary, Error *error)
+static bool check_summary_suits_request(const Job *job, const Summary *summary, Error *error)
 {
     const TableRequest *request = &job->request->tables;
     bool whole_run = request->steps.first == WHOLE_RUN.first && request->steps.last == WHOLE_RUN.last;
@@ -80,12 +80,13 @@ static bool check_summary_serves(const Job *job, const Summary *summary, Error *
     if (request->what_if.count > 0)
         return error_set(error, "--what-if needs the trace: a summary holds tables, and no events to replay");
     if (job->options && (!summary->options || strcmp(job->options, summary->options) != 0))
-        return error_set(error, "it was not summarized with %s; give that to 'kernspan summarize'",
+        return error_set(error,
+                         "it was not summarized with %s; pass the same options to 'kernspan summarize'",
                          job->options);
     int64_t warmup = job->request->long_warmup_steps;
     if (warmup && warmup != summary->long_warmup_steps)
         return error_set(error,
-                         "it serves warm-ups of 0 to %d steps and of %" PRId64 ", not of %" PRId64
+                         "the summary supports warm-ups of 0 to %d steps and of %" PRId64 ", not of %" PRId64
                          "; summarize the trace with --warmup %" PRId64,
                          LONG_WARMUP - 1, summary->long_warmup_steps, warmup, warmup);
     return true;
@@ -102,7 +103,7 @@ static ImportResult read_summary(void *context, Input *input, void **result, Err
     const Job *job = context;
     Summary *summary = memory_new(1, sizeof *summary);
     ImportResult outcome = summary_read(input, &job->wants, summary, error);
-    if (outcome == IMPORTED && !check_summary_serves(job, summary, error))
+    if (outcome == IMPORTED && !check_summary_suits_request(job, summary, error))
         outcome = IMPORT_FAILED;
     if (outcome == IMPORTED)
         *result = summary;
@@ -148,10 +149,10 @@ bool run_read_sources(const Source sources[], size_t count, const ReadOptions *o
     *run = (Run){0};
     /* Rows can be cut early only if nothing will be merged. That is known in advance only for a single source
      * in our own format. */
-    RunRequest uncut = *request;
-    memset(uncut.tables.most_rows, 0, sizeof uncut.tables.most_rows);
+    RunRequest all_rows = *request;
+    memset(all_rows.tables.most_rows, 0, sizeof all_rows.tables.most_rows);
     Job job = {
-        .request = count == 1 && sources[0].native ? request : &uncut,
+        .request = count == 1 && sources[0].native ? request : &all_rows,
         .wants = {.splits = request->tables.splits, .measures = request->measures},
         .options = run_options_text(&options->model),
         .run = run,

@@ -35,6 +35,7 @@ Tables tables_collect(Model *model, const TableRequest *request);
 /* Moves each table of `part` into that of `whole`, which may be NULL. */
 void tables_merge(Table *whole[VIEW_COUNT], Table *part[VIEW_COUNT]);
 
-/* Fills the concluded tables and the derived columns. A needed table that is absent counts as empty. */
+/* Fills the tables that compare ranks (View.conclude), and then the derived columns. A needed table that
+ * is absent counts as empty. */
 void tables_derive(Tables *tables);
 void tables_free(Tables *tables);

@@ -26,7 +26,7 @@ static void write_count(char text[AMOUNT_BYTES], int64_t count)
     *text = '\0';
 }
 
-/* Three digits, in the largest unit that keeps the number from 1 up. */
+/* Writes three significant digits, in the largest unit in which the number is about 1 or more. */
 static void write_scaled(char text[AMOUNT_BYTES], double value, double step, const char *const units[],
                          int count)
 {

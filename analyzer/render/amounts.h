@@ -7,11 +7,12 @@ enum {
     AMOUNT_BYTES = 48
 };
 
-/* A known cell of any kind but text: "1,204", "12.3 ms", "1.50 GiB", "24.1 GB/s", "42.0%". */
+/* Formats a number from a cell that is not unknown: "1,204", "12.3 ms", "1.50 GiB", "24.1 GB/s", "42.0%". */
 const char *amount_text(char text[AMOUNT_BYTES], CellKind kind, Cell cell, TimeUnit unit);
 
-/* A CELL_AMOUNT, whose kind is CELL_TIME, CELL_BYTES or CELL_COUNT. A small count keeps its fraction. */
+/* Formats a CELL_AMOUNT. `kind` is CELL_TIME, CELL_BYTES or CELL_COUNT. A count below 1,000 keeps its
+ * fraction. */
 const char *amount_of_kind(char text[AMOUNT_BYTES], CellKind kind, double value, TimeUnit unit);
 
-/* A time in a fixed unit, as a bare number that loses no digit. */
+/* Formats a time exactly, in the given unit and without the unit's name: 1,500,000 ns in ms is "1.500000". */
 const char *amount_exact_time(char text[AMOUNT_BYTES], int64_t time_ns, TimeUnit unit);

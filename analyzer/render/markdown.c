@@ -1,4 +1,4 @@
-/* Markdown tables, as GitHub and GitLab draw them. */
+/* Writes tables in the Markdown of GitHub and GitLab. */
 #include "base/escape.h"
 #include "base/terminal.h"
 #include "render/sheet.h"

@@ -1,4 +1,4 @@
-/* Writes any tables in each output format. A text in a cell is escaped, so it stays text in all of them. */
+/* Writes tables in each output format. Every format escapes the texts in the cells. */
 #pragma once
 
 #include "table/table.h"
@@ -27,5 +27,6 @@ typedef void Renderer(FILE *out, Table *const tables[], size_t count, const Rend
 
 Renderer render_text, render_json, render_csv, render_markdown;
 
-/* The width and colour that suit a stream, by whether it is a terminal and by COLUMNS, NO_COLOR and TERM. */
+/* Chooses the width and colour for a stream. They depend on whether it is a terminal, and on COLUMNS,
+ * NO_COLOR and TERM. */
 RenderOptions render_options_for(FILE *out);

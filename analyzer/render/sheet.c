@@ -10,7 +10,8 @@ enum {
     DEEPEST_INDENT = 12
 };
 
-/* A column's name without the unit, which its cells carry. */
+/* Returns the column's name without its unit, because each cell shows the unit. The caller frees the
+ * result. */
 static char *heading_of(const Column *column)
 {
     char *heading = column->kind == CELL_BYTE_RATE
@@ -39,12 +40,12 @@ static bool is_worth_showing(const Table *table, int index)
     const Column *column = &table->columns[index];
     if (column->show == SHOW_IN_DATA || column->show == SHOW_NEVER)
         return false;
-    /* A program with no ranks is rank 0, and that is not worth a column. */
-    bool needs_amount = column->show == SHOW_IF_NONZERO || column->show == SHOW_IF_ROOM ||
+    /* A program that is not distributed has only rank 0, so a rank column of zeros is left out too. */
+    bool hide_if_zero = column->show == SHOW_IF_NONZERO || column->show == SHOW_IF_ROOM ||
                         index == table_find_column(table, "rank");
     for (size_t row = 0; row < table->row_count; row++) {
         Cell cell = table_row(table, row)[index];
-        if (cell_is_known(column->kind, cell) && (!needs_amount || cell.integer != 0))
+        if (cell_is_known(column->kind, cell) && (!hide_if_zero || cell.integer != 0))
             return true;
     }
     return false;
@@ -53,7 +54,7 @@ static bool is_worth_showing(const Table *table, int index)
 static void fill_column(Sheet *sheet, SheetColumn *column, const Table *table, int index, TimeUnit unit)
 {
     int in_details = table->details ? table_find_column(table->details, table->columns[index].name) : -1;
-    bool names_owner = in_details < table->key_count;
+    bool is_blank_in_details = in_details < table->key_count;
     size_t detail = 0;
     sheet->lines.count = 0;
     for (size_t row = 0; row < table->row_count; row++) {
@@ -63,8 +64,9 @@ static void fill_column(Sheet *sheet, SheetColumn *column, const Table *table, i
         int64_t depth = table->layout == LAYOUT_TREE ? table_cell(table, row, "depth").integer : 0;
         *array_push(&sheet->lines) = (SheetLine){.depth = value_min(value_max(depth, 0), DEEPEST_INDENT)};
         for (; table->details && table_has_detail(table, row, detail); detail++) {
-            *array_push(&column->cells) =
-                names_owner ? memory_copy_text("", 0) : cell_text(table->details, detail, in_details, unit);
+            *array_push(&column->cells) = is_blank_in_details
+                                              ? memory_copy_text("", 0)
+                                              : cell_text(table->details, detail, in_details, unit);
             *array_push(&sheet->lines) = (SheetLine){.depth = 1, .is_detail = true};
         }
     }

@@ -73,7 +73,7 @@ static bool read_setting(Reader *reader, const char *key, const char *value)
         ALLOW
     };
     static const char *const keys[] = {"threshold", "floor", "warmup", "strict", "allow"};
-    static const char *const truths[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
+    static const char *const booleans[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
     Rules *rules = reader->rules;
     double number = 0;
     int setting = text_index(key, keys, COUNT_OF(keys));
@@ -91,9 +91,9 @@ static bool read_setting(Reader *reader, const char *key, const char *value)
         rules->warmup = rules->warmup == UNKNOWN ? (int64_t)number : rules->warmup;
         return true;
     case STRICT: {
-        int truth = text_index(value, truths, COUNT_OF(truths));
-        rules->strict |= truth % 2 == 1;
-        return truth >= 0 || error_set(reader->error, "strict takes true or false, not '%s'", value);
+        int boolean = text_index(value, booleans, COUNT_OF(booleans));
+        rules->strict |= boolean % 2 == 1;
+        return boolean >= 0 || error_set(reader->error, "strict takes true or false, not '%s'", value);
     }
     case ALLOW:
         return rules_allow(rules, value, reader->error);
@@ -147,7 +147,7 @@ static bool read_rule(Reader *reader, const char *table, const char *key, const 
         return unknown_key(reader, "a table's section", keys, COUNT_OF(keys), key);
     Rule rule = {.kind = kind, .line = reader->line, .table = table};
     if (kind == RULE_IGNORE && !*value)
-        return error_set(reader->error, "ignore needs a pattern; * is every name");
+        return error_set(reader->error, "ignore needs a pattern; use * to ignore every name");
     Quantity quantity = kind == RULE_FLOOR ? QUANTITY_TIME : QUANTITY_SHARE;
     if (kind != RULE_IGNORE && !quantity_parse(key, value, quantity, &rule.value, &value, reader->error))
         return false;
@@ -199,7 +199,7 @@ static size_t before_comment(const char *line, size_t length)
     return length;
 }
 
-/* The line has no indentation and no line end. */
+/* The caller has removed the line's indentation and its line ending. */
 static bool read_line(Reader *reader, char *line)
 {
     size_t length = before_comment(line, strlen(line));
@@ -234,8 +234,8 @@ static bool read_lines(Reader *reader, char *next)
     return true;
 }
 
-/* Editors leave byte order marks and no-break spaces in a file, and nobody can see them. They become spaces.
- */
+/* Replaces byte order marks and no-break spaces with plain spaces. Editors insert them, and users cannot
+ * see them. */
 static void blank_invisibles(char *text)
 {
     static const char *const invisibles[] = {"\xef\xbb\xbf", "\xc2\xa0", "\xe2\x80\xaf"};
@@ -259,7 +259,7 @@ bool rules_read(Rules *rules, Input *input, Error *error)
         reader.table_count = list_tables(reader.tables);
         ok = read_lines(&reader, text);
         if (ok && rules->list.count == 0 && names_limit(&reader.seen) == 1 && !rules->allowed)
-            ok = error_set(error, "it holds no rule");
+            ok = error_set(error, "the file has no rules");
         names_free(&reader.seen);
     }
     free(text);

@@ -5,7 +5,7 @@
 #include "compare/rules.h"
 #include "import/input.h"
 
-/* Takes names of refusal reasons, separated by commas or spaces. */
+/* Allows the refusal reasons in `names`, which are separated by commas or spaces. */
 bool rules_allow(Rules *rules, const char *names, Error *error);
 
 /* An error names the line, and for rules_read_file() the file too. */

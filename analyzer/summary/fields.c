@@ -54,17 +54,17 @@ static const char *read_integer(const char *text, int64_t *value)
     return text;
 }
 
-static bool is_integer(const char *field, int64_t *value)
+static bool parse_integer(const char *field, int64_t *value)
 {
     const char *rest = read_integer(field, value);
     return rest && !*rest;
 }
 
-static bool is_real(const char *field, double *value)
+static bool parse_real(const char *field, double *value)
 {
     int64_t whole;
     char *end = NULL;
-    *value = is_integer(field, &whole) ? (double)whole : strtod(field, &end);
+    *value = parse_integer(field, &whole) ? (double)whole : strtod(field, &end);
     return (!end || !*end) && fabs(*value) < 1e30;
 }
 
@@ -87,10 +87,10 @@ static bool unquote(char *field)
     return closed;
 }
 
-static bool is_text(FieldReader *fields, char *field, const char **text)
+static bool parse_text(FieldReader *fields, char *field, const char **text)
 {
     int64_t id;
-    if (*field == '@' && is_integer(field + 1, &id)) {
+    if (*field == '@' && parse_integer(field + 1, &id)) {
         *text =
             id >= 1 && id <= (int64_t)fields->shared_texts.count ? fields->shared_texts.items[id - 1] : NULL;
         return *text;
@@ -104,15 +104,16 @@ static bool is_text(FieldReader *fields, char *field, const char **text)
     return true;
 }
 
-static bool are_samples(const char *field, Samples **samples)
+/* Parses durations, each stored as its difference from the one before: "900+35*2" is 900, 935 and 935. */
+static bool parse_samples(const char *field, Samples **samples)
 {
     for (int64_t value = 0;; field++) {
-        int64_t rise;
+        int64_t delta;
         int64_t count = 1;
-        field = read_integer(field, &rise);
+        field = read_integer(field, &delta);
         if (field && *field == '*')
             field = read_integer(field + 1, &count);
-        if (!field || rise < 0 || count < 1 || __builtin_add_overflow(value, rise, &value))
+        if (!field || delta < 0 || count < 1 || __builtin_add_overflow(value, delta, &value))
             return false;
         samples_add(samples, value, count);
         if (*field != '+')
@@ -125,23 +126,25 @@ bool fields_read_cell(FieldReader *fields, CellKind kind, Cell *cell)
     *cell = cell_unknown(kind);
     char *field = fields_next(fields);
     if (!field)
-        return error_set(fields->error, "the line ends too soon");
+        return error_set(fields->error, "the line has too few fields");
     if (strcmp(field, "-") == 0)
         return true;
     if (cell_kind_is_text(kind))
-        return is_text(fields, field, &cell->text) ||
-               error_set(fields->error, "expected a text in quotes, or @ and the number of an earlier one");
+        return parse_text(fields, field, &cell->text) ||
+               error_set(fields->error,
+                         "expected a text in quotes, or a reference to an earlier text such as @3");
     if (kind == CELL_SAMPLES)
-        return are_samples(field, &cell->samples) ||
+        return parse_samples(field, &cell->samples) ||
                error_set(fields->error, "expected times such as 900+35*2, not '%.40s'", field);
-    return (cell_kind_is_real(kind) ? is_real(field, &cell->real) : is_integer(field, &cell->integer)) ||
+    return (cell_kind_is_real(kind) ? parse_real(field, &cell->real)
+                                    : parse_integer(field, &cell->integer)) ||
            error_set(fields->error, "expected a number, not '%.40s'", field);
 }
 
 bool fields_read_count(FieldReader *fields, int64_t *count)
 {
     const char *field = fields_next(fields);
-    return (field && is_integer(field, count) && *count >= 0) ||
+    return (field && parse_integer(field, count) && *count >= 0) ||
            error_set(fields->error, "expected a count, not '%.40s'", field ? field : "");
 }
 
@@ -150,11 +153,11 @@ bool fields_skip_cell(FieldReader *fields)
     Cell cell;
     if (*fields->next_field == '@')
         return fields_read_cell(fields, CELL_TEXT, &cell);
-    return fields_next(fields) || error_set(fields->error, "the line ends too soon");
+    return fields_next(fields) || error_set(fields->error, "the line has too few fields");
 }
 
 bool fields_expect_end(FieldReader *fields)
 {
     return !*fields->next_field ||
-           error_set(fields->error, "the line goes on too long, with '%.40s'", fields->next_field);
+           error_set(fields->error, "expected the end of the line, not '%.40s'", fields->next_field);
 }

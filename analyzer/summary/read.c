@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 enum {
-    PIECE_BYTES = 256 << 10,
+    CHUNK_BYTES = 256 << 10,
     MOST_BYTES = 1 << 30,
     MOST_PARTS = 1 << 24
 };
@@ -36,12 +36,12 @@ static size_t before_magic(const char *head, size_t length)
 
 static bool read_text(Input *input, Text *text, Error *error)
 {
-    array_reserve(text, (size_t)value_min(input_plain_size(input), MOST_BYTES) + PIECE_BYTES + 1);
-    for (int64_t length = PIECE_BYTES; length == PIECE_BYTES; text->count += length) {
+    array_reserve(text, (size_t)value_min(input_plain_size(input), MOST_BYTES) + CHUNK_BYTES + 1);
+    for (int64_t length = CHUNK_BYTES; length == CHUNK_BYTES; text->count += length) {
         if (value_max(text->count, input_plain_size(input)) > MOST_BYTES)
             return error_set(error, "a summary may have at most 1 GiB");
-        array_reserve(text, text->count + PIECE_BYTES + 1);
-        length = input_read(input, text->items + text->count, PIECE_BYTES, error);
+        array_reserve(text, text->count + CHUNK_BYTES + 1);
+        length = input_read(input, text->items + text->count, CHUNK_BYTES, error);
         if (length < 0)
             return false;
     }
@@ -50,17 +50,18 @@ static bool read_text(Input *input, Text *text, Error *error)
         text->count--;
     text->items[text->count] = '\0';
     if (strlen(text->items) < text->count)
-        return error_set(error, "byte %zu: the summary is damaged: it holds a NUL", strlen(text->items));
+        return error_set(error, "byte %zu: the summary is damaged: it contains a NUL byte",
+                         strlen(text->items));
     const char *end = text->items + text->count - strlen("end");
     return (strcmp(end, "end") == 0 && isspace((unsigned char)end[-1])) ||
-           error_set(error, "the summary is cut short: its last line is not 'end'");
+           error_set(error, "the summary is truncated: its last line is not 'end'");
 }
 
-static bool read_row(FieldReader *fields, Table *table, const int targets[], int count, const Cell blank[])
+static bool read_row(FieldReader *fields, Table *table, const int targets[], int count, const Cell defaults[])
 {
     Cell row[MOST_COLUMNS];
     if (table)
-        memcpy(row, blank, table->column_count * sizeof *row);
+        memcpy(row, defaults, table->column_count * sizeof *row);
     bool ok = true;
     for (int i = 0; ok && i < count; i++)
         ok = table && targets[i] >= 0
@@ -75,19 +76,19 @@ static bool read_row(FieldReader *fields, Table *table, const int targets[], int
     return ok;
 }
 
-/* Fills `blank` with the values for the columns that the file lacks, which are unknown. The exception is the
- * column that `--by rank` adds: a summary of a single rank can fill it. */
-static bool fill_blank(const Reader *reader, const Table *table, const bool given[], Cell blank[])
+/* Fills `defaults` with the values for the columns that the file lacks, which are unknown. The exception is
+ * the column that `--by rank` adds: a summary of a single rank can fill it. */
+static bool fill_defaults(const Reader *reader, const Table *table, const bool given[], Cell defaults[])
 {
     const Table *run = reader->summary->tables[VIEW_run];
     for (int column = 0; column < table->column_count; column++) {
-        blank[column] = cell_unknown(table->columns[column].kind);
+        defaults[column] = cell_unknown(table->columns[column].kind);
         if (given[column] || strcmp(table->columns[column].name, "rank") != 0)
             continue;
         if (!run || run->row_count != 1)
             return error_set(reader->fields.error,
                              "--by rank needs the trace: this summary has merged its ranks");
-        blank[column] = table_cell(run, 0, "rank");
+        defaults[column] = table_cell(run, 0, "rank");
     }
     return true;
 }
@@ -105,18 +106,19 @@ static bool read_rows(Reader *reader, Table *table, int64_t row_count)
     for (; (field = fields_next(fields)); count++) {
         int column = table ? table_find_column(table, field) : -1;
         if (count == COUNT_OF(targets) || (column >= 0 && given[column]))
-            return error_set(fields->error, "one column too many: '%.40s'", field);
+            return error_set(fields->error, "column '%.40s' is repeated, or the table has too many columns",
+                             field);
         targets[count] = column;
         if (column >= 0)
             given[column] = true;
     }
-    Cell blank[MOST_COLUMNS];
-    if (table && row_count > 0 && !fill_blank(reader, table, given, blank))
+    Cell defaults[MOST_COLUMNS];
+    if (table && row_count > 0 && !fill_defaults(reader, table, given, defaults))
         return false;
     for (int64_t row = 0; row < row_count; row++) {
         if (!fields_next_line(fields))
-            return error_set(fields->error, "the table lacks %" PRId64 " of its rows", row_count - row);
-        if (!read_row(fields, table, targets, count, blank))
+            return error_set(fields->error, "the table is missing %" PRId64 " of its rows", row_count - row);
+        if (!read_row(fields, table, targets, count, defaults))
             return false;
     }
     return true;
@@ -139,7 +141,7 @@ static bool read_table(Reader *reader)
     if (!table)
         return read_rows(reader, NULL, row_count);
     if (*table)
-        return error_set(fields->error, "table %s is there twice", name);
+        return error_set(fields->error, "table %s appears twice", name);
     *table = view != VIEW_COUNT     ? view_new_table(view, reader->wants.splits)
              : reader->version == 1 ? version_1_new_measures()
                                     : measures_new_table();
@@ -170,7 +172,7 @@ static bool read_part(FieldReader *fields, SummaryPart *part)
     part->run_id = run_id;
     part->source_id = source_id;
     return (part->number < part->count && part->count <= MOST_PARTS) ||
-           error_set(fields->error, "there is no such part");
+           error_set(fields->error, "the part's number or the number of parts is out of range");
 }
 
 static bool read_statement(Reader *reader, const char *keyword)
@@ -209,7 +211,7 @@ static bool read_version(Reader *reader)
         return false;
     reader->version = value_max(reader->version, 1);
     return reader->version <= SUMMARY_VERSION ||
-           error_set(fields->error, "it is of version %" PRId64 ", which needs a newer kernspan",
+           error_set(fields->error, "the summary has version %" PRId64 ", which needs a newer kernspan",
                      reader->version);
 }
 
@@ -234,19 +236,19 @@ static bool read_lines(Reader *reader)
         (reader->wants.views[VIEW_health] && !summary->tables[VIEW_health]))
         return error_set(fields->error, "the summary lacks one of the tables run, health and measures");
     if (reader->version > 1 && reader->wants.measures && !reader->has_metrics)
-        return error_set(fields->error, "the summary lacks its line 'metrics'");
+        return error_set(fields->error, "the summary has no 'metrics' line");
     return true;
 }
 
 /* Reading may stop before the end of the file. So a file that holds two summaries must be caught first, or
  * the first one would be taken for the whole. */
-static bool check_one_version(const char *text, Error *error)
+static bool check_single_summary(const char *text, Error *error)
 {
     if (strstr(text, "\n<<<<<<< "))
-        return error_set(error,
-                         "the summary holds a merge conflict; take one side whole, or summarize again");
+        return error_set(error, "the summary has a merge conflict; keep one side's whole file, or run "
+                                "'kernspan summarize' again");
     return !strstr(text + 1, "\n" SUMMARY_MAGIC) ||
-           error_set(error, "several summaries are joined in it; keep each in a file of its own");
+           error_set(error, "the file contains several summaries; keep each in a file of its own");
 }
 
 bool summary_recognize(Input *input)
@@ -269,7 +271,7 @@ ImportResult summary_read(Input *input, const SummaryWants *wants, Summary *summ
     memset(summary->lacks_metric, true, sizeof summary->lacks_metric);
     bool ok = read_text(input, &text, error);
     size_t start = ok ? before_magic(text.items, strlen(text.items)) : 0;
-    ok = ok && check_one_version(text.items + start, error);
+    ok = ok && check_single_summary(text.items + start, error);
     if (ok) {
         reader.fields.next_line = text.items + start;
         ok = (read_version(&reader) && read_lines(&reader)) ||

@@ -138,8 +138,8 @@ static Exemption exemption_of(const Cell measure[])
 static void migrate_measures(Summary *summary)
 {
     Table *old = summary->measures;
-    /* Of several ranks, only the first one's settings were kept. Beside those of all ranks they would seem to
-     * have changed. */
+    /* Version 1 kept only the first rank's launch settings. They are not migrated if there are several
+     * ranks, because compared with the settings of all ranks they would seem to have changed. */
     Table *launch_settings = summary->traces == 1 ? summary->tables[VIEW_launch_settings] : NULL;
     summary->measures = measures_new_table();
     for (size_t row = 0; row < old->row_count; row++) {

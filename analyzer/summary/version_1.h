@@ -4,7 +4,7 @@
 
 #include "summary/summary.h"
 
-/* The name that a table of version 1 has today. */
+/* Returns the current name of a table of version 1. */
 const char *version_1_table_name(const char *name);
 
 /* An empty table with the columns that version 1 had in `measures`. */

@@ -18,7 +18,7 @@ static void write_quoted(FILE *out, const char *text)
 {
     putc_unlocked('"', out);
     for (const unsigned char *byte = (const unsigned char *)text; *byte; byte++) {
-        /* Plain ASCII survives whatever an editor or a checkout does to the encoding. */
+        /* The file stays plain ASCII, so that an editor or git cannot damage it by changing its encoding. */
         if (*byte < ' ' || *byte > '~' || *byte == '"' || *byte == '%')
             fprintf(out, "%%%02X", *byte);
         else

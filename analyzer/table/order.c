@@ -42,7 +42,7 @@ void table_sort(Table *table, const int columns[], int column_count, size_t most
     uint32_t *rows = memory_new(kept * 2, sizeof *rows);
     size_t count = 0;
     bool has_cut = false;
-    /* Finding the first rows of a huge table takes one pass. Whenever `rows` is full, it is sorted and its
+    /* This finds the top rows of a huge table in one pass. Whenever `rows` is full, it is sorted and its
      * second half is dropped. */
     for (uint32_t row = 0; row < table->row_count; row++) {
         if (has_cut && compare_rows(&row, &rows[kept - 1], &order) > 0)
@@ -60,31 +60,31 @@ void table_sort(Table *table, const int columns[], int column_count, size_t most
     free(rows);
 }
 
-static int compare_owners(const void *left, const void *right, void *context)
+static int compare_parent_rows(const void *left, const void *right, void *context)
 {
-    const uint32_t *owners = context;
+    const uint32_t *parent_rows = context;
     uint32_t a = *(const uint32_t *)left;
     uint32_t b = *(const uint32_t *)right;
-    if (owners[a] != owners[b])
-        return owners[a] < owners[b] ? -1 : 1;
+    if (parent_rows[a] != parent_rows[b])
+        return parent_rows[a] < parent_rows[b] ? -1 : 1;
     return (a > b) - (a < b);
 }
 
 void table_attach_details(Table *table, Table *details)
 {
-    uint32_t *owners = memory_new(details->row_count, sizeof *owners);
+    uint32_t *parent_rows = memory_new(details->row_count, sizeof *parent_rows);
     uint32_t *rows = memory_new(details->row_count, sizeof *rows);
     size_t count = 0;
     for (size_t row = 0; row < details->row_count; row++) {
-        owners[row] = table_find_keys(table, table_row(details, row), table->key_count);
-        if (owners[row] != NONE)
+        parent_rows[row] = table_find_keys(table, table_row(details, row), table->key_count);
+        if (parent_rows[row] != NONE)
             rows[count++] = row;
     }
-    qsort_r(rows, count, sizeof *rows, compare_owners, owners);
+    qsort_r(rows, count, sizeof *rows, compare_parent_rows, parent_rows);
     table_arrange(details, rows, count);
     table->details = details;
     free(rows);
-    free(owners);
+    free(parent_rows);
 }
 
 bool table_has_detail(const Table *table, size_t row, size_t detail_row)

@@ -1,6 +1,9 @@
-/* A new value is simply appended. When the buffer is full, the appended values are sorted and merged into the
- * counts. So adding a value touches the same cache line as the last one did, where a hash table would touch a
- * random one. */
+/* A new value is simply appended. When the buffer is full, it doubles if it is small. Otherwise the
+ * appended values are sorted and merged into the counts. So adding a value usually touches the same cache
+ * line as the last one did, where a hash table would touch a random one.
+ *
+ * Example: the counts {300: 2, 500: 1} and the appended values 500, 400, 300 are compacted into the counts
+ * {300: 3, 400: 1, 500: 2}. */
 #include "table/samples.h"
 
 #include "base/memory.h"
@@ -56,7 +59,7 @@ static const uint32_t *sorted(uint32_t *values, size_t count, uint32_t least, ui
         qsort(values, count, sizeof *values, compare_loose);
         return values;
     }
-    uint32_t *spare = values + count;
+    uint32_t *scratch = values + count;
     for (int shift = 0; shift < 32 && spread >> shift; shift += DIGIT_BITS) {
         uint32_t next[DIGITS + 1] = {0};
         for (size_t i = 0; i < count; i++)
@@ -64,9 +67,9 @@ static const uint32_t *sorted(uint32_t *values, size_t count, uint32_t least, ui
         for (size_t digit = 1; digit < DIGITS; digit++)
             next[digit] += next[digit - 1];
         for (size_t i = 0; i < count; i++)
-            spare[next[((values[i] - least) >> shift) % DIGITS]++] = values[i];
-        uint32_t *done = spare;
-        spare = values;
+            scratch[next[((values[i] - least) >> shift) % DIGITS]++] = values[i];
+        uint32_t *done = scratch;
+        scratch = values;
         values = done;
     }
     return values;
@@ -122,19 +125,19 @@ SampleCount *samples_list(const Samples *samples, size_t *distinct)
     *distinct = 0;
     if (!samples)
         return memory_new(0, sizeof(SampleCount));
-    size_t unsettled = samples->counted - samples->sorted_count;
-    SampleCount *fresh = memory_new(samples->loose + unsettled + 1, sizeof *fresh);
-    *distinct = count_loose(samples, fresh);
+    size_t unsorted = samples->counted - samples->sorted_count;
+    SampleCount *recent = memory_new(samples->loose + unsorted + 1, sizeof *recent);
+    *distinct = count_loose(samples, recent);
     if (samples->counted == 0)
-        return fresh;
-    if (unsettled > 0) {
-        memcpy(fresh + *distinct, samples->counts + samples->sorted_count, unsettled * sizeof *fresh);
-        *distinct += unsettled;
-        qsort(fresh, *distinct, sizeof *fresh, compare_counted);
+        return recent;
+    if (unsorted > 0) {
+        memcpy(recent + *distinct, samples->counts + samples->sorted_count, unsorted * sizeof *recent);
+        *distinct += unsorted;
+        qsort(recent, *distinct, sizeof *recent, compare_counted);
     }
     SampleCount *list = memory_new(samples->sorted_count + *distinct, sizeof *list);
-    *distinct = merge(samples->counts, samples->sorted_count, fresh, *distinct, list);
-    free(fresh);
+    *distinct = merge(samples->counts, samples->sorted_count, recent, *distinct, list);
+    free(recent);
     return list;
 }
 
@@ -153,21 +156,21 @@ static Samples *compacted(const Samples *samples)
 {
     size_t distinct;
     SampleCount *list = samples_list(samples, &distinct);
-    Samples *tidy = empty_samples(value_max(samples->words, 2 * distinct * WORDS_IN_A_COUNT));
-    tidy->sorted_count = tidy->counted = distinct;
-    memcpy(tidy->counts, list, distinct * sizeof *list);
+    Samples *compact = empty_samples(value_max(samples->words, 2 * distinct * WORDS_IN_A_COUNT));
+    compact->sorted_count = compact->counted = distinct;
+    memcpy(compact->counts, list, distinct * sizeof *list);
     free(list);
-    return tidy;
+    return compact;
 }
 
 static Samples *with_room(Samples *samples, size_t words)
 {
     if (!samples)
         return empty_samples(words + 1);
-    Samples *roomy =
+    Samples *grown =
         samples->words * sizeof(uint32_t) < LEAST_COMPACTED_BYTES ? doubled(samples) : compacted(samples);
     free(samples);
-    return roomy;
+    return grown;
 }
 
 void samples_add(Samples **samples, int64_t value, int64_t count)
@@ -210,12 +213,12 @@ int64_t samples_median(const Samples *samples)
     for (size_t i = 0; i < distinct; i++)
         total = value_add(total, list[i].count);
     int64_t median = UNKNOWN;
-    int64_t passed = 0;
+    int64_t seen = 0;
     for (size_t i = 0; i < distinct && median == UNKNOWN; i++) {
-        passed = value_add(passed, list[i].count);
-        if (passed > total - passed)
+        seen = value_add(seen, list[i].count);
+        if (seen > total - seen)
             median = list[i].value;
-        else if (passed == total - passed && i + 1 < distinct)
+        else if (seen == total - seen && i + 1 < distinct)
             median = ((__int128)list[i].value + list[i + 1].value + 1) / 2;
     }
     free(list);

@@ -120,7 +120,7 @@ static uint32_t *slot_of(const Table *table, const Cell keys[])
     return &table->slots[slot];
 }
 
-static uint32_t *look_up(Table *table, const Cell keys[], Cell own_keys[])
+static uint32_t *look_up(Table *table, const Cell keys[], Cell interned_keys[])
 {
     if (table->row_count * 2 >= table->slot_count) {
         table->slot_count = FIRST_SLOTS;
@@ -133,18 +133,18 @@ static uint32_t *look_up(Table *table, const Cell keys[], Cell own_keys[])
             *slot_of(table, table_row(table, row)) = row;
     }
     for (int key = 0; key < table->key_count; key++) {
-        own_keys[key] = keys[key];
+        interned_keys[key] = keys[key];
         if (cell_kind_is_text(table->columns[key].kind))
-            own_keys[key].text = table_text(table, keys[key].text);
+            interned_keys[key].text = table_text(table, keys[key].text);
     }
-    return slot_of(table, own_keys);
+    return slot_of(table, interned_keys);
 }
 
 uint32_t table_find_keys(Table *table, const Cell keys[], int key_count)
 {
     assert(key_count == table->key_count);
-    Cell own_keys[MOST_COLUMNS];
-    return *look_up(table, keys, own_keys);
+    Cell interned_keys[MOST_COLUMNS];
+    return *look_up(table, keys, interned_keys);
 }
 
 size_t table_find_or_add_keys(Table *table, const Cell keys[], int key_count)
@@ -214,7 +214,7 @@ void table_arrange(Table *table, const uint32_t rows[], size_t count)
     size_t row_bytes = table->column_count * sizeof(Cell);
     for (size_t i = 0; i < count && arranged.items; i++) {
         memcpy(arranged.items + i * table->column_count, table_row(table, rows[i]), row_bytes);
-        memset(table_row(table, rows[i]), 0, row_bytes); /* the copy owns the samples now */
+        memset(table_row(table, rows[i]), 0, row_bytes); /* the copy takes over the samples */
     }
     table_drop_samples(table);
     array_free(&table->cells);

@@ -54,8 +54,8 @@ typedef enum {
     MERGE_MAX,
     MERGE_FIRST,
     MERGE_DERIVED, /* computed from other columns after merging, and not stored in a summary */
-    MERGE_COMPARED /* filled only for `diff` and `gate`, and not stored; an amount adds up, a flag or id does
-                      not */
+    MERGE_COMPARED /* filled only for `diff` and `gate`, and not stored; amounts add up, and a flag or id
+                      keeps its maximum */
 } Merge;
 
 /* Where a column is shown. JSON and CSV have every column that is not SHOW_NEVER. */
@@ -113,7 +113,8 @@ size_t table_find_or_add_keys(Table *table, const Cell keys[], int key_count);
 /* Returns the index of the row with these keys, or NONE. `key_count` must be the table's number of keys. */
 uint32_t table_find_keys(Table *table, const Cell keys[], int key_count);
 
-/* The same two for an array of keys, such as (Cell[]){{.text = name}}. A pointer does not compile. */
+/* These macros call the two functions above with an array of keys, such as (Cell[]){{.text = name}}, and
+ * count the keys. Passing a pointer is a compile error. */
 #define table_find_or_add(table, ...) table_find_or_add_keys(table, __VA_ARGS__, COUNT_OF((__VA_ARGS__)))
 #define table_find(table, ...) table_find_keys(table, __VA_ARGS__, COUNT_OF((__VA_ARGS__)))
 
@@ -199,8 +200,9 @@ static inline void cell_raise(Cell *cell, int64_t amount)
     cell->integer = value_max(cell->integer, amount);
 }
 
-/* These two are for durations in hot loops. They are cheaper than the three above, because a duration is
- * never negative and its sum starts at 0. */
+/* These two are for durations in hot loops: the first adds to a sum, and the second updates a minimum and
+ * a maximum. They are cheaper than the three above, because a duration is never negative and its sum
+ * starts at 0. */
 static inline void cell_add_length(Cell *sum, int64_t length_ns)
 {
     int64_t total_ns;

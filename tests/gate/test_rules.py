@@ -78,7 +78,7 @@ def test_budgets_need_no_baseline(runs, gate, rules, key, enough, too_little):
         ("[gate\nstrict = yes", "line 1: expected"),
         ("[budgets] step_time = 1ms", "line 1: a section's name needs a line to itself"),
         ("[all]\nignore = *", "its rules leave nothing to check"),
-        ("# nothing", "it holds no rule"),
+        ("# nothing", "the file has no rules"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_line(runs, gate, rules, text, cause):

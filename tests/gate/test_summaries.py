@@ -80,7 +80,7 @@ def test_a_summary_may_come_through_a_pipe(runs):
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda text: text[: len(text) // 2], "cut short"),
+        (lambda text: text[: len(text) // 2], "is truncated"),
         (lambda text: text.replace("summary 2", "summary 999"), "needs a newer kernspan"),
         (lambda text: text.replace("\ntable health", "\n<<<<<<< HEAD\ntable health"), "merge conflict"),
         (lambda text: text + text, "several summaries"),
