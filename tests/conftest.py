@@ -5,10 +5,10 @@ import pytest
 from harness import BUILD
 from simulated.device import simulate
 
-# PyTorch's adapter is compiled once for all tests, and not into the user's home.
+# PyTorch's adapter is compiled once for all tests, into build/ instead of the user's home folder.
 os.environ.setdefault("KERNSPAN_CACHE", str(BUILD / "cache/adapter"))
 
-# Compiling torch's Python anew would take most of each test's time.
+# Cache Python's bytecode, because compiling torch's modules again would take most of each test's time.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 os.environ["PYTHONPYCACHEPREFIX"] = sys.pycache_prefix = str(BUILD / "cache/bytecode")
 sys.dont_write_bytecode = False
@@ -16,5 +16,5 @@ sys.dont_write_bytecode = False
 
 @pytest.fixture(scope="session")
 def demo(tmp_path_factory):
-    """The demo's run on the simulated device."""
+    """Record the demo program once on the simulated device."""
     return simulate(tmp_path_factory.mktemp("demo"), "train")

@@ -1,4 +1,4 @@
-"""What every end-to-end test needs: where things are, and how to run the command and read its tables."""
+"""Paths and helpers for the end-to-end tests, which run the command and read its tables."""
 
 import json
 import os
@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
-# The second is WSL's.
+# Under WSL, the GPU's device file is /dev/dxg.
 HAS_GPU = Path("/dev/nvidiactl").exists() or Path("/dev/dxg").exists()
 BUILD = ROOT / "build"
 SHARED = ROOT.parent / "shared"
@@ -30,27 +30,29 @@ def kernspan(*arguments, status=0, **options):
 
 
 def report(*arguments, views="all"):
-    """The tables of `kernspan report`, by name."""
+    """Run `kernspan report`, and return its tables by name."""
     return json.loads(kernspan("report", *arguments, "--format", "json", "--view", views).stdout)["tables"]
 
 
 def rows(table, /, **where):
+    """Return the rows that have these values."""
     return [row for row in table if all(row[column] == value for column, value in where.items())]
 
 
 def row(table, /, **where):
-    """The one row that has these values."""
+    """Return the row that has these values, and check that there is exactly one."""
     found = rows(table, **where)
     assert len(found) == 1, f"{len(found)} rows match {where} in {table}"
     return found[0]
 
 
 def real_traces():
-    """Each file or folder of ../shared/traces, as pytest's parameters."""
+    """Return a pytest parameter for each real trace in ../shared/traces, or one that is skipped."""
     paths = sorted(path for kind in ("pytorch", "nsys") for path in (SHARED / "traces" / kind).glob("*"))
     absent = [pytest.param(None, marks=needs_shared)]
     return [pytest.param(path, id=path.name.partition(".")[0]) for path in paths] or absent
 
 
 def health(tables):
+    """Return the table `health` as {problem: count}."""
     return {entry["problem"]: entry["count"] for entry in tables["health"]}

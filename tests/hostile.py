@@ -1,4 +1,4 @@
-"""A trace whose names would be markup, code or commands wherever they were not kept as text."""
+"""Writes a trace whose names would act as HTML, SQL, formulas or terminal codes if they were not escaped."""
 
 from timeline import Timeline
 

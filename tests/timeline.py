@@ -1,4 +1,4 @@
-"""Writes small traces in PyTorch's JSON, for tests with values worked out by hand. Times are microseconds."""
+"""Writes small traces in PyTorch's JSON, so that a test can state every time, in microseconds."""
 
 import json
 
@@ -31,7 +31,7 @@ class Timeline:
         self.host("cuda_runtime", name, start, end, thread, correlation=self.correlation)
 
     def device(self, category, name, start, end, device=0, stream=7, **args):
-        """Work of the last call."""
+        """Add a device event that the latest call launched."""
         args |= {"device": device, "stream": stream, "correlation": self.correlation}
         span = {"ts": start, "dur": end - start}
         self.events.append(
@@ -39,7 +39,7 @@ class Timeline:
         )
 
     def kernel(self, name, launch, start, end, thread=1, **where):
-        """A kernel, with its launch of one microsecond."""
+        """Add a kernel, and a launch call that starts at `launch` and lasts one microsecond."""
         self.call("cudaLaunchKernel", launch, launch + 1, thread)
         self.device("kernel", name, start, end, **where)
 

@@ -40,7 +40,8 @@ static void judge_against_baseline(Comparison *comparison, AlignedMetrics *align
     if (comparison->gating && !judge_can_test(&aligned->options))
         comparison_note(
             comparison,
-            "With fewer than three runs on each side, a change in time cannot be separated from noise. Only "
+            "With fewer than three runs on either side, a change in time cannot be separated from noise. "
+            "Only "
             "the totals (step time, computation time, peak memory) can fail, and they do so when they exceed "
             "the threshold. The other times only show the cause. Counts and bytes are compared exactly.");
 }

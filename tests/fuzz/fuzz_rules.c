@@ -1,4 +1,4 @@
-/* The gate's rules file.
+/* Fuzzes the parser of the gate's rules file, and the matching of its patterns.
  *
  * Seeds: tests/fixtures/rules-1
  */

@@ -1,4 +1,5 @@
-/* The reader of summaries, and all that then trusts their values: writing, the gate, deriving and rendering.
+/* Fuzzes the reader of summaries, and the code that uses their values: the writer, the gate, the derived
+ * columns and the renderers.
  *
  * Seeds: tests/fixtures/summary-1 tests/fixtures/summary-2
  */
@@ -29,7 +30,7 @@ static void gate_against_itself(FILE *out, const Summary *summary)
     comparison_free(&comparison);
 }
 
-static void use(Summary *summary)
+static void use_summary(Summary *summary)
 {
     FILE *out = fopen("/dev/null", "w");
     summary_write(out, summary);
@@ -54,7 +55,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     Summary summary = {0};
     Input *input = input_open_memory(data, size, &options, &error);
     if (input && summary_read(input, &wants, &summary, &error) == IMPORTED)
-        use(&summary);
+        use_summary(&summary);
     input_close(input);
     summary_free(&summary);
     return 0;

@@ -1,4 +1,4 @@
-# The program that the gate's tests record, and the simulation that gives its rates of error.
+# Builds the program that the gate's tests record, and the simulation that measures the gate's error rates.
 
 $(BUILD)/obj/tests/gate/%.o $(BUILD)/tidy/tests/gate/%: PART_FLAGS = -Ianalyzer
 

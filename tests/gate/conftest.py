@@ -9,7 +9,12 @@ from timeline import Timeline
 
 @dataclass
 class Program:
-    """Each step lasts 2 ms and `pause`. It launches the kernels in turn, then makes the calls."""
+    """Describes a synthetic program. All times are in microseconds.
+
+    Each step lasts 2000 plus `pause`, and the first lasts `warmup` longer. A step launches the `kernels`,
+    given as {name: duration}, and then makes the `calls`. `noise` is the relative standard deviation of a
+    kernel's duration.
+    """
 
     kernels: dict = field(default_factory=lambda: {"void gemm<float>(int)": 1000, "relu": 300, "tiny": 20})
     calls: tuple = ()
@@ -43,7 +48,7 @@ class Program:
 
 @pytest.fixture
 def runs(tmp_path):
-    """runs(count, **changes): the paths of that many traces of the program."""
+    """runs(count, **changes) writes `count` traces of Program(**changes), and returns their paths."""
     made = []
 
     def make(count=1, **changes):
@@ -56,6 +61,8 @@ def runs(tmp_path):
 
 @pytest.fixture
 def gate():
+    """gate(baseline, candidate, *flags, status) returns the table `changes`, or the error for status 2."""
+
     def run(baseline, candidate, *flags, status):
         sides = [*(["--baseline", *baseline] if baseline else []), "--candidate", *candidate]
         done = kernspan("gate", *sides, "--format", "json", *flags, status=status)

@@ -1,9 +1,9 @@
-/* How often the gate's judge is wrong, on made-up runs whose truth is known. Prints two counts: the trials in
- * which an unchanged candidate failed, and those in which one with a kernel 10% slower failed on that kernel.
+/* Measures how often the gate is wrong, on simulated runs. It prints two counts: the trials in which an
+ * unchanged candidate failed, and the trials in which a kernel that is 10% slower was caught.
  *
- * A run has twenty steps, the first left out, and launches each kernel once a step. Kernels take 200 us to 2
- * ms. A launch has 5% of noise, and a run has NOISE: one factor for all its kernels if "shared", else one for
- * each. */
+ * A run has twenty steps, of which the first is the warm-up, and launches each kernel once per step.
+ * Kernels take 200 us to 2 ms. Each launch has 5% noise, and each run has NOISE as well. With "shared",
+ * all of a run's kernels get the same random factor. With "separate", each kernel gets its own. */
 #include "base/memory.h"
 #include "compare/judge.h"
 
@@ -27,7 +27,7 @@ typedef struct {
     double *values, *times_ns;
 } Simulation;
 
-static double normal(Simulation *simulation)
+static double random_normal(Simulation *simulation)
 {
     double radius = sqrt(-2 * log(1 - erand48(simulation->seed)));
     return radius * cos(2 * M_PI * erand48(simulation->seed));
@@ -38,16 +38,18 @@ static double *values_of(const Simulation *simulation, size_t row, Side side)
     return simulation->values + (row * SIDE_COUNT + side) * simulation->runs;
 }
 
-/* The mean of a run's launches is drawn at once: that of normal noise is normal. */
+/* Single launches are not simulated. The mean of normal noise is normal too, so each run's mean is drawn
+ * directly. */
 static void make_runs(Simulation *simulation, Side side, size_t slower_kernel)
 {
     for (size_t run = 0; run < simulation->runs; run++) {
-        double shared_noise = normal(simulation);
+        double shared_noise = random_normal(simulation);
         double total_ns = 0;
         for (size_t kernel = 0; kernel < simulation->kernels; kernel++) {
             double time_ns = simulation->times_ns[kernel] * (kernel == slower_kernel ? 1.1 : 1);
-            time_ns *= 1 + simulation->noise * (simulation->shared ? shared_noise : normal(simulation));
-            time_ns *= 1 + 0.05 / sqrt(MEASURED_STEPS) * normal(simulation);
+            time_ns *=
+                1 + simulation->noise * (simulation->shared ? shared_noise : random_normal(simulation));
+            time_ns *= 1 + 0.05 / sqrt(MEASURED_STEPS) * random_normal(simulation);
             total_ns += values_of(simulation, kernel, side)[run] = time_ns;
         }
         values_of(simulation, simulation->kernels, side)[run] = total_ns;

@@ -1,4 +1,4 @@
-/* A loop to gate, with the regressions that a commit could bring: loop [sync|copy|leak]. */
+/* The program that the gate's tests record. Its argument adds a regression: loop [sync|copy|leak]. */
 #include "../programs/program.h"
 #include "kernspan.h"
 

@@ -12,10 +12,10 @@ KERNELS = ["gemm", "relu", "ncclDevKernel_AllReduce"]
 CALLS = ["cudaStreamSynchronize", "cudaEventQuery", "cudaMalloc", "cudaGraphExecMemcpyNodeSetParams"]
 RANGES = ["forward", "backward", "logging", "loss", "nccl:all_reduce"]
 
-# The columns of a report that name a row as `changes` does.
+# For each table of a report, the column that matches the column `name` of `changes`.
 KEYS = {"operators": "name", "ranges": "name", "kernels": "name", "api": "name", "transfers": "direction"}
 
-# What every random trace together must have compared, so that the test cannot pass by comparing nothing.
+# The random traces must cover all of these figures, so that the test cannot pass by comparing nothing.
 SHARED_FIGURES = {
     "steps": "wall_ns",
     "operators": "self_cpu_ns self_device_ns calls",
@@ -31,7 +31,7 @@ SHARED_FIGURES = {
 
 
 class RandomTrace:
-    """Nested events, some of which overhang their parent, with device work that runs on into later steps."""
+    """Random nested events. Some end after their parent, and some device work continues into later steps."""
 
     def __init__(self, seed):
         self.random = random.Random(seed)
@@ -87,7 +87,7 @@ class RandomTrace:
         self.trace.memory(time, address, size, held, 2 * held)
 
 
-def rows_behind(change, tables):
+def report_rows_for(change, tables):
     """The rows of a report that a row of `changes` is about."""
     table, name = change["table"], change["name"]
     if table in KEYS:
@@ -108,7 +108,7 @@ def compare(trace, warmup):
     compared = set()
     for change in json.loads(diff)["tables"]["changes"]:
         table, metric = change["table"], change["metric"]
-        values = [row[metric] for row in rows_behind(change, tables) if metric in row]
+        values = [row[metric] for row in report_rows_for(change, tables) if metric in row]
         if values:
             steps = 1 if table == "memory_peaks" else max(len(numbers) - warmup, 1)
             rounding = 0.5 if metric.endswith("_ns") else 0

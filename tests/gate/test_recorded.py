@@ -1,4 +1,4 @@
-"""From `record` to verdict, on the simulated device."""
+"""Tests `gate` with commands that it records itself, on the simulated device."""
 
 import json
 import os
@@ -44,8 +44,8 @@ def test_each_regression_fails_and_is_named(tmp_path, candidate, name, metric):
     assert (name, metric) in {(each["name"], each["metric"]) for each in changes if each["fails"]}
 
 
-def test_an_unchanged_program_passes_and_the_sides_take_turns(tmp_path):
-    # Host times are real, and a floor keeps the gate's small rate of false alarms out of this test.
+def test_an_unchanged_program_passes_and_the_sides_are_recorded_alternately(tmp_path):
+    # Host times are real and noisy. A high floor keeps a rare false alarm from failing this test.
     run = gate(
         tmp_path, f"echo b >>order; {LOOP}", f"echo c >>order; {LOOP}", "--floor", "1s", "--keep", "kept"
     )

@@ -1,4 +1,4 @@
-"""Runs that lack a part, failed, or were not measured: none passes a gate unnoticed."""
+"""Tests that a run which is incomplete, has failed or was not measured never passes a gate silently."""
 
 import json
 import shutil
@@ -26,7 +26,7 @@ def edit(path, old, new):
 
 @pytest.fixture
 def job(runs, tmp_path):
-    """A folder with three ranks of three."""
+    """A folder with the traces of all three ranks of a job."""
     (tmp_path / "job").mkdir()
     for rank in range(3):
         path = runs(rank=rank)[0].rename(tmp_path / f"job/{rank}.json")
@@ -35,17 +35,17 @@ def job(runs, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("case", "spoil"),
+    ("case", "damage"),
     [
         ("ranks", lambda path: path.unlink()),
         ("truncated_files", lambda path: path.with_name("3.json").touch()),
         ("steps", lambda path: edit(path, "ProfilerStep#", "x")),
     ],
 )
-def test_a_job_with_a_rank_that_cannot_be_judged_is_refused(job, gate, budget, case, spoil):
+def test_a_job_with_a_rank_that_cannot_be_judged_is_refused(job, gate, budget, case, damage):
     rules = budget("step_time = 1s")
     gate([], [job], *rules, status=0)
-    spoil(job / "2.json")
+    damage(job / "2.json")
     assert f"--allow {case}" in gate([], [job], *rules, status=2)
     gate([], [job], *rules, "--allow", case, status=0)
 
@@ -54,7 +54,7 @@ def test_one_rank_of_a_job_can_be_gated_alone(job, gate):
     gate([job / "0.json"], [job / "0.json"], status=0)
 
 
-def test_a_folder_is_not_counted_twice_unnoticed(job):
+def test_a_folder_that_has_a_rank_twice_gives_a_note_or_an_error(job):
     shutil.copy(job / "0.json", job / "again.json")
     assert "several traces" in report(job)["notes"][0]["note"]
     kernspan("summarize", job, "-o", job / "all.summary")
@@ -64,7 +64,7 @@ def test_a_folder_is_not_counted_twice_unnoticed(job):
 @pytest.mark.parametrize(
     ("ending", "status", "shown"), [("exit 3", 3, "exit 3"), ("kill -ABRT $$", -6, "SIGABRT")]
 )
-def test_a_wrapper_scripts_failure_is_the_runs(tmp_path, gate, budget, ending, status, shown):
+def test_a_run_counts_as_failed_if_its_wrapper_script_fails(tmp_path, gate, budget, ending, status, shown):
     script = f"{PROGRAMS}/train 3; {ending}"
     run(SIMULATE, KERNSPAN, "record", "--", "sh", "-c", script, cwd=tmp_path, status=status)
     assert f"ended with {shown}" in gate([], [tmp_path / "run.kspan"], *budget("step_time = 1s"), status=2)
@@ -79,7 +79,7 @@ def test_a_budget_for_kernels_that_were_not_timed_is_refused(runs, gate, budget)
     assert "computation_time" in gate([], [trace], *budget("computation_time = 1s"), status=2)
 
 
-def test_a_memory_budget_holds_in_the_warm_up_too(runs, gate, budget):
+def test_a_memory_budget_also_applies_to_the_warm_up(runs, gate, budget):
     (trace,) = runs()
     trace.write_text(trace.read_text().replace('"Total Allocated": 1000', '"Total Allocated": 3000', 1))
     assert (
@@ -88,7 +88,7 @@ def test_a_memory_budget_holds_in_the_warm_up_too(runs, gate, budget):
     )
 
 
-def test_an_unproven_rise_is_skipped_in_junit_which_a_name_can_ask_for(runs, tmp_path):
+def test_an_xml_output_file_is_junit_and_skips_an_inconclusive_row(runs, tmp_path):
     candidate = [*runs(), *runs(pause=300), *runs(pause=6000)]
     kernspan("gate", "--baseline", *runs(3), "--candidate", *candidate, "-o", tmp_path / "gate.xml")
     suite = ElementTree.parse(tmp_path / "gate.xml").find("testsuite")
@@ -97,7 +97,7 @@ def test_an_unproven_rise_is_skipped_in_junit_which_a_name_can_ask_for(runs, tmp
     assert "--strict" in suite.find("system-out").text
 
 
-def test_an_export_keeps_its_lost_rank_even_from_before_the_counter(job, gate, budget, tmp_path):
+def test_an_export_reports_empty_files_even_without_their_health_counter(job, gate, budget, tmp_path):
     (job / "3.json").touch()
     exported = tmp_path / "export.json"
     kernspan("export", job, "--to", "chrome", "-o", exported)

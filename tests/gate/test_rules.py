@@ -1,4 +1,4 @@
-"""The rules file."""
+"""Tests the gate's rules file."""
 
 import pytest
 from harness import ROOT, row
@@ -31,11 +31,11 @@ def test_thresholds_and_ignores_apply_by_table_and_name(runs, gate, rules, text,
     gate(runs(3), runs(3, kernels=SLOWER), *rules(text), status=status)
 
 
-def test_a_flag_comes_before_the_file(runs, gate, rules):
+def test_a_flag_overrides_the_file(runs, gate, rules):
     gate(runs(3), runs(3, kernels=SLOWER), *rules("threshold = 15%"), "--threshold", "5%", status=1)
 
 
-def test_a_tolerance_loosens_counts(runs, gate, rules):
+def test_a_tolerance_lets_a_count_rise(runs, gate, rules):
     sides = runs(3, calls=["cudaMalloc"] * 10), runs(3, calls=["cudaMalloc"] * 11)
     gate(*sides, status=1)
     gate(*sides, *rules("[api]\ntolerance = 10% cudaMalloc"), status=0)
@@ -85,7 +85,7 @@ def test_a_bad_file_is_refused_with_its_line(runs, gate, rules, text, cause):
     assert f"rules.ini: {cause}" in gate(runs(), runs(), *rules(text), status=2)
 
 
-def test_doubts_can_be_allowed_in_the_file(runs, gate, rules):
+def test_the_file_can_allow_refusal_reasons(runs, gate, rules):
     gate(
         runs(),
         runs(),

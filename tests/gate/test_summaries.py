@@ -1,4 +1,4 @@
-"""A summary stands in for its trace, alone, merged, or written in parts by a launcher's tasks."""
+"""Tests that a summary gives the same results as its trace: alone, merged, or written in parts."""
 
 import gzip
 import json
@@ -25,17 +25,17 @@ def folder_of(tmp_path, traces):
     return tmp_path / "run"
 
 
-def as_task(number, count):
+def task_environment(number, count):
     return {**os.environ, "SLURM_PROCID": str(number), "SLURM_STEP_NUM_TASKS": str(count)}
 
 
-def test_a_summary_gives_its_traces_report(runs):
+def test_a_summary_gives_the_same_report_as_its_trace(runs):
     trace = runs(noise=0.1, kernels={'a "long" name, 100% ünicode\n' * 2: 100, "@1": 5, "-": 7})[0]
     assert report(summarize(trace), "--detail", "--by", "rank") == report(trace, "--detail", "--by", "rank")
 
 
 @pytest.mark.parametrize("warmup", ["0", "1", "4", "7"])
-def test_a_summary_gives_its_traces_verdicts(runs, gate, warmup):
+def test_a_summary_gives_the_same_verdicts_as_its_trace(runs, gate, warmup):
     sides = runs(3, steps=9, noise=0.01), runs(3, steps=9, noise=0.01, pause=500)
     summaries = [[summarize(trace, "--warmup", "7") for trace in side] for side in sides]
     assert gate(*summaries, "--warmup", warmup, status=1) == gate(*sides, "--warmup", warmup, status=1)
@@ -65,7 +65,7 @@ def test_many_distinct_times_are_rounded_and_totals_are_not(tmp_path):
         lambda text: gzip.compress(text.rstrip().encode()),
     ],
 )
-def test_a_summary_saved_another_way_reads_the_same(runs, save):
+def test_line_endings_encoding_and_compression_do_not_change_a_summary(runs, save):
     summary = summarize(runs()[0])
     expected = report(summary)
     summary.write_bytes(save(summary.read_text()))
@@ -78,7 +78,7 @@ def test_a_summary_may_come_through_a_pipe(runs):
 
 
 @pytest.mark.parametrize(
-    ("spoil", "cause"),
+    ("damage", "cause"),
     [
         (lambda text: text[: len(text) // 2], "is truncated"),
         (lambda text: text.replace("summary 2", "summary 999"), "needs a newer kernspan"),
@@ -87,25 +87,25 @@ def test_a_summary_may_come_through_a_pipe(runs):
         (lambda text: text.replace(" 2000000 ", " nan ", 1), "line 8: expected a number, not 'nan'"),
     ],
 )
-def test_a_damaged_summary_is_refused(runs, gate, spoil, cause):
+def test_a_damaged_summary_is_refused(runs, gate, damage, cause):
     summary = summarize(runs()[0])
-    summary.write_text(spoil(summary.read_text()))
+    summary.write_text(damage(summary.read_text()))
     message = gate([summary], runs(), status=2)
     assert summary.name in message
     assert cause in message
 
 
 @pytest.mark.parametrize("flags", [["--steps", "1:2"], ["--by", "step"], ["--step-at", "relu"]])
-def test_what_only_the_trace_can_tell_is_refused(runs, flags):
+def test_options_that_need_the_trace_are_refused(runs, flags):
     assert flags[0] in kernspan("report", summarize(runs()[0]), *flags, status=2).stderr
 
 
-def test_a_folder_of_several_runs_is_not_taken_for_one(runs, gate, tmp_path):
+def test_a_folder_of_several_runs_is_not_read_as_one_run(runs, gate, tmp_path):
     folder = folder_of(tmp_path, [summarize(trace) for trace in runs(3)])
     assert "summaries of 3 runs" in gate([folder], runs(), status=2)
 
 
-def test_a_summary_is_replaced_only_when_asked(runs):
+def test_a_summary_is_replaced_only_with_force(runs):
     trace = runs()[0]
     assert "--force" in kernspan("summarize", trace, "-o", summarize(trace), status=2).stderr
 
@@ -119,11 +119,11 @@ def test_the_first_released_summary_still_opens():
     assert row(changes, metric="computation_ns")["baseline"] == 1320000
 
 
-def test_a_failed_task_is_noticed_and_running_again_does_only_its_share(runs, gate, tmp_path):
+def test_a_failed_task_is_noticed_and_a_second_run_writes_only_the_missing_parts(runs, gate, tmp_path):
     run, parts = folder_of(tmp_path, runs(5, noise=0.1)), tmp_path / "parts"
     (run / "notes.txt").write_text("not a trace")
     for task in (0, 2):
-        kernspan("summarize", run, "-o", parts, env=as_task(task, 3))
+        kernspan("summarize", run, "-o", parts, env=task_environment(task, 3))
     assert health(report(parts)) == {"missing_parts": 2}
     assert "missing: 1, 4." in kernspan("report", parts).stdout
     assert "--allow missing_parts" in gate([parts], [parts], status=2)
@@ -131,7 +131,7 @@ def test_a_failed_task_is_noticed_and_running_again_does_only_its_share(runs, ga
     assert report(parts) == report(run)
 
 
-def test_parts_of_a_changed_file_are_replaced_only_when_asked(runs, tmp_path):
+def test_parts_of_a_changed_file_are_replaced_only_with_force(runs, tmp_path):
     run, parts = folder_of(tmp_path, runs(2)), f"{tmp_path}/parts/"
     kernspan("summarize", run, "-o", parts)
     runs(pause=100)[0].rename(run / "run1.json")

@@ -1,4 +1,4 @@
-"""What fails a gate, what does not, and what it refuses to judge."""
+"""Tests which changes fail a gate, which pass, and which runs it refuses to judge."""
 
 import json
 import subprocess
@@ -27,11 +27,11 @@ def test_a_slower_kernel_fails_and_is_named_with_its_new_grid(runs, gate):
 @pytest.mark.parametrize(
     ("change", "status"), [({"relu": 314}, 0), ({"relu": 316}, 1), ({"tiny": 30}, 0), ({"tiny": 31}, 1)]
 )
-def test_runs_with_no_spread_are_judged_by_threshold_and_floor(runs, gate, change, status):
+def test_runs_with_no_noise_are_judged_by_threshold_and_floor(runs, gate, change, status):
     gate(runs(3), runs(3, kernels=kernels(**change)), status=status)
 
 
-def test_a_large_unproven_change_fails_only_if_strict(runs, gate):
+def test_a_large_inconclusive_change_fails_only_if_strict(runs, gate):
     baseline, candidate = runs(3), [*runs(2), *runs(kernels=kernels(relu=400))]
     assert (
         row(gate(baseline, candidate, status=0), name="relu", metric="total_ns")["verdict"] == "inconclusive"
@@ -50,7 +50,7 @@ def test_with_few_runs_only_totals_fail_and_the_rows_name_the_cause(runs, gate):
 
 
 @pytest.mark.parametrize(("count", "peak", "status"), [(1, 1040, 0), (1, 1060, 1), (3, 1001, 1)])
-def test_a_steady_peak_compares_exactly(runs, gate, count, peak, status):
+def test_a_constant_peak_is_compared_exactly_unless_there_is_one_run(runs, gate, count, peak, status):
     gate(runs(count), runs(count, peak=peak), status=status)
 
 
@@ -67,7 +67,7 @@ def test_time_in_a_collective_never_fails(runs, gate):
     assert row(changes, name="ncclAllReduce", metric="total_ns")["verdict"] == "slower"
 
 
-def test_an_added_kernel_counts_through_the_totals(runs, gate):
+def test_an_added_kernel_fails_only_if_a_total_rises(runs, gate):
     assert (
         row(gate(runs(3), runs(3, kernels=kernels(new=15)), status=0), name="new", metric="calls")["verdict"]
         == "added"
@@ -89,14 +89,14 @@ def test_the_worst_rank_is_judged(runs, gate, tmp_path):
     assert row(changes, name=GEMM, metric="total_ns")["candidate"] == 1200000
 
 
-def test_runs_of_other_lengths_and_warm_ups_compare_fairly(runs, gate):
+def test_runs_of_different_lengths_and_warm_ups_compare_fairly(runs, gate):
     short, long = runs(3, steps=3, warmup=9000), runs(3, steps=12)
     assert {each["verdict"] for each in gate(long, short, "--strict", status=0)} == {"same"}
     assert failures(gate(long, short, "--warmup", "0", status=1)) == {("steps", "step", "wall_ns")}
     assert "leaves none of its 3" in gate(long, short, "--warmup", "3", status=2)
 
 
-def test_what_happens_once_does_not_fail_a_shorter_run(runs, gate):
+def test_a_call_that_happens_once_does_not_fail_a_shorter_run(runs, gate):
     def with_checkpoint(path):
         document = json.loads(path.read_text())
         call = {
@@ -137,7 +137,7 @@ def with_devices(text, name):
 
 
 @pytest.mark.parametrize(
-    ("case", "spoil"),
+    ("case", "damage"),
     [
         ("truncated_files", lambda text: text[:-30]),
         ("skipped_events", lambda text: text.replace('"ts": 1010', '"ts": "soon"')),
@@ -146,9 +146,9 @@ def with_devices(text, name):
         ("steps", lambda text: text.replace("ProfilerStep#", "x")),
     ],
 )
-def test_a_doubtful_run_is_refused_unless_allowed_by_name(runs, gate, case, spoil):
+def test_an_incomplete_or_mismatched_run_is_refused_unless_allowed_by_name(runs, gate, case, damage):
     baseline, candidate = runs(), runs()
-    candidate[0].write_text(spoil(candidate[0].read_text()))
+    candidate[0].write_text(damage(candidate[0].read_text()))
     message = gate(baseline, candidate, status=2)
     assert f"--allow {case}" in message
     assert candidate[0].name in message
@@ -172,11 +172,11 @@ def test_a_real_trace_passes_against_itself(gate):
 
 @pytest.mark.parametrize("kind", ["shared", "separate"])
 @pytest.mark.parametrize(
-    ("runs_a_side", "noise", "most_alarms", "least_caught"),
+    ("runs_per_side", "noise", "most_alarms", "least_caught"),
     [(10, 0.02, 10, 950), (1, 0.02, 60, 0), (3, 0.02, 60, 0), (5, 0.02, 60, 0), (10, 0.1, 60, 0)],
 )
-def test_rates_of_error_in_a_thousand_trials(kind, runs_a_side, noise, most_alarms, least_caught):
-    command = [BUILD / "tests/gate/error_rates", "1000", "40", str(runs_a_side), str(noise), kind]
+def test_error_rates_in_a_thousand_trials(kind, runs_per_side, noise, most_alarms, least_caught):
+    command = [BUILD / "tests/gate/error_rates", "1000", "40", str(runs_per_side), str(noise), kind]
     alarms, caught = map(int, subprocess.check_output(command).split())
     assert alarms <= most_alarms
     assert caught >= least_caught

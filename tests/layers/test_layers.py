@@ -1,4 +1,4 @@
-"""Includes run one way: each folder uses only those that are listed for it."""
+"""Tests that includes go in one direction: each folder includes only the folders that are listed for it."""
 
 import re
 
@@ -35,7 +35,7 @@ LAYERS = {
 
 
 def includes(half):
-    """Each include of another folder's header, as (place, including folder, included folder)."""
+    """Yield (file:line, including folder, included folder) for each include of another folder's header."""
     for path in sorted((ROOT / half).glob("*/**/*")):
         if path.suffix in {".c", ".h", ".def", ".cpp"}:
             folder = path.relative_to(ROOT / half).parts[0]
@@ -61,7 +61,7 @@ def test_each_include_is_one_that_its_layer_may_use(half):
     assert [f"{place} uses {used}" for place, user, used in found if used not in allowed[user].split()] == []
 
 
-def test_the_analyzer_includes_nothing_of_cuda():
+def test_the_analyzer_includes_no_cuda_header():
     sources = (ROOT / "analyzer").rglob("*.[ch]")
     assert [
         path for path in sources if re.search(r"#include <(cu(da|pti)|nccl|nvtx)", path.read_text())

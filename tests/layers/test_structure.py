@@ -8,10 +8,10 @@ from harness import ROOT
 
 ANALYZER = ROOT / "analyzer"
 
-# It is a template, which each of its users includes with its own macros.
+# A template header cannot compile alone, because each file that includes it defines its macros first.
 TEMPLATES = {"layout_reader.h"}
 
-# Facts reach these folders typed. To learn what a name means, they ask the model for its kind.
+# These folders must not search text. To learn what a name means, they ask the model for its kind.
 TYPED_FOLDERS = ["analysis", "compare", "render"]
 
 # text_matches() is the one matcher for a user's own patterns, and is not listed.
@@ -21,14 +21,14 @@ SEARCHES = re.compile(
     r"|text_starts_with|text_index"
     r"|name_kind_of|call_kind_of|operation_of|exit_status_parse|place_parse)\s*\("
 )
-# A pattern that the code itself supplies would be a substring search under another name.
-OWN_PATTERNS = re.compile(r'\btext_matches\s*\(\s*"')
+# Calling it with a literal pattern is a substring search too, so that is also banned.
+LITERAL_PATTERNS = re.compile(r'\btext_matches\s*\(\s*"')
 COMMENTS = re.compile(r"/\*.*?\*/", re.DOTALL)
 
 
 def searches_in(source):
     code = COMMENTS.sub(lambda comment: "\n" * comment[0].count("\n"), source)
-    found = [*SEARCHES.finditer(code), *OWN_PATTERNS.finditer(code)]
+    found = [*SEARCHES.finditer(code), *LITERAL_PATTERNS.finditer(code)]
     return [f"{code.count(chr(10), 0, each.start()) + 1}: {each[0]}" for each in found]
 
 

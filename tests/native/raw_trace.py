@@ -1,4 +1,7 @@
-"""Writes raw trace files from docs/trace-format.md alone, so that tests can state every time and id."""
+"""Writes raw trace files, so that a test can state every time and id.
+
+It follows docs/trace-format.md, and shares no code with the recorder.
+"""
 
 import struct
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Runs `kernspan record`, to its end or in the background."""
+"""Runs `kernspan record`, in the foreground or in the background."""
 
 import contextlib
 import os
@@ -12,9 +12,9 @@ SIMULATE = ROOT / "scripts/simulate"
 
 
 def environment(**more):
-    """Without what a launcher or an outer recording may have set."""
-    ours = ("KERNSPAN_", "RANK", "WORLD_SIZE", "NODE_RANK", "SLURM_", "OMPI_", "PMI")
-    return {name: value for name, value in os.environ.items() if not name.startswith(ours)} | more
+    """Return the environment without the variables that a launcher or an outer recording may have set."""
+    prefixes = ("KERNSPAN_", "RANK", "WORLD_SIZE", "NODE_RANK", "SLURM_", "OMPI_", "PMI")
+    return {name: value for name, value in os.environ.items() if not name.startswith(prefixes)} | more
 
 
 def run(folder, *command, status=0, env=None, **options):
@@ -56,7 +56,7 @@ def background(folder, *command, env=None):
 
 
 def ask(server, name):
-    """Has `subject serve` make a range, and waits until it has."""
+    """Tell a running `subject serve` to mark a range with this name, and wait until it has done so."""
     print(name, file=server.stdin, flush=True)
     assert server.stdout.readline() == name + "\n"
 

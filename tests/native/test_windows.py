@@ -38,7 +38,7 @@ def test_a_request_waits_for_a_process_that_has_recorded_nothing_yet(tmp_path):
     assert range_names(tmp_path / "run.kspan") == ["first"]
 
 
-def test_a_process_that_cannot_answer_is_named(tmp_path):
+def test_stop_names_a_process_that_does_not_answer(tmp_path):
     with background(tmp_path, KERNSPAN, "record", SUBJECT, "serve") as server:
         ask(server, "work")
         pid = report(tmp_path / "run.kspan", "--by", "thread")["ranges"][0]["thread"]
@@ -59,7 +59,7 @@ def test_start_refuses_a_path_that_is_not_a_running_trace(tmp_path):
     assert os.listdir(tmp_path) == ["file"]
 
 
-def test_steps_choose_the_window(tmp_path):
+def test_the_steps_option_records_only_those_steps(tmp_path):
     record(tmp_path, "--steps", "3:5", SUBJECT, "steps=10")
     tables = report(tmp_path / "run.kspan")
     assert [r["step"] for r in tables["steps"]] == [3, 4, 5]
@@ -70,7 +70,7 @@ def test_a_delay_keeps_the_window_closed(tmp_path):
     assert "nothing was recorded" in record(tmp_path, "--delay", "1h", SUBJECT, "work").stderr
 
 
-def test_a_duration_closes_the_window_and_the_program_goes_on(tmp_path):
+def test_a_duration_closes_the_window_and_the_program_continues(tmp_path):
     trace = tmp_path / "run.kspan"
     with background(tmp_path, KERNSPAN, "record", "--duration", "100ms", SUBJECT, "serve") as server:
         ask(server, "early")

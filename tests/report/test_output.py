@@ -1,4 +1,4 @@
-"""What `report` prints and writes, and how it refuses."""
+"""Tests the output formats of `report`, its output files, and its usage errors."""
 
 import csv
 import io
@@ -26,7 +26,7 @@ def trace(tmp_path):
     return timeline.write(tmp_path / "trace.json")
 
 
-def test_json_keeps_names_whole_and_has_empty_tables(trace):
+def test_json_keeps_full_names_and_has_empty_tables(trace):
     tables = report(trace)
     assert [each["name"] for each in tables["kernels"]] == [LONG_NAME, *HOSTILE_NAMES]
     assert tables["memory"] == []
@@ -47,15 +47,15 @@ def test_wide_characters_keep_columns_aligned(trace):
 
 
 @pytest.mark.parametrize(("no_colour", "coloured"), [("", True), ("1", False)])
-def test_a_terminal_gets_colour_unless_told_otherwise(trace, no_colour, coloured):
-    ours, theirs = pty.openpty()
+def test_a_terminal_gets_colour_unless_no_color_is_set(trace, no_colour, coloured):
+    reading_end, terminal = pty.openpty()
     environment = {**os.environ, "TERM": "xterm", "NO_COLOR": no_colour}
     subprocess.run(
-        [CHECKED_KERNSPAN, "report", trace, "--view", "api"], stdout=theirs, env=environment, check=True
+        [CHECKED_KERNSPAN, "report", trace, "--view", "api"], stdout=terminal, env=environment, check=True
     )
-    assert (b"\x1b[1m" in os.read(ours, 4096)) == coloured
-    os.close(ours)
-    os.close(theirs)
+    assert (b"\x1b[1m" in os.read(reading_end, 4096)) == coloured
+    os.close(reading_end)
+    os.close(terminal)
 
 
 def test_csv_keeps_names_as_text_and_converts_units(trace):
@@ -84,7 +84,7 @@ def test_problems_come_first_whichever_table_is_asked_for(tmp_path):
     assert text.startswith("Health\n  clock_skew_events: 1 ")
 
 
-def test_a_file_is_replaced_only_when_asked(trace, tmp_path):
+def test_a_file_is_replaced_only_with_force(trace, tmp_path):
     output = tmp_path / "report.txt"
     output.write_text("mine")
     assert "--force" in kernspan("report", trace, "-o", output, status=2).stderr

@@ -1,4 +1,4 @@
-"""Each table's definition, on traces small enough to add up by hand."""
+"""Tests each table's definition, on traces that are small enough to check by hand."""
 
 import pytest
 from harness import kernspan, report, row, rows
@@ -6,7 +6,7 @@ from timeline import US, Timeline
 
 
 def training(rank=None, scale=1):
-    """Three steps, 100 us apart and 90 long. In step n, gemm takes 10n us."""
+    """Three steps that start 100 us apart and last 90 us. In step n, gemm takes 10 * n * scale us."""
     trace = Timeline(rank)
     for step in (1, 2, 3):
         at = 1000 * scale + 100 * step
@@ -51,7 +51,7 @@ def test_a_step_lasts_until_the_next_and_the_last_until_its_work_ends(trace):
     assert times == [(1, 90000, 100000, 20000), (2, 90000, 100000, 30000), (3, 90000, 96000, 40000)]
 
 
-def test_own_time_leaves_out_children(trace):
+def test_self_time_leaves_out_children(trace):
     operators = report(trace)["operators"]
     columns = ("cpu_ns", "self_cpu_ns", "device_ns", "self_device_ns", "avg_device_ns", "max_device_ns")
     assert [row(operators, name="aten::linear")[each] // US for each in columns] == [60, 30, 60, 0, 20, 30]
@@ -86,7 +86,7 @@ def test_by_splits_rows(trace, table, by, where, column, expected):
 @pytest.mark.parametrize(
     ("steps", "gemm_us", "peak"), [("2:3", 50, 1300), ("2", 20, 1200), (":2", 30, 1200), ("3:", 30, 1300)]
 )
-def test_steps_selects_by_number_with_both_ends(trace, steps, gemm_us, peak):
+def test_steps_selects_by_number_and_includes_both_ends(trace, steps, gemm_us, peak):
     tables = report(trace, "--steps", steps)
     assert row(tables["kernels"], name="gemm")["total_ns"] == gemm_us * US
     assert row(tables["operators"], name="aten::linear")["device_ns"] == gemm_us * US
@@ -132,14 +132,14 @@ def named_ranges(tmp_path):
     return trace.write(tmp_path / "trace.json")
 
 
-def test_usual_names_become_phases_and_a_repeated_number_drops_no_step(tmp_path):
+def test_common_names_become_phases_and_a_repeated_number_drops_no_step(tmp_path):
     tables = report(named_ranges(tmp_path))
     assert [each["step"] for each in tables["steps"]] == [7, 7]
     assert [each["cpu_ns"] // US for each in tables["model"]] == [180, 0, 40, 60, 0, 80]
     assert sorted(each["name"] for each in tables["ranges"]) == ["forward_hook", "step"]
 
 
-def test_phase_overrides_the_usual_names(tmp_path):
+def test_the_phase_option_overrides_the_common_names(tmp_path):
     tables = report(named_ranges(tmp_path), "--phase", "optimization=step", "--phase", "range=bwd")
     assert [each["cpu_ns"] // US for each in tables["model"]] == [180, 0, 40, 0, 10, 130]
 
@@ -150,7 +150,7 @@ def test_a_range_around_the_backward_thread_counts_once(tmp_path):
     assert row(report(trace.write(tmp_path / "trace.json"))["model"], phase="backward")["cpu_ns"] == 70 * US
 
 
-def test_communication_is_hidden_only_by_its_own_device(tmp_path):
+def test_communication_is_exposed_unless_its_own_device_computes(tmp_path):
     trace = Timeline()
     trace.kernel("ncclDevKernel_AllReduce", 1000, 1010, 1050, stream=9)
     trace.kernel("gemm", 1002, 1040, 1060)

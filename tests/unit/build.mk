@@ -1,4 +1,4 @@
-# One Check program holds every suite: a file in this folder registers its own through suites.h.
+# All unit tests are in one Check program. Each file in this folder registers its suite through suites.h.
 
 $(BUILD)/obj/tests/unit/%.o $(BUILD)/tidy/tests/unit/%: PART_FLAGS = -Ianalyzer
 

@@ -1,4 +1,4 @@
-/* Which importer gets a file when three more formats stand after the real ones. */
+/* Tests which importer is chosen for a file. Three test formats are listed after the real ones. */
 #include "suites.h"
 
 #include "import/format.h"

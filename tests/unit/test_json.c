@@ -202,10 +202,10 @@ START_TEST(every_method_and_chunk_size_gives_the_same_trace)
         }
         JsonOutcome careful = outcome_of(text, length, &options, SCAN_CAREFUL, length + 1);
         ck_assert_int_eq(careful.result, IMPORTED);
-        for (int way = 0; way < 4; way++) {
-            size_t chunk_bytes = way < 2 ? 0 : 1 + random_below(&state, 2000);
+        for (int variant = 0; variant < 4; variant++) {
+            size_t chunk_bytes = variant < 2 ? 0 : 1 + random_below(&state, 2000);
             JsonOutcome fast =
-                outcome_of(text, length, &options, way % 2 ? SCAN_BEST : SCAN_PORTABLE, chunk_bytes);
+                outcome_of(text, length, &options, variant % 2 ? SCAN_BEST : SCAN_PORTABLE, chunk_bytes);
             ck_assert_uint_eq(outcome_digest(&fast), outcome_digest(&careful));
             outcome_free(&fast);
         }

@@ -7,24 +7,24 @@
 
 #include <string.h>
 
-/* Each call that the recorder knows, with the code that keeps its arguments, such as "copy(call, count...".
- */
+/* Each call that the recorder knows, with the source code that stores its arguments, such as "copy(call,
+ * count...". */
 static const struct {
-    const char *name, *keep;
+    const char *name, *store_code;
 } recorded_calls[] = {
-#define RUNTIME(name, version, keep, ...) {#name, #keep},
-#define NEWER_RUNTIME(name, version, keep, ...) {#name, #keep},
-#define RUNTIME_PT(runtimes, name, version, suffix, per_thread_version, keep, ...) {#name, #keep},
-#define DRIVER(name, keep, ...) {#name, #keep},
-#define WRAPPED_DRIVER(name, keep, ...) {#name, #keep},
-#define DRIVER_PT(name, suffix, keep, ...) {#name, #keep},
+#define RUNTIME(name, version, store_code, ...) {#name, #store_code},
+#define NEWER_RUNTIME(name, version, store_code, ...) {#name, #store_code},
+#define RUNTIME_PT(runtimes, name, version, suffix, per_thread_version, store_code, ...) {#name, #store_code},
+#define DRIVER(name, store_code, ...) {#name, #store_code},
+#define WRAPPED_DRIVER(name, store_code, ...) {#name, #store_code},
+#define DRIVER_PT(name, suffix, store_code, ...) {#name, #store_code},
 #include "../../preload/intercept/driver_calls.def"
 #include "../../preload/intercept/runtime_calls.def"
 };
 
-/* The first row that fits says what the recorder takes a call to do. */
+/* Maps that source code to the kind of call that it implies. The first row that matches is used. */
 static const struct {
-    const char *keep;
+    const char *store_code;
     CallKind kind;
 } recorder_meanings[] = {
     {"*launch*(call*", CALL_LAUNCH},
@@ -48,7 +48,7 @@ START_TEST(the_analyzer_and_the_recorder_agree_on_what_each_call_does)
     for (size_t call = 0; call < COUNT_OF(recorded_calls); call++) {
         size_t row = 0;
         while (row < COUNT_OF(recorder_meanings) &&
-               !text_matches(recorder_meanings[row].keep, recorded_calls[call].keep))
+               !text_matches(recorder_meanings[row].store_code, recorded_calls[call].store_code))
             row++;
         if (row == COUNT_OF(recorder_meanings))
             continue;
@@ -86,7 +86,7 @@ static const struct {
     {"zeEventHostSynchronize", CALL_OTHER_SYNC, true, false},
 };
 
-START_TEST(a_call_is_not_taken_for_another_that_is_part_of_its_name)
+START_TEST(a_call_is_not_confused_with_another_whose_name_it_contains)
 {
     NameKind kind = name_kind_of(calls[_i].name, 1U << EVENT_RUNTIME);
     ck_assert_int_eq(kind.call, calls[_i].kind);
@@ -99,7 +99,7 @@ static bool name_is_communication_operator(const char *name)
     return name_kind_of(name, 1U << EVENT_OPERATOR).traits & NAME_COLLECTIVE;
 }
 
-START_TEST(collectives_are_told_from_arithmetic_of_the_same_name)
+START_TEST(collectives_are_not_confused_with_arithmetic_of_a_similar_name)
 {
     static const char *const collectives[] = {
         "c10d::allreduce_", "c10d::broadcast_", "_c10d_functional::all_reduce", "c_broadcast", "send_v2",
@@ -116,6 +116,7 @@ START_TEST(collectives_are_told_from_arithmetic_of_the_same_name)
 SUITE(name_kinds)
 {
     tcase_add_test(tests, the_analyzer_and_the_recorder_agree_on_what_each_call_does);
-    tcase_add_loop_test(tests, a_call_is_not_taken_for_another_that_is_part_of_its_name, 0, COUNT_OF(calls));
-    tcase_add_test(tests, collectives_are_told_from_arithmetic_of_the_same_name);
+    tcase_add_loop_test(tests, a_call_is_not_confused_with_another_whose_name_it_contains, 0,
+                        COUNT_OF(calls));
+    tcase_add_test(tests, collectives_are_not_confused_with_arithmetic_of_a_similar_name);
 }

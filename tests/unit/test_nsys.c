@@ -1,4 +1,4 @@
-/* The parts of an Nsight Systems export that reach the model but no table of the report. */
+/* Tests the parts of an Nsight Systems export that are imported but appear in no table of the report. */
 #include "suites.h"
 
 #include "import/format.h"

@@ -1,4 +1,4 @@
-/* Range sets against the naive version: a bit for each instant. */
+/* Tests range sets against a naive version that has one bit for each instant. */
 #include "suites.h"
 
 #include "base/value.h"
@@ -17,7 +17,7 @@ static uint64_t bits_between(int64_t start, int64_t end)
     return bits;
 }
 
-/* Also checks that the set is in its one normal form. */
+/* Converts a set to bits. It also checks that the ranges are sorted, are not empty, and do not touch. */
 static uint64_t bits_of(const RangeSet *set)
 {
     uint64_t bits = 0;

@@ -37,7 +37,7 @@ START_TEST(other_text_is_an_unknown_status_but_an_unknown_signal_is_a_failure)
     ck_assert(exit_status_is_failure(exit_status_parse("SIGEMT")));
 }
 
-START_TEST(each_producers_places_are_typed_and_keep_their_names)
+START_TEST(memory_places_from_each_profiler_have_a_kind_and_a_name)
 {
 #define MEMORY(arguments)                                                                                    \
     "{\"ph\":\"i\",\"name\":\"[memory]\",\"ts\":1,\"args\":{\"Bytes\":8," arguments "}},"
@@ -115,7 +115,7 @@ SUITE(run_facts)
 {
     tcase_add_loop_test(tests, an_exit_status_converts_to_text_and_back, 0, COUNT_OF(STATUSES));
     tcase_add_test(tests, other_text_is_an_unknown_status_but_an_unknown_signal_is_a_failure);
-    tcase_add_loop_test(tests, each_producers_places_are_typed_and_keep_their_names, 0, 2);
+    tcase_add_loop_test(tests, memory_places_from_each_profiler_have_a_kind_and_a_name, 0, 2);
     tcase_add_loop_test(tests, device_properties_are_imported_and_survive_an_export, 0, 2);
     tcase_add_test(tests, merging_traces_fills_in_only_what_is_unknown_about_a_device);
     tcase_add_test(tests, how_a_run_was_recorded_and_how_it_ended_survive_a_merge_and_an_export);

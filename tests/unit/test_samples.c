@@ -12,7 +12,7 @@ static int compare(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* Spreads that are counted in place, radix-sorted, and too wide for 32 bits. */
+/* The ranges of values cover each code path: counting sort, radix sort, and values wider than 32 bits. */
 START_TEST(any_mix_of_adds_and_merges_equals_a_sorted_list)
 {
     static const uint64_t spreads[] = {3, 900, 5000000, UINT64_C(1) << 33};

@@ -50,7 +50,7 @@ START_TEST(equal_frames_and_call_sites_are_stored_once)
     trace_free(trace);
 }
 
-START_TEST(merging_traces_shares_stacks_and_translates_their_users)
+START_TEST(merging_traces_shares_stacks_and_updates_references_to_them)
 {
     Trace *trace = trace_new(), *part = trace_new();
     add_call(trace, "load", 5, true, add_call(trace, "train", 1, true, NONE));
@@ -143,7 +143,7 @@ START_TEST(an_export_with_only_a_source_gives_a_stack_of_one_frame)
 SUITE(stack_tables)
 {
     tcase_add_test(tests, equal_frames_and_call_sites_are_stored_once);
-    tcase_add_test(tests, merging_traces_shares_stacks_and_translates_their_users);
+    tcase_add_test(tests, merging_traces_shares_stacks_and_updates_references_to_them);
     tcase_add_loop_test(tests, kinetos_python_events_give_stacks_but_no_source, 0, 2);
     tcase_add_loop_test(tests, python_libraries_are_not_the_users_code, 0, COUNT_OF(PYTHON_NAMES));
     tcase_add_test(tests, an_export_with_only_a_source_gives_a_stack_of_one_frame);

@@ -28,7 +28,7 @@ START_TEST(welchs_test_agrees_with_scipy)
                             1e-12);
 }
 
-START_TEST(samples_with_no_spread_are_certain)
+START_TEST(samples_with_no_variance_give_0_1_or_one_half)
 {
     const double low[] = {0.1, 0.1, 0.1};
     const double high[] = {0.7, 0.7, 0.7};
@@ -37,7 +37,7 @@ START_TEST(samples_with_no_spread_are_certain)
     ck_assert_double_eq(welch_rise(low, 3, low, 2), 0.5);
 }
 
-START_TEST(holm_multiplies_by_those_left_and_never_falls)
+START_TEST(holm_multiplies_by_the_number_of_remaining_tests_and_keeps_the_order)
 {
     double p_values[] = {0.04, 0.01, 0.6, 0.011, 0.9};
     const double adjusted[] = {0.12, 0.05, 1, 0.05, 1};
@@ -50,6 +50,6 @@ SUITE(statistics)
 {
     tcase_add_loop_test(tests, the_t_distribution_agrees_with_scipy, 0, COUNT_OF(tails));
     tcase_add_test(tests, welchs_test_agrees_with_scipy);
-    tcase_add_test(tests, samples_with_no_spread_are_certain);
-    tcase_add_test(tests, holm_multiplies_by_those_left_and_never_falls);
+    tcase_add_test(tests, samples_with_no_variance_give_0_1_or_one_half);
+    tcase_add_test(tests, holm_multiplies_by_the_number_of_remaining_tests_and_keeps_the_order);
 }

@@ -1,4 +1,4 @@
-/* Which range names are steps and phases, and which number a step's name holds. */
+/* Tests which range names are steps and phases, and how a step's number is parsed from its name. */
 #include "suites.h"
 
 #include "model/phase_names.h"

@@ -15,12 +15,12 @@ static const struct {
     {"", "a", false},       {"a?", "a", false},     {"a\\", "a\\", true},
 };
 
-START_TEST(patterns_know_only_star_and_question_mark)
+START_TEST(the_only_wildcards_are_star_and_question_mark)
 {
     ck_assert_int_eq(text_matches(patterns[_i].pattern, patterns[_i].text), patterns[_i].matches);
 }
 
-START_TEST(what_would_steer_a_terminal_is_spelled_out)
+START_TEST(control_characters_and_invalid_bytes_are_escaped)
 {
     char *visible = text_visible("é\033[2J\n\xc2\x9b\xff\xed\xa0\x80");
     ck_assert_str_eq(visible, "é\\x1b[2J\\n\\u009b\\xff\\xed\\xa0\\x80");
@@ -38,7 +38,7 @@ static const struct {
     {12, "each<4, A..."},
 };
 
-START_TEST(a_long_name_gives_up_what_says_least_first)
+START_TEST(a_long_name_loses_its_least_useful_parts_first)
 {
     char *name = memory_format("%s", fits[0].fitted);
     terminal_fit(name, fits[_i].width, true);
@@ -65,8 +65,8 @@ START_TEST(amounts_have_three_digits_and_a_unit)
 
 SUITE(text)
 {
-    tcase_add_loop_test(tests, patterns_know_only_star_and_question_mark, 0, COUNT_OF(patterns));
-    tcase_add_test(tests, what_would_steer_a_terminal_is_spelled_out);
-    tcase_add_loop_test(tests, a_long_name_gives_up_what_says_least_first, 0, COUNT_OF(fits));
+    tcase_add_loop_test(tests, the_only_wildcards_are_star_and_question_mark, 0, COUNT_OF(patterns));
+    tcase_add_test(tests, control_characters_and_invalid_bytes_are_escaped);
+    tcase_add_loop_test(tests, a_long_name_loses_its_least_useful_parts_first, 0, COUNT_OF(fits));
     tcase_add_loop_test(tests, amounts_have_three_digits_and_a_unit, 0, COUNT_OF(amounts));
 }

@@ -1,5 +1,5 @@
-/* Sizes and step ranges as users type them. Each flag and rule has its own released spellings and meanings.
- */
+/* Tests the parsing of sizes and step ranges. --keep-last, import limits and rules files each accept
+ * different units, and must keep doing so for compatibility. */
 #include "suites.h"
 
 #include "base/quantities.h"
@@ -68,7 +68,7 @@ START_TEST(a_limit_is_a_whole_number_with_at_most_one_letter)
     ck_assert_int_eq(parsed ? limits.unpacked_bytes : REFUSED, sizes[_i].limit);
 }
 
-START_TEST(a_rule_tells_decimal_units_from_binary_ones)
+START_TEST(a_rule_distinguishes_decimal_and_binary_units)
 {
     double bytes;
     Error error;
@@ -107,6 +107,6 @@ SUITE(user_numbers)
 {
     tcase_add_loop_test(tests, keep_last_counts_every_unit_in_powers_of_1024, 0, COUNT_OF(sizes));
     tcase_add_loop_test(tests, a_limit_is_a_whole_number_with_at_most_one_letter, 0, COUNT_OF(sizes));
-    tcase_add_loop_test(tests, a_rule_tells_decimal_units_from_binary_ones, 0, COUNT_OF(sizes));
+    tcase_add_loop_test(tests, a_rule_distinguishes_decimal_and_binary_units, 0, COUNT_OF(sizes));
     tcase_add_loop_test(tests, either_end_of_the_recorded_steps_may_be_left_out, 0, COUNT_OF(step_ranges));
 }

@@ -7,7 +7,7 @@ from harness import kernspan, report, row, rows
 from timeline import US, Timeline
 
 
-def epochs(path, numbers, warmup_kernel=100):
+def trace_with_step_numbers(path, numbers, warmup_kernel=100):
     """Steps of 1 ms, each with a collective and a kernel of 100 us. Only the first step may differ."""
     trace = Timeline()
     for position, number in enumerate(numbers):
@@ -25,7 +25,10 @@ def epochs(path, numbers, warmup_kernel=100):
 @pytest.mark.parametrize("summarized", [False, True])
 def test_steps_whose_numbers_repeat_gate_like_steps_numbered_in_order(tmp_path, gate, warmup, summarized):
     def changes(name, numbers):
-        sides = [epochs(tmp_path / f"{name}{length}.json", numbers, length) for length in (100, 900)]
+        sides = [
+            trace_with_step_numbers(tmp_path / f"{name}{length}.json", numbers, length)
+            for length in (100, 900)
+        ]
         for side in sides if summarized else []:
             kernspan("summarize", side, "-o", side.with_suffix(".summary"))
         before, after = [side.with_suffix(".summary") if summarized else side for side in sides]
@@ -38,12 +41,12 @@ def test_steps_whose_numbers_repeat_gate_like_steps_numbered_in_order(tmp_path, 
 
 
 def test_by_step_has_a_row_for_each_step_when_numbers_repeat(tmp_path):
-    trace = epochs(tmp_path / "run.json", [0, 1, 2, 0, 1, 2], 900)
+    trace = trace_with_step_numbers(tmp_path / "run.json", [0, 1, 2, 0, 1, 2], 900)
     found = report(trace, "--by", "step", views="communication")["communication"]
     assert [(each["step"], each["device_ns"]) for each in found] == [(i % 3, (20 + i) * US) for i in range(6)]
 
 
-def calling(path, name, length):
+def trace_with_call(path, name, length):
     trace = Timeline()
     for step in range(5):
         start = 100_000 * (step + 1)
@@ -67,14 +70,14 @@ def calling(path, name, length):
     ],
 )
 def test_a_slower_call_fails_unless_it_waits_for_the_device(tmp_path, gate, name, waits):
-    before, after = [calling(tmp_path / f"{length}.json", name, length) for length in (100, 1000)]
+    before, after = [trace_with_call(tmp_path / f"{length}.json", name, length) for length in (100, 1000)]
     changes = gate([before] * 3, [after] * 3, status=0 if waits else 1)
     call = row(changes, table="api", name=name, metric="total_ns")
     assert (call["verdict"], call["fails"]) == ("slower", not waits)
     assert row(changes, name="update", metric="work_cpu_ns")["candidate"] == (995 if waits else 1995) * US
 
 
-def sharing(path, gemm, all_reduce):
+def mixed_operator_trace(path, gemm, all_reduce):
     """One operator launches both a kernel that computes and one that communicates."""
     trace = Timeline()
     for step in range(5):
@@ -88,16 +91,16 @@ def sharing(path, gemm, all_reduce):
 
 
 def test_an_operator_that_also_communicates_is_judged_by_its_own_work(tmp_path, gate):
-    baseline = [sharing(tmp_path / "baseline.json", 100, 200)] * 3
-    waiting = gate(baseline, [sharing(tmp_path / "waits.json", 100, 900)] * 3, status=0)
+    baseline = [mixed_operator_trace(tmp_path / "baseline.json", 100, 200)] * 3
+    waiting = gate(baseline, [mixed_operator_trace(tmp_path / "waits.json", 100, 900)] * 3, status=0)
     assert row(waiting, name="parallel_linear", metric="self_device_ns")["candidate"] == 1000 * US
-    slower = gate(baseline, [sharing(tmp_path / "slower.json", 300, 200)] * 3, status=1)
+    slower = gate(baseline, [mixed_operator_trace(tmp_path / "slower.json", 300, 200)] * 3, status=1)
     assert [(each["name"], each["metric"]) for each in rows(slower, table="operators", fails=True)] == [
         ("parallel_linear", "work_device_ns")
     ]
 
 
-def test_a_metric_that_a_summary_does_not_have_is_left_out_and_not_taken_for_zero(runs, tmp_path):
+def test_a_metric_that_a_summary_does_not_have_is_left_out_and_not_treated_as_zero(runs, tmp_path):
     (trace,) = runs(calls=["cudaMalloc"])
     kernspan("summarize", trace, "-o", tmp_path / "new.summary")
     older = (tmp_path / "new.summary").read_text().replace(" api.calls", "")
@@ -111,10 +114,12 @@ def test_a_metric_that_a_summary_does_not_have_is_left_out_and_not_taken_for_zer
     assert any("calls of api is not compared" in each["note"] for each in tables["notes"])
 
 
-@pytest.mark.parametrize("form", ["json", "text", "csv", "markdown"])
-def test_by_rank_on_two_traces_of_one_rank_adds_them_up_and_says_so(runs, form):
+@pytest.mark.parametrize("output_format", ["json", "text", "csv", "markdown"])
+def test_by_rank_on_two_traces_of_one_rank_adds_them_up_and_says_so(runs, output_format):
     traces = runs(2, rank=0)
-    shown = kernspan("report", *traces, "--by", "rank", "--view", "notes,kernels", "--format", form).stdout
+    shown = kernspan(
+        "report", *traces, "--by", "rank", "--view", "notes,kernels", "--format", output_format
+    ).stdout
     assert "Some ranks have several traces" in shown
     tables = report(*traces, "--by", "rank")
     assert [(each["rank"], each["note"][:10]) for each in tables["notes"]] == [(None, "Some ranks")]
