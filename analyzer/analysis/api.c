@@ -86,6 +86,7 @@ const View api_view = {
     .order = {"total_ns"},
     .cpu_order = {"total_ns", "avg_ns", "max_ns", "min_ns"},
     .brief_rows = 5,
+    .adds_over_steps = true,
     .collect = collect,
     .derive = derive,
 };

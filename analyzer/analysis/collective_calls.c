@@ -35,5 +35,6 @@ const View collective_calls_view = {
     VIEW_COLUMNS(columns),
     .internal = true,
     .only_measured = true,
+    .adds_over_steps = true,
     .collect = collect,
 };

@@ -173,7 +173,6 @@ const View communication_view = {
     .cpu_order = {"host_ns"},
     .gpu_order = {"device_ns"},
     .brief_rows = 8,
-    .matters = {"host_ns", "device_ns"},
-    .needs_all_steps = true,
+    .nonzero_columns = {"host_ns", "device_ns"},
     .collect = collect,
 };

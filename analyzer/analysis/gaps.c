@@ -130,5 +130,6 @@ const View gaps_view = {
     VIEW_COLUMNS(columns),
     .internal = true,
     .only_measured = true,
+    .adds_over_steps = true,
     .collect = collect,
 };

@@ -68,7 +68,7 @@ static void collect(Tally *tally, const Model *model)
     tally_use_names(tally);
     ShapeTexts *texts = memory_zeroed(trace->launch_shapes.count, sizeof *texts);
     MODEL_FOR_EACH (i, event, node, model, device) {
-        if (!tally_takes(tally, event->name) || event->type != EVENT_KERNEL ||
+        if (!tally_in_slice(tally, event->name) || event->type != EVENT_KERNEL ||
             !model_selects(model, node->step))
             continue;
         Cell *row = tally_device(tally, event->name, i);
@@ -107,6 +107,7 @@ const View kernels_view = {
     .order = {"total_ns", "calls"},
     .gpu_order = {"total_ns", "avg_ns", "max_ns", "min_ns"},
     .brief_rows = 8,
+    .adds_over_steps = true,
     .collect = collect,
     .derive = derive,
 };

@@ -84,6 +84,7 @@ const View memory_view = {
     VIEW_COLUMNS(columns),
     .splits = BY_HOST,
     .order = {"allocated_bytes", "freed_bytes"},
+    .adds_over_steps = true,
     .collect = collect,
     .derive = derive,
 };

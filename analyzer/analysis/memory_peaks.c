@@ -87,5 +87,6 @@ const View memory_peaks_view = {
     VIEW_COLUMNS(columns),
     .splits = BY(STEP),
     .brief_rows = 4,
+    .adds_over_steps = true,
     .collect = collect,
 };

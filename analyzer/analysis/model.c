@@ -142,7 +142,7 @@ static void subtract_waiting(Tally *tally, const Model *model)
 static void collect_work(Tally *tally, const Model *model)
 {
     for (int phase = EVENT_DATALOADER; phase <= EVENT_EVALUATION; phase++) {
-        Cell *row = tally_knows(tally, phase) ? tally_known(tally, phase) : NULL;
+        Cell *row = tally_is_cached(tally, phase) ? tally_cached_row(tally, phase) : NULL;
         if (!row || (row[CALLS].integer == 0 && row[DEVICE].integer <= 0))
             continue;
         row[WORK_CPU].integer = row[CALLS].integer > 0 ? row[CPU].integer : UNKNOWN;
@@ -191,7 +191,8 @@ const View model_view = {
     .cpu_order = {"cpu_ns"},
     .gpu_order = {"device_ns"},
     .brief_rows = PHASE_COUNT,
-    .matters = {"calls"},
+    .nonzero_columns = {"calls"},
+    .adds_over_steps = true,
     .collect = collect,
     .derive = derive,
 };

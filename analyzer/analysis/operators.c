@@ -52,7 +52,7 @@ static inline void add_self_time(Tally *tally, SelfTime self)
 
 static bool is_counted(const Tally *tally, const HostEvent *event)
 {
-    return event->type == EVENT_OPERATOR && tally_takes(tally, event->name);
+    return event->type == EVENT_OPERATOR && tally_in_slice(tally, event->name);
 }
 
 static void collect_host(Tally *tally, const Model *model)
@@ -74,6 +74,8 @@ static void collect_host(Tally *tally, const Model *model)
             continue;
         if (tally->work)
             row[IS_COLLECTIVE].integer = model_communicates(model, event);
+        if (tally->work && model->device_timed)
+            cell_add(&row[WORK_DEVICE], 0);
         if (!model->device_timed)
             row[SELF_DEVICE].integer = UNKNOWN;
         if (event->detail != NONE && !row[SOURCE].text)
@@ -89,7 +91,7 @@ static void collect_device(Tally *tally, const Model *model)
     const HostEvent *events = model->trace->host.items;
     MODEL_FOR_EACH (i, event, node, model, device) {
         uint32_t owner = model_device_operator(model, node);
-        if (owner == NONE || !tally_takes(tally, events[owner].name) || !model_selects(model, node->step))
+        if (owner == NONE || !tally_in_slice(tally, events[owner].name) || !model_selects(model, node->step))
             continue;
         Cell *row = tally_host(tally, events[owner].name, owner);
         cell_add_length(&row[SELF_DEVICE], event->end_ns - event->start_ns);
@@ -127,6 +129,7 @@ const View operators_view = {
     .order = {"self_device_ns", "self_cpu_ns"},
     INCLUSIVE_ORDERS,
     .brief_rows = 6,
+    .adds_over_steps = true,
     .collect = collect,
     .derive = derive,
 };

@@ -66,6 +66,5 @@ const View overview_view = {
     VIEW_COLUMNS(columns),
     .splits = BY_HOST_AND_DEVICE,
     .cpu_order = {"total_ns"},
-    .needs_all_steps = true,
     .collect = collect,
 };

@@ -31,7 +31,7 @@ static void collect(Tally *tally, const Model *model)
         return;
     tally_use_names(tally);
     MODEL_FOR_EACH (i, event, node, model, host) {
-        if (!tally_takes(tally, event->name) || event->type != EVENT_RANGE)
+        if (!tally_in_slice(tally, event->name) || event->type != EVENT_RANGE)
             continue;
         /* `diff` and `gate` have no table of copies, so they take every range. */
         if (tally->work && model_selects(model, node->step))
@@ -48,6 +48,7 @@ const View ranges_view = {
     .order = {"device_ns", "cpu_ns"},
     INCLUSIVE_ORDERS,
     .brief_rows = 4,
+    .adds_over_steps = true,
     .collect = collect,
     .derive = inclusive_derive,
 };

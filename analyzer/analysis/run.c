@@ -139,7 +139,6 @@ const View run_view = {
     VIEW_COLUMNS(columns),
     .layout = LAYOUT_FIELDS,
     .brief_rows = 8,
-    .needs_all_steps = true,
     .collect = collect,
     .derive = derive,
 };

@@ -116,8 +116,8 @@ static size_t find_row(Tally *tally, uint64_t id, Where where)
 
 Cell *tally_at(Tally *tally, uint64_t id, Where where)
 {
-    if (tally_knows(tally, id))
-        return tally_known(tally, id);
+    if (tally_is_cached(tally, id))
+        return tally_cached_row(tally, id);
     if (tally->cell_by_id) {
         Cell *row = tally_row(tally, find_row(tally, id, where));
         size_t cell = row - tally->table->cells.items;

@@ -69,18 +69,18 @@ static inline size_t tally_index_of(const Tally *tally, const Cell *row)
 }
 
 /* Whether the name is in the slice that is being collected; see top_rows.c. */
-static inline bool tally_takes(const Tally *tally, NameId name)
+static inline bool tally_in_slice(const Tally *tally, NameId name)
 {
     return name - tally->slice.first < tally->slice.count;
 }
 
-/* Whether the id's row is in the cache `cell_by_id`. If it is, tally_known() returns it. */
-static inline bool tally_knows(const Tally *tally, uint64_t id)
+/* Whether the id's row is in the cache `cell_by_id`. If it is, tally_cached_row() returns it. */
+static inline bool tally_is_cached(const Tally *tally, uint64_t id)
 {
     return __builtin_expect(tally->cell_by_id && tally->cell_by_id[id], 1);
 }
 
-static inline Cell *tally_known(const Tally *tally, uint64_t id)
+static inline Cell *tally_cached_row(const Tally *tally, uint64_t id)
 {
     return tally->table->cells.items + tally->cell_by_id[id] - 1;
 }
@@ -91,12 +91,13 @@ Cell *tally_find_device(Tally *tally, uint64_t id, uint32_t device_event);
 /* These two return the row for an id. The event supplies the thread, stream, step and shape for --by. */
 static inline Cell *tally_host(Tally *tally, uint64_t id, uint32_t host_event)
 {
-    return tally_knows(tally, id) ? tally_known(tally, id) : tally_find_host(tally, id, host_event);
+    return tally_is_cached(tally, id) ? tally_cached_row(tally, id) : tally_find_host(tally, id, host_event);
 }
 
 static inline Cell *tally_device(Tally *tally, uint64_t id, uint32_t device_event)
 {
-    return tally_knows(tally, id) ? tally_known(tally, id) : tally_find_device(tally, id, device_event);
+    return tally_is_cached(tally, id) ? tally_cached_row(tally, id)
+                                      : tally_find_device(tally, id, device_event);
 }
 
 /* Adds device time. If the recording took no device times, the cell becomes unknown and not 0. */

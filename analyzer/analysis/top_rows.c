@@ -14,7 +14,7 @@ enum {
     EVENTS_PER_SLICE_NAME = 32
 };
 
-/* Only these views skip the names outside a slice, with tally_takes(). A view that another one reads must
+/* Only these views skip the names outside a slice, with tally_in_slice(). A view that another one reads must
  * keep all its rows. */
 static bool can_be_sliced(ViewId id)
 {

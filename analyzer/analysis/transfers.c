@@ -94,6 +94,7 @@ const View transfers_view = {
     .order = {"total_ns", "bytes"},
     .gpu_order = {"total_ns", "avg_ns", "max_ns", "min_ns"},
     .brief_rows = MEMSET + 1,
+    .adds_over_steps = true,
     .collect = collect,
     .derive = derive,
 };

@@ -70,7 +70,6 @@ const View utilization_view = {
     .splits = BY_HOST_AND_DEVICE,
     .gpu_order = {"busy_ns"},
     .brief_rows = 8,
-    .needs_all_steps = true,
     .collect = collect,
     .derive = derive,
 };

@@ -95,14 +95,6 @@ Table *view_collect_from(ViewId id, RankAnalysis *analysis, unsigned splits)
     return view_collect_slice(id, analysis, splits, (NameSlice){0});
 }
 
-Table *view_collect(ViewId id, const Model *model, unsigned splits)
-{
-    RankAnalysis analysis = rank_analysis_new(model);
-    Table *table = view_collect_from(id, &analysis, splits);
-    rank_analysis_free(&analysis);
-    return table;
-}
-
 void view_derive(ViewId id, Table *table, const RunTotals *totals)
 {
     const View *view = view_get(id);

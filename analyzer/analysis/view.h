@@ -61,13 +61,14 @@ typedef struct {
     const char *cpu_order[STATISTIC_COUNT],
         *gpu_order[STATISTIC_COUNT]; /* the columns for --sort cpu-total, gpu-avg... */
     int brief_rows;                  /* how many rows the default report shows; 0 leaves the table out */
-    const char *matters[2]; /* if set, the default report leaves out rows that are 0 in these columns */
-    bool internal;          /* only other code reads it; a user can neither name it nor see it */
-    bool only_measured;     /* only metrics read it (compare/metrics.def), so a summary does not store it */
-    /* Set this if the tables of separate steps cannot be merged into the table of all of them. That is the
-     * case for a union of times, because the kernels of two steps can overlap. Such a view must not read
-     * Model.launched. */
-    bool needs_all_steps;
+    const char
+        *nonzero_columns[2]; /* if set, the default report leaves out rows that are 0 in these columns */
+    bool internal;           /* only other code reads it; a user can neither name it nor see it */
+    bool only_measured;      /* only metrics read it (compare/metrics.def), so a summary does not store it */
+    /* Its tables for two sets of steps merge into its table for both, which lets `diff` and `gate` collect
+     * each step only once. That is not so for a union of times, since the kernels of two steps can overlap.
+     */
+    bool adds_over_steps;
     uint64_t needs; /* the views that it reads, directly or indirectly, as NEEDS(a) | NEEDS(b) */
     void (*collect)(Tally *tally, const Model *model);
     void (*conclude)(Table *table,
@@ -102,8 +103,6 @@ typedef struct {
 
 /* Collects only the rows for these names, if the view supports that (see top_rows.c). */
 Table *view_collect_slice(ViewId id, RankAnalysis *analysis, unsigned splits, NameSlice slice);
-
-Table *view_collect(ViewId id, const Model *model, unsigned splits);
 
 /* Fills the derived columns of a merged table. */
 void view_derive(ViewId id, Table *table, const RunTotals *totals);

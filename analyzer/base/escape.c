@@ -23,8 +23,7 @@ void escape_json_to(ByteSink *sink, void *context, const char *text, bool in_scr
         char escape[sizeof "\\u10ffff"];
         if (character == '"' || character == '\\')
             snprintf(escape, sizeof escape, "\\%c", (char)character);
-        else if (character == TEXT_INVALID || text_steers_display(character) ||
-                 (in_script && ends_script(start)))
+        else if (character == TEXT_INVALID || text_is_control(character) || (in_script && ends_script(start)))
             snprintf(escape, sizeof escape, "\\u%04x",
                      character == TEXT_INVALID ? 0xfffd : (uint16_t)character);
         else

@@ -28,7 +28,7 @@ uint32_t text_next(const char **text)
     return character;
 }
 
-bool text_steers_display(uint32_t character)
+bool text_is_control(uint32_t character)
 {
     return character < ' ' || (character >= 0x7f && character < 0xa0) ||
            (character >= 0x2028 && character <= 0x202e) || (character >= 0x2066 && character <= 0x2069);
@@ -43,9 +43,9 @@ char *text_visible(const char *text)
         uint32_t character = text_next(&text);
         if (character == '\n' || character == '\t')
             out += sprintf(out, "\\%c", character == '\n' ? 'n' : 't');
-        else if (character == TEXT_INVALID || (character < 0x80 && text_steers_display(character)))
+        else if (character == TEXT_INVALID || (character < 0x80 && text_is_control(character)))
             out += sprintf(out, "\\x%02x", (unsigned char)*start);
-        else if (text_steers_display(character))
+        else if (text_is_control(character))
             out += sprintf(out, "\\u%04x", character);
         else
             out = mempcpy(out, start, text - start);

@@ -14,7 +14,7 @@ enum {
 uint32_t text_next(const char **text);
 
 /* Whether a terminal would act on the character rather than show it. */
-bool text_steers_display(uint32_t character);
+bool text_is_control(uint32_t character);
 
 /* Returns a copy with escapes such as \x1b in place of whatever a terminal would act on: control characters,
  * changes of writing direction, and invalid bytes. The caller frees it. */

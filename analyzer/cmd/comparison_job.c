@@ -52,7 +52,7 @@ static void choose_rows(const ComparisonJob *job, Table *changes)
                                                           : SIZE_MAX;
     uint32_t *rows = memory_new(changes->row_count, sizeof *rows);
     size_t count = 0;
-    for (int prominence = SHOWN_FIRST; prominence >= (is_page ? SHOWN_NOT : SHOWN); prominence--)
+    for (int prominence = SHOWN_FIRST; prominence >= (is_page ? SHOWN_NEVER : SHOWN); prominence--)
         for (size_t row = 0; row < changes->row_count; row++)
             if (prominence ==
                 (for_people || is_page ? table_row(changes, row)[CHANGE_PROMINENCE].integer : SHOWN))

@@ -36,9 +36,10 @@ const Command diff_command = {
     .name = "diff",
     .summary = "print what changed between two runs",
     .usage = "BASELINE CANDIDATE [OPTION]...",
-    .description = "Prints what changed between two runs, per step, with the largest change first. Each run "
-                   "is a trace in any format, or a summary. With one run on each side, diff cannot tell a "
-                   "change from noise; 'kernspan gate' can.",
+    .description =
+        "Prints what changed between two runs, per step: the totals, and then the largest changes. Each run "
+        "is a trace in any format, or a summary. With one run on each side, diff cannot tell a "
+        "change from noise; 'kernspan gate' can.",
     .options = options,
     .run = run,
 };

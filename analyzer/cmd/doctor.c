@@ -68,7 +68,7 @@ const Command doctor_command = {
     .name = "doctor",
     .summary = "check that this machine can record, and say how to fix it",
     .usage = "[-o TRACE] [--strict] [PROGRAM]",
-    .description = "DoctorChecks the driver, the runtime, CUPTI, permissions and the disk, by recording a "
+    .description = "Checks the driver, the runtime, CUPTI, permissions and the disk, by recording a "
                    "little work on the first device. If you name a PROGRAM, doctor also says how it will be "
                    "recorded, without running it.",
     .options = options,

@@ -49,7 +49,7 @@ static const Option options[] = {
     {"--steps", "FIRST:LAST", OPTION_PARSED(Export, steps, parse_steps),
      .help = "export only these steps, both included"},
     {"--warmup", "N", OPTION_INTEGER(Export, job.warmup, 0),
-     .help = "skip the first N iterations when computing averages (default 1)"},
+     .help = "skip the first N steps when computing averages (default 1)"},
     {OPTION_GROUP(Export, reading, read_options)},
     {0},
 };

@@ -1,6 +1,5 @@
 #include "compare/aligned_metrics.h"
 
-#include "base/text.h"
 #include "compare/refusals.h"
 
 #include <inttypes.h>
@@ -39,75 +38,29 @@ static size_t find_or_add_row(AlignedMetrics *aligned, const Cell keys[KEY_COUNT
     size_t row = table_find_or_add_keys(aligned->keys, keys, KEY_COUNT);
     if (row < aligned->rows.count)
         return row;
-    *array_push(&aligned->rows) =
-        (AlignedRow){.metric = metric_find(keys[MEASURE_TABLE].text, keys[MEASURE_METRIC].text)};
+    const Metric *metric = metric_find(keys[MEASURE_TABLE].text, keys[MEASURE_METRIC].text);
+    *array_push(&aligned->rows) = (AlignedRow){.metric = metric, .left_out = !metric};
     *array_push(&aligned->changes) = (Change){0};
     for (size_t run = 0; run < run_count(aligned); run++)
         *array_push(&aligned->values) = 0;
     return row;
 }
 
-/* Whether the measure with these keys is exempt in any run. */
-static bool is_exempt_somewhere(const Comparison *comparison, const Cell measure[])
-{
-    for (int side = 0; side < SIDE_COUNT; side++) {
-        ARRAY_FOR_EACH (run, &comparison->runs[side]) {
-            uint32_t row = table_find_keys(run->measures, measure, run->measures->key_count);
-            if (row != NONE && table_row(run->measures, row)[MEASURE_EXEMPTION].text)
-                return true;
-        }
-    }
-    return false;
-}
-
-/* The metrics that an older summary stores under another name; see Metric.formerly. */
-typedef ARRAY(const Metric *) RenamedMetrics;
-
-static RenamedMetrics renamed_metrics(const ComparedRun *run)
-{
-    RenamedMetrics renamed = {0};
-    for (const Metric *metric = all_metrics; metric < all_metrics + METRIC_COUNT; metric++)
-        if (metric->formerly && run->lacks_metric[metric_id(metric)])
-            *array_push(&renamed) = metric;
-    return renamed;
-}
-
-/* Returns the row that a measure belongs in. A measure from an older summary may belong to a renamed
- * metric. The row under its old name is then not compared. */
-static size_t row_of_measure(AlignedMetrics *aligned, const Comparison *comparison,
-                             const RenamedMetrics *renamed, const Cell measure[])
-{
-    size_t row = find_or_add_row(aligned, measure);
-    ARRAY_FOR_EACH (metric, renamed) {
-        if (!text_equal((*metric)->formerly, measure[MEASURE_METRIC].text) ||
-            !text_equal((*metric)->table, measure[MEASURE_TABLE].text) ||
-            !is_exempt_somewhere(comparison, measure))
-            continue;
-        aligned->rows.items[row].metric = NULL;
-        return find_or_add_row(
-            aligned, (Cell[]){measure[MEASURE_TABLE], measure[MEASURE_NAME], {.text = (*metric)->column}});
-    }
-    return row;
-}
-
-static void add_run(AlignedMetrics *aligned, const Comparison *comparison, const ComparedRun *run,
-                    int64_t warmup, size_t position)
+static void add_run(AlignedMetrics *aligned, const ComparedRun *run, int64_t warmup, size_t position)
 {
     bool has_steps = run_steps(run) > 0;
     Side side = position < aligned->options.runs[BASELINE] ? BASELINE : CANDIDATE;
-    RenamedMetrics renamed = renamed_metrics(run);
     for (size_t i = 0; i < run->measures->row_count; i++) {
         const Cell *measure = table_row(run->measures, i);
         double value = measure[MEASURE_VALUES + warmup_index(warmup)].real;
         if (isnan(value) || !measure[MEASURE_NAME].text || measure[MEASURE_PER_STEP].integer != has_steps)
             continue;
-        size_t row = row_of_measure(aligned, comparison, &renamed, measure);
+        size_t row = find_or_add_row(aligned, measure);
         aligned->values.items[row * run_count(aligned) + position] = value;
         aligned->changes.items[row].present[side] = true;
         if (aligned->rows.items[row].exemption == EXEMPT_NONE)
             aligned->rows.items[row].exemption = exemption_from_cell(measure[MEASURE_EXEMPTION]);
     }
-    array_free(&renamed);
 }
 
 static void point_at_values(AlignedMetrics *aligned)
@@ -119,16 +72,53 @@ static void point_at_values(AlignedMetrics *aligned)
     }
 }
 
-/* Leaves out the metrics that a run lacks because it is an older summary. Otherwise they would seem to
- * have risen from 0. */
-static void leave_out_if_lacking(AlignedMetrics *aligned, Comparison *comparison, const ComparedRun *run)
+/* Whether some of the runs lack the metric and others have it. */
+static bool only_some_have(const Comparison *comparison, const Metric *metric)
 {
-    ARRAY_FOR_EACH (row, &aligned->rows) {
-        if (!row->metric || !run->lacks_metric[metric_id(row->metric)] || row->metric->formerly)
-            continue;
-        comparison_note(comparison, "%s of %s is not compared, because a summary is older than that metric.",
-                        row->metric->column, row->metric->table);
-        row->metric = NULL;
+    bool some_lack = false, some_have = false;
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        ARRAY_FOR_EACH (run, &comparison->runs[side]) {
+            some_lack |= run->lacks_metric[metric_id(metric)];
+            some_have |= !run->lacks_metric[metric_id(metric)];
+        }
+    }
+    return some_lack && some_have;
+}
+
+static bool is_always_zero(const AlignedMetrics *aligned, size_t row)
+{
+    for (size_t run = 0; run < run_count(aligned); run++)
+        if (aligned->values.items[row * run_count(aligned) + run] != 0)
+            return false;
+    return true;
+}
+
+/* For a metric that stands in for another; see Metric.stands_in_for. */
+static void choose_between(AlignedMetrics *aligned, const Comparison *comparison, size_t row)
+{
+    const Metric *metric = aligned->rows.items[row].metric;
+    uint32_t other = aligned_metrics_find(aligned, metric_find(metric->table, metric->stands_in_for),
+                                          aligned_name(aligned, row));
+    bool other_is_exempt = other != NONE && aligned->rows.items[other].exemption != EXEMPT_NONE;
+    aligned->rows.items[row].left_out = !other_is_exempt || is_always_zero(aligned, row);
+    if (other_is_exempt && only_some_have(comparison, metric))
+        aligned->rows.items[other].left_out = true;
+}
+
+/* A metric that an older summary lacks is left out, because it would seem to have risen from 0. */
+static void leave_rows_out(AlignedMetrics *aligned, Comparison *comparison)
+{
+    for (size_t index = 0; index < aligned->rows.count; index++) {
+        AlignedRow *row = &aligned->rows.items[index];
+        if (row->metric && row->metric->stands_in_for) {
+            choose_between(aligned, comparison, index);
+        } else if (row->metric && only_some_have(comparison, row->metric)) {
+            comparison_note(
+                comparison,
+                "%s of %s is not compared, because an older summary lacks it or measured it in another way.",
+                row->metric->column, row->metric->table);
+            row->left_out = true;
+        }
     }
 }
 
@@ -152,13 +142,11 @@ bool metrics_align(AlignedMetrics *aligned, Comparison *comparison, Error *error
             int64_t steps = value_max(run_steps(run) - warmup, 1);
             aligned->fewest_steps = value_min(aligned->fewest_steps, steps);
             aligned->most_steps = value_max(aligned->most_steps, steps);
-            add_run(aligned, comparison, run, warmup, position++);
+            add_run(aligned, run, warmup, position++);
         }
     }
     point_at_values(aligned);
-    for (int side = 0; side < SIDE_COUNT; side++)
-        ARRAY_FOR_EACH (run, &comparison->runs[side])
-            leave_out_if_lacking(aligned, comparison, run);
+    leave_rows_out(aligned, comparison);
     return true;
 }
 

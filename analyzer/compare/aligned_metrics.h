@@ -5,8 +5,8 @@
 #include "compare/comparison.h"
 
 typedef struct {
-    /* NULL if the row is not compared, because this release or one of the runs does not know its metric. */
-    const Metric *metric;
+    const Metric *metric; /* NULL if this release does not know it */
+    bool left_out;        /* the row is neither judged nor shown */
     Exemption exemption;
 } AlignedRow;
 

@@ -29,7 +29,8 @@ static double value_in_run(const Comparison *comparison, AlignedMetrics *aligned
         return peak_of(run->peaks, metric);
     uint32_t row = aligned_metrics_find(aligned, metric, "step");
     if (row == NONE || !aligned->changes.items[row].present[CANDIDATE] ||
-        run->lacks_metric[metric_id(metric)] || (metric->needs_kernels && !run_has_timed_kernels(run)))
+        (aligned->rows.items[row].left_out && run->lacks_metric[metric_id(metric)]) ||
+        (metric->needs_kernels && !run_has_timed_kernels(run)))
         return NAN;
     return aligned->changes.items[row].values[CANDIDATE][position];
 }

@@ -21,7 +21,7 @@ static const Column columns[CHANGE_COLUMN_COUNT] = {
     [CHANGE_UNIT] = {"unit", CELL_ID, MERGE_FIRST, SHOW_NEVER},
     [CHANGE_PROMINENCE] = {"prominence", CELL_ID, MERGE_FIRST, SHOW_NEVER},
     [CHANGE_CHECKED] = {"checked", CELL_FLAG, MERGE_FIRST, SHOW_NEVER},
-    [CHANGE_UNPROVEN] = {"unproven", CELL_FLAG, MERGE_FIRST, SHOW_NEVER},
+    [CHANGE_INCONCLUSIVE] = {"unproven", CELL_FLAG, MERGE_FIRST, SHOW_NEVER},
     [CHANGE_ORDER] = {"order", CELL_ID, MERGE_FIRST, SHOW_NEVER},
     [CHANGE_SIZE] = {"size", CELL_REAL, MERGE_FIRST, SHOW_NEVER},
 };
@@ -57,7 +57,7 @@ Cell *changes_add(Comparison *comparison, const ChangeRow *change)
     row[CHANGE_UNIT].integer = change->metric->unit;
     row[CHANGE_PROMINENCE].integer = SHOWN_FIRST;
     row[CHANGE_CHECKED].integer = true;
-    row[CHANGE_UNPROVEN].integer = false;
+    row[CHANGE_INCONCLUSIVE].integer = false;
     row[CHANGE_ORDER].integer = order_of(change);
     row[CHANGE_SIZE].real = fabs(change->candidate - change->baseline);
     comparison->failures += change->fails;
@@ -72,11 +72,11 @@ static bool is_below_floor(const Change *change)
 static Prominence prominence_of(const Comparison *comparison, const Change *change, bool any_fails)
 {
     if (change->fails || change->is_total)
-        return change->means[BASELINE] != 0 || change->means[CANDIDATE] != 0 ? SHOWN_FIRST : SHOWN_NOT;
+        return change->means[BASELINE] != 0 || change->means[CANDIDATE] != 0 ? SHOWN_FIRST : SHOWN_NEVER;
     if (change->verdict == VERDICT_SAME || (change->unit == CELL_TIME && is_below_floor(change)))
-        return SHOWN_NOT;
+        return SHOWN_NEVER;
     bool explains = !comparison->gating || (any_fails && change->verdict != VERDICT_INCONCLUSIVE);
-    return change->may_fail || explains ? SHOWN : SHOWN_NOT;
+    return change->may_fail || explains ? SHOWN : SHOWN_NEVER;
 }
 
 /* Returns NULL if there is nothing to say. The caller frees the result. */
@@ -113,7 +113,7 @@ void changes_add_judged(Comparison *comparison, const AlignedMetrics *aligned)
     for (size_t i = 0; i < aligned->changes.count; i++) {
         const Change *change = &aligned->changes.items[i];
         const Metric *metric = aligned->rows.items[i].metric;
-        if (!metric || was_only_dropped(metric, change))
+        if (aligned->rows.items[i].left_out || was_only_dropped(metric, change))
             continue;
         Cell *row = changes_add(comparison, &(ChangeRow){metric->table, aligned_name(aligned, i), metric,
                                                          change->means[BASELINE], change->means[CANDIDATE],
@@ -121,7 +121,7 @@ void changes_add_judged(Comparison *comparison, const AlignedMetrics *aligned)
         row[CHANGE_P_VALUE].real = change->p_value;
         row[CHANGE_PROMINENCE].integer = prominence_of(comparison, change, any_fails);
         row[CHANGE_CHECKED].integer = change->may_fail;
-        row[CHANGE_UNPROVEN].integer = change->may_fail && change->verdict == VERDICT_INCONCLUSIVE;
+        row[CHANGE_INCONCLUSIVE].integer = change->may_fail && change->verdict == VERDICT_INCONCLUSIVE;
         char *note = note_on(aligned, i, &launches);
         row[CHANGE_NOTE].text = table_text(comparison->changes, note);
         free(note);

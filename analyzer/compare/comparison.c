@@ -75,7 +75,7 @@ static bool add_verdict(Comparison *comparison, Error *error)
     for (size_t i = 0; i < comparison->changes->row_count; i++) {
         const Cell *row = table_row(comparison->changes, i);
         checks += row[CHANGE_CHECKED].integer;
-        inconclusive += row[CHANGE_UNPROVEN].integer;
+        inconclusive += row[CHANGE_INCONCLUSIVE].integer;
     }
     if (checks == 0 && comparison->changes->row_count > 0)
         return error_set(error, "%s: its rules leave nothing to check", comparison->rules->path);

@@ -24,7 +24,7 @@ typedef struct {
 
 /* Whether text and Markdown show a row. Failures and totals are shown first. */
 typedef enum {
-    SHOWN_NOT,
+    SHOWN_NEVER,
     SHOWN,
     SHOWN_FIRST
 } Prominence;
@@ -42,11 +42,11 @@ enum {
     CHANGE_FAILS,
     CHANGE_P_VALUE,
     CHANGE_NOTE,
-    CHANGE_UNIT,       /* CELL_TIME, CELL_BYTES or CELL_COUNT */
-    CHANGE_PROMINENCE, /* a Prominence */
-    CHANGE_CHECKED,    /* the row could have failed */
-    CHANGE_UNPROVEN,   /* it was checked, and its verdict is VERDICT_INCONCLUSIVE */
-    CHANGE_ORDER,      /* the rows are sorted by this, and then by CHANGE_SIZE */
+    CHANGE_UNIT,         /* CELL_TIME, CELL_BYTES or CELL_COUNT */
+    CHANGE_PROMINENCE,   /* a Prominence */
+    CHANGE_CHECKED,      /* the row could have failed */
+    CHANGE_INCONCLUSIVE, /* it was checked, and its verdict is VERDICT_INCONCLUSIVE */
+    CHANGE_ORDER,        /* the rows are sorted by this, and then by CHANGE_SIZE */
     CHANGE_SIZE,
     CHANGE_COLUMN_COUNT
 };

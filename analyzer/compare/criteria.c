@@ -78,7 +78,7 @@ static void choose_for_row(AlignedMetrics *aligned, size_t index, const MetricTa
         row->exemption = EXEMPT_NO_GROWTH;
     allow_for_lengths(aligned, index, table);
     apply_rules(aligned, index, table, rules);
-    change->may_fail = row->exemption == EXEMPT_NONE;
+    change->may_fail = row->exemption == EXEMPT_NONE && !row->left_out;
 }
 
 void criteria_choose(AlignedMetrics *aligned, Rules *rules)

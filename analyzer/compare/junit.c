@@ -5,7 +5,7 @@
 
 static bool is_skipped(const Cell row[])
 {
-    return row[CHANGE_UNPROVEN].integer && !row[CHANGE_FAILS].integer;
+    return row[CHANGE_INCONCLUSIVE].integer && !row[CHANGE_FAILS].integer;
 }
 
 static void write_outcome(FILE *out, const char *element, const Cell row[], TimeUnit unit)

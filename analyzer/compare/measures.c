@@ -42,18 +42,11 @@ Table *measures_new_table(void)
     return table_new("measures", columns, COUNT_OF(columns));
 }
 
-static int column_of(const Metric *metric, const Table *table)
-{
-    int column = table_column(table, metric->view_column ? metric->view_column : metric->column);
-    assert(table->columns[column].kind == metric->unit && "a metric's unit must be the kind of its column");
-    return column;
-}
-
 static bool reads_derived_column(const Measuring *measuring, ViewId view, const Table *table)
 {
     for (int id = 0; id < METRIC_COUNT; id++)
         if (measuring->views[id] == view &&
-            table->columns[column_of(&all_metrics[id], table)].merge == MERGE_DERIVED)
+            table->columns[metric_column(&all_metrics[id], table)].merge == MERGE_DERIVED)
             return true;
     return false;
 }
@@ -68,31 +61,37 @@ static void collect_view(void *context, size_t view)
      */
     if (!reads_derived_column(pass->measuring, view, part))
         table_drop_samples(part);
-    if (view_get(view)->needs_all_steps) {
+    if (!view_get(view)->adds_over_steps) {
         table_free(*whole);
         *whole = NULL;
     }
     table_merge(whole, part);
 }
 
-static void collect_views(Measuring *measuring, bool that_need_all_steps)
+static void collect_views(Measuring *measuring, uint64_t views)
 {
-    Pass pass = {.measuring = measuring, .analysis = rank_analysis_new(measuring->model)};
+    Pass pass = {.measuring = measuring, .analysis = rank_analysis_new(measuring->model), .views = views};
     pass.analysis.work = measuring->work;
-    for (int id = 0; id < METRIC_COUNT; id++)
-        if (view_get(measuring->views[id])->needs_all_steps == that_need_all_steps)
-            pass.views |= UINT64_C(1) << measuring->views[id];
     parallel_for(VIEW_COUNT, collect_view, &pass);
     rank_analysis_free(&pass.analysis);
 }
 
-/* The tables cover the steps from `end` on. This extends them to cover the steps from `first` on. */
+/* The tables cover the steps from `end` on. This extends them to cover the steps from `first` on. A view
+ * whose tables do not add up over steps is collected again over all of those steps. */
 static void add_steps(Measuring *measuring, size_t first, size_t end)
 {
+    uint64_t adding = 0, others = 0;
+    for (int id = 0; id < METRIC_COUNT; id++)
+        *(view_get(measuring->views[id])->adds_over_steps ? &adding : &others) |= UINT64_C(1)
+                                                                                  << measuring->views[id];
     model_select_positions(measuring->model, first, end);
-    collect_views(measuring, false);
-    model_select_later_steps(measuring->model, end);
-    collect_views(measuring, true);
+    collect_views(measuring, adding);
+    /* These two views do not read Model.launched, which takes longer to compute than they do. */
+    if (others & ~(NEEDS(run) | NEEDS(communication)))
+        model_select_positions(measuring->model, first, measuring->model->steps.count);
+    else
+        model_select_later_steps(measuring->model, end);
+    collect_views(measuring, others);
 }
 
 static Cell *measure_of(Measuring *measuring, const Metric *metric, const char *name)
@@ -109,7 +108,7 @@ static Cell *measure_of(Measuring *measuring, const Metric *metric, const char *
 
 static bool adds_up(const Metric *metric, const Table *table)
 {
-    Merge merge = table->columns[column_of(metric, table)].merge;
+    Merge merge = table->columns[metric_column(metric, table)].merge;
     return metric->adds_up || merge == MERGE_SUM || merge == MERGE_COMPARED;
 }
 
@@ -127,7 +126,7 @@ static void read_metric(Measuring *measuring, const Metric *metric, const RunTot
 {
     ViewId view = measuring->views[metric_id(metric)];
     const Table *table = measuring->tables[view];
-    int column = column_of(metric, table);
+    int column = metric_column(metric, table);
     bool is_sum = adds_up(metric, table);
     if (metric->zero_if_absent)
         measure_of(measuring, metric, "step")[value_column].real = 0;
@@ -139,9 +138,9 @@ static void read_metric(Measuring *measuring, const Metric *metric, const RunTot
         Cell *measure = measure_of(measuring, metric, name);
         double *value = &measure[value_column].real;
         *value = is_sum && !isnan(*value) ? *value + (double)amount : fmax(*value, (double)amount);
-        if (metric->exemption_of && !measure[MEASURE_EXEMPTION].text)
+        if (!measure[MEASURE_EXEMPTION].text)
             measure[MEASURE_EXEMPTION].text = table_text(
-                measuring->measures, exemption_to_cell(metric->exemption_of(metric, table, row)).text);
+                measuring->measures, exemption_to_cell(metric_exemption_of_row(metric, table, row)).text);
         free(name);
     }
 }

@@ -2,6 +2,9 @@
 
 #include "base/text.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+
 static char *name_of_step(const Table *table, size_t row)
 {
     (void)table, (void)row;
@@ -29,14 +32,6 @@ static char *name_unless_collective(const Table *table, size_t row)
     return has_flag(table, row, "is_collective") ? NULL : name_of_key(table, row);
 }
 
-/* The self_device_ns of an operator that launches a collective is exempt. So if it also launches other
- * work, that work gets a row of its own, which can fail. */
-static char *name_if_it_also_computes(const Table *table, size_t row)
-{
-    bool computes = table_cell(table, row, "work_device_ns").integer > 0;
-    return computes && has_flag(table, row, "communicates") ? name_of_key(table, row) : NULL;
-}
-
 static char *name_of_place(const Table *table, size_t row)
 {
     return has_flag(table, row, "is_allocated_pool") ? name_of_key(table, row) : NULL;
@@ -50,22 +45,16 @@ static char *name_of_owner(const Table *table, size_t row)
                          table_cell(table, row, "place").text);
 }
 
-static Exemption exempt_if_communicates(const Metric *metric, const Table *table, size_t row)
-{
-    (void)metric;
-    return has_flag(table, row, "communicates") ? EXEMPT_COLLECTIVE : EXEMPT_NONE;
-}
-
-static Exemption exempt_by_call_kind(const Metric *metric, const Table *table, size_t row)
-{
-    return exemption_of_call(table_cell(table, row, "call_kind").integer, metric->unit);
-}
+/* A metric with any other unit does not compile. */
+#define METRIC_UNIT_TIME CELL_TIME
+#define METRIC_UNIT_BYTES CELL_BYTES
+#define METRIC_UNIT_COUNT CELL_COUNT
 
 const Metric all_metrics[METRIC_COUNT] = {
 #define METRIC(table_name, column_name, unit_name, role_name, ...)                                           \
     {.table = #table_name,                                                                                   \
      .column = #column_name,                                                                                 \
-     .unit = CELL_##unit_name,                                                                               \
+     .unit = METRIC_UNIT_##unit_name,                                                                        \
      .role = ROLE_##role_name,                                                                               \
      __VA_ARGS__},
 #include "compare/metrics.def"
@@ -80,12 +69,43 @@ const Metric *metric_find(const char *table, const char *column)
     return NULL;
 }
 
+/* An assertion that names the row of metrics.def. */
+static void require(bool holds, const Metric *metric, const char *mistake)
+{
+    if (holds)
+        return;
+    fprintf(stderr, "kernspan: bug in metrics.def: METRIC(%s, %s): %s\n", metric->table, metric->column,
+            mistake);
+    abort();
+}
+
 ViewId metric_view(const Metric *metric)
 {
     ViewId view = view_named(metric->view ? metric->view : metric->table);
-    assert(view != VIEW_COUNT && "a row of metrics.def must name a view of views.def");
-    assert(!view_get(view)->conclude && "a metric must come from a view that collects one rank");
+    require(view != VIEW_COUNT, metric, "views.def has no such view");
+    require(!view_get(view)->conclude, metric,
+            "its view compares ranks, but a metric is measured in one rank");
     return view;
+}
+
+int metric_column(const Metric *metric, const Table *table)
+{
+    int column = table_find_column(table, metric->view_column ? metric->view_column : metric->column);
+    require(column >= 0, metric, "its view has no such column");
+    require(table->columns[column].kind == metric->unit, metric, "its unit is not that of the column");
+    return column;
+}
+
+Exemption metric_exemption_of_row(const Metric *metric, const Table *table, size_t row)
+{
+    if (metric->view)
+        return EXEMPT_NONE;
+    int call_kind = table_find_column(table, "call_kind"),
+        communicates = table_find_column(table, "communicates");
+    if (call_kind >= 0)
+        return exemption_of_call(table_row(table, row)[call_kind].integer, metric->unit);
+    bool may_wait = communicates >= 0 && metric->unit == CELL_TIME && !metric->is_work;
+    return may_wait && table_row(table, row)[communicates].integer > 0 ? EXEMPT_COLLECTIVE : EXEMPT_NONE;
 }
 
 MetricTable metric_table_of(const Metric *metric)

@@ -31,14 +31,14 @@ struct Metric {
     bool adds_up;        /* it is a derived sum, so it is divided by the number of steps too */
     bool zero_if_absent; /* if the view has no rows, the figure for "step" is 0 and not unknown */
     int64_t least_kept;  /* rows below this amount per step are dropped, as they explain nothing */
-    /* The column that held this figure in older summaries, which lack this metric. The two figures differ
-     * only in rows where a newer run exempts that column. So only in those rows is the old value compared
-     * as this metric. */
-    const char *formerly;
+    /* Another column of the table. The two figures differ only in rows where that column is exempt, so this
+     * metric is shown and judged only there. An older summary that is said to lack this metric has this
+     * figure in both columns. */
+    const char *stands_in_for;
 
     /* These say how it is judged. */
-    Exemption exemption; /* the reason to give for ROLE_EXPLAINS */
-    Exemption (*exemption_of)(const Metric *metric, const Table *table, size_t row); /* exempts single rows */
+    Exemption exemption;     /* the reason to give for ROLE_EXPLAINS */
+    bool is_work;            /* this time has no communication in it, even in a row that communicates */
     bool may_be_added;       /* a count or size that only the candidate has does not fail */
     bool counts_occurrences; /* it counts how often the row's kernel, call or allocation happens */
     bool is_growth;          /* it fails only where the candidate's value is above 0 */
@@ -61,6 +61,14 @@ static inline MetricId metric_id(const Metric *metric)
 const Metric *metric_find(const char *table, const char *column);
 
 ViewId metric_view(const Metric *metric);
+
+/* Exempts a row of the metric's own view whose time is spent waiting. It reads the view's flag `communicates`
+ * or its column `call_kind`, if it has one. */
+Exemption metric_exemption_of_row(const Metric *metric, const Table *table, size_t row);
+
+/* The index of the metric's column in a table of its view. It aborts, naming the metric, if metrics.def is
+ * wrong. */
+int metric_column(const Metric *metric, const Table *table);
 
 /* What is true of all the metrics that share a table. */
 typedef struct {

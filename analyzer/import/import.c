@@ -22,6 +22,13 @@ static ImportResult run_importer(const Importer *importer, const ImportFile *fil
     for (size_t i = before; i < traces->count; i++)
         if (traces->items[i]->run.format == NO_NAME)
             traces->items[i]->run.format = names_add(&traces->items[i]->names, importer->name);
+    /* A compressed file can end early at a place where its format shows no damage, such as the end of a line.
+     */
+    bool is_counted = false;
+    for (size_t i = before; i < traces->count; i++)
+        is_counted |= traces->items[i]->health[HEALTH_TRUNCATED_FILES] > 0;
+    if (traces->count > before && !is_counted && input_cut_short(file->input))
+        traces->items[before]->health[HEALTH_TRUNCATED_FILES] = 1;
     return result;
 }
 

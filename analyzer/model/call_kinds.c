@@ -51,22 +51,22 @@ static const struct {
     {OTHER_LIBRARY, "Free", CALL_MAY_BLOCK, CALL_OTHER},
 };
 
-/* Returns the name without its prefix "cuda", "cu" or "hip", or NULL if it has none of them. */
+/* Skips "cuda", "cu" or "hip". Returns the name itself if the call is not CUDA's or HIP's. */
 static const char *after_prefix(const char *name)
 {
     static const char *const prefixes[] = {"cuda", "cu", "hip"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (text_starts_with(name, prefixes[i]))
             return name + strlen(prefixes[i]);
-    return NULL;
+    return name;
 }
 
 /* Where the row's text is in the name, or NULL. */
 static const char *find(const char *name, const char *stem, Match match, const char *text)
 {
     if (match == AFTER_PREFIX)
-        return stem && text_starts_with(stem, text) ? stem : NULL;
-    return match == ANYWHERE || !stem ? strstr(name, text) : NULL;
+        return stem != name && text_starts_with(stem, text) ? stem : NULL;
+    return match == ANYWHERE || stem == name ? strstr(name, text) : NULL;
 }
 
 CallKind call_kind_of(const char *name)

@@ -37,7 +37,7 @@ static void complete_chunk(void *context, size_t index)
         memory_read_ahead(node);
         const HostNode *launch = node->launch == NONE ? &no_node : &host[node->launch];
         const HostNode *capture = node->capture == NONE ? &no_node : &host[node->capture];
-        node->step = node->launch == NONE ? step_under_way(&cursor, event->start_ns) : launch->step;
+        node->step = node->launch == NONE ? step_at_time(&cursor, event->start_ns) : launch->step;
         /* If a graph is launched outside any phase, each of its nodes has the phase in which it was captured.
          */
         node->phase = launch->phase == NO_PHASE ? capture->phase : launch->phase;

@@ -27,8 +27,7 @@ static bool calls_cuda_itself(const Model *model)
     const RunInfo *run = &model->trace->run;
     const char *format = model_name(model, run->format), *command = model_name(model, run->command);
     bool is_python = strstr(command, "python") || strstr(command, ".py");
-    return (run->is_native || text_equal(format, "nsys")) && run->framework == NO_NAME &&
-           !is_python;
+    return (run->is_native || text_equal(format, "nsys")) && run->framework == NO_NAME && !is_python;
 }
 
 Language model_language(const Model *model)

@@ -86,7 +86,7 @@ static void replace_steps(Model *model, const char *pattern)
     list_matching_steps(model, pattern);
     StepCursor cursor = {.model = model};
     for (size_t i = 0; i < model->trace->host.count; i++)
-        model->host[i].step = step_under_way(&cursor, model->trace->host.items[i].start_ns);
+        model->host[i].step = step_at_time(&cursor, model->trace->host.items[i].start_ns);
 }
 
 static void place_memory_events(Model *model, bool by_ranges)
@@ -97,7 +97,7 @@ static void place_memory_events(Model *model, bool by_ranges)
         if (by_ranges && node->host_event != NONE && model->host[node->host_event].flags & NODE_IN_STEP_RANGE)
             node->step = model->host[node->host_event].step;
         else
-            node->step = step_under_way(&cursor, model->trace->memory.items[i].time_ns);
+            node->step = step_at_time(&cursor, model->trace->memory.items[i].time_ns);
     }
 }
 

@@ -10,7 +10,7 @@ typedef struct {
     uint32_t lasting; /* of the steps that have started, the one that ends last */
 } StepCursor;
 
-static inline uint32_t step_under_way(StepCursor *cursor, int64_t time_ns)
+static inline uint32_t step_at_time(StepCursor *cursor, int64_t time_ns)
 {
     const Step *steps = cursor->model->steps.items;
     for (; cursor->started < cursor->model->steps.count && steps[cursor->started].start_ns <= time_ns;

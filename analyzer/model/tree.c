@@ -125,7 +125,7 @@ static void add_node(Builder *builder, uint32_t index, uint32_t parent)
         flags |= NODE_IN_STEP_RANGE;
         step = model_add_step(model, index);
     } else if (!(flags & NODE_IN_STEP_RANGE)) {
-        step = step_under_way(&builder->steps, event->start_ns);
+        step = step_at_time(&builder->steps, event->start_ns);
     }
     if (type == EVENT_COMMUNICATION)
         flags |= NODE_IN_COMMUNICATION;
@@ -157,7 +157,7 @@ static bool add_leaf_call(Builder *builder, uint32_t index, uint32_t parent, int
     node->parent = parent;
     node->flags &= INHERITED_FLAGS;
     if (!(node->flags & NODE_IN_STEP_RANGE))
-        node->step = step_under_way(&builder->steps, event->start_ns);
+        node->step = step_at_time(&builder->steps, event->start_ns);
     builder->tops[event->thread] = parent;
     return true;
 }

@@ -9,7 +9,7 @@ enum {
     MOST_NAMED = 10
 };
 
-bool parts_note(PartsSeen *parts, const SummaryPart *part, Error *error)
+bool parts_add(PartsSeen *parts, const SummaryPart *part, Error *error)
 {
     if (part->count == 0)
         return true;

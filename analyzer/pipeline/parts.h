@@ -11,7 +11,7 @@ typedef struct {
 
 /* Records that a summary was read; one that is not a part is ignored. Fails for a part of another run, and
  * for a part that was read before. */
-bool parts_note(PartsSeen *parts, const SummaryPart *part, Error *error);
+bool parts_add(PartsSeen *parts, const SummaryPart *part, Error *error);
 
 /* Counts the missing parts in the summary's health table, and lists them in its notes. */
 void parts_report_missing(const PartsSeen *parts, Summary *summary);

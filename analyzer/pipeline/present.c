@@ -54,8 +54,8 @@ static void keep_rows_that_matter(const View *view, Table *table)
     size_t count = 0;
     for (size_t row = 0; row < table->row_count; row++) {
         bool matters = false;
-        for (size_t i = 0; i < COUNT_OF(view->matters) && view->matters[i]; i++)
-            matters |= table_cell(table, row, view->matters[i]).integer > 0;
+        for (size_t i = 0; i < COUNT_OF(view->nonzero_columns) && view->nonzero_columns[i]; i++)
+            matters |= table_cell(table, row, view->nonzero_columns[i]).integer > 0;
         if (matters)
             rows[count++] = row;
     }
@@ -78,7 +78,7 @@ void present_limit_rows(const Presentation *presentation, TableRequest *request)
 static void present_table(ViewId id, Table *table, const Presentation *presentation)
 {
     const View *view = view_get(id);
-    if (presentation->brief && view->matters[0])
+    if (presentation->brief && view->nonzero_columns[0])
         keep_rows_that_matter(view, table);
 
     int columns[1 + COUNT_OF(view->order)];

@@ -125,7 +125,7 @@ static bool place_summary(void *context, void *result, Positions *positions, Err
     positions->unranked_traces = value_add(positions->unranked_traces, summary->unranked_traces);
     job->run->summarized_traces = value_add(job->run->summarized_traces, summary->traces);
     job->run->whole_summaries += summary->part.count == 0;
-    return parts_note(&job->parts, &summary->part, error);
+    return parts_add(&job->parts, &summary->part, error);
 }
 
 static void merge(void *context, void *result)

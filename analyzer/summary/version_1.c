@@ -3,6 +3,7 @@
 #include "analysis/health.h"
 #include "analysis/launch_settings.h"
 #include "base/text.h"
+#include "compare/refusals.h"
 #include "model/exit_status.h"
 #include "model/places.h"
 
@@ -71,6 +72,7 @@ SummaryWants version_1_wants(const SummaryWants *wants)
     SummaryWants more = *wants;
     more.views[VIEW_notes] |= wants->views[VIEW_health];
     more.measures |= wants->views[VIEW_launch_settings];
+    more.views[VIEW_communication] |= wants->measures;
     return more;
 }
 
@@ -135,6 +137,47 @@ static Exemption exemption_of(const Cell measure[])
                              text_equal(measure[MEASURE_METRIC].text, "total_ns") ? CELL_TIME : CELL_COUNT);
 }
 
+/* Version 1 took every call with "Memcpy" or "Free" in its name for waiting, such as cudaGraphAddMemcpyNode.
+ * Its time cannot be put back, because a summary does not say in which range or phase the call was. */
+static void check_waiting(Summary *summary, const Cell measure[])
+{
+    const char *name = measure[MEASURE_NAME].text;
+    if (!name || !text_equal(measure[MEASURE_TABLE].text, "api") || call_kind_may_block(call_kind_of(name)))
+        return;
+    if (strstr(name, "Memcpy") || (strstr(name, "Free") && !strstr(name, "Async")))
+        summary->lacks_metric[METRIC_model_work_cpu_ns] = summary->lacks_metric[METRIC_ranges_work_cpu_ns] =
+            true;
+}
+
+/* Version 1 added up one union for each step, so it counted time twice where two steps overlap. That shows as
+ * a mean that is larger than the whole run's union allows. */
+static void check_union(Summary *summary, const Metric *metric, const Cell measure[])
+{
+    const Table *unions = summary->tables[VIEW_communication];
+    int column = table_find_column(unions, metric->column);
+    int64_t steps = run_steps(&(ComparedRun){.run = summary->tables[VIEW_run]}), longest_ns = UNKNOWN;
+    for (size_t row = 0; column >= 0 && row < unions->row_count; row++)
+        longest_ns = value_max(longest_ns, table_row(unions, row)[column].integer);
+    if (longest_ns != UNKNOWN && measure[MEASURE_PER_STEP].integer == 1 &&
+        (measure[MEASURE_VALUES].real - 1) * (double)steps > 1.01 * (double)longest_ns)
+        summary->lacks_metric[metric_id(metric)] = true;
+}
+
+/* An operator's self_device_ns left out its collectives, so it was what work_device_ns is. */
+static void migrate_measure(Summary *summary, Cell measure[])
+{
+    const Metric *metric = metric_find(measure[MEASURE_TABLE].text, measure[MEASURE_METRIC].text);
+    measure[MEASURE_EXEMPTION] = exemption_to_cell(exemption_of(measure));
+    table_merge_row(summary->measures, measure);
+    check_waiting(summary, measure);
+    if (metric && summary->tables[VIEW_communication] && metric_view(metric) == VIEW_communication)
+        check_union(summary, metric, measure);
+    if (metric == &all_metrics[METRIC_operators_self_device_ns]) {
+        measure[MEASURE_METRIC].text = all_metrics[METRIC_operators_work_device_ns].column;
+        table_merge_row(summary->measures, measure);
+    }
+}
+
 static void migrate_measures(Summary *summary)
 {
     Table *old = summary->measures;
@@ -144,8 +187,7 @@ static void migrate_measures(Summary *summary)
     summary->measures = measures_new_table();
     for (size_t row = 0; row < old->row_count; row++) {
         Cell *measure = table_row(old, row);
-        measure[MEASURE_EXEMPTION] = exemption_to_cell(exemption_of(measure));
-        table_merge_row(summary->measures, measure);
+        migrate_measure(summary, measure);
         if (launch_settings && measure[OLD_LAUNCH].text)
             parse_launch(launch_settings, measure[MEASURE_NAME].text, measure[OLD_LAUNCH].text);
     }
@@ -173,5 +215,6 @@ void version_1_migrate(Summary *summary, const SummaryWants *wants)
     if (summary->measures)
         migrate_measures(summary);
     free_unless(wants->views[VIEW_notes], &tables[VIEW_notes]);
+    free_unless(wants->views[VIEW_communication], &tables[VIEW_communication]);
     free_unless(wants->measures, &summary->measures);
 }

@@ -172,14 +172,13 @@ static void merge_cell(Table *table, const Column *column, Cell *cell, Cell more
         cell->real += more.real;
     else if (column->merge != MERGE_FIRST && cell_kind_is_real(column->kind))
         cell->real = column->merge == MERGE_MIN ? fmin(cell->real, more.real) : fmax(cell->real, more.real);
-    else if (column->merge == MERGE_COMPARED && (column->kind == CELL_ID || column->kind == CELL_FLAG))
+    else if (column->merge == MERGE_MAX ||
+             (column->merge == MERGE_COMPARED && (column->kind == CELL_ID || column->kind == CELL_FLAG)))
         cell_raise(cell, more.integer);
     else if (column->merge == MERGE_SUM || column->merge == MERGE_COMPARED)
         cell_add(cell, more.integer);
     else if (column->merge == MERGE_MIN)
         cell_lower(cell, more.integer);
-    else if (column->merge == MERGE_MAX)
-        cell_raise(cell, more.integer);
 }
 
 void table_merge_row(Table *table, const Cell row[])

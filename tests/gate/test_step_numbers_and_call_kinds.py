@@ -135,3 +135,22 @@ def test_threads_that_run_the_same_step_at_once_share_its_row(tmp_path):
             trace.kernel("gemm", start + 10, start + 20, start + 120, thread=1 + gpu, device=gpu)
     kernels = report(trace.write(tmp_path / "run.json"), "--by", "step", views="kernels")["kernels"]
     assert [(each["step"], each["calls"]) for each in kernels] == [(0, 2), (1, 2), (2, 2)]
+
+
+@pytest.mark.parametrize("communicating_steps", [([0], [0]), (range(5), []), ([], range(5))])
+def test_a_collective_in_some_steps_or_runs_does_not_hide_an_operators_slowdown(
+    tmp_path, gate, communicating_steps
+):
+    sides = []
+    for gemm, steps in zip((100, 400), communicating_steps, strict=True):
+        trace = Timeline()
+        for step in range(5):
+            start = 100_000 * (step + 1)
+            trace.step(step, start, start + 100_000)
+            trace.operator("parallel_linear", start + 5, start + 50)
+            trace.kernel(f"gemm_{gemm}", start + 10, start + 20, start + 20 + gemm)
+            if step in steps:
+                trace.kernel("ncclDevKernel_AllReduce", start + 12, start + 5000, start + 5200)
+        sides.append([trace.write(tmp_path / f"{gemm}.json")] * 3)
+    failure = row(gate(*sides, status=1), table="operators", fails=True)
+    assert (failure["baseline"], failure["candidate"]) == (100 * US, 400 * US)

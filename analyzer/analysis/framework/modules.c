@@ -249,7 +249,7 @@ const View modules_view = {
     .cpu_order = {"cpu_ns", "avg_cpu_ns"},
     .gpu_order = {"device_ns", "avg_device_ns"},
     .brief_rows = BRIEF_ROWS,
-    .matters = {"heavy"},
+    .nonzero_columns = {"heavy"},
     .collect = collect,
     .derive = derive,
 };

@@ -51,7 +51,7 @@ const View stragglers_view = {
     .order = {"caused_wait_ns"},
     .gpu_order = {"caused_wait_ns"},
     .brief_rows = 3,
-    .matters = {"caused_wait_ns"},
+    .nonzero_columns = {"caused_wait_ns"},
     .needs = MATCHING_NEEDS,
     .conclude = conclude,
 };

@@ -27,8 +27,9 @@ const FindingDefinition host_code_finding = {
     .test = test,
     .evidence = evidence,
     .advice = "Make that code faster, or launch GPU work before it so that both run at the same time.",
-    .pytorch_advice = "Preprocessing can move into the DataLoader's workers. To see which part is slow, mark "
-                      "parts with torch.profiler.record_function().",
+    .pytorch_advice =
+        "If it prepares input data, a DataLoader's workers can do that. To see which part is slow, mark "
+        "parts with torch.profiler.record_function().",
     .cpp_advice =
         "It can also move to another thread. To see which part is slow, mark parts with NVTX ranges.",
 };

@@ -44,7 +44,7 @@ const FindingDefinition launch_bound_finding = {
     .test = test,
     .evidence = evidence,
     .advice = "Launch fewer and larger kernels, or replay them as a CUDA graph.",
-    .pytorch_advice =
-        "Try a larger batch, an optimizer with fused=True, or torch.compile(mode=\"reduce-overhead\").",
+    .pytorch_advice = "Try a larger batch or torch.compile(mode=\"reduce-overhead\"). In training, also give "
+                      "the optimizer fused=True.",
     .cpp_advice = "Capture the launches once with cudaStreamBeginCapture, and then call cudaGraphLaunch.",
 };
