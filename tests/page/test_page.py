@@ -190,11 +190,11 @@ def more_on_host(tmp_path):
     return trace.write(tmp_path / "trace.json")
 
 
-def test_a_summary_without_the_gpu_flag_still_shows_the_gpus_peak(show, more_on_host, tmp_path):
+def test_a_summary_of_version_1_still_shows_the_gpus_peak(show, more_on_host, tmp_path):
     summary = tmp_path / "run.summary"
     kernspan("summarize", more_on_host, "-o", summary)
     assert " on_gpu" in summary.read_text()
-    summary.write_text(summary.read_text().replace(" on_gpu", " ignored"))
+    summary.write_text(summary.read_text().replace(" on_gpu", " ignored").replace("summary 2", "summary 1"))
     expect(show(page_of(tmp_path, "report", summary)).locator(".tiles")).to_contain_text("allocated on gpu:0")
 
 
