@@ -31,7 +31,9 @@ static inline bool kspan_name_spells(const char *name, const char *word)
 /* The list of words ends with NULL. */
 static inline bool kspan_name_spells_any(const char *name, const char *const words[])
 {
-    while (*words && !kspan_name_spells(name, *words))
+    /* A trace can have millions of names, and the first character rules out most words. */
+    bool starts_with_letter = kspan_is_letter(*name);
+    while (*words && ((starts_with_letter && (*name | 0x20) != **words) || !kspan_name_spells(name, *words)))
         words++;
     return *words != NULL;
 }

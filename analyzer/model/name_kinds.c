@@ -126,6 +126,8 @@ NameKind name_kind_of(const char *name, unsigned host_types)
                      .operation = OPERATION_OTHER,
                      .category = is_communication_kernel(name) ? KERNEL_COMMUNICATION : KERNEL_OTHER};
     unsigned types = host_types ? host_types : OF_NO_EVENT;
+    /* A trace can have millions of names. Unrolled, most rows cost one comparison with a constant. */
+#pragma GCC unroll 64
     for (size_t i = 0; i < COUNT_OF(rules); i++)
         if (rules[i].types & types && matches(name, rules[i].match, rules[i].text))
             kind.traits |= rules[i].trait;

@@ -161,3 +161,12 @@ bool fields_expect_end(FieldReader *fields)
     return !*fields->next_field ||
            error_set(fields->error, "expected the end of the line, not '%.40s'", fields->next_field);
 }
+
+bool fields_skip_plain_line(FieldReader *fields)
+{
+    char *end = strchrnul(fields->next_field, '"');
+    if (*end)
+        return false;
+    fields->next_field = end;
+    return true;
+}

@@ -25,3 +25,7 @@ bool fields_read_count(FieldReader *fields, int64_t *count);
 /* Skips a field. If the field defines a shared text (@"..."), that is still remembered. */
 bool fields_skip_cell(FieldReader *fields);
 bool fields_expect_end(FieldReader *fields);
+
+/* Skips the rest of the line without parsing it, unless it has a quoted text, which later lines may share.
+ * Returns whether it did. */
+bool fields_skip_plain_line(FieldReader *fields);

@@ -118,6 +118,8 @@ static bool read_rows(Reader *reader, Table *table, int64_t row_count)
     for (int64_t row = 0; row < row_count; row++) {
         if (!fields_next_line(fields))
             return error_set(fields->error, "the table is missing %" PRId64 " of its rows", row_count - row);
+        if (!table && fields_skip_plain_line(fields))
+            continue;
         if (!read_row(fields, table, targets, count, defaults))
             return false;
     }
