@@ -11,7 +11,7 @@ typedef enum {
     OTHER_LIBRARY, /* the name contains the text, and the call is not CUDA's or HIP's */
 } Match;
 
-/* The first row that matches decides. The second kind is for a name with "Async" after the text.
+/* The first row that matches decides. The second kind is for a name with "Async".
  * tests/unit/test_name_kinds.c checks this table against what the recorder knows of each call. */
 static const struct {
     Match match;
@@ -61,21 +61,18 @@ static const char *after_prefix(const char *name)
     return name;
 }
 
-/* Where the row's text is in the name, or NULL. */
-static const char *find(const char *name, const char *stem, Match match, const char *text)
+static bool matches(const char *name, const char *stem, Match match, const char *text)
 {
     if (match == AFTER_PREFIX)
-        return stem != name && text_starts_with(stem, text) ? stem : NULL;
-    return match == ANYWHERE || stem == name ? strstr(name, text) : NULL;
+        return stem != name && text_starts_with(stem, text);
+    return (match == ANYWHERE || stem == name) && strstr(name, text);
 }
 
 CallKind call_kind_of(const char *name)
 {
     const char *stem = after_prefix(name);
-    for (size_t i = 0; i < COUNT_OF(calls); i++) {
-        const char *found = find(name, stem, calls[i].match, calls[i].text);
-        if (found)
-            return strstr(found, "Async") ? calls[i].async_kind : calls[i].kind;
-    }
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        if (matches(name, stem, calls[i].match, calls[i].text))
+            return strstr(name, "Async") ? calls[i].async_kind : calls[i].kind;
     return CALL_OTHER;
 }

@@ -272,6 +272,7 @@ ImportResult summary_read(Input *input, const SummaryWants *wants, Summary *summ
     Reader reader = {.fields.error = error, .wants = *wants, .summary = summary};
     memset(summary->lacks_metric, true, sizeof summary->lacks_metric);
     bool ok = read_text(input, &text, error);
+    assert(text.items);
     size_t start = ok ? before_magic(text.items, text.count) : 0;
     ok = ok && check_single_summary(text.items + start, error);
     if (ok) {
