@@ -1,8 +1,6 @@
 /* The counters of the `health` table: everything in a trace that was lost, was repaired, or may be wrong. */
 #pragma once
 
-#define MISSING_PARTS_MEANING "parts of a multi-task summary that no task has written"
-
 /* X(constant, name in the health table, what it counts). Importers count the problems in the first group.
  * The model computes the second group from the events. */
 #define HEALTH_PROBLEMS(X)                                                                                   \
@@ -10,7 +8,7 @@
     X(EMPTY_FILES, "empty_files", "empty files that are named like traces; each may be a lost rank")         \
     X(DROPPED_EVENTS, "dropped_events", "events that the recorder or CUPTI could not keep")                  \
     X(SKIPPED_EVENTS, "skipped_events", "events too malformed to use")                                       \
-    X(MISSING_PARTS, "missing_parts", MISSING_PARTS_MEANING)                                                 \
+    X(MISSING_PARTS, "missing_parts", "parts of a multi-task summary that no task has written")              \
     X(REPAIRED_STRINGS, "repaired_strings", "strings with bad escapes, control characters or invalid UTF-8") \
     X(REPAIRED_SYNTAX, "repaired_syntax", "stray or missing commas, and values that JSON does not allow")    \
     X(UNRESOLVED_MODULES, "unresolved_modules",                                                              \

@@ -1,7 +1,8 @@
 #include "pipeline/progress.h"
 
+#include "base/clock.h"
+
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -9,17 +10,10 @@ enum {
     INTERVAL_NS = 100000000
 };
 
-static int64_t now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
-
 void progress_begin(Progress *progress, const char *activity, int64_t total)
 {
     *progress = (Progress){.activity = activity, .total = total, .on_terminal = isatty(STDERR_FILENO)};
-    progress->next_drawing_ns = now_ns() + QUIET_NS;
+    progress->next_drawing_ns = (int64_t)clock_now_ns(CLOCK_MONOTONIC) + QUIET_NS;
 }
 
 void progress_advance(void *context, int64_t amount)
@@ -29,7 +23,7 @@ void progress_advance(void *context, int64_t amount)
         return;
     int64_t done = atomic_fetch_add(&progress->done, amount) + amount;
     int64_t due_ns = progress->next_drawing_ns;
-    int64_t time_ns = now_ns();
+    int64_t time_ns = (int64_t)clock_now_ns(CLOCK_MONOTONIC);
     if (time_ns < due_ns ||
         !atomic_compare_exchange_strong(&progress->next_drawing_ns, &due_ns, time_ns + INTERVAL_NS))
         return;

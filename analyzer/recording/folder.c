@@ -1,9 +1,9 @@
 #include "recording/folder.h"
 
+#include "base/clock.h"
 #include "import/native/file.h"
 #include "internal_launchers.h"
 #include "kernspan_run.h"
-#include "recording/clock.h"
 #include "recording/pack.h"
 
 #include <dirent.h>

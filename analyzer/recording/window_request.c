@@ -1,7 +1,7 @@
 #include "recording/window_request.h"
 
+#include "base/clock.h"
 #include "kernspan_run.h"
-#include "recording/clock.h"
 #include "recording/folder.h"
 
 #include <errno.h>

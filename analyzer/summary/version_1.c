@@ -127,33 +127,34 @@ static void parse_launch(Table *launch_settings, const char *kernel, const char 
     launch_settings_write(launch_settings, kernel, &settings);
 }
 
-static Exemption exemption_of(const Cell measure[])
-{
-    if (measure[OLD_WAITS].integer > 0)
-        return EXEMPT_COLLECTIVE;
-    if (!text_equal(measure[MEASURE_TABLE].text, "api") || !measure[MEASURE_NAME].text)
-        return EXEMPT_NONE;
-    return exemption_of_call(call_kind_of(measure[MEASURE_NAME].text),
-                             text_equal(measure[MEASURE_METRIC].text, "total_ns") ? CELL_TIME : CELL_COUNT);
-}
-
 /* Version 1 took every call with "Memcpy" or "Free" in its name for waiting, such as cudaGraphAddMemcpyNode.
  * Its time cannot be put back, because a summary does not say in which range or phase the call was. */
-static void check_waiting(Summary *summary, const Cell measure[])
+static void check_waiting(Summary *summary, const char *name, CallKind kind)
 {
-    const char *name = measure[MEASURE_NAME].text;
-    if (!name || !text_equal(measure[MEASURE_TABLE].text, "api") || call_kind_may_block(call_kind_of(name)))
+    if (call_kind_may_block(kind))
         return;
     if (strstr(name, "Memcpy") || (strstr(name, "Free") && !strstr(name, "Async")))
         summary->lacks_metric[METRIC_model_work_cpu_ns] = summary->lacks_metric[METRIC_ranges_work_cpu_ns] =
             true;
 }
 
+/* Returns the exemption of a row of `api`. */
+static Exemption migrate_call(Summary *summary, const Cell measure[])
+{
+    CallKind kind = call_kind_of(measure[MEASURE_NAME].text);
+    check_waiting(summary, measure[MEASURE_NAME].text, kind);
+    return exemption_of_call(kind,
+                             text_equal(measure[MEASURE_METRIC].text, "total_ns") ? CELL_TIME : CELL_COUNT);
+}
+
 /* Version 1 added up one union for each step, so it counted time twice where two steps overlap. That shows as
  * a mean that is larger than the whole run's union allows. */
-static void check_union(Summary *summary, const Metric *metric, const Cell measure[])
+static void check_union(Summary *summary, const Cell measure[])
 {
+    const Metric *metric = metric_find(measure[MEASURE_TABLE].text, measure[MEASURE_METRIC].text);
     const Table *unions = summary->tables[VIEW_communication];
+    if (!metric || !unions || metric_view(metric) != VIEW_communication)
+        return;
     int column = table_find_column(unions, metric->column);
     int64_t steps = run_steps(&(ComparedRun){.run = summary->tables[VIEW_run]}), longest_ns = UNKNOWN;
     for (size_t row = 0; column >= 0 && row < unions->row_count; row++)
@@ -163,16 +164,18 @@ static void check_union(Summary *summary, const Metric *metric, const Cell measu
         summary->lacks_metric[metric_id(metric)] = true;
 }
 
-/* An operator's self_device_ns left out its collectives, so it was what work_device_ns is. */
 static void migrate_measure(Summary *summary, Cell measure[])
 {
-    const Metric *metric = metric_find(measure[MEASURE_TABLE].text, measure[MEASURE_METRIC].text);
-    measure[MEASURE_EXEMPTION] = exemption_to_cell(exemption_of(measure));
+    const char *table = measure[MEASURE_TABLE].text;
+    Exemption exemption =
+        text_equal(table, "api") && measure[MEASURE_NAME].text ? migrate_call(summary, measure) : EXEMPT_NONE;
+    measure[MEASURE_EXEMPTION] =
+        exemption_to_cell(measure[OLD_WAITS].integer > 0 ? EXEMPT_COLLECTIVE : exemption);
     table_merge_row(summary->measures, measure);
-    check_waiting(summary, measure);
-    if (metric && summary->tables[VIEW_communication] && metric_view(metric) == VIEW_communication)
-        check_union(summary, metric, measure);
-    if (metric == &all_metrics[METRIC_operators_self_device_ns]) {
+    if (text_equal(table, "communication"))
+        check_union(summary, measure);
+    /* An operator's self_device_ns left out its collectives, so it was what work_device_ns is. */
+    if (text_equal(table, "operators") && text_equal(measure[MEASURE_METRIC].text, "self_device_ns")) {
         measure[MEASURE_METRIC].text = all_metrics[METRIC_operators_work_device_ns].column;
         table_merge_row(summary->measures, measure);
     }
