@@ -40,6 +40,7 @@ enum {
     HOST_UNFINISHED = 1 << 1,    /* It is still open when the trace ends, and end_ns is that time. */
     HOST_CAPTURED = 1 << 2,      /* It is a call that only added a graph node, or a capture's range. */
     HOST_TYPED_BY_NAME = 1 << 3, /* It is a user's range that its name made a step or a phase. */
+    HOST_MAY_CROSS = 1 << 4,     /* It is a range that need not nest, such as one from nvtxRangeStart(). */
 };
 
 enum {
@@ -98,6 +99,8 @@ typedef enum {
 enum {
     DEVICE_UNTIMED = 1 << 0,  /* start_ns and end_ns are not valid. */
     DEVICE_PAGEABLE = 1 << 1, /* It is a copy to or from host memory that is not pinned. */
+    DEVICE_MIGRATION =
+        1 << 2, /* It moves pages of managed memory. No call launched it, and it is in no stream's order. */
 };
 
 typedef struct {

@@ -6,6 +6,10 @@
 #define HEALTH_PROBLEMS(X)                                                                                   \
     X(TRUNCATED_FILES, "truncated_files", "files that end early; their complete events are reported")        \
     X(EMPTY_FILES, "empty_files", "empty files that are named like traces; each may be a lost rank")         \
+    X(UNREADABLE_FILES, "unreadable_files",                                                                  \
+      "files that are named like traces but are not; each may be a lost rank")                               \
+    X(UNREAD_DEVICE_EVENTS, "unread_device_events",                                                          \
+      "events that seem to be device work, in a form that kernspan cannot read")                             \
     X(DROPPED_EVENTS, "dropped_events", "events that the recorder or CUPTI could not keep")                  \
     X(SKIPPED_EVENTS, "skipped_events", "events too malformed to use")                                       \
     X(MISSING_PARTS, "missing_parts", "parts of a multi-task summary that no task has written")              \
@@ -19,6 +23,8 @@
     X(UNFINISHED_CALLS, "unfinished_calls", "calls and ranges still open when the trace ends")               \
     X(UNTIMED_EVENTS, "untimed_events", "device events with no usable time; they count as calls only")       \
     X(UNMATCHED_DEVICE_EVENTS, "unmatched_device_events", "device events whose launch is not in the trace")  \
+    X(UNMATCHED_LAUNCHES, "unmatched_launches",                                                              \
+      "launches that succeeded, but whose device work is not in the trace")                                  \
     X(UNMATCHED_FREES, "unmatched_frees", "frees of memory allocated before the trace began")                \
     X(CLOCK_SKEW_EVENTS, "clock_skew_events", "device events that start before their launch does")           \
     X(MISNESTED_RANGES, "misnested_ranges", "host events that partly overlap another on their thread")

@@ -16,6 +16,7 @@ void trace_free(Trace *trace)
     if (!trace)
         return;
     array_free(&trace->run.notes);
+    array_free(&trace->pauses);
     names_free(&trace->names);
     array_free(&trace->host);
     array_free(&trace->device);

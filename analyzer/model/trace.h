@@ -9,6 +9,7 @@
 #include "model/framework.h"
 #include "model/health.h"
 #include "model/places.h"
+#include "model/range_set.h"
 #include "model/stack_tables.h"
 
 typedef struct {
@@ -59,6 +60,10 @@ typedef struct {
     /* The producer marks steps and the backward pass, but may leave the forward pass unmarked, as PyTorch
      * does. The model then infers it. */
     bool infer_forward;
+
+    /* The intervals in which nothing was recorded: between a profiler's cycles, or between the recorder's
+     * windows. They are neither idle time nor part of a step. */
+    RangeSet pauses;
 
     Names names;
     ARRAY(HostEvent) host;

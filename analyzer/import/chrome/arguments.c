@@ -1,12 +1,7 @@
-/* Parses the arguments of events that need more than a copy: input shapes, launch shapes, collectives and
+/* Parses the arguments of events that need more than a copy: input shapes, launch shapes and
  * memory places. */
 #include "import/chrome/builder.h"
 #include "import/json/number.h"
-
-static int32_t small_or_unknown(int64_t value)
-{
-    return value >= 0 && value <= INT32_MAX ? (int32_t)value : -1;
-}
 
 /* Normalizes the white space in a list of shapes, to give "[[2, 3], [3]]". */
 NameId arguments_shape_name(Names *names, Word shapes)
@@ -21,37 +16,6 @@ NameId arguments_shape_name(Names *names, Word shapes)
     NameId name = names_intern(names, text.items, text.count);
     array_free(&text);
     return name;
-}
-
-static int64_t element_bytes(const char *type)
-{
-    static const struct {
-        const char *prefix;
-        int bytes;
-    } TYPES[] = {{"Float8", 1},       {"Float4", 1},        {"Float", 4},  {"Half", 2},
-                 {"BFloat16", 2},     {"Double", 8},        {"Long", 8},   {"Int", 4},
-                 {"Short", 2},        {"Byte", 1},          {"Char", 1},   {"Bool", 1},
-                 {"UInt16", 2},       {"UInt32", 4},        {"UInt64", 8}, {"ComplexHalf", 4},
-                 {"ComplexFloat", 8}, {"ComplexDouble", 16}};
-    for (size_t i = 0; i < COUNT_OF(TYPES); i++)
-        if (strncmp(type, TYPES[i].prefix, strlen(TYPES[i].prefix)) == 0)
-            return TYPES[i].bytes;
-    return 0;
-}
-
-/* The bytes are the size of this rank's input. For an all-gather, that is the size before gathering. */
-uint32_t arguments_collective_detail(Builder *builder, const JsonEvent *event, NameId shape)
-{
-    HostDetail detail = host_detail_empty();
-    Word group = builder_word(builder, event, FIELD_GROUP);
-    detail.shape = shape;
-    detail.communicator = names_intern(&builder->trace->names, group.text, group.length);
-    detail.group_size = small_or_unknown(json_get(event, FIELD_GROUP_SIZE, -1));
-    int64_t elements = json_get(event, FIELD_ELEMENTS_IN, -1);
-    int64_t bytes_per_element = element_bytes(builder_word(builder, event, FIELD_ELEMENT_TYPE).text);
-    if (elements >= 0 && bytes_per_element > 0 && elements <= INT64_MAX / bytes_per_element)
-        detail.bytes = elements * bytes_per_element;
-    return trace_add_detail(builder->trace, &detail);
 }
 
 /* Operators with the same shapes share one detail. */

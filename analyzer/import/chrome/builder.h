@@ -113,6 +113,11 @@ static inline Word builder_word(const Builder *builder, const JsonEvent *event, 
     return batch_word(builder->batch, event, field);
 }
 
+static inline int32_t small_or_unknown(int64_t value)
+{
+    return value >= 0 && value <= INT32_MAX ? (int32_t)value : -1;
+}
+
 /* builder.c */
 void builder_start(Builder *builder);
 void builder_use_batch(Builder *builder, const JsonBatch *batch);
@@ -124,11 +129,13 @@ ChromeEventKind classify_event(Names *names, Word category, Word name, bool has_
 
 /* arguments.c. Details and launch shapes are returned as indexes into the trace's tables, or NONE. */
 uint32_t arguments_host_detail(Builder *builder, const JsonEvent *event);
-uint32_t arguments_collective_detail(Builder *builder, const JsonEvent *event, NameId shape);
 uint32_t arguments_launch_shape(Builder *builder, const JsonEvent *event);
 uint32_t arguments_read_launch_shape(Trace *trace, const JsonBatch *batch, const JsonEvent *event);
 NameId arguments_shape_name(Names *names, Word shapes);
 NameId arguments_memory_place(Builder *builder, const JsonEvent *event);
+
+/* collectives.c */
+uint32_t arguments_collective_detail(Builder *builder, const JsonEvent *event, NameId shape);
 
 /* operator_details.c */
 void operator_details_add(Builder *builder, const JsonEvent *event, const ChromeEventKind *kind,

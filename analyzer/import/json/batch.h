@@ -52,6 +52,12 @@ typedef enum {
     X(ELEMENT_TYPE, AS_WORD, "dtype", NULL)                                                                  \
     X(GROUP, AS_WORD, "Process Group Name", "Process Group ID")                                              \
     X(GROUP_SIZE, AS_INTEGER, "Group size", NULL)                                                            \
+    X(GROUP_RANKS, AS_WORD, "Process Group Ranks", NULL)                                                     \
+    X(GROUP_RANK, AS_INTEGER, "Rank", NULL)                                                                  \
+    X(SOURCE_RANK, AS_INTEGER, "Src Rank", NULL)                                                             \
+    X(DESTINATION_RANK, AS_INTEGER, "Dst Rank", NULL)                                                        \
+    X(COLLECTIVE_SEQUENCE, AS_INTEGER, "Seq", NULL)                                                          \
+    X(COLLECTIVE_ID, AS_WORD, "Comms Id", NULL)                                                              \
     X(KERNSPAN, AS_WORD, "kernspan", NULL)
 
 #define FIELD_CONSTANT(constant, form, key, other_key) FIELD_##constant,
