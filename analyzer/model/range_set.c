@@ -2,8 +2,6 @@
 
 #include "base/value.h"
 
-#include <stdbool.h>
-
 RangeSet range_set_union(const RangeSet *a, const RangeSet *b)
 {
     RangeSet result = {0};
@@ -62,4 +60,38 @@ int64_t range_set_overlap(const RangeSet *a, const RangeSet *b)
     int64_t length_ns = range_set_length(&both);
     array_free(&both);
     return length_ns;
+}
+
+size_t range_set_first_after(const RangeSet *set, int64_t time_ns)
+{
+    size_t low = 0, high = set->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (set->items[middle].end_ns <= time_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+int64_t range_set_within(const RangeSet *set, int64_t start_ns, int64_t end_ns)
+{
+    int64_t length_ns = 0;
+    if (end_ns <= start_ns)
+        return 0;
+    for (size_t i = range_set_first_after(set, start_ns); i < set->count && set->items[i].start_ns < end_ns;
+         i++)
+        length_ns += value_min(set->items[i].end_ns, end_ns) - value_max(set->items[i].start_ns, start_ns);
+    return length_ns;
+}
+
+bool range_set_holds(const RangeSet *set, int64_t time_ns, int64_t *until_ns)
+{
+    size_t index = range_set_first_after(set, time_ns);
+    if (index == set->count)
+        return false;
+    bool holds = set->items[index].start_ns <= time_ns;
+    *until_ns = value_min(*until_ns, holds ? set->items[index].end_ns : set->items[index].start_ns);
+    return holds;
 }

@@ -3,6 +3,8 @@
 
 #include "base/memory.h"
 
+#include <stdbool.h>
+
 typedef struct {
     int64_t start_ns, end_ns;
 } Range;
@@ -40,3 +42,19 @@ int64_t range_set_length(const RangeSet *set);
 
 /* The length of the intersection. */
 int64_t range_set_overlap(const RangeSet *a, const RangeSet *b);
+
+/* The index of the first range that ends after `time_ns`, or the number of ranges if there is none. */
+size_t range_set_first_after(const RangeSet *set, int64_t time_ns);
+
+/* How much of the interval lies in the set. It takes a binary search, and a step for each range that the
+ * interval meets. */
+int64_t range_set_within(const RangeSet *set, int64_t start_ns, int64_t end_ns);
+
+/* How much of the interval lies outside the set. */
+static inline int64_t range_set_outside(const RangeSet *set, int64_t start_ns, int64_t end_ns)
+{
+    return end_ns - start_ns - (set->count ? range_set_within(set, start_ns, end_ns) : 0);
+}
+
+/* Tells whether the time is in the set, and lowers *until_ns to the time at which that changes. */
+bool range_set_holds(const RangeSet *set, int64_t time_ns, int64_t *until_ns);

@@ -72,7 +72,27 @@ START_TEST(operations_agree_with_those_on_bits)
     }
 }
 
+START_TEST(queries_agree_with_those_on_bits)
+{
+    uint64_t seed = 2;
+    for (int trial = 0; trial < TRIALS; trial++) {
+        uint64_t bits;
+        RangeSet set = random_set(&seed, &bits);
+        int64_t start = random_below(&seed, INSTANTS),
+                end = start + 1 + random_below(&seed, INSTANTS - start);
+        uint64_t interval = bits_between(start, end);
+        ck_assert_int_eq(range_set_within(&set, start, end), __builtin_popcountll(bits & interval));
+        ck_assert_int_eq(range_set_outside(&set, start, end), __builtin_popcountll(~bits & interval));
+        int64_t until = end;
+        uint64_t alike = range_set_holds(&set, start, &until) ? bits : ~bits;
+        ck_assert(start < until && (bits_between(start, until) & ~alike) == 0);
+        ck_assert(until == end || (alike >> until & 1) == 0);
+        array_free(&set);
+    }
+}
+
 SUITE(range_set)
 {
     tcase_add_test(tests, operations_agree_with_those_on_bits);
+    tcase_add_test(tests, queries_agree_with_those_on_bits);
 }
