@@ -75,3 +75,52 @@ NameId spelling_demangled(Names *names, const char *text, size_t length)
     free(symbol);
     return name;
 }
+
+/* Intel writes a copy's two sides as letters: M for memory from malloc(), H for pinned host memory, D for
+ * device memory, and S for shared memory, which counts as the device's. Returns the "M2D" of the text, or
+ * NULL. */
+static const char *find_sides(const char *text)
+{
+    for (const char *two = strchr(text, '2'); two; two = strchr(two + 1, '2'))
+        if (two > text && strchr("MHDS", two[-1]) && two[1] && strchr("MHDS", two[1]) &&
+            !isalnum((unsigned char)two[2]))
+            return two - 1;
+    return NULL;
+}
+
+static Direction direction_of_sides(const char *sides)
+{
+    bool from_host = strchr("MH", sides[0]), to_host = strchr("MH", sides[2]);
+    if (from_host)
+        return to_host ? DIRECTION_H2H : DIRECTION_H2D;
+    return to_host ? DIRECTION_D2H : DIRECTION_D2D;
+}
+
+Direction spelling_direction(const char *text)
+{
+    static const struct {
+        const char *marks[8];
+        Direction direction;
+    } SPELLINGS[] = {
+        {{"PtoP", "P2P", "PeerToPeer"}, DIRECTION_P2P},
+        {{"HtoD", "HtoA", "H2D", "HostToDevice", "Host_to_Device", "Host to Device", "Host -> Device"},
+         DIRECTION_H2D},
+        {{"DtoH", "AtoH", "D2H", "DeviceToHost", "Device_to_Host", "Device to Host", "Device -> Host"},
+         DIRECTION_D2H},
+        {{"DtoD", "AtoA", "AtoD", "DtoA", "D2D", "DeviceToDevice", "Device_to_Device", "Device to Device"},
+         DIRECTION_D2D},
+        {{"HtoH", "H2H", "HostToHost", "Host_to_Host", "Host to Host"}, DIRECTION_H2H},
+    };
+    for (size_t i = 0; i < COUNT_OF(SPELLINGS); i++)
+        for (size_t j = 0; j < COUNT_OF(SPELLINGS[i].marks) && SPELLINGS[i].marks[j]; j++)
+            if (strcasestr(text, SPELLINGS[i].marks[j]))
+                return SPELLINGS[i].direction;
+    const char *sides = find_sides(text);
+    return sides ? direction_of_sides(sides) : DIRECTION_UNKNOWN;
+}
+
+bool spelling_is_pageable(const char *text)
+{
+    const char *sides = find_sides(text);
+    return strcasestr(text, "Pageable") || (sides && (sides[0] == 'M' || sides[2] == 'M'));
+}

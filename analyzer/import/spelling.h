@@ -1,7 +1,7 @@
 /* Normalizes the names that each profiler spells in its own way. */
 #pragma once
 
-#include "base/names.h"
+#include "model/events.h"
 
 /* The name of an event that has none in the file. */
 #define UNNAMED "(unnamed)"
@@ -13,3 +13,10 @@ NameId spelling_api_name(Names *names, const char *text, size_t length);
 
 /* Interns a C++ symbol in demangled form, with its parameters. Any other text is interned unchanged. */
 NameId spelling_demangled(Names *names, const char *text, size_t length);
+
+/* The direction that the name or the kind of a copy states. It knows the spellings "HtoD", "H2D",
+ * "HostToDevice", "HOST_TO_DEVICE", "Host -> Device", and Intel's "M2D". */
+Direction spelling_direction(const char *text);
+
+/* Whether the name of a copy says that its host memory is not pinned. */
+bool spelling_is_pageable(const char *text);

@@ -124,6 +124,7 @@ static void put_host_event(const Events *events, Buffer *out, size_t index)
     put_flag(out, "failed", event->flags & HOST_FAILED);
     put_flag(out, "unfinished", event->flags & HOST_UNFINISHED);
     put_flag(out, "captured", event->flags & HOST_CAPTURED);
+    put_flag(out, "may_cross", event->flags & HOST_MAY_CROSS);
     put_integer(out, "capture", node->flags & NODE_HOLDS_CAPTURE ? (int64_t)index : UNKNOWN);
     put_integer(out, "call_site", detail.call_site == NONE ? UNKNOWN : detail.call_site);
     if (event->detail != NONE)
@@ -190,6 +191,7 @@ static void put_device_event(const Events *events, Buffer *out, size_t index)
     if (event->direction != DIRECTION_UNKNOWN)
         put_text(out, "direction", direction_name(event->direction));
     put_flag(out, "pageable", event->flags & DEVICE_PAGEABLE);
+    put_flag(out, "migration", event->flags & DEVICE_MIGRATION);
     put_flag(out, "untimed", untimed);
     put_integer(out, "capture", node->capture == NONE ? UNKNOWN : node->capture);
     if (is_kernel && event->detail != NONE) {

@@ -95,6 +95,11 @@ static void write_run(Records *records)
         put_attributes(writer, out, device_attributes, device);
         close_record(out);
     }
+    ARRAY_FOR_EACH (pause, &trace->pauses) {
+        put_integer(open_record(records, "pause"), "start_ns", pause->start_ns);
+        put_integer(out, "end_ns", pause->end_ns);
+        close_record(out);
+    }
     ARRAY_FOR_EACH (note, &trace->run.notes) {
         put_name(writer, open_record(records, "note"), "text", *note);
         close_record(out);

@@ -55,6 +55,23 @@ static void write_steps(Rank *rank)
     track_end(sequence, &track);
 }
 
+static void write_pauses(Rank *rank)
+{
+    Sequence *sequence = &rank->sequence;
+    PerfettoTrack track = {0};
+    ARRAY_FOR_EACH (pause, &rank->trace->pauses) {
+        if (pause->start_ns < rank->model->start_ns)
+            continue;
+        if (!track.id)
+            track = sequence_track(sequence, rank->first_process, 0, 0, "pauses");
+        PerfettoSlice slice = {pause->start_ns, pause->end_ns, "pauses",
+                               names_add(sequence->names, "not recorded"), 0};
+        slice_open(sequence, &track, &slice);
+        slice_close(sequence, &slice);
+    }
+    track_end(sequence, &track);
+}
+
 static void put_detail(Rank *rank, uint32_t detail)
 {
     const Trace *trace = rank->trace;
@@ -160,6 +177,7 @@ static void put_device_arguments(Rank *rank, const DeviceEvent *event, const Sha
         if (event->direction != DIRECTION_UNKNOWN)
             slice_constant(sequence, "direction", direction_name(event->direction));
         put_flag(rank, "pageable", event->flags & DEVICE_PAGEABLE);
+        put_flag(rank, "migration", event->flags & DEVICE_MIGRATION);
         return;
     }
     put_detail(rank, event->detail);
@@ -250,6 +268,7 @@ static bool add(void *state, const ExportJob *job, Model *model, Error *error)
     ARRAY_FOR_EACH (group, &rank.lanes.groups)
         sequence_process(&rank.sequence, group->pid, group->name, label_of(&rank, group));
     write_steps(&rank);
+    write_pauses(&rank);
     write_host_events(&rank);
     write_device_events(&rank);
     write_memory(&rank);

@@ -22,6 +22,7 @@ typedef enum {
     DETAILS,
     LAUNCH_SHAPES,
     MODULES,
+    PAUSES,
     TABLE_COUNT
 } TableId;
 
@@ -39,7 +40,7 @@ static const TableSchema SCHEMAS[TABLE_COUNT] = {
     [DEVICE_EVENTS] = {"device_events", {"id", "rank", "device", "stream", "$type", "$name", "start_ns",
                                          "duration_ns", "step", "$phase", "launch_id", "operator_id",
                                          "communicates", "$direction", "bytes", "pageable", "launch_shape_id",
-                                         "detail_id"}},
+                                         "detail_id", "migration"}},
     [MEMORY_EVENTS] = {"memory_events", {"id", "rank", "time_ns", "step", "$place", "$source", "address", "bytes",
                                          "allocated_bytes", "reserved_bytes", "owner_id"}},
     [DETAILS] = {"details", {"id", "$shape", "$inputs", "$source", "module_id", "stream", "$communicator",
@@ -47,6 +48,7 @@ static const TableSchema SCHEMAS[TABLE_COUNT] = {
     [LAUNCH_SHAPES] = {"launch_shapes", {"id", "grid_x", "grid_y", "grid_z", "block_x", "block_y", "block_z",
                                          "registers", "shared_bytes"}},
     [MODULES] = {"modules", {"id", "rank", "$name", "$class", "parent_id", "parameters"}},
+    [PAUSES] = {"pauses", {"rank", "start_ns", "duration_ns"}},
 };
 // clang-format on
 
@@ -108,6 +110,8 @@ static void add_run(Run *run, const Trace *trace)
                     trace->health[problem]);
     ARRAY_FOR_EACH (note, &info->notes)
         ADD_ROW(run, NOTES, trace->rank, text_of(run, *note));
+    ARRAY_FOR_EACH (pause, &trace->pauses)
+        ADD_ROW(run, PAUSES, trace->rank, pause->start_ns, pause->end_ns - pause->start_ns);
     ARRAY_FOR_EACH (step, &model->steps)
         if (step->selected)
             ADD_ROW(run, STEPS, trace->rank, step->number, step->start_ns, step->end_ns - step->start_ns,
@@ -145,7 +149,7 @@ static void add_device_event(Run *run, const Trace *trace, size_t index)
             is_copy ? run->directions[event->direction] : UNKNOWN, is_kernel ? UNKNOWN : event->bytes,
             is_copy ? (event->flags & DEVICE_PAGEABLE) != 0 : UNKNOWN,
             id_of(run, LAUNCH_SHAPES, is_kernel ? event->launch_shape : NONE),
-            id_of(run, DETAILS, is_kernel ? event->detail : NONE));
+            id_of(run, DETAILS, is_kernel ? event->detail : NONE), (event->flags & DEVICE_MIGRATION) != 0);
 }
 
 static void add_memory_event(Run *run, const Trace *trace, size_t index)

@@ -87,22 +87,6 @@ static size_t without_duration(Word name)
     return at < unit && at > name.text && at[-1] == '[' ? (size_t)(at - 1 - name.text) : name.length;
 }
 
-static Direction direction_of(const char *name)
-{
-    static const struct {
-        const char *mark;
-        Direction direction;
-    } MARKS[] = {{"HtoD", DIRECTION_H2D}, {"DtoH", DIRECTION_D2H}, {"DtoD", DIRECTION_D2D},
-                 {"PtoP", DIRECTION_P2P}, {"HtoH", DIRECTION_H2H}, {"HtoA", DIRECTION_H2D},
-                 {"AtoH", DIRECTION_D2H}, {"AtoA", DIRECTION_D2D}, {"AtoD", DIRECTION_D2D},
-                 {"DtoA", DIRECTION_D2D}, {"H2D", DIRECTION_H2D},  {"D2H", DIRECTION_D2H},
-                 {"D2D", DIRECTION_D2D},  {"P2P", DIRECTION_P2P}};
-    for (size_t i = 0; i < COUNT_OF(MARKS); i++)
-        if (strcasestr(name, MARKS[i].mark))
-            return MARKS[i].direction;
-    return DIRECTION_UNKNOWN;
-}
-
 static void classify_pytorch_host(ChromeEventKind *kind, Word *name)
 {
     static const char MODULE[] = "nn.Module: ";
@@ -147,8 +131,8 @@ ChromeEventKind classify_event(Names *names, Word category, Word name, bool has_
     if (name.length == 0)
         name = (Word){UNNAMED, strlen(UNNAMED)};
     if (kind.type == EVENT_MEMCPY) {
-        kind.direction = direction_of(name.text);
-        kind.flags = strstr(name.text, "Pageable") ? DEVICE_PAGEABLE : 0;
+        kind.direction = spelling_direction(name.text);
+        kind.flags = spelling_is_pageable(name.text) ? DEVICE_PAGEABLE : 0;
     }
     kind.name = kind.type == EVENT_RUNTIME  ? spelling_api_name(names, name.text, name.length)
                 : kind.type == EVENT_KERNEL ? spelling_demangled(names, name.text, name.length)

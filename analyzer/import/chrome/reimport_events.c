@@ -84,7 +84,8 @@ static void add_host(const ReimportEvent *input)
                        .type = host_type(input),
                        .flags = (reimport_flag(args, "failed") ? HOST_FAILED : 0) |
                                 (reimport_flag(args, "unfinished") ? HOST_UNFINISHED : 0) |
-                                (reimport_flag(args, "captured") ? HOST_CAPTURED : 0)};
+                                (reimport_flag(args, "captured") ? HOST_CAPTURED : 0) |
+                                (reimport_flag(args, "may_cross") ? HOST_MAY_CROSS : 0)};
     if (added.type == EVENT_PYTHON)
         python_frames_add(trace, added.name);
     if (reimport_find(args, "capture"))
@@ -122,6 +123,7 @@ static void add_device(const ReimportEvent *input)
                                                                        : EVENT_KERNEL,
                          .direction = direction_of(args),
                          .flags = (reimport_flag(args, "pageable") ? DEVICE_PAGEABLE : 0) |
+                                  (reimport_flag(args, "migration") ? DEVICE_MIGRATION : 0) |
                                   (reimport_flag(args, "untimed") ? DEVICE_UNTIMED : 0)};
     if (added.type == EVENT_KERNEL) {
         HostDetail detail = host_detail_empty();

@@ -96,6 +96,18 @@ static void add_call_site(const ReimportArgs *args, Trace *trace)
         trace->health[HEALTH_SKIPPED_EVENTS]++;
 }
 
+/* An export lists its pauses in the order of time. */
+static void add_pause(const ReimportArgs *args, Trace *trace)
+{
+    int64_t start_ns = reimport_integer(args, "start_ns"), end_ns = reimport_integer(args, "end_ns");
+    RangeSet *pauses = &trace->pauses;
+    int64_t earliest_ns = pauses->count ? pauses->items[pauses->count - 1].start_ns : -TIME_LIMIT_NS + 1;
+    if (start_ns >= earliest_ns && end_ns >= start_ns && end_ns < TIME_LIMIT_NS)
+        range_set_add(pauses, start_ns, end_ns);
+    else
+        trace->health[HEALTH_SKIPPED_EVENTS]++;
+}
+
 void reimport_add_record(Reimport *reimport, const JsonEvent *event)
 {
     ReimportArgs *args = &reimport->args;
@@ -117,6 +129,8 @@ void reimport_add_record(Reimport *reimport, const JsonEvent *event)
         add_frame(args, trace);
     } else if (json_equals(kind, "call_site")) {
         add_call_site(args, trace);
+    } else if (json_equals(kind, "pause")) {
+        add_pause(args, trace);
     } else if (json_equals(kind, "note") && trace->run.notes.count < MOST_NOTES) {
         trace_add_note(trace, names_text(&trace->names, text));
     } else if (json_equals(kind, "module")) {
