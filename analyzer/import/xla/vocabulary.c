@@ -1,0 +1,160 @@
+/* What the names of XLA's events and operators mean. */
+#include "base/text.h"
+#include "import/spelling.h"
+#include "import/xla/builder.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+/* Each list ends with NULL. */
+static bool starts_with_any(const char *name, const char *const starts[])
+{
+    while (*starts && !text_starts_with(name, *starts))
+        starts++;
+    return *starts != NULL;
+}
+
+/* The file does not say who made a range. These are the runtime's own, and any other counts as the user's. */
+static bool is_runtime_range(const char *name)
+{
+    static const char *const STARTS[] = {"AllocateOutputBuffers",
+                                         "BFCAllocator::",
+                                         "BufferAllocations::",
+                                         "EagerExecute",
+                                         "EagerKernelExecute",
+                                         "EagerLocalExecute",
+                                         "ExecutorDoneCallback",
+                                         "ExecutorState::",
+                                         "GpuExecutable::",
+                                         "Handle input",
+                                         "LocalExecutable::",
+                                         "ParseArguments",
+                                         "PythonRefManager::",
+                                         "ThreadpoolListener::",
+                                         "Thunk::",
+                                         "ThunkExecutor::",
+                                         "TfrtCpu",
+                                         "TfrtGpu",
+                                         "ValidateInputTypeAndPlacement",
+                                         "Wait for donation holds",
+                                         "Wait for usage holds",
+                                         "command_buffer",
+                                         "end: ",
+                                         "tpu::",
+                                         "tsl::",
+                                         "xla::",
+                                         NULL};
+    return strstr(name, "PjRt") || starts_with_any(name, STARTS);
+}
+
+static uint8_t host_type(const char *name)
+{
+    if (*name == '$')
+        return EVENT_PYTHON;
+    if (strcmp(name, "MemoryAllocation") == 0)
+        return XLA_TYPE_ALLOCATION;
+    if (strcmp(name, "MemoryDeallocation") == 0)
+        return XLA_TYPE_DEALLOCATION;
+    return is_runtime_range(name) ? EVENT_INTERNAL : EVENT_RANGE;
+}
+
+static XlaMeaning host_name(Trace *trace, const char *name)
+{
+    XlaMeaning meaning = {.name = names_add(&trace->names, *name ? name : UNNAMED), .type = host_type(name)};
+    if (meaning.type == EVENT_PYTHON)
+        xla_add_python_frame(trace, meaning.name);
+    return meaning;
+}
+
+/* "cuGraphLaunch" is a function of the driver, and "cutlass::Kernel" is not. */
+static bool is_api_function(const char *name)
+{
+    static const char *const PREFIXES[] = {"cu", "cuda", "hip"};
+    for (size_t i = 0; i < COUNT_OF(PREFIXES); i++)
+        if (text_starts_with(name, PREFIXES[i]) && isupper((unsigned char)name[strlen(PREFIXES[i])]))
+            return true;
+    return false;
+}
+
+/* An event without a name of its own is named after its type. These types are neither kernels nor copies. */
+static bool is_bookkeeping(const char *name)
+{
+    static const char *const TYPES[] = {"MemoryAlloc",   "MemoryFree",   "MemoryResidency",
+                                        "UnifiedMemory", "Overhead",     "Synchronization",
+                                        "Generic",       "HostRegister", "HostUnregister"};
+    return text_index(name, TYPES, COUNT_OF(TYPES)) >= 0;
+}
+
+/* A kernel may be called MemsetKernel, so the whole name must match. */
+static XlaMeaning copy_type(const char *name)
+{
+    static const char *const COPIES[DIRECTION_COUNT] = {
+        [DIRECTION_UNKNOWN] = "MemcpyOther", [DIRECTION_H2D] = "MemcpyH2D", [DIRECTION_D2H] = "MemcpyD2H",
+        [DIRECTION_D2D] = "MemcpyD2D",       [DIRECTION_P2P] = "MemcpyP2P", [DIRECTION_H2H] = "MemcpyH2H"};
+    int direction = text_index(name, COPIES, DIRECTION_COUNT);
+    if (direction >= 0)
+        return (XlaMeaning){.type = EVENT_MEMCPY, .direction = direction};
+    return (XlaMeaning){.type = strcmp(name, "Memset") == 0 ? EVENT_MEMSET : EVENT_KERNEL};
+}
+
+/* XLA names a launch after its kernel, and does not say which function launched it. It also appends the
+ * graph's id to some calls, as in "cuGraphLaunch (CudaGraph:3)". */
+static XlaMeaning call_name(Trace *trace, const char *name)
+{
+    XlaMeaning call = {.type = EVENT_RUNTIME};
+    if (is_api_function(name))
+        call.name = spelling_api_name(&trace->names, name, strcspn(name, " "));
+    else if (is_bookkeeping(name) || copy_type(name).type != EVENT_KERNEL)
+        call.name = names_add(&trace->names, name);
+    else
+        call.name = names_add(&trace->names, "KernelLaunch");
+    return call;
+}
+
+/* A stream's line also shows waits, under the name of the function that waited. */
+static XlaMeaning device_name(Trace *trace, const char *name)
+{
+    XlaMeaning meaning = copy_type(name);
+    if (is_bookkeeping(name) || is_api_function(name))
+        meaning.type = XLA_TYPE_NO_WORK;
+    name = *name ? name : UNNAMED;
+    meaning.name = spelling_demangled(&trace->names, name, strlen(name));
+    return meaning;
+}
+
+static XlaMeaning hlo_operator(Trace *trace, const char *name)
+{
+    if (text_starts_with(name, "command_buffer"))
+        return (XlaMeaning){.type = XLA_TYPE_COMMAND_BUFFER};
+    return (XlaMeaning){.name = names_add(&trace->names, name), .type = EVENT_OPERATOR};
+}
+
+/* "dense/MatMul:MatMul" is a node's name and its type, which is the operator. "XlaModule:" has no type, and
+ * "Iterator::Batch" is no node. */
+static XlaMeaning tensorflow_operator(Trace *trace, const char *name)
+{
+    const char *colon = strchr(name, ':');
+    bool is_node = colon && !strpbrk(colon + 1, ": /#") && !strchr(name, ' ');
+    return (XlaMeaning){.name = is_node ? names_add(&trace->names, colon + 1) : NO_NAME,
+                        .type = EVENT_OPERATOR};
+}
+
+XlaMeaning xla_meaning_of(Trace *trace, XlaUse use, const char *word)
+{
+    static XlaMeaning (*const READERS[XLA_USE_COUNT])(Trace *, const char *) = {
+        [XLA_USE_HOST_NAME] = host_name,          [XLA_USE_CALL_NAME] = call_name,
+        [XLA_USE_DEVICE_NAME] = device_name,      [XLA_USE_HLO_OP] = hlo_operator,
+        [XLA_USE_TF_OP] = tensorflow_operator,    [XLA_USE_KERNEL_DETAILS] = xla_kernel_details,
+        [XLA_USE_COPY_DETAILS] = xla_copy_details};
+    return READERS[use](trace, word);
+}
+
+/* The allocators are named "GPU_0_bfc", "gpu_host_bfc", "xla_gpu_host_bfc" and "mklcpu". */
+MemoryPlace xla_allocator_place(const char *allocator)
+{
+    if (text_starts_with(allocator, "GPU_") && isdigit((unsigned char)allocator[strlen("GPU_")]))
+        return place_on_gpu(strtoll(allocator + strlen("GPU_"), NULL, 10));
+    if (strstr(allocator, "gpu_host"))
+        return place_on_host(PLACE_PINNED);
+    return strstr(allocator, "cpu") ? place_on_host(PLACE_CPU) : (MemoryPlace){PLACE_OTHER, UNKNOWN};
+}
