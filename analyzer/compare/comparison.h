@@ -20,6 +20,14 @@ typedef struct {
     bool lacks_metric[METRIC_COUNT]; /* the run is a summary from before that metric was added */
     const char *options;             /* the --step-at and --phase flags that it was read with, or NULL */
     int64_t unranked_traces;         /* how many of its traces do not state their rank */
+
+    /* If the run was read from traces: how many repeat the rank of another, and how many files were joined to
+     * an earlier cycle of their rank. */
+    int64_t repeated_traces, joined_cycles;
+
+    /* comparison_make() fills these; see whole_runs.h. */
+    bool all_steps_inferred; /* each rank has inferred steps */
+    bool as_one_step;        /* its steps are ignored, and the whole run is compared */
 } ComparedRun;
 
 /* Whether text and Markdown show a row. Failures and totals are shown first. */

@@ -9,6 +9,9 @@
     X(EMPTY_RUN, "empty_run")                                                                                \
     X(FAILED_RUN, "failed_run")                                                                              \
     X(TRUNCATED_FILES, "truncated_files")                                                                    \
+    X(UNREADABLE_FILES, "unreadable_files")                                                                  \
+    X(UNREAD_DEVICE_EVENTS, "unread_device_events")                                                          \
+    X(UNMATCHED_LAUNCHES, "unmatched_launches")                                                              \
     X(DROPPED_EVENTS, "dropped_events")                                                                      \
     X(SKIPPED_EVENTS, "skipped_events")                                                                      \
     X(CUPTI_HANDOVERS, "cupti_handovers")                                                                    \

@@ -50,7 +50,8 @@ Model *model_build(Trace *trace, const ModelOptions *options)
     /* A trace with neither CUDA calls nor device events did not use a device, so its device time is known
      * to be zero. */
     model->device_timed = trace->run.timing != DEVICE_TIMING_NONE ||
-                          (trace->device.count == 0 && !model_has(model, EVENT_RUNTIME));
+                          (trace->device.count == 0 && !model_has(model, EVENT_RUNTIME) &&
+                           !trace->health[HEALTH_UNREAD_DEVICE_EVENTS]);
     return model;
 }
 

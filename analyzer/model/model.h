@@ -17,6 +17,9 @@ enum {
     NODE_IN_COMMUNICATION = 1 << 3, /* It is, or lies under, an event of type communication. */
     NODE_HOLDS_CAPTURE = 1 << 4,    /* A graph's node was captured under it. */
     NODE_IN_CAPTURE = 1 << 5,       /* It is, or lies under, the range of a graph's capture. */
+    NODE_CROSSES = 1 << 8,          /* It is a range that crosses another event; see crossing.h. */
+    NODE_SET_ASIDE = 1 << 9,        /* It crosses, and has neither children nor self time. */
+    NODE_WORK_MISSING = 1 << 10,    /* It is a launch whose device work is not in the trace. */
 };
 
 typedef struct {
@@ -24,7 +27,7 @@ typedef struct {
     uint32_t owner;  /* the innermost operator at or above it, else the innermost range, else NONE */
     uint32_t step;   /* an index into Model.steps, or NONE */
     uint8_t phase;   /* the outermost phase at or above it, or NO_PHASE */
-    uint8_t flags;
+    uint16_t flags;
 } HostNode;
 
 typedef struct {
@@ -97,6 +100,8 @@ typedef struct {
     int64_t start_ns, end_ns;
     unsigned host_types; /* bit n is set if there is a host event of EventType n */
     bool kernels_communicate;
+    bool ranges_cross;      /* Some host event has NODE_CROSSES. */
+    bool operators_overlap; /* An operator, or an event under one, partly overlaps another of its thread. */
     ARRAY(uint32_t) transfers; /* the copies and memsets among the device events */
     bool device_timed;         /* If false, device times were not measured: they are unknown, not zero. */
 
