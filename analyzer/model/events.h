@@ -36,11 +36,12 @@ typedef enum {
 } EventType;
 
 enum {
-    HOST_FAILED = 1 << 0,        /* The call returned an error. "Not ready" from a query is not one. */
-    HOST_UNFINISHED = 1 << 1,    /* It is still open when the trace ends, and end_ns is that time. */
-    HOST_CAPTURED = 1 << 2,      /* It is a call that only added a graph node, or a capture's range. */
-    HOST_TYPED_BY_NAME = 1 << 3, /* It is a user's range that its name made a step or a phase. */
-    HOST_MAY_CROSS = 1 << 4,     /* It is a range that need not nest, such as one from nvtxRangeStart(). */
+    HOST_FAILED = 1 << 0,         /* The call returned an error. "Not ready" from a query is not one. */
+    HOST_UNFINISHED = 1 << 1,     /* It is still open when the trace ends, and end_ns is that time. */
+    HOST_CAPTURED = 1 << 2,       /* It is a call that only added a graph node, or a capture's range. */
+    HOST_TYPED_BY_NAME = 1 << 3,  /* It is a user's range that its name made a step or a phase. */
+    HOST_MAY_CROSS = 1 << 4,      /* It is a range that need not nest, such as one from nvtxRangeStart(). */
+    HOST_CHANGES_THREAD = 1 << 5, /* It is such a range, and another thread ended it. */
 };
 
 enum {
