@@ -1,5 +1,8 @@
-/* Reads what PyTorch says about a collective, in the arguments of its kernel or its operator. */
-#include "import/chrome/builder.h"
+#include "import/chrome/collectives.h"
+
+#include "base/text.h"
+
+#include <stdlib.h>
 
 static int64_t element_bytes(const char *type)
 {
@@ -30,4 +33,29 @@ uint32_t arguments_collective_detail(Builder *builder, const JsonEvent *event, N
     if (elements >= 0 && bytes_per_element > 0 && elements <= INT64_MAX / bytes_per_element)
         detail.bytes = elements * bytes_per_element;
     return trace_add_detail(builder->trace, &detail);
+}
+
+/* Reads the ranks in "nccl:send 0->1" and "nccl:recv 1<-0". They are ranks in the group. */
+static bool read_ends(const char *name, HostDetail *detail)
+{
+    const char *blank = strchr(name, ' ');
+    if (!blank || !json_is_digit(blank[1]))
+        return false;
+    char *arrow;
+    int64_t own = strtoll(blank, &arrow, 10);
+    if ((!text_starts_with(arrow, "->") && !text_starts_with(arrow, "<-")) || !json_is_digit(arrow[2]))
+        return false;
+    detail->group_rank = small_or_unknown(own);
+    detail->peer = small_or_unknown(strtoll(arrow + 2, NULL, 10));
+    return true;
+}
+
+void collectives_describe(Builder *builder, const JsonEvent *event, HostEvent *added)
+{
+    Trace *trace = builder->trace;
+    if (json_has(event, FIELD_COLLECTIVE))
+        return;
+    HostDetail detail = added->detail == NONE ? host_detail_empty() : trace->details.items[added->detail];
+    if (read_ends(names_text(&trace->names, added->name), &detail))
+        added->detail = trace_shared_detail(trace, &detail);
 }
