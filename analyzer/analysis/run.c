@@ -27,6 +27,7 @@ enum {
     SHARED,
     STEP_TIMES,
     FAILED,
+    STEPS_INFERRED,
 };
 
 static const Column columns[] = {
@@ -52,6 +53,7 @@ static const Column columns[] = {
     [SHARED] = {"shared_ns", CELL_TIME, MERGE_SUM, SHOW_NEVER},
     [STEP_TIMES] = {"step_times", CELL_SAMPLES, MERGE_SUM, SHOW_NEVER},
     [FAILED] = {"failed", CELL_FLAG, MERGE_MAX, SHOW_NEVER},
+    [STEPS_INFERRED] = {"steps_inferred", CELL_FLAG, MERGE_MAX, SHOW_NEVER},
 };
 
 /* If the trace has no streams, all devices count as used. */
@@ -100,11 +102,12 @@ static void collect(Tally *tally, const Model *model)
     row[DRIVER_VERSION] = known_text(tally, trace->run.driver_version);
     row[CUPTI_VERSION] = known_text(tally, trace->run.cupti_version);
     row[FRAMEWORK] = known_text(tally, trace->run.framework);
-    row[SPAN].integer = model->end_ns - model->start_ns;
+    row[SPAN].integer = range_set_outside(&trace->pauses, model->start_ns, model->end_ns);
     row[PROCESS_CPU].real = trace->run.process_cpu;
     row[SYSTEM_CPU].real = trace->run.system_cpu;
     row[EVENTS].integer = trace->host.count + trace->device.count + trace->memory.count;
     row[WORLD_SIZE].integer = trace->world_size ? trace->world_size : UNKNOWN;
+    row[STEPS_INFERRED].integer = model->step_source != STEPS_STATED;
     if (model->steps.count == 0 && model->whole_run)
         row[SHARED] = row[SPAN];
     ARRAY_FOR_EACH (step, &model->steps) {

@@ -14,7 +14,7 @@ static bool choose_warmup(Comparison *comparison, const ComparedRun *run, int64_
     int64_t steps = run_steps(run);
     bool given = comparison->rules->warmup != UNKNOWN;
     *warmup = steps == 0 ? 0 : given ? comparison->rules->warmup : DEFAULT_WARMUP_STEPS;
-    if (steps == 0)
+    if (steps == 0 && !run->as_one_step)
         comparison_note(comparison, "A run with no steps counts as one step, including its start-up. Use "
                                     "--step-at to divide it into steps.");
     if (steps == 0 || *warmup < steps)

@@ -3,6 +3,7 @@
 #include "compare/changes.h"
 #include "compare/refusals.h"
 #include "compare/statistics.h"
+#include "compare/whole_runs.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -27,10 +28,13 @@ static double value_in_run(const Comparison *comparison, AlignedMetrics *aligned
     const ComparedRun *run = &comparison->runs[CANDIDATE].items[position];
     if (metric_view(metric) == VIEW_memory_peaks)
         return peak_of(run->peaks, metric);
+    if (metric->needs_kernels && !run_has_timed_kernels(run))
+        return NAN;
+    if (whole_run_has_own_budgets(comparison, run))
+        return whole_run_total(run, metric);
     uint32_t row = aligned_metrics_find(aligned, metric, "step");
     if (row == NONE || !aligned->changes.items[row].present[CANDIDATE] ||
-        (aligned->rows.items[row].left_out && run->lacks_metric[metric_id(metric)]) ||
-        (metric->needs_kernels && !run_has_timed_kernels(run)))
+        (aligned->rows.items[row].left_out && run->lacks_metric[metric_id(metric)]))
         return NAN;
     return aligned->changes.items[row].values[CANDIDATE][position];
 }

@@ -4,6 +4,7 @@
 #include "compare/changes.h"
 #include "compare/criteria.h"
 #include "compare/refusals.h"
+#include "compare/whole_runs.h"
 #include "table/order.h"
 
 #include <stdarg.h>
@@ -100,6 +101,7 @@ bool comparison_make(Comparison *comparison, Error *error)
     comparison->notes->title = "Notes";
     comparison->notes->layout = LAYOUT_WARNINGS;
     comparison->changes = changes_new_table();
+    whole_runs_choose(comparison);
     return refusals_check(comparison, error) && compare_measures(comparison, error) &&
            (!comparison->gating || add_verdict(comparison, error));
 }

@@ -1,5 +1,6 @@
 /* Compares the runs of a baseline with those of a candidate, for `diff` and `gate`. The stages are:
  *
+ *   whole_runs.c       decides whether inferred steps are used
  *   refusals.c         checks that the runs are complete, and alike enough to compare
  *   aligned_metrics.c  puts their measures side by side
  *   criteria.c         chooses each row's threshold, and whether it may fail

@@ -206,7 +206,7 @@ static void drop_small_rows(Measuring *measuring)
     free(kept);
 }
 
-Table *measures_collect(Model *model, int64_t long_warmup_steps)
+static Table *measure_model(Model *model, int64_t long_warmup_steps)
 {
     Measuring measuring = {
         .model = model, .work = host_work_measure(model), .measures = measures_new_table()};
@@ -222,4 +222,14 @@ Table *measures_collect(Model *model, int64_t long_warmup_steps)
     array_free(&measuring.metric_of_row);
     free(measuring.work);
     return measuring.measures;
+}
+
+Table *measures_collect(Model *model, int64_t long_warmup_steps)
+{
+    Table *measures = measure_model(model, long_warmup_steps);
+    if (model->step_source != STEPS_STATED) {
+        model_forget_inferred_steps(model);
+        table_merge(&measures, measure_model(model, long_warmup_steps));
+    }
+    return measures;
 }

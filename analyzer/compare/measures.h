@@ -20,7 +20,7 @@ enum {
     MEASURE_TABLE,
     MEASURE_NAME,
     MEASURE_METRIC,
-    MEASURE_PER_STEP,  /* 0 if it is from a rank with no steps, whose whole run counts as one step */
+    MEASURE_PER_STEP,  /* 0 if the rank's whole run counts as one step */
     MEASURE_EXEMPTION, /* see exemption_from_cell() */
     MEASURE_VALUES, /* one column for each warm-up; unknown if the thing did not happen after that warm-up */
     MEASURE_COLUMN_COUNT = MEASURE_VALUES + WARMUP_COUNT
@@ -34,5 +34,6 @@ static inline int warmup_index(int64_t warmup_steps)
 
 Table *measures_new_table(void);
 
-/* `long_warmup_steps` is at least LONG_WARMUP. This changes which steps the model has selected. */
+/* `long_warmup_steps` is at least LONG_WARMUP. This changes which steps the model has selected. A model with
+ * inferred steps is measured with them and without them, and is left without them; see whole_runs.h. */
 Table *measures_collect(Model *model, int64_t long_warmup_steps);

@@ -57,7 +57,8 @@ typedef struct {
     double threshold, floor_ns;
     int64_t warmup;
     bool strict;
-    unsigned allowed; /* bit n is set if RefusalReason n is allowed */
+    bool use_inferred_steps; /* see whole_runs.h */
+    unsigned allowed;        /* bit n is set if RefusalReason n is allowed */
     const char *path;
     ARRAY(Rule) list;
 } Rules;

@@ -43,16 +43,49 @@ Model *model_build(Trace *trace, const ModelOptions *options)
     parallel_for(2, build_trees_or_match_launches, model);
     model_add_python_call_sites(model);
     model_classify_names(model);
-    model_find_steps(model, options->step_at);
+    model_find_steps(model, options);
     model_find_phases(model);
     model_follow_memory(model);
     model_complete_device_nodes(model);
+    model_place_unlaunched_work(model);
     /* A trace with neither CUDA calls nor device events did not use a device, so its device time is known
      * to be zero. */
     model->device_timed = trace->run.timing != DEVICE_TIMING_NONE ||
                           (trace->device.count == 0 && !model_has(model, EVENT_RUNTIME) &&
                            !trace->health[HEALTH_UNREAD_DEVICE_EVENTS]);
     return model;
+}
+
+/* The ranges of the steps stay, as plain ranges. */
+static void forget_on_host(Model *model)
+{
+    ARRAY_FOR_EACH (step, &model->steps) {
+        HostEvent *range = &model->trace->host.items[step->host_event];
+        if (range->type != EVENT_STEP)
+            continue;
+        range->type = EVENT_RANGE;
+        model->host_types |= 1U << EVENT_RANGE;
+        model->name_types[range->name] |= 1U << EVENT_RANGE;
+    }
+    for (size_t i = 0; i < model->trace->host.count; i++)
+        model->host[i].step = NONE;
+    for (size_t i = 0; i < model->trace->memory.count; i++)
+        model->memory[i].step = NONE;
+}
+
+void model_forget_inferred_steps(Model *model)
+{
+    forget_on_host(model);
+    model->steps.count = 0;
+    model->step_source = STEPS_STATED;
+    if (model->trace->infer_forward)
+        model_find_phases(model);
+    ARRAY_FOR_EACH (span, &model->phases)
+        span->step = NONE;
+    int64_t health[HEALTH_PROBLEM_COUNT];
+    memcpy(health, model->trace->health, sizeof health);
+    model_complete_device_nodes(model);
+    memcpy(model->trace->health, health, sizeof health);
 }
 
 void model_free(Model *model)

@@ -53,9 +53,21 @@ typedef struct {
     uint32_t round;           /* how many times the numbers have started again before this step */
     int64_t start_ns, end_ns; /* of its range on the host */
     int64_t wall_ns;
-    uint32_t host_event; /* its range, or what --step-at matched; NONE for a kernel with no launch */
+    /* Its range, the optimizer's step that ends it, or what --step-at matched. NONE for a kernel with no
+     * launch. */
+    uint32_t host_event;
+    bool is_last; /* The trace ends or pauses before another step starts. */
     bool selected;
 } Step;
+
+/* Where a trace's steps come from. With any source but the first, the steps are inferred: neither the program
+ * nor the user called them steps. Budgets and older baselines then cover the whole run; see
+ * compare/whole_runs.h. */
+typedef enum {
+    STEPS_STATED,        /* by ranges that are named as steps, the PyTorch shim, --phase or --step-at */
+    STEPS_FROM_IMPORTER, /* ranges with other names, which the importer knows to be steps */
+    STEPS_FROM_OPTIMIZER
+} StepSource;
 
 /* An outermost range of a phase, or an interval that is inferred to be a phase. */
 typedef struct {
@@ -93,9 +105,10 @@ typedef struct {
     DeviceNode *device;
     MemoryNode *memory;
     ThreadNode *threads;
-    uint16_t *name_types;    /* for each name, bit n is set if a host event of EventType n has it */
-    NameKind *name_kinds;    /* for each name */
-    ARRAY(Step) steps;       /* in the order of their starts */
+    uint16_t *name_types; /* for each name, bit n is set if a host event of EventType n has it */
+    NameKind *name_kinds; /* for each name */
+    ARRAY(Step) steps;    /* in the order of their starts */
+    StepSource step_source;
     ARRAY(PhaseSpan) phases; /* in the order of their starts */
     int64_t start_ns, end_ns;
     unsigned host_types; /* bit n is set if there is a host event of EventType n */
@@ -118,6 +131,9 @@ void model_free(Model *model);
 /* Selects the steps that the analyses see. Any range but WHOLE_RUN also leaves out the events that are in
  * no step. It may be called again with another range. */
 void model_select(Model *model, StepRange range);
+
+/* Makes the model what it would be without its inferred steps. Call model_select() again afterwards. */
+void model_forget_inferred_steps(Model *model);
 
 /* Loops over the `host` or `device` events together with their nodes. The bounds are read once, because
  * the compiler would otherwise have to reload them after each store to a table's cell. */

@@ -27,12 +27,26 @@ EventType phase_of_common_name(const char *name)
     return kspan_is_step_name(name) ? EVENT_STEP : EVENT_RANGE;
 }
 
-/* If the trace marks its steps explicitly, a range that is merely named "step" stays a range. */
-static EventType type_of_range(const char *name, const PhaseRules *rules, bool has_steps)
+static const PhaseRule *rule_for(const char *name, const PhaseRules *rules)
 {
     ARRAY_FOR_EACH (rule, rules)
         if (text_matches(rule->pattern, name))
-            return rule->type;
+            return rule;
+    return NULL;
+}
+
+bool is_named_as_step(const char *name, const PhaseRules *rules)
+{
+    const PhaseRule *rule = rule_for(name, rules);
+    return (rule && rule->type == EVENT_STEP) || kspan_is_step_name(name);
+}
+
+/* If the trace marks its steps explicitly, a range that is merely named "step" stays a range. */
+static EventType type_of_range(const char *name, const PhaseRules *rules, bool has_steps)
+{
+    const PhaseRule *rule = rule_for(name, rules);
+    if (rule)
+        return rule->type;
     EventType type = phase_of_common_name(name);
     return type == EVENT_STEP && has_steps ? EVENT_RANGE : type;
 }

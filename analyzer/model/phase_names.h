@@ -15,6 +15,9 @@ typedef ARRAY(PhaseRule) PhaseRules;
  * case, punctuation and a number at the end do not matter. */
 EventType phase_of_common_name(const char *name);
 
+/* Whether a rule or the common names say that this is the name of a step. */
+bool is_named_as_step(const char *name, const PhaseRules *rules);
+
 /* Sets the type of each range from the first rule that matches its name, or else from the common names. */
 void trace_name_phases(Trace *trace, const PhaseRules *rules);
 

@@ -32,7 +32,7 @@ typedef struct {
     int64_t waiting_until_ns; /* a thread is waiting for the autograd thread until this time */
     uint32_t closure_thread;  /* the last thread that entered optimizer.step(closure), or NONE */
     uint32_t parallel_call;   /* the latest call of nn.DataParallel, or NONE */
-    bool has_closures;
+    bool has_closures, has_loose_launches;
 } Finder;
 
 static uint32_t add_span(Model *model, PhaseSpan span)
@@ -226,12 +226,15 @@ static void find_framework_phases(Model *model)
         HostNode *node = &model->host[i];
         EventType parent_phase = node->parent == NONE ? NO_PHASE : model->host[node->parent].phase;
         node->phase = parent_phase == NO_PHASE ? phase_of(&finder, i) : parent_phase;
+        finder.has_loose_launches |= node->phase == NO_PHASE && is_loose_launch(model, i);
         if (trace->host.items[i].type == EVENT_FORWARD &&
             model_name_is(model, trace->host.items[i].name, NAME_DATA_PARALLEL))
             finder.parallel_call = i;
     }
     if (finder.has_closures)
         qsort(model->phases.items, model->phases.count, sizeof(PhaseSpan), by_start);
+    if (finder.has_loose_launches && !trace->run.is_native)
+        phase_launches_between_operators(model);
     free(finder.roles);
     free(finder.threads);
 }

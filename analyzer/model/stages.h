@@ -27,9 +27,9 @@ void model_match_launches(Model *model);
 /* Fills each name's kind. Needs the names' types. */
 void model_classify_names(Model *model);
 
-/* Replaces the steps if --step-at gave a pattern, counts their rounds, and gives each memory node its step.
- */
-void model_find_steps(Model *model, const char *step_at);
+/* Replaces the steps if --step-at gave a pattern, or infers them if there are none. It also ends them at
+ * pauses, counts their rounds, and gives each memory node its step. */
+void model_find_steps(Model *model, const ModelOptions *options);
 
 /* Gives the phases their steps, and infers the forward pass where the trace asks for that. */
 void model_find_phases(Model *model);
@@ -40,6 +40,13 @@ void model_follow_memory(Model *model);
 /* Gives each device node its step and phase, and says whether it communicates. */
 void model_complete_device_nodes(Model *model);
 
-/* Sets each step's wall time, which lasts until the next step starts. The last step lasts until its device
- * work ends, at `last_work_ns`, which may be UNKNOWN. */
+/* Decides the step of each device event whose launch is not in the trace. Until then, such an event has the
+ * step in which it ran. */
+void model_place_unlaunched_work(Model *model);
+
+/* Sets each step's wall time, which lasts until the next step starts. The last step, and the last before a
+ * pause, lasts until its device work ends. For the very last that is at `last_work_ns`, which may be UNKNOWN. */
 void model_measure_steps(Model *model, int64_t last_work_ns);
+
+/* Does the same, and reads the end of each step's work from the device nodes. */
+void model_measure_steps_by_nodes(Model *model);

@@ -2,6 +2,7 @@
 #include "model/steps.h"
 
 #include "base/text.h"
+#include "model/pauses.h"
 #include "model/stages.h"
 
 #include <stdlib.h>
@@ -80,10 +81,8 @@ static void list_matching_steps(Model *model, const char *pattern)
     steps[kept - 1].end_ns = value_max(model->end_ns, steps[kept - 1].start_ns + 1);
 }
 
-static void replace_steps(Model *model, const char *pattern)
+static void place_host_events(Model *model)
 {
-    model->steps.count = 0;
-    list_matching_steps(model, pattern);
     StepCursor cursor = {.model = model};
     for (size_t i = 0; i < model->trace->host.count; i++)
         model->host[i].step = step_at_time(&cursor, model->trace->host.items[i].start_ns);
@@ -114,20 +113,94 @@ static void count_rounds(Model *model)
     }
 }
 
-void model_find_steps(Model *model, const char *step_at)
+/* Returns whether any step became shorter. */
+static bool end_steps_at_pauses(Model *model)
 {
-    if (step_at)
-        replace_steps(model, step_at);
+    bool shortened = false;
+    ARRAY_FOR_EACH (step, &model->steps) {
+        int64_t pause_ns = pause_after(model->trace, step->start_ns);
+        step->is_last = step + 1 == step_end || pause_ns < step[1].start_ns;
+        shortened |= pause_ns < step->end_ns;
+        step->end_ns = value_min(step->end_ns, pause_ns);
+    }
+    return shortened;
+}
+
+/* A step's range may stay open over a pause. What it holds after the pause is of some later step. */
+static void release_events_after_pauses(Model *model)
+{
+    for (size_t i = 0; i < model->trace->host.count; i++) {
+        HostNode *node = &model->host[i];
+        if (node->step != NONE && model->trace->host.items[i].start_ns > model->steps.items[node->step].end_ns)
+            node->step = NONE;
+    }
+    for (size_t i = 0; i < model->trace->memory.count; i++) {
+        MemoryNode *node = &model->memory[i];
+        if (node->step != NONE && model->trace->memory.items[i].time_ns > model->steps.items[node->step].end_ns)
+            node->step = NONE;
+    }
+}
+
+static StepSource source_of_ranges(const Model *model, const PhaseRules *rules)
+{
+    ARRAY_FOR_EACH (step, &model->steps) {
+        const char *name = model_name(model, model->trace->host.items[step->host_event].name);
+        if (is_named_as_step(name, rules))
+            return STEPS_STATED;
+    }
+    return model->trace->run.is_native ? STEPS_STATED : STEPS_FROM_IMPORTER;
+}
+
+/* The shim sees more than a trace holds, so a recording in which it found no whole step has none. */
+static void choose_steps(Model *model, const ModelOptions *options)
+{
+    if (options->step_at) {
+        model->steps.count = 0;
+        list_matching_steps(model, options->step_at);
+    } else if (model->steps.count > 0) {
+        model->step_source = source_of_ranges(model, &options->phase_rules);
+    } else if (!model->trace->run.is_native && model_infer_steps(model)) {
+        model->step_source = STEPS_FROM_OPTIMIZER;
+    }
+}
+
+void model_find_steps(Model *model, const ModelOptions *options)
+{
+    choose_steps(model, options);
+    bool by_ranges = !options->step_at && model->step_source != STEPS_FROM_OPTIMIZER;
+    if (!by_ranges)
+        place_host_events(model);
+    place_memory_events(model, by_ranges);
+    if (end_steps_at_pauses(model))
+        release_events_after_pauses(model);
     count_rounds(model);
-    place_memory_events(model, !step_at);
+}
+
+static void measure_step(const Model *model, Step *step, int64_t work_end_ns)
+{
+    int64_t until_ns = step->is_last ? value_max(step->end_ns, work_end_ns) : step[1].start_ns;
+    step->wall_ns = value_min(until_ns, pause_after(model->trace, step->start_ns)) - step->start_ns;
+}
+
+void model_measure_steps_by_nodes(Model *model)
+{
+    int64_t *work_ends_ns = memory_new(model->steps.count, sizeof *work_ends_ns);
+    for (size_t i = 0; i < model->steps.count; i++)
+        work_ends_ns[i] = UNKNOWN;
+    MODEL_FOR_EACH (i, event, node, model, device)
+        if (node->step != NONE && !(event->flags & DEVICE_UNTIMED))
+            work_ends_ns[node->step] = value_max(work_ends_ns[node->step], event->end_ns);
+    for (size_t i = 0; i < model->steps.count; i++)
+        measure_step(model, &model->steps.items[i], work_ends_ns[i]);
+    free(work_ends_ns);
 }
 
 void model_measure_steps(Model *model, int64_t last_work_ns)
 {
-    for (size_t i = 0; i < model->steps.count; i++) {
-        Step *step = &model->steps.items[i];
-        int64_t until_ns =
-            i + 1 < model->steps.count ? step[1].start_ns : value_max(step->end_ns, last_work_ns);
-        step->wall_ns = until_ns - step->start_ns;
+    if (model->trace->pauses.count > 0) {
+        model_measure_steps_by_nodes(model);
+        return;
     }
+    ARRAY_FOR_EACH (step, &model->steps)
+        measure_step(model, step, last_work_ns);
 }

@@ -24,5 +24,8 @@ static inline uint32_t step_at_time(StepCursor *cursor, int64_t time_ns)
     return time_ns < steps[cursor->lasting].end_ns ? cursor->lasting : NONE;
 }
 
+/* Adds steps that each end with an optimizer's step. Returns false if it found none. */
+bool model_infer_steps(Model *model);
+
 /* Adds the step whose range is this host event, and returns its index. */
 uint32_t model_add_step(Model *model, uint32_t host_event);

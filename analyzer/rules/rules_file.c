@@ -63,6 +63,15 @@ static bool unknown_key(const Reader *reader, const char *section, const char *c
     return error_prefix(reader->error, "unknown key");
 }
 
+/* A switch that a flag has turned on stays on. */
+static bool read_switch(const Reader *reader, const char *key, const char *value, bool *is_on)
+{
+    static const char *const booleans[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
+    int boolean = text_index(value, booleans, COUNT_OF(booleans));
+    *is_on |= boolean % 2 == 1;
+    return boolean >= 0 || error_set(reader->error, "%s takes true or false, not '%s'", key, value);
+}
+
 static bool read_setting(Reader *reader, const char *key, const char *value)
 {
     enum {
@@ -70,10 +79,11 @@ static bool read_setting(Reader *reader, const char *key, const char *value)
         FLOOR,
         WARMUP,
         STRICT,
+        USE_INFERRED_STEPS,
         ALLOW
     };
-    static const char *const keys[] = {"threshold", "floor", "warmup", "strict", "allow"};
-    static const char *const booleans[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
+    static const char *const keys[] = {"threshold",          "floor", "warmup", "strict",
+                                       "use_inferred_steps", "allow"};
     Rules *rules = reader->rules;
     double number = 0;
     int setting = text_index(key, keys, COUNT_OF(keys));
@@ -90,11 +100,10 @@ static bool read_setting(Reader *reader, const char *key, const char *value)
             return error_set(reader->error, "warmup takes a whole number of steps, not '%s'", value);
         rules->warmup = rules->warmup == UNKNOWN ? (int64_t)number : rules->warmup;
         return true;
-    case STRICT: {
-        int boolean = text_index(value, booleans, COUNT_OF(booleans));
-        rules->strict |= boolean % 2 == 1;
-        return boolean >= 0 || error_set(reader->error, "strict takes true or false, not '%s'", value);
-    }
+    case STRICT:
+        return read_switch(reader, key, value, &rules->strict);
+    case USE_INFERRED_STEPS:
+        return read_switch(reader, key, value, &rules->use_inferred_steps);
     case ALLOW:
         return rules_allow(rules, value, reader->error);
     default:

@@ -1,6 +1,6 @@
 #include "analysis/framework/calls.h"
 
-#include "analysis/framework/origins.h"
+#include "model/origins.h"
 
 #include <stdlib.h>
 

@@ -6,8 +6,8 @@
  * gets no row of its own. Its time goes into the row conv2d_1, in the column "backward". */
 #include "export/framework/scope_times.h"
 
-#include "analysis/framework/origins.h"
 #include "export/framework/elapsed.h"
+#include "model/origins.h"
 
 #include <stdlib.h>
 

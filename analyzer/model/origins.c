@@ -1,4 +1,4 @@
-#include "analysis/framework/origins.h"
+#include "model/origins.h"
 
 #include "model/operators.h"
 

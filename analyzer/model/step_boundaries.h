@@ -1,6 +1,6 @@
-/* Decides which step gets the gap between two steps that the PyTorch shim found.
+/* Decides which step gets the gap between two steps that no range marks.
  *
- * The shim ends a training step when its optimizer returns, and begins the next at a data fetch or a
+ * The PyTorch shim, like inferred_steps.c, ends a training step when its optimizer returns, and begins the next at a data fetch or a
  * module's call. But the host has not finished a step until it has read the step's results, and that read
  * is where it waits for the device. Suppose that the shim ends step 3 at 100 and begins step 4 at 150:
  *
@@ -20,7 +20,7 @@
  * inference, lasts until its last read. */
 #pragma once
 
-#include "import/native/found_steps.h"
+#include "model/step_list.h"
 
 /* The steps must be sorted by thread and start. */
 void step_boundaries_adjust(FoundSteps *steps, const Trace *trace, FirstEvents first);

@@ -1,6 +1,7 @@
-#include "import/native/step_boundaries.h"
+#include "model/step_boundaries.h"
 
 #include "model/name_kinds.h"
+#include "model/pauses.h"
 
 #include <stdlib.h>
 
@@ -36,7 +37,7 @@ static GapEvents list_gap_events(const FoundSteps *steps, const Trace *trace, si
     for (const HostEvent *event = trace->host.items + first_event;
          event < trace->host.items + trace->host.count; event++) {
         const FoundStep *step = found_step_before(steps, event->thread, event->start_ns + 1);
-        if (!step)
+        if (!step || event->type == EVENT_PYTHON)
             continue;
         uint32_t index = step - steps->list.items;
         if (event->start_ns >= step->end_ns)
@@ -51,7 +52,7 @@ static GapEvents list_gap_events(const FoundSteps *steps, const Trace *trace, si
     return gaps;
 }
 
-/* The model is not built yet, so names have no kinds. `answers` caches 1 + the result for each name. */
+/* An importer has no model, so names have no kinds. `answers` caches 1 + the result for each name. */
 static bool reads_results(const Trace *trace, const HostEvent *event, uint8_t answers[])
 {
     if (answers[event->name] == 0) {
@@ -180,9 +181,10 @@ void step_boundaries_adjust(FoundSteps *steps, const Trace *trace, FirstEvents f
              gap.end < gaps.items + gaps.count && gap.end->step == step - steps->list.items;)
             gap.end++;
         FoundStep *next = found_step_neighbor(steps, step, 1);
-        bool is_followed = next && next->number == step->number + 1 && next->start_ns >= step->end_ns;
+        bool is_followed = next && next->number == step->number + 1 && next->start_ns >= step->end_ns &&
+ pause_after(trace, step->end_ns) >= next->start_ns;
         if (!is_followed)
-            extend_last_step(step, before(gap, next ? next->start_ns : INT64_MAX),
+            extend_last_step(step, before(gap, value_min(next ? next->start_ns : INT64_MAX, pause_after(trace, step->end_ns))),
                              has_previous ? &previous : NULL);
         else if (steps->cause == KSPAN_AFTER_OPTIMIZER)
             divide_gap(step, next, gap);

@@ -1,0 +1,86 @@
+#include "compare/whole_runs.h"
+
+#include "compare/refusals.h"
+
+#include <math.h>
+
+/* How many of a run's ranks have each kind of steps. */
+typedef struct {
+    size_t stated, inferred;
+} StepKinds;
+
+static StepKinds step_kinds_of(const ComparedRun *run)
+{
+    StepKinds kinds = {0};
+    for (size_t rank = 0; rank < run->run->row_count; rank++) {
+        if (table_cell(run->run, rank, "steps_inferred").integer > 0)
+            kinds.inferred++;
+        else if (table_cell(run->run, rank, "steps").integer > 0)
+            kinds.stated++;
+    }
+    return kinds;
+}
+
+/* Returns why the run cannot be compared by the step, or NULL. */
+static const char *obstacle_in(const Comparison *comparison, const ComparedRun *run)
+{
+    if (run->all_steps_inferred)
+        return comparison->rules->warmup >= run_steps(run) ? "the warm-up leaves none of them" : NULL;
+    return step_kinds_of(run).stated == 0 ? "a run or a rank has no steps" : NULL;
+}
+
+static void compare_whole_runs(Comparison *comparison, const char *reason)
+{
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        ARRAY_FOR_EACH (run, &comparison->runs[side]) {
+            StepKinds kinds = step_kinds_of(run);
+            run->as_one_step = kinds.inferred > 0 && kinds.stated == 0;
+            if (run->as_one_step)
+                comparison_note(comparison,
+                                "Whole runs are compared, and not their inferred steps, because %s.", reason);
+        }
+    }
+}
+
+static bool has_budgets(const Rules *rules)
+{
+    ARRAY_FOR_EACH (rule, &rules->list)
+        if (rule->kind == RULE_BUDGET)
+            return true;
+    return false;
+}
+
+void whole_runs_choose(Comparison *comparison)
+{
+    const char *obstacle = NULL;
+    bool candidate_is_inferred = false;
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        ARRAY_FOR_EACH (run, &comparison->runs[side]) {
+            size_t inferred = step_kinds_of(run).inferred;
+            run->all_steps_inferred = inferred > 0 && inferred == run->run->row_count;
+            candidate_is_inferred |= side == CANDIDATE && run->all_steps_inferred;
+            obstacle = obstacle ? obstacle : obstacle_in(comparison, run);
+        }
+    }
+    if (comparison->rules->use_inferred_steps)
+        return;
+    if (obstacle)
+        compare_whole_runs(comparison, obstacle);
+    if (candidate_is_inferred && has_budgets(comparison->rules))
+        comparison_note(comparison,
+                        "The budgets cover the whole run, because its steps are inferred. To limit each "
+                        "step, set use_inferred_steps = true in [gate].");
+}
+
+bool whole_run_has_own_budgets(const Comparison *comparison, const ComparedRun *run)
+{
+    return run->all_steps_inferred && !run->as_one_step && !comparison->rules->use_inferred_steps;
+}
+
+double whole_run_total(const ComparedRun *run, const Metric *metric)
+{
+    const Cell keys[] = {
+        {.text = metric->table}, {.text = "step"}, {.text = metric->column}, {.integer = false}};
+    uint32_t row = table_find(run->measures, keys);
+    return row == NONE ? NAN : table_row(run->measures, row)[MEASURE_VALUES].real;
+}
