@@ -20,6 +20,11 @@ XlaWord xla_word(XlaBuilder *builder, const char *text, size_t length)
     return word;
 }
 
+const char *xla_word_text(const XlaBuilder *builder, XlaWord word)
+{
+    return names_text(&builder->words, word);
+}
+
 void xla_set_number(XlaEvent *event, XlaStat stat, int64_t number)
 {
     if (stat < XLA_FIRST_NUMBER_STAT)
@@ -206,7 +211,7 @@ static void add_device(XlaBuilder *builder, XlaLine *line, const XlaEvent *event
                            .correlation = correlation_of(event),
                            .stream = line->index,
                            .type = type,
-                           .direction = named.direction,
+                           .direction = type == EVENT_MEMCPY ? named.direction : DIRECTION_UNKNOWN,
                            .flags = timed ? 0 : DEVICE_UNTIMED};
     add_device_details(builder, event, added);
     XlaOperator owner = operator_of(builder, event, added);

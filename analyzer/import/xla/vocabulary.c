@@ -85,16 +85,15 @@ static bool is_bookkeeping(const char *name)
     return text_index(name, TYPES, COUNT_OF(TYPES)) >= 0;
 }
 
-/* A kernel may be called MemsetKernel, so the whole name must match. */
-static XlaMeaning copy_type(const char *name)
+/* A kernel may be called MemsetKernel, so the whole name must match. AMD's older tracer writes "Copy". */
+static uint8_t work_type(const char *name)
 {
-    static const char *const COPIES[DIRECTION_COUNT] = {
-        [DIRECTION_UNKNOWN] = "MemcpyOther", [DIRECTION_H2D] = "MemcpyH2D", [DIRECTION_D2H] = "MemcpyD2H",
-        [DIRECTION_D2D] = "MemcpyD2D",       [DIRECTION_P2P] = "MemcpyP2P", [DIRECTION_H2H] = "MemcpyH2H"};
-    int direction = text_index(name, COPIES, DIRECTION_COUNT);
-    if (direction >= 0)
-        return (XlaMeaning){.type = EVENT_MEMCPY, .direction = direction};
-    return (XlaMeaning){.type = strcmp(name, "Memset") == 0 ? EVENT_MEMSET : EVENT_KERNEL};
+    static const char *const COPIES[] = {"MemcpyH2D",        "MemcpyD2H",         "MemcpyD2D",
+                                         "MemcpyP2P",        "MemcpyOther",       "CopyHostToDevice",
+                                         "CopyDeviceToHost", "CopyDeviceToDevice"};
+    if (text_index(name, COPIES, COUNT_OF(COPIES)) >= 0)
+        return EVENT_MEMCPY;
+    return strcmp(name, "Memset") == 0 ? EVENT_MEMSET : EVENT_KERNEL;
 }
 
 /* XLA names a launch after its kernel, and does not say which function launched it. It also appends the
@@ -104,7 +103,7 @@ static XlaMeaning call_name(Trace *trace, const char *name)
     XlaMeaning call = {.type = EVENT_RUNTIME};
     if (is_api_function(name))
         call.name = spelling_api_name(&trace->names, name, strcspn(name, " "));
-    else if (is_bookkeeping(name) || copy_type(name).type != EVENT_KERNEL)
+    else if (is_bookkeeping(name) || work_type(name) != EVENT_KERNEL)
         call.name = names_add(&trace->names, name);
     else
         call.name = names_add(&trace->names, "KernelLaunch");
@@ -114,7 +113,7 @@ static XlaMeaning call_name(Trace *trace, const char *name)
 /* A stream's line also shows waits, under the name of the function that waited. */
 static XlaMeaning device_name(Trace *trace, const char *name)
 {
-    XlaMeaning meaning = copy_type(name);
+    XlaMeaning meaning = {.type = work_type(name), .direction = spelling_direction(name)};
     if (is_bookkeeping(name) || is_api_function(name))
         meaning.type = XLA_TYPE_NO_WORK;
     name = *name ? name : UNNAMED;

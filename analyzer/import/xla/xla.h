@@ -91,6 +91,7 @@ XlaBuilder *xla_builder_new(Trace *trace);
 
 /* The text must be valid UTF-8 without NULs. */
 XlaWord xla_word(XlaBuilder *builder, const char *text, size_t length);
+const char *xla_word_text(const XlaBuilder *builder, XlaWord word);
 
 /* Each sets a stat that is not XLA_STAT_UNUSED. A number may also be given as a word, as it is in JSON. */
 void xla_set_word(const XlaBuilder *builder, XlaEvent *event, XlaStat stat, XlaWord word);

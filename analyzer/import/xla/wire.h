@@ -1,0 +1,93 @@
+/* Reads the wire format of protocol buffers.
+ *
+ * A message is a list of fields in any order. Each starts with a tag, which holds the field's number and how
+ * its value is written. For example, the bytes 08 96 01 12 02 68 69 are field 1 with the number 150, and
+ * field 2 with the bytes "hi". A nested message is written as bytes. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    const uint8_t *at, *end;
+} Wire;
+
+enum {
+    WIRE_VARINT = 0,
+    WIRE_FIXED64 = 1,
+    WIRE_LENGTH = 2,
+    WIRE_FIXED32 = 5,
+    WIRE_TYPE_MASK = 7
+};
+
+#define WIRE_NUMBER(field) ((field) << 3 | WIRE_VARINT)
+#define WIRE_BYTES(field) ((field) << 3 | WIRE_LENGTH)
+
+typedef struct {
+    uint64_t tag;
+    uint64_t number; /* the value of a varint, or the length of the bytes */
+    Wire bytes;
+} WireField;
+
+typedef enum {
+    WIRE_OK,
+    WIRE_ENDS_EARLY,
+    WIRE_INVALID
+} WireStatus;
+
+#define WIRE_INLINE static inline __attribute__((always_inline))
+
+static inline size_t wire_length(Wire wire)
+{
+    return (size_t)(wire.end - wire.at);
+}
+
+WIRE_INLINE WireStatus wire_varint(Wire *wire, uint64_t *value)
+{
+    if (__builtin_expect(wire->at < wire->end && *wire->at < 0x80, 1)) {
+        *value = *wire->at++;
+        return WIRE_OK;
+    }
+    *value = 0;
+    for (int shift = 0; shift < 64; shift += 7) {
+        if (wire->at == wire->end)
+            return WIRE_ENDS_EARLY;
+        *value |= (uint64_t)(*wire->at & 0x7f) << shift;
+        if (*wire->at++ < 0x80)
+            return WIRE_OK;
+    }
+    return WIRE_INVALID;
+}
+
+/* If the field ends early, its bytes are those that are there. */
+WIRE_INLINE WireStatus wire_field(Wire *wire, WireField *field)
+{
+    *field = (WireField){.bytes = {wire->end, wire->end}};
+    WireStatus status = wire_varint(wire, &field->tag);
+    if (status != WIRE_OK || field->tag <= WIRE_TYPE_MASK)
+        return status == WIRE_OK ? WIRE_INVALID : status;
+    unsigned type = field->tag & WIRE_TYPE_MASK;
+    if (type == WIRE_VARINT)
+        return wire_varint(wire, &field->number);
+    if (type == WIRE_FIXED64 || type == WIRE_FIXED32)
+        field->number = type == WIRE_FIXED64 ? 8 : 4;
+    else if ((status = type == WIRE_LENGTH ? wire_varint(wire, &field->number) : WIRE_INVALID) != WIRE_OK)
+        return status;
+    field->bytes.at = wire->at;
+    if (field->number > wire_length(*wire))
+        return WIRE_ENDS_EARLY;
+    field->bytes.end = wire->at += field->number;
+    return WIRE_OK;
+}
+
+/* Steps past the next field. Returns false at the end of the message, and at a damaged field. In that case
+ * the message is left at the start of that field, so it is not empty. */
+WIRE_INLINE bool wire_next(Wire *message, WireField *field)
+{
+    Wire rest = *message;
+    if (rest.at == rest.end || wire_field(&rest, field) != WIRE_OK)
+        return false;
+    *message = rest;
+    return true;
+}
