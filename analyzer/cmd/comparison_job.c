@@ -37,7 +37,13 @@ bool comparison_job_add_run(ComparisonJob *job, Side side, char *path, const cha
         return error_set(
             error, "%s holds the summaries of %" PRId64 " runs; pass each run as a separate path, as in %s/*",
             path, run.whole_summaries, path);
-    *array_push(&job->comparison.runs[side]) = summary_to_compare(&run.summary, named->name);
+    ComparedRun *compared = array_push(&job->comparison.runs[side]);
+    *compared = summary_to_compare(&run.summary, named->name);
+    /* In a summary of the first release, each profiler cycle is a trace, so a summary may repeat its ranks.
+     */
+    bool is_summary = run.summarized_traces > 0;
+    compared->repeated_traces = is_summary ? 0 : run.summary.traces - (int64_t)compared->run->row_count;
+    compared->joined_cycles = is_summary ? UNKNOWN : run.later_cycles;
     return true;
 }
 

@@ -13,10 +13,15 @@ static const struct {
     HealthProblem problem;
     RefusalReason reason;
 } incomplete_problems[] = {
-    {HEALTH_TRUNCATED_FILES, REFUSAL_TRUNCATED_FILES}, {HEALTH_EMPTY_FILES, REFUSAL_TRUNCATED_FILES},
-    {HEALTH_DROPPED_EVENTS, REFUSAL_DROPPED_EVENTS},   {HEALTH_SKIPPED_EVENTS, REFUSAL_SKIPPED_EVENTS},
-    {HEALTH_CUPTI_HANDOVERS, REFUSAL_CUPTI_HANDOVERS}, {HEALTH_CUPTI_FAILURES, REFUSAL_CUPTI_FAILURES},
+    {HEALTH_TRUNCATED_FILES, REFUSAL_TRUNCATED_FILES},
+    {HEALTH_EMPTY_FILES, REFUSAL_TRUNCATED_FILES},
+    {HEALTH_DROPPED_EVENTS, REFUSAL_DROPPED_EVENTS},
+    {HEALTH_SKIPPED_EVENTS, REFUSAL_SKIPPED_EVENTS},
+    {HEALTH_CUPTI_HANDOVERS, REFUSAL_CUPTI_HANDOVERS},
+    {HEALTH_CUPTI_FAILURES, REFUSAL_CUPTI_FAILURES},
     {HEALTH_MISSING_PARTS, REFUSAL_MISSING_PARTS},
+    {HEALTH_UNREADABLE_FILES, REFUSAL_UNREADABLE_FILES},
+    {HEALTH_UNREAD_DEVICE_EVENTS, REFUSAL_UNREAD_DEVICE_EVENTS},
 };
 
 bool refuse(Comparison *comparison, RefusalReason reason, Error *error, const char *format, ...)
@@ -34,6 +39,8 @@ bool refuse(Comparison *comparison, RefusalReason reason, Error *error, const ch
 
 int64_t run_steps(const ComparedRun *run)
 {
+    if (run->as_one_step)
+        return 0;
     int64_t fewest = 0;
     for (size_t rank = 0; rank < run->run->row_count; rank++) {
         int64_t steps = table_cell(run->run, rank, "steps").integer;
@@ -83,8 +90,10 @@ static char *notes_text(const ComparedRun *run)
 static bool check_problem(Comparison *comparison, const ComparedRun *run, HealthProblem problem,
                           int64_t count, Error *error)
 {
-    /* The path of an empty file is only in the run's notes, so the message includes them. */
-    char *details = problem == HEALTH_EMPTY_FILES ? notes_text(run) : NULL;
+    /* Which file or which events these are is only in the run's notes, so the message includes them. */
+    bool is_noted = problem == HEALTH_EMPTY_FILES || problem == HEALTH_UNREADABLE_FILES ||
+                    problem == HEALTH_UNREAD_DEVICE_EVENTS;
+    char *details = is_noted ? notes_text(run) : NULL;
     bool ok = true;
     for (size_t i = 0; i < COUNT_OF(incomplete_problems); i++)
         if (incomplete_problems[i].problem == problem)
@@ -127,11 +136,16 @@ static bool check_ranks(Comparison *comparison, const ComparedRun *run, Error *e
                         "%s is read as one run of %" PRId64
                         " ranks. If it holds several runs, pass each run as a separate path.",
                         run->name, ranks);
+    if (run->repeated_traces > 0 &&
+        !refuse(
+            comparison, REFUSAL_RANKS, error, "%s holds several traces of one rank%s", run->name,
+            ", which are not its profiler cycles; if they are several runs, pass each as a separate path"))
+        return false;
     if (ranks > 1 && ranks < world_size &&
         !refuse(comparison, REFUSAL_RANKS, error, "%s holds %" PRId64 " of its job's %" PRId64 " ranks",
                 run->name, ranks, world_size))
         return false;
-    return run_steps(run) == 0 || !computes(run, false) ||
+    return run_steps(run) == 0 || run->all_steps_inferred || !computes(run, false) ||
            refuse(comparison, REFUSAL_STEPS, error,
                   "%s: a rank has kernels but no steps, so it is not compared", run->name);
 }
@@ -184,6 +198,14 @@ static char *property_of(const ComparedRun *run, RefusalReason reason)
     }
 }
 
+/* A summary of the first release has a rank for each profiler cycle that states none. Its figures are those
+ * of the worst cycle, per step, so they still compare with a run whose cycles are joined. */
+static bool has_cycles_as_ranks(const ComparedRun *summary, const ComparedRun *joined)
+{
+    return joined->joined_cycles > 0 && summary->joined_cycles == UNKNOWN && joined->unranked_traces > 0 &&
+           summary->unranked_traces == joined->unranked_traces + joined->joined_cycles;
+}
+
 static bool check_pair(Comparison *comparison, const ComparedRun *first, const ComparedRun *other,
                        Error *error)
 {
@@ -199,7 +221,9 @@ static bool check_pair(Comparison *comparison, const ComparedRun *first, const C
     for (int reason = REFUSAL_GPU_MODEL; ok && reason <= REFUSAL_DEVICE_WORK; reason++) {
         char *in_first = property_of(first, reason);
         char *in_other = property_of(other, reason);
-        if (!text_equal(in_first, in_other))
+        bool is_excused = reason == REFUSAL_RANKS &&
+                          (has_cycles_as_ranks(first, other) || has_cycles_as_ranks(other, first));
+        if (!text_equal(in_first, in_other) && !is_excused)
             ok = refuse(comparison, reason, error, "the runs differ in %s: '%s' in %s, '%s' in %s",
                         property_names[reason], in_first, first->name, in_other, other->name);
         free(in_first);

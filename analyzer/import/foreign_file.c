@@ -2,6 +2,8 @@
 
 #define MAGIC(offset, bytes) offset, bytes, sizeof(bytes) - 1
 
+#define LFS_POINTER "version https://git-lfs"
+
 typedef struct {
     size_t offset;
     const char *bytes;
@@ -20,7 +22,7 @@ static const Magic KNOWN_FORMATS[] = {
     {MAGIC(0, "7z\xbc\xaf"), "a 7-Zip archive; unpack it first"},
     {MAGIC(0, "\x1f\x8b"), "compressed more than three times"},
     {MAGIC(0, "\x28\xb5\x2f\xfd"), "compressed more than three times"},
-    {MAGIC(0, "version https://git-lfs"), "a Git LFS pointer; fetch the file with `git lfs pull`"},
+    {MAGIC(0, LFS_POINTER), "a Git LFS pointer; fetch the file with `git lfs pull`"},
     {MAGIC(0, "\177ELF"), "a program; to profile it, run it under `kernspan record --`"},
     {MAGIC(0, "#!"), "a script; to profile it, run it under `kernspan record --`"},
     {MAGIC(0, "NVR\0"), "an Nsight Compute report"},
@@ -40,7 +42,7 @@ static bool has_magic(const uint8_t *head, size_t length, const Magic *magic)
            memcmp(head + magic->offset, magic->bytes, magic->length) == 0;
 }
 
-static const char *describe(const ImportFile *file)
+const char *foreign_file_describe(const ImportFile *file)
 {
     const uint8_t *head = file->head;
     size_t length = file->head_length;
@@ -58,11 +60,25 @@ static const char *describe(const ImportFile *file)
         return "all zeros, which a crash or a full disk can cause";
     if (controls == 0)
         return head[first] == '<' ? "HTML or XML, perhaps the page that a download came from" : "plain text";
-    return head[0] == '\n' ? "a protocol buffer, such as Perfetto's, XLA's or Paddle's; export it as JSON"
+    return head[0] == '\n' ? "a protocol buffer, such as Perfetto's or Paddle's; export it as JSON"
                            : "binary data of an unknown kind";
+}
+
+bool foreign_file_is_stand_in(const ImportFile *file)
+{
+    size_t first = import_file_skip_blanks(file), zeros = 0;
+    while (zeros < file->head_length && file->head[zeros] == 0)
+        zeros++;
+    bool is_page = first < file->head_length && file->head[first] == '<' &&
+                   !memchr(file->head, 0, file->head_length) &&
+                   (import_file_contains(file, "<html") || import_file_contains(file, "<!DOCTYPE") ||
+                    import_file_contains(file, "<?xml"));
+    return zeros == file->head_length || is_page ||
+           import_file_starts_with(file, LFS_POINTER, strlen(LFS_POINTER));
 }
 
 void foreign_file_explain(const ImportFile *file, Error *error)
 {
-    error_set(error, "not a trace: it %s %s", file->head_length ? "seems to be" : "is", describe(file));
+    error_set(error, "not a trace: it %s %s", file->head_length ? "seems to be" : "is",
+              foreign_file_describe(file));
 }

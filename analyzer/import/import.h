@@ -35,22 +35,24 @@ typedef struct {
     void *other_context;
 } ImportOptions;
 
-/* Files that are imported together: either one file of another profiler, or the kernspan files of one rank
- * and its helper processes. */
+/* Files that are imported together: one file of another profiler, the files that seem to be one worker's
+ * profiler cycles, in the order of time, or the kernspan files of one rank and its helper processes. */
 typedef struct {
     ARRAY(char *) paths;
     int64_t file_bytes;
-    bool native; /* the paths are kernspan's own files, which are mapped into memory */
+    bool native; /* the paths are kernspan's own files */
 
     /* The file was found in a folder, so it is skipped if it turns out not to be a trace. */
     bool optional;
 
-    /* A note to add to each trace of this source, or NULL. */
-    char *note;
+    bool named_as_cycles; /* the profiler's own naming says that the files are cycles */
+    bool has_events;      /* some were seen at the start of its first file */
+    int64_t rank;         /* as its first file states it, or UNKNOWN; only for messages */
 
-    /* The number of empty trace files in the run's folders. Only one source of the run has it, and the others
-     * have 0, so the sum is right even when different tasks read the sources. */
-    int64_t empty_files;
+    /* What was left out of the run's folders. Only one source of the run has these, so the sums are right
+     * even when different tasks read the sources. */
+    ARRAY(char *) notes;
+    int64_t empty_files, unreadable_files;
 } Source;
 
 typedef ARRAY(Source) SourceList;
@@ -74,6 +76,6 @@ void import_free_sources(SourceList *sources);
  * An error message names the file. Different threads may import different sources at the same time. */
 bool import_source(const Source *source, const ImportOptions *options, TraceList *traces, Error *error);
 
-/* Reads the start of a source to find out whether it is a trace. A damaged trace counts as one. The source
- * must be a regular file, because a pipe cannot be read twice. */
-bool import_holds_trace(const Source *source);
+/* Reads the start of a file to find out whether it is a trace, and sets the error if it is not. A damaged
+ * trace counts as one. It must be a regular file, because a pipe cannot be read twice. */
+bool import_holds_trace(const char *path, bool found_in_folder, Error *error);

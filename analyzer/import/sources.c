@@ -1,34 +1,8 @@
-/* Finds the sources for the paths that the user names. It searches folders, and groups kernspan's own
- * files by rank. */
+/* Makes the sources of a run from the files that were found, and says which files were left out. */
 #include "base/text.h"
-#include "import/format.h"
-#include "import/native/native.h"
+#include "import/found_files.h"
 
-#include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-typedef ARRAY(char *) PathList;
-
-typedef struct {
-    SourceList *sources;
-    PathList native;
-    char *first_empty; /* the first empty file in a folder that is named like a trace */
-    size_t empty_count;
-    /* Files and folders by device and inode, so that no file counts twice and symbolic links cannot cause
-     * a loop. */
-    IdMap seen;
-} Search;
-
-static void free_paths(PathList *paths)
-{
-    ARRAY_FOR_EACH (path, paths)
-        free(*path);
-    array_free(paths);
-}
 
 void import_free_sources(SourceList *sources)
 {
@@ -36,65 +10,97 @@ void import_free_sources(SourceList *sources)
         ARRAY_FOR_EACH (path, &source->paths)
             free(*path);
         array_free(&source->paths);
-        free(source->note);
+        ARRAY_FOR_EACH (note, &source->notes)
+            free(*note);
+        array_free(&source->notes);
     }
     array_free(sources);
 }
 
-static bool is_first_visit(Search *search, const struct stat *status)
+static void add_source(const FoundFiles *files, const FoundFile *first, SourceList *sources)
 {
-    uint32_t *seen = id_map_at(&search->seen, status->st_dev, status->st_ino);
-    bool first = *seen == NONE;
-    *seen = 0;
-    return first;
-}
-
-static bool is_native(const char *path)
-{
-    uint8_t head[NATIVE_RECOGNIZE_BYTES];
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return false; /* the import reports the error later */
-    ssize_t length = read(descriptor, head, sizeof head);
-    close(descriptor);
-    return length > 0 && native_recognize(head, (size_t)length);
-}
-
-static void add_file(Search *search, const char *path, const struct stat *status, bool optional)
-{
-    char *copy = memory_copy_text(path, strlen(path));
-    if (S_ISREG(status->st_mode) && strcmp(path, "-") != 0 && is_native(path)) {
-        *array_push(&search->native) = copy;
-        return;
+    Source *source = array_push(sources);
+    *source = (Source){
+        .optional = first->folder != NONE,
+        .named_as_cycles = first->name.names_process,
+        .has_events = first->preview.kind == PREVIEW_EXPORT ||
+                      (first->preview.kind == PREVIEW_TRACE && first->preview.importer == &chrome_importer),
+        .rank = first->preview.process.rank};
+    for (const FoundFile *file = first;; file = &files->items[file->next_cycle]) {
+        *array_push(&source->paths) = memory_format("%s", file->path);
+        source->file_bytes += file->bytes;
+        if (file->next_cycle == NONE)
+            return;
     }
-    Source *source = array_push(search->sources);
-    *source = (Source){.file_bytes = S_ISREG(status->st_mode) ? status->st_size : 0, .optional = optional};
-    *array_push(&source->paths) = copy;
 }
 
-static bool is_named_like_trace(const char *name)
+/* A group of cycles stands where the first of its files was found. */
+static void add_foreign_sources(const FoundFiles *files, SourceList *sources)
 {
-    for (const Importer *const *importer = all_importers; *importer; importer++)
-        if ((*importer)->extension && strstr(name, (*importer)->extension))
-            return true;
-    return false;
+    bool *is_added = memory_zeroed(files->count, sizeof *is_added);
+    for (uint32_t i = 0; i < files->count; i++) {
+        const FoundFile *file = &files->items[i];
+        uint32_t first = file->first_cycle == NONE ? i : file->first_cycle;
+        if (file->role != FILE_READ || file->preview.kind == PREVIEW_NATIVE || is_added[first])
+            continue;
+        is_added[first] = true;
+        add_source(files, &files->items[first], sources);
+    }
+    free(is_added);
 }
 
-/* An empty file is not a trace, but it may be all that is left of a rank. */
-static void count_empty_file(Search *search, const char *path, const char *name)
+static bool add_native_sources(const FoundFiles *files, SourceList *sources, Error *error)
 {
-    if (is_named_like_trace(name) && search->empty_count++ == 0)
-        search->first_empty = memory_copy_text(path, strlen(path));
+    ARRAY_FOR_EACH (file, files)
+        if (file->preview.kind == PREVIEW_NATIVE && file->preview.problem)
+            return error_set(error, "%s: %s", file->path, file->preview.problem);
+    ARRAY(NativeMember) members = {0};
+    ARRAY_FOR_EACH (file, files)
+        if (file->role == FILE_READ && file->preview.kind == PREVIEW_NATIVE)
+            *array_push(&members) = (NativeMember){file->path, &file->preview.native.header, file->bytes};
+    native_group(members.items, members.count, sources);
+    array_free(&members);
+    return true;
 }
 
-static char *describe_empty(const Search *search)
+/* What the first file of a role is, as in "a.json is empty". The caller frees it. */
+static char *describe(const FoundFiles *files, const FoundFile *file)
 {
-    char *path = text_visible(search->first_empty);
-    char *note = search->empty_count == 1 ? memory_format("%s is empty, and is left out.", path)
-                                          : memory_format("%s and %zu more are empty, and are left out.",
-                                                          path, search->empty_count - 1);
-    free(path);
-    return note;
+    switch (file->role) {
+    case FILE_UNREADABLE:
+        return memory_format("%s", file->preview.problem);
+    case FILE_COPY:
+        return memory_format("is a copy of %s", files->items[file->original].path);
+    default:
+        return memory_format("is %s", file->role == FILE_EMPTY    ? "empty"
+                                      : file->role == FILE_EXPORT ? "an export"
+                                                                  : "a summary");
+    }
+}
+
+/* The caller frees the result. import_empty_files_in_note() reads the wording for empty files. */
+static char *note_left_out(const FoundFiles *files, const FoundFile *first, int64_t count)
+{
+    static const char *const PLURALS[FILE_ROLE_COUNT] = {[FILE_UNREADABLE] =
+                                                             "files that are named like traces",
+                                                         [FILE_EXPORT] = "exports",
+                                                         [FILE_SUMMARY] = "summaries",
+                                                         [FILE_COPY] = "copies"};
+    char *what = describe(files, first), *note;
+    if (first->role == FILE_EMPTY && count > 1)
+        note =
+            memory_format("%s and %lld more are empty, and are left out.", first->path, (long long)count - 1);
+    else if (first->role == FILE_EMPTY)
+        note = memory_format("%s is empty, and is left out.", first->path);
+    else if (count > 1)
+        note = memory_format("%s is left out: it %s. In all, %lld %s are left out.", first->path, what,
+                             (long long)count, PLURALS[first->role]);
+    else
+        note = memory_format("%s is left out: it %s.", first->path, what);
+    char *visible = text_visible(note);
+    free(what);
+    free(note);
+    return visible;
 }
 
 static bool can_read_twice(const Source *source)
@@ -106,8 +112,11 @@ static bool can_read_twice(const Source *source)
  * pipe cannot be tested, so it is the last choice. Returns NULL if no source is a trace. */
 static Source *first_trace_source(const SourceList *sources)
 {
+    Error ignored;
     ARRAY_FOR_EACH (source, sources)
-        if (can_read_twice(source) && import_holds_trace(source))
+        if (source->native || source->has_events ||
+            (can_read_twice(source) &&
+             import_holds_trace(source->paths.items[0], source->optional, &ignored)))
             return source;
     ARRAY_FOR_EACH (source, sources)
         if (!can_read_twice(source))
@@ -115,88 +124,82 @@ static Source *first_trace_source(const SourceList *sources)
     return NULL;
 }
 
-static void report_empty_files(const Search *search)
-{
-    ARRAY_FOR_EACH (source, search->sources)
-        source->note = describe_empty(search);
-    Source *first = first_trace_source(search->sources);
-    if (first)
-        first->empty_files = (int64_t)search->empty_count;
-}
+typedef struct {
+    int64_t counts[FILE_ROLE_COUNT], total;
+    const FoundFile *firsts[FILE_ROLE_COUNT];
+} LeftOut;
 
-static int is_visible(const struct dirent *entry)
+static LeftOut count_left_out(const FoundFiles *files)
 {
-    return entry->d_name[0] != '.';
-}
-
-/* Adds the folder's files in natural order (rank2 before rank10), and appends its subfolders to `folders`. */
-static bool read_folder(Search *search, const char *folder, PathList *folders, Error *error)
-{
-    struct dirent **entries;
-    int count = scandir(folder, &entries, is_visible, versionsort);
-    if (count < 0)
-        return error_set(error, "%s: %m", folder);
-    for (int i = 0; i < count; i++) {
-        char *path =
-            memory_format("%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", entries[i]->d_name);
-        struct stat status;
-        bool usable = stat(path, &status) == 0 && (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) &&
-                      is_first_visit(search, &status);
-        if (usable && S_ISREG(status.st_mode) && status.st_size == 0)
-            count_empty_file(search, path, entries[i]->d_name);
-        else if (usable && S_ISREG(status.st_mode))
-            add_file(search, path, &status, true);
-        if (usable && S_ISDIR(status.st_mode))
-            *array_push(folders) = path;
-        else
-            free(path);
-        free(entries[i]);
+    LeftOut left = {0};
+    ARRAY_FOR_EACH (file, files) {
+        if (file->role >= FILE_EMPTY && left.counts[file->role]++ == 0)
+            left.firsts[file->role] = file;
+        left.total += file->role >= FILE_EMPTY;
     }
-    free(entries);
+    return left;
+}
+
+static void report_left_out(const FoundFiles *files, const LeftOut *left, Source *source)
+{
+    source->empty_files = left->counts[FILE_EMPTY];
+    source->unreadable_files = left->counts[FILE_UNREADABLE];
+    for (FileRole role = FILE_EMPTY; role < FILE_ROLE_COUNT; role++)
+        if (left->firsts[role])
+            *array_push(&source->notes) = note_left_out(files, left->firsts[role], left->counts[role]);
+}
+
+/* Refuses a folder in which nothing is left to read, and says why if a file was meant to be a trace. */
+static bool check_folder(const FoundFiles *files, size_t first, size_t end, const char *path, Error *error)
+{
+    const FoundFile *lost = NULL;
+    bool has_source = false;
+    for (const FoundFile *file = &files->items[first]; file < &files->items[end]; file++) {
+        if (file->role == FILE_COPY || file->role == FILE_TWIN ||
+            (file->role == FILE_READ && file->preview.kind != PREVIEW_FOREIGN))
+            return true;
+        has_source |= file->role == FILE_READ;
+        lost = !lost && file->role == FILE_UNREADABLE ? file : lost;
+    }
+    if (lost)
+        return error_set(error, "%s: the folder holds no trace; %s %s", path, lost->path,
+                         lost->preview.problem);
+    return has_source || error_set(error, "%s: the folder holds no trace", path);
+}
+
+static bool check_folders(const FoundFiles *files, char *const paths[], Error *error)
+{
+    for (size_t first = 0, end = 0; first < files->count; first = end) {
+        uint32_t folder = files->items[first].folder;
+        while (end < files->count && files->items[end].folder == folder)
+            end++;
+        if (folder != NONE && !check_folder(files, first, end, paths[folder], error))
+            return false;
+    }
     return true;
 }
 
-static bool add_folder(Search *search, const char *top, Error *error)
+static bool make_sources(FoundFiles *files, SourceList *sources, Error *error)
 {
-    size_t before = search->sources->count + search->native.count, native_before = search->native.count;
-    PathList folders = {0};
-    bool good = read_folder(search, top, &folders, error);
-    /* A kernspan run is a single folder. If the top folder holds one, its subfolders are other runs and
-     * are not searched. */
-    for (size_t i = 0; good && i < folders.count && (i > 0 || search->native.count == native_before); i++)
-        good = read_folder(search, folders.items[i], &folders, error);
-    free_paths(&folders);
-    if (good && search->sources->count + search->native.count == before)
-        return error_set(error, "%s: the folder holds no trace", top);
-    return good;
-}
-
-static bool add_path(Search *search, const char *path, Error *error)
-{
-    struct stat status;
-    if ((strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(path, &status)) != 0)
-        return error_set(error, "%s: %m", path);
-    if (!is_first_visit(search, &status))
-        return true;
-    if (S_ISDIR(status.st_mode) && strcmp(path, "-") != 0)
-        return add_folder(search, path, error);
-    add_file(search, path, &status, false);
+    cycle_groups_link(files);
+    add_foreign_sources(files, sources);
+    if (!add_native_sources(files, sources, error))
+        return false;
+    LeftOut left = count_left_out(files);
+    Source *carrier = left.total ? first_trace_source(sources) : NULL;
+    if (carrier)
+        report_left_out(files, &left, carrier);
     return true;
 }
 
 bool import_find_sources(char *const paths[], size_t count, SourceList *sources, Error *error)
 {
-    Search search = {.sources = sources};
-    bool good = true;
-    for (size_t i = 0; good && i < count; i++)
-        good = add_path(&search, paths[i], error);
-    if (good && search.native.count > 0)
-        good = native_group(search.native.items, search.native.count, sources, error);
-    if (good && search.empty_count > 0)
-        report_empty_files(&search);
-    free(search.first_empty);
-    free_paths(&search.native);
-    id_map_free(&search.seen);
+    FoundFiles files = {0};
+    bool good = found_files_list(paths, count, &files, error);
+    if (good)
+        file_roles_assign(&files, count);
+    good = good && check_folders(&files, paths, error) && make_sources(&files, sources, error);
+    found_files_free(&files);
     return good;
 }
 

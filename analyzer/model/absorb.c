@@ -1,5 +1,5 @@
 /* Merges one trace into another. Each id in the part is translated to the numbering of the whole trace. */
-#include "model/trace.h"
+#include "model/recorded_time.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -143,6 +143,7 @@ bool trace_absorb(Trace *trace, Trace *part)
 {
     bool fits = trace->threads.count + part->threads.count <= MOST_THREADS_IN_A_TRACE;
     if (fits) {
+        trace_merge_pauses(trace, part);
         Translation to = translate(trace, part);
         ARRAY_FOR_EACH (link, &part->captures)
             *array_push(&trace->captures) =

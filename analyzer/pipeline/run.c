@@ -172,12 +172,37 @@ bool run_read_sources(const Source sources[], size_t count, const ReadOptions *o
     return ok;
 }
 
-static void note_repeated_ranks(Summary *summary)
+/* Names two files that state the same rank, or gives an empty text. The caller frees the result. */
+static char *name_repeated_rank(const SourceList *sources)
+{
+    IdMap firsts = {0};
+    char *text = NULL;
+    for (uint32_t i = 0; i < sources->count && !text; i++) {
+        const Source *source = &sources->items[i];
+        uint32_t *first = id_map_at(&firsts, source->rank, 0);
+        if (*first != NONE && source->rank != UNKNOWN)
+            text = memory_format(": %s and %s both state rank %" PRId64,
+                                 sources->items[*first].paths.items[0], source->paths.items[0], source->rank);
+        *first = i;
+    }
+    char *visible = text_visible(text ? text : "");
+    id_map_free(&firsts);
+    free(text);
+    return visible;
+}
+
+static void note_repeated_ranks(Summary *summary, const SourceList *sources)
 {
     Table *notes = summary->tables[VIEW_notes];
-    if (notes && (int64_t)summary->tables[VIEW_run]->row_count < summary->traces)
-        view_row_of_run(notes, "Some ranks have several traces, which are added up. If these are several "
-                               "runs, name one.");
+    if (!notes || (int64_t)summary->tables[VIEW_run]->row_count >= summary->traces)
+        return;
+    char *example = name_repeated_rank(sources);
+    char *note = memory_format(
+        "Some ranks have several traces, which are added up%s. If these are several runs, name one.",
+        example);
+    view_row_of_run(notes, note);
+    free(example);
+    free(note);
 }
 
 bool run_read(char *const paths[], size_t path_count, const ReadOptions *options, const RunRequest *request,
@@ -187,14 +212,11 @@ bool run_read(char *const paths[], size_t path_count, const ReadOptions *options
     SourceList sources = {0};
     bool ok = import_find_sources(paths, path_count, &sources, error) &&
               run_read_sources(sources.items, sources.count, options, request, run, error);
-    import_free_sources(&sources);
-    if (ok && path_count == 1 && run->summarized_traces > 0 && run->summarized_traces < run->summary.traces)
-        return error_set(error,
-                         "%s holds both traces and summaries, which may be of the same run; name the "
-                         "files that you mean",
-                         paths[0]);
     if (ok)
-        note_repeated_ranks(&run->summary);
+        note_repeated_ranks(&run->summary, &sources);
+    ARRAY_FOR_EACH (source, &sources)
+        run->later_cycles += source->native ? 0 : (int64_t)source->paths.count - 1;
+    import_free_sources(&sources);
     return ok && (run->summary.traces > 0 || error_set(error, "%s: holds no trace", paths[0]));
 }
 

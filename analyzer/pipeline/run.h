@@ -15,6 +15,7 @@ typedef struct {
     Summary summary;
     int64_t whole_summaries; /* how many files were whole summaries, and not parts of one */
     int64_t summarized_traces;
+    int64_t later_cycles; /* how many files seemed to continue another's trace */
 } Run;
 
 /* Asks for what a summary's file holds: every row of every view, and the measures. */

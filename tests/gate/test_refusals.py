@@ -1,7 +1,6 @@
 """Tests that a run which is incomplete, has failed or was not measured never passes a gate silently."""
 
 import json
-import shutil
 from xml.etree import ElementTree
 
 import pytest
@@ -52,13 +51,6 @@ def test_a_job_with_a_rank_that_cannot_be_judged_is_refused(job, gate, budget, c
 
 def test_one_rank_of_a_job_can_be_gated_alone(job, gate):
     gate([job / "0.json"], [job / "0.json"], status=0)
-
-
-def test_a_folder_that_has_a_rank_twice_gives_a_note_or_an_error(job):
-    shutil.copy(job / "0.json", job / "again.json")
-    assert "several traces" in report(job)["notes"][0]["note"]
-    kernspan("summarize", job, "-o", job / "all.summary")
-    assert "both traces and summaries" in kernspan("report", job, status=2).stderr
 
 
 @pytest.mark.parametrize(

@@ -26,6 +26,12 @@ bool native_recognize(const void *first_bytes, size_t length)
 /* Bytes past the end of the file are read as zeros. */
 static bool read_at(const NativeFile *file, uint64_t offset, void *buffer, size_t size, Error *error)
 {
+    if (file->memory) {
+        memset(buffer, 0, size);
+        if (offset < file->bytes)
+            memcpy(buffer, file->memory + offset, size < file->bytes - offset ? size : file->bytes - offset);
+        return true;
+    }
     for (size_t done = 0; done < size;) {
         ssize_t count = pread(file->descriptor, (char *)buffer + done, size - done, (off_t)(offset + done));
         if (count < 0 && errno != EINTR)
@@ -74,6 +80,14 @@ static bool read_header(NativeFile *file, Error *error)
     file->wait_status = file->packed ? packed.wait_status : PACKED_NO_STATUS;
     file->truncated = file->packed ? file->bytes < packed.file_bytes : file->bytes % KSPAN_PAGE != 0;
     return true;
+}
+
+bool native_read_head(const void *first_bytes, size_t length, NativeHead *head, Error *error)
+{
+    NativeFile file = {.memory = first_bytes, .bytes = length};
+    bool good = read_header(&file, error);
+    *head = (NativeHead){file.header, file.packed};
+    return good;
 }
 
 /* On a file system without locks, a process counts as alive if it has updated its header recently. */

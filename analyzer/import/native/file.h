@@ -19,6 +19,7 @@ typedef struct {
 
 typedef struct {
     int descriptor;
+    const uint8_t *memory; /* if set, the bytes are here and not in a file */
     uint64_t bytes, first_piece_offset;
     KspanFile header;
     int wait_status; /* or PACKED_NO_STATUS */

@@ -11,6 +11,7 @@
 #include "import/native/file.h"
 #include "import/native/framework.h"
 #include "import/native/stacks.h"
+#include "import/native/windows.h"
 
 #include <pthread.h>
 
@@ -31,6 +32,8 @@ typedef struct FileImport {
     NameId unknown_name;
     RecordedStacks stacks;
     FrameworkImport framework;
+    WindowChanges window_changes;
+    int64_t last_ns;     /* the last time at which the process was seen alive; links.c sets it */
     size_t first_detail; /* The details from this index on belong to this process. */
     pthread_mutex_t lookup_lock;
 } FileImport;

@@ -69,21 +69,16 @@ static int64_t first_closing_from(const HostParser *parser, int64_t time_ns)
 
 static void end_open_events(HostParser *parser, const DeviceParser *device)
 {
-    const FileImport *import = parser->import;
+    FileImport *import = parser->import;
     const KspanFile *header = &import->file->header;
     if (header->window_closed_ns && header->window_closed_ns < import->time_limit_ns)
         *array_push(&parser->window_closings) = header->window_closed_ns + import->clock_offset_ns;
     if (parser->window_closings.count)
         qsort(parser->window_closings.items, parser->window_closings.count, sizeof(int64_t), value_order);
-    /* A run that starts paused has a closing at its very start, which does not separate two windows. */
-    int64_t first_ns = first_closing_from(parser, (int64_t)(header->start_ns + import->clock_offset_ns + 1));
-    if (first_ns != UNKNOWN && first_ns < parser->last_opening_ns)
-        trace_add_note(import->trace, "The trace has several windows. The time between them counts as idle, "
-                                      "and as a part of the step before it.");
     int64_t last_ns = value_max(parser->last_ns, device->last_ns);
     if (header->alive_ns < import->time_limit_ns)
         last_ns = value_max(last_ns, header->alive_ns);
-    last_ns += import->clock_offset_ns;
+    import->last_ns = last_ns += import->clock_offset_ns;
 
     /* Helpers are normally killed, so their open ranges do not count as unfinished. */
     bool expected = import->helper && !import->file->running;

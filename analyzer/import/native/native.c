@@ -4,6 +4,7 @@
 #include "import/native/native.h"
 
 #include "base/parallel.h"
+#include "import/input.h"
 #include "import/limits.h"
 #include "import/native/host_parser.h"
 
@@ -200,8 +201,20 @@ static uint64_t clock_offset_of(const KspanFile *header)
 typedef struct {
     Trace *trace;
     uint32_t processes;
-    KspanFile first; /* the header of the rank's main process */
+    KspanFile first;   /* the header of the rank's main process */
+    RangeSet recorded; /* the windows of its processes, except for helpers */
+    bool has_paused;   /* a window opened late, or the files are of several runs */
 } Rank;
+
+static void add_windows(Rank *rank, FileImport *import, bool same_run)
+{
+    uint64_t start_ns = import->file->header.start_ns;
+    Range life = {start_ns < import->time_limit_ns ? start_ns + import->clock_offset_ns : 0, import->last_ns};
+    rank->has_paused |= !same_run;
+    ARRAY_FOR_EACH (change, &import->window_changes)
+        rank->has_paused |= change->opens;
+    windows_add(&rank->recorded, &import->window_changes, life);
+}
 
 static bool import_file(Rank *rank, NativeFile *file, const ImportOptions *options, Error *error)
 {
@@ -234,6 +247,9 @@ static bool import_file(Rank *rank, NativeFile *file, const ImportOptions *optio
     FirstEvents first = {rank->trace->host.count, rank->trace->device.count};
     bool read = read_definitions(&scheduler) && read_events(&scheduler);
     framework_finish(&scheduler.import, first);
+    if (read && !scheduler.import.helper)
+        add_windows(rank, &scheduler.import, same_run);
+    array_free(&scheduler.import.window_changes);
     rank->trace->health[HEALTH_SKIPPED_EVENTS] += scheduler.lost_events;
     array_free(&scheduler.import.names);
     stacks_free(&scheduler.import.stacks);
@@ -243,27 +259,14 @@ static bool import_file(Rank *rank, NativeFile *file, const ImportOptions *optio
 
 static bool finish_rank(Rank *rank, bool read, const char *name, TraceList *traces, Error *error)
 {
+    if (read && rank->has_paused)
+        windows_set_pauses(rank->trace, &rank->recorded);
+    array_free(&rank->recorded);
     if (read)
         *array_push(traces) = rank->trace;
     else
         trace_free(rank->trace);
     return read || error_prefix(error, "%s", name);
-}
-
-bool native_import(const Source *source, const ImportOptions *options, TraceList *traces, Error *error)
-{
-    Rank rank = {.trace = trace_new()};
-    const char *path = "";
-    bool read = true;
-    for (size_t i = 0; read && i < source->paths.count; i++) {
-        NativeFile file;
-        path = source->paths.items[i];
-        if ((read = native_file_open(&file, path, error))) {
-            read = import_file(&rank, &file, options, error);
-            native_file_close(&file);
-        }
-    }
-    return finish_rank(&rank, read, path, traces, error);
 }
 
 /* Pieces are read out of order, so a stream is first copied to a file. Returns the file's descriptor, or
@@ -286,18 +289,59 @@ static int copy_to_temporary_file(int64_t (*read)(void *context, void *buffer, s
     return descriptor;
 }
 
+static bool import_stream(Rank *rank, int64_t (*read)(void *context, void *buffer, size_t size, Error *),
+                          void *context, const ImportOptions *options, Error *error)
+{
+    ImportOptions silent = {.limits = options->limits};
+    NativeFile file;
+    int descriptor = copy_to_temporary_file(read, context, error);
+    if (descriptor < 0 || !native_file_adopt(&file, descriptor, error))
+        return false;
+    bool imported = import_file(rank, &file, &silent, error);
+    native_file_close(&file);
+    return imported;
+}
+
+int64_t native_read_input(void *input, void *buffer, size_t size, Error *error)
+{
+    return input_read(input, buffer, size, error);
+}
+
+/* A compressed file can end early at a place where the trace itself shows no damage. */
+static bool import_compressed(Rank *rank, const char *path, const ImportOptions *options, Error *error)
+{
+    int64_t *truncated = &rank->trace->health[HEALTH_TRUNCATED_FILES], before = *truncated;
+    Input *input = input_open(path, options, error);
+    bool imported = input && import_stream(rank, native_read_input, input, options, error);
+    *truncated += imported && input_cut_short(input) && *truncated == before;
+    input_close(input);
+    return imported;
+}
+
+static bool import_path(Rank *rank, const char *path, const ImportOptions *options, Error *error)
+{
+    NativeFile file;
+    if (!native_file_open(&file, path, error))
+        return import_compressed(rank, path, options, error);
+    bool imported = import_file(rank, &file, options, error);
+    native_file_close(&file);
+    return imported;
+}
+
+bool native_import(const Source *source, const ImportOptions *options, TraceList *traces, Error *error)
+{
+    Rank rank = {.trace = trace_new()};
+    const char *path = "";
+    bool read = true;
+    for (size_t i = 0; read && i < source->paths.count; i++)
+        read = import_path(&rank, path = source->paths.items[i], options, error);
+    return finish_rank(&rank, read, path, traces, error);
+}
+
 bool native_import_stream(const char *name,
                           int64_t (*read)(void *context, void *buffer, size_t size, Error *), void *context,
                           const ImportOptions *options, TraceList *traces, Error *error)
 {
     Rank rank = {.trace = trace_new()};
-    ImportOptions silent = {.limits = options->limits};
-    NativeFile file;
-    int descriptor = copy_to_temporary_file(read, context, error);
-    bool imported = descriptor >= 0 && native_file_adopt(&file, descriptor, error);
-    if (imported) {
-        imported = import_file(&rank, &file, &silent, error);
-        native_file_close(&file);
-    }
-    return finish_rank(&rank, imported, name, traces, error);
+    return finish_rank(&rank, import_stream(&rank, read, context, options, error), name, traces, error);
 }

@@ -96,19 +96,6 @@ static void join_helpers(Processes *processes, const IdMap *by_pid)
     }
 }
 
-static bool read_headers(char *const paths[], size_t count, Processes *processes, Error *error)
-{
-    for (size_t i = 0; i < count; i++) {
-        NativeFile file;
-        if (!native_file_open(&file, paths[i], error))
-            return error_prefix(error, "%s", paths[i]);
-        file.header.rank = launcher_rank(&file.header);
-        *array_push(processes) = (Process){.path = paths[i], .header = file.header, .bytes = file.bytes};
-        native_file_close(&file);
-    }
-    return true;
-}
-
 static void add_sources(Processes *processes, SourceList *sources)
 {
     size_t *source_of = memory_new(processes->count, sizeof *source_of);
@@ -116,7 +103,7 @@ static void add_sources(Processes *processes, SourceList *sources)
         uint32_t leader = leader_of(processes, i);
         if (leader == i) {
             source_of[i] = sources->count;
-            *array_push(sources) = (Source){.native = true};
+            *array_push(sources) = (Source){.native = true, .rank = UNKNOWN};
         }
         const Process *process = &processes->items[i];
         Source *source = &sources->items[source_of[leader]];
@@ -126,20 +113,24 @@ static void add_sources(Processes *processes, SourceList *sources)
     free(source_of);
 }
 
-bool native_group(char *const paths[], size_t count, SourceList *sources, Error *error)
+void native_group(const NativeMember members[], size_t count, SourceList *sources)
 {
+    if (count == 0)
+        return;
     Processes processes = {0};
-    bool read = read_headers(paths, count, &processes, error);
-    if (read && processes.count) {
-        IdMap by_pid = {0};
-        qsort(processes.items, processes.count, sizeof(Process), by_rank);
-        for (uint32_t i = 0; i < processes.count; i++)
-            processes.items[i].leader = i;
-        join_same_rank_or_pid(&processes, &by_pid);
-        join_helpers(&processes, &by_pid);
-        add_sources(&processes, sources);
-        id_map_free(&by_pid);
+    for (size_t i = 0; i < count; i++) {
+        Process *process = array_push(&processes);
+        *process =
+            (Process){.path = members[i].path, .header = *members[i].header, .bytes = members[i].bytes};
+        process->header.rank = launcher_rank(&process->header);
     }
+    qsort(processes.items, processes.count, sizeof(Process), by_rank);
+    for (uint32_t i = 0; i < processes.count; i++)
+        processes.items[i].leader = i;
+    IdMap by_pid = {0};
+    join_same_rank_or_pid(&processes, &by_pid);
+    join_helpers(&processes, &by_pid);
+    add_sources(&processes, sources);
+    id_map_free(&by_pid);
     array_free(&processes);
-    return read;
 }

@@ -1,0 +1,83 @@
+/* Some profilers write one run in two formats, side by side, under names that differ only in their suffix. */
+#include "base/hash.h"
+#include "import/found_files.h"
+
+/* The first of each pair is skipped if the second is there. */
+static const struct {
+    const char *lesser, *better;
+} TWINS[] = {
+    {".trace.json", ".xplane.pb"},    /* XLA's JSON lacks launch shapes, and may be cut at a million events */
+    {"_results.json", "_results.db"}, /* only rocprofv3's database states the rank */
+    {".nsys-rep", ".sqlite"},
+    {".qdrep", ".sqlite"},
+};
+
+/* JAX's copy of a folder's JSON, for Perfetto. It has no host in its name. */
+#define PERFETTO_TRACE "perfetto_trace.json"
+
+static uint64_t stem_of(const char *path, const char *suffix)
+{
+    return hash_bytes(path, file_name_plain_length(path) - strlen(suffix));
+}
+
+static uint64_t folder_of(const char *path)
+{
+    return hash_bytes(path, basename(path) - path);
+}
+
+static bool is_read_with_suffix(const FoundFile *file, const char *suffix)
+{
+    return file->role == FILE_READ && file_name_ends_with(file->path, suffix);
+}
+
+/* Returns how many of the better files have no twin. */
+static size_t mark_pairs(FoundFiles *files, const char *lesser, const char *better)
+{
+    IdMap stems = {0};
+    ARRAY_FOR_EACH (file, files)
+        if (is_read_with_suffix(file, better))
+            *id_map_at(&stems, stem_of(file->path, better), 0) = 0;
+    size_t alone = stems.count;
+    ARRAY_FOR_EACH (file, files) {
+        if (file_name_ends_with(file->path, lesser) &&
+            id_map_get(&stems, stem_of(file->path, lesser), 0) != NONE) {
+            file->role = FILE_TWIN;
+            alone -= alone > 0;
+        }
+    }
+    id_map_free(&stems);
+    return alone;
+}
+
+/* `nsys export -o` can give an export any name. So each report that Nsight's naming does not pair is taken to
+ * be the origin of an export that it does not pair either, for as long as there are such exports. */
+static void mark_renamed(FoundFiles *files, const char *lesser, size_t exports)
+{
+    ARRAY_FOR_EACH (file, files) {
+        if (exports > 0 && file->role == FILE_UNREADABLE && file->preview.importer == &nsys_report_importer &&
+            file_name_ends_with(file->path, lesser)) {
+            file->role = FILE_TWIN;
+            exports--;
+        }
+    }
+}
+
+static void mark_perfetto_traces(FoundFiles *files)
+{
+    IdMap folders = {0};
+    ARRAY_FOR_EACH (file, files)
+        if (is_read_with_suffix(file, TWINS[0].lesser) || is_read_with_suffix(file, TWINS[0].better))
+            *id_map_at(&folders, folder_of(file->path), 0) = 0;
+    ARRAY_FOR_EACH (file, files)
+        if (file_name_ends_with(file->path, "/" PERFETTO_TRACE) &&
+            id_map_get(&folders, folder_of(file->path), 0) != NONE)
+            file->role = FILE_TWIN;
+    id_map_free(&folders);
+}
+
+void twins_mark(FoundFiles *files)
+{
+    for (size_t i = 0; i < COUNT_OF(TWINS); i++)
+        mark_renamed(files, TWINS[i].lesser, mark_pairs(files, TWINS[i].lesser, TWINS[i].better));
+    mark_perfetto_traces(files);
+}

@@ -1,0 +1,18 @@
+/* When a trace was recording: from its first event to its last, without its pauses. */
+#pragma once
+
+#include "model/trace.h"
+
+/* Each gives the time from the first start to the last end. With no event, the start is after the end. Device
+ * events that have no time are left out. */
+Range trace_host_extent(const Trace *trace);
+Range trace_device_extent(const Trace *trace);
+Range trace_whole_extent(const Trace *trace);
+
+static inline Range range_spanning(Range a, Range b)
+{
+    return (Range){value_min(a.start_ns, b.start_ns), value_max(a.end_ns, b.end_ns)};
+}
+
+/* Sets the pauses of `trace` to those of both traces together. Call it before their events are merged. */
+void trace_merge_pauses(Trace *trace, const Trace *part);
