@@ -1,6 +1,9 @@
 /* The `operators` table: each operator's total time, and its self time, which leaves out its children. */
 #include "analysis/inclusive.h"
 #include "analysis/work.h"
+#include "model/self_times.h"
+
+#include <stdlib.h>
 
 enum {
     SELF_CPU = INCLUSIVE_COLUMN_COUNT,
@@ -59,15 +62,15 @@ static void collect_host(Tally *tally, const Model *model)
 {
     const HostEvent *events = model->trace->host.items;
     SelfTime self = {NONE, 0};
+    int64_t *self_ns = model->operators_overlap ? model_self_times(model) : NULL;
     MODEL_FOR_EACH (i, event, node, model, host) {
         uint32_t parent = node->parent;
-        if (parent != NONE && (parent == self.owner || is_counted(tally, &events[parent]))) {
+        if (!self_ns && parent != NONE && (parent == self.owner || is_counted(tally, &events[parent]))) {
             if (parent != self.owner) {
                 add_self_time(tally, self);
                 self = (SelfTime){parent, 0};
             }
-            self.time_ns =
-                value_add(self.time_ns, event->start_ns - value_min(event->end_ns, events[parent].end_ns));
+            self.time_ns = value_add(self.time_ns, event->start_ns - event->end_ns);
         }
         Cell *row = is_counted(tally, event) ? inclusive_add(tally, i) : NULL;
         if (!row)
@@ -81,9 +84,10 @@ static void collect_host(Tally *tally, const Model *model)
         if (event->detail != NONE && !row[SOURCE].text)
             row[SOURCE].text = table_text(tally->table, model_source_of(model, i));
         add_self_time(tally, self);
-        self = (SelfTime){i, event->end_ns - event->start_ns};
+        self = (SelfTime){i, self_ns ? self_ns[i] : event->end_ns - event->start_ns};
     }
     add_self_time(tally, self);
+    free(self_ns);
 }
 
 static void collect_device(Tally *tally, const Model *model)
@@ -117,7 +121,7 @@ static void collect(Tally *tally, const Model *model)
 static void derive(Cell row[], const RunTotals *totals)
 {
     inclusive_derive(row, totals);
-    /* Children that overlap one another can add up to more than their parent. */
+    /* A summary of version 1 may hold a negative self time, from children that overlap. */
     row[SELF_CPU].integer = value_max(row[SELF_CPU].integer, 0);
     row[SHARE] = share_of(row[SHARED], totals->shared_ns);
 }

@@ -40,7 +40,7 @@ static void collect(Tally *tally, const Model *model)
     const Trace *trace = model->trace;
     for (size_t i = trace->host.count; trace->health[HEALTH_UNFINISHED_CALLS] && i-- > 0;) {
         const HostEvent *event = &trace->host.items[i];
-        if (!(event->flags & HOST_UNFINISHED))
+        if (!model_is_still_open(model, i))
             continue;
         const Cell keys[] = {{.integer = trace->rank}, {.integer = trace->threads.items[event->thread].id}};
         Cell *row = tally_keyed(tally, NOWHERE, keys);

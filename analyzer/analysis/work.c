@@ -1,6 +1,24 @@
 #include "analysis/work.h"
 
 #include "analysis/tally.h"
+#include "model/crossing.h"
+
+#include <stdlib.h>
+
+static void measure_crossing_ranges(const Model *model, HostWork work[])
+{
+    Amounts *own = memory_zeroed(model->trace->host.count, sizeof *own);
+    for (size_t i = 0; i < model->trace->host.count; i++) {
+        own[i] = (Amounts){work[i].waiting_ns, work[i].device_work_ns};
+        if (model->host[i].parent != NONE)
+            amounts_add(&own[model->host[i].parent], own[i], -1);
+    }
+    RangeTotals totals = crossing_totals(model, own);
+    ARRAY_FOR_EACH (found, &totals)
+        work[found->range] = (HostWork){found->total.first, found->total.second};
+    array_free(&totals);
+    free(own);
+}
 
 HostWork *host_work_measure(const Model *model)
 {
@@ -20,5 +38,7 @@ HostWork *host_work_measure(const Model *model)
         parent->waiting_ns = value_add(parent->waiting_ns, work[i].waiting_ns);
         parent->device_work_ns = value_add(parent->device_work_ns, work[i].device_work_ns);
     }
+    if (model->ranges_cross)
+        measure_crossing_ranges(model, work);
     return work;
 }

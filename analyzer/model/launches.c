@@ -7,7 +7,7 @@
  *
  * The first pass walks calls and device events together in time order, with a small cache of recent calls.
  * A second pass, with a table of all calls, runs only if the first missed some events. */
-#include "model/stages.h"
+#include "model/link.h"
 
 #include <stdlib.h>
 

@@ -1,18 +1,9 @@
 #include "model/model.h"
 
-#include "base/parallel.h"
 #include "model/sort.h"
 #include "model/stages.h"
 
 #include <stdlib.h>
-
-static void build_trees_or_match_launches(void *model, size_t task)
-{
-    if (task == 0)
-        model_build_trees(model);
-    else
-        model_match_launches(model);
-}
 
 static int64_t first_time_ns(const Trace *trace)
 {
@@ -40,7 +31,7 @@ Model *model_build(Trace *trace, const ModelOptions *options)
     model->name_types = memory_zeroed(names_limit(&trace->names), sizeof *model->name_types);
     model->start_ns = model->end_ns = first_time_ns(trace);
 
-    parallel_for(2, build_trees_or_match_launches, model);
+    model_link_events(model);
     model_add_python_call_sites(model);
     model_classify_names(model);
     model_find_steps(model, options);
@@ -48,6 +39,7 @@ Model *model_build(Trace *trace, const ModelOptions *options)
     model_follow_memory(model);
     model_complete_device_nodes(model);
     model_place_unlaunched_work(model);
+    model_find_missing_work(model);
     /* A trace with neither CUDA calls nor device events did not use a device, so its device time is known
      * to be zero. */
     model->device_timed = trace->run.timing != DEVICE_TIMING_NONE ||

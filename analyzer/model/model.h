@@ -94,6 +94,7 @@ typedef struct {
 } ModelOptions;
 
 typedef struct {
+    int64_t last_start_ns; /* of its last event */
     uint32_t events;
     unsigned types;     /* bit n is set if the thread has an event of EventType n */
     bool runs_replicas; /* It runs replicas for nn.DataParallel while the step's thread waits. */
@@ -184,6 +185,10 @@ static inline bool model_communicates(const Model *model, const HostEvent *event
     return event->type == EVENT_COMMUNICATION ||
            (event->type == EVENT_OPERATOR && model_name_is(model, event->name, NAME_COLLECTIVE));
 }
+
+/* Whether a host event is open when the trace ends. An unfinished event is not, if it was cut at the end of
+ * an event around it. */
+bool model_is_still_open(const Model *model, uint32_t host_event);
 
 /* A stage of model_build(). It adds the stacks of Python events to the trace's call sites. */
 void model_add_python_call_sites(Model *model);

@@ -2,6 +2,7 @@
  * call that launched it, and to that call's ancestors. */
 #include "model/select.h"
 
+#include "model/crossing.h"
 #include "model/stages.h"
 
 #include <stdlib.h>
@@ -39,6 +40,12 @@ static inline void charge(Chunk chunk, uint32_t host_event, Launched work)
     total->device_ns = value_add(total->device_ns, work.device_ns);
 }
 
+static inline Launched work_of(const DeviceEvent *event)
+{
+    int64_t duration_ns = event->end_ns - event->start_ns;
+    return (Launched){event->type == EVENT_KERNEL ? duration_ns : 0, duration_ns};
+}
+
 static void charge_launches(void *context, size_t index)
 {
     Chunk chunk = ((const Chunk *)context)[index];
@@ -46,22 +53,39 @@ static void charge_launches(void *context, size_t index)
     MODEL_FOR_EACH (i, event, node, model, device) {
         if ((!holds(chunk, node->launch) && node->capture == NONE) || !model_selects(model, node->step))
             continue;
-        int64_t duration_ns = event->end_ns - event->start_ns;
-        Launched work = {event->type == EVENT_KERNEL ? duration_ns : 0, duration_ns};
+        Launched work = work_of(event);
         charge(chunk, node->launch, work);
         if (node->capture == NONE)
             continue;
         /* A graph's node counts both for the graph's launch and for the code that captured it. An event that
          * encloses both must count it only once. */
-        charge(chunk, model->host[node->capture].parent, work);
+        bool names_operator = model->trace->host.items[node->capture].type == EVENT_OPERATOR;
+        charge(chunk, names_operator ? node->capture : model->host[node->capture].parent, work);
         charge(chunk, common_ancestor(model, node->launch, node->capture),
                (Launched){-work.kernel_ns, -work.device_ns});
     }
 }
 
+/* A range that captured a graph keeps the work of its replays, if that is more than what it launched. */
+static void charge_crossing_ranges(Model *model)
+{
+    Amounts *own = memory_zeroed(model->trace->host.count, sizeof *own);
+    MODEL_FOR_EACH (i, event, node, model, device)
+        if (node->launch != NONE && model_selects(model, node->step))
+            amounts_add(&own[node->launch], (Amounts){work_of(event).kernel_ns, work_of(event).device_ns}, 1);
+    RangeTotals totals = crossing_totals(model, own);
+    ARRAY_FOR_EACH (found, &totals) {
+        Launched *launched = &model->launched[found->range];
+        if (!(model->host[found->range].flags & NODE_HOLDS_CAPTURE) ||
+            found->total.second > launched->device_ns)
+            *launched = (Launched){found->total.first, found->total.second};
+    }
+    array_free(&totals);
+    free(own);
+}
+
 static void add_up_device_work(Model *model)
 {
-
     free(model->launched);
     model->launched = memory_zeroed(model->trace->host.count, sizeof *model->launched);
     if (model->trace->device.count == 0)
@@ -76,6 +100,8 @@ static void add_up_device_work(Model *model)
     for (size_t i = whole.count; i-- > 0;)
         if (whole.launched[i].device_ns != 0 || whole.launched[i].kernel_ns != 0)
             charge(whole, nodes[i].parent, whole.launched[i]);
+    if (model->ranges_cross)
+        charge_crossing_ranges(model);
 }
 
 void model_select(Model *model, StepRange range)

@@ -15,14 +15,8 @@ static inline size_t chunk_count_for(size_t events)
     return value_min(value_min(parallel_cores(), MOST_CHUNKS), events / LEAST_CHUNK_EVENTS + 1);
 }
 
-/* Fills the host nodes, the thread nodes, the names' types, and each memory node's host event. It also lists
- * the steps and phases that ranges mark. Until model_find_phases() runs, a phase's `step` holds the index of
- * its host event. */
-void model_build_trees(Model *model);
-
-/* Fills each device node's launch and capture, and lists the transfers. It does not need the trees, so it
- * runs while they are built. */
-void model_match_launches(Model *model);
+/* Builds the trees and matches the launches; see link.h. It may move events, and keeps them sorted. */
+void model_link_events(Model *model);
 
 /* Fills each name's kind. Needs the names' types. */
 void model_classify_names(Model *model);
@@ -43,6 +37,9 @@ void model_complete_device_nodes(Model *model);
 /* Decides the step of each device event whose launch is not in the trace. Until then, such an event has the
  * step in which it ran. */
 void model_place_unlaunched_work(Model *model);
+
+/* Sets NODE_WORK_MISSING, and counts the launches whose work was lost. Adds a note if launches were lost. */
+void model_find_missing_work(Model *model);
 
 /* Sets each step's wall time, which lasts until the next step starts. The last step, and the last before a
  * pause, lasts until its device work ends. For the very last that is at `last_work_ns`, which may be UNKNOWN. */

@@ -14,16 +14,18 @@
  *     aten::relu        50 to 60  forward > mm > launch  forward, after closing the launch and aten::mm
  *
  * A node also inherits its owner, step and phase from its parent, so no later pass needs to walk up the tree.
- * An event that starts inside another and ends after it is "misnested". It becomes the other's sibling, and
- * is counted in the health table. Memory events are placed during the same pass, under whatever is open on
+ * An event that starts inside another and ends after it is "misnested", and overlaps.h says where it goes.
+ * Memory events are placed during the same pass, under whatever is open on
  * their thread. */
-#include "model/stages.h"
+#include "model/link.h"
+#include "model/overlaps.h"
 #include "model/steps.h"
 
 #include <stdlib.h>
 
 enum {
-    INHERITED_FLAGS = NODE_IN_STEP_RANGE | NODE_IN_COMMUNICATION | NODE_IN_CAPTURE
+    INHERITED_FLAGS = NODE_IN_STEP_RANGE | NODE_IN_COMMUNICATION | NODE_IN_CAPTURE,
+    MOST_OVERLAPS_EXAMINED = 256
 };
 
 typedef struct {
@@ -42,6 +44,8 @@ typedef struct {
     IdMap outermost;
     size_t next_memory;
     int64_t next_memory_ns;
+    EarlierStarts starts;
+    unsigned crossing; /* NODE_CROSSES and NODE_SET_ASIDE, for the event that is being added */
 } Builder;
 
 /* Whether the event comes after the open one, and so is not its child. An event of zero length at the very
@@ -60,25 +64,89 @@ static uint32_t close_event(Builder *builder, uint32_t event)
     return builder->nodes[event].parent;
 }
 
-static uint32_t find_parent(Builder *builder, const HostEvent *event)
+static bool is_in_operator(const Builder *builder, uint32_t event)
 {
-    uint32_t open = builder->tops[event->thread];
-    bool misnested = false;
-    for (; open != NONE; open = close_event(builder, open)) {
-        const HostEvent *candidate = &builder->events[open];
-        if (starts_after(event, candidate))
+    return model_operator_of(builder->model, event) != NONE;
+}
+
+/* Ends the event with the innermost open one that shows that its end was missed. Returns true if it must be
+ * set aside instead. */
+static bool cut_or_set_aside(Builder *builder, uint32_t index, uint32_t open)
+{
+    HostEvent *event = &builder->events[index];
+    for (int count = 0; open != NONE && count < MOST_OVERLAPS_EXAMINED;
+         count++, open = builder->nodes[open].parent) {
+        const HostEvent *outer = &builder->events[open];
+        if (event->end_ns <= outer->end_ns)
+            break;
+        if (starts_after(event, outer))
             continue;
-        if (event->end_ns <= candidate->end_ns)
+        if (overlap_shows_missed_end(builder->model, open, index)) {
+            event->end_ns = outer->end_ns;
+            builder->model->trace->health[HEALTH_REPAIRED_RANGES]++;
             break;
-        misnested = true;
-        /* A call may seem to end after its operator, because of rounding or two different clocks. It stays a
-         * child, so that the operator keeps its kernels. */
-        if (event->type == EVENT_RUNTIME && candidate->type != EVENT_RUNTIME)
-            break;
+        }
+        if (overlap_sets_aside(builder->model, open, index))
+            return true;
     }
-    if (misnested)
-        builder->model->trace->health[HEALTH_MISNESTED_RANGES]++;
+    return false;
+}
+
+static void mark_crossing(Builder *builder, uint32_t earlier, uint32_t later)
+{
+    if (builder->events[earlier].type == EVENT_RANGE) {
+        builder->nodes[earlier].flags |= NODE_CROSSES;
+        builder->model->ranges_cross = true;
+    }
+    if (builder->events[later].type == EVENT_RANGE)
+        builder->crossing |= NODE_CROSSES;
+}
+
+static void ask_for_earlier_start(Builder *builder, uint32_t index, int64_t start_ns)
+{
+    EarlierStarts *starts = &builder->starts;
+    starts->count -= starts->count > 0 && starts->items[starts->count - 1].event == index;
+    *array_push(starts) = (EarlierStart){index, start_ns};
+}
+
+/* The slow path of find_parent(). `open` holds the event's start, but not its end. */
+__attribute__((noinline)) static uint32_t place_misnested(Builder *builder, uint32_t index, uint32_t open)
+{
+    Model *model = builder->model;
+    const HostEvent *event = &builder->events[index];
+    bool misnested = false, is_aside = cut_or_set_aside(builder, index, open);
+    for (; open != NONE; open = close_event(builder, open)) {
+        const HostEvent *outer = &builder->events[open];
+        if (starts_after(event, outer))
+            continue;
+        if (event->end_ns <= outer->end_ns)
+            break;
+        misnested |= !((event->flags | outer->flags) & HOST_MAY_CROSS);
+        model->operators_overlap |= event->type == EVENT_OPERATOR || is_in_operator(builder, open);
+        if (is_aside) {
+            builder->crossing = NODE_CROSSES | NODE_SET_ASIDE;
+            break;
+        }
+        Overlap overlap = overlap_of(model, open, index);
+        if (overlap == OVERLAP_CHILD)
+            break;
+        if (overlap == OVERLAP_CROSSING)
+            mark_crossing(builder, open, index);
+        else if (overlap == OVERLAP_PARENT)
+            ask_for_earlier_start(builder, index, outer->start_ns);
+    }
+    model->trace->health[HEALTH_MISNESTED_RANGES] += misnested;
     return open;
+}
+
+static uint32_t find_parent(Builder *builder, uint32_t index)
+{
+    const HostEvent *event = &builder->events[index];
+    uint32_t open = builder->tops[event->thread];
+    while (open != NONE && starts_after(event, &builder->events[open]))
+        open = close_event(builder, open);
+    bool nests = open == NONE || event->end_ns <= builder->events[open].end_ns;
+    return __builtin_expect(nests, 1) ? open : place_misnested(builder, index, open);
 }
 
 static bool is_repeated(Builder *builder, uint32_t index, uint32_t parent)
@@ -138,8 +206,13 @@ static void add_node(Builder *builder, uint32_t index, uint32_t parent)
     bool is_range = type <= EVENT_EVALUATION || type == EVENT_RANGE;
     if (type == EVENT_OPERATOR || (is_range && model_operator_of(model, parent) == NONE))
         owner = index;
-    if (is_repeated(builder, index, parent))
+    if (!(builder->crossing & NODE_SET_ASIDE) && is_repeated(builder, index, parent))
         flags |= NODE_REPEATED;
+    if (builder->crossing || event->flags & HOST_CHANGES_THREAD) {
+        flags |= builder->crossing | NODE_CROSSES;
+        model->ranges_cross = true;
+        builder->crossing = 0;
+    }
     builder->nodes[index] = (HostNode){parent, owner, step, phase, flags};
 }
 
@@ -171,9 +244,10 @@ static void add_event(Builder *builder, uint32_t index, uint32_t parent)
     bool precedes = event->end_ns == event->start_ns && parent_event && parent_event->type == EVENT_RUNTIME &&
                     parent_event->start_ns == event->start_ns;
     add_node(builder, index, precedes ? builder->nodes[parent].parent : parent);
-    if (precedes)
+    bool is_leaf = precedes || builder->nodes[index].flags & NODE_SET_ASIDE;
+    if (is_leaf)
         close_event(builder, index);
-    builder->tops[event->thread] = precedes ? parent : index;
+    builder->tops[event->thread] = is_leaf ? parent : index;
 }
 
 static inline void place_memory_before(Builder *builder, int64_t time_ns)
@@ -193,7 +267,7 @@ static inline void place_memory_before(Builder *builder, int64_t time_ns)
     }
 }
 
-void model_build_trees(Model *model)
+EarlierStarts model_build_trees(Model *model)
 {
     Trace *trace = model->trace;
     Builder builder = {.model = model,
@@ -213,11 +287,12 @@ void model_build_trees(Model *model)
         memory_read_ahead(event);
         if (builder.next_memory_ns < event->start_ns)
             place_memory_before(&builder, event->start_ns);
-        uint32_t parent = find_parent(&builder, event);
+        uint32_t parent = find_parent(&builder, i);
         if (i + 1 == count ||
             !add_leaf_call(&builder, i, parent, value_min(event[1].start_ns, builder.next_memory_ns)))
             add_event(&builder, i, parent);
         end_ns = value_max(end_ns, event->end_ns);
+        threads[event->thread].last_start_ns = event->start_ns;
         threads[event->thread].events++;
         threads[event->thread].types |= 1U << event->type;
         name_types[event->name] |= 1U << event->type;
@@ -232,4 +307,5 @@ void model_build_trees(Model *model)
     free(builder.outermost_by_name);
     free(builder.displaced);
     id_map_free(&builder.outermost);
+    return builder.starts;
 }

@@ -198,6 +198,7 @@ static void read_range(HostParser *parser, const KspanRange *range)
     bool detached = range->head.flags & KSPAN_DETACHED;
     uint64_t end_ns = detached ? 0 : range->end_ns;
     ParsedEvent parsed = {.detail = NONE, .type = type_of_range(range->kind)};
+    parsed.flags = detached && parsed.type == EVENT_RANGE ? HOST_MAY_CROSS : 0;
     if (!set_times(parser, &parsed, range->start_ns, end_ns))
         return;
     if (range->head.flags & KSPAN_SIGNED) {
@@ -218,7 +219,8 @@ static void read_range(HostParser *parser, const KspanRange *range)
         operators_add_range(&parser->operators, parser->events.items, &parser->events.items[index],
                             open == NONE);
     if (detached && open == NONE)
-        *array_push(&parser->range_endpoints) = (RangeEndpoint){range->id, parsed.start_ns, index};
+        *array_push(&parser->range_endpoints) =
+            (RangeEndpoint){range->id, parsed.start_ns, index, parser->thread};
 }
 
 /* Returns the thread's call that started at this time, or NONE. */
@@ -262,7 +264,7 @@ static bool read_other_record(HostParser *parser, const KspanHead *head)
         operators_close_all(&parser->operators, parser->events.items);
         parser->last_ns = stop->end_ns > parser->last_ns ? stop->end_ns : parser->last_ns;
         *array_push(&parser->range_endpoints) =
-            (RangeEndpoint){stop->id, stop->end_ns + import->clock_offset_ns, NONE};
+            (RangeEndpoint){stop->id, stop->end_ns + import->clock_offset_ns, NONE, parser->thread};
     } else if (head->type == KSPAN_WINDOW) {
         const KspanWindow *window = RECORD_AS(KspanWindow, head);
         if (!window || window->time_ns >= import->time_limit_ns)

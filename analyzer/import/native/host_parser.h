@@ -18,6 +18,7 @@ typedef struct {
     uint64_t id;
     int64_t time_ns;
     uint32_t event; /* the range's host event, or NONE for a stop */
+    uint32_t thread;
 } RangeEndpoint;
 
 typedef struct {
