@@ -37,7 +37,7 @@ typedef enum {
 
 enum {
     HOST_FAILED = 1 << 0,         /* The call returned an error. "Not ready" from a query is not one. */
-    HOST_UNFINISHED = 1 << 1,     /* It is still open when the trace ends, and end_ns is that time. */
+    HOST_UNFINISHED = 1 << 1,     /* It is open when the trace ends, or its end was missed. */
     HOST_CAPTURED = 1 << 2,       /* It is a call that only added a graph node, or a capture's range. */
     HOST_TYPED_BY_NAME = 1 << 3,  /* It is a user's range that its name made a step or a phase. */
     HOST_MAY_CROSS = 1 << 4,      /* It is a range that need not nest, such as one from nvtxRangeStart(). */
@@ -79,8 +79,11 @@ typedef struct {
      * -1. */
     NameId communicator;
     int32_t group_rank, group_size, peer;
-    uint32_t unused; /* A RowIndex allows no padding. */
-    int64_t bytes;   /* or UNKNOWN */
+    NameId collective;     /* the operation as the framework states it, such as "allreduce" */
+    int64_t bytes;         /* or UNKNOWN */
+    int64_t collective_id; /* a number that all ranks give to the same collective, or UNKNOWN */
+    NameId members;        /* the group's ranks as text, which tells groups of the same name apart */
+    uint32_t unused;       /* A RowIndex allows no padding. */
 
     NameId values;       /* an operator's non-tensor inputs, as ["", "[1, 1]", "False"] */
     uint32_t module;     /* for a module's call, an index into Framework.modules; or NONE */
@@ -161,6 +164,7 @@ static inline HostDetail host_detail_empty(void)
                         .group_size = -1,
                         .peer = -1,
                         .bytes = UNKNOWN,
+                        .collective_id = UNKNOWN,
                         .module = NONE,
                         .macs = UNKNOWN,
                         .flops = UNKNOWN};

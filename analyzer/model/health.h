@@ -43,8 +43,9 @@ typedef enum {
 /* Whether the problem leaves a report's figures as they should be. A report lists such problems last. */
 static inline bool health_is_minor(HealthProblem problem)
 {
-    return problem == HEALTH_REPAIRED_STRINGS || problem == HEALTH_REPAIRED_SYNTAX ||
-           problem == HEALTH_REPAIRED_RANGES || problem == HEALTH_UNRESOLVED_MODULES ||
-           problem == HEALTH_UNMATCHED_DEVICE_EVENTS || problem == HEALTH_UNMATCHED_FREES ||
-           problem == HEALTH_CLOCK_SKEW_EVENTS || problem == HEALTH_MISNESTED_RANGES;
+    return problem == HEALTH_LOSS_WARNINGS || problem == HEALTH_REPAIRED_STRINGS ||
+           problem == HEALTH_REPAIRED_SYNTAX || problem == HEALTH_REPAIRED_RANGES ||
+           problem == HEALTH_UNRESOLVED_MODULES || problem == HEALTH_UNMATCHED_DEVICE_EVENTS ||
+           problem == HEALTH_UNMATCHED_FREES || problem == HEALTH_CLOCK_SKEW_EVENTS ||
+           problem == HEALTH_MISNESTED_RANGES;
 }

@@ -252,8 +252,41 @@ static void count_lost_launches(Model *model)
     id_map_free(&finder.open_captures);
 }
 
+<<<<<<< Updated upstream
 void model_find_missing_work(Model *model)
 {
     if (model->trace->device.count > 0 && model_has(model, EVENT_RUNTIME) && flag_launches(model))
         count_lost_launches(model);
+=======
+/* Work without a launch is normal at the start of a recording, since it was launched before. Once its stream
+ * has run work that has a launch, the call must have been lost. */
+static void note_lost_calls(Model *model)
+{
+    Trace *trace = model->trace;
+    /* For each stream, the number of pauses before its latest work with a launch, plus 1. */
+    size_t *launched_in = memory_zeroed(trace->streams.count, sizeof *launched_in);
+    int64_t lost_ns = 0, all_ns = 0;
+    MODEL_FOR_EACH (i, event, node, model, device) {
+        size_t span = range_set_first_after(&trace->pauses, event->start_ns) + 1;
+        all_ns = value_add(all_ns, event->end_ns - event->start_ns);
+        if (node->launch != NONE)
+            launched_in[event->stream] = span;
+        else if (launched_in[event->stream] == span && !(event->flags & DEVICE_MIGRATION))
+            lost_ns = value_add(lost_ns, event->end_ns - event->start_ns);
+    }
+    if (lost_ns > all_ns / 100)
+        trace_add_note(trace, "The trace lacks the launches of some device work, so no operator, module or "
+                              "range counts that work.");
+    free(launched_in);
+}
+
+void model_find_missing_work(Model *model)
+{
+    if (model->trace->device.count == 0 || !model_has(model, EVENT_RUNTIME))
+        return;
+    if (flag_launches(model))
+        count_lost_launches(model);
+    if (model->trace->health[HEALTH_UNMATCHED_DEVICE_EVENTS] > 0)
+        note_lost_calls(model);
+>>>>>>> Stashed changes
 }

@@ -1,6 +1,7 @@
 /* Writes tables in the Markdown of GitHub and GitLab. */
 #include "base/escape.h"
 #include "base/terminal.h"
+#include "render/sections.h"
 #include "render/sheet.h"
 
 enum {
@@ -47,12 +48,10 @@ static void write_table(FILE *out, const Table *table, TimeUnit unit)
 
 void render_markdown(FILE *out, Table *const tables[], size_t count, const RenderOptions *options)
 {
-    const char *separator = "";
-    for (size_t i = 0; i < count; i++) {
-        if (tables[i]->row_count == 0 && options->skip_empty)
-            continue;
-        fputs(separator, out);
-        write_table(out, tables[i], options->unit);
-        separator = "\n";
+    Sections sections = sections_of(tables, count, options);
+    for (size_t i = 0; i < sections.tables.count; i++) {
+        fputs(i > 0 ? "\n" : "", out);
+        write_table(out, sections.tables.items[i], options->unit);
     }
+    sections_free(&sections);
 }

@@ -1,6 +1,7 @@
 /* Writes tables for a terminal, with the columns aligned and fitted to its width. */
 #include "base/terminal.h"
 #include "render/amounts.h"
+#include "render/sections.h"
 #include "render/sheet.h"
 
 enum {
@@ -242,14 +243,12 @@ void render_text(FILE *out, Table *const tables[], size_t count, const RenderOpt
     Printer printer = {out, options, "", "", "", ""};
     if (options->colour)
         printer = (Printer){out, options, "\033[1m", "\033[2m", "\033[33m", "\033[0m"};
-    const char *separator = "";
-    for (size_t i = 0; i < count; i++) {
-        if (tables[i]->row_count == 0 && options->skip_empty)
-            continue;
-        fputs(separator, out);
-        write_table(&printer, tables[i]);
-        separator = "\n";
+    Sections sections = sections_of(tables, count, options);
+    for (size_t i = 0; i < sections.tables.count; i++) {
+        fputs(i > 0 ? "\n" : "", out);
+        write_table(&printer, sections.tables.items[i]);
     }
+    sections_free(&sections);
 }
 
 RenderOptions render_options_for(FILE *out)

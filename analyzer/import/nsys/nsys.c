@@ -12,11 +12,13 @@ static void free_export(NsysExport *export)
         id_map_free(&process->event_records);
         id_map_free(&process->call_details);
         id_map_free(&process->call_memory);
+        nccl_free_communicators(&process->communicators);
     }
     array_free(&export->processes);
     names_free(&export->strings);
     id_map_free(&export->string_ids);
     id_map_free(&export->process_index);
+    id_map_free(&export->payload_offsets);
     array_free(&export->gpus);
     array_free(&export->scratch);
 }
@@ -41,6 +43,7 @@ static void finish_process(const NsysExport *export, const NsysProcess *process,
     ARRAY_FOR_EACH (event, &trace->host)
         if (event->flags & HOST_UNFINISHED)
             event->end_ns = process->last_ns;
+    nccl_complete_details(trace, &process->communicators);
     ARRAY_FOR_EACH (thread, &trace->threads)
         thread->process = position;
     ARRAY_FOR_EACH (stream, &trace->streams)
@@ -60,11 +63,12 @@ static bool move_traces(NsysExport *export, bool cut_short, TraceList *traces, E
     if (export->processes.count == 0 && cut_short)
         return error_set(error, "it is cut short before any event");
     if (export->processes.count == 0)
-        *array_push(&export->processes) = (NsysProcess){.trace = trace_new()};
+        *array_push(&export->processes) = (NsysProcess){.trace = trace_new(), .rank = UNKNOWN};
     NsysProcess *processes = export->processes.items;
     size_t count = export->processes.count;
     qsort(processes, count, sizeof *processes, compare_processes);
     bool one_rank = uses_device(processes) && (count == 1 || !uses_device(processes + 1));
+    nsys_assign_ranks(processes, one_rank ? 1 : count);
     for (size_t i = 0; i < count; i++)
         finish_process(export, &processes[i], one_rank ? (uint32_t)i : 0);
     for (size_t i = 1; one_rank && i < count; i++) {
@@ -73,6 +77,7 @@ static bool move_traces(NsysExport *export, bool cut_short, TraceList *traces, E
         if (!absorbed)
             return error_set(error, "it has more than %d threads", MOST_THREADS_IN_A_TRACE);
     }
+    nsys_count_losses(processes->trace, export->losses);
     processes->trace->health[HEALTH_TRUNCATED_FILES] += cut_short;
     processes->trace->health[HEALTH_SKIPPED_EVENTS] += export->skipped_events;
     processes->trace->health[HEALTH_REPAIRED_STRINGS] += export->repaired_strings;

@@ -25,19 +25,30 @@ enum {
     FIRST_EXTRA /* the first of the table's own columns */
 };
 
+static int64_t process_id(int64_t global_id)
+{
+    return global_id == UNKNOWN ? 0 : (int64_t)((uint64_t)global_id >> ID_BITS);
+}
+
+static NsysProcess *known_process(NsysExport *export, int64_t global_id)
+{
+    uint32_t index = id_map_get(&export->process_index, (uint64_t)process_id(global_id), 0);
+    return index == NONE ? NULL : &export->processes.items[index];
+}
+
 static NsysProcess *process_of(NsysExport *export, int64_t global_id)
 {
-    int64_t id = global_id == UNKNOWN ? 0 : (int64_t)((uint64_t)global_id >> ID_BITS);
-    uint32_t index = id_map_get(&export->process_index, (uint64_t)id, 0);
-    if (index != NONE)
-        return &export->processes.items[index];
+    NsysProcess *known = known_process(export, global_id);
+    if (known)
+        return known;
+    int64_t id = process_id(global_id);
     if (export->processes.count == MOST_PROCESSES) {
         export->skipped_events++;
         return NULL;
     }
     *id_map_at(&export->process_index, (uint64_t)id, 0) = (uint32_t) export->processes.count;
     NsysProcess *process = array_push(&export->processes);
-    *process = (NsysProcess){.id = id, .trace = trace_new(), .last_ns = -TIME_LIMIT_NS};
+    *process = (NsysProcess){.id = id, .trace = trace_new(), .rank = UNKNOWN, .last_ns = -TIME_LIMIT_NS};
     return process;
 }
 
@@ -223,6 +234,9 @@ static void read_copy(void *context, sqlite3_stmt *row)
         SOURCE_KIND,
         TARGET_KIND
     };
+    enum {
+        FIRST_MIGRATION = 11
+    };
     /* Indexed by Nsight's ENUM_CUDA_MEMCPY_OPER. CUDA arrays count as device memory, and 11 to 13 are
      * migrations of unified memory. */
     static const Direction DIRECTIONS[] = {DIRECTION_UNKNOWN, DIRECTION_H2D, DIRECTION_D2H, DIRECTION_H2D,
@@ -239,7 +253,10 @@ static void read_copy(void *context, sqlite3_stmt *row)
     size_t kind = (size_t)row_integer(row, KIND);
     event->direction = kind < COUNT_OF(DIRECTIONS) ? DIRECTIONS[kind] : DIRECTION_UNKNOWN;
     event->name = names_add(&process->trace->names, NAMES[event->direction]);
-    if (row_integer(row, SOURCE_KIND) == MEMORY_PAGEABLE || row_integer(row, TARGET_KIND) == MEMORY_PAGEABLE)
+    if (kind >= FIRST_MIGRATION && kind < COUNT_OF(DIRECTIONS))
+        event->flags |= DEVICE_MIGRATION;
+    else if (row_integer(row, SOURCE_KIND) == MEMORY_PAGEABLE ||
+             row_integer(row, TARGET_KIND) == MEMORY_PAGEABLE)
         event->flags |= DEVICE_PAGEABLE;
 }
 
@@ -353,6 +370,7 @@ static void read_call(void *context, sqlite3_stmt *row)
     if (!event)
         return;
     event->type = EVENT_RUNTIME;
+    process->calls_cuda = true;
     event->name = name_of(context, process, row_integer(row, NAME), spelling_api_name);
     int64_t result = row_integer(row, RESULT);
     event->flags |= result != UNKNOWN && result != 0 && result != NOT_READY ? HOST_FAILED : 0;
@@ -364,27 +382,97 @@ static void read_call(void *context, sqlite3_stmt *row)
         process->trace->memory.items[memory].thread = event->thread;
 }
 
-static void read_range(void *context, sqlite3_stmt *row)
+static void read_schema_entry(void *context, sqlite3_stmt *row)
 {
     enum {
-        TYPE = GLOBAL_ID + 1,
-        TEXT,
-        TEXT_ID,
-        DOMAIN
+        DOMAIN,
+        SCHEMA,
+        INDEX,
+        NAME,
+        OFFSET
     };
+    /* An offset of 0 is stored as NULL. In any entry but the first, it means that the offset is not stated.
+     */
+    int64_t offset =
+        row_integer(row, INDEX) == 0 ? value_max(row_integer(row, OFFSET), 0) : row_positive(row, OFFSET);
+    const char *name = (const char *)sqlite3_column_text(row, NAME);
+    if (name)
+        nccl_add_schema_entry(&((NsysExport *)context)->payload_offsets, row_integer(row, DOMAIN),
+                              row_integer(row, SCHEMA), name, offset);
+}
+
+/* The columns of NVTX_EVENTS. */
+enum {
+    RANGE_TYPE = GLOBAL_ID + 1,
+    RANGE_TEXT,
+    RANGE_TEXT_ID,
+    RANGE_DOMAIN,
+    RANGE_ENDING_THREAD,
+    RANGE_JSON,
+    RANGE_JSON_ID,
+    RANGE_BYTES
+};
+
+static void read_nccl_payload(NsysExport *export, sqlite3_stmt *row, NsysProcess *process, HostEvent *call)
+{
+    NcclPayload payload = {.json = (const char *)sqlite3_column_text(row, RANGE_JSON),
+                           .bytes = sqlite3_column_blob(row, RANGE_BYTES),
+                           .domain = row_integer(row, RANGE_DOMAIN)};
+    payload.size = payload.bytes ? sqlite3_column_bytes(row, RANGE_BYTES) : 0;
+    if (!payload.json && row_integer(row, RANGE_JSON_ID) != UNKNOWN)
+        payload.json = string_of(export, row_integer(row, RANGE_JSON_ID));
+    if (payload.json || payload.bytes)
+        nccl_describe_call(process->trace, &process->communicators, &export->payload_offsets, &payload, call);
+}
+
+static unsigned crossing_flags(sqlite3_stmt *row)
+{
+    int64_t ending = row_integer(row, RANGE_ENDING_THREAD);
+    return HOST_MAY_CROSS | (ending > 0 && ending != row_integer(row, GLOBAL_ID) ? HOST_CHANGES_THREAD : 0);
+}
+
+static void read_range(void *context, sqlite3_stmt *row)
+{
     /* These values of Nsight's ENUM_NSYS_EVENT_TYPE are push/pop and start/end ranges, from the program
      * (59, 60) or from an NVTXT file (70, 71). */
-    int64_t type = row_integer(row, TYPE);
-    bool is_range = type == UNKNOWN ? row_integer(row, END) != UNKNOWN
-                                    : type == 59 || type == 60 || type == 70 || type == 71;
+    int64_t type = row_integer(row, RANGE_TYPE);
+    bool may_cross = type == 60 || type == 71;
+    bool is_range =
+        type == UNKNOWN ? row_integer(row, END) != UNKNOWN : type == 59 || type == 70 || may_cross;
     NsysExport *export = context;
     NsysProcess *process;
     HostEvent *event = is_range ? add_host_event(export, row, &process) : NULL;
     if (!event)
         return;
-    const char *text = row_text(row, TEXT, &export->scratch, &export->repaired_strings);
-    nvtx_classify(process->trace, text && *text ? text : string_of(export, row_integer(row, TEXT_ID)),
-                  row_integer(row, DOMAIN) <= 0, event);
+    const char *text = row_text(row, RANGE_TEXT, &export->scratch, &export->repaired_strings);
+    nvtx_classify(process->trace, text && *text ? text : string_of(export, row_integer(row, RANGE_TEXT_ID)),
+                  row_integer(row, RANGE_DOMAIN) <= 0, event);
+    if (may_cross)
+        event->flags |= crossing_flags(row);
+    if (event->type == EVENT_COMMUNICATION || event->type == EVENT_INTERNAL)
+        read_nccl_payload(export, row, process, event);
+}
+
+static void read_mpi_rank(void *context, sqlite3_stmt *row)
+{
+    NsysProcess *process = known_process(context, row_integer(row, 0));
+    if (process && row_int32(row, 1) >= 0)
+        process->rank = row_int32(row, 1);
+}
+
+/* Nsight warns about CUDA events even for a process that never uses CUDA, such as a launcher. */
+static void read_diagnostic(void *context, sqlite3_stmt *row)
+{
+    NsysExport *export = context;
+    const char *message = (const char *)sqlite3_column_text(row, 0);
+    NsysLosses losses = nsys_losses_in(message ? message : "");
+    NsysProcess *process = known_process(export, row_integer(row, 1));
+    if (process && (process->calls_cuda || process->trace->device.count > 0)) {
+        nsys_count_losses(process->trace, losses);
+        return;
+    }
+    export->losses.dropped = value_add(export->losses.dropped, losses.dropped);
+    export->losses.warnings += row_integer(row, 1) <= 0 ? losses.warnings : 0;
 }
 
 const TableReader NSYS_TABLES[] = {
@@ -412,6 +500,13 @@ const TableReader NSYS_TABLES[] = {
      2,
      {"start", "end", "globalTid", "nameId", "correlationId", "returnValue"},
      read_call},
-    {"NVTX_EVENTS", 2, {"start", "end", "globalTid", "eventType", "text", "textId", "domainId"}, read_range},
+    {"NVTX_PAYLOAD_SCHEMA_ENTRIES", 0, {"domainId", "schemaId", "idx", "name", "offset"}, read_schema_entry},
+    {"NVTX_EVENTS",
+     2,
+     {"start", "end", "globalTid", "eventType", "text", "textId", "domainId", "endGlobalTid", "jsonText",
+      "jsonTextId", "binaryData"},
+     read_range},
+    {"MPI_RANKS", 0, {"globalTid", "rank"}, read_mpi_rank},
+    {"DIAGNOSTIC_EVENT", 0, {"text", "globalPid"}, read_diagnostic},
 };
 const size_t NSYS_TABLE_COUNT = COUNT_OF(NSYS_TABLES);
