@@ -252,12 +252,6 @@ static void count_lost_launches(Model *model)
     id_map_free(&finder.open_captures);
 }
 
-<<<<<<< Updated upstream
-void model_find_missing_work(Model *model)
-{
-    if (model->trace->device.count > 0 && model_has(model, EVENT_RUNTIME) && flag_launches(model))
-        count_lost_launches(model);
-=======
 /* Work without a launch is normal at the start of a recording, since it was launched before. Once its stream
  * has run work that has a launch, the call must have been lost. */
 static void note_lost_calls(Model *model)
@@ -288,5 +282,4 @@ void model_find_missing_work(Model *model)
         count_lost_launches(model);
     if (model->trace->health[HEALTH_UNMATCHED_DEVICE_EVENTS] > 0)
         note_lost_calls(model);
->>>>>>> Stashed changes
 }
