@@ -1,6 +1,7 @@
 /* The host's time between one runtime call and the next, which is the program's own code. A gap is named for
  * the calls on its two sides, and a launch also for its kernel: "after cudaLaunchKernel of gemm, before
  * cudaMemcpy". Only `diff` and `gate` show this table. */
+#include "analysis/graph/pace.h"
 #include "analysis/tally.h"
 #include "base/cpp_names.h"
 
@@ -74,14 +75,23 @@ static void add_gap(Gaps *gaps, const Call *before, CallId after, int64_t until_
              (has_second_part ? until_ns : border_ns) - (has_first_part ? before->end_ns : border_ns));
 }
 
-/* No call follows the last step. Its final gap is named as if another step began with the same call. */
+static bool is_paused(const Model *model, int64_t from_ns, int64_t to_ns)
+{
+    return model->trace->pauses.count > 0 && range_set_within(&model->trace->pauses, from_ns, to_ns) > 0;
+}
+
+/* No call follows the last step of the trace, or the last before a pause. Its final gap is named as if
+ * another step began with the same call. */
 static void close_last_step(Gaps *gaps, const ThreadCalls *calls)
 {
     const Model *model = gaps->tally->model;
     const Call *last = &calls->last;
-    if (last->counts && last->step != NONE && last->step + 1 == model->steps.count)
-        add_gap(gaps, last, calls->first_of_step,
-                value_max(model->steps.items[last->step].end_ns, last->end_ns), last->step);
+    if (!last->counts || last->step == NONE ||
+        (last->step + 1 < model->steps.count && !pace_pauses_after(model, last->step)))
+        return;
+    int64_t end_ns = value_max(model->steps.items[last->step].end_ns, last->end_ns);
+    if (!is_paused(model, last->end_ns, end_ns))
+        add_gap(gaps, last, calls->first_of_step, end_ns, last->step);
 }
 
 /* Returns the name of the first kernel that each host event launched. The caller frees it. */
@@ -110,7 +120,7 @@ static void collect(Tally *tally, const Model *model)
             continue;
         Call call = {(CallId)kernels[i] << 32 | event->name, event->end_ns, node->step,
                      counts_in_share(model, node->step)};
-        if (calls->last.counts && call.counts)
+        if (calls->last.counts && call.counts && !is_paused(model, calls->last.end_ns, event->start_ns))
             add_gap(&gaps, &calls->last, call.id, event->start_ns, call.step);
         else
             close_last_step(&gaps, calls);

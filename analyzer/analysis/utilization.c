@@ -1,6 +1,12 @@
-/* The `utilization` table: how long each device was busy and idle. */
+/* The `utilization` table: how long each device was busy and idle.
+ *
+ * `busy_share` is a share of the span from the device's first work to its last. `step_busy_share` is a share
+ * of the steps' time, as pace.h measures it. If the only step lasts 10 ms and its only kernel 4 ms, the first
+ * is 100% and the second 40%. */
+#include "analysis/graph/pace.h"
 #include "analysis/tally.h"
-#include "model/range_set.h"
+
+#include <stdlib.h>
 
 enum {
     RANK,
@@ -10,8 +16,9 @@ enum {
     COMPUTE,
     IDLE,
     BUSY_SHARE,
-    FIRST,
-    LAST,
+    STEP_BUSY_SHARE,
+    STEP_BUSY,
+    STEP_TIME,
     BUSY_REACH,
     COMPUTE_REACH
 };
@@ -24,8 +31,9 @@ static const Column columns[] = {
     [COMPUTE] = {"compute_ns", CELL_TIME, MERGE_SUM, SHOW_ALWAYS},
     [IDLE] = {"idle_ns", CELL_TIME, MERGE_DERIVED, SHOW_ALWAYS},
     [BUSY_SHARE] = {"busy_share", CELL_SHARE, MERGE_DERIVED, SHOW_ALWAYS},
-    [FIRST] = {"first", CELL_TIME, MERGE_DERIVED, SHOW_NEVER},
-    [LAST] = {"last", CELL_TIME, MERGE_DERIVED, SHOW_NEVER},
+    [STEP_BUSY_SHARE] = {"step_busy_share", CELL_SHARE, MERGE_DERIVED, SHOW_IF_NONZERO},
+    [STEP_BUSY] = {"step_busy_ns", CELL_TIME, MERGE_SUM, SHOW_IN_DATA},
+    [STEP_TIME] = {"steps_ns", CELL_TIME, MERGE_SUM, SHOW_IN_DATA},
     [BUSY_REACH] = {"busy_reach", CELL_TIME, MERGE_DERIVED, SHOW_NEVER},
     [COMPUTE_REACH] = {"compute_reach", CELL_TIME, MERGE_DERIVED, SHOW_NEVER},
 };
@@ -36,25 +44,108 @@ static void keys_of(const Model *model, uint64_t stream, Cell keys[])
     keys[DEVICE].integer = model->trace->streams.items[stream].device;
 }
 
+/* The time of the selected steps. */
+typedef struct {
+    RangeSet time;
+    int64_t length_ns;
+    Range *by_step; /* with --by step, the part of that time for the row of each step; otherwise NULL */
+} StepTime;
+
+static bool share_row(const Step *a, const Step *b)
+{
+    return a->round == b->round && a->number == b->number;
+}
+
+/* Threads that run the same step at the same time share its row. */
+static Range *ranges_by_step(const Model *model, const StepPace paces[])
+{
+    const Step *steps = model->steps.items;
+    Range *ranges = memory_new(model->steps.count, sizeof *ranges);
+    for (size_t first = 0, end = 0; first < model->steps.count;) {
+        while (end < model->steps.count && share_row(&steps[first], &steps[end]))
+            end++;
+        for (Range range = {paces[first].from_ns, paces[end - 1].done_ns}; first < end; first++)
+            ranges[first] = range;
+    }
+    return ranges;
+}
+
+static StepTime step_time_of(const Tally *tally, const Model *model)
+{
+    StepPace *paces = pace_of_steps(model);
+    StepTime steps = {.by_step = tally->splits & BY(STEP) ? ranges_by_step(model, paces) : NULL};
+    for (size_t i = 0; i < model->steps.count; i++)
+        if (model->steps.items[i].selected)
+            pace_add_time(&steps.time, model, &paces[i]);
+    steps.length_ns = range_set_length(&steps.time);
+    free(paces);
+    return steps;
+}
+
+/* How much of the interval lies in the time of the steps that a row is about. */
+static inline int64_t within_steps(const StepTime *steps, uint32_t step, int64_t start_ns, int64_t end_ns)
+{
+    if (steps->time.count == 0 || (steps->by_step && step == NONE))
+        return 0;
+    Range range = steps->by_step ? steps->by_step[step] : steps->time.items[0];
+    if (steps->by_step || steps->time.count == 1) {
+        start_ns = value_max(start_ns, range.start_ns);
+        end_ns = value_min(end_ns, range.end_ns);
+    }
+    return steps->time.count == 1 ? value_max(end_ns - start_ns, 0)
+                                  : range_set_within(&steps->time, start_ns, end_ns);
+}
+
+static int64_t time_of_row(const StepTime *steps, uint32_t step)
+{
+    if (!steps->by_step)
+        return steps->length_ns;
+    return step == NONE
+               ? 0
+               : within_steps(steps, step, steps->by_step[step].start_ns, steps->by_step[step].end_ns);
+}
+
+/* Adds the time from the end of the row's work so far to the end of this event. Work that runs on into a
+ * pause is still busy time. */
+static inline void add_work(Cell row[], const Model *model, const DeviceEvent *event, uint32_t step,
+                            const StepTime *steps)
+{
+    if (row[BUSY_REACH].integer == UNKNOWN)
+        row[STEP_TIME].integer = time_of_row(steps, step);
+    else if (event->start_ns > row[BUSY_REACH].integer)
+        row[SPAN].integer +=
+            range_set_outside(&model->trace->pauses, row[BUSY_REACH].integer, event->start_ns);
+    int64_t busy_ns = range_cover(&row[BUSY_REACH].integer, event->start_ns, event->end_ns);
+    cell_raise(&row[BUSY_REACH], event->end_ns);
+    row[BUSY].integer += busy_ns;
+    row[SPAN].integer += busy_ns;
+    row[STEP_BUSY].integer += within_steps(steps, step, event->end_ns - busy_ns, event->end_ns);
+}
+
+static void forget_steps_of_rows_without_any(Tally *tally)
+{
+    for (size_t i = 0; i < tally->table->row_count; i++) {
+        Cell *row = tally_row(tally, i);
+        if (row[STEP_TIME].integer == 0)
+            row[STEP_TIME].integer = row[STEP_BUSY].integer = UNKNOWN;
+    }
+}
+
 static void collect(Tally *tally, const Model *model)
 {
     tally_use_ids(tally, keys_of, model->trace->streams.count);
+    StepTime steps = step_time_of(tally, model);
     MODEL_FOR_EACH (i, event, node, model, device) {
         if (event->flags & DEVICE_UNTIMED || !model_selects(model, node->step))
             continue;
-        int64_t start_ns = event->start_ns, end_ns = event->end_ns;
         Cell *row = tally_device(tally, event->stream, i);
-        if (row[FIRST].integer == UNKNOWN)
-            row[FIRST].integer = start_ns;
-        cell_raise(&row[LAST], end_ns);
-        row[BUSY].integer += range_cover(&row[BUSY_REACH].integer, start_ns, end_ns);
+        add_work(row, model, event, node->step, &steps);
         if (event->type == EVENT_KERNEL && !node->communicates)
-            row[COMPUTE].integer += range_cover(&row[COMPUTE_REACH].integer, start_ns, end_ns);
+            row[COMPUTE].integer += range_cover(&row[COMPUTE_REACH].integer, event->start_ns, event->end_ns);
     }
-    for (size_t i = 0; i < tally->table->row_count; i++) {
-        Cell *row = tally_row(tally, i);
-        row[SPAN].integer = row[LAST].integer - row[FIRST].integer;
-    }
+    forget_steps_of_rows_without_any(tally);
+    array_free(&steps.time);
+    free(steps.by_step);
 }
 
 static void derive(Cell row[], const RunTotals *totals)
@@ -62,6 +153,7 @@ static void derive(Cell row[], const RunTotals *totals)
     (void)totals;
     row[IDLE].integer = row[SPAN].integer - row[BUSY].integer;
     row[BUSY_SHARE] = share_of(row[BUSY], row[SPAN].integer);
+    row[STEP_BUSY_SHARE] = share_of(row[STEP_BUSY], row[STEP_TIME].integer);
 }
 
 const View utilization_view = {

@@ -29,9 +29,10 @@ def test_a_device_that_is_98_percent_busy_has_no_findings():
 
 def test_the_data_loader_that_kineto_blames_is_found():
     tables = report(PYTORCH / "resnet50-2021-v100.json.gz", views="findings,idle,model")
-    assert tables["idle"][0]["cause"] == "dataloader"
-    loading_ns = row(tables["model"], phase="dataloader")["cpu_ns"]
-    assert row(tables["findings"], kind="dataloader")["saving_ns"] == pytest.approx(loading_ns, rel=0.01)
+    idle, finding = tables["idle"][0], tables["findings"][0]
+    assert idle["cause"] == finding["kind"] == "dataloader"
+    # The GPU finishes the previous step during a part of the loading.
+    assert idle["idle_ns"] < finding["saving_ns"] < row(tables["model"], phase="dataloader")["cpu_ns"]
 
 
 def test_the_rank_that_waits_least_is_the_straggler():

@@ -18,10 +18,16 @@ enum {
     ANALYZED_STEPS,
     ANALYZED_TIME,
     IDLE,
+    BLAMED,
     FIRST_NUMBER,
     SAVING = FIRST_NUMBER + MOST_FINDING_NUMBERS,
     WINDOW,
     STEPS
+};
+
+/* The evidence mentions the limit on a saving if it takes over a twentieth of the saving. */
+enum {
+    NOTABLE_LIMIT_DIVISOR = 20
 };
 
 #define NUMBER_COLUMN(index) [FIRST_NUMBER + (index)] = {"number" #index, CELL_COUNT, MERGE_KEY, SHOW_ALWAYS}
@@ -41,6 +47,7 @@ static const Column columns[] = {
     [ANALYZED_STEPS] = {"analyzed_steps", CELL_COUNT, MERGE_KEY, SHOW_ALWAYS},
     [ANALYZED_TIME] = {"analyzed_ns", CELL_TIME, MERGE_KEY, SHOW_ALWAYS},
     [IDLE] = {"idle_ns", CELL_TIME, MERGE_KEY, SHOW_ALWAYS},
+    [BLAMED] = {"blamed_ns", CELL_TIME, MERGE_KEY, SHOW_ALWAYS},
     NUMBER_COLUMN(0),
     NUMBER_COLUMN(1),
     NUMBER_COLUMN(2),
@@ -70,6 +77,7 @@ static void write_facts(Cell row[], const FindingFacts *facts)
     row[ANALYZED_STEPS].integer = facts->steps;
     row[ANALYZED_TIME].integer = facts->window_ns;
     row[IDLE].integer = facts->idle_ns;
+    row[BLAMED].integer = facts->blamed_ns;
     for (int i = 0; i < MOST_FINDING_NUMBERS; i++)
         row[FIRST_NUMBER + i].integer = facts->numbers[i];
 }
@@ -84,6 +92,7 @@ static FindingFacts read_facts(const Cell row[])
                           .steps = row[ANALYZED_STEPS].integer,
                           .window_ns = row[ANALYZED_TIME].integer,
                           .idle_ns = row[IDLE].integer,
+                          .blamed_ns = row[BLAMED].integer,
                           .language = cell_choice(row[LANGUAGE], language_names, LANGUAGE_UNKNOWN)};
     for (int i = 0; i < MOST_FINDING_NUMBERS; i++)
         facts.numbers[i] = row[FIRST_NUMBER + i].integer;
@@ -120,14 +129,45 @@ static int64_t scale_to_all_steps(const Window *window, int64_t time_ns)
                      time_ns / window->analyzed_steps * (window->selected_steps - window->analyzed_steps));
 }
 
-static void add_row(Tally *tally, const Window *window, FindingKind kind, const FindingFacts *facts)
+/* The ledger takes a pass over the host's events, so it is made only when a test has found something. */
+typedef struct {
+    const FindingContext *context;
+    IdleLedger ledger;
+    bool has_ledger;
+} Judge;
+
+static BlamedIdle blamed_on(Judge *judge, Culprit culprit)
+{
+    if (!judge->has_ledger)
+        judge->ledger = idle_ledger_of(judge->context);
+    judge->has_ledger = true;
+    return judge->ledger.of[culprit];
+}
+
+/* Lowers the saving to what the culprit can account for. Returns the same limit for all selected steps. */
+static int64_t limit_saving(Judge *judge, Culprit culprit, FindingFacts *facts)
+{
+    const FindingContext *context = judge->context;
+    if (culprit == CULPRIT_NONE || context->graph->timed_count == 0)
+        return INT64_MAX;
+    BlamedIdle idle = blamed_on(judge, culprit);
+    int64_t work_ns = culprit_work_ns(context, culprit), most_ns = value_add(idle.window_ns, work_ns);
+    if (most_ns < facts->saving_ns - facts->saving_ns / NOTABLE_LIMIT_DIVISOR)
+        facts->blamed_ns = idle.window_ns;
+    facts->saving_ns = value_min(facts->saving_ns, most_ns);
+    return value_add(idle.selected_ns, scale_to_all_steps(&context->window, work_ns));
+}
+
+static void add_row(Tally *tally, const Window *window, FindingKind kind, const FindingFacts *facts,
+                    int64_t limit_ns)
 {
     Cell keys[SAVING] = {[RANK].integer = tally->model->trace->rank, [KIND].text = finding_names[kind]};
     write_facts(keys, facts);
     Cell *row = tally_keyed(tally, NOWHERE, keys);
     int64_t saving_ns = value_min(facts->saving_ns, window_length(window));
-    row[SAVING].integer =
-        finding_definitions[kind]->in_some_steps_only ? saving_ns : scale_to_all_steps(window, saving_ns);
+    if (!finding_definitions[kind]->in_some_steps_only)
+        saving_ns = scale_to_all_steps(window, saving_ns);
+    row[SAVING].integer = value_min(saving_ns, limit_ns);
     row[WINDOW].integer = scale_to_all_steps(window, window_length(window));
     row[STEPS].integer = window->selected_steps;
 }
@@ -138,20 +178,30 @@ static FindingFacts common_facts(const FindingContext *context)
                           .steps = context->window.analyzed_steps,
                           .window_ns = window_length(&context->window),
                           .idle_ns = context->graph->timed_count > 0 ? context->costs.idle_ns : UNKNOWN,
+                          .blamed_ns = UNKNOWN,
                           .language = model_language(context->model)};
     for (int i = 0; i < MOST_FINDING_NUMBERS; i++)
         facts.numbers[i] = UNKNOWN;
     return facts;
 }
 
+static void run_test(Tally *tally, Judge *judge, FindingKind kind, FindingFacts facts)
+{
+    const FindingDefinition *definition = finding_definitions[kind];
+    if (!definition->test || !definition->test(judge->context, &facts))
+        return;
+    int64_t limit_ns = limit_saving(judge, definition->culprit, &facts);
+    if (definition->culprit == CULPRIT_NONE || definition->at_any_cost ||
+        saving_is_significant(judge->context, facts.saving_ns))
+        add_row(tally, &judge->context->window, kind, &facts, limit_ns);
+}
+
 static void run_tests(Tally *tally, const FindingContext *context)
 {
+    Judge judge = {.context = context};
     FindingFacts common = common_facts(context);
-    for (FindingKind kind = 0; kind < FINDING_KIND_COUNT; kind++) {
-        FindingFacts facts = common;
-        if (finding_definitions[kind]->test && finding_definitions[kind]->test(context, &facts))
-            add_row(tally, &context->window, kind, &facts);
-    }
+    for (FindingKind kind = 0; kind < FINDING_KIND_COUNT; kind++)
+        run_test(tally, &judge, kind, common);
 }
 
 static void collect(Tally *tally, const Model *model)

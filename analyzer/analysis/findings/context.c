@@ -33,6 +33,14 @@ int64_t work_saving_ns(const FindingContext *context, const Cost *cost)
                      value_add(context->costs.idle_ns, cost->total_ns));
 }
 
+int64_t culprit_work_ns(const FindingContext *context, Culprit culprit)
+{
+    for (int kind = 0; kind < WORK_KIND_COUNT; kind++)
+        if (work_culprits[kind] == culprit)
+            return context->costs.work[kind].total_ns;
+    return 0;
+}
+
 Hotspot cost_hotspot(const FindingContext *context, const Cost *cost)
 {
     const PlaceTimes *places = &cost->places;

@@ -28,6 +28,9 @@ int64_t host_saving_ns(const FindingContext *context, int64_t host_ns);
  * but no more than the work itself plus the GPU's idle time. */
 int64_t work_saving_ns(const FindingContext *context, const Cost *cost);
 
+/* The time of the GPU work that is the culprit, or 0 if the culprit is on the host. */
+int64_t culprit_work_ns(const FindingContext *context, Culprit culprit);
+
 /* The place with the largest part of a cost. */
 Hotspot cost_hotspot(const FindingContext *context, const Cost *cost);
 

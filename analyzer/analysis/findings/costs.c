@@ -1,5 +1,7 @@
 #include "analysis/findings/costs.h"
 
+#include <stdlib.h>
+
 void place_times_add(PlaceTimes *places, NameId name, NameId source, int64_t time_ns)
 {
     if (time_ns <= 0)
@@ -41,4 +43,6 @@ void costs_free(Costs *costs)
                       &costs->host_code, &costs->bursts,     &costs->warm_up};
     for (size_t i = 0; i < COUNT_OF(others); i++)
         cost_free(others[i]);
+    array_free(&costs->burst_time);
+    free(costs->busy_ns);
 }

@@ -50,9 +50,10 @@ typedef struct {
     Cost warm_up; /* slow calls that probably initialize a library or load a kernel */
     Cost bursts;  /* `count` is the number of launches in them */
     int64_t kernel_launches_in_bursts;
+    RangeSet burst_time;
 
     /* These two are times on the critical path. */
-    int64_t unseen_ns;     /* queued work waits for something that is not in the trace */
+    int64_t unseen_ns;     /* the host or queued work waits for work that the trace lacks */
     int64_t queue_gaps_ns; /* the gaps before short kernels that were already queued */
 
     int64_t kernels, collectives;
@@ -60,6 +61,7 @@ typedef struct {
     int64_t graph_kernels, short_graph_kernels; /* the kernels that a graph launched */
     NameId collective; /* the kernel name that all collectives share, or NO_NAME if they differ */
     int64_t idle_ns;   /* of the busiest GPU */
+    int64_t *busy_ns;  /* of each GPU, at the index of its first stream */
 
     /* Exposed communication is communication that no computation overlaps. These are for the GPU with the
      * most. */

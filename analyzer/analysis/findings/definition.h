@@ -5,6 +5,7 @@
 #pragma once
 
 #include "analysis/findings/facts.h"
+#include "analysis/findings/idle_ledger.h"
 
 typedef enum {
 #define FINDING(name) FINDING_##name,
@@ -25,7 +26,6 @@ typedef enum {
     RANK_WAIT_SUBTRACTED,  /* it is dropped in the same case, and otherwise saves only what remains */
 } RankWaitRule;
 
-typedef struct FindingContext FindingContext;
 typedef struct JobContext JobContext;
 
 typedef struct {
@@ -43,6 +43,12 @@ typedef struct {
     /* What to change. `advice` suits any program. If the language is known, the advice for that language is
      * printed after it. Those two may be NULL. */
     const char *advice, *pytorch_advice, *cpp_advice;
+
+    /* What the finding blames for the GPU's idle time. After the test, the saving is lowered to the idle time
+     * that this culprit causes, plus the time of its own GPU work. The finding is dropped if too little
+     * remains, unless it matters at any cost. */
+    Culprit culprit;
+    bool at_any_cost;
 
     /* The window leaves out warm-up steps, and a saving is scaled up as if they had the same problem. Set
      * this if the problem belongs to particular steps, so that its saving is not scaled. */

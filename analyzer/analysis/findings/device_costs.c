@@ -48,7 +48,7 @@ WorkKind work_kind_of(const Model *model, uint32_t device_event)
     }
     if (event->type == EVENT_KERNEL)
         return length_ns < SHORT_KERNEL_NS ? WORK_SHORT_KERNEL : WORK_OTHER;
-    if (event->type != EVENT_MEMCPY || event->bytes == UNKNOWN)
+    if (event->type != EVENT_MEMCPY || event->bytes == UNKNOWN || event->flags & DEVICE_MIGRATION)
         return WORK_OTHER;
     if (event->bytes <= TINY_COPY_BYTES)
         return WORK_TINY_COPY;
@@ -57,8 +57,10 @@ WorkKind work_kind_of(const Model *model, uint32_t device_event)
 
 static void cover(Cover *cover, const DeviceEvent *event, const Window *window)
 {
+    int64_t end_ns = value_min(event->end_ns, window->span.end_ns);
+    int64_t added_ns = range_cover(&cover->reach_ns, event->start_ns, end_ns);
     cover->length_ns +=
-        range_cover(&cover->reach_ns, event->start_ns, value_min(event->end_ns, window->span.end_ns));
+        window->time.count == 1 ? added_ns : range_set_within(&window->time, end_ns - added_ns, end_ns);
 }
 
 static void add_kernel(Costs *costs, DeviceUse *use, const DeviceEvent *event, bool communicates,
@@ -111,7 +113,9 @@ void costs_add_device(Costs *costs, const Graph *graph, const Window *window)
             cost->bytes = value_add(cost->bytes, event->bytes);
     }
     costs->idle_ns = window_length(window);
+    costs->busy_ns = memory_new(stream_count, sizeof *costs->busy_ns);
     for (const DeviceUse *use = uses; use < uses + stream_count; use++) {
+        costs->busy_ns[use - uses] = use->busy.length_ns;
         costs->idle_ns = value_min(costs->idle_ns, window_length(window) - use->busy.length_ns);
         if (use->kernels.length_ns - use->computation.length_ns > costs->exposed_ns) {
             costs->exposed_ns = use->kernels.length_ns - use->computation.length_ns;

@@ -34,4 +34,8 @@ typedef struct {
     int64_t window_ns; /* the length of the window */
     int64_t idle_ns;   /* how long the busiest GPU was idle in the window; UNKNOWN if no GPU work has times */
     Language language;
+
+    /* The idle time in the window that the finding's culprit causes. It is UNKNOWN unless that is what limits
+     * the saving. */
+    int64_t blamed_ns;
 } FindingFacts;

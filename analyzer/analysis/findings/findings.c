@@ -2,6 +2,7 @@
  * could save. The ranks of a job wait for one another, so a problem that several ranks have is reported once,
  * for the rank where it costs the most. */
 #include "analysis/findings/job.h"
+#include "analysis/findings/rank_waits.h"
 #include "analysis/findings/wording.h"
 #include "analysis/rank_analysis.h"
 #include "analysis/tally.h"
@@ -68,19 +69,6 @@ void job_add_finding(JobContext *job, int64_t rank, int64_t saving_ns, char *evi
     add_row(job->table, &finding, evidence);
 }
 
-/* Applies the finding's RankWaitRule. Returns false if waiting for other ranks explains the cost. */
-static bool discount_rank_wait(FindingCandidate *candidate, const Matching *matching)
-{
-    RankWaitRule rule = finding_definitions[candidate->kind]->rank_wait;
-    const RankTimes *times = matching_rank(matching, candidate->rank);
-    if (rule == RANK_WAIT_UNRELATED || !times || candidate->saving_ns < 0)
-        return true;
-    int64_t remaining_ns = candidate->saving_ns - value_min(times->wait_ns, candidate->saving_ns);
-    if (rule == RANK_WAIT_SUBTRACTED)
-        candidate->saving_ns = remaining_ns;
-    return remaining_ns >= candidate->window_ns / LEAST_SAVING_DIVISOR;
-}
-
 /* Ties are broken so that the order of the input files does not matter. */
 static bool is_worse(const FindingCandidate *a, const FindingCandidate *b)
 {
@@ -97,15 +85,20 @@ static bool is_worse(const FindingCandidate *a, const FindingCandidate *b)
 
 static void find_worst_candidates(JobContext *job, const MergedTables *merged)
 {
+    IdMap counted = {0}; /* by kind and rank, since several files of one rank each have their candidates */
     for (size_t i = 0; i < merged_rows(merged, VIEW_candidates); i++) {
         FindingCandidate candidate;
         if (!candidate_read(table_row(merged->of[VIEW_candidates], i), &candidate) ||
             !discount_rank_wait(&candidate, job->matching))
             continue;
         WorstCandidate *worst = &job->worst[candidate.kind];
-        if (worst->rank_count++ == 0 || is_worse(&candidate, &worst->candidate))
+        if (worst->rank_count == 0 || is_worse(&candidate, &worst->candidate))
             worst->candidate = candidate;
+        uint32_t *row = id_map_at(&counted, candidate.kind, candidate.rank);
+        worst->rank_count += *row == NONE;
+        *row = i;
     }
+    id_map_free(&counted);
 }
 
 static Phrase rank_prefix(const JobContext *job, const WorstCandidate *worst)
@@ -121,7 +114,9 @@ static Phrase rank_prefix(const JobContext *job, const WorstCandidate *worst)
 static void add_worst_candidate(const JobContext *job, const WorstCandidate *worst)
 {
     char *evidence = candidate_evidence(&worst->candidate);
-    add_row(job->table, &worst->candidate, memory_format("%s%s", rank_prefix(job, worst).text, evidence));
+    add_row(job->table, &worst->candidate,
+            memory_format("%s%s%s", rank_prefix(job, worst).text, evidence,
+                          sentence_rank_wait(&worst->candidate, job->matching).text));
     free(evidence);
 }
 

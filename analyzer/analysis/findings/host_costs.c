@@ -43,6 +43,7 @@ typedef struct {
 
 /* The consecutive intervals so far. They count as a burst only if there turn out to be enough of them. */
 typedef struct {
+    Range time;
     int64_t launches, kernel_launches, length_ns;
     int64_t blamed_ns; /* the time that is host code if there are too few */
 } Burst;
@@ -54,6 +55,7 @@ typedef struct {
     const Window *window;
     HostCursors cursors;
 
+    size_t parts_left;       /* how many ranges of the window start before the segment of the path ends */
     ARRAY(PathRange) ranges; /* the latest comes first */
     size_t cursor;           /* the range that on_path_after() used last */
     int64_t *team_ns;        /* each team's time on the critical path */
@@ -72,9 +74,8 @@ typedef struct {
     bool *seen;
 } Scan;
 
-static void note_segment(void *context, const Segment *segment)
+static void note_in_window(Scan *scan, const Segment *segment)
 {
-    Scan *scan = context;
     int64_t length_ns = segment->end_ns - segment->start_ns;
     if (segment->device_event != NONE) {
         WorkKind kind = work_kind_of(scan->model, segment->device_event);
@@ -99,6 +100,21 @@ static void note_segment(void *context, const Segment *segment)
         last->start_ns = segment->start_ns;
     else
         *array_push(&scan->ranges) = (PathRange){segment->start_ns, segment->end_ns, later_ns};
+}
+
+/* The window has holes where the recording paused, and where steps are not selected. */
+static void note_segment(void *context, const Segment *segment)
+{
+    Scan *scan = context;
+    const Range *parts = scan->window->time.items;
+    while (scan->parts_left > 0 && parts[scan->parts_left - 1].start_ns >= segment->end_ns)
+        scan->parts_left--;
+    for (size_t i = scan->parts_left; i-- > 0 && parts[i].end_ns > segment->start_ns;) {
+        Segment piece = *segment;
+        piece.start_ns = value_max(piece.start_ns, parts[i].start_ns);
+        piece.end_ns = value_min(piece.end_ns, parts[i].end_ns);
+        note_in_window(scan, &piece);
+    }
 }
 
 /* The host's time on the critical path after this time. Consecutive queries are close together, so a cursor
@@ -146,6 +162,7 @@ static void end_burst(Scan *scan)
 {
     Costs *costs = scan->costs;
     if (scan->burst.launches >= LEAST_LAUNCHES_IN_A_BURST) {
+        range_set_add(&costs->burst_time, scan->burst.time.start_ns, scan->burst.time.end_ns);
         costs->bursts.count += scan->burst.launches;
         costs->bursts.host_ns += scan->burst.length_ns;
         costs->kernel_launches_in_bursts += scan->burst.kernel_launches;
@@ -231,6 +248,7 @@ static void end_interval(Scan *scan, uint32_t launch, uint32_t work, int64_t beg
         end_burst(scan);
     else if (kind == WORK_TINY_COPY || kind == WORK_TINY_COLLECTIVE)
         add_tiny_work(scan, &scan->costs->work[kind], launch, interval_ns);
+    scan->burst.time = (Range){scan->burst.launches > 0 ? scan->burst.time.start_ns : began_ns, call->end_ns};
     scan->burst.launches++;
     scan->burst.kernel_launches +=
         model->trace->device.items[work].type == EVENT_KERNEL && kind != WORK_TINY_COLLECTIVE;
@@ -249,7 +267,7 @@ static void note_block(Scan *scan, const BlockingCall *block, CallKind call_kind
     Costs *costs = scan->costs;
     const Trace *trace = scan->model->trace;
     const HostEvent *call = &trace->host.items[block->call];
-    int64_t length_ns = call->end_ns - call->start_ns;
+    int64_t length_ns = graph_blocked_ns(scan->graph, block);
     WorkKind kind = work_kind_of(scan->model, block->awaited);
     uint32_t ahead = scan->graph->links[block->awaited].cause;
     bool for_copy = trace->device.items[block->awaited].type == EVENT_MEMCPY &&
@@ -278,7 +296,7 @@ static void note_call(Scan *scan, uint32_t index, CallKind kind)
     if (kind == CALL_ALLOCATE || kind == CALL_FREE) {
         scan->costs->allocation.count++;
         add_cost(scan, &scan->costs->allocation, index,
-                 blocks ? call->end_ns - call->start_ns : on_path(scan, call->start_ns, call->end_ns));
+                 blocks ? graph_blocked_ns(scan->graph, block) : on_path(scan, call->start_ns, call->end_ns));
         exclude_from_interval(scan, call);
     }
     if (blocks)
@@ -293,7 +311,9 @@ static void note_loading(Scan *scan, uint32_t index)
     if (parent != NONE && scan->model->host[parent].phase == EVENT_DATALOADER)
         return;
     scan->costs->loading.count++;
-    scan->costs->loading.total_ns = value_add(scan->costs->loading.total_ns, event->end_ns - event->start_ns);
+    scan->costs->loading.total_ns =
+        value_add(scan->costs->loading.total_ns,
+                  range_set_outside(&scan->model->trace->pauses, event->start_ns, event->end_ns));
     add_cost(scan, &scan->costs->loading, index, on_path(scan, event->start_ns, event->end_ns));
     exclude_from_interval(scan, event);
 }
@@ -374,6 +394,7 @@ void costs_add_host(Costs *costs, const Graph *graph, const Window *window)
                  .graph = graph,
                  .model = graph->model,
                  .window = window,
+                 .parts_left = window->time.count,
                  .team = NONE,
                  .last_launch = NONE};
     scan.team_ns = memory_zeroed(graph->model->trace->threads.count, sizeof *scan.team_ns);

@@ -10,21 +10,18 @@ enum {
     LEAST_EXCESS_NS = 100000
 };
 
-/* As in the `steps` table, the time between two steps belongs to the first. */
-static int64_t host_done_ns(const Model *model, size_t index)
-{
-    const Step *step = &model->steps.items[index];
-    return index + 1 < model->steps.count ? value_max(step->end_ns, step[1].start_ns) : step->end_ns;
-}
-
 /* A program runs a few steps without a graph before it captures one, and those steps are only a warm-up. They
  * stay in the window if they are more than half of the selected steps. Returns the index of the first step
  * kept. */
 static size_t skip_steps_before_capture(Window *window, const Model *model)
 {
     int64_t captured_ns = UNKNOWN;
-    ARRAY_FOR_EACH (link, &model->trace->captures)
-        captured_ns = value_max(captured_ns, model->trace->host.items[link->host_event].start_ns);
+    ARRAY_FOR_EACH (link, &model->trace->captures) {
+        const HostEvent *captured = &model->trace->host.items[link->host_event];
+        /* A link to an operator only names a kernel's operator, and is no sign of a capture. */
+        if (captured->type != EVENT_OPERATOR)
+            captured_ns = value_max(captured_ns, captured->start_ns);
+    }
     size_t count = 0, selected = 0;
     for (; count < model->steps.count && model->steps.items[count].start_ns < captured_ns; count++)
         selected += window->steps[count].analyzed;
@@ -35,29 +32,18 @@ static size_t skip_steps_before_capture(Window *window, const Model *model)
     return count;
 }
 
-static void time_steps(Window *window, const Graph *graph)
+static void time_steps(Window *window, const Model *model)
 {
-    const Model *model = graph->model;
-    StepPace *steps = window->steps = memory_new(model->steps.count, sizeof *steps);
-    for (size_t i = 0; i < model->steps.count; i++)
-        steps[i] = (StepPace){
-            .done_ns = host_done_ns(model, i), .last_work = NONE, .analyzed = model->steps.items[i].selected};
-    for (size_t i = 0; i < graph->timed_count; i++) {
-        uint32_t step = model->device[i].step;
-        if (step != NONE && model->trace->device.items[i].end_ns >= steps[step].done_ns) {
-            steps[step].done_ns = model->trace->device.items[i].end_ns;
-            steps[step].last_work = i;
-        }
-    }
+    StepPace *paces = pace_of_steps(model);
+    window->steps = memory_new(model->steps.count, sizeof *window->steps);
     for (size_t i = 0; i < model->steps.count; i++) {
-        int64_t from_ns = i > 0 ? steps[i - 1].done_ns : model->steps.items[0].start_ns;
-        steps[i].length_ns = value_max(steps[i].done_ns - from_ns, 0);
-        if (steps[i].done_ns < from_ns) {
-            steps[i].done_ns = from_ns;
-            steps[i].last_work = steps[i - 1].last_work;
-        }
-        window->selected_steps += steps[i].analyzed;
+        window->steps[i] = (WindowStep){.pace = paces[i], .analyzed = model->steps.items[i].selected};
+        if (!window->steps[i].analyzed)
+            continue;
+        window->selected_steps++;
+        pace_add_time(&window->selected_time, model, &paces[i]);
     }
+    free(paces);
 }
 
 /* The median distance of the steps' lengths from `from_ns`. For 0, that is the median length. */
@@ -66,7 +52,7 @@ static int64_t median_distance_ns(const Window *window, size_t count, int64_t fr
     Samples *samples = NULL;
     for (size_t i = 0; i < count; i++)
         if (window->steps[i].analyzed)
-            samples_add(&samples, llabs(window->steps[i].length_ns - from_ns), 1);
+            samples_add(&samples, llabs(window->steps[i].pace.length_ns - from_ns), 1);
     int64_t median_ns = samples_median(samples);
     free(samples);
     return median_ns;
@@ -80,8 +66,8 @@ static void mark_slow_steps(Window *window, size_t first, size_t count)
     int64_t deviation_ns = median_distance_ns(window, count, window->median_ns);
     int64_t least_excess_ns = value_max(window->median_ns / 2, LEAST_EXCESS_NS);
     for (size_t i = 0; i < count; i++) {
-        StepPace *step = &window->steps[i];
-        int64_t excess_ns = step->length_ns - window->median_ns;
+        WindowStep *step = &window->steps[i];
+        int64_t excess_ns = step->pace.length_ns - window->median_ns;
         bool slow = step->analyzed && excess_ns > least_excess_ns;
         if (i == first && slow && window->selected_steps >= LEAST_STEPS_FOR_WARM_UP)
             step->analyzed = false;
@@ -92,8 +78,8 @@ static void mark_slow_steps(Window *window, size_t first, size_t count)
 
 PathSpan window_span_of_step(const Window *window, const Graph *graph, uint32_t step)
 {
-    const StepPace *pace = &window->steps[step];
-    return (PathSpan){pace->done_ns - pace->length_ns, pace->done_ns,
+    const StepPace *pace = &window->steps[step].pace;
+    return (PathSpan){pace->from_ns, pace->done_ns,
                       graph_team_of(graph, graph->model->steps.items[step].host_event), pace->last_work};
 }
 
@@ -102,6 +88,7 @@ static void span_steps(Window *window, const Graph *graph)
     for (size_t i = 0; i < graph->model->steps.count; i++) {
         if (!window->steps[i].analyzed)
             continue;
+        pace_add_time(&window->time, graph->model, &window->steps[i].pace);
         int64_t start_ns = window->span.start_ns;
         window->span = window_span_of_step(window, graph, i);
         if (window->analyzed_steps++ > 0)
@@ -128,23 +115,37 @@ static PathSpan span_of_work(const Graph *graph)
     return span;
 }
 
+static void cover_run(Window *window, const Graph *graph)
+{
+    window->span = span_of_work(graph);
+    StepPace run = {.from_ns = window->span.start_ns, .done_ns = window->span.end_ns};
+    pace_add_time(&window->time, graph->model, &run);
+    pace_add_time(&window->selected_time, graph->model, &run);
+}
+
+static void cover_steps(Window *window, const Graph *graph)
+{
+    time_steps(window, graph->model);
+    size_t first = skip_steps_before_capture(window, graph->model);
+    if (window->selected_steps > 0)
+        mark_slow_steps(window, first, graph->model->steps.count);
+    span_steps(window, graph);
+}
+
 Window window_of(const Graph *graph)
 {
     Window window = {.span = {.team = NONE, .device_event = NONE}};
-    if (graph->model->steps.count == 0) {
-        if (graph->model->whole_run)
-            window.span = span_of_work(graph);
-        return window;
-    }
-    time_steps(&window, graph);
-    size_t first = skip_steps_before_capture(&window, graph->model);
-    if (window.selected_steps > 0)
-        mark_slow_steps(&window, first, graph->model->steps.count);
-    span_steps(&window, graph);
+    if (graph->model->steps.count > 0)
+        cover_steps(&window, graph);
+    else if (graph->model->whole_run)
+        cover_run(&window, graph);
+    window.length_ns = range_set_length(&window.time);
     return window;
 }
 
 void window_free(Window *window)
 {
     free(window->steps);
+    array_free(&window->time);
+    array_free(&window->selected_time);
 }

@@ -1,8 +1,10 @@
 /* The window is the part of a rank's time that findings analyze. It consists of the selected steps without
  * the warm-up: a slow first step, and the steps before a CUDA graph is captured. If the trace has no steps,
- * it runs from the start of the first kernel to the end of the last GPU work. */
+ * it runs from the start of the first kernel to the end of the last GPU work. It never includes a pause in
+ * the recording. */
 #pragma once
 
+#include "analysis/graph/pace.h"
 #include "analysis/graph/path.h"
 
 enum {
@@ -10,17 +12,17 @@ enum {
 };
 
 typedef struct {
-    /* A step is done when both the host and the GPU have finished its work. Its length is the time since the
-     * previous step was done. That length is steady even if the host runs several steps ahead of the GPU. */
-    int64_t done_ns, length_ns;
-    uint32_t last_work; /* the device event that ends at done_ns, or NONE if the host finished later */
-    bool analyzed;      /* the step is in the window */
-    bool outlier;       /* it is much slower than the other steps */
-} StepPace;
+    StepPace pace;
+    bool analyzed; /* the step is in the window */
+    bool outlier;  /* it is much slower than the other steps */
+} WindowStep;
 
 typedef struct {
-    PathSpan span;
-    StepPace *steps;        /* parallel to Model.steps; NULL if the trace has no steps */
+    PathSpan span;          /* from the window's start to its end */
+    RangeSet time;          /* the parts of that span that belong to the window */
+    RangeSet selected_time; /* the same with the warm-up */
+    int64_t length_ns;
+    WindowStep *steps;      /* parallel to Model.steps; NULL if the trace has no steps */
     int64_t analyzed_steps; /* 0 if the trace has no steps */
     int64_t selected_steps; /* the analyzed steps plus the warm-up */
     int64_t median_ns;      /* of the lengths of the steps */
@@ -34,7 +36,7 @@ PathSpan window_span_of_step(const Window *window, const Graph *graph, uint32_t 
 
 static inline int64_t window_length(const Window *window)
 {
-    return window->span.end_ns - window->span.start_ns;
+    return window->length_ns;
 }
 
 /* Whether an event is in the window. Its step decides, or its start if the trace has no steps. */

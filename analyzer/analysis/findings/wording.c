@@ -158,9 +158,19 @@ Phrase sentence_idle(const FindingFacts *facts)
 {
     if (facts->idle_ns == UNKNOWN)
         return (Phrase){0};
-    return phrase(" The GPU is idle for %s (%s of the time).",
+    Phrase blamed = facts->blamed_ns == UNKNOWN ? (Phrase){0}
+                                                : phrase(" This problem causes %s of that.",
+                                                         phrase_time_per_step(facts, facts->blamed_ns).text);
+    return phrase(" The GPU is idle for %s (%s of the time).%s",
                   phrase_time_per_step(facts, facts->idle_ns).text,
-                  phrase_percent(facts->idle_ns, facts->window_ns).text);
+                  phrase_percent(facts->idle_ns, facts->window_ns).text, blamed.text);
+}
+
+Phrase sentence_blamed(const FindingFacts *facts)
+{
+    if (facts->blamed_ns == UNKNOWN)
+        return (Phrase){0};
+    return phrase(" This leaves the GPU idle for %s.", phrase_time_per_step(facts, facts->blamed_ns).text);
 }
 
 static Phrase with_last_range(const RankList *list)

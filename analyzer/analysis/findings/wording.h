@@ -42,8 +42,12 @@ Phrase phrase_how_often(const FindingFacts *facts, int64_t count);
 /* " Most of that time is in train.py:84 (aten::item).", where `what` is "that time". */
 Phrase sentence_hotspot(const FindingFacts *facts, const char *what);
 
-/* " The GPU is idle for 4.00 ms per step (8% of the time)." */
+/* " The GPU is idle for 4.00 ms per step (8% of the time)." Where other problems cause some of that time, it
+ * goes on: " This problem causes 1.00 ms per step of that." */
 Phrase sentence_idle(const FindingFacts *facts);
+
+/* " This leaves the GPU idle for 1.00 ms per step.", if that is what limits the saving. */
+Phrase sentence_blamed(const FindingFacts *facts);
 
 /* Evidence must divide with this, which gives UNKNOWN where `/` would crash. */
 static inline int64_t finding_average(int64_t total, int64_t count)

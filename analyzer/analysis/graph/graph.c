@@ -97,6 +97,20 @@ static void group_streams(Graph *graph)
     id_map_free(&firsts);
 }
 
+/* Returns the event that this one follows in its stream, and makes this one the last there. What a stream ran
+ * just before the recording resumed is not known. */
+static uint32_t enter_stream(const Trace *trace, uint32_t lasts[], uint32_t index)
+{
+    const DeviceEvent *event = &trace->device.items[index];
+    if (event->flags & DEVICE_MIGRATION)
+        return NONE;
+    uint32_t previous = lasts[event->stream];
+    lasts[event->stream] = index;
+    bool paused = previous != NONE && trace->pauses.count > 0 &&
+                  range_set_within(&trace->pauses, trace->device.items[previous].end_ns, event->start_ns) > 0;
+    return paused ? NONE : previous;
+}
+
 static void link_streams(Graph *graph, ThreadUse uses[])
 {
     const Trace *trace = graph->model->trace;
@@ -107,9 +121,8 @@ static void link_streams(Graph *graph, ThreadUse uses[])
     size_t i = 0;
     for (; i < trace->device.count && !(trace->device.items[i].flags & DEVICE_UNTIMED); i++) {
         uint32_t launch = graph->model->device[i].launch;
-        uint32_t *last = &lasts[trace->device.items[i].stream];
-        graph->links[i] = (DeviceLinks){.previous = *last, .position = launch, .cause = NONE};
-        *last = i;
+        graph->links[i] =
+            (DeviceLinks){.previous = enter_stream(trace, lasts, i), .position = launch, .cause = NONE};
         all_launched &= launch != NONE;
         if (launch != NONE)
             uses[trace->host.items[launch].thread].launches++;
@@ -214,7 +227,17 @@ void graph_free(Graph *graph)
     array_free(&graph->stream_waits);
     array_free(&graph->call_waits);
     array_free(&graph->blocking_calls);
+    array_free(&graph->unseen);
+    array_free(&graph->unknown);
     free(graph);
+}
+
+int64_t graph_blocked_ns(const Graph *graph, const BlockingCall *blocking)
+{
+    const Trace *trace = graph->model->trace;
+    int64_t start_ns = trace->host.items[blocking->call].start_ns;
+    int64_t recorded_ns = range_set_outside(&trace->pauses, start_ns, blocking->end_ns);
+    return value_max(recorded_ns - range_set_within(&graph->unseen, start_ns, blocking->end_ns), 0);
 }
 
 const BlockingCall *graph_blocking_call_before(const Graph *graph, uint32_t team, int64_t time_ns,

@@ -31,7 +31,7 @@ typedef enum {
 } StartReason;
 
 typedef struct {
-    uint32_t previous; /* the previous device event in its stream, or NONE */
+    uint32_t previous; /* the previous device event in its stream since the last pause, or NONE */
     /* The index of the host event at which it entered its stream. That is its launch, unless the launch is
      * missing or out of order. */
     uint32_t position;
@@ -68,7 +68,18 @@ typedef struct Graph {
     ARRAY(WaitEdge) call_waits;         /* in the order of the calls, even where the work had already ended */
     ARRAY(BlockingCall) blocking_calls; /* sorted by team, then by end */
     int64_t early_returns; /* how many synchronizations returned well before the work they waited for ended */
+
+    /* unseen.h explains these. */
+    RangeSet unseen;  /* no device event runs, but a wait shows that the GPU is busy */
+    RangeSet unknown; /* work that the trace lacks may be running */
 } Graph;
+
+/* How much of what happened at some time is in the trace. */
+typedef enum {
+    RECORDED_FULLY,
+    RECORDED_PARTLY, /* the time is in Graph.unseen */
+    RECORDED_NOTHING /* it is in a pause */
+} Recorded;
 
 Graph *graph_build(const Model *model);
 void graph_free(Graph *graph);
@@ -76,6 +87,19 @@ void graph_free(Graph *graph);
 /* Returns the team's last blocking call that ended by `time_ns` and comes before `host_event`, or NULL. */
 const BlockingCall *graph_blocking_call_before(const Graph *graph, uint32_t team, int64_t time_ns,
                                                uint32_t host_event);
+
+/* How long a call was blocked by work that is in the trace. */
+int64_t graph_blocked_ns(const Graph *graph, const BlockingCall *blocking);
+
+/* Also lowers *until_ns to a time up to which the answer holds. */
+static inline Recorded graph_recorded_at(const Graph *graph, int64_t time_ns, int64_t *until_ns)
+{
+    const RangeSet *pauses = &graph->model->trace->pauses;
+    if (pauses->count > 0 && range_set_holds(pauses, time_ns, until_ns))
+        return RECORDED_NOTHING;
+    return graph->unseen.count > 0 && range_set_holds(&graph->unseen, time_ns, until_ns) ? RECORDED_PARTLY
+                                                                                         : RECORDED_FULLY;
+}
 
 static inline uint32_t graph_queued(const Graph *graph, size_t index)
 {

@@ -1,27 +1,8 @@
-/* Explains why each device was idle. Each gap in a device's work ends when some event starts. The part of the
- * gap before that event's launch is blamed on what the host was doing. The rest is blamed on the launch, or
- * on the wait for another stream that held the event back.
- *
- * Example, in microseconds: a kernel ends at 1500. The host is in cudaDeviceSynchronize from 1450 to 1510,
- * runs an operator "log" until 1700, and then launches a kernel that starts at 1705. The gap of 205 divides
- * into:
- *
- *     synchronization   10  the end of the call, from 1500 to 1510
- *     synchronization   60  the call's length, since the host could have run that much of "log" meanwhile
- *     host             130  the rest of "log"
- *     launch             5  from 1700 to 1705 */
+/* Adds up each device's idle time by its cause, and by the name and the source line to blame. idle_walk.h
+ * says how a gap is divided among the causes. */
 #pragma once
 
-#include "analysis/graph/graph.h"
-
-typedef enum {
-    IDLE_DATALOADER,
-    IDLE_HOST,
-    IDLE_SYNCHRONIZATION,
-    IDLE_LAUNCH,
-    IDLE_STREAM_WAIT,
-    IDLE_CAUSE_COUNT
-} IdleCause;
+#include "analysis/graph/idle_walk.h"
 
 extern const char *const idle_cause_names[IDLE_CAUSE_COUNT];
 

@@ -88,7 +88,8 @@ static void collect(Tally *tally, const Model *model)
             if (model_selects(model, node->step))
                 count_launch(tally_device(tally, event->stream, i), event->start_ns - called_ns, depth);
         }
-        *array_push(&queue->ends) = event->end_ns;
+        if (!(event->flags & DEVICE_MIGRATION))
+            *array_push(&queue->ends) = event->end_ns;
     }
     for (size_t i = 0; i < trace->streams.count; i++)
         array_free(&queues[i].ends);

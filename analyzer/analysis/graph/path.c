@@ -18,15 +18,33 @@ typedef struct {
     bool inferred; /* the edge that was just followed is inferred */
 } Walk;
 
+/* The start of the last piece of an interval that is all inside the set or all outside it. */
+static int64_t last_piece_start(const RangeSet *set, int64_t start_ns, int64_t end_ns)
+{
+    if (set->count == 0)
+        return start_ns;
+    size_t index = range_set_first_after(set, end_ns - 1);
+    if (index < set->count && set->items[index].start_ns < end_ns)
+        return value_max(start_ns, set->items[index].start_ns);
+    return index > 0 ? value_max(start_ns, set->items[index - 1].end_ns) : start_ns;
+}
+
+/* A pause gets no segment. While work that the trace lacks runs, the path goes through that work. */
 static void add_segment_back_to(Walk *walk, int64_t to_ns, PathPart part, uint32_t host_event,
                                 uint32_t device_event)
 {
-    to_ns = value_max(to_ns, walk->start_ns);
-    if (to_ns >= walk->time_ns)
-        return;
-    walk->visit(walk->context,
-                &(Segment){to_ns, walk->time_ns, host_event, device_event, walk->team, part, walk->inferred});
-    walk->time_ns = to_ns;
+    const Graph *graph = walk->graph;
+    for (to_ns = value_max(to_ns, walk->start_ns); to_ns < walk->time_ns;) {
+        int64_t end_ns = walk->time_ns;
+        int64_t start_ns = last_piece_start(&graph->model->trace->pauses, to_ns, end_ns);
+        start_ns = walk->time_ns = last_piece_start(&graph->unseen, start_ns, end_ns);
+        Recorded recorded = graph_recorded_at(graph, start_ns, &end_ns);
+        if (recorded == RECORDED_FULLY)
+            walk->visit(walk->context, &(Segment){start_ns, end_ns, host_event, device_event, walk->team,
+                                                  part, walk->inferred});
+        else if (recorded == RECORDED_PARTLY)
+            walk->visit(walk->context, &(Segment){start_ns, end_ns, NONE, NONE, walk->team, PART_WAIT, true});
+    }
 }
 
 /* walk_host() and walk_device() return the device event to continue from, or NONE to continue on the host. */

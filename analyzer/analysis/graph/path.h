@@ -44,7 +44,7 @@ typedef struct {
     bool inferred; /* it is on an edge that was guessed from the times: the wait, or the awaited work */
 } Segment;
 
-/* Sorted by time. Each segment starts where the previous one ends. */
+/* Sorted by time. Each segment starts where the previous one ends, or after a pause in the recording. */
 typedef ARRAY(Segment) Path;
 
 /* The interval that a path covers. The path ends in `device_event`, or on the host in `team` if that is NONE.

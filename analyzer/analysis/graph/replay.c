@@ -1,6 +1,7 @@
 #include "analysis/graph/replay.h"
 
 #include "analysis/graph/host_cursors.h"
+#include "analysis/graph/pace.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -44,7 +45,8 @@ static void run_clock(Replayer *replayer, uint32_t team, int64_t to_ns)
         int64_t until_ns = to_ns;
         uint32_t event = host_cursors_read(&replayer->cursors, 0, team, clock->time_ns, &until_ns);
         double factor = factor_of_host(replayer->factors, event, clock->time_ns, &until_ns);
-        clock->shift_ns += (until_ns - clock->time_ns) * (factor - 1);
+        clock->shift_ns +=
+            range_set_outside(&replayer->trace->pauses, clock->time_ns, until_ns) * (factor - 1);
         clock->time_ns = until_ns;
     }
 }
@@ -170,15 +172,22 @@ static void run_steps(Replayer *replayer)
             advance(replayer, team, model->steps.items[replayer->clocks[team].open_step].end_ns);
 }
 
-/* Returns how long after `time_ns` the step's device work ends in the replay. If `step` is NONE, all work
- * counts. */
-static double work_ends_after(const Replayer *replayer, uint32_t step, int64_t time_ns)
+/* Returns how long after its start each step's device work ends in the replay. Without steps, the one item is
+ * for the whole run. The caller frees the result. */
+static double *measure_work(const Replayer *replayer)
 {
-    double after_ns = -INFINITY;
-    for (size_t i = 0; i < replayer->graph->timed_count; i++)
-        if (step == NONE || replayer->graph->model->device[i].step == step)
-            after_ns =
-                fmax(after_ns, replayer->trace->device.items[i].end_ns - time_ns + replayer->end_shifts[i]);
+    const Model *model = replayer->graph->model;
+    double *after_ns = memory_new(model->steps.count + 1, sizeof *after_ns);
+    for (size_t i = 0; i <= model->steps.count; i++)
+        after_ns[i] = -INFINITY;
+    for (size_t i = 0; i < replayer->graph->timed_count; i++) {
+        uint32_t step = model->steps.count == 0 ? 0 : model->device[i].step;
+        if (step == NONE)
+            continue;
+        int64_t start_ns = model->steps.count == 0 ? model->start_ns : model->steps.items[step].start_ns;
+        after_ns[step] = fmax(after_ns[step],
+                              replayer->trace->device.items[i].end_ns - start_ns + replayer->end_shifts[i]);
+    }
     return after_ns;
 }
 
@@ -187,19 +196,21 @@ static int64_t as_duration(double time_ns)
     return llround(fmin(fmax(time_ns, 0), TIME_LIMIT_NS));
 }
 
-static ReplayedStep measure_step(const Replayer *replayer, uint32_t index)
+/* The last step of the trace, or the last before a pause, lasts until its own work has ended. */
+static ReplayedStep measure_step(const Replayer *replayer, uint32_t index, double work_ns)
 {
     const Model *model = replayer->graph->model;
     const Step *step = &model->steps.items[index];
     const StepShifts *shifts = &replayer->steps[index];
-    double cpu_ns = step->end_ns - step->start_ns + shifts->end_ns - shifts->start_ns;
-    double wall_ns = index + 1 < model->steps.count
+    int64_t paused_ns = range_set_within(&model->trace->pauses, step->start_ns, step->end_ns);
+    double cpu_ns = step->end_ns - step->start_ns - paused_ns + shifts->end_ns - shifts->start_ns;
+    double wall_ns = index + 1 < model->steps.count && !pace_pauses_after(model, index)
                          ? step->wall_ns + shifts[1].start_ns - shifts->start_ns
-                         : fmax(cpu_ns, work_ends_after(replayer, index, step->start_ns) - shifts->start_ns);
+                         : fmax(cpu_ns, work_ns - paused_ns - shifts->start_ns);
     return (ReplayedStep){as_duration(cpu_ns), as_duration(wall_ns)};
 }
 
-static ReplayedStep measure_run(Replayer *replayer)
+static ReplayedStep measure_run(Replayer *replayer, double work_ns)
 {
     const Model *model = replayer->graph->model;
     int64_t host_end_ns = model->start_ns;
@@ -207,7 +218,7 @@ static ReplayedStep measure_run(Replayer *replayer)
         host_end_ns = value_max(host_end_ns, event->end_ns);
     double cpu_ns =
         host_end_ns - model->start_ns + advance(replayer, replayer->graph->main_team, host_end_ns);
-    int64_t length_ns = as_duration(fmax(cpu_ns, work_ends_after(replayer, NONE, model->start_ns)));
+    int64_t length_ns = as_duration(fmax(cpu_ns, work_ns) - range_set_length(&replayer->trace->pauses));
     return (ReplayedStep){length_ns, length_ns};
 }
 
@@ -226,11 +237,13 @@ ReplayedStep *replay_steps(const Graph *graph, const Factors *factors, const int
     state.steps = memory_zeroed(model->steps.count, sizeof *state.steps);
     run_steps(&state);
 
+    double *work_ns = measure_work(&state);
     ReplayedStep *steps = memory_new(model->steps.count + 1, sizeof *steps);
     for (uint32_t i = 0; i < model->steps.count; i++)
-        steps[i] = measure_step(&state, i);
+        steps[i] = measure_step(&state, i, work_ns[i]);
     if (model->steps.count == 0)
-        steps[0] = measure_run(&state);
+        steps[0] = measure_run(&state, work_ns[0]);
+    free(work_ns);
     host_cursors_free(&state.cursors);
     free(state.clocks);
     free(state.end_shifts);

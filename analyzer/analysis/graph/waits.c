@@ -13,11 +13,12 @@
  * is launched at 10 us in an empty stream but starts at 503 us, and A ends at 500 us, B waited for A. */
 #include "analysis/graph/waits.h"
 
+#include "analysis/graph/unseen.h"
+
 #include <stdlib.h>
 
 enum {
     CLOCK_SLACK_NS = 20000, /* the most that the device's and the host's clocks are assumed to differ */
-    WAKE_UP_NS = 50000,     /* a waiter resumes within this time after the awaited work ends */
     USUAL_GAP_NS = 2000,    /* the gap between two events that are queued back to back */
     ASYNC_PAGEABLE_BYTES = 64 << 10, /* a pageable copy to the device up to this size returns at once */
     FULL_QUEUE_EVENTS = 256,         /* a launch can block only if more events than this are queued */
@@ -52,6 +53,7 @@ typedef struct {
     ARRAY(uint32_t) previous_blocking; /* parallel to Graph.blocks: links those since the last launch */
     IdMap records; /* (process, correlation) -> twice the device event, plus 1 if inferred */
     bool several_devices;
+    UnseenWork unseen;
 } Finder;
 
 static const Target NO_TARGET = {NONE, false};
@@ -163,8 +165,9 @@ static void set_cause(DeviceLinks *links, uint32_t cause, StartReason start_reas
 }
 
 /* Adds the edges into a device event, and chooses the one that came last as its cause. If no known edge
- * explains a late start, it looks for a wait that the trace does not name. */
-static void find_cause(Finder *finder, uint32_t index)
+ * explains a late start, it looks for a wait that the trace does not name. Returns the time from which
+ * nothing in the trace held the event back. */
+static int64_t find_cause(Finder *finder, uint32_t index)
 {
     Graph *graph = finder->graph;
     const DeviceEvent *event = &finder->device[index];
@@ -184,20 +187,22 @@ static void find_cause(Finder *finder, uint32_t index)
     uint32_t launch = graph->model->device[index].launch;
     bool was_ready = launch == NONE || finder->trace->host.items[launch].start_ns < ready_ns;
     if (was_ready && event->start_ns - USUAL_GAP_NS <= ready_ns)
-        return;
+        return event->start_ns;
     int64_t issue_ns = issued_ns(finder, index);
     if (issue_ns > ready_ns || links->cause == NONE)
         set_cause(links, NONE, START_AFTER_LAUNCH);
     int64_t free_ns = value_max(issue_ns, ready_ns);
     if (event->start_ns - USUAL_GAP_NS <= free_ns)
-        return;
+        return event->start_ns;
     uint32_t other = finder->trace->streams.count > 1 ? ended_just_before(finder, event, index) : NONE;
     if (other != NONE && end_of(finder, other) > free_ns) {
         set_cause(links, other, START_AFTER_INFERRED_WAIT);
         *array_push(&graph->stream_waits) = (WaitEdge){index, other};
-    } else if (links->start_reason == START_AFTER_PREVIOUS && event->start_ns - ready_ns > WAKE_UP_NS) {
-        links->start_reason = START_AFTER_UNSEEN;
+        return event->start_ns;
     }
+    if (links->start_reason == START_AFTER_PREVIOUS && event->start_ns - ready_ns > WAKE_UP_NS)
+        links->start_reason = START_AFTER_UNSEEN;
+    return free_ns;
 }
 
 /* Remembers the thread's current stream, and sets `mid_step` in its team's blocking calls since the last
@@ -216,7 +221,9 @@ static void note_launch(Finder *finder, uint32_t launch, uint32_t stream)
 
 static void queue_event(Finder *finder, uint32_t index)
 {
-    find_cause(finder, index);
+    if (finder->device[index].flags & DEVICE_MIGRATION)
+        return;
+    unseen_note_start(&finder->unseen, index, find_cause(finder, index));
     uint32_t stream = finder->device[index].stream;
     StreamState *state = &finder->streams[stream];
     state->last = index;
@@ -249,8 +256,9 @@ static void add_wait(Finder *finder, uint32_t call, Target target)
 }
 
 /* Handles a call that waits for all streams of the current device. No trace says which device was current, so
- * work that ends well after the call is assumed to be on another device. */
-static void wait_for_device(Finder *finder, uint32_t call)
+ * work that ends well after the call is assumed to be on another device. Returns the awaited work that ended
+ * last, or NONE. */
+static uint32_t wait_for_device(Finder *finder, uint32_t call)
 {
     const HostEvent *event = &finder->trace->host.items[call];
     Target latest = {NONE, finder->several_devices};
@@ -275,6 +283,7 @@ static void wait_for_device(Finder *finder, uint32_t call)
     finder->graph->early_returns += work_ends_later && !finder->several_devices &&
                                     graph_call_kind(finder->graph, event) == CALL_DEVICE_SYNC;
     add_blocking_call(finder, call, latest);
+    return latest.event;
 }
 
 /* Guesses what a call waited for: the work that ended last during it. A CUDA event can be recorded anywhere
@@ -296,15 +305,15 @@ static uint32_t ended_within(const Finder *finder, uint32_t call)
     }
     for (uint32_t other = low > MOST_CANDIDATES ? low - MOST_CANDIDATES : 0; other < low; other++)
         if (end_of(finder, other) <= event->end_ns && end_of(finder, other) > end_of(finder, best) &&
-            finder->graph->links[other].position < call)
+            finder->graph->links[other].position < call && !(finder->device[other].flags & DEVICE_MIGRATION))
             best = other;
     return best;
 }
 
 /* Handles a call that waits for one stream or event. `named` is the work that the trace says it waited for.
  * If the call lasted well past that work, a later target is inferred, since the default stream also waits for
- * other streams. */
-static void wait_for(Finder *finder, uint32_t call, Target named)
+ * other streams. Returns the last work that it may have waited for, or NONE. */
+static uint32_t wait_for(Finder *finder, uint32_t call, Target named)
 {
     const HostEvent *event = &finder->trace->host.items[call];
     if (end_of(finder, named.event) > event->end_ns + CLOCK_SLACK_NS) {
@@ -317,6 +326,7 @@ static void wait_for(Finder *finder, uint32_t call, Target named)
     bool better = end_of(finder, other) > end_of(finder, named.event) &&
                   (named.event == NONE || end_of(finder, other) >= event->end_ns - WAKE_UP_NS);
     add_wait(finder, call, better ? (Target){other, true} : named);
+    return end_of(finder, other) > end_of(finder, named.event) ? other : named.event;
 }
 
 static bool waits_for_own_copy(CallKind kind, const HostEvent *call, const DeviceEvent *copy)
@@ -346,6 +356,24 @@ static void finish_launch(Finder *finder, uint32_t call, uint32_t work)
     }
 }
 
+/* A thread that launches nothing may wait for anything, such as a callback, so its waits say nothing about
+ * the GPU. */
+static bool drives_gpu(const Finder *finder, uint32_t thread)
+{
+    return finder->graph->teams[thread] == finder->graph->main_team || finder->threads[thread].stream != NONE;
+}
+
+static void follow_sync(Finder *finder, uint32_t index, CallKind kind)
+{
+    const HostEvent *call = &finder->trace->host.items[index];
+    uint32_t awaited = kind == CALL_DEVICE_SYNC ? wait_for_device(finder, index)
+                       : kind == CALL_STREAM_SYNC
+                           ? wait_for(finder, index, tail_of(finder, detail_of(finder, call).stream))
+                           : wait_for(finder, index, recorded_for(finder, call));
+    if (drives_gpu(finder, call->thread))
+        unseen_note_sync(&finder->unseen, call, end_of(finder, awaited));
+}
+
 static void follow_call(Finder *finder, uint32_t index, CallKind kind)
 {
     const HostEvent *call = &finder->trace->host.items[index];
@@ -357,12 +385,10 @@ static void follow_call(Finder *finder, uint32_t index, CallKind kind)
         record_event(finder, call);
     else if (kind == CALL_STREAM_WAIT)
         make_stream_wait(finder, call);
-    else if (kind == CALL_DEVICE_SYNC || kind == CALL_FREE)
+    else if (kind == CALL_FREE)
         wait_for_device(finder, index);
-    else if (kind == CALL_STREAM_SYNC)
-        wait_for(finder, index, tail_of(finder, detail_of(finder, call).stream));
-    else if (kind == CALL_EVENT_SYNC)
-        wait_for(finder, index, recorded_for(finder, call));
+    else if (call_kind_is_sync(kind))
+        follow_sync(finder, index, kind);
 }
 
 static void follow_calls(Finder *finder)
@@ -379,6 +405,8 @@ static void follow_calls(Finder *finder)
         CallKind kind = graph_call_kind(graph, &finder->trace->host.items[i]);
         if (launched != NONE)
             finish_launch(finder, i, launched);
+        else if (graph->model->host[i].flags & NODE_WORK_MISSING)
+            unseen_note_lost(&finder->unseen, &finder->trace->host.items[i]);
         else if (kind != CALL_OTHER)
             follow_call(finder, i, kind);
     }
@@ -389,7 +417,8 @@ static void follow_calls(Finder *finder)
 void graph_find_waits(Graph *graph)
 {
     const Trace *trace = graph->model->trace;
-    Finder finder = {.graph = graph, .trace = trace, .device = trace->device.items};
+    Finder finder = {
+        .graph = graph, .trace = trace, .device = trace->device.items, .unseen = unseen_begin(graph)};
     finder.streams = memory_zeroed(trace->streams.count, sizeof *finder.streams);
     for (size_t i = 0; i < trace->streams.count; i++) {
         finder.streams[i].last = NONE;
@@ -400,6 +429,7 @@ void graph_find_waits(Graph *graph)
     finder.threads = memory_new(trace->threads.count, sizeof *finder.threads);
     memset(finder.threads, 0xff, trace->threads.count * sizeof *finder.threads);
     follow_calls(&finder);
+    unseen_finish(&finder.unseen);
     for (size_t i = 0; i < trace->streams.count; i++)
         array_free(&finder.streams[i].pending);
     free(finder.streams);

@@ -85,13 +85,16 @@ static void collect(Tally *tally, const Model *model)
         tally->analysis->waiting ? waiting_of_kernels(tally->analysis->waiting, model) : NULL;
     Predictions predictions = {replay_with(graph, scalings, waited_ns),
                                waited_ns ? replay_with(graph, &(Scalings){0}, waited_ns) : NULL};
-    int64_t span_ns = model->end_ns - model->start_ns;
+    const RangeSet *pauses = &model->trace->pauses;
+    int64_t span_ns = range_set_outside(pauses, model->start_ns, model->end_ns);
     if (model->steps.count == 0 && model->whole_run)
         add_step(tally, NONE, (ReplayedStep){span_ns, span_ns}, &predictions);
     for (uint32_t i = 0; i < model->steps.count; i++) {
         const Step *step = &model->steps.items[i];
         if (step->selected)
-            add_step(tally, i, (ReplayedStep){step->end_ns - step->start_ns, step->wall_ns}, &predictions);
+            add_step(tally, i,
+                     (ReplayedStep){range_set_outside(pauses, step->start_ns, step->end_ns), step->wall_ns},
+                     &predictions);
     }
     free(predictions.predicted);
     free(predictions.alone);

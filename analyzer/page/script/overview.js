@@ -30,11 +30,18 @@ function stepTile(ranks) {
   ];
 }
 
+// The share of the steps comes first, because the findings measure idle time against the steps too.
 function deviceTile() {
   const devices = rowsOf("utilization");
-  const span = sum(devices, (device) => device.span_ns);
-  const partOf = (column) => share(sum(devices, (device) => device[column]) / span);
-  return span > 0 && ["Device busy", partOf("busy_ns"), `computing ${partOf("compute_ns")}`];
+  const total = (column) => sum(devices, (device) => device[column] ?? 0);
+  if (!(total("span_ns") > 0)) return false;
+  const [busy, computing] = ["busy_ns", "compute_ns"].map((column) => share(total(column) / total("span_ns")));
+  if (!devices.every((device) => device.steps_ns > 0)) return ["Device busy", busy, `computing ${computing}`];
+  return [
+    "Device busy",
+    share(total("step_busy_ns") / total("steps_ns")),
+    `of the steps; ${busy} from its first work to its last, computing ${computing}`,
+  ];
 }
 
 function communicationTile() {

@@ -31,6 +31,7 @@ static char *evidence(const FindingFacts *facts)
 const FindingDefinition allocation_finding = {
     .test = test,
     .evidence = evidence,
+    .culprit = CULPRIT_ALLOCATION,
     .advice = "Keep memory and reuse it, instead of returning it to the driver.",
     .pytorch_advice = "Do not call torch.cuda.empty_cache() in the loop. If tensor sizes vary, set "
                       "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True.",

@@ -33,6 +33,7 @@ static char *evidence(const FindingFacts *facts)
 const FindingDefinition dataloader_finding = {
     .test = test,
     .evidence = evidence,
+    .culprit = CULPRIT_DATALOADER,
     .advice = "Load the next batch while the current step runs, or decode the data before the run.",
     .pytorch_advice = "Give the DataLoader a higher num_workers, and set persistent_workers=True.",
     .cpp_advice = "Let another thread fill a second buffer, and swap the buffers in each step.",

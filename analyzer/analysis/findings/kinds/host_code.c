@@ -26,6 +26,7 @@ static char *evidence(const FindingFacts *facts)
 const FindingDefinition host_code_finding = {
     .test = test,
     .evidence = evidence,
+    .culprit = CULPRIT_HOST_CODE,
     .advice = "Make that code faster, or launch GPU work before it so that both run at the same time.",
     .pytorch_advice =
         "If it prepares input data, a DataLoader's workers can do that. To see which part is slow, mark "

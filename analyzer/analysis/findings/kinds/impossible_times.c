@@ -19,7 +19,8 @@ enum {
 
 static bool is_too_fast(const DeviceEvent *event)
 {
-    return event->type == EVENT_MEMCPY && event->bytes >= LEAST_RATED_BYTES &&
+    return event->type == EVENT_MEMCPY && !(event->flags & DEVICE_MIGRATION) &&
+           event->bytes >= LEAST_RATED_BYTES &&
            event->bytes / MOST_BYTES_PER_NS > event->end_ns - event->start_ns;
 }
 

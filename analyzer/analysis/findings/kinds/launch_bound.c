@@ -12,10 +12,7 @@ static bool test(const FindingContext *context, FindingFacts *facts)
 {
     const Cost *short_kernels = &context->costs.work[WORK_SHORT_KERNEL];
     LaunchOverhead overhead = launch_overhead(context);
-    /* Fusing short kernels also saves their time on the GPU. */
-    Cost cost = {
-        .host_ns = overhead.host_ns, .path_ns = short_kernels->path_ns, .total_ns = short_kernels->total_ns};
-    facts->saving_ns = work_saving_ns(context, &cost);
+    facts->saving_ns = host_saving_ns(context, overhead.host_ns);
     facts->numbers[KERNELS] = overhead.kernels;
     facts->numbers[SHORT_KERNELS] = short_kernels->count - context->costs.short_graph_kernels;
     facts->numbers[OVERHEAD_NS] = overhead.host_ns;
@@ -43,6 +40,7 @@ static char *evidence(const FindingFacts *facts)
 const FindingDefinition launch_bound_finding = {
     .test = test,
     .evidence = evidence,
+    .culprit = CULPRIT_LAUNCHES,
     .advice = "Launch fewer and larger kernels, or replay them as a CUDA graph.",
     .pytorch_advice = "Try a larger batch or torch.compile(mode=\"reduce-overhead\"). In training, also give "
                       "the optimizer fused=True.",

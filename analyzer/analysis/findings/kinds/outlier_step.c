@@ -21,7 +21,7 @@ enum {
  * time in a later step. This returns that step, or NONE. */
 static uint32_t step_where_host_waits(const FindingContext *context, uint32_t slow)
 {
-    const StepPace *pace = &context->window.steps[slow];
+    const StepPace *pace = &context->window.steps[slow].pace;
     const Step *steps = context->model->steps.items;
     uint32_t longest = slow;
     for (size_t i = slow + 1; i < context->model->steps.count && steps[i].start_ns < pace->done_ns; i++)
@@ -55,7 +55,7 @@ static void describe_slowest(const FindingContext *context, uint32_t step, Findi
     identify_step(context->model, step, &numbers[STEP], &numbers[POSITION]);
     identify_step(context->model, step_where_host_waits(context, step), &numbers[WAITING_STEP],
                   &numbers[WAITING_POSITION]);
-    numbers[STEP_NS] = context->window.steps[step].length_ns;
+    numbers[STEP_NS] = context->window.steps[step].pace.length_ns;
     numbers[MEDIAN_NS] = context->window.median_ns;
     numbers[SELECTED_STEPS] = context->window.selected_steps;
     note_largest_part(context, step, facts);
@@ -63,15 +63,15 @@ static void describe_slowest(const FindingContext *context, uint32_t step, Findi
 
 static bool test(const FindingContext *context, FindingFacts *facts)
 {
-    const StepPace *steps = context->window.steps;
+    const WindowStep *steps = context->window.steps;
     uint32_t slowest = NONE;
     facts->saving_ns = facts->numbers[OUTLIERS] = 0;
     for (size_t i = 0; i < context->model->steps.count; i++) {
         if (!steps[i].outlier)
             continue;
         facts->numbers[OUTLIERS]++;
-        facts->saving_ns += steps[i].length_ns - context->window.median_ns;
-        if (slowest == NONE || steps[i].length_ns > steps[slowest].length_ns)
+        facts->saving_ns += steps[i].pace.length_ns - context->window.median_ns;
+        if (slowest == NONE || steps[i].pace.length_ns > steps[slowest].pace.length_ns)
             slowest = i;
     }
     if (slowest == NONE || !saving_is_significant(context, facts->saving_ns))

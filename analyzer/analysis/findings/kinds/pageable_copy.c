@@ -31,15 +31,16 @@ static char *evidence(const FindingFacts *facts)
     Phrase blocked = numbers[BLOCKED_NS] > 0 ? phrase(", and block the host for %s",
                                                       phrase_time_per_step(facts, numbers[BLOCKED_NS]).text)
                                              : (Phrase){0};
-    return memory_format("The program copies %s to or from pageable host memory. The copies take %s%s.%s",
+    return memory_format("The program copies %s to or from pageable host memory. The copies take %s%s.%s%s",
                          phrase_bytes_per_step(facts, numbers[BYTES]).text,
                          phrase_time_per_step(facts, numbers[COPY_NS]).text, blocked.text,
-                         sentence_hotspot(facts, "that time").text);
+                         sentence_hotspot(facts, "that time").text, sentence_blamed(facts).text);
 }
 
 const FindingDefinition pageable_copy_finding = {
     .test = test,
     .evidence = evidence,
+    .culprit = CULPRIT_PAGEABLE_COPIES,
     .advice = "Use pinned host memory, and copy asynchronously.",
     .pytorch_advice =
         "Set pin_memory=True on the DataLoader or the host tensor, and pass non_blocking=True to "

@@ -43,6 +43,7 @@ static char *evidence(const FindingFacts *facts)
 const FindingDefinition synchronization_finding = {
     .test = test,
     .evidence = evidence,
+    .culprit = CULPRIT_SYNCHRONIZATION,
     .advice = "Launch all of a step's work before you wait for a result.",
     .pytorch_advice =
         "Move .item(), .cpu(), printing of tensors and torch.cuda.synchronize() to the end of the "

@@ -33,15 +33,16 @@ static char *evidence(const FindingFacts *facts)
             : (Phrase){0};
     /* Without a source line, the hotspot is usually only the name of the collective. */
     Phrase hotspot = facts->hotspot.source ? sentence_hotspot(facts, "that time") : (Phrase){0};
-    return memory_format("The program makes %s, and each takes %s on the GPU on average.%s%s",
+    return memory_format("The program makes %s, and each takes %s on the GPU on average.%s%s%s",
                          phrase_count_per_step(facts, numbers[COLLECTIVES], one.text, many.text).text,
                          phrase_time(finding_average(numbers[DEVICE_NS], numbers[COLLECTIVES])).text,
-                         host.text, hotspot.text);
+                         host.text, hotspot.text, sentence_blamed(facts).text);
 }
 
 const FindingDefinition tiny_collectives_finding = {
     .test = test,
     .evidence = evidence,
+    .culprit = CULPRIT_TINY_COLLECTIVES,
     .advice = "Put more data into each collective.",
     .pytorch_advice =
         "Let DistributedDataParallel group the gradients (see its bucket_cap_mb), or join small "

@@ -5,7 +5,8 @@
 enum {
     COPIES,
     BYTES,
-    ON_PATH_NS
+    ON_PATH_NS,
+    WITH_CODE_NS /* the same with the host code that leads up to each copy */
 };
 
 static bool test(const FindingContext *context, FindingFacts *facts)
@@ -15,6 +16,7 @@ static bool test(const FindingContext *context, FindingFacts *facts)
     facts->numbers[COPIES] = cost->count;
     facts->numbers[BYTES] = cost->bytes;
     facts->numbers[ON_PATH_NS] = value_add(cost->operator_ns, cost->path_ns);
+    facts->numbers[WITH_CODE_NS] = value_add(cost->host_ns, cost->path_ns);
     facts->hotspot = cost_hotspot(context, cost);
     /* The saving includes all the host code that leads up to each copy. That code may have nothing to do with
      * the copy, so the decision counts only the operators that copy. */
@@ -26,16 +28,22 @@ static bool test(const FindingContext *context, FindingFacts *facts)
 static char *evidence(const FindingFacts *facts)
 {
     const int64_t *numbers = facts->numbers;
-    return memory_format("The program makes %s, of %s each on average. They take %s on the critical path.%s",
-                         phrase_count_per_step(facts, numbers[COPIES], "small copy", "small copies").text,
-                         phrase_bytes(finding_average(numbers[BYTES], numbers[COPIES])).text,
-                         phrase_time_per_step(facts, numbers[ON_PATH_NS]).text,
-                         sentence_hotspot(facts, "the host's time for them").text);
+    Phrase with_code = numbers[WITH_CODE_NS] > numbers[ON_PATH_NS]
+                           ? phrase(", or %s with the host code before each",
+                                    phrase_time_per_step(facts, numbers[WITH_CODE_NS]).text)
+                           : (Phrase){0};
+    return memory_format(
+        "The program makes %s, of %s each on average. They take %s on the critical path%s.%s%s",
+        phrase_count_per_step(facts, numbers[COPIES], "small copy", "small copies").text,
+        phrase_bytes(finding_average(numbers[BYTES], numbers[COPIES])).text,
+        phrase_time_per_step(facts, numbers[ON_PATH_NS]).text, with_code.text,
+        sentence_hotspot(facts, "the host's time for them").text, sentence_blamed(facts).text);
 }
 
 const FindingDefinition tiny_copies_finding = {
     .test = test,
     .evidence = evidence,
+    .culprit = CULPRIT_TINY_COPIES,
     .advice = "Copy many values at once, or keep them on the GPU.",
     .pytorch_advice =
         "Join small tensors with torch.stack() or torch.cat() before .to() or .cpu(), and create "

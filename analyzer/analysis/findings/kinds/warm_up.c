@@ -19,15 +19,17 @@ static bool test(const FindingContext *context, FindingFacts *facts)
 
 static char *evidence(const FindingFacts *facts)
 {
-    return memory_format("The host spends %s in %s, probably to initialize a library or to load a kernel.%s",
-                         phrase_time(facts->numbers[HOST_NS]).text,
-                         phrase_counted(facts->numbers[CALLS], "slow runtime call").text,
-                         sentence_hotspot(facts, "that time").text);
+    return memory_format(
+        "The host spends %s in %s, probably to initialize a library or to load a kernel.%s%s",
+        phrase_time(facts->numbers[HOST_NS]).text,
+        phrase_counted(facts->numbers[CALLS], "slow runtime call").text,
+        sentence_hotspot(facts, "that time").text, sentence_blamed(facts).text);
 }
 
 const FindingDefinition warm_up_finding = {
     .test = test,
     .evidence = evidence,
+    .culprit = CULPRIT_SLOW_CALLS,
     .advice =
         "Run a few steps before you record, or skip the first steps with --steps. If the trace has no steps, "
         "define them with --step-at.",

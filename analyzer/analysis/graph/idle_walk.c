@@ -1,0 +1,173 @@
+#include "analysis/graph/idle_walk.h"
+
+#include "analysis/graph/host_cursors.h"
+
+#include <stdlib.h>
+
+/* A wait in the middle of a step that emptied a device's queue. Without it, the host would be ahead of the
+ * device by `lead_ns`, and could run that much more code before the device falls idle. */
+typedef struct {
+    const BlockingCall *wait; /* or NULL */
+    int64_t lead_ns;
+} LostLead;
+
+typedef struct {
+    const Graph *graph;
+    const Model *model;
+    HostCursors cursors;
+    IdleVisitor *visit;
+    void *context;
+    LostLead *leads; /* at the index of each device's first stream */
+    IdlePiece piece; /* the next piece of the gap starts at its end */
+} Explainer;
+
+static void visit_piece(Explainer *explainer, int64_t to_ns, IdleCause cause, uint32_t host_event,
+                        uint32_t awaited)
+{
+    IdlePiece *piece = &explainer->piece;
+    *piece = (IdlePiece){piece->end_ns, to_ns, piece->stream, cause, host_event, awaited, piece->next};
+    explainer->visit(explainer->context, piece);
+}
+
+/* Gives the gap this cause up to `to_ns`, except in pauses and while missing work runs. */
+static void explain_until(Explainer *explainer, int64_t to_ns, IdleCause cause, uint32_t host_event,
+                          uint32_t awaited)
+{
+    while (explainer->piece.end_ns < to_ns) {
+        int64_t until_ns = to_ns;
+        Recorded recorded = graph_recorded_at(explainer->graph, explainer->piece.end_ns, &until_ns);
+        if (recorded == RECORDED_NOTHING)
+            explainer->piece.end_ns = until_ns;
+        else if (recorded == RECORDED_PARTLY)
+            visit_piece(explainer, until_ns, IDLE_STREAM_WAIT, NONE, NONE);
+        else
+            visit_piece(explainer, until_ns, cause, host_event, awaited);
+    }
+}
+
+/* A lead counts only for the launches of the same team in the same step. */
+static bool lead_holds(const Explainer *explainer, const LostLead *lead, uint32_t launch)
+{
+    const Model *model = explainer->model;
+    return lead->wait && launch != NONE && lead->wait->team == graph_team_of(explainer->graph, launch) &&
+           model->host[lead->wait->call].step == model->host[launch].step &&
+           range_set_within(&model->trace->pauses, lead->wait->end_ns, explainer->piece.end_ns) == 0;
+}
+
+/* `blocking` is the team's last wait before the launch, or NULL. */
+static LostLead *update_lead(Explainer *explainer, const BlockingCall *blocking, uint32_t launch)
+{
+    LostLead *lead = &explainer->leads[explainer->piece.stream];
+    if (!lead_holds(explainer, lead, launch))
+        *lead = (LostLead){0};
+    if (!blocking || !blocking->mid_step || blocking->end_ns < explainer->piece.end_ns ||
+        blocking == lead->wait)
+        return lead;
+    int64_t blocked_ns = graph_blocked_ns(explainer->graph, blocking);
+    if (blocked_ns >= lead->lead_ns)
+        *lead = (LostLead){blocking, blocked_ns};
+    return lead;
+}
+
+static void blame_code(Explainer *explainer, int64_t to_ns, uint32_t host_event, LostLead *lead)
+{
+    int64_t avoidable_ns = value_min(lead->lead_ns, to_ns - explainer->piece.end_ns);
+    if (avoidable_ns > 0)
+        explain_until(explainer, explainer->piece.end_ns + avoidable_ns, IDLE_SYNCHRONIZATION,
+                      lead->wait->call, lead->wait->awaited);
+    lead->lead_ns -= avoidable_ns;
+    explain_until(explainer, to_ns, IDLE_HOST, host_event, NONE);
+}
+
+/* Blames the gap up to `to_ns` on what the launching team did in it. */
+static void blame_host(Explainer *explainer, int64_t to_ns, uint32_t launch)
+{
+    const Graph *graph = explainer->graph;
+    const Model *model = explainer->model;
+    uint32_t team = graph_team_of(graph, launch);
+    const BlockingCall *blocking = graph_blocking_call_before(graph, team, to_ns, launch);
+    LostLead *lead = update_lead(explainer, blocking, launch);
+    while (explainer->piece.end_ns < to_ns) {
+        int64_t from_ns = explainer->piece.end_ns, until_ns = to_ns;
+        uint32_t event =
+            host_cursors_read(&explainer->cursors, explainer->piece.stream, team, from_ns, &until_ns);
+        if (event != NONE && model->host[event].phase == EVENT_DATALOADER) {
+            explain_until(explainer, until_ns, IDLE_DATALOADER, event, NONE);
+        } else if (blocking && event == blocking->call) {
+            explain_until(explainer, until_ns, IDLE_SYNCHRONIZATION, event, blocking->awaited);
+        } else if (event != NONE &&
+                   call_kind_is_sync(graph_call_kind(graph, &model->trace->host.items[event]))) {
+            explain_until(explainer, until_ns, IDLE_SYNCHRONIZATION, event, NONE);
+        } else {
+            blame_code(explainer, until_ns, event, lead);
+        }
+    }
+}
+
+static void explain_gap(Explainer *explainer, uint32_t stream, int64_t from_ns, uint32_t next)
+{
+    const Model *model = explainer->model;
+    const DeviceLinks *links = &explainer->graph->links[next];
+    uint32_t launch = model->device[next].launch;
+    bool waited = links->start_reason >= START_AFTER_UNSEEN;
+    int64_t to_ns = model->trace->device.items[next].start_ns;
+    int64_t launched_ns = launch != NONE ? model->trace->host.items[launch].start_ns
+                          : waited       ? from_ns
+                                         : to_ns;
+    explainer->piece = (IdlePiece){.end_ns = from_ns, .stream = stream, .next = next};
+    if (launched_ns > from_ns)
+        blame_host(explainer, value_min(launched_ns, to_ns), launch);
+    if (waited)
+        explain_until(explainer, to_ns, IDLE_STREAM_WAIT, NONE,
+                      links->start_reason == START_AFTER_UNSEEN ? NONE : links->cause);
+    else if (launch != NONE)
+        explain_until(explainer, to_ns,
+                      model->host[launch].phase == EVENT_DATALOADER ? IDLE_DATALOADER : IDLE_LAUNCH, launch,
+                      NONE);
+}
+
+/* `busy_until` has the end of each device's work so far, or UNKNOWN. */
+static void explain_gaps(Explainer *explainer, Range edges, int64_t busy_until[])
+{
+    const Graph *graph = explainer->graph;
+    int64_t first_ns = edges.start_ns < edges.end_ns ? edges.start_ns : INT64_MAX;
+    for (size_t i = 0; i < graph->timed_count; i++) {
+        const DeviceEvent *event = &graph->model->trace->device.items[i];
+        if (!model_selects(graph->model, graph->model->device[i].step))
+            continue;
+        uint32_t stream = graph->first_streams[event->stream];
+        int64_t from_ns = busy_until[stream] == UNKNOWN ? first_ns : busy_until[stream];
+        if (event->start_ns > from_ns)
+            explain_gap(explainer, stream, from_ns, i);
+        busy_until[stream] = value_max(busy_until[stream], event->end_ns);
+    }
+}
+
+static void explain_end(Explainer *explainer, Range edges, uint32_t stream, int64_t busy_until_ns)
+{
+    if (busy_until_ns == UNKNOWN || edges.end_ns <= edges.start_ns)
+        return;
+    explainer->piece =
+        (IdlePiece){.end_ns = value_max(busy_until_ns, edges.start_ns), .stream = stream, .next = NONE};
+    blame_host(explainer, edges.end_ns, NONE);
+}
+
+void idle_walk(const Graph *graph, Range edges, IdleVisitor *visit, void *context)
+{
+    size_t stream_count = graph->model->trace->streams.count;
+    Explainer explainer = {.graph = graph,
+                           .model = graph->model,
+                           .cursors = host_cursors_new(graph),
+                           .visit = visit,
+                           .context = context,
+                           .leads = memory_zeroed(stream_count, sizeof *explainer.leads)};
+    int64_t *busy_until = memory_new(stream_count, sizeof *busy_until);
+    for (size_t i = 0; i < stream_count; i++)
+        busy_until[i] = UNKNOWN;
+    explain_gaps(&explainer, edges, busy_until);
+    for (size_t i = 0; i < stream_count; i++)
+        explain_end(&explainer, edges, i, busy_until[i]);
+    free(busy_until);
+    free(explainer.leads);
+    host_cursors_free(&explainer.cursors);
+}
