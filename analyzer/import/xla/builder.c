@@ -233,6 +233,8 @@ void xla_add_event(XlaBuilder *builder, XlaLine *line, const XlaEvent *event)
 void xla_builder_finish(XlaBuilder *builder)
 {
     Trace *trace = builder->trace;
+    if (trace->device.count > 0)
+        xla_add_waits(trace);
     xla_add_operators(builder);
     trace->health[HEALTH_UNREAD_DEVICE_EVENTS] += builder->unread_events;
     if (builder->unread_events > 0)

@@ -63,5 +63,8 @@ int64_t xla_next_number(const char **at);
 XlaMeaning xla_kernel_details(Trace *trace, const char *details);
 XlaMeaning xla_copy_details(Trace *trace, const char *details);
 
+/* waits.c */
+void xla_add_waits(Trace *trace);
+
 /* operators.c */
 void xla_add_operators(XlaBuilder *builder);

@@ -21,7 +21,14 @@ enum {
 };
 
 typedef struct {
+    const DeviceEvent *first;
+    uint32_t launch;
+    NameId name;
+} Mark;
+
+typedef struct {
     Trace *trace;
+    Mark last_mark;
     size_t host_count;   /* before any operator was added */
     IdMap calls;         /* from a correlation id to a host event */
     NameId *operators;   /* for each host event that is a launch, its operator, or NO_NAME */
@@ -54,28 +61,27 @@ static void add_operator(Trace *trace, NameId name, uint32_t thread, int64_t sta
                                             .type = EVENT_OPERATOR};
 }
 
-/* The kernels that one operator has in a graph follow one another, and share a mark. */
-static bool continues_last_mark(const Trace *trace, uint32_t index, NameId name)
+/* The device events of one call of an operator follow one another on a stream, and share a mark. When the
+ * first of them comes again, the operator has been called again. */
+static bool continues_last_mark(const Linker *linker, const DeviceEvent *event, uint32_t launch, NameId name)
 {
-    if (trace->captures.count == 0)
-        return false;
-    CaptureLink last = trace->captures.items[trace->captures.count - 1];
-    const DeviceEvent *event = &trace->device.items[index],
-                      *previous = &trace->device.items[last.device_event];
-    return trace->host.items[last.host_event].name == name && event->correlation &&
-           event->correlation == previous->correlation && event->name != previous->name;
+    const DeviceEvent *first = linker->last_mark.first;
+    return first && linker->last_mark.name == name && linker->last_mark.launch == launch &&
+           first->stream == event->stream && first->name != event->name;
 }
 
-static void add_mark(Trace *trace, uint32_t index, uint32_t launch, NameId name)
+static void add_mark(Linker *linker, uint32_t index, uint32_t launch, NameId name)
 {
+    Trace *trace = linker->trace;
     const DeviceEvent *event = &trace->device.items[index];
-    if (!continues_last_mark(trace, index, name)) {
+    if (!continues_last_mark(linker, event, launch, name)) {
         uint32_t thread =
             launch == NONE ? trace_thread(trace, 0, MARK_THREAD_ID) : trace->host.items[launch].thread;
         int64_t time_ns = launch == NONE ? event->start_ns : trace->host.items[launch].start_ns;
         if (thread == NONE || (launch == NONE && event->flags & DEVICE_UNTIMED))
             return;
         add_operator(trace, name, thread, time_ns, time_ns);
+        linker->last_mark = (Mark){event, launch, name};
     }
     *array_push(&trace->captures) = (CaptureLink){index, trace->host.count - 1};
 }
@@ -88,7 +94,7 @@ static void link_device_event(Linker *linker, XlaOperator named)
     if (is_direct && linker->operators[launch] == NO_NAME)
         linker->operators[launch] = named.name;
     if (!is_direct || linker->operators[launch] != named.name)
-        add_mark(linker->trace, index, launch, named.name);
+        add_mark(linker, index, launch, named.name);
 }
 
 static bool encloses(const HostEvent *outer, const HostEvent *inner)

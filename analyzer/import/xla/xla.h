@@ -100,8 +100,8 @@ void xla_set_number(XlaEvent *event, XlaStat stat, int64_t number);
 /* Add the events of each line in the order of the file. */
 void xla_add_event(XlaBuilder *builder, XlaLine *line, const XlaEvent *event);
 
-/* Adds the operators of the device events, sets the trace's format and device timing, and frees the builder.
- * The times of events must be final, or move together afterwards. */
+/* Adds the host's waits and the device events' operators, sets the trace's format and device timing, and
+ * frees the builder. The times of events must be final, or move together afterwards. */
 void xla_builder_finish(XlaBuilder *builder);
 
 /* If the name has the form "$train.py:12 main", this adds its frame to the trace. */

@@ -76,13 +76,17 @@ static void read_fact(XplaneMetadata *metadata, Wire message, PlaneFacts *facts)
         facts->jax_version = xplane_value_word(metadata, &stat.value);
 }
 
-/* AMD's version numbers are not CUDA's compute capability. XLA works out the bandwidth for memory that moves
- * two bits for each clock and lane, which is not true of all AMD's. */
+/* For AMD's GPUs, XLA gives no name, a version that is not a compute capability, and a bandwidth that assumes
+ * two bits for each clock cycle and pin, which is half of an MI300's. */
 static void add_device(XplaneHost *host, PlaneFacts *facts)
 {
     Device *device = &facts->device;
-    device->name = names_add(&host->trace->names, xla_word_text(host->builder, facts->name));
-    if (strcmp(xla_word_text(host->builder, facts->vendor), "AMD") == 0)
+    const char *vendor = xla_word_text(host->builder, facts->vendor);
+    char *generic = memory_format("%s GPU", vendor);
+    device->name =
+        names_add(&host->trace->names, facts->name ? xla_word_text(host->builder, facts->name) : generic);
+    free(generic);
+    if (strcmp(vendor, "AMD") == 0)
         device->compute_major = device->compute_minor = device->peak_bytes_per_second = UNKNOWN;
     trace_add_device(host->trace, device);
 }
@@ -94,7 +98,7 @@ static void read_facts(XplaneMetadata *metadata, XlaPlane kind, Wire plane)
     for (WireField field; wire_next(&plane, &field);)
         if (field.tag == XPLANE_STAT)
             read_fact(metadata, field.bytes, &facts);
-    if (kind.kind == XLA_PLANE_GPU)
+    if (kind.kind == XLA_PLANE_GPU && (facts.name != NO_NAME || facts.vendor != NO_NAME))
         add_device(host, &facts);
     if (facts.jax_version != NO_NAME)
         name_framework(host->trace, xla_word_text(host->builder, facts.jax_version));
