@@ -2,8 +2,11 @@
  * first comment names the folders with its seed inputs. */
 #pragma once
 
+#include "base/text.h"
 #include "import/import.h"
 #include "pipeline/tables.h"
+
+#include <stdlib.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -15,6 +18,31 @@ static inline ImportOptions fuzz_import_options(void)
     options.limits.events = 20000;
     options.limits.unpacked_bytes = 256 << 10;
     return options;
+}
+
+static inline void fuzz_require(bool condition)
+{
+    if (!condition)
+        abort();
+}
+
+static inline void fuzz_require_interval(int64_t start_ns, int64_t end_ns)
+{
+    fuzz_require(-TIME_LIMIT_NS < start_ns && start_ns <= end_ns && end_ns < TIME_LIMIT_NS);
+}
+
+/* Checks what model/events.h promises to the analyses, and that every name is valid UTF-8. */
+static inline void fuzz_require_valid(const Trace *trace)
+{
+    ARRAY_FOR_EACH (event, &trace->host)
+        fuzz_require_interval(event->start_ns, event->end_ns);
+    ARRAY_FOR_EACH (event, &trace->device)
+        fuzz_require_interval(event->start_ns, event->end_ns);
+    ARRAY_FOR_EACH (event, &trace->memory)
+        fuzz_require_interval(event->time_ns, event->time_ns);
+    for (NameId name = 0; name < names_limit(&trace->names); name++)
+        for (const char *at = names_text(&trace->names, name); *at;)
+            fuzz_require(text_next(&at) != TEXT_INVALID);
 }
 
 /* Runs every view on the traces, and frees them. Whatever an importer returns must be safe to analyze. */

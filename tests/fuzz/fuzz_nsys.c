@@ -28,12 +28,6 @@ typedef struct {
     size_t most_bytes;
 } Description;
 
-static void require(bool condition)
-{
-    if (!condition)
-        abort();
-}
-
 static const TableReader *table_containing(const char *word)
 {
     for (size_t i = 0; i < NSYS_TABLE_COUNT; i++)
@@ -121,7 +115,7 @@ static void read_lines(Description *description, char *text)
 static uint8_t *build_database(const uint8_t *data, size_t size, size_t *length)
 {
     Description description = {.most_bytes = SIZE_MAX};
-    require(sqlite3_open(":memory:", &description.database) == SQLITE_OK);
+    fuzz_require(sqlite3_open(":memory:", &description.database) == SQLITE_OK);
     sqlite3_exec(description.database, "PRAGMA page_size = 512", NULL, NULL, NULL);
     char *text = memory_copy_text((const char *)data, size);
     read_lines(&description, text);
@@ -132,25 +126,6 @@ static uint8_t *build_database(const uint8_t *data, size_t size, size_t *length)
     sqlite3_close(description.database);
     *length = !bytes ? 0 : (size_t)whole < description.most_bytes ? (size_t)whole : description.most_bytes;
     return bytes;
-}
-
-static void require_interval(int64_t start_ns, int64_t end_ns)
-{
-    require(-TIME_LIMIT_NS < start_ns && start_ns <= end_ns && end_ns < TIME_LIMIT_NS);
-}
-
-/* Checks what model/events.h promises to the analyses, and that every name is valid UTF-8. */
-static void require_valid(const Trace *trace)
-{
-    ARRAY_FOR_EACH (event, &trace->host)
-        require_interval(event->start_ns, event->end_ns);
-    ARRAY_FOR_EACH (event, &trace->device)
-        require_interval(event->start_ns, event->end_ns);
-    ARRAY_FOR_EACH (event, &trace->memory)
-        require_interval(event->time_ns, event->time_ns);
-    for (NameId name = 0; name < names_limit(&trace->names); name++)
-        for (const char *at = names_text(&trace->names, name); *at;)
-            require(text_next(&at) != TEXT_INVALID);
 }
 
 /* With the path "-", the importer reads a temporary copy. With the path of a real file, it reads that in
@@ -166,7 +141,7 @@ static void import_database(const char *path, const uint8_t *bytes, size_t lengt
         nsys_importer.import(&file, &traces, &error);
     input_close(file.input);
     ARRAY_FOR_EACH (trace, &traces)
-        require_valid(*trace);
+        fuzz_require_valid(*trace);
     fuzz_analyze(&traces);
 }
 
@@ -174,7 +149,7 @@ static void import_from_file(const uint8_t *bytes, size_t length)
 {
     char *path = memory_format("%s/fuzz-nsys-XXXXXX", getenv("TMPDIR") ?: "/tmp");
     int descriptor = mkstemp(path);
-    require(descriptor >= 0 && write(descriptor, bytes, length) == (ssize_t)length);
+    fuzz_require(descriptor >= 0 && write(descriptor, bytes, length) == (ssize_t)length);
     close(descriptor);
     import_database(path, bytes, length);
     unlink(path);

@@ -57,7 +57,7 @@ def recorded(tmp_path_factory):
 
 
 def by_thread(events):
-    """Turn (thread, name, start, duration) into a sorted list for each thread, with times from the first event."""
+    """Turn (thread, name, start, duration) into a sorted list for each thread. Times count from 0."""
     origin, threads = min(event[2] for event in events), defaultdict(list)
     for thread, name, start, duration in events:
         threads[thread].append((start - origin, duration, name))

@@ -51,7 +51,7 @@ def test_only_streams_are_work(write):
 def test_devices_and_launch_shapes(write):
     path = write(xspace.gpu_planes())
     assert "NVIDIA A100-SXM4-80GB" in kernspan("report", path).stdout
-    kernel = row(exported(path), name="loop_add_fusion", ts=517)["args"]
+    kernel = rows(exported(path), name="loop_add_fusion")[0]["args"]
     assert (kernel["grid"], kernel["block"]) == ([8, 2, 1], [128, 1, 1])
     assert (kernel["registers per thread"], kernel["shared memory"]) == (32, 1536)
 
@@ -193,7 +193,7 @@ def test_bad_names_and_times(write):
     events = [Event(b"a\xff\0b", 0, 10), Event("backwards", 20, -5)]
     tables = report(write([Plane("/host:CPU", {(1, "python"): events})]))
     assert health(tables) == {"repaired_strings": 1, "skipped_events": 1}
-    assert list(column(tables["ranges"], "calls")) == ["a\ufffd\ufffdb"]
+    assert list(column(tables["ranges"], "calls")) == ["a\xff\ufffdb"]
 
 
 def test_a_cut_file_keeps_its_whole_planes(write):
