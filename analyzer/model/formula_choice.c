@@ -19,6 +19,28 @@ static const char *const no_arithmetic_names[] = {
 #undef FORMULA
 #undef NO_ARITHMETIC
 
+/* Operators with no formula that PyTorch writes in terms of other operators. */
+static const char *const composite_names[] = {
+    " einsum tensordot inner outer ger kron linalg_matmul linalg_multi_dot linalg_vecdot chain_matmul "
+    "matrix_power "
+    "linalg_matrix_power bilinear ",
+    " lstm_cell gru_cell rnn_tanh_cell rnn_relu_cell _convolution_mode ",
+    " cross_entropy_loss nll_loss nll_loss_nd nll_loss2d l1_loss kl_div binary_cross_entropy_with_logits "
+    "poisson_nll_loss cosine_embedding_loss hinge_embedding_loss margin_ranking_loss triplet_margin_loss "
+    "ctc_loss ",
+    " cosine_similarity pairwise_distance cdist pdist linalg_norm linalg_matrix_norm frobenius_norm "
+    "_weight_norm "
+    "embedding_bag ",
+    " multiply divide subtract negative absolute float_power nanmean diff sum_to_size isclose allclose "
+    "argsort "
+    "logsumexp special_softmax special_log_softmax special_expit gather_backward index_select_backward "
+    "value_selecting_reduction_backward "};
+
+/* These read the parts of a sparse tensor. The other operators on such tensors have "sparse" in their names.
+ */
+static const char *const sparse_part_names[] = {
+    " _nnz _indices _values sparse_dim dense_dim crow_indices col_indices ccol_indices row_indices "};
+
 /* Operators outside "aten::" that only do bookkeeping or communication. */
 static const char *const no_arithmetic_prefixes[] = {"CUDAGraph.replay",
                                                      "torch.compile",
@@ -37,6 +59,7 @@ static const char *const no_arithmetic_prefixes[] = {"CUDAGraph.replay",
 enum {
     FORMULA_COUNT = sizeof formula_names / sizeof *formula_names,
     NO_ARITHMETIC_COUNT = sizeof no_arithmetic_names / sizeof *no_arithmetic_names,
+    COMPOSITE_COUNT = sizeof composite_names / sizeof *composite_names,
     PREFIX_COUNT = sizeof no_arithmetic_prefixes / sizeof *no_arithmetic_prefixes,
     WORD_BYTES = 80
 };
@@ -76,9 +99,15 @@ static FormulaChoice choose_for_aten(const char *name)
         return (FormulaChoice){.kind = FORMULA_NONE};
     int row = find_word(word, formula_names, FORMULA_COUNT);
     if (row >= 0)
-        return (FormulaChoice){kind, row};
+        return (FormulaChoice){.kind = kind, .row = row};
+    if (find_word(word, sparse_part_names, 1) >= 0)
+        return (FormulaChoice){.kind = FORMULA_NO_ARITHMETIC, .is_sparse = true};
+    if (find_word(word, composite_names, COMPOSITE_COUNT) >= 0)
+        return (FormulaChoice){.kind = FORMULA_COMPOSITE};
     bool computes_nothing = find_word(word, no_arithmetic_names, NO_ARITHMETIC_COUNT) >= 0;
-    return (FormulaChoice){.kind = computes_nothing ? FORMULA_NO_ARITHMETIC : FORMULA_NONE};
+    return (FormulaChoice){.kind = computes_nothing ? FORMULA_NO_ARITHMETIC : FORMULA_NONE,
+                           .is_builtin = true,
+                           .is_sparse = strstr(name, "sparse") != NULL};
 }
 
 FormulaChoice formula_choice_of(const char *operator_name)
@@ -88,5 +117,7 @@ FormulaChoice formula_choice_of(const char *operator_name)
     for (int i = 0; i < PREFIX_COUNT; i++)
         if (skip_prefix(&operator_name, no_arithmetic_prefixes[i]))
             return (FormulaChoice){.kind = FORMULA_NO_ARITHMETIC};
-    return (FormulaChoice){.kind = FORMULA_NONE};
+    return (FormulaChoice){.kind = FORMULA_NONE,
+                           .is_builtin = skip_prefix(&operator_name, "Torch-Compiled Region") ||
+                                         skip_prefix(&operator_name, "CompiledFunction")};
 }

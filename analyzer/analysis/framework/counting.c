@@ -40,15 +40,15 @@ static uint32_t count_event(Counting *counting, const Model *model, const HostEv
 }
 
 /* Events with the same name and the same inputs have the same count, so it is cached. */
-static void count_outermost(Counting *counting, const Model *model)
+static void count_outermost(Counting *counting, const Model *model, const FormulaChoice formulas[])
 {
-    FormulaChoice *formulas = model_operator_formulas(model);
     IdMap seen = {0};
     ARRAY(uint32_t) cached = {0};
     for (size_t i = 0; i < model->trace->host.count; i++) {
         const HostEvent *event = &model->trace->host.items[i];
         uint32_t parent = model->host[i].parent;
-        if (parent != NONE && (counting->of[parent] == COUNTED_ABOVE || counting_work(counting, parent))) {
+        if (parent != NONE && (counting->of[parent] == COUNTED_ABOVE || counting_work(counting, parent) ||
+                               formulas[model->trace->host.items[parent].name].is_sparse)) {
             counting->of[i] = COUNTED_ABOVE;
         } else if (event->type == EVENT_OPERATOR || event->type == EVENT_MODULE) {
             uint32_t *index = id_map_at(&seen, (uint64_t)event->type << 32 | event->name, event->detail);
@@ -63,16 +63,20 @@ static void count_outermost(Counting *counting, const Model *model)
     }
     array_free(&cached);
     id_map_free(&seen);
-    free(formulas);
 }
 
+/* What lies below an event, at any depth. */
 enum {
     CALLS_OPERATOR = 1 << 0,
-    CALLS_ARITHMETIC = 1 << 1,
+    CALLS_ARITHMETIC = 1 << 1, /* an operator that computes, whether or not it is counted */
+    CALLS_UNCOUNTED = 1 << 2,
+    CALLS_SPARSE = 1 << 3,
+    CALLS_KERNEL = 1 << 4,
+    HAS_OWN_KERNEL = 1 << 5, /* no other operator lies between it and that kernel's launch */
 };
 
-/* A backward node, such as ViewBackward0, computes only through the operators that it calls. If it calls
- * none, it computes nothing. */
+/* Unless it launches a kernel itself, a backward node, such as ViewBackward0, computes only through the
+ * operators that it calls. If it calls none, it computes nothing. */
 static bool is_backward_node(const Model *model, uint32_t event)
 {
     uint32_t parent = model->host[event].parent;
@@ -92,23 +96,88 @@ static bool may_compute_unrecorded(const Model *model, uint32_t event)
     return !model_name_is(model, name, NAME_PASSES_THROUGH);
 }
 
-/* Visits children before their parents, so `below` tells what each event calls, at any depth. */
-static void find_uncounted(Counting *counting, const Model *model)
+/* Whether the recorder made the operator from a frame of a call's stack. */
+static bool is_stack_frame(const Model *model, uint32_t event)
+{
+    const Trace *trace = model->trace;
+    uint32_t detail = trace->host.items[event].detail;
+    return trace->run.is_native && (detail == NONE || trace->details.items[detail].shape == NO_NAME);
+}
+
+/* Whether an operator that could not be counted does no arithmetic but that of the operators below it. On the
+ * host, only its name can show that. On a device, so can its kernels. Of PyTorch's own operators that nest,
+ * such as the variants of a convolution, only the innermost is listed. An extension's operator is listed too,
+ * since that is the name which its users know. */
+static bool only_wraps(const Model *model, uint32_t event, FormulaChoice formula, unsigned below)
+{
+    if (below & HAS_OWN_KERNEL)
+        return false;
+    if (is_backward_node(model, event))
+        return true;
+    if (!(below & CALLS_ARITHMETIC))
+        return false;
+    if (formula.kind == FORMULA_COMPOSITE || formula.kind == FORMULA_ON_LISTS)
+        return true;
+    if (!(below & CALLS_UNCOUNTED))
+        return below & CALLS_KERNEL;
+    return formula.kind == FORMULA_ON_TENSORS || (formula.is_builtin && below & CALLS_KERNEL) ||
+           is_stack_frame(model, event);
+}
+
+/* A formula reads the shapes, and those do not tell how many elements a sparse tensor has. */
+static bool is_on_sparse_tensors(const Counting *counting, const Model *model, uint32_t index, unsigned below)
+{
+    const Work *work = counting_work(counting, index);
+    uint32_t detail = model->trace->host.items[index].detail;
+    return below & CALLS_SPARSE && work && work->flops > 0 &&
+           model->trace->details.items[detail].flops == UNKNOWN;
+}
+
+/* Returns the event's value for Counting.of, given what lies below it. */
+static uint32_t reconsider(const Counting *counting, const Model *model, uint32_t index,
+                           FormulaChoice formula, unsigned below)
+{
+    uint32_t value = counting->of[index];
+    if (value == UNCOUNTED)
+        return only_wraps(model, index, formula, below) ? COUNTS_NOTHING : UNCOUNTED;
+    if (value == COUNTS_NOTHING && model->trace->host.items[index].type == EVENT_MODULE)
+        return !(below & CALLS_OPERATOR) && may_compute_unrecorded(model, index) ? UNCOUNTED : COUNTS_NOTHING;
+    return is_on_sparse_tensors(counting, model, index, below) ? UNCOUNTED : value;
+}
+
+/* What the event itself adds to what lies below its parent. */
+static unsigned seen_from_above(const Counting *counting, uint32_t index, EventType type,
+                                FormulaChoice formula)
+{
+    const Work *work = counting_work(counting, index);
+    return (type == EVENT_OPERATOR || type == EVENT_MODULE ? CALLS_OPERATOR : 0) |
+           (counting->of[index] == UNCOUNTED ? CALLS_ARITHMETIC | CALLS_UNCOUNTED : 0) |
+           (work && work->flops > 0 ? CALLS_ARITHMETIC : 0) | (formula.is_sparse ? CALLS_SPARSE : 0);
+}
+
+static uint8_t *mark_kernels(const Model *model)
 {
     uint8_t *below = memory_zeroed(model->trace->host.count, 1);
+    MODEL_FOR_EACH (i, event, node, model, device) {
+        uint32_t owner =
+            event->type == EVENT_KERNEL && !node->communicates ? model_device_operator(model, node) : NONE;
+        if (owner != NONE)
+            below[owner] = HAS_OWN_KERNEL | CALLS_KERNEL;
+    }
+    return below;
+}
+
+/* Visits children before their parents, so `below` is complete when an event is reached. */
+static void find_uncounted(Counting *counting, const Model *model, const FormulaChoice formulas[])
+{
+    uint8_t *below = mark_kernels(model);
     for (size_t i = model->trace->host.count; i-- > 0;) {
-        uint32_t *own = &counting->of[i], parent = model->host[i].parent;
-        EventType type = model->trace->host.items[i].type;
-        if (*own == UNCOUNTED && (below[i] & CALLS_ARITHMETIC || is_backward_node(model, i)))
-            *own = COUNTS_NOTHING;
-        else if (*own == COUNTS_NOTHING && type == EVENT_MODULE && !below[i] &&
-                 may_compute_unrecorded(model, i))
-            *own = UNCOUNTED;
-        const Work *work = counting_work(counting, i);
+        const HostEvent *event = &model->trace->host.items[i];
+        uint32_t parent = model->host[i].parent;
+        counting->of[i] = reconsider(counting, model, i, formulas[event->name], below[i]);
         if (parent != NONE)
-            below[parent] |= below[i] |
-                             (type == EVENT_OPERATOR || type == EVENT_MODULE ? CALLS_OPERATOR : 0) |
-                             (*own == UNCOUNTED || (work && work->flops > 0) ? CALLS_ARITHMETIC : 0);
+            below[parent] |= (below[i] & ~HAS_OWN_KERNEL) |
+                             seen_from_above(counting, i, event->type, formulas[event->name]);
     }
     free(below);
 }
@@ -116,8 +185,10 @@ static void find_uncounted(Counting *counting, const Model *model)
 Counting counting_of(const Model *model)
 {
     Counting counting = {.of = memory_new(model->trace->host.count, sizeof *counting.of)};
-    count_outermost(&counting, model);
-    find_uncounted(&counting, model);
+    FormulaChoice *formulas = model_operator_formulas(model);
+    count_outermost(&counting, model, formulas);
+    find_uncounted(&counting, model, formulas);
+    free(formulas);
     if (model->trace->captures.count > 0) {
         bool *counted = memory_new(model->trace->host.count, sizeof *counted);
         for (size_t i = 0; i < model->trace->host.count; i++)

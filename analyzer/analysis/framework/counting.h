@@ -1,9 +1,9 @@
 /* Decides which host events count towards the FLOPs, so that no arithmetic counts twice.
  *
  * The outermost event with a formula counts, and nothing under it does: aten::linear counts, and the
- * aten::addmm that it calls does not. An operator with no formula, such as aten::einsum, counts through the
- * operators that it calls. If none of those computes anything, its arithmetic is unknown: it is "uncounted".
- */
+ * aten::addmm that it calls does not. Under an operator with no formula, the operators that it calls count.
+ * Its own arithmetic is unknown, so it is "uncounted", unless it is known only to wrap them, as aten::einsum
+ * does. */
 #pragma once
 
 #include "analysis/framework/formulas.h"

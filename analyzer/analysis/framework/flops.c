@@ -21,7 +21,7 @@ static const Column columns[] = {
     [CPU] = {"cpu_ns", CELL_TIME, MERGE_SUM, SHOW_ALWAYS},
     [DEVICE] = {"device_ns", CELL_TIME, MERGE_SUM, SHOW_IF_NONZERO},
     [RATE] = {"flops_per_s", CELL_REAL, MERGE_DERIVED, SHOW_ALWAYS},
-    [UNCOUNTED_CALLS] = {"uncounted_calls", CELL_COUNT, MERGE_SUM, SHOW_IN_DATA},
+    [UNCOUNTED_CALLS] = {"uncounted_calls", CELL_COUNT, MERGE_SUM, SHOW_IF_NONZERO},
 };
 
 static bool computes(const Model *model, const Counting *counting, uint32_t index)

@@ -15,6 +15,7 @@ enum {
     BACKWARD_DEVICE,
     MACS,
     FLOPS,
+    UNCOUNTED_CALLS,
     POSITION
 };
 
@@ -31,6 +32,7 @@ static const Column columns[] = {
     [BACKWARD_DEVICE] = {"backward_device_ns", CELL_TIME, MERGE_SUM, SHOW_IN_DATA},
     [MACS] = {"macs", CELL_COUNT, MERGE_SUM, SHOW_IN_DATA},
     [FLOPS] = {"flops", CELL_COUNT, MERGE_SUM, SHOW_IF_NONZERO},
+    [UNCOUNTED_CALLS] = {"uncounted_calls", CELL_COUNT, MERGE_SUM, SHOW_IF_NONZERO},
     [POSITION] = {"position", CELL_ID, MERGE_MIN, SHOW_NEVER},
 };
 
@@ -44,6 +46,7 @@ static void fill(const Tally *tally, Cell row[], const ModuleCall *call, bool co
     bool known = counts && (forward.flops > 0 || forward.uncounted == 0);
     row[MACS].integer = known ? forward.macs : UNKNOWN;
     row[FLOPS].integer = known ? forward.flops : UNKNOWN;
+    row[UNCOUNTED_CALLS].integer = counts ? forward.uncounted : UNKNOWN;
     row[POSITION].integer = call->event;
 }
 

@@ -43,14 +43,14 @@ static const Column columns[] = {
     [BACKWARD_CPU] = {"backward_cpu_ns", CELL_TIME, MERGE_SUM, SHOW_IN_DATA},
     [BACKWARD_DEVICE] = {"backward_device_ns", CELL_TIME, MERGE_SUM, SHOW_IN_DATA},
     [BACKWARD_FLOPS] = {"backward_flops", CELL_COUNT, MERGE_SUM, SHOW_IN_DATA},
-    [UNCOUNTED_CALLS] = {"uncounted_calls", CELL_COUNT, MERGE_SUM, SHOW_IN_DATA},
+    [UNCOUNTED_CALLS] = {"uncounted_calls", CELL_COUNT, MERGE_SUM, SHOW_IF_NONZERO},
     [PARENT] = {"parent", CELL_TEXT, MERGE_FIRST, SHOW_IN_DATA},
     [DEPTH] = {"depth", CELL_ID, MERGE_FIRST, SHOW_IN_DATA},
     [CPU_AVG] = {"avg_cpu_ns", CELL_TIME, MERGE_DERIVED, SHOW_IN_DATA},
     [DEVICE_AVG] = {"avg_device_ns", CELL_TIME, MERGE_DERIVED, SHOW_IN_DATA},
     [POSITION] = {"position", CELL_ID, MERGE_MIN, SHOW_NEVER},
     [HEAVY] = {"heavy", CELL_FLAG, MERGE_MAX, SHOW_NEVER},
-    [UNCOUNTED_BACKWARD] = {"uncounted_backward_calls", CELL_COUNT, MERGE_SUM, SHOW_NEVER},
+    [UNCOUNTED_BACKWARD] = {"uncounted_backward_calls", CELL_COUNT, MERGE_SUM, SHOW_IN_DATA},
 };
 
 enum {
@@ -212,7 +212,8 @@ static void collect(Tally *tally, const Model *model)
         add_call(&collector, call);
     for (size_t i = 0; i < tally->table->row_count && !counts; i++) {
         Cell *row = tally_row(tally, i);
-        row[MACS] = row[FLOPS] = row[BACKWARD_FLOPS] = row[UNCOUNTED_CALLS] = cell_unknown(CELL_COUNT);
+        row[MACS] = row[FLOPS] = row[BACKWARD_FLOPS] = row[UNCOUNTED_CALLS] = row[UNCOUNTED_BACKWARD] =
+            cell_unknown(CELL_COUNT);
     }
     mark_heaviest(&collector);
     module_calls_release(&collector.found);

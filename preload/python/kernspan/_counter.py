@@ -25,6 +25,10 @@ def _shape(value: Any) -> list[Any]:
     return []
 
 
+def _is_sparse(value: Any) -> bool:
+    return isinstance(value, torch.Tensor) and "sparse" in str(value.layout)
+
+
 def _value(value: Any) -> str:
     if isinstance(value, (list, tuple)) and all(isinstance(item, int) for item in value):
         return str(list(value))
@@ -123,6 +127,8 @@ class Counter(TorchDispatchMode):  # type: ignore[misc]
             work: Work | None = _formulas.as_work(self._formulas[name](shapes))
         else:
             work = _formulas.operator_work(name, str(shapes), json.dumps([_value(value) for value in inputs]))
+            if work and work.flops and any(map(_is_sparse, inputs)):
+                work = None  # the shapes do not tell how many elements there are
         if work is None:
             self.uncounted[name] = None
         self._charge(work)
