@@ -69,7 +69,8 @@ int64_t step_list_nest(FoundSteps *steps, const Trace *trace, size_t first_event
     for (size_t i = first_event; i < trace->host.count; i++) {
         const HostEvent *event = &trace->host.items[i];
         last_ns = value_max(last_ns, event->end_ns);
-        if (event->type != EVENT_RUNTIME && event->type != EVENT_PYTHON && event->end_ns > event->start_ns)
+        if (event->type != EVENT_RUNTIME && event->type != EVENT_PYTHON && !(event->flags & HOST_MAY_CROSS) &&
+            event->end_ns > event->start_ns)
             nest_with(steps, event);
     }
     return last_ns;
