@@ -75,7 +75,8 @@ static void collect_host(Tally *tally, const Model *model)
             continue;
         where.thread = span->thread;
         where.step = span->step;
-        add_host_time(tally, span->phase, where, span->end_ns - span->start_ns);
+        add_host_time(tally, span->phase, where,
+                      range_set_outside(&model->trace->pauses, span->start_ns, span->end_ns));
         if (span->step != NONE)
             in_phases[span->step].length_ns +=
                 range_cover(&in_phases[span->step].reach_ns, span->start_ns,

@@ -113,11 +113,21 @@ static void count_rounds(Model *model)
     }
 }
 
+/* The step with which a recording resumes may have begun just before that. */
+static void start_after_pause(const RangeSet *pauses, Step *step)
+{
+    size_t next = range_set_first_after(pauses, step->start_ns);
+    if (next < pauses->count && pauses->items[next].start_ns <= step->start_ns &&
+        pauses->items[next].end_ns < step->end_ns)
+        step->start_ns = pauses->items[next].end_ns;
+}
+
 /* Returns whether any step became shorter. */
 static bool end_steps_at_pauses(Model *model)
 {
     bool shortened = false;
     ARRAY_FOR_EACH (step, &model->steps) {
+        start_after_pause(&model->trace->pauses, step);
         int64_t pause_ns = pause_after(model->trace, step->start_ns);
         step->is_last = step + 1 == step_end || pause_ns < step[1].start_ns;
         shortened |= pause_ns < step->end_ns;
@@ -131,12 +141,14 @@ static void release_events_after_pauses(Model *model)
 {
     for (size_t i = 0; i < model->trace->host.count; i++) {
         HostNode *node = &model->host[i];
-        if (node->step != NONE && model->trace->host.items[i].start_ns > model->steps.items[node->step].end_ns)
+        if (node->step != NONE &&
+            model->trace->host.items[i].start_ns > model->steps.items[node->step].end_ns)
             node->step = NONE;
     }
     for (size_t i = 0; i < model->trace->memory.count; i++) {
         MemoryNode *node = &model->memory[i];
-        if (node->step != NONE && model->trace->memory.items[i].time_ns > model->steps.items[node->step].end_ns)
+        if (node->step != NONE &&
+            model->trace->memory.items[i].time_ns > model->steps.items[node->step].end_ns)
             node->step = NONE;
     }
 }

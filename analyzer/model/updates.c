@@ -1,15 +1,15 @@
 /* The PyTorch shim is told when the model is called, and which optimizer steps. A profiler's trace states
  * neither, so both are worked out here.
  *
- * The model's call begins with the first operator that has a node in the autograd graph. The work of an update
- * begins with the fetch before that operator, or else with the operator itself:
+ * The model's call begins with the first operator that has a node in the autograd graph. The work of an
+ * update begins with the fetch before that operator, or else with the operator itself:
  *
  *     Optimizer.step  argmax  item  fetch  linear  item  fetch  to  linear  backward  Optimizer.step
  *                     -- metric --  -- evaluation -----  |            |
  *                                                        begins here  the first operator in the graph
  *
  * A trace without autograd's sequence numbers has the last fetch before the backward pass, or else the first
- * operator or launch that computes. */
+ * layer, such as aten::linear, or else the first operator or launch that computes. */
 #include "model/updates.h"
 
 #include "base/text.h"
@@ -25,15 +25,16 @@ enum {
 typedef enum {
     ROLE_OTHER,
     ROLE_OPTIMIZER_STEP,
-    ROLE_SCALE_UPDATE
+    ROLE_SCALE_UPDATE,
+    ROLE_LAYER /* an operator with which a model commonly begins */
 } NameRole;
 
 /* What a thread has done since its last update. */
 typedef struct {
     int64_t since_ns, until_ns; /* from that update's end, or the end of a pause, to the next pause */
     uint32_t update;            /* that update, as an index into Finder.updates, or NONE */
-    uint32_t fetch, computation, model_call; /* host events, or NONE */
-    bool fetch_is_replaced;                  /* by the next fetch, since it found nothing or has been used */
+    uint32_t fetch, computation, layer, model_call; /* host events, or NONE */
+    bool fetch_is_replaced; /* by the next fetch, since it found nothing or has been used */
 } Stretch;
 
 typedef struct {
@@ -41,9 +42,22 @@ typedef struct {
     uint8_t *roles; /* a NameRole for each name */
     bool *in_graph; /* for each host event; NULL if the trace has no sequence numbers */
     Stretch *threads;
-    int64_t backward_ns, replay_ns; /* the starts of the latest backward node, and graph launch, on any thread */
+    int64_t backward_ns,
+        replay_ns; /* the starts of the latest backward node, and graph launch, on any thread */
     Updates updates;
 } Finder;
+
+static NameRole role_of_operator(const char *name)
+{
+    static const char *const layers[] = {
+        "aten::linear",    "aten::conv", "aten::embedding", "aten::matmul", "aten::mm",
+        "aten::addmm",     "aten::bmm",  "aten::lstm",      "aten::gru",    "Torch-Compiled Region",
+        "CompiledFunction"};
+    for (size_t i = 0; i < COUNT_OF(layers); i++)
+        if (text_starts_with(name, layers[i]))
+            return ROLE_LAYER;
+    return text_equal(name, "aten::_amp_update_scale_") ? ROLE_SCALE_UPDATE : ROLE_OTHER;
+}
 
 /* Returns NULL if no optimizer steps. */
 static uint8_t *find_roles(const Model *model)
@@ -52,10 +66,11 @@ static uint8_t *find_roles(const Model *model)
     uint8_t *roles = memory_zeroed(count, 1);
     bool has_optimizer = false;
     for (NameId name = 0; name < count; name++) {
-        if (model->name_types[name] & 1U << EVENT_OPTIMIZATION && text_starts_with(model_name(model, name), "Optimizer.step#"))
+        if (model->name_types[name] & 1U << EVENT_OPTIMIZATION &&
+            text_starts_with(model_name(model, name), "Optimizer.step#"))
             roles[name] = ROLE_OPTIMIZER_STEP;
-        else if (model->name_types[name] & 1U << EVENT_OPERATOR && text_equal(model_name(model, name), "aten::_amp_update_scale_"))
-            roles[name] = ROLE_SCALE_UPDATE;
+        else if (model->name_types[name] & 1U << EVENT_OPERATOR)
+            roles[name] = role_of_operator(model_name(model, name));
         has_optimizer |= roles[name] == ROLE_OPTIMIZER_STEP;
     }
     if (has_optimizer)
@@ -79,7 +94,7 @@ static bool *find_graph_operators(const Model *model)
 
 static Stretch stretch_from(const Model *model, int64_t since_ns, uint32_t update)
 {
-    return (Stretch){since_ns, pause_after(model->trace, since_ns), update, NONE, NONE, NONE, false};
+    return (Stretch){since_ns, pause_after(model->trace, since_ns), update, NONE, NONE, NONE, NONE, false};
 }
 
 /* The outermost operator or module call at or above an event. */
@@ -87,7 +102,8 @@ static uint32_t outermost_call(const Model *model, uint32_t event, int64_t since
 {
     const HostEvent *events = model->trace->host.items;
     for (uint32_t at = event; at != NONE && events[at].start_ns >= since_ns; at = model->host[at].parent)
-        if (events[at].type == EVENT_OPERATOR || events[at].type == EVENT_MODULE || events[at].type == EVENT_FORWARD)
+        if (events[at].type == EVENT_OPERATOR || events[at].type == EVENT_MODULE ||
+            events[at].type == EVENT_FORWARD)
             event = at;
     return event;
 }
@@ -97,8 +113,9 @@ static bool computes(const Model *model, uint32_t index)
     const HostEvent *event = &model->trace->host.items[index];
     if (model_operator_of(model, model->host[index].parent) != NONE)
         return false;
-    return event->type == EVENT_OPERATOR ? !model_name_is(model, event->name, NAME_ONLY_MOVES_DATA | NAME_READS_RESULTS)
-                                         : call_kind_launches(model_call_kind(model, event));
+    return event->type == EVENT_OPERATOR
+               ? !model_name_is(model, event->name, NAME_ONLY_MOVES_DATA | NAME_READS_RESULTS)
+               : call_kind_launches(model_call_kind(model, event));
 }
 
 /* A fetch is followed by the operators that collate its batch, unless it found the loader empty. */
@@ -112,6 +129,16 @@ static void note_fetching(Stretch *stretch, uint32_t index, EventType type)
     }
 }
 
+static void note_computation(const Finder *finder, Stretch *stretch, uint32_t index)
+{
+    const Model *model = finder->model;
+    stretch->fetch_is_replaced = true;
+    if (stretch->computation == NONE)
+        stretch->computation = outermost_call(model, index, stretch->since_ns);
+    if (stretch->layer == NONE && finder->roles[model->trace->host.items[index].name] == ROLE_LAYER)
+        stretch->layer = outermost_call(model, index, stretch->since_ns);
+}
+
 static void note_work(const Finder *finder, Stretch *stretch, uint32_t index)
 {
     const Model *model = finder->model;
@@ -123,20 +150,26 @@ static void note_work(const Finder *finder, Stretch *stretch, uint32_t index)
     } else if (finder->in_graph && finder->in_graph[index]) {
         stretch->model_call = outermost_call(model, index, stretch->since_ns);
     } else if (phase != EVENT_OPTIMIZATION && computes(model, index)) {
-        stretch->fetch_is_replaced = true;
-        if (stretch->computation == NONE)
-            stretch->computation = outermost_call(model, index, stretch->since_ns);
+        note_computation(finder, stretch, index);
     }
+}
+
+static uint32_t first_event_of(const Stretch *stretch, uint32_t update)
+{
+    const uint32_t choices[] = {stretch->fetch, stretch->model_call, stretch->layer, stretch->computation};
+    for (size_t i = 0; i < COUNT_OF(choices); i++)
+        if (choices[i] != NONE)
+            return choices[i];
+    return update;
 }
 
 static void add_update(Finder *finder, Stretch *stretch, uint32_t index)
 {
     const HostEvent *event = &finder->model->trace->host.items[index];
-    uint32_t call = stretch->model_call != NONE ? stretch->model_call : stretch->computation;
     *array_push(&finder->updates) = (Update){
         .event = index,
         .thread = event->thread,
-        .first_event = stretch->fetch != NONE ? stretch->fetch : call != NONE ? call : index,
+        .first_event = first_event_of(stretch, index),
         .has_fetch = stretch->fetch != NONE,
         .has_backward = value_max(finder->backward_ns, finder->replay_ns) >= stretch->since_ns,
         .is_skipped = finder->roles[event->name] == ROLE_SCALE_UPDATE,
@@ -159,8 +192,9 @@ static void note_inside_update(const Finder *finder, Update *update, const HostE
 static bool is_update(const Finder *finder, const Stretch *stretch, uint32_t index)
 {
     NameRole role = finder->roles[finder->model->trace->host.items[index].name];
-    return role == ROLE_SCALE_UPDATE ? finder->backward_ns >= stretch->since_ns
-                                     : role == ROLE_OPTIMIZER_STEP && finder->model->host[index].phase != EVENT_BACKWARD;
+    return role == ROLE_SCALE_UPDATE
+               ? finder->backward_ns >= stretch->since_ns
+               : role == ROLE_OPTIMIZER_STEP && finder->model->host[index].phase != EVENT_BACKWARD;
 }
 
 static void visit(Finder *finder, uint32_t index)

@@ -34,6 +34,15 @@ def test_a_read_after_the_optimizer_is_other_work_of_its_step(tmp_path):
     assert row(report(tmp_path / "run.json")["model"], phase="other")["device_ns"] == 21 * US
 
 
+def test_a_metric_is_not_taken_for_the_next_forward_pass(tmp_path):
+    trace = Timeline()
+    for start in (0, 1000):
+        iteration(trace, start)
+        trace.operator("aten::argmax", start + 500, start + 510)
+        trace.operator("aten::item", start + 600, start + 900)
+    assert column(trace, tmp_path, "wall_ns") == [1000, 900]
+
+
 @pytest.mark.parametrize(
     ("turns", "walls"),
     [
@@ -57,7 +66,7 @@ def test_an_update_that_the_scaler_skips_ends_a_step(tmp_path):
     for index, optimizers in enumerate([[], ["SGD"], [], ["SGD"]]):
         iteration(trace, 1000 * index, optimizers)
         trace.operator("aten::_amp_update_scale_", 1000 * index + 500, 1000 * index + 510)
-    assert column(trace, tmp_path, "wall_ns") == [1000, 1000, 1000, 510]
+    assert column(trace, tmp_path, "device_ns") == [100] * 4
 
 
 def test_an_optimizer_in_a_backward_hook_ends_no_step(tmp_path):
@@ -77,7 +86,7 @@ def test_marked_steps_come_before_the_optimizer(tmp_path):
 
 
 def lagging_steps():
-    """Step 0 makes the calls with ids 51 and 61, and step 1 those with 81 and 91. All kernels run in step 1."""
+    """Step 0 makes the calls 51 and 61, and step 1 the calls 81 and 91. All kernels run in step 1."""
     trace = Timeline()
     trace.step(0, 0, 1000)
     trace.step(1, 1000, 2000)
