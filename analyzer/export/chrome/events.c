@@ -125,6 +125,7 @@ static void put_host_event(const Events *events, Buffer *out, size_t index)
     put_flag(out, "unfinished", event->flags & HOST_UNFINISHED);
     put_flag(out, "captured", event->flags & HOST_CAPTURED);
     put_flag(out, "may_cross", event->flags & HOST_MAY_CROSS);
+    put_flag(out, "changes_thread", event->flags & HOST_CHANGES_THREAD);
     put_integer(out, "capture", node->flags & NODE_HOLDS_CAPTURE ? (int64_t)index : UNKNOWN);
     put_integer(out, "call_site", detail.call_site == NONE ? UNKNOWN : detail.call_site);
     if (event->detail != NONE)

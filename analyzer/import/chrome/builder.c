@@ -2,6 +2,7 @@
 #include "import/chrome/builder.h"
 
 #include "base/hash.h"
+#include "import/chrome/collectives.h"
 #include "import/chrome/python_frames.h"
 #include "import/json/number.h"
 
@@ -194,6 +195,8 @@ static uint32_t add_host(Builder *builder, const JsonEvent *event, const ChromeE
         record_calling_process(builder, thread);
     if (json_has(event, FIELD_SEQUENCE) || json_has(event, FIELD_VALUES))
         operator_details_add(builder, event, kind, &trace->host.items[index]);
+    if (kind->communicates)
+        collectives_describe(builder, event, &trace->host.items[index]);
     builder->marks_backward |= kind->type == EVENT_BACKWARD;
     if (kind->is_backward_node && !builder->marks_backward)
         *array_push(&builder->backward_nodes) = index;

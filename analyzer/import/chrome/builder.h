@@ -30,7 +30,7 @@ typedef struct {
     uint8_t role, producer;
     uint8_t type;             /* EventType; for a memory event, its MemorySource */
     uint8_t direction, flags; /* of a device event */
-    bool is_backward_node;
+    bool is_backward_node, communicates;
 } ChromeEventKind;
 
 /* What has been derived from one word: as an event's name, as input shapes, and as a pid or tid. A zeroed

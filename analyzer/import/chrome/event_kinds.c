@@ -1,6 +1,7 @@
 /* Maps each producer's categories and names to the model's event types. */
 #include "import/chrome/builder.h"
 #include "import/spelling.h"
+#include "model/name_kinds.h"
 
 #include <strings.h>
 
@@ -130,6 +131,9 @@ ChromeEventKind classify_event(Names *names, Word category, Word name, bool has_
         return kind;
     if (name.length == 0)
         name = (Word){UNNAMED, strlen(UNNAMED)};
+    kind.communicates = kind.type == EVENT_COMMUNICATION ||
+                        (kind.type == EVENT_OPERATOR &&
+                         name_kind_of(name.text, 1U << EVENT_OPERATOR).traits & NAME_COLLECTIVE);
     if (kind.type == EVENT_MEMCPY) {
         kind.direction = spelling_direction(name.text);
         kind.flags = spelling_is_pageable(name.text) ? DEVICE_PAGEABLE : 0;

@@ -1,5 +1,7 @@
 #include "import/chrome/python_frames.h"
 
+#include "import/xla/xla.h"
+
 #include <stdlib.h>
 
 /* Kineto removes the folders of sys.path from the start of each file's path, so the user's "train.py" looks
@@ -53,7 +55,9 @@ void python_frames_add(Trace *trace, NameId name)
     if (id_map_get(&trace->stacks.python_frames, name, 0) != NONE)
         return;
     const char *text = names_text(&trace->names, name), *open = find_line_number(text);
-    if (!open)
+    if (*text == '$')
+        xla_add_python_frame(trace, name);
+    if (!open || *text == '$')
         return;
     char *close;
     unsigned long line = strtoul(open + 1, &close, 10);

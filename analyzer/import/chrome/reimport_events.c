@@ -85,7 +85,8 @@ static void add_host(const ReimportEvent *input)
                        .flags = (reimport_flag(args, "failed") ? HOST_FAILED : 0) |
                                 (reimport_flag(args, "unfinished") ? HOST_UNFINISHED : 0) |
                                 (reimport_flag(args, "captured") ? HOST_CAPTURED : 0) |
-                                (reimport_flag(args, "may_cross") ? HOST_MAY_CROSS : 0)};
+                                (reimport_flag(args, "may_cross") ? HOST_MAY_CROSS : 0) |
+                                (reimport_flag(args, "changes_thread") ? HOST_CHANGES_THREAD : 0)};
     if (added.type == EVENT_PYTHON)
         python_frames_add(trace, added.name);
     if (reimport_find(args, "capture"))

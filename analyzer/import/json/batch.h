@@ -53,7 +53,7 @@ typedef enum {
     X(GROUP, AS_WORD, "Process Group Name", "Process Group ID")                                              \
     X(GROUP_SIZE, AS_INTEGER, "Group size", NULL)                                                            \
     X(GROUP_RANKS, AS_WORD, "Process Group Ranks", NULL)                                                     \
-    X(GROUP_RANK, AS_INTEGER, "Rank", NULL)                                                                  \
+    X(INPUT_TYPES, AS_WORD, "Input type", NULL)                                                              \
     X(SOURCE_RANK, AS_INTEGER, "Src Rank", NULL)                                                             \
     X(DESTINATION_RANK, AS_INTEGER, "Dst Rank", NULL)                                                        \
     X(COLLECTIVE_SEQUENCE, AS_INTEGER, "Seq", NULL)                                                          \
