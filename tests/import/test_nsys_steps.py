@@ -1,7 +1,10 @@
 """Steps in an Nsight Systems export of a program that runs under emit_nvtx()."""
 
+from importlib import import_module
+
 from harness import report, row
-from test_nsys import call, export, nvtx, work
+
+nsys = import_module("import.test_nsys")  # The folder's name is a keyword.
 
 
 def test_the_optimizer_gives_steps(tmp_path):
@@ -13,9 +16,13 @@ def test_the_optimizer_gives_steps(tmp_path):
             (400, "Optimizer.step#SGD.step"),
             (600, "aten::item"),
         ]:
-            ranges.append(nvtx(20, start + offset, start + offset + 100, f"{name}, op_id = {len(ranges)}"))
-        launches.append(call(20, start + 10, step + 1))
-        kernels.append(work(20, start + 20, start + 50, step + 1, demangledName=2))
-    tables = report(export(tmp_path / "run.sqlite", RUNTIME=launches, KERNEL=kernels, NVTX_EVENTS=ranges))
+            ranges.append(
+                nsys.nvtx(20, start + offset, start + offset + 100, f"{name}, op_id = {len(ranges)}")
+            )
+        launches.append(nsys.call(20, start + 10, step + 1))
+        kernels.append(nsys.work(20, start + 20, start + 50, step + 1, demangledName=2))
+    tables = report(
+        nsys.export(tmp_path / "run.sqlite", RUNTIME=launches, KERNEL=kernels, NVTX_EVENTS=ranges)
+    )
     assert [each["wall_ns"] for each in tables["steps"]] == [1000, 1000, 700]
     assert row(tables["model"], phase="forward")["device_ns"] == 90
