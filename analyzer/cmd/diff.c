@@ -1,6 +1,7 @@
 /* `diff` prints what changed between two runs. */
 #include "cmd/arguments.h"
 #include "cmd/diff_and_gate.h"
+#include "cmd/inputs.h"
 #include "cmd/table_formats.h"
 
 static const Option options[] = {
@@ -15,6 +16,7 @@ static bool compare(ComparisonJob *job, char *paths[], size_t count, Error *erro
     if (count != SIDE_COUNT)
         return error_set(error,
                          "diff takes two runs, a baseline and a candidate; see 'kernspan diff --help'");
+    inputs_add(paths, count);
     return comparison_job_check_output(job, error) &&
            comparison_job_add_run(job, BASELINE, paths[BASELINE], paths[BASELINE], error) &&
            comparison_job_add_run(job, CANDIDATE, paths[CANDIDATE], paths[CANDIDATE], error) &&

@@ -2,6 +2,7 @@
 #include "export/export.h"
 #include "base/text.h"
 #include "cmd/arguments.h"
+#include "cmd/inputs.h"
 #include "cmd/output.h"
 #include "cmd/read_options.h"
 #include "summary/summary.h"
@@ -188,6 +189,7 @@ static bool export_run(Export *export, char *const paths[], size_t path_count, E
     if (export->job.warmup != UNKNOWN && !target->takes_warmup)
         return error_set(error, "--to %s computes no averages, so --warmup does not apply; try --steps",
                          target->name);
+    inputs_add(paths, path_count);
     export->state = memory_zeroed(1, target->state_bytes);
     bool ok = open_outputs(export, error) && write_run(export, paths, path_count, error);
     if (target->release)

@@ -1,6 +1,7 @@
 /* `gate` fails if a candidate is slower than its baseline, or over its budgets. */
 #include "cmd/arguments.h"
 #include "cmd/diff_and_gate.h"
+#include "cmd/inputs.h"
 #include "cmd/table_formats.h"
 #include "recording/run_series.h"
 #include "rules/rules_file.h"
@@ -125,11 +126,22 @@ static bool record_runs(Gate *gate, Error *error)
     return ok;
 }
 
+/* Runs that are kept in the folder of a given run would join it the next time that it is read. */
+static bool protect_inputs(const Gate *gate, Error *error)
+{
+    for (int side = 0; side < SIDE_COUNT; side++)
+        inputs_add(gate->paths[side].items, gate->paths[side].count);
+    inputs_add((char *[]){(char *)gate->rules}, gate->rules != NULL);
+    const char *around = gate->keep ? inputs_folder_around(gate->keep) : NULL;
+    return !around ||
+           error_set(error, "%s is inside %s; --keep needs a folder outside the run", gate->keep, around);
+}
+
 static bool run_gate(Gate *gate, Error *error)
 {
     ComparisonJob *job = &gate->job;
     if ((gate->rules && !rules_read_file(&job->rules, gate->rules, error)) || !check_usage(gate, error) ||
-        !comparison_job_check_output(job, error))
+        !protect_inputs(gate, error) || !comparison_job_check_output(job, error))
         return false;
     for (int side = 0; side < SIDE_COUNT; side++)
         ARRAY_FOR_EACH (path, &gate->paths[side])

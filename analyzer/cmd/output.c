@@ -1,6 +1,7 @@
 #include "cmd/output.h"
 
 #include "cmd/gzip_stream.h"
+#include "cmd/inputs.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -31,14 +32,15 @@ static bool refuse_existing(const char *path, Error *error)
 bool output_check(const char *path, bool force, Error *error)
 {
     if (is_standard_output(path))
-        return true;
+        return inputs_check_replaceable(NULL, error);
     if (!*path)
         return error_set(error, "-o needs a file's name");
     struct stat status;
     if (stat(path, &status) == 0) {
         if (S_ISDIR(status.st_mode))
             return error_set(error, "%s is a folder; -o needs a file's name", path);
-        return force || !S_ISREG(status.st_mode) || refuse_existing(path, error);
+        return inputs_check_replaceable(path, error) &&
+               (force || !S_ISREG(status.st_mode) || refuse_existing(path, error));
     }
     char *copy = memory_format("%s", path);
     bool writable = errno == ENOENT && access(dirname(copy), W_OK) == 0;
@@ -57,10 +59,10 @@ bool output_is_compressed(const char *path)
 bool output_open(Output *output, const char *path, bool force, Error *error)
 {
     *output = (Output){.stream = stdout, .force = force};
-    if (is_standard_output(path))
-        return true;
     if (!output_check(path, force, error))
         return false;
+    if (is_standard_output(path))
+        return true;
     struct stat status;
     bool exists = stat(path, &status) == 0;
     bool in_place = exists && !S_ISREG(status.st_mode);
@@ -128,7 +130,8 @@ static bool close_stream(Output *output, Error *error)
 
 bool output_finish(Output *output, Error *error)
 {
-    bool ok = close_stream(output, error);
+    bool ok = close_stream(output, error) &&
+              (!output->temporary || inputs_check_addable(output->temporary, output->path, error));
     if (ok && output->temporary && !rename_to_final_name(output))
         ok = errno == EEXIST ? refuse_existing(output->path, error)
                              : error_set(error, "%s: %s", output->path, strerror(errno));

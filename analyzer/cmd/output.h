@@ -1,5 +1,6 @@
 /* Writes a result to standard output or to a file. A file is written under a temporary name and then renamed,
- * so it appears complete or not at all. An existing file is replaced only with --force. */
+ * so it appears complete or not at all. An existing file is replaced only with --force, and
+ * never if it is an input; see inputs.h. */
 #pragma once
 
 #include "base/error.h"

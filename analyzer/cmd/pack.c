@@ -26,7 +26,7 @@ static int pack_path(const char *path)
         return command_fail("%s", error.text);
     int result = folder.traces.count ? EXIT_DONE : command_fail("%s holds no kernspan trace", path);
     ARRAY_FOR_EACH (trace, &folder.traces)
-        if (pack_one(trace->path) != EXIT_DONE)
+        if (!trace->compressed && pack_one(trace->path) != EXIT_DONE)
             result = EXIT_UNUSABLE;
     folder_free(&folder);
     return result;

@@ -65,7 +65,7 @@ static void pack_trace(void *context, size_t index)
                            child_parent_interrupted};
     Error error;
     struct stat status;
-    if (trace->running)
+    if (trace->running || trace->compressed)
         return;
     if (!pack_file(trace->path, &options, &error))
         command_say("%s was not packed, but can still be reported: %s", trace->path, error.text);

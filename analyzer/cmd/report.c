@@ -1,6 +1,7 @@
 /* `report` prints a run's tables. */
 #include "analysis/graph/what_if.h"
 #include "cmd/arguments.h"
+#include "cmd/inputs.h"
 #include "cmd/output.h"
 #include "cmd/read_options.h"
 #include "cmd/table_formats.h"
@@ -175,6 +176,7 @@ static bool make_report(Report *report, char *const paths[], size_t path_count, 
 {
     if (path_count == 0)
         return error_set(error, "report needs a trace; see 'kernspan report --help'");
+    inputs_add(paths, path_count);
     if (!format_choose(&report->format, FORMAT_COUNT_WITHOUT_JUNIT, report->output.path, error))
         return false;
     bool is_page = report->format == FORMAT_HTML;

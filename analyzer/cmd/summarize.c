@@ -1,5 +1,6 @@
 /* `summarize` writes a run's tables to a small file that can be used instead of its trace. */
 #include "cmd/arguments.h"
+#include "cmd/inputs.h"
 #include "cmd/read_options.h"
 #include "cmd/summary_files.h"
 #include "compare/measures.h"
@@ -26,6 +27,7 @@ static bool summarize(SummarizeSettings *settings, char *const paths[], size_t p
     SummaryJob *job = &settings->job;
     if (path_count == 0 || !job->output || !*job->output)
         return error_set(error, "summarize needs a trace and -o; see 'kernspan summarize --help'");
+    inputs_add(paths, path_count);
     job->request = run_request_for_summary(settings->warmup >= LONG_WARMUP ? settings->warmup
                                                                            : DEFAULT_LONG_WARMUP_STEPS);
     LauncherTask task;

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "cmd/command.h"
+#include "cmd/inputs.h"
 #include "cmd/output.h"
 #include "compare/measures.h"
 #include "internal_launchers.h"
@@ -128,7 +129,8 @@ static void remove_parts_from(const SummaryJob *job, int64_t number)
 {
     for (bool removed = true; removed; number++) {
         char *path = part_path(job, number);
-        removed = unlink(path) == 0;
+        Error ignored;
+        removed = inputs_check_replaceable(path, &ignored) && unlink(path) == 0;
         free(path);
     }
 }
@@ -161,19 +163,6 @@ static bool write_own_parts(const SummaryJob *job, LauncherTask task, const Sour
                                     job->output, failed);
 }
 
-/* The parts must not be inside the run's folder. Tasks that start late would take them for sources, and so
- * would disagree with the others. */
-static bool is_inside(const char *output, const char *path)
-{
-    char *inner = realpath(output, NULL);
-    char *outer = realpath(path, NULL);
-    bool inside =
-        inner && outer && strncmp(inner, outer, strlen(outer)) == 0 && strchr("/", inner[strlen(outer)]);
-    free(inner);
-    free(outer);
-    return inside;
-}
-
 bool summary_files_write_parts(const SummaryJob *job, LauncherTask task, char *const paths[],
                                size_t path_count, Error *error)
 {
@@ -185,10 +174,12 @@ bool summary_files_write_parts(const SummaryJob *job, LauncherTask task, char *c
         ok = error_set(error, "%s: %s", job->output, strerror(errno));
     if (ok && (stat(job->output, &status) != 0 || !S_ISDIR(status.st_mode)))
         ok = error_set(error, "%s is a file, and tasks need a folder for their parts", job->output);
-    for (size_t i = 0; ok && i < path_count; i++)
-        if (is_inside(job->output, paths[i]))
-            ok = error_set(error, "%s is inside %s; the parts need a folder outside the run", job->output,
-                           paths[i]);
+    /* Tasks that start late would find the parts in the run's folder, and so would disagree with the others.
+     */
+    const char *around = ok ? inputs_folder_around(job->output) : NULL;
+    if (around)
+        ok =
+            error_set(error, "%s is inside %s; the parts need a folder outside the run", job->output, around);
     if (!ok && made)
         rmdir(job->output);
     ok = ok && write_own_parts(job, task, &sources, error);

@@ -87,9 +87,30 @@ static char *notes_text(const ComparedRun *run)
     return text;
 }
 
+/* PyTorch does not record that a launch failed, so a healthy run may have a few launches without work. */
+static bool check_lost_work(Comparison *comparison, const ComparedRun *run, int64_t launches, Error *error)
+{
+    enum {
+        FEWEST_REFUSED = 10,
+        EVENTS_PER_REFUSED = 1000
+    };
+    int64_t events = 0;
+    for (size_t rank = 0; rank < run->run->row_count; rank++)
+        events = value_add(events, table_cell(run->run, rank, "events").integer);
+    if (launches >= FEWEST_REFUSED && launches > events / EVENTS_PER_REFUSED)
+        return refuse(comparison, REFUSAL_UNMATCHED_LAUNCHES, error, "%s is incomplete: %s is %" PRId64,
+                      run->name, health_problem_names[HEALTH_UNMATCHED_LAUNCHES], launches);
+    comparison_note(comparison,
+                    "%s: the device work of %" PRId64 " launches is missing, so it may look faster.",
+                    run->name, launches);
+    return true;
+}
+
 static bool check_problem(Comparison *comparison, const ComparedRun *run, HealthProblem problem,
                           int64_t count, Error *error)
 {
+    if (problem == HEALTH_UNMATCHED_LAUNCHES)
+        return check_lost_work(comparison, run, count, error);
     /* Which file or which events these are is only in the run's notes, so the message includes them. */
     bool is_noted = problem == HEALTH_EMPTY_FILES || problem == HEALTH_UNREADABLE_FILES ||
                     problem == HEALTH_UNREAD_DEVICE_EVENTS;

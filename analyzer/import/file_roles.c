@@ -73,9 +73,9 @@ typedef enum {
     HOLDS_ORIGINAL
 } Holding;
 
-static Holding holding_of(const FoundFile *file)
+static Holding holding_of(PreviewKind kind)
 {
-    switch (file->preview.kind) {
+    switch (kind) {
     case PREVIEW_SUMMARY:
         return HOLDS_SUMMARY;
     case PREVIEW_EXPORT:
@@ -94,16 +94,27 @@ static void mark_derived(FoundFiles *files, size_t folder_count)
     Holding *best = memory_zeroed(folder_count, sizeof *best);
     ARRAY_FOR_EACH (file, files)
         if (file->folder != NONE)
-            best[file->folder] = value_max(best[file->folder], holding_of(file));
-    ARRAY_FOR_EACH (file, files)
-        if (file->folder != NONE && best[file->folder] != HOLDS_NOTHING &&
-            best[file->folder] != HOLDS_ORIGINAL && file_holds_trace(file))
-            best[file->folder] = value_max(best[file->folder], holding_of(file));
-    ARRAY_FOR_EACH (file, files)
-        if (file->folder != NONE && holding_of(file) != HOLDS_NOTHING &&
-            holding_of(file) < best[file->folder])
-            file->role = holding_of(file) == HOLDS_EXPORT ? FILE_EXPORT : FILE_SUMMARY;
+            best[file->folder] = value_max(best[file->folder], holding_of(file->preview.kind));
+    ARRAY_FOR_EACH (file, files) {
+        Holding held = file->folder == NONE ? HOLDS_NOTHING : best[file->folder];
+        if ((held == HOLDS_SUMMARY || held == HOLDS_EXPORT) && file_holds_trace(file))
+            best[file->folder] = value_max(held, holding_of(file->preview.kind));
+    }
+    ARRAY_FOR_EACH (file, files) {
+        Holding own = holding_of(file->preview.kind);
+        if (file->folder != NONE && own != HOLDS_NOTHING && own < best[file->folder])
+            file->role = own == HOLDS_EXPORT ? FILE_EXPORT : FILE_SUMMARY;
+    }
     free(best);
+}
+
+bool file_roles_leave_out(FoundFiles *files, PreviewKind kind)
+{
+    ARRAY_FOR_EACH (file, files)
+        if (file->role == FILE_READ && file_holds_trace(file) &&
+            holding_of(file->preview.kind) > holding_of(kind))
+            return true;
+    return false;
 }
 
 void file_roles_assign(FoundFiles *files, size_t folder_count)

@@ -48,6 +48,9 @@ void found_files_free(FoundFiles *files);
 /* `folder_count` is above every FoundFile.folder. */
 void file_roles_assign(FoundFiles *files, size_t folder_count);
 
+/* Whether a new export or summary would be left out of a folder that has these files. */
+bool file_roles_leave_out(FoundFiles *files, PreviewKind kind);
+
 /* Whether it holds events that can be imported. If its preview does not tell, more of it is read, once. */
 bool file_holds_trace(FoundFile *file);
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "import/native/file.h"
+#include "import/preview.h"
 #include "internal_launchers.h"
 #include "kernspan_run.h"
 #include "recording/pack.h"
@@ -26,14 +27,25 @@ static bool is_locked(const char *path)
     return locked;
 }
 
+static bool read_compressed(char *path, int64_t bytes, FolderTrace *trace)
+{
+    Preview preview = preview_file(path, true);
+    bool is_trace = preview.kind == PREVIEW_NATIVE && !preview.problem;
+    *trace = (FolderTrace){path, preview.native.header, bytes, preview.native.packed, .compressed = true};
+    free(preview.problem);
+    return is_trace;
+}
+
 static bool read_trace(char *path, FolderTrace *trace)
 {
     struct stat status;
     NativeFile file;
     Error unused;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || !native_file_open(&file, path, &unused))
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return false;
-    *trace = (FolderTrace){path, file.header, (int64_t)file.bytes, file.packed, file.running};
+    if (!native_file_open(&file, path, &unused))
+        return read_compressed(path, status.st_size, trace);
+    *trace = (FolderTrace){path, file.header, (int64_t)file.bytes, file.packed, file.running, false};
     native_file_close(&file);
     return true;
 }

@@ -19,6 +19,7 @@ typedef struct {
     KspanFile header;
     int64_t bytes;
     bool packed, running;
+    bool compressed; /* by another tool, such as gzip */
 } FolderTrace;
 
 typedef struct {
