@@ -122,6 +122,8 @@ static bool check_problem(Comparison *comparison, const ComparedRun *run, Health
                         "%s is incomplete: %s is %" PRId64 "%s", run->name, health_problem_names[problem],
                         count, details ? details : "");
     free(details);
+    if (problem == HEALTH_LOSS_WARNINGS)
+        comparison_note(comparison, "%s: its profiler warns that it may have lost device events.", run->name);
     if (problem == HEALTH_UNTIMED_EVENTS && run_has_timed_kernels(run))
         comparison_note(comparison, "%s: %" PRId64 " of its device events have no time, and count as 0.",
                         run->name, count);

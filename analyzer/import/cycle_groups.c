@@ -1,9 +1,10 @@
 /* Groups the files that seem to be the profiler cycles of one worker, from their previews alone. cycles.c
  * checks each group against the whole traces.
  *
- * Files are sorted by their owner, which is the stated rank or else the process, and then by time. An owner's
- * files are one group if each continues the one before it. Following in time is not enough for that, because
- * every run in a container has the same process id. With the same pid in all of these:
+ * Files are sorted by their owner, which is the stated rank, or else the worker in the name, or else the
+ * process, and then by time. An owner's files are one group if each continues the one before it. Following in
+ * time is not enough for that, because every run in a container has the same process id. With the same pid in
+ * all of these:
  *
  *     earlier file    steps   later file       steps
  *     first.json      2, 3    second.json      6, 7    cycles: the steps go on
@@ -40,19 +41,25 @@ static bool is_candidate(const FoundFile *file)
            (process->rank != UNKNOWN || process->pid != UNKNOWN || file->name.worker);
 }
 
+static uint64_t key_of(uint64_t first, uint64_t second, uint64_t third)
+{
+    return hash_bytes((uint64_t[]){first, second, third}, 3 * sizeof first);
+}
+
 static uint64_t owner_of(const FoundFile *file)
 {
     const ProcessPreview *process = &file->preview.process;
-    const uint64_t ranked[] = {file->name.labels, process->rank};
-    const uint64_t unranked[] = {file->name.labels, file->name.worker, process->host, process->pid};
-    return process->rank != UNKNOWN ? hash_bytes(ranked, sizeof ranked)
-                                    : hash_bytes(unranked, sizeof unranked);
+    if (process->rank != UNKNOWN)
+        return key_of(file->name.labels, process->rank, UNKNOWN);
+    return file->name.worker ? file->name.worker : key_of(file->name.labels, process->host, process->pid);
 }
 
+/* A cycle without events, such as one that was cut short, shows no pid. */
 static bool is_same_process(const FoundFile *a, const FoundFile *b)
 {
-    return a->preview.process.pid == b->preview.process.pid &&
-           a->preview.process.host == b->preview.process.host;
+    const ProcessPreview *one = &a->preview.process, *other = &b->preview.process;
+    return one->pid == UNKNOWN || other->pid == UNKNOWN ||
+           (one->pid == other->pid && one->host == other->host);
 }
 
 static bool continues(const FoundFile *earlier, const FoundFile *later)
@@ -104,7 +111,8 @@ static void link_group(FoundFiles *files, const Candidate group[], size_t count)
 static void sort_by_series(Candidate group[], size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        group[i].key = group[i].file->name.series;
+        group[i].key = key_of(group[i].file->name.series, group[i].file->preview.process.host,
+                              group[i].file->preview.process.pid);
     qsort(group, count, sizeof *group, by_key_and_time);
 }
 

@@ -60,6 +60,8 @@ static void move_host_events(Trace *trace, Trace *part, const Translation *to)
         detail->call_site = translated(to->call_sites, detail->call_site);
         detail->source = to->names[detail->source];
         detail->communicator = to->names[detail->communicator];
+        detail->collective = to->names[detail->collective];
+        detail->members = to->names[detail->members];
         detail->values = to->names[detail->values];
         detail->module += detail->module == NONE ? 0 : trace->framework.modules.count;
         detail->stream = translated(to->streams, detail->stream);

@@ -38,6 +38,13 @@ static void end_at(HostEvent *event, int64_t end_ns)
     event->flags &= ~HOST_UNFINISHED;
 }
 
+static void stop_range(HostEvent *range, const RangeEndpoint *stop)
+{
+    end_at(range, stop->time_ns);
+    if (range->flags & HOST_MAY_CROSS && range->thread != stop->thread)
+        range->flags |= HOST_CHANGES_THREAD;
+}
+
 static void end_detached_ranges(HostParser *parser)
 {
     RangeEndpoint *endpoints = parser->range_endpoints.items;
@@ -49,7 +56,7 @@ static void end_detached_ranges(HostParser *parser)
         if (endpoints[i].event == NONE)
             stop = &endpoints[i];
         else if (stop && stop->id == endpoints[i].id)
-            end_at(&parser->events.items[endpoints[i].event], stop->time_ns);
+            stop_range(&parser->events.items[endpoints[i].event], stop);
     }
 }
 
