@@ -163,6 +163,38 @@ bool database_has_table(const Database *database, const char *name)
            SQLITE_OK;
 }
 
+/* A table's name may come from the file, so it is always quoted. Returns NULL if the query fails. */
+static sqlite3_stmt *query_table(const Database *database, const char *before, const char *table,
+                                 const char *after)
+{
+    char *text = sqlite3_mprintf("%s\"%w\"%s", before, table, after);
+    if (!text)
+        memory_exhausted();
+    sqlite3_stmt *rows;
+    sqlite3_prepare_v2(database->handle, text, -1, &rows, NULL);
+    sqlite3_free(text);
+    return rows;
+}
+
+bool database_has_rows(const Database *database, const char *table)
+{
+    sqlite3_stmt *rows = query_table(database, "SELECT 1 FROM ", table, "");
+    bool found = rows && sqlite3_step(rows) == SQLITE_ROW;
+    sqlite3_finalize(rows);
+    return found;
+}
+
+void database_list_tables(const Database *database, const char *prefix, Names *names)
+{
+    sqlite3_stmt *rows = query_table(database, "SELECT name FROM ", "sqlite_master", " WHERE type = 'table'");
+    while (rows && sqlite3_step(rows) == SQLITE_ROW) {
+        const char *name = (const char *)sqlite3_column_text(rows, 0);
+        if (name && text_starts_with(name, prefix))
+            names_add(names, name);
+    }
+    sqlite3_finalize(rows);
+}
+
 /* Reading a generated column would run the file's own SQL for each row, which can take any amount of time.
  * The pragma table_info leaves such columns out, so they count as missing. */
 static bool has_column(const Database *database, const char *table, const char *column)
@@ -170,14 +202,11 @@ static bool has_column(const Database *database, const char *table, const char *
     enum {
         COLUMN_NAME = 1
     };
-    char *query = memory_format("PRAGMA table_info([%s])", table);
-    sqlite3_stmt *columns;
+    sqlite3_stmt *columns = query_table(database, "PRAGMA table_info(", table, ")");
     bool found = false;
-    if (sqlite3_prepare_v2(database->handle, query, -1, &columns, NULL) == SQLITE_OK)
-        while (!found && sqlite3_step(columns) == SQLITE_ROW)
-            found = sqlite3_stricmp((const char *)sqlite3_column_text(columns, COLUMN_NAME), column) == 0;
+    while (columns && !found && sqlite3_step(columns) == SQLITE_ROW)
+        found = sqlite3_stricmp((const char *)sqlite3_column_text(columns, COLUMN_NAME), column) == 0;
     sqlite3_finalize(columns);
-    free(query);
     return found;
 }
 
@@ -193,7 +222,7 @@ static bool select_columns(const Database *database, const TableReader *table, s
         sqlite3_str_appendf(query, has_column(database, table->name, table->columns[i]) ? "[%s]" : "NULL",
                             table->columns[i]);
     }
-    sqlite3_str_appendf(query, " FROM [%s]", table->name);
+    sqlite3_str_appendf(query, " FROM \"%w\"", table->name);
     char *text = sqlite3_str_finish(query);
     if (!text)
         memory_exhausted();
@@ -225,7 +254,8 @@ bool database_read_table(Database *database, const TableReader *table, void *con
 int64_t row_integer(sqlite3_stmt *row, int column)
 {
     sqlite3_value *value = sqlite3_column_value(row, column);
-    int type = sqlite3_value_numeric_type(value);
+    int type = sqlite3_value_type(value);
+    type = type == SQLITE_TEXT ? sqlite3_value_numeric_type(value) : type;
     return type == SQLITE_INTEGER || type == SQLITE_FLOAT ? sqlite3_value_int64(value) : UNKNOWN;
 }
 

@@ -2,10 +2,14 @@
  * never evaluated. Tables and columns are read by name, and any of them may be missing. */
 #pragma once
 
+#include "base/names.h"
 #include "import/input.h"
 #include "import/json/cursor.h"
 
 #include <sqlite3.h>
+
+/* The first bytes of every SQLite file, with the NUL. */
+#define SQLITE_FILE_MAGIC "SQLite format 3"
 
 enum {
     MOST_QUERY_COLUMNS = 20
@@ -34,6 +38,10 @@ bool database_open(Database *database, const char *path, Input *input, const Imp
                    Error *error);
 void database_close(Database *database);
 bool database_has_table(const Database *database, const char *name);
+bool database_has_rows(const Database *database, const char *table);
+
+/* Adds the names of the tables that start with the prefix, in the order in which they were created. */
+void database_list_tables(const Database *database, const char *prefix, Names *names);
 
 /* Calls read_row() for each row. A missing table counts as an empty one. */
 bool database_read_table(Database *database, const TableReader *table, void *context, Error *error);

@@ -1,0 +1,17 @@
+/* The entry points of the readers of rocprofv3's files, apart from their importers. */
+#pragma once
+
+#include "import/format.h"
+#include "import/nsys/database.h"
+
+/* Only tests pass a `chunk_bytes` other than 0. */
+ImportResult rocm_import_json(const ImportFile *file, size_t chunk_bytes, TraceList *traces, Error *error);
+
+/* The first bytes of an SQLite file do not show whose it is. So the importer that opens such a file asks
+ * whether it has the tables of rocpd, and then hands it over. */
+bool rocpd_has_tables(const Database *database);
+ImportResult rocpd_read(Database *database, const ImportFile *file, TraceList *traces, Error *error);
+
+/* The tables, without the suffix of their run, in the order in which they must be read. */
+extern const TableReader ROCPD_TABLES[];
+extern const size_t ROCPD_TABLE_COUNT;
