@@ -1,6 +1,7 @@
 #include "page/document.h"
 
 #include "base/memory.h"
+#include "model/attributes.h"
 
 #include <string.h>
 
@@ -48,6 +49,19 @@ static void write_module(FILE *out, const char *name, const char *text)
     fprintf(out, "//%%23sourceURL=page/%s.js\"", name);
 }
 
+static void write_minor_problems(FILE *out)
+{
+    size_t written = 0;
+    fputs(",\n\"minorProblems\":[", out);
+    for (int problem = 0; problem < HEALTH_PROBLEM_COUNT; problem++) {
+        if (!health_is_minor(problem))
+            continue;
+        json_put_comma(out, written++);
+        json_put_text(out, health_problem_names[problem]);
+    }
+    fputc(']', out);
+}
+
 void document_write(FILE *out, const char *entry, Draft *data, TimeUnit unit)
 {
     fputs(head, out);
@@ -68,6 +82,7 @@ void document_write(FILE *out, const char *entry, Draft *data, TimeUnit unit)
           "<script type=\"application/json\" id=\"data\">",
           out);
     draft_copy(data, out);
+    write_minor_problems(out);
     fputs(",\n\"unit\":", out);
     json_put_text(out, unit == UNIT_AUTO ? NULL : time_unit_names[unit]);
     fprintf(out, "}</script>\n<script type=\"module\">import \"page/%s.js\";</script>\n</body>\n</html>\n",

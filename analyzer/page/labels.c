@@ -42,6 +42,8 @@ static LabelTexts device_texts(const Model *model, uint32_t index, char text[TEX
 static LabelTexts texts_of(const Model *model, TrackKind kind, uint32_t label, char text[TEXT_BYTES])
 {
     switch (kind) {
+    case TRACK_PAUSES:
+        return (LabelTexts){"not recorded", "pause", "This time counts in no step and is not idle time."};
     case TRACK_STEPS:
         snprintf(text, TEXT_BYTES, "step %s",
                  step_label(model->steps.items[label].round, model->steps.items[label].number).text);

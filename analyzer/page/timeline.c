@@ -171,6 +171,14 @@ static void add_steps_phases_and_path(Timeline *timeline, const Graph *graph)
             place(timeline, phases, slice_of(phase->start_ns, phase->end_ns, phase->phase));
 }
 
+static void add_pauses(Timeline *timeline, const Model *model)
+{
+    uint32_t track = add_track(timeline, TRACK_PAUSES, 0, 0);
+    ARRAY_FOR_EACH (pause, &model->trace->pauses)
+        if (pause->start_ns >= timeline->start_ns && pause->end_ns <= timeline->end_ns)
+            place(timeline, track, slice_of(pause->start_ns, pause->end_ns, 0));
+}
+
 static void keep_middle_step_detailed(Timeline *timeline, const Model *model)
 {
     size_t selected = 0, passed = 0;
@@ -206,6 +214,7 @@ Timeline timeline_make(const Graph *graph, size_t most_slices)
     add_threads(&builder);
     add_streams(&builder, graph->timed_count);
     add_steps_phases_and_path(&timeline, graph);
+    add_pauses(&timeline, model);
     free(builder.thread_tracks);
     free(builder.depths);
     labels_resolve(&timeline, model);

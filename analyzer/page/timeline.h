@@ -10,6 +10,7 @@
 
 /* In the order in which they are drawn. */
 typedef enum {
+    TRACK_PAUSES,
     TRACK_STEPS,
     TRACK_PHASES,
     TRACK_PATH,

@@ -12,7 +12,8 @@
 
 #include <stdlib.h>
 
-static const char *const track_kinds[TRACK_KIND_COUNT] = {"steps", "phases", "path", "stream", "thread"};
+static const char *const track_kinds[TRACK_KIND_COUNT] = {"pauses", "steps",  "phases",
+                                                          "path",   "stream", "thread"};
 
 /* Gives new numbers to the labels or texts in the order of their first use, so that unused ones are not
  * written. */

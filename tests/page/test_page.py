@@ -6,7 +6,7 @@ import subprocess
 
 import hostile
 import pytest
-from harness import BUILD, KERNSPAN, SHARED, kernspan, needs_shared, report
+from harness import BUILD, KERNSPAN, ROOT, SHARED, kernspan, needs_shared, report
 from playwright.sync_api import expect, sync_playwright
 from timeline import US, Timeline
 
@@ -206,3 +206,18 @@ def test_gpu_memory_comes_before_larger_host_memory(show, more_on_host, tmp_path
     page.locator("#tables").get_by_label("All columns").check()
     expect(page.get_by_label("Sort by peak_allocated_bytes")).to_be_visible()
     expect(page.get_by_label("Sort by on_gpu")).to_have_count(0)
+
+
+def test_the_page_gives_the_busy_share_of_the_steps_and_marks_a_pause(show, tmp_path):
+    """Each of the four steps lasts 1 ms, and its kernel 0.5 ms. The kernels span 3.5 ms without the pause."""
+    page = show(page_of(tmp_path, "report", ROOT / "tests/cases/field/two-cycles"))
+    expect(page.locator(".tiles")).to_contain_text("50.0%of the steps; 57.1% from its first work to its last")
+    timeline = data_of(page)["drawings"][0]["timeline"]
+    (pauses,) = (track["rows"] for track in timeline["tracks"] if track["kind"] == "pauses")
+    assert pauses[0]["slices"][:2] == [2000 * US, 48000 * US]
+
+
+def test_minor_problems_come_last(show, tmp_path):
+    page = show(page_of(tmp_path, "report", ROOT / "tests/cases/odd/invalid-utf8.json"))
+    expect(page.locator(".opening")).not_to_contain_text("repaired_strings")
+    expect(page.locator("section").last).to_contain_text("repaired_strings")

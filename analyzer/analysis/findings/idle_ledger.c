@@ -64,6 +64,14 @@ static unsigned culprits_of_host(const Bookkeeper *keeper, const IdlePiece *piec
            (next == CULPRIT_PAGEABLE_COPIES ? 0 : 1U << next) | in_call << CULPRIT_SLOW_CALLS;
 }
 
+static bool waits_for_unseen_work(const Graph *graph, const IdlePiece *piece)
+{
+    if (piece->awaited != NONE)
+        return false;
+    return (piece->next != NONE && graph->model->device[piece->next].launch != NONE) ||
+           range_set_within(&graph->unseen, piece->start_ns, piece->end_ns) > 0;
+}
+
 /* Bit n of the result is set if the piece counts for Culprit n. */
 static unsigned culprits_of(const Bookkeeper *keeper, const IdlePiece *piece)
 {
@@ -78,7 +86,7 @@ static unsigned culprits_of(const Bookkeeper *keeper, const IdlePiece *piece)
     case IDLE_LAUNCH:
         return 1U << CULPRIT_LAUNCHES | 1U << CULPRIT_SLOW_CALLS | 1U << culprit_of_work(model, piece->next);
     default:
-        return piece->awaited == NONE ? 1U << CULPRIT_UNSEEN_WORK : 0;
+        return waits_for_unseen_work(keeper->context->graph, piece) << CULPRIT_UNSEEN_WORK;
     }
 }
 

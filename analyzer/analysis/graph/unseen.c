@@ -79,16 +79,15 @@ void unseen_note_start(UnseenWork *work, uint32_t device_event, int64_t free_ns)
     const Model *model = work->graph->model;
     const DeviceEvent *event = &model->trace->device.items[device_event];
     uint32_t launch = model->device[device_event].launch;
-    if (launch != NONE) {
-        int64_t called_ns = model->trace->host.items[launch].start_ns;
-        pass_pauses(work, called_ns);
-        work->skew_ns = value_max(work->skew_ns, called_ns - event->start_ns);
-    }
+    if (launch == NONE)
+        return;
+    int64_t called_ns = model->trace->host.items[launch].start_ns;
+    pass_pauses(work, called_ns);
+    work->skew_ns = value_max(work->skew_ns, called_ns - event->start_ns);
     if (work->graph->links[device_event].start_reason == START_AFTER_UNSEEN ||
-        (launch != NONE && starts_late(work, device_event, free_ns)))
+        starts_late(work, device_event, free_ns))
         add_wait(work, free_ns, event->start_ns);
-    if (launch != NONE)
-        settle(work, event->start_ns);
+    settle(work, event->start_ns);
 }
 
 /* A thread that has slept for longer may be slower to wake up. */

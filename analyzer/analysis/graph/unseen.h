@@ -43,7 +43,8 @@ UnseenWork unseen_begin(Graph *graph);
 /* Notes a launch whose work the trace lacks. */
 void unseen_note_lost(UnseenWork *work, const HostEvent *launch);
 
-/* Notes a device event. Nothing in the trace held it back after `free_ns`. */
+/* Notes a device event. Nothing in the trace held it back after `free_ns`. An event without a launch shows
+ * nothing, since it may have been launched late. */
 void unseen_note_start(UnseenWork *work, uint32_t device_event, int64_t free_ns);
 
 /* Notes a synchronization. The work that the trace has for it ended at `awaited_ns`. */

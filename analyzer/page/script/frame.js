@@ -2,7 +2,7 @@
 
 import { count } from "page/amounts.js";
 import { themeChanged } from "page/canvas.js";
-import { rowsOf } from "page/data.js";
+import { data, rowsOf } from "page/data.js";
 import { button, make } from "page/dom.js";
 
 function switchTheme() {
@@ -18,14 +18,21 @@ export function section(title, explanation, ...content) {
   return make("section", { id: title.toLowerCase() }, heading, ...content);
 }
 
+function problems(areMinor) {
+  return rowsOf("health")
+    .filter((row) => data.minorProblems.includes(row.problem) === areMinor)
+    .map((row) => make("li", make("code", row.problem), ` ${count(row.count)}: ${row.meaning}`));
+}
+
 export function warnings() {
-  const lines = [
-    ...rowsOf("health").map((row) =>
-      make("li", make("code", row.problem), ` ${count(row.count)}: ${row.meaning}`)
-    ),
-    ...rowsOf("notes").map((row) => make("li", row.note)),
-  ];
+  const lines = [...problems(false), ...rowsOf("notes").map((row) => make("li", row.note))];
   return lines.length > 0 && make("ul.warnings", lines);
+}
+
+function minorProblems() {
+  const lines = problems(true);
+  const explanation = "Minor problems in the trace, which leave the figures as they should be.";
+  return lines.length > 0 && section("Health", explanation, make("ul", lines));
 }
 
 // Each tile is [label, figure] or [label, figure, remark].
@@ -37,7 +44,7 @@ export function tiles(list) {
 
 export function showPage(title, opening, sections) {
   document.title = `${title} · kernspan`;
-  const shown = sections.filter(Boolean);
+  const shown = [...sections, minorProblems()].filter(Boolean);
   const links = shown.map((each) => make("a", { href: `#${each.id}` }, each.querySelector("h2").textContent));
   const theme = button("◐", "Switch between light and dark", switchTheme);
   document.body.append(

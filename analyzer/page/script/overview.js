@@ -35,7 +35,9 @@ function deviceTile() {
   const devices = rowsOf("utilization");
   const total = (column) => sum(devices, (device) => device[column] ?? 0);
   if (!(total("span_ns") > 0)) return false;
-  const [busy, computing] = ["busy_ns", "compute_ns"].map((column) => share(total(column) / total("span_ns")));
+  const [busy, computing] = ["busy_ns", "compute_ns"].map((column) =>
+    share(total(column) / total("span_ns"))
+  );
   if (!devices.every((device) => device.steps_ns > 0)) return ["Device busy", busy, `computing ${computing}`];
   return [
     "Device busy",

@@ -5,7 +5,7 @@ import { shortName } from "page/names.js";
 export const ROW_HEIGHT = 18;
 const TRACK_GAP = 8;
 const FOLDED_ROWS = 8;
-const KINDS = ["steps", "phases", "path", "stream", "thread"];
+const KINDS = ["pauses", "steps", "phases", "path", "stream", "thread"];
 
 function decodeRow(numbers, isStream, labels) {
   const slices = [];

@@ -1,0 +1,142 @@
+"""What a trace lacks is not the program's fault: lost kernels, earlier work, and pauses in the recording."""
+
+import json
+
+import pytest
+from harness import ROOT, kernspan, report, row, rows
+from timeline import US, Timeline
+from why.sums import assert_sums_hold
+
+FIELD = ROOT / "tests/cases/field"
+MISSING = "(not in the trace)"
+
+
+def analyze(trace, tmp_path):
+    tables = report(trace.write(tmp_path / "trace.json"), "--what-if", "*=1")
+    assert_sums_hold(tables)
+    return tables
+
+
+def kinds(tables):
+    return [finding["kind"] for finding in tables["findings"]]
+
+
+def idle_us(tables):
+    return {each["cause"]: each["idle_ns"] / US for each in tables["idle"]}
+
+
+@pytest.mark.parametrize("copies", [False, True])
+@pytest.mark.parametrize(("launch", "words"), [("cudaGraphLaunch", "graph"), ("cudaLaunchKernel", "kernel")])
+def test_a_wait_for_lost_work_is_not_synchronization(tmp_path, launch, words, copies):
+    """The lost work runs from 210 to 900 us of each step. The host waits for it, or for a copy behind it."""
+    trace = Timeline()
+    for step, at in enumerate(range(0, 4000, 1000)):
+        trace.step(step, at, at + 1000)
+        trace.kernel("before", at, at + 5, at + 190)
+        trace.call(launch, at + 200, at + 210)
+        if copies:
+            trace.call("cudaMemcpyAsync", at + 300, at + 305)
+            trace.device("gpu_memcpy", "Memcpy DtoH (Device -> Pinned)", at + 900, at + 902, bytes=8)
+        trace.call("cudaStreamSynchronize", at + 310, at + 905 if copies else at + 900)
+        trace.kernel("after", at + 920, at + 925, at + 1000)
+    tables = analyze(trace, tmp_path)
+    finding = row(tables["findings"])
+    assert (finding["kind"], finding["saving_per_step_ns"]) == ("unseen_work", 690 * US)
+    assert f"It lacks the work of 1 {words} launch per step." in finding["evidence"]
+    assert row(tables["idle_blame"], name=MISSING)["idle_ns"] == 4 * 690 * US
+    assert row(tables["critical_path"], step=2, name=MISSING)["path_ns"] == 690 * US
+    assert idle_us(tables).get("synchronization", 0) == (4 * 8 if copies else 0)
+
+
+@pytest.mark.parametrize("copies", [False, True])
+def test_a_wait_for_work_from_before_the_trace_is_not_synchronization(tmp_path, copies):
+    trace = Timeline()
+    trace.step(0, 0, 100_000)
+    if copies:
+        trace.call("cudaMemcpyAsync", 9000, 9010)
+        trace.device("gpu_memcpy", "Memcpy HtoD (Pageable -> Device)", 59_000, 59_002, bytes=8)
+    trace.call("cudaStreamSynchronize", 9010, 59_005)
+    trace.kernel("gemm", 59_010, 59_015, 100_000)
+    tables = analyze(trace, tmp_path)
+    assert kinds(tables) == ["unseen_work"]
+    assert tables["findings"][0]["saving_ns"] == pytest.approx(50_000 * US, rel=0.001)
+
+
+def test_a_thread_that_wakes_up_slowly_did_not_wait_for_lost_work(tmp_path):
+    trace = Timeline()
+    trace.kernel("gemm", 0, 5, 20_000)
+    trace.call("cudaDeviceSynchronize", 10, 22_000)
+    trace.kernel("gemm", 22_000, 22_005, 23_000)
+    assert idle_us(analyze(trace, tmp_path)) == {"synchronization": 2000, "launch": 5}
+
+
+def test_the_wait_of_a_helper_thread_does_not_hide_slow_host_code(tmp_path):
+    trace = Timeline()
+    trace.kernel("gemm", 0, 5, 1000)
+    trace.call("cudaEventSynchronize", 2000, 20_000, thread=2)
+    trace.kernel("gemm", 21_000, 21_005, 22_000)
+    assert kinds(analyze(trace, tmp_path)) == ["host_code"]
+
+
+def test_the_host_is_not_blamed_while_lost_kernels_may_run():
+    assert report(FIELD / "lost-kernels.json", views="findings")["findings"] == []
+
+
+def test_page_migrations_hold_up_no_stream():
+    tables = report(FIELD / "managed-memory.sqlite", "--what-if", "*=1")
+    assert_sums_hold(tables)
+    assert (kinds(tables), rows(tables["idle"], cause="stream_wait")) == ([], [])
+
+
+def cycles(folder, step_count=3, allocated=lambda cycle, step: 1024):
+    """Three cycles begin a second apart. Each step takes 1 ms, and its kernel 990 us."""
+    for cycle in range(3):
+        trace = Timeline()
+        trace.correlation = 100 * cycle
+        for step in range(step_count):
+            at = 1_000_000 * cycle + 1000 * step
+            trace.step(1000 * cycle + step, at, at + 1000)
+            trace.kernel("gemm", at, at + 5, at + 995)
+            trace.memory(at + 2, 16, 8, allocated(cycle, step), 2**30)
+            trace.call("cudaDeviceSynchronize", at + 10, at + 997)
+        trace.write(folder / f"worker_1.170000000{cycle}000000000.pt.trace.json")
+    return folder
+
+
+@pytest.mark.parametrize("step_count", [1, 3])
+def test_a_pause_is_not_idle_time_and_makes_no_finding(tmp_path, step_count):
+    tables = report(cycles(tmp_path, step_count), "--what-if", "*=1")
+    assert_sums_hold(tables)
+    device, steps = row(tables["utilization"]), 3 * step_count
+    assert (device["idle_ns"], device["steps_ns"]) == ((steps - 1) * 10 * US, steps * 1000 * US)
+    assert device["step_busy_share"] == pytest.approx(0.99)
+    assert tables["findings"] == []
+
+
+def test_what_if_does_not_scale_a_pause(tmp_path):
+    steps = report(cycles(tmp_path), "--what-if", "gemm=0.5", "--by", "step")["what_if"]
+    assert [step["predicted_step_ns"] / US for step in steps] == [505] * 9
+
+
+def test_a_run_without_steps_leaves_out_its_pauses(tmp_path):
+    for path in cycles(tmp_path).iterdir():
+        path.write_text(path.read_text().replace("ProfilerStep#", "part "))
+    tables = report(tmp_path, "--what-if", "gemm=0.5")
+    assert sum(part["path_ns"] for part in tables["critical_path"]) == 9000 * US
+    assert row(tables["what_if"])["step_ns"] == 9000 * US
+    assert row(tables["what_if"])["predicted_step_ns"] == 9 * 505 * US
+    assert tables["findings"] == []
+
+
+def test_memory_growth_is_measured_within_the_cycles(tmp_path):
+    """Memory grows by 1 KiB in each step, also in the steps that were not recorded."""
+    tables = report(cycles(tmp_path, allocated=lambda cycle, step: 1024 * (1000 * cycle + step + 1)))
+    assert "grows by 1.00 KiB per step" in row(tables["findings"], kind="memory_growth")["evidence"]
+
+
+def test_a_pause_is_not_host_code_between_calls(tmp_path):
+    changes = json.loads(kernspan("diff", cycles(tmp_path), tmp_path, "--format", "json").stdout)["tables"][
+        "changes"
+    ]
+    gaps = [each["baseline"] for each in changes if each["table"] == "gaps"]
+    assert gaps == [9 * US], "the gap between two steps is 3 us, which is too short to be listed"
