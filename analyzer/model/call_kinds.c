@@ -47,6 +47,7 @@ static const struct {
     {ANYWHERE, "Synchronize", CALL_OTHER_SYNC, CALL_OTHER_SYNC},
     {ANYWHERE, "Query", CALL_POLL, CALL_POLL},
     {ANYWHERE, "GetAsyncError", CALL_POLL, CALL_POLL},
+    {OTHER_LIBRARY, "block_until_ready", CALL_EVENT_SYNC, CALL_OTHER}, /* JAX's wait for an array */
     {OTHER_LIBRARY, "Memcpy", CALL_MAY_BLOCK, CALL_MAY_BLOCK},
     {OTHER_LIBRARY, "Free", CALL_MAY_BLOCK, CALL_OTHER},
 };

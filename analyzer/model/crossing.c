@@ -29,7 +29,8 @@ static uint8_t *reach_of_names(const Model *model)
 {
     uint8_t *reach = memory_zeroed(names_limit(&model->trace->names), sizeof *reach);
     MODEL_FOR_EACH (i, event, node, model, host)
-        if (event->type == EVENT_RANGE && node->flags & NODE_CROSSES && reach[event->name] != REACH_PROCESS)
+        if (event->type == EVENT_RANGE && (node->flags & NODE_CROSSES || event->flags & HOST_MAY_CROSS) &&
+            reach[event->name] != REACH_PROCESS)
             reach[event->name] = event->flags & HOST_CHANGES_THREAD ? REACH_PROCESS : REACH_THREAD;
     return reach;
 }

@@ -29,5 +29,6 @@ typedef struct {
 typedef ARRAY(RangeTotal) RangeTotals;
 
 /* `own` has the amounts of each host event, without those of its children. The result has the totals of the
- * ranges with NODE_CROSSES, and of all other ranges with the same names. The caller frees it. */
+ * ranges with NODE_CROSSES or HOST_MAY_CROSS, and of all other ranges with the same names. The caller frees
+ * it. */
 RangeTotals crossing_totals(const Model *model, const Amounts own[]);

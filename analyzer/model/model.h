@@ -114,7 +114,7 @@ typedef struct {
     int64_t start_ns, end_ns;
     unsigned host_types; /* bit n is set if there is a host event of EventType n */
     bool kernels_communicate;
-    bool ranges_cross;      /* Some host event has NODE_CROSSES. */
+    bool ranges_cross;      /* The trees do not give the work of every range; see crossing.h. */
     bool operators_overlap; /* An operator, or an event under one, partly overlaps another of its thread. */
     ARRAY(uint32_t) transfers; /* the copies and memsets among the device events */
     bool device_timed;         /* If false, device times were not measured: they are unknown, not zero. */

@@ -45,6 +45,7 @@ typedef struct {
     size_t next_memory;
     int64_t next_memory_ns;
     EarlierStarts starts;
+    bool has_overlaps, has_ranges_that_may_cross;
     unsigned crossing; /* NODE_CROSSES and NODE_SET_ASIDE, for the event that is being added */
 } Builder;
 
@@ -136,6 +137,7 @@ __attribute__((noinline)) static uint32_t place_misnested(Builder *builder, uint
             ask_for_earlier_start(builder, index, outer->start_ns);
     }
     model->trace->health[HEALTH_MISNESTED_RANGES] += misnested;
+    builder->has_overlaps = true;
     return open;
 }
 
@@ -208,6 +210,7 @@ static void add_node(Builder *builder, uint32_t index, uint32_t parent)
         owner = index;
     if (!(builder->crossing & NODE_SET_ASIDE) && is_repeated(builder, index, parent))
         flags |= NODE_REPEATED;
+    builder->has_ranges_that_may_cross |= (event->flags & HOST_MAY_CROSS) != 0;
     if (builder->crossing || event->flags & HOST_CHANGES_THREAD) {
         flags |= builder->crossing | NODE_CROSSES;
         model->ranges_cross = true;
@@ -301,6 +304,7 @@ EarlierStarts model_build_trees(Model *model)
     }
     place_memory_before(&builder, INT64_MAX);
     model->end_ns = end_ns;
+    model->ranges_cross |= builder.has_overlaps && builder.has_ranges_that_may_cross;
     for (size_t i = 0; i < trace->threads.count; i++)
         model->host_types |= threads[i].types;
     free(builder.tops);

@@ -5,9 +5,9 @@
  *
  *   =StringIds                   start the first table of NSYS_TABLES whose name contains this word
  *   7|gemm                       a row, with cells in the order of the table's columns in NSYS_TABLES
- *   =MEMSET|T||-                 the same, with column types: Integer, Real, Text, Blob, or - for "no such
- * column" 100|1.5||#ab                 the cells are an integer, a real number, NULL and a blob <1500 cut the
- * finished file to 1500 bytes
+ *   =MEMSET|T||-                 the same, with column types: Integer, Real, Text, Blob, or - for none
+ *   100|1.5||#ab                 an integer, a real number, NULL and a blob, in which . is a zero byte
+ *   <1500                        cut the finished file to 1500 bytes
  *
  * An input that starts like an SQLite file is imported as it is.
  *
@@ -71,7 +71,15 @@ static void start_table(Description *description, char *line)
     free(insert);
 }
 
-static void bind_cell(sqlite3_stmt *insert, int parameter, const char *cell)
+static void bind_blob(sqlite3_stmt *insert, int parameter, char *bytes)
+{
+    size_t length = strlen(bytes);
+    for (size_t i = 0; i < length; i++)
+        bytes[i] = bytes[i] == '.' ? '\0' : bytes[i];
+    sqlite3_bind_blob(insert, parameter, bytes, (int)length, SQLITE_STATIC);
+}
+
+static void bind_cell(sqlite3_stmt *insert, int parameter, char *cell)
 {
     char *after_integer, *after_real;
     long long integer = strtoll(cell, &after_integer, 0);
@@ -83,7 +91,7 @@ static void bind_cell(sqlite3_stmt *insert, int parameter, const char *cell)
     else if (!*after_real)
         sqlite3_bind_double(insert, parameter, real);
     else if (*cell == '#')
-        sqlite3_bind_blob(insert, parameter, cell + 1, (int)strlen(cell + 1), SQLITE_STATIC);
+        bind_blob(insert, parameter, cell + 1);
     else
         sqlite3_bind_text(insert, parameter, cell, -1, SQLITE_STATIC);
 }
@@ -91,7 +99,7 @@ static void bind_cell(sqlite3_stmt *insert, int parameter, const char *cell)
 static void add_row(Description *description, char *line)
 {
     for (int i = 0; line && i < MOST_QUERY_COLUMNS; i++) {
-        const char *cell = strsep(&line, "|");
+        char *cell = strsep(&line, "|");
         if (description->parameters[i])
             bind_cell(description->insert, description->parameters[i], cell);
     }

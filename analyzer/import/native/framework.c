@@ -183,17 +183,8 @@ static bool read_step(FileImport *import, const KspanFoundStep *record, uint32_t
     return true;
 }
 
-static bool read_window(FileImport *import, const KspanWindow *window)
-{
-    *array_push(&import->window_changes) =
-        (WindowChange){window->time_ns + import->clock_offset_ns, window->open};
-    return true;
-}
-
 bool framework_read(FileImport *import, const KspanHead *head, uint32_t thread)
 {
-    if (head->type == KSPAN_WINDOW)
-        return read_window(import, RECORD_AS(KspanWindow, head));
     if (head->type == KSPAN_TENSOR)
         return read_tensor(import, RECORD_AS(KspanTensor, head), thread);
     return (head->type != KSPAN_FOUND_STEP && head->type != KSPAN_FOUND_EVALUATION) ||

@@ -269,11 +269,10 @@ static bool read_other_record(HostParser *parser, const KspanHead *head)
         const KspanWindow *window = RECORD_AS(KspanWindow, head);
         if (!window || window->time_ns >= import->time_limit_ns)
             return false;
-        if (window->open)
-            parser->last_opening_ns =
-                value_max(parser->last_opening_ns, window->time_ns + import->clock_offset_ns);
-        else
-            *array_push(&parser->window_closings) = window->time_ns + import->clock_offset_ns;
+        int64_t time_ns = window->time_ns + import->clock_offset_ns;
+        *array_push(&parser->import->window_changes) = (WindowChange){time_ns, window->open};
+        if (!window->open)
+            *array_push(&parser->window_closings) = time_ns;
     }
     return framework_read(parser->import, head, parser->thread);
 }

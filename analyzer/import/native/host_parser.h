@@ -43,7 +43,6 @@ typedef struct {
 
     ARRAY(uint32_t) open; /* events that had no end when they were read */
     ARRAY(int64_t) window_closings;
-    int64_t last_opening_ns;
     ARRAY(RangeEndpoint) range_endpoints;
     ARRAY(CudaEventUse) event_uses;
     ARRAY(GraphNode) nodes;

@@ -1,6 +1,7 @@
 /* The importer of the files that `nsys export --type sqlite` writes. It makes one trace for each rank. */
 #include "import/format.h"
 #include "import/nsys/export.h"
+#include "import/rocm/rocm.h"
 
 #include <stdlib.h>
 
@@ -116,18 +117,20 @@ static ImportResult read_export(Database *database, TraceList *traces, Error *er
 static ImportResult import(const ImportFile *file, TraceList *traces, Error *error)
 {
     Database database;
-    ImportResult result = database_open(&database, file->path, file->input, &file->options->limits, error)
-                              ? read_export(&database, traces, error)
-                              : IMPORT_FAILED;
+    bool opened = database_open(&database, file->path, file->input, &file->options->limits, error);
+    ImportResult result = !opened                       ? IMPORT_FAILED
+                          : rocpd_has_tables(&database) ? rocpd_read(&database, file, traces, error)
+                                                        : read_export(&database, traces, error);
     database_close(&database);
     return result;
 }
 
-/* The first bytes show only that the file is an SQLite database. is_export() checks its tables. */
+/* The first bytes show only that the file is an SQLite database. Its tables show whether Nsight or rocprofv3
+ * wrote it. */
 static FormatMatch recognize(const ImportFile *file)
 {
-    static const char MAGIC[] = "SQLite format 3"; /* with its NUL */
-    return import_file_starts_with(file, MAGIC, sizeof MAGIC) ? FORMAT_FALLBACK : FORMAT_NO_MATCH;
+    return import_file_starts_with(file, SQLITE_FILE_MAGIC, sizeof SQLITE_FILE_MAGIC) ? FORMAT_FALLBACK
+                                                                                      : FORMAT_NO_MATCH;
 }
 
 const Importer nsys_importer = {

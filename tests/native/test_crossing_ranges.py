@@ -1,0 +1,28 @@
+"""Ranges from nvtxRangeStart() in kernspan's own files."""
+
+from harness import health, report
+from native import raw_trace as raw
+from native.raw_trace import RawTrace, span
+
+
+def test_started_ranges_hold_what_was_launched_while_they_were_open(tmp_path):
+    trace = RawTrace(timings=1)
+    launches = [trace.launch("gemm", 100 * number + 20, 100 * number + 25, number) for number in (1, 2, 3)]
+    trace.host(
+        span("handed over", 100, 1, flags=raw.DETACHED),
+        launches[0],
+        span("own", 200, 2, flags=raw.DETACHED),
+        launches[1],
+        launches[2],
+        raw.span_stop(2, 400),
+        thread=1,
+    )
+    trace.host(trace.launch("gemm", 250, 255, 4), raw.span_stop(1, 300), thread=2)
+    trace.device(
+        *(trace.kernel("gemm", number, 500 * number, 500 * number + 2**number) for number in (1, 2, 3, 4))
+    )
+    trace.write(tmp_path)
+    tables = report(tmp_path)
+    held = {entry["name"]: entry["device_ns"] for entry in tables["ranges"]}
+    assert held == {"handed over": 2 + 4 + 16, "own": 4 + 8}
+    assert health(tables) == {}
