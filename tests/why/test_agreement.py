@@ -248,3 +248,16 @@ def test_a_rank_with_two_candidates_of_a_kind_counts_once(tmp_path):
         )
     findings = report(*sorted(tmp_path.glob("*.summary")), views="findings")["findings"]
     assert row(findings, kind="dataloader")["evidence"].startswith("On rank 0: ")
+
+
+def test_the_launches_of_the_warm_up_count_in_the_saving(tmp_path):
+    """Each kernel leaves the GPU idle for 90 us. The loader makes the first step a warm-up."""
+
+    def body(program):
+        if program.first_work is None:
+            program.load(100_000)
+        program.compute(1000, "tokenize")
+        program.launch(10, count=100, every=100)
+
+    finding = row(findings_of(tmp_path, body), kind="launch_bound")
+    assert finding["saving_per_step_ns"] == pytest.approx(100 * 90 * US, rel=0.02)

@@ -42,12 +42,14 @@ static unsigned culprits_of_wait(const Model *model, const IdlePiece *piece)
     return 1U << awaited | (awaited == CULPRIT_PAGEABLE_COPIES ? 0 : 1U << CULPRIT_SYNCHRONIZATION);
 }
 
+/* Bursts are not looked for in the warm-up, so its host code counts for both culprits. */
 static unsigned culprits_of_code(const Bookkeeper *keeper, const IdlePiece *piece)
 {
     int64_t until_ns = piece->end_ns;
     if (range_set_holds(&keeper->context->costs.burst_time, piece->start_ns, &until_ns))
         return 1U << CULPRIT_LAUNCHES;
-    return 1U << CULPRIT_HOST_CODE | keeper->launches_include_host_code << CULPRIT_LAUNCHES;
+    bool in_window = range_set_holds(&keeper->context->window.time, piece->start_ns, &until_ns);
+    return 1U << CULPRIT_HOST_CODE | (keeper->launches_include_host_code || !in_window) << CULPRIT_LAUNCHES;
 }
 
 /* Small pieces of work are also blamed for the host code that leads up to each. If the trace lacks the launch

@@ -90,11 +90,21 @@ void unseen_note_start(UnseenWork *work, uint32_t device_event, int64_t free_ns)
     settle(work, event->start_ns);
 }
 
+/* With CUPTI, kernspan's own recorder sees every launch. Only work from before the recording can then be
+ * missing without a sign. */
+static bool sees_all_launches(const Trace *trace)
+{
+    return trace->run.is_native && trace->run.timing == DEVICE_TIMING_CUPTI;
+}
+
 /* A thread that has slept for longer may be slower to wake up. */
 static int64_t usual_wake_up_ns(const UnseenWork *work, int64_t slept_ns)
 {
-    return work->lost_since_sync ? WAKE_UP_NS
-                                 : value_min(value_max(slept_ns, UNEXPLAINED_DELAY_NS), LONGEST_WAKE_UP_NS);
+    if (work->lost_since_sync)
+        return WAKE_UP_NS;
+    if (sees_all_launches(work->graph->model->trace) && !work->just_resumed)
+        return INT64_MAX;
+    return value_min(value_max(slept_ns, UNEXPLAINED_DELAY_NS), LONGEST_WAKE_UP_NS);
 }
 
 void unseen_note_sync(UnseenWork *work, const HostEvent *call, int64_t awaited_ns)
