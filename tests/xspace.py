@@ -129,6 +129,11 @@ def as_json(planes):
 STEP_NS = 1_000_000
 GEMM = "_Z4gemmIfEvPT_"
 SHAPE = "regs:32 static_shared:1024 dynamic_shared:512 grid:8,2,1 block:128,1,1 occ_pct:100"
+OCCUPANCY = {
+    "theoretical_occupancy_pct": 100.0,
+    "occupancy_min_grid_size": 216,
+    "occupancy_suggested_block_size": 1024,
+}
 A100 = {
     "device_vendor": "Nvidia",
     "gpu_device_name": "NVIDIA A100-SXM4-80GB",
@@ -148,10 +153,12 @@ def gpu_step(number, first_step):
     start, call = (number - first_step) * STEP_NS, number * 10
 
     def event(name, start_us, duration_us, **stats):
+        if "correlation_id" in stats:
+            stats |= {"context_id": "$$1", "scope_range_id": 3 * stats["correlation_id"]}
         return Event(name, start + start_us * 1000, duration_us * 1000, stats)
 
     def work(name, start_us, duration_us, offset, operator, **stats):
-        stats = stats or {"kernel_details": SHAPE, "theoretical_occupancy_pct": 100.0}
+        stats = (stats or OCCUPANCY | {"kernel_details": SHAPE}) | {"program_id": 7}
         return event(
             name,
             start_us,

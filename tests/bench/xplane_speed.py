@@ -1,10 +1,13 @@
 """usage: xplane_speed.py BUILD
 
-Times the default report of two large xplane.pb files against jax.profiler.ProfileData.from_file(). JAX records one
-of them on the CPU. The other describes a training loop on a GPU, and is written by tests/xspace.py.
+Times kernspan against jax.profiler.ProfileData on two large xplane.pb files. JAX records one of them on the
+CPU. The other describes a loop on a GPU, and tests/xspace.py writes it. There are two comparisons:
 
-kernspan's time is that of the whole process. JAX's is that of the one call, which only parses the file: Python's
-start and JAX's import are not counted. The two run in rotation, and the median of each is printed.
+- kernspan's reader alone, against ProfileData.from_file(), which only parses the file;
+- the default report, against the least that gives a table in JAX: parsing, and adding up each name's time.
+
+kernspan's times are those of whole processes. JAX's leave out Python's start and JAX's import. All run in
+rotation, and the median of each is printed.
 """
 
 import shutil
@@ -12,6 +15,7 @@ import statistics
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 
 import jax
@@ -44,26 +48,42 @@ def record_on_cpu(path):
 
 
 def describe_gpu(path):
+    """Only every hundredth step keeps its range, so that a step has 400 kernels."""
+    planes = xspace.gpu_planes(steps=40_000, first_step=0)
+    [host] = planes[1].lines.values()
+    host[:] = [event for event in host if event.stats.get("step_num", 0) % 100 == 0]
+    for event in host:
+        event.duration_ns += 99 * xspace.STEP_NS * ("step_num" in event.stats)
     part = path.with_name(".part")
-    part.write_bytes(xspace.Writer().space(xspace.gpu_planes(steps=40_000)))
+    part.write_bytes(xspace.Writer().space(planes))
     part.rename(path)
 
 
 def time_jax(path):
+    """Return the seconds until the file is parsed, and until its events are added up too."""
     start = time.perf_counter()
     profile = jax.profiler.ProfileData.from_file(str(path))
-    seconds = time.perf_counter() - start
-    del profile
-    return seconds
+    parsed = time.perf_counter()
+    totals = defaultdict(float)
+    for plane in profile.planes:
+        for line in plane.lines:
+            for event in line.events:
+                totals[event.name] += event.duration_ns
+    return parsed - start, time.perf_counter() - start
 
 
 def compare(build, path):
-    command = [build / "bin/kernspan", "report", path]
-    rounds = [(run_once(command)[0], time_jax(path)) for _ in range(1 + ROUNDS)][1:]
-    ours, theirs = map(statistics.median, zip(*rounds, strict=True))
+    commands = [[build / "tests/bench/xplane_read", path], [build / "bin/kernspan", "report", path]]
+    rounds = [[*(run_once(command)[0] for command in commands), *time_jax(path)] for _ in range(1 + ROUNDS)]
+    medians = reader, report, parsing, adding = [
+        statistics.median(times) for times in zip(*rounds[1:], strict=True)
+    ]
     print(f"{path.name}: {path.stat().st_size / 1e6:.0f} MB")
-    print(f"  {'report':<20}{ours * 1000:9.1f} ms\n  {'ProfileData':<20}{theirs * 1000:9.1f} ms")
-    show("time / ProfileData's", ours / theirs, 0.5)
+    for name, seconds in zip(("reader", "report", "JAX, parsing", "JAX, with totals"), medians, strict=True):
+        print(f"  {name:<20}{seconds * 1000:9.1f} ms")
+    show("reader / JAX's parsing", reader / parsing, 0.5)
+    show("report / JAX's parsing and totals", report / adding, 0.5)
+    print("  report / JAX's parsing".ljust(38) + f"{report / parsing:7.3f}")
 
 
 def main():

@@ -25,14 +25,6 @@ const char *xla_word_text(const XlaBuilder *builder, XlaWord word)
     return names_text(&builder->words, word);
 }
 
-void xla_set_number(XlaEvent *event, XlaStat stat, int64_t number)
-{
-    if (stat < XLA_FIRST_NUMBER_STAT)
-        return;
-    event->stats[stat] = number;
-    event->present |= 1U << stat;
-}
-
 void xla_set_word(const XlaBuilder *builder, XlaEvent *event, XlaStat stat, XlaWord word)
 {
     int64_t value = word;
@@ -42,8 +34,7 @@ void xla_set_word(const XlaBuilder *builder, XlaEvent *event, XlaStat stat, XlaW
         if (value < 0 || *text)
             return;
     }
-    event->stats[stat] = value;
-    event->present |= 1U << stat;
+    xla_set_stat(event, stat, value);
 }
 
 static inline bool has_stat(const XlaEvent *event, XlaStat stat)

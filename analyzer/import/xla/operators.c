@@ -12,12 +12,14 @@
  * lies at the start of the launch. Without a launch, it lies at the start of the device event, on a thread of
  * its own, so that no range gets work that it may not have launched. */
 #include "import/xla/builder.h"
+#include "import/xla/id_table.h"
 #include "model/call_kinds.h"
 
 #include <stdlib.h>
 
 enum {
-    MARK_THREAD_ID = -1
+    MARK_THREAD_ID = -1,
+    IDS_PER_EVENT = 8 /* Calls that XLA does not record use up correlation ids too. */
 };
 
 typedef struct {
@@ -30,7 +32,7 @@ typedef struct {
     Trace *trace;
     Mark last_mark;
     size_t host_count;   /* before any operator was added */
-    IdMap calls;         /* from a correlation id to a host event */
+    IdTable calls;       /* from a correlation id to a host event */
     NameId *operators;   /* for each host event that is a launch, its operator, or NO_NAME */
     uint8_t *call_kinds; /* for each name, its CallKind + 1, or 0 */
 } Linker;
@@ -38,9 +40,14 @@ typedef struct {
 static void index_calls(Linker *linker)
 {
     const HostEvent *events = linker->trace->host.items;
+    uint32_t lowest = UINT32_MAX;
+    for (size_t i = 0; i < linker->host_count; i++)
+        if (events[i].correlation && events[i].correlation < lowest)
+            lowest = events[i].correlation;
+    linker->calls = (IdTable){.first = lowest, .most_near = linker->host_count * IDS_PER_EVENT};
     for (size_t i = 0; i < linker->host_count; i++)
         if (events[i].correlation)
-            *id_map_at(&linker->calls, events[i].correlation, 0) = i;
+            *id_table_at(&linker->calls, events[i].correlation) = i;
 }
 
 static bool launches_graph(Linker *linker, uint32_t launch)
@@ -89,7 +96,7 @@ static void add_mark(Linker *linker, uint32_t index, uint32_t launch, NameId nam
 static void link_device_event(Linker *linker, XlaOperator named)
 {
     uint32_t index = named.device_event;
-    uint32_t launch = id_map_get(&linker->calls, linker->trace->device.items[index].correlation, 0);
+    uint32_t launch = id_table_get(&linker->calls, linker->trace->device.items[index].correlation);
     bool is_direct = launch != NONE && !named.in_command_buffer && !launches_graph(linker, launch);
     if (is_direct && linker->operators[launch] == NO_NAME)
         linker->operators[launch] = named.name;
@@ -135,7 +142,7 @@ void xla_add_operators(XlaBuilder *builder)
     ARRAY_FOR_EACH (named, &builder->operators)
         link_device_event(&linker, *named);
     enclose_launches(&linker);
-    id_map_free(&linker.calls);
+    id_table_free(&linker.calls);
     free(linker.operators);
     free(linker.call_kinds);
 }

@@ -5,9 +5,11 @@
  * field 2 with the bytes "hi". A nested message is written as bytes. */
 #pragma once
 
+#include <endian.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 typedef struct {
     const uint8_t *at, *end;
@@ -43,12 +45,33 @@ static inline size_t wire_length(Wire wire)
     return (size_t)(wire.end - wire.at);
 }
 
+/* A varint has seven bits in each byte, lowest first, and the top bit of its last byte is 0. This reads one
+ * of up to eight bytes with no branch for each byte: it masks off what follows, and closes the gaps between
+ * pairs of bytes, then between groups of two, and then of four. */
+WIRE_INLINE bool wire_long_varint(Wire *wire, uint64_t *value)
+{
+    uint64_t bits;
+    memcpy(&bits, wire->at, sizeof bits);
+    bits = le64toh(bits);
+    uint64_t ends = ~bits & 0x8080808080808080;
+    if (!ends)
+        return false;
+    bits &= ends ^ (ends - 1);
+    bits = (bits & 0x007f007f007f007f) | (bits & 0x7f007f007f007f00) >> 1;
+    bits = (bits & 0x00003fff00003fff) | (bits & 0x3fff00003fff0000) >> 2;
+    *value = (bits & 0x000000000fffffff) | (bits & 0x0fffffff00000000) >> 4;
+    wire->at += __builtin_ctzll(ends) / 8 + 1;
+    return true;
+}
+
 WIRE_INLINE WireStatus wire_varint(Wire *wire, uint64_t *value)
 {
     if (__builtin_expect(wire->at < wire->end && *wire->at < 0x80, 1)) {
         *value = *wire->at++;
         return WIRE_OK;
     }
+    if (wire_length(*wire) >= sizeof *value && wire_long_varint(wire, value))
+        return WIRE_OK;
     *value = 0;
     for (int shift = 0; shift < 64; shift += 7) {
         if (wire->at == wire->end)
@@ -89,5 +112,31 @@ WIRE_INLINE bool wire_next(Wire *message, WireField *field)
     if (rest.at == rest.end || wire_field(&rest, field) != WIRE_OK)
         return false;
     *message = rest;
+    return true;
+}
+
+/* These two step past the next field only if it is whole and has this tag, which must be below 128. They are
+ * quicker than wire_next() where the order of the fields can be guessed. */
+WIRE_INLINE bool wire_take_number(Wire *message, uint8_t tag, uint64_t *value)
+{
+    if (message->at == message->end || *message->at != tag)
+        return false;
+    Wire rest = {message->at + 1, message->end};
+    uint64_t number;
+    if (wire_varint(&rest, &number) != WIRE_OK)
+        return false;
+    *value = number;
+    *message = rest;
+    return true;
+}
+
+WIRE_INLINE bool wire_take_bytes(Wire *message, uint8_t tag, Wire *bytes)
+{
+    Wire rest = *message;
+    uint64_t length;
+    if (!wire_take_number(&rest, tag, &length) || length > wire_length(rest))
+        return false;
+    *bytes = (Wire){rest.at, rest.at + length};
+    message->at = bytes->end;
     return true;
 }

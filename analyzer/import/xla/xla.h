@@ -93,9 +93,21 @@ XlaBuilder *xla_builder_new(Trace *trace);
 XlaWord xla_word(XlaBuilder *builder, const char *text, size_t length);
 const char *xla_word_text(const XlaBuilder *builder, XlaWord word);
 
+/* The value must be of the stat's own kind: a word or a number. */
+static inline void xla_set_stat(XlaEvent *event, XlaStat stat, int64_t value)
+{
+    event->stats[stat] = value;
+    event->present |= 1U << stat;
+}
+
 /* Each sets a stat that is not XLA_STAT_UNUSED. A number may also be given as a word, as it is in JSON. */
 void xla_set_word(const XlaBuilder *builder, XlaEvent *event, XlaStat stat, XlaWord word);
-void xla_set_number(XlaEvent *event, XlaStat stat, int64_t number);
+
+static inline void xla_set_number(XlaEvent *event, XlaStat stat, int64_t number)
+{
+    if (stat >= XLA_FIRST_NUMBER_STAT)
+        xla_set_stat(event, stat, number);
+}
 
 /* Add the events of each line in the order of the file. */
 void xla_add_event(XlaBuilder *builder, XlaLine *line, const XlaEvent *event);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "import/limits.h"
+#include "import/xla/id_table.h"
 #include "import/xla/wire.h"
 #include "import/xla/xla.h"
 
@@ -68,15 +69,13 @@ typedef struct {
 typedef struct {
     Wire message;
     uint32_t converted; /* for an event's metadata an index into `events`, and for a stat's a word; or NONE */
-    XlaStat stat;
-    bool has_stat; /* `stat` has been looked up */
+    uint8_t stat;       /* XlaStat + 1, or 0 if it has not been looked up */
 } XplaneEntry;
 
-/* A plane's metadata by id. Writers count their ids from 1, so most are found in `small`. */
+/* A plane's metadata by id. */
 typedef struct {
     ARRAY(XplaneEntry) entries;
-    ARRAY(uint32_t) small; /* an index into `entries`, or NONE */
-    IdMap large;
+    IdTable indexes;
 } XplaneTable;
 
 /* An entry is converted when an event first uses it, because most of a plane's metadata is of no use here. */

@@ -5,15 +5,13 @@ enum {
     PS_PER_NS = 1000
 };
 
-static void table_add(XplaneMetadata *metadata, XplaneTable *table, Wire entry, size_t most_small)
+static void table_add(XplaneMetadata *metadata, XplaneTable *table, Wire entry)
 {
     XplaneFile *file = metadata->file;
     if (++file->metadata_entries > file->limits->events)
         xplane_refuse_size(file, entry.at, LIMIT_EVENTS);
     uint64_t id = xplane_find(file, entry, XENTRY_KEY, "the metadata").number;
-    while (id < most_small && table->small.count <= id)
-        *array_push(&table->small) = NONE;
-    uint32_t *index = id < most_small ? &table->small.items[id] : id_map_at(&table->large, id, 0);
+    uint32_t *index = id_table_at(&table->indexes, id);
     if (*index == NONE) {
         *index = table->entries.count;
         array_resize(&table->entries, table->entries.count + 1);
@@ -24,25 +22,25 @@ static void table_add(XplaneMetadata *metadata, XplaneTable *table, Wire entry, 
 
 static inline XplaneEntry *table_find(const XplaneTable *table, uint64_t id)
 {
-    uint32_t index = id < table->small.count ? table->small.items[id] : id_map_get(&table->large, id, 0);
+    uint32_t index = id_table_get(&table->indexes, id);
     return index == NONE ? NULL : &table->entries.items[index];
 }
 
 static void table_free(XplaneTable *table)
 {
     array_free(&table->entries);
-    array_free(&table->small);
-    id_map_free(&table->large);
+    id_table_free(&table->indexes);
 }
 
 void xplane_metadata_read(XplaneMetadata *metadata, Wire plane)
 {
-    size_t most_small = wire_length(plane) / 8; /* so that the table is never larger than the plane */
+    /* With this bound, the tables are never larger than the plane. */
+    metadata->of_events.indexes.most_near = metadata->of_stats.indexes.most_near = wire_length(plane) / 8;
     for (WireField field; !metadata->file->failed && wire_next(&plane, &field);)
         if (field.tag == XPLANE_EVENT_METADATA)
-            table_add(metadata, &metadata->of_events, field.bytes, most_small);
+            table_add(metadata, &metadata->of_events, field.bytes);
         else if (field.tag == XPLANE_STAT_METADATA)
-            table_add(metadata, &metadata->of_stats, field.bytes, most_small);
+            table_add(metadata, &metadata->of_stats, field.bytes);
 }
 
 void xplane_metadata_free(XplaneMetadata *metadata)
@@ -64,7 +62,7 @@ static Wire name_of(XplaneMetadata *metadata, const XplaneEntry *entry)
 }
 
 /* A stat's text is usually a reference to the name of another stat's metadata. */
-XlaWord xplane_stat_word(XplaneMetadata *metadata, uint64_t id)
+static inline XlaWord stat_word(XplaneMetadata *metadata, uint64_t id)
 {
     XplaneEntry *entry = table_find(&metadata->of_stats, id);
     if (entry && entry->converted == NONE)
@@ -72,17 +70,20 @@ XlaWord xplane_stat_word(XplaneMetadata *metadata, uint64_t id)
     return entry ? entry->converted : NO_NAME;
 }
 
+XlaWord xplane_stat_word(XplaneMetadata *metadata, uint64_t id)
+{
+    return stat_word(metadata, id);
+}
+
 static inline XlaStat stat_kind(XplaneMetadata *metadata, uint64_t id)
 {
     XplaneEntry *entry = table_find(&metadata->of_stats, id);
-    if (entry && !entry->has_stat) {
-        entry->stat = xla_stat_named(xplane_text(metadata->file, name_of(metadata, entry)));
-        entry->has_stat = true;
-    }
-    return entry ? entry->stat : XLA_STAT_UNUSED;
+    if (entry && !entry->stat)
+        entry->stat = xla_stat_named(xplane_text(metadata->file, name_of(metadata, entry))) + 1;
+    return entry ? entry->stat - 1 : XLA_STAT_UNUSED;
 }
 
-WIRE_INLINE XplaneStat parse_stat(XplaneFile *file, Wire message)
+XplaneStat xplane_stat(XplaneFile *file, Wire message)
 {
     XplaneStat stat = {0};
     for (WireField field; wire_next(&message, &field);)
@@ -95,11 +96,6 @@ WIRE_INLINE XplaneStat parse_stat(XplaneFile *file, Wire message)
     return stat;
 }
 
-XplaneStat xplane_stat(XplaneFile *file, Wire message)
-{
-    return parse_stat(file, message);
-}
-
 XlaWord xplane_value_word(XplaneMetadata *metadata, const WireField *value)
 {
     return value->tag == XSTAT_REFERENCE ? xplane_stat_word(metadata, value->number)
@@ -107,16 +103,38 @@ XlaWord xplane_value_word(XplaneMetadata *metadata, const WireField *value)
                                          : NO_NAME;
 }
 
+WIRE_INLINE void set_stat(XplaneMetadata *metadata, XlaEvent *event, XlaStat kind, const WireField *value)
+{
+    if (value->tag == XSTAT_SIGNED || value->tag == XSTAT_UNSIGNED)
+        xla_set_number(event, kind, (int64_t)value->number);
+    else if (value->tag)
+        xla_set_word(metadata->host->builder, event, kind, xplane_value_word(metadata, value));
+}
+
+static void read_any_stat(XplaneMetadata *metadata, Wire message, XlaEvent *event)
+{
+    XplaneStat stat = xplane_stat(metadata->file, message);
+    XlaStat kind = stat_kind(metadata, stat.id);
+    if (kind != XLA_STAT_UNUSED)
+        set_stat(metadata, event, kind, &stat.value);
+}
+
+/* Stats are most of a file, and most are of no use. XLA writes a stat's id first, so the rest can be skipped.
+ */
 WIRE_INLINE void read_stat(XplaneMetadata *metadata, Wire message, XlaEvent *event)
 {
-    XplaneStat stat = parse_stat(metadata->file, message);
-    XlaStat kind = stat_kind(metadata, stat.id);
-    if (kind == XLA_STAT_UNUSED || !stat.value.tag)
+    Wire rest = message;
+    uint64_t id, number;
+    if (!wire_take_number(&rest, XSTAT_METADATA_ID, &id))
+        return read_any_stat(metadata, message, event);
+    XlaStat kind = stat_kind(metadata, id);
+    if (kind == XLA_STAT_UNUSED)
         return;
-    if (stat.value.tag == XSTAT_SIGNED || stat.value.tag == XSTAT_UNSIGNED)
-        xla_set_number(event, kind, (int64_t)stat.value.number);
+    if (kind < XLA_FIRST_NUMBER_STAT && wire_take_number(&rest, XSTAT_REFERENCE, &number) &&
+        rest.at == rest.end)
+        xla_set_stat(event, kind, stat_word(metadata, number));
     else
-        xla_set_word(metadata->host->builder, event, kind, xplane_value_word(metadata, &stat.value));
+        read_any_stat(metadata, message, event);
 }
 
 static XlaEvent convert_metadata(XplaneMetadata *metadata, const XplaneEntry *entry)
@@ -125,7 +143,7 @@ static XlaEvent convert_metadata(XplaneMetadata *metadata, const XplaneEntry *en
     Wire message = entry->message;
     for (WireField field; wire_next(&message, &field);)
         if (field.tag == XMETADATA_STAT)
-            read_stat(metadata, field.bytes, &event);
+            read_any_stat(metadata, field.bytes, &event);
     Wire shown = xplane_find(metadata->file, entry->message, XMETADATA_DISPLAY_NAME, "the metadata").bytes;
     if (shown.at != shown.end) {
         xla_set_word(metadata->host->builder, &event, XLA_STAT_LONG_NAME, event.name);
@@ -159,24 +177,35 @@ static inline int64_t time_at(int64_t start_ns, int64_t offset_ps)
     return value_add(start_ns, rounded_ps / PS_PER_NS - (rounded_ps % PS_PER_NS < 0));
 }
 
-/* An event that gives a number of occurrences is a sum of several, and has no start. */
-WIRE_INLINE void read_event(XplaneMetadata *metadata, Wire message, XlaEvent *event, int64_t start_ns)
+static inline void set_times(XlaEvent *event, int64_t start_ns, int64_t offset_ps, int64_t duration_ps)
 {
-    int64_t id = 0, offset_ps = 0, duration_ps = 0;
-    for (WireField field; wire_next(&message, &field);)
-        if (field.tag == XEVENT_STAT)
-            read_stat(metadata, field.bytes, event);
-        else if (field.tag == XEVENT_METADATA_ID)
-            id = (int64_t)field.number;
-        else if (field.tag == XEVENT_OFFSET_PS || field.tag == XEVENT_OCCURRENCES)
-            offset_ps = field.tag == XEVENT_OFFSET_PS ? (int64_t)field.number : UNKNOWN;
-        else if (field.tag == XEVENT_DURATION_PS)
-            duration_ps = (int64_t)field.number;
-    xplane_expect_end(metadata->file, message, "an event");
-    inherit(metadata, id, event);
     bool is_timed = offset_ps != UNKNOWN && duration_ps >= 0;
     event->start_ns = is_timed ? time_at(start_ns, offset_ps) : UNKNOWN;
     event->end_ns = is_timed ? time_at(start_ns, value_add(offset_ps, duration_ps)) : UNKNOWN;
+}
+
+/* An event that gives a number of occurrences is a sum of several, and has no start. */
+WIRE_INLINE void read_event(XplaneMetadata *metadata, Wire message, XlaEvent *event, int64_t start_ns)
+{
+    uint64_t id = 0, offset_ps = 0, duration_ps = 0;
+    /* XLA writes the fields in this order. The last loop reads any other order. */
+    wire_take_number(&message, XEVENT_METADATA_ID, &id);
+    wire_take_number(&message, XEVENT_OFFSET_PS, &offset_ps);
+    wire_take_number(&message, XEVENT_DURATION_PS, &duration_ps);
+    for (Wire stat; wire_take_bytes(&message, XEVENT_STAT, &stat);)
+        read_stat(metadata, stat, event);
+    for (WireField field; wire_next(&message, &field);)
+        if (field.tag == XEVENT_STAT)
+            read_any_stat(metadata, field.bytes, event);
+        else if (field.tag == XEVENT_METADATA_ID)
+            id = field.number;
+        else if (field.tag == XEVENT_OFFSET_PS || field.tag == XEVENT_OCCURRENCES)
+            offset_ps = field.tag == XEVENT_OFFSET_PS ? field.number : (uint64_t)UNKNOWN;
+        else if (field.tag == XEVENT_DURATION_PS)
+            duration_ps = field.number;
+    xplane_expect_end(metadata->file, message, "an event");
+    inherit(metadata, id, event);
+    set_times(event, start_ns, (int64_t)offset_ps, (int64_t)duration_ps);
 }
 
 void xplane_read_events(XplaneMetadata *metadata, Wire line, XlaLine *target, int64_t start_ns)
@@ -184,6 +213,7 @@ void xplane_read_events(XplaneMetadata *metadata, Wire line, XlaLine *target, in
     XplaneFile *file = metadata->file;
     XlaEvent event = {0};
     for (WireField field; !file->failed && wire_next(&line, &field);) {
+        memory_read_ahead(line.at);
         if (field.tag != XLINE_EVENT)
             continue;
         if (++file->events > file->limits->events)

@@ -11,7 +11,7 @@ typedef struct {
 static LineHeader read_line_header(XplaneFile *file, Wire line)
 {
     LineHeader header = {0};
-    for (WireField field; wire_next(&line, &field);)
+    for (WireField field; wire_next(&line, &field); memory_read_ahead(line.at))
         if (field.tag == XLINE_NAME)
             header.name = field.bytes;
         else if (field.tag == XLINE_ID)
