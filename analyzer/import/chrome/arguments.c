@@ -1,7 +1,8 @@
-/* Parses the arguments of events that need more than a copy: input shapes, launch shapes and
+/* Parses the arguments of events that need more than a copy: input shapes, launch shapes, kinds of copies and
  * memory places. */
 #include "import/chrome/builder.h"
 #include "import/json/number.h"
+#include "import/spelling.h"
 
 /* Normalizes the white space in a list of shapes, to give "[[2, 3], [3]]". */
 NameId arguments_shape_name(Names *names, Word shapes)
@@ -64,13 +65,13 @@ static LaunchShape launch_resources(const JsonEvent *event)
                          .shared_bytes = small_or_unknown(json_get(event, FIELD_SHARED_BYTES, -1))};
 }
 
-uint32_t arguments_read_launch_shape(Trace *trace, const JsonBatch *batch, const JsonEvent *event)
+uint32_t arguments_read_launch_shape(Trace *trace, const Names *words, const JsonEvent *event)
 {
     if (!has_launch_shape(event))
         return NONE;
     LaunchShape shape = launch_resources(event);
-    read_dimensions(batch_word(batch, event, FIELD_GRID), shape.grid);
-    read_dimensions(batch_word(batch, event, FIELD_BLOCK), shape.block);
+    read_dimensions(word_in(words, event, FIELD_GRID), shape.grid);
+    read_dimensions(word_in(words, event, FIELD_BLOCK), shape.block);
     return trace_launch_shape(trace, &shape);
 }
 
@@ -84,8 +85,27 @@ uint32_t arguments_launch_shape(Builder *builder, const JsonEvent *event)
                                 (uint64_t)json_word(event, FIELD_GRID) << 32 | json_word(event, FIELD_BLOCK),
                                 (uint64_t)(uint32_t)shape.registers << 32 | (uint32_t)shape.shared_bytes);
     if (*known == NONE)
-        *known = arguments_read_launch_shape(builder->trace, builder->batch, event);
+        *known = arguments_read_launch_shape(builder->trace, &builder->batch->words, event);
     return *known;
+}
+
+static bool is_host_memory(const char *kind)
+{
+    return strcmp(kind, "pageable") == 0 || strcmp(kind, "pinned") == 0;
+}
+
+/* PyTorch's own collector calls every copy "Memcpy". It has no name for the kind of a copy within the host.
+ */
+void arguments_copy_kind(const Builder *builder, const JsonEvent *event, DeviceEvent *copy)
+{
+    const char *from = builder_word(builder, event, FIELD_SOURCE_KIND).text,
+               *to = builder_word(builder, event, FIELD_DESTINATION_KIND).text;
+    if (copy->direction == DIRECTION_UNKNOWN)
+        copy->direction = is_host_memory(from) && is_host_memory(to)
+                              ? DIRECTION_H2H
+                              : spelling_direction(builder_word(builder, event, FIELD_COPY_KIND).text);
+    if (spelling_is_pageable(from) || spelling_is_pageable(to))
+        copy->flags |= DEVICE_PAGEABLE;
 }
 
 /* Converts "Place(gpu:0)" to "gpu:0". */

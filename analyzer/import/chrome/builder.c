@@ -19,8 +19,17 @@ typedef struct {
 
 void builder_start(Builder *builder)
 {
-    *builder = (Builder){
-        .trace = trace_new(), .last_thread.index = NONE, .calling_process = NONE, .fine_origin_ns = UNKNOWN};
+    *builder = (Builder){.trace = trace_new(),
+                         .last_thread.index = NONE,
+                         .last_device.index = NONE,
+                         .calling_process = NONE,
+                         .fine_origin_ns = UNKNOWN};
+}
+
+static void free_pids(Pids *pids)
+{
+    id_map_free(&pids->index);
+    array_free(&pids->pids);
 }
 
 void builder_free(Builder *builder)
@@ -32,7 +41,16 @@ void builder_free(Builder *builder)
         id_map_free(&builder->slots[i].launch_shapes);
     }
     names_free(&builder->identities);
-    id_map_free(&builder->processes);
+    names_free(&builder->categories);
+    names_free(&builder->texts);
+    free_pids(&builder->processes);
+    free_pids(&builder->device_processes);
+    free_pids(&builder->named_processes);
+    id_map_free(&builder->process_names);
+    id_map_free(&builder->thread_names);
+    array_free(&builder->file_streams);
+    array_free(&builder->kept_arguments);
+    array_free(&builder->flows);
     id_map_free(&builder->tracks);
     id_map_free(&builder->shape_details);
     id_map_free(&builder->places);
@@ -99,26 +117,31 @@ static inline uint32_t thread_of(Builder *builder, const JsonEvent *event)
         builder->last_thread.tid != tid) {
         builder->last_thread.pid = pid;
         builder->last_thread.tid = tid;
-        builder->last_thread.index = trace_thread(builder->trace, index_of(&builder->processes, pid, 0), tid);
+        builder->last_thread.index = trace_thread(builder->trace, pids_index(&builder->processes, pid), tid);
     }
     return builder->last_thread.index;
 }
 
-/* The stream is put in process 0. builder_finish() corrects that once all calls are known. */
-static uint32_t stream_of(Builder *builder, const JsonEvent *event, Field field)
+static inline uint32_t file_process_of(Builder *builder, const JsonEvent *event)
 {
-    int64_t device = json_get(event, FIELD_DEVICE, identity(builder, event, FIELD_PID));
-    return trace_stream(builder->trace, 0, device >= 0 && device <= INT32_MAX ? (int32_t)device : 0,
-                        json_get(event, field, identity(builder, event, FIELD_TID)));
+    int64_t pid = identity(builder, event, FIELD_PID);
+    if (builder->last_device.index == NONE || builder->last_device.pid != pid) {
+        builder->last_device.pid = pid;
+        builder->last_device.index = pids_index(&builder->device_processes, pid);
+    }
+    return builder->last_device.index;
 }
 
-/* Reduces an id to 32 bits. The result 0 means that there is no id. */
-static uint32_t correlation_of(const JsonEvent *event, Field field)
+static inline int32_t device_of(Builder *builder, const JsonEvent *event)
 {
-    int64_t id = json_get(event, field, 0);
-    if (id <= UINT32_MAX)
-        return id > 0 ? (uint32_t)id : 0;
-    return (uint32_t)((uint64_t)id % (UINT32_MAX - 4)) + 1; /* The divisor is prime, so all bits count. */
+    return (int32_t)value_max(
+        small_or_unknown(json_get(event, FIELD_DEVICE, identity(builder, event, FIELD_PID))), 0);
+}
+
+static uint32_t stream_of(Builder *builder, const JsonEvent *event, Field field)
+{
+    return trace_stream(builder->trace, file_process_of(builder, event), device_of(builder, event),
+                        json_get(event, field, identity(builder, event, FIELD_TID)));
 }
 
 static bool is_time(int64_t time_ns)
@@ -165,14 +188,6 @@ static uint32_t skip(Builder *builder)
     return NONE;
 }
 
-static void record_calling_process(Builder *builder, uint32_t thread)
-{
-    uint32_t process = builder->trace->threads.items[thread].process;
-    if (builder->calling_process == NONE)
-        builder->calling_process = process;
-    builder->several_calling_processes |= process != builder->calling_process;
-}
-
 static uint32_t add_host(Builder *builder, const JsonEvent *event, const ChromeEventKind *kind)
 {
     Trace *trace = builder->trace;
@@ -186,13 +201,15 @@ static uint32_t add_host(Builder *builder, const JsonEvent *event, const ChromeE
         (HostEvent){.start_ns = span.start_ns,
                     .end_ns = span.end_ns,
                     .name = kind->name,
-                    .correlation = is_call ? correlation_of(event, FIELD_CORRELATION) : 0,
+                    .correlation = is_call ? correlation_of(event, FIELD_CORRELATION) : kind->plain_category,
                     .detail = has_detail ? arguments_host_detail(builder, event) : NONE,
                     .thread = thread,
                     .type = kind->type,
                     .flags = span.unfinished ? HOST_UNFINISHED : 0};
-    if (is_call)
-        record_calling_process(builder, thread);
+    if (is_call && builder->calling_process == NONE)
+        builder->calling_process = trace->threads.items[thread].process;
+    if (kind->plain_category)
+        plain_events_keep(builder, event, index);
     if (json_has(event, FIELD_SEQUENCE) || json_has(event, FIELD_VALUES))
         operator_details_add(builder, event, kind, &trace->host.items[index]);
     if (kind->communicates)
@@ -203,18 +220,21 @@ static uint32_t add_host(Builder *builder, const JsonEvent *event, const ChromeE
     return index;
 }
 
+/* PyTorch can draw the kernels of a graph on other lanes than those of their streams. */
 static uint32_t add_device(Builder *builder, const JsonEvent *event, const ChromeEventKind *kind)
 {
     Trace *trace = builder->trace;
     Span span = span_of(builder, event, kind);
-    DeviceEvent added = {.start_ns = span.start_ns,
-                         .end_ns = span.end_ns,
-                         .name = kind->name,
-                         .correlation = correlation_of(event, FIELD_CORRELATION),
-                         .stream = stream_of(builder, event, FIELD_STREAM),
-                         .type = kind->type,
-                         .direction = kind->direction,
-                         .flags = kind->flags | (span.usable && !span.unfinished ? 0 : DEVICE_UNTIMED)};
+    DeviceEvent added = {
+        .start_ns = span.start_ns,
+        .end_ns = span.end_ns,
+        .name = kind->name,
+        .correlation = correlation_of(event, FIELD_CORRELATION),
+        .stream = stream_of(builder, event,
+                            json_has(event, FIELD_ORIGINAL_STREAM) ? FIELD_ORIGINAL_STREAM : FIELD_STREAM),
+        .type = kind->type,
+        .direction = kind->direction,
+        .flags = kind->flags | (span.usable && !span.unfinished ? 0 : DEVICE_UNTIMED)};
     if (kind->type == EVENT_KERNEL) {
         added.launch_shape = arguments_launch_shape(builder, event);
         added.detail =
@@ -222,6 +242,8 @@ static uint32_t add_device(Builder *builder, const JsonEvent *event, const Chrom
     } else {
         added.bytes = json_get(event, FIELD_BYTES, -1) >= 0 ? event->values[FIELD_BYTES] : UNKNOWN;
     }
+    if (kind->type == EVENT_MEMCPY && json_has(event, FIELD_COPY_KIND))
+        arguments_copy_kind(builder, event, &added);
     *array_push(&trace->device) = added;
     *array_push(&builder->host_events_before) = (uint32_t)trace->host.count;
     return (uint32_t)trace->device.count - 1;
@@ -278,12 +300,35 @@ static void add_wait(Builder *builder, const JsonEvent *event)
 {
     KinetoWait wait = {.correlation = correlation_of(event, FIELD_CORRELATION),
                        .stream = stream_of_wait(builder, event, FIELD_STREAM),
-                       .awaited = correlation_of(event, FIELD_AWAITED)};
+                       .awaited = correlation_of(event, FIELD_AWAITED),
+                       .file_process = file_process_of(builder, event),
+                       .host_events_before = builder->trace->host.count,
+                       .device = device_of(builder, event),
+                       .process = NONE};
     if (wait.correlation)
         *array_push(&builder->waits) = wait;
     uint32_t recorded_on = wait.awaited ? stream_of_wait(builder, event, FIELD_AWAITED_STREAM) : NONE;
-    if (recorded_on != NONE)
-        *array_push(&builder->waits) = (KinetoWait){.correlation = wait.awaited, .stream = recorded_on};
+    if (recorded_on == NONE)
+        return;
+    wait.correlation = wait.awaited;
+    wait.stream = recorded_on;
+    wait.awaited = 0;
+    *array_push(&builder->waits) = wait;
+}
+
+static void add_flow(Builder *builder, const JsonEvent *event)
+{
+    if (json_has(event, FIELD_ID) && json_has(event, FIELD_TS))
+        *array_push(&builder->flows) = (FlowPoint){
+            identity(builder, event, FIELD_ID), identity(builder, event, FIELD_PID),
+            identity(builder, event, FIELD_TID), event->values[FIELD_TS], event->values[FIELD_PHASE] == 's'};
+}
+
+void builder_add_metadata(Builder *builder, const JsonEvent *event)
+{
+    if (json_has(event, FIELD_LABEL))
+        plain_events_name_lane(builder, event, identity(builder, event, FIELD_PID),
+                               identity(builder, event, FIELD_TID));
 }
 
 static void add_boundary(Builder *builder, const JsonEvent *event, uint32_t index, bool on_device)
@@ -308,9 +353,12 @@ static inline const ChromeEventKind *kind_of(Builder *builder, const JsonEvent *
     bool has_fine_times = json_has(event, FIELD_FINE_START) && json_has(event, FIELD_FINE_END);
     uint32_t context = 1 + 2 * json_word(event, FIELD_CATEGORY) + has_fine_times;
     if (kind->context != context) {
-        *kind = classify_event(&builder->trace->names, builder_word(builder, event, FIELD_CATEGORY),
-                               builder_word(builder, event, FIELD_NAME), has_fine_times);
+        Word category = builder_word(builder, event, FIELD_CATEGORY);
+        *kind = classify_event(&builder->trace->names, category, builder_word(builder, event, FIELD_NAME),
+                               has_fine_times);
         kind->context = context;
+        if (kind->role == ROLE_HOST && kind->producer == PRODUCER_OTHER)
+            kind->plain_category = 1 + names_intern(&builder->categories, category.text, category.length);
         if (kind->role == ROLE_HOST && kind->type == EVENT_PYTHON)
             python_frames_add(builder->trace, kind->name);
         if (kind->producer > builder->producer)
@@ -332,6 +380,10 @@ void builder_add_event(Builder *builder, const JsonEvent *event)
     }
     if (phase == 'E') {
         add_boundary(builder, event, NONE, false);
+        return;
+    }
+    if (json_event_is_flow(event)) {
+        add_flow(builder, event);
         return;
     }
     const ChromeEventKind *kind = kind_of(builder, event);

@@ -1,5 +1,5 @@
-/* Receives batches of events from the JSON scanner, and makes a trace of each document in the input.
- * Events that kernspan exported go to reimport.h, and all others to builder.h. */
+/* Receives batches of events from the JSON scanner, and makes a trace of each rank of each document in the
+ * input. Events that kernspan exported go to reimport.h, and all others to builder.h. */
 #include "import/chrome/chrome.h"
 
 #include "import/chrome/builder.h"
@@ -8,8 +8,6 @@
 #include <stdlib.h>
 
 enum {
-    MOST_DOCUMENTS = 1 << 16,
-
     /* Give up after this many values without an event, so that a large JSON data set is not read to its
      * end. */
     MOST_VALUES_BEFORE_EVENTS = 100000
@@ -25,7 +23,7 @@ typedef struct {
 
     /* Documents that are not traces, such as a line of JSON that a program logged after its trace. */
     int64_t other_documents;
-    bool in_document, gave_up;
+    bool in_document, gave_up, has_too_many_ranks;
 } Import;
 
 static void end_document(Import *import)
@@ -34,10 +32,11 @@ static void end_document(Import *import)
     bool is_reimport = import->reimport.ranks.count > 0;
     reimport_finish(&import->reimport, &import->traces);
     if (builder->seen_events > 0 || (builder->has_event_list && !is_reimport))
-        *array_push(&import->traces) = builder_finish(builder);
+        builder_finish(builder, &import->traces);
     else if (!is_reimport)
         import->other_documents += import->in_document;
     import->in_document = true;
+    import->has_too_many_ranks |= builder->has_too_many_ranks;
     builder_free(builder);
     builder_start(builder);
 }
@@ -49,6 +48,8 @@ static void add_events(Import *import, const JsonBatch *batch, size_t begin, siz
         builder_use_batch(builder, batch);
     for (size_t i = begin; i < end; i++) {
         const JsonEvent *event = &batch->events.items[i];
+        if (event->values[FIELD_PHASE] == 'M')
+            builder_add_metadata(builder, event);
         bool may_be_reimported = import->reimport.ranks.count > 0 || event->values[FIELD_PHASE] == 'M';
         if (may_be_reimported && reimport_add_event(&import->reimport, batch, event, import->limits))
             continue;
@@ -59,8 +60,9 @@ static void add_events(Import *import, const JsonBatch *batch, size_t begin, siz
 
 static bool check_trace_count(const Import *import, Error *error)
 {
-    return import->traces.count + import->reimport.ranks.count < MOST_DOCUMENTS ||
-           error_set(error, "it holds more than %d traces", MOST_DOCUMENTS);
+    return (import->traces.count + import->reimport.ranks.count < MOST_RANKS_IN_A_FILE &&
+            !import->has_too_many_ranks) ||
+           error_set(error, "it holds more than %d traces", MOST_RANKS_IN_A_FILE);
 }
 
 static bool process_batch(void *context, const JsonBatch *batch, Error *error)
@@ -137,6 +139,8 @@ ImportResult chrome_import(Input *input, const ImportLimits *limits, const ScanR
     import.builder.has_event_list |= scanned == SCAN_CUT_SHORT && import.builder.has_schema_version;
     if (scanned != SCAN_FAILED)
         end_document(&import);
+    if (scanned != SCAN_FAILED && !check_trace_count(&import, error))
+        scanned = SCAN_FAILED;
     builder_free(&import.builder);
     reimport_finish(&import.reimport, NULL);
 

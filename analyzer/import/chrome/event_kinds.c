@@ -5,6 +5,11 @@
 
 #include <strings.h>
 
+/* A category that holds kernels, copies and waits alike. */
+enum {
+    TYPE_BY_NAME = NOT_DEVICE_WORK + 1
+};
+
 typedef struct {
     const char *category;
     EventRole role;
@@ -16,21 +21,36 @@ static const Category PYTORCH_CATEGORIES[] = {
     {"Operator", ROLE_HOST, EVENT_OPERATOR},
     {"user_annotation", ROLE_HOST, EVENT_RANGE},
     {"python_function", ROLE_HOST, EVENT_PYTHON},
-    {"cuda_runtime", ROLE_HOST, EVENT_RUNTIME},
-    {"cuda_driver", ROLE_HOST, EVENT_RUNTIME},
-    {"xpu_runtime", ROLE_HOST, EVENT_RUNTIME},
+    {"hpu_op", ROLE_HOST, EVENT_RUNTIME},
     {"Runtime", ROLE_HOST, EVENT_RUNTIME},
     {"kernel", ROLE_DEVICE, EVENT_KERNEL},
     {"gpu_memcpy", ROLE_DEVICE, EVENT_MEMCPY},
     {"Memcpy", ROLE_DEVICE, EVENT_MEMCPY},
     {"gpu_memset", ROLE_DEVICE, EVENT_MEMSET},
     {"Memset", ROLE_DEVICE, EVENT_MEMSET},
-    {"cuda_sync", ROLE_WAIT, 0},
-    {"cuda_event", ROLE_NONE, 0},
+    {"mtia_ccp_events", ROLE_DEVICE, TYPE_BY_NAME},
     {"Trace", ROLE_NONE, 0},
     {"gpu_user_annotation", ROLE_NONE, 0},
     {"overhead", ROLE_NONE, 0},
-    {"cuda_profiler_range", ROLE_NONE, 0},
+    {"external_correlation", ROLE_NONE, 0},
+    {"hardware_counters", ROLE_NONE, 0},
+    {"graph_event_node", ROLE_NONE, 0},
+    {"graph_host_node", ROLE_NONE, 0},
+    {NULL, ROLE_NONE, 0},
+};
+
+/* Each vendor's build of Kineto has these categories after its own prefix, as in "xpu_runtime". */
+static const char *const VENDORS[] = {"cuda_", "gcu_",  "glow_", "hip_",         "mlu_",
+                                      "mtia_", "musa_", "npu_",  "privateuse1_", "xpu_"};
+static const Category VENDOR_CATEGORIES[] = {
+    {"runtime", ROLE_HOST, EVENT_RUNTIME},
+    {"driver", ROLE_HOST, EVENT_RUNTIME},
+    {"sync", ROLE_WAIT, 0},
+    {"event", ROLE_NONE, 0},
+    {"counters", ROLE_NONE, 0},
+    {"insight", ROLE_NONE, 0},
+    {"profiler_range", ROLE_NONE, 0},
+    {"scope_profiler", ROLE_NONE, 0},
     {NULL, ROLE_NONE, 0},
 };
 
@@ -75,6 +95,17 @@ static const Category *find_category(const Category *table, Word category)
     return NULL;
 }
 
+static const Category *find_pytorch_category(Word category)
+{
+    for (size_t i = 0; i < COUNT_OF(VENDORS); i++) {
+        size_t length = strlen(VENDORS[i]);
+        if ((*category.text | 0x20) == *VENDORS[i] && strncasecmp(category.text, VENDORS[i], length) == 0)
+            return find_category(VENDOR_CATEGORIES, (Word){category.text + length, category.length - length})
+                       ?: find_category(PYTORCH_CATEGORIES, category);
+    }
+    return find_category(PYTORCH_CATEGORIES, category);
+}
+
 /* Returns the length of a name without the "[1.234 ms]" that Paddle appends. */
 static size_t without_duration(Word name)
 {
@@ -117,7 +148,7 @@ static ChromeEventKind classify(Word category, Word *name, bool has_fine_times)
         name->length = stem;
         return (ChromeEventKind){.role = found->role, .type = found->type, .producer = PRODUCER_PADDLE};
     }
-    if ((found = find_category(PYTORCH_CATEGORIES, category)))
+    if ((found = find_pytorch_category(category)))
         return (ChromeEventKind){.role = found->role, .type = found->type, .producer = PRODUCER_PYTORCH};
     return (ChromeEventKind){.role = ROLE_HOST, .type = EVENT_RANGE};
 }
@@ -127,6 +158,10 @@ ChromeEventKind classify_event(Names *names, Word category, Word name, bool has_
     ChromeEventKind kind = classify(category, &name, has_fine_times);
     if (kind.role == ROLE_HOST && kind.producer != PRODUCER_PADDLE)
         classify_pytorch_host(&kind, &name);
+    if (kind.type == TYPE_BY_NAME)
+        kind.type = device_type_by_name(name.text);
+    if (kind.type == NOT_DEVICE_WORK)
+        kind.role = ROLE_NONE;
     if (kind.role != ROLE_HOST && kind.role != ROLE_DEVICE)
         return kind;
     if (name.length == 0)

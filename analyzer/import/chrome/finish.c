@@ -1,5 +1,6 @@
 /* The work that is possible only once all of a document's events are known. */
-#include "import/chrome/builder.h"
+#include "import/chrome/lanes.h"
+#include "import/chrome/merged.h"
 
 #include <stdlib.h>
 
@@ -129,58 +130,50 @@ static void finish_times(Builder *builder)
         mark->start_ns += base_ns;
 }
 
-/* For each device event, finds the call with the same correlation id that is nearest in the file. One pass
- * looks backwards from each event, and the other forwards. */
-static void find_launchers(const Builder *builder, uint32_t *launchers)
-{
-    const Trace *trace = builder->trace;
-    IdMap latest = {0};
-    for (size_t i = 0, host = 0; i < trace->device.count; i++) {
-        for (; host < builder->host_events_before.items[i]; host++)
-            *id_map_at(&latest, trace->host.items[host].correlation, 0) = (uint32_t)host;
-        launchers[i] = id_map_get(&latest, trace->device.items[i].correlation, 0);
-    }
-    id_map_free(&latest);
-    for (size_t i = trace->device.count, host = trace->host.count; i-- > 0;) {
-        uint32_t position = builder->host_events_before.items[i];
-        for (; host > position; host--)
-            *id_map_at(&latest, trace->host.items[host - 1].correlation, 0) = (uint32_t)host - 1;
-        uint32_t next = id_map_get(&latest, trace->device.items[i].correlation, 0);
-        if (next != NONE && (launchers[i] == NONE || next - position < position - launchers[i] - 1))
-            launchers[i] = next;
-    }
-    id_map_free(&latest);
-}
-
-static uint32_t stream_in_process(Trace *trace, uint32_t stream, const HostEvent *call)
-{
-    Stream known = trace->streams.items[stream];
-    return trace_stream(trace, trace->threads.items[call->thread].process, known.device, known.id);
-}
-
-static void assign_processes(Builder *builder)
+/* Moves the streams as the file has them out of the trace. */
+static void take_file_streams(Builder *builder)
 {
     Trace *trace = builder->trace;
-    /* Streams were put in process 0, so the process that makes the calls swaps numbers with process 0. */
-    if (builder->calling_process != NONE && builder->calling_process != 0) {
-        id_map_free(&trace->thread_index);
-        for (size_t i = 0; i < trace->threads.count; i++) {
-            Thread *thread = &trace->threads.items[i];
-            if (thread->process == 0 || thread->process == builder->calling_process)
-                thread->process = builder->calling_process - thread->process;
-            *id_map_at(&trace->thread_index, thread->process, (uint64_t)thread->id) = (uint32_t)i;
-        }
-    }
-    if (!builder->several_calling_processes)
+    ARRAY_FOR_EACH (stream, &trace->streams)
+        *array_push(&builder->file_streams) = *stream;
+    trace->streams.count = 0;
+    id_map_free(&trace->stream_index);
+}
+
+/* The indexes change only if streams of different pids turn out to be the same. */
+static void give_streams_to(Builder *builder, uint32_t process)
+{
+    for (size_t i = 0; i < builder->file_streams.count; i++)
+        builder_stream_in(builder, i, process);
+    if (builder->trace->streams.count < builder->file_streams.count)
+        ARRAY_FOR_EACH (event, &builder->trace->device)
+            event->stream = builder_stream_in(builder, event->stream, process);
+}
+
+static uint32_t swapped(uint32_t process, uint32_t main)
+{
+    return process == 0 || process == main ? main - process : process;
+}
+
+/* The process that makes the calls swaps numbers with process 0. */
+static void put_caller_first(const Builder *builder)
+{
+    Trace *trace = builder->trace;
+    if (builder->calling_process == NONE || builder->calling_process == 0)
         return;
-    uint32_t *launchers = memory_new(trace->device.count, sizeof *launchers);
-    find_launchers(builder, launchers);
-    for (size_t i = 0; i < trace->device.count; i++) {
-        DeviceEvent *event = &trace->device.items[i];
-        if (event->correlation && launchers[i] != NONE)
-            event->stream = stream_in_process(trace, event->stream, &trace->host.items[launchers[i]]);
+    id_map_free(&trace->thread_index);
+    for (size_t i = 0; i < trace->threads.count; i++) {
+        Thread *thread = &trace->threads.items[i];
+        thread->process = swapped(thread->process, builder->calling_process);
+        *id_map_at(&trace->thread_index, thread->process, (uint64_t)thread->id) = (uint32_t)i;
     }
-    free(launchers);
+    size_t count = trace->streams.count;
+    trace->streams.count = 0;
+    id_map_free(&trace->stream_index);
+    for (size_t i = 0; i < count; i++) {
+        Stream stream = trace->streams.items[i];
+        trace_stream(trace, swapped(stream.process, builder->calling_process), stream.device, stream.id);
+    }
 }
 
 static void attach_waits(Builder *builder)
@@ -189,15 +182,23 @@ static void attach_waits(Builder *builder)
     if (builder->waits.count == 0)
         return;
     IdMap waits = {0};
-    for (size_t i = 0; i < builder->waits.count; i++)
-        *id_map_at(&waits, builder->waits.items[i].correlation, 0) = (uint32_t)i;
+    for (size_t i = 0; i < builder->waits.count; i++) {
+        const KinetoWait *wait = &builder->waits.items[i];
+        *id_map_at(&waits, wait->correlation, builder->processes.pids.count > 1 ? wait->process : NONE) =
+            (uint32_t)i;
+    }
     ARRAY_FOR_EACH (call, &trace->host) {
-        uint32_t found = call->correlation ? id_map_get(&waits, call->correlation, 0) : NONE;
+        if (!call->correlation || call->type != EVENT_RUNTIME)
+            continue;
+        uint32_t process = trace->threads.items[call->thread].process,
+                 found = id_map_get(&waits, call->correlation, NONE);
+        if (found == NONE && builder->processes.pids.count > 1)
+            found = id_map_get(&waits, call->correlation, process);
         if (found == NONE)
             continue;
         const KinetoWait *wait = &builder->waits.items[found];
         HostDetail detail = host_detail_empty();
-        detail.stream = wait->stream == NONE ? NONE : stream_in_process(trace, wait->stream, call);
+        detail.stream = wait->stream == NONE ? NONE : builder_stream_in(builder, wait->stream, process);
         detail.awaited = wait->awaited;
         call->detail = trace_add_detail(trace, &detail);
     }
@@ -219,22 +220,64 @@ static void mark_backward(Builder *builder)
     }
 }
 
-Trace *builder_finish(Builder *builder)
+/* A process that says "rank 3" gives the rank of a file whose header states none. */
+static void take_rank_from_names(const Builder *builder)
+{
+    Trace *trace = builder->trace;
+    if (trace->rank != UNKNOWN || builder->processes.pids.count == 0)
+        return;
+    uint32_t process = builder->calling_process == NONE ? 0 : builder->calling_process;
+    RankLabel label = builder_rank_label(builder, builder->processes.pids.items[process]);
+    trace->rank = label.is_explicit ? label.number : UNKNOWN;
+}
+
+/* Returns whether it has appended the traces of the document. */
+static bool assign_processes(Builder *builder, TraceList *traces)
+{
+    take_file_streams(builder);
+    if (!merged_is_possible(builder)) {
+        give_streams_to(builder, 0);
+        attach_waits(builder);
+        return false;
+    }
+    Merged merged = merged_survey(builder);
+    owners_assign(&merged);
+    attach_waits(builder);
+    bool is_split = ranks_split(&merged, traces);
+    merged_free(&merged);
+    return is_split;
+}
+
+static void describe_run(const Builder *builder, Trace *trace)
 {
     static const char *const FORMATS[] = {
         [PRODUCER_OTHER] = "chrome", [PRODUCER_PYTORCH] = "pytorch", [PRODUCER_PADDLE] = "paddle"};
-    pair_boundaries(builder);
-    finish_times(builder);
-    assign_processes(builder);
-    attach_waits(builder);
-    mark_backward(builder);
-
-    Trace *trace = builder->trace;
     if (builder->has_async_events)
         trace_add_note(trace, "The file's asynchronous events belong to no thread, and are left out.");
     trace->infer_forward = builder->producer == PRODUCER_PYTORCH;
     trace->run.format = names_add(&trace->names, FORMATS[builder->producer]);
-    trace_set_device_timing(trace, trace->device.count ? DEVICE_TIMING_PROFILER : DEVICE_TIMING_NONE);
-    builder->trace = NULL;
-    return trace;
+    bool is_timed = trace->device.count > 0 && !builder->lacks_device_times;
+    trace_set_device_timing(trace, is_timed ? DEVICE_TIMING_PROFILER : DEVICE_TIMING_NONE);
+}
+
+void builder_finish(Builder *builder, TraceList *traces)
+{
+    pair_boundaries(builder);
+    if (xla_events_are_found(builder)) {
+        finish_times(builder);
+        xla_events_convert(builder, traces);
+        return;
+    }
+    mark_backward(builder);
+    lanes_resolve(builder);
+    finish_times(builder);
+    take_rank_from_names(builder);
+    size_t first = traces->count;
+    if (!assign_processes(builder, traces)) {
+        put_caller_first(builder);
+        *array_push(traces) = builder->trace;
+        builder->trace = NULL;
+    }
+    for (size_t i = first; i < traces->count; i++)
+        describe_run(builder, traces->items[i]);
 }

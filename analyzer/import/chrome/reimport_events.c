@@ -18,7 +18,7 @@ typedef struct {
 
 static Word word_of(const ReimportEvent *input, Field field)
 {
-    return batch_word(input->batch, input->event, field);
+    return word_in(&input->batch->words, input->event, field);
 }
 
 static NameId name_of(const ReimportEvent *input)
@@ -130,7 +130,7 @@ static void add_device(const ReimportEvent *input)
         HostDetail detail = host_detail_empty();
         reimport_attributes(args, detail_attributes, &detail, trace);
         added.detail = reimport_flag(args, "collective") ? trace_shared_detail(trace, &detail) : NONE;
-        added.launch_shape = arguments_read_launch_shape(trace, input->batch, event);
+        added.launch_shape = arguments_read_launch_shape(trace, &input->batch->words, event);
     }
     if (reimport_find(args, "capture"))
         *array_push(&input->rank->captures) =

@@ -22,7 +22,8 @@ typedef enum {
     X(PID, AS_IDENTITY, "pid", NULL)                                                                         \
     X(TID, AS_IDENTITY, "tid", NULL)                                                                         \
     X(TS, AS_TIME, "ts", NULL)                                                                               \
-    X(DUR, AS_TIME, "dur", NULL)
+    X(DUR, AS_TIME, "dur", NULL)                                                                             \
+    X(ID, AS_IDENTITY, "id", NULL)
 
 #define ARGUMENT_FIELDS(X)                                                                                   \
     X(CORRELATION, AS_INTEGER, "correlation", "correlation id")                                              \
@@ -58,7 +59,25 @@ typedef enum {
     X(DESTINATION_RANK, AS_INTEGER, "Dst Rank", NULL)                                                        \
     X(COLLECTIVE_SEQUENCE, AS_INTEGER, "Seq", NULL)                                                          \
     X(COLLECTIVE_ID, AS_WORD, "Comms Id", NULL)                                                              \
-    X(KERNSPAN, AS_WORD, "kernspan", NULL)
+    X(KERNSPAN, AS_WORD, "kernspan", NULL)                                                                   \
+    X(ORIGINAL_STREAM, AS_INTEGER, "original_stream", NULL)                                                  \
+    X(COPY_KIND, AS_WORD, "copy kind", NULL)                                                                 \
+    X(SOURCE_KIND, AS_WORD, "src kind", NULL)                                                                \
+    X(DESTINATION_KIND, AS_WORD, "dst kind", NULL)                                                           \
+    X(LABEL, AS_WORD, "name", "labels")                                                                      \
+    X(LAUNCH_ID, AS_INTEGER, "correlation_id", "connection_id")                                              \
+    X(TASK_TYPE, AS_WORD, "Task Type", NULL)                                                                 \
+    X(AGENT, AS_INTEGER, "dev-id", "gpu-id")                                                                 \
+    X(BEGIN_NS, AS_INTEGER, "BeginNs", NULL)                                                                 \
+    X(END_NS, AS_INTEGER, "EndNs", NULL)                                                                     \
+    X(STEP, AS_INTEGER, "step_num", NULL)                                                                    \
+    X(HLO_OP, AS_WORD, "hlo_op", NULL)                                                                       \
+    X(TF_OP, AS_WORD, "tf_op", NULL)                                                                         \
+    X(LONG_NAME, AS_WORD, "long_name", NULL)                                                                 \
+    X(KERNEL_DETAILS, AS_WORD, "kernel_details", NULL)                                                       \
+    X(MEMCPY_DETAILS, AS_WORD, "memcpy_details", NULL)                                                       \
+    X(MEMSET_DETAILS, AS_WORD, "Memset_details", NULL)                                                       \
+    X(XLA_SOURCE, AS_WORD, "_src", NULL)
 
 #define FIELD_CONSTANT(constant, form, key, other_key) FIELD_##constant,
 typedef enum {
@@ -68,6 +87,8 @@ typedef enum {
 #undef FIELD_CONSTANT
 
 _Static_assert(FIELD_COUNT <= 64, "JsonEvent.present has a bit for each field");
+
+#define FIELD_BIT(constant) (UINT64_C(1) << FIELD_##constant)
 
 typedef struct {
     uint64_t present; /* a bit for each Field that has a value */
@@ -96,7 +117,7 @@ typedef struct {
 typedef struct {
     ARRAY(JsonEvent) events;
     ARRAY(JsonMember) members;
-    int64_t seen_events; /* includes events that are not kept, such as flows */
+    int64_t seen_events; /* includes events that are not kept, such as counters */
     int64_t skipped_events;
     JsonRepairs repairs;
 

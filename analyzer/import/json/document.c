@@ -181,7 +181,7 @@ static void keep_event(JsonBatch *batch, const JsonEvent *event, const ValueSpan
         return;
     }
     batch->seen_events++;
-    if (json_event_is_used(event))
+    if (json_event_is_used(batch, event))
         *array_push(&batch->events) = *event;
 }
 
@@ -247,7 +247,8 @@ static JsonStatus read_event(DocumentReader *reader)
     bool clean = memcmp(&before.repairs, &cursor->repairs, sizeof before.repairs) == 0;
     if (clean && state->place == PLACE_EVENT && json_has(&event, FIELD_PHASE) &&
         reader->method != SCAN_CAREFUL)
-        layouts_learn(&reader->layouts, before.at, cursor->at, &event, &spans);
+        layouts_learn(&reader->layouts, before.at, cursor->at, &event,
+                      json_event_is_used(&reader->batch, &event), &spans);
     state->place = PLACE_EVENT;
     return JSON_OK;
 }

@@ -28,6 +28,11 @@ FieldForm json_field_form(Field field);
 /* Converts a value to the form of its field. Returns false if the value does not have that form. */
 bool json_convert(JsonBatch *batch, Field field, const JsonValue *value, int64_t *result);
 
-/* Whether the importer uses events of this phase: those for time, memory and metadata, but not flows or
- * counters. */
-bool json_event_is_used(const JsonEvent *event);
+static inline bool json_event_is_flow(const JsonEvent *event)
+{
+    int64_t phase = json_get(event, FIELD_PHASE, 0);
+    return phase == 's' || phase == 't' || phase == 'f';
+}
+
+/* Whether the importer uses the event. That depends on its phase, and for a flow also on its category. */
+bool json_event_is_used(const JsonBatch *batch, const JsonEvent *event);

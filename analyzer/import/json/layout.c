@@ -87,12 +87,13 @@ typedef enum {
 } SpanRole;
 
 /* Decides whether a value belongs to the fixed text or varies between events. If it varies, `step` gets
- * the action that reads or skips it. */
+ * the action that reads or skips it. The category is fixed even in an event that is only counted, because
+ * it decides whether a flow is kept. */
 static SpanRole plan_span(const ValueSpan *span, bool is_read, LayoutStep *step)
 {
     JsonKind kind = span->value.kind;
     bool number = kind == JSON_BARE && json_is_numeric(*span->value.begin);
-    if (span->field == FIELD_PHASE || (span->field == FIELD_CATEGORY && is_read))
+    if (span->field == FIELD_PHASE || span->field == FIELD_CATEGORY)
         return SPAN_FIXED;
     *step = (LayoutStep){.field = FIELD_UNUSED, .depth = (uint32_t)span->depth};
     if (kind == JSON_BARE && !number)
@@ -119,10 +120,10 @@ static SpanRole plan_span(const ValueSpan *span, bool is_read, LayoutStep *step)
 /* Returns the first value that the layout may skip without storing it. An event that is only counted needs
  * none of its values. But until its "ph" appears, it can look like an event that is kept, and the reader
  * never backtracks. So the values up to the phase are stored for both. */
-static const ValueSpan *first_skippable(const JsonEvent *event, const ValueSpans *spans)
+static const ValueSpan *first_skippable(bool is_used, const ValueSpans *spans)
 {
     const ValueSpan *span = spans->items + spans->count;
-    if (!json_event_is_used(event))
+    if (!is_used)
         while (span > spans->items && span[-1].field != FIELD_PHASE)
             span--;
     return span;
@@ -140,12 +141,12 @@ static bool is_learnable(const char *begin, const char *end, const ValueSpan *un
     return end - begin <= MOST_FIXED_BYTES;
 }
 
-void layouts_learn(Layouts *layouts, const char *begin, const char *end, const JsonEvent *event,
+void layouts_learn(Layouts *layouts, const char *begin, const char *end, const JsonEvent *event, bool is_used,
                    const ValueSpans *spans)
 {
     if (spans->count > MOST_SPANS)
         return;
-    const ValueSpan *unread = first_skippable(event, spans);
+    const ValueSpan *unread = first_skippable(is_used, spans);
     if (!is_learnable(begin, end, unread, spans))
         return;
     if (!layouts->steps &&
@@ -162,7 +163,7 @@ void layouts_learn(Layouts *layouts, const char *begin, const char *end, const J
         }
     }
     add_text(layouts, link, begin, end,
-             &(LayoutStep){.action = json_event_is_used(event) ? KEEP_EVENT : COUNT_EVENT,
+             &(LayoutStep){.action = is_used ? KEEP_EVENT : COUNT_EVENT,
                            .present = event->present,
                            .phase = (uint8_t)event->values[FIELD_PHASE],
                            .category = json_word(event, FIELD_CATEGORY)});

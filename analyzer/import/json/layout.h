@@ -53,8 +53,8 @@ typedef struct {
 } Layouts;
 
 /* Adds the layout of an event that needed no repair. The text runs from the end of the previous event to
- * the end of this one. */
-void layouts_learn(Layouts *layouts, const char *begin, const char *end, const JsonEvent *event,
+ * the end of this one. Events of this layout are kept if `is_used` is set, and otherwise only counted. */
+void layouts_learn(Layouts *layouts, const char *begin, const char *end, const JsonEvent *event, bool is_used,
                    const ValueSpans *spans);
 void layouts_clear(Layouts *layouts);
 void layouts_free(Layouts *layouts);

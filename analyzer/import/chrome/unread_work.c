@@ -1,0 +1,146 @@
+/* Finds the plain events that seem to be device work, but are in no form that is known. They must not pass as
+ * the host's ranges, so they are removed and counted, and a note says where they are. */
+#include "import/chrome/lanes.h"
+
+#include <stdlib.h>
+
+enum {
+    MOST_PLACES_NAMED = 4,
+    MOST_NAME_BYTES = 80,
+
+    /* If the unread events take more than this part of the time of those that were read, no total of device
+     * time can be trusted. */
+    TOLERATED_PART = 20
+};
+
+typedef struct {
+    Lanes *lanes;
+    IdMap places; /* the categories and lanes that have unread events */
+    int64_t time_ns;
+} Unread;
+
+static int by_start(const void *left, const void *right)
+{
+    return value_order(&((const Range *)left)->start_ns, &((const Range *)right)->start_ns);
+}
+
+static RangeSet busy_times(const Trace *trace)
+{
+    RangeSet events = {0}, busy = {0};
+    ARRAY_FOR_EACH (event, &trace->device)
+        *array_push(&events) = (Range){event->start_ns, event->end_ns};
+    if (events.count > 0)
+        qsort(events.items, events.count, sizeof *events.items, by_start);
+    ARRAY_FOR_EACH (event, &events)
+        range_set_add(&busy, event->start_ns, event->end_ns);
+    array_free(&events);
+    return busy;
+}
+
+/* A doubtful lane only repeats the work if most of its events meet some work that was read. */
+static void settle_doubtful_lanes(const Lanes *lanes)
+{
+    const Trace *trace = lanes->trace;
+    RangeSet busy = busy_times(trace);
+    int64_t *votes = memory_zeroed(trace->threads.count, sizeof *votes);
+    ARRAY_FOR_EACH (event, &trace->host) {
+        if (lanes_lane_of(lanes, event)->kind != LANE_DOUBTFUL || event->start_ns == event->end_ns)
+            continue;
+        size_t next = range_set_first_after(&busy, event->start_ns);
+        votes[event->thread] += next < busy.count && busy.items[next].start_ns < event->end_ns ? 1 : -1;
+    }
+    for (size_t i = 0; i < trace->threads.count; i++)
+        if (lanes->lanes[i].kind == LANE_DOUBTFUL)
+            lanes->lanes[i].kind = votes[i] >= 0 ? LANE_DERIVED : LANE_UNREAD;
+    free(votes);
+    array_free(&busy);
+}
+
+static bool has_arguments_of_work(const Lanes *lanes, const PlainEvent *state)
+{
+    JsonEvent arguments;
+    plain_events_arguments(lanes->builder, state, &arguments);
+    return (json_has(&arguments, FIELD_DEVICE) && json_has(&arguments, FIELD_STREAM)) ||
+           json_has(&arguments, FIELD_KERNEL_DETAILS) || json_has(&arguments, FIELD_TASK_TYPE) ||
+           json_has(&arguments, FIELD_AGENT);
+}
+
+static bool seems_device_work(const Lanes *lanes, const HostEvent *event, const PlainEvent *state)
+{
+    const Lane *lane = lanes_lane_of(lanes, event);
+    CategoryHint hint = lanes->hints[state->category];
+    if (hint == CATEGORY_OF_ANNOTATION || lane->kind == LANE_DERIVED || lane->kind == LANE_CALLS)
+        return false;
+    if (lane->kind != LANE_HOST)
+        return true;
+    return !lane->dialect && (hint == CATEGORY_OF_DEVICE || has_arguments_of_work(lanes, state));
+}
+
+/* How much of a name fits into a note. The cut does not split a character. */
+static int quoted_length(const char *name)
+{
+    size_t length = strnlen(name, MOST_NAME_BYTES);
+    while ((name[length] & 0xc0) == 0x80)
+        length--;
+    return (int)length;
+}
+
+static char *place_of(const Builder *builder, const Thread *thread, uint32_t category)
+{
+    const char *text = names_text(&builder->categories, category);
+    if (*text)
+        return memory_format("of the category \"%.*s\"", quoted_length(text), text);
+    int64_t pid = builder->processes.pids.items[thread->process];
+    const char *process = builder_process_name(builder, pid), *name = builder_thread_name(builder, thread);
+    if (!*process && !*name)
+        return memory_format("on the lane with pid %lld and tid %lld", (long long)pid, (long long)thread->id);
+    return memory_format("on the lane \"%.*s%s%.*s\"", quoted_length(process), process,
+                         *process && *name ? ", " : "", quoted_length(name), name);
+}
+
+static void count_event(Unread *unread, const HostEvent *event, uint32_t category)
+{
+    Trace *trace = unread->lanes->trace;
+    trace->health[HEALTH_UNREAD_DEVICE_EVENTS]++;
+    unread->time_ns = value_add(unread->time_ns, event->end_ns - event->start_ns);
+    size_t named = unread->places.count;
+    if (named == MOST_PLACES_NAMED)
+        return;
+    id_map_at(&unread->places, category, category == NO_NAME ? event->thread : 0);
+    if (unread->places.count == named)
+        return;
+    char *place = place_of(unread->lanes->builder, &trace->threads.items[event->thread], category);
+    char *note =
+        memory_format("The events %s seem to be device work, in a form that kernspan cannot read. They "
+                      "are in no table.",
+                      place);
+    trace_add_note(trace, note);
+    free(note);
+    free(place);
+}
+
+static bool spoils_device_times(const Unread *unread)
+{
+    int64_t read_ns = 0;
+    ARRAY_FOR_EACH (event, &unread->lanes->trace->device)
+        read_ns = value_add(read_ns, event->end_ns - event->start_ns);
+    return unread->places.count > 0 && unread->time_ns >= read_ns / TOLERATED_PART;
+}
+
+void unread_work_count(Lanes *lanes)
+{
+    Unread unread = {.lanes = lanes};
+    settle_doubtful_lanes(lanes);
+    for (size_t i = 0; i < lanes->trace->host.count; i++) {
+        const HostEvent *event = &lanes->trace->host.items[i];
+        PlainEvent *state = &lanes->events[i];
+        if (state->leaves || state->category == NONE)
+            continue;
+        bool is_unread = seems_device_work(lanes, event, state);
+        if (is_unread)
+            count_event(&unread, event, state->category);
+        state->leaves = is_unread || lanes_lane_of(lanes, event)->kind > LANE_CALLS;
+    }
+    lanes->builder->lacks_device_times = spoils_device_times(&unread);
+    id_map_free(&unread.places);
+}
