@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 enum {
-    HEAD_BYTES = 32 << 10,
+    HEAD_BYTES = 16 << 10,
     /* The list of a large job's process groups comes before the first event. */
-    MOST_HEAD_BYTES = 2 << 20,
+    MOST_HEAD_BYTES = 8 << 20,
     GROWTH = 8
 };
 
