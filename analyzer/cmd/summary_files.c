@@ -68,12 +68,10 @@ static uint64_t run_id_of(const SummaryJob *job, const SourceList *sources)
     return id;
 }
 
-/* The part that tells of the files that were left out is out of date when they change. Its notes hold paths,
- * which may differ between machines, so only their number counts. */
+/* The part that tells of the files that were left out is out of date when one of them comes or goes. */
 static uint64_t source_id_of(const Source *source)
 {
-    const int64_t left_out[] = {source->empty_files, source->unreadable_files, (int64_t)source->notes.count};
-    uint64_t id = source->notes.count ? hash_more(0, left_out, sizeof left_out) : 0;
+    uint64_t id = source->left_out_id;
     ARRAY_FOR_EACH (path, &source->paths) {
         struct stat status = {0};
         stat(*path, &status);

@@ -54,16 +54,17 @@ static void mark_native(FoundFiles *files)
 }
 
 /* Files can be copies of each other only within one scope. The user may name equal files on purpose, so a
- * named file is compared only with its compressed forms. Equal files that state no rank are distinct ranks if
- * their names say so. */
+ * named file is compared only with its compressed forms. */
 static uint64_t scope_of(const FoundFile *file)
 {
-    if (file->folder == NONE)
-        return hash_bytes(file->path, file_name_plain_length(file->path));
-    bool named_as_rank =
-        file->preview.process.rank == UNKNOWN && file_name_parse(basename(file->path)).labels;
-    return file->folder +
-           (named_as_rank ? hash_bytes(basename(file->path), strcspn(basename(file->path), ". ")) : 0);
+    return file->folder == NONE ? hash_bytes(file->path, file_name_plain_length(file->path)) : file->folder;
+}
+
+/* Equal files that state no rank are distinct if their names say so, as "rank0.json" and "rank1.json" do.
+ * Returns 0 for a file whose name does not count. */
+static uint64_t label_of(const FoundFile *file)
+{
+    return file->preview.process.rank == UNKNOWN ? file_name_parse(basename(file->path)).labels : 0;
 }
 
 typedef struct {
@@ -117,18 +118,28 @@ static Suspects find_suspects(FoundFiles *files)
     return suspects;
 }
 
+static void keep_first_or_mark(FoundFiles *files, const Suspect *suspect, IdMap *firsts)
+{
+    const FoundFile *file = &files->items[suspect->file];
+    uint32_t *first = id_map_at(firsts, suspect->content, scope_of(file) + label_of(file));
+    if (*first != NONE) {
+        mark_copy(files, suspect->file, *first);
+        return;
+    }
+    *first = suspect->file;
+    *id_map_at(firsts, suspect->content, scope_of(file)) = suspect->file;
+}
+
 static void mark_equal(FoundFiles *files)
 {
     Suspects suspects = find_suspects(files);
     parallel_for(suspects.list.count, hash_content, &suspects);
     IdMap firsts = {0};
-    ARRAY_FOR_EACH (suspect, &suspects.list) {
-        uint32_t *first = id_map_at(&firsts, suspect->content, scope_of(&files->items[suspect->file]));
-        if (*first == NONE)
-            *first = suspect->file;
-        else if (suspect->content)
-            mark_copy(files, suspect->file, *first);
-    }
+    /* The files with labels go first, so that a file without one can be a copy of any of them. */
+    for (int labelled = 1; labelled >= 0; labelled--)
+        ARRAY_FOR_EACH (suspect, &suspects.list)
+            if (suspect->content && (label_of(&files->items[suspect->file]) != 0) == labelled)
+                keep_first_or_mark(files, suspect, &firsts);
     id_map_free(&firsts);
     array_free(&suspects.list);
 }

@@ -53,6 +53,7 @@ typedef struct {
      * even when different tasks read the sources. */
     ARRAY(char *) notes;
     int64_t empty_files, unreadable_files;
+    uint64_t left_out_id; /* a hash of those files' names without their folders, or 0 if there are none */
 } Source;
 
 typedef ARRAY(Source) SourceList;

@@ -1,4 +1,5 @@
 /* Makes the sources of a run from the files that were found, and says which files were left out. */
+#include "base/hash.h"
 #include "base/text.h"
 #include "import/found_files.h"
 
@@ -144,6 +145,10 @@ static void report_left_out(const FoundFiles *files, const LeftOut *left, Source
 {
     source->empty_files = left->counts[FILE_EMPTY];
     source->unreadable_files = left->counts[FILE_UNREADABLE];
+    ARRAY_FOR_EACH (file, files)
+        if (file->role >= FILE_EMPTY)
+            source->left_out_id +=
+                hash_bytes(basename(file->path), strlen(basename(file->path))) * file->role;
     for (FileRole role = FILE_EMPTY; role < FILE_ROLE_COUNT; role++)
         if (left->firsts[role])
             *array_push(&source->notes) = note_left_out(files, left->firsts[role], left->counts[role]);

@@ -132,6 +132,25 @@ def test_copies_count_once(run):
     assert f"z.gz is left out: it is a copy of {run}/rank1.json. In all, 3 copies" in note
 
 
+def test_equal_files_without_a_rank_are_ranks_only_if_their_names_say_so(tmp_path):
+    trace = Timeline()
+    trace.kernel("k", 0, 2, 3)
+    for name in ("backup.json", "rank0.json", "rank0_old.json", "rank1.json"):
+        trace.write(tmp_path / name)
+    assert row(report(tmp_path)["kernels"])["calls"] == 2
+
+
+def test_the_two_forms_of_an_xla_profile_count_once(tmp_path):
+    first = tmp_path / "plugins/profile/2026_01_01_00_00_00"
+    first.mkdir(parents=True)
+    shutil.copy(ROOT / "tests/fuzz/xplane/jax", first / "box.1.xplane.pb")
+    tables = report(first / "box.1.xplane.pb")
+    for name in ("box.1.trace.json.gz", "perfetto_trace.json.gz"):
+        (first / name).write_bytes(gzip.compress((FIELD / "overrun.json").read_bytes()))
+    (first / "box.1.memory_profile.json.gz").write_bytes(gzip.compress(b'{"numHosts": 1}'))
+    assert report(tmp_path) == tables
+
+
 def test_files_that_differ_only_near_their_end_are_not_copies(tmp_path):
     for name, last_us in (("a.json", 1), ("b.json", 2)):
         trace = Timeline()
