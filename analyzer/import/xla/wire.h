@@ -16,15 +16,15 @@ typedef struct {
 } Wire;
 
 enum {
-    WIRE_VARINT = 0,
-    WIRE_FIXED64 = 1,
-    WIRE_LENGTH = 2,
-    WIRE_FIXED32 = 5,
+    WIRE_TYPE_VARINT = 0,
+    WIRE_TYPE_FIXED64 = 1,
+    WIRE_TYPE_LENGTH = 2,
+    WIRE_TYPE_FIXED32 = 5,
     WIRE_TYPE_MASK = 7
 };
 
-#define WIRE_NUMBER(field) ((field) << 3 | WIRE_VARINT)
-#define WIRE_BYTES(field) ((field) << 3 | WIRE_LENGTH)
+#define WIRE_NUMBER(field) ((field) << 3 | WIRE_TYPE_VARINT)
+#define WIRE_BYTES(field) ((field) << 3 | WIRE_TYPE_LENGTH)
 
 typedef struct {
     uint64_t tag;
@@ -91,11 +91,12 @@ WIRE_INLINE WireStatus wire_field(Wire *wire, WireField *field)
     if (status != WIRE_OK || field->tag <= WIRE_TYPE_MASK)
         return status == WIRE_OK ? WIRE_INVALID : status;
     unsigned type = field->tag & WIRE_TYPE_MASK;
-    if (type == WIRE_VARINT)
+    if (type == WIRE_TYPE_VARINT)
         return wire_varint(wire, &field->number);
-    if (type == WIRE_FIXED64 || type == WIRE_FIXED32)
-        field->number = type == WIRE_FIXED64 ? 8 : 4;
-    else if ((status = type == WIRE_LENGTH ? wire_varint(wire, &field->number) : WIRE_INVALID) != WIRE_OK)
+    if (type == WIRE_TYPE_FIXED64 || type == WIRE_TYPE_FIXED32)
+        field->number = type == WIRE_TYPE_FIXED64 ? 8 : 4;
+    else if ((status = type == WIRE_TYPE_LENGTH ? wire_varint(wire, &field->number) : WIRE_INVALID) !=
+             WIRE_OK)
         return status;
     field->bytes.at = wire->at;
     if (field->number > wire_length(*wire))
