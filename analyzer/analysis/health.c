@@ -2,17 +2,20 @@
 #include "analysis/health.h"
 
 #include "analysis/tally.h"
+#include "model/attributes.h"
 
 enum {
     PROBLEM,
     COUNT,
-    MEANING
+    MEANING,
+    IS_MINOR
 };
 
 static const Column columns[] = {
     [PROBLEM] = {"problem", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
     [COUNT] = {"count", CELL_COUNT, MERGE_SUM, SHOW_ALWAYS},
     [MEANING] = {"meaning", CELL_TEXT, MERGE_FIRST, SHOW_ALWAYS},
+    [IS_MINOR] = {"is_minor", CELL_FLAG, MERGE_DERIVED, SHOW_NEVER},
 };
 
 static const struct {
@@ -41,10 +44,18 @@ void health_add(Table *health, HealthProblem problem, int64_t count)
     row[MEANING].text = table_text(health, problems[problem].meaning);
 }
 
+static void derive(Cell row[], const RunTotals *totals)
+{
+    (void)totals;
+    row[IS_MINOR].integer =
+        health_is_minor(cell_choice(row[PROBLEM], health_problem_names, HEALTH_PROBLEM_COUNT));
+}
+
 const View health_view = {
     .title = "Health",
     VIEW_COLUMNS(columns),
     .layout = LAYOUT_WARNINGS,
     .brief_rows = HEALTH_PROBLEM_COUNT,
     .collect = collect,
+    .derive = derive,
 };

@@ -46,6 +46,5 @@ static inline bool health_is_minor(HealthProblem problem)
     return problem == HEALTH_LOSS_WARNINGS || problem == HEALTH_REPAIRED_STRINGS ||
            problem == HEALTH_REPAIRED_SYNTAX || problem == HEALTH_REPAIRED_RANGES ||
            problem == HEALTH_UNRESOLVED_MODULES || problem == HEALTH_UNMATCHED_DEVICE_EVENTS ||
-           problem == HEALTH_UNMATCHED_FREES || problem == HEALTH_CLOCK_SKEW_EVENTS ||
-           problem == HEALTH_MISNESTED_RANGES;
+           problem == HEALTH_UNMATCHED_FREES || problem == HEALTH_MISNESTED_RANGES;
 }

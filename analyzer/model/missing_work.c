@@ -226,11 +226,14 @@ static bool is_lost(const LossFinder *finder, uint32_t launch)
            !is_at_an_edge(finder, call);
 }
 
-/* These problems already tell that the device's records stop early. */
+/* These problems already tell that device records are missing. Our own recorder counts each one that it
+ * loses. */
 static bool is_explained(const Trace *trace)
 {
     return trace->health[HEALTH_TRUNCATED_FILES] || trace->health[HEALTH_CUPTI_HANDOVERS] ||
-           trace->health[HEALTH_CUPTI_FAILURES];
+           trace->health[HEALTH_CUPTI_FAILURES] ||
+           (trace->run.is_native &&
+            (trace->health[HEALTH_DROPPED_EVENTS] || trace->health[HEALTH_SKIPPED_EVENTS]));
 }
 
 static void count_lost_launches(Model *model)

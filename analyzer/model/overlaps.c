@@ -44,6 +44,9 @@ static bool starts_early(const Model *model, Pair pair, uint32_t parent)
     if (pair.lead_ns > ROUNDING_NS || pair.lead_ns >= value_min(pair.shared_ns, pair.excess_ns) ||
         may_cross(pair) || child->type < outer->type || outer->type == EVENT_STEP)
         return false;
+    /* Two ranges keep their work even as siblings, so their times stay as they are. */
+    if (child->type == EVENT_RANGE && outer->type == EVENT_RANGE)
+        return false;
     if (parent != NONE && model->trace->host.items[parent].end_ns < outer->end_ns - ROUNDING_NS)
         return false;
     /* PyTorch opens a range inside an operator that does nothing else. That operator is not its child. */

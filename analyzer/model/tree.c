@@ -70,11 +70,18 @@ static bool is_in_operator(const Builder *builder, uint32_t event)
     return model_operator_of(builder->model, event) != NONE;
 }
 
+static void cut(Builder *builder, uint32_t index, int64_t end_ns)
+{
+    HostEvent *event = &builder->events[index];
+    builder->model->trace->health[HEALTH_REPAIRED_RANGES] += end_ns < event->end_ns;
+    event->end_ns = value_min(event->end_ns, end_ns);
+}
+
 /* Ends the event with the innermost open one that shows that its end was missed. Returns true if it must be
  * set aside instead. */
 static bool cut_or_set_aside(Builder *builder, uint32_t index, uint32_t open)
 {
-    HostEvent *event = &builder->events[index];
+    const HostEvent *event = &builder->events[index];
     for (int count = 0; open != NONE && count < MOST_OVERLAPS_EXAMINED;
          count++, open = builder->nodes[open].parent) {
         const HostEvent *outer = &builder->events[open];
@@ -83,8 +90,7 @@ static bool cut_or_set_aside(Builder *builder, uint32_t index, uint32_t open)
         if (starts_after(event, outer))
             continue;
         if (overlap_shows_missed_end(builder->model, open, index)) {
-            event->end_ns = outer->end_ns;
-            builder->model->trace->health[HEALTH_REPAIRED_RANGES]++;
+            cut(builder, index, outer->end_ns);
             break;
         }
         if (overlap_sets_aside(builder->model, open, index))
@@ -141,9 +147,32 @@ __attribute__((noinline)) static uint32_t place_misnested(Builder *builder, uint
     return open;
 }
 
+/* A step that never closes ends when the step with the next number starts, and so does what is unfinished in
+ * it. */
+static void cut_previous_step(Builder *builder, const HostEvent *next)
+{
+    Model *model = builder->model;
+    uint32_t open = builder->tops[next->thread];
+    if (open == NONE || !(builder->nodes[open].flags & NODE_IN_STEP_RANGE))
+        return;
+    Step *step = &model->steps.items[builder->nodes[open].step];
+    const HostEvent *range = &builder->events[step->host_event];
+    int64_t number = step_number_in(model_name(model, next->name));
+    if (!(range->flags & HOST_UNFINISHED) || range->end_ns <= next->start_ns || number <= 0 ||
+        number - 1 != step_number_in(model_name(model, range->name)))
+        return;
+    step->end_ns = next->start_ns;
+    for (; open != NONE && open >= step->host_event; open = builder->nodes[open].parent)
+        if ((builder->events[open].flags & (HOST_UNFINISHED | HOST_MAY_CROSS)) == HOST_UNFINISHED ||
+            open == step->host_event)
+            cut(builder, open, next->start_ns);
+}
+
 static uint32_t find_parent(Builder *builder, uint32_t index)
 {
     const HostEvent *event = &builder->events[index];
+    if (event->type == EVENT_STEP)
+        cut_previous_step(builder, event);
     uint32_t open = builder->tops[event->thread];
     while (open != NONE && starts_after(event, &builder->events[open]))
         open = close_event(builder, open);

@@ -1,24 +1,19 @@
 #include "render/sections.h"
 
-#include "model/attributes.h"
-
 static Table *health_rows(const Table *health, bool minor)
 {
     Table *part = table_new(health->name, health->columns, health->column_count);
     part->title = minor ? "Minor problems" : health->title;
     part->layout = health->layout;
-    for (size_t row = 0; row < health->row_count; row++) {
-        Cell problem = table_cell(health, row, "problem");
-        if (health_is_minor(cell_choice(problem, health_problem_names, HEALTH_PROBLEM_COUNT)) == minor)
+    for (size_t row = 0; row < health->row_count; row++)
+        if ((table_cell(health, row, "is_minor").integer > 0) == minor)
             table_merge_row(part, table_row(health, row));
-    }
     return part;
 }
 
 static bool lists_problems(const Table *table)
 {
-    return table->layout == LAYOUT_WARNINGS && table->row_count > 0 &&
-           table_find_column(table, "problem") >= 0;
+    return table->row_count > 0 && table_find_column(table, "is_minor") >= 0;
 }
 
 static void add_unless_empty(Sections *sections, const Table *table)

@@ -96,6 +96,19 @@ def test_a_range_that_never_closes_ends_with_its_step(tmp_path):
     assert row(tables["threads"])["call"] == "stuck"
 
 
+def test_a_step_that_never_closes_ends_at_the_next(tmp_path):
+    timeline = Timeline()
+    begin(timeline, "ProfilerStep#0", 0)
+    begin(timeline, "load", 20)
+    timeline.step(1, 1000, 2000)
+    timeline.step(2, 2000, 3000)
+    for start in (100, 1100, 2100):
+        timeline.kernel("gemm", start, start + 10, start + 20)
+    tables = read(tmp_path, timeline)
+    assert [(entry["cpu_ns"], entry["device_ns"]) for entry in tables["steps"]] == [(1000 * US, 10 * US)] * 3
+    assert column(tables["ranges"], "cpu_ns") == {"load": 980}
+
+
 def crossing(first, second):
     timeline = Timeline()
     timeline.range(first, 10, 200)

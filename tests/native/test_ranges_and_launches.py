@@ -1,5 +1,6 @@
-"""Ranges from nvtxRangeStart() in kernspan's own files."""
+"""Ranges from nvtxRangeStart() in kernspan's own files, and launches at the edge of a recording window."""
 
+import pytest
 from harness import health, report
 from native import raw_trace as raw
 from native.raw_trace import RawTrace, span
@@ -26,3 +27,17 @@ def test_started_ranges_hold_what_was_launched_while_they_were_open(tmp_path):
     held = {entry["name"]: entry["device_ns"] for entry in tables["ranges"]}
     assert held == {"handed over": 2 + 4 + 16, "own": 4 + 8}
     assert health(tables) == {}
+
+
+@pytest.mark.parametrize(("launch_ms", "count"), [(10, 1), (20, 0), (100, 0), (105, 1)])
+def test_a_launch_without_work_is_not_lost_at_the_edge_of_a_window(tmp_path, launch_ms, count):
+    trace, ms = RawTrace(), 10**6
+    closing, opening = 20 * ms + 100, 100 * ms - 100
+    trace.host(raw.window(True, 50), raw.window(False, closing), raw.window(True, opening))
+    starts = {1: 5 * ms, 2: launch_ms * ms, 3: 110 * ms}
+    trace.host(*(trace.launch("gemm", start, start + 5, number) for number, start in starts.items()))
+    trace.device(
+        *(trace.kernel("gemm", number, starts[number] + 10, starts[number] + 90) for number in (1, 3))
+    )
+    trace.write(tmp_path)
+    assert health(report(tmp_path)).get("unmatched_launches", 0) == count
