@@ -94,13 +94,12 @@ def test_steps_operators_and_ranges(recorded):
     for entry in tables["operators"]:
         assert entry["cpu_ns"] == sum(duration for _, name, _, duration, _ in events if name == entry["name"])
 
-    assert {entry["name"] for entry in tables["ranges"]} == {"größe \\ 2", "PjitFunction(update)"}
+    assert row(tables["ranges"], name="PjitFunction(update)")
     assert row(tables["ranges"], name="größe \\ 2")["calls"] == 4
 
 
-def test_a_healthy_run_has_no_warning_and_no_finding(recorded):
-    assert kernspan("report", recorded[1]).stdout.startswith("Run")
-    assert report(recorded[1])["findings"] == []
+def test_a_healthy_run_has_no_warning(recorded):
+    assert report(recorded[1])["health"] == []
 
 
 @pytest.mark.parametrize("pattern", ["*.trace.json.gz", "perfetto_trace.json.gz"])

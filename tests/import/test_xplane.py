@@ -115,6 +115,25 @@ def test_a_wait_for_several_arrays_is_the_longest_gap_in_its_function(write):
     assert column(tables["api"], "total_ns") == {"block_until_ready": 87 * US}
 
 
+def test_the_runtimes_ranges_are_not_the_users(write):
+    events = [
+        Event("backend_compile_and_load", 0, 100),
+        Event("algsimp", 10, 10),
+        Event("ThunkExecutor::Execute", 100, 10),
+        Event("Model::forward_pass", 110, 10),
+        Event("PjRtCpuExecutable::Execute", 200, 100),
+        Event("dispatch", 210, 10),
+        Event("$train.py:3 callback", 230, 30),
+        Event("in a callback", 240, 10),
+    ]
+    ranges = report(write([Plane("/host:CPU", {(1, "python"): events})]))["ranges"]
+    assert set(column(ranges, "calls")) == {
+        "backend_compile_and_load",
+        "Model::forward_pass",
+        "in a callback",
+    }
+
+
 def test_tensorflow_operators_and_memory(write):
     tables = report(write(xspace.tensorflow_planes()))
     [operator] = tables["operators"]

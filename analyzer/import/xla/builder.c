@@ -127,6 +127,21 @@ static inline XlaMeaning host_meaning(XlaBuilder *builder, const XlaEvent *event
     return host;
 }
 
+/* A range inside XLA's compiler or executor is not the user's, unless XLA has called back into Python. */
+static inline void follow_runtime(XlaLine *line, const XlaEvent *event, XlaMeaning *host)
+{
+    bool is_inside = event->start_ns >= line->runtime_start_ns && event->start_ns < line->runtime_end_ns &&
+                     event->end_ns <= line->runtime_end_ns;
+    if (is_inside && host->type == EVENT_RANGE) {
+        host->type = EVENT_INTERNAL;
+    } else if (is_inside && host->type == EVENT_PYTHON) {
+        line->runtime_end_ns = line->runtime_start_ns;
+    } else if (!is_inside && (host->holds_runtime_ranges || host->type == EVENT_OPERATOR)) {
+        line->runtime_start_ns = event->start_ns;
+        line->runtime_end_ns = event->end_ns;
+    }
+}
+
 static void add_host(XlaBuilder *builder, XlaLine *line, const XlaEvent *event)
 {
     Trace *trace = builder->trace;
@@ -137,6 +152,7 @@ static void add_host(XlaBuilder *builder, XlaLine *line, const XlaEvent *event)
         return;
     }
     XlaMeaning host = host_meaning(builder, event);
+    follow_runtime(line, event, &host);
     bool is_memory = host.type == XLA_TYPE_ALLOCATION || host.type == XLA_TYPE_DEALLOCATION;
     if (is_memory && describes_memory(event))
         add_memory(builder, line->index, event, host.type == XLA_TYPE_DEALLOCATION);
@@ -147,7 +163,8 @@ static void add_host(XlaBuilder *builder, XlaLine *line, const XlaEvent *event)
                                                 .correlation = correlation_of(event),
                                                 .detail = NONE,
                                                 .thread = line->index,
-                                                .type = is_memory ? EVENT_INTERNAL : host.type};
+                                                .type = is_memory ? EVENT_INTERNAL : host.type,
+                                                .flags = host.flags};
 }
 
 static uint8_t device_type(const XlaEvent *event, uint8_t type_by_name)

@@ -31,7 +31,8 @@ typedef struct {
         int64_t bytes;
     };
     uint8_t type;
-    uint8_t direction, flags; /* as in a DeviceEvent */
+    uint8_t direction, flags; /* as in the event */
+    bool holds_runtime_ranges;
 } XlaMeaning;
 
 typedef struct {

@@ -1,4 +1,5 @@
 /* XLA's xplane.pb as an input format. */
+#include "base/parallel.h"
 #include "import/foreign_file.h"
 #include "import/xla/xplane.h"
 
@@ -6,7 +7,8 @@
 #define MOST_FILE_BYTES (INT64_C(1) << 31)
 
 enum {
-    FIRST_READ_BYTES = 1 << 16
+    FIRST_READ_BYTES = 1 << 16,
+    PIECE_BYTES = 4 << 20
 };
 
 typedef ARRAY(uint8_t) FileBytes;
@@ -70,12 +72,45 @@ static bool refuse_size(Error *error)
                      "it is larger than 2 GiB, which is the limit of a protocol buffer; record fewer steps");
 }
 
-/* The names come after the events that use them, so the whole file is kept in memory. */
+typedef struct {
+    const Input *input;
+    uint8_t *bytes;
+    int64_t size;
+    _Atomic bool failed;
+} PlainFile;
+
+static void read_piece(void *context, size_t index)
+{
+    PlainFile *file = context;
+    int64_t offset = (int64_t)index * PIECE_BYTES, length = value_min(PIECE_BYTES, file->size - offset);
+    Error ignored;
+    if (input_read_at(file->input, offset, file->bytes + offset, length, &ignored) != length)
+        file->failed = true;
+}
+
+/* Filling new memory takes as long as parsing it, so all cores do it. */
+static bool read_in_pieces(const Input *input, FileBytes *bytes)
+{
+    int64_t size = input_plain_size(input);
+    array_reserve(bytes, (size_t)size);
+    PlainFile file = {.input = input, .bytes = bytes->items, .size = size};
+    parallel_for((size + PIECE_BYTES - 1) / PIECE_BYTES, read_piece, &file);
+    if (file.failed)
+        return false;
+    bytes->count = size;
+    input_report_progress(input, size);
+    return true;
+}
+
+/* The names come after the events that use them, so the whole file is kept in memory. If a piece cannot be
+ * read, reading from the start gives the error. */
 static bool read_all(Input *input, FileBytes *bytes, Error *error)
 {
     if (input_plain_size(input) > MOST_FILE_BYTES)
         return refuse_size(error);
-    for (int64_t wanted = value_max(input_plain_size(input) + 1, FIRST_READ_BYTES);;) {
+    if (input_plain_size(input) > 0 && read_in_pieces(input, bytes))
+        return true;
+    for (int64_t wanted = FIRST_READ_BYTES;;) {
         array_reserve(bytes, bytes->count + wanted);
         int64_t count = input_read(input, bytes->items + bytes->count, wanted, error);
         if (count < 0)

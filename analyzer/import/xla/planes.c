@@ -50,7 +50,8 @@ static XlaLineKind line_kind(XlaPlaneKind plane, const char *name)
 /* XLA keeps only the low 32 bits of an id when it writes JSON, so the same is done for every file. */
 XlaLine xla_line(XlaPlane plane, const char *name, int64_t id)
 {
-    return (XlaLine){line_kind(plane.kind, name), plane.device, (uint32_t)id, NONE};
+    return (XlaLine){
+        .kind = line_kind(plane.kind, name), .device = plane.device, .id = (uint32_t)id, .index = NONE};
 }
 
 XlaStat xla_stat_named(const char *name)

@@ -14,37 +14,52 @@ static bool starts_with_any(const char *name, const char *const starts[])
     return *starts != NULL;
 }
 
+/* XLA's methods are named like "ThunkExecutor::Execute". A user's "Model::forward" is not. */
+static bool is_runtime_method(const char *name)
+{
+    const char *colons = strstr(name, "::");
+    return colons && isupper((unsigned char)*name) && isupper((unsigned char)colons[2]);
+}
+
 /* The file does not say who made a range. These are the runtime's own, and any other counts as the user's. */
 static bool is_runtime_range(const char *name)
 {
     static const char *const STARTS[] = {"AllocateOutputBuffers",
-                                         "BFCAllocator::",
-                                         "BufferAllocations::",
                                          "EagerExecute",
                                          "EagerKernelExecute",
                                          "EagerLocalExecute",
                                          "ExecutorDoneCallback",
-                                         "ExecutorState::",
-                                         "GpuExecutable::",
                                          "Handle input",
-                                         "LocalExecutable::",
                                          "ParseArguments",
-                                         "PythonRefManager::",
-                                         "ThreadpoolListener::",
-                                         "Thunk::",
-                                         "ThunkExecutor::",
-                                         "TfrtCpu",
-                                         "TfrtGpu",
                                          "ValidateInputTypeAndPlacement",
                                          "Wait for donation holds",
                                          "Wait for usage holds",
                                          "command_buffer",
                                          "end: ",
+                                         "mlir::",
+                                         "TaskDispatcher::",
                                          "tpu::",
                                          "tsl::",
                                          "xla::",
                                          NULL};
+    return is_runtime_method(name) || strstr(name, "PjRt") || starts_with_any(name, STARTS);
+}
+
+/* The ranges inside these, such as the compiler's passes, have names of every form. */
+static bool holds_runtime_ranges(const char *name)
+{
+    static const char *const STARTS[] = {"backend_compile", "lower_sharding_computation",
+                                         "mlir::", "TaskDispatcher::", NULL};
     return strstr(name, "PjRt") || starts_with_any(name, STARTS);
+}
+
+/* A user's range starts inside its constructor and ends inside its __exit__, so it overlaps their frames. */
+static bool opens_or_closes_range(const char *frame)
+{
+    const char *function = strrchr(frame, ' ');
+    if (!function || (!text_starts_with(frame, "$profiler.py:") && !text_starts_with(frame, "$<unknown> ")))
+        return false;
+    return strcmp(function, " __init__") == 0 || strcmp(function, " __exit__") == 0;
 }
 
 static uint8_t host_type(const char *name)
@@ -61,8 +76,12 @@ static uint8_t host_type(const char *name)
 static XlaMeaning host_name(Trace *trace, const char *name)
 {
     XlaMeaning meaning = {.name = names_add(&trace->names, *name ? name : UNNAMED), .type = host_type(name)};
-    if (meaning.type == EVENT_PYTHON)
+    if (meaning.type == EVENT_PYTHON) {
         xla_add_python_frame(trace, meaning.name);
+        meaning.flags = opens_or_closes_range(name) ? HOST_MAY_CROSS : 0;
+    } else {
+        meaning.holds_runtime_ranges = holds_runtime_ranges(name);
+    }
     return meaning;
 }
 

@@ -40,6 +40,7 @@ typedef struct {
     int32_t device;
     int64_t id;
     uint32_t index; /* of its thread or stream in the trace; NONE until it has an event */
+    int64_t runtime_start_ns, runtime_end_ns; /* of the latest event in which all ranges are XLA's own */
 } XlaLine;
 
 /* X(constant, name in the file). The first group has texts as values, and the second has numbers. */

@@ -130,9 +130,12 @@ WIRE_INLINE void read_stat(XplaneMetadata *metadata, Wire message, XlaEvent *eve
     XlaStat kind = stat_kind(metadata, id);
     if (kind == XLA_STAT_UNUSED)
         return;
-    if (kind < XLA_FIRST_NUMBER_STAT && wire_take_number(&rest, XSTAT_REFERENCE, &number) &&
-        rest.at == rest.end)
-        xla_set_stat(event, kind, stat_word(metadata, number));
+    bool is_text = kind < XLA_FIRST_NUMBER_STAT;
+    bool is_usual = is_text ? wire_take_number(&rest, XSTAT_REFERENCE, &number)
+                            : wire_take_number(&rest, XSTAT_UNSIGNED, &number) ||
+                                  wire_take_number(&rest, XSTAT_SIGNED, &number);
+    if (is_usual && rest.at == rest.end)
+        xla_set_stat(event, kind, is_text ? stat_word(metadata, number) : (int64_t)number);
     else
         read_any_stat(metadata, message, event);
 }
