@@ -4,6 +4,8 @@
 #include "analysis/graph/idle_causes.h"
 #include "analysis/ranks/matching.h"
 
+#include <stdlib.h>
+
 RankAnalysis rank_analysis_new(const Model *model)
 {
     return (RankAnalysis){
@@ -37,8 +39,14 @@ const IdleBlames *rank_idle_blames(RankAnalysis *analysis)
 
 const Matching *merged_matching(MergedTables *merged)
 {
-    if (!merged->matching)
-        merged->matching = matching_build(merged);
+    if (merged->matching)
+        return merged->matching;
+    merged->matching = matching_build(merged);
+    /* The note is about the tables that compare ranks, so it is given together with them. */
+    char *note = merged->of[VIEW_notes] ? matching_describe_doubts(merged->matching) : NULL;
+    if (note)
+        view_row_of_run(merged->of[VIEW_notes], note);
+    free(note);
     return merged->matching;
 }
 

@@ -20,6 +20,15 @@ static void classify_chunk(void *context, size_t chunk)
     classifier->has_communication_kernel[chunk] = communicates;
 }
 
+/* Any kernel that is launched inside a collective may be a part of it, so every name gets an operation. */
+static void add_communication(NameKind *kind, const char *name)
+{
+    bool is_collective_kernel = kind->category == KERNEL_COMMUNICATION;
+    kind->operation = is_collective_kernel ? kernel_operation_of(name) : operation_of(name);
+    if (!is_collective_kernel && kernel_computes(name))
+        kind->traits |= NAME_COMPUTES;
+}
+
 void model_classify_names(Model *model)
 {
     size_t count = names_limit(&model->trace->names);
@@ -30,7 +39,6 @@ void model_classify_names(Model *model)
     bool communicates = model_has(model, EVENT_COMMUNICATION);
     for (size_t chunk = 0; chunk < classifier.chunk_count; chunk++)
         communicates |= classifier.has_communication_kernel[chunk];
-    /* Any kernel that is launched inside a collective is a part of it, so every name gets an operation. */
     for (size_t name = 0; communicates && name < count; name++)
-        model->name_kinds[name].operation = operation_of(model_name(model, name));
+        add_communication(&model->name_kinds[name], model_name(model, name));
 }

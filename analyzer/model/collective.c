@@ -72,6 +72,7 @@ double operation_bus_factor(Operation operation, double group_size)
         return group_size - 1;
     case OPERATION_REDUCE_SCATTER:
     case OPERATION_ALL_TO_ALL:
+    case OPERATION_SCATTER:
         return (group_size - 1) / group_size;
     default:
         return 1;

@@ -21,6 +21,12 @@ typedef enum {
     OPERATION_OTHER,
 } Operation;
 
+/* How far above a launch the events of its collective are looked for. PyTorch has the most: three operators,
+ * a range, and NCCL's group and call. */
+enum {
+    MOST_LEVELS_IN_A_COLLECTIVE = 8
+};
+
 /* The names that tables show and summaries store, such as "all_reduce". */
 extern const char *const operation_names[OPERATION_OTHER + 1];
 
@@ -34,6 +40,11 @@ const char *operation_noun(Operation operation);
 static inline bool operation_is_symmetric(Operation operation)
 {
     return operation <= OPERATION_BARRIER;
+}
+
+static inline bool operation_is_point_to_point(Operation operation)
+{
+    return operation >= OPERATION_SEND_RECV && operation <= OPERATION_RECV;
 }
 
 /* How many bytes cross the busiest link for each input byte of one rank. nccl-tests defines bus bandwidth

@@ -18,6 +18,30 @@ static void mark_capture(Model *model, uint32_t event)
         model->host[event].flags |= NODE_HOLDS_CAPTURE;
 }
 
+/* Whether the nearest range or operator above a launch is a collective that launches kernels with any name.
+ */
+static bool is_launched_by_collective(const Model *model, uint32_t event)
+{
+    for (int level = 0; event != NONE && level < MOST_LEVELS_IN_A_COLLECTIVE; level++) {
+        const HostEvent *above = &model->trace->host.items[event];
+        if (above->type == EVENT_COMMUNICATION)
+            return !model_name_is(model, above->name, NAME_KERNELS_ARE_NAMED);
+        if (model_name_is(model, above->name, NAME_ATEN))
+            return false;
+        event = model->host[event].parent;
+    }
+    return false;
+}
+
+/* Decides for a kernel under a communication event whose own name does not say that it communicates. Such a
+ * range may stay open while the thread goes on, and may hold the arithmetic that prepares its data. */
+static bool is_part_of_collective(const Model *model, const DeviceEvent *kernel, const DeviceNode *node)
+{
+    return !model_name_is(model, kernel->name, NAME_COMPUTES) &&
+           (is_launched_by_collective(model, node->launch) ||
+            is_launched_by_collective(model, node->capture));
+}
+
 static void complete_chunk(void *context, size_t index)
 {
     static const HostNode no_node = {.phase = NO_PHASE};
@@ -42,12 +66,13 @@ static void complete_chunk(void *context, size_t index)
          */
         node->phase = launch->phase == NO_PHASE ? capture->phase : launch->phase;
         node->communicates = event->type == EVENT_KERNEL &&
-                             ((launch->flags | capture->flags) & NODE_IN_COMMUNICATION ||
-                              model_name_kind(model, event->name).category == KERNEL_COMMUNICATION);
+                             (model_name_kind(model, event->name).category == KERNEL_COMMUNICATION ||
+                              ((launch->flags | capture->flags) & NODE_IN_COMMUNICATION &&
+                               is_part_of_collective(model, event, node)));
         chunk.communicates |= node->communicates;
 
         if (node->launch == NONE)
-            chunk.unmatched++;
+            chunk.unmatched += !(event->flags & DEVICE_MIGRATION);
         else if (event->start_ns < calls[node->launch].start_ns)
             chunk.skewed++;
         if (event->flags & DEVICE_UNTIMED) {

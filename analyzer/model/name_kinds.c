@@ -3,68 +3,12 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "model/events.h"
-
-#include <ctype.h>
-#include <string.h>
-
-/* `part` must be in lower case and begin with a letter. strcasestr() is not used, because it preprocesses
- * `part` at each call, which takes longer than scanning a short name. */
-static const char *find_in_any_case(const char *name, const char *part)
-{
-    for (const char *at = name; *at; at++)
-        if ((*at | ('a' - 'A')) == *part && strncasecmp(at, part, strlen(part)) == 0)
-            return at;
-    return NULL;
-}
-
-static bool has_any(const char *name, const char *const parts[], size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (find_in_any_case(name, parts[i]))
-            return true;
-    return false;
-}
-
-static bool has_word(const char *name, const char *word)
-{
-    for (const char *found = name; (found = find_in_any_case(found, word)); found++)
-        if ((found == name || !isalpha((unsigned char)found[-1])) &&
-            !isalpha((unsigned char)found[strlen(word)]))
-            return true;
-    return false;
-}
-
-static bool is_communication_kernel(const char *name)
-{
-    static const char *const libraries[] = {"nccl", "rccl", "xccl"};
-    return find_in_any_case(name, "ccl") && has_any(name, libraries, COUNT_OF(libraries));
-}
-
-static bool is_communication_operator(const char *name)
-{
-    static const char *const collectives[] = {"allreduce",     "all_reduce",     "allgather", "all_gather",
-                                              "reducescatter", "reduce_scatter", "alltoall",  "all_to_all"};
-    static const char *const messages[] = {"send", "recv", "isend", "irecv", "receive"};
-    /* These also name arithmetic on one device, so they count only in a communication library's namespace. */
-    static const char *const ambiguous[] = {"broadcast", "reduce", "gather", "scatter", "barrier"};
-
-    if (has_any(name, collectives, COUNT_OF(collectives)))
-        return true;
-    /* Paddle's graph_send_recv and send_u_recv pass messages along a graph's edges, on one device. */
-    if (strstr(name, "graph_send") || strncmp(name, "send_u", strlen("send_u")) == 0)
-        return false;
-    for (size_t i = 0; i < COUNT_OF(messages); i++)
-        if (has_word(name, messages[i]))
-            return true;
-    if (strstr(name, "c10d") || strncmp(name, "c_", 2) == 0)
-        return has_any(name, ambiguous, COUNT_OF(ambiguous));
-    return strcasecmp(name, "broadcast") == 0 || strcasecmp(name, "barrier") == 0;
-}
+#include "model/name_search.h"
 
 static bool is_copy(const char *name)
 {
     static const char *const copies[] = {"memcpy", "memorycopy", "memset"};
-    return find_in_any_case(name, "mem") && has_any(name, copies, COUNT_OF(copies));
+    return name_find(name, "mem") && NAME_HAS_ANY(name, copies);
 }
 
 #define OF(type) (1U << EVENT_##type)
@@ -105,9 +49,16 @@ static const struct {
     {OF_ANY_EVENT, CONTAINS, "AccumulateGrad", NAME_STORES_GRADIENT},
     {OF_ANY_EVENT | OF_NO_EVENT, STARTS_WITH, "Identity", NAME_PASSES_THROUGH},
     {OF_ANY_EVENT | OF_NO_EVENT, STARTS_WITH, "Sequential", NAME_PASSES_THROUGH},
-    {OF(COMMUNICATION), STARTS_WITH, "gloo:", NAME_HOST_COLLECTIVE},
-    {OF(COMMUNICATION), STARTS_WITH, "mpi:", NAME_HOST_COLLECTIVE},
+    {OF(COMMUNICATION), STARTS_WITH, "nccl:", NAME_PYTORCH_COLLECTIVE | NAME_KERNELS_ARE_NAMED},
+    {OF(COMMUNICATION), STARTS_WITH, "xccl:", NAME_PYTORCH_COLLECTIVE},
+    {OF(COMMUNICATION), STARTS_WITH, "ucc:", NAME_PYTORCH_COLLECTIVE},
+    {OF(COMMUNICATION), STARTS_WITH,
+     "gloo:", NAME_PYTORCH_COLLECTIVE | NAME_KERNELS_ARE_NAMED | NAME_HOST_COLLECTIVE},
+    {OF(COMMUNICATION), STARTS_WITH,
+     "mpi:", NAME_PYTORCH_COLLECTIVE | NAME_KERNELS_ARE_NAMED | NAME_HOST_COLLECTIVE},
     {OF(COMMUNICATION), CONTAINS, "GroupEnd", NAME_ENDS_GROUP},
+    {OF(COMMUNICATION), EQUALS, "nccl:coalesced", NAME_ENDS_GROUP},
+    {OF(COMMUNICATION), EQUALS, "ncclScatter", NAME_COUNTS_OUTPUT},
     {OF(COMMUNICATION), EQUALS, "ncclReduceScatter", NAME_COUNTS_OUTPUT},
     {OF(COMMUNICATION), EQUALS, "ncclAlltoAll", NAME_COUNTS_OUTPUT},
     {OF(COMMUNICATION), EQUALS, "ncclAllToAll", NAME_COUNTS_OUTPUT},
@@ -124,14 +75,14 @@ NameKind name_kind_of(const char *name, unsigned host_types)
 {
     NameKind kind = {.call = host_types & OF(RUNTIME) ? call_kind_of(name) : CALL_OTHER,
                      .operation = OPERATION_OTHER,
-                     .category = is_communication_kernel(name) ? KERNEL_COMMUNICATION : KERNEL_OTHER};
+                     .category = kernel_category_of(name, host_types & ~OF(OPERATOR))};
     unsigned types = host_types ? host_types : OF_NO_EVENT;
     /* A trace can have millions of names. Unrolled, most rows cost one comparison with a constant. */
 #pragma GCC unroll 64
     for (size_t i = 0; i < COUNT_OF(rules); i++)
         if (rules[i].types & types && matches(name, rules[i].match, rules[i].text))
             kind.traits |= rules[i].trait;
-    if (types & OF(OPERATOR) && is_communication_operator(name))
+    if (types & OF(OPERATOR) && operator_communicates(name))
         kind.traits |= NAME_COLLECTIVE;
     if (types & (OF(RANGE) | OF(INTERNAL) | OF(RUNTIME)) && kind.call != CALL_GRAPH_EDIT && is_copy(name))
         kind.traits |= NAME_COPY;

@@ -3,14 +3,9 @@
 #pragma once
 
 #include "model/call_kinds.h"
-#include "model/collective.h"
+#include "model/collective_names.h"
 
 #include <stdint.h>
-
-typedef enum {
-    KERNEL_OTHER,
-    KERNEL_COMMUNICATION, /* of NCCL, RCCL or XCCL */
-} KernelCategory;
 
 /* Each trait applies to certain types of event, and a name gets it only if an event of such a type has the
  * name. name_kinds.c has the rules. */
@@ -25,8 +20,12 @@ enum {
     NAME_STORES_GRADIENT = 1 << 7, /* the autograd node that adds a gradient to its parameter */
     NAME_PASSES_THROUGH = 1 << 8,  /* a module or module class that does no work of its own */
     NAME_HOST_COLLECTIVE = 1 << 9, /* a collective of Gloo or MPI, which moves its data during the call */
-    NAME_ENDS_GROUP = 1 << 10,     /* ncclGroupEnd, which launches the kernel for the calls before it */
+    NAME_ENDS_GROUP = 1 << 10,     /* It launches the kernel for the calls before it, as ncclGroupEnd does. */
     NAME_COUNTS_OUTPUT = 1 << 11,  /* an NCCL call whose size is what one rank receives, not what it sends */
+    NAME_PYTORCH_COLLECTIVE =
+        1 << 12, /* PyTorch's range around one collective, which may close long after it */
+    NAME_KERNELS_ARE_NAMED = 1 << 13, /* a communication range whose own kernels can all be told by name */
+    NAME_COMPUTES = 1 << 14, /* a kernel that is plainly arithmetic; only in a trace that communicates */
 };
 
 typedef struct {

@@ -89,7 +89,7 @@ def test_unmarked_traces_that_begin_at_different_collectives_are_matched(tmp_pat
 
 
 @pytest.mark.parametrize("ranks", [2, 3])
-def test_the_evidence_says_that_a_rank_began_late(tmp_path, ranks):
+def test_a_rank_that_began_its_only_step_late_is_no_straggler(tmp_path, ranks):
     job = Job(ranks, late=1, delay=3000, steps=1)
     for rank in range(ranks):
         trace = job.timeline(rank)
@@ -98,7 +98,10 @@ def test_the_evidence_says_that_a_rank_began_late(tmp_path, ranks):
             trace.events[-1]["ts"] += job.delay
             trace.events[-1]["dur"] -= job.delay
         trace.write(tmp_path / f"{rank}.json")
-    assert "already 3.00 ms behind" in row(report(tmp_path)["findings"], kind="straggler")["evidence"]
+    tables = report(tmp_path)
+    assert rows(tables["findings"], kind="straggler") == []
+    assert row(tables["stragglers"], rank=1)["delay_ns"] == 3000 * US
+    assert row(report(job.write(tmp_path / "loads"))["findings"], kind="straggler")["rank"] == 1
 
 
 def test_the_order_of_the_files_changes_nothing(late_run, late_tables):

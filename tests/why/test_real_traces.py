@@ -35,10 +35,12 @@ def test_the_data_loader_that_kineto_blames_is_found():
     assert idle["idle_ns"] < finding["saving_ns"] < row(tables["model"], phase="dataloader")["cpu_ns"]
 
 
-def test_the_rank_that_waits_least_is_the_straggler():
-    tables = report(PYTORCH / "dlrm-8-ranks", views="findings,communication")
+def test_a_rank_that_only_begins_late_is_no_straggler():
+    """Rank 7 begins its only step 4.5 ms after the others, and that is all that they wait for."""
+    tables = report(PYTORCH / "dlrm-8-ranks", views="findings,communication,stragglers")
     least = min(tables["communication"], key=lambda rank: rank["device_ns"])
-    assert row(tables["findings"], kind="straggler")["rank"] == least["rank"]
+    assert max(tables["stragglers"], key=lambda rank: rank["caused_wait_ns"])["rank"] == least["rank"] == 7
+    assert "straggler" not in [finding["kind"] for finding in tables["findings"]]
 
 
 def test_pytorch_is_recognized_in_a_trace_of_nsight_systems():

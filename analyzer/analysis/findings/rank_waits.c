@@ -1,20 +1,52 @@
 #include "analysis/findings/rank_waits.h"
 
+/* A finding is about the rank's GPU with the most exposed communication. Returns NULL if the rank has no
+ * collectives, or nobody to wait for. */
+static const Member *member_of(const FindingCandidate *candidate, const Matching *matching)
+{
+    const RankTimes *rank = matching_rank(matching, candidate->rank);
+    const Member *most = NULL;
+    for (uint32_t i = 0; rank && matching->members.count > 1 && i < rank->member_count; i++) {
+        const Member *member = &matching->members.items[rank->first_member + i];
+        most = !most || member->exposed_ns > most->exposed_ns ? member : most;
+    }
+    return most;
+}
+
+static int64_t waiting_ns(const Member *member)
+{
+    return member->exposed_ns - member->exposed_transfer_ns;
+}
+
 bool discount_rank_wait(FindingCandidate *candidate, const Matching *matching)
 {
     RankWaitRule rule = finding_definitions[candidate->kind]->rank_wait;
-    const RankTimes *times = matching_rank(matching, candidate->rank);
-    if (rule == RANK_WAIT_UNRELATED || !times || candidate->saving_ns < 0)
+    const Member *member = rule == RANK_WAIT_UNRELATED ? NULL : member_of(candidate, matching);
+    if (!member || candidate->saving_ns < 0)
         return true;
-    int64_t remaining_ns = candidate->saving_ns - value_min(times->wait_ns, candidate->saving_ns);
-    if (rule == RANK_WAIT_SUBTRACTED)
-        candidate->saving_ns = remaining_ns;
-    return remaining_ns >= candidate->window_ns / LEAST_SAVING_DIVISOR;
+    int64_t least_ns = candidate->window_ns / LEAST_SAVING_DIVISOR;
+    if (rule == RANK_WAIT_SUBTRACTED) {
+        candidate->saving_ns = value_min(candidate->saving_ns, member->exposed_transfer_ns);
+        return candidate->saving_ns >= least_ns;
+    }
+    /* A rank that waits longer than another would only wait longer still if it were faster. */
+    int64_t spare_ns = waiting_ns(member) - matching->least_waiting_ns;
+    return candidate->saving_ns - value_min(spare_ns, candidate->saving_ns) >= least_ns;
 }
 
 Phrase sentence_rank_wait(const FindingCandidate *candidate, const Matching *matching)
 {
-    (void)candidate;
-    (void)matching;
-    return (Phrase){0};
+    if (finding_definitions[candidate->kind]->rank_wait != RANK_WAIT_SUBTRACTED)
+        return (Phrase){0};
+    const Member *member = member_of(candidate, matching);
+    if (!member)
+        return matching->members.count == 1 && matching_job_size(matching) > 1
+                   ? phrase(" Some of it may be waiting for other ranks; pass their traces too to find out.")
+                   : (Phrase){0};
+    if (waiting_ns(member) <= member->exposed_ns / LEAST_SAVING_DIVISOR)
+        return (Phrase){0};
+    FindingFacts all_steps = {.steps = candidate->steps};
+    return phrase(" The saving counts only the %s in which data moves; the rest %s waiting for other ranks.",
+                  phrase_time_per_step(&all_steps, candidate->saving_ns).text,
+                  member->unmatched_ns > waiting_ns(member) / 2 ? "may be" : "is");
 }

@@ -1,5 +1,6 @@
-/* The internal view `arrivals` has a row for each collective of each rank. One collective has the same
- * communicator, round, step and position on all of its ranks. Summaries store this table. */
+/* The internal view `arrivals` has a row for each collective of each rank. matching.h says how the rows of
+ * one collective are found. Summaries store this table; version 1 lacks the device and the columns from
+ * ARRIVAL_MEMBERS on. */
 #pragma once
 
 #include "model/collective.h"
@@ -7,6 +8,7 @@
 
 enum {
     ARRIVAL_RANK,
+    ARRIVAL_DEVICE,       /* UNKNOWN, unless several of the rank's GPUs communicate */
     ARRIVAL_COMMUNICATOR, /* "" if not known; a send or a receive adds " SENDER>RECEIVER" to the name */
     ARRIVAL_ROUND,        /* Step.round; 0 outside steps, and UNKNOWN in a summary of version 1 */
     ARRIVAL_STEP,         /* Step.number, or UNKNOWN outside steps */
@@ -16,6 +18,10 @@ enum {
     ARRIVAL_END,
     ARRIVAL_BYTES, /* the size of the rank's input */
     ARRIVAL_GROUP_SIZE,
+    ARRIVAL_MEMBERS, /* a hash of the group's ranks, if the trace lists them */
+    ARRIVAL_ID,      /* the number that all ranks give to it, if the trace has one */
+    ARRIVAL_EXPOSED, /* the part of its time that no computation overlaps, and no earlier collective */
+    ARRIVAL_SHARES_KERNEL,
 };
 
 /* Turns one of operation_names back into its Operation. Any other text, or NULL, gives OPERATION_OTHER. */

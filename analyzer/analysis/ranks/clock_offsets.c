@@ -12,33 +12,53 @@
 #include <stdlib.h>
 
 enum {
-    MOST_PASSES = 64
+    MOST_PASSES = 256
 };
 
 #define LARGEST_OFFSET_NS (INT64_C(1) << 61)
 
+/* How closely the ends of a collective agree on its ranks. A rank can leave a broadcast or a send early, and
+ * a kernel that does several calls ends with the last of them. */
+typedef enum {
+    ENDS_TOGETHER,
+    ENDS_NEARLY_TOGETHER,
+    ENDS_APART,
+    ENDS_KIND_COUNT
+} EndsKind;
+
+static EndsKind ends_kind(const Matching *matching, const JobCollective *collective)
+{
+    if (operation_is_symmetric(collective->operation))
+        return ENDS_TOGETHER;
+    FOR_EACH_PARTICIPANT (each, matching, collective)
+        if (each->shares_kernel)
+            return ENDS_APART;
+    return ENDS_NEARLY_TOGETHER;
+}
+
 /* Compares each unaligned participant with the first aligned one. `samples` is parallel to Matching.ranks. */
 static void sample_offsets(const Matching *matching, const JobCollective *collective, Samples *samples[])
 {
-    const Participant *participants = matching->participants + collective->first;
-    const RankTimes *ranks = matching->ranks.items;
-    size_t aligned = 0;
-    while (aligned < collective->count && ranks[participants[aligned].rank].clock_offset_ns == UNKNOWN)
-        aligned++;
-    for (size_t i = 0; aligned < collective->count && i < collective->count; i++) {
-        int64_t offset_ns = participants[i].end_ns - participants[aligned].end_ns +
-                            ranks[participants[aligned].rank].clock_offset_ns;
-        if (ranks[participants[i].rank].clock_offset_ns == UNKNOWN && llabs(offset_ns) < LARGEST_OFFSET_NS)
-            samples_add(&samples[participants[i].rank], offset_ns, 1);
+    const Participant *aligned = NULL;
+    FOR_EACH_PARTICIPANT (each, matching, collective)
+        if (!aligned && matching_rank_of(matching, each)->clock_offset_ns != UNKNOWN)
+            aligned = each;
+    if (!aligned)
+        return;
+    FOR_EACH_PARTICIPANT (each, matching, collective) {
+        int64_t offset_ns =
+            each->end_ns - aligned->end_ns + matching_rank_of(matching, aligned)->clock_offset_ns;
+        if (matching_rank_of(matching, each)->clock_offset_ns == UNKNOWN &&
+            llabs(offset_ns) < LARGEST_OFFSET_NS)
+            samples_add(&samples[matching->members.items[each->member].rank], offset_ns, 1);
     }
 }
 
-/* Makes one pass over the symmetric collectives, or over the others. Returns how many ranks it aligned. */
-static size_t align_more_ranks(Matching *matching, bool symmetric, Samples *samples[])
+/* Makes one pass over the collectives of one kind. Returns how many ranks it aligned. */
+static size_t align_more_ranks(Matching *matching, EndsKind kind, Samples *samples[])
 {
     ARRAY_FOR_EACH (collective, &matching->collectives)
-        if (job_collective_is_complete(collective) &&
-            operation_is_symmetric(matching->participants[collective->first].operation) == symmetric)
+        if (collective->doubt == DOUBT_NONE && ends_kind(matching, collective) == kind)
             sample_offsets(matching, collective, samples);
     size_t aligned = 0;
     for (size_t i = 0; i < matching->ranks.count; i++) {
@@ -57,10 +77,10 @@ static uint32_t first_unaligned(const Matching *matching)
 {
     uint32_t first = NONE;
     ARRAY_FOR_EACH (collective, &matching->collectives)
-        for (size_t i = collective->first;
-             job_collective_is_complete(collective) && i < collective->first + collective->count; i++)
-            if (matching->ranks.items[matching->participants[i].rank].clock_offset_ns == UNKNOWN)
-                first = value_min(first, matching->participants[i].rank);
+        FOR_EACH_PARTICIPANT (each, matching, collective)
+            if (collective->doubt == DOUBT_NONE &&
+                matching_rank_of(matching, each)->clock_offset_ns == UNKNOWN)
+                first = value_min(first, matching->members.items[each->member].rank);
     return first;
 }
 
@@ -71,9 +91,9 @@ void matching_align_clocks(Matching *matching)
     if (first != NONE)
         matching->ranks.items[first].clock_offset_ns = 0;
     for (int pass = 0; pass < MOST_PASSES && first != NONE; pass++) {
-        /* The ends of a broadcast or a send lie further apart, so those are only a fallback. */
-        bool aligned =
-            align_more_ranks(matching, true, samples) > 0 || align_more_ranks(matching, false, samples) > 0;
+        bool aligned = false;
+        for (EndsKind kind = 0; kind < ENDS_KIND_COUNT && !aligned; kind++)
+            aligned = align_more_ranks(matching, kind, samples) > 0;
         first = first_unaligned(matching);
         if (!aligned && first != NONE)
             matching->ranks.items[first].clock_offset_ns = 0;

@@ -16,6 +16,8 @@ enum {
     WAIT,
     TRANSFER,
     BUS_RATE,
+    UNMATCHED,
+    DOUBT,
     BUS_BYTES,
     RATED
 };
@@ -31,6 +33,8 @@ static const Column columns[] = {
     [WAIT] = {"wait_ns", CELL_TIME, MERGE_DERIVED, SHOW_ALWAYS},
     [TRANSFER] = {"transfer_ns", CELL_TIME, MERGE_DERIVED, SHOW_ALWAYS},
     [BUS_RATE] = {"bus_bytes_per_s", CELL_BYTE_RATE, MERGE_DERIVED, SHOW_ALWAYS},
+    [UNMATCHED] = {"unmatched_because", CELL_TEXT, MERGE_DERIVED, SHOW_IN_DATA},
+    [DOUBT] = {"doubt", CELL_ID, MERGE_DERIVED, SHOW_NEVER},
     [BUS_BYTES] = {"bus_bytes", CELL_BYTES, MERGE_DERIVED, SHOW_NEVER},
     [RATED] = {"rated_ns", CELL_TIME, MERGE_DERIVED, SHOW_NEVER},
 };
@@ -50,6 +54,7 @@ static void add_collective(Cell row[], const JobCollective *collective, const Pa
             total_ns = value_add(total_ns, participants[i].end_ns - participants[i].start_ns);
         bytes = participants[i].bytes >= 0 ? value_max(bytes, participants[i].bytes) : bytes;
     }
+    cell_raise(&row[DOUBT], collective->doubt);
     cell_raise(&row[RANKS], value_max(collective->group_size, collective->count));
     cell_add(&row[CALLS], 1);
     cell_add(&row[MATCHED], collective->matched);
@@ -64,8 +69,7 @@ static void add_collective(Cell row[], const JobCollective *collective, const Pa
         transfer_ns -= collective->wait_ns / collective->timed;
         cell_add(&row[TRANSFER], transfer_ns);
     }
-    int64_t bus_bytes =
-        rounded(bytes * operation_bus_factor(participants->operation, collective->group_size));
+    int64_t bus_bytes = rounded(bytes * operation_bus_factor(collective->operation, collective->group_size));
     if (bytes != UNKNOWN && collective->group_size > 1 && bus_bytes != UNKNOWN) {
         cell_add(&row[BUS_BYTES], bus_bytes);
         cell_add(&row[RATED], transfer_ns);
@@ -77,11 +81,15 @@ static void conclude(Table *table, MergedTables *merged)
     const Matching *matching = merged_matching(merged);
     ARRAY_FOR_EACH (collective, &matching->collectives) {
         const Participant *participants = matching->participants + collective->first;
-        Cell keys[] = {
-            {.text = *collective->communicator ? collective->communicator : NULL},
-            {.text = collective->agrees ? operation_names[participants->operation] : "mismatched"}};
+        Cell keys[] = {{.text = *collective->communicator ? collective->communicator : NULL},
+                       {.text = collective->agrees ? operation_names[collective->operation] : "mismatched"}};
         size_t index = table_find_or_add(table, keys);
         add_collective(table_row(table, index), collective, participants);
+    }
+    for (size_t i = 0; i < table->row_count; i++) {
+        Cell *row = table_row(table, i);
+        if (row[DOUBT].integer != DOUBT_NONE)
+            row[UNMATCHED].text = table_text(table, match_doubt_words(row[DOUBT].integer));
     }
 }
 

@@ -4,6 +4,8 @@
 #include "analysis/tally.h"
 #include "model/language.h"
 
+#include <stdlib.h>
+
 static const Column columns[] = {
     [ENDING_RANK] = {"rank", CELL_ID, MERGE_KEY, SHOW_ALWAYS},
     [ENDING_LAST_SEEN] = {"last_seen", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
@@ -16,27 +18,61 @@ static const Column columns[] = {
     [ENDING_WINDOW] = {"window_ns", CELL_TIME, MERGE_MAX, SHOW_ALWAYS},
     [ENDING_STEPS] = {"steps", CELL_COUNT, MERGE_MAX, SHOW_ALWAYS},
     [ENDING_START] = {"start_ns", CELL_TIME, MERGE_MIN, SHOW_ALWAYS},
+    [ENDING_MEDIAN_STEP] = {"median_step_ns", CELL_TIME, MERGE_MAX, SHOW_ALWAYS},
 };
 
-/* The innermost event, other than a step, that is still open when the trace ends; or NONE. */
-static uint32_t open_event(const Trace *trace)
+/* Says how likely each thread is to be the one that trains: 3 if it has steps or phases, 2 if it launches
+ * work, 1 if it communicates, and otherwise 0. NCCL's watchdog makes the last calls of a hung job, and only
+ * polls. The caller frees the result. */
+static uint8_t *rate_threads(const Model *model)
 {
-    for (size_t i = trace->host.count; trace->health[HEALTH_UNFINISHED_CALLS] > 0 && i-- > 0;)
-        if (trace->host.items[i].flags & HOST_UNFINISHED && trace->host.items[i].type != EVENT_STEP)
-            return i;
-    return NONE;
+    const Trace *trace = model->trace;
+    unsigned training =
+        1U << EVENT_STEP | 1U << EVENT_FORWARD | 1U << EVENT_BACKWARD | 1U << EVENT_OPTIMIZATION;
+    uint8_t *ratings = memory_zeroed(trace->threads.count, sizeof *ratings);
+    for (size_t i = 0; i < trace->threads.count; i++)
+        ratings[i] =
+            model->threads[i].types & training ? 3 : (model->threads[i].types >> EVENT_COMMUNICATION) & 1;
+    ARRAY_FOR_EACH (event, &trace->host)
+        if (ratings[event->thread] < 2 && call_kind_launches(model_call_kind(model, event)))
+            ratings[event->thread] = 2;
+    return ratings;
+}
+
+static bool is_open(const Model *model, uint32_t event)
+{
+    return model_is_still_open(model, event) && model->trace->host.items[event].type != EVENT_STEP;
+}
+
+/* Among the events of the threads that train, the innermost that is still open, or else the last. A step
+ * counts as neither, since it says nothing about where the thread is. */
+static uint32_t last_event(const Model *model)
+{
+    const Trace *trace = model->trace;
+    uint8_t *ratings = rate_threads(model), best = 0;
+    for (size_t i = 0; i < trace->threads.count; i++)
+        best = value_max(best, ratings[i]);
+    uint32_t last = NONE;
+    for (size_t i = trace->host.count; i-- > 0;) {
+        if (ratings[trace->host.items[i].thread] == best && (last == NONE || is_open(model, i)))
+            last = i;
+        if (last != NONE && (is_open(model, last) || trace->health[HEALTH_UNFINISHED_CALLS] == 0))
+            break;
+    }
+    free(ratings);
+    return last;
 }
 
 static void note_last_event(const Model *model, Cell keys[])
 {
     const Trace *trace = model->trace;
-    if (trace->host.count == 0)
+    uint32_t last = trace->host.count > 0 ? last_event(model) : NONE;
+    if (last == NONE)
         return;
-    uint32_t open = open_event(trace), last = open != NONE ? open : trace->host.count - 1;
     NameId name = trace->host.items[last].name, source = blamed_source(model, last);
     keys[ENDING_LAST_NAME].text = name == NO_NAME ? NULL : model_name(model, name);
     keys[ENDING_LAST_SOURCE].text = source == NO_NAME ? NULL : model_name(model, source);
-    keys[ENDING_LAST_IS_OPEN].integer = open != NONE;
+    keys[ENDING_LAST_IS_OPEN].integer = is_open(model, last);
 }
 
 static void note_window(const Model *model, Cell row[])
@@ -45,13 +81,17 @@ static void note_window(const Model *model, Cell row[])
     row[ENDING_STEPS].integer = 0;
     if (model->steps.count == 0)
         row[ENDING_START].integer = model->start_ns;
+    Samples *lengths = NULL;
     ARRAY_FOR_EACH (step, &model->steps) {
         if (!step->selected)
             continue;
         cell_lower(&row[ENDING_START], step->start_ns);
         cell_add(&row[ENDING_WINDOW], step->wall_ns);
-        row[ENDING_STEPS].integer++;
+        if (row[ENDING_STEPS].integer++ > 0)
+            samples_add_one(&lengths, step->wall_ns);
     }
+    row[ENDING_MEDIAN_STEP].integer = samples_median(lengths);
+    free(lengths);
 }
 
 static void collect(Tally *tally, const Model *model)

@@ -14,5 +14,6 @@ enum {
     ENDING_WORLD_SIZE,
     ENDING_WINDOW, /* the wall time of the selected steps, or of the whole trace if it has no steps */
     ENDING_STEPS,
-    ENDING_START, /* of the first selected step, or of the first event */
+    ENDING_START,       /* of the first selected step, or of the first event */
+    ENDING_MEDIAN_STEP, /* the median wall time of the selected steps but the first; not in version 1 */
 };

@@ -1,9 +1,7 @@
 #include "analysis/ranks/matching.h"
 
 #include "analysis/rank_analysis.h"
-#include "analysis/ranks/arrivals.h"
 #include "analysis/ranks/endings.h"
-#include "analysis/ranks/position_shifts.h"
 #include "base/text.h"
 
 #include <stdlib.h>
@@ -24,9 +22,13 @@ RankTimes *matching_rank(const Matching *matching, int64_t rank)
 
 int64_t matching_job_size(const Matching *matching)
 {
-    int64_t size = matching->world_size;
+    int64_t size = matching->world_size, most_members = 1;
+    ARRAY_FOR_EACH (rank, &matching->ranks)
+        most_members = value_max(most_members, rank->member_count);
+    /* A communicator counts GPUs, and a rank may drive several. */
     ARRAY_FOR_EACH (collective, &matching->collectives)
-        size = value_max(size, collective->group_size);
+        if (collective->group_size > 0)
+            size = value_max(size, (collective->group_size - 1) / most_members + 1);
     return value_max(size, value_add(matching->ranks.items[matching->ranks.count - 1].rank, 1));
 }
 
@@ -54,6 +56,9 @@ static void add_ending(RankTimes *rank, const Cell row[])
     rank->cut_off |= row[ENDING_CUT_OFF].integer > 0;
     rank->window_ns = value_max(rank->window_ns, row[ENDING_WINDOW].integer);
     rank->steps = value_max(rank->steps, row[ENDING_STEPS].integer);
+    int64_t median_ns = row[ENDING_MEDIAN_STEP].integer;
+    rank->median_step_ns = value_max(rank->median_step_ns,
+                                     median_ns > 0 ? median_ns : rank->window_ns / value_max(rank->steps, 1));
 }
 
 static void list_ranks(Matching *matching, const MergedTables *merged)
@@ -79,129 +84,24 @@ static void list_ranks(Matching *matching, const MergedTables *merged)
         qsort(matching->ranks.items, matching->ranks.count, sizeof(RankTimes), compare_ranks);
 }
 
-/* A table stores each text once, so the address of a text can be a key. */
-typedef struct {
-    IdMap series;      /* (communicator, step number) -> a small id */
-    IdMap collectives; /* (that id and the round, position) -> an index into Matching.collectives */
-    IdMap operations;  /* the stored name -> its Operation */
-    PositionShifts shifts;
-} Indexes;
-
-static uint32_t collective_of(Matching *matching, Indexes *indexes, const Cell row[])
-{
-    const char *communicator = row[ARRIVAL_COMMUNICATOR].text;
-    uint32_t *series = id_map_at(&indexes->series, (uintptr_t)communicator, row[ARRIVAL_STEP].integer);
-    *series = value_min(*series, indexes->series.count);
-    int64_t position = shifted_position(&indexes->shifts, row);
-    uint32_t round = value_max(row[ARRIVAL_ROUND].integer, 0);
-    uint32_t *index = id_map_at(&indexes->collectives, (uint64_t)round << 32 | *series, position);
-    if (*index >= matching->collectives.count) {
-        *index = matching->collectives.count;
-        *array_push(&matching->collectives) =
-            (JobCollective){.communicator = communicator ? communicator : "",
-                            .round = round,
-                            .step = row[ARRIVAL_STEP].integer,
-                            .position = position,
-                            .group_size = UNKNOWN};
-    }
-    JobCollective *collective = &matching->collectives.items[*index];
-    collective->count++;
-    if (row[ARRIVAL_GROUP_SIZE].integer > 0)
-        collective->group_size = value_max(collective->group_size, row[ARRIVAL_GROUP_SIZE].integer);
-    return *index;
-}
-
-static Participant participant_of(Indexes *indexes, const Cell row[], uint32_t rank)
-{
-    const char *name = row[ARRIVAL_OPERATION].text;
-    uint32_t *operation = id_map_at(&indexes->operations, (uintptr_t)name, 0);
-    if (*operation == NONE)
-        *operation = operation_from_stored(name);
-    Participant participant = {row[ARRIVAL_START].integer,
-                               row[ARRIVAL_END].integer,
-                               row[ARRIVAL_BYTES].integer,
-                               rank,
-                               *operation,
-                               0};
-    if (!time_is_usable(participant.start_ns) || !time_is_usable(participant.end_ns) ||
-        participant.end_ns < participant.start_ns)
-        participant.start_ns = participant.end_ns = UNKNOWN;
-    return participant;
-}
-
-static int compare_participants(const void *left, const void *right)
-{
-    const Participant *a = left, *b = right;
-    return a->rank != b->rank ? (a->rank > b->rank) - (a->rank < b->rank)
-                              : (int)a->operation - (int)b->operation;
-}
-
-/* Sorts the participants by rank, and fills `agrees` and `timed`. */
-static void review_collective(Matching *matching, JobCollective *collective)
-{
-    Participant *participants = matching->participants + collective->first;
-    size_t sorted = 1;
-    while (sorted < collective->count &&
-           compare_participants(&participants[sorted - 1], &participants[sorted]) <= 0)
-        sorted++;
-    if (sorted < collective->count)
-        qsort(participants, collective->count, sizeof *participants, compare_participants);
-    collective->agrees = true;
-    for (size_t i = 0; i < collective->count; i++) {
-        collective->agrees &= participants[i].operation == participants[0].operation;
-        collective->timed += participants[i].start_ns != UNKNOWN;
-    }
-}
-
-/* The first pass counts the participants of each collective, and the second puts them in their places. */
-static void list_collectives(Matching *matching, const Table *arrivals)
-{
-    Indexes indexes = {.shifts = position_shifts_find(arrivals)};
-    uint32_t *collectives = memory_new(arrivals->row_count, sizeof *collectives);
-    uint32_t *ranks = memory_new(arrivals->row_count, sizeof *ranks);
-    const RankTimes *rank = NULL;
-    for (size_t i = 0; i < arrivals->row_count; i++) {
-        const Cell *row = table_row(arrivals, i);
-        if (!rank || rank->rank != row[ARRIVAL_RANK].integer)
-            rank = matching_rank(matching, row[ARRIVAL_RANK].integer);
-        ranks[i] = rank ? rank - matching->ranks.items : NONE;
-        collectives[i] = rank ? collective_of(matching, &indexes, row) : NONE;
-    }
-    size_t total = 0;
-    ARRAY_FOR_EACH (collective, &matching->collectives) {
-        collective->first = total;
-        total += collective->count;
-        collective->count = 0;
-    }
-    matching->participants = memory_new(total, sizeof *matching->participants);
-    for (size_t i = 0; i < arrivals->row_count; i++) {
-        if (collectives[i] >= matching->collectives.count)
-            continue;
-        JobCollective *collective = &matching->collectives.items[collectives[i]];
-        matching->participants[collective->first + collective->count++] =
-            participant_of(&indexes, table_row(arrivals, i), ranks[i]);
-    }
-    ARRAY_FOR_EACH (collective, &matching->collectives)
-        review_collective(matching, collective);
-    free(collectives);
-    free(ranks);
-    position_shifts_free(&indexes.shifts);
-    id_map_free(&indexes.series);
-    id_map_free(&indexes.collectives);
-    id_map_free(&indexes.operations);
-}
-
 Matching *matching_build(const MergedTables *merged)
 {
     Matching *matching = memory_zeroed(1, sizeof *matching);
     list_ranks(matching, merged);
-    if (merged_rows(merged, VIEW_arrivals) > 0)
-        list_collectives(matching, merged->of[VIEW_arrivals]);
-    if (matching->ranks.count < 2)
+    if (matching->ranks.count == 0 || merged_rows(merged, VIEW_arrivals) == 0)
+        return matching;
+    matching_group_arrivals(matching, merged->of[VIEW_arrivals]);
+    matching_find_doubts(matching);
+    if (matching->members.count < 2)
         return matching;
     matching_align_clocks(matching);
     matching_split_times(matching);
-    if (merged_rows(merged, VIEW_activities) > 0)
+    matching_measure_exposure(matching);
+    if (merged_rows(merged, VIEW_rank_phases) > 0)
+        matching_read_phases(matching, merged->of[VIEW_rank_phases]);
+    matching_find_roles(matching);
+    matching_find_lateness(matching);
+    if (matching->ranks.count > 1 && merged_rows(merged, VIEW_activities) > 0)
         matching_compare_activities(matching, merged->of[VIEW_activities]);
     return matching;
 }
@@ -211,6 +111,7 @@ void matching_free(Matching *matching)
     if (!matching)
         return;
     array_free(&matching->ranks);
+    array_free(&matching->members);
     array_free(&matching->collectives);
     free(matching->participants);
     free(matching);

@@ -16,13 +16,20 @@ enum {
 /* The ends of a rank's first collectives on one communicator, by position. An end is UNKNOWN if the
  * collective did not finish or is not symmetric. */
 typedef struct {
-    const char *communicator;
+    uint64_t group;
     int64_t rank;
     int64_t ends_ns[ENDS_COMPARED];
 } Series;
 
 typedef ARRAY(Series) SeriesList;
 
+/* Tells apart the groups that have the same name. */
+static uint64_t group_of(const Cell row[])
+{
+    return (uintptr_t)row[ARRIVAL_COMMUNICATOR].text ^ (uint64_t)row[ARRIVAL_MEMBERS].integer << 32;
+}
+
+/* The GPUs of one rank began to record together, so they have one series and one shift. */
 static SeriesList list_series(const Table *arrivals)
 {
     SeriesList list = {0};
@@ -34,17 +41,16 @@ static SeriesList list_series(const Table *arrivals)
             !time_is_usable(row[ARRIVAL_END].integer) ||
             !operation_is_symmetric(operation_from_stored(row[ARRIVAL_OPERATION].text)))
             continue;
-        uint32_t *known =
-            id_map_at(&index, (uintptr_t)row[ARRIVAL_COMMUNICATOR].text, row[ARRIVAL_RANK].integer);
+        uint32_t *known = id_map_at(&index, group_of(row), row[ARRIVAL_RANK].integer);
         if (*known >= list.count) {
             *known = list.count;
             Series *series = array_push(&list);
-            *series =
-                (Series){.communicator = row[ARRIVAL_COMMUNICATOR].text, .rank = row[ARRIVAL_RANK].integer};
+            *series = (Series){.group = group_of(row), .rank = row[ARRIVAL_RANK].integer};
             for (int end = 0; end < ENDS_COMPARED; end++)
                 series->ends_ns[end] = UNKNOWN;
         }
-        list.items[*known].ends_ns[position] = row[ARRIVAL_END].integer;
+        int64_t *end_ns = &list.items[*known].ends_ns[position];
+        *end_ns = value_max(*end_ns, row[ARRIVAL_END].integer);
     }
     id_map_free(&index);
     return list;
@@ -94,16 +100,15 @@ PositionShifts position_shifts_find(const Table *arrivals)
     SeriesList list = list_series(arrivals);
     IdMap lowest = {0};
     for (size_t i = 0; i < list.count; i++) {
-        uint32_t *known = id_map_at(&lowest, (uintptr_t)list.items[i].communicator, 0);
+        uint32_t *known = id_map_at(&lowest, list.items[i].group, 0);
         if (*known == NONE || list.items[i].rank < list.items[*known].rank)
             *known = i;
     }
     PositionShifts shifts = {0};
     ARRAY_FOR_EACH (series, &list) {
-        int shift = best_shift(series, &list.items[id_map_get(&lowest, (uintptr_t)series->communicator, 0)]);
+        int shift = best_shift(series, &list.items[id_map_get(&lowest, series->group, 0)]);
         if (shift != 0)
-            *id_map_at(&shifts.by_series, (uintptr_t)series->communicator, series->rank) =
-                shift + LARGEST_SHIFT;
+            *id_map_at(&shifts.by_series, series->group, series->rank) = shift + LARGEST_SHIFT;
     }
     id_map_free(&lowest);
     array_free(&list);
@@ -120,7 +125,9 @@ int64_t shifted_position(const PositionShifts *shifts, const Cell row[])
     int64_t position = row[ARRIVAL_POSITION].integer;
     if (row[ARRIVAL_STEP].integer != UNKNOWN || position < 0)
         return position;
-    uint32_t shift =
-        id_map_get(&shifts->by_series, (uintptr_t)row[ARRIVAL_COMMUNICATOR].text, row[ARRIVAL_RANK].integer);
+    uint32_t shift = id_map_get(&shifts->by_series, group_of(row), row[ARRIVAL_RANK].integer);
+    /* Sends and receives have positions of their own. */
+    if (shift != NONE && operation_is_point_to_point(operation_from_stored(row[ARRIVAL_OPERATION].text)))
+        return position;
     return shift == NONE ? position : value_add(position, (int64_t)shift - LARGEST_SHIFT);
 }

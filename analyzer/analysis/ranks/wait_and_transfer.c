@@ -12,56 +12,69 @@
 
 #include <stdlib.h>
 
+/* The largest error that we expect in an aligned time is one of these, plus the drift of the clocks. Calls
+ * that are matched by position alone must meet the smaller one. */
 enum {
-    MOST_DRIFT_NS = 5000000 /* the largest error that we expect in an aligned time */
+    CLOCK_ERROR_NS = 5000000,
+    STRICT_CLOCK_ERROR_NS = 250000,
+    DRIFT_DIVISOR = 10000 /* 100 parts in a million */
 };
 
 static bool is_aligned(const Matching *matching, const JobCollective *collective)
 {
-    for (size_t i = collective->first; i < collective->first + collective->count; i++)
-        if (matching->ranks.items[matching->participants[i].rank].clock_offset_ns == UNKNOWN)
+    FOR_EACH_PARTICIPANT (each, matching, collective)
+        if (matching_rank_of(matching, each)->clock_offset_ns == UNKNOWN)
             return false;
     return true;
 }
 
-/* If the trace names no communicator, the collectives at one position may belong to different groups of
- * ranks. The parts of a single collective must overlap in time. */
+/* The parts of a symmetric collective must overlap in time. If they do not, they belong to different groups,
+ * or a trace has lost a call and its positions are wrong. */
 static bool is_simultaneous(const Matching *matching, const JobCollective *collective)
 {
-    int64_t last_start_ns = INT64_MIN, first_end_ns = INT64_MAX;
-    for (const Participant *participant = matching->participants + collective->first;
-         participant < matching->participants + collective->first + collective->count; participant++) {
-        int64_t offset_ns = matching->ranks.items[participant->rank].clock_offset_ns;
-        last_start_ns = value_max(last_start_ns, participant->start_ns - offset_ns);
-        first_end_ns = value_min(first_end_ns, participant->end_ns - offset_ns);
+    int64_t last_start_ns = INT64_MIN, first_end_ns = INT64_MAX, drift_ns = 0;
+    FOR_EACH_PARTICIPANT (each, matching, collective) {
+        const RankTimes *rank = matching_rank_of(matching, each);
+        last_start_ns = value_max(last_start_ns, each->start_ns - rank->clock_offset_ns);
+        first_end_ns = value_min(first_end_ns, each->end_ns - rank->clock_offset_ns);
+        drift_ns = value_max(drift_ns, rank->span_ns / DRIFT_DIVISOR);
     }
-    return last_start_ns <= first_end_ns + MOST_DRIFT_NS;
+    bool is_strict = !collective->has_group && matching->members.count > 2;
+    return last_start_ns <= first_end_ns + (is_strict ? STRICT_CLOCK_ERROR_NS : CLOCK_ERROR_NS) + drift_ns;
+}
+
+/* Fills `arrivals_ns`, and returns the index of the participant that came last. */
+static size_t find_arrivals(const Matching *matching, const JobCollective *collective, bool by_clocks,
+                            int64_t arrivals_ns[])
+{
+    const Participant *participants = matching->participants + collective->first;
+    size_t last = 0;
+    for (size_t i = 0; i < collective->count; i++) {
+        const Participant *each = &participants[i];
+        arrivals_ns[i] =
+            each->start_ns - (by_clocks ? matching_rank_of(matching, each)->clock_offset_ns : each->end_ns);
+        last = arrivals_ns[i] > arrivals_ns[last] ? i : last;
+    }
+    return last;
 }
 
 /* `waits` is a buffer with an item for each participant. It first holds their arrival times. */
 static void split_collective(Matching *matching, JobCollective *collective, bool by_clocks, int64_t waits[])
 {
     Participant *participants = matching->participants + collective->first;
-    RankTimes *ranks = matching->ranks.items;
-    size_t last = 0;
-    for (size_t i = 0; i < collective->count; i++) {
-        waits[i] = participants[i].start_ns -
-                   (by_clocks ? ranks[participants[i].rank].clock_offset_ns : participants[i].end_ns);
-        last = waits[i] > waits[last] ? i : last;
-    }
+    size_t last = find_arrivals(matching, collective, by_clocks, waits);
     int64_t last_ns = waits[last];
     for (size_t i = 0; i < collective->count; i++) {
-        RankTimes *rank = &ranks[participants[i].rank];
+        Member *member = &matching->members.items[participants[i].member];
         int64_t length_ns = participants[i].end_ns - participants[i].start_ns;
         waits[i] = participants[i].wait_ns = value_min(last_ns - waits[i], length_ns);
-        rank->calls++;
-        rank->wait_ns = value_add(rank->wait_ns, waits[i]);
-        rank->transfer_ns = value_add(rank->transfer_ns, length_ns - waits[i]);
+        member->calls++;
+        member->wait_ns = value_add(member->wait_ns, waits[i]);
+        member->transfer_ns = value_add(member->transfer_ns, length_ns - waits[i]);
         collective->wait_ns = value_add(collective->wait_ns, waits[i]);
-        collective->transfer_ns = value_add(collective->transfer_ns, length_ns - waits[i]);
     }
     collective->matched = true;
-    RankTimes *late = &ranks[participants[last].rank];
+    Member *late = &matching->members.items[participants[last].member];
     late->late_calls += collective->wait_ns > 0;
     late->caused_wait_ns = value_add(late->caused_wait_ns, collective->wait_ns);
     qsort(waits, collective->count, sizeof *waits, value_order);
@@ -72,15 +85,14 @@ void matching_split_times(Matching *matching)
 {
     ARRAY(int64_t) waits = {0};
     ARRAY_FOR_EACH (collective, &matching->collectives) {
-        if (!job_collective_is_complete(collective))
+        if (collective->doubt != DOUBT_NONE)
             continue;
-        bool aligned = is_aligned(matching, collective);
-        bool symmetric = operation_is_symmetric(matching->participants[collective->first].operation);
-        bool too_many =
-            collective->group_size != UNKNOWN && (int64_t)collective->count > collective->group_size;
-        if (too_many ||
-            (symmetric && aligned && !*collective->communicator && !is_simultaneous(matching, collective)))
+        bool aligned = is_aligned(matching, collective),
+             symmetric = operation_is_symmetric(collective->operation);
+        if (symmetric && aligned && !collective->has_id && !is_simultaneous(matching, collective)) {
+            collective->doubt = DOUBT_NOT_SIMULTANEOUS;
             continue;
+        }
         array_resize(&waits, collective->count);
         split_collective(matching, collective, aligned && !symmetric, waits.items);
     }

@@ -27,10 +27,9 @@ Waiting *waiting_find(Table *const tables[])
     ARRAY_FOR_EACH (collective, &matching->collectives) {
         if (collective->matched && !waiting)
             waiting = memory_zeroed(1, sizeof *waiting);
-        for (size_t i = collective->first; collective->matched && i < collective->first + collective->count;
-             i++)
-            add_participant(waiting, matching->ranks.items[matching->participants[i].rank].rank,
-                            &matching->participants[i]);
+        FOR_EACH_PARTICIPANT (each, matching, collective)
+            if (collective->matched)
+                add_participant(waiting, matching_rank_of(matching, each)->rank, each);
     }
     matching_free(matching);
     return waiting;

@@ -16,9 +16,11 @@ typedef struct {
 static bool is_unfinished(const Matching *matching, const JobCollective *collective)
 {
     bool cut_off = false;
-    for (size_t i = collective->first; i < collective->first + collective->count; i++)
-        cut_off |= matching->ranks.items[matching->participants[i].rank].cut_off;
-    return collective->timed == 0 && cut_off;
+    FOR_EACH_PARTICIPANT (each, matching, collective)
+        cut_off |= matching_rank_of(matching, each)->cut_off;
+    /* If the traces do not say who belongs to it, nobody can be called absent. */
+    bool is_known = collective->doubt != DOUBT_NO_PEER && collective->doubt != DOUBT_NO_GROUP;
+    return collective->timed == 0 && cut_off && is_known;
 }
 
 static Phrase step_clause(const JobCollective *collective)
@@ -32,13 +34,12 @@ static Phrase step_clause(const JobCollective *collective)
 }
 
 /* "all_reduce (collective 1 of step 3, on communicator 0)" */
-static Phrase collective_phrase(const Matching *matching, const JobCollective *collective)
+static Phrase collective_phrase(const JobCollective *collective)
 {
     Phrase communicator = *collective->communicator
                               ? phrase(", on communicator %s", phrase_name(collective->communicator).text)
                               : (Phrase){0};
-    return phrase("%s (collective %" PRId64 "%s%s)",
-                  operation_names[matching->participants[collective->first].operation],
+    return phrase("%s (collective %" PRId64 "%s%s)", operation_names[collective->operation],
                   value_add(collective->position, 1), step_clause(collective).text, communicator.text);
 }
 
@@ -46,10 +47,13 @@ static RankList ranks_that_entered(const Matching *matching, const JobCollective
                                    Operation operation)
 {
     RankList list = {0};
-    for (size_t i = collective->first; i < collective->first + collective->count; i++) {
-        int64_t rank = matching->ranks.items[matching->participants[i].rank].rank;
-        if (matching->participants[i].operation == operation)
+    int64_t last = UNKNOWN;
+    FOR_EACH_PARTICIPANT (each, matching, collective) {
+        int64_t rank = matching_rank_of(matching, each)->rank;
+        if (each->operation == operation && rank != last) {
             rank_list_add(&list, rank, rank);
+            last = rank;
+        }
     }
     return list;
 }
@@ -62,11 +66,10 @@ static Hang describe_disagreement(const Matching *matching, const JobCollective 
         other++;
     RankList with_first = ranks_that_entered(matching, collective, first->operation);
     RankList with_other = ranks_that_entered(matching, collective, other->operation);
-    return (Hang){matching->ranks.items[(with_other.count <= with_first.count ? other : first)->rank].rank,
+    return (Hang){matching_rank_of(matching, with_other.count <= with_first.count ? other : first)->rank,
                   memory_format("The ranks disagree: %s entered %s where %s entered %s.",
                                 phrase_ranks(&with_other).text, operation_names[other->operation],
-                                phrase_ranks(&with_first).text,
-                                collective_phrase(matching, collective).text)};
+                                phrase_ranks(&with_first).text, collective_phrase(collective).text)};
 }
 
 static Phrase sentence_last_event(const RankTimes *rank)
@@ -89,8 +92,10 @@ static Hang describe_absence(const Matching *matching, const JobCollective *coll
     size_t next = collective->first, end = collective->first + collective->count;
     for (uint32_t i = 0; i < matching->ranks.count; i++) {
         const RankTimes *rank = &matching->ranks.items[i];
-        bool entered = next < end && matching->participants[next].rank == i;
-        next += entered;
+        size_t before = next;
+        while (next < end && matching_rank_of(matching, &matching->participants[next]) == rank)
+            next++;
+        bool entered = next > before;
         if (entered || is_member[i])
             rank_list_add(entered ? &present : &absent, rank->rank, rank->rank);
         if (!first_absent && !entered && is_member[i])
@@ -100,23 +105,19 @@ static Hang describe_absence(const Matching *matching, const JobCollective *coll
         return (Hang){0};
     return (Hang){first_absent->rank,
                   memory_format("The traces end with %s waiting in %s, which %s never entered.%s",
-                                phrase_ranks(&present).text, collective_phrase(matching, collective).text,
+                                phrase_ranks(&present).text, collective_phrase(collective).text,
                                 phrase_ranks(&absent).text, sentence_last_event(first_absent).text)};
 }
 
 /* A rank belongs to a communicator if it took part in any of its collectives, or if the communicator is as
- * large as the job. This returns how many ranks belong to it. */
-static size_t find_members(const Matching *matching, const JobCollective collectives[], size_t count,
-                           int64_t group_size, bool is_member[])
+ * large as the job. */
+static void find_members(const Matching *matching, const JobCollective collectives[], size_t count,
+                         int64_t group_size, bool is_member[])
 {
     memset(is_member, group_size == matching_job_size(matching), matching->ranks.count);
     for (const JobCollective *collective = collectives; collective < collectives + count; collective++)
-        for (size_t i = collective->first; i < collective->first + collective->count; i++)
-            is_member[matching->participants[i].rank] = true;
-    size_t members = 0;
-    for (size_t i = 0; i < matching->ranks.count; i++)
-        members += is_member[i];
-    return members;
+        FOR_EACH_PARTICIPANT (each, matching, collective)
+            is_member[matching->members.items[each->member].rank] = true;
 }
 
 /* Finds the first collective that cannot finish, among those of one communicator. */
@@ -129,13 +130,13 @@ static Hang find_hang(const Matching *matching, const JobCollective collectives[
     if (collective == end)
         return hang;
     bool *is_member = memory_new(matching->ranks.count, sizeof *is_member);
-    size_t members = find_members(matching, collectives, count, collective->group_size, is_member);
+    find_members(matching, collectives, count, collective->group_size, is_member);
     for (; collective < end && !hang.evidence; collective++) {
         if (!is_unfinished(matching, collective))
             continue;
         if (!collective->agrees)
             hang = describe_disagreement(matching, collective);
-        else if (collective->count < members)
+        else if (collective->group_size != (int64_t)collective->count)
             hang = describe_absence(matching, collective, is_member);
     }
     free(is_member);
@@ -147,6 +148,7 @@ static int compare_collectives(const void *left, const void *right)
 {
     const JobCollective *a = left, *b = right;
     int order = text_order(a->communicator, b->communicator);
+    order = order != 0 ? order : (a->group > b->group) - (a->group < b->group);
     if (order != 0 || a->round != b->round)
         return order != 0 ? order : a->round < b->round ? -1 : 1;
     return a->step != b->step ? value_order(&a->step, &b->step) : value_order(&a->position, &b->position);
@@ -171,7 +173,7 @@ static void test_job(JobContext *job)
     qsort(sorted, count, sizeof *sorted, compare_collectives);
     for (size_t first = 0, end = 0, found = 0; first < count && found < MOST_FINDINGS_OF_A_KIND;
          first = end) {
-        while (end < count && text_equal(sorted[end].communicator, sorted[first].communicator))
+        while (end < count && sorted[end].group == sorted[first].group)
             end++;
         Hang hang = find_hang(matching, sorted + first, end - first);
         found += hang.evidence != NULL;

@@ -6,87 +6,182 @@
 #include <stdlib.h>
 
 enum {
-    DELAY_RATIO = 3,
-    LEAST_CAUSE_DIVISOR = 5 /* an activity is named only if it explains a fifth of the delay */
+    LATEST_RATIO = 3,        /* a straggler is at least a third as late as the latest */
+    LEAST_CAUSE_DIVISOR = 5, /* a phase or an activity is named only if it explains a fifth of the lateness */
+    MOST_PHASES_NAMED = 3,
+    SAME_SAVING_DIVISOR = 10
 };
 
-/* How long after the median rank this rank's trace begins, by the aligned clocks. It is 0 if not known. */
-static int64_t start_delay_ns(const Matching *matching, const RankTimes *late)
+static const RankTimes *rank_of(const Matching *matching, const Member *member)
 {
-    if (late->start_ns == UNKNOWN || late->clock_offset_ns == UNKNOWN)
-        return 0;
-    Samples *starts = NULL;
-    ARRAY_FOR_EACH (rank, &matching->ranks)
-        if (rank->rank != late->rank && rank->start_ns != UNKNOWN && rank->clock_offset_ns != UNKNOWN)
-            samples_add(&starts, rank->start_ns - rank->clock_offset_ns, 1);
-    int64_t delay_ns = starts ? late->start_ns - late->clock_offset_ns - samples_median(starts) : 0;
-    free(starts);
-    return delay_ns;
+    return &matching->ranks.items[member->rank];
 }
 
-static Phrase sentence_cause(const Matching *matching, const RankTimes *late)
+static int64_t total_lateness_ns(const Matching *matching, const Member *member)
 {
-    int64_t behind_ns = start_delay_ns(matching, late);
-    if (behind_ns > late->excess_ns && behind_ns > late->delay_ns / 2)
-        return phrase(" It is already %s behind when its %s begins.", phrase_time(behind_ns).text,
-                      late->steps > 0 ? "first step" : "trace");
-    if (late->excess_ns <= 0 || late->excess_ns < late->delay_ns / LEAST_CAUSE_DIVISOR)
+    const RankTimes *rank = rank_of(matching, member);
+    int64_t total_ns;
+    bool overflows = __builtin_mul_overflow(member->lateness_ns, value_max(rank->steps, 1), &total_ns);
+    return overflows ? rank->window_ns : value_min(total_ns, rank->window_ns);
+}
+
+/* One phase on the host or on the GPU, in which the straggler is slower than the median member. */
+typedef struct {
+    int64_t own_ns, usual_ns;
+    int phase;
+    bool on_host;
+} SlowPhase;
+
+static int compare_excesses(const void *left, const void *right)
+{
+    const SlowPhase *a = left, *b = right;
+    int64_t a_ns = a->own_ns - a->usual_ns, b_ns = b->own_ns - b->usual_ns;
+    return a_ns != b_ns ? value_order(&b_ns, &a_ns) : 2 * (a->phase - b->phase) + a->on_host - b->on_host;
+}
+
+static Phrase clause_phase(const SlowPhase *slow, bool has_phases)
+{
+    static const char *const words[PHASE_COUNT] = {
+        [NO_PHASE] = "the work outside its phases", [EVENT_DATALOADER] = "data loading",
+        [EVENT_FORWARD] = "the forward pass",       [EVENT_BACKWARD] = "the backward pass",
+        [EVENT_OPTIMIZATION] = "the optimizer",     [EVENT_EVALUATION] = "evaluation"};
+    return phrase("%s takes %s on the %s, against %s", has_phases ? words[slow->phase] : "its work",
+                  phrase_time(slow->own_ns).text, slow->on_host ? "host" : "GPU",
+                  phrase_time(slow->usual_ns).text);
+}
+
+static bool has_phases(const PhaseTimes *times)
+{
+    for (int phase = EVENT_DATALOADER; phase < PHASE_COUNT; phase++)
+        if (times->host_ns[phase] > 0 || times->compute_ns[phase] > 0)
+            return true;
+    return false;
+}
+
+static Phrase sentence_phases(const Matching *matching, const Member *late, const char *others)
+{
+    PhaseTimes usual = matching_usual_phases(matching, late);
+    SlowPhase slow[2 * PHASE_COUNT];
+    for (int phase = 0; phase < PHASE_COUNT; phase++) {
+        slow[phase] = (SlowPhase){late->phases.compute_ns[phase], usual.compute_ns[phase], phase, false};
+        slow[PHASE_COUNT + phase] =
+            (SlowPhase){late->phases.host_ns[phase], usual.host_ns[phase], phase, true};
+    }
+    qsort(slow, COUNT_OF(slow), sizeof *slow, compare_excesses);
+    Phrase clauses = {0};
+    for (int i = 0;
+         i < MOST_PHASES_NAMED && slow[i].own_ns - slow[i].usual_ns > late->lateness_ns / LEAST_CAUSE_DIVISOR;
+         i++)
+        clauses = phrase("%s%s%s", clauses.text, i > 0 ? "; " : "",
+                         clause_phase(&slow[i], has_phases(&late->phases)).text);
+    if (!*clauses.text)
+        return clauses;
+    return phrase(" Compared with %s%s, %s.", others, rank_of(matching, late)->steps > 0 ? " in a step" : "",
+                  clauses.text);
+}
+
+/* The activities are compared across the whole job, which says nothing if its ranks have different roles. */
+static Phrase sentence_activity(const Matching *matching, const Member *late, size_t role_size)
+{
+    const RankTimes *rank = rank_of(matching, late);
+    if (role_size != matching->ranks.count || late->device != UNKNOWN || rank->excess_ns <= 0 ||
+        rank->excess_ns < total_lateness_ns(matching, late) / LEAST_CAUSE_DIVISOR)
         return (Phrase){0};
-    return phrase(" Compared with the average of the other ranks, it spends %s more in %s.",
-                  phrase_time(late->excess_ns).text,
-                  phrase_name(rank_activity_words(late->excess_activity)).text);
+    return phrase(" Over the whole trace, it spends %s more in %s than the average of the other ranks.",
+                  phrase_time(rank->excess_ns).text,
+                  phrase_name(rank_activity_words(rank->excess_activity)).text);
 }
 
-static char *evidence(const Matching *matching, const RankTimes *late)
+static size_t role_size_of(const Matching *matching, const Member *member)
 {
-    return memory_format(
-        "Rank %" PRId64 " is the last to reach %s of its %s, and in total %s waits %s for it.%s", late->rank,
-        phrase_count(late->late_calls).text, phrase_counted(late->calls, "collective").text,
-        matching->ranks.count == 2 ? "the other rank" : "the median rank", phrase_time(late->delay_ns).text,
-        sentence_cause(matching, late).text);
+    size_t size = 0;
+    ARRAY_FOR_EACH (other, &matching->members)
+        size += other->role == member->role;
+    return size;
 }
 
-/* If a problem is worst on the late rank and at most half of the ranks have it, it is what makes the rank
- * late. Fixing the straggler then saves at least as much as fixing that problem. */
-static int64_t saving_ns(const JobContext *job, const RankTimes *late)
+/* "the median rank", "the other GPU", "the median rank of its stage" */
+static Phrase others_phrase(const Matching *matching, const Member *late, size_t role_size)
 {
-    int64_t most_ns = value_min(late->delay_ns, late->window_ns);
+    const char *noun = late->is_stage ? "stage" : late->device == UNKNOWN ? "rank" : "GPU";
+    return phrase("the %s %s%s", role_size == 2 ? "other" : "median", noun,
+                  late->is_stage || role_size == matching->members.count ? "" : " with the same work");
+}
+
+static char *evidence(const Matching *matching, const Member *late, const char *more)
+{
+    const RankTimes *rank = rank_of(matching, late);
+    size_t role_size = role_size_of(matching, late);
+    Phrase others = others_phrase(matching, late, role_size);
+    Phrase name = late->device == UNKNOWN
+                      ? phrase("Rank %" PRId64, rank->rank)
+                      : phrase("GPU %" PRId64 " of rank %" PRId64, late->device, rank->rank);
+    return memory_format("%s is the last to reach %s of its %s, and %s waits %s%s longer than it does.%s%s%s",
+                         name.text, phrase_count(late->late_calls).text,
+                         phrase_counted(late->calls, "collective").text, others.text,
+                         phrase_time(late->lateness_ns).text, rank->steps > 0 ? " per step" : "",
+                         sentence_phases(matching, late, others.text).text,
+                         sentence_activity(matching, late, role_size).text, more);
+}
+
+/* Another finding may describe the same delay from inside the late rank, with a slightly different figure.
+ * The straggler then takes that figure, so that it comes first. */
+static int64_t saving_ns(const JobContext *job, const Member *late)
+{
+    int64_t own_ns = total_lateness_ns(job->matching, late), most_ns = own_ns;
     for (const WorstCandidate *worst = job->worst; worst < job->worst + FINDING_KIND_COUNT; worst++)
-        if (worst->rank_count > 0 && worst->candidate.rank == late->rank &&
-            (size_t)worst->rank_count * 2 <= job->matching->ranks.count)
+        if (worst->rank_count > 0 && worst->candidate.rank == rank_of(job->matching, late)->rank &&
+            worst->candidate.saving_ns > own_ns &&
+            worst->candidate.saving_ns - own_ns <= own_ns / SAME_SAVING_DIVISOR)
             most_ns = value_max(most_ns, worst->candidate.saving_ns);
     return most_ns;
 }
 
-static int compare_delays(const void *left, const void *right)
+typedef ARRAY(const Member *) Stragglers;
+
+static Stragglers list_stragglers(const Matching *matching)
 {
-    const RankTimes *a = left, *b = right;
-    if (a->delay_ns != b->delay_ns)
-        return a->delay_ns < b->delay_ns ? 1 : -1;
-    return (a->rank > b->rank) - (a->rank < b->rank);
+    int64_t latest_ns = 0;
+    ARRAY_FOR_EACH (member, &matching->members)
+        latest_ns = value_max(latest_ns, member->lateness_ns);
+    Stragglers list = {0};
+    ARRAY_FOR_EACH (member, &matching->members) {
+        int64_t step_ns = rank_of(matching, member)->median_step_ns;
+        if (step_ns > 0 && member->lateness_ns > step_ns / LEAST_SAVING_DIVISOR &&
+            member->lateness_ns >= latest_ns / LATEST_RATIO)
+            *array_push(&list) = member;
+    }
+    return list;
 }
 
-/* Ranks that take turns at being late are only noise. So a straggler needs three times the delay of the
- * median rank, and at least a third of the longest delay. */
-static bool is_straggler(const RankTimes *rank, int64_t median_ns, int64_t longest_ns)
+/* Many stragglers, such as all GPUs of one machine, are one finding that describes the latest. */
+static void add_many(JobContext *job, const Stragglers *list)
 {
-    return rank->window_ns > 0 && rank->delay_ns > rank->window_ns / LEAST_SAVING_DIVISOR &&
-           rank->delay_ns / DELAY_RATIO >= median_ns && rank->delay_ns >= longest_ns / DELAY_RATIO;
+    const Member *latest = list->items[0];
+    RankList ranks = {0};
+    for (size_t i = 0; i < list->count; i++) {
+        int64_t rank = rank_of(job->matching, list->items[i])->rank;
+        latest = list->items[i]->lateness_ns > latest->lateness_ns ? list->items[i] : latest;
+        if (i == 0 || list->items[i]->rank != list->items[i - 1]->rank)
+            rank_list_add(&ranks, rank, rank);
+    }
+    Phrase more = phrase(" In all, %s are late: %s.",
+                         phrase_counted(list->count, latest->device == UNKNOWN ? "rank" : "GPU").text,
+                         phrase_ranks(&ranks).text);
+    job_add_finding(job, rank_of(job->matching, latest)->rank, saving_ns(job, latest),
+                    evidence(job->matching, latest, more.text));
 }
 
 static void test_job(JobContext *job)
 {
-    size_t count = job->matching->ranks.count;
-    if (count < 2)
-        return;
-    RankTimes *ranks = memory_new(count, sizeof *ranks);
-    memcpy(ranks, job->matching->ranks.items, count * sizeof *ranks);
-    qsort(ranks, count, sizeof *ranks, compare_delays);
-    for (size_t i = 0; i < count / 2 && i < MOST_FINDINGS_OF_A_KIND; i++)
-        if (is_straggler(&ranks[i], ranks[count / 2].delay_ns, ranks[0].delay_ns))
-            job_add_finding(job, ranks[i].rank, saving_ns(job, &ranks[i]),
-                            evidence(job->matching, &ranks[i]));
-    free(ranks);
+    Stragglers list = list_stragglers(job->matching);
+    if (list.count > MOST_FINDINGS_OF_A_KIND)
+        add_many(job, &list);
+    else
+        for (size_t i = 0; i < list.count; i++)
+            job_add_finding(job, rank_of(job->matching, list.items[i])->rank, saving_ns(job, list.items[i]),
+                            evidence(job->matching, list.items[i], ""));
+    array_free(&list);
 }
 
 const FindingDefinition straggler_finding = {
