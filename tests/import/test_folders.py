@@ -286,3 +286,14 @@ def test_a_gate_refuses_a_run_that_lost_many_kernels():
     gate = ["gate", "--baseline", FIELD / "lost-kernels.json", "--candidate", FIELD / "lost-kernels.json"]
     assert "--allow unmatched_launches" in kernspan(*gate, status=2).stderr
     kernspan(*gate, "--allow", "unmatched_launches")
+
+
+def test_a_gate_refuses_device_work_that_it_cannot_read(tmp_path):
+    trace = Timeline()
+    trace.kernel("gemm", 5, 30, 130)
+    trace.device("new_node", "Conditional", 130, 131)
+    gate = ["gate", "--baseline", trace.write(tmp_path / "t.json"), "--candidate", tmp_path / "t.json"]
+    refusal = kernspan(*gate, status=2).stderr
+    assert "new_node" in refusal
+    assert "--allow unread_device_events" in refusal
+    kernspan(*gate, "--allow", "unread_device_events")
