@@ -7,9 +7,9 @@ JsonMembers json_members_at(const char *at, const char *end, const ImportLimits 
     return (JsonMembers){.cursor = {.at = json_after_space(at), .end = end, .final = true, .limits = limits}};
 }
 
-JsonMembers json_members_copy(const char *text, JsonText *copy, const ImportLimits *limits)
+JsonMembers json_members_copy(const char *text, size_t length, JsonText *copy, const ImportLimits *limits)
 {
-    size_t length = text ? strlen(text) : 0;
+
     array_resize(copy, length + JSON_PADDING);
     memcpy(copy->items, text ? text : "", length);
     memset(copy->items + length, 0, JSON_PADDING);

@@ -15,8 +15,8 @@ typedef struct {
 /* The value that starts at `at`. JSON_PADDING NULs must follow `end`. */
 JsonMembers json_members_at(const char *at, const char *end, const ImportLimits *limits);
 
-/* Copies a text into `copy`, with the padding, and returns its value. NULL gives a missing value. */
-JsonMembers json_members_copy(const char *text, JsonText *copy, const ImportLimits *limits);
+/* Copies a text into `copy`, with the padding, and returns its value. An empty text may be NULL. */
+JsonMembers json_members_copy(const char *text, size_t length, JsonText *copy, const ImportLimits *limits);
 JsonMembers json_members_find(const JsonMembers *object, const char *key);
 
 /* Steps to the next element of an array. Returns false after the last one. */

@@ -186,6 +186,8 @@ bool database_has_rows(const Database *database, const char *table)
 
 void database_list_tables(const Database *database, const char *prefix, Names *names)
 {
+    /* The schema is in memory already, so the limit on strings has nothing to protect here. */
+    int limit = sqlite3_limit(database->handle, SQLITE_LIMIT_LENGTH, INT32_MAX);
     sqlite3_stmt *rows = query_table(database, "SELECT name FROM ", "sqlite_master", " WHERE type = 'table'");
     while (rows && sqlite3_step(rows) == SQLITE_ROW) {
         const char *name = (const char *)sqlite3_column_text(rows, 0);
@@ -193,6 +195,7 @@ void database_list_tables(const Database *database, const char *prefix, Names *n
             names_add(names, name);
     }
     sqlite3_finalize(rows);
+    sqlite3_limit(database->handle, SQLITE_LIMIT_LENGTH, limit);
 }
 
 /* Reading a generated column would run the file's own SQL for each row, which can take any amount of time.

@@ -129,7 +129,7 @@ static void read_chunk(const Scanner *scanner, size_t index)
     chunk->failed = count < 0;
     chunk->records.count = 0;
     pad(&chunk->text, (size_t)value_max(count, 0));
-    if (plain && count > 0)
+    if (plain && count > 0 && !scanner->document->method.careful)
         parse_run(scanner, chunk);
 }
 
@@ -150,7 +150,8 @@ static bool explain(Scanner *scanner, JsonStatus status, const JsonCursor *curso
     if (status == JSON_PAST_LIMIT)
         limits_refuse(scanner->limits, cursor->passed, scanner->error);
     else if (!scanner->document->refused)
-        error_set(scanner->error, "the JSON of rocprofv3 is damaged here");
+        error_set(scanner->error,
+                  "this is not valid JSON; the file is damaged, or several processes wrote to it");
     return error_prefix(scanner->error, "byte %" PRId64,
                         scanner->unread_offset + (cursor->at - scanner->unread.items));
 }
@@ -249,17 +250,17 @@ static void run_rounds(Scanner *scanner)
     }
 }
 
-bool rocm_scan(Input *input, const ImportLimits *limits, size_t chunk_bytes, RocmDocument *document,
-               RocmScan *scan, Error *error)
+bool rocm_scan(Input *input, const ImportLimits *limits, RocmDocument *document, RocmScan *scan, Error *error)
 {
     size_t count = (size_t)value_min((int64_t)parallel_cores() * CHUNKS_PER_CORE, MOST_CHUNKS_IN_A_ROUND);
+    size_t chunk_bytes = document->method.chunk_bytes ? document->method.chunk_bytes : CHUNK_BYTES;
     Chunk *chunks = memory_zeroed(2 * count, sizeof *chunks);
     Scanner scanner = {input,
                        limits,
                        document,
                        scan,
                        error,
-                       chunk_bytes ? chunk_bytes : CHUNK_BYTES,
+                       chunk_bytes,
                        count,
                        .filling = chunks,
                        .filled = chunks + count};

@@ -116,7 +116,9 @@ static Resolved resolve_kernel(Resolver *resolver, const RocmWork *work)
 static Direction stated_direction(const RocmCatalog *catalog, const RocmWork *work)
 {
     uint32_t name = id_map_get(&catalog->operations, (uint64_t)work->kernel, 0);
-    return name == NONE ? DIRECTION_UNKNOWN : spelling_direction(names_text(&catalog->strings, name));
+    return name == NONE || names_length(&catalog->strings, name) > ROCM_LONGEST_CONSTANT
+               ? DIRECTION_UNKNOWN
+               : spelling_direction(names_text(&catalog->strings, name));
 }
 
 static Direction direction_of(const RocmCatalog *catalog, const RocmWork *work)

@@ -116,7 +116,7 @@ static JsonStatus next_element(JsonCursor *cursor, bool first, const char **afte
 static JsonStatus read_element(const Walk *walk)
 {
     RocmRecord record;
-    if (rocm_document_is_after_record(walk->document) &&
+    if (rocm_document_is_after_record(walk->document) && !walk->document->method.careful &&
         rocm_match_record(walk->cursor, &walk->document->layout, &record))
         return give(walk, place_of(walk), &record);
     const char *after_previous;

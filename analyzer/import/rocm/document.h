@@ -46,12 +46,19 @@ typedef struct {
     const char *end;
 } RocmRun;
 
+/* Only tests set these. Zero selects the default. */
+typedef struct {
+    size_t chunk_bytes;
+    bool careful; /* use only the general parser, on one thread */
+} RocmMethod;
+
 /* A zeroed document is at the start of a file. */
 typedef struct {
     /* Receives the records in order. A run of none in ROCM_IN_PROCESS means that a process begins. It returns
      * false, and sets the error, to stop the parser. */
     bool (*take)(void *context, const RocmRun *run, Error *error);
     void *context;
+    RocmMethod method;
 
     RocmPlace places[ROCM_DEEPEST_LIST + 1]; /* the open ones, from ROCM_OUTSIDE to places[depth] */
     int depth;
@@ -75,12 +82,11 @@ static inline bool rocm_document_is_after_record(const RocmDocument *document)
     return document->places[document->depth] >= ROCM_IN_UNUSED_LIST && !document->first;
 }
 
-/* Parses the whole input on all cores, in a few megabytes of memory; chunks.c explains how. Only tests pass a
- * `chunk_bytes` other than 0. */
 typedef struct {
     bool cut_short;
     int64_t repaired_syntax;
 } RocmScan;
 
-bool rocm_scan(Input *input, const ImportLimits *limits, size_t chunk_bytes, RocmDocument *document,
-               RocmScan *scan, Error *error);
+/* Parses the whole input on all cores, in a few megabytes of memory. chunks.c explains how. */
+bool rocm_scan(Input *input, const ImportLimits *limits, RocmDocument *document, RocmScan *scan,
+               Error *error);

@@ -36,7 +36,6 @@ typedef struct {
     IdMap range_index; /* a message to an index in `ranges` */
     ARRAY(HostEvent) ranges;
     RocmSwitches switches;
-    bool has_hip_calls;
 } Namer;
 
 /* The result of these functions is a value, and not an error code. */
@@ -49,7 +48,6 @@ static bool returns_value(const char *name)
 static Meaning hip_meaning(Namer *namer, const char *name)
 {
     CallKind kind = call_kind_of(name);
-    namer->has_hip_calls |= !text_starts_with(name, "__hip");
     namer->process->is_active |= call_kind_launches(kind) || kind == CALL_COPY || kind == CALL_ASYNC_COPY;
     return (Meaning){.name = spelling_api_name(&namer->process->trace->names, name, strlen(name)),
                      .role = ROLE_CALL,
@@ -158,8 +156,6 @@ void rocm_finish_host_events(RocmProcess *process, const RocmCatalog *catalog)
             trace->host.items[kept++] = *event;
     trace->host.count = kept;
     rocm_link_past_hsa(process);
-    if (!namer.has_hip_calls)
-        rocm_link_without_hip(trace);
     rocm_add_pauses(trace, &namer.switches);
     id_map_free(&namer.meaning_index);
     array_free(&namer.meanings);

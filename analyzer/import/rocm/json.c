@@ -20,11 +20,13 @@ typedef struct {
     RocmCatalog catalog;  /* each process has its own */
     int64_t kinds_named, records;
     const char *text_end;
+    JsonText copy;
 } Reader;
 
-static JsonMembers members_of(const Reader *reader, const RocmRecord *record)
+/* The value is valid until the next call. */
+static JsonMembers members_of(Reader *reader, const RocmRecord *record)
 {
-    return json_members_at(record->begin, reader->text_end, reader->limits);
+    return json_members_copy(record->begin, record->length, &reader->copy, reader->limits);
 }
 
 static NameId intern(Reader *reader, JsonMembers value)
@@ -196,13 +198,13 @@ static bool take(void *context, const RocmRun *run, Error *error)
     return true;
 }
 
-ImportResult rocm_import_json(const ImportFile *file, size_t chunk_bytes, TraceList *traces, Error *error)
+ImportResult rocm_import_json(const ImportFile *file, RocmMethod method, TraceList *traces, Error *error)
 {
     Reader reader = {.limits = &file->options->limits};
-    RocmDocument document = {.take = take, .context = &reader};
+    RocmDocument document = {.take = take, .context = &reader, .method = method};
     RocmScan scan = {0};
     ImportResult result = IMPORT_FAILED;
-    if (rocm_scan(file->input, reader.limits, chunk_bytes, &document, &scan, error)) {
+    if (rocm_scan(file->input, reader.limits, &document, &scan, error)) {
         finish_process(&reader);
         result = rocm_move_ranks(&reader.processes, scan.cut_short, file->found_in_folder, traces, error);
     }
@@ -210,6 +212,7 @@ ImportResult rocm_import_json(const ImportFile *file, size_t chunk_bytes, TraceL
         traces->items[traces->count - 1]->health[HEALTH_REPAIRED_SYNTAX] += scan.repaired_syntax;
     rocm_catalog_free(&reader.catalog);
     rocm_free_processes(&reader.processes);
+    array_free(&reader.copy);
     return result;
 }
 
@@ -225,7 +228,7 @@ static FormatMatch recognize(const ImportFile *file)
 
 static ImportResult import(const ImportFile *file, TraceList *traces, Error *error)
 {
-    return rocm_import_json(file, 0, traces, error);
+    return rocm_import_json(file, (RocmMethod){0}, traces, error);
 }
 
 const Importer rocm_json_importer = {

@@ -132,7 +132,7 @@ static inline const char *read_number(const char *begin, int64_t *value)
 
 static inline const char *skip_number(const char *at)
 {
-    const char *end = at;
+    const char *end = at + count_digits(load_digits(at));
     while (json_is_numeric(*end))
         end++;
     return end > at && end - at <= JSON_PADDING ? end : NULL;
@@ -180,6 +180,7 @@ bool rocm_match_record(JsonCursor *cursor, const RocmLayout *layout, RocmRecord 
     for (const RocmStep *step = layout->steps; at && text_fits(step, at); step++) {
         if (step->action == ROCM_STOP) {
             cursor->at = at + step->length;
+            record->length = (uint32_t)(cursor->at - record->begin);
             return true;
         }
         at = read_value(at + step->length, cursor, step, record);

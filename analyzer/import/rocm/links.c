@@ -70,17 +70,6 @@ void rocm_link_past_hsa(RocmProcess *process)
     id_map_free(&launches);
 }
 
-void rocm_link_without_hip(Trace *trace)
-{
-    IdMap known = {0};
-    ARRAY_FOR_EACH (event, &trace->host)
-        *id_map_at(&known, event->correlation, 0) = 0;
-    ARRAY_FOR_EACH (event, &trace->device)
-        if (id_map_get(&known, event->correlation, 0) == NONE)
-            event->correlation = 0;
-    id_map_free(&known);
-}
-
 static int compare_switches(const void *left, const void *right)
 {
     const RocmSwitch *a = left, *b = right;

@@ -15,9 +15,6 @@ typedef ARRAY(RocmSwitch) RocmSwitches;
  * HIP made to HSA. This gives such work the id of the HIP call around that call. */
 void rocm_link_past_hsa(RocmProcess *process);
 
-/* In a run without --hip-trace, no launch is missing. This clears the ids that lead to no host event. */
-void rocm_link_without_hip(Trace *trace);
-
 /* Sets the trace's pauses. Work that was launched before a pause is still recorded, so the pause begins when
  * that work ends. */
 void rocm_add_pauses(Trace *trace, RocmSwitches *switches);

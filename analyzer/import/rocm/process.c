@@ -145,7 +145,8 @@ void rocm_finish_process(RocmProcess *process, const RocmCatalog *catalog)
     rocm_finish_device_events(process, catalog);
     rocm_finish_host_events(process, catalog);
     rocm_finish_allocations(process, catalog);
-    process->is_active |= trace->device.count > 0 || trace->memory.count > 0;
+    /* The runtime allocates when it starts, so allocations show activity only in a run without calls. */
+    process->is_active |= trace->device.count > 0 || (trace->memory.count > 0 && trace->host.count == 0);
     trace_set_device_timing(trace, trace->device.count > 0 ? DEVICE_TIMING_PROFILER : DEVICE_TIMING_NONE);
     if (process->has_counters)
         trace_add_note(trace, "rocprofv3 collected counters, so it ran the kernels one at a time. The gaps "

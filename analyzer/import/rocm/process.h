@@ -13,7 +13,8 @@
 
 enum {
     ROCM_MOST_PROCESSES = 1 << 16,
-    ROCM_MOST_AGENTS = 256 /* every process gets a copy of the GPUs, so their number needs a bound */
+    ROCM_LONGEST_CONSTANT = 100, /* a longer text is not the name of a category or of a direction */
+    ROCM_MOST_AGENTS = 256       /* every process gets a copy of the GPUs, so their number needs a bound */
 };
 
 /* An agent is ROCm's word for a processor: a CPU socket or a GPU. */

@@ -191,6 +191,7 @@ JsonStatus rocm_parse_record(JsonCursor *cursor, const char *after_previous, Roc
     Parser parser = {cursor, record, cursor->depth, .layout = after_previous ? &learned : NULL,
                      .fixed_text = after_previous};
     JsonStatus status = read_members(&parser);
+    record->length = (uint32_t)(cursor->at - record->begin);
     /* Only the strings of fields are decoded, and their repairs are counted then. */
     bool clean = before.syntax == cursor->repairs.syntax && before.strings == cursor->repairs.strings;
     cursor->repairs.strings = before.strings;

@@ -54,7 +54,8 @@ typedef enum {
 
 typedef struct {
     const char *begin; /* its opening brace */
-    uint32_t present;  /* a bit for each RocmField that has a value */
+    uint32_t length;
+    uint32_t present; /* a bit for each RocmField that has a value */
     int64_t values[ROCM_FIELD_COUNT];
 } RocmRecord;
 

@@ -3,9 +3,9 @@
 
 #include "import/format.h"
 #include "import/nsys/database.h"
+#include "import/rocm/document.h"
 
-/* Only tests pass a `chunk_bytes` other than 0. */
-ImportResult rocm_import_json(const ImportFile *file, size_t chunk_bytes, TraceList *traces, Error *error);
+ImportResult rocm_import_json(const ImportFile *file, RocmMethod method, TraceList *traces, Error *error);
 
 /* The first bytes of an SQLite file do not show whose it is. So the importer that opens such a file asks
  * whether it has the tables of rocpd, and then hands it over. */

@@ -25,7 +25,7 @@ typedef struct {
     const ImportLimits *limits;
     RocmProcessList *processes;
     RocmCatalog catalog;
-    IdMap string_ids, process_index;
+    IdMap process_index;
     IdMap thread_index; /* the id of a thread's row to an index in `threads` */
     ARRAY(int64_t) threads;
     ARRAY(Event) events;
@@ -56,14 +56,14 @@ static bool row_equals(sqlite3_stmt *row, int column, const char *text)
 /* The value is valid until the next call. */
 static JsonMembers row_json(Run *run, sqlite3_stmt *row, int column)
 {
-    return json_members_copy((const char *)sqlite3_column_text(row, column), &run->json, run->limits);
+    const char *text = (const char *)sqlite3_column_text(row, column);
+    return json_members_copy(text, text ? strlen(text) : 0, &run->json, run->limits);
 }
 
-/* Looks up an id of rocpd_string. */
-static NameId string_of(const Run *run, int64_t id)
+/* Records name an operation by its id in rocpd_string. Those ids are small. */
+static uint32_t row_string_id(sqlite3_stmt *row, int column)
 {
-    uint32_t name = id_map_get(&run->string_ids, (uint64_t)id, 0);
-    return name == NONE ? NO_NAME : name;
+    return (uint32_t)sqlite3_column_int64(row, column);
 }
 
 /* Returns NULL once the file has too many processes. */
@@ -94,13 +94,10 @@ static int64_t row_thread(Run *run, sqlite3_stmt *row, int column)
     return run->last_thread;
 }
 
-/* The name of a function is itself the operation that the catalog explains. */
 static void read_string(void *context, sqlite3_stmt *row)
 {
     Run *run = context;
-    NameId name = row_name(run, row, 1);
-    *id_map_at(&run->string_ids, (uint64_t)row_integer(row, 0), 0) = name;
-    *id_map_at(&run->catalog.operations, name, 0) = name;
+    *id_map_at(&run->catalog.operations, row_string_id(row, 0), 0) = row_name(run, row, 1);
 }
 
 static void read_process(void *context, sqlite3_stmt *row)
@@ -160,14 +157,16 @@ static void read_symbol(void *context, sqlite3_stmt *row)
                     row_integer(row, VECTOR_REGISTERS), row_integer(row, ACCUMULATION_REGISTERS));
 }
 
-static uint8_t library_of(Run *run, int64_t category)
+static uint8_t library_of(Run *run, uint32_t category)
 {
     static const char *const PREFIXES[ROCM_LIBRARY_COUNT] = {
         [ROCM_HIP] = "HIP_", [ROCM_HSA] = "HSA_", [ROCM_ROCTX] = "MARKER_", [ROCM_RCCL] = "RCCL_"};
     if (category == run->last_category)
         return run->last_library;
-    const char *name = names_text(&run->catalog.strings, string_of(run, category));
-    uint8_t library = strstr(name, "_API") ? 0 : ROCM_LIBRARY_COUNT;
+    uint32_t id = id_map_get(&run->catalog.operations, category, 0);
+    const char *name = names_text(&run->catalog.strings, id == NONE ? NO_NAME : id);
+    uint8_t library =
+        memmem(name, strnlen(name, ROCM_LONGEST_CONSTANT), "_API", strlen("_API")) ? 0 : ROCM_LIBRARY_COUNT;
     while (library < ROCM_LIBRARY_COUNT && !text_starts_with(name, PREFIXES[library]))
         library++;
     run->last_category = category;
@@ -192,9 +191,9 @@ static void read_event(void *context, sqlite3_stmt *row)
         DATA
     };
     Run *run = context;
-    Event event = {.id = row_integer(row, ID),
-                   .correlation = (uint32_t)row_integer(row, STACK_ID),
-                   .library = library_of(run, row_integer(row, CATEGORY))};
+    Event event = {.id = sqlite3_column_int64(row, ID),
+                   .correlation = (uint32_t)sqlite3_column_int64(row, STACK_ID),
+                   .library = library_of(run, row_string_id(row, CATEGORY))};
     event.message = event.library == ROCM_ROCTX ? row_message(run, row, DATA) : NO_NAME;
     run->events_out_of_order |=
         run->events.count > 0 && run->events.items[run->events.count - 1].id > event.id;
@@ -244,7 +243,7 @@ static void read_region(void *context, sqlite3_stmt *row)
     if (!process || event->library == ROCM_LIBRARY_COUNT)
         return;
     RocmCall call = {row_interval(row, event), row_thread(run, row, THREAD),
-                     .operation = string_of(run, row_integer(row, NAME)), .library = event->library};
+                     .operation = row_string_id(row, NAME), .library = event->library};
     if (event->library == ROCM_ROCTX)
         *id_map_at(&process->messages, event->correlation, 0) = event->message;
     rocm_add_call(process, &call);
@@ -286,7 +285,7 @@ static void read_copy(void *context, sqlite3_stmt *row)
     if (process)
         rocm_add_copy(process, row_interval(row, event_of(context, row_integer(row, EVENT))),
                       row_integer(row, SOURCE), row_integer(row, TARGET), row_integer(row, STREAM),
-                      string_of(context, row_integer(row, NAME)), row_integer(row, BYTES));
+                      row_string_id(row, NAME), row_integer(row, BYTES));
 }
 
 /* Scratch memory has no address, so its frees could not be matched. */
@@ -361,7 +360,7 @@ static bool has_rows(const Database *database, const char *table, const char *su
 static void free_run(Run *run)
 {
     rocm_catalog_free(&run->catalog);
-    id_map_free(&run->string_ids);
+
     id_map_free(&run->process_index);
     id_map_free(&run->thread_index);
     array_free(&run->threads);
@@ -371,13 +370,9 @@ static void free_run(Run *run)
 
 static bool read_run(Database *database, const char *suffix, RocmProcessList *processes, Error *error)
 {
-    Run run = {database->limits,
-               processes,
-               .last_category = UNKNOWN,
-               .last_tid = UNKNOWN,
-               .last_library = ROCM_LIBRARY_COUNT,
-               .last_process = NONE,
-               .error = error};
+    Run run = {database->limits,     processes,     .last_category = UNKNOWN, .last_tid = UNKNOWN,
+
+               .last_process = NONE, .error = error};
     size_t first = processes->count;
     bool good = read_tables(database, suffix, &run),
          has_counters = has_rows(database, "rocpd_pmc_event", suffix);

@@ -1,4 +1,4 @@
-"""Writes one run in both of rocprofv3's formats, as rocprofiler-sdk lays them out. The benchmark uses it too."""
+"""Writes one run in both of rocprofv3's formats, as rocprofiler-sdk lays them out."""
 
 import json
 import sqlite3
@@ -33,9 +33,11 @@ OPERATIONS = {
     "KERNEL_DISPATCH": ["KERNEL_DISPATCH_NONE", "KERNEL_DISPATCH_ENQUEUE", "KERNEL_DISPATCH_COMPLETE"],
     "MEMORY_COPY": [
         f"MEMORY_COPY_{ends}"
-        for ends in "NONE HOST_TO_HOST HOST_TO_DEVICE DEVICE_TO_HOST DEVICE_TO_DEVICE".split()
+        for ends in ["NONE", "HOST_TO_HOST", "HOST_TO_DEVICE", "DEVICE_TO_HOST", "DEVICE_TO_DEVICE"]
     ],
-    "MEMORY_ALLOCATION": [f"MEMORY_ALLOCATION_{name}" for name in "NONE ALLOCATE VMEM_ALLOCATE FREE".split()],
+    "MEMORY_ALLOCATION": [
+        f"MEMORY_ALLOCATION_{name}" for name in ["NONE", "ALLOCATE", "VMEM_ALLOCATE", "FREE"]
+    ],
 }
 CODES = {
     name: (category, kind, operation)
@@ -270,9 +272,9 @@ TABLES = {
     "arg": "event_id position type name value extdata",
     "pmc_event": "event_id pmc_id value",
     "region": "nid pid tid start end name_id event_id extdata",
-    "kernel_dispatch": "nid pid tid agent_id kernel_id dispatch_id queue_id stream_id start end private_segment_size "
-    "group_segment_size workgroup_size_x workgroup_size_y workgroup_size_z grid_size_x grid_size_y grid_size_z "
-    "event_id extdata",
+    "kernel_dispatch": "nid pid tid agent_id kernel_id dispatch_id queue_id stream_id start end "
+    "private_segment_size group_segment_size workgroup_size_x workgroup_size_y workgroup_size_z "
+    "grid_size_x grid_size_y grid_size_z event_id extdata",
     "memory_copy": "nid pid tid start end name_id dst_agent_id src_agent_id size stream_id event_id extdata",
     "memory_allocate": "nid pid tid agent_id type level start end address size event_id extdata",
 }
@@ -382,3 +384,25 @@ def write_database(path, *processes, guid="0000640f-aa3c-7a3c-b1e5-"):
             add_descriptions(tables, process)
             add_events(tables, process)
     return path
+
+
+def training(**options):
+    """Two steps. Each copies its input, launches two kernels and a collective, and waits."""
+    process = Process(**options)
+    process.call("hipMalloc", 10, 900)
+    process.allocate(20, 0x7F00, 4096)
+    for step, at in enumerate([1000, 101_000]):
+        process.range(f"step {step}", at, at + 90_000)
+        process.copy(process.call("hipMemcpy", at + 100, at + 9000), at + 2000, at + 8000, CPU, GPU1, 4096)
+        process.range("forward", at + 10_000, at + 30_000)
+        launch = process.call("hipLaunchKernel", at + 11_000, at + 13_000)
+        process.kernel(launch, at + 15_000, at + 35_000, agent=GPU1, items=(1000, 2, 1))
+        launch = process.call("hipLaunchKernel", at + 31_000, at + 33_000)
+        process.kernel(launch, at + 36_000, at + 41_000, FILL, GPU1)
+        process.call("ncclAllReduce", at + 40_000, at + 45_000)
+        launch = process.call("hipLaunchKernel", at + 41_000, at + 43_000)
+        process.kernel(launch, at + 50_000, at + 80_000, COLLECTIVE, GPU1, queue=2, stream=3)
+        process.call("hipDeviceSynchronize", at + 46_000, at + 82_000)
+    process.call("roctxMarkA", 195_000, 195_000, "a mark")
+    process.free(196_000, 0x7F00)
+    return process
