@@ -1,8 +1,8 @@
 """usage: rocm_speed.py BUILD
 
-Times the default report of a generated training run, as rocprofv3's JSON and as its database. ROCm 7 writes the
-arguments of each call, and ROCm 6 does not, so the same events take less JSON there. The method is that of
-import_speed.py.
+Times the default report of a generated training run, as rocprofv3's JSON and as its database. ROCm 7 writes
+the arguments of each call, and ROCm 6 does not, so the same events take less JSON there. The method is that
+of import_speed.py.
 """
 
 import json

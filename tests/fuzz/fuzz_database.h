@@ -6,7 +6,7 @@
  *   =StringIds      starts the first of the importer's tables whose name contains this word
  *   7|gemm          a row, with cells in the order in which the importer lists the columns
  *   =MEMSET|T||-    starts a table with column types: Integer, Real, Text, Blob, or - for no column
- *   100|1.5||#ab    the cells are an integer, a real number, NULL and a blob
+ *   100|1.5||#ab    the cells are an integer, a real number, NULL and a blob, in which . is a zero byte
  *   _run2           adds this suffix to the names of the following tables
  *   <1500           cuts the finished file to 1500 bytes
  *
@@ -79,7 +79,15 @@ static inline void start_table(Description *description, char *line)
     free(insert);
 }
 
-static inline void bind_cell(sqlite3_stmt *insert, int parameter, const char *cell)
+static inline void bind_blob(sqlite3_stmt *insert, int parameter, char *bytes)
+{
+    size_t length = strlen(bytes);
+    for (size_t i = 0; i < length; i++)
+        bytes[i] = bytes[i] == '.' ? '\0' : bytes[i];
+    sqlite3_bind_blob(insert, parameter, bytes, (int)length, SQLITE_STATIC);
+}
+
+static inline void bind_cell(sqlite3_stmt *insert, int parameter, char *cell)
 {
     char *after_integer, *after_real;
     long long integer = strtoll(cell, &after_integer, 0);
@@ -91,7 +99,7 @@ static inline void bind_cell(sqlite3_stmt *insert, int parameter, const char *ce
     else if (!*after_real)
         sqlite3_bind_double(insert, parameter, real);
     else if (*cell == '#')
-        sqlite3_bind_blob(insert, parameter, cell + 1, (int)strlen(cell + 1), SQLITE_STATIC);
+        bind_blob(insert, parameter, cell + 1);
     else
         sqlite3_bind_text(insert, parameter, cell, -1, SQLITE_STATIC);
 }
@@ -99,7 +107,7 @@ static inline void bind_cell(sqlite3_stmt *insert, int parameter, const char *ce
 static inline void add_row(Description *description, char *line)
 {
     for (int i = 0; line && i < MOST_QUERY_COLUMNS; i++) {
-        const char *cell = strsep(&line, "|");
+        char *cell = strsep(&line, "|");
         if (description->parameters[i])
             bind_cell(description->insert, description->parameters[i], cell);
     }

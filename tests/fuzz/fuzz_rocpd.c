@@ -3,7 +3,7 @@
  * Seeds: tests/fuzz/rocpd
  */
 #include "fuzz_database.h"
-#include "import/rocm/rocm.h"
+#include "import/rocm/rocpd.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -255,13 +255,13 @@ bool rocm_scan(Input *input, const ImportLimits *limits, RocmDocument *document,
     size_t count = (size_t)value_min((int64_t)parallel_cores() * CHUNKS_PER_CORE, MOST_CHUNKS_IN_A_ROUND);
     size_t chunk_bytes = document->method.chunk_bytes ? document->method.chunk_bytes : CHUNK_BYTES;
     Chunk *chunks = memory_zeroed(2 * count, sizeof *chunks);
-    Scanner scanner = {input,
-                       limits,
-                       document,
-                       scan,
-                       error,
-                       chunk_bytes,
-                       count,
+    Scanner scanner = {.input = input,
+                       .limits = limits,
+                       .document = document,
+                       .scan = scan,
+                       .error = error,
+                       .chunk_bytes = chunk_bytes,
+                       .round_chunks = count,
                        .filling = chunks,
                        .filled = chunks + count};
     run_rounds(&scanner);

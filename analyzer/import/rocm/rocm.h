@@ -11,7 +11,3 @@ ImportResult rocm_import_json(const ImportFile *file, RocmMethod method, TraceLi
  * whether it has the tables of rocpd, and then hands it over. */
 bool rocpd_has_tables(const Database *database);
 ImportResult rocpd_read(Database *database, const ImportFile *file, TraceList *traces, Error *error);
-
-/* The tables, without the suffix of their run, in the order in which they must be read. */
-extern const TableReader ROCPD_TABLES[];
-extern const size_t ROCPD_TABLE_COUNT;
