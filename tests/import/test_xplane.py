@@ -126,7 +126,9 @@ def test_the_runtimes_ranges_are_not_the_users(write):
         Event("$train.py:3 callback", 230, 30),
         Event("in a callback", 240, 10),
     ]
-    ranges = report(write([Plane("/host:CPU", {(1, "python"): events})]))["ranges"]
+    ranges = report(
+        write([Plane("/host:CPU", {(1, "python"): events, (2, "tf_XLAEigen/2"): [Event("CSEPass", 0, 10)]})])
+    )["ranges"]
     assert set(column(ranges, "calls")) == {
         "backend_compile_and_load",
         "Model::forward_pass",

@@ -50,8 +50,13 @@ static XlaLineKind line_kind(XlaPlaneKind plane, const char *name)
 /* XLA keeps only the low 32 bits of an id when it writes JSON, so the same is done for every file. */
 XlaLine xla_line(XlaPlane plane, const char *name, int64_t id)
 {
-    return (XlaLine){
+    XlaLine line = {
         .kind = line_kind(plane.kind, name), .device = plane.device, .id = (uint32_t)id, .index = NONE};
+    if (text_starts_with(name, "tf_")) { /* one of XLA's own worker threads */
+        line.runtime_start_ns = -TIME_LIMIT_NS;
+        line.runtime_end_ns = TIME_LIMIT_NS;
+    }
+    return line;
 }
 
 XlaStat xla_stat_named(const char *name)
