@@ -37,6 +37,11 @@ def test_case(name):
     check(CASES / name, expected(CASES)[name])
 
 
+@pytest.mark.parametrize("name", expected(CASES / "field"))
+def test_case_from_the_field(name):
+    check(CASES / "field" / name, expected(CASES / "field")[name])
+
+
 @needs_shared
 def test_real_traces():
     assert expected(TRACES)

@@ -30,4 +30,12 @@ def test_each_rank_equals_its_log(tmp_path, program, mode):
 @linkages
 def test_one_thread_may_drive_two_ranks_in_a_group(tmp_path, program):
     run = simulate(tmp_path, program, "one-process", devices=2)
-    assert_equals_log(report(run.trace), run.log)
+    tables = report(run.trace)
+    assert_equals_log(tables, run.log)
+    all_reduce = row(tables["collectives"], operation="all_reduce")
+    assert (all_reduce["ranks"], 2 * all_reduce["matched_calls"]) == (2, len(run.log.of("collective")))
+    kernels_ns = sum(
+        kernel["end_ns"] - kernel["start_ns"] for kernel in run.log.of("kernel") if "nccl" in kernel["name"]
+    )
+    assert 2 * all_reduce["total_ns"] == pytest.approx(kernels_ns, abs=2000)
+    assert sorted(each["device"] for each in tables["stragglers"]) == [0, 1]

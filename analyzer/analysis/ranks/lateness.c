@@ -14,8 +14,8 @@
  * at different times, as rank 3 did. Rank 1 leads by 3 in the others, so it is 3 ms late in each step.
  *
  * Only a pattern counts. A member's best and worst steps are cut down to the next ones, it may not trail much
- * in the other steps, and it must stand out from the spread of its role. Matched calls must show that it was
- * late. */
+ * in the other steps, and it must stand out from the spread of its role. Its lateness is no more than matched
+ * calls show, since a part of its extra time may fall into a pipeline's bubble. */
 #include "analysis/ranks/matching.h"
 
 #include <math.h>
@@ -189,7 +189,7 @@ static void compare_steps(const Matching *matching, MemberSteps *steps)
 }
 
 typedef struct {
-    double lead_ns; /* the mean over the member's steps */
+    double lead_ns, late_ns; /* means over the member's steps */
     bool is_judged, is_steady;
 } Lead;
 
@@ -203,8 +203,8 @@ static Lead mean_lead(const MemberStep steps[], size_t count)
         *(lead_ns > 0 ? &ahead_ns : &behind_ns) += fabs(lead_ns);
         late_ns += steps[i].late_ns;
     }
-    return (Lead){(ahead_ns - behind_ns) / count, true,
-                  ahead_ns >= LEAD_TO_TRAIL_RATIO * behind_ns && 2 * late_ns >= ahead_ns - behind_ns};
+    return (Lead){(ahead_ns - behind_ns) / count, late_ns / count, true,
+                  ahead_ns >= LEAD_TO_TRAIL_RATIO * behind_ns};
 }
 
 static Lead *find_leads(const Matching *matching)
@@ -267,7 +267,7 @@ void matching_find_lateness(Matching *matching)
         if (!leads[i].is_steady ||
             leads[i].lead_ns <= LEAD_TO_SPREAD_RATIO * (double)spreads_ns[member->role])
             continue;
-        int64_t lead_ns = llround(fmin(leads[i].lead_ns, USABLE_TIME_NS));
+        int64_t lead_ns = llround(fmin(fmin(leads[i].lead_ns, leads[i].late_ns), USABLE_TIME_NS));
         member->lateness_ns = member->is_stage ? stage_lateness_ns(matching, member, lead_ns) : lead_ns;
     }
     free(spreads_ns);
