@@ -124,9 +124,16 @@ static bool read_all(Input *input, FileBytes *bytes, Error *error)
     }
 }
 
+/* Whether an error should speak of an xplane.pb, and not of a foreign file that only resembles one. */
+static bool is_meant_as_xplane(const ImportFile *file, const FileBytes *bytes)
+{
+    static const char HOST[] = "/host:CPU";
+    return recognize_content(file) == FORMAT_MATCH || is_named_xplane(file) ||
+           (bytes->items && memmem(bytes->items, bytes->count, HOST, strlen(HOST)));
+}
+
 static ImportResult import(const ImportFile *file, TraceList *traces, Error *error)
 {
-    bool is_meant = recognize_content(file) == FORMAT_MATCH || is_named_xplane(file);
     FileBytes bytes = {0};
     ImportResult result = IMPORT_FAILED;
     if (read_all(file->input, &bytes, error)) {
@@ -134,14 +141,13 @@ static ImportResult import(const ImportFile *file, TraceList *traces, Error *err
                             .limits = &file->options->limits,
                             .error = error};
         result = xplane_read_space(whole, input_cut_short(file->input), traces);
-        is_meant |=
-            result != IMPORTED && memmem(bytes.items, bytes.count, "/host:CPU", strlen("/host:CPU")) != NULL;
+    }
+    if (result != IMPORTED && !is_meant_as_xplane(file, &bytes)) {
+        foreign_file_explain(file, error);
+        result = NOT_A_TRACE;
     }
     array_free(&bytes);
-    if (result == IMPORTED || is_meant)
-        return result;
-    foreign_file_explain(file, error);
-    return NOT_A_TRACE;
+    return result;
 }
 
 const Importer xplane_importer = {
