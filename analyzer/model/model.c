@@ -15,6 +15,20 @@ static int64_t first_time_ns(const Trace *trace)
     return time_ns == TIME_LIMIT_NS ? 0 : time_ns;
 }
 
+/* A stage that adds a note adds a name, and the views expect a type and a kind for every name. */
+static void cover_new_names(Model *model, size_t known)
+{
+    size_t count = names_limit(&model->trace->names);
+    if (count == known)
+        return;
+    model->name_types = memory_resize(model->name_types, count, sizeof *model->name_types);
+    model->name_kinds = memory_resize(model->name_kinds, count, sizeof *model->name_kinds);
+    for (NameId name = known; name < count; name++) {
+        model->name_types[name] = 0;
+        model->name_kinds[name] = name_kind_of(model_name(model, name), 0);
+    }
+}
+
 Model *model_build(Trace *trace, const ModelOptions *options)
 {
     names_trim(&trace->names);
@@ -28,7 +42,8 @@ Model *model_build(Trace *trace, const ModelOptions *options)
     model->device = memory_new(trace->device.count, sizeof *model->device);
     model->memory = memory_new(trace->memory.count, sizeof *model->memory);
     model->threads = memory_zeroed(trace->threads.count, sizeof *model->threads);
-    model->name_types = memory_zeroed(names_limit(&trace->names), sizeof *model->name_types);
+    size_t name_count = names_limit(&trace->names);
+    model->name_types = memory_zeroed(name_count, sizeof *model->name_types);
     model->start_ns = model->end_ns = first_time_ns(trace);
 
     model_link_events(model);
@@ -40,6 +55,7 @@ Model *model_build(Trace *trace, const ModelOptions *options)
     model_complete_device_nodes(model);
     model_place_unlaunched_work(model);
     model_find_missing_work(model);
+    cover_new_names(model, name_count);
     /* A trace with neither CUDA calls nor device events did not use a device, so its device time is known
      * to be zero. */
     model->device_timed = trace->run.timing != DEVICE_TIMING_NONE ||
