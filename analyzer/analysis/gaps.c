@@ -77,7 +77,7 @@ static void add_gap(Gaps *gaps, const Call *before, CallId after, int64_t until_
 
 static bool is_paused(const Model *model, int64_t from_ns, int64_t to_ns)
 {
-    return model->trace->pauses.count > 0 && range_set_within(&model->trace->pauses, from_ns, to_ns) > 0;
+    return range_set_within(&model->trace->pauses, from_ns, to_ns) > 0;
 }
 
 /* No call follows the last step of the trace, or the last before a pause. Its final gap is named as if

@@ -85,24 +85,17 @@ static StepTime step_time_of(const Tally *tally, const Model *model)
 /* How much of the interval lies in the time of the steps that a row is about. */
 static inline int64_t within_steps(const StepTime *steps, uint32_t step, int64_t start_ns, int64_t end_ns)
 {
-    if (steps->time.count == 0 || (steps->by_step && step == NONE))
+    if (!steps->by_step)
+        return range_set_within(&steps->time, start_ns, end_ns);
+    if (step == NONE)
         return 0;
-    Range range = steps->by_step ? steps->by_step[step] : steps->time.items[0];
-    if (steps->by_step || steps->time.count == 1) {
-        start_ns = value_max(start_ns, range.start_ns);
-        end_ns = value_min(end_ns, range.end_ns);
-    }
-    return steps->time.count == 1 ? value_max(end_ns - start_ns, 0)
-                                  : range_set_within(&steps->time, start_ns, end_ns);
+    Range own = steps->by_step[step];
+    return range_set_within(&steps->time, value_max(start_ns, own.start_ns), value_min(end_ns, own.end_ns));
 }
 
 static int64_t time_of_row(const StepTime *steps, uint32_t step)
 {
-    if (!steps->by_step)
-        return steps->length_ns;
-    return step == NONE
-               ? 0
-               : within_steps(steps, step, steps->by_step[step].start_ns, steps->by_step[step].end_ns);
+    return steps->by_step ? within_steps(steps, step, -TIME_LIMIT_NS, TIME_LIMIT_NS) : steps->length_ns;
 }
 
 /* Adds the time from the end of the row's work so far to the end of this event. Work that runs on into a

@@ -1,7 +1,5 @@
 #include "model/range_set.h"
 
-#include "base/value.h"
-
 RangeSet range_set_union(const RangeSet *a, const RangeSet *b)
 {
     RangeSet result = {0};
@@ -75,7 +73,7 @@ size_t range_set_first_after(const RangeSet *set, int64_t time_ns)
     return low;
 }
 
-int64_t range_set_within(const RangeSet *set, int64_t start_ns, int64_t end_ns)
+int64_t range_set_search_within(const RangeSet *set, int64_t start_ns, int64_t end_ns)
 {
     int64_t length_ns = 0;
     if (end_ns <= start_ns)

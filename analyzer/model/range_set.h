@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/memory.h"
+#include "base/value.h"
 
 #include <stdbool.h>
 
@@ -48,12 +49,22 @@ size_t range_set_first_after(const RangeSet *set, int64_t time_ns);
 
 /* How much of the interval lies in the set. It takes a binary search, and a step for each range that the
  * interval meets. */
-int64_t range_set_within(const RangeSet *set, int64_t start_ns, int64_t end_ns);
+int64_t range_set_search_within(const RangeSet *set, int64_t start_ns, int64_t end_ns);
+
+/* The same, with no call for a set of at most one range. */
+static inline int64_t range_set_within(const RangeSet *set, int64_t start_ns, int64_t end_ns)
+{
+    if (set->count != 1)
+        return set->count == 0 ? 0 : range_set_search_within(set, start_ns, end_ns);
+    int64_t from_ns = value_max(start_ns, set->items[0].start_ns),
+            to_ns = value_min(end_ns, set->items[0].end_ns);
+    return from_ns < to_ns ? to_ns - from_ns : 0;
+}
 
 /* How much of the interval lies outside the set. */
 static inline int64_t range_set_outside(const RangeSet *set, int64_t start_ns, int64_t end_ns)
 {
-    return end_ns - start_ns - (set->count ? range_set_within(set, start_ns, end_ns) : 0);
+    return end_ns - start_ns - range_set_within(set, start_ns, end_ns);
 }
 
 /* Tells whether the time is in the set, and lowers *until_ns to the time at which that changes. */

@@ -59,8 +59,7 @@ static void cover(Cover *cover, const DeviceEvent *event, const Window *window)
 {
     int64_t end_ns = value_min(event->end_ns, window->span.end_ns);
     int64_t added_ns = range_cover(&cover->reach_ns, event->start_ns, end_ns);
-    cover->length_ns +=
-        window->time.count == 1 ? added_ns : range_set_within(&window->time, end_ns - added_ns, end_ns);
+    cover->length_ns += range_set_within(&window->time, end_ns - added_ns, end_ns);
 }
 
 static void add_kernel(Costs *costs, DeviceUse *use, const DeviceEvent *event, bool communicates,

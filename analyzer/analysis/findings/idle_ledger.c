@@ -10,6 +10,10 @@ typedef struct {
     bool launches_include_host_code;
     /* The selected steps and the window, without the times at which lost work may have been running. */
     RangeSet known_selected, known_window;
+    uint32_t next; /* the device event that ends the current gap, and what kind of work it is */
+    Culprit next_culprit;
+    Range alike; /* throughout this range, `in_burst` tells whether the host is in a burst */
+    bool in_burst;
     IdleLedger *devices; /* at the index of each device's first stream */
 } Bookkeeper;
 
@@ -42,26 +46,36 @@ static unsigned culprits_of_wait(const Model *model, const IdlePiece *piece)
     return 1U << awaited | (awaited == CULPRIT_PAGEABLE_COPIES ? 0 : 1U << CULPRIT_SYNCHRONIZATION);
 }
 
-/* Bursts are not looked for in the warm-up, so its host code counts for both culprits. */
-static unsigned culprits_of_code(const Bookkeeper *keeper, const IdlePiece *piece)
+/* Most pieces lie in the same burst as the piece before them. */
+static bool is_in_burst(Bookkeeper *keeper, int64_t time_ns)
 {
-    int64_t until_ns = piece->end_ns;
-    if (range_set_holds(&keeper->context->costs.burst_time, piece->start_ns, &until_ns))
+    if (time_ns < keeper->alike.start_ns || time_ns >= keeper->alike.end_ns) {
+        keeper->alike = (Range){time_ns, INT64_MAX};
+        keeper->in_burst =
+            range_set_holds(&keeper->context->costs.burst_time, time_ns, &keeper->alike.end_ns);
+    }
+    return keeper->in_burst;
+}
+
+/* Bursts are not looked for in the warm-up, so its host code counts for both culprits. */
+static unsigned culprits_of_code(Bookkeeper *keeper, const IdlePiece *piece)
+{
+    if (is_in_burst(keeper, piece->start_ns))
         return 1U << CULPRIT_LAUNCHES;
-    bool in_window = range_set_holds(&keeper->context->window.time, piece->start_ns, &until_ns);
+    bool in_window = range_set_within(&keeper->context->window.time, piece->start_ns, piece->end_ns) > 0;
     return 1U << CULPRIT_HOST_CODE | (keeper->launches_include_host_code || !in_window) << CULPRIT_LAUNCHES;
 }
 
 /* Small pieces of work are also blamed for the host code that leads up to each. If the trace lacks the launch
  * of the work that ends the gap, it does not show that the host was late. */
-static unsigned culprits_of_host(const Bookkeeper *keeper, const IdlePiece *piece)
+static unsigned culprits_of_host(Bookkeeper *keeper, const IdlePiece *piece)
 {
     const Model *model = keeper->context->model;
     if (piece->next != NONE && model->device[piece->next].launch == NONE)
         return 0;
     bool in_call =
         piece->host_event != NONE && model->trace->host.items[piece->host_event].type == EVENT_RUNTIME;
-    Culprit next = culprit_of_work(model, piece->next);
+    Culprit next = keeper->next_culprit;
     return (is_in_allocation(model, piece) ? 1U << CULPRIT_ALLOCATION : culprits_of_code(keeper, piece)) |
            (next == CULPRIT_PAGEABLE_COPIES ? 0 : 1U << next) | in_call << CULPRIT_SLOW_CALLS;
 }
@@ -75,7 +89,7 @@ static bool waits_for_unseen_work(const Graph *graph, const IdlePiece *piece)
 }
 
 /* Bit n of the result is set if the piece counts for Culprit n. */
-static unsigned culprits_of(const Bookkeeper *keeper, const IdlePiece *piece)
+static unsigned culprits_of(Bookkeeper *keeper, const IdlePiece *piece)
 {
     const Model *model = keeper->context->model;
     switch (piece->cause) {
@@ -86,7 +100,7 @@ static unsigned culprits_of(const Bookkeeper *keeper, const IdlePiece *piece)
     case IDLE_SYNCHRONIZATION:
         return culprits_of_wait(model, piece);
     case IDLE_LAUNCH:
-        return 1U << CULPRIT_LAUNCHES | 1U << CULPRIT_SLOW_CALLS | 1U << culprit_of_work(model, piece->next);
+        return 1U << CULPRIT_LAUNCHES | 1U << CULPRIT_SLOW_CALLS | 1U << keeper->next_culprit;
     default:
         return waits_for_unseen_work(keeper->context->graph, piece) << CULPRIT_UNSEEN_WORK;
     }
@@ -104,6 +118,9 @@ static BlamedIdle claimable(const Bookkeeper *keeper, const IdlePiece *piece)
 static void book(void *context, const IdlePiece *piece)
 {
     Bookkeeper *keeper = context;
+    if (piece->next != keeper->next)
+        keeper->next_culprit = culprit_of_work(keeper->context->model, piece->next);
+    keeper->next = piece->next;
     BlamedIdle idle = claimable(keeper, piece);
     for (unsigned rest = culprits_of(keeper, piece); rest != 0; rest &= rest - 1) {
         BlamedIdle *sum = &keeper->devices[piece->stream].of[__builtin_ctz(rest)];
@@ -139,6 +156,7 @@ IdleLedger idle_ledger_of(const FindingContext *context)
     const Window *window = &context->window;
     size_t stream_count = graph->model->trace->streams.count;
     Bookkeeper keeper = {.context = context,
+                         .next = NONE,
                          .launches_include_host_code = launch_overhead(context).includes_host_code,
                          .known_selected = range_set_difference(&window->selected_time, &graph->unknown),
                          .known_window = range_set_difference(&window->time, &graph->unknown),
