@@ -64,17 +64,33 @@ Model *model_build(Trace *trace, const ModelOptions *options)
     return model;
 }
 
-/* The ranges of the steps stay, as plain ranges. */
+/* An importer appends the step's number to the name of the range: "train" becomes "train 5". */
+static NameId without_number(Names *names, NameId name)
+{
+    const char *text = names_text(names, name), *space = strrchr(text, ' ');
+    if (!space || space == text || step_number_in(space) == UNKNOWN)
+        return name;
+    char *stem = memory_copy_text(text, space - text);
+    name = names_add(names, stem);
+    free(stem);
+    return name;
+}
+
+static void make_plain_range(Model *model, HostEvent *range)
+{
+    size_t name_count = names_limit(&model->trace->names);
+    range->name = without_number(&model->trace->names, range->name);
+    range->type = EVENT_RANGE;
+    cover_new_names(model, name_count);
+    model->host_types |= 1U << EVENT_RANGE;
+    model->name_types[range->name] |= 1U << EVENT_RANGE;
+}
+
 static void forget_on_host(Model *model)
 {
-    ARRAY_FOR_EACH (step, &model->steps) {
-        HostEvent *range = &model->trace->host.items[step->host_event];
-        if (range->type != EVENT_STEP)
-            continue;
-        range->type = EVENT_RANGE;
-        model->host_types |= 1U << EVENT_RANGE;
-        model->name_types[range->name] |= 1U << EVENT_RANGE;
-    }
+    ARRAY_FOR_EACH (step, &model->steps)
+        if (model->trace->host.items[step->host_event].type == EVENT_STEP)
+            make_plain_range(model, &model->trace->host.items[step->host_event]);
     for (size_t i = 0; i < model->trace->host.count; i++)
         model->host[i].step = NONE;
     for (size_t i = 0; i < model->trace->memory.count; i++)
