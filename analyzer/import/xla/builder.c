@@ -4,6 +4,13 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+/* Many events can refer to one long word, so the work that is done for each event must not depend on its
+ * length. */
+enum {
+    MOST_DIGITS = 19,
+    MOST_STEP_NAME_BYTES = 200
+};
+
 XlaBuilder *xla_builder_new(Trace *trace)
 {
     XlaBuilder *builder = memory_zeroed(1, sizeof *builder);
@@ -30,7 +37,7 @@ void xla_set_word(const XlaBuilder *builder, XlaEvent *event, XlaStat stat, XlaW
     int64_t value = word;
     if (stat >= XLA_FIRST_NUMBER_STAT) {
         const char *text = names_text(&builder->words, word);
-        value = xla_next_number(&text);
+        value = names_length(&builder->words, word) <= MOST_DIGITS ? xla_next_number(&text) : -1;
         if (value < 0 || *text)
             return;
     }
@@ -81,17 +88,14 @@ static void add_memory(XlaBuilder *builder, uint32_t thread, const XlaEvent *eve
     Trace *trace = builder->trace;
     int64_t bytes = event->stats[XLA_STAT_ALLOCATION_BYTES],
             total = stat_or(event, XLA_STAT_BYTES_ALLOCATED, -1);
-    const char *allocator = names_text(&builder->words, event->stats[XLA_STAT_ALLOCATOR]);
-    MemoryPlace place = xla_allocator_place(allocator);
-    *array_push(&trace->memory) = (MemoryEvent){
-        .time_ns = event->start_ns,
-        .bytes = frees ? -bytes : bytes,
-        .address = stat_or(event, XLA_STAT_ADDRESS, 0),
-        .totals = {total < 0 ? UNKNOWN : total, UNKNOWN},
-        .place = place.kind == PLACE_OTHER ? trace_place_named(trace, names_add(&trace->names, allocator))
-                                           : trace_place(trace, place),
-        .thread = thread,
-        .source = MEMORY_FRAMEWORK_ALLOCATED};
+    *array_push(&trace->memory) =
+        (MemoryEvent){.time_ns = event->start_ns,
+                      .bytes = frees ? -bytes : bytes,
+                      .address = stat_or(event, XLA_STAT_ADDRESS, 0),
+                      .totals = {total < 0 ? UNKNOWN : total, UNKNOWN},
+                      .place = stat_meaning(builder, XLA_USE_ALLOCATOR, event, XLA_STAT_ALLOCATOR).name,
+                      .thread = thread,
+                      .source = MEMORY_FRAMEWORK_ALLOCATED};
 }
 
 static bool describes_memory(const XlaEvent *event)
@@ -103,8 +107,9 @@ static bool describes_memory(const XlaEvent *event)
 /* The model reads a step's number from the end of its name, so "train" with step_num 5 becomes "train 5". */
 static XlaMeaning step_meaning(XlaBuilder *builder, const XlaEvent *event)
 {
-    char *name =
-        memory_format("%s %" PRId64, names_text(&builder->words, event->name), event->stats[XLA_STAT_STEP]);
+    const char *text = names_text(&builder->words, event->name);
+    char *name = memory_format("%.*s %" PRId64, xla_length_up_to(text, MOST_STEP_NAME_BYTES), text,
+                               event->stats[XLA_STAT_STEP]);
     XlaMeaning step = {.name = names_add(&builder->trace->names, name), .type = EVENT_STEP};
     free(name);
     return step;

@@ -12,6 +12,7 @@ typedef enum {
     XLA_USE_TF_OP,
     XLA_USE_KERNEL_DETAILS,
     XLA_USE_COPY_DETAILS,
+    XLA_USE_ALLOCATOR,
     XLA_USE_COUNT
 } XlaUse;
 
@@ -57,7 +58,9 @@ struct XlaBuilder {
 
 /* vocabulary.c */
 XlaMeaning xla_meaning_of(Trace *trace, XlaUse use, const char *word);
-MemoryPlace xla_allocator_place(const char *allocator);
+
+/* Returns the length of the text, or that of its first characters that reach `most_bytes`. */
+int xla_length_up_to(const char *text, int most_bytes);
 
 /* details.c. xla_next_number() steps past a whole number and returns it, or returns -1 if there is none. */
 int64_t xla_next_number(const char **at);

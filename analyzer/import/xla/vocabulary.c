@@ -157,22 +157,32 @@ static XlaMeaning tensorflow_operator(Trace *trace, const char *name)
                         .type = EVENT_OPERATOR};
 }
 
+/* The allocators are named "GPU_0_bfc", "gpu_host_bfc", "xla_gpu_host_bfc" and "mklcpu". */
+static XlaMeaning allocator_place(Trace *trace, const char *name)
+{
+    if (text_starts_with(name, "GPU_") && isdigit((unsigned char)name[strlen("GPU_")]))
+        return (XlaMeaning){.name =
+                                trace_place(trace, place_on_gpu(strtoll(name + strlen("GPU_"), NULL, 10)))};
+    if (strstr(name, "gpu_host") || strstr(name, "cpu"))
+        return (XlaMeaning){
+            .name = trace_place(trace, place_on_host(strstr(name, "gpu_host") ? PLACE_PINNED : PLACE_CPU))};
+    return (XlaMeaning){.name = trace_place_named(trace, names_add(&trace->names, name))};
+}
+
 XlaMeaning xla_meaning_of(Trace *trace, XlaUse use, const char *word)
 {
     static XlaMeaning (*const READERS[XLA_USE_COUNT])(Trace *, const char *) = {
-        [XLA_USE_HOST_NAME] = host_name,          [XLA_USE_CALL_NAME] = call_name,
-        [XLA_USE_DEVICE_NAME] = device_name,      [XLA_USE_HLO_OP] = hlo_operator,
-        [XLA_USE_TF_OP] = tensorflow_operator,    [XLA_USE_KERNEL_DETAILS] = xla_kernel_details,
-        [XLA_USE_COPY_DETAILS] = xla_copy_details};
+        [XLA_USE_HOST_NAME] = host_name,           [XLA_USE_CALL_NAME] = call_name,
+        [XLA_USE_DEVICE_NAME] = device_name,       [XLA_USE_HLO_OP] = hlo_operator,
+        [XLA_USE_TF_OP] = tensorflow_operator,     [XLA_USE_KERNEL_DETAILS] = xla_kernel_details,
+        [XLA_USE_COPY_DETAILS] = xla_copy_details, [XLA_USE_ALLOCATOR] = allocator_place};
     return READERS[use](trace, word);
 }
 
-/* The allocators are named "GPU_0_bfc", "gpu_host_bfc", "xla_gpu_host_bfc" and "mklcpu". */
-MemoryPlace xla_allocator_place(const char *allocator)
+int xla_length_up_to(const char *text, int most_bytes)
 {
-    if (text_starts_with(allocator, "GPU_") && isdigit((unsigned char)allocator[strlen("GPU_")]))
-        return place_on_gpu(strtoll(allocator + strlen("GPU_"), NULL, 10));
-    if (strstr(allocator, "gpu_host"))
-        return place_on_host(PLACE_PINNED);
-    return strstr(allocator, "cpu") ? place_on_host(PLACE_CPU) : (MemoryPlace){PLACE_OTHER, UNKNOWN};
+    const char *end = text;
+    while (*end && end - text < most_bytes)
+        text_next(&end);
+    return (int)(end - text);
 }

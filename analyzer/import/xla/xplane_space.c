@@ -100,11 +100,9 @@ static void add_warning(Trace *trace, const char *warning)
 {
     int64_t *dropped = &trace->health[HEALTH_DROPPED_EVENTS];
     *dropped = value_add(*dropped, dropped_events_in(warning));
-    const char *end = warning;
-    while (*end && end - warning < MOST_NOTE_BYTES)
-        text_next(&end);
+    int length = xla_length_up_to(warning, MOST_NOTE_BYTES);
     char *note =
-        memory_format("XLA's profiler reported: %.*s%s", (int)(end - warning), warning, *end ? "..." : "");
+        memory_format("XLA's profiler reported: %.*s%s", length, warning, warning[length] ? "..." : "");
     if (trace->run.notes.count < MOST_NOTES)
         trace_add_note(trace, note);
     free(note);
