@@ -11,7 +11,9 @@ from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace, TrackEvent
 from simulated.device import duration_ns, simulate
 
 CASES = [
-    path for path in sorted((ROOT / "tests/cases").glob("*/*")) if path.stem not in ("empty", "not-a-trace")
+    path
+    for path in sorted((ROOT / "tests/cases").glob("*/*"))
+    if path.stem not in ("empty", "not-a-trace", "expected")
 ]
 
 

@@ -1,7 +1,7 @@
 /* Decompression, the JSON scanner and the Chrome-format importer. Each input is parsed twice: in one chunk
  * with the general parser, and in small chunks with layouts. Both must give the same traces.
  *
- * Seeds: tests/cases/odd tests/cases/paddle tests/fuzz/json
+ * Seeds: tests/cases/field tests/cases/odd tests/cases/paddle tests/fuzz/json
  */
 #include "../unit/json_outcome.h"
 #include "fuzz.h"

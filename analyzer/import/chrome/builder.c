@@ -208,7 +208,8 @@ static uint32_t add_host(Builder *builder, const JsonEvent *event, const ChromeE
                     .flags = span.unfinished ? HOST_UNFINISHED : 0};
     if (is_call && builder->calling_process == NONE)
         builder->calling_process = trace->threads.items[thread].process;
-    if (kind->plain_category)
+    builder->has_plain_events |= kind->plain_category != 0;
+    if (kind->plain_category && event->present >> FIELD_CORRELATION)
         plain_events_keep(builder, event, index);
     if (json_has(event, FIELD_SEQUENCE) || json_has(event, FIELD_VALUES))
         operator_details_add(builder, event, kind, &trace->host.items[index]);

@@ -8,12 +8,25 @@
 
 #include "import/chrome/builder.h"
 
+/* The parts of a record in Builder.kept_arguments: the index of a host event, the set of its fields that are
+ * kept, and the value of each. */
+enum {
+    RECORD_EVENT,
+    RECORD_FIELDS,
+    RECORD_VALUES
+};
+
+static inline size_t record_length(const int64_t *record)
+{
+    return RECORD_VALUES + __builtin_popcountll(record[RECORD_FIELDS]);
+}
+
 /* What lanes_resolve() knows about a host event. */
 typedef struct {
     uint32_t category; /* an id in Builder.categories, or NONE if the event is not plain */
     bool leaves;       /* it is not the host's, and will be removed */
     bool by_flow;      /* a flow gave it its correlation id */
-    size_t arguments;  /* its position in Builder.kept_arguments + 1, or 0 */
+    size_t arguments;  /* the position of its record + 1, or 0 */
 } PlainEvent;
 
 typedef struct {

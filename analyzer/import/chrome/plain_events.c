@@ -9,11 +9,8 @@ enum {
     PROCESS_LABEL
 };
 
-/* The arguments of a launch, of a kernel or a copy, and then those of all other producers, which are last in
- * ARGUMENT_FIELDS. */
-static const uint64_t KEPT_FIELDS = FIELD_BIT(CORRELATION) | FIELD_BIT(DEVICE) | FIELD_BIT(STREAM) |
-                                    FIELD_BIT(BYTES) | FIELD_BIT(GRID) | FIELD_BIT(BLOCK) |
-                                    FIELD_BIT(REGISTERS) | FIELD_BIT(SHARED_BYTES) | ~(FIELD_BIT(LABEL) - 1);
+/* Kineto's arguments of a launch, a kernel and a copy, and those of the other producers. */
+static const uint64_t KEPT_FIELDS = FIELD_RUN(CORRELATION, SHARED_BYTES) | FIELD_RUN(LABEL, XLA_SOURCE);
 
 /* Interns a word of the batch in the texts of the document. */
 static NameId kept_text(Builder *builder, const JsonEvent *event, Field field)
@@ -37,11 +34,9 @@ static uint64_t fields_to_keep(const Builder *builder, const JsonEvent *event)
     return *category == 'O' && strcmp(category, "Op") == 0 ? fields : fields & ~FIELD_BIT(LABEL);
 }
 
-/* A record is the index of the event, the set of its fields, and the value of each. */
 void plain_events_keep(Builder *builder, const JsonEvent *event, uint32_t host_event)
 {
     uint64_t fields = fields_to_keep(builder, event);
-    builder->has_plain_events = true;
     if (!fields)
         return;
     *array_push(&builder->kept_arguments) = host_event;
@@ -59,8 +54,9 @@ void plain_events_arguments(const Builder *builder, const PlainEvent *event, Jso
     arguments->present = 0;
     if (!event->arguments)
         return;
-    const int64_t *value = &builder->kept_arguments.items[event->arguments];
-    arguments->present = (uint64_t)*value++;
+    const int64_t *record = &builder->kept_arguments.items[event->arguments - 1],
+                  *value = record + RECORD_VALUES;
+    arguments->present = (uint64_t)record[RECORD_FIELDS];
     for (uint64_t fields = arguments->present; fields; fields &= fields - 1)
         arguments->values[__builtin_ctzll(fields)] = *value++;
 }
@@ -81,11 +77,11 @@ PlainEvent *plain_events_open(Builder *builder)
     for (size_t i = 0; i < trace->host.count; i++)
         events[i] = (PlainEvent){.category = take_plain_category(&trace->host.items[i])};
     const int64_t *kept = builder->kept_arguments.items;
-    for (size_t at = 0; at < builder->kept_arguments.count; at += 2 + __builtin_popcountll(kept[at + 1])) {
+    for (size_t at = 0; at < builder->kept_arguments.count; at += record_length(kept + at)) {
         JsonEvent arguments;
-        events[kept[at]].arguments = at + 1;
-        plain_events_arguments(builder, &events[kept[at]], &arguments);
-        trace->host.items[kept[at]].correlation = correlation_in(&arguments);
+        events[kept[at + RECORD_EVENT]].arguments = at + 1;
+        plain_events_arguments(builder, &events[kept[at + RECORD_EVENT]], &arguments);
+        trace->host.items[kept[at + RECORD_EVENT]].correlation = correlation_in(&arguments);
     }
     return events;
 }

@@ -10,19 +10,17 @@ enum {
     MOST_EVENTS_THAT_XLA_WRITES = 1000000
 };
 
-static const struct {
-    Field field;
-    XlaStat stat;
-} STATS[] = {
-    {FIELD_HLO_OP, XLA_STAT_HLO_OP},
-    {FIELD_TF_OP, XLA_STAT_TF_OP},
-    {FIELD_LONG_NAME, XLA_STAT_LONG_NAME},
-    {FIELD_KERNEL_DETAILS, XLA_STAT_KERNEL_DETAILS},
-    {FIELD_MEMCPY_DETAILS, XLA_STAT_MEMCPY_DETAILS},
-    {FIELD_MEMSET_DETAILS, XLA_STAT_MEMSET_DETAILS},
-    {FIELD_XLA_SOURCE, XLA_STAT_SOURCE},
-    {FIELD_STEP, XLA_STAT_STEP},
-    {FIELD_LAUNCH_ID, XLA_STAT_CORRELATION},
+static const uint64_t STAT_FIELDS = FIELD_BIT(LAUNCH_ID) | FIELD_RUN(STEP, XLA_SOURCE);
+static const XlaStat STATS[FIELD_COUNT] = {
+    [FIELD_LAUNCH_ID] = XLA_STAT_CORRELATION,
+    [FIELD_STEP] = XLA_STAT_STEP,
+    [FIELD_HLO_OP] = XLA_STAT_HLO_OP,
+    [FIELD_TF_OP] = XLA_STAT_TF_OP,
+    [FIELD_LONG_NAME] = XLA_STAT_LONG_NAME,
+    [FIELD_KERNEL_DETAILS] = XLA_STAT_KERNEL_DETAILS,
+    [FIELD_MEMCPY_DETAILS] = XLA_STAT_MEMCPY_DETAILS,
+    [FIELD_MEMSET_DETAILS] = XLA_STAT_MEMSET_DETAILS,
+    [FIELD_XLA_SOURCE] = XLA_STAT_SOURCE,
 };
 
 typedef struct {
@@ -124,27 +122,40 @@ static XlaWord word_of(const XlaFeeder *feeder, uint32_t host, KnownWord *cache,
     return cache[name].word;
 }
 
-static void feed_event(const XlaFeeder *feeder, const HostEvent *event, const PlainEvent *state)
+static void feed_stats(const XlaFeeder *feeder, uint32_t host, const int64_t *record, XlaEvent *fed)
+{
+    const int64_t *value = record + RECORD_VALUES;
+    for (uint64_t fields = record[RECORD_FIELDS]; fields; fields &= fields - 1, value++) {
+        Field field = __builtin_ctzll(fields);
+        if (!(STAT_FIELDS >> field & 1) || *value < 0)
+            continue;
+        if (STATS[field] >= XLA_FIRST_NUMBER_STAT)
+            xla_set_number(fed, STATS[field], *value);
+        else
+            xla_set_word(feeder->hosts.items[host].builder, fed, STATS[field],
+                         word_of(feeder, host, feeder->texts, &feeder->builder->texts, *value));
+    }
+}
+
+/* The records of arguments are in the order of their events. */
+static void feed_events(const XlaFeeder *feeder)
 {
     const Builder *builder = feeder->builder;
-    FedLine *line = &feeder->lines[event->thread];
-    XlaBuilder *xla = feeder->hosts.items[line->host].builder;
-    XlaEvent fed = {.start_ns = event->start_ns,
-                    .end_ns = event->end_ns,
-                    .name = word_of(feeder, line->host, feeder->names, &builder->trace->names, event->name)};
-    JsonEvent arguments;
-    plain_events_arguments(builder, state, &arguments);
-    for (size_t i = 0; arguments.present && i < COUNT_OF(STATS); i++) {
-        if (!json_has(&arguments, STATS[i].field))
-            continue;
-        int64_t value = arguments.values[STATS[i].field];
-        if (STATS[i].stat < XLA_FIRST_NUMBER_STAT)
-            xla_set_word(xla, &fed, STATS[i].stat,
-                         word_of(feeder, line->host, feeder->texts, &builder->texts, value));
-        else if (value >= 0)
-            xla_set_number(&fed, STATS[i].stat, value);
+    const int64_t *kept = builder->kept_arguments.items;
+    XlaEvent fed = {0};
+    for (size_t i = 0, at = 0; i < builder->trace->host.count; i++) {
+        const HostEvent *event = &builder->trace->host.items[i];
+        FedLine *line = &feeder->lines[event->thread];
+        fed.start_ns = event->start_ns;
+        fed.end_ns = event->end_ns;
+        fed.name = word_of(feeder, line->host, feeder->names, &builder->trace->names, event->name);
+        fed.present = 0;
+        if (at < builder->kept_arguments.count && kept[at + RECORD_EVENT] == (int64_t)i) {
+            feed_stats(feeder, line->host, kept + at, &fed);
+            at += record_length(kept + at);
+        }
+        xla_add_event(feeder->hosts.items[line->host].builder, &line->line, &fed);
     }
-    xla_add_event(xla, &line->line, &fed);
 }
 
 static void carry_problems(const Trace *document, Trace *first)
@@ -165,10 +176,8 @@ void xla_events_convert(Builder *builder, TraceList *traces)
                         .lines = memory_new(document->threads.count, sizeof(FedLine)),
                         .names = memory_zeroed(names_limit(&document->names), sizeof(KnownWord)),
                         .texts = memory_zeroed(names_limit(&builder->texts), sizeof(KnownWord))};
-    PlainEvent *events = plain_events_open(builder);
     open_lines(&feeder);
-    for (size_t i = 0; i < document->host.count; i++)
-        feed_event(&feeder, &document->host.items[i], &events[i]);
+    feed_events(&feeder);
     carry_problems(document, feeder.hosts.items[0].trace);
     ARRAY_FOR_EACH (host, &feeder.hosts) {
         xla_builder_finish(host->builder);
@@ -178,5 +187,4 @@ void xla_events_convert(Builder *builder, TraceList *traces)
     free(feeder.lines);
     free(feeder.names);
     free(feeder.texts);
-    free(events);
 }

@@ -90,6 +90,9 @@ _Static_assert(FIELD_COUNT <= 64, "JsonEvent.present has a bit for each field");
 
 #define FIELD_BIT(constant) (UINT64_C(1) << FIELD_##constant)
 
+/* The bits of the fields from `first` to `last`, in the order of their rows. */
+#define FIELD_RUN(first, last) (2 * FIELD_BIT(last) - FIELD_BIT(first))
+
 typedef struct {
     uint64_t present; /* a bit for each Field that has a value */
     int64_t values[FIELD_COUNT];

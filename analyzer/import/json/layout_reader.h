@@ -22,38 +22,9 @@
  * The functions that read a value return its end, or NULL if they cannot read it. */
 #pragma once
 
+#include "import/json/digits.h"
 #include "import/json/layout.h"
-
-#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
-
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "digits are read eight at a time");
-
-static const uint64_t POWERS_OF_TEN[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
-
-/* Loads eight characters so that each digit becomes a byte from 0 to 9, and anything else a larger byte. */
-SCAN_INLINE uint64_t load_digits(const char *at)
-{
-    uint64_t bytes;
-    memcpy(&bytes, at, sizeof bytes);
-    return bytes ^ EACH_BYTE('0');
-}
-
-SCAN_INLINE unsigned count_digits(uint64_t digits)
-{
-    uint64_t others = ((digits + EACH_BYTE(0x80 - 10)) | digits) & EACH_BYTE(0x80);
-    return others ? (unsigned)__builtin_ctzll(others) / 8 : 8;
-}
-
-/* Converts the first `count` digits (0 to 8) to a number. The shift pads them with leading zeros. Each
- * multiplication then merges neighbours: 1 2 3 4 5 6 7 8 becomes 12 34 56 78, then 1234 5678, then
- * 12345678. */
-SCAN_INLINE uint64_t sum_digits(uint64_t digits, unsigned count)
-{
-    digits = digits << (32 - 4 * count) << (32 - 4 * count);
-    digits = (digits * (10 << 8 | 1)) >> 8 & UINT64_C(0x00ff00ff00ff00ff);
-    digits = (digits * (100 << 16 | 1)) >> 16 & UINT64_C(0x0000ffff0000ffff);
-    return (digits * (UINT64_C(10000) << 32 | 1)) >> 32;
-}
+#include "import/json/number.h"
 
 /* Reads up to 16 digits. If there are more, the next step does not match, and the general parser takes
  * over. */
@@ -81,15 +52,31 @@ SCAN_INLINE const char *read_integer(const char *at, int64_t *value)
     return end;
 }
 
+SCAN_INLINE const char *skip_number(const char *at)
+{
+    const char *end = at + count_digits(load_digits(at));
+    while (json_is_numeric(*end))
+        end++;
+    return end > at ? end : NULL;
+}
+
+/* XLA writes "1e-06" as the duration of each instant. */
+SCAN_INLINE const char *read_time_with_exponent(const char *at, int64_t *time_ns)
+{
+    const char *end = skip_number(at);
+    return json_parse_time(at, end, time_ns) ? end : NULL;
+}
+
 /* Reads microseconds as nanoseconds. The fourth digit after the point rounds the result. */
 SCAN_INLINE const char *read_time(const char *at, int64_t *time_ns)
 {
+    const char *begin = at;
     uint64_t whole;
     if (!(at = read_digits(at, &whole)) || whole >= INT64_MAX / 1000)
         return NULL;
     *time_ns = (int64_t)whole * 1000;
     if (*at != '.')
-        return at;
+        return __builtin_expect(*at == 'e', false) ? read_time_with_exponent(begin, time_ns) : at;
     uint64_t digits = load_digits(++at);
     unsigned count = count_digits(digits);
     uint64_t kept = count < 4 ? digits & ((UINT64_C(1) << 8 * count) - 1) : digits;
@@ -97,14 +84,6 @@ SCAN_INLINE const char *read_time(const char *at, int64_t *time_ns)
     for (at += count; count == 8 && json_is_digit(*at);)
         at++;
     return at;
-}
-
-SCAN_INLINE const char *skip_number(const char *at)
-{
-    const char *end = at + count_digits(load_digits(at));
-    while (json_is_numeric(*end))
-        end++;
-    return end > at ? end : NULL;
 }
 
 /* Finds the end of an empty object, or of a possibly nested array of numbers and plain strings. Returns
@@ -156,6 +135,16 @@ SCAN_INLINE const char *read_quoted_time(const LayoutStep *step, const char *at,
     return end && *end == '"' ? end : layout_read_slowly(step, at, cursor, batch, event);
 }
 
+/* XLA and rocprof write every number in quotes. */
+SCAN_INLINE const char *read_quoted_integer(const LayoutStep *step, const char *at, const JsonCursor *cursor,
+                                            JsonBatch *batch, JsonEvent *event)
+{
+    const char *end = read_integer(at, &event->values[step->field]);
+    return end && *end == '"' && end - at <= cursor->limits->string_bytes
+               ? end
+               : read_string(step, READ_STRING, at, cursor, batch, event);
+}
+
 SCAN_INLINE const char *read_container(const LayoutStep *step, const char *at, const JsonCursor *cursor,
                                        JsonBatch *batch, JsonEvent *event)
 {
@@ -193,7 +182,7 @@ SCAN_INLINE const char *read_event(const LayoutStep *step, const char *at, const
             end = read_string(step, READ_WORD, end, cursor, batch, event);
             break;
         case READ_STRING:
-            end = read_string(step, READ_STRING, end, cursor, batch, event);
+            end = read_quoted_integer(step, end, cursor, batch, event);
             break;
         case SKIP_STRING:
             end = read_string(step, SKIP_STRING, end, cursor, batch, event);
