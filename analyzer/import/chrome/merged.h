@@ -30,13 +30,13 @@ typedef struct {
 typedef struct {
     uint32_t correlation, event;
     int64_t order; /* its place in the file, or its start */
-} Claim;
+} IdClaim;
 
-typedef ARRAY(Claim) ClaimList;
+typedef ARRAY(IdClaim) IdClaimList;
 
 /* The launches and the device events that have one id. */
 typedef struct {
-    const Claim *calls, *work;
+    const IdClaim *calls, *work;
     size_t call_count, work_count;
 } ClaimGroup;
 
@@ -49,7 +49,7 @@ typedef struct {
 
 typedef struct {
     Merged *merged;
-    ClaimList calls, work; /* by id and order */
+    IdClaimList calls, work; /* by id and order */
     ARRAY(DeviceLane) lanes;
     IdMap lane_index;
     uint32_t *lane_of_stream; /* parallel to Builder.file_streams */

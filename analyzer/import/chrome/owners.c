@@ -20,13 +20,13 @@ typedef struct {
 
 static int by_id_and_order(const void *left, const void *right)
 {
-    const Claim *a = left, *b = right;
+    const IdClaim *a = left, *b = right;
     if (a->correlation != b->correlation)
         return a->correlation < b->correlation ? -1 : 1;
     return value_order(&a->order, &b->order) ?: (a->event > b->event) - (a->event < b->event);
 }
 
-static void sort_claims(ClaimList *claims)
+static void sort_claims(IdClaimList *claims)
 {
     if (claims->count > 1)
         qsort(claims->items, claims->count, sizeof *claims->items, by_id_and_order);
@@ -40,22 +40,22 @@ static void list_claims(Claims *claims)
     for (uint32_t i = 0; i < trace->host.count; i++) {
         const HostEvent *call = &trace->host.items[i];
         if (merged_is_launch(merged, call))
-            *array_push(&claims->calls) = (Claim){call->correlation, i, by_place ? i + 1 : call->start_ns};
+            *array_push(&claims->calls) = (IdClaim){call->correlation, i, by_place ? i + 1 : call->start_ns};
     }
     for (uint32_t i = 0; i < trace->device.count; i++) {
         const DeviceEvent *event = &trace->device.items[i];
         int64_t order = by_place ? merged->builder->host_events_before.items[i] : event->start_ns;
         if (event->correlation)
-            *array_push(&claims->work) = (Claim){event->correlation, i, order};
+            *array_push(&claims->work) = (IdClaim){event->correlation, i, order};
     }
     sort_claims(&claims->calls);
     sort_claims(&claims->work);
 }
 
 /* Moves `*at` to the first claim that has the id or a greater one, and returns how many have the id. */
-static size_t find_run(const ClaimList *list, const Claim **at, uint32_t correlation)
+static size_t find_run(const IdClaimList *list, const IdClaim **at, uint32_t correlation)
 {
-    const Claim *end = list->items + list->count, *last;
+    const IdClaim *end = list->items + list->count, *last;
     while (*at < end && (*at)->correlation < correlation)
         ++*at;
     for (last = *at; last < end && last->correlation == correlation;)
@@ -132,7 +132,7 @@ static void pair_group(Assignment *assignment, const ClaimGroup *group, size_t n
         assignment->last_group[merged_process_of(merged, group->calls[i].event)] = number;
     bool is_even = group->work_count % group->call_count == 0;
     for (size_t i = 0, latest = 0; i < group->work_count; i++) {
-        const Claim *work = &group->work[i];
+        const IdClaim *work = &group->work[i];
         while (latest + 1 < group->call_count && group->calls[latest + 1].order <= work->order)
             latest++;
         if (assignment->owners[work->event] != NONE || lane_decides(assignment, group, number, work->event))
