@@ -33,6 +33,8 @@ static uint8_t *rate_threads(const Model *model)
     for (size_t i = 0; i < trace->threads.count; i++)
         ratings[i] =
             model->threads[i].types & training ? 3 : (model->threads[i].types >> EVENT_COMMUNICATION) & 1;
+    if (trace->threads.count == 1 || model->host_types & training)
+        return ratings;
     ARRAY_FOR_EACH (event, &trace->host)
         if (ratings[event->thread] < 2 && call_kind_launches(model_call_kind(model, event)))
             ratings[event->thread] = 2;

@@ -1,5 +1,5 @@
-"""Trains with DistributedDataParallel over Gloo under torch.profiler. Rank 1 loads its data slowly, and rank 2
-starts late. Usage: slow_rank.py FOLDER"""
+"""Trains with DistributedDataParallel over Gloo under torch.profiler. Rank 1 loads its data slowly, and
+rank 2 starts late. Usage: slow_rank.py FOLDER"""
 
 import sys
 import time
