@@ -30,8 +30,8 @@ static void visit_piece(Explainer *explainer, int64_t to_ns, IdleCause cause, ui
 }
 
 /* Gives the gap this cause up to `to_ns`, except in pauses and while missing work runs. */
-static void explain_until(Explainer *explainer, int64_t to_ns, IdleCause cause, uint32_t host_event,
-                          uint32_t awaited)
+static inline void explain_until(Explainer *explainer, int64_t to_ns, IdleCause cause, uint32_t host_event,
+                                 uint32_t awaited)
 {
     while (explainer->piece.end_ns < to_ns) {
         int64_t until_ns = to_ns;

@@ -26,7 +26,7 @@ static void settle(UnseenWork *work, int64_t time_ns)
     work->just_resumed = false;
 }
 
-static void pass_pauses(UnseenWork *work, int64_t time_ns)
+static inline void pass_pauses(UnseenWork *work, int64_t time_ns)
 {
     const RangeSet *pauses = &work->graph->model->trace->pauses;
     while (work->next_pause < pauses->count && pauses->items[work->next_pause].end_ns <= time_ns) {
@@ -67,6 +67,8 @@ static bool starts_late(const UnseenWork *work, uint32_t device_event, int64_t f
 {
     const DeviceEvent *event = &work->graph->model->trace->device.items[device_event];
     int64_t delay_ns = event->start_ns - free_ns;
+    if (work->graph->links[device_event].start_reason == START_AFTER_UNSEEN)
+        return true;
     if (work->launched_ns != UNKNOWN)
         return delay_ns > value_add(WAKE_UP_NS, longest_staging_ns(event));
     bool may_follow_earlier_work =
@@ -84,8 +86,7 @@ void unseen_note_start(UnseenWork *work, uint32_t device_event, int64_t free_ns)
     int64_t called_ns = model->trace->host.items[launch].start_ns;
     pass_pauses(work, called_ns);
     work->skew_ns = value_max(work->skew_ns, called_ns - event->start_ns);
-    if (work->graph->links[device_event].start_reason == START_AFTER_UNSEEN ||
-        starts_late(work, device_event, free_ns))
+    if (event->start_ns - WAKE_UP_NS > free_ns && starts_late(work, device_event, free_ns))
         add_wait(work, free_ns, event->start_ns);
     settle(work, event->start_ns);
 }
