@@ -21,10 +21,10 @@ typedef enum {
     OPERATION_OTHER,
 } Operation;
 
-/* How far above a launch the events of its collective are looked for. PyTorch has the most: three operators,
- * a range, and NCCL's group and call. */
+/* How far above a launch the events of its collective are looked for. There may be PyTorch's operators and
+ * range, NCCL's group and call, and the functions of a statically linked NCCL. */
 enum {
-    MOST_LEVELS_IN_A_COLLECTIVE = 8
+    MOST_LEVELS_IN_A_COLLECTIVE = 16
 };
 
 /* The names that tables show and summaries store, such as "all_reduce". */

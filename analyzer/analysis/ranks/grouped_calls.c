@@ -35,39 +35,47 @@ static int32_t device_of(const Trace *trace, const GroupKernel *kernel)
     return trace->streams.items[trace->device.items[kernel->kernel].stream].device;
 }
 
-/* Numbers the NCCL ranks in the order of their first calls. `calls` has the last call first. */
-static IdMap number_ranks(const GroupedCalls *calls)
+/* Says, for each call, which of `count` kernels on different GPUs is its own. Returns NULL if that is not
+ * known. `calls` has the last call first. The caller frees the result. */
+static uint32_t *kernels_of_calls(const GroupedCalls *calls, size_t count)
 {
+    uint32_t *kernels = memory_new(calls->count, sizeof *kernels);
     IdMap numbers = {0};
-    for (size_t i = calls->count; i-- > 0;) {
-        uint32_t *number = id_map_at(&numbers, calls->items[i]->communicator, calls->items[i]->group_rank);
-        *number = value_min(*number, numbers.count - 1);
+    for (size_t i = calls->count, position = 0; i-- > 0; position++) {
+        const Collective *call = calls->items[i];
+        /* A statically linked NCCL does not tell the rank, so the calls are taken to go round the GPUs. */
+        uint32_t *number = id_map_at(&numbers, call->communicator,
+                                     call->group_rank < 0 ? position % count : (size_t)call->group_rank);
+        kernels[i] = *number = value_min(*number, numbers.count - 1);
     }
-    return numbers;
+    bool one_for_each = numbers.count == count;
+    id_map_free(&numbers);
+    if (one_for_each)
+        return kernels;
+    free(kernels);
+    return NULL;
 }
 
 static void time_calls(const Trace *trace, const GroupedCalls *calls, const GroupKernel kernels[],
                        size_t count)
 {
-    IdMap numbers = count > 1 ? number_ranks(calls) : (IdMap){0};
-    bool one_for_each =
-        numbers.count == count && device_of(trace, &kernels[0]) != device_of(trace, &kernels[1]);
+    bool several_devices = count > 1 && device_of(trace, &kernels[0]) != device_of(trace, &kernels[1]);
+    uint32_t *own = several_devices ? kernels_of_calls(calls, count) : NULL;
     Collective all = {.start_ns = UNKNOWN, .end_ns = UNKNOWN, .device = UNKNOWN};
     for (size_t i = 0; i < count; i++)
         collective_add_kernel(&all, trace, &trace->device.items[kernels[i].kernel]);
     for (size_t i = 0; i < calls->count; i++) {
         Collective *call = calls->items[i];
-        call->shares_kernel = calls->count > (one_for_each ? count : 1);
-        if (one_for_each) {
-            uint32_t number = id_map_get(&numbers, call->communicator, call->group_rank);
-            collective_add_kernel(call, trace, &trace->device.items[kernels[number].kernel]);
+        call->shares_kernel = calls->count > (own ? count : 1);
+        if (own) {
+            collective_add_kernel(call, trace, &trace->device.items[kernels[own[i]].kernel]);
         } else if (call->start_ns == UNKNOWN) {
             call->start_ns = all.start_ns;
             call->end_ns = all.end_ns;
             call->device = all.device;
         }
     }
-    id_map_free(&numbers);
+    free(own);
 }
 
 static int compare_kernels(const void *left, const void *right)
