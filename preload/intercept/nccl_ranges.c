@@ -1,6 +1,7 @@
 #include "intercept/nccl_ranges.h"
 
 #include "intercept/nccl.h"
+#include "internal_nccl_payloads.h"
 
 #include <string.h>
 
@@ -13,20 +14,11 @@ typedef enum {
     FIELD_COUNT
 } Field;
 
-/* The names of the entries in NCCL's payloads. The layouts have changed between releases, but these names
- * have kept their meaning. */
+#define ENTRY(name, field) {name, FIELD_##field},
 static const struct {
     const char *name;
     Field field;
-} entry_names[] = {{"NCCL communicator ID", FIELD_COMMUNICATOR},
-                   {"Message size [bytes]", FIELD_BYTES},
-                   {"Block size [bytes]", FIELD_BYTES},
-                   {"Bytes", FIELD_BYTES},
-                   {"No. of ranks", FIELD_SIZE},
-                   {"No. of devices", FIELD_SIZE},
-                   {"Rank", FIELD_RANK},
-                   {"Root", FIELD_PEER},
-                   {"Peer rank", FIELD_PEER}};
+} entry_names[] = {KSPAN_NCCL_PAYLOAD_ENTRIES(ENTRY)};
 
 /* Maps a schema id to its layout. A layout has one byte per Field: the field's offset in the payload plus 1,
  * or 0 if the schema lacks the field. */
@@ -42,9 +34,9 @@ static Table sizes, ranks;
  * mask of the layout's bytes that describe the call's own communicator. */
 static uint64_t own_fields(const char *entry_name)
 {
-    if (strcmp(entry_name, "Parent NCCL communicator ID") == 0)
+    if (strcmp(entry_name, KSPAN_NCCL_SPLIT_ENTRY) == 0)
         return (uint64_t)UINT8_MAX << 8 * FIELD_COMMUNICATOR;
-    return strcmp(entry_name, "num_exclude") == 0 ? 0 : UINT64_MAX;
+    return strcmp(entry_name, KSPAN_NCCL_SHRINK_ENTRY) == 0 ? 0 : UINT64_MAX;
 }
 
 void nccl_register_schema(uint64_t id, const PayloadSchema *schema)

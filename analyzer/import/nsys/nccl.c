@@ -1,6 +1,7 @@
 #include "import/nsys/nccl.h"
 
 #include "import/json/number.h"
+#include "internal_nccl_payloads.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -16,21 +17,13 @@ typedef enum {
     NCCL_FIELD_COUNT
 } NcclField;
 
-/* The layouts have changed between NCCL's releases, but these names have kept their meaning. */
+#define ENTRY(name, field) {name, NCCL_##field},
 static const struct {
     const char *name;
     NcclField field;
-} ENTRIES[] = {{"NCCL communicator ID", NCCL_COMMUNICATOR},
-               {"Message size [bytes]", NCCL_BYTES},
-               {"Block size [bytes]", NCCL_BYTES},
-               {"Bytes", NCCL_BYTES},
-               {"No. of ranks", NCCL_SIZE},
-               {"No. of devices", NCCL_SIZE},
-               {"Rank", NCCL_RANK},
-               {"Root", NCCL_PEER},
-               {"Peer rank", NCCL_PEER},
-               {"Parent NCCL communicator ID", NCCL_PARENT},
-               {"num_exclude", NCCL_EXCLUDED}};
+} ENTRIES[] = {{KSPAN_NCCL_SPLIT_ENTRY, NCCL_PARENT},
+               {KSPAN_NCCL_SHRINK_ENTRY, NCCL_EXCLUDED},
+               KSPAN_NCCL_PAYLOAD_ENTRIES(ENTRY)};
 
 /* A range has a block of bytes for the payload of its start, and may have another for that of its end. Each
  * block begins with this header. */
