@@ -10,6 +10,7 @@ STRINGS = {
     3: "ncclAllReduce",
     4: "cudaMalloc_v3020",
     5: "TOKEN=hush",
+    6: "ncclDevKernel_AllReduce_Sum_f32_RING_LL",
 }
 
 

@@ -52,7 +52,7 @@ def two_processes(path, pids=(20, 21), **tables):
     return export(
         path,
         RUNTIME=[call(pid, 1010, 1) for pid in pids],
-        KERNEL=[work(pid, 1100, 1200, 1, demangledName=2) for pid in pids],
+        KERNEL=[work(pid, 1100, 1200, 1, demangledName=6) for pid in pids],
         NVTX_PAYLOAD_SCHEMA_ENTRIES=list(schema_entries()),
         **tables,
     )
