@@ -236,6 +236,12 @@ def test_a_file_that_is_cut_in_its_first_plane(write):
     assert f"{path}: byte 300: the file is cut short" in error_of(path)
 
 
+def test_a_folder_does_not_lose_a_cut_rank_in_silence(write, tmp_path):
+    write(xspace.gpu_planes(), "a.xplane.pb")
+    path = write(Writer().space(xspace.gpu_planes())[:300], "b.xplane.pb")
+    assert f"{path}: byte 300: the file is cut short" in error_of(tmp_path)
+
+
 def test_a_damaged_event_is_found_by_its_byte(write):
     data = bytearray(Writer().space([Plane("/host:CPU", {(1, "python"): [Event("mine", 0, 77)]})]))
     offset = data.index(xspace.encode(3, 77_000))

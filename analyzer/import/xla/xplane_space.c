@@ -126,7 +126,8 @@ static void count_problems(Space *space, Trace *trace)
     trace->health[HEALTH_REPAIRED_STRINGS] += file->repaired_strings;
 }
 
-/* A plane's names come after its events, so nothing in a plane that is cut can be used. */
+/* A plane's names come after its events, so nothing in a plane that is cut can be used. That is a failure,
+ * because a folder would skip the rank in silence if it were NOT_A_TRACE. */
 static ImportResult check_result(const Space *space, bool ends_early)
 {
     const XplaneFile *file = &space->file;
@@ -139,7 +140,7 @@ static ImportResult check_result(const Space *space, bool ends_early)
                   wire_length(file->bytes));
     else
         error_set(file->error, "not a trace: it has no plane of a host or a device");
-    return NOT_A_TRACE;
+    return IMPORT_FAILED;
 }
 
 ImportResult xplane_read_space(XplaneFile file, bool was_cut, TraceList *traces)
