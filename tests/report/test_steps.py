@@ -196,3 +196,10 @@ def test_an_operator_without_a_formula_makes_the_total_partial(tmp_path, name, k
     for table in ("modules", "module_calls"):
         assert (row(tables[table])["macs"], row(tables[table])["uncounted_calls"]) == (24, listed)
     assert ("uncounted" in kernspan("report", path, "--view", "modules").stdout.lower()) == listed
+
+
+def test_an_operator_that_calls_its_own_overload_is_listed_once(tmp_path):
+    trace = Timeline()
+    for depth in range(3):
+        trace.operator("aten::sort", depth, 100 - depth, **{"Input Dims": [[8]]})
+    assert row(report(trace.write(tmp_path / "run.json"))["uncounted"])["calls"] == 1

@@ -72,7 +72,9 @@ enum {
     CALLS_UNCOUNTED = 1 << 2,
     CALLS_SPARSE = 1 << 3,
     CALLS_KERNEL = 1 << 4,
-    HAS_OWN_KERNEL = 1 << 5, /* no other operator lies between it and that kernel's launch */
+    HAS_OWN_KERNEL = 1 << 5,         /* no other operator lies between it and that kernel's launch */
+    HAS_UNCOUNTED_OVERLOAD = 1 << 6, /* a child of the same name, as aten::sort has */
+    ONLY_ONE_LEVEL = HAS_OWN_KERNEL | HAS_UNCOUNTED_OVERLOAD
 };
 
 /* Unless it launches a kernel itself, a backward node, such as ViewBackward0, computes only through the
@@ -110,6 +112,8 @@ static bool is_stack_frame(const Model *model, uint32_t event)
  * since that is the name which its users know. */
 static bool only_wraps(const Model *model, uint32_t event, FormulaChoice formula, unsigned below)
 {
+    if (below & HAS_UNCOUNTED_OVERLOAD)
+        return true;
     if (below & HAS_OWN_KERNEL)
         return false;
     if (is_backward_node(model, event))
@@ -175,9 +179,13 @@ static void find_uncounted(Counting *counting, const Model *model, const Formula
         const HostEvent *event = &model->trace->host.items[i];
         uint32_t parent = model->host[i].parent;
         counting->of[i] = reconsider(counting, model, i, formulas[event->name], below[i]);
-        if (parent != NONE)
-            below[parent] |= (below[i] & ~HAS_OWN_KERNEL) |
-                             seen_from_above(counting, i, event->type, formulas[event->name]);
+        if (parent == NONE)
+            continue;
+        below[parent] |=
+            (below[i] & ~ONLY_ONE_LEVEL) | seen_from_above(counting, i, event->type, formulas[event->name]);
+        if (model->trace->host.items[parent].name == event->name &&
+            (counting->of[i] == UNCOUNTED || below[i] & HAS_UNCOUNTED_OVERLOAD))
+            below[parent] |= HAS_UNCOUNTED_OVERLOAD;
     }
     free(below);
 }

@@ -112,6 +112,7 @@ LOOPS = {
 
 
 def run(loop):
+    torch.manual_seed(0)  # The weights decide how often LBFGS calls its closure.
     torch.ones(1).tan()
     loop()
     torch.ones(1).tan().item()
