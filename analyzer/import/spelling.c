@@ -124,3 +124,12 @@ bool spelling_is_pageable(const char *text)
     const char *sides = find_sides(text);
     return strcasestr(text, "Pageable") || (sides && (sides[0] == 'M' || sides[2] == 'M'));
 }
+
+bool spelling_is_api_function(const char *name)
+{
+    size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz");
+    bool has_prefix =
+        (length == strlen("hip") && strncmp(name, "hip", length) == 0) ||
+        ((length == strlen("cu") || length == strlen("cuda")) && strncmp(name, "cuda", length) == 0);
+    return has_prefix && isupper((unsigned char)name[length]);
+}

@@ -20,3 +20,7 @@ Direction spelling_direction(const char *text);
 
 /* Whether the name of a copy says that its host memory is not pinned. */
 bool spelling_is_pageable(const char *text);
+
+/* Whether the name is that of a function of CUDA or HIP. "cuGraphLaunch" is one, and "cutlass::Kernel" is
+ * not. */
+bool spelling_is_api_function(const char *name);

@@ -1,5 +1,6 @@
 /* Some profilers write one run in two formats, side by side, under names that differ only in their suffix. */
 #include "base/hash.h"
+#include "base/text.h"
 #include "import/found_files.h"
 
 /* The first of each pair is skipped if the second is there. */
@@ -75,9 +76,31 @@ static void mark_perfetto_traces(FoundFiles *files)
     id_map_free(&folders);
 }
 
+/* SGLang writes "merged-ID.trace.json.gz" beside the files that it was merged from, which have names such as
+ * "ID-TP-0.trace.json.gz". Only those state their ranks. */
+static void mark_merged_traces(FoundFiles *files)
+{
+    static const char MERGED[] = "merged-";
+    IdMap profiles = {0};
+    ARRAY_FOR_EACH (file, files) {
+        const char *name = basename(file->path), *end = strstr(name, "-TP-");
+        if (end && is_read_with_suffix(file, TWINS[0].lesser))
+            *id_map_at(&profiles, folder_of(file->path), hash_bytes(name, end - name)) = 0;
+    }
+    ARRAY_FOR_EACH (file, files) {
+        const char *name = basename(file->path);
+        if (text_starts_with(name, MERGED) && file_name_ends_with(name, TWINS[0].lesser) &&
+            id_map_get(&profiles, folder_of(file->path), stem_of(name + strlen(MERGED), TWINS[0].lesser)) !=
+                NONE)
+            file->role = FILE_TWIN;
+    }
+    id_map_free(&profiles);
+}
+
 void twins_mark(FoundFiles *files)
 {
     for (size_t i = 0; i < COUNT_OF(TWINS); i++)
         mark_renamed(files, TWINS[i].lesser, mark_pairs(files, TWINS[i].lesser, TWINS[i].better));
     mark_perfetto_traces(files);
+    mark_merged_traces(files);
 }

@@ -1,4 +1,4 @@
-"""Tests that device work is found in Chrome-format files of other producers, and that none passes as host ranges."""
+"""Tests that other producers' device work is found in Chrome-format files, and never passes as ranges."""
 
 import json
 
@@ -204,6 +204,7 @@ def test_lanes_and_labels_that_repeat_the_work_are_left_out(tmp_path):
 
 
 UNREAD = {
+    '"gpu"': [{"ph": phase, "cat": "gpu", "name": "gemm", "id": 1, "pid": 0, "ts": 30} for phase in "be"],
     '"npu_task"': [span(0, 7, "gemm", 30, 90, "npu_task")],
     '"engine"': [span(0, 7, "gemm", 30, 90, "engine", device=0, stream=7)],
     '"tiles"': [process(0, "GPU 0", "process_labels"), span(0, 7, "gemm", 30, 90, "tiles")],
@@ -296,3 +297,25 @@ def test_each_host_in_a_file_of_xla_is_a_rank(tmp_path):
     tables = read(tmp_path, events, "--by", "rank")
     assert times(rows(tables["steps"], step=3), "device_ns", "rank") == {0: 10, 1: 11}
     assert times(rows(tables["operators"], name="dot.1"), "device_ns", "rank") == {0: 10, 1: 11}
+
+
+def test_flows_link_kernels_that_overlap_and_calls_are_told_by_name(tmp_path):
+    """This is the layout of ROCm's rpd. Among its flows are some that are not used."""
+    events = [
+        process(0, "GPU0"),
+        span(50, 50, "solve", 0, 9000),
+        span(50, 50, "hipDeviceSynchronize", 8000, 8100),
+    ]
+    for number in range(50):
+        time = 100 * number
+        for name, launch, start, end in (
+            ("long", time, time + 20, time + 60),
+            ("short", time + 5, time + 30, time + 40),
+        ):
+            events += [span(50, 50, "hipLaunchKernel", launch, launch + 4), span(0, 1, name, start, end)]
+            events += flow("api_op", launch, (50, 50, launch + 2), (0, 1, start), "f")
+            events += flow("ac2g", launch, (50, 50, 8001), (0, 1, start), "f")
+    tables = read(tmp_path, events)
+    assert times(tables["kernels"]) == {"long": 2000, "short": 500}
+    assert times(tables["api"]) == {"hipLaunchKernel": 400, "hipDeviceSynchronize": 100}
+    assert (times(tables["ranges"], "device_ns"), health(tables)) == ({"solve": 2500}, {})

@@ -157,3 +157,13 @@ def test_a_guess_by_time_is_admitted_and_survives_an_export(tmp_path):
     assert "only the times say" in json.dumps(report(guessed)["notes"])
     kernspan("export", guessed, "--to", "chrome", "-o", tmp_path / "export.json")
     assert report(tmp_path / "export.json") == report(guessed)
+
+
+def test_sglangs_merged_file_is_not_added_to_its_parts(tmp_path):
+    parts = [with_pids(rank, 100 + rank, rank) for rank in range(2)]
+    merged = write(tmp_path / "merged-17.5.trace.json", parts[0] + parts[1])
+    alone = report(tmp_path, views="kernels")
+    for rank, events in enumerate(parts):
+        write(tmp_path / f"17.5-TP-{rank}.trace.json", events)
+    assert report(tmp_path, views="kernels") == alone == report(merged, views="kernels")
+    assert row(alone["kernels"], name="gemm")["calls"] == 6

@@ -51,6 +51,8 @@ void builder_free(Builder *builder)
     array_free(&builder->file_streams);
     array_free(&builder->kept_arguments);
     array_free(&builder->flows);
+    array_free(&builder->async_groups);
+    id_map_free(&builder->async_index);
     id_map_free(&builder->tracks);
     id_map_free(&builder->shape_details);
     id_map_free(&builder->places);
@@ -325,6 +327,17 @@ static void add_flow(Builder *builder, const JsonEvent *event)
             identity(builder, event, FIELD_TID), event->values[FIELD_TS], event->values[FIELD_PHASE] == 's'};
 }
 
+static void count_async_event(Builder *builder, const JsonEvent *event)
+{
+    Word category = builder_word(builder, event, FIELD_CATEGORY);
+    AsyncGroup group = {.pid = identity(builder, event, FIELD_PID),
+                        .category = names_intern(&builder->categories, category.text, category.length)};
+    uint32_t index = index_of(&builder->async_index, group.pid, group.category);
+    if (index == builder->async_groups.count)
+        *array_push(&builder->async_groups) = group;
+    builder->async_groups.items[index].count++;
+}
+
 void builder_add_metadata(Builder *builder, const JsonEvent *event)
 {
     if (json_has(event, FIELD_LABEL))
@@ -376,7 +389,7 @@ void builder_add_event(Builder *builder, const JsonEvent *event)
         return;
     }
     if (phase == 'b' || phase == 'S') {
-        builder->has_async_events = true;
+        count_async_event(builder, event);
         return;
     }
     if (phase == 'E') {

@@ -80,6 +80,12 @@ typedef struct {
     bool starts;
 } FlowPoint;
 
+/* The asynchronous events of one category in one process. */
+typedef struct {
+    int64_t pid, count;
+    NameId category; /* in Builder.categories */
+} AsyncGroup;
+
 /* Numbers pids in the order in which they appear. */
 typedef struct {
     IdMap index;
@@ -89,7 +95,7 @@ typedef struct {
 typedef struct {
     Trace *trace;
     Producer producer;
-    bool has_event_list, has_schema_version, has_async_events;
+    bool has_event_list, has_schema_version;
     int64_t seen_events, base_time_ns;
 
     const JsonBatch *batch;
@@ -118,6 +124,8 @@ typedef struct {
     IdMap process_names, thread_names;
     ARRAY(int64_t) kept_arguments;
     ARRAY(FlowPoint) flows;
+    ARRAY(AsyncGroup) async_groups;
+    IdMap async_index;
     bool has_stale_threads; /* Some threads have lost their events, or have become the same thread. */
     bool is_one_process;    /* The pids are only groups of lanes. */
     bool has_too_many_ranks;

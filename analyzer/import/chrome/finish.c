@@ -252,7 +252,7 @@ static void describe_run(const Builder *builder, Trace *trace)
 {
     static const char *const FORMATS[] = {
         [PRODUCER_OTHER] = "chrome", [PRODUCER_PYTORCH] = "pytorch", [PRODUCER_PADDLE] = "paddle"};
-    if (builder->has_async_events)
+    if (builder->async_groups.count > 0)
         trace_add_note(trace, "The file's asynchronous events belong to no thread, and are left out.");
     trace->infer_forward = builder->producer == PRODUCER_PYTORCH;
     trace->run.format = names_add(&trace->names, FORMATS[builder->producer]);

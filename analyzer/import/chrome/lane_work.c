@@ -144,8 +144,8 @@ static void add_work(Converter *converter, size_t index)
     *array_push(&lanes->builder->host_events_before) = index;
 }
 
-/* An event that holds another one on its lane is a label around the work. The known producers write no such
- * labels, and their kernels may overlap. */
+/* An event that holds another one on its lane is a label around the work, unless it has a launch. The known
+ * producers write no such labels, and their kernels may overlap. */
 static void remove_labels(const Lanes *lanes)
 {
     const HostEvent *events = lanes->trace->host.items;
@@ -153,8 +153,9 @@ static void remove_labels(const Lanes *lanes)
     for (size_t i = 0; i + 1 < lanes->trace->host.count; i++) {
         const HostEvent *outer = &events[order[i]], *inner = &events[order[i + 1]];
         const Lane *lane = lanes_lane_of(lanes, outer);
-        if (lane->kind == LANE_WORK && !lane->dialect && inner->thread == outer->thread &&
-            inner->end_ns <= outer->end_ns && inner->start_ns < inner->end_ns)
+        if (lane->kind == LANE_WORK && !lane->dialect && !outer->correlation &&
+            inner->thread == outer->thread && inner->end_ns <= outer->end_ns &&
+            inner->start_ns < inner->end_ns)
             lanes->events[order[i]].leaves = true;
     }
     free(order);

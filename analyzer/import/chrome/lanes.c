@@ -166,6 +166,18 @@ static IdMap ids_without_calls(const Lanes *lanes)
     return ids;
 }
 
+/* TensorFlow 1 has operators with names such as "XlaLaunch". */
+static bool is_call(const Lanes *lanes, const HostEvent *event)
+{
+    const Lane *lane = lanes_lane_of(lanes, event);
+    const char *name = names_text(&lanes->trace->names, event->name);
+    if (lane->kind == LANE_CALLS || lane->dialect)
+        return lane->kind == LANE_CALLS;
+    bool has_own_calls = lanes->builder->calling_process != NONE;
+    return (!has_own_calls && lanes->trace->device.count > 0 && spelling_is_api_function(name)) ||
+           (event->correlation && name_suggests_launch(name));
+}
+
 /* A plain event keeps its id if a device event has the same one. It is a call if its lane or its name says
  * so, and otherwise it stays a range, which then owns the work. */
 static void find_calls(const Lanes *lanes)
@@ -174,14 +186,12 @@ static void find_calls(const Lanes *lanes)
     IdMap ids = ids_without_calls(lanes);
     for (size_t i = 0; i < trace->host.count; i++) {
         HostEvent *event = &trace->host.items[i];
-        const Lane *lane = lanes_lane_of(lanes, event);
         if (lanes->events[i].category == NONE || lanes->events[i].leaves)
             continue;
         if (id_map_get(&ids, event->correlation, 0) == NONE)
             event->correlation = 0;
         const char *name = names_text(&trace->names, event->name);
-        if (lane->kind == LANE_CALLS ||
-            (event->correlation && !lane->dialect && name_suggests_launch(name))) {
+        if (is_call(lanes, event)) {
             event->name = spelling_api_name(&trace->names, name, strlen(name));
             event->type = EVENT_RUNTIME;
         }
@@ -257,10 +267,11 @@ static void convert(Lanes *lanes)
 void lanes_resolve(Builder *builder)
 {
     Trace *trace = builder->trace;
+    unsigned dialects = find_dialects(builder);
+    unread_work_count_async(builder, dialects);
     if (!builder->has_plain_events)
         return;
-    Lanes lanes = {builder, trace, find_dialects(builder),
-                   .lanes = memory_new(trace->threads.count, sizeof(Lane)),
+    Lanes lanes = {builder, trace, dialects, .lanes = memory_new(trace->threads.count, sizeof(Lane)),
                    .hints = memory_new(names_limit(&builder->categories), sizeof(CategoryHint))};
     bool has_device_lane = name_lanes(&lanes), has_device_category = hint_categories(&lanes);
     if (has_device_lane || has_device_category || builder->kept_arguments.count > 0)

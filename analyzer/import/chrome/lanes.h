@@ -68,6 +68,9 @@ void lane_work_convert(Lanes *lanes);
  * leaving. */
 void unread_work_count(Lanes *lanes);
 
+/* The same for asynchronous events, which are never read. */
+void unread_work_count_async(Builder *builder, unsigned dialects);
+
 /* xla_events.c. If XLA wrote the document, the second appends a trace for each of its hosts. */
 bool xla_events_are_found(const Builder *builder);
 void xla_events_convert(Builder *builder, TraceList *traces);

@@ -85,38 +85,42 @@ static int quoted_length(const char *name)
     return (int)length;
 }
 
-static char *place_of(const Builder *builder, const Thread *thread, uint32_t category)
+static char *place_of(const Builder *builder, int64_t pid, const char *thread, NameId category)
 {
-    const char *text = names_text(&builder->categories, category);
+    const char *text = names_text(&builder->categories, category),
+               *process = builder_process_name(builder, pid);
     if (*text)
         return memory_format("of the category \"%.*s\"", quoted_length(text), text);
-    int64_t pid = builder->processes.pids.items[thread->process];
-    const char *process = builder_process_name(builder, pid), *name = builder_thread_name(builder, thread);
-    if (!*process && !*name)
-        return memory_format("on the lane with pid %lld and tid %lld", (long long)pid, (long long)thread->id);
+    if (!*process && !*thread)
+        return memory_format("of the process %lld", (long long)pid);
     return memory_format("on the lane \"%.*s%s%.*s\"", quoted_length(process), process,
-                         *process && *name ? ", " : "", quoted_length(name), name);
+                         *process && *thread ? ", " : "", quoted_length(thread), thread);
 }
 
-static void count_event(Unread *unread, const HostEvent *event, uint32_t category)
+static void add_note(const Builder *builder, int64_t pid, const char *thread, NameId category)
 {
-    Trace *trace = unread->lanes->trace;
-    trace->health[HEALTH_UNREAD_DEVICE_EVENTS]++;
-    unread->time_ns = value_add(unread->time_ns, event->end_ns - event->start_ns);
-    size_t named = unread->places.count;
-    if (named == MOST_PLACES_NAMED)
-        return;
-    id_map_at(&unread->places, category, category == NO_NAME ? event->thread : 0);
-    if (unread->places.count == named)
-        return;
-    char *place = place_of(unread->lanes->builder, &trace->threads.items[event->thread], category);
+    char *place = place_of(builder, pid, thread, category);
     char *note =
         memory_format("The events %s seem to be device work, in a form that kernspan cannot read. They "
                       "are in no table.",
                       place);
-    trace_add_note(trace, note);
+    trace_add_note(builder->trace, note);
     free(note);
     free(place);
+}
+
+static void count_event(Unread *unread, const HostEvent *event, NameId category)
+{
+    const Builder *builder = unread->lanes->builder;
+    const Thread *thread = &builder->trace->threads.items[event->thread];
+    builder->trace->health[HEALTH_UNREAD_DEVICE_EVENTS]++;
+    unread->time_ns = value_add(unread->time_ns, event->end_ns - event->start_ns);
+    size_t named = unread->places.count;
+    if (named < MOST_PLACES_NAMED)
+        id_map_at(&unread->places, category, category == NO_NAME ? event->thread : 0);
+    if (unread->places.count > named)
+        add_note(builder, builder->processes.pids.items[thread->process],
+                 builder_thread_name(builder, thread), category);
 }
 
 static bool spoils_device_times(const Unread *unread)
@@ -141,6 +145,29 @@ void unread_work_count(Lanes *lanes)
             count_event(&unread, event, state->category);
         state->leaves = is_unread || lanes_lane_of(lanes, event)->kind > LANE_CALLS;
     }
-    lanes->builder->lacks_device_times = spoils_device_times(&unread);
+    lanes->builder->lacks_device_times |= spoils_device_times(&unread);
     id_map_free(&unread.places);
+}
+
+static bool is_async_work(const Builder *builder, const AsyncGroup *group, unsigned dialects)
+{
+    CategoryHint hint = category_hint(names_text(&builder->categories, group->category));
+    Lane lane = lane_of_process(builder_process_name(builder, group->pid),
+                                builder_process_label(builder, group->pid), dialects);
+    return hint != CATEGORY_OF_ANNOTATION && !lane.dialect &&
+           (hint == CATEGORY_OF_DEVICE || lane_holds_work(&lane));
+}
+
+/* Their lengths are not known, so they make all device times unknown. */
+void unread_work_count_async(Builder *builder, unsigned dialects)
+{
+    size_t named = 0;
+    ARRAY_FOR_EACH (group, &builder->async_groups) {
+        if (!is_async_work(builder, group, dialects))
+            continue;
+        builder->trace->health[HEALTH_UNREAD_DEVICE_EVENTS] += group->count;
+        builder->lacks_device_times = true;
+        if (named++ < MOST_PLACES_NAMED)
+            add_note(builder, group->pid, "", group->category);
+    }
 }

@@ -17,13 +17,14 @@ FieldForm json_field_form(Field field)
     return FIELDS[field].form;
 }
 
-/* Half of a PyTorch trace is flows that say the same as its correlation ids. Only rocprof's and Ascend's say
- * more. */
+/* Half of a PyTorch trace is flows that say the same as its correlation ids. Only those of rocprof, rpd and
+ * Ascend say more. */
 bool json_event_is_used(const JsonBatch *batch, const JsonEvent *event)
 {
     if (json_event_is_flow(event)) {
         const char *category = names_text(&batch->words, json_word(event, FIELD_CATEGORY));
-        return strcmp(category, "DataFlow") == 0 || strcmp(category, "async_npu") == 0;
+        return strcmp(category, "DataFlow") == 0 || strcmp(category, "api_op") == 0 ||
+               strcmp(category, "async_npu") == 0;
     }
     int64_t phase = json_get(event, FIELD_PHASE, 0);
     return phase == 'X' || phase == 'B' || phase == 'E' || phase == 'i' || phase == 'I' || phase == 'b' ||
