@@ -74,5 +74,15 @@ void costs_free(Costs *costs);
 /* These are the two parts of costs_of(), and what they share. */
 void costs_add_device(Costs *costs, const Graph *graph, const Window *window);
 void costs_add_host(Costs *costs, const Graph *graph, const Window *window);
-WorkKind work_kind_of(const Model *model, uint32_t device_event);
 void place_times_add(PlaceTimes *places, NameId name, NameId source, int64_t time_ns);
+
+/* For a copy, a memset or a kernel that communicates. */
+WorkKind work_kind_of_transfer(const Model *model, uint32_t device_event);
+
+static inline WorkKind work_kind_of(const Model *model, uint32_t device_event)
+{
+    const DeviceEvent *event = &model->trace->device.items[device_event];
+    if (event->type != EVENT_KERNEL || model->device[device_event].communicates)
+        return work_kind_of_transfer(model, device_event);
+    return event->end_ns - event->start_ns < SHORT_KERNEL_NS ? WORK_SHORT_KERNEL : WORK_OTHER;
+}

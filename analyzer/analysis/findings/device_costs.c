@@ -36,7 +36,7 @@ static int64_t collective_bytes(const Model *model, uint32_t device_event)
     }
 }
 
-WorkKind work_kind_of(const Model *model, uint32_t device_event)
+WorkKind work_kind_of_transfer(const Model *model, uint32_t device_event)
 {
     const DeviceEvent *event = &model->trace->device.items[device_event];
     int64_t length_ns = event->end_ns - event->start_ns;
@@ -46,8 +46,6 @@ WorkKind work_kind_of(const Model *model, uint32_t device_event)
                    ? WORK_TINY_COLLECTIVE
                    : WORK_OTHER;
     }
-    if (event->type == EVENT_KERNEL)
-        return length_ns < SHORT_KERNEL_NS ? WORK_SHORT_KERNEL : WORK_OTHER;
     if (event->type != EVENT_MEMCPY || event->bytes == UNKNOWN || event->flags & DEVICE_MIGRATION)
         return WORK_OTHER;
     if (event->bytes <= TINY_COPY_BYTES)
@@ -55,17 +53,16 @@ WorkKind work_kind_of(const Model *model, uint32_t device_event)
     return event->flags & DEVICE_PAGEABLE ? WORK_PAGEABLE_COPY : WORK_OTHER;
 }
 
-static void cover(Cover *cover, const DeviceEvent *event, const Window *window)
+static inline void cover(Cover *cover, const DeviceEvent *event, const Window *window)
 {
     int64_t end_ns = value_min(event->end_ns, window->span.end_ns);
     int64_t added_ns = range_cover(&cover->reach_ns, event->start_ns, end_ns);
     cover->length_ns += range_set_within(&window->time, end_ns - added_ns, end_ns);
 }
 
-static void add_kernel(Costs *costs, DeviceUse *use, const DeviceEvent *event, bool communicates,
-                       bool in_window)
+static void note_overlap(Costs *costs, DeviceUse *use, const DeviceEvent *event, bool communicates,
+                         bool in_window)
 {
-    costs->kernels += in_window;
     if (!communicates) {
         costs->overlapped_collectives += event->start_ns < use->exposed_until_ns;
         use->exposed_until_ns = UNKNOWN;
@@ -92,8 +89,9 @@ void costs_add_device(Costs *costs, const Graph *graph, const Window *window)
         DeviceUse *use = &uses[graph->first_streams[event->stream]];
         bool in_window = window_contains(window, node->step, event->start_ns);
         cover(&use->busy, event, window);
-        if (event->type == EVENT_KERNEL) {
-            add_kernel(costs, use, event, node->communicates, in_window);
+        costs->kernels += in_window && event->type == EVENT_KERNEL;
+        if (event->type == EVENT_KERNEL && model->kernels_communicate) {
+            note_overlap(costs, use, event, node->communicates, in_window);
             cover(&use->kernels, event, window);
             cover(node->communicates ? &use->communication : &use->computation, event, window);
         }

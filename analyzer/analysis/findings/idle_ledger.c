@@ -7,6 +7,7 @@
 
 typedef struct {
     const FindingContext *context;
+    unsigned wanted; /* bit n is set if a finding may ask for Culprit n */
     bool launches_include_host_code;
     /* The selected steps and the window, without the times at which lost work may have been running. */
     RangeSet known_selected, known_window;
@@ -122,7 +123,7 @@ static void book(void *context, const IdlePiece *piece)
         keeper->next_culprit = culprit_of_work(keeper->context->model, piece->next);
     keeper->next = piece->next;
     BlamedIdle idle = claimable(keeper, piece);
-    for (unsigned rest = culprits_of(keeper, piece); rest != 0; rest &= rest - 1) {
+    for (unsigned rest = culprits_of(keeper, piece) & keeper->wanted; rest != 0; rest &= rest - 1) {
         BlamedIdle *sum = &keeper->devices[piece->stream].of[__builtin_ctz(rest)];
         sum->window_ns += idle.window_ns;
         sum->selected_ns += idle.selected_ns;
@@ -155,12 +156,14 @@ IdleLedger idle_ledger_of(const FindingContext *context)
     const Graph *graph = context->graph;
     const Window *window = &context->window;
     size_t stream_count = graph->model->trace->streams.count;
-    Bookkeeper keeper = {.context = context,
-                         .next = NONE,
-                         .launches_include_host_code = launch_overhead(context).includes_host_code,
-                         .known_selected = range_set_difference(&window->selected_time, &graph->unknown),
-                         .known_window = range_set_difference(&window->time, &graph->unknown),
-                         .devices = memory_zeroed(stream_count, sizeof *keeper.devices)};
+    Bookkeeper keeper = {
+        .context = context,
+        .wanted = ~(1U << CULPRIT_NONE | (context->costs.warm_up.count == 0) << CULPRIT_SLOW_CALLS),
+        .next = NONE,
+        .launches_include_host_code = launch_overhead(context).includes_host_code,
+        .known_selected = range_set_difference(&window->selected_time, &graph->unknown),
+        .known_window = range_set_difference(&window->time, &graph->unknown),
+        .devices = memory_zeroed(stream_count, sizeof *keeper.devices)};
     idle_walk(graph, edges_of(graph, window), book, &keeper);
     IdleLedger ledger = largest_of(keeper.devices, context->costs.busy_ns, stream_count);
     array_free(&keeper.known_selected);

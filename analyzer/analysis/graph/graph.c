@@ -106,7 +106,7 @@ static uint32_t enter_stream(const Trace *trace, uint32_t lasts[], uint32_t inde
         return NONE;
     uint32_t previous = lasts[event->stream];
     lasts[event->stream] = index;
-    bool paused = previous != NONE &&
+    bool paused = trace->pauses.count > 0 && previous != NONE &&
                   range_set_within(&trace->pauses, trace->device.items[previous].end_ns, event->start_ns) > 0;
     return paused ? NONE : previous;
 }

@@ -9,8 +9,13 @@ enum {
 HostCursors host_cursors_new(const Graph *graph)
 {
     const Trace *trace = graph->model->trace;
-    HostCursors cursors = {.graph = graph, .last_cursor = NONE};
-    if (trace->threads.count <= FEW_THREADS)
+    HostCursors cursors = {
+        .graph = graph, .events = trace->host.items, .event_count = trace->host.count, .last_cursor = NONE};
+    cursors.one_team = true;
+    for (size_t thread = 0; thread < trace->threads.count; thread++)
+        cursors.one_team &=
+            graph->teams[thread] == graph->main_team || graph->model->threads[thread].events == 0;
+    if (cursors.one_team || trace->threads.count <= FEW_THREADS)
         return cursors;
     cursors.firsts = memory_new(trace->threads.count, sizeof *cursors.firsts);
     memset(cursors.firsts, 0xff, trace->threads.count * sizeof *cursors.firsts);
@@ -41,20 +46,44 @@ static uint32_t skip_to_team(const HostCursors *cursors, uint32_t team, uint32_t
     return event < count ? event : NONE;
 }
 
+static inline uint32_t successor_of(const HostCursors *cursors, uint32_t team, uint32_t event)
+{
+    if (cursors->one_team)
+        return event + 1 < cursors->event_count ? event + 1 : NONE;
+    return cursors->successors ? cursors->successors[event] : skip_to_team(cursors, team, event + 1);
+}
+
+/* This is kept out of line, so that reading the same cursor again saves few registers. */
+__attribute__((noinline)) static void choose_cursor(HostCursors *cursors, uint64_t key, uint32_t team)
+{
+    uint32_t *index = id_map_at(&cursors->index, key, 0);
+    if (*index >= cursors->list.count) {
+        *index = cursors->list.count;
+        *array_push(&cursors->list) =
+            (HostCursor){.next = cursors->firsts ? cursors->firsts[team] : skip_to_team(cursors, team, 0)};
+    }
+    cursors->last_key = key;
+    cursors->last_cursor = *index;
+}
+
 static HostCursor *cursor_of(HostCursors *cursors, uint32_t reader, uint32_t team)
 {
     uint64_t key = (uint64_t)reader << 32 | team;
-    if (cursors->last_cursor == NONE || key != cursors->last_key) {
-        uint32_t *index = id_map_at(&cursors->index, key, 0);
-        if (*index >= cursors->list.count) {
-            *index = cursors->list.count;
-            *array_push(&cursors->list) = (HostCursor){
-                .next = cursors->firsts ? cursors->firsts[team] : skip_to_team(cursors, team, 0)};
-        }
-        cursors->last_key = key;
-        cursors->last_cursor = *index;
-    }
+    if (cursors->last_cursor == NONE || key != cursors->last_key)
+        choose_cursor(cursors, key, team);
     return &cursors->list.items[cursors->last_cursor];
+}
+
+static inline void start_events(HostCursors *cursors, HostCursor *cursor, uint32_t team, int64_t time_ns)
+{
+    const HostEvent *events = cursors->events;
+    uint32_t next = cursor->next;
+    do {
+        if (events[next].end_ns > time_ns)
+            *array_push(&cursor->open) = next;
+        next = successor_of(cursors, team, next);
+    } while (next != NONE && events[next].start_ns <= time_ns);
+    cursor->next = next;
 }
 
 uint32_t host_cursors_read(HostCursors *cursors, uint32_t reader, uint32_t team, int64_t time_ns,
@@ -62,22 +91,16 @@ uint32_t host_cursors_read(HostCursors *cursors, uint32_t reader, uint32_t team,
 {
     if (team == NONE)
         return NONE;
-    const HostEvent *events = cursors->graph->model->trace->host.items;
+    const HostEvent *events = cursors->events;
     HostCursor *cursor = cursor_of(cursors, reader, team);
-    while (cursor->open.count > 0 && events[cursor->open.items[cursor->open.count - 1]].end_ns <= time_ns)
-        cursor->open.count--;
-    uint32_t next = cursor->next;
-    while (next != NONE && events[next].start_ns <= time_ns) {
-        if (events[next].end_ns > time_ns)
-            *array_push(&cursor->open) = next;
-        next = cursors->successors ? cursors->successors[next] : skip_to_team(cursors, team, next + 1);
-    }
-    cursor->next = next;
-    if (next != NONE)
-        *until_ns = value_min(*until_ns, events[next].start_ns);
-    if (cursor->open.count == 0)
-        return NONE;
-    uint32_t innermost = cursor->open.items[cursor->open.count - 1];
-    *until_ns = value_min(*until_ns, events[innermost].end_ns);
+    size_t depth = cursor->open.count;
+    while (depth > 0 && events[cursor->open.items[depth - 1]].end_ns <= time_ns)
+        depth--;
+    cursor->open.count = depth;
+    if (cursor->next != NONE && events[cursor->next].start_ns <= time_ns)
+        start_events(cursors, cursor, team, time_ns);
+    int64_t next_ns = cursor->next == NONE ? *until_ns : value_min(*until_ns, events[cursor->next].start_ns);
+    uint32_t innermost = cursor->open.count == 0 ? NONE : cursor->open.items[cursor->open.count - 1];
+    *until_ns = innermost == NONE ? next_ns : value_min(next_ns, events[innermost].end_ns);
     return innermost;
 }

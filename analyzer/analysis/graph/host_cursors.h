@@ -11,7 +11,10 @@ typedef struct {
 
 typedef struct {
     const Graph *graph;
-    /* With few threads these two are NULL, and a cursor scans past the other teams' events. */
+    const HostEvent *events;
+    size_t event_count;
+    bool one_team; /* all host events belong to the same team */
+    /* With one team or few threads these two are NULL, and a cursor scans past the other teams' events. */
     uint32_t *firsts;     /* each team's first host event */
     uint32_t *successors; /* for each host event, the next one of its team */
     ARRAY(HostCursor) list;

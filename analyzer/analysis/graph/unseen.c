@@ -10,11 +10,13 @@ enum {
 
 UnseenWork unseen_begin(Graph *graph)
 {
+    const Trace *trace = graph->model->trace;
     return (UnseenWork){.graph = graph,
                         .since_ns = UNKNOWN,
                         .launched_ns = UNKNOWN,
                         .resumed_ns = graph->model->start_ns,
-                        .just_resumed = true};
+                        .just_resumed = true,
+                        .is_plain = trace->pauses.count == 0 && trace->health[HEALTH_CLOCK_SKEW_EVENTS] == 0};
 }
 
 /* Whatever was missing has ended by this time. */

@@ -34,6 +34,7 @@ typedef struct {
      * the work from before that time is then done. */
     int64_t resumed_ns;
     bool just_resumed; /* no launched work has started since then, and no wait has ended */
+    bool is_plain;     /* the trace has no pause, and no work starts before its launch */
     size_t next_pause;
     int64_t skew_ns; /* the most by which work has started before its launch */
 } UnseenWork;
@@ -46,6 +47,13 @@ void unseen_note_lost(UnseenWork *work, const HostEvent *launch);
 /* Notes a device event. Nothing in the trace held it back after `free_ns`. An event without a launch shows
  * nothing, since it may have been launched late. */
 void unseen_note_start(UnseenWork *work, uint32_t device_event, int64_t free_ns);
+
+/* Whether unseen_note_start() would learn nothing from this event, as is so for most. */
+static inline bool unseen_ignores(const UnseenWork *work, const DeviceEvent *event, int64_t free_ns)
+{
+    return work->is_plain && !work->just_resumed && work->since_ns == UNKNOWN &&
+           event->start_ns - WAKE_UP_NS <= free_ns;
+}
 
 /* Notes a synchronization. The work that the trace has for it ended at `awaited_ns`. */
 void unseen_note_sync(UnseenWork *work, const HostEvent *call, int64_t awaited_ns);

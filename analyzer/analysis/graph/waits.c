@@ -223,7 +223,9 @@ static void queue_event(Finder *finder, uint32_t index)
 {
     if (finder->device[index].flags & DEVICE_MIGRATION)
         return;
-    unseen_note_start(&finder->unseen, index, find_cause(finder, index));
+    int64_t free_ns = find_cause(finder, index);
+    if (!unseen_ignores(&finder->unseen, &finder->device[index], free_ns))
+        unseen_note_start(&finder->unseen, index, free_ns);
     uint32_t stream = finder->device[index].stream;
     StreamState *state = &finder->streams[stream];
     state->last = index;
