@@ -3,12 +3,15 @@
 import gzip
 import json
 import shutil
+import sqlite3
 from collections import Counter, defaultdict
+from contextlib import closing
 
 import pytest
 from harness import ROOT, SHARED, kernspan, needs_shared, real_traces, report, row
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace, TrackEvent
 from simulated.device import duration_ns, simulate
+from timeline import US, Timeline
 
 CASES = [
     path
@@ -131,3 +134,34 @@ def test_perfetto_has_each_kernels_time_of_a_real_trace(name, tmp_path):
     trace = SHARED / "traces" / name
     expected = Counter({kernel["name"]: kernel["total_ns"] for kernel in report(trace)["kernels"]})
     assert decoded(trace, tmp_path).kernel_times() == +expected
+
+
+def test_a_pause_is_in_every_export(tmp_path):
+    """The second cycle starts 4,900 us after the first one ends."""
+    (tmp_path / "log").mkdir()
+    for cycle in range(2):
+        timeline = Timeline(rank=0)
+        timeline.step(cycle, 5000 * cycle, 5000 * cycle + 100)
+        timeline.kernel("gemm", 5000 * cycle + 10, 5000 * cycle + 20, 5000 * cycle + 50)
+        timeline.write(tmp_path / f"log/worker.{1700 + cycle}.pt.trace.json")
+    assert_reads_back(tmp_path / "log", tmp_path / "all.json")
+    kernspan("export", tmp_path / "all.json", "--to", "perfetto", "-o", tmp_path / "all.pftrace")
+    assert ("pauses", "not recorded", 4900 * US) in Decoded(tmp_path / "all.pftrace").slices
+    kernspan("export", tmp_path / "all.json", "--to", "sqlite", "-o", tmp_path / "all.sqlite")
+    with closing(sqlite3.connect(tmp_path / "all.sqlite")) as database:
+        assert database.execute("SELECT * FROM pauses").fetchall() == [(0, 100 * US, 4900 * US)]
+
+
+@pytest.mark.parametrize(("case", "migrates"), [("crossing-ranges", False), ("managed-memory", True)])
+def test_events_that_do_not_nest_keep_their_lengths(tmp_path, case, migrates):
+    trace = ROOT / f"tests/cases/field/{case}.sqlite"
+    kernspan("export", trace, "--to", "perfetto", "-o", tmp_path / "all.pftrace")
+    kernspan("export", trace, "--to", "sqlite", "-o", tmp_path / "all.sqlite")
+    events = " UNION ALL ".join(
+        f"SELECT type, name, duration_ns FROM {side}_events" for side in ("host", "device")
+    )
+    with closing(sqlite3.connect(tmp_path / "all.sqlite")) as database:
+        assert database.execute("SELECT max(migration) FROM device_events").fetchone() == (migrates,)
+        stored = database.execute(events).fetchall()
+    drawn = [it for it in Decoded(tmp_path / "all.pftrace").slices if it[0] != "steps"]
+    assert sorted(drawn) == sorted(stored)
