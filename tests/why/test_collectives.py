@@ -198,3 +198,19 @@ def test_the_gpus_of_one_process_survive_a_summary(tmp_path):
     assert row(tables["stragglers"], device=2)["caused_wait_ns"] == 3 * 3 * 300 * US
     kernspan("summarize", tmp_path / "0.json", "-o", tmp_path / "summary")
     assert report(tmp_path / "summary", views=",".join(tables)) == tables
+
+
+@pytest.mark.parametrize("has_kernels", [True, False])
+def test_communication_is_not_called_exposed_beside_graphs_whose_kernels_are_missing(tmp_path, has_kernels):
+    trace = Timeline()
+    for step in range(3):
+        at = 10_000 * step
+        trace.step(step, at, at + 9999)
+        trace.kernel(ALL_REDUCE, at + 1, at + 10, at + 2000, stream=20)
+        trace.call("cudaGraphLaunch", at + 5, at + 9)
+        if has_kernels:
+            trace.device("kernel", "gemm", at + 2000, at + 9900)
+        trace.kernel("relu", at + 10, at + 9900, at + 9950)
+        trace.call("cudaDeviceSynchronize", at + 20, at + 9960)
+    kinds = [finding["kind"] for finding in tables_of(tmp_path, trace)["findings"]]
+    assert kinds == ["exposed_communication" if has_kernels else "unseen_work"]

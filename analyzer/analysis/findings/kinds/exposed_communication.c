@@ -19,7 +19,9 @@ static bool test(const FindingContext *context, FindingFacts *facts)
     facts->numbers[COLLECTIVE_NS] = costs->collective_ns;
     facts->numbers[EXPOSED_NS] = costs->exposed_ns;
     facts->type = operation_names[model_name_kind(context->model, costs->collective).operation];
-    return saving_is_significant(context, facts->saving_ns);
+    /* If the trace lacks this much of the GPU's work, that work may well overlap the collectives. */
+    bool lacks_work = value_min(costs->unseen_ns, costs->idle_ns) >= costs->exposed_ns;
+    return !lacks_work && saving_is_significant(context, facts->saving_ns);
 }
 
 static Phrase sentence_overlap(const FindingFacts *facts)
