@@ -14,8 +14,8 @@ def two_processes(path):
         path,
         RUNTIME=[call(21, 110, 1), call(20, 110, 1), call(20, 310, 2), call(20, 400, 3, result=2)],
         KERNEL=[
-            work(pid, 200, end, id, demangledName=2)
-            for pid, end, id in [(21, 270, 1), (20, 230, 1), (20, 209, 9)]
+            work(pid, 200, end, id, demangledName=name)
+            for pid, end, id, name in [(21, 270, 1, 6), (20, 230, 1, 2), (20, 209, 9, 2)]
         ],
         MEMCPY=[work(20, 320, 340, 2, bytes=4096, copyKind=2)],
         NVTX_EVENTS=[
@@ -35,6 +35,7 @@ def test_processes_are_ranks_with_their_own_correlation_ids(tmp_path):
     ]
     assert row(tables["operators"], name="aten::mm")["device_ns"] == 30
     assert row(tables["communication"], rank=1)["device_ns"] == 70
+    assert (row(tables["collectives"])["calls"], row(tables["collectives"])["total_ns"]) == (1, 70)
     assert row(tables["transfers"], direction="d2h")["bytes"] == 4096
     launches = row(tables["api"], name="cudaLaunchKernel")
     assert (launches["calls"], launches["errors"]) == (4, 1)
