@@ -85,16 +85,6 @@ static XlaMeaning host_name(Trace *trace, const char *name)
     return meaning;
 }
 
-/* "cuGraphLaunch" is a function of the driver, and "cutlass::Kernel" is not. */
-static bool is_api_function(const char *name)
-{
-    static const char *const PREFIXES[] = {"cu", "cuda", "hip"};
-    for (size_t i = 0; i < COUNT_OF(PREFIXES); i++)
-        if (text_starts_with(name, PREFIXES[i]) && isupper((unsigned char)name[strlen(PREFIXES[i])]))
-            return true;
-    return false;
-}
-
 /* An event without a name of its own is named after its type. These types are neither kernels nor copies. */
 static bool is_bookkeeping(const char *name)
 {
@@ -120,7 +110,7 @@ static uint8_t work_type(const char *name)
 static XlaMeaning call_name(Trace *trace, const char *name)
 {
     XlaMeaning call = {.type = EVENT_RUNTIME};
-    if (is_api_function(name))
+    if (spelling_is_api_function(name))
         call.name = spelling_api_name(&trace->names, name, strcspn(name, " "));
     else if (is_bookkeeping(name) || work_type(name) != EVENT_KERNEL)
         call.name = names_add(&trace->names, name);
@@ -133,7 +123,7 @@ static XlaMeaning call_name(Trace *trace, const char *name)
 static XlaMeaning device_name(Trace *trace, const char *name)
 {
     XlaMeaning meaning = {.type = work_type(name), .direction = spelling_direction(name)};
-    if (is_bookkeeping(name) || is_api_function(name))
+    if (is_bookkeeping(name) || spelling_is_api_function(name))
         meaning.type = XLA_TYPE_NO_WORK;
     name = *name ? name : UNNAMED;
     meaning.name = spelling_demangled(&trace->names, name, strlen(name));
