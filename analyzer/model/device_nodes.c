@@ -18,28 +18,22 @@ static void mark_capture(Model *model, uint32_t event)
         model->host[event].flags |= NODE_HOLDS_CAPTURE;
 }
 
-/* Whether the nearest range or operator above a launch is a collective that launches kernels with any name.
- */
-static bool is_launched_by_collective(const Model *model, uint32_t event)
+/* Decides for a kernel whose own name does not say that it communicates, from the nearest communication event
+ * above its launch. NCCL's own calls launch nothing else. A framework's range may stay open while the thread
+ * goes on, and may hold the arithmetic that prepares its data. */
+static bool is_part_of_collective(const Model *model, NameId kernel, uint32_t event)
 {
     for (int level = 0; event != NONE && level < MOST_LEVELS_IN_A_COLLECTIVE; level++) {
         const HostEvent *above = &model->trace->host.items[event];
         if (above->type == EVENT_COMMUNICATION)
-            return !model_name_is(model, above->name, NAME_KERNELS_ARE_NAMED);
+            return !model_name_is(model, above->name, NAME_KERNELS_ARE_NAMED) &&
+                   (model_name_is(model, above->name, NAME_OF_NCCL) ||
+                    !model_name_is(model, kernel, NAME_COMPUTES));
         if (model_name_is(model, above->name, NAME_ATEN))
             return false;
         event = model->host[event].parent;
     }
     return false;
-}
-
-/* Decides for a kernel under a communication event whose own name does not say that it communicates. Such a
- * range may stay open while the thread goes on, and may hold the arithmetic that prepares its data. */
-static bool is_part_of_collective(const Model *model, const DeviceEvent *kernel, const DeviceNode *node)
-{
-    return !model_name_is(model, kernel->name, NAME_COMPUTES) &&
-           (is_launched_by_collective(model, node->launch) ||
-            is_launched_by_collective(model, node->capture));
 }
 
 static void complete_chunk(void *context, size_t index)
@@ -68,7 +62,8 @@ static void complete_chunk(void *context, size_t index)
         node->communicates = event->type == EVENT_KERNEL &&
                              (model_name_kind(model, event->name).category == KERNEL_COMMUNICATION ||
                               ((launch->flags | capture->flags) & NODE_IN_COMMUNICATION &&
-                               is_part_of_collective(model, event, node)));
+                               (is_part_of_collective(model, event->name, node->launch) ||
+                                is_part_of_collective(model, event->name, node->capture))));
         chunk.communicates |= node->communicates;
 
         if (node->launch == NONE)

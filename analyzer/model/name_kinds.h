@@ -26,6 +26,7 @@ enum {
         1 << 12, /* PyTorch's range around one collective, which may close long after it */
     NAME_KERNELS_ARE_NAMED = 1 << 13, /* a communication range whose own kernels can all be told by name */
     NAME_COMPUTES = 1 << 14, /* a kernel that is plainly arithmetic; only in a trace that communicates */
+    NAME_OF_NCCL = 1 << 15,  /* a call of NCCL, or PyTorch's range for one */
 };
 
 typedef struct {

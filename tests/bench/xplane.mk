@@ -8,7 +8,7 @@ $(BUILD)/tests/bench/xplane_read: $(call objects_of,tests/bench/xplane_read.c) $
 	$(LINK) $^ $(ANALYZER_LIBS) -o $@
 
 .PHONY: bench-xplane
-bench-xplane: analyzer $(BUILD)/tests/bench/xplane_read
+bench-xplane: analyzer $(BUILD)/tests/bench/xplane_read $(BUILD)/tests/bench/import_simdjson
 	JAX_PLATFORMS=cpu PYTHONPATH=tests $(VENV)/bin/python tests/bench/xplane_speed.py $(BUILD)
 
 bench: bench-xplane

@@ -7,9 +7,11 @@ CPU. The other describes a loop on a GPU, and tests/xspace.py writes it. There a
 - the default report, against the least that gives a table in JAX: parsing, and adding up each name's time.
 
 kernspan's times are those of whole processes. JAX's leave out Python's start and JAX's import. All run in
-rotation, and the median of each is printed.
+rotation, and the median of each is printed. The report of the JSON that JAX writes beside its file is
+compared with simdjson, which only parses it.
 """
 
+import gzip
 import shutil
 import statistics
 import sys
@@ -20,7 +22,7 @@ from pathlib import Path
 
 import jax
 import xspace
-from import_speed import run_once, show
+from import_speed import measure, run_once, show
 
 ROUNDS = 7
 
@@ -44,6 +46,8 @@ def record_on_cpu(path):
             for number in range(5000):
                 with jax.profiler.StepTraceAnnotation("train", step_num=number):
                     layers = jax.block_until_ready(update(layers, inputs))
+        text = gzip.decompress(next(Path(logs).rglob("*.trace.json.gz")).read_bytes())
+        path.with_name("cpu.trace.json").write_bytes(text)
         shutil.move(next(Path(logs).rglob("*.xplane.pb")), path)
 
 
@@ -86,6 +90,16 @@ def compare(build, path):
     print("  report / JAX's parsing".ljust(38) + f"{report / parsing:7.3f}")
 
 
+def compare_json(build, path):
+    print(f"{path.name}: {path.stat().st_size / 1e6:.0f} MB")
+    commands = {
+        "report": [build / "bin/kernspan", "report", path],
+        "simdjson": [build / "tests/bench/import_simdjson", path],
+    }
+    ours, simdjson = measure(commands, rounds=ROUNDS).values()
+    show("time / simdjson's", ours[0] / simdjson[0], 0.5)
+
+
 def main():
     build = Path(sys.argv[1])
     folder = build / "bench/xplane"
@@ -94,6 +108,7 @@ def main():
         if not (folder / name).exists():
             make(folder / name)
         compare(build, folder / name)
+    compare_json(build, folder / "cpu.trace.json")
 
 
 if __name__ == "__main__":

@@ -200,14 +200,14 @@ def test_pairs_are_matched_by_thread_in_the_order_of_time(tmp_path):
         boundary("E", 70, tid=9),
     ]
     events += [
-        boundary("B", 60, "a", tid=2),
-        boundary("B", 70, "b", tid=2),
-        boundary("E", 78, "a", tid=2),
+        boundary("B", 80, "a", tid=2),
+        boundary("B", 81, "b", tid=2),
+        boundary("E", 84, "a", tid=2),
         boundary("E", 90, "b", tid=2),
     ]
     tables = read(tmp_path, json.dumps(events[::-1]))
     lengths = {entry["name"]: entry["cpu_ns"] // US for entry in tables["ranges"]}
-    assert lengths == {"outer": 50, "inner": 10, "other": 7, "open": 30, "a": 18, "b": 20}
+    assert lengths == {"outer": 50, "inner": 10, "other": 7, "open": 30, "a": 4, "b": 9}
     assert health(tables) == {"skipped_events": 1, "unfinished_calls": 1, "misnested_ranges": 1}
 
 

@@ -14,8 +14,8 @@ def two_processes(path):
         path,
         RUNTIME=[call(21, 110, 1), call(20, 110, 1), call(20, 310, 2), call(20, 400, 3, result=2)],
         KERNEL=[
-            work(pid, 200, end, id, demangledName=name)
-            for pid, end, id, name in [(21, 270, 1, 6), (20, 230, 1, 2), (20, 209, 9, 2)]
+            work(pid, 200, end, id, demangledName=2)
+            for pid, end, id in [(21, 270, 1), (20, 230, 1), (20, 209, 9)]
         ],
         MEMCPY=[work(20, 320, 340, 2, bytes=4096, copyKind=2)],
         NVTX_EVENTS=[
