@@ -167,3 +167,33 @@ def test_sglangs_merged_file_is_not_added_to_its_parts(tmp_path):
         write(tmp_path / f"17.5-TP-{rank}.trace.json", events)
     assert report(tmp_path, views="kernels") == alone == report(merged, views="kernels")
     assert row(alone["kernels"], name="gemm")["calls"] == 6
+
+
+def cycle_events(rank, cycle):
+    """A cycle lasts 3 ms and starts every 100 ms. Its span begins well before its first event."""
+    offset = 100_000 * cycle
+    span = {"ph": "X", "cat": "Trace", "name": "PyTorch Profiler (0)", "pid": "Spans", "dur": 3500}
+    events = [span | {"ts": offset + rank}]
+    for event in with_pids(rank, 100 + rank, rank):
+        name, args = event["name"], event["args"]
+        if name.startswith("ProfilerStep#"):
+            name = f"ProfilerStep#{10 * cycle + int(name.split('#')[1])}"
+        if "correlation" in args:
+            args = args | {"correlation": args["correlation"] + 100 * cycle}
+        events.append(event | {"ts": event["ts"] + offset + 400 + 7 * rank, "name": name, "args": args})
+    return events
+
+
+@pytest.mark.parametrize("order", ["one after another", "shuffled"])
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_the_time_between_merged_cycles_is_a_pause(tmp_path, ranks, order):
+    parts = {(rank, cycle): cycle_events(rank, cycle) for rank in range(ranks) for cycle in range(3)}
+    (tmp_path / "log").mkdir()
+    for (rank, cycle), events in parts.items():
+        write(tmp_path / "log" / f"w{rank}.{cycle}.pt.trace.json", events, distributedInfo={"rank": rank})
+    events = ORDERS[order]([event for part in parts.values() for event in part])
+    merged = write(tmp_path / "merged.json", events, baseTimeNanoseconds=10**15)
+    tables = report(merged, views="run,steps,utilization,idle")
+    assert [entry["span_ns"] for entry in tables["run"]] == [3 * 2900 * US] * ranks
+    assert max(entry["wall_ns"] for entry in tables["steps"]) == 1000 * US
+    assert tables == report(tmp_path / "log", views="run,steps,utilization,idle")

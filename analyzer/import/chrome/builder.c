@@ -58,6 +58,7 @@ void builder_free(Builder *builder)
     id_map_free(&builder->places);
     array_free(&builder->boundaries);
     array_free(&builder->waits);
+    array_free(&builder->cycles);
     array_free(&builder->host_events_before);
     array_free(&builder->backward_nodes);
 }
@@ -319,6 +320,12 @@ static void add_wait(Builder *builder, const JsonEvent *event)
     *array_push(&builder->waits) = wait;
 }
 
+static void add_cycle(Builder *builder, Span span)
+{
+    if (span.usable && !span.unfinished)
+        *array_push(&builder->cycles) = (Range){span.start_ns, span.end_ns};
+}
+
 static void add_flow(Builder *builder, const JsonEvent *event)
 {
     if (json_has(event, FIELD_ID) && json_has(event, FIELD_TS))
@@ -411,6 +418,8 @@ void builder_add_event(Builder *builder, const JsonEvent *event)
         index = add_device(builder, event, kind);
     } else if (kind->role == ROLE_WAIT) {
         add_wait(builder, event);
+    } else if (kind->role == ROLE_CYCLE) {
+        add_cycle(builder, span_of(builder, event, kind));
     }
     if (phase == 'B')
         add_boundary(builder, event, index, kind->role == ROLE_DEVICE);

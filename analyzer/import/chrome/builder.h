@@ -23,7 +23,8 @@ typedef enum {
     ROLE_HOST,
     ROLE_DEVICE,
     ROLE_MEMORY,
-    ROLE_WAIT, /* Kineto's "cuda_sync", which says what a call waited for */
+    ROLE_WAIT,  /* Kineto's "cuda_sync", which says what a call waited for */
+    ROLE_CYCLE, /* Kineto's event that spans one profiler cycle */
     ROLE_NONE
 } EventRole;
 
@@ -110,6 +111,7 @@ typedef struct {
     } last_thread, last_device;
     ARRAY(RangeBoundary) boundaries;
     ARRAY(KinetoWait) waits;
+    RangeSet cycles; /* of all processes; in the order of the file until the document ends */
 
     /* Device events do not name their process. Until the document ends, the process of a stream is an index
      * into `device_processes`. Those streams then move to `file_streams`, and the trace gets its real ones.
@@ -240,6 +242,14 @@ void operator_details_add(Builder *builder, const JsonEvent *event, const Chrome
 
 /* metadata.c */
 void metadata_read(Builder *builder, const JsonMember *member, const ImportLimits *limits);
+
+/* pauses.c */
+
+/* Turns ranges that are in any order, and may overlap, into a set. */
+void unite_ranges(RangeSet *ranges);
+
+/* Gives each of the document's traces a pause between each two of its cycles. */
+void pauses_find(RangeSet *cycles, Trace *const traces[], size_t count);
 
 /* finish.c. Does the work that needs all events, and appends a trace for each rank. */
 void builder_finish(Builder *builder, TraceList *traces);

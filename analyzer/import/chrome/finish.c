@@ -128,6 +128,8 @@ static void finish_times(Builder *builder)
         event->time_ns += base_ns;
     ARRAY_FOR_EACH (mark, &trace->framework.marks)
         mark->start_ns += base_ns;
+    ARRAY_FOR_EACH (cycle, &builder->cycles)
+        *cycle = (Range){cycle->start_ns + base_ns, cycle->end_ns + base_ns};
 }
 
 /* Moves the streams as the file has them out of the trace. */
@@ -278,6 +280,7 @@ void builder_finish(Builder *builder, TraceList *traces)
         *array_push(traces) = builder->trace;
         builder->trace = NULL;
     }
+    pauses_find(&builder->cycles, traces->items + first, traces->count - first);
     for (size_t i = first; i < traces->count; i++)
         describe_run(builder, traces->items[i]);
 }

@@ -19,21 +19,12 @@ typedef struct {
     int64_t time_ns;
 } Unread;
 
-static int by_start(const void *left, const void *right)
-{
-    return value_order(&((const Range *)left)->start_ns, &((const Range *)right)->start_ns);
-}
-
 static RangeSet busy_times(const Trace *trace)
 {
-    RangeSet events = {0}, busy = {0};
+    RangeSet busy = {0};
     ARRAY_FOR_EACH (event, &trace->device)
-        *array_push(&events) = (Range){event->start_ns, event->end_ns};
-    if (events.count > 0)
-        qsort(events.items, events.count, sizeof *events.items, by_start);
-    ARRAY_FOR_EACH (event, &events)
-        range_set_add(&busy, event->start_ns, event->end_ns);
-    array_free(&events);
+        *array_push(&busy) = (Range){event->start_ns, event->end_ns};
+    unite_ranges(&busy);
     return busy;
 }
 
