@@ -31,36 +31,60 @@ static bool is_read_with_suffix(const FoundFile *file, const char *suffix)
     return file->role == FILE_READ && file_name_ends_with(file->path, suffix);
 }
 
-/* Returns how many of the better files have no twin. */
-static size_t mark_pairs(FoundFiles *files, const char *lesser, const char *better)
+enum {
+    STEM_ALONE,
+    STEM_PAIRED
+};
+
+static void mark_pairs(FoundFiles *files, const char *lesser, IdMap *stems)
 {
-    IdMap stems = {0};
-    ARRAY_FOR_EACH (file, files)
-        if (is_read_with_suffix(file, better))
-            *id_map_at(&stems, stem_of(file->path, better), 0) = 0;
-    size_t alone = stems.count;
     ARRAY_FOR_EACH (file, files) {
         if (file_name_ends_with(file->path, lesser) &&
-            id_map_get(&stems, stem_of(file->path, lesser), 0) != NONE) {
+            id_map_get(stems, stem_of(file->path, lesser), 0) != NONE) {
             file->role = FILE_TWIN;
-            alone -= alone > 0;
+            *id_map_at(stems, stem_of(file->path, lesser), 0) = STEM_PAIRED;
         }
     }
-    id_map_free(&stems);
-    return alone;
+}
+
+/* Another program's database is no export. */
+static bool is_export_alone(FoundFile *file, const char *better, const IdMap *stems)
+{
+    return is_read_with_suffix(file, better) &&
+           id_map_get(stems, stem_of(file->path, better), 0) == STEM_ALONE && file_holds_trace(file);
 }
 
 /* `nsys export -o` can give an export any name. So each report that Nsight's naming does not pair is taken to
  * be the origin of an export that it does not pair either, for as long as there are such exports. */
-static void mark_renamed(FoundFiles *files, const char *lesser, size_t exports)
+static void mark_renamed(FoundFiles *files, const char *lesser, const char *better, const IdMap *stems)
 {
+    size_t next = 0;
     ARRAY_FOR_EACH (file, files) {
-        if (exports > 0 && file->role == FILE_UNREADABLE && file->preview.importer == &nsys_report_importer &&
-            file_name_ends_with(file->path, lesser)) {
+        if (file->role != FILE_UNREADABLE || file->preview.importer != &nsys_report_importer ||
+            !file_name_ends_with(file->path, lesser))
+            continue;
+        while (next < files->count && !is_export_alone(&files->items[next], better, stems))
+            next++;
+        if (next++ < files->count)
             file->role = FILE_TWIN;
-            exports--;
-        }
     }
+}
+
+static void mark_twins(FoundFiles *files, const char *lesser, const char *better)
+{
+    IdMap stems = {0};
+    ARRAY_FOR_EACH (file, files)
+        if (is_read_with_suffix(file, better))
+            *id_map_at(&stems, stem_of(file->path, better), 0) = STEM_ALONE;
+    mark_pairs(files, lesser, &stems);
+    mark_renamed(files, lesser, better, &stems);
+    id_map_free(&stems);
+}
+
+static bool is_perfetto_trace(const char *path)
+{
+    return file_name_ends_with(path, PERFETTO_TRACE) &&
+           file_name_plain_length(basename(path)) == strlen(PERFETTO_TRACE);
 }
 
 static void mark_perfetto_traces(FoundFiles *files)
@@ -70,8 +94,7 @@ static void mark_perfetto_traces(FoundFiles *files)
         if (is_read_with_suffix(file, TWINS[0].lesser) || is_read_with_suffix(file, TWINS[0].better))
             *id_map_at(&folders, folder_of(file->path), 0) = 0;
     ARRAY_FOR_EACH (file, files)
-        if (file_name_ends_with(file->path, "/" PERFETTO_TRACE) &&
-            id_map_get(&folders, folder_of(file->path), 0) != NONE)
+        if (is_perfetto_trace(file->path) && id_map_get(&folders, folder_of(file->path), 0) != NONE)
             file->role = FILE_TWIN;
     id_map_free(&folders);
 }
@@ -100,7 +123,7 @@ static void mark_merged_traces(FoundFiles *files)
 void twins_mark(FoundFiles *files)
 {
     for (size_t i = 0; i < COUNT_OF(TWINS); i++)
-        mark_renamed(files, TWINS[i].lesser, mark_pairs(files, TWINS[i].lesser, TWINS[i].better));
+        mark_twins(files, TWINS[i].lesser, TWINS[i].better);
     mark_perfetto_traces(files);
     mark_merged_traces(files);
 }

@@ -149,6 +149,8 @@ def test_the_two_forms_of_an_xla_profile_count_once(tmp_path):
         (first / name).write_bytes(gzip.compress((FIELD / "overrun.json").read_bytes()))
     (first / "box.1.memory_profile.json.gz").write_bytes(gzip.compress(b'{"numHosts": 1}'))
     assert report(tmp_path) == tables
+    names = ("box.1.xplane.pb", "box.1.trace.json.gz", "perfetto_trace.json.gz")
+    assert kernspan("report", *names, cwd=first).stdout == kernspan("report", names[0], cwd=first).stdout
 
 
 def test_files_that_differ_only_near_their_end_are_not_copies(tmp_path):
@@ -166,6 +168,16 @@ def test_an_nsight_report_beside_its_export_is_not_lost(tmp_path, export):
     (tmp_path / "a.nsys-rep").write_bytes(b"NVIDIA Tegra Profiler Report")
     assert report(tmp_path) == report(tmp_path / export)
     (tmp_path / "b.nsys-rep").write_bytes(b"NVIDIA Tegra Profiler Report")
+    assert health(report(tmp_path))["unreadable_files"] == 1
+
+
+def test_another_programs_database_is_not_the_export_of_a_lost_report(tmp_path):
+    shutil.copy(FIELD / "managed-memory.sqlite", tmp_path / "rank0.sqlite")
+    for name in ("rank0.nsys-rep", "rank1.nsys-rep"):
+        (tmp_path / name).write_bytes(b"NVIDIA Tegra Profiler Report")
+    database = sqlite3.connect(tmp_path / "study.sqlite")
+    database.execute("CREATE TABLE trials (loss)")
+    database.close()
     assert health(report(tmp_path))["unreadable_files"] == 1
 
 
