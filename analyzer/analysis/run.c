@@ -28,6 +28,7 @@ enum {
     STEP_TIMES,
     FAILED,
     STEPS_INFERRED,
+    FROM_VERSION_1, /* only the migration of such a summary sets it */
 };
 
 static const Column columns[] = {
@@ -54,6 +55,7 @@ static const Column columns[] = {
     [STEP_TIMES] = {"step_times", CELL_SAMPLES, MERGE_SUM, SHOW_NEVER},
     [FAILED] = {"failed", CELL_FLAG, MERGE_MAX, SHOW_NEVER},
     [STEPS_INFERRED] = {"steps_inferred", CELL_FLAG, MERGE_MAX, SHOW_NEVER},
+    [FROM_VERSION_1] = {"from_version_1", CELL_FLAG, MERGE_MAX, SHOW_NEVER},
 };
 
 /* If the trace has no streams, all devices count as used. */

@@ -3,6 +3,7 @@
 #include "compare/budgets.h"
 #include "compare/changes.h"
 #include "compare/criteria.h"
+#include "compare/older_baselines.h"
 #include "compare/refusals.h"
 #include "compare/whole_runs.h"
 #include "table/order.h"
@@ -38,6 +39,11 @@ static void judge_against_baseline(Comparison *comparison, AlignedMetrics *align
 {
     judge_changes(aligned->changes.items, aligned->changes.count, &aligned->options);
     changes_add_judged(comparison, aligned);
+    if (comparison->failures > 0 && baseline_is_older(comparison))
+        comparison_note(
+            comparison,
+            "The baseline is a summary from an older release, which ended the steps and "
+            "phases of some programs at other points. If the program did not change, renew the baseline.");
     if (comparison->gating && !judge_can_test(&aligned->options))
         comparison_note(
             comparison,
@@ -51,8 +57,10 @@ static bool compare_measures(Comparison *comparison, Error *error)
 {
     AlignedMetrics aligned;
     bool ok = metrics_align(&aligned, comparison, error);
-    if (ok)
+    if (ok) {
+        older_baseline_exempt_moved_time(&aligned, comparison);
         criteria_choose(&aligned, comparison->rules);
+    }
     ok = ok && apply_budgets_and_check_rules(comparison, &aligned, error);
     if (ok && comparison->runs[BASELINE].count > 0)
         judge_against_baseline(comparison, &aligned);

@@ -3,6 +3,7 @@
  *   whole_runs.c       decides whether inferred steps are used
  *   refusals.c         checks that the runs are complete, and alike enough to compare
  *   aligned_metrics.c  puts their measures side by side
+ *   older_baselines.c  exempts the time that an older release may have counted in another row
  *   criteria.c         chooses each row's threshold, and whether it may fail
  *   judge.c            gives each row its verdict
  *   changes.c          writes the rows into the table `changes`, and budgets.c adds the budgets */

@@ -13,6 +13,8 @@
     X(LAUNCH, "launch", "the number of launches never fails the gate; the kernels' times can")               \
     X(NO_GROWTH, "no_growth", "memory does not grow")                                                        \
     X(IRREGULAR, "irregular", "it does not happen in every step, and the runs differ in length")             \
+    X(MOVED, "moved",                                                                                        \
+      "the total did not rise, and an older release may have counted this time in another row")              \
     X(IGNORED, "ignored", "ignored by the rules")                                                            \
     X(DETAIL, "detail", NULL)
 

@@ -8,6 +8,7 @@
 #include "analysis/rank_analysis.h"
 #include "analysis/work.h"
 #include "base/parallel.h"
+#include "model/recorded_time.h"
 #include "model/select.h"
 
 #include <math.h>
@@ -149,11 +150,13 @@ static void read_metric(Measuring *measuring, const Metric *metric, const RunTot
 static void read_metrics(Measuring *measuring, int value_column)
 {
     RunTotals totals = run_totals(measuring->tables[VIEW_run]);
+    /* Without steps, each profiler cycle counts as one step. */
+    int64_t steps = totals.steps > 0 ? totals.steps : trace_cycle_count(measuring->model->trace);
     double divisors[METRIC_COUNT];
     for (int id = 0; id < METRIC_COUNT; id++) {
         read_metric(measuring, &all_metrics[id], &totals, value_column);
         bool is_sum = adds_up(&all_metrics[id], measuring->tables[measuring->views[id]]);
-        divisors[id] = is_sum ? (double)value_max(totals.steps, 1) : 1;
+        divisors[id] = is_sum ? (double)steps : 1;
     }
     for (size_t row = 0; row < measuring->measures->row_count; row++) {
         const Metric *metric = measuring->metric_of_row.items[row];

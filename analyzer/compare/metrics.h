@@ -43,6 +43,7 @@ struct Metric {
     bool counts_occurrences; /* it counts how often the row's kernel, call or allocation happens */
     bool is_growth;          /* it fails only where the candidate's value is above 0 */
     const char *budget;      /* its key in the [budgets] of a rules file */
+    bool is_attributed;      /* it is the part of the device's time that the row's host events launched */
     bool needs_kernels;      /* its budget cannot be checked in a run that has no timed kernel */
 
     /* These say how it is shown. */

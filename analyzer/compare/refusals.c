@@ -1,6 +1,7 @@
 #include "compare/refusals.h"
 
 #include "base/text.h"
+#include "compare/older_baselines.h"
 #include "model/attributes.h"
 
 #include <inttypes.h>
@@ -72,7 +73,8 @@ static bool computes(const ComparedRun *run, bool in_ranks_with_steps)
 
 bool run_has_timed_kernels(const ComparedRun *run)
 {
-    return computes(run, run_steps(run) > 0);
+    /* A summary lacks this metric only if it has kernels whose time it miscounted. */
+    return run->lacks_metric[METRIC_communication_computation_ns] || computes(run, run_steps(run) > 0);
 }
 
 /* The run's notes in brackets, or an empty text if it has none. The caller frees the result. */
@@ -222,7 +224,7 @@ static char *property_of(const ComparedRun *run, RefusalReason reason)
 }
 
 /* A summary of the first release has a rank for each profiler cycle that states none. Its figures are those
- * of the worst cycle, per step, so they still compare with a run whose cycles are joined. */
+ * of the worst cycle, so they still compare with a run whose cycles are joined. */
 static bool has_cycles_as_ranks(const ComparedRun *summary, const ComparedRun *joined)
 {
     return joined->joined_cycles > 0 && summary->joined_cycles == UNKNOWN && joined->unranked_traces > 0 &&
@@ -247,8 +249,11 @@ static bool check_pair(Comparison *comparison, const ComparedRun *first, const C
         bool is_excused = reason == REFUSAL_RANKS &&
                           (has_cycles_as_ranks(first, other) || has_cycles_as_ranks(other, first));
         if (!text_equal(in_first, in_other) && !is_excused)
-            ok = refuse(comparison, reason, error, "the runs differ in %s: '%s' in %s, '%s' in %s",
-                        property_names[reason], in_first, first->name, in_other, other->name);
+            ok = refuse(comparison, reason, error, "the runs differ in %s: '%s' in %s, '%s' in %s%s",
+                        property_names[reason], in_first, first->name, in_other, other->name,
+                        baseline_is_older(comparison) ? " (an older release made the baseline and may have "
+                                                        "read its trace in another way, so try renewing it)"
+                                                      : "");
         free(in_first);
         free(in_other);
     }

@@ -1,5 +1,7 @@
 #include "model/recorded_time.h"
 
+#include "base/text.h"
+
 Range trace_host_extent(const Trace *trace)
 {
     Range extent = {TIME_LIMIT_NS, -TIME_LIMIT_NS};
@@ -55,4 +57,10 @@ void trace_merge_pauses(Trace *trace, const Trace *part)
     trace->pauses = range_set_union(&own, &added);
     array_free(&own);
     array_free(&added);
+}
+
+int64_t trace_cycle_count(const Trace *trace)
+{
+    bool is_pytorch = text_equal(names_text(&trace->names, trace->run.format), "pytorch");
+    return 1 + (is_pytorch ? (int64_t)trace->pauses.count : 0);
 }

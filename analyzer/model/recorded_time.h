@@ -16,3 +16,6 @@ static inline Range range_spanning(Range a, Range b)
 
 /* Sets the pauses of `trace` to those of both traces together. Call it before their events are merged. */
 void trace_merge_pauses(Trace *trace, const Trace *part);
+
+/* How many of torch.profiler's cycles the trace joins. It is 1 for any other trace. */
+int64_t trace_cycle_count(const Trace *trace);

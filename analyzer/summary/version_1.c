@@ -4,6 +4,7 @@
 #include "analysis/launch_settings.h"
 #include "base/text.h"
 #include "compare/refusals.h"
+#include "model/collective_names.h"
 #include "model/exit_status.h"
 #include "model/places.h"
 
@@ -76,11 +77,13 @@ SummaryWants version_1_wants(const SummaryWants *wants)
     return more;
 }
 
-static void mark_failed_ranks(Table *run)
+static void mark_ranks(Table *run)
 {
-    for (size_t row = 0; row < run->row_count; row++)
+    for (size_t row = 0; row < run->row_count; row++) {
+        table_row(run, row)[table_column(run, "from_version_1")].integer = true;
         table_row(run, row)[table_column(run, "failed")].integer =
             exit_status_is_failure(exit_status_parse(table_cell(run, row, "status").text));
+    }
 }
 
 static void mark_gpu_places(Table *peaks)
@@ -164,6 +167,45 @@ static void check_union(Summary *summary, const Cell measure[])
         summary->lacks_metric[metric_id(metric)] = true;
 }
 
+static void leave_out_table(Summary *summary, const char *table)
+{
+    for (int id = 0; id < METRIC_COUNT; id++)
+        summary->lacks_metric[id] |= text_equal(all_metrics[id].table, table);
+}
+
+/* Version 1 knew the direction of a copy only from CUDA's own names for it. */
+static void check_direction(Summary *summary, const Cell measure[])
+{
+    if (text_equal(measure[MEASURE_NAME].text, "unknown"))
+        leave_out_table(summary, "transfers");
+}
+
+/* Version 1 took every kernel that was launched under a collective's range for communication. */
+static void check_kernel(Summary *summary, const Cell measure[])
+{
+    const char *name = measure[MEASURE_NAME].text;
+    if (name && measure[OLD_WAITS].integer > 0 && kernel_category_of(name, false) != KERNEL_COMMUNICATION)
+        summary->lacks_metric[METRIC_communication_computation_ns] = true;
+}
+
+static bool has_measures_of(const Table *measures, const char *table)
+{
+    for (size_t row = 0; row < measures->row_count; row++)
+        if (text_equal(table_row(measures, row)[MEASURE_TABLE].text, table))
+            return true;
+    return false;
+}
+
+/* Version 1 took the calls of other vendors' runtimes for ranges. That shows as kernels without any call. */
+static void check_calls(Summary *summary)
+{
+    if (!has_measures_of(summary->measures, "kernels") || has_measures_of(summary->measures, "api"))
+        return;
+    leave_out_table(summary, "api");
+    summary->lacks_metric[METRIC_steps_launches] = summary->lacks_metric[METRIC_steps_synchronizations] =
+        true;
+}
+
 static void migrate_measure(Summary *summary, Cell measure[])
 {
     const char *table = measure[MEASURE_TABLE].text;
@@ -174,6 +216,10 @@ static void migrate_measure(Summary *summary, Cell measure[])
     table_merge_row(summary->measures, measure);
     if (text_equal(table, "communication"))
         check_union(summary, measure);
+    if (text_equal(table, "transfers"))
+        check_direction(summary, measure);
+    if (text_equal(table, "kernels"))
+        check_kernel(summary, measure);
     /* An operator's self_device_ns left out its collectives, so it was what work_device_ns is. */
     if (text_equal(table, "operators") && text_equal(measure[MEASURE_METRIC].text, "self_device_ns")) {
         measure[MEASURE_METRIC].text = all_metrics[METRIC_operators_work_device_ns].column;
@@ -194,6 +240,7 @@ static void migrate_measures(Summary *summary)
         if (launch_settings && measure[OLD_LAUNCH].text)
             parse_launch(launch_settings, measure[MEASURE_NAME].text, measure[OLD_LAUNCH].text);
     }
+    check_calls(summary);
     table_free(old);
 }
 
@@ -210,7 +257,7 @@ void version_1_migrate(Summary *summary, const SummaryWants *wants)
     Table **tables = summary->tables;
     for (size_t i = 0; i < COUNT_OF(released_metrics); i++)
         summary->lacks_metric[released_metrics[i]] = false;
-    mark_failed_ranks(tables[VIEW_run]);
+    mark_ranks(tables[VIEW_run]);
     if (tables[VIEW_memory_peaks])
         mark_gpu_places(tables[VIEW_memory_peaks]);
     if (tables[VIEW_health])
