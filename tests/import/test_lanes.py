@@ -157,6 +157,10 @@ DEVICE_LANES = [
     ("python", "CUDA stream 7", 0),
     ("python", "GPU 1 kernels", 1),
     (None, "Stream #7", 0),
+    ("NVIDIA A100", "Compute", 0),
+    ("Tesla T4 (GPU 2)", "default", 2),
+    ("NeuronCore 0", "TensorEngine", 0),
+    ("app", "Vulkan GPU queue", 0),
 ]
 
 
@@ -181,6 +185,11 @@ def test_a_lane_with_a_device_name_holds_work(tmp_path, process_name, thread_nam
         ("GPU Process", "CrGpuMain", "gpu"),
         ("GPU 0 worker", "main", None),
         ("server", "stream 7", None),
+        ("python", "GPU-0 prefetch", None),
+        ("server", "Device 3 poller", None),
+        ("AMD EPYC 7742", "main", None),
+        ("nvidia-smi 4100", "main", None),
+        ("NVIDIA DALI", "main", None),
         ("COPY", "main", None),
         ("python", "gpu monitor", "kernel_launch"),
     ],

@@ -15,7 +15,9 @@ typedef struct {
 
 static const char DEVICES[] = " accelerator cuda device gpu hip hpu ipu mlu mtia npu rocm tpu xpu ";
 static const char CALLS[] = " api driver runtime ";
-static const char HOSTS[] = " cpu host launcher manager monitor process thread worker ";
+static const char HOSTS[] = " cpu dataloader host launcher loader manager monitor poller prefetch process "
+                            "scheduler smi thread watchdog worker ";
+static const char PRODUCTS[] = " amd gaudi geforce instinct neuroncore nvidia quadro radeon tesla ";
 static const char STREAMS[] = " compute engine kernel kernels queue queues stream streams ";
 static const char COPIES[] =
     " copies copy dma memcpy memcpyd memcpydtod memcpydtoh memcpyh memcpyhtod memset sdma transfers ";
@@ -83,11 +85,28 @@ static const char *after_rank_label(const char *at)
     return at;
 }
 
-/* "GPU", "GPU 0" and "CUDA streams" name a device. "GPU Process" and "GPU 0 worker" do not. */
+/* A product's name has a number, as "NVIDIA A100" does. AMD makes processors too. */
+static bool names_product(const char *at)
+{
+    return word_is_in(at, PRODUCTS) && strpbrk(at, "0123456789") && !has_any(at, " epyc grace ryzen ");
+}
+
+static bool names_device_queue(const char *at)
+{
+    for (; at[1]; at = after_word(at))
+        if (word_is_in(at, DEVICES) && word_is_in(after_word(at), " queue stream "))
+            return true;
+    return false;
+}
+
+/* "GPU", "GPU 0", "CUDA streams" and "Vulkan GPU queue" name a device. "GPU Process" and "GPU 0 worker" do
+ * not. */
 static bool names_device(const char *at)
 {
-    if (!word_is_in(at, DEVICES) || has_any(at, HOSTS) || has_any(at, CALLS))
+    if (has_any(at, HOSTS) || has_any(at, CALLS))
         return false;
+    if (!word_is_in(at, DEVICES))
+        return names_product(at) || names_device_queue(at);
     at = after_word(at);
     return !at[1] || number_at(at) != UNKNOWN || word_is_in(at, STREAMS) || word_is_in(at, COPIES) ||
            word_is_in(at, DEVICES) || word_is_in(at, " activity hardware hw timeline ");
