@@ -366,3 +366,16 @@ def test_events_need_not_be_numbered_from_1(tmp_path):
 )
 def test_a_foreign_database_is_refused(tmp_path, statements, words):
     assert words in refusal(change(tmp_path / "1_results.db", *statements))
+
+
+def test_pauses_before_the_first_event_and_after_the_last_are_in_no_figure(write, tmp_path):
+    process = Process()
+    for start, end in ((0, 500_000), (600_000, 900_000)):
+        process.call("roctxProfilerPause", start, start + 10)
+        process.call("roctxProfilerResume", end - 10, end)
+    process.kernel(process.call("hipLaunchKernel", 500_100, 500_200), 500_300, 501_300)
+    path = write(process)
+    assert row(report(path)["run"])["span_ns"] == 1200
+    kernspan("export", path, "--to", "sqlite", "-o", tmp_path / "export.sqlite")
+    with closing(sqlite3.connect(tmp_path / "export.sqlite")) as database:
+        assert database.execute("SELECT * FROM pauses").fetchall() == []

@@ -49,6 +49,16 @@ static void shorten_by_device_work(RangeSet *gaps, const Trace *trace)
     }
 }
 
+void windows_add_pauses(Trace *trace, RangeSet *gaps)
+{
+    shorten_by_device_work(gaps, trace);
+    Range extent = trace_whole_extent(trace);
+    ARRAY_FOR_EACH (gap, gaps)
+        if (extent.start_ns < gap->start_ns && gap->end_ns < extent.end_ns)
+            range_set_add(&trace->pauses, gap->start_ns, gap->end_ns);
+    array_free(gaps);
+}
+
 void windows_set_pauses(Trace *trace, const RangeSet *recorded)
 {
     if (recorded->count < 2)
@@ -56,12 +66,7 @@ void windows_set_pauses(Trace *trace, const RangeSet *recorded)
     RangeSet gaps = {0};
     for (size_t i = 1; i < recorded->count; i++)
         range_set_add(&gaps, recorded->items[i - 1].end_ns, recorded->items[i].start_ns);
-    shorten_by_device_work(&gaps, trace);
-    Range extent = trace_whole_extent(trace);
-    ARRAY_FOR_EACH (gap, &gaps)
-        if (extent.start_ns < gap->start_ns && gap->end_ns < extent.end_ns)
-            range_set_add(&trace->pauses, gap->start_ns, gap->end_ns);
-    array_free(&gaps);
+    windows_add_pauses(trace, &gaps);
     if (trace->pauses.count)
         trace_add_note(trace, "The trace has several windows. The time between them is left out.");
 }

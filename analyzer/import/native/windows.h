@@ -14,5 +14,8 @@ typedef ARRAY(WindowChange) WindowChanges;
  * The changes are sorted in place. */
 void windows_add(RangeSet *recorded, WindowChanges *changes, Range life);
 
+/* Makes a pause of each gap that lies between the trace's events, and frees the gaps. */
+void windows_add_pauses(Trace *trace, RangeSet *gaps);
+
 /* Sets the trace's pauses to the gaps in `recorded`. */
 void windows_set_pauses(Trace *trace, const RangeSet *recorded);

@@ -1,5 +1,7 @@
 #include "import/rocm/links.h"
 
+#include "import/native/windows.h"
+
 #include <stdlib.h>
 
 static int compare_calls(const void *left, const void *right)
@@ -24,17 +26,16 @@ static void keep_launching_calls(RocmProcess *process)
     id_map_free(&used);
 }
 
-/* Returns the index of the first item that is not before `wanted`. */
-static size_t lower_bound(const void *wanted, const void *items, size_t count, size_t size,
-                          int (*compare)(const void *, const void *))
+/* Returns the index of the first call that is not before `wanted`. */
+static size_t first_call_from(const RocmProcess *process, RocmHsaCall wanted)
 {
     size_t low = 0;
-    while (low < count) {
-        size_t middle = low + (count - low) / 2;
-        if (compare((const char *)items + middle * size, wanted) < 0)
+    for (size_t high = process->hsa_calls.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (compare_calls(&process->hsa_calls.items[middle], &wanted) < 0)
             low = middle + 1;
         else
-            count = middle;
+            high = middle;
     }
     return low;
 }
@@ -43,9 +44,9 @@ static size_t lower_bound(const void *wanted, const void *items, size_t count, s
  */
 static void claim_calls(const RocmProcess *process, const HostEvent *event, IdMap *launches)
 {
-    const RocmHsaCall *calls = process->hsa_calls.items, first = {event->start_ns, event->thread, 0};
+    const RocmHsaCall *calls = process->hsa_calls.items;
     size_t count = process->hsa_calls.count;
-    for (size_t i = lower_bound(&first, calls, count, sizeof first, compare_calls);
+    for (size_t i = first_call_from(process, (RocmHsaCall){event->start_ns, event->thread, 0});
          i < count && calls[i].thread == event->thread && calls[i].start_ns < event->end_ns; i++) {
         uint32_t *launch = id_map_at(launches, calls[i].correlation, 0);
         if (*launch != NONE)
@@ -76,11 +77,6 @@ static int compare_switches(const void *left, const void *right)
     return a->time_ns != b->time_ns ? value_order(&a->time_ns, &b->time_ns) : a->pauses - b->pauses;
 }
 
-static int compare_ends(const void *left, const void *right)
-{
-    return value_order(&((const Range *)left)->end_ns, &((const Range *)right)->end_ns);
-}
-
 static RangeSet paused_intervals(RocmSwitches *switches)
 {
     qsort(switches->items, switches->count, sizeof(RocmSwitch), compare_switches);
@@ -99,13 +95,5 @@ void rocm_add_pauses(Trace *trace, RocmSwitches *switches)
     if (switches->count == 0)
         return;
     RangeSet pauses = paused_intervals(switches);
-    ARRAY_FOR_EACH (event, &trace->device) {
-        Range started = {.end_ns = event->start_ns};
-        size_t next = lower_bound(&started, pauses.items, pauses.count, sizeof started, compare_ends);
-        if (next < pauses.count)
-            pauses.items[next].start_ns = value_max(pauses.items[next].start_ns, event->end_ns);
-    }
-    ARRAY_FOR_EACH (pause, &pauses)
-        range_set_add(&trace->pauses, pause->start_ns, pause->end_ns);
-    array_free(&pauses);
+    windows_add_pauses(trace, &pauses);
 }
