@@ -69,6 +69,8 @@ static uint64_t label_of(const FoundFile *file)
 
 typedef struct {
     uint32_t file;
+    bool has_label;
+    uint32_t kin;     /* how many other files have its name, except for numbers */
     uint64_t content; /* a hash, or 0 if the file cannot be read */
 } Suspect;
 
@@ -108,12 +110,19 @@ static Suspects find_suspects(FoundFiles *files)
 {
     Suspects suspects = {.files = files};
     IdMap others = {0}; /* for each head, how many files have it besides the first */
-    ARRAY_FOR_EACH (file, files)
-        if (may_have_copy(file))
-            ++*count_of_head(&others, file);
+    IdMap kin = {0};    /* the same for each pattern of names */
+    ARRAY_FOR_EACH (file, files) {
+        if (!may_have_copy(file))
+            continue;
+        ++*count_of_head(&others, file);
+        ++*id_map_at(&kin, file->name.pattern, 0);
+    }
     ARRAY_FOR_EACH (file, files)
         if (may_have_copy(file) && *count_of_head(&others, file) > 0 && file_holds_trace(file))
-            *array_push(&suspects.list) = (Suspect){.file = file - files->items};
+            *array_push(&suspects.list) = (Suspect){.file = file - files->items,
+                                                    .has_label = label_of(file) != 0,
+                                                    .kin = id_map_get(&kin, file->name.pattern, 0)};
+    id_map_free(&kin);
     id_map_free(&others);
     return suspects;
 }
@@ -130,16 +139,28 @@ static void keep_first_or_mark(FoundFiles *files, const Suspect *suspect, IdMap 
     *id_map_at(firsts, suspect->content, scope_of(file)) = suspect->file;
 }
 
+/* The files with labels go first, so that a file without one can be a copy of any of them. Names also show
+ * which files are cycles, so beside "epoch_0.json", the copy is "best.json" and not "epoch_1.json". */
+static int originals_first(const void *left, const void *right)
+{
+    const Suspect *a = left, *b = right;
+    if (a->has_label != b->has_label)
+        return a->has_label ? -1 : 1;
+    if (a->kin != b->kin)
+        return a->kin > b->kin ? -1 : 1;
+    return (a->file > b->file) - (a->file < b->file);
+}
+
 static void mark_equal(FoundFiles *files)
 {
     Suspects suspects = find_suspects(files);
     parallel_for(suspects.list.count, hash_content, &suspects);
     IdMap firsts = {0};
-    /* The files with labels go first, so that a file without one can be a copy of any of them. */
-    for (int labelled = 1; labelled >= 0; labelled--)
-        ARRAY_FOR_EACH (suspect, &suspects.list)
-            if (suspect->content && (label_of(&files->items[suspect->file]) != 0) == labelled)
-                keep_first_or_mark(files, suspect, &firsts);
+    if (suspects.list.count > 1)
+        qsort(suspects.list.items, suspects.list.count, sizeof(Suspect), originals_first);
+    ARRAY_FOR_EACH (suspect, &suspects.list)
+        if (suspect->content)
+            keep_first_or_mark(files, suspect, &firsts);
     id_map_free(&firsts);
     array_free(&suspects.list);
 }

@@ -51,18 +51,18 @@ static uint64_t hash_on(uint64_t hash, const char *begin, const char *end)
     return XXH3_64bits_withSeed(begin, end - begin, hash);
 }
 
-/* Whether the word before a number makes it the number of a worker or a run, as in "rank3" or "node_12". */
+/* Whether the word before a number makes it the number of a worker or a run, as in "rank3" or "node_12".
+ * "ep" is not such a word, because it is also short for "epoch". */
 static bool is_label(const char *path, const char *number)
 {
-    static const char *const WORDS[] = {"rank",   "worker", "node", "host",    "machine", "gpu",
-                                        "device", "pid",    "proc", "process", "run",     "trial",
-                                        "stage",  "tp",     "dp",   "pp",      "ep"};
+    static const char *const WORDS[] = {"rank", "worker",  "node", "host",  "machine", "gpu", "device", "pid",
+                                        "proc", "process", "run",  "trial", "stage",   "tp",  "dp",     "pp"};
     const char *end = number > path && strchr("_-=", number[-1]) ? number - 1 : number, *word = end;
     while (word > path && kspan_is_letter(word[-1]))
         word--;
     for (size_t i = 0; i < COUNT_OF(WORDS); i++) {
         size_t length = strlen(WORDS[i]), room = end - word;
-        /* "localrank" is a label, but "step" is not one for ending in "ep". */
+        /* "localrank" is a label, but "ddp" is not one for ending in "dp". */
         if ((room == length || (room > length && length > 3)) &&
             strncasecmp(end - length, WORDS[i], length) == 0)
             return true;

@@ -4,6 +4,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -93,6 +94,21 @@ static bool is_redirected_output(const struct stat *status)
            output.st_ino == status->st_ino;
 }
 
+/* Whether it links to a file that the same folder lists, as "latest.json" may to "epoch_9.json". Names show
+ * which files are cycles or ranks, so such a file is taken under its own name. */
+static bool is_link_to_sibling(const char *path, const struct stat *status)
+{
+    char target[PATH_MAX] = "";
+    if (readlink(path, target, sizeof target - 1) < 0)
+        return false;
+    const char *name = basename(target);
+    char *sibling = memory_format("%.*s%s", (int)(basename(path) - path), path, name);
+    struct stat own;
+    bool is_same = lstat(sibling, &own) == 0 && own.st_dev == status->st_dev && own.st_ino == status->st_ino;
+    free(sibling);
+    return is_same && *name != '.' && file_name_is_like_trace(name);
+}
+
 static void add_entry(Search *search, const char *path, PathList *folders)
 {
     struct stat status;
@@ -100,7 +116,8 @@ static void add_entry(Search *search, const char *path, PathList *folders)
         add_unreachable(search, path);
     else if (S_ISDIR(status.st_mode) && is_first_visit(search, &status))
         *array_push(folders) = memory_format("%s", path);
-    else if (S_ISREG(status.st_mode) && is_first_visit(search, &status) && !is_redirected_output(&status))
+    else if (S_ISREG(status.st_mode) && !is_link_to_sibling(path, &status) &&
+             is_first_visit(search, &status) && !is_redirected_output(&status))
         add_file(search, path, &status);
 }
 

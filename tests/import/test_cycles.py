@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import os
+import shutil
 import subprocess
 import sys
 
@@ -62,6 +64,7 @@ JOINED = {
     "a folder for each cycle": ("iteration_4/rank0.json", {}, "iteration_8/rank0.json", {"steps": (6, 7)}),
     "a rank that was restarted": ("a.json", {"rank": 3}, "b.json", {"rank": 3, "pid": 7, "steps": (6, 7)}),
     "a profiler for each epoch": ("epoch_0.json", {"counter": 1}, "epoch_1.json", {"counter": 513}),
+    "epochs by a short name": ("t_ep0.json", {"counter": 1}, "t_ep1.json", {"counter": 513}),
     "no steps": ("prefill.json", {"counter": 1, **NO_STEPS}, "decode.json", {"counter": 513, **NO_STEPS}),
 }
 APART = {
@@ -210,3 +213,11 @@ def test_the_cycles_of_the_real_profiler(tmp_path):
         assert sum(each["calls"] for each in rows(tables["operators"], name="aten::linear")) == (
             len(steps) or 3
         )
+
+
+@pytest.mark.parametrize("duplicate", [shutil.copy, os.symlink])
+def test_a_second_name_for_a_cycle_does_not_take_it_from_its_rank(tmp_path, duplicate):
+    for number in range(3):
+        cycle(tmp_path / f"epoch_{number}.json", 50000 * number, counter=1 + 512 * number)
+    duplicate(tmp_path / "epoch_1.json", tmp_path / "best.json")
+    assert row(report(tmp_path)["run"])["steps"] == 6
