@@ -328,3 +328,13 @@ def test_flows_link_kernels_that_overlap_and_calls_are_told_by_name(tmp_path):
     assert times(tables["kernels"]) == {"long": 2000, "short": 500}
     assert times(tables["api"]) == {"hipLaunchKernel": 400, "hipDeviceSynchronize": 100}
     assert (times(tables["ranges"], "device_ns"), health(tables)) == ({"solve": 2500}, {})
+
+
+@pytest.mark.parametrize(("delay", "is_noted"), [(5, False), (200, True)])
+def test_xla_steps_that_only_queue_work_for_the_cpu_get_a_note(tmp_path, delay, is_noted):
+    events = [process(701, "/host:CPU")]
+    for number in range(2):
+        start = 100 * number
+        events.append(span(701, 1, "train", start, start + 90, step_num=str(number)))
+        events.append(span(701, 2, "dot.1", start + delay, start + delay + 80, hlo_op="dot.1"))
+    assert ("block_until_ready" in notes(read(tmp_path, events))) == is_noted

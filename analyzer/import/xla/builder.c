@@ -243,11 +243,33 @@ void xla_add_event(XlaBuilder *builder, XlaLine *line, const XlaEvent *event)
         builder->unread_events++;
 }
 
+/* On the CPU, nothing links an operator to the call that queued it, so a step cannot be given its work. */
+static void note_work_after_steps(Trace *trace)
+{
+    int64_t steps_end_ns = UNKNOWN, during_ns = 0, after_ns = 0;
+    ARRAY_FOR_EACH (event, &trace->host)
+        if (event->type == EVENT_STEP)
+            steps_end_ns = value_max(steps_end_ns, event->end_ns);
+    if (steps_end_ns == UNKNOWN)
+        return;
+    ARRAY_FOR_EACH (event, &trace->host) {
+        int64_t *sum_ns = event->start_ns < steps_end_ns ? &during_ns : &after_ns;
+        if (event->type == EVENT_OPERATOR)
+            *sum_ns = value_add(*sum_ns, event->end_ns - event->start_ns);
+    }
+    if (after_ns > during_ns)
+        trace_add_note(trace,
+                       "Most of the operators' time lies after the last step, so the steps may only queue "
+                       "the work. To time it, call jax.block_until_ready() inside each step.");
+}
+
 void xla_builder_finish(XlaBuilder *builder)
 {
     Trace *trace = builder->trace;
     if (trace->device.count > 0)
         xla_add_waits(trace);
+    else
+        note_work_after_steps(trace);
     xla_add_operators(builder);
     trace->health[HEALTH_UNREAD_DEVICE_EVENTS] += builder->unread_events;
     if (builder->unread_events > 0)
