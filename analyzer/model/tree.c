@@ -168,11 +168,24 @@ static void cut_previous_step(Builder *builder, const HostEvent *next)
             cut(builder, open, next->start_ns);
 }
 
+/* An event that overruns its step does not hold the next step, however short that is. */
+static void close_previous_step(Builder *builder, const HostEvent *next)
+{
+    uint32_t *top = &builder->tops[next->thread];
+    if (*top == NONE || !(builder->nodes[*top].flags & NODE_IN_STEP_RANGE))
+        return;
+    uint32_t range = builder->model->steps.items[builder->nodes[*top].step].host_event;
+    while (*top != NONE && *top >= range && starts_after(next, &builder->events[range]))
+        *top = close_event(builder, *top);
+}
+
 static uint32_t find_parent(Builder *builder, uint32_t index)
 {
     const HostEvent *event = &builder->events[index];
-    if (event->type == EVENT_STEP)
+    if (event->type == EVENT_STEP) {
         cut_previous_step(builder, event);
+        close_previous_step(builder, event);
+    }
     uint32_t open = builder->tops[event->thread];
     while (open != NONE && starts_after(event, &builder->events[open]))
         open = close_event(builder, open);

@@ -137,3 +137,13 @@ def test_a_comparison_measures_crossing_ranges_as_a_report_does(tmp_path):
     path = crossing("a", "b").write(tmp_path / "trace.json")
     changes = json.loads(kernspan("diff", path, path, "--format", "json").stdout)["tables"]["changes"]
     assert column(rows(changes, table="ranges", metric="work_device_ns"), "baseline") == {"a": 30, "b": 60}
+
+
+def test_an_operator_that_overruns_its_step_does_not_swallow_the_next_step(tmp_path):
+    trace = Timeline()
+    for number, (start, end) in enumerate([(0, 3000), (3000, 3200), (3200, 3400)]):
+        trace.step(number, start, end)
+        trace.kernel("gemm", start + 20, start + 30, start + 130)
+    trace.operator("aten::mm", 10, 3300)
+    steps = report(trace.write(tmp_path / "trace.json"))["steps"]
+    assert [(each["step"], each["kernels"]) for each in steps] == [(0, 1), (1, 1), (2, 1)]
