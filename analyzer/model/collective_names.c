@@ -66,11 +66,18 @@ static const char *after_unnamed_namespace(const char *at)
     return NULL;
 }
 
+/* Without its separator, small_reduce would spell an all-reduce. So that word is left out. */
+static const char *after_small(const char *at)
+{
+    bool is_small = (*at == 's' || *at == 'S') && text_starts_with(at + 1, "mall");
+    return is_small ? at + strlen("small") : at;
+}
+
 static FunctionName function_of(const char *name)
 {
     FunctionName function;
     size_t length = 0;
-    while (name && *name && length < LONGEST_FUNCTION) {
+    while (name && *(name = after_small(name)) && length < LONGEST_FUNCTION) {
         if (isalnum((unsigned char)*name))
             function.text[length++] = tolower((unsigned char)*name);
         name = *name == '(' || *name == '<' ? after_unnamed_namespace(name) : name + 1;

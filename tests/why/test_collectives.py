@@ -28,6 +28,8 @@ COMPUTING = [
     "triton_poi_fused_add_all_reduce_3",
     "void at::native::reduce_kernel<512, 1>(ReduceOp)",
     "void at::native::_scatter_gather_elementwise_kernel<128, 8>(int)",
+    "void small_reduce_kernel<64>(float*)",
+    "void ops::SmallGatherKernel<float>(float*)",
     "void block_all_reduce_sum_f32_kernel<256>(float*)",
     "void softmax<BlockAllReduce<float> >(float*)",
     "void flash::flash_fwd_splitkv_combine_kernel<4>(Params)",
