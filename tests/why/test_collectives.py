@@ -216,3 +216,41 @@ def test_communication_is_not_called_exposed_beside_graphs_whose_kernels_are_mis
         trace.call("cudaDeviceSynchronize", at + 20, at + 9960)
     kinds = [finding["kind"] for finding in tables_of(tmp_path, trace)["findings"]]
     assert kinds == ["exposed_communication" if has_kernels else "unseen_work"]
+
+
+def overlapping_job(speeds, loading=0):
+    """Each step has two kernels of 4 ms, and an all-reduce runs beside the second.
+    Rank 1 first loads data."""
+    traces = [Timeline(rank) for rank in range(len(speeds))]
+    begins = [10 + loading * (trace.rank == 1) for trace in traces]
+    halves = [begin + 4000 * speed for begin, speed in zip(begins, speeds, strict=True)]
+    met, length = max(halves) + 2000, max(halves) + 4000 * max(speeds) + 20
+    for trace, begin, half in zip(traces, begins, halves, strict=True):
+        for step in range(5):
+            at = step * length
+            trace.step(step, at, at + length - 1)
+            trace.range("enumerate(DataLoader)#next", at + 1, at + begin - 8)
+            trace.kernel("gemm", at + begin - 7, at + begin, at + half)
+            trace.kernel(
+                ALL_REDUCE,
+                at + begin - 5,
+                at + half,
+                at + met,
+                stream=20,
+                **all_reduce_facts(size=len(speeds)),
+            )
+            trace.kernel("gemm", at + begin - 3, at + half, at + 2 * half - begin)
+            trace.call("cudaDeviceSynchronize", at + begin, at + max(met, 2 * half - begin) + 2)
+    return traces
+
+
+def test_transfer_that_is_exposed_only_by_waiting_is_no_finding_and_equal_kernels_are_no_cause(tmp_path):
+    tables = tables_of(tmp_path, *overlapping_job([1, 1, 1], loading=5000))
+    assert rows(tables["findings"], kind="exposed_communication") == []
+    assert "gemm" not in row(tables["findings"], kind="straggler", rank=1)["evidence"]
+    assert row(tables["stragglers"], rank=1)["doing"] == "data loading"
+
+
+def test_the_slowest_of_ranks_that_all_differ_is_named(tmp_path):
+    findings = tables_of(tmp_path, *overlapping_job([1, 1.2, 3]))["findings"]
+    assert row(findings, kind="straggler")["rank"] == 2

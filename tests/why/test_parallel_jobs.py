@@ -112,3 +112,12 @@ def test_summaries_and_exports_give_the_same_tables(tmp_path):
     assert report(tmp_path / "summary", views=VIEWS) == tables
     assert report(tmp_path / "export.json", views=VIEWS) == tables
     assert report(*sorted(run.iterdir(), reverse=True), views=VIEWS) == tables
+
+
+@pytest.mark.parametrize(
+    ("replicas", "steps", "marked"), [(2, 3, True), (2, 6, True), (4, 4, True), (4, 6, False)]
+)
+def test_ranks_whose_work_varies_by_chance_are_rarely_blamed(tmp_path, replicas, steps, marked):
+    jobs = [ParallelJob(replicas, 1, 1, seed, 1, steps, noise=0.5, marked=marked) for seed in range(20)]
+    blamed = [stragglers(report(job.write(tmp_path / str(job.seed)), views="findings")) for job in jobs]
+    assert sum(map(bool, blamed)) <= 1

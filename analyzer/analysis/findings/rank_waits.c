@@ -39,12 +39,10 @@ Phrase sentence_rank_wait(const FindingCandidate *candidate, const Matching *mat
     if (finding_definitions[candidate->kind]->rank_wait != RANK_WAIT_SUBTRACTED)
         return (Phrase){0};
     const Member *member = member_of(candidate, matching);
-    if (!member)
-        return matching->members.count == 1 && matching_job_size(matching) > 1
+    if (!member || waiting_ns(member) <= member->exposed_ns / LEAST_SAVING_DIVISOR)
+        return matching->members.count > 0 && matching_job_size(matching) > (int64_t)matching->ranks.count
                    ? phrase(" Some of it may be waiting for other ranks; pass their traces too to find out.")
                    : (Phrase){0};
-    if (waiting_ns(member) <= member->exposed_ns / LEAST_SAVING_DIVISOR)
-        return (Phrase){0};
     FindingFacts all_steps = {.steps = candidate->steps};
     return phrase(" The saving counts only the %s in which data moves; the rest %s waiting for other ranks.",
                   phrase_time_per_step(&all_steps, candidate->saving_ns).text,

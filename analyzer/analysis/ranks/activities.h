@@ -1,6 +1,6 @@
-/* The internal view `activities` has the longest parts of each rank's critical path, except for communication
- * and waiting. Comparing them shows what a late rank does while the others wait. Summaries store this table.
- */
+/* The internal view `activities` has each rank's longest kernels, and the longest other parts of its critical
+ * path, except for communication and waiting. Comparing them shows what a late rank does while the others
+ * wait. Summaries store this table. */
 #pragma once
 
 #include "analysis/graph/path_breakdown.h"

@@ -1,22 +1,13 @@
-/* Finds the members that the others keep waiting for.
+/* Decides which members' leads (see leads.h) are a pattern, and so how late each member is.
  *
- * Being last at a collective does not show who is at fault. If rank 1 is slow, rank 0 waits for it in their
- * tensor group, and then both are late for their data-parallel groups. But ranks that keep in step all take
- * the same time, so the slow one is the one that waits least. Suppose that four ranks spend these
- * milliseconds in collectives while they compute nothing:
+ * The first step is left out, because ranks start at different times. A member's best and worst steps are cut
+ * down to the next ones, so that one stall does not count. What remains must be more than chance gives. For
+ * example, leads of 9, 10 and 11 ms have the mean 10 and the standard error 0.6, and are a pattern. Leads of
+ * 1, 4 and 25 ms have the same mean, but the standard error 7.5, and are not.
  *
- *                  rank 0   rank 1   rank 2   rank 3     median
- *     step 1           40       41       40        1         40
- *     step 2            4        1        4        4          4
- *     step 3            4        1        4        4          4
- *
- * A member's lead in a step is the median minus its own time. The first step is left out, because ranks start
- * at different times, as rank 3 did. Rank 1 leads by 3 in the others, so it is 3 ms late in each step.
- *
- * Only a pattern counts. A member's best and worst steps are cut down to the next ones, it may not trail much
- * in the other steps, and it must stand out from the spread of its role. Its lateness is no more than matched
- * calls show, since a part of its extra time may fall into a pipeline's bubble. */
-#include "analysis/ranks/matching.h"
+ * A member's lateness is no more than matched calls show, since a part of its extra time may fall into a
+ * pipeline's bubble. */
+#include "analysis/ranks/leads.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -24,227 +15,143 @@
 enum {
     LEAD_TO_TRAIL_RATIO = 3,
     LEAD_TO_SPREAD_RATIO = 5, /* For normal noise, that is 3.4 standard deviations. */
+    LEAST_STEPS_TO_TRIM = 5,  /* With fewer, cutting the extremes would hide most of the noise. */
+    LEAST_MEMBERS_FOR_SPREAD = 4,
     MOST_UNMATCHED_DIVISOR = 10
 };
 
-/* One member's collectives in one step. A trace without steps is one step. */
+/* About this share of the roles with no straggler get one by chance. */
+#define FALSE_ALARMS 0.02
+
+/* How the leads vary from step to step: the sum of their squared deviations, and its degrees of freedom. */
 typedef struct {
-    uint32_t role, round;
-    int64_t step;
-    uint32_t member;
-    int64_t exposed_ns;
-    int64_t late_ns; /* how long after the first member it reached its matched collectives, in total */
-    int64_t lead_ns;
-} MemberStep;
+    double squares, freedom;
+} Noise;
 
-typedef ARRAY(MemberStep) MemberSteps;
-
-/* A trace with at most one step has no first step to leave out. Instead, it leaves out the first collective
- * of each communicator if the rank that was last there had begun late. Without steps that cannot be seen, so
- * those collectives are always left out, and so is the one with the longest wait. */
 typedef struct {
-    const JobCollective **firsts; /* for each group */
-    const JobCollective *longest;
-} StartUp;
+    double mean_ns, count;
+    Noise noise;
+} LeadSample;
 
-static int64_t longest_wait_ns(const Matching *matching, const JobCollective *collective)
+typedef struct {
+    double lead_ns, late_ns; /* in a step */
+    LeadSample later, all;   /* without and with the first step */
+    bool trails;             /* It is often behind the others, so they take turns. */
+} MemberLead;
+
+typedef struct {
+    Noise later, all;       /* of all its members together */
+    ARRAY(double) sizes_ns; /* of its members' leads */
+} RoleLeads;
+
+/* `steps` are sorted by their leads. Gives the highest lead the value of the next, and the lowest too if
+ * there are more than two. */
+static double trimmed_lead_ns(const MemberStep steps[], size_t count, size_t i)
 {
-    int64_t longest_ns = 0;
-    FOR_EACH_PARTICIPANT (each, matching, collective)
-        longest_ns = value_max(longest_ns, each->wait_ns);
-    return longest_ns;
+    return steps[value_min(value_max(i, count > 2), count - 1 - (count > 1))].lead_ns;
 }
 
-static StartUp find_start_up(const Matching *matching)
+static LeadSample sample_of(const MemberStep steps[], size_t count, bool trims)
 {
-    StartUp start_up = {.firsts = memory_zeroed(matching->group_count, sizeof(JobCollective *))};
-    ARRAY_FOR_EACH (collective, &matching->collectives) {
-        const JobCollective **first = &start_up.firsts[collective->group];
-        if (collective->matched && matching_in_window(matching, collective) &&
-            (!*first || collective->position < (*first)->position))
-            *first = collective;
-    }
-    ARRAY_FOR_EACH (collective, &matching->collectives)
-        if (collective->step == UNKNOWN && collective != start_up.firsts[collective->group] &&
-            (!start_up.longest || collective->wait_ns > start_up.longest->wait_ns))
-            start_up.longest = collective;
-    return start_up;
-}
-
-/* Whether the ranks' first steps begin at least half as far apart as the ranks reach this collective. */
-static bool began_apart(const Matching *matching, const JobCollective *collective)
-{
-    int64_t first_ns = INT64_MAX, last_ns = UNKNOWN;
-    FOR_EACH_PARTICIPANT (each, matching, collective) {
-        const RankTimes *rank = matching_rank_of(matching, each);
-        if (rank->start_ns == UNKNOWN || rank->clock_offset_ns == UNKNOWN)
-            return false;
-        first_ns = value_min(first_ns, rank->start_ns - rank->clock_offset_ns);
-        last_ns = value_max(last_ns, rank->start_ns - rank->clock_offset_ns);
-    }
-    return last_ns / 2 - first_ns / 2 > longest_wait_ns(matching, collective) / 4;
-}
-
-static bool is_start_up(const Matching *matching, const StartUp *start_up, const JobCollective *collective)
-{
-    int64_t steps = matching_rank_of(matching, &matching->participants[collective->first])->steps;
-    bool is_first = collective == start_up->firsts[collective->group];
-    return steps <= 0 ? is_first || collective == start_up->longest
-                      : steps == 1 && is_first && began_apart(matching, collective);
-}
-
-static void add_collective(const Matching *matching, const JobCollective *collective, MemberSteps *steps,
-                           IdMap *index)
-{
-    int64_t longest_ns = longest_wait_ns(matching, collective);
-    FOR_EACH_PARTICIPANT (each, matching, collective) {
-        uint32_t *known =
-            id_map_at(index, (uint64_t)each->member << 32 | collective->round, collective->step);
-        if (*known >= steps->count) {
-            *known = steps->count;
-            *array_push(steps) = (MemberStep){.role = matching->members.items[each->member].role,
-                                              .round = collective->round,
-                                              .step = collective->step,
-                                              .member = each->member};
-        }
-        MemberStep *step = &steps->items[*known];
-        step->exposed_ns = value_add(step->exposed_ns, each->exposed_ns);
-        step->late_ns = value_add(step->late_ns, longest_ns - each->wait_ns);
-    }
-}
-
-static MemberSteps list_member_steps(const Matching *matching)
-{
-    StartUp start_up = find_start_up(matching);
-    MemberSteps steps = {0};
-    IdMap index = {0};
-    ARRAY_FOR_EACH (collective, &matching->collectives)
-        if (matching_in_window(matching, collective) && !is_start_up(matching, &start_up, collective))
-            add_collective(matching, collective, &steps, &index);
-    id_map_free(&index);
-    free((void *)start_up.firsts);
-    return steps;
-}
-
-static int order_of_steps(const MemberStep *a, const MemberStep *b)
-{
-    if (a->role != b->role)
-        return a->role < b->role ? -1 : 1;
-    return a->round != b->round ? (a->round > b->round) - (a->round < b->round)
-                                : value_order(&a->step, &b->step);
-}
-
-static int compare_by_step(const void *left, const void *right)
-{
-    const MemberStep *a = left, *b = right;
-    int order = order_of_steps(a, b);
-    return order != 0 ? order : value_order(&a->exposed_ns, &b->exposed_ns);
-}
-
-static int compare_by_member(const void *left, const void *right)
-{
-    const MemberStep *a = left, *b = right;
-    return a->member != b->member ? (a->member > b->member) - (a->member < b->member)
-                                  : value_order(&a->lead_ns, &b->lead_ns);
-}
-
-/* `step` has one step of the members of one role, sorted by time. Of two members, each is compared with the
- * other. */
-static void measure_leads(MemberStep step[], size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        step[i].lead_ns = step[count == 2 ? 1 - i : count / 2].exposed_ns - step[i].exposed_ns;
-}
-
-/* Whether this is the first step in which one of these members takes part. `seen` is updated. */
-static bool is_first_for_any(const MemberStep step[], size_t count, bool seen[])
-{
-    bool is_first = false;
+    LeadSample sample = {0};
     for (size_t i = 0; i < count; i++) {
-        is_first |= !seen[step[i].member];
-        seen[step[i].member] = true;
+        double lead_ns = trims ? trimmed_lead_ns(steps, count, i) : steps[i].lead_ns;
+        double deviation_ns = lead_ns - sample.mean_ns;
+        sample.mean_ns += deviation_ns / ++sample.count;
+        sample.noise = (Noise){sample.noise.squares + deviation_ns * (lead_ns - sample.mean_ns), i};
     }
-    return is_first;
+    /* As in Yuen's test, the two values that were cut do not count as observations. */
+    sample.count -= 2 * trims;
+    sample.noise.freedom -= 2 * trims;
+    return sample;
 }
 
-/* Keeps only the steps that are judged, and gives them their leads. */
-static void compare_steps(const Matching *matching, MemberSteps *steps)
+/* `steps` are those of one member, and the first `later` of them are not first steps. */
+static MemberLead lead_of(const MemberStep steps[], size_t later, size_t count)
 {
-    qsort(steps->items, steps->count, sizeof *steps->items, compare_by_step);
-    bool *seen = memory_zeroed(matching->members.count, sizeof *seen);
-    size_t kept = 0;
-    for (size_t first = 0, end = 0; first < steps->count; first = end) {
-        MemberStep *step = steps->items + first;
-        while (end < steps->count && order_of_steps(step, &steps->items[end]) == 0)
-            end++;
-        bool has_later_steps = matching->ranks.items[matching->members.items[step->member].rank].steps > 1;
-        if ((is_first_for_any(step, end - first, seen) && has_later_steps) || end - first < 2)
-            continue;
-        measure_leads(step, end - first);
-        memmove(steps->items + kept, step, (end - first) * sizeof *step);
-        kept += end - first;
+    MemberLead lead = {.later = sample_of(steps, later, later >= LEAST_STEPS_TO_TRIM),
+                       .all = sample_of(steps, count, false)};
+    size_t judged = later > 0 ? later : 1;
+    double ahead_ns = 0, behind_ns = 0;
+    for (size_t i = 0; i < judged; i++) {
+        double lead_ns = trimmed_lead_ns(steps, judged, i);
+        ahead_ns += fmax(lead_ns, 0);
+        behind_ns += fmax(-lead_ns, 0);
+        lead.late_ns += (double)steps[i].late_ns / judged;
     }
-    steps->count = kept;
-    free(seen);
+    lead.lead_ns = (ahead_ns - behind_ns) / judged;
+    /* One later step may be a stall, unless the first step shows the same. */
+    if (later == 1 && count > 1)
+        lead.lead_ns = fmin(lead.lead_ns, steps[1].lead_ns);
+    lead.trails = ahead_ns < LEAD_TO_TRAIL_RATIO * behind_ns;
+    return lead;
 }
 
-typedef struct {
-    double lead_ns, late_ns; /* means over the member's steps */
-    bool is_judged, is_steady;
-} Lead;
-
-/* `steps` are those of one member, sorted by their leads. */
-static Lead mean_lead(const MemberStep steps[], size_t count)
+static void add_noise(Noise *total, Noise noise)
 {
-    double ahead_ns = 0, behind_ns = 0, late_ns = 0;
-    size_t lowest = count > 2, highest = count - 1 - (count > 1);
-    for (size_t i = 0; i < count; i++) {
-        double lead_ns = steps[value_min(value_max(i, lowest), highest)].lead_ns;
-        *(lead_ns > 0 ? &ahead_ns : &behind_ns) += fabs(lead_ns);
-        late_ns += steps[i].late_ns;
-    }
-    return (Lead){(ahead_ns - behind_ns) / count, late_ns / count, true,
-                  ahead_ns >= LEAD_TO_TRAIL_RATIO * behind_ns};
+    *total = (Noise){total->squares + noise.squares, total->freedom + noise.freedom};
 }
 
-static Lead *find_leads(const Matching *matching)
+static void summarize(const Leads *measured, MemberLead leads[], RoleLeads roles[])
 {
-    Lead *leads = memory_zeroed(matching->members.count, sizeof *leads);
-    MemberSteps steps = list_member_steps(matching);
-    if (steps.count == 0)
-        return leads;
-    compare_steps(matching, &steps);
-    qsort(steps.items, steps.count, sizeof *steps.items, compare_by_member);
-    for (size_t first = 0, end = 0; first < steps.count; first = end) {
-        while (end < steps.count && steps.items[end].member == steps.items[first].member)
-            end++;
-        leads[steps.items[first].member] = mean_lead(steps.items + first, end - first);
+    const MemberStep *steps = measured->steps.items;
+    for (size_t first = 0, end = 0; first < measured->steps.count; first = end) {
+        size_t later = 0;
+        for (; end < measured->steps.count && steps[end].member == steps[first].member; end++)
+            later += !steps[end].is_first;
+        MemberLead *lead = &leads[steps[first].member];
+        RoleLeads *role = &roles[steps[first].role];
+        *lead = lead_of(steps + first, later, end - first);
+        add_noise(&role->later, lead->later.noise);
+        add_noise(&role->all, lead->all.noise);
+        *array_push(&role->sizes_ns) = fabs(lead->lead_ns);
     }
-    array_free(&steps);
-    return leads;
 }
 
-/* For each role, the size of a lead that half of its members do not exceed. It is 0 for a role of two, whose
- * leads mirror each other. The caller frees the result. */
-static int64_t *find_spreads(const Matching *matching, const Lead leads[])
+/* A t-test. The chance that t with f degrees of freedom is this far from 0 is below (1 + t * t / f) ^ (-f /
+ * 2). */
+static bool is_beyond_chance(const LeadSample *sample, Noise noise, size_t members)
 {
-    size_t count = matching->members.count;
-    typedef ARRAY(int64_t) Sizes;
-    Sizes *sizes = memory_zeroed(count, sizeof *sizes);
-    for (size_t i = 0; i < count; i++)
-        if (leads[i].is_judged)
-            *array_push(&sizes[matching->members.items[i].role]) =
-                fmin(fabs(leads[i].lead_ns), USABLE_TIME_NS);
-    int64_t *spreads_ns = memory_zeroed(count, sizeof *spreads_ns);
-    for (size_t role = 0; role < count; role++) {
-        if (sizes[role].count > 2) {
-            qsort(sizes[role].items, sizes[role].count, sizeof(int64_t), value_order);
-            spreads_ns[role] = sizes[role].items[(sizes[role].count - 1) / 2];
-        }
-        array_free(&sizes[role]);
-    }
-    free(sizes);
-    return spreads_ns;
+    if (noise.freedom < 1 || sample->count < 2)
+        return false;
+    /* The leads of two members mirror each other, so they are one test. */
+    double chance = FALSE_ALARMS / (members > 2 ? members : 1);
+    return sample->mean_ns * sample->mean_ns * sample->count >
+           noise.squares * (pow(chance, -2 / noise.freedom) - 1);
+}
+
+static Noise noise_of_others(Noise role, Noise own)
+{
+    return (Noise){fmax(role.squares - own.squares, 0), role.freedom - own.freedom};
+}
+
+/* Whether half of the role's leads are far smaller. Two members have no such spread. */
+static bool stands_out(double lead_ns, const RoleLeads *role)
+{
+    size_t smaller = 0;
+    for (size_t i = 0; i < role->sizes_ns.count; i++)
+        smaller += LEAD_TO_SPREAD_RATIO * role->sizes_ns.items[i] < lead_ns;
+    return role->sizes_ns.count <= 2 || 2 * smaller >= role->sizes_ns.count;
+}
+
+/* The other members show the noise best, because a member that stalls every few steps varies for that reason.
+ * But a slice is a part of the run and not a step, so a stall that recurs is in all slices. */
+static bool is_pattern(const MemberLead *lead, const RoleLeads *role, bool has_steps)
+{
+    size_t members = role->sizes_ns.count;
+    bool by_others = has_steps && members > 2;
+    if (lead->trails || lead->lead_ns <= 0 || (!has_steps && lead->later.count == 0))
+        return false;
+    if (is_beyond_chance(&lead->later,
+                         by_others ? noise_of_others(role->later, lead->later.noise) : lead->later.noise,
+                         members) ||
+        is_beyond_chance(&lead->all,
+                         by_others ? noise_of_others(role->all, lead->all.noise) : lead->all.noise, members))
+        return true;
+    /* One step shows no noise, so the differences between the members stand for it. */
+    bool has_one_step =
+        lead->later.count == 0 || (lead->later.count == 1 && members >= LEAST_MEMBERS_FOR_SPREAD);
+    return has_steps && has_one_step && stands_out(lead->lead_ns, role);
 }
 
 /* The first stage of a pipeline never waits for an input, and a stage that has finished need not wait at all.
@@ -260,16 +167,24 @@ static int64_t stage_lateness_ns(const Matching *matching, const Member *stage, 
 
 void matching_find_lateness(Matching *matching)
 {
-    Lead *leads = find_leads(matching);
-    int64_t *spreads_ns = find_spreads(matching, leads);
-    for (size_t i = 0; i < matching->members.count; i++) {
+    size_t count = matching->members.count;
+    Leads measured = leads_measure(matching);
+    MemberLead *leads = memory_zeroed(count, sizeof *leads);
+    RoleLeads *roles = memory_zeroed(count, sizeof *roles);
+    summarize(&measured, leads, roles);
+    for (size_t i = 0; i < count; i++) {
         Member *member = &matching->members.items[i];
-        if (!leads[i].is_steady ||
-            leads[i].lead_ns <= LEAD_TO_SPREAD_RATIO * (double)spreads_ns[member->role])
+        bool has_steps = matching->ranks.items[member->rank].steps > 0;
+        if (!is_pattern(&leads[i], &roles[member->role], has_steps))
             continue;
-        int64_t lead_ns = llround(fmin(fmin(leads[i].lead_ns, leads[i].late_ns), USABLE_TIME_NS));
-        member->lateness_ns = member->is_stage ? stage_lateness_ns(matching, member, lead_ns) : lead_ns;
+        double lead_ns = fmin(leads[i].lead_ns, leads[i].late_ns) * (has_steps ? 1 : measured.slices);
+        int64_t lateness_ns = llround(fmin(lead_ns, USABLE_TIME_NS));
+        member->lateness_ns =
+            member->is_stage ? stage_lateness_ns(matching, member, lateness_ns) : lateness_ns;
     }
-    free(spreads_ns);
+    for (size_t i = 0; i < count; i++)
+        array_free(&roles[i].sizes_ns);
+    array_free(&measured.steps);
+    free(roles);
     free(leads);
 }

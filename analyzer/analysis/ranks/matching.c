@@ -96,10 +96,10 @@ Matching *matching_build(const MergedTables *merged)
         return matching;
     matching_align_clocks(matching);
     matching_split_times(matching);
-    matching_measure_exposure(matching);
     if (merged_rows(merged, VIEW_rank_phases) > 0)
         matching_read_phases(matching, merged->of[VIEW_rank_phases]);
     matching_find_roles(matching);
+    matching_measure_exposure(matching);
     matching_find_lateness(matching);
     if (matching->ranks.count > 1 && merged_rows(merged, VIEW_activities) > 0)
         matching_compare_activities(matching, merged->of[VIEW_activities]);

@@ -18,7 +18,7 @@
  * 3. doubts.c sets aside the groups that may not be one collective.
  * 4. clock_offsets.c compares the ends, and finds that the clock of rank 1 is 5,000 ahead.
  * 5. wait_and_transfer.c finds that rank 1 arrived last, so that rank 0 waited for 30 and transferred for 10.
- * 6. roles.c finds the ranks that have the same work to do, and lateness.c compares each with the others.
+ * 6. roles.c finds the ranks that have the same work to do, and leads.c and lateness.c compare them.
  * 7. excess_activities.c finds what each rank spends more time on than the others.
  *
  * The only input is the merged tables, so summaries give the same result as traces. The order of their rows
@@ -40,6 +40,10 @@ static inline bool time_is_usable(int64_t time_ns)
 {
     return time_ns > -USABLE_TIME_NS && time_ns < USABLE_TIME_NS;
 }
+
+enum {
+    LEAST_CAUSE_DIVISOR = 5 /* a phase or an activity is named only if it explains a fifth of the lateness */
+};
 
 /* The event that a rank was in when its trace ended, or else the last one that it began. */
 typedef struct {
@@ -87,7 +91,7 @@ typedef struct {
      */
     int64_t exposed_ns;
     int64_t exposed_transfer_ns; /* the most of that which can be transfer, and so is not waiting */
-    int64_t unmatched_ns;        /* the part in collectives that are not matched */
+    int64_t unmatched_ns;        /* the part in collectives that are not matched, or not on all members */
 
     PhaseTimes phases;
 
@@ -180,6 +184,13 @@ static inline bool matching_in_window(const Matching *matching, const JobCollect
          each < (matching)->participants + (collective)->first + (collective)->count; each++)
 // NOLINTEND(bugprone-macro-parentheses)
 
+/* Whether the rank's excess activity explains a fifth of the member's lateness. */
+static inline bool matching_activity_explains(const RankTimes *rank, const Member *member)
+{
+    return rank->excess_ns > 0 &&
+           rank->excess_ns / value_max(rank->steps, 1) >= member->lateness_ns / LEAST_CAUSE_DIVISOR;
+}
+
 /* Words that follow "because", such as "the traces do not name their peers". */
 const char *match_doubt_words(MatchDoubt doubt);
 
@@ -192,9 +203,9 @@ void matching_group_arrivals(Matching *matching, const Table *arrivals);
 void matching_find_doubts(Matching *matching);
 void matching_align_clocks(Matching *matching);
 void matching_split_times(Matching *matching);
-void matching_measure_exposure(Matching *matching);
 void matching_read_phases(Matching *matching, const Table *phases);
 void matching_find_roles(Matching *matching);
+void matching_measure_exposure(Matching *matching);
 void matching_find_lateness(Matching *matching);
 void matching_compare_activities(Matching *matching, const Table *activities);
 

@@ -48,7 +48,7 @@ static void conclude(Table *table, MergedTables *merged)
         row[DELAY].integer = member->delay_ns;
         row[LATENESS].integer = rank->steps > 0 ? member->lateness_ns : UNKNOWN;
         row[CLOCK_OFFSET].integer = rank->clock_offset_ns;
-        if (member->late_calls > 0 && rank->excess_ns > 0)
+        if (member->late_calls > 0 && matching_activity_explains(rank, member))
             row[DOING].text = table_text(table, rank_activity_words(rank->excess_activity));
     }
 }

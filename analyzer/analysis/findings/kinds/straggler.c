@@ -6,8 +6,7 @@
 #include <stdlib.h>
 
 enum {
-    LATEST_RATIO = 3,        /* a straggler is at least a third as late as the latest */
-    LEAST_CAUSE_DIVISOR = 5, /* a phase or an activity is named only if it explains a fifth of the lateness */
+    LATEST_RATIO = 3, /* a straggler is at least a third as late as the latest */
     MOST_PHASES_NAMED = 3,
     SAME_SAVING_DIVISOR = 10
 };
@@ -84,8 +83,8 @@ static Phrase sentence_phases(const Matching *matching, const Member *late, cons
 static Phrase sentence_activity(const Matching *matching, const Member *late, size_t role_size)
 {
     const RankTimes *rank = rank_of(matching, late);
-    if (role_size != matching->ranks.count || late->device != UNKNOWN || rank->excess_ns <= 0 ||
-        rank->excess_ns < total_lateness_ns(matching, late) / LEAST_CAUSE_DIVISOR)
+    if (role_size != matching->ranks.count || late->device != UNKNOWN ||
+        !matching_activity_explains(rank, late))
         return (Phrase){0};
     return phrase(" Over the whole trace, it spends %s more in %s than the average of the other ranks.",
                   phrase_time(rank->excess_ns).text,
@@ -116,12 +115,12 @@ static char *evidence(const Matching *matching, const Member *late, const char *
     Phrase name = late->device == UNKNOWN
                       ? phrase("Rank %" PRId64, rank->rank)
                       : phrase("GPU %" PRId64 " of rank %" PRId64, late->device, rank->rank);
-    return memory_format("%s is the last to reach %s of its %s, and %s waits %s%s longer than it does.%s%s%s",
-                         name.text, phrase_count(late->late_calls).text,
-                         phrase_counted(late->calls, "collective").text, others.text,
-                         phrase_time(late->lateness_ns).text, rank->steps > 0 ? " per step" : "",
-                         sentence_phases(matching, late, others.text).text,
-                         sentence_activity(matching, late, role_size).text, more);
+    return memory_format(
+        "%s is the last to reach %s of its %s, and %s waits %s%s longer than it does.%s%s%s%s", name.text,
+        phrase_count(late->late_calls).text, phrase_counted(late->calls, "collective").text, others.text,
+        phrase_time(late->lateness_ns).text, rank->steps > 0 ? " per step" : "",
+        sentence_phases(matching, late, others.text).text, sentence_activity(matching, late, role_size).text,
+        more, rank->steps == 1 ? " One step cannot show whether this recurs." : "");
 }
 
 /* Another finding may describe the same delay from inside the late rank, with a slightly different figure.
