@@ -123,8 +123,9 @@ static bool may_match_a_row(const char *name)
 {
     static const char TRIPLES[][4] = {"all", "red", "nod", "a2a", "buf", "mem", "bar"};
     uint32_t last = 0;
-    for (; *name; name++) {
+    for (; *name && (*name != '<' || after_unnamed_namespace(name)); name++) {
         last = last >> 8 | (uint32_t)(uint8_t)(*name | ('a' - 'A')) << 16;
+#pragma GCC unroll 8
         for (size_t i = 0; i < COUNT_OF(TRIPLES); i++)
             if (last == (uint32_t)(TRIPLES[i][0] | TRIPLES[i][1] << 8 | TRIPLES[i][2] << 16))
                 return true;

@@ -22,7 +22,7 @@ from pathlib import Path
 
 import jax
 import xspace
-from import_speed import measure, run_once, show
+from import_speed import run_once, show
 
 ROUNDS = 7
 
@@ -76,15 +76,22 @@ def time_jax(path):
     return parsed - start, time.perf_counter() - start
 
 
-def compare(build, path):
-    commands = [[build / "tests/bench/xplane_read", path], [build / "bin/kernspan", "report", path]]
-    rounds = [[*(run_once(command)[0] for command in commands), *time_jax(path)] for _ in range(1 + ROUNDS)]
-    medians = reader, report, parsing, adding = [
-        statistics.median(times) for times in zip(*rounds[1:], strict=True)
-    ]
-    print(f"{path.name}: {path.stat().st_size / 1e6:.0f} MB")
-    for name, seconds in zip(("reader", "report", "JAX, parsing", "JAX, with totals"), medians, strict=True):
+def median_times(time_all, *names):
+    """Print and return the median of each time. The first round only warms the caches."""
+    rounds = [time_all() for _ in range(1 + ROUNDS)][1:]
+    medians = [statistics.median(times) for times in zip(*rounds, strict=True)]
+    for name, seconds in zip(names, medians, strict=True):
         print(f"  {name:<20}{seconds * 1000:9.1f} ms")
+    return medians
+
+
+def compare(build, path):
+    print(f"{path.name}: {path.stat().st_size / 1e6:.0f} MB")
+    commands = [[build / "tests/bench/xplane_read", path], [build / "bin/kernspan", "report", path]]
+    reader, report, parsing, adding = median_times(
+        lambda: [*(run_once(command)[0] for command in commands), *time_jax(path)],
+        *("reader", "report", "JAX, parsing", "JAX, with totals"),
+    )
     show("reader / JAX's parsing", reader / parsing, 0.5)
     show("report / JAX's parsing and totals", report / adding, 0.5)
     print("  report / JAX's parsing".ljust(38) + f"{report / parsing:7.3f}")
@@ -92,12 +99,11 @@ def compare(build, path):
 
 def compare_json(build, path):
     print(f"{path.name}: {path.stat().st_size / 1e6:.0f} MB")
-    commands = {
-        "report": [build / "bin/kernspan", "report", path],
-        "simdjson": [build / "tests/bench/import_simdjson", path],
-    }
-    ours, simdjson = measure(commands, rounds=ROUNDS).values()
-    show("time / simdjson's", ours[0] / simdjson[0], 0.5)
+    commands = [[build / "bin/kernspan", "report", path], [build / "tests/bench/import_simdjson", path]]
+    ours, simdjson = median_times(
+        lambda: [run_once(command)[0] for command in commands], "report", "simdjson"
+    )
+    show("time / simdjson's", ours / simdjson, 0.5)
 
 
 def main():
