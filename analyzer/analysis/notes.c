@@ -8,7 +8,9 @@ static void collect(Tally *tally, const Model *model)
     ARRAY_FOR_EACH (note, &model->trace->run.notes)
         tally_keyed(tally, NOWHERE, (Cell[]){{.text = model_name(model, *note)}});
     if (model->step_source == STEPS_FROM_OPTIMIZER)
-        tally_keyed(tally, NOWHERE, (Cell[]){{.text = "The trace marks no steps, so they are inferred from the optimizer's steps."}});
+        tally_keyed(
+            tally, NOWHERE,
+            (Cell[]){{.text = "The trace marks no steps, so they are inferred from the optimizer's steps."}});
 }
 
 const View notes_view = {

@@ -42,7 +42,8 @@ void model_place_unlaunched_work(Model *model);
 void model_find_missing_work(Model *model);
 
 /* Sets each step's wall time, which lasts until the next step starts. The last step, and the last before a
- * pause, lasts until its device work ends. For the very last that is at `last_work_ns`, which may be UNKNOWN. */
+ * pause, lasts until its device work ends. For the very last that is at `last_work_ns`, which may be UNKNOWN.
+ */
 void model_measure_steps(Model *model, int64_t last_work_ns);
 
 /* Does the same, and reads the end of each step's work from the device nodes. */

@@ -1,8 +1,9 @@
 /* Decides which step gets the gap between two steps that no range marks.
  *
- * The PyTorch shim, like inferred_steps.c, ends a training step when its optimizer returns, and begins the next at a data fetch or a
- * module's call. But the host has not finished a step until it has read the step's results, and that read
- * is where it waits for the device. Suppose that the shim ends step 3 at 100 and begins step 4 at 150:
+ * The PyTorch shim, like inferred_steps.c, ends a training step when its optimizer returns, and begins the
+ * next at a data fetch or a module's call. But the host has not finished a step until it has read the step's
+ * results, and that read is where it waits for the device. Suppose that the shim ends step 3 at 100 and
+ * begins step 4 at 150:
  *
  *     optimizer.step()  loss.item()  write_log()  next(loader)  model(x)
  *     ..100             102..130     130..148     150..

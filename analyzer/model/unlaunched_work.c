@@ -4,8 +4,8 @@
  * the host. But the calls that the trace does have show when the launch was made. A stream runs its work in
  * the order of the launches, and correlation ids rise with each call of a process.
  *
- * Example: step 4 is the first in the trace, and makes the calls with ids 50, 51 and 53. Three kernels have no
- * launch, and all of them run during step 5.
+ * Example: step 4 is the first in the trace, and makes the calls with ids 50, 51 and 53. Three kernels have
+ * no launch, and all of them run during step 5.
  *
  *     id 47   no call has a lower id, so it was launched before the trace began: no step
  *     id 52   launched between the calls 51 and 53: step 4
@@ -54,7 +54,11 @@ static Orphans list_orphans(const Model *model)
         if (node->launch != NONE)
             launches[event->stream] = node->launch;
         else
-            *array_push(&orphans) = (Orphan){key_of(trace->streams.items[event->stream].process, event->correlation), i, {launches[event->stream], NONE}, {NONE, NONE}};
+            *array_push(&orphans) =
+                (Orphan){key_of(trace->streams.items[event->stream].process, event->correlation),
+                         i,
+                         {launches[event->stream], NONE},
+                         {NONE, NONE}};
     }
     memset(launches, 0xff, trace->streams.count * sizeof *launches);
     for (size_t i = trace->device.count, left = orphans.count; left > 0 && i-- > 0;) {
@@ -99,7 +103,8 @@ static void offer(const Trace *trace, Orphan *orphan, uint32_t call)
         *bound = call;
 }
 
-/* Each call is offered to the two orphans next to its id, and those pass their bounds on to their neighbors. */
+/* Each call is offered to the two orphans next to its id, and those pass their bounds on to their neighbors.
+ */
 static void bound_by_ids(const Trace *trace, Orphans *orphans)
 {
     Orphan *items = orphans->items;
@@ -143,7 +148,8 @@ static bool is_without_evidence(const Orphan *orphan)
 static uint32_t launching_step(const Model *model, const Orphan *orphan, uint32_t running_step)
 {
     int64_t ran_ns = model->trace->device.items[orphan->event].start_ns;
-    bool ids_agree = start_of(model, orphan->by_id.before) <= value_min(ran_ns, start_of(model, orphan->on_stream.after));
+    bool ids_agree =
+        start_of(model, orphan->by_id.before) <= value_min(ran_ns, start_of(model, orphan->on_stream.after));
     uint32_t before = ids_agree ? orphan->by_id.before : orphan->on_stream.before;
     uint32_t after = value_min(orphan->on_stream.after, ids_agree ? orphan->by_id.after : NONE);
     int64_t latest_ns = value_min(ran_ns, start_of(model, after));
@@ -154,7 +160,9 @@ static uint32_t launching_step(const Model *model, const Orphan *orphan, uint32_
         return latest_step;
     if (!ids_agree || orphan->by_id.after == NONE)
         return NONE;
-    return latest_ns == ran_ns && step_of_nearer_call(model, orphan) != model->host[before].step ? running_step : step_of_nearer_call(model, orphan);
+    return latest_ns == ran_ns && step_of_nearer_call(model, orphan) != model->host[before].step
+               ? running_step
+               : step_of_nearer_call(model, orphan);
 }
 
 /* With --step-at, a kernel with no launch can itself begin a step. Such steps are in the device's time. */

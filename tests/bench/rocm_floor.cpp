@@ -1,6 +1,6 @@
-// The references for the benchmark of rocprofv3's files. With one argument, simdjson loads that file and builds its
-// tree. With more, SQLite runs those queries on the database and reads each cell as an integer. Neither does
-// anything else.
+// The references for the benchmark of rocprofv3's files. With one argument, simdjson loads that file and
+// builds its tree. With more, SQLite runs those queries on the database and reads each cell as an integer.
+// Neither does anything else.
 #include <cstdio>
 #include <simdjson.h>
 #include <sqlite3.h>
@@ -26,7 +26,8 @@ static bool read_rows(sqlite3 *database, const char *query)
 static bool read_database(const char *path, char **queries)
 {
     sqlite3 *database;
-    bool good = sqlite3_open_v2(path, &database, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, nullptr) == SQLITE_OK;
+    bool good =
+        sqlite3_open_v2(path, &database, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, nullptr) == SQLITE_OK;
     for (; good && *queries; queries++)
         good = read_rows(database, *queries);
     return sqlite3_close(database) == SQLITE_OK && good;
