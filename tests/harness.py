@@ -17,7 +17,9 @@ SHARED = ROOT.parent / "shared"
 KERNSPAN = BUILD / "bin/kernspan"
 CHECKED_KERNSPAN = Path(os.environ.get("KERNSPAN", BUILD / "sanitized/bin/kernspan")).absolute()
 
-needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the real traces in ../shared are absent")
+needs_shared = pytest.mark.skipif(
+    not (SHARED / "traces").is_dir(), reason="the real traces in ../shared are absent"
+)
 
 
 def kernspan(*arguments, status=0, **options):
