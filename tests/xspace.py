@@ -10,6 +10,8 @@ import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
+US = 1000
+
 
 @dataclass
 class Event:
@@ -226,6 +228,35 @@ def tensorflow_planes():
     return [Plane("/host:CPU", {(3, "tf_Compute"): host}), Plane("/device:GPU:0", {(7, "Stream #7"): stream})]
 
 
+def several_gpus(lines_apart, gpus=4, calls=6):
+    """The main thread tokenizes for 5 ms before each call. A worker for each GPU then launches twice.
+
+    With `lines_apart`, a worker's calls are on a line of their own, as XLA's tracer for ROCm writes them.
+    """
+    lines = {(1, "python"): []}
+    devices = [Plane(f"/device:GPU:{gpu}", {(1, "Stream #1"): []}) for gpu in range(gpus)]
+    for at in range(0, calls * 6000 * US, 6000 * US):
+        lines[1, "python"] += [
+            Event("tokenize", at, 5000 * US),
+            Event("PjitFunction(update)", at + 5000 * US, 900 * US),
+        ]
+        for gpu, device in enumerate(devices):
+            start = at + (5010 + (gpu * 7 + at // 1_000_000) % 20) * US
+            ranges = lines.setdefault((10 + gpu, f"py_xla_execute/{gpu}"), [])
+            ranges += [
+                Event("PjRtExecutable::ExecuteHelper", start, 800 * US),
+                Event("conv", start + US, 98 * US),
+            ]
+            launches = lines.setdefault((90 - gpu, "Host Threads"), []) if lines_apart else ranges
+            for launch in (start + 2 * US, start + 60 * US):
+                link = {"correlation_id": launch // US * gpus + gpu}
+                launches.append(Event("hipLaunchKernel", launch, 38 * US, link))
+                device.lines[1, "Stream #1"].append(
+                    Event("kernel", launch + 40 * US, (10 + gpu) * US, link | {"hlo_op": "conv"})
+                )
+    return [Plane("/host:CPU", lines), *devices]
+
+
 def write_seeds(folder):
     tpu = Plane("/device:TPU:0", {(1, "XLA Ops"): [Event(b"fusion\xff", 5, 10)]})
     odd = Writer(backwards=True, references=False, first_id=1 << 40, timestamp_ns=1000)
@@ -236,6 +267,7 @@ def write_seeds(folder):
         ),
         "hosts": odd.space(tensorflow_planes())
         + Writer(unknown_fields=True).space([*tensorflow_planes(), tpu]),
+        "rocm": Writer().space(several_gpus(lines_apart=True, gpus=2, calls=1)),
         "compressed": gzip.compress(Writer().space(tensorflow_planes()), mtime=0),
     }
     for name, data in seeds.items():

@@ -115,6 +115,45 @@ def test_a_wait_for_several_arrays_is_the_longest_gap_in_its_function(write):
     assert column(tables["api"], "total_ns") == {"block_until_ready": 87 * US}
 
 
+def test_older_versions_wait_for_one_array_in_a_child_function(write):
+    host = [
+        Event("$api.py:9 block_until_ready", 0, 99 * US),
+        Event("$tree_util.py:3 tree_leaves", 2 * US, 6 * US),
+        Event("$api.py:12 try_to_block", 10 * US, 85 * US),
+        Event("BufferSequencingEvent::ExecuteOrAddToFutureTasks", 11 * US, 4 * US),
+        Event("$builtins len", 96 * US, 1 * US),
+    ]
+    device = Plane("/device:GPU:0", {(1, "Stream #1"): [Event("fusion", 0, 90 * US)]})
+    wait = row(report(write([Plane("/host:CPU", {(1, "python"): host}), device]))["api"])
+    assert (wait["name"], wait["calls"], wait["total_ns"]) == ("block_until_ready", 1, 80 * US)
+
+
+def test_the_main_thread_is_blamed_for_the_idle_time_of_its_workers(write):
+    tables = report(write(xspace.several_gpus(lines_apart=False)))
+    assert {entry["most_blamed"] for entry in rows(tables["idle"], cause="host")} == {"tokenize"}
+    assert "tokenize" in row(tables["findings"], kind="host_code")["evidence"]
+
+
+def test_calls_on_lines_of_their_own_join_their_threads(write):
+    apart, together = (report(write(xspace.several_gpus(each)), "--by", "thread") for each in (True, False))
+    assert [(entry["thread"], entry["calls"], entry["device_ns"]) for entry in apart["operators"]] == [
+        (10 + gpu, 6, 12 * (10 + gpu) * US) for gpu in reversed(range(4))
+    ]
+    assert apart == together
+
+
+def test_calls_that_fit_no_thread_stay_on_their_line(write):
+    """The only range around the call is on a thread that does something else meanwhile."""
+    link = {"correlation_id": 1}
+    host = {
+        (1, "python"): [Event("update", 0, 100 * US), Event("$train.py:3 log", 20 * US, US)],
+        (2, "Host Threads"): [Event("hipLaunchKernel", 10 * US, 30 * US, link)],
+    }
+    device = Plane("/device:GPU:0", {(1, "Stream #1"): [Event("kernel", 50 * US, 10 * US, link)]})
+    tables = report(write([Plane("/host:CPU", host), device]), "--by", "thread")
+    assert row(tables["api"])["thread"] == 2
+
+
 def test_the_runtimes_ranges_are_not_the_users(write):
     events = [
         Event("backend_compile_and_load", 0, 100),
@@ -125,6 +164,7 @@ def test_the_runtimes_ranges_are_not_the_users(write):
         Event("dispatch", 210, 10),
         Event("$train.py:3 callback", 230, 30),
         Event("in a callback", 240, 10),
+        Event("PJRT_LoadedExecutable_Execute", 300, 10),
     ]
     ranges = report(
         write([Plane("/host:CPU", {(1, "python"): events, (2, "tf_XLAEigen/2"): [Event("CSEPass", 0, 10)]})])

@@ -15,30 +15,41 @@ enum {
 typedef struct {
     size_t events, launches;
     bool has_steps, runs_backward;
+    unsigned root_types; /* bit n is set if an event of EventType n has no parent */
 } ThreadUse;
 
 static void scan_threads(Graph *graph, ThreadUse uses[])
 {
-    const Trace *trace = graph->model->trace;
-    ARRAY_FOR_EACH (event, &trace->host) {
-        uses[event->thread].events++;
-        if (event->type == EVENT_BACKWARD)
-            uses[event->thread].runs_backward = true;
+    MODEL_FOR_EACH (i, event, node, graph->model, host) {
+        ThreadUse *use = &uses[event->thread];
+        use->events++;
+        use->runs_backward |= event->type == EVENT_BACKWARD;
+        if (node->parent == NONE)
+            use->root_types |= 1U << event->type;
     }
+}
+
+/* A worker in a framework's thread pool, as XLA has one for each GPU, runs none of the program's own code. */
+static bool is_pool_worker(const ThreadUse *use)
+{
+    unsigned framework_types = 1U << EVENT_INTERNAL | 1U << EVENT_OPERATOR;
+    return use->root_types & 1U << EVENT_INTERNAL && !(use->root_types & ~framework_types);
 }
 
 static bool is_better_leader(const ThreadUse *a, const ThreadUse *b)
 {
     if (a->has_steps != b->has_steps)
         return a->has_steps;
+    if (is_pool_worker(a) != is_pool_worker(b) && a->events > 0 && b->events > 0)
+        return is_pool_worker(b);
     if (a->runs_backward != b->runs_backward && a->launches > 0 && b->launches > 0)
         return b->runs_backward;
     return a->launches != b->launches ? a->launches > b->launches : a->events > b->events;
 }
 
-/* Each process has one leading thread. Its team also has autograd's threads and nn.DataParallel's threads. If
- * the leader launches nothing itself, the threads that do launch join it too. Any other thread is its own
- * team. */
+/* Each process has one leading thread. Its team also has autograd's threads, nn.DataParallel's threads, and
+ * the pool workers that launch. If the leader launches nothing itself, the threads that do launch join it
+ * too. Any other thread is its own team. */
 static void form_teams(Graph *graph, ThreadUse uses[])
 {
     const Trace *trace = graph->model->trace;
@@ -60,7 +71,7 @@ static void form_teams(Graph *graph, ThreadUse uses[])
         const ThreadUse *use = &uses[thread];
         bool joins_leader =
             !use->has_steps && (use->runs_backward || graph->model->threads[thread].runs_replicas ||
-                                (use->launches > 0 && uses[leader].launches == 0));
+                                (use->launches > 0 && (uses[leader].launches == 0 || is_pool_worker(use))));
         graph->teams[thread] = joins_leader ? leader : thread;
     }
     if (graph->main_team != NONE)
@@ -124,6 +135,7 @@ static void link_streams(Graph *graph, ThreadUse uses[])
         graph->links[i] =
             (DeviceLinks){.previous = enter_stream(trace, lasts, i), .position = launch, .cause = NONE};
         all_launched &= launch != NONE;
+        graph->has_launches |= launch != NONE;
         if (launch != NONE)
             uses[trace->host.items[launch].thread].launches++;
     }

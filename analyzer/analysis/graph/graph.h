@@ -62,6 +62,7 @@ typedef struct Graph {
     uint32_t *first_streams; /* for each stream, the first stream of its device; it stands for the device */
     DeviceLinks *links;      /* parallel to the device events */
     size_t timed_count; /* how many device events have times; they come first, and only they have links */
+    bool has_launches;  /* at least one of them has its launch in the trace */
     uint32_t *queued;   /* the timed events sorted by position; NULL if they are in that order already */
     int64_t latency_ns; /* the median time from a launch's start to its work's start, in an empty stream */
     ARRAY(WaitEdge) stream_waits;       /* in the order in which the waiters were queued */

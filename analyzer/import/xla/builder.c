@@ -266,10 +266,12 @@ static void note_work_after_steps(Trace *trace)
 void xla_builder_finish(XlaBuilder *builder)
 {
     Trace *trace = builder->trace;
-    if (trace->device.count > 0)
+    if (trace->device.count > 0) {
+        xla_join_threads(trace);
         xla_add_waits(trace);
-    else
+    } else {
         note_work_after_steps(trace);
+    }
     xla_add_operators(builder);
     trace->health[HEALTH_UNREAD_DEVICE_EVENTS] += builder->unread_events;
     if (builder->unread_events > 0)

@@ -67,6 +67,9 @@ int64_t xla_next_number(const char **at);
 XlaMeaning xla_kernel_details(Trace *trace, const char *details);
 XlaMeaning xla_copy_details(Trace *trace, const char *details);
 
+/* threads.c */
+void xla_join_threads(Trace *trace);
+
 /* waits.c */
 void xla_add_waits(Trace *trace);
 

@@ -7,7 +7,9 @@
  *     CommonPjRtBuffer::Await     at 90     to 90.
  *
  *     $api.py block_until_ready   0 to 95   For several arrays there are no such events. The wait is then the
- *       $tree_util.py tree_leaves 2 to 8    longest time without a child: 8 to 95. */
+ *       $tree_util.py tree_leaves 2 to 8    longest time without a child: 8 to 95.
+ *
+ * Older versions have no such events for one array either, and wait in the child function try_to_block. */
 #include "import/xla/builder.h"
 
 #include <stdlib.h>
@@ -15,7 +17,8 @@
 typedef enum {
     SIGN_NONE,
     SIGN_AWAIT,
-    SIGN_FUNCTION
+    SIGN_FUNCTION,
+    SIGN_CHILD_FUNCTION
 } Sign;
 
 static bool ends_with(const char *name, size_t length, const char *end)
@@ -30,10 +33,11 @@ static uint8_t *find_signs(const Names *names)
     for (NameId name = 0; name < names_limit(names); name++) {
         const char *text = names_text(names, name);
         size_t length = names_length(names, name);
-        bool is_function = *text == '$' && ends_with(text, length, " block_until_ready");
-        signs[name] = is_function                                ? SIGN_FUNCTION
-                      : ends_with(text, length, "Buffer::Await") ? SIGN_AWAIT
-                                                                 : SIGN_NONE;
+        bool is_frame = *text == '$';
+        signs[name] = is_frame && ends_with(text, length, " block_until_ready") ? SIGN_FUNCTION
+                      : is_frame && ends_with(text, length, " try_to_block")    ? SIGN_CHILD_FUNCTION
+                      : ends_with(text, length, "Buffer::Await")                ? SIGN_AWAIT
+                                                                                : SIGN_NONE;
     }
     return signs;
 }
@@ -49,26 +53,38 @@ static void add_wait(Trace *trace, uint32_t thread, int64_t start_ns, int64_t en
                                                 .type = EVENT_RUNTIME};
 }
 
+static void keep_longer(Range *longest, int64_t start_ns, int64_t end_ns)
+{
+    if (end_ns - start_ns > longest->end_ns - longest->start_ns)
+        *longest = (Range){start_ns, end_ns};
+}
+
 /* If a child is a sign of a wait too, the wait is added for that child. */
 static void add_wait_in_function(Trace *trace, const uint8_t *signs, size_t index, size_t count)
 {
     const HostEvent *events = trace->host.items, *function = &events[index];
-    int64_t covered_ns = function->start_ns, from_ns = 0, until_ns = 0;
-    for (size_t i = index + 1;; i++) {
-        bool is_child =
-            i < count && events[i].thread == function->thread && events[i].start_ns < function->end_ns;
-        if (is_child && signs[events[i].name] != SIGN_NONE)
+    Range longest = {0};
+    int64_t covered_ns = function->start_ns;
+    int64_t inner_end_ns = function->end_ns; /* of the open try_to_block, or else of the function */
+    for (size_t i = index + 1;
+         i < count && events[i].thread == function->thread && events[i].start_ns < function->end_ns; i++) {
+        Sign sign = signs[events[i].name];
+        if (sign == SIGN_AWAIT || sign == SIGN_FUNCTION)
             return;
-        int64_t next_ns = is_child ? events[i].start_ns : function->end_ns;
-        if (next_ns - covered_ns > until_ns - from_ns) {
-            from_ns = covered_ns;
-            until_ns = next_ns;
+        if (events[i].start_ns >= inner_end_ns) {
+            keep_longer(&longest, covered_ns, inner_end_ns);
+            covered_ns = value_max(covered_ns, inner_end_ns);
+            inner_end_ns = function->end_ns;
         }
-        if (!is_child)
-            break;
-        covered_ns = value_max(covered_ns, events[i].end_ns);
+        keep_longer(&longest, covered_ns, events[i].start_ns);
+        covered_ns =
+            value_max(covered_ns, sign == SIGN_CHILD_FUNCTION ? events[i].start_ns : events[i].end_ns);
+        if (sign == SIGN_CHILD_FUNCTION)
+            inner_end_ns = value_min(inner_end_ns, events[i].end_ns);
     }
-    add_wait(trace, function->thread, from_ns, until_ns);
+    keep_longer(&longest, covered_ns, inner_end_ns);
+    keep_longer(&longest, value_max(covered_ns, inner_end_ns), function->end_ns);
+    add_wait(trace, function->thread, longest.start_ns, longest.end_ns);
 }
 
 void xla_add_waits(Trace *trace)

@@ -51,6 +51,6 @@ const FindingDefinition unseen_work_finding = {
     .culprit = CULPRIT_UNSEEN_WORK,
     .advice = "The GPU may be busy with work that was not recorded. Use a profiler that sees the kernels of "
               "CUDA graphs, wait for the GPU before the recording starts, and check whether another process "
-              "uses the GPU.",
+              "uses the GPU. Otherwise, the runtime may be slow to end a wait, so wait less often.",
     .cpp_advice = "A host callback from cudaLaunchHostFunc also holds up its stream.",
 };
