@@ -43,6 +43,13 @@ def many_launches(count):
     return process
 
 
+def test_a_run_without_calls_says_how_to_record_them(write):
+    process = Process()
+    process.kernel(1, 3000, 3700)
+    assert "rocprofv3 --runtime-trace" in row(report(write(process))["notes"])["note"]
+    assert report(write(many_launches(2), name="200"))["notes"] == []
+
+
 def test_a_training_run(write):
     tables = report(write(training()))
     assert health(tables) == {}

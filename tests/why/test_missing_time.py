@@ -140,3 +140,13 @@ def test_a_pause_is_not_host_code_between_calls(tmp_path):
     ]
     gaps = [each["baseline"] for each in changes if each["table"] == "gaps"]
     assert gaps == [9 * US], "the gap between two steps is 3 us, which is too short to be listed"
+
+
+def test_a_trace_of_kernels_alone_blames_neither_the_host_nor_a_stream(tmp_path):
+    trace = Timeline()
+    for index, start in enumerate(range(0, 6000, 1000)):
+        trace.device("kernel", "gemm", start, start + 100, stream=index // 3)
+    tables = analyze(trace, tmp_path)
+    assert idle_us(tables) == {"unknown": 5 * 900}
+    assert kinds(tables) == []
+    assert {entry["part"] for entry in tables["critical_path"]} == {"computation", "wait"}

@@ -102,8 +102,10 @@ static unsigned culprits_of(Bookkeeper *keeper, const IdlePiece *piece)
         return culprits_of_wait(model, piece);
     case IDLE_LAUNCH:
         return 1U << CULPRIT_LAUNCHES | 1U << CULPRIT_SLOW_CALLS | 1U << keeper->next_culprit;
-    default:
+    case IDLE_STREAM_WAIT:
         return waits_for_unseen_work(keeper->context->graph, piece) << CULPRIT_UNSEEN_WORK;
+    default:
+        return 0;
     }
 }
 

@@ -47,6 +47,11 @@ static const Column blame_columns[] = {
     [NAMED_IDLE] = {"idle_ns", CELL_TIME, MERGE_SUM, SHOW_ALWAYS},
 };
 
+static bool blames_host(const Blame *blame)
+{
+    return blame->cause != IDLE_STREAM_WAIT && blame->cause != IDLE_UNKNOWN;
+}
+
 static Cell *row_of(Tally *tally, const Blame *blame)
 {
     const Model *model = tally->model;
@@ -54,8 +59,7 @@ static Cell *row_of(Tally *tally, const Blame *blame)
         [RANK].integer = model->trace->rank,
         [DEVICE].integer = blame->device,
         [CAUSE].text = idle_cause_names[blame->cause],
-        [NAME].text =
-            path_label(model, blame->cause == IDLE_STREAM_WAIT ? PART_WAIT : PART_HOST, blame->name),
+        [NAME].text = path_label(model, blames_host(blame) ? PART_HOST : PART_WAIT, blame->name),
         [SOURCE].text = blame->source == NO_NAME ? NULL : model_name(model, blame->source),
     };
     /* `idle` has only the first three of these keys. */
@@ -82,9 +86,8 @@ static void collect_causes(Tally *tally, const Model *model)
         cell_add(&row[IDLE], blame->idle_ns);
         if (blame->idle_ns <= row[BLAMED].integer)
             continue;
-        char *text = blame->cause == IDLE_STREAM_WAIT
-                         ? memory_format("%s", path_label(model, PART_WAIT, blame->name))
-                         : blame_text(model, blame->name, blame->source);
+        char *text = blames_host(blame) ? blame_text(model, blame->name, blame->source)
+                                        : memory_format("%s", path_label(model, PART_WAIT, blame->name));
         row[BLAME].text = table_text(tally->table, text);
         row[BLAMED].integer = blame->idle_ns;
         free(text);

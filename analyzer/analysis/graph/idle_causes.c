@@ -7,8 +7,8 @@ enum {
     CACHE_BITS = 10
 };
 
-const char *const idle_cause_names[IDLE_CAUSE_COUNT] = {"dataloader", "host", "synchronization", "launch",
-                                                        "stream_wait"};
+const char *const idle_cause_names[IDLE_CAUSE_COUNT] = {"dataloader", "host",        "synchronization",
+                                                        "launch",     "stream_wait", "unknown"};
 
 typedef struct {
     const Model *model;
@@ -55,7 +55,8 @@ char *blame_text(const Model *model, NameId name, NameId source)
 static void charge(Charger *charger, IdleCause cause, NameId name, NameId source, int64_t idle_ns)
 {
     IdleBlames *idle = charger->idle;
-    uint32_t *cached = &charger->cache[(name * 5 + cause + source * 0x9e37U) % COUNT_OF(charger->cache)];
+    uint32_t *cached =
+        &charger->cache[(name * IDLE_CAUSE_COUNT + cause + source * 0x9e37U) % COUNT_OF(charger->cache)];
     Blame *blame = *cached < idle->blames.count ? &idle->blames.items[*cached] : NULL;
     if (!blame || blame->name != name || blame->source != source || blame->cause != cause ||
         blame->device != charger->device) {

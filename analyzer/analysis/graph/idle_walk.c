@@ -54,14 +54,21 @@ static bool lead_holds(const Explainer *explainer, const LostLead *lead, uint32_
            range_set_within(&model->trace->pauses, lead->wait->end_ns, explainer->piece.end_ns) == 0;
 }
 
+/* The host's and the device's clocks differ, so a wait may seem to end a little before the work that it is
+ * for. */
+static bool lasts_until_gap(const Explainer *explainer, const BlockingCall *blocking)
+{
+    int64_t awaited_ns = explainer->model->trace->device.items[blocking->awaited].end_ns;
+    return value_max(blocking->end_ns, awaited_ns) >= explainer->piece.end_ns;
+}
+
 /* `blocking` is the team's last wait before the launch, or NULL. */
 static LostLead *update_lead(Explainer *explainer, const BlockingCall *blocking, uint32_t launch)
 {
     LostLead *lead = &explainer->leads[explainer->piece.stream];
     if (!lead_holds(explainer, lead, launch))
         *lead = (LostLead){0};
-    if (!blocking || !blocking->mid_step || blocking->end_ns < explainer->piece.end_ns ||
-        blocking == lead->wait)
+    if (!blocking || !blocking->mid_step || !lasts_until_gap(explainer, blocking) || blocking == lead->wait)
         return lead;
     int64_t blocked_ns = graph_blocked_ns(explainer->graph, blocking);
     if (blocked_ns >= lead->lead_ns)
@@ -115,6 +122,10 @@ static void explain_gap(Explainer *explainer, uint32_t stream, int64_t from_ns, 
                           : waited       ? from_ns
                                          : to_ns;
     explainer->piece = (IdlePiece){.end_ns = from_ns, .stream = stream, .next = next};
+    if (!explainer->graph->has_launches) {
+        explain_until(explainer, to_ns, IDLE_UNKNOWN, NONE, NONE);
+        return;
+    }
     if (launched_ns > from_ns)
         blame_host(explainer, value_min(launched_ns, to_ns), launch);
     if (waited)

@@ -15,7 +15,8 @@
  * the step's next gaps.
  *
  * A pause in the recording is not idle time. Time in Graph.unseen is a wait for work that the trace lacks,
- * whatever the host was doing. */
+ * whatever the host was doing. In a trace with no launches, nothing shows why work started when it did, so
+ * the cause is unknown. */
 #pragma once
 
 #include "analysis/graph/graph.h"
@@ -26,6 +27,7 @@ typedef enum {
     IDLE_SYNCHRONIZATION,
     IDLE_LAUNCH,
     IDLE_STREAM_WAIT,
+    IDLE_UNKNOWN,
     IDLE_CAUSE_COUNT
 } IdleCause;
 

@@ -53,8 +53,10 @@ static uint32_t walk_host(Walk *walk)
     const Trace *trace = walk->graph->model->trace;
     const BlockingCall *blocking =
         graph_blocking_call_before(walk->graph, walk->team, walk->time_ns, walk->before);
-    walk->inferred = false;
-    add_segment_back_to(walk, blocking ? blocking->end_ns : walk->start_ns, PART_HOST, NONE, NONE);
+    /* A trace with no host events does not show what the device waited for. */
+    walk->inferred = walk->team == NONE;
+    add_segment_back_to(walk, blocking ? blocking->end_ns : walk->start_ns,
+                        walk->team == NONE ? PART_WAIT : PART_HOST, NONE, NONE);
     if (!blocking)
         return NONE;
     walk->before = blocking->call;

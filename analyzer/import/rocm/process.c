@@ -138,6 +138,14 @@ static void free_records(RocmProcess *process)
     id_map_free(&process->messages);
 }
 
+static bool has_calls(const Trace *trace)
+{
+    ARRAY_FOR_EACH (event, &trace->host)
+        if (event->type == EVENT_RUNTIME)
+            return true;
+    return false;
+}
+
 void rocm_finish_process(RocmProcess *process, const RocmCatalog *catalog)
 {
     Trace *trace = process->trace;
@@ -148,6 +156,9 @@ void rocm_finish_process(RocmProcess *process, const RocmCatalog *catalog)
     /* The runtime allocates when it starts, so allocations show activity only in a run without calls. */
     process->is_active |= trace->device.count > 0 || (trace->memory.count > 0 && trace->host.count == 0);
     trace_set_device_timing(trace, trace->device.count > 0 ? DEVICE_TIMING_PROFILER : DEVICE_TIMING_NONE);
+    if (trace->device.count > 0 && !has_calls(trace))
+        trace_add_note(trace, "The trace has no HIP calls, so it does not show why the GPU is idle. To find "
+                              "out, record again with rocprofv3 --runtime-trace.");
     if (process->has_counters)
         trace_add_note(trace, "rocprofv3 collected counters, so it ran the kernels one at a time. The gaps "
                               "between them are longer than in a normal run.");
