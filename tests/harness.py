@@ -50,9 +50,13 @@ def row(table, /, **where):
 
 def real_traces():
     """Return a pytest parameter for each real trace in ../shared/traces, or one that is skipped."""
-    paths = sorted(path for kind in ("pytorch", "nsys") for path in (SHARED / "traces" / kind).glob("*"))
+    kinds = ("pytorch", "nsys", "field", "busy", "serving")
+    found = [path for kind in kinds for path in (SHARED / "traces" / kind).glob("*")]
+    paths = sorted(path for path in found if path.name != "expected.json")
     absent = [pytest.param(None, marks=needs_shared)]
-    return [pytest.param(path, id=path.name.partition(".")[0]) for path in paths] or absent
+    return [
+        pytest.param(path, id=path.name.removesuffix(".gz").removesuffix(".json")) for path in paths
+    ] or absent
 
 
 def health(tables):

@@ -15,9 +15,12 @@ def expected(folder):
 
 
 def total(chosen, column):
+    """The sum of a column of numbers, or the only value of a column of text."""
     if column == "rows":
         return len(chosen)
     known = [entry[column] for entry in chosen if entry[column] is not None]
+    if len(known) == 1:
+        return known[0]
     return sum(known) if known or not chosen else None
 
 
@@ -27,9 +30,10 @@ def check(path, case):
         return
     tables = report(path, views=",".join({table for table, *_ in case["checks"]}))
     for table, where, column, wanted in case["checks"]:
-        found = total(rows(tables[table], **where), column)
+        numbered = [{**entry, "#": position} for position, entry in enumerate(tables[table])]
+        found = total(rows(numbered, **where), column)
         within = wanted[0] <= found <= wanted[1] if isinstance(wanted, list) else found == wanted
-        assert within, f"{table} {where} {column} is {found}, not {wanted}"
+        assert within, f"{path.name}: {table} {where} {column} is {found}, not {wanted}"
 
 
 @pytest.mark.parametrize("name", expected(CASES))
@@ -43,7 +47,8 @@ def test_case_from_the_field(name):
 
 
 @needs_shared
-def test_real_traces():
-    assert expected(TRACES)
-    for name, case in expected(TRACES).items():
-        check(TRACES / name, case)
+@pytest.mark.parametrize("folder", [TRACES, TRACES / "field"], ids=lambda folder: folder.name)
+def test_real_traces(folder):
+    assert expected(folder)
+    for name, case in expected(folder).items():
+        check(folder / name, case)

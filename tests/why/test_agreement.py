@@ -4,7 +4,7 @@ import json
 import random
 
 import pytest
-from harness import ROOT, SHARED, kernspan, report, row, rows
+from harness import ROOT, kernspan, real_traces, report, row, rows
 from timeline import US, Timeline
 from why.sums import assert_sums_hold, totals
 from why.test_graph import LOADER
@@ -34,7 +34,6 @@ def inputs(folder):
 
 
 CASES = [*inputs(ROOT / "tests/cases"), *inputs(ROOT / "tests/cases/field")]
-REAL = sorted(path for kind in ("pytorch", "nsys") for path in (SHARED / "traces" / kind).glob("*"))
 
 
 def most_to_claim(tables, finding, device):
@@ -44,7 +43,7 @@ def most_to_claim(tables, finding, device):
     return blamed_ns + edges_ns + device["busy_ns"] * (finding["kind"] in OWN_WORK)
 
 
-@pytest.mark.parametrize("path", CASES + REAL, ids=lambda path: path.name)
+@pytest.mark.parametrize("path", [*(pytest.param(path, id=path.name) for path in CASES), *real_traces()])
 def test_no_finding_claims_more_than_its_cause_has(path):
     tables = report(path, views=VIEWS)
     if any(device["steps_ns"] for device in tables["utilization"]):
@@ -184,12 +183,28 @@ def test_a_wait_is_blamed_for_later_gaps_up_to_its_length(tmp_path):
     assert saving_ns == pytest.approx(row(tables["what_if"])["saving_ns"], rel=0.01)
 
 
+@pytest.mark.parametrize("skew", [-4, 0, 8, 19])
+def test_a_wait_is_blamed_although_the_devices_clock_differs_a_little(tmp_path, skew):
+    """With a skew above 2 us, the wait seems to return before the kernel ends."""
+    trace = Timeline()
+    trace.step(0, 0, 6100)
+    trace.kernel("first", 0, 5 + skew, 3000 + skew)
+    trace.call("cudaDeviceSynchronize", 10, 3002)
+    trace.operator("prepare", 3010, 5000)
+    trace.kernel("second", 5000, 5005 + skew, 6000 + skew)
+    tables = report(trace.write(tmp_path / "trace.json"), views=VIEWS)
+    assert row(tables["findings"])["kind"] == "synchronization"
+    assert row(tables["idle"], cause="synchronization")["idle_ns"] == (2000 - skew) * US
+
+
 def test_a_gap_before_work_with_no_launch_is_not_blamed_on_the_host(tmp_path):
     trace = Timeline()
     trace.operator("train", 0, 100_000)
     for start in range(0, 100_000, 10_000):
         trace.device("kernel", "gemm", start, start + 1000)
-    assert report(trace.write(tmp_path / "trace.json"), views="findings")["findings"] == []
+    tables = report(trace.write(tmp_path / "trace.json"), views=VIEWS)
+    assert tables["findings"] == []
+    assert row(tables["idle"], cause="unknown")["idle_ns"] == 9 * 9000 * US
 
 
 @pytest.fixture

@@ -1,16 +1,14 @@
 """The findings for traces from real GPUs."""
 
 import pytest
-from harness import SHARED, kernspan, needs_shared, report, row
+from harness import SHARED, kernspan, needs_shared, real_traces, report, row
 from why.sums import assert_sums_hold
 
 pytestmark = needs_shared
 PYTORCH = SHARED / "traces/pytorch"
 
 
-@pytest.mark.parametrize(
-    "trace", sorted([*PYTORCH.glob("*"), *SHARED.glob("traces/nsys/*")]), ids=lambda path: path.name
-)
+@pytest.mark.parametrize("trace", real_traces())
 def test_idle_causes_and_paths_add_up_and_an_unchanged_replay_changes_nothing(trace):
     assert_sums_hold(report(trace, "--what-if", "*=1"))
 
@@ -46,3 +44,21 @@ def test_a_rank_that_only_begins_late_is_no_straggler():
 def test_pytorch_is_recognized_in_a_trace_of_nsight_systems():
     findings = report(SHARED / "traces/nsys/two-gpus-after.sqlite", views="findings")["findings"]
     assert ".item()" in row(findings, kind="synchronization")["advice"]
+
+
+def test_a_wait_that_returns_8_us_before_its_kernel_ends_is_the_cause():
+    findings = report(SHARED / "traces/busy/qwen-mi300.json.gz", views="findings")["findings"]
+    assert "hipDeviceSynchronize" in row(findings, kind="synchronization")["evidence"]
+    assert len(findings) == 1
+
+
+@pytest.mark.parametrize("name", ["jax-mi300.xplane.pb", "jax-mi300.trace.json.gz"])
+def test_jax_on_eight_gpus_of_amd(name):
+    """Five calls run a convolution on each GPU. The first allocates memory, and each wait returns late."""
+    tables = report(SHARED / "traces/field" / name)
+    assert row(tables["operators"], name="cudnn-conv.1")["calls"] == 5 * 8
+    wait = row(tables["api"], name="block_until_ready")
+    # ProfileData gives 98.3 ms for the five frames of try_to_block.
+    assert (wait["calls"], wait["total_ns"]) == (5, pytest.approx(98_300_000, rel=0.01))
+    assert [finding["kind"] for finding in tables["findings"]] == ["unseen_work", "host_code"]
+    assert "Build buffer allocations" in tables["findings"][1]["evidence"]
