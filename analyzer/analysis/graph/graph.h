@@ -21,6 +21,10 @@
 
 #include "model/model.h"
 
+enum {
+    CLOCK_SLACK_NS = 20000 /* the most that the device's and the host's clocks are assumed to differ */
+};
+
 /* The last thing that a device event waited for before it started. */
 typedef enum {
     START_AFTER_LAUNCH,

@@ -59,7 +59,9 @@ static bool lead_holds(const Explainer *explainer, const LostLead *lead, uint32_
 static bool lasts_until_gap(const Explainer *explainer, const BlockingCall *blocking)
 {
     int64_t awaited_ns = explainer->model->trace->device.items[blocking->awaited].end_ns;
-    return value_max(blocking->end_ns, awaited_ns) >= explainer->piece.end_ns;
+    int64_t gap_ns = explainer->piece.end_ns;
+    return blocking->end_ns >= gap_ns ||
+           (awaited_ns >= gap_ns && blocking->end_ns + CLOCK_SLACK_NS >= gap_ns);
 }
 
 /* `blocking` is the team's last wait before the launch, or NULL. */

@@ -18,8 +18,7 @@
 #include <stdlib.h>
 
 enum {
-    CLOCK_SLACK_NS = 20000, /* the most that the device's and the host's clocks are assumed to differ */
-    USUAL_GAP_NS = 2000,    /* the gap between two events that are queued back to back */
+    USUAL_GAP_NS = 2000,             /* the gap between two events that are queued back to back */
     ASYNC_PAGEABLE_BYTES = 64 << 10, /* a pageable copy to the device up to this size returns at once */
     FULL_QUEUE_EVENTS = 256,         /* a launch can block only if more events than this are queued */
     MOST_CANDIDATES = 64,            /* how many streams or events are searched to infer a wait */
