@@ -159,6 +159,9 @@ DEVICE_LANES = [
     (None, "Stream #7", 0),
     ("NVIDIA A100", "Compute", 0),
     ("Tesla T4 (GPU 2)", "default", 2),
+    ("Apple M2 GPU", "Compute", 0),
+    ("Intel(R) Data Center GPU Max 1550", "Compute", 0),
+    ("Mali-G78", "Compute", 0),
     ("NeuronCore 0", "TensorEngine", 0),
     ("app", "Vulkan GPU queue", 0),
 ]

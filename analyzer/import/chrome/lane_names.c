@@ -17,7 +17,9 @@ static const char DEVICES[] = " accelerator cuda device gpu hip hpu ipu mlu mtia
 static const char CALLS[] = " api driver runtime ";
 static const char HOSTS[] = " cpu dataloader host launcher loader manager monitor poller prefetch process "
                             "scheduler smi thread watchdog worker ";
-static const char PRODUCTS[] = " amd gaudi geforce instinct neuroncore nvidia quadro radeon tesla ";
+static const char PRODUCTS[] =
+    " adreno amd gaudi geforce instinct mali neuroncore nvidia quadro radeon tesla ";
+static const char MAKERS[] = " amd apple arm google graphcore habana huawei intel nvidia qualcomm ";
 static const char STREAMS[] = " compute engine kernel kernels queue queues stream streams ";
 static const char COPIES[] =
     " copies copy dma memcpy memcpyd memcpydtod memcpydtoh memcpyh memcpyhtod memset sdma transfers ";
@@ -85,9 +87,12 @@ static const char *after_rank_label(const char *at)
     return at;
 }
 
-/* A product's name has a number, as "NVIDIA A100" does. AMD makes processors too. */
+/* A product's name has a number, as "NVIDIA A100" does, or says what it is, as "Apple M2 GPU" does. AMD makes
+ * processors too. */
 static bool names_product(const char *at)
 {
+    if (word_is_in(at, MAKERS) && has_any(at, " gpu graphics hpu ipu npu tpu xpu "))
+        return true;
     return word_is_in(at, PRODUCTS) && strpbrk(at, "0123456789") && !has_any(at, " epyc grace ryzen ");
 }
 
