@@ -1,13 +1,14 @@
 """Collectives are matched across ranks, whatever their clocks say."""
 
+import itertools
 import os
 import shutil
 import subprocess
 
 import pytest
 from harness import KERNSPAN, kernspan, report, row, rows
-from timeline import US
-from why.job import ELEMENTS, TRANSFER_US, Job
+from timeline import US, Timeline
+from why.job import ALL_REDUCE, ELEMENTS, TRANSFER_US, Job
 
 LATE = Job(64, late=37, delay=3000)
 
@@ -102,6 +103,51 @@ def test_a_rank_that_began_its_only_step_late_is_no_straggler(tmp_path, ranks):
     assert rows(tables["findings"], kind="straggler") == []
     assert row(tables["stragglers"], rank=1)["delay_ns"] == 3000 * US
     assert row(report(job.write(tmp_path / "loads"))["findings"], kind="straggler")["rank"] == 1
+
+
+def write_cycles(folder, job, steps_in_cycle, starts_late):
+    """The late rank loads its data in the first step of each cycle only, or else begins that step late."""
+    folder.mkdir()
+    for rank, cycle in itertools.product(range(job.ranks), range(5)):
+        trace, at = Timeline(rank), 10**9 * (cycle + 1) + job.offset(rank)
+        at = job.add_step(trace, 10 * cycle, at)
+        if rank == job.late and starts_late:
+            del trace.events[0]
+            trace.events[-1]["ts"] += job.delay
+            trace.events[-1]["dur"] -= job.delay
+        for step in range(1, steps_in_cycle):
+            at = Job(job.ranks).add_step(trace, 10 * cycle + step, at)
+        trace.write(folder / f"worker{rank}.{1700000000 + cycle}000000000.pt.trace.json")
+    return folder
+
+
+@pytest.mark.parametrize("steps_in_cycle", [1, 2])
+def test_a_rank_that_begins_each_cycle_late_is_no_straggler(tmp_path, steps_in_cycle):
+    run = write_cycles(tmp_path / "run", Job(4, late=1, delay=3000), steps_in_cycle, starts_late=True)
+    kernspan("summarize", run, "-o", tmp_path / "run.summary")
+    for tables in (report(run), report(tmp_path / "run.summary")):
+        assert row(tables["stragglers"], rank=1)["delay_ns"] == 5 * 3000 * US
+        assert rows(tables["findings"], kind="straggler") == []
+
+
+def test_a_slow_rank_is_found_in_cycles_of_one_step(tmp_path):
+    run = write_cycles(tmp_path / "run", Job(4, late=1, delay=3000), 1, starts_late=False)
+    finding = row(report(run)["findings"], kind="straggler")
+    assert (finding["rank"], finding["saving_per_step_ns"]) == (1, 3000 * US)
+
+
+def test_waiting_for_a_missing_rank_is_not_said_to_be_transfer(tmp_path):
+    """Rank 3 is late by 3 ms, and is missing. Rank 1 is late by 2 ms."""
+    job = Job(4, late=3, delay=3000)
+    for rank in range(3):
+        trace = job.timeline(rank)
+        for event in [each for each in trace.events if each["name"] == ALL_REDUCE][::2] * (rank == 1):
+            event["ts"] += 2000
+            event["dur"] -= 2000
+        trace.write(tmp_path / f"{rank}.json")
+    evidence = row(report(tmp_path)["findings"], kind="exposed_communication")["evidence"]
+    assert "That too may be waiting for the missing ranks" in evidence
+    assert "data moves" not in evidence
 
 
 def test_the_order_of_the_files_changes_nothing(late_run, late_tables):

@@ -39,12 +39,19 @@ Phrase sentence_rank_wait(const FindingCandidate *candidate, const Matching *mat
     if (finding_definitions[candidate->kind]->rank_wait != RANK_WAIT_SUBTRACTED)
         return (Phrase){0};
     const Member *member = member_of(candidate, matching);
+    bool lacks_ranks =
+        matching->members.count > 0 && matching_job_size(matching) > (int64_t)matching->ranks.count;
     if (!member || waiting_ns(member) <= member->exposed_ns / LEAST_SAVING_DIVISOR)
-        return matching->members.count > 0 && matching_job_size(matching) > (int64_t)matching->ranks.count
+        return lacks_ranks
                    ? phrase(" Some of it may be waiting for other ranks; pass their traces too to find out.")
                    : (Phrase){0};
     FindingFacts all_steps = {.steps = candidate->steps};
+    Phrase saving = phrase_time_per_step(&all_steps, candidate->saving_ns);
+    if (lacks_ranks)
+        return phrase(
+            " The saving counts only the %s that all of the given ranks spend. That too may be waiting "
+            "for the missing ranks; pass their traces to find out.",
+            saving.text);
     return phrase(" The saving counts only the %s in which data moves; the rest %s waiting for other ranks.",
-                  phrase_time_per_step(&all_steps, candidate->saving_ns).text,
-                  member->unmatched_ns > waiting_ns(member) / 2 ? "may be" : "is");
+                  saving.text, member->unmatched_ns > waiting_ns(member) / 2 ? "may be" : "is");
 }

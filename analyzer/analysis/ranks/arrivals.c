@@ -22,6 +22,7 @@ static const Column columns[] = {
     [ARRIVAL_ID] = {"id", CELL_ID, MERGE_MAX, SHOW_ALWAYS},
     [ARRIVAL_EXPOSED] = {"exposed_ns", CELL_TIME, MERGE_MAX, SHOW_ALWAYS},
     [ARRIVAL_SHARES_KERNEL] = {"shares_kernel", CELL_FLAG, MERGE_MAX, SHOW_ALWAYS},
+    [ARRIVAL_CYCLE_START] = {"cycle_start_ns", CELL_TIME, MERGE_MAX, SHOW_ALWAYS},
 };
 
 typedef struct {
@@ -104,6 +105,8 @@ static void add_row(Writer *writer, Collective *collective)
     row[ARRIVAL_ID].integer = unique_id(writer, series, collective->id);
     row[ARRIVAL_EXPOSED].integer = collective->exposed_ns;
     row[ARRIVAL_SHARES_KERNEL].integer = collective->shares_kernel;
+    bool begins_cycle = step && (collective->step == 0 || step[-1].is_last);
+    row[ARRIVAL_CYCLE_START].integer = begins_cycle ? step->start_ns : UNKNOWN;
 }
 
 static void collect(Tally *tally, const Model *model)

@@ -109,6 +109,9 @@ static Participant participant_of(Indexes *indexes, const Cell row[], uint32_t m
     Participant participant = {.start_ns = UNKNOWN,
                                .end_ns = UNKNOWN,
                                .bytes = row[ARRIVAL_BYTES].integer,
+                               .cycle_start_ns = time_is_usable(row[ARRIVAL_CYCLE_START].integer)
+                                                     ? row[ARRIVAL_CYCLE_START].integer
+                                                     : UNKNOWN,
                                .member = member,
                                .operation = operation_in(indexes, row),
                                .shares_kernel = row[ARRIVAL_SHARES_KERNEL].integer > 0};

@@ -1,9 +1,9 @@
 /* Decides which members' leads (see leads.h) are a pattern, and so how late each member is.
  *
- * The first step is left out, because ranks start at different times. A member's best and worst steps are cut
- * down to the next ones, so that one stall does not count. What remains must be more than chance gives. For
- * example, leads of 9, 10 and 11 ms have the mean 10 and the standard error 0.6, and are a pattern. Leads of
- * 1, 4 and 25 ms have the same mean, but the standard error 7.5, and are not.
+ * The first step of each cycle is left out, because ranks start at different times. A member's best and worst
+ * steps are cut down to the next ones, so that one stall does not count. What remains must be more than
+ * chance gives. For example, leads of 9, 10 and 11 ms have the mean 10 and the standard error 0.6, and are a
+ * pattern. Leads of 1, 4 and 25 ms have the same mean, but the standard error 7.5, and are not.
  *
  * A member's lateness is no more than matched calls show, since a part of its extra time may fall into a
  * pipeline's bubble. */

@@ -61,27 +61,48 @@ static int64_t longest_wait_ns(const Matching *matching, const JobCollective *co
     return longest_ns;
 }
 
-/* Whether the ranks' first steps begin at least half as far apart as the ranks reach this collective. */
+/* Whether the ranks begin this collective's step at least half as far apart as they reach the collective. The
+ * step must be the first of a cycle. */
 static bool began_apart(const Matching *matching, const JobCollective *collective)
 {
     int64_t first_ns = INT64_MAX, last_ns = UNKNOWN;
     FOR_EACH_PARTICIPANT (each, matching, collective) {
         const RankTimes *rank = matching_rank_of(matching, each);
-        if (rank->start_ns == UNKNOWN || rank->clock_offset_ns == UNKNOWN)
+        int64_t start_ns = rank->steps == 1 ? rank->start_ns : each->cycle_start_ns;
+        if (start_ns == UNKNOWN || rank->clock_offset_ns == UNKNOWN)
             return false;
-        first_ns = value_min(first_ns, rank->start_ns - rank->clock_offset_ns);
-        last_ns = value_max(last_ns, rank->start_ns - rank->clock_offset_ns);
+        first_ns = value_min(first_ns, start_ns - rank->clock_offset_ns);
+        last_ns = value_max(last_ns, start_ns - rank->clock_offset_ns);
     }
     return last_ns / 2 - first_ns / 2 > longest_wait_ns(matching, collective) / 4;
 }
 
-/* A trace of one step has no later step to judge by. So it leaves out each communicator's first collective,
+static bool begins_cycle(const Matching *matching, const JobCollective *collective)
+{
+    FOR_EACH_PARTICIPANT (each, matching, collective)
+        if (each->cycle_start_ns != UNKNOWN)
+            return true;
+    return false;
+}
+
+/* Whether any step is not the first of its cycle. */
+static bool has_later_steps(const Matching *matching)
+{
+    ARRAY_FOR_EACH (collective, &matching->collectives)
+        if (collective->step != UNKNOWN && !begins_cycle(matching, collective))
+            return true;
+    return false;
+}
+
+/* A cycle of one step has no later step to judge by. So it leaves out each communicator's first collective,
  * if the ranks began the step apart. */
 static bool is_late_start(const Matching *matching, const JobCollective *collective,
-                          const GroupExtent *extent)
+                          const GroupExtent *extent, const Leads *leads)
 {
-    return matching_rank_of(matching, &matching->participants[collective->first])->steps == 1 &&
-           collective->position == extent->first_position && began_apart(matching, collective);
+    bool is_only_step = !leads->has_later_steps ||
+                        matching_rank_of(matching, &matching->participants[collective->first])->steps == 1;
+    return is_only_step && collective->position == extent->first_position &&
+           began_apart(matching, collective);
 }
 
 static void add_collective(const Matching *matching, const JobCollective *collective, int64_t number,
@@ -100,17 +121,18 @@ static void add_collective(const Matching *matching, const JobCollective *collec
         MemberStep *step = &leads->steps.items[*known];
         step->exposed_ns = value_add(step->exposed_ns, each->exposed_ns);
         step->late_ns = value_add(step->late_ns, longest_ns - each->wait_ns);
+        step->is_first |= leads->has_later_steps && each->cycle_start_ns != UNKNOWN;
     }
 }
 
 static Leads list_member_steps(const Matching *matching)
 {
     GroupExtent *extents = measure_groups(matching);
-    Leads leads = {.slices = count_slices(matching, extents)};
+    Leads leads = {.slices = count_slices(matching, extents), .has_later_steps = has_later_steps(matching)};
     IdMap index = {0};
     ARRAY_FOR_EACH (collective, &matching->collectives) {
         const GroupExtent *extent = &extents[extent_index(collective)];
-        if (!matching_in_window(matching, collective) || is_late_start(matching, collective, extent))
+        if (!matching_in_window(matching, collective) || is_late_start(matching, collective, extent, &leads))
             continue;
         int64_t number =
             collective->step != UNKNOWN ? collective->step : slice_of(collective, extent, leads.slices);
@@ -150,7 +172,7 @@ static void compare_members(MemberStep step[], size_t count, bool seen[])
 {
     bool is_first = false;
     for (size_t i = 0; i < count; i++) {
-        is_first |= !seen[step[i].member];
+        is_first |= step[i].is_first || !seen[step[i].member];
         seen[step[i].member] = true;
     }
     for (size_t i = 0; i < count; i++) {

@@ -24,12 +24,13 @@ typedef struct {
     int64_t step;
     int64_t exposed_ns, lead_ns;
     int64_t late_ns; /* how long after the first member it reached its matched collectives, in total */
-    bool is_first;   /* It is the first step of one of the members that are compared. */
+    bool is_first;   /* One of the members that are compared began or resumed recording with it. */
 } MemberStep;
 
 typedef struct {
     ARRAY(MemberStep) steps; /* sorted by member and then by lead, with the first steps last */
     int64_t slices;          /* how many a trace without steps is cut into */
+    bool has_later_steps;    /* Some step is not the first of a profiler's cycle. */
 } Leads;
 
 /* The caller frees `steps`. */

@@ -108,8 +108,9 @@ typedef struct {
 typedef struct {
     int64_t start_ns, end_ns; /* both are UNKNOWN if it never finished */
     int64_t bytes, exposed_ns;
-    int64_t wait_ns; /* 0 unless its collective is matched */
-    uint32_t member; /* an index into Matching.members */
+    int64_t cycle_start_ns; /* of its step, if the recording began or resumed with that step; else UNKNOWN */
+    int64_t wait_ns;        /* 0 unless its collective is matched */
+    uint32_t member;        /* an index into Matching.members */
     uint8_t operation;
     bool shares_kernel;
 } Participant;

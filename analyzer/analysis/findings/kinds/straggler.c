@@ -107,6 +107,15 @@ static Phrase others_phrase(const Matching *matching, const Member *late, size_t
                   late->is_stage || role_size == matching->members.count ? "" : " with the same work");
 }
 
+/* A slow member may never be the last, because another is slower still. */
+static Phrase clause_arrivals(const Member *late)
+{
+    Phrase calls = phrase_counted(late->calls, "collective");
+    if (late->late_calls == 0)
+        return phrase("is late for its %s, though never the last", calls.text);
+    return phrase("is the last to reach %s of its %s", phrase_count(late->late_calls).text, calls.text);
+}
+
 static char *evidence(const Matching *matching, const Member *late, const char *more)
 {
     const RankTimes *rank = rank_of(matching, late);
@@ -116,9 +125,8 @@ static char *evidence(const Matching *matching, const Member *late, const char *
                       ? phrase("Rank %" PRId64, rank->rank)
                       : phrase("GPU %" PRId64 " of rank %" PRId64, late->device, rank->rank);
     return memory_format(
-        "%s is the last to reach %s of its %s, and %s waits %s%s longer than it does.%s%s%s%s", name.text,
-        phrase_count(late->late_calls).text, phrase_counted(late->calls, "collective").text, others.text,
-        phrase_time(late->lateness_ns).text, rank->steps > 0 ? " per step" : "",
+        "%s %s, and %s waits %s%s longer than it does.%s%s%s%s", name.text, clause_arrivals(late).text,
+        others.text, phrase_time(late->lateness_ns).text, rank->steps > 0 ? " per step" : "",
         sentence_phases(matching, late, others.text).text, sentence_activity(matching, late, role_size).text,
         more, rank->steps == 1 ? " One step cannot show whether this recurs." : "");
 }
