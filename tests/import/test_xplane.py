@@ -142,6 +142,14 @@ def test_calls_on_lines_of_their_own_join_their_threads(write):
     assert apart == together
 
 
+def test_an_operator_keeps_the_call_whose_kernels_lost_its_name(write):
+    planes = xspace.several_gpus(lines_apart=False, gpus=1)
+    for kernel in planes[1].lines[1, "Stream #1"][:2]:
+        del kernel.stats["hlo_op"]
+    operator = row(report(write(planes))["operators"])
+    assert (operator["calls"], operator["device_ns"]) == (6, 12 * 10 * US)
+
+
 def test_calls_that_fit_no_thread_stay_on_their_line(write):
     """The only range around the call is on a thread that does something else meanwhile."""
     link = {"correlation_id": 1}

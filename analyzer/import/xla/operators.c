@@ -35,6 +35,7 @@ typedef struct {
     IdTable calls;       /* from a correlation id to a host event */
     NameId *operators;   /* for each host event that is a launch, its operator, or NO_NAME */
     uint8_t *call_kinds; /* for each name, its CallKind + 1, or 0 */
+    bool *has_ranges;    /* for each name, whether a range with it is around a launch of that operator */
 } Linker;
 
 static void index_calls(Linker *linker)
@@ -110,6 +111,18 @@ static bool encloses(const HostEvent *outer, const HostEvent *inner)
            inner->end_ns <= outer->end_ns;
 }
 
+/* The tracer may have lost the link of one launch, but its range is a call of the operator like the others.
+ */
+static void make_ranges_operators(Linker *linker)
+{
+    Trace *trace = linker->trace;
+    for (size_t i = 0; i < linker->host_count; i++) {
+        HostEvent *event = &trace->host.items[i];
+        if (linker->has_ranges[event->name] && (event->type == EVENT_RANGE || event->type == EVENT_INTERNAL))
+            event->type = EVENT_OPERATOR;
+    }
+}
+
 /* A line's events are in the order of their starts, so only the latest range of a name can be around a
  * launch. */
 static void enclose_launches(Linker *linker)
@@ -122,7 +135,7 @@ static void enclose_launches(Linker *linker)
         if (event.type == EVENT_RANGE || event.type == EVENT_OPERATOR || event.type == EVENT_INTERNAL)
             latest[event.name] = i + 1;
         else if (name != NO_NAME && latest[name] && encloses(&trace->host.items[latest[name] - 1], &event))
-            trace->host.items[latest[name] - 1].type = EVENT_OPERATOR;
+            linker->has_ranges[name] = true;
         else if (name != NO_NAME)
             add_operator(trace, name, event.thread, event.start_ns, event.end_ns);
     }
@@ -137,12 +150,15 @@ void xla_add_operators(XlaBuilder *builder)
     Linker linker = {.trace = trace,
                      .host_count = trace->host.count,
                      .operators = memory_zeroed(trace->host.count, sizeof *linker.operators),
-                     .call_kinds = memory_zeroed(names_limit(&trace->names), 1)};
+                     .call_kinds = memory_zeroed(names_limit(&trace->names), 1),
+                     .has_ranges = memory_zeroed(names_limit(&trace->names), sizeof *linker.has_ranges)};
     index_calls(&linker);
     ARRAY_FOR_EACH (named, &builder->operators)
         link_device_event(&linker, *named);
     enclose_launches(&linker);
+    make_ranges_operators(&linker);
     id_table_free(&linker.calls);
     free(linker.operators);
     free(linker.call_kinds);
+    free(linker.has_ranges);
 }
