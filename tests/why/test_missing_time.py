@@ -43,7 +43,7 @@ def test_a_wait_for_lost_work_is_not_synchronization(tmp_path, launch, words, co
     finding = row(tables["findings"])
     assert (finding["kind"], finding["saving_per_step_ns"]) == ("unseen_work", 690 * US)
     assert f"It lacks the work of 1 {words} launch per step." in finding["evidence"]
-    assert row(tables["idle_blame"], name=MISSING)["idle_ns"] == 4 * 690 * US
+    assert row(tables["idle_blame"], cause="stream_wait", name=MISSING)["idle_ns"] == 4 * 690 * US
     assert row(tables["critical_path"], step=2, name=MISSING)["path_ns"] == 690 * US
     assert idle_us(tables).get("synchronization", 0) == (4 * 8 if copies else 0)
 
@@ -150,3 +150,31 @@ def test_a_trace_of_kernels_alone_blames_neither_the_host_nor_a_stream(tmp_path)
     assert idle_us(tables) == {"unknown": 5 * 900}
     assert kinds(tables) == []
     assert {entry["part"] for entry in tables["critical_path"]} == {"computation", "wait"}
+
+
+def test_the_gap_after_lost_kernels_is_not_blamed_on_an_earlier_wait(tmp_path):
+    """The launches from 5200 to 8000 us have lost their kernels."""
+    trace = Timeline()
+    trace.step(0, 0, 9000)
+    trace.kernel("gemm", 0, 5, 5000)
+    trace.call("cudaDeviceSynchronize", 10, 5002)
+    trace.kernel("gemm", 5100, 5105, 5200)
+    for at in range(5200, 8000, 100):
+        trace.call("cudaLaunchKernel", at, at + 5)
+    trace.kernel("gemm", 8000, 8005, 9000)
+    assert idle_us(analyze(trace, tmp_path)) == {"synchronization": 100, "launch": 10, "unknown": 2800}
+
+
+@pytest.mark.parametrize(("log_us", "found"), [(150, []), (1500, ["host_code"])])
+def test_the_shutdown_after_the_last_matched_step_is_not_host_code(tmp_path, log_us, found):
+    trace, length = Timeline(), 10_000 + log_us
+    for at in range(0, 5 * length, length):
+        trace.kernel("gemm", at, at + 5, at + 10_000)
+        trace.call("cudaDeviceSynchronize", at + 10, at + 10_000)
+        trace.operator("log", at + 10_000, at + length)
+    trace.operator("shut down", 5 * length, 5 * length + 4500)
+    findings = report(trace.write(tmp_path / "trace.json"), "--step-at", "gemm")["findings"]
+    assert [finding["kind"] for finding in findings] == found
+    for finding in findings:
+        assert "of that time is in log" in finding["evidence"]
+        assert finding["saving_per_step_ns"] == pytest.approx(log_us * US, rel=0.01)

@@ -1,5 +1,8 @@
 """The findings for traces from real GPUs."""
 
+import gzip
+import json
+
 import pytest
 from harness import SHARED, kernspan, needs_shared, real_traces, report, row
 from why.sums import assert_sums_hold
@@ -56,9 +59,22 @@ def test_a_wait_that_returns_8_us_before_its_kernel_ends_is_the_cause():
 def test_jax_on_eight_gpus_of_amd(name):
     """Five calls run a convolution on each GPU. The first allocates memory, and each wait returns late."""
     tables = report(SHARED / "traces/field" / name)
-    assert row(tables["operators"], name="cudnn-conv.1")["calls"] == 5 * 8
+    assert [operator["calls"] for operator in tables["operators"]] == [5 * 8] * 4
     wait = row(tables["api"], name="block_until_ready")
     # ProfileData gives 98.3 ms for the five frames of try_to_block.
     assert (wait["calls"], wait["total_ns"]) == (5, pytest.approx(98_300_000, rel=0.01))
     assert [finding["kind"] for finding in tables["findings"]] == ["unseen_work", "host_code"]
     assert "Build buffer allocations" in tables["findings"][1]["evidence"]
+
+
+@pytest.mark.parametrize("name", ["ddp-a100.json.gz", "resnet50-2021-v100.json.gz"])
+def test_inferred_steps_have_the_work_of_the_marked_ones(tmp_path, name):
+    trace = json.loads(gzip.decompress((PYTORCH / name).read_bytes()))
+    trace["traceEvents"] = [each for each in trace["traceEvents"] if "ProfilerStep#" not in each["name"]]
+    (tmp_path / "unmarked.json").write_text(json.dumps(trace))
+    marked, inferred = (
+        [(step["kernels"], step["device_ns"]) for step in report(path, views="steps")["steps"]]
+        for path in (PYTORCH / name, tmp_path / "unmarked.json")
+    )
+    assert len(marked) >= 3
+    assert inferred == marked

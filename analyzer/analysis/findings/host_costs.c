@@ -188,7 +188,7 @@ static bool is_outlier(const Scan *scan, uint32_t step)
 
 /* Charges an interval to the code that ran in it. `launch` is NONE for the last interval, which ends with the
  * window. Outlier steps are skipped, because they have a finding of their own. */
-static void blame_host_code(Scan *scan, int64_t interval_ns, int64_t from_ns, uint32_t launch)
+static void blame_host_code(Scan *scan, int64_t interval_ns, Range time, uint32_t launch)
 {
     const Model *model = scan->model;
     uint32_t first_step = scan->last_launch == NONE ? NONE : model->host[scan->last_launch].step;
@@ -198,9 +198,8 @@ static void blame_host_code(Scan *scan, int64_t interval_ns, int64_t from_ns, ui
     scan->burst.blamed_ns += interval_ns;
     Cost *cost = &scan->costs->host_code;
     note_step(cost, step);
-    int64_t to_ns = launch == NONE ? scan->window->span.end_ns : model->trace->host.items[launch].end_ns;
-    for (int64_t until_ns; from_ns < to_ns; from_ns = until_ns) {
-        until_ns = to_ns;
+    for (int64_t from_ns = time.start_ns, until_ns; from_ns < time.end_ns; from_ns = until_ns) {
+        until_ns = time.end_ns;
         uint32_t event = host_cursors_read(&scan->cursors, 0, scan->team, from_ns, &until_ns);
         if (event != NONE && is_counted_elsewhere(scan, event))
             continue;
@@ -254,7 +253,7 @@ static void end_interval(Scan *scan, uint32_t launch, uint32_t work, int64_t beg
         model->trace->device.items[work].type == EVENT_KERNEL && kind != WORK_TINY_COLLECTIVE;
     scan->burst.length_ns += interval_ns;
     if (scan->burst.launches < LEAST_LAUNCHES_IN_A_BURST)
-        blame_host_code(scan, interval_ns, began_ns, launch);
+        blame_host_code(scan, interval_ns, (Range){began_ns, call->end_ns}, launch);
     if (is_long)
         end_burst(scan);
 }
@@ -343,12 +342,30 @@ static bool note_warm_up(Scan *scan, uint32_t index, CallKind kind, uint32_t wor
     return true;
 }
 
+/* With --step-at, nothing ends the last step. It then also holds the profiler's or the program's shutdown. */
+static bool last_step_has_no_end(const Scan *scan)
+{
+    const Model *model = scan->model;
+    if (scan->window->analyzed_steps < 2 || scan->window->span.end_ns < model->end_ns)
+        return false;
+    const Step *last = &model->steps.items[model->steps.count - 1];
+    return last->end_ns >= model->end_ns &&
+           (last->host_event == NONE || model->trace->host.items[last->host_event].end_ns < last->end_ns);
+}
+
+/* If the last step has no end, its last interval counts only up to the host code of an average earlier step.
+ */
 static void end_last_interval(Scan *scan, int64_t began_ns)
 {
     end_burst(scan);
-    int64_t interval_ns =
-        scan->interval_ns + on_path(scan, scan->counted_until_ns, scan->window->span.end_ns);
-    blame_host_code(scan, interval_ns, began_ns, NONE);
+    Range time = {began_ns, scan->window->span.end_ns};
+    int64_t interval_ns = scan->interval_ns + on_path(scan, scan->counted_until_ns, time.end_ns);
+    if (last_step_has_no_end(scan)) {
+        int64_t usual_ns = scan->costs->host_code.host_ns / (scan->window->analyzed_steps - 1);
+        time.end_ns -= value_max(interval_ns - usual_ns, 0);
+        interval_ns = value_min(interval_ns, usual_ns);
+    }
+    blame_host_code(scan, interval_ns, time, NONE);
     end_burst(scan);
 }
 

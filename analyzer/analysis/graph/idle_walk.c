@@ -29,7 +29,13 @@ static void visit_piece(Explainer *explainer, int64_t to_ns, IdleCause cause, ui
     explainer->visit(explainer->context, piece);
 }
 
-/* Gives the gap this cause up to `to_ns`, except in pauses and while missing work runs. */
+/* Also lowers *until_ns to a time up to which the answer holds. */
+static inline bool missing_work_may_run(const Graph *graph, int64_t time_ns, int64_t *until_ns)
+{
+    return graph->unknown.count > 0 && range_set_holds(&graph->unknown, time_ns, until_ns);
+}
+
+/* Gives the gap this cause up to `to_ns`, except in pauses and while missing work runs or may run. */
 static inline void explain_until(Explainer *explainer, int64_t to_ns, IdleCause cause, uint32_t host_event,
                                  uint32_t awaited)
 {
@@ -40,6 +46,9 @@ static inline void explain_until(Explainer *explainer, int64_t to_ns, IdleCause 
             explainer->piece.end_ns = until_ns;
         else if (recorded == RECORDED_PARTLY)
             visit_piece(explainer, until_ns, IDLE_STREAM_WAIT, NONE, NONE);
+        else if (cause < IDLE_LAUNCH &&
+                 missing_work_may_run(explainer->graph, explainer->piece.end_ns, &until_ns))
+            visit_piece(explainer, until_ns, IDLE_UNKNOWN, NONE, NONE);
         else
             visit_piece(explainer, until_ns, cause, host_event, awaited);
     }

@@ -15,12 +15,13 @@
  * the step's next gaps.
  *
  * A pause in the recording is not idle time. Time in Graph.unseen is a wait for work that the trace lacks,
- * whatever the host was doing. In a trace with no launches, nothing shows why work started when it did, so
- * the cause is unknown. */
+ * whatever the host was doing. In the rest of Graph.unknown, the host is not blamed, and the cause is
+ * unknown. So it is in a trace with no launches. */
 #pragma once
 
 #include "analysis/graph/graph.h"
 
+/* The causes before IDLE_LAUNCH blame the host. */
 typedef enum {
     IDLE_DATALOADER,
     IDLE_HOST,
