@@ -80,7 +80,8 @@ static Samples take_samples(const Trace *trace, Line lines[])
         *array_push(&samples) = (Sample){event->start_ns, event->end_ns, event->thread};
     }
     free(seen);
-    qsort(samples.items, samples.count, sizeof *samples.items, by_start);
+    if (samples.count > 0)
+        qsort(samples.items, samples.count, sizeof *samples.items, by_start);
     return samples;
 }
 
