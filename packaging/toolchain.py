@@ -11,6 +11,7 @@ import os
 import shutil
 import sys
 from pathlib import Path
+from typing import NoReturn
 
 import rattler
 from rattler.exceptions import GatewayError, InstallerError, InvalidChannelError, SolverError
@@ -31,6 +32,13 @@ LIBRARIES = {
     "zstd": "1.5.7",
 }
 SPECS = TOOLS + [f"{name}={version}" for name, version in LIBRARIES.items()]
+
+
+def _exit(status: int) -> NoReturn:
+    """Skips the interpreter's shutdown. Rattler's threads cannot be joined, and crash if they run during it."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)
 
 
 async def _download(folder: Path, channel: str) -> None:
@@ -68,11 +76,13 @@ def install(folder: Path) -> None:
         asyncio.run(_download(folder, channel))
     except (GatewayError, InstallerError, InvalidChannelError, SolverError) as error:
         cause = " ".join(str(error).split())
-        sys.exit(
+        print(
             f"kernspan: cannot get the compiler and libraries from {channel}: {cause}. "
             "Set KERNSPAN_CONDA_CHANNEL to a mirror of conda-forge, or install a wheel that `make dist` "
-            "built on another machine"
+            "built on another machine",
+            file=sys.stderr,
         )
+        _exit(1)
     _gather_licences(folder)
     stamp.write_text(wanted)
 
@@ -80,3 +90,4 @@ def install(folder: Path) -> None:
 if __name__ == "__main__":
     install(Path(sys.argv[1]).resolve())
     print(GLIBC)
+    _exit(0)

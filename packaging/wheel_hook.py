@@ -16,8 +16,10 @@ MOST_JOBS = 16  # a cluster's login node has many cores, and many users
 
 
 def _run(command: list[str], **options: Any) -> str:
-    """Exits with the status of a command that fails. That command has already printed its error."""
+    """Exits with the status of a command that fails. Unless it was killed, it has printed its error."""
     ended = subprocess.run(command, text=True, check=False, **options)
+    if ended.returncode < 0:
+        sys.exit(f"kernspan: signal {-ended.returncode} ended the build's command: {' '.join(command)}")
     if ended.returncode != 0:
         sys.exit(ended.returncode)
     return str(ended.stdout or "")

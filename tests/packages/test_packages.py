@@ -6,10 +6,11 @@ import shutil
 import sys
 import tarfile
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from harness import BUILD, row
+from harness import BUILD, ROOT, row
 from packages.running import copy_checkout, run
 from simulated.device import PROGRAMS, SIMULATE, Log
 from simulated.expected import assert_equals_log
@@ -140,3 +141,22 @@ def test_a_build_that_cannot_get_its_toolchain_says_so_in_one_line(tmp_path):
     (line,) = said.splitlines()
     assert line.startswith(f"kernspan: cannot get the compiler and libraries from {tmp_path}/mirror")
     assert line.endswith("install a wheel that `make dist` built on another machine")
+
+
+def test_a_failed_download_does_not_crash_on_a_busy_machine(tmp_path):
+    """Without a free core, the downloader's threads are often still running when Python exits."""
+
+    def fail(number):
+        install = sys.executable, ROOT / "packaging/toolchain.py", tmp_path / str(number)
+        return run(*install, status=1, KERNSPAN_CONDA_CHANNEL=tmp_path).stderr
+
+    with ThreadPoolExecutor(4) as pool:
+        assert [len(said.splitlines()) for said in pool.map(fail, range(16))] == [1] * 16
+
+
+def test_a_build_whose_command_is_killed_says_so(tmp_path):
+    checkout = copy_checkout(tmp_path / "checkout")
+    (checkout / "packaging/toolchain.py").write_text("import signal\nsignal.raise_signal(signal.SIGKILL)\n")
+    said = run(sys.executable, "-m", "hatchling", "build", "--target=wheel", cwd=checkout, status=1).stderr
+    assert said.startswith("kernspan: signal 9 ended the build's command: ")
+    assert "packaging/toolchain.py" in said
