@@ -35,7 +35,7 @@ SPECS = TOOLS + [f"{name}={version}" for name, version in LIBRARIES.items()]
 
 
 def _exit(status: int) -> NoReturn:
-    """Skips the interpreter's shutdown. Rattler's threads cannot be joined, and crash if they run during it."""
+    """Skips the interpreter's shutdown. Rattler's threads cannot be joined, and would crash in it."""
     sys.stdout.flush()
     sys.stderr.flush()
     os._exit(status)
