@@ -8,7 +8,8 @@ enum {
     RANK,
     PLACE,
     PEAKS,
-    ON_GPU = PEAKS + POOL_COUNT
+    ON_GPU = PEAKS + POOL_COUNT,
+    PARTIAL /* for each pool; see MemoryNode.partial_pools */
 };
 
 static const Column columns[] = {
@@ -17,11 +18,14 @@ static const Column columns[] = {
     [PEAKS + POOL_ALLOCATED] = {"peak_allocated_bytes", CELL_BYTES, MERGE_MAX, SHOW_ALWAYS},
     [PEAKS + POOL_RESERVED] = {"peak_reserved_bytes", CELL_BYTES, MERGE_MAX, SHOW_ALWAYS},
     [ON_GPU] = {"on_gpu", CELL_FLAG, MERGE_MAX, SHOW_NEVER},
+    [PARTIAL + POOL_ALLOCATED] = {"allocated_is_partial", CELL_FLAG, MERGE_MAX, SHOW_NEVER},
+    [PARTIAL + POOL_RESERVED] = {"reserved_is_partial", CELL_FLAG, MERGE_MAX, SHOW_NEVER},
 };
 
 typedef struct {
     NameId place;
     bool on_gpu;
+    uint8_t partial_pools;
     int64_t totals[POOL_COUNT];
 } PlaceUsage;
 
@@ -41,8 +45,10 @@ static void raise_peaks(Tally *tally, const PlaceUsage *usage, uint32_t step)
     where.step = step;
     Cell *row = tally_at(tally, usage->place, where);
     row[ON_GPU].integer = usage->on_gpu;
-    for (int pool = 0; pool < POOL_COUNT; pool++)
+    for (int pool = 0; pool < POOL_COUNT; pool++) {
         cell_raise(&row[PEAKS + pool], usage->totals[pool]);
+        row[PARTIAL + pool].integer = usage->partial_pools >> pool & 1;
+    }
 }
 
 /* Counts the current usage in each step that starts by this time. Returns the first step that starts
@@ -69,7 +75,8 @@ static void collect(Tally *tally, const Model *model)
         if (*index >= usages.count) {
             *index = usages.count;
             bool on_gpu = trace_place_of(model->trace, event->place).kind == PLACE_GPU;
-            *array_push(&usages) = (PlaceUsage){event->place, on_gpu, {UNKNOWN, UNKNOWN}};
+            *array_push(&usages) =
+                (PlaceUsage){event->place, on_gpu, model->memory[i].partial_pools, {UNKNOWN, UNKNOWN}};
         }
         PlaceUsage *usage = &usages.items[*index];
         for (int pool = 0; pool < POOL_COUNT; pool++)

@@ -19,9 +19,10 @@ typedef struct {
 
 struct RankAnalysis {
     const Model *model;
-    const Scalings *what_if;     /* NULL unless --what-if was given */
-    const Waiting *waiting;      /* NULL unless --what-if was given */
-    const struct HostWork *work; /* set only for `diff` and `gate`; see Tally.work */
+    const Scalings *what_if;         /* NULL unless --what-if was given */
+    const Waiting *waiting;          /* NULL unless --what-if was given */
+    const struct HostWork *work;     /* set only for `diff` and `gate`; see Tally.work */
+    const struct CodePlaces *places; /* set only for `diff` and `gate` */
     Lazy graph, idle;
 };
 

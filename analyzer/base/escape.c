@@ -1,8 +1,10 @@
 #include "base/escape.h"
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "base/value.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -98,4 +100,34 @@ void escape_markdown_code(FILE *out, const char *text)
     fputs(most_backticks ? " " : "", out);
     for (size_t i = 0; i <= most_backticks; i++)
         fputc('`', out);
+}
+
+/* A dot or a colon inside a word could make it a link or an emoji, unless it is the point of a number. */
+static bool is_plain_word(const char *word)
+{
+    for (const char *at = word; *at; at++) {
+        bool is_point =
+            *at == '.' && at > word && isdigit((unsigned char)at[-1]) && isdigit((unsigned char)at[1]);
+        bool ends_word = (*at == '.' || *at == ':') && at > word && !at[1];
+        if (!isalnum((unsigned char)*at) && !strchr(",;'()%+-", *at) && !is_point && !ends_word)
+            return false;
+    }
+    return true;
+}
+
+void escape_markdown_prose(FILE *out, const char *text)
+{
+    while (*text) {
+        char *word = memory_copy_text(text, strcspn(text, " "));
+        text += strlen(word);
+        if (strcmp(word, "->") == 0)
+            fputs("&rarr;", out);
+        else if (is_plain_word(word))
+            fputs(word, out);
+        else
+            escape_markdown_code(out, word);
+        free(word);
+        if (*text)
+            fputc(*text++, out);
+    }
 }

@@ -20,3 +20,7 @@ void escape_xml(FILE *out, const char *text);
 
 /* Writes a code span for a cell of a Markdown table. The text must come from text_visible(). */
 void escape_markdown_code(FILE *out, const char *text);
+
+/* The same for a sentence: only the words that Markdown could act on, or that look like names in code, become
+ * code spans. */
+void escape_markdown_prose(FILE *out, const char *text);

@@ -5,15 +5,12 @@
 #include "cmd/output.h"
 #include "cmd/table_formats.h"
 #include "compare/junit.h"
+#include "compare/shown_rows.h"
 #include "page/comparison_page.h"
 #include "render/render.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-
-enum {
-    ROWS_FOR_PEOPLE = 30
-};
 
 /* Whether a path holds the summaries of several runs. They would merge as the ranks of one run do, into a
  * single sample that hides how much the runs vary. */
@@ -47,48 +44,50 @@ bool comparison_job_add_run(ComparisonJob *job, Side side, char *path, const cha
     return true;
 }
 
-/* Text and Markdown show the totals and the rows that changed. The HTML page adds the other rows after
- * those. JUnit always has every row, because it has no way to say that some were left out. */
-static void choose_rows(const ComparisonJob *job, Table *changes)
+/* JUnit always has every row, because it has no way to say that some were left out. */
+static void choose_rows(ComparisonJob *job)
 {
-    bool for_people = job->format <= FORMAT_MARKDOWN;
-    bool is_page = job->format == FORMAT_HTML;
-    size_t most = job->top && job->format != FORMAT_JUNIT ? (size_t)job->top
-                  : for_people                            ? ROWS_FOR_PEOPLE
-                                                          : SIZE_MAX;
-    uint32_t *rows = memory_new(changes->row_count, sizeof *rows);
-    size_t count = 0;
-    for (int prominence = SHOWN_FIRST; prominence >= (is_page ? SHOWN_NEVER : SHOWN); prominence--)
-        for (size_t row = 0; row < changes->row_count; row++)
-            if (prominence ==
-                (for_people || is_page ? table_row(changes, row)[CHANGE_PROMINENCE].integer : SHOWN))
-                rows[count++] = row;
-    changes->rows_cut = count > most ? count - most : 0;
-    table_arrange(changes, rows, count - changes->rows_cut);
-    free(rows);
+    if (job->format <= FORMAT_MARKDOWN)
+        shown_rows_for_text(&job->comparison, job->top);
+    else if (job->format == FORMAT_HTML)
+        shown_rows_for_page(&job->comparison, job->top);
+    else if (job->format != FORMAT_JUNIT)
+        shown_rows_for_data(&job->comparison, job->top);
+}
+
+static void write_tables(const ComparisonJob *job, FILE *out)
+{
+    const Comparison *comparison = &job->comparison;
+    Table *tables[] = {comparison->verdict, comparison->explanation, comparison->notes,
+                       comparison->replaced_kernels, comparison->changes};
+    size_t first = job->format == FORMAT_CSV ? COUNT_OF(tables) - 1 : !comparison->verdict;
+    for (size_t row = 0; job->format == FORMAT_CSV && row < comparison->notes->row_count; row++)
+        command_say("%s", table_row(comparison->notes, row)[0].text);
+    RenderOptions options = render_options_for(out);
+    options.unit = job->unit;
+    options.skip_empty = true;
+    format_renderers[job->format](out, tables + first, COUNT_OF(tables) - first, &options);
+}
+
+bool comparison_job_compare(ComparisonJob *job, Error *error)
+{
+    job->comparison.unit = job->unit;
+    return comparison_make(&job->comparison, error);
 }
 
 bool comparison_job_write(ComparisonJob *job, Error *error)
 {
     Comparison *comparison = &job->comparison;
     Output output;
-    if (!comparison_make(comparison, error) ||
-        !output_open(&output, job->destination.path, job->destination.force, error))
+    if (!output_open(&output, job->destination.path, job->destination.force, error))
         return false;
-    choose_rows(job, comparison->changes);
-    Table *tables[] = {comparison->verdict, comparison->notes, comparison->changes};
-    size_t first = job->format == FORMAT_CSV ? 2 : !comparison->verdict;
-    for (size_t row = 0; job->format == FORMAT_CSV && row < comparison->notes->row_count; row++)
-        command_say("%s", table_row(comparison->notes, row)[0].text);
-    RenderOptions options = render_options_for(output.stream);
-    options.unit = job->unit;
-    options.skip_empty = true;
+    choose_rows(job);
     if (job->format == FORMAT_HTML)
         comparison_page_write(output.stream, comparison, job->unit);
     else if (job->format == FORMAT_JUNIT)
         junit_write(output.stream, comparison, job->unit);
     else
-        format_renderers[job->format](output.stream, tables + first, COUNT_OF(tables) - first, &options);
+        write_tables(job, output.stream);
     if (!output_finish(&output, error))
         return false;
     /* If the result went to a file, the log of a CI job must still say why the gate failed. */

@@ -20,7 +20,7 @@ static bool compare(ComparisonJob *job, char *paths[], size_t count, Error *erro
     return comparison_job_check_output(job, error) &&
            comparison_job_add_run(job, BASELINE, paths[BASELINE], paths[BASELINE], error) &&
            comparison_job_add_run(job, CANDIDATE, paths[CANDIDATE], paths[CANDIDATE], error) &&
-           comparison_job_write(job, error);
+           comparison_job_compare(job, error) && comparison_job_write(job, error);
 }
 
 static int run(const Command *command, int argc, char **argv)
@@ -38,10 +38,10 @@ const Command diff_command = {
     .name = "diff",
     .summary = "print what changed between two runs",
     .usage = "BASELINE CANDIDATE [OPTION]...",
-    .description =
-        "Prints what changed between two runs, per step: the totals, and then the largest changes. Each run "
-        "is a trace in any format, or a summary. With one run on each side, diff cannot tell a "
-        "change from noise; 'kernspan gate' can.",
+    .description = "Explains the change in step time between two runs by a few causes that add up to it. "
+                   "Then it prints the totals and the largest other changes. Each run "
+                   "is a trace in any format, or a summary. With one run on each side, diff cannot tell a "
+                   "change from noise; 'kernspan gate' can.",
     .options = options,
     .run = run,
 };

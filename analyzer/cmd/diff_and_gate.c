@@ -27,7 +27,8 @@ const Option diff_and_gate_options[] = {
     {"--unit", "UNIT", OPTION_CHOICE(ComparisonJob, unit), CHOICES(time_unit_names, UNIT_AUTO),
      .help = "the unit of times: {choices} (JSON and CSV always use ns)"},
     {"--top", "N", OPTION_INTEGER(ComparisonJob, top, 1),
-     .help = "print only the first N rows (default: 30 in text and Markdown, and all in other formats)"},
+     .help = "print the first N rows of the changes (default: the failures, the totals and a few more in "
+             "text and Markdown, and all in other formats)"},
     {OPTION_GROUP(ComparisonJob, reading, read_options)},
     {OPTION_GROUP(ComparisonJob, destination, output_options)},
     {0},

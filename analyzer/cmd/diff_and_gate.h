@@ -32,7 +32,10 @@ bool comparison_job_check_output(ComparisonJob *job, Error *error);
 /* Reads a trace or a summary as one run. Messages refer to the run by `name`. */
 bool comparison_job_add_run(ComparisonJob *job, Side side, char *path, const char *name, Error *error);
 
-/* Compares the runs and writes the result. */
+/* Compares the runs that have been added so far. */
+bool comparison_job_compare(ComparisonJob *job, Error *error);
+
+/* Writes the result of the last comparison. */
 bool comparison_job_write(ComparisonJob *job, Error *error);
 
 /* Prints the error unless it is NULL, frees everything, and returns the exit status. */

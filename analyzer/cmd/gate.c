@@ -9,10 +9,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum {
-    DEFAULT_RUNS = 10
-};
-
 static const char *const side_names[SIDE_COUNT] = {"baseline", "candidate"};
 
 typedef ARRAY(char *) RunPaths;
@@ -21,7 +17,7 @@ typedef struct {
     ComparisonJob job;
     RunPaths paths[SIDE_COUNT];
     const char *commands[SIDE_COUNT];
-    int64_t runs;
+    int64_t runs, most_runs;
     const char *rules, *keep;
     bool light;
 } Gate;
@@ -59,7 +55,9 @@ static const Option options[] = {
      .help =
          "record this shell command to get the candidate's runs; if there are two commands, they take turns"},
     {"--runs", "N", OPTION_INTEGER(Gate, runs, 1),
-     .help = "how many times to record each command (default 10)"},
+     .help = "record each command exactly N times (default: until the answer is clear)"},
+    {"--max-runs", "N", OPTION_INTEGER(Gate, most_runs, LEAST_TESTABLE_RUNS),
+     .help = "while the answer is not clear, record each command up to N times (default 50)"},
     {"--light", OPTION_FLAG(Gate, light), .help = "record as 'record --light' does"},
     {"--keep", "FOLDER", OPTION_TEXT(Gate, keep), .completion = COMPLETE_FOLDER,
      .help = "keep the recorded traces in FOLDER"},
@@ -86,6 +84,9 @@ static bool check_usage(const Gate *gate, Error *error)
         return error_set(error, "gate needs --candidate; see 'kernspan gate --help'");
     if ((gate->runs || gate->light || gate->keep) && !gate->commands[BASELINE] && !gate->commands[CANDIDATE])
         return error_set(error, "--runs, --light and --keep need a command to record");
+    if (gate->most_runs && (gate->runs || (!gate->commands[BASELINE] && !gate->commands[CANDIDATE])))
+        return error_set(error, gate->runs ? "give --runs or --max-runs, not both"
+                                           : "--max-runs needs a command to record");
     bool has_budget = false;
     ARRAY_FOR_EACH (rule, &gate->job.rules.list)
         has_budget |= rule->kind == RULE_BUDGET;
@@ -95,7 +96,8 @@ static bool check_usage(const Gate *gate, Error *error)
 
 static bool record_run(Gate *gate, RunSeries *series, Side side, int64_t number, Error *error)
 {
-    command_say("%s, run %" PRId64 " of %" PRId64, side_names[side], number, gate->runs);
+    command_say("%s, run %" PRId64 " of %s%" PRId64, side_names[side], number, gate->runs ? "" : "at most ",
+                gate->runs ? gate->runs : gate->most_runs);
     char *name = memory_format("%s-%02" PRId64 ".kspan", side_names[side], number);
     char *path = run_series_record(series, gate->commands[side], name, error);
     bool ok = path ? comparison_job_add_run(&gate->job, side, path, gate->keep ? path : name, error)
@@ -107,21 +109,54 @@ static bool record_run(Gate *gate, RunSeries *series, Side side, int64_t number,
 
 /* The order is baseline, candidate, candidate, baseline, and so on. If the machine's speed drifts, both sides
  * are then affected equally. */
-static bool record_runs(Gate *gate, Error *error)
+static bool record_rounds(Gate *gate, RunSeries *series, int64_t first, int64_t end, Error *error)
+{
+    for (int64_t round = first; round < end; round++) {
+        for (int turn = 0; turn < SIDE_COUNT; turn++) {
+            Side side = (round + turn) % SIDE_COUNT;
+            if (gate->commands[side] && !record_run(gate, series, side, round + 1, error))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* Against stored runs, more recorded ones help less and less, since the stored side's noise remains. If those
+ * are too few for a test, no number of runs decides anything. */
+static void choose_number_of_runs(Gate *gate)
+{
+    bool records_both = gate->commands[BASELINE] && gate->commands[CANDIDATE];
+    int64_t stored = gate->paths[BASELINE].count + gate->paths[CANDIDATE].count;
+    gate->job.comparison.paired = records_both;
+    if (!gate->runs && !records_both && stored < LEAST_TESTABLE_RUNS)
+        gate->runs = gate->most_runs ? value_min(gate->most_runs, USUAL_RUNS) : USUAL_RUNS;
+    if (!gate->most_runs)
+        gate->most_runs = records_both ? DEFAULT_MOST_RUNS
+                                       : value_min(value_max(2 * stored, USUAL_RUNS), DEFAULT_MOST_RUNS);
+}
+
+static bool record_until_decided(Gate *gate, RunSeries *series, Error *error)
+{
+    Comparison *comparison = &gate->job.comparison;
+    do {
+        int64_t recorded = comparison->look.runs;
+        comparison->look = gate->runs ? (Look){gate->runs, 1, true} : look_after(recorded, gate->most_runs);
+        if (!record_rounds(gate, series, recorded, comparison->look.runs, error) ||
+            !comparison_job_compare(&gate->job, error))
+            return false;
+    } while (comparison->needs_more_runs);
+    return true;
+}
+
+static bool record_and_compare(Gate *gate, Error *error)
 {
     if (!gate->commands[BASELINE] && !gate->commands[CANDIDATE])
-        return true;
-    gate->runs = gate->runs ? gate->runs : DEFAULT_RUNS;
+        return comparison_job_compare(&gate->job, error);
+    choose_number_of_runs(gate);
     RunSeries series;
     if (!run_series_begin(&series, gate->keep, gate->light, error))
         return false;
-    bool ok = true;
-    for (int64_t round = 0; ok && round < gate->runs; round++) {
-        for (int turn = 0; ok && turn < SIDE_COUNT; turn++) {
-            Side side = (round + turn) % SIDE_COUNT;
-            ok = !gate->commands[side] || record_run(gate, &series, side, round + 1, error);
-        }
-    }
+    bool ok = record_until_decided(gate, &series, error);
     run_series_end(&series);
     return ok;
 }
@@ -147,7 +182,7 @@ static bool run_gate(Gate *gate, Error *error)
         ARRAY_FOR_EACH (path, &gate->paths[side])
             if (!comparison_job_add_run(job, side, *path, *path, error))
                 return false;
-    return record_runs(gate, error) && comparison_job_write(job, error);
+    return record_and_compare(gate, error) && comparison_job_write(job, error);
 }
 
 static int run(const Command *command, int argc, char **argv)
@@ -169,8 +204,10 @@ const Command gate_command = {
     .usage = "[--baseline RUN...] --candidate RUN... [OPTION]...\n"
              "--baseline-command COMMAND --candidate-command COMMAND [OPTION]...",
     .description =
-        "Exits with status 1 if the candidate is slower than the baseline, does more work, or exceeds a "
-        "budget. Exits with status 2 if the runs cannot be compared. Each RUN is a trace or a summary of one "
+        "Exits with status 1 if the candidate is slower than the baseline, does more work, has more failed "
+        "calls, or exceeds a "
+        "budget. Exits with status 2 if the runs cannot be compared, or are too noisy to judge a large rise. "
+        "Each RUN is a trace or a summary of one "
         "run. Give at least three runs on each side, so that the gate can tell a change from noise.",
     .options = options,
     .run = run,

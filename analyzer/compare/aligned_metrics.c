@@ -1,9 +1,11 @@
 #include "compare/aligned_metrics.h"
 
+#include "base/text.h"
 #include "compare/refusals.h"
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
 enum {
     KEY_COUNT = MEASURE_METRIC + 1
@@ -46,17 +48,55 @@ static size_t find_or_add_row(AlignedMetrics *aligned, const Cell keys[KEY_COUNT
     return row;
 }
 
-static void add_run(AlignedMetrics *aligned, const ComparedRun *run, int64_t warmup, size_t position)
+/* Where the runs are of two vendors, a row of HIP's calls is that of CUDA's. */
+static size_t row_of_measure(AlignedMetrics *aligned, const Cell measure[])
+{
+    const Metric *metric = aligned->mixes_vendors
+                               ? metric_find(measure[MEASURE_TABLE].text, measure[MEASURE_METRIC].text)
+                               : NULL;
+    char *name = metric && metric->names_calls ? calls_spelled_as_cuda(measure[MEASURE_NAME].text) : NULL;
+    if (!name)
+        return find_or_add_row(aligned, measure);
+    size_t row =
+        find_or_add_row(aligned, (Cell[]){measure[MEASURE_TABLE], {.text = name}, measure[MEASURE_METRIC]});
+    aligned->rows.items[row].hip_name = measure[MEASURE_NAME].text;
+    free(name);
+    return row;
+}
+
+static bool calls_hip(const ComparedRun *run)
+{
+    for (size_t i = 0; i < run->measures->row_count; i++) {
+        const Cell *measure = table_row(run->measures, i);
+        if (!measure[MEASURE_NAME].text ||
+            !text_equal(measure[MEASURE_TABLE].text, all_metrics[METRIC_api_calls].table))
+            continue;
+        char *name = calls_spelled_as_cuda(measure[MEASURE_NAME].text);
+        bool is_hip = name;
+        free(name);
+        if (is_hip)
+            return true;
+    }
+    return false;
+}
+
+static bool mixes_vendors(const Comparison *comparison)
+{
+    return comparison->runs[BASELINE].count > 0 && calls_hip(&comparison->runs[BASELINE].items[0]) !=
+                                                       calls_hip(&comparison->runs[CANDIDATE].items[0]);
+}
+
+static void add_run(AlignedMetrics *aligned, const ComparedRun *run, size_t position)
 {
     bool has_steps = run_steps(run) > 0;
     Side side = position < aligned->options.runs[BASELINE] ? BASELINE : CANDIDATE;
     for (size_t i = 0; i < run->measures->row_count; i++) {
         const Cell *measure = table_row(run->measures, i);
-        double value = measure[MEASURE_VALUES + warmup_index(warmup)].real;
+        double value = measure[MEASURE_VALUES + warmup_index(run->warmup)].real;
         if (isnan(value) || !measure[MEASURE_NAME].text || measure[MEASURE_PER_STEP].integer != has_steps)
             continue;
-        size_t row = find_or_add_row(aligned, measure);
-        aligned->values.items[row * run_count(aligned) + position] = value;
+        size_t row = row_of_measure(aligned, measure);
+        aligned->values.items[row * run_count(aligned) + position] += value;
         aligned->changes.items[row].present[side] = true;
         if (aligned->rows.items[row].exemption == EXEMPT_NONE)
             aligned->rows.items[row].exemption = exemption_from_cell(measure[MEASURE_EXEMPTION]);
@@ -128,7 +168,11 @@ bool metrics_align(AlignedMetrics *aligned, Comparison *comparison, Error *error
     *aligned = (AlignedMetrics){
         .options = {{comparison->runs[BASELINE].count, comparison->runs[CANDIDATE].count},
                     comparison->rules->strict,
-                    comparison->gating},
+                    comparison->gating,
+                    comparison->paired,
+                    comparison->look.share,
+                    comparison->look.share > 0 && !comparison->look.is_last},
+        .mixes_vendors = mixes_vendors(comparison),
         .keys = table_new("aligned", measures->columns, KEY_COUNT),
         .fewest_steps = INT64_MAX,
     };
@@ -136,13 +180,12 @@ bool metrics_align(AlignedMetrics *aligned, Comparison *comparison, Error *error
     size_t position = 0;
     for (int side = 0; side < SIDE_COUNT; side++) {
         ARRAY_FOR_EACH (run, &comparison->runs[side]) {
-            int64_t warmup;
-            if (!choose_warmup(comparison, run, &warmup, error))
+            if (!choose_warmup(comparison, run, &run->warmup, error))
                 return false;
-            int64_t steps = value_max(run_steps(run) - warmup, 1);
+            int64_t steps = value_max(run_steps(run) - run->warmup, 1);
             aligned->fewest_steps = value_min(aligned->fewest_steps, steps);
             aligned->most_steps = value_max(aligned->most_steps, steps);
-            add_run(aligned, run, warmup, position++);
+            add_run(aligned, run, position++);
         }
     }
     point_at_values(aligned);

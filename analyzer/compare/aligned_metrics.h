@@ -8,6 +8,7 @@ typedef struct {
     const Metric *metric; /* NULL if this release does not know it */
     bool left_out;        /* the row is neither judged nor shown */
     Exemption exemption;
+    const char *hip_name; /* if the row has the name of a CUDA call, and some runs call it this */
 } AlignedRow;
 
 typedef struct {
@@ -17,6 +18,7 @@ typedef struct {
     ARRAY(Change) changes;
     ARRAY(double) values;             /* for each row, the baseline runs' values and then the candidate's */
     int64_t fewest_steps, most_steps; /* of any run, after its warm-up */
+    bool mixes_vendors;               /* one side calls HIP and the other does not */
 } AlignedMetrics;
 
 /* The caller must free the result, even after a failure. */

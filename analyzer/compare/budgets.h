@@ -3,5 +3,5 @@
 
 #include "compare/aligned_metrics.h"
 
-/* Adds a row of `changes` for the budget. Returns false, and adds nothing, if some run did not measure it. */
-bool budget_check(Comparison *comparison, AlignedMetrics *aligned, const Rule *budget);
+/* Adds a row of `changes` for the budget. If some run did not measure it, it refuses (refusals.h) instead. */
+bool budget_check(Comparison *comparison, AlignedMetrics *aligned, const Rule *budget, Error *error);

@@ -1,6 +1,7 @@
 #include "compare/changes.h"
 
 #include "base/text.h"
+#include "compare/explain/replaced_kernels.h"
 #include "compare/launch_changes.h"
 
 #include <math.h>
@@ -26,20 +27,23 @@ static const Column columns[CHANGE_COLUMN_COUNT] = {
     [CHANGE_SIZE] = {"size", CELL_REAL, MERGE_FIRST, SHOW_NEVER},
 };
 
-Table *changes_new_table(void)
+Table *changes_new_table(bool of_whole_runs)
 {
     Table *changes = table_new("changes", columns, CHANGE_COLUMN_COUNT);
-    changes->title = "Changes per step";
+    changes->title = of_whole_runs ? "Changes per run" : "Changes per step";
+    changes->signed_columns = 1U << CHANGE_DIFFERENCE | 1U << CHANGE_RELATIVE;
+    changes->prose_columns = 1U << CHANGE_VERDICT | 1U << CHANGE_NOTE;
     return changes;
 }
 
 /* Failures come first, then other changes, then what is the same. Amounts can be sorted only within one unit,
- * so each of those groups has its times first, then its sizes, then its counts. */
+ * so each of those groups has its times first, then its sizes, then its counts. Failed calls come before all,
+ * since they make every other figure suspect. */
 static int order_of(const ChangeRow *change)
 {
     int group = change->fails ? 0 : change->verdict != VERDICT_SAME ? 1 : 2;
     int unit = change->metric->unit == CELL_TIME ? 0 : change->metric->unit == CELL_BYTES ? 1 : 2;
-    return group * 3 + unit;
+    return change->fails && change->metric->names_errors ? -1 : group * 3 + unit;
 }
 
 Cell *changes_add(Comparison *comparison, const ChangeRow *change)
@@ -69,18 +73,63 @@ static bool is_below_floor(const Change *change)
     return fabs(change->means[CANDIDATE] - change->means[BASELINE]) <= change->floor;
 }
 
-static Prominence prominence_of(const Comparison *comparison, const Change *change, bool any_fails)
+static Prominence prominence_of(const Comparison *comparison, const Metric *metric, const Change *change,
+                                bool any_fails)
 {
+    double largest = fmax(fabs(change->means[BASELINE]), fabs(change->means[CANDIDATE]));
+    /* PyTorch reports a few bytes on the host in every run. */
     if (change->fails || change->is_total)
-        return change->means[BASELINE] != 0 || change->means[CANDIDATE] != 0 ? SHOWN_FIRST : SHOWN_NEVER;
+        return change->fails || largest > (change->unit == CELL_BYTES ? 100 : 0) ? SHOWN_FIRST : SHOWN_NEVER;
     if (change->verdict == VERDICT_SAME || (change->unit == CELL_TIME && is_below_floor(change)))
         return SHOWN_NEVER;
     bool explains = !comparison->gating || (any_fails && change->verdict != VERDICT_INCONCLUSIVE);
-    return change->may_fail || explains ? SHOWN : SHOWN_NEVER;
+    if (!change->may_fail && !explains)
+        return SHOWN_NEVER;
+    return metric == &all_metrics[METRIC_gaps_total_ns] ? SHOWN_IF_ASKED : SHOWN;
+}
+
+static int64_t failures_in(const Table *errors, size_t row)
+{
+    return table_cell(errors, row, "calls").integer;
+}
+
+/* How many more times a row's call failed with its error than in the baseline, at whichever line. */
+static int64_t more_failures(const Table *errors, size_t row, const Table *baseline)
+{
+    int64_t more = failures_in(errors, row);
+    for (size_t i = 0; i < baseline->row_count; i++)
+        if (text_equal(table_cell(baseline, i, "name").text, table_cell(errors, row, "name").text) &&
+            text_equal(table_cell(baseline, i, "error").text, table_cell(errors, row, "error").text))
+            more = value_add(more, -value_max(failures_in(baseline, i), 0));
+    return more;
+}
+
+/* Names the error of this call that rose most, and its line. The caller frees the result, which may be NULL.
+ */
+static char *describe_error(const Comparison *comparison, const char *call)
+{
+    const Table *errors = NULL, *baseline = comparison->runs[BASELINE].items[0].errors;
+    size_t worst = 0;
+    int64_t most = INT64_MIN;
+    ARRAY_FOR_EACH (run, &comparison->runs[CANDIDATE]) {
+        for (size_t row = 0; row < run->errors->row_count; row++) {
+            if (!text_equal(table_cell(run->errors, row, "name").text, call) ||
+                more_failures(run->errors, row, baseline) <= most)
+                continue;
+            errors = run->errors;
+            worst = row;
+            most = more_failures(errors, row, baseline);
+        }
+    }
+    const char *error = errors ? table_cell(errors, worst, "error").text : NULL;
+    const char *source = errors ? table_cell(errors, worst, "source").text : NULL;
+    return error ? memory_format("it returns %s%s%s", error, source ? " at " : "", source ? source : "")
+                 : NULL;
 }
 
 /* Returns NULL if there is nothing to say. The caller frees the result. */
-static char *note_on(const AlignedMetrics *aligned, size_t index, LaunchChanges *launches)
+static char *note_on(const Comparison *comparison, const AlignedMetrics *aligned, size_t index,
+                     LaunchChanges *launches)
 {
     const AlignedRow *row = &aligned->rows.items[index];
     const Change *change = &aligned->changes.items[index];
@@ -88,6 +137,8 @@ static char *note_on(const AlignedMetrics *aligned, size_t index, LaunchChanges 
     char *note = row->metric->names_kernels ? launch_changes_describe(launches, name) : NULL;
     if (change->verdict == VERDICT_SAME)
         return note;
+    if (row->metric->names_errors)
+        note = describe_error(comparison, row->hip_name ? row->hip_name : name);
     if (row->metric->repeats_name)
         text_append(&note, "; ", name);
     else if (aligned->options.gating && exemption_note(row->exemption) &&
@@ -119,12 +170,44 @@ void changes_add_judged(Comparison *comparison, const AlignedMetrics *aligned)
                                                          change->means[BASELINE], change->means[CANDIDATE],
                                                          change->verdict, change->fails});
         row[CHANGE_P_VALUE].real = change->p_value;
-        row[CHANGE_PROMINENCE].integer = prominence_of(comparison, change, any_fails);
+        row[CHANGE_PROMINENCE].integer = prominence_of(comparison, metric, change, any_fails);
         row[CHANGE_CHECKED].integer = change->may_fail;
         row[CHANGE_INCONCLUSIVE].integer = change->may_fail && change->verdict == VERDICT_INCONCLUSIVE;
-        char *note = note_on(aligned, i, &launches);
+        char *note = note_on(comparison, aligned, i, &launches);
         row[CHANGE_NOTE].text = table_text(comparison->changes, note);
         free(note);
     }
     launch_changes_free(&launches);
+}
+
+/* A kernel may be in several pairs, and its note is about the first. */
+static void note_replacement(Table *changes, const Cell pair[], int own, const char *verb)
+{
+    const char *other = pair[own == REPLACED_BEFORE ? REPLACED_AFTER : REPLACED_BEFORE].text;
+    const MetricId metrics[] = {METRIC_kernels_total_ns, METRIC_kernels_calls};
+    for (size_t i = 0; pair[own].text && i < COUNT_OF(metrics); i++) {
+        const Metric *metric = &all_metrics[metrics[i]];
+        uint32_t index =
+            table_find(changes, (Cell[]){{.text = metric->table}, pair[own], {.text = metric->column}});
+        Cell *row = index == NONE ? NULL : table_row(changes, index);
+        if (!row || row[own == REPLACED_BEFORE ? CHANGE_CANDIDATE : CHANGE_BASELINE].real != 0)
+            continue;
+        if (row[CHANGE_PROMINENCE].integer == SHOWN)
+            row[CHANGE_PROMINENCE].integer = SHOWN_IF_ASKED;
+        if (row[CHANGE_NOTE].text || !other || metric->unit != CELL_TIME)
+            continue;
+        char *note = memory_format("%s %s under %s", verb, other, pair[REPLACED_OPERATOR].text);
+        row[CHANGE_NOTE].text = table_text(changes, note);
+        free(note);
+    }
+}
+
+void changes_note_replaced_kernels(Comparison *comparison)
+{
+    for (size_t row = 0; row < comparison->replaced_kernels->row_count; row++) {
+        note_replacement(comparison->changes, table_row(comparison->replaced_kernels, row), REPLACED_BEFORE,
+                         "replaced by");
+        note_replacement(comparison->changes, table_row(comparison->replaced_kernels, row), REPLACED_AFTER,
+                         "replaces");
+    }
 }

@@ -3,7 +3,7 @@
 
 #include "compare/aligned_metrics.h"
 
-Table *changes_new_table(void);
+Table *changes_new_table(bool of_whole_runs);
 
 /* What a row of `changes` says, apart from its note. */
 typedef struct {
@@ -20,3 +20,6 @@ Cell *changes_add(Comparison *comparison, const ChangeRow *change);
 
 /* Adds a row for each aligned row. judge_changes() must have run. */
 void changes_add_judged(Comparison *comparison, const AlignedMetrics *aligned);
+
+/* Tells the rows of added and removed kernels what they are paired with. explanation_make() must have run. */
+void changes_note_replaced_kernels(Comparison *comparison);

@@ -3,6 +3,8 @@
 #include "compare/budgets.h"
 #include "compare/changes.h"
 #include "compare/criteria.h"
+#include "compare/explain/explanation.h"
+#include "compare/gate_result.h"
 #include "compare/older_baselines.h"
 #include "compare/refusals.h"
 #include "compare/whole_runs.h"
@@ -21,15 +23,12 @@ void comparison_note(Comparison *comparison, const char *format, ...)
     table_find_or_add(comparison->notes, (Cell[]){{.text = note}});
 }
 
-/* A rule that matches nothing is probably misspelt, and a budget that was not measured must not pass. */
+/* A rule that matches nothing is probably misspelt. */
 static bool apply_budgets_and_check_rules(Comparison *comparison, AlignedMetrics *aligned, Error *error)
 {
     ARRAY_FOR_EACH (rule, &comparison->rules->list) {
-        bool is_budget = rule->kind == RULE_BUDGET;
-        if (!(is_budget ? budget_check(comparison, aligned, rule) : rule->matched) &&
-            !refuse(comparison, REFUSAL_UNMATCHED_RULE, error,
-                    "%s: line %d: '%s' matches nothing in the runs", comparison->rules->path, rule->line,
-                    is_budget ? rule->metric->budget : rule->pattern))
+        if (rule->kind == RULE_BUDGET ? !budget_check(comparison, aligned, rule, error)
+                                      : !rule->matched && !refuse_unmatched_rule(comparison, rule, error))
             return false;
     }
     return true;
@@ -53,72 +52,86 @@ static void judge_against_baseline(Comparison *comparison, AlignedMetrics *align
             "the threshold. The other times only show the cause. Counts and bytes are compared exactly.");
 }
 
-static bool compare_measures(Comparison *comparison, Error *error)
+/* Returns NULL if step time is not compared. */
+static const Change *step_time_of(const Comparison *comparison, AlignedMetrics *aligned)
 {
-    AlignedMetrics aligned;
-    bool ok = metrics_align(&aligned, comparison, error);
-    if (ok) {
-        older_baseline_exempt_moved_time(&aligned, comparison);
-        criteria_choose(&aligned, comparison->rules);
-    }
-    ok = ok && apply_budgets_and_check_rules(comparison, &aligned, error);
-    if (ok && comparison->runs[BASELINE].count > 0)
-        judge_against_baseline(comparison, &aligned);
-    aligned_metrics_free(&aligned);
-    table_sort(comparison->changes, (int[]){CHANGE_ORDER, CHANGE_SIZE}, 2, 0);
-    return ok;
+    uint32_t row = aligned_metrics_find(aligned, &all_metrics[METRIC_steps_wall_ns], "step");
+    const Change *step =
+        row == NONE || aligned->rows.items[row].left_out ? NULL : &aligned->changes.items[row];
+    return comparison->runs[BASELINE].count > 0 && step && step->present[BASELINE] && step->present[CANDIDATE]
+               ? step
+               : NULL;
 }
 
-static bool add_verdict(Comparison *comparison, Error *error)
+static bool fails_on_errors(const AlignedMetrics *aligned)
 {
-    static const Column columns[] = {
-        {"result", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
-        {"failures", CELL_COUNT, MERGE_SUM, SHOW_IF_NONZERO},
-        {"inconclusive", CELL_COUNT, MERGE_SUM, SHOW_IF_NONZERO},
-        {"checks", CELL_COUNT, MERGE_SUM, SHOW_ALWAYS},
-        {"baseline_runs", CELL_COUNT, MERGE_SUM, SHOW_ALWAYS},
-        {"candidate_runs", CELL_COUNT, MERGE_SUM, SHOW_ALWAYS},
-    };
-    int64_t inconclusive = 0;
-    int64_t checks = 0;
-    for (size_t i = 0; i < comparison->changes->row_count; i++) {
-        const Cell *row = table_row(comparison->changes, i);
-        checks += row[CHANGE_CHECKED].integer;
-        inconclusive += row[CHANGE_INCONCLUSIVE].integer;
+    for (size_t row = 0; row < aligned->rows.count; row++)
+        if (aligned->changes.items[row].fails && aligned->rows.items[row].metric->names_errors)
+            return true;
+    return false;
+}
+
+static bool is_decided(const Comparison *comparison, const AlignedMetrics *aligned)
+{
+    if (!aligned->options.may_add_runs || comparison->budgets == BUDGETS_EXCEEDED)
+        return true;
+    LookResult result = look_at(aligned->changes.items, aligned->changes.count, &aligned->options);
+    return result == LOOK_FAILS || (result == LOOK_PASSES && comparison->budgets == BUDGETS_KEPT);
+}
+
+static bool compare_measures(Comparison *comparison, AlignedMetrics *aligned, Error *error)
+{
+    older_baseline_exempt_moved_time(aligned, comparison);
+    criteria_choose(aligned, comparison->rules);
+    if (!apply_budgets_and_check_rules(comparison, aligned, error))
+        return false;
+    if (comparison->runs[BASELINE].count > 0)
+        judge_against_baseline(comparison, aligned);
+    if (!fails_on_errors(aligned) && !refusals_check_device_work(comparison, error))
+        return false;
+    comparison->needs_more_runs = !is_decided(comparison, aligned);
+    if (comparison->needs_more_runs)
+        return true;
+    const Change *step = step_time_of(comparison, aligned);
+    explanation_make(comparison, aligned, step);
+    changes_note_replaced_kernels(comparison);
+    table_sort(comparison->changes, (int[]){CHANGE_ORDER, CHANGE_SIZE}, 2, 0);
+    return !comparison->gating || gate_result_make(comparison, step, &aligned->options, error);
+}
+
+static void free_results(Comparison *comparison)
+{
+    Table **tables[] = {&comparison->verdict, &comparison->notes, &comparison->changes,
+                        &comparison->explanation, &comparison->replaced_kernels};
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        table_free(*tables[i]);
+        *tables[i] = NULL;
     }
-    if (checks == 0 && comparison->changes->row_count > 0)
-        return error_set(error, "%s: its rules leave nothing to check", comparison->rules->path);
-    if (inconclusive > 0 && !comparison->rules->strict)
-        comparison_note(comparison, "Some large increases are inconclusive, so they do not fail the gate. "
-                                    "Add more runs to decide them, or pass --strict to make them fail.");
-    comparison->verdict = table_new("verdict", columns, COUNT_OF(columns));
-    comparison->verdict->title = comparison->failures ? "The gate fails" : "The gate passes";
-    comparison->verdict->layout = LAYOUT_FIELDS;
-    table_merge_row(comparison->verdict, (Cell[]){{.text = comparison->failures ? "fail" : "pass"},
-                                                  {.integer = comparison->failures},
-                                                  {.integer = inconclusive},
-                                                  {.integer = checks},
-                                                  {.integer = comparison->runs[BASELINE].count},
-                                                  {.integer = comparison->runs[CANDIDATE].count}});
-    return true;
+    comparison->failures = 0;
+    comparison->budgets = BUDGETS_KEPT;
 }
 
 bool comparison_make(Comparison *comparison, Error *error)
 {
+    free_results(comparison);
     comparison->notes = table_new("notes", &(Column){"note", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS}, 1);
     comparison->notes->title = "Notes";
     comparison->notes->layout = LAYOUT_WARNINGS;
-    comparison->changes = changes_new_table();
+    comparison->notes->prose_columns = 1;
     whole_runs_choose(comparison);
-    return refusals_check(comparison, error) && compare_measures(comparison, error) &&
-           (!comparison->gating || add_verdict(comparison, error));
+    comparison->compares_whole_runs = run_steps(&comparison->runs[CANDIDATE].items[0]) == 0;
+    comparison->changes = changes_new_table(comparison->compares_whole_runs);
+    if (!refusals_check(comparison, error))
+        return false;
+    AlignedMetrics aligned;
+    bool ok = metrics_align(&aligned, comparison, error) && compare_measures(comparison, &aligned, error);
+    aligned_metrics_free(&aligned);
+    return ok;
 }
 
 void comparison_free(Comparison *comparison)
 {
     for (int side = 0; side < SIDE_COUNT; side++)
         array_free(&comparison->runs[side]);
-    table_free(comparison->verdict);
-    table_free(comparison->notes);
-    table_free(comparison->changes);
+    free_results(comparison);
 }

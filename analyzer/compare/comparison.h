@@ -6,19 +6,24 @@
  *   older_baselines.c  exempts the time that an older release may have counted in another row
  *   criteria.c         chooses each row's threshold, and whether it may fail
  *   judge.c            gives each row its verdict
- *   changes.c          writes the rows into the table `changes`, and budgets.c adds the budgets */
+ *   changes.c          writes the rows into the table `changes`, and budgets.c adds the budgets
+ *   explain/           finds the causes of the change in step time
+ *   gate_result.c      sums a gate up, and says what it could not have seen */
 #pragma once
 
-#include "compare/judge.h"
+#include "compare/looks.h"
 #include "compare/measures.h"
 #include "compare/rules.h"
+#include "render/render.h"
 
 /* One run's merged tables. The comparison does not own them. */
 typedef struct {
     const char *name;
-    const Table *run, *health, *notes, *peaks;
+    const Table *run, *health, *notes, *peaks, *errors;
     const Table *launch_settings; /* only the first run of a side needs it */
     Table *measures;
+    const Table *breakdown;          /* NULL for a summary that has none */
+    int64_t warmup;                  /* the steps that are left out; comparison_make() fills it */
     bool lacks_metric[METRIC_COUNT]; /* the run is a summary from before that metric was added */
     const char *options;             /* the --step-at and --phase flags that it was read with, or NULL */
     int64_t unranked_traces;         /* how many of its traces do not state their rank */
@@ -35,6 +40,7 @@ typedef struct {
 /* Whether text and Markdown show a row. Failures and totals are shown first. */
 typedef enum {
     SHOWN_NEVER,
+    SHOWN_IF_ASKED, /* the explanation says it better, so it needs --top */
     SHOWN,
     SHOWN_FIRST
 } Prominence;
@@ -61,17 +67,33 @@ enum {
     CHANGE_COLUMN_COUNT
 };
 
+/* What the runs so far say about the budgets. A later value overrides an earlier one. */
+typedef enum {
+    BUDGETS_KEPT,
+    BUDGETS_IN_DOUBT, /* a few runs fall on both sides of one */
+    BUDGETS_EXCEEDED
+} BudgetState;
+
 typedef struct {
     ARRAY(ComparedRun) runs[SIDE_COUNT];
     Rules *rules;
     bool gating; /* false for a diff, which only adds a note where a gate would refuse */
 
+    bool paired;   /* see JudgeOptions */
+    Look look;     /* zeroed unless the gate may add runs */
+    TimeUnit unit; /* of the times in sentences */
+
     /* comparison_make() fills these. The changes are sorted: failures first, then the largest. */
-    Table *verdict, *notes, *changes;
+    Table *verdict, *notes, *changes, *explanation, *replaced_kernels;
     int64_t failures;
+    BudgetState budgets;
+    double baseline_step_ns; /* where the explanation starts from; NAN if step time is not compared */
+    bool compares_whole_runs;
+    bool step_needs_explaining; /* in a gate: its time changed, and that is what the reader wants to know */
+    bool needs_more_runs;       /* see looks.h; if it is set, the tables are not complete */
 } Comparison;
 
-/* The baseline may have no run, if the rules have budgets. */
+/* The baseline may have no run, if the rules have budgets. It may be called again after runs were added. */
 bool comparison_make(Comparison *comparison, Error *error);
 void comparison_free(Comparison *comparison);
 

@@ -22,7 +22,8 @@ static double occurrences(AlignedMetrics *aligned, size_t row, const MetricTable
 static void allow_for_lengths(AlignedMetrics *aligned, size_t row, const MetricTable *table)
 {
     Change *change = &aligned->changes.items[row];
-    if (aligned->fewest_steps == aligned->most_steps || change->is_total)
+    if (aligned->fewest_steps == aligned->most_steps || change->is_total ||
+        aligned->rows.items[row].metric->is_per_run)
         return;
     if (change->unit == CELL_COUNT) {
         change->floor = 0.999 / aligned->fewest_steps;
@@ -34,6 +35,28 @@ static void allow_for_lengths(AlignedMetrics *aligned, size_t row, const MetricT
         aligned->rows.items[row].exemption = EXEMPT_IRREGULAR;
 }
 
+static double rise_of(const AlignedMetrics *aligned, size_t row)
+{
+    const Change *change = &aligned->changes.items[row];
+    return mean_of(change->values[CANDIDATE], aligned->options.runs[CANDIDATE]) -
+           mean_of(change->values[BASELINE], aligned->options.runs[BASELINE]);
+}
+
+static bool step_rose_with(AlignedMetrics *aligned, size_t row)
+{
+    uint32_t step = aligned_metrics_find(aligned, &all_metrics[METRIC_steps_wall_ns], "step");
+    return rise_of(aligned, row) <= 0 ||
+           (step != NONE && rise_of(aligned, step) >= rise_of(aligned, row) / 2);
+}
+
+static bool rule_matches_row(const Rule *rule, const AlignedMetrics *aligned, size_t index,
+                             const MetricTable *table)
+{
+    const AlignedRow *row = &aligned->rows.items[index];
+    return rule_matches(rule, row->metric->table, aligned_name(aligned, index), table->names_kernels) ||
+           (row->hip_name && rule_matches(rule, row->metric->table, row->hip_name, false));
+}
+
 /* If several rules of one kind match, the last one wins. */
 static void apply_rules(AlignedMetrics *aligned, size_t row, const MetricTable *table, Rules *rules)
 {
@@ -41,8 +64,7 @@ static void apply_rules(AlignedMetrics *aligned, size_t row, const MetricTable *
     bool is_time = change->unit == CELL_TIME;
     ARRAY_FOR_EACH (rule, &rules->list) {
         bool applies = rule->kind == RULE_FLOOR ? is_time : rule->kind != RULE_TOLERANCE || !is_time;
-        if (!applies || !rule_matches(rule, aligned->rows.items[row].metric->table,
-                                      aligned_name(aligned, row), table->names_kernels))
+        if (!applies || !rule_matches_row(rule, aligned, row, table))
             continue;
         rule->matched = true;
         if (rule->kind == RULE_THRESHOLD)
@@ -64,6 +86,7 @@ static void choose_for_row(AlignedMetrics *aligned, size_t index, const MetricTa
     Change *change = &aligned->changes.items[index];
     change->unit = metric->unit;
     change->is_total = metric->role == ROLE_TOTAL;
+    change->is_step_time = metric == &all_metrics[METRIC_steps_wall_ns];
     change->threshold = isnan(rules->threshold) ? DEFAULT_THRESHOLD : rules->threshold;
     if (metric->unit == CELL_TIME)
         change->floor = isnan(rules->floor_ns) ? DEFAULT_FLOOR_NS : rules->floor_ns;
@@ -76,6 +99,8 @@ static void choose_for_row(AlignedMetrics *aligned, size_t index, const MetricTa
     if (metric->is_growth && row->exemption == EXEMPT_NONE &&
         median_of(change->values[CANDIDATE], aligned->options.runs[CANDIDATE]) <= 0)
         row->exemption = EXEMPT_NO_GROWTH;
+    if (metric->needs_step_rise && aligned->options.runs[BASELINE] > 0 && !step_rose_with(aligned, index))
+        row->exemption = EXEMPT_HIDDEN;
     allow_for_lengths(aligned, index, table);
     apply_rules(aligned, index, table, rules);
     change->may_fail = row->exemption == EXEMPT_NONE && !row->left_out;

@@ -15,6 +15,9 @@
     X(IRREGULAR, "irregular", "it does not happen in every step, and the runs differ in length")             \
     X(MOVED, "moved",                                                                                        \
       "the total did not rise, and an older release may have counted this time in another row")              \
+    X(HIDDEN, "hidden", "the step did not get slower with it")                                               \
+    X(OLDER_ERRORS, "older_errors",                                                                          \
+      "this call also failed in the baseline, which an older release counted in another way")                \
     X(IGNORED, "ignored", "ignored by the rules")                                                            \
     X(DETAIL, "detail", NULL)
 

@@ -1,10 +1,14 @@
 #include "compare/judge.h"
 
 #include "base/memory.h"
+#include "compare/significance.h"
 #include "compare/statistics.h"
 
 #include <math.h>
 #include <stdlib.h>
+
+/* A row with at most this p-value is likely to become significant with more runs. */
+#define PROMISING 0.25
 
 const char *verdict_name(Verdict verdict)
 {
@@ -27,8 +31,7 @@ static Verdict verdict_of(int direction)
     return direction > 0 ? VERDICT_SLOWER : direction < 0 ? VERDICT_FASTER : VERDICT_SAME;
 }
 
-/* Whether every baseline run has the same value, so that any difference is a change and not noise. */
-static bool is_exact(const Change *change, const JudgeOptions *options)
+bool judge_is_exact(const Change *change, const JudgeOptions *options)
 {
     /* Times always vary. One run cannot show that a memory peak is constant, so a gate with one baseline
      * run applies the threshold to it. */
@@ -44,53 +47,60 @@ static bool is_exact(const Change *change, const JudgeOptions *options)
 static bool is_tested(const Change *change, const JudgeOptions *options)
 {
     return judge_can_test(options) && change->present[BASELINE] && change->present[CANDIDATE] &&
-           !is_exact(change, options);
+           !judge_is_exact(change, options);
 }
 
-/* The noise in a time is proportional to the time, so the test compares logarithms. */
-static double rise_p_value(const Change *change, const JudgeOptions *options, double *scratch)
+static bool is_in_family(const Change *change)
 {
-    bool is_time = change->unit == CELL_TIME;
-    double *samples[SIDE_COUNT] = {scratch, scratch + options->runs[BASELINE]};
-    for (int side = 0; side < SIDE_COUNT; side++)
-        for (size_t run = 0; run < options->runs[side]; run++)
-            samples[side][run] =
-                is_time ? log(fmax(change->values[side][run], 1)) : change->values[side][run];
-    return welch_rise(samples[BASELINE], options->runs[BASELINE], samples[CANDIDATE],
-                      options->runs[CANDIDATE]);
+    return change->may_fail && !change->is_step_time && !isnan(change->p_value);
 }
 
-/* Holm's correction treats the rises as one family of tests, and the falls as another. A row that cannot
- * fail is in neither family, because each extra test makes a real slowdown harder to prove. */
-static void test_changes(Change changes[], size_t count, const JudgeOptions *options)
+/* Holm's correction treats the rises as one family of tests, and the falls as another. Step time is in
+ * neither, because among hundreds of rows it could seldom be proven slower. Nor is a row that cannot fail. */
+static void correct_for_rows(Change changes[], size_t count, const double falls_of_rows[])
 {
-    double *scratch = memory_new(options->runs[BASELINE] + options->runs[CANDIDATE], sizeof *scratch);
-    double *rises = memory_new(count, sizeof *rises);
-    double *falls = memory_new(count, sizeof *falls);
+    double *rises = memory_new(count, sizeof *rises), *falls = memory_new(count, sizeof *falls);
     size_t family = 0;
     for (size_t i = 0; i < count; i++) {
-        changes[i].p_value =
-            is_tested(&changes[i], options) ? rise_p_value(&changes[i], options, scratch) : NAN;
-        if (changes[i].may_fail && !isnan(changes[i].p_value)) {
-            rises[family] = changes[i].p_value;
-            falls[family++] = 1 - changes[i].p_value;
-        }
+        if (!is_in_family(&changes[i]))
+            continue;
+        rises[family] = changes[i].p_value;
+        falls[family++] = falls_of_rows[i];
     }
     holm_adjust(rises, family);
     holm_adjust(falls, family);
     for (size_t i = 0, member = 0; i < count; i++) {
         Change *change = &changes[i];
         bool rose = change->means[CANDIDATE] >= change->means[BASELINE];
-        if (isnan(change->p_value))
-            continue;
-        if (change->may_fail)
+        if (is_in_family(change))
             change->p_value = (rose ? rises : falls)[member++];
-        else
-            change->p_value = fmin(1, (rose ? change->p_value : 1 - change->p_value) * fmax(family, 1));
+        else if (!isnan(change->p_value))
+            change->p_value =
+                (rose ? change->p_value : falls_of_rows[i]) * (change->is_step_time ? 1 : fmax(family, 1));
     }
     free(falls);
     free(rises);
-    free(scratch);
+}
+
+static void test_changes(Change changes[], size_t count, const JudgeOptions *options)
+{
+    double *falls = memory_new(count, sizeof *falls);
+    for (size_t i = 0; i < count; i++) {
+        PValues p_values = {NAN, NAN};
+        if (is_tested(&changes[i], options))
+            p_values = significance_of(&changes[i], options);
+        changes[i].p_value = p_values.rise;
+        falls[i] = p_values.fall;
+    }
+    correct_for_rows(changes, count, falls);
+    for (size_t i = 0; i < count; i++) {
+        Change *change = &changes[i];
+        change->p_value /= change->is_step_time ? judge_step_share(options) : 1 - judge_step_share(options);
+        change->is_promising = change->p_value <= PROMISING;
+        if (!isnan(change->p_value))
+            change->p_value = fmin(1, change->p_value / judge_look_share(options));
+    }
+    free(falls);
 }
 
 /* The verdict follows the median candidate run. So a rise in only one run of ten is inconclusive. */
@@ -107,7 +117,7 @@ static Verdict exact_verdict(const Change *change, const JudgeOptions *options)
 
 static Verdict verdict_on(const Change *change, const JudgeOptions *options)
 {
-    if (is_exact(change, options))
+    if (judge_is_exact(change, options))
         return exact_verdict(change, options);
     double threshold = fmax(change->threshold, change->tolerance);
     int direction = direction_of(change->means[BASELINE], change->means[CANDIDATE], threshold, change->floor);

@@ -16,6 +16,11 @@ enum {
     LEAST_TESTABLE_RUNS = 3
 };
 
+/* Enough runs on a side to name one slower kernel among thousands, on a quiet machine. */
+enum {
+    USUAL_RUNS = 10
+};
+
 /* The highest allowed chance that any row of an unchanged candidate is significant. A row must also exceed
  * its threshold, so false failures are rarer than this. */
 #define SIGNIFICANCE 0.025
@@ -47,6 +52,7 @@ typedef enum {
 typedef struct {
     CellKind unit; /* CELL_TIME, CELL_BYTES or CELL_COUNT */
     bool is_total; /* it may fail on the threshold alone, when the runs are too few for a test */
+    bool is_step_time;
     const double *values[SIDE_COUNT]; /* one for each run */
     bool present[SIDE_COUNT];         /* whether any run of that side has the row */
     double threshold;                 /* the smallest rise that matters, as a fraction of the baseline */
@@ -57,7 +63,10 @@ typedef struct {
 
     /* judge_changes() fills these. */
     double means[SIDE_COUNT];
-    double p_value; /* after Holm's correction, in the direction of the change; NAN if not tested */
+    /* In the direction of the change, and after every correction, so that it can be compared with
+     * SIGNIFICANCE. It is NAN if the row is not tested. */
+    double p_value;
+    bool is_promising; /* more runs are likely to make it significant, if it is not yet */
     Verdict verdict;
     bool fails;
 } Change;
@@ -66,12 +75,33 @@ typedef struct {
     size_t runs[SIDE_COUNT];
     bool strict; /* an inconclusive row fails */
     bool gating; /* false for a diff, in which nothing fails and no change needs proof */
+    bool paired; /* each baseline run was recorded next to the candidate run at the same position */
+    /* If runs are judged again as more are added, the part of SIGNIFICANCE that this look may use (see
+     * looks.h). Otherwise 0. */
+    double look_share;
+    bool may_add_runs; /* this look is not the last */
 } JudgeOptions;
+
+static inline double judge_look_share(const JudgeOptions *options)
+{
+    return options->look_share > 0 ? options->look_share : 1;
+}
+
+/* The part of SIGNIFICANCE that step time has to itself; the other rows share the rest. With few runs, one
+ * row among many can seldom be proven slower at any level, so the larger part is then of more use to the
+ * step. */
+static inline double judge_step_share(const JudgeOptions *options)
+{
+    return options->runs[BASELINE] < USUAL_RUNS || options->runs[CANDIDATE] < USUAL_RUNS ? 0.7 : 0.35;
+}
 
 static inline bool judge_can_test(const JudgeOptions *options)
 {
     return options->runs[BASELINE] >= LEAST_TESTABLE_RUNS && options->runs[CANDIDATE] >= LEAST_TESTABLE_RUNS;
 }
+
+/* Whether every baseline run has the same value, so that any difference is a change and not noise. */
+bool judge_is_exact(const Change *change, const JudgeOptions *options);
 
 void judge_changes(Change changes[], size_t count, const JudgeOptions *options);
 const char *verdict_name(Verdict verdict);

@@ -1,7 +1,8 @@
 #include "compare/junit.h"
 
 #include "base/escape.h"
-#include "render/amounts.h"
+#include "compare/explain/explanation.h"
+#include "compare/explain/wording.h"
 
 static bool is_skipped(const Cell row[])
 {
@@ -48,6 +49,24 @@ static void open_suite(FILE *out, const Table *changes)
             cases, failures, skipped);
 }
 
+static void write_explanation(FILE *out, const Comparison *comparison, TimeUnit unit)
+{
+    const Table *causes = comparison->explanation;
+    if (!comparison->step_needs_explaining)
+        return;
+    escape_xml(out, causes->title);
+    fputc('\n', out);
+    for (size_t i = 0; i < causes->row_count; i++) {
+        const Cell *row = table_row(causes, i);
+        char change[AMOUNT_BYTES + 1];
+        fprintf(out, "  %s ", signed_time_text(change, (double)row[CAUSE_CHANGE].integer, unit));
+        escape_xml(out, row[CAUSE_TEXT].text);
+        fputs(row[CAUSE_REASON].text ? ": " : "", out);
+        escape_xml(out, row[CAUSE_REASON].text);
+        fputc('\n', out);
+    }
+}
+
 void junit_write(FILE *out, const Comparison *comparison, TimeUnit unit)
 {
     fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n", out);
@@ -56,6 +75,7 @@ void junit_write(FILE *out, const Comparison *comparison, TimeUnit unit)
         if (table_row(comparison->changes, row)[CHANGE_CHECKED].integer)
             write_case(out, table_row(comparison->changes, row), unit);
     fputs("    <system-out>", out);
+    write_explanation(out, comparison, unit);
     for (size_t row = 0; row < comparison->notes->row_count; row++) {
         escape_xml(out, table_cell(comparison->notes, row, "note").text);
         fputc('\n', out);

@@ -5,9 +5,11 @@
  * the values after a warm-up of 4 steps. Then step 3 is merged in, and so on down to step 0. */
 #include "compare/measures.h"
 
+#include "analysis/breakdown/code_places.h"
 #include "analysis/rank_analysis.h"
 #include "analysis/work.h"
 #include "base/parallel.h"
+#include "compare/breakdown.h"
 #include "model/recorded_time.h"
 #include "model/select.h"
 
@@ -17,9 +19,10 @@
 typedef struct {
     Model *model;
     HostWork *work;
+    CodePlaces *places;
     ViewId views[METRIC_COUNT]; /* the view that each metric reads */
     Table *tables[VIEW_COUNT];  /* of the steps that have been collected so far, without derived columns */
-    Table *measures;
+    Table *measures, *breakdown;
     ARRAY(const Metric *) metric_of_row; /* for each row of the measures */
 } Measuring;
 
@@ -73,6 +76,7 @@ static void collect_views(Measuring *measuring, uint64_t views)
 {
     Pass pass = {.measuring = measuring, .analysis = rank_analysis_new(measuring->model), .views = views};
     pass.analysis.work = measuring->work;
+    pass.analysis.places = measuring->places;
     parallel_for(VIEW_COUNT, collect_view, &pass);
     rank_analysis_free(&pass.analysis);
 }
@@ -87,8 +91,8 @@ static void add_steps(Measuring *measuring, size_t first, size_t end)
                                                                                   << measuring->views[id];
     model_select_positions(measuring->model, first, end);
     collect_views(measuring, adding);
-    /* These two views do not read Model.launched, which takes longer to compute than they do. */
-    if (others & ~(NEEDS(run) | NEEDS(communication)))
+    /* These views do not read Model.launched, which takes longer to compute than they do. */
+    if (others & ~(NEEDS(run) | NEEDS(communication) | NEEDS(errors)))
         model_select_positions(measuring->model, first, measuring->model->steps.count);
     else
         model_select_later_steps(measuring->model, end);
@@ -152,11 +156,13 @@ static void read_metrics(Measuring *measuring, int value_column)
     RunTotals totals = run_totals(measuring->tables[VIEW_run]);
     /* Without steps, each profiler cycle counts as one step. */
     int64_t steps = totals.steps > 0 ? totals.steps : trace_cycle_count(measuring->model->trace);
+    breakdown_add_warmup(measuring->breakdown, measuring->model, measuring->tables[VIEW_step_parts],
+                         value_column - MEASURE_VALUES, steps);
     double divisors[METRIC_COUNT];
     for (int id = 0; id < METRIC_COUNT; id++) {
         read_metric(measuring, &all_metrics[id], &totals, value_column);
         bool is_sum = adds_up(&all_metrics[id], measuring->tables[measuring->views[id]]);
-        divisors[id] = is_sum ? (double)steps : 1;
+        divisors[id] = is_sum && !all_metrics[id].is_per_run ? (double)steps : 1;
     }
     for (size_t row = 0; row < measuring->measures->row_count; row++) {
         const Metric *metric = measuring->metric_of_row.items[row];
@@ -209,10 +215,13 @@ static void drop_small_rows(Measuring *measuring)
     free(kept);
 }
 
-static Table *measure_model(Model *model, int64_t long_warmup_steps)
+static Table *measure_model(Model *model, int64_t long_warmup_steps, Table *breakdown)
 {
-    Measuring measuring = {
-        .model = model, .work = host_work_measure(model), .measures = measures_new_table()};
+    Measuring measuring = {.model = model,
+                           .work = host_work_measure(model),
+                           .places = code_places_find(model),
+                           .measures = measures_new_table(),
+                           .breakdown = breakdown};
     for (int id = 0; id < METRIC_COUNT; id++)
         measuring.views[id] = metric_view(&all_metrics[id]);
     if (model->steps.count == 0)
@@ -224,15 +233,17 @@ static Table *measure_model(Model *model, int64_t long_warmup_steps)
         table_free(measuring.tables[view]);
     array_free(&measuring.metric_of_row);
     free(measuring.work);
+    code_places_free(measuring.places);
     return measuring.measures;
 }
 
-Table *measures_collect(Model *model, int64_t long_warmup_steps)
+Table *measures_collect(Model *model, int64_t long_warmup_steps, Table **breakdown)
 {
-    Table *measures = measure_model(model, long_warmup_steps);
+    *breakdown = breakdown_new_table();
+    Table *measures = measure_model(model, long_warmup_steps, *breakdown);
     if (model->step_source != STEPS_STATED) {
         model_forget_inferred_steps(model);
-        table_merge(&measures, measure_model(model, long_warmup_steps));
+        table_merge(&measures, measure_model(model, long_warmup_steps, *breakdown));
     }
     return measures;
 }

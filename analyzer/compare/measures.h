@@ -35,5 +35,6 @@ static inline int warmup_index(int64_t warmup_steps)
 Table *measures_new_table(void);
 
 /* `long_warmup_steps` is at least LONG_WARMUP. This changes which steps the model has selected. A model with
- * inferred steps is measured with them and without them, and is left without them; see whole_runs.h. */
-Table *measures_collect(Model *model, int64_t long_warmup_steps);
+ * inferred steps is measured with them and without them, and is left without them; see whole_runs.h. It
+ * also makes the rank's breakdown (breakdown.h), which the caller frees. */
+Table *measures_collect(Model *model, int64_t long_warmup_steps, Table **breakdown);

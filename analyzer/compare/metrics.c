@@ -11,6 +11,12 @@ static char *name_of_step(const Table *table, size_t row)
     return memory_format("step");
 }
 
+static char *name_of_host_code(const Table *table, size_t row)
+{
+    (void)table, (void)row;
+    return memory_format("(no operator or phase)");
+}
+
 static char *name_of_key(const Table *table, size_t row)
 {
     for (int key = 0; key < table->key_count; key++) {

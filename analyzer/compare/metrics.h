@@ -29,6 +29,7 @@ struct Metric {
      * same name are combined. By default the name is the view's first text key, or "step" if it has none. */
     char *(*name_of)(const Table *table, size_t row);
     bool adds_up;        /* it is a derived sum, so it is divided by the number of steps too */
+    bool is_per_run;     /* it is a sum, but is not divided by the number of steps */
     bool zero_if_absent; /* if the view has no rows, the figure for "step" is 0 and not unknown */
     int64_t least_kept;  /* rows below this amount per step are dropped, as they explain nothing */
     /* Another column of the table. The two figures differ only in rows where that column is exempt, so this
@@ -42,12 +43,15 @@ struct Metric {
     bool may_be_added;       /* a count or size that only the candidate has does not fail */
     bool counts_occurrences; /* it counts how often the row's kernel, call or allocation happens */
     bool is_growth;          /* it fails only where the candidate's value is above 0 */
-    const char *budget;      /* its key in the [budgets] of a rules file */
-    bool is_attributed;      /* it is the part of the device's time that the row's host events launched */
-    bool needs_kernels;      /* its budget cannot be checked in a run that has no timed kernel */
+    bool needs_step_rise; /* it may be waiting, so it fails only if step time rose by at least half as much */
+    const char *budget;   /* its key in the [budgets] of a rules file */
+    bool is_attributed;   /* it is the part of the device's time that the row's host events launched */
+    bool needs_kernels;   /* its budget cannot be checked in a run that has no timed kernel */
 
     /* These say how it is shown. */
     bool names_kernels; /* its rows are kernels: notes show launch settings, and rules parse C++ names */
+    bool names_calls;   /* its names hold runtime calls, which CUDA and HIP spell differently */
+    bool names_errors;  /* its rows are failed calls: notes show their errors and lines */
     bool repeats_name;  /* its note repeats the name, which a terminal may have cut short */
 };
 

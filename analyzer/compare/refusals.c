@@ -38,6 +38,13 @@ bool refuse(Comparison *comparison, RefusalReason reason, Error *error, const ch
     return true;
 }
 
+bool refuse_unmatched_rule(Comparison *comparison, const Rule *rule, Error *error)
+{
+    return refuse(comparison, REFUSAL_UNMATCHED_RULE, error, "%s: line %d: '%s' matches nothing in the runs",
+                  comparison->rules->path, rule->line,
+                  rule->kind == RULE_BUDGET ? rule->metric->budget : rule->pattern);
+}
+
 int64_t run_steps(const ComparedRun *run)
 {
     if (run->as_one_step)
@@ -232,7 +239,7 @@ static bool has_cycles_as_ranks(const ComparedRun *summary, const ComparedRun *j
 }
 
 static bool check_pair(Comparison *comparison, const ComparedRun *first, const ComparedRun *other,
-                       Error *error)
+                       RefusalReason last, Error *error)
 {
     static const char *const property_names[REFUSAL_COUNT] = {
         [REFUSAL_GPU_MODEL] = "GPU model",
@@ -243,7 +250,7 @@ static bool check_pair(Comparison *comparison, const ComparedRun *first, const C
         [REFUSAL_DEVICE_WORK] = "whether kernels were timed",
     };
     bool ok = true;
-    for (int reason = REFUSAL_GPU_MODEL; ok && reason <= REFUSAL_DEVICE_WORK; reason++) {
+    for (int reason = REFUSAL_GPU_MODEL; ok && reason <= (int)last; reason++) {
         char *in_first = property_of(first, reason);
         char *in_other = property_of(other, reason);
         bool is_excused = reason == REFUSAL_RANKS &&
@@ -260,14 +267,15 @@ static bool check_pair(Comparison *comparison, const ComparedRun *first, const C
     return ok;
 }
 
-static bool check_runs_alike(Comparison *comparison, Error *error)
+/* Checks the properties up to `last`. */
+static bool check_runs_alike(Comparison *comparison, RefusalReason last, Error *error)
 {
     const ComparedRun *first = NULL;
     for (int side = 0; side < SIDE_COUNT; side++) {
         ARRAY_FOR_EACH (run, &comparison->runs[side]) {
             if (is_empty(run))
                 continue;
-            if (first && !check_pair(comparison, first, run, error))
+            if (first && !check_pair(comparison, first, run, last, error))
                 return false;
             first = first ? first : run;
         }
@@ -277,11 +285,26 @@ static bool check_runs_alike(Comparison *comparison, Error *error)
     return true;
 }
 
+static bool candidate_has_failed_calls(const Comparison *comparison)
+{
+    ARRAY_FOR_EACH (run, &comparison->runs[CANDIDATE])
+        if (run->errors->row_count > 0)
+            return true;
+    return false;
+}
+
+bool refusals_check_device_work(Comparison *comparison, Error *error)
+{
+    return !candidate_has_failed_calls(comparison) ||
+           check_runs_alike(comparison, REFUSAL_DEVICE_WORK, error);
+}
+
 bool refusals_check(Comparison *comparison, Error *error)
 {
     for (int side = 0; side < SIDE_COUNT; side++)
         ARRAY_FOR_EACH (run, &comparison->runs[side])
             if (!check_run(comparison, run, error))
                 return false;
-    return check_runs_alike(comparison, error);
+    return check_runs_alike(
+        comparison, candidate_has_failed_calls(comparison) ? REFUSAL_STEPS : REFUSAL_DEVICE_WORK, error);
 }

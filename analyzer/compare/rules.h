@@ -23,6 +23,8 @@
     X(RANKS, "ranks")                                                                                        \
     X(STEPS, "steps")                                                                                        \
     X(DEVICE_WORK, "device_work")                                                                            \
+    X(UNKNOWN_PEAK, "unknown_peak")                                                                          \
+    X(UNPROVEN_RISE, "unproven_rise")                                                                        \
     X(UNMATCHED_RULE, "unmatched_rule")                                                                      \
     X(UNKNOWN_KEY, "unknown_key")
 

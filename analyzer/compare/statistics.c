@@ -46,6 +46,18 @@ double student_tail(double t, double degrees)
     return t > 0 ? both_tails / 2 : 1 - both_tails / 2;
 }
 
+double student_quantile(double tail, double degrees)
+{
+    double low = 0, high = 1;
+    while (student_tail(high, degrees) > tail)
+        high *= 2;
+    while (high - low > 1e-9 * high) {
+        double middle = (low + high) / 2;
+        *(student_tail(middle, degrees) > tail ? &low : &high) = middle;
+    }
+    return high;
+}
+
 /* Summing distances from the first value makes the mean of equal values exactly that value. */
 double mean_of(const double values[], size_t count)
 {
@@ -64,18 +76,35 @@ static double variance_of_mean(const double values[], size_t count)
     return squares / (count - 1) / count;
 }
 
-double welch_rise(const double baseline[], size_t baseline_count, const double candidate[],
-                  size_t candidate_count)
+Estimate estimate_unpaired(const double baseline[], size_t baseline_count, const double candidate[],
+                           size_t candidate_count)
 {
-    double rise = mean_of(candidate, candidate_count) - mean_of(baseline, baseline_count);
     double before = variance_of_mean(baseline, baseline_count);
     double after = variance_of_mean(candidate, candidate_count);
-    if (before + after == 0)
-        return rise > 0 ? 0 : rise < 0 ? 1 : 0.5;
-    double weight = before / (before + after);
-    double degrees =
-        1 / (weight * weight / (baseline_count - 1) + (1 - weight) * (1 - weight) / (candidate_count - 1));
-    return student_tail(rise / sqrt(before + after), degrees);
+    double weight = before + after == 0 ? 0.5 : before / (before + after);
+    return (Estimate){
+        .rise = mean_of(candidate, candidate_count) - mean_of(baseline, baseline_count),
+        .standard_error = sqrt(before + after),
+        .degrees = 1 / (weight * weight / (baseline_count - 1) +
+                        (1 - weight) * (1 - weight) / (candidate_count - 1)),
+    };
+}
+
+Estimate estimate_paired(const double baseline[], const double candidate[], size_t count)
+{
+    double *rises = memory_new(count, sizeof *rises);
+    for (size_t i = 0; i < count; i++)
+        rises[i] = candidate[i] - baseline[i];
+    Estimate estimate = {mean_of(rises, count), sqrt(variance_of_mean(rises, count)), count - 1};
+    free(rises);
+    return estimate;
+}
+
+double estimate_p_value(Estimate estimate)
+{
+    if (estimate.standard_error == 0)
+        return estimate.rise > 0 ? 0 : estimate.rise < 0 ? 1 : 0.5;
+    return student_tail(estimate.rise / estimate.standard_error, estimate.degrees);
 }
 
 static int compare_reals(const void *left, const void *right)

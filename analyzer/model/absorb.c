@@ -62,6 +62,7 @@ static void move_host_events(Trace *trace, Trace *part, const Translation *to)
         detail->communicator = to->names[detail->communicator];
         detail->collective = to->names[detail->collective];
         detail->members = to->names[detail->members];
+        detail->error = to->names[detail->error];
         detail->values = to->names[detail->values];
         detail->module += detail->module == NONE ? 0 : trace->framework.modules.count;
         detail->stream = translated(to->streams, detail->stream);
@@ -126,6 +127,7 @@ static void move_run_info(Trace *trace, const Trace *part, const Translation *to
     keep_first(&run->driver_version, to->names[part->run.driver_version]);
     keep_first(&run->cupti_version, to->names[part->run.cupti_version]);
     keep_first(&run->framework, to->names[part->run.framework]);
+    run->began_late |= part->run.began_late;
     if (isnan(run->process_cpu))
         run->process_cpu = part->run.process_cpu;
     if (isnan(run->system_cpu))

@@ -11,6 +11,7 @@ typedef struct {
     bool has_framework_totals[POOL_COUNT]; /* The framework reports its own totals. */
     uint32_t process;                      /* the first process that the framework reports on */
     bool has_several_processes;
+    bool has_unmatched_frees;
     int64_t framework_total; /* the framework's latest total of allocated bytes */
     int64_t shared_bytes;    /* bytes of shared memory, which the framework's totals leave out */
 } PlaceState;
@@ -97,6 +98,18 @@ static void scan_places(const Trace *trace, PlaceState *places)
     }
 }
 
+static void mark_partial_totals(Model *model, const PlaceState *places)
+{
+    for (size_t i = 0; i < model->trace->memory.count; i++) {
+        const PlaceState *place = &places[model->trace->memory.items[i].place];
+        bool misses_some = model->trace->run.began_late || place->has_unmatched_frees;
+        model->memory[i].partial_pools = 0;
+        for (int pool = 0; pool < POOL_COUNT; pool++)
+            if (misses_some && !place->has_framework_totals[pool])
+                model->memory[i].partial_pools |= 1U << pool;
+    }
+}
+
 void model_follow_memory(Model *model)
 {
     Trace *trace = model->trace;
@@ -111,12 +124,14 @@ void model_follow_memory(Model *model)
         const MemoryEvent *allocation = pair_with_allocation(trace, &alive, event);
         PlaceState *place = &places[event->place];
         trace->health[HEALTH_UNMATCHED_FREES] += !allocation;
+        place->has_unmatched_frees |= !allocation;
         is_shared[index] = allocation == event ? is_outside_totals(event)
                                                : allocation && is_shared[allocation - trace->memory.items];
         add_shared_memory(event, place, is_shared[index]);
         model->memory[index].pools = pools_of(event, place);
         update_totals(event, place, model->memory[index].pools, allocation != NULL);
     }
+    mark_partial_totals(model, places);
     free(is_shared);
     id_map_free(&alive);
     free(places);

@@ -15,6 +15,7 @@ const Attribute detail_attributes[] = {
     {"group_size", ATTRIBUTE_SMALL, offsetof(HostDetail, group_size)},
     {"peer", ATTRIBUTE_SMALL, offsetof(HostDetail, peer)},
     {"message_bytes", ATTRIBUTE_AMOUNT, offsetof(HostDetail, bytes)},
+    {"error", ATTRIBUTE_NAME, offsetof(HostDetail, error)},
     {"macs", ATTRIBUTE_AMOUNT, offsetof(HostDetail, macs)},
     {"flops", ATTRIBUTE_AMOUNT, offsetof(HostDetail, flops)},
     {0},

@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "base/text.h"
 
+#include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef enum {
@@ -76,4 +78,44 @@ CallKind call_kind_of(const char *name)
         if (matches(name, stem, calls[i].match, calls[i].text))
             return strstr(name, "Async") ? calls[i].async_kind : calls[i].kind;
     return CALL_OTHER;
+}
+
+/* Most of HIP's names are CUDA's with another prefix. The caller frees the result. */
+static char *cuda_name_of(const char *hip_name, size_t length)
+{
+    static const struct {
+        const char *hip, *cuda;
+    } others[] = {
+        {"hipModuleLaunchKernel", "cuLaunchKernel"},
+        {"hipExtModuleLaunchKernel", "cudaLaunchKernelExC"},
+        {"hipExtLaunchKernel", "cudaLaunchKernelExC"},
+        {"hipHostMalloc", "cudaHostAlloc"},
+        {"hipHostFree", "cudaFreeHost"},
+        {"hipMemcpyWithStream", "cudaMemcpyAsync"},
+        {"hipGetDevicePropertiesR0600", "cudaGetDeviceProperties"},
+    };
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (strlen(others[i].hip) == length && text_starts_with(hip_name, others[i].hip))
+            return memory_format("%s", others[i].cuda);
+    return memory_format("cuda%.*s", (int)(length - strlen("hip")), hip_name + strlen("hip"));
+}
+
+char *calls_spelled_as_cuda(const char *text)
+{
+    char *spelled = NULL;
+    const char *rest = text;
+    for (const char *word = strstr(text, "hip"); word; word = strstr(word + 1, "hip")) {
+        if ((word > text && word[-1] != ' ') || !isupper((unsigned char)word[strlen("hip")]))
+            continue;
+        size_t length = strcspn(word, " ,");
+        char *before = memory_copy_text(rest, word - rest), *name = cuda_name_of(word, length);
+        text_append(&spelled, "", before);
+        text_append(&spelled, "", name);
+        free(name);
+        free(before);
+        rest = word + length;
+    }
+    if (spelled)
+        text_append(&spelled, "", rest);
+    return spelled;
 }

@@ -51,3 +51,7 @@ static inline bool call_kind_may_block(CallKind kind)
     return call_kind_synchronizes(kind) || kind == CALL_POLL || kind == CALL_COPY ||
            kind == CALL_ASYNC_COPY || kind == CALL_FREE || kind == CALL_MAY_BLOCK;
 }
+
+/* Returns a copy of a text in which each of HIP's calls has the name of the same call in CUDA, or NULL if the
+ * text names none of HIP's. The caller frees it. */
+char *calls_spelled_as_cuda(const char *text);

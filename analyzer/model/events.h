@@ -83,7 +83,8 @@ typedef struct {
     int64_t bytes;         /* or UNKNOWN */
     int64_t collective_id; /* a number that all ranks give to the same collective, or UNKNOWN */
     NameId members;        /* the group's ranks as text, which tells groups of the same name apart */
-    uint32_t unused;       /* A RowIndex allows no padding. */
+
+    NameId error; /* what a failed call returned, such as "cudaErrorInvalidValue" */
 
     NameId values;       /* an operator's non-tensor inputs, as ["", "[1, 1]", "False"] */
     uint32_t module;     /* for a module's call, an index into Framework.modules; or NONE */

@@ -42,6 +42,9 @@ typedef struct {
     uint32_t host_event; /* the innermost host event that was open on its thread, or NONE */
     uint32_t step;
     uint8_t pools; /* bit n is set if it counts in Pool n */
+    /* Bit n is set if the event's total of Pool n may be too low, because it is summed from the events and
+     * some allocations are not in the trace. */
+    uint8_t partial_pools;
 } MemoryNode;
 
 /* A step is known by its position in Model.steps. Its number is only a label, and may repeat, as when each

@@ -36,9 +36,11 @@ typedef struct {
     NameId recording_options; /* the options that change what is measured, in one fixed spelling */
     ExitStatus status;
     NameId driver_version, cupti_version;
-    NameId framework;    /* its name and version */
-    double process_cpu;  /* how many cores the process kept busy on average, or NAN */
-    double system_cpu;   /* the share of the machine's cores that was busy, from 0 to 1, or NAN */
+    NameId framework;   /* its name and version */
+    double process_cpu; /* how many cores the process kept busy on average, or NAN */
+    double system_cpu;  /* the share of the machine's cores that was busy, from 0 to 1, or NAN */
+    bool began_late; /* The program ran for a while without being recorded, or those events were overwritten.
+                      */
     ARRAY(NameId) notes; /* whole sentences that the reader of a report must see */
 } RunInfo;
 

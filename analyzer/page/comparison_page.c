@@ -1,6 +1,7 @@
 #include "page/comparison_page.h"
 
 #include "page/document.h"
+#include "page/json.h"
 #include "page/tables.h"
 
 enum {
@@ -56,9 +57,13 @@ void comparison_page_write(FILE *out, const Comparison *comparison, TimeUnit uni
 
     Draft data;
     draft_begin(&data);
-    fprintf(data.stream, "{\"leadingRows\":%zu,\"notableRows\":%zu,\"tables\":", counts[SHOWN_FIRST],
-            counts[SHOWN]);
-    Table *tables[] = {comparison->verdict, comparison->notes, comparison->changes, runs};
+    fprintf(data.stream, "{\"wholeRuns\":%s,", comparison->compares_whole_runs ? "true" : "false");
+    fputs("\"baselineNs\":", data.stream);
+    json_put_real(data.stream, comparison->baseline_step_ns);
+    fprintf(data.stream, ",\"leadingRows\":%zu,\"notableRows\":%zu,\"tables\":", counts[SHOWN_FIRST],
+            counts[SHOWN] + counts[SHOWN_IF_ASKED]);
+    Table *tables[] = {comparison->verdict,          comparison->notes,   comparison->explanation,
+                       comparison->replaced_kernels, comparison->changes, runs};
     page_tables_write(data.stream, tables, COUNT_OF(tables), MOST_LONE_TABLE_BYTES);
     document_write(out, "comparison", &data, unit);
     draft_free(&data);

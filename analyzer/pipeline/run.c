@@ -3,7 +3,7 @@
 #include "analysis/graph/what_if.h"
 #include "analysis/ranks/waiting.h"
 #include "base/text.h"
-#include "compare/measures.h"
+#include "compare/breakdown.h"
 #include "pipeline/parts.h"
 
 #include <inttypes.h>
@@ -49,6 +49,7 @@ RunRequest run_request_for_comparison(int64_t warmup_steps, bool is_first_of_sid
         .tables.views = {[VIEW_health] = true,
                          [VIEW_notes] = true,
                          [VIEW_memory_peaks] = true,
+                         [VIEW_errors] = true,
                          [VIEW_launch_settings] = is_first_of_side},
         .tables.steps = WHOLE_RUN,
         .measures = true,
@@ -65,7 +66,7 @@ static void *analyze_rank(void *context, Model *model)
     summary->long_warmup_steps =
         job->request->long_warmup_steps ? job->request->long_warmup_steps : DEFAULT_LONG_WARMUP_STEPS;
     if (job->request->measures)
-        summary->measures = measures_collect(model, summary->long_warmup_steps);
+        summary->measures = measures_collect(model, summary->long_warmup_steps, &summary->breakdown);
     summary->options = job->options ? memory_format("%s", job->options) : NULL;
     return summary;
 }
@@ -121,6 +122,8 @@ static bool place_summary(void *context, void *result, Positions *positions, Err
     for (int view = 0; view < VIEW_COUNT && summary->unranked_traces == summary->traces; view++)
         if (summary->tables[view])
             table_shift_ids(summary->tables[view], "rank", positions->traces);
+    if (summary->breakdown && summary->unranked_traces == summary->traces)
+        table_shift_ids(summary->breakdown, "rank", positions->traces);
     positions->traces = value_add(positions->traces, summary->traces);
     positions->unranked_traces = value_add(positions->unranked_traces, summary->unranked_traces);
     job->run->summarized_traces = value_add(job->run->summarized_traces, summary->traces);
@@ -135,6 +138,7 @@ static void merge(void *context, void *result)
     tables_merge(whole->tables, part->tables);
     if (part->measures)
         table_merge(&whole->measures, part->measures);
+    breakdown_merge_ranks(&whole->breakdown, part->breakdown);
     for (int metric = 0; metric < METRIC_COUNT; metric++)
         whole->lacks_metric[metric] |= part->lacks_metric[metric];
     whole->long_warmup_steps = part->long_warmup_steps;

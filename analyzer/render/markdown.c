@@ -8,14 +8,17 @@ enum {
     NAME_WIDTH = 100
 };
 
-static void write_cell(FILE *out, CellKind kind, char *text, int depth)
+static void write_cell(FILE *out, const SheetColumn *column, char *text, int depth)
 {
+    CellKind kind = column->kind;
     fputs("| ", out);
     for (int level = 0; kind == CELL_NAME && level < depth; level++)
         fputs("&emsp;", out);
     if (text && kind == CELL_NAME)
         terminal_fit(text, NAME_WIDTH, true);
-    if (text && *text && cell_kind_is_text(kind))
+    if (text && column->is_prose)
+        escape_markdown_prose(out, text);
+    else if (text && *text && cell_kind_is_text(kind))
         escape_markdown_code(out, text);
     else
         fputs(text ? text : "-", out);
@@ -38,7 +41,7 @@ static void write_table(FILE *out, const Table *table, TimeUnit unit)
     fputs("|\n", out);
     for (size_t line = 0; line < sheet.lines.count; line++) {
         ARRAY_FOR_EACH (column, &sheet.columns)
-            write_cell(out, column->kind, column->cells.items[line], sheet.lines.items[line].depth);
+            write_cell(out, column, column->cells.items[line], sheet.lines.items[line].depth);
         fputs("|\n", out);
     }
     if (table->rows_cut > 0)

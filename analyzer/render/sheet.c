@@ -30,9 +30,14 @@ static char *cell_text(const Table *table, size_t row, int column, TimeUnit unit
     char amount[AMOUNT_BYTES];
     if (!cell_is_known(kind, cell))
         return NULL;
-    if (kind == CELL_AMOUNT)
-        return text_visible(amount_of_kind(amount, table_cell(table, row, "unit").integer, cell.real, unit));
-    return text_visible(cell_kind_is_text(kind) ? cell.text : amount_text(amount, kind, cell, unit));
+    if (cell_kind_is_text(kind))
+        return text_visible(cell.text);
+    bool has_plus =
+        table->signed_columns >> column & 1 && (cell_kind_is_real(kind) ? cell.real > 0 : cell.integer > 0);
+    return memory_format("%s%s", has_plus ? "+" : "",
+                         kind == CELL_AMOUNT
+                             ? amount_of_kind(amount, table_cell(table, row, "unit").integer, cell.real, unit)
+                             : amount_text(amount, kind, cell, unit));
 }
 
 static bool is_worth_showing(const Table *table, int index)
@@ -85,6 +90,7 @@ Sheet sheet_of(const Table *table, TimeUnit unit)
             .optional = source->show == SHOW_IF_ROOM,
             .is_key = source->merge == MERGE_KEY,
             .below = source->show == SHOW_BELOW,
+            .is_prose = table->prose_columns >> index & 1,
             .uniform = true,
         };
         fill_column(&sheet, &column, table, index, unit);

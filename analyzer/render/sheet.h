@@ -9,6 +9,7 @@ typedef struct {
     CellKind kind;
     bool optional; /* a narrow terminal may leave it out */
     bool is_key;
+    bool is_prose;       /* see Table.prose_columns */
     bool below;          /* a terminal shows it under its row */
     bool uniform;        /* it has the same value in every row */
     ARRAY(char *) cells; /* NULL where the value is not known */

@@ -1,6 +1,6 @@
 /* Reads a summary's file. Tables and columns are found by name, so a summary still opens after a table or a
  * column has been added to kernspan. */
-#include "compare/measures.h"
+#include "compare/breakdown.h"
 #include "summary/fields.h"
 #include "summary/summary.h"
 #include "summary/version_1.h"
@@ -140,13 +140,16 @@ static bool read_table(Reader *reader)
         table = &reader->summary->tables[view];
     else if (reader->wants.measures && strcmp(name, "measures") == 0)
         table = &reader->summary->measures;
+    else if (reader->wants.measures && strcmp(name, "breakdown") == 0)
+        table = &reader->summary->breakdown;
     if (!table)
         return read_rows(reader, NULL, row_count);
     if (*table)
         return error_set(fields->error, "table %s appears twice", name);
-    *table = view != VIEW_COUNT     ? view_new_table(view, reader->wants.splits)
-             : reader->version == 1 ? version_1_new_measures()
-                                    : measures_new_table();
+    *table = view != VIEW_COUNT                     ? view_new_table(view, reader->wants.splits)
+             : table == &reader->summary->breakdown ? breakdown_new_table()
+             : reader->version == 1                 ? version_1_new_measures()
+                                                    : measures_new_table();
     reader->tables_to_read--;
     return read_rows(reader, *table, row_count);
 }
@@ -223,7 +226,7 @@ static bool read_lines(Reader *reader)
     FieldReader *fields = &reader->fields;
     if (reader->version == 1)
         reader->wants = version_1_wants(&reader->wants);
-    reader->tables_to_read = reader->wants.measures;
+    reader->tables_to_read = reader->wants.measures ? 2 : 0; /* the measures and the breakdown */
     for (int view = 0; view < VIEW_COUNT; view++)
         reader->tables_to_read += reader->wants.views[view] || view == VIEW_run;
     while (reader->tables_to_read > 0 && fields_next_line(fields)) {

@@ -22,6 +22,7 @@ typedef struct {
 typedef struct {
     Table *tables[VIEW_COUNT];       /* without their derived columns; NULL if not asked for */
     Table *measures;                 /* NULL if not asked for */
+    Table *breakdown;                /* it comes with the measures, but an older summary has none */
     bool lacks_metric[METRIC_COUNT]; /* the summary was made before that metric was added */
     int64_t long_warmup_steps;
     char *options; /* the --step-at and --phase flags that it was made with, or NULL */

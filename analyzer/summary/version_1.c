@@ -33,6 +33,8 @@ static const MetricId released_metrics[] = {
     METRIC_kernels_calls,
     METRIC_api_total_ns,
     METRIC_api_calls,
+    METRIC_errors_calls,
+    METRIC_errors_setup_calls,
     METRIC_gaps_total_ns,
     METRIC_transfers_total_ns,
     METRIC_transfers_calls,
@@ -74,6 +76,7 @@ SummaryWants version_1_wants(const SummaryWants *wants)
     more.views[VIEW_notes] |= wants->views[VIEW_health];
     more.measures |= wants->views[VIEW_launch_settings];
     more.views[VIEW_communication] |= wants->measures;
+    more.views[VIEW_api] |= wants->measures || wants->views[VIEW_errors];
     return more;
 }
 
@@ -244,6 +247,47 @@ static void migrate_measures(Summary *summary)
     table_free(old);
 }
 
+/* Version 1 counted each call's failures over the whole run. That is the figure to compare if the run has no
+ * steps. Otherwise it is not known in which steps they were, so only a call that never failed can fail a
+ * gate. */
+static void add_error_measure(Summary *summary, const Metric *metric, const char *call, int64_t failures)
+{
+    bool has_steps = run_steps(&(ComparedRun){.run = summary->tables[VIEW_run]}) > 0;
+    Cell measure[MEASURE_COLUMN_COUNT] = {
+        [MEASURE_TABLE].text = metric->table,
+        [MEASURE_NAME].text = call,
+        [MEASURE_METRIC].text = metric->column,
+        [MEASURE_PER_STEP].integer = has_steps,
+        [MEASURE_EXEMPTION] = exemption_to_cell(has_steps ? EXEMPT_OLDER_ERRORS : EXEMPT_NONE)};
+    for (int warmup = 0; warmup < WARMUP_COUNT; warmup++)
+        measure[MEASURE_VALUES + warmup].real = has_steps == metric->is_per_run ? (double)failures : 0;
+    table_merge_row(summary->measures, measure);
+}
+
+static void migrate_errors(Summary *summary)
+{
+    const Table *api = summary->tables[VIEW_api];
+    for (size_t row = 0; row < api->row_count; row++) {
+        Cell call = table_cell(api, row, "name");
+        int64_t failures = table_cell(api, row, "errors").integer;
+        if (failures <= 0 || !call.text)
+            continue;
+        Table *errors = summary->tables[VIEW_errors];
+        if (errors) {
+            Cell keys[MOST_COLUMNS];
+            for (int key = 0; key < errors->key_count; key++)
+                keys[key] = cell_unknown(errors->columns[key].kind);
+            keys[table_column(errors, "name")] = call;
+            size_t added = table_find_or_add_keys(errors, keys, errors->key_count);
+            cell_add(&table_row(errors, added)[table_column(errors, "calls")], failures);
+        }
+        if (summary->measures) {
+            add_error_measure(summary, &all_metrics[METRIC_errors_calls], call.text, failures);
+            add_error_measure(summary, &all_metrics[METRIC_errors_setup_calls], call.text, failures);
+        }
+    }
+}
+
 static void free_unless(bool wanted, Table **table)
 {
     if (!wanted) {
@@ -264,6 +308,9 @@ void version_1_migrate(Summary *summary, const SummaryWants *wants)
         count_empty_files(tables[VIEW_health], tables[VIEW_notes]);
     if (summary->measures)
         migrate_measures(summary);
+    if (tables[VIEW_api])
+        migrate_errors(summary);
+    free_unless(wants->views[VIEW_api], &tables[VIEW_api]);
     free_unless(wants->views[VIEW_notes], &tables[VIEW_notes]);
     free_unless(wants->views[VIEW_communication], &tables[VIEW_communication]);
     free_unless(wants->measures, &summary->measures);

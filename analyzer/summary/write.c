@@ -146,6 +146,8 @@ void summary_write(FILE *out, const Summary *summary)
     write_table(&writer, summary->tables[VIEW_run]);
     write_table(&writer, summary->tables[VIEW_health]);
     write_table(&writer, summary->measures);
+    if (summary->breakdown)
+        write_table(&writer, summary->breakdown);
     for (int view = 0; view < VIEW_COUNT; view++)
         if (view != VIEW_run && view != VIEW_health && summary->tables[view] &&
             !view_get(view)->only_measured)

@@ -95,8 +95,11 @@ typedef struct Table {
     int column_count, key_count;
     ARRAY(Cell) cells;
     size_t row_count;
-    size_t rows_cut;       /* how many rows were dropped to shorten the table */
-    struct Table *details; /* the table owns this; see table_attach_details() */
+    size_t rows_cut;         /* how many rows were dropped to shorten the table */
+    unsigned signed_columns; /* bit n is set if column n is a change, which people see with its + sign */
+    unsigned prose_columns; /* bit n is set if column n holds sentences, of which Markdown sets only the names
+                               as code */
+    struct Table *details;  /* the table owns this; see table_attach_details() */
 
     Names texts;
     uint32_t *slots; /* a hash index from keys to rows */

@@ -1,30 +1,62 @@
 """Measures the gate's error rates, and its time on twenty summaries of 5,000 kernels against gzip -1."""
 
+import os
 import random
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from timeline import Timeline
 
-KERNELS, STEPS, RUNS, REPEATS, TRIALS = 5000, 20, 10, 9, 1000
-CASES = [(40, 10, 0.02), (5000, 10, 0.02), (40, 1, 0.02), (40, 3, 0.02), (40, 5, 0.02), (40, 10, 0.1)]
+KERNELS, STEPS, RUNS, REPEATS = 5000, 20, 10, 9
+# Trials, kernels, runs, noise, what gets slower, and by what factor. tests/gate/error_rates.c explains them.
+CASES = [
+    (5000, 300, "stored:5", 0.2, "step", 2),
+    (5000, 300, "paired:5", 0.2, "step", 2),
+    (1000, 300, "adding:50", 0.2, "step", 2),
+    (1000, 300, "adding:50", 0.1, "step", 1.1),
+    (1000, 300, "adding:50", 0.02, "step", 1.1),
+    (1000, 300, "stored:10", 0.1, "step", 1.1),
+    (5000, 300, "stored:3", 0.2, "step", 2),
+    (2000, 5000, "stored:10", 0.02, "kernel", 1.1),
+    (2000, 5000, "paired:10", 0.02, "kernel", 1.1),
+    (1000, 5000, "adding:50", 0.02, "kernel", 1.1),
+    (5000, 40, "stored:5", 0.02, "kernel", 1.1),
+    (5000, 40, "stored:1", 0.02, "step", 1.1),
+]
+
+
+def rates_of(build, case, kind):
+    trials, kernels, runs, noise, slower, factor = case
+    command = [
+        build / "tests/gate/error_rates",
+        *map(str, (trials, kernels, runs, noise, kind, slower, factor)),
+    ]
+    alarms, caught, unchanged_runs, slower_runs, detectable = map(
+        float, subprocess.check_output(command).split()
+    )
+    return (
+        f"{trials:6} {kernels:7} {runs:10} {noise:5.0%} {kind:9} {slower:6} x{factor:<4} {alarms / trials:6.1%}"
+        f" {caught / trials:7.1%} {unchanged_runs:7.1f} {slower_runs:6.1f} {detectable:10.1%}"
+    )
 
 
 def error_rates(build):
-    print(
-        f"gate, {TRIALS} trials: kernels, runs a side, noise, unchanged that fail, 10% slower that are named"
-    )
-    for kernels, runs, noise in CASES:
-        for kind in ("shared", "separate"):
-            command = [build / "tests/gate/error_rates", *map(str, (TRIALS, kernels, runs, noise, kind))]
-            alarms, caught = map(int, subprocess.check_output(command).split())
-            print(
-                f"  {kernels:5} {runs:3} {noise:4.0%} {kind:9} {alarms / TRIALS:6.1%} {caught / TRIALS:7.1%}"
-            )
+    print("The gate's error rates. The mean runs a side are of an unchanged candidate, and of a slower one.")
+    print("trials kernels runs       noise           slower       alarms  caught      mean runs detectable")
+    jobs = [
+        (case, kind)
+        for case in CASES
+        for kind in ("shared", "separate", "drift")
+        if kind != "drift" or (case[4] == "step" and not case[2].startswith("stored"))
+    ]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for line in pool.map(lambda job: rates_of(build, *job), jobs):
+            print(line, flush=True)
 
 
 def write_summary(kernspan, path, seed):

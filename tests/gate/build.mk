@@ -1,11 +1,13 @@
-# Builds the program that the gate's tests record, and the simulation that measures the gate's error rates.
+# Builds the programs that the gate's tests record, and the simulation that measures the gate's error rates.
+
+GATE_PROGRAMS := $(addprefix $(BUILD)/tests/gate/,loop planted failing)
 
 $(BUILD)/obj/tests/gate/%.o $(BUILD)/tidy/tests/gate/%: PART_FLAGS = -Ianalyzer
 
-$(BUILD)/obj/tests/gate/loop.o: tests/gate/loop.cu
+$(GATE_PROGRAMS:$(BUILD)/%=$(BUILD)/obj/%.o): $(BUILD)/obj/%.o: %.cu
 	$(call compile_cuda)
 
-$(BUILD)/tests/gate/loop: $(BUILD)/obj/tests/gate/loop.o
+$(GATE_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o
 	@mkdir -p $(@D)
 	$(CXX) $(LDFLAGS) $^ $(SHARED_RUNTIME) -o $@
 
@@ -13,7 +15,7 @@ $(BUILD)/tests/gate/error_rates: $(call objects_of,tests/gate/error_rates.c) $(A
 	@mkdir -p $(@D)
 	$(LINK) $^ $(ANALYZER_LIBS) -o $@
 
-test-programs: $(BUILD)/tests/gate/loop $(BUILD)/tests/gate/error_rates
+test-programs: $(GATE_PROGRAMS) $(BUILD)/tests/gate/error_rates
 
 .PHONY: bench-gate
 bench-gate: analyzer $(BUILD)/tests/gate/error_rates

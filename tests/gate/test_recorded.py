@@ -5,13 +5,14 @@ import os
 import subprocess
 
 import pytest
-from harness import BUILD, KERNSPAN, ROOT
+from harness import BUILD, KERNSPAN, ROOT, kernspan, row
 
 LOOP = BUILD / "tests/gate/loop"
+FAILING = BUILD / "tests/gate/failing"
 
 
-def gate(tmp_path, baseline, candidate, *flags):
-    commands = ["--baseline-command", baseline, "--candidate-command", candidate, "--runs", "3"]
+def gate(tmp_path, baseline, candidate, *flags, runs=("--runs", "3")):
+    commands = ["--baseline-command", baseline, "--candidate-command", candidate, *runs]
     command = [
         ROOT / "scripts/simulate",
         "SIM_KERNELS=scale=400us,shift=100us",
@@ -69,3 +70,90 @@ def test_a_run_that_cannot_be_judged_is_refused(tmp_path, candidate, cause):
     run = gate(tmp_path, LOOP, candidate)
     assert run.returncode == 2, run.stdout
     assert cause in run.stderr
+
+
+def tables_of(run, status):
+    assert run.returncode == status, run.stdout + run.stderr
+    return json.loads(run.stdout)["tables"]
+
+
+def runs_used(tables):
+    return tables["verdict"][0]["baseline_runs"], tables["verdict"][0]["candidate_runs"]
+
+
+def in_turn(name, *times_ms):
+    """Returns a command whose step takes each of these times in turn, from one run to the next."""
+    choose = f"echo >>{name}; set -- {' '.join(map(str, times_ms))}; shift $(( ($(wc -l <{name}) - 1) % $# ))"
+    return f"{choose}; SIM_KERNELS=scale=${{1}}ms,shift=100us {LOOP}"
+
+
+# The floor keeps the host's real noise out of these tests.
+QUIET = "--floor", "2ms", "--format", "json"
+
+
+def test_it_stops_at_the_first_look_if_the_answer_is_clear(tmp_path):
+    slower = tables_of(gate(tmp_path, in_turn("b", 5), in_turn("c", 15), *QUIET, runs=()), 1)
+    same = tables_of(gate(tmp_path, LOOP, LOOP, "--floor", "1s", "--format", "json", runs=()), 0)
+    assert runs_used(slower) == runs_used(same) == (4, 4)
+
+
+def test_it_adds_runs_while_a_rise_is_undecided(tmp_path):
+    sides = in_turn("b", 4, 10), in_turn("c", 20, 8)
+    tables = tables_of(gate(tmp_path, *sides, *QUIET, runs=()), 1)
+    assert runs_used(tables) in {(10, 10), (16, 16), (24, 24)}
+    assert row(tables["changes"], metric="wall_ns")["fails"]
+
+
+def test_a_jump_that_is_unproven_at_the_limit_is_refused(tmp_path):
+    run = gate(tmp_path, in_turn("b", 4, 10), in_turn("c", 20, 8), *QUIET, runs=("--max-runs", "4"))
+    assert run.returncode == 2
+    assert "candidate, run 4 of at most 4" in run.stderr
+    assert "--allow unproven_rise" in run.stderr
+
+
+def test_pairing_sees_through_a_drift_that_hides_the_rise_from_stored_runs(tmp_path):
+    sides = in_turn("b", 5, 10, 20, 30, 40, 15), in_turn("c", 7, 14, 28, 42, 56, 21)
+    paired = tables_of(gate(tmp_path, *sides, *QUIET, "--keep", "kept", runs=("--runs", "6")), 1)
+    assert runs_used(paired) == (6, 6)
+    kept = sorted((tmp_path / "kept").iterdir())
+    command = [KERNSPAN, "gate", "--baseline", *kept[:6], "--candidate", *kept[6:], *QUIET]
+    stored = tables_of(subprocess.run(command, capture_output=True, text=True, check=False), 0)
+    assert row(stored["changes"], metric="wall_ns")["verdict"] == "inconclusive"
+
+
+def line_with(comment):
+    lines = (ROOT / "tests/gate/failing.cu").read_text().splitlines()
+    return next(number for number, line in enumerate(lines, 1) if comment in line)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "metric", "count", "comment"),
+    [
+        ("256", "2048", "calls", 20, "in the loop"),
+        ("256 32 steps", "2048 32 steps", "calls", 1, "in the loop"),
+        ("256 32 steps", "256 2048 steps", "setup_calls", 1, "after the loop"),
+    ],
+)
+def test_more_failed_calls_fail_and_come_first(tmp_path, before, after, metric, count, comment):
+    run = gate(tmp_path, f"{FAILING} {before}", f"{FAILING} {after}", *QUIET, runs=("--runs", "1"))
+    first = tables_of(run, 1)["changes"][0]
+    assert (first["table"], first["name"], first["metric"]) == ("errors", "cudaLaunchKernel", metric)
+    assert (first["candidate"], first["fails"]) == (count, True)
+    assert first["note"].startswith("it returns cudaErrorInvalid")
+    assert first["note"].endswith(f"failing.cu:{line_with(comment)}")
+
+
+def test_calls_that_failed_before_too_do_not_fail_the_gate(tmp_path):
+    failing = f"{FAILING} 2048 2048 steps"
+    tables = tables_of(gate(tmp_path, failing, failing, "--floor", "1s", "--format", "json"), 0)
+    assert row(tables["changes"], table="errors", metric="setup_calls")["baseline"] == 2
+
+
+@pytest.mark.parametrize(("budget", "status"), [("1GiB", 2), ("1KiB", 1)])
+def test_the_peak_of_a_window_is_known_only_if_it_is_over(tmp_path, budget, status):
+    trace, rules = tmp_path / "run.kspan", tmp_path / "rules.ini"
+    record = [ROOT / "scripts/simulate", KERNSPAN, "record", "--steps", "2:4", "-o", trace, "--", LOOP]
+    subprocess.run(record, check=True, capture_output=True)
+    rules.write_text(f"[budgets]\npeak_memory = {budget}\n")
+    run = kernspan("gate", "--candidate", trace, "--rules", rules, status=status)
+    assert ("--allow unknown_peak" in run.stderr) == (status == 2)

@@ -81,10 +81,10 @@ def test_a_memory_budget_also_applies_to_the_warm_up(runs, gate, budget):
 
 
 def test_an_xml_output_file_is_junit_and_skips_an_inconclusive_row(runs, tmp_path):
-    candidate = [*runs(), *runs(pause=300), *runs(pause=6000)]
+    candidate = [*runs(), *runs(pause=300), *runs(pause=2100)]
     kernspan("gate", "--baseline", *runs(3), "--candidate", *candidate, "-o", tmp_path / "gate.xml")
     suite = ElementTree.parse(tmp_path / "gate.xml").find("testsuite")
-    assert suite.find("testcase[@name='step: wall_ns']/skipped").get("message") == "2.00 ms -> 4.10 ms"
+    assert suite.find("testcase[@name='step: wall_ns']/skipped").get("message") == "2.00 ms -> 2.80 ms"
     assert int(suite.get("skipped")) == len(suite.findall("testcase/skipped"))
     assert "--strict" in suite.find("system-out").text
 

@@ -118,6 +118,29 @@ def test_markup_in_names_is_shown_as_text(show, tmp_path, command):
     assert page.evaluate("[window.broken, document.images.length]") == [None, 0]
 
 
+def test_a_diff_is_a_waterfall_whose_bars_lead_from_one_total_to_the_other(show, tmp_path):
+    def write(name, product, activation):
+        trace = Timeline()
+        trace.step(0, 0, product + activation + 20)
+        trace.operator("aten::mm", 0, 5)
+        trace.kernel("gemm", 1, 10, 10 + product)
+        trace.operator("aten::relu", 5, 9)
+        trace.kernel("elementwise", 6, 10 + product, 10 + product + activation)
+        return trace.write(tmp_path / name)
+
+    page = show(page_of(tmp_path, "diff", write("a.json", 3000, 2000), write("b.json", 6000, 1000)))
+    lines = page.locator("#explanation li")
+    expect(lines).to_contain_text(["Baseline", "aten::mm", "aten::relu", "Candidate"])
+    expect(lines).to_contain_text(["5.02 ms", "+3.00 ms", "-1.00 ms", "7.02 ms"])
+    before, rise, fall, after = (bar.bounding_box() for bar in lines.locator(".track div").all())
+
+    def right(bar):
+        return pytest.approx(bar["x"] + bar["width"], abs=1)
+
+    assert (rise["x"], fall["x"] + fall["width"], fall["x"]) == (right(before), right(rise), right(after))
+    assert rise["width"] == pytest.approx(3 * fall["width"], abs=2)
+
+
 def test_a_million_events_are_downsampled_to_under_10_mb(show, tmp_path):
     subprocess.run([BUILD / "tests/bench/native_trace", "training", "1000000", tmp_path / "run"], check=True)
     subprocess.run([KERNSPAN, "report", tmp_path / "run", "-o", tmp_path / "page.html"], check=True)

@@ -106,3 +106,21 @@ def test_nvidias_nccl_reports_bytes_and_peer_through_nvtx_without_a_wrapper(tmp_
     kept = [(name, size_bytes, peer) for name, size_bytes, *_, peer in collectives(*files(tmp_path))]
     assert kept == [("ncclAllReduce", 4000, -1), ("ncclSend", 20, 3), ("ncclBroadcast", 80, 2)]
     assert report(tmp_path / "run.kspan")["ranges"] == []
+
+
+@pytest.mark.parametrize(
+    ("library", "header", "pattern"),
+    [
+        ("RUNTIME", "driver_types.h", r"cudaError(?!ApiFailureBase)\w+"),
+        ("DRIVER", "cuda.h", r"CUDA_ERROR_\w+"),
+        ("NCCL", "nccl.h", r"nccl(?:\w+Error|Invalid\w+)"),
+    ],
+)
+def test_the_names_of_errors_agree_with_the_headers(library, header, pattern):
+    """Another release of a header may have a few errors more or fewer."""
+    listed = (ROOT / "analyzer/model/call_errors.def").read_text()
+    ours = {name: number for number, name in re.findall(rf"CALL_ERROR\({library}, (\d+), (\w+)\)", listed)}
+    theirs = dict(re.findall(rf"\b({pattern})\s*=\s*(\d+)", from_toolkit(header).read_text()))
+    shared = ours.keys() & theirs.keys()
+    assert len(shared) >= 0.9 * len(theirs) > 0
+    assert {name: ours[name] for name in shared} == {name: theirs[name] for name in shared}

@@ -210,7 +210,7 @@ static void sort_blocking_calls(Graph *graph)
         qsort(blocks, graph->blocking_calls.count, sizeof *blocks, compare_blocking_calls);
 }
 
-Graph *graph_build(const Model *model)
+Graph *graph_build_teams(const Model *model)
 {
     Graph *graph = memory_zeroed(1, sizeof *graph);
     graph->model = model;
@@ -220,6 +220,12 @@ Graph *graph_build(const Model *model)
     link_streams(graph, uses);
     form_teams(graph, uses);
     free(uses);
+    return graph;
+}
+
+Graph *graph_build(const Model *model)
+{
+    Graph *graph = graph_build_teams(model);
     order_by_position(graph);
     graph->latency_ns = median_latency_ns(graph);
     if (graph->timed_count > 0)

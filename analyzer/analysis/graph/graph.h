@@ -87,6 +87,9 @@ typedef enum {
 } Recorded;
 
 Graph *graph_build(const Model *model);
+
+/* Builds only what is needed to follow the host: the teams, and Graph.timed_count. */
+Graph *graph_build_teams(const Model *model);
 void graph_free(Graph *graph);
 
 /* Returns the team's last blocking call that ended by `time_ns` and comes before `host_event`, or NULL. */

@@ -82,6 +82,7 @@ static void write_run(Records *records)
     put_attributes(writer, out, run_attributes, &trace->run);
     if (trace->run.status.ending != ENDING_UNKNOWN)
         put_text(out, "status", exit_status_text(trace->run.status).text);
+    put_flag(out, "began_late", trace->run.began_late);
     put_share(out, "process_cpu", trace->run.process_cpu);
     put_share(out, "system_cpu", trace->run.system_cpu);
     /* The model computes the remaining counters again on import. */

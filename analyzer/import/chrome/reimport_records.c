@@ -39,6 +39,7 @@ static void add_run(Reimport *reimport)
     trace->run.is_native = strcmp(names_text(names, trace->run.format), NATIVE_FORMAT_NAME) == 0;
     trace->run.timing = device_timing_parse(names_text(names, trace->run.device_timing));
     trace->run.status = exit_status_parse(names_text(names, reimport_name(args, "status", &trace->names)));
+    trace->run.began_late = reimport_flag(args, "began_late");
     trace->run.process_cpu = share_of(args, "process_cpu");
     trace->run.system_cpu = share_of(args, "system_cpu");
     /* The upper bound leaves room for the problems that reading this file adds. */

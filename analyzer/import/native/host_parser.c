@@ -1,6 +1,7 @@
 #include "import/native/host_parser.h"
 
 #include "kernspan.h"
+#include "model/call_errors.h"
 
 #include <stdlib.h>
 
@@ -167,6 +168,8 @@ static void read_call(HostParser *parser, const KspanCall *call)
         return;
     else if (parser->import->stacks.stacks.count)
         parsed.detail = read_stack(parser, call, parsed.start_ns, parsed.name);
+    if (parsed.flags & HOST_FAILED)
+        parsed.detail = detail_with_error(parser->import->trace, parsed.detail, parsed.name, call->result);
     index = store(parser, &parsed, index);
     if (needs_no_arguments(parser, call))
         return;

@@ -211,8 +211,11 @@ static void add_windows(Rank *rank, FileImport *import, bool same_run)
     uint64_t start_ns = import->file->header.start_ns;
     Range life = {start_ns < import->time_limit_ns ? start_ns + import->clock_offset_ns : 0, import->last_ns};
     rank->has_paused |= !same_run;
-    ARRAY_FOR_EACH (change, &import->window_changes)
+    rank->trace->run.began_late |= import->file->header.kept_from_ns != 0;
+    ARRAY_FOR_EACH (change, &import->window_changes) {
         rank->has_paused |= change->opens;
+        rank->trace->run.began_late |= change->opens;
+    }
     windows_add(&rank->recorded, &import->window_changes, life);
 }
 

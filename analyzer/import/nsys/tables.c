@@ -1,6 +1,8 @@
 /* The tables of an Nsight Systems export, and what each row adds to the trace of its process. */
 #include "import/nsys/export.h"
+
 #include "import/spelling.h"
+#include "model/call_errors.h"
 
 #include <stdio.h>
 
@@ -372,12 +374,14 @@ static void read_call(void *context, sqlite3_stmt *row)
     event->type = EVENT_RUNTIME;
     process->calls_cuda = true;
     event->name = name_of(context, process, row_integer(row, NAME), spelling_api_name);
+    event->correlation = row_correlation(row, CALL_CORRELATION);
+    event->detail = event->correlation ? id_map_get(&process->call_details, event->correlation, 0) : NONE;
     int64_t result = row_integer(row, RESULT);
-    event->flags |= result != UNKNOWN && result != 0 && result != NOT_READY ? HOST_FAILED : 0;
-    if (!(event->correlation = row_correlation(row, CALL_CORRELATION)))
-        return;
-    event->detail = id_map_get(&process->call_details, event->correlation, 0);
-    uint32_t memory = id_map_get(&process->call_memory, event->correlation, 0);
+    if (result != UNKNOWN && result != 0 && result != NOT_READY) {
+        event->flags |= HOST_FAILED;
+        event->detail = detail_with_error(process->trace, event->detail, event->name, result);
+    }
+    uint32_t memory = event->correlation ? id_map_get(&process->call_memory, event->correlation, 0) : NONE;
     if (memory != NONE)
         process->trace->memory.items[memory].thread = event->thread;
 }

@@ -1,6 +1,8 @@
 /* Stores the records of a process as they arrive. */
 #include "import/rocm/process.h"
 
+#include "model/call_errors.h"
+
 #include "internal_launchers.h"
 
 enum {
@@ -44,6 +46,11 @@ static bool is_error(int64_t result)
     return code != 0 && code != HIP_NOT_READY && code < HIP_LAST_ERROR;
 }
 
+static uint32_t error_detail(RocmProcess *process, int64_t result)
+{
+    return is_error(result) ? detail_with_error(process->trace, NONE, NO_NAME, (uint32_t)result) : NONE;
+}
+
 /* Until rocm_finish_host_events(), an event's name is its operation, and its type is its library. */
 void rocm_add_call(RocmProcess *process, const RocmCall *call)
 {
@@ -57,7 +64,7 @@ void rocm_add_call(RocmProcess *process, const RocmCall *call)
                                                          .end_ns = call->interval.end_ns,
                                                          .name = call->operation,
                                                          .correlation = correlation,
-                                                         .detail = NONE,
+                                                         .detail = error_detail(process, call->result),
                                                          .thread = thread,
                                                          .type = call->library,
                                                          .flags = is_error(call->result) ? HOST_FAILED : 0};

@@ -5,6 +5,7 @@ import { data, rowsOf, tables } from "page/data.js";
 import { make } from "page/dom.js";
 import { section, showPage, tiles, warnings } from "page/frame.js";
 import { tableView } from "page/table.js";
+import { waterfallSection } from "page/waterfall.js";
 
 const signed = (value, text) => value > 0 ? `+${text}` : text;
 
@@ -32,20 +33,26 @@ function verdictTiles(verdict) {
     ["Failures", count(verdict.failures), `of ${counted(verdict.checks, "check")}`],
     ["Inconclusive", count(verdict.inconclusive), "large, but not proven"],
     ["Runs", runs, "baseline and candidate"],
+    !verdict.failures && verdict.detectable_slowdown !== null &&
+    ["Would catch", share(verdict.detectable_slowdown), "or more slowdown"],
   ]);
 }
 
 const [verdict] = rowsOf("verdict");
 const notableEnd = data.leadingRows + data.notableRows;
 const title = verdict ? tables.get("verdict").title : rowsOf("runs").map((run) => run.run).join(" → ");
+const per = data.wholeRuns ? "run" : "step";
 showPage(title, [warnings(), verdict && verdictTiles(verdict)], [
+  waterfallSection(),
   changesSection(
     "Totals",
-    verdict?.failures ? "What fails, and the totals; per step." : "Per step.",
+    verdict?.failures ? `What fails, and the totals; per ${per}.` : `Per ${per}.`,
     0,
     data.leadingRows,
   ),
-  changesSection("Changes", "Per step, largest first.", data.leadingRows, notableEnd),
+  rowsOf("replaced_kernels").length > 0 &&
+  section("Kernels", "Those that replace each other.", tableView(tables.get("replaced_kernels"))),
+  changesSection("Changes", `Per ${per}, largest first.`, data.leadingRows, notableEnd),
   changesSection("Rest", "Unchanged, too small to matter, or never a cause to fail.", notableEnd),
   section("Runs", "", tableView(tables.get("runs"))),
 ]);

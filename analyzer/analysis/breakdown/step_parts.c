@@ -1,0 +1,423 @@
+#include "analysis/breakdown/step_parts.h"
+
+#include "analysis/breakdown/code_places.h"
+#include "analysis/graph/host_cursors.h"
+#include "analysis/rank_analysis.h"
+#include "analysis/tally.h"
+#include "base/cpp_names.h"
+#include "model/operator_inputs.h"
+#include "model/work_categories.h"
+
+#include <stdlib.h>
+
+#define STEP_PART_KIND_NAME(constant, name) name,
+const char *const step_part_kind_names[STEP_PART_KIND_COUNT] = {STEP_PART_KINDS(STEP_PART_KIND_NAME)};
+
+static const Column columns[STEP_PART_COLUMN_COUNT] = {
+    [STEP_PART_PHASE] = {"phase", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
+    [STEP_PART_SCOPE] = {"scope", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
+    [STEP_PART_OPERATOR] = {"operator", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
+    [STEP_PART_KIND] = {"kind", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
+    [STEP_PART_NAME] = {"name", CELL_NAME, MERGE_KEY, SHOW_ALWAYS},
+    [STEP_PART_CATEGORY] = {"category", CELL_TEXT, MERGE_FIRST, SHOW_ALWAYS},
+    [STEP_PART_SOURCE] = {"source", CELL_TEXT, MERGE_FIRST, SHOW_ALWAYS},
+    [STEP_PART_SHAPE] = {"shape", CELL_TEXT, MERGE_FIRST, SHOW_ALWAYS},
+    [STEP_PART_SIZE] = {"size", CELL_COUNT, MERGE_SUM, SHOW_ALWAYS},
+    [STEP_PART_CALLS] = {"calls", CELL_COUNT, MERGE_SUM, SHOW_ALWAYS},
+    [STEP_PART_OWN] = {"own_ns", CELL_TIME, MERGE_SUM, SHOW_ALWAYS},
+    [STEP_PART_EXPOSED] = {"exposed_ns", CELL_TIME, MERGE_SUM, SHOW_ALWAYS},
+    [STEP_PART_HOST_CODE] = {"host_code_ns", CELL_TIME, MERGE_COMPARED, SHOW_ALWAYS},
+};
+
+/* How the program's own code is named. */
+typedef enum {
+    NAMED_PLAINLY, /* by `name` alone, which may be NO_NAME */
+    NAMED_AT_START,
+    NAMED_AFTER, /* the event `name`, which launched the kernel `kernel` if that is set */
+    NAMED_AFTER_BACKWARD,
+    NAMED_IN_FUNCTION
+} PartNaming;
+
+typedef struct {
+    uint32_t place;
+    EventType phase;
+    StepPartKind kind;
+    PartNaming naming;
+    NameId name, kernel;
+} PartKey;
+
+typedef struct {
+    Tally *tally;
+    const Model *model;
+    const CodePlaces *places;
+    IdMap rows;
+    ARRAY(int64_t) largest; /* for each row, the size of the call whose shape it shows */
+    int64_t *elements;      /* for each name that is a shape, its elements plus 1, or 0 until it is parsed */
+    Range time;             /* from the first selected step's start to where the last one's wall time ends */
+    HostCursors cursors;
+    size_t next_busy; /* the first range of CodePlaces.busy that may still be met */
+    int64_t backlog_ns, stalled_ns;
+} PartCollector;
+
+/* The caller frees the result. */
+static char *name_of_part(const Model *model, PartKey key)
+{
+    const char *name = model_name(model, key.name);
+    size_t length;
+    const char *kernel = name_of_function(model_name(model, key.kernel), &length);
+    switch (key.naming) {
+    case NAMED_AT_START:
+        return memory_format("at the start");
+    case NAMED_AFTER:
+        return length ? memory_format("after the launch of %.*s", (int)length, kernel)
+                      : memory_format("after %s", name);
+    case NAMED_AFTER_BACKWARD:
+        return memory_format("after the backward pass");
+    case NAMED_IN_FUNCTION:
+        return memory_format("of %s()", name);
+    default:
+        return key.name == NO_NAME ? NULL : memory_format("%s", name);
+    }
+}
+
+static size_t add_row(PartCollector *collector, PartKey key)
+{
+    const Model *model = collector->model;
+    const CodePlace *place = &collector->places->list.items[key.place];
+    const char *operator_name =
+        place->operator_name == NO_NAME ? NULL : model_name(model, place->operator_name);
+    char *name = name_of_part(model, key);
+    const Cell keys[] = {
+        {.text = key.phase == NO_PHASE ? NULL : event_type_name(key.phase)},
+        {.text = place->scope == NO_NAME ? NULL : names_text(&collector->places->scopes, place->scope)},
+        {.text = operator_name},
+        {.text = step_part_kind_names[key.kind]},
+        {.text = name}};
+    Cell *row = tally_keyed(collector->tally, NOWHERE, keys);
+    if (key.kind == STEP_PART_KERNEL) {
+        bool is_aten = model_name_is(model, place->operator_name, NAME_ATEN);
+        WorkCategory category = work_category_of(is_aten ? operator_name : NULL, name);
+        row[STEP_PART_CATEGORY].text = table_text(collector->tally->table, work_category_names[category]);
+    }
+    free(name);
+    while (collector->largest.count < collector->tally->table->row_count)
+        *array_push(&collector->largest) = 0;
+    return tally_index_of(collector->tally, row);
+}
+
+/* `located_by` is the host event whose line the row shows, or NONE. */
+static Cell *row_of(PartCollector *collector, PartKey key, uint32_t located_by)
+{
+    uint32_t *index =
+        id_map_at(&collector->rows, (uint64_t)key.place << 24 | key.phase << 16 | key.kind << 8 | key.naming,
+                  (uint64_t)key.name << 32 | key.kernel);
+    if (*index != NONE)
+        return tally_row(collector->tally, *index);
+    *index = add_row(collector, key);
+    Cell *row = tally_row(collector->tally, *index);
+    if (located_by != NONE)
+        row[STEP_PART_SOURCE].text =
+            table_text(collector->tally->table, model_source_of(collector->model, located_by));
+    return row;
+}
+
+/* Counts a call, and returns whether it is the row's largest so far. */
+static bool count_call(PartCollector *collector, Cell row[], int64_t size)
+{
+    int64_t *largest = &collector->largest.items[tally_index_of(collector->tally, row)];
+    row[STEP_PART_CALLS].integer++;
+    cell_add(&row[STEP_PART_SIZE], value_max(size, 0));
+    bool is_largest = size > *largest;
+    *largest = value_max(*largest, size);
+    return is_largest;
+}
+
+static bool is_in_steps(const PartCollector *collector, int64_t time_ns)
+{
+    return collector->model->whole_run ||
+           (collector->time.start_ns <= time_ns && time_ns < collector->time.end_ns);
+}
+
+/* The part for the time that the host spends in an operator or a call itself. Within one of PyTorch's
+ * operators, only calls that wait or allocate are kept apart, since the others differ between vendors. */
+static PartKey key_of_event(const PartCollector *collector, uint32_t index)
+{
+    const Model *model = collector->model;
+    const HostEvent *event = &model->trace->host.items[index];
+    PartKey key = {collector->places->of_event[index].place, model->host[index].phase,
+                   .kind = STEP_PART_HOST};
+    CallKind call = event->flags & HOST_CAPTURED ? CALL_OTHER : model_call_kind(model, event);
+    bool in_aten = model_name_is(model, collector->places->list.items[key.place].operator_name, NAME_ATEN);
+    if (call_kind_may_block(call))
+        key.kind = STEP_PART_WAIT;
+    if (model_name_is(model, event->name, NAME_HOST_COLLECTIVE))
+        key.kind = STEP_PART_PEERS;
+    if (event->type == EVENT_RUNTIME && (!in_aten || key.kind == STEP_PART_WAIT || call == CALL_ALLOCATE))
+        key.name = event->name;
+    return key;
+}
+
+/* Returns the event that the host has just left to come back to `container`, or NONE if it has just entered
+ * it. */
+static uint32_t event_left(const Model *model, uint32_t previous, uint32_t container)
+{
+    if (previous != NONE && container != NONE && previous <= container)
+        return NONE;
+    while (previous != NONE && model->host[previous].parent != NONE &&
+           model->host[previous].parent != container)
+        previous = model->host[previous].parent;
+    return previous;
+}
+
+/* A stretch of the host's time with one innermost event, which may be NONE. */
+typedef struct {
+    int64_t start_ns, end_ns;
+    uint32_t event;
+    uint32_t left; /* see event_left() */
+} HostPiece;
+
+static void name_code(const PartCollector *collector, const HostPiece *piece, PartKey *key)
+{
+    const Model *model = collector->model;
+    const HostEvent *events = model->trace->host.items;
+    if (piece->event != NONE && events[piece->event].type == EVENT_PYTHON) {
+        key->name = collector->places->of_event[piece->event].subject;
+        key->naming = key->name == NO_NAME ? NAMED_PLAINLY : NAMED_IN_FUNCTION;
+    } else if (piece->left == NONE) {
+        key->naming = key->phase == NO_PHASE && key->place == 0 ? NAMED_AT_START : NAMED_PLAINLY;
+    } else if (events[piece->left].type == EVENT_BACKWARD) {
+        key->naming = key->phase == EVENT_BACKWARD ? NAMED_PLAINLY : NAMED_AFTER_BACKWARD;
+    } else {
+        key->naming = NAMED_AFTER;
+        key->name = events[piece->left].type == EVENT_STEP ? NO_NAME : events[piece->left].name;
+        key->kernel = events[piece->left].type == EVENT_RUNTIME
+                          ? collector->places->of_event[piece->left].subject
+                          : NO_NAME;
+    }
+}
+
+/* It may shorten the piece, to where the answer changes. */
+static PartKey key_of_piece(const PartCollector *collector, HostPiece *piece)
+{
+    const Model *model = collector->model;
+    const CodePlaces *places = collector->places;
+    PartKey key = piece->event == NONE ? (PartKey){.phase = NO_PHASE} : key_of_event(collector, piece->event);
+    const CodePlace *place = &places->list.items[key.place];
+    if (key.kind != STEP_PART_HOST || key.name != NO_NAME ||
+        model_name_is(model, place->operator_name, NAME_ATEN))
+        return key;
+    for (int phase = EVENT_DATALOADER; key.phase == NO_PHASE && phase <= EVENT_EVALUATION; phase++)
+        if (range_set_holds(&places->in_phase[phase], piece->start_ns, &piece->end_ns))
+            key.phase = phase;
+    const HostEvent *left = piece->left == NONE ? NULL : &model->trace->host.items[piece->left];
+    if (range_set_holds(&places->in_host_collective, piece->start_ns, &piece->end_ns)) {
+        key.kind = STEP_PART_PEERS;
+    } else if (left && model_call_kind(model, left) == CALL_POLL) {
+        key.kind = STEP_PART_WAIT;
+        key.name = left->name;
+    } else {
+        key.kind = STEP_PART_CODE;
+        if (!place->in_module)
+            name_code(collector, piece, &key);
+    }
+    return key;
+}
+
+/* Pieces must come in the order of time. */
+static int64_t busy_within(PartCollector *collector, int64_t start_ns, int64_t end_ns)
+{
+    const RangeSet *busy = &collector->places->busy;
+    while (collector->next_busy < busy->count && busy->items[collector->next_busy].end_ns <= start_ns)
+        collector->next_busy++;
+    int64_t busy_ns = 0;
+    for (size_t i = collector->next_busy; i < busy->count && busy->items[i].start_ns < end_ns; i++)
+        busy_ns += value_min(busy->items[i].end_ns, end_ns) - value_max(busy->items[i].start_ns, start_ns);
+    return busy_ns;
+}
+
+static void add_piece(PartCollector *collector, PartKey key, const HostPiece *piece)
+{
+    int64_t length_ns = piece->end_ns - piece->start_ns,
+            busy_ns = busy_within(collector, piece->start_ns, piece->end_ns);
+    bool follows = key.naming == NAMED_AFTER;
+    Cell *row = row_of(collector, key, follows ? piece->left : piece->event);
+    cell_add(&row[STEP_PART_OWN], length_ns);
+    cell_add(&row[STEP_PART_EXPOSED], length_ns - busy_ns);
+    if (key.kind == STEP_PART_CODE && key.place == 0 && key.phase == NO_PHASE)
+        cell_add(&row[STEP_PART_HOST_CODE], length_ns);
+    collector->backlog_ns += busy_ns;
+}
+
+/* From `done_ns` on, the host has finished its part, and only the device keeps the step going. */
+static void collect_host_time(PartCollector *collector, uint32_t team, Range wall, int64_t done_ns)
+{
+    const Model *model = collector->model;
+    collector->stalled_ns += range_set_within(&collector->places->stalls, wall.start_ns, wall.end_ns);
+    HostPiece piece = {.end_ns = wall.start_ns, .event = NONE, .left = NONE};
+    while (piece.end_ns < wall.end_ns) {
+        piece.start_ns = piece.end_ns;
+        piece.end_ns = piece.start_ns < done_ns ? value_min(done_ns, wall.end_ns) : wall.end_ns;
+        if (range_set_holds(&model->trace->pauses, piece.start_ns, &piece.end_ns))
+            continue;
+        if (piece.start_ns >= done_ns) {
+            add_piece(collector, (PartKey){.phase = NO_PHASE, .kind = STEP_PART_WAIT},
+                      &(HostPiece){piece.start_ns, piece.end_ns, NONE, NONE});
+            continue;
+        }
+        uint32_t event = host_cursors_read(&collector->cursors, 0, team, piece.start_ns, &piece.end_ns);
+        if (event != piece.event)
+            piece.left = event_left(model, piece.event, event);
+        piece.event = event;
+        PartKey key = key_of_piece(collector, &piece);
+        add_piece(collector, key, &piece);
+    }
+}
+
+static int64_t last_host_end(const Model *model)
+{
+    int64_t end_ns = model->start_ns;
+    ARRAY_FOR_EACH (event, &model->trace->host)
+        end_ns = value_max(end_ns, event->end_ns);
+    return end_ns;
+}
+
+static void collect_steps(PartCollector *collector)
+{
+    const Model *model = collector->model;
+    const Graph *teams = collector->places->teams;
+    if (model->steps.count == 0 && model->start_ns < model->end_ns)
+        collect_host_time(collector, teams->main_team, (Range){model->start_ns, model->end_ns},
+                          last_host_end(model));
+    ARRAY_FOR_EACH (step, &model->steps) {
+        if (!step->selected)
+            continue;
+        Range wall = {step->start_ns, step->start_ns + step->wall_ns};
+        collector->time = (Range){value_min(collector->time.start_ns, wall.start_ns), wall.end_ns};
+        collect_host_time(collector, graph_team_of(teams, step->host_event), wall,
+                          step->is_last ? step->end_ns : wall.end_ns);
+    }
+}
+
+static int64_t elements_of(PartCollector *collector, NameId shape)
+{
+    if (shape != NO_NAME && collector->elements[shape] == 0) {
+        Operands operands;
+        Amount elements = 0;
+        bool is_parsed = operands_parse(&operands, model_name(collector->model, shape), "");
+        for (int i = 0; is_parsed && i < operands.count; i++)
+            if (operands.of[i].shape.count > 0 || operands.of[i].is_list)
+                elements += operands.of[i].elements;
+        collector->elements[shape] = 1 + (elements > 0 && elements < 1e18 ? (int64_t)elements : 0);
+    }
+    return shape == NO_NAME ? 0 : collector->elements[shape] - 1;
+}
+
+/* An operator that is not PyTorch's own is not counted, because for one from a stack the number is a guess.
+ */
+static void count_host_calls(PartCollector *collector)
+{
+    const Model *model = collector->model;
+    MODEL_FOR_EACH (i, event, node, model, host) {
+        bool is_aten =
+            collector->places->of_event[i].operator_call == i && model_name_is(model, event->name, NAME_ATEN);
+        if ((!is_aten && event->type != EVENT_RUNTIME) || !is_in_steps(collector, event->start_ns) ||
+            model_call_kind(model, event) == CALL_POLL)
+            continue;
+        PartKey key = key_of_event(collector, i);
+        if (!is_aten && key.name == NO_NAME)
+            continue;
+        NameId shape =
+            is_aten && event->detail != NONE ? model->trace->details.items[event->detail].shape : NO_NAME;
+        Cell *row = row_of(collector, key, i);
+        if (count_call(collector, row, elements_of(collector, shape)))
+            row[STEP_PART_SHAPE].text = table_text(collector->tally->table, model_name(model, shape));
+    }
+}
+
+static void count_kernel(PartCollector *collector, Cell row[], const DeviceEvent *kernel)
+{
+    const LaunchShape *shape = kernel->launch_shape == NONE
+                                   ? NULL
+                                   : &collector->model->trace->launch_shapes.items[kernel->launch_shape];
+    double threads = shape != NULL;
+    for (int axis = 0; shape && axis < 3; axis++)
+        threads *= (double)value_max(shape->grid[axis], 0) * (double)value_max(shape->block[axis], 1);
+    if (!count_call(collector, row, threads < 1e18 ? (int64_t)threads : 0) || !shape)
+        return;
+    char grid[DIMENSIONS_BYTES], block[DIMENSIONS_BYTES];
+    const char *block_text = dimensions_text(block, shape->block);
+    char *text = memory_format("grid %s%s%s", dimensions_text(grid, shape->grid),
+                               block_text ? ", block " : "", block_text ? block_text : "");
+    row[STEP_PART_SHAPE].text = table_text(collector->tally->table, text);
+    free(text);
+}
+
+/* A graph's node belongs to the code that captured it, where that is known. */
+static void add_device_event(PartCollector *collector, uint32_t index)
+{
+    const Model *model = collector->model;
+    const DeviceEvent *event = &model->trace->device.items[index];
+    const DeviceNode *node = &model->device[index];
+    uint32_t origin = node->capture != NONE && collector->places->of_event[node->capture].place != 0
+                          ? node->capture
+                          : node->launch;
+    PartKey key = {origin == NONE ? 0 : collector->places->of_event[origin].place, node->phase,
+                   event->type != EVENT_KERNEL ? STEP_PART_TRANSFER
+                   : node->communicates        ? STEP_PART_COLLECTIVE
+                                               : STEP_PART_KERNEL,
+                   .name = event->name};
+    Cell *row = row_of(collector, key, origin);
+    if (event->type == EVENT_KERNEL)
+        count_kernel(collector, row, event);
+    else
+        count_call(collector, row, event->bytes);
+    cell_add(&row[STEP_PART_OWN], event->end_ns - event->start_ns);
+    cell_add(&row[STEP_PART_EXPOSED], collector->places->exposed_ns[index]);
+    collector->backlog_ns = value_add(collector->backlog_ns, -collector->places->exposed_ns[index]);
+}
+
+static void add_unplaced(PartCollector *collector, StepPartKind kind, int64_t time_ns)
+{
+    Cell *row = row_of(collector, (PartKey){.phase = NO_PHASE, .kind = kind}, NONE);
+    row[STEP_PART_OWN].integer = row[STEP_PART_EXPOSED].integer = time_ns;
+}
+
+static void collect_device_work(PartCollector *collector)
+{
+    const Model *model = collector->model;
+    for (size_t i = collector->places->first_launched; i < collector->places->teams->timed_count; i++) {
+        const DeviceNode *node = &model->device[i];
+        if (node->launch == NONE ? model_selects(model, node->step)
+                                 : is_in_steps(collector, model->trace->host.items[node->launch].start_ns))
+            add_device_event(collector, i);
+    }
+    add_unplaced(collector, STEP_PART_STALL, collector->stalled_ns);
+    add_unplaced(collector, STEP_PART_BACKLOG, collector->backlog_ns - collector->stalled_ns);
+}
+
+static void collect(Tally *tally, const Model *model)
+{
+    const CodePlaces *places = tally->analysis->places;
+    PartCollector collector = {.tally = tally,
+                               .model = model,
+                               .places = places,
+                               .elements = memory_zeroed(names_limit(&model->trace->names), sizeof(int64_t)),
+                               .time = {INT64_MAX, INT64_MIN},
+                               .cursors = host_cursors_new(places->teams)};
+    collect_steps(&collector);
+    count_host_calls(&collector);
+    collect_device_work(&collector);
+    host_cursors_free(&collector.cursors);
+    id_map_free(&collector.rows);
+    array_free(&collector.largest);
+    free(collector.elements);
+}
+
+const View step_parts_view = {
+    .title = "Parts of a step",
+    VIEW_COLUMNS(columns),
+    .internal = true,
+    .only_measured = true,
+    .adds_over_steps = true,
+    .collect = collect,
+};
