@@ -40,8 +40,9 @@ def rates_of(build, case, kind):
         float, subprocess.check_output(command).split()
     )
     return (
-        f"{trials:6} {kernels:7} {runs:10} {noise:5.0%} {kind:9} {slower:6} x{factor:<4} {alarms / trials:6.1%}"
-        f" {caught / trials:7.1%} {unchanged_runs:7.1f} {slower_runs:6.1f} {detectable:10.1%}"
+        f"{trials:6} {kernels:7} {runs:10} {noise:5.0%} {kind:9} {slower:6} x{factor:<4}"
+        f" {alarms / trials:6.1%} {caught / trials:7.1%} {unchanged_runs:7.1f} {slower_runs:6.1f}"
+        f" {detectable:10.1%}"
     )
 
 

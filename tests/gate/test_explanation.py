@@ -11,7 +11,7 @@ from timeline import US, Timeline
 
 @dataclass
 class Op:
-    """An operator that takes `host` and then launches a kernel. Without a name, it is the program's own code."""
+    """An operator that takes `host` and launches a kernel. Without a name, it is the program's own code."""
 
     name: str | None
     host: int

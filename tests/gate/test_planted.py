@@ -1,7 +1,7 @@
-"""Plants changes in real programs on the simulated device. The first cause must be the planted one, at its size.
+"""Plants changes in programs on the simulated device. The first cause must be the planted one, at its size.
 
-A size in device time is worked out from the device's own log. The programs keep the device busy, so that the host's
-noise does not reach the step.
+The sizes come from the times that the device is given, or from its own log. The programs keep the device
+busy, so that little of the host's noise reaches the step.
 """
 
 import json

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 
 import pytest
@@ -157,3 +158,19 @@ def test_the_peak_of_a_window_is_known_only_if_it_is_over(tmp_path, budget, stat
     rules.write_text(f"[budgets]\npeak_memory = {budget}\n")
     run = kernspan("gate", "--candidate", trace, "--rules", rules, status=status)
     assert ("--allow unknown_peak" in run.stderr) == (status == 2)
+
+
+@pytest.mark.parametrize(("before", "status"), [("256 32", 1), ("256 2048", 1), ("2048 32", 0)])
+def test_failed_calls_are_compared_with_a_summary_of_the_first_release(tmp_path, before, status):
+    """That release stored only the column `errors` of `api`, as this summary does once it is renamed."""
+    for name, arguments in (("before", before), ("after", "2048 32")):
+        record = [KERNSPAN, "record", "-o", tmp_path / name, "--", FAILING, *arguments.split()]
+        subprocess.run([ROOT / "scripts/simulate", *record], check=True, capture_output=True)
+    summary = tmp_path / "before.summary"
+    kernspan("summarize", tmp_path / "before", "-o", summary)
+    text = summary.read_text().replace("kernspan summary 2", "kernspan summary 1")
+    text = re.sub(r"table (errors|breakdown)", r"table no_\1", text).replace('\n"errors" ', '\n"unknown" ')
+    summary.write_text(text)
+    sides = "--baseline", summary, "--candidate", tmp_path / "after"
+    run = kernspan("gate", *sides, "--floor", "1s", "--format", "json", status=status)
+    assert row(tables_of(run, status)["changes"], table="errors", metric="calls")["fails"] == bool(status)

@@ -39,6 +39,7 @@ def test_processes_are_ranks_with_their_own_correlation_ids(tmp_path):
     assert row(tables["transfers"], direction="d2h")["bytes"] == 4096
     launches = row(tables["api"], name="cudaLaunchKernel")
     assert (launches["calls"], launches["errors"]) == (4, 1)
+    assert row(tables["errors"], name="cudaLaunchKernel", calls=1)["error"].startswith("cudaError")
     assert (row(tables["ranges"])["name"], row(tables["ranges"])["cpu_ns"]) == ("epoch", 105)
     assert health(tables) == {"unfinished_calls": 1, "unmatched_device_events": 1}
     assert "hush" not in str(tables)

@@ -170,6 +170,9 @@ def test_the_json_has_the_errors_of_calls(tmp_path):
     process.call("hipFree", 40, 50, result=0x7FFF << 32)
     api = report(write_json(tmp_path / "a.json", process))["api"]
     assert {entry["name"] for entry in api if entry["errors"]} == {"hipMalloc"}
+    assert report(tmp_path / "a.json")["errors"] == [
+        {"name": "hipMalloc", "error": "error 2", "source": None, "calls": 1}
+    ]
 
 
 def test_the_shown_name_is_used_if_the_symbol_cannot_be_demangled(write):

@@ -1,10 +1,9 @@
 #include "analysis/breakdown/step_parts.h"
 
-#include "analysis/breakdown/code_places.h"
+#include "analysis/breakdown/part_keys.h"
 #include "analysis/graph/host_cursors.h"
 #include "analysis/rank_analysis.h"
 #include "analysis/tally.h"
-#include "base/cpp_names.h"
 #include "model/operator_inputs.h"
 #include "model/work_categories.h"
 
@@ -29,23 +28,6 @@ static const Column columns[STEP_PART_COLUMN_COUNT] = {
     [STEP_PART_HOST_CODE] = {"host_code_ns", CELL_TIME, MERGE_COMPARED, SHOW_ALWAYS},
 };
 
-/* How the program's own code is named. */
-typedef enum {
-    NAMED_PLAINLY, /* by `name` alone, which may be NO_NAME */
-    NAMED_AT_START,
-    NAMED_AFTER, /* the event `name`, which launched the kernel `kernel` if that is set */
-    NAMED_AFTER_BACKWARD,
-    NAMED_IN_FUNCTION
-} PartNaming;
-
-typedef struct {
-    uint32_t place;
-    EventType phase;
-    StepPartKind kind;
-    PartNaming naming;
-    NameId name, kernel;
-} PartKey;
-
 typedef struct {
     Tally *tally;
     const Model *model;
@@ -59,34 +41,13 @@ typedef struct {
     int64_t backlog_ns, stalled_ns;
 } PartCollector;
 
-/* The caller frees the result. */
-static char *name_of_part(const Model *model, PartKey key)
-{
-    const char *name = model_name(model, key.name);
-    size_t length;
-    const char *kernel = name_of_function(model_name(model, key.kernel), &length);
-    switch (key.naming) {
-    case NAMED_AT_START:
-        return memory_format("at the start");
-    case NAMED_AFTER:
-        return length ? memory_format("after the launch of %.*s", (int)length, kernel)
-                      : memory_format("after %s", name);
-    case NAMED_AFTER_BACKWARD:
-        return memory_format("after the backward pass");
-    case NAMED_IN_FUNCTION:
-        return memory_format("of %s()", name);
-    default:
-        return key.name == NO_NAME ? NULL : memory_format("%s", name);
-    }
-}
-
 static size_t add_row(PartCollector *collector, PartKey key)
 {
     const Model *model = collector->model;
     const CodePlace *place = &collector->places->list.items[key.place];
     const char *operator_name =
         place->operator_name == NO_NAME ? NULL : model_name(model, place->operator_name);
-    char *name = name_of_part(model, key);
+    char *name = part_key_name(model, key);
     const Cell keys[] = {
         {.text = key.phase == NO_PHASE ? NULL : event_type_name(key.phase)},
         {.text = place->scope == NO_NAME ? NULL : names_text(&collector->places->scopes, place->scope)},
@@ -138,91 +99,6 @@ static bool is_in_steps(const PartCollector *collector, int64_t time_ns)
            (collector->time.start_ns <= time_ns && time_ns < collector->time.end_ns);
 }
 
-/* The part for the time that the host spends in an operator or a call itself. Within one of PyTorch's
- * operators, only calls that wait or allocate are kept apart, since the others differ between vendors. */
-static PartKey key_of_event(const PartCollector *collector, uint32_t index)
-{
-    const Model *model = collector->model;
-    const HostEvent *event = &model->trace->host.items[index];
-    PartKey key = {collector->places->of_event[index].place, model->host[index].phase,
-                   .kind = STEP_PART_HOST};
-    CallKind call = event->flags & HOST_CAPTURED ? CALL_OTHER : model_call_kind(model, event);
-    bool in_aten = model_name_is(model, collector->places->list.items[key.place].operator_name, NAME_ATEN);
-    if (call_kind_may_block(call))
-        key.kind = STEP_PART_WAIT;
-    if (model_name_is(model, event->name, NAME_HOST_COLLECTIVE))
-        key.kind = STEP_PART_PEERS;
-    if (event->type == EVENT_RUNTIME && (!in_aten || key.kind == STEP_PART_WAIT || call == CALL_ALLOCATE))
-        key.name = event->name;
-    return key;
-}
-
-/* Returns the event that the host has just left to come back to `container`, or NONE if it has just entered
- * it. */
-static uint32_t event_left(const Model *model, uint32_t previous, uint32_t container)
-{
-    if (previous != NONE && container != NONE && previous <= container)
-        return NONE;
-    while (previous != NONE && model->host[previous].parent != NONE &&
-           model->host[previous].parent != container)
-        previous = model->host[previous].parent;
-    return previous;
-}
-
-/* A stretch of the host's time with one innermost event, which may be NONE. */
-typedef struct {
-    int64_t start_ns, end_ns;
-    uint32_t event;
-    uint32_t left; /* see event_left() */
-} HostPiece;
-
-static void name_code(const PartCollector *collector, const HostPiece *piece, PartKey *key)
-{
-    const Model *model = collector->model;
-    const HostEvent *events = model->trace->host.items;
-    if (piece->event != NONE && events[piece->event].type == EVENT_PYTHON) {
-        key->name = collector->places->of_event[piece->event].subject;
-        key->naming = key->name == NO_NAME ? NAMED_PLAINLY : NAMED_IN_FUNCTION;
-    } else if (piece->left == NONE) {
-        key->naming = key->phase == NO_PHASE && key->place == 0 ? NAMED_AT_START : NAMED_PLAINLY;
-    } else if (events[piece->left].type == EVENT_BACKWARD) {
-        key->naming = key->phase == EVENT_BACKWARD ? NAMED_PLAINLY : NAMED_AFTER_BACKWARD;
-    } else {
-        key->naming = NAMED_AFTER;
-        key->name = events[piece->left].type == EVENT_STEP ? NO_NAME : events[piece->left].name;
-        key->kernel = events[piece->left].type == EVENT_RUNTIME
-                          ? collector->places->of_event[piece->left].subject
-                          : NO_NAME;
-    }
-}
-
-/* It may shorten the piece, to where the answer changes. */
-static PartKey key_of_piece(const PartCollector *collector, HostPiece *piece)
-{
-    const Model *model = collector->model;
-    const CodePlaces *places = collector->places;
-    PartKey key = piece->event == NONE ? (PartKey){.phase = NO_PHASE} : key_of_event(collector, piece->event);
-    const CodePlace *place = &places->list.items[key.place];
-    if (key.kind != STEP_PART_HOST || key.name != NO_NAME ||
-        model_name_is(model, place->operator_name, NAME_ATEN))
-        return key;
-    for (int phase = EVENT_DATALOADER; key.phase == NO_PHASE && phase <= EVENT_EVALUATION; phase++)
-        if (range_set_holds(&places->in_phase[phase], piece->start_ns, &piece->end_ns))
-            key.phase = phase;
-    const HostEvent *left = piece->left == NONE ? NULL : &model->trace->host.items[piece->left];
-    if (range_set_holds(&places->in_host_collective, piece->start_ns, &piece->end_ns)) {
-        key.kind = STEP_PART_PEERS;
-    } else if (left && model_call_kind(model, left) == CALL_POLL) {
-        key.kind = STEP_PART_WAIT;
-        key.name = left->name;
-    } else {
-        key.kind = STEP_PART_CODE;
-        if (!place->in_module)
-            name_code(collector, piece, &key);
-    }
-    return key;
-}
-
 /* Pieces must come in the order of time. */
 static int64_t busy_within(PartCollector *collector, int64_t start_ns, int64_t end_ns)
 {
@@ -266,9 +142,9 @@ static void collect_host_time(PartCollector *collector, uint32_t team, Range wal
         }
         uint32_t event = host_cursors_read(&collector->cursors, 0, team, piece.start_ns, &piece.end_ns);
         if (event != piece.event)
-            piece.left = event_left(model, piece.event, event);
+            piece.left = host_event_left(model, piece.event, event);
         piece.event = event;
-        PartKey key = key_of_piece(collector, &piece);
+        PartKey key = part_key_of_piece(collector->places, &piece);
         add_piece(collector, key, &piece);
     }
 }
@@ -323,7 +199,7 @@ static void count_host_calls(PartCollector *collector)
         if ((!is_aten && event->type != EVENT_RUNTIME) || !is_in_steps(collector, event->start_ns) ||
             model_call_kind(model, event) == CALL_POLL)
             continue;
-        PartKey key = key_of_event(collector, i);
+        PartKey key = part_key_of_event(collector->places, i);
         if (!is_aten && key.name == NO_NAME)
             continue;
         NameId shape =
