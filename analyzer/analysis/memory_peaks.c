@@ -9,7 +9,8 @@ enum {
     PLACE,
     PEAKS,
     ON_GPU = PEAKS + POOL_COUNT,
-    PARTIAL /* for each pool; see MemoryNode.partial_pools */
+    MISSES_A_GPU, /* the rank ran kernels on a GPU that has no row */
+    PARTIAL       /* for each pool; see MemoryNode.partial_pools */
 };
 
 static const Column columns[] = {
@@ -18,6 +19,7 @@ static const Column columns[] = {
     [PEAKS + POOL_ALLOCATED] = {"peak_allocated_bytes", CELL_BYTES, MERGE_MAX, SHOW_ALWAYS},
     [PEAKS + POOL_RESERVED] = {"peak_reserved_bytes", CELL_BYTES, MERGE_MAX, SHOW_ALWAYS},
     [ON_GPU] = {"on_gpu", CELL_FLAG, MERGE_MAX, SHOW_NEVER},
+    [MISSES_A_GPU] = {"misses_a_gpu", CELL_FLAG, MERGE_MAX, SHOW_NEVER},
     [PARTIAL + POOL_ALLOCATED] = {"allocated_is_partial", CELL_FLAG, MERGE_MAX, SHOW_NEVER},
     [PARTIAL + POOL_RESERVED] = {"reserved_is_partial", CELL_FLAG, MERGE_MAX, SHOW_NEVER},
 };
@@ -62,6 +64,27 @@ static size_t begin_steps(Tally *tally, const PlaceUsages *usages, size_t next_s
     return next_step;
 }
 
+/* Our own full recording has every allocation, so a GPU without any has none. Only the numbers of GPUs are
+ * compared, because on ROCm, PyTorch's memory events and its kernels give one GPU different ids. */
+static bool misses_a_gpu(const Trace *trace, const PlaceUsages *usages)
+{
+    if ((trace->run.is_native && !trace->run.began_late) || usages->count == 0)
+        return false;
+    IdMap gpus = {0};
+    uint32_t last_stream = NONE;
+    ARRAY_FOR_EACH (event, &trace->device) {
+        if (event->type == EVENT_KERNEL && event->stream != last_stream &&
+            trace->streams.items[event->stream].device >= 0)
+            id_map_at(&gpus, trace->streams.items[event->stream].device, 0);
+        last_stream = event->type == EVENT_KERNEL ? event->stream : last_stream;
+    }
+    int64_t missing = gpus.count;
+    id_map_free(&gpus);
+    ARRAY_FOR_EACH (usage, usages)
+        missing -= usage->on_gpu;
+    return missing > 0;
+}
+
 static void collect(Tally *tally, const Model *model)
 {
     tally_use_ids(tally, keys_of, names_limit(&model->trace->names));
@@ -85,6 +108,9 @@ static void collect(Tally *tally, const Model *model)
         raise_peaks(tally, usage, model->memory[i].step);
     }
     begin_steps(tally, &usages, next_step, INT64_MAX);
+    bool is_missing = misses_a_gpu(model->trace, &usages);
+    for (size_t row = 0; row < tally->table->row_count; row++)
+        tally_row(tally, row)[MISSES_A_GPU].integer = is_missing;
     array_free(&usages);
     id_map_free(&usage_of_place);
 }

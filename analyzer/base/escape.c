@@ -115,10 +115,23 @@ static bool is_plain_word(const char *word)
     return true;
 }
 
+/* A space inside brackets, as in a template or a shape, does not end a word, unless the name was cut off
+ * there. */
+static size_t word_length(const char *text)
+{
+    size_t length = 0;
+    for (int depth = 0; text[length]; length++) {
+        if (text[length] == ' ' && (depth <= 0 || (length >= 3 && strncmp(text + length - 3, "...", 3) == 0)))
+            break;
+        depth += (text[length] == '<' || text[length] == '[') - (text[length] == '>' || text[length] == ']');
+    }
+    return length;
+}
+
 void escape_markdown_prose(FILE *out, const char *text)
 {
     while (*text) {
-        char *word = memory_copy_text(text, strcspn(text, " "));
+        char *word = memory_copy_text(text, word_length(text));
         text += strlen(word);
         if (strcmp(word, "->") == 0)
             fputs("&rarr;", out);

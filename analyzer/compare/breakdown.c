@@ -1,6 +1,13 @@
 #include "compare/breakdown.h"
 
+#include "compare/statistics.h"
+
 #include <math.h>
+#include <stdlib.h>
+
+enum {
+    MOST_BREAKDOWN_ROWS = 20000
+};
 
 #define FIGURES_AFTER(warmup)                                                                                \
     {"calls_" #warmup, CELL_REAL, MERGE_MAX, SHOW_ALWAYS},                                                   \
@@ -67,6 +74,48 @@ double breakdown_figure(const Cell row[], int warmup, PartFigure figure)
 {
     double value = row[BREAKDOWN_FIGURES + warmup * FIGURE_COUNT + figure].real;
     return isnan(value) ? 0 : fmax(fmin(value, TIME_LIMIT_NS), -TIME_LIMIT_NS);
+}
+
+static double largest_time_in(const Cell row[])
+{
+    double largest_ns = 0;
+    for (int warmup = 0; warmup < WARMUP_COUNT; warmup++)
+        largest_ns = fmax(largest_ns, fabs(breakdown_figure(row, warmup, FIGURE_OWN_NS)));
+    return largest_ns;
+}
+
+static void add_to_small_parts(Table *breakdown, const Cell small[])
+{
+    Cell keys[BREAKDOWN_PER_STEP + 1] = {[STEP_PART_PHASE] = small[STEP_PART_PHASE],
+                                         [STEP_PART_OPERATOR].text = "(many small parts)",
+                                         [STEP_PART_KIND] = small[STEP_PART_KIND],
+                                         [BREAKDOWN_PER_STEP] = small[BREAKDOWN_PER_STEP]};
+    Cell *sum = table_row(breakdown, table_find_or_add(breakdown, keys));
+    sum[BREAKDOWN_RANK] = small[BREAKDOWN_RANK];
+    for (int column = BREAKDOWN_FIGURES; column < BREAKDOWN_COLUMN_COUNT; column++)
+        if (!isnan(small[column].real))
+            sum[column].real = small[column].real + (isnan(sum[column].real) ? 0 : sum[column].real);
+}
+
+void breakdown_limit_rows(Table **breakdown)
+{
+    Table *all = *breakdown;
+    if (all->row_count <= MOST_BREAKDOWN_ROWS)
+        return;
+    double *times = memory_new(all->row_count, sizeof *times);
+    for (size_t i = 0; i < all->row_count; i++)
+        times[i] = largest_time_in(table_row(all, i));
+    reals_sort(times, all->row_count);
+    double small_ns = times[all->row_count - MOST_BREAKDOWN_ROWS];
+    free(times);
+    *breakdown = breakdown_new_table();
+    for (size_t i = 0; i < all->row_count; i++) {
+        if (largest_time_in(table_row(all, i)) > small_ns)
+            table_merge_row(*breakdown, table_row(all, i));
+        else
+            add_to_small_parts(*breakdown, table_row(all, i));
+    }
+    table_free(all);
 }
 
 /* A rank with steps comes before any that has none. */

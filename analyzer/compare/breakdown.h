@@ -33,6 +33,10 @@ Table *breakdown_new_table(void);
 void breakdown_add_warmup(Table *breakdown, const Model *model, const Table *parts, int warmup,
                           int64_t steps);
 
+/* A program that gives each request a range of its own has no end of parts. This keeps the largest, and adds
+ * the others up by their phase and kind. */
+void breakdown_limit_rows(Table **breakdown);
+
 /* Keeps whichever of the two tables is of the rank that sets the pace, and frees the other. Either may be
  * NULL. */
 void breakdown_merge_ranks(Table **whole, Table *rank);

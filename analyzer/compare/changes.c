@@ -2,7 +2,9 @@
 
 #include "base/text.h"
 #include "compare/explain/replaced_kernels.h"
+#include "compare/failed_calls.h"
 #include "compare/launch_changes.h"
+#include "render/amounts.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -39,11 +41,13 @@ Table *changes_new_table(bool of_whole_runs)
 /* Failures come first, then other changes, then what is the same. Amounts can be sorted only within one unit,
  * so each of those groups has its times first, then its sizes, then its counts. Failed calls come before all,
  * since they make every other figure suspect. */
-static int order_of(const ChangeRow *change)
+static int order_of(const ChangeRow *change, bool gating)
 {
     int group = change->fails ? 0 : change->verdict != VERDICT_SAME ? 1 : 2;
     int unit = change->metric->unit == CELL_TIME ? 0 : change->metric->unit == CELL_BYTES ? 1 : 2;
-    return change->fails && change->metric->names_errors ? -1 : group * 3 + unit;
+    return change->metric->names_errors && change->candidate > change->baseline && (change->fails || !gating)
+               ? -1
+               : group * 3 + unit;
 }
 
 Cell *changes_add(Comparison *comparison, const ChangeRow *change)
@@ -62,7 +66,7 @@ Cell *changes_add(Comparison *comparison, const ChangeRow *change)
     row[CHANGE_PROMINENCE].integer = SHOWN_FIRST;
     row[CHANGE_CHECKED].integer = true;
     row[CHANGE_INCONCLUSIVE].integer = false;
-    row[CHANGE_ORDER].integer = order_of(change);
+    row[CHANGE_ORDER].integer = order_of(change, comparison->gating);
     row[CHANGE_SIZE].real = fabs(change->candidate - change->baseline);
     comparison->failures += change->fails;
     return row;
@@ -77,6 +81,8 @@ static Prominence prominence_of(const Comparison *comparison, const Metric *metr
                                 bool any_fails)
 {
     double largest = fmax(fabs(change->means[BASELINE]), fabs(change->means[CANDIDATE]));
+    if (metric->names_errors && change->verdict != VERDICT_SAME)
+        return SHOWN_FIRST;
     /* PyTorch reports a few bytes on the host in every run. */
     if (change->fails || change->is_total)
         return change->fails || largest > (change->unit == CELL_BYTES ? 100 : 0) ? SHOWN_FIRST : SHOWN_NEVER;
@@ -88,43 +94,15 @@ static Prominence prominence_of(const Comparison *comparison, const Metric *metr
     return metric == &all_metrics[METRIC_gaps_total_ns] ? SHOWN_IF_ASKED : SHOWN;
 }
 
-static int64_t failures_in(const Table *errors, size_t row)
+static void append_typical_runs(char **note, const Change *change, TimeUnit unit)
 {
-    return table_cell(errors, row, "calls").integer;
-}
-
-/* How many more times a row's call failed with its error than in the baseline, at whichever line. */
-static int64_t more_failures(const Table *errors, size_t row, const Table *baseline)
-{
-    int64_t more = failures_in(errors, row);
-    for (size_t i = 0; i < baseline->row_count; i++)
-        if (text_equal(table_cell(baseline, i, "name").text, table_cell(errors, row, "name").text) &&
-            text_equal(table_cell(baseline, i, "error").text, table_cell(errors, row, "error").text))
-            more = value_add(more, -value_max(failures_in(baseline, i), 0));
-    return more;
-}
-
-/* Names the error of this call that rose most, and its line. The caller frees the result, which may be NULL.
- */
-static char *describe_error(const Comparison *comparison, const char *call)
-{
-    const Table *errors = NULL, *baseline = comparison->runs[BASELINE].items[0].errors;
-    size_t worst = 0;
-    int64_t most = INT64_MIN;
-    ARRAY_FOR_EACH (run, &comparison->runs[CANDIDATE]) {
-        for (size_t row = 0; row < run->errors->row_count; row++) {
-            if (!text_equal(table_cell(run->errors, row, "name").text, call) ||
-                more_failures(run->errors, row, baseline) <= most)
-                continue;
-            errors = run->errors;
-            worst = row;
-            most = more_failures(errors, row, baseline);
-        }
-    }
-    const char *error = errors ? table_cell(errors, worst, "error").text : NULL;
-    const char *source = errors ? table_cell(errors, worst, "source").text : NULL;
-    return error ? memory_format("it returns %s%s%s", error, source ? " at " : "", source ? source : "")
-                 : NULL;
+    char before[AMOUNT_BYTES], after[AMOUNT_BYTES];
+    char *text =
+        memory_format("a few slow baseline runs hide it in the means; the typical run rose from %s to %s",
+                      amount_of_kind(before, CELL_TIME, change->typical[BASELINE], unit),
+                      amount_of_kind(after, CELL_TIME, change->typical[CANDIDATE], unit));
+    text_append(note, "; ", text);
+    free(text);
 }
 
 /* Returns NULL if there is nothing to say. The caller frees the result. */
@@ -138,7 +116,9 @@ static char *note_on(const Comparison *comparison, const AlignedMetrics *aligned
     if (change->verdict == VERDICT_SAME)
         return note;
     if (row->metric->names_errors)
-        note = describe_error(comparison, row->hip_name ? row->hip_name : name);
+        note = failed_calls_describe(comparison, row->hip_name ? row->hip_name : name);
+    if (judge_means_hide_rise(change))
+        append_typical_runs(&note, change, comparison->unit);
     if (row->metric->repeats_name)
         text_append(&note, "; ", name);
     else if (aligned->options.gating && exemption_note(row->exemption) &&
@@ -172,7 +152,7 @@ void changes_add_judged(Comparison *comparison, const AlignedMetrics *aligned)
         row[CHANGE_P_VALUE].real = change->p_value;
         row[CHANGE_PROMINENCE].integer = prominence_of(comparison, metric, change, any_fails);
         row[CHANGE_CHECKED].integer = change->may_fail;
-        row[CHANGE_INCONCLUSIVE].integer = change->may_fail && change->verdict == VERDICT_INCONCLUSIVE;
+        row[CHANGE_INCONCLUSIVE].integer = change->is_inconclusive && change->verdict != VERDICT_SLOWER;
         char *note = note_on(comparison, aligned, i, &launches);
         row[CHANGE_NOTE].text = table_text(comparison->changes, note);
         free(note);

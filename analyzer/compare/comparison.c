@@ -4,6 +4,7 @@
 #include "compare/changes.h"
 #include "compare/criteria.h"
 #include "compare/explain/explanation.h"
+#include "compare/failed_calls.h"
 #include "compare/gate_result.h"
 #include "compare/older_baselines.h"
 #include "compare/refusals.h"
@@ -92,6 +93,8 @@ static bool compare_measures(Comparison *comparison, AlignedMetrics *aligned, Er
     comparison->needs_more_runs = !is_decided(comparison, aligned);
     if (comparison->needs_more_runs)
         return true;
+    if (!comparison->gating || comparison->runs[BASELINE].count == 0)
+        failed_calls_note(comparison);
     const Change *step = step_time_of(comparison, aligned);
     explanation_make(comparison, aligned, step);
     changes_note_replaced_kernels(comparison);

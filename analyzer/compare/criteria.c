@@ -22,8 +22,10 @@ static double occurrences(AlignedMetrics *aligned, size_t row, const MetricTable
 static void allow_for_lengths(AlignedMetrics *aligned, size_t row, const MetricTable *table)
 {
     Change *change = &aligned->changes.items[row];
-    if (aligned->fewest_steps == aligned->most_steps || change->is_total ||
-        aligned->rows.items[row].metric->is_per_run)
+    const Metric *metric = aligned->rows.items[row].metric;
+    bool is_new_error = metric->names_errors && !change->present[BASELINE];
+    if (aligned->fewest_steps == aligned->most_steps || change->is_total || metric->is_per_run ||
+        is_new_error)
         return;
     if (change->unit == CELL_COUNT) {
         change->floor = 0.999 / aligned->fewest_steps;

@@ -25,6 +25,7 @@ static bool refuse_unproven_jump(Comparison *comparison, const Change *step, con
                                  Error *error)
 {
     char before[AMOUNT_BYTES], after[AMOUNT_BYTES], advice[96];
+    const double *times = judge_means_hide_rise(step) ? step->typical : step->means;
     size_t needed = significance_needed_runs(step, options);
     if (needed > MOST_NEEDED_RUNS)
         snprintf(advice, sizeof advice,
@@ -36,8 +37,8 @@ static bool refuse_unproven_jump(Comparison *comparison, const Change *step, con
                   "the gate cannot judge: %s time rose from %s to %s, but %zu baseline and %zu candidate "
                   "runs vary too much to prove it; %s",
                   timed_unit(comparison),
-                  amount_of_kind(before, CELL_TIME, step->means[BASELINE], comparison->unit),
-                  amount_of_kind(after, CELL_TIME, step->means[CANDIDATE], comparison->unit),
+                  amount_of_kind(before, CELL_TIME, times[BASELINE], comparison->unit),
+                  amount_of_kind(after, CELL_TIME, times[CANDIDATE], comparison->unit),
                   options->runs[BASELINE], options->runs[CANDIDATE], advice);
 }
 
@@ -70,7 +71,7 @@ static void note_what_is_detectable(Comparison *comparison, const Change *step, 
         comparison_note(
             comparison, "The smallest slowdown that these runs could have caught%s is %.1f%% of a %s (%s).",
             judge_can_test(options) ? " reliably" : "", 100 * detectable, what,
-            amount_of_kind(time, CELL_TIME, detectable * step->means[BASELINE], comparison->unit));
+            amount_of_kind(time, CELL_TIME, detectable * step->typical[BASELINE], comparison->unit));
 }
 
 static int64_t count_rows(const Table *changes, int flag)
@@ -98,8 +99,10 @@ bool gate_result_make(Comparison *comparison, const Change *step, const JudgeOpt
     if (passes && inconclusive > 0)
         comparison_note(comparison, "Some large increases are inconclusive, so they do not fail the gate. "
                                     "Add more runs to decide them, or pass --strict to make them fail.");
-    comparison->step_needs_explaining =
-        step && step->verdict != VERDICT_SAME && (passes || step->verdict != VERDICT_FASTER);
+    /* The explanation is of the means. */
+    comparison->step_needs_explaining = step && !judge_means_hide_rise(step) &&
+                                        step->verdict != VERDICT_SAME &&
+                                        (passes || step->verdict != VERDICT_FASTER);
     comparison->verdict = table_new("verdict", columns, COUNT_OF(columns));
     comparison->verdict->title = passes ? "The gate passes" : "The gate fails";
     comparison->verdict->layout = LAYOUT_FIELDS;

@@ -50,6 +50,17 @@ static bool is_tested(const Change *change, const JudgeOptions *options)
            !judge_is_exact(change, options);
 }
 
+static int direction_in(const Change *change, const double values[SIDE_COUNT])
+{
+    return direction_of(values[BASELINE], values[CANDIDATE], fmax(change->threshold, change->tolerance),
+                        change->floor);
+}
+
+bool judge_means_hide_rise(const Change *change)
+{
+    return direction_in(change, change->typical) > 0 && direction_in(change, change->means) <= 0;
+}
+
 static bool is_in_family(const Change *change)
 {
     return change->may_fail && !change->is_step_time && !isnan(change->p_value);
@@ -71,7 +82,7 @@ static void correct_for_rows(Change changes[], size_t count, const double falls_
     holm_adjust(falls, family);
     for (size_t i = 0, member = 0; i < count; i++) {
         Change *change = &changes[i];
-        bool rose = change->means[CANDIDATE] >= change->means[BASELINE];
+        bool rose = change->means[CANDIDATE] >= change->means[BASELINE] || judge_means_hide_rise(change);
         if (is_in_family(change))
             change->p_value = (rose ? rises : falls)[member++];
         else if (!isnan(change->p_value))
@@ -119,8 +130,7 @@ static Verdict verdict_on(const Change *change, const JudgeOptions *options)
 {
     if (judge_is_exact(change, options))
         return exact_verdict(change, options);
-    double threshold = fmax(change->threshold, change->tolerance);
-    int direction = direction_of(change->means[BASELINE], change->means[CANDIDATE], threshold, change->floor);
+    int direction = judge_means_hide_rise(change) ? 1 : direction_in(change, change->means);
     bool proven = isnan(change->p_value) ? !options->gating || change->is_total || direction < 0
                                          : change->p_value <= SIGNIFICANCE;
     if (proven)
@@ -135,17 +145,29 @@ static void judge(Change *change, const JudgeOptions *options)
         options->gating && change->may_fail && (change->present[BASELINE] || change->fails_if_added);
     change->fails = can_fail && (change->verdict == VERDICT_SLOWER ||
                                  (change->verdict == VERDICT_INCONCLUSIVE && options->strict));
+    change->is_inconclusive = can_fail && change->verdict == VERDICT_INCONCLUSIVE;
     /* A row that is 0 on one side and missing on the other has not changed. */
     if (change->present[BASELINE] != change->present[CANDIDATE] &&
         change->means[BASELINE] != change->means[CANDIDATE])
         change->verdict = change->present[CANDIDATE] ? VERDICT_ADDED : VERDICT_REMOVED;
 }
 
+static void find_means(Change *change, const JudgeOptions *options)
+{
+    bool is_geometric = change->unit == CELL_TIME && judge_can_test(options);
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        change->means[side] = mean_of(change->values[side], options->runs[side]);
+        change->typical[side] =
+            is_geometric ? geometric_mean_of(change->values[side], options->runs[side]) : 0;
+    }
+    if (change->typical[BASELINE] == 0 || change->typical[CANDIDATE] == 0)
+        memcpy(change->typical, change->means, sizeof change->typical);
+}
+
 void judge_changes(Change changes[], size_t count, const JudgeOptions *options)
 {
     for (size_t i = 0; i < count; i++)
-        for (int side = 0; side < SIDE_COUNT; side++)
-            changes[i].means[side] = mean_of(changes[i].values[side], options->runs[side]);
+        find_means(&changes[i], options);
     test_changes(changes, count, options);
     bool total_fails = false;
     for (size_t i = 0; i < count; i++) {

@@ -63,11 +63,16 @@ typedef struct {
 
     /* judge_changes() fills these. */
     double means[SIDE_COUNT];
+    /* The geometric means of a tested time, which its test is about. Unlike the means, one run that was far
+     * slower, as with a cold cache, hardly moves them. For any other row they equal the means. */
+    double typical[SIDE_COUNT];
     /* In the direction of the change, and after every correction, so that it can be compared with
      * SIGNIFICANCE. It is NAN if the row is not tested. */
     double p_value;
     bool is_promising; /* more runs are likely to make it significant, if it is not yet */
     Verdict verdict;
+    bool is_inconclusive; /* it could fail, and its rise is not proven; its verdict may also be VERDICT_ADDED
+                           */
     bool fails;
 } Change;
 
@@ -102,6 +107,9 @@ static inline bool judge_can_test(const JudgeOptions *options)
 
 /* Whether every baseline run has the same value, so that any difference is a change and not noise. */
 bool judge_is_exact(const Change *change, const JudgeOptions *options);
+
+/* Whether only the typical run shows a rise above the threshold, and the means hide it. */
+bool judge_means_hide_rise(const Change *change);
 
 void judge_changes(Change changes[], size_t count, const JudgeOptions *options);
 const char *verdict_name(Verdict verdict);

@@ -27,7 +27,7 @@ static bool rose_in_every_run(const Change *change, const JudgeOptions *options)
 /* A count that seldom varies can look constant in a few runs. */
 static bool fails_clearly(const Change *change, const JudgeOptions *options)
 {
-    if (!change->fails || change->verdict == VERDICT_INCONCLUSIVE)
+    if (!change->fails || change->is_inconclusive)
         return false;
     if (judge_is_exact(change, options))
         return options->runs[CANDIDATE] >= USUAL_RUNS || rose_in_every_run(change, options);
@@ -44,10 +44,9 @@ static bool is_undecided(const Change *change, const JudgeOptions *options)
     if (!change->may_fail)
         return false;
     if (change->is_step_time)
-        return change->verdict == VERDICT_INCONCLUSIVE ||
+        return change->is_inconclusive ||
                significance_highest_rise(change, options) > significance_least_rise(change);
-    return change->verdict == VERDICT_INCONCLUSIVE &&
-           (options->runs[CANDIDATE] < USUAL_RUNS || change->is_promising);
+    return change->is_inconclusive && (options->runs[CANDIDATE] < USUAL_RUNS || change->is_promising);
 }
 
 LookResult look_at(const Change changes[], size_t count, const JudgeOptions *options)

@@ -9,6 +9,7 @@
 #include "analysis/rank_analysis.h"
 #include "analysis/work.h"
 #include "base/parallel.h"
+#include "base/text.h"
 #include "compare/breakdown.h"
 #include "model/recorded_time.h"
 #include "model/select.h"
@@ -44,6 +45,19 @@ Table *measures_new_table(void)
         {"after_long", CELL_REAL, MERGE_MAX, SHOW_ALWAYS},
     };
     return table_new("measures", columns, COUNT_OF(columns));
+}
+
+void measures_merge_ranks(Table **whole, Table *rank)
+{
+    for (size_t i = 0; *whole && i < rank->row_count; i++) {
+        Cell *row = table_row(rank, i);
+        if (!text_equal(row[MEASURE_TABLE].text, all_metrics[METRIC_errors_calls].table))
+            continue;
+        uint32_t known = table_find_keys(*whole, row, rank->key_count);
+        for (int column = MEASURE_VALUES; known != NONE && column < MEASURE_COLUMN_COUNT; column++)
+            row[column].real += fmax(table_row(*whole, known)[column].real, 0);
+    }
+    table_merge(whole, rank);
 }
 
 static bool reads_derived_column(const Measuring *measuring, ViewId view, const Table *table)
@@ -245,5 +259,6 @@ Table *measures_collect(Model *model, int64_t long_warmup_steps, Table **breakdo
         model_forget_inferred_steps(model);
         table_merge(&measures, measure_model(model, long_warmup_steps, *breakdown));
     }
+    breakdown_limit_rows(breakdown);
     return measures;
 }

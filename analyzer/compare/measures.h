@@ -3,7 +3,7 @@
  *
  * They are read from the views, which are collected over the steps that follow the warm-up. A summary
  * keeps them for several lengths of warm-up, so that the length can be chosen later. When ranks merge,
- * each measure keeps the value of its worst rank. */
+ * each measure keeps the value of its worst rank. Only failed calls add up. */
 #pragma once
 
 #include "compare/metrics.h"
@@ -33,6 +33,9 @@ static inline int warmup_index(int64_t warmup_steps)
 }
 
 Table *measures_new_table(void);
+
+/* Merges a rank's measures into *whole, which may be NULL, and frees them. */
+void measures_merge_ranks(Table **whole, Table *rank);
 
 /* `long_warmup_steps` is at least LONG_WARMUP. This changes which steps the model has selected. A model with
  * inferred steps is measured with them and without them, and is left without them; see whole_runs.h. It

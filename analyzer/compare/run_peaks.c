@@ -35,6 +35,8 @@ RunPeak run_peak_of(const ComparedRun *run, const Metric *metric)
             continue;
         peak.bytes = fmax(peak.bytes, (double)bytes);
         id_map_at(&ranks, table_cell(run->peaks, row, "rank").integer, 0);
+        if (table_cell(run->peaks, row, "misses_a_gpu").integer > 0)
+            peak.doubt = "has no figure for the memory of some of its GPUs";
         if (table_cell(run->peaks, row, is_partial).integer > 0)
             peak.doubt = "lacks the allocations from before its recording began; record the whole run";
     }

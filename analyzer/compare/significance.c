@@ -119,5 +119,6 @@ size_t significance_needed_runs(const Change *step, const JudgeOptions *options)
 bool significance_is_unproven_jump(const Change *step)
 {
     return step->may_fail && step->verdict == VERDICT_INCONCLUSIVE &&
-           step->means[CANDIDATE] >= LARGE_RISE * step->means[BASELINE];
+           (step->means[CANDIDATE] >= LARGE_RISE * step->means[BASELINE] ||
+            step->typical[CANDIDATE] >= LARGE_RISE * step->typical[BASELINE]);
 }

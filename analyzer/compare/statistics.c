@@ -67,6 +67,18 @@ double mean_of(const double values[], size_t count)
     return values[0] + sum / count;
 }
 
+/* Ratios to the first value make the mean of equal values exactly that value. */
+double geometric_mean_of(const double values[], size_t count)
+{
+    double sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (values[i] <= 0)
+            return 0;
+        sum += log(values[i] / values[0]);
+    }
+    return values[0] * exp(sum / count);
+}
+
 static double variance_of_mean(const double values[], size_t count)
 {
     double mean = mean_of(values, count);
@@ -133,10 +145,15 @@ void holm_adjust(double p_values[], size_t count)
     free(ranked);
 }
 
+void reals_sort(double values[], size_t count)
+{
+    qsort(values, count, sizeof *values, compare_reals);
+}
+
 double median_of(const double values[], size_t count)
 {
     double *sorted = memcpy(memory_new(count, sizeof *sorted), values, count * sizeof *sorted);
-    qsort(sorted, count, sizeof *sorted, compare_reals);
+    reals_sort(sorted, count);
     double median = (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
     free(sorted);
     return median;

@@ -31,4 +31,8 @@ double estimate_p_value(Estimate estimate);
 void holm_adjust(double p_values[], size_t count);
 
 double mean_of(const double values[], size_t count);
+
+/* It is 0 if a value is not positive. */
+double geometric_mean_of(const double values[], size_t count);
 double median_of(const double values[], size_t count);
+void reals_sort(double values[], size_t count);

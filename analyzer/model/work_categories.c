@@ -44,22 +44,37 @@ static const struct {
     {CATEGORY_NORMALIZATION, {"layer_norm", "layernorm", "batch_norm", "batchnorm", "rms_norm", "rmsnorm"}},
     {CATEGORY_SOFTMAX, {"softmax"}},
     {CATEGORY_OPTIMIZER, {"multi_tensor_apply"}},
-    {CATEGORY_COPY, {"direct_copy", "batchedcopy", "nchwtonhwc", "nhwctonchw"}},
+    {CATEGORY_COPY, {"direct_copy", "_copy_kernel", "batchedcopy", "nchwtonhwc", "nhwctonchw"}},
     {CATEGORY_INDEXING, {"index_", "indexselect", "scatter_gather"}},
     {CATEGORY_ELEMENTWISE, {"elementwise"}},
     {CATEGORY_REDUCTION, {"reduce_kernel"}},
 };
 
-WorkCategory work_category_of(const char *aten_operator, const char *kernel)
+static WorkCategory category_of_operator(const char *name)
 {
-    const char *stem = aten_operator ? strrchr(aten_operator, ':') : NULL;
+    const char *stem = name ? strrchr(name, ':') : NULL;
     for (size_t row = 0; stem && row < COUNT_OF(operators); row++)
         for (const char *const *pattern = operators[row].patterns; *pattern; pattern++)
             if (text_matches(*pattern, stem + 1))
                 return operators[row].category;
-    for (size_t row = 0; kernel && row < COUNT_OF(kernels); row++)
+    return CATEGORY_OTHER;
+}
+
+static WorkCategory category_of_kernel(const char *name)
+{
+    for (size_t row = 0; name && row < COUNT_OF(kernels); row++)
         for (const char *const *part = kernels[row].parts; *part; part++)
-            if (name_find(kernel, *part))
+            if (name_find(name, *part))
                 return kernels[row].category;
     return CATEGORY_OTHER;
+}
+
+/* Convolutions run as products, and PyTorch builds many small operators on its elementwise kernels. But a
+ * product's operator also launches casts and bias additions, which are no products. */
+WorkCategory work_category_of(const char *aten_operator, const char *kernel)
+{
+    WorkCategory stated = category_of_operator(aten_operator), own = category_of_kernel(kernel);
+    bool is_means = (own == CATEGORY_GEMM && stated == CATEGORY_CONVOLUTION) ||
+                    (own == CATEGORY_ELEMENTWISE && stated >= CATEGORY_NORMALIZATION);
+    return own == CATEGORY_OTHER || is_means ? stated : own;
 }

@@ -25,6 +25,6 @@ typedef enum {
 extern const char *const work_category_names[WORK_CATEGORY_COUNT];
 extern const char *const work_category_words[WORK_CATEGORY_COUNT];
 
-/* One of PyTorch's own operators decides, if its name is telling. Otherwise the kernel's name does. Either
- * may be NULL. It searches the names, so call it once for each pair, not for each event. */
+/* The kernel's own work, as far as its name tells, and otherwise that of the PyTorch operator that launched
+ * it. Either may be NULL. It searches the names, so call it once for each pair, not for each event. */
 WorkCategory work_category_of(const char *aten_operator, const char *kernel);

@@ -137,7 +137,7 @@ static void merge(void *context, void *result)
     Summary *part = result;
     tables_merge(whole->tables, part->tables);
     if (part->measures)
-        table_merge(&whole->measures, part->measures);
+        measures_merge_ranks(&whole->measures, part->measures);
     breakdown_merge_ranks(&whole->breakdown, part->breakdown);
     for (int metric = 0; metric < METRIC_COUNT; metric++)
         whole->lacks_metric[metric] |= part->lacks_metric[metric];

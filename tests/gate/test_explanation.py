@@ -121,6 +121,53 @@ def test_operators_that_replace_others_are_one_cause_with_their_net_change(cause
     assert causes([MM, *fused], [MM, *by_hand]) == [("Attention", "other operators", about(2500))]
 
 
+def test_a_cast_under_a_product_is_no_product(causes):
+    cast = Op("aten::mm", 1, 900, "unrolled_elementwise_kernel<direct_copy_kernel_cuda>")
+    slower_cast = Op("aten::mm", 1, 1900, cast.kernel)
+    assert causes([cast, MM], [slower_cast, MM]) == [("aten::mm", "same kernels slower", about(1000))]
+
+
+def test_a_renamed_module_is_compared_with_what_it_was(causes):
+    before, after = (
+        Op("aten::mm", 9, 3000, "gemm", "Old_0"),
+        Op("aten::mm", 9, 6000, "gemm", "New_0", size=128),
+    )
+    assert causes([RELU, before], [RELU, after]) == [("aten::mm in New", "other shapes", about(3000))]
+
+
+def test_a_definite_cause_comes_before_a_host_that_is_slower_everywhere(causes):
+    def program(host):
+        return [Op(f"aten::op{number}", host) for number in range(8)]
+
+    found = causes(program(1000), [*program(1500), Op("aten::isnan", 2000)])
+    assert [(reason, change) for _, reason, change in found] == [("more calls", 2000), ("host slower", 4000)]
+
+
+def test_code_between_the_ranges_of_two_steps_is_named_so(tmp_path):
+    def spaced(name, pause):
+        trace = Timeline()
+        for step in range(9):
+            trace.step(step, step * (1000 + pause), step * (1000 + pause) + 1000)
+        return trace.write(tmp_path / name)
+
+    assert (
+        diff(spaced("a.json", 10), spaced("b.json", 900))["explanation"][0]["cause"]
+        == "host code between steps"
+    )
+
+
+def test_a_breakdown_stops_growing_and_still_adds_up(tmp_path):
+    def with_requests(name, product):
+        requests = [Op(f"request {number}", 2) for number in range(21000)]
+        return write(tmp_path / name, [*requests, Op("aten::mm", 5, product, "gemm")], steps=1)
+
+    before = with_requests("a.json", 1000)
+    kernspan("summarize", before, "-o", tmp_path / "a.summary")
+    assert int((tmp_path / "a.summary").read_text().partition("table breakdown ")[2].split()[0]) < 20000
+    found = diff(tmp_path / "a.summary", with_requests("b.json", 9000))["explanation"]
+    assert [(each["operator"], each["change_ns"]) for each in found] == [("aten::mm", 8000 * US)]
+
+
 def test_a_run_without_a_device_is_explained_by_its_operators(causes):
     before = [Op("aten::mm", 3000), Op("aten::relu", 500)]
     assert causes(before, [Op("aten::mm", 3000), Op("aten::relu", 1500)]) == [

@@ -75,6 +75,14 @@ def test_an_unproven_rise_by_half_cannot_be_judged_and_the_runs_that_it_asks_for
     judge(baseline, candidate, "--threshold", "100%", status=0)
 
 
+def test_one_cold_baseline_run_does_not_hide_a_slowdown(steps_of):
+    warm, cold, slower = steps_of(4000, 80000, 5500)
+    step = row(judge([cold, *[warm] * 39], [slower] * 40, status=1)["changes"], metric="wall_ns")
+    assert step["candidate"] < step["baseline"]
+    assert (step["verdict"], step["fails"]) == ("slower", True)
+    assert "the typical run rose from 4.31 ms to 5.50 ms" in step["note"]
+
+
 def test_a_smaller_unproven_rise_passes_and_says_how_blind_the_runs_were(steps_of):
     tables = judge(steps_of(2000, 3000, 4500), steps_of(2800, 4200, 6300), status=0)
     assert tables["verdict"][0]["detectable_slowdown"] > 1
@@ -130,6 +138,13 @@ def test_a_rank_without_a_peak_is_refused(runs, tmp_path):
         (tmp_path / f"job/{rank}.json").write_text(text.replace("[memory]", "mark") if rank else text)
     rules = rules_with(tmp_path, "[budgets]\npeak_memory = 1GiB\n")
     assert "some of its ranks" in judge([], [tmp_path / "job"], *rules, status=2)
+
+
+def test_a_gpu_that_ran_kernels_but_has_no_peak_is_refused(runs, tmp_path):
+    path = runs()[0]
+    path.write_text(path.read_text().replace('"device": 0', '"device": 1', 1))
+    rules = rules_with(tmp_path, "[budgets]\npeak_memory = 1GiB\n")
+    assert "some of its GPUs" in judge([], [path], *rules, status=2)
 
 
 def loop(path, operator, between):

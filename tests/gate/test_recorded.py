@@ -131,8 +131,8 @@ def line_with(comment):
     ("before", "after", "metric", "count", "comment"),
     [
         ("256", "2048", "calls", 20, "in the loop"),
-        ("256 32 steps", "2048 32 steps", "calls", 1, "in the loop"),
-        ("256 32 steps", "256 2048 steps", "setup_calls", 1, "after the loop"),
+        ("256 32 20", "2048 32 20", "calls", 1, "in the loop"),
+        ("256 32 20", "256 2048 20", "setup_calls", 1, "after the loop"),
     ],
 )
 def test_more_failed_calls_fail_and_come_first(tmp_path, before, after, metric, count, comment):
@@ -144,8 +144,42 @@ def test_more_failed_calls_fail_and_come_first(tmp_path, before, after, metric, 
     assert first["note"].endswith(f"failing.cu:{line_with(comment)}")
 
 
+ONLY_COUNTS = "--floor", "1s", "--format", "json"
+
+
+def test_one_new_failure_fails_although_the_runs_differ_in_length(tmp_path):
+    tables = tables_of(
+        gate(tmp_path, f"{FAILING} 32 32 8", f"FAIL_ONCE=1 {FAILING} 32 32 9", *ONLY_COUNTS), 1
+    )
+    assert row(tables["changes"], table="errors", metric="calls")["fails"]
+
+
+def test_a_failure_in_one_of_the_first_runs_is_followed_up(tmp_path):
+    later = f"echo >>count; [ $(wc -l <count) -lt 4 ] || export FAIL_ONCE=1; {FAILING} 32"
+    assert runs_used(tables_of(gate(tmp_path, f"{FAILING} 32", later, *ONLY_COUNTS, runs=()), 1)) == (10, 10)
+
+
+def test_the_failures_of_all_ranks_add_up(tmp_path):
+    def job(threads_of_rank_1):
+        ranks = enumerate((2048, threads_of_rank_1))
+        return "; ".join(f"WORLD_SIZE=2 RANK={rank} {FAILING} {threads}" for rank, threads in ranks)
+
+    found = row(tables_of(gate(tmp_path, job(32), job(2048), *ONLY_COUNTS), 1)["changes"], table="errors")
+    assert (found["baseline"], found["candidate"]) == (20, 40)
+
+
+def test_failed_calls_get_a_note_where_they_cannot_fail(tmp_path):
+    (tmp_path / "rules.ini").write_text("[budgets]\nstep_time = 9s\n")
+    gate(tmp_path, f"{FAILING} 32", f"{FAILING} 2048", "--keep", "kept", runs=("--runs", "1"))
+    before, after = sorted((tmp_path / "kept").iterdir())
+    assert "cudaLaunchKernel fails more often" in kernspan("diff", before, after).stdout
+    assert "fails more often" not in kernspan("diff", after, after).stdout
+    budgets = kernspan("gate", "--candidate", after, "--rules", tmp_path / "rules.ini").stdout
+    assert "cudaLaunchKernel fails in the candidate" in budgets
+
+
 def test_calls_that_failed_before_too_do_not_fail_the_gate(tmp_path):
-    failing = f"{FAILING} 2048 2048 steps"
+    failing = f"{FAILING} 2048 2048 20"
     tables = tables_of(gate(tmp_path, failing, failing, "--floor", "1s", "--format", "json"), 0)
     assert row(tables["changes"], table="errors", metric="setup_calls")["baseline"] == 2
 

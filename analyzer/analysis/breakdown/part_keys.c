@@ -15,6 +15,8 @@ char *part_key_name(const Model *model, PartKey key)
                       : memory_format("after %s", name);
     case NAMED_AFTER_BACKWARD:
         return memory_format("after the backward pass");
+    case NAMED_BETWEEN_STEPS:
+        return memory_format("between steps");
     case NAMED_IN_FUNCTION:
         return memory_format("of %s()", name);
     default:
@@ -57,11 +59,13 @@ static void name_code(const CodePlaces *places, const HostPiece *piece, PartKey 
         key->naming = key->name == NO_NAME ? NAMED_PLAINLY : NAMED_IN_FUNCTION;
     } else if (piece->left == NONE) {
         key->naming = key->phase == NO_PHASE && key->place == 0 ? NAMED_AT_START : NAMED_PLAINLY;
+    } else if (events[piece->left].type == EVENT_STEP) {
+        key->naming = NAMED_BETWEEN_STEPS;
     } else if (events[piece->left].type == EVENT_BACKWARD) {
         key->naming = key->phase == EVENT_BACKWARD ? NAMED_PLAINLY : NAMED_AFTER_BACKWARD;
     } else {
         key->naming = NAMED_AFTER;
-        key->name = events[piece->left].type == EVENT_STEP ? NO_NAME : events[piece->left].name;
+        key->name = events[piece->left].name;
         key->kernel =
             events[piece->left].type == EVENT_RUNTIME ? places->of_event[piece->left].subject : NO_NAME;
     }

@@ -10,6 +10,7 @@ typedef enum {
     NAMED_AT_START,
     NAMED_AFTER, /* the event `name`, which launched the kernel `kernel` if that is set */
     NAMED_AFTER_BACKWARD,
+    NAMED_BETWEEN_STEPS,
     NAMED_IN_FUNCTION
 } PartNaming;
 

@@ -22,12 +22,15 @@ static const Column columns[CAUSE_COLUMN_COUNT] = {
     [CAUSE_OPERATOR] = {"operator", CELL_TEXT, MERGE_FIRST, SHOW_IN_DATA},
     [CAUSE_CATEGORY] = {"category", CELL_TEXT, MERGE_FIRST, SHOW_IN_DATA},
     [CAUSE_SOURCE] = {"source", CELL_TEXT, MERGE_FIRST, SHOW_IN_DATA},
+    [CAUSE_IS_DIFFUSE] = {"is_diffuse", CELL_FLAG, MERGE_MAX, SHOW_NEVER},
     [CAUSE_DETAIL] = {"detail", CELL_TEXT, MERGE_FIRST, SHOW_BELOW},
 };
 
+/* The limit keeps a sum of rows within 64 bits, whatever a summary holds. */
 static int64_t whole_ns(double time_ns)
 {
-    return llround(fmax(fmin(time_ns, TIME_LIMIT_NS / 32), -TIME_LIMIT_NS / 32));
+    double most_ns = (double)TIME_LIMIT_NS / 32;
+    return llround(fmax(fmin(time_ns, most_ns), -most_ns));
 }
 
 static void add_cause(Table *table, ComparedParts *parts, uint32_t cause, TimeUnit unit)
@@ -50,6 +53,7 @@ static void add_cause(Table *table, ComparedParts *parts, uint32_t cause, TimeUn
                                                                ? NULL
                                                                : work_category_names[common->category],
                                    [CAUSE_SOURCE].text = is_one_place ? subject.largest->source : NULL,
+                                   [CAUSE_IS_DIFFUSE].integer = subject.is_diffuse,
                                    [CAUSE_DETAIL].text = detail,
                                });
         free(detail);
@@ -81,13 +85,20 @@ typedef struct {
     int direction;
 } CauseOrder;
 
+/* A diffuse cause gives the reader nothing to act on, so it comes after a definite one of a third its size.
+ */
+static int64_t weight_of(const Cell row[])
+{
+    return row[CAUSE_CHANGE].integer / (row[CAUSE_IS_DIFFUSE].integer > 0 ? 3 : 1);
+}
+
 /* The causes that go the step's way come first, and each half has its largest first. */
 static int by_direction_and_size(const void *left, const void *right, void *context)
 {
     const CauseOrder *order = context;
     uint32_t first = *(const uint32_t *)left, second = *(const uint32_t *)right;
-    int64_t a = order->direction * table_row(order->table, first)[CAUSE_CHANGE].integer;
-    int64_t b = order->direction * table_row(order->table, second)[CAUSE_CHANGE].integer;
+    int64_t a = order->direction * weight_of(table_row(order->table, first));
+    int64_t b = order->direction * weight_of(table_row(order->table, second));
     if ((a > 0) != (b > 0))
         return a > 0 ? -1 : 1;
     return llabs(a) != llabs(b) ? (llabs(a) < llabs(b) ? 1 : -1) : (first > second) - (first < second);
@@ -124,8 +135,8 @@ static void add_causes(Table *table, ComparedParts *parts, const Change *step, T
     if (fabs(parts->overlap_ns) >= least_ns)
         add_overlap(table, parts);
     if (fabs(parts->idle_ns) >= least_ns)
-        add_unplaced(table, "idle time between the GPU's work",
-                     parts->idle_ns > 0 ? "more waiting" : "less waiting", whole_ns(parts->idle_ns));
+        add_unplaced(table, "time with no GPU work", parts->idle_ns > 0 ? "more waiting" : "less waiting",
+                     whole_ns(parts->idle_ns));
     int64_t change_ns = whole_ns(step->means[CANDIDATE]) - whole_ns(step->means[BASELINE]);
     int64_t rest_ns = change_ns - sort_and_drop_small(table, change_ns);
     if (rest_ns != 0)
@@ -150,19 +161,31 @@ static int64_t rank_followed(const ComparedRun *run)
     return run->breakdown->row_count > 0 ? table_row(run->breakdown, 0)[BREAKDOWN_RANK].integer : UNKNOWN;
 }
 
+/* Returns UNKNOWN if the side's runs follow different ranks. */
+static int64_t rank_of_side(const Comparison *comparison, Side side)
+{
+    int64_t rank = rank_followed(comparison->runs[side].items);
+    ARRAY_FOR_EACH (run, &comparison->runs[side])
+        if (rank_followed(run) != rank)
+            return UNKNOWN;
+    return rank;
+}
+
 static void note_rank(Comparison *comparison)
 {
-    const ComparedRun *first = comparison->runs[CANDIDATE].items;
-    if (first->run->row_count < 2)
+    if (comparison->runs[CANDIDATE].items[0].run->row_count < 2)
         return;
-    bool is_one_rank = rank_followed(first) != UNKNOWN;
-    ARRAY_FOR_EACH (run, &comparison->runs[CANDIDATE])
-        is_one_rank &= rank_followed(run) == rank_followed(first);
-    char which[64] = "";
-    if (is_one_rank)
-        snprintf(which, sizeof which, " In the candidate, that is rank %" PRId64 ".", rank_followed(first));
+    int64_t before = rank_of_side(comparison, BASELINE), after = rank_of_side(comparison, CANDIDATE);
+    char *which = NULL;
+    if (after != UNKNOWN && before != UNKNOWN && before != after)
+        which = memory_format(
+            " In the candidate, that is rank %" PRId64 "; in the baseline, rank %" PRId64 ".", after, before);
+    else if (after != UNKNOWN)
+        which = memory_format(" In the candidate, that is rank %" PRId64 ".", after);
     comparison_note(comparison,
-                    "The explanation follows the rank of each run that waits least for the others.%s", which);
+                    "The explanation follows the rank of each run that waits least for the others.%s",
+                    which ? which : "");
+    free(which);
 }
 
 void explanation_make(Comparison *comparison, AlignedMetrics *aligned, const Change *step)
@@ -177,7 +200,8 @@ void explanation_make(Comparison *comparison, AlignedMetrics *aligned, const Cha
         if (parts_from_breakdowns(&parts, comparison))
             note_rank(comparison);
         else
-            parts_from_measures(&parts, aligned, step);
+            parts_from_measures(&parts, comparison, aligned, step);
+        parts_follow_renamed_scopes(&parts);
         parts_follow_renamed_code(&parts);
         parts_find_shares(&parts);
         parts_find_reasons(&parts);

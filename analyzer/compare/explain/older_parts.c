@@ -3,11 +3,16 @@
  * the host's rows then share the rest of the change (shares.c). */
 #include "compare/explain/parts.h"
 
+#include "base/text.h"
+
 #include <math.h>
 
 typedef struct {
     ComparedParts *parts;
     AlignedMetrics *aligned;
+    /* In a framework, the operators' calls are exact, and not guessed from stacks. But its threads take
+     * turns, so one thread's gap between two calls may only be the other's work. */
+    bool is_framework;
     double device_ns[SIDE_COUNT];
 } PartMaker;
 
@@ -50,20 +55,29 @@ static void add_row(PartMaker *maker, size_t index, bool by_operator)
         add_part(maker, index, STEP_PART_KERNEL, NULL, name);
     else if (id == METRIC_transfers_total_ns && !by_operator)
         add_part(maker, index, STEP_PART_TRANSFER, NULL, name);
-    else if (id == METRIC_operators_self_cpu_ns)
+    else if (id == METRIC_operators_self_cpu_ns && maker->is_framework)
         add_part(maker, index, STEP_PART_HOST, name, NULL);
     else if (id == METRIC_api_total_ns && row->exemption != EXEMPT_POLLING)
         add_part(maker, index, row->exemption == EXEMPT_BLOCKING ? STEP_PART_WAIT : STEP_PART_HOST, NULL,
                  name);
-    else if (id == METRIC_gaps_total_ns)
+    else if (id == METRIC_gaps_total_ns && !maker->is_framework)
         add_part(maker, index, STEP_PART_CODE, NULL, name);
 }
 
-void parts_from_measures(ComparedParts *parts, AlignedMetrics *aligned, const Change *step)
+static bool is_of_framework(const ComparedRun *run)
 {
-    PartMaker maker = {.parts = parts, .aligned = aligned};
-    bool by_operator =
-        total_of(aligned, METRIC_operators_self_device_ns) > 0.9 * total_of(aligned, METRIC_kernels_total_ns);
+    return run->run->row_count > 0 && (table_cell(run->run, 0, "framework").text ||
+                                       text_equal(table_cell(run->run, 0, "format").text, "pytorch"));
+}
+
+void parts_from_measures(ComparedParts *parts, const Comparison *comparison, AlignedMetrics *aligned,
+                         const Change *step)
+{
+    PartMaker maker = {.parts = parts,
+                       .aligned = aligned,
+                       .is_framework = is_of_framework(comparison->runs[BASELINE].items)};
+    bool by_operator = maker.is_framework && total_of(aligned, METRIC_operators_self_device_ns) >
+                                                 0.9 * total_of(aligned, METRIC_kernels_total_ns);
     for (size_t row = 0; row < aligned->rows.count; row++)
         if (aligned->rows.items[row].metric)
             add_row(&maker, row, by_operator);

@@ -55,13 +55,15 @@ typedef struct {
 bool parts_from_breakdowns(ComparedParts *parts, const Comparison *comparison);
 
 /* Makes coarser parts, with no phases or modules, from the measures. */
-void parts_from_measures(ComparedParts *parts, AlignedMetrics *aligned, const Change *step);
+void parts_from_measures(ComparedParts *parts, const Comparison *comparison, AlignedMetrics *aligned,
+                         const Change *step);
 
 /* Finds or adds a part. `texts` are its phase, scope, operator and name; each may be NULL. The pointer is
  * valid until the next part is added. */
 ComparedPart *parts_at(ComparedParts *parts, StepPartKind kind, const char *const texts[4]);
 void parts_free(ComparedParts *parts);
 
+void parts_follow_renamed_scopes(ComparedParts *parts);
 void parts_follow_renamed_code(ComparedParts *parts);
 void parts_find_shares(ComparedParts *parts);
 void parts_find_reasons(ComparedParts *parts);

@@ -156,6 +156,10 @@ CauseSubject subject_of_cause(ComparedParts *parts, uint32_t cause)
         .name = common_value(&sums, parts, cause, PROPERTY_NAME, NO_NAME),
         .category = common_value(&sums, parts, cause, PROPERTY_CATEGORY, CATEGORY_OTHER),
     };
+    subject.is_diffuse = subject.reason == REASON_HOST && subject.common.scope == NO_NAME &&
+                         subject.common.operator_name == NO_NAME && subject.largest &&
+                         fabs(subject.largest->change_ns) < fabs(subject.change_ns) / 4 &&
+                         subject.contributors.count > 3;
     outer_scopes_free(&outer);
     id_map_free(&sums.index);
     array_free(&sums.amounts);

@@ -13,12 +13,13 @@ typedef struct {
 typedef struct {
     double change_ns, hidden_ns;
     PartAddress common;
-    StepPartKind kind;           /* STEP_PART_KIND_COUNT if none is common */
-    bool is_on_device;           /* most of its change is in device work */
-    double own_ns[SIDE_COUNT];   /* of its parts on the device if it is, and otherwise of those on the host */
-    ChangeReason reason;         /* of the largest share */
-    bool only_delays;            /* the host's own time went the other way than the GPU's waiting for it */
-    const ComparedPart *largest; /* among the parts with that reason, in the direction of the change */
+    StepPartKind kind;         /* STEP_PART_KIND_COUNT if none is common */
+    bool is_on_device;         /* most of its change is in device work */
+    double own_ns[SIDE_COUNT]; /* of its parts on the device if it is, and otherwise of those on the host */
+    ChangeReason reason;       /* of the largest share */
+    bool only_delays;          /* the host's own time went the other way than the GPU's waiting for it */
+    bool is_diffuse; /* the host changed its speed a little in many places, as it does on a busier machine */
+    const ComparedPart *largest;     /* among the parts with that reason, in the direction of the change */
     ARRAY(Contributor) contributors; /* the largest in the direction of the change comes first */
 } CauseSubject;
 

@@ -80,7 +80,7 @@ static const char *words_for_kind(StepPartKind kind)
         [STEP_PART_KERNEL] = "kernels",
         [STEP_PART_TRANSFER] = "copies",
         [STEP_PART_COLLECTIVE] = "exposed communication",
-        [STEP_PART_STALL] = "gaps between queued kernels",
+        [STEP_PART_STALL] = "gaps between kernels",
         [STEP_PART_BACKLOG] = "GPU work that was queued earlier",
         [STEP_PART_KIND_COUNT] = "several operators"};
     return words[kind];
@@ -108,6 +108,11 @@ static char *what_changed(const ComparedParts *parts, const CauseSubject *subjec
     if (!text && common->category != CATEGORY_OTHER &&
         (subject->is_on_device || subject->reason != REASON_HOST))
         text_append(&text, "", work_category_words[common->category]);
+    if (!text && common->scope == NO_NAME && subject->reason < REASON_KERNELS &&
+        subject->contributors.items[0].name != NO_NAME) {
+        append_brief_name(&text, "", parts, subject->contributors.items[0].name);
+        text_append(&text, " ", "and others");
+    }
     if (!text && (common->scope == NO_NAME || subject->reason >= REASON_KERNELS))
         text_append(&text, "",
                     subject->reason == REASON_HOST && subject->kind == STEP_PART_KIND_COUNT
@@ -119,7 +124,7 @@ static char *what_changed(const ComparedParts *parts, const CauseSubject *subjec
 char *cause_name(const ComparedParts *parts, const CauseSubject *subject)
 {
     char *text =
-        subject->only_delays ? memory_format("idle GPU, held up by the host") : what_changed(parts, subject);
+        subject->only_delays ? memory_format("idle GPU time due to the host") : what_changed(parts, subject);
     if (subject->common.scope != NO_NAME)
         text_append(&text, " in ", parts_text(parts, subject->common.scope));
     if (subject->common.phase != NO_NAME)
@@ -140,6 +145,8 @@ const char *cause_reason(const CauseSubject *subject)
     };
     const ComparedPart *largest = subject->largest;
     bool is_calls = subject->reason == REASON_CALLS;
+    if (subject->reason == REASON_KERNELS && subject->kind == STEP_PART_TRANSFER)
+        return "other copies";
     if (subject->reason == REASON_OPERATORS && subject->contributors.count == 1)
         return words[REASON_KERNELS][0];
     /* An older summary does not say which kernels an operator launched. */
@@ -228,15 +235,19 @@ static void append_kernels(char **text, const ComparedParts *parts, const Compar
         text_append(text, " ", after ? "is new" : "is gone");
 }
 
-/* Sums the calls of the cause's parts that are like its largest, in whichever module they are. */
+/* Sums the calls of the parts that are like this one, in all the places of a cause. */
 static ComparedPart calls_of_cause(const ComparedParts *parts, const ComparedPart *like, uint32_t cause)
 {
+    bool *has_place = memory_zeroed(parts->counters.count, sizeof *has_place);
+    ARRAY_FOR_EACH (part, &parts->list)
+        has_place[part->place] |= part->cause == cause;
     ComparedPart sum = {0};
     ARRAY_FOR_EACH (part, &parts->list)
         for (int side = 0; side < SIDE_COUNT; side++)
-            if (part->cause == cause && part->kind == like->kind &&
+            if (has_place[part->place] && part->kind == like->kind &&
                 part->at.operator_name == like->at.operator_name && part->at.name == like->at.name)
                 sum.figures[side][FIGURE_CALLS] += part->figures[side][FIGURE_CALLS];
+    free(has_place);
     return sum;
 }
 
@@ -277,6 +288,8 @@ char *cause_detail(const ComparedParts *parts, const CauseSubject *subject, Time
     if (evidence)
         text_append(&text, ": ", evidence);
     free(evidence);
+    if (subject->is_diffuse)
+        text_append(&text, "; ", "it is spread over many places, so it may be the machine's noise");
     char hidden[AMOUNT_BYTES];
     if (fabs(subject->hidden_ns) > 0.1 * fabs(subject->change_ns))
         append(&text, "; ",
