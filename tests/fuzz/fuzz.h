@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "compare/measures.h"
 #include "import/import.h"
 #include "pipeline/tables.h"
 
@@ -45,18 +46,22 @@ static inline void fuzz_require_valid(const Trace *trace)
             fuzz_require(text_next(&at) != TEXT_INVALID);
 }
 
-/* Runs every view on the traces, and frees them. Whatever an importer returns must be safe to analyze. */
+/* Runs every view on the traces, measures them as a gate does, and frees them. Whatever an importer returns
+ * must be safe to analyze. */
 static inline void fuzz_analyze(TraceList *traces)
 {
     TableRequest request = {.steps = WHOLE_RUN};
     for (int view = 0; view < VIEW_COUNT; view++)
-        request.views[view] = true;
+        request.views[view] = !view_get(view)->only_measured;
     Tables whole = {0};
     for (size_t i = 0; i < traces->count; i++) {
         if (traces->items[i]->rank == UNKNOWN)
             traces->items[i]->rank = (int64_t)i;
         Model *model = model_build(traces->items[i], &(ModelOptions){0});
         Tables part = tables_collect(model, &request);
+        Table *breakdown;
+        table_free(measures_collect(model, DEFAULT_LONG_WARMUP_STEPS, &breakdown));
+        table_free(breakdown);
         model_free(model);
         tables_merge(whole.of, part.of);
     }
