@@ -49,11 +49,14 @@ SANITIZED := $(BUILD)/sanitized
 sanitized:
 	$(MAKE) BUILD=$(SANITIZED) SANITIZE=address,undefined CFLAGS='-O1 -g' analyzer unit-tests
 
+# Some tests run make themselves, and must not inherit this one's jobs.
+PYTEST = MAKEFLAGS=--no-print-directory $(VENV)/bin/pytest --quiet --numprocesses auto
+
 test: all simulator test-programs sanitized
 	$(SANITIZED)/tests/unit
-	$(VENV)/bin/pytest --quiet --numprocesses auto
+	$(PYTEST)
 
 .PHONY: test-quick
 test-quick: all simulator test-programs sanitized
 	$(SANITIZED)/tests/unit
-	$(VENV)/bin/pytest --quiet --numprocesses auto $(addprefix tests/,layers simulated native why report)
+	$(PYTEST) $(addprefix tests/,layers simulated native why report)

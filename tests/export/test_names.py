@@ -48,7 +48,7 @@ def test_markdown_shows_no_markup(trace, comparison):
 
     for text in (
         kernspan("report", trace, "--view", "all", "--format", "markdown").stdout,
-        kernspan("gate", *comparison, "--format", "markdown", status=1).stdout,
+        kernspan("gate", *comparison, "--format", "markdown", "--top", "99", status=1).stdout,
     ):
         page = MarkdownIt().enable("table").render(text)
         assert "&lt;img src=x" in page
