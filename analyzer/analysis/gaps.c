@@ -1,7 +1,9 @@
 /* The host's time between one runtime call and the next, which is the program's own code. A gap is named for
  * the calls on its two sides, and a launch also for its kernel: "after cudaLaunchKernel of gemm, before
  * cudaMemcpy". Only `diff` and `gate` show this table. */
+#include "analysis/breakdown/code_places.h"
 #include "analysis/graph/pace.h"
+#include "analysis/rank_analysis.h"
 #include "analysis/tally.h"
 #include "base/cpp_names.h"
 
@@ -94,22 +96,11 @@ static void close_last_step(Gaps *gaps, const ThreadCalls *calls)
         add_gap(gaps, last, calls->first_of_step, end_ns, last->step);
 }
 
-/* Returns the name of the first kernel that each host event launched. The caller frees it. */
-static NameId *first_kernels(const Model *model)
-{
-    const Trace *trace = model->trace;
-    NameId *kernels = memory_zeroed(trace->host.count, sizeof *kernels);
-    for (size_t i = trace->device.count; i-- > 0;)
-        if (trace->device.items[i].type == EVENT_KERNEL && model->device[i].launch != NONE)
-            kernels[model->device[i].launch] = trace->device.items[i].name;
-    return kernels;
-}
-
 static void collect(Tally *tally, const Model *model)
 {
     if (!model_has(model, EVENT_RUNTIME))
         return;
-    NameId *kernels = first_kernels(model);
+    const EventPlace *places = tally->analysis->places->of_event;
     ThreadCalls *threads = memory_zeroed(model->trace->threads.count, sizeof *threads);
     Gaps gaps = {.tally = tally};
     MODEL_FOR_EACH (i, event, node, model, host) {
@@ -118,7 +109,7 @@ static void collect(Tally *tally, const Model *model)
         if (event->type != EVENT_RUNTIME || model_call_kind(model, event) == CALL_POLL ||
             (calls->last.counts && event->start_ns < calls->last.end_ns))
             continue;
-        Call call = {(CallId)kernels[i] << 32 | event->name, event->end_ns, node->step,
+        Call call = {(CallId)places[i].subject << 32 | event->name, event->end_ns, node->step,
                      counts_in_share(model, node->step)};
         if (calls->last.counts && call.counts && !is_paused(model, calls->last.end_ns, event->start_ns))
             add_gap(&gaps, &calls->last, call.id, event->start_ns, call.step);
@@ -132,7 +123,6 @@ static void collect(Tally *tally, const Model *model)
         close_last_step(&gaps, &threads[i]);
     id_map_free(&gaps.rows);
     free(threads);
-    free(kernels);
 }
 
 const View gaps_view = {

@@ -47,6 +47,14 @@ Table *measures_new_table(void)
     return table_new("measures", columns, COUNT_OF(columns));
 }
 
+bool measures_have_table(const Table *measures, const char *table)
+{
+    for (size_t row = 0; row < measures->row_count; row++)
+        if (text_equal(table_row(measures, row)[MEASURE_TABLE].text, table))
+            return true;
+    return false;
+}
+
 void measures_merge_ranks(Table **whole, Table *rank)
 {
     for (size_t i = 0; *whole && i < rank->row_count; i++) {

@@ -34,6 +34,9 @@ static inline int warmup_index(int64_t warmup_steps)
 
 Table *measures_new_table(void);
 
+/* Whether any measure is of this table, such as "kernels". */
+bool measures_have_table(const Table *measures, const char *table);
+
 /* Merges a rank's measures into *whole, which may be NULL, and frees them. */
 void measures_merge_ranks(Table **whole, Table *rank);
 

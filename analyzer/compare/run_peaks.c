@@ -1,7 +1,5 @@
 #include "compare/run_peaks.h"
 
-#include "base/text.h"
-
 #include <math.h>
 
 static bool is_on_gpu(const Table *peaks, size_t row)
@@ -14,11 +12,7 @@ static bool uses_gpu(const ComparedRun *run)
     for (size_t row = 0; row < run->peaks->row_count; row++)
         if (is_on_gpu(run->peaks, row))
             return true;
-    for (size_t row = 0; row < run->measures->row_count; row++)
-        if (text_equal(table_row(run->measures, row)[MEASURE_TABLE].text,
-                       all_metrics[METRIC_kernels_calls].table))
-            return true;
-    return false;
+    return measures_have_table(run->measures, all_metrics[METRIC_kernels_calls].table);
 }
 
 RunPeak run_peak_of(const ComparedRun *run, const Metric *metric)

@@ -191,18 +191,10 @@ static void check_kernel(Summary *summary, const Cell measure[])
         summary->lacks_metric[METRIC_communication_computation_ns] = true;
 }
 
-static bool has_measures_of(const Table *measures, const char *table)
-{
-    for (size_t row = 0; row < measures->row_count; row++)
-        if (text_equal(table_row(measures, row)[MEASURE_TABLE].text, table))
-            return true;
-    return false;
-}
-
 /* Version 1 took the calls of other vendors' runtimes for ranges. That shows as kernels without any call. */
 static void check_calls(Summary *summary)
 {
-    if (!has_measures_of(summary->measures, "kernels") || has_measures_of(summary->measures, "api"))
+    if (!measures_have_table(summary->measures, "kernels") || measures_have_table(summary->measures, "api"))
         return;
     leave_out_table(summary, "api");
     summary->lacks_metric[METRIC_steps_launches] = summary->lacks_metric[METRIC_steps_synchronizations] =

@@ -5,6 +5,7 @@
 #include "analysis/rank_analysis.h"
 #include "analysis/tally.h"
 #include "model/operator_inputs.h"
+#include "model/recorded_time.h"
 #include "model/work_categories.h"
 
 #include <stdlib.h>
@@ -149,21 +150,13 @@ static void collect_host_time(PartCollector *collector, uint32_t team, Range wal
     }
 }
 
-static int64_t last_host_end(const Model *model)
-{
-    int64_t end_ns = model->start_ns;
-    ARRAY_FOR_EACH (event, &model->trace->host)
-        end_ns = value_max(end_ns, event->end_ns);
-    return end_ns;
-}
-
 static void collect_steps(PartCollector *collector)
 {
     const Model *model = collector->model;
     const Graph *teams = collector->places->teams;
     if (model->steps.count == 0 && model->start_ns < model->end_ns)
         collect_host_time(collector, teams->main_team, (Range){model->start_ns, model->end_ns},
-                          last_host_end(model));
+                          trace_host_extent(model->trace).end_ns);
     ARRAY_FOR_EACH (step, &model->steps) {
         if (!step->selected)
             continue;

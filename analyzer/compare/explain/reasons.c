@@ -6,8 +6,8 @@
  * - Other operators do a module's work, as when attention is written out by hand. */
 #include "compare/explain/parts.h"
 
-#include "base/scope_paths.h"
 #include "base/text.h"
+#include "compare/explain/scopes.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -45,6 +45,12 @@ static PlaceFacts *facts_of_places(const ComparedParts *parts)
     return places;
 }
 
+/* Whether the part is one of the kernels or copies that took each other's place. */
+static bool is_replaced_work(const ComparedPart *part, const PlaceFacts *place)
+{
+    return part_is_work(part) && place->gains_work && place->loses_work && part_trend(part) != 0;
+}
+
 static bool has_sizes(const ComparedPart *part)
 {
     return part && part->sizes[BASELINE] > 0 && part->sizes[CANDIDATE] > 0;
@@ -72,7 +78,7 @@ static ChangeReason reason_of_work(const ComparedPart *part, const ComparedPart 
 {
     bool has_calls = counter && counter->figures[BASELINE][FIGURE_CALLS] > 0 &&
                      counter->figures[CANDIDATE][FIGURE_CALLS] > 0;
-    bool is_replaced = place->gains_work && place->loses_work && part_trend(part) != 0;
+    bool is_replaced = is_replaced_work(part, place);
     if (has_calls && !is_replaced && part_trend(counter) != 0 &&
         (is_on_one_side(part) || calls_explain(counter, part)))
         return REASON_CALLS;
@@ -110,7 +116,7 @@ static NameId bundle_name(ComparedParts *parts, char kind, uint32_t number)
 static void bundle_within_place(ComparedParts *parts, ComparedPart *part, const PlaceFacts *place)
 {
     part->grouped_at = part->at;
-    bool is_replaced = part_is_work(part) && place->gains_work && place->loses_work && part_trend(part) != 0;
+    bool is_replaced = is_replaced_work(part, place);
     if (is_replaced)
         part->grouped_at.name = bundle_name(parts, 'k', part->place);
     if (part->kind == STEP_PART_COLLECTIVE || part->kind == STEP_PART_PEERS)
@@ -126,12 +132,6 @@ typedef struct {
     double gained_ns, lost_ns;
     uint32_t phase; /* of those parts; NO_NAME if they have several */
 } ScopeBalance;
-
-static NameId parent_scope(ComparedParts *parts, NameId scope)
-{
-    const char *path = names_text(&parts->texts, scope);
-    return names_intern(&parts->texts, path, scope_path_parent_length(path));
-}
 
 static bool is_unpaired(const ComparedPart *part, NameId scope_now)
 {
@@ -168,7 +168,7 @@ static void pair_at_length(ComparedParts *parts, NameId scopes_now[], size_t len
             part->grouped_at = (PartAddress){balances[scope].phase, scope, NO_NAME,
                                              bundle_name(parts, 'o', 0), CATEGORY_OTHER};
         }
-        scopes_now[i] = scope == NO_NAME ? NONE : parent_scope(parts, scope);
+        scopes_now[i] = scope == NO_NAME ? NONE : scope_parent(&parts->texts, scope);
     }
     free(balances);
 }

@@ -8,6 +8,12 @@ enum {
     MOST_OUTER_SCOPES = 16
 };
 
+NameId scope_parent(Names *texts, NameId scope)
+{
+    const char *path = names_text(texts, scope);
+    return names_intern(texts, path, scope_path_parent_length(path));
+}
+
 NameId scope_of_all_layers(Names *texts, NameId scope)
 {
     char *pattern = scope_path_of_all_layers(names_text(texts, scope));
@@ -27,8 +33,7 @@ const NameId *outer_scopes_of(OuterScopes *outer, Names *texts, NameId scope)
         *array_push(&outer->lists) = scope;
         if (all_layers != scope)
             *array_push(&outer->lists) = all_layers;
-        const char *path = names_text(texts, scope);
-        scope = names_intern(texts, path, scope_path_parent_length(path));
+        scope = scope_parent(texts, scope);
     }
     *array_push(&outer->lists) = NO_NAME;
     return outer->lists.items + *first;

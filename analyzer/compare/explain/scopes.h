@@ -13,5 +13,6 @@ typedef struct {
 
 /* The list is valid until the next call. */
 const NameId *outer_scopes_of(OuterScopes *outer, Names *texts, NameId scope);
+NameId scope_parent(Names *texts, NameId scope);
 NameId scope_of_all_layers(Names *texts, NameId scope);
 void outer_scopes_free(OuterScopes *outer);
