@@ -34,6 +34,17 @@ def test_error_rates(trials, case, least_caught):
     assert caught >= least_caught
 
 
+@pytest.mark.parametrize("kind", ["shared", "separate"])
+@pytest.mark.parametrize(
+    ("runs_per_side", "noise", "most_alarms", "least_caught"),
+    [(10, 0.02, 0.01, 0.95), (1, 0.02, 0.06, 0), (3, 0.02, 0.06, 0), (5, 0.02, 0.06, 0), (10, 0.1, 0.06, 0)],
+)
+def test_error_rates_for_one_slower_kernel_of_40(kind, runs_per_side, noise, most_alarms, least_caught):
+    alarms, caught, _ = rates(1000, 40, f"stored:{runs_per_side}", noise, kind, "kernel", 1.1)
+    assert alarms <= most_alarms
+    assert caught >= least_caught
+
+
 @pytest.mark.parametrize("runs_per_side", ["stored:5", "paired:10", "adding:50"])
 def test_the_slowdown_that_a_pass_states_is_caught_and_half_of_it_often_is_not(runs_per_side):
     case = 10, runs_per_side, 0.1, "shared", "step"

@@ -91,7 +91,10 @@ def test_the_worst_rank_is_judged(runs, gate, tmp_path):
 def test_runs_of_different_lengths_and_warm_ups_compare_fairly(runs, gate):
     short, long = runs(3, steps=3, warmup=9000), runs(3, steps=12)
     assert {each["verdict"] for each in gate(long, short, "--strict", status=0)} == {"same"}
-    assert ("steps", "step", "wall_ns") in failures(gate(long, short, "--warmup", "0", status=1))
+    assert failures(gate(long, short, "--warmup", "0", status=1)) == {
+        ("steps", "step", "wall_ns"),
+        ("model", "(no operator or phase)", "host_code_ns"),
+    }
     assert "leaves none of its 3" in gate(long, short, "--warmup", "3", status=2)
 
 
