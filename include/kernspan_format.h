@@ -101,7 +101,8 @@ typedef enum {
     KSPAN_STACK = 5,       /* KspanStack */
     KSPAN_DEVICE = 6,      /* KspanDevice */
 
-    /* Types 16 to 23 and 80 to 87, and the flag 1 << 5, are reserved for kernspan_framework.h. */
+    /* Types 16 to 23 and 80 to 87, and the flag 1 << 5, are reserved for kernspan_framework.h. Types 24 to 31
+     * and 88 to 95 are reserved for kernspan_python.h. */
 
     /* Calls. Each starts with a KspanCall, so a reader can treat an unknown type in this block as a plain
      * call. */

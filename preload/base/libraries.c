@@ -159,7 +159,7 @@ uint64_t libraries_unloaded(void)
     return count;
 }
 
-extern void PyConfig_Clear(void *config) __attribute__((weak, visibility("default")));
+extern void PyConfig_Clear(void *config) FROM_PYTHON;
 
 bool process_has_python(void)
 {

@@ -69,6 +69,26 @@ int move_to_high_descriptor(int descriptor)
     return moved;
 }
 
+bool descriptor_is_file(int descriptor, const struct stat *identity)
+{
+    struct stat status;
+    return descriptor >= 0 && fstat(descriptor, &status) == 0 && status.st_dev == identity->st_dev &&
+           status.st_ino == identity->st_ino;
+}
+
+int start_own_thread(void *(*run)(void *))
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    int error = pthread_create(&thread, NULL, run, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (!error)
+        pthread_detach(thread);
+    return error;
+}
+
 size_t read_small_file(const char *path, char *buffer, size_t size)
 {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);

@@ -8,9 +8,12 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #define EXPORT __attribute__((visibility("default")))
+/* A symbol of the Python interpreter. Its address is NULL in a process that did not start with one. */
+#define FROM_PYTHON __attribute__((weak, visibility("default")))
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
@@ -26,11 +29,16 @@
 #define MILLISECOND_NS UINT64_C(1000000)
 #define SECOND_NS UINT64_C(1000000000)
 
+static inline uint64_t nanoseconds_of(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * SECOND_NS + (uint64_t)time.tv_nsec;
+}
+
 static inline uint64_t clock_ns(clockid_t clock)
 {
     struct timespec time;
     clock_gettime(clock, &time);
-    return (uint64_t)time.tv_sec * SECOND_NS + (uint64_t)time.tv_nsec;
+    return nanoseconds_of(time);
 }
 
 static inline uint64_t now_ns(void)
@@ -91,6 +99,13 @@ void system_after_fork(void);
 /* Moves a file descriptor to a high number and returns that, so that the program's own descriptors get the
  * same numbers as without the recorder. */
 int move_to_high_descriptor(int descriptor);
+
+/* Whether a descriptor still refers to this file. The program may have closed it, and reused its number. */
+bool descriptor_is_file(int descriptor, const struct stat *identity);
+
+/* Starts a thread of the recorder's own, which blocks all signals and is never joined. Returns 0, or an errno
+ * value. */
+int start_own_thread(void *(*run)(void *));
 
 /* Reads the start of a small file into `buffer`, and appends a NUL. Returns the number of bytes read, or 0 on
  * failure. */

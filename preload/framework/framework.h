@@ -61,8 +61,8 @@ void kernspan_framework_end(const void *token);
 void kernspan_framework_begin_module(uint32_t signature);
 void kernspan_framework_end_module(uint32_t signature);
 
-/* Returns the PyMethodDef for "begin_module" or "end_module". Returns NULL if Python was loaded after the
- * recorder. */
+/* Returns the PyMethodDef for "begin_module", "end_module" or "on_collection". Returns NULL if Python was
+ * loaded after the recorder. */
 const void *kernspan_framework_find_builtin(const char *name);
 
 /* The shim calls this when a step begins, so that --steps can open or close the window. */

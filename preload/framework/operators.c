@@ -5,6 +5,7 @@
 #include "intercept/autograd.h"
 #include "intercept/nvtx.h"
 #include "intercept/ranges.h"
+#include "interpreter/call_sites.h"
 #include "kernspan_framework.h"
 #include "process/process.h"
 #include "process/window.h"
@@ -67,7 +68,10 @@ static inline void begin_signed(const void *token, KernspanKind kind, uint32_t s
     }
     OpenRange range = {
         .domain = token, .window = LOAD(window_serial), .is_operator = kind == KERNSPAN_OPERATOR};
-    KspanSignedRange *record = signature && range.window & 1 ? thread_reserve(thread, sizeof *record) : NULL;
+    KspanSignedRange *record = NULL;
+    if (signature && range.window & 1)
+        record = thread_reserve_with_caller(
+            thread, sizeof *record, range.is_operator && !thread->open_operators ? call_sites_own() : 0);
     if (record) {
         record->kind = kind;
         record->link = link;

@@ -9,6 +9,7 @@
 #include "intercept/injection.h"
 #include "intercept/kernels.h"
 #include "intercept/rows.h"
+#include "interpreter/call_sites.h"
 #include "process/process.h"
 #include "process/window.h"
 #include "trace/definitions.h"
@@ -57,6 +58,17 @@ static bool wants_stack(const Thread *thread, KspanType type)
     return options.stacks == STACKS_ON ||
            (!thread->open_operators && (call_puts_work_on_device(type) || type == KSPAN_ALLOCATE ||
                                         type == KSPAN_FREE || type == KSPAN_COLLECTIVE));
+}
+
+/* A call that only queues work shares the line of its operator. One that may block always gets its own,
+ * because an operator can call back into Python. */
+static uint32_t python_caller(const Thread *thread, KspanType type)
+{
+    if (LIKELY(!python.minor) || thread->call_count)
+        return 0;
+    bool may_block = type == KSPAN_COPY || type == KSPAN_ALLOCATE || type == KSPAN_FREE ||
+                     (type >= KSPAN_EVENT_SYNC && type <= KSPAN_COLLECTIVE);
+    return may_block || (!thread->open_operators && call_puts_work_on_device(type)) ? call_sites_own() : 0;
 }
 
 static void apply_effect_before(const PendingCall *pending)
@@ -146,7 +158,9 @@ OpenCall *call_begin(PendingCall *pending, const void *frame)
                        .in_window = enter_window(thread, pending->type)};
     call->captured = UNLIKELY(LOAD(captures_open)) && captures_track_call(call);
 
-    call->record = call->in_window ? thread_reserve(thread, pending->bytes) : NULL;
+    call->record = call->in_window ? thread_reserve_with_caller(thread, pending->bytes,
+                                                                python_caller(thread, pending->type))
+                                   : NULL;
     if (LIKELY(call->record))
         write_call(thread, call, pending);
     else if (call->in_window)

@@ -3,6 +3,7 @@
 #include "base/options.h"
 #include "intercept/autograd.h"
 #include "internal_step_names.h"
+#include "interpreter/call_sites.h"
 #include "process/process.h"
 #include "process/window.h"
 
@@ -25,7 +26,8 @@ static KspanRange *reserve_range(Thread *thread, KernspanKind kind, const char *
     /* If the name is truncated, do not split a UTF-8 character. */
     while (length && (name[length] & 0xc0) == 0x80)
         length--;
-    KspanRange *record = thread_reserve(thread, sizeof *record + round_up(length, 8));
+    KspanRange *record =
+        thread_reserve_with_caller(thread, sizeof *record + round_up(length, 8), call_sites_own());
     if (!record) {
         writer_count_dropped(&thread->writer, 1);
         return NULL;

@@ -2,12 +2,12 @@
 
 #include "device/output.h"
 #include "device/timing.h"
+#include "process/sampler.h"
 #include "process/window.h"
 #include "trace/definitions.h"
 #include "trace/file.h"
 
 #include <linux/futex.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -55,7 +55,7 @@ static bool only_helper_is_left(void)
     };
     for (int i = 0; field && i < FIELDS_FROM_NAME_TO_THREADS; i++)
         field = strchr(field + 1, ' ');
-    return field && strtol(field, NULL, 10) <= 2;
+    return field && strtol(field, NULL, 10) <= 2 + sampler_is_running();
 }
 
 /* Does one round of the helper's work. Returns the time at which the next round is due. */
@@ -88,21 +88,19 @@ static void *run(void *unused)
 
 void helper_start(void)
 {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread;
     STORE(helper.running_in, getpid());
-    int error = pthread_create(&thread, NULL, run, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int error = start_own_thread(run);
     if (error) {
         STORE(helper.running_in, 0);
         note("The recorder could not start its thread (%s), so timers, start and stop do nothing, and a kill "
              "loses device events.",
              strerror(error));
-    } else {
-        pthread_detach(thread);
     }
+}
+
+bool helper_is_running(void)
+{
+    return LOAD(helper.running_in) != 0;
 }
 
 void helper_wake(void)

@@ -1,11 +1,13 @@
-/* The helper is the only thread that the recorder starts. Every 100 ms it writes finished device events,
- * handles the window's timers and start/stop requests, and samples CPU usage. It blocks all signals, and is
- * never joined. */
+/* The helper is a thread that the recorder starts in every process. Every 100 ms it writes finished device
+ * events, handles the window's timers and start/stop requests, and samples CPU usage. It blocks all signals,
+ * and is never joined. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 void helper_start(void);
+bool helper_is_running(void);
 void helper_wake(void);
 
 typedef enum {

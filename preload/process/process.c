@@ -3,7 +3,9 @@
 #include "base/options.h"
 #include "base/table.h"
 #include "device/timing.h"
+#include "interpreter/call_sites.h"
 #include "process/helper.h"
+#include "process/sampler.h"
 #include "process/window.h"
 #include "trace/definitions.h"
 #include "trace/file.h"
@@ -39,6 +41,8 @@ static void after_fork(void)
     timing_after_fork();
     window_after_fork();
     helper_after_fork();
+    call_sites_after_fork();
+    sampler_after_fork();
 }
 
 static void at_exit(int status, void *unused)
@@ -108,6 +112,8 @@ static bool open_trace(KspanFile *header)
         return false;
     file_create(header);
     define_properties();
+    if (options.stacks != STACKS_OFF)
+        interpreter_find();
     window_start();
     STORE(started_in, getpid());
     return true;
@@ -129,8 +135,15 @@ void process_start(void)
                         .cpu_count = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN)};
     header.alive_ns = header.start_ns;
     options_read_rank(&header.rank, &header.world_size);
-    if (open_trace(&header))
+    if (open_trace(&header)) {
         helper_start();
+        sampler_start();
+    }
+}
+
+bool process_has_started(void)
+{
+    return LOAD(started_in) != 0;
 }
 
 void process_first_cuda_call(void (*prepare)(void))

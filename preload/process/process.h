@@ -13,8 +13,9 @@ void process_prepare(void);
  * forked children. */
 void process_name_framework(const char *name_and_version);
 
-/* Creates the trace file and starts the helper thread. Later calls do nothing. */
+/* Creates the trace file and starts the recorder's threads. Later calls do nothing. */
 void process_start(void);
+bool process_has_started(void);
 
 /* Returns this thread's state, and starts the recorder if necessary. Returns NULL if there is no memory
  * left. */

@@ -129,9 +129,7 @@ static void start_ring(uint64_t limit)
 
 static bool is_our_file(int descriptor)
 {
-    struct stat status;
-    return descriptor >= 0 && fstat(descriptor, &status) == 0 && status.st_dev == file.identity.st_dev &&
-           status.st_ino == file.identity.st_ino;
+    return descriptor_is_file(descriptor, &file.identity);
 }
 
 /* Reopens the file if necessary. The program may have closed our descriptor, and reused its number for a file

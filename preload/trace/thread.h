@@ -15,6 +15,7 @@
  * copies. */
 #pragma once
 
+#include "kernspan_python.h"
 #include "trace/writer.h"
 
 enum {
@@ -94,6 +95,19 @@ static inline void *thread_reserve(Thread *thread, size_t bytes)
 {
     void *room = writer_reserve(&thread->writer, bytes);
     return LIKELY(room) ? room : thread_reserve_in_new_chunk(thread, bytes);
+}
+
+/* The same for a call or a range with a Python stack. The call site may be 0. */
+static inline void *thread_reserve_with_caller(Thread *thread, size_t bytes, uint32_t call_site)
+{
+    if (!call_site)
+        return thread_reserve(thread, bytes);
+    KspanCaller *caller = thread_reserve(thread, sizeof *caller + bytes);
+    if (!caller)
+        return NULL;
+    caller->call_site = call_site;
+    record_commit(&caller->head, KSPAN_CALLER, 0, sizeof *caller);
+    return caller + 1;
 }
 
 /* Ends the innermost call, which never returned because of an exception, a longjmp or thread cancellation. */

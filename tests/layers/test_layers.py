@@ -10,9 +10,10 @@ LAYERS = {
         "base": "",
         "trace": "base",
         "device": "base trace",
-        "process": "base trace device",
-        "intercept": "base trace device process",
-        "framework": "base trace device process intercept",
+        "interpreter": "base trace",
+        "process": "base trace device interpreter",
+        "intercept": "base trace device interpreter process",
+        "framework": "base trace device interpreter process intercept",
         "python": "framework",
     },
     "analyzer": {

@@ -11,7 +11,7 @@ from . import _recorder
 from ._steps import steps
 
 
-def _is_recorded() -> bool:
+def is_recorded() -> bool:
     """Returns False without the recorder, and while torch.compile traces, to avoid a graph break."""
     torch = sys.modules.get("torch")
     return _recorder.present and not (torch is not None and torch.compiler.is_compiling())
@@ -24,13 +24,13 @@ class scope(ContextDecorator):
         self.name = name
 
     def __enter__(self) -> scope:
-        if _is_recorded():
+        if is_recorded():
             steps.scope_begins()
             _recorder.begin_range(id(self), _recorder.RANGE, _recorder.encode(str(self.name)))
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if _is_recorded():
+        if is_recorded():
             _recorder.end(id(self))
 
 
@@ -39,7 +39,7 @@ def step() -> None:
 
     Call it once per iteration, either at the start or at the end.
     """
-    if _is_recorded():
+    if is_recorded():
         steps.mark()
 
 

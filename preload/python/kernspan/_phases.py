@@ -89,6 +89,8 @@ def worker_loop(original: Any) -> Any:
     def run(*arguments: Any, **keywords: Any) -> Any:
         steps.enabled = False
         _recorder.watch_tensors(False)
+        if not _recorder.is_light():
+            _recorder.window()  # This starts the worker's trace, so that its first batch is sampled too.
         thread.in_loader += 1
         return original(*arguments, **keywords)
 

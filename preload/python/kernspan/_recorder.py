@@ -7,7 +7,7 @@ from ctypes import c_char_p, c_int, c_int32, c_int64, c_uint32, c_uint64, c_void
 from typing import Any
 
 # KernspanKind
-RANGE, FORWARD, BACKWARD, OPERATOR = 0, 3, 4, 6
+RANGE, FORWARD, BACKWARD, OPERATOR, PYTHON = 0, 3, 4, 6, 11
 
 # PyDLL keeps the GIL during a call. These calls are too short to be worth releasing it.
 _process = ctypes.PyDLL(None)
@@ -53,16 +53,17 @@ _find_builtin = _function("find_builtin", c_void_p, c_char_p)
 
 
 def _builtin(name: str) -> Any:
-    """Binds a function of one int as a Python built-in, because it is called too often for ctypes."""
+    """Binds a function that is called too often for ctypes as a Python built-in, or returns None."""
     definition = _find_builtin(name.encode())
     if not definition:
-        return _function(name, None)
+        return None
     make = ctypes.PYFUNCTYPE(ctypes.py_object, c_void_p, c_void_p, c_void_p)
     return make(("PyCFunction_NewEx", _process))(definition, None, None)
 
 
-begin_module = _builtin("begin_module")
-end_module = _builtin("end_module")
+begin_module = _builtin("begin_module") or _function("begin_module", None)
+end_module = _builtin("end_module") or _function("end_module", None)
+on_collection = _builtin("on_collection")
 
 _warned: set[str] = set()
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -82,6 +83,10 @@ def _attach() -> None:
         torch.nn.modules.module.register_module_module_registration_hook(registry.child_added)
         os.register_at_fork(after_in_child=registry.forget)
         os.register_at_fork(after_in_child=graphs.__init__)  # type: ignore[misc]
+        wrap_saver(torch.serialization)
+        torch.save = torch.serialization.save
+        if _recorder.on_collection:
+            gc.callbacks.append(_recorder.on_collection)
     _hide_from_compiler()
 
     _replace(
@@ -128,6 +133,15 @@ def wrap_cuspy(module: Any) -> None:
     for name in ("subscribe", "finalize"):
         if hasattr(getattr(module, "_PyLibCupti", None), name):
             _replace(module._PyLibCupti, name, _phases.hand_over_cupti_first)
+
+
+def wrap_saver(module: Any) -> None:
+    """Wraps the function with which a module saves checkpoints, unless the recording is light."""
+    from . import _saving
+
+    function, range_name = _saving.SAVERS[module.__name__]
+    if hasattr(module, function) and _recorder.present and not _recorder.is_light():
+        _replace(module, function, _saving.save, range_name)
 
 
 def wrap_inductor(module: Any) -> None:

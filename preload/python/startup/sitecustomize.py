@@ -8,8 +8,13 @@ import os
 import sys
 
 _FOLDER = os.path.dirname(__file__)
-_CUSPY = "torch.profiler._cuspy.cupti_python"
-_INDUCTOR = "torch._inductor.runtime.triton_heuristics"
+# The modules that may be imported after torch, each with the function of the shim that wraps it.
+_WRAPPED = {
+    "torch.profiler._cuspy.cupti_python": "wrap_cuspy",
+    "torch._inductor.runtime.triton_heuristics": "wrap_inductor",
+    "torch.distributed.checkpoint.state_dict_saver": "wrap_saver",
+    "safetensors.torch": "wrap_saver",
+}
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,7 +33,7 @@ class _Finder:
             from importlib.machinery import PathFinder
 
             return PathFinder.find_spec(name, [os.path.dirname(_FOLDER)])
-        if name not in ("torch", _CUSPY, _INDUCTOR):
+        if name != "torch" and name not in _WRAPPED:
             return None
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
             spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
@@ -47,12 +52,9 @@ def _start_after(spec: "ModuleSpec") -> None:
         del loader.exec_module
         from kernspan import _shim
 
-        if spec.name == _CUSPY:
+        if spec.name in _WRAPPED:
             loader.exec_module(module)
-            _shim.wrap_cuspy(module)
-        elif spec.name == _INDUCTOR:
-            loader.exec_module(module)
-            _shim.wrap_inductor(module)
+            getattr(_shim, _WRAPPED[spec.name])(module)
         else:
             _shim.prepare()
             loader.exec_module(module)

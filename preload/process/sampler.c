@@ -1,0 +1,90 @@
+#include "process/sampler.h"
+
+#include "base/table.h"
+#include "interpreter/interpreter.h"
+#include "interpreter/peek.h"
+#include "process/helper.h"
+#include "process/samples.h"
+#include "process/thread_files.h"
+#include "process/window.h"
+#include "trace/definitions.h"
+
+#include <string.h>
+
+#define PERIOD_NS (2 * MILLISECOND_NS)
+#define PAUSED_PERIOD_NS (10 * MILLISECOND_NS)
+#define LONGEST_PERIOD_NS (200 * MILLISECOND_NS)
+/* New stacks are costly, and come in bursts. So this much unused CPU time can be saved up. */
+#define MOST_SAVED_NS ((int64_t)(5 * MILLISECOND_NS))
+
+enum {
+    CORE_DIVISOR = 100
+};
+
+static bool is_running;
+
+/* The sampler earns CPU time as time passes, and sleeps until it is out of debt. */
+typedef struct {
+    int64_t saved_ns;
+    uint64_t time_ns, used_ns;
+} Budget;
+
+/* The sleep varies at random, so that the samples cannot fall into step with a loop of the program. */
+static uint64_t next_sleep_ns(Budget *budget)
+{
+    uint64_t time_ns = now_ns(), used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    int64_t saved_ns = budget->saved_ns + (int64_t)((time_ns - budget->time_ns) / CORE_DIVISOR) -
+                       (int64_t)(used_ns - budget->used_ns);
+    *budget = (Budget){saved_ns < MOST_SAVED_NS ? saved_ns : MOST_SAVED_NS, time_ns, used_ns};
+    uint64_t period_ns = saved_ns < 0 ? (uint64_t)-saved_ns * CORE_DIVISOR : 0;
+    period_ns = period_ns < PERIOD_NS           ? PERIOD_NS
+                : period_ns < LONGEST_PERIOD_NS ? period_ns
+                                                : LONGEST_PERIOD_NS;
+    return period_ns / 2 + hash_mix(time_ns, used_ns) % period_ns;
+}
+
+static void *run(void *unused)
+{
+    pthread_setname_np(pthread_self(), "kernspan-python");
+    Budget budget = {MOST_SAVED_NS, now_ns(), 0};
+    while (helper_is_running()) {
+        bool is_sampling = window_is_open() && interpreter_is_running();
+        if (is_sampling)
+            samples_take();
+        else
+            samples_forget();
+        struct timespec sleep = timespec_of(is_sampling ? next_sleep_ns(&budget) : PAUSED_PERIOD_NS);
+        nanosleep(&sleep, NULL);
+    }
+    STORE(is_running, false);
+    return unused;
+}
+
+void sampler_start(void)
+{
+    static bool has_failed; /* A forked child does not repeat the note. */
+    if (!python.minor || has_failed)
+        return;
+    int error = peek_try();
+    const char *what = error ? "process_vm_readv" : "pthread_create";
+    STORE(is_running, true);
+    if (error || (error = start_own_thread(run))) {
+        STORE(is_running, false);
+        has_failed = true;
+        note("Python's threads are not sampled, because %s failed: %s. Operators and waits still have their "
+             "lines.",
+             what, strerror(error));
+    }
+}
+
+bool sampler_is_running(void)
+{
+    return LOAD(is_running);
+}
+
+void sampler_after_fork(void)
+{
+    is_running = false;
+    samples_after_fork();
+    thread_files_after_fork();
+}
