@@ -58,6 +58,14 @@ static bool is_counted(const Tally *tally, const HostEvent *event)
     return event->type == EVENT_OPERATOR && tally_in_slice(tally, event->name);
 }
 
+/* An operator that was made from a native stack is a function, and so has one place. One that Python calls
+ * has many. */
+static bool has_native_stack(const Trace *trace, const HostEvent *event)
+{
+    uint32_t call_site = trace_call_site_of(trace, event);
+    return call_site != NONE && !stack_frame_is_python(stack_tables_frame_at(&trace->stacks, call_site));
+}
+
 static void collect_host(Tally *tally, const Model *model)
 {
     const HostEvent *events = model->trace->host.items;
@@ -81,7 +89,7 @@ static void collect_host(Tally *tally, const Model *model)
             cell_add(&row[WORK_DEVICE], 0);
         if (!model->device_timed)
             row[SELF_DEVICE].integer = UNKNOWN;
-        if (event->detail != NONE && !row[SOURCE].text)
+        if (!row[SOURCE].text && has_native_stack(model->trace, event))
             row[SOURCE].text = table_text(tally->table, model_source_of(model, i));
         add_self_time(tally, self);
         self = (SelfTime){i, self_ns ? self_ns[i] : event->end_ns - event->start_ns};

@@ -7,6 +7,7 @@
 #include "analysis/graph/graph.h"
 #include "analysis/graph/idle_causes.h"
 #include "analysis/ranks/matching.h"
+#include "analysis/stacks/stack_timeline.h"
 
 #include <stdlib.h>
 
@@ -24,6 +25,7 @@ void rank_analysis_free(RankAnalysis *analysis)
     kernel_findings_free(shared[SHARED_KERNEL_FINDINGS].value);
     finding_context_free(shared[SHARED_FINDING_CONTEXT].value);
     idle_blames_free(shared[SHARED_IDLE_BLAMES].value);
+    stack_timeline_free(shared[SHARED_STACK_TIMELINE].value);
     graph_free(shared[SHARED_GRAPH].value);
     chains_free(shared[SHARED_CHAINS].value);
     operator_runs_free(shared[SHARED_OPERATOR_RUNS].value);
@@ -57,7 +59,9 @@ static const void *shared_result(RankAnalysis *analysis, SharedResult which, voi
 // NOLINTEND(bugprone-macro-parentheses)
 
 SHARED_RESULT(Graph, graph, SHARED_GRAPH, graph_build(analysis->model))
-SHARED_RESULT(IdleBlames, idle_blames, SHARED_IDLE_BLAMES, idle_blames_find(rank_graph(analysis)))
+SHARED_RESULT(StackTimeline, stack_timeline, SHARED_STACK_TIMELINE, stack_timeline_new(rank_graph(analysis)))
+SHARED_RESULT(IdleBlames, idle_blames, SHARED_IDLE_BLAMES,
+              idle_blames_find(rank_graph(analysis), rank_stack_timeline(analysis)))
 SHARED_RESULT(Counting, counting, SHARED_COUNTING,
               counting_is_possible(analysis->model) ? counting_of(analysis->model) : NULL)
 SHARED_RESULT(ModuleCalls, module_calls, SHARED_MODULE_CALLS,

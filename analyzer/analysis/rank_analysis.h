@@ -16,6 +16,7 @@ typedef struct KernelFindings KernelFindings;
 typedef struct Matching Matching;
 typedef struct ModuleCalls ModuleCalls;
 typedef struct OperatorRuns OperatorRuns;
+typedef struct StackTimeline StackTimeline;
 typedef struct StepFlops StepFlops;
 typedef struct Waiting Waiting;
 
@@ -27,6 +28,7 @@ typedef struct {
 
 typedef enum {
     SHARED_GRAPH,
+    SHARED_STACK_TIMELINE,
     SHARED_IDLE_BLAMES,
     SHARED_COUNTING,
     SHARED_MODULE_CALLS,
@@ -52,6 +54,7 @@ void rank_analysis_free(RankAnalysis *analysis);
 
 /* Several threads may call these at once. */
 const Graph *rank_graph(RankAnalysis *analysis);
+const StackTimeline *rank_stack_timeline(RankAnalysis *analysis); /* NULL if it has no Python stacks */
 const IdleBlames *rank_idle_blames(RankAnalysis *analysis);
 const Counting *rank_counting(RankAnalysis *analysis);        /* NULL if the trace has no shapes */
 const ModuleCalls *rank_module_calls(RankAnalysis *analysis); /* NULL if it has no modules */

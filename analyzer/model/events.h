@@ -65,8 +65,8 @@ typedef struct {
     NameId shape; /* an operator's input shapes, as "[[2, 3], [3]]" */
 
     /* The stack of a call, or of the first call of an operator that was made from stacks: an index into
-     * StackTables.call_sites, or NONE. `source` is the "file:line" of its innermost frame, or NO_NAME. Set
-     * both with trace_set_call_site(). */
+     * StackTables.call_sites, or NONE. `source` is a "file:line" in it, or NO_NAME. Set both with
+     * trace_set_call_site(). */
     uint32_t call_site;
     NameId source;
 

@@ -54,8 +54,10 @@ Model *model_build(Trace *trace, const ModelOptions *options)
 
     model_link_events(model);
     model->stream_devices = devices_of_streams(trace, options->peaks);
-    model_add_python_call_sites(model);
     model_classify_names(model);
+    model_find_call_sites(model);
+    cover_new_names(model, name_count);
+    name_count = names_limit(&trace->names);
     model_find_steps(model, options);
     parallel_for(2, find_phases_or_follow_memory, model);
     model_complete_device_nodes(model);
@@ -125,6 +127,8 @@ void model_free(Model *model)
     free(model->device);
     free(model->memory);
     free(model->threads);
+    free(model->call_sites);
+    free(model->lines);
     free(model->stream_devices);
     free(model->name_types);
     free(model->name_kinds);

@@ -7,6 +7,7 @@
 #include "model/peaks.h"
 #include "model/phase_names.h"
 #include "model/trace.h"
+#include "model/user_lines.h"
 
 /* The value for an event that is in no phase. A step is never a phase, so its type can serve for this. */
 #define NO_PHASE EVENT_STEP
@@ -112,6 +113,8 @@ typedef struct {
     DeviceNode *device;
     MemoryNode *memory;
     ThreadNode *threads;
+    uint32_t *call_sites; /* for each host event, its stack or NONE; NULL if the trace has no Python stacks */
+    UserLine *lines;      /* for each call site */
     Device *stream_devices; /* for each stream, its device with the peaks filled in */
     uint16_t *name_types;   /* for each name, bit n is set if a host event of EventType n has it */
     NameKind *name_kinds;   /* for each name */
@@ -172,6 +175,12 @@ static inline const char *model_name(const Model *model, NameId name)
     return names_text(&model->trace->names, name);
 }
 
+/* The same, but NULL for NO_NAME. */
+static inline const char *model_name_or_null(const Model *model, NameId name)
+{
+    return name == NO_NAME ? NULL : model_name(model, name);
+}
+
 static inline NameKind model_name_kind(const Model *model, NameId name)
 {
     return model->name_kinds[name];
@@ -229,15 +238,21 @@ static inline bool model_communicates(const Model *model, const HostEvent *event
  * an event around it. */
 bool model_is_still_open(const Model *model, uint32_t host_event);
 
-/* A stage of model_build(). It adds the stacks of Python events to the trace's call sites. */
-void model_add_python_call_sites(Model *model);
+/* A stage of model_build(). It fills Model.call_sites and Model.lines. */
+void model_find_call_sites(Model *model);
 
-/* Returns the stack of a host event, or of its nearest ancestor that has one, as an index into
- * StackTables.call_sites. Returns NONE if there is none. It takes time in proportion to the event's depth. */
+/* Returns the stack of a host event, or of a near ancestor that has one, as an index into
+ * StackTables.call_sites. Returns NONE if there is none, or for NONE. */
 uint32_t model_call_site_of(const Model *model, uint32_t host_event);
 
+/* The call site may be NONE. */
+static inline UserLine model_line_at(const Model *model, uint32_t call_site)
+{
+    return call_site == NONE ? (UserLine){.frame = NONE} : model->lines[call_site];
+}
+
 /* Returns the innermost frame of the user's own code, native or Python, under which a host event ran. Returns
- * NULL if there is none, or for NONE. It takes time in proportion to the event's depth. */
+ * NULL if there is none, or for NONE. */
 const StackFrame *model_user_frame_of(const Model *model, uint32_t host_event);
 
 /* Returns the "file:line" that reports show for a host event, or NULL. */
@@ -245,7 +260,7 @@ static inline const char *model_source_of(const Model *model, uint32_t host_even
 {
     uint32_t detail = model->trace->host.items[host_event].detail;
     NameId source = detail == NONE ? NO_NAME : model->trace->details.items[detail].source;
-    return source == NO_NAME ? NULL : model_name(model, source);
+    return model_name_or_null(model, source);
 }
 
 /* Returns the innermost operator at or above a host event. Returns NONE if there is none, or if the event

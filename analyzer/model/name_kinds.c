@@ -72,10 +72,29 @@ static bool matches(const char *name, Match match, const char *text)
     return name[0] == text[0] && (match == EQUALS ? strcmp(name, text) == 0 : text_starts_with(name, text));
 }
 
+static Mark mark_of(const char *name, unsigned types)
+{
+    if (types & OF(PYTHON))
+        return strcmp(name, COLLECTION_NAME) == 0            ? MARK_COLLECTION
+               : text_starts_with(name, FAILED_GUARD_PREFIX) ? MARK_FAILED_GUARD
+               : text_starts_with(name, "<built-in ")        ? MARK_BUILTIN
+                                                             : MARK_NONE;
+    if (!(types & (OF(RANGE) | OF(OPERATOR))))
+        return MARK_NONE;
+    if (matches(name, EQUALS, "torch.compile") || strstr(name, "(dynamo_timed)"))
+        return MARK_COMPILATION;
+    return matches(name, EQUALS, "torch.save") ||
+                   matches(name, EQUALS, "torch.distributed.checkpoint.save") ||
+                   matches(name, EQUALS, "safetensors.torch.save_file")
+               ? MARK_CHECKPOINT
+               : MARK_NONE;
+}
+
 NameKind name_kind_of(const char *name, unsigned host_types)
 {
     NameKind kind = {.call = host_types & OF(RUNTIME) ? call_kind_of(name) : CALL_OTHER,
                      .operation = OPERATION_OTHER,
+                     .mark = mark_of(name, host_types),
                      .category = kernel_category_of(name, host_types & ~OF(OPERATOR))};
     unsigned types = host_types ? host_types : OF_NO_EVENT;
     /* A trace can have millions of names. Unrolled, most rows cost one comparison with a constant. */

@@ -30,12 +30,27 @@ enum {
     NAME_OF_NCCL = 1 << 15,  /* a call of NCCL, or PyTorch's range for one */
 };
 
+/* What an event with such a name marks in a Python program. The recorder and torch.profiler both have these
+ * events. */
+typedef enum {
+    MARK_NONE,
+    MARK_COLLECTION, /* of garbage */
+    MARK_COMPILATION,
+    MARK_FAILED_GUARD, /* an instant within a compilation; its name goes on with the guard */
+    MARK_CHECKPOINT,
+    MARK_BUILTIN /* a call of a function that is written in C */
+} Mark;
+
+#define COLLECTION_NAME "Python GC"
+#define FAILED_GUARD_PREFIX "Failed guard: "
+
 typedef struct {
     uint8_t call;            /* a CallKind, if a runtime call has this name */
     uint8_t operation;       /* an Operation, if the trace communicates at all */
     uint8_t category;        /* a KernelCategory */
     uint8_t operator_work;   /* a WorkCategory, if an operator has this name */
     bool is_batched_product; /* aten::bmm or aten::baddbmm */
+    uint8_t mark;            /* a Mark */
     uint16_t traits;
     KernelKind kernel;
 } NameKind;

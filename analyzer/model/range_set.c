@@ -44,6 +44,20 @@ RangeSet range_set_difference(const RangeSet *a, const RangeSet *b)
     return result;
 }
 
+void range_set_remove(RangeSet *set, const RangeSet *removed)
+{
+    RangeSet rest = range_set_difference(set, removed);
+    array_free(set);
+    *set = rest;
+}
+
+void range_set_include(RangeSet *set, const RangeSet *included)
+{
+    RangeSet both = range_set_union(set, included);
+    array_free(set);
+    *set = both;
+}
+
 int64_t range_set_length(const RangeSet *set)
 {
     int64_t length_ns = 0;

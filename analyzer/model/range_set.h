@@ -39,6 +39,11 @@ static inline int64_t range_cover(int64_t *reach_ns, int64_t start_ns, int64_t e
 RangeSet range_set_union(const RangeSet *a, const RangeSet *b);
 RangeSet range_set_intersection(const RangeSet *a, const RangeSet *b);
 RangeSet range_set_difference(const RangeSet *a, const RangeSet *b);
+
+/* These change the first set: it keeps the time outside the second, or gains the second's time. */
+void range_set_remove(RangeSet *set, const RangeSet *removed);
+void range_set_include(RangeSet *set, const RangeSet *included);
+
 int64_t range_set_length(const RangeSet *set);
 
 /* The length of the intersection. */

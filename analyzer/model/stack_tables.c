@@ -1,6 +1,7 @@
 #include "model/stack_tables.h"
 
 #include "base/text.h"
+#include "model/events.h"
 
 #include <stdlib.h>
 
@@ -25,10 +26,19 @@ uint32_t stack_tables_add_call_site(StackTables *tables, uint32_t frame, uint32_
     return row_index_intern(&tables->call_site_index, &tables->call_sites, &site);
 }
 
-uint32_t stack_tables_find_call_site(const StackTables *tables, uint32_t frame, uint32_t caller)
+bool stack_tables_add_sample(StackTables *tables, StackSample sample)
 {
-    CallSite site = {frame, caller};
-    return row_index_find(&tables->call_site_index, tables->call_sites.items, &site, sizeof site);
+    if (sample.thread == NONE || sample.call_site >= tables->call_sites.count ||
+        sample.start_ns <= -TIME_LIMIT_NS || sample.start_ns > sample.time_ns ||
+        sample.time_ns > sample.end_ns || sample.end_ns >= TIME_LIMIT_NS)
+        return false;
+    int64_t rest_ns = sample.end_ns - sample.start_ns;
+    for (int state = 0; state < SAMPLE_STATE_COUNT; state++) {
+        sample.state_ns[state] = value_min(value_max(sample.state_ns[state], 0), rest_ns);
+        rest_ns -= sample.state_ns[state];
+    }
+    *array_push(&tables->samples) = sample;
+    return true;
 }
 
 const StackFrame *stack_tables_user_frame(const StackTables *tables, uint32_t call_site)
@@ -66,11 +76,26 @@ uint32_t *stack_tables_absorb(StackTables *tables, const StackTables *part, cons
     ARRAY_FOR_EACH (site, &part->call_sites)
         call_sites[site - part->call_sites.items] = stack_tables_add_call_site(
             tables, frames[site->frame], site->caller == NONE ? NONE : call_sites[site->caller]);
-    ARRAY_FOR_EACH (sample, &part->samples)
-        *array_push(&tables->samples) =
-            (StackSample){sample->time_ns, threads[sample->thread], call_sites[sample->call_site]};
+    ARRAY_FOR_EACH (sample, &part->samples) {
+        StackSample *moved = array_push(&tables->samples);
+        *moved = *sample;
+        moved->thread = threads[sample->thread];
+        moved->call_site = call_sites[sample->call_site];
+    }
     free(frames);
     return call_sites;
+}
+
+/* Inductor names each file after its hash, in a cache folder that the user may choose. */
+bool is_compiled_path(const char *path)
+{
+    enum {
+        HASH_LENGTH = 52
+    };
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    return text_starts_with(path, "<eval_with_key>") ||
+           (*name == 'c' && strspn(name, "abcdefghijklmnopqrstuvwxyz234567") == HASH_LENGTH &&
+            strcmp(name + HASH_LENGTH, ".py") == 0);
 }
 
 bool is_library_path(const char *path)
@@ -78,13 +103,13 @@ bool is_library_path(const char *path)
     static const char *const PREFIXES[] = {"/usr/include/", "/usr/lib/",       "/usr/lib64/", "/lib/",
                                            "/lib64/",       "/usr/local/cuda", "/opt/rocm",   "/opt/nvidia/"};
     static const char *const FOLDERS[] = {"/site-packages/", "/dist-packages/", "/lib/python3",
-                                          "/include/c++/",   "/include/cccl/",  "/include/cub/",
-                                          "/include/thrust/"};
+                                          "/lib64/python3",  "/include/c++/",   "/include/cccl/",
+                                          "/include/cub/",   "/include/thrust/"};
     for (size_t i = 0; i < COUNT_OF(PREFIXES); i++)
         if (text_starts_with(path, PREFIXES[i]))
             return true;
     for (size_t i = 0; i < COUNT_OF(FOLDERS); i++)
         if (strstr(path, FOLDERS[i]))
             return true;
-    return false;
+    return is_compiled_path(path);
 }

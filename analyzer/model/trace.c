@@ -80,16 +80,22 @@ void trace_stop_sharing_details(Trace *trace)
     row_index_free(&trace->detail_index);
 }
 
+NameId trace_source_of_frame(Trace *trace, const StackFrame *frame)
+{
+    if (!frame || frame->file == NO_NAME)
+        return NO_NAME;
+    char *text = memory_format("%s:%u", names_text(&trace->names, frame->file), frame->line);
+    NameId source = names_add(&trace->names, text);
+    free(text);
+    return source;
+}
+
 void trace_set_call_site(Trace *trace, HostDetail *detail, uint32_t call_site)
 {
     const StackFrame *frame = stack_tables_frame_at(&trace->stacks, call_site);
     detail->call_site = call_site;
-    detail->source = NO_NAME;
-    if (frame->file != NO_NAME) {
-        char *text = memory_format("%s:%u", names_text(&trace->names, frame->file), frame->line);
-        detail->source = names_add(&trace->names, text);
-        free(text);
-    }
+    detail->source = trace_source_of_frame(
+        trace, stack_frame_is_python(frame) ? stack_tables_user_frame(&trace->stacks, call_site) : frame);
 }
 
 static NameId add_place(Trace *trace, NameId name, MemoryPlace place)

@@ -126,8 +126,18 @@ uint32_t trace_shared_detail(Trace *trace, const HostDetail *detail);
 /* Makes trace_shared_detail() forget the details so far, so that they can be changed in place. */
 void trace_stop_sharing_details(Trace *trace);
 
-/* Sets a detail's call site, and its source from that call site's frame. */
+/* Returns "file:line", or NO_NAME if the frame is NULL or has no file. */
+NameId trace_source_of_frame(Trace *trace, const StackFrame *frame);
+
+/* Sets a detail's call site and its source. That is the innermost frame of a native stack, and the innermost
+ * frame of the user's own code in a Python stack. */
 void trace_set_call_site(Trace *trace, HostDetail *detail, uint32_t call_site);
+
+/* Returns the call site that was recorded with the event itself, or NONE. */
+static inline uint32_t trace_call_site_of(const Trace *trace, const HostEvent *event)
+{
+    return event->detail == NONE ? NONE : trace->details.items[event->detail].call_site;
+}
 
 /* A sentence that is already among the notes is not added again. */
 void trace_add_note(Trace *trace, const char *sentence);

@@ -27,6 +27,7 @@ static uint32_t add_call(Trace *trace, const char *function, uint32_t line, bool
     StackFrame frame = {
         .function = names_add(&trace->names, function), .line = line, .is_user_code = is_user_code};
     frame.file = names_add(&trace->names, "a.cu");
+    frame.binary = names_add(&trace->names, "a.out");
     return stack_tables_add_call_site(&trace->stacks, stack_tables_add_frame(&trace->stacks, &frame), caller);
 }
 
@@ -57,8 +58,9 @@ START_TEST(merging_traces_shares_stacks_and_updates_references_to_them)
     trace_thread(trace, 0, 77);
     uint32_t site = add_call(part, "gemm", 9, false, add_call(part, "train", 1, true, NONE));
     add_event_at(part, site);
-    *array_push(&part->stacks.samples) = (StackSample){20, trace_thread(part, 0, 1), site};
-    *array_push(&part->stacks.samples) = (StackSample){10, trace_thread(part, 0, 1), 0};
+    *array_push(&part->stacks.samples) =
+        (StackSample){20, 20, 20, .thread = trace_thread(part, 0, 1), .call_site = site};
+    *array_push(&part->stacks.samples) = (StackSample){10, 10, 10, .thread = trace_thread(part, 0, 1)};
     python_frames_add(part, names_add(&part->names, "a.py(3): step"));
     ck_assert(trace_absorb(trace, part));
     ck_assert_uint_eq(trace->stacks.call_sites.count, 3);

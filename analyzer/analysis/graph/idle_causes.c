@@ -12,6 +12,8 @@ const char *const idle_cause_names[IDLE_CAUSE_COUNT] = {"dataloader", "host",   
 
 typedef struct {
     const Model *model;
+    const Graph *graph;
+    const StackTimeline *timeline;
     IdleBlames *idle;
     IdMap index;                     /* (device and cause, name and source) -> an index into the blames */
     uint32_t cache[1 << CACHE_BITS]; /* a direct-mapped cache in front of `index` */
@@ -32,8 +34,9 @@ NameId blamed_name(const Model *model, uint32_t host_event)
 NameId blamed_source(const Model *model, uint32_t host_event)
 {
     const Trace *trace = model->trace;
-    if (trace->details.count == 0)
-        return NO_NAME;
+    NameId own = model_line_at(model, model_call_site_of(model, host_event)).source;
+    if (own != NO_NAME || trace->details.count == 0)
+        return own;
     for (int level = 0; level < MOST_LEVELS_TO_SOURCE && host_event != NONE; level++) {
         uint32_t detail = trace->host.items[host_event].detail;
         if (detail != NONE && trace->details.items[detail].source != NO_NAME)
@@ -72,6 +75,28 @@ static void charge(Charger *charger, IdleCause cause, NameId name, NameId source
     blame->idle_ns += idle_ns;
 }
 
+/* Divides the host's part of a gap among the lines of Python that ran in it. `name` and `source` stand for
+ * the time in which no line is known. */
+static void charge_lines(Charger *charger, const IdlePiece *piece, NameId name, NameId source)
+{
+    const Model *model = charger->model;
+    uint32_t team = graph_team_of(charger->graph, model->device[piece->next].launch);
+    bool is_in_operator = model_operator_of(model, piece->host_event) != NONE;
+    for (int64_t from_ns = piece->start_ns, until_ns; from_ns < piece->end_ns; from_ns = until_ns) {
+        until_ns = piece->end_ns;
+        const StackSpan *span = stack_timeline_at(charger->timeline, team, from_ns, &until_ns);
+        UserLine line = model_line_at(model, span ? span->call_site : NONE);
+        if (line.frame == NONE) {
+            charge(charger, piece->cause, name, source, until_ns - from_ns);
+            continue;
+        }
+        NameId call = is_in_operator ? name : stack_span_call(model, span);
+        charge(charger, piece->cause,
+               call != NO_NAME ? call : model->trace->stacks.frames.items[line.frame].function, line.source,
+               until_ns - from_ns);
+    }
+}
+
 static void charge_piece(void *context, const IdlePiece *piece)
 {
     Charger *charger = context;
@@ -84,12 +109,18 @@ static void charge_piece(void *context, const IdlePiece *piece)
     if (piece->cause == IDLE_STREAM_WAIT && piece->awaited != NONE)
         name = model->trace->device.items[piece->awaited].name;
     charger->device = model->trace->streams.items[piece->stream].device;
-    charge(charger, piece->cause, name, source, piece->end_ns - piece->start_ns);
+    if (charger->timeline && (piece->cause == IDLE_HOST || piece->cause == IDLE_DATALOADER))
+        charge_lines(charger, piece, name, source);
+    else
+        charge(charger, piece->cause, name, source, piece->end_ns - piece->start_ns);
 }
 
-IdleBlames *idle_blames_find(const Graph *graph)
+IdleBlames *idle_blames_find(const Graph *graph, const StackTimeline *timeline)
 {
-    Charger charger = {.model = graph->model, .idle = memory_zeroed(1, sizeof *charger.idle)};
+    Charger charger = {.model = graph->model,
+                       .graph = graph,
+                       .timeline = timeline,
+                       .idle = memory_zeroed(1, sizeof *charger.idle)};
     idle_walk(graph, (Range){0}, charge_piece, &charger);
     id_map_free(&charger.index);
     return charger.idle;

@@ -106,6 +106,8 @@ bool file_import_define(FileImport *import, const KspanHead *head)
 {
     if (framework_defines(head->type))
         return framework_define(import, head);
+    if (head->type == KSPAN_CALL_SITE)
+        return python_define(import, head);
     if (head->type == KSPAN_DEVICE)
         return define_device(import->trace, RECORD_AS(KspanDevice, head));
     if (head->type != KSPAN_NAME && head->type != KSPAN_PROPERTY && head->type != KSPAN_DEVICE_NAME)

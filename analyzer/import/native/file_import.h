@@ -10,6 +10,7 @@
 #include "import/import.h"
 #include "import/native/file.h"
 #include "import/native/framework.h"
+#include "import/native/python.h"
 #include "import/native/stacks.h"
 #include "import/native/windows.h"
 
@@ -32,6 +33,7 @@ typedef struct FileImport {
     NameId unknown_name;
     RecordedStacks stacks;
     FrameworkImport framework;
+    PythonImport python;
     WindowChanges window_changes;
     int64_t last_ns;     /* the last time at which the process was seen alive; links.c sets it */
     size_t first_detail; /* The details from this index on belong to this process. */

@@ -30,6 +30,7 @@ static void begin_thread(HostParser *parser, int32_t id)
     if (thread == parser->thread)
         return;
     parser->thread = thread;
+    parser->caller = 0;
     parser->thread_first_event = parser->events.count;
     parser->thread_first_open = parser->open.count;
     parser->outer_call = NONE;
@@ -115,6 +116,16 @@ INLINED uint32_t store(HostParser *parser, const ParsedEvent *parsed, uint32_t i
     return index;
 }
 
+/* Adds the Python stack to the detail of a call or a range, if the record before it gave one. */
+INLINED uint32_t take_caller(HostParser *parser, uint32_t detail)
+{
+    uint32_t caller = parser->caller;
+    if (!caller)
+        return detail;
+    parser->caller = 0;
+    return python_detail(parser->import, detail, caller);
+}
+
 static bool has_failed(const KspanCall *call)
 {
     return call->result != (call->head.type == KSPAN_COLLECTIVE ? KSPAN_NCCL_IN_PROGRESS : KSPAN_NOT_READY);
@@ -168,6 +179,7 @@ static void read_call(HostParser *parser, const KspanCall *call)
         return;
     else if (parser->import->stacks.stacks.count)
         parsed.detail = read_stack(parser, call, parsed.start_ns, parsed.name);
+    parsed.detail = take_caller(parser, parsed.detail);
     if (parsed.flags & HOST_FAILED)
         parsed.detail = detail_with_error(parser->import->trace, parsed.detail, parsed.name, call->result);
     index = store(parser, &parsed, index);
@@ -217,6 +229,10 @@ static void read_range(HostParser *parser, const KspanRange *range)
                         : NONE;
     if (open == NONE && is_overwritten(parser, end_ns))
         return;
+    parsed.detail = take_caller(parser, parsed.detail);
+    /* A carried range keeps its stack. A module's call has none, and may end with another signature. */
+    if (open != NONE && parsed.type != EVENT_MODULE)
+        parsed.detail = parser->events.items[open].detail;
     uint32_t index = store(parser, &parsed, open);
     if (parser->import->stacks.stacks.count)
         operators_add_range(&parser->operators, parser->events.items, &parser->events.items[index],
@@ -277,7 +293,8 @@ static bool read_other_record(HostParser *parser, const KspanHead *head)
         if (!window->open)
             *array_push(&parser->window_closings) = time_ns;
     }
-    return framework_read(parser->import, head, parser->thread);
+    return framework_read(parser->import, head, parser->thread) &&
+           python_read(parser->import, head, parser->thread);
 }
 
 /* The fast path for most records: calls that succeeded and need no arguments. Returns false for any other
@@ -299,6 +316,7 @@ INLINED bool read_plain_call(HostParser *parser, const KspanHead *head)
     parser->last_ns = call->end_ns > parser->last_ns ? call->end_ns : parser->last_ns;
     if (import->stacks.stacks.count)
         parsed.detail = read_stack(parser, call, parsed.start_ns, parsed.name);
+    parsed.detail = take_caller(parser, parsed.detail);
     store(parser, &parsed, NONE);
     return true;
 }
@@ -325,6 +343,7 @@ void host_parser_read(HostParser *parser, int32_t thread, Records *records)
         } else {
             parser->skipped += !read_other_record(parser, head);
         }
+        parser->caller = head->type == KSPAN_CALLER ? ((const KspanCaller *)head)->call_site : 0;
     }
     *records = walk;
 }

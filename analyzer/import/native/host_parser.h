@@ -33,6 +33,7 @@ typedef struct {
     uint32_t thread;
     size_t thread_first_event, thread_first_open;
     uint32_t outer_call; /* the thread's latest call that is not inside another call, or NONE */
+    uint32_t caller;     /* the id of the Python call site for the next call or range, or 0 */
     uint64_t last_ns, kept_from_ns;
 
     /* How many record types, counted from KSPAN_CALL, can take the fast path. If the device is timed, that

@@ -250,6 +250,7 @@ static bool import_file(Rank *rank, NativeFile *file, const ImportOptions *optio
     FirstEvents first = {rank->trace->host.count, rank->trace->device.count};
     bool read = read_definitions(&scheduler) && read_events(&scheduler);
     framework_finish(&scheduler.import, first);
+    python_finish(&scheduler.import, first.host);
     if (read && !scheduler.import.helper)
         add_windows(rank, &scheduler.import, same_run);
     array_free(&scheduler.import.window_changes);

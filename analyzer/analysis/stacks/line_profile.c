@@ -1,0 +1,141 @@
+#include "analysis/stacks/line_profile.h"
+
+#include <stdlib.h>
+
+enum {
+    MAJOR_DIVISOR = 5,
+    MOST_LEVELS = 256
+};
+
+void line_profile_free(LineProfile *profile)
+{
+    array_free(&profile->stacks);
+    id_map_free(&profile->index);
+}
+
+void line_profile_add(LineProfile *profile, uint32_t call_site, NameId leaf, double time_ns)
+{
+    if (call_site == NONE)
+        return;
+    uint32_t *index = id_map_at(&profile->index, call_site, leaf);
+    if (*index >= profile->stacks.count) {
+        *index = profile->stacks.count;
+        *array_push(&profile->stacks) = (StackTime){call_site, leaf, 0};
+    }
+    profile->stacks.items[*index].time_ns += time_ns;
+}
+
+void line_profile_add_times(LineProfile *profile, const StackTimeline *timeline, uint32_t team,
+                            const RangeSet *times, double weight)
+{
+    ARRAY_FOR_EACH (range, times) {
+        for (int64_t from_ns = range->start_ns, until_ns; from_ns < range->end_ns; from_ns = until_ns) {
+            until_ns = range->end_ns;
+            const StackSpan *span = stack_timeline_at(timeline, team, from_ns, &until_ns);
+            if (span)
+                line_profile_add(profile, span->call_site, span->leaf, weight * (double)(until_ns - from_ns));
+        }
+    }
+}
+
+static int64_t whole_ns(double time_ns)
+{
+    return time_ns <= 0 ? 0 : time_ns < (double)TIME_LIMIT_NS ? (int64_t)time_ns : TIME_LIMIT_NS;
+}
+
+static NameId call_of(const Model *model, const StackTime *stack)
+{
+    return stack_span_call(model, &(StackSpan){.call_site = stack->call_site, .leaf = stack->leaf});
+}
+
+/* Lists the names beneath the user's line, innermost first, and returns how many there are. */
+static size_t list_names(const Model *model, const StackTime *stack, NameId names[MOST_LEVELS])
+{
+    const StackTables *tables = &model->trace->stacks;
+    size_t count = 0;
+    if (stack->leaf != NO_NAME)
+        names[count++] = stack->leaf;
+    uint32_t site = stack->call_site;
+    for (int level = 1;
+         level < MOST_LEVELS && site != NONE && !stack_tables_frame_at(tables, site)->is_user_code;
+         level++, site = tables->call_sites.items[site].caller)
+        if (model->lines[site].label != NO_NAME)
+            names[count++] = model->lines[site].label;
+    return count;
+}
+
+/* A function that calls itself counts once in a stack. */
+static void find_calls(const LineProfile *profile, SlowLine *line)
+{
+    const Model *model = profile->model;
+    size_t name_count = names_limit(&model->trace->names);
+    double *within_ns = memory_zeroed(name_count, sizeof *within_ns);
+    const StackTime **counted_for = memory_zeroed(name_count, sizeof(const StackTime *));
+    NameId names[MOST_LEVELS];
+    ARRAY_FOR_EACH (stack, &profile->stacks) {
+        size_t count =
+            model->lines[stack->call_site].source == line->source ? list_names(model, stack, names) : 0;
+        for (size_t i = 0; i < count; counted_for[names[i++]] = stack)
+            within_ns[names[i]] += counted_for[names[i]] == stack ? 0 : stack->time_ns;
+    }
+    size_t deepest = 0;
+    ARRAY_FOR_EACH (stack, &profile->stacks) {
+        NameId call = call_of(model, stack);
+        if (model->lines[stack->call_site].source != line->source ||
+            within_ns[call] <= (double)line->time_ns / 2)
+            continue;
+        size_t count = list_names(model, stack, names), inner = 0;
+        while (inner + 1 < count && within_ns[names[inner]] <= (double)line->time_ns / 2)
+            inner++;
+        if (count - inner > deepest) {
+            deepest = count - inner;
+            line->call = call;
+            line->inner = names[inner] == call ? NO_NAME : names[inner];
+        }
+    }
+    free(within_ns);
+    free(counted_for);
+}
+
+SlowLine line_profile_slowest(const LineProfile *profile)
+{
+    if (profile->stacks.count == 0)
+        return (SlowLine){0};
+    const Model *model = profile->model;
+    double *line_ns = memory_zeroed(names_limit(&model->trace->names), sizeof *line_ns), total_ns = 0,
+           major_ns = 0;
+    UserLine top = model->lines[profile->stacks.items[0].call_site];
+    ARRAY_FOR_EACH (stack, &profile->stacks)
+        line_ns[model->lines[stack->call_site].source] += stack->time_ns;
+    ARRAY_FOR_EACH (stack, &profile->stacks)
+        if (line_ns[model->lines[stack->call_site].source] > line_ns[top.source])
+            top = model->lines[stack->call_site];
+    ARRAY_FOR_EACH (stack, &profile->stacks) {
+        UserLine line = model->lines[stack->call_site];
+        total_ns += stack->time_ns;
+        if (line_ns[line.source] >= line_ns[top.source] / MAJOR_DIVISOR)
+            major_ns += stack->time_ns;
+    }
+    SlowLine slowest = {.source = top.source,
+                        .function = top.frame == NONE ? NO_NAME
+                                                      : model->trace->stacks.frames.items[top.frame].function,
+                        .time_ns = whole_ns(line_ns[top.source]),
+                        .total_ns = whole_ns(total_ns),
+                        .major_ns = whole_ns(major_ns)};
+    free(line_ns);
+    if (slowest.time_ns == 0)
+        return (SlowLine){0};
+    find_calls(profile, &slowest);
+    return slowest;
+}
+
+SlowLine slowest_line_in(const StackTimeline *timeline, uint32_t team, const RangeSet *times)
+{
+    if (!timeline)
+        return (SlowLine){0};
+    LineProfile profile = {.model = timeline->model};
+    line_profile_add_times(&profile, timeline, team, times, 1);
+    SlowLine slowest = line_profile_slowest(&profile);
+    line_profile_free(&profile);
+    return slowest;
+}

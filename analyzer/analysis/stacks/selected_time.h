@@ -1,0 +1,11 @@
+/* The times that the tables and flame graphs of Python's lines cover. */
+#pragma once
+
+#include "analysis/graph/graph.h"
+
+/* The selected steps, or for the whole run, all time from its first event to its last. Pauses are left out.
+ */
+RangeSet selected_time_of(const Model *model);
+
+/* The time between the GPUs' first work and their last in which none of them worked. */
+RangeSet idle_time_of(const Graph *graph);

@@ -1,0 +1,123 @@
+#include "import/native/python.h"
+
+#include "base/text.h"
+#include "import/native/file_import.h"
+#include "import/native/records.h"
+#include "model/name_kinds.h"
+
+static uint32_t call_site_of(const FileImport *import, uint32_t id)
+{
+    return id_map_get(&import->python.call_sites, id, 0);
+}
+
+/* A name in angle brackets is not a file. Most are generated code, but some are what the user typed. */
+static bool is_user_file(const char *file, bool is_outermost)
+{
+    static const char *const TYPED[] = {"<stdin>*", "<python-input-*", "<ipython-input-*"};
+    if (*file != '<')
+        return !is_library_path(file);
+    return text_matches_any(TYPED, COUNT_OF(TYPED), file) || (is_outermost && text_equal(file, "<string>"));
+}
+
+/* The shim's wrappers are left out, so a stack reads as it would without kernspan. A forked worker has its
+ * parent's frames below its own, but it never returns to them, so they are left out too. */
+bool python_define(FileImport *import, const KspanHead *head)
+{
+    static const char *const SHIM[] = {"*/kernspan/_*.py", "*/kernspan/python/startup/sitecustomize.py"};
+    const KspanCallSite *record = RECORD_AS(KspanCallSite, head);
+    if (!record || record->id == 0)
+        return false;
+    Trace *trace = import->trace;
+    StackFrame frame = {.function = file_import_name(import, record->function),
+                        .file = file_import_name(import, record->file),
+                        .line = record->line};
+    const char *file = names_text(&trace->names, frame.file);
+    uint32_t call_site = call_site_of(import, record->caller);
+    if (text_matches("*_bootstrap", names_text(&trace->names, frame.function)) &&
+        text_matches("*/multiprocessing/process.py", file))
+        call_site = NONE;
+    if (!text_matches_any(SHIM, COUNT_OF(SHIM), file)) {
+        frame.is_user_code = is_user_file(file, record->caller == 0);
+        call_site = stack_tables_add_call_site(&trace->stacks, stack_tables_add_frame(&trace->stacks, &frame),
+                                               call_site);
+    }
+    *id_map_at(&import->python.call_sites, record->id, 0) = call_site;
+    return true;
+}
+
+uint32_t python_detail(FileImport *import, uint32_t detail, uint32_t call_site_id)
+{
+    uint32_t *known = id_map_at(&import->python.details, detail, call_site_id);
+    if (*known != NONE)
+        return *known;
+    Trace *trace = import->trace;
+    uint32_t call_site = call_site_of(import, call_site_id);
+    HostDetail located = detail == NONE ? host_detail_empty() : trace->details.items[detail];
+    /* A call from the user's own C++ extension keeps that line. */
+    if (call_site == NONE || stack_tables_user_frame(&trace->stacks, located.call_site))
+        return *known = detail;
+    trace_set_call_site(trace, &located, call_site);
+    return *known = trace_shared_detail(trace, &located);
+}
+
+static bool read_sample(FileImport *import, const KspanSample *record)
+{
+    if (!record || record->end_ns >= import->time_limit_ns || record->seen_ns > record->end_ns ||
+        record->start_ns > record->seen_ns)
+        return false;
+    uint32_t call_site = call_site_of(import, record->call_site);
+    uint64_t kept_from_ns = import->file->header.kept_from_ns, offset_ns = import->clock_offset_ns;
+    if (call_site == NONE || record->end_ns <= kept_from_ns)
+        return true;
+    return stack_tables_add_sample(
+        &import->trace->stacks,
+        (StackSample){.time_ns = (int64_t)(record->seen_ns + offset_ns),
+                      .start_ns = (int64_t)(record->start_ns + offset_ns),
+                      .end_ns = (int64_t)(record->end_ns + offset_ns),
+                      .state_ns = {[THREAD_RUNS] = (int64_t)record->running_ns,
+                                   [THREAD_WAITS_FOR_CORE] = (int64_t)record->core_wait_ns,
+                                   [THREAD_WAITS_FOR_GIL] = (int64_t)record->gil_wait_ns},
+                      .thread = trace_thread(import->trace, import->process, record->thread),
+                      .call_site = call_site,
+                      .holds_gil = record->holds_gil != 0});
+}
+
+static bool read_collection(FileImport *import, const KspanCollection *record, uint32_t thread)
+{
+    if (!record || record->end_ns >= import->time_limit_ns || record->start_ns > record->end_ns)
+        return false;
+    *array_push(&import->python.collections) =
+        (HostEvent){.start_ns = (int64_t)(record->start_ns + import->clock_offset_ns),
+                    .end_ns = (int64_t)(record->end_ns + import->clock_offset_ns),
+                    .name = names_add(&import->trace->names, COLLECTION_NAME),
+                    .detail = python_detail(import, NONE, record->call_site),
+                    .thread = thread,
+                    .type = EVENT_PYTHON};
+    return true;
+}
+
+bool python_read(FileImport *import, const KspanHead *head, uint32_t thread)
+{
+    if (head->type == KSPAN_SAMPLE)
+        return read_sample(import, RECORD_AS(KspanSample, head));
+    return head->type != KSPAN_COLLECTION ||
+           read_collection(import, RECORD_AS(KspanCollection, head), thread);
+}
+
+/* Python collects garbage whatever a program does. So a collection before the first other event or after the
+ * last is left out, or it would make the run longer. */
+void python_finish(FileImport *import, size_t first_event)
+{
+    PythonImport *python = &import->python;
+    Trace *trace = import->trace;
+    Range others = {INT64_MAX, INT64_MIN};
+    for (size_t i = first_event; python->collections.count > 0 && i < trace->host.count; i++)
+        others = (Range){value_min(others.start_ns, trace->host.items[i].start_ns),
+                         value_max(others.end_ns, trace->host.items[i].end_ns)};
+    ARRAY_FOR_EACH (collection, &python->collections)
+        if (collection->start_ns >= others.start_ns && collection->end_ns <= others.end_ns)
+            *array_push(&trace->host) = *collection;
+    array_free(&python->collections);
+    id_map_free(&python->call_sites);
+    id_map_free(&python->details);
+}

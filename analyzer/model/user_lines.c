@@ -1,0 +1,82 @@
+#include "model/user_lines.h"
+
+#include "base/text.h"
+
+#include <stdlib.h>
+
+/* What a frame adds to the line of its caller. */
+typedef struct {
+    NameId source, label;
+    bool is_public, fetches_batch, is_compiled;
+} FrameRole;
+
+/* Python 3.10 and torch.profiler give a nested function no "<locals>", so the usual names are listed too. */
+static bool is_wrapper(const char *function)
+{
+    static const char *const NAMES[] = {"*<*",         "wrapper",     "wrapped*",   "inner",
+                                        "decorate_*",  "*_call_impl", "*._fn",      "_fn",
+                                        "*.__enter__", "__enter__",   "*.__exit__", "__exit__"};
+    return text_matches_any(NAMES, COUNT_OF(NAMES), function);
+}
+
+static bool is_private(const char *function)
+{
+    const char *dot = strrchr(function, '.'), *name = dot ? dot + 1 : function;
+    return name[0] == '_' && name[1] != '_';
+}
+
+/* "json/__init__.py" and "dumps" give "json.dumps". */
+static char *label_of(const char *file, const char *function)
+{
+    size_t end = strlen(file);
+    if (strchr(function, '.') || !text_has_suffix(file, end, ".py"))
+        return memory_format("%s", function);
+    end -= text_has_suffix(file, end, "/__init__.py") ? strlen("/__init__.py") : strlen(".py");
+    size_t start = end;
+    while (start > 0 && file[start - 1] != '/')
+        start--;
+    return memory_format("%.*s.%s", (int)(end - start), file + start, function);
+}
+
+static FrameRole role_of(Trace *trace, const StackFrame *frame)
+{
+    if (frame->is_user_code)
+        return (FrameRole){.source = trace_source_of_frame(trace, frame)};
+    if (!stack_frame_is_python(frame))
+        return (FrameRole){0};
+    const char *file = names_text(&trace->names, frame->file);
+    const char *function = names_text(&trace->names, frame->function);
+    FrameRole role = {.fetches_batch = text_matches("*torch/utils/data/_utils/fetch.py", file),
+                      .is_compiled = is_compiled_path(file)};
+    if (role.is_compiled || is_wrapper(function))
+        return role;
+    role.is_public = !is_private(function);
+    char *label = label_of(file, function);
+    role.label = names_add(&trace->names, label);
+    free(label);
+    return role;
+}
+
+UserLine *user_lines_find(Trace *trace)
+{
+    const StackTables *stacks = &trace->stacks;
+    FrameRole *roles = memory_new(stacks->frames.count, sizeof *roles);
+    for (size_t i = 0; i < stacks->frames.count; i++)
+        roles[i] = role_of(trace, &stacks->frames.items[i]);
+    UserLine *lines = memory_new(stacks->call_sites.count, sizeof *lines);
+    for (size_t i = 0; i < stacks->call_sites.count; i++) {
+        CallSite site = stacks->call_sites.items[i];
+        const FrameRole *role = &roles[site.frame];
+        UserLine line = site.caller == NONE ? (UserLine){.frame = NONE} : lines[site.caller];
+        if (stacks->frames.items[site.frame].is_user_code)
+            line = (UserLine){site.frame, role->source, .fetches_batch = line.fetches_batch};
+        else if (line.call == NO_NAME && role->is_public)
+            line.call = role->label;
+        line.label = role->label;
+        line.fetches_batch |= role->fetches_batch;
+        line.is_compiled |= role->is_compiled;
+        lines[i] = line;
+    }
+    free(roles);
+    return lines;
+}
