@@ -140,3 +140,11 @@ char *text_lower_case(const char *text)
         *letter = (char)tolower((unsigned char)*letter);
     return copy;
 }
+
+const char *text_file_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    if (slash && text_starts_with(slash + 1, "__init__.py"))
+        slash = memrchr(path, '/', slash - path);
+    return slash ? slash + 1 : path;
+}

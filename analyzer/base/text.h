@@ -44,6 +44,10 @@ bool text_starts_with(const char *text, const char *start);
 /* Whether the first `length` bytes of the text end with the suffix, and have something before it. */
 bool text_has_suffix(const char *text, size_t length, const char *suffix);
 
+/* Returns the part of a path after its last slash. The name of a Python package's __init__.py says nothing,
+ * so that keeps its folder. */
+const char *text_file_name(const char *path);
+
 /* Whether the whole text matches a user's pattern. * stands for any run of characters, ? for one character,
  * and \ makes the next character literal. Brackets are literal, because kernel names are full of them. */
 bool text_matches(const char *pattern, const char *text);

@@ -81,6 +81,8 @@ static Mark mark_of(const char *name, unsigned types)
                                                              : MARK_NONE;
     if (!(types & (OF(RANGE) | OF(OPERATOR))))
         return MARK_NONE;
+    if (matches(name, EQUALS, NO_WORK_NAME))
+        return MARK_NO_WORK;
     if (matches(name, EQUALS, "torch.compile") || strstr(name, "(dynamo_timed)"))
         return MARK_COMPILATION;
     return matches(name, EQUALS, "torch.save") ||

@@ -38,10 +38,12 @@ typedef enum {
     MARK_COMPILATION,
     MARK_FAILED_GUARD, /* an instant within a compilation; its name goes on with the guard */
     MARK_CHECKPOINT,
-    MARK_BUILTIN /* a call of a function that is written in C */
+    MARK_BUILTIN, /* a call of a function that is written in C */
+    MARK_NO_WORK  /* an operator that does next to nothing, so that its time shows what a profiler adds */
 } Mark;
 
 #define COLLECTION_NAME "Python GC"
+#define NO_WORK_NAME "aten::as_strided"
 #define FAILED_GUARD_PREFIX "Failed guard: "
 
 typedef struct {

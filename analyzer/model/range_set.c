@@ -44,6 +44,13 @@ RangeSet range_set_difference(const RangeSet *a, const RangeSet *b)
     return result;
 }
 
+void range_set_keep(RangeSet *set, const RangeSet *kept)
+{
+    RangeSet common = range_set_intersection(set, kept);
+    array_free(set);
+    *set = common;
+}
+
 void range_set_remove(RangeSet *set, const RangeSet *removed)
 {
     RangeSet rest = range_set_difference(set, removed);

@@ -40,7 +40,8 @@ RangeSet range_set_union(const RangeSet *a, const RangeSet *b);
 RangeSet range_set_intersection(const RangeSet *a, const RangeSet *b);
 RangeSet range_set_difference(const RangeSet *a, const RangeSet *b);
 
-/* These change the first set: it keeps the time outside the second, or gains the second's time. */
+/* These change the first set: it keeps the time within the second, keeps the time outside it, or gains it. */
+void range_set_keep(RangeSet *set, const RangeSet *kept);
 void range_set_remove(RangeSet *set, const RangeSet *removed);
 void range_set_include(RangeSet *set, const RangeSet *included);
 

@@ -139,6 +139,11 @@ static inline uint32_t trace_call_site_of(const Trace *trace, const HostEvent *e
     return event->detail == NONE ? NONE : trace->details.items[event->detail].call_site;
 }
 
+static inline bool trace_share_process(const Trace *trace, uint32_t thread, uint32_t other)
+{
+    return trace->threads.items[thread].process == trace->threads.items[other].process;
+}
+
 /* A sentence that is already among the notes is not added again. */
 void trace_add_note(Trace *trace, const char *sentence);
 

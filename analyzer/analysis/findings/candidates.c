@@ -26,6 +26,8 @@ enum {
     TYPE,
     HOTSPOT_NAME,
     HOTSPOT_SOURCE,
+    HOTSPOT_FUNCTION,
+    HOTSPOT_INNER,
     HOTSPOT_TIME,
     HOTSPOT_TOTAL,
     ANALYZED_STEPS,
@@ -68,6 +70,8 @@ static const Column columns[] = {
     [TYPE] = {"type", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
     [HOTSPOT_NAME] = {"hotspot", CELL_NAME, MERGE_KEY, SHOW_ALWAYS},
     [HOTSPOT_SOURCE] = {"source", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
+    [HOTSPOT_FUNCTION] = {"function", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
+    [HOTSPOT_INNER] = {"inner_function", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
     [HOTSPOT_TIME] = {"hotspot_ns", CELL_TIME, MERGE_KEY, SHOW_ALWAYS},
     [HOTSPOT_TOTAL] = {"all_places_ns", CELL_TIME, MERGE_KEY, SHOW_ALWAYS},
     [ANALYZED_STEPS] = {"analyzed_steps", CELL_COUNT, MERGE_KEY, SHOW_ALWAYS},
@@ -119,6 +123,8 @@ static void write_facts(Cell row[], const FindingFacts *facts)
     row[TYPE].text = facts->type;
     row[HOTSPOT_NAME].text = facts->hotspot.name;
     row[HOTSPOT_SOURCE].text = facts->hotspot.source;
+    row[HOTSPOT_FUNCTION].text = facts->hotspot.function;
+    row[HOTSPOT_INNER].text = facts->hotspot.inner;
     row[HOTSPOT_TIME].integer = facts->hotspot.time_ns;
     row[HOTSPOT_TOTAL].integer = facts->hotspot.total_ns;
     row[ANALYZED_STEPS].integer = facts->steps;
@@ -138,7 +144,8 @@ static FindingFacts read_facts(const Cell row[])
                           .name = row[NAME].text,
                           .type = row[TYPE].text,
                           .hotspot = {row[HOTSPOT_NAME].text, row[HOTSPOT_SOURCE].text,
-                                      row[HOTSPOT_TIME].integer, row[HOTSPOT_TOTAL].integer},
+                                      row[HOTSPOT_TIME].integer, row[HOTSPOT_TOTAL].integer,
+                                      row[HOTSPOT_FUNCTION].text, row[HOTSPOT_INNER].text},
                           .steps = row[ANALYZED_STEPS].integer,
                           .window_ns = row[ANALYZED_TIME].integer,
                           .idle_ns = row[IDLE].integer,

@@ -86,18 +86,56 @@ int64_t culprit_work_ns(const FindingContext *context, Culprit culprit)
 Hotspot cost_hotspot(const FindingContext *context, const Cost *cost)
 {
     const PlaceTimes *places = &cost->places;
-    return (Hotspot){
-        .name = places->top_name == NO_NAME ? NULL : model_name(context->model, places->top_name),
-        .source = places->top_source == NO_NAME ? NULL : model_name(context->model, places->top_source),
-        .time_ns = places->top_ns,
-        .total_ns = places->total_ns};
+    return (Hotspot){.name = model_name_or_null(context->model, places->top_name),
+                     .source = model_name_or_null(context->model, places->top_source),
+                     .time_ns = places->top_ns,
+                     .total_ns = places->total_ns};
+}
+
+Hotspot line_hotspot(const FindingContext *context, SlowLine line)
+{
+    const Model *model = context->model;
+    if (line.source == NO_NAME && line.call == NO_NAME)
+        return (Hotspot){0};
+    return (Hotspot){model_name_or_null(model, line.call),
+                     model_name_or_null(model, line.source),
+                     line.time_ns,
+                     line.total_ns,
+                     model_name_or_null(model, line.function),
+                     model_name_or_null(model, line.inner)};
+}
+
+SlowLine slowest_line_at(const FindingContext *context, const RangeSet *times)
+{
+    SlowLine line = slowest_line_in(rank_stack_timeline(context->analysis), context->costs.team, times);
+    return line.total_ns > range_set_length(times) / 2 ? line : (SlowLine){0};
+}
+
+Hotspot tiny_loop_hotspot(const FindingContext *context, int64_t total_ns)
+{
+    const TinyLoop *loop = &context->costs.tiny_loop;
+    UserLine line = model_line_at(context->model, loop->call_site);
+    return line_hotspot(context, (SlowLine){.source = line.source,
+                                            .function = model_function_of(context->model, line),
+                                            .call = line.call == NO_NAME ? loop->name : line.call,
+                                            .inner = line.call == NO_NAME ? NO_NAME : loop->name,
+                                            .time_ns = loop->time_ns,
+                                            .total_ns = total_ns});
+}
+
+bool stall_test(const FindingContext *context, StallKind kind, FindingFacts *facts)
+{
+    facts->numbers[0] = range_set_length(&context->costs.stalls.of[kind]);
+    facts->saving_ns = host_saving_ns(context, facts->numbers[0]);
+    return context->costs.stalls.is_reported[kind];
 }
 
 LaunchOverhead launch_overhead(const FindingContext *context)
 {
     const Costs *costs = &context->costs;
     bool bursts_launch_kernels = costs->kernel_launches_in_bursts * 2 > costs->bursts.count;
-    LaunchOverhead overhead = {.kernels = costs->kernels - costs->graph_kernels,
+    LaunchOverhead overhead = {.includes_bursts = bursts_launch_kernels,
+                               .kernels = costs->kernels - costs->graph_kernels,
                                .host_ns = (bursts_launch_kernels ? costs->bursts.host_ns : 0) +
                                           costs->queue_gaps_ns};
     overhead.is_high = count_is_high(context, overhead.kernels) &&

@@ -3,6 +3,7 @@
 
 #include "analysis/findings/costs.h"
 #include "analysis/findings/definition.h"
+#include "analysis/stacks/line_profile.h"
 
 struct FindingContext {
     const Model *model;
@@ -46,11 +47,25 @@ int64_t culprit_work_ns(const FindingContext *context, Culprit culprit);
 /* The place with the largest part of a cost. */
 Hotspot cost_hotspot(const FindingContext *context, const Cost *cost);
 
+/* The same for a line of Python. It is zeroed if neither the line nor its call has a name. */
+Hotspot line_hotspot(const FindingContext *context, SlowLine line);
+
+/* The line that has the most of the main team's time within `times`. It is zeroed if Python's stacks cover
+ * less than half of that time. */
+SlowLine slowest_line_at(const FindingContext *context, const RangeSet *times);
+
+/* The place of Costs.tiny_loop, as a part of a cost of `total_ns`. */
+Hotspot tiny_loop_hotspot(const FindingContext *context, int64_t total_ns);
+
+/* The test of a finding about a stall. It sets the saving, and the first number to the stall's time. */
+bool stall_test(const FindingContext *context, StallKind kind, FindingFacts *facts);
+
 /* What it costs to launch kernels one at a time. */
 typedef struct {
-    int64_t kernels; /* that are not part of a graph */
-    int64_t host_ns; /* of the launches and the gaps between them, on the critical path */
-    bool is_high;    /* there are many such kernels, and the GPU waits a significant time for them */
+    int64_t kernels;      /* that are not part of a graph */
+    int64_t host_ns;      /* of the launches and the gaps between them, on the critical path */
+    bool includes_bursts; /* It does not if they launch mostly copies or collectives. */
+    bool is_high;         /* there are many such kernels, and the GPU waits a significant time for them */
     /* The overhead is high, and no single place has much of Costs.host_code. That code is then the ordinary
      * work between bursts of launches, so `host_ns` includes it and it is not a problem of its own. */
     bool includes_host_code;

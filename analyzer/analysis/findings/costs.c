@@ -26,23 +26,28 @@ Costs costs_of(const Graph *graph, const Window *window)
     Costs costs = {0};
     costs_add_device(&costs, graph, window);
     costs_add_host(&costs, graph, window);
+    costs.tiny_loop = tiny_loop_find(graph, window, costs.team, &costs.host_path);
     return costs;
 }
 
-static void cost_free(Cost *cost)
+void place_times_free(PlaceTimes *places)
 {
-    id_map_free(&cost->places.index);
-    array_free(&cost->places.times_ns);
+    id_map_free(&places->index);
+    array_free(&places->times_ns);
 }
 
 void costs_free(Costs *costs)
 {
     for (int kind = 0; kind < WORK_KIND_COUNT; kind++)
-        cost_free(&costs->work[kind]);
+        place_times_free(&costs->work[kind].places);
     Cost *others[] = {&costs->loading,   &costs->allocation, &costs->synchronization,
                       &costs->host_code, &costs->bursts,     &costs->warm_up};
     for (size_t i = 0; i < COUNT_OF(others); i++)
-        cost_free(others[i]);
-    array_free(&costs->burst_time);
+        place_times_free(&others[i]->places);
+    RangeSet *sets[] = {&costs->host_path, &costs->loading_time, &costs->code_time, &costs->launching_time,
+                        &costs->burst_time};
+    for (size_t i = 0; i < COUNT_OF(sets); i++)
+        array_free(sets[i]);
+    stalls_free(&costs->stalls);
     free(costs->busy_ns);
 }

@@ -3,7 +3,8 @@
  * critical path, so most costs are times on that path. */
 #pragma once
 
-#include "analysis/findings/window.h"
+#include "analysis/findings/stalls.h"
+#include "analysis/findings/tiny_loop.h"
 
 enum {
     SHORT_KERNEL_NS = 10000,
@@ -50,7 +51,14 @@ typedef struct {
     Cost warm_up; /* slow calls that probably initialize a library or load a kernel */
     Cost bursts;  /* `count` is the number of launches in them */
     int64_t kernel_launches_in_bursts;
-    RangeSet burst_time;
+    TinyLoop tiny_loop;
+    Stalls stalls;
+
+    /* The team with the most time on the critical path, or NONE. `host_path` is that time without the stalls
+     * that are reported, and the other three sets are parts of it. */
+    uint32_t team;
+    RangeSet host_path, loading_time, code_time, launching_time;
+    RangeSet burst_time; /* on the critical path or not */
 
     /* These two are times on the critical path. */
     int64_t unseen_ns;     /* the host or queued work waits for work that the trace lacks */
@@ -75,6 +83,7 @@ void costs_free(Costs *costs);
 void costs_add_device(Costs *costs, const Graph *graph, const Window *window);
 void costs_add_host(Costs *costs, const Graph *graph, const Window *window);
 void place_times_add(PlaceTimes *places, NameId name, NameId source, int64_t time_ns);
+void place_times_free(PlaceTimes *places);
 
 /* For a copy, a memset or a kernel that communicates. */
 WorkKind work_kind_of_transfer(const Model *model, uint32_t device_event);

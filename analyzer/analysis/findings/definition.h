@@ -1,5 +1,5 @@
 /* What a kind of finding consists of. To add one, write kinds/NAME.c, which defines NAME_finding, and add a
- * row to findings.def. kinds/dataloader.c is a short example, and kinds/missing_rank.c is one that compares
+ * row to findings.def. kinds/allocation.c is a short example, and kinds/missing_rank.c is one that compares
  * ranks.
  */
 #pragma once

@@ -15,6 +15,10 @@ typedef struct {
     const char *source; /* "file:line", or NULL if it is not known */
     int64_t time_ns;    /* the cost at this place */
     int64_t total_ns;   /* the cost at all places together */
+
+    /* If the place comes from Python's stacks, `name` is what the line calls. These two are then the line's
+     * function, and the function beneath the call that takes most of its time. Each may be NULL. */
+    const char *function, *inner;
 } Hotspot;
 
 /* A place where the GPU's work could be shorter. `what` is NULL if there is no such place. */

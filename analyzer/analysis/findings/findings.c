@@ -19,6 +19,7 @@ enum {
     SHARE,
     STEP_SAVING,
     DEVICE_SAVING,
+    SOURCE,
     EVIDENCE,
     ADVICE,
     URGENT, /* the finding has no saving, and is listed first */
@@ -33,6 +34,7 @@ static const Column columns[] = {
     [SHARE] = {"share", CELL_SHARE, MERGE_DERIVED, SHOW_ALWAYS},
     [STEP_SAVING] = {"saving_per_step_ns", CELL_TIME, MERGE_DERIVED, SHOW_ALWAYS},
     [DEVICE_SAVING] = {"device_saving_ns", CELL_TIME, MERGE_DERIVED, SHOW_IN_DATA},
+    [SOURCE] = {"source", CELL_TEXT, MERGE_DERIVED, SHOW_IN_DATA},
     [EVIDENCE] = {"evidence", CELL_TEXT, MERGE_DERIVED, SHOW_ALWAYS},
     [ADVICE] = {"advice", CELL_TEXT, MERGE_DERIVED, SHOW_ALWAYS},
     [URGENT] = {"urgent", CELL_FLAG, MERGE_DERIVED, SHOW_NEVER},
@@ -51,6 +53,7 @@ static void add_row(Table *table, const FindingCandidate *finding, char *evidenc
     row[SHARE] = share_of(row[SAVING], finding->window_ns);
     row[STEP_SAVING] = cell_average(row[SAVING], finding->steps);
     row[DEVICE_SAVING].integer = finding->device_saving_ns;
+    row[SOURCE].text = table_text(table, finding_source(&finding->facts));
     row[EVIDENCE].text = table_text(table, evidence);
     row[ADVICE].text = table_text(table, advice);
     row[URGENT].integer = finding->saving_ns == UNKNOWN;
@@ -59,13 +62,13 @@ static void add_row(Table *table, const FindingCandidate *finding, char *evidenc
     free(evidence);
 }
 
-void job_add_finding(JobContext *job, int64_t rank, int64_t saving_ns, char *evidence)
+void job_add_finding(JobContext *job, int64_t rank, int64_t saving_ns, const char *source, char *evidence)
 {
     FindingCandidate finding = {.kind = job->kind,
                                 .rank = rank,
                                 .saving_ns = saving_ns,
                                 .device_saving_ns = UNKNOWN,
-                                .facts.language = LANGUAGE_UNKNOWN};
+                                .facts = {.language = LANGUAGE_UNKNOWN, .places[0].source = source}};
     const RankTimes *times = matching_rank(job->matching, rank);
     if (times) {
         finding.window_ns = times->window_ns;

@@ -1,8 +1,9 @@
 /* Finds out what the host's time on the critical path is spent on.
  *
- * That time is cut into intervals, each of which ends with a launch. Data loading, allocation, waits for the
- * GPU and slow first calls have costs of their own, so they are taken out of their interval. What remains is
- * either launch overhead or the program's own host code:
+ * The stalls that have findings of their own (stalls.h) are taken out first. The rest is cut into intervals,
+ * each of which ends with a launch. Data loading, allocation, waits for the GPU and slow first calls have
+ * costs of their own, so they are taken out of their interval. What remains is either launch overhead or the
+ * program's own host code:
  *
  * - Ten or more consecutive intervals of under 1 ms are a burst, and all of their time is launch overhead. A
  *   longer interval ends a burst, and so does a wait for the GPU.
@@ -203,6 +204,7 @@ static void blame_host_code(Scan *scan, int64_t interval_ns, Range time, uint32_
         uint32_t event = host_cursors_read(&scan->cursors, 0, scan->team, from_ns, &until_ns);
         if (event != NONE && is_counted_elsewhere(scan, event))
             continue;
+        range_set_add(&scan->costs->code_time, from_ns, until_ns);
         NameId name = blamed_name(model, event);
         place_times_add(&cost->places, name, blamed_source(model, name == NO_NAME ? launch : event),
                         on_path(scan, from_ns, until_ns));
@@ -310,6 +312,7 @@ static void note_loading(Scan *scan, uint32_t index)
     if (parent != NONE && scan->model->host[parent].phase == EVENT_DATALOADER)
         return;
     scan->costs->loading.count++;
+    range_set_add(&scan->costs->loading_time, event->start_ns, event->end_ns);
     scan->costs->loading.total_ns =
         value_add(scan->costs->loading.total_ns,
                   range_set_outside(&scan->model->trace->pauses, event->start_ns, event->end_ns));
@@ -405,6 +408,33 @@ static void scan_host(Scan *scan)
     end_last_interval(scan, began_ns);
 }
 
+static void take_out_stalls(Scan *scan)
+{
+    Costs *costs = scan->costs;
+    for (size_t i = scan->ranges.count; i-- > 0;)
+        range_set_add(&costs->host_path, scan->ranges.items[i].start_ns, scan->ranges.items[i].end_ns);
+    costs->stalls = stalls_find(scan->graph, scan->window, scan->team, &costs->host_path);
+    if (costs->stalls.reported.count == 0)
+        return;
+    range_set_remove(&costs->host_path, &costs->stalls.reported);
+    scan->ranges.count = 0;
+    int64_t later_ns = 0;
+    for (size_t i = costs->host_path.count; i-- > 0;) {
+        Range range = costs->host_path.items[i];
+        *array_push(&scan->ranges) = (PathRange){range.start_ns, range.end_ns, later_ns};
+        later_ns += range.end_ns - range.start_ns;
+    }
+}
+
+static void keep_times_on_path(Costs *costs)
+{
+    range_set_keep(&costs->loading_time, &costs->host_path);
+    range_set_keep(&costs->code_time, &costs->host_path);
+    range_set_remove(&costs->code_time, &costs->burst_time);
+    costs->launching_time = range_set_intersection(&costs->burst_time, &costs->host_path);
+    range_set_remove(&costs->launching_time, &costs->loading_time);
+}
+
 void costs_add_host(Costs *costs, const Graph *graph, const Window *window)
 {
     Scan scan = {.costs = costs,
@@ -415,14 +445,18 @@ void costs_add_host(Costs *costs, const Graph *graph, const Window *window)
                  .team = NONE,
                  .last_launch = NONE};
     scan.team_ns = memory_zeroed(graph->model->trace->threads.count, sizeof *scan.team_ns);
-    if (graph->timed_count > 0 || model_has(graph->model, EVENT_DATALOADER))
+    bool has_costs = graph->timed_count > 0 || model_has(graph->model, EVENT_DATALOADER);
+    if (has_costs || window_shows_host(window, graph))
         path_walk(graph, window->span, note_segment, &scan);
-    if (scan.ranges.count > 0) {
+    costs->team = scan.team;
+    take_out_stalls(&scan);
+    if (has_costs && scan.ranges.count > 0) {
         if (window->selected_steps < LEAST_STEPS_FOR_WARM_UP)
             scan.seen = memory_zeroed(names_limit(&graph->model->trace->names), sizeof *scan.seen);
         scan.cursors = host_cursors_new(graph);
         scan_host(&scan);
         host_cursors_free(&scan.cursors);
+        keep_times_on_path(costs);
     }
     free(scan.seen);
     free(scan.team_ns);

@@ -118,12 +118,27 @@ static BlamedIdle claimable(const Bookkeeper *keeper, const IdlePiece *piece)
                         range_set_within(selected, piece->start_ns, piece->end_ns)};
 }
 
+/* Stalls are not looked for in the warm-up, so nothing limits them there. */
+static void book_stalls(Bookkeeper *keeper, const IdlePiece *piece)
+{
+    const Stalls *stalls = &keeper->context->costs.stalls;
+    for (int kind = 0; kind < STALL_KIND_COUNT; kind++) {
+        int64_t stalled_ns = stalls->is_reported[kind]
+                                 ? range_set_within(&stalls->of[kind], piece->start_ns, piece->end_ns)
+                                 : 0;
+        BlamedIdle *sum = &keeper->devices[piece->stream].of[CULPRIT_COMPILATION + kind];
+        *sum = (BlamedIdle){sum->window_ns + stalled_ns, INT64_MAX};
+    }
+}
+
 static void book(void *context, const IdlePiece *piece)
 {
     Bookkeeper *keeper = context;
     if (piece->next != keeper->next)
         keeper->next_culprit = culprit_of_work(keeper->context->model, piece->next);
     keeper->next = piece->next;
+    if (keeper->context->costs.stalls.reported.count > 0 && piece->cause <= IDLE_LAUNCH)
+        book_stalls(keeper, piece);
     BlamedIdle idle = claimable(keeper, piece);
     for (unsigned rest = culprits_of(keeper, piece) & keeper->wanted; rest != 0; rest &= rest - 1) {
         BlamedIdle *sum = &keeper->devices[piece->stream].of[__builtin_ctz(rest)];
@@ -166,6 +181,8 @@ IdleLedger idle_ledger_of(const FindingContext *context)
         .known_selected = range_set_difference(&window->selected_time, &graph->unknown),
         .known_window = range_set_difference(&window->time, &graph->unknown),
         .devices = memory_zeroed(stream_count, sizeof *keeper.devices)};
+    range_set_remove(&keeper.known_selected, &context->costs.stalls.reported);
+    range_set_remove(&keeper.known_window, &context->costs.stalls.reported);
     idle_walk(graph, edges_of(graph, window), book, &keeper);
     IdleLedger ledger = largest_of(keeper.devices, context->costs.busy_ns, stream_count);
     array_free(&keeper.known_selected);

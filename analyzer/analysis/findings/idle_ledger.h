@@ -22,6 +22,12 @@ typedef enum {
     CULPRIT_ALLOCATION,
     CULPRIT_UNSEEN_WORK,
 
+    /* These are in the order of StallKind. The time of a stall that is reported counts for nothing else. */
+    CULPRIT_COMPILATION,
+    CULPRIT_COLLECTION,
+    CULPRIT_GIL,
+    CULPRIT_CORE,
+
     /* These are device work, whose own time a fix can save too. */
     CULPRIT_TINY_COPIES,
     CULPRIT_PAGEABLE_COPIES,

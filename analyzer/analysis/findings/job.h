@@ -25,5 +25,6 @@ struct JobContext {
 };
 
 /* Reports a problem of the kind that is being tested, and frees `evidence`. `rank` is the rank at fault. The
- * saving covers all of that rank's selected steps; if it is UNKNOWN, the finding is listed first. */
-void job_add_finding(JobContext *job, int64_t rank, int64_t saving_ns, char *evidence);
+ * saving covers all of that rank's selected steps; if it is UNKNOWN, the finding is listed first. `source`
+ * may be NULL. */
+void job_add_finding(JobContext *job, int64_t rank, int64_t saving_ns, const char *source, char *evidence);

@@ -39,6 +39,13 @@ static inline int64_t window_length(const Window *window)
     return window->length_ns;
 }
 
+/* Whether findings may blame the host's code. Without GPU work, only steps tell a program's loop from its
+ * imports and its setup, and a few of them are needed to leave out the warm-up. */
+static inline bool window_shows_host(const Window *window, const Graph *graph)
+{
+    return graph->timed_count > 0 || window->selected_steps >= LEAST_STEPS_FOR_WARM_UP;
+}
+
 /* Whether an event is in the window. Its step decides, or its start if the trace has no steps. */
 static inline bool window_contains(const Window *window, uint32_t step, int64_t start_ns)
 {

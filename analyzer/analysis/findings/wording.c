@@ -1,5 +1,6 @@
 #include "analysis/findings/wording.h"
 
+#include "base/text.h"
 #include "render/amounts.h"
 
 #include <inttypes.h>
@@ -84,13 +85,44 @@ Phrase phrase_name(const char *name)
                   name + character_start(name, length - NAME_TAIL_BYTES));
 }
 
+/* The column `source` has the whole path. */
+static Phrase phrase_source(const char *source)
+{
+    return phrase_name(*source == '/' ? text_file_name(source) : source);
+}
+
 Phrase phrase_place(const char *name, const char *source)
 {
     if (name && source)
-        return phrase("%s (%s)", phrase_name(source).text, phrase_name(name).text);
+        return phrase("%s (%s)", phrase_source(source).text, phrase_name(name).text);
     if (source)
-        return phrase("the code before %s", phrase_name(source).text);
+        return phrase("the code before %s", phrase_source(source).text);
     return name ? phrase_name(name) : phrase("code outside any operator or range");
+}
+
+Phrase phrase_hotspot(const Hotspot *hotspot)
+{
+    Phrase calls = hotspot->name ? phrase_name(hotspot->name) : (Phrase){0};
+    if (hotspot->name && hotspot->inner)
+        calls = phrase("%s > %s", calls.text, phrase_name(hotspot->inner).text);
+    if (!hotspot->source || !hotspot->function)
+        return hotspot->name && !hotspot->source ? calls : phrase_place(hotspot->name, hotspot->source);
+    /* Python's names for a file's top level, a lambda and a comprehension are in angle brackets. */
+    Phrase line = *hotspot->function == '<' ? phrase_source(hotspot->source)
+                                            : phrase("%s, in %s", phrase_source(hotspot->source).text,
+                                                     phrase_name(hotspot->function).text);
+    return hotspot->name ? phrase("%s (%s)", line.text, calls.text) : line;
+}
+
+static bool is_notable(const Hotspot *hotspot)
+{
+    return hotspot->time_ns > 0 && hotspot->time_ns >= hotspot->total_ns / LEAST_HOTSPOT_DIVISOR;
+}
+
+const char *finding_source(const FindingFacts *facts)
+{
+    return is_notable(&facts->hotspot) && facts->hotspot.source ? facts->hotspot.source
+                                                                : facts->places[0].source;
 }
 
 Phrase phrase_time_per_step(const FindingFacts *facts, int64_t time_ns)
@@ -143,15 +175,29 @@ Phrase phrase_how_often(const FindingFacts *facts, int64_t count)
 Phrase sentence_hotspot(const FindingFacts *facts, const char *what)
 {
     const Hotspot *hotspot = &facts->hotspot;
-    if (hotspot->time_ns <= 0 || hotspot->time_ns < hotspot->total_ns / LEAST_HOTSPOT_DIVISOR)
+    if (!is_notable(hotspot))
         return (Phrase){0};
-    Phrase place = phrase_place(hotspot->name, hotspot->source);
+    Phrase place = phrase_hotspot(hotspot);
     if (hotspot->time_ns >= hotspot->total_ns)
         return phrase(" All of %s is in %s.", what, place.text);
     if (hotspot->time_ns > hotspot->total_ns / 2)
         return phrase(" Most of %s is in %s.", what, place.text);
     return phrase(" About %s of %s is in %s.", phrase_percent(hotspot->time_ns, hotspot->total_ns).text, what,
                   place.text);
+}
+
+Phrase sentence_tiny_loop(const FindingFacts *facts, int64_t operators)
+{
+    const Hotspot *hotspot = &facts->hotspot;
+    if (operators <= 0)
+        return (Phrase){0};
+    Phrase calls = phrase_count_per_step(facts, operators, "tiny operator", "tiny operators");
+    Phrase time = phrase_time_per_step(facts, hotspot->time_ns);
+    if (!hotspot->source)
+        return phrase(" The program calls %s, such as %s. They take %s.", calls.text,
+                      phrase_name(hotspot->name).text, time.text);
+    return phrase(" A loop at %s calls %s. They take %s.", phrase_hotspot(hotspot).text, calls.text,
+                  time.text);
 }
 
 Phrase sentence_idle(const FindingFacts *facts)

@@ -26,6 +26,12 @@ Phrase phrase_name(const char *name);
 /* "train.py:84 (aten::item)". Either part may be NULL. */
 Phrase phrase_place(const char *name, const char *source);
 
+/* The same, or for a line of Python, "train.py:60, in write_log (json.dumps > JSONEncoder.iterencode)". */
+Phrase phrase_hotspot(const Hotspot *hotspot);
+
+/* Returns the "file:line" that the evidence names first, with its whole path, or NULL. */
+const char *finding_source(const FindingFacts *facts);
+
 /* These take a total over the window, and give "14.0 ms per step". Without steps they give the total. */
 Phrase phrase_time_per_step(const FindingFacts *facts, int64_t time_ns);
 Phrase phrase_bytes_per_step(const FindingFacts *facts, int64_t bytes);
@@ -41,6 +47,14 @@ Phrase phrase_how_often(const FindingFacts *facts, int64_t count);
 
 /* " Most of that time is in train.py:84 (aten::item).", where `what` is "that time". */
 Phrase sentence_hotspot(const FindingFacts *facts, const char *what);
+
+/* " A loop at net.py:12 (aten::select) calls 4,096 tiny operators per step. They take 90.0 ms per step." The
+ * hotspot is the loop. `operators` may be UNKNOWN. */
+Phrase sentence_tiny_loop(const FindingFacts *facts, int64_t operators);
+
+#define TINY_LOOP_ADVICE                                                                                     \
+    "Replace the loop with operators on whole tensors: slicing, indexing with a tensor, broadcasting or "    \
+    "torch.vmap()."
 
 /* " The GPU is idle for 4.00 ms per step (8% of the time)." Where other problems cause some of that time, it
  * goes on: " This problem causes 1.00 ms per step of that." */

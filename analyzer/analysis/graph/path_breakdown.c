@@ -43,6 +43,12 @@ static int compare_entries(const void *left, const void *right)
     return a->part != b->part ? (int)a->part - (int)b->part : (a->name > b->name) - (a->name < b->name);
 }
 
+static void sort_entries(PathBreakdown *breakdown)
+{
+    if (breakdown->count > 0)
+        qsort(breakdown->items, breakdown->count, sizeof *breakdown->items, compare_entries);
+}
+
 PathBreakdown path_breakdown_of(const Graph *graph, PathSpan span)
 {
     Adder adder = {.model = graph->model};
@@ -52,7 +58,25 @@ PathBreakdown path_breakdown_of(const Graph *graph, PathSpan span)
     path_visit(&cursors, span, add_segment, &adder);
     host_cursors_free(&cursors);
     free(adder.entries);
-    if (adder.breakdown.count > 0)
-        qsort(adder.breakdown.items, adder.breakdown.count, sizeof *adder.breakdown.items, compare_entries);
+    sort_entries(&adder.breakdown);
     return adder.breakdown;
+}
+
+static uint32_t *index_at(IdMap *indexes, const BreakdownEntry *entry)
+{
+    return entry->phase != NO_PHASE ? id_map_at(indexes, NONE, entry->phase)
+                                    : id_map_at(indexes, entry->name, entry->part);
+}
+
+void path_breakdown_subtract(PathBreakdown *breakdown, const PathBreakdown *other)
+{
+    IdMap indexes = {0};
+    ARRAY_FOR_EACH (entry, other)
+        *index_at(&indexes, entry) = entry - other->items;
+    ARRAY_FOR_EACH (entry, breakdown) {
+        uint32_t match = *index_at(&indexes, entry);
+        entry->path_ns -= match == NONE ? 0 : other->items[match].path_ns;
+    }
+    id_map_free(&indexes);
+    sort_entries(breakdown);
 }

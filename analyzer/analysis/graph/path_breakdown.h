@@ -14,3 +14,6 @@ typedef ARRAY(BreakdownEntry) PathBreakdown;
 
 /* Returns the entries, longest first. The caller frees the array. */
 PathBreakdown path_breakdown_of(const Graph *graph, PathSpan span);
+
+/* Takes the times of `other` from the matching entries, and sorts the entries again. */
+void path_breakdown_subtract(PathBreakdown *breakdown, const PathBreakdown *other);

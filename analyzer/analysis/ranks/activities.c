@@ -18,28 +18,30 @@ static const Column columns[] = {
 };
 
 const char *const activity_type_names[ACTIVITY_IS_NAMED + 1] = {
-    [ACTIVITY_IS_LOADING] = "loading",     [ACTIVITY_IS_EVALUATION] = "evaluation",
-    [ACTIVITY_IS_HOST_CODE] = "host_code", [ACTIVITY_IS_QUEUE_GAP] = "queue_gap",
-    [ACTIVITY_IS_UNTRACED] = "untraced",   [ACTIVITY_IS_UNNAMED] = "unnamed",
-    [ACTIVITY_IS_NAMED] = "named",
+    [ACTIVITY_IS_LOADING] = "loading",       [ACTIVITY_IS_EVALUATION] = "evaluation",
+    [ACTIVITY_IS_HOST_CODE] = "host_code",   [ACTIVITY_IS_QUEUE_GAP] = "queue_gap",
+    [ACTIVITY_IS_UNTRACED] = "untraced",     [ACTIVITY_IS_UNNAMED] = "unnamed",
+    [ACTIVITY_IS_CHECKPOINT] = "checkpoint", [ACTIVITY_IS_NAMED] = "named",
 };
 
 /* These are also values of the column `doing` in the `stragglers` table, which scripts may rely on. */
 static const char *const type_words[ACTIVITY_IS_NAMED] = {
     [ACTIVITY_IS_LOADING] = "data loading",
     [ACTIVITY_IS_EVALUATION] = "evaluation",
+    [ACTIVITY_IS_CHECKPOINT] = "saving a checkpoint",
     [ACTIVITY_IS_HOST_CODE] = "host code outside any operator",
     [ACTIVITY_IS_QUEUE_GAP] = "(between queued work)",
     [ACTIVITY_IS_UNTRACED] = "(not in the trace)",
     [ACTIVITY_IS_UNNAMED] = "(unnamed)",
 };
 
-static ActivityType type_of(const BreakdownEntry *entry)
+static ActivityType type_of(const Model *model, const BreakdownEntry *entry)
 {
     if (entry->phase != NO_PHASE)
         return entry->phase == EVENT_DATALOADER ? ACTIVITY_IS_LOADING : ACTIVITY_IS_EVALUATION;
     if (entry->name != NO_NAME)
-        return ACTIVITY_IS_NAMED;
+        return model_name_kind(model, entry->name).mark == MARK_CHECKPOINT ? ACTIVITY_IS_CHECKPOINT
+                                                                           : ACTIVITY_IS_NAMED;
     return entry->part == PART_HOST     ? ACTIVITY_IS_HOST_CODE
            : entry->part == PART_LAUNCH ? ACTIVITY_IS_QUEUE_GAP
            : entry->part == PART_WAIT   ? ACTIVITY_IS_UNTRACED
@@ -48,7 +50,7 @@ static ActivityType type_of(const BreakdownEntry *entry)
 
 RankActivity rank_activity_of(const Model *model, const BreakdownEntry *entry)
 {
-    ActivityType type = type_of(entry);
+    ActivityType type = type_of(model, entry);
     return (RankActivity){type, type == ACTIVITY_IS_NAMED ? model_name(model, entry->name) : NULL};
 }
 

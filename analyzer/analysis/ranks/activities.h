@@ -15,6 +15,7 @@ enum {
 typedef enum {
     ACTIVITY_IS_LOADING,
     ACTIVITY_IS_EVALUATION,
+    ACTIVITY_IS_CHECKPOINT,
     ACTIVITY_IS_HOST_CODE, /* outside any operator or range */
     ACTIVITY_IS_QUEUE_GAP,
     ACTIVITY_IS_UNTRACED,

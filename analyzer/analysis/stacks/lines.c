@@ -117,7 +117,7 @@ static void add_span(Collector *collector, const StackSpan *span, bool is_main)
     UserLine line = model->lines[span->call_site];
     if (line.frame == NONE && !is_main)
         return;
-    NameId function = line.frame == NONE ? NO_NAME : model->trace->stacks.frames.items[line.frame].function;
+    NameId function = model_function_of(model, line);
     for (Range time = {span->start_ns, 0}; time.start_ns < span->end_ns; time.start_ns = time.end_ns) {
         time.end_ns = span->end_ns;
         if (!range_set_holds(&collector->selected, time.start_ns, &time.end_ns))

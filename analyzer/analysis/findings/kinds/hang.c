@@ -9,8 +9,9 @@
 #include <stdlib.h>
 
 typedef struct {
-    int64_t rank;   /* the lowest rank at fault */
-    char *evidence; /* NULL if there is no hang */
+    int64_t rank;       /* the lowest rank at fault */
+    char *evidence;     /* NULL if there is no hang */
+    const char *source; /* where that rank was last seen, or NULL */
 } Hang;
 
 static bool is_unfinished(const Matching *matching, const JobCollective *collective)
@@ -69,7 +70,8 @@ static Hang describe_disagreement(const Matching *matching, const JobCollective 
     return (Hang){matching_rank_of(matching, with_other.count <= with_first.count ? other : first)->rank,
                   memory_format("The ranks disagree: %s entered %s where %s entered %s.",
                                 phrase_ranks(&with_other).text, operation_names[other->operation],
-                                phrase_ranks(&with_first).text, collective_phrase(collective).text)};
+                                phrase_ranks(&with_first).text, collective_phrase(collective).text),
+                  NULL};
 }
 
 static Phrase sentence_last_event(const RankTimes *rank)
@@ -106,7 +108,8 @@ static Hang describe_absence(const Matching *matching, const JobCollective *coll
     return (Hang){first_absent->rank,
                   memory_format("The traces end with %s waiting in %s, which %s never entered.%s",
                                 phrase_ranks(&present).text, collective_phrase(collective).text,
-                                phrase_ranks(&absent).text, sentence_last_event(first_absent).text)};
+                                phrase_ranks(&absent).text, sentence_last_event(first_absent).text),
+                  first_absent->last_event.source};
 }
 
 /* A rank belongs to a communicator if it took part in any of its collectives, or if the communicator is as
@@ -178,7 +181,7 @@ static void test_job(JobContext *job)
         Hang hang = find_hang(matching, sorted + first, end - first);
         found += hang.evidence != NULL;
         if (hang.evidence)
-            job_add_finding(job, hang.rank, UNKNOWN, hang.evidence);
+            job_add_finding(job, hang.rank, UNKNOWN, hang.source, hang.evidence);
     }
     free(sorted);
 }

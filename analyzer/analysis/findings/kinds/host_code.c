@@ -1,31 +1,93 @@
-/* The GPU waits while the host runs code that launches nothing. */
-#include "analysis/findings/context.h"
+/* The GPU waits while the host runs code that launches nothing. In a run with no GPU work, the host spends
+ * time between its operators, or in a loop of tiny ones. */
+#include "analysis/findings/operator_gaps.h"
 #include "analysis/findings/wording.h"
 
 enum {
-    HOST_NS
+    HOST_NS,
+    LOOP_OPERATORS /* UNKNOWN unless the hotspot is a loop of tiny operators */
 };
+
+static void blame_loop(const FindingContext *context, int64_t total_ns, FindingFacts *facts)
+{
+    facts->numbers[HOST_NS] = total_ns;
+    facts->numbers[LOOP_OPERATORS] = context->costs.tiny_loop.operators;
+    facts->hotspot = tiny_loop_hotspot(context, total_ns);
+}
+
+static void blame_without_device(const FindingContext *context, FindingFacts *facts)
+{
+    OperatorGaps gaps = operator_gaps_find(context);
+    facts->numbers[HOST_NS] = gaps.time_ns;
+    facts->hotspot = gaps.hotspot;
+    if (context->costs.tiny_loop.time_ns > gaps.time_ns)
+        blame_loop(context, context->costs.tiny_loop.time_ns, facts);
+}
+
+/* Every step has a little host code at many lines. That is not part of the problem. */
+static void blame_with_device(const FindingContext *context, FindingFacts *facts)
+{
+    const Cost *cost = &context->costs.host_code;
+    facts->numbers[HOST_NS] = cost->host_ns;
+    facts->hotspot = cost_hotspot(context, cost);
+    SlowLine line = slowest_line_at(context, &context->costs.code_time);
+    if (line.source == NO_NAME && line.call == NO_NAME)
+        return;
+    int64_t minor_ns = line.total_ns - line.major_ns;
+    facts->numbers[HOST_NS] =
+        value_min(cost->host_ns, range_set_length(&context->costs.code_time) - minor_ns);
+    line.total_ns = line.major_ns;
+    facts->hotspot = line_hotspot(context, line);
+    const TinyLoop *loop = &context->costs.tiny_loop;
+    if (loop->time_ns > line.time_ns / 2 &&
+        model_line_at(context->model, loop->call_site).source == line.source)
+        facts->numbers[LOOP_OPERATORS] = loop->operators;
+}
 
 static bool test(const FindingContext *context, FindingFacts *facts)
 {
     const Cost *cost = &context->costs.host_code;
-    facts->saving_ns = host_saving_ns(context, cost->host_ns);
-    facts->numbers[HOST_NS] = cost->host_ns;
-    facts->hotspot = cost_hotspot(context, cost);
-    return context->graph->timed_count > 0 && !launch_overhead(context).includes_host_code &&
-           cost_recurs(context, cost) && saving_is_significant(context, facts->saving_ns);
+    if (context->graph->timed_count == 0)
+        blame_without_device(context, facts);
+    else if (!launch_overhead(context).includes_host_code && cost_recurs(context, cost) &&
+             saving_is_significant(context, cost->host_ns))
+        blame_with_device(context, facts);
+    else
+        return false;
+    facts->saving_ns = host_saving_ns(context, facts->numbers[HOST_NS]);
+    return saving_is_significant(context, facts->saving_ns);
 }
 
 static char *evidence(const FindingFacts *facts)
 {
-    return memory_format("The host spends %s on the critical path without launching GPU work.%s%s",
-                         phrase_time_per_step(facts, facts->numbers[HOST_NS]).text,
-                         sentence_hotspot(facts, "that time").text, sentence_idle(facts).text);
+    Phrase time = phrase_time_per_step(facts, facts->numbers[HOST_NS]);
+    Phrase loop = sentence_tiny_loop(facts, facts->numbers[LOOP_OPERATORS]);
+    if (facts->idle_ns != UNKNOWN)
+        return memory_format("The host spends %s on the critical path without launching GPU work.%s%s",
+                             time.text, *loop.text ? loop.text : sentence_hotspot(facts, "that time").text,
+                             sentence_idle(facts).text);
+    if (*loop.text)
+        return memory_format("%s", loop.text + 1);
+    return memory_format("The program spends %s outside its operators.%s", time.text,
+                         sentence_hotspot(facts, "that time").text);
+}
+
+static const char *advice_for(const FindingFacts *facts)
+{
+    if (facts->numbers[LOOP_OPERATORS] > 0)
+        return TINY_LOOP_ADVICE;
+    if (facts->idle_ns == UNKNOWN)
+        return "Make that code faster, run it less often, or move it to another process.";
+    return facts->hotspot.function
+               ? "Make that code faster, run it less often, or move it to another process. Or launch GPU "
+                 "work before it, so that both run at the same time."
+               : NULL;
 }
 
 const FindingDefinition host_code_finding = {
     .test = test,
     .evidence = evidence,
+    .advice_for = advice_for,
     .culprit = CULPRIT_HOST_CODE,
     .advice = "Make that code faster, or launch GPU work before it so that both run at the same time.",
     .pytorch_advice =

@@ -25,7 +25,7 @@ static void test_job(JobContext *job)
     int64_t job_size = matching_job_size(job->matching), lowest = UNKNOWN;
     RankList missing = list_missing(job->matching, job_size, &lowest);
     if (missing.count > 0)
-        job_add_finding(job, lowest, UNKNOWN,
+        job_add_finding(job, lowest, UNKNOWN, NULL,
                         memory_format("There is no trace of %s; the job has %s%s.",
                                       phrase_ranks(&missing).text,
                                       job_size == job->matching->world_size ? "" : "at least ",

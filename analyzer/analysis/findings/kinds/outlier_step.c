@@ -1,20 +1,23 @@
 /* A few steps take much longer than the rest. window.c decides which steps are outliers. */
 #include "analysis/findings/context.h"
 #include "analysis/findings/wording.h"
+#include "analysis/rank_analysis.h"
 #include "analysis/ranks/activities.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 enum {
     STEP,     /* the number of the slowest step */
     POSITION, /* its position in the trace, from 1; UNKNOWN if numbers do not repeat */
     STEP_NS,
     MEDIAN_NS,
-    LARGEST_PART_NS,
-    WAITING_STEP, /* the later step in which the host waits for the slowest step's work, or UNKNOWN */
+    LARGEST_PART_NS, /* only in a summary that lacks EXTRA_NS */
+    WAITING_STEP,    /* the later step in which the host waits for the slowest step's work, or UNKNOWN */
     WAITING_POSITION,
     OUTLIERS,
-    SELECTED_STEPS
+    SELECTED_STEPS,
+    EXTRA_NS /* how much longer than in a typical step the activity takes that grew the most */
 };
 
 /* A step lasts until its GPU work is done. If the host runs ahead of the GPU, the `steps` table shows that
@@ -38,18 +41,74 @@ static void identify_step(const Model *model, uint32_t step, int64_t *number, in
     *position = numbers_repeat ? (int64_t)step + 1 : UNKNOWN;
 }
 
-static void note_largest_part(const FindingContext *context, uint32_t step, FindingFacts *facts)
+static bool is_ordinary(const WindowStep *step)
 {
-    PathBreakdown breakdown =
-        path_breakdown_of(context->graph, window_span_of_step(&context->window, context->graph, step));
-    RankActivity activity = rank_activity_of(context->model, &breakdown.items[0]);
-    facts->type = activity_type_names[activity.type];
-    facts->name = activity.name;
-    facts->numbers[LARGEST_PART_NS] = breakdown.items[0].path_ns;
-    array_free(&breakdown);
+    return step->analyzed && !step->outlier;
 }
 
-static void describe_slowest(const FindingContext *context, uint32_t step, FindingFacts *facts)
+/* The ordinary step whose length is nearest to the median. */
+static uint32_t typical_step(const Window *window, size_t count)
+{
+    uint32_t typical = NONE;
+    int64_t least_ns = INT64_MAX;
+    for (size_t i = 0; i < count; i++) {
+        int64_t distance_ns = llabs(window->steps[i].pace.length_ns - window->median_ns);
+        if (is_ordinary(&window->steps[i]) && distance_ns < least_ns) {
+            typical = i;
+            least_ns = distance_ns;
+        }
+    }
+    return typical;
+}
+
+static PathBreakdown breakdown_of_step(const FindingContext *context, uint32_t step)
+{
+    return step == NONE ? (PathBreakdown){0}
+                        : path_breakdown_of(context->graph,
+                                            window_span_of_step(&context->window, context->graph, step));
+}
+
+static void note_extra_activity(const FindingContext *context, uint32_t slow, uint32_t typical,
+                                FindingFacts *facts)
+{
+    PathBreakdown breakdown = breakdown_of_step(context, slow), usual = breakdown_of_step(context, typical);
+    path_breakdown_subtract(&breakdown, &usual);
+    if (breakdown.count > 0) {
+        RankActivity activity = rank_activity_of(context->model, &breakdown.items[0]);
+        facts->type = activity_type_names[activity.type];
+        facts->name = activity.name;
+        facts->numbers[EXTRA_NS] = breakdown.items[0].path_ns;
+    }
+    array_free(&breakdown);
+    array_free(&usual);
+}
+
+static void add_lines(const FindingContext *context, uint32_t step, double weight, LineProfile *profile)
+{
+    RangeSet time = {0};
+    pace_add_time(&time, context->model, &context->window.steps[step].pace);
+    range_set_keep(&time, &context->costs.host_path);
+    range_set_remove(&time, &context->costs.stalls.all);
+    line_profile_add_times(profile, rank_stack_timeline(context->analysis), context->costs.team, &time,
+                           weight);
+    array_free(&time);
+}
+
+static void note_extra_line(const FindingContext *context, uint32_t slow, uint32_t typical, int64_t excess_ns,
+                            FindingFacts *facts)
+{
+    LineProfile profile = {.model = context->model};
+    add_lines(context, slow, 1, &profile);
+    if (typical != NONE)
+        add_lines(context, typical, -1, &profile);
+    SlowLine line = line_profile_slowest(&profile);
+    line.total_ns = excess_ns;
+    facts->hotspot = line_hotspot(context, line);
+    line_profile_free(&profile);
+}
+
+static void describe_slowest(const FindingContext *context, uint32_t step, int64_t excess_ns,
+                             FindingFacts *facts)
 {
     int64_t *numbers = facts->numbers;
     identify_step(context->model, step, &numbers[STEP], &numbers[POSITION]);
@@ -58,25 +117,54 @@ static void describe_slowest(const FindingContext *context, uint32_t step, Findi
     numbers[STEP_NS] = context->window.steps[step].pace.length_ns;
     numbers[MEDIAN_NS] = context->window.median_ns;
     numbers[SELECTED_STEPS] = context->window.selected_steps;
-    note_largest_part(context, step, facts);
+    uint32_t typical = typical_step(&context->window, context->model->steps.count);
+    note_extra_activity(context, step, typical, facts);
+    if (context->model->call_sites)
+        note_extra_line(context, step, typical, excess_ns, facts);
 }
 
+static int64_t stalled_ns(const FindingContext *context, const WindowStep *step)
+{
+    return range_set_within(&context->costs.stalls.all, step->pace.from_ns, step->pace.done_ns);
+}
+
+static int64_t usual_stall_ns(const FindingContext *context)
+{
+    int64_t total_ns = 0, count = 0;
+    for (size_t i = 0; i < context->model->steps.count; i++) {
+        if (is_ordinary(&context->window.steps[i])) {
+            total_ns += stalled_ns(context, &context->window.steps[i]);
+            count++;
+        }
+    }
+    return total_ns / value_max(count, 1);
+}
+
+/* A step that is slow because of a stall did nothing that the others did not, so it is no outlier here. */
 static bool test(const FindingContext *context, FindingFacts *facts)
 {
-    const WindowStep *steps = context->window.steps;
+    const Window *window = &context->window;
     uint32_t slowest = NONE;
+    int64_t most_ns = 0, usual_ns = usual_stall_ns(context);
     facts->saving_ns = facts->numbers[OUTLIERS] = 0;
     for (size_t i = 0; i < context->model->steps.count; i++) {
-        if (!steps[i].outlier)
+        const WindowStep *step = &window->steps[i];
+        if (!step->outlier)
+            continue;
+        int64_t extra_stall_ns = value_max(stalled_ns(context, step) - usual_ns, 0);
+        int64_t excess_ns = step->pace.length_ns - window->median_ns - extra_stall_ns;
+        if (excess_ns <= window->median_ns / 2)
             continue;
         facts->numbers[OUTLIERS]++;
-        facts->saving_ns += steps[i].pace.length_ns - context->window.median_ns;
-        if (slowest == NONE || steps[i].pace.length_ns > steps[slowest].pace.length_ns)
+        facts->saving_ns += excess_ns;
+        if (excess_ns > most_ns) {
             slowest = i;
+            most_ns = excess_ns;
+        }
     }
     if (slowest == NONE || !saving_is_significant(context, facts->saving_ns))
         return false;
-    describe_slowest(context, slowest, facts);
+    describe_slowest(context, slowest, most_ns, facts);
     return true;
 }
 
@@ -86,6 +174,21 @@ static Phrase step_label(int64_t number, int64_t position)
     if (position == UNKNOWN)
         return phrase_id(number);
     return phrase("%s (at position %" PRId64 " in the trace)", phrase_id(number).text, position);
+}
+
+/* The line says more than "host code outside any operator" does. */
+static Phrase sentence_difference(const FindingFacts *facts)
+{
+    RankActivity activity = rank_activity_from_stored(facts->type, facts->name);
+    Phrase words = phrase_name(rank_activity_words(activity)),
+           line = sentence_hotspot(facts, "the extra time");
+    if (facts->numbers[EXTRA_NS] == UNKNOWN)
+        return phrase(" Its largest part, %s, goes to %s.", phrase_time(facts->numbers[LARGEST_PART_NS]).text,
+                      words.text);
+    if (*line.text && activity.type == ACTIVITY_IS_HOST_CODE)
+        return line;
+    return phrase(" It spends %s more than a typical step on %s.%s",
+                  phrase_time(facts->numbers[EXTRA_NS]).text, words.text, line.text);
 }
 
 static char *evidence(const FindingFacts *facts)
@@ -98,12 +201,20 @@ static char *evidence(const FindingFacts *facts)
     if (numbers[OUTLIERS] > 1)
         others = phrase(" In total, %s of the %s are unusually slow.", phrase_count(numbers[OUTLIERS]).text,
                         phrase_counted(numbers[SELECTED_STEPS], "step").text);
-    return memory_format(
-        "Step %s takes %s, but the median step takes %s. Its largest part, %s, goes to %s.%s%s",
-        step_label(numbers[STEP], numbers[POSITION]).text, phrase_time(numbers[STEP_NS]).text,
-        phrase_time(numbers[MEDIAN_NS]).text, phrase_time(numbers[LARGEST_PART_NS]).text,
-        phrase_name(rank_activity_words(rank_activity_from_stored(facts->type, facts->name))).text,
-        waits.text, others.text);
+    return memory_format("Step %s takes %s, but the median step takes %s.%s%s%s",
+                         step_label(numbers[STEP], numbers[POSITION]).text,
+                         phrase_time(numbers[STEP_NS]).text, phrase_time(numbers[MEDIAN_NS]).text,
+                         sentence_difference(facts).text, waits.text, others.text);
+}
+
+static const char *advice_for(const FindingFacts *facts)
+{
+    if (rank_activity_from_stored(facts->type, facts->name).type == ACTIVITY_IS_CHECKPOINT)
+        return "Save less often, or in the background: torch.distributed.checkpoint.async_save() writes "
+               "while the steps go on.";
+    return facts->hotspot.function && finding_source(facts)
+               ? "Run that line less often, make it faster, or move its work to the background."
+               : NULL;
 }
 
 const FindingDefinition outlier_step_finding = {
@@ -114,5 +225,6 @@ const FindingDefinition outlier_step_finding = {
               "or in the background.",
     .pytorch_advice = "Python's garbage collector and recompilation by torch.compile also cause slow steps; "
                       "TORCH_LOGS=recompiles shows the latter.",
+    .advice_for = advice_for,
     .in_some_steps_only = true,
 };

@@ -175,7 +175,7 @@ static void add_many(JobContext *job, const Stragglers *list)
     Phrase more = phrase(" In all, %s are late: %s.",
                          phrase_counted(list->count, latest->device == UNKNOWN ? "rank" : "GPU").text,
                          phrase_ranks(&ranks).text);
-    job_add_finding(job, rank_of(job->matching, latest)->rank, saving_ns(job, latest),
+    job_add_finding(job, rank_of(job->matching, latest)->rank, saving_ns(job, latest), NULL,
                     evidence(job->matching, latest, more.text));
 }
 
@@ -187,7 +187,7 @@ static void test_job(JobContext *job)
     else
         for (size_t i = 0; i < list.count; i++)
             job_add_finding(job, rank_of(job->matching, list.items[i])->rank, saving_ns(job, list.items[i]),
-                            evidence(job->matching, list.items[i], ""));
+                            NULL, evidence(job->matching, list.items[i], ""));
     array_free(&list);
 }
 

@@ -1,0 +1,114 @@
+#include "analysis/findings/tiny_loop.h"
+
+#include "model/origins.h"
+
+#include <stdlib.h>
+
+enum {
+    TINY_OPERATOR_NS = 50000,
+    LONGEST_GAP_NS = 100000,
+    LEAST_CALLS_FROM_A_STACK = 500,
+    LEAST_CALLS_OF_A_NAME = 1000
+};
+
+typedef struct {
+    const Graph *graph;
+    const Model *model;
+    const Window *window;
+    uint32_t team;
+    int64_t least_calls;
+    uint32_t *calls; /* of tiny operators, for each key */
+    uint32_t top;    /* the key with the most */
+} LoopSearch;
+
+/* Returns the call site of an operator that the program calls itself, or without stacks its name. Returns
+ * NONE for any other event. */
+static uint32_t key_of(const LoopSearch *search, uint32_t index)
+{
+    const Model *model = search->model;
+    const HostEvent *event = &model->trace->host.items[index];
+    const HostNode *node = &model->host[index];
+    if (event->type != EVENT_OPERATOR || node->phase == EVENT_BACKWARD || node->phase == EVENT_DATALOADER ||
+        search->graph->teams[event->thread] != search->team || !model_is_aten(model, index) ||
+        model_is_aten(model, model_operator_above(model, index)) ||
+        !window_contains(search->window, node->step, event->start_ns))
+        return NONE;
+    return model->call_sites ? model->call_sites[index] : event->name;
+}
+
+static void count_calls(LoopSearch *search)
+{
+    const Trace *trace = search->model->trace;
+    for (uint32_t i = 0; i < trace->host.count; i++) {
+        uint32_t key = key_of(search, i);
+        if (key != NONE && trace->host.items[i].end_ns - trace->host.items[i].start_ns < TINY_OPERATOR_NS &&
+            ++search->calls[key] > search->calls[search->top])
+            search->top = key;
+    }
+}
+
+/* The loop has the stacks that end in the same line as the busiest, and the other busy stacks in that line's
+ * function. */
+static bool is_in_loop(const LoopSearch *search, uint32_t key)
+{
+    if (key == NONE || !search->model->call_sites)
+        return key != NONE && search->calls[key] >= search->least_calls;
+    const StackTables *stacks = &search->model->trace->stacks;
+    const StackFrame *frame = stack_tables_frame_at(stacks, key),
+                     *top = stack_tables_frame_at(stacks, search->top);
+    if (frame->file == top->file && frame->line == top->line && top->is_user_code)
+        return true;
+    return search->calls[key] >= search->least_calls &&
+           stacks->call_sites.items[key].caller == stacks->call_sites.items[search->top].caller;
+}
+
+static TinyLoop measure(const LoopSearch *search, const RangeSet *host_path)
+{
+    const Model *model = search->model;
+    TinyLoop loop = {.call_site = model->call_sites ? search->top : NONE};
+    uint32_t *origins = origins_find(model);
+    uint32_t *name_calls = memory_zeroed(names_limit(&model->trace->names), sizeof *name_calls);
+    RangeSet time = {0};
+    int64_t last_end_ns = -TIME_LIMIT_NS;
+    MODEL_FOR_EACH (i, event, node, model, host) {
+        uint32_t key = key_of(search, i), origin = origins[i];
+        if (key == NONE && origin == NONE)
+            continue;
+        while (origin != NONE && model_is_aten(model, model_operator_above(model, origin)))
+            origin = model_operator_above(model, origin);
+        if (is_in_loop(search, origin == NONE ? key : key_of(search, origin))) {
+            range_set_add(&time, value_max(last_end_ns, event->start_ns - LONGEST_GAP_NS), event->end_ns);
+            loop.operators += origin == NONE;
+            if (origin == NONE && ++name_calls[event->name] > name_calls[loop.name])
+                loop.name = event->name;
+        }
+        last_end_ns = value_max(last_end_ns, event->end_ns);
+    }
+    loop.time_ns = range_set_overlap(&time, host_path);
+    array_free(&time);
+    free(name_calls);
+    free(origins);
+    return loop;
+}
+
+TinyLoop tiny_loop_find(const Graph *graph, const Window *window, uint32_t team, const RangeSet *host_path)
+{
+    const Model *model = graph->model;
+    if (host_path->count == 0 || window->analyzed_steps == 0 || !window_shows_host(window, graph) ||
+        (!model->call_sites && graph->timed_count > 0))
+        return (TinyLoop){0};
+    size_t keys =
+        model->call_sites ? model->trace->stacks.call_sites.count : names_limit(&model->trace->names);
+    LoopSearch search = {graph,
+                         model,
+                         window,
+                         team,
+                         .least_calls = window->analyzed_steps * (model->call_sites ? LEAST_CALLS_FROM_A_STACK
+                                                                                    : LEAST_CALLS_OF_A_NAME),
+                         .calls = memory_zeroed(keys + 1, sizeof *search.calls)};
+    count_calls(&search);
+    TinyLoop loop =
+        search.calls[search.top] >= search.least_calls ? measure(&search, host_path) : (TinyLoop){0};
+    free(search.calls);
+    return loop;
+}
