@@ -17,6 +17,7 @@
 
 typedef struct {
     int target_index; /* in export_targets, or -1 if --to was not given */
+    int weight;       /* a StackWeight, or -1 if --weight was not given */
     StepRange steps;
     ReadOptions reading;
 
@@ -35,6 +36,13 @@ static void add_targets(OptionChoices *choices)
         option_choices_add(choices, (*target)->name, (*target)->summary);
 }
 
+static void add_weights(OptionChoices *choices)
+{
+    option_choices_add(choices, "device", "the GPU's work, under the calls that launched it");
+    option_choices_add(choices, "idle", "what the host did while the GPU was idle");
+    option_choices_add(choices, "host", "all of the main thread's time");
+}
+
 static bool parse_steps(const GivenOption *given, Error *error)
 {
     return read_options_parse_steps(given, given->field, error);
@@ -51,6 +59,8 @@ static const Option options[] = {
      .help = "export only these steps, both included"},
     {"--warmup", "N", OPTION_INTEGER(Export, job.warmup, 0),
      .help = "skip the first N steps when computing averages (default 1)"},
+    {"--weight", "TIME", OPTION_CHOICE(Export, weight), .add_choices = add_weights,
+     .choices_heading = "Weights", .help = "the time that folded stacks show (default device)"},
     {OPTION_GROUP(Export, reading, read_options)},
     {0},
 };
@@ -189,6 +199,9 @@ static bool export_run(Export *export, char *const paths[], size_t path_count, E
     if (export->job.warmup != UNKNOWN && !target->takes_warmup)
         return error_set(error, "--to %s computes no averages, so --warmup does not apply; try --steps",
                          target->name);
+    if (export->weight >= 0 && !target->takes_weight)
+        return error_set(error, "--weight applies only to --to folded");
+    export->job.weight = export->weight < 0 ? WEIGHT_DEVICE : (StackWeight) export->weight;
     inputs_add(paths, path_count);
     export->state = memory_zeroed(1, target->state_bytes);
     bool ok = open_outputs(export, error) && write_run(export, paths, path_count, error);
@@ -208,8 +221,11 @@ static bool export_run(Export *export, char *const paths[], size_t path_count, E
 
 static int run(const Command *command, int argc, char **argv)
 {
-    Export export = {
-        .target_index = -1, .steps = WHOLE_RUN, .reading = read_options_new(), .job.warmup = UNKNOWN};
+    Export export = {.target_index = -1,
+                     .weight = -1,
+                     .steps = WHOLE_RUN,
+                     .reading = read_options_new(),
+                     .job.warmup = UNKNOWN};
     Arguments arguments;
     Error error;
     bool ok =

@@ -11,6 +11,13 @@ enum {
     MOST_EXPORT_FILES = 2
 };
 
+/* The time that a flame graph shows. */
+typedef enum {
+    WEIGHT_DEVICE,
+    WEIGHT_IDLE,
+    WEIGHT_HOST
+} StackWeight;
+
 typedef struct {
     /* One stream if the output is a file. For a folder, there is one for each of the target's `files`. The
      * caller closes them and reports write errors. */
@@ -22,6 +29,7 @@ typedef struct {
      * time. */
     bool by_rank;
     int64_t warmup; /* --warmup, or UNKNOWN */
+    StackWeight weight;
 } ExportJob;
 
 typedef struct {
@@ -30,7 +38,7 @@ typedef struct {
     const char *files[MOST_EXPORT_FILES]; /* the file names, if it writes a folder */
     /* If set, the target can also write a folder with one file per rank, with this extension. */
     const char *rank_suffix;
-    bool binary, needs_path, takes_warmup;
+    bool binary, needs_path, takes_warmup, takes_weight;
 
     /* The functions are called on one thread, and all except add() may be NULL. The state starts zeroed,
      * and the job outlives it. --steps has already been applied to each model, and the model is freed

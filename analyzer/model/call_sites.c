@@ -10,6 +10,8 @@
  *           aten::mm                        B */
 #include "model/model.h"
 
+#include "base/text.h"
+
 /* Python programs repeat the same calls, so a small cache saves most look-ups in the tables. */
 enum {
     CACHED_CALLS = 2048,
@@ -80,6 +82,13 @@ uint32_t model_call_site_of(const Model *model, uint32_t host_event)
         host_event = model->host[host_event].parent;
     }
     return call_site;
+}
+
+char *model_frame_text(const Model *model, uint32_t call_site)
+{
+    const StackFrame *frame = stack_tables_frame_at(&model->trace->stacks, call_site);
+    return memory_format("%s (%s:%u)", model_name(model, frame->function),
+                         text_file_name(model_name(model, frame->file)), frame->line);
 }
 
 const StackFrame *model_user_frame_of(const Model *model, uint32_t host_event)

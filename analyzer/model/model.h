@@ -251,11 +251,8 @@ static inline UserLine model_line_at(const Model *model, uint32_t call_site)
     return call_site == NONE ? (UserLine){.frame = NONE} : model->lines[call_site];
 }
 
-/* Returns NO_NAME if the stack has none of the user's code. */
-static inline NameId model_function_of(const Model *model, UserLine line)
-{
-    return line.frame == NONE ? NO_NAME : model->trace->stacks.frames.items[line.frame].function;
-}
+/* Describes a call site's innermost frame as "Queue.get (queue.py:171)". The caller frees the result. */
+char *model_frame_text(const Model *model, uint32_t call_site);
 
 /* Returns the innermost frame of the user's own code, native or Python, under which a host event ran. Returns
  * NULL if there is none, or for NONE. */

@@ -5,6 +5,8 @@
 
 #include <stdlib.h>
 
+const char *const sample_state_keys[SAMPLE_STATE_COUNT] = {"running_ns", "core_wait_ns", "gil_wait_ns"};
+
 void stack_tables_free(StackTables *tables)
 {
     array_free(&tables->frames);

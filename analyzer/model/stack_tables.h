@@ -49,6 +49,9 @@ typedef enum {
     SAMPLE_STATE_COUNT
 } SampleState;
 
+/* The keys of the states' times in an export. */
+extern const char *const sample_state_keys[SAMPLE_STATE_COUNT];
+
 /* Where a thread was from `time_ns` to `end_ns`, which are equal unless it was blocked. The states cover the
  * time from `start_ns`, when the thread was last looked at, to `end_ns`. */
 typedef struct {

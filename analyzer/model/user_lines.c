@@ -4,9 +4,13 @@
 
 #include <stdlib.h>
 
+enum {
+    LONGEST_MODULE_PATH = 28
+};
+
 /* What a frame adds to the line of its caller. */
 typedef struct {
-    NameId source, label;
+    NameId source, function, label;
     bool is_public, fetches_batch, is_compiled;
 } FrameRole;
 
@@ -25,23 +29,50 @@ static bool is_private(const char *function)
     return name[0] == '_' && name[1] != '_';
 }
 
-/* "json/__init__.py" and "dumps" give "json.dumps". */
+/* Returns the part of a library's path that its module is named after. torch.profiler gives only that part.
+ */
+static const char *module_path(const char *file)
+{
+    const char *packages = strstr(file, "-packages/"), *standard = strstr(file, "/python3");
+    if (packages)
+        return packages + strlen("-packages/");
+    standard = standard ? strchr(standard + 1, '/') : NULL;
+    return standard ? standard + 1 : *file == '/' ? text_file_name(file) : file;
+}
+
+/* "json/__init__.py" and "dumps" give "json.dumps". A module with a long name loses its packages. */
 static char *label_of(const char *file, const char *function)
 {
-    size_t end = strlen(file);
-    if (strchr(function, '.') || !text_has_suffix(file, end, ".py"))
+    if (strchr(function, '.') || !text_has_suffix(file, strlen(file), ".py"))
         return memory_format("%s", function);
-    end -= text_has_suffix(file, end, "/__init__.py") ? strlen("/__init__.py") : strlen(".py");
-    size_t start = end;
-    while (start > 0 && file[start - 1] != '/')
-        start--;
-    return memory_format("%.*s.%s", (int)(end - start), file + start, function);
+    const char *path = module_path(file);
+    if (strlen(path) > LONGEST_MODULE_PATH)
+        path = text_file_name(path);
+    size_t length = strlen(path);
+    length -= text_has_suffix(path, length, "/__init__.py") ? strlen("/__init__.py") : strlen(".py");
+    char *label = memory_format("%.*s.%s", (int)length, path, function);
+    for (char *at = label; (at = memchr(at, '/', label + length - at));)
+        *at = '.';
+    return label;
+}
+
+/* "Net.forward.<locals>.<listcomp>" gives "Net.forward". */
+static NameId named_function(Trace *trace, NameId function)
+{
+    const char *text = names_text(&trace->names, function), *unnamed = strstr(text, ".<locals>.<");
+    if (!unnamed)
+        return function;
+    char *outer = memory_format("%.*s", (int)(unnamed - text), text);
+    function = names_add(&trace->names, outer);
+    free(outer);
+    return function;
 }
 
 static FrameRole role_of(Trace *trace, const StackFrame *frame)
 {
     if (frame->is_user_code)
-        return (FrameRole){.source = trace_source_of_frame(trace, frame)};
+        return (FrameRole){.source = trace_source_of_frame(trace, frame),
+                           .function = named_function(trace, frame->function)};
     if (!stack_frame_is_python(frame))
         return (FrameRole){0};
     const char *file = names_text(&trace->names, frame->file);
@@ -69,7 +100,7 @@ UserLine *user_lines_find(Trace *trace)
         const FrameRole *role = &roles[site.frame];
         UserLine line = site.caller == NONE ? (UserLine){.frame = NONE} : lines[site.caller];
         if (stacks->frames.items[site.frame].is_user_code)
-            line = (UserLine){site.frame, role->source, .fetches_batch = line.fetches_batch};
+            line = (UserLine){site.frame, role->source, role->function, .fetches_batch = line.fetches_batch};
         else if (line.call == NO_NAME && role->is_public)
             line.call = role->label;
         line.label = role->label;

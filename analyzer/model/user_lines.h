@@ -13,9 +13,10 @@
 #include "model/trace.h"
 
 typedef struct {
-    uint32_t frame; /* the innermost frame of the user's code, or NONE */
-    NameId source;  /* its "file:line", or NO_NAME */
-    NameId call;    /* the label of the first public function beneath that frame, or NO_NAME */
+    uint32_t frame;  /* the innermost frame of the user's code, or NONE */
+    NameId source;   /* its "file:line", or NO_NAME */
+    NameId function; /* its function; for a comprehension or a lambda, the function that it stands in */
+    NameId call;     /* the label of the first public function beneath that frame, or NO_NAME */
     /* The label of the stack's innermost function. One outside a class has its module's name, as json.dumps
      * does. NO_NAME for native code, the user's code and wrappers. */
     NameId label;

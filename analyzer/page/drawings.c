@@ -10,7 +10,8 @@ enum {
     SLICES_IN_A_PAGE = 420 * 1000,
     SLICES_IN_MEMORY = 2 * 1000 * 1000,
     FEWEST_SLICES = 1000,
-    POINTS_IN_A_PAGE = 24 * 1000
+    POINTS_IN_A_PAGE = 24 * 1000,
+    FRAMES_IN_A_PAGE = 1600
 };
 
 /* Reasons to keep a rank in the page: it is among the top `ranks` by this column. Earlier rows have priority.
@@ -42,6 +43,7 @@ void drawings_observe(void *context, RankAnalysis *analysis)
         .timeline = timeline_make(rank_graph(analysis), drawings->most_slices),
         .memory = memory_curves_make(model, timeline_span(model),
                                      value_min(drawings->most_slices / 2, POINTS_IN_A_PAGE)),
+        .flame = flame_make(analysis, value_min(drawings->most_slices / 10, FRAMES_IN_A_PAGE)),
     };
     pthread_mutex_lock(&drawings->lock);
     *array_push(&drawings->list) = drawing;
@@ -90,6 +92,7 @@ static void keep_first(Drawings *drawings, size_t count)
         Drawing *drawing = &drawings->list.items[--drawings->list.count];
         timeline_free(&drawing->timeline);
         memory_curves_free(&drawing->memory);
+        flame_free(&drawing->flame);
     }
 }
 
@@ -118,6 +121,8 @@ void drawings_write(FILE *out, Drawings *drawings, size_t most_bytes)
         json_put_integer(draft.stream, drawing->rank);
         fputs(",\"memory\":", draft.stream);
         memory_curves_write(draft.stream, &drawing->memory, POINTS_IN_A_PAGE / count);
+        fputs(",\n\"flame\":", draft.stream);
+        flame_write(draft.stream, &drawing->flame, FRAMES_IN_A_PAGE / count);
         fputs(",\n\"timeline\":", draft.stream);
         size_t used = draft_length(&draft);
         timeline_write(draft.stream, &drawing->timeline, used < until_bytes ? until_bytes - used : 0);

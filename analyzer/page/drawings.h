@@ -1,7 +1,8 @@
-/* The timeline and the memory curves of each rank. Every rank is drawn while it is read, because we learn
- * only from the merged tables which few ranks to keep in the page. */
+/* The timeline, the memory curves and the flame graph of each rank. Every rank is drawn while it is read,
+ * because we learn only from the merged tables which few ranks to keep in the page. */
 #pragma once
 
+#include "page/flame.h"
 #include "page/memory_curves.h"
 #include "page/timeline.h"
 #include "pipeline/tables.h"
@@ -12,6 +13,7 @@ typedef struct {
     int64_t rank;
     Timeline timeline;
     MemoryCurves memory;
+    Flame flame;
     size_t priority; /* the ranks with the highest priority are kept */
 } Drawing;
 

@@ -1,16 +1,19 @@
 /* Writes tables for a terminal, with the columns aligned and fitted to its width. */
+#include "base/text.h"
 #include "base/terminal.h"
 #include "render/amounts.h"
 #include "render/distinct_names.h"
 #include "render/sections.h"
 #include "render/sheet.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 enum {
     INDENT = 2,
     GAP = 2,
     LEAST_TEXT_WIDTH = 12,
+    WANTED_SOURCE_WIDTH = 32,
     WANTED_TEXT_WIDTH = 40,       /* optional columns are dropped until text columns can be this wide */
     BRIEF_WANTED_TEXT_WIDTH = 70, /* the same, for the default report */
 };
@@ -63,12 +66,38 @@ static void fit_texts(const Sheet *sheet, SheetColumn *column, int limit)
     free(widths);
 }
 
-/* Narrows the table until it fits. First it drops optional columns, from the right. Then it shortens the
- * texts. If that is not enough, it drops other columns from the right. */
+/* The end of a source tells the most, so a long one loses its outer folders. */
+static void shorten_sources(SheetColumn *column)
+{
+    static const char GAP_MARK[] = "...";
+    for (size_t line = 0; line < column->cells.count; line++) {
+        char *source = column->cells.items[line];
+        if (!source || strlen(source) <= WANTED_SOURCE_WIDTH)
+            continue;
+        const char *kept = source + strlen(source) - (WANTED_SOURCE_WIDTH - strlen(GAP_MARK));
+        const char *name = text_file_name(source);
+        while (kept < name && *kept != '/')
+            kept++;
+        if (kept >= name)
+            memmove(source, name, strlen(name) + 1);
+        else
+            memmove(mempcpy(source, GAP_MARK, strlen(GAP_MARK)), kept, strlen(kept) + 1);
+    }
+}
+
+/* Narrows the table until it fits. First it shortens the sources, and drops optional columns, from the right.
+ * Then it shortens the texts. If that is not enough, it drops other columns from the right. */
 static void fit_columns(const Printer *printer, Sheet *sheet, int widths[])
 {
     for (size_t i = 0; i < sheet->columns.count; i++)
         widths[i] = natural_width(sheet, &sheet->columns.items[i]);
+    for (size_t i = 0; i < sheet->columns.count; i++) {
+        if (text_equal(sheet->columns.items[i].heading, "source") &&
+            line_width(sheet, widths, INT_MAX) > printer->options->width) {
+            shorten_sources(&sheet->columns.items[i]);
+            widths[i] = natural_width(sheet, &sheet->columns.items[i]);
+        }
+    }
     int wanted = printer->options->brief ? BRIEF_WANTED_TEXT_WIDTH : WANTED_TEXT_WIDTH;
     for (size_t i = sheet->columns.count;
          i-- > 0 && line_width(sheet, widths, wanted) > printer->options->width;) {

@@ -102,17 +102,20 @@ static bool intern(Peek *peek, const Stack *stack, uint32_t *call_site)
     return true;
 }
 
-static bool read_call_site(uintptr_t thread, bool direct, uint32_t *call_site)
+/* A generator loses its caller when it yields. So a stack that begins in one has changed while it was read.
+ */
+static bool is_torn(Peek *peek, const Stack *stack)
 {
-    Peek peek = {.direct = direct};
-    Stack stack;
-    read_stack(&peek, thread, &stack);
-    return !peek.failed && intern(&peek, &stack, call_site);
+    return stack->depth > 0 && stack->depth < MAX_DEPTH / 2 &&
+           peek_int(peek, stack->codes[stack->depth - 1] + python.code_flags) & PYTHON_RESUMABLE;
 }
 
 bool call_sites_read(uintptr_t thread, uint32_t *call_site)
 {
-    return read_call_site(thread, false, call_site);
+    Peek peek = {0};
+    Stack stack;
+    read_stack(&peek, thread, &stack);
+    return !is_torn(&peek, &stack) && !peek.failed && intern(&peek, &stack, call_site);
 }
 
 /* An interpreter that was modified may have another layout than its version has, and reading it directly
@@ -124,7 +127,10 @@ __attribute__((noinline)) static uint32_t read_own_slowly(uintptr_t thread)
         return 0;
     PRESERVE_THREAD_STATE;
     uint32_t call_site = 0;
-    bool is_read = read_call_site(thread, LOAD(is_trusted) || peek_try() != 0, &call_site);
+    Peek peek = {.direct = LOAD(is_trusted) || peek_try() != 0};
+    Stack stack;
+    read_stack(&peek, thread, &stack);
+    bool is_read = !peek.failed && intern(&peek, &stack, &call_site);
     if (call_site)
         STORE(is_trusted, true);
     else if (!is_read && !LOAD(is_trusted) && !EXCHANGE(is_unreadable, true))

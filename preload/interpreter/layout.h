@@ -15,8 +15,9 @@ enum {
     PYTHON_STRING_KIND_MASK = 7, /* the kind is the size of a character: 1, 2 or 4 */
     PYTHON_STRING_COMPACT = 1 << 5,
     PYTHON_STRING_ASCII = 1 << 6,
-    PYTHON_THREAD_NEXT = 8,       /* PyThreadState.next */
-    PYTHON_GIL_BYTES = 208,       /* the whole struct, with its mutexes and condition variables, on x86-64 */
+    PYTHON_THREAD_NEXT = 8,   /* PyThreadState.next */
+    PYTHON_GIL_BYTES = 208,   /* the whole struct, with its mutexes and condition variables, on x86-64 */
+    PYTHON_RESUMABLE = 0x2a0, /* the flags of a generator's, a coroutine's and an async generator's code */
     PYTHON_FIRST_HIDDEN_OWNER = 3 /* A frame with such an owner only marks a call from C. */
 };
 
@@ -37,18 +38,18 @@ typedef struct {
     uint16_t frame_caller, frame_code;
     uint16_t frame_instruction; /* a pointer, or in 3.10 an int that counts instructions */
     uint16_t frame_owner;       /* 0 if all frames are real */
-    uint16_t code_file, code_name, code_first_line, code_line_table;
+    uint16_t code_file, code_name, code_first_line, code_line_table, code_flags;
     uint16_t code_instructions; /* 0 in 3.10 */
     uint16_t ascii_data, string_data;
 } PythonLayout;
 
 // clang-format off
 #define PYTHON_LAYOUTS {                                                                                     \
-    /*    thread         frame            code                      string */                                \
-    {10,  176, 24, -1,   24, 32, 96,  0,  104, 112, 40, 120,   0,   48, 72},                                 \
-    {11,  152, 56,  8,   48, 32, 56,  0,  112, 128, 72, 136, 184,   48, 72},                                 \
-    {12,  136, 56,  0,    8,  0, 56, 70,  112, 128, 68, 136, 192,   40, 56},                                 \
-    {13,  152, 72, -1,    8,  0, 56, 70,  112, 128, 68, 136, 200,   40, 56},                                 \
-    {14,  152, 72, -1,    8,  0, 56, 74,  112, 128, 68, 136, 208,   40, 56},                                 \
+    /*    thread         frame            code                          string */                            \
+    {10,  176, 24, -1,   24, 32, 96,  0,  104, 112, 40, 120, 36,   0,   48, 72},                             \
+    {11,  152, 56,  8,   48, 32, 56,  0,  112, 128, 72, 136, 48, 184,   48, 72},                             \
+    {12,  136, 56,  0,    8,  0, 56, 70,  112, 128, 68, 136, 48, 192,   40, 56},                             \
+    {13,  152, 72, -1,    8,  0, 56, 70,  112, 128, 68, 136, 48, 200,   40, 56},                             \
+    {14,  152, 72, -1,    8,  0, 56, 74,  112, 128, 68, 136, 48, 208,   40, 56},                             \
 }
 // clang-format on

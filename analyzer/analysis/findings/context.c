@@ -116,7 +116,7 @@ Hotspot tiny_loop_hotspot(const FindingContext *context, int64_t total_ns)
     const TinyLoop *loop = &context->costs.tiny_loop;
     UserLine line = model_line_at(context->model, loop->call_site);
     return line_hotspot(context, (SlowLine){.source = line.source,
-                                            .function = model_function_of(context->model, line),
+                                            .function = line.function,
                                             .call = line.call == NO_NAME ? loop->name : line.call,
                                             .inner = line.call == NO_NAME ? NO_NAME : loop->name,
                                             .time_ns = loop->time_ns,

@@ -7,6 +7,7 @@
 enum {
     TINY_OPERATOR_NS = 50000,
     LONGEST_GAP_NS = 100000,
+    MOST_ENGINE_NS_PER_NODE = 10000,
     LEAST_CALLS_FROM_A_STACK = 500,
     LEAST_CALLS_OF_A_NAME = 1000
 };
@@ -62,32 +63,69 @@ static bool is_in_loop(const LoopSearch *search, uint32_t key)
            stacks->call_sites.items[key].caller == stacks->call_sites.items[search->top].caller;
 }
 
+/* The autograd engine also spends time between the nodes: it counts their inputs first, and frees them. The
+ * loop has its share of that. */
+static int64_t engine_ns(const Model *model, const RangeSet *host_path, const RangeSet *nodes,
+                         int64_t node_count, int64_t loop_nodes)
+{
+    RangeSet between = {0};
+    ARRAY_FOR_EACH (phase, &model->phases)
+        if (phase->phase == EVENT_BACKWARD)
+            range_set_add(&between, phase->start_ns, phase->end_ns);
+    range_set_remove(&between, nodes);
+    int64_t each_ns = range_set_overlap(&between, host_path) / value_max(node_count, 1);
+    array_free(&between);
+    return value_min(each_ns, MOST_ENGINE_NS_PER_NODE) * loop_nodes;
+}
+
+/* Adds the backward nodes that the loop's operators have created. */
+static int64_t backward_ns(const LoopSearch *search, const RangeSet *host_path)
+{
+    const Model *model = search->model;
+    uint32_t *origins = origins_find(model);
+    RangeSet all = {0}, of_loop = {0};
+    int64_t node_count = 0, loop_nodes = 0;
+    MODEL_FOR_EACH (i, event, node, model, host) {
+        uint32_t origin = origins[i];
+        if (origin == NONE || !window_contains(search->window, node->step, event->start_ns))
+            continue;
+        while (model_is_aten(model, model_operator_above(model, origin)))
+            origin = model_operator_above(model, origin);
+        node_count++;
+        range_set_add(&all, event->start_ns, event->end_ns);
+        if (is_in_loop(search, key_of(search, origin))) {
+            loop_nodes++;
+            range_set_add(&of_loop, event->start_ns, event->end_ns);
+        }
+    }
+    int64_t time_ns =
+        range_set_overlap(&of_loop, host_path) + engine_ns(model, host_path, &all, node_count, loop_nodes);
+    array_free(&all);
+    array_free(&of_loop);
+    free(origins);
+    return time_ns;
+}
+
 static TinyLoop measure(const LoopSearch *search, const RangeSet *host_path)
 {
     const Model *model = search->model;
     TinyLoop loop = {.call_site = model->call_sites ? search->top : NONE};
-    uint32_t *origins = origins_find(model);
     uint32_t *name_calls = memory_zeroed(names_limit(&model->trace->names), sizeof *name_calls);
     RangeSet time = {0};
     int64_t last_end_ns = -TIME_LIMIT_NS;
     MODEL_FOR_EACH (i, event, node, model, host) {
-        uint32_t key = key_of(search, i), origin = origins[i];
-        if (key == NONE && origin == NONE)
-            continue;
-        while (origin != NONE && model_is_aten(model, model_operator_above(model, origin)))
-            origin = model_operator_above(model, origin);
-        if (is_in_loop(search, origin == NONE ? key : key_of(search, origin))) {
+        uint32_t key = key_of(search, i);
+        if (is_in_loop(search, key)) {
             range_set_add(&time, value_max(last_end_ns, event->start_ns - LONGEST_GAP_NS), event->end_ns);
-            loop.operators += origin == NONE;
-            if (origin == NONE && ++name_calls[event->name] > name_calls[loop.name])
+            loop.operators++;
+            if (++name_calls[event->name] > name_calls[loop.name])
                 loop.name = event->name;
         }
-        last_end_ns = value_max(last_end_ns, event->end_ns);
+        last_end_ns = key == NONE ? last_end_ns : value_max(last_end_ns, event->end_ns);
     }
-    loop.time_ns = range_set_overlap(&time, host_path);
+    loop.time_ns = range_set_overlap(&time, host_path) + backward_ns(search, host_path);
     array_free(&time);
     free(name_calls);
-    free(origins);
     return loop;
 }
 

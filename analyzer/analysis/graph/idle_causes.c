@@ -91,7 +91,7 @@ static void charge_lines(Charger *charger, const IdlePiece *piece, NameId name, 
             continue;
         }
         NameId call = is_in_operator ? name : stack_span_call(model, span);
-        charge(charger, piece->cause, call != NO_NAME ? call : model_function_of(model, line), line.source,
+        charge(charger, piece->cause, call != NO_NAME ? call : line.function, line.source,
                until_ns - from_ns);
     }
 }

@@ -1,6 +1,7 @@
 #include "analysis/ranks/endings.h"
 
 #include "analysis/graph/idle_causes.h"
+#include "analysis/stacks/last_stacks.h"
 #include "analysis/tally.h"
 #include "model/language.h"
 
@@ -65,6 +66,19 @@ static uint32_t last_event(const Model *model)
     return last;
 }
 
+/* Outside a call, the thread's last sample tells more than its last event does. */
+static void note_last_line(const Model *model, uint32_t thread, Cell keys[])
+{
+    LastStack *stacks = last_stacks_find(model);
+    const StackSample *sample = stacks ? stacks[thread].sample : NULL;
+    if (sample && model->lines[sample->call_site].source != NO_NAME) {
+        keys[ENDING_LAST_NAME].text = model_name_or_null(model, last_stack_call(model, &stacks[thread]));
+        keys[ENDING_LAST_SOURCE].text = model_name(model, model->lines[sample->call_site].source);
+        keys[ENDING_LAST_IS_OPEN].integer = true;
+    }
+    free(stacks);
+}
+
 static void note_last_event(const Model *model, Cell keys[])
 {
     const Trace *trace = model->trace;
@@ -75,6 +89,8 @@ static void note_last_event(const Model *model, Cell keys[])
     keys[ENDING_LAST_NAME].text = name == NO_NAME ? NULL : model_name(model, name);
     keys[ENDING_LAST_SOURCE].text = source == NO_NAME ? NULL : model_name(model, source);
     keys[ENDING_LAST_IS_OPEN].integer = is_open(model, last);
+    if (!is_open(model, last) || trace->host.items[last].type < EVENT_COMMUNICATION)
+        note_last_line(model, trace->host.items[last].thread, keys);
 }
 
 static void note_window(const Model *model, Cell row[])

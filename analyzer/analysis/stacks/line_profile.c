@@ -117,7 +117,7 @@ SlowLine line_profile_slowest(const LineProfile *profile)
             major_ns += stack->time_ns;
     }
     SlowLine slowest = {.source = top.source,
-                        .function = model_function_of(model, top),
+                        .function = top.function,
                         .time_ns = whole_ns(line_ns[top.source]),
                         .total_ns = whole_ns(total_ns),
                         .major_ns = whole_ns(major_ns)};

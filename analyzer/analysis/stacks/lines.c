@@ -117,7 +117,6 @@ static void add_span(Collector *collector, const StackSpan *span, bool is_main)
     UserLine line = model->lines[span->call_site];
     if (line.frame == NONE && !is_main)
         return;
-    NameId function = model_function_of(model, line);
     for (Range time = {span->start_ns, 0}; time.start_ns < span->end_ns; time.start_ns = time.end_ns) {
         time.end_ns = span->end_ns;
         if (!range_set_holds(&collector->selected, time.start_ns, &time.end_ns))
@@ -126,7 +125,7 @@ static void add_span(Collector *collector, const StackSpan *span, bool is_main)
         where.thread = collector->thread;
         if (collector->tally->splits & BY(STEP))
             where.step = step_at(collector, time.start_ns, &time.end_ns);
-        Cell *row = tally_at(collector->tally, (uint64_t)line.source << 32 | function, where);
+        Cell *row = tally_at(collector->tally, (uint64_t)line.source << 32 | line.function, where);
         cell_add(&row[CPU], time.end_ns - time.start_ns);
         cell_add(&row[MAIN], is_main ? time.end_ns - time.start_ns : 0);
         cell_add(&row[IDLE], range_set_within(&collector->idle, time.start_ns, time.end_ns));

@@ -2,6 +2,8 @@
  * from these and ignore the rest. The Chrome importer reads them back. */
 #include "export/chrome/writer.h"
 
+#include "analysis/stacks/selected_time.h"
+
 #include <math.h>
 
 typedef struct {
@@ -182,8 +184,8 @@ static void write_frames(Records *records, const StackTables *stacks, size_t cou
     }
 }
 
-/* Writes the call sites up to the last one that a detail refers to. Those of Python events come after that,
- * and the model derives them again from the events. */
+/* Writes the call sites up to the last one that a detail or a sample refers to. Those of Python events come
+ * after that, and the model derives them again from the events. */
 static void write_stacks(Records *records)
 {
     const Trace *trace = records->writer->trace;
@@ -192,6 +194,8 @@ static void write_stacks(Records *records)
     ARRAY_FOR_EACH (detail, &trace->details)
         if (detail->call_site != NONE)
             site_count = value_max(site_count, detail->call_site + 1);
+    ARRAY_FOR_EACH (sample, &trace->stacks.samples)
+        site_count = value_max(site_count, sample->call_site + 1);
     for (int64_t i = 0; i < site_count; i++)
         frame_count = value_max(frame_count, sites[i].frame + 1);
     write_frames(records, &trace->stacks, frame_count);
@@ -203,12 +207,36 @@ static void write_stacks(Records *records)
     }
 }
 
+static void write_samples(Records *records)
+{
+    const Model *model = records->writer->model;
+    const Trace *trace = model->trace;
+    RangeSet selected = selected_time_of(model);
+    ARRAY_FOR_EACH (sample, &trace->stacks.samples) {
+        if (!model->whole_run && range_set_within(&selected, sample->start_ns, sample->end_ns) == 0)
+            continue;
+        const TimelineLane *lane = &records->writer->lanes.threads[sample->thread];
+        Buffer *out = open_kernspan_argument(open_next(records, "kernspan", lane->pid, lane->tid), "sample");
+        put_integer(out, "call_site", sample->call_site);
+        put_integer(out, "start_ns", sample->start_ns);
+        put_integer(out, "time_ns", sample->time_ns);
+        put_integer(out, "end_ns", sample->end_ns);
+        for (int state = 0; state < SAMPLE_STATE_COUNT; state++)
+            put_integer(out, sample_state_keys[state],
+                        sample->state_ns[state] ? sample->state_ns[state] : UNKNOWN);
+        put_flag(out, "holds_gil", sample->holds_gil);
+        close_record(out);
+    }
+    array_free(&selected);
+}
+
 void chrome_write_records(const Writer *writer, FILE *file)
 {
     Records records = {.writer = writer, .file = file};
     write_run(&records);
     write_lanes(&records);
     write_stacks(&records);
+    write_samples(&records);
     write_framework(&records);
     buffer_write(&records.out, file);
     array_free(&records.out);

@@ -97,6 +97,25 @@ static void add_call_site(const ReimportArgs *args, Trace *trace)
         trace->health[HEALTH_SKIPPED_EVENTS]++;
 }
 
+static void add_sample(Reimport *reimport, Trace *trace, const JsonEvent *event)
+{
+    const ReimportArgs *args = &reimport->args;
+    uint32_t index =
+        id_map_get(&reimport->track_index, json_get(event, FIELD_PID, 0), json_get(event, FIELD_TID, 0));
+    const ReimportTrack *track = index == NONE ? NULL : &reimport->tracks.items[index];
+    StackSample sample = {.time_ns = reimport_integer(args, "time_ns"),
+                          .start_ns = reimport_integer(args, "start_ns"),
+                          .end_ns = reimport_integer(args, "end_ns"),
+                          .thread = track && !track->is_stream && track->rank == reimport->ranks.count - 1
+                                        ? track->index
+                                        : NONE,
+                          .call_site = small_or(args, "call_site", NONE),
+                          .holds_gil = reimport_flag(args, "holds_gil")};
+    for (int state = 0; state < SAMPLE_STATE_COUNT; state++)
+        sample.state_ns[state] = reimport_integer(args, sample_state_keys[state]);
+    trace->health[HEALTH_SKIPPED_EVENTS] += !stack_tables_add_sample(&trace->stacks, sample);
+}
+
 /* An export lists its pauses in the order of time. */
 static void add_pause(const ReimportArgs *args, Trace *trace)
 {
@@ -130,6 +149,8 @@ void reimport_add_record(Reimport *reimport, const JsonEvent *event)
         add_frame(args, trace);
     } else if (json_equals(kind, "call_site")) {
         add_call_site(args, trace);
+    } else if (json_equals(kind, "sample")) {
+        add_sample(reimport, trace, event);
     } else if (json_equals(kind, "pause")) {
         add_pause(args, trace);
     } else if (json_equals(kind, "note") && trace->run.notes.count < MOST_NOTES) {

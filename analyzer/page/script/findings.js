@@ -23,8 +23,9 @@ function saving(finding) {
 
 function card(finding) {
   const words = [
-    make("h3", asTitle(finding.kind)),
+    make("h3", finding.kind === "gil" ? "GIL" : asTitle(finding.kind).replace(/^Cpu /, "CPU ")),
     make("p", finding.evidence),
+    finding.source && make("p", make("code", finding.source)),
     make("p.advice", finding.advice),
   ];
   return make("article.card.finding", saving(finding), make("div", words));

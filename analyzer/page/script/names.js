@@ -1,6 +1,7 @@
 // Names for display. A long C++ template name loses its return type, namespaces and parameters.
 
 const LONGEST_UNSHORTENED = 70;
+const LONGEST_SOURCE = 40;
 
 function withoutParameters(name) {
   let depth = 0;
@@ -19,6 +20,12 @@ export function shortName(name) {
   if (name.length > LONGEST_UNSHORTENED && kernelLabels.has(name)) return kernelLabels.get(name);
   if (name.length <= LONGEST_UNSHORTENED || !name.includes("<")) return name;
   return withoutParameters(name.replace(/^void /, "")).replace(/(\(anonymous namespace\)|\b\w+)::/g, "");
+}
+
+// A long path loses its outer folders.
+export function shortSource(source) {
+  const parts = source.split("/");
+  return source.length > LONGEST_SOURCE && parts.length > 3 ? `…/${parts.slice(-2).join("/")}` : source;
 }
 
 export function inWords(identifier) {

@@ -3,6 +3,7 @@
 import { data, tables } from "page/data.js";
 import { deviceSection } from "page/device.js";
 import { findingsSection } from "page/findings.js";
+import { flameSection } from "page/flame.js";
 import { section, showPage } from "page/frame.js";
 import { memorySection } from "page/memory.js";
 import { overview } from "page/overview.js";
@@ -43,6 +44,7 @@ showPage(title(), overview(), [
   stepsSection(showStep),
   ranksSection(showStep),
   timeline,
+  flameSection(),
   deviceSection(),
   memorySection(),
   modulesSection(),

@@ -2,7 +2,7 @@
 
 import { cellText, count, counted, share } from "page/amounts.js";
 import { button, make, searchBox } from "page/dom.js";
-import { inWords, shortName } from "page/names.js";
+import { inWords, shortName, shortSource } from "page/names.js";
 
 const ROWS_AT_ONCE = 25;
 const FIRST_TREE_ROWS = 20;
@@ -84,14 +84,15 @@ function cellOf(view, node, column) {
   const text = view.writers[column.name]?.(node.row) ?? cellText(column, node.row);
   if (text instanceof Node) return make("td", text);
   if (isText(column)) {
-    const words = make("span", { title: text }, column.kind === "name" ? shortName(text) : text);
+    const short = column.kind === "name" ? shortName(text) : column.name === "source" ? shortSource(text) : text;
+    const words = make("span", { title: text }, short);
     const cell = make(
       `td.${column.kind}`,
       view.table.isTree && column.name === (view.table.name === "layers" ? "layer" : "name") &&
         foldButton(view, node),
       words,
     );
-    words.onclick = () => words.textContent = cell.classList.toggle("whole") ? text : shortName(text);
+    words.onclick = () => words.textContent = cell.classList.toggle("whole") ? text : short;
     return cell;
   }
   const cell = make("td.number", text);

@@ -2,11 +2,34 @@
  * time between its operators, or in a loop of tiny ones. */
 #include "analysis/findings/operator_gaps.h"
 #include "analysis/findings/wording.h"
+#include "base/text.h"
 
 enum {
     HOST_NS,
     LOOP_OPERATORS /* UNKNOWN unless the hotspot is a loop of tiny operators */
+        ,
+    BLOCKED /* 1 if the thread mostly sleeps at the hotspot */
 };
+
+enum {
+    MOSTLY_PERCENT = 80
+};
+
+static bool sleeps_at(const FindingContext *context, const char *source)
+{
+    const Model *model = context->model;
+    double total_ns = 0, awake_ns = 0;
+    ARRAY_FOR_EACH (sample, &model->trace->stacks.samples) {
+        if (sample->thread != context->costs.team ||
+            !text_equal(model_name(model, model->lines[sample->call_site].source), source) ||
+            range_set_within(&context->costs.host_path, sample->start_ns, sample->end_ns) == 0)
+            continue;
+        total_ns += (double)(sample->end_ns - sample->start_ns);
+        for (int state = 0; state < SAMPLE_STATE_COUNT; state++)
+            awake_ns += (double)sample->state_ns[state];
+    }
+    return (total_ns - awake_ns) * 100 > total_ns * MOSTLY_PERCENT;
+}
 
 static void blame_loop(const FindingContext *context, int64_t total_ns, FindingFacts *facts)
 {
@@ -55,7 +78,17 @@ static bool test(const FindingContext *context, FindingFacts *facts)
     else
         return false;
     facts->saving_ns = host_saving_ns(context, facts->numbers[HOST_NS]);
+    facts->numbers[BLOCKED] = facts->hotspot.function && sleeps_at(context, facts->hotspot.source);
     return saving_is_significant(context, facts->saving_ns);
+}
+
+static Phrase sentence_where(const FindingFacts *facts)
+{
+    Phrase hotspot = sentence_hotspot(facts, "that time");
+    if (!*hotspot.text || facts->numbers[BLOCKED] != 1)
+        return hotspot;
+    return phrase("%s The thread does not compute there: it sleeps, or waits for I/O or another thread.",
+                  hotspot.text);
 }
 
 static char *evidence(const FindingFacts *facts)
@@ -64,18 +97,21 @@ static char *evidence(const FindingFacts *facts)
     Phrase loop = sentence_tiny_loop(facts, facts->numbers[LOOP_OPERATORS]);
     if (facts->idle_ns != UNKNOWN)
         return memory_format("The host spends %s on the critical path without launching GPU work.%s%s",
-                             time.text, *loop.text ? loop.text : sentence_hotspot(facts, "that time").text,
+                             time.text, *loop.text ? loop.text : sentence_where(facts).text,
                              sentence_idle(facts).text);
     if (*loop.text)
         return memory_format("%s", loop.text + 1);
     return memory_format("The program spends %s outside its operators.%s", time.text,
-                         sentence_hotspot(facts, "that time").text);
+                         sentence_where(facts).text);
 }
 
 static const char *advice_for(const FindingFacts *facts)
 {
     if (facts->numbers[LOOP_OPERATORS] > 0)
         return TINY_LOOP_ADVICE;
+    if (facts->numbers[BLOCKED] == 1)
+        return "Hand that work to a background thread, so that the step does not wait for it, or do it less "
+               "often.";
     if (facts->idle_ns == UNKNOWN)
         return "Make that code faster, run it less often, or move it to another process.";
     return facts->hotspot.function

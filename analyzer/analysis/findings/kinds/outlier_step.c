@@ -3,6 +3,7 @@
 #include "analysis/findings/wording.h"
 #include "analysis/rank_analysis.h"
 #include "analysis/ranks/activities.h"
+#include "table/samples.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -18,6 +19,11 @@ enum {
     OUTLIERS,
     SELECTED_STEPS,
     EXTRA_NS /* how much longer than in a typical step the activity takes that grew the most */
+};
+
+/* The samples are too far apart to tell a shorter delay from a wait for a core. */
+enum {
+    LEAST_SAMPLED_EXCESS_NS = 4000000
 };
 
 /* A step lasts until its GPU work is done. If the host runs ahead of the GPU, the `steps` table shows that
@@ -123,21 +129,23 @@ static void describe_slowest(const FindingContext *context, uint32_t step, int64
         note_extra_line(context, step, typical, excess_ns, facts);
 }
 
-static int64_t stalled_ns(const FindingContext *context, const WindowStep *step)
+static int64_t unstalled_ns(const FindingContext *context, const WindowStep *step)
 {
-    return range_set_within(&context->costs.stalls.all, step->pace.from_ns, step->pace.done_ns);
+    return step->pace.length_ns -
+           range_set_within(&context->costs.stalls.all, step->pace.from_ns, step->pace.done_ns);
 }
 
-static int64_t usual_stall_ns(const FindingContext *context)
+static int64_t median_unstalled_ns(const FindingContext *context)
 {
-    int64_t total_ns = 0, count = 0;
-    for (size_t i = 0; i < context->model->steps.count; i++) {
-        if (is_ordinary(&context->window.steps[i])) {
-            total_ns += stalled_ns(context, &context->window.steps[i]);
-            count++;
-        }
-    }
-    return total_ns / value_max(count, 1);
+    if (context->costs.stalls.all.count == 0)
+        return context->window.median_ns;
+    Samples *lengths = NULL;
+    for (size_t i = 0; i < context->model->steps.count; i++)
+        if (context->window.steps[i].analyzed)
+            samples_add_one(&lengths, unstalled_ns(context, &context->window.steps[i]));
+    int64_t median_ns = samples_median(lengths);
+    free(lengths);
+    return median_ns;
 }
 
 /* A step that is slow because of a stall did nothing that the others did not, so it is no outlier here. */
@@ -145,15 +153,16 @@ static bool test(const FindingContext *context, FindingFacts *facts)
 {
     const Window *window = &context->window;
     uint32_t slowest = NONE;
-    int64_t most_ns = 0, usual_ns = usual_stall_ns(context);
+    int64_t most_ns = 0, median_ns = median_unstalled_ns(context);
+    int64_t least_ns = value_max(
+        window->median_ns / 2, context->model->trace->stacks.samples.count > 0 ? LEAST_SAMPLED_EXCESS_NS : 0);
     facts->saving_ns = facts->numbers[OUTLIERS] = 0;
     for (size_t i = 0; i < context->model->steps.count; i++) {
         const WindowStep *step = &window->steps[i];
         if (!step->outlier)
             continue;
-        int64_t extra_stall_ns = value_max(stalled_ns(context, step) - usual_ns, 0);
-        int64_t excess_ns = step->pace.length_ns - window->median_ns - extra_stall_ns;
-        if (excess_ns <= window->median_ns / 2)
+        int64_t excess_ns = unstalled_ns(context, step) - median_ns;
+        if (excess_ns <= least_ns)
             continue;
         facts->numbers[OUTLIERS]++;
         facts->saving_ns += excess_ns;
