@@ -36,7 +36,7 @@ typedef struct {
     KspanHead head;
     int32_t thread;
     uint64_t start_ns, end_ns, seen_ns;
-    uint32_t call_site;
+    uint32_t call_site; /* 0 if it ran no Python code */
     uint32_t holds_gil; /* 1 if it held the GIL at seen_ns */
     /* For the rest of the time, the thread slept or waited for something else. */
     uint64_t running_ns, core_wait_ns, gil_wait_ns;

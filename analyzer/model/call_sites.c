@@ -87,6 +87,8 @@ uint32_t model_call_site_of(const Model *model, uint32_t host_event)
 char *model_frame_text(const Model *model, uint32_t call_site)
 {
     const StackFrame *frame = stack_tables_frame_at(&model->trace->stacks, call_site);
+    if (frame->file == NO_NAME)
+        return memory_format("%s", model_name(model, frame->function));
     return memory_format("%s (%s:%u)", model_name(model, frame->function),
                          text_file_name(model_name(model, frame->file)), frame->line);
 }

@@ -23,10 +23,21 @@ static bool is_wrapper(const char *function)
     return text_matches_any(NAMES, COUNT_OF(NAMES), function);
 }
 
+static const char *last_part(const char *label)
+{
+    const char *dot = strrchr(label, '.');
+    return dot ? dot + 1 : label;
+}
+
 static bool is_private(const char *function)
 {
-    const char *dot = strrchr(function, '.'), *name = dot ? dot + 1 : function;
+    const char *name = last_part(function);
     return name[0] == '_' && name[1] != '_';
+}
+
+bool label_repeats(const char *outer, const char *inner)
+{
+    return text_has_suffix(inner, strlen(inner), last_part(outer)) || text_equal(outer, inner);
 }
 
 /* Returns the part of a library's path that its module is named after. torch.profiler gives only that part.

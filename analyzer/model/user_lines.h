@@ -24,5 +24,8 @@ typedef struct {
     bool is_compiled;   /* The stack ends in code that torch.compile has generated, or beneath it. */
 } UserLine;
 
+/* Whether the inner label only names the implementation of the outer, as _save does for save. */
+bool label_repeats(const char *outer, const char *inner);
+
 /* Returns an array parallel to the call sites, which the caller frees. It adds names to the trace. */
 UserLine *user_lines_find(Trace *trace);

@@ -14,8 +14,9 @@
 #define PERIOD_NS (2 * MILLISECOND_NS)
 #define PAUSED_PERIOD_NS (10 * MILLISECOND_NS)
 #define LONGEST_PERIOD_NS (200 * MILLISECOND_NS)
-/* New stacks are costly, and come in bursts. So this much unused CPU time can be saved up. */
-#define MOST_SAVED_NS ((int64_t)(5 * MILLISECOND_NS))
+/* New stacks are costly, and come in bursts. So this much unused CPU time can be saved up. The sampler also
+ * gets that much when the second step begins, so that a short run has enough samples of its steps. */
+#define MOST_SAVED_NS ((int64_t)(20 * MILLISECOND_NS))
 
 enum {
     CORE_DIVISOR = 100
@@ -47,8 +48,11 @@ static void *run(void *unused)
 {
     pthread_setname_np(pthread_self(), "kernspan-python");
     Budget budget = {MOST_SAVED_NS, now_ns(), 0};
+    bool has_seen_steps = false;
     while (helper_is_running()) {
         bool is_sampling = window_is_open() && interpreter_is_running();
+        if (!has_seen_steps && (has_seen_steps = window_next_step() > 1))
+            budget.saved_ns = MOST_SAVED_NS;
         if (is_sampling)
             samples_take();
         else

@@ -94,7 +94,7 @@ static void write_sample(PythonThread *thread, const KspanSample *sample)
 {
     for (size_t i = 0; sampler.writer.left < sizeof *sample && i < sampler.thread_count; i++)
         threads[i].sample = NULL;
-    thread->sample = thread->call_site ? writer_append(&sampler.writer, sizeof *sample) : NULL;
+    thread->sample = writer_append(&sampler.writer, sizeof *sample);
     if (thread->sample) {
         *thread->sample = *sample;
         record_commit(&thread->sample->head, KSPAN_SAMPLE, 0, sizeof *sample);

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 enum {
-    MAX_OPEN_FILES = 12
+    MAX_OPEN_FILES = 32
 };
 
 typedef struct {

@@ -77,6 +77,8 @@ int64_t work_saving_ns(const FindingContext *context, const Cost *cost)
 
 int64_t culprit_work_ns(const FindingContext *context, Culprit culprit)
 {
+    if (culprit == CULPRIT_LAUNCHES)
+        return launch_overhead(context).is_a_loop ? context->costs.tiny_loop.device_ns : 0;
     for (int kind = 0; kind < WORK_KIND_COUNT; kind++)
         if (work_culprits[kind] == culprit)
             return context->costs.work[kind].total_ns;
@@ -111,7 +113,7 @@ SlowLine slowest_line_at(const FindingContext *context, const RangeSet *times)
     return line.total_ns > range_set_length(times) / 2 ? line : (SlowLine){0};
 }
 
-Hotspot tiny_loop_hotspot(const FindingContext *context, int64_t total_ns)
+Hotspot tiny_loop_hotspot(const FindingContext *context)
 {
     const TinyLoop *loop = &context->costs.tiny_loop;
     UserLine line = model_line_at(context->model, loop->call_site);
@@ -120,7 +122,7 @@ Hotspot tiny_loop_hotspot(const FindingContext *context, int64_t total_ns)
                                             .call = line.call == NO_NAME ? loop->name : line.call,
                                             .inner = line.call == NO_NAME ? NO_NAME : loop->name,
                                             .time_ns = loop->time_ns,
-                                            .total_ns = total_ns});
+                                            .total_ns = loop->time_ns});
 }
 
 bool stall_test(const FindingContext *context, StallKind kind, FindingFacts *facts)
@@ -143,5 +145,6 @@ LaunchOverhead launch_overhead(const FindingContext *context)
     overhead.includes_host_code =
         overhead.is_high && costs->host_code.places.top_ns < costs->host_code.host_ns / SCATTERED_DIVISOR;
     overhead.host_ns += overhead.includes_host_code ? costs->host_code.host_ns : 0;
+    overhead.is_a_loop = costs->tiny_loop.device_ns > 0 && costs->tiny_loop.time_ns > overhead.host_ns / 2;
     return overhead;
 }

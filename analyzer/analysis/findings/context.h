@@ -41,7 +41,8 @@ int64_t host_saving_ns(const FindingContext *context, int64_t host_ns);
  * but no more than the work itself plus the GPU's idle time. */
 int64_t work_saving_ns(const FindingContext *context, const Cost *cost);
 
-/* The time of the GPU work that is the culprit, or 0 if the culprit is on the host. */
+/* The time of the GPU work that is the culprit, or 0 if the culprit is on the host. A loop of tiny operators
+ * is both. */
 int64_t culprit_work_ns(const FindingContext *context, Culprit culprit);
 
 /* The place with the largest part of a cost. */
@@ -54,8 +55,8 @@ Hotspot line_hotspot(const FindingContext *context, SlowLine line);
  * less than half of that time. */
 SlowLine slowest_line_at(const FindingContext *context, const RangeSet *times);
 
-/* The place of Costs.tiny_loop, as a part of a cost of `total_ns`. */
-Hotspot tiny_loop_hotspot(const FindingContext *context, int64_t total_ns);
+/* The place of Costs.tiny_loop. */
+Hotspot tiny_loop_hotspot(const FindingContext *context);
 
 /* The test of a finding about a stall. It sets the saving, and the first number to the stall's time. */
 bool stall_test(const FindingContext *context, StallKind kind, FindingFacts *facts);
@@ -69,6 +70,7 @@ typedef struct {
     /* The overhead is high, and no single place has much of Costs.host_code. That code is then the ordinary
      * work between bursts of launches, so `host_ns` includes it and it is not a problem of its own. */
     bool includes_host_code;
+    bool is_a_loop; /* Costs.tiny_loop launches kernels, and has over half of the overhead. */
 } LaunchOverhead;
 
 LaunchOverhead launch_overhead(const FindingContext *context);

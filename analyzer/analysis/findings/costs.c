@@ -26,7 +26,7 @@ Costs costs_of(const Graph *graph, const Window *window)
     Costs costs = {0};
     costs_add_device(&costs, graph, window);
     costs_add_host(&costs, graph, window);
-    costs.tiny_loop = tiny_loop_find(graph, window, costs.team, &costs.host_path);
+    costs.tiny_loop = tiny_loop_find(graph, window, costs.team, &costs.stalls.reported);
     return costs;
 }
 

@@ -188,17 +188,20 @@ static bool is_outlier(const Scan *scan, uint32_t step)
 }
 
 /* Charges an interval to the code that ran in it. `launch` is NONE for the last interval, which ends with the
- * window. Outlier steps are skipped, because they have a finding of their own. */
+ * window. Outlier steps add no cost, because they have a finding of their own. */
 static void blame_host_code(Scan *scan, int64_t interval_ns, Range time, uint32_t launch)
 {
     const Model *model = scan->model;
     uint32_t first_step = scan->last_launch == NONE ? NONE : model->host[scan->last_launch].step;
     uint32_t step = launch == NONE ? first_step : model->host[launch].step;
-    if (interval_ns < LEAST_BLAMED_NS || is_outlier(scan, first_step) || is_outlier(scan, step))
+    if (interval_ns < LEAST_BLAMED_NS)
         return;
-    scan->burst.blamed_ns += interval_ns;
+    bool counts = !is_outlier(scan, first_step) && !is_outlier(scan, step);
     Cost *cost = &scan->costs->host_code;
-    note_step(cost, step);
+    if (counts) {
+        scan->burst.blamed_ns += interval_ns;
+        note_step(cost, step);
+    }
     for (int64_t from_ns = time.start_ns, until_ns; from_ns < time.end_ns; from_ns = until_ns) {
         until_ns = time.end_ns;
         uint32_t event = host_cursors_read(&scan->cursors, 0, scan->team, from_ns, &until_ns);
@@ -207,7 +210,7 @@ static void blame_host_code(Scan *scan, int64_t interval_ns, Range time, uint32_
         range_set_add(&scan->costs->code_time, from_ns, until_ns);
         NameId name = blamed_name(model, event);
         place_times_add(&cost->places, name, blamed_source(model, name == NO_NAME ? launch : event),
-                        on_path(scan, from_ns, until_ns));
+                        counts ? on_path(scan, from_ns, until_ns) : 0);
     }
 }
 

@@ -38,7 +38,7 @@ static Phrase phrase_work(const char *what)
 static Phrase phrase_work_place(const WorkPlace *place)
 {
     Phrase shapes = place->shapes ? phrase(" on %s", phrase_name(place->shapes).text) : (Phrase){0};
-    Phrase source = place->source ? phrase(" at %s", phrase_name(place->source).text) : (Phrase){0};
+    Phrase source = place->source ? phrase(" at %s", phrase_source(place->source).text) : (Phrase){0};
     if (!place->module)
         return phrase("%s%s%s", phrase_work(place->what).text, shapes.text, source.text);
     return phrase("%s%s (%s%s)", phrase_name(place->module).text, source.text, phrase_work(place->what).text,

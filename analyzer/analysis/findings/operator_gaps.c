@@ -27,10 +27,8 @@ static RangeSet find_busy_time(const FindingContext *context)
 /* Outlier steps have a finding of their own. */
 static RangeSet find_gaps(const FindingContext *context, int64_t least_ns)
 {
-    RangeSet busy = find_busy_time(context), all = {0}, gaps = {0};
-    for (size_t i = 0; i < context->model->steps.count; i++)
-        if (context->window.steps[i].analyzed && !context->window.steps[i].outlier)
-            pace_add_time(&all, context->model, &context->window.steps[i].pace);
+    RangeSet busy = find_busy_time(context), all = window_ordinary_time(&context->window, context->model),
+             gaps = {0};
     range_set_remove(&all, &busy);
     ARRAY_FOR_EACH (gap, &all)
         if (gap->end_ns - gap->start_ns >= least_ns)
@@ -108,5 +106,6 @@ OperatorGaps operator_gaps_find(const FindingContext *context)
     RangeSet gaps = find_gaps(context, timeline ? LEAST_GAP_WITH_STACKS_NS : LEAST_GAP_NS);
     OperatorGaps found = timeline ? blame_lines(context, timeline, &gaps) : blame_ranges(context, &gaps);
     array_free(&gaps);
+    found.time_ns = window_scale_ordinary(&context->window, found.time_ns);
     return found;
 }

@@ -2,9 +2,10 @@
 
 #include "analysis/findings/definition.h"
 
-/* On a shared machine, every program waits a little for a core. */
 enum {
-    LEAST_CORE_WAIT_DIVISOR = 5
+    LEAST_CORE_WAIT_DIVISOR = 5, /* On a shared machine, every program waits a little for a core. */
+    SUSPECT_DIVISOR = 4,
+    MOST_AUTOGRAD_THREADS = 16
 };
 
 static bool has_marks(const Model *model)
@@ -17,16 +18,59 @@ static bool has_marks(const Model *model)
     return false;
 }
 
-static void add_waits(Stalls *stalls, const Trace *trace, uint32_t thread)
+static void add_waits_of(Stalls *stalls, const Trace *trace, uint32_t thread)
 {
+    RangeSet gil = {0}, core = {0}, suspect = {0};
     ARRAY_FOR_EACH (sample, &trace->stacks.samples) {
         if (sample->thread != thread)
             continue;
         int64_t between_ns = sample->end_ns - sample->state_ns[THREAD_WAITS_FOR_CORE];
-        range_set_add(&stalls->of[STALL_GIL], between_ns - sample->state_ns[THREAD_WAITS_FOR_GIL],
-                      between_ns);
-        range_set_add(&stalls->of[STALL_CORE], between_ns, sample->end_ns);
+        int64_t from_ns = between_ns - sample->state_ns[THREAD_WAITS_FOR_GIL];
+        range_set_add(&gil, from_ns, between_ns);
+        range_set_add(&core, between_ns, sample->end_ns);
+        if (sample->end_ns - from_ns > (sample->end_ns - sample->start_ns) / SUSPECT_DIVISOR)
+            range_set_add(&suspect, sample->start_ns, sample->end_ns);
     }
+    range_set_include(&stalls->of[STALL_GIL], &gil);
+    range_set_include(&stalls->of[STALL_CORE], &core);
+    range_set_include(&stalls->suspect, &suspect);
+    array_free(&gil);
+    array_free(&core);
+    array_free(&suspect);
+}
+
+/* The leader sleeps while autograd's threads run, so their waits hold up the step too. */
+static void add_waits(Stalls *stalls, const Graph *graph, uint32_t team)
+{
+    const Trace *trace = graph->model->trace;
+    add_waits_of(stalls, trace, team);
+    for (uint32_t thread = 0, count = 0; thread < trace->threads.count && count < MOST_AUTOGRAD_THREADS;
+         thread++) {
+        if (thread != team && graph->teams[thread] == team &&
+            graph->model->threads[thread].types & 1U << EVENT_BACKWARD) {
+            add_waits_of(stalls, trace, thread);
+            count++;
+        }
+    }
+}
+
+/* New code is also slow the first time that it runs, and the compiler leaves garbage. So if compiling takes
+ * most of a step's extra time, all of that time counts. */
+static void extend_compilations(RangeSet *compiling, const Window *window, size_t step_count)
+{
+    RangeSet extended = {0};
+    for (size_t i = 0; i < step_count; i++) {
+        const StepPace *pace = &window->steps[i].pace;
+        int64_t excess_ns = pace->length_ns - window->median_ns;
+        if (!window->steps[i].outlier ||
+            range_set_within(compiling, pace->from_ns, pace->done_ns) <= excess_ns / 2)
+            continue;
+        int64_t start_ns = value_max(
+            compiling->items[range_set_first_after(compiling, pace->from_ns)].start_ns, pace->from_ns);
+        range_set_add(&extended, start_ns, start_ns + value_min(excess_ns, pace->done_ns - start_ns));
+    }
+    range_set_include(compiling, &extended);
+    array_free(&extended);
 }
 
 /* Another thread's collection holds the GIL, so it stalls the team for as long as that waits for the GIL. */
@@ -54,9 +98,10 @@ Stalls stalls_find(const Graph *graph, const Window *window, uint32_t team, cons
     Stalls stalls = {0};
     if (team == NONE || !window_shows_host(window, graph))
         return stalls;
-    add_waits(&stalls, graph->model->trace, team);
+    add_waits(&stalls, graph, team);
     if (has_marks(graph->model))
         add_marks(&stalls, graph, team);
+    extend_compilations(&stalls.of[STALL_COMPILATION], window, graph->model->steps.count);
     for (int kind = 0; kind < STALL_KIND_COUNT; kind++) {
         RangeSet *time = &stalls.of[kind];
         range_set_keep(time, host_path);
@@ -68,6 +113,7 @@ Stalls stalls_find(const Graph *graph, const Window *window, uint32_t team, cons
         if (stalls.is_reported[kind])
             range_set_include(&stalls.reported, time);
     }
+    range_set_include(&stalls.suspect, &stalls.all);
     return stalls;
 }
 
@@ -77,4 +123,5 @@ void stalls_free(Stalls *stalls)
         array_free(&stalls->of[kind]);
     array_free(&stalls->reported);
     array_free(&stalls->all);
+    array_free(&stalls->suspect);
 }

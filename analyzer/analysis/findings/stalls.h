@@ -20,6 +20,7 @@ typedef struct {
     RangeSet of[STALL_KIND_COUNT];
     bool is_reported[STALL_KIND_COUNT]; /* The kind takes enough of the window to be a finding. */
     RangeSet reported, all;             /* the union of those kinds, and of all kinds */
+    RangeSet suspect; /* `all`, and the whole of each sample that is over a quarter waiting */
 } Stalls;
 
 /* `host_path` is the team's time on the critical path. */

@@ -48,16 +48,16 @@ static void count_calls(LoopSearch *search)
     }
 }
 
-/* The loop has the stacks that end in the same line as the busiest, and the other busy stacks in that line's
- * function. */
+/* The loop has the stacks with the busiest one's line, if that is the user's, and the other busy stacks in
+ * that line's function. */
 static bool is_in_loop(const LoopSearch *search, uint32_t key)
 {
     if (key == NONE || !search->model->call_sites)
         return key != NONE && search->calls[key] >= search->least_calls;
     const StackTables *stacks = &search->model->trace->stacks;
-    const StackFrame *frame = stack_tables_frame_at(stacks, key),
-                     *top = stack_tables_frame_at(stacks, search->top);
-    if (frame->file == top->file && frame->line == top->line && top->is_user_code)
+    const UserLine *lines = search->model->lines;
+    if (stack_tables_frame_at(stacks, search->top)->is_user_code &&
+        lines[key].source == lines[search->top].source)
         return true;
     return search->calls[key] >= search->least_calls &&
            stacks->call_sites.items[key].caller == stacks->call_sites.items[search->top].caller;
@@ -65,7 +65,7 @@ static bool is_in_loop(const LoopSearch *search, uint32_t key)
 
 /* The autograd engine also spends time between the nodes: it counts their inputs first, and frees them. The
  * loop has its share of that. */
-static int64_t engine_ns(const Model *model, const RangeSet *host_path, const RangeSet *nodes,
+static int64_t engine_ns(const Model *model, const RangeSet *counted, const RangeSet *nodes,
                          int64_t node_count, int64_t loop_nodes)
 {
     RangeSet between = {0};
@@ -73,13 +73,13 @@ static int64_t engine_ns(const Model *model, const RangeSet *host_path, const Ra
         if (phase->phase == EVENT_BACKWARD)
             range_set_add(&between, phase->start_ns, phase->end_ns);
     range_set_remove(&between, nodes);
-    int64_t each_ns = range_set_overlap(&between, host_path) / value_max(node_count, 1);
+    int64_t each_ns = range_set_overlap(&between, counted) / value_max(node_count, 1);
     array_free(&between);
     return value_min(each_ns, MOST_ENGINE_NS_PER_NODE) * loop_nodes;
 }
 
 /* Adds the backward nodes that the loop's operators have created. */
-static int64_t backward_ns(const LoopSearch *search, const RangeSet *host_path)
+static void add_backward(TinyLoop *loop, const LoopSearch *search, const RangeSet *counted)
 {
     const Model *model = search->model;
     uint32_t *origins = origins_find(model);
@@ -95,19 +95,20 @@ static int64_t backward_ns(const LoopSearch *search, const RangeSet *host_path)
         range_set_add(&all, event->start_ns, event->end_ns);
         if (is_in_loop(search, key_of(search, origin))) {
             loop_nodes++;
+            loop->device_ns = value_add(loop->device_ns, model->launched[i].device_ns);
             range_set_add(&of_loop, event->start_ns, event->end_ns);
         }
     }
-    int64_t time_ns =
-        range_set_overlap(&of_loop, host_path) + engine_ns(model, host_path, &all, node_count, loop_nodes);
+    loop->time_ns +=
+        range_set_overlap(&of_loop, counted) + engine_ns(model, counted, &all, node_count, loop_nodes);
     array_free(&all);
     array_free(&of_loop);
     free(origins);
-    return time_ns;
 }
 
-static TinyLoop measure(const LoopSearch *search, const RangeSet *host_path)
+static TinyLoop measure(const LoopSearch *search, const RangeSet *stalls)
 {
+    RangeSet counted = range_set_difference(&search->window->time, stalls);
     const Model *model = search->model;
     TinyLoop loop = {.call_site = model->call_sites ? search->top : NONE};
     uint32_t *name_calls = memory_zeroed(names_limit(&model->trace->names), sizeof *name_calls);
@@ -118,21 +119,24 @@ static TinyLoop measure(const LoopSearch *search, const RangeSet *host_path)
         if (is_in_loop(search, key)) {
             range_set_add(&time, value_max(last_end_ns, event->start_ns - LONGEST_GAP_NS), event->end_ns);
             loop.operators++;
+            loop.device_ns = value_add(loop.device_ns, model->launched[i].device_ns);
             if (++name_calls[event->name] > name_calls[loop.name])
                 loop.name = event->name;
         }
         last_end_ns = key == NONE ? last_end_ns : value_max(last_end_ns, event->end_ns);
     }
-    loop.time_ns = range_set_overlap(&time, host_path) + backward_ns(search, host_path);
+    loop.time_ns = range_set_overlap(&time, &counted);
+    add_backward(&loop, search, &counted);
+    array_free(&counted);
     array_free(&time);
     free(name_calls);
     return loop;
 }
 
-TinyLoop tiny_loop_find(const Graph *graph, const Window *window, uint32_t team, const RangeSet *host_path)
+TinyLoop tiny_loop_find(const Graph *graph, const Window *window, uint32_t team, const RangeSet *stalls)
 {
     const Model *model = graph->model;
-    if (host_path->count == 0 || window->analyzed_steps == 0 || !window_shows_host(window, graph) ||
+    if (team == NONE || window->analyzed_steps == 0 || !window_shows_host(window, graph) ||
         (!model->call_sites && graph->timed_count > 0))
         return (TinyLoop){0};
     size_t keys =
@@ -145,8 +149,7 @@ TinyLoop tiny_loop_find(const Graph *graph, const Window *window, uint32_t team,
                                                                                     : LEAST_CALLS_OF_A_NAME),
                          .calls = memory_zeroed(keys + 1, sizeof *search.calls)};
     count_calls(&search);
-    TinyLoop loop =
-        search.calls[search.top] >= search.least_calls ? measure(&search, host_path) : (TinyLoop){0};
+    TinyLoop loop = search.calls[search.top] >= search.least_calls ? measure(&search, stalls) : (TinyLoop){0};
     free(search.calls);
     return loop;
 }

@@ -9,10 +9,11 @@
 /* It is zeroed if there is no such loop. */
 typedef struct {
     int64_t operators;
-    int64_t
-        time_ns; /* on the critical path, with the Python between the operators, and their backward pass */
-    NameId name; /* of its most frequent operator */
+    int64_t time_ns;    /* on the host, with the Python between the operators, and their backward pass */
+    int64_t device_ns;  /* of the work that they launch */
+    NameId name;        /* of its most frequent operator */
     uint32_t call_site; /* or NONE */
 } TinyLoop;
 
-TinyLoop tiny_loop_find(const Graph *graph, const Window *window, uint32_t team, const RangeSet *host_path);
+/* The time in `stalls` does not count. */
+TinyLoop tiny_loop_find(const Graph *graph, const Window *window, uint32_t team, const RangeSet *stalls);

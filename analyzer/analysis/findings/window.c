@@ -73,6 +73,7 @@ static void mark_slow_steps(Window *window, size_t first, size_t count)
             step->analyzed = false;
         else if (window->selected_steps >= LEAST_STEPS_FOR_OUTLIERS)
             step->outlier = slow && excess_ns / OUTLIER_DEVIATIONS > deviation_ns;
+        window->outliers += step->outlier;
     }
 }
 
@@ -141,6 +142,23 @@ Window window_of(const Graph *graph)
         cover_run(&window, graph);
     window.length_ns = range_set_length(&window.time);
     return window;
+}
+
+RangeSet window_ordinary_time(const Window *window, const Model *model)
+{
+    RangeSet outliers = {0};
+    for (size_t i = 0; i < model->steps.count; i++)
+        if (window->steps[i].outlier)
+            pace_add_time(&outliers, model, &window->steps[i].pace);
+    RangeSet time = range_set_difference(&window->time, &outliers);
+    array_free(&outliers);
+    return time;
+}
+
+int64_t window_scale_ordinary(const Window *window, int64_t time_ns)
+{
+    return value_add(time_ns,
+                     time_ns / value_max(window->analyzed_steps - window->outliers, 1) * window->outliers);
 }
 
 void window_free(Window *window)

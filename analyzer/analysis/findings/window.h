@@ -25,7 +25,8 @@ typedef struct {
     WindowStep *steps;      /* parallel to Model.steps; NULL if the trace has no steps */
     int64_t analyzed_steps; /* 0 if the trace has no steps */
     int64_t selected_steps; /* the analyzed steps plus the warm-up */
-    int64_t median_ns;      /* of the lengths of the steps */
+    int64_t outliers;
+    int64_t median_ns; /* of the lengths of the steps */
 } Window;
 
 Window window_of(const Graph *graph);
@@ -33,6 +34,12 @@ void window_free(Window *window);
 
 /* The span from when the previous step was done to when this step is done. */
 PathSpan window_span_of_step(const Window *window, const Graph *graph, uint32_t step);
+
+/* The window's time without the outlier steps. The caller frees it. */
+RangeSet window_ordinary_time(const Window *window, const Model *model);
+
+/* Scales a cost of those steps to the whole window, since the outliers have that cost too. */
+int64_t window_scale_ordinary(const Window *window, int64_t time_ns);
 
 static inline int64_t window_length(const Window *window)
 {

@@ -85,8 +85,7 @@ Phrase phrase_name(const char *name)
                   name + character_start(name, length - NAME_TAIL_BYTES));
 }
 
-/* The column `source` has the whole path. */
-static Phrase phrase_source(const char *source)
+Phrase phrase_source(const char *source)
 {
     return phrase_name(*source == '/' ? text_file_name(source) : source);
 }

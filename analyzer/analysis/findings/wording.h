@@ -23,6 +23,9 @@ Phrase phrase_counted(int64_t count, const char *noun); /* "1 rank", "3 ranks" *
 /* A long name is shortened in the middle. */
 Phrase phrase_name(const char *name);
 
+/* "train.py:84" for "/src/train.py:84". The column `source` has the whole path. */
+Phrase phrase_source(const char *source);
+
 /* "train.py:84 (aten::item)". Either part may be NULL. */
 Phrase phrase_place(const char *name, const char *source);
 

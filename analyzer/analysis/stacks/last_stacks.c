@@ -47,7 +47,9 @@ LastStack *last_stacks_find(const Model *model)
     }
     int64_t end_ns = end_of_samples(model, stacks);
     for (size_t thread = 0; thread < trace->threads.count; thread++)
-        if (stacks[thread].sample && stacks[thread].sample->end_ns < end_ns - LONGEST_UNSEEN_NS)
+        if (stacks[thread].sample &&
+            (stacks[thread].sample->end_ns < end_ns - LONGEST_UNSEEN_NS ||
+             stack_tables_frame_at(&trace->stacks, stacks[thread].sample->call_site)->file == NO_NAME))
             stacks[thread].sample = NULL;
     return stacks;
 }

@@ -4,7 +4,7 @@
 #include "model/model.h"
 
 typedef struct {
-    const StackSample *sample; /* NULL if the thread had ended, or was not sampled */
+    const StackSample *sample; /* NULL if the thread had ended, or ran no Python code */
     int64_t since_ns;          /* from when on it had this stack */
 } LastStack;
 

@@ -90,7 +90,9 @@ static void find_calls(const LineProfile *profile, SlowLine *line)
         if (count - inner > deepest) {
             deepest = count - inner;
             line->call = call;
-            line->inner = names[inner] == call ? NO_NAME : names[inner];
+            line->inner = label_repeats(model_name(model, call), model_name(model, names[inner]))
+                              ? NO_NAME
+                              : names[inner];
         }
     }
     free(within_ns);

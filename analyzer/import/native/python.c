@@ -60,6 +60,13 @@ uint32_t python_detail(FileImport *import, uint32_t detail, uint32_t call_site_i
     return *known = trace_shared_detail(trace, &located);
 }
 
+/* Autograd's threads have no stack, but their waits still hold up the step. */
+static uint32_t empty_stack(Trace *trace)
+{
+    StackFrame frame = {.function = names_add(&trace->names, "<native code>")};
+    return stack_tables_add_call_site(&trace->stacks, stack_tables_add_frame(&trace->stacks, &frame), NONE);
+}
+
 static bool read_sample(FileImport *import, const KspanSample *record)
 {
     if (!record || record->end_ns >= import->time_limit_ns || record->seen_ns > record->end_ns ||
@@ -67,8 +74,10 @@ static bool read_sample(FileImport *import, const KspanSample *record)
         return false;
     uint32_t call_site = call_site_of(import, record->call_site);
     uint64_t kept_from_ns = import->file->header.kept_from_ns, offset_ns = import->clock_offset_ns;
-    if (call_site == NONE || record->end_ns <= kept_from_ns)
+    if (record->end_ns <= kept_from_ns)
         return true;
+    if (call_site == NONE)
+        call_site = empty_stack(import->trace);
     return stack_tables_add_sample(
         &import->trace->stacks,
         (StackSample){.time_ns = (int64_t)(record->seen_ns + offset_ns),

@@ -66,9 +66,9 @@ static Phrase sentence_guard(const FindingFacts *facts)
 
 static char *evidence(const FindingFacts *facts)
 {
-    return memory_format("torch.compile takes %s%s.%s%s", phrase_time(facts->numbers[STALLED_NS]).text,
-                         steps_clause(facts->numbers).text, sentence_guard(facts).text,
-                         sentence_hotspot(facts, "that time").text);
+    return memory_format("Compilation by torch.compile costs %s%s.%s%s",
+                         phrase_time(facts->numbers[STALLED_NS]).text, steps_clause(facts->numbers).text,
+                         sentence_guard(facts).text, sentence_hotspot(facts, "that time").text);
 }
 
 static const char *advice_for(const FindingFacts *facts)

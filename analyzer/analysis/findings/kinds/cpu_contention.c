@@ -12,7 +12,7 @@ static void note_other_threads(const FindingContext *context, FindingFacts *fact
 {
     LineProfile others = {.model = context->model};
     ARRAY_FOR_EACH (sample, &context->model->trace->stacks.samples)
-        if (sample->thread != context->costs.team &&
+        if (context->graph->teams[sample->thread] != context->costs.team &&
             range_set_within(&context->window.time, sample->start_ns, sample->end_ns) > 0)
             line_profile_add(&others, sample->call_site, NO_NAME, (double)sample->state_ns[THREAD_RUNS]);
     SlowLine line = line_profile_slowest(&others);

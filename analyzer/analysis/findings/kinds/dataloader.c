@@ -13,6 +13,8 @@ enum {
 };
 
 enum {
+    /* To receive a batch from a worker takes about half of this, so a shorter wait has no fix. */
+    LEAST_PYTORCH_WAIT_NS = 1000000,
     LEAST_WORKERS_DIVISOR = 3,
     STARVED_DIVISOR = 4
 };
@@ -57,7 +59,9 @@ static bool test(const FindingContext *context, FindingFacts *facts)
 {
     const Cost *cost = &context->costs.loading;
     facts->saving_ns = host_saving_ns(context, cost->host_ns);
-    if (!saving_is_significant(context, facts->saving_ns))
+    if (!saving_is_significant(context, facts->saving_ns) ||
+        (facts->language == LANGUAGE_PYTORCH &&
+         cost->host_ns < value_max(cost->steps, 1) * LEAST_PYTORCH_WAIT_NS))
         return false;
     facts->numbers[LOADING_NS] = cost->total_ns;
     facts->numbers[ON_PATH_NS] = cost->host_ns;

@@ -31,20 +31,17 @@ static bool sleeps_at(const FindingContext *context, const char *source)
     return (total_ns - awake_ns) * 100 > total_ns * MOSTLY_PERCENT;
 }
 
-static void blame_loop(const FindingContext *context, int64_t total_ns, FindingFacts *facts)
-{
-    facts->numbers[HOST_NS] = total_ns;
-    facts->numbers[LOOP_OPERATORS] = context->costs.tiny_loop.operators;
-    facts->hotspot = tiny_loop_hotspot(context, total_ns);
-}
-
 static void blame_without_device(const FindingContext *context, FindingFacts *facts)
 {
     OperatorGaps gaps = operator_gaps_find(context);
     facts->numbers[HOST_NS] = gaps.time_ns;
     facts->hotspot = gaps.hotspot;
-    if (context->costs.tiny_loop.time_ns > gaps.time_ns)
-        blame_loop(context, context->costs.tiny_loop.time_ns, facts);
+    const TinyLoop *loop = &context->costs.tiny_loop;
+    if (loop->time_ns > gaps.time_ns) {
+        facts->numbers[HOST_NS] = loop->time_ns;
+        facts->numbers[LOOP_OPERATORS] = loop->operators;
+        facts->hotspot = tiny_loop_hotspot(context);
+    }
 }
 
 /* Every step has a little host code at many lines. That is not part of the problem. */
@@ -53,13 +50,16 @@ static void blame_with_device(const FindingContext *context, FindingFacts *facts
     const Cost *cost = &context->costs.host_code;
     facts->numbers[HOST_NS] = cost->host_ns;
     facts->hotspot = cost_hotspot(context, cost);
-    SlowLine line = slowest_line_at(context, &context->costs.code_time);
+    RangeSet code = window_ordinary_time(&context->window, context->model);
+    range_set_keep(&code, &context->costs.code_time);
+    SlowLine line = slowest_line_at(context, &code);
+    int64_t code_ns = range_set_length(&code) - (line.total_ns - line.major_ns);
+    array_free(&code);
     if (line.source == NO_NAME && line.call == NO_NAME)
         return;
-    int64_t minor_ns = line.total_ns - line.major_ns;
-    facts->numbers[HOST_NS] =
-        value_min(cost->host_ns, range_set_length(&context->costs.code_time) - minor_ns);
-    line.total_ns = line.major_ns;
+    facts->numbers[HOST_NS] = window_scale_ordinary(&context->window, code_ns);
+    line.time_ns = window_scale_ordinary(&context->window, line.time_ns);
+    line.total_ns = window_scale_ordinary(&context->window, line.major_ns);
     facts->hotspot = line_hotspot(context, line);
     const TinyLoop *loop = &context->costs.tiny_loop;
     if (loop->time_ns > line.time_ns / 2 &&

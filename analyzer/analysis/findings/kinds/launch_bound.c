@@ -19,7 +19,6 @@ enum {
 
 enum {
     LIKELY_PROFILER_DIVISOR = 4,
-    LEAST_LOOP_DIVISOR = 3,
     LEAST_GAPS_DIVISOR = 20
 };
 
@@ -42,9 +41,12 @@ static bool test(const FindingContext *context, FindingFacts *facts)
 {
     const Costs *costs = &context->costs;
     LaunchOverhead overhead = launch_overhead(context);
-    if (!overhead.is_high)
+    const TinyLoop *loop = &costs->tiny_loop;
+    facts->saving_ns = overhead.is_a_loop ? value_min(value_max(loop->time_ns, loop->device_ns),
+                                                      value_add(costs->idle_ns, loop->device_ns))
+                                          : host_saving_ns(context, overhead.host_ns);
+    if (!overhead.is_high && !overhead.is_a_loop)
         return false;
-    facts->saving_ns = host_saving_ns(context, overhead.host_ns);
     facts->numbers[KERNELS] = overhead.kernels;
     facts->numbers[SHORT_KERNELS] = costs->work[WORK_SHORT_KERNEL].count - costs->short_graph_kernels;
     facts->numbers[OVERHEAD_NS] = overhead.host_ns;
@@ -52,10 +54,9 @@ static bool test(const FindingContext *context, FindingFacts *facts)
     RangeSet time = range_set_union(overhead.includes_bursts ? &costs->launching_time : &none,
                                     overhead.includes_host_code ? &costs->code_time : &none);
     divide_overhead(context, &time, facts->numbers);
-    if (costs->tiny_loop.time_ns > overhead.host_ns / LEAST_LOOP_DIVISOR &&
-        range_set_length(&time) > costs->tiny_loop.time_ns / 2) {
-        facts->numbers[LOOP_OPERATORS] = costs->tiny_loop.operators;
-        facts->hotspot = tiny_loop_hotspot(context, overhead.host_ns);
+    if (overhead.is_a_loop) {
+        facts->numbers[LOOP_OPERATORS] = loop->operators;
+        facts->hotspot = tiny_loop_hotspot(context);
     } else {
         facts->hotspot = line_hotspot(context, slowest_line_at(context, &time));
     }

@@ -129,10 +129,9 @@ static void describe_slowest(const FindingContext *context, uint32_t step, int64
         note_extra_line(context, step, typical, excess_ns, facts);
 }
 
-static int64_t unstalled_ns(const FindingContext *context, const WindowStep *step)
+static int64_t length_without(const RangeSet *stalls, const WindowStep *step)
 {
-    return step->pace.length_ns -
-           range_set_within(&context->costs.stalls.all, step->pace.from_ns, step->pace.done_ns);
+    return step->pace.length_ns - range_set_within(stalls, step->pace.from_ns, step->pace.done_ns);
 }
 
 static int64_t median_unstalled_ns(const FindingContext *context)
@@ -142,7 +141,7 @@ static int64_t median_unstalled_ns(const FindingContext *context)
     Samples *lengths = NULL;
     for (size_t i = 0; i < context->model->steps.count; i++)
         if (context->window.steps[i].analyzed)
-            samples_add_one(&lengths, unstalled_ns(context, &context->window.steps[i]));
+            samples_add_one(&lengths, length_without(&context->costs.stalls.all, &context->window.steps[i]));
     int64_t median_ns = samples_median(lengths);
     free(lengths);
     return median_ns;
@@ -161,8 +160,8 @@ static bool test(const FindingContext *context, FindingFacts *facts)
         const WindowStep *step = &window->steps[i];
         if (!step->outlier)
             continue;
-        int64_t excess_ns = unstalled_ns(context, step) - median_ns;
-        if (excess_ns <= least_ns)
+        int64_t excess_ns = length_without(&context->costs.stalls.all, step) - median_ns;
+        if (length_without(&context->costs.stalls.suspect, step) - median_ns <= least_ns)
             continue;
         facts->numbers[OUTLIERS]++;
         facts->saving_ns += excess_ns;
