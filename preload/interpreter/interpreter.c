@@ -83,7 +83,7 @@ bool interpreter_is_code_type(uintptr_t type)
 }
 
 /* The GIL lies within _PyRuntime, at an offset that changes even between bug-fix releases. So it is
- * recognized by its contents. */
+ * recognized by its contents. The list of threads looks much like it, but has a second thread's address. */
 uintptr_t interpreter_find_gil(bool (*is_thread)(uintptr_t address))
 {
     Peek peek = {0};
@@ -92,7 +92,7 @@ uintptr_t interpreter_find_gil(bool (*is_thread)(uintptr_t address))
     for (uintptr_t at = start; at < start + GIL_SEARCH_BYTES && peek_bytes(&peek, at, &gil, sizeof gil);
          at += sizeof(void *))
         if (gil.interval_us - 1 < LONGEST_SWITCH_INTERVAL_US && (uint32_t)gil.locked <= 1 &&
-            gil.switches > 0 && is_thread(gil.last_holder))
+            gil.switches > 0 && is_thread(gil.last_holder) && !is_thread(gil.switches))
             return at;
     return 0;
 }

@@ -1,6 +1,6 @@
 /* Where CPython keeps what the recorder reads: threads, frames, code objects and strings. The recorder uses
- * no Python header, so that one build serves every version. tests/python/layout.c checks each number here
- * against that version's headers. */
+ * no Python header, so that one build serves every version. tests/python/test_layout.py checks each number
+ * here against that version's headers. */
 #pragma once
 
 #include <stdint.h>

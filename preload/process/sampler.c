@@ -24,30 +24,30 @@ enum {
 
 static bool is_running;
 
-/* The sampler earns CPU time as time passes, and sleeps until it is out of debt. */
+/* The sampler earns CPU time for the sleep that it asks for, and sleeps until it is out of debt. */
 typedef struct {
     int64_t saved_ns;
-    uint64_t time_ns, used_ns;
+    uint64_t used_ns;
 } Budget;
 
 /* The sleep varies at random, so that the samples cannot fall into step with a loop of the program. */
 static uint64_t next_sleep_ns(Budget *budget)
 {
-    uint64_t time_ns = now_ns(), used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    int64_t saved_ns = budget->saved_ns + (int64_t)((time_ns - budget->time_ns) / CORE_DIVISOR) -
-                       (int64_t)(used_ns - budget->used_ns);
-    *budget = (Budget){saved_ns < MOST_SAVED_NS ? saved_ns : MOST_SAVED_NS, time_ns, used_ns};
+    uint64_t used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    int64_t saved_ns = budget->saved_ns - (int64_t)(used_ns - budget->used_ns);
     uint64_t period_ns = saved_ns < 0 ? (uint64_t)-saved_ns * CORE_DIVISOR : 0;
     period_ns = period_ns < PERIOD_NS           ? PERIOD_NS
                 : period_ns < LONGEST_PERIOD_NS ? period_ns
                                                 : LONGEST_PERIOD_NS;
-    return period_ns / 2 + hash_mix(time_ns, used_ns) % period_ns;
+    saved_ns += (int64_t)(period_ns / CORE_DIVISOR);
+    *budget = (Budget){saved_ns < MOST_SAVED_NS ? saved_ns : MOST_SAVED_NS, used_ns};
+    return period_ns / 2 + hash_mix(now_ns(), used_ns) % period_ns;
 }
 
 static void *run(void *unused)
 {
     pthread_setname_np(pthread_self(), "kernspan-python");
-    Budget budget = {MOST_SAVED_NS, now_ns(), 0};
+    Budget budget = {MOST_SAVED_NS, 0};
     bool has_seen_steps = false;
     while (helper_is_running()) {
         bool is_sampling = window_is_open() && interpreter_is_running();

@@ -3,7 +3,7 @@
 Measures the CPU time that recording adds to a transformer's step on the simulated device, compared with
 torch.profiler.
 
-A machine's speed drifts by more than these differences. So the five processes of a round stay alive and take
+A machine's speed drifts by more than these differences. So the six processes of a round stay alive and take
 turns on one core, a few steps at a time. Each ratio is the median of the ratios of the rounds.
 """
 
@@ -66,6 +66,7 @@ def main():
         "bare": command("bare"),
         "record --light": command("bare", *record("transformer-light.kspan", "--light")),
         "record": command("bare", *record("transformer.kspan")),
+        "record --stacks off": command("bare", *record("transformer-off.kspan", "--stacks", "off")),
         "torch.profiler": command("profiler"),
         "with shapes, memory": command("profiler-with-shapes"),
     }
@@ -83,6 +84,9 @@ def main():
         added = sorted((times[ours] - times["bare"]) / (times[peer] - times["bare"]) for times in rounds)
         show(what, median(added), limit)
         print(f"    the rounds gave {added[0]:.3f} to {added[-1]:.3f}")
+    added = sorted((times["record"] - times["record --stacks off"]) / times["bare"] for times in rounds)
+    show("samples and lines / the bare step", median(added), 0.02)
+    print(f"    the rounds gave {added[0]:.3f} to {added[-1]:.3f}")
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ RUNNING, EXITED, REPLACED = 0, 1, 2
 USED_DEVICE, FORKED, WINDOW_OPEN = 1, 2, 4
 CARRIED, CAPTURED, DETACHED, PAGEABLE = 1, 2, 4, 8
 GRAPH_LAUNCH, EVENT_RECORD, STREAM_WAIT, EVENT_SYNC, STREAM_SYNC = 38, 39, 40, 41, 42
-RANGE, STEP, FORWARD, OPERATOR = 0, 1, 3, 6
+RANGE, STEP, DATALOADER, FORWARD, OPERATOR, PYTHON = 0, 1, 2, 3, 6, 11
 H2D, D2H = 1, 2
 PINNED = 1
 
@@ -82,6 +82,20 @@ def window(is_open, time):
     return record(67, struct.pack("<HHQ", is_open, 1, time))
 
 
+def caller(call_site):
+    return record(88, struct.pack("<I", call_site))
+
+
+def sample(thread, start, end, call_site, running=0, core_wait=0, gil_wait=0, holds_gil=False):
+    """The stack is seen at `start`, and stays the same until `end`."""
+    times = struct.pack("<QQQ", running, core_wait, gil_wait)
+    return record(89, struct.pack("<iQQQII", thread, start, end, start, call_site, holds_gil) + times)
+
+
+def collection(start, end, call_site):
+    return record(90, struct.pack("<IQQ", call_site, start, end))
+
+
 def work(correlation, start, end, stream, device, registers=0):
     return struct.pack("<IQQIHH", correlation, start, end, stream, device, registers)
 
@@ -99,6 +113,7 @@ class RawTrace:
         self.definitions = []
         self.chunks = []
         self.stacks = 0
+        self.call_sites = 0
 
     def name(self, value):
         if value not in self.names:
@@ -114,6 +129,12 @@ class RawTrace:
         self.stacks += 1
         self.definitions.append(record(5, struct.pack(f"<I{len(addresses)}Q", self.stacks, *addresses)))
         return self.stacks
+
+    def call_site(self, file, function, line, caller=0):
+        self.call_sites += 1
+        body = struct.pack("<5I", self.call_sites, caller, self.name(file), self.name(function), line)
+        self.definitions.append(record(24, body))
+        return self.call_sites
 
     def call(self, name, start, end, correlation=0, *, result=0, stack=0, flags=0, kind=32, rest=b""):
         body = struct.pack("<HHQQII", self.name(name), result, start, end, correlation, stack)

@@ -9,6 +9,7 @@ import pytest
 from busy.gpu_run import H100, V100, eager, steps_of
 from harness import BUILD, KERNSPAN, ROOT, SHARED, kernspan, needs_shared, report
 from playwright.sync_api import expect, sync_playwright
+from python.sampled_loop import Loop
 from timeline import US, Timeline
 
 
@@ -289,3 +290,22 @@ def test_the_mfu_has_a_peak_only_if_all_ranks_share_it(show, tmp_path, second_gp
     for rank, gpu in enumerate([H100, second_gpu]):
         steps_of(job / f"{rank}.json", lambda run: run.product(4096, 4096, 4096, 806), rank=rank, device=gpu)
     expect(show(page_of(tmp_path, "report", job)).locator(".opening")).to_contain_text(rate)
+
+
+def test_the_flame_graph_of_idle_time_zooms(show, tmp_path):
+    loop = Loop(device=True)
+    wait = loop.site("<b>wait</b>", 40)
+    trace = loop.run(tmp_path, lambda _: (loop.spend(loop.log, 9_000_000), loop.spend(wait, 3_000_000)))
+    page = show(page_of(tmp_path, "report", trace))
+    expect(page.locator("#findings code").first).to_have_text("/src/train.py:20")
+
+    def width(name):
+        return page.locator("#idle").get_by_role("button", name=name).bounding_box()["width"]
+
+    assert width("write_log (train.py:20)") == pytest.approx(0.75 * width("all idle time"), abs=3)
+    page.locator("#idle").get_by_role("button", name="<b>wait</b> (train.py:40)").click()
+    assert width("<b>wait</b>") == width("all idle time")
+    expect(page.locator("#idle").get_by_role("button", name="write_log")).to_have_count(0)
+    page.get_by_role("button", name="all idle time").click()
+    page.get_by_role("button", name="write_log").hover()
+    expect(page.get_by_role("tooltip")).to_contain_text("90.0 ms")

@@ -199,7 +199,7 @@ def test_evaluation_is_a_phase_of_the_step_before_it(tmp_path, options):
     slowest = max(tables["steps"][1:], key=lambda step: step["wall_ns"])
     evidence = row(tables["findings"], kind="outlier_step")["evidence"]
     assert slowest["step"] == 2
-    assert re.match(r"Step 2 takes .* goes to evaluation\.", evidence)
+    assert re.match(r"Step 2 takes .* more than a typical step on evaluation\.", evidence)
 
 
 @both_modes

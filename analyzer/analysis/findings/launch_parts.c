@@ -64,8 +64,7 @@ LaunchParts launch_parts_of(const FindingContext *context, const RangeSet *time)
         bool launches = call_kind_launches(model_call_kind(model, event));
         if (launches)
             cover(&calls, event);
-        if (launches || event->type == EVENT_OPERATOR ||
-            (event->type == EVENT_BACKWARD && !(event->flags & HOST_TYPED_BY_NAME)))
+        if (launches || event->type == EVENT_OPERATOR || event->type == EVENT_BACKWARD)
             cover(&framework, event);
         if (event->start_ns >= until_ns) {
             until_ns = INT64_MAX;

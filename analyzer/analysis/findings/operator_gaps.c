@@ -9,18 +9,46 @@ enum {
     LEAST_RECURRING_STEPS = 3
 };
 
+/* An operator that is not PyTorch's own, or the backward pass, may call a hook or a custom function of the
+ * user's. The time at such another line is not the operator's. */
+static void add_without_callbacks(RangeSet *busy, const FindingContext *context, const HostEvent *event,
+                                  NameId source)
+{
+    const StackTimeline *timeline = rank_stack_timeline(context->analysis);
+    for (int64_t from_ns = event->start_ns, until_ns; from_ns < event->end_ns; from_ns = until_ns) {
+        until_ns = event->end_ns;
+        const StackSpan *span = stack_timeline_at(timeline, context->costs.team, from_ns, &until_ns);
+        if (!span || context->model->lines[span->call_site].source == source)
+            range_set_add(busy, from_ns, until_ns);
+    }
+}
+
+/* The operators of other threads count too, since the team may be waiting for them. */
 static RangeSet find_busy_time(const FindingContext *context)
 {
-    const unsigned busy_types =
-        1U << EVENT_DATALOADER | 1U << EVENT_COMMUNICATION | 1U << EVENT_OPERATOR | 1U << EVENT_RUNTIME;
+    const unsigned types =
+        1U << EVENT_BACKWARD | 1U << EVENT_COMMUNICATION | 1U << EVENT_OPERATOR | 1U << EVENT_RUNTIME;
     const Model *model = context->model;
-    RangeSet busy = {0};
-    ARRAY_FOR_EACH (event, &model->trace->host)
-        if (((busy_types >> event->type) & 1 ||
-             (event->type == EVENT_BACKWARD && !(event->flags & HOST_TYPED_BY_NAME))) &&
-            trace_share_process(model->trace, event->thread, context->costs.team) &&
-            (event->type != EVENT_DATALOADER || context->graph->teams[event->thread] == context->costs.team))
+    RangeSet busy = {0}, around_callbacks = {0};
+    int64_t reach_ns = UNKNOWN;
+    MODEL_FOR_EACH (i, event, node, model, host) {
+        bool is_own = context->graph->teams[event->thread] == context->costs.team;
+        if (!((types >> event->type) & 1 || (is_own && event->type == EVENT_DATALOADER)) ||
+            !trace_share_process(model->trace, event->thread, context->costs.team))
+            continue;
+        NameId source = model_line_at(model, model_call_site_of(model, i)).source;
+        bool may_call_back =
+            event->type == EVENT_BACKWARD ||
+            (event->type == EVENT_OPERATOR && !model_is_aten(model, i) && !model_communicates(model, event));
+        if (!may_call_back || !is_own || source == NO_NAME)
             range_set_add(&busy, event->start_ns, event->end_ns);
+        else if (event->start_ns >= reach_ns) {
+            add_without_callbacks(&around_callbacks, context, event, source);
+            reach_ns = event->end_ns;
+        }
+    }
+    range_set_include(&busy, &around_callbacks);
+    array_free(&around_callbacks);
     return busy;
 }
 

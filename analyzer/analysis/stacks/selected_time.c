@@ -12,16 +12,21 @@ RangeSet selected_time_of(const Model *model)
     return time;
 }
 
+RangeSet busy_time_of(const Graph *graph)
+{
+    RangeSet busy = {0};
+    for (size_t i = 0; i < graph->timed_count; i++)
+        range_set_add(&busy, graph->model->trace->device.items[i].start_ns,
+                      graph->model->trace->device.items[i].end_ns);
+    range_set_include(&busy, &graph->unseen);
+    return busy;
+}
+
 RangeSet idle_time_of(const Graph *graph)
 {
-    RangeSet idle = {0};
-    int64_t busy_until_ns = UNKNOWN;
-    for (size_t i = 0; i < graph->timed_count; i++) {
-        const DeviceEvent *event = &graph->model->trace->device.items[i];
-        if (i > 0)
-            range_set_add(&idle, busy_until_ns, event->start_ns);
-        busy_until_ns = value_max(busy_until_ns, event->end_ns);
-    }
-    range_set_remove(&idle, &graph->unseen);
+    RangeSet busy = busy_time_of(graph), idle = {0};
+    for (size_t i = 1; i < busy.count; i++)
+        range_set_add(&idle, busy.items[i - 1].end_ns, busy.items[i].start_ns);
+    array_free(&busy);
     return idle;
 }

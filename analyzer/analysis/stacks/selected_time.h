@@ -7,5 +7,6 @@
  */
 RangeSet selected_time_of(const Model *model);
 
-/* The time between the GPUs' first work and their last in which none of them worked. */
+/* The time in which any GPU worked, and the gaps in that. */
+RangeSet busy_time_of(const Graph *graph);
 RangeSet idle_time_of(const Graph *graph);

@@ -104,7 +104,7 @@ static uint32_t add_samples(GapFiller *filler, uint32_t thread, int64_t end_ns)
     GapCursor *cursor = &filler->cursors[thread];
     const StackSample *const *samples = filler->timeline->threads[thread].samples.items;
     size_t count = filler->timeline->threads[thread].samples.count, i = cursor->next_sample;
-    while (i < count && samples[i]->end_ns < cursor->time_ns)
+    while (i < count && samples[i]->end_ns <= cursor->time_ns)
         i++;
     uint32_t last_site = NONE;
     for (; i < count && samples[i]->time_ns < end_ns; i++) {

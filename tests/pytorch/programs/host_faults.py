@@ -1,7 +1,7 @@
 """host_faults.py DEVICE FAULT: a small training loop with one fault on the host, or with none.
 
 A comment with the fault's name marks the line that a finding should name. The program prints the mean time of a
-step, without the first.
+step without the first, the last loss, and how often it has compiled.
 """
 
 import copy
@@ -55,6 +55,10 @@ def upload(_module, _inputs, _output):
     time.sleep(0.02)  # hook
 
 
+def log_gradient(_gradient):
+    time.sleep(0.02)  # gradient
+
+
 def poll():
     while True:
         sum(number * number for number in range(1_000_000))  # thread
@@ -69,12 +73,17 @@ def collect_garbage():
     gc.collect()  # collect
 
 
+torch.manual_seed(0)
 model = net = Net().to(device)
 optimizer = torch.optim.SGD(net.parameters(), lr=0.001)
-history = [{"step": step, "loss": 1 / (step + 1)} for step in range(20_000 if fault in ("json", "copy") else 0)]
+history = [
+    {"step": step, "loss": 1 / (step + 1)} for step in range(20_000 if fault in ("json", "copy") else 0)
+]
 loader = torch.utils.data.DataLoader(Samples(), BATCH, num_workers=2 if fault.startswith("worker") else 0)
 if fault == "hook":
     net.first.register_forward_hook(upload)
+elif fault == "gradient":
+    net.first.weight.register_hook(log_gradient)
 elif fault.startswith("guard"):
     model = torch.compile(net, backend="aot_eager")
 elif fault == "thread":
@@ -90,7 +99,7 @@ for number, batch in enumerate(loader):
     loss = model(batch.to(device)).square().mean()
     loss.backward()
     optimizer.step()
-    loss.item()
+    value = loss.item()
     if fault == "json":
         report_metrics(history)
     elif fault == "guard" and number == STEPS // 2:
@@ -103,4 +112,6 @@ for number, batch in enumerate(loader):
         elif fault == "checkpoint":
             torch.save(torch.ones(1 << 25), tempfile.TemporaryFile())  # checkpoint
     ends.append(time.perf_counter_ns())
-print(json.dumps({"step_ns": (ends[-1] - ends[0]) // (STEPS - 1)}))
+compilations = torch._dynamo.utils.counters["stats"]["unique_graphs"]
+step_ns = (ends[-1] - ends[0]) // (STEPS - 1)
+print(json.dumps({"step_ns": step_ns, "loss": value, "compilations": compilations}))

@@ -73,7 +73,7 @@ static char *evidence(const FindingFacts *facts)
 
 static const char *advice_for(const FindingFacts *facts)
 {
-    return !facts->name
+    return !facts->name || facts->language != LANGUAGE_PYTORCH
                ? NULL
                : "Keep what the guard checks the same in every step. Hold a number that changes in a tensor. "
                  "Pad "

@@ -2,13 +2,14 @@
  * time between its operators, or in a loop of tiny ones. */
 #include "analysis/findings/operator_gaps.h"
 #include "analysis/findings/wording.h"
+#include "analysis/stacks/selected_time.h"
 #include "base/text.h"
 
 enum {
     HOST_NS,
-    LOOP_OPERATORS /* UNKNOWN unless the hotspot is a loop of tiny operators */
-        ,
-    BLOCKED /* 1 if the thread mostly sleeps at the hotspot */
+    LOOP_OPERATORS, /* UNKNOWN unless the hotspot is a loop of tiny operators */
+    BLOCKED,        /* 1 if the thread mostly sleeps at the hotspot */
+    WHILE_IDLE      /* 1 if HOST_NS has only the time in which the GPU is idle */
 };
 
 enum {
@@ -44,20 +45,45 @@ static void blame_without_device(const FindingContext *context, FindingFacts *fa
     }
 }
 
+static bool has_one_device(const Graph *graph)
+{
+    const Trace *trace = graph->model->trace;
+    ARRAY_FOR_EACH (stream, &trace->streams)
+        if (stream->device != trace->streams.items[0].device)
+            return false;
+    return true;
+}
+
+/* Code that runs while the GPU is busy does not keep it waiting. */
+static RangeSet time_to_blame(const FindingContext *context)
+{
+    RangeSet code = window_ordinary_time(&context->window, context->model);
+    range_set_keep(&code, &context->costs.code_time);
+    range_set_remove(&code, &context->costs.stalls.all);
+    if (has_one_device(context->graph)) {
+        RangeSet busy = busy_time_of(context->graph);
+        range_set_remove(&code, &busy);
+        array_free(&busy);
+    }
+    return code;
+}
+
 /* Every step has a little host code at many lines. That is not part of the problem. */
 static void blame_with_device(const FindingContext *context, FindingFacts *facts)
 {
     const Cost *cost = &context->costs.host_code;
     facts->numbers[HOST_NS] = cost->host_ns;
     facts->hotspot = cost_hotspot(context, cost);
-    RangeSet code = window_ordinary_time(&context->window, context->model);
-    range_set_keep(&code, &context->costs.code_time);
+    if (!context->model->call_sites)
+        return;
+    RangeSet code = time_to_blame(context);
     SlowLine line = slowest_line_at(context, &code);
-    int64_t code_ns = range_set_length(&code) - (line.total_ns - line.major_ns);
+    int64_t minor_ns = line.total_ns - line.major_ns;
+    facts->numbers[HOST_NS] = window_scale_ordinary(&context->window, range_set_length(&code) - minor_ns);
+    facts->numbers[WHILE_IDLE] = 1;
     array_free(&code);
     if (line.source == NO_NAME && line.call == NO_NAME)
         return;
-    facts->numbers[HOST_NS] = window_scale_ordinary(&context->window, code_ns);
     line.time_ns = window_scale_ordinary(&context->window, line.time_ns);
     line.total_ns = window_scale_ordinary(&context->window, line.major_ns);
     facts->hotspot = line_hotspot(context, line);
@@ -95,9 +121,12 @@ static char *evidence(const FindingFacts *facts)
 {
     Phrase time = phrase_time_per_step(facts, facts->numbers[HOST_NS]);
     Phrase loop = sentence_tiny_loop(facts, facts->numbers[LOOP_OPERATORS]);
+    Phrase cost =
+        facts->numbers[WHILE_IDLE] == 1
+            ? phrase("The GPU waits %s for host code that launches no work.", time.text)
+            : phrase("The host spends %s on the critical path without launching GPU work.", time.text);
     if (facts->idle_ns != UNKNOWN)
-        return memory_format("The host spends %s on the critical path without launching GPU work.%s%s",
-                             time.text, *loop.text ? loop.text : sentence_where(facts).text,
+        return memory_format("%s%s%s", cost.text, *loop.text ? loop.text : sentence_where(facts).text,
                              sentence_idle(facts).text);
     if (*loop.text)
         return memory_format("%s", loop.text + 1);
@@ -107,7 +136,7 @@ static char *evidence(const FindingFacts *facts)
 
 static const char *advice_for(const FindingFacts *facts)
 {
-    if (facts->numbers[LOOP_OPERATORS] > 0)
+    if (facts->numbers[LOOP_OPERATORS] > 0 && facts->language == LANGUAGE_PYTORCH)
         return TINY_LOOP_ADVICE;
     if (facts->numbers[BLOCKED] == 1)
         return "Hand that work to a background thread, so that the step does not wait for it, or do it less "

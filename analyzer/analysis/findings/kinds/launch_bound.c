@@ -135,6 +135,8 @@ static char *evidence(const FindingFacts *facts)
 static const char *advice_for(const FindingFacts *facts)
 {
     const int64_t *numbers = facts->numbers;
+    if (facts->language != LANGUAGE_PYTORCH)
+        return NULL;
     if (numbers[LOOP_OPERATORS] > 0)
         return TINY_LOOP_ADVICE;
     if (numbers[PROFILER_NS] != UNKNOWN)
