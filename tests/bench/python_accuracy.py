@@ -28,7 +28,7 @@ ROUNDS = 3
 
 
 def shares_by_function(folded):
-    """Returns each function's share of the training loop, with all that it calls. py-spy omits the classes."""
+    """Returns each function's share of the training loop, with its callees. py-spy omits the classes."""
     times = Counter()
     for line in folded.splitlines():
         stack, _, weight = line.rpartition(" ")

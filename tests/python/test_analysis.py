@@ -50,7 +50,8 @@ def test_a_slow_line_is_named_with_the_call_beneath_it(tmp_path, loop):
 
 def test_a_line_that_sleeps_is_told_from_one_that_computes(tmp_path, loop):
     finding = only_finding(loop.run(tmp_path, lambda _: loop.spend(loop.log, 10 * MS, running=MS)))
-    assert "it sleeps" in finding["evidence"] and "background thread" in finding["advice"]
+    assert "it sleeps" in finding["evidence"]
+    assert "background thread" in finding["advice"]
 
 
 def test_gaps_without_a_sample_count_for_the_line_of_a_gap_like_them(tmp_path, loop):
@@ -70,9 +71,8 @@ def test_a_collection_is_not_blamed_on_the_step_or_the_line(tmp_path, loop):
 
     finding = only_finding(loop.run(tmp_path, rest))
     assert_finding(finding, "garbage_collection", 20, 100)
-    assert (
-        "2 times in 10 steps" in finding["evidence"] and "longest pause takes 70.0 ms" in finding["evidence"]
-    )
+    assert "2 times in 10 steps" in finding["evidence"]
+    assert "longest pause takes 70.0 ms" in finding["evidence"]
 
 
 @pytest.mark.parametrize("collects", [False, True])
@@ -144,6 +144,7 @@ def test_an_outlier_names_what_only_it_did(tmp_path, loop):
     finding = only_finding(loop.run(tmp_path, rest))
     assert_finding(finding, "outlier_step", 70, 8)
     assert "8.00 ms more than a typical step on saving a checkpoint" in finding["evidence"]
+    assert "async_save" in finding["advice"]
 
 
 @pytest.mark.parametrize("starved", [False, True])
@@ -227,7 +228,8 @@ def test_the_states_of_any_samples_add_up_to_no_more_than_the_time(tmp_path, loo
     tables = report(loop.run(tmp_path, rest))
     for line in tables["lines"]:
         states = [line[f"{name}_ns"] for name in ("running", "core_wait", "gil_wait", "sleeping")]
-        assert min(states) >= 0 and sum(states) <= line["cpu_ns"]
+        assert min(states) >= 0
+        assert sum(states) <= line["cpu_ns"]
     assert all(0 < finding["share"] <= 1 for finding in tables["findings"])
 
 
@@ -251,7 +253,8 @@ def test_launch_bound_says_where_the_hosts_time_goes(tmp_path):
         "50.0 us in the launch calls, 1.50 ms in PyTorch's operators around them, and 4"
         in finding["evidence"]
     )
-    assert "profiler" not in finding["evidence"] and "CUDA graph" in finding["advice"]
+    assert "profiler" not in finding["evidence"]
+    assert "CUDA graph" in finding["advice"]
     assert launching(tmp_path / "trace.json", 11, 0.5)["advice"].startswith("Most of the time is Python's")
 
 

@@ -83,7 +83,8 @@ def test_a_hung_program_shows_each_threads_stack_before_and_after_a_kill(tmp_pat
     assert sorted(each["stack"] for each in after) == sorted(each["stack"] for each in before)
     main, other = (row(after, source=line(mark)) for mark in ("main hangs", "other hangs"))
     assert main["stack"].startswith(f"hang ({Path(line('main hangs')).name}) < <module> (subject.py:")
-    assert main["call"] == "subject" and other["call"].endswith("other")
+    assert main["call"] == "subject"
+    assert other["call"].endswith("other")
     assert "run (threading.py:" in other["stack"]
     assert "hang (subject.py:" in kernspan("report", tmp_path / "run.kspan").stdout
 

@@ -36,7 +36,7 @@ FAULTS = {
     "crowd": Fault("cpu_contention", "crowd", "in checksum"),
     "copy": Fault("outlier_step", "copy", "copy.deepcopy"),
     "collect": Fault("garbage_collection", "collect", "gc.freeze()"),
-    "checkpoint": Fault("outlier_step", "checkpoint", "async_save"),
+    "checkpoint": Fault("outlier_step", "checkpoint", "on saving a checkpoint"),
     "loop": Fault("host_code", "loop", "tiny operators per step", device_kind="launch_bound"),
     "guard": Fault("compilation", "batch.to(device)", "guard failed: self.gain == 'low'", fixed="guard_none"),
 }
@@ -46,7 +46,7 @@ HABITS = {
     "log": Fault("host_code", "log", "in write_log", "plain"),
     "select": Fault("host_code", "select", "tiny operators per step", "plain", device_kind="launch_bound"),
     "getitem": Fault("dataloader", "getitem", "Samples.__getitem__", "plain"),
-    "save": Fault("outlier_step", "save", "checkpoint", "plain"),
+    "save": Fault("outlier_step", "save", "more than a typical step", "plain"),
     "gc": Fault("garbage_collection", "gc.collect()", "longest pause", "plain"),
     "recompile": Fault("compilation", "model(batch).square()", "guard failed: self.scale == 1", "compile"),
 }

@@ -47,7 +47,8 @@ def test_a_planted_fault_is_found_and_its_advice_removes_it(tmp_path, fault):
     (finding,) = device_findings(record(tmp_path / "slow", "device_faults.py", fault))
     assert finding["kind"] == kind
     line = finding["source"].rpartition("/")[2]
-    assert line.startswith("device_faults.py:") and f" at {line}" in finding["evidence"]
+    assert line.startswith("device_faults.py:")
+    assert f" at {line}" in finding["evidence"]
     assert place in finding["evidence"].replace(f" at {line}", "")
     assert advice in finding["advice"]
     assert finding["saving_ns"] > 0

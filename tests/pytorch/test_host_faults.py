@@ -101,7 +101,5 @@ def test_torch_profilers_stacks_name_the_function(tmp_path):
     tables = report(tmp_path / "trace.json")
     finding = tables["findings"][0]
     assert (finding["kind"], finding["source"]) == ("host_code", tables["lines"][0]["source"])
-    assert (
-        "with_stack.py" in finding["source"]
-        and "in write_log (<built-in function sleep>)" in finding["evidence"]
-    )
+    assert "with_stack.py" in finding["source"]
+    assert "in write_log (<built-in function sleep>)" in finding["evidence"]

@@ -25,8 +25,8 @@ def _guard_failures() -> dict[Any, list[Any]]:
 def _mark_failed_guard(counts_before: dict[Any, int]) -> None:
     """Marks why a function was compiled again. Each of its earlier versions gives a reason, the latest first.
 
-    A reason reads like "0/1: self.scale == 1  # x = x * self.scale  # net.py:9 in forward". The mark keeps the
-    condition and the place.
+    A reason reads like "0/1: self.scale == 1  # x = x * self.scale  # net.py:9 in forward". The mark keeps
+    the condition and the place.
     """
     for code, reasons in _guard_failures().items():
         for reason in reasons[counts_before.get(code, 0) :][:1]:

@@ -8,7 +8,7 @@ from typing import Any
 from . import _recorder
 from ._marks import is_recorded
 
-# For each module, its function and the name of the range. The analyzer knows these names too; see name_kinds.c.
+# For each module, its function and the range's name. The analyzer knows these names; see name_kinds.c.
 SAVERS = {
     "torch.serialization": ("save", b"torch.save"),
     "torch.distributed.checkpoint.state_dict_saver": ("save", b"torch.distributed.checkpoint.save"),

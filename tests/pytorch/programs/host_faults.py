@@ -1,7 +1,7 @@
 """host_faults.py DEVICE FAULT: a small training loop with one fault on the host, or with none.
 
-A comment with the fault's name marks the line that a finding should name. The program prints the mean time of a
-step without the first, the last loss, and how often it has compiled.
+A comment with the fault's name marks the line that a finding should name. The program prints the mean time
+of a step without the first, the last loss, and how often it has compiled.
 """
 
 import copy
@@ -79,6 +79,7 @@ optimizer = torch.optim.SGD(net.parameters(), lr=0.001)
 history = [
     {"step": step, "loss": 1 / (step + 1)} for step in range(20_000 if fault in ("json", "copy") else 0)
 ]
+weights = torch.ones(1 << 25 if fault == "checkpoint" else 0)
 loader = torch.utils.data.DataLoader(Samples(), BATCH, num_workers=2 if fault.startswith("worker") else 0)
 if fault == "hook":
     net.first.register_forward_hook(upload)
@@ -110,7 +111,8 @@ for number, batch in enumerate(loader):
         elif fault == "collect":
             collect_garbage()
         elif fault == "checkpoint":
-            torch.save(torch.ones(1 << 25), tempfile.TemporaryFile())  # checkpoint
+            with tempfile.TemporaryFile() as file:
+                torch.save(weights, file)  # checkpoint
     ends.append(time.perf_counter_ns())
 compilations = torch._dynamo.utils.counters["stats"]["unique_graphs"]
 step_ns = (ends[-1] - ends[0]) // (STEPS - 1)

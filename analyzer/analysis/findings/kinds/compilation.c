@@ -85,8 +85,7 @@ const FindingDefinition compilation_finding = {
     .evidence = evidence,
     .culprit = CULPRIT_COMPILATION,
     .in_some_steps_only = true,
-    .advice =
-        "Run every shape and mode of the model once before you measure. TORCH_LOGS=recompiles tells why a "
-        "function is compiled again.",
+    .advice = "Run every shape and mode of the model once before you measure.",
+    .pytorch_advice = "TORCH_LOGS=recompiles tells why a function is compiled again.",
     .advice_for = advice_for,
 };

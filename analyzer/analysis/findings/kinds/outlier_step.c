@@ -21,9 +21,9 @@ enum {
     EXTRA_NS /* how much longer than in a typical step the activity takes that grew the most */
 };
 
-/* The samples are too far apart to tell a shorter delay from a wait for a core. */
 enum {
-    LEAST_SAMPLED_EXCESS_NS = 4000000
+    LEAST_SAMPLED_EXCESS_NS = 4000000, /* Samples cannot tell a shorter delay from a wait for a core. */
+    LEAST_CAUSE_DIVISOR = 5
 };
 
 /* A step lasts until its GPU work is done. If the host runs ahead of the GPU, the `steps` table shows that
@@ -74,16 +74,33 @@ static PathBreakdown breakdown_of_step(const FindingContext *context, uint32_t s
                                             window_span_of_step(&context->window, context->graph, step));
 }
 
+/* A slow step's path may run through other events than a typical step's does. So an activity that has grown
+ * by much more than the step has is not the cause. A checkpoint is named even if it is not the largest. */
+static const BreakdownEntry *likeliest_cause(const Model *model, const PathBreakdown *growth,
+                                             int64_t excess_ns)
+{
+    const BreakdownEntry *cause = NULL;
+    ARRAY_FOR_EACH (entry, growth) {
+        if (entry->path_ns < excess_ns / LEAST_CAUSE_DIVISOR ||
+            entry->path_ns - excess_ns > excess_ns / LEAST_CAUSE_DIVISOR)
+            continue;
+        if (!cause || rank_activity_of(model, entry).type == ACTIVITY_IS_CHECKPOINT)
+            cause = entry;
+    }
+    return cause ? cause : growth->items;
+}
+
 static void note_extra_activity(const FindingContext *context, uint32_t slow, uint32_t typical,
-                                FindingFacts *facts)
+                                int64_t excess_ns, FindingFacts *facts)
 {
     PathBreakdown breakdown = breakdown_of_step(context, slow), usual = breakdown_of_step(context, typical);
     path_breakdown_subtract(&breakdown, &usual);
     if (breakdown.count > 0) {
-        RankActivity activity = rank_activity_of(context->model, &breakdown.items[0]);
+        const BreakdownEntry *cause = likeliest_cause(context->model, &breakdown, excess_ns);
+        RankActivity activity = rank_activity_of(context->model, cause);
         facts->type = activity_type_names[activity.type];
         facts->name = activity.name;
-        facts->numbers[EXTRA_NS] = breakdown.items[0].path_ns;
+        facts->numbers[EXTRA_NS] = cause->path_ns;
     }
     array_free(&breakdown);
     array_free(&usual);
@@ -124,7 +141,7 @@ static void describe_slowest(const FindingContext *context, uint32_t step, int64
     numbers[MEDIAN_NS] = context->window.median_ns;
     numbers[SELECTED_STEPS] = context->window.selected_steps;
     uint32_t typical = typical_step(&context->window, context->model->steps.count);
-    note_extra_activity(context, step, typical, facts);
+    note_extra_activity(context, step, typical, excess_ns, facts);
     if (context->model->call_sites)
         note_extra_line(context, step, typical, excess_ns, facts);
 }
