@@ -11,22 +11,20 @@ enum {
 /* What a frame adds to the line of its caller. */
 typedef struct {
     NameId source, function, label;
-    bool is_public, fetches_batch, is_compiled;
+    bool is_public, is_wrapper, fetches_batch, is_compiled;
 } FrameRole;
-
-/* Python 3.10 and torch.profiler give a nested function no "<locals>", so the usual names are listed too. */
-static bool is_wrapper(const char *function)
-{
-    static const char *const NAMES[] = {"*<*",         "wrapper",     "wrapped*",   "inner",
-                                        "decorate_*",  "*_call_impl", "*._fn",      "_fn",
-                                        "*.__enter__", "__enter__",   "*.__exit__", "__exit__"};
-    return text_matches_any(NAMES, COUNT_OF(NAMES), function);
-}
 
 static const char *last_part(const char *label)
 {
     const char *dot = strrchr(label, '.');
     return dot ? dot + 1 : label;
+}
+
+static bool is_wrapper(const char *function)
+{
+    static const char *const NAMES[] = {"wrapper",     "wrapped*", "inner",     "decorate_*",
+                                        "*_call_impl", "_fn",      "__enter__", "__exit__"};
+    return text_matches_any(NAMES, COUNT_OF(NAMES), last_part(function));
 }
 
 static bool is_private(const char *function)
@@ -89,8 +87,9 @@ static FrameRole role_of(Trace *trace, const StackFrame *frame)
     const char *file = names_text(&trace->names, frame->file);
     const char *function = names_text(&trace->names, frame->function);
     FrameRole role = {.fetches_batch = text_matches("*torch/utils/data/_utils/fetch.py", file),
+                      .is_wrapper = is_wrapper(function),
                       .is_compiled = is_compiled_path(file)};
-    if (role.is_compiled || is_wrapper(function))
+    if (role.is_compiled || role.is_wrapper || strchr(function, '<'))
         return role;
     role.is_public = !is_private(function);
     char *label = label_of(file, function);
@@ -115,6 +114,7 @@ UserLine *user_lines_find(Trace *trace)
         else if (line.call == NO_NAME && role->is_public)
             line.call = role->label;
         line.label = role->label;
+        line.is_wrapper = role->is_wrapper;
         line.fetches_batch |= role->fetches_batch;
         line.is_compiled |= role->is_compiled;
         lines[i] = line;

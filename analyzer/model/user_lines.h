@@ -18,8 +18,9 @@ typedef struct {
     NameId function; /* its function; for a comprehension or a lambda, the function that it stands in */
     NameId call;     /* the label of the first public function beneath that frame, or NO_NAME */
     /* The label of the stack's innermost function. One outside a class has its module's name, as json.dumps
-     * does. NO_NAME for native code, the user's code and wrappers. */
+     * does. NO_NAME for native code, the user's code, wrappers and nested functions. */
     NameId label;
+    bool is_wrapper;    /* The innermost function is one that only passes a call on. */
     bool fetches_batch; /* The stack is inside a DataLoader's reading of a batch from its dataset. */
     bool is_compiled;   /* The stack ends in code that torch.compile has generated, or beneath it. */
 } UserLine;

@@ -40,22 +40,12 @@ def shares_by_function(folded):
 
 def compare_with_py_spy():
     stacks = BUILD / "bench/py-spy.folded"
-    spy = (
-        PYTHON.with_name("py-spy"),
-        "record",
-        "--idle",
-        "--nonblocking",
-        "--format",
-        "raw",
-        "-o",
-        stacks,
-        "--",
-    )
+    spy = PYTHON.with_name("py-spy"), "record", "--idle", "--format", "raw", "-o", stacks, "--"
     run(*RECORD, *spy, PYTHON, TESTS / "bench/trainer.py")
     theirs = shares_by_function(stacks.read_text())
     ours = shares_by_function(run(KERNSPAN, "export", TRACE, "--to", "folded", "--weight", "host", "-o", "-"))
     # A flame graph of kernspan's has neither the libraries' wrappers nor its own.
-    wrapper = re.compile(r"<.*|wrapper|wrapped.*|inner|decorate_.*|.*_call_impl|_fn|__enter__|__exit__")
+    wrapper = re.compile(r"wrapper|wrapped.*|inner|decorate_.*|.*_call_impl|_fn|__enter__|__exit__")
     shim = {path.name for path in (TESTS.parent / "preload/python/kernspan").glob("_*.py")} - {"__init__.py"}
     frames = [each for each in theirs | ours if not wrapper.fullmatch(each[0]) and each[1] not in shim]
     points = {each: 100 * abs(ours.get(each, 0) - theirs.get(each, 0)) for each in frames}

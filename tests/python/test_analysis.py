@@ -48,6 +48,24 @@ def test_a_slow_line_is_named_with_the_call_beneath_it(tmp_path, loop):
     ]
 
 
+@pytest.mark.parametrize("parts_ms", [(0.4, 0.4, 0.4, 0.4), (0.4, 5, 0.4, 0.4)])
+def test_a_line_that_runs_the_whole_loop_is_blamed_only_for_one_large_call(tmp_path, parts_ms):
+    loop, library = Loop(device=False), "/venv/site-packages/trainer.py"
+    train = loop.trace.call_site(library, "Trainer.train", 1, loop.main)
+    loop.forward = loop.trace.call_site(library, "Trainer.step", 2, train)
+    parts = [loop.trace.call_site(library, f"Trainer.part{number}", 3, train) for number in range(4)]
+
+    def rest(_):
+        for site, length_ms in zip(parts, parts_ms, strict=True):
+            loop.spend(site, int(length_ms * MS))
+
+    findings = report(loop.run(tmp_path, rest))["findings"]
+    assert len(findings) == (5 in parts_ms)
+    for finding in findings:
+        assert_finding(finding, "host_code", 30, 50)
+        assert "train.py:30 (Trainer.train > Trainer.part1)" in finding["evidence"]
+
+
 def test_a_line_that_sleeps_is_told_from_one_that_computes(tmp_path, loop):
     finding = only_finding(loop.run(tmp_path, lambda _: loop.spend(loop.log, 10 * MS, running=MS)))
     assert "it sleeps" in finding["evidence"]

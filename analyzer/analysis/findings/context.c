@@ -113,6 +113,19 @@ SlowLine slowest_line_at(const FindingContext *context, const RangeSet *times)
     return line.total_ns > range_set_length(times) / 2 ? line : (SlowLine){0};
 }
 
+SlowLine focused_line_at(const FindingContext *context, const RangeSet *times)
+{
+    const StackTimeline *timeline = rank_stack_timeline(context->analysis);
+    LineProfile part = {.model = context->model}, whole = part;
+    line_profile_add_times(&part, timeline, context->costs.team, times, 1);
+    line_profile_add_times(&whole, timeline, context->costs.team, &context->window.time, 1);
+    line_profile_focus(&part, &whole);
+    SlowLine line = line_profile_slowest(&part);
+    line_profile_free(&part);
+    line_profile_free(&whole);
+    return line;
+}
+
 Hotspot tiny_loop_hotspot(const FindingContext *context)
 {
     const TinyLoop *loop = &context->costs.tiny_loop;

@@ -55,6 +55,9 @@ Hotspot line_hotspot(const FindingContext *context, SlowLine line);
  * less than half of that time. */
 SlowLine slowest_line_at(const FindingContext *context, const RangeSet *times);
 
+/* The slowest line after line_profile_focus(). */
+SlowLine focused_line_at(const FindingContext *context, const RangeSet *times);
+
 /* The place of Costs.tiny_loop. */
 Hotspot tiny_loop_hotspot(const FindingContext *context);
 

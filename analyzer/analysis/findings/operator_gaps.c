@@ -99,7 +99,7 @@ static OperatorGaps blame_lines(const FindingContext *context, const StackTimeli
                                 const RangeSet *gaps)
 {
     RangeSet code = times_at(context, timeline, gaps, NONE);
-    SlowLine line = slowest_line_in(timeline, context->costs.team, &code);
+    SlowLine line = focused_line_at(context, &code);
     RangeSet at_line = times_at(context, timeline, &code, line.source);
     bool counts = saving_is_significant(context, line.time_ns) && recurs(context, &at_line);
     line.total_ns = line.major_ns;

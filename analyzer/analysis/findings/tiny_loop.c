@@ -111,6 +111,7 @@ static TinyLoop measure(const LoopSearch *search, const RangeSet *stalls)
     RangeSet counted = range_set_difference(&search->window->time, stalls);
     const Model *model = search->model;
     TinyLoop loop = {.call_site = model->call_sites ? search->top : NONE};
+    NameId source = model_line_at(model, loop.call_site).source;
     uint32_t *name_calls = memory_zeroed(names_limit(&model->trace->names), sizeof *name_calls);
     RangeSet time = {0};
     int64_t last_end_ns = -TIME_LIMIT_NS;
@@ -123,9 +124,12 @@ static TinyLoop measure(const LoopSearch *search, const RangeSet *stalls)
             if (++name_calls[event->name] > name_calls[loop.name])
                 loop.name = event->name;
         }
+        if (model_name_kind(model, event->name).mark == MARK_COLLECTION && source != NO_NAME &&
+            model_line_at(model, model_call_site_of(model, i)).source == source)
+            loop.time_ns += range_set_within(stalls, event->start_ns, event->end_ns);
         last_end_ns = key == NONE ? last_end_ns : value_max(last_end_ns, event->end_ns);
     }
-    loop.time_ns = range_set_overlap(&time, &counted);
+    loop.time_ns += range_set_overlap(&time, &counted);
     add_backward(&loop, search, &counted);
     array_free(&counted);
     array_free(&time);

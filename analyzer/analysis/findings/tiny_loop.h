@@ -15,5 +15,5 @@ typedef struct {
     uint32_t call_site; /* or NONE */
 } TinyLoop;
 
-/* The time in `stalls` does not count. */
+/* The time in `stalls` does not count, except for the collections that the loop's own objects start. */
 TinyLoop tiny_loop_find(const Graph *graph, const Window *window, uint32_t team, const RangeSet *stalls);

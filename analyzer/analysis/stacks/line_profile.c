@@ -38,6 +38,47 @@ void line_profile_add_times(LineProfile *profile, const StackTimeline *timeline,
     }
 }
 
+/* Returns each call site's time with its callees, up to the next frame of the user's. The caller frees it. */
+static double *times_beneath(const LineProfile *profile)
+{
+    const StackTables *tables = &profile->model->trace->stacks;
+    double *times_ns = memory_zeroed(tables->call_sites.count, sizeof *times_ns);
+    ARRAY_FOR_EACH (stack, &profile->stacks)
+        times_ns[stack->call_site] += stack->time_ns;
+    for (size_t site = tables->call_sites.count; site-- > 0;)
+        if (tables->call_sites.items[site].caller != NONE &&
+            !stack_tables_frame_at(tables, site)->is_user_code)
+            times_ns[tables->call_sites.items[site].caller] += times_ns[site];
+    return times_ns;
+}
+
+void line_profile_focus(LineProfile *profile, const LineProfile *whole)
+{
+    const StackTables *tables = &profile->model->trace->stacks;
+    double *part_ns = times_beneath(profile), *all_ns = times_beneath(whole);
+    /* For each call site, the outermost one from the user's line down to it that is mostly in the profile. */
+    uint32_t *causes = memory_new_indexes(tables->call_sites.count), largest = NONE;
+    for (uint32_t site = 0; site < tables->call_sites.count; site++) {
+        uint32_t caller = tables->call_sites.items[site].caller;
+        bool is_line = stack_tables_frame_at(tables, site)->is_user_code;
+        causes[site] = is_line || caller == NONE ? NONE : causes[caller];
+        if (causes[site] != NONE || part_ns[site] <= all_ns[site] / 2)
+            continue;
+        causes[site] = site;
+        if (!is_line && (largest == NONE || part_ns[site] > part_ns[largest]))
+            largest = site;
+    }
+    ARRAY_FOR_EACH (stack, &profile->stacks) {
+        uint32_t cause = causes[stack->call_site];
+        if (!stack_tables_frame_at(tables, cause == NONE ? stack->call_site : cause)->is_user_code &&
+            (cause == NONE || cause != largest))
+            stack->time_ns = 0;
+    }
+    free(part_ns);
+    free(all_ns);
+    free(causes);
+}
+
 static int64_t whole_ns(double time_ns)
 {
     return time_ns <= 0 ? 0 : time_ns < (double)TIME_LIMIT_NS ? (int64_t)time_ns : TIME_LIMIT_NS;

@@ -25,6 +25,11 @@ void line_profile_add(LineProfile *profile, uint32_t call_site, NameId leaf, dou
 void line_profile_add_times(LineProfile *profile, const StackTimeline *timeline, uint32_t team,
                             const RangeSet *times, double weight);
 
+/* A line such as trainer.train() drives the whole loop, so its time in a profile is the sum of many unrelated
+ * things. For each line that has less than half of its time of `whole` in `profile`, this keeps only the
+ * largest of those things: one call beneath it that does have half of its time in `profile`. */
+void line_profile_focus(LineProfile *profile, const LineProfile *whole);
+
 /* A name that is not known is NO_NAME. All stacks without any of the user's code count as one line, which has
  * no source and no function. */
 typedef struct {

@@ -88,11 +88,10 @@ static uint32_t node_of_site(TreeBuilder *builder, uint32_t site)
     uint32_t node = site == NONE ? NONE : builder->site_nodes[site];
     while (builder->path.count > 0) {
         site = builder->path.items[--builder->path.count];
-        bool is_user_code = stack_tables_frame_at(stacks, site)->is_user_code;
-        if (is_user_code || node == NONE || model->lines[site].label != NO_NAME) {
+        if (node == NONE || !model->lines[site].is_wrapper) {
             char *text = model_frame_text(model, site);
             node = child_with_text(builder->tree, node, text);
-            builder->tree->nodes.items[node].is_user_code = is_user_code;
+            builder->tree->nodes.items[node].is_user_code = stack_tables_frame_at(stacks, site)->is_user_code;
             free(text);
         }
         builder->site_nodes[site] = node;

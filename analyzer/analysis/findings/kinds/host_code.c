@@ -68,7 +68,8 @@ static RangeSet time_to_blame(const FindingContext *context)
     return code;
 }
 
-/* Every step has a little host code at many lines. That is not part of the problem. */
+/* Every step has a little host code at many lines. That is not part of the problem if a few lines have most
+ * of the time. */
 static void blame_with_device(const FindingContext *context, FindingFacts *facts)
 {
     const Cost *cost = &context->costs.host_code;
@@ -77,15 +78,16 @@ static void blame_with_device(const FindingContext *context, FindingFacts *facts
     if (!context->model->call_sites)
         return;
     RangeSet code = time_to_blame(context);
-    SlowLine line = slowest_line_at(context, &code);
-    int64_t minor_ns = line.total_ns - line.major_ns;
-    facts->numbers[HOST_NS] = window_scale_ordinary(&context->window, range_set_length(&code) - minor_ns);
-    facts->numbers[WHILE_IDLE] = 1;
+    SlowLine line = focused_line_at(context, &code);
+    int64_t code_ns = range_set_length(&code);
     array_free(&code);
+    facts->numbers[HOST_NS] =
+        window_scale_ordinary(&context->window, line.major_ns > code_ns / 2 ? line.major_ns : code_ns);
+    facts->numbers[WHILE_IDLE] = 1;
     if (line.source == NO_NAME && line.call == NO_NAME)
         return;
     line.time_ns = window_scale_ordinary(&context->window, line.time_ns);
-    line.total_ns = window_scale_ordinary(&context->window, line.major_ns);
+    line.total_ns = facts->numbers[HOST_NS];
     facts->hotspot = line_hotspot(context, line);
     const TinyLoop *loop = &context->costs.tiny_loop;
     if (loop->time_ns > line.time_ns / 2 &&

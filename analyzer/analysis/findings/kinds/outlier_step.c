@@ -234,11 +234,14 @@ static char *evidence(const FindingFacts *facts)
 
 static const char *advice_for(const FindingFacts *facts)
 {
-    if (rank_activity_from_stored(facts->type, facts->name).type == ACTIVITY_IS_CHECKPOINT)
+    ActivityType type = rank_activity_from_stored(facts->type, facts->name).type;
+    if (type == ACTIVITY_IS_EVALUATION)
+        return "Evaluate less often or on less data, or evaluate the checkpoints in another job.";
+    if (type == ACTIVITY_IS_CHECKPOINT)
         return "Save less often, or in the background: torch.distributed.checkpoint.async_save() writes "
                "while the steps go on.";
     return facts->hotspot.function && finding_source(facts)
-               ? "Run that line less often, make it faster, or move its work to the background."
+               ? "Do that work less often, make it faster, or move it to the background."
                : NULL;
 }
 
