@@ -22,12 +22,14 @@ static bool sleeps_at(const FindingContext *context, const char *source)
     double total_ns = 0, awake_ns = 0;
     ARRAY_FOR_EACH (sample, &model->trace->stacks.samples) {
         if (sample->thread != context->costs.team ||
-            !text_equal(model_name(model, model->lines[sample->call_site].source), source) ||
-            range_set_within(&context->costs.host_path, sample->start_ns, sample->end_ns) == 0)
+            !text_equal(model_name(model, model->lines[sample->call_site].source), source))
             continue;
-        total_ns += (double)(sample->end_ns - sample->start_ns);
-        for (int state = 0; state < SAMPLE_STATE_COUNT; state++)
-            awake_ns += (double)sample->state_ns[state];
+        double on_path_ns =
+            (double)range_set_within(&context->costs.host_path, sample->start_ns, sample->end_ns);
+        total_ns += on_path_ns;
+        for (int state = 0; state < SAMPLE_STATE_COUNT && on_path_ns > 0; state++)
+            awake_ns +=
+                on_path_ns * (double)sample->state_ns[state] / (double)(sample->end_ns - sample->start_ns);
     }
     return (total_ns - awake_ns) * 100 > total_ns * MOSTLY_PERCENT;
 }
@@ -68,7 +70,7 @@ static RangeSet time_to_blame(const FindingContext *context)
     return code;
 }
 
-/* Every step has a little host code at many lines. That is not part of the problem if a few lines have most
+/* Every step has a little host code at many lines. That is not part of the problem if one line has most
  * of the time. */
 static void blame_with_device(const FindingContext *context, FindingFacts *facts)
 {
@@ -82,7 +84,7 @@ static void blame_with_device(const FindingContext *context, FindingFacts *facts
     int64_t code_ns = range_set_length(&code);
     array_free(&code);
     facts->numbers[HOST_NS] =
-        window_scale_ordinary(&context->window, line.major_ns > code_ns / 2 ? line.major_ns : code_ns);
+        window_scale_ordinary(&context->window, line.time_ns > code_ns / 2 ? line.major_ns : code_ns);
     facts->numbers[WHILE_IDLE] = 1;
     if (line.source == NO_NAME && line.call == NO_NAME)
         return;
