@@ -18,8 +18,9 @@
  * gets that much when the second step begins, so that a short run has enough samples of its steps. */
 #define MOST_SAVED_NS ((int64_t)(20 * MILLISECOND_NS))
 
+/* On a core that the program also uses, a sample costs about as much again in the caches. */
 enum {
-    CORE_DIVISOR = 100
+    CORE_DIVISOR = 300
 };
 
 static bool is_running;

@@ -1,6 +1,6 @@
 /* The sampler is a thread that looks at every Python thread about every 2 ms, and writes a KspanSample for
  * each. It sends no signal, takes no lock of the program's, and does not stop the threads. It looks less
- * often if it would otherwise use over 1% of a core. It ends when the helper does. */
+ * often if it would otherwise use over 1/300 of a core. It ends when the helper does. */
 #pragma once
 
 #include <stdbool.h>

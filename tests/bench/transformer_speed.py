@@ -18,6 +18,8 @@ from import_speed import show
 
 HERE = Path(__file__).resolve().parent
 ROUNDS, TURNS, STEPS_PER_TURN = 5, 50, 5
+# The sampler looks more often during the first second or two of steps.
+WARM_UP_TURNS = 40
 
 
 def take_turn(process):
@@ -36,13 +38,14 @@ def measure_round(commands):
         name: subprocess.Popen(each, start_new_session=True, **pipes) for name, each in commands.items()
     }
     try:
-        first_s = {name: take_turn(process) for name, process in processes.items()}
+        for _ in range(WARM_UP_TURNS):
+            first_s = {name: take_turn(process) for name, process in processes.items()}
         for _ in range(TURNS):
             last_s = {name: take_turn(process) for name, process in processes.items()}
     finally:
         for process in processes.values():
             os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
+            process.communicate()  # The program has let go of its trace once its output is closed.
     return {name: (last_s[name] - first_s[name]) / (TURNS * STEPS_PER_TURN) for name in commands}
 
 

@@ -83,8 +83,12 @@ static void blame_with_device(const FindingContext *context, FindingFacts *facts
     SlowLine line = focused_line_at(context, &code);
     int64_t code_ns = range_set_length(&code);
     array_free(&code);
-    facts->numbers[HOST_NS] =
-        window_scale_ordinary(&context->window, line.time_ns > code_ns / 2 ? line.major_ns : code_ns);
+    /* Short waits for a core look like scattered host code, and a sample does not say just when they were. */
+    const Stalls *stalls = &context->costs.stalls;
+    int64_t doubt_ns = stalls->is_reported[STALL_CORE] ? 0 : range_set_length(&stalls->of[STALL_CORE]);
+    int64_t host_ns =
+        line.time_ns > code_ns / 2 ? line.major_ns : value_max(code_ns - doubt_ns, line.time_ns);
+    facts->numbers[HOST_NS] = window_scale_ordinary(&context->window, host_ns);
     facts->numbers[WHILE_IDLE] = 1;
     if (line.source == NO_NAME && line.call == NO_NAME)
         return;
