@@ -8,6 +8,7 @@ turns on one core, a few steps at a time. Each ratio is the median of the ratios
 """
 
 import os
+import random
 import signal
 import subprocess
 import sys
@@ -17,9 +18,9 @@ from statistics import median
 from import_speed import show
 
 HERE = Path(__file__).resolve().parent
-ROUNDS, TURNS, STEPS_PER_TURN = 5, 50, 5
-# The sampler looks more often during the first second or two of steps.
-WARM_UP_TURNS = 40
+ROUNDS, TURNS, STEPS_PER_TURN = 5, 100, 5
+# The sampler looks more often during the first second of steps.
+WARM_UP_TURNS = 20
 
 
 def take_turn(process):
@@ -31,6 +32,11 @@ def take_turn(process):
     return cpu_s
 
 
+def take_turns(processes):
+    """The order varies, because a process finds the caches warmer after one that is like it."""
+    return {name: take_turn(processes[name]) for name in random.sample(list(processes), len(processes))}
+
+
 def measure_round(commands):
     """Returns each command's CPU seconds per step, summed over its threads."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
@@ -39,9 +45,9 @@ def measure_round(commands):
     }
     try:
         for _ in range(WARM_UP_TURNS):
-            first_s = {name: take_turn(process) for name, process in processes.items()}
+            first_s = take_turns(processes)
         for _ in range(TURNS):
-            last_s = {name: take_turn(process) for name, process in processes.items()}
+            last_s = take_turns(processes)
     finally:
         for process in processes.values():
             os.killpg(process.pid, signal.SIGKILL)
@@ -87,8 +93,8 @@ def main():
         added = sorted((times[ours] - times["bare"]) / (times[peer] - times["bare"]) for times in rounds)
         show(what, median(added), limit)
         print(f"    the rounds gave {added[0]:.3f} to {added[-1]:.3f}")
-    added = sorted((times["record"] - times["record --stacks off"]) / times["bare"] for times in rounds)
-    show("samples and lines / the bare step", median(added), 0.02)
+    added = sorted(times["record"] / times["record --stacks off"] - 1 for times in rounds)
+    show("added by samples and lines", median(added), 0.02)
     print(f"    the rounds gave {added[0]:.3f} to {added[-1]:.3f}")
 
 

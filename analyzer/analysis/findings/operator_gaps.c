@@ -132,7 +132,9 @@ OperatorGaps operator_gaps_find(const FindingContext *context)
         return (OperatorGaps){0};
     const StackTimeline *timeline = rank_stack_timeline(context->analysis);
     RangeSet gaps = find_gaps(context, timeline ? LEAST_GAP_WITH_STACKS_NS : LEAST_GAP_NS);
-    OperatorGaps found = timeline ? blame_lines(context, timeline, &gaps) : blame_ranges(context, &gaps);
+    OperatorGaps found = {0};
+    if (saving_is_significant(context, window_scale_ordinary(&context->window, range_set_length(&gaps))))
+        found = timeline ? blame_lines(context, timeline, &gaps) : blame_ranges(context, &gaps);
     array_free(&gaps);
     found.time_ns = window_scale_ordinary(&context->window, found.time_ns);
     return found;
