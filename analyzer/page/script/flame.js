@@ -10,11 +10,25 @@ const ROW_HEIGHT = 20;
 
 // The frames come widest first, and each after its parent.
 function treeOf(flame) {
-  const root = { name: flame.isIdle ? "all idle time" : "all time", ns: flame.total, start: 0, depth: 0, used: 0 };
+  const root = {
+    name: flame.isIdle ? "all idle time" : "all time",
+    ns: flame.total,
+    start: 0,
+    depth: 0,
+    used: 0,
+  };
   const nodes = [root];
   for (const [parentIndex, name, ns, isUser] of flame.frames) {
     const parent = nodes[parentIndex === null ? 0 : parentIndex + 1];
-    nodes.push({ name, ns, isUser, parent, start: parent.start + parent.used, depth: parent.depth + 1, used: 0 });
+    nodes.push({
+      name,
+      ns,
+      isUser,
+      parent,
+      start: parent.start + parent.used,
+      depth: parent.depth + 1,
+      used: 0,
+    });
     parent.used += ns;
   }
   return nodes;
@@ -61,11 +75,18 @@ export function flameSection() {
   choose(0);
   const controls = make(
     "div.controls",
-    drawings.length > 1 && chooser("Rank of the flame graph", drawings.map(({ rank }) => `rank ${rank}`), choose),
+    drawings.length > 1 &&
+      chooser("Rank of the flame graph", drawings.map(({ rank }) => `rank ${rank}`), choose),
     drawings.some(({ flame }) => flame.frames.some((frame) => frame[3])) &&
       legend([["heat", "your code"], ["python", "libraries"]]),
   );
-  const subject = isIdle ? "What the host did while the GPU was idle." : "Where the main thread spent its time.";
+  const subject = isIdle
+    ? "What the host did while the GPU was idle."
+    : "Where the main thread spent its time.";
   const explanation = `${subject} Callers are above what they call. Click a frame to zoom to it.`;
-  return section(isIdle ? "Idle" : "Python", explanation, make("div.card", controls, make("div.flames", box)));
+  return section(
+    isIdle ? "Idle" : "Python",
+    explanation,
+    make("div.card", controls, make("div.flames", box)),
+  );
 }

@@ -84,7 +84,11 @@ function cellOf(view, node, column) {
   const text = view.writers[column.name]?.(node.row) ?? cellText(column, node.row);
   if (text instanceof Node) return make("td", text);
   if (isText(column)) {
-    const short = column.kind === "name" ? shortName(text) : column.name === "source" ? shortSource(text) : text;
+    const short = column.kind === "name"
+      ? shortName(text)
+      : column.name === "source"
+      ? shortSource(text)
+      : text;
     const words = make("span", { title: text }, short);
     const cell = make(
       `td.${column.kind}`,
