@@ -29,6 +29,14 @@ typedef struct {
     uint32_t call_site;
 } KspanCaller;
 
+/* What a thread was doing when it was seen. */
+typedef enum {
+    KSPAN_SEEN_UNKNOWN,
+    KSPAN_SEEN_READY, /* It ran, or waited for a core. */
+    KSPAN_SEEN_ASLEEP,
+    KSPAN_SEEN_AT_GIL
+} KspanSeen;
+
 /* What one thread did from start_ns, when the sampler last looked at it, to end_ns. The sampler saw the stack
  * at seen_ns. While the thread does not run, its stack cannot change, so end_ns and the waits grow in place.
  * The samples of all threads share chunks, which have the id of the process as their thread. */
@@ -37,7 +45,8 @@ typedef struct {
     int32_t thread;
     uint64_t start_ns, end_ns, seen_ns;
     uint32_t call_site; /* 0 if it ran no Python code */
-    uint32_t holds_gil; /* 1 if it held the GIL at seen_ns */
+    uint16_t holds_gil; /* 1 if it held the GIL at seen_ns */
+    uint16_t seen;      /* a KspanSeen */
     /* For the rest of the time, the thread slept or waited for something else. */
     uint64_t running_ns, core_wait_ns, gil_wait_ns;
 } KspanSample;

@@ -34,6 +34,7 @@ bool stack_tables_add_sample(StackTables *tables, StackSample sample)
         sample.start_ns <= -TIME_LIMIT_NS || sample.start_ns > sample.time_ns ||
         sample.time_ns > sample.end_ns || sample.end_ns >= TIME_LIMIT_NS)
         return false;
+    sample.seen = sample.seen < SEEN_COUNT ? sample.seen : SEEN_UNKNOWN;
     int64_t rest_ns = sample.end_ns - sample.start_ns;
     for (int state = 0; state < SAMPLE_STATE_COUNT; state++) {
         sample.state_ns[state] = value_min(value_max(sample.state_ns[state], 0), rest_ns);

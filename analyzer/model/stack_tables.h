@@ -41,13 +41,23 @@ typedef struct {
     uint32_t caller; /* an earlier call site, or NONE for the outermost frame */
 } CallSite;
 
-/* For the rest of its time, a thread sleeps. */
 typedef enum {
     THREAD_RUNS,
     THREAD_WAITS_FOR_CORE,
     THREAD_WAITS_FOR_GIL,
-    SAMPLE_STATE_COUNT
+    SAMPLE_STATE_COUNT, /* A sample has a time for each state above. For the rest of its time, the thread
+                           sleeps. */
+    THREAD_SLEEPS = SAMPLE_STATE_COUNT
 } SampleState;
+
+/* What a thread was doing at the moment of a sample. Exports store these numbers. */
+typedef enum {
+    SEEN_UNKNOWN,
+    SEEN_READY, /* It ran, or waited for a core. */
+    SEEN_ASLEEP,
+    SEEN_AT_GIL,
+    SEEN_COUNT
+} SeenState;
 
 /* The keys of the states' times in an export. */
 extern const char *const sample_state_keys[SAMPLE_STATE_COUNT];
@@ -60,6 +70,7 @@ typedef struct {
     uint32_t thread; /* an index into Trace.threads */
     uint32_t call_site;
     bool holds_gil;
+    uint8_t seen; /* a SeenState */
 } StackSample;
 
 /* Zeroed tables are empty. */

@@ -21,6 +21,9 @@ void kernspan_framework_set_rank(int32_t rank, int32_t world_size);
 void kernspan_framework_attach(const char *name_and_version);
 void kernspan_framework_watch_tensors(int watch);
 
+/* Makes this process a helper of that one. */
+void kernspan_framework_work_for(int parent);
+
 /* Call this before the program uses CUPTI in a way that bypasses the recorder's wrappers. */
 void kernspan_framework_hand_over_cupti(void);
 

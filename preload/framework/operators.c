@@ -31,6 +31,11 @@ void kernspan_framework_attach(const char *name_and_version)
     process_name_framework(name_and_version);
 }
 
+void kernspan_framework_work_for(int parent)
+{
+    process_name_parent(parent);
+}
+
 void kernspan_framework_hand_over_cupti(void)
 {
     timing_hand_over();

@@ -119,6 +119,16 @@ static bool open_trace(KspanFile *header)
     return true;
 }
 
+static pid_t named_parent, named_in;
+
+void process_name_parent(pid_t parent)
+{
+    named_parent = parent;
+    named_in = getpid();
+    if (process_has_started())
+        STORE(file_header->parent_pid, parent);
+}
+
 void process_start(void)
 {
     if (LOAD(started_in))
@@ -126,7 +136,7 @@ void process_start(void)
     PRESERVE_THREAD_STATE;
     process_prepare();
     KspanFile header = {.pid = getpid(),
-                        .parent_pid = getppid(),
+                        .parent_pid = named_in == getpid() ? named_parent : getppid(),
                         .run_start_unix_ns = options.run_start_unix_ns,
                         .start_ns = now_ns(),
                         .start_unix_ns = clock_ns(CLOCK_REALTIME),

@@ -13,6 +13,10 @@ void process_prepare(void);
  * forked children. */
 void process_name_framework(const char *name_and_version);
 
+/* Names the process that this one works for, if that is not its parent: a fork server may stand between them.
+ */
+void process_name_parent(pid_t parent);
+
 /* Creates the trace file and starts the recorder's threads. Later calls do nothing. */
 void process_start(void);
 bool process_has_started(void);

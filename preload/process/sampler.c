@@ -9,7 +9,10 @@
 #include "process/window.h"
 #include "trace/definitions.h"
 
+#include <linux/futex.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #define PERIOD_NS (2 * MILLISECOND_NS)
 #define PAUSED_PERIOD_NS (10 * MILLISECOND_NS)
@@ -20,10 +23,12 @@
 
 /* On a core that the program also uses, a sample costs about as much again in the caches. */
 enum {
-    CORE_DIVISOR = 300
+    CORE_DIVISOR = 300,
+    STEPS_BEFORE_BONUS = 2
 };
 
 static bool is_running;
+static uint32_t steps_begun; /* It counts only up to STEPS_BEFORE_BONUS. */
 
 /* The sampler earns CPU time for the sleep that it asks for, and sleeps until it is out of debt. */
 typedef struct {
@@ -49,17 +54,18 @@ static void *run(void *unused)
 {
     pthread_setname_np(pthread_self(), "kernspan-python");
     Budget budget = {MOST_SAVED_NS, 0};
-    bool has_seen_steps = false;
+    bool has_had_bonus = false;
     while (helper_is_running()) {
         bool is_sampling = window_is_open() && interpreter_is_running();
-        if (!has_seen_steps && (has_seen_steps = window_next_step() > 1))
+        uint32_t steps = LOAD(steps_begun);
+        if (!has_had_bonus && (has_had_bonus = steps >= STEPS_BEFORE_BONUS))
             budget.saved_ns = MOST_SAVED_NS;
         if (is_sampling)
             samples_take();
         else
             samples_forget();
         struct timespec sleep = timespec_of(is_sampling ? next_sleep_ns(&budget) : PAUSED_PERIOD_NS);
-        nanosleep(&sleep, NULL);
+        syscall(SYS_futex, &steps_begun, FUTEX_WAIT_PRIVATE, steps, &sleep, NULL, 0);
     }
     STORE(is_running, false);
     return unused;
@@ -82,6 +88,15 @@ void sampler_start(void)
     }
 }
 
+void sampler_note_step(void)
+{
+    if (LOAD(steps_begun) >= STEPS_BEFORE_BONUS || ADD(steps_begun, 1) != STEPS_BEFORE_BONUS ||
+        !LOAD(is_running))
+        return;
+    PRESERVE_THREAD_STATE;
+    syscall(SYS_futex, &steps_begun, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
+}
+
 bool sampler_is_running(void)
 {
     return LOAD(is_running);
@@ -90,6 +105,7 @@ bool sampler_is_running(void)
 void sampler_after_fork(void)
 {
     is_running = false;
+    steps_begun = 0;
     samples_after_fork();
     thread_files_after_fork();
 }

@@ -7,5 +7,9 @@
 
 /* Does nothing in a process without Python, or if stacks are off. */
 void sampler_start(void);
+
+/* Call this when a step begins. The sampler looks more often for a while from the second step on. */
+void sampler_note_step(void);
+
 bool sampler_is_running(void);
 void sampler_after_fork(void);

@@ -21,7 +21,7 @@ typedef struct {
     uint64_t round;                             /* the last round that found it */
     uint64_t time_ns, running_ns, core_wait_ns; /* the clock and its totals when it was last looked at */
     uint32_t call_site;
-    bool waits_for_gil;
+    KspanSeen seen;
     KspanSample *sample; /* its last sample, if that is in the writer's current chunk */
 } PythonThread;
 
@@ -117,7 +117,7 @@ static void add_earlier_core_wait(KspanSample *sample, uint64_t wait_ns)
 }
 
 /* A thread that is found running was last blocked in the way in which the previous round found it. */
-static void add_states(PythonThread *thread, KspanSample *sample, uint64_t running_ns, bool holds_gil)
+static void add_states(PythonThread *thread, KspanSample *sample, uint64_t running_ns)
 {
     uint64_t total_wait_ns = thread_core_wait_ns(thread->id);
     uint64_t wait_ns = total_wait_ns - least(thread->core_wait_ns, total_wait_ns);
@@ -127,12 +127,14 @@ static void add_states(PythonThread *thread, KspanSample *sample, uint64_t runni
     add_earlier_core_wait(thread->sample, wait_ns - sample->core_wait_ns);
     thread->core_wait_ns = total_wait_ns;
 
-    bool may_wait = sampler.gil && sampler.thread_count > 1 && !holds_gil;
-    ThreadWait wait = may_wait ? thread_wait(thread->id) : (ThreadWait){0};
-    bool waits_for_gil = wait.futex - sampler.gil < PYTHON_GIL_BYTES && wait.is_blocked;
-    if (wait.is_blocked ? waits_for_gil : thread->waits_for_gil)
+    ThreadWait wait = thread_wait(thread->id);
+    bool waits_for_gil = wait.is_blocked && sampler.gil && wait.futex - sampler.gil < PYTHON_GIL_BYTES;
+    if (wait.is_blocked ? waits_for_gil : thread->seen == KSPAN_SEEN_AT_GIL)
         sample->gil_wait_ns = length_ns - sample->running_ns - sample->core_wait_ns;
-    thread->waits_for_gil = waits_for_gil;
+    thread->seen = waits_for_gil     ? KSPAN_SEEN_AT_GIL
+                   : wait.is_blocked ? KSPAN_SEEN_ASLEEP
+                   : wait.is_known   ? KSPAN_SEEN_READY
+                                     : KSPAN_SEEN_UNKNOWN;
 }
 
 /* A stack that changes during every attempt stays as it was. */
@@ -155,12 +157,13 @@ static bool look_at(PythonThread *thread, bool holds_gil)
     KspanSample sample = {.thread = thread->id, .start_ns = start_ns, .end_ns = time_ns, .seen_ns = time_ns};
     if (has_run) {
         read_stack(thread);
-        add_states(thread, &sample, running_ns, holds_gil);
-    } else if (thread->waits_for_gil) {
+        add_states(thread, &sample, running_ns);
+    } else if (thread->seen == KSPAN_SEEN_AT_GIL) {
         sample.gil_wait_ns = time_ns - start_ns;
     }
     sample.call_site = thread->call_site;
     sample.holds_gil = holds_gil;
+    sample.seen = thread->seen;
     if (has_run || !thread->sample) {
         write_sample(thread, &sample);
     } else {

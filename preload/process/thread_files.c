@@ -87,7 +87,9 @@ ThreadWait thread_wait(pid_t thread)
     char text[64], *arguments;
     read_file(thread, "syscall", text, sizeof text);
     long call = strtol(text, &arguments, 10);
-    return (ThreadWait){arguments != text, call == SYS_futex ? strtoull(arguments, NULL, 16) : 0};
+    return (ThreadWait){.is_known = *text != '\0',
+                        .is_blocked = arguments != text,
+                        .futex = call == SYS_futex ? strtoull(arguments, NULL, 16) : 0};
 }
 
 void thread_files_after_fork(void)

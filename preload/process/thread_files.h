@@ -12,6 +12,7 @@ bool thread_running_ns(pid_t thread, uint64_t *running_ns);
 uint64_t thread_core_wait_ns(pid_t thread);
 
 typedef struct {
+    bool is_known;
     bool is_blocked;
     uintptr_t futex; /* the address that it waits at, if it waits for a lock or a condition; else 0 */
 } ThreadWait;

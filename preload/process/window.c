@@ -4,6 +4,7 @@
 #include "device/timing.h"
 #include "kernspan_run.h"
 #include "process/helper.h"
+#include "process/sampler.h"
 #include "process/usage.h"
 #include "trace/file.h"
 #include "trace/thread.h"
@@ -133,6 +134,7 @@ void window_set_by_program(bool open)
 
 int64_t window_step_begins(int64_t number)
 {
+    sampler_note_step();
     if (number < 0)
         number = ADD(next_step, 1) - 1;
     else

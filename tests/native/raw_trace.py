@@ -12,9 +12,10 @@ RUNNING, EXITED, REPLACED = 0, 1, 2
 USED_DEVICE, FORKED, WINDOW_OPEN = 1, 2, 4
 CARRIED, CAPTURED, DETACHED, PAGEABLE = 1, 2, 4, 8
 GRAPH_LAUNCH, EVENT_RECORD, STREAM_WAIT, EVENT_SYNC, STREAM_SYNC = 38, 39, 40, 41, 42
-RANGE, STEP, DATALOADER, FORWARD, OPERATOR, PYTHON = 0, 1, 2, 3, 6, 11
+RANGE, STEP, DATALOADER, FORWARD, BACKWARD, OPERATOR, PYTHON = 0, 1, 2, 3, 4, 6, 11
 H2D, D2H = 1, 2
 PINNED = 1
+SEEN_READY, SEEN_ASLEEP = 1, 2
 
 HEADER = {
     "version": ("I", 1),
@@ -86,10 +87,10 @@ def caller(call_site):
     return record(88, struct.pack("<I", call_site))
 
 
-def sample(thread, start, end, call_site, running=0, core_wait=0, gil_wait=0, holds_gil=False):
+def sample(thread, start, end, call_site, running=0, core_wait=0, gil_wait=0, holds_gil=False, seen=0):
     """The stack is seen at `start`, and stays the same until `end`."""
     times = struct.pack("<QQQ", running, core_wait, gil_wait)
-    return record(89, struct.pack("<iQQQII", thread, start, end, start, call_site, holds_gil) + times)
+    return record(89, struct.pack("<iQQQIHH", thread, start, end, start, call_site, holds_gil, seen) + times)
 
 
 def collection(start, end, call_site):

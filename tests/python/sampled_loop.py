@@ -12,7 +12,7 @@ class Loop:
     def __init__(self, device):
         self.trace, self.device = RawTrace(), device
         self.records, self.samples, self.kernels = [], [], []
-        self.time = 1000 * MS
+        self.time, self.kernel_ns = 1000 * MS, 10 * MS
         self.main = self.trace.call_site("/src/train.py", "<module>", 30)
         self.forward = self.site("Net.forward", 12)
         self.log = self.trace.call_site(
@@ -38,7 +38,7 @@ class Loop:
         if self.device:
             self.records.append(self.trace.launch("gemm", start, start + 1000, len(self.kernels) + 1))
             self.kernels.append(
-                self.trace.kernel("gemm", len(self.kernels) + 1, start + 1000, start + 10 * MS)
+                self.trace.kernel("gemm", len(self.kernels) + 1, start + 1000, start + self.kernel_ns)
             )
         self.spend(self.forward, 10 * MS)
 

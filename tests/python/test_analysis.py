@@ -4,7 +4,19 @@ import random
 
 import pytest
 from harness import kernspan, report, row, rows
-from native.raw_trace import DATALOADER, OPERATOR, PYTHON, RawTrace, caller, collection, sample, span
+from native.raw_trace import (
+    BACKWARD,
+    DATALOADER,
+    OPERATOR,
+    PYTHON,
+    SEEN_ASLEEP,
+    SEEN_READY,
+    RawTrace,
+    caller,
+    collection,
+    sample,
+    span,
+)
 from python.sampled_loop import MS, OTHER, STEPS, Loop
 from timeline import US, Timeline
 
@@ -70,6 +82,46 @@ def test_a_line_that_sleeps_is_told_from_one_that_computes(tmp_path, loop):
     finding = only_finding(loop.run(tmp_path, lambda _: loop.spend(loop.log, 10 * MS, running=MS)))
     assert "it sleeps" in finding["evidence"]
     assert "background thread" in finding["advice"]
+
+
+@pytest.mark.parametrize(("seen", "state"), [(SEEN_ASLEEP, "sleeping_ns"), (SEEN_READY, "running_ns")])
+def test_a_lines_state_is_the_one_in_which_it_was_seen(tmp_path, loop, seen, state):
+    """The sample's own times also cover what the thread did before it came to the line."""
+    trace = loop.run(tmp_path, lambda _: loop.spend(loop.log, 10 * MS, running=5 * MS, seen=seen))
+    assert row(report(trace)["lines"], function="write_log")[state] == 100 * MS
+    assert ("it sleeps" in only_finding(trace)["evidence"]) == (seen == SEEN_ASLEEP)
+
+
+def test_a_function_of_many_short_lines_is_named(tmp_path, loop):
+    sites = [loop.site("metrics", line) for line in range(40, 56)]
+    finding = only_finding(
+        loop.run(tmp_path, lambda _: [loop.spend(site, 400 * US + (site == sites[3])) for site in sites])
+    )
+    assert_finding(finding, "host_code", 43, 64)
+    assert "of that time is in metrics. The slowest line is train.py:43." in finding["evidence"]
+
+
+def test_a_line_is_named_although_the_gpu_hides_most_of_it(tmp_path):
+    loop = Loop(device=True)
+    loop.kernel_ns = 25 * MS
+    assert_finding(
+        only_finding(loop.run(tmp_path, lambda _: loop.spend(loop.log, 20 * MS))), "host_code", 20, 50
+    )
+
+
+def test_autograds_wait_for_the_main_threads_own_python_is_no_stall(tmp_path):
+    loop, passes = Loop(device=True), []
+
+    def rest(number):
+        passes.append(
+            span("autograd::engine::evaluate_function: MmBackward0", loop.time - MS, loop.time, BACKWARD)
+        )
+        loop.look(0, 10 * MS, OTHER, gil_wait=5 * MS)
+        loop.spend(loop.log, 10 * MS)
+        if number == STEPS - 1:
+            loop.trace.host(*passes, thread=OTHER)
+
+    assert_finding(only_finding(loop.run(tmp_path, rest)), "host_code", 20, 100)
 
 
 def test_gaps_without_a_sample_count_for_the_line_of_a_gap_like_them(tmp_path, loop):
@@ -245,7 +297,7 @@ def test_the_states_of_any_samples_add_up_to_no_more_than_the_time(tmp_path, loo
 
     tables = report(loop.run(tmp_path, rest))
     for line in tables["lines"]:
-        states = [line[f"{name}_ns"] for name in ("running", "core_wait", "gil_wait", "sleeping")]
+        states = [line[f"{name}_ns"] or 0 for name in ("running", "core_wait", "gil_wait", "sleeping")]
         assert min(states) >= 0
         assert sum(states) <= line["cpu_ns"]
     assert all(0 < finding["share"] <= 1 for finding in tables["findings"])

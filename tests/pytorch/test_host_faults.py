@@ -84,6 +84,19 @@ def test_operators_waits_and_copies_have_their_exact_lines(tmp_path):
     assert row(tables["lines"], source=marked_line(OWN, "self.second(hidden)"))["call"] == "Linear.forward"
 
 
+@pytest.mark.parametrize(
+    ("method", "epochs", "line", "words"),
+    [("forkserver", 1, "reads", "the workers' time"), ("spawn", 2, "fetches", "starting new workers")],
+)
+def test_workers_that_are_not_forked(tmp_path, method, epochs, line, words):
+    tables = report(run_python(tmp_path, "loader_epochs.py", method, epochs).trace, views="run,findings")
+    assert len(tables["run"]) == 1
+    finding = row(
+        tables["findings"], kind="dataloader", source=marked_line(PROGRAMS / "loader_epochs.py", line)
+    )
+    assert words in finding["evidence"]
+
+
 def test_a_compiled_model_gives_the_same_results_as_without_the_recorder(tmp_path):
     bare, recorded = (
         json.loads(run_python(tmp_path / str(each), OWN, "cpu", "guard", recorded=each).stdout)

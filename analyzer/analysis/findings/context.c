@@ -113,16 +113,30 @@ SlowLine slowest_line_at(const FindingContext *context, const RangeSet *times)
     return line.total_ns > range_set_length(times) / 2 ? line : (SlowLine){0};
 }
 
+static RangeSet operator_time(const FindingContext *context)
+{
+    RangeSet time = {0};
+    ARRAY_FOR_EACH (event, &context->model->trace->host)
+        if ((event->type == EVENT_OPERATOR || event->type == EVENT_BACKWARD) &&
+            context->graph->teams[event->thread] == context->costs.team)
+            range_set_add(&time, event->start_ns, event->end_ns);
+    range_set_keep(&time, &context->window.time);
+    return time;
+}
+
 SlowLine focused_line_at(const FindingContext *context, const RangeSet *times)
 {
     const StackTimeline *timeline = rank_stack_timeline(context->analysis);
+    RangeSet with_operators = operator_time(context);
+    range_set_include(&with_operators, times);
     LineProfile part = {.model = context->model}, whole = part;
     line_profile_add_times(&part, timeline, context->costs.team, times, 1);
-    line_profile_add_times(&whole, timeline, context->costs.team, &context->window.time, 1);
+    line_profile_add_times(&whole, timeline, context->costs.team, &with_operators, 1);
     line_profile_focus(&part, &whole);
-    SlowLine line = line_profile_slowest(&part);
+    SlowLine line = line_profile_slowest_function(&part);
     line_profile_free(&part);
     line_profile_free(&whole);
+    array_free(&with_operators);
     return line;
 }
 

@@ -55,7 +55,8 @@ Hotspot line_hotspot(const FindingContext *context, SlowLine line);
  * less than half of that time. */
 SlowLine slowest_line_at(const FindingContext *context, const RangeSet *times);
 
-/* The slowest line after line_profile_focus(). */
+/* The slowest line or function within `times`. A line that mostly runs operators counts only with its largest
+ * other call; see line_profile_focus(). */
 SlowLine focused_line_at(const FindingContext *context, const RangeSet *times);
 
 /* The place of Costs.tiny_loop. */

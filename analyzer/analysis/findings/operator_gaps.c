@@ -105,7 +105,7 @@ static OperatorGaps blame_lines(const FindingContext *context, const StackTimeli
     line.total_ns = line.major_ns;
     array_free(&code);
     array_free(&at_line);
-    return (OperatorGaps){counts ? line.major_ns : 0, line_hotspot(context, line)};
+    return (OperatorGaps){counts ? line.major_ns : 0, line_hotspot(context, line), line.is_whole_function};
 }
 
 static OperatorGaps blame_ranges(const FindingContext *context, const RangeSet *gaps)
@@ -119,7 +119,8 @@ static OperatorGaps blame_ranges(const FindingContext *context, const RangeSet *
             place_times_add(&cost.places, blamed_name(context->model, event), NO_NAME, until_ns - from_ns);
         }
     }
-    OperatorGaps found = {recurs(context, gaps) ? cost.places.total_ns : 0, cost_hotspot(context, &cost)};
+    OperatorGaps found = {recurs(context, gaps) ? cost.places.total_ns : 0, cost_hotspot(context, &cost),
+                          false};
     host_cursors_free(&cursors);
     place_times_free(&cost.places);
     return found;

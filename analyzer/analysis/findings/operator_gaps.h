@@ -7,6 +7,7 @@
 typedef struct {
     int64_t time_ns; /* at the places that are worth fixing; 0 unless the slowest of them recurs */
     Hotspot hotspot;
+    bool is_whole_function; /* as in SlowLine */
 } OperatorGaps;
 
 OperatorGaps operator_gaps_find(const FindingContext *context);

@@ -5,6 +5,7 @@
 enum {
     LEAST_CORE_WAIT_DIVISOR = 5, /* On a shared machine, every program waits a little for a core. */
     SUSPECT_DIVISOR = 4,
+    MOST_AUTOGRAD_WAIT_RATIO = 3,
     MOST_AUTOGRAD_THREADS = 16
 };
 
@@ -18,7 +19,11 @@ static bool has_marks(const Model *model)
     return false;
 }
 
-static void add_waits_of(Stalls *stalls, const Trace *trace, uint32_t thread)
+typedef struct {
+    RangeSet gil, core;
+} Waits;
+
+static void add_waits_of(Waits *waits, RangeSet *all_suspect, const Trace *trace, uint32_t thread)
 {
     RangeSet gil = {0}, core = {0}, suspect = {0};
     ARRAY_FOR_EACH (sample, &trace->stacks.samples) {
@@ -28,30 +33,44 @@ static void add_waits_of(Stalls *stalls, const Trace *trace, uint32_t thread)
         int64_t from_ns = between_ns - sample->state_ns[THREAD_WAITS_FOR_GIL];
         range_set_add(&gil, from_ns, between_ns);
         range_set_add(&core, between_ns, sample->end_ns);
-        if (sample->end_ns - from_ns > (sample->end_ns - sample->start_ns) / SUSPECT_DIVISOR)
+        if (all_suspect && sample->end_ns - from_ns > (sample->end_ns - sample->start_ns) / SUSPECT_DIVISOR)
             range_set_add(&suspect, sample->start_ns, sample->end_ns);
     }
-    range_set_include(&stalls->of[STALL_GIL], &gil);
-    range_set_include(&stalls->of[STALL_CORE], &core);
-    range_set_include(&stalls->suspect, &suspect);
+    range_set_include(&waits->gil, &gil);
+    range_set_include(&waits->core, &core);
+    if (all_suspect)
+        range_set_include(all_suspect, &suspect);
     array_free(&gil);
     array_free(&core);
     array_free(&suspect);
+}
+
+/* Autograd's threads also wait after a backward pass, for the leader itself, and that holds nothing up. What
+ * does hold them up makes the leader wait too. */
+static RangeSet join_waits(RangeSet *of_leader, RangeSet *of_autograd)
+{
+    if (range_set_length(of_autograd) / MOST_AUTOGRAD_WAIT_RATIO < range_set_length(of_leader))
+        range_set_include(of_leader, of_autograd);
+    array_free(of_autograd);
+    return *of_leader;
 }
 
 /* The leader sleeps while autograd's threads run, so their waits hold up the step too. */
 static void add_waits(Stalls *stalls, const Graph *graph, uint32_t team)
 {
     const Trace *trace = graph->model->trace;
-    add_waits_of(stalls, trace, team);
+    Waits leader = {0}, autograd = {0};
+    add_waits_of(&leader, &stalls->suspect, trace, team);
     for (uint32_t thread = 0, count = 0; thread < trace->threads.count && count < MOST_AUTOGRAD_THREADS;
          thread++) {
         if (thread != team && graph->teams[thread] == team &&
             graph->model->threads[thread].types & 1U << EVENT_BACKWARD) {
-            add_waits_of(stalls, trace, thread);
+            add_waits_of(&autograd, NULL, trace, thread);
             count++;
         }
     }
+    stalls->of[STALL_GIL] = join_waits(&leader.gil, &autograd.gil);
+    stalls->of[STALL_CORE] = join_waits(&leader.core, &autograd.core);
 }
 
 /* New code is also slow the first time that it runs, and the compiler leaves garbage. So if compiling takes

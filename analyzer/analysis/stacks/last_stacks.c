@@ -1,5 +1,6 @@
 #include "analysis/stacks/last_stacks.h"
 
+#include "analysis/stacks/state_times.h"
 #include "base/text.h"
 
 #include <signal.h>
@@ -64,12 +65,14 @@ const char *last_stack_state(const LastStack *last)
 {
     static const char *const WORDS[] = {[THREAD_RUNS] = "running",
                                         [THREAD_WAITS_FOR_CORE] = "waiting for a core",
-                                        [THREAD_WAITS_FOR_GIL] = "waiting for the GIL"};
-    const StackSample *sample = last->sample;
-    for (int state = 0; state < SAMPLE_STATE_COUNT; state++)
-        if (sample->state_ns[state] > (sample->end_ns - sample->start_ns) / SAMPLE_STATE_COUNT)
-            return WORDS[state];
-    return "sleeping";
+                                        [THREAD_WAITS_FOR_GIL] = "waiting for the GIL",
+                                        [THREAD_SLEEPS] = "sleeping"};
+    StateTimes times = {0};
+    state_times_add(&times, last->sample, 1);
+    int most = THREAD_SLEEPS;
+    for (int state = 0; state < THREAD_SLEEPS; state++)
+        most = times.of[state] > times.of[most] ? state : most;
+    return WORDS[most];
 }
 
 char *last_stack_text(const Model *model, const LastStack *last)

@@ -171,6 +171,41 @@ SlowLine line_profile_slowest(const LineProfile *profile)
     return slowest;
 }
 
+static uint32_t function_key(IdMap *keys, const Model *model, const StackTime *stack)
+{
+    UserLine line = model->lines[stack->call_site];
+    if (line.frame == NONE)
+        return NONE;
+    uint32_t *key = id_map_at(keys, model->trace->stacks.frames.items[line.frame].file, line.function);
+    return *key == NONE ? (*key = keys->count - 1) : *key;
+}
+
+SlowLine line_profile_slowest_function(LineProfile *profile)
+{
+    SlowLine line = line_profile_slowest(profile);
+    IdMap keys = {0};
+    double *function_ns = memory_zeroed(profile->stacks.count + 1, sizeof *function_ns);
+    uint32_t top = 0;
+    ARRAY_FOR_EACH (stack, &profile->stacks) {
+        uint32_t key = function_key(&keys, profile->model, stack);
+        if (key != NONE && (function_ns[key] += stack->time_ns) > function_ns[top])
+            top = key;
+    }
+    if (function_ns[top] > 2 * (double)line.time_ns) {
+        ARRAY_FOR_EACH (stack, &profile->stacks)
+            stack->time_ns = function_key(&keys, profile->model, stack) == top ? stack->time_ns : 0;
+        int64_t total_ns = line.total_ns, major_ns = line.major_ns;
+        line = line_profile_slowest(profile);
+        line.time_ns = line.total_ns;
+        line.total_ns = total_ns;
+        line.major_ns = value_max(major_ns, line.time_ns);
+        line.is_whole_function = true;
+    }
+    id_map_free(&keys);
+    free(function_ns);
+    return line;
+}
+
 SlowLine slowest_line_in(const StackTimeline *timeline, uint32_t team, const RangeSet *times)
 {
     if (!timeline)

@@ -39,10 +39,15 @@ typedef struct {
     int64_t time_ns;
     int64_t total_ns; /* of all lines */
     int64_t major_ns; /* of the lines that have at least a fifth as much as this one, which is among them */
+    bool is_whole_function; /* `time_ns` is that of the function, and this is only its slowest line. */
 } SlowLine;
 
 /* The result is zeroed if no line has any time. */
 SlowLine line_profile_slowest(const LineProfile *profile);
 
-/* The same for a profile of just these times. */
+/* The same, unless one function has over twice as much time as that line. It then drops the other functions
+ * from the profile. */
+SlowLine line_profile_slowest_function(LineProfile *profile);
+
+/* The slowest line in a profile of just these times. */
 SlowLine slowest_line_in(const StackTimeline *timeline, uint32_t team, const RangeSet *times);

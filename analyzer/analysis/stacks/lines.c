@@ -3,7 +3,10 @@
 #include "analysis/rank_analysis.h"
 #include "analysis/stacks/selected_time.h"
 #include "analysis/stacks/stack_timeline.h"
+#include "analysis/stacks/state_times.h"
 #include "analysis/tally.h"
+
+#include <math.h>
 
 enum {
     SOURCE,
@@ -11,9 +14,10 @@ enum {
     CALL,
     CPU,
     MAIN,
+    IN_STEPS,
     IDLE,
     FIRST_STATE,
-    SLEEPING = FIRST_STATE + SAMPLE_STATE_COUNT
+    SLEEPING = FIRST_STATE + THREAD_SLEEPS
 };
 
 static const Column columns[] = {
@@ -22,6 +26,7 @@ static const Column columns[] = {
     [CALL] = {"call", CELL_TEXT, MERGE_FIRST, SHOW_IF_ROOM},
     [CPU] = {"cpu_ns", CELL_TIME, MERGE_SUM, SHOW_ALWAYS},
     [MAIN] = {"main_ns", CELL_TIME, MERGE_SUM, SHOW_IN_DATA},
+    [IN_STEPS] = {"in_steps_ns", CELL_TIME, MERGE_SUM, SHOW_IF_NONZERO},
     [IDLE] = {"idle_ns", CELL_TIME, MERGE_SUM, SHOW_IF_NONZERO},
     [FIRST_STATE + THREAD_RUNS] = {"running_ns", CELL_TIME, MERGE_SUM, SHOW_IF_ROOM},
     [FIRST_STATE + THREAD_WAITS_FOR_CORE] = {"core_wait_ns", CELL_TIME, MERGE_SUM, SHOW_IN_DATA},
@@ -44,7 +49,9 @@ typedef struct {
 
     uint32_t thread;
     const ThreadTimeline *timeline;
-    size_t next_sample, next_step;
+    size_t next_step;
+    ARRAY(StateTimes) states; /* of this thread, at each line that it was seen at */
+    IdMap state_index;        /* a source -> an index into `states` */
 } Collector;
 
 /* An id is a source and a function. */
@@ -75,25 +82,34 @@ static void name_main_calls(const Collector *collector)
     }
 }
 
-/* A sample tells how its whole interval was spent, so each part of it gets the same shares. */
-static void add_states(Collector *collector, Cell row[], Range time)
+static void learn_states(Collector *collector)
 {
-    const StackSample *const *samples = collector->timeline->samples.items;
-    size_t count = collector->timeline->samples.count;
-    while (collector->next_sample < count && samples[collector->next_sample]->end_ns <= time.start_ns)
-        collector->next_sample++;
-    for (size_t i = collector->next_sample; i < count && samples[i]->start_ns < time.end_ns; i++) {
-        const StackSample *sample = samples[i];
-        int64_t rest_ns = value_min(time.end_ns, sample->end_ns) - value_max(time.start_ns, sample->start_ns);
-        if (rest_ns <= 0)
-            continue;
-        double share = (double)rest_ns / (double)(sample->end_ns - sample->start_ns);
-        for (int state = 0; state < SAMPLE_STATE_COUNT; state++) {
-            int64_t state_ns = value_min((int64_t)(share * (double)sample->state_ns[state] + 0.5), rest_ns);
-            cell_add(&row[FIRST_STATE + state], state_ns);
-            rest_ns -= state_ns;
+    id_map_free(&collector->state_index);
+    collector->state_index = (IdMap){0};
+    collector->states.count = 0;
+    for (size_t i = 0; i < collector->timeline->samples.count; i++) {
+        const StackSample *sample = collector->timeline->samples.items[i];
+        uint32_t *index =
+            id_map_at(&collector->state_index, collector->tally->model->lines[sample->call_site].source, 0);
+        if (*index >= collector->states.count) {
+            *index = collector->states.count;
+            *array_push(&collector->states) = (StateTimes){0};
         }
-        cell_add(&row[SLEEPING], rest_ns);
+        state_times_add(&collector->states.items[*index], sample,
+                        range_set_within(&collector->selected, sample->start_ns, sample->end_ns));
+    }
+}
+
+static void add_states(Cell row[], const StateTimes *states, int64_t time_ns)
+{
+    int64_t rest_ns = time_ns;
+    for (int state = 0; state <= THREAD_SLEEPS; state++) {
+        double share = state_times_share(states, state);
+        if (isnan(share))
+            return;
+        int64_t state_ns = value_min((int64_t)(share * (double)time_ns + 0.5), rest_ns);
+        cell_add(&row[FIRST_STATE + state], state_ns);
+        rest_ns -= state_ns;
     }
 }
 
@@ -117,19 +133,21 @@ static void add_span(Collector *collector, const StackSpan *span, bool is_main)
     UserLine line = model->lines[span->call_site];
     if (line.frame == NONE && !is_main)
         return;
+    uint32_t states = id_map_get(&collector->state_index, line.source, 0);
     for (Range time = {span->start_ns, 0}; time.start_ns < span->end_ns; time.start_ns = time.end_ns) {
         time.end_ns = span->end_ns;
         if (!range_set_holds(&collector->selected, time.start_ns, &time.end_ns))
             continue;
         Where where = NOWHERE;
         where.thread = collector->thread;
-        if (collector->tally->splits & BY(STEP))
-            where.step = step_at(collector, time.start_ns, &time.end_ns);
+        where.step = step_at(collector, time.start_ns, &time.end_ns);
         Cell *row = tally_at(collector->tally, (uint64_t)line.source << 32 | line.function, where);
         cell_add(&row[CPU], time.end_ns - time.start_ns);
         cell_add(&row[MAIN], is_main ? time.end_ns - time.start_ns : 0);
         cell_add(&row[IDLE], range_set_within(&collector->idle, time.start_ns, time.end_ns));
-        add_states(collector, row, time);
+        cell_add(&row[IN_STEPS], is_main && where.step != NONE ? time.end_ns - time.start_ns : 0);
+        if (states != NONE)
+            add_states(row, &collector->states.items[states], time.end_ns - time.start_ns);
         add_call(collector, row, stack_span_call(model, span), time.end_ns - time.start_ns);
     }
 }
@@ -140,9 +158,11 @@ static void mark_unknown(const Collector *collector)
         Cell *row = tally_row(collector->tally, i);
         if (collector->graph->timed_count == 0)
             row[IDLE].integer = UNKNOWN;
+        bool is_sampled = false;
         for (int column = FIRST_STATE; column <= SLEEPING; column++)
-            if (collector->tally->model->trace->stacks.samples.count == 0)
-                row[column].integer = UNKNOWN;
+            is_sampled |= row[column].integer > 0;
+        for (int column = FIRST_STATE; column <= SLEEPING && !is_sampled; column++)
+            row[column].integer = UNKNOWN;
     }
 }
 
@@ -156,7 +176,8 @@ static void collect(Tally *tally, const Model *model)
     tally_use_ids(tally, fill_keys, 0);
     for (; collector.thread < model->trace->threads.count; collector.thread++) {
         collector.timeline = &timeline->threads[collector.thread];
-        collector.next_sample = collector.next_step = 0;
+        collector.next_step = 0;
+        learn_states(&collector);
         ARRAY_FOR_EACH (span, &collector.timeline->spans)
             add_span(&collector, span, collector.thread == graph->main_team);
     }
@@ -165,6 +186,8 @@ static void collect(Tally *tally, const Model *model)
     array_free(&collector.selected);
     array_free(&collector.idle);
     array_free(&collector.calls);
+    array_free(&collector.states);
+    id_map_free(&collector.state_index);
     id_map_free(&collector.call_index);
 }
 
@@ -172,7 +195,7 @@ const View lines_view = {
     .title = "Lines of Python",
     VIEW_COLUMNS(columns),
     .splits = BY_HOST,
-    .order = {"main_ns", "cpu_ns"},
+    .order = {"in_steps_ns", "main_ns", "cpu_ns"},
     .cpu_order = {"cpu_ns"},
     .gpu_order = {"idle_ns"},
     .brief_rows = 5,

@@ -224,6 +224,7 @@ static void write_samples(Records *records)
         for (int state = 0; state < SAMPLE_STATE_COUNT; state++)
             put_integer(out, sample_state_keys[state],
                         sample->state_ns[state] ? sample->state_ns[state] : UNKNOWN);
+        put_integer(out, "seen", sample->seen);
         put_flag(out, "holds_gil", sample->holds_gil);
         close_record(out);
     }

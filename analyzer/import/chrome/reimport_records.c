@@ -110,7 +110,8 @@ static void add_sample(Reimport *reimport, Trace *trace, const JsonEvent *event)
                                         ? track->index
                                         : NONE,
                           .call_site = small_or(args, "call_site", NONE),
-                          .holds_gil = reimport_flag(args, "holds_gil")};
+                          .holds_gil = reimport_flag(args, "holds_gil"),
+                          .seen = (uint8_t)small_or(args, "seen", SEEN_UNKNOWN)};
     for (int state = 0; state < SAMPLE_STATE_COUNT; state++)
         sample.state_ns[state] = reimport_integer(args, sample_state_keys[state]);
     trace->health[HEALTH_SKIPPED_EVENTS] += !stack_tables_add_sample(&trace->stacks, sample);

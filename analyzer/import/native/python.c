@@ -67,6 +67,10 @@ static uint32_t empty_stack(Trace *trace)
     return stack_tables_add_call_site(&trace->stacks, stack_tables_add_frame(&trace->stacks, &frame), NONE);
 }
 
+_Static_assert((int)SEEN_READY == KSPAN_SEEN_READY && (int)SEEN_ASLEEP == KSPAN_SEEN_ASLEEP &&
+                   (int)SEEN_AT_GIL == KSPAN_SEEN_AT_GIL,
+               "the states have the same numbers");
+
 static bool read_sample(FileImport *import, const KspanSample *record)
 {
     if (!record || record->end_ns >= import->time_limit_ns || record->seen_ns > record->end_ns ||
@@ -88,7 +92,8 @@ static bool read_sample(FileImport *import, const KspanSample *record)
                                    [THREAD_WAITS_FOR_GIL] = (int64_t)record->gil_wait_ns},
                       .thread = trace_thread(import->trace, import->process, record->thread),
                       .call_site = call_site,
-                      .holds_gil = record->holds_gil != 0});
+                      .holds_gil = record->holds_gil != 0,
+                      .seen = (uint8_t)record->seen});
 }
 
 static bool read_collection(FileImport *import, const KspanCollection *record, uint32_t thread)

@@ -12,6 +12,7 @@ wrappers only inform `steps`.
 from __future__ import annotations
 
 import functools
+import multiprocessing
 import sys
 from typing import Any
 
@@ -89,6 +90,8 @@ def worker_loop(original: Any) -> Any:
     def run(*arguments: Any, **keywords: Any) -> Any:
         steps.enabled = False
         _recorder.watch_tensors(False)
+        if parent := multiprocessing.parent_process():
+            _recorder.work_for(parent.pid)
         if not _recorder.is_light():
             _recorder.window()  # This starts the worker's trace, so that its first batch is sampled too.
         thread.in_loader += 1

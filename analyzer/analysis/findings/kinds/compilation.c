@@ -77,7 +77,8 @@ static const char *advice_for(const FindingFacts *facts)
                ? NULL
                : "Keep what the guard checks the same in every step. Hold a number that changes in a tensor. "
                  "Pad "
-                 "inputs to a few fixed sizes, or mark a size that varies with torch._dynamo.mark_dynamic().";
+                 "inputs to a few fixed sizes, or mark a size that varies with torch._dynamo.mark_dynamic(). "
+                 "A new mode, such as the first evaluation, is compiled only once.";
 }
 
 const FindingDefinition compilation_finding = {

@@ -9,7 +9,8 @@ enum {
     /* While the step waits: the time in which workers read batches, added up, and how much of it they wait
      * for a core. Both are UNKNOWN unless the hotspot is in a worker. */
     WORKERS_NS,
-    WORKERS_CORE_WAIT_NS
+    WORKERS_CORE_WAIT_NS,
+    STARTING_NS /* the part of ON_PATH_NS before a new worker reads its first batch */
 };
 
 enum {
@@ -55,6 +56,36 @@ static bool blame_workers(const FindingContext *context, const StackTimeline *ti
     return true;
 }
 
+static int64_t starting_ns(const FindingContext *context, const StackTimeline *timeline)
+{
+    const Model *model = context->model;
+    const RangeSet *waits = &context->costs.loading_time;
+    RangeSet starting = {0};
+    for (uint32_t thread = 0; thread < model->trace->threads.count; thread++) {
+        if (timeline->threads[thread].spans.count == 0)
+            continue;
+        const StackSpan *first = timeline->threads[thread].spans.items,
+                        *end = first + timeline->threads[thread].spans.count;
+        while (first < end && !model->lines[first->call_site].fetches_batch)
+            first++;
+        size_t wait = first < end ? range_set_first_after(waits, first->start_ns) : waits->count;
+        if (wait == waits->count || trace_share_process(model->trace, thread, context->costs.team))
+            continue;
+        RangeSet until_first = {0};
+        range_set_add(&until_first, waits->items[wait].start_ns, first->start_ns);
+        range_set_include(&starting, &until_first);
+        array_free(&until_first);
+    }
+    int64_t time_ns = range_set_length(&starting);
+    array_free(&starting);
+    return time_ns;
+}
+
+static bool starts_workers(const int64_t numbers[])
+{
+    return numbers[STARTING_NS] > 0 && numbers[STARTING_NS] > numbers[ON_PATH_NS] / 2;
+}
+
 static bool test(const FindingContext *context, FindingFacts *facts)
 {
     const Cost *cost = &context->costs.loading;
@@ -66,7 +97,8 @@ static bool test(const FindingContext *context, FindingFacts *facts)
     facts->numbers[LOADING_NS] = cost->total_ns;
     facts->numbers[ON_PATH_NS] = cost->host_ns;
     const StackTimeline *timeline = rank_stack_timeline(context->analysis);
-    if (timeline && blame_workers(context, timeline, facts))
+    facts->numbers[STARTING_NS] = timeline ? starting_ns(context, timeline) : UNKNOWN;
+    if (timeline && !starts_workers(facts->numbers) && blame_workers(context, timeline, facts))
         return true;
     SlowLine line = slowest_line_at(context, &context->costs.loading_time);
     facts->hotspot = line.source != NO_NAME ? line_hotspot(context, line) : cost_hotspot(context, cost);
@@ -81,6 +113,10 @@ static bool workers_lack_cores(const int64_t numbers[])
 static Phrase sentence_where(const FindingFacts *facts)
 {
     const int64_t *numbers = facts->numbers;
+    if (starts_workers(numbers))
+        return phrase(" Most of that time goes to starting new workers%s%s.",
+                      facts->hotspot.source ? ", at " : "",
+                      facts->hotspot.source ? phrase_source(facts->hotspot.source).text : "");
     /* Without a source line, the hotspot would only repeat that this is the data loader. */
     if (numbers[WORKERS_NS] == UNKNOWN)
         return facts->hotspot.source ? sentence_hotspot(facts, "that time") : (Phrase){0};
@@ -104,6 +140,9 @@ static char *evidence(const FindingFacts *facts)
 
 static const char *advice_for(const FindingFacts *facts)
 {
+    if (starts_workers(facts->numbers) && facts->language == LANGUAGE_PYTORCH)
+        return "Make each DataLoader once, and give it persistent_workers=True, so that its workers outlast "
+               "an epoch.";
     return workers_lack_cores(facts->numbers)
                ? "Make the workers' code faster, decode the data before the run, or give the job more "
                  "cores. More workers would not help, because these already lack cores."

@@ -3,41 +3,36 @@
 #include "analysis/findings/operator_gaps.h"
 #include "analysis/findings/wording.h"
 #include "analysis/stacks/selected_time.h"
+#include "analysis/stacks/state_times.h"
 #include "base/text.h"
 
 enum {
     HOST_NS,
     LOOP_OPERATORS, /* UNKNOWN unless the hotspot is a loop of tiny operators */
+    WHOLE_FUNCTION, /* 1 if the hotspot's time is that of its function, of which it is the slowest line */
     BLOCKED,        /* 1 if the thread mostly sleeps at the hotspot */
     WHILE_IDLE      /* 1 if HOST_NS has only the time in which the GPU is idle */
 };
 
-enum {
-    MOSTLY_PERCENT = 80
-};
+static const double MOSTLY = 0.8;
 
 static bool sleeps_at(const FindingContext *context, const char *source)
 {
     const Model *model = context->model;
-    double total_ns = 0, awake_ns = 0;
-    ARRAY_FOR_EACH (sample, &model->trace->stacks.samples) {
-        if (sample->thread != context->costs.team ||
-            !text_equal(model_name(model, model->lines[sample->call_site].source), source))
-            continue;
-        double on_path_ns =
-            (double)range_set_within(&context->costs.host_path, sample->start_ns, sample->end_ns);
-        total_ns += on_path_ns;
-        for (int state = 0; state < SAMPLE_STATE_COUNT && on_path_ns > 0; state++)
-            awake_ns +=
-                on_path_ns * (double)sample->state_ns[state] / (double)(sample->end_ns - sample->start_ns);
-    }
-    return (total_ns - awake_ns) * 100 > total_ns * MOSTLY_PERCENT;
+    StateTimes states = {0};
+    ARRAY_FOR_EACH (sample, &model->trace->stacks.samples)
+        if (sample->thread == context->costs.team &&
+            text_equal(model_name(model, model->lines[sample->call_site].source), source))
+            state_times_add(&states, sample,
+                            range_set_within(&context->costs.host_path, sample->start_ns, sample->end_ns));
+    return state_times_share(&states, THREAD_SLEEPS) > MOSTLY;
 }
 
 static void blame_without_device(const FindingContext *context, FindingFacts *facts)
 {
     OperatorGaps gaps = operator_gaps_find(context);
     facts->numbers[HOST_NS] = gaps.time_ns;
+    facts->numbers[WHOLE_FUNCTION] = gaps.is_whole_function;
     facts->hotspot = gaps.hotspot;
     const TinyLoop *loop = &context->costs.tiny_loop;
     if (loop->time_ns > gaps.time_ns) {
@@ -95,6 +90,7 @@ static void blame_with_device(const FindingContext *context, FindingFacts *facts
     line.time_ns = window_scale_ordinary(&context->window, line.time_ns);
     line.total_ns = facts->numbers[HOST_NS];
     facts->hotspot = line_hotspot(context, line);
+    facts->numbers[WHOLE_FUNCTION] = line.is_whole_function;
     const TinyLoop *loop = &context->costs.tiny_loop;
     if (loop->time_ns > line.time_ns / 2 &&
         model_line_at(context->model, loop->call_site).source == line.source)
@@ -116,8 +112,19 @@ static bool test(const FindingContext *context, FindingFacts *facts)
     return saving_is_significant(context, facts->saving_ns);
 }
 
+static Phrase sentence_function(const FindingFacts *facts)
+{
+    Hotspot line = facts->hotspot;
+    const char *name = *line.function == '<' ? "several lines" : line.function;
+    const FindingFacts whole = {.hotspot = {name, .time_ns = line.time_ns, .total_ns = line.total_ns}};
+    Phrase slowest = line.name ? phrase_place(line.name, line.source) : phrase_source(line.source);
+    return phrase("%s The slowest line is %s.", sentence_hotspot(&whole, "that time").text, slowest.text);
+}
+
 static Phrase sentence_where(const FindingFacts *facts)
 {
+    if (facts->numbers[WHOLE_FUNCTION] == 1 && facts->hotspot.function && facts->hotspot.source)
+        return sentence_function(facts);
     Phrase hotspot = sentence_hotspot(facts, "that time");
     if (!*hotspot.text || facts->numbers[BLOCKED] != 1)
         return hotspot;

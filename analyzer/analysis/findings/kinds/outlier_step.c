@@ -240,7 +240,10 @@ static const char *advice_for(const FindingFacts *facts)
     if (type == ACTIVITY_IS_CHECKPOINT)
         return "Save less often, or in the background: torch.distributed.checkpoint.async_save() writes "
                "while the steps go on.";
-    return facts->hotspot.function && finding_source(facts)
+    if (type == ACTIVITY_IS_LOADING)
+        return "If those steps begin an epoch, keep the loader's workers alive between epochs. Otherwise "
+               "look for the samples that are slow to read.";
+    return type == ACTIVITY_IS_HOST_CODE && finding_source(facts)
                ? "Do that work less often, make it faster, or move it to the background."
                : NULL;
 }
