@@ -114,3 +114,7 @@ size_t read_small_file(const char *path, char *buffer, size_t size);
 /* Writes "kernspan: TEXT" to standard error. It raises no signal if that is a broken pipe or a file at its
  * size limit. */
 void print_message(const char *text);
+
+/* Sleeps for at most this long, unless the word no longer has the value, or until futex_wake(). */
+void futex_wait(uint32_t *word, uint32_t value, uint64_t timeout_ns);
+void futex_wake(uint32_t *word);

@@ -7,7 +7,6 @@
 #include "trace/definitions.h"
 #include "trace/file.h"
 
-#include <linux/futex.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -25,17 +24,6 @@ static struct {
 } helper;
 
 static THREAD_LOCAL bool is_helper;
-
-static void futex_wait(uint32_t *word, uint32_t value, uint64_t timeout_ns)
-{
-    struct timespec timeout = timespec_of(timeout_ns);
-    syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, &timeout, NULL, 0);
-}
-
-static void futex_wake(uint32_t *word)
-{
-    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT32_MAX, NULL, NULL, 0);
-}
 
 /* If the main thread has called pthread_exit, the process ends only when its last thread does. The helper
  * must then exit too, or it would keep the process alive. The check costs more than the rest of an idle

@@ -9,10 +9,7 @@
 #include "process/window.h"
 #include "trace/definitions.h"
 
-#include <linux/futex.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #define PERIOD_NS (2 * MILLISECOND_NS)
 #define PAUSED_PERIOD_NS (10 * MILLISECOND_NS)
@@ -64,8 +61,7 @@ static void *run(void *unused)
             samples_take();
         else
             samples_forget();
-        struct timespec sleep = timespec_of(is_sampling ? next_sleep_ns(&budget) : PAUSED_PERIOD_NS);
-        syscall(SYS_futex, &steps_begun, FUTEX_WAIT_PRIVATE, steps, &sleep, NULL, 0);
+        futex_wait(&steps_begun, steps, is_sampling ? next_sleep_ns(&budget) : PAUSED_PERIOD_NS);
     }
     STORE(is_running, false);
     return unused;
@@ -94,7 +90,7 @@ void sampler_note_step(void)
         !LOAD(is_running))
         return;
     PRESERVE_THREAD_STATE;
-    syscall(SYS_futex, &steps_begun, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
+    futex_wake(&steps_begun);
 }
 
 bool sampler_is_running(void)

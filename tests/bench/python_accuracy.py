@@ -98,6 +98,8 @@ def main():
         return
     os.environ.update(OMP_NUM_THREADS="1", HF_HUB_OFFLINE="1", KERNSPAN_CACHE=str(BUILD / "cache/adapter"))
     os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(BUILD.absolute() / "cache/inductor")
+    # A compilation that is found in these caches takes too little time to measure its fix.
+    os.environ.update(TORCHINDUCTOR_FX_GRAPH_CACHE="0", TORCHINDUCTOR_AUTOGRAD_CACHE="0")
     TRACE.parent.mkdir(exist_ok=True)
     compare_with_py_spy()
     compare_with_fixes()
