@@ -6,7 +6,8 @@
 
 enum {
     MOST_FINDING_NUMBERS = 10,
-    MOST_FINDING_PLACES = 3
+    MOST_FINDING_PLACES = 3,
+    LEAST_HOTSPOT_DIVISOR = 10 /* A place is named only if it has a tenth of the cost. */
 };
 
 /* The place in the user's code that has the largest part of a cost. */

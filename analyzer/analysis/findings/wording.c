@@ -11,7 +11,6 @@ enum {
     NAME_TAIL_BYTES = 36,
     MOST_RANGES = 6,
     LEAST_ROUNDED_AVERAGE = 10, /* rounding a smaller average would change it too much */
-    LEAST_HOTSPOT_DIVISOR = 10  /* a place is named only if it has a tenth of the cost */
 };
 
 Phrase phrase(const char *format, ...)

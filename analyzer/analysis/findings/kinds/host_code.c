@@ -85,7 +85,7 @@ static void blame_with_device(const FindingContext *context, FindingFacts *facts
         line.time_ns > code_ns / 2 ? line.major_ns : value_max(code_ns - doubt_ns, line.time_ns);
     facts->numbers[HOST_NS] = window_scale_ordinary(&context->window, host_ns);
     facts->numbers[WHILE_IDLE] = 1;
-    if (line.source == NO_NAME && line.call == NO_NAME)
+    if ((line.source == NO_NAME && line.call == NO_NAME) || line.time_ns < code_ns / LEAST_HOTSPOT_DIVISOR)
         return;
     line.time_ns = window_scale_ordinary(&context->window, line.time_ns);
     line.total_ns = facts->numbers[HOST_NS];
