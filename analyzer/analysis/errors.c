@@ -36,7 +36,7 @@ static Cell *row_of(Tally *tally, const HostEvent *event, uint32_t index)
     NameId error = event->detail == NONE ? NO_NAME : model->trace->details.items[event->detail].error;
     return tally_keyed(tally, where_on_host(model, index),
                        (Cell[]){{.text = model_name(model, event->name)},
-                                {.text = error == NO_NAME ? NULL : model_name(model, error)},
+                                {.text = model_name_or_null(model, error)},
                                 {.text = model_source_of(model, index)}});
 }
 

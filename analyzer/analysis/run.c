@@ -83,7 +83,7 @@ static char *device_models(const Model *model)
 
 static Cell known_text(Tally *tally, NameId name)
 {
-    return (Cell){.text = name == NO_NAME ? NULL : table_text(tally->table, model_name(tally->model, name))};
+    return (Cell){.text = table_text(tally->table, model_name_or_null(tally->model, name))};
 }
 
 static void collect(Tally *tally, const Model *model)

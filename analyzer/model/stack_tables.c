@@ -95,7 +95,7 @@ bool is_compiled_path(const char *path)
     enum {
         HASH_LENGTH = 52
     };
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    const char *name = text_file_name(path);
     return text_starts_with(path, "<eval_with_key>") ||
            (*name == 'c' && strspn(name, "abcdefghijklmnopqrstuvwxyz234567") == HASH_LENGTH &&
             strcmp(name + HASH_LENGTH, ".py") == 0);

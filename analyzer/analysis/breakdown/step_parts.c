@@ -46,8 +46,7 @@ static size_t add_row(PartCollector *collector, PartKey key)
 {
     const Model *model = collector->model;
     const CodePlace *place = &collector->places->list.items[key.place];
-    const char *operator_name =
-        place->operator_name == NO_NAME ? NULL : model_name(model, place->operator_name);
+    const char *operator_name = model_name_or_null(model, place->operator_name);
     char *name = part_key_name(model, key);
     const Cell keys[] = {
         {.text = key.phase == NO_PHASE ? NULL : event_type_name(key.phase)},

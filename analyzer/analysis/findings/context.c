@@ -109,7 +109,13 @@ Hotspot line_hotspot(const FindingContext *context, SlowLine line)
 
 SlowLine slowest_line_at(const FindingContext *context, const RangeSet *times)
 {
-    SlowLine line = slowest_line_in(rank_stack_timeline(context->analysis), context->costs.team, times);
+    const StackTimeline *timeline = rank_stack_timeline(context->analysis);
+    if (!timeline)
+        return (SlowLine){0};
+    LineProfile profile = {.model = context->model};
+    line_profile_add_times(&profile, timeline, context->costs.team, times, 1);
+    SlowLine line = line_profile_slowest(&profile);
+    line_profile_free(&profile);
     return line.total_ns > range_set_length(times) / 2 ? line : (SlowLine){0};
 }
 

@@ -98,7 +98,9 @@ Phrase phrase_place(const char *name, const char *source)
     return name ? phrase_name(name) : phrase("code outside any operator or range");
 }
 
-Phrase phrase_hotspot(const Hotspot *hotspot)
+/* As phrase_place(), or for a line of Python, "train.py:60, in write_log (json.dumps > JSONEncoder.encode)".
+ */
+static Phrase phrase_hotspot(const Hotspot *hotspot)
 {
     Phrase calls = hotspot->name ? phrase_name(hotspot->name) : (Phrase){0};
     if (hotspot->name && hotspot->inner)

@@ -29,9 +29,6 @@ Phrase phrase_source(const char *source);
 /* "train.py:84 (aten::item)". Either part may be NULL. */
 Phrase phrase_place(const char *name, const char *source);
 
-/* The same, or for a line of Python, "train.py:60, in write_log (json.dumps > JSONEncoder.iterencode)". */
-Phrase phrase_hotspot(const Hotspot *hotspot);
-
 /* Returns the "file:line" that the evidence names first, with its whole path, or NULL. */
 const char *finding_source(const FindingFacts *facts);
 

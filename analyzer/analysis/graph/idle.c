@@ -60,7 +60,7 @@ static Cell *row_of(Tally *tally, const Blame *blame)
         [DEVICE].integer = blame->device,
         [CAUSE].text = idle_cause_names[blame->cause],
         [NAME].text = path_label(model, blames_host(blame) ? PART_HOST : PART_WAIT, blame->name),
-        [SOURCE].text = blame->source == NO_NAME ? NULL : model_name(model, blame->source),
+        [SOURCE].text = model_name_or_null(model, blame->source),
     };
     /* `idle` has only the first three of these keys. */
     return tally_find_keys(tally, keys, tally->table->key_count - tally->first_column, NOWHERE);

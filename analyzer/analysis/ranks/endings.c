@@ -86,8 +86,8 @@ static void note_last_event(const Model *model, Cell keys[])
     if (last == NONE)
         return;
     NameId name = trace->host.items[last].name, source = blamed_source(model, last);
-    keys[ENDING_LAST_NAME].text = name == NO_NAME ? NULL : model_name(model, name);
-    keys[ENDING_LAST_SOURCE].text = source == NO_NAME ? NULL : model_name(model, source);
+    keys[ENDING_LAST_NAME].text = model_name_or_null(model, name);
+    keys[ENDING_LAST_SOURCE].text = model_name_or_null(model, source);
     keys[ENDING_LAST_IS_OPEN].integer = is_open(model, last);
     if (!is_open(model, last) || trace->host.items[last].type < EVENT_COMMUNICATION)
         note_last_line(model, trace->host.items[last].thread, keys);

@@ -205,14 +205,3 @@ SlowLine line_profile_slowest_function(LineProfile *profile)
     free(function_ns);
     return line;
 }
-
-SlowLine slowest_line_in(const StackTimeline *timeline, uint32_t team, const RangeSet *times)
-{
-    if (!timeline)
-        return (SlowLine){0};
-    LineProfile profile = {.model = timeline->model};
-    line_profile_add_times(&profile, timeline, team, times, 1);
-    SlowLine slowest = line_profile_slowest(&profile);
-    line_profile_free(&profile);
-    return slowest;
-}

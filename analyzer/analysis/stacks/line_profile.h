@@ -48,6 +48,3 @@ SlowLine line_profile_slowest(const LineProfile *profile);
 /* The same, unless one function has over twice as much time as that line. It then drops the other functions
  * from the profile. */
 SlowLine line_profile_slowest_function(LineProfile *profile);
-
-/* The slowest line in a profile of just these times. */
-SlowLine slowest_line_in(const StackTimeline *timeline, uint32_t team, const RangeSet *times);

@@ -85,7 +85,6 @@ static void name_main_calls(const Collector *collector)
 static void learn_states(Collector *collector)
 {
     id_map_free(&collector->state_index);
-    collector->state_index = (IdMap){0};
     collector->states.count = 0;
     for (size_t i = 0; i < collector->timeline->samples.count; i++) {
         const StackSample *sample = collector->timeline->samples.items[i];

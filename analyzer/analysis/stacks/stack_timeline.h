@@ -1,16 +1,16 @@
 /* Where in Python each thread was at each moment.
  *
  * A trace from torch.profiler has an event for each call, so its timeline is exact. A recording has the exact
- * line of each outermost operator and each wait, and a sample about every 2 ms. The samples fill the gaps
- * between those events:
+ * line of each outermost operator and each wait, and a sample every few to some tens of ms. The samples fill
+ * the gaps between those events:
  *
  * - A gap with samples is divided among them.
  * - A gap that is too short to be sampled is one of many like it in a loop: it lies between the same two
  * lines, and has about the same length. It gets the stack of the last such gap that was sampled.
  * - If none was, a short gap counts for the line that ends it, and a long one stays unknown.
  *
- * For example, each of 100 steps spends 0.5 ms in format_log() between loss.item() and the next fetch. About
- * 25 of those gaps have a sample, all in format_log(), so all 100 count for it. */
+ * For example, each of 100 steps spends 0.5 ms in format_log() between loss.item() and the next fetch. Only
+ * a few of those gaps have a sample, all in format_log(), so all 100 count for it. */
 #pragma once
 
 #include "analysis/graph/graph.h"

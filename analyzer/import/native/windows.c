@@ -33,9 +33,8 @@ void windows_add(RangeSet *recorded, WindowChanges *changes, Range life)
 {
     if (changes->count)
         qsort(changes->items, changes->count, sizeof *changes->items, by_time);
-    RangeSet windows = windows_of(changes, life), before = *recorded;
-    *recorded = range_set_union(&before, &windows);
-    array_free(&before);
+    RangeSet windows = windows_of(changes, life);
+    range_set_include(recorded, &windows);
     array_free(&windows);
 }
 

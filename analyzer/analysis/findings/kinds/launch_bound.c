@@ -22,13 +22,14 @@ enum {
     LEAST_GAPS_DIVISOR = 20
 };
 
-static void divide_overhead(const FindingContext *context, const RangeSet *time, int64_t numbers[])
+static void divide_overhead(const FindingContext *context, const RangeSet *time, FindingFacts *facts)
 {
+    int64_t *numbers = facts->numbers;
     LaunchParts parts = launch_parts_of(context, time);
     int64_t host_ns = numbers[OVERHEAD_NS] - context->costs.queue_gaps_ns;
     numbers[QUEUE_GAPS_NS] = context->costs.queue_gaps_ns;
     numbers[CALLS_NS] = value_min(parts.calls_ns, host_ns);
-    if (model_language(context->model) == LANGUAGE_PYTORCH)
+    if (facts->language == LANGUAGE_PYTORCH)
         numbers[FRAMEWORK_NS] = value_min(parts.operators_ns, host_ns - numbers[CALLS_NS]);
     if (parts.profiler_ns > numbers[OVERHEAD_NS] / LIKELY_PROFILER_DIVISOR) {
         numbers[PROFILER_NS] = value_min(parts.profiler_ns, host_ns);
@@ -53,7 +54,7 @@ static bool test(const FindingContext *context, FindingFacts *facts)
     const RangeSet none = {0};
     RangeSet time = range_set_union(overhead.includes_bursts ? &costs->launching_time : &none,
                                     overhead.includes_host_code ? &costs->code_time : &none);
-    divide_overhead(context, &time, facts->numbers);
+    divide_overhead(context, &time, facts);
     if (overhead.is_a_loop) {
         facts->numbers[LOOP_OPERATORS] = loop->operators;
         facts->hotspot = tiny_loop_hotspot(context);
