@@ -6,6 +6,7 @@
 #define MAX_EXTERNAL_IDS 32
 
 static atomic_bool enabled[CUPTI_ACTIVITY_KIND_COUNT];
+static atomic_bool counted[CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_COUNT];
 static atomic_bool system_thread_ids, kernels_disabled, kernels_switched;
 /* The calls whose records were turned off individually, by domain and callback id. */
 static atomic_bool muted[CUPTI_CB_DOMAIN_RUNTIME_API + 1][MAX_CALLBACK_IDS];
@@ -17,6 +18,26 @@ static _Thread_local struct {
 bool activity_enabled(CUpti_ActivityKind kind)
 {
     return enabled[kind];
+}
+
+bool activity_counts(CUpti_ActivityUnifiedMemoryCounterKind kind)
+{
+    return counted[kind];
+}
+
+CUptiResult cuptiActivityConfigureUnifiedMemoryCounter(CUpti_ActivityUnifiedMemoryCounterConfig *config,
+                                                       uint32_t count)
+{
+    guard_entry(__func__);
+    if (!sim_initialized())
+        return CUPTI_ERROR_NOT_INITIALIZED;
+    if (sim_quirk(QUIRK_NO_UNIFIED))
+        return CUPTI_ERROR_UM_PROFILING_NOT_SUPPORTED;
+    if (enabled[CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER])
+        sim_misuse("the counters of unified memory must be configured before their activity is enabled");
+    for (uint32_t i = 0; i < count; i++)
+        counted[config[i].kind] = config[i].enable;
+    return CUPTI_SUCCESS;
 }
 
 bool activity_any_enabled(void)

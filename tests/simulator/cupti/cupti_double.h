@@ -19,6 +19,7 @@ void callbacks_detach(void);
 void callbacks_fail(void);
 
 bool activity_enabled(CUpti_ActivityKind kind);
+bool activity_counts(CUpti_ActivityUnifiedMemoryCounterKind kind);
 bool activity_any_enabled(void);
 bool activity_records_call(const Call *call);
 /* Returns whether kernel records were turned off and on again. */

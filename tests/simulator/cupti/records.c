@@ -29,6 +29,8 @@ static size_t record_bytes(CUpti_ActivityKind kind)
         return sizeof(CUpti_ActivitySynchronization2);
     case CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION:
         return sizeof(CUpti_ActivityExternalCorrelation);
+    case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
+        return sizeof(CUpti_ActivityUnifiedMemoryCounter3);
     case CUPTI_ACTIVITY_KIND_DEVICE:
         return sizeof(CUpti_ActivityDevice5);
     default:
@@ -141,6 +143,35 @@ static void add_memset(Op *op, const Work *work)
     ADD(record, .op = op);
 }
 
+#define COUNTER(name) CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_##name
+#define FAULT_GROUP_BYTES (2 << 20)
+
+static void add_counter(CUpti_ActivityUnifiedMemoryCounterKind kind, const Op *op, uint64_t value,
+                        uint32_t flags, int64_t start_ns, int64_t end_ns)
+{
+    bool to_device = kind == COUNTER(BYTES_TRANSFER_HTOD);
+    CUpti_ActivityUnifiedMemoryCounter3 record = {.kind = CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER,
+                                                  .counterKind = kind,
+                                                  .value = value,
+                                                  .srcId = to_device ? UINT32_MAX : (uint32_t)op->device,
+                                                  .dstId = to_device ? (uint32_t)op->device : UINT32_MAX,
+                                                  .streamId = UINT32_MAX,
+                                                  .flags = flags};
+    if (activity_counts(kind))
+        ADD(record, .start_ns = start_ns, .end_ns = end_ns);
+}
+
+/* The host is taken to have touched the pages before the launch. The driver needs half of a fault's time to
+ * move them. */
+static void add_faults(const Op *op, uint64_t bytes)
+{
+    int64_t fault_ns = sim_fault_ns(bytes), end_ns = op->start_ns + fault_ns;
+    add_counter(COUNTER(CPU_PAGE_FAULT_COUNT), op, (uintptr_t)add_faults, 0, sim_now_ns(), 0);
+    add_counter(COUNTER(GPU_PAGE_FAULT), op, bytes / FAULT_GROUP_BYTES, 0, op->start_ns, end_ns);
+    add_counter(COUNTER(BYTES_TRANSFER_HTOD), op, bytes,
+                CUPTI_ACTIVITY_UNIFIED_MEMORY_MIGRATION_CAUSE_COHERENCE, end_ns - fault_ns / 2, end_ns);
+}
+
 void records_add_work(Op *op)
 {
     static _Atomic uint64_t count;
@@ -150,6 +181,13 @@ void records_add_work(Op *op)
         return;
     if (op->work.kind == WORK_KERNEL) {
         add_kernel(op, &op->work);
+        if (op->work.bytes && op->end_ns)
+            add_faults(op, op->work.bytes);
+    } else if (op->work.kind == WORK_PREFETCH && op->end_ns) {
+        bool to_device = op->work.direction == CUPTI_ACTIVITY_MEMCPY_KIND_HTOD;
+        add_counter(to_device ? COUNTER(BYTES_TRANSFER_HTOD) : COUNTER(BYTES_TRANSFER_DTOH), op,
+                    op->work.bytes, CUPTI_ACTIVITY_UNIFIED_MEMORY_MIGRATION_CAUSE_USER, op->start_ns,
+                    op->end_ns);
     } else if (op->work.kind == WORK_COPY) {
         add_copy(op, &op->work);
     } else if (op->work.kind == WORK_MEMSET) {

@@ -10,6 +10,7 @@ typedef struct Kernel {
     const char *name;
     int registers;
     int static_shared_bytes;
+    int ptx_version; /* the architecture that it was compiled for, or 0 if that is not known */
     uint64_t launches;
     const Rule *rule;
     unsigned script_version;

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <search.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -33,6 +34,7 @@ static const struct {
 
 static void *allocations;
 static int64_t used_bytes[SIM_MAX_DEVICES];
+static _Atomic int64_t managed_bytes, prefetched_bytes;
 
 /* Overlapping ranges compare as equal. */
 static int compare_ranges(const void *left, const void *right)
@@ -52,6 +54,8 @@ static void account(const char *event, const Allocation *allocation, int sign)
 {
     if (memory_kinds[allocation->kind].fills_device)
         used_bytes[allocation->device] += sign * (int64_t)allocation->bytes;
+    if (allocation->kind == MEMORY_MANAGED)
+        managed_bytes += sign * (int64_t)allocation->bytes;
     sim_log(event, memory_kinds[allocation->kind].name,
             "\"device\":%d,\"address\":%" PRIuPTR ",\"bytes\":%zu", allocation->device, allocation->start,
             allocation->bytes);
@@ -151,6 +155,17 @@ void sim_memory_release_context(const Context *context)
 void sim_variable_register(void *shadow, size_t bytes)
 {
     sim_register_memory(MEMORY_VARIABLE, shadow, bytes, 0);
+}
+
+void sim_note_prefetch(size_t bytes)
+{
+    prefetched_bytes += (int64_t)bytes;
+}
+
+size_t sim_take_faulted_bytes(void)
+{
+    int64_t bytes = sim_settings()->kernels_fault ? managed_bytes - atomic_exchange(&prefetched_bytes, 0) : 0;
+    return bytes > 0 ? (size_t)bytes : 0;
 }
 
 Place sim_place_of(const void *address)

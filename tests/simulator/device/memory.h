@@ -26,6 +26,11 @@ void sim_memory_release_context(const Context *context);
 /* Registers a __device__ variable. Its shadow variable on the host serves as its memory on device 0. */
 void sim_variable_register(void *shadow, size_t bytes);
 
+/* Notes a prefetch to a device. */
+void sim_note_prefetch(size_t bytes);
+/* Returns how much managed memory the next kernel faults on. */
+size_t sim_take_faulted_bytes(void);
+
 Place sim_place_of(const void *address);
 size_t sim_free_bytes(int device);
 
@@ -37,4 +42,6 @@ typedef struct {
 } Transfer;
 
 CUresult sim_copy(void *to, const void *from, Transfer transfer);
+/* `device` is negative for the host. */
+CUresult sim_prefetch(const void *address, size_t bytes, int device, CUstream stream);
 CUresult sim_memset(void *to, unsigned value, Transfer transfer);

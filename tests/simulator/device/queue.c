@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "device/clock.h"
+#include "device/copy_engines.h"
 #include "device/log.h"
 #include "device/settings.h"
 #include "device/streams.h"
@@ -79,7 +80,7 @@ static int64_t duration_ns(const Work *work)
     if (work->kind != WORK_KERNEL || work->duration_is_fixed)
         return work->duration_ns;
     uint64_t blocks = (uint64_t)work->grid[0] * work->grid[1] * work->grid[2];
-    return sim_kernel_duration_ns(work->kernel, blocks, work->duration_ns);
+    return sim_kernel_duration_ns(work->kernel, blocks, work->duration_ns) + sim_fault_ns(work->bytes);
 }
 
 Op *sim_op_new(Stream *stream, const Work *work)
@@ -153,6 +154,7 @@ static bool try_to_schedule(Op *op)
         delay_until(op, earlier->end_ns);
         sim_op_release(earlier);
     }
+    delay_until(op, sim_reserve_copy_engine(op));
     int64_t last_arrival_ns = op->earliest_ns;
     if (op->work.poll_rendezvous &&
         !(last_arrival_ns = op->work.poll_rendezvous(op->work.rendezvous, op->earliest_ns, &op->ticket)))

@@ -16,7 +16,8 @@ typedef enum {
     WORK_KERNEL,
     WORK_COPY,
     WORK_MEMSET,
-    WORK_GRAPH, /* the span of a graph launch */
+    WORK_PREFETCH, /* of managed memory */
+    WORK_GRAPH,    /* the span of a graph launch */
 } WorkKind;
 
 typedef struct {
@@ -28,13 +29,19 @@ typedef struct {
  * starts at 0. It returns the time at which the last rank arrived, or 0 while one is still missing. */
 typedef int64_t RendezvousPoll(void *rendezvous, int64_t arrival_ns, uint64_t *ticket);
 
+/* How long a kernel stalls while it faults on this much managed memory. */
+static inline int64_t sim_fault_ns(uint64_t bytes)
+{
+    return (int64_t)bytes / 4;
+}
+
 typedef struct Work {
     WorkKind kind;
     int64_t duration_ns; /* for a kernel, the default that applies if no rule matches */
     bool duration_is_fixed;
     Kernel *kernel;
     unsigned grid[3], block[3], shared_bytes;
-    uint64_t bytes;
+    uint64_t bytes; /* for a kernel, those of managed memory that it faults on */
     Place from, to;
     CUpti_ActivityMemcpyKind direction;
     unsigned value;

@@ -78,9 +78,9 @@ static const char *text_setting(const char *name)
 
 static unsigned quirk_named(const char *name, size_t length)
 {
-    static const char *const names[] = {"late",    "unordered", "dropped",        "untimed",   "large",
-                                        "wrap",    "busy",      "refused",        "silent",    "launch-id",
-                                        "invalid", "fatal",     "fragile-switch", "slow-start"};
+    static const char *const names[] = {"late",    "unordered", "dropped",        "untimed",    "large",
+                                        "wrap",    "busy",      "refused",        "silent",     "launch-id",
+                                        "invalid", "fatal",     "fragile-switch", "slow-start", "no-unified"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         if (strlen(names[i]) == length && strncmp(names[i], name, length) == 0)
             return 1U << i;
@@ -96,6 +96,7 @@ static void read_settings(void)
         .latency_ns = time_setting("SIM_LATENCY", 4000),
         .launch_cost_ns = time_setting("SIM_LAUNCH_COST", 0),
         .skew_ns = time_setting("SIM_SKEW", 0),
+        .kernels_fault = number_setting("SIM_FAULTS", 0, 1) > 0,
         .noise = number_setting("SIM_NOISE", 0, 1),
         .seed = (uint64_t)number_setting("SIM_SEED", 1, 1e15),
         .log_folder = text_setting("SIM_LOG"),

@@ -24,6 +24,7 @@ typedef enum {
     QUIRK_FATAL = 1 << 11,
     QUIRK_FRAGILE_SWITCH = 1 << 12,
     QUIRK_SLOW_START = 1 << 13,
+    QUIRK_NO_UNIFIED = 1 << 14,
 } Quirk;
 
 typedef struct {
@@ -33,6 +34,7 @@ typedef struct {
     int64_t latency_ns;     /* from a call to the start of its work on an idle stream */
     int64_t launch_cost_ns; /* host time that a call spends to queue work */
     int64_t skew_ns;        /* an offset added to the device times that CUPTI reports */
+    bool kernels_fault;     /* on all managed memory that was not prefetched since the previous kernel */
     double noise;
     uint64_t seed;
     unsigned quirks;

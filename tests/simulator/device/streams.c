@@ -295,6 +295,8 @@ CUresult sim_submit(CUstream handle, Work work, bool await)
     if ((status = sim_capture_forbid_on(stream)))
         return status;
     sim_stream_admit(stream);
+    if (work.kind == WORK_KERNEL)
+        work.bytes = sim_take_faulted_bytes();
     sim_lock();
     Op *op = sim_op_new(stream, &work);
     sim_stream_order_before(stream, op);

@@ -87,6 +87,20 @@ CUresult sim_copy(void *to, const void *from, Transfer transfer)
     return sim_submit(transfer.stream, work, host_waits(&work));
 }
 
+CUresult sim_prefetch(const void *address, size_t bytes, int device, CUstream stream)
+{
+    if (sim_place_of(address).kind != CUPTI_ACTIVITY_MEMORY_KIND_MANAGED)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (device >= 0)
+        sim_note_prefetch(bytes);
+    Work work = {.kind = WORK_PREFETCH,
+                 .duration_ns = SETUP_NS + (int64_t)bytes / PINNED_BYTES_PER_NS,
+                 .bytes = bytes,
+                 .direction = device >= 0 ? CUPTI_ACTIVITY_MEMCPY_KIND_HTOD : CUPTI_ACTIVITY_MEMCPY_KIND_DTOH,
+                 .asynchronous = true};
+    return sim_submit(stream, work, false);
+}
+
 CUresult sim_memset(void *to, unsigned value, Transfer transfer)
 {
     uint64_t bytes = transfer.row_bytes * transfer.rows;

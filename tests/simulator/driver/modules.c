@@ -84,6 +84,7 @@ static int attribute_value(const Kernel *kernel, CUfunction_attribute attribute)
     case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
         return (48 << 10) - kernel->static_shared_bytes;
     case CU_FUNC_ATTRIBUTE_PTX_VERSION:
+        return kernel->ptx_version ? kernel->ptx_version : ARCHITECTURE;
     case CU_FUNC_ATTRIBUTE_BINARY_VERSION:
         return ARCHITECTURE;
     default:

@@ -154,13 +154,33 @@ char __cudaInitModule(void **handle)
     return (char)(handle != NULL);
 }
 
+/* CUB refuses a kernel whose PTX version it was not compiled for. Returns the architecture of a fat binary
+ * that has only one, or else 0. The wrapper has a pointer after two ints; the binary is a header and then its
+ * images. */
+static int only_architecture(void **wrapper)
+{
+    typedef struct {
+        uint32_t kind, header_bytes;
+        uint64_t bytes;
+        uint32_t others[3], architecture;
+    } Image;
+    const char *binary = wrapper[1], *end = binary + 16 + *(const uint64_t *)(binary + 8);
+    uint32_t architecture = ((const Image *)(binary + 16))->architecture;
+    for (const char *at = binary + 16; at < end;
+         at += ((const Image *)at)->header_bytes + ((const Image *)at)->bytes)
+        if (((const Image *)at)->architecture != architecture)
+            return 0;
+    return (int)architecture;
+}
+
 void __cudaRegisterFunction(void **handle, const char *host_function, char *device_function, const char *name,
                             int thread_limit, uint3 *thread, uint3 *block, dim3 *block_size, dim3 *grid_size,
                             int *warp_size)
 {
-    (void)handle, (void)device_function, (void)thread_limit, (void)thread, (void)block, (void)block_size;
+    (void)device_function, (void)thread_limit, (void)thread, (void)block, (void)block_size;
     (void)grid_size, (void)warp_size;
     sim_kernel_register(host_function, name);
+    sim_kernel_find(host_function)->ptx_version = handle ? only_architecture(handle) : 0;
 }
 
 void __cudaRegisterVar(void **handle, char *host_variable, char *device_address, const char *name,

@@ -1,6 +1,7 @@
 /* Kernel launches and graphs. */
 #include "runtime/runtime.h"
 
+#include "device/graphs.h"
 #include "device/settings.h"
 
 #define XYZ(size) (size).x, (size).y, (size).z
@@ -103,6 +104,23 @@ cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *pGraphExec, cudaGraph
 cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)
 {
     return RUNTIME(cudaGraphLaunch_v10000, (graphExec, stream), cuGraphLaunch(graphExec, stream));
+}
+
+static CUresult update_graph(Graph *executable, const Graph *graph, cudaGraphExecUpdateResultInfo *info)
+{
+    bool same = executable->nodes.count == graph->nodes.count;
+    for (size_t i = 0; same && i < graph->nodes.count; i++)
+        executable->nodes.nodes[i]->work = graph->nodes.nodes[i]->work;
+    *info = (cudaGraphExecUpdateResultInfo){
+        same ? cudaGraphExecUpdateSuccess : cudaGraphExecUpdateErrorTopologyChanged, NULL, NULL};
+    return same ? CUDA_SUCCESS : CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE;
+}
+
+cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph,
+                                cudaGraphExecUpdateResultInfo *resultInfo)
+{
+    return RUNTIME(cudaGraphExecUpdate_v10020, (hGraphExec, hGraph, resultInfo),
+                   update_graph((Graph *)hGraphExec, hGraph, resultInfo));
 }
 
 cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)

@@ -1,8 +1,7 @@
 /* Allocations, copies and memsets. */
 #include "runtime/runtime.h"
 
-#include "device/memory.h"
-#include "device/settings.h"
+#include "driver/driver.h"
 
 /* Unlike the driver, the runtime accepts a size of 0 and a null pointer. */
 #define UNLESS_EMPTY(result, size, body) ((size) ? (body) : SIM_OUTPUT(result, NULL))
@@ -209,4 +208,67 @@ cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t widt
 {
     return RUNTIME(cudaMemset2DAsync_v3020, (devPtr, pitch, value, width, height, stream),
                    cuMemsetD2D8Async(address(devPtr), pitch, value, width, height, stream));
+}
+
+cudaError_t cudaMemcpy3D(const struct cudaMemcpy3DParms *p)
+{
+    CUDA_MEMCPY2D shape =
+        rows(p->dstPtr.ptr, p->srcPtr.ptr, p->extent.width, p->extent.height * p->extent.depth);
+    return RUNTIME(cudaMemcpy3D_v3020, (p), cuMemcpy2D(&shape));
+}
+
+cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, struct cudaMemLocation location,
+                                 unsigned flags, cudaStream_t stream)
+{
+    int device = location.type == cudaMemLocationTypeDevice ? location.id : -1;
+    return RUNTIME(cudaMemPrefetchAsync_v12020, (devPtr, count, location, flags, stream),
+                   sim_prefetch(devPtr, count, device, resolve_stream(stream)));
+}
+
+cudaError_t cudaMemAdvise(const void *devPtr, size_t count, enum cudaMemoryAdvise advice,
+                          struct cudaMemLocation location)
+{
+    return RUNTIME(cudaMemAdvise_v12020, (devPtr, count, advice, location), CUDA_SUCCESS);
+}
+
+/* An array's handle is the address of its memory. */
+static CUresult allocate_array(void *array, const struct cudaChannelFormatDesc *format,
+                               struct cudaExtent extent)
+{
+    size_t elements = extent.width * (extent.height ?: 1) * (extent.depth ?: 1);
+    return cuMemAlloc(array, elements * (size_t)(format->x + format->y + format->z + format->w) / 8);
+}
+
+cudaError_t cudaMallocArray(cudaArray_t *array, const struct cudaChannelFormatDesc *desc, size_t width,
+                            size_t height, unsigned flags)
+{
+    return RUNTIME(cudaMallocArray_v3020, (array, desc, width, height, flags),
+                   allocate_array(array, desc, (struct cudaExtent){width, height, 0}));
+}
+
+cudaError_t cudaMalloc3DArray(cudaArray_t *array, const struct cudaChannelFormatDesc *desc,
+                              struct cudaExtent extent, unsigned flags)
+{
+    return RUNTIME(cudaMalloc3DArray_v3020, (array, desc, extent, flags),
+                   allocate_array(array, desc, extent));
+}
+
+/* Only the first level is allocated. */
+cudaError_t cudaMallocMipmappedArray(cudaMipmappedArray_t *mipmappedArray,
+                                     const struct cudaChannelFormatDesc *desc, struct cudaExtent extent,
+                                     unsigned numLevels, unsigned flags)
+{
+    return RUNTIME(cudaMallocMipmappedArray_v5000, (mipmappedArray, desc, extent, numLevels, flags),
+                   allocate_array(mipmappedArray, desc, extent));
+}
+
+cudaError_t cudaFreeArray(cudaArray_t array)
+{
+    return RUNTIME(cudaFreeArray_v3020, (array), UNLESS_NULL(array, cuMemFree(address(array))));
+}
+
+cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmappedArray)
+{
+    return RUNTIME(cudaFreeMipmappedArray_v5000, (mipmappedArray),
+                   UNLESS_NULL(mipmappedArray, cuMemFree(address(mipmappedArray))));
 }

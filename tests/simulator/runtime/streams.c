@@ -1,6 +1,8 @@
 /* Streams, their capture, and events. */
 #include "runtime/runtime.h"
 
+#include "driver/driver.h"
+
 cudaError_t cudaStreamCreate(cudaStream_t *pStream)
 {
     return RUNTIME(cudaStreamCreate_v3020, (pStream), cuStreamCreate(pStream, 0));
@@ -36,6 +38,27 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
 {
     return RUNTIME(cudaStreamWaitEvent_v3020, (stream, event, flags),
                    cuStreamWaitEvent(stream, event, flags));
+}
+
+/* The stream is held up for a fixed time. The function itself runs at once, on the calling thread. */
+#define RUN_ON_HOST(stream, function_call)                                                                   \
+    ({                                                                                                       \
+        function_call;                                                                                       \
+        sim_submit(resolve_stream(stream), (Work){.duration_ns = HOST_FUNCTION_NS, .asynchronous = true},    \
+                   false);                                                                                   \
+    })
+#define HOST_FUNCTION_NS 30000
+
+cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)
+{
+    return RUNTIME(cudaLaunchHostFunc_v10000, (stream, fn, userData), RUN_ON_HOST(stream, fn(userData)));
+}
+
+cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *userData,
+                                  unsigned flags)
+{
+    return RUNTIME(cudaStreamAddCallback_v5000, (stream, callback, userData, flags),
+                   RUN_ON_HOST(stream, callback(stream, cudaSuccess, userData)));
 }
 
 cudaError_t cudaStreamGetId(cudaStream_t hStream, unsigned long long *streamId)
