@@ -38,6 +38,14 @@ enum {
     KSPAN_FILE_CUPTI_FAILED = 1 << 3, /* CUPTI had a fatal error, and reported nothing afterwards */
 };
 
+/* Optional features. */
+enum {
+    /* The recorder saw MPI, sleeps, CUDA arrays, unified memory and every runtime call that can take time,
+     * and took stacks at waits. Without this bit, a file that has none of those does not show that there were
+     * none. */
+    KSPAN_FEATURE_ALL_CALLS = 1 << 0
+};
+
 /* The file's header. The fields from `flags` on are updated in place while the process runs. They need no new
  * disk space, so they stay correct on a full disk. */
 typedef struct {
@@ -45,7 +53,7 @@ typedef struct {
     uint32_t version;
     uint32_t header_bytes;      /* the offset of the first chunk */
     uint32_t required_features; /* a reader rejects a file with an unknown bit here; none is defined */
-    uint32_t optional_features; /* a reader ignores unknown bits here; none is defined */
+    uint32_t optional_features; /* a reader ignores unknown bits here */
     int32_t pid, parent_pid;
     int32_t rank, world_size;   /* as given by the launcher, such as torchrun; -1 if unknown */
     uint64_t run_start_unix_ns; /* the same in every process of one run on one machine */
@@ -94,12 +102,13 @@ typedef enum {
     KSPAN_UNWRITTEN = 0, /* no record has been written here yet, so the chunk's records end here */
 
     /* Definitions. */
-    KSPAN_NAME = 1,        /* KspanText: defines the name that has this `id` */
-    KSPAN_PROPERTY = 2,    /* KspanText: `id` is a KspanProperty */
-    KSPAN_DEVICE_NAME = 3, /* KspanText: `id` is a device's number */
-    KSPAN_OBJECT = 4,      /* KspanObject */
-    KSPAN_STACK = 5,       /* KspanStack */
-    KSPAN_DEVICE = 6,      /* KspanDevice */
+    KSPAN_NAME = 1,           /* KspanText: defines the name that has this `id` */
+    KSPAN_PROPERTY = 2,       /* KspanText: `id` is a KspanProperty */
+    KSPAN_DEVICE_NAME = 3,    /* KspanText: `id` is a device's number */
+    KSPAN_OBJECT = 4,         /* KspanObject */
+    KSPAN_STACK = 5,          /* KspanStack */
+    KSPAN_DEVICE = 6,         /* KspanDevice */
+    KSPAN_DEFAULT_STREAM = 7, /* KspanDefaultStream */
 
     /* Types 16 to 23 and 80 to 87, and the flag 1 << 5, are reserved for kernspan_framework.h. Types 24 to 31
      * and 88 to 95 are reserved for kernspan_python.h. */
@@ -118,10 +127,11 @@ typedef enum {
     KSPAN_EVENT_SYNC = 41,   /* KspanSync: the host waits for the event; no stream */
     KSPAN_STREAM_SYNC = 42,  /* KspanSync: no object */
     KSPAN_DEVICE_SYNC = 43,  /* KspanSync: no stream, no object */
-    KSPAN_COLLECTIVE = 44,   /* KspanCollective: any NCCL call; launches inside it have their own records */
-    KSPAN_MAP = 45,          /* KspanMapping */
-    KSPAN_UNMAP = 46,        /* KspanMapping: no handle; the range may cover several mappings */
-    KSPAN_RETAIN = 47,       /* KspanMapping: only a handle, which the call has retained or imported */
+    KSPAN_COLLECTIVE = 44, /* KspanCollective: any NCCL or MPI call; CUDA calls inside it have records too */
+    KSPAN_MAP = 45,        /* KspanMapping */
+    KSPAN_UNMAP = 46,      /* KspanMapping: no handle; the range may cover several mappings */
+    KSPAN_RETAIN = 47,     /* KspanMapping: only a handle, which the call has retained or imported */
+    KSPAN_SLEEP = 48,      /* KspanCall: usleep or a related call of the C library */
     KSPAN_LAST_CALL_TYPE = 63,
 
     /* Other host records. */
@@ -129,11 +139,13 @@ typedef enum {
     KSPAN_RANGE_STOP = 65, /* KspanRangeStop */
     KSPAN_GRAPH_NODE = 66, /* KspanGraphNode */
     KSPAN_WINDOW = 67,     /* KspanWindow */
+    KSPAN_REQUEST = 68,    /* KspanRequest */
 
     /* Device events. Each starts with a KspanWork. */
-    KSPAN_KERNEL = 96, /* KspanKernel */
-    KSPAN_MEMCPY = 97, /* KspanTransfer */
-    KSPAN_MEMSET = 98, /* KspanTransfer */
+    KSPAN_KERNEL = 96,      /* KspanKernel */
+    KSPAN_MEMCPY = 97,      /* KspanTransfer */
+    KSPAN_MEMSET = 98,      /* KspanTransfer */
+    KSPAN_PAGE_FAULTS = 99, /* KspanPageFaults */
 
     KSPAN_FIRST_ANALYZER_TYPE = 192
 } KspanType;
@@ -144,10 +156,13 @@ enum {
      * open record of the same type and start_ns. If that record has been overwritten, the copy is used by
      * itself. */
     KSPAN_CARRIED = 1 << 0,
-    KSPAN_CAPTURED = 1 << 1, /* a call that was captured into a graph, so it did not run, allocate or wait */
-    KSPAN_DETACHED = 1 << 2, /* a range that is ended by the KspanRangeStop with its id, on any thread */
-    KSPAN_PAGEABLE = 1 << 3, /* a device copy to or from host memory that is not pinned */
-    KSPAN_BY_EVENTS = 1 << 4 /* a device event timed by CUDA events */
+    KSPAN_CAPTURED = 1 << 1,  /* a call that was captured into a graph, so it did not run, allocate or wait */
+    KSPAN_DETACHED = 1 << 2,  /* a range that is ended by the KspanRangeStop with its id, on any thread */
+    KSPAN_PAGEABLE = 1 << 3,  /* a device copy to or from host memory that is not pinned */
+    KSPAN_BY_EVENTS = 1 << 4, /* a device event timed by CUDA events */
+    KSPAN_MIGRATION =
+        1 << 6, /* a device copy with which the driver moves pages of managed memory; it has no stream */
+    KSPAN_PREFETCH = 1 << 7 /* such a migration that the program asked for */
 };
 
 /* The first four bytes of every record. They are written last, so a reader never sees half a record. */
@@ -195,6 +210,15 @@ typedef struct {
     uint32_t reserved;
 } KspanDevice;
 
+/* Says which stream is a context's legacy default stream. That stream waits for all the context's blocking
+ * streams, and they wait for it. */
+typedef struct {
+    KspanHead head;
+    uint32_t device;
+    uint32_t stream_id; /* as in KspanWork */
+    uint32_t reserved;
+} KspanDefaultStream;
+
 /* A loaded executable or shared library. Libraries can be unloaded, so an address in a stack belongs to the
  * last object that covers it and was written before that stack. */
 typedef struct {
@@ -216,12 +240,12 @@ typedef struct {
     uint64_t addresses[]; /* these fill the rest of the record */
 } KspanStack;
 
-/* A CUDA or NCCL call. The record is written before the call is made, and completed in place when it returns.
- * end_ns is written last. */
+/* A CUDA, NCCL or MPI call. The record is written before the call is made, and completed in place when it
+ * returns. end_ns is written last. */
 typedef struct {
     KspanHead head;
     uint16_t name;   /* the id of the name as it is written in source code, such as "cudaMalloc" */
-    uint16_t result; /* cudaError_t, CUresult or ncclResult_t */
+    uint16_t result; /* cudaError_t, CUresult, ncclResult_t or MPI's error code */
     uint64_t start_ns;
     uint64_t end_ns;      /* 0 while the call has not returned */
     uint32_t correlation; /* the id that its device events also have, or 0; wraps around in long runs */
@@ -322,8 +346,17 @@ typedef struct {
     uint64_t communicator; /* the same on every rank; 0 if unknown, as for ncclGroupStart and ncclGroupEnd */
     int32_t rank, size;    /* in the communicator, or -1 */
     int32_t peer;          /* the peer of a send or receive, or the root of a collective; else -1 */
-    uint32_t reserved;
+    uint32_t source;       /* for MPI_Sendrecv, 1 + the rank that it receives from; else 0 */
 } KspanCollective;
+
+/* Follows the record of an MPI wait, once for each request that it was given. The request is that of this
+ * thread's call that started at call_start_ns. The last wait that has a request is the one that completed it.
+ */
+typedef struct {
+    KspanHead head;
+    uint32_t reserved;
+    uint64_t call_start_ns;
+} KspanRequest;
 
 /* A range. The record is written when the range opens, and completed in place. The name is stored inline, so
  * a program that uses a new name for every range cannot fill up the definitions. */
@@ -397,6 +430,13 @@ typedef struct {
     int32_t peer_device; /* the destination of a peer copy, else -1 */
     uint64_t graph_node; /* 0 if the transfer did not run as a graph node */
 } KspanTransfer;
+
+/* Page faults on managed memory that the driver handled together. Those of the CPU have no length. */
+typedef struct {
+    KspanWork work; /* only the times and the device */
+    uint32_t count;
+    uint32_t on_cpu; /* 1 if the CPU faulted, and not the device */
+} KspanPageFaults;
 
 _Static_assert(sizeof(KspanFile) == 176 && sizeof(KspanChunk) == 40, "the format is fixed");
 _Static_assert(sizeof(KspanCall) == 32 && sizeof(KspanLaunch) == 64, "the format is fixed");

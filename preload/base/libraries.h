@@ -27,6 +27,21 @@ static inline void *real_function(RealFunction *function, const void *caller)
         (__typeof__(&(name)))real_function(&next_function, NULL);                                            \
     })
 
+/* Defines next_NAME() for each name of a list macro. The functions are looked up when the recorder is loaded,
+ * because a signal handler or a child of vfork must not call the loader. */
+#define DEFINE_NEXT_FUNCTIONS(LIST)                                                                          \
+    LIST(DEFINE_NEXT_FUNCTION)                                                                               \
+    __attribute__((constructor)) static void find_next_functions(void)                                       \
+    {                                                                                                        \
+        LIST(FIND_NEXT_FUNCTION)                                                                             \
+    }
+#define DEFINE_NEXT_FUNCTION(name)                                                                           \
+    static __typeof__(&(name)) next_##name(void)                                                             \
+    {                                                                                                        \
+        return NEXT(name);                                                                                   \
+    }
+#define FIND_NEXT_FUNCTION(name) next_##name();
+
 /* Exports the function that follows as the symbol `name`, with a non-default version. Imports of that version
  * bind to it, but dlsym does not see it. So a program that probes for a library with dlsym gets the same
  * answer as without the recorder. */

@@ -2,6 +2,7 @@
 
 #include "device/output.h"
 #include "device/shape.h"
+#include "device/unified_memory.h"
 #include "trace/definitions.h"
 
 #include <stdlib.h>
@@ -37,6 +38,7 @@ static uint32_t mark, lent_before_mark;
 
 /* True when no window is open, and every launch call of the last window has returned. */
 static bool paused;
+static uint64_t paused_at_ns;
 
 /* Our clock minus CUPTI's. CUPTI is left with its default clock, because a process can replace that only
  * once, and the program's own profiler may need to. The offset changes when the wall clock is set, and it
@@ -170,6 +172,19 @@ static uint8_t flags_of(const CopyActivity *copied)
     return pageable ? KSPAN_PAGEABLE : 0;
 }
 
+static void write_unified_memory(const UnifiedMemoryActivity *activity)
+{
+    DeviceRecord record;
+    if (LOAD(paused) && activity->start + LOAD(clock_offset_ns) > LOAD(paused_at_ns))
+        return;
+    if (!unified_memory_describe(activity, &record))
+        return;
+    bool has_end = activity->counterKind != CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_CPU_PAGE_FAULT_COUNT;
+    set_work(&record.work, 0, activity->start, has_end ? activity->end : activity->start, 0,
+             record.work.device);
+    output_write(&record);
+}
+
 static void write_activity(const CUpti_Activity *activity)
 {
     const KernelActivity *kernel = (const void *)activity;
@@ -184,6 +199,8 @@ static void write_activity(const CUpti_Activity *activity)
         WRITE_TRANSFER(peer, KSPAN_MEMCPY, 0, KSPAN_P2P, (int32_t)peer->dstDeviceId);
     else if (activity->kind == CUPTI_ACTIVITY_KIND_MEMSET)
         WRITE_TRANSFER(filled, KSPAN_MEMSET, 0, KSPAN_UNKNOWN_DIRECTION, -1);
+    else if (activity->kind == CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER)
+        write_unified_memory((const void *)activity);
 }
 
 static void count_dropped(CUcontext context, uint32_t stream)
@@ -248,6 +265,7 @@ void activity_stop(void)
     activity_flush(true);
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         cupti.ActivityDisable(kinds[i]);
+    unified_memory_stop();
     activity_flush(true);
 }
 
@@ -277,5 +295,6 @@ void activity_set_paused(bool is_paused)
 {
     if (is_paused)
         activity_mark();
+    STORE(paused_at_ns, now_ns());
     STORE(paused, is_paused);
 }

@@ -11,7 +11,7 @@
     X(GetResultString) X(GetTimestamp) X(Subscribe) X(Unsubscribe) X(EnableCallback) X(GetDeviceId) \
     X(GetStreamIdEx) X(GetGraphNodeId) X(ActivityRegisterCallbacks) X(ActivityEnable) \
     X(ActivityDisable) X(ActivityFlushAll) X(ActivityGetNextRecord) X(ActivityGetNumDroppedRecords) \
-    X(GetVersion) X(Finalize)
+    X(ActivityConfigureUnifiedMemoryCounter) X(GetVersion) X(Finalize)
 // clang-format on
 
 typedef struct {

@@ -19,8 +19,9 @@ void *output_reserve(size_t bytes)
 void output_write(const DeviceRecord *record)
 {
     KspanHead head = record->work.head;
-    size_t bytes =
-        head.type == KSPAN_KERNEL ? output_kernel_bytes(record->kernel.graph_node) : sizeof(KspanTransfer);
+    size_t bytes = head.type == KSPAN_KERNEL        ? output_kernel_bytes(record->kernel.graph_node)
+                   : head.type == KSPAN_PAGE_FAULTS ? sizeof(KspanPageFaults)
+                                                    : sizeof(KspanTransfer);
     KspanHead *room = output_reserve(bytes);
     if (room) {
         memcpy(room + 1, &record->work.head + 1, bytes - sizeof head);

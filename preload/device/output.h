@@ -7,6 +7,7 @@ typedef union {
     KspanWork work;
     KspanKernel kernel;
     KspanTransfer transfer;
+    KspanPageFaults faults;
 } DeviceRecord;
 
 static inline size_t output_kernel_bytes(uint64_t graph_node)

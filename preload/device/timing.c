@@ -3,6 +3,7 @@
 #include "device/activity.h"
 #include "device/events.h"
 #include "device/output.h"
+#include "device/unified_memory.h"
 #include "trace/definitions.h"
 
 #include <driver_types.h>
@@ -155,6 +156,13 @@ void timing_after_early_failure(int result)
         note("Device times are missing, because %s. The program's calls are still recorded.", reason);
 }
 
+void timing_trace_unified_memory(void)
+{
+    PRESERVE_THREAD_STATE;
+    if (LOAD(timing_state) == TIMING_BY_CUPTI)
+        unified_memory_start();
+}
+
 /* This takes no lock, because CUPTI may report its failure from inside any call, including one that holds our
  * lock. */
 void timing_cupti_failed(const char *reason)
@@ -281,7 +289,7 @@ static void recall_buffers(void)
     activity_flush(false);
     for (uint64_t deadline_ns = now_ns() + HANDOVER_TIMEOUT_NS;
          !activity_is_drained() && now_ns() < deadline_ns;) {
-        nanosleep(&(struct timespec){.tv_nsec = MILLISECOND_NS}, NULL);
+        futex_wait(&(uint32_t){0}, 0, MILLISECOND_NS);
         activity_flush(false);
     }
     activity_stop();

@@ -70,6 +70,9 @@ void timing_finish(void);
 
 void timing_context_created(void);
 
+/* Call this after the program has allocated managed memory. */
+void timing_trace_unified_memory(void);
+
 /* Call this before the program destroys `context`. If that is NULL, the context of `device` is meant, and
  * device -1 is the current one. */
 void timing_context_ends(CUcontext context, int device);

@@ -1,5 +1,6 @@
 #include "intercept/callbacks.h"
 
+#include "base/table.h"
 #include "device/activity.h"
 #include "device/timing.h"
 #include "intercept/callback_ids.h"
@@ -135,6 +136,35 @@ static void identify(OpenCall *call, CUcontext context)
         identify_stream(&call->record->sync, context);
 }
 
+static uint32_t ended_contexts;
+
+void callbacks_context_ends(void)
+{
+    ADD(ended_contexts, 1);
+}
+
+/* Writes the id of a context's default stream, once. A new context may have the address of one that has
+ * ended. */
+static void define_default_stream(CUcontext context)
+{
+    static THREAD_LOCAL CUcontext last_context;
+    static THREAD_LOCAL uint32_t last_age;
+    static Table defined;
+    uint32_t age = LOAD(ended_contexts) + 1;
+    if (LIKELY(context == last_context && age == last_age))
+        return;
+    PRESERVE_THREAD_STATE;
+    last_context = context;
+    last_age = age;
+    if (!context || table_get(&defined, (uintptr_t)context) == age)
+        return;
+    table_put(&defined, (uintptr_t)context, age);
+    KspanDefaultStream record = {0};
+    if (cupti.GetDeviceId(context, &record.device) == CUPTI_SUCCESS &&
+        cupti.GetStreamIdEx(context, NULL, false, &record.stream_id) == CUPTI_SUCCESS)
+        definitions_write(KSPAN_DEFAULT_STREAM, &record, sizeof record, "", 0);
+}
+
 static void leave(uint16_t row, const CUpti_CallbackData *data)
 {
     OpenCall *call = call_innermost(this_thread);
@@ -143,6 +173,8 @@ static void leave(uint16_t row, const CUpti_CallbackData *data)
     int result = data->functionReturnValue ? *(const int *)data->functionReturnValue : 0;
     if (call->type != KSPAN_LAUNCH && call->record && result == 0 && row == call->name)
         identify(call, data->context);
+    if (call->stream == KSPAN_LEGACY_STREAM && result == 0 && !call->captured)
+        define_default_stream(data->context);
     if (!call->frame && row == call->name)
         call_end(call, result);
 }

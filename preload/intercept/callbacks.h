@@ -7,3 +7,6 @@
 CUptiResult callbacks_subscribe(void);
 /* With `finalize`, it also resets CUPTI to the state that it had before its first use. */
 void callbacks_unsubscribe(bool finalize);
+
+/* Call this when the program destroys a context or resets a device. */
+void callbacks_context_ends(void);

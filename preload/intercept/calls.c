@@ -51,13 +51,30 @@ OpenCall *call_enclosing(Thread *thread, const void *frame)
     return call;
 }
 
-static bool wants_stack(const Thread *thread, KspanType type)
+static bool switches_window(const PendingCall *pending)
 {
-    if (options.stacks == STACKS_OFF || thread->call_count)
+    return pending->effect == EFFECT_OPENS_WINDOW || pending->effect == EFFECT_CLOSES_WINDOW;
+}
+
+/* In a Python program, the line of Python says more about a wait or a query than the native stack does. */
+static bool wants_stack(const Thread *thread, KspanType type, bool is_minor)
+{
+    if (options.stacks != STACKS_AUTO || thread->call_count)
+        return options.stacks == STACKS_ON && !thread->call_count;
+    if (thread->open_operators || is_minor)
         return false;
-    return options.stacks == STACKS_ON ||
-           (!thread->open_operators && (call_puts_work_on_device(type) || type == KSPAN_ALLOCATE ||
-                                        type == KSPAN_FREE || type == KSPAN_COLLECTIVE));
+    return !python.minor || call_puts_work_on_device(type) || type == KSPAN_ALLOCATE || type == KSPAN_FREE ||
+           type == KSPAN_COLLECTIVE;
+}
+
+bool call_wants_launch_stack(void)
+{
+    Thread *thread = thread_current();
+    if (UNLIKELY(!thread))
+        return false;
+    if (UNLIKELY(!LOAD(process_called_cuda)))
+        calls_start();
+    return window_is_open() && wants_stack(thread, KSPAN_LAUNCH, false);
 }
 
 /* A call that only queues work shares the line of its operator. One that may block always gets its own,
@@ -88,6 +105,7 @@ static void apply_effect_before(const PendingCall *pending)
 static bool enter_window(Thread *thread, KspanType type)
 {
     STORE(thread->launching, call_puts_work_on_device(type));
+    thread->has_launched |= type == KSPAN_LAUNCH || type == KSPAN_GRAPH_LAUNCH;
     if (LIKELY(window_is_open()))
         return true;
     STORE(thread->launching, false);
@@ -100,7 +118,9 @@ __attribute__((always_inline)) static inline void write_call(Thread *thread, Ope
                                                              const PendingCall *pending)
 {
     CallRecord *record = call->record;
-    uint32_t stack = wants_stack(thread, pending->type) ? stacks_take() : 0, kernel = 0;
+    uint32_t stack = pending->type == KSPAN_LAUNCH ? thread->launch_stack : 0, kernel = 0;
+    if (!stack && wants_stack(thread, pending->type, pending->polls || switches_window(pending)))
+        stack = stacks_take();
     if (pending->type == KSPAN_LAUNCH)
         kernel = pending->symbol ? definitions_name(pending->symbol) : kernel_name(pending->function);
 
@@ -119,7 +139,7 @@ __attribute__((always_inline)) static inline void write_call(Thread *thread, Ope
 }
 
 /* Launchers and compiler workers also start CUDA, but only to query the device. So only a launch, copy,
- * memset, allocation or NCCL call counts as using it. */
+ * memset, allocation or communication counts as using it. */
 static void note_early_call(KspanType type)
 {
     if (!LOAD(process_called_cuda))
@@ -155,6 +175,8 @@ OpenCall *call_begin(PendingCall *pending, const void *frame)
                        .name = pending->record.call.name,
                        .type = pending->type,
                        .effect = pending->effect,
+                       .allocates_managed = pending->type == KSPAN_ALLOCATE &&
+                                            pending->record.memory.memory == KSPAN_MANAGED_MEMORY,
                        .in_window = enter_window(thread, pending->type)};
     call->captured = UNLIKELY(LOAD(captures_open)) && captures_track_call(call);
 
@@ -165,6 +187,8 @@ OpenCall *call_begin(PendingCall *pending, const void *frame)
         write_call(thread, call, pending);
     else if (call->in_window)
         writer_count_dropped(&thread->writer, 1);
+    if (pending->type == KSPAN_LAUNCH)
+        thread->launch_stack = 0;
     thread->call_count++;
     return call;
 }
@@ -234,6 +258,8 @@ void call_end(OpenCall *call, int result)
     } else if (call->in_window && call->frame && result == 0 && LOAD(timing_state) == TIMING_BY_EVENTS) {
         events_count_dropped(call);
     }
+    if (UNLIKELY(call->allocates_managed) && result == 0)
+        timing_trace_unified_memory();
     STORE(thread->launching, false);
     thread->call_count--;
     if (UNLIKELY(call->effect))

@@ -13,6 +13,9 @@ void calls_start(void);
 OpenCall *call_begin(PendingCall *pending, const void *frame);
 void call_end(OpenCall *call, int result);
 
+/* Whether a launch that this thread made now would get a stack. If so, this_thread is set. */
+bool call_wants_launch_stack(void);
+
 static inline OpenCall *call_innermost(Thread *thread)
 {
     return thread && thread->call_count ? &thread->calls[thread->call_count - 1] : NULL;

@@ -63,6 +63,7 @@ static void save_finished_work(void)
 
 void injection_context_ends(CUcontext context, int device)
 {
+    callbacks_context_ends();
     PRESERVE_THREAD_STATE;
     save_finished_work();
     timing_context_ends(context, device);

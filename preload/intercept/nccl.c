@@ -1,9 +1,8 @@
-#include "intercept/nccl.h"
-
+/* Wrappers of NCCL's functions. They see the calls only if NCCL is a shared library; see also nccl_ranges.h.
+ */
 #include "base/libraries.h"
+#include "intercept/collectives.h"
 #include "intercept/parameters.h"
-#include "process/process.h"
-#include "trace/definitions.h"
 
 enum {
     NCCL_SYSTEM_ERROR = 2,
@@ -29,17 +28,6 @@ typedef struct {
 } NcclCall;
 
 static Table communicators; /* by handle */
-
-void nccl_start_record(PendingCall *pending, const char *name)
-{
-    /* thread_current() creates the trace file, which must exist before a name can be written. */
-    uint32_t id = thread_current() ? definitions_name(name) : 0;
-    pending_call_init(pending, id <= UINT16_MAX ? (uint16_t)id : 0, false);
-    pending->type = KSPAN_COLLECTIVE;
-    pending->bytes = sizeof(KspanCollective);
-    pending->record.collective =
-        (KspanCollective){pending->record.call, 0, KSPAN_UNKNOWN_BYTES, 0, -1, -1, -1, 0};
-}
 
 static Communicator *communicator_of(const void *handle)
 {
@@ -151,12 +139,6 @@ static void query_rank_and_size(NcclCall *call, void *handle, int result)
     call->record->size = communicator->size = query_nccl(&count, call, handle);
 }
 
-static bool inside_nccl_call(const void *frame)
-{
-    const OpenCall *call = call_enclosing(this_thread, frame);
-    return call && call->type == KSPAN_COLLECTIVE;
-}
-
 #define NCCL(name, before, after, ...)                                                                       \
     WRAPS(#name, FIRST_VERSION) int wrap_##name(PARAMETERS(__VA_ARGS__));                                    \
     int wrap_##name(PARAMETERS(__VA_ARGS__))                                                                 \
@@ -166,9 +148,9 @@ static bool inside_nccl_call(const void *frame)
         __typeof__(&wrap_##name) real = real_function(&wrapped, call->caller);                               \
         if (!real)                                                                                           \
             return NCCL_SYSTEM_ERROR;                                                                        \
-        if (inside_nccl_call(__builtin_frame_address(0)))                                                    \
+        if (inside_collective(__builtin_frame_address(0)))                                                   \
             return real(ARGUMENTS(__VA_ARGS__));                                                             \
-        nccl_start_record(&call->pending, #name);                                                            \
+        collective_start_record(&call->pending, #name);                                                      \
         before;                                                                                              \
         OpenCall *open = call_begin(&call->pending, __builtin_frame_address(0));                             \
         int result = real(ARGUMENTS(__VA_ARGS__));                                                           \

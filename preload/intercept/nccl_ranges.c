@@ -1,6 +1,6 @@
 #include "intercept/nccl_ranges.h"
 
-#include "intercept/nccl.h"
+#include "intercept/collectives.h"
 #include "internal_nccl_payloads.h"
 
 #include <string.h>
@@ -114,7 +114,7 @@ void nccl_range_push(const char *name, const Payload *payloads, size_t count)
         return;
     }
     PendingCall pending;
-    nccl_start_record(&pending, name);
+    collective_start_record(&pending, name);
     read_payloads(&pending.record.collective, payloads, count);
     call_begin(&pending, NULL);
 }

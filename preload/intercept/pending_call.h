@@ -4,6 +4,7 @@
 #pragma once
 
 #include "device/shape.h"
+#include "intercept/arrays.h"
 #include "trace/thread.h"
 
 #include <cuda.h>
@@ -34,6 +35,7 @@ typedef struct {
     const size_t *pitch;
     uint8_t type, bytes; /* the record's type and size */
     uint8_t effect;
+    bool polls;      /* it asks whether work is done, which a program may do without pause */
     bool per_thread; /* stream 0 means the per-thread default stream */
 } PendingCall;
 
@@ -47,6 +49,7 @@ static inline void pending_call_init(PendingCall *pending, uint16_t name, bool p
     pending->type = KSPAN_CALL;
     pending->bytes = sizeof(KspanCall);
     pending->effect = EFFECT_NONE;
+    pending->polls = false;
     pending->per_thread = per_thread;
 }
 
@@ -54,6 +57,11 @@ static inline void pending_call_init(PendingCall *pending, uint16_t name, bool p
 static inline void plain(PendingCall *pending)
 {
     (void)pending;
+}
+
+static inline void poll_work(PendingCall *pending)
+{
+    pending->polls = true;
 }
 
 static inline uint64_t on_stream(PendingCall *pending, const void *stream)
@@ -158,6 +166,13 @@ static inline void allocate_rows(PendingCall *pending, const void *address, cons
 {
     allocate(pending, KSPAN_DEVICE_MEMORY, address, rows);
     pending->pitch = pitch;
+}
+
+static inline void allocate_array(PendingCall *pending, const void *handle,
+                                  const struct cudaChannelFormatDesc *format, struct cudaExtent extent,
+                                  unsigned levels, unsigned flags)
+{
+    allocate(pending, KSPAN_DEVICE_MEMORY, handle, format ? array_bytes(format, extent, levels, flags) : 0);
 }
 
 static inline void allocate_in_order(PendingCall *pending, const void *address, size_t bytes,

@@ -1,4 +1,4 @@
-/* Generates the code that wrappers and callbacks share from runtime_calls.def and driver_calls.def. Each row
+/* Generates the code that wrappers and callbacks share from the tables that rows.def lists. Each row
  * gets a name id (ROW_...), a function that prepares its record (fill_...), and the structure in which CUPTI
  * passes its parameters (Parameters_...).
  *
@@ -13,8 +13,8 @@
 
 #define RUNTIME(name, version, ...)                                                                          \
     ROW(name##_##version, name, BOTH, , RUNTIME, RUNTIME_ID(name##_##version), 0, __VA_ARGS__)
-#define NEWER_RUNTIME(name, version, ...)                                                                    \
-    ROW(name##_##version, name, NEWER, , RUNTIME, RUNTIME_ID(name##_##version), 0, __VA_ARGS__)
+#define RUNTIME_IN(runtimes, name, version, ...)                                                             \
+    ROW(name##_##version, name, runtimes, , RUNTIME, RUNTIME_ID(name##_##version), 0, __VA_ARGS__)
 #define RUNTIME_PT(runtimes, name, version, suffix, per_thread_version, ...)                                 \
     ROW(name##_##version, name, runtimes##_PT, suffix, RUNTIME, RUNTIME_ID(name##_##version),                \
         RUNTIME_ID(name##suffix##_##per_thread_version), __VA_ARGS__)

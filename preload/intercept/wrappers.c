@@ -41,7 +41,11 @@ static bool inside_cuda_call(const void *frame)
 #define WRAP_BOTH_PT(...) WITH_PER_THREAD_VARIANT(12, __VA_ARGS__) WITH_PER_THREAD_VARIANT(13, __VA_ARGS__)
 #define WRAP_ONLY_12_PT(...) WITH_PER_THREAD_VARIANT(12, __VA_ARGS__)
 #define WRAP_ONLY_13_PT(...) WITH_PER_THREAD_VARIANT(13, __VA_ARGS__)
-#define WRAP_NEWER(name, suffix, ...) IN_RUNTIME(13, name, , false, __VA_ARGS__)
+#define WRAP_ONLY_12(name, suffix, ...) IN_RUNTIME(12, name, , false, __VA_ARGS__)
+#define WRAP_ONLY_13(name, suffix, ...) IN_RUNTIME(13, name, , false, __VA_ARGS__)
+#define WRAP_V2_IN_12(name, ...) WRAP_ONLY_12(name##_v2, __VA_ARGS__) WRAP_ONLY_13(name, __VA_ARGS__)
+#define WRAP_V2_IN_12_PT(name, ...) WRAP_ONLY_12_PT(name##_v2, __VA_ARGS__) WRAP_ONLY_13_PT(name, __VA_ARGS__)
+#define WRAP_NEWER WRAP_ONLY_13
 #define WRAP_NEWER_PT WRAP_ONLY_13_PT
 #define WRAP_UNVERSIONED(name, suffix, ...) WRAPPER(wrap_##name, #name, FIRST_VERSION, "", false, __VA_ARGS__)
 #define WRAP_NEITHER(...)

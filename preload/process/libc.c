@@ -13,20 +13,7 @@
 #define WRAPPED(X)                                                                                           \
     X(_exit) X(quick_exit) X(execve) X(execv) X(execvp) X(execvpe) X(fexecve) X(dlclose) X(pipe2)
 
-#define DEFINE_NEXT(name)                                                                                    \
-    static __typeof__(&(name)) next_##name(void)                                                             \
-    {                                                                                                        \
-        return NEXT(name);                                                                                   \
-    }
-WRAPPED(DEFINE_NEXT)
-
-/* Looks up the real functions in advance, because a signal handler or a child of vfork must not call the
- * loader. */
-__attribute__((constructor)) static void find_next_functions(void)
-{
-#define FIND_NEXT(name) next_##name();
-    WRAPPED(FIND_NEXT)
-}
+DEFINE_NEXT_FUNCTIONS(WRAPPED)
 
 EXPORT void _exit(int status)
 {

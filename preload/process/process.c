@@ -135,7 +135,8 @@ void process_start(void)
         return;
     PRESERVE_THREAD_STATE;
     process_prepare();
-    KspanFile header = {.pid = getpid(),
+    KspanFile header = {.optional_features = KSPAN_FEATURE_ALL_CALLS,
+                        .pid = getpid(),
                         .parent_pid = named_in == getpid() ? named_parent : getppid(),
                         .run_start_unix_ns = options.run_start_unix_ns,
                         .start_ns = now_ns(),

@@ -8,7 +8,7 @@
 /* Name ids up to this value are reserved for the names of CUDA calls. definitions_name() returns higher
  * ids. */
 enum {
-    RESERVED_NAMES = 256
+    RESERVED_NAMES = 512
 };
 
 /* Writes a KspanText record, and truncates text that is too long. Returns false if the trace has no room. */

@@ -2,6 +2,7 @@
 
 #include "base/table.h"
 #include "trace/definitions.h"
+#include "trace/known_stacks.h"
 #include "trace/objects.h"
 
 #include <dlfcn.h>
@@ -9,10 +10,12 @@
 
 /* Limits the memory and disk space used for a program that keeps producing new stacks. */
 enum {
-    MAX_STACKS = 1 << 18
+    MAX_STACKS = 1 << 18,
+    MAX_FRAMES = 128
 };
 
-int (*stacks_backtrace)(void **, int);
+/* Points to libunwind's unw_backtrace, or is NULL while stacks are not available. */
+static int (*stacks_backtrace)(void **, int);
 THREAD_LOCAL bool stacks_unwinding;
 
 static Table by_hash;
@@ -38,6 +41,8 @@ static void *find_backtrace(void)
     bool sanitized = dlsym(RTLD_DEFAULT, "__tsan_init");
     void *library = dlopen(sanitized ? LIBC_SO : "libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
     void *backtrace = library ? dlsym(library, sanitized ? "backtrace" : "unw_backtrace") : NULL;
+    if (backtrace && !sanitized)
+        known_stacks_load(library);
     dlerror();
     return backtrace;
 }
@@ -64,10 +69,30 @@ static uint64_t hash_addresses(void *const *addresses, size_t count)
     return sum ? sum : 1;
 }
 
-uint32_t stacks_intern(void *const *addresses, size_t count)
+static bool is_in_recorder(const void *address)
+{
+    return (const char *)address >= __ehdr_start && (const char *)address < __etext;
+}
+
+bool stacks_may_interrupt_recorder(void)
+{
+    int (*backtrace)(void **, int) = LOAD(stacks_backtrace);
+    if (!backtrace || stacks_unwinding)
+        return true;
+    void *addresses[MAX_FRAMES];
+    stacks_unwinding = true;
+    int count = backtrace(addresses, MAX_FRAMES);
+    stacks_unwinding = false;
+    for (int i = 1; i < count; i++)
+        if (is_in_recorder(addresses[i]) && !is_in_recorder(addresses[i - 1]))
+            return true;
+    return false;
+}
+
+static uint32_t intern(void *const *addresses, size_t count)
 {
     /* Skip the recorder's own frames. */
-    for (; count && (const char *)*addresses >= __ehdr_start && (const char *)*addresses < __etext; count--)
+    for (; count && is_in_recorder(*addresses); count--)
         addresses++;
     if (!count)
         return 0;
@@ -86,8 +111,33 @@ uint32_t stacks_intern(void *const *addresses, size_t count)
     return record.id;
 }
 
+/* It is not inlined, so that its frame is its own. */
+__attribute__((noinline)) uint32_t stacks_take(void)
+{
+    int (*backtrace)(void **, int) = LOAD(stacks_backtrace);
+    if (!backtrace)
+        return 0;
+    const void *frame = __builtin_frame_address(0);
+    KnownStack stack = known_stacks_find(frame);
+    if (LIKELY(stack.id))
+        return stack.id;
+    void *addresses[MAX_FRAMES];
+    PRESERVE_THREAD_STATE;
+    stacks_unwinding = true;
+    int count = backtrace(addresses, MAX_FRAMES);
+    stacks_unwinding = false;
+    stack.id = count > 0 ? intern(addresses, (size_t)count) : 0;
+    if (stack.id && count > 1) {
+        stacks_unwinding = true;
+        known_stacks_add(stack, frame, addresses + 1, (size_t)count - 1);
+        stacks_unwinding = false;
+    }
+    return stack.id;
+}
+
 void stacks_clear_cache(void)
 {
+    known_stacks_clear();
     objects_clear_cache();
     table_clear(&by_hash);
 }

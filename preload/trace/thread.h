@@ -48,6 +48,7 @@ typedef struct {
     uint8_t effect;  /* CallEffect */
     bool in_window;  /* the call began in a window, so it is either recorded or counted as dropped */
     bool captured;   /* the call is being captured into a graph, and does not run */
+    bool allocates_managed;
 } OpenCall;
 
 static inline bool call_puts_work_on_device(KspanType type)
@@ -72,8 +73,11 @@ typedef struct Thread {
     Writer writer;
     uint32_t call_count, range_count;
     uint32_t open_operators, open_steps;
+    uint32_t pushed_stack;    /* taken at a <<<>>> whose arguments are being worked out, or 0 */
+    uint32_t launch_stack;    /* the same once its launch follows at once */
     uint32_t ranges_too_deep; /* how many ranges are open beyond MAX_OPEN_RANGES */
     bool launching; /* the thread is in a recorded call that may queue device work; the helper reads this */
+    bool has_launched;      /* it has launched a kernel or a graph */
     bool runs_autograd;     /* the thread is one of PyTorch's backward threads */
     uint64_t autograd_pass; /* the id of the last backward pass that it took part in */
     struct Thread *next, *next_unused;

@@ -29,9 +29,17 @@
 #if RUNTIME_MAJOR == 12
 #define CALL_ONLY_12_PT CALL_BOTH_PT
 #define CALL_ONLY_13_PT(...)
+#define CALL_ONLY_12 CALL_BOTH
+#define CALL_ONLY_13(...)
+#define CALL_V2_IN_12(name, ...) CALL_BOTH(name##_v2, __VA_ARGS__)
+#define CALL_V2_IN_12_PT(name, ...) CALL_BOTH_PT(name##_v2, __VA_ARGS__)
 #else
 #define CALL_ONLY_12_PT(...)
 #define CALL_ONLY_13_PT CALL_BOTH_PT
+#define CALL_ONLY_12(...)
+#define CALL_ONLY_13 CALL_BOTH
+#define CALL_V2_IN_12 CALL_BOTH
+#define CALL_V2_IN_12_PT CALL_BOTH_PT
 #endif
 
 int main(void)

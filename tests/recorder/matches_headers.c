@@ -14,13 +14,18 @@
 
 /* These headers lack the calls that only CUDA 12 has, and the launch function that only nvcc's generated code
  * uses. */
-typedef Parameters_cudaMemcpyBatchAsync_v12080 cudaMemcpyBatchAsync_v12080_params;
-typedef Parameters_cudaMemcpy3DBatchAsync_v12080 cudaMemcpy3DBatchAsync_v12080_params;
+#define UNCHECKED(name) typedef Parameters_##name name##_params;
+UNCHECKED(cudaMemcpyBatchAsync_v12080)
+UNCHECKED(cudaMemcpy3DBatchAsync_v12080)
+UNCHECKED(cudaMemPrefetchAsync_v8000)
+UNCHECKED(cudaMemAdvise_v8000)
+UNCHECKED(cudaGraphAddDependencies_v10000)
+UNCHECKED(cudaGraphRemoveDependencies_v10000)
+UNCHECKED(cudaGraphAddNode_v12020)
 typedef cudaLaunchKernel_v7000_params __cudaLaunchKernel_v13000_params;
 
 /* The build also compiles this file against the newest wheels, which have these. */
 #if CUPTI_API_VERSION < 130200
-#define UNCHECKED(name) typedef Parameters_##name name##_params;
 #define UNCHECKED_DRIVER(name) typedef Parameters_driver_##name name##_params, name##_ptsz_params;
 UNCHECKED(cudaLaunchHostFunc_v2_v13020)
 UNCHECKED(cudaMemcpyWithAttributesAsync_v13020)
@@ -48,7 +53,7 @@ UNCHECKED(cudaExecutionCtxWaitEvent_v13010)
 
 #undef RUNTIME
 #undef RUNTIME_PT
-#undef NEWER_RUNTIME
+#undef RUNTIME_IN
 #undef DRIVER
 #undef DRIVER_PT
 #undef WRAPPED_DRIVER
@@ -61,7 +66,7 @@ UNCHECKED(cudaExecutionCtxWaitEvent_v13010)
     SAME_PARAMETERS(driver_##name, name##_params, __VA_ARGS__)                                               \
     SAME_PARAMETERS(driver_##name, name##suffix##_params, __VA_ARGS__)
 #define WRAPPED_DRIVER DRIVER
-#define NEWER_RUNTIME RUNTIME
+#define RUNTIME_IN(runtimes, ...) RUNTIME(__VA_ARGS__)
 
 void rows_match(void);
 void rows_match(void) // NOLINT(readability-function-size): a few statements for each row
@@ -86,6 +91,10 @@ WORK_STILL_THERE(Memcpy5, Memcpy6)
 STILL_THERE(Memcpy5, Memcpy6, bytes)
 STILL_THERE(Memcpy5, Memcpy6, copyKind)
 STILL_THERE(Memcpy5, Memcpy6, dstKind)
+STILL_THERE(UnifiedMemoryCounter2, UnifiedMemoryCounter3, value)
+STILL_THERE(UnifiedMemoryCounter2, UnifiedMemoryCounter3, end)
+STILL_THERE(UnifiedMemoryCounter2, UnifiedMemoryCounter3, dstId)
+STILL_THERE(UnifiedMemoryCounter2, UnifiedMemoryCounter3, flags)
 
 SAME_PLACE(Payload, schema, nvtxPayloadData_t, schemaId)
 SAME_PLACE(Payload, bytes, nvtxPayloadData_t, payload)

@@ -79,9 +79,10 @@ def test_nvtx_steps_select_the_window_and_keep_their_numbers(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("options", "stacks"), [({}, True), ({"stacks": "off"}, False), ({"light": "1"}, False)], ids=str
+    ("options", "stacks"), [({}, 2), ({"stacks": "off"}, 0), ({"light": "1"}, 0)], ids=str
 )
 def test_a_stack_is_written_once_or_not_at_all(tmp_path, options, stacks):
+    """The launches share one stack, and the wait has another."""
     assert kernels(subject(tmp_path, "work", 100, env=settings(**options))) == 100
     assert sum(kind == STACK for kind, _, _ in records(*files(tmp_path))) == stacks
 

@@ -63,6 +63,6 @@ def test_the_recorder_links_only_the_c_library_and_exports_no_internal_symbol():
     needed = re.findall(r"NEEDED.*\[(.*)\]", subprocess.check_output(["readelf", "-d", library], text=True))
     assert all(re.match(r"libc\.|libdl\.|libpthread\.|ld-linux", name) for name in needed)
     symbols = subprocess.check_output(["nm", "-D", "--defined-only", "--extern-only", library], text=True)
-    of_libc = "f?exec|_[eE]xit|quick_exit|dlclose|pipe2|__asan_default_options"
-    intended = f"(__)?cu|nccl|libcu|InitializeInjection|kernspan_|_ZN3c10|{of_libc}"
+    of_libc = "f?exec|_[eE]xit|quick_exit|u?sleep|(clock_)?nanosleep|dlclose|pipe2|__asan_default_options"
+    intended = f"(__)?cu|nccl|MPI_|libcu|InitializeInjection|kernspan_|_ZN3c10|{of_libc}"
     assert [line for line in symbols.splitlines() if not re.match(intended, line.split()[-1])] == []
