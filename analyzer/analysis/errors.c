@@ -1,8 +1,10 @@
-/* The `errors` table: the calls that failed, by their error and the line that made them.
+/* The `errors` table: the calls that failed, by their error and the line that made them. Those that are
+ * meant to fail are left out; see model/failures.h.
  *
  * For `diff` and `gate` it also counts the failures before and after the selected steps. A call that fails
  * during set-up, or the last synchronization that reports an illegal address, must not escape the gate. */
 #include "analysis/tally.h"
+#include "model/failures.h"
 
 enum {
     NAME,
@@ -33,7 +35,7 @@ static Range selected_time(const Model *model)
 static Cell *row_of(Tally *tally, const HostEvent *event, uint32_t index)
 {
     const Model *model = tally->model;
-    NameId error = event->detail == NONE ? NO_NAME : model->trace->details.items[event->detail].error;
+    NameId error = model_error_of(model, event);
     return tally_keyed(tally, where_on_host(model, index),
                        (Cell[]){{.text = model_name(model, event->name)},
                                 {.text = model_name_or_null(model, error)},
@@ -44,7 +46,7 @@ static void collect(Tally *tally, const Model *model)
 {
     Range loop = selected_time(model);
     MODEL_FOR_EACH (i, event, node, model, host) {
-        if (!(event->flags & HOST_FAILED))
+        if (!(event->flags & HOST_FAILED) || !model_failure_matters(model, i))
             continue;
         bool is_in_loop = loop.start_ns <= event->start_ns && event->start_ns < loop.end_ns;
         if (tally->work ? is_in_loop : model_selects(model, node->step))

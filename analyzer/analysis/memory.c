@@ -1,5 +1,6 @@
-/* The `memory` table: allocations and frees, by the operator or range that made them. */
+/* The `memory` table: allocations and frees, by the operator, function or range that owns the memory. */
 #include "analysis/tally.h"
+#include "model/memory_owners.h"
 
 enum {
     PLACE,
@@ -38,9 +39,13 @@ static void keys_of(const Model *model, uint64_t id, Cell keys[])
     keys[OWNER].text = owner == NONE ? NULL : owner == ANY_STEP ? "step" : model_name(model, owner);
 }
 
-static uint32_t owner_of(const Model *model, const MemoryNode *node)
+static uint32_t owner_of(const Model *model, uint32_t memory_event)
 {
-    uint32_t owner = node->host_event == NONE ? NONE : model->host[node->host_event].owner;
+    uint32_t host_event = model_memory_host_event(model, memory_event);
+    NameId function = model_asking_function(model, host_event);
+    if (function != NO_NAME)
+        return function;
+    uint32_t owner = host_event == NONE ? NONE : model->host[host_event].owner;
     if (owner == NONE)
         return NONE;
     const HostEvent *event = &model->trace->host.items[owner];
@@ -60,7 +65,7 @@ static void collect(Tally *tally, const Model *model)
             if (!(node->pools & 1U << pool))
                 continue;
             uint64_t place_and_pool = (uint64_t)event->place * POOL_COUNT + pool;
-            uint32_t owner = owner_of(model, node);
+            uint32_t owner = owner_of(model, i);
             Cell *row = tally_at(tally, place_and_pool << 32 | owner, where);
             row[IS_ALLOCATED_POOL].integer = pool == POOL_ALLOCATED;
             row[HAS_OWNER].integer = owner != NONE && owner != ANY_STEP;

@@ -3,14 +3,39 @@
 
 static const Column columns[] = {{"note", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS}};
 
+static void add_note(Tally *tally, const char *note)
+{
+    tally_keyed(tally, NOWHERE, (Cell[]){{.text = note}});
+}
+
+/* The run is measured from the GPU's first work, because starting CUDA is no part of the program's own time.
+ */
+static bool steps_miss_most(const Model *model)
+{
+    const DeviceEvent *events = model->trace->device.items;
+    size_t timed = model->trace->device.count;
+    while (timed > 0 && events[timed - 1].flags & DEVICE_UNTIMED)
+        timed--;
+    if (timed == 0 || model->steps.count == 0)
+        return false;
+    const Step *first = model->steps.items, *last = first + model->steps.count - 1;
+    return last->start_ns + last->wall_ns - first->start_ns <
+           (events[timed - 1].end_ns - events[0].start_ns) / 2;
+}
+
 static void collect(Tally *tally, const Model *model)
 {
     ARRAY_FOR_EACH (note, &model->trace->run.notes)
-        tally_keyed(tally, NOWHERE, (Cell[]){{.text = model_name(model, *note)}});
+        add_note(tally, model_name(model, *note));
     if (model->step_source == STEPS_FROM_OPTIMIZER)
-        tally_keyed(
-            tally, NOWHERE,
-            (Cell[]){{.text = "The trace marks no steps, so they are inferred from the optimizer's steps."}});
+        add_note(tally, "The trace marks no steps, so they are inferred from the optimizer's steps.");
+    if (model->step_source == STEPS_FROM_LOOP)
+        add_note(tally, "The trace marks no steps, so they are inferred from the launches that repeat. "
+                        "To choose others, use --step-at.");
+    if (model->step_source == STEPS_FROM_LOOP && steps_miss_most(model))
+        add_note(tally,
+                 "Most of the run lies before or after the steps, and findings and shares leave that out. "
+                 "To include it, use --no-inferred-steps.");
 }
 
 const View notes_view = {

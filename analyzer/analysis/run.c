@@ -1,6 +1,7 @@
 /* The `run` table: what program ran, on which devices, and for how long. */
 #include "analysis/tally.h"
 #include "base/text.h"
+#include "model/new_calls.h"
 
 #include <stdlib.h>
 
@@ -28,6 +29,12 @@ enum {
     STEP_TIMES,
     FAILED,
     STEPS_INFERRED,
+    STEPS_OF_LOOP,
+    /* compare/older_recorders.h explains these. */
+    HAS_ALL_CALLS,
+    HAS_FUNCTIONS,
+    HAS_ARRAYS,
+    HAS_MIGRATIONS,
     FROM_VERSION_1, /* only the migration of such a summary sets it */
 };
 
@@ -55,6 +62,11 @@ static const Column columns[] = {
     [STEP_TIMES] = {"step_times", CELL_SAMPLES, MERGE_SUM, SHOW_NEVER},
     [FAILED] = {"failed", CELL_FLAG, MERGE_MAX, SHOW_NEVER},
     [STEPS_INFERRED] = {"steps_inferred", CELL_FLAG, MERGE_MAX, SHOW_NEVER},
+    [STEPS_OF_LOOP] = {"steps_of_loop", CELL_FLAG, MERGE_MAX, SHOW_NEVER},
+    [HAS_ALL_CALLS] = {"has_all_calls", CELL_FLAG, MERGE_MAX, SHOW_NEVER},
+    [HAS_FUNCTIONS] = {"has_functions", CELL_FLAG, MERGE_MAX, SHOW_NEVER},
+    [HAS_ARRAYS] = {"has_arrays", CELL_FLAG, MERGE_MAX, SHOW_NEVER},
+    [HAS_MIGRATIONS] = {"has_migrations", CELL_FLAG, MERGE_MAX, SHOW_NEVER},
     [FROM_VERSION_1] = {"from_version_1", CELL_FLAG, MERGE_MAX, SHOW_NEVER},
 };
 
@@ -81,36 +93,45 @@ static char *device_models(const Model *model)
     return list;
 }
 
-static Cell known_text(Tally *tally, NameId name)
+static void note_contents(const Model *model, Cell row[])
 {
-    return (Cell){.text = table_text(tally->table, model_name_or_null(tally->model, name))};
+    const Trace *trace = model->trace;
+    row[HAS_ALL_CALLS].integer = !trace->run.is_native || trace->run.has_all_calls;
+    row[HAS_ARRAYS].integer = model_has_arrays(model);
+    row[HAS_FUNCTIONS].integer = row[HAS_MIGRATIONS].integer = false;
+    ARRAY_FOR_EACH (frame, &trace->stacks.frames)
+        row[HAS_FUNCTIONS].integer |= frame->binary != NO_NAME && !model->call_sites;
+    ARRAY_FOR_EACH (index, &model->transfers)
+        row[HAS_MIGRATIONS].integer |= (trace->device.items[*index].flags & DEVICE_MIGRATION) != 0;
 }
 
 static void collect(Tally *tally, const Model *model)
 {
     const Trace *trace = model->trace;
     Cell *row = tally_keyed(tally, NOWHERE, (Cell[]){{.integer = trace->rank}});
-    row[COMMAND] = known_text(tally, trace->run.command);
-    row[FORMAT] = known_text(tally, trace->run.format);
+    row[COMMAND] = tally_name_cell(tally, trace->run.command);
+    row[FORMAT] = tally_name_cell(tally, trace->run.format);
     char *devices = device_models(model);
     row[DEVICES].text = table_text(tally->table, devices);
     free(devices);
-    row[DEVICE_TIMING] = known_text(tally, trace->run.device_timing);
-    row[RECORDING_OPTIONS] = known_text(tally, trace->run.recording_options);
+    row[DEVICE_TIMING] = tally_name_cell(tally, trace->run.device_timing);
+    row[RECORDING_OPTIONS] = tally_name_cell(tally, trace->run.recording_options);
     if (trace->run.status.ending != ENDING_UNKNOWN)
         row[STATUS].text = table_text(tally->table, exit_status_text(trace->run.status).text);
     row[FAILED].integer = exit_status_is_failure(trace->run.status);
-    row[DRIVER_VERSION] = known_text(tally, trace->run.driver_version);
-    row[CUPTI_VERSION] = known_text(tally, trace->run.cupti_version);
-    row[FRAMEWORK] = known_text(tally, trace->run.framework);
+    row[DRIVER_VERSION] = tally_name_cell(tally, trace->run.driver_version);
+    row[CUPTI_VERSION] = tally_name_cell(tally, trace->run.cupti_version);
+    row[FRAMEWORK] = tally_name_cell(tally, trace->run.framework);
     row[SPAN].integer = range_set_outside(&trace->pauses, model->start_ns, model->end_ns);
     row[PROCESS_CPU].real = trace->run.process_cpu;
     row[SYSTEM_CPU].real = trace->run.system_cpu;
     row[EVENTS].integer = trace->host.count + trace->device.count + trace->memory.count;
     row[WORLD_SIZE].integer = trace->world_size ? trace->world_size : UNKNOWN;
     row[STEPS_INFERRED].integer = model->step_source != STEPS_STATED;
+    row[STEPS_OF_LOOP].integer = model->step_source == STEPS_FROM_LOOP;
+    note_contents(model, row);
     if (model->steps.count == 0 && model->whole_run)
-        row[SHARED] = row[SPAN];
+        row[SHARED].integer = tally->work ? model_compared_span_ns(model) : row[SPAN].integer;
     ARRAY_FOR_EACH (step, &model->steps) {
         if (!step->selected)
             continue;

@@ -100,6 +100,12 @@ static inline Cell *tally_device(Tally *tally, uint64_t id, uint32_t device_even
                                       : tally_find_device(tally, id, device_event);
 }
 
+/* The cell is unknown for NO_NAME. */
+static inline Cell tally_name_cell(const Tally *tally, NameId name)
+{
+    return (Cell){.text = table_text(tally->table, model_name_or_null(tally->model, name))};
+}
+
 /* Adds device time. If the recording took no device times, the cell becomes unknown and not 0. */
 static inline void tally_add_device_time(const Tally *tally, Cell *cell, int64_t time_ns)
 {

@@ -70,12 +70,11 @@ static void add_stack(Tally *tally, uint32_t thread, const LastStack *last)
     Cell *row = row_of(tally, thread);
     char *stack = last_stack_text(model, last);
     if (!row[CALL].text) {
-        row[CALL].text = table_text(tally->table, model_name_or_null(model, last_stack_call(model, last)));
+        row[CALL] = tally_name_cell(tally, last_stack_call(model, last));
         row[OPEN].integer = last->sample->end_ns - last->since_ns;
     }
     if (!row[SOURCE].text)
-        row[SOURCE].text =
-            table_text(tally->table, model_name_or_null(model, model->lines[last->sample->call_site].source));
+        row[SOURCE] = tally_name_cell(tally, model->lines[last->sample->call_site].source);
     row[STATE].text = table_text(tally->table, last_stack_state(last));
     row[STACK].text = table_text(tally->table, stack);
     free(stack);

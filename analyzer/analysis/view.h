@@ -64,6 +64,7 @@ typedef struct {
     const char
         *nonzero_columns[2]; /* if set, the default report leaves out rows that are 0 in these columns */
     bool internal;           /* only other code reads it; a user can neither name it nor see it */
+    bool only_if_named;      /* it has a row for each event, so neither "all" nor a summary has it */
     bool only_measured; /* only metrics read it (compare/metrics.def), so a summary does not store it, and
                            only measures.c collects it */
     /* Its tables for two sets of steps merge into its table for both, which lets `diff` and `gate` collect

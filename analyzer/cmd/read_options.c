@@ -74,6 +74,8 @@ static bool parse_peak_bandwidth(const GivenOption *given, Error *error)
 const Option read_options[] = {
     {"--step-at", "PATTERN", OPTION_PARSED(ReadOptions, model.step_at, parse_pattern),
      .help = "start a step at each kernel launch, call or range that matches"},
+    {"--no-inferred-steps", NULL, OPTION_FLAG(ReadOptions, model.no_inferred_steps),
+     .help = "treat a trace that marks no steps as one whole run, with its set-up and teardown"},
     {"--phase", "TYPE=PATTERN", OPTION_PARSED(ReadOptions, model.phase_rules, parse_phase),
      .add_choices = add_phase_types,
      .help = "treat the ranges that match as TYPE: {choices} (which keeps them as plain ranges)"},

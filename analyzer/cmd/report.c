@@ -106,7 +106,8 @@ static void choose_views(Report *report)
     report->presentation.brief = !report->views_named && is_for_people(report);
     report->all_views |= !report->views_named && !is_for_people(report);
     for (int view = 0; view < VIEW_COUNT; view++)
-        views[view] |= (report->all_views && view != VIEW_operator_details && !view_get(view)->internal) ||
+        views[view] |= (report->all_views && view != VIEW_operator_details && !view_get(view)->internal &&
+                        !view_get(view)->only_if_named) ||
                        (report->presentation.brief && view_get(view)->brief_rows > 0);
     views[VIEW_run] |= report->format == FORMAT_HTML;
     if (report->presentation.detail)

@@ -7,6 +7,7 @@
 #include "compare/failed_calls.h"
 #include "compare/gate_result.h"
 #include "compare/older_baselines.h"
+#include "compare/older_recorders.h"
 #include "compare/refusals.h"
 #include "compare/whole_runs.h"
 #include "table/order.h"
@@ -82,6 +83,7 @@ static bool is_decided(const Comparison *comparison, const AlignedMetrics *align
 
 static bool compare_measures(Comparison *comparison, AlignedMetrics *aligned, Error *error)
 {
+    older_recorder_leave_out(aligned, comparison);
     older_baseline_exempt_moved_time(aligned, comparison);
     criteria_choose(aligned, comparison->rules);
     if (!apply_budgets_and_check_rules(comparison, aligned, error))

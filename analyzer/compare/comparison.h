@@ -3,6 +3,7 @@
  *   whole_runs.c       decides whether inferred steps are used
  *   refusals.c         checks that the runs are complete, and alike enough to compare
  *   aligned_metrics.c  puts their measures side by side
+ *   older_recorders.c  leaves out what an older release could not record
  *   older_baselines.c  exempts the time that an older release may have counted in another row
  *   criteria.c         chooses each row's threshold, and whether it may fail
  *   judge.c            gives each row its verdict
@@ -25,7 +26,7 @@ typedef struct {
     const Table *breakdown;          /* NULL for a summary that has none */
     int64_t warmup;                  /* the steps that are left out; comparison_make() fills it */
     bool lacks_metric[METRIC_COUNT]; /* the run is a summary from before that metric was added */
-    const char *options;             /* the --step-at and --phase flags that it was read with, or NULL */
+    const char *options;             /* the flags for steps and phases that it was read with, or NULL */
     int64_t given_peak_flops;        /* by --peak-flops, or 0 */
     int64_t unranked_traces;         /* how many of its traces do not state their rank */
 
@@ -37,6 +38,15 @@ typedef struct {
     bool all_steps_inferred; /* each rank has inferred steps */
     bool as_one_step;        /* its steps are ignored, and the whole run is compared */
 } ComparedRun;
+
+/* Whether a column of the table `run` is set for any rank. */
+static inline bool compared_run_has(const ComparedRun *run, const char *flag)
+{
+    for (size_t rank = 0; rank < run->run->row_count; rank++)
+        if (table_cell(run->run, rank, flag).integer > 0)
+            return true;
+    return false;
+}
 
 /* Whether text and Markdown show a row. Failures and totals are shown first. */
 typedef enum {

@@ -3,18 +3,10 @@
 #include "compare/statistics.h"
 #include "model/attributes.h"
 
-static bool run_is_from_version_1(const ComparedRun *run)
-{
-    for (size_t rank = 0; rank < run->run->row_count; rank++)
-        if (table_cell(run->run, rank, "from_version_1").integer > 0)
-            return true;
-    return false;
-}
-
 static bool side_has(const Comparison *comparison, Side side, bool from_version_1)
 {
     ARRAY_FOR_EACH (run, &comparison->runs[side])
-        if (run_is_from_version_1(run) == from_version_1)
+        if (compared_run_has(run, "from_version_1") == from_version_1)
             return true;
     return false;
 }

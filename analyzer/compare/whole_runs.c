@@ -29,6 +29,28 @@ static const char *obstacle_in(const Comparison *comparison, const ComparedRun *
     return step_kinds_of(run).stated == 0 ? "a run or a rank has no steps" : NULL;
 }
 
+/* A gate must still see the set-up and the teardown around a loop. And a change to the program can make
+ * another loop look like the main one, whose steps are then something else. */
+static const char *obstacle_of_loops(const Comparison *comparison)
+{
+    int64_t steps = UNKNOWN;
+    bool differ = false, has_loop = false;
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        ARRAY_FOR_EACH (run, &comparison->runs[side]) {
+            if (!run->all_steps_inferred)
+                return NULL;
+            has_loop |= compared_run_has(run, "steps_of_loop");
+            differ |= steps != UNKNOWN && steps != run_steps(run);
+            steps = run_steps(run);
+        }
+    }
+    if (has_loop && differ)
+        return "their loops have different numbers of iterations";
+    return has_loop && comparison->gating
+               ? "a gate covers the set-up too, unless [gate] has use_inferred_steps = true"
+               : NULL;
+}
+
 static void compare_whole_runs(Comparison *comparison, const char *reason)
 {
     for (int side = 0; side < SIDE_COUNT; side++) {
@@ -64,6 +86,8 @@ void whole_runs_choose(Comparison *comparison)
     }
     if (comparison->rules->use_inferred_steps)
         return;
+    if (!obstacle && comparison->runs[BASELINE].count > 0)
+        obstacle = obstacle_of_loops(comparison);
     if (obstacle)
         compare_whole_runs(comparison, obstacle);
     if (candidate_is_inferred && has_budgets(comparison->rules))

@@ -6,6 +6,8 @@
  *
  *     baseline                  candidate        compared as     budgets
  *     inferred steps            inferred steps   per step        whole run
+ *     a loop, in a gate         a loop           whole runs      whole run
+ *     a loop of 30 steps        a loop of 40     whole runs      whole run
  *     a summary with no steps   inferred steps   whole runs      whole run
  *     stated steps              stated steps     per step        per step
  *

@@ -34,9 +34,11 @@ static Translation translate(Trace *trace, const Trace *part)
             names_intern(&trace->names, names_text(&part->names, id), names_length(&part->names, id));
     ARRAY_FOR_EACH (thread, &part->threads)
         to.threads[thread - part->threads.items] = trace_thread(trace, thread->process, thread->id);
-    ARRAY_FOR_EACH (stream, &part->streams)
-        to.streams[stream - part->streams.items] =
-            trace_stream(trace, stream->process, stream->device, stream->id);
+    ARRAY_FOR_EACH (stream, &part->streams) {
+        uint32_t index = trace_stream(trace, stream->process, stream->device, stream->id);
+        trace->streams.items[index].is_default |= stream->is_default;
+        to.streams[stream - part->streams.items] = index;
+    }
     ARRAY_FOR_EACH (shape, &part->launch_shapes)
         to.launch_shapes[shape - part->launch_shapes.items] = trace_launch_shape(trace, shape);
     to.call_sites =
@@ -97,6 +99,8 @@ static void move_memory_events(Trace *trace, Trace *part, const Translation *to)
         event->thread = to->threads[event->thread];
         *array_push(&trace->memory) = *event;
     }
+    ARRAY_FOR_EACH (faults, &part->page_faults)
+        *array_push(&trace->page_faults) = *faults;
 }
 
 static void move_devices(Trace *trace, Trace *part, const Translation *to)
@@ -129,6 +133,7 @@ static void move_run_info(Trace *trace, const Trace *part, const Translation *to
     keep_first(&run->driver_version, to->names[part->run.driver_version]);
     keep_first(&run->cupti_version, to->names[part->run.cupti_version]);
     keep_first(&run->framework, to->names[part->run.framework]);
+    run->has_all_calls |= part->run.has_all_calls;
     run->began_late |= part->run.began_late;
     if (isnan(run->process_cpu))
         run->process_cpu = part->run.process_cpu;

@@ -47,6 +47,13 @@ static const MemoryEvent *pair_with_allocation(Trace *trace, IdMap *alive, Memor
     return allocation;
 }
 
+static void link_partners(Model *model, uint32_t event, uint32_t allocation)
+{
+    model->memory[event].partner = allocation;
+    if (allocation != NONE)
+        model->memory[allocation].partner = event;
+}
+
 static unsigned pools_of(const MemoryEvent *event, const PlaceState *place)
 {
     if (event->source == MEMORY_FRAMEWORK_ALLOCATED)
@@ -122,6 +129,8 @@ void model_follow_memory(Model *model)
     ARRAY_FOR_EACH (event, &trace->memory) {
         size_t index = event - trace->memory.items;
         const MemoryEvent *allocation = pair_with_allocation(trace, &alive, event);
+        link_partners(model, index,
+                      allocation == event || !allocation ? NONE : allocation - trace->memory.items);
         PlaceState *place = &places[event->place];
         trace->health[HEALTH_UNMATCHED_FREES] += !allocation;
         place->has_unmatched_frees |= !allocation;

@@ -16,6 +16,7 @@ const Attribute detail_attributes[] = {
     {"group_rank", ATTRIBUTE_SMALL, offsetof(HostDetail, group_rank)},
     {"group_size", ATTRIBUTE_SMALL, offsetof(HostDetail, group_size)},
     {"peer", ATTRIBUTE_SMALL, offsetof(HostDetail, peer)},
+    {"source_peer", ATTRIBUTE_SMALL, offsetof(HostDetail, source_peer)},
     {"message_bytes", ATTRIBUTE_AMOUNT, offsetof(HostDetail, bytes)},
     {"error", ATTRIBUTE_NAME, offsetof(HostDetail, error)},
     {"macs", ATTRIBUTE_AMOUNT, offsetof(HostDetail, macs)},

@@ -78,6 +78,8 @@ uint32_t model_call_site_of(const Model *model, uint32_t host_event)
     uint32_t call_site = NONE;
     for (int level = 0; level < MOST_LEVELS_TO_NATIVE_STACK && host_event != NONE && call_site == NONE;
          level++) {
+        if (level > 0 && model_is_user_function(model, host_event))
+            return NONE;
         call_site = trace_call_site_of(trace, &trace->host.items[host_event]);
         host_event = model->host[host_event].parent;
     }
@@ -97,4 +99,13 @@ const StackFrame *model_user_frame_of(const Model *model, uint32_t host_event)
 {
     uint32_t frame = model_line_at(model, model_call_site_of(model, host_event)).frame;
     return frame == NONE ? NULL : &model->trace->stacks.frames.items[frame];
+}
+
+bool model_is_user_function(const Model *model, uint32_t host_event)
+{
+    const Trace *trace = model->trace;
+    const HostEvent *event = host_event == NONE ? NULL : &trace->host.items[host_event];
+    if (!event || !trace_is_stack_function(trace, event))
+        return false;
+    return stack_tables_frame_at(&trace->stacks, trace_call_site_of(trace, event))->is_user_code;
 }

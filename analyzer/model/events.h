@@ -72,7 +72,8 @@ typedef struct {
 
     /* For a call that records a CUDA event or waits, `stream` is the stream that it acts on: an index into
      * Trace.streams, or NONE. For a wait on a CUDA event, `awaited` is the correlation id of the call that
-     * recorded the event; otherwise it is 0. */
+     * recorded the event. For a nonblocking MPI call, it is that of the wait that completed the call.
+     * Otherwise it is 0. */
     uint32_t stream, awaited;
 
     /* For communication. The communicator has the same name on every rank. A number that is not known is
@@ -90,6 +91,8 @@ typedef struct {
     NameId strides;      /* their strides, in the form of `shape` */
     NameId values;       /* an operator's non-tensor inputs, as ["", "[1, 1]", "False"] */
     uint32_t module;     /* for a module's call, an index into Framework.modules; or NONE */
+    int32_t source_peer; /* the rank that MPI_Sendrecv receives from, or -1 */
+    uint32_t unused;     /* A RowIndex allows no padding. */
     int64_t macs, flops; /* by the user's own formula, or UNKNOWN */
 } HostDetail;
 
@@ -108,6 +111,7 @@ enum {
     DEVICE_PAGEABLE = 1 << 1, /* It is a copy to or from host memory that is not pinned. */
     DEVICE_MIGRATION =
         1 << 2, /* It moves pages of managed memory. No call launched it, and it is in no stream's order. */
+    DEVICE_PREFETCH = 1 << 3, /* It is a migration that the program asked for. */
 };
 
 typedef struct {
@@ -128,6 +132,13 @@ typedef struct {
     uint8_t direction; /* Direction */
     uint8_t flags;
 } DeviceEvent;
+
+/* Page faults on managed memory that the driver handled together. Those of the CPU have no length. */
+typedef struct {
+    int64_t start_ns, end_ns;
+    int32_t device; /* -1 for the CPU */
+    uint32_t count;
+} PageFaults;
 
 /* A kernel's launch configuration. A value that is not known is -1. */
 typedef struct {
@@ -166,6 +177,7 @@ static inline HostDetail host_detail_empty(void)
                         .group_rank = -1,
                         .group_size = -1,
                         .peer = -1,
+                        .source_peer = -1,
                         .bytes = UNKNOWN,
                         .collective_id = UNKNOWN,
                         .module = NONE,

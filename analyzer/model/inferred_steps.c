@@ -136,13 +136,6 @@ static void add_lead_ins(Grouping *grouping)
     }
 }
 
-static int by_start(const void *left, const void *right)
-{
-    const Step *a = left, *b = right;
-    int order = value_order(&a->start_ns, &b->start_ns);
-    return order ? order : (a->host_event > b->host_event) - (a->host_event < b->host_event);
-}
-
 bool model_infer_steps(Model *model)
 {
     Grouping grouping = group_updates(model);
@@ -156,7 +149,7 @@ bool model_infer_steps(Model *model)
                                             .start_ns = step->start_ns,
                                             .end_ns = value_max(step->end_ns, step->start_ns),
                                             .host_event = events_of(&grouping, step).last};
-    qsort(model->steps.items, model->steps.count, sizeof(Step), by_start);
+    model_sort_steps(model);
     array_free(&grouping.steps.list);
     array_free(&grouping.events);
     return true;

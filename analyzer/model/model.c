@@ -29,6 +29,11 @@ static void cover_new_names(Model *model, size_t known)
     }
 }
 
+static int by_start(const void *left, const void *right)
+{
+    return value_order(&((const PageFaults *)left)->start_ns, &((const PageFaults *)right)->start_ns);
+}
+
 /* Neither stage reads what the other writes. */
 static void find_phases_or_follow_memory(void *model, size_t which)
 {
@@ -41,6 +46,8 @@ Model *model_build(Trace *trace, const ModelOptions *options)
     trace_stop_sharing_details(trace);
     trace_name_phases(trace, &options->phase_rules);
     trace_sort(trace);
+    if (trace->page_faults.count > 0)
+        qsort(trace->page_faults.items, trace->page_faults.count, sizeof(PageFaults), by_start);
 
     Model *model = memory_zeroed(1, sizeof *model);
     model->trace = trace;
@@ -97,7 +104,7 @@ static void make_plain_range(Model *model, HostEvent *range)
 static void forget_on_host(Model *model)
 {
     ARRAY_FOR_EACH (step, &model->steps)
-        if (model->trace->host.items[step->host_event].type == EVENT_STEP)
+        if (step->host_event != NONE && model->trace->host.items[step->host_event].type == EVENT_STEP)
             make_plain_range(model, &model->trace->host.items[step->host_event]);
     for (size_t i = 0; i < model->trace->host.count; i++)
         model->host[i].step = NONE;

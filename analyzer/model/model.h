@@ -44,7 +44,8 @@ typedef struct {
 typedef struct {
     uint32_t host_event; /* the innermost host event that was open on its thread, or NONE */
     uint32_t step;
-    uint8_t pools; /* bit n is set if it counts in Pool n */
+    uint32_t partner; /* the free of an allocation, or the allocation of a free; NONE if the trace lacks it */
+    uint8_t pools;    /* bit n is set if it counts in Pool n */
     /* Bit n is set if the event's total of Pool n may be too low, because it is summed from the events and
      * some allocations are not in the trace. */
     uint8_t partial_pools;
@@ -59,8 +60,8 @@ typedef struct {
     uint32_t round;           /* how many times the numbers have started again before this step */
     int64_t start_ns, end_ns; /* of its range on the host */
     int64_t wall_ns;
-    /* Its range, the optimizer's step that ends it, or what --step-at matched. NONE for a kernel with no
-     * launch. */
+    /* Its range, the optimizer's step that ends it, its loop's first call, or what --step-at matched. It may
+     * be NONE. */
     uint32_t host_event;
     bool is_last; /* The trace ends or pauses before another step starts. */
     bool selected;
@@ -72,7 +73,8 @@ typedef struct {
 typedef enum {
     STEPS_STATED,        /* by ranges that are named as steps, the PyTorch shim, --phase or --step-at */
     STEPS_FROM_IMPORTER, /* ranges with other names, which the importer knows to be steps */
-    STEPS_FROM_OPTIMIZER
+    STEPS_FROM_OPTIMIZER,
+    STEPS_FROM_LOOP /* the repeating sequence of launches */
 } StepSource;
 
 /* An outermost range of a phase, or an interval that is inferred to be a phase. */
@@ -97,6 +99,7 @@ typedef struct {
 typedef struct {
     PhaseRules phase_rules;
     const char *step_at; /* a pattern, or NULL to take the steps' own ranges */
+    bool no_inferred_steps;
     StatedPeaks peaks;
 } ModelOptions;
 
@@ -234,6 +237,12 @@ static inline bool model_communicates(const Model *model, const HostEvent *event
            (event->type == EVENT_OPERATOR && model_name_is(model, event->name, NAME_COLLECTIVE));
 }
 
+static inline bool model_is_mpi_call(const Model *model, const HostEvent *event)
+{
+    return event->type == EVENT_COMMUNICATION && model_name_is(model, event->name, NAME_HOST_COLLECTIVE) &&
+           !model_name_is(model, event->name, NAME_PYTORCH_COLLECTIVE);
+}
+
 /* Whether a host event is open when the trace ends. An unfinished event is not, if it was cut at the end of
  * an event around it. */
 bool model_is_still_open(const Model *model, uint32_t host_event);
@@ -244,6 +253,10 @@ void model_find_call_sites(Model *model);
 /* Returns the stack of a host event, or of a near ancestor that has one, as an index into
  * StackTables.call_sites. Returns NONE if there is none, or for NONE. */
 uint32_t model_call_site_of(const Model *model, uint32_t host_event);
+
+/* Whether a host event, which may be NONE, is one of the user's native functions, made from stacks. Its line
+ * is that of its first CUDA call, and says nothing about its other calls or its own code. */
+bool model_is_user_function(const Model *model, uint32_t host_event);
 
 /* The call site may be NONE. */
 static inline UserLine model_line_at(const Model *model, uint32_t call_site)

@@ -56,6 +56,7 @@ static const struct {
      "gloo:", NAME_PYTORCH_COLLECTIVE | NAME_KERNELS_ARE_NAMED | NAME_HOST_COLLECTIVE},
     {OF(COMMUNICATION), STARTS_WITH,
      "mpi:", NAME_PYTORCH_COLLECTIVE | NAME_KERNELS_ARE_NAMED | NAME_HOST_COLLECTIVE},
+    {OF(COMMUNICATION), STARTS_WITH, "MPI_", NAME_KERNELS_ARE_NAMED | NAME_HOST_COLLECTIVE},
     {OF(COMMUNICATION), STARTS_WITH, "nccl", NAME_OF_NCCL},
     {OF(COMMUNICATION), CONTAINS, "GroupEnd", NAME_ENDS_GROUP},
     {OF(COMMUNICATION), EQUALS, "nccl:coalesced", NAME_ENDS_GROUP},
@@ -79,6 +80,8 @@ static Mark mark_of(const char *name, unsigned types)
                : text_starts_with(name, FAILED_GUARD_PREFIX) ? MARK_FAILED_GUARD
                : text_starts_with(name, "<built-in ")        ? MARK_BUILTIN
                                                              : MARK_NONE;
+    if (types & OF(COMMUNICATION) && matches(name, EQUALS, "MPI_Probe"))
+        return MARK_PROBE;
     if (!(types & (OF(RANGE) | OF(OPERATOR))))
         return MARK_NONE;
     if (matches(name, EQUALS, NO_WORK_NAME))

@@ -30,14 +30,14 @@ enum {
     NAME_OF_NCCL = 1 << 15,  /* a call of NCCL, or PyTorch's range for one */
 };
 
-/* What an event with such a name marks in a Python program. The recorder and torch.profiler both have these
- * events. */
+/* What an event with such a name marks, mostly in a Python program. */
 typedef enum {
     MARK_NONE,
     MARK_COLLECTION, /* of garbage */
     MARK_COMPILATION,
     MARK_FAILED_GUARD, /* an instant within a compilation; its name goes on with the guard */
     MARK_CHECKPOINT,
+    MARK_PROBE,   /* MPI_Probe, which waits for the message that the next call receives */
     MARK_BUILTIN, /* a call of a function that is written in C */
     MARK_NO_WORK  /* an operator that does next to nothing, so that its time shows what a profiler adds */
 } Mark;

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "internal_step_names.h"
+#include "model/function_phases.h"
 #include "model/stages.h"
 
 #include <stdlib.h>
@@ -71,7 +72,7 @@ static void scan_chunk(void *context, size_t index)
     scan->types[index] = types;
 }
 
-void trace_name_phases(Trace *trace, const PhaseRules *rules)
+static void name_ranges(Trace *trace, const PhaseRules *rules)
 {
     TypeScan scan = {.trace = trace, .count = chunk_count_for(trace->host.count)};
     parallel_for(scan.count, scan_chunk, &scan);
@@ -96,6 +97,13 @@ void trace_name_phases(Trace *trace, const PhaseRules *rules)
         }
     }
     free(types);
+}
+
+void trace_name_phases(Trace *trace, const PhaseRules *rules)
+{
+    if (rules->count > 0)
+        function_phases_add(trace, rules);
+    name_ranges(trace, rules);
 }
 
 int64_t step_number_in(const char *name)

@@ -18,7 +18,8 @@ EventType phase_of_common_name(const char *name);
 /* Whether a rule or the common names say that this is the name of a step. */
 bool is_named_as_step(const char *name, const PhaseRules *rules);
 
-/* Sets the type of each range from the first rule that matches its name, or else from the common names. */
+/* Sets the type of each range from the first rule that matches its name, or else from the common names. A
+ * rule may also match the functions from stacks, and one that matches nothing adds a note. */
 void trace_name_phases(Trace *trace, const PhaseRules *rules);
 
 /* The number at the end of the name, or UNKNOWN if there is none. */

@@ -1,84 +1,35 @@
-/* Lists the steps, from their ranges or from --step-at, and works out how long each lasts. */
+/* Chooses where the steps come from, and works out how long each lasts. */
 #include "model/steps.h"
 
-#include "base/text.h"
 #include "model/pauses.h"
 #include "model/stages.h"
 
 #include <stdlib.h>
 
-static void add_step(Model *model, int64_t number, int64_t start_ns, int64_t end_ns, uint32_t host_event)
+static int by_start(const void *left, const void *right)
 {
-    Step step = {.number = number, .start_ns = start_ns, .end_ns = end_ns, .host_event = host_event};
-    if (number == UNKNOWN)
-        step.number = model->steps.count;
-    *array_push(&model->steps) = step;
+    const Step *a = left, *b = right;
+    int order = value_order(&a->start_ns, &b->start_ns);
+    return order ? order : (a->host_event > b->host_event) - (a->host_event < b->host_event);
+}
+
+void model_sort_steps(Model *model)
+{
+    qsort(model->steps.items, model->steps.count, sizeof(Step), by_start);
 }
 
 uint32_t model_add_step(Model *model, uint32_t host_event)
 {
     const HostEvent *event = &model->trace->host.items[host_event];
-    add_step(model, step_number_in(model_name(model, event->name)), event->start_ns, event->end_ns,
-             host_event);
+    int64_t number = trace_is_stack_function(model->trace, event)
+                         ? UNKNOWN
+                         : step_number_in(model_name(model, event->name));
+    Step step = {.number = number == UNKNOWN ? (int64_t)model->steps.count : number,
+                 .start_ns = event->start_ns,
+                 .end_ns = event->end_ns,
+                 .host_event = host_event};
+    *array_push(&model->steps) = step;
     return model->steps.count - 1;
-}
-
-static void add_matches(Model *model, const char *pattern)
-{
-    const Trace *trace = model->trace;
-    bool *matches = memory_new(names_limit(&trace->names), sizeof *matches);
-    for (NameId name = 0; name < names_limit(&trace->names); name++)
-        matches[name] = text_matches(pattern, model_name(model, name));
-    ARRAY_FOR_EACH (event, &trace->host)
-        if (matches[event->name] && !(event->flags & HOST_CAPTURED))
-            add_step(model, 0, event->start_ns, event->end_ns, event - trace->host.items);
-    ARRAY_FOR_EACH (event, &trace->device) {
-        uint32_t launch = model->device[event - trace->device.items].launch;
-        if (event->type != EVENT_KERNEL || !matches[event->name])
-            continue;
-        if (launch != NONE)
-            add_step(model, 0, trace->host.items[launch].start_ns, trace->host.items[launch].end_ns, launch);
-        else if (!(event->flags & DEVICE_UNTIMED))
-            add_step(model, 0, event->start_ns, event->start_ns, NONE);
-    }
-    free(matches);
-}
-
-static int compare_matches(const void *left, const void *right)
-{
-    const Step *a = left;
-    const Step *b = right;
-    if (a->start_ns != b->start_ns)
-        return a->start_ns < b->start_ns ? -1 : 1;
-    return (a->host_event > b->host_event) - (a->host_event < b->host_event);
-}
-
-/* If the pattern matches no whole name, it is searched for inside names, because a kernel's name includes its
- * arguments. A match that starts inside the previous match does not start a step. That happens when a range
- * launches a kernel of the same name. */
-static void list_matching_steps(Model *model, const char *pattern)
-{
-    add_matches(model, pattern);
-    if (model->steps.count == 0) {
-        char *anywhere = memory_format("*%s*", pattern);
-        add_matches(model, anywhere);
-        free(anywhere);
-    }
-    if (model->steps.count == 0)
-        return;
-    Step *steps = model->steps.items;
-    qsort(steps, model->steps.count, sizeof *steps, compare_matches);
-    size_t kept = 1;
-    for (size_t i = 1; i < model->steps.count; i++) {
-        if (steps[i].start_ns < steps[kept - 1].end_ns || steps[i].start_ns == steps[kept - 1].start_ns)
-            continue;
-        steps[kept - 1].end_ns = steps[i].start_ns;
-        steps[kept] = steps[i];
-        steps[kept].number = kept;
-        kept++;
-    }
-    model->steps.count = kept;
-    steps[kept - 1].end_ns = value_max(model->end_ns, steps[kept - 1].start_ns + 1);
 }
 
 static void place_host_events(Model *model)
@@ -163,23 +114,28 @@ static StepSource source_of_ranges(const Model *model, const PhaseRules *rules)
     return model->trace->run.is_native ? STEPS_STATED : STEPS_FROM_IMPORTER;
 }
 
-/* The shim sees more than a trace holds, so a recording in which it found no whole step has none. */
+/* The shim sees more than a trace holds, so where it found no whole step, the optimizer's ranges give none.
+ */
 static void choose_steps(Model *model, const ModelOptions *options)
 {
     if (options->step_at) {
         model->steps.count = 0;
-        list_matching_steps(model, options->step_at);
+        model_list_matching_steps(model, options->step_at);
     } else if (model->steps.count > 0) {
         model->step_source = source_of_ranges(model, &options->phase_rules);
+    } else if (options->no_inferred_steps) {
+        return;
     } else if (!model->trace->run.is_native && model_infer_steps(model)) {
         model->step_source = STEPS_FROM_OPTIMIZER;
+    } else if (model_find_loop(model)) {
+        model->step_source = STEPS_FROM_LOOP;
     }
 }
 
 void model_find_steps(Model *model, const ModelOptions *options)
 {
     choose_steps(model, options);
-    bool by_ranges = !options->step_at && model->step_source != STEPS_FROM_OPTIMIZER;
+    bool by_ranges = !options->step_at && model->step_source < STEPS_FROM_OPTIMIZER;
     if (!by_ranges)
         place_host_events(model);
     place_memory_events(model, by_ranges);

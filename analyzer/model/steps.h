@@ -24,8 +24,17 @@ static inline uint32_t step_at_time(StepCursor *cursor, int64_t time_ns)
     return time_ns < steps[cursor->lasting].end_ns ? cursor->lasting : NONE;
 }
 
+/* Adds a step at each match of the pattern of --step-at. */
+void model_list_matching_steps(Model *model, const char *pattern);
+
 /* Adds steps that each end with an optimizer's step. Returns false if it found none. */
 bool model_infer_steps(Model *model);
+
+/* Adds a step for each iteration of the main loop; see loop/main_loop.h. Returns false if it found none. */
+bool model_find_loop(Model *model);
+
+/* Sorts the steps by their starts, and then by their host events. There must be at least one. */
+void model_sort_steps(Model *model);
 
 /* Adds the step whose range is this host event, and returns its index. */
 uint32_t model_add_step(Model *model, uint32_t host_event);

@@ -1,5 +1,8 @@
 #include "model/symbols.h"
 
+#include "base/text.h"
+#include "model/stack_tables.h"
+
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>
@@ -162,14 +165,17 @@ static const char *covering_symbol(SymbolFile *file, uint64_t address)
 }
 
 /* Demangles a symbol, without its version (@...) or the suffix of an optimizer's clone (.cold, .isra.0). */
-static NameId function_name(Names *names, const char *symbol)
+static void name_by_symbol(SourceFrame *frame, Names *names, const char *symbol)
 {
     char *plain = memory_copy_text(symbol, strcspn(symbol, ".@"));
     char *demangled = cplus_demangle_v3(plain, DMGL_ANSI);
-    NameId name = names_add(names, demangled ? demangled : plain);
+    char *whole = demangled ? cplus_demangle_v3(plain, DMGL_ANSI | DMGL_PARAMS | DMGL_RET_DROP) : NULL;
+    frame->function = names_add(names, demangled ? demangled : plain);
+    if (whole && text_starts_with(whole, demangled))
+        frame->overload = names_add(names, whole + strlen(demangled));
+    free(whole);
     free(demangled);
     free(plain);
-    return name;
 }
 
 static const char *text_attribute(Dwarf_Die *entry, unsigned name)
@@ -187,7 +193,7 @@ static Dwarf_Word number_attribute(Dwarf_Die *entry, unsigned name)
 
 static SourceFrame source_line(Names *names, const char *path, uint32_t line)
 {
-    return path && line ? (SourceFrame){NO_NAME, names_add(names, path), line} : (SourceFrame){0};
+    return path && line ? (SourceFrame){.file = names_add(names, path), .line = line} : (SourceFrame){0};
 }
 
 static SourceFrame source_of_address(Dwarf_Die *unit, Dwarf_Addr address, Names *names)
@@ -235,8 +241,9 @@ static int match_function(Dwarf_Die *function, void *context)
     return search->found ? DWARF_CB_ABORT : DWARF_CB_OK;
 }
 
-/* Lists the calls inlined at the address, outermost first. Returns SIZE_MAX if there are more than `most`. */
-static size_t inlined_calls(Dwarf_Die *unit, Dwarf_Addr address, Dwarf_Die calls[], size_t most)
+/* Lists the calls inlined at the address, outermost first, and stops after `most`. If there are more, it sets
+ * `is_cut` and stores the next one in calls[most]. */
+static size_t inlined_calls(Dwarf_Die *unit, Dwarf_Addr address, Dwarf_Die calls[], size_t most, bool *is_cut)
 {
     FunctionSearch search = {.address = address};
     dwarf_getfuncs(unit, match_function, &search, 0);
@@ -249,13 +256,70 @@ static size_t inlined_calls(Dwarf_Die *unit, Dwarf_Addr address, Dwarf_Die calls
             continue;
         }
         if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine) {
-            if (count == most)
-                return SIZE_MAX;
-            calls[count++] = scope;
+            calls[count] = scope;
+            *is_cut = count == most;
+            if (*is_cut)
+                break;
+            count++;
         }
         more = dwarf_child(&scope, &scope) == 0;
     }
     return count;
+}
+
+static Dwarf_Die declaration_of(Dwarf_Die entry)
+{
+    static const unsigned links[] = {DW_AT_abstract_origin, DW_AT_specification};
+    Dwarf_Attribute attribute;
+    for (size_t i = 0; i < COUNT_OF(links); i++)
+        if (dwarf_attr(&entry, links[i], &attribute))
+            dwarf_formref_die(&attribute, &entry);
+    return entry;
+}
+
+static bool is_class(Dwarf_Die *entry)
+{
+    return dwarf_tag(entry) == DW_TAG_structure_type || dwarf_tag(entry) == DW_TAG_class_type;
+}
+
+/* Returns "Mesh::refine" for a member, "{lambda at line 12}" for a lambda, and otherwise the name itself. The
+ * caller frees it. */
+static char *name_with_class(Dwarf_Die *call, const char *name)
+{
+    Dwarf_Die declaration = declaration_of(*call), *scopes = NULL;
+    char *text = NULL;
+    int line = 0;
+    if (dwarf_getscopes_die(&declaration, &scopes) > 1 && is_class(&scopes[1])) {
+        const char *class_name = dwarf_diename(&scopes[1]);
+        if (class_name && *class_name != '<')
+            text = memory_format("%s::%s", class_name, name);
+        else if (text_starts_with(name, "operator()") &&
+                 (dwarf_decl_line(&scopes[1], &line) == 0 || dwarf_decl_line(call, &line) == 0))
+            text = memory_format("{lambda at line %d}", line);
+    }
+    free(scopes);
+    return text ? text : memory_format("%s", name);
+}
+
+/* A function that is local to its file has no mangled name where it is inlined. The search for its class is
+ * slow, so it is not made for a library's headers. */
+static void name_inlined(SourceFrame *frame, Names *names, Dwarf_Die *call)
+{
+    const char *name = text_attribute(call, DW_AT_linkage_name);
+    name = name ? name : text_attribute(call, DW_AT_name);
+    if (!name || *name == '_' || is_library_path(names_text(names, frame->file))) {
+        name_by_symbol(frame, names, name ? name : "");
+        return;
+    }
+    char *text = name_with_class(call, name);
+    frame->function = names_add(names, text);
+    free(text);
+    int line;
+    if (dwarf_decl_line(call, &line) == 0) {
+        text = memory_format(" at line %d", line);
+        frame->overload = names_add(names, text);
+        free(text);
+    }
 }
 
 static size_t resolve(SymbolFile *file, uint64_t address, Names *names, SourceFrame frames[], size_t most)
@@ -267,23 +331,22 @@ static size_t resolve(SymbolFile *file, uint64_t address, Names *names, SourceFr
     if (!symbol || most == 0)
         return 0;
     Dwarf_Addr bias = 0;
-    Dwarf_Die calls[MOST_INLINED], *unit = unit_at(file, address, &bias);
-    size_t depth = unit ? inlined_calls(unit, address - bias, calls, MOST_INLINED) : SIZE_MAX;
+    Dwarf_Die calls[MOST_INLINED + 1], *unit = unit_at(file, address, &bias);
     size_t count = 0;
     SourceFrame frame = {0};
-    if (depth != SIZE_MAX) {
-        frame = source_of_address(unit, address - bias, names);
+    if (unit) {
+        bool is_cut = false;
+        size_t depth = inlined_calls(unit, address - bias, calls, value_min(MOST_INLINED, most - 1), &is_cut);
+        frame = is_cut ? source_of_inlined_call(unit, &calls[depth], names)
+                       : source_of_address(unit, address - bias, names);
         while (depth-- > 0) {
-            const char *name = text_attribute(&calls[depth], DW_AT_linkage_name);
-            name = name ? name : text_attribute(&calls[depth], DW_AT_name);
-            if (name && count + 1 < most) {
-                frame.function = name[0] == '_' ? function_name(names, name) : names_add(names, name);
+            name_inlined(&frame, names, &calls[depth]);
+            if (frame.function != NO_NAME)
                 frames[count++] = frame;
-            }
             frame = source_of_inlined_call(unit, &calls[depth], names);
         }
     }
-    frame.function = function_name(names, symbol);
+    name_by_symbol(&frame, names, symbol);
     frames[count++] = frame;
     return count;
 }

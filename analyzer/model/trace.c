@@ -21,6 +21,7 @@ void trace_free(Trace *trace)
     array_free(&trace->host);
     array_free(&trace->device);
     array_free(&trace->memory);
+    array_free(&trace->page_faults);
     array_free(&trace->details);
     array_free(&trace->captures);
     array_free(&trace->threads);
@@ -54,7 +55,7 @@ uint32_t trace_stream(Trace *trace, uint32_t process, int32_t device, int64_t id
     uint32_t *index = id_map_at(&trace->stream_index, (uint64_t)process << 32 | (uint32_t)device, id);
     if (*index == NONE) {
         *index = trace->streams.count;
-        *array_push(&trace->streams) = (Stream){process, device, id};
+        *array_push(&trace->streams) = (Stream){.process = process, .device = device, .id = id};
     }
     return *index;
 }
@@ -82,8 +83,13 @@ void trace_stop_sharing_details(Trace *trace)
 
 NameId trace_source_of_frame(Trace *trace, const StackFrame *frame)
 {
-    if (!frame || frame->file == NO_NAME)
+    if (!frame)
         return NO_NAME;
+    if (frame->file == NO_NAME)
+        return frame->is_user_code && frame->binary != NO_NAME &&
+                       strstr(names_text(&trace->names, frame->function), "+0x")
+                   ? frame->function
+                   : NO_NAME;
     char *text = memory_format("%s:%u", names_text(&trace->names, frame->file), frame->line);
     NameId source = names_add(&trace->names, text);
     free(text);
@@ -94,8 +100,23 @@ void trace_set_call_site(Trace *trace, HostDetail *detail, uint32_t call_site)
 {
     const StackFrame *frame = stack_tables_frame_at(&trace->stacks, call_site);
     detail->call_site = call_site;
-    detail->source = trace_source_of_frame(
-        trace, stack_frame_is_python(frame) ? stack_tables_user_frame(&trace->stacks, call_site) : frame);
+    const StackFrame *users = stack_tables_user_frame(&trace->stacks, call_site);
+    detail->source = trace_source_of_frame(trace, users || stack_frame_is_python(frame) ? users : frame);
+}
+
+void trace_mark_default_stream(Trace *trace, Stream stream)
+{
+    ARRAY_FOR_EACH (each, &trace->streams)
+        each->is_default |=
+            each->process == stream.process && each->device == stream.device && each->id == stream.id;
+}
+
+void trace_add_page_faults(Trace *trace, PageFaults faults)
+{
+    if (faults.start_ns > -TIME_LIMIT_NS && faults.start_ns <= faults.end_ns && faults.end_ns < TIME_LIMIT_NS)
+        *array_push(&trace->page_faults) = faults;
+    else
+        trace->health[HEALTH_SKIPPED_EVENTS]++;
 }
 
 static NameId add_place(Trace *trace, NameId name, MemoryPlace place)

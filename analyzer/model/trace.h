@@ -21,6 +21,8 @@ typedef struct {
     uint32_t process;
     int32_t device;
     int64_t id;
+    bool is_default; /* It is known to be the legacy default stream, which takes turns with the blocking
+                        streams. */
 } Stream;
 
 /* The value of RunInfo.format for a trace that kernspan recorded. */
@@ -39,6 +41,7 @@ typedef struct {
     NameId framework;   /* its name and version */
     double process_cpu; /* how many cores the process kept busy on average, or NAN */
     double system_cpu;  /* the share of the machine's cores that was busy, from 0 to 1, or NAN */
+    bool has_all_calls; /* kernspan recorded it with KSPAN_FEATURE_ALL_CALLS. */
     bool began_late; /* The program ran for a while without being recorded, or those events were overwritten.
                       */
     ARRAY(NameId) notes; /* whole sentences that the reader of a report must see */
@@ -71,6 +74,7 @@ typedef struct {
     ARRAY(HostEvent) host;
     ARRAY(DeviceEvent) device;
     ARRAY(MemoryEvent) memory;
+    ARRAY(PageFaults) page_faults; /* model_build() sorts them by time. */
     ARRAY(HostDetail) details;
     ARRAY(CaptureLink) captures;
     ARRAY(Thread) threads;
@@ -96,6 +100,12 @@ void trace_free(Trace *trace);
 uint32_t trace_thread(Trace *trace, uint32_t process, int64_t id);
 uint32_t trace_stream(Trace *trace, uint32_t process, int32_t device, int64_t id);
 uint32_t trace_launch_shape(Trace *trace, const LaunchShape *shape);
+
+/* Marks a stream as the legacy default stream, if the trace has it. */
+void trace_mark_default_stream(Trace *trace, Stream stream);
+
+/* Adds nothing, and counts a skipped event, if the times are impossible. */
+void trace_add_page_faults(Trace *trace, PageFaults faults);
 
 /* Returns the value for MemoryEvent.place, which is the name of the place, such as "gpu:0". */
 NameId trace_place(Trace *trace, MemoryPlace place);
@@ -126,17 +136,33 @@ uint32_t trace_shared_detail(Trace *trace, const HostDetail *detail);
 /* Makes trace_shared_detail() forget the details so far, so that they can be changed in place. */
 void trace_stop_sharing_details(Trace *trace);
 
-/* Returns "file:line", or NO_NAME if the frame is NULL or has no file. */
+/* Returns "file:line", or "program+0x1a2b" for the user's code without symbols. Returns NO_NAME for any other
+ * frame without a file, and for NULL. */
 NameId trace_source_of_frame(Trace *trace, const StackFrame *frame);
 
-/* Sets a detail's call site and its source. That is the innermost frame of a native stack, and the innermost
- * frame of the user's own code in a Python stack. */
+/* Sets a detail's call site and its source. That is the innermost frame of the user's own code. A native
+ * stack without one has its innermost frame. */
 void trace_set_call_site(Trace *trace, HostDetail *detail, uint32_t call_site);
+
+/* Returns a copy of the event's detail, or an empty one. */
+static inline HostDetail trace_detail_of(const Trace *trace, const HostEvent *event)
+{
+    return event->detail == NONE ? host_detail_empty() : trace->details.items[event->detail];
+}
 
 /* Returns the call site that was recorded with the event itself, or NONE. */
 static inline uint32_t trace_call_site_of(const Trace *trace, const HostEvent *event)
 {
     return event->detail == NONE ? NONE : trace->details.items[event->detail].call_site;
+}
+
+/* Whether an event stands for a native function on the stacks of some calls; see import/native/operators.h.
+ */
+static inline bool trace_is_stack_function(const Trace *trace, const HostEvent *event)
+{
+    uint32_t call_site = event->type == EVENT_RUNTIME ? NONE : trace_call_site_of(trace, event);
+    const StackFrame *frame = call_site == NONE ? NULL : stack_tables_frame_at(&trace->stacks, call_site);
+    return frame && frame->function == event->name && !stack_frame_is_python(frame);
 }
 
 static inline bool trace_share_process(const Trace *trace, uint32_t thread, uint32_t other)

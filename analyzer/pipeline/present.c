@@ -108,6 +108,8 @@ static void present_table(ViewId id, Table *table, const Presentation *presentat
     if (chosen >= 0) {
         columns[count++] = chosen;
         table->columns[chosen].show = SHOW_ALWAYS;
+        /* An indented function would seem to be called by whichever row is above it. */
+        table->layout = id == VIEW_functions ? LAYOUT_GRID : table->layout;
     }
     for (size_t i = 0; i < COUNT_OF(view->order) && view->order[i]; i++)
         columns[count++] = table_column(table, view->order[i]);

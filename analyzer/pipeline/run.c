@@ -13,7 +13,7 @@
 typedef struct {
     const RunRequest *request;
     SummaryWants wants;
-    char *options; /* this command's --step-at and --phase flags */
+    char *options; /* this command's flags that choose steps and phases */
     StatedPeaks peaks;
     Run *run;
     PartsSeen parts;
@@ -21,7 +21,7 @@ typedef struct {
 
 char *run_options_text(const ModelOptions *options)
 {
-    char *text = NULL;
+    char *text = options->no_inferred_steps ? memory_format("--no-inferred-steps") : NULL;
     for (size_t i = 0; i < options->phase_rules.count + (options->step_at != NULL); i++) {
         const PhaseRule *rule = i < options->phase_rules.count ? &options->phase_rules.items[i] : NULL;
         char *pattern = text_shell_word(rule ? rule->pattern : options->step_at);
@@ -40,7 +40,7 @@ RunRequest run_request_for_summary(int64_t long_warmup_steps)
     RunRequest request = {
         .tables.steps = WHOLE_RUN, .measures = true, .long_warmup_steps = long_warmup_steps};
     for (int view = 0; view < VIEW_COUNT; view++)
-        request.tables.views[view] = !view_get(view)->only_measured;
+        request.tables.views[view] = !view_get(view)->only_measured && !view_get(view)->only_if_named;
     return request;
 }
 
@@ -93,6 +93,8 @@ static bool check_summary_suits_request(const Job *job, const Summary *summary, 
                          whole_run ? "--by" : "--steps");
     if (request->what_if.count > 0)
         return error_set(error, "--what-if needs the trace: a summary holds tables, and no events to replay");
+    if (request->views[VIEW_single_launches])
+        return error_set(error, "single_launches needs the trace: a summary holds no events");
     if (job->options && (!summary->options || strcmp(job->options, summary->options) != 0))
         return error_set(error,
                          "it was not summarized with %s; pass the same options to 'kernspan summarize'",

@@ -35,6 +35,6 @@ bool run_read_sources(const Source sources[], size_t count, const ReadOptions *o
 bool tables_of_run(char *const paths[], size_t path_count, const ReadOptions *options,
                    const TableRequest *request, Tables *tables, Error *error);
 
-/* Formats the --step-at and --phase flags as a summary stores them. Returns NULL if there are none. The
- * caller frees the result. */
+/* Formats the flags that choose steps and phases as a summary stores them. Returns NULL if there are none.
+ * The caller frees the result. */
 char *run_options_text(const ModelOptions *options);

@@ -26,7 +26,7 @@ typedef struct {
     bool lacks_metric[METRIC_COUNT]; /* the summary was made before that metric was added */
     int64_t long_warmup_steps;
     StatedPeaks peaks; /* the flags that it was made with */
-    char *options;     /* the --step-at and --phase flags that it was made with, or NULL */
+    char *options;     /* the flags for steps and phases that it was made with, or NULL */
 
     /* How many traces it holds, and how many of those state no rank and so were numbered by their position.
      */

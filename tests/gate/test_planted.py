@@ -41,8 +41,8 @@ def solver(tmp_path_factory):
         ("grid", "residual(float*) in measure_error", "other shapes", "-> grid 3000x1x1", 20),
         ("copy", "Memcpy HtoD in upload", "other shapes", "11.4 MiB -> 458 MiB", 19.5),
         ("serial", "GPU work on several streams", "less overlap", "runs beside other work", 20),
-        ("sync", "cudaStreamSynchronize", "more waiting", "0 -> 1 calls", 30),
-        ("sleep", "host code after cudaDeviceSynchronize", "host slower", "", 50),
+        ("sync", "cudaStreamSynchronize in main", "more waiting", "0 -> 1 calls", 30),
+        ("sleep", "host code in nanosleep", "host slower", "", 50),
     ],
 )
 def test_a_change_in_a_cuda_program(solver, tmp_path, change, cause, reason, detail, size_ms):

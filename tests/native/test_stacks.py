@@ -67,6 +67,7 @@ def test_functions_become_operators_and_their_names_are_stored_in_the_trace(tmp_
         "net::layer<8>": 3,
         "net::clear": 3,
         "named": 1,
+        "main": 1,
     }
     each = row(tables["transfers"], direction="memset")["total_ns"] // 8
     assert (found["train"]["device_ns"], found["train"]["self_device_ns"]) == (6 * each, 0)
@@ -107,8 +108,8 @@ def test_native_stacks_fill_the_stack_tables_and_survive_export_and_import(tmp_p
     build(tmp_path, "-g")
     stacks = exported_stacks(record(tmp_path, "--stacks", "on", "./app"), tmp_path / "first.json")
     assert stacks[:2] == [
-        [("train", 14, True), ("net::layer<8>", 10, True), ("net::clear", 8, True)],
-        [("train", 14, True), ("net::layer<8>", 11, True)],
+        [("main", 19, True), ("train", 14, True), ("net::layer<8>", 10, True), ("net::clear", 8, True)],
+        [("main", 19, True), ("train", 14, True), ("net::layer<8>", 11, True)],
     ]
     assert exported_stacks(tmp_path / "first.json", tmp_path / "second.json") == stacks
 

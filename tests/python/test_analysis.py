@@ -328,6 +328,34 @@ def test_launch_bound_says_where_the_hosts_time_goes(tmp_path):
     assert launching(tmp_path / "trace.json", 11, 0.5)["advice"].startswith("Most of the time is Python's")
 
 
+@pytest.mark.parametrize(
+    ("code_us", "launches", "kinds"),
+    [
+        (300, 50, ["launch_bound"]),
+        (800, 100, ["launch_bound", "host_code"]),
+        (300, 20, ["launch_bound", "host_code"]),
+    ],
+)
+def test_a_little_python_between_many_launches_is_no_finding_of_its_own(tmp_path, code_us, launches, kinds):
+    timeline, length = Timeline(), code_us + 40 * launches + 40
+
+    def read_result(start):
+        timeline.kernel("sum", start, start + 1, start + 18)
+        timeline.call("cudaStreamSynchronize", start + 2, start + 20)
+
+    for step in range(10):
+        begin = step * length
+        timeline.step(step, begin, begin + length)
+        timeline.range("call the model", begin, begin + code_us)
+        read_result(begin + code_us)
+        for start in range(begin + code_us + 20, begin + length - 20, 40):
+            timeline.operator("aten::add", start + 8, start + 39)
+            timeline.kernel("add", start + 38, start + 38.5, start + 39)
+        read_result(begin + length - 20)
+    findings = report(timeline.write(tmp_path / "trace.json"), views="findings")["findings"]
+    assert [finding["kind"] for finding in findings] == kinds
+
+
 def test_launch_bound_says_when_the_profiler_is_the_likely_cause(tmp_path):
     finding = launching(tmp_path / "trace.json", operator_us=31, no_work_us=11)
     assert (

@@ -12,6 +12,7 @@ from marked_lines import marked_line
 from pytorch.host_faults import FAULTS, HABITS, HOST_KINDS, kind_on
 from pytorch.running import PROGRAMS, run_python
 from simulated.device import SIMULATE
+from why.test_planted import with_retries
 
 OWN, SHARED_PROGRAM = PROGRAMS / "host_faults.py", SHARED / "programs/habits.py"
 
@@ -31,10 +32,15 @@ def first_finding(trace, kind):
 
 def check_fault(folder, program, device, mode, fault):
     kind = kind_on(device, fault)
-    finding = first_finding(record(folder, program, device, mode), kind)
-    assert (finding["kind"], finding["source"]) == (kind, marked_line(program, fault.line)), finding
-    assert finding["source"].rpartition("/")[2] in finding["evidence"]
-    assert fault.words in f"{finding['evidence']} {finding['advice']}"
+
+    def check(attempt):
+        attempt.mkdir()
+        finding = first_finding(record(attempt, program, device, mode), kind)
+        assert (finding["kind"], finding["source"]) == (kind, marked_line(program, fault.line)), finding
+        assert finding["source"].rpartition("/")[2] in finding["evidence"]
+        assert fault.words in f"{finding['evidence']} {finding['advice']}"
+
+    with_retries(check, folder)
 
 
 @each_device

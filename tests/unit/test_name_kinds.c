@@ -13,7 +13,7 @@ static const struct {
     const char *name, *store_code;
 } recorded_calls[] = {
 #define RUNTIME(name, version, store_code, ...) {#name, #store_code},
-#define NEWER_RUNTIME(name, version, store_code, ...) {#name, #store_code},
+#define RUNTIME_IN(runtimes, name, version, store_code, ...) {#name, #store_code},
 #define RUNTIME_PT(runtimes, name, version, suffix, per_thread_version, store_code, ...) {#name, #store_code},
 #define DRIVER(name, store_code, ...) {#name, #store_code},
 #define WRAPPED_DRIVER(name, store_code, ...) {#name, #store_code},

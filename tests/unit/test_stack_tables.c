@@ -69,7 +69,7 @@ START_TEST(merging_traces_shares_stacks_and_updates_references_to_them)
 
     Model *model = model_build(trace, &(ModelOptions){0});
     check_stack(trace, model_call_site_of(model, 0), "gemm < train");
-    ck_assert_str_eq(model_source_of(model, 0), "a.cu:9");
+    ck_assert_str_eq(model_source_of(model, 0), "a.cu:1");
     ck_assert_uint_eq(model_user_frame_of(model, 0)->line, 1);
     const StackSample *samples = trace->stacks.samples.items;
     check_stack(trace, samples[0].call_site, "train");

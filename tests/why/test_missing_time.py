@@ -120,8 +120,10 @@ def test_what_if_does_not_scale_a_pause(tmp_path):
 
 def test_a_run_without_steps_leaves_out_its_pauses(tmp_path):
     for path in cycles(tmp_path).iterdir():
-        path.write_text(path.read_text().replace("ProfilerStep#", "part "))
-    tables = report(tmp_path, "--what-if", "gemm=0.5")
+        # Each kernel gets a name of its own, or they would be a loop.
+        first, *others = path.read_text().replace("ProfilerStep#", "part ").split("gemm")
+        path.write_text(first + "".join(f"gemm {path.name} {n}{rest}" for n, rest in enumerate(others)))
+    tables = report(tmp_path, "--what-if", "gemm*=0.5")
     assert sum(part["path_ns"] for part in tables["critical_path"]) == 9000 * US
     assert row(tables["what_if"])["step_ns"] == 9000 * US
     assert row(tables["what_if"])["predicted_step_ns"] == 9 * 505 * US

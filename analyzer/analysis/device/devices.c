@@ -75,7 +75,7 @@ static void add_device(Tally *tally, int32_t id, const Device *device)
              device->compute_minor);
     bool has_capability =
         device->compute_major != UNKNOWN && device->compute_minor != UNKNOWN && !device_is_amd(device);
-    row[NAME].text = table_text(tally->table, model_name_or_null(tally->model, device->name));
+    row[NAME] = tally_name_cell(tally, device->name);
     row[CAPABILITY].text = has_capability ? table_text(tally->table, capability) : NULL;
     row[MULTIPROCESSORS].integer = device->multiprocessors;
     row[MEMORY].integer = device->memory_bytes;

@@ -245,14 +245,24 @@ static void run_test(Tally *tally, Judge *judge, FindingKind kind, FindingFacts 
         add_row(tally, &judge->context->window, kind, &facts, limit_ns);
 }
 
+static void run_model_tests(Tally *tally, const FindingFacts *common)
+{
+    for (FindingKind kind = 0; kind < FINDING_KIND_COUNT; kind++) {
+        FindingFacts facts = *common;
+        if (finding_definitions[kind]->test_model &&
+            finding_definitions[kind]->test_model(tally->model, &facts))
+            add_row(tally, &(Window){0}, kind, &facts, INT64_MAX);
+    }
+}
+
 static void collect(Tally *tally, const Model *model)
 {
-    (void)model;
     const FindingContext *context = rank_finding_context(tally->analysis);
+    FindingFacts common = context ? finding_common_facts(context) : finding_model_facts(model);
+    run_model_tests(tally, &common);
     if (!context)
         return;
     Judge judge = {.context = context};
-    FindingFacts common = finding_common_facts(context);
     for (FindingKind kind = 0; kind < FINDING_KIND_COUNT; kind++)
         run_test(tally, &judge, kind, common);
     const KernelFindings *of_kernels = rank_kernel_findings(tally->analysis);

@@ -7,7 +7,9 @@
 enum {
     MANY_IN_A_STEP = 10,
     MANY_IN_A_RUN = 20,
-    SCATTERED_DIVISOR = 3 /* host code is scattered if no place has a third of it */
+    SCATTERED_DIVISOR = 3, /* host code is scattered if no place has a third of it */
+    ORDINARY_CODE_NS = 500000,
+    ORDINARY_DIVISOR = 4
 };
 
 FindingContext *finding_context_new(RankAnalysis *analysis)
@@ -34,17 +36,24 @@ void finding_context_free(FindingContext *context)
     free(context);
 }
 
-FindingFacts finding_common_facts(const FindingContext *context)
+FindingFacts finding_model_facts(const Model *model)
 {
     FindingFacts facts = {.saving_ns = UNKNOWN,
                           .device_saving_ns = UNKNOWN,
-                          .steps = context->window.analyzed_steps,
-                          .window_ns = window_length(&context->window),
-                          .idle_ns = context->graph->timed_count > 0 ? context->costs.idle_ns : UNKNOWN,
+                          .idle_ns = UNKNOWN,
                           .blamed_ns = UNKNOWN,
-                          .language = model_language(context->model)};
+                          .language = model_language(model)};
     for (int i = 0; i < MOST_FINDING_NUMBERS; i++)
         facts.numbers[i] = UNKNOWN;
+    return facts;
+}
+
+FindingFacts finding_common_facts(const FindingContext *context)
+{
+    FindingFacts facts = finding_model_facts(context->model);
+    facts.steps = context->window.analyzed_steps;
+    facts.window_ns = window_length(&context->window);
+    facts.idle_ns = context->graph->timed_count > 0 ? context->costs.idle_ns : UNKNOWN;
     return facts;
 }
 
@@ -165,6 +174,15 @@ bool stall_test(const FindingContext *context, StallKind kind, FindingFacts *fac
     return context->costs.stalls.is_reported[kind];
 }
 
+/* Python needs some time in each step just to call the model and the optimizer, and that time has few lines.
+ */
+static bool is_ordinary_python(const FindingContext *context, int64_t launching_ns)
+{
+    int64_t code_ns = context->costs.host_code.host_ns, steps = context->window.analyzed_steps;
+    return steps > 0 && code_ns / steps < ORDINARY_CODE_NS && code_ns < launching_ns / ORDINARY_DIVISOR &&
+           saving_is_significant(context, code_ns) && model_language(context->model) == LANGUAGE_PYTORCH;
+}
+
 LaunchOverhead launch_overhead(const FindingContext *context)
 {
     const Costs *costs = &context->costs;
@@ -176,7 +194,8 @@ LaunchOverhead launch_overhead(const FindingContext *context)
     overhead.is_high = count_is_high(context, overhead.kernels) &&
                        saving_is_significant(context, host_saving_ns(context, overhead.host_ns));
     overhead.includes_host_code =
-        overhead.is_high && costs->host_code.places.top_ns < costs->host_code.host_ns / SCATTERED_DIVISOR;
+        overhead.is_high && (costs->host_code.places.top_ns < costs->host_code.host_ns / SCATTERED_DIVISOR ||
+                             is_ordinary_python(context, overhead.host_ns));
     overhead.host_ns += overhead.includes_host_code ? costs->host_code.host_ns : 0;
     overhead.is_a_loop = costs->tiny_loop.device_ns > 0 && costs->tiny_loop.time_ns > overhead.host_ns / 2;
     return overhead;

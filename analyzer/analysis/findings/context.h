@@ -21,7 +21,8 @@ struct FindingContext {
 FindingContext *finding_context_new(struct RankAnalysis *analysis);
 void finding_context_free(FindingContext *context);
 
-/* The facts that every test starts with. */
+/* The facts that every test starts with. The first has only those that need no window. */
+FindingFacts finding_model_facts(const Model *model);
 FindingFacts finding_common_facts(const FindingContext *context);
 
 /* Whether the saving is at least one twentieth of the window. */
@@ -71,7 +72,7 @@ typedef struct {
     int64_t host_ns;      /* of the launches and the gaps between them, on the critical path */
     bool includes_bursts; /* It does not if they launch mostly copies or collectives. */
     bool is_high;         /* there are many such kernels, and the GPU waits a significant time for them */
-    /* The overhead is high, and no single place has much of Costs.host_code. That code is then the ordinary
+    /* The overhead is high, and Costs.host_code is scattered or brief. That code is then the ordinary
      * work between bursts of launches, so `host_ns` includes it and it is not a problem of its own. */
     bool includes_host_code;
     bool is_a_loop; /* Costs.tiny_loop launches kernels, and has over half of the overhead. */

@@ -41,11 +41,12 @@ void costs_free(Costs *costs)
     for (int kind = 0; kind < WORK_KIND_COUNT; kind++)
         place_times_free(&costs->work[kind].places);
     Cost *others[] = {&costs->loading,   &costs->allocation, &costs->synchronization,
-                      &costs->host_code, &costs->bursts,     &costs->warm_up};
+                      &costs->host_code, &costs->bursts,     &costs->warm_up,
+                      &costs->mpi};
     for (size_t i = 0; i < COUNT_OF(others); i++)
         place_times_free(&others[i]->places);
-    RangeSet *sets[] = {&costs->host_path, &costs->loading_time, &costs->code_time, &costs->launching_time,
-                        &costs->burst_time};
+    RangeSet *sets[] = {&costs->host_path,      &costs->loading_time, &costs->code_time,
+                        &costs->launching_time, &costs->burst_time,   &costs->mpi_time};
     for (size_t i = 0; i < COUNT_OF(sets); i++)
         array_free(sets[i]);
     stalls_free(&costs->stalls);

@@ -19,6 +19,7 @@ typedef enum {
     WORK_SHORT_KERNEL,
     WORK_TINY_COPY,
     WORK_PAGEABLE_COPY,
+    WORK_LARGE_COPY, /* any other copy between the host and the device */
     WORK_TINY_COLLECTIVE,
     WORK_KIND_COUNT
 } WorkKind;
@@ -48,6 +49,7 @@ typedef struct {
 
     /* host_costs.c explains these. */
     Cost loading, allocation, synchronization, host_code;
+    Cost mpi;
     Cost warm_up; /* slow calls that probably initialize a library or load a kernel */
     Cost bursts;  /* `count` is the number of launches in them */
     int64_t kernel_launches_in_bursts;
@@ -58,7 +60,7 @@ typedef struct {
      * that are reported, and the other three sets are parts of it. */
     uint32_t team;
     RangeSet host_path, loading_time, code_time, launching_time;
-    RangeSet burst_time; /* on the critical path or not */
+    RangeSet burst_time, mpi_time; /* on the critical path or not */
 
     /* These two are times on the critical path. */
     int64_t unseen_ns;     /* the host or queued work waits for work that the trace lacks */

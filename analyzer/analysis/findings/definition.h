@@ -36,6 +36,9 @@ typedef struct {
     bool (*test)(const FindingContext *context, FindingFacts *facts);
     char *(*evidence)(const FindingFacts *facts);
 
+    /* A finding that needs no times has this in place of `test`. It runs even if no work reached the GPU. */
+    bool (*test_model)(const Model *model, FindingFacts *facts);
+
     /* A finding about the GPU's own work has this in place of `test`; see kernel_fixes.h. */
     bool (*test_kernels)(const FindingContext *context, FindingFacts *facts);
 

@@ -50,7 +50,10 @@ WorkKind work_kind_of_transfer(const Model *model, uint32_t device_event)
         return WORK_OTHER;
     if (event->bytes <= TINY_COPY_BYTES)
         return WORK_TINY_COPY;
-    return event->flags & DEVICE_PAGEABLE ? WORK_PAGEABLE_COPY : WORK_OTHER;
+    if (event->flags & DEVICE_PAGEABLE)
+        return WORK_PAGEABLE_COPY;
+    return event->direction == DIRECTION_H2D || event->direction == DIRECTION_D2H ? WORK_LARGE_COPY
+                                                                                  : WORK_OTHER;
 }
 
 static inline void cover(Cover *cover, const DeviceEvent *event, const Window *window)

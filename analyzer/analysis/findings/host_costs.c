@@ -1,9 +1,9 @@
 /* Finds out what the host's time on the critical path is spent on.
  *
  * The stalls that have findings of their own (stalls.h) are taken out first. The rest is cut into intervals,
- * each of which ends with a launch. Data loading, allocation, waits for the GPU and slow first calls have
- * costs of their own, so they are taken out of their interval. What remains is either launch overhead or the
- * program's own host code:
+ * each of which ends with a launch. Data loading, allocation, MPI, waits for the GPU and slow first calls
+ * have costs of their own, so they are taken out of their interval. What remains is either launch overhead or
+ * the program's own host code:
  *
  * - Ten or more consecutive intervals of under 1 ms are a burst, and all of their time is launch overhead. A
  *   longer interval ends a burst, and so does a wait for the GPU.
@@ -49,6 +49,13 @@ typedef struct {
     int64_t blamed_ns; /* the time that is host code if there are too few */
 } Burst;
 
+/* The path goes on in the team `before` where the team `after` starts. Steps have one team, so this is only
+ * for a run without. */
+typedef struct {
+    int64_t time_ns;
+    uint32_t before, after;
+} Handover;
+
 typedef struct {
     Costs *costs;
     const Graph *graph;
@@ -56,11 +63,13 @@ typedef struct {
     const Window *window;
     HostCursors cursors;
 
-    size_t parts_left;       /* how many ranges of the window start before the segment of the path ends */
-    ARRAY(PathRange) ranges; /* the latest comes first */
-    size_t cursor;           /* the range that on_path_after() used last */
-    int64_t *team_ns;        /* each team's time on the critical path */
-    uint32_t team;           /* the team with the most */
+    size_t parts_left;         /* how many ranges of the window start before the segment of the path ends */
+    ARRAY(PathRange) ranges;   /* the latest comes first */
+    size_t cursor;             /* the range that on_path_after() used last */
+    int64_t *team_ns;          /* each team's time on the critical path */
+    uint32_t team;             /* the team with the most; while scanning, the one that has the path */
+    uint32_t later_team;       /* of the segment that the walk has just left */
+    ARRAY(Handover) handovers; /* the latest comes first */
 
     /* The current interval has `interval_ns` on the critical path before the time `counted_until_ns`. */
     int64_t counted_until_ns, interval_ns;
@@ -69,6 +78,7 @@ typedef struct {
      * interval's. */
     int64_t blocked_ns;
     uint32_t last_launch;
+    int64_t mpi_end_ns; /* of the latest MPI call; the CUDA calls inside it are the library's own */
     Burst burst;
     /* For each name, whether a call or kernel has had it yet. This is NULL if there are enough steps for the
      * window to leave out the warm-up. */
@@ -107,6 +117,12 @@ static void note_in_window(Scan *scan, const Segment *segment)
 static void note_segment(void *context, const Segment *segment)
 {
     Scan *scan = context;
+    const TeamStart *start = scan->later_team == NONE ? NULL : &scan->graph->team_starts[scan->later_team];
+    if (start && !scan->window->steps && start->predecessor == segment->team && segment->team != NONE &&
+        segment->end_ns <= scan->model->trace->host.items[start->event].start_ns)
+        *array_push(&scan->handovers) = (Handover){scan->model->trace->host.items[start->event].start_ns,
+                                                   segment->team, scan->later_team};
+    scan->later_team = segment->team;
     const Range *parts = scan->window->time.items;
     while (scan->parts_left > 0 && parts[scan->parts_left - 1].start_ns >= segment->end_ns)
         scan->parts_left--;
@@ -177,7 +193,7 @@ static bool is_counted_elsewhere(const Scan *scan, uint32_t index)
 {
     const HostEvent *event = &scan->model->trace->host.items[index];
     return scan->model->host[index].phase == EVENT_DATALOADER ||
-           graph_call_kind(scan->graph, event) != CALL_OTHER ||
+           graph_call_kind(scan->graph, event) != CALL_OTHER || model_is_mpi_call(scan->model, event) ||
            (scan->seen && event->type == EVENT_RUNTIME &&
             event->end_ns - event->start_ns >= SLOW_FIRST_CALL_NS);
 }
@@ -208,7 +224,9 @@ static void blame_host_code(Scan *scan, int64_t interval_ns, Range time, uint32_
         if (event != NONE && is_counted_elsewhere(scan, event))
             continue;
         range_set_add(&scan->costs->code_time, from_ns, until_ns);
-        NameId name = blamed_name(model, event);
+        bool is_before_launch = model_is_user_function(model, event) && model->host[event].owner == event &&
+                                blamed_source(model, launch) != NO_NAME;
+        NameId name = is_before_launch ? NO_NAME : blamed_name(model, event);
         place_times_add(&cost->places, name, blamed_source(model, name == NO_NAME ? launch : event),
                         counts ? on_path(scan, from_ns, until_ns) : 0);
     }
@@ -323,6 +341,17 @@ static void note_loading(Scan *scan, uint32_t index)
     exclude_from_interval(scan, event);
 }
 
+static void note_mpi_call(Scan *scan, uint32_t index)
+{
+    const HostEvent *call = &scan->model->trace->host.items[index];
+    scan->costs->mpi.count++;
+    range_set_add(&scan->costs->mpi_time, call->start_ns, call->end_ns);
+    if (!(call->flags & HOST_UNFINISHED))
+        add_cost(scan, &scan->costs->mpi, index, on_path(scan, call->start_ns, call->end_ns));
+    exclude_from_interval(scan, call);
+    scan->mpi_end_ns = call->end_ns;
+}
+
 /* The first launch of a kernel loads its module, and the first call of a library initializes it. Returns
  * whether this call is such a warm-up. `work` is the device event that the call launches, or NONE. */
 static bool note_warm_up(Scan *scan, uint32_t index, CallKind kind, uint32_t work)
@@ -381,14 +410,22 @@ static void scan_host(Scan *scan)
     const Model *model = scan->model;
     size_t next = 0;
     int64_t began_ns = scan->counted_until_ns = scan->window->span.start_ns;
+    size_t handovers = scan->handovers.count;
+    scan->team = handovers > 0 ? scan->handovers.items[handovers - 1].before : scan->team;
     for (uint32_t i = 0; i < model->trace->host.count; i++) {
         const HostEvent *event = &model->trace->host.items[i];
-        if ((event->type != EVENT_RUNTIME && event->type != EVENT_DATALOADER) ||
-            graph->teams[event->thread] != scan->team ||
+        while (handovers > 0 && scan->handovers.items[handovers - 1].time_ns <= event->start_ns)
+            scan->team = scan->handovers.items[--handovers].after;
+        if ((event->type != EVENT_RUNTIME && event->type != EVENT_DATALOADER &&
+             !model_is_mpi_call(model, event)) ||
+            event->start_ns < scan->mpi_end_ns || graph->teams[event->thread] != scan->team ||
             !window_contains(scan->window, model->host[i].step, event->start_ns))
             continue;
-        if (event->type == EVENT_DATALOADER) {
-            note_loading(scan, i);
+        if (event->type != EVENT_RUNTIME) {
+            if (event->type == EVENT_DATALOADER)
+                note_loading(scan, i);
+            else
+                note_mpi_call(scan, i);
             continue;
         }
         while (next < graph->timed_count && graph->links[graph_queued(graph, next)].position < i)
@@ -446,7 +483,9 @@ void costs_add_host(Costs *costs, const Graph *graph, const Window *window)
                  .window = window,
                  .parts_left = window->time.count,
                  .team = NONE,
-                 .last_launch = NONE};
+                 .later_team = NONE,
+                 .last_launch = NONE,
+                 .mpi_end_ns = UNKNOWN};
     scan.team_ns = memory_zeroed(graph->model->trace->threads.count, sizeof *scan.team_ns);
     bool has_costs = graph->timed_count > 0 || model_has(graph->model, EVENT_DATALOADER);
     if (has_costs || window_shows_host(window, graph))
@@ -464,4 +503,5 @@ void costs_add_host(Costs *costs, const Graph *graph, const Window *window)
     free(scan.seen);
     free(scan.team_ns);
     array_free(&scan.ranges);
+    array_free(&scan.handovers);
 }

@@ -2,7 +2,6 @@
 
 #include "analysis/rank_analysis.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -125,11 +124,12 @@ static char *source_of(const FindingContext *context, uint32_t kernel)
     uint32_t call = kernel_module_call(model, calls, kernel);
     const DeviceNode *node = &model->device[kernel];
     const StackFrame *frame = model_user_frame_of(model, device_node_call(node));
-    if (!frame || frame->file == NO_NAME || frame->line == 0 ||
+    if (!frame || (frame->file != NO_NAME && frame->line == 0) ||
         (call != NONE && (node->phase == EVENT_BACKWARD ||
                           frame == model_user_frame_of(model, calls->calls.items[call].event))))
         return NULL;
-    return memory_format("%s:%" PRIu32, model_name(model, frame->file), frame->line);
+    NameId source = model_line_at(model, model_call_site_of(model, device_node_call(node))).source;
+    return source == NO_NAME ? NULL : memory_format("%s", model_name(model, source));
 }
 
 static void name_places(KernelFix *fix, FindingFacts *facts)

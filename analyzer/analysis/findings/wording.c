@@ -91,11 +91,18 @@ Phrase phrase_source(const char *source)
 
 Phrase phrase_place(const char *name, const char *source)
 {
+    if (name && text_equal(name, source)) /* A stripped program has one offset for both. */
+        return phrase_name(name);
     if (name && source)
         return phrase("%s (%s)", phrase_source(source).text, phrase_name(name).text);
     if (source)
         return phrase("the code before %s", phrase_source(source).text);
     return name ? phrase_name(name) : phrase("code outside any operator or range");
+}
+
+Phrase phrase_line(const char *name, const char *source)
+{
+    return name ? phrase_place(name, source) : phrase_source(source);
 }
 
 /* As phrase_place(), or for a line of Python, "train.py:60, in write_log (json.dumps > JSONEncoder.encode)".
@@ -172,18 +179,25 @@ Phrase phrase_how_often(const FindingFacts *facts, int64_t count)
                            : phrase_count_per_step(facts, count, "time", "times");
 }
 
-Phrase sentence_hotspot(const FindingFacts *facts, const char *what)
+static Phrase sentence_share(const Hotspot *hotspot, const char *what, const char *verb)
 {
-    const Hotspot *hotspot = &facts->hotspot;
     if (!is_notable(hotspot))
         return (Phrase){0};
-    Phrase place = phrase_hotspot(hotspot);
-    if (hotspot->time_ns >= hotspot->total_ns)
-        return phrase(" All of %s is in %s.", what, place.text);
-    if (hotspot->time_ns > hotspot->total_ns / 2)
-        return phrase(" Most of %s is in %s.", what, place.text);
-    return phrase(" About %s of %s is in %s.", phrase_percent(hotspot->time_ns, hotspot->total_ns).text, what,
-                  place.text);
+    Phrase share = hotspot->time_ns >= hotspot->total_ns ? phrase("All")
+                   : hotspot->time_ns > hotspot->total_ns / 2
+                       ? phrase("Most")
+                       : phrase("About %s", phrase_percent(hotspot->time_ns, hotspot->total_ns).text);
+    return phrase(" %s of %s %s %s.", share.text, what, verb, phrase_hotspot(hotspot).text);
+}
+
+Phrase sentence_hotspot(const FindingFacts *facts, const char *what)
+{
+    return sentence_share(&facts->hotspot, what, "is in");
+}
+
+Phrase sentence_comes_from(const FindingFacts *facts, const char *what)
+{
+    return sentence_share(&facts->hotspot, what, "comes from");
 }
 
 Phrase sentence_tiny_loop(const FindingFacts *facts, int64_t operators)

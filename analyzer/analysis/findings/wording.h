@@ -29,6 +29,9 @@ Phrase phrase_source(const char *source);
 /* "train.py:84 (aten::item)". Either part may be NULL. */
 Phrase phrase_place(const char *name, const char *source);
 
+/* As phrase_place(), for a source that is the very line at fault. Only the name may be NULL. */
+Phrase phrase_line(const char *name, const char *source);
+
 /* Returns the "file:line" that the evidence names first, with its whole path, or NULL. */
 const char *finding_source(const FindingFacts *facts);
 
@@ -47,6 +50,9 @@ Phrase phrase_how_often(const FindingFacts *facts, int64_t count);
 
 /* " Most of that time is in train.py:84 (aten::item).", where `what` is "that time". */
 Phrase sentence_hotspot(const FindingFacts *facts, const char *what);
+
+/* " Most of that comes from app.cu:21 (scale).", where `what` is "that". */
+Phrase sentence_comes_from(const FindingFacts *facts, const char *what);
 
 /* " A loop at net.py:12 (aten::select) calls 4,096 tiny operators per step. They take 90.0 ms per step." The
  * hotspot is the loop. `operators` may be UNKNOWN. */

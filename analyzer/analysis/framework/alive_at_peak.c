@@ -3,6 +3,7 @@
 #include "analysis/framework/calls.h"
 #include "analysis/rank_analysis.h"
 #include "analysis/tally.h"
+#include "model/memory_owners.h"
 
 #include <stdlib.h>
 
@@ -110,7 +111,8 @@ static void add_alive(Tally *tally, const Model *model, Peak *peaks)
         if (host != NONE && found && found->charged[host] != NONE)
             keys[MODULE].text =
                 found->tree.modules.items[found->calls.items[found->charged[host]].module].name;
-        if (owner != NONE && model->trace->host.items[owner].type != EVENT_STEP)
+        keys[OWNER].text = model_name_or_null(model, model_asking_function(model, host));
+        if (!keys[OWNER].text && owner != NONE && model->trace->host.items[owner].type != EVENT_STEP)
             keys[OWNER].text = model_name(model, model->trace->host.items[owner].name);
         add(tally, keys, &peaks[event->place], 1, event->bytes);
         peaks[event->place].explained_bytes = value_add(peaks[event->place].explained_bytes, event->bytes);

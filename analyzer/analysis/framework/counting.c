@@ -23,8 +23,7 @@ NameId counting_batch_of(const Model *model, uint32_t host_event, FormulaChoice 
 bool counting_apply(const Model *model, const HostEvent *event, FormulaChoice formula,
                     const ServingBatch *batch, Work *work)
 {
-    HostDetail detail =
-        event->detail == NONE ? host_detail_empty() : model->trace->details.items[event->detail];
+    HostDetail detail = trace_detail_of(model->trace, event);
     *work = (Work){value_max(detail.macs, 0), detail.flops};
     if (work->flops != UNKNOWN || event->type == EVENT_MODULE)
         return work->flops != UNKNOWN;

@@ -8,12 +8,14 @@
 #include <stdlib.h>
 
 enum {
+    MOST_EVENTS_TO_PREDECESSOR = 4096,
     LATENCY_SAMPLES = 255,
     LONGEST_LATENCY_NS = 100000
 };
 
 typedef struct {
     size_t events, launches;
+    uint32_t first_event;
     bool has_steps, runs_backward;
     unsigned root_types; /* bit n is set if an event of EventType n has no parent */
 } ThreadUse;
@@ -22,7 +24,7 @@ static void scan_threads(Graph *graph, ThreadUse uses[])
 {
     MODEL_FOR_EACH (i, event, node, graph->model, host) {
         ThreadUse *use = &uses[event->thread];
-        use->events++;
+        use->first_event = use->events++ == 0 ? i : use->first_event;
         use->runs_backward |= event->type == EVENT_BACKWARD;
         if (node->parent == NONE)
             use->root_types |= 1U << event->type;
@@ -77,6 +79,32 @@ static void form_teams(Graph *graph, ThreadUse uses[])
     if (graph->main_team != NONE)
         graph->main_team = graph->teams[graph->main_team];
     id_map_free(&leaders);
+}
+
+static uint32_t team_before(const Graph *graph, const ThreadUse uses[], uint32_t first)
+{
+    const Trace *trace = graph->model->trace;
+    for (uint32_t at = first; at-- > 0 && first - at < MOST_EVENTS_TO_PREDECESSOR;) {
+        uint32_t thread = trace->host.items[at].thread;
+        if (uses[thread].launches > 0 && trace_share_process(trace, thread, trace->host.items[first].thread))
+            return graph->teams[thread];
+    }
+    return NONE;
+}
+
+static void find_team_starts(Graph *graph, const ThreadUse uses[])
+{
+    size_t count = graph->model->trace->threads.count;
+    TeamStart *starts = graph->team_starts = memory_new(count, sizeof *starts);
+    for (size_t team = 0; team < count; team++)
+        starts[team] = (TeamStart){NONE, NONE};
+    for (size_t thread = 0; thread < count; thread++)
+        if (uses[thread].events > 0)
+            starts[graph->teams[thread]].event =
+                value_min(starts[graph->teams[thread]].event, uses[thread].first_event);
+    for (size_t team = 0; team < count; team++)
+        if (starts[team].event != NONE && uses[team].launches > 0)
+            starts[team].predecessor = team_before(graph, uses, starts[team].event);
 }
 
 /* Finds a position for each device event whose launch is not in the trace. It was queued before it started,
@@ -218,6 +246,7 @@ Graph *graph_build_teams(const Model *model)
     group_streams(graph);
     link_streams(graph, uses);
     form_teams(graph, uses);
+    find_team_starts(graph, uses);
     free(uses);
     return graph;
 }
@@ -238,6 +267,7 @@ void graph_free(Graph *graph)
     if (!graph)
         return;
     free(graph->teams);
+    free(graph->team_starts);
     free(graph->first_streams);
     free(graph->links);
     free(graph->queued);

@@ -55,13 +55,20 @@ typedef struct {
     uint32_t team, call;
     uint32_t awaited; /* the device event that ended last, among those that it waited for */
     bool inferred;    /* the trace does not name `awaited`; we guess it from the times */
-    bool mid_step;    /* its team launched more work after it in the same step */
+    bool mid_step;    /* its team launched more work after it in the same step, with no MPI call between */
 } BlockingCall;
+
+/* A team that starts while the program runs has nothing to do with the time before that. */
+typedef struct {
+    uint32_t event;       /* its first host event */
+    uint32_t predecessor; /* the team that drove the GPU until then, or NONE */
+} TeamStart;
 
 typedef struct Graph {
     const Model *model;
-    uint32_t *teams;    /* for each thread, the thread that leads its team */
-    uint32_t main_team; /* NONE if there is no host event */
+    uint32_t *teams;        /* for each thread, the thread that leads its team */
+    TeamStart *team_starts; /* at the index of each team */
+    uint32_t main_team;     /* NONE if there is no host event */
 
     uint32_t *first_streams; /* for each stream, the first stream of its device; it stands for the device */
     DeviceLinks *links;      /* parallel to the device events */

@@ -38,6 +38,8 @@ NameId blamed_source(const Model *model, uint32_t host_event)
     if (own != NO_NAME || trace->details.count == 0)
         return own;
     for (int level = 0; level < MOST_LEVELS_TO_SOURCE && host_event != NONE; level++) {
+        if (level > 0 && model_is_user_function(model, host_event))
+            break;
         uint32_t detail = trace->host.items[host_event].detail;
         if (detail != NONE && trace->details.items[detail].source != NO_NAME)
             return trace->details.items[detail].source;
@@ -102,7 +104,8 @@ static void charge_piece(void *context, const IdlePiece *piece)
     const Model *model = charger->model;
     NameId name = blamed_name(model, piece->host_event);
     bool is_before_launch =
-        piece->cause == IDLE_STREAM_WAIT || (piece->cause == IDLE_HOST && name == NO_NAME);
+        piece->cause == IDLE_STREAM_WAIT ||
+        (piece->cause == IDLE_HOST && (name == NO_NAME || model_is_user_function(model, piece->host_event)));
     NameId source =
         blamed_source(model, is_before_launch ? model->device[piece->next].launch : piece->host_event);
     if (piece->cause == IDLE_STREAM_WAIT && piece->awaited != NONE)

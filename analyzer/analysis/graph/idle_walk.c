@@ -97,12 +97,11 @@ static void blame_code(Explainer *explainer, int64_t to_ns, uint32_t host_event,
     explain_until(explainer, to_ns, IDLE_HOST, host_event, NONE);
 }
 
-/* Blames the gap up to `to_ns` on what the launching team did in it. */
-static void blame_host(Explainer *explainer, int64_t to_ns, uint32_t launch)
+/* Blames the gap up to `to_ns` on what a team did in it. */
+static void blame_team(Explainer *explainer, int64_t to_ns, uint32_t team, uint32_t launch)
 {
     const Graph *graph = explainer->graph;
     const Model *model = explainer->model;
-    uint32_t team = graph_team_of(graph, launch);
     const BlockingCall *blocking = graph_blocking_call_before(graph, team, to_ns, launch);
     LostLead *lead = update_lead(explainer, blocking, launch);
     while (explainer->piece.end_ns < to_ns) {
@@ -120,6 +119,19 @@ static void blame_host(Explainer *explainer, int64_t to_ns, uint32_t launch)
             blame_code(explainer, until_ns, event, lead);
         }
     }
+}
+
+/* The launching team gets the gap from its own start on. */
+static void blame_host(Explainer *explainer, int64_t to_ns, uint32_t launch)
+{
+    uint32_t team = graph_team_of(explainer->graph, launch);
+    const TeamStart *start = team == NONE ? NULL : &explainer->graph->team_starts[team];
+    if (start && start->predecessor != NONE) {
+        int64_t start_ns = value_min(explainer->model->trace->host.items[start->event].start_ns, to_ns);
+        if (explainer->piece.end_ns < start_ns)
+            blame_team(explainer, start_ns, start->predecessor, launch);
+    }
+    blame_team(explainer, to_ns, team, launch);
 }
 
 static void explain_gap(Explainer *explainer, uint32_t stream, int64_t from_ns, uint32_t next)

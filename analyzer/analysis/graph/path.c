@@ -55,6 +55,12 @@ static uint32_t walk_host(Walk *walk)
         graph_blocking_call_before(walk->graph, walk->team, walk->time_ns, walk->before);
     /* A trace with no host events does not show what the device waited for. */
     walk->inferred = walk->team == NONE;
+    const TeamStart *start = walk->team == NONE ? NULL : &walk->graph->team_starts[walk->team];
+    if (!blocking && start && start->predecessor != NONE) {
+        add_segment_back_to(walk, trace->host.items[start->event].start_ns, PART_HOST, NONE, NONE);
+        walk->team = start->predecessor;
+        return NONE;
+    }
     add_segment_back_to(walk, blocking ? blocking->end_ns : walk->start_ns,
                         walk->team == NONE ? PART_WAIT : PART_HOST, NONE, NONE);
     if (!blocking)

@@ -2,7 +2,8 @@
  *
  * The walk starts at the step's end and goes back in time. On the host, it goes back to the team's last
  * blocking call, and then moves to the device event that the call waited for. On the device, it follows each
- * event's cause (see graph.h) until the cause is a launch, and then returns to the host.
+ * event's cause (see graph.h) until the cause is a launch, and then returns to the host. From the start
+ * of a thread, it goes on in the team that drove the GPU before.
  *
  * Example: a step runs from 0 to 1000 us. It launches a kernel at 150, which runs from 160 to 500, and it is
  * in cudaDeviceSynchronize from 300 to 510. The walk finds these segments:

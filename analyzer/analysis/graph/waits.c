@@ -67,11 +67,6 @@ static uint32_t process_of(const Finder *finder, const HostEvent *call)
     return finder->trace->threads.items[call->thread].process;
 }
 
-static HostDetail detail_of(const Finder *finder, const HostEvent *call)
-{
-    return call->detail == NONE ? host_detail_empty() : finder->trace->details.items[call->detail];
-}
-
 /* Returns what must end for a stream to be empty: its last event, or a pending wait that ends later. */
 static Target tail_of(const Finder *finder, uint32_t stream)
 {
@@ -86,7 +81,7 @@ static Target tail_of(const Finder *finder, uint32_t stream)
 
 static void record_event(Finder *finder, const HostEvent *call)
 {
-    uint32_t stream = detail_of(finder, call).stream;
+    uint32_t stream = trace_detail_of(finder->trace, call).stream;
     Target tail = tail_of(finder, stream != NONE ? stream : finder->threads[call->thread].stream);
     if (call->correlation != 0 && tail.event < NONE / 2)
         *id_map_at(&finder->records, process_of(finder, call), call->correlation) =
@@ -95,13 +90,14 @@ static void record_event(Finder *finder, const HostEvent *call)
 
 static Target recorded_for(const Finder *finder, const HostEvent *call)
 {
-    uint32_t record = id_map_get(&finder->records, process_of(finder, call), detail_of(finder, call).awaited);
+    uint32_t record =
+        id_map_get(&finder->records, process_of(finder, call), trace_detail_of(finder->trace, call).awaited);
     return record == NONE ? NO_TARGET : (Target){record / 2, record % 2};
 }
 
 static void make_stream_wait(Finder *finder, const HostEvent *call)
 {
-    uint32_t stream = detail_of(finder, call).stream;
+    uint32_t stream = trace_detail_of(finder->trace, call).stream;
     Target target = recorded_for(finder, call);
     if (stream == NONE || target.event == NONE || finder->device[target.event].stream == stream)
         return;
@@ -216,6 +212,12 @@ static void note_launch(Finder *finder, uint32_t launch, uint32_t stream)
         graph->blocking_calls.items[*block].mid_step =
             graph->model->host[graph->blocking_calls.items[*block].call].step ==
             graph->model->host[launch].step;
+}
+
+/* MPI knows nothing of streams, so the host has to wait for the data before it hands it over. */
+static void note_mpi_call(Finder *finder, uint32_t call)
+{
+    finder->threads[graph_team_of(finder->graph, call)].last_blocking = NONE;
 }
 
 static void queue_event(Finder *finder, uint32_t index)
@@ -367,10 +369,11 @@ static bool drives_gpu(const Finder *finder, uint32_t thread)
 static void follow_sync(Finder *finder, uint32_t index, CallKind kind)
 {
     const HostEvent *call = &finder->trace->host.items[index];
-    uint32_t awaited = kind == CALL_DEVICE_SYNC ? wait_for_device(finder, index)
-                       : kind == CALL_STREAM_SYNC
-                           ? wait_for(finder, index, tail_of(finder, detail_of(finder, call).stream))
-                           : wait_for(finder, index, recorded_for(finder, call));
+    uint32_t awaited =
+        kind == CALL_DEVICE_SYNC ? wait_for_device(finder, index)
+        : kind == CALL_STREAM_SYNC
+            ? wait_for(finder, index, tail_of(finder, trace_detail_of(finder->trace, call).stream))
+            : wait_for(finder, index, recorded_for(finder, call));
     if (drives_gpu(finder, call->thread))
         unseen_note_sync(&finder->unseen, call, end_of(finder, awaited));
 }
@@ -410,6 +413,8 @@ static void follow_calls(Finder *finder)
             unseen_note_lost(&finder->unseen, &finder->trace->host.items[i]);
         else if (kind != CALL_OTHER)
             follow_call(finder, i, kind);
+        else if (model_is_mpi_call(graph->model, &finder->trace->host.items[i]))
+            note_mpi_call(finder, i);
     }
     for (; next < graph->timed_count; next++)
         queue_event(finder, graph_queued(graph, next));

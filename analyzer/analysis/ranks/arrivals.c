@@ -22,6 +22,7 @@ static const Column columns[] = {
     [ARRIVAL_ID] = {"id", CELL_ID, MERGE_MAX, SHOW_ALWAYS},
     [ARRIVAL_EXPOSED] = {"exposed_ns", CELL_TIME, MERGE_MAX, SHOW_ALWAYS},
     [ARRIVAL_SHARES_KERNEL] = {"shares_kernel", CELL_FLAG, MERGE_MAX, SHOW_ALWAYS},
+    [ARRIVAL_IS_MPI] = {"is_mpi", CELL_FLAG, MERGE_MAX, SHOW_ALWAYS},
     [ARRIVAL_CYCLE_START] = {"cycle_start_ns", CELL_TIME, MERGE_MAX, SHOW_ALWAYS},
 };
 
@@ -30,6 +31,7 @@ typedef struct {
     IdMap positions; /* (series and round, step number) -> the last position */
     IdMap series;    /* (communicator, device and kind of call) -> a small id */
     IdMap ids;       /* (series, collective's id) -> 0, once that id has been used */
+    IdMap counts;    /* series -> how many of its collectives there were so far, less 1 */
 } Writer;
 
 /* A send pairs with one receive, so each sender and receiver get a communicator of their own, such as
@@ -79,11 +81,40 @@ static int64_t members_hash(const Model *model, NameId members)
     return (uint32_t)hash_bytes(model_name(model, members), names_length(&model->trace->names, members));
 }
 
+/* Each rank infers its loop alone, so their steps need not agree. In a recording of the whole run, a
+ * collective's place among all of its series identifies it. In any other trace, position_shifts.h lines the
+ * ranks up. */
+static bool has_all_collectives(const Model *model)
+{
+    const Trace *trace = model->trace;
+    return trace->run.is_native && !trace->run.began_late && trace->pauses.count == 0 &&
+           !trace->health[HEALTH_DROPPED_EVENTS];
+}
+
+static void identify_without_steps(Writer *writer, uint32_t series, Collective *collective)
+{
+    const Model *model = writer->tally->model;
+    uint32_t count = ++*id_map_at(&writer->counts, series, 0);
+    bool has_partners = operation_is_point_to_point(collective->operation)
+                            ? collective->peer >= 0
+                            : collective->communicator != NO_NAME;
+    if (collective->id != UNKNOWN || (model->steps.count > 0 && model->step_source != STEPS_FROM_LOOP))
+        return;
+    if (has_all_collectives(model) && has_partners)
+        collective->id = count;
+    else
+        collective->step = NONE;
+}
+
 static void add_row(Writer *writer, Collective *collective)
 {
     const Model *model = writer->tally->model;
     const char *communicator = communicator_of(writer->tally, collective);
     uint32_t series = series_of(writer, communicator, collective);
+    bool is_selected = model_selects(model, collective->step);
+    identify_without_steps(writer, series, collective);
+    if (!is_selected)
+        return;
     const Step *step = collective->step == NONE ? NULL : &model->steps.items[collective->step];
     uint32_t round = step ? step->round : 0;
     int64_t number = step ? step->number : UNKNOWN;
@@ -105,6 +136,7 @@ static void add_row(Writer *writer, Collective *collective)
     row[ARRIVAL_ID].integer = unique_id(writer, series, collective->id);
     row[ARRIVAL_EXPOSED].integer = collective->exposed_ns;
     row[ARRIVAL_SHARES_KERNEL].integer = collective->shares_kernel;
+    row[ARRIVAL_IS_MPI].integer = collective_mpi_call(model, collective) != NULL;
     bool begins_cycle = step && (collective->step == 0 || step[-1].is_last);
     row[ARRIVAL_CYCLE_START].integer = begins_cycle ? step->start_ns : UNKNOWN;
 }
@@ -114,12 +146,12 @@ static void collect(Tally *tally, const Model *model)
     CollectiveList list = collective_list_of(model);
     Writer writer = {.tally = tally};
     ARRAY_FOR_EACH (collective, &list)
-        if ((collective->operation != OPERATION_OTHER || collective->start_ns != UNKNOWN) &&
-            model_selects(model, collective->step))
+        if (collective->operation != OPERATION_OTHER || collective->start_ns != UNKNOWN)
             add_row(&writer, collective);
     id_map_free(&writer.positions);
     id_map_free(&writer.series);
     id_map_free(&writer.ids);
+    id_map_free(&writer.counts);
     array_free(&list);
 }
 

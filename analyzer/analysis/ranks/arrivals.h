@@ -22,6 +22,7 @@ enum {
     ARRIVAL_ID,      /* the number that all ranks give to it, if the trace has one */
     ARRIVAL_EXPOSED, /* the part of its time that no computation overlaps, and no earlier collective */
     ARRIVAL_SHARES_KERNEL,
+    ARRIVAL_IS_MPI,
     ARRIVAL_CYCLE_START, /* the start of its step, if the recording began or resumed with that step */
 };
 

@@ -12,7 +12,8 @@
 #include <stdlib.h>
 
 enum {
-    MOST_PASSES = 256
+    MOST_PASSES = 256,
+    SAME_START_NS = 1000000000
 };
 
 #define LARGEST_OFFSET_NS (INT64_C(1) << 61)
@@ -36,6 +37,16 @@ static EndsKind ends_kind(const Matching *matching, const JobCollective *collect
     return ENDS_NEARLY_TOGETHER;
 }
 
+/* MPI buffers a small message, so a sender can be any time ahead of its receiver. But the ranks of a job
+ * start together, and the clocks of two machines hardly ever agree this closely by chance. */
+static bool share_clock(const Matching *matching, const JobCollective *collective, const Participant *a,
+                        const Participant *b)
+{
+    int64_t a_ns = matching_rank_of(matching, a)->start_ns, b_ns = matching_rank_of(matching, b)->start_ns;
+    return a->is_mpi && !operation_is_symmetric(collective->operation) && time_is_usable(a_ns) &&
+           time_is_usable(b_ns) && llabs(a_ns - b_ns) < SAME_START_NS;
+}
+
 /* Compares each unaligned participant with the first aligned one. `samples` is parallel to Matching.ranks. */
 static void sample_offsets(const Matching *matching, const JobCollective *collective, Samples *samples[])
 {
@@ -47,7 +58,8 @@ static void sample_offsets(const Matching *matching, const JobCollective *collec
         return;
     FOR_EACH_PARTICIPANT (each, matching, collective) {
         int64_t offset_ns =
-            each->end_ns - aligned->end_ns + matching_rank_of(matching, aligned)->clock_offset_ns;
+            (share_clock(matching, collective, each, aligned) ? 0 : each->end_ns - aligned->end_ns) +
+            matching_rank_of(matching, aligned)->clock_offset_ns;
         if (matching_rank_of(matching, each)->clock_offset_ns == UNKNOWN &&
             llabs(offset_ns) < LARGEST_OFFSET_NS)
             samples_add(&samples[matching->members.items[each->member].rank], offset_ns, 1);

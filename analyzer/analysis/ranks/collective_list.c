@@ -259,7 +259,8 @@ static int compare_call_times(const void *left, const void *right)
         return a->made_ns < b->made_ns ? -1 : 1;
     if (a->event != b->event)
         return a->event < b->event ? -1 : 1;
-    return value_order(&a->start_ns, &b->start_ns);
+    int order = value_order(&a->start_ns, &b->start_ns);
+    return order ? order : (int)a->operation - (int)b->operation;
 }
 
 CollectiveList collective_list_of(const Model *model)
@@ -270,6 +271,7 @@ CollectiveList collective_list_of(const Model *model)
     size_t calls = lister.list.count;
     if (model->kernels_communicate)
         list_kernels(&lister);
+    mpi_calls_complete(model, &lister.list);
     if (lister.list.count > calls)
         qsort(lister.list.items, lister.list.count, sizeof *lister.list.items, compare_call_times);
     collective_devices_measure(model, &lister.list);

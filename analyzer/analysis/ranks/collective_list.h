@@ -34,6 +34,17 @@ typedef ARRAY(Collective) CollectiveList;
 /* The caller frees the array. */
 CollectiveList collective_list_of(const Model *model);
 
+/* Returns NULL unless the collective is a call of MPI. */
+static inline const HostEvent *collective_mpi_call(const Model *model, const Collective *collective)
+{
+    const HostEvent *call = collective->event == NONE ? NULL : &model->trace->host.items[collective->event];
+    return call && model_is_mpi_call(model, call) ? call : NULL;
+}
+
+/* mpi_calls.c. Gives the MPI calls in a list their times, and divides each MPI_Sendrecv in two. The list may
+ * then be out of order. */
+void mpi_calls_complete(const Model *model, CollectiveList *list);
+
 /* A kernel that was launched at the end of a group of calls. */
 typedef struct {
     uint32_t group_end; /* an index into the CollectiveList */

@@ -113,6 +113,7 @@ static Participant participant_of(Indexes *indexes, const Cell row[], uint32_t m
                                                      ? row[ARRIVAL_CYCLE_START].integer
                                                      : UNKNOWN,
                                .member = member,
+                               .is_mpi = row[ARRIVAL_IS_MPI].integer > 0,
                                .operation = operation_in(indexes, row),
                                .shares_kernel = row[ARRIVAL_SHARES_KERNEL].integer > 0};
     int64_t start_ns = row[ARRIVAL_START].integer, end_ns = row[ARRIVAL_END].integer;

@@ -165,6 +165,17 @@ static int64_t stage_lateness_ns(const Matching *matching, const Member *stage, 
     return value_min(lead_ns, phase_times_excess_ns(&stage->phases, &usual));
 }
 
+/* Workers that ask a master for tasks do not keep in step, and the one that waits least only does more of
+ * them. Ranks that keep in step have the same number of steps. */
+static bool takes_work_freely(const Matching *matching, const Member *member)
+{
+    int64_t steps = matching->ranks.items[member->rank].steps;
+    size_t alike = 0;
+    ARRAY_FOR_EACH (rank, &matching->ranks)
+        alike += llabs(rank->steps - steps) <= 1;
+    return alike < 2;
+}
+
 void matching_find_lateness(Matching *matching)
 {
     size_t count = matching->members.count;
@@ -172,12 +183,16 @@ void matching_find_lateness(Matching *matching)
     MemberLead *leads = memory_zeroed(count, sizeof *leads);
     RoleLeads *roles = memory_zeroed(count, sizeof *roles);
     summarize(&measured, leads, roles);
+    bool uses_mpi = matching->collectives.count > 0 &&
+                    matching->participants[matching->collectives.items[0].first].is_mpi;
     for (size_t i = 0; i < count; i++) {
         Member *member = &matching->members.items[i];
         bool has_steps = matching->ranks.items[member->rank].steps > 0;
-        if (!is_pattern(&leads[i], &roles[member->role], has_steps))
+        if (!is_pattern(&leads[i], &roles[member->role], has_steps) ||
+            (uses_mpi && takes_work_freely(matching, member)))
             continue;
-        double lead_ns = fmin(leads[i].lead_ns, leads[i].late_ns) * (has_steps ? 1 : measured.slices);
+        double lead_ns = fmin(leads[i].lead_ns, leads[i].late_ns) *
+                         (has_steps ? 1.0 / (double)measured.joined_steps : (double)measured.slices);
         int64_t lateness_ns = llround(fmin(lead_ns, USABLE_TIME_NS));
         member->lateness_ns =
             member->is_stage ? stage_lateness_ns(matching, member, lateness_ns) : lateness_ns;

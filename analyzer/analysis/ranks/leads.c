@@ -10,6 +10,7 @@ enum {
  * another. */
 typedef struct {
     int64_t first_position, last_position, calls, exposed_ns;
+    bool is_mpi;
 } GroupExtent;
 
 static size_t extent_index(const JobCollective *collective)
@@ -25,6 +26,7 @@ static GroupExtent *measure_groups(const Matching *matching)
         if (!matching_in_window(matching, collective))
             continue;
         GroupExtent *extent = &extents[extent_index(collective)];
+        extent->is_mpi = matching->participants[collective->first].is_mpi;
         if (extent->calls++ == 0)
             extent->first_position = extent->last_position = collective->position;
         extent->first_position = value_min(extent->first_position, collective->position);
@@ -44,6 +46,20 @@ static int64_t count_slices(const Matching *matching, const GroupExtent extents[
     for (size_t i = 0; i < 2 * (size_t)matching->group_count; i++)
         longest = extents[i].exposed_ns > longest->exposed_ns ? &extents[i] : longest;
     return value_min(value_max(longest->calls, 1), MOST_SLICES);
+}
+
+/* Groups of MPI ranks may run apart, and meet only every few steps. A rank that is late for a meeting is no
+ * later than the others in the steps between, so those count as one. */
+static int64_t steps_between_meetings(const Matching *matching, const GroupExtent extents[])
+{
+    int64_t longest_ns = 0, fewest = INT64_MAX,
+            steps = matching->ranks.count > 0 ? matching->ranks.items[0].steps : 0;
+    for (size_t i = 0; i < 2 * (size_t)matching->group_count; i++)
+        longest_ns = value_max(longest_ns, extents[i].exposed_ns);
+    for (size_t i = 0; i < 2 * (size_t)matching->group_count; i++)
+        if (extents[i].is_mpi && extents[i].calls > 2 && extents[i].exposed_ns > longest_ns / 4)
+            fewest = value_min(fewest, extents[i].calls);
+    return value_max(steps / fewest, 1);
 }
 
 static int64_t slice_of(const JobCollective *collective, const GroupExtent *extent, int64_t slices)
@@ -128,14 +144,16 @@ static void add_collective(const Matching *matching, const JobCollective *collec
 static Leads list_member_steps(const Matching *matching)
 {
     GroupExtent *extents = measure_groups(matching);
-    Leads leads = {.slices = count_slices(matching, extents), .has_later_steps = has_later_steps(matching)};
+    Leads leads = {.slices = count_slices(matching, extents),
+                   .joined_steps = steps_between_meetings(matching, extents),
+                   .has_later_steps = has_later_steps(matching)};
     IdMap index = {0};
     ARRAY_FOR_EACH (collective, &matching->collectives) {
         const GroupExtent *extent = &extents[extent_index(collective)];
         if (!matching_in_window(matching, collective) || is_late_start(matching, collective, extent, &leads))
             continue;
-        int64_t number =
-            collective->step != UNKNOWN ? collective->step : slice_of(collective, extent, leads.slices);
+        int64_t number = collective->step != UNKNOWN ? collective->step / leads.joined_steps
+                                                     : slice_of(collective, extent, leads.slices);
         add_collective(matching, collective, number, &leads, &index);
     }
     id_map_free(&index);

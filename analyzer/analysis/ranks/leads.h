@@ -30,6 +30,7 @@ typedef struct {
 typedef struct {
     ARRAY(MemberStep) steps; /* sorted by member and then by lead, with the first steps last */
     int64_t slices;          /* how many a trace without steps is cut into */
+    int64_t joined_steps;    /* how many steps count as one; see steps_between_meetings() */
     bool has_later_steps;    /* Some step is not the first of a profiler's cycle. */
 } Leads;
 

@@ -112,6 +112,7 @@ typedef struct {
     int64_t wait_ns;        /* 0 unless its collective is matched */
     uint32_t member;        /* an index into Matching.members */
     uint8_t operation;
+    bool is_mpi;
     bool shares_kernel;
 } Participant;
 

@@ -7,7 +7,10 @@
  * receive, and a middle stage makes twice as many of both.
  *
  * For example, in a job with 2 stages, 2 replicas and tensor groups of 2, the groups {0, 1}, {2, 3}, {0, 2}
- * and {1, 3} make ranks 0 to 3 one role. Ranks 4 to 7 are the other. */
+ * and {1, 3} make ranks 0 to 3 one role. Ranks 4 to 7 are the other.
+ *
+ * MPI's messages are no sign of a pipeline. They exchange the borders of a grid whose parts are alike, so
+ * they connect their two ends. */
 #include "analysis/ranks/matching.h"
 
 #include <stdlib.h>
@@ -42,7 +45,7 @@ static void visit_messages(const Matching *matching, Messages all[], MessageVisi
         if (message->operation != OPERATION_SEND_RECV || !matching_in_window(matching, message))
             continue;
         FOR_EACH_PARTICIPANT (each, matching, message)
-            if (each->start_ns != UNKNOWN)
+            if (each->start_ns != UNKNOWN && !each->is_mpi)
                 visit(&all[each->member], message, each);
     }
 }
@@ -97,7 +100,8 @@ void matching_find_roles(Matching *matching)
     visit_messages(matching, messages, keep_first);
     visit_messages(matching, messages, count_in_first_step);
     ARRAY_FOR_EACH (collective, &matching->collectives)
-        if (collective->matched && collective->operation != OPERATION_SEND_RECV)
+        if (collective->matched && (collective->operation != OPERATION_SEND_RECV ||
+                                    matching->participants[collective->first].is_mpi))
             connect(matching, collective, messages);
     free(messages);
     join_stages(matching);

@@ -112,7 +112,7 @@ static void put_host_event(const Events *events, Buffer *out, size_t index)
         put_integer(out, "Sequence number", mark->link);
         put_integer(out, "Fwd thread id", mark->backward);
     }
-    HostDetail detail = event->detail == NONE ? host_detail_empty() : trace->details.items[event->detail];
+    HostDetail detail = trace_detail_of(trace, event);
     if (events->plain_shapes[detail.shape]) {
         put_key(out, "Input Dims");
         buffer_add(out, names_text(&trace->names, detail.shape), names_length(&trace->names, detail.shape));
@@ -193,6 +193,7 @@ static void put_device_event(const Events *events, Buffer *out, size_t index)
         put_text(out, "direction", direction_name(event->direction));
     put_flag(out, "pageable", event->flags & DEVICE_PAGEABLE);
     put_flag(out, "migration", event->flags & DEVICE_MIGRATION);
+    put_flag(out, "prefetch", event->flags & DEVICE_PREFETCH);
     put_flag(out, "untimed", untimed);
     put_integer(out, "capture", node->capture == NONE ? UNKNOWN : node->capture);
     if (is_kernel && event->detail != NONE) {

@@ -84,6 +84,7 @@ static void write_run(Records *records)
     put_attributes(writer, out, run_attributes, &trace->run);
     if (trace->run.status.ending != ENDING_UNKNOWN)
         put_text(out, "status", exit_status_text(trace->run.status).text);
+    put_flag(out, "has_all_calls", trace->run.has_all_calls);
     put_flag(out, "began_late", trace->run.began_late);
     put_share(out, "process_cpu", trace->run.process_cpu);
     put_share(out, "system_cpu", trace->run.system_cpu);
@@ -138,6 +139,7 @@ static void write_lanes(Records *records)
         const Stream *stream = &trace->streams.items[i];
         put_integer(open_lane(records, &lanes->streams[i], "stream", stream->process, stream->id), "device",
                     stream->device);
+        put_flag(out, "default", stream->is_default);
         close_record(out);
     }
 }
@@ -231,6 +233,23 @@ static void write_samples(Records *records)
     array_free(&selected);
 }
 
+static void write_page_faults(Records *records)
+{
+    const Model *model = records->writer->model;
+    RangeSet selected = selected_time_of(model);
+    ARRAY_FOR_EACH (faults, &model->trace->page_faults) {
+        if (!model->whole_run && range_set_within(&selected, faults->start_ns, faults->start_ns + 1) == 0)
+            continue;
+        Buffer *out = open_record(records, "page_faults");
+        put_integer(out, "start_ns", faults->start_ns);
+        put_integer(out, "end_ns", faults->end_ns);
+        put_integer(out, "device", faults->device);
+        put_integer(out, "count", faults->count);
+        close_record(out);
+    }
+    array_free(&selected);
+}
+
 void chrome_write_records(const Writer *writer, FILE *file)
 {
     Records records = {.writer = writer, .file = file};
@@ -238,6 +257,7 @@ void chrome_write_records(const Writer *writer, FILE *file)
     write_lanes(&records);
     write_stacks(&records);
     write_samples(&records);
+    write_page_faults(&records);
     write_framework(&records);
     buffer_write(&records.out, file);
     array_free(&records.out);

@@ -104,7 +104,7 @@ void collectives_describe(Builder *builder, const JsonEvent *event, HostEvent *a
     Trace *trace = builder->trace;
     if (json_has(event, FIELD_COLLECTIVE))
         return;
-    HostDetail detail = added->detail == NONE ? host_detail_empty() : trace->details.items[added->detail];
+    HostDetail detail = trace_detail_of(trace, added);
     const char *name = names_text(&trace->names, added->name);
     /* c10d's operators take their outputs first, and have "record_param_comms" inside them. */
     if (added->type == EVENT_OPERATOR && detail.shape != NO_NAME && !text_starts_with(name, "c10d::"))

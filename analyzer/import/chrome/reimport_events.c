@@ -125,6 +125,7 @@ static void add_device(const ReimportEvent *input)
                          .direction = direction_of(args),
                          .flags = (reimport_flag(args, "pageable") ? DEVICE_PAGEABLE : 0) |
                                   (reimport_flag(args, "migration") ? DEVICE_MIGRATION : 0) |
+                                  (reimport_flag(args, "prefetch") ? DEVICE_PREFETCH : 0) |
                                   (reimport_flag(args, "untimed") ? DEVICE_UNTIMED : 0)};
     if (added.type == EVENT_KERNEL) {
         HostDetail detail = host_detail_empty();

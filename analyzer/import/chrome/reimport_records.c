@@ -39,6 +39,7 @@ static void add_run(Reimport *reimport)
     trace->run.is_native = strcmp(names_text(names, trace->run.format), NATIVE_FORMAT_NAME) == 0;
     trace->run.timing = device_timing_parse(names_text(names, trace->run.device_timing));
     trace->run.status = exit_status_parse(names_text(names, reimport_name(args, "status", &trace->names)));
+    trace->run.has_all_calls = reimport_flag(args, "has_all_calls");
     trace->run.began_late = reimport_flag(args, "began_late");
     trace->run.process_cpu = share_of(args, "process_cpu");
     trace->run.system_cpu = share_of(args, "system_cpu");
@@ -58,6 +59,8 @@ static void add_track(Reimport *reimport, Trace *trace, const JsonEvent *event, 
                          : trace_thread(trace, process, id);
     if (index == NONE)
         return;
+    if (is_stream)
+        trace->streams.items[index].is_default = reimport_flag(args, "default");
     *id_map_at(&reimport->track_index, json_get(event, FIELD_PID, 0), json_get(event, FIELD_TID, 0)) =
         reimport->tracks.count;
     *array_push(&reimport->tracks) = (ReimportTrack){reimport->ranks.count - 1, index, is_stream};
@@ -152,6 +155,10 @@ void reimport_add_record(Reimport *reimport, const JsonEvent *event)
         add_call_site(args, trace);
     } else if (json_equals(kind, "sample")) {
         add_sample(reimport, trace, event);
+    } else if (json_equals(kind, "page_faults")) {
+        trace_add_page_faults(trace, (PageFaults){reimport_integer(args, "start_ns"),
+                                                  reimport_integer(args, "end_ns"),
+                                                  small_or(args, "device", -1), small_or(args, "count", 1)});
     } else if (json_equals(kind, "pause")) {
         add_pause(args, trace);
     } else if (json_equals(kind, "note") && trace->run.notes.count < MOST_NOTES) {

@@ -4,14 +4,9 @@
 
 #include <stdio.h>
 
-static HostDetail detail_of(const HostParser *parser, const HostEvent *event)
-{
-    return event->detail == NONE ? host_detail_empty() : parser->import->trace->details.items[event->detail];
-}
-
 static void describe_collective(HostParser *parser, const KspanCollective *collective, HostEvent *event)
 {
-    HostDetail detail = detail_of(parser, event);
+    HostDetail detail = trace_detail_of(parser->import->trace, event);
     if (collective->communicator) {
         char name[sizeof "0x" + 2 * sizeof collective->communicator];
         snprintf(name, sizeof name, "0x%llx", (unsigned long long)collective->communicator);
@@ -20,6 +15,7 @@ static void describe_collective(HostParser *parser, const KspanCollective *colle
     detail.group_rank = value_max(collective->rank, -1);
     detail.group_size = value_max(collective->size, -1);
     detail.peer = value_max(collective->peer, -1);
+    detail.source_peer = collective->source <= INT32_MAX ? (int32_t)collective->source - 1 : -1;
     detail.bytes = bytes_from_record(collective->bytes);
     event->detail = trace_shared_detail(parser->import->trace, &detail);
 
@@ -37,13 +33,27 @@ static void describe_collective(HostParser *parser, const KspanCollective *colle
     }
 }
 
+void host_parser_link_request(HostParser *parser, uint32_t call)
+{
+    Trace *trace = parser->import->trace;
+    if (call == NONE)
+        return;
+    HostEvent *started = &parser->events.items[call], *wait = &parser->events.items[parser->events.count - 1];
+    if (started == wait || started->type != EVENT_COMMUNICATION || wait->type != EVENT_COMMUNICATION)
+        return;
+    HostDetail detail = trace_detail_of(parser->import->trace, started);
+    if (!detail.awaited)
+        started->detail = trace_add_detail(trace, &detail);
+    trace->details.items[started->detail].awaited = host_parser_correlate(parser, wait);
+}
+
 static void describe_sync(HostParser *parser, const KspanSync *sync, HostEvent *event, uint32_t index)
 {
     uint8_t type = sync->call.head.type;
     if (event->flags & (HOST_CAPTURED | HOST_FAILED))
         return;
     if (sync->stream_id && sync->device >= 0 && type != KSPAN_EVENT_SYNC && type != KSPAN_DEVICE_SYNC) {
-        HostDetail detail = detail_of(parser, event);
+        HostDetail detail = trace_detail_of(parser->import->trace, event);
         detail.stream = lookup_stream(&parser->cache, parser->import, sync->device, sync->stream_id);
         event->detail = trace_shared_detail(parser->import->trace, &detail);
     }

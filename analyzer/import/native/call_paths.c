@@ -1,6 +1,7 @@
 #include "import/native/call_paths.h"
 
 #include "base/text.h"
+#include "import/native/frame_roles.h"
 
 #include <stdlib.h>
 
@@ -10,52 +11,22 @@ enum {
     MOST_NOTED_BINARIES = 8
 };
 
-typedef enum {
-    BINARY_PROGRAM,
-    BINARY_SYSTEM, /* the C library, the CUDA runtime and the like: no frame is kept */
-    BINARY_VENDOR  /* cuBLAS and the like: only the function that the program called is kept */
-} BinaryRole;
-
 /* A frame of a recorded stack, which may or may not be kept. */
 typedef struct {
     const ReturnSite *site;
     SourceFrame source; /* It has no function if the address could not be resolved. */
     uint32_t site_index;
-    BinaryRole role;
+    CodeRole role;
+    bool wraps_memory;
 } Candidate;
 
-static const char *base_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-static BinaryRole role_of_path(const char *path)
-{
-    static const char *const system[] = {
-        "libkernspan*", "libcuda.so*", "libcudart*", "libcupti*", "libc.so*",   "libc-2*",
-        "libpthread*",  "libdl*",      "ld-linux*",  "ld-2*",     "libstdc++*", "libgcc_s*",
-        "libgomp*",     "libomp*",     "libiomp*",   "libasan*",  "libtsan*",   "libffi*",
-        "libpython*",   "python",      "python3*",   "_ctypes.*", "linux-vdso*"};
-    static const char *const vendor[] = {"libcublas*",   "libcudnn*",   "libcufft*",    "libcusparse*",
-                                         "libcusolver*", "libcurand*",  "libcutensor*", "libnccl*",
-                                         "libnpp*",      "libnvinfer*", "libnvjpeg*",   "libnvshmem*"};
-    const char *name = base_name(path);
-    /* NVIDIA's Python bindings only forward calls. */
-    if (strstr(path, "-packages/cuda/"))
-        return BINARY_SYSTEM;
-    return text_matches_any(system, COUNT_OF(system), name)   ? BINARY_SYSTEM
-           : text_matches_any(vendor, COUNT_OF(vendor), name) ? BINARY_VENDOR
-                                                              : BINARY_PROGRAM;
-}
-
-static BinaryRole role_of(CallPaths *paths, const RecordedStacks *stacks, const ReturnSite *site)
+static CodeRole role_of(CallPaths *paths, const RecordedStacks *stacks, const ReturnSite *site)
 {
     if (site->binary == NONE)
-        return BINARY_SYSTEM;
+        return CODE_SYSTEM;
     uint32_t *role = id_map_at(&paths->binary_roles, site->binary, 0);
     if (*role == NONE)
-        *role = role_of_path(stacks->binaries.items[site->binary].path);
+        *role = role_of_binary(stacks->binaries.items[site->binary].path);
     return *role;
 }
 
@@ -69,9 +40,7 @@ static size_t list_candidates(CallPaths *paths, RecordedStacks *stacks, const St
         Candidate candidate = {.site_index = stacks->stack_sites.items[stack->first + i]};
         candidate.site = &stacks->sites.items[candidate.site_index];
         candidate.role = role_of(paths, stacks, candidate.site);
-        if (candidate.role != BINARY_SYSTEM)
-            stacks_resolve(stacks, candidate.site_index);
-        if (candidate.role == BINARY_SYSTEM || candidate.site->frame_count == 0) {
+        if (candidate.role == CODE_SYSTEM || candidate.site->frame_count == 0) {
             candidates[count++] = candidate;
             continue;
         }
@@ -81,48 +50,39 @@ static size_t list_candidates(CallPaths *paths, RecordedStacks *stacks, const St
         }
     }
     /* The outermost frame is _start, which calls the C library. It has no name in a stripped program. */
-    if (count >= 2 && candidates[count - 2].role == BINARY_SYSTEM && !candidates[count - 1].source.function)
+    if (count >= 2 && candidates[count - 2].role == CODE_SYSTEM && !candidates[count - 1].source.function)
         count--;
     return count;
 }
 
-/* Whether the function is the CUDA call itself (in a static runtime, or an overload in a header), or code
- * that nvcc generates for a launch. All frames inside such a function belong to the call. */
-static bool is_the_call(const char *function, const char *call)
+static const char *function_of(const FileImport *import, const Candidate *candidate)
 {
-    static const char *const generated[] = {
-        "__device_stub_*", "*::__device_stub_*", "__wrapper__device_stub_*", "*::__wrapper__device_stub_*",
-        "__cudaLaunch*",   "cudaLaunchKernel*"};
-    size_t length = strlen(call);
-    return text_matches_any(generated, COUNT_OF(generated), function) ||
-           (strncmp(function, call, length) == 0 &&
-            (!function[length] || function[length] == '<' || text_matches("_pt??", function + length)));
+    return names_text(&import->stacks.names, candidate->source.function);
 }
 
-/* nvcc gives each kernel a host function of the same name, which launches it. */
-static bool is_the_kernel(const char *function, const char *kernel)
+static const char *file_of(const FileImport *import, const Candidate *candidate)
 {
-    size_t length = strlen(function);
-    for (const char *at = kernel; length && (at = strstr(at, function)); at++)
-        if ((at == kernel || at[-1] == ' ' || at[-1] == ':') && (at[length] == '(' || !at[length]))
-            return true;
-    return false;
+    return names_text(&import->stacks.names, candidate->source.file);
 }
 
-static bool is_worth_keeping(const Names *names, const Candidate *frame, const Candidate *caller,
-                             bool innermost)
+/* Resolves all addresses, and finds the names that several functions have. Parameters are compared only with
+ * parameters, and places with places, because one function may have both. */
+static void find_overloads(CallPaths *paths, RecordedStacks *stacks)
 {
-    static const char *const library[] = {"std::*",    "__gnu_cxx::*", "_start", "libcudart_static_*",
-                                          "pybind11*", "nanobind*"};
-    const char *function = names_text(names, frame->source.function);
-    if (frame->role == BINARY_VENDOR)
-        return *function && (!caller || caller->role != BINARY_VENDOR);
-    if (frame->role == BINARY_SYSTEM || text_matches_any(library, COUNT_OF(library), function))
-        return false;
-    /* The standard library's functions lack the prefix std:: where they are inlined. */
-    if (strstr(names_text(names, frame->source.file), "/include/c++/"))
-        return false;
-    return innermost || strcmp(function, "main") != 0;
+    for (uint32_t i = 0; i < stacks->sites.count; i++)
+        if (role_of(paths, stacks, &stacks->sites.items[i]) != CODE_SYSTEM)
+            stacks_resolve(stacks, i);
+    IdMap first_seen = {0};
+    ARRAY_FOR_EACH (frame, &stacks->frames) {
+        if (frame->overload == NO_NAME)
+            continue;
+        uint32_t *seen =
+            id_map_at(&first_seen, frame->function, *names_text(&stacks->names, frame->overload) == ' ');
+        if (*seen != NONE && *seen != frame->overload)
+            *id_map_at(&paths->overloaded, frame->function, 0) = true;
+        *seen = frame->overload;
+    }
+    id_map_free(&first_seen);
 }
 
 static NameId name_unresolved(CallPaths *paths, FileImport *import, const ReturnSite *site)
@@ -139,28 +99,38 @@ static NameId name_unresolved(CallPaths *paths, FileImport *import, const Return
             trace_add_note(trace, note);
         free(note);
     }
-    char *text = memory_format("%s+0x%llx", base_name(path), (unsigned long long)site->address);
+    char *text = memory_format("%s+0x%llx", text_file_name(path), (unsigned long long)site->address);
     NameId name = names_add(&trace->names, text);
     free(text);
     return name;
 }
 
-static NameId trace_name_of(FileImport *import, NameId name_in_stacks)
+static NameId name_function(CallPaths *paths, FileImport *import, const Candidate *candidate)
 {
-    return names_add(&import->trace->names, names_text(&import->stacks.names, name_in_stacks));
+    const SourceFrame *source = &candidate->source;
+    if (source->function == NO_NAME)
+        return name_unresolved(paths, import, candidate->site);
+    NameId overload =
+        id_map_get(&paths->overloaded, source->function, 0) == NONE ? NO_NAME : source->overload;
+    char *text = candidate->role == CODE_TEMPLATE
+                     ? template_entry_name(function_of(import, candidate), file_of(import, candidate))
+                     : memory_format("%s%s", function_of(import, candidate),
+                                     names_text(&import->stacks.names, overload));
+    NameId name = names_add(&import->trace->names, text);
+    free(text);
+    return name;
 }
 
 static uint32_t add_frame(CallPaths *paths, FileImport *import, const Candidate *candidate)
 {
-    const SourceFrame *source = &candidate->source;
+    Names *names = &import->trace->names;
     const char *binary = import->stacks.binaries.items[candidate->site->binary].path;
-    StackFrame frame = {.line = source->line, .address = (int64_t)candidate->site->address};
-    frame.function = source->function ? trace_name_of(import, source->function)
-                                      : name_unresolved(paths, import, candidate->site);
-    frame.file = trace_name_of(import, source->file);
-    frame.binary = names_add(&import->trace->names, binary);
-    frame.is_user_code = candidate->role == BINARY_PROGRAM && !is_library_path(binary) &&
-                         !is_library_path(names_text(&import->stacks.names, source->file));
+    StackFrame frame = {.line = candidate->source.line, .address = (int64_t)candidate->site->address};
+    frame.function = name_function(paths, import, candidate);
+    frame.file = names_add(names, file_of(import, candidate));
+    frame.binary = names_add(names, binary);
+    frame.is_user_code = candidate->role == CODE_PROGRAM && !candidate->wraps_memory &&
+                         !is_library_path(binary) && !is_library_path(file_of(import, candidate));
     return stack_tables_add_frame(&import->trace->stacks, &frame);
 }
 
@@ -178,50 +148,81 @@ static uint32_t add_call_site(CallPaths *paths, Trace *trace, uint32_t frame, ui
 }
 
 /* Returns the first candidate that lies outside the CUDA call and the code that nvcc generates for it. */
-static size_t skip_the_call(const FileImport *import, const Candidate candidates[], size_t count, NameId call,
-                            NameId kernel)
+static size_t skip_the_call(const FileImport *import, const Candidate candidates[], size_t count,
+                            RecordedCall call)
 {
-    const Names *names = &import->stacks.names;
-    const char *call_name = names_text(&import->trace->names, call);
-    const char *kernel_name = names_text(&import->trace->names, kernel);
+    const char *call_name = names_text(&import->trace->names, call.name);
+    const char *kernel_name = names_text(&import->trace->names, call.kernel);
     size_t first = count;
-    while (first > 0 && !is_the_call(names_text(names, candidates[first - 1].source.function), call_name))
+    while (first > 0 && !function_is_the_call(function_of(import, &candidates[first - 1]), call_name))
         first--;
-    while (first < count && candidates[first].role == BINARY_SYSTEM)
+    while (first < count && candidates[first].role == CODE_SYSTEM)
         first++;
-    if (first + 1 < count && is_the_kernel(names_text(names, candidates[first].source.function), kernel_name))
+    if (first + 1 < count && function_is_the_kernel(function_of(import, &candidates[first]), kernel_name))
         first++;
     return first;
 }
 
-static CallPath add_path(CallPaths *paths, FileImport *import, const Stack *stack, NameId call, NameId kernel)
+/* Moves the frames that are kept to the front, and returns their number. Of the frames that a library has in
+ * a row, each replaces the one before it, so that the outermost remains. */
+static size_t keep_useful(const FileImport *import, Candidate candidates[], size_t first, size_t count)
 {
-    Candidate candidates[MOST_FRAMES];
-    size_t count = list_candidates(paths, &import->stacks, stack, candidates);
-    const Candidate *kept[MOST_PATH_FRAMES];
+    size_t kept = 0;
+    for (size_t i = first; i < count && kept < MOST_PATH_FRAMES; i++) {
+        Candidate frame = candidates[i];
+        if (frame.role == CODE_PROGRAM)
+            frame.role = role_of_function(function_of(import, &frame), file_of(import, &frame));
+        bool is_inside_vendor =
+            frame.role == CODE_VENDOR &&
+            (frame.source.function == NO_NAME || (i + 1 < count && candidates[i + 1].role == CODE_VENDOR));
+        if (frame.role == CODE_SYSTEM || is_inside_vendor)
+            continue;
+        kept -= kept > 0 && frame.role == CODE_TEMPLATE && candidates[kept - 1].role == CODE_TEMPLATE;
+        candidates[kept++] = frame;
+    }
+    return kept;
+}
+
+/* The outermost frame asks for the memory, whatever it is. */
+static void mark_memory_wrappers(const FileImport *import, Candidate kept[], size_t count)
+{
+    for (size_t i = 0; i + 1 < count; i++) {
+        kept[i].wraps_memory = function_wraps_memory(function_of(import, &kept[i]));
+        if (kept[i].role == CODE_PROGRAM && !kept[i].wraps_memory)
+            return;
+    }
+}
+
+static CallPath add_path(CallPaths *paths, FileImport *import, const Stack *stack, RecordedCall call)
+{
+    Candidate frames[MOST_FRAMES];
+    size_t count = list_candidates(paths, &import->stacks, stack, frames);
+    count = keep_useful(import, frames, skip_the_call(import, frames, count, call), count);
+    if (call.is_about_memory)
+        mark_memory_wrappers(import, frames, count);
     CallPath path = {.first = paths->call_sites.count};
-    for (size_t i = skip_the_call(import, candidates, count, call, kernel);
-         i < count && path.count < MOST_PATH_FRAMES; i++)
-        if (is_worth_keeping(&import->stacks.names, &candidates[i], i + 1 < count ? &candidates[i + 1] : NULL,
-                             !path.count))
-            kept[path.count++] = &candidates[i];
     uint32_t call_site = NONE;
-    for (size_t i = path.count; i > 0; i--) {
-        call_site = add_call_site(paths, import->trace, add_frame(paths, import, kept[i - 1]), call_site);
+    for (size_t i = count; i-- > 0;) {
+        call_site = add_call_site(paths, import->trace, add_frame(paths, import, &frames[i]), call_site);
+        if (i > 0 && strcmp(function_of(import, &frames[i]), "main") == 0)
+            continue;
         *array_push(&paths->call_sites) = call_site;
+        path.count++;
     }
     return path;
 }
 
-CallPath call_paths_add(CallPaths *paths, FileImport *import, uint32_t stack, NameId call, NameId kernel)
+CallPath call_paths_add(CallPaths *paths, FileImport *import, uint32_t stack, RecordedCall call)
 {
     const RecordedStacks *stacks = &import->stacks;
     uint32_t index = id_map_get(&stacks->stack_index, stack, 0);
     if (index == NONE || stack > stacks->stacks.count + MOST_MISSING_STACKS)
         return (CallPath){0};
+    if (paths->by_stack_id.count == 0)
+        find_overloads(paths, &import->stacks);
     while (paths->by_stack_id.count <= stack)
         *array_push(&paths->by_stack_id) = (CallPath){.first = NONE};
-    CallPath path = add_path(paths, import, &stacks->stacks.items[index], call, kernel);
+    CallPath path = add_path(paths, import, &stacks->stacks.items[index], call);
     paths->by_stack_id.items[stack] = path;
     return path;
 }
@@ -231,6 +232,7 @@ void call_paths_free(CallPaths *paths)
     array_free(&paths->by_stack_id);
     array_free(&paths->call_sites);
     array_free(&paths->details);
+    id_map_free(&paths->overloaded);
     id_map_free(&paths->binary_roles);
     id_map_free(&paths->reported_binaries);
 }

@@ -9,20 +9,20 @@
  *     normalize       ops.cu:31     kept
  *     std::invoke                   dropped: the standard library
  *     forward         net.cpp:12    kept
- *     main            main.cpp:8    dropped, unless it is the only frame left
+ *     main            main.cpp:8    kept, but it is no operator unless it is the only frame left
  *     __libc_start_main             dropped: the C library
  *
- * Of a vendor library such as cuBLAS, only the function that the program called is kept. */
+ * Of a library such as cuBLAS or Thrust, only the function that the program called is kept. */
 #pragma once
 
 #include "import/native/file_import.h"
 
 enum {
-    MOST_PATH_FRAMES = 16 /* A deeper stack keeps its innermost frames. */
+    MOST_PATH_FRAMES = 64 /* A deeper stack keeps its innermost frames. */
 };
 
-/* A call site of the trace with all its callers, outermost first. The trace links call sites from the inside
- * outwards, and operators are matched from the outside inwards. */
+/* A call site of the trace with its callers other than main(), outermost first. The trace links call sites
+ * from the inside outwards, and operators are matched from the outside inwards. */
 typedef struct {
     uint32_t first, count; /* in CallPaths.call_sites; `first` is NONE until the stack is first used */
 } CallPath;
@@ -32,21 +32,27 @@ typedef struct {
     ARRAY(CallPath) by_stack_id;
     ARRAY(uint32_t) call_sites;
     ARRAY(uint32_t) details; /* for each call site of the trace, a detail that refers to it, or NONE */
+    IdMap overloaded;        /* the names, in RecordedStacks.names, that several functions have */
     IdMap binary_roles;      /* a cache of which frames are kept from each binary */
     IdMap reported_binaries; /* those without symbols that the trace's health counts already */
 } CallPaths;
 
-/* The slow part of call_paths_of(), for a stack that it has not seen before. */
-CallPath call_paths_add(CallPaths *paths, FileImport *import, uint32_t stack, NameId call, NameId kernel);
+/* The call that a stack leads to. */
+typedef struct {
+    NameId name;
+    NameId kernel;        /* the kernel that it launches, or NO_NAME */
+    bool is_about_memory; /* it allocates or frees */
+} RecordedCall;
 
-/* Returns the path of the stack with this id in the file. `call` names the CUDA call that the stack leads to,
- * and `kernel` names the kernel that it launches, or is NO_NAME. */
-static inline CallPath call_paths_of(CallPaths *paths, FileImport *import, uint32_t stack, NameId call,
-                                     NameId kernel)
+/* The slow part of call_paths_of(), for a stack that it has not seen before. */
+CallPath call_paths_add(CallPaths *paths, FileImport *import, uint32_t stack, RecordedCall call);
+
+/* Returns the path of the stack with this id in the file. */
+static inline CallPath call_paths_of(CallPaths *paths, FileImport *import, uint32_t stack, RecordedCall call)
 {
     if (stack < paths->by_stack_id.count && paths->by_stack_id.items[stack].first != NONE)
         return paths->by_stack_id.items[stack];
-    return call_paths_add(paths, import, stack, call, kernel);
+    return call_paths_add(paths, import, stack, call);
 }
 
 /* Returns the detail for a call with this path, or NONE if the path is empty. */

@@ -52,7 +52,9 @@ static uint64_t describe_transfer(DeviceParser *parser, const KspanTransfer *tra
         bool pageable = transfer->work.head.flags & KSPAN_PAGEABLE;
         event->type = EVENT_MEMCPY;
         event->direction = direction_from_record(transfer->direction);
-        event->flags |= pageable ? DEVICE_PAGEABLE : 0;
+        event->flags |= (pageable ? DEVICE_PAGEABLE : 0) |
+                        (transfer->work.head.flags & KSPAN_MIGRATION ? DEVICE_MIGRATION : 0) |
+                        (transfer->work.head.flags & KSPAN_PREFETCH ? DEVICE_PREFETCH : 0);
         event->name = parser->copy_names[pageable][event->direction];
     }
     return transfer->graph_node;
@@ -78,6 +80,19 @@ static void read_device_event(DeviceParser *parser, const KspanWork *work)
     if (node)
         note_graph_node(parser, node);
     parser->events.count++;
+}
+
+static void read_page_faults(DeviceParser *parser, const KspanPageFaults *record)
+{
+    const FileImport *import = parser->import;
+    if (!record || record->work.start_ns > record->work.end_ns ||
+        record->work.end_ns >= import->time_limit_ns)
+        parser->skipped++;
+    else if (record->work.end_ns > import->file->header.kept_from_ns)
+        trace_add_page_faults(import->trace,
+                              (PageFaults){record->work.start_ns + import->clock_offset_ns,
+                                           record->work.end_ns + import->clock_offset_ns,
+                                           record->on_cpu ? -1 : record->work.device, record->count});
 }
 
 /* The fast path for most records: timed kernels that are not in a graph. Returns false for any other
@@ -110,7 +125,11 @@ void device_parser_read(DeviceParser *parser, Records *records)
 {
     Records walk = *records;
     for (const KspanHead *head; (head = records_next(&walk));) {
-        if (read_plain_kernel(parser, head) || !record_is_work(head->type))
+        if (read_plain_kernel(parser, head))
+            continue;
+        if (head->type == KSPAN_PAGE_FAULTS)
+            read_page_faults(parser, RECORD_AS(KspanPageFaults, head));
+        if (!record_is_work(head->type))
             continue;
         size_t least = head->type == KSPAN_KERNEL ? offsetof(KspanKernel, graph_node) : sizeof(KspanTransfer);
         if (record_bytes(head) >= least)
@@ -125,6 +144,8 @@ void device_parser_free(DeviceParser *parser)
 {
     parser->import->trace->device = parser->events;
     parser->import->trace->health[HEALTH_SKIPPED_EVENTS] += parser->skipped;
+    ARRAY_FOR_EACH (stream, &parser->import->default_streams)
+        trace_mark_default_stream(parser->import->trace, *stream);
     array_free(&parser->captures);
     array_free(&parser->nodes);
     id_map_free(&parser->node_index);

@@ -102,6 +102,14 @@ static bool define_device(Trace *trace, const KspanDevice *record)
     return true;
 }
 
+static bool define_default_stream(FileImport *import, const KspanDefaultStream *record)
+{
+    if (record && record->device < MOST_NAMED_DEVICES && import->default_streams.count < MOST_NAMED_DEVICES)
+        *array_push(&import->default_streams) =
+            (Stream){.process = import->process, .device = (int32_t)record->device, .id = record->stream_id};
+    return record != NULL;
+}
+
 bool file_import_define(FileImport *import, const KspanHead *head)
 {
     if (framework_defines(head->type))
@@ -110,6 +118,8 @@ bool file_import_define(FileImport *import, const KspanHead *head)
         return python_define(import, head);
     if (head->type == KSPAN_DEVICE)
         return define_device(import->trace, RECORD_AS(KspanDevice, head));
+    if (head->type == KSPAN_DEFAULT_STREAM)
+        return define_default_stream(import, RECORD_AS(KspanDefaultStream, head));
     if (head->type != KSPAN_NAME && head->type != KSPAN_PROPERTY && head->type != KSPAN_DEVICE_NAME)
         return stacks_define(&import->stacks, head);
     const KspanText *text = RECORD_AS(KspanText, head);

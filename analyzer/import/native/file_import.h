@@ -34,6 +34,7 @@ typedef struct FileImport {
     RecordedStacks stacks;
     FrameworkImport framework;
     PythonImport python;
+    ARRAY(Stream) default_streams;
     WindowChanges window_changes;
     int64_t last_ns;     /* the last time at which the process was seen alive; links.c sets it */
     size_t first_detail; /* The details from this index on belong to this process. */

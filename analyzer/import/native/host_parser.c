@@ -1,5 +1,6 @@
 #include "import/native/host_parser.h"
 
+#include "base/text.h"
 #include "kernspan.h"
 #include "model/call_errors.h"
 
@@ -126,9 +127,20 @@ INLINED uint32_t take_caller(HostParser *parser, uint32_t detail)
     return python_detail(parser->import, detail, caller);
 }
 
-static bool has_failed(const KspanCall *call)
+static bool has_failed(const FileImport *import, const KspanCall *call)
 {
-    return call->result != (call->head.type == KSPAN_COLLECTIVE ? KSPAN_NCCL_IN_PROGRESS : KSPAN_NOT_READY);
+    if (call->head.type != KSPAN_COLLECTIVE)
+        return call->result != KSPAN_NOT_READY;
+    return call->result != KSPAN_NCCL_IN_PROGRESS ||
+           text_starts_with(names_text(&import->trace->names, file_import_name(import, call->name)), "MPI_");
+}
+
+/* A sleep is the program's own doing, so it counts as one of its functions. */
+static EventType type_of_call(const KspanCall *call)
+{
+    return call->head.type == KSPAN_COLLECTIVE ? EVENT_COMMUNICATION
+           : call->head.type == KSPAN_SLEEP    ? EVENT_OPERATOR
+                                               : EVENT_RUNTIME;
 }
 
 /* Adds the operators for a call's stack, and returns the call's detail. A call inside another call, such
@@ -143,8 +155,9 @@ static uint32_t read_stack(HostParser *parser, const KspanCall *call, int64_t st
     if (call->stack) {
         const KspanLaunch *launch =
             call->head.type == KSPAN_LAUNCH ? RECORD_AS(KspanLaunch, &call->head) : NULL;
-        CallPath path = call_paths_of(&parser->call_paths, parser->import, call->stack, name,
-                                      launch ? file_import_name(parser->import, launch->kernel) : NO_NAME);
+        RecordedCall recorded = {name, launch ? file_import_name(parser->import, launch->kernel) : NO_NAME,
+                                 call->head.type == KSPAN_ALLOCATE || call->head.type == KSPAN_FREE};
+        CallPath path = call_paths_of(&parser->call_paths, parser->import, call->stack, recorded);
         operators_add_call(&parser->operators, &parser->events, start_ns, &parser->import->trace->stacks,
                            &parser->call_paths, path);
         detail = call_path_detail(&parser->call_paths, path);
@@ -162,23 +175,26 @@ static bool needs_no_arguments(const HostParser *parser, const KspanCall *call)
 
 static void read_call(HostParser *parser, const KspanCall *call)
 {
-    ParsedEvent parsed = {.name = file_import_name(parser->import, call->name),
-                          .correlation = call->correlation,
-                          .detail = NONE,
-                          .type = call->head.type == KSPAN_COLLECTIVE ? EVENT_COMMUNICATION : EVENT_RUNTIME,
-                          .flags = (call->result && call->end_ns && has_failed(call) ? HOST_FAILED : 0) |
-                                   (call->head.flags & KSPAN_CAPTURED ? HOST_CAPTURED : 0)};
+    ParsedEvent parsed = {
+        .name = file_import_name(parser->import, call->name),
+        .correlation = call->correlation,
+        .detail = NONE,
+        .type = type_of_call(call),
+        .flags = (call->result && call->end_ns && has_failed(parser->import, call) ? HOST_FAILED : 0) |
+                 (call->head.flags & KSPAN_CAPTURED ? HOST_CAPTURED : 0)};
     if (!set_times(parser, &parsed, call->start_ns, call->end_ns))
         return;
     uint32_t index = call->head.flags & KSPAN_CARRIED
                          ? find_open(parser, parsed.start_ns, parsed.type, parsed.name)
                          : NONE;
-    if (index != NONE)
+    if (index != NONE) {
         parsed.detail = parser->events.items[index].detail;
-    else if (is_overwritten(parser, call->end_ns))
+        parsed.correlation = call->correlation ? call->correlation : parser->events.items[index].correlation;
+    } else if (is_overwritten(parser, call->end_ns)) {
         return;
-    else if (parser->import->stacks.stacks.count)
+    } else if (parser->import->stacks.stacks.count) {
         parsed.detail = read_stack(parser, call, parsed.start_ns, parsed.name);
+    }
     parsed.detail = take_caller(parser, parsed.detail);
     if (parsed.flags & HOST_FAILED)
         parsed.detail = detail_with_error(parser->import->trace, parsed.detail, parsed.name, call->result);
@@ -208,6 +224,15 @@ static EventType type_of_range(uint16_t kind)
     return kind < COUNT_OF(types) ? types[kind] : EVENT_RANGE;
 }
 
+static void tell_operators(HostParser *parser, const HostEvent *range, bool begins)
+{
+    const char *name = names_text(&parser->import->trace->names, range->name);
+    if (text_starts_with(name, "cub::") || text_starts_with(name, "thrust::"))
+        operators_add_library_range(&parser->operators, range);
+    else
+        operators_add_range(&parser->operators, parser->events.items, range, begins);
+}
+
 static void read_range(HostParser *parser, const KspanRange *range)
 {
     bool detached = range->head.flags & KSPAN_DETACHED;
@@ -235,8 +260,7 @@ static void read_range(HostParser *parser, const KspanRange *range)
         parsed.detail = parser->events.items[open].detail;
     uint32_t index = store(parser, &parsed, open);
     if (parser->import->stacks.stacks.count)
-        operators_add_range(&parser->operators, parser->events.items, &parser->events.items[index],
-                            open == NONE);
+        tell_operators(parser, &parser->events.items[index], open == NONE);
     if (detached && open == NONE)
         *array_push(&parser->range_endpoints) =
             (RangeEndpoint){range->id, parsed.start_ns, index, parser->thread};
@@ -276,6 +300,11 @@ static bool read_other_record(HostParser *parser, const KspanHead *head)
         if (!node)
             return false;
         read_graph_node(parser, node);
+    } else if (head->type == KSPAN_REQUEST) {
+        const KspanRequest *request = RECORD_AS(KspanRequest, head);
+        if (!request)
+            return false;
+        host_parser_link_request(parser, find_call(parser, request->call_start_ns));
     } else if (head->type == KSPAN_RANGE_STOP) {
         const KspanRangeStop *stop = RECORD_AS(KspanRangeStop, head);
         if (!stop || stop->end_ns >= import->time_limit_ns)

@@ -70,6 +70,9 @@ void host_parser_read(HostParser *parser, int32_t thread, Records *records);
 void host_parser_add_effects(HostParser *parser, const KspanCall *call, uint32_t index);
 void host_parser_add_details(HostParser *parser, const KspanCall *call, uint32_t index);
 
+/* Notes that the latest event, an MPI wait, was given the request of this call. The call may be NONE. */
+void host_parser_link_request(HostParser *parser, uint32_t call);
+
 /* links.c. Call it once all records have been read. */
 void host_parser_link(HostParser *parser, DeviceParser *device);
 

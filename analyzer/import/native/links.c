@@ -127,8 +127,7 @@ static void link_waits(HostParser *parser)
         if (use->records) {
             *record = use->event;
         } else if (*record != NONE) {
-            HostDetail detail =
-                event->detail == NONE ? host_detail_empty() : trace->details.items[event->detail];
+            HostDetail detail = trace_detail_of(trace, event);
             detail.awaited = host_parser_correlate(parser, &events[*record]);
             event->detail = trace_add_detail(trace, &detail);
         }

@@ -254,6 +254,7 @@ static bool import_file(Rank *rank, NativeFile *file, const ImportOptions *optio
     if (read && !scheduler.import.helper)
         add_windows(rank, &scheduler.import, same_run);
     array_free(&scheduler.import.window_changes);
+    array_free(&scheduler.import.default_streams);
     rank->trace->health[HEALTH_SKIPPED_EVENTS] += scheduler.lost_events;
     array_free(&scheduler.import.names);
     stacks_free(&scheduler.import.stacks);

@@ -13,7 +13,8 @@
  *     30..32    forward:5 > attention:20     forward is back at its first call: both begin anew
  *
  * The first three calls give forward 10..22, attention 10..16 and mlp 20..22. An operator never crosses the
- * start or the end of a range. */
+ * start or the end of a range. But CUB and Thrust open ranges of their own in the middle of a call, so the
+ * operators around such a range go on, and are widened to hold it. */
 #pragma once
 
 #include "import/native/call_paths.h"
@@ -21,6 +22,9 @@
 typedef struct {
     uint32_t event, last_call;        /* indexes of host events: the operator, and its latest CUDA call */
     uint32_t first_site, latest_site; /* the function's call sites at its first and its latest CUDA call */
+    int64_t least_end_ns; /* the end of a library's range that it holds; INT64_MAX while that is open; or
+                             UNKNOWN */
+    uint32_t first_path;  /* CallPath.first of its first CUDA call */
 } OpenOperator;
 
 /* The state for one thread at a time. A zeroed Operators is empty. */
@@ -29,6 +33,9 @@ typedef struct {
     size_t depth;
     uint32_t thread;
     ARRAY(int64_t) range_ends; /* the ends of the enclosing ranges, innermost last */
+
+    Range library_range;       /* the latest outermost range of CUB or Thrust */
+    bool library_range_is_new; /* no call has been made in it yet */
 
     /* The outermost operator that the program named itself. Functions inside it are EVENT_OPERATOR_INNER. */
     int64_t named_start_ns, named_end_ns;
@@ -41,6 +48,9 @@ void operators_begin_thread(Operators *operators, HostEvent *events, uint32_t th
 /* Call this for each range record. `begins` is false for a record that repeats a range that is already open.
  */
 void operators_add_range(Operators *operators, HostEvent *events, const HostEvent *range, bool begins);
+
+/* Call this instead for each record of a range that CUB or Thrust has opened. */
+void operators_add_library_range(Operators *operators, const HostEvent *range);
 
 /* Call this just before appending a CUDA call to `events`. It closes the operators that the call is not in,
  * and appends those that begin with it. */

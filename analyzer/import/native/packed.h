@@ -56,7 +56,7 @@ typedef struct {
     uint64_t address;
     uint32_t line;
     uint16_t function_length, file_length;
-    char text[]; /* the function, then the file */
+    char text[]; /* the function, the file, and then SourceFrame.overload up to a NUL or the end */
 } PackedSymbol;
 
 _Static_assert(sizeof(PackedFile) == 32 && sizeof(PackedBlock) == 24, "the format is fixed");

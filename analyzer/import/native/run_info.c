@@ -33,6 +33,7 @@ static void describe_process(Trace *trace, const NativeFile *file)
     RunInfo *run = &trace->run;
     run->format = names_add(&trace->names, NATIVE_FORMAT_NAME);
     run->is_native = true;
+    run->has_all_calls = header->optional_features & KSPAN_FEATURE_ALL_CALLS;
     trace_set_device_timing(trace, timing_of(header));
     run->status = status_of(file);
     if (header->recorded_ns)

@@ -74,10 +74,13 @@ static bool define_symbol(RecordedStacks *stacks, const KspanHead *head)
         site->frame_count == MOST_FRAMES_AT_A_SITE)
         return false;
     site->frame_count++;
+    const char *overload = symbol->text + symbol->function_length + symbol->file_length;
+    size_t overload_length = strnlen(overload, (const char *)head + record_bytes(head) - overload);
     *array_push(&stacks->frames) = (SourceFrame){
         .function = names_intern(&stacks->names, symbol->text, symbol->function_length),
         .file = names_intern(&stacks->names, symbol->text + symbol->function_length, symbol->file_length),
-        .line = symbol->line};
+        .line = symbol->line,
+        .overload = names_intern(&stacks->names, overload, overload_length)};
     return true;
 }
 
@@ -151,11 +154,13 @@ void stacks_store_site(RecordedStacks *stacks, uint32_t index, Bytes *records)
                                .line = frame->line,
                                .function_length = storable_length(&stacks->names, frame->function),
                                .file_length = storable_length(&stacks->names, frame->file)};
-        size_t length = sizeof symbol + symbol.function_length + symbol.file_length;
+        size_t overload_length = storable_length(&stacks->names, frame->overload);
+        size_t length = sizeof symbol + symbol.function_length + symbol.file_length + overload_length;
         symbol.head.words = (length + 7) / 8;
         bytes_append(records, &symbol, sizeof symbol);
         bytes_append(records, names_text(&stacks->names, frame->function), symbol.function_length);
         bytes_append(records, names_text(&stacks->names, frame->file), symbol.file_length);
+        bytes_append(records, names_text(&stacks->names, frame->overload), overload_length);
         bytes_extend(records, record_bytes(&symbol.head) - length);
     }
 }

@@ -246,10 +246,12 @@ static void read_copy(void *context, sqlite3_stmt *row)
     enum {
         KIND = FIRST_EXTRA + 1,
         SOURCE_KIND,
-        TARGET_KIND
+        TARGET_KIND,
+        MIGRATION_CAUSE
     };
     enum {
-        FIRST_MIGRATION = 11
+        FIRST_MIGRATION = 11,
+        CAUSE_USER = 1 /* in ENUM_CUDA_UNIF_MEM_MIGRATION */
     };
     /* Indexed by Nsight's ENUM_CUDA_MEMCPY_OPER. CUDA arrays count as device memory, and 11 to 13 are
      * migrations of unified memory. */
@@ -268,7 +270,8 @@ static void read_copy(void *context, sqlite3_stmt *row)
     event->direction = kind < COUNT_OF(DIRECTIONS) ? DIRECTIONS[kind] : DIRECTION_UNKNOWN;
     event->name = names_add(&process->trace->names, NAMES[event->direction]);
     if (kind >= FIRST_MIGRATION && kind < COUNT_OF(DIRECTIONS))
-        event->flags |= DEVICE_MIGRATION;
+        event->flags |=
+            DEVICE_MIGRATION | (row_integer(row, MIGRATION_CAUSE) == CAUSE_USER ? DEVICE_PREFETCH : 0);
     else if (row_integer(row, SOURCE_KIND) == MEMORY_PAGEABLE ||
              row_integer(row, TARGET_KIND) == MEMORY_PAGEABLE)
         event->flags |= DEVICE_PAGEABLE;
@@ -280,6 +283,34 @@ static void read_memset(void *context, sqlite3_stmt *row)
     DeviceEvent *event = add_device_event(context, row, EVENT_MEMSET, &process);
     if (event)
         event->name = names_add(&process->trace->names, "Memset");
+}
+
+/* The CPU's faults have a row each, with neither an end nor a device. */
+static void read_page_faults(void *context, sqlite3_stmt *row)
+{
+    enum {
+        COUNT = DEVICE + 1
+    };
+    NsysProcess *process = process_of(context, row_integer(row, GLOBAL_ID));
+    int64_t start_ns = row_time(context, row, START), end_ns = row_time(context, row, END);
+    if (process)
+        trace_add_page_faults(process->trace,
+                              (PageFaults){start_ns, value_max(start_ns, end_ns), row_int32(row, DEVICE),
+                                           value_max(row_int32(row, COUNT), 1)});
+}
+
+static void read_context(void *context, sqlite3_stmt *row)
+{
+    enum {
+        PID,
+        CONTEXT_DEVICE,
+        DEFAULT_STREAM
+    };
+    NsysExport *export = context;
+    ARRAY_FOR_EACH (process, &export->processes)
+        if ((process->id & ((1 << ID_BITS) - 1)) == row_integer(row, PID))
+            trace_mark_default_stream(process->trace, (Stream){.device = row_int32(row, CONTEXT_DEVICE),
+                                                               .id = row_integer(row, DEFAULT_STREAM)});
 }
 
 /* Stores the stream and the awaited event of the row's call, so that read_call() can attach them later. */
@@ -505,8 +536,20 @@ const TableReader NSYS_TABLES[] = {
       "blockY", "blockZ", "registersPerThread", "staticSharedMemory", "dynamicSharedMemory"},
      read_kernel},
     {"CUPTI_ACTIVITY_KIND_GRAPH_TRACE", 2, {DEVICE_COLUMNS, "graphId"}, read_graph},
-    {"CUPTI_ACTIVITY_KIND_MEMCPY", 2, {DEVICE_COLUMNS, "bytes", "copyKind", "srcKind", "dstKind"}, read_copy},
+    {"CUPTI_ACTIVITY_KIND_MEMCPY",
+     2,
+     {DEVICE_COLUMNS, "bytes", "copyKind", "srcKind", "dstKind", "migrationCause"},
+     read_copy},
     {"CUPTI_ACTIVITY_KIND_MEMSET", 2, {DEVICE_COLUMNS, "bytes"}, read_memset},
+    {"CUDA_UM_GPU_PAGE_FAULT_EVENTS",
+     2,
+     {"start", "end", "globalPid", "deviceId", "numberOfPageFaults"},
+     read_page_faults},
+    {"CUDA_UM_CPU_PAGE_FAULT_EVENTS",
+     1,
+     {"start", "end", "globalPid", "deviceId", "numberOfPageFaults"},
+     read_page_faults},
+    {"TARGET_INFO_CUDA_CONTEXT_INFO", 0, {"processId", "deviceId", "nullStreamId"}, read_context},
     {"CUPTI_ACTIVITY_KIND_CUDA_EVENT", 0, {DEVICE_COLUMNS, "eventId", "eventSyncId"}, read_event_record},
     {"CUPTI_ACTIVITY_KIND_SYNCHRONIZATION", 0, {DEVICE_COLUMNS, "eventId", "eventSyncId"}, read_wait},
     {"CUDA_GPU_MEMORY_USAGE_EVENTS",

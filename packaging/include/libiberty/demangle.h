@@ -6,7 +6,8 @@
 
 enum {
     DMGL_PARAMS = 1,
-    DMGL_ANSI = 2
+    DMGL_ANSI = 2,
+    DMGL_RET_DROP = 1 << 6
 };
 
 char *cplus_demangle_v3(const char *mangled, int options);

@@ -1,4 +1,4 @@
-/* Collectives run while their GPU computes nothing. */
+/* Collectives run while their GPU computes nothing, or the GPU waits for a host that is in MPI. */
 #include "analysis/findings/context.h"
 #include "analysis/findings/wording.h"
 #include "analysis/ranks/arrivals.h"
@@ -7,12 +7,25 @@ enum {
     COLLECTIVES,
     OVERLAPPED, /* how many of them overlap computation at all */
     COLLECTIVE_NS,
-    EXPOSED_NS
+    EXPOSED_NS,
+    MPI_CALLS /* UNKNOWN unless the time is that of the host in MPI */
 };
+
+static bool test_mpi(const FindingContext *context, FindingFacts *facts)
+{
+    const Cost *cost = &context->costs.mpi;
+    facts->saving_ns = host_saving_ns(context, cost->host_ns);
+    facts->numbers[MPI_CALLS] = cost->count;
+    facts->numbers[EXPOSED_NS] = cost->host_ns;
+    facts->hotspot = cost_hotspot(context, cost);
+    return saving_is_significant(context, facts->saving_ns);
+}
 
 static bool test(const FindingContext *context, FindingFacts *facts)
 {
     const Costs *costs = &context->costs;
+    if (costs->mpi.host_ns > costs->exposed_ns)
+        return test_mpi(context, facts);
     facts->saving_ns = costs->exposed_ns;
     facts->numbers[COLLECTIVES] = costs->collectives;
     facts->numbers[OVERLAPPED] = costs->overlapped_collectives;
@@ -39,6 +52,12 @@ static Phrase sentence_overlap(const FindingFacts *facts)
 
 static char *evidence(const FindingFacts *facts)
 {
+    if (facts->numbers[MPI_CALLS] > 0)
+        return memory_format(
+            "The program makes %s, which block the host for %s while the GPU has no work.%s",
+            phrase_count_per_step(facts, facts->numbers[MPI_CALLS], "MPI call", "MPI calls").text,
+            phrase_time_per_step(facts, facts->numbers[EXPOSED_NS]).text,
+            sentence_hotspot(facts, "that time").text);
     const char *noun = operation_noun(operation_from_stored(facts->type));
     Phrase count = phrase_count_per_step(facts, facts->numbers[COLLECTIVES], noun, phrase("%ss", noun).text);
     return memory_format("The program makes %s, and communication takes %s.%s", count.text,
@@ -46,9 +65,18 @@ static char *evidence(const FindingFacts *facts)
                          sentence_overlap(facts).text);
 }
 
+static const char *advice_for(const FindingFacts *facts)
+{
+    return facts->numbers[MPI_CALLS] > 0
+               ? "Launch the work that does not need the messages, such as the interior of a grid, before "
+                 "you call MPI. Or send fewer and larger messages."
+               : NULL;
+}
+
 const FindingDefinition exposed_communication_finding = {
     .test = test,
     .evidence = evidence,
+    .advice_for = advice_for,
     .advice = "Start each collective early, and wait for it only where its result is used.",
     .pytorch_advice =
         "Pass async_op=True and call wait() later. With DistributedDataParallel, tune bucket_cap_mb; "

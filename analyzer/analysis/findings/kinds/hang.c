@@ -12,6 +12,7 @@ typedef struct {
     int64_t rank;       /* the lowest rank at fault */
     char *evidence;     /* NULL if there is no hang */
     const char *source; /* where that rank was last seen, or NULL */
+    bool waits_itself;  /* that rank is stuck in another collective, so it may only pass the hang on */
 } Hang;
 
 static bool is_unfinished(const Matching *matching, const JobCollective *collective)
@@ -71,7 +72,7 @@ static Hang describe_disagreement(const Matching *matching, const JobCollective 
                   memory_format("The ranks disagree: %s entered %s where %s entered %s.",
                                 phrase_ranks(&with_other).text, operation_names[other->operation],
                                 phrase_ranks(&with_first).text, collective_phrase(collective).text),
-                  NULL};
+                  NULL, false};
 }
 
 static Phrase sentence_last_event(const RankTimes *rank)
@@ -85,9 +86,22 @@ static Phrase sentence_last_event(const RankTimes *rank)
                   phrase_place(event->name, event->source).text);
 }
 
+/* Returns, for each of Matching.ranks, whether it ends inside a collective that no rank has finished. The
+ * caller frees the result. */
+static bool *find_waiting_ranks(const Matching *matching)
+{
+    bool *waits = memory_zeroed(matching->ranks.count, sizeof *waits);
+    ARRAY_FOR_EACH (collective, &matching->collectives)
+        if (is_unfinished(matching, collective))
+            FOR_EACH_PARTICIPANT (each, matching, collective)
+                waits[matching->members.items[each->member].rank] |=
+                    matching_rank_of(matching, each)->last_event.is_open;
+    return waits;
+}
+
 /* `is_member` says, for each of Matching.ranks, whether it belongs to the communicator. */
 static Hang describe_absence(const Matching *matching, const JobCollective *collective,
-                             const bool is_member[])
+                             const bool is_member[], const bool waits[])
 {
     RankList present = {0}, absent = {0};
     const RankTimes *first_absent = NULL;
@@ -100,7 +114,8 @@ static Hang describe_absence(const Matching *matching, const JobCollective *coll
         bool entered = next > before;
         if (entered || is_member[i])
             rank_list_add(entered ? &present : &absent, rank->rank, rank->rank);
-        if (!first_absent && !entered && is_member[i])
+        if (!entered && is_member[i] &&
+            (!first_absent || (waits[first_absent - matching->ranks.items] && !waits[i])))
             first_absent = rank;
     }
     if (!first_absent)
@@ -109,7 +124,7 @@ static Hang describe_absence(const Matching *matching, const JobCollective *coll
                   memory_format("The traces end with %s waiting in %s, which %s never entered.%s",
                                 phrase_ranks(&present).text, collective_phrase(collective).text,
                                 phrase_ranks(&absent).text, sentence_last_event(first_absent).text),
-                  first_absent->last_event.source};
+                  first_absent->last_event.source, waits[first_absent - matching->ranks.items]};
 }
 
 /* A rank belongs to a communicator if it took part in any of its collectives, or if the communicator is as
@@ -124,7 +139,8 @@ static void find_members(const Matching *matching, const JobCollective collectiv
 }
 
 /* Finds the first collective that cannot finish, among those of one communicator. */
-static Hang find_hang(const Matching *matching, const JobCollective collectives[], size_t count)
+static Hang find_hang(const Matching *matching, const JobCollective collectives[], size_t count,
+                      const bool waits[])
 {
     const JobCollective *collective = collectives, *end = collectives + count;
     while (collective < end && !is_unfinished(matching, collective))
@@ -140,7 +156,7 @@ static Hang find_hang(const Matching *matching, const JobCollective collectives[
         if (!collective->agrees)
             hang = describe_disagreement(matching, collective);
         else if (collective->group_size != (int64_t)collective->count)
-            hang = describe_absence(matching, collective, is_member);
+            hang = describe_absence(matching, collective, is_member, waits);
     }
     free(is_member);
     return hang;
@@ -165,6 +181,28 @@ static bool any_is_unfinished(const Matching *matching)
     return false;
 }
 
+typedef ARRAY(Hang) Hangs;
+
+/* A rank that stops holds up its neighbors, and they hold up theirs. Only the first is at fault, and it is
+ * named once. If all of them wait, they wait for one another, and each is named. */
+static void report_causes(JobContext *job, const Hangs *hangs)
+{
+    bool has_cause = false;
+    ARRAY_FOR_EACH (hang, hangs)
+        has_cause |= !hang->waits_itself;
+    IdMap named = {0};
+    ARRAY_FOR_EACH (hang, hangs) {
+        if ((has_cause && hang->waits_itself) || id_map_get(&named, hang->rank, 0) != NONE ||
+            named.count == MOST_FINDINGS_OF_A_KIND) {
+            free(hang->evidence);
+            continue;
+        }
+        *id_map_at(&named, hang->rank, 0) = 0;
+        job_add_finding(job, hang->rank, UNKNOWN, hang->source, hang->evidence);
+    }
+    id_map_free(&named);
+}
+
 static void test_job(JobContext *job)
 {
     const Matching *matching = job->matching;
@@ -174,15 +212,18 @@ static void test_job(JobContext *job)
     JobCollective *sorted = memory_new(count, sizeof *sorted);
     memcpy(sorted, matching->collectives.items, count * sizeof *sorted);
     qsort(sorted, count, sizeof *sorted, compare_collectives);
-    for (size_t first = 0, end = 0, found = 0; first < count && found < MOST_FINDINGS_OF_A_KIND;
-         first = end) {
+    bool *waits = find_waiting_ranks(matching);
+    Hangs hangs = {0};
+    for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && sorted[end].group == sorted[first].group)
             end++;
-        Hang hang = find_hang(matching, sorted + first, end - first);
-        found += hang.evidence != NULL;
+        Hang hang = find_hang(matching, sorted + first, end - first, waits);
         if (hang.evidence)
-            job_add_finding(job, hang.rank, UNKNOWN, hang.source, hang.evidence);
+            *array_push(&hangs) = hang;
     }
+    report_causes(job, &hangs);
+    array_free(&hangs);
+    free(waits);
     free(sorted);
 }
 
@@ -194,5 +235,5 @@ const FindingDefinition hang_finding = {
     .pytorch_advice =
         "Check that all ranks have the same number of batches. TORCH_DISTRIBUTED_DEBUG=DETAIL reports "
         "collectives that do not match.",
-    .cpp_advice = "Check the result of every NCCL call, and run with NCCL_DEBUG=WARN.",
+    .cpp_advice = "Check the result of every NCCL or MPI call. NCCL_DEBUG=WARN shows NCCL's own errors.",
 };

@@ -117,7 +117,7 @@ static Phrase sentence_function(const FindingFacts *facts)
     Hotspot line = facts->hotspot;
     const char *name = *line.function == '<' ? "several lines" : line.function;
     const FindingFacts whole = {.hotspot = {name, .time_ns = line.time_ns, .total_ns = line.total_ns}};
-    Phrase slowest = line.name ? phrase_place(line.name, line.source) : phrase_source(line.source);
+    Phrase slowest = phrase_line(line.name, line.source);
     return phrase("%s The slowest line is %s.", sentence_hotspot(&whole, "that time").text, slowest.text);
 }
 

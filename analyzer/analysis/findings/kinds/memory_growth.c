@@ -2,6 +2,9 @@
  * may run out of memory later. */
 #include "analysis/findings/context.h"
 #include "analysis/findings/wording.h"
+#include "analysis/graph/idle_causes.h"
+#include "base/text.h"
+#include "model/memory_owners.h"
 
 enum {
     FIRST_BYTES,
@@ -91,6 +94,59 @@ static bool grows(const Usage *usage, int64_t successions)
     return usage->rises >= LEAST_RISES && usage->rises * 4 >= successions * 3 && usage->last > usage->first;
 }
 
+/* How much more one line holds at the end of the window than at the end of its first step. */
+typedef struct {
+    NameId name, source;
+    int64_t bytes;
+} LineGrowth;
+
+typedef ARRAY(LineGrowth) LineGrowths;
+
+static LineGrowth *growth_at(const Model *model, LineGrowths *lines, IdMap *index, uint32_t allocation)
+{
+    uint32_t call = model->memory[allocation].host_event;
+    NameId function = model_asking_function(model, call);
+    LineGrowth line = {function != NO_NAME ? function : blamed_name(model, call), blamed_source(model, call),
+                       0};
+    uint32_t *known = id_map_at(index, line.name, line.source);
+    if (*known >= lines->count) {
+        *known = lines->count;
+        *array_push(lines) = line;
+    }
+    return &lines->items[*known];
+}
+
+/* The line whose memory grows the most. One that replaces its buffer in each step does not grow. The
+ * hotspot's amounts are bytes. */
+static Hotspot leaking_line(const FindingContext *context, NameId place)
+{
+    const Model *model = context->model;
+    LineGrowths lines = {0};
+    IdMap index = {0};
+    uint32_t first_step = NONE;
+    for (size_t i = 0; i < model->trace->memory.count; i++) {
+        const MemoryEvent *event = &model->trace->memory.items[i];
+        const MemoryNode *node = &model->memory[i];
+        if (event->place != place || event->address == 0 || !(node->pools & 1U << POOL_ALLOCATED) ||
+            !window_contains(&context->window, node->step, 0))
+            continue;
+        first_step = first_step == NONE ? node->step : first_step;
+        uint32_t allocation = event->bytes > 0 ? i : node->partner;
+        if (node->step == first_step || allocation == NONE)
+            continue;
+        LineGrowth *line = growth_at(model, &lines, &index, allocation);
+        line->bytes = value_add(line->bytes, event->bytes);
+    }
+    Cost kept = {0};
+    ARRAY_FOR_EACH (line, &lines)
+        place_times_add(&kept.places, line->name, line->source, line->bytes);
+    Hotspot top = cost_hotspot(context, &kept);
+    place_times_free(&kept.places);
+    array_free(&lines);
+    id_map_free(&index);
+    return top.source && top.time_ns > top.total_ns / 2 ? top : (Hotspot){0};
+}
+
 static bool test(const FindingContext *context, FindingFacts *facts)
 {
     if (facts->steps <= LEAST_RISES)
@@ -110,7 +166,18 @@ static bool test(const FindingContext *context, FindingFacts *facts)
     facts->numbers[FIRST_BYTES] = worst.first;
     facts->numbers[LAST_BYTES] = worst.last;
     facts->numbers[STEP_BYTES] = finding_average(worst.growth, successions);
+    if (worst.rises > 0)
+        facts->hotspot = leaking_line(context, worst.place);
     return worst.rises > 0;
+}
+
+static Phrase sentence_line(const Hotspot *line)
+{
+    if (!line->source)
+        return (Phrase){0};
+    return phrase(" %s of what the loop keeps is allocated at %s.",
+                  line->time_ns >= line->total_ns ? "All" : "Most",
+                  phrase_line(line->name, line->source).text);
 }
 
 static char *evidence(const FindingFacts *facts)
@@ -119,15 +186,23 @@ static char *evidence(const FindingFacts *facts)
     int64_t step_bytes = numbers[STEP_BYTES] != UNKNOWN
                              ? numbers[STEP_BYTES]
                              : finding_average(numbers[LAST_BYTES] - numbers[FIRST_BYTES], facts->steps - 1);
-    return memory_format("Memory allocated on %s grows by %s per step on average, from %s to %s in %s.",
+    return memory_format("Memory allocated on %s grows by %s per step on average, from %s to %s in %s.%s",
                          phrase_name(facts->name).text, phrase_bytes(step_bytes).text,
                          phrase_bytes(numbers[FIRST_BYTES]).text, phrase_bytes(numbers[LAST_BYTES]).text,
-                         phrase_counted(facts->steps, "step").text);
+                         phrase_counted(facts->steps, "step").text, sentence_line(&facts->hotspot).text);
+}
+
+static const char *advice_for(const FindingFacts *facts)
+{
+    return facts->language == LANGUAGE_CPP && text_equal(facts->name, "pinned")
+               ? "Check that each cudaMallocHost or cudaHostAlloc in the loop has its cudaFreeHost."
+               : NULL;
 }
 
 const FindingDefinition memory_growth_finding = {
     .test = test,
     .evidence = evidence,
+    .advice_for = advice_for,
     .culprit = CULPRIT_ALLOCATION,
     .at_any_cost = true,
     .advice = "Find what each step allocates and keeps; --view memory shows who allocates.",

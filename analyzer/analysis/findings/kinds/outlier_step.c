@@ -170,12 +170,15 @@ static bool test(const FindingContext *context, FindingFacts *facts)
     const Window *window = &context->window;
     uint32_t slowest = NONE;
     int64_t most_ns = 0, median_ns = median_unstalled_ns(context);
-    int64_t least_ns = value_max(
-        window->median_ns / 2, context->model->trace->stacks.samples.count > 0 ? LEAST_SAMPLED_EXCESS_NS : 0);
+    /* An inferred loop's iterations can be shorter than the scheduler's time slice. */
+    bool may_be_descheduled =
+        context->model->trace->stacks.samples.count > 0 || context->model->step_source == STEPS_FROM_LOOP;
+    int64_t least_ns = value_max(window->median_ns / 2, may_be_descheduled ? LEAST_SAMPLED_EXCESS_NS : 0);
     facts->saving_ns = facts->numbers[OUTLIERS] = 0;
     for (size_t i = 0; i < context->model->steps.count; i++) {
         const WindowStep *step = &window->steps[i];
-        if (!step->outlier)
+        /* A step that is only slow in MPI waits for another rank. */
+        if (!step->outlier || length_without(&context->costs.mpi_time, step) - median_ns <= least_ns)
             continue;
         int64_t excess_ns = length_without(&context->costs.stalls.all, step) - median_ns;
         if (length_without(&context->costs.stalls.suspect, step) - median_ns <= least_ns)

@@ -1,0 +1,13 @@
+#include "model/memory_owners.h"
+
+NameId model_asking_function(const Model *model, uint32_t host_event)
+{
+    const Trace *trace = model->trace;
+    uint32_t owner = model_operator_of(model, host_event);
+    if (owner == NONE || !trace_is_stack_function(trace, &trace->host.items[owner]))
+        return NO_NAME;
+    const StackFrame *inner =
+        stack_tables_frame_at(&trace->stacks, trace_call_site_of(trace, &trace->host.items[owner]));
+    const StackFrame *user = model_user_frame_of(model, host_event);
+    return user && user->binary == inner->binary ? user->function : inner->function;
+}
