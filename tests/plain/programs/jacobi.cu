@@ -1,0 +1,118 @@
+// jacobi blocking|nonblocking|probing RANK none|slow|hang: solves the heat equation on a rod that is divided
+// among the MPI ranks. The given rank is slow in each iteration, or stops in the fifteenth.
+//
+// The simulated device runs no code, so the host does the arithmetic too. Rank 0 prints every bit of the
+// result.
+#define OMPI_SKIP_MPICXX
+#define MPICH_SKIP_MPICXX
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <mpi.h>
+#include <unistd.h>
+#include <vector>
+
+enum {
+    CELLS = 1024,
+    HALO = 4,
+    ITERATIONS = 40,
+    CHECK_EVERY = 10
+};
+
+__global__ void sweep(double *)
+{
+}
+__global__ void residual(double *)
+{
+}
+
+static int rank, size;
+
+static void exchange_halos(double *cells, const char *how)
+{
+    int left = rank > 0 ? rank - 1 : MPI_PROC_NULL, right = rank + 1 < size ? rank + 1 : MPI_PROC_NULL;
+    double *first = cells + HALO, *last = cells + CELLS, *after = last + HALO;
+    if (strcmp(how, "probing") == 0) {
+        MPI_Send(first, HALO, MPI_DOUBLE, left, 0, MPI_COMM_WORLD);
+        MPI_Send(last, HALO, MPI_DOUBLE, right, 0, MPI_COMM_WORLD);
+        for (int peer : {left, right}) {
+            MPI_Probe(peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+            MPI_Recv(peer == left ? cells : after, HALO, MPI_DOUBLE, peer, 0, MPI_COMM_WORLD,
+                     MPI_STATUS_IGNORE);
+        }
+        return;
+    }
+    if (strcmp(how, "blocking") == 0) {
+        MPI_Sendrecv(first, HALO, MPI_DOUBLE, left, 0, after, HALO, MPI_DOUBLE, right, 0, MPI_COMM_WORLD,
+                     MPI_STATUS_IGNORE);
+        MPI_Sendrecv(last, HALO, MPI_DOUBLE, right, 0, cells, HALO, MPI_DOUBLE, left, 0, MPI_COMM_WORLD,
+                     MPI_STATUS_IGNORE);
+        return;
+    }
+    MPI_Request requests[4];
+    MPI_Status statuses[4];
+    MPI_Irecv(cells, HALO, MPI_DOUBLE, left, 0, MPI_COMM_WORLD, &requests[0]);
+    MPI_Irecv(after, HALO, MPI_DOUBLE, right, 0, MPI_COMM_WORLD, &requests[1]);
+    MPI_Isend(first, HALO, MPI_DOUBLE, left, 0, MPI_COMM_WORLD, &requests[2]);
+    MPI_Isend(last, HALO, MPI_DOUBLE, right, 0, MPI_COMM_WORLD, &requests[3]);
+    MPI_Waitall(4, requests, statuses);
+}
+
+static double relax(std::vector<double> &cells, double *on_device)
+{
+    sweep<<<1024, 256>>>(on_device);
+    std::vector<double> old = cells;
+    double change = 0;
+    for (int i = HALO; i < HALO + CELLS; i++) {
+        cells[i] = (old[i - 1] + old[i + 1]) / 2;
+        change += (cells[i] - old[i]) * (cells[i] - old[i]);
+    }
+    cudaDeviceSynchronize();
+    return change;
+}
+
+static void write_log()
+{
+    usleep(15000);
+}
+
+/* The pause lets the other ranks get stuck. The launcher then ends the job. */
+static void give_up(double *on_device)
+{
+    cudaMemset(on_device, 0, 8);
+    sleep(1);
+    _exit(3);
+}
+
+int main(int argc, char **argv)
+{
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    const char *fault = rank == atoi(argv[2]) ? argv[3] : "none";
+    std::vector<double> cells(CELLS + 2 * HALO);
+    for (size_t i = 0; i < cells.size(); i++)
+        cells[i] = (double)((i * 7 + rank) % 13);
+    double *on_device, change = 0;
+    cudaMalloc(&on_device, cells.size() * sizeof(double));
+    MPI_Bcast(&change, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD);
+    for (int i = 1; i <= ITERATIONS; i++) {
+        change = relax(cells, on_device);
+        if (strcmp(fault, "slow") == 0)
+            write_log();
+        if (strcmp(fault, "hang") == 0 && i == 15)
+            give_up(on_device);
+        exchange_halos(cells.data(), argv[1]);
+        if (i % CHECK_EVERY == 0) {
+            double on_host;
+            residual<<<1024, 256>>>(on_device);
+            cudaMemcpy(&on_host, on_device, sizeof on_host, cudaMemcpyDeviceToHost);
+            MPI_Allreduce(MPI_IN_PLACE, &change, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+        }
+    }
+    std::vector<double> rod((size_t)size * CELLS);
+    MPI_Gather(&cells[HALO], CELLS, MPI_DOUBLE, rod.data(), CELLS, MPI_DOUBLE, 0, MPI_COMM_WORLD);
+    for (size_t i = 0; rank == 0 && i <= rod.size(); i++)
+        printf("%a\n", i < rod.size() ? rod[i] : change);
+    MPI_Finalize();
+}
