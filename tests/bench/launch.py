@@ -80,6 +80,25 @@ def path():
     show(what, ours / floor, "at least 0.9", ours / floor >= 0.9)
 
 
+def default():
+    """What `record` does with no options. CUPTI's own cost is that of a client that discards everything."""
+    idle_client = {"CUDA_INJECTION64_PATH": str(BENCH / "libfloor_cupti.so")}
+    with_stacks = {"KERNSPAN_STACKS": "auto"}
+    count = LAUNCHES // 5
+    ns = least(
+        "cpu_ns",
+        bare=lambda: launch(EMPTY, LAUNCHES, 1, 8),
+        floor=lambda: launch(EMPTY | FLOOR, LAUNCHES, 1, 8),
+        untimed=lambda: launch(EMPTY | UNTIMED | with_stacks, LAUNCHES, 1, 8),
+        cupti=lambda: launch(SIMULATED | idle_client, count, 1, 8),
+        ours=lambda: launch(SIMULATED | RECORDER | with_stacks, count, 1, 8),
+    )
+    floor, untimed, ours = ns["floor"] - ns["bare"], ns["untimed"] - ns["bare"], ns["ours"] - ns["cupti"]
+    print(f"The default mode, with a stack of 8 frames: {ours:.0f} ns of CPU time, floor {floor:.0f} ns")
+    at_most("ours / floor wrapper", ours / floor, 5)
+    at_most(f"the same without device times ({untimed:.0f} ns)", untimed / floor, 5)
+
+
 def cupti():
     idle_client = {"CUDA_INJECTION64_PATH": str(BENCH / "libfloor_cupti.so")}
     ns = least(
@@ -134,6 +153,6 @@ def memory():
     at_most("growth, MB", long - short, 32)
 
 
-PARTS = {part.__name__: part for part in (path, cupti, stacks, size, memory)}
+PARTS = {part.__name__: part for part in (default, path, cupti, stacks, size, memory)}
 for name in sys.argv[2:] or PARTS:
     PARTS[name]()

@@ -197,6 +197,35 @@ static void write_requests(uint64_t wanted)
     }
 }
 
+/* No marks. Each step has an inner loop of varying length, and every tenth has a check. */
+static void write_loop(uint64_t wanted)
+{
+    for (int step = 0; events < wanted; step++) {
+        for (uint32_t kernel = 0; kernel < 20; kernel++)
+            add_launch(threads, kernel);
+        for (uint64_t turn = jitter(10, 5) * 3; turn > 0; turn--)
+            add_launch(threads, 20 + turn % 3);
+        if (step % 10 == 9)
+            add_launch(threads, 30);
+        add_call(threads, KSPAN_STREAM_SYNC, sizeof(KspanSync), SYNC_NAME);
+    }
+}
+
+/* The shortest steps that there can be. */
+static void write_short_loop(uint64_t wanted)
+{
+    while (events < wanted) {
+        add_launch(threads, 0);
+        add_call(threads, KSPAN_STREAM_SYNC, sizeof(KspanSync), SYNC_NAME);
+    }
+}
+
+static void write_no_loop(uint64_t wanted)
+{
+    while (events < wanted)
+        add_launch(threads, jitter(0, KERNELS));
+}
+
 static void write_kernel_names(uint64_t wanted)
 {
     for (uint32_t kernel = KERNELS; events < wanted; kernel++) {
@@ -256,7 +285,8 @@ int main(int argc, char **argv)
     } shapes[] = {{"training", write_training},         {"reversed", write_reversed},
                   {"threads", write_threads},           {"range-names", write_range_names},
                   {"kernel-names", write_kernel_names}, {"deep", write_deep},
-                  {"requests", write_requests}};
+                  {"requests", write_requests},         {"loop", write_loop},
+                  {"short-loop", write_short_loop},     {"no-loop", write_no_loop}};
     for (size_t i = 0; argc == 4 && i < sizeof shapes / sizeof *shapes; i++) {
         if (strcmp(argv[1], shapes[i].name) != 0)
             continue;
@@ -268,8 +298,8 @@ int main(int argc, char **argv)
         }
         return EXIT_SUCCESS;
     }
-    fputs(
-        "usage: native_trace training|reversed|threads|range-names|kernel-names|deep|requests EVENTS FILE\n",
-        stderr);
+    fputs("usage: native_trace training|reversed|threads|range-names|kernel-names|deep|requests|"
+          "loop|short-loop|no-loop EVENTS FILE\n",
+          stderr);
     return EXIT_FAILURE;
 }
