@@ -50,7 +50,7 @@ sanitized:
 	$(MAKE) BUILD=$(SANITIZED) SANITIZE=address,undefined CFLAGS='-O1 -g' analyzer unit-tests
 
 # Some tests run make themselves, and must not inherit this one's jobs.
-PYTEST = MAKEFLAGS=--no-print-directory $(VENV)/bin/pytest --quiet --numprocesses auto
+PYTEST = MAKEFLAGS=--no-print-directory $(VENV)/bin/pytest --quiet --numprocesses auto --dist worksteal
 
 test: all simulator test-programs sanitized
 	$(SANITIZED)/tests/unit

@@ -7,7 +7,8 @@
 FUZZ_BUILD := $(BUILD)/fuzz
 FUZZ_NAMES := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_RUNS ?= 4000
-FUZZ_LENGTH := $(if $(FUZZ_SECONDS),-max_total_time=$(FUZZ_SECONDS),-seed=1 -runs=$(FUZZ_RUNS))
+# The entropic schedule pays off only in a long run. It would take half of the time of a short one.
+FUZZ_LENGTH := $(if $(FUZZ_SECONDS),-max_total_time=$(FUZZ_SECONDS),-seed=1 -runs=$(FUZZ_RUNS) -entropic=0)
 fuzz_corpus = $(FUZZ_BUILD)/$(if $(FUZZ_SECONDS),corpus,short)/$(1)
 
 $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/tidy/tests/fuzz/%: PART_FLAGS = -Ianalyzer
@@ -18,7 +19,7 @@ $(FUZZ_NAMES:%=$(BUILD)/tests/fuzz_%): $(BUILD)/tests/%: $(BUILD)/obj/tests/fuzz
 
 .PHONY: fuzzers $(FUZZ_NAMES:%=fuzz-%)
 fuzzers:
-	$(MAKE) BUILD=$(FUZZ_BUILD) CC=clang SANITIZE=address,undefined,fuzzer-no-link CFLAGS='-O1 -g' \
+	$(MAKE) BUILD=$(FUZZ_BUILD) CC=clang SANITIZE=address,undefined,fuzzer-no-link CFLAGS='-O1 -g1' \
 	    $(FUZZ_NAMES:%=$(FUZZ_BUILD)/tests/fuzz_%)
 
 # A file from `zstd --long=31` allocates 2 GiB, but touches it only as data arrives. So the limit on one allocation
