@@ -105,7 +105,10 @@ static void apply_effect_before(const PendingCall *pending)
 static bool enter_window(Thread *thread, KspanType type)
 {
     STORE(thread->launching, call_puts_work_on_device(type));
-    thread->has_launched |= type == KSPAN_LAUNCH || type == KSPAN_GRAPH_LAUNCH;
+    if (UNLIKELY(!thread->has_launched) && (type == KSPAN_LAUNCH || type == KSPAN_GRAPH_LAUNCH)) {
+        thread->usual_signal_mask = thread_blocked_signals();
+        thread->has_launched = true;
+    }
     if (LIKELY(window_is_open()))
         return true;
     STORE(thread->launching, false);

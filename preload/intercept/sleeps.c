@@ -13,7 +13,6 @@
 #include "trace/thread.h"
 
 #include <dlfcn.h>
-#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -31,12 +30,11 @@ static uint64_t sleep_begins(void)
 }
 
 /* A signal handler may have interrupted the recorder, or the C library. It runs with its signal blocked,
- * unless it was installed with SA_NODEFER. */
-static bool blocks_signals(void)
+ * unless it was installed with SA_NODEFER. Signals that the thread always blocks are no sign of a handler:
+ * servers block some in their workers, and programs inherit some from a launcher such as perf. */
+static bool may_be_in_signal_handler(const Thread *thread)
 {
-    sigset_t blocked;
-    sigemptyset(&blocked);
-    return pthread_sigmask(SIG_BLOCK, NULL, &blocked) != 0 || !sigisemptyset(&blocked);
+    return (thread_blocked_signals() & ~thread->usual_signal_mask) != 0;
 }
 
 /* MPI and the driver sleep too, as in MPI_Finalize. */
@@ -57,8 +55,8 @@ static void sleep_ends(const char *name, uint64_t start_ns, const void *caller)
         return;
     PRESERVE_THREAD_STATE;
     KspanCall call = {.start_ns = start_ns, .end_ns = now_ns()};
-    if (!this_thread || !window_is_open() || blocks_signals() || stacks_may_interrupt_recorder() ||
-        is_in_runtime_library(caller))
+    if (!this_thread || !window_is_open() || may_be_in_signal_handler(this_thread) ||
+        stacks_may_interrupt_recorder() || is_in_runtime_library(caller))
         return;
     uint32_t id = definitions_name(name);
     call.name = id <= UINT16_MAX ? (uint16_t)id : 0;

@@ -1,5 +1,6 @@
 #include "trace/thread.h"
 
+#include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -71,10 +72,21 @@ Thread *thread_start(void)
     thread->range_count = thread->open_operators = thread->open_steps = thread->ranges_too_deep = 0;
     thread->runs_autograd = is_named("pt_autograd");
     thread->autograd_pass = 0;
+    thread->has_launched = false;
     this_thread = thread;
     if (has_exit_key)
         pthread_setspecific(exit_key, thread);
     return thread;
+}
+
+uint64_t thread_blocked_signals(void)
+{
+    sigset_t blocked;
+    uint64_t bits;
+    sigemptyset(&blocked);
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    memcpy(&bits, &blocked, sizeof bits);
+    return bits;
 }
 
 static size_t size_of(const void *record)

@@ -77,9 +77,10 @@ typedef struct Thread {
     uint32_t launch_stack;    /* the same once its launch follows at once */
     uint32_t ranges_too_deep; /* how many ranges are open beyond MAX_OPEN_RANGES */
     bool launching; /* the thread is in a recorded call that may queue device work; the helper reads this */
-    bool has_launched;      /* it has launched a kernel or a graph */
-    bool runs_autograd;     /* the thread is one of PyTorch's backward threads */
-    uint64_t autograd_pass; /* the id of the last backward pass that it took part in */
+    bool has_launched;          /* it has launched a kernel or a graph */
+    bool runs_autograd;         /* the thread is one of PyTorch's backward threads */
+    uint64_t autograd_pass;     /* the id of the last backward pass that it took part in */
+    uint64_t usual_signal_mask; /* thread_blocked_signals() at its first launch */
     struct Thread *next, *next_unused;
     OpenCall calls[MAX_OPEN_CALLS];
     OpenRange ranges[MAX_OPEN_RANGES];
@@ -90,6 +91,9 @@ extern THREAD_LOCAL Thread *this_thread;
 /* Creates this thread's state and sets this_thread. The trace file must already exist. Returns NULL if there
  * is no memory left. */
 Thread *thread_start(void);
+
+/* Returns the calling thread's signal mask, with bit 0 for signal 1. */
+uint64_t thread_blocked_signals(void);
 
 void *thread_reserve_in_new_chunk(Thread *thread, size_t bytes);
 

@@ -1,6 +1,7 @@
 """Each program in tests/plain/programs gives what its header expects, however it is built."""
 
 import itertools
+import signal
 import statistics
 
 import pytest
@@ -114,6 +115,16 @@ def test_a_wait_and_a_sleep_have_their_own_lines(tmp_path, build):
         assert rows(tables["idle_blame"], cause="host")[0]["name"] == "usleep"
 
     with_retries(check, tmp_path)
+
+
+def test_a_sleep_keeps_its_line_under_a_launcher_that_blocks_a_signal(tmp_path):
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGWINCH})
+    try:
+        trace = record(tmp_path, "lines", "O3", kernels="work=1ms")
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+    sleeps = row(report(trace, views="operators")["operators"], name="usleep")
+    assert (sleeps["calls"], sleeps["source"]) == (30, line_of("lines", "usleep(3000)"))
 
 
 @each_build
