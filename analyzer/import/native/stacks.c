@@ -1,5 +1,6 @@
 #include "import/native/stacks.h"
 
+#include "import/native/frame_roles.h"
 #include "import/native/packed.h"
 
 #include <stdlib.h>
@@ -145,6 +146,10 @@ static uint16_t storable_length(const Names *names, NameId name)
 
 void stacks_store_site(RecordedStacks *stacks, uint32_t index, Bytes *records)
 {
+    /* No report shows the frames of system libraries, and their debug files are slow to read. */
+    uint32_t binary = stacks->sites.items[index].binary;
+    if (binary == NONE || role_of_binary(stacks->binaries.items[binary].path) == CODE_SYSTEM)
+        return;
     const ReturnSite *site = stacks_resolve(stacks, index);
     for (uint32_t i = 0; i < site->frame_count; i++) {
         const SourceFrame *frame = &stacks->frames.items[site->first_frame + i];

@@ -49,6 +49,6 @@ bool stacks_define(RecordedStacks *stacks, const KspanHead *head);
  * fails. */
 const ReturnSite *stacks_resolve(RecordedStacks *stacks, uint32_t index);
 
-/* Appends a PackedSymbol for each frame of the site. */
+/* Appends a PackedSymbol for each frame of the site, unless it is in a system library. */
 void stacks_store_site(RecordedStacks *stacks, uint32_t index, Bytes *records);
 void stacks_free(RecordedStacks *stacks);
