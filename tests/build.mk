@@ -45,18 +45,29 @@ format:
 
 # The unit tests, and the command that most end-to-end tests run, are built under ASan and UBSan.
 SANITIZED := $(BUILD)/sanitized
+# The tests start that command thousands of times, and these flags take a quarter off a short run.
+QUICK_START := -no-pie $(if $(findstring clang,$(CC)),,-static-libasan -static-libubsan)
 .PHONY: sanitized
 sanitized:
-	$(MAKE) BUILD=$(SANITIZED) SANITIZE=address,undefined CFLAGS='-O1 -g' analyzer unit-tests
+	$(MAKE) BUILD=$(SANITIZED) SANITIZE=address,undefined CFLAGS='-O1 -g1' LDFLAGS='$(QUICK_START)' \
+	    analyzer unit-tests
 
 # Some tests run make themselves, and must not inherit this one's jobs.
 PYTEST = MAKEFLAGS=--no-print-directory $(VENV)/bin/pytest --quiet --numprocesses auto --dist worksteal
 
-test: all simulator test-programs sanitized
+.PHONY: test-c test-unit
+test-c: test-unit
+test-unit: sanitized
 	$(SANITIZED)/tests/unit
+
+.PHONY: test-end-to-end
+test-end-to-end: all simulator test-programs sanitized
 	$(PYTEST)
 
+# Many end-to-end tests run in real time, so nothing else runs beside them.
+test: test-c
+	$(MAKE) test-end-to-end
+
 .PHONY: test-quick
-test-quick: all simulator test-programs sanitized
-	$(SANITIZED)/tests/unit
+test-quick: all simulator test-programs test-unit
 	$(PYTEST) $(addprefix tests/,layers simulated native why report)

@@ -13,6 +13,15 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 os.environ["PYTHONPYCACHEPREFIX"] = sys.pycache_prefix = str(BUILD / "cache/bytecode")
 sys.dont_write_bytecode = False
 
+# See startup/skip_gc.py.
+os.environ["SKIP_GC"] = "1"
+
+
+@pytest.fixture
+def usual_gc(monkeypatch):
+    """Let the test's Python programs collect garbage and shut down as a user's do."""
+    monkeypatch.delenv("SKIP_GC")
+
 
 @pytest.fixture(scope="session")
 def demo(tmp_path_factory):

@@ -34,4 +34,4 @@ $(FUZZ_NAMES:%=fuzz-%): fuzz-%: fuzzers
 	@echo "fuzz $*: no finding in $$(sed -n 's/^stat::number_of_executed_units: *//p' $(FUZZ_BUILD)/$*.log) inputs"
 
 fuzz: $(FUZZ_NAMES:%=fuzz-%)
-test: fuzz
+test-c: fuzz

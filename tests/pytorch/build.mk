@@ -12,7 +12,7 @@ build/torch-%/installed:
 test-older-torch: $(OLDER_TORCH:%=build/torch-%/installed)
 	$(MAKE) all simulator test-programs sanitized
 	status=0; for release in $(OLDER_TORCH); do \
-	    build/torch-$$release/bin/python tests/pytorch/orderly_exit.py || status=1; \
+	    build/torch-$$release/bin/python tests/startup/install.py || status=1; \
 	    PYTHON_UNDER_TEST=$(CURDIR)/build/torch-$$release/bin/python \
 	        $(VENV)/bin/pytest --quiet --numprocesses auto tests/pytorch/test_cuda.py || status=1; \
 	done; exit $$status

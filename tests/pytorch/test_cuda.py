@@ -106,6 +106,7 @@ def test_other_kinds_of_training(tmp_path, mode, options):
 
 
 @pytest.mark.parametrize("recorded", [False, True])
+@pytest.mark.usefixtures("usual_gc")
 def test_a_late_autograd_thread_does_not_abort_the_exit(tmp_path, recorded):
     """This fails in an environment where orderly_exit.py is not installed."""
     run = run_python(tmp_path, "exit_after_backward.py", recorded=recorded, before=[SIMULATE])

@@ -20,8 +20,9 @@ each_device = pytest.mark.parametrize("device", ["cpu", "cuda"])
 needs_habits = pytest.mark.skipif(not SHARED_PROGRAM.exists(), reason="../shared/programs is absent")
 
 
-def record(folder, program, device, mode):
-    return run_python(folder, program, device, mode, before=[SIMULATE] if device == "cuda" else []).trace
+def record(folder, program, device, mode, **variables):
+    before = [SIMULATE] if device == "cuda" else []
+    return run_python(folder, program, device, mode, before=before, **variables).trace
 
 
 def first_finding(trace, kind):
@@ -32,10 +33,11 @@ def first_finding(trace, kind):
 
 def check_fault(folder, program, device, mode, fault):
     kind = kind_on(device, fault)
+    variables = {"SKIP_GC": 0} if kind == "garbage_collection" else {}
 
     def check(attempt):
         attempt.mkdir()
-        finding = first_finding(record(attempt, program, device, mode), kind)
+        finding = first_finding(record(attempt, program, device, mode, **variables), kind)
         assert (finding["kind"], finding["source"]) == (kind, marked_line(program, fault.line)), finding
         assert finding["source"].rpartition("/")[2] in finding["evidence"]
         assert fault.words in f"{finding['evidence']} {finding['advice']}"
@@ -58,6 +60,7 @@ def test_a_habit_is_the_first_finding(tmp_path, device, mode):
 
 @each_device
 @pytest.mark.parametrize("mode", ["none", "guard_none"])
+@pytest.mark.usefixtures("usual_gc")
 def test_a_healthy_loop_has_no_finding_about_the_host(tmp_path, device, mode):
     kinds = {
         each["kind"] for each in report(record(tmp_path, OWN, device, mode), views="findings")["findings"]

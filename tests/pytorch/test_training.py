@@ -30,6 +30,7 @@ def operators_in_training(trace):
 
 
 @pytest.mark.parametrize("model", ["resnet18", "distilgpt2"])
+@pytest.mark.usefixtures("usual_gc")
 def test_losses_and_operator_counts_match_torch_profiler_with_and_without_the_recorder(tmp_path, model):
     arguments = "train.py", model, "--steps=2", "--profiler"
     (alone,) = printed(run_python(tmp_path, *arguments, recorded=False))
@@ -58,6 +59,7 @@ def test_steps_phases_modules_and_tensors_are_found_without_annotations(tmp_path
 
 
 @pytest.mark.parametrize("start", ["fork", "spawn"])
+@pytest.mark.usefixtures("usual_gc")
 def test_a_data_loaders_workers_change_no_loss_and_belong_to_their_parent(tmp_path, bare_small, start):
     recorded = run_python(tmp_path, "train.py", "small", "--workers", start)
     assert printed(recorded) == bare_small
@@ -75,6 +77,7 @@ def test_torch_compile_makes_the_same_graphs_and_losses(tmp_path):
     assert len(report(recorded.trace)["steps"]) == 3
 
 
+@pytest.mark.usefixtures("usual_gc")
 def test_two_gloo_ranks_under_torchrun_keep_their_losses(tmp_path):
     torchrun = "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"
     how = {"launcher": torchrun, "GLOO_SOCKET_IFNAME": "lo"}

@@ -3,9 +3,6 @@
 An autograd or Gloo thread needs the GIL to free the task that it has just finished. If Python shuts down
 while the thread waits for it, the process aborts with "terminate called without an active exception" (PyTorch
 issue 38228). On a loaded machine this can happen to any short program, recorded or not.
-
-Run as a script, this file installs itself in the interpreter's environment. Every program there then waits at
-exit, including those that the tests do not own.
 """
 
 import atexit
@@ -44,18 +41,5 @@ def wait_until_idle():
         before = now
 
 
-def install():
-    import shutil
-    import sysconfig
-
-    packages = sysconfig.get_path("purelib")
-    shutil.copy(__file__, packages)
-    with open(f"{packages}/orderly_exit.pth", "w") as startup:
-        startup.write("import orderly_exit\n")
-
-
-if __name__ == "__main__":
-    install()
-else:
-    # This handler is registered first, so it runs last.
-    atexit.register(wait_until_idle)
+# This handler is registered first, so it runs last.
+atexit.register(wait_until_idle)
