@@ -349,8 +349,9 @@ typedef struct {
     uint32_t source;       /* for MPI_Sendrecv, 1 + the rank that it receives from; else 0 */
 } KspanCollective;
 
-/* Follows the record of an MPI wait, once for each request that it was given. The request is that of this
- * thread's call that started at call_start_ns. The last wait that has a request is the one that completed it.
+/* Follows the record of an MPI wait or poll, once for each request that it waits for. The request is that of
+ * this thread's call that started at call_start_ns. The last wait that has a request is the one that
+ * completed it.
  */
 typedef struct {
     KspanHead head;

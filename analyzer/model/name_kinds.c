@@ -80,7 +80,8 @@ static Mark mark_of(const char *name, unsigned types)
                : text_starts_with(name, FAILED_GUARD_PREFIX) ? MARK_FAILED_GUARD
                : text_starts_with(name, "<built-in ")        ? MARK_BUILTIN
                                                              : MARK_NONE;
-    if (types & OF(COMMUNICATION) && matches(name, EQUALS, "MPI_Probe"))
+    if (types & OF(COMMUNICATION) &&
+        (matches(name, EQUALS, "MPI_Probe") || matches(name, EQUALS, "MPI_Iprobe")))
         return MARK_PROBE;
     if (!(types & (OF(RANGE) | OF(OPERATOR))))
         return MARK_NONE;

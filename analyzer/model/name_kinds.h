@@ -37,7 +37,7 @@ typedef enum {
     MARK_COMPILATION,
     MARK_FAILED_GUARD, /* an instant within a compilation; its name goes on with the guard */
     MARK_CHECKPOINT,
-    MARK_PROBE,   /* MPI_Probe, which waits for the message that the next call receives */
+    MARK_PROBE,   /* MPI_Probe or MPI_Iprobe, which waits for the message that the next call receives */
     MARK_BUILTIN, /* a call of a function that is written in C */
     MARK_NO_WORK  /* an operator that does next to nothing, so that its time shows what a profiler adds */
 } Mark;

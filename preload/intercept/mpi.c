@@ -1,12 +1,16 @@
-/* Wrappers of MPI's collectives, sends, receives and waits. They see the calls that the program makes through
- * the C interface of a shared library. mpi_library.h says how one wrapper serves every MPI. */
+/* Wrappers of MPI's collectives, sends, receives, waits and polls. They see the calls that the program makes
+ * through the C interface of a shared library. mpi_library.h says how one wrapper serves every MPI. */
 #include "base/libraries.h"
 #include "intercept/collectives.h"
 #include "intercept/mpi_library.h"
+#include "intercept/mpi_polls.h"
 #include "intercept/parameters.h"
 
+#include <string.h>
+
 enum {
-    MPI_UNAVAILABLE = 15 /* an error in every MPI */
+    MPI_UNAVAILABLE = 15, /* an error in every MPI */
+    MOST_POLLED_REQUESTS = 256
 };
 
 typedef struct {
@@ -102,6 +106,18 @@ static void keep_request(const MpiCall *call, const void *request)
     table_put(&request_starts, mpi_handle_at(request, 0), call->record->call.start_ns);
 }
 
+static void write_request(MpiHandle request, bool is_completed)
+{
+    uint64_t start_ns = table_get(&request_starts, request);
+    KspanRequest *record = start_ns ? thread_reserve(this_thread, sizeof *record) : NULL;
+    if (!record)
+        return;
+    record->call_start_ns = start_ns;
+    record_commit(&record->head, KSPAN_REQUEST, 0, sizeof *record);
+    if (is_completed)
+        table_put(&request_starts, request, 0);
+}
+
 /* A loop of MPI_Waitany would write each of its requests in each call, so that is done only for a few. */
 static void write_requests(const MpiCall *call)
 {
@@ -110,17 +126,8 @@ static void write_requests(const MpiCall *call)
     };
     if (!call->completes_all && call->request_count > MOST_REPEATED_REQUESTS)
         return;
-    for (int i = 0; i < call->request_count; i++) {
-        MpiHandle request = mpi_handle_at(call->requests, (size_t)i);
-        uint64_t start_ns = table_get(&request_starts, request);
-        KspanRequest *record = start_ns ? thread_reserve(this_thread, sizeof *record) : NULL;
-        if (!record)
-            continue;
-        record->call_start_ns = start_ns;
-        record_commit(&record->head, KSPAN_REQUEST, 0, sizeof *record);
-        if (call->completes_all)
-            table_put(&request_starts, request, 0);
-    }
+    for (int i = 0; i < call->request_count; i++)
+        write_request(mpi_handle_at(call->requests, (size_t)i), call->completes_all);
 }
 
 static OpenCall *begin(MpiCall *call, const void *frame)
@@ -140,18 +147,96 @@ static bool can_be_completed(MpiCall *call, const OpenCall *open, int result)
     return result == 0 && call->record && call->record->size > 0;
 }
 
+/* A poll replaces the handle of each request that it completes, so this has a copy from before the call. */
+typedef struct {
+    const void *requests;
+    size_t count;
+    MpiHandle before[MOST_POLLED_REQUESTS];
+} PolledRequests;
+
+static void copy_requests(PolledRequests *polled, const void *requests, int count)
+{
+    polled->requests = requests;
+    polled->count = !requests || count < 0 ? 0 : count < MOST_POLLED_REQUESTS ? count : MOST_POLLED_REQUESTS;
+    if (polled->count)
+        memcpy(polled->before, requests, polled->count * mpi_library()->handle_bytes);
+}
+
+/* A poll of requests that were completed earlier succeeds too. */
+static bool completed_nothing(const PolledRequests *polled)
+{
+    return polled->requests &&
+           memcmp(polled->before, polled->requests, polled->count * mpi_library()->handle_bytes) == 0;
+}
+
+static void write_polled_requests(const PolledRequests *polled, bool has_succeeded)
+{
+    for (size_t i = 0; i < polled->count; i++) {
+        MpiHandle request = mpi_handle_at(polled->before, i);
+        if (!has_succeeded || request != mpi_handle_at(polled->requests, i))
+            write_request(request, has_succeeded);
+    }
+}
+
+/* Returns whether the poll's spin needs a new record. */
+static bool poll_returns(const PolledRequests *polled, bool has_succeeded)
+{
+    if (!has_succeeded)
+        return poll_fails();
+    if (completed_nothing(polled))
+        return false;
+    if (!spin_succeeds())
+        return true;
+    write_polled_requests(polled, true);
+    return false;
+}
+
+static void record_spin(MpiCall *call, const PolledRequests *polled, bool has_succeeded, const void *frame)
+{
+    OpenCall *open = begin(call, frame);
+    if (open && open->record) {
+        STORE(open->record->call.start_ns, spin_start_ns());
+        write_polled_requests(polled, has_succeeded);
+    }
+    spin_record(open, has_succeeded);
+}
+
+#define BEGIN_WRAPPER(name, ...)                                                                             \
+    static RealFunction wrapped = {#name, "", NULL};                                                         \
+    __typeof__(&wrap_##name) real = real_function(&wrapped, __builtin_return_address(0));                    \
+    if (!real)                                                                                               \
+        return MPI_UNAVAILABLE;                                                                              \
+    if (!mpi_library() || inside_collective(__builtin_frame_address(0)))                                     \
+    return real(ARGUMENTS(__VA_ARGS__))
+
+#define START_RECORD(name)                                                                                   \
+    MpiCall state = {.record = &state.pending.record.collective, .is_recorded = true}, *call = &state;       \
+    collective_start_record(&call->pending, #name)
+
+#define POLL(name, requests, count, describe, ...)                                                           \
+    WRAPS(#name, FIRST_VERSION) int wrap_##name(PARAMETERS(__VA_ARGS__));                                    \
+    int wrap_##name(PARAMETERS(__VA_ARGS__))                                                                 \
+    {                                                                                                        \
+        BEGIN_WRAPPER(name, __VA_ARGS__);                                                                    \
+        if (!poll_begins())                                                                                  \
+            return real(ARGUMENTS(__VA_ARGS__));                                                             \
+        PolledRequests polled;                                                                               \
+        copy_requests(&polled, requests, count);                                                             \
+        int result = real(ARGUMENTS(__VA_ARGS__));                                                           \
+        if (result != 0 || !poll_returns(&polled, *found != 0))                                              \
+            return result;                                                                                   \
+        START_RECORD(name);                                                                                  \
+        describe;                                                                                            \
+        record_spin(call, &polled, *found != 0, __builtin_frame_address(0));                                 \
+        return result;                                                                                       \
+    }
+
 #define MPI(name, before, after, ...)                                                                        \
     WRAPS(#name, FIRST_VERSION) int wrap_##name(PARAMETERS(__VA_ARGS__));                                    \
     int wrap_##name(PARAMETERS(__VA_ARGS__))                                                                 \
     {                                                                                                        \
-        static RealFunction wrapped = {#name, "", NULL};                                                     \
-        __typeof__(&wrap_##name) real = real_function(&wrapped, __builtin_return_address(0));                \
-        if (!real)                                                                                           \
-            return MPI_UNAVAILABLE;                                                                          \
-        if (!mpi_library() || inside_collective(__builtin_frame_address(0)))                                 \
-            return real(ARGUMENTS(__VA_ARGS__));                                                             \
-        MpiCall state = {.record = &state.pending.record.collective, .is_recorded = true}, *call = &state;   \
-        collective_start_record(&call->pending, #name);                                                      \
+        BEGIN_WRAPPER(name, __VA_ARGS__);                                                                    \
+        START_RECORD(name);                                                                                  \
         before;                                                                                              \
         OpenCall *open = begin(call, __builtin_frame_address(0));                                            \
         int result = real(ARGUMENTS(__VA_ARGS__));                                                           \

@@ -6,6 +6,7 @@
  */
 #include "base/libraries.h"
 #include "base/options.h"
+#include "intercept/mpi_polls.h"
 #include "interpreter/interpreter.h"
 #include "process/window.h"
 #include "trace/definitions.h"
@@ -20,13 +21,14 @@
 
 DEFINE_NEXT_FUNCTIONS(SLEEPS)
 
-/* Returns the time, or 0 if this sleep is not recorded. */
+/* Returns the time, or 0 if this sleep is not recorded. One between two polls is a part of their wait. */
 static uint64_t sleep_begins(void)
 {
     const Thread *thread = this_thread;
     bool is_wanted = thread && thread->has_launched && !thread->call_count && !thread->open_operators &&
                      !python.minor && options.stacks != STACKS_OFF;
-    return is_wanted && window_is_open() ? now_ns() : 0;
+    uint64_t start_ns = is_wanted && window_is_open() ? now_ns() : 0;
+    return start_ns && is_spinning(start_ns) ? 0 : start_ns;
 }
 
 /* A signal handler may have interrupted the recorder, or the C library. It runs with its signal blocked,

@@ -1,5 +1,7 @@
 """A Jacobi solver under real MPI libraries, on the simulated device."""
 
+import itertools
+import sqlite3
 import subprocess
 
 import pytest
@@ -33,7 +35,10 @@ def solve(request):
     return run
 
 
-@pytest.mark.parametrize(("exchange", "slow"), [("blocking", 2), ("nonblocking", 1), ("probing", 0)])
+@pytest.mark.parametrize(
+    ("exchange", "slow"),
+    [("blocking", 2), ("nonblocking", 1), ("probing", 0), ("testall", 2), ("test", 1), ("iprobe", 0)],
+)
 def test_the_slow_rank_is_named_and_the_results_are_unchanged(tmp_path, solve, exchange, slow):
     bare = solve(None, exchange, "0", "none")
     assert (bare.returncode, len(bare.stdout.split())) == (0, 3 * 1024 + 1)
@@ -49,6 +54,8 @@ def test_the_slow_rank_is_named_and_the_results_are_unchanged(tmp_path, solve, e
         return trace, tables
 
     trace, tables = with_retries(check, tmp_path)
+    # A loop of polls makes thousands of calls, and is recorded as one.
+    assert sum(path.stat().st_size for path in trace.iterdir()) < 100_000
     messages = {
         entry["communicator"].split()[1]: (entry["matched_calls"], entry["bytes"])
         for entry in rows(tables["collectives"], operation="send_recv")
@@ -66,9 +73,24 @@ def test_the_slow_rank_is_named_and_the_results_are_unchanged(tmp_path, solve, e
         assert (again["collectives"], again["findings"]) == (tables["collectives"], tables["findings"])
 
 
-@pytest.mark.parametrize("exchange", ["blocking", "nonblocking", "probing"])
+@pytest.mark.parametrize("exchange", ["blocking", "nonblocking", "probing", "testall", "iprobe"])
 def test_a_hang_names_the_rank_that_stopped_and_not_those_that_it_holds_up(tmp_path, solve, exchange):
     assert solve(tmp_path / "run", exchange, "2", "hang").returncode != 0
     hang = row(report(tmp_path / "run", views="findings")["findings"], kind="hang")
     assert (hang["rank"], hang["source"]) == (2, line_of("jacobi", "sleep(1)"))
     assert "rank 1 waiting in" in hang["evidence"]
+
+
+def test_work_between_polls_is_no_wait(tmp_path, solve):
+    assert solve(tmp_path / "run", "working", "1", "slow").returncode == 0
+    kernspan("export", tmp_path / "run", "--to", "sqlite", "-o", tmp_path / "run.sqlite")
+    query = """SELECT name, start_ns, start_ns + duration_ns FROM host_events
+               WHERE rank = 0 AND name LIKE 'MPI%' ORDER BY start_ns"""
+    calls = sqlite3.connect(tmp_path / "run.sqlite").execute(query).fetchall()
+    between_ns = sum(
+        start_ns - end_ns
+        for (_, _, end_ns), (name, start_ns, _) in itertools.pairwise(calls)
+        if name in ("MPI_Testall", "MPI_Waitall")
+    )
+    # Each of 40 iterations computes for 1 ms before each of its 4 polls.
+    assert between_ns >= 40 * 4 * 1_000_000

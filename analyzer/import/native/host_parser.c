@@ -9,7 +9,8 @@
 /* How many open events with the same start time are compared with a carried record. There is more than one
  * only if the clock is coarse. */
 enum {
-    MOST_EQUAL_STARTS = 256
+    MOST_EQUAL_STARTS = 256,
+    LEAST_STUCK_POLLING_NS = 100000000
 };
 
 HostParser *host_parser_new(FileImport *import, const DeviceParser *device)
@@ -18,10 +19,20 @@ HostParser *host_parser_new(FileImport *import, const DeviceParser *device)
     parser->import = import;
     parser->device = device;
     parser->events = import->trace->host;
-    parser->thread = NONE;
+    parser->thread = parser->long_polling = NONE;
     parser->kept_from_ns = import->file->header.kept_from_ns;
     parser->plain_call_types = import->file->header.timings ? KSPAN_FILL - KSPAN_CALL + 1 : 1;
     return parser;
+}
+
+void host_parser_end_thread(HostParser *parser)
+{
+    if (parser->long_polling != NONE && parser->long_polling + 1 == parser->events.count &&
+        parser->import->file->header.state == KSPAN_RUNNING) {
+        parser->events.items[parser->long_polling].flags |= HOST_UNFINISHED;
+        *array_push(&parser->open) = parser->long_polling;
+    }
+    parser->long_polling = NONE;
 }
 
 static void begin_thread(HostParser *parser, int32_t id)
@@ -30,6 +41,7 @@ static void begin_thread(HostParser *parser, int32_t id)
     parser->too_many_threads |= thread == NONE;
     if (thread == parser->thread)
         return;
+    host_parser_end_thread(parser);
     parser->thread = thread;
     parser->caller = 0;
     parser->thread_first_event = parser->events.count;
@@ -129,7 +141,7 @@ INLINED uint32_t take_caller(HostParser *parser, uint32_t detail)
 
 static bool has_failed(const FileImport *import, const KspanCall *call)
 {
-    if (call->head.type != KSPAN_COLLECTIVE)
+    if (call->head.type != KSPAN_COLLECTIVE || call->result == KSPAN_NOT_READY)
         return call->result != KSPAN_NOT_READY;
     return call->result != KSPAN_NCCL_IN_PROGRESS ||
            text_starts_with(names_text(&import->trace->names, file_import_name(import, call->name)), "MPI_");
@@ -199,6 +211,9 @@ static void read_call(HostParser *parser, const KspanCall *call)
     if (parsed.flags & HOST_FAILED)
         parsed.detail = detail_with_error(parser->import->trace, parsed.detail, parsed.name, call->result);
     index = store(parser, &parsed, index);
+    if (call->result == KSPAN_NOT_READY && parsed.type == EVENT_COMMUNICATION &&
+        parsed.end_ns - parsed.start_ns >= LEAST_STUCK_POLLING_NS)
+        parser->long_polling = index;
     if (needs_no_arguments(parser, call))
         return;
     host_parser_add_details(parser, call, index);

@@ -32,8 +32,9 @@ typedef struct {
     HostEvents events;          /* moved here from the trace until host_parser_free() */
     uint32_t thread;
     size_t thread_first_event, thread_first_open;
-    uint32_t outer_call; /* the thread's latest call that is not inside another call, or NONE */
-    uint32_t caller;     /* the id of the Python call site for the next call or range, or 0 */
+    uint32_t outer_call;   /* the thread's latest call that is not inside another call, or NONE */
+    uint32_t long_polling; /* its latest long series of MPI polls that found nothing, or NONE */
+    uint32_t caller;       /* the id of the Python call site for the next call or range, or 0 */
     uint64_t last_ns, kept_from_ns;
 
     /* How many record types, counted from KSPAN_CALL, can take the fast path. If the device is timed, that
@@ -64,6 +65,10 @@ typedef struct {
 
 HostParser *host_parser_new(FileImport *import, const DeviceParser *device);
 void host_parser_read(HostParser *parser, int32_t thread, Records *records);
+
+/* In a process that has not ended by itself, a thread whose last event is a long series of polls is stuck in
+ * it, as in a call that never returns. */
+void host_parser_end_thread(HostParser *parser);
 
 /* call_arguments.c. The first adds what a successful call did: memory events and untimed device work. The
  * second adds what a call refers to, such as a communicator or a stream, even if it has not returned. */

@@ -196,6 +196,7 @@ static void complete_communicators(const FileImport *import, bool several_ranks)
 void host_parser_link(HostParser *parser, DeviceParser *device)
 {
     Trace *trace = parser->import->trace;
+    host_parser_end_thread(parser);
     end_detached_ranges(parser);
     end_open_events(parser, device);
     link_waits(parser);

@@ -1,5 +1,6 @@
-// jacobi blocking|nonblocking|probing RANK none|slow|hang: solves the heat equation on a rod that is divided
-// among the MPI ranks. The given rank is slow in each iteration, or stops in the fifteenth.
+// jacobi EXCHANGE RANK none|slow|hang: solves the heat equation on a rod that is divided among the MPI ranks.
+// exchange_halos() has the ways to exchange. The given rank is slow in each iteration, or stops in the
+// fifteenth.
 //
 // The simulated device runs no code, so the host does the arithmetic too. Rank 0 prints every bit of the
 // result.
@@ -8,7 +9,9 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
 #include <mpi.h>
+#include <sched.h>
 #include <unistd.h>
 #include <vector>
 
@@ -28,15 +31,51 @@ __global__ void residual(double *)
 
 static int rank, size;
 
+static double cpu_seconds()
+{
+    timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec + time.tv_nsec / 1e9;
+}
+
+static void complete(MPI_Request requests[4], const char *how)
+{
+    MPI_Status statuses[4];
+    int done = 0;
+    for (int i = 0; strcmp(how, "working") == 0 && i < 4; i++) {
+        for (double until = cpu_seconds() + 1e-3; cpu_seconds() < until;)
+            continue;
+        MPI_Testall(4, requests, &done, statuses);
+    }
+    if (strcmp(how, "nonblocking") == 0 || strcmp(how, "working") == 0)
+        MPI_Waitall(4, requests, statuses);
+    while (strcmp(how, "testall") == 0 && !done)
+        MPI_Testall(4, requests, &done, statuses);
+    while (strcmp(how, "test") == 0 && done < 4) {
+        done = 0;
+        for (int i = 0, found; i < 4; i++) {
+            MPI_Test(&requests[i], &found, statuses);
+            done += found;
+            if (!found)
+                usleep(200);
+        }
+    }
+}
+
 static void exchange_halos(double *cells, const char *how)
 {
     int left = rank > 0 ? rank - 1 : MPI_PROC_NULL, right = rank + 1 < size ? rank + 1 : MPI_PROC_NULL;
     double *first = cells + HALO, *last = cells + CELLS, *after = last + HALO;
-    if (strcmp(how, "probing") == 0) {
+    if (strcmp(how, "probing") == 0 || strcmp(how, "iprobe") == 0) {
         MPI_Send(first, HALO, MPI_DOUBLE, left, 0, MPI_COMM_WORLD);
         MPI_Send(last, HALO, MPI_DOUBLE, right, 0, MPI_COMM_WORLD);
         for (int peer : {left, right}) {
-            MPI_Probe(peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+            int found;
+            if (strcmp(how, "probing") == 0)
+                MPI_Probe(peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+            else
+                while (MPI_Iprobe(peer, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE) == 0 && !found)
+                    sched_yield();
             MPI_Recv(peer == left ? cells : after, HALO, MPI_DOUBLE, peer, 0, MPI_COMM_WORLD,
                      MPI_STATUS_IGNORE);
         }
@@ -50,12 +89,11 @@ static void exchange_halos(double *cells, const char *how)
         return;
     }
     MPI_Request requests[4];
-    MPI_Status statuses[4];
     MPI_Irecv(cells, HALO, MPI_DOUBLE, left, 0, MPI_COMM_WORLD, &requests[0]);
     MPI_Irecv(after, HALO, MPI_DOUBLE, right, 0, MPI_COMM_WORLD, &requests[1]);
     MPI_Isend(first, HALO, MPI_DOUBLE, left, 0, MPI_COMM_WORLD, &requests[2]);
     MPI_Isend(last, HALO, MPI_DOUBLE, right, 0, MPI_COMM_WORLD, &requests[3]);
-    MPI_Waitall(4, requests, statuses);
+    complete(requests, how);
 }
 
 static double relax(std::vector<double> &cells, double *on_device)
