@@ -23,6 +23,17 @@ static bool steps_miss_most(const Model *model)
            (events[timed - 1].end_ns - events[0].start_ns) / 2;
 }
 
+/* Whether most of the steps' work starts only after its step has ended on the host. */
+static bool host_runs_ahead(const Model *model)
+{
+    int64_t balance = 0;
+    MODEL_FOR_EACH (i, event, node, model, device) {
+        if (node->step != NONE && !(event->flags & DEVICE_UNTIMED))
+            balance += event->start_ns > model->steps.items[node->step].end_ns ? 1 : -1;
+    }
+    return balance > 0;
+}
+
 static void collect(Tally *tally, const Model *model)
 {
     ARRAY_FOR_EACH (note, &model->trace->run.notes)
@@ -36,6 +47,10 @@ static void collect(Tally *tally, const Model *model)
         add_note(tally,
                  "Most of the run lies before or after the steps, and findings and shares leave that out. "
                  "To include it, use --no-inferred-steps.");
+    if (model->step_source == STEPS_FROM_LOOP && host_runs_ahead(model))
+        add_note(tally,
+                 "With no wait in the loop, the host runs ahead, and most steps' times are only those of "
+                 "their launches. \"device per step\" shows what a step costs.");
 }
 
 const View notes_view = {

@@ -73,6 +73,12 @@ SHAPES = {
     "one kernel and a wait": (["work", "wait"] * 7, 7),
     "a solver that never waits": (["init"] + ["a", "b"] * 500 + ["sum", "read"], 500),
     "a solver that only waits in its check": ((["a", "b"] * 10 + ["norm", "read"]) * 8, 80),
+    "a solver that only waits to save its state": (["upload"] + (["a", "b"] * 20 + ["read"]) * 10, 200),
+    "a solver that first saves its state after one iteration": (
+        ["upload", "a", "b"] + (["read"] + ["a", "b"] * 20) * 10 + ["wait"],
+        201,
+    ),
+    "stages, and then a download": ((["a", "b"] * 4 + ["read"]) * 30, 30),
     "a check before the first iteration": ((["norm", "read"] + ["a", "wait"] * 10) * 8, 80),
     "epochs": ((["shuffle"] + ["a", "b", "wait"] * 120) * 3, 360),
     "a loop over streams, and one wait": ((["a", "b"] * 4 + ["wait"]) * 20, 20),

@@ -104,7 +104,7 @@ typedef struct {
     bool is_constant;     /* Three of four outer turns have that number. */
     bool is_mostly_inner; /* The outer's own launches are a small part of its work. */
     bool has_own_start;   /* The outer has a launch of its own before the first inner turn. */
-    bool is_check;        /* The outer only adds a few launches, and reads their result. */
+    bool is_check;        /* The outer only reads a result, perhaps after a few launches. */
 } Nesting;
 
 static void count_inner_turns(const Repetition *outer, const Repetition *inner, Nesting *nesting)
@@ -171,7 +171,7 @@ static Nesting nesting_of(const CallSequence *sequence, const Repetition *outer,
     }
     bool are_stages =
         nesting.turns <= MOST_STAGES && (nesting.has_own_start || !(inner->traits & SYMBOL_WAITS));
-    bool is_small = own_kinds > 0 && own_kinds <= MOST_KINDS_IN_A_CHECK &&
+    bool is_small = own_kinds <= MOST_KINDS_IN_A_CHECK &&
                     launches_in(sequence, outer->typical, inner) <= MOST_LAUNCHES_IN_A_CHECK;
     nesting.is_check = is_small && !are_stages && !(own_traits & SYMBOL_UPLOADS) &&
                        resumes_after_read(sequence, outer, inner);
