@@ -246,6 +246,27 @@ def test_a_buffer_that_each_step_replaces_is_not_the_leak(tmp_path, mode, fix):
     assert leak["advice"].endswith(fix)
 
 
+def test_slow_output_in_a_loop_that_never_waits_has_the_lines_around_it(tmp_path):
+    snapshot, first = (line_of("corners", text) for text in ("// the snapshot", "// the loop's first line"))
+
+    def check(folder):
+        quick, slow = (
+            record(folder / each, "corners", "O3", "snapshots", each, kernels="=1ms") for each in ("0", "30")
+        )
+        tables = report(slow, views="steps,findings,notes")
+        assert [step["kernels"] for step in tables["steps"]] == [2] * 100
+        assert "the host runs ahead" in str(tables["notes"])
+        finding = tables["findings"][0]
+        assert (finding["kind"], finding["source"]) == ("outlier_step", first)
+        assert f"after {snapshot} and before {first}" in finding["evidence"]
+        assert report(quick, views="findings")["findings"] == []
+        # A gate covers the whole run, where the upload is the function's first cudaMemcpy.
+        said = kernspan("gate", "--baseline", quick, "--candidate", slow, status=1).stdout
+        assert f"near {snapshot}" in " ".join(said.split())
+
+    with_retries(check, tmp_path)
+
+
 def test_a_pipeline_over_streams_is_healthy(tmp_path):
     def check(folder):
         trace = record(folder, "corners", "O3", "pipeline", kernels="inner=2ms")

@@ -30,11 +30,17 @@ static const Column columns[STEP_PART_COLUMN_COUNT] = {
 };
 
 typedef struct {
+    int64_t largest;    /* the size of the call whose shape the row shows */
+    const char *source; /* the line that it shows */
+    int64_t lead_ns;    /* see vote_for_line() */
+} RowState;
+
+typedef struct {
     Tally *tally;
     const Model *model;
     const CodePlaces *places;
     IdMap rows;
-    ARRAY(int64_t) largest; /* for each row, the size of the call whose shape it shows */
+    ARRAY(RowState) states; /* for each row */
     int64_t *elements;      /* for each name that is a shape, its elements plus 1, or 0 until it is parsed */
     Range time;             /* from the first selected step's start to where the last one's wall time ends */
     HostCursors cursors;
@@ -61,8 +67,8 @@ static size_t add_row(PartCollector *collector, PartKey key)
         row[STEP_PART_CATEGORY].text = table_text(collector->tally->table, work_category_names[category]);
     }
     free(name);
-    while (collector->largest.count < collector->tally->table->row_count)
-        *array_push(&collector->largest) = 0;
+    while (collector->states.count < collector->tally->table->row_count)
+        *array_push(&collector->states) = (RowState){0};
     return tally_index_of(collector->tally, row);
 }
 
@@ -82,10 +88,25 @@ static Cell *row_of(PartCollector *collector, PartKey key, uint32_t located_by)
     return row;
 }
 
+/* Calls at several lines may share a row, as a function's uploads and downloads do. Boyer and Moore's
+ * majority vote finds the line that has most of the row's time. */
+static void vote_for_line(PartCollector *collector, Cell row[], uint32_t located_by, int64_t time_ns)
+{
+    const char *source = located_by == NONE ? NULL : model_source_of(collector->model, located_by);
+    if (!source)
+        return;
+    RowState *state = &collector->states.items[tally_index_of(collector->tally, row)];
+    state->lead_ns = value_add(state->lead_ns, source == state->source ? time_ns : -time_ns);
+    if (state->lead_ns >= 0)
+        return;
+    *state = (RowState){state->largest, source, -state->lead_ns};
+    row[STEP_PART_SOURCE].text = table_text(collector->tally->table, source);
+}
+
 /* Counts a call, and returns whether it is the row's largest so far. */
 static bool count_call(PartCollector *collector, Cell row[], int64_t size)
 {
-    int64_t *largest = &collector->largest.items[tally_index_of(collector->tally, row)];
+    int64_t *largest = &collector->states.items[tally_index_of(collector->tally, row)].largest;
     row[STEP_PART_CALLS].integer++;
     cell_add(&row[STEP_PART_SIZE], value_max(size, 0));
     bool is_largest = size > *largest;
@@ -115,8 +136,9 @@ static void add_piece(PartCollector *collector, PartKey key, const HostPiece *pi
 {
     int64_t length_ns = piece->end_ns - piece->start_ns,
             busy_ns = busy_within(collector, piece->start_ns, piece->end_ns);
-    bool follows = key.naming == NAMED_AFTER;
-    Cell *row = row_of(collector, key, follows ? piece->left : piece->event);
+    uint32_t located_by = key.naming == NAMED_AFTER ? piece->left : piece->event;
+    Cell *row = row_of(collector, key, located_by);
+    vote_for_line(collector, row, located_by, length_ns);
     cell_add(&row[STEP_PART_OWN], length_ns);
     cell_add(&row[STEP_PART_EXPOSED], length_ns - busy_ns);
     if (key.kind == STEP_PART_CODE && key.place == 0 && key.phase == NO_PHASE)
@@ -235,6 +257,7 @@ static void add_device_event(PartCollector *collector, uint32_t index)
                                                : STEP_PART_KERNEL,
                    .name = event->name};
     Cell *row = row_of(collector, key, origin);
+    vote_for_line(collector, row, origin, event->end_ns - event->start_ns);
     if (event->type == EVENT_KERNEL)
         count_kernel(collector, row, event);
     else
@@ -277,7 +300,7 @@ static void collect(Tally *tally, const Model *model)
     collect_device_work(&collector);
     host_cursors_free(&collector.cursors);
     id_map_free(&collector.rows);
-    array_free(&collector.largest);
+    array_free(&collector.states);
     free(collector.elements);
 }
 

@@ -99,6 +99,7 @@ Hotspot cost_hotspot(const FindingContext *context, const Cost *cost)
     const PlaceTimes *places = &cost->places;
     return (Hotspot){.name = model_name_or_null(context->model, places->top_name),
                      .source = model_name_or_null(context->model, places->top_source),
+                     .inner = model_name_or_null(context->model, places->top_after),
                      .time_ns = places->top_ns,
                      .total_ns = places->total_ns};
 }

@@ -30,6 +30,7 @@ typedef struct {
     IdMap index; /* (name, source) -> an index into times_ns */
     ARRAY(int64_t) times_ns;
     NameId top_name, top_source;
+    NameId top_after; /* see place_times_add_between() */
     int64_t top_ns, total_ns;
 } PlaceTimes;
 
@@ -50,8 +51,9 @@ typedef struct {
     /* host_costs.c explains these. */
     Cost loading, allocation, synchronization, host_code;
     Cost mpi;
-    Cost warm_up; /* slow calls that probably initialize a library or load a kernel */
-    Cost bursts;  /* `count` is the number of launches in them */
+    Cost outlier_code; /* only `places`: the code between two lines in outlier steps */
+    Cost warm_up;      /* slow calls that probably initialize a library or load a kernel */
+    Cost bursts;       /* `count` is the number of launches in them */
     int64_t kernel_launches_in_bursts;
     TinyLoop tiny_loop;
     Stalls stalls;
@@ -85,6 +87,8 @@ void costs_free(Costs *costs);
 void costs_add_device(Costs *costs, const Graph *graph, const Window *window);
 void costs_add_host(Costs *costs, const Graph *graph, const Window *window);
 void place_times_add(PlaceTimes *places, NameId name, NameId source, int64_t time_ns);
+/* The same for the code between the calls at two lines, which has no name. */
+void place_times_add_between(PlaceTimes *places, NameId after, NameId source, int64_t time_ns);
 void place_times_free(PlaceTimes *places);
 
 /* For a copy, a memset or a kernel that communicates. */

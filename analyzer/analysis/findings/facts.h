@@ -18,7 +18,9 @@ typedef struct {
     int64_t total_ns;   /* the cost at all places together */
 
     /* If the place comes from Python's stacks, `name` is what the line calls. These two are then the line's
-     * function, and the function beneath the call that takes most of its time. Each may be NULL. */
+     * function, and the function beneath the call that takes most of its time. Each may be NULL.
+     * For code that has no name, `source` is the line of the call after it, and `inner` that of the call
+     * before. */
     const char *function, *inner;
 } Hotspot;
 

@@ -198,6 +198,12 @@ static bool is_counted_elsewhere(const Scan *scan, uint32_t index)
             event->end_ns - event->start_ns >= SLOW_FIRST_CALL_NS);
 }
 
+static bool is_call(const Model *model, uint32_t index)
+{
+    const HostEvent *event = &model->trace->host.items[index];
+    return event->type == EVENT_RUNTIME || model_is_mpi_call(model, event);
+}
+
 static bool is_outlier(const Scan *scan, uint32_t step)
 {
     return step != NONE && scan->window->steps[step].outlier;
@@ -218,17 +224,25 @@ static void blame_host_code(Scan *scan, int64_t interval_ns, Range time, uint32_
         scan->burst.blamed_ns += interval_ns;
         note_step(cost, step);
     }
+    uint32_t last_call = scan->last_launch;
     for (int64_t from_ns = time.start_ns, until_ns; from_ns < time.end_ns; from_ns = until_ns) {
         until_ns = time.end_ns;
         uint32_t event = host_cursors_read(&scan->cursors, 0, scan->team, from_ns, &until_ns);
+        if (event != NONE && is_call(model, event))
+            last_call = event;
         if (event != NONE && is_counted_elsewhere(scan, event))
             continue;
         range_set_add(&scan->costs->code_time, from_ns, until_ns);
         bool is_before_launch = model_is_user_function(model, event) && model->host[event].owner == event &&
                                 blamed_source(model, launch) != NO_NAME;
-        NameId name = is_before_launch ? NO_NAME : blamed_name(model, event);
-        place_times_add(&cost->places, name, blamed_source(model, name == NO_NAME ? launch : event),
-                        counts ? on_path(scan, from_ns, until_ns) : 0);
+        int64_t path_ns = on_path(scan, from_ns, until_ns);
+        NameId name = blamed_name(model, event);
+        if (is_before_launch)
+            place_times_add_between(counts ? &cost->places : &scan->costs->outlier_code.places,
+                                    blamed_source(model, last_call), blamed_source(model, launch), path_ns);
+        else if (counts)
+            place_times_add(&cost->places, name, blamed_source(model, name == NO_NAME ? launch : event),
+                            path_ns);
     }
 }
 

@@ -112,6 +112,9 @@ static Phrase phrase_hotspot(const Hotspot *hotspot)
     Phrase calls = hotspot->name ? phrase_name(hotspot->name) : (Phrase){0};
     if (hotspot->name && hotspot->inner)
         calls = phrase("%s > %s", calls.text, phrase_name(hotspot->inner).text);
+    if (!hotspot->name && !hotspot->function && hotspot->inner && hotspot->source)
+        return phrase("the code after %s and before %s", phrase_source(hotspot->inner).text,
+                      phrase_source(hotspot->source).text);
     if (!hotspot->source || !hotspot->function)
         return hotspot->name && !hotspot->source ? calls : phrase_place(hotspot->name, hotspot->source);
     /* Python's names for a file's top level, a lambda and a comprehension are in angle brackets. */

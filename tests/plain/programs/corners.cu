@@ -1,6 +1,7 @@
 // corners MODE: programs whose stacks, signals, leaks or streams are easy to get wrong.
 #include <alloca.h>
 #include <csignal>
+#include <poll.h>
 #include <string>
 #include <sys/time.h>
 #include <unistd.h>
@@ -51,6 +52,23 @@ static void leak_beside_a_swap(bool is_pinned)
         previous = next;
     }
     cudaFree(previous);
+}
+
+static void save_snapshots(int milliseconds)
+{
+    static float state[256];
+    float *on_device;
+    cudaMalloc(&on_device, sizeof state);
+    cudaMemcpy(on_device, state, sizeof state, cudaMemcpyHostToDevice);
+    for (int i = 1; i <= 100; i++) {
+        outer<<<1024, 256>>>(i); // the loop's first line
+        inner<<<1024, 256>>>();
+        if (i % 20 != 10)
+            continue;
+        cudaMemcpy(state, on_device, sizeof state, cudaMemcpyDeviceToHost); // the snapshot
+        poll(nullptr, 0, milliseconds);
+    }
+    cudaDeviceSynchronize();
 }
 
 static void pipeline()
@@ -111,6 +129,8 @@ int main(int argc, char **argv)
         leak_beside_a_swap(mode == "pinned");
     if (mode == "depths")
         call_from_equal_depths();
+    if (mode == "snapshots")
+        save_snapshots(atoi(argv[2]));
     if (mode == "pipeline")
         pipeline();
     return cudaDeviceSynchronize();

@@ -173,6 +173,6 @@ const FindingDefinition host_code_finding = {
     .pytorch_advice =
         "If it prepares input data, a DataLoader's workers can do that. To see which part is slow, mark "
         "parts with torch.profiler.record_function().",
-    .cpp_advice =
-        "It can also move to another thread. To see which part is slow, mark parts with NVTX ranges.",
+    .cpp_advice = "It can also move to another thread, unless it is waiting for one. To see which part is "
+                  "slow, mark parts with NVTX ranges.",
 };

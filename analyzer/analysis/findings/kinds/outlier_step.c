@@ -146,6 +146,18 @@ static void describe_slowest(const FindingContext *context, uint32_t step, int64
         note_extra_line(context, step, typical, excess_ns, facts);
 }
 
+/* A native program has no samples, but its calls have lines. */
+static void note_code_between_lines(const FindingContext *context, FindingFacts *facts)
+{
+    Hotspot code = cost_hotspot(context, &context->costs.outlier_code);
+    /* The slow steps also run the host code of an ordinary one. */
+    int64_t usual_ns = context->costs.host_code.host_ns / context->window.analyzed_steps;
+    code.time_ns = value_min(code.time_ns - usual_ns * facts->numbers[OUTLIERS], facts->saving_ns);
+    code.total_ns = facts->saving_ns;
+    if (code.time_ns > code.total_ns / 2)
+        facts->hotspot = code;
+}
+
 static int64_t length_without(const RangeSet *stalls, const WindowStep *step)
 {
     return step->pace.length_ns - range_set_within(stalls, step->pace.from_ns, step->pace.done_ns);
@@ -193,6 +205,8 @@ static bool test(const FindingContext *context, FindingFacts *facts)
     if (slowest == NONE || !saving_is_significant(context, facts->saving_ns))
         return false;
     describe_slowest(context, slowest, most_ns, facts);
+    if (!context->model->call_sites)
+        note_code_between_lines(context, facts);
     return true;
 }
 
@@ -213,7 +227,8 @@ static Phrase sentence_difference(const FindingFacts *facts)
     if (facts->numbers[EXTRA_NS] == UNKNOWN)
         return phrase(" Its largest part, %s, goes to %s.", phrase_time(facts->numbers[LARGEST_PART_NS]).text,
                       words.text);
-    if (*line.text && activity.type == ACTIVITY_IS_HOST_CODE)
+    bool is_between_lines = !facts->hotspot.name && !facts->hotspot.function;
+    if (*line.text && (activity.type == ACTIVITY_IS_HOST_CODE || is_between_lines))
         return line;
     return phrase(" It spends %s more than a typical step on %s.%s",
                   phrase_time(facts->numbers[EXTRA_NS]).text, words.text, line.text);
