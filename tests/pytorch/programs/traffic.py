@@ -84,4 +84,5 @@ for name, operator, *inputs in CASES:
     results = result if isinstance(result, tuple) else [result]
     expected.append([name, sum(map(stored_bytes, inputs)) + sum(each.nbytes for each in results)])
     kernspan.step()
+torch.cuda.synchronize()
 print(json.dumps(expected))
