@@ -13,8 +13,11 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 os.environ["PYTHONPYCACHEPREFIX"] = sys.pycache_prefix = str(BUILD / "cache/bytecode")
 sys.dont_write_bytecode = False
 
-# See startup/skip_gc.py.
-os.environ["SKIP_GC"] = "1"
+
+@pytest.fixture(scope="session", autouse=True)
+def skip_gc():
+    """See startup/skip_gc.py. Setting this at import would also affect pytest's own workers."""
+    os.environ["SKIP_GC"] = "1"
 
 
 @pytest.fixture
