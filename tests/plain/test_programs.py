@@ -275,7 +275,7 @@ def test_a_pipeline_over_streams_is_healthy(tmp_path):
         return rows(tables["single_launches"], call="cudaMemcpyAsync")
 
     copies = with_retries(check, tmp_path)
-    uploads = [copy for copy in copies if copy["source"] == line_of("corners", "cudaMemcpyHostToDevice")]
+    uploads = [copy for copy in copies if copy["source"] == line_of("corners", "cudaMemcpyHostToDevice,")]
     assert len(uploads) == 80
     assert all(a["start_ns"] + a["duration_ns"] <= b["start_ns"] for a, b in itertools.pairwise(uploads))
 
