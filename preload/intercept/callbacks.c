@@ -37,6 +37,7 @@ static const struct {
 #include "intercept/rows.def"
 };
 
+/* Other threads get callbacks while one thread still fills this in. */
 static uint16_t row_of[CUPTI_CB_DOMAIN_RUNTIME_API + 1][ID_LIMIT];
 static CUpti_SubscriberHandle subscriber;
 static THREAD_LOCAL bool finalizing;
@@ -226,7 +227,7 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
                                  const void *data)
 {
     (void)unused;
-    uint16_t entry = domain < COUNT_OF(row_of) && id < ID_LIMIT ? row_of[domain][id] : NO_ROW;
+    uint16_t entry = domain < COUNT_OF(row_of) && id < ID_LIMIT ? LOAD(row_of[domain][id]) : NO_ROW;
     const CUpti_CallbackData *call = data;
     if (UNLIKELY(!entry))
         on_other(domain, id, data);
@@ -242,7 +243,7 @@ static void enable(CUpti_CallbackDomain domain, uint16_t id, uint16_t entry)
 {
     if (!id)
         return;
-    row_of[domain][id] = entry;
+    STORE(row_of[domain][id], entry);
     cupti.EnableCallback(1, subscriber, domain, id);
 }
 
