@@ -70,8 +70,7 @@ static const char *file_of(const FileImport *import, const Candidate *candidate)
 static void find_overloads(CallPaths *paths, RecordedStacks *stacks)
 {
     for (uint32_t i = 0; i < stacks->sites.count; i++)
-        if (role_of(paths, stacks, &stacks->sites.items[i]) != CODE_SYSTEM)
-            stacks_resolve(stacks, i);
+        stacks_resolve(stacks, i);
     IdMap first_seen = {0};
     ARRAY_FOR_EACH (frame, &stacks->frames) {
         if (frame->overload == NO_NAME)

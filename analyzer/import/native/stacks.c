@@ -111,6 +111,9 @@ static SymbolFile *symbols_of(Binary *binary)
     if (binary->open_attempted)
         return binary->symbols;
     binary->open_attempted = true;
+    /* No report shows the frames of system libraries, and their debug files are slow to read. */
+    if (role_of_binary(binary->path) == CODE_SYSTEM)
+        return NULL;
     SymbolFile *file = symbol_file_open(binary->path);
     if (file && symbol_file_has_build_id(file, binary->build_id, binary->build_id_length) &&
         (binary->build_id_length || is_unmodified(binary)))
@@ -146,10 +149,6 @@ static uint16_t storable_length(const Names *names, NameId name)
 
 void stacks_store_site(RecordedStacks *stacks, uint32_t index, Bytes *records)
 {
-    /* No report shows the frames of system libraries, and their debug files are slow to read. */
-    uint32_t binary = stacks->sites.items[index].binary;
-    if (binary == NONE || role_of_binary(stacks->binaries.items[binary].path) == CODE_SYSTEM)
-        return;
     const ReturnSite *site = stacks_resolve(stacks, index);
     for (uint32_t i = 0; i < site->frame_count; i++) {
         const SourceFrame *frame = &stacks->frames.items[site->first_frame + i];

@@ -46,9 +46,9 @@ typedef struct {
 bool stacks_define(RecordedStacks *stacks, const KspanHead *head);
 
 /* Looks up the frames of the site at this index, and returns the site. It has no frames if the lookup
- * fails. */
+ * fails, or if it is in a system library. */
 const ReturnSite *stacks_resolve(RecordedStacks *stacks, uint32_t index);
 
-/* Appends a PackedSymbol for each frame of the site, unless it is in a system library. */
+/* Appends a PackedSymbol for each frame of the site. */
 void stacks_store_site(RecordedStacks *stacks, uint32_t index, Bytes *records);
 void stacks_free(RecordedStacks *stacks);
