@@ -109,7 +109,7 @@ static void add_device_events(const Model *model, CallTree *tree)
         Function *function = function_at(tree, model_call_site_of(model, device_node_call(node)));
         if (!function || !model_selects(model, node->step))
             continue;
-        int64_t time_ns = event->flags & DEVICE_UNTIMED ? 0 : event->end_ns - event->start_ns;
+        int64_t time_ns = model_device_ns(model, i);
         function->launches += event->type == EVENT_KERNEL;
         function->device_ns = function->self_device_ns = value_add(function->self_device_ns, time_ns);
         function->shared_ns =

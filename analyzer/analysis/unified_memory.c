@@ -46,7 +46,7 @@ static void add_migrations(Tally *tally, const Model *model)
         Cell *row = tally_device(tally, kind * DIRECTION_COUNT + event->direction, *index);
         row[COUNT].integer++;
         cell_add(&row[BYTES], value_max(event->bytes, 0));
-        cell_add(&row[TOTAL], event->flags & DEVICE_UNTIMED ? 0 : event->end_ns - event->start_ns);
+        cell_add(&row[TOTAL], model_device_ns(model, *index));
     }
 }
 

@@ -104,6 +104,15 @@ typedef struct {
     bool needs_more_runs;       /* see looks.h; if it is set, the tables are not complete */
 } Comparison;
 
+/* Whether compared_run_has() gives this answer for any run of a side. */
+static inline bool side_has(const Comparison *comparison, Side side, const char *flag, bool answer)
+{
+    ARRAY_FOR_EACH (run, &comparison->runs[side])
+        if (compared_run_has(run, flag) == answer)
+            return true;
+    return false;
+}
+
 /* The baseline may have no run, if the rules have budgets. It may be called again after runs were added. */
 bool comparison_make(Comparison *comparison, Error *error);
 void comparison_free(Comparison *comparison);

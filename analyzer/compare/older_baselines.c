@@ -3,17 +3,10 @@
 #include "compare/statistics.h"
 #include "model/attributes.h"
 
-static bool side_has(const Comparison *comparison, Side side, bool from_version_1)
-{
-    ARRAY_FOR_EACH (run, &comparison->runs[side])
-        if (compared_run_has(run, "from_version_1") == from_version_1)
-            return true;
-    return false;
-}
-
 bool baseline_is_older(const Comparison *comparison)
 {
-    return side_has(comparison, BASELINE, true) && side_has(comparison, CANDIDATE, false);
+    return side_has(comparison, BASELINE, "from_version_1", true) &&
+           side_has(comparison, CANDIDATE, "from_version_1", false);
 }
 
 /* The first release miscounted the host time of an operator only around events that do not nest. */

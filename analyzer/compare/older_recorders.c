@@ -3,14 +3,6 @@
 #include "base/text.h"
 #include "model/new_calls.h"
 
-static bool side_has(const Comparison *comparison, Side side, const char *flag)
-{
-    ARRAY_FOR_EACH (run, &comparison->runs[side])
-        if (compared_run_has(run, flag))
-            return true;
-    return false;
-}
-
 typedef enum {
     AGE_CURRENT,
     AGE_OLDER_TRACE,
@@ -48,15 +40,15 @@ static const char *lack_in(AlignedMetrics *aligned, const Comparison *comparison
         return "some of the program's calls";
     if ((is_in_table(metric, METRIC_operators_calls) ||
          is_in_table(metric, METRIC_memory_owners_allocations)) &&
-        side_has(comparison, newer, "has_functions"))
+        side_has(comparison, newer, "has_functions", true))
         return "stacks as this one does, which decide the operators and the owners of memory";
     if ((is_in_table(metric, METRIC_memory_allocations) ||
          is_in_table(metric, METRIC_memory_owners_allocations) ||
          is_in_table(metric, METRIC_memory_peaks_peak_allocated_bytes)) &&
-        side_has(comparison, newer, "has_arrays"))
+        side_has(comparison, newer, "has_arrays", true))
         return "the memory of CUDA arrays";
     if ((is_in_table(metric, METRIC_transfers_bytes) || metric_id(metric) == METRIC_model_work_device_ns) &&
-        side_has(comparison, newer, "has_migrations"))
+        side_has(comparison, newer, "has_migrations", true))
         return "the migrations of managed memory";
     return NULL;
 }

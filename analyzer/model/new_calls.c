@@ -1,6 +1,7 @@
 #include "model/new_calls.h"
 
 #include "base/text.h"
+#include "model/recorded_time.h"
 
 #include <stdlib.h>
 
@@ -24,24 +25,29 @@ bool model_has_arrays(const Model *model)
     return false;
 }
 
-int64_t model_compared_span_ns(const Model *model)
+/* Returns the span of all but the newly recorded calls, or an empty one if the trace has none of those. */
+static Range span_without_new_calls(const Model *model)
 {
     const Trace *trace = model->trace;
-    if (!trace->run.has_all_calls)
-        return range_set_outside(&trace->pauses, model->start_ns, model->end_ns);
     bool *is_new = memory_new(names_limit(&trace->names), sizeof *is_new), has_new = false;
     unsigned call_types = 1U << EVENT_RUNTIME | 1U << EVENT_COMMUNICATION | 1U << EVENT_OPERATOR;
     for (NameId name = 0; name < names_limit(&trace->names); name++)
         has_new |= is_new[name] =
             model->name_types[name] & call_types && call_is_newly_recorded(model_name(model, name));
-    Range span = {has_new ? model->end_ns : model->start_ns, has_new ? model->start_ns : model->end_ns};
-    ARRAY_FOR_EACH (event, &trace->host)
-        if (!is_new[event->name] && !trace_is_stack_function(trace, event))
-            span = (Range){value_min(span.start_ns, event->start_ns), value_max(span.end_ns, event->end_ns)};
-    ARRAY_FOR_EACH (event, &trace->device)
-        if (!(event->flags & DEVICE_UNTIMED))
-            span = (Range){value_min(span.start_ns, event->start_ns), value_max(span.end_ns, event->end_ns)};
+    Range span = {0};
+    if (has_new) {
+        span = trace_device_extent(trace);
+        ARRAY_FOR_EACH (event, &trace->host)
+            if (!is_new[event->name] && !trace_is_stack_function(trace, event))
+                span = range_spanning(span, (Range){event->start_ns, event->end_ns});
+    }
     free(is_new);
+    return span;
+}
+
+int64_t model_compared_span_ns(const Model *model)
+{
+    Range span = model->trace->run.has_all_calls ? span_without_new_calls(model) : (Range){0};
     span = span.start_ns < span.end_ns ? span : (Range){model->start_ns, model->end_ns};
-    return range_set_outside(&trace->pauses, span.start_ns, span.end_ns);
+    return range_set_outside(&model->trace->pauses, span.start_ns, span.end_ns);
 }

@@ -3,7 +3,6 @@
 #include "process/window.h"
 
 #include <string.h>
-#include <time.h>
 
 enum {
     SHORT_GAP_NS = 2000, /* no longer than a loop takes to come round */
@@ -55,10 +54,8 @@ static void begin_spin(uint64_t time_ns)
 static void measure(uint64_t time_ns)
 {
     PRESERVE_THREAD_STATE;
-    struct timespec cpu = {0};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
     spin.measured_ns = time_ns;
-    spin.measured_cpu_ns = (uint64_t)cpu.tv_sec * 1000000000 + (uint64_t)cpu.tv_nsec;
+    spin.measured_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 /* Whether the thread has computed since its last poll. A gap that is short beside the spin is taken for an

@@ -430,9 +430,8 @@ static void scan_host(Scan *scan)
         const HostEvent *event = &model->trace->host.items[i];
         while (handovers > 0 && scan->handovers.items[handovers - 1].time_ns <= event->start_ns)
             scan->team = scan->handovers.items[--handovers].after;
-        if ((event->type != EVENT_RUNTIME && event->type != EVENT_DATALOADER &&
-             !model_is_mpi_call(model, event)) ||
-            event->start_ns < scan->mpi_end_ns || graph->teams[event->thread] != scan->team ||
+        if ((!is_call(model, i) && event->type != EVENT_DATALOADER) || event->start_ns < scan->mpi_end_ns ||
+            graph->teams[event->thread] != scan->team ||
             !window_contains(scan->window, model->host[i].step, event->start_ns))
             continue;
         if (event->type != EVENT_RUNTIME) {

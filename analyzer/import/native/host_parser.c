@@ -141,9 +141,9 @@ INLINED uint32_t take_caller(HostParser *parser, uint32_t detail)
 
 static bool has_failed(const FileImport *import, const KspanCall *call)
 {
-    if (call->head.type != KSPAN_COLLECTIVE || call->result == KSPAN_NOT_READY)
-        return call->result != KSPAN_NOT_READY;
-    return call->result != KSPAN_NCCL_IN_PROGRESS ||
+    if (call->result == KSPAN_NOT_READY)
+        return false;
+    return call->head.type != KSPAN_COLLECTIVE || call->result != KSPAN_NCCL_IN_PROGRESS ||
            text_starts_with(names_text(&import->trace->names, file_import_name(import, call->name)), "MPI_");
 }
 

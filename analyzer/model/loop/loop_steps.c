@@ -142,7 +142,7 @@ static bool holds_half_of_the_run(const StepMaker *maker, const Iterations *iter
             continue;
         int sign = first <= node->launch && node->launch <= last ? 1 : -1;
         kernels += sign;
-        time_ns += event->flags & DEVICE_UNTIMED ? 0 : sign * (double)(event->end_ns - event->start_ns);
+        time_ns += sign * (double)model_device_ns(model, i);
     }
     return kernels >= 0 || time_ns > 0;
 }

@@ -42,8 +42,8 @@ static Work *work_of_host_events(const Model *model)
         const DeviceEvent *known = work->after_device_event ? &events[work->after_device_event - 1] : NULL;
         if (!known || event->type < known->type || (event->type == known->type && event->name < known->name))
             work->after_device_event = i + 1;
-        if (event->type == EVENT_KERNEL && !(event->flags & DEVICE_UNTIMED))
-            work->kernel_ns += (float)(event->end_ns - event->start_ns);
+        if (event->type == EVENT_KERNEL)
+            work->kernel_ns += (float)model_device_ns(model, i);
     }
     return all;
 }
