@@ -31,7 +31,7 @@ $(SIM_OBJ)/driver_revisions.inc:
 $(SIM_OBJ)/%.per-thread.o: tests/simulator/%.c
 	@mkdir -p $(@D)
 	$(COMPILE) -DCUDA_API_PER_THREAD_DEFAULT_STREAM -c $< -o $@
-SIM_WITHOUT_STREAMS := devices.o modules.o properties.o queries.o symbols.o virtual_memory.o
+SIM_WITHOUT_STREAMS := devices.o modules.o properties.o queries.o symbols.o tensor_maps.o virtual_memory.o
 sim_both_ways = $(call sim_objects,$(1)) \
     $(patsubst %.o,%.per-thread.o,$(filter-out $(addprefix %/,$(SIM_WITHOUT_STREAMS)),$(call sim_objects,$(1))))
 $(SIM_OBJ)/driver.o: $(call sim_both_ways,driver)
@@ -90,6 +90,10 @@ $(SIMULATOR)/libcudnn.so.9: $(SIM_OBJ)/blas/cudnn.o $(SIM_OBJ)/stubs/cudnn.o
 $(SIM_CUBLAS) $(SIM_CUBLAS_LT) $(SIMULATOR)/libcudnn.so.9: $(SIM_OBJ)/driver.o $(SIM_DEVICE)
 	$(call link_double,cublas*; cudnn*,$(@F))
 
+# NVML has a folder of its own, which only the serving engines' tests put on the loader's path.
+$(SIMULATOR)/nvml/libnvidia-ml.so.1: $(call sim_objects,nvml) $(SIM_DEVICE)
+	$(call link_double,nvml*) -Wl,-rpath,'$$ORIGIN/..'
+
 # Triton links its launchers to this name.
 $(SIMULATOR)/libcuda.so: $(SIMULATOR)/libcuda.so.1
 	ln -sf $(<F) $@
@@ -105,7 +109,7 @@ $(SIMULATOR)/cudart_static.o: $(SIM_OBJ)/runtime.o
 	objcopy --wildcard --keep-global-symbol='cuda*' --keep-global-symbol='__cuda*' $< $@
 
 simulator: $(addprefix $(SIMULATOR)/,libcuda.so libcudart.so.13 libcudart.so.12 libcupti.so.13 libcupti.so.12 \
-    libcudnn.so.9 redirect.so cudart_static.o) $(SIM_CUBLAS) $(SIM_CUBLAS_LT)
+    libcudnn.so.9 nvml/libnvidia-ml.so.1 redirect.so cudart_static.o) $(SIM_CUBLAS) $(SIM_CUBLAS_LT)
 
 # NCCL's header is not part of the toolkit. Without it, the double is not built and its tests are skipped.
 ifdef NCCL_HEADER

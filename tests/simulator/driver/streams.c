@@ -115,10 +115,13 @@ CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
     return DRIVER(cuEventRecord, (hEvent, hStream), sim_event_record(hEvent, resolve_stream(hStream)));
 }
 
+/* An external event becomes a node of the graph, and not a part of its capture. That node is not simulated,
+ * so a wait for the event ends at once. */
 CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned flags)
 {
     return DRIVER(cuEventRecordWithFlags, (hEvent, hStream, flags),
-                  sim_event_record(hEvent, resolve_stream(hStream)));
+                  flags & CU_EVENT_RECORD_EXTERNAL ? CUDA_SUCCESS
+                                                   : sim_event_record(hEvent, resolve_stream(hStream)));
 }
 
 CUresult cuEventQuery(CUevent hEvent)

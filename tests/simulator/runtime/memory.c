@@ -272,3 +272,11 @@ cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmappedArray)
     return RUNTIME(cudaFreeMipmappedArray_v5000, (mipmappedArray),
                    UNLESS_NULL(mipmappedArray, cuMemFree(address(mipmappedArray))));
 }
+
+/* With unified addressing, pinned memory has the same address on the device. */
+cudaError_t cudaHostGetDevicePointer(void **pDevice, void *pHost, unsigned flags)
+{
+    return RUNTIME(cudaHostGetDevicePointer_v3020, (pDevice, pHost, flags),
+                   sim_place_of(pHost).kind == CUPTI_ACTIVITY_MEMORY_KIND_PINNED ? SIM_OUTPUT(pDevice, pHost)
+                                                                                 : CUDA_ERROR_INVALID_VALUE);
+}
