@@ -12,9 +12,10 @@ enum {
     KSPAN_AUTOGRAD_NODE = 19,  /* KspanAutogradNode */
 
     /* Host records. */
-    KSPAN_TENSOR = 80,          /* KspanTensor */
-    KSPAN_FOUND_STEP = 81,      /* KspanFoundStep */
-    KSPAN_FOUND_EVALUATION = 82 /* KspanFoundStep with no cause: evaluation between training steps */
+    KSPAN_TENSOR = 80,           /* KspanTensor */
+    KSPAN_FOUND_STEP = 81,       /* KspanFoundStep */
+    KSPAN_FOUND_EVALUATION = 82, /* KspanFoundStep with no cause: evaluation between training steps */
+    KSPAN_FOUND_ENGINE = 83      /* KspanFoundStep with only times: a serving engine starts in this process */
 };
 
 /* A KSPAN_RANGE with this flag is a KspanSignedRange: it refers to a KspanSignature and has no inline
@@ -105,7 +106,8 @@ typedef enum {
 
 /* A step that the shim detected. The record is written when the step has ended. It may overlap the thread's
  * ranges without nesting, and a reader then moves its start and end until it nests. If the previous step has
- * the same cause and number, this record replaces it. */
+ * the same cause and number, this record replaces it. The rest of the record, if there is any, is the label
+ * of a serving step (docs/serving.md), padded with NULs. */
 typedef struct {
     KspanHead head;
     uint32_t cause; /* KspanStepCause */

@@ -34,10 +34,29 @@ static bool host_runs_ahead(const Model *model)
     return balance > 0;
 }
 
+/* Whether most of the steps' GPU time is in graphs whose captures were not given. */
+static bool lacks_captures(const Model *model)
+{
+    int64_t all_ns = 0, unknown_ns = 0;
+    MODEL_FOR_EACH (i, event, node, model, device) {
+        if (node->step == NONE || node->launch == NONE)
+            continue;
+        all_ns = value_add(all_ns, model_device_ns(model, i));
+        if (node->capture == NONE && model_is_replayed(model, node))
+            unknown_ns = value_add(unknown_ns, model_device_ns(model, i));
+    }
+    return unknown_ns > all_ns / 2 && model->trace->health[HEALTH_UNATTRIBUTED_GRAPH_WORK] == 0;
+}
+
 static void collect(Tally *tally, const Model *model)
 {
     ARRAY_FOR_EACH (note, &model->trace->run.notes)
         add_note(tally, model_name(model, *note));
+    if (model->serving && model_has(model, EVENT_OPERATOR) && !model->trace->run.is_native &&
+        lacks_captures(model))
+        add_note(tally, "Most kernels run in CUDA graphs, and so have no operator or shapes. To get those, "
+                        "pass a trace of the "
+                        "graphs' capture to --captures, or use kernspan record.");
     if (model->step_source == STEPS_FROM_OPTIMIZER)
         add_note(tally, "The trace marks no steps, so they are inferred from the optimizer's steps.");
     if (model->step_source == STEPS_FROM_LOOP)

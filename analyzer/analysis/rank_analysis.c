@@ -7,6 +7,7 @@
 #include "analysis/graph/graph.h"
 #include "analysis/graph/idle_causes.h"
 #include "analysis/ranks/matching.h"
+#include "analysis/serving/step_costs.h"
 #include "analysis/stacks/stack_timeline.h"
 
 #include <stdlib.h>
@@ -27,6 +28,7 @@ void rank_analysis_free(RankAnalysis *analysis)
     idle_blames_free(shared[SHARED_IDLE_BLAMES].value);
     stack_timeline_free(shared[SHARED_STACK_TIMELINE].value);
     graph_free(shared[SHARED_GRAPH].value);
+    free(shared[SHARED_SERVING_COSTS].value);
     chains_free(shared[SHARED_CHAINS].value);
     operator_runs_free(shared[SHARED_OPERATOR_RUNS].value);
     free(shared[SHARED_STEP_FLOPS].value);
@@ -73,6 +75,7 @@ SHARED_RESULT(StepFlops, step_flops, SHARED_STEP_FLOPS,
 SHARED_RESULT(OperatorRuns, operator_runs, SHARED_OPERATOR_RUNS, operator_runs_find(analysis->model))
 SHARED_RESULT(Chains, chains, SHARED_CHAINS,
               chains_find(analysis->model, rank_operator_runs(analysis), rank_module_calls(analysis)))
+SHARED_RESULT(ServingCost, serving_costs, SHARED_SERVING_COSTS, serving_costs_find(analysis))
 SHARED_RESULT(FindingContext, finding_context, SHARED_FINDING_CONTEXT, finding_context_new(analysis))
 SHARED_RESULT(KernelFindings, kernel_findings, SHARED_KERNEL_FINDINGS,
               kernel_findings_find(rank_finding_context(analysis)))

@@ -16,6 +16,7 @@ typedef struct KernelFindings KernelFindings;
 typedef struct Matching Matching;
 typedef struct ModuleCalls ModuleCalls;
 typedef struct OperatorRuns OperatorRuns;
+typedef struct ServingCost ServingCost;
 typedef struct StackTimeline StackTimeline;
 typedef struct StepFlops StepFlops;
 typedef struct Waiting Waiting;
@@ -35,6 +36,7 @@ typedef enum {
     SHARED_STEP_FLOPS,
     SHARED_OPERATOR_RUNS,
     SHARED_CHAINS,
+    SHARED_SERVING_COSTS,
     SHARED_FINDING_CONTEXT,
     SHARED_KERNEL_FINDINGS,
     SHARED_RESULT_COUNT
@@ -61,6 +63,7 @@ const ModuleCalls *rank_module_calls(RankAnalysis *analysis); /* NULL if it has 
 const StepFlops *rank_step_flops(RankAnalysis *analysis);
 const OperatorRuns *rank_operator_runs(RankAnalysis *analysis);
 const Chains *rank_chains(RankAnalysis *analysis);
+const ServingCost *rank_serving_costs(RankAnalysis *analysis);      /* NULL if no step has a label */
 const FindingContext *rank_finding_context(RankAnalysis *analysis); /* NULL if there is no time to analyze */
 const KernelFindings *rank_kernel_findings(RankAnalysis *analysis);
 

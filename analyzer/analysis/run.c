@@ -14,6 +14,7 @@ enum {
     RECORDING_OPTIONS,
     STATUS,
     SPAN,
+    WAITING,
     STEPS,
     STEP_MEDIAN,
     STEP_MIN,
@@ -47,6 +48,7 @@ static const Column columns[] = {
     [RECORDING_OPTIONS] = {"recording_options", CELL_TEXT, MERGE_FIRST, SHOW_IN_DATA},
     [STATUS] = {"status", CELL_TEXT, MERGE_FIRST, SHOW_ALWAYS},
     [SPAN] = {"span_ns", CELL_TIME, MERGE_SUM, SHOW_ALWAYS},
+    [WAITING] = {"waiting_for_requests_ns", CELL_TIME, MERGE_MAX, SHOW_IF_NONZERO},
     [STEPS] = {"steps", CELL_COUNT, MERGE_SUM, SHOW_IF_NONZERO},
     [STEP_MEDIAN] = {"median_step_ns", CELL_TIME, MERGE_DERIVED, SHOW_ALWAYS},
     [STEP_MIN] = {"fastest_step_ns", CELL_TIME, MERGE_MIN, SHOW_IF_ROOM},
@@ -123,6 +125,7 @@ static void collect(Tally *tally, const Model *model)
     row[CUPTI_VERSION] = tally_name_cell(tally, trace->run.cupti_version);
     row[FRAMEWORK] = tally_name_cell(tally, trace->run.framework);
     row[SPAN].integer = range_set_outside(&trace->pauses, model->start_ns, model->end_ns);
+    row[WAITING].integer = model->serving ? range_set_length(&trace->request_waits) : UNKNOWN;
     row[PROCESS_CPU].real = trace->run.process_cpu;
     row[SYSTEM_CPU].real = trace->run.system_cpu;
     row[EVENTS].integer = trace->host.count + trace->device.count + trace->memory.count;

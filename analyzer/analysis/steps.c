@@ -1,13 +1,21 @@
 /* The `steps` table: a row for each step of each rank. */
 #include "analysis/device/step_flops.h"
+#include "analysis/graph/pace.h"
 #include "analysis/rank_analysis.h"
 #include "analysis/tally.h"
+#include "model/serving_steps.h"
+
+#include <stdlib.h>
 
 enum {
     RANK,
     START,
     POSITION,
     STEP,
+    KIND,
+    REQUESTS,
+    TOKENS,
+    LATENCY,
     CPU,
     WALL,
     DEVICE,
@@ -23,6 +31,10 @@ static const Column columns[] = {
     [START] = {"start", CELL_ID, MERGE_KEY, SHOW_NEVER},
     [POSITION] = {"position", CELL_ID, MERGE_KEY, SHOW_NEVER},
     [STEP] = {"step", CELL_ID, MERGE_KEY, SHOW_ALWAYS},
+    [KIND] = {"kind", CELL_TEXT, MERGE_FIRST, SHOW_IF_NONZERO},
+    [REQUESTS] = {"requests", CELL_COUNT, MERGE_FIRST, SHOW_IF_NONZERO},
+    [TOKENS] = {"tokens", CELL_COUNT, MERGE_FIRST, SHOW_IF_NONZERO},
+    [LATENCY] = {"latency_ns", CELL_TIME, MERGE_FIRST, SHOW_IF_NONZERO},
     [CPU] = {"cpu_ns", CELL_TIME, MERGE_SUM, SHOW_ALWAYS},
     [WALL] = {"wall_ns", CELL_TIME, MERGE_SUM, SHOW_ALWAYS},
     [DEVICE] = {"device_ns", CELL_TIME, MERGE_SUM, SHOW_IF_NONZERO},
@@ -47,21 +59,36 @@ static void add_flops(Cell row[], const StepFlops *step)
     row[NO_FORMULA] = share_of((Cell){.integer = step->no_formula_ns}, step->kernel_ns);
 }
 
+static void add_batch(Cell row[], const ServingLabel *label, const StepPace *pace)
+{
+    row[REQUESTS].integer = label->requests;
+    row[TOKENS].integer = label->tokens;
+    row[LATENCY].integer = pace->latency_ns;
+}
+
 static void collect(Tally *tally, const Model *model)
 {
     if (model->steps.count == 0)
         return;
     const StepFlops *flops = rank_step_flops(tally->analysis);
     tally_use_ids(tally, keys_of, model->steps.count);
+    uint8_t *kinds = model_step_kinds(model);
+    StepPace *paces = model->serving ? pace_of_steps(model) : NULL;
     ARRAY_FOR_EACH (step, &model->steps) {
         if (!step->selected)
             continue;
-        Cell *row = tally_at(tally, step - model->steps.items, NOWHERE);
+        size_t index = step - model->steps.items;
+        Cell *row = tally_at(tally, index, NOWHERE);
+        row[KIND].text = table_text(tally->table, step_kind_names[kinds[index]]);
+        if (paces && model_label_of(model, index))
+            add_batch(row, model_label_of(model, index), &paces[index]);
         row[CPU].integer = step->end_ns - step->start_ns;
         row[WALL].integer = step->wall_ns;
         tally_add_device_time(tally, &row[DEVICE], 0);
-        add_flops(row, &flops[step - model->steps.items]);
+        add_flops(row, &flops[index]);
     }
+    free(kinds);
+    free(paces);
     for (size_t i = 0; i < model->trace->device.count; i++) {
         const DeviceEvent *event = &model->trace->device.items[i];
         uint32_t step = model->device[i].step;

@@ -24,6 +24,10 @@ typedef struct {
     const char **last_values;    /* parallel to `rows`: the last value of each flag that has a variable */
     const Option *operand_taker; /* the option just before, if it takes operands */
     bool has_operand_takers, wants_help;
+    /* If there are such options, the verb's own operands are moved to the start of argv, over the words that
+     * were read. */
+    char **operands;
+    size_t operand_count;
 
     /* The table in the form that getopt_long() needs. */
     ARRAY(struct option) long_options;
@@ -90,10 +94,14 @@ static bool parse_option(Parser *parser, int code, Error *error)
     return true;
 }
 
-static bool parse_operand(const Parser *parser, const char *operand, Error *error)
+static bool parse_operand(Parser *parser, char *operand, Error *error)
 {
     if (parser->operand_taker)
         return parse_value(parser, parser->operand_taker, parser->operand_taker->name, operand, error);
+    if (!parser->command->has_no_operands) {
+        parser->operands[parser->operand_count++] = operand;
+        return true;
+    }
     char *takers = NULL;
     ARRAY_FOR_EACH (row, &parser->rows)
         if (row->takes_operands)
@@ -166,11 +174,16 @@ bool arguments_parse(const Command *command, int argc, char **argv, void *settin
                      Error *error)
 {
     Parser parser = parser_new(command, settings);
+    parser.operands = argv + 1;
     bool ok = parse_words(&parser, argc, argv, error);
     ARRAY_FOR_EACH (row, &parser.rows)
         if (ok && row->variable && !parser.wants_help)
             ok = parse_flag_or_variable(&parser, row, error);
     *arguments = (Arguments){argv + optind, argc - optind, ok && parser.wants_help};
+    if (parser.has_operand_takers) {
+        parser.operands[parser.operand_count] = NULL;
+        *arguments = (Arguments){parser.operands, parser.operand_count, arguments->printed_help};
+    }
     if (arguments->printed_help)
         help_print(command);
     parser_free(&parser);

@@ -24,6 +24,7 @@ struct Command {
 
     /* The first operand names a program, and all the words after it are that program's. */
     bool operand_is_program;
+    bool has_no_operands; /* Each word must follow an option that takes operands. */
 
     /* The words after --help are ignored. Otherwise, an error among them is reported instead of the help. */
     bool help_ends_parsing;

@@ -62,6 +62,7 @@ static const Option options[] = {
     {"--weight", "TIME", OPTION_CHOICE(Export, weight), .add_choices = add_weights,
      .choices_heading = "Weights", .help = "the time that folded stacks show (default device)"},
     {OPTION_GROUP(Export, reading, read_options)},
+    {OPTION_GROUP(Export, reading, capture_options)},
     {0},
 };
 

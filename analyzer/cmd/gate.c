@@ -209,6 +209,7 @@ const Command gate_command = {
         "budget. Exits with status 2 if the runs cannot be compared, or are too noisy to judge a large rise. "
         "Each RUN is a trace or a summary of one "
         "run. Give at least three runs on each side, so that the gate can tell a change from noise.",
+    .has_no_operands = true,
     .options = options,
     .run = run,
 };

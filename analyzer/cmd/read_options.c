@@ -1,6 +1,7 @@
 #include "cmd/read_options.h"
 
 #include "base/quantities.h"
+#include "cmd/inputs.h"
 #include "import/limits.h"
 #include "kernspan_run.h"
 
@@ -88,6 +89,22 @@ const Option read_options[] = {
     {0},
 };
 
+static bool add_captures(const GivenOption *given, Error *error)
+{
+    (void)error;
+    ReadOptions *options = given->field;
+    *array_push(&options->capture_paths) = (char *)given->text;
+    inputs_add(&options->capture_paths.items[options->capture_paths.count - 1], 1);
+    return true;
+}
+
+const Option capture_options[] = {
+    {"--captures", "TRACE...", .parse = add_captures, .takes_operands = true, .completion = COMPLETE_FILE,
+     .help = "torch.profiler's traces of the time when the run's CUDA graphs were captured; they give the "
+             "replayed kernels their operators"},
+    {0},
+};
+
 ReadOptions read_options_new(void)
 {
     return (ReadOptions){.import = import_default_options()};
@@ -96,6 +113,7 @@ ReadOptions read_options_new(void)
 void read_options_free(ReadOptions *options)
 {
     array_free(&options->model.phase_rules);
+    array_free(&options->capture_paths);
 }
 
 bool read_options_parse_steps(const GivenOption *given, StepRange *steps, Error *error)

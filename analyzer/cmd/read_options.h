@@ -7,6 +7,9 @@
 /* A group that fills a ReadOptions. */
 extern const Option read_options[];
 
+/* The same for the verbs that read one run. Two runs may have captured different graphs. */
+extern const Option capture_options[];
+
 ReadOptions read_options_new(void);
 void read_options_free(ReadOptions *options);
 

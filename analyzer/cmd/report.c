@@ -86,6 +86,7 @@ static const Option options[] = {
     {"--top", "N", OPTION_INTEGER(Report, top, 1), .help = "print only the first N rows of each table"},
     {"--steps", "FIRST:LAST", .parse = parse_steps, .help = "report only these steps, both included"},
     {OPTION_GROUP(Report, reading, read_options)},
+    {OPTION_GROUP(Report, reading, capture_options)},
     {"--what-if", "PATTERN=F", OPTION_PARSED(Report, request.what_if, parse_what_if),
      .help = "predict the step time if the matching kernels, calls, operators or ranges took F times as "
              "long; may be repeated"},

@@ -19,6 +19,7 @@ static const Option options[] = {
     {"--warmup", "N", OPTION_INTEGER(SummarizeSettings, warmup, 0),
      .help = "let diff and gate use --warmup N with this summary (default 10); 0 to 4 always work"},
     {OPTION_GROUP(SummarizeSettings, job.reading, read_options)},
+    {OPTION_GROUP(SummarizeSettings, job.reading, capture_options)},
     {0},
 };
 

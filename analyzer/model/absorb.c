@@ -67,6 +67,7 @@ static void move_host_events(Trace *trace, Trace *part, const Translation *to)
         detail->error = to->names[detail->error];
         detail->types = to->names[detail->types];
         detail->strides = to->names[detail->strides];
+        detail->kernel = to->names[detail->kernel];
         detail->values = to->names[detail->values];
         detail->module += detail->module == NONE ? 0 : trace->framework.modules.count;
         detail->stream = translated(to->streams, detail->stream);

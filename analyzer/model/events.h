@@ -92,7 +92,7 @@ typedef struct {
     NameId values;       /* an operator's non-tensor inputs, as ["", "[1, 1]", "False"] */
     uint32_t module;     /* for a module's call, an index into Framework.modules; or NONE */
     int32_t source_peer; /* the rank that MPI_Sendrecv receives from, or -1 */
-    uint32_t unused;     /* A RowIndex allows no padding. */
+    NameId kernel;       /* that a launch names, as in ROCm's traces */
     int64_t macs, flops; /* by the user's own formula, or UNKNOWN */
 } HostDetail;
 

@@ -24,6 +24,8 @@
       "stripped, missing or rebuilt binaries, shown as module+offset")                                       \
     X(CUPTI_HANDOVERS, "cupti_handovers", "times that the program took over CUPTI")                          \
     X(CUPTI_FAILURES, "cupti_failures", "processes in which CUPTI failed, so that later work has no times")  \
+    X(UNATTRIBUTED_GRAPH_WORK, "unattributed_graph_work",                                                    \
+      "kernels and copies of graphs that match nothing in --captures")                                       \
                                                                                                              \
     X(UNFINISHED_CALLS, "unfinished_calls", "calls and ranges still open when the trace ends")               \
     X(UNTIMED_EVENTS, "untimed_events", "device events with no usable time; they count as calls only")       \

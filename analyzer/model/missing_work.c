@@ -31,12 +31,6 @@ typedef struct {
     int64_t synchronized_ns; /* the start of the last device synchronization that returned */
 } RecordedSpan;
 
-typedef enum {
-    CAPTURE_UNCHANGED,
-    CAPTURE_BEGINS,
-    CAPTURE_ENDS
-} CaptureEffect;
-
 typedef struct {
     Model *model;
     ARRAY(uint32_t) launches; /* those without work */
@@ -151,17 +145,6 @@ static void find_queues(LossFinder *finder)
     id_map_free(&seen);
 }
 
-static uint8_t *capture_effects(const Model *model)
-{
-    uint8_t *effects = memory_zeroed(names_limit(&model->trace->names), sizeof *effects);
-    for (NameId name = 0; name < names_limit(&model->trace->names); name++)
-        if (model->name_types[name] & 1U << EVENT_RUNTIME)
-            effects[name] = strstr(model_name(model, name), "StreamBeginCapture") ? CAPTURE_BEGINS
-                            : strstr(model_name(model, name), "StreamEndCapture") ? CAPTURE_ENDS
-                                                                                  : CAPTURE_UNCHANGED;
-    return effects;
-}
-
 static void forgive(Model *model, uint32_t launch)
 {
     model->host[launch].flags &= ~NODE_WORK_MISSING;
@@ -169,27 +152,27 @@ static void forgive(Model *model, uint32_t launch)
 
 /* Any thread may launch into a capture, as the autograd thread does. A capture that began before the trace
  * covers all the earlier launches that have no work. */
-static void follow_captures(LossFinder *finder, uint32_t index, CaptureEffect effect)
+static void follow_captures(LossFinder *finder, uint32_t index, Mark effect)
 {
     Model *model = finder->model;
     uint32_t *open =
         id_map_at(&finder->open_captures, process_of(model, &model->trace->host.items[index]), 0);
     bool is_first = *open == NONE;
     *open = is_first ? 0 : *open;
-    *open += effect == CAPTURE_BEGINS ? 1 : *open > 0 ? -1 : 0;
-    for (; is_first && effect == CAPTURE_ENDS && finder->launches.count > 0; finder->launches.count--)
+    *open += effect == MARK_CAPTURE_BEGINS ? 1 : *open > 0 ? -1 : 0;
+    for (; is_first && effect == MARK_CAPTURE_ENDS && finder->launches.count > 0; finder->launches.count--)
         forgive(model, finder->launches.items[finder->launches.count - 1]);
 }
 
 static void list_launches(LossFinder *finder)
 {
     Model *model = finder->model;
-    uint8_t *effects = capture_effects(model);
     MODEL_FOR_EACH (i, event, node, model, host) {
         if (event->type != EVENT_RUNTIME || event->flags & (HOST_FAILED | HOST_UNFINISHED))
             continue;
-        if (effects[event->name] != CAPTURE_UNCHANGED)
-            follow_captures(finder, i, effects[event->name]);
+        Mark mark = model_name_kind(model, event->name).mark;
+        if (mark == MARK_CAPTURE_BEGINS || mark == MARK_CAPTURE_ENDS)
+            follow_captures(finder, i, mark);
         else if (model_call_kind(model, event) == CALL_DEVICE_SYNC)
             span_at(finder, event->start_ns)->synchronized_ns = event->start_ns;
         if (!(node->flags & NODE_WORK_MISSING))
@@ -200,7 +183,6 @@ static void list_launches(LossFinder *finder)
         else
             *array_push(&finder->launches) = i;
     }
-    free(effects);
 }
 
 static bool is_at_an_edge(const LossFinder *finder, const HostEvent *call)

@@ -1,5 +1,6 @@
 #include "model/model.h"
 
+#include "model/serving_steps.h"
 #include "model/sort.h"
 #include "model/stages.h"
 
@@ -44,7 +45,7 @@ Model *model_build(Trace *trace, const ModelOptions *options)
 {
     names_trim(&trace->names);
     trace_stop_sharing_details(trace);
-    trace_name_phases(trace, &options->phase_rules);
+    trace_name_phases(trace, &options->phase_rules, !options->no_inferred_steps && !options->step_at);
     trace_sort(trace);
     if (trace->page_faults.count > 0)
         qsort(trace->page_faults.items, trace->page_faults.count, sizeof(PageFaults), by_start);
@@ -94,7 +95,8 @@ static NameId without_number(Names *names, NameId name)
 static void make_plain_range(Model *model, HostEvent *range)
 {
     size_t name_count = names_limit(&model->trace->names);
-    range->name = without_number(&model->trace->names, range->name);
+    if (model_name_kind(model, range->name).mark != MARK_SERVING_LABEL)
+        range->name = without_number(&model->trace->names, range->name);
     range->type = EVENT_RANGE;
     cover_new_names(model, name_count);
     model->host_types |= 1U << EVENT_RANGE;
@@ -115,6 +117,7 @@ static void forget_on_host(Model *model)
 void model_forget_inferred_steps(Model *model)
 {
     forget_on_host(model);
+    model_forget_serving_steps(model);
     model->steps.count = 0;
     model->step_source = STEPS_STATED;
     if (model->trace->infer_forward)
@@ -140,6 +143,7 @@ void model_free(Model *model)
     free(model->name_types);
     free(model->name_kinds);
     free(model->launched);
+    free(model->serving);
     array_free(&model->transfers);
     array_free(&model->steps);
     array_free(&model->phases);

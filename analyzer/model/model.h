@@ -6,6 +6,7 @@
 #include "model/name_kinds.h"
 #include "model/peaks.h"
 #include "model/phase_names.h"
+#include "model/serving_labels.h"
 #include "model/trace.h"
 #include "model/user_lines.h"
 
@@ -67,12 +68,18 @@ typedef struct {
     bool selected;
 } Step;
 
+/* The batch of a step; see serving_steps.h. */
+typedef struct {
+    uint32_t event; /* the host event that has the label, or NONE */
+    ServingLabel label;
+} ServingStep;
+
 /* Where a trace's steps come from. With any source but the first, the steps are inferred: neither the program
  * nor the user called them steps. Budgets and older baselines then cover the whole run; see
  * compare/whole_runs.h. */
 typedef enum {
     STEPS_STATED,        /* by ranges that are named as steps, the PyTorch shim, --phase or --step-at */
-    STEPS_FROM_IMPORTER, /* ranges with other names, which the importer knows to be steps */
+    STEPS_FROM_IMPORTER, /* ranges with other names that are known to be steps, as an engine's labels are */
     STEPS_FROM_OPTIMIZER,
     STEPS_FROM_LOOP /* the repeating sequence of launches */
 } StepSource;
@@ -122,6 +129,7 @@ typedef struct {
     uint16_t *name_types;   /* for each name, bit n is set if a host event of EventType n has it */
     NameKind *name_kinds;   /* for each name */
     ARRAY(Step) steps;      /* in the order of their starts */
+    ServingStep *serving;   /* parallel to the steps; NULL unless some have a label */
     StepSource step_source;
     ARRAY(PhaseSpan) phases; /* in the order of their starts */
     int64_t start_ns, end_ns;
@@ -228,6 +236,13 @@ uint32_t model_kernel_beside(const Model *model, uint32_t device_event, int dire
 static inline CallKind model_call_kind(const Model *model, const HostEvent *event)
 {
     return event->type == EVENT_RUNTIME ? model->name_kinds[event->name].call : CALL_OTHER;
+}
+
+/* Whether a graph's launch ran this device event. */
+static inline bool model_is_replayed(const Model *model, const DeviceNode *node)
+{
+    return node->launch != NONE &&
+           model_call_kind(model, &model->trace->host.items[node->launch]) == CALL_GRAPH_LAUNCH;
 }
 
 /* Whether a host event is a collective, a send or a receive. */

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "model/events.h"
 #include "model/name_search.h"
+#include "model/serving_labels.h"
 
 static bool is_copy(const char *name)
 {
@@ -73,13 +74,43 @@ static bool matches(const char *name, Match match, const char *text)
     return name[0] == text[0] && (match == EQUALS ? strcmp(name, text) == 0 : text_starts_with(name, text));
 }
 
+/* The shim's ranges, those of the engines themselves, and their functions as torch.profiler names them. */
+static Mark serving_mark_of(const char *name, unsigned types)
+{
+    static const char *const sampling[] = {"serving: sampling", "gpu_model_runner: sample", "_sample_async"};
+    static const char *const scheduling[] = {"serving: scheduling", "_schedule", "_update_requests"};
+    static const char *const sampling_functions[] = {"*model_runner.py(*): sample",
+                                                     "*model_runner.py(*): sample_tokens"};
+    static const char *const scheduling_functions[] = {
+        "*/scheduler.py(*): schedule", "*/scheduler.py(*): update_from_output",
+        "*/scheduler.py(*): get_next_batch_to_run", "*/scheduler.py(*): process_batch_result"};
+    if (types & OF(PYTHON) && strstr(name, "er.py("))
+        return text_matches_any(sampling_functions, COUNT_OF(sampling_functions), name) ? MARK_SAMPLING
+               : text_matches_any(scheduling_functions, COUNT_OF(scheduling_functions), name)
+                   ? MARK_SCHEDULING
+                   : MARK_NONE;
+    if (!(types & (OF(RANGE) | OF(STEP))) || !strchr("egs[T_", *name))
+        return MARK_NONE;
+    return serving_is_label(name)                                    ? MARK_SERVING_LABEL
+           : text_index(name, sampling, COUNT_OF(sampling)) >= 0     ? MARK_SAMPLING
+           : text_index(name, scheduling, COUNT_OF(scheduling)) >= 0 ? MARK_SCHEDULING
+                                                                     : MARK_NONE;
+}
+
 static Mark mark_of(const char *name, unsigned types)
 {
+    Mark of_serving = serving_mark_of(name, types);
+    if (of_serving != MARK_NONE)
+        return of_serving;
     if (types & OF(PYTHON))
         return strcmp(name, COLLECTION_NAME) == 0            ? MARK_COLLECTION
                : text_starts_with(name, FAILED_GUARD_PREFIX) ? MARK_FAILED_GUARD
                : text_starts_with(name, "<built-in ")        ? MARK_BUILTIN
                                                              : MARK_NONE;
+    if (types & OF(RUNTIME) && strstr(name, "StreamBeginCapture"))
+        return MARK_CAPTURE_BEGINS;
+    if (types & OF(RUNTIME) && strstr(name, "StreamEndCapture"))
+        return MARK_CAPTURE_ENDS;
     if (types & OF(COMMUNICATION) &&
         (matches(name, EQUALS, "MPI_Probe") || matches(name, EQUALS, "MPI_Iprobe")))
         return MARK_PROBE;

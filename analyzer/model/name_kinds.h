@@ -39,7 +39,12 @@ typedef enum {
     MARK_CHECKPOINT,
     MARK_PROBE,   /* MPI_Probe or MPI_Iprobe, which waits for the message that the next call receives */
     MARK_BUILTIN, /* a call of a function that is written in C */
-    MARK_NO_WORK  /* an operator that does next to nothing, so that its time shows what a profiler adds */
+    MARK_CAPTURE_BEGINS, /* a runtime call that begins the capture of a graph */
+    MARK_CAPTURE_ENDS,
+    MARK_SERVING_LABEL, /* see serving_labels.h */
+    MARK_SAMPLING,      /* of a serving engine's next tokens */
+    MARK_SCHEDULING,    /* A serving engine chooses its next batch, or handles the results of its last. */
+    MARK_NO_WORK /* an operator that does next to nothing, so that its time shows what a profiler adds */
 } Mark;
 
 #define COLLECTION_NAME "Python GC"

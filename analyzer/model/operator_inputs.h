@@ -36,7 +36,7 @@ typedef struct {
     Amount stored_elements; /* fewer than `elements` if the tensor is broadcast */
 } Operand;
 
-/* The sums over the requests of a serving engine's batch; see serving_batches.h. They are 0 if not known. */
+/* The sums over the requests of a serving engine's batch; see serving_labels.h. They are 0 if not known. */
 typedef struct {
     Amount queries, keys;
     Amount pairs; /* of a query and a key that it attends to */

@@ -23,6 +23,19 @@ bool model_operands(const Model *model, const HostEvent *event, Operands *operan
     return operands_parse(operands, model_name(model, detail->shape), model_name(model, detail->values));
 }
 
+int64_t trace_rows_of_product(const Trace *trace, const HostEvent *event)
+{
+    Operands operands;
+    if (!operands_parse(&operands, names_text(&trace->names, trace_detail_of(trace, event).shape), ""))
+        return 0;
+    for (const Operand *operand = operands.of; operand < operands.of + operands.count; operand++) {
+        Amount rows = integers_product(&operand->shape, 0, operand->shape.count - 1);
+        if (operand->shape.count >= 2)
+            return rows < INT32_MAX ? (int64_t)rows : 0;
+    }
+    return 0;
+}
+
 /* With a stride of 0, or with windows that overlap, one stored element stands for several. */
 static Amount stored_elements(const Operand *operand)
 {

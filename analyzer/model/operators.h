@@ -12,6 +12,10 @@ FormulaChoice *model_operator_formulas(const Model *model);
 /* Returns false if the trace does not have the event's input shapes. */
 bool model_operands(const Model *model, const HostEvent *event, Operands *operands);
 
+/* The rows of a product's first matrix, with those of a batch together. It is 0 if the shapes are not known.
+ */
+int64_t trace_rows_of_product(const Trace *trace, const HostEvent *event);
+
 /* Adds the types and strides of the inputs, once model_operands() has read their shapes. torch.profiler does
  * not state the type of a list of tensors, which then gets `type_of_lists`. */
 void model_add_layouts(const Model *model, const HostEvent *event, ElementType type_of_lists,

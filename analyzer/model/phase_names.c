@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "internal_step_names.h"
 #include "model/function_phases.h"
+#include "model/serving_labels.h"
 #include "model/stages.h"
 
 #include <stdlib.h>
@@ -72,7 +73,19 @@ static void scan_chunk(void *context, size_t index)
     scan->types[index] = types;
 }
 
-static void name_ranges(Trace *trace, const PhaseRules *rules)
+/* A rule can keep a serving engine's label as a plain range. */
+static void make_labels_steps(Trace *trace, const PhaseRules *rules)
+{
+    ARRAY_FOR_EACH (event, &trace->host) {
+        const char *name = event->type == EVENT_RANGE ? names_text(&trace->names, event->name) : NULL;
+        if (name && serving_is_label(name) && !rule_for(name, rules)) {
+            event->type = EVENT_STEP;
+            event->flags |= HOST_TYPED_BY_NAME;
+        }
+    }
+}
+
+static void name_ranges(Trace *trace, const PhaseRules *rules, bool with_labels)
 {
     TypeScan scan = {.trace = trace, .count = chunk_count_for(trace->host.count)};
     parallel_for(scan.count, scan_chunk, &scan);
@@ -86,28 +99,39 @@ static void name_ranges(Trace *trace, const PhaseRules *rules)
     /* This caches the type of each name. EVENT_TYPE_COUNT means that it is not known yet. */
     uint8_t *types = memory_new(names_limit(&trace->names), 1);
     memset(types, EVENT_TYPE_COUNT, names_limit(&trace->names));
+    bool has_labels = false;
     ARRAY_FOR_EACH (event, &trace->host) {
         if (event->type != EVENT_RANGE)
             continue;
-        if (types[event->name] == EVENT_TYPE_COUNT)
-            types[event->name] = type_of_range(names_text(&trace->names, event->name), rules, has_steps);
+        if (types[event->name] == EVENT_TYPE_COUNT) {
+            const char *name = names_text(&trace->names, event->name);
+            types[event->name] = type_of_range(name, rules, has_steps);
+            present |= 1U << types[event->name];
+            has_labels |= serving_is_label(name);
+        }
         if (types[event->name] != EVENT_RANGE) {
             event->type = types[event->name];
             event->flags |= HOST_TYPED_BY_NAME;
         }
     }
     free(types);
+    /* In a program that trains, as in reinforcement learning, generation is a part of a training step. */
+    if (has_labels && with_labels && !(present & (1U << EVENT_STEP | 1U << EVENT_OPTIMIZATION)))
+        make_labels_steps(trace, rules);
 }
 
-void trace_name_phases(Trace *trace, const PhaseRules *rules)
+void trace_name_phases(Trace *trace, const PhaseRules *rules, bool with_labels)
 {
     if (rules->count > 0)
         function_phases_add(trace, rules);
-    name_ranges(trace, rules);
+    name_ranges(trace, rules, with_labels);
 }
 
 int64_t step_number_in(const char *name)
 {
+    ServingLabel label;
+    if (serving_label_read(name, &label))
+        return label.number;
     int64_t number = kspan_step_number(name);
     return number < 0 ? UNKNOWN : number;
 }

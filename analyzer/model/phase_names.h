@@ -19,8 +19,9 @@ EventType phase_of_common_name(const char *name);
 bool is_named_as_step(const char *name, const PhaseRules *rules);
 
 /* Sets the type of each range from the first rule that matches its name, or else from the common names. A
- * rule may also match the functions from stacks, and one that matches nothing adds a note. */
-void trace_name_phases(Trace *trace, const PhaseRules *rules);
+ * rule may also match the functions from stacks, and one that matches nothing adds a note. If `with_labels`
+ * is set, a serving engine's labels become steps, unless the trace has others. */
+void trace_name_phases(Trace *trace, const PhaseRules *rules, bool with_labels);
 
-/* The number at the end of the name, or UNKNOWN if there is none. */
+/* The number at the end of the name or in a serving engine's label, or UNKNOWN if there is none. */
 int64_t step_number_in(const char *name);

@@ -62,5 +62,8 @@ void trace_merge_pauses(Trace *trace, const Trace *part)
 int64_t trace_cycle_count(const Trace *trace)
 {
     bool is_pytorch = text_equal(names_text(&trace->names, trace->run.format), "pytorch");
-    return 1 + (is_pytorch ? (int64_t)trace->pauses.count : 0);
+    RangeSet pauses = trace_recording_pauses(trace);
+    int64_t count = 1 + (is_pytorch ? (int64_t)pauses.count : 0);
+    array_free(&pauses);
+    return count;
 }

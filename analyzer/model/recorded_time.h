@@ -17,5 +17,23 @@ static inline Range range_spanning(Range a, Range b)
 /* Sets the pauses of `trace` to those of both traces together. Call it before their events are merged. */
 void trace_merge_pauses(Trace *trace, const Trace *part);
 
+/* The pauses without the waits for requests. The caller frees the result. */
+static inline RangeSet trace_recording_pauses(const Trace *trace)
+{
+    return range_set_difference(&trace->pauses, &trace->request_waits);
+}
+
+/* Whether any of this time was not recorded. */
+static inline bool trace_stops_recording(const Trace *trace, int64_t from_ns, int64_t to_ns)
+{
+    return range_set_within(&trace->pauses, from_ns, to_ns) >
+           range_set_within(&trace->request_waits, from_ns, to_ns);
+}
+
+static inline bool trace_waits_in(const Trace *trace, Range pause)
+{
+    return !trace_stops_recording(trace, pause.start_ns, pause.end_ns);
+}
+
 /* How many of torch.profiler's cycles the trace joins. It is 1 for any other trace. */
 int64_t trace_cycle_count(const Trace *trace);

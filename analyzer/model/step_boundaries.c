@@ -183,7 +183,9 @@ void step_boundaries_adjust(FoundSteps *steps, const Trace *trace, FirstEvents f
         FoundStep *next = found_step_neighbor(steps, step, 1);
         bool is_followed = next && next->number == step->number + 1 && next->start_ns >= step->end_ns &&
                            pause_after(trace, step->end_ns) >= next->start_ns;
-        if (!is_followed)
+        if (step->label != NO_NAME)
+            is_followed = false; /* serving_steps.h extends it */
+        else if (!is_followed)
             extend_last_step(
                 step,
                 before(gap, value_min(next ? next->start_ns : INT64_MAX, pause_after(trace, step->end_ns))),

@@ -11,6 +11,7 @@
 typedef struct {
     int64_t start_ns, end_ns, number;
     uint32_t thread;
+    NameId label; /* of a serving step, or NO_NAME */
 } FoundStep;
 
 /* A zeroed FoundSteps is empty. */

@@ -2,6 +2,7 @@
 #include "model/steps.h"
 
 #include "model/pauses.h"
+#include "model/serving_steps.h"
 #include "model/stages.h"
 
 #include <stdlib.h>
@@ -32,11 +33,12 @@ uint32_t model_add_step(Model *model, uint32_t host_event)
     return model->steps.count - 1;
 }
 
-static void place_host_events(Model *model)
+static void place_host_events(Model *model, bool by_ranges)
 {
     StepCursor cursor = {.model = model};
     for (size_t i = 0; i < model->trace->host.count; i++)
-        model->host[i].step = step_at_time(&cursor, model->trace->host.items[i].start_ns);
+        if (!by_ranges || !(model->host[i].flags & NODE_IN_STEP_RANGE))
+            model->host[i].step = step_at_time(&cursor, model->trace->host.items[i].start_ns);
 }
 
 static void place_memory_events(Model *model, bool by_ranges)
@@ -111,7 +113,10 @@ static StepSource source_of_ranges(const Model *model, const PhaseRules *rules)
         if (is_named_as_step(name, rules))
             return STEPS_STATED;
     }
-    return model->trace->run.is_native ? STEPS_STATED : STEPS_FROM_IMPORTER;
+    bool are_engines_own =
+        model->trace->host.items[model->steps.items[0].host_event].flags & HOST_TYPED_BY_NAME &&
+        model->trace->run.framework == NO_NAME;
+    return model->trace->run.is_native && !are_engines_own ? STEPS_STATED : STEPS_FROM_IMPORTER;
 }
 
 /* The shim sees more than a trace holds, so where it found no whole step, the optimizer's ranges give none.
@@ -136,8 +141,9 @@ void model_find_steps(Model *model, const ModelOptions *options)
 {
     choose_steps(model, options);
     bool by_ranges = !options->step_at && model->step_source < STEPS_FROM_OPTIMIZER;
-    if (!by_ranges)
-        place_host_events(model);
+    bool steps_grew = model_find_serving_steps(model, by_ranges);
+    if (!by_ranges || steps_grew)
+        place_host_events(model, by_ranges);
     place_memory_events(model, by_ranges);
     if (end_steps_at_pauses(model))
         release_events_after_pauses(model);

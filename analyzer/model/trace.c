@@ -17,6 +17,7 @@ void trace_free(Trace *trace)
         return;
     array_free(&trace->run.notes);
     array_free(&trace->pauses);
+    array_free(&trace->request_waits);
     names_free(&trace->names);
     array_free(&trace->host);
     array_free(&trace->device);

@@ -52,6 +52,8 @@ typedef struct {
     uint32_t device_event, host_event;
 } CaptureLink;
 
+typedef ARRAY(CaptureLink) CaptureLinks;
+
 typedef struct {
     NameId name;
     MemoryPlace place;
@@ -69,6 +71,7 @@ typedef struct {
     /* The intervals in which nothing was recorded: between a profiler's cycles, or between the recorder's
      * windows. They are neither idle time nor part of a step. */
     RangeSet pauses;
+    RangeSet request_waits; /* the part of the pauses that model_build() added; see serving_steps.h */
 
     Names names;
     ARRAY(HostEvent) host;
@@ -76,7 +79,7 @@ typedef struct {
     ARRAY(MemoryEvent) memory;
     ARRAY(PageFaults) page_faults; /* model_build() sorts them by time. */
     ARRAY(HostDetail) details;
-    ARRAY(CaptureLink) captures;
+    CaptureLinks captures;
     ARRAY(Thread) threads;
     ARRAY(Stream) streams;
     ARRAY(Device) devices; /* the GPUs that the input describes, whether or not they were used */

@@ -43,7 +43,8 @@ static LabelTexts texts_of(const Model *model, TrackKind kind, uint32_t label, c
 {
     switch (kind) {
     case TRACK_PAUSES:
-        return (LabelTexts){"not recorded", "pause", "This time counts in no step and is not idle time."};
+        return (LabelTexts){label ? "waiting for requests" : "not recorded", "pause",
+                            "This time counts in no step and is not idle time."};
     case TRACK_STEPS:
         snprintf(text, TEXT_BYTES, "step %s",
                  step_label(model->steps.items[label].round, model->steps.items[label].number).text);

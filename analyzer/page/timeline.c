@@ -1,6 +1,7 @@
 #include "page/timeline.h"
 
 #include "analysis/graph/path.h"
+#include "model/recorded_time.h"
 #include "page/labels.h"
 
 #include <stdlib.h>
@@ -176,7 +177,8 @@ static void add_pauses(Timeline *timeline, const Model *model)
     uint32_t track = add_track(timeline, TRACK_PAUSES, 0, 0);
     ARRAY_FOR_EACH (pause, &model->trace->pauses)
         if (pause->start_ns >= timeline->start_ns && pause->end_ns <= timeline->end_ns)
-            place(timeline, track, slice_of(pause->start_ns, pause->end_ns, 0));
+            place(timeline, track,
+                  slice_of(pause->start_ns, pause->end_ns, trace_waits_in(model->trace, *pause)));
 }
 
 static void keep_middle_step_detailed(Timeline *timeline, const Model *model)

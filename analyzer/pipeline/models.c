@@ -1,6 +1,7 @@
 #include "pipeline/models.h"
 
 #include "base/parallel.h"
+#include "pipeline/captures.h"
 #include "pipeline/progress.h"
 
 #include <stdlib.h>
@@ -29,6 +30,7 @@ typedef struct {
 
 typedef struct {
     ReadOptions options;
+    GraphCaptures captures;
     const ModelVisitor *visitor;
     Positions *positions;
     size_t source_count; /* of all batches */
@@ -58,6 +60,8 @@ static void analyze_item(void *context, size_t index)
     Item *item = &batch->items.items[index];
     if (!item->trace)
         return;
+    if (batch->captures.list.count > 0)
+        graph_captures_apply(&batch->captures, item->trace);
     Model *model = model_build(item->trace, &batch->options.model);
     model->is_only_rank = batch->source_count == 1 && batch->items.count == 1;
     item->result = batch->visitor->analyze(batch->visitor->context, model);
@@ -135,12 +139,14 @@ bool models_visit_sources(const Source sources[], size_t count, const ReadOption
     Batch batch = {.options = *options, .visitor = visitor, .positions = positions, .source_count = count};
     batch.options.import.progress = progress_advance;
     batch.options.import.progress_context = &progress;
-    bool ok = true;
+    bool ok = captures_read(options->capture_paths.items, options->capture_paths.count, &options->import,
+                            &batch.captures, error);
     for (size_t next = 0; ok && next < count;) {
         next = fill_batch(&batch, sources, count, next);
         ok = run_batch(&batch, error);
     }
     progress_end(&progress);
+    graph_captures_free(&batch.captures);
     array_free(&batch.readings);
     array_free(&batch.items);
     return ok;

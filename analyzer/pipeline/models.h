@@ -7,6 +7,7 @@
 typedef struct {
     ImportOptions import;
     ModelOptions model;
+    ARRAY(char *) capture_paths; /* of --captures */
 } ReadOptions;
 
 /* How many traces have been read, and how many of those state no rank and so were numbered by their position.

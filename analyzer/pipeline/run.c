@@ -15,6 +15,7 @@ typedef struct {
     SummaryWants wants;
     char *options; /* this command's flags that choose steps and phases */
     StatedPeaks peaks;
+    bool has_captures;
     Run *run;
     PartsSeen parts;
 } Job;
@@ -93,6 +94,8 @@ static bool check_summary_suits_request(const Job *job, const Summary *summary, 
                          whole_run ? "--by" : "--steps");
     if (request->what_if.count > 0)
         return error_set(error, "--what-if needs the trace: a summary holds tables, and no events to replay");
+    if (job->has_captures)
+        return error_set(error, "--captures needs the trace; pass it to 'kernspan summarize' instead");
     if (request->views[VIEW_single_launches])
         return error_set(error, "single_launches needs the trace: a summary holds no events");
     if (job->options && (!summary->options || strcmp(job->options, summary->options) != 0))
@@ -175,6 +178,7 @@ bool run_read_sources(const Source sources[], size_t count, const ReadOptions *o
         .wants = {.splits = request->tables.splits, .measures = request->measures},
         .options = run_options_text(&options->model),
         .peaks = options->model.peaks,
+        .has_captures = options->capture_paths.count > 0,
         .run = run,
     };
     uint64_t views = tables_needed(&request->tables);

@@ -203,15 +203,35 @@ static bool is_one_loose_value(const Samples *samples)
     return samples && samples->counted == 0 && samples->loose == 1;
 }
 
+static int64_t total_count(const SampleCount list[], size_t distinct)
+{
+    int64_t total = 0;
+    for (size_t i = 0; i < distinct; i++)
+        total = value_add(total, list[i].count);
+    return total;
+}
+
+int64_t samples_percentile(const Samples *samples, int percent)
+{
+    size_t distinct;
+    SampleCount *list = samples_list(samples, &distinct);
+    __int128 wanted = (__int128)total_count(list, distinct) * percent, seen = 0;
+    int64_t value = UNKNOWN;
+    for (size_t i = 0; i < distinct && seen * 100 < wanted; i++) {
+        seen += list[i].count;
+        value = list[i].value;
+    }
+    free(list);
+    return value;
+}
+
 int64_t samples_median(const Samples *samples)
 {
     if (is_one_loose_value(samples))
         return *loose_values(samples);
     size_t distinct;
     SampleCount *list = samples_list(samples, &distinct);
-    int64_t total = 0;
-    for (size_t i = 0; i < distinct; i++)
-        total = value_add(total, list[i].count);
+    int64_t total = total_count(list, distinct);
     int64_t median = UNKNOWN;
     int64_t seen = 0;
     for (size_t i = 0; i < distinct && median == UNKNOWN; i++) {

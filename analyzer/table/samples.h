@@ -41,3 +41,6 @@ SampleCount *samples_list(const Samples *samples, size_t *distinct);
  * The deviation is the sample standard deviation, and 0 for one value. */
 int64_t samples_median(const Samples *samples);
 int64_t samples_deviation(const Samples *samples);
+
+/* The least value that this percentage of the values does not exceed, or UNKNOWN for an empty set. */
+int64_t samples_percentile(const Samples *samples, int percent);

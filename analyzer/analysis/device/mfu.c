@@ -1,9 +1,10 @@
 /* The `mfu` table: one row that sums up the model FLOPs utilization of all steps. It takes medians, so that a
- * slow first step does not count. */
+ * slow first step does not count. Decode steps are left out, because the memory's bandwidth limits those. */
 #include "analysis/device/step_flops.h"
 #include "analysis/rank_analysis.h"
 #include "analysis/tally.h"
 #include "base/text.h"
+#include "model/serving_steps.h"
 
 #include <math.h>
 
@@ -51,6 +52,8 @@ static const Column columns[] = {
     [RATE_SAMPLES] = {"rate_samples", CELL_SAMPLES, MERGE_SUM, SHOW_NEVER},
 };
 
+#define PREFILL_SCOPE "median step with prefill"
+
 /* Samples are integers, so an MFU is kept in these parts. */
 static const double MFU_PARTS = 1e12;
 
@@ -89,10 +92,14 @@ static void collect(Tally *tally, const Model *model)
     if (!model->kernel_categories || !model->device_timed)
         return;
     const StepFlops *steps = rank_step_flops(tally->analysis);
-    Cell *row =
-        tally_keyed(tally, NOWHERE, (Cell[]){{.text = model->steps.count > 0 ? "median step" : "whole run"}});
-    for (size_t i = 0; i < model->steps.count || i == 0; i++)
+    const char *scope = model->serving ? PREFILL_SCOPE : model->steps.count > 0 ? "median step" : "whole run";
+    Cell *row = NULL;
+    for (size_t i = 0; i < model->steps.count || i == 0; i++) {
+        if (model->serving && (!model_label_of(model, i) || model->serving[i].label.kind == STEP_DECODE))
+            continue;
+        row = row ? row : tally_keyed(tally, NOWHERE, (Cell[]){{.text = scope}});
         add_step(row, &steps[i]);
+    }
 }
 
 static double median_of(Cell cell)
@@ -142,11 +149,13 @@ static void derive(Cell row[], const RunTotals *totals)
         row[FLOPS].integer = row[RECOMPUTED].integer = UNKNOWN;
 }
 
-/* If only some ranks have steps, people need the scope to tell the rows apart. */
+/* If only some ranks have steps, people need the scope to tell the rows apart. They need it too if it is not
+ * all steps. */
 static void show_mixed_scopes(Table *table)
 {
-    for (size_t i = 1; i < table->row_count; i++)
-        if (!text_equal(view_own_cells(VIEW_mfu, table, i)[SCOPE].text,
+    for (size_t i = 0; i < table->row_count; i++)
+        if (text_equal(view_own_cells(VIEW_mfu, table, i)[SCOPE].text, PREFILL_SCOPE) ||
+            !text_equal(view_own_cells(VIEW_mfu, table, i)[SCOPE].text,
                         view_own_cells(VIEW_mfu, table, 0)[SCOPE].text))
             table->columns[table_column(table, "of")].show = SHOW_ALWAYS;
 }

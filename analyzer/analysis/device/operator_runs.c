@@ -60,7 +60,9 @@ static uint32_t cost_of(RunFinder *finder, uint32_t host_event, uint32_t device_
     const Model *model = finder->model;
     const HostEvent *event = &model->trace->host.items[host_event];
     ServingBatch batch;
-    uint64_t label = counting_batch_of(model, host_event, finder->formulas[event->name], &batch);
+    const DeviceNode *node = &model->device[device_event];
+    uint64_t label = counting_batch_of(model, node->capture == NONE ? host_event : node->launch,
+                                       finder->formulas[event->name], &batch);
     uint64_t type = model_name_kind(model, model->trace->device.items[device_event].name).kernel.element_type;
     uint32_t *index = id_map_at(&finder->costs, type << 32 | event->name, label << 32 | event->detail);
     if (*index == NONE) {

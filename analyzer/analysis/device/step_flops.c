@@ -116,9 +116,7 @@ static void add_kernel(StepFlops *step, const FlopFinder *finder, const DeviceNo
     if (work_multiplies_matrices(node->category)) {
         step->matrix_ns = value_add(step->matrix_ns, time_ns);
         step->matrix_no_formula_ns = value_add(step->matrix_no_formula_ns, no_formula_ns);
-        const Model *model = finder->model;
-        if (node->launch != NONE &&
-            model_call_kind(model, &model->trace->host.items[node->launch]) == CALL_GRAPH_LAUNCH)
+        if (model_is_replayed(finder->model, node))
             step->graph_no_formula_ns = value_add(step->graph_no_formula_ns, no_formula_ns);
     }
 }
@@ -180,7 +178,7 @@ static void add_times(const FlopFinder *finder)
     for (size_t i = 0; i < finder->model->steps.count; i++)
         finder->steps[i].time_ns = paces[i].length_ns;
     free(paces);
-    if (finder->model->steps.count > 0 && finder->model->steps.items[0].selected)
+    if (finder->model->steps.count > 0 && finder->model->steps.items[0].selected && !finder->model->serving)
         finder->steps[0].earlier_work_ns = earlier_work_ns(finder->model);
 }
 

@@ -22,6 +22,7 @@ enum {
     KIND,
     SENTENCE,
     LANGUAGE,
+    ENGINE,
     NAME,
     TYPE,
     HOTSPOT_NAME,
@@ -66,6 +67,7 @@ static const Column columns[] = {
     [KIND] = {"kind", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
     [SENTENCE] = {"evidence", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
     [LANGUAGE] = {"language", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
+    [ENGINE] = {"engine", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
     [NAME] = {"name", CELL_NAME, MERGE_KEY, SHOW_ALWAYS},
     [TYPE] = {"type", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
     [HOTSPOT_NAME] = {"hotspot", CELL_NAME, MERGE_KEY, SHOW_ALWAYS},
@@ -119,6 +121,7 @@ static WorkPlace read_place(const Cell cells[])
 static void write_facts(Cell row[], const FindingFacts *facts)
 {
     row[LANGUAGE].text = language_names[facts->language];
+    row[ENGINE].text = engine_names[facts->engine];
     row[NAME].text = facts->name;
     row[TYPE].text = facts->type;
     row[HOTSPOT_NAME].text = facts->hotspot.name;
@@ -150,7 +153,8 @@ static FindingFacts read_facts(const Cell row[])
                           .window_ns = row[ANALYZED_TIME].integer,
                           .idle_ns = row[IDLE].integer,
                           .blamed_ns = row[BLAMED].integer,
-                          .language = cell_choice(row[LANGUAGE], language_names, LANGUAGE_UNKNOWN)};
+                          .language = cell_choice(row[LANGUAGE], language_names, LANGUAGE_UNKNOWN),
+                          .engine = cell_choice(row[ENGINE], engine_names, ENGINE_COUNT) % ENGINE_COUNT};
     for (int i = 0; i < MOST_FINDING_NUMBERS; i++)
         facts.numbers[i] = row[FIRST_NUMBER + i].integer;
     facts.device_saving_ns = row[ANALYZED_DEVICE_SAVING].integer;

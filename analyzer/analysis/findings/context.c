@@ -1,6 +1,7 @@
 #include "analysis/findings/context.h"
 
 #include "analysis/rank_analysis.h"
+#include "model/serving_steps.h"
 
 #include <stdlib.h>
 
@@ -42,7 +43,8 @@ FindingFacts finding_model_facts(const Model *model)
                           .device_saving_ns = UNKNOWN,
                           .idle_ns = UNKNOWN,
                           .blamed_ns = UNKNOWN,
-                          .language = model_language(model)};
+                          .language = model_language(model),
+                          .engine = model_engine(model)};
     for (int i = 0; i < MOST_FINDING_NUMBERS; i++)
         facts.numbers[i] = UNKNOWN;
     return facts;

@@ -20,6 +20,10 @@ char *finding_advice(FindingKind kind, const FindingFacts *facts)
 {
     const FindingDefinition *definition = finding_definitions[kind];
     const char *whole = definition->advice_for ? definition->advice_for(facts) : NULL;
+    if (!whole && facts->engine == ENGINE_GENERATE)
+        whole = definition->generate_advice;
+    if (!whole && facts->engine != ENGINE_NONE)
+        whole = definition->serving_advice;
     if (whole)
         return memory_format("%s", whole);
     Language language = facts->language;

@@ -50,6 +50,10 @@ typedef struct {
      * printed after it. Those two may be NULL. */
     const char *advice, *pytorch_advice, *cpp_advice;
 
+    /* If they are set, these are the whole advice for a program that serves a model. The second takes
+     * precedence for generate(). */
+    const char *serving_advice, *generate_advice;
+
     /* If this is set and returns a text, that is the whole advice. */
     const char *(*advice_for)(const FindingFacts *facts);
 

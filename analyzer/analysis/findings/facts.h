@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/language.h"
+#include "model/serving_labels.h"
 
 enum {
     MOST_FINDING_NUMBERS = 10,
@@ -54,6 +55,7 @@ typedef struct {
     int64_t window_ns; /* the length of the window */
     int64_t idle_ns;   /* how long the busiest GPU was idle in the window; UNKNOWN if no GPU work has times */
     Language language;
+    Engine engine;
 
     /* The idle time in the window that the finding's culprit causes. It is UNKNOWN unless that is what limits
      * the saving. */

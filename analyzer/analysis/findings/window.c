@@ -1,11 +1,11 @@
 #include "analysis/findings/window.h"
 
+#include "analysis/findings/like_steps.h"
 #include "table/samples.h"
 
 #include <stdlib.h>
 
 enum {
-    LEAST_STEPS_FOR_OUTLIERS = 5,
     OUTLIER_DEVIATIONS = 6,
     LEAST_EXCESS_NS = 100000
 };
@@ -58,21 +58,27 @@ static int64_t median_distance_ns(const Window *window, size_t count, int64_t fr
     return median_ns;
 }
 
-/* A step is slow if it takes over 1.5 times the median. A slow first step is a warm-up. Any other slow step
- * is an outlier if it is also far from the median compared with the usual deviation. */
+bool step_is_slow(int64_t excess_ns, int64_t median_ns)
+{
+    return excess_ns > value_max(median_ns / 2, LEAST_EXCESS_NS);
+}
+
+bool step_is_outlier(int64_t excess_ns, int64_t median_ns, int64_t deviation_ns)
+{
+    return step_is_slow(excess_ns, median_ns) && excess_ns / OUTLIER_DEVIATIONS > deviation_ns;
+}
+
 static void mark_slow_steps(Window *window, size_t first, size_t count)
 {
-    window->median_ns = median_distance_ns(window, count, 0);
     int64_t deviation_ns = median_distance_ns(window, count, window->median_ns);
-    int64_t least_excess_ns = value_max(window->median_ns / 2, LEAST_EXCESS_NS);
     for (size_t i = 0; i < count; i++) {
         WindowStep *step = &window->steps[i];
         int64_t excess_ns = step->pace.length_ns - window->median_ns;
-        bool slow = step->analyzed && excess_ns > least_excess_ns;
-        if (i == first && slow && window->selected_steps >= LEAST_STEPS_FOR_WARM_UP)
+        if (i == first && window->selected_steps >= LEAST_STEPS_FOR_WARM_UP &&
+            step_is_slow(excess_ns, window->median_ns))
             step->analyzed = false;
-        else if (window->selected_steps >= LEAST_STEPS_FOR_OUTLIERS)
-            step->outlier = slow && excess_ns / OUTLIER_DEVIATIONS > deviation_ns;
+        step->outlier = step->analyzed && window->selected_steps >= LEAST_STEPS_FOR_OUTLIERS &&
+                        step_is_outlier(excess_ns, window->median_ns, deviation_ns);
         window->outliers += step->outlier;
     }
 }
@@ -128,7 +134,12 @@ static void cover_steps(Window *window, const Graph *graph)
 {
     time_steps(window, graph->model);
     size_t first = skip_steps_before_capture(window, graph->model);
-    if (window->selected_steps > 0)
+    if (window->selected_steps == 0)
+        return;
+    window->median_ns = median_distance_ns(window, graph->model->steps.count, 0);
+    if (graph->model->serving)
+        like_steps_mark(window, graph->model);
+    else
         mark_slow_steps(window, first, graph->model->steps.count);
     span_steps(window, graph);
 }

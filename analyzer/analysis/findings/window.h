@@ -8,6 +8,7 @@
 #include "analysis/graph/path.h"
 
 enum {
+    LEAST_STEPS_FOR_OUTLIERS = 5,
     LEAST_STEPS_FOR_WARM_UP = 3 /* with fewer steps, a slow first step cannot be recognized */
 };
 
@@ -15,6 +16,9 @@ typedef struct {
     StepPace pace;
     bool analyzed; /* the step is in the window */
     bool outlier;  /* it is much slower than the other steps */
+    /* For a serving engine: a number that its like have too, and their median latency. See like_steps.h. */
+    uint32_t class;
+    int64_t usual_ns;
 } WindowStep;
 
 typedef struct {
@@ -31,6 +35,11 @@ typedef struct {
 
 Window window_of(const Graph *graph);
 void window_free(Window *window);
+
+/* A step is slow if it takes over 1.5 times the median. A slow first step is a warm-up. Any other slow step
+ * is an outlier if it is also far from the median compared with the usual deviation. */
+bool step_is_slow(int64_t excess_ns, int64_t median_ns);
+bool step_is_outlier(int64_t excess_ns, int64_t median_ns, int64_t deviation_ns);
 
 /* The span from when the previous step was done to when this step is done. */
 PathSpan window_span_of_step(const Window *window, const Graph *graph, uint32_t step);

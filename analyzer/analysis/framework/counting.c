@@ -1,7 +1,7 @@
 #include "analysis/framework/counting.h"
 
 #include "model/operators.h"
-#include "model/serving_batches.h"
+#include "model/serving_steps.h"
 
 #include <math.h>
 #include <stdlib.h>

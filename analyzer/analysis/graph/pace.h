@@ -5,7 +5,9 @@
  * Example, in milliseconds: the host runs three steps from 0 to 1, 1 to 2 and 2 to 3, and their kernels end
  * at 10, 20 and 30. The steps last from 0 to 10, from 10 to 20 and from 20 to 30.
  *
- * The first step after a pause in the recording starts afresh, as the trace's first step does. */
+ * The first step after a pause in the recording starts afresh, as the trace's first step does. A serving
+ * engine schedules a step ahead, so there such a step starts only once the GPU has finished the step before.
+ */
 #pragma once
 
 #include "model/model.h"
@@ -13,6 +15,7 @@
 typedef struct {
     int64_t from_ns, done_ns;
     int64_t length_ns;  /* between those two, without any pause */
+    int64_t latency_ns; /* the length, but from its own start if it overlaps a step of another thread */
     uint32_t last_work; /* the device event that ends at done_ns, or NONE if the host finished later */
 } StepPace;
 

@@ -41,8 +41,9 @@ static void add_open_calls(ThreadTimeline *thread, CallCursor *cursor, int64_t u
 static bool is_leaf(const Model *model, uint32_t index)
 {
     const HostEvent *event = &model->trace->host.items[index];
+    Mark mark = model_name_kind(model, event->name).mark;
     if (event->type == EVENT_PYTHON)
-        return model_name_kind(model, event->name).mark != MARK_NONE;
+        return mark != MARK_NONE && mark != MARK_SAMPLING && mark != MARK_SCHEDULING;
     return (event->type == EVENT_OPERATOR || event->type == EVENT_RUNTIME) &&
            !model_is_aten(model, model_operator_above(model, index));
 }

@@ -3,6 +3,7 @@
 #include "export/chrome/writer.h"
 
 #include "analysis/stacks/selected_time.h"
+#include "model/recorded_time.h"
 
 #include <math.h>
 
@@ -99,11 +100,13 @@ static void write_run(Records *records)
         put_attributes(writer, out, device_attributes, device);
         close_record(out);
     }
-    ARRAY_FOR_EACH (pause, &trace->pauses) {
+    RangeSet pauses = trace_recording_pauses(trace);
+    ARRAY_FOR_EACH (pause, &pauses) {
         put_integer(open_record(records, "pause"), "start_ns", pause->start_ns);
         put_integer(out, "end_ns", pause->end_ns);
         close_record(out);
     }
+    array_free(&pauses);
     ARRAY_FOR_EACH (note, &trace->run.notes) {
         put_name(writer, open_record(records, "note"), "text", *note);
         close_record(out);

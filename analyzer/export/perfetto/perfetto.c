@@ -4,6 +4,7 @@
 #include "export/perfetto/sequence.h"
 #include "export/timeline.h"
 #include "model/attributes.h"
+#include "model/recorded_time.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -65,7 +66,10 @@ static void write_pauses(Rank *rank)
         if (!track.id)
             track = sequence_track(sequence, rank->first_process, 0, 0, "pauses");
         PerfettoSlice slice = {pause->start_ns, pause->end_ns, "pauses",
-                               names_add(sequence->names, "not recorded"), 0};
+                               names_add(sequence->names, trace_waits_in(rank->trace, *pause)
+                                                              ? "waiting for requests"
+                                                              : "not recorded"),
+                               0};
         slice_open(sequence, &track, &slice);
         slice_close(sequence, &slice);
     }

@@ -61,6 +61,18 @@ uint32_t arguments_host_detail(Builder *builder, const JsonEvent *event, const C
     return json_has(event, FIELD_SHAPES) ? inputs_detail(builder, event, kind->needs_values) : NONE;
 }
 
+uint32_t arguments_kernel_detail(Builder *builder, const JsonEvent *event)
+{
+    WordCache *cached = &builder->slot->words.items[json_word(event, FIELD_KERNEL)];
+    if (cached->kernel_detail == 0) {
+        Word kernel = builder_word(builder, event, FIELD_KERNEL);
+        HostDetail detail = host_detail_empty();
+        detail.kernel = spelling_demangled(&builder->trace->names, kernel.text, kernel.length);
+        cached->kernel_detail = 1 + trace_add_detail(builder->trace, &detail);
+    }
+    return cached->kernel_detail - 1;
+}
+
 static void read_dimensions(Word list, int32_t dimensions[3])
 {
     const char *at = list.text;

@@ -209,6 +209,8 @@ static uint32_t add_host(Builder *builder, const JsonEvent *event, const ChromeE
                     .thread = thread,
                     .type = kind->type,
                     .flags = span.unfinished ? HOST_UNFINISHED : 0};
+    if (is_call && json_has(event, FIELD_KERNEL))
+        trace->host.items[index].detail = arguments_kernel_detail(builder, event);
     if (is_call && builder->calling_process == NONE)
         builder->calling_process = trace->threads.items[thread].process;
     builder->has_plain_events |= kind->plain_category != 0;

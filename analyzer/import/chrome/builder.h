@@ -40,12 +40,13 @@ typedef struct {
     bool is_backward_node, communicates, needs_values;
 } ChromeEventKind;
 
-/* What has been derived from one word: as an event's name, as a list of inputs, as a kept text, and as a pid
- * or tid. A zeroed WordCache holds nothing. */
+/* What has been derived from one word: as an event's name, as a list of inputs, as a kept text, as a launch's
+ * kernel, and as a pid or tid. A zeroed WordCache holds nothing. */
 typedef struct {
     ChromeEventKind kind;
-    NameId inputs; /* in the trace's names, or NO_NAME */
-    NameId text;   /* in Builder.texts, or NO_NAME */
+    NameId inputs;          /* in the trace's names, or NO_NAME */
+    NameId text;            /* in Builder.texts, or NO_NAME */
+    uint32_t kernel_detail; /* 1 + the detail of the launches that name this kernel, or 0 */
     bool has_identity;
     int64_t identity;
 } WordCache;
@@ -226,6 +227,7 @@ RankLabel builder_rank_label(const Builder *builder, int64_t pid);
 ChromeEventKind classify_event(Names *names, Word category, Word name, bool has_fine_times);
 
 /* arguments.c. Details and launch shapes are returned as indexes into the trace's tables, or NONE. */
+uint32_t arguments_kernel_detail(Builder *builder, const JsonEvent *event);
 uint32_t arguments_host_detail(Builder *builder, const JsonEvent *event, const ChromeEventKind *kind);
 uint32_t arguments_launch_shape(Builder *builder, const JsonEvent *event);
 uint32_t arguments_read_launch_shape(Trace *trace, const Names *words, const JsonEvent *event);

@@ -34,6 +34,7 @@ typedef enum {
     X(BLOCK, AS_WORD, "block", NULL)                                                                         \
     X(REGISTERS, AS_INTEGER, "registers per thread", NULL)                                                   \
     X(SHARED_BYTES, AS_INTEGER, "shared memory", NULL)                                                       \
+    X(KERNEL, AS_WORD, "kernel", NULL)                                                                       \
     X(SHAPES, AS_WORD, "Input Dims", "Input dims")                                                           \
     X(INPUT_TYPES, AS_WORD, "Input type", NULL)                                                              \
     X(STRIDES, AS_WORD, "Input Strides", NULL)                                                               \

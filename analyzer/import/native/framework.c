@@ -176,12 +176,15 @@ static bool read_step(FileImport *import, const KspanFoundStep *record, uint32_t
         record->number < 0)
         return false;
     import->framework.present = true;
-    if (record->start_ns >= import->file->header.kept_from_ns)
-        found_steps_add(
-            record->head.type == KSPAN_FOUND_STEP ? &import->framework.steps : &import->framework.evaluations,
-            record->cause,
-            (FoundStep){(int64_t)(record->start_ns + import->clock_offset_ns),
-                        (int64_t)(record->end_ns + import->clock_offset_ns), record->number, thread});
+    import->framework.has_engine |= record->head.type == KSPAN_FOUND_ENGINE;
+    Texts label = texts_of(&record->head, record + 1);
+    if (record->start_ns >= import->file->header.kept_from_ns && record->head.type != KSPAN_FOUND_ENGINE)
+        found_steps_add(record->head.type == KSPAN_FOUND_STEP ? &import->framework.steps
+                                                              : &import->framework.evaluations,
+                        record->cause,
+                        (FoundStep){(int64_t)(record->start_ns + import->clock_offset_ns),
+                                    (int64_t)(record->end_ns + import->clock_offset_ns), record->number,
+                                    thread, next_text(import, &label)});
     return true;
 }
 
@@ -189,7 +192,7 @@ bool framework_read(FileImport *import, const KspanHead *head, uint32_t thread)
 {
     if (head->type == KSPAN_TENSOR)
         return read_tensor(import, RECORD_AS(KspanTensor, head), thread);
-    return (head->type != KSPAN_FOUND_STEP && head->type != KSPAN_FOUND_EVALUATION) ||
+    return head->type < KSPAN_FOUND_STEP || head->type > KSPAN_FOUND_ENGINE ||
            read_step(import, RECORD_AS(KspanFoundStep, head), thread);
 }
 
@@ -221,6 +224,10 @@ void framework_finish(FileImport *import, FirstEvents first)
         classify_ranges(import->trace, first.host, framework->steps.list.count > 0);
         if (framework->steps.cause >= KSPAN_AFTER_BACKWARD)
             found_evaluations_place(&framework->evaluations, import->trace, first);
+        if (framework->has_engine && framework->steps.list.count == 0)
+            trace_add_note(import->trace,
+                           "A serving engine started, but none of its steps was recorded. Either it "
+                           "got no request, or this version runs them in a way that kernspan does not know.");
         found_steps_place(&framework->steps, import->trace, first);
     }
     array_free(&framework->steps.list);

@@ -16,6 +16,7 @@ typedef struct {
 /* The state for one process. A zeroed FrameworkImport is empty. */
 typedef struct {
     bool present;
+    bool has_engine;             /* A serving engine started in the process. */
     ARRAY(Signature) signatures; /* indexed by the file's signature ids */
     IdMap modules, places;
     FoundSteps steps, evaluations;

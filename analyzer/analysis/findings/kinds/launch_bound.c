@@ -1,4 +1,5 @@
 /* The GPU finishes kernels faster than the host launches them. */
+#include "analysis/findings/graph_misses.h"
 #include "analysis/findings/launch_parts.h"
 #include "analysis/findings/wording.h"
 
@@ -48,6 +49,9 @@ static bool test(const FindingContext *context, FindingFacts *facts)
                                           : host_saving_ns(context, overhead.host_ns);
     if (!overhead.is_high && !overhead.is_a_loop)
         return false;
+    int64_t missed_ns = graph_misses_of(context).saving_ns;
+    if (!overhead.is_a_loop && saving_is_significant(context, missed_ns) && missed_ns > facts->saving_ns / 4)
+        return false; /* graph_miss names the cause */
     facts->numbers[KERNELS] = overhead.kernels;
     facts->numbers[SHORT_KERNELS] = costs->work[WORK_SHORT_KERNEL].count - costs->short_graph_kernels;
     facts->numbers[OVERHEAD_NS] = overhead.host_ns;
@@ -144,7 +148,7 @@ static const char *advice_for(const FindingFacts *facts)
         return "Measure again with less overhead before you change the program: use kernspan record --light, "
                "or turn off "
                "torch.profiler's with_stack, record_shapes and execution trace.";
-    if (numbers[FRAMEWORK_NS] != UNKNOWN && own_code_ns(numbers) > numbers[OVERHEAD_NS] / 2)
+    if (!facts->engine && numbers[FRAMEWORK_NS] != UNKNOWN && own_code_ns(numbers) > numbers[OVERHEAD_NS] / 2)
         return "Most of the time is Python's, so run less of it between launches; --view lines shows where "
                "it goes. "
                "torch.compile() removes it from the model, and a CUDA graph from the whole step.";
@@ -160,4 +164,10 @@ const FindingDefinition launch_bound_finding = {
     .pytorch_advice = "Try a larger batch or torch.compile(mode=\"reduce-overhead\"). In training, also give "
                       "the optimizer fused=True.",
     .cpp_advice = "Capture the launches once with cudaStreamBeginCapture, and then call cudaGraphLaunch.",
+    .serving_advice =
+        "Give each step more requests, or capture CUDA graphs for more of the steps; the column in_graphs of "
+        "--view batch_sizes shows which have none.",
+    .generate_advice =
+        "Pass cache_implementation=\"static\" to generate(), which then compiles the decode step and replays "
+        "it as a CUDA graph. Or generate for more prompts at once.",
 };

@@ -5,6 +5,8 @@
 #include "analysis/graph/idle_causes.h"
 #include "base/text.h"
 #include "model/memory_owners.h"
+#include "model/recorded_time.h"
+#include "model/serving_steps.h"
 
 enum {
     FIRST_BYTES,
@@ -13,7 +15,8 @@ enum {
 };
 
 enum {
-    LEAST_RISES = 3
+    LEAST_RISES = 3,
+    LEAST_GROWTH_PER_GENERATION = 1 << 20 /* Less is only the text that the program keeps. */
 };
 
 /* How many bytes are allocated on one device, or in host memory, at the end of each step. */
@@ -29,6 +32,21 @@ typedef struct {
 
 typedef ARRAY(Usage) UsageList;
 
+/* Whether memory at the end of this step can be compared with that after the last such step. The cache of
+ * generate() grows until the call ends, and an engine's buffers grow with its batch. */
+static bool is_compared(const FindingContext *context, uint32_t step)
+{
+    const Model *model = context->model;
+    const ServingLabel *label = model_label_of(model, step);
+    if (!label || !window_contains(&context->window, step, 0))
+        return window_contains(&context->window, step, 0);
+    if (label->engine == ENGINE_GENERATE)
+        return step + 1 == model->steps.count || !model_label_of(model, step + 1) ||
+               model_step_begins_generation(model, step + 1);
+    const ServingLabel *previous = model_label_of(model, step - 1);
+    return label->kind == STEP_DECODE && previous && label->requests <= previous->requests;
+}
+
 /* The steps in a pause were not recorded, so a change across a pause says nothing about one step. */
 static void end_step(Usage *usage, const Model *model)
 {
@@ -37,7 +55,7 @@ static void end_step(Usage *usage, const Model *model)
     int64_t start_ns = model->steps.items[usage->step].start_ns;
     if (usage->first == UNKNOWN) {
         usage->first = usage->bytes;
-    } else if (range_set_within(&model->trace->pauses, usage->previous_ns, start_ns) == 0) {
+    } else if (!trace_stops_recording(model->trace, usage->previous_ns, start_ns)) {
         usage->rises += usage->bytes > usage->last;
         usage->growth = value_add(usage->growth, usage->bytes - usage->last);
     }
@@ -63,7 +81,7 @@ static UsageList list_usages(const FindingContext *context)
     for (size_t i = 0; i < model->trace->memory.count; i++) {
         const MemoryEvent *event = &model->trace->memory.items[i];
         uint32_t step = model->memory[i].step;
-        if (event->totals[POOL_ALLOCATED] < 0 || !window_contains(&context->window, step, 0))
+        if (event->totals[POOL_ALLOCATED] < 0 || !is_compared(context, step))
             continue;
         Usage *usage = usage_of(&usages, &index, event->place);
         if (step != usage->step)
@@ -75,17 +93,27 @@ static UsageList list_usages(const FindingContext *context)
     return usages;
 }
 
-/* How many analyzed steps follow another with no pause between them. */
-static int64_t count_successions(const FindingContext *context)
+/* How many compared steps follow another with no pause between them, and how many steps that covers. */
+typedef struct {
+    int64_t count, steps;
+} Successions;
+
+static Successions count_successions(const FindingContext *context)
 {
-    int64_t count = 0;
-    bool has_previous = false;
+    const Step *steps = context->model->steps.items;
+    Successions successions = {0};
+    uint32_t previous = NONE;
     for (size_t i = 0; i < context->model->steps.count; i++) {
-        count += has_previous && context->window.steps[i].analyzed;
-        has_previous =
-            (has_previous || context->window.steps[i].analyzed) && !pace_pauses_after(context->model, i);
+        if (!is_compared(context, i))
+            continue;
+        if (previous != NONE &&
+            !trace_stops_recording(context->model->trace, steps[previous].start_ns, steps[i].start_ns)) {
+            successions.count++;
+            successions.steps += context->model->serving ? (int64_t)(i - previous) : 1;
+        }
+        previous = i;
     }
-    return count;
+    return successions;
 }
 
 /* Memory grows if it rises after at least three of every four steps. */
@@ -152,11 +180,12 @@ static bool test(const FindingContext *context, FindingFacts *facts)
     if (facts->steps <= LEAST_RISES)
         return false;
     UsageList usages = list_usages(context);
-    int64_t successions = count_successions(context);
-    Usage worst = {0};
+    Successions successions = count_successions(context);
+    Usage worst = {
+        .growth = facts->engine == ENGINE_GENERATE ? successions.count * LEAST_GROWTH_PER_GENERATION : 0};
     ARRAY_FOR_EACH (usage, &usages) {
         end_step(usage, context->model);
-        if (grows(usage, successions) && usage->growth > worst.growth)
+        if (grows(usage, successions.count) && usage->growth > worst.growth)
             worst = *usage;
     }
     array_free(&usages);
@@ -165,7 +194,7 @@ static bool test(const FindingContext *context, FindingFacts *facts)
     facts->name = model_name(context->model, worst.place);
     facts->numbers[FIRST_BYTES] = worst.first;
     facts->numbers[LAST_BYTES] = worst.last;
-    facts->numbers[STEP_BYTES] = finding_average(worst.growth, successions);
+    facts->numbers[STEP_BYTES] = finding_average(worst.growth, successions.steps);
     if (worst.rises > 0)
         facts->hotspot = leaking_line(context, worst.place);
     return worst.rises > 0;
@@ -208,5 +237,8 @@ const FindingDefinition memory_growth_finding = {
     .advice = "Find what each step allocates and keeps; --view memory shows who allocates.",
     .pytorch_advice =
         "A stored tensor keeps its autograd graph, so write total += loss.detach() instead of total += loss.",
+    .generate_advice = "Keep only the tokens of each call. With return_dict_in_generate=True, its result "
+                       "also holds the cache and the scores.",
+    .serving_advice = "Find what each step allocates and keeps; --view memory shows who allocates.",
     .cpp_advice = "Check that each cudaMalloc in the loop has its cudaFree.",
 };

@@ -52,14 +52,21 @@ static bool is_ordinary(const WindowStep *step)
     return step->analyzed && !step->outlier;
 }
 
-/* The ordinary step whose length is nearest to the median. */
-static uint32_t typical_step(const Window *window, size_t count)
+static int64_t median_for(const FindingContext *context, uint32_t step)
 {
+    return context->model->serving ? context->window.steps[step].usual_ns : context->window.median_ns;
+}
+
+/* The ordinary step like the slow one whose length is nearest to the median. */
+static uint32_t typical_step(const FindingContext *context, uint32_t slow)
+{
+    const Window *window = &context->window;
     uint32_t typical = NONE;
     int64_t least_ns = INT64_MAX;
-    for (size_t i = 0; i < count; i++) {
-        int64_t distance_ns = llabs(window->steps[i].pace.length_ns - window->median_ns);
-        if (is_ordinary(&window->steps[i]) && distance_ns < least_ns) {
+    for (size_t i = 0; i < context->model->steps.count; i++) {
+        int64_t distance_ns = llabs(window->steps[i].pace.length_ns - median_for(context, slow));
+        if (is_ordinary(&window->steps[i]) && window->steps[i].class == window->steps[slow].class &&
+            distance_ns < least_ns) {
             typical = i;
             least_ns = distance_ns;
         }
@@ -138,9 +145,9 @@ static void describe_slowest(const FindingContext *context, uint32_t step, int64
     identify_step(context->model, step_where_host_waits(context, step), &numbers[WAITING_STEP],
                   &numbers[WAITING_POSITION]);
     numbers[STEP_NS] = context->window.steps[step].pace.length_ns;
-    numbers[MEDIAN_NS] = context->window.median_ns;
+    numbers[MEDIAN_NS] = median_for(context, step);
     numbers[SELECTED_STEPS] = context->window.selected_steps;
-    uint32_t typical = typical_step(&context->window, context->model->steps.count);
+    uint32_t typical = typical_step(context, step);
     note_extra_activity(context, step, typical, excess_ns, facts);
     if (context->model->call_sites)
         note_extra_line(context, step, typical, excess_ns, facts);
@@ -181,14 +188,16 @@ static bool test(const FindingContext *context, FindingFacts *facts)
 {
     const Window *window = &context->window;
     uint32_t slowest = NONE;
-    int64_t most_ns = 0, median_ns = median_unstalled_ns(context);
+    int64_t most_ns = 0, unstalled_ns = median_unstalled_ns(context);
     /* An inferred loop's iterations can be shorter than the scheduler's time slice. */
     bool may_be_descheduled =
         context->model->trace->stacks.samples.count > 0 || context->model->step_source == STEPS_FROM_LOOP;
-    int64_t least_ns = value_max(window->median_ns / 2, may_be_descheduled ? LEAST_SAMPLED_EXCESS_NS : 0);
     facts->saving_ns = facts->numbers[OUTLIERS] = 0;
     for (size_t i = 0; i < context->model->steps.count; i++) {
         const WindowStep *step = &window->steps[i];
+        int64_t median_ns = context->model->serving ? step->usual_ns : unstalled_ns;
+        int64_t least_ns =
+            value_max(median_for(context, i) / 2, may_be_descheduled ? LEAST_SAMPLED_EXCESS_NS : 0);
         /* A step that is only slow in MPI waits for another rank. */
         if (!step->outlier || length_without(&context->costs.mpi_time, step) - median_ns <= least_ns)
             continue;
@@ -244,10 +253,11 @@ static char *evidence(const FindingFacts *facts)
     if (numbers[OUTLIERS] > 1)
         others = phrase(" In total, %s of the %s are unusually slow.", phrase_count(numbers[OUTLIERS]).text,
                         phrase_counted(numbers[SELECTED_STEPS], "step").text);
-    return memory_format("Step %s takes %s, but the median step takes %s.%s%s%s",
+    return memory_format("Step %s takes %s, but the median step%s takes %s.%s%s%s",
                          step_label(numbers[STEP], numbers[POSITION]).text,
-                         phrase_time(numbers[STEP_NS]).text, phrase_time(numbers[MEDIAN_NS]).text,
-                         sentence_difference(facts).text, waits.text, others.text);
+                         phrase_time(numbers[STEP_NS]).text, facts->engine ? " of its kind and size" : "",
+                         phrase_time(numbers[MEDIAN_NS]).text, sentence_difference(facts).text, waits.text,
+                         others.text);
 }
 
 static const char *advice_for(const FindingFacts *facts)
@@ -274,6 +284,9 @@ const FindingDefinition outlier_step_finding = {
               "or in the background.",
     .pytorch_advice = "Python's garbage collector and recompilation by torch.compile also cause slow steps; "
                       "TORCH_LOGS=recompiles shows the latter.",
+    .serving_advice = "Look for work that only the slow steps do, such as compiling a kernel for a new shape "
+                      "or logging. Send such "
+                      "shapes once at start-up, and move the rest to the background.",
     .advice_for = advice_for,
     .in_some_steps_only = true,
 };
