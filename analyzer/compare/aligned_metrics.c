@@ -41,7 +41,7 @@ static size_t find_or_add_row(AlignedMetrics *aligned, const Cell keys[KEY_COUNT
     if (row < aligned->rows.count)
         return row;
     const Metric *metric = metric_find(keys[MEASURE_TABLE].text, keys[MEASURE_METRIC].text);
-    *array_push(&aligned->rows) = (AlignedRow){.metric = metric, .left_out = !metric};
+    *array_push(&aligned->rows) = (AlignedRow){.metric = metric, .left_out = !metric || metric->is_input};
     *array_push(&aligned->changes) = (Change){0};
     for (size_t run = 0; run < run_count(aligned); run++)
         *array_push(&aligned->values) = 0;
@@ -152,7 +152,7 @@ static void leave_rows_out(AlignedMetrics *aligned, Comparison *comparison)
         AlignedRow *row = &aligned->rows.items[index];
         if (row->metric && row->metric->stands_in_for) {
             choose_between(aligned, comparison, index);
-        } else if (row->metric && only_some_have(comparison, row->metric)) {
+        } else if (!row->left_out && only_some_have(comparison, row->metric)) {
             comparison_note(
                 comparison,
                 "%s of %s is not compared, because an older summary lacks it or measured it in another way.",

@@ -14,10 +14,12 @@ static double value_in_run(const Comparison *comparison, AlignedMetrics *aligned
                            size_t position)
 {
     const ComparedRun *run = &comparison->runs[CANDIDATE].items[position];
+    if (metric->budget_row)
+        return measures_value(run->measures, metric, metric->budget_row, true, run->warmup);
     if (metric->needs_kernels && !run_has_timed_kernels(run))
         return NAN;
     if (whole_run_has_own_budgets(comparison, run) && metric->unit != CELL_SHARE)
-        return whole_run_total(run, metric);
+        return measures_value(run->measures, metric, "step", false, 0);
     uint32_t row = aligned_metrics_find(aligned, metric, "step");
     if (row == NONE || !aligned->changes.items[row].present[CANDIDATE] ||
         (aligned->rows.items[row].left_out && run->lacks_metric[metric_id(metric)]))

@@ -88,8 +88,12 @@ static bool compare_measures(Comparison *comparison, AlignedMetrics *aligned, Er
     criteria_choose(aligned, comparison->rules);
     if (!apply_budgets_and_check_rules(comparison, aligned, error))
         return false;
-    if (comparison->runs[BASELINE].count > 0)
+    RequestMix mix = {0};
+    if (comparison->runs[BASELINE].count > 0) {
+        if (!request_mix_apply(&mix, aligned, comparison, error))
+            return false;
         judge_against_baseline(comparison, aligned);
+    }
     if (!fails_on_errors(aligned) && !refusals_check_device_work(comparison, error))
         return false;
     comparison->needs_more_runs = !is_decided(comparison, aligned);
@@ -98,7 +102,7 @@ static bool compare_measures(Comparison *comparison, AlignedMetrics *aligned, Er
     if (!comparison->gating || comparison->runs[BASELINE].count == 0)
         failed_calls_note(comparison);
     const Change *step = step_time_of(comparison, aligned);
-    explanation_make(comparison, aligned, step);
+    explanation_make(comparison, aligned, &mix, step);
     changes_note_replaced_kernels(comparison);
     table_sort(comparison->changes, (int[]){CHANGE_ORDER, CHANGE_SIZE}, 2, 0);
     return !comparison->gating || gate_result_make(comparison, step, &aligned->options, error);

@@ -6,6 +6,7 @@
  *   older_recorders.c  leaves out what an older release could not record
  *   older_baselines.c  exempts the time that an older release may have counted in another row
  *   criteria.c         chooses each row's threshold, and whether it may fail
+ *   request_mix.c      compares the steps of serving engines by their kinds and sizes
  *   judge.c            gives each row its verdict
  *   changes.c          writes the rows into the table `changes`, and budgets.c adds the budgets
  *   explain/           finds the causes of the change in step time

@@ -18,6 +18,7 @@
     X(HIDDEN, "hidden", "the step did not get slower with it")                                               \
     X(OLDER_ERRORS, "older_errors",                                                                          \
       "this call also failed in the baseline, which an older release counted in another way")                \
+    X(MIX, "mix", "it depends on the mix of requests, which differs")                                        \
     X(IGNORED, "ignored", "ignored by the rules")                                                            \
     X(DETAIL, "detail", NULL)
 

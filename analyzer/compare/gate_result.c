@@ -43,9 +43,9 @@ static bool refuse_unproven_jump(Comparison *comparison, const Change *step, con
 }
 
 /* How much slower the step may get before it exceeds its budget, or NAN if it has none. */
-static double room_in_budget(Table *changes)
+static double room_in_budget(Table *changes, MetricId id)
 {
-    const Metric *metric = &all_metrics[METRIC_steps_wall_ns];
+    const Metric *metric = &all_metrics[id];
     uint32_t index = table_find(
         changes, (Cell[]){{.text = "budgets"}, {.text = metric->budget}, {.text = metric->column}});
     const Cell *row = index == NONE ? NULL : table_row(changes, index);
@@ -92,8 +92,10 @@ bool gate_result_make(Comparison *comparison, const Change *step, const JudgeOpt
     if (passes && step && significance_is_unproven_jump(step) &&
         !refuse_unproven_jump(comparison, step, options, error))
         return false;
-    double detectable = step && step->may_fail ? significance_detectable_rise(step, options)
-                                               : room_in_budget(comparison->changes);
+    double detectable = step && step->may_fail
+                            ? significance_detectable_rise(step, options)
+                            : fmin(room_in_budget(comparison->changes, METRIC_steps_wall_ns),
+                                   room_in_budget(comparison->changes, METRIC_serving_median_ns));
     if (passes)
         note_what_is_detectable(comparison, step, options, detectable);
     if (passes && inconclusive > 0)

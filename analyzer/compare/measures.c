@@ -55,6 +55,15 @@ bool measures_have_table(const Table *measures, const char *table)
     return false;
 }
 
+double measures_value(Table *measures, const Metric *metric, const char *name, bool per_step,
+                      int64_t warmup_steps)
+{
+    const Cell keys[] = {
+        {.text = metric->table}, {.text = name}, {.text = metric->column}, {.integer = per_step}};
+    uint32_t row = table_find(measures, keys);
+    return row == NONE ? NAN : table_row(measures, row)[MEASURE_VALUES + warmup_index(warmup_steps)].real;
+}
+
 /* The merge keeps the larger value, which is the worse rank's. Failed calls add up instead, and of a figure
  * that should be high the lower one is kept. */
 void measures_merge_ranks(Table **whole, Table *rank)
@@ -122,7 +131,7 @@ static void add_steps(Measuring *measuring, size_t first, size_t end)
     model_select_positions(measuring->model, first, end);
     collect_views(measuring, adding);
     /* These views do not read Model.launched, which takes longer to compute than they do. */
-    if (others & ~(NEEDS(run) | NEEDS(communication) | NEEDS(errors)))
+    if (others & ~(NEEDS(run) | NEEDS(communication) | NEEDS(errors) | NEEDS(serving)))
         model_select_positions(measuring->model, first, measuring->model->steps.count);
     else
         model_select_later_steps(measuring->model, end);

@@ -37,6 +37,10 @@ Table *measures_new_table(void);
 /* Whether any measure is of this table, such as "kernels". */
 bool measures_have_table(const Table *measures, const char *table);
 
+/* Returns one measure after a warm-up, or NAN if there is none. */
+double measures_value(Table *measures, const Metric *metric, const char *name, bool per_step,
+                      int64_t warmup_steps);
+
 /* Merges a rank's measures into *whole, which may be NULL, and frees them. */
 void measures_merge_ranks(Table **whole, Table *rank);
 

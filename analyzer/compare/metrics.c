@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -25,6 +26,12 @@ static char *name_of_key(const Table *table, size_t row)
             return cell.text ? memory_format("%s", cell.text) : NULL;
     }
     return name_of_step(table, row);
+}
+
+static char *name_of_class(const Table *table, size_t row)
+{
+    return memory_format("%s %" PRId64, table_cell(table, row, "kind").text,
+                         value_max(table_cell(table, row, "size").integer, 0));
 }
 
 static bool has_flag(const Table *table, size_t row, const char *column)

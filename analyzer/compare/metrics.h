@@ -46,8 +46,10 @@ struct Metric {
     bool is_growth;          /* it fails only where the candidate's value is above 0 */
     bool needs_step_rise; /* it may be waiting, so it fails only if step time rose by at least half as much */
     const char *budget;   /* its key in the [budgets] of a rules file */
-    bool is_attributed;   /* it is the part of the device's time that the row's host events launched */
-    bool needs_kernels;   /* its budget cannot be checked in a run that has no timed kernel */
+    const char *budget_row; /* the name that the budget limits, if not "step"; it is never of a whole run */
+    bool is_input; /* only a budget or request_mix.c reads it, so it is neither judged nor shown as it is */
+    bool is_attributed; /* it is the part of the device's time that the row's host events launched */
+    bool needs_kernels; /* its budget cannot be checked in a run that has no timed kernel */
 
     /* These say how it is shown. */
     bool names_kernels; /* its rows are kernels: notes show launch settings, and rules parse C++ names */

@@ -74,13 +74,8 @@ static bool is_empty(const ComparedRun *run)
 /* Whether the ranks that have steps, or those that have none, spent any time in kernels that compute. */
 static bool computes(const ComparedRun *run, bool in_ranks_with_steps)
 {
-    const Metric *metric = &all_metrics[METRIC_communication_computation_ns];
-    const Cell keys[] = {{.text = metric->table},
-                         {.text = "step"},
-                         {.text = metric->column},
-                         {.integer = in_ranks_with_steps}};
-    uint32_t row = table_find(run->measures, keys);
-    return row != NONE && table_row(run->measures, row)[MEASURE_VALUES].real > 0;
+    return measures_value(run->measures, &all_metrics[METRIC_communication_computation_ns], "step",
+                          in_ranks_with_steps, 0) > 0;
 }
 
 bool run_has_timed_kernels(const ComparedRun *run)

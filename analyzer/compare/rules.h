@@ -23,6 +23,7 @@
     X(RANKS, "ranks")                                                                                        \
     X(STEPS, "steps")                                                                                        \
     X(DEVICE_WORK, "device_work")                                                                            \
+    X(REQUEST_MIX, "request_mix")                                                                            \
     X(UNKNOWN_PEAK, "unknown_peak")                                                                          \
     X(UNPROVEN_RISE, "unproven_rise")                                                                        \
     X(UNMATCHED_RULE, "unmatched_rule")                                                                      \

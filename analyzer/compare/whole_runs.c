@@ -2,8 +2,6 @@
 
 #include "compare/refusals.h"
 
-#include <math.h>
-
 /* How many of a run's ranks have each kind of steps. */
 typedef struct {
     size_t stated, inferred;
@@ -67,7 +65,7 @@ static void compare_whole_runs(Comparison *comparison, const char *reason)
 static bool has_budgets(const Rules *rules)
 {
     ARRAY_FOR_EACH (rule, &rules->list)
-        if (rule->kind == RULE_BUDGET)
+        if (rule->kind == RULE_BUDGET && !rule->metric->budget_row)
             return true;
     return false;
 }
@@ -99,12 +97,4 @@ void whole_runs_choose(Comparison *comparison)
 bool whole_run_has_own_budgets(const Comparison *comparison, const ComparedRun *run)
 {
     return run->all_steps_inferred && !run->as_one_step && !comparison->rules->use_inferred_steps;
-}
-
-double whole_run_total(const ComparedRun *run, const Metric *metric)
-{
-    const Cell keys[] = {
-        {.text = metric->table}, {.text = "step"}, {.text = metric->column}, {.integer = false}};
-    uint32_t row = table_find(run->measures, keys);
-    return row == NONE ? NAN : table_row(run->measures, row)[MEASURE_VALUES].real;
 }

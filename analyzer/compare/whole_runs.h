@@ -21,6 +21,3 @@ void whole_runs_choose(Comparison *comparison);
 
 /* Whether the run is compared by its steps, while its budgets are for the whole run. */
 bool whole_run_has_own_budgets(const Comparison *comparison, const ComparedRun *run);
-
-/* The figure of a metric's row "step" over the whole run, or NAN if it was not measured. */
-double whole_run_total(const ComparedRun *run, const Metric *metric);

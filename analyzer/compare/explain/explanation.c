@@ -125,10 +125,15 @@ static int64_t sort_and_drop_small(Table *table, int64_t step_change_ns)
     return sum_ns;
 }
 
+static double least_cause_ns(const Change *step)
+{
+    return fmax(fmax(step->floor, 1),
+                LEAST_SHARE_OF_STEP * fmax(step->means[BASELINE], step->means[CANDIDATE]));
+}
+
 static void add_causes(Table *table, ComparedParts *parts, const Change *step, TimeUnit unit)
 {
-    double least_ns =
-        fmax(fmax(step->floor, 1), LEAST_SHARE_OF_STEP * fmax(step->means[BASELINE], step->means[CANDIDATE]));
+    double least_ns = least_cause_ns(step);
     uint32_t count = causes_find(parts, least_ns);
     for (uint32_t cause = 0; cause < count; cause++)
         add_cause(table, parts, cause, unit);
@@ -137,6 +142,37 @@ static void add_causes(Table *table, ComparedParts *parts, const Change *step, T
     if (fabs(parts->idle_ns) >= least_ns)
         add_unplaced(table, "time with no GPU work", parts->idle_ns > 0 ? "more waiting" : "less waiting",
                      whole_ns(parts->idle_ns));
+}
+
+static void add_part_of_mix(Table *table, StepKind kind, int part, const double times_ns[SIDE_COUNT])
+{
+    bool is_slower = times_ns[CANDIDATE] > times_ns[BASELINE];
+    const char *reason = part == MIX_HOST ? (is_slower ? "host slower" : "host faster")
+                                          : (is_slower ? "slower on the GPU" : "faster on the GPU");
+    char *name = memory_format("%s in %s steps",
+                               part == MIX_HOST ? "time with no GPU work" : work_category_words[part],
+                               step_kind_names[kind]);
+    Cell *row = add_unplaced(table, name, reason, whole_ns(times_ns[CANDIDATE] - times_ns[BASELINE]));
+    row[CAUSE_BASELINE].integer = whole_ns(times_ns[BASELINE]);
+    row[CAUSE_CANDIDATE].integer = whole_ns(times_ns[CANDIDATE]);
+    if (part != MIX_HOST && part != CATEGORY_OTHER)
+        row[CAUSE_CATEGORY].text = table_text(table, work_category_names[part]);
+    free(name);
+}
+
+/* The parts of a mean step would show only that the requests differ. */
+static void add_causes_of_mix(Table *table, const RequestMix *mix, const Change *step)
+{
+    for (StepKind kind = 0; kind < STEP_KIND_COUNT; kind++)
+        for (int part = 0; part < MIX_PART_COUNT; part++) {
+            const double *times_ns = mix->parts_ns[kind][part];
+            if (fabs(times_ns[CANDIDATE] - times_ns[BASELINE]) >= least_cause_ns(step))
+                add_part_of_mix(table, kind, part, times_ns);
+        }
+}
+
+static void sort_and_add_rest(Table *table, const Change *step)
+{
     int64_t change_ns = whole_ns(step->means[CANDIDATE]) - whole_ns(step->means[BASELINE]);
     int64_t rest_ns = change_ns - sort_and_drop_small(table, change_ns);
     if (rest_ns != 0)
@@ -188,7 +224,8 @@ static void note_rank(Comparison *comparison)
     free(which);
 }
 
-void explanation_make(Comparison *comparison, AlignedMetrics *aligned, const Change *step)
+void explanation_make(Comparison *comparison, AlignedMetrics *aligned, const RequestMix *mix,
+                      const Change *step)
 {
     Table *table = comparison->explanation = table_new("explanation", columns, CAUSE_COLUMN_COUNT);
     table->title = step ? title_of(comparison, table, step) : "Explanation";
@@ -196,7 +233,9 @@ void explanation_make(Comparison *comparison, AlignedMetrics *aligned, const Cha
     table->prose_columns = 1U << CAUSE_TEXT | 1U << CAUSE_REASON | 1U << CAUSE_DETAIL;
     comparison->baseline_step_ns = step ? round(step->means[BASELINE]) : NAN;
     ComparedParts parts = {0};
-    if (step) {
+    if (step && mix->differs) {
+        add_causes_of_mix(table, mix, step);
+    } else if (step) {
         if (parts_from_breakdowns(&parts, comparison))
             note_rank(comparison);
         else
@@ -207,6 +246,8 @@ void explanation_make(Comparison *comparison, AlignedMetrics *aligned, const Cha
         parts_find_reasons(&parts);
         add_causes(table, &parts, step, comparison->unit);
     }
+    if (step)
+        sort_and_add_rest(table, step);
     comparison->replaced_kernels = replaced_kernels_of(&parts);
     parts_free(&parts);
 }

@@ -10,7 +10,7 @@
  *   wording.c         puts each cause into words */
 #pragma once
 
-#include "compare/aligned_metrics.h"
+#include "compare/request_mix.h"
 
 enum {
     CAUSE_TEXT,
@@ -29,4 +29,5 @@ enum {
 };
 
 /* Fills the comparison's tables `explanation` and `replaced_kernels`. They have no rows if `step` is NULL. */
-void explanation_make(Comparison *comparison, AlignedMetrics *aligned, const Change *step);
+void explanation_make(Comparison *comparison, AlignedMetrics *aligned, const RequestMix *mix,
+                      const Change *step);
