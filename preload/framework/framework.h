@@ -70,7 +70,10 @@ const void *kernspan_framework_find_builtin(const char *name);
 
 /* The shim calls this when a step begins, so that --steps can open or close the window. */
 void kernspan_framework_step_begins(int64_t number);
-void kernspan_framework_step_found(uint32_t cause, int64_t number, uint64_t start_ns, uint64_t end_ns);
+/* `label` is that of a serving step, or NULL. */
+void kernspan_framework_step_found(uint32_t cause, int64_t number, uint64_t start_ns, uint64_t end_ns,
+                                   const char *label);
+void kernspan_framework_engine_found(void);
 void kernspan_framework_evaluation_found(int64_t number, uint64_t start_ns, uint64_t end_ns);
 
 #pragma GCC visibility pop

@@ -11,6 +11,12 @@
 #include "process/window.h"
 #include "trace/definitions.h"
 
+#include <string.h>
+
+enum {
+    MAX_LABEL_BYTES = 1024
+};
+
 static const char module_token;
 
 int kernspan_framework_is_light(void)
@@ -136,28 +142,40 @@ void kernspan_framework_step_begins(int64_t number)
         window_step_begins(number);
 }
 
-static void write_found(uint8_t type, KspanFoundStep found)
+static void write_found(uint8_t type, KspanFoundStep found, const char *label)
 {
     Thread *thread = thread_current();
     if (!thread || !window_is_open())
         return;
-    KspanFoundStep *record = thread_reserve(thread, sizeof *record);
+    size_t length = label ? strnlen(label, MAX_LABEL_BYTES) : 0;
+    size_t bytes = sizeof found + round_up(length, 8);
+    KspanFoundStep *record = thread_reserve(thread, bytes);
     if (!record) {
         writer_count_dropped(&thread->writer, 1);
         return;
     }
     *record = found;
-    record_commit(&record->head, type, 0, sizeof *record);
+    if (label)
+        memcpy(record + 1, label, length);
+    record_commit(&record->head, type, 0, bytes);
 }
 
-void kernspan_framework_step_found(uint32_t cause, int64_t number, uint64_t start_ns, uint64_t end_ns)
+void kernspan_framework_step_found(uint32_t cause, int64_t number, uint64_t start_ns, uint64_t end_ns,
+                                   const char *label)
 {
     write_found(KSPAN_FOUND_STEP,
-                (KspanFoundStep){.cause = cause, .start_ns = start_ns, .end_ns = end_ns, .number = number});
+                (KspanFoundStep){.cause = cause, .start_ns = start_ns, .end_ns = end_ns, .number = number},
+                label);
+}
+
+void kernspan_framework_engine_found(void)
+{
+    uint64_t time_ns = now_ns();
+    write_found(KSPAN_FOUND_ENGINE, (KspanFoundStep){.start_ns = time_ns, .end_ns = time_ns}, NULL);
 }
 
 void kernspan_framework_evaluation_found(int64_t number, uint64_t start_ns, uint64_t end_ns)
 {
     write_found(KSPAN_FOUND_EVALUATION,
-                (KspanFoundStep){.start_ns = start_ns, .end_ns = end_ns, .number = number});
+                (KspanFoundStep){.start_ns = start_ns, .end_ns = end_ns, .number = number}, NULL);
 }

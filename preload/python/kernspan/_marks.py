@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import atexit
+import functools
 import os
 import sys
+from collections.abc import Callable
 from contextlib import ContextDecorator
+from typing import Any
 
 from . import _recorder
 from ._steps import steps
@@ -15,6 +18,22 @@ def is_recorded() -> bool:
     """Returns False without the recorder, and while torch.compile traces, to avoid a graph break."""
     torch = sys.modules.get("torch")
     return _recorder.present and not (torch is not None and torch.compiler.is_compiling())
+
+
+def as_range(original: Any, name: bytes, is_wanted: Callable[[], bool] = is_recorded) -> Any:
+    """Wraps a function, so that each of its calls is a range."""
+
+    @functools.wraps(original)
+    def run(*arguments: Any, **keywords: Any) -> Any:
+        if not is_wanted():
+            return original(*arguments, **keywords)
+        _recorder.begin_range(id(run), _recorder.RANGE, name)
+        try:
+            return original(*arguments, **keywords)
+        finally:
+            _recorder.end(id(run))
+
+    return run
 
 
 class scope(ContextDecorator):

@@ -11,6 +11,13 @@ from typing import Any
 
 from . import _recorder
 
+# For each module that saves checkpoints, its function and the name of its range; see name_kinds.c.
+SAVERS = {
+    "torch.serialization": ("save", b"torch.save"),
+    "torch.distributed.checkpoint.state_dict_saver": ("save", b"torch.distributed.checkpoint.save"),
+    "safetensors.torch": ("save_file", b"safetensors.torch.save_file"),
+}
+
 _started = False
 
 
@@ -137,11 +144,11 @@ def wrap_cuspy(module: Any) -> None:
 
 def wrap_saver(module: Any) -> None:
     """Wraps the function with which a module saves checkpoints, unless the recording is light."""
-    from . import _saving
+    from ._marks import as_range
 
-    function, range_name = _saving.SAVERS[module.__name__]
+    function, range_name = SAVERS[module.__name__]
     if hasattr(module, function) and _recorder.present and not _recorder.is_light():
-        _replace(module, function, _saving.save, range_name)
+        _replace(module, function, as_range, range_name)
 
 
 def wrap_inductor(module: Any) -> None:
@@ -151,3 +158,19 @@ def wrap_inductor(module: Any) -> None:
     launcher = getattr(module, "CachingAutotuner", None)
     if hasattr(launcher, "run") and _recorder.present and not _recorder.is_light():
         _replace(launcher, "run", _inductor.kernel_run, sys.modules["torch.autograd.profiler"])
+
+
+def wrap_serving(module: Any) -> None:
+    """Wraps a module of transformers, vLLM or SGLang. Like start(), it never raises."""
+    if not _recorder.present:
+        return
+    try:
+        from . import _engines, _generate
+
+        (_generate if module.__name__.startswith("transformers") else _engines).attach(module)
+        if _started:
+            _hide_from_compiler()
+    except Exception as error:
+        _recorder.warn_once(
+            f"The steps of {module.__name__} are not recorded: {type(error).__name__}: {error}."
+        )

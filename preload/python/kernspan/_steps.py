@@ -41,10 +41,10 @@ class Step:
         self.window = _recorder.window()
         self.start_ns = monotonic_ns()
 
-    def end(self) -> None:
+    def end(self, label: bytes | None = None) -> None:
         """Writes the step, unless it began outside the current window. A second call extends the step."""
         if self.window == _recorder.window():
-            _recorder.step_found(self.cause, self.number, self.start_ns, monotonic_ns())
+            _recorder.step_found(self.cause, self.number, self.start_ns, monotonic_ns(), label)
 
 
 class Call:
@@ -97,6 +97,10 @@ class Steps:
         self._marked_step: Step | None = None  # the open AFTER_MARK step
         self._worked_since_mark = self._ever_worked = False
 
+        # An engine or generate() makes a step of each batch, so its calls of the model are not steps.
+        self._has_engine = False
+        self.generating_threads: set[int] = set()
+
     def _begin(self, cause: int, number: int) -> Step:
         is_sure = cause != AFTER_MARK or self._strongest_cause == cause or number == 0
         return Step(cause, number, drives_window=cause >= self._strongest_cause and is_sure)
@@ -140,6 +144,19 @@ class Steps:
             self._false_start = True
             self._evaluation.fetch_found_nothing()
 
+    def engine_starts(self) -> None:
+        self._has_engine = True
+        _recorder.engine_found()
+
+    def wants_batches(self) -> bool:
+        """Returns False in a program that trains or marks its steps, where generation is a part of a step."""
+        return self.enabled and self._strongest_cause <= AFTER_CALL and not self.capture
+
+    def batch_begins(self) -> Step:
+        self._note_cause(AFTER_CALL)
+        self.scope_begins()
+        return self._begin(AFTER_CALL, next(self._call_numbers[AFTER_CALL]))
+
     def is_between_steps(self, has_parameters: bool) -> bool:
         """Returns True for a module without parameters, such as a metric, that is called after the optimizer.
 
@@ -159,7 +176,8 @@ class Steps:
             if not self.capture.call[1]:
                 self.capture.call = model, has_parameters, training, with_grad
             return None
-        if self.is_between_steps(has_parameters):
+        is_served = get_ident() in self.generating_threads or (self._has_engine and self.wants_batches())
+        if is_served or self.is_between_steps(has_parameters):
             return None
         self._has_model |= has_parameters
         cause = AFTER_CALL if has_parameters else AFTER_BARE_CALL

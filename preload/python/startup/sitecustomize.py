@@ -8,12 +8,23 @@ import os
 import sys
 
 _FOLDER = os.path.dirname(__file__)
-# The modules that may be imported after torch, each with the function of the shim that wraps it.
+# The modules besides torch that are wrapped, each with the function of the shim that wraps it.
 _WRAPPED = {
     "torch.profiler._cuspy.cupti_python": "wrap_cuspy",
     "torch._inductor.runtime.triton_heuristics": "wrap_inductor",
     "torch.distributed.checkpoint.state_dict_saver": "wrap_saver",
     "safetensors.torch": "wrap_saver",
+    "transformers.generation.utils": "wrap_serving",
+    "vllm": "wrap_serving",
+    "vllm.v1.worker.worker_base": "wrap_serving",
+    "vllm.v1.worker.gpu_worker": "wrap_serving",
+    "vllm.v1.core.sched.scheduler": "wrap_serving",
+    "vllm.v1.worker.gpu.cudagraph_utils": "wrap_serving",
+    "vllm.v1.cudagraph_dispatcher": "wrap_serving",
+    "sglang": "wrap_serving",
+    "sglang.srt.managers.scheduler": "wrap_serving",
+    "sglang.srt.model_executor.model_runner": "wrap_serving",
+    "sglang.srt.model_executor.runner.base_cuda_graph_runner": "wrap_serving",
 }
 
 TYPE_CHECKING = False
