@@ -3,6 +3,7 @@
 #include "import/import.h"
 #include "model/places.h"
 #include "page/document.h"
+#include "page/serving_points.h"
 #include "page/step_grid.h"
 #include "page/tables.h"
 
@@ -44,6 +45,8 @@ void report_page_add_charts(ReportPage *page, const Tables *tables)
     drawings_choose(&page->drawings, tables);
     fputs("\"hasCharts\":true,\"grid\":", out);
     step_grid_write(out, tables->of[VIEW_steps], tables->of[VIEW_critical_path]);
+    fputs(",\n\"serving\":", out);
+    serving_points_write(out, tables->of[VIEW_steps]);
     fputs(",\n\"pathLeaders\":", out);
     Table *leaders = step_grid_path_leaders(tables->of[VIEW_critical_path]);
     page_tables_write(out, &leaders, 1, MOST_LEADER_BYTES);

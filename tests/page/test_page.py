@@ -10,6 +10,7 @@ from busy.gpu_run import H100, V100, eager, steps_of
 from harness import BUILD, KERNSPAN, ROOT, SHARED, kernspan, needs_shared, report
 from playwright.sync_api import expect, sync_playwright
 from python.sampled_loop import Loop
+from serving.engine_run import EngineRun
 from timeline import US, Timeline
 
 
@@ -309,3 +310,27 @@ def test_the_flame_graph_of_idle_time_zooms(show, tmp_path):
     page.get_by_role("button", name="all idle time").click()
     page.get_by_role("button", name="write_log").hover()
     expect(page.get_by_role("tooltip")).to_contain_text("90.0 ms")
+
+
+def test_serving_steps_are_drawn_over_time_and_against_their_size(show, tmp_path):
+    run = EngineRun(per_token=100).serve([500], 2).serve([30] * 8, 2)
+    run.batch([2000], 8)
+    page = show(page_of(tmp_path, "report", run.write(tmp_path / "trace.json")))
+    expect(page.locator("#serving .legend").first).to_have_text("prefilldecodemixed")
+    over_time, by_size = page.locator("#serving canvas").all()
+    over_time.scroll_into_view_if_needed()
+    over_time.evaluate("() => new Promise((done) => requestAnimationFrame(() => done(true)))")
+    from_the_top = [name for y in range(0, 300, 6) for name in tooltips_along(by_size, y)]
+    assert list(dict.fromkeys(from_the_top))[:3] == ["step 6", "step 0", "step 3"]
+    seen = {name for y in range(0, 300, 6) for name in tooltips_along(over_time, y)}
+    assert seen == {f"step {number}" for number in range(7)}
+
+
+def test_many_serving_steps_are_thinned_and_keep_the_slowest(show, tmp_path):
+    run = EngineRun().serve([10], 5000)
+    run.batch(decodes=1, forward=lambda: run.replay([("slow_kernel", 90_000)]))
+    page = show(page_of(tmp_path, "report", run.serve([10], 5000).write(tmp_path / "trace.json")))
+    expect(page.locator("#serving")).to_contain_text("Of 10,003 steps, the fastest and the slowest")
+    points = json.loads(page.locator("#data").text_content())["serving"]["points"]
+    assert len(points) <= 3002
+    assert max(points, key=lambda point: point[2])[4] == 5001

@@ -43,6 +43,8 @@ export function share(value) {
 function real(value) {
   return Math.abs(value) >= 1e6
     ? scaled(value, 1000, ["", "k", "M", "G", "T", "P", "E"])
+    : Math.abs(value) >= 1000
+    ? count(value)
     : `${+value.toPrecision(4)}`;
 }
 

@@ -79,6 +79,23 @@ export function amountAxis(pen, area, most, spacing, textOf) {
   return yOf;
 }
 
+// An axis that holds all the values, and maps them to the pixels from `first` to `last`. Its ticks are powers
+// of ten times the `factors`, or the powers alone where those would be too many.
+export function logarithmicAxis(values, first, last, factors = [1]) {
+  const [least, most] = [Math.min(...values) / 1.2, Math.max(...values) * 1.2];
+  const exponent = Math.floor(Math.log10(least));
+  const powers = Array.from(
+    { length: Math.ceil(Math.log10(most)) - exponent + 1 },
+    (_, i) => 10 ** (exponent + i),
+  );
+  const all = powers.flatMap((power) =>
+    (most / least > 1000 ? [1] : factors).map((factor) => factor * power)
+  );
+  const ticks = all.filter((_, i) => !(all[i + 1] <= least || all[i - 1] >= most));
+  const length = Math.log(ticks.at(-1) / ticks[0]);
+  return { ticks, at: (value) => first + (last - first) * Math.log(value / ticks[0]) / length };
+}
+
 // Calls mark(time, spacing) for each tick of a time axis from `start` to `end`.
 export function eachTick(start, end, width, mark) {
   const spacing = roundSpacing((end - start) / Math.max(1, width / 100));

@@ -1,7 +1,7 @@
 // What the GPU's time goes to: a bar of the kernels' categories, and the roofline of the operators.
 
 import { byteRate, cellText, count, flopRate, share, time } from "page/amounts.js";
-import { colour, fill, makeChart, write } from "page/canvas.js";
+import { colour, fill, logarithmicAxis, makeChart, write } from "page/canvas.js";
 import { greatest, rowsOf, sum, tables } from "page/data.js";
 import { legend, make, swatch } from "page/dom.js";
 import { section } from "page/frame.js";
@@ -57,16 +57,6 @@ function roofsOf(points) {
     rate,
     bandwidth: device.peak_bytes_per_s,
   }));
-}
-
-// An axis of whole powers of ten that holds all the values. It maps them to the pixels from `first` to `last`.
-function logarithmicAxis(values, first, last) {
-  const least = Math.floor(Math.log10(Math.min(...values) / 1.2));
-  const most = Math.ceil(Math.log10(Math.max(...values) * 1.2));
-  return {
-    ticks: Array.from({ length: most - least + 1 }, (_, i) => 10 ** (least + i)),
-    at: (value) => first + (last - first) * (Math.log10(value) - least) / (most - least),
-  };
 }
 
 function paintAxes(pen, area, x, y) {

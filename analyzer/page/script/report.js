@@ -8,6 +8,7 @@ import { section, showPage } from "page/frame.js";
 import { memorySection } from "page/memory.js";
 import { overview } from "page/overview.js";
 import { ranksSection } from "page/ranks.js";
+import { servingSection } from "page/serving.js";
 import { stepsSection } from "page/steps.js";
 import { tableTabs } from "page/table.js";
 import { timelineSection } from "page/timeline.js";
@@ -41,6 +42,7 @@ function tablesSection() {
 const [timeline, showStep] = timelineSection();
 showPage(title(), overview(), [
   findingsSection(),
+  servingSection(showStep),
   stepsSection(showStep),
   ranksSection(showStep),
   timeline,
