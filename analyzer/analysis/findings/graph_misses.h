@@ -9,7 +9,8 @@ typedef struct {
     int64_t least_requests, most_requests; /* of the steps that missed */
     int64_t most_replayed_requests;        /* or UNKNOWN */
     int64_t missed_ns, replayed_ns;        /* median latencies */
-    int64_t saving_ns; /* how much longer the GPU idles in those steps' passes through the model */
+    int64_t saving_ns;                     /* how much longer the GPU idles in those steps */
+    bool have_most_launches;               /* of the work that is launched without a graph */
 } GraphMisses;
 
 /* The saving is 0 unless an engine has such steps. */

@@ -56,4 +56,6 @@ const FindingDefinition cpu_contention_finding = {
     .advice = "Give the job more cores, or run less beside it. Check its CPU limit and its affinity.",
     .pytorch_advice = "The ranks' OMP_NUM_THREADS and their DataLoaders' num_workers should not add up to "
                       "more than the cores.",
+    .serving_advice = "Give the job more cores, or run less beside it. Check its CPU limit and its affinity. "
+                      "Each of its busy processes needs a core of its own.",
 };

@@ -158,7 +158,7 @@ static const char *advice_for(const FindingFacts *facts)
                "often.";
     if (facts->idle_ns == UNKNOWN)
         return "Make that code faster, run it less often, or move it to another process.";
-    return facts->hotspot.function
+    return facts->hotspot.function && facts->engine == ENGINE_NONE
                ? "Make that code faster, run it less often, or move it to another process. Or launch GPU "
                  "work before it, so that both run at the same time."
                : NULL;
@@ -175,4 +175,9 @@ const FindingDefinition host_code_finding = {
         "parts with torch.profiler.record_function().",
     .cpp_advice = "It can also move to another thread, unless it is waiting for one. To see which part is "
                   "slow, mark parts with NVTX ranges.",
+    .serving_advice = "Let the engine prepare a batch while the GPU runs the one before: --async-scheduling "
+                      "in vLLM, and the overlap scheduler in SGLang and TensorRT-LLM. Or give each step more "
+                      "requests. --view serving shows the time of sampling and scheduling.",
+    .generate_advice = "Make that code faster; a streamer, a logits processor and a stopping criterion each "
+                       "run once for every token. Or generate for more prompts at once.",
 };

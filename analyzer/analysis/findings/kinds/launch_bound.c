@@ -49,8 +49,8 @@ static bool test(const FindingContext *context, FindingFacts *facts)
                                           : host_saving_ns(context, overhead.host_ns);
     if (!overhead.is_high && !overhead.is_a_loop)
         return false;
-    int64_t missed_ns = graph_misses_of(context).saving_ns;
-    if (!overhead.is_a_loop && saving_is_significant(context, missed_ns) && missed_ns > facts->saving_ns / 4)
+    GraphMisses misses = graph_misses_of(context);
+    if (!overhead.is_a_loop && misses.have_most_launches && saving_is_significant(context, misses.saving_ns))
         return false; /* graph_miss names the cause */
     facts->numbers[KERNELS] = overhead.kernels;
     facts->numbers[SHORT_KERNELS] = costs->work[WORK_SHORT_KERNEL].count - costs->short_graph_kernels;

@@ -50,5 +50,7 @@ const FindingDefinition synchronization_finding = {
         "step. Copy to the GPU from pinned memory, with non_blocking=True.",
     .cpp_advice = "Order streams with cudaStreamWaitEvent instead of synchronizing the host, and copy with "
                   "cudaMemcpyAsync and pinned memory.",
+    .serving_advice = "Read a step's tokens once, at its end. Look for a logits processor or other code of "
+                      "your own that reads a tensor before that.",
     .rank_wait = RANK_WAIT_MAY_EXPLAIN,
 };
