@@ -88,20 +88,33 @@ static GraphReplays list_replays(const Trace *trace)
     return replays;
 }
 
-/* A graph may run a copy or a memset as a kernel. */
-static bool contradicts(const Model *model, uint32_t call, const Trace *trace, const DeviceEvent *event)
+static bool is_only_call(const GraphCapture *capture, size_t position, uint32_t owner)
 {
+    const GraphNodeKey *call = &capture->calls.items[position];
+    return (position == 0 || model_operator_of(capture->model, call[-1].event) != owner) &&
+           (position + 1 == capture->calls.count ||
+            model_operator_of(capture->model, call[1].event) != owner);
+}
+
+/* A graph may run a copy or a memset as a kernel, and a product may launch other kernels beside its own. */
+static bool contradicts(const GraphCapture *capture, size_t position, const Trace *trace,
+                        const DeviceEvent *event)
+{
+    const Model *model = capture->model;
+    uint32_t call = capture->calls.items[position].event, owner = model_operator_of(model, call);
     WorkCategory work = event->type == EVENT_KERNEL
                             ? kernel_kind_of(names_text(&trace->names, event->name)).category
                             : CATEGORY_COPY;
     if (model_call_kind(model, &model->trace->host.items[call]) != CALL_LAUNCH)
         return work != CATEGORY_COPY;
-    uint32_t owner = model_operator_of(model, call);
     WorkCategory stated = owner == NONE
                               ? CATEGORY_OTHER
                               : model_name_kind(model, model->trace->host.items[owner].name).operator_work;
-    return event->type != EVENT_KERNEL ||
-           (work_multiplies_matrices(work) && stated != CATEGORY_OTHER && !work_multiplies_matrices(stated));
+    if (event->type != EVENT_KERNEL)
+        return true;
+    if (work_multiplies_matrices(work))
+        return stated != CATEGORY_OTHER && !work_multiplies_matrices(stated);
+    return stated == CATEGORY_GEMM && work != CATEGORY_OTHER && is_only_call(capture, position, owner);
 }
 
 static size_t count_name(const GraphNodeKeys *nodes, size_t first, uint64_t name)
@@ -122,7 +135,7 @@ static void match_in_order(const GraphCapture *capture, const Trace *trace, Grap
     size_t before = links->count;
     for (size_t i = 0; i < rest->count; i++) {
         CaptureLink link = {rest->items[i].event, capture->calls.items[i].event};
-        if (contradicts(capture->model, link.host_event, trace, &trace->device.items[link.device_event])) {
+        if (contradicts(capture, i, trace, &trace->device.items[link.device_event])) {
             links->count = before;
             return;
         }
