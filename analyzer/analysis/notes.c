@@ -1,5 +1,8 @@
 /* The notes of the recorder and the importers on how the trace was made, and of the model on its steps. */
+#include "analysis/graph/pace.h"
 #include "analysis/tally.h"
+
+#include <stdlib.h>
 
 static const Column columns[] = {{"note", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS}};
 
@@ -48,6 +51,14 @@ static bool lacks_captures(const Model *model)
     return unknown_ns > all_ns / 2 && model->trace->health[HEALTH_UNATTRIBUTED_GRAPH_WORK] == 0;
 }
 
+static bool first_step_is_held_up(const Model *model)
+{
+    StepPace *paces = pace_of_steps(model);
+    bool is_held_up = model->steps.items[0].selected && paces[0].from_ns > model->steps.items[0].start_ns;
+    free(paces);
+    return is_held_up;
+}
+
 static void collect(Tally *tally, const Model *model)
 {
     ARRAY_FOR_EACH (note, &model->trace->run.notes)
@@ -55,8 +66,10 @@ static void collect(Tally *tally, const Model *model)
     if (model->serving && model_has(model, EVENT_OPERATOR) && !model->trace->run.is_native &&
         lacks_captures(model))
         add_note(tally, "Most kernels run in CUDA graphs, and so have no operator or shapes. To get those, "
-                        "pass a trace of the "
-                        "graphs' capture to --captures, or use kernspan record.");
+                        "pass a trace of the graphs' capture to --captures, or use kernspan record.");
+    if (model->serving && first_step_is_held_up(model))
+        add_note(tally, "The first step waits for GPU work from before the trace. Its latency leaves that "
+                        "wait out, and its other times include it.");
     if (model->step_source == STEPS_FROM_OPTIMIZER)
         add_note(tally, "The trace marks no steps, so they are inferred from the optimizer's steps.");
     if (model->step_source == STEPS_FROM_LOOP)

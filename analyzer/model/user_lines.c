@@ -20,11 +20,12 @@ static const char *last_part(const char *label)
     return dot ? dot + 1 : label;
 }
 
-static bool is_wrapper(const char *function)
+static bool is_wrapper(const char *file, const char *function)
 {
     static const char *const NAMES[] = {"wrapper",     "wrapped*", "inner",     "decorate_*",
                                         "*_call_impl", "_fn",      "__enter__", "__exit__"};
-    return text_matches_any(NAMES, COUNT_OF(NAMES), last_part(function));
+    return text_matches_any(NAMES, COUNT_OF(NAMES), last_part(function)) ||
+           text_matches("*torch/utils/_contextlib.py", file) || strcmp(function, "BaseProcess.run") == 0;
 }
 
 static bool is_private(const char *function)
@@ -87,7 +88,7 @@ static FrameRole role_of(Trace *trace, const StackFrame *frame)
     const char *file = names_text(&trace->names, frame->file);
     const char *function = names_text(&trace->names, frame->function);
     FrameRole role = {.fetches_batch = text_matches("*torch/utils/data/_utils/fetch.py", file),
-                      .is_wrapper = is_wrapper(function),
+                      .is_wrapper = is_wrapper(file, function),
                       .is_compiled = is_compiled_path(file)};
     if (role.is_compiled || role.is_wrapper || strchr(function, '<'))
         return role;

@@ -75,6 +75,8 @@ const char *amount_text(char text[AMOUNT_BYTES], CellKind kind, Cell cell, TimeU
         snprintf(text, AMOUNT_BYTES, "%.1f%%", cell.real * 100);
     else if (kind == CELL_FLAG)
         snprintf(text, AMOUNT_BYTES, "%s", cell.integer ? "yes" : "no");
+    else if (cell_kind_is_real(kind) && fabs(cell.real) >= 1000 && fabs(cell.real) < 1e9)
+        write_count(text, llround(cell.real));
     else if (cell_kind_is_real(kind))
         snprintf(text, AMOUNT_BYTES, "%.4g", cell.real);
     else

@@ -200,7 +200,7 @@ static bool is_wrapper(const Table *table, const Cell row[])
 }
 
 /* The default report shows only the layers with the most time, and no wrappers. A layer is chosen only after
- * its parent. */
+ * its parent, and not if it has no time, as inside a compiled module. */
 static void mark_heaviest(Table *table)
 {
     for (int shown = 0, chosen = 0; shown < BRIEF_ROWS && chosen < 2 * BRIEF_ROWS; chosen++) {
@@ -208,7 +208,8 @@ static void mark_heaviest(Table *table)
         for (size_t i = 0; i < table->row_count; i++) {
             Cell *row = table_row(table, i);
             const Cell *parent = parent_of(table, row);
-            if (row[HEAVY].integer <= 0 && (!parent || parent[HEAVY].integer > 0) &&
+            if (row[HEAVY].integer <= 0 &&
+                (!parent || (parent[HEAVY].integer > 0 && row[WEIGHT].integer > 0)) &&
                 (!best || row[WEIGHT].integer > best[WEIGHT].integer))
                 best = row;
         }

@@ -78,8 +78,8 @@ enum {
 
 static const Column kind_columns[] = {{"kind", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS}, FIGURE_COLUMNS};
 static const Column size_columns[] = {{"kind", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
-                                      {"from_size", CELL_COUNT, MERGE_KEY, SHOW_ALWAYS},
-                                      {"to_size", CELL_COUNT, MERGE_KEY, SHOW_ALWAYS},
+                                      {"from_size", CELL_ID, MERGE_KEY, SHOW_ALWAYS},
+                                      {"to_size", CELL_ID, MERGE_KEY, SHOW_ALWAYS},
                                       FIGURE_COLUMNS};
 
 /* Samples are integers, so a share is kept in these parts. */

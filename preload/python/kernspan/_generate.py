@@ -47,6 +47,8 @@ class Generation:
         has_no_cache = self.has_sampled and tokens == sequences.shape[1]
         self.context = tokens if has_no_cache else max(self.context + tokens, sequences.shape[1])
         (batch.add_decode if self.has_sampled else batch.add_prefill)(tokens, self.context, requests)
+        if batch.new_requests and (encoded := inputs.get("encoder_outputs")) is not None:
+            batch.prefill_tokens += requests * encoded[0].shape[1]
         self.batch = batch
 
     def sampling_begins(self) -> None:
