@@ -18,6 +18,10 @@ $(BENCH)/empty/libcudart.so.13: $(call objects_of,tests/bench/launch_runtime.c)
 $(BENCH)/launch: $(call objects_of,tests/bench/launch.c) $(BENCH)/empty/libcudart.so.13
 	$(LINK) -pthread $^ -o $@
 
+$(BENCH)/launch_graph: $(call objects_of,tests/bench/launch_graph.c) $(BUILD)/tests/simulator/libcudart.so.13
+	@mkdir -p $(@D)
+	$(LINK) $^ -Wl,-rpath-link,$(BUILD)/tests/simulator -o $@
+
 $(BENCH)/libfloor.so: $(call objects_of,tests/bench/floor.c)
 $(BENCH)/libfloor_cupti.so: $(call objects_of,tests/bench/floor_cupti.c) $(BUILD)/tests/simulator/libcupti.so.13
 $(BENCH)/libfloor.so $(BENCH)/libfloor_cupti.so:
@@ -26,7 +30,7 @@ $(BENCH)/libfloor.so $(BENCH)/libfloor_cupti.so:
 
 .PHONY: bench-launch bench-launch-programs
 bench: bench-launch
-bench-launch-programs: all simulator $(addprefix $(BENCH)/,launch libfloor.so libfloor_cupti.so)
+bench-launch-programs: all simulator $(addprefix $(BENCH)/,launch launch_graph libfloor.so libfloor_cupti.so)
 bench-launch: bench-launch-programs
 	python3 tests/bench/launch.py $(BUILD)
 

@@ -5,6 +5,7 @@ minimum of several runs. The variants run in rotation, so that a slow period of 
 equally. The runs write to TMPDIR.
 """
 
+import json
 import os
 import shutil
 import subprocess
@@ -32,9 +33,9 @@ class Run(NamedTuple):
     launches: float
 
 
-def launch(env, *arguments, under=(), after=lambda folder: None):
+def launch(env, *arguments, program="launch", under=(), after=lambda folder: None):
     with tempfile.TemporaryDirectory() as folder:
-        command = [*under, BENCH / "launch", *map(str, arguments)]
+        command = [*under, BENCH / program, *map(str, arguments)]
         done = subprocess.run(command, cwd=folder, env=os.environ | env, stdout=subprocess.PIPE, check=True)
         after(Path(folder))
     return Run(*map(float, done.stdout.split()))
@@ -113,6 +114,32 @@ def cupti():
     at_most("our own work / floor wrapper", ours / floor, 3)
 
 
+def graph():
+    """A replay has one call and many kernels, so nearly all of the work is that of CUPTI's records."""
+    idle_client = {"CUDA_INJECTION64_PATH": str(BENCH / "libfloor_cupti.so")}
+    light = RECORDER | {"KERNSPAN_LIGHT": "1", "KERNSPAN_STACKS": "auto"}
+    replays = 1000
+
+    def check_trace(folder):
+        command = [BUILD / "bin/kernspan", "report", "run.kspan", "--view", "kernels", "--format", "json"]
+        tables = json.loads(subprocess.check_output(command, cwd=folder))["tables"]
+        recorded.append(sum(row["calls"] for row in tables["kernels"]))
+
+    recorded = []
+    run = launch(SIMULATED | light, replays, program="launch_graph", after=check_trace)
+    assert recorded == [run.launches], f"{recorded} of {run.launches} kernels are in the trace"
+    ns = least(
+        "cpu_ns",
+        bare=lambda: launch(EMPTY, LAUNCHES, 1),
+        floor=lambda: launch(EMPTY | FLOOR, LAUNCHES, 1),
+        cupti=lambda: launch(SIMULATED | idle_client, replays, program="launch_graph"),
+        ours=lambda: launch(SIMULATED | light, replays, program="launch_graph"),
+    )
+    ours, floor = ns["ours"] - ns["cupti"], ns["floor"] - ns["bare"]
+    print(f"A kernel of a replayed graph, with --light: {ours:.0f} ns of CPU time, floor {floor:.0f} ns")
+    at_most("our own work / floor wrapper", ours / floor, 1)
+
+
 def stacks():
     count = LAUNCHES // 5
     ns = least(
@@ -153,6 +180,6 @@ def memory():
     at_most("growth, MB", long - short, 32)
 
 
-PARTS = {part.__name__: part for part in (default, path, cupti, stacks, size, memory)}
+PARTS = {part.__name__: part for part in (default, path, cupti, graph, stacks, size, memory)}
 for name in sys.argv[2:] or PARTS:
     PARTS[name]()
