@@ -31,9 +31,10 @@ def kernspan(*arguments, status=0, **options):
     return run
 
 
-def report(*arguments, views="all"):
+def report(*arguments, views="all", **options):
     """Run `kernspan report`, and return its tables by name."""
-    return json.loads(kernspan("report", *arguments, "--format", "json", "--view", views).stdout)["tables"]
+    run = kernspan("report", *arguments, "--format", "json", "--view", views, **options)
+    return json.loads(run.stdout)["tables"]
 
 
 def rows(table, /, **where):

@@ -28,7 +28,8 @@ def check(path, case):
     if case.get("refused"):
         assert path.name in kernspan("report", path, status=2).stderr
         return
-    tables = report(path, *case.get("flags", []), views=",".join({table for table, *_ in case["checks"]}))
+    views = ",".join({table for table, *_ in case["checks"]})
+    tables = report(path, *case.get("flags", []), views=views, cwd=path.parent)
     for table, where, column, wanted in case["checks"]:
         numbered = [{**entry, "#": position} for position, entry in enumerate(tables[table])]
         found = total(rows(numbered, **where), column)
@@ -48,7 +49,7 @@ def test_case_from_the_field(name):
 
 @needs_shared
 @pytest.mark.parametrize(
-    "folder", [TRACES, TRACES / "field", TRACES / "busy"], ids=lambda folder: folder.name
+    "folder", [TRACES, TRACES / "field", TRACES / "busy", TRACES / "serving"], ids=lambda folder: folder.name
 )
 def test_real_traces(folder):
     assert expected(folder)

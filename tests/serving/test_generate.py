@@ -1,0 +1,68 @@
+"""Records Hugging Face's generate(), on the CPU and on the simulated device."""
+
+import itertools
+import statistics
+
+import pytest
+from harness import report, row, rows
+from pytorch.running import printed, run_python
+from simulated.device import SIMULATE
+from why.test_planted import with_retries
+
+# As in generation.py.
+CALLS, NEW_TOKENS, PAUSE_S = [(1, 32), (1, 32), (1, 32), (4, 32), (1, 200), (1, 32)], 20, 0.2
+STEPS = [
+    step
+    for requests, tokens in CALLS
+    for step in [
+        ("prefill", requests, requests * tokens),
+        *[("decode", requests, requests)] * (NEW_TOKENS - 1),
+    ]
+]
+# Eager decoding does launch many small kernels, and the other tests may take the cores.
+TRUE_FINDINGS = {"cpu": {"cpu_contention"}, "cuda": {"cpu_contention", "launch_bound", "unfused"}}
+
+
+def batches(tables):
+    return [(step["kind"], step["requests"], step["tokens"]) for step in tables["steps"]]
+
+
+@pytest.mark.usefixtures("usual_gc")
+@pytest.mark.parametrize(
+    ("model", "device", "options"),
+    [*itertools.product(["distilgpt2", "llama"], ["cpu", "cuda"], [()]), ("llama", "cuda", ("--light",))],
+)
+def test_the_steps_and_latencies_are_the_scripts_own(tmp_path, model, device, options):
+    def check(folder):
+        before = [SIMULATE] if device == "cuda" else []
+        run = run_python(folder, "generation.py", model, device, before=before, options=options)
+        tables = report(run.trace)
+        assert batches(tables) == STEPS
+        for kind, column in ("prefill", "first_token_ns"), ("decode", "per_token_ns"):
+            timed_ns = statistics.median(call[column] for call in printed(run))
+            assert row(tables["serving"], kind=kind)[column] == pytest.approx(timed_ns, rel=0.05)
+        assert tables["run"][0]["waiting_for_requests_ns"] > (len(CALLS) - 1) * PAUSE_S * 1e9
+        assert {finding["kind"] for finding in tables["findings"]} <= TRUE_FINDINGS[device]
+        for finding in rows(tables["findings"], kind="launch_bound"):
+            assert 'cache_implementation="static"' in finding["advice"]
+
+    with_retries(check, tmp_path, attempts=3)
+
+
+def test_each_way_to_decode_has_its_own_batches(tmp_path):
+    steps = batches(report(run_python(tmp_path, "generation.py", "ways").trace, views="steps"))
+    expected = {
+        "sampling": [(2, 10), (2, 2), (2, 2)],
+        "four beams": [(4, 24), (4, 4), (4, 4)],
+        "a static cache": [(1, 7), (1, 1), (1, 1)],
+        "no cache": [(1, 8), (1, 9), (1, 10)],
+        "an encoder": [(3, 30), (3, 3), (3, 3)],
+        "another thread": [(1, 10), (1, 1), (1, 1)],
+    }
+    for way, sizes in expected.items():
+        kinds = "prefill", "decode", "decode"
+        assert steps[:3] == [(kind, *size) for kind, size in zip(kinds, sizes, strict=True)], way
+        del steps[:3]
+    # The assistant's passes are not steps. It is the model itself, so a step gains several tokens.
+    assert [kind for kind, _, _ in steps] == ["prefill"] + ["decode"] * (len(steps) - 1)
+    assert len(steps) <= 6
