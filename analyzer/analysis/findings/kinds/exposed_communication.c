@@ -82,5 +82,9 @@ const FindingDefinition exposed_communication_finding = {
         "Pass async_op=True and call wait() later. With DistributedDataParallel, tune bucket_cap_mb; "
         "with FSDP, turn on prefetching.",
     .cpp_advice = "Give NCCL a stream of its own, and join it to the others with cudaStreamWaitEvent.",
+    .serving_advice =
+        "Tensor parallelism waits for its collectives in every layer. If the model fits on fewer "
+        "GPUs, run several copies of it instead. Otherwise keep each copy on GPUs with a fast "
+        "link between them.",
     .rank_wait = RANK_WAIT_SUBTRACTED,
 };

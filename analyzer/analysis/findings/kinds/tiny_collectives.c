@@ -48,5 +48,8 @@ const FindingDefinition tiny_collectives_finding = {
         "Let DistributedDataParallel group the gradients (see its bucket_cap_mb), or join small "
         "tensors with torch.cat() first.",
     .cpp_advice = "Use one flat buffer, or put the calls between ncclGroupStart and ncclGroupEnd.",
+    .serving_advice =
+        "Give each step more requests. If the model fits on fewer GPUs, run several copies of it "
+        "instead of dividing one.",
     .rank_wait = RANK_WAIT_MAY_EXPLAIN,
 };
