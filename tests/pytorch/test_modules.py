@@ -30,6 +30,13 @@ def test_each_call_of_a_module_is_kept_and_each_pass_of_inference_is_a_step(tmp_
     assert [(call["step"], call["call"]) for call in calls] == [(s, c) for s in (0, 1) for c in (0, 1, 2)]
 
 
+def test_a_model_is_scanned_again_only_when_it_has_grown(tmp_path):
+    run = run_python(tmp_path, "changing_model.py")
+    assert run.stdout == "0\n"
+    calls = {module["name"]: module["calls"] for module in report(run.trace)["modules"] if module["calls"]}
+    assert calls == {"Model": 12, "(ReLU)": 12, "layers.0": 12, "layers.1": 2, "layers.2": 1, "layers.2.0": 1}
+
+
 def test_a_module_gets_the_device_time_of_its_kernels_and_of_their_backward_work(tmp_path):
     """The test passes --cupti, because torch loads NVIDIA's CUPTI, which needs a real device."""
     device = [SIMULATE, "SIM_KERNELS=slow=300ms,quick=30ms,back=1ms"]

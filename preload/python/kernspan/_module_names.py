@@ -90,6 +90,7 @@ class ModuleTree:
         self.by_module: dict[int, ModuleNode] = {}
         self.has_parameters = False
         self.is_lazy = False  # some parameters get their sizes only at the first call
+        self.has_grown = False  # one of its modules got a child since the last scan
         self.root: Any = lambda: None
         self._nodes: dict[tuple[str, str], ModuleNode] = {}
         self._weak_refs: list[Any] = []
@@ -105,7 +106,7 @@ class ModuleTree:
 
     def scan(self) -> None:
         root = self.root()
-        self._scanned_at = registry.additions
+        self._scanned_at, self.has_grown = registry.additions, False
         found: dict[int, ModuleNode] = {}
         weak_refs = []
         for name, module, parent in named_tree(root) if root is not None else ():
@@ -125,13 +126,15 @@ class ModuleTree:
         """
         if (replica := registry.replicas.get(id(module))) and replica.original in self.by_module:
             return self.by_module[replica.original]
+        class_name = type(module).__name__
+        name = f"{caller.name}.({class_name})" if caller and caller.parent else f"({class_name})"
         with registry.lock:
-            if self._scanned_at != registry.additions:
+            # ModuleList.insert() tells no hook, so any addition may have been to this model. But a scan takes
+            # milliseconds, and slicing a ModuleList makes additions in every step.
+            is_new = (name, class_name) not in self._nodes
+            if self.has_grown or (is_new and self._scanned_at != registry.additions):
                 self.scan()
-            if node := self.by_module.get(id(module)):
-                return node
-            prefix = f"{caller.name}." if caller and caller.parent else ""
-            return self._node(f"{prefix}({type(module).__name__})", module, caller)
+            return self.by_module.get(id(module)) or self._node(name, module, caller)
 
 
 class Replica(NamedTuple):
@@ -162,6 +165,8 @@ class ModuleRegistry:
         if child is None or torch.compiler.is_compiling() or type(parent).__name__ in WRAPPERS:
             return
         self.additions += 1
+        for tree in list(self._by_label.values()):
+            tree.has_grown |= id(parent) in tree.by_module
         key = id(child)
         if key not in self._parents:
             self._parents[key] = [weakref.ref(child, lambda _: self._parents.pop(key, None))]
