@@ -5,7 +5,7 @@ import statistics
 
 import pytest
 from harness import report, row, rows
-from pytorch.running import printed, run_python
+from pytorch.running import PROGRAMS, printed, run_python
 from simulated.device import SIMULATE
 from why.test_planted import with_retries
 
@@ -45,6 +45,18 @@ def test_the_steps_and_latencies_are_the_scripts_own(tmp_path, model, device, op
         assert {finding["kind"] for finding in tables["findings"]} <= TRUE_FINDINGS[device]
         for finding in rows(tables["findings"], kind="launch_bound"):
             assert 'cache_implementation="static"' in finding["advice"]
+
+    with_retries(check, tmp_path, attempts=3)
+
+
+@pytest.mark.usefixtures("usual_gc")
+@pytest.mark.parametrize(("waste", "kind"), [("sleep", "host_code"), ("copy", "tiny_copies")])
+def test_a_wasteful_logits_processor_is_found_at_its_line(tmp_path, waste, kind):
+    def check(folder):
+        run = run_python(folder, "generation.py", "llama", "cuda", waste, before=[SIMULATE])
+        line = int(row(report(run.trace)["findings"], kind=kind)["source"].rpartition("generation.py:")[2])
+        text = (PROGRAMS / "generation.py").read_text().splitlines()[line - 1]
+        assert {"sleep": "time.sleep(0.005)", "copy": "torch.tensor([token])"}[waste] in text
 
     with_retries(check, tmp_path, attempts=3)
 

@@ -10,7 +10,8 @@ enum {
     MANY_IN_A_RUN = 20,
     SCATTERED_DIVISOR = 3, /* host code is scattered if no place has a third of it */
     ORDINARY_CODE_NS = 500000,
-    ORDINARY_DIVISOR = 4
+    ORDINARY_DIVISOR = 4,
+    GENERATE_CODE_NS = 1000000
 };
 
 FindingContext *finding_context_new(RankAnalysis *analysis)
@@ -178,12 +179,16 @@ bool stall_test(const FindingContext *context, StallKind kind, FindingFacts *fac
 }
 
 /* Python needs some time in each step just to call the model and the optimizer, and that time has few lines.
- */
+ * generate() needs more, to prepare the model's inputs and to process its logits. */
 static bool is_ordinary_python(const FindingContext *context, int64_t launching_ns)
 {
     int64_t code_ns = context->costs.host_code.host_ns, steps = context->window.analyzed_steps;
-    return steps > 0 && code_ns / steps < ORDINARY_CODE_NS && code_ns < launching_ns / ORDINARY_DIVISOR &&
-           saving_is_significant(context, code_ns) && model_language(context->model) == LANGUAGE_PYTORCH;
+    if (steps == 0 || !saving_is_significant(context, code_ns))
+        return false;
+    if (model_engine(context->model) == ENGINE_GENERATE)
+        return code_ns / steps < GENERATE_CODE_NS && code_ns < launching_ns;
+    return code_ns / steps < ORDINARY_CODE_NS && code_ns < launching_ns / ORDINARY_DIVISOR &&
+           model_language(context->model) == LANGUAGE_PYTORCH;
 }
 
 LaunchOverhead launch_overhead(const FindingContext *context)

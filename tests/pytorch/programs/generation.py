@@ -1,8 +1,8 @@
-"""usage: generation.py distilgpt2|llama cpu|cuda
+"""usage: generation.py distilgpt2|llama cpu|cuda [sleep|copy]
        generation.py ways
 
-Calls Hugging Face's generate(). With a model, it prints each call's latencies by its own timers. `ways` calls it
-once in each of the ways to decode.
+Calls Hugging Face's generate(). With a model, it prints each call's latencies by its own timers. The last
+argument adds a wasteful logits processor. `ways` calls it once in each of the ways to decode.
 """
 
 import json
@@ -30,7 +30,7 @@ def distilgpt2():
 class Timer(transformers.generation.BaseStreamer):
     """generate() gives a streamer the prompt, and then each token."""
 
-    def __init__(self):
+    def start(self):
         self.times_ns = [time.monotonic_ns()]
 
     def put(self, value):
@@ -44,7 +44,10 @@ class Timer(transformers.generation.BaseStreamer):
 def generate(model, requests, prompt_tokens, new_tokens, **options):
     prompts = torch.arange(3, 3 + prompt_tokens).repeat(requests, 1).to(model.device)
     lengths = {"max_new_tokens": new_tokens, "min_new_tokens": new_tokens, "pad_token_id": 0}
-    return model.generate(prompts, attention_mask=torch.ones_like(prompts), **lengths, **options)
+    mask = torch.ones_like(prompts)
+    if timer := options.get("streamer"):
+        timer.start()
+    return model.generate(prompts, attention_mask=mask, **lengths, **options)
 
 
 def stop_by_count(model):
@@ -53,12 +56,25 @@ def stop_by_count(model):
     model._has_unfinished_sequences = lambda *_, **__: next(answers)
 
 
-def serve(model):
+def sleep(_, scores):
+    time.sleep(0.005)
+    return scores
+
+
+def copy(_, scores):
+    for token in range(200):
+        torch.tensor([token]).to(scores.device)
+    return scores
+
+
+def serve(model, processors):
     for number, (requests, prompt_tokens) in enumerate(CALLS):
         if model.device.type == "cuda":
             stop_by_count(model)
         timer = Timer()
-        output = generate(model, requests, prompt_tokens, NEW_TOKENS, streamer=timer)
+        output = generate(
+            model, requests, prompt_tokens, NEW_TOKENS, streamer=timer, logits_processor=processors
+        )
         assert output.shape == (requests, prompt_tokens + NEW_TOKENS)
         print(json.dumps({"call": number, **timer.figures}))
         time.sleep(PAUSE_S)
@@ -82,4 +98,5 @@ torch.manual_seed(0)
 if sys.argv[1] == "ways":
     decode_in_each_way()
 else:
-    serve({"llama": llama, "distilgpt2": distilgpt2}[sys.argv[1]]().to(sys.argv[2]))
+    wasteful = transformers.LogitsProcessorList({"sleep": sleep, "copy": copy}[name] for name in sys.argv[3:])
+    serve({"llama": llama, "distilgpt2": distilgpt2}[sys.argv[1]]().to(sys.argv[2]), wasteful)

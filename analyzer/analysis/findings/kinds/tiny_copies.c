@@ -9,6 +9,17 @@ enum {
     WITH_CODE_NS /* the same with the host code that leads up to each copy */
 };
 
+enum {
+    MOST_COPIES_OF_GENERATE = 32
+};
+
+/* generate() makes some copies for each token itself, and its caller cannot join those. */
+static bool are_those_of_generate(const FindingFacts *facts)
+{
+    return facts->engine == ENGINE_GENERATE &&
+           facts->numbers[COPIES] <= MOST_COPIES_OF_GENERATE * facts->steps;
+}
+
 static bool test(const FindingContext *context, FindingFacts *facts)
 {
     const Cost *cost = &context->costs.work[WORK_TINY_COPY];
@@ -21,7 +32,7 @@ static bool test(const FindingContext *context, FindingFacts *facts)
     /* The saving includes all the host code that leads up to each copy. That code may have nothing to do with
      * the copy, so the decision counts only the operators that copy. */
     Cost in_operators = {.host_ns = cost->operator_ns, .path_ns = cost->path_ns, .total_ns = cost->total_ns};
-    return count_is_high(context, cost->count) &&
+    return count_is_high(context, cost->count) && !are_those_of_generate(facts) &&
            saving_is_significant(context, work_saving_ns(context, &in_operators));
 }
 
