@@ -44,7 +44,7 @@ class EngineRun(GpuRun):
                 self.kernel(name, length)
 
     def batch(self, prompts=(), decodes=0, forward=None):
-        """A step replays a graph if it is a decode that fits one. `forward` replaces the pass through the model."""
+        """A decode that fits a graph replays it. `forward` replaces the pass through the model."""
         sizes = [size for size in self.graph_sizes if size >= decodes and not prompts]
         with self.range(self.label(prompts, decodes)):
             if forward:

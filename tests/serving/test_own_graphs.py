@@ -1,4 +1,4 @@
-"""In kernspan's own traces, a replayed kernel has what it was captured under. This runs on the simulated device."""
+"""A replayed kernel has what it was captured under. This records on the simulated device."""
 
 from pathlib import Path
 

@@ -54,9 +54,8 @@ GraphMisses graph_misses_of(const FindingContext *context)
         value_max(samples_median(idle_times[false]), 0) - value_max(samples_median(idle_times[true]), 0);
     /* Idle time that few launches cause is some other finding's. */
     int64_t most_ns = launch_overhead(context).host_ns;
-    misses.saving_ns = extra_ns <= 0                        ? 0
-                       : extra_ns > most_ns / misses.missed ? most_ns
-                                                            : extra_ns * misses.missed;
+    if (misses.missed > 0 && extra_ns > 0)
+        misses.saving_ns = extra_ns > most_ns / misses.missed ? most_ns : extra_ns * misses.missed;
     misses.have_most_launches = misses.saving_ns > 0 && have_most_launches(context, costs);
     for (int i = 0; i < 2; i++) {
         free(latencies[i]);

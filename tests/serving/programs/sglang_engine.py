@@ -4,7 +4,7 @@ from engine_load import GRAPH_SIZES, OUTPUT_TOKENS, send_bursts, write_model
 from sglang import Engine
 from sglang.srt.managers.schedule_batch import Req
 
-# The simulated device computes no values, so a token may be outside the vocabulary. That would end its request.
+# The simulated device computes no values, and a token outside the vocabulary would end its request.
 Req._check_vocab_boundary_finish = lambda *_: False
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """usage: vllm_engine.py GPUS
 
-Serves three bursts of requests with vLLM. On one GPU it compiles the model, as it does by default, and captures
-whole and piecewise graphs. On several it compiles nothing.
+Serves three bursts of requests with vLLM. On one GPU it compiles the model, as it does by default, and
+captures whole and piecewise graphs. On several it compiles nothing.
 """
 
 import sys

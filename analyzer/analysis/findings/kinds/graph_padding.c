@@ -185,8 +185,8 @@ static const char *advice_for(const FindingFacts *facts)
     static const char *const advice[ENGINE_COUNT] = {
         [ENGINE_VLLM] =
             "Add the sizes that occur to --cudagraph-capture-sizes; --view batch_sizes lists them.",
-        [ENGINE_SGLANG] = "Add the sizes that occur to --cuda-graph-bs-decode, which older releases call "
-                          "--cuda-graph-bs; --view batch_sizes lists them.",
+        [ENGINE_SGLANG] = ("Add the sizes that occur to --cuda-graph-bs-decode, which older releases call "
+                           "--cuda-graph-bs; --view batch_sizes lists them."),
         [ENGINE_TENSORRT_LLM] =
             "Add the sizes that occur to batch_sizes in cuda_graph_config; --view batch_sizes lists them."};
     return advice[facts->engine];
