@@ -1,8 +1,8 @@
 """Records the steps of vLLM and SGLang, in whichever of their processes runs the model.
 
-The engines label their steps only while their own profilers run. So this wraps the method that runs one batch,
-and reads the batch from its argument. None of these methods is a public interface. If one has gone or changed,
-the engine runs on, and a note says what was not recorded.
+The engines label their steps only while their own profilers run. So this wraps the method that runs one
+batch, and reads the batch from its argument. None of these methods is a public interface. If one has gone or
+changed, the engine runs on, and a note says what was not recorded.
 """
 
 from __future__ import annotations
