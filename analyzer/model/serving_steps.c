@@ -1,7 +1,6 @@
 #include "model/serving_steps.h"
 
 #include "model/steps.h"
-#include "table/samples.h"
 
 #include <stdlib.h>
 
@@ -127,14 +126,18 @@ static Range gap_before(const Model *model, const ServingStep *label)
 /* A wait is much longer than the silence between two steps that have a request in common. */
 static int64_t least_wait_ns(const Model *model, const Labels *labels, const RangeSet *active)
 {
-    Samples *silences = NULL;
+    ARRAY(int64_t) silences = {0};
     for (size_t i = 1; i < labels->count; i++) {
         Range gap = gap_before(model, &labels->items[i]);
         if (!may_follow_wait(&labels->items[i].label) && gap.start_ns < gap.end_ns)
-            samples_add_one(&silences, range_set_outside(active, gap.start_ns, gap.end_ns));
+            *array_push(&silences) = range_set_outside(active, gap.start_ns, gap.end_ns);
     }
-    int64_t usual_ns = value_max(samples_median(silences), 0);
-    free(silences);
+    int64_t usual_ns = 0;
+    if (silences.count > 0) {
+        qsort(silences.items, silences.count, sizeof *silences.items, value_order);
+        usual_ns = silences.items[silences.count / 2];
+    }
+    array_free(&silences);
     return value_max(value_min(usual_ns, TIME_LIMIT_NS / USUAL_SILENCES_IN_A_WAIT) * USUAL_SILENCES_IN_A_WAIT,
                      LEAST_WAIT_NS);
 }
