@@ -7,6 +7,11 @@
 
 /* Mixes that differ by less than this share are near enough for the usual explanation. */
 #define NEAR_SHARE 0.02
+/* The steps that are compared must have this share of the candidate's time. */
+#define LEAST_COVERAGE 0.5
+/* The sizes in one class differ by less than this factor. A decode that computes still more tokens for the
+ * same requests has become more expensive. */
+#define CLASS_WIDTH 1.25
 
 enum {
     LEAST_STEPS_OF_A_TOTAL = 10
@@ -107,7 +112,7 @@ typedef struct {
     double least_ns, most_ns;
 } Bounds;
 
-/* A time grows at most in proportion to its work, and at least not at all. */
+/* More work takes anything from the same time to proportionally more. */
 static Bounds at_first_size(double time_ns, double work_ratio)
 {
     return (Bounds){fmin(time_ns, time_ns / work_ratio), fmax(time_ns, time_ns / work_ratio)};
@@ -122,8 +127,11 @@ static double nearest_within(Bounds bounds, double wanted_ns)
  * Without a GPU, attention is a part of the host's time. */
 static ClassInRun rescaled(const ClassInRun *own, const ClassInRun *first)
 {
-    double tokens = own->tokens / first->tokens;
-    double pairs = own->pairs > 0 && first->pairs > 0 ? own->pairs / first->pairs : tokens * tokens;
+    double tokens = fmin(fmax(own->tokens / first->tokens, 1 / CLASS_WIDTH), CLASS_WIDTH);
+    double contexts = own->pairs > 0 && first->pairs > 0
+                          ? own->pairs / own->tokens / (first->pairs / first->tokens)
+                          : tokens;
+    double pairs = tokens * contexts;
     ClassInRun result = *own;
     Bounds whole = {0};
     double device_ns = 0;
@@ -217,7 +225,7 @@ static void exempt_other_rows(AlignedMetrics *aligned, bool differs, bool has_st
     }
 }
 
-static void note_coverage(const Mix *mix, Comparison *comparison)
+static double coverage_of(const Mix *mix)
 {
     double shared_ns = 0, all_ns = 0;
     ARRAY_FOR_EACH (class, &mix->classes) {
@@ -226,11 +234,7 @@ static void note_coverage(const Mix *mix, Comparison *comparison)
             shared_ns += class->is_shared ? class->runs[run].steps * class->runs[run].latency_ns : 0;
         }
     }
-    comparison_note(
-        comparison,
-        "The runs have different mixes of requests. So only the latencies of steps of the same kind and size "
-        "are judged, weighted as in the baseline. Those steps take %.0f%% of the candidate's time.",
-        floor(100 * shared_ns / fmax(all_ns, 1)));
+    return all_ns > 0 ? shared_ns / all_ns : 1;
 }
 
 static bool compare_mixes(const Mix *mix, RequestMix *result, Comparison *comparison, Error *error)
@@ -254,8 +258,17 @@ static bool compare_mixes(const Mix *mix, RequestMix *result, Comparison *compar
                       "each run's");
     write_latencies(mix, STEP_KIND_COUNT, step_times);
     fill_parts(mix, result);
-    note_coverage(mix, comparison);
-    return true;
+    double coverage = coverage_of(mix);
+    comparison_note(
+        comparison,
+        "The runs have different mixes of requests. So only the latencies of steps of the same kind and size "
+        "are judged, weighted as in the baseline. Those steps take %.0f%% of the candidate's time.",
+        floor(100 * coverage));
+    return coverage >= LEAST_COVERAGE ||
+           refuse(comparison, REFUSAL_REQUEST_MIX, error,
+                  "only %.0f%% of the candidate's time is in steps of a kind and size that all runs have; "
+                  "--view batch_sizes lists each run's",
+                  floor(100 * coverage));
 }
 
 bool request_mix_apply(RequestMix *result, AlignedMetrics *aligned, Comparison *comparison, Error *error)

@@ -9,7 +9,7 @@
  *     mean           5.4 ms          9.5 ms          5.5 ms
  *
  * Sizes still differ within a class, and so do contexts. If a run's steps have 10% more tokens than the first
- * baseline run's, up to 10% more time is put down to that. */
+ * baseline run's, they may take up to 10% more time. */
 #pragma once
 
 #include "compare/aligned_metrics.h"

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from harness import kernspan, row
-from serving.engine_run import EngineRun
+from serving.engine_run import EngineRun, vllm_label
 from timeline import US
 
 MOSTLY_SMALL = [([100], 60), ([100] * 32, 15), ([100], 15)]
@@ -61,6 +61,23 @@ def test_a_lighter_mix_does_not_hide_a_regression(runs):
 
 def test_runs_with_no_size_in_common_are_refused(runs):
     assert "same kind and size" in gate(runs([([10], 20)]), runs([([100] * 32, 20)]), status=2)
+
+
+def test_runs_with_little_in_common_are_refused(runs):
+    sides = runs([([10], 3), ([10] * 8, 200)]), runs([([10], 3), ([10] * 7, 200)], base=20_000)
+    assert "only 1% of the candidate's time" in gate(*sides, status=2)
+
+
+def test_a_decode_that_computes_more_tokens_for_the_same_requests_is_slower(runs):
+    def label_with(tokens):
+        def label(prompts, decodes):
+            own = f"decode_requests={decodes} decode_tokens={decodes * tokens} pairs={100 * decodes * tokens}"
+            return vllm_label(prompts, decodes) if prompts else f"serving step: {own}"
+
+        return label
+
+    mix = [([10], 50)]
+    gate(runs(mix, label=label_with(1)), runs(mix, label=label_with(300), base=6000), status=1)
 
 
 @pytest.mark.parametrize(
