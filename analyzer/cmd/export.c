@@ -194,6 +194,8 @@ static void warn_of_other_ranks(const Export *export, size_t written)
 
 static bool export_run(Export *export, char *const paths[], size_t path_count, Error *error)
 {
+    if (!read_options_check_captures(&export->reading, path_count, error))
+        return false;
     if (path_count == 0 || export->target_index < 0 || !export->job.name)
         return error_set(error, "export needs a trace, --to and -o; see 'kernspan export --help'");
     const ExportTarget *target = export->target = export_targets[export->target_index];

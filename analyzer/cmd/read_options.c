@@ -105,6 +105,12 @@ const Option capture_options[] = {
     {0},
 };
 
+bool read_options_check_captures(const ReadOptions *options, size_t path_count, Error *error)
+{
+    return path_count > 0 || options->capture_paths.count == 0 ||
+           error_set(error, "name the trace before --captures, which takes all the files that follow it");
+}
+
 ReadOptions read_options_new(void)
 {
     return (ReadOptions){.import = import_default_options()};

@@ -176,6 +176,8 @@ static bool write_report(const Report *report, const Tables *tables, ReportPage 
 
 static bool make_report(Report *report, char *const paths[], size_t path_count, Error *error)
 {
+    if (!read_options_check_captures(&report->reading, path_count, error))
+        return false;
     if (path_count == 0)
         return error_set(error, "report needs a trace; see 'kernspan report --help'");
     inputs_add(paths, path_count);

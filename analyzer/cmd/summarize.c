@@ -26,6 +26,8 @@ static const Option options[] = {
 static bool summarize(SummarizeSettings *settings, char *const paths[], size_t path_count, Error *error)
 {
     SummaryJob *job = &settings->job;
+    if (!read_options_check_captures(&settings->job.reading, path_count, error))
+        return false;
     if (path_count == 0 || !job->output || !*job->output)
         return error_set(error, "summarize needs a trace and -o; see 'kernspan summarize --help'");
     inputs_add(paths, path_count);

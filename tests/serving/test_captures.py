@@ -121,3 +121,9 @@ def test_a_file_without_a_capture_is_refused_by_name(tmp_path):
     trace, other = (decodes(1).write(tmp_path / name) for name in ("run.json", "other.json"))
     assert "other.json: holds no capture" in kernspan("report", trace, "--captures", other, status=2).stderr
     assert "absent.json" in kernspan("report", trace, "--captures", tmp_path / "absent.json", status=2).stderr
+
+
+@pytest.mark.parametrize("verb", ["report", "summarize", "export"])
+def test_a_trace_after_the_captures_gets_an_error_that_says_so(tmp_path, verb):
+    trace = EngineRun().capture().write(tmp_path / "trace.json")
+    assert "name the trace before --captures" in kernspan(verb, "--captures", trace, trace, status=2).stderr
