@@ -80,7 +80,7 @@ static bool shows_activity(const Model *model, const HostEvent *event)
     CallKind kind = model_call_kind(model, event);
     return call_kind_launches(kind) || (call_kind_may_block(kind) && kind != CALL_POLL) ||
            is_label(model, event) || model->name_kinds[event->name].mark == MARK_SAMPLING ||
-           (event->type == EVENT_STEP && model->trace->run.is_native);
+           event->type == EVENT_DATALOADER || (event->type == EVENT_STEP && model->trace->run.is_native);
 }
 
 /* An idle engine may spin in its own code, but it launches nothing and waits for no GPU. */
@@ -110,11 +110,14 @@ static Range next_silence(const RangeSet *active, Range gap, int64_t least_ns)
     return (Range){gap.end_ns, gap.end_ns};
 }
 
-/* The engine can have been idle before a step only if no request of that step was running. */
+/* The engine can have been idle before a step only if no request of that step was running. The engines' own
+ * labels do not say whether a prefill continues a prompt. */
 static bool may_follow_wait(const ServingLabel *label)
 {
-    return label->engine == ENGINE_GENERATE || label->decode_requests == 0 ||
-           label->new_requests == label->requests;
+    if (label->engine == ENGINE_GENERATE)
+        return true;
+    return label->new_requests == UNKNOWN ? label->decode_requests == 0
+                                          : label->new_requests == label->requests;
 }
 
 static Range gap_before(const Model *model, const ServingStep *label)

@@ -124,3 +124,33 @@ def test_the_same_prompt_in_chunks_stalls_nothing(tmp_path):
     for _ in range(20):
         run.batch(decodes=8)
     assert findings(run, tmp_path) == []
+
+
+def test_a_series_of_prefills_stalls_nothing_if_it_brings_all_the_requests(tmp_path):
+    run = EngineRun(sglang_label)
+    for _ in range(4):
+        for _ in range(4):
+            run.batch([2000] * 2)
+        for _ in range(30):
+            run.batch(decodes=8)
+    assert findings(run, tmp_path) == []
+
+
+def test_a_first_mixed_step_that_waits_for_another_rank_is_a_warm_up(tmp_path):
+    run = EngineRun().serve([10] * 7, 20)
+    run.batch([90], 7, forward=lambda: run.kernel("ncclDevKernel_AllReduce_Sum_bf16_RING_LL", 50_000))
+    for _ in range(20):
+        run.batch(decodes=8)
+    assert findings(run, tmp_path) == []
+
+
+def test_a_delay_between_the_chunks_of_a_prompt_is_no_wait_for_requests(tmp_path):
+    run = EngineRun()
+    for chunk in range(10):
+        label = f"serving step: prefill_requests=1 prefill_tokens=512 new_requests={int(chunk == 0)}"
+        run.label = lambda *_, label=label: label
+        run.batch([512])
+        run.now += 20_000
+    tables = report(run.write(tmp_path / "trace.json"))
+    assert not tables["run"][0]["waiting_for_requests_ns"]
+    assert kinds(tables["findings"]) == ["host_code"]

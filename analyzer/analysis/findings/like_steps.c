@@ -16,14 +16,14 @@ typedef struct {
 
 typedef ARRAY(StepClass) StepClasses;
 
-/* Returns each step's latency without its GPU work. */
-static int64_t *rest_times(const Window *window, const Model *model)
+/* Returns each step's latency without its GPU work. A collective may only be a wait for another rank. */
+static int64_t *rest_times(const Window *window, const Model *model, bool keep_collectives)
 {
     int64_t *rests_ns = memory_new(model->steps.count, sizeof *rests_ns);
     for (size_t i = 0; i < model->steps.count; i++)
         rests_ns[i] = window->steps[i].pace.latency_ns;
     MODEL_FOR_EACH (i, event, node, model, device)
-        if (node->step != NONE)
+        if (node->step != NONE && !(keep_collectives && node->category == CATEGORY_COMMUNICATION))
             rests_ns[node->step] = value_max(rests_ns[node->step] - model_device_ns(model, i), 0);
     return rests_ns;
 }
@@ -34,8 +34,9 @@ static StepKind kind_of(const Model *model, uint32_t step)
 }
 
 /* Each kind runs other kernels, so each has a first step that loads them. */
-static void drop_warm_up(Window *window, const Model *model, const int64_t rests_ns[])
+static void drop_warm_up(Window *window, const Model *model)
 {
+    int64_t *rests_ns = rest_times(window, model, true);
     Samples *all = NULL, *of_kind[STEP_KIND_COUNT] = {0};
     int64_t counts[STEP_KIND_COUNT] = {0};
     for (size_t i = 0; i < model->steps.count; i++) {
@@ -52,6 +53,7 @@ static void drop_warm_up(Window *window, const Model *model, const int64_t rests
         window->steps[i].analyzed &= !step_is_slow(excess_ns, window->steps[i].pace.latency_ns - excess_ns);
         counts[kind] = 0;
     }
+    free(rests_ns);
     free(all);
     for (int kind = 0; kind < STEP_KIND_COUNT; kind++)
         free(of_kind[kind]);
@@ -108,8 +110,8 @@ static StepClasses measure_classes(Window *window, const Model *model, const int
 
 void like_steps_mark(Window *window, const Model *model)
 {
-    int64_t *rests_ns = rest_times(window, model);
-    drop_warm_up(window, model, rests_ns);
+    drop_warm_up(window, model);
+    int64_t *rests_ns = rest_times(window, model, false);
     StepClasses classes = measure_classes(window, model, rests_ns);
     for (size_t i = 0; i < model->steps.count; i++) {
         WindowStep *step = &window->steps[i];

@@ -55,12 +55,35 @@ static RangeSet join_waits(RangeSet *of_leader, RangeSet *of_autograd)
     return *of_leader;
 }
 
+static bool steps_overlap(const Model *model)
+{
+    for (size_t i = 1; i < model->steps.count; i++)
+        if (model->steps.items[i].start_ns < model->steps.items[i - 1].end_ns)
+            return true;
+    return false;
+}
+
+/* Threads that serve a model in turn each do the leader's work. If they serve it at the same time, one runs
+ * while another waits, so only the leader's waits count. */
+static void add_core_waits_of_servers(RangeSet *waits, const Graph *graph, uint32_t team)
+{
+    RangeSet core = {0};
+    ARRAY_FOR_EACH (sample, &graph->model->trace->stacks.samples)
+        if (sample->thread != team && graph_leads(graph, team, sample->thread))
+            range_set_add(&core, sample->start_ns,
+                          sample->start_ns + sample->state_ns[THREAD_WAITS_FOR_CORE]);
+    range_set_include(waits, &core);
+    array_free(&core);
+}
+
 /* The leader sleeps while autograd's threads run, so their waits hold up the step too. */
 static void add_waits(Stalls *stalls, const Graph *graph, uint32_t team)
 {
     const Trace *trace = graph->model->trace;
     Waits leader = {0}, autograd = {0};
     add_waits_of(&leader, &stalls->suspect, trace, team);
+    if (graph->model->serving && !steps_overlap(graph->model))
+        add_core_waits_of_servers(&leader.core, graph, team);
     for (uint32_t thread = 0, count = 0; thread < trace->threads.count && count < MOST_AUTOGRAD_THREADS;
          thread++) {
         if (thread != team && graph->teams[thread] == team &&

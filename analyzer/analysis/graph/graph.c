@@ -51,7 +51,8 @@ static bool is_better_leader(const ThreadUse *a, const ThreadUse *b)
 
 /* Each process has one leading thread. Its team also has autograd's threads, nn.DataParallel's threads, and
  * the pool workers that launch. If the leader launches nothing itself, the threads that do launch join it
- * too. Any other thread is its own team. */
+ * too. So do all threads that serve a model, since a program often starts one for each call of generate().
+ * Any other thread is its own team. */
 static void form_teams(Graph *graph, ThreadUse uses[])
 {
     const Trace *trace = graph->model->trace;
@@ -72,8 +73,9 @@ static void form_teams(Graph *graph, ThreadUse uses[])
         uint32_t leader = id_map_get(&leaders, trace->threads.items[thread].process, 0);
         const ThreadUse *use = &uses[thread];
         bool joins_leader =
-            !use->has_steps && (use->runs_backward || graph->model->threads[thread].runs_replicas ||
-                                (use->launches > 0 && (uses[leader].launches == 0 || is_pool_worker(use))));
+            use->has_steps ? graph->model->serving != NULL
+                           : (use->runs_backward || graph->model->threads[thread].runs_replicas ||
+                              (use->launches > 0 && (uses[leader].launches == 0 || is_pool_worker(use))));
         graph->teams[thread] = joins_leader ? leader : thread;
     }
     if (graph->main_team != NONE)

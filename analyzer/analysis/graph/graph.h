@@ -134,3 +134,10 @@ static inline uint32_t graph_team_of(const Graph *graph, uint32_t host_event)
     return host_event == NONE ? graph->main_team
                               : graph->teams[graph->model->trace->host.items[host_event].thread];
 }
+
+/* Whether the thread leads the team, or takes turns with its leader to serve a model. */
+static inline bool graph_leads(const Graph *graph, uint32_t team, uint32_t thread)
+{
+    return thread == team || (graph->model->serving && graph->teams[thread] == team &&
+                              graph->model->threads[thread].types & 1U << EVENT_STEP);
+}

@@ -30,7 +30,7 @@ enum {
     ALL_REQUESTS,
     GRAPH_STEPS,
     COUNTED_TOKENS,
-    COUNTED_TIME, /* of the steps whose tokens are known */
+    COUNTED_TIME, /* of the steps whose tokens are known; where they overlap, it counts once */
     LATENCIES,
     FIRST_TOKEN_TIMES,
     PER_TOKEN_TIMES,
@@ -46,7 +46,7 @@ enum {
     }
 
 // clang-format off
-#define FIGURE_COLUMNS \
+#define FIGURE_COLUMNS(show_in_graphs) \
     {"steps", CELL_COUNT, MERGE_MAX, SHOW_ALWAYS}, \
     {"tokens", CELL_COUNT, MERGE_MAX, SHOW_ALWAYS}, \
     {"tokens_per_s", CELL_REAL, MERGE_DERIVED, SHOW_ALWAYS}, \
@@ -60,7 +60,7 @@ enum {
     {"sampling_ns", CELL_TIME, MERGE_DERIVED, SHOW_IF_ROOM}, \
     {"scheduling_ns", CELL_TIME, MERGE_DERIVED, SHOW_IF_ROOM}, \
     {"avg_requests", CELL_REAL, MERGE_DERIVED, SHOW_IF_ROOM}, \
-    {"in_graphs", CELL_SHARE, MERGE_DERIVED, SHOW_IF_ROOM}, \
+    {"in_graphs", CELL_SHARE, MERGE_DERIVED, show_in_graphs}, \
     {"all_steps", CELL_COUNT, MERGE_SUM, SHOW_NEVER}, \
     {"all_requests", CELL_COUNT, MERGE_SUM, SHOW_NEVER}, \
     {"graph_steps", CELL_COUNT, MERGE_SUM, SHOW_NEVER}, \
@@ -76,11 +76,12 @@ enum {
     SIZE_KEYS = 3
 };
 
-static const Column kind_columns[] = {{"kind", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS}, FIGURE_COLUMNS};
+static const Column kind_columns[] = {{"kind", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
+                                      FIGURE_COLUMNS(SHOW_IF_ROOM)};
 static const Column size_columns[] = {{"kind", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
                                       {"from_size", CELL_ID, MERGE_KEY, SHOW_ALWAYS},
                                       {"to_size", CELL_ID, MERGE_KEY, SHOW_ALWAYS},
-                                      FIGURE_COLUMNS};
+                                      FIGURE_COLUMNS(SHOW_IF_NONZERO)};
 
 /* Samples are integers, so a share is kept in these parts. */
 static const double SHARE_PARTS = 1e9;
@@ -106,17 +107,17 @@ static void add_if_known(Cell *cell, int64_t value)
         samples_add(&cell->samples, value, 1);
 }
 
-static void add_step(Cell figures[], const ServingLabel *label, int64_t latency_ns)
+static void add_step(Cell figures[], const ServingLabel *label, const StepPace *pace)
 {
     cell_add(&figures[STEPS], 1);
     cell_add(&figures[ALL_STEPS], 1);
     cell_add(&figures[ALL_REQUESTS], label->requests);
-    samples_add(&figures[LATENCIES].samples, latency_ns, 1);
+    samples_add(&figures[LATENCIES].samples, pace->latency_ns, 1);
     if (label->tokens == UNKNOWN)
         return;
     cell_add(&figures[TOKENS], label->tokens);
     cell_add(&figures[COUNTED_TOKENS], label->tokens);
-    cell_add(&figures[COUNTED_TIME], latency_ns);
+    cell_add(&figures[COUNTED_TIME], pace->length_ns);
 }
 
 static void add_cost(Cell figures[], const ServingCost *cost)
@@ -181,7 +182,7 @@ static void collect_with(Tally *tally, const Model *model, FindFigures *find)
         if (!label || !model->steps.items[i].selected)
             continue;
         Cell *figures = find(tally, label);
-        add_step(figures, label, paces[i].latency_ns);
+        add_step(figures, label, &paces[i]);
         if (costs)
             add_cost(figures, &costs[i]);
     }
@@ -238,7 +239,7 @@ const View serving_view = {
 };
 
 const View batch_sizes_view = {
-    .title = "Serving by batch size: requests in decode, and otherwise tokens",
+    .title = "Serving by batch size (requests for decode, tokens for prefill and mixed)",
     VIEW_COLUMNS(size_columns),
     .collect = collect_sizes,
     .derive = derive_size,

@@ -178,7 +178,7 @@ static void collect(Tally *tally, const Model *model)
         collector.next_step = 0;
         learn_states(&collector);
         ARRAY_FOR_EACH (span, &collector.timeline->spans)
-            add_span(&collector, span, collector.thread == graph->main_team);
+            add_span(&collector, span, graph_leads(graph, graph->main_team, collector.thread));
     }
     name_main_calls(&collector);
     mark_unknown(&collector);

@@ -211,7 +211,8 @@ static void link_teams(StackTimeline *timeline, const Graph *graph)
         threads[thread].next_in_team = NONE;
     for (uint32_t thread = 0; thread < count; thread++) {
         uint32_t leader = graph->teams[thread];
-        if (leader != thread && threads[thread].spans.count > 0 && sizes[leader]++ < MOST_TEAM_THREADS) {
+        if (!graph_leads(graph, leader, thread) && threads[thread].spans.count > 0 &&
+            sizes[leader]++ < MOST_TEAM_THREADS) {
             threads[thread].next_in_team = threads[leader].next_in_team;
             threads[leader].next_in_team = thread;
         }
@@ -225,7 +226,8 @@ StackTimeline *stack_timeline_new(const Graph *graph)
     if (!model->call_sites)
         return NULL;
     StackTimeline *timeline = memory_new(1, sizeof *timeline);
-    *timeline = (StackTimeline){model, memory_zeroed(model->trace->threads.count, sizeof(ThreadTimeline))};
+    *timeline = (StackTimeline){model, memory_zeroed(model->trace->threads.count, sizeof(ThreadTimeline)),
+                                graph->teams};
     (model->trace->stacks.python_frames.count > 0 ? follow_calls : follow_samples)(timeline);
     link_teams(timeline, graph);
     return timeline;
@@ -260,6 +262,27 @@ static const StackSpan *span_at(const ThreadTimeline *thread, int64_t time_ns, i
     return span->start_ns > time_ns ? NULL : span;
 }
 
+/* The threads that serve a model are one team, and the one whose step started last leads it for the time. */
+static uint32_t leader_at(const StackTimeline *timeline, uint32_t team, int64_t time_ns, int64_t *until_ns)
+{
+    const Model *model = timeline->model;
+    if (!model->serving)
+        return team;
+    size_t started = 0, high = model->steps.count;
+    while (started < high) {
+        size_t middle = started + (high - started) / 2;
+        if (model->steps.items[middle].start_ns <= time_ns)
+            started = middle + 1;
+        else
+            high = middle;
+    }
+    if (started < model->steps.count)
+        *until_ns = value_min(*until_ns, model->steps.items[started].start_ns);
+    uint32_t event = started > 0 ? model->steps.items[started - 1].host_event : NONE;
+    uint32_t thread = event == NONE ? team : model->trace->host.items[event].thread;
+    return timeline->teams[thread] == team ? thread : team;
+}
+
 const StackSpan *stack_timeline_at(const StackTimeline *timeline, uint32_t team, int64_t time_ns,
                                    int64_t *until_ns)
 {
@@ -272,5 +295,5 @@ const StackSpan *stack_timeline_at(const StackTimeline *timeline, uint32_t team,
         if (span && timeline->model->lines[span->call_site].frame != NONE)
             return span;
     }
-    return span_at(&threads[team], time_ns, until_ns);
+    return span_at(&threads[leader_at(timeline, team, time_ns, until_ns)], time_ns, until_ns);
 }

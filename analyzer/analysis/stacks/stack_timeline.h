@@ -30,6 +30,7 @@ typedef struct {
 typedef struct StackTimeline {
     const Model *model;
     ThreadTimeline *threads;
+    const uint32_t *teams; /* the graph's */
 } StackTimeline;
 
 /* Returns NULL if the trace has no Python stacks. */

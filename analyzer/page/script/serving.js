@@ -44,7 +44,7 @@ function sizeAxis(pen, area, points) {
   }
   write(
     pen,
-    "requests in decode, and otherwise tokens",
+    "requests for decode, tokens for the others",
     (area.left + area.right) / 2,
     area.bottom + 28,
     "center",

@@ -31,7 +31,10 @@ class Batch:
         self.pairs += requests * tokens * context
 
     def label(self, number: int) -> bytes:
-        fields = " ".join([f"{key}={value}" for key, value in vars(self).items() if value])
+        # The analyzer takes a missing new_requests as unknown, and not as 0.
+        fields = " ".join(
+            [f"{key}={value}" for key, value in vars(self).items() if value or key == "new_requests"]
+        )
         return _recorder.encode(f"serving step {number}: {fields}")
 
 

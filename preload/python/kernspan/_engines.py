@@ -23,6 +23,9 @@ ENGINE_NAMES = {"vllm": "vLLM", "sglang": "SGLang"}
 class _State:
     batch: Batch | None = None  # while the engine runs one
     has_run = False  # a batch has run since SGLang last looked for one
+    prefilled: frozenset[str] = (
+        frozenset()
+    )  # the requests of SGLang's last prefill; the next may continue one
 
 
 def _vllm_batch(scheduled: Any) -> Batch:
@@ -54,6 +57,8 @@ def _sglang_batch(scheduled: Any) -> Batch:
             zip(scheduled.extend_lens, scheduled.prefix_lens, strict=True)
         ):
             (batch.add_prefill if index < prefills else batch.add_decode)(tokens, prefix + tokens)
+        names = frozenset(request.rid for request in scheduled.reqs[:prefills])
+        batch.new_requests, _State.prefilled = len(names - _State.prefilled), names
     return batch
 
 

@@ -11,7 +11,10 @@ generate() itself, and so includes an encoder. The last ends when generate() ret
 from __future__ import annotations
 
 import functools
+import inspect
 import threading
+import types
+import weakref
 from typing import Any
 
 from . import _recorder
@@ -46,7 +49,11 @@ class Generation:
         batch.speculative = int(self.speculative)
         has_no_cache = self.has_sampled and tokens == sequences.shape[1]
         self.context = tokens if has_no_cache else max(self.context + tokens, sequences.shape[1])
-        (batch.add_decode if self.has_sampled else batch.add_prefill)(tokens, self.context, requests)
+        if self.has_sampled:
+            # Without a cache it computes the whole text again, but still gains only one token.
+            batch.add_decode(1 if has_no_cache else tokens, self.context, requests)
+        else:
+            batch.add_prefill(tokens, self.context, requests)
         if batch.new_requests and (encoded := inputs.get("encoder_outputs")) is not None:
             batch.prefill_tokens += requests * encoded[0].shape[1]
         self.batch = batch
@@ -94,7 +101,6 @@ def _prepare(original: Any) -> Any:
             _warn(f"reading a step's inputs raised {type(error).__name__}")
         return inputs
 
-    run.is_wrapped = True  # type: ignore[attr-defined]
     return run
 
 
@@ -108,11 +114,31 @@ def _update(original: Any) -> Any:
             generation.sampling_begins()
         return original(*arguments, **keywords)
 
-    run.is_wrapped = True  # type: ignore[attr-defined]
     return run
 
 
 _WRAPPERS = {PREPARE: _prepare, "_update_model_kwargs_for_generation": _update}
+_wrapped: weakref.WeakSet[Any] = weakref.WeakSet()
+
+
+def _wrap(owner: type, name: str, make_wrapper: Any) -> None:
+    """Wraps a method once, below its decorators.
+
+    Those warn of deprecated arguments in the name of their caller. With a wrapper above them, the warning
+    would have the wrong line, and the program's filters would not match it.
+    """
+    method = vars(owner)[name]
+    if not inspect.isfunction(method) or method in _wrapped:
+        return
+    innermost = inspect.unwrap(method)
+    decorator = inspect.unwrap(method, stop=lambda each: getattr(each, "__wrapped__", None) is innermost)
+    cells = () if decorator is innermost else getattr(decorator, "__closure__", None) or ()
+    holder = types.CellType(innermost)  # cells compare by their contents, even if they are empty
+    if cell := next((each for each in cells if each == holder), None):
+        cell.cell_contents = make_wrapper(innermost)
+    else:
+        setattr(owner, name, make_wrapper(method))
+    _wrapped.add(vars(owner)[name])
 
 
 def _wrap_methods(model_class: type) -> bool:
@@ -122,9 +148,7 @@ def _wrap_methods(model_class: type) -> bool:
         if owner is None:
             _warn(f"it has no {name}()")
             return False
-        method = vars(owner)[name]
-        if hasattr(method, "__code__") and not hasattr(method, "is_wrapped"):
-            setattr(owner, name, make_wrapper(method))
+        _wrap(owner, name, make_wrapper)
     return True
 
 
@@ -151,7 +175,9 @@ def _generate(original: Any) -> Any:
         steps.generating_threads.add(threading.get_ident())
         try:
             result = original(model, *arguments, **keywords)
-            if not generation.context:
+            if not generation.context and keywords.get("custom_generate"):
+                _recorder.warn_once(f"A custom_generate that does not call {PREPARE}() is one step.")
+            elif not generation.context:
                 _warn(f"no batch came from {PREPARE}()")
             return result
         finally:
@@ -165,7 +191,7 @@ def _generate(original: Any) -> Any:
 def attach(module: Any) -> None:
     """Wraps transformers.generation.utils."""
     mixin = getattr(module, "GenerationMixin", None)
-    if mixin is None or not hasattr(mixin, "generate"):
+    if mixin is None or "generate" not in vars(mixin):
         _warn("it has no GenerationMixin.generate()")
     elif _wrap_methods(mixin):
-        mixin.generate = _generate(mixin.generate)
+        _wrap(mixin, "generate", _generate)

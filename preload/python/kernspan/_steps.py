@@ -150,7 +150,12 @@ class Steps:
 
     def wants_batches(self) -> bool:
         """Returns False in a program that trains or marks its steps, where generation is a part of a step."""
-        return self.enabled and self._strongest_cause <= AFTER_CALL and not self.capture
+        only_made_optimizer = self._strongest_cause == AFTER_OPTIMIZER and not (
+            self._training_thread or self.optimizer_steps
+        )
+        return (
+            self.enabled and (self._strongest_cause <= AFTER_CALL or only_made_optimizer) and not self.capture
+        )
 
     def batch_begins(self) -> Step:
         self._note_cause(AFTER_CALL)
@@ -177,7 +182,7 @@ class Steps:
                 self.capture.call = model, has_parameters, training, with_grad
             return None
         is_served = get_ident() in self.generating_threads or (self._has_engine and self.wants_batches())
-        if is_served or self.is_between_steps(has_parameters):
+        if (is_served and self._strongest_cause <= AFTER_CALL) or self.is_between_steps(has_parameters):
             return None
         self._has_model |= has_parameters
         cause = AFTER_CALL if has_parameters else AFTER_BARE_CALL
@@ -197,7 +202,7 @@ class Steps:
             evaluation.call_begins(model, has_parameters, in_evaluation_mode=not training and not with_grad)
         # The program has created an optimizer, but may never use it. So calls are written as steps until it
         # does.
-        if step is None and has_parameters and self._finished_step is None:
+        if step is None and has_parameters and self._finished_step is None and not is_served:
             step = Step(cause, next(self._call_numbers[cause]), drives_window=False)
         return Call(step, evaluation if may_evaluate else None) if step or may_evaluate else None
 

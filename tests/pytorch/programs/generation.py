@@ -1,14 +1,16 @@
-"""usage: generation.py distilgpt2|llama cpu|cuda [sleep|copy]
-       generation.py ways
+"""usage: generation.py distilgpt2|llama cpu|cuda [sleep|copy] [threads]
+       generation.py ways|warning|optimizer|loader|concurrent
 
-Calls Hugging Face's generate(). With a model, it prints each call's latencies by its own timers. The last
-argument adds a wasteful logits processor. `ways` calls it once in each of the ways to decode.
+Calls Hugging Face's generate(). With a model, it prints each call's latencies by its own timers. `sleep` and
+`copy` add a wasteful logits processor, and `threads` starts a thread for each call. See USES for the rest.
 """
 
+import functools
 import json
 import sys
 import threading
 import time
+import warnings
 
 import torch
 import transformers
@@ -67,15 +69,27 @@ def copy(_, scores):
     return scores
 
 
-def serve(model, processors):
-    for number, (requests, prompt_tokens) in enumerate(CALLS):
+def run_in_threads(count, function, *arguments, **options):
+    threads = [threading.Thread(target=function, args=arguments, kwargs=options) for _ in range(count)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+
+
+def serve(model, words):
+    wasteful = transformers.LogitsProcessorList(each for each in (sleep, copy) if each.__name__ in words)
+    for number, (requests, prompt_tokens) in enumerate(CALLS * (4 if "threads" in words else 1)):
         if model.device.type == "cuda":
             stop_by_count(model)
         timer = Timer()
-        output = generate(
-            model, requests, prompt_tokens, NEW_TOKENS, streamer=timer, logits_processor=processors
+        call = functools.partial(
+            generate, model, requests, prompt_tokens, NEW_TOKENS, streamer=timer, logits_processor=wasteful
         )
-        assert output.shape == (requests, prompt_tokens + NEW_TOKENS)
+        if "threads" in words:
+            run_in_threads(1, call)
+            continue
+        assert call().shape == (requests, prompt_tokens + NEW_TOKENS)
         print(json.dumps({"call": number, **timer.figures}))
         time.sleep(PAUSE_S)
 
@@ -88,15 +102,46 @@ def decode_in_each_way():
     generate(model, 1, 7, 3, cache_implementation="static")
     generate(model, 1, 8, 3, use_cache=False)
     generate(transformers.T5ForConditionalGeneration(transformers.T5Config(**sizes)).eval(), 3, 9, 3)
-    thread = threading.Thread(target=generate, args=(model, 1, 10, 3))
-    thread.start()
-    thread.join()
+    run_in_threads(1, generate, model, 1, 10, 3)
     generate(model, 1, 11, 12, assistant_model=model)
 
 
+def print_warnings():
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        generate(llama(64, 1), 1, 5, 3, past_key_values=transformers.DynamicCache())
+    print([(each.category.__name__, each.filename, each.lineno) for each in caught])
+
+
+def leave_optimizer_unused():
+    model = llama(64, 1)
+    torch.optim.SGD(model.parameters())
+    generate(model, 1, 5, 3)
+
+
+def load_prompts_slowly():
+    model = llama(64, 1)
+    for _ in torch.utils.data.DataLoader(range(3), collate_fn=lambda _: time.sleep(PAUSE_S)):
+        generate(model, 1, 5, 3)
+
+
+def generate_concurrently():
+    model = llama(64, 1)
+    start_ns = time.monotonic_ns()
+    run_in_threads(3, generate, model, 1, 5, 100, logits_processor=[sleep])
+    print(json.dumps({"time_ns": time.monotonic_ns() - start_ns}))
+
+
+USES = {
+    "ways": decode_in_each_way,
+    "warning": print_warnings,
+    "optimizer": leave_optimizer_unused,
+    "loader": load_prompts_slowly,
+    "concurrent": generate_concurrently,
+}
+
 torch.manual_seed(0)
-if sys.argv[1] == "ways":
-    decode_in_each_way()
+if sys.argv[1] in USES:
+    USES[sys.argv[1]]()
 else:
-    wasteful = transformers.LogitsProcessorList({"sleep": sleep, "copy": copy}[name] for name in sys.argv[3:])
-    serve({"llama": llama, "distilgpt2": distilgpt2}[sys.argv[1]]().to(sys.argv[2]), wasteful)
+    serve({"llama": llama, "distilgpt2": distilgpt2}[sys.argv[1]]().to(sys.argv[2]), sys.argv[3:])

@@ -50,7 +50,7 @@ static char *evidence(const FindingFacts *facts)
         largest = phrase(", and the largest batch that replays one has %s",
                          phrase_count(numbers[MOST_REPLAYED_REQUESTS]).text);
     return memory_format(
-        "No CUDA graph is replayed in %s of the %s. Those have %s%s. They take %s, against %s with a "
+        "No CUDA graph is replayed in %s of the %s. Those steps have %s%s. They take %s, against %s with a "
         "graph, and the GPU waits %s longer for launches in each.",
         phrase_count(numbers[MISSED]).text,
         phrase_counted(value_add(value_max(numbers[MISSED], 0), numbers[REPLAYED]), "decode step").text,

@@ -21,7 +21,7 @@ static bool sleeps_at(const FindingContext *context, const char *source)
     const Model *model = context->model;
     StateTimes states = {0};
     ARRAY_FOR_EACH (sample, &model->trace->stacks.samples)
-        if (sample->thread == context->costs.team &&
+        if (context->graph->teams[sample->thread] == context->costs.team &&
             text_equal(model_name(model, model->lines[sample->call_site].source), source))
             state_times_add(&states, sample,
                             range_set_within(&context->costs.host_path, sample->start_ns, sample->end_ns));

@@ -24,7 +24,7 @@ enum {
 
 typedef struct {
     uint32_t first_step;
-    int64_t time_ns, tokens, waiting_requests;
+    int64_t time_ns, tokens, new_requests, waiting_requests;
 } PrefillSeries;
 
 static int64_t median_decode_ns(const FindingContext *context)
@@ -71,20 +71,21 @@ static void judge(const Model *model, PrefillSeries series, int64_t usual_ns, Fi
 }
 
 /* Prefill steps hold up requests only if a decode comes before them, and the decode after them has more
- * requests than the last of them has. */
+ * requests than they have brought. Unless its label says otherwise, each prefill brings all of its own. */
 static void find_stalls(const FindingContext *context, FindingFacts *facts)
 {
     const Model *model = context->model;
     PrefillSeries series = {0};
-    int64_t running = 0, last_prefilled = 0;
+    int64_t running = 0;
     for (size_t i = 0; i < model->steps.count; i++) {
         const ServingLabel *label = context->window.steps[i].analyzed ? model_label_of(model, i) : NULL;
         if (label && label->kind == STEP_PREFILL) {
             add_step(&series, context, i);
-            last_prefilled = label->requests;
+            series.new_requests = value_add(
+                series.new_requests, label->new_requests == UNKNOWN ? label->requests : label->new_requests);
         } else if (label) {
             int64_t decoding = label->decode_requests == UNKNOWN ? label->requests : label->decode_requests;
-            series.waiting_requests = value_max(value_min(running, decoding - last_prefilled), 0);
+            series.waiting_requests = value_max(value_min(running, decoding - series.new_requests), 0);
             judge(model, series, 0, facts);
             series = (PrefillSeries){.waiting_requests = label->decode_requests};
             add_step(&series, context, i);
@@ -148,7 +149,6 @@ const FindingDefinition prefill_stall_finding = {
     .evidence = evidence,
     .advice_for = advice_for,
     .advice = "If that latency matters, split long prompts into chunks that run with the decodes, or run "
-              "prefill on "
-              "separate GPUs.",
+              "prefill on separate GPUs.",
     .in_some_steps_only = true,
 };
