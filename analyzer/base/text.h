@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 enum {
     TEXT_INVALID = 0x110000
@@ -40,6 +41,14 @@ static inline bool text_equal(const char *left, const char *right)
 }
 
 bool text_starts_with(const char *text, const char *start);
+
+/* Moves *text past the prefix, if it starts with it. Returns whether it did. */
+static inline bool text_skip(const char **text, const char *prefix)
+{
+    bool found = strncmp(*text, prefix, strlen(prefix)) == 0;
+    *text += found ? strlen(prefix) : 0;
+    return found;
+}
 
 /* Whether the first `length` bytes of the text end with the suffix, and have something before it. */
 bool text_has_suffix(const char *text, size_t length, const char *suffix);

@@ -1,5 +1,7 @@
 #include "model/formula_choice.h"
 
+#include "base/text.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -73,13 +75,6 @@ enum {
 _Static_assert(FORMULA_COUNT <= UINT8_MAX + 1 && TRAFFIC_COUNT <= UINT8_MAX + 1,
                "a row's index fits FormulaChoice.row");
 
-static bool skip_prefix(const char **name, const char *prefix)
-{
-    bool found = strncmp(*name, prefix, strlen(prefix)) == 0;
-    *name += found ? strlen(prefix) : 0;
-    return found;
-}
-
 /* Returns the index of the first list that contains the word, or -1. */
 static int find_word(const char *word, const char *const lists[], int count)
 {
@@ -114,7 +109,7 @@ static FormulaChoice choose_rows(const char *word, bool takes_lists)
 
 static FormulaChoice choose_for_aten(const char *name)
 {
-    bool takes_lists = skip_prefix(&name, "_foreach_");
+    bool takes_lists = text_skip(&name, "_foreach_");
     char word[WORD_BYTES];
     if (!make_word(word, name))
         return (FormulaChoice){.kind = FORMULA_NONE};
@@ -137,9 +132,9 @@ static FormulaChoice choose_for_aten(const char *name)
  * neither is mistaken for one of ATen. */
 static FormulaChoice choose_for_extension(const char *name)
 {
-    if (skip_prefix(&name, "triton_poi_"))
+    if (text_skip(&name, "triton_poi_"))
         name = "Inductor::pointwise";
-    else if (skip_prefix(&name, "triton_red_") || skip_prefix(&name, "triton_per_"))
+    else if (text_skip(&name, "triton_red_") || text_skip(&name, "triton_per_"))
         name = "Inductor::reduction";
     char word[WORD_BYTES];
     bool may_be_listed = (strstr(name, "::") || (*name >= 'A' && *name <= 'Z')) && make_word(word, name);
@@ -148,13 +143,12 @@ static FormulaChoice choose_for_extension(const char *name)
 
 FormulaChoice formula_choice_of(const char *operator_name)
 {
-    if (skip_prefix(&operator_name, "aten::"))
+    if (text_skip(&operator_name, "aten::"))
         return choose_for_aten(operator_name);
     for (int i = 0; i < PREFIX_COUNT; i++)
-        if (skip_prefix(&operator_name, no_arithmetic_prefixes[i]))
+        if (text_skip(&operator_name, no_arithmetic_prefixes[i]))
             return (FormulaChoice){.kind = FORMULA_NO_ARITHMETIC};
-    if (skip_prefix(&operator_name, "Torch-Compiled Region") ||
-        skip_prefix(&operator_name, "CompiledFunction"))
+    if (text_skip(&operator_name, "Torch-Compiled Region") || text_skip(&operator_name, "CompiledFunction"))
         return (FormulaChoice){.kind = FORMULA_NONE, .is_builtin = true};
     return choose_for_extension(operator_name);
 }

@@ -271,10 +271,10 @@ static uint32_t first_piece(const Matcher *matcher, const BestCaptures *best, ui
     return has_tokens ? smallest_for(matcher, best, label.tokens) : only_size(matcher, best);
 }
 
-/* Appends the links, whose host events are still those of the captures' models. `sources` gets each link's
- * model. */
 typedef ARRAY(const Model *) LinkSources;
 
+/* Appends the links, whose host events are still those of the captures' models. `sources` gets each link's
+ * model. */
 static void match_replays(Matcher *matcher, const GraphReplays *replays, CaptureLinks *links,
                           LinkSources *sources)
 {

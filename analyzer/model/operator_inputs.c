@@ -1,5 +1,7 @@
 #include "model/operator_inputs.h"
 
+#include "base/text.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,9 +23,7 @@ static void skip_separators(const char **at)
 static bool skip_token(const char **at, const char *word)
 {
     skip_separators(at);
-    bool found = strncmp(*at, word, strlen(word)) == 0;
-    *at += found ? strlen(word) : 0;
-    return found;
+    return text_skip(at, word);
 }
 
 static bool has_negative(const Integers *integers)

@@ -24,13 +24,6 @@ typedef struct {
 
 static const BatchPart unknown_part = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
 
-static bool skip(const char **at, const char *text)
-{
-    bool matches = text_starts_with(*at, text);
-    *at += matches ? strlen(text) : 0;
-    return matches;
-}
-
 static bool read_number(const char **at, int64_t *number)
 {
     size_t digits = strspn(*at, "0123456789");
@@ -46,7 +39,7 @@ static int64_t field(const char *text, const char *key, int64_t otherwise)
 {
     const char *at = strstr(text, key);
     int64_t number;
-    return at && skip(&at, key) && read_number(&at, &number) ? number : otherwise;
+    return at && text_skip(&at, key) && read_number(&at, &number) ? number : otherwise;
 }
 
 static int64_t sum_of(int64_t a, int64_t b)
@@ -73,24 +66,24 @@ static void join_parts(ServingLabel *label, BatchPart prefill, BatchPart decode)
 static bool read_vllm_part(const char **at, const char *heading, BatchPart *part)
 {
     *part = unknown_part;
-    if (!skip(at, heading) || !read_number(at, &part->requests) || !skip(at, "("))
+    if (!text_skip(at, heading) || !read_number(at, &part->requests) || !text_skip(at, "("))
         return false;
-    bool is_detailed = skip(at, "sq");
+    bool is_detailed = text_skip(at, "sq");
     if (!read_number(at, &part->tokens))
         return false;
-    if (is_detailed &&
-        !(skip(at, "sk") && read_number(at, &part->keys) && skip(at, "sqsq") &&
-          read_number(at, &part->tokens_squared) && skip(at, "sqsk") && read_number(at, &part->products)))
+    if (is_detailed && !(text_skip(at, "sk") && read_number(at, &part->keys) && text_skip(at, "sqsq") &&
+                         read_number(at, &part->tokens_squared) && text_skip(at, "sqsk") &&
+                         read_number(at, &part->products)))
         part->keys = part->products = UNKNOWN;
     *at = strchrnul(*at, ')');
-    return skip(at, ")");
+    return text_skip(at, ")");
 }
 
 static bool read_vllm(const char *at, ServingLabel *label)
 {
     int64_t tokens;
     BatchPart prefill, decode;
-    if ((read_number(&at, &tokens) && !skip(&at, "_")) || !read_vllm_part(&at, "context_", &prefill) ||
+    if ((read_number(&at, &tokens) && !text_skip(&at, "_")) || !read_vllm_part(&at, "context_", &prefill) ||
         !read_vllm_part(&at, "_generation_", &decode))
         return false;
     label->engine = ENGINE_VLLM;
@@ -107,15 +100,15 @@ static bool read_sglang(const char *at, ServingLabel *label)
                          field(at, " c_sqsk=", UNKNOWN)};
     BatchPart decode = {field(at, " g=", UNKNOWN), field(at, " g_sq=", UNKNOWN), field(at, " g_sk=", UNKNOWN),
                         UNKNOWN, field(at, " g_sqsk=", UNKNOWN)};
-    label->is_speculative = skip(&at, "VERIFY") || skip(&at, "TARGET_VERIFY");
-    if (label->is_speculative || skip(&at, "DECODE")) {
+    label->is_speculative = text_skip(&at, "VERIFY") || text_skip(&at, "TARGET_VERIFY");
+    if (label->is_speculative || text_skip(&at, "DECODE")) {
         prefill.requests = 0;
         decode.requests = requests;
         decode.tokens = decode.tokens == UNKNOWN && !label->is_speculative ? requests : decode.tokens;
-    } else if (skip(&at, "EXTEND") || skip(&at, "SPLIT_PREFILL")) {
+    } else if (text_skip(&at, "EXTEND") || text_skip(&at, "SPLIT_PREFILL")) {
         prefill.requests = requests;
         decode.requests = 0;
-    } else if (!skip(&at, "MIXED")) {
+    } else if (!text_skip(&at, "MIXED")) {
         return false;
     }
     label->engine = ENGINE_SGLANG;
@@ -129,11 +122,11 @@ static bool read_sglang(const char *at, ServingLabel *label)
 static bool read_tensorrt_llm(const char *at, ServingLabel *label)
 {
     BatchPart prefill = unknown_part, decode = unknown_part;
-    if ((skip(&at, " ") && !read_number(&at, &label->number)) || !skip(&at, ": ") ||
-        !read_number(&at, &prefill.requests) || !skip(&at, " ctx reqs, ") ||
+    if ((text_skip(&at, " ") && !read_number(&at, &label->number)) || !text_skip(&at, ": ") ||
+        !read_number(&at, &prefill.requests) || !text_skip(&at, " ctx reqs, ") ||
         !read_number(&at, &decode.requests))
         return false;
-    if (skip(&at, " ctx tokens, ")) {
+    if (text_skip(&at, " ctx tokens, ")) {
         prefill.tokens = decode.requests;
         if (!read_number(&at, &decode.requests))
             return false;
@@ -141,7 +134,7 @@ static bool read_tensorrt_llm(const char *at, ServingLabel *label)
     decode.tokens = decode.requests;
     label->engine = ENGINE_TENSORRT_LLM;
     join_parts(label, prefill, decode);
-    return skip(&at, " gen reqs");
+    return text_skip(&at, " gen reqs");
 }
 
 static Engine engine_in(const char *text)
@@ -155,7 +148,7 @@ static Engine engine_in(const char *text)
 
 static bool read_own(const char *at, ServingLabel *label)
 {
-    if ((skip(&at, " ") && !read_number(&at, &label->number)) || !skip(&at, ":"))
+    if ((text_skip(&at, " ") && !read_number(&at, &label->number)) || !text_skip(&at, ":"))
         return false;
     BatchPart prefill = unknown_part, decode = unknown_part;
     prefill.requests = field(at, " prefill_requests=", 0);
@@ -176,12 +169,12 @@ bool serving_label_read(const char *name, ServingLabel *label)
 {
     *label = (ServingLabel){.number = UNKNOWN, .new_requests = UNKNOWN, .graph_tokens = UNKNOWN};
     /* Nsight Systems can put the name of an NVTX domain first. */
-    skip(&name, "TensorRT-LLM:");
-    bool is_label = skip(&name, "execute_") ? read_vllm(name, label)
-                    : skip(&name, "step[")  ? read_sglang(name, label)
-                    : skip(&name, "[Executor] _forward_step")
+    text_skip(&name, "TensorRT-LLM:");
+    bool is_label = text_skip(&name, "execute_") ? read_vllm(name, label)
+                    : text_skip(&name, "step[")  ? read_sglang(name, label)
+                    : text_skip(&name, "[Executor] _forward_step")
                         ? read_tensorrt_llm(name, label)
-                        : skip(&name, "serving step") && read_own(name, label);
+                        : text_skip(&name, "serving step") && read_own(name, label);
     return is_label && label->requests > 0;
 }
 

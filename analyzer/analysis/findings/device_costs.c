@@ -101,8 +101,7 @@ void costs_add_device(Costs *costs, const Graph *graph, const Window *window)
         if (!in_window)
             continue;
         WorkKind kind = work_kind_of(model, i);
-        if (event->type == EVENT_KERNEL && node->launch != NONE &&
-            model_call_kind(model, &model->trace->host.items[node->launch]) == CALL_GRAPH_LAUNCH) {
+        if (event->type == EVENT_KERNEL && model_is_replayed(model, node)) {
             costs->graph_kernels++;
             costs->short_graph_kernels += kind == WORK_SHORT_KERNEL;
         }

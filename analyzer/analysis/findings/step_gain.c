@@ -48,8 +48,7 @@ static bool shorten_operators(const Model *model, const ShorterKernel kernels[],
     bool has_any = false;
     for (const ShorterKernel *shorter = kernels; shorter < kernels + count; shorter++) {
         const DeviceNode *node = &model->device[shorter->kernel];
-        if (shorter->host_factor == 1 || node->launch == NONE ||
-            model_call_kind(model, &model->trace->host.items[node->launch]) == CALL_GRAPH_LAUNCH)
+        if (shorter->host_factor == 1 || node->launch == NONE || model_is_replayed(model, node))
             continue;
         uint32_t written = kernel_written_operator(model, shorter->kernel);
         float *factor = &factors[model_is_aten(model, written) ? written : node->launch];

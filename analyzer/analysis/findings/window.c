@@ -73,6 +73,7 @@ static void mark_slow_steps(Window *window, size_t first, size_t count)
     int64_t deviation_ns = median_distance_ns(window, count, window->median_ns);
     for (size_t i = 0; i < count; i++) {
         WindowStep *step = &window->steps[i];
+        step->usual_ns = window->median_ns;
         int64_t excess_ns = step->pace.length_ns - window->median_ns;
         if (i == first && window->selected_steps >= LEAST_STEPS_FOR_WARM_UP &&
             step_is_slow(excess_ns, window->median_ns))

@@ -16,7 +16,8 @@ typedef struct {
     StepPace pace;
     bool analyzed; /* the step is in the window */
     bool outlier;  /* it is much slower than the other steps */
-    /* For a serving engine: a number that its like have too, and their median latency. See like_steps.h. */
+    /* A number that the steps like it have too, and their median time. All steps are alike, except those of a
+     * serving engine; see like_steps.h. */
     uint32_t class;
     int64_t usual_ns;
 } WindowStep;

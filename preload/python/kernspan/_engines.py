@@ -23,9 +23,8 @@ ENGINE_NAMES = {"vllm": "vLLM", "sglang": "SGLang"}
 class _State:
     batch: Batch | None = None  # while the engine runs one
     has_run = False  # a batch has run since SGLang last looked for one
-    prefilled: frozenset[str] = (
-        frozenset()
-    )  # the requests of SGLang's last prefill; the next may continue one
+    # The requests of SGLang's last prefill. The next may continue one.
+    prefilled: frozenset[str] = frozenset()
 
 
 def _vllm_batch(scheduled: Any) -> Batch:
@@ -76,12 +75,11 @@ def _starts_engine(original: Any) -> Any:
 def _runs_batch(original: Any, engine: str, describe: Callable[[Any], Batch]) -> Any:
     def read(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Batch | None:
         try:
-            batch = describe(arguments[1] if len(arguments) > 1 else next(iter(keywords.values())))
+            return describe(arguments[1] if len(arguments) > 1 else next(iter(keywords.values())))
         except Exception as error:
             cause = f"reading a batch raised {type(error).__name__}: {error}"
             warn_unseen(engine, "The kinds and sizes of steps", cause)
             return None
-        return batch
 
     @functools.wraps(original)
     def run(*arguments: Any, **keywords: Any) -> Any:

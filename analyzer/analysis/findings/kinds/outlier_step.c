@@ -52,11 +52,6 @@ static bool is_ordinary(const WindowStep *step)
     return step->analyzed && !step->outlier;
 }
 
-static int64_t median_for(const FindingContext *context, uint32_t step)
-{
-    return context->model->serving ? context->window.steps[step].usual_ns : context->window.median_ns;
-}
-
 /* The ordinary step like the slow one whose length is nearest to the median. */
 static uint32_t typical_step(const FindingContext *context, uint32_t slow)
 {
@@ -64,7 +59,7 @@ static uint32_t typical_step(const FindingContext *context, uint32_t slow)
     uint32_t typical = NONE;
     int64_t least_ns = INT64_MAX;
     for (size_t i = 0; i < context->model->steps.count; i++) {
-        int64_t distance_ns = llabs(window->steps[i].pace.length_ns - median_for(context, slow));
+        int64_t distance_ns = llabs(window->steps[i].pace.length_ns - window->steps[slow].usual_ns);
         if (is_ordinary(&window->steps[i]) && window->steps[i].class == window->steps[slow].class &&
             distance_ns < least_ns) {
             typical = i;
@@ -145,7 +140,7 @@ static void describe_slowest(const FindingContext *context, uint32_t step, int64
     identify_step(context->model, step_where_host_waits(context, step), &numbers[WAITING_STEP],
                   &numbers[WAITING_POSITION]);
     numbers[STEP_NS] = context->window.steps[step].pace.length_ns;
-    numbers[MEDIAN_NS] = median_for(context, step);
+    numbers[MEDIAN_NS] = context->window.steps[step].usual_ns;
     numbers[SELECTED_STEPS] = context->window.selected_steps;
     uint32_t typical = typical_step(context, step);
     note_extra_activity(context, step, typical, excess_ns, facts);
@@ -196,8 +191,7 @@ static bool test(const FindingContext *context, FindingFacts *facts)
     for (size_t i = 0; i < context->model->steps.count; i++) {
         const WindowStep *step = &window->steps[i];
         int64_t median_ns = context->model->serving ? step->usual_ns : unstalled_ns;
-        int64_t least_ns =
-            value_max(median_for(context, i) / 2, may_be_descheduled ? LEAST_SAMPLED_EXCESS_NS : 0);
+        int64_t least_ns = value_max(step->usual_ns / 2, may_be_descheduled ? LEAST_SAMPLED_EXCESS_NS : 0);
         /* A step that is only slow in MPI waits for another rank. */
         if (!step->outlier || length_without(&context->costs.mpi_time, step) - median_ns <= least_ns)
             continue;
@@ -285,8 +279,7 @@ const FindingDefinition outlier_step_finding = {
     .pytorch_advice = "Python's garbage collector and recompilation by torch.compile also cause slow steps; "
                       "TORCH_LOGS=recompiles shows the latter.",
     .serving_advice = "Look for work that only the slow steps do, such as compiling a kernel for a new shape "
-                      "or logging. Send such "
-                      "shapes once at start-up, and move the rest to the background.",
+                      "or logging. Send such shapes once at start-up, and move the rest to the background.",
     .advice_for = advice_for,
     .in_some_steps_only = true,
 };

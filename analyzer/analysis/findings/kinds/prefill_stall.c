@@ -87,10 +87,11 @@ static void find_stalls(const FindingContext *context, FindingFacts *facts)
             int64_t decoding = label->decode_requests == UNKNOWN ? label->requests : label->decode_requests;
             series.waiting_requests = value_max(value_min(running, decoding - series.new_requests), 0);
             judge(model, series, 0, facts);
-            series = (PrefillSeries){.waiting_requests = label->decode_requests};
-            add_step(&series, context, i);
-            if (label->kind == STEP_MIXED)
-                judge(model, series, facts->numbers[DECODE_NS], facts);
+            if (label->kind == STEP_MIXED) {
+                PrefillSeries mixed = {.waiting_requests = label->decode_requests};
+                add_step(&mixed, context, i);
+                judge(model, mixed, facts->numbers[DECODE_NS], facts);
+            }
             series = (PrefillSeries){0};
             running = label->requests;
         }
