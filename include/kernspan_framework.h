@@ -10,12 +10,17 @@ enum {
     KSPAN_MODULE = 17,         /* KspanModule */
     KSPAN_AUTOGRAD_GRAPH = 18, /* KspanAutogradGraph */
     KSPAN_AUTOGRAD_NODE = 19,  /* KspanAutogradNode */
+    KSPAN_GLOO_GROUP = 20,     /* KspanGlooGroup */
 
     /* Host records. */
     KSPAN_TENSOR = 80,           /* KspanTensor */
     KSPAN_FOUND_STEP = 81,       /* KspanFoundStep */
     KSPAN_FOUND_EVALUATION = 82, /* KspanFoundStep with no cause: evaluation between training steps */
-    KSPAN_FOUND_ENGINE = 83      /* KspanFoundStep with only times: a serving engine starts in this process */
+    KSPAN_FOUND_ENGINE = 83,     /* KspanFoundStep with only times: a serving engine starts in this process */
+    KSPAN_TENSOR_KIND = 84,      /* KspanTensorKind */
+    KSPAN_OUT_OF_MEMORY = 85,    /* KspanTensor with no address: the allocator gives up on this many bytes */
+    KSPAN_MEMORY_NEEDS = 86,     /* KspanMemoryNeeds */
+    KSPAN_PYTHON_EXIT = 87       /* KspanPythonExit */
 };
 
 /* A KSPAN_RANGE with this flag is a KspanSignedRange: it refers to a KspanSignature and has no inline
@@ -93,6 +98,55 @@ typedef struct {
     int64_t bytes;                           /* negative for a free */
     int64_t allocated_bytes, reserved_bytes; /* the allocator's totals afterwards, or -1 */
 } KspanTensor;
+
+typedef enum {
+    KSPAN_PARAMETER = 1,
+    KSPAN_GRADIENT = 2,
+    KSPAN_OPTIMIZER_STATE = 3,
+    KSPAN_BUFFER = 4
+} KspanKindOfTensor;
+
+/* Says what the allocation that is at this address at this time holds. Its string is a module's name. */
+typedef struct {
+    KspanHead head;
+    uint32_t kind; /* KspanKindOfTensor */
+    uint64_t time_ns, address;
+    char texts[];
+} KspanTensorKind;
+
+/* Adds to the thread's last KSPAN_OUT_OF_MEMORY. A figure that is not known is -1. */
+typedef struct {
+    KspanHead head;
+    uint32_t reserved;
+    int64_t free_bytes;  /* on the device, according to the driver */
+    int64_t limit_bytes; /* the device's memory, or the part of it that the allocator may use */
+    /* What the models on that device take once all of it is allocated. */
+    int64_t parameter_bytes, gradient_bytes, optimizer_bytes;
+} KspanMemoryNeeds;
+
+typedef enum {
+    KSPAN_NO_EXCEPTION,
+    KSPAN_OTHER_EXCEPTION,
+    KSPAN_MEMORY_EXCEPTION
+} KspanUncaught;
+
+/* The Python program has ended, and the interpreter is about to free its objects. */
+typedef struct {
+    KspanHead head;
+    uint32_t uncaught; /* KspanUncaught */
+    uint64_t time_ns;
+} KspanPythonExit;
+
+/* A process group that communicates through Gloo, whose own ranges do not name it. The operators of c10d have
+ * the group's name among their values, after KSPAN_GROUP_PREFIX. The strings are that name, and the members'
+ * ranks in the job, such as [0, 2]. The second is empty if the group is the whole job. */
+typedef struct {
+    KspanHead head;
+    uint32_t size;
+    char texts[];
+} KspanGlooGroup;
+
+#define KSPAN_GROUP_PREFIX "group "
 
 /* The kind of event that ended a step. A process may write steps with several causes, and a reader uses only
  * those with the highest one. */

@@ -121,6 +121,8 @@ static const Option options[] = {
      .help = "only steps and CUDA work: no modules, operators, tensors or stacks"},
     {"--cupti", "PATH", .parse = export_path, .variable = KSPAN_ENV_CUPTI, .completion = COMPLETE_FILE,
      .help = "the CUPTI library to use"},
+    {"--hang-after", "TIME", .parse = export_duration, .variable = KSPAN_ENV_HANG_AFTER,
+     .help = "record where the GPU is stuck once it has finished nothing for this long (default 2m)"},
 
     {.heading = "When to record"},
     {"--paused", OPTION_PARSED(Recording, starts_paused, store_switch), .variable = KSPAN_ENV_PAUSED,

@@ -4,6 +4,8 @@
 #include "import/format.h"
 #include "internal_step_names.h"
 
+#include <ctype.h>
+#include <stdlib.h>
 #include <strings.h>
 
 static bool ends_with(const char *text, size_t length, const char *suffix)
@@ -44,6 +46,27 @@ bool file_name_is_only_for_traces(const char *path)
         if (file_name_ends_with(path, SUFFIXES[i]))
             return true;
     return false;
+}
+
+static int64_t rank_at(const char *digits)
+{
+    size_t length = strspn(digits, "0123456789");
+    return length > 0 && length < strlen("2147483647") ? strtol(digits, NULL, 10) : UNKNOWN;
+}
+
+int64_t file_name_number(const char *path, int place)
+{
+    const char *name = basename(path);
+    for (size_t at = file_name_plain_length(name); at-- > 0;)
+        if ((at == 0 || !isdigit((unsigned char)name[at - 1])) && rank_at(name + at) != UNKNOWN && place-- == 0)
+            return rank_at(name + at);
+    return UNKNOWN;
+}
+
+int64_t file_name_rank(const char *path)
+{
+    const char *word = strcasestr(basename(path), "rank");
+    return word ? rank_at(word + strlen("rank") + strspn(word + strlen("rank"), "_-=")) : UNKNOWN;
 }
 
 static uint64_t hash_on(uint64_t hash, const char *begin, const char *end)

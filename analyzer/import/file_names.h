@@ -18,6 +18,13 @@ bool file_name_is_like_trace(const char *path);
 /* Whether only a profiler would choose the name. "a.pt.trace.json" is such a name, but "a.json" is not. */
 bool file_name_is_only_for_traces(const char *path);
 
+/* Returns a number in the file's own name, counted from the last, which has the place 0. Returns UNKNOWN if
+ * there are fewer. A number that is too large for a rank is passed over. */
+int64_t file_name_number(const char *path, int place);
+
+/* Returns the number after "rank" in the file's own name, or UNKNOWN. */
+int64_t file_name_rank(const char *path);
+
 /* Hashes of parts of a path. The examples are for "logs/rank3_step20.json.gz". */
 typedef struct {
     uint64_t pattern; /* the folder, and the name without its numbers: "logs/rank_step.json" */

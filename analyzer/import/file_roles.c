@@ -16,7 +16,7 @@ bool file_holds_trace(FoundFile *file)
             preview->problem = memory_format("is %s", error.text);
     }
     return preview->kind == PREVIEW_TRACE || preview->kind == PREVIEW_NATIVE ||
-           preview->kind == PREVIEW_EXPORT;
+           preview->kind == PREVIEW_EXPORT || preview->kind == PREVIEW_SNAPSHOT || preview->kind == PREVIEW_DUMP;
 }
 
 /* What an interrupted writer leaves may have any suffix after the extension, as in "a.json.tmp". */
@@ -68,6 +68,8 @@ static void mark_without_events(FoundFiles *files)
 /* What a folder holds, from the least complete to the most. */
 typedef enum {
     HOLDS_NOTHING,
+    HOLDS_SNAPSHOT,
+    HOLDS_DUMP,
     HOLDS_SUMMARY,
     HOLDS_EXPORT,
     HOLDS_ORIGINAL
@@ -76,6 +78,10 @@ typedef enum {
 static Holding holding_of(PreviewKind kind)
 {
     switch (kind) {
+    case PREVIEW_SNAPSHOT:
+        return HOLDS_SNAPSHOT;
+    case PREVIEW_DUMP:
+        return HOLDS_DUMP;
     case PREVIEW_SUMMARY:
         return HOLDS_SUMMARY;
     case PREVIEW_EXPORT:
@@ -88,7 +94,8 @@ static Holding holding_of(PreviewKind kind)
     }
 }
 
-/* Exports and summaries are the run only in a folder that holds nothing that they could be made from. */
+/* Exports and summaries are the run only in a folder that holds nothing that they could be made from.
+ * Snapshots and dumps are the run only in a folder that holds nothing else. */
 static void mark_derived(FoundFiles *files, size_t folder_count)
 {
     Holding *best = memory_zeroed(folder_count, sizeof *best);
@@ -97,13 +104,13 @@ static void mark_derived(FoundFiles *files, size_t folder_count)
             best[file->folder] = value_max(best[file->folder], holding_of(file->preview.kind));
     ARRAY_FOR_EACH (file, files) {
         Holding held = file->folder == NONE ? HOLDS_NOTHING : best[file->folder];
-        if ((held == HOLDS_SUMMARY || held == HOLDS_EXPORT) && file_holds_trace(file))
+        if (held != HOLDS_NOTHING && held != HOLDS_ORIGINAL && file_holds_trace(file))
             best[file->folder] = value_max(held, holding_of(file->preview.kind));
     }
     ARRAY_FOR_EACH (file, files) {
         Holding own = holding_of(file->preview.kind);
         if (file->folder != NONE && own != HOLDS_NOTHING && own < best[file->folder])
-            file->role = own == HOLDS_EXPORT ? FILE_EXPORT : FILE_SUMMARY;
+            file->role = own == HOLDS_EXPORT ? FILE_EXPORT : own == HOLDS_SUMMARY ? FILE_SUMMARY : FILE_PICKLE;
     }
     free(best);
 }

@@ -22,6 +22,7 @@ typedef enum {
     FILE_EXPORT,
     FILE_SUMMARY,
     FILE_COPY,
+    FILE_PICKLE, /* a snapshot or a dump beside other traces */
     FILE_ROLE_COUNT
 } FileRole;
 

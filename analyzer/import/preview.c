@@ -1,6 +1,7 @@
 #include "import/preview.h"
 
 #include "base/hash.h"
+#include "import/file_names.h"
 #include "import/foreign_file.h"
 #include "import/json/cursor.h"
 
@@ -100,7 +101,12 @@ static void look_at_content(const ImportFile *file, ImporterChoice choice, JsonT
     else if (choice.importer == &nsys_report_importer)
         set_foreign(preview, "an Nsight Systems report; convert it with `nsys export --type sqlite`");
     else if (choice.match == FORMAT_MATCH)
-        preview->kind = PREVIEW_TRACE;
+        preview->kind = choice.importer == &snapshot_importer ? PREVIEW_SNAPSHOT
+                        : choice.importer == &flight_importer ? PREVIEW_DUMP
+                                                              : PREVIEW_TRACE;
+    /* The dumps of two ranks may have the same bytes, and are no copies. */
+    if (preview->kind == PREVIEW_DUMP)
+        preview->process.rank = file_name_number(file->path, 0);
 }
 
 static void look_at(ImportFile *file, Preview *preview)

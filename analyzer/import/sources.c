@@ -72,6 +72,9 @@ static char *describe(const FoundFiles *files, const FoundFile *file)
         return memory_format("%s", file->preview.problem);
     case FILE_COPY:
         return memory_format("is a copy of %s", files->items[file->original].path);
+    case FILE_PICKLE:
+        return memory_format("is a %s, which is read only when it is named or has a folder of its own",
+                             file->preview.kind == PREVIEW_DUMP ? "Flight Recorder dump" : "memory snapshot");
     default:
         return memory_format("is %s", file->role == FILE_EMPTY    ? "empty"
                                       : file->role == FILE_EXPORT ? "an export"
@@ -86,7 +89,8 @@ static char *note_left_out(const FoundFiles *files, const FoundFile *first, int6
                                                              "files that are named like traces",
                                                          [FILE_EXPORT] = "exports",
                                                          [FILE_SUMMARY] = "summaries",
-                                                         [FILE_COPY] = "copies"};
+                                                         [FILE_COPY] = "copies",
+[FILE_PICKLE] = "snapshots and dumps"};
     char *what = describe(files, first), *note;
     if (first->role == FILE_EMPTY && count > 1)
         note =

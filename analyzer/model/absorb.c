@@ -91,6 +91,14 @@ static void move_device_events(Trace *trace, Trace *part, const Translation *to)
     array_free(&part->device);
 }
 
+static uint32_t moved_label(Trace *trace, const Trace *part, const Translation *to, uint32_t id)
+{
+    MemoryLabel label = trace_label_at(part, id);
+    return id ? trace_memory_label(trace, (MemoryLabel){to->names[label.owner], to->names[label.module],
+                                                        translated(to->call_sites, label.call_site), label.kind})
+              : 0;
+}
+
 static void move_memory_events(Trace *trace, Trace *part, const Translation *to)
 {
     ARRAY_FOR_EACH (place, &part->places)
@@ -98,7 +106,14 @@ static void move_memory_events(Trace *trace, Trace *part, const Translation *to)
     ARRAY_FOR_EACH (event, &part->memory) {
         event->place = to->names[event->place];
         event->thread = to->threads[event->thread];
+        event->label = moved_label(trace, part, to, event->label);
         *array_push(&trace->memory) = *event;
+    }
+    ARRAY_FOR_EACH (state, &part->allocator_states) {
+        state->place = to->names[state->place];
+        state->thread = to->threads[state->thread];
+        state->label = moved_label(trace, part, to, state->label);
+        *array_push(&trace->allocator_states) = *state;
     }
     ARRAY_FOR_EACH (faults, &part->page_faults)
         *array_push(&trace->page_faults) = *faults;
@@ -125,8 +140,11 @@ static void move_run_info(Trace *trace, const Trace *part, const Translation *to
         run->is_native = part->run.is_native;
     if (run->timing == DEVICE_TIMING_UNKNOWN)
         run->timing = part->run.timing;
-    if (run->status.ending == ENDING_UNKNOWN)
+    if (run->status.ending == ENDING_UNKNOWN) {
         run->status = part->run.status;
+        run->python_exit_ns = part->run.python_exit_ns;
+        run->uncaught = part->run.uncaught;
+    }
     keep_first(&run->format, to->names[part->run.format]);
     keep_first(&run->command, to->names[part->run.command]);
     keep_first(&run->device_timing, to->names[part->run.device_timing]);

@@ -25,6 +25,8 @@ const Attribute detail_attributes[] = {
 };
 
 const Attribute run_attributes[] = {
+    {"python_exit_ns", ATTRIBUTE_AMOUNT, offsetof(RunInfo, python_exit_ns)},
+    {"uncaught", ATTRIBUTE_ID, offsetof(RunInfo, uncaught)},
     {"format", ATTRIBUTE_NAME, offsetof(RunInfo, format)},
     {"command", ATTRIBUTE_NAME, offsetof(RunInfo, command)},
     {"device_timing", ATTRIBUTE_NAME, offsetof(RunInfo, device_timing)},
@@ -79,6 +81,31 @@ const Attribute node_attributes[] = {
     {"function", ATTRIBUTE_NAME, offsetof(AutogradNode, name)},
     {"parameter", ATTRIBUTE_NAME, offsetof(AutogradNode, parameter)},
     {"saved", ATTRIBUTE_NAME, offsetof(AutogradNode, saved)},
+    {0},
+};
+
+const Attribute label_attributes[] = {
+    {"owner", ATTRIBUTE_NAME, offsetof(MemoryLabel, owner)},
+    {"module_name", ATTRIBUTE_NAME, offsetof(MemoryLabel, module)},
+    {"call_site", ATTRIBUTE_SMALL, offsetof(MemoryLabel, call_site)},
+    {"kind", ATTRIBUTE_ID, offsetof(MemoryLabel, kind)},
+    {0},
+};
+
+const Attribute allocator_attributes[] = {
+    {"time_ns", ATTRIBUTE_AMOUNT, offsetof(AllocatorState, time_ns)},
+    {"requested_bytes", ATTRIBUTE_AMOUNT, offsetof(AllocatorState, requested_bytes)},
+    {"allocated_bytes", ATTRIBUTE_AMOUNT, offsetof(AllocatorState, totals[POOL_ALLOCATED])},
+    {"reserved_bytes", ATTRIBUTE_AMOUNT, offsetof(AllocatorState, totals[POOL_RESERVED])},
+    {"largest_free_bytes", ATTRIBUTE_AMOUNT, offsetof(AllocatorState, largest_free_bytes)},
+    {"device_free_bytes", ATTRIBUTE_AMOUNT, offsetof(AllocatorState, device_free_bytes)},
+    {"limit_bytes", ATTRIBUTE_AMOUNT, offsetof(AllocatorState, limit_bytes)},
+    {"parameter_bytes", ATTRIBUTE_AMOUNT, offsetof(AllocatorState, needed_bytes[MEMORY_PARAMETERS])},
+    {"gradient_bytes", ATTRIBUTE_AMOUNT, offsetof(AllocatorState, needed_bytes[MEMORY_GRADIENTS])},
+    {"optimizer_bytes", ATTRIBUTE_AMOUNT, offsetof(AllocatorState, needed_bytes[MEMORY_OPTIMIZER])},
+    {"place", ATTRIBUTE_NAME, offsetof(AllocatorState, place)},
+    {"label", ATTRIBUTE_ID, offsetof(AllocatorState, label)},
+    {"source", ATTRIBUTE_ID, offsetof(AllocatorState, source)},
     {0},
 };
 

@@ -19,10 +19,10 @@ typedef struct {
     size_t offset;
 } Attribute;
 
-/* The fields of a HostDetail, a RunInfo, a Device, a StackFrame, a Module and an AutogradNode. Each list
- * ends with a NULL key. */
+/* The fields of a HostDetail, a RunInfo, a Device, a StackFrame, a Module, an AutogradNode, a MemoryLabel and
+ * an AllocatorState. Each list ends with a NULL key. */
 extern const Attribute detail_attributes[], run_attributes[], device_attributes[], frame_attributes[],
-    module_attributes[], node_attributes[];
+    module_attributes[], node_attributes[], label_attributes[], allocator_attributes[];
 
 /* Returns UNKNOWN if the field is absent. */
 int64_t attribute_get(const Attribute *attribute, const void *record);

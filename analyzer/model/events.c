@@ -29,3 +29,5 @@ const char *direction_name(Direction direction)
     static const char *const names[DIRECTION_COUNT] = {"unknown", "h2d", "d2h", "d2d", "p2p", "h2h"};
     return names[direction];
 }
+
+const char *const memory_kind_names[MEMORY_KIND_COUNT] = {NULL, "parameters", "gradients", "optimizer", "activations", "other"};

@@ -160,6 +160,25 @@ typedef enum {
     MEMORY_DRIVER
 } MemorySource;
 
+/* What an allocation holds. Exports store these numbers. */
+typedef enum {
+    MEMORY_KIND_UNKNOWN,
+    MEMORY_PARAMETERS,
+    MEMORY_GRADIENTS,
+    MEMORY_OPTIMIZER,
+    MEMORY_ACTIVATIONS,
+    MEMORY_OTHER,
+    MEMORY_KIND_COUNT
+} MemoryKind;
+
+/* What the input itself says about an allocation. Whatever it leaves out follows from the host events around
+ * the allocation; see analysis/memory/uses.h. */
+typedef struct {
+    NameId owner, module;
+    uint32_t call_site; /* or NONE */
+    uint32_t kind;      /* MemoryKind */
+} MemoryLabel;
+
 typedef struct {
     int64_t time_ns;
     int64_t bytes;              /* negative for a free; UNKNOWN if only the allocation gives the size */
@@ -168,7 +187,31 @@ typedef struct {
     NameId place;               /* from trace_place(); trace_place_of() tells what it is */
     uint32_t thread;
     uint8_t source; /* MemorySource */
+    bool is_older;  /* It only says that the memory was already allocated when the trace began. */
+    uint32_t label; /* from trace_memory_label(), or 0 */
 } MemoryEvent;
+
+/* The state of an allocator when an allocation failed. A snapshot also gives its last state, which has no
+ * `requested_bytes`. Start from allocator_state_unknown(). */
+typedef struct {
+    int64_t time_ns, requested_bytes;
+    int64_t totals[POOL_COUNT];
+    int64_t largest_free_bytes; /* in the allocator's segments */
+    int64_t device_free_bytes;
+    int64_t limit_bytes; /* the device's memory, or the part of it that the allocator may use */
+    /* What the parameters, gradients and optimizer state take once all of them are allocated. */
+    int64_t needed_bytes[MEMORY_ACTIVATIONS];
+    NameId place;
+    uint32_t thread;
+    uint32_t label;  /* as in a MemoryEvent */
+    uint32_t source; /* MemorySource */
+} AllocatorState;
+
+static inline AllocatorState allocator_state_unknown(int64_t time_ns, NameId place, uint32_t thread)
+{
+    return (AllocatorState){time_ns, UNKNOWN, {UNKNOWN, UNKNOWN}, UNKNOWN, UNKNOWN, UNKNOWN,
+                            {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN}, .place = place, .thread = thread};
+}
 
 static inline HostDetail host_detail_empty(void)
 {
@@ -189,6 +232,9 @@ static inline bool event_type_is_phase(EventType type)
 {
     return type >= EVENT_DATALOADER && type <= EVENT_EVALUATION;
 }
+
+/* The names that tables show. That of MEMORY_KIND_UNKNOWN is NULL. */
+extern const char *const memory_kind_names[MEMORY_KIND_COUNT];
 
 const char *event_type_name(EventType type);
 const char *direction_name(Direction direction);

@@ -221,6 +221,7 @@ static void sort_task(void *context, size_t task)
     } else {
         sort_device(trace);
         sort_events(EVENTS_OF(trace->memory, starts_before), NULL);
+        sort_events(EVENTS_OF(trace->allocator_states, starts_before), NULL);
         sort_events(EVENTS_OF(trace->stacks.samples, starts_before), NULL);
     }
 }

@@ -116,3 +116,18 @@ bool is_library_path(const char *path)
             return true;
     return is_compiled_path(path);
 }
+
+/* A name in angle brackets is not a file. Most are generated code, but some are what the user typed. */
+bool is_user_python_path(const char *path, bool is_outermost)
+{
+    static const char *const TYPED[] = {"<stdin>*", "<python-input-*", "<ipython-input-*"};
+    if (*path != '<')
+        return !is_library_path(path);
+    return text_matches_any(TYPED, COUNT_OF(TYPED), path) || (is_outermost && text_equal(path, "<string>"));
+}
+
+bool is_shim_path(const char *path)
+{
+    return text_matches("*/kernspan/_*.py", path) ||
+           text_matches("*/kernspan/python/startup/sitecustomize.py", path);
+}

@@ -6,7 +6,7 @@
 Trace *trace_new(void)
 {
     Trace *trace = memory_zeroed(1, sizeof *trace);
-    trace->rank = UNKNOWN;
+    trace->rank = trace->run.python_exit_ns = UNKNOWN;
     trace->run.process_cpu = trace->run.system_cpu = NAN;
     return trace;
 }
@@ -22,6 +22,10 @@ void trace_free(Trace *trace)
     array_free(&trace->host);
     array_free(&trace->device);
     array_free(&trace->memory);
+    array_free(&trace->memory_labels);
+    row_index_free(&trace->memory_label_index);
+    array_free(&trace->allocator_states);
+    flight_record_free(&trace->flight);
     array_free(&trace->page_faults);
     array_free(&trace->details);
     array_free(&trace->captures);
@@ -103,6 +107,11 @@ void trace_set_call_site(Trace *trace, HostDetail *detail, uint32_t call_site)
     detail->call_site = call_site;
     const StackFrame *users = stack_tables_user_frame(&trace->stacks, call_site);
     detail->source = trace_source_of_frame(trace, users || stack_frame_is_python(frame) ? users : frame);
+}
+
+uint32_t trace_memory_label(Trace *trace, MemoryLabel label)
+{
+    return 1 + row_index_intern(&trace->memory_label_index, &trace->memory_labels, &label);
 }
 
 void trace_mark_default_stream(Trace *trace, Stream stream)

@@ -6,6 +6,7 @@
 #include "model/devices.h"
 #include "model/events.h"
 #include "model/exit_status.h"
+#include "model/flight_record.h"
 #include "model/framework.h"
 #include "model/health.h"
 #include "model/places.h"
@@ -28,6 +29,17 @@ typedef struct {
 /* The value of RunInfo.format for a trace that kernspan recorded. */
 #define NATIVE_FORMAT_NAME "kernspan"
 
+/* The same for PyTorch's memory snapshots and Flight Recorder dumps. They say nothing about speed. */
+#define SNAPSHOT_FORMAT_NAME "pytorch-snapshot"
+#define FLIGHT_FORMAT_NAME "pytorch-flight-recorder"
+
+/* The exception that ended a Python program. Exports store these numbers. */
+typedef enum {
+    UNCAUGHT_UNKNOWN, /* There was none, or it was not recorded. */
+    UNCAUGHT_OTHER,
+    UNCAUGHT_OUT_OF_MEMORY
+} Uncaught;
+
 /* A text that is not known is NO_NAME. */
 typedef struct {
     NameId format;            /* "kernspan", "pytorch", "paddle", "nsys" or "chrome" */
@@ -37,6 +49,8 @@ typedef struct {
     NameId device_timing;     /* the name of `timing` */
     NameId recording_options; /* the options that change what is measured, in one fixed spelling */
     ExitStatus status;
+    int64_t python_exit_ns; /* when the interpreter began to free the program's objects, or UNKNOWN */
+    uint32_t uncaught;      /* Uncaught */
     NameId driver_version, cupti_version;
     NameId framework;   /* its name and version */
     double process_cpu; /* how many cores the process kept busy on average, or NAN */
@@ -77,6 +91,8 @@ typedef struct {
     ARRAY(HostEvent) host;
     ARRAY(DeviceEvent) device;
     ARRAY(MemoryEvent) memory;
+    ARRAY(MemoryLabel) memory_labels;
+    ARRAY(AllocatorState) allocator_states; /* model_build() sorts them by time. */
     ARRAY(PageFaults) page_faults; /* model_build() sorts them by time. */
     ARRAY(HostDetail) details;
     CaptureLinks captures;
@@ -87,10 +103,11 @@ typedef struct {
     ARRAY(LaunchShape) launch_shapes;
     StackTables stacks;
     Framework framework;
+    FlightRecord flight;
     int64_t health[HEALTH_PROBLEM_COUNT];
 
     IdMap thread_index, stream_index, device_index, place_index;
-    RowIndex launch_shape_index, detail_index;
+    RowIndex launch_shape_index, detail_index, memory_label_index;
 } Trace;
 
 typedef ARRAY(Trace *) TraceList;
@@ -119,6 +136,20 @@ NameId trace_place_named(Trace *trace, NameId name);
 
 /* Looks up a MemoryEvent.place. Any other name gives PLACE_OTHER. */
 MemoryPlace trace_place_of(const Trace *trace, NameId name);
+
+/* Returns the value for MemoryEvent.label. */
+uint32_t trace_memory_label(Trace *trace, MemoryLabel label);
+
+/* The inverse. 0 gives a label that says nothing. */
+static inline MemoryLabel trace_label_at(const Trace *trace, uint32_t label)
+{
+    return label ? trace->memory_labels.items[label - 1] : (MemoryLabel){.call_site = NONE};
+}
+
+static inline bool trace_is_snapshot(const Trace *trace)
+{
+    return strcmp(names_text(&trace->names, trace->run.format), SNAPSHOT_FORMAT_NAME) == 0;
+}
 
 /* Adds a device. If there is one with the same id already, this only fills in what is unknown about it. */
 void trace_add_device(Trace *trace, const Device *device);

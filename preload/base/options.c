@@ -8,6 +8,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+/* This is below the timeouts after which PyTorch and Megatron end a job that hangs. */
+#define DEFAULT_HANG_AFTER_NS UINT64_C(120000000000)
+
 Options options;
 
 static const char *const timing_names[] = {KSPAN_DEVICE_TIMING_NAMES, NULL};
@@ -122,6 +125,7 @@ void options_read(void)
     options.quiet = read_switch(KSPAN_ENV_QUIET);
     const char *cupti = variable(KSPAN_ENV_CUPTI);
     options.cupti = cupti ? permanent_text(cupti, strlen(cupti)) : NULL;
+    options.hang_after_ns = read_duration(KSPAN_ENV_HANG_AFTER) ?: DEFAULT_HANG_AFTER_NS;
     read_window();
     read_run();
 

@@ -277,6 +277,12 @@ bool activity_flush(bool force)
     return result != CUPTI_ERROR_NOT_INITIALIZED && result != CUPTI_ERROR_INVALID_OPERATION;
 }
 
+bool activity_holds_buffers(void)
+{
+    LOCKED(&pool_lock);
+    return lent_count > 0;
+}
+
 void activity_mark(void)
 {
     LOCKED(&pool_lock);

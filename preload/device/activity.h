@@ -39,6 +39,8 @@ void activity_stop(void);
  * Returns false if CUPTI has detached itself. */
 bool activity_flush(bool force);
 
+bool activity_holds_buffers(void);
+
 /* activity_mark() remembers which buffers CUPTI holds at that moment. activity_is_drained() returns whether
  * all of them have come back, and so whether every record from before the mark has been written. */
 void activity_mark(void);

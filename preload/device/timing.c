@@ -195,6 +195,24 @@ static void give_up_cupti(const char *reason)
     client->unsubscribe(false);
 }
 
+/* CUPTI withholds a buffer while any of its work is unfinished, so the trace of a hang would not show how far
+ * the device came. A forced flush does show that, but the unfinished work never gets its times. So it is used
+ * only after the device has finished nothing for a long time. */
+static bool has_hung(void)
+{
+    static uint64_t written, since_ns;
+    if (written != output_count() || !activity_holds_buffers()) {
+        written = output_count();
+        since_ns = 0;
+        return false;
+    }
+    since_ns = since_ns ? since_ns : now_ns();
+    if (now_ns() - since_ns < options.hang_after_ns)
+        return false;
+    since_ns = 0;
+    return true;
+}
+
 static void drain(bool last)
 {
     TimingState state = LOAD(timing_state);
@@ -202,7 +220,7 @@ static void drain(bool last)
         return;
     if (state == TIMING_BY_EVENTS && !releases)
         events_drain(last);
-    else if (state == TIMING_BY_CUPTI && !activity_flush(last) && !last)
+    else if (state == TIMING_BY_CUPTI && !activity_flush(last || has_hung()) && !last)
         give_up_cupti("it rejected a flush");
 }
 

@@ -2,6 +2,7 @@
 #include "base/options.h"
 #include "device/timing.h"
 #include "framework/framework.h"
+#include "framework/records.h"
 #include "intercept/autograd.h"
 #include "intercept/nvtx.h"
 #include "intercept/ranges.h"
@@ -10,8 +11,6 @@
 #include "process/process.h"
 #include "process/window.h"
 #include "trace/definitions.h"
-
-#include <string.h>
 
 enum {
     MAX_LABEL_BYTES = 1024
@@ -144,20 +143,7 @@ void kernspan_framework_step_begins(int64_t number)
 
 static void write_found(uint8_t type, KspanFoundStep found, const char *label)
 {
-    Thread *thread = thread_current();
-    if (!thread || !window_is_open())
-        return;
-    size_t length = label ? strnlen(label, MAX_LABEL_BYTES) : 0;
-    size_t bytes = sizeof found + round_up(length, 8);
-    KspanFoundStep *record = thread_reserve(thread, bytes);
-    if (!record) {
-        writer_count_dropped(&thread->writer, 1);
-        return;
-    }
-    *record = found;
-    if (label)
-        memcpy(record + 1, label, length);
-    record_commit(&record->head, type, 0, bytes);
+    framework_write(type, &found, sizeof found, label ? label : "", MAX_LABEL_BYTES);
 }
 
 void kernspan_framework_step_found(uint32_t cause, int64_t number, uint64_t start_ns, uint64_t end_ns,

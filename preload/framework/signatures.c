@@ -123,3 +123,10 @@ void kernspan_framework_define_node(uint32_t index, const uint32_t *edges, uint3
         done += record->edge_count;
     } while (done < edge_count);
 }
+
+void kernspan_framework_define_gloo_group(uint32_t size, const char *name, const char *members)
+{
+    KspanGlooGroup record = {.size = size};
+    if (thread_current())
+        define(KSPAN_GLOO_GROUP, &record, sizeof record, (const char *[]){name, members, NULL});
+}

@@ -1,14 +1,14 @@
-/* Records the memory of tensors. PyTorch's allocators report each block to its profiler through two functions
- * of libc10, and the recorder wraps both. In a PyTorch build where those functions have other signatures, the
+/* Records the memory of tensors. PyTorch's allocators report each block to its profiler through three functions
+ * of libc10, and the recorder wraps them. In a PyTorch build where those functions have other signatures, the
  * mangled names differ, and the wrappers are never called. */
 #include "base/libraries.h"
 #include "framework/framework.h"
+#include "framework/records.h"
 #include "kernspan_framework.h"
-#include "process/process.h"
-#include "process/window.h"
 
 #define ENABLED "_ZN3c1022memoryProfilingEnabledEv"
 #define REPORT "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
+#define REPORT_FAILURE "_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE"
 
 /* This has the layout of c10::Device. */
 typedef struct {
@@ -16,12 +16,15 @@ typedef struct {
 } Device;
 
 enum {
-    DEVICE_CPU = 0
+    DEVICE_CPU = 0,
+    MAX_MODULE_NAME_BYTES = 1024
 };
 
 EXPORT bool tensors_wanted(void) __asm__(ENABLED);
 EXPORT void tensors_report(void *address, int64_t bytes, size_t allocated, size_t reserved,
                            Device device) __asm__(REPORT);
+EXPORT void tensors_report_failure(int64_t bytes, size_t allocated, size_t reserved,
+                                   Device device) __asm__(REPORT_FAILURE);
 
 static bool watching, watching_host;
 
@@ -66,19 +69,20 @@ bool tensors_wanted(void)
     return real && real();
 }
 
-static void record_tensor(const KspanTensor *tensor)
+static inline void record_tensor(uint8_t type, void *address, int64_t bytes, size_t allocated, size_t reserved,
+                                 Device device)
 {
-    Thread *thread = thread_current();
-    if (!thread || !window_is_open())
+    KspanTensor *record = framework_reserve(sizeof *record);
+    if (!record)
         return;
-    KspanTensor *record = thread_reserve(thread, sizeof *record);
-    if (!record) {
-        writer_count_dropped(&thread->writer, 1);
-        return;
-    }
-    *record = *tensor;
+    *record = (KspanTensor){.device_type = device.type,
+                            .device = device.index,
+                            .address = (uintptr_t)address,
+                            .bytes = bytes,
+                            .allocated_bytes = (int64_t)allocated,
+                            .reserved_bytes = device.type == DEVICE_CPU ? -1 : (int64_t)reserved};
     record->time_ns = record->end_ns = now_ns();
-    record_commit(&record->head, KSPAN_TENSOR, 0, sizeof *record);
+    record_commit(&record->head, type, 0, sizeof *record);
 }
 
 void tensors_report(void *address, int64_t bytes, size_t allocated, size_t reserved, Device device)
@@ -86,13 +90,40 @@ void tensors_report(void *address, int64_t bytes, size_t allocated, size_t reser
     static RealFunction function = {REPORT, "", NULL};
     set_allocating(false);
     if (LOAD(watching))
-        record_tensor(&(KspanTensor){.device_type = device.type,
-                                     .device = device.index,
-                                     .address = (uintptr_t)address,
-                                     .bytes = bytes,
-                                     .allocated_bytes = (int64_t)allocated,
-                                     .reserved_bytes = device.type == DEVICE_CPU ? -1 : (int64_t)reserved});
+        record_tensor(KSPAN_TENSOR, address, bytes, allocated, reserved, device);
     __typeof__(&tensors_report) real = real_function(&function, __builtin_return_address(0));
     if (real)
         real(address, bytes, allocated, reserved, device);
+}
+
+/* This is recorded even when tensors are not, as with --light. */
+void tensors_report_failure(int64_t bytes, size_t allocated, size_t reserved, Device device)
+{
+    static RealFunction function = {REPORT_FAILURE, "", NULL};
+    set_allocating(false);
+    record_tensor(KSPAN_OUT_OF_MEMORY, NULL, bytes, allocated, reserved, device);
+    __typeof__(&tensors_report_failure) real = real_function(&function, __builtin_return_address(0));
+    if (real)
+        real(bytes, allocated, reserved, device);
+}
+
+void kernspan_framework_tensor_kind(uint64_t address, uint32_t kind, const char *module)
+{
+    KspanTensorKind record = {.kind = kind, .time_ns = now_ns(), .address = address};
+    framework_write(KSPAN_TENSOR_KIND, &record, sizeof record, module, MAX_MODULE_NAME_BYTES);
+}
+
+void kernspan_framework_memory_needs(int64_t free_bytes, int64_t limit_bytes, int64_t parameter_bytes,
+                                     int64_t gradient_bytes, int64_t optimizer_bytes)
+{
+    KspanMemoryNeeds record = {{0}, 0, free_bytes, limit_bytes, parameter_bytes, gradient_bytes, optimizer_bytes};
+    framework_write(KSPAN_MEMORY_NEEDS, &record, sizeof record, "", 0);
+}
+
+/* A process that has only imported torch gets no trace file for this. */
+void kernspan_framework_python_exits(uint32_t uncaught)
+{
+    KspanPythonExit record = {.uncaught = uncaught, .time_ns = now_ns()};
+    if (this_thread)
+        framework_write(KSPAN_PYTHON_EXIT, &record, sizeof record, "", 0);
 }

@@ -240,6 +240,8 @@ static void put_memory_event(const Events *events, Buffer *out, size_t index)
     put_name(writer, out, "place", event->place);
     if (event->source != MEMORY_FRAMEWORK_ALLOCATED)
         put_text(out, "source", memory_source_names[event->source]);
+    put_integer(out, "label", event->label ? event->label : UNKNOWN);
+    put_flag(out, "older", event->is_older);
     close_event(out, argument_start);
     for (Pool pool = 0; pool < POOL_COUNT; pool++)
         if (events->changes[index] & 1U << pool)

@@ -189,7 +189,7 @@ static void write_frames(Records *records, const StackTables *stacks, size_t cou
     }
 }
 
-/* Writes the call sites up to the last one that a detail or a sample refers to. Those of Python events come
+/* Writes the call sites up to the last one that a detail, a sample or a label refers to. Those of Python events come
  * after that, and the model derives them again from the events. */
 static void write_stacks(Records *records)
 {
@@ -201,6 +201,9 @@ static void write_stacks(Records *records)
             site_count = value_max(site_count, detail->call_site + 1);
     ARRAY_FOR_EACH (sample, &trace->stacks.samples)
         site_count = value_max(site_count, sample->call_site + 1);
+    ARRAY_FOR_EACH (label, &trace->memory_labels)
+        if (label->call_site != NONE)
+            site_count = value_max(site_count, label->call_site + 1);
     for (int64_t i = 0; i < site_count; i++)
         frame_count = value_max(frame_count, sites[i].frame + 1);
     write_frames(records, &trace->stacks, frame_count);
@@ -253,6 +256,25 @@ static void write_page_faults(Records *records)
     array_free(&selected);
 }
 
+static void write_allocators(Records *records)
+{
+    const Model *model = records->writer->model;
+    ARRAY_FOR_EACH (label, &model->trace->memory_labels) {
+        put_attributes(records->writer, open_record(records, "memory_label"), label_attributes, label);
+        close_record(&records->out);
+    }
+    RangeSet selected = selected_time_of(model);
+    ARRAY_FOR_EACH (state, &model->trace->allocator_states) {
+        if (!model->whole_run && range_set_within(&selected, state->time_ns, state->time_ns + 1) == 0)
+            continue;
+        const TimelineLane *lane = &records->writer->lanes.threads[state->thread];
+        Buffer *out = open_kernspan_argument(open_next(records, "kernspan", lane->pid, lane->tid), "allocator");
+        put_attributes(records->writer, out, allocator_attributes, state);
+        close_record(out);
+    }
+    array_free(&selected);
+}
+
 void chrome_write_records(const Writer *writer, FILE *file)
 {
     Records records = {.writer = writer, .file = file};
@@ -261,6 +283,7 @@ void chrome_write_records(const Writer *writer, FILE *file)
     write_stacks(&records);
     write_samples(&records);
     write_page_faults(&records);
+    write_allocators(&records);
     write_framework(&records);
     buffer_write(&records.out, file);
     array_free(&records.out);

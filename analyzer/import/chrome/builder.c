@@ -296,6 +296,21 @@ static void add_memory(Builder *builder, const JsonEvent *event, const ChromeEve
                       .source = kind->type};
 }
 
+static void add_failed_allocation(Builder *builder, const JsonEvent *event)
+{
+    int64_t time_ns = json_get(event, FIELD_TS, UNKNOWN), bytes = json_get(event, FIELD_BYTES, UNKNOWN);
+    uint32_t thread = is_time(time_ns) && bytes >= 0 ? thread_of(builder, event) : NONE;
+    if (thread == NONE) {
+        skip(builder);
+        return;
+    }
+    AllocatorState state = allocator_state_unknown(time_ns, arguments_memory_place(builder, event), thread);
+    state.requested_bytes = bytes;
+    state.totals[POOL_ALLOCATED] = json_get(event, FIELD_TOTAL_ALLOCATED, UNKNOWN);
+    state.totals[POOL_RESERVED] = json_get(event, FIELD_TOTAL_RESERVED, UNKNOWN);
+    *array_push(&builder->trace->allocator_states) = state;
+}
+
 static uint32_t stream_of_wait(Builder *builder, const JsonEvent *event, Field field)
 {
     int64_t stream = json_get(event, field, -1);
@@ -416,6 +431,8 @@ void builder_add_event(Builder *builder, const JsonEvent *event)
     if (phase != 'X' && phase != 'B') {
         if (kind->role == ROLE_MEMORY)
             add_memory(builder, event, kind);
+        else if (kind->role == ROLE_OUT_OF_MEMORY)
+            add_failed_allocation(builder, event);
     } else if (kind->role == ROLE_HOST) {
         index = add_host(builder, event, kind);
     } else if (kind->role == ROLE_DEVICE) {

@@ -23,6 +23,7 @@ typedef enum {
     ROLE_HOST,
     ROLE_DEVICE,
     ROLE_MEMORY,
+    ROLE_OUT_OF_MEMORY,
     ROLE_WAIT,  /* Kineto's "cuda_sync", which says what a call waited for */
     ROLE_CYCLE, /* Kineto's event that spans one profiler cycle */
     ROLE_NONE

@@ -139,6 +139,8 @@ static ChromeEventKind classify(Word category, Word *name, bool has_fine_times)
         return (ChromeEventKind){.role = ROLE_MEMORY,
                                  .type = reserved ? MEMORY_FRAMEWORK_RESERVED : MEMORY_FRAMEWORK_ALLOCATED};
     }
+    if (strcmp(name->text, "[OutOfMemory]") == 0)
+        return (ChromeEventKind){.role = ROLE_OUT_OF_MEMORY};
     if (strcmp(category.text, "Trace") == 0 && strcmp(name->text, "PyTorch Profiler (0)") == 0)
         return (ChromeEventKind){.role = ROLE_CYCLE, .producer = PRODUCER_PYTORCH};
     size_t stem = without_duration(*name);

@@ -114,6 +114,8 @@ static int64_t usable_base_ns(const Builder *builder, Extent extent)
     int64_t last_ns = value_max(extent.last_ns, 0);
     ARRAY_FOR_EACH (event, &builder->trace->memory)
         last_ns = value_max(last_ns, event->time_ns);
+    ARRAY_FOR_EACH (state, &builder->trace->allocator_states)
+        last_ns = value_max(last_ns, state->time_ns);
     ARRAY_FOR_EACH (event, &builder->trace->device)
         last_ns = value_max(last_ns, event->end_ns);
     int64_t base_ns = value_add(builder->base_time_ns, builder->fine_shift_ns);
@@ -134,6 +136,8 @@ static void shift_times(Builder *builder, int64_t base_ns)
     }
     ARRAY_FOR_EACH (event, &trace->memory)
         event->time_ns += base_ns;
+    ARRAY_FOR_EACH (state, &trace->allocator_states)
+        state->time_ns += base_ns;
     ARRAY_FOR_EACH (mark, &trace->framework.marks)
         mark->start_ns += base_ns;
     ARRAY_FOR_EACH (cycle, &builder->cycles)

@@ -146,6 +146,7 @@ static void add_memory(const ReimportEvent *input)
     MemorySource source = MEMORY_DRIVER;
     while (source > MEMORY_FRAMEWORK_ALLOCATED && !(named && json_equals(named, memory_source_names[source])))
         source--;
+    uint64_t label = reimport_integer(input->args, "label");
     MemoryEvent added = {
         .time_ns = input->start_ns,
         .bytes = json_get(event, FIELD_BYTES, UNKNOWN),
@@ -154,7 +155,9 @@ static void add_memory(const ReimportEvent *input)
                    json_get(event, FIELD_TOTAL_RESERVED, UNKNOWN)},
         .place = trace_place_named(input->trace, reimport_name(input->args, "place", &input->trace->names)),
         .thread = input->track,
-        .source = source};
+        .source = source,
+        .is_older = reimport_flag(input->args, "older"),
+        .label = label <= input->trace->memory_labels.count ? label : 0};
     *array_push(&input->trace->memory) = added;
 }
 

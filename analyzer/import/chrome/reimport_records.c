@@ -100,18 +100,43 @@ static void add_call_site(const ReimportArgs *args, Trace *trace)
         trace->health[HEALTH_SKIPPED_EVENTS]++;
 }
 
-static void add_sample(Reimport *reimport, Trace *trace, const JsonEvent *event)
+/* Returns NONE unless the record is on a thread of the current rank. */
+static uint32_t thread_of(const Reimport *reimport, const JsonEvent *event)
 {
-    const ReimportArgs *args = &reimport->args;
     uint32_t index =
         id_map_get(&reimport->track_index, json_get(event, FIELD_PID, 0), json_get(event, FIELD_TID, 0));
     const ReimportTrack *track = index == NONE ? NULL : &reimport->tracks.items[index];
+    return track && !track->is_stream && track->rank == reimport->ranks.count - 1 ? track->index : NONE;
+}
+
+static void add_memory_label(ReimportArgs *args, Trace *trace)
+{
+    MemoryLabel label = {.call_site = NONE};
+    reimport_attributes(args, label_attributes, &label, trace);
+    label.call_site = label.call_site < trace->stacks.call_sites.count ? label.call_site : NONE;
+    label.kind = label.kind < MEMORY_KIND_COUNT ? label.kind : MEMORY_KIND_UNKNOWN;
+    trace_memory_label(trace, label);
+}
+
+static void add_allocator_state(ReimportArgs *args, Trace *trace, uint32_t thread)
+{
+    AllocatorState state = allocator_state_unknown(UNKNOWN, NO_NAME, thread);
+    reimport_attributes(args, allocator_attributes, &state, trace);
+    state.place = trace_place_named(trace, state.place);
+    state.label = state.label <= trace->memory_labels.count ? state.label : 0;
+    if (thread != NONE && state.time_ns >= 0 && state.time_ns < TIME_LIMIT_NS)
+        *array_push(&trace->allocator_states) = state;
+    else
+        trace->health[HEALTH_SKIPPED_EVENTS]++;
+}
+
+static void add_sample(Reimport *reimport, Trace *trace, const JsonEvent *event)
+{
+    const ReimportArgs *args = &reimport->args;
     StackSample sample = {.time_ns = reimport_integer(args, "time_ns"),
                           .start_ns = reimport_integer(args, "start_ns"),
                           .end_ns = reimport_integer(args, "end_ns"),
-                          .thread = track && !track->is_stream && track->rank == reimport->ranks.count - 1
-                                        ? track->index
-                                        : NONE,
+                          .thread = thread_of(reimport, event),
                           .call_site = small_or(args, "call_site", NONE),
                           .holds_gil = reimport_flag(args, "holds_gil"),
                           .seen = (uint8_t)small_or(args, "seen", SEEN_UNKNOWN)};
@@ -155,6 +180,10 @@ void reimport_add_record(Reimport *reimport, const JsonEvent *event)
         add_call_site(args, trace);
     } else if (json_equals(kind, "sample")) {
         add_sample(reimport, trace, event);
+    } else if (json_equals(kind, "memory_label")) {
+        add_memory_label(args, trace);
+    } else if (json_equals(kind, "allocator")) {
+        add_allocator_state(args, trace, thread_of(reimport, event));
     } else if (json_equals(kind, "page_faults")) {
         trace_add_page_faults(trace, (PageFaults){reimport_integer(args, "start_ns"),
                                                   reimport_integer(args, "end_ns"),

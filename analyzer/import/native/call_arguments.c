@@ -61,23 +61,39 @@ static void describe_sync(HostParser *parser, const KspanSync *sync, HostEvent *
         *array_push(&parser->event_uses) = (CudaEventUse){sync->object, index, type == KSPAN_EVENT_RECORD};
 }
 
+static MemoryPlace place_of(const KspanMemory *memory)
+{
+    if (memory->memory == KSPAN_PINNED_MEMORY)
+        return place_on_host(PLACE_PINNED);
+    return place_on_gpu(value_max(memory->device, 0));
+}
+
+/* A failed call may not know its device. That of the thread's last allocation is then the best guess. */
+static void add_failed_allocation(HostParser *parser, const KspanMemory *memory, const HostEvent *call)
+{
+    Trace *trace = parser->import->trace;
+    NameId place = trace_place(trace, place_of(memory));
+    if (memory->device < 0 && memory->memory != KSPAN_PINNED_MEMORY && parser->last_gpu != NO_NAME)
+        place = parser->last_gpu;
+    AllocatorState state = allocator_state_unknown(call->start_ns, place, call->thread);
+    state.requested_bytes = memory->bytes > INT64_MAX ? INT64_MAX : (int64_t)memory->bytes;
+    state.source = MEMORY_DRIVER;
+    *array_push(&trace->allocator_states) = state;
+}
+
 void host_parser_add_details(HostParser *parser, const KspanCall *call, uint32_t index)
 {
     HostEvent *event = &parser->events.items[index];
     uint8_t type = call->head.type;
     const KspanCollective *collective = RECORD_AS(KspanCollective, &call->head);
     const KspanSync *sync = RECORD_AS(KspanSync, &call->head);
+    const KspanMemory *memory = RECORD_AS(KspanMemory, &call->head);
     if (type == KSPAN_COLLECTIVE && collective)
         describe_collective(parser, collective, event);
     else if (type >= KSPAN_EVENT_RECORD && type <= KSPAN_DEVICE_SYNC && sync)
         describe_sync(parser, sync, event, index);
-}
-
-static MemoryPlace place_of(const KspanMemory *memory)
-{
-    if (memory->memory == KSPAN_PINNED_MEMORY)
-        return place_on_host(PLACE_PINNED);
-    return place_on_gpu(value_max(memory->device, 0));
+    else if (type == KSPAN_ALLOCATE && memory && call->result == KSPAN_NO_MEMORY && call->end_ns)
+        add_failed_allocation(parser, memory, event);
 }
 
 /* An allocation takes effect at the end of its call, and a free at the start. So when one thread frees an
@@ -88,12 +104,15 @@ static void add_memory_event(HostParser *parser, const KspanMemory *memory, cons
     bool allocates = memory->call.head.type == KSPAN_ALLOCATE;
     if (!memory->address || memory->bytes > INT64_MAX)
         return;
+    NameId place = trace_place(trace, place_of(memory));
+    if (allocates && memory->device >= 0)
+        parser->last_gpu = place;
     *array_push(&trace->memory) =
         (MemoryEvent){.time_ns = allocates ? value_max(call->start_ns, call->end_ns - 1) : call->start_ns,
                       .bytes = allocates ? (int64_t)memory->bytes : UNKNOWN,
                       .address = memory->address,
                       .totals = {UNKNOWN, UNKNOWN},
-                      .place = trace_place(trace, place_of(memory)),
+                      .place = place,
                       .thread = call->thread,
                       .source = MEMORY_DRIVER};
 }

@@ -123,6 +123,14 @@ static bool define_node(FileImport *import, const KspanAutogradNode *record)
     return true;
 }
 
+static bool define_gloo_group(FileImport *import, const KspanGlooGroup *record)
+{
+    Texts texts = texts_of(&record->head, record->texts);
+    NameId name = next_text(import, &texts);
+    gloo_groups_add(&import->framework.gloo_groups, import->trace, name, next_text(import, &texts), record->size);
+    return true;
+}
+
 bool framework_define(FileImport *import, const KspanHead *head)
 {
     import->framework.present = true;
@@ -132,6 +140,8 @@ bool framework_define(FileImport *import, const KspanHead *head)
         return define_module(import, RECORD_AS(KspanModule, head));
     if (head->type == KSPAN_AUTOGRAD_GRAPH)
         return define_graph(import, (const void *)head);
+    if (head->type == KSPAN_GLOO_GROUP)
+        return define_gloo_group(import, (const void *)head);
     return define_node(import, RECORD_AS(KspanAutogradNode, head));
 }
 
@@ -159,8 +169,17 @@ static bool read_tensor(FileImport *import, const KspanTensor *record, uint32_t 
     uint32_t *place = id_map_at(&import->framework.places, record->device_type, record->device);
     if (*place == NONE)
         *place = pytorch_place(import->trace, record->device_type, record->device);
+    int64_t time_ns = (int64_t)(record->time_ns + import->clock_offset_ns);
+    if (record->head.type == KSPAN_OUT_OF_MEMORY) {
+        AllocatorState state = allocator_state_unknown(time_ns, *place, thread);
+        state.requested_bytes = record->bytes < 0 ? INT64_MAX : record->bytes;
+        state.totals[POOL_ALLOCATED] = amount_or_unknown(record->allocated_bytes);
+        state.totals[POOL_RESERVED] = amount_or_unknown(record->reserved_bytes);
+        *array_push(&import->trace->allocator_states) = state;
+        return true;
+    }
     *array_push(&import->trace->memory) = (MemoryEvent){
-        .time_ns = (int64_t)(record->time_ns + import->clock_offset_ns),
+        .time_ns = time_ns,
         .bytes = record->bytes,
         .address = record->address,
         .totals = {amount_or_unknown(record->allocated_bytes), amount_or_unknown(record->reserved_bytes)},
@@ -188,12 +207,67 @@ static bool read_step(FileImport *import, const KspanFoundStep *record, uint32_t
     return true;
 }
 
+static bool read_tensor_kind(FileImport *import, const KspanTensorKind *record)
+{
+    static const MemoryKind kinds[] = {[KSPAN_PARAMETER] = MEMORY_PARAMETERS,
+                                       [KSPAN_GRADIENT] = MEMORY_GRADIENTS,
+                                       [KSPAN_OPTIMIZER_STATE] = MEMORY_OPTIMIZER,
+                                       [KSPAN_BUFFER] = MEMORY_OTHER};
+    if (!record || record->time_ns >= import->time_limit_ns)
+        return false;
+    Texts texts = texts_of(&record->head, record->texts);
+    MemoryLabel label = {.module = next_text(import, &texts),
+                         .call_site = NONE,
+                         .kind = record->kind < COUNT_OF(kinds) ? kinds[record->kind] : MEMORY_OTHER};
+    *array_push(&import->framework.tensor_kinds) = (TensorKind){
+        record->address, (int64_t)(record->time_ns + import->clock_offset_ns), trace_memory_label(import->trace, label)};
+    return true;
+}
+
+static bool read_memory_needs(Trace *trace, const KspanMemoryNeeds *record, uint32_t thread)
+{
+    size_t count = trace->allocator_states.count;
+    AllocatorState *state = count ? &trace->allocator_states.items[count - 1] : NULL;
+    if (record && state && state->thread == thread && state->source != MEMORY_DRIVER) {
+        state->device_free_bytes = amount_or_unknown(record->free_bytes);
+        state->limit_bytes = amount_or_unknown(record->limit_bytes);
+        state->needed_bytes[MEMORY_PARAMETERS] = amount_or_unknown(record->parameter_bytes);
+        state->needed_bytes[MEMORY_GRADIENTS] = amount_or_unknown(record->gradient_bytes);
+        state->needed_bytes[MEMORY_OPTIMIZER] = amount_or_unknown(record->optimizer_bytes);
+    }
+    return record != NULL;
+}
+
+static bool read_python_exit(FileImport *import, const KspanPythonExit *record)
+{
+    if (!record || record->time_ns >= import->time_limit_ns)
+        return false;
+    if (!import->helper) {
+        import->trace->run.python_exit_ns = (int64_t)(record->time_ns + import->clock_offset_ns);
+        import->trace->run.uncaught = record->uncaught == KSPAN_MEMORY_EXCEPTION  ? UNCAUGHT_OUT_OF_MEMORY
+                                      : record->uncaught == KSPAN_OTHER_EXCEPTION ? UNCAUGHT_OTHER
+                                                                                  : UNCAUGHT_UNKNOWN;
+    }
+    return true;
+}
+
 bool framework_read(FileImport *import, const KspanHead *head, uint32_t thread)
 {
-    if (head->type == KSPAN_TENSOR)
+    switch (head->type) {
+    case KSPAN_TENSOR:
+    case KSPAN_OUT_OF_MEMORY:
         return read_tensor(import, RECORD_AS(KspanTensor, head), thread);
-    return head->type < KSPAN_FOUND_STEP || head->type > KSPAN_FOUND_ENGINE ||
-           read_step(import, RECORD_AS(KspanFoundStep, head), thread);
+    case KSPAN_FOUND_STEP ... KSPAN_FOUND_ENGINE:
+        return read_step(import, RECORD_AS(KspanFoundStep, head), thread);
+    case KSPAN_TENSOR_KIND:
+        return read_tensor_kind(import, RECORD_AS(KspanTensorKind, head));
+    case KSPAN_MEMORY_NEEDS:
+        return read_memory_needs(import->trace, RECORD_AS(KspanMemoryNeeds, head), thread);
+    case KSPAN_PYTHON_EXIT:
+        return read_python_exit(import, RECORD_AS(KspanPythonExit, head));
+    default:
+        return true;
+    }
 }
 
 /* Gives ranges the types that their names have in PyTorch. If the shim found steps, torch.profiler's steps
@@ -222,6 +296,7 @@ void framework_finish(FileImport *import, FirstEvents first)
     if (framework->present) {
         import->trace->infer_forward = true;
         classify_ranges(import->trace, first.host, framework->steps.list.count > 0);
+        gloo_groups_describe_ranges(&framework->gloo_groups, import->trace, first.host);
         if (framework->steps.cause >= KSPAN_AFTER_BACKWARD)
             found_evaluations_place(&framework->evaluations, import->trace, first);
         if (framework->has_engine && framework->steps.list.count == 0)
@@ -230,6 +305,9 @@ void framework_finish(FileImport *import, FirstEvents first)
                            "got no request, or this version runs them in a way that kernspan does not know.");
         found_steps_place(&framework->steps, import->trace, first);
     }
+    tensor_kinds_apply(&framework->tensor_kinds, import->trace, import->process);
+    array_free(&framework->tensor_kinds);
+    gloo_groups_free(&framework->gloo_groups);
     array_free(&framework->steps.list);
     array_free(&framework->evaluations.list);
     array_free(&framework->signatures);

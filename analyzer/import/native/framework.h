@@ -2,6 +2,8 @@
 #pragma once
 
 #include "import/native/found_steps.h"
+#include "import/native/gloo_groups.h"
+#include "import/native/tensor_kinds.h"
 
 /* file_import.h includes this header. */
 struct FileImport;
@@ -20,13 +22,15 @@ typedef struct {
     ARRAY(Signature) signatures; /* indexed by the file's signature ids */
     IdMap modules, places;
     FoundSteps steps, evaluations;
+    TensorKinds tensor_kinds;
+    GlooGroups gloo_groups;
     size_t graphs; /* how many of the graphs at the end of the trace's list come from this process */
     bool has_backward_graph, keeps_nodes;
 } FrameworkImport;
 
 static inline bool framework_defines(uint8_t type)
 {
-    return type >= KSPAN_SIGNATURE && type <= KSPAN_AUTOGRAD_NODE;
+    return type >= KSPAN_SIGNATURE && type <= KSPAN_GLOO_GROUP;
 }
 
 /* Both return false if the record is malformed. framework_read() skips records of other types. */

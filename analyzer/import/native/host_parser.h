@@ -35,6 +35,7 @@ typedef struct {
     uint32_t outer_call;   /* the thread's latest call that is not inside another call, or NONE */
     uint32_t long_polling; /* its latest long series of MPI polls that found nothing, or NONE */
     uint32_t caller;       /* the id of the Python call site for the next call or range, or 0 */
+    NameId last_gpu;       /* the place of the latest allocation on a GPU, or NO_NAME */
     uint64_t last_ns, kept_from_ns;
 
     /* How many record types, counted from KSPAN_CALL, can take the fast path. If the device is timed, that

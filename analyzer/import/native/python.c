@@ -10,20 +10,10 @@ static uint32_t call_site_of(const FileImport *import, uint32_t id)
     return id_map_get(&import->python.call_sites, id, 0);
 }
 
-/* A name in angle brackets is not a file. Most are generated code, but some are what the user typed. */
-static bool is_user_file(const char *file, bool is_outermost)
-{
-    static const char *const TYPED[] = {"<stdin>*", "<python-input-*", "<ipython-input-*"};
-    if (*file != '<')
-        return !is_library_path(file);
-    return text_matches_any(TYPED, COUNT_OF(TYPED), file) || (is_outermost && text_equal(file, "<string>"));
-}
-
 /* The shim's wrappers are left out, so a stack reads as it would without kernspan. A forked worker has its
  * parent's frames below its own, but it never returns to them, so they are left out too. */
 bool python_define(FileImport *import, const KspanHead *head)
 {
-    static const char *const SHIM[] = {"*/kernspan/_*.py", "*/kernspan/python/startup/sitecustomize.py"};
     const KspanCallSite *record = RECORD_AS(KspanCallSite, head);
     if (!record || record->id == 0)
         return false;
@@ -36,8 +26,8 @@ bool python_define(FileImport *import, const KspanHead *head)
     if (text_matches("*_bootstrap", names_text(&trace->names, frame.function)) &&
         text_matches("*/multiprocessing/process.py", file))
         call_site = NONE;
-    if (!text_matches_any(SHIM, COUNT_OF(SHIM), file)) {
-        frame.is_user_code = is_user_file(file, record->caller == 0);
+    if (!is_shim_path(file)) {
+        frame.is_user_code = is_user_python_path(file, record->caller == 0);
         call_site = stack_tables_add_call_site(&trace->stacks, stack_tables_add_frame(&trace->stacks, &frame),
                                                call_site);
     }

@@ -91,6 +91,7 @@ class ModuleTree:
         self.has_parameters = False
         self.is_lazy = False  # some parameters get their sizes only at the first call
         self.has_grown = False  # one of its modules got a child since the last scan
+        self.was_called = False
         self.root: Any = lambda: None
         self._nodes: dict[tuple[str, str], ModuleNode] = {}
         self._weak_refs: list[Any] = []
@@ -220,9 +221,21 @@ class ModuleRegistry:
                 known = self._by_outermost[key] = weak_ref, self._tree_for_root(self._root_above(outermost))
         return known[1]
 
+    def called_models(self) -> list[tuple[str, Any]]:
+        """Returns the label and the root of each tree whose model is alive."""
+        roots = [(label, tree.root()) for label, tree in list(self._by_label.items())]
+        return [(label, root) for label, root in roots if root is not None]
+
+    def uncalled_models(self) -> list[tuple[str, Any]]:
+        """Returns the same for the other modules that have children, such as a model that is being loaded."""
+        children = [references[0]() for references in list(self._parents.values())]
+        roots = {id(root): root for root in (self._root_above(each) for each in children if each is not None)}
+        for _, root in self.called_models():
+            roots.pop(id(root), None)
+        return [(type(root).__name__, root) for root in roots.values()]
+
     def parameter_names(self) -> dict[int, str]:
-        roots = [tree.root() for tree in list(self._by_label.values())]
-        named = [pair for root in roots if root is not None for pair in named_parameters(root)]
+        named = [pair for _, root in self.called_models() for pair in named_parameters(root)]
         return {id(each): name for name, each in reversed(named)}
 
 

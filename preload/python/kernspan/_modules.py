@@ -13,6 +13,7 @@ import torch
 
 from . import _formulas, _recorder
 from ._autograd_graphs import graphs
+from ._memory import census
 from ._module_names import ModuleNode, ModuleTree, has_parameters, registry
 from ._steps import Call, steps
 
@@ -57,6 +58,10 @@ def _leave_outermost(step: Call | None, node: ModuleNode, output: Any) -> None:
         step.end()
     if thread.tree.is_lazy:
         thread.tree.scan()
+    if not thread.tree.was_called:
+        thread.tree.was_called = True
+        if thread.tree.has_parameters:
+            census.take()
     graphs.take_output(node.name, output)
 
 

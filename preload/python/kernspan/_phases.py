@@ -11,7 +11,9 @@ wrappers only inform `steps`.
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import inspect
 import multiprocessing
 import sys
 from typing import Any
@@ -20,6 +22,7 @@ import torch
 
 from . import _recorder
 from ._autograd_graphs import graphs
+from ._memory import census
 from ._modules import thread
 from ._steps import steps
 
@@ -46,6 +49,7 @@ def _backward_ends(accumulates: bool, with_operators: bool) -> None:
     _recorder.end(id(steps))
     if accumulates:
         steps.backward_ended()
+        census.backward_ended()
 
 
 def backward(original: Any, with_graph: bool, with_operators: bool) -> Any:
@@ -102,10 +106,11 @@ def worker_loop(original: Any) -> Any:
 
 def optimizer_init(original: Any) -> Any:
     @functools.wraps(original)
-    def run(*arguments: Any, **keywords: Any) -> Any:
+    def run(self: Any, *arguments: Any, **keywords: Any) -> Any:
         if not torch.compiler.is_compiling():
             steps.optimizer_made()
-        return original(*arguments, **keywords)
+            census.optimizer_made(self)
+        return original(self, *arguments, **keywords)
 
     return run
 
@@ -119,6 +124,7 @@ def _optimizer_stepped(optimizer: Any) -> None:
             return
         frame = frame.f_back
     graphs.step_ended()
+    census.optimizer_stepped(optimizer)
     steps.optimizer_stepped(id(optimizer))
 
 
@@ -151,6 +157,23 @@ def default_group_update(original: Any) -> Any:
         result = original(group)
         if group is not None:
             _recorder.set_rank(group.rank(), group.size())
+        return result
+
+    return run
+
+
+def group_creation(original: Any) -> Any:
+    """Records the members of each process group that uses Gloo."""
+
+    @functools.wraps(original)
+    def run(*arguments: Any, **keywords: Any) -> Any:
+        result = original(*arguments, **keywords)
+        with contextlib.suppress(Exception):  # A rank outside the group gets no ProcessGroup.
+            given = inspect.signature(original).bind(*arguments, **keywords).arguments
+            group, members = result[0], list(given["global_ranks_in_group"])
+            if "gloo" in torch.distributed.get_backend_config(group):
+                texts = group.group_name, str(members) if members else ""
+                _recorder.define_gloo_group(group.size(), *map(_recorder.encode, texts))
         return result
 
     return run

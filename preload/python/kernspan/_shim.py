@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import os
 import sys
@@ -76,7 +77,7 @@ def _attach() -> None:
     import torch._guards
     from torch.optim.optimizer import register_optimizer_step_post_hook
 
-    from . import _compiling, _cuda_graphs, _modules, _phases
+    from . import _compiling, _cuda_graphs, _memory, _modules, _phases
     from ._autograd_graphs import graphs
     from ._module_names import registry
 
@@ -107,6 +108,9 @@ def _attach() -> None:
     register_optimizer_step_post_hook(_phases.after_optimizer_step)
     if torch.distributed.is_available():
         _replace(torch.distributed.distributed_c10d, "_update_default_pg", _phases.default_group_update)
+        _replace(torch.distributed.distributed_c10d, "_new_process_group_helper", _phases.group_creation)
+    torch.cuda._lazy_call(_memory.observe_failures)
+    atexit.register(_memory.program_ends)
     _replace(torch.nn.Module, "_replicate_for_data_parallel", _modules.replicate)
     _replace(torch.cuda.CUDAGraph, "capture_begin", _cuda_graphs.capture_begin)
     _replace(torch.cuda.CUDAGraph, "capture_end", _cuda_graphs.capture_end)

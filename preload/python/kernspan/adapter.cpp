@@ -7,6 +7,8 @@
 #include <ATen/core/ivalue.h>
 #include <ATen/record_function.h>
 
+#include <dlfcn.h>
+
 #include <atomic>
 #include <cstring>
 #include <string>
@@ -175,11 +177,32 @@ template <class Visitor> void visit_value(Visitor &visitor, const c10::IValue &i
     }
 }
 
+// Returns "group NAME" (KSPAN_GROUP_PREFIX) for a c10d::ProcessGroup, and nothing for any other input. Its
+// header would double the time to compile this file, and builds without torch.distributed lack the class.
+std::string group_text(const c10::IValue &input)
+{
+    using GetName = const std::string &(*)(const void *group);
+    static const auto get_name = [] {
+        void *torch = dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD);
+        const char *symbol = _GLIBCXX_USE_CXX11_ABI ? "_ZNK4c10d12ProcessGroup12getGroupNameB5cxx11Ev"
+                                                    : "_ZNK4c10d12ProcessGroup12getGroupNameEv";
+        return reinterpret_cast<GetName>(torch ? dlsym(torch, symbol) : nullptr);
+    }();
+    if (!get_name || !input.isObject() ||
+        input.toObjectRef().name() != "__torch__.torch.classes.c10d.ProcessGroup")
+        return "";
+    try {
+        return "group " + get_name(input.toObjectRef().getSlot(0).toCapsule().get());
+    } catch (const std::exception &) { // A group without a backend has no name.
+        return "";
+    }
+}
+
 std::string values_text(Inputs inputs)
 {
     Text all{"["};
     for (const c10::IValue &input : inputs) {
-        Text value;
+        Text value{group_text(input)};
         visit_value(value, input);
         all.separate();
         all.text += '"' + value.text + '"';
@@ -216,7 +239,8 @@ std::string strides_text(Inputs inputs)
 
 bool needs_values(const char *name, Inputs inputs)
 {
-    return inputs.size() >= 2 && inputs[0].isTensor() && kernspan_framework_needs_values(name);
+    return inputs.size() >= 2 && (std::strncmp(name, "c10d::", std::strlen("c10d::")) == 0 ||
+                                  (inputs[0].isTensor() && kernspan_framework_needs_values(name)));
 }
 
 uint32_t define(uint64_t key, const char *name, Inputs inputs, uint32_t flags)
@@ -248,7 +272,8 @@ uint32_t signature_of(const char *name, Inputs inputs, uint32_t flags)
     if (needs_values(name, inputs)) {
         for (const c10::IValue &input : inputs) {
             visit_value(hash, input);
-            hash.number(0);
+            std::string group = group_text(input);
+            hash.text(group.data(), group.size());
         }
         if (uint32_t known = kernspan_framework_find_signature(hash.state | 1))
             return known;
