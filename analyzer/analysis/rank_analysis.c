@@ -6,6 +6,8 @@
 #include "analysis/findings/kernel_findings.h"
 #include "analysis/graph/graph.h"
 #include "analysis/graph/idle_causes.h"
+#include "analysis/hangs/hang.h"
+#include "analysis/memory/uses.h"
 #include "analysis/ranks/matching.h"
 #include "analysis/serving/step_costs.h"
 #include "analysis/stacks/stack_timeline.h"
@@ -29,6 +31,7 @@ void rank_analysis_free(RankAnalysis *analysis)
     stack_timeline_free(shared[SHARED_STACK_TIMELINE].value);
     graph_free(shared[SHARED_GRAPH].value);
     free(shared[SHARED_SERVING_COSTS].value);
+    memory_uses_free(shared[SHARED_MEMORY_USES].value);
     chains_free(shared[SHARED_CHAINS].value);
     operator_runs_free(shared[SHARED_OPERATOR_RUNS].value);
     free(shared[SHARED_STEP_FLOPS].value);
@@ -76,6 +79,7 @@ SHARED_RESULT(OperatorRuns, operator_runs, SHARED_OPERATOR_RUNS, operator_runs_f
 SHARED_RESULT(Chains, chains, SHARED_CHAINS,
               chains_find(analysis->model, rank_operator_runs(analysis), rank_module_calls(analysis)))
 SHARED_RESULT(ServingCost, serving_costs, SHARED_SERVING_COSTS, serving_costs_find(analysis))
+SHARED_RESULT(MemoryUses, memory_uses, SHARED_MEMORY_USES, memory_uses_find(analysis))
 SHARED_RESULT(FindingContext, finding_context, SHARED_FINDING_CONTEXT, finding_context_new(analysis))
 SHARED_RESULT(KernelFindings, kernel_findings, SHARED_KERNEL_FINDINGS,
               kernel_findings_find(rank_finding_context(analysis)))
@@ -93,7 +97,15 @@ const Matching *merged_matching(MergedTables *merged)
     return merged->matching;
 }
 
+const Hang *merged_hang(MergedTables *merged)
+{
+    if (!merged->hang)
+        merged->hang = hang_find(merged);
+    return merged->hang;
+}
+
 void merged_release(MergedTables *merged)
 {
+    hang_free(merged->hang);
     matching_free(merged->matching);
 }

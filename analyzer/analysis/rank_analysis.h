@@ -11,9 +11,11 @@ typedef struct Chains Chains;
 typedef struct Counting Counting;
 typedef struct FindingContext FindingContext;
 typedef struct Graph Graph;
+typedef struct Hang Hang;
 typedef struct IdleBlames IdleBlames;
 typedef struct KernelFindings KernelFindings;
 typedef struct Matching Matching;
+typedef struct MemoryUses MemoryUses;
 typedef struct ModuleCalls ModuleCalls;
 typedef struct OperatorRuns OperatorRuns;
 typedef struct ServingCost ServingCost;
@@ -37,6 +39,7 @@ typedef enum {
     SHARED_OPERATOR_RUNS,
     SHARED_CHAINS,
     SHARED_SERVING_COSTS,
+    SHARED_MEMORY_USES,
     SHARED_FINDING_CONTEXT,
     SHARED_KERNEL_FINDINGS,
     SHARED_RESULT_COUNT
@@ -62,6 +65,7 @@ const Counting *rank_counting(RankAnalysis *analysis);        /* NULL if the tra
 const ModuleCalls *rank_module_calls(RankAnalysis *analysis); /* NULL if it has no modules */
 const StepFlops *rank_step_flops(RankAnalysis *analysis);
 const OperatorRuns *rank_operator_runs(RankAnalysis *analysis);
+const MemoryUses *rank_memory_uses(RankAnalysis *analysis);
 const Chains *rank_chains(RankAnalysis *analysis);
 const ServingCost *rank_serving_costs(RankAnalysis *analysis);      /* NULL if no step has a label */
 const FindingContext *rank_finding_context(RankAnalysis *analysis); /* NULL if there is no time to analyze */
@@ -70,9 +74,11 @@ const KernelFindings *rank_kernel_findings(RankAnalysis *analysis);
 struct MergedTables {
     Table *const *of; /* indexed by ViewId; a table may be NULL, and one from a summary may hold any values */
     Matching *matching;
+    Hang *hang;
 };
 
 const Matching *merged_matching(MergedTables *merged);
+const Hang *merged_hang(MergedTables *merged);
 void merged_release(MergedTables *merged);
 
 static inline size_t merged_rows(const MergedTables *merged, ViewId view)

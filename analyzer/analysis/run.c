@@ -1,6 +1,7 @@
 /* The `run` table: what program ran, on which devices, and for how long. */
 #include "analysis/tally.h"
 #include "base/text.h"
+#include "model/allocation_failures.h"
 #include "model/new_calls.h"
 
 #include <stdlib.h>
@@ -36,6 +37,7 @@ enum {
     HAS_FUNCTIONS,
     HAS_ARRAYS,
     HAS_MIGRATIONS,
+    ABOUT_MEMORY,
     FROM_VERSION_1, /* only the migration of such a summary sets it */
 };
 
@@ -69,6 +71,7 @@ static const Column columns[] = {
     [HAS_FUNCTIONS] = {"has_functions", CELL_FLAG, MERGE_MAX, SHOW_NEVER},
     [HAS_ARRAYS] = {"has_arrays", CELL_FLAG, MERGE_MAX, SHOW_NEVER},
     [HAS_MIGRATIONS] = {"has_migrations", CELL_FLAG, MERGE_MAX, SHOW_NEVER},
+    [ABOUT_MEMORY] = {"about_memory", CELL_FLAG, MERGE_MAX, SHOW_NEVER},
     [FROM_VERSION_1] = {"from_version_1", CELL_FLAG, MERGE_MAX, SHOW_NEVER},
 };
 
@@ -132,6 +135,7 @@ static void collect(Tally *tally, const Model *model)
     row[WORLD_SIZE].integer = trace->world_size ? trace->world_size : UNKNOWN;
     row[STEPS_INFERRED].integer = model->step_source != STEPS_STATED;
     row[STEPS_OF_LOOP].integer = model->step_source == STEPS_FROM_LOOP;
+    row[ABOUT_MEMORY].integer = model_is_about_memory(model);
     note_contents(model, row);
     if (model->steps.count == 0 && model->whole_run)
         row[SHARED].integer = tally->work ? model_compared_span_ns(model) : row[SPAN].integer;
@@ -150,6 +154,23 @@ static void derive(Cell row[], const RunTotals *totals)
 {
     (void)totals;
     row[STEP_MEDIAN].integer = samples_median(row[STEP_TIMES].samples);
+}
+
+/* Snapshots and dumps say nothing about speed. */
+bool run_is_explained_by(const Table *run, ViewId id)
+{
+    bool is_about_memory = false, has_times = false;
+    for (size_t i = 0; i < run->row_count; i++) {
+        const Cell *row = table_row(run, i);
+        is_about_memory |= row[ABOUT_MEMORY].integer > 0;
+        has_times |= !text_equal(row[FORMAT].text, SNAPSHOT_FORMAT_NAME) && !text_equal(row[FORMAT].text, FLIGHT_FORMAT_NAME);
+    }
+    if (view_get(id)->explains_memory)
+        return is_about_memory;
+    if (is_about_memory && (id == VIEW_mfu || id == VIEW_serving)) /* These would stand above the finding. */
+        return false;
+    return has_times || view_get(id)->layout == LAYOUT_WARNINGS || id == VIEW_findings || id == VIEW_hangs ||
+           id == VIEW_memory_peaks;
 }
 
 RunTotals run_totals(const Table *run)

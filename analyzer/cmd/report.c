@@ -105,6 +105,7 @@ static void choose_views(Report *report)
     views[VIEW_what_if] |= report->request.what_if.count > 0;
     report->views_named |= views[VIEW_what_if];
     report->presentation.brief = !report->views_named && is_for_people(report);
+    report->request.is_brief = report->presentation.brief;
     report->all_views |= !report->views_named && !is_for_people(report);
     for (int view = 0; view < VIEW_COUNT; view++)
         views[view] |= (report->all_views && view != VIEW_operator_details && !view_get(view)->internal &&
@@ -148,6 +149,8 @@ static size_t list_tables(const Report *report, const Tables *tables, Table *lis
     size_t count = 0;
     for (int view = 0; view < VIEW_COUNT; view++) {
         Table *table = tables->of[view];
+        if (report->presentation.brief && !run_is_explained_by(tables->of[VIEW_run], view))
+            continue;
         if (table &&
             (report->request.views[view] || (table->layout == LAYOUT_WARNINGS && table->row_count > 0)))
             listed[count++] = table;

@@ -25,6 +25,7 @@ const Attribute detail_attributes[] = {
 };
 
 const Attribute run_attributes[] = {
+    {"alive_ns", ATTRIBUTE_AMOUNT, offsetof(RunInfo, alive_ns)},
     {"python_exit_ns", ATTRIBUTE_AMOUNT, offsetof(RunInfo, python_exit_ns)},
     {"uncaught", ATTRIBUTE_ID, offsetof(RunInfo, uncaught)},
     {"format", ATTRIBUTE_NAME, offsetof(RunInfo, format)},

@@ -12,6 +12,7 @@ typedef struct {
     /* The sequence numbers of the last collective that the rank has entered, and of the last up to which all
      * have finished. Both are UNKNOWN if the dump does not tell. */
     int64_t entered, finished;
+    bool is_on_host; /* It uses Gloo, and so no GPU. */
 } FlightGroup;
 
 typedef enum {

@@ -11,3 +11,11 @@ NameId model_asking_function(const Model *model, uint32_t host_event)
     const StackFrame *user = model_user_frame_of(model, host_event);
     return user && user->binary == inner->binary ? user->function : inner->function;
 }
+
+NameId model_label_owner(const Model *model, uint32_t label)
+{
+    MemoryLabel stated = trace_label_at(model->trace, label);
+    if (stated.owner != NO_NAME || stated.call_site == NONE)
+        return stated.owner;
+    return model->lines[stated.call_site].call ?: stack_tables_frame_at(&model->trace->stacks, stated.call_site)->function;
+}

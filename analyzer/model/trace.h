@@ -49,6 +49,7 @@ typedef struct {
     NameId device_timing;     /* the name of `timing` */
     NameId recording_options; /* the options that change what is measured, in one fixed spelling */
     ExitStatus status;
+    int64_t alive_ns;       /* when a process that never exited was last seen alive, or UNKNOWN */
     int64_t python_exit_ns; /* when the interpreter began to free the program's objects, or UNKNOWN */
     uint32_t uncaught;      /* Uncaught */
     NameId driver_version, cupti_version;

@@ -3,6 +3,7 @@
 #include "analysis/rank_analysis.h"
 #include "analysis/top_rows.h"
 #include "base/parallel.h"
+#include "model/allocation_failures.h"
 
 typedef struct {
     uint64_t views;
@@ -47,6 +48,9 @@ Tables tables_collect(Model *model, const TableRequest *request)
     job.analysis.what_if = &request->what_if;
     job.analysis.waiting = request->waiting;
     model_select(model, request->steps);
+    if (request->is_brief && !model_is_about_memory(model))
+        for (int view = 0; view < VIEW_COUNT; view++)
+            job.views &= ~((uint64_t)view_get(view)->explains_memory << view);
     parallel_for(1 + VIEW_COUNT, collect_view, &job);
     if (request->observe)
         request->observe(request->observer, &job.analysis);

@@ -19,6 +19,8 @@ typedef struct {
      * unless the tables are never merged with those of another rank, now or from a summary. */
     size_t most_rows[VIEW_COUNT];
     bool is_never_merged;
+
+    bool is_brief; /* It is for the default report; see View.explains_memory. */
 } TableRequest;
 
 /* A table is NULL if its view was neither asked for nor needed. The run view is always there, because shares

@@ -49,7 +49,9 @@ def test_case_from_the_field(name):
 
 @needs_shared
 @pytest.mark.parametrize(
-    "folder", [TRACES, TRACES / "field", TRACES / "busy", TRACES / "serving"], ids=lambda folder: folder.name
+    "folder",
+    [TRACES, *(TRACES / name for name in ("field", "busy", "serving", "memory", "hangs"))],
+    ids=lambda folder: folder.name,
 )
 def test_real_traces(folder):
     assert expected(folder)

@@ -14,7 +14,7 @@ PYTHON = os.environ.get("PYTHON_UNDER_TEST", sys.executable)
 PACKAGE = ROOT / "build/lib/kernspan/python"
 
 
-def run_python(folder, program, *arguments, recorded=True, options=(), before=(), launcher=(), **variables):
+def run_python(folder, program, *arguments, recorded=True, options=(), before=(), launcher=(), status=0, **variables):
     folder.mkdir(parents=True, exist_ok=True)
     run = Run(folder)
     recorder = [KERNSPAN, "record", "-o", run.trace, *options, "--"] if recorded else []
@@ -31,7 +31,7 @@ def run_python(folder, program, *arguments, recorded=True, options=(), before=()
         timeout=900,
         check=False,
     )
-    assert ended.returncode == 0, ended.stderr
+    assert ended.returncode == status, ended.stderr
     run.stdout, run.stderr = ended.stdout, ended.stderr
     return run
 

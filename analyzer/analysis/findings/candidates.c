@@ -4,6 +4,7 @@
 #include "analysis/findings/kernel_findings.h"
 #include "analysis/rank_analysis.h"
 #include "analysis/tally.h"
+#include "model/allocation_failures.h"
 
 #include <stdlib.h>
 
@@ -47,6 +48,10 @@ enum {
 /* The evidence mentions the limit on a saving if it takes over a twentieth of the saving. */
 enum {
     NOTABLE_LIMIT_DIVISOR = 20
+};
+
+enum {
+    LEAST_STEPS_BEFORE_FAILURE = 3
 };
 
 #define NUMBER_COLUMN(index) [FIRST_NUMBER + (index)] = {"number" #index, CELL_COUNT, MERGE_KEY, SHOW_ALWAYS}
@@ -241,7 +246,8 @@ static void add_row(Tally *tally, const Window *window, FindingKind kind, const 
 static void run_test(Tally *tally, Judge *judge, FindingKind kind, FindingFacts facts)
 {
     const FindingDefinition *definition = finding_definitions[kind];
-    if (!definition->test || !definition->test(judge->context, &facts))
+    if (!definition->test || (trace_is_snapshot(tally->model->trace) && kind != FINDING_memory_growth) ||
+        !definition->test(judge->context, &facts))
         return;
     int64_t limit_ns = limit_saving(judge, definition->culprit, &facts);
     if (definition->culprit == CULPRIT_NONE || definition->at_any_cost ||
@@ -264,7 +270,8 @@ static void collect(Tally *tally, const Model *model)
     const FindingContext *context = rank_finding_context(tally->analysis);
     FindingFacts common = context ? finding_common_facts(context) : finding_model_facts(model);
     run_model_tests(tally, &common);
-    if (!context)
+    /* A run that runs out of memory in its first steps has only its start and its exit to be measured. */
+    if (!context || (model->steps.count < LEAST_STEPS_BEFORE_FAILURE && model_is_about_memory(model)))
         return;
     Judge judge = {.context = context};
     for (FindingKind kind = 0; kind < FINDING_KIND_COUNT; kind++)

@@ -63,6 +63,10 @@ typedef struct {
     Culprit culprit;
     bool at_any_cost;
 
+    /* If this is set, a saving that is too small to matter is not shown. This then says whether the finding is
+     * listed first or last. */
+    bool (*is_urgent)(const FindingFacts *facts);
+
     /* The window leaves out warm-up steps, and a saving is scaled up as if they had the same problem. Set
      * this if the problem belongs to particular steps, so that its saving is not scaled. */
     bool in_some_steps_only;

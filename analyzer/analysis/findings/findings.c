@@ -4,6 +4,7 @@
 #include "analysis/findings/job.h"
 #include "analysis/findings/rank_waits.h"
 #include "analysis/findings/wording.h"
+#include "analysis/hangs/hang.h"
 #include "analysis/rank_analysis.h"
 #include "analysis/tally.h"
 #include "base/text.h"
@@ -22,7 +23,7 @@ enum {
     SOURCE,
     EVIDENCE,
     ADVICE,
-    URGENT, /* the finding has no saving, and is listed first */
+    URGENT, /* the finding is listed first */
     PLACE   /* its row in findings.def */
 };
 
@@ -42,27 +43,31 @@ static const Column columns[] = {
 };
 
 /* This frees `evidence`. */
-static void add_row(Table *table, const FindingCandidate *finding, char *evidence)
+static Cell *add_row(Table *table, const FindingCandidate *finding, char *evidence)
 {
     Cell keys[] = {
         {.text = finding_names[finding->kind]}, {.integer = finding->rank}, {.integer = table->row_count}};
     size_t index = table_find_or_add(table, keys);
     Cell *row = table_row(table, index);
     char *advice = finding_advice(finding->kind, &finding->facts);
-    row[SAVING].integer = finding->saving_ns;
+    const FindingDefinition *definition = finding_definitions[finding->kind];
+    bool is_urgent = definition->is_urgent ? definition->is_urgent(&finding->facts) : finding->saving_ns == UNKNOWN;
+    bool is_small = definition->is_urgent && finding->saving_ns <= finding->window_ns / LEAST_SAVING_DIVISOR;
+    row[SAVING].integer = is_small ? UNKNOWN : finding->saving_ns;
     row[SHARE] = share_of(row[SAVING], finding->window_ns);
     row[STEP_SAVING] = cell_average(row[SAVING], finding->steps);
     row[DEVICE_SAVING].integer = finding->device_saving_ns;
     row[SOURCE].text = table_text(table, finding_source(&finding->facts));
     row[EVIDENCE].text = table_text(table, evidence);
     row[ADVICE].text = table_text(table, advice);
-    row[URGENT].integer = finding->saving_ns == UNKNOWN;
+    row[URGENT].integer = is_urgent && row[SAVING].integer == UNKNOWN;
     row[PLACE].integer = finding->kind;
     free(advice);
     free(evidence);
+    return row;
 }
 
-void job_add_finding(JobContext *job, int64_t rank, int64_t saving_ns, const char *source, char *evidence)
+static Cell *add_job_row(JobContext *job, int64_t rank, int64_t saving_ns, const char *source, char *evidence)
 {
     FindingCandidate finding = {.kind = job->kind,
                                 .rank = rank,
@@ -75,7 +80,20 @@ void job_add_finding(JobContext *job, int64_t rank, int64_t saving_ns, const cha
         finding.steps = times->steps;
         finding.facts.language = times->language;
     }
-    add_row(job->table, &finding, evidence);
+    return add_row(job->table, &finding, evidence);
+}
+
+void job_add_finding(JobContext *job, int64_t rank, int64_t saving_ns, const char *source, char *evidence)
+{
+    add_job_row(job, rank, saving_ns, source, evidence);
+}
+
+void job_add_failure(JobContext *job, JobFailure failure)
+{
+    Cell *row = add_job_row(job, failure.rank, UNKNOWN, failure.source, failure.evidence);
+    row[URGENT].integer = failure.is_urgent;
+    if (failure.advice)
+        row[ADVICE].text = table_text(job->table, failure.advice);
 }
 
 /* Ties are broken so that the order of the input files does not matter. */
@@ -133,7 +151,7 @@ static void add_worst_candidate(const JobContext *job, const WorstCandidate *wor
 
 static void conclude(Table *table, MergedTables *merged)
 {
-    JobContext job = {.matching = merged_matching(merged), .table = table};
+    JobContext job = {.merged = merged, .matching = merged_matching(merged), .table = table};
     find_worst_candidates(&job, merged);
     for (job.kind = 0; job.kind < FINDING_KIND_COUNT; job.kind++) {
         if (finding_definitions[job.kind]->test_job)
@@ -149,6 +167,6 @@ const View findings_view = {
     .layout = LAYOUT_PARAGRAPHS,
     .order = {"urgent", "saving_ns", "device_saving_ns", "place"},
     .brief_rows = 4,
-    .needs = NEEDS(candidates) | MATCHING_NEEDS,
+    .needs = NEEDS(candidates) | NEEDS(failed_allocations) | HANG_NEEDS,
     .conclude = conclude,
 };

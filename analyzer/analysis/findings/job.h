@@ -16,6 +16,7 @@ typedef struct {
 } WorstCandidate;
 
 struct JobContext {
+    MergedTables *merged;
     const Matching *matching;
     WorstCandidate worst[FINDING_KIND_COUNT];
 
@@ -28,3 +29,15 @@ struct JobContext {
  * saving covers all of that rank's selected steps; if it is UNKNOWN, the finding is listed first. `source`
  * may be NULL. */
 void job_add_finding(JobContext *job, int64_t rank, int64_t saving_ns, const char *source, char *evidence);
+
+/* A problem that has no saving, and whose advice depends on its cause. */
+typedef struct {
+    int64_t rank;
+    const char *source;
+    char *evidence;
+    const char *advice; /* NULL for that of the definition */
+    bool is_urgent;     /* It is listed first, and otherwise last. */
+} JobFailure;
+
+/* Frees the evidence. */
+void job_add_failure(JobContext *job, JobFailure failure);

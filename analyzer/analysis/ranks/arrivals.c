@@ -1,9 +1,11 @@
 #include "analysis/ranks/arrivals.h"
 
+#include "analysis/graph/idle_causes.h"
 #include "analysis/ranks/collective_list.h"
 #include "analysis/tally.h"
 #include "base/hash.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 static const Column columns[] = {
@@ -24,6 +26,15 @@ static const Column columns[] = {
     [ARRIVAL_SHARES_KERNEL] = {"shares_kernel", CELL_FLAG, MERGE_MAX, SHOW_ALWAYS},
     [ARRIVAL_IS_MPI] = {"is_mpi", CELL_FLAG, MERGE_MAX, SHOW_ALWAYS},
     [ARRIVAL_CYCLE_START] = {"cycle_start_ns", CELL_TIME, MERGE_MAX, SHOW_ALWAYS},
+    [ARRIVAL_MADE] = {"made_ns", CELL_TIME, MERGE_MAX, SHOW_ALWAYS},
+    [ARRIVAL_WAIT] = {"wait_ns", CELL_TIME, MERGE_MAX, SHOW_ALWAYS},
+    [ARRIVAL_EVIDENCE] = {"end_evidence", CELL_ID, MERGE_MAX, SHOW_ALWAYS},
+    [ARRIVAL_SOURCE] = {"source", CELL_TEXT, MERGE_FIRST, SHOW_ALWAYS},
+    [ARRIVAL_MEMBER_LIST] = {"member_list", CELL_TEXT, MERGE_FIRST, SHOW_ALWAYS},
+};
+
+enum {
+    LEAST_TIMEOUT_NS = 1000000000
 };
 
 typedef struct {
@@ -32,6 +43,9 @@ typedef struct {
     IdMap series;    /* (communicator, device and kind of call) -> a small id */
     IdMap ids;       /* (series, collective's id) -> 0, once that id has been used */
     IdMap counts;    /* series -> how many of its collectives there were so far, less 1 */
+    const CollectiveList *list;
+    IdMap last_timed; /* (communicator, device) -> the last collective that ran on a GPU and has times */
+    int64_t progress_ns; /* the end of the last of those */
 } Writer;
 
 /* A send pairs with one receive, so each sender and receiver get a communicator of their own, such as
@@ -81,7 +95,7 @@ static int64_t members_hash(const Model *model, NameId members)
     return (uint32_t)hash_bytes(model_name(model, members), names_length(&model->trace->names, members));
 }
 
-/* Each rank infers its loop alone, so their steps need not agree. In a recording of the whole run, a
+/* The ranks' steps need not agree: each infers its loop alone, and a step that hangs is never recorded. In a recording of the whole run, a
  * collective's place among all of its series identifies it. In any other trace, position_shifts.h lines the
  * ranks up. */
 static bool has_all_collectives(const Model *model)
@@ -91,19 +105,77 @@ static bool has_all_collectives(const Model *model)
            !trace->health[HEALTH_DROPPED_EVENTS];
 }
 
-static void identify_without_steps(Writer *writer, uint32_t series, Collective *collective)
+static void identify(Writer *writer, uint32_t series, Collective *collective)
 {
     const Model *model = writer->tally->model;
     uint32_t count = ++*id_map_at(&writer->counts, series, 0);
     bool has_partners = operation_is_point_to_point(collective->operation)
                             ? collective->peer >= 0
                             : collective->communicator != NO_NAME;
-    if (collective->id != UNKNOWN || (model->steps.count > 0 && model->step_source != STEPS_FROM_LOOP))
+    if (collective->id != UNKNOWN)
         return;
     if (has_all_collectives(model) && has_partners)
         collective->id = count;
-    else
+    else if (model->step_source == STEPS_FROM_LOOP)
         collective->step = NONE;
+}
+
+static bool is_on_host(const Model *model, const Collective *collective)
+{
+    return collective->event != NONE && model_name_is(model, model->trace->host.items[collective->event].name, NAME_HOST_COLLECTIVE);
+}
+
+static void find_progress(Writer *writer)
+{
+    ARRAY_FOR_EACH (collective, writer->list) {
+        if (collective->end_ns == UNKNOWN || is_on_host(writer->tally->model, collective))
+            continue;
+        *id_map_at(&writer->last_timed, collective->communicator, collective->device) = collective - writer->list->items;
+        writer->progress_ns = value_max(writer->progress_ns, collective->end_ns);
+    }
+}
+
+/* The collectives of a communicator run in order, so one has finished if a later one has. */
+static int64_t wait_of(const Writer *writer, const Collective *collective)
+{
+    const Model *model = writer->tally->model;
+    if (collective->end_ns != UNKNOWN)
+        return collective->end_ns - collective->start_ns;
+    int64_t since_ns = collective->made_ns;
+    if (!is_on_host(model, collective)) {
+        uint32_t last = id_map_get(&writer->last_timed, collective->communicator, collective->device);
+        if (last != NONE && last > collective - writer->list->items)
+            return 0;
+        since_ns = value_max(since_ns, writer->progress_ns);
+    }
+    return value_max(value_add(value_max(model->trace->run.alive_ns, model->end_ns), -since_ns), 1);
+}
+
+static const char *member_list_of(Tally *tally, const Collective *collective)
+{
+    const Model *model = tally->model;
+    if (!operation_is_point_to_point(collective->operation))
+        return tally_name_cell(tally, collective->members).text;
+    if (collective->event == NONE || trace_detail_of(model->trace, &model->trace->host.items[collective->event]).collective == NO_NAME)
+        return NULL;
+    char pair[sizeof "[-2147483648, -2147483648]"];
+    snprintf(pair, sizeof pair, "[%d, %d]", collective->group_rank, collective->peer);
+    return table_text(tally->table, pair);
+}
+
+static void describe_wait(Writer *writer, const Collective *collective, Cell row[])
+{
+    const Model *model = writer->tally->model;
+    if (!model->trace->run.is_native || (collective->end_ns != UNKNOWN && collective->end_ns - collective->start_ns < LEAST_TIMEOUT_NS))
+        return;
+    bool is_timed = model->trace->run.timing == DEVICE_TIMING_CUPTI && !model->trace->health[HEALTH_CUPTI_FAILURES] &&
+                    !model->trace->health[HEALTH_CUPTI_HANDOVERS];
+    row[ARRIVAL_MADE].integer = collective->made_ns;
+    row[ARRIVAL_WAIT].integer = wait_of(writer, collective);
+    row[ARRIVAL_EVIDENCE].integer = is_on_host(model, collective) ? END_NOT_RETURNED : is_timed && collective->has_kernel ? END_NOT_REACHED
+                                    : is_timed ? END_NOT_DELIVERED : END_NOT_RECORDED;
+    row[ARRIVAL_SOURCE] = tally_name_cell(writer->tally, blamed_source(model, collective->event));
+    row[ARRIVAL_MEMBER_LIST].text = member_list_of(writer->tally, collective);
 }
 
 static void add_row(Writer *writer, Collective *collective)
@@ -112,7 +184,7 @@ static void add_row(Writer *writer, Collective *collective)
     const char *communicator = communicator_of(writer->tally, collective);
     uint32_t series = series_of(writer, communicator, collective);
     bool is_selected = model_selects(model, collective->step);
-    identify_without_steps(writer, series, collective);
+    identify(writer, series, collective);
     if (!is_selected)
         return;
     const Step *step = collective->step == NONE ? NULL : &model->steps.items[collective->step];
@@ -139,12 +211,14 @@ static void add_row(Writer *writer, Collective *collective)
     row[ARRIVAL_IS_MPI].integer = collective_mpi_call(model, collective) != NULL;
     bool begins_cycle = step && (collective->step == 0 || step[-1].is_last);
     row[ARRIVAL_CYCLE_START].integer = begins_cycle ? step->start_ns : UNKNOWN;
+    describe_wait(writer, collective, row);
 }
 
 static void collect(Tally *tally, const Model *model)
 {
     CollectiveList list = collective_list_of(model);
-    Writer writer = {.tally = tally};
+    Writer writer = {.tally = tally, .list = &list, .progress_ns = UNKNOWN};
+    find_progress(&writer);
     ARRAY_FOR_EACH (collective, &list)
         if (collective->operation != OPERATION_OTHER || collective->start_ns != UNKNOWN)
             add_row(&writer, collective);
@@ -152,6 +226,7 @@ static void collect(Tally *tally, const Model *model)
     id_map_free(&writer.series);
     id_map_free(&writer.ids);
     id_map_free(&writer.counts);
+    id_map_free(&writer.last_timed);
     array_free(&list);
 }
 

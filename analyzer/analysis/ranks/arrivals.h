@@ -24,7 +24,24 @@ enum {
     ARRIVAL_SHARES_KERNEL,
     ARRIVAL_IS_MPI,
     ARRIVAL_CYCLE_START, /* the start of its step, if the recording began or resumed with that step */
+
+    /* These are for the search for a hang. Only a collective that did not finish, or that took long, has them. */
+    ARRIVAL_MADE,
+    /* How long it waited until it ended, or until the trace did. It is 0 if it has no times but is known to have
+     * finished, and UNKNOWN in another profiler's trace. */
+    ARRIVAL_WAIT,
+    ARRIVAL_EVIDENCE, /* an EndEvidence */
+    ARRIVAL_SOURCE,
+    ARRIVAL_MEMBER_LIST, /* the members' ranks, if the trace lists them; see rank_lists.h */
 };
+
+/* Why a collective has no end. Summaries store these numbers. */
+typedef enum {
+    END_NOT_RECORDED,  /* The trace has no device times. */
+    END_NOT_DELIVERED, /* CUPTI has not handed over its record, which it also withholds if later work hangs. */
+    END_NOT_REACHED,
+    END_NOT_RETURNED /* It is a call of Gloo or MPI, which runs on the host. */
+} EndEvidence;
 
 /* Turns one of operation_names back into its Operation. Any other text, or NULL, gives OPERATION_OTHER. */
 static inline Operation operation_from_stored(const char *name)

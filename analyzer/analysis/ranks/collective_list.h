@@ -27,6 +27,7 @@ typedef struct {
     Operation operation;
     bool awaits_group;  /* It is a send or a receive of PyTorch's that launched nothing itself. */
     bool shares_kernel; /* One kernel did it together with other collectives. */
+    bool has_kernel;    /* The trace has a record of its kernel, with or without times. */
 } Collective;
 
 typedef ARRAY(Collective) CollectiveList;
@@ -65,6 +66,7 @@ static inline void collective_add_kernel(Collective *collective, const Trace *tr
 {
     if (collective->device == UNKNOWN)
         collective->device = trace->streams.items[kernel->stream].device;
+    collective->has_kernel = true;
     if (kernel->flags & DEVICE_UNTIMED)
         return;
     if (collective->start_ns == UNKNOWN || kernel->start_ns < collective->start_ns)

@@ -20,10 +20,18 @@ static const Column columns[] = {
     [ENDING_STEPS] = {"steps", CELL_COUNT, MERGE_MAX, SHOW_ALWAYS},
     [ENDING_START] = {"start_ns", CELL_TIME, MERGE_MIN, SHOW_ALWAYS},
     [ENDING_MEDIAN_STEP] = {"median_step_ns", CELL_TIME, MERGE_MAX, SHOW_ALWAYS},
+    [ENDING_STATUS] = {"status", CELL_TEXT, MERGE_FIRST, SHOW_ALWAYS},
+    [ENDING_WAITS_FOR_DEVICE] = {"waits_for_device", CELL_FLAG, MERGE_MAX, SHOW_ALWAYS},
+    [ENDING_STUCK_KERNEL] = {"stuck_kernel", CELL_NAME, MERGE_FIRST, SHOW_ALWAYS},
+    [ENDING_STUCK_SOURCE] = {"stuck_source", CELL_TEXT, MERGE_FIRST, SHOW_ALWAYS},
+};
+
+enum {
+    LEAST_DEVICE_WAIT_NS = 200000000
 };
 
 /* Says how likely each thread is to be the one that trains: 3 if it has steps or phases, 2 if it launches
- * work, 1 if it communicates, and otherwise 0. NCCL's watchdog makes the last calls of a hung job, and only
+ * work or asks for a collective, 1 if it communicates, and otherwise 0. NCCL's watchdog makes the last calls of a hung job, and only
  * polls. The caller frees the result. */
 static uint8_t *rate_threads(const Model *model)
 {
@@ -37,7 +45,7 @@ static uint8_t *rate_threads(const Model *model)
     if (trace->threads.count == 1 || model->host_types & training)
         return ratings;
     ARRAY_FOR_EACH (event, &trace->host)
-        if (ratings[event->thread] < 2 && call_kind_launches(model_call_kind(model, event)))
+        if (ratings[event->thread] < 2 && (call_kind_launches(model_call_kind(model, event)) || (event->type == EVENT_OPERATOR && model_communicates(model, event))))
             ratings[event->thread] = 2;
     return ratings;
 }
@@ -79,10 +87,47 @@ static void note_last_line(const Model *model, uint32_t thread, Cell keys[])
     free(stacks);
 }
 
-static void note_last_event(const Model *model, Cell keys[])
+static bool waits_for_device(const Model *model, uint32_t last)
+{
+    const HostEvent *call = last == NONE ? NULL : &model->trace->host.items[last];
+    return call && is_open(model, last) && call->end_ns - call->start_ns >= LEAST_DEVICE_WAIT_NS &&
+           call_kind_may_block(model_call_kind(model, call));
+}
+
+/* A forced flush gives a record without times for all unfinished work. The first of that holds up the rest. Work
+ * that was launched before the last kernel with times is left out, because the GPU has got past it. */
+static uint32_t first_unfinished_work(const Model *model)
 {
     const Trace *trace = model->trace;
-    uint32_t last = trace->host.count > 0 ? last_event(model) : NONE;
+    if (trace->run.timing != DEVICE_TIMING_CUPTI || trace->health[HEALTH_UNTIMED_EVENTS] == 0 ||
+ trace->run.status.ending == ENDING_EXIT)
+        return NONE;
+    uint32_t *last_timed = memory_zeroed(trace->streams.count, sizeof *last_timed), first = NONE;
+    MODEL_FOR_EACH (i, event, node, model, device)
+        if (node->launch != NONE && !(event->flags & DEVICE_UNTIMED))
+            last_timed[event->stream] = value_max(last_timed[event->stream], node->launch);
+    MODEL_FOR_EACH (i, event, node, model, device)
+        if (node->launch != NONE && event->flags & DEVICE_UNTIMED && node->launch >= last_timed[event->stream] &&
+            (first == NONE || node->launch < model->device[first].launch))
+            first = i;
+    free(last_timed);
+    return first;
+}
+
+static void note_stuck_kernel(Tally *tally, Cell row[])
+{
+    const Model *model = tally->model;
+    uint32_t work = first_unfinished_work(model);
+    if (work == NONE || model->device[work].communicates || model->trace->device.items[work].type != EVENT_KERNEL ||
+        model_is_replayed(model, &model->device[work]))
+        return;
+    row[ENDING_STUCK_KERNEL] = tally_name_cell(tally, model->trace->device.items[work].name);
+    row[ENDING_STUCK_SOURCE] = tally_name_cell(tally, blamed_source(model, model->device[work].launch));
+}
+
+static void note_last_event(const Model *model, uint32_t last, Cell keys[])
+{
+    const Trace *trace = model->trace;
     if (last == NONE)
         return;
     NameId name = trace->host.items[last].name, source = blamed_source(model, last);
@@ -117,12 +162,17 @@ static void collect(Tally *tally, const Model *model)
     const Trace *trace = model->trace;
     Cell keys[ENDING_CUT_OFF] = {
         [ENDING_RANK].integer = trace->rank, [ENDING_LANGUAGE].text = language_names[model_language(model)]};
-    note_last_event(model, keys);
+    uint32_t last = trace->host.count > 0 ? last_event(model) : NONE;
+    note_last_event(model, last, keys);
     Cell *row = tally_keyed(tally, NOWHERE, keys);
     row[ENDING_CUT_OFF].integer =
         trace->health[HEALTH_UNFINISHED_CALLS] > 0 || trace->health[HEALTH_TRUNCATED_FILES] > 0;
     row[ENDING_WORLD_SIZE].integer = trace->world_size;
     note_window(model, row);
+    if (trace->run.status.ending != ENDING_UNKNOWN)
+        row[ENDING_STATUS].text = table_text(tally->table, exit_status_text(trace->run.status).text);
+    row[ENDING_WAITS_FOR_DEVICE].integer = waits_for_device(model, last);
+    note_stuck_kernel(tally, row);
 }
 
 const View endings_view = {

@@ -69,6 +69,7 @@ static JobCollective collective_in(Indexes *indexes, const Cell row[])
                                                                              : UNKNOWN,
                            .group = small_id(&indexes->groups, (uintptr_t)row[ARRIVAL_COMMUNICATOR].text,
                                              row[ARRIVAL_MEMBERS].integer),
+                           .id = row[ARRIVAL_ID].integer,
                            .has_id = row[ARRIVAL_ID].integer != UNKNOWN,
                            .has_group = *communicator || row[ARRIVAL_MEMBERS].integer != UNKNOWN};
 }
@@ -210,8 +211,9 @@ void matching_group_arrivals(Matching *matching, const Table *arrivals)
             continue;
         const Cell *row = table_row(arrivals, i);
         JobCollective *collective = &matching->collectives.items[collectives[i]];
-        matching->participants[collective->first + collective->count++] =
-            participant_of(&indexes, row, member_in(&indexes, row));
+        Participant *participant = &matching->participants[collective->first + collective->count++];
+        *participant = participant_of(&indexes, row, member_in(&indexes, row));
+        participant->row = i;
     }
     ARRAY_FOR_EACH (collective, &matching->collectives)
         review_collective(matching, collective);

@@ -49,6 +49,12 @@ static void add_ending(RankTimes *rank, const Cell row[])
                        row[ENDING_LAST_IS_OPEN].integer > 0, row[ENDING_LAST_SEEN].text};
     if (tells_more(&event, &rank->last_event))
         rank->last_event = event;
+    LastEvent kernel = {row[ENDING_STUCK_KERNEL].text, row[ENDING_STUCK_SOURCE].text, .is_open = false};
+    if (tells_more(&kernel, &rank->stuck_kernel))
+        rank->stuck_kernel = kernel;
+    rank->waits_for_device |= row[ENDING_WAITS_FOR_DEVICE].integer > 0;
+    if (!exit_status_is_failure(rank->status))
+        rank->status = exit_status_parse(row[ENDING_STATUS].text);
     if (time_is_usable(row[ENDING_START].integer))
         rank->start_ns = value_max(rank->start_ns, row[ENDING_START].integer);
     rank->language =

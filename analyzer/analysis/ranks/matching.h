@@ -61,6 +61,9 @@ typedef struct {
     int64_t span_ns;        /* from that start to the end of its last collective, with any pauses */
     int64_t median_step_ns; /* or its window, if it has no steps */
     LastEvent last_event;
+    LastEvent stuck_kernel; /* one that began before any unfinished collective, and never ended */
+    bool waits_for_device;  /* Its last event is a long wait for its GPU. */
+    ExitStatus status;
     Language language;
     bool cut_off; /* its trace ends in the middle of a call or of a file */
 
@@ -111,6 +114,7 @@ typedef struct {
     int64_t cycle_start_ns; /* of its step, if the recording began or resumed with that step; else UNKNOWN */
     int64_t wait_ns;        /* 0 unless its collective is matched */
     uint32_t member;        /* an index into Matching.members */
+    uint32_t row;           /* in `arrivals` */
     uint8_t operation;
     bool is_mpi;
     bool shares_kernel;
@@ -132,6 +136,7 @@ typedef enum {
 typedef struct {
     const char *communicator; /* "" if it is not known */
     int64_t step, position;   /* the step's number is UNKNOWN outside steps */
+    int64_t id;               /* UNKNOWN unless `has_id` */
     int64_t group_size;       /* or UNKNOWN */
     size_t first;             /* its participants start here in Matching.participants, sorted by member */
     uint32_t count;           /* of its participants */

@@ -86,6 +86,8 @@ static void end_open_events(HostParser *parser, const DeviceParser *device)
     if (header->alive_ns < import->time_limit_ns)
         last_ns = value_max(last_ns, header->alive_ns);
     import->last_ns = last_ns += import->clock_offset_ns;
+    if (header->state == KSPAN_RUNNING && !import->helper)
+        import->trace->run.alive_ns = value_max(import->trace->run.alive_ns, last_ns);
 
     /* Helpers are normally killed, so their open ranges do not count as unfinished. */
     bool expected = import->helper && !import->file->running;

@@ -47,7 +47,7 @@ static uint32_t group_named(FlightReader *reader, PickleValue name, PickleValue 
         *array_push(&reader->groups) = (DumpedGroup){.id = UNKNOWN};
         *array_push(&trace->flight.groups) =
             (FlightGroup){pickle_name(reader->pickle, name, &trace->names),
-                          pickle_name(reader->pickle, description, &trace->names), NO_NAME, UNKNOWN, UNKNOWN};
+                          pickle_name(reader->pickle, description, &trace->names), NO_NAME, UNKNOWN, UNKNOWN, false};
     }
     return *known;
 }
@@ -140,6 +140,7 @@ static void read_entry(FlightReader *reader, PickleValue dict, int64_t last_ns)
     DumpedGroup *group = &reader->groups.items[entry.group];
     bool is_message = operation_is_point_to_point(entry.operation);
     bool is_batch = !is_message && pickle_member(pickle, dict, "is_p2p") == PICKLE_TRUE;
+    trace->flight.groups.items[entry.group].is_on_host = reader->is_gloo;
     group->id = integer_in(reader, dict, "pg_id");
     entry.state = state_of(reader, dict, group, last_ns);
     entry.sequence = is_message || is_batch || sequence < 0 ? UNKNOWN : sequence;

@@ -65,7 +65,7 @@ static PickledFrame read_frame(PickledStacks *stacks, PickleValue dict)
                         .file = pickle_name(pickle, file, &trace->names),
                         .line = line >= 0 && line <= UINT32_MAX ? line : 0,
                         .is_user_code = is_user_python_path(path, false)};
-    return (PickledFrame){stack_tables_add_frame(&trace->stacks, &frame), frame.function,
+    return (PickledFrame){stack_tables_add_frame(&trace->stacks, &frame), NO_NAME,
                           frame_purpose(path, pickle_text(pickle, function))};
 }
 
@@ -86,15 +86,12 @@ static PickledFrame frame_of(PickledStacks *stacks, PickleValue dict)
 static PickledStack read_stack(PickledStacks *stacks, PickleItems frames)
 {
     PickledStack stack = {.call_site = NONE};
-    bool has_operator = false;
     for (size_t i = frames.count; i-- > 0;) {
         PickledFrame frame = frame_of(stacks, frames.items[i]);
         if (frame.frame != NONE)
             stack.call_site = stack_tables_add_call_site(&stacks->trace->stacks, frame.frame, stack.call_site);
-        if (frame.frame != NONE || (frame.owner != NO_NAME && !has_operator)) {
+        if (frame.frame != NONE || stack.owner == NO_NAME)
             stack.owner = frame.owner;
-            has_operator = frame.frame == NONE;
-        }
         stack.purpose = purpose_within(stack.purpose, frame.purpose);
     }
     return stack;

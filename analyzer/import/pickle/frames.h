@@ -8,7 +8,7 @@
 
 typedef struct {
     uint32_t call_site; /* NONE if it has no Python frame */
-    NameId owner;       /* the operator or the backward node, or else the innermost Python function */
+    NameId owner;       /* the operator or the backward node, or NO_NAME */
     StackPurpose purpose;
     uint32_t label; /* for the caller's use; it starts as 0 */
 } PickledStack;

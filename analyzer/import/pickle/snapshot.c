@@ -94,7 +94,7 @@ static void add_older(SnapshotReader *reader, const PoolHistory *pool, uint64_t 
     MemoryEvent *event = array_push(&reader->older);
     *event = event_of(reader, pool, address, bytes);
     event->is_older = true;
-    if (stack->owner != NO_NAME)
+    if (stack->owner != NO_NAME || stack->call_site != NONE)
         event->label = trace_memory_label(reader->trace, (MemoryLabel){stack->owner, NO_NAME, stack->call_site, KINDS[stack->purpose]});
 }
 
@@ -350,9 +350,14 @@ static void read_devices(SnapshotReader *reader, PickleItems segments, PickleIte
 static void add_notes(const SnapshotReader *reader)
 {
     Trace *trace = reader->trace;
-    bool has_history = false;
-    ARRAY_FOR_EACH (event, &trace->memory)
+    bool has_history = false, has_unknown = false;
+    ARRAY_FOR_EACH (event, &trace->memory) {
         has_history |= !event->is_older;
+        has_unknown |= event->is_older && !event->label && event->source == MEMORY_FRAMEWORK_ALLOCATED;
+    }
+    if (has_history && has_unknown)
+        trace_add_note(trace, "Some memory is older than the snapshot's history, so its kind and its line are unknown. Call "
+                              "_record_memory_history() before the model is made, with room for more entries.");
     if (!has_history && !reader->pickle->is_cut_short)
         trace_add_note(trace, "The snapshot has no history, so it shows only the allocator's last state. To get one, "
                               "call torch.cuda.memory._record_memory_history() at the start of the program.");

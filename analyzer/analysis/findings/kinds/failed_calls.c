@@ -54,11 +54,18 @@ static void describe(const Model *model, const Failures *failures, FindingFacts 
     facts->numbers[LAUNCHES] = call_kind_launches(model_call_kind(model, &events[chosen]));
 }
 
+/* The finding out_of_memory reports those allocations whose size the trace has. */
+static bool is_reported_elsewhere(const Model *model, const HostEvent *call)
+{
+    return model->trace->allocator_states.count > 0 && model_call_kind(model, call) == CALL_ALLOCATE &&
+           model_failure_kind(model, call) == FAILURE_OUT_OF_MEMORY;
+}
+
 static bool test_model(const Model *model, FindingFacts *facts)
 {
     Failures failures = {0};
     MODEL_FOR_EACH (i, event, node, model, host)
-        if (event->flags & HOST_FAILED && model_selects(model, node->step) && model_failure_matters(model, i))
+        if (event->flags & HOST_FAILED && model_selects(model, node->step) && model_failure_matters(model, i) && !is_reported_elsewhere(model, event))
             *array_push(&failures) = i;
     bool found = failures.count > 0;
     if (found)

@@ -1,29 +1,12 @@
-/* The traces end while some ranks wait in a collective that cannot finish. A trace that ends in the middle of
- * a collective usually means only that the job was stopped. It is a hang if no rank has left the collective,
- * and either a member of the communicator never entered it, or the ranks entered different operations. */
+/* Ranks wait in a collective that cannot finish; analysis/hangs/hang.h says how the culprits are found. */
+#include "analysis/hangs/hang.h"
+
 #include "analysis/findings/job.h"
 #include "analysis/findings/wording.h"
 #include "base/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-
-typedef struct {
-    int64_t rank;       /* the lowest rank at fault */
-    char *evidence;     /* NULL if there is no hang */
-    const char *source; /* where that rank was last seen, or NULL */
-    bool waits_itself;  /* that rank is stuck in another collective, so it may only pass the hang on */
-} Hang;
-
-static bool is_unfinished(const Matching *matching, const JobCollective *collective)
-{
-    bool cut_off = false;
-    FOR_EACH_PARTICIPANT (each, matching, collective)
-        cut_off |= matching_rank_of(matching, each)->cut_off;
-    /* If the traces do not say who belongs to it, nobody can be called absent. */
-    bool is_known = collective->doubt != DOUBT_NO_PEER && collective->doubt != DOUBT_NO_GROUP;
-    return collective->timed == 0 && cut_off && is_known;
-}
 
 static Phrase step_clause(const JobCollective *collective)
 {
@@ -35,196 +18,233 @@ static Phrase step_clause(const JobCollective *collective)
                   phrase_counted(collective->round, "restart").text);
 }
 
-/* "all_reduce (collective 1 of step 3, on communicator 0)" */
-static Phrase collective_phrase(const JobCollective *collective)
+/* "(collective 1 of step 3, on communicator 0)". Outside the steps, a collective is counted from the start. */
+static Phrase phrase_position(const BlockedCollective *collective)
 {
-    Phrase communicator = *collective->communicator
-                              ? phrase(", on communicator %s", phrase_name(collective->communicator).text)
-                              : (Phrase){0};
-    return phrase("%s (collective %" PRId64 "%s%s)", operation_names[collective->operation],
-                  value_add(collective->position, 1), step_clause(collective).text, communicator.text);
+    const JobCollective *matched = collective->matched;
+    int64_t number = !matched ? collective->sequence
+                     : value_add(matched->step == UNKNOWN && matched->id != UNKNOWN ? matched->id : matched->position, 1);
+    Phrase place = number == UNKNOWN ? (Phrase){0}
+                   : phrase("%s %" PRId64 "%s", operation_is_point_to_point(collective->operation) ? "message" : "collective",
+                            number, matched ? step_clause(matched).text : "");
+    if (collective->communicator)
+        place = phrase("%s%son %s %s%s%s", place.text, *place.text ? ", " : "", matched ? "communicator" : "group", phrase_name(collective->communicator).text,
+                       collective->description ? ", " : "", collective->description ? phrase_name(collective->description).text : "");
+    return *place.text ? phrase(" (%s)", place.text) : place;
 }
 
-static RankList ranks_that_entered(const Matching *matching, const JobCollective *collective,
-                                   Operation operation)
+static Phrase clause_at(const char *source)
+{
+    return source ? phrase(" at %s", phrase_source(source).text) : (Phrase){0};
+}
+
+static Phrase phrase_collective(const BlockedCollective *collective)
+{
+    return phrase("%s%s", operation_names[collective->operation], phrase_position(collective).text);
+}
+
+/* Lists the members with this attendance, or those that agree with `like` if that is not NULL. */
+static RankList list_attendees(const Hang *hang, const BlockedCollective *collective, Attendance attendance, const Attendee *like)
 {
     RankList list = {0};
-    int64_t last = UNKNOWN;
-    FOR_EACH_PARTICIPANT (each, matching, collective) {
-        int64_t rank = matching_rank_of(matching, each)->rank;
-        if (each->operation == operation && rank != last) {
-            rank_list_add(&list, rank, rank);
-            last = rank;
-        }
-    }
+    FOR_EACH_ATTENDEE (each, hang, collective)
+        if (like ? each->has_call && !attendees_disagree(each, like) : each->attendance == attendance)
+            rank_list_add(&list, hang->ranks.items[each->rank].rank, hang->ranks.items[each->rank].rank);
     return list;
 }
 
-/* This compares the first two operations that differ, and blames the one that fewer ranks entered. */
-static Hang describe_disagreement(const Matching *matching, const JobCollective *collective)
+static Phrase phrase_attendees(const Hang *hang, const BlockedCollective *collective, Attendance attendance)
 {
-    const Participant *first = matching->participants + collective->first, *other = first;
-    while (other->operation == first->operation)
-        other++;
-    RankList with_first = ranks_that_entered(matching, collective, first->operation);
-    RankList with_other = ranks_that_entered(matching, collective, other->operation);
-    return (Hang){matching_rank_of(matching, with_other.count <= with_first.count ? other : first)->rank,
-                  memory_format("The ranks disagree: %s entered %s where %s entered %s.",
-                                phrase_ranks(&with_other).text, operation_names[other->operation],
-                                phrase_ranks(&with_first).text, collective_phrase(collective).text),
-                  NULL, false};
+    RankList list = list_attendees(hang, collective, attendance, NULL);
+    return phrase_ranks(&list);
 }
 
-static Phrase sentence_last_event(const RankTimes *rank)
+/* "The traces end with ranks 0, 2 waiting in all_reduce (collective 1, on communicator 0) at train.py:40" */
+static Phrase clause_waiting(const Hang *hang, const BlockedCollective *collective)
+{
+    const char *source = NULL;
+    FOR_EACH_ATTENDEE (each, hang, collective)
+        source = source || each->attendance != ATTENDEE_WAITS ? source : each->source;
+    return phrase("The %s end with %s waiting in %s%s", hang->is_from_dumps ? "dumps" : "traces",
+                  phrase_attendees(hang, collective, ATTENDEE_WAITS).text, phrase_collective(collective).text, clause_at(source).text);
+}
+
+static Phrase sentence_last_event(const Hang *hang, const HangRank *rank)
 {
     const LastEvent *event = &rank->last_event;
+    ExitStatus status = rank->times ? rank->times->status : (ExitStatus){0};
+    Phrase ending = status.ending == ENDING_EXIT ? phrase(" It exited with status %d.", status.number) : (Phrase){0};
     if (event->words)
         return phrase(" Rank %" PRId64 " was last seen %s.", rank->rank, phrase_name(event->words).text);
     if (!event->name && !event->source)
-        return (Phrase){0};
-    return phrase(" Rank %" PRId64 " was last seen %s %s.", rank->rank, event->is_open ? "in" : "after",
-                  phrase_place(event->name, event->source).text);
+        return ending;
+    if (hang->is_from_dumps)
+        return phrase(" The last collective of rank %" PRId64 " was %s%s.", rank->rank, phrase_name(event->name).text, clause_at(event->source).text);
+    return phrase(" Rank %" PRId64 " was last seen %s %s.%s", rank->rank, event->is_open ? "in" : "after",
+                  phrase_place(event->name, event->source).text, ending.text);
 }
 
-/* Returns, for each of Matching.ranks, whether it ends inside a collective that no rank has finished. The
- * caller frees the result. */
-static bool *find_waiting_ranks(const Matching *matching)
+/* Culprits that one finding names together. They have the same cause, and the first stands for them. */
+typedef struct {
+    const Hang *hang;
+    const HangCulprit *first;
+    const HangRank *rank;
+    const BlockedCollective *collective;
+    RankList ranks;
+} CulpritGroup;
+
+static const Attendee *own_call(const CulpritGroup *group)
 {
-    bool *waits = memory_zeroed(matching->ranks.count, sizeof *waits);
-    ARRAY_FOR_EACH (collective, &matching->collectives)
-        if (is_unfinished(matching, collective))
-            FOR_EACH_PARTICIPANT (each, matching, collective)
-                waits[matching->members.items[each->member].rank] |=
-                    matching_rank_of(matching, each)->last_event.is_open;
-    return waits;
+    FOR_EACH_ATTENDEE (each, group->hang, group->collective)
+        if (each->rank == group->first->rank)
+            return each;
+    return NULL;
 }
 
-/* `is_member` says, for each of Matching.ranks, whether it belongs to the communicator. */
-static Hang describe_absence(const Matching *matching, const JobCollective *collective,
-                             const bool is_member[], const bool waits[])
+static Phrase phrase_call(const Attendee *call, bool with_size)
 {
-    RankList present = {0}, absent = {0};
-    const RankTimes *first_absent = NULL;
-    size_t next = collective->first, end = collective->first + collective->count;
-    for (uint32_t i = 0; i < matching->ranks.count; i++) {
-        const RankTimes *rank = &matching->ranks.items[i];
-        size_t before = next;
-        while (next < end && matching_rank_of(matching, &matching->participants[next]) == rank)
-            next++;
-        bool entered = next > before;
-        if (entered || is_member[i])
-            rank_list_add(entered ? &present : &absent, rank->rank, rank->rank);
-        if (!entered && is_member[i] &&
-            (!first_absent || (waits[first_absent - matching->ranks.items] && !waits[i])))
-            first_absent = rank;
+    return with_size ? phrase("%s of %s bytes", operation_names[call->operation], phrase_count(call->bytes).text)
+                     : phrase("%s", operation_names[call->operation]);
+}
+
+static char *describe_mismatch(const CulpritGroup *group)
+{
+    const Attendee *own = own_call(group), *other = own;
+    FOR_EACH_ATTENDEE (each, group->hang, group->collective)
+        other = other == own && attendees_disagree(each, own) ? each : other;
+    RankList with_own = list_attendees(group->hang, group->collective, ATTENDEE_WAITS, own);
+    RankList with_other = list_attendees(group->hang, group->collective, ATTENDEE_WAITS, other);
+    bool with_size = own->operation == other->operation || operation_is_point_to_point(own->operation);
+    return memory_format("The ranks disagree: %s entered %s%s where %s entered %s%s%s.", phrase_ranks(&with_own).text,
+                         phrase_call(own, with_size).text, clause_at(own->source).text, phrase_ranks(&with_other).text,
+                         phrase_call(other, with_size).text, clause_at(other->source).text, phrase_position(group->collective).text);
+}
+
+static char *describe_stuck(const CulpritGroup *group)
+{
+    const Hang *hang = group->hang;
+    const RankTimes *times = group->rank->times;
+    const Attendee *own = own_call(group);
+    Phrase start = phrase("The GPU of %s is stuck", phrase_ranks(&group->ranks).text);
+    if (times && times->stuck_kernel.name)
+        return memory_format("%s: the kernel %s%s%s never finished. %s.", start.text, phrase_name(times->stuck_kernel.name).text,
+                             times->stuck_kernel.source ? ", launched" : "", times->stuck_kernel.source ? phrase("%s,", clause_at(times->stuck_kernel.source).text).text : "",
+                             clause_waiting(hang, group->collective).text);
+    if (!own || own->attendance != ATTENDEE_WAITS)
+        return memory_format("%s: its host still waits for it. %s.%s", start.text, clause_waiting(hang, group->collective).text, sentence_last_event(hang, group->rank).text);
+    RankList finished = list_attendees(hang, group->collective, ATTENDEE_FINISHED, NULL);
+    Phrase call = phrase("%s%s", phrase_collective(group->collective).text, clause_at(own->source).text);
+    if (finished.count == 0)
+        return memory_format("%s: rank %" PRId64 " has queued %s, but only its peers have begun it.", start.text, group->rank->rank, call.text);
+    return memory_format("%s: rank %" PRId64 " has not finished %s, which %s finished.", start.text, group->rank->rank, call.text, phrase_ranks(&finished).text);
+}
+
+static char *describe_deadlock(const CulpritGroup *group)
+{
+    const Hang *hang = group->hang;
+    const BlockedCollective *other = NULL;
+    ARRAY_FOR_EACH (collective, &hang->collectives)
+        FOR_EACH_ATTENDEE (each, hang, collective)
+            if (!other && each->rank == group->first->rank && collective != group->collective)
+                other = collective;
+    return memory_format("The ranks wait for one another, because they make their calls in different orders. Rank %" PRId64 " waits in %s%s.%s",
+                         group->rank->rank, phrase_collective(group->collective).text, clause_at(group->first->source).text,
+                         other ? phrase(" %s, which needs that rank.", clause_waiting(hang, other).text).text : "");
+}
+
+static char *describe_unfinished(const Hang *hang, const BlockedCollective *collective)
+{
+    if (collective->is_certain)
+        return memory_format("%s. All its members have entered it, and none has finished.", clause_waiting(hang, collective).text);
+    return memory_format("The GPUs stopped finishing work, although no rank lacks a collective that the others made. The first "
+                         "without a record of its end is %s. The traces do not show which GPU is stuck.", phrase_collective(collective).text);
+}
+
+static char *describe(const CulpritGroup *group)
+{
+    const Hang *hang = group->hang;
+    switch (group->first->cause) {
+    case HANG_MISMATCH:
+        return describe_mismatch(group);
+    case HANG_STUCK:
+        return describe_stuck(group);
+    case HANG_DEADLOCK:
+        return describe_deadlock(group);
+    case HANG_UNFINISHED:
+        return describe_unfinished(hang, group->collective);
+    case HANG_MISSING:
+        return memory_format("There is no %s of %s, which %s. %s, which needs rank %" PRId64 ".", hang->is_from_dumps ? "dump" : "trace",
+                             phrase_ranks(&group->ranks).text, group->ranks.count == 1 ? "makes it a suspect" : "makes them suspects",
+                             clause_waiting(hang, group->collective).text, group->rank->rank);
+    default:
+        return memory_format("%s, which %s never entered.%s", clause_waiting(hang, group->collective).text,
+                             phrase_ranks(&group->ranks).text, sentence_last_event(hang, group->rank).text);
     }
-    if (!first_absent)
-        return (Hang){0};
-    return (Hang){first_absent->rank,
-                  memory_format("The traces end with %s waiting in %s, which %s never entered.%s",
-                                phrase_ranks(&present).text, collective_phrase(collective).text,
-                                phrase_ranks(&absent).text, sentence_last_event(first_absent).text),
-                  first_absent->last_event.source, waits[first_absent - matching->ranks.items]};
 }
 
-/* A rank belongs to a communicator if it took part in any of its collectives, or if the communicator is as
- * large as the job. */
-static void find_members(const Matching *matching, const JobCollective collectives[], size_t count,
-                         int64_t group_size, bool is_member[])
+static const char *advice_for_cause(const Hang *hang, HangCause cause, const BlockedCollective *collective)
 {
-    memset(is_member, group_size == matching_job_size(matching), matching->ranks.count);
-    for (const JobCollective *collective = collectives; collective < collectives + count; collective++)
-        FOR_EACH_PARTICIPANT (each, matching, collective)
-            is_member[matching->members.items[each->member].rank] = true;
-}
-
-/* Finds the first collective that cannot finish, among those of one communicator. */
-static Hang find_hang(const Matching *matching, const JobCollective collectives[], size_t count,
-                      const bool waits[])
-{
-    const JobCollective *collective = collectives, *end = collectives + count;
-    while (collective < end && !is_unfinished(matching, collective))
-        collective++;
-    Hang hang = {0};
-    if (collective == end)
-        return hang;
-    bool *is_member = memory_new(matching->ranks.count, sizeof *is_member);
-    find_members(matching, collectives, count, collective->group_size, is_member);
-    for (; collective < end && !hang.evidence; collective++) {
-        if (!is_unfinished(matching, collective))
-            continue;
-        if (!collective->agrees)
-            hang = describe_disagreement(matching, collective);
-        else if (collective->group_size != (int64_t)collective->count)
-            hang = describe_absence(matching, collective, is_member, waits);
+    switch (cause) {
+    case HANG_MISMATCH:
+        return "Make every rank call the same collectives with the same sizes and types. Look for a branch or a shape that "
+               "depends on the rank or on its data.";
+    case HANG_STUCK:
+        return "Look in that rank's log for a CUDA error, and on its machine for an Xid error in dmesg. If it is always the "
+               "same kernel, run that under compute-sanitizer. If it is always the same GPU, take it out of service.";
+    case HANG_DEADLOCK:
+        return "Make every rank call its collectives in the same order. Look for a call that only some ranks make, and for "
+               "two ranks that both send first or both receive first.";
+    case HANG_UNFINISHED:
+        return hang->is_from_dumps
+                   ? "Check the network and the GPUs of these ranks. With TORCH_NCCL_ENABLE_TIMING=1, the next dumps show which GPU has not begun the collective."
+               : collective->is_certain
+                   ? "Check the network and the GPUs of these ranks. NCCL_DEBUG=WARN shows NCCL's own errors."
+                   : "Let the job hang for two minutes before you stop it, or record with a shorter --hang-after. The traces then show how far each GPU came.";
+    case HANG_MISSING:
+        return "If that file exists, pass it too. Otherwise look at the rank's log and its machine: a rank that has crashed or frozen leaves none.";
+    default:
+        return NULL;
     }
-    free(is_member);
-    return hang;
 }
 
-/* Sorts by communicator, and then in the order in which the ranks made the collectives. */
-static int compare_collectives(const void *left, const void *right)
+static Phrase sentence_reach(const CulpritGroup *group)
 {
-    const JobCollective *a = left, *b = right;
-    int order = text_order(a->communicator, b->communicator);
-    order = order != 0 ? order : (a->group > b->group) - (a->group < b->group);
-    if (order != 0 || a->round != b->round)
-        return order != 0 ? order : a->round < b->round ? -1 : 1;
-    return a->step != b->step ? value_order(&a->step, &b->step) : value_order(&a->position, &b->position);
+    int64_t waiting = group->first->waiting_ranks;
+    bool is_told = waiting <= list_attendees(group->hang, group->collective, ATTENDEE_WAITS, NULL).count;
+    return is_told ? (Phrase){0} : phrase(" In all, %s wait for rank %" PRId64 ", directly or through others.", phrase_counted(waiting, "rank").text, group->rank->rank);
 }
 
-static bool any_is_unfinished(const Matching *matching)
+static void add_finding(JobContext *job, const Hang *hang, const HangCulprit *first, const HangCulprit *end, bool is_last)
 {
-    ARRAY_FOR_EACH (collective, &matching->collectives)
-        if (is_unfinished(matching, collective))
-            return true;
-    return false;
+    CulpritGroup group = {hang, first, &hang->ranks.items[first->rank], &hang->collectives.items[first->collective], .ranks = {0}};
+    for (const HangCulprit *each = first; each < end; each++)
+        if (each->collective == first->collective || first->cause == HANG_MISSING || first->cause == HANG_STUCK)
+            rank_list_add(&group.ranks, hang->ranks.items[each->rank].rank, hang->ranks.items[each->rank].rank);
+    bool has_more = group.ranks.count < end - first || (is_last && end < hang->culprits.items + hang->culprits.count);
+    char *text = describe(&group);
+    job_add_failure(job, (JobFailure){group.rank->rank, first->source,
+                                      memory_format("%s%s%s", text, sentence_reach(&group).text, has_more ? " --view hangs lists all the ranks at fault." : ""),
+                                      advice_for_cause(hang, first->cause, group.collective), .is_urgent = true});
+    free(text);
 }
 
-typedef ARRAY(Hang) Hangs;
-
-/* A rank that stops holds up its neighbors, and they hold up theirs. Only the first is at fault, and it is
- * named once. If all of them wait, they wait for one another, and each is named. */
-static void report_causes(JobContext *job, const Hangs *hangs)
-{
-    bool has_cause = false;
-    ARRAY_FOR_EACH (hang, hangs)
-        has_cause |= !hang->waits_itself;
-    IdMap named = {0};
-    ARRAY_FOR_EACH (hang, hangs) {
-        if ((has_cause && hang->waits_itself) || id_map_get(&named, hang->rank, 0) != NONE ||
-            named.count == MOST_FINDINGS_OF_A_KIND) {
-            free(hang->evidence);
-            continue;
-        }
-        *id_map_at(&named, hang->rank, 0) = 0;
-        job_add_finding(job, hang->rank, UNKNOWN, hang->source, hang->evidence);
-    }
-    id_map_free(&named);
-}
-
+/* A few ranks that stopped by themselves each get a finding, with their own line. */
 static void test_job(JobContext *job)
 {
-    const Matching *matching = job->matching;
-    if (matching->ranks.count < 2 || !any_is_unfinished(matching))
-        return;
-    size_t count = matching->collectives.count;
-    JobCollective *sorted = memory_new(count, sizeof *sorted);
-    memcpy(sorted, matching->collectives.items, count * sizeof *sorted);
-    qsort(sorted, count, sizeof *sorted, compare_collectives);
-    bool *waits = find_waiting_ranks(matching);
-    Hangs hangs = {0};
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && sorted[end].group == sorted[first].group)
+    const Hang *hang = merged_hang(job->merged);
+    const HangCulprit *first = hang->culprits.items, *last = first ? first + hang->culprits.count : NULL;
+    for (int findings = 1; first < last && findings <= MOST_FINDINGS_OF_A_KIND; findings++) {
+        const HangCulprit *end = first + 1;
+        bool is_alone = hang->culprits.count <= MOST_FINDINGS_OF_A_KIND && (first->cause == HANG_STUCK || first->cause == HANG_NEVER_ENTERED);
+        while (!is_alone && end < last && end->cause == first->cause)
             end++;
-        Hang hang = find_hang(matching, sorted + first, end - first, waits);
-        if (hang.evidence)
-            *array_push(&hangs) = hang;
+        add_finding(job, hang, first, end, findings == MOST_FINDINGS_OF_A_KIND);
+        first = end;
     }
-    report_causes(job, &hangs);
-    array_free(&hangs);
-    free(waits);
-    free(sorted);
+    if (hang->unexplained == NONE)
+        return;
+    const BlockedCollective *collective = &hang->collectives.items[hang->unexplained];
+    job_add_failure(job, (JobFailure){UNKNOWN, NULL, describe_unfinished(hang, collective), advice_for_cause(hang, HANG_UNFINISHED, collective), .is_urgent = true});
 }
 
 const FindingDefinition hang_finding = {

@@ -1,6 +1,7 @@
-/* The job has ranks whose traces were not given. */
+/* The job has ranks whose traces were not given. If other ranks wait for one, the finding `hang` says so instead. */
 #include "analysis/findings/job.h"
 #include "analysis/findings/wording.h"
+#include "analysis/hangs/hang.h"
 
 static RankList list_missing(const Matching *matching, int64_t job_size, int64_t *lowest)
 {
@@ -22,6 +23,9 @@ static void test_job(JobContext *job)
     /* A user who gives a single trace means to look at that rank alone. */
     if (job->matching->ranks.count < 2)
         return;
+    ARRAY_FOR_EACH (culprit, &merged_hang(job->merged)->culprits)
+        if (culprit->cause == HANG_MISSING)
+            return;
     int64_t job_size = matching_job_size(job->matching), lowest = UNKNOWN;
     RankList missing = list_missing(job->matching, job_size, &lowest);
     if (missing.count > 0)

@@ -42,7 +42,8 @@ static void keys_of(const Model *model, uint64_t id, Cell keys[])
 static uint32_t owner_of(const Model *model, uint32_t memory_event)
 {
     uint32_t host_event = model_memory_host_event(model, memory_event);
-    NameId function = model_asking_function(model, host_event);
+    NameId function = model_label_owner(model, model->trace->memory.items[memory_event].label)
+                          ?: model_asking_function(model, host_event);
     if (function != NO_NAME)
         return function;
     uint32_t owner = host_event == NONE ? NONE : model->host[host_event].owner;
@@ -61,7 +62,7 @@ static void collect(Tally *tally, const Model *model)
         Where where = NOWHERE;
         where.thread = event->thread;
         where.step = node->step;
-        for (int pool = 0; pool < POOL_COUNT && model_selects(model, node->step); pool++) {
+        for (int pool = 0; pool < POOL_COUNT && !event->is_older && model_selects(model, node->step); pool++) {
             if (!(node->pools & 1U << pool))
                 continue;
             uint64_t place_and_pool = (uint64_t)event->place * POOL_COUNT + pool;
