@@ -253,8 +253,8 @@ typedef struct {
 } KspanCall;
 
 enum {
-    KSPAN_NO_MEMORY = 2,        /* the result of an allocation that does not fit, in the runtime and the driver */
-    KSPAN_NOT_READY = 600,      /* the result of a query for unfinished work; not an error */
+    KSPAN_NO_MEMORY = 2,   /* the result of an allocation that does not fit, in the runtime and the driver */
+    KSPAN_NOT_READY = 600, /* the result of a query for unfinished work; not an error */
     KSPAN_NCCL_IN_PROGRESS = 7, /* a result of a non-blocking communicator; not an error */
     /* The call never returned, because of an exception or thread cancellation. */
     KSPAN_RESULT_UNWOUND = 65535,

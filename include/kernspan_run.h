@@ -29,7 +29,7 @@
 #define KSPAN_ENV_DELAY "KERNSPAN_DELAY"                 /* open the window this long after the run starts */
 #define KSPAN_ENV_DURATION "KERNSPAN_DURATION"           /* close each window after this long */
 #define KSPAN_ENV_STEPS "KERNSPAN_STEPS"                 /* FIRST:LAST: record only these steps */
-#define KSPAN_ENV_HANG_AFTER "KERNSPAN_HANG_AFTER" /* a GPU that finishes nothing for this long hangs */
+#define KSPAN_ENV_HANG_AFTER "KERNSPAN_HANG_AFTER"       /* a GPU that finishes nothing for this long hangs */
 #define KSPAN_ENV_KEEP_LAST "KERNSPAN_KEEP_LAST"         /* the largest size of each file */
 #define KSPAN_ENV_CUPTI "KERNSPAN_CUPTI"                 /* the path of the CUPTI library to use */
 #define KSPAN_ENV_QUIET "KERNSPAN_QUIET"                 /* 1: write notes to the trace, but not to stderr */

@@ -163,7 +163,8 @@ bool run_is_explained_by(const Table *run, ViewId id)
     for (size_t i = 0; i < run->row_count; i++) {
         const Cell *row = table_row(run, i);
         is_about_memory |= row[ABOUT_MEMORY].integer > 0;
-        has_times |= !text_equal(row[FORMAT].text, SNAPSHOT_FORMAT_NAME) && !text_equal(row[FORMAT].text, FLIGHT_FORMAT_NAME);
+        has_times |= !text_equal(row[FORMAT].text, SNAPSHOT_FORMAT_NAME) &&
+                     !text_equal(row[FORMAT].text, FLIGHT_FORMAT_NAME);
     }
     if (view_get(id)->explains_memory)
         return is_about_memory;

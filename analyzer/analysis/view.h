@@ -65,8 +65,8 @@ typedef struct {
         *nonzero_columns[2]; /* if set, the default report leaves out rows that are 0 in these columns */
     /* The default report has it only for a snapshot, or a run that ran out of memory. */
     bool explains_memory;
-    bool internal;           /* only other code reads it; a user can neither name it nor see it */
-    bool only_if_named;      /* it has a row for each event, so neither "all" nor a summary has it */
+    bool internal;      /* only other code reads it; a user can neither name it nor see it */
+    bool only_if_named; /* it has a row for each event, so neither "all" nor a summary has it */
     bool only_measured; /* only metrics read it (compare/metrics.def), so a summary does not store it, and
                            only measures.c collects it */
     /* Its tables for two sets of steps merge into its table for both, which lets `diff` and `gate` collect
@@ -123,7 +123,8 @@ void view_sum_within(ViewId id, const Table *table, unsigned splits, int64_t val
  * that --by has added, such as the rank, is unknown in that row. */
 Cell *view_row_of_run(Table *table, const char *key);
 
-/* Whether the default report has a view that has `brief_rows`, judging by the merged table of the run view. */
+/* Whether the default report has a view that has `brief_rows`, judging by the merged table of the run view.
+ */
 bool run_is_explained_by(const Table *run, ViewId id);
 
 /* Reads the totals from the merged table of the run view. */

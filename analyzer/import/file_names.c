@@ -58,7 +58,8 @@ int64_t file_name_number(const char *path, int place)
 {
     const char *name = basename(path);
     for (size_t at = file_name_plain_length(name); at-- > 0;)
-        if ((at == 0 || !isdigit((unsigned char)name[at - 1])) && rank_at(name + at) != UNKNOWN && place-- == 0)
+        if ((at == 0 || !isdigit((unsigned char)name[at - 1])) && rank_at(name + at) != UNKNOWN &&
+            place-- == 0)
             return rank_at(name + at);
     return UNKNOWN;
 }

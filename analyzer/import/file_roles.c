@@ -16,7 +16,8 @@ bool file_holds_trace(FoundFile *file)
             preview->problem = memory_format("is %s", error.text);
     }
     return preview->kind == PREVIEW_TRACE || preview->kind == PREVIEW_NATIVE ||
-           preview->kind == PREVIEW_EXPORT || preview->kind == PREVIEW_SNAPSHOT || preview->kind == PREVIEW_DUMP;
+           preview->kind == PREVIEW_EXPORT || preview->kind == PREVIEW_SNAPSHOT ||
+           preview->kind == PREVIEW_DUMP;
 }
 
 /* What an interrupted writer leaves may have any suffix after the extension, as in "a.json.tmp". */
@@ -110,7 +111,9 @@ static void mark_derived(FoundFiles *files, size_t folder_count)
     ARRAY_FOR_EACH (file, files) {
         Holding own = holding_of(file->preview.kind);
         if (file->folder != NONE && own != HOLDS_NOTHING && own < best[file->folder])
-            file->role = own == HOLDS_EXPORT ? FILE_EXPORT : own == HOLDS_SUMMARY ? FILE_SUMMARY : FILE_PICKLE;
+            file->role = own == HOLDS_EXPORT    ? FILE_EXPORT
+                         : own == HOLDS_SUMMARY ? FILE_SUMMARY
+                                                : FILE_PICKLE;
     }
     free(best);
 }

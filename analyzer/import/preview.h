@@ -9,9 +9,9 @@ typedef enum {
     PREVIEW_UNKNOWN, /* Only importing it can tell, as for a pipe, or for JSON with no event at its start. */
     PREVIEW_TRACE,   /* another profiler's */
     PREVIEW_SNAPSHOT,
-    PREVIEW_DUMP, /* of the Flight Recorder */
-    PREVIEW_NATIVE,  /* kernspan's own, compressed or not */
-    PREVIEW_EXPORT,  /* kernspan's Chrome export, which can be imported again */
+    PREVIEW_DUMP,        /* of the Flight Recorder */
+    PREVIEW_NATIVE,      /* kernspan's own, compressed or not */
+    PREVIEW_EXPORT,      /* kernspan's Chrome export, which can be imported again */
     PREVIEW_VIEW_EXPORT, /* an export that only other programs read */
     PREVIEW_SUMMARY,
     PREVIEW_REPORT, /* tables that kernspan wrote as JSON, or its page */

@@ -90,7 +90,7 @@ static char *note_left_out(const FoundFiles *files, const FoundFile *first, int6
                                                          [FILE_EXPORT] = "exports",
                                                          [FILE_SUMMARY] = "summaries",
                                                          [FILE_COPY] = "copies",
-[FILE_PICKLE] = "snapshots and dumps"};
+                                                         [FILE_PICKLE] = "snapshots and dumps"};
     char *what = describe(files, first), *note;
     if (first->role == FILE_EMPTY && count > 1)
         note =

@@ -94,8 +94,9 @@ static void move_device_events(Trace *trace, Trace *part, const Translation *to)
 static uint32_t moved_label(Trace *trace, const Trace *part, const Translation *to, uint32_t id)
 {
     MemoryLabel label = trace_label_at(part, id);
-    return id ? trace_memory_label(trace, (MemoryLabel){to->names[label.owner], to->names[label.module],
-                                                        translated(to->call_sites, label.call_site), label.kind})
+    return id ? trace_memory_label(trace,
+                                   (MemoryLabel){to->names[label.owner], to->names[label.module],
+                                                 translated(to->call_sites, label.call_site), label.kind})
               : 0;
 }
 

@@ -51,17 +51,19 @@ static bool is_repeated(const Model *model, const AllocatorState *state, uint32_
 {
     const Trace *trace = model->trace;
     const AllocatorState *next = state + 1;
-    if (next == trace->allocator_states.items + trace->allocator_states.count || next->place != state->place ||
-        next->thread != state->thread || trace->run.framework == NO_NAME)
+    if (next == trace->allocator_states.items + trace->allocator_states.count ||
+        next->place != state->place || next->thread != state->thread || trace->run.framework == NO_NAME)
         return false;
     uint32_t operator_event = model_operator_of(model, call);
-    return next->source != MEMORY_DRIVER || operator_event == NONE || trace->host.items[operator_event].end_ns >= next->time_ns;
+    return next->source != MEMORY_DRIVER || operator_event == NONE ||
+           trace->host.items[operator_event].end_ns >= next->time_ns;
 }
 
 static bool counts(const Model *model, const AllocatorState *state)
 {
     uint32_t event = model_event_around(model, state);
-    if (state->requested_bytes == UNKNOWN || !model_selects(model, event == NONE ? NONE : model->host[event].step))
+    if (state->requested_bytes == UNKNOWN ||
+        !model_selects(model, event == NONE ? NONE : model->host[event].step))
         return false;
     return state->source != MEMORY_DRIVER ||
            (event != NONE && model_failure_matters(model, event) && !is_repeated(model, state, event));
@@ -77,7 +79,8 @@ static bool allocates_later(const Model *model, const AllocatorState *state)
 {
     const Trace *trace = model->trace;
     int work = 0;
-    for (size_t i = model_memory_events_until(model, state->time_ns); i < trace->memory.count && work < LEAST_WORK_OF_OTHERS; i++)
+    for (size_t i = model_memory_events_until(model, state->time_ns);
+         i < trace->memory.count && work < LEAST_WORK_OF_OTHERS; i++)
         if (trace->memory.items[i].place == state->place && trace->memory.items[i].bytes > 0)
             work += weight_of(state, trace->memory.items[i].thread);
     return work >= LEAST_WORK_OF_OTHERS;
@@ -87,7 +90,8 @@ static bool launches_later(const Model *model, const AllocatorState *state)
 {
     const Trace *trace = model->trace;
     int work = 0;
-    for (size_t i = host_events_until(model, state->time_ns); i < trace->host.count && work < LEAST_WORK_OF_OTHERS; i++)
+    for (size_t i = host_events_until(model, state->time_ns);
+         i < trace->host.count && work < LEAST_WORK_OF_OTHERS; i++)
         if (call_kind_launches(model_call_kind(model, &trace->host.items[i])))
             work += weight_of(state, trace->host.items[i].thread);
     return work >= LEAST_WORK_OF_OTHERS;
@@ -120,7 +124,8 @@ static FailureOutcome outcome_of(const Model *model, const AllocatorState *state
     bool has_succeeded = run->status.ending == ENDING_EXIT && run->status.number == 0;
     if (!has_succeeded && !allocates_later(model, state) && !launches_later(model, state))
         return OUTCOME_FATAL;
-    return state->source != MEMORY_DRIVER || is_tried_again(model, state) ? OUTCOME_CAUGHT : OUTCOME_UNHANDLED;
+    return state->source != MEMORY_DRIVER || is_tried_again(model, state) ? OUTCOME_CAUGHT
+                                                                          : OUTCOME_UNHANDLED;
 }
 
 AllocationFailures allocation_failures_find(const Model *model)

@@ -30,4 +30,5 @@ const char *direction_name(Direction direction)
     return names[direction];
 }
 
-const char *const memory_kind_names[MEMORY_KIND_COUNT] = {NULL, "parameters", "gradients", "optimizer", "activations", "other"};
+const char *const memory_kind_names[MEMORY_KIND_COUNT] = {NULL,        "parameters",  "gradients",
+                                                          "optimizer", "activations", "other"};

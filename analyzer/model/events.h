@@ -209,8 +209,15 @@ typedef struct {
 
 static inline AllocatorState allocator_state_unknown(int64_t time_ns, NameId place, uint32_t thread)
 {
-    return (AllocatorState){time_ns, UNKNOWN, {UNKNOWN, UNKNOWN}, UNKNOWN, UNKNOWN, UNKNOWN,
-                            {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN}, .place = place, .thread = thread};
+    return (AllocatorState){time_ns,
+                            UNKNOWN,
+                            {UNKNOWN, UNKNOWN},
+                            UNKNOWN,
+                            UNKNOWN,
+                            UNKNOWN,
+                            {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN},
+                            .place = place,
+                            .thread = thread};
 }
 
 static inline HostDetail host_detail_empty(void)

@@ -1,5 +1,5 @@
-/* One rank's last collectives, as PyTorch's Flight Recorder dumps them. A dump has no events: it only says how
- * far the rank has come in each process group. */
+/* One rank's last collectives, as PyTorch's Flight Recorder dumps them. A dump has no events: it only says
+ * how far the rank has come in each process group. */
 #pragma once
 
 #include "base/names.h"

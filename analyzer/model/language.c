@@ -18,8 +18,8 @@ static bool uses_pytorch(const Model *model)
 {
     const RunInfo *run = &model->trace->run;
     return text_equal(model_name(model, run->format), "pytorch") || trace_is_snapshot(model->trace) ||
-           model->trace->flight.is_present ||
-           text_starts_with(model_name(model, run->framework), "torch") || has_pytorch_names(model);
+           model->trace->flight.is_present || text_starts_with(model_name(model, run->framework), "torch") ||
+           has_pytorch_names(model);
 }
 
 /* kernspan and Nsight Systems record any CUDA program, so no sign of a framework or of Python means C++. */

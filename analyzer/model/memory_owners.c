@@ -17,5 +17,6 @@ NameId model_label_owner(const Model *model, uint32_t label)
     MemoryLabel stated = trace_label_at(model->trace, label);
     if (stated.owner != NO_NAME || stated.call_site == NONE)
         return stated.owner;
-    return model->lines[stated.call_site].call ?: stack_tables_frame_at(&model->trace->stacks, stated.call_site)->function;
+    return model->lines[stated.call_site].call
+               ?: stack_tables_frame_at(&model->trace->stacks, stated.call_site)->function;
 }

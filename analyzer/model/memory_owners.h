@@ -18,5 +18,6 @@ static inline uint32_t model_memory_host_event(const Model *model, uint32_t memo
  * Returns NO_NAME for any other host event, and for NONE. */
 NameId model_asking_function(const Model *model, uint32_t host_event);
 
-/* Returns a label's operator. Without one, it is what the user's line calls, or else the innermost function. */
+/* Returns a label's operator. Without one, it is what the user's line calls, or else the innermost function.
+ */
 NameId model_label_owner(const Model *model, uint32_t label);

@@ -34,14 +34,15 @@ StackPurpose frame_purpose(const char *file, const char *function)
 uint8_t *stack_purposes_find(const Trace *trace)
 {
     const StackTables *stacks = &trace->stacks;
-    uint8_t *of_frames = memory_zeroed(stacks->frames.count, 1), *purposes = memory_new(stacks->call_sites.count, 1);
+    uint8_t *of_frames = memory_zeroed(stacks->frames.count, 1),
+            *purposes = memory_new(stacks->call_sites.count, 1);
     ARRAY_FOR_EACH (frame, &stacks->frames)
         if (stack_frame_is_python(frame))
-            of_frames[frame - stacks->frames.items] =
-                frame_purpose(names_text(&trace->names, frame->file), names_text(&trace->names, frame->function));
+            of_frames[frame - stacks->frames.items] = frame_purpose(
+                names_text(&trace->names, frame->file), names_text(&trace->names, frame->function));
     ARRAY_FOR_EACH (site, &stacks->call_sites)
-        purposes[site - stacks->call_sites.items] =
-            purpose_within(site->caller == NONE ? PURPOSE_UNKNOWN : purposes[site->caller], of_frames[site->frame]);
+        purposes[site - stacks->call_sites.items] = purpose_within(
+            site->caller == NONE ? PURPOSE_UNKNOWN : purposes[site->caller], of_frames[site->frame]);
     free(of_frames);
     return purposes;
 }

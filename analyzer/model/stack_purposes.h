@@ -19,7 +19,8 @@ StackPurpose frame_purpose(const char *file, const char *function);
  * for a checkpoint stays a part of the backward pass. */
 static inline StackPurpose purpose_within(StackPurpose outer, StackPurpose inner)
 {
-    return inner == PURPOSE_UNKNOWN || (outer == PURPOSE_BACKWARD && inner == PURPOSE_FORWARD) ? outer : inner;
+    return inner == PURPOSE_UNKNOWN || (outer == PURPOSE_BACKWARD && inner == PURPOSE_FORWARD) ? outer
+                                                                                               : inner;
 }
 
 /* Returns a StackPurpose for each call site. The caller frees the result. */

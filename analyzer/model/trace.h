@@ -94,7 +94,7 @@ typedef struct {
     ARRAY(MemoryEvent) memory;
     ARRAY(MemoryLabel) memory_labels;
     ARRAY(AllocatorState) allocator_states; /* model_build() sorts them by time. */
-    ARRAY(PageFaults) page_faults; /* model_build() sorts them by time. */
+    ARRAY(PageFaults) page_faults;          /* model_build() sorts them by time. */
     ARRAY(HostDetail) details;
     CaptureLinks captures;
     ARRAY(Thread) threads;

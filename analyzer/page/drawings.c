@@ -10,7 +10,7 @@ enum {
     SLICES_IN_A_PAGE = 420 * 1000,
     SLICES_IN_MEMORY = 2 * 1000 * 1000,
     FEWEST_SLICES = 1000,
-    POINTS_IN_A_PAGE = 24 * 1000,
+    POINTS_IN_A_PAGE = 12 * 1000,
     FRAMES_IN_A_PAGE = 1600
 };
 
@@ -21,6 +21,8 @@ static const struct {
     const char *column;
     size_t ranks;
 } reasons[] = {
+    {VIEW_failed_allocations, "requested_bytes", 2},
+    {VIEW_hangs, "waiting_ranks", 4},
     {VIEW_stragglers, "caused_wait_ns", 4},
     {VIEW_findings, "saving_ns", 4},
     {VIEW_run, "slowest_step_ns", 2},
@@ -41,7 +43,7 @@ void drawings_observe(void *context, RankAnalysis *analysis)
     Drawing drawing = {
         .rank = model->trace->rank,
         .timeline = timeline_make(rank_graph(analysis), drawings->most_slices),
-        .memory = memory_curves_make(model, timeline_span(model),
+        .memory = memory_curves_make(analysis, timeline_span(model),
                                      value_min(drawings->most_slices / 2, POINTS_IN_A_PAGE)),
         .flame = flame_make(analysis, value_min(drawings->most_slices / 10, FRAMES_IN_A_PAGE)),
     };

@@ -1,5 +1,7 @@
 #include "page/memory_curves.h"
 
+#include "analysis/memory/uses.h"
+#include "model/allocation_failures.h"
 #include "page/json.h"
 #include "page/tables.h"
 #include "table/order.h"
@@ -9,61 +11,49 @@
 enum {
     MOST_PLACES = 24,
     MOST_OWNERS = 10,
-    MOST_OWNER_BYTES = 2000,
+    MOST_OWNER_BYTES = 4000,
     FEWEST_POINTS = 64
 };
 
 enum {
+    KIND,
     OWNER,
+    SOURCE,
     HELD,
-    ALLOCATIONS,
     OWNER_COLUMN_COUNT
 };
 
 static const Column owner_columns[OWNER_COLUMN_COUNT] = {
+    [KIND] = {"kind", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
     [OWNER] = {"owner", CELL_NAME, MERGE_KEY, SHOW_ALWAYS},
+    [SOURCE] = {"source", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
     [HELD] = {"bytes", CELL_BYTES, MERGE_SUM, SHOW_ALWAYS},
-    [ALLOCATIONS] = {"allocations", CELL_COUNT, MERGE_SUM, SHOW_ALWAYS},
 };
 
-/* Names the owner as the memory table does. */
-static const char *owner_name(const Model *model, const MemoryNode *node)
+/* Returns the owners of what is allocated after the first `event_count` memory events. */
+static Table *owners_at(const Model *model, const MemoryUses *uses, NameId place, size_t event_count)
 {
-    uint32_t owner = node->host_event == NONE ? NONE : model->host[node->host_event].owner;
-    if (owner == NONE)
-        return NULL;
-    const HostEvent *event = &model->trace->host.items[owner];
-    return event->type == EVENT_STEP ? event_type_name(EVENT_STEP) : model_name(model, event->name);
-}
-
-/* Returns the owners of what is allocated after the first `event_count` memory events. It scans backwards: an
- * address is in use if its last event is an allocation. */
-static Table *owners_at(const Model *model, NameId place, size_t event_count)
-{
-    const Trace *trace = model->trace;
     Table *owners = table_new("owners", owner_columns, OWNER_COLUMN_COUNT);
-    IdMap seen = {0};
-    for (size_t i = event_count; i-- > 0;) {
-        const MemoryEvent *event = &trace->memory.items[i];
-        if (event->place != place || event->address == 0 || !(model->memory[i].pools & 1U << POOL_ALLOCATED))
-            continue;
-        uint32_t *last = id_map_at(&seen, trace->threads.items[event->thread].process, event->address);
-        if (*last == NONE && event->bytes > 0)
-            table_merge_row(owners, (Cell[]){{.text = owner_name(model, &model->memory[i])},
-                                             {.integer = event->bytes},
-                                             {.integer = 1}});
-        *last = 0;
-    }
-    id_map_free(&seen);
+    Holdings holdings = holdings_new(model, uses, place);
+    holdings_advance(&holdings, event_count);
     int64_t held = 0;
-    for (size_t row = 0; row < owners->row_count; row++)
-        held = value_add(held, table_row(owners, row)[HELD].integer);
+    for (size_t i = 0; i < uses->list.count; i++) {
+        const MemoryUse *use = &uses->list.items[i];
+        if (holdings.of_uses[i].allocations <= 0 || use->kind == MEMORY_KIND_UNKNOWN)
+            continue;
+        table_merge_row(owners, (Cell[]){{.text = memory_kind_names[use->kind]},
+                                         {.text = model_name_or_null(model, use->owner)},
+                                         {.text = model_name_or_null(model, use->source)},
+                                         {.integer = holdings.of_uses[i].bytes}});
+        held = value_add(held, holdings.of_uses[i].bytes);
+    }
+    holdings_free(&holdings);
     table_sort(owners, (int[]){HELD}, 1, MOST_OWNERS);
     for (size_t row = 0; row < owners->row_count; row++)
         held -= table_row(owners, row)[HELD].integer;
     if (held > 0)
-        table_merge_row(owners,
-                        (Cell[]){{.text = "(other owners)"}, {.integer = held}, {.integer = UNKNOWN}});
+        table_merge_row(
+            owners, (Cell[]){{.text = NULL}, {.text = "(other owners)"}, {.text = NULL}, {.integer = held}});
     return owners;
 }
 
@@ -108,39 +98,54 @@ static void add_point(MemoryCurve *curve, MemoryPoint point, size_t event_count,
     *array_push(&curve->points) = point;
 }
 
-/* The memory that is already in use when the span begins gives the curve's first point. */
-static MemoryCurve curve_of(const Model *model, NameId place, Range span)
+static MemoryPoint point_of(const Holdings *holdings, int64_t time_ns)
 {
-    MemoryCurve curve = {0};
-    MemoryPoint point = {span.start_ns, {UNKNOWN, UNKNOWN}};
-    size_t events_at_peak = 0, held_before = 0;
-    for (size_t i = 0; i < model->trace->memory.count; i++) {
+    MemoryPoint point = {.time_ns = time_ns};
+    memcpy(point.totals, holdings->totals, sizeof point.totals);
+    memcpy(point.of_kinds, holdings->of_kinds, sizeof point.of_kinds);
+    return point;
+}
+
+/* The memory that is already in use when the span begins gives the curve's first point. */
+static MemoryCurve curve_of(const Model *model, const MemoryUses *uses, NameId place, Range span)
+{
+    MemoryCurve curve = {.failure = {.time_ns = UNKNOWN}};
+    Holdings holdings = holdings_new(model, uses, place);
+    size_t events_at_peak = 0, first = model_memory_events_until(model, span.start_ns - 1);
+    holdings_advance(&holdings, first);
+    if (holdings.totals[POOL_ALLOCATED] != UNKNOWN || holdings.totals[POOL_RESERVED] != UNKNOWN)
+        add_point(&curve, point_of(&holdings, span.start_ns), first, &events_at_peak);
+    for (size_t i = first, end = model_memory_events_until(model, span.end_ns); i < end; i++) {
         const MemoryEvent *event = &model->trace->memory.items[i];
-        if (event->time_ns > span.end_ns)
-            break;
         if (event->place != place)
             continue;
-        if (event->time_ns >= span.start_ns && held_before > 0 && curve.points.count == 0)
-            add_point(&curve, point, held_before, &events_at_peak);
-        for (int pool = 0; pool < POOL_COUNT; pool++)
-            if (event->totals[pool] != UNKNOWN)
-                point.totals[pool] = event->totals[pool];
-        point.time_ns = value_max(event->time_ns, span.start_ns);
-        if (event->time_ns >= span.start_ns)
-            add_point(&curve, point, i + 1, &events_at_peak);
-        else
-            held_before = i + 1;
+        holdings_advance(&holdings, i + 1);
+        add_point(&curve, point_of(&holdings, event->time_ns), i + 1, &events_at_peak);
     }
-    if (held_before > 0 && curve.points.count == 0)
-        add_point(&curve, point, held_before, &events_at_peak);
+    holdings_free(&holdings);
     curve.place = memory_format("%s", model_name(model, place));
     curve.on_gpu = trace_place_of(model->trace, place).kind == PLACE_GPU;
-    curve.owners = owners_at(model, place, events_at_peak);
+    curve.owners = owners_at(model, uses, place, events_at_peak);
     return curve;
 }
 
-MemoryCurves memory_curves_make(const Model *model, Range span, size_t most_points)
+static void mark_failure(MemoryCurve *curve, const Model *model, const AllocationFailures *failures,
+                         NameId place)
 {
+    ARRAY_FOR_EACH (each, failures) {
+        const AllocatorState *state = &model->trace->allocator_states.items[each->last];
+        if (state->place == place)
+            curve->failure = (FailureMark){state->time_ns, state->requested_bytes};
+    }
+}
+
+MemoryCurves memory_curves_make(RankAnalysis *analysis, Range span, size_t most_points)
+{
+    const Model *model = analysis->model;
+    /* A snapshot has no events but these. */
+    if (model->whole_run && model->trace->memory.count > 0)
+        span.end_ns =
+            value_max(span.end_ns, model->trace->memory.items[model->trace->memory.count - 1].time_ns);
     NameId places[MOST_PLACES];
     size_t count = 0;
     ARRAY_FOR_EACH (event, &model->trace->memory) {
@@ -151,14 +156,18 @@ MemoryCurves memory_curves_make(const Model *model, Range span, size_t most_poin
             places[count++] = event->place;
     }
     MemoryCurves curves = {.span = span};
+    AllocationFailures failures = allocation_failures_find(model);
     for (size_t i = 0; i < count; i++) {
         MemoryCurve *curve = array_push(&curves.list);
-        *curve = curve_of(model, places[i], span);
+        *curve = curve_of(model, rank_memory_uses(analysis), places[i], span);
+        mark_failure(curve, model, &failures, places[i]);
         downsample(curve, most_points / count);
     }
+    array_free(&failures);
     return curves;
 }
 
+/* The kinds follow the pools. Those at the end that hold nothing are left out. */
 static void write_point(FILE *out, const MemoryPoint *point, Range span)
 {
     fputc('[', out);
@@ -166,6 +175,13 @@ static void write_point(FILE *out, const MemoryPoint *point, Range span)
     for (int pool = 0; pool < POOL_COUNT; pool++) {
         fputc(',', out);
         json_put_integer(out, point->totals[pool]);
+    }
+    int end = MEMORY_KIND_COUNT;
+    while (end > MEMORY_PARAMETERS && point->of_kinds[end - 1] == 0)
+        end--;
+    for (int kind = MEMORY_PARAMETERS; kind < end; kind++) {
+        fputc(',', out);
+        json_put_integer(out, point->of_kinds[kind]);
     }
     fputc(']', out);
 }
@@ -181,6 +197,13 @@ void memory_curves_write(FILE *out, MemoryCurves *curves, size_t most_points)
         fprintf(out, ",\"onGpu\":%s", curve->on_gpu ? "true" : "false");
         fprintf(out, ",\"isDownsampled\":%s,\"length\":", curve->is_downsampled ? "true" : "false");
         json_put_integer(out, curves->span.end_ns - curves->span.start_ns);
+        if (curve->failure.time_ns != UNKNOWN) {
+            fputs(",\"failure\":{\"time\":", out);
+            json_put_integer(out, curve->failure.time_ns - curves->span.start_ns);
+            fputs(",\"bytes\":", out);
+            json_put_integer(out, curve->failure.requested_bytes);
+            fputc('}', out);
+        }
         fputs(",\"peak\":", out);
         write_point(out, &curve->peak, curves->span);
         fputs(",\"points\":[", out);

@@ -18,7 +18,8 @@ static inline void *framework_reserve(size_t bytes)
     return record;
 }
 
-/* Writes the structure `fixed`, whose head is filled in here, and then at most `longest` bytes of the text. */
+/* Writes the structure `fixed`, whose head is filled in here, and then at most `longest` bytes of the text.
+ */
 static inline void framework_write(uint8_t type, const void *fixed, size_t fixed_bytes, const char *text,
                                    size_t longest)
 {

@@ -1,6 +1,6 @@
-/* Records the memory of tensors. PyTorch's allocators report each block to its profiler through three functions
- * of libc10, and the recorder wraps them. In a PyTorch build where those functions have other signatures, the
- * mangled names differ, and the wrappers are never called. */
+/* Records the memory of tensors. PyTorch's allocators report each block to its profiler through three
+ * functions of libc10, and the recorder wraps them. In a PyTorch build where those functions have other
+ * signatures, the mangled names differ, and the wrappers are never called. */
 #include "base/libraries.h"
 #include "framework/framework.h"
 #include "framework/records.h"
@@ -69,8 +69,8 @@ bool tensors_wanted(void)
     return real && real();
 }
 
-static inline void record_tensor(uint8_t type, void *address, int64_t bytes, size_t allocated, size_t reserved,
-                                 Device device)
+static inline void record_tensor(uint8_t type, void *address, int64_t bytes, size_t allocated,
+                                 size_t reserved, Device device)
 {
     KspanTensor *record = framework_reserve(sizeof *record);
     if (!record)
@@ -116,7 +116,8 @@ void kernspan_framework_tensor_kind(uint64_t address, uint32_t kind, const char 
 void kernspan_framework_memory_needs(int64_t free_bytes, int64_t limit_bytes, int64_t parameter_bytes,
                                      int64_t gradient_bytes, int64_t optimizer_bytes)
 {
-    KspanMemoryNeeds record = {{0}, 0, free_bytes, limit_bytes, parameter_bytes, gradient_bytes, optimizer_bytes};
+    KspanMemoryNeeds record = {
+        {0}, 0, free_bytes, limit_bytes, parameter_bytes, gradient_bytes, optimizer_bytes};
     framework_write(KSPAN_MEMORY_NEEDS, &record, sizeof record, "", 0);
 }
 

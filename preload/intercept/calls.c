@@ -219,7 +219,8 @@ static void read_outputs(OpenCall *call, int result)
         call->record->mapping.handle = result == 0 && call->address ? *call->address : 0;
     /* The driver must not be called inside a callback. In that case the device has already come from
      * CUPTI. */
-    int32_t *device = (result == 0 || result == KSPAN_NO_MEMORY) && call->frame ? call_missing_device(call) : NULL;
+    int32_t *device =
+        (result == 0 || result == KSPAN_NO_MEMORY) && call->frame ? call_missing_device(call) : NULL;
     if (device)
         *device = driver_current_device();
 }

@@ -14,7 +14,9 @@ PYTHON = os.environ.get("PYTHON_UNDER_TEST", sys.executable)
 PACKAGE = ROOT / "build/lib/kernspan/python"
 
 
-def run_python(folder, program, *arguments, recorded=True, options=(), before=(), launcher=(), status=0, **variables):
+def run_python(
+    folder, program, *arguments, recorded=True, options=(), before=(), launcher=(), status=0, **variables
+):
     folder.mkdir(parents=True, exist_ok=True)
     run = Run(folder)
     recorder = [KERNSPAN, "record", "-o", run.trace, *options, "--"] if recorded else []

@@ -51,7 +51,8 @@ static Cell *add_row(Table *table, const FindingCandidate *finding, char *eviden
     Cell *row = table_row(table, index);
     char *advice = finding_advice(finding->kind, &finding->facts);
     const FindingDefinition *definition = finding_definitions[finding->kind];
-    bool is_urgent = definition->is_urgent ? definition->is_urgent(&finding->facts) : finding->saving_ns == UNKNOWN;
+    bool is_urgent =
+        definition->is_urgent ? definition->is_urgent(&finding->facts) : finding->saving_ns == UNKNOWN;
     bool is_small = definition->is_urgent && finding->saving_ns <= finding->window_ns / LEAST_SAVING_DIVISOR;
     row[SAVING].integer = is_small ? UNKNOWN : finding->saving_ns;
     row[SHARE] = share_of(row[SAVING], finding->window_ns);

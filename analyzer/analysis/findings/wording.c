@@ -264,7 +264,8 @@ Phrase phrase_ranks(const RankList *list)
     return phrase("rank%s %s%s", list->count == 1 ? "" : "s", with_last_range(list).text, rest.text);
 }
 
-Hotspot leak_hotspot(const char *owner, const char *source, const char *root, int64_t bytes, int64_t all_bytes)
+Hotspot leak_hotspot(const char *owner, const char *source, const char *root, int64_t bytes,
+                     int64_t all_bytes)
 {
     bool has_root = root && source && !text_equal(root, source);
     return (Hotspot){owner, has_root ? root : source, bytes, all_bytes, .inner = has_root ? source : NULL};
@@ -274,7 +275,13 @@ Phrase sentence_leak(const Hotspot *line)
 {
     if (!line->source || !is_notable(line))
         return (Phrase){0};
-    const char *part = line->time_ns >= line->total_ns ? "All" : line->time_ns > line->total_ns / 2 ? "Most" : "The largest part";
-    Phrase root = line->inner ? phrase(" Each step keeps a tensor from %s, and activations that were made before it.", phrase_source(line->source).text) : (Phrase){0};
-    return phrase("%s %s of what the loop keeps is allocated at %s.", root.text, part, phrase_line(line->name, line->inner ?: line->source).text);
+    const char *part = line->time_ns >= line->total_ns      ? "All"
+                       : line->time_ns > line->total_ns / 2 ? "Most"
+                                                            : "The largest part";
+    Phrase root = line->inner
+                      ? phrase(" Each step keeps a tensor from %s, and activations that were made before it.",
+                               phrase_source(line->source).text)
+                      : (Phrase){0};
+    return phrase("%s %s of what the loop keeps is allocated at %s.", root.text, part,
+                  phrase_line(line->name, line->inner ?: line->source).text);
 }

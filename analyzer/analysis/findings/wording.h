@@ -58,15 +58,17 @@ Phrase sentence_comes_from(const FindingFacts *facts, const char *what);
  * hotspot is the loop. `operators` may be UNKNOWN. */
 Phrase sentence_tiny_loop(const FindingFacts *facts, int64_t operators);
 
-/* Describes the line that leaks the most. The amounts are bytes. If `root` (Leak.last_source) is another line, it
- * becomes the source, because that is where the fix is, and the first becomes `inner`. */
-Hotspot leak_hotspot(const char *owner, const char *source, const char *root, int64_t bytes, int64_t all_bytes);
+/* Describes the line that leaks the most. The amounts are bytes. If `root` (Leak.last_source) is another
+ * line, it becomes the source, because that is where the fix is, and the first becomes `inner`. */
+Hotspot leak_hotspot(const char *owner, const char *source, const char *root, int64_t bytes,
+                     int64_t all_bytes);
 
 /* " Most of what the loop keeps is allocated at train.py:12 (aten::empty)." */
 Phrase sentence_leak(const Hotspot *line);
 
-#define LEAK_ADVICE \
-    "A stored tensor keeps its autograd graph, so store loss.item() or loss.detach() instead of loss. Move results " \
+#define LEAK_ADVICE                                                                                          \
+    "A stored tensor keeps its autograd graph, so store loss.item() or loss.detach() instead of loss. Move " \
+    "results "                                                                                               \
     "that you collect to the CPU."
 
 #define TINY_LOOP_ADVICE                                                                                     \

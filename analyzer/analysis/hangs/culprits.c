@@ -2,14 +2,15 @@
  *
  * 1. If the members disagree on a collective, the fewer are at fault.
  * 2. If one member has finished a symmetric collective, all had begun it. So one that still waits is stuck.
- * 3. Otherwise a member waits for those that are absent, and for those that still wait in an earlier collective.
- *    The host runs ahead of the GPU, so a rank may have queued many collectives, and only its first is running.
+ * 3. Otherwise a member waits for those that are absent, and for those that still wait in an earlier
+ * collective. The host runs ahead of the GPU, so a rank may have queued many collectives, and only its first
+ * is running.
  * 4. A rank that others wait for, and that waits for nobody, is at fault.
  * 5. Ranks whose waits lead to no such rank wait in a circle. Those that have strayed the furthest are at
  *    fault: their collective lacks the most members, against those that have entered it.
  *
- * The graph has a node for each rank, and one for each collective, so that its edges do not grow with the square
- * of a group's size. */
+ * The graph has a node for each rank, and one for each collective, so that its edges do not grow with the
+ * square of a group's size. */
 #include "analysis/hangs/hang.h"
 
 #include <stdlib.h>
@@ -19,10 +20,10 @@ typedef struct {
     uint32_t awaited;        /* how many nodes it waits for */
     uint32_t visit;          /* the last search that reached it */
 
-    uint32_t running;        /* for a collective, how many ranks have it as their first */
+    uint32_t running; /* for a collective, how many ranks have it as their first */
 
     /* These are for a rank. */
-    uint32_t head;     /* the first collective that it waits in, or NONE */
+    uint32_t head; /* the first collective that it waits in, or NONE */
     int64_t head_order;
     uint32_t holds_up; /* among the collectives that wait for it, the one that the most ranks run; or NONE */
     size_t held_weight;
@@ -50,13 +51,14 @@ static void add_wait(WaitSearch *search, uint32_t waiter, uint32_t awaited)
 
 static const Attendee *attendee_of(const Hang *hang, uint32_t collective, uint32_t rank)
 {
-    FOR_EACH_ATTENDEE (each, hang, &hang->collectives.items[collective])
-        if (each->rank == rank)
-            return each;
+    FOR_EACH_ATTENDEE(each, hang, &hang->collectives.items[collective])
+    if (each->rank == rank)
+        return each;
     return NULL;
 }
 
-static void blame(WaitSearch *search, uint32_t rank, HangCause cause, uint32_t collective, const Attendee *call)
+static void blame(WaitSearch *search, uint32_t rank, HangCause cause, uint32_t collective,
+                  const Attendee *call)
 {
     const HangRank *culprit = &search->hang->ranks.items[rank];
     if (search->nodes[rank].is_blamed)
@@ -71,9 +73,11 @@ static void find_heads(WaitSearch *search)
 {
     const Hang *hang = search->hang;
     ARRAY_FOR_EACH (collective, &hang->collectives) {
-        FOR_EACH_ATTENDEE (each, hang, collective) {
+        FOR_EACH_ATTENDEE(each, hang, collective)
+        {
             WaitNode *node = &search->nodes[each->rank];
-            if (each->attendance == ATTENDEE_WAITS && (node->head == NONE || each->order < node->head_order)) {
+            if (each->attendance == ATTENDEE_WAITS &&
+                (node->head == NONE || each->order < node->head_order)) {
                 node->head = collective - hang->collectives.items;
                 node->head_order = each->order;
             }
@@ -83,7 +87,8 @@ static void find_heads(WaitSearch *search)
 
 static bool is_held_back(const WaitSearch *search, const Attendee *attendee)
 {
-    return attendee->attendance == ATTENDEE_WAITS && attendee->order > search->nodes[attendee->rank].head_order;
+    return attendee->attendance == ATTENDEE_WAITS &&
+           attendee->order > search->nodes[attendee->rank].head_order;
 }
 
 static bool has_stuck_kernel(const WaitSearch *search, const Attendee *attendee)
@@ -95,7 +100,8 @@ static bool has_stuck_kernel(const WaitSearch *search, const Attendee *attendee)
 /* What the members of one collective have done. */
 typedef struct {
     size_t counts[ATTENDEE_FINISHED + 1], held_back, started;
-    const Attendee *usual; /* a member with the most common call, or NULL if none is more common than the rest */
+    const Attendee
+        *usual; /* a member with the most common call, or NULL if none is more common than the rest */
     bool disagrees;
 } Turnout;
 
@@ -104,7 +110,8 @@ static Turnout count_turnout(const WaitSearch *search, const BlockedCollective *
 {
     Turnout turnout = {0};
     int64_t lead = 0;
-    FOR_EACH_ATTENDEE (each, search->hang, collective) {
+    FOR_EACH_ATTENDEE(each, search->hang, collective)
+    {
         turnout.counts[each->attendance]++;
         turnout.held_back += is_held_back(search, each);
         turnout.started += each->attendance == ATTENDEE_WAITS && each->has_started;
@@ -113,7 +120,8 @@ static Turnout count_turnout(const WaitSearch *search, const BlockedCollective *
             lead += attendees_disagree(each, turnout.usual) ? -1 : 1;
     }
     lead = 0;
-    FOR_EACH_ATTENDEE (each, search->hang, collective) {
+    FOR_EACH_ATTENDEE(each, search->hang, collective)
+    {
         bool differs = turnout.usual && attendees_disagree(each, turnout.usual);
         turnout.disagrees |= differs;
         lead += differs ? -1 : each->has_call;
@@ -123,7 +131,8 @@ static Turnout count_turnout(const WaitSearch *search, const BlockedCollective *
 }
 
 /* An all-to-all may skip a peer, so it proves nothing about a rank that has only queued it. */
-static bool is_stuck_in(const WaitSearch *search, const BlockedCollective *collective, const Turnout *turnout, const Attendee *each)
+static bool is_stuck_in(const WaitSearch *search, const BlockedCollective *collective, const Turnout *turnout,
+                        const Attendee *each)
 {
     if (each->attendance != ATTENDEE_WAITS || !collective->is_certain || collective->is_on_host)
         return false;
@@ -144,14 +153,17 @@ static void add_waits(WaitSearch *search, const BlockedCollective *collective)
     search->nodes[node].running = running;
     bool is_mismatch = turnout.disagrees && turnout.held_back == 0;
     bool all_began = turnout.counts[ATTENDEE_FINISHED] > 0 && operation_is_symmetric(collective->operation);
-    FOR_EACH_ATTENDEE (each, search->hang, collective) {
-        bool is_odd = is_mismatch && each->has_call && (!turnout.usual || attendees_disagree(each, turnout.usual));
-        bool is_stuck = !is_mismatch && (is_stuck_in(search, collective, &turnout, each) ||
-                                         (each->attendance == ATTENDEE_WAITS && has_stuck_kernel(search, each)));
+    FOR_EACH_ATTENDEE(each, search->hang, collective)
+    {
+        bool is_odd =
+            is_mismatch && each->has_call && (!turnout.usual || attendees_disagree(each, turnout.usual));
+        bool is_stuck =
+            !is_mismatch && (is_stuck_in(search, collective, &turnout, each) ||
+                             (each->attendance == ATTENDEE_WAITS && has_stuck_kernel(search, each)));
         if (is_odd || is_stuck)
             blame(search, each->rank, is_odd ? HANG_MISMATCH : HANG_STUCK, index, each);
-        bool is_awaited = is_odd || is_stuck || each->attendance == ATTENDEE_ABSENT || is_held_back(search, each) ||
-                          (each->attendance == ATTENDEE_UNTRACED && !all_began);
+        bool is_awaited = is_odd || is_stuck || each->attendance == ATTENDEE_ABSENT ||
+                          is_held_back(search, each) || (each->attendance == ATTENDEE_UNTRACED && !all_began);
         WaitNode *rank = &search->nodes[each->rank];
         if (is_awaited)
             add_wait(search, node, each->rank);
@@ -166,9 +178,9 @@ static void add_waits(WaitSearch *search, const BlockedCollective *collective)
 static void add_waiters(WaitSearch *search, const BlockedCollective *collective)
 {
     uint32_t node = node_of(search, collective), awaited = search->nodes[node].awaited;
-    FOR_EACH_ATTENDEE (each, search->hang, collective)
-        if (each->attendance == ATTENDEE_WAITS && awaited > 0 && !is_held_back(search, each))
-            add_wait(search, each->rank, node);
+    FOR_EACH_ATTENDEE(each, search->hang, collective)
+    if (each->attendance == ATTENDEE_WAITS && awaited > 0 && !is_held_back(search, each))
+        add_wait(search, each->rank, node);
 }
 
 /* A rank whose first collective lacks nobody may still be held up by a later one, as after a receive that it
@@ -176,11 +188,11 @@ static void add_waiters(WaitSearch *search, const BlockedCollective *collective)
 static void add_later_waiters(WaitSearch *search, const BlockedCollective *collective)
 {
     bool lacks_member = false;
-    FOR_EACH_ATTENDEE (each, search->hang, collective)
-        lacks_member |= each->attendance == ATTENDEE_ABSENT || each->attendance == ATTENDEE_UNTRACED;
-    FOR_EACH_ATTENDEE (each, search->hang, collective)
-        if (lacks_member && is_held_back(search, each))
-            add_wait(search, each->rank, node_of(search, collective));
+    FOR_EACH_ATTENDEE(each, search->hang, collective)
+    lacks_member |= each->attendance == ATTENDEE_ABSENT || each->attendance == ATTENDEE_UNTRACED;
+    FOR_EACH_ATTENDEE(each, search->hang, collective)
+    if (lacks_member && is_held_back(search, each))
+        add_wait(search, each->rank, node_of(search, collective));
 }
 
 /* Marks the nodes that wait for this one, directly or not, and counts the ranks among them. A culprit's own
@@ -217,12 +229,13 @@ static void blame_last_in_line(WaitSearch *search)
         else if (node->head != NONE)
             blame(search, i, HANG_UNFINISHED, node->head, attendee_of(hang, node->head, i));
         else
-            blame(search, i, hang->ranks.items[i].is_traced ? HANG_NEVER_ENTERED : HANG_MISSING, node->holds_up, NULL);
+            blame(search, i, hang->ranks.items[i].is_traced ? HANG_NEVER_ENTERED : HANG_MISSING,
+                  node->holds_up, NULL);
     }
 }
 
-/* Marks every node that is in no circle: first those that wait for a culprit, and then, one after another, those
- * that no unmarked node waits for. */
+/* Marks every node that is in no circle: first those that wait for a culprit, and then, one after another,
+ * those that no unmarked node waits for. */
 static void mark_all_but_circles(WaitSearch *search)
 {
     search->visit++;
@@ -261,11 +274,12 @@ static void blame_circles(WaitSearch *search)
         most = value_max(most, straying_of(search, i));
     for (uint32_t i = 0; i < hang->ranks.count && most != INT64_MIN; i++)
         if (straying_of(search, i) == most)
-            blame(search, i, HANG_DEADLOCK, search->nodes[i].head, attendee_of(hang, search->nodes[i].head, i));
+            blame(search, i, HANG_DEADLOCK, search->nodes[i].head,
+                  attendee_of(hang, search->nodes[i].head, i));
 }
 
-/* The ranks write their dumps at slightly different times. So one may seem to be stuck in a collective that was
- * about to finish, but then nobody waits for it. */
+/* The ranks write their dumps at slightly different times. So one may seem to be stuck in a collective that
+ * was about to finish, but then nobody waits for it. */
 static void count_waiting_ranks(WaitSearch *search)
 {
     Hang *hang = search->hang;
@@ -273,7 +287,8 @@ static void count_waiting_ranks(WaitSearch *search)
     bool holds_any_up = false;
     ARRAY_FOR_EACH (culprit, &hang->culprits) {
         search->visit++;
-        culprit->waiting_ranks = mark_waiting(search, culprit->rank, culprit->cause == HANG_MISMATCH || culprit->cause == HANG_DEADLOCK);
+        culprit->waiting_ranks = mark_waiting(
+            search, culprit->rank, culprit->cause == HANG_MISMATCH || culprit->cause == HANG_DEADLOCK);
         holds_any_up |= culprit->waiting_ranks > 0;
     }
     ARRAY_FOR_EACH (culprit, &hang->culprits)

@@ -30,8 +30,10 @@ static const Column columns[] = {
 
 static Cell *row_of(Tally *tally, const FlightGroup *group, int64_t order)
 {
-    return tally_keyed(tally, NOWHERE, (Cell[]){{.integer = tally->model->trace->rank},
-                                                {.text = group ? model_name(tally->model, group->name) : NULL}, {.integer = order}});
+    return tally_keyed(tally, NOWHERE,
+                       (Cell[]){{.integer = tally->model->trace->rank},
+                                {.text = group ? model_name(tally->model, group->name) : NULL},
+                                {.integer = order}});
 }
 
 static void add_entry(Tally *tally, const FlightRecord *record, size_t order)
@@ -63,7 +65,8 @@ static void collect(Tally *tally, const Model *model)
     }
     size_t *later = memory_zeroed(record->groups.count, sizeof *later);
     for (size_t i = record->entries.count; i-- > 0;)
-        if (record->entries.items[i].state != FLIGHT_FINISHED || later[record->entries.items[i].group]++ < RECENT_ENTRIES)
+        if (record->entries.items[i].state != FLIGHT_FINISHED ||
+            later[record->entries.items[i].group]++ < RECENT_ENTRIES)
             add_entry(tally, record, i);
     free(later);
 }

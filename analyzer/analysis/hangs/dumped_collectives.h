@@ -1,5 +1,5 @@
-/* The internal view `dumped_collectives` holds what the search for a hang needs of each Flight Recorder dump: a
- * row for each process group, and one for each entry that is unfinished or recent. Summaries store it. */
+/* The internal view `dumped_collectives` holds what the search for a hang needs of each Flight Recorder dump:
+ * a row for each process group, and one for each entry that is unfinished or recent. Summaries store it. */
 #pragma once
 
 #include "model/flight_record.h"

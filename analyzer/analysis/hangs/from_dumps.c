@@ -1,5 +1,5 @@
-/* Lists the blocked collectives of Flight Recorder dumps: for each rank and group, the first collective that the
- * rank has not finished, and the first message to or from each peer.
+/* Lists the blocked collectives of Flight Recorder dumps: for each rank and group, the first collective that
+ * the rank has not finished, and the first message to or from each peer.
  *
  * All members give a collective the same sequence number. Messages have no common number, so a send is paired
  * with the peer's first unfinished receive from that rank. */
@@ -15,8 +15,8 @@
 typedef struct {
     Hang *hang;
     const Table *table;
-    IdMap groups;    /* (communicator, rank) -> the group's row */
-    IdMap entries;   /* (that row, sequence number) -> the entry's row */
+    IdMap groups;     /* (communicator, rank) -> the group's row */
+    IdMap entries;    /* (that row, sequence number) -> the entry's row */
     IdMap first_open; /* (that row, queue_of()) -> the first unfinished entry's row */
     IdMap added;      /* has (communicator, sequence number) */
 } DumpIndex;
@@ -39,7 +39,9 @@ static uint32_t group_row(const DumpIndex *index, const Cell row[], int64_t rank
 /* A rank has one queue for the collectives of a group, and one for each direction and peer. */
 static uint64_t queue_of(Operation operation, int64_t peer)
 {
-    return operation_is_point_to_point(operation) ? (uint64_t)peer << 2 | (operation == OPERATION_SEND ? 1 : 2) : 0;
+    return operation_is_point_to_point(operation)
+               ? (uint64_t)peer << 2 | (operation == OPERATION_SEND ? 1 : 2)
+               : 0;
 }
 
 static const Cell *row_or_null(const DumpIndex *index, uint32_t row)
@@ -50,16 +52,19 @@ static const Cell *row_or_null(const DumpIndex *index, uint32_t row)
 static void index_entry(DumpIndex *index, uint32_t position, int64_t last_orders[])
 {
     const Cell *row = table_row(index->table, position);
-    uint32_t group = group_row(index, row, row[DUMPED_RANK].integer), rank = hang_rank(index->hang, row[DUMPED_RANK].integer);
+    uint32_t group = group_row(index, row, row[DUMPED_RANK].integer),
+             rank = hang_rank(index->hang, row[DUMPED_RANK].integer);
     if (row[DUMPED_SEQUENCE].integer != UNKNOWN)
         *id_map_at(&index->entries, group, row[DUMPED_SEQUENCE].integer) = position;
     if (row[DUMPED_ORDER].integer >= last_orders[rank]) {
         last_orders[rank] = row[DUMPED_ORDER].integer;
-        index->hang->ranks.items[rank].last_event = (LastEvent){row[DUMPED_OPERATION].text, row[DUMPED_SOURCE].text, .is_open = false};
+        index->hang->ranks.items[rank].last_event =
+            (LastEvent){row[DUMPED_OPERATION].text, row[DUMPED_SOURCE].text, .is_open = false};
     }
     if (state_in(row) == FLIGHT_FINISHED || group == NONE)
         return;
-    uint32_t *first = id_map_at(&index->first_open, group, queue_of(operation_in(row), row[DUMPED_PEER].integer));
+    uint32_t *first =
+        id_map_at(&index->first_open, group, queue_of(operation_in(row), row[DUMPED_PEER].integer));
     if (*first == NONE || row[DUMPED_ORDER].integer < table_row(index->table, *first)[DUMPED_ORDER].integer)
         *first = position;
 }
@@ -78,11 +83,13 @@ static void index_rows(DumpIndex *index)
         uint32_t rank = hang_rank(index->hang, row[DUMPED_RANK].integer);
         index->hang->ranks.items[rank].is_traced = true;
         if (row[DUMPED_ORDER].integer == UNKNOWN)
-            *id_map_at(&index->groups, (uintptr_t)row[DUMPED_COMMUNICATOR].text, row[DUMPED_RANK].integer) = i;
+            *id_map_at(&index->groups, (uintptr_t)row[DUMPED_COMMUNICATOR].text, row[DUMPED_RANK].integer) =
+                i;
     }
     int64_t *last_orders = memory_zeroed(index->hang->ranks.count, sizeof *last_orders);
     for (uint32_t i = 0; i < index->table->row_count; i++)
-        if (is_usable(table_row(index->table, i)) && table_row(index->table, i)[DUMPED_ORDER].integer != UNKNOWN)
+        if (is_usable(table_row(index->table, i)) &&
+            table_row(index->table, i)[DUMPED_ORDER].integer != UNKNOWN)
             index_entry(index, i, last_orders);
     free(last_orders);
 }
@@ -111,42 +118,51 @@ static void add_attendee(DumpIndex *index, int64_t rank, const Cell entry[], Att
     *array_push(&index->hang->attendees) = attendee;
 }
 
-/* Gloo ends an entry at its timeout, and ends that of a finished collective a moment late. So its state proves
- * nothing, unless a member is absent or has made another call. */
+/* Gloo ends an entry at its timeout, and ends that of a finished collective a moment late. So its state
+ * proves nothing, unless a member is absent or has made another call. */
 static void finish_collective(DumpIndex *index, size_t first, const Cell entry[], const Cell group[])
 {
     Hang *hang = index->hang;
     Attendee own = attendee_for(index, entry[DUMPED_RANK].integer, entry, ATTENDEE_WAITS);
     bool is_blocked = group[DUMPED_IS_ON_HOST].integer <= 0;
-    for (const Attendee *each = hang->attendees.items + first; each < hang->attendees.items + hang->attendees.count; each++)
-        is_blocked |= each->attendance == ATTENDEE_ABSENT || each->attendance == ATTENDEE_UNTRACED || attendees_disagree(each, &own);
+    for (const Attendee *each = hang->attendees.items + first;
+         each < hang->attendees.items + hang->attendees.count; each++)
+        is_blocked |= each->attendance == ATTENDEE_ABSENT || each->attendance == ATTENDEE_UNTRACED ||
+                      attendees_disagree(each, &own);
     const char *description = group[DUMPED_DESCRIPTION].text;
     if (!is_blocked)
         hang->attendees.count = first;
-    hang_add_collective(hang, (BlockedCollective){entry[DUMPED_COMMUNICATOR].text, text_equal(description, "undefined") ? NULL : description,
-                                                  .sequence = entry[DUMPED_SEQUENCE].integer, .is_certain = true, .is_on_host = group[DUMPED_IS_ON_HOST].integer > 0});
+    hang_add_collective(hang,
+                        (BlockedCollective){entry[DUMPED_COMMUNICATOR].text,
+                                            text_equal(description, "undefined") ? NULL : description,
+                                            .sequence = entry[DUMPED_SEQUENCE].integer, .is_certain = true,
+                                            .is_on_host = group[DUMPED_IS_ON_HOST].integer > 0});
 }
 
-/* Without its entries, a member's progress comes from pg_status. That also counts messages, so a number beyond
- * the waiting rank's own says nothing. */
+/* Without its entries, a member's progress comes from pg_status. That also counts messages, so a number
+ * beyond the waiting rank's own says nothing. */
 static bool has_finished(const Cell group[], const Cell waiting_group[], int64_t sequence)
 {
     return group && group[DUMPED_FINISHED].integer >= sequence &&
-           (group[DUMPED_ENTERED].integer != UNKNOWN || group[DUMPED_FINISHED].integer <= waiting_group[DUMPED_ENTERED].integer);
+           (group[DUMPED_ENTERED].integer != UNKNOWN ||
+            group[DUMPED_FINISHED].integer <= waiting_group[DUMPED_ENTERED].integer);
 }
 
 static void add_member(DumpIndex *index, const Cell entry[], const Cell waiting_group[], int64_t rank)
 {
     int64_t sequence = entry[DUMPED_SEQUENCE].integer;
     uint32_t group = group_row(index, entry, rank);
-    add_attendee(index, rank, group == NONE ? NULL : row_or_null(index, id_map_get(&index->entries, group, sequence)),
-                 has_finished(row_or_null(index, group), waiting_group, sequence) ? ATTENDEE_FINISHED : ATTENDEE_ABSENT);
+    add_attendee(index, rank,
+                 group == NONE ? NULL : row_or_null(index, id_map_get(&index->entries, group, sequence)),
+                 has_finished(row_or_null(index, group), waiting_group, sequence) ? ATTENDEE_FINISHED
+                                                                                  : ATTENDEE_ABSENT);
 }
 
 /* Some versions list no members for the default group. Any other such group has the ranks that know it. */
 static void add_collective(DumpIndex *index, const Cell entry[], const Cell group[])
 {
-    uint32_t *added = id_map_at(&index->added, (uintptr_t)entry[DUMPED_COMMUNICATOR].text, entry[DUMPED_SEQUENCE].integer);
+    uint32_t *added =
+        id_map_at(&index->added, (uintptr_t)entry[DUMPED_COMMUNICATOR].text, entry[DUMPED_SEQUENCE].integer);
     if (*added != NONE)
         return;
     size_t first = index->hang->attendees.count;
@@ -169,7 +185,8 @@ static void add_message(DumpIndex *index, const Cell entry[], const Cell group[]
     if (peer < 0 || peer >= INT32_MAX || peer == rank)
         return;
     Operation answer = operation_in(entry) == OPERATION_SEND ? OPERATION_RECV : OPERATION_SEND;
-    const Cell *other = row_or_null(index, id_map_get(&index->first_open, group_row(index, entry, peer), queue_of(answer, rank)));
+    const Cell *other = row_or_null(
+        index, id_map_get(&index->first_open, group_row(index, entry, peer), queue_of(answer, rank)));
     if (other && peer < rank)
         return;
     size_t first = index->hang->attendees.count;
@@ -181,7 +198,8 @@ static void add_message(DumpIndex *index, const Cell entry[], const Cell group[]
 static int by_order_and_rank(const void *left, const void *right)
 {
     const Cell *a = *(const Cell *const *)left, *b = *(const Cell *const *)right;
-    return value_order(&a[DUMPED_ORDER].integer, &b[DUMPED_ORDER].integer) ?: value_order(&a[DUMPED_RANK].integer, &b[DUMPED_RANK].integer);
+    return value_order(&a[DUMPED_ORDER].integer, &b[DUMPED_ORDER].integer)
+               ?: value_order(&a[DUMPED_RANK].integer, &b[DUMPED_RANK].integer);
 }
 
 void hang_read_dumps(Hang *hang, const Table *dumps)
@@ -191,13 +209,15 @@ void hang_read_dumps(Hang *hang, const Table *dumps)
     ARRAY(const Cell *) open = {0};
     for (uint32_t i = 0; i < dumps->row_count; i++) {
         const Cell *row = table_row(dumps, i);
-        if (id_map_get(&index.first_open, group_row(&index, row, row[DUMPED_RANK].integer), queue_of(operation_in(row), row[DUMPED_PEER].integer)) == i)
+        if (id_map_get(&index.first_open, group_row(&index, row, row[DUMPED_RANK].integer),
+                       queue_of(operation_in(row), row[DUMPED_PEER].integer)) == i)
             *array_push(&open) = row;
     }
     if (open.count > 0)
         qsort((void *)open.items, open.count, sizeof(const Cell *), by_order_and_rank);
     for (size_t i = 0; i < open.count && hang->attendees.count < MOST_ATTENDEES; i++) {
-        const Cell *entry = open.items[i], *group = table_row(dumps, group_row(&index, entry, entry[DUMPED_RANK].integer));
+        const Cell *entry = open.items[i],
+                   *group = table_row(dumps, group_row(&index, entry, entry[DUMPED_RANK].integer));
         if (operation_is_point_to_point(operation_in(entry)))
             add_message(&index, entry, group);
         else if (entry[DUMPED_SEQUENCE].integer != UNKNOWN)

@@ -1,8 +1,8 @@
 /* Lists the blocked collectives of our own traces.
  *
- * A trace that ends in the middle of a collective usually means only that the job was stopped. So a rank counts
- * as waiting only if it has done so for longer than a step takes, or if the others disagree with it or have
- * exited. */
+ * A trace that ends in the middle of a collective usually means only that the job was stopped. So a rank
+ * counts as waiting only if it has done so for longer than a step takes, or if the others disagree with it or
+ * have exited. */
 #include "analysis/hangs/hang.h"
 #include "analysis/ranks/arrivals.h"
 #include "base/text.h"
@@ -70,13 +70,16 @@ typedef struct {
 } CallEvidence;
 
 /* MPI's gathers and receives may give different sizes. */
-static Attendee attendee_for(const TraceWaits *waits, const JobCollective *collective, const Participant *each)
+static Attendee attendee_for(const TraceWaits *waits, const JobCollective *collective,
+                             const Participant *each)
 {
     const Cell *row = row_of(waits, each);
-    bool has_size = collective->has_id && operation_has_one_size(each->operation) &&
-                    (!each->is_mpi || each->operation == OPERATION_ALL_REDUCE || each->operation == OPERATION_BROADCAST);
+    bool has_size =
+        collective->has_id && operation_has_one_size(each->operation) &&
+        (!each->is_mpi || each->operation == OPERATION_ALL_REDUCE || each->operation == OPERATION_BROADCAST);
     return (Attendee){.rank = waits->matching->members.items[each->member].rank,
-                      .attendance = may_be_waiting(waits, collective, each) ? ATTENDEE_WAITS : ATTENDEE_FINISHED,
+                      .attendance =
+                          may_be_waiting(waits, collective, each) ? ATTENDEE_WAITS : ATTENDEE_FINISHED,
                       .has_call = true,
                       .operation = each->operation,
                       .bytes = has_size ? each->bytes : UNKNOWN,
@@ -117,8 +120,8 @@ static void add_absent(TraceWaits *waits, int64_t rank)
     uint32_t index = hang_rank(waits->hang, rank);
     bool is_traced = waits->hang->ranks.items[index].is_traced;
     if (!is_traced || !waits->has_entered[index])
-        *array_push(&waits->hang->attendees) =
-            (Attendee){index, is_traced ? ATTENDEE_ABSENT : ATTENDEE_UNTRACED, .bytes = UNKNOWN, .order = UNKNOWN};
+        *array_push(&waits->hang->attendees) = (Attendee){
+            index, is_traced ? ATTENDEE_ABSENT : ATTENDEE_UNTRACED, .bytes = UNKNOWN, .order = UNKNOWN};
 }
 
 /* A member that has made no call on the communicator is not known. If as many ranks wait for nothing as are
@@ -133,7 +136,8 @@ static void add_idle_ranks(TraceWaits *waits, int64_t lacking)
             add_absent(waits, matching->ranks.items[i].rank);
 }
 
-static void add_absentees(TraceWaits *waits, const JobCollective *collective, const char *member_list, size_t first)
+static void add_absentees(TraceWaits *waits, const JobCollective *collective, const char *member_list,
+                          size_t first)
 {
     const Matching *matching = waits->matching;
     GroupRanks members = group_ranks_parse(member_list);
@@ -146,19 +150,22 @@ static void add_absentees(TraceWaits *waits, const JobCollective *collective, co
         if (waits->is_member[i])
             add_absent(waits, matching->ranks.items[i].rank);
     int64_t known = (int64_t)(waits->hang->attendees.count - first);
-    if (collective->group_size > known && known == collective->count && (int64_t)matching->ranks.count == waits->job_size &&
-        matching->members.count <= matching->ranks.count)
+    if (collective->group_size > known && known == collective->count &&
+        (int64_t)matching->ranks.count == waits->job_size && matching->members.count <= matching->ranks.count)
         add_idle_ranks(waits, collective->group_size - known);
     array_free(&members);
 }
 
-static bool is_blocked(const TraceWaits *waits, const CallEvidence *evidence, size_t first, bool takes_uncertain)
+static bool is_blocked(const TraceWaits *waits, const CallEvidence *evidence, size_t first,
+                       bool takes_uncertain)
 {
     const Hang *hang = waits->hang;
     bool has_absent = false, has_exited = false;
-    for (const Attendee *each = hang->attendees.items + first; each < hang->attendees.items + hang->attendees.count; each++) {
+    for (const Attendee *each = hang->attendees.items + first;
+         each < hang->attendees.items + hang->attendees.count; each++) {
         has_absent |= each->attendance == ATTENDEE_ABSENT;
-        has_exited |= each->attendance == ATTENDEE_ABSENT && hang->ranks.items[each->rank].times->status.ending == ENDING_EXIT;
+        has_exited |= each->attendance == ATTENDEE_ABSENT &&
+                      hang->ranks.items[each->rank].times->status.ending == ENDING_EXIT;
     }
     if (evidence->disagrees || (has_absent && (evidence->is_long || has_exited)))
         return true;
@@ -181,12 +188,15 @@ static void add_collective(TraceWaits *waits, const JobCollective *collective, b
     for (size_t i = first; i < hang->attendees.count; i++)
         if (hang->attendees.items[i].attendance == ATTENDEE_WAITS)
             waits->is_blocked[hang->attendees.items[i].rank] = true;
-    hang_add_collective(hang, (BlockedCollective){*collective->communicator ? collective->communicator : NULL, .sequence = UNKNOWN,
-                                                  .matched = collective, .is_certain = evidence.is_certain, .is_on_host = evidence.is_on_host});
+    hang_add_collective(hang, (BlockedCollective){*collective->communicator ? collective->communicator : NULL,
+                                                  .sequence = UNKNOWN, .matched = collective,
+                                                  .is_certain = evidence.is_certain,
+                                                  .is_on_host = evidence.is_on_host});
 }
 
 /* A rank belongs to a communicator if it took part in any of its collectives. */
-static void read_communicator(TraceWaits *waits, const JobCollective *const collectives[], size_t count, bool takes_uncertain)
+static void read_communicator(TraceWaits *waits, const JobCollective *const collectives[], size_t count,
+                              bool takes_uncertain)
 {
     const Matching *matching = waits->matching;
     memset(waits->is_member, 0, matching->ranks.count);
@@ -237,7 +247,8 @@ void hang_read_traces(Hang *hang, const Matching *matching, const Table *arrival
     if (ranks < 2)
         return;
     bool *flags = memory_zeroed(4, ranks), *may_wait = flags + 3 * ranks, has_candidate = false;
-    TraceWaits waits = {hang, matching, arrivals, matching_job_size(matching), flags, flags + ranks, flags + 2 * ranks, may_wait};
+    TraceWaits waits = {hang,  matching,      arrivals,          matching_job_size(matching),
+                        flags, flags + ranks, flags + 2 * ranks, may_wait};
     ARRAY_FOR_EACH (rank, &matching->ranks) {
         uint32_t index = hang_rank(hang, rank->rank);
         hang->ranks.items[index] = (HangRank){rank->rank, true, rank->last_event, rank};

@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 
-const char *const hang_cause_names[HANG_CAUSE_COUNT] = {"mismatch", "stuck", "never_entered", "deadlock", "unfinished", "missing"};
+const char *const hang_cause_names[HANG_CAUSE_COUNT] = {"mismatch", "stuck",      "never_entered",
+                                                        "deadlock", "unfinished", "missing"};
 
 uint32_t hang_rank(Hang *hang, int64_t rank)
 {
@@ -17,18 +18,21 @@ uint32_t hang_rank(Hang *hang, int64_t rank)
 static int by_rank(const void *left, const void *right, void *context)
 {
     const HangRank *ranks = ((const Hang *)context)->ranks.items;
-    return value_order(&ranks[((const Attendee *)left)->rank].rank, &ranks[((const Attendee *)right)->rank].rank);
+    return value_order(&ranks[((const Attendee *)left)->rank].rank,
+                       &ranks[((const Attendee *)right)->rank].rank);
 }
 
 void hang_add_collective(Hang *hang, BlockedCollective collective)
 {
-    const BlockedCollective *last = hang->collectives.count ? &hang->collectives.items[hang->collectives.count - 1] : NULL;
+    const BlockedCollective *last =
+        hang->collectives.count ? &hang->collectives.items[hang->collectives.count - 1] : NULL;
     collective.first = last ? last->first + last->count : 0;
     collective.count = hang->attendees.count - collective.first;
     if (collective.count == 0)
         return;
     qsort_r(hang->attendees.items + collective.first, collective.count, sizeof(Attendee), by_rank, hang);
-    FOR_EACH_ATTENDEE (each, hang, &collective) {
+    FOR_EACH_ATTENDEE(each, hang, &collective)
+    {
         if (each->attendance == ATTENDEE_WAITS) {
             collective.operation = each->operation;
             *array_push(&hang->collectives) = collective;

@@ -1,7 +1,7 @@
 /* Finds the ranks that hold up a job.
  *
- * Our own traces and the Flight Recorder's dumps are first brought into one form: the collectives in which some
- * rank still waits, each with what every member of its group has done about it. Suppose that rank 3 has
+ * Our own traces and the Flight Recorder's dumps are first brought into one form: the collectives in which
+ * some rank still waits, each with what every member of its group has done about it. Suppose that rank 3 has
  * stopped:
  *
  *     all_reduce of ranks 2 and 3    2 waits, 3 is absent
@@ -9,7 +9,8 @@
  *     all_reduce of ranks 0 and 1    1 waits, 0 is absent
  *
  * Three ranks are absent somewhere, but 0 and 2 only wait. Following the waits 1 > 0 > 2 > 3 leads to the
- * culprit. culprits.c has the rules. The only input is the merged tables, so summaries give the same result. */
+ * culprit. culprits.c has the rules. The only input is the merged tables, so summaries give the same result.
+ */
 #pragma once
 
 #include "analysis/rank_analysis.h"
@@ -33,7 +34,7 @@ typedef enum {
 typedef struct {
     uint32_t rank; /* an index into Hang.ranks */
     Attendance attendance;
-    bool has_call; /* The fields below are known. */
+    bool has_call;    /* The fields below are known. */
     bool has_started; /* Its GPU is known to have begun it. */
     Operation operation;
     int64_t bytes; /* UNKNOWN unless all members must give the same */
@@ -73,7 +74,7 @@ extern const char *const hang_cause_names[HANG_CAUSE_COUNT];
 typedef struct {
     uint32_t rank; /* an index into Hang.ranks */
     HangCause cause;
-    uint32_t collective; /* the one that shows the cause */
+    uint32_t collective;   /* the one that shows the cause */
     int64_t waiting_ranks; /* how many wait for it, directly or through others */
     const char *source;    /* its own line, or NULL */
 } HangCulprit;
@@ -105,8 +106,9 @@ bool attendees_disagree(const Attendee *a, const Attendee *b);
 /* Whether every member of this operation must give the same size. */
 static inline bool operation_has_one_size(Operation operation)
 {
-    return operation == OPERATION_ALL_REDUCE || operation == OPERATION_ALL_GATHER || operation == OPERATION_REDUCE_SCATTER ||
-           operation == OPERATION_BROADCAST || operation == OPERATION_REDUCE || operation == OPERATION_SEND || operation == OPERATION_RECV;
+    return operation == OPERATION_ALL_REDUCE || operation == OPERATION_ALL_GATHER ||
+           operation == OPERATION_REDUCE_SCATTER || operation == OPERATION_BROADCAST ||
+           operation == OPERATION_REDUCE || operation == OPERATION_SEND || operation == OPERATION_RECV;
 }
 
 /* The stages of hang_find(). One of the first two fills the ranks and the collectives. */

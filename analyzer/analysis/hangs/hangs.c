@@ -28,7 +28,8 @@ static void conclude(Table *table, MergedTables *merged)
     const Hang *hang = merged_hang(merged);
     ARRAY_FOR_EACH (culprit, &hang->culprits) {
         const BlockedCollective *collective = &hang->collectives.items[culprit->collective];
-        size_t index = table_find_or_add(table, (Cell[]){{.integer = hang->ranks.items[culprit->rank].rank}, {.text = hang_cause_names[culprit->cause]}});
+        size_t index = table_find_or_add(table, (Cell[]){{.integer = hang->ranks.items[culprit->rank].rank},
+                                                         {.text = hang_cause_names[culprit->cause]}});
         Cell *row = table_row(table, index);
         row[COMMUNICATOR].text = table_text(table, collective->communicator);
         row[GROUP].text = table_text(table, collective->description);
@@ -37,8 +38,10 @@ static void conclude(Table *table, MergedTables *merged)
         row[SOURCE].text = table_text(table, culprit->source);
         row[CERTAINTY].integer = HANG_CAUSE_COUNT - culprit->cause;
     }
-    if (hang->is_from_dumps && hang->culprits.count == 0 && hang->unexplained == NONE && merged->of[VIEW_notes])
-        view_row_of_run(merged->of[VIEW_notes], "In these Flight Recorder dumps, no rank waits for another, so they show no hang.");
+    if (hang->is_from_dumps && hang->culprits.count == 0 && hang->unexplained == NONE &&
+        merged->of[VIEW_notes])
+        view_row_of_run(merged->of[VIEW_notes],
+                        "In these Flight Recorder dumps, no rank waits for another, so they show no hang.");
 }
 
 const View hangs_view = {

@@ -1,5 +1,5 @@
-/* The allocations that were alive at the peak of each place (a GPU, the host, pinned memory), grouped by their
- * kind, and by the phase, module, operator and line that made them. */
+/* The allocations that were alive at the peak of each place (a GPU, the host, pinned memory), grouped by
+ * their kind, and by the phase, module, operator and line that made them. */
 #include "analysis/memory/peaks.h"
 
 enum {
@@ -38,15 +38,17 @@ static void add(Tally *tally, const Holdings *holdings, Where where, const Memor
 {
     const Model *model = tally->model;
     bool is_unknown = use->kind == MEMORY_KIND_UNKNOWN;
-    Cell *row = tally_keyed(tally, where,
-                            (Cell[]){{.integer = model->trace->rank},
-                                     {.text = model_name(model, holdings->place)},
-                                     {.text = memory_kind_names[use->kind]},
-                                     {.text = use->phase == NO_PHASE ? NULL : event_type_name(use->phase)},
-                                     {.text = use->module},
-                                     {.text = is_unknown ? NOT_IN_TRACE : model_name_or_null(model, use->owner)},
-                                     {.text = model_name_or_null(model, use->source)}});
-    row[ALLOCATIONS].integer = held.allocations == UNKNOWN ? UNKNOWN : value_add(row[ALLOCATIONS].integer, held.allocations);
+    Cell *row =
+        tally_keyed(tally, where,
+                    (Cell[]){{.integer = model->trace->rank},
+                             {.text = model_name(model, holdings->place)},
+                             {.text = memory_kind_names[use->kind]},
+                             {.text = use->phase == NO_PHASE ? NULL : event_type_name(use->phase)},
+                             {.text = use->module},
+                             {.text = is_unknown ? NOT_IN_TRACE : model_name_or_null(model, use->owner)},
+                             {.text = model_name_or_null(model, use->source)}});
+    row[ALLOCATIONS].integer =
+        held.allocations == UNKNOWN ? UNKNOWN : value_add(row[ALLOCATIONS].integer, held.allocations);
     cell_add(&row[BYTES], held.bytes);
     row[PEAK].integer = holdings->totals[POOL_ALLOCATED];
     row[ON_GPU].integer = trace_place_of(model->trace, holdings->place).kind == PLACE_GPU;
@@ -58,7 +60,8 @@ static void add_peak(Tally *tally, const Holdings *holdings, Where where)
         if (holdings->of_uses[i].allocations > 0)
             add(tally, holdings, where, &holdings->uses->list.items[i], holdings->of_uses[i]);
     if (holdings->unexplained_bytes > 0)
-        add(tally, holdings, where, &(MemoryUse){.phase = NO_PHASE}, (HeldMemory){holdings->unexplained_bytes, UNKNOWN});
+        add(tally, holdings, where, &(MemoryUse){.phase = NO_PHASE},
+            (HeldMemory){holdings->unexplained_bytes, UNKNOWN});
 }
 
 static void collect(Tally *tally, const Model *model)

@@ -1,5 +1,5 @@
-/* Several causes can be true at once, so they are tried in the order in which a fix is the most useful. A smaller
- * batch only delays a leak, and no setting of the allocator helps a model that is too large. */
+/* Several causes can be true at once, so they are tried in the order in which a fix is the most useful. A
+ * smaller batch only delays a leak, and no setting of the allocator helps a model that is too large. */
 #include "analysis/memory/diagnosis.h"
 
 #include "analysis/findings/context.h"
@@ -19,7 +19,8 @@ enum {
     LEAST_RISES = 2
 };
 
-const char *const shortage_names[SHORTAGE_UNKNOWN + 1] = {"model", "peak", "leak", "fragmentation", "outside", "unknown"};
+const char *const shortage_names[SHORTAGE_UNKNOWN + 1] = {"model",         "peak",    "leak",
+                                                          "fragmentation", "outside", "unknown"};
 
 static bool is_share(int64_t part, int64_t whole, int percent)
 {
@@ -31,7 +32,8 @@ static int64_t wanted_bytes(const Diagnosis *diagnosis)
     return value_add(value_max(diagnosis->allocated_bytes, 0), diagnosis->requested_bytes);
 }
 
-static void describe_request(const Model *model, const AllocatorState *state, const MemoryUse *use, Diagnosis *diagnosis)
+static void describe_request(const Model *model, const AllocatorState *state, const MemoryUse *use,
+                             Diagnosis *diagnosis)
 {
     diagnosis->place = model_name(model, state->place);
     diagnosis->requested_bytes = state->requested_bytes;
@@ -56,10 +58,12 @@ static bool is_second_try(const Model *model, const AllocatorState *state)
 }
 
 /* Without the driver's figure, the failure itself shows that less was free than was asked for. */
-static void describe_memory(const Model *model, const AllocatorState *state, const CacheState *cache, Diagnosis *diagnosis)
+static void describe_memory(const Model *model, const AllocatorState *state, const CacheState *cache,
+                            Diagnosis *diagnosis)
 {
     MemoryPlace place = trace_place_of(model->trace, state->place);
-    const Device *device = place.kind == PLACE_GPU ? trace_device_of(model->trace, (int32_t)place.device) : NULL;
+    const Device *device =
+        place.kind == PLACE_GPU ? trace_device_of(model->trace, (int32_t)place.device) : NULL;
     int64_t size = device ? value_if_positive(device->memory_bytes) : UNKNOWN;
     int64_t reserved = cache->totals[POOL_RESERVED], free_bytes = state->device_free_bytes;
     diagnosis->device_bytes = size == UNKNOWN ? state->limit_bytes : size;
@@ -68,14 +72,18 @@ static void describe_memory(const Model *model, const AllocatorState *state, con
     diagnosis->allocated_bytes = cache->totals[POOL_ALLOCATED];
     diagnosis->largest_free_bytes = cache->largest_free_bytes;
     diagnosis->own_outside_bytes = cache->outside_bytes;
-    diagnosis->usable_bytes = reserved >= 0 && free_bytes >= 0 ? value_add(reserved, free_bytes) : diagnosis->device_bytes;
+    diagnosis->usable_bytes =
+        reserved >= 0 && free_bytes >= 0 ? value_add(reserved, free_bytes) : diagnosis->device_bytes;
     if (reserved >= 0 && diagnosis->device_bytes > 0)
-        diagnosis->outside_bytes = value_max(
-            diagnosis->device_bytes - value_add(reserved, free_bytes >= 0 ? free_bytes : state->requested_bytes), 0);
+        diagnosis->outside_bytes =
+            value_max(diagnosis->device_bytes -
+                          value_add(reserved, free_bytes >= 0 ? free_bytes : state->requested_bytes),
+                      0);
     if (state->limit_bytes >= 0 && state->limit_bytes < diagnosis->usable_bytes)
         diagnosis->limit_bytes = diagnosis->usable_bytes = state->limit_bytes;
     diagnosis->has_cache = cache->has_cache;
-    diagnosis->bypasses_cache = cache->has_cache && state->source == MEMORY_DRIVER && !is_second_try(model, state);
+    diagnosis->bypasses_cache =
+        cache->has_cache && state->source == MEMORY_DRIVER && !is_second_try(model, state);
 }
 
 static void describe_kinds(const AllocatorState *state, const Holdings *holdings, Diagnosis *diagnosis)
@@ -83,7 +91,8 @@ static void describe_kinds(const AllocatorState *state, const Holdings *holdings
     int64_t rest = value_max(diagnosis->allocated_bytes, 0);
     for (int kind = MEMORY_PARAMETERS; kind < MEMORY_KIND_COUNT; kind++) {
         rest = value_add(rest, -holdings->of_kinds[kind]);
-        diagnosis->of_kinds[kind] = value_max(holdings->of_kinds[kind], kind < MEMORY_ACTIVATIONS ? state->needed_bytes[kind] : 0);
+        diagnosis->of_kinds[kind] =
+            value_max(holdings->of_kinds[kind], kind < MEMORY_ACTIVATIONS ? state->needed_bytes[kind] : 0);
     }
     diagnosis->of_kinds[MEMORY_KIND_UNKNOWN] = value_max(rest, 0);
     diagnosis->knows_needs = state->needed_bytes[MEMORY_PARAMETERS] != UNKNOWN;
@@ -107,9 +116,12 @@ static bool explain_by_leak(RankAnalysis *analysis, const AllocatorState *state,
         steps[i] = model->steps.items[i].end_ns < state->time_ns;
     Leak leak = leak_find(analysis, (LeakSearch){steps, state->place, LEAST_RISES});
     free(steps);
-    int64_t wanted = wanted_bytes(diagnosis), room = diagnosis->usable_bytes > 0 ? diagnosis->usable_bytes : wanted;
-    int64_t spike = value_add(wanted, -value_add(leak.peaks[POOL_ALLOCATED], value_add(leak.step_bytes, leak.step_bytes)));
-    if (!is_share(leak.growth, room, LEAST_LEAK_PERCENT) || leak.growth < wanted - room || is_share(spike, room, MOST_SPIKE_PERCENT))
+    int64_t wanted = wanted_bytes(diagnosis),
+            room = diagnosis->usable_bytes > 0 ? diagnosis->usable_bytes : wanted;
+    int64_t spike = value_add(
+        wanted, -value_add(leak.peaks[POOL_ALLOCATED], value_add(leak.step_bytes, leak.step_bytes)));
+    if (!is_share(leak.growth, room, LEAST_LEAK_PERCENT) || leak.growth < wanted - room ||
+        is_share(spike, room, MOST_SPIKE_PERCENT))
         return false;
     diagnosis->leaked_bytes = leak.growth;
     diagnosis->leak_step_bytes = leak.step_bytes;
@@ -122,21 +134,29 @@ static Shortage cause_of(const Diagnosis *diagnosis, const MemoryUse *use)
 {
     int64_t model_bytes = diagnosis_model_bytes(diagnosis), wanted = wanted_bytes(diagnosis);
     int64_t usable = diagnosis->usable_bytes > 0 ? diagnosis->usable_bytes : wanted;
-    int64_t unused = diagnosis->reserved_bytes > 0 ? diagnosis->reserved_bytes - value_max(diagnosis->allocated_bytes, 0) : 0;
+    int64_t unused = diagnosis->reserved_bytes > 0
+                         ? diagnosis->reserved_bytes - value_max(diagnosis->allocated_bytes, 0)
+                         : 0;
     bool is_outside = diagnosis->limit_bytes == UNKNOWN && wanted <= diagnosis->device_bytes &&
                       is_share(diagnosis->outside_bytes, diagnosis->device_bytes, LEAST_OUTSIDE_PERCENT) &&
                       !is_share(model_bytes, diagnosis->device_bytes, LEAST_MODEL_PERCENT);
     bool is_large = is_share(model_bytes, usable, LEAST_MODEL_PERCENT);
-    bool is_fragmented = !is_large && (diagnosis->usable_bytes > 0 ? wanted <= usable : unused >= diagnosis->requested_bytes) &&
-                         is_share(unused, usable, LEAST_UNUSED_PERCENT);
+    bool is_fragmented =
+        !is_large &&
+        (diagnosis->usable_bytes > 0 ? wanted <= usable : unused >= diagnosis->requested_bytes) &&
+        is_share(unused, usable, LEAST_UNUSED_PERCENT);
     if (is_fragmented && (!is_outside || unused >= diagnosis->outside_bytes))
         return SHORTAGE_FRAGMENTATION;
     if (is_outside)
         return SHORTAGE_OUTSIDE;
     if (is_large || use->kind == MEMORY_PARAMETERS)
         return SHORTAGE_MODEL;
-    bool is_unexplained = diagnosis->allocated_bytes == UNKNOWN || is_share(diagnosis->of_kinds[MEMORY_KIND_UNKNOWN], wanted, 50);
-    return is_unexplained && diagnosis->requested_bytes <= usable && diagnosis->step == UNKNOWN && model_bytes == 0 ? SHORTAGE_UNKNOWN : SHORTAGE_PEAK;
+    bool is_unexplained = diagnosis->allocated_bytes == UNKNOWN ||
+                          is_share(diagnosis->of_kinds[MEMORY_KIND_UNKNOWN], wanted, 50);
+    return is_unexplained && diagnosis->requested_bytes <= usable && diagnosis->step == UNKNOWN &&
+                   model_bytes == 0
+               ? SHORTAGE_UNKNOWN
+               : SHORTAGE_PEAK;
 }
 
 static MemoryHolder outside_holder(const Model *model, uint32_t event)
@@ -151,7 +171,9 @@ static MemoryHolder outside_holder(const Model *model, uint32_t event)
 /* The model's own memory is no part of a step's peak. */
 static MemoryHolder peak_holder(const Holdings *holdings)
 {
-    MemoryKind kind = holdings->of_kinds[MEMORY_ACTIVATIONS] >= holdings->of_kinds[MEMORY_OTHER] ? MEMORY_ACTIVATIONS : MEMORY_OTHER;
+    MemoryKind kind = holdings->of_kinds[MEMORY_ACTIVATIONS] >= holdings->of_kinds[MEMORY_OTHER]
+                          ? MEMORY_ACTIVATIONS
+                          : MEMORY_OTHER;
     return largest_holder(holdings->uses, holdings->of_uses, kind);
 }
 
@@ -170,7 +192,8 @@ Diagnosis diagnosis_of(RankAnalysis *analysis, const PlaceFailures *failures)
                            .outside_bytes = UNKNOWN,
                            .leaked_bytes = UNKNOWN,
                            .leak_step_bytes = UNKNOWN,
-                           .has_backward = model_has(model, EVENT_BACKWARD) || state->needed_bytes[MEMORY_GRADIENTS] > 0,
+                           .has_backward =
+                               model_has(model, EVENT_BACKWARD) || state->needed_bytes[MEMORY_GRADIENTS] > 0,
                            .language = language_names[program.language],
                            .engine = engine_names[program.engine]};
     CacheState cache = cache_state_at(model, state);
@@ -181,7 +204,10 @@ Diagnosis diagnosis_of(RankAnalysis *analysis, const PlaceFailures *failures)
     describe_kinds(state, &holdings, &diagnosis);
     Shortage cause = explain_by_leak(analysis, state, &diagnosis) ? SHORTAGE_LEAK : cause_of(&diagnosis, use);
     if (cause != SHORTAGE_LEAK)
-        set_holder(model, cause == SHORTAGE_OUTSIDE ? outside_holder(model, cache.largest_outside) : peak_holder(&holdings), &diagnosis);
+        set_holder(model,
+                   cause == SHORTAGE_OUTSIDE ? outside_holder(model, cache.largest_outside)
+                                             : peak_holder(&holdings),
+                   &diagnosis);
     diagnosis.cause = shortage_names[cause];
     holdings_free(&holdings);
     return diagnosis;

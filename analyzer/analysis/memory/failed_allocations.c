@@ -1,8 +1,10 @@
-/* The `failed_allocations` table: how often each place ran out of memory, and the diagnosis of the last time. */
+/* The `failed_allocations` table: how often each place ran out of memory, and the diagnosis of the last time.
+ */
 #include "analysis/memory/diagnosis.h"
 #include "analysis/tally.h"
 
-#define FIELD(field, name, kind, show) [offsetof(Diagnosis, field) / sizeof(Cell)] = {name, kind, MERGE_FIRST, show}
+#define FIELD(field, name, kind, show)                                                                       \
+    [offsetof(Diagnosis, field) / sizeof(Cell)] = {name, kind, MERGE_FIRST, show}
 #define SHOWN(field, kind) FIELD(field, #field, kind, SHOW_ALWAYS)
 #define IN_DATA(field, kind) FIELD(field, #field, kind, SHOW_IN_DATA)
 #define HIDDEN(field, kind) FIELD(field, #field, kind, SHOW_NEVER)
@@ -70,7 +72,8 @@ static void collect(Tally *tally, const Model *model)
     AllocationFailures failures = allocation_failures_find(model);
     ARRAY_FOR_EACH (place, &failures) {
         Diagnosis diagnosis = diagnosis_of(tally->analysis, place);
-        Cell *row = tally_keyed(tally, NOWHERE, (Cell[]){{.integer = diagnosis.rank}, {.text = diagnosis.place}});
+        Cell *row =
+            tally_keyed(tally, NOWHERE, (Cell[]){{.integer = diagnosis.rank}, {.text = diagnosis.place}});
         memcpy(row, &diagnosis, sizeof diagnosis);
         for (int column = 0; column < COLUMN_COUNT; column++)
             if (cell_kind_is_text(columns[column].kind))

@@ -1,5 +1,5 @@
-/* The `fragmentation` table: how much of each GPU's reserved memory is in use, and the largest tensor that would
- * fit in the rest. It shows the last failure to allocate, or else the end. */
+/* The `fragmentation` table: how much of each GPU's reserved memory is in use, and the largest tensor that
+ * would fit in the rest. It shows the last failure to allocate, or else the end. */
 #include "analysis/memory/segments.h"
 #include "analysis/tally.h"
 #include "model/allocation_failures.h"
@@ -28,8 +28,10 @@ static const Column columns[] = {
 
 static void add_row(Tally *tally, const AllocatorState *state, const CacheState *cache, const char *at)
 {
-    Cell *row = tally_keyed(tally, NOWHERE, (Cell[]){{.integer = tally->model->trace->rank},
-                                                     {.text = model_name(tally->model, state->place)}, {.text = at}});
+    Cell *row = tally_keyed(tally, NOWHERE,
+                            (Cell[]){{.integer = tally->model->trace->rank},
+                                     {.text = model_name(tally->model, state->place)},
+                                     {.text = at}});
     row[RESERVED].integer = cache->totals[POOL_RESERVED];
     row[ALLOCATED].integer = cache->totals[POOL_ALLOCATED];
     row[LARGEST_FREE].integer = cache->largest_free_bytes;

@@ -67,7 +67,8 @@ MemoryHolder largest_holder(const MemoryUses *uses, const HeldMemory held[], Mem
             *array_push(&lines) = (HeldAtLine){.largest = i};
         }
         HeldAtLine *line = &lines.items[*known];
-        line->sum = (HeldMemory){value_add(line->sum.bytes, held[i].bytes), line->sum.allocations + held[i].allocations};
+        line->sum = (HeldMemory){value_add(line->sum.bytes, held[i].bytes),
+                                 line->sum.allocations + held[i].allocations};
         line->largest = held[i].bytes > held[line->largest].bytes ? i : line->largest;
     }
     MemoryHolder holder = {0};

@@ -140,7 +140,8 @@ static void find_lines(RankAnalysis *analysis, const LeakSearch *search, Leak *l
         last.of_uses[i] = (HeldMemory){value_add(last.of_uses[i].bytes, -first.of_uses[i].bytes),
                                        last.of_uses[i].allocations - first.of_uses[i].allocations};
     leak->holder = largest_holder(uses, last.of_uses, MEMORY_KIND_COUNT);
-    for (size_t i = after_last; i-- > after_first && leak->last_source == NO_NAME && leak->holder.use.kind == MEMORY_ACTIVATIONS;) {
+    for (size_t i = after_last;
+         i-- > after_first && leak->last_source == NO_NAME && leak->holder.use.kind == MEMORY_ACTIVATIONS;) {
         uint32_t use = uses->of_event[i];
         if (use != NONE && model->memory[i].partner >= after_last && last.of_uses[use].allocations > 1)
             leak->last_source = uses->list.items[use].source;
@@ -154,7 +155,9 @@ Leak leak_find(RankAnalysis *analysis, LeakSearch search)
     const Model *model = analysis->model;
     UsageList usages = list_usages(model, &search);
     Successions successions = count_successions(model, &search);
-    Usage worst = {.growth = model_engine(model) == ENGINE_GENERATE ? successions.count * LEAST_GROWTH_PER_GENERATION : 0};
+    Usage worst = {.growth = model_engine(model) == ENGINE_GENERATE
+                                 ? successions.count * LEAST_GROWTH_PER_GENERATION
+                                 : 0};
     ARRAY_FOR_EACH (usage, &usages) {
         end_step(usage, model);
         if (grows(usage, successions.count, search.least_rises) && usage->growth > worst.growth)
@@ -163,9 +166,13 @@ Leak leak_find(RankAnalysis *analysis, LeakSearch search)
     array_free(&usages);
     if (worst.rises == 0)
         return (Leak){0};
-    Leak leak = {worst.place, worst.first, worst.last, worst.growth,
+    Leak leak = {worst.place,
+                 worst.first,
+                 worst.last,
+                 worst.growth,
                  cell_average((Cell){.integer = worst.growth}, successions.steps).integer,
-                 {worst.peaks[POOL_ALLOCATED], worst.peaks[POOL_RESERVED]}, .last_step = worst.step};
+                 {worst.peaks[POOL_ALLOCATED], worst.peaks[POOL_RESERVED]},
+                 .last_step = worst.step};
     find_lines(analysis, &search, &leak);
     return leak;
 }

@@ -10,7 +10,7 @@ typedef struct {
 } LeakSearch;
 
 typedef struct {
-    NameId place; /* NO_NAME if nothing grows */
+    NameId place;                    /* NO_NAME if nothing grows */
     int64_t first_bytes, last_bytes; /* at the ends of the first step and of the last */
     int64_t growth;                  /* between those, without the changes across pauses */
     int64_t step_bytes;              /* the average growth */
@@ -18,8 +18,8 @@ typedef struct {
     uint32_t last_step;
 
     MemoryHolder holder; /* the line whose memory grows the most */
-    /* If activations leak, this is the line of the last allocation that the last step keeps. That is the root of
-     * their autograd graph, and so the tensor that the program stores. */
+    /* If activations leak, this is the line of the last allocation that the last step keeps. That is the root
+     * of their autograd graph, and so the tensor that the program stores. */
     NameId last_source;
 } Leak;
 

@@ -27,7 +27,9 @@ static const Column columns[] = {
 static void add_peak(Tally *tally, const Holdings *holdings, Where where)
 {
     const Trace *trace = tally->model->trace;
-    Cell *row = tally_keyed(tally, where, (Cell[]){{.integer = trace->rank}, {.text = model_name(tally->model, holdings->place)}});
+    Cell *row =
+        tally_keyed(tally, where,
+                    (Cell[]){{.integer = trace->rank}, {.text = model_name(tally->model, holdings->place)}});
     row[PEAK].integer = holdings->totals[POOL_ALLOCATED];
     for (int kind = MEMORY_PARAMETERS; kind < MEMORY_KIND_COUNT; kind++)
         row[KINDS + kind - MEMORY_PARAMETERS].integer = holdings->of_kinds[kind];

@@ -12,7 +12,8 @@ typedef ARRAY(MemoryPeak) MemoryPeaks;
 static int by_place_and_time(const void *left, const void *right)
 {
     const MemoryPeak *a = left, *b = right;
-    return a->place != b->place ? (a->place > b->place) - (a->place < b->place) : (a->event > b->event) - (a->event < b->event);
+    return a->place != b->place ? (a->place > b->place) - (a->place < b->place)
+                                : (a->event > b->event) - (a->event < b->event);
 }
 
 static MemoryPeaks find_peaks(const Model *model, bool by_step)
@@ -25,7 +26,8 @@ static MemoryPeaks find_peaks(const Model *model, bool by_step)
         MemoryPeak peak = {events[i].place, by_step ? model->memory[i].step : NONE, i};
         if (events[i].totals[POOL_ALLOCATED] <= 0 || !model_selects(model, model->memory[i].step))
             continue;
-        if (current >= peaks.count || peaks.items[current].place != peak.place || peaks.items[current].step != peak.step) {
+        if (current >= peaks.count || peaks.items[current].place != peak.place ||
+            peaks.items[current].step != peak.step) {
             uint32_t *known = id_map_at(&index, peak.place, peak.step);
             current = *known = value_min(*known, peaks.count);
         }
@@ -44,7 +46,8 @@ void memory_peaks_visit(Tally *tally, PeakVisitor *visit)
 {
     MemoryPeaks peaks = find_peaks(tally->model, tally->splits & BY(STEP));
     for (size_t i = 0; i < peaks.count;) {
-        Holdings holdings = holdings_new(tally->model, rank_memory_uses(tally->analysis), peaks.items[i].place);
+        Holdings holdings =
+            holdings_new(tally->model, rank_memory_uses(tally->analysis), peaks.items[i].place);
         for (; i < peaks.count && peaks.items[i].place == holdings.place; i++) {
             Where where = NOWHERE;
             where.step = peaks.items[i].step;

@@ -1,4 +1,5 @@
-/* Visits what each place holds at its peak in the selected steps. With --by step, it visits each step's peak. */
+/* Visits what each place holds at its peak in the selected steps. With --by step, it visits each step's peak.
+ */
 #pragma once
 
 #include "analysis/memory/uses.h"

@@ -37,9 +37,10 @@ static AddressRanges list_alive(const Model *model, NameId place, size_t end, bo
     AddressRanges ranges = {0};
     for (size_t i = 0; i < end; i++) {
         const MemoryEvent *event = &model->trace->memory.items[i];
-        if (event->place == place && event->bytes > 0 && event->address != 0 && model->memory[i].partner >= end &&
-            is_tensor(event, place) == tensors)
-            *array_push(&ranges) = (AddressRange){event->address, event->bytes, i, event->source != MEMORY_DRIVER};
+        if (event->place == place && event->bytes > 0 && event->address != 0 &&
+            model->memory[i].partner >= end && is_tensor(event, place) == tensors)
+            *array_push(&ranges) =
+                (AddressRange){event->address, event->bytes, i, event->source != MEMORY_DRIVER};
     }
     if (ranges.count > 0)
         qsort(ranges.items, ranges.count, sizeof *ranges.items, by_address);
@@ -53,7 +54,9 @@ static void mark_segments(const Model *model, NameId place, size_t end, AddressR
         unmarked += !range->is_segment;
     for (size_t i = 0; i < end && unmarked > 0; i++) {
         const MemoryEvent *event = &model->trace->memory.items[i];
-        AddressRange *range = is_tensor(event, place) ? bsearch(&event->address, reserved->items, reserved->count, sizeof *range, against_range) : NULL;
+        AddressRange *range = is_tensor(event, place) ? bsearch(&event->address, reserved->items,
+                                                                reserved->count, sizeof *range, against_range)
+                                                      : NULL;
         if (range && range->event < i && !range->is_segment) {
             range->is_segment = true;
             unmarked--;
@@ -61,9 +64,10 @@ static void mark_segments(const Model *model, NameId place, size_t end, AddressR
     }
 }
 
-/* Returns UNKNOWN unless the segments hold all the allocated bytes. They do not if they are expandable, or are
- * older than the trace. */
-static int64_t largest_gap(const AddressRanges *reserved, const AddressRanges *tensors, int64_t allocated_bytes)
+/* Returns UNKNOWN unless the segments hold all the allocated bytes. They do not if they are expandable, or
+ * are older than the trace. */
+static int64_t largest_gap(const AddressRanges *reserved, const AddressRanges *tensors,
+                           int64_t allocated_bytes)
 {
     uint64_t largest = 0, held = 0;
     size_t next = 0;
@@ -97,7 +101,8 @@ static void read_totals(const Model *model, NameId place, size_t end, CacheState
 static void measure_segments(const Model *model, const AllocatorState *state, size_t end, CacheState *cache)
 {
     const Trace *trace = model->trace;
-    AddressRanges reserved = list_alive(model, state->place, end, false), tensors = list_alive(model, state->place, end, true);
+    AddressRanges reserved = list_alive(model, state->place, end, false),
+                  tensors = list_alive(model, state->place, end, true);
     mark_segments(model, state->place, end, &reserved);
     int64_t segment_bytes = 0, all_bytes = 0, largest_outside = 0;
     ARRAY_FOR_EACH (range, &reserved) {
@@ -124,8 +129,11 @@ static void measure_segments(const Model *model, const AllocatorState *state, si
 CacheState cache_state_at(const Model *model, const AllocatorState *state)
 {
     size_t end = model_memory_events_until(model, state->time_ns);
-    CacheState cache = {state->source != MEMORY_DRIVER && state->requested_bytes != UNKNOWN, {UNKNOWN, UNKNOWN},
-                        state->largest_free_bytes, UNKNOWN, NONE};
+    CacheState cache = {state->source != MEMORY_DRIVER && state->requested_bytes != UNKNOWN,
+                        {UNKNOWN, UNKNOWN},
+                        state->largest_free_bytes,
+                        UNKNOWN,
+                        NONE};
     read_totals(model, state->place, end, &cache);
     for (int pool = 0; pool < POOL_COUNT; pool++) {
         if (state->totals[pool] != UNKNOWN)

@@ -4,8 +4,8 @@
  *     segment 1  [ tensor | free 30 | tensor | free 20 ]
  *     segment 2  [ free 40 | tensor                    ]
  *
- * Here 90 are free, but the largest tensor that fits has 40. A snapshot lists its segments. In our own traces,
- * a segment is memory from the driver that has held a tensor. */
+ * Here 90 are free, but the largest tensor that fits has 40. A snapshot lists its segments. In our own
+ * traces, a segment is memory from the driver that has held a tensor. */
 #pragma once
 
 #include "model/model.h"

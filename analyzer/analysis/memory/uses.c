@@ -64,7 +64,8 @@ static TrainingPasses find_passes(const Model *model, EventType phase)
     ARRAY_FOR_EACH (span, &model->phases) {
         TrainingPass *last = passes.count ? &passes.items[passes.count - 1] : NULL;
         bool overlaps = last && span->start_ns < last->end_ns;
-        if (span->phase == phase && last && (overlaps || (goes_on && span->step == step && phase == EVENT_BACKWARD)))
+        if (span->phase == phase && last &&
+            (overlaps || (goes_on && span->step == step && phase == EVENT_BACKWARD)))
             last->end_ns = value_max(last->end_ns, span->end_ns);
         else if (span->phase == phase)
             *array_push(&passes) = (TrainingPass){span->start_ns, span->end_ns, false};
@@ -120,8 +121,8 @@ static bool outlives(const TrainingPasses *passes, int64_t from_ns, int64_t unti
 static bool is_workspace(UseFinder *finder, const MemoryEvent *event, int64_t until_ns)
 {
     bool is_round = event->bytes == HOPPER_WORKSPACE_BYTES || event->bytes == LT_WORKSPACE_BYTES;
-    if (until_ns != INT64_MAX ||
-        (event->bytes != WORKSPACE_BYTES && !(is_round && finder->model->trace->run.python_exit_ns != UNKNOWN)))
+    if (until_ns != INT64_MAX || (event->bytes != WORKSPACE_BYTES &&
+                                  !(is_round && finder->model->trace->run.python_exit_ns != UNKNOWN)))
         return false;
     size_t known = finder->workspaces.count;
     id_map_at(&finder->workspaces, event->thread, event->bytes);
@@ -169,7 +170,9 @@ static MemoryUse use_of(UseFinder *finder, const MemoryEvent *event, uint32_t ho
     uint32_t call_site = label.call_site != NONE ? label.call_site : model_call_site_of(model, host);
     use.owner = model_label_owner(model, event->label) ?: use.owner;
     use.source = model_line_at(model, label.call_site).source ?: use.source;
-    use.kind = label.kind ?: kind_of(finder, event, until_ns, &use, call_site == NONE ? PURPOSE_UNKNOWN : finder->purposes[call_site]);
+    use.kind = label.kind
+                   ?: kind_of(finder, event, until_ns, &use,
+                              call_site == NONE ? PURPOSE_UNKNOWN : finder->purposes[call_site]);
     use.module = model_name_or_null(model, label.module) ?: use.module;
     return use;
 }
@@ -218,8 +221,10 @@ static void describe_states(UseFinder *finder, MemoryUses *uses)
     const Model *model = finder->model;
     ARRAY_FOR_EACH (state, &model->trace->allocator_states) {
         MemoryEvent asked = {state->time_ns, .thread = state->thread, .label = state->label,
-                             .source = state->source == MEMORY_DRIVER ? MEMORY_DRIVER : MEMORY_FRAMEWORK_ALLOCATED};
-        *array_push(&uses->of_states) = use_of(finder, &asked, model_event_around(model, state), state->time_ns);
+                             .source =
+                                 state->source == MEMORY_DRIVER ? MEMORY_DRIVER : MEMORY_FRAMEWORK_ALLOCATED};
+        *array_push(&uses->of_states) =
+            use_of(finder, &asked, model_event_around(model, state), state->time_ns);
     }
 }
 
@@ -229,9 +234,14 @@ MemoryUses *memory_uses_find(RankAnalysis *analysis)
     MemoryUses *uses = memory_zeroed(1, sizeof *uses);
     uses->of_event = memory_new_indexes(model->trace->memory.count);
     uses->ends = find_ends(model);
-    UseFinder finder = {model, rank_module_calls(analysis), find_owners(model), find_origins(model),
-                        stack_purposes_find(model->trace), find_passes(model, EVENT_BACKWARD),
-                        find_passes(model, EVENT_OPTIMIZATION), .workspaces = {0}};
+    UseFinder finder = {model,
+                        rank_module_calls(analysis),
+                        find_owners(model),
+                        find_origins(model),
+                        stack_purposes_find(model->trace),
+                        find_passes(model, EVENT_BACKWARD),
+                        find_passes(model, EVENT_OPTIMIZATION),
+                        .workspaces = {0}};
     mark_stated_passes(&finder);
     describe_events(&finder, uses);
     describe_states(&finder, uses);

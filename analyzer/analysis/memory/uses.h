@@ -1,6 +1,7 @@
 /* What each allocation is for: its kind, and the phase, module, operator and line that made it.
  *
- * The input states some kinds (see MemoryLabel). The others follow from when the memory is allocated and freed:
+ * The input states some kinds (see MemoryLabel). The others follow from when the memory is allocated and
+ * freed:
  *
  *     made in                          freed              kind
  *     a module's __init__ or to()                         parameters
@@ -14,7 +15,7 @@
 
 typedef struct {
     const char *module; /* or NULL */
-    NameId owner;       /* the operator that the program called, such as aten::conv2d, or a function or range */
+    NameId owner; /* the operator that the program called, such as aten::conv2d, or a function or range */
     NameId source;
     uint32_t kind;  /* MemoryKind */
     uint32_t phase; /* an EventType, or NO_PHASE */
@@ -27,7 +28,8 @@ typedef struct MemoryUses {
     uint32_t *of_event; /* for an allocation, an index into `list`; otherwise NONE */
     uint32_t *ends;     /* the allocation whose life ends at this event, or NONE */
 
-    ARRAY(MemoryUse) of_states; /* parallel to the allocator's states: the use that the memory was asked for */
+    ARRAY(MemoryUse)
+    of_states; /* parallel to the allocator's states: the use that the memory was asked for */
 } MemoryUses;
 
 MemoryUses *memory_uses_find(RankAnalysis *analysis);

@@ -44,7 +44,7 @@ typedef struct {
     IdMap ids;       /* (series, collective's id) -> 0, once that id has been used */
     IdMap counts;    /* series -> how many of its collectives there were so far, less 1 */
     const CollectiveList *list;
-    IdMap last_timed; /* (communicator, device) -> the last collective that ran on a GPU and has times */
+    IdMap last_timed;    /* (communicator, device) -> the last collective that ran on a GPU and has times */
     int64_t progress_ns; /* the end of the last of those */
 } Writer;
 
@@ -95,9 +95,9 @@ static int64_t members_hash(const Model *model, NameId members)
     return (uint32_t)hash_bytes(model_name(model, members), names_length(&model->trace->names, members));
 }
 
-/* The ranks' steps need not agree: each infers its loop alone, and a step that hangs is never recorded. In a recording of the whole run, a
- * collective's place among all of its series identifies it. In any other trace, position_shifts.h lines the
- * ranks up. */
+/* The ranks' steps need not agree: each infers its loop alone, and a step that hangs is never recorded. In a
+ * recording of the whole run, a collective's place among all of its series identifies it. In any other trace,
+ * position_shifts.h lines the ranks up. */
 static bool has_all_collectives(const Model *model)
 {
     const Trace *trace = model->trace;
@@ -122,7 +122,8 @@ static void identify(Writer *writer, uint32_t series, Collective *collective)
 
 static bool is_on_host(const Model *model, const Collective *collective)
 {
-    return collective->event != NONE && model_name_is(model, model->trace->host.items[collective->event].name, NAME_HOST_COLLECTIVE);
+    return collective->event != NONE &&
+           model_name_is(model, model->trace->host.items[collective->event].name, NAME_HOST_COLLECTIVE);
 }
 
 static void find_progress(Writer *writer)
@@ -130,7 +131,8 @@ static void find_progress(Writer *writer)
     ARRAY_FOR_EACH (collective, writer->list) {
         if (collective->end_ns == UNKNOWN || is_on_host(writer->tally->model, collective))
             continue;
-        *id_map_at(&writer->last_timed, collective->communicator, collective->device) = collective - writer->list->items;
+        *id_map_at(&writer->last_timed, collective->communicator, collective->device) =
+            collective - writer->list->items;
         writer->progress_ns = value_max(writer->progress_ns, collective->end_ns);
     }
 }
@@ -156,7 +158,8 @@ static const char *member_list_of(Tally *tally, const Collective *collective)
     const Model *model = tally->model;
     if (!operation_is_point_to_point(collective->operation))
         return tally_name_cell(tally, collective->members).text;
-    if (collective->event == NONE || trace_detail_of(model->trace, &model->trace->host.items[collective->event]).collective == NO_NAME)
+    if (collective->event == NONE ||
+        trace_detail_of(model->trace, &model->trace->host.items[collective->event]).collective == NO_NAME)
         return NULL;
     char pair[sizeof "[-2147483648, -2147483648]"];
     snprintf(pair, sizeof pair, "[%d, %d]", collective->group_rank, collective->peer);
@@ -166,14 +169,18 @@ static const char *member_list_of(Tally *tally, const Collective *collective)
 static void describe_wait(Writer *writer, const Collective *collective, Cell row[])
 {
     const Model *model = writer->tally->model;
-    if (!model->trace->run.is_native || (collective->end_ns != UNKNOWN && collective->end_ns - collective->start_ns < LEAST_TIMEOUT_NS))
+    if (!model->trace->run.is_native ||
+        (collective->end_ns != UNKNOWN && collective->end_ns - collective->start_ns < LEAST_TIMEOUT_NS))
         return;
-    bool is_timed = model->trace->run.timing == DEVICE_TIMING_CUPTI && !model->trace->health[HEALTH_CUPTI_FAILURES] &&
+    bool is_timed = model->trace->run.timing == DEVICE_TIMING_CUPTI &&
+                    !model->trace->health[HEALTH_CUPTI_FAILURES] &&
                     !model->trace->health[HEALTH_CUPTI_HANDOVERS];
     row[ARRIVAL_MADE].integer = collective->made_ns;
     row[ARRIVAL_WAIT].integer = wait_of(writer, collective);
-    row[ARRIVAL_EVIDENCE].integer = is_on_host(model, collective) ? END_NOT_RETURNED : is_timed && collective->has_kernel ? END_NOT_REACHED
-                                    : is_timed ? END_NOT_DELIVERED : END_NOT_RECORDED;
+    row[ARRIVAL_EVIDENCE].integer = is_on_host(model, collective)        ? END_NOT_RETURNED
+                                    : is_timed && collective->has_kernel ? END_NOT_REACHED
+                                    : is_timed                           ? END_NOT_DELIVERED
+                                                                         : END_NOT_RECORDED;
     row[ARRIVAL_SOURCE] = tally_name_cell(writer->tally, blamed_source(model, collective->event));
     row[ARRIVAL_MEMBER_LIST].text = member_list_of(writer->tally, collective);
 }

@@ -25,10 +25,11 @@ enum {
     ARRIVAL_IS_MPI,
     ARRIVAL_CYCLE_START, /* the start of its step, if the recording began or resumed with that step */
 
-    /* These are for the search for a hang. Only a collective that did not finish, or that took long, has them. */
+    /* These are for the search for a hang. Only a collective that did not finish, or that took long, has
+     * them. */
     ARRIVAL_MADE,
-    /* How long it waited until it ended, or until the trace did. It is 0 if it has no times but is known to have
-     * finished, and UNKNOWN in another profiler's trace. */
+    /* How long it waited until it ended, or until the trace did. It is 0 if it has no times but is known to
+     * have finished, and UNKNOWN in another profiler's trace. */
     ARRIVAL_WAIT,
     ARRIVAL_EVIDENCE, /* an EndEvidence */
     ARRIVAL_SOURCE,
@@ -38,7 +39,8 @@ enum {
 /* Why a collective has no end. Summaries store these numbers. */
 typedef enum {
     END_NOT_RECORDED,  /* The trace has no device times. */
-    END_NOT_DELIVERED, /* CUPTI has not handed over its record, which it also withholds if later work hangs. */
+    END_NOT_DELIVERED, /* CUPTI has not handed over its record, which it also withholds if later work hangs.
+                        */
     END_NOT_REACHED,
     END_NOT_RETURNED /* It is a call of Gloo or MPI, which runs on the host. */
 } EndEvidence;

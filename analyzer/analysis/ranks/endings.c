@@ -31,8 +31,8 @@ enum {
 };
 
 /* Says how likely each thread is to be the one that trains: 3 if it has steps or phases, 2 if it launches
- * work or asks for a collective, 1 if it communicates, and otherwise 0. NCCL's watchdog makes the last calls of a hung job, and only
- * polls. The caller frees the result. */
+ * work or asks for a collective, 1 if it communicates, and otherwise 0. NCCL's watchdog makes the last calls
+ * of a hung job, and only polls. The caller frees the result. */
 static uint8_t *rate_threads(const Model *model)
 {
     const Trace *trace = model->trace;
@@ -45,7 +45,9 @@ static uint8_t *rate_threads(const Model *model)
     if (trace->threads.count == 1 || model->host_types & training)
         return ratings;
     ARRAY_FOR_EACH (event, &trace->host)
-        if (ratings[event->thread] < 2 && (call_kind_launches(model_call_kind(model, event)) || (event->type == EVENT_OPERATOR && model_communicates(model, event))))
+        if (ratings[event->thread] < 2 &&
+            (call_kind_launches(model_call_kind(model, event)) ||
+             (event->type == EVENT_OPERATOR && model_communicates(model, event))))
             ratings[event->thread] = 2;
     return ratings;
 }
@@ -94,20 +96,21 @@ static bool waits_for_device(const Model *model, uint32_t last)
            call_kind_may_block(model_call_kind(model, call));
 }
 
-/* A forced flush gives a record without times for all unfinished work. The first of that holds up the rest. Work
- * that was launched before the last kernel with times is left out, because the GPU has got past it. */
+/* A forced flush gives a record without times for all unfinished work. The first of that holds up the rest.
+ * Work that was launched before the last kernel with times is left out, because the GPU has got past it. */
 static uint32_t first_unfinished_work(const Model *model)
 {
     const Trace *trace = model->trace;
     if (trace->run.timing != DEVICE_TIMING_CUPTI || trace->health[HEALTH_UNTIMED_EVENTS] == 0 ||
- trace->run.status.ending == ENDING_EXIT)
+        trace->run.status.ending == ENDING_EXIT)
         return NONE;
     uint32_t *last_timed = memory_zeroed(trace->streams.count, sizeof *last_timed), first = NONE;
     MODEL_FOR_EACH (i, event, node, model, device)
         if (node->launch != NONE && !(event->flags & DEVICE_UNTIMED))
             last_timed[event->stream] = value_max(last_timed[event->stream], node->launch);
     MODEL_FOR_EACH (i, event, node, model, device)
-        if (node->launch != NONE && event->flags & DEVICE_UNTIMED && node->launch >= last_timed[event->stream] &&
+        if (node->launch != NONE && event->flags & DEVICE_UNTIMED &&
+            node->launch >= last_timed[event->stream] &&
             (first == NONE || node->launch < model->device[first].launch))
             first = i;
     free(last_timed);
@@ -118,7 +121,8 @@ static void note_stuck_kernel(Tally *tally, Cell row[])
 {
     const Model *model = tally->model;
     uint32_t work = first_unfinished_work(model);
-    if (work == NONE || model->device[work].communicates || model->trace->device.items[work].type != EVENT_KERNEL ||
+    if (work == NONE || model->device[work].communicates ||
+        model->trace->device.items[work].type != EVENT_KERNEL ||
         model_is_replayed(model, &model->device[work]))
         return;
     row[ENDING_STUCK_KERNEL] = tally_name_cell(tally, model->trace->device.items[work].name);

@@ -189,8 +189,8 @@ static void write_frames(Records *records, const StackTables *stacks, size_t cou
     }
 }
 
-/* Writes the call sites up to the last one that a detail, a sample or a label refers to. Those of Python events come
- * after that, and the model derives them again from the events. */
+/* Writes the call sites up to the last one that a detail, a sample or a label refers to. Those of Python
+ * events come after that, and the model derives them again from the events. */
 static void write_stacks(Records *records)
 {
     const Trace *trace = records->writer->trace;
@@ -268,7 +268,8 @@ static void write_allocators(Records *records)
         if (!model->whole_run && range_set_within(&selected, state->time_ns, state->time_ns + 1) == 0)
             continue;
         const TimelineLane *lane = &records->writer->lanes.threads[state->thread];
-        Buffer *out = open_kernspan_argument(open_next(records, "kernspan", lane->pid, lane->tid), "allocator");
+        Buffer *out =
+            open_kernspan_argument(open_next(records, "kernspan", lane->pid, lane->tid), "allocator");
         put_attributes(records->writer, out, allocator_attributes, state);
         close_record(out);
     }

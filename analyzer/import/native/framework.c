@@ -127,7 +127,8 @@ static bool define_gloo_group(FileImport *import, const KspanGlooGroup *record)
 {
     Texts texts = texts_of(&record->head, record->texts);
     NameId name = next_text(import, &texts);
-    gloo_groups_add(&import->framework.gloo_groups, import->trace, name, next_text(import, &texts), record->size);
+    gloo_groups_add(&import->framework.gloo_groups, import->trace, name, next_text(import, &texts),
+                    record->size);
     return true;
 }
 
@@ -219,8 +220,9 @@ static bool read_tensor_kind(FileImport *import, const KspanTensorKind *record)
     MemoryLabel label = {.module = next_text(import, &texts),
                          .call_site = NONE,
                          .kind = record->kind < COUNT_OF(kinds) ? kinds[record->kind] : MEMORY_OTHER};
-    *array_push(&import->framework.tensor_kinds) = (TensorKind){
-        record->address, (int64_t)(record->time_ns + import->clock_offset_ns), trace_memory_label(import->trace, label)};
+    *array_push(&import->framework.tensor_kinds) =
+        (TensorKind){record->address, (int64_t)(record->time_ns + import->clock_offset_ns),
+                     trace_memory_label(import->trace, label)};
     return true;
 }
 

@@ -63,9 +63,11 @@ static uint32_t group_of(Linker *linker, const HostEvent *event)
 {
     NameId values = trace_detail_of(linker->trace, event).values;
     uint32_t *known = id_map_at(&linker->group_of_values, values, 0);
-    const char *name = *known == NONE ? strstr(names_text(&linker->trace->names, values), KSPAN_GROUP_PREFIX) : NULL;
+    const char *name =
+        *known == NONE ? strstr(names_text(&linker->trace->names, values), KSPAN_GROUP_PREFIX) : NULL;
     if (name && text_skip(&name, KSPAN_GROUP_PREFIX))
-        *known = id_map_get(&linker->groups->by_name, names_intern(&linker->trace->names, name, strcspn(name, "\"")), 0);
+        *known = id_map_get(&linker->groups->by_name,
+                            names_intern(&linker->trace->names, name, strcspn(name, "\"")), 0);
     return *known;
 }
 
@@ -92,7 +94,8 @@ static int64_t input_bytes(const Trace *trace, const QueuedWork *work, const Ope
     const char *type = strchr(names_text(&trace->names, types), '"');
     bool is_first = work->operation == OPERATION_ALL_REDUCE || work->operation == OPERATION_BROADCAST ||
                     work->operation == OPERATION_REDUCE || operation_is_point_to_point(work->operation);
-    Amount bytes = is_first && type ? inputs->of[0].elements * element_type_bytes[element_type_at(type + 1)] : 0;
+    Amount bytes =
+        is_first && type ? inputs->of[0].elements * element_type_bytes[element_type_at(type + 1)] : 0;
     return bytes > 0 && bytes < (Amount)INT64_MAX ? (int64_t)bytes : UNKNOWN;
 }
 
@@ -117,7 +120,8 @@ static uint32_t detail_for(Linker *linker, const QueuedWork *work)
     detail.call_site = given.call_site;
     detail.source = given.source;
     Operands inputs;
-    if (operands_parse(&inputs, names_text(&trace->names, given.shape), names_text(&trace->names, given.values))) {
+    if (operands_parse(&inputs, names_text(&trace->names, given.shape),
+                       names_text(&trace->names, given.values))) {
         detail.bytes = input_bytes(trace, work, &inputs, given.types);
         bool has_peer = operation_is_point_to_point(work->operation) && inputs.count > PEER_INPUT + 1 &&
                         inputs.of[PEER_INPUT].has_value;
@@ -182,7 +186,8 @@ void gloo_groups_describe_ranges(const GlooGroups *groups, Trace *trace, size_t 
         return;
     uint8_t *roles = memory_zeroed(names_limit(&trace->names), 1);
     ARRAY(HostEvent *) events = {0};
-    for (HostEvent *event = trace->host.items + first_event; event < trace->host.items + trace->host.count; event++) {
+    for (HostEvent *event = trace->host.items + first_event; event < trace->host.items + trace->host.count;
+         event++) {
         roles[event->name] = roles[event->name] ?: role_of(trace, event);
         if (roles[event->name] != UNRELATED)
             *array_push(&events) = event;

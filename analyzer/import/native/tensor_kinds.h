@@ -1,5 +1,5 @@
-/* Labels allocations with what the shim's census found in them. A label covers the allocation's whole life, so
- * a weight is a parameter from the moment when aten::empty makes it. */
+/* Labels allocations with what the shim's census found in them. A label covers the allocation's whole life,
+ * so a weight is a parameter from the moment when aten::empty makes it. */
 #pragma once
 
 #include "model/trace.h"

@@ -47,7 +47,11 @@ static uint32_t group_named(FlightReader *reader, PickleValue name, PickleValue 
         *array_push(&reader->groups) = (DumpedGroup){.id = UNKNOWN};
         *array_push(&trace->flight.groups) =
             (FlightGroup){pickle_name(reader->pickle, name, &trace->names),
-                          pickle_name(reader->pickle, description, &trace->names), NO_NAME, UNKNOWN, UNKNOWN, false};
+                          pickle_name(reader->pickle, description, &trace->names),
+                          NO_NAME,
+                          UNKNOWN,
+                          UNKNOWN,
+                          false};
     }
     return *known;
 }
@@ -59,14 +63,16 @@ static void read_groups(FlightReader *reader)
     PickleItems config = pickle_items(pickle, pickle_member(pickle, pickle->root, "pg_config"), PICKLE_DICT);
     int64_t room = pickle->bytes * 64;
     for (size_t i = 0; i < config.count && room > 0; i += 2) {
-        uint32_t index = group_named(reader, config.items[i], pickle_member(pickle, config.items[i + 1], "desc"));
+        uint32_t index =
+            group_named(reader, config.items[i], pickle_member(pickle, config.items[i + 1], "desc"));
         PickleValue members = pickle_member(pickle, config.items[i + 1], "ranks");
         GroupRanks *ranks = &reader->groups.items[index].ranks;
         room -= (int64_t)strlen(pickle_text(pickle, members));
         array_free(ranks);
         *ranks = group_ranks_parse(pickle_text(pickle, members));
         if (ranks->count > 0)
-            reader->trace->flight.groups.items[index].members = pickle_name(pickle, members, &reader->trace->names);
+            reader->trace->flight.groups.items[index].members =
+                pickle_name(pickle, members, &reader->trace->names);
         ARRAY_FOR_EACH (rank, ranks)
             reader->trace->world_size = value_max(reader->trace->world_size, *rank + 1);
     }
@@ -78,7 +84,8 @@ static int64_t tensor_bytes(const FlightReader *reader, PickleItems sizes, Pickl
     int64_t total = sizes.count > 0 && sizes.count == types.count ? 0 : UNKNOWN;
     for (size_t i = 0; i < sizes.count && total != UNKNOWN; i++) {
         PickleItems shape = pickle_list(pickle, sizes.items[i]);
-        int64_t bytes = value_if_positive(element_type_bytes[element_type_at(pickle_text(pickle, types.items[i]))]);
+        int64_t bytes =
+            value_if_positive(element_type_bytes[element_type_at(pickle_text(pickle, types.items[i]))]);
         for (size_t j = 0; j < shape.count; j++)
             bytes = value_scaled(bytes, pickle_integer(pickle, shape.items[j]));
         total = bytes == UNKNOWN ? UNKNOWN : value_add(total, bytes);
@@ -94,7 +101,9 @@ static int64_t peer_in(const char *name, const DumpedGroup *group)
     int64_t rank = arrow ? strtoll(arrow + strlen("->"), &end, 10) : -1;
     if (rank < 0 || rank >= INT32_MAX || end == arrow + strlen("->"))
         return UNKNOWN;
-    return group->ranks.count == 0 ? rank : (size_t)rank < group->ranks.count ? group->ranks.items[rank] : UNKNOWN;
+    return group->ranks.count == 0             ? rank
+           : (size_t)rank < group->ranks.count ? group->ranks.items[rank]
+                                               : UNKNOWN;
 }
 
 /* `last_ns` is when the rank made its last entry.
@@ -102,7 +111,8 @@ static int64_t peer_in(const char *name, const DumpedGroup *group)
  * - Gloo retires an entry when it ends, also by a timeout. Older versions never change its state.
  * - NCCL's entries that are retired but not completed have timed out, and their work still waits.
  * - The entries of a batch stay "scheduled". One more entry, "coalesced", has the state of them all. */
-static FlightState state_of(FlightReader *reader, PickleValue entry, const DumpedGroup *group, int64_t last_ns)
+static FlightState state_of(FlightReader *reader, PickleValue entry, const DumpedGroup *group,
+                            int64_t last_ns)
 {
     const char *state = pickle_text(reader->pickle, pickle_member(reader->pickle, entry, "state"));
     bool is_retired = pickle_member(reader->pickle, entry, "retired") == PICKLE_TRUE;
@@ -130,13 +140,15 @@ static void read_entry(FlightReader *reader, PickleValue dict, int64_t last_ns)
     Trace *trace = reader->trace;
     const char *name = pickle_text(pickle, pickle_member(pickle, dict, "profiling_name"));
     PickleItems names = list_in(reader, dict, "process_group");
-    int64_t sequence = value_max(integer_in(reader, dict, "collective_seq_id"), integer_in(reader, dict, "seq_id"));
+    int64_t sequence =
+        value_max(integer_in(reader, dict, "collective_seq_id"), integer_in(reader, dict, "seq_id"));
     if (names.count < 2) {
         trace->health[HEALTH_SKIPPED_EVENTS]++;
         return;
     }
     reader->is_gloo = text_starts_with(name, "gloo:");
-    FlightEntry entry = {.group = group_named(reader, names.items[0], names.items[1]), .operation = operation_of(name)};
+    FlightEntry entry = {.group = group_named(reader, names.items[0], names.items[1]),
+                         .operation = operation_of(name)};
     DumpedGroup *group = &reader->groups.items[entry.group];
     bool is_message = operation_is_point_to_point(entry.operation);
     bool is_batch = !is_message && pickle_member(pickle, dict, "is_p2p") == PICKLE_TRUE;
@@ -146,8 +158,10 @@ static void read_entry(FlightReader *reader, PickleValue dict, int64_t last_ns)
     entry.sequence = is_message || is_batch || sequence < 0 ? UNKNOWN : sequence;
     entry.peer = is_message ? peer_in(name, group) : UNKNOWN;
     entry.bytes = entry.operation == OPERATION_RECV
-                      ? tensor_bytes(reader, list_in(reader, dict, "output_sizes"), list_in(reader, dict, "output_dtypes"))
-                      : tensor_bytes(reader, list_in(reader, dict, "input_sizes"), list_in(reader, dict, "input_dtypes"));
+                      ? tensor_bytes(reader, list_in(reader, dict, "output_sizes"),
+                                     list_in(reader, dict, "output_dtypes"))
+                      : tensor_bytes(reader, list_in(reader, dict, "input_sizes"),
+                                     list_in(reader, dict, "input_dtypes"));
     uint32_t call_site = pickled_stack_of(&reader->stacks, pickle_member(pickle, dict, "frames"))->call_site;
     entry.source = trace_source_of_frame(trace, stack_tables_user_frame(&trace->stacks, call_site));
     group->has_later_finish |= entry.state == FLIGHT_FINISHED && !is_message;
@@ -207,7 +221,8 @@ static void read_status(FlightReader *reader)
     for (size_t i = 0; i < count && is_consistent; i++) {
         FlightGroup *group = &groups[names[i].index];
         if (group->entered == UNKNOWN)
-            group->finished = value_if_positive(integer_in(reader, status.items[2 * ids[i].index + 1], "last_completed_collective"));
+            group->finished = value_if_positive(
+                integer_in(reader, status.items[2 * ids[i].index + 1], "last_completed_collective"));
     }
     free(names);
 }
@@ -255,8 +270,9 @@ bool flight_read(Pickle *pickle, const char *path, const ImportLimits *limits, T
     trace->rank = rank_of(&reader, path);
     trace->flight.is_present = !pickle->is_cut_short && trace->rank != UNKNOWN;
     if (trace->rank == UNKNOWN)
-        trace_add_note(trace, "A Flight Recorder dump is left out of the search for a hang, because its name has no "
-                              "rank. End its name with its rank, as PyTorch does.");
+        trace_add_note(trace,
+                       "A Flight Recorder dump is left out of the search for a hang, because its name has no "
+                       "rank. End its name with its rank, as PyTorch does.");
     ARRAY_FOR_EACH (group, &reader.groups)
         array_free(&group->ranks);
     array_free(&reader.groups);

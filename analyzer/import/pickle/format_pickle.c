@@ -6,20 +6,23 @@
 
 #include <inttypes.h>
 
-/* A pickle that the user names is read whatever its start, so that a refusal can say what is wrong with it. */
+/* A pickle that the user names is read whatever its start, so that a refusal can say what is wrong with it.
+ */
 static FormatMatch recognize_snapshot(const ImportFile *file)
 {
     if (!pickle_has_header(file->head, file->head_length))
         return FORMAT_NO_MATCH;
-    bool is_likely = import_file_contains(file, "device_traces") ||
-                     (import_file_contains(file, "total_size") && import_file_contains(file, "allocated_size"));
+    bool is_likely =
+        import_file_contains(file, "device_traces") ||
+        (import_file_contains(file, "total_size") && import_file_contains(file, "allocated_size"));
     return is_likely ? FORMAT_MATCH : file->found_in_folder ? FORMAT_NO_MATCH : FORMAT_FALLBACK;
 }
 
 static FormatMatch recognize_dump(const ImportFile *file)
 {
     return pickle_has_header(file->head, file->head_length) &&
-                   (import_file_contains(file, "pg_config") || import_file_contains(file, "collective_seq_id"))
+                   (import_file_contains(file, "pg_config") ||
+                    import_file_contains(file, "collective_seq_id"))
                ? FORMAT_MATCH
                : FORMAT_NO_MATCH;
 }
@@ -37,9 +40,11 @@ static bool read_content(const ImportFile *file, bool is_dump, Pickle *pickle, T
     if (snapshot_is_in(pickle))
         return snapshot_read(pickle, limits, trace, error);
     if (pickle->is_cut_short)
-        return error_set(error, "byte %" PRId64 ": the pickle is cut short before any usable part", pickle->bytes);
-    return error_set(error, "not a trace: it is a Python pickle, but neither a memory snapshot nor a dump of the "
-                            "Flight Recorder");
+        return error_set(error, "byte %" PRId64 ": the pickle is cut short before any usable part",
+                         pickle->bytes);
+    return error_set(error,
+                     "not a trace: it is a Python pickle, but neither a memory snapshot nor a dump of the "
+                     "Flight Recorder");
 }
 
 static ImportResult import(const ImportFile *file, TraceList *traces, Error *error)
@@ -59,5 +64,6 @@ static ImportResult import(const ImportFile *file, TraceList *traces, Error *err
     return IMPORTED;
 }
 
-const Importer snapshot_importer = {.name = SNAPSHOT_FORMAT_NAME, .recognize = recognize_snapshot, .import = import};
+const Importer snapshot_importer = {
+    .name = SNAPSHOT_FORMAT_NAME, .recognize = recognize_snapshot, .import = import};
 const Importer flight_importer = {.name = FLIGHT_FORMAT_NAME, .recognize = recognize_dump, .import = import};

@@ -7,7 +7,8 @@
 
 PickledStacks pickled_stacks_new(Pickle *pickle, Trace *trace)
 {
-    return (PickledStacks){pickle, trace, .frame_by_dict = memory_zeroed(pickle->containers.count, sizeof(uint32_t))};
+    return (PickledStacks){pickle, trace,
+                           .frame_by_dict = memory_zeroed(pickle->containers.count, sizeof(uint32_t))};
 }
 
 void pickled_stacks_free(PickledStacks *stacks)
@@ -36,7 +37,8 @@ static PickledFrame native_frame(Trace *trace, const char *function)
     static const char WORD[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
     PickledFrame frame = {.frame = NONE};
     if (text_skip(&function, "at::_ops::")) {
-        char *name = memory_format("aten::%.*s", (int)without_overload(function, strspn(function, WORD)), function);
+        char *name =
+            memory_format("aten::%.*s", (int)without_overload(function, strspn(function, WORD)), function);
         frame.owner = names_add(&trace->names, name);
         free(name);
     } else if (text_skip(&function, "torch::autograd::generated::") &&
@@ -44,7 +46,8 @@ static PickledFrame native_frame(Trace *trace, const char *function)
         frame.owner = names_intern(&trace->names, function, strspn(function, WORD));
     } else if (text_starts_with(function, "torch::autograd::Engine::")) {
         frame.purpose = PURPOSE_BACKWARD;
-    } else if (text_matches("at::cuda::*Blas*Handle*", function) || text_matches("at::cuda::*Workspace*", function)) {
+    } else if (text_matches("at::cuda::*Blas*Handle*", function) ||
+               text_matches("at::cuda::*Workspace*", function)) {
         frame.purpose = PURPOSE_WORKSPACE;
     }
     return frame;
@@ -54,7 +57,8 @@ static PickledFrame read_frame(PickledStacks *stacks, PickleValue dict)
 {
     Pickle *pickle = stacks->pickle;
     Trace *trace = stacks->trace;
-    PickleValue file = pickle_member(pickle, dict, "filename"), function = pickle_member(pickle, dict, "name");
+    PickleValue file = pickle_member(pickle, dict, "filename"),
+                function = pickle_member(pickle, dict, "name");
     const char *path = pickle_text(pickle, file);
     if (!text_matches("*.py", path) && !text_matches("<*>*", path))
         return native_frame(trace, pickle_text(pickle, function));
@@ -89,7 +93,8 @@ static PickledStack read_stack(PickledStacks *stacks, PickleItems frames)
     for (size_t i = frames.count; i-- > 0;) {
         PickledFrame frame = frame_of(stacks, frames.items[i]);
         if (frame.frame != NONE)
-            stack.call_site = stack_tables_add_call_site(&stacks->trace->stacks, frame.frame, stack.call_site);
+            stack.call_site =
+                stack_tables_add_call_site(&stacks->trace->stacks, frame.frame, stack.call_site);
         if (frame.frame != NONE || stack.owner == NO_NAME)
             stack.owner = frame.owner;
         stack.purpose = purpose_within(stack.purpose, frame.purpose);

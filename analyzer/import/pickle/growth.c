@@ -54,7 +54,8 @@ static bool advance(GrowthCheck *check)
     PickleItems list = pickle_items(check->pickle, top->container, pickle_tag(top->container));
     for (; top->next < list.count; top->next++) {
         PickleValue item = list.items[top->next];
-        ContainerSize size = pickle_tag(item) < PICKLE_LIST ? (ContainerSize){1, 0} : check->sizes[pickle_index(item)];
+        ContainerSize size =
+            pickle_tag(item) < PICKLE_LIST ? (ContainerSize){1, 0} : check->sizes[pickle_index(item)];
         if (size.values == 0) {
             if (size.depth != NONE)
                 open_container(check, item);
@@ -90,6 +91,7 @@ bool pickle_check_growth(const Pickle *pickle, const ImportLimits *limits, Error
     if (size.depth > limits->nesting)
         return limits_refuse(limits, LIMIT_NESTING, error);
     return size.values <= (double)pickle->bytes * MOST_VALUES_PER_BYTE + ALWAYS_ALLOWED_VALUES ||
-           error_set(error, "the pickle's shared references stand for more than %d values for each of its bytes",
+           error_set(error,
+                     "the pickle's shared references stand for more than %d values for each of its bytes",
                      MOST_VALUES_PER_BYTE);
 }

@@ -48,7 +48,7 @@ typedef enum {
 
 enum {
     BUFFER_BYTES = 256 << 10,
-    LONGEST_OPCODE = 9, /* with its fixed argument */
+    LONGEST_OPCODE = 9,       /* with its fixed argument */
     MOST_OF_A_KIND = 1 << 27, /* containers, numbers, texts, remembered values, and values on the stack */
     MOST_ITEMS = 1 << 30,
     LEAST_SHARED_ITEMS = 4,
@@ -205,7 +205,8 @@ static bool add_items(Unpickler *reader, PickleValue target, const PickleValue a
         if (first + room > MOST_ITEMS)
             return fail(reader, "a pickle's lists and dicts may have at most 1,073,741,824 items");
         array_resize(&pickle->items, first + room);
-        memcpy(pickle->items.items + first, pickle->items.items + container->first, container->count * sizeof *added);
+        memcpy(pickle->items.items + first, pickle->items.items + container->first,
+               container->count * sizeof *added);
         *container = (PickleContainer){first, container->count, room};
     }
     memcpy(pickle->items.items + container->first + container->count, added, count * sizeof *added);
@@ -222,7 +223,8 @@ static size_t unmarked_count(const Unpickler *reader)
 /* Moves the top values of the stack into the container beneath them. */
 static bool add_top(Unpickler *reader, PickleTag tag, size_t count)
 {
-    if (unmarked_count(reader) <= count || pickle_tag(reader->stack.items[reader->stack.count - count - 1]) != tag)
+    if (unmarked_count(reader) <= count ||
+        pickle_tag(reader->stack.items[reader->stack.count - count - 1]) != tag)
         return fail(reader, tag == PICKLE_LIST ? "items are added to something that is not a list"
                                                : "members are added to something that is not a dict");
     if (tag == PICKLE_DICT && count % 2)
@@ -276,17 +278,18 @@ static bool recall(Unpickler *reader, uint64_t index)
 static bool refuse(Unpickler *reader, uint8_t opcode)
 {
     static const char *const NAMES[256] = {
-        ['c'] = "GLOBAL",  [0x93] = "STACK_GLOBAL", ['R'] = "REDUCE",     ['b'] = "BUILD",
-        ['i'] = "INST",    ['o'] = "OBJ",           [0x81] = "NEWOBJ",    [0x92] = "NEWOBJ_EX",
-        ['P'] = "PERSID",  ['Q'] = "BINPERSID",     [0x82] = "EXT1",      [0x83] = "EXT2",
+        ['c'] = "GLOBAL", [0x93] = "STACK_GLOBAL", ['R'] = "REDUCE",  ['b'] = "BUILD",
+        ['i'] = "INST",   ['o'] = "OBJ",           [0x81] = "NEWOBJ", [0x92] = "NEWOBJ_EX",
+        ['P'] = "PERSID", ['Q'] = "BINPERSID",     [0x82] = "EXT1",   [0x83] = "EXT2",
         [0x84] = "EXT4"};
-    char *cause = NAMES[opcode]
-                      ? memory_format("the pickle's opcode %s names or calls Python code; kernspan reads only plain "
-                                      "data, and runs nothing",
-                                      NAMES[opcode])
-                      : memory_format("opcode 0x%02x is refused; kernspan reads only a pickle's dicts, lists, "
-                                      "tuples, strings and numbers",
-                                      opcode);
+    char *cause =
+        NAMES[opcode]
+            ? memory_format("the pickle's opcode %s names or calls Python code; kernspan reads only plain "
+                            "data, and runs nothing",
+                            NAMES[opcode])
+            : memory_format("opcode 0x%02x is refused; kernspan reads only a pickle's dicts, lists, "
+                            "tuples, strings and numbers",
+                            opcode);
     fail(reader, cause);
     free(cause);
     return false;
@@ -310,7 +313,9 @@ static bool run_opcode(Unpickler *reader, uint8_t opcode, uint64_t argument)
     case OP_NEWFALSE:
     case OP_NEWTRUE:
         return push(reader, PICKLE_CONSTANT,
-                    pickle_index(opcode == OP_NONE ? PICKLE_NONE : opcode == OP_NEWTRUE ? PICKLE_TRUE : PICKLE_FALSE));
+                    pickle_index(opcode == OP_NONE      ? PICKLE_NONE
+                                 : opcode == OP_NEWTRUE ? PICKLE_TRUE
+                                                        : PICKLE_FALSE));
     case OP_BININT1:
     case OP_BININT2:
     case OP_BININT:
@@ -377,11 +382,11 @@ static inline void recall_many(Unpickler *reader)
 static void run(Unpickler *reader)
 {
     static const uint8_t ARGUMENT_BYTES[256] = {
-        [OP_PROTO] = 1,          [OP_BININT1] = 1,     [OP_BINGET] = 1,      [OP_BINPUT] = 1,
-        [OP_LONG1] = 1,          [OP_SHORT_BINBYTES] = 1, [OP_SHORT_BINUNICODE] = 1, [OP_BININT2] = 2,
-        [OP_BININT] = 4,         [OP_LONG_BINGET] = 4, [OP_LONG_BINPUT] = 4, [OP_LONG4] = 4,
-        [OP_BINUNICODE] = 4,     [OP_BINBYTES] = 4,    [OP_BINFLOAT] = 8,    [OP_FRAME] = 8,
-        [OP_BINUNICODE8] = 8,    [OP_BINBYTES8] = 8};
+        [OP_PROTO] = 1,       [OP_BININT1] = 1,        [OP_BINGET] = 1,           [OP_BINPUT] = 1,
+        [OP_LONG1] = 1,       [OP_SHORT_BINBYTES] = 1, [OP_SHORT_BINUNICODE] = 1, [OP_BININT2] = 2,
+        [OP_BININT] = 4,      [OP_LONG_BINGET] = 4,    [OP_LONG_BINPUT] = 4,      [OP_LONG4] = 4,
+        [OP_BINUNICODE] = 4,  [OP_BINBYTES] = 4,       [OP_BINFLOAT] = 8,         [OP_FRAME] = 8,
+        [OP_BINUNICODE8] = 8, [OP_BINBYTES8] = 8};
     for (bool goes_on = fill(reader, 1); goes_on;) {
         recall_many(reader);
         reader->opcode_offset = reader->buffer_offset + (int64_t)reader->at;

@@ -80,8 +80,9 @@ static inline PickleItems pickle_items(const Pickle *pickle, PickleValue value, 
 {
     const PickleContainer *container =
         pickle_tag(value) == tag ? &pickle->containers.items[pickle_index(value)] : NULL;
-    return container && container->count ? (PickleItems){pickle->items.items + container->first, container->count}
-                                         : (PickleItems){0};
+    return container && container->count
+               ? (PickleItems){pickle->items.items + container->first, container->count}
+               : (PickleItems){0};
 }
 
 static inline PickleItems pickle_list(const Pickle *pickle, PickleValue value)

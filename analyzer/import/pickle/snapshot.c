@@ -12,10 +12,11 @@ enum {
 #define LARGEST_SIZE (INT64_C(1) << 50)
 
 #define SNAPSHOT_WORDS(X)                                                                                    \
-    X(segments) X(device_traces) X(device) X(address) X(total_size) X(is_expandable) X(blocks) X(size)       \
-    X(state) X(frames) X(history) X(action) X(addr) X(time_us) X(device_free) X(active_allocated)            \
-    X(inactive) X(alloc) X(free) X(free_requested) X(free_completed) X(segment_alloc) X(segment_free)        \
-    X(segment_map) X(segment_unmap) X(oom)
+    X(segments)                                                                                              \
+    X(device_traces) X(device) X(address) X(total_size) X(is_expandable) X(blocks) X(size) X(state)          \
+        X(frames) X(history) X(action) X(addr) X(time_us) X(device_free) X(active_allocated) X(inactive)     \
+            X(alloc) X(free) X(free_requested) X(free_completed) X(segment_alloc) X(segment_free)            \
+                X(segment_map) X(segment_unmap) X(oom)
 
 #define WORD_FIELD(word) PickleValue word;
 #define WORD_VALUE(word) .word = pickle_key(pickle, #word),
@@ -26,7 +27,8 @@ typedef struct {
 
 /* The allocations of one pool that the history has made and not freed. */
 typedef struct {
-    IdMap alive; /* from an address to its memory event; NONE once it is freed, or is found in the last state */
+    IdMap
+        alive; /* from an address to its memory event; NONE once it is freed, or is found in the last state */
     MemorySource source;
 } PoolHistory;
 
@@ -68,9 +70,11 @@ static int64_t size_in(const SnapshotReader *reader, PickleValue dict, PickleVal
     return is_valid ? size : 0;
 }
 
-static MemoryEvent event_of(const SnapshotReader *reader, const PoolHistory *pool, uint64_t address, int64_t bytes)
+static MemoryEvent event_of(const SnapshotReader *reader, const PoolHistory *pool, uint64_t address,
+                            int64_t bytes)
 {
-    return (MemoryEvent){reader->time_ns, bytes, address, {UNKNOWN, UNKNOWN}, reader->place, reader->thread,
+    return (MemoryEvent){reader->time_ns,       bytes,         address,
+                         {UNKNOWN, UNKNOWN},    reader->place, reader->thread,
                          .source = pool->source};
 }
 
@@ -78,27 +82,32 @@ static uint32_t label_of(SnapshotReader *reader, PickledStack *stack)
 {
     if (!stack->label)
         stack->label = trace_memory_label(
-            reader->trace, (MemoryLabel){.owner = stack->owner,
-                                         .call_site = stack->call_site,
-                                         .kind = stack->purpose == PURPOSE_WORKSPACE ? MEMORY_OTHER : MEMORY_KIND_UNKNOWN});
+            reader->trace,
+            (MemoryLabel){.owner = stack->owner,
+                          .call_site = stack->call_site,
+                          .kind = stack->purpose == PURPOSE_WORKSPACE ? MEMORY_OTHER : MEMORY_KIND_UNKNOWN});
     return stack->label;
 }
 
 /* No phase surrounds an older allocation, so its stack alone gives its kind. */
-static void add_older(SnapshotReader *reader, const PoolHistory *pool, uint64_t address, int64_t bytes, PickleValue frames)
+static void add_older(SnapshotReader *reader, const PoolHistory *pool, uint64_t address, int64_t bytes,
+                      PickleValue frames)
 {
-    static const MemoryKind KINDS[] = {[PURPOSE_UNKNOWN] = MEMORY_OTHER,       [PURPOSE_PARAMETERS] = MEMORY_PARAMETERS,
-                                       [PURPOSE_FORWARD] = MEMORY_ACTIVATIONS, [PURPOSE_BACKWARD] = MEMORY_GRADIENTS,
-                                       [PURPOSE_OPTIMIZER] = MEMORY_OPTIMIZER, [PURPOSE_WORKSPACE] = MEMORY_OTHER};
+    static const MemoryKind KINDS[] = {
+        [PURPOSE_UNKNOWN] = MEMORY_OTHER,       [PURPOSE_PARAMETERS] = MEMORY_PARAMETERS,
+        [PURPOSE_FORWARD] = MEMORY_ACTIVATIONS, [PURPOSE_BACKWARD] = MEMORY_GRADIENTS,
+        [PURPOSE_OPTIMIZER] = MEMORY_OPTIMIZER, [PURPOSE_WORKSPACE] = MEMORY_OTHER};
     const PickledStack *stack = pickled_stack_of(&reader->stacks, frames);
     MemoryEvent *event = array_push(&reader->older);
     *event = event_of(reader, pool, address, bytes);
     event->is_older = true;
     if (stack->owner != NO_NAME || stack->call_site != NONE)
-        event->label = trace_memory_label(reader->trace, (MemoryLabel){stack->owner, NO_NAME, stack->call_site, KINDS[stack->purpose]});
+        event->label = trace_memory_label(
+            reader->trace, (MemoryLabel){stack->owner, NO_NAME, stack->call_site, KINDS[stack->purpose]});
 }
 
-static void allocate(SnapshotReader *reader, PoolHistory *pool, uint64_t address, int64_t bytes, uint32_t label)
+static void allocate(SnapshotReader *reader, PoolHistory *pool, uint64_t address, int64_t bytes,
+                     uint32_t label)
 {
     *id_map_at(&pool->alive, address, 0) = reader->trace->memory.count;
     MemoryEvent *event = array_push(&reader->trace->memory);
@@ -129,7 +138,8 @@ static PickledStack *stack_of_entry(SnapshotReader *reader, PickleValue entry, b
     PickledStack *stack = pickled_stack_of(&reader->stacks, get(reader, entry, reader->words.frames));
     reader->has_python |= stack->call_site != NONE;
     bool is_backward = stack->purpose == PURPOSE_UNKNOWN && stack->call_site == NONE && reader->has_python;
-    purpose_runs_add(&reader->runs, reader->time_ns, is_backward ? PURPOSE_BACKWARD : stack->purpose, allocates);
+    purpose_runs_add(&reader->runs, reader->time_ns, is_backward ? PURPOSE_BACKWARD : stack->purpose,
+                     allocates);
     return stack;
 }
 
@@ -166,7 +176,8 @@ static void read_entry(SnapshotReader *reader, PickleValue entry)
         return;
     }
     uint64_t address = integer_in(reader, entry, words->addr);
-    int64_t size = (size_in(reader, entry, words->size) + BLOCK_ALIGNMENT - 1) / BLOCK_ALIGNMENT * BLOCK_ALIGNMENT;
+    int64_t size =
+        (size_in(reader, entry, words->size) + BLOCK_ALIGNMENT - 1) / BLOCK_ALIGNMENT * BLOCK_ALIGNMENT;
     if (size == 0)
         return;
     if (is_mapping) {
@@ -194,7 +205,8 @@ static PickleValue freeing_action(const SnapshotReader *reader, PickleItems hist
 }
 
 /* Something of the last state is either the history's, which now gets its exact size, or older. */
-static void settle(SnapshotReader *reader, PoolHistory *pool, uint64_t address, int64_t bytes, PickleValue frames)
+static void settle(SnapshotReader *reader, PoolHistory *pool, uint64_t address, int64_t bytes,
+                   PickleValue frames)
 {
     uint32_t *allocation = id_map_at(&pool->alive, address, 0);
     if (*allocation != NONE)
@@ -214,7 +226,8 @@ static void read_blocks(SnapshotReader *reader, PickleValue segment, uint64_t ad
         PickleItems history = pickle_list(reader->pickle, get(reader, block, words->history));
         int64_t size = size_in(reader, block, words->size);
         if (state == words->active_allocated)
-            settle(reader, &reader->blocks, address, size, get(reader, history.count ? history.items[0] : block, words->frames));
+            settle(reader, &reader->blocks, address, size,
+                   get(reader, history.count ? history.items[0] : block, words->frames));
         else if (state == words->inactive)
             last->largest_free_bytes = value_max(last->largest_free_bytes, size);
         address += size;
@@ -227,7 +240,8 @@ static int64_t device_of(const SnapshotReader *reader, PickleValue segment)
     return device >= 0 && device < MOST_DEVICES ? device : 0;
 }
 
-static void read_last_state(SnapshotReader *reader, PickleItems segments, int64_t device, AllocatorState *last)
+static void read_last_state(SnapshotReader *reader, PickleItems segments, int64_t device,
+                            AllocatorState *last)
 {
     int64_t expandable_bytes = 0;
     for (size_t i = 0; i < segments.count; i++) {
@@ -243,7 +257,8 @@ static void read_last_state(SnapshotReader *reader, PickleItems segments, int64_
         read_blocks(reader, segment, address, last);
     }
     if (expandable_bytes > reader->mapped_bytes)
-        add_older(reader, &reader->segments, 0, value_add(expandable_bytes, -reader->mapped_bytes), PICKLE_NONE);
+        add_older(reader, &reader->segments, 0, value_add(expandable_bytes, -reader->mapped_bytes),
+                  PICKLE_NONE);
 }
 
 /* The history may have ended before the snapshot was taken. */
@@ -274,7 +289,8 @@ static void put_older_first(SnapshotReader *reader, size_t first_event)
     memcpy(first, reader->older.items, count * sizeof *first);
 }
 
-static void read_device(SnapshotReader *reader, int64_t device, PickleItems segments, PickleItems history, bool with_steps)
+static void read_device(SnapshotReader *reader, int64_t device, PickleItems segments, PickleItems history,
+                        bool with_steps)
 {
     Trace *trace = reader->trace;
     size_t first_event = trace->memory.count;
@@ -341,7 +357,8 @@ static void read_devices(SnapshotReader *reader, PickleItems segments, PickleIte
         most_entries = value_max(most_entries, entries);
     }
     for (size_t i = 0; i < MOST_DEVICES; i++) {
-        PickleItems history = pickle_list(reader->pickle, i < histories.count ? histories.items[i] : PICKLE_NONE);
+        PickleItems history =
+            pickle_list(reader->pickle, i < histories.count ? histories.items[i] : PICKLE_NONE);
         if (has_segments[i] || history.count > 0)
             read_device(reader, (int64_t)i, segments, history, i == busiest);
     }
@@ -356,13 +373,17 @@ static void add_notes(const SnapshotReader *reader)
         has_unknown |= event->is_older && !event->label && event->source == MEMORY_FRAMEWORK_ALLOCATED;
     }
     if (has_history && has_unknown)
-        trace_add_note(trace, "Some memory is older than the snapshot's history, so its kind and its line are unknown. Call "
-                              "_record_memory_history() before the model is made, with room for more entries.");
+        trace_add_note(
+            trace,
+            "Some memory is older than the snapshot's history, so its kind and its line are unknown. Call "
+            "_record_memory_history() before the model is made, with room for more entries.");
     if (!has_history && !reader->pickle->is_cut_short)
-        trace_add_note(trace, "The snapshot has no history, so it shows only the allocator's last state. To get one, "
-                              "call torch.cuda.memory._record_memory_history() at the start of the program.");
+        trace_add_note(
+            trace, "The snapshot has no history, so it shows only the allocator's last state. To get one, "
+                   "call torch.cuda.memory._record_memory_history() at the start of the program.");
     else if (has_history && !reader->has_times)
-        trace_add_note(trace, "The snapshot has no times, so those in the report only give the order of its entries.");
+        trace_add_note(
+            trace, "The snapshot has no times, so those in the report only give the order of its entries.");
 }
 
 bool snapshot_read(Pickle *pickle, const ImportLimits *limits, Trace *trace, Error *error)

@@ -21,4 +21,5 @@ bool snapshot_read(Pickle *pickle, const ImportLimits *limits, Trace *trace, Err
 /* snapshot_steps.c. The first is called for each allocation and each free of a device, in order. The second
  * adds the device's phases to a thread, and its steps if `with_steps` is set. */
 void purpose_runs_add(PurposeRuns *runs, int64_t time_ns, StackPurpose purpose, bool allocates);
-void purpose_runs_write(const PurposeRuns *runs, int64_t end_ns, bool with_steps, Trace *trace, uint32_t thread);
+void purpose_runs_write(const PurposeRuns *runs, int64_t end_ns, bool with_steps, Trace *trace,
+                        uint32_t thread);

@@ -15,10 +15,11 @@ void purpose_runs_add(PurposeRuns *runs, int64_t time_ns, StackPurpose purpose, 
         *array_push(runs) = (PurposeRun){time_ns - 1, time_ns + 1, purpose};
 }
 
-static void add_range(Trace *trace, uint32_t thread, EventType type, const char *name, int64_t start_ns, int64_t end_ns)
+static void add_range(Trace *trace, uint32_t thread, EventType type, const char *name, int64_t start_ns,
+                      int64_t end_ns)
 {
-    *array_push(&trace->host) = (HostEvent){start_ns, end_ns, names_add(&trace->names, name), .detail = NONE,
-                                            .thread = thread, .type = type};
+    *array_push(&trace->host) = (HostEvent){start_ns,       end_ns,           names_add(&trace->names, name),
+                                            .detail = NONE, .thread = thread, .type = type};
 }
 
 static void add_step(Trace *trace, uint32_t thread, int64_t number, int64_t start_ns, int64_t end_ns)
@@ -46,13 +47,16 @@ static void add_steps(const PurposeRuns *runs, int64_t end_ns, Trace *trace, uin
         add_step(trace, thread, number, start_ns, end_ns);
 }
 
-void purpose_runs_write(const PurposeRuns *runs, int64_t end_ns, bool with_steps, Trace *trace, uint32_t thread)
+void purpose_runs_write(const PurposeRuns *runs, int64_t end_ns, bool with_steps, Trace *trace,
+                        uint32_t thread)
 {
-    static const EventType PHASES[PURPOSE_WORKSPACE] = {
-        [PURPOSE_FORWARD] = EVENT_FORWARD, [PURPOSE_BACKWARD] = EVENT_BACKWARD, [PURPOSE_OPTIMIZER] = EVENT_OPTIMIZATION};
+    static const EventType PHASES[PURPOSE_WORKSPACE] = {[PURPOSE_FORWARD] = EVENT_FORWARD,
+                                                        [PURPOSE_BACKWARD] = EVENT_BACKWARD,
+                                                        [PURPOSE_OPTIMIZER] = EVENT_OPTIMIZATION};
     ARRAY_FOR_EACH (run, runs)
         if (event_type_is_phase(PHASES[run->purpose]))
-            add_range(trace, thread, PHASES[run->purpose], event_type_name(PHASES[run->purpose]), run->start_ns, run->end_ns);
+            add_range(trace, thread, PHASES[run->purpose], event_type_name(PHASES[run->purpose]),
+                      run->start_ns, run->end_ns);
     if (with_steps)
         add_steps(runs, end_ns, trace, thread);
 }

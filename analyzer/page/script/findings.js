@@ -7,7 +7,12 @@ import { section } from "page/frame.js";
 import { asTitle } from "page/names.js";
 
 function saving(finding) {
-  if (finding.saving_ns === null) return make("div.saving", make("strong.urgent", "Look first"));
+  if (finding.saving_ns === null) {
+    return make(
+      "div.saving",
+      finding.urgent ? make("strong.urgent", "Look first") : make("strong", "Worth a look"),
+    );
+  }
   const perStep = finding.saving_per_step_ns;
   return make(
     "div.saving",
@@ -37,7 +42,8 @@ export function findingsSection() {
   if (findings.length === 0) {
     return section("Findings", "None: no known problem takes 5% of the time.");
   }
-  const explanation =
-    "Each finding shows the most time that a fix could save. Savings overlap, so they do not add up.";
+  const explanation = findings.some((finding) => finding.saving_ns !== null)
+    ? "Each finding shows the most time that a fix could save. Savings overlap, so they do not add up."
+    : "";
   return section("Findings", explanation, findings.map(card));
 }

@@ -1,40 +1,65 @@
-// Memory use over time in one place, such as a GPU, and the owners of the memory at the peak.
+// Memory use over time in one place, such as a GPU, stacked by kind, and the owners of the memory at the peak.
 
 import { bytes, instant, time } from "page/amounts.js";
 import { amountAxis, colour, eachTick, fill, makeChart, write } from "page/canvas.js";
-import { data, greatest, readTables } from "page/data.js";
+import { data, greatest, readTables, sum } from "page/data.js";
 import { chooser, legend, make, swatch } from "page/dom.js";
 import { section } from "page/frame.js";
 import { tableView } from "page/table.js";
 import { showTooltip } from "page/tooltip.js";
 
 const LEFT = 72;
-const [TIME, ALLOCATED, RESERVED] = [0, 1, 2];
+const [TIME, ALLOCATED, RESERVED, FIRST_KIND] = [0, 1, 2, 3];
+const KINDS = ["parameters", "gradients", "optimizer", "activations", "other"];
 
 // Python can take longer to start than the steps do, so the chart begins with the first allocation.
 const startOf = (curve) => Math.min(curve.points[0]?.[TIME] ?? 0, curve.length);
 
-function paintPool(pen, curve, pool, xOf, yOf) {
-  const points = curve.points.filter((point) => point[pool] !== null);
+const heldBy = (point, kind) => point[FIRST_KIND + KINDS.indexOf(kind)] ?? 0;
+
+// If nothing tells the kinds apart, as in a C++ program, all memory is "other".
+function kindsOf(curve) {
+  const kinds = KINDS.filter((kind) => curve.points.some((point) => heldBy(point, kind) > 0));
+  return kinds.some((kind) => kind !== "other") ? kinds : [];
+}
+
+// `amountOf` returns null for a point without that amount. Areas that are drawn later cover earlier ones.
+function paintArea(pen, curve, { xOf, yOf }, amountOf, name, opacity) {
+  const points = curve.points.filter((point) => amountOf(point) !== null);
   if (points.length === 0) return;
   pen.beginPath();
-  pen.moveTo(xOf(points[0][TIME]), yOf(points[0][pool]));
   points.forEach((point, i) => {
-    pen.lineTo(xOf(point[TIME]), yOf(point[pool]));
-    pen.lineTo(xOf(points[i + 1]?.[TIME] ?? curve.length), yOf(point[pool]));
+    pen.lineTo(xOf(point[TIME]), yOf(amountOf(point)));
+    pen.lineTo(xOf(points[i + 1]?.[TIME] ?? curve.length), yOf(amountOf(point)));
   });
-  pen.strokeStyle = pen.fillStyle = colour(pool === ALLOCATED ? "allocated" : "reserved");
+  pen.strokeStyle = pen.fillStyle = colour(name);
   pen.lineWidth = 1.5;
-  pen.stroke();
+  if (opacity < 1) pen.stroke();
   pen.lineTo(xOf(curve.length), yOf(0));
   pen.lineTo(xOf(points[0][TIME]), yOf(0));
-  pen.globalAlpha = pool === ALLOCATED ? 0.3 : 0.08;
+  pen.globalAlpha = opacity;
   pen.fill();
   pen.globalAlpha = 1;
 }
 
+function paintAreas(pen, curve, scales) {
+  paintArea(pen, curve, scales, (point) => point[RESERVED], "reserved", 0.08);
+  paintArea(pen, curve, scales, (point) => point[ALLOCATED], "allocated", 0.3);
+  for (let count = curve.kinds.length; count > 0; count--) {
+    const stacked = curve.kinds.slice(0, count);
+    const height = (point) => sum(stacked, (kind) => heldBy(point, kind));
+    paintArea(pen, curve, scales, height, `memory-${stacked.at(-1)}`, 1);
+  }
+}
+
+function paintMark(pen, area, x, y, words, name) {
+  const fitsRight = x < area.right - 200;
+  fill(pen, name, Math.min(x, area.right - 1), y - 6, 1, area.bottom - y + 6);
+  write(pen, words, x + (fitsRight ? 6 : -6), y, fitsRight ? "left" : "right", name);
+}
+
 function paint(pen, width, height, curve) {
-  const area = { left: LEFT, right: width, top: 22, bottom: height - 24 };
+  const area = { left: LEFT, right: width, top: curve.failure ? 38 : 22, bottom: height - 24 };
   const most = greatest(curve.points, (point) => Math.max(point[ALLOCATED], point[RESERVED]));
   const yOf = amountAxis(pen, area, most, 2 ** Math.ceil(Math.log2(Math.max(1, most / 5))), bytes);
   const start = startOf(curve);
@@ -42,13 +67,11 @@ function paint(pen, width, height, curve) {
   eachTick(start, Math.max(curve.length, start + 1), width - LEFT, (ns, spacing) => {
     if (xOf(ns) < width - 24) write(pen, instant(ns, curve.length, spacing), xOf(ns), height - 10, "center");
   });
-  paintPool(pen, curve, RESERVED, xOf, yOf);
-  paintPool(pen, curve, ALLOCATED, xOf, yOf);
-  const x = xOf(curve.peak[TIME]);
-  const fitsRight = x < width - 120;
-  fill(pen, "text", Math.min(x, width - 1), 2, 1, area.bottom - 2);
-  const words = `peak ${bytes(curve.peak[ALLOCATED] ?? curve.peak[RESERVED])}`;
-  write(pen, words, x + (fitsRight ? 6 : -6), 8, fitsRight ? "left" : "right", "text");
+  paintAreas(pen, curve, { xOf, yOf });
+  const peak = `peak ${bytes(curve.peak[ALLOCATED] ?? curve.peak[RESERVED])}`;
+  paintMark(pen, area, xOf(curve.peak[TIME]), area.top - 14, peak, "text");
+  if (!curve.failure) return;
+  paintMark(pen, area, xOf(curve.failure.time), 8, `no room for ${bytes(curve.failure.bytes)}`, "bad");
 }
 
 function ownersOf(curve) {
@@ -61,17 +84,23 @@ function ownersOf(curve) {
 }
 
 export function memorySection() {
-  const weight = (curve) => (curve.onGpu ? 2 ** 60 : 0) + (curve.peak[ALLOCATED] ?? 0);
+  const weight = (curve) => (curve.onGpu ? 2 ** 50 : 0) + (curve.peak[ALLOCATED] ?? 0);
   const curves = data.drawings.flatMap(({ rank, memory }) =>
-    memory.toSorted((a, b) => weight(b) - weight(a)).map((curve) => ({ ...curve, rank }))
+    memory.toSorted((a, b) => weight(b) - weight(a)).map((curve) => ({
+      ...curve,
+      rank,
+      kinds: kindsOf(curve),
+    }))
   );
   if (curves.length === 0) return null;
   let curve;
   const chart = makeChart("Memory over time", 280, (...surface) => paint(...surface, curve));
-  const [owners, remark] = [make("div"), make("p.remark")];
+  const [owners, colours, remark] = [make("div"), make("div"), make("p.remark")];
   const choose = (index) => {
     curve = curves[index];
     owners.replaceChildren(ownersOf(curve));
+    const kinds = curve.kinds.map((kind) => [`memory-${kind}`, kind]);
+    colours.replaceChildren(legend([...kinds, ["allocated", "allocated"], ["reserved", "reserved"]]));
     remark.textContent = curve.isDownsampled
       ? "Downsampled for drawing: each interval keeps its highest and lowest point."
       : "";
@@ -82,19 +111,25 @@ export function memorySection() {
     const ns = startOf(curve) + share * (curve.length - startOf(curve));
     const point = curve.points.findLast((each) => each[TIME] <= ns) ?? [ns, null, null];
     const line = (pool, name) => point[pool] !== null && [[swatch(name), name], bytes(point[pool])];
-    showTooltip(event, `at ${time(ns)}`, [line(ALLOCATED, "allocated"), line(RESERVED, "reserved")]);
+    const kinds = curve.kinds.map((kind) => [[swatch(`memory-${kind}`), kind], bytes(heldBy(point, kind))]);
+    showTooltip(event, `at ${time(ns)}`, [
+      ...kinds,
+      line(ALLOCATED, "allocated"),
+      line(RESERVED, "reserved"),
+    ]);
   };
-  choose(0);
   const names = curves.map((each) =>
     data.drawings.length > 1 ? `rank ${each.rank}, ${each.place}` : each.place
   );
-  const pools = legend([["allocated", "allocated"], ["reserved", "reserved"]]);
+  const places = chooser("Place", names, choose);
+  places.selectedIndex = Math.max(0, curves.findIndex((each) => each.failure));
+  choose(places.selectedIndex);
   const drawing = make(
     "div.card",
-    make("div.controls", chooser("Place", names, choose), pools),
+    make("div.controls", places, colours),
     chart.canvas,
     remark,
   );
   const ownersCard = make("div.card.sheet", make("h3", "Alive at the peak"), owners);
-  return section("Memory", "", make("div.pair", drawing, ownersCard));
+  return section("Memory", "", make("div.pair.even", drawing, ownersCard));
 }

@@ -1,6 +1,6 @@
 // Builds the page of `kernspan report`.
 
-import { data, tables } from "page/data.js";
+import { data, rowsOf, tables } from "page/data.js";
 import { deviceSection } from "page/device.js";
 import { findingsSection } from "page/findings.js";
 import { flameSection } from "page/flame.js";
@@ -16,6 +16,10 @@ import { timelineSection } from "page/timeline.js";
 // Both tables are trees of the modules. A page of chosen tables may have only one.
 const TREES = ["layers", "modules"].map((name) => tables.get(name)).filter((table) => table?.rows.length > 0);
 const SHOWN_ABOVE = ["health", "notes", "findings", "layers", "modules"];
+
+// Memory comes first in the page of a snapshot, and in that of a run that ran out of it.
+const isAboutMemory = rowsOf("run").some((rank) => rank.format === "snapshot") ||
+  rowsOf("findings").some((finding) => finding.kind === "out_of_memory" && finding.urgent);
 
 function title() {
   const names = data.paths.map((path) => path.replace(/\/+$/, "").split("/").at(-1)).join(", ");
@@ -34,7 +38,8 @@ function tablesSection() {
   const list = [...tables.values()].filter((table) =>
     table.rows.length > 0 && !SHOWN_ABOVE.includes(table.name)
   );
-  const first = ["what_if", "kernels", "operators"].find((name) => list.includes(tables.get(name)));
+  const first = ["what_if", "hangs", ...(isAboutMemory ? ["alive_at_peak"] : []), "kernels", "operators"]
+    .find((name) => list.includes(tables.get(name)));
   const explanation = "Click a heading to sort. Click a name to see it in full.";
   return list.length > 0 && section("Tables", explanation, tableTabs(list, first ?? list.at(-1).name));
 }
@@ -42,13 +47,14 @@ function tablesSection() {
 const [timeline, showStep] = timelineSection();
 showPage(title(), overview(), [
   findingsSection(),
+  isAboutMemory && memorySection(),
   servingSection(showStep),
   stepsSection(showStep),
   ranksSection(showStep),
   timeline,
   flameSection(),
   deviceSection(),
-  memorySection(),
+  !isAboutMemory && memorySection(),
   modulesSection(),
   tablesSection(),
 ]);

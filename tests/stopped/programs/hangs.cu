@@ -1,5 +1,5 @@
-// Four ranks reduce within their pair, and then all together. In the fourth step, rank 2 goes wrong. Each rank
-// prints a line when it begins that step, and the job must be killed.
+// Four ranks reduce within their pair, and then all together. In the fourth step, rank 2 goes wrong. Each
+// rank prints a line when it begins that step, and the job must be killed.
 #include <nccl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -50,7 +50,10 @@ template <Fault fault> static void run_job(long)
 int main(int argc, char **argv)
 {
     static const Mode modes[] = {
-        {"none", run_job<NONE>}, {"stall", run_job<STALL>}, {"kernel", run_job<KERNEL>}, {nullptr, nullptr},
+        {"none", run_job<NONE>},
+        {"stall", run_job<STALL>},
+        {"kernel", run_job<KERNEL>},
+        {nullptr, nullptr},
     };
     return run_mode(modes, argc, argv);
 }

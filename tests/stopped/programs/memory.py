@@ -61,7 +61,12 @@ def healthy():
 
 def model():
     """With Adam's state, the weights take 1.25 GiB. The first forward pass already fails."""
-    train(width=2048, depth=20, batch=8 if FIXED else 8192, make_optimizer=torch.optim.SGD if FIXED else torch.optim.AdamW)
+    train(
+        width=2048,
+        depth=20,
+        batch=8 if FIXED else 8192,
+        make_optimizer=torch.optim.SGD if FIXED else torch.optim.AdamW,
+    )
 
 
 def weights():
@@ -74,7 +79,11 @@ def peak():
 
 
 def optimizer():
-    train(width=2048, depth=13, make_optimizer=lambda *given, **more: torch.optim.AdamW(*given, **more, fused=FIXED or None))
+    train(
+        width=2048,
+        depth=13,
+        make_optimizer=lambda *given, **more: torch.optim.AdamW(*given, **more, fused=FIXED or None),
+    )
 
 
 def leak(steps=40):
@@ -95,7 +104,9 @@ def fragmentation():
     """The fix is in the environment."""
     large = [torch.empty(200 * MIB, dtype=torch.uint8, device="cuda") for _ in range(4)]
     del large
-    pairs = [[torch.empty(size * MIB, dtype=torch.uint8, device="cuda") for size in (20, 180)] for _ in range(4)]
+    pairs = [
+        [torch.empty(size * MIB, dtype=torch.uint8, device="cuda") for size in (20, 180)] for _ in range(4)
+    ]
     small = [pair[0] for pair in pairs]
     del pairs
     return small, torch.empty(400 * MIB, dtype=torch.uint8, device="cuda")  # too large for any gap

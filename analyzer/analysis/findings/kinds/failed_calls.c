@@ -65,7 +65,8 @@ static bool test_model(const Model *model, FindingFacts *facts)
 {
     Failures failures = {0};
     MODEL_FOR_EACH (i, event, node, model, host)
-        if (event->flags & HOST_FAILED && model_selects(model, node->step) && model_failure_matters(model, i) && !is_reported_elsewhere(model, event))
+        if (event->flags & HOST_FAILED && model_selects(model, node->step) &&
+            model_failure_matters(model, i) && !is_reported_elsewhere(model, event))
             *array_push(&failures) = i;
     bool found = failures.count > 0;
     if (found)

@@ -27,7 +27,8 @@ static bool has_run_out(const Model *model, NameId place)
     AllocationFailures failures = allocation_failures_find(model);
     bool found = false;
     ARRAY_FOR_EACH (each, &failures)
-        found |= each->outcome != OUTCOME_CAUGHT && model->trace->allocator_states.items[each->last].place == place;
+        found |= each->outcome != OUTCOME_CAUGHT &&
+                 model->trace->allocator_states.items[each->last].place == place;
     array_free(&failures);
     return found;
 }
@@ -36,7 +37,8 @@ static bool has_run_out(const Model *model, NameId place)
 static void predict(const Model *model, const Leak *leak, int64_t numbers[])
 {
     MemoryPlace place = trace_place_of(model->trace, leak->place);
-    const Device *device = place.kind == PLACE_GPU ? trace_device_of(model->trace, (int32_t)place.device) : NULL;
+    const Device *device =
+        place.kind == PLACE_GPU ? trace_device_of(model->trace, (int32_t)place.device) : NULL;
     int64_t peak = value_max(leak->peaks[POOL_ALLOCATED], leak->peaks[POOL_RESERVED]);
     if (!device || device->memory_bytes < peak || leak->step_bytes <= 0 || has_run_out(model, leak->place))
         return;
@@ -64,8 +66,9 @@ static bool test(const FindingContext *context, FindingFacts *facts)
     facts->numbers[LAST_BYTES] = leak.last_bytes;
     facts->numbers[STEP_BYTES] = leak.step_bytes;
     predict(model, &leak, facts->numbers);
-    facts->hotspot = leak_hotspot(model_name_or_null(model, leak.holder.use.owner), model_name_or_null(model, leak.holder.use.source),
-                                  model_name_or_null(model, leak.last_source), leak.holder.held.bytes, leak.holder.all_bytes);
+    facts->hotspot = leak_hotspot(
+        model_name_or_null(model, leak.holder.use.owner), model_name_or_null(model, leak.holder.use.source),
+        model_name_or_null(model, leak.last_source), leak.holder.held.bytes, leak.holder.all_bytes);
     return true;
 }
 
@@ -73,8 +76,8 @@ static Phrase sentence_prediction(const int64_t numbers[])
 {
     if (numbers[FULL_AT_STEP] == UNKNOWN)
         return (Phrase){0};
-    return phrase(" At this rate, the GPU's %s run out at about step %s.", phrase_bytes(numbers[DEVICE_BYTES]).text,
-                  phrase_count(numbers[FULL_AT_STEP]).text);
+    return phrase(" At this rate, the GPU's %s run out at about step %s.",
+                  phrase_bytes(numbers[DEVICE_BYTES]).text, phrase_count(numbers[FULL_AT_STEP]).text);
 }
 
 static char *evidence(const FindingFacts *facts)
@@ -90,12 +93,16 @@ static char *evidence(const FindingFacts *facts)
                          sentence_leak(&facts->hotspot).text);
 }
 
-/* Without a prediction, a leak is urgent if it adds a MiB a step, and doubles the memory within as many steps. */
+/* Without a prediction, a leak is urgent if it adds a MiB a step, and doubles the memory within as many
+ * steps. */
 static bool is_urgent(const FindingFacts *facts)
 {
     const int64_t *numbers = facts->numbers;
-    int64_t steps = numbers[STEPS_LEFT] != UNKNOWN ? numbers[STEPS_LEFT] : finding_average(numbers[LAST_BYTES], numbers[STEP_BYTES]);
-    return steps != UNKNOWN && steps <= MOST_URGENT_STEPS && (numbers[STEPS_LEFT] != UNKNOWN || numbers[STEP_BYTES] >= 1 << 20);
+    int64_t steps = numbers[STEPS_LEFT] != UNKNOWN
+                        ? numbers[STEPS_LEFT]
+                        : finding_average(numbers[LAST_BYTES], numbers[STEP_BYTES]);
+    return steps != UNKNOWN && steps <= MOST_URGENT_STEPS &&
+           (numbers[STEPS_LEFT] != UNKNOWN || numbers[STEP_BYTES] >= 1 << 20);
 }
 
 static const char *advice_for(const FindingFacts *facts)
@@ -116,6 +123,7 @@ const FindingDefinition memory_growth_finding = {
     .pytorch_advice = LEAK_ADVICE,
     .generate_advice = "Keep only the tokens of each call. With return_dict_in_generate=True, its result "
                        "also holds the cache and the scores.",
-    .serving_advice = "Find what each step allocates and keeps; --view alive_at_peak shows what holds the memory.",
+    .serving_advice =
+        "Find what each step allocates and keeps; --view alive_at_peak shows what holds the memory.",
     .cpp_advice = "Check that each cudaMalloc in the loop has its cudaFree.",
 };

@@ -1,4 +1,5 @@
-/* The job has ranks whose traces were not given. If other ranks wait for one, the finding `hang` says so instead. */
+/* The job has ranks whose traces were not given. If other ranks wait for one, the finding `hang` says so
+ * instead. */
 #include "analysis/findings/job.h"
 #include "analysis/findings/wording.h"
 #include "analysis/hangs/hang.h"

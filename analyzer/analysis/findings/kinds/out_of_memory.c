@@ -1,5 +1,5 @@
-/* An allocation failed; analysis/memory/diagnosis.c says why. If several ranks or GPUs ran out, the finding is
- * about one of those with the worst outcome. */
+/* An allocation failed; analysis/memory/diagnosis.c says why. If several ranks or GPUs ran out, the finding
+ * is about one of those with the worst outcome. */
 #include "analysis/findings/job.h"
 #include "analysis/findings/wording.h"
 #include "analysis/memory/diagnosis.h"
@@ -45,7 +45,8 @@ static Phrase phrase_asker(const Diagnosis *failure)
     if (!failure->module || !failure->owner)
         return failure->source ? phrase_line(failure->owner, failure->source) : phrase_name(failure->owner);
     Phrase inner = phrase("%s, in %s", phrase_name(failure->owner).text, phrase_name(failure->module).text);
-    return failure->source ? phrase("%s (%s)", phrase_source(failure->source).text, inner.text) : phrase("%s,", inner.text);
+    return failure->source ? phrase("%s (%s)", phrase_source(failure->source).text, inner.text)
+                           : phrase("%s,", inner.text);
 }
 
 /* A step that fails never ends, so the recorder does not know it as a step. */
@@ -58,33 +59,47 @@ static Phrase clause_when(const Diagnosis *failure)
                                                                    : "";
     if (failure->step == UNKNOWN)
         return phrase("%s", phase);
-    return phrase("%s %s step %" PRId64, phase, failure->is_in_step <= 0 ? "after" : *phase ? "of" : "in", failure->step);
+    return phrase("%s %s step %" PRId64, phase,
+                  failure->is_in_step <= 0 ? "after"
+                  : *phase                 ? "of"
+                                           : "in",
+                  failure->step);
 }
 
 static Phrase clause_room(const Diagnosis *failure)
 {
     if (failure->limit_bytes != UNKNOWN)
-        return phrase(", beyond the limit of %s that the program has set", phrase_bytes(failure->limit_bytes).text);
+        return phrase(", beyond the limit of %s that the program has set",
+                      phrase_bytes(failure->limit_bytes).text);
     if (failure->free_bytes != UNKNOWN && failure->device_bytes != UNKNOWN)
-        return phrase(", with %s of %s free", phrase_bytes(failure->free_bytes).text, phrase_bytes(failure->device_bytes).text);
+        return phrase(", with %s of %s free", phrase_bytes(failure->free_bytes).text,
+                      phrase_bytes(failure->device_bytes).text);
     if (failure->free_bytes != UNKNOWN)
         return phrase(", with %s free", phrase_bytes(failure->free_bytes).text);
-    return failure->device_bytes != UNKNOWN ? phrase("; the GPU has %s", phrase_bytes(failure->device_bytes).text) : (Phrase){0};
+    return failure->device_bytes != UNKNOWN
+               ? phrase("; the GPU has %s", phrase_bytes(failure->device_bytes).text)
+               : (Phrase){0};
 }
 
 /* The caller frees the result. */
 static char *describe_failure(const Diagnosis *failure)
 {
-    char *request = memory_format("%s asked for %s on %s%s%s", phrase_asker(failure).text, phrase_bytes(failure->requested_bytes).text,
-                                  phrase_name(failure->place).text, clause_when(failure).text, clause_room(failure).text);
-    Phrase earlier = failure->failures > 1 ? phrase(" It had got past %s before.", phrase_counted(failure->failures - 1, "such error").text) : (Phrase){0};
+    char *request = memory_format(
+        "%s asked for %s on %s%s%s", phrase_asker(failure).text, phrase_bytes(failure->requested_bytes).text,
+        phrase_name(failure->place).text, clause_when(failure).text, clause_room(failure).text);
+    Phrase earlier = failure->failures > 1 ? phrase(" It had got past %s before.",
+                                                    phrase_counted(failure->failures - 1, "such error").text)
+                                           : (Phrase){0};
     FailureOutcome outcome = outcome_in(failure);
-    char *text = outcome == OUTCOME_FATAL ? memory_format("The program ran out of memory and stopped: %s.%s", request, earlier.text)
-                 : outcome == OUTCOME_UNHANDLED
-                     ? memory_format("The program went on without memory that it did not get: %s.%s", request, earlier.text)
-                     : memory_format("The program caught %s, and went on. %s%s.",
-                                     phrase_counted(failure->failures, "out-of-memory error").text,
-                                     failure->failures > 1 ? "The last came when " : "It came when ", request);
+    char *text =
+        outcome == OUTCOME_FATAL
+            ? memory_format("The program ran out of memory and stopped: %s.%s", request, earlier.text)
+        : outcome == OUTCOME_UNHANDLED
+            ? memory_format("The program went on without memory that it did not get: %s.%s", request,
+                            earlier.text)
+            : memory_format("The program caught %s, and went on. %s%s.",
+                            phrase_counted(failure->failures, "out-of-memory error").text,
+                            failure->failures > 1 ? "The last came when " : "It came when ", request);
     free(request);
     return text;
 }
@@ -96,17 +111,21 @@ static Phrase phrase_kinds(const Diagnosis *failure, MemoryKind first, MemoryKin
     for (MemoryKind kind = first; kind <= last; kind++)
         if (failure->of_kinds[kind] > 0)
             list = phrase("%s%s%s %s", list.text, *list.text ? ", " : "",
-                          kind == MEMORY_OPTIMIZER ? "optimizer state" : memory_kind_names[kind], phrase_bytes(failure->of_kinds[kind]).text);
+                          kind == MEMORY_OPTIMIZER ? "optimizer state" : memory_kind_names[kind],
+                          phrase_bytes(failure->of_kinds[kind]).text);
     return list;
 }
 
 static Phrase sentence_holder(const Diagnosis *failure)
 {
-    if ((!failure->holder_source && !failure->holder_owner) || failure->holder_bytes < failure->allocated_bytes / 20)
+    if ((!failure->holder_source && !failure->holder_owner) ||
+        failure->holder_bytes < failure->allocated_bytes / 20)
         return (Phrase){0};
     return phrase(" %s holds %s in %s.",
-                  failure->holder_source ? phrase_line(failure->holder_owner, failure->holder_source).text : phrase_name(failure->holder_owner).text,
-                  phrase_bytes(failure->holder_bytes).text, phrase_counted(failure->holder_allocations, "allocation").text);
+                  failure->holder_source ? phrase_line(failure->holder_owner, failure->holder_source).text
+                                         : phrase_name(failure->holder_owner).text,
+                  phrase_bytes(failure->holder_bytes).text,
+                  phrase_counted(failure->holder_allocations, "allocation").text);
 }
 
 static Phrase sentence_model(const Diagnosis *failure)
@@ -115,8 +134,9 @@ static Phrase sentence_model(const Diagnosis *failure)
     int64_t bytes = diagnosis_model_bytes(failure);
     if (bytes < failure->usable_bytes - failure->usable_bytes / 10 || failure->usable_bytes <= 0)
         return phrase("The model is too large: memory ran out while its parameters were being allocated.");
-    return phrase("The model is too large: it needs %s before any activations (%s), and %s can use %s.", phrase_bytes(bytes).text,
-                  kinds.text, program_word(failure), phrase_bytes(failure->usable_bytes).text);
+    return phrase("The model is too large: it needs %s before any activations (%s), and %s can use %s.",
+                  phrase_bytes(bytes).text, kinds.text, program_word(failure),
+                  phrase_bytes(failure->usable_bytes).text);
 }
 
 static bool is_one_allocation(const Diagnosis *failure)
@@ -127,25 +147,33 @@ static bool is_one_allocation(const Diagnosis *failure)
 static Phrase sentence_peak(const Diagnosis *failure)
 {
     if (is_one_allocation(failure))
-        return phrase("That one allocation is larger than all the memory that %s can use.", program_word(failure));
+        return phrase("That one allocation is larger than all the memory that %s can use.",
+                      program_word(failure));
     int64_t model_bytes = diagnosis_model_bytes(failure);
     if (model_bytes == 0)
-        return phrase("The peak is too high: %s is already allocated.%s", phrase_bytes(failure->allocated_bytes).text, sentence_holder(failure).text);
+        return phrase("The peak is too high: %s is already allocated.%s",
+                      phrase_bytes(failure->allocated_bytes).text, sentence_holder(failure).text);
     Phrase step = phrase_kinds(failure, MEMORY_ACTIVATIONS, MEMORY_OTHER);
-    return phrase("One step's peak is too high. The model %s %s (%s)%s%s.%s", failure->knows_needs > 0 ? "fits, at" : "so far takes", phrase_bytes(model_bytes).text,
-                  phrase_kinds(failure, MEMORY_PARAMETERS, MEMORY_OPTIMIZER).text, *step.text ? ", and the step adds " : "", step.text,
-                  sentence_holder(failure).text);
+    return phrase("One step's peak is too high. The model %s %s (%s)%s%s.%s",
+                  failure->knows_needs > 0 ? "fits, at" : "so far takes", phrase_bytes(model_bytes).text,
+                  phrase_kinds(failure, MEMORY_PARAMETERS, MEMORY_OPTIMIZER).text,
+                  *step.text ? ", and the step adds " : "", step.text, sentence_holder(failure).text);
 }
 
 static Phrase sentence_fragmentation(const Diagnosis *failure)
 {
-    Phrase unused = phrase_bytes(value_add(value_max(failure->reserved_bytes, 0), -value_max(failure->allocated_bytes, 0)));
+    Phrase unused = phrase_bytes(
+        value_add(value_max(failure->reserved_bytes, 0), -value_max(failure->allocated_bytes, 0)));
     if (failure->bypasses_cache > 0)
-        return phrase("PyTorch's cache holds %s that no tensor uses, and this call does not go through that cache.", unused.text);
-    return phrase("The cache is fragmented: %s has reserved %s that no tensor uses, but %s.", program_word(failure), unused.text,
-                  failure->largest_free_bytes == UNKNOWN || failure->largest_free_bytes >= failure->requested_bytes
-                      ? "no free block that this stream may use is large enough"
-                      : phrase("its largest free block has %s", phrase_bytes(failure->largest_free_bytes).text).text);
+        return phrase(
+            "PyTorch's cache holds %s that no tensor uses, and this call does not go through that cache.",
+            unused.text);
+    return phrase(
+        "The cache is fragmented: %s has reserved %s that no tensor uses, but %s.", program_word(failure),
+        unused.text,
+        failure->largest_free_bytes == UNKNOWN || failure->largest_free_bytes >= failure->requested_bytes
+            ? "no free block that this stream may use is large enough"
+            : phrase("its largest free block has %s", phrase_bytes(failure->largest_free_bytes).text).text);
 }
 
 static bool is_own_process(const Diagnosis *failure)
@@ -155,26 +183,33 @@ static bool is_own_process(const Diagnosis *failure)
 
 static Phrase sentence_outside(const Diagnosis *failure)
 {
-    Phrase start = phrase("Memory outside %s holds %s%s, and %s only %s.", program_word(failure), failure->free_bytes == UNKNOWN ? "at least " : "",
-                          phrase_bytes(failure->outside_bytes).text, program_word(failure), phrase_bytes(failure->reserved_bytes).text);
+    Phrase start =
+        phrase("Memory outside %s holds %s%s, and %s only %s.", program_word(failure),
+               failure->free_bytes == UNKNOWN ? "at least " : "", phrase_bytes(failure->outside_bytes).text,
+               program_word(failure), phrase_bytes(failure->reserved_bytes).text);
     if (!is_own_process(failure))
         return phrase("%s It is probably another process on the same GPU.", start.text);
-    return phrase("%s This process took %s of that straight from CUDA.%s", start.text, phrase_bytes(failure->own_outside_bytes).text, sentence_holder(failure).text);
+    return phrase("%s This process took %s of that straight from CUDA.%s", start.text,
+                  phrase_bytes(failure->own_outside_bytes).text, sentence_holder(failure).text);
 }
 
 static Hotspot leaking_line(const Diagnosis *failure)
 {
-    return leak_hotspot(failure->holder_owner, failure->holder_source, failure->leak_last_source, failure->holder_bytes, failure->all_holders_bytes);
+    return leak_hotspot(failure->holder_owner, failure->holder_source, failure->leak_last_source,
+                        failure->holder_bytes, failure->all_holders_bytes);
 }
 
 /* A snapshot has neither the GPU's size nor the program's limit. */
 static Phrase sentence_unknown_size(const Diagnosis *failure)
 {
-    if (failure->device_bytes != UNKNOWN || failure->free_bytes == UNKNOWN || failure->usable_bytes == UNKNOWN)
+    if (failure->device_bytes != UNKNOWN || failure->free_bytes == UNKNOWN ||
+        failure->usable_bytes == UNKNOWN)
         return (Phrase){0};
     if (failure->free_bytes / 2 > value_max(failure->requested_bytes, LARGEST_SPARE_BYTES))
-        return phrase(" The GPU had room, so the program may have set a limit with set_per_process_memory_fraction().");
-    return phrase(" PyTorch could use %s; if the GPU has much more, something else holds the rest.", phrase_bytes(failure->usable_bytes).text);
+        return phrase(
+            " The GPU had room, so the program may have set a limit with set_per_process_memory_fraction().");
+    return phrase(" PyTorch could use %s; if the GPU has much more, something else holds the rest.",
+                  phrase_bytes(failure->usable_bytes).text);
 }
 
 static Phrase sentence_cause(const Diagnosis *failure)
@@ -186,8 +221,9 @@ static Phrase sentence_cause(const Diagnosis *failure)
     case SHORTAGE_PEAK:
         return sentence_peak(failure);
     case SHORTAGE_LEAK:
-        return phrase("Something is leaking: memory grows by %s per step, and by %s in all.%s", phrase_bytes(failure->leak_step_bytes).text,
-                      phrase_bytes(failure->leaked_bytes).text, sentence_leak(&line).text);
+        return phrase("Something is leaking: memory grows by %s per step, and by %s in all.%s",
+                      phrase_bytes(failure->leak_step_bytes).text, phrase_bytes(failure->leaked_bytes).text,
+                      sentence_leak(&line).text);
     case SHORTAGE_FRAGMENTATION:
         return sentence_fragmentation(failure);
     case SHORTAGE_OUTSIDE:
@@ -199,13 +235,16 @@ static Phrase sentence_cause(const Diagnosis *failure)
 
 static const char *model_advice(const Diagnosis *failure)
 {
-    int64_t room = value_max(failure->usable_bytes, 0), state = value_max(failure->of_kinds[MEMORY_OPTIMIZER], 0);
+    int64_t room = value_max(failure->usable_bytes, 0),
+            state = value_max(failure->of_kinds[MEMORY_OPTIMIZER], 0);
     if (state > 0 && diagnosis_model_bytes(failure) - state / 4 * 3 < room - room / 10)
-        return "A smaller batch will not help. Use an optimizer with less state (8-bit Adam, Adafactor or SGD), train in "
+        return "A smaller batch will not help. Use an optimizer with less state (8-bit Adam, Adafactor or "
+               "SGD), train in "
                "bfloat16 or only a part of the model (LoRA), or shard it over several GPUs with FSDP.";
-    return failure->has_backward > 0
-               ? "A smaller batch will not help. Train in bfloat16 or only a part of the model (LoRA), or shard it over several GPUs with FSDP."
-               : "A smaller batch will not help. Load the weights in bfloat16 or quantized, or divide the model among several GPUs.";
+    return failure->has_backward > 0 ? "A smaller batch will not help. Train in bfloat16 or only a part of "
+                                       "the model (LoRA), or shard it over several GPUs with FSDP."
+                                     : "A smaller batch will not help. Load the weights in bfloat16 or "
+                                       "quantized, or divide the model among several GPUs.";
 }
 
 static const char *peak_advice(const Diagnosis *failure)
@@ -215,16 +254,21 @@ static const char *peak_advice(const Diagnosis *failure)
     if (!is_pytorch(failure) || diagnosis_model_bytes(failure) == 0)
         return "Free or reuse buffers before this allocation, or work on less data at a time.";
     if (is_in_phase(failure, EVENT_OPTIMIZATION))
-        return "The optimizer makes temporary copies of all parameters at once. Pass fused=True or foreach=False to it. "
+        return "The optimizer makes temporary copies of all parameters at once. Pass fused=True or "
+               "foreach=False to it. "
                "A smaller batch will not help.";
     if (text_equal(failure->engine, engine_names[ENGINE_GENERATE]))
         return "Generate for fewer prompts at a time, or fewer tokens, or quantize or offload the cache.";
-    if (cell_choice((Cell){.text = failure->engine}, engine_names, ENGINE_COUNT) % ENGINE_COUNT != ENGINE_NONE)
-        return "Leave more room beside the KV cache: lower --gpu-memory-utilization in vLLM or --mem-fraction-static in "
+    if (cell_choice((Cell){.text = failure->engine}, engine_names, ENGINE_COUNT) % ENGINE_COUNT !=
+        ENGINE_NONE)
+        return "Leave more room beside the KV cache: lower --gpu-memory-utilization in vLLM or "
+               "--mem-fraction-static in "
                "SGLang, or the number of tokens in a batch.";
     if (failure->has_backward <= 0 || is_in_phase(failure, EVENT_EVALUATION))
-        return "If no gradients are needed, run the model under torch.inference_mode(). Otherwise use a smaller batch.";
-    return "Use a smaller batch or shorter sequences, and accumulate gradients to keep the batch size. Or keep fewer "
+        return "If no gradients are needed, run the model under torch.inference_mode(). Otherwise use a "
+               "smaller batch.";
+    return "Use a smaller batch or shorter sequences, and accumulate gradients to keep the batch size. Or "
+           "keep fewer "
            "activations, with torch.utils.checkpoint or autocast.";
 }
 
@@ -236,28 +280,36 @@ static const char *advice_for_cause(const Diagnosis *failure)
     case SHORTAGE_PEAK:
         return peak_advice(failure);
     case SHORTAGE_LEAK:
-        return is_pytorch(failure) ? "Stop keeping that memory from step to step. " LEAK_ADVICE
-                                   : "Free what that line allocates in each step, or allocate it once before the loop.";
+        return is_pytorch(failure)
+                   ? "Stop keeping that memory from step to step. " LEAK_ADVICE
+                   : "Free what that line allocates in each step, or allocate it once before the loop.";
     case SHORTAGE_FRAGMENTATION:
-        return failure->bypasses_cache > 0 ? "Call torch.cuda.empty_cache() before this call."
-                                           : "Set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, which lets the free parts join.";
+        return failure->bypasses_cache > 0
+                   ? "Call torch.cuda.empty_cache() before this call."
+                   : "Set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, which lets the free parts join.";
     case SHORTAGE_OUTSIDE:
-        return is_own_process(failure)
-                   ? "Free that memory, or make the library that holds it take less. JAX, TensorFlow and CuPy keep pools of their own."
-                   : "See with nvidia-smi what else uses the GPU. Stop it, or choose a free GPU with CUDA_VISIBLE_DEVICES. In a "
-                     "job of several ranks, check that each selects its own GPU.";
+        return is_own_process(failure) ? "Free that memory, or make the library that holds it take less. "
+                                         "JAX, TensorFlow and CuPy keep pools of their own."
+                                       : "See with nvidia-smi what else uses the GPU. Stop it, or choose a "
+                                         "free GPU with CUDA_VISIBLE_DEVICES. In a "
+                                         "job of several ranks, check that each selects its own GPU.";
     default:
-        return "Record the run from its start, with kernspan record and without --light. For a snapshot, call "
+        return "Record the run from its start, with kernspan record and without --light. For a snapshot, "
+               "call "
                "torch.cuda.memory._record_memory_history() before the model is made.";
     }
 }
 
 static char *advice_of(const Diagnosis *failure)
 {
-    return memory_format("%s%s%s", outcome_in(failure) == OUTCOME_CAUGHT ? "Nothing needs to change if the program expects this. Otherwise: "
-                         : outcome_in(failure) == OUTCOME_UNHANDLED ? "Check what the call returns. " : "",
-                         advice_for_cause(failure),
-                         failure->limit_bytes != UNKNOWN ? " Or raise the limit of set_per_process_memory_fraction()." : "");
+    return memory_format(
+        "%s%s%s",
+        outcome_in(failure) == OUTCOME_CAUGHT
+            ? "Nothing needs to change if the program expects this. Otherwise: "
+        : outcome_in(failure) == OUTCOME_UNHANDLED ? "Check what the call returns. "
+                                                   : "",
+        advice_for_cause(failure),
+        failure->limit_bytes != UNKNOWN ? " Or raise the limit of set_per_process_memory_fraction()." : "");
 }
 
 static bool is_worse(const Diagnosis *a, const Diagnosis *b)
@@ -279,12 +331,16 @@ static void test_job(JobContext *job)
         worst = is_worse(&other, &worst) ? other : worst;
     }
     Phrase rank = job->matching->ranks.count > 1 ? phrase("On rank %" PRId64 ": ", worst.rank) : (Phrase){0};
-    Phrase others = count > 1 ? phrase(" Memory ran out in %s too; see --view failed_allocations.", phrase_counted((int64_t)count - 1, "other place").text) : (Phrase){0};
+    Phrase others = count > 1 ? phrase(" Memory ran out in %s too; see --view failed_allocations.",
+                                       phrase_counted((int64_t)count - 1, "other place").text)
+                              : (Phrase){0};
     char *failure = describe_failure(&worst), *advice = advice_of(&worst);
     bool is_elsewhere = cause_in(&worst) == SHORTAGE_LEAK && worst.holder_source;
     job_add_failure(job, (JobFailure){.rank = worst.rank,
                                       .source = is_elsewhere ? leaking_line(&worst).source : worst.source,
-                                      .evidence = memory_format("%s%s %s%s%s", rank.text, failure, sentence_cause(&worst).text, sentence_unknown_size(&worst).text, others.text),
+                                      .evidence = memory_format(
+                                          "%s%s %s%s%s", rank.text, failure, sentence_cause(&worst).text,
+                                          sentence_unknown_size(&worst).text, others.text),
                                       .advice = advice,
                                       .is_urgent = outcome_in(&worst) != OUTCOME_CAUGHT});
     /* The leak needs no finding of its own. */
