@@ -35,7 +35,7 @@ class Snapshot:
 
     def segment(self, offset, size):
         self.segments[offset] = size
-        self.add("segment_alloc", offset, size, [])
+        self.add("segment_alloc", offset, size, at(1))
 
     def allocate(self, offset, size, frames):
         self.alive[offset] = size, frames

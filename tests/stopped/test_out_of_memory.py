@@ -31,7 +31,7 @@ CASES = {
     "weights": ("model", "move", "bfloat16", True),
     "peak": ("peak", "layer", "smaller batch", True),
     "optimizer": ("peak", "step", "fused=True", True),
-    "leak": ("leak", "validation loss", "detach()", True),
+    "leak": ("leak", "validation loss", "loss.item()", True),
     "fragmentation": ("fragmentation", "too large for any gap", "expandable_segments:True", True),
     "outside": ("outside", "layer", "Free that memory", False),
     "limit": ("peak", "layer", "set_per_process_memory_fraction", False),
@@ -54,9 +54,9 @@ def test_each_case_is_named_and_a_snapshot_agrees(tmp_path, case):
     assert failure["requested_bytes"] == asked_mib * MIB
 
     other = gpu_row(snapshot["failed_allocations"])
-    compared = ["outcome", "source", "requested_bytes", "reserved_bytes", "allocated_bytes"] + [
-        "cause"
-    ] * is_in_snapshot
+    compared = ["outcome", "phase", "requested_bytes", "reserved_bytes", "allocated_bytes"]
+    # In a snapshot, the backward pass has no lines.
+    compared += ["cause"] * is_in_snapshot + ["source"] * (failure["phase"] != "backward")
     assert [other[name] for name in compared] == [failure[name] for name in compared]
     assert gpu_row(snapshot["fragmentation"]) == gpu_row(traced["fragmentation"])
     assert snapshot["findings"][0]["kind"] == "out_of_memory"
@@ -74,11 +74,9 @@ def test_a_failure_names_its_operator_and_module_also_in_a_summary_and_an_export
     views = "failed_allocations,fragmentation,memory_kinds,alive_at_peak"
     tables = report(trace, views=views)
     failure = gpu_row(tables["failed_allocations"])
-    assert re.fullmatch(
-        r"aten::(linear|relu) in Net(\.layers\.\d+)?", "{owner} in {module}".format(**failure)
-    )
+    assert re.fullmatch(r"aten::(linear|relu) in (Net|layers\.\d+)", "{owner} in {module}".format(**failure))
     kernspan("summarize", trace, "-o", tmp_path / "run.summary")
-    kernspan("export", trace, "-o", tmp_path / "run.json")
+    kernspan("export", trace, "--to", "chrome", "-o", tmp_path / "run.json")
     for path in "run.summary", "run.json":
         assert report(tmp_path / path, views=views) == tables
 
@@ -99,9 +97,9 @@ def test_the_bytes_of_each_kind_equal_pytorchs_own(tmp_path, variables):
         own[kind] for kind in KINDS
     ]
     for kind in KINDS:  # A snapshot cannot tell the buffers of the last layer from parameters.
-        assert 0 <= gpu_row(snapshot["memory_kinds"])[f"{kind}_bytes"] - own[kind] <= 9000
+        assert 0 <= gpu_row(snapshot["memory_kinds"])[f"{kind}_bytes"] - own[kind] <= 17000
     weights = rows(traced["alive_at_peak"], place="gpu:0", kind="parameters")
-    assert {each["module"] for each in weights} == {"Net.norm", *(f"Net.layers.{i}" for i in range(4))}
+    assert {each["module"] for each in weights} == {"norm", *(f"layers.{i}" for i in range(4))}
     assert {each["source"] for each in weights} == {marked_line(PROGRAM, "load")}
 
 
@@ -111,7 +109,7 @@ def test_a_leak_names_its_line_and_the_step_at_which_memory_runs_out(tmp_path):
     last_step = gpu_row(report(run_case(tmp_path / "long", "leak", status=1).trace)["failed_allocations"])[
         "last_step"
     ]
-    assert abs(int(re.search(r"at about step (\d+)", finding["evidence"])[1]) - last_step) <= 1
+    assert abs(int(re.search(r"at about step (\d+)", finding["evidence"])[1]) - (last_step + 1)) <= 1
 
 
 @pytest.mark.parametrize(("case", "status"), [("caught", 0), ("caught_then_crashes", 1)])
@@ -150,7 +148,7 @@ def test_a_trainers_memory_has_its_kinds(tmp_path, trainer):
 @needs_shared
 def test_the_leak_of_an_ordinary_script_is_led_to_its_line(tmp_path):
     program = SHARED / "programs/habits.py"
-    finding = report(run_case(tmp_path, "leak", program=program, status=1).trace)["findings"][0]
+    finding = report(run_case(tmp_path, "cuda", "leak", program=program, status=1).trace)["findings"][0]
     assert (finding["kind"], finding["source"]) == ("out_of_memory", marked_line(program, "leak"))
     assert "Something is leaking" in finding["evidence"]
 

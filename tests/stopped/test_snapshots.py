@@ -77,7 +77,7 @@ def test_a_folder_of_snapshots_has_a_rank_for_each(tmp_path):
 
 def test_a_summary_and_an_export_give_the_same_tables(snapshot, tmp_path):
     kernspan("summarize", snapshot, "-o", tmp_path / "run.summary")
-    kernspan("export", snapshot, "-o", tmp_path / "run.json")
+    kernspan("export", snapshot, "--to", "chrome", "-o", tmp_path / "run.json")
     wanted = report(snapshot, views=MEMORY_VIEWS)
     for path in "run.summary", "run.json":
         assert report(tmp_path / path, views=MEMORY_VIEWS) == wanted

@@ -51,9 +51,9 @@ static void add_wait(WaitSearch *search, uint32_t waiter, uint32_t awaited)
 
 static const Attendee *attendee_of(const Hang *hang, uint32_t collective, uint32_t rank)
 {
-    FOR_EACH_ATTENDEE(each, hang, &hang->collectives.items[collective])
-    if (each->rank == rank)
-        return each;
+    FOR_EACH_ATTENDEE (each, hang, &hang->collectives.items[collective])
+        if (each->rank == rank)
+            return each;
     return NULL;
 }
 
@@ -73,8 +73,7 @@ static void find_heads(WaitSearch *search)
 {
     const Hang *hang = search->hang;
     ARRAY_FOR_EACH (collective, &hang->collectives) {
-        FOR_EACH_ATTENDEE(each, hang, collective)
-        {
+        FOR_EACH_ATTENDEE (each, hang, collective) {
             WaitNode *node = &search->nodes[each->rank];
             if (each->attendance == ATTENDEE_WAITS &&
                 (node->head == NONE || each->order < node->head_order)) {
@@ -110,8 +109,7 @@ static Turnout count_turnout(const WaitSearch *search, const BlockedCollective *
 {
     Turnout turnout = {0};
     int64_t lead = 0;
-    FOR_EACH_ATTENDEE(each, search->hang, collective)
-    {
+    FOR_EACH_ATTENDEE (each, search->hang, collective) {
         turnout.counts[each->attendance]++;
         turnout.held_back += is_held_back(search, each);
         turnout.started += each->attendance == ATTENDEE_WAITS && each->has_started;
@@ -120,8 +118,7 @@ static Turnout count_turnout(const WaitSearch *search, const BlockedCollective *
             lead += attendees_disagree(each, turnout.usual) ? -1 : 1;
     }
     lead = 0;
-    FOR_EACH_ATTENDEE(each, search->hang, collective)
-    {
+    FOR_EACH_ATTENDEE (each, search->hang, collective) {
         bool differs = turnout.usual && attendees_disagree(each, turnout.usual);
         turnout.disagrees |= differs;
         lead += differs ? -1 : each->has_call;
@@ -153,8 +150,7 @@ static void add_waits(WaitSearch *search, const BlockedCollective *collective)
     search->nodes[node].running = running;
     bool is_mismatch = turnout.disagrees && turnout.held_back == 0;
     bool all_began = turnout.counts[ATTENDEE_FINISHED] > 0 && operation_is_symmetric(collective->operation);
-    FOR_EACH_ATTENDEE(each, search->hang, collective)
-    {
+    FOR_EACH_ATTENDEE (each, search->hang, collective) {
         bool is_odd =
             is_mismatch && each->has_call && (!turnout.usual || attendees_disagree(each, turnout.usual));
         bool is_stuck =
@@ -178,9 +174,9 @@ static void add_waits(WaitSearch *search, const BlockedCollective *collective)
 static void add_waiters(WaitSearch *search, const BlockedCollective *collective)
 {
     uint32_t node = node_of(search, collective), awaited = search->nodes[node].awaited;
-    FOR_EACH_ATTENDEE(each, search->hang, collective)
-    if (each->attendance == ATTENDEE_WAITS && awaited > 0 && !is_held_back(search, each))
-        add_wait(search, each->rank, node);
+    FOR_EACH_ATTENDEE (each, search->hang, collective)
+        if (each->attendance == ATTENDEE_WAITS && awaited > 0 && !is_held_back(search, each))
+            add_wait(search, each->rank, node);
 }
 
 /* A rank whose first collective lacks nobody may still be held up by a later one, as after a receive that it
@@ -188,11 +184,11 @@ static void add_waiters(WaitSearch *search, const BlockedCollective *collective)
 static void add_later_waiters(WaitSearch *search, const BlockedCollective *collective)
 {
     bool lacks_member = false;
-    FOR_EACH_ATTENDEE(each, search->hang, collective)
-    lacks_member |= each->attendance == ATTENDEE_ABSENT || each->attendance == ATTENDEE_UNTRACED;
-    FOR_EACH_ATTENDEE(each, search->hang, collective)
-    if (lacks_member && is_held_back(search, each))
-        add_wait(search, each->rank, node_of(search, collective));
+    FOR_EACH_ATTENDEE (each, search->hang, collective)
+        lacks_member |= each->attendance == ATTENDEE_ABSENT || each->attendance == ATTENDEE_UNTRACED;
+    FOR_EACH_ATTENDEE (each, search->hang, collective)
+        if (lacks_member && is_held_back(search, each))
+            add_wait(search, each->rank, node_of(search, collective));
 }
 
 /* Marks the nodes that wait for this one, directly or not, and counts the ranks among them. A culprit's own
@@ -226,11 +222,11 @@ static void blame_last_in_line(WaitSearch *search)
             continue;
         if (times && (times->stuck_kernel.name || (times->waits_for_device && node->head == NONE)))
             blame(search, i, HANG_STUCK, node->holds_up, NULL);
-        else if (node->head != NONE)
-            blame(search, i, HANG_UNFINISHED, node->head, attendee_of(hang, node->head, i));
-        else
+        else if (node->head == NONE)
             blame(search, i, hang->ranks.items[i].is_traced ? HANG_NEVER_ENTERED : HANG_MISSING,
                   node->holds_up, NULL);
+        else if (hang->collectives.items[node->head].is_certain)
+            blame(search, i, HANG_UNFINISHED, node->head, attendee_of(hang, node->head, i));
     }
 }
 

@@ -31,8 +31,7 @@ void hang_add_collective(Hang *hang, BlockedCollective collective)
     if (collective.count == 0)
         return;
     qsort_r(hang->attendees.items + collective.first, collective.count, sizeof(Attendee), by_rank, hang);
-    FOR_EACH_ATTENDEE(each, hang, &collective)
-    {
+    FOR_EACH_ATTENDEE (each, hang, &collective) {
         if (each->attendance == ATTENDEE_WAITS) {
             collective.operation = each->operation;
             *array_push(&hang->collectives) = collective;

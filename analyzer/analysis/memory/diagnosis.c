@@ -32,6 +32,13 @@ static int64_t wanted_bytes(const Diagnosis *diagnosis)
     return value_add(value_max(diagnosis->allocated_bytes, 0), diagnosis->requested_bytes);
 }
 
+static int64_t unused_bytes(const Diagnosis *diagnosis)
+{
+    return diagnosis->reserved_bytes > 0
+               ? diagnosis->reserved_bytes - value_max(diagnosis->allocated_bytes, 0)
+               : 0;
+}
+
 static void describe_request(const Model *model, const AllocatorState *state, const MemoryUse *use,
                              Diagnosis *diagnosis)
 {
@@ -108,7 +115,8 @@ static void set_holder(const Model *model, MemoryHolder holder, Diagnosis *diagn
 }
 
 /* A leak is the cause if the allocation would have fitted without it, and the step was like those before. */
-static bool explain_by_leak(RankAnalysis *analysis, const AllocatorState *state, Diagnosis *diagnosis)
+static bool explain_by_leak(RankAnalysis *analysis, const AllocatorState *state, Shortage otherwise,
+                            Diagnosis *diagnosis)
 {
     const Model *model = analysis->model;
     bool *steps = memory_new(model->steps.count, sizeof *steps);
@@ -123,6 +131,8 @@ static bool explain_by_leak(RankAnalysis *analysis, const AllocatorState *state,
     if (!is_share(leak.growth, room, LEAST_LEAK_PERCENT) || leak.growth < wanted - room ||
         is_share(spike, room, MOST_SPIKE_PERCENT))
         return false;
+    if (otherwise == SHORTAGE_FRAGMENTATION && leak.growth < unused_bytes(diagnosis))
+        return false;
     diagnosis->leaked_bytes = leak.growth;
     diagnosis->leak_step_bytes = leak.step_bytes;
     diagnosis->leak_last_source = model_name_or_null(model, leak.last_source);
@@ -134,9 +144,7 @@ static Shortage cause_of(const Diagnosis *diagnosis, const MemoryUse *use)
 {
     int64_t model_bytes = diagnosis_model_bytes(diagnosis), wanted = wanted_bytes(diagnosis);
     int64_t usable = diagnosis->usable_bytes > 0 ? diagnosis->usable_bytes : wanted;
-    int64_t unused = diagnosis->reserved_bytes > 0
-                         ? diagnosis->reserved_bytes - value_max(diagnosis->allocated_bytes, 0)
-                         : 0;
+    int64_t unused = unused_bytes(diagnosis);
     bool is_outside = diagnosis->limit_bytes == UNKNOWN && wanted <= diagnosis->device_bytes &&
                       is_share(diagnosis->outside_bytes, diagnosis->device_bytes, LEAST_OUTSIDE_PERCENT) &&
                       !is_share(model_bytes, diagnosis->device_bytes, LEAST_MODEL_PERCENT);
@@ -202,7 +210,8 @@ Diagnosis diagnosis_of(RankAnalysis *analysis, const PlaceFailures *failures)
     describe_request(model, state, use, &diagnosis);
     describe_memory(model, state, &cache, &diagnosis);
     describe_kinds(state, &holdings, &diagnosis);
-    Shortage cause = explain_by_leak(analysis, state, &diagnosis) ? SHORTAGE_LEAK : cause_of(&diagnosis, use);
+    Shortage cause = cause_of(&diagnosis, use);
+    cause = explain_by_leak(analysis, state, cause, &diagnosis) ? SHORTAGE_LEAK : cause;
     if (cause != SHORTAGE_LEAK)
         set_holder(model,
                    cause == SHORTAGE_OUTSIDE ? outside_holder(model, cache.largest_outside)

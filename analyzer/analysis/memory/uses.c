@@ -129,8 +129,15 @@ static bool is_workspace(UseFinder *finder, const MemoryEvent *event, int64_t un
     return finder->workspaces.count > known;
 }
 
-static MemoryKind kind_of(UseFinder *finder, const MemoryEvent *event, int64_t until_ns, const MemoryUse *use,
-                          StackPurpose purpose)
+/* Such as a workspace that a library is given for one call. */
+static bool is_scratch(const Model *model, uint32_t host, int64_t until_ns)
+{
+    return host != NONE && model_operator_of(model, host) == host &&
+           until_ns <= model->trace->host.items[host].end_ns;
+}
+
+static MemoryKind kind_of(UseFinder *finder, const MemoryEvent *event, uint32_t host, int64_t until_ns,
+                          const MemoryUse *use, StackPurpose purpose)
 {
     if (event->is_older)
         return MEMORY_KIND_UNKNOWN;
@@ -138,6 +145,8 @@ static MemoryKind kind_of(UseFinder *finder, const MemoryEvent *event, int64_t u
         return MEMORY_OTHER;
     if (purpose == PURPOSE_PARAMETERS)
         return MEMORY_PARAMETERS;
+    if (is_scratch(finder->model, host, until_ns))
+        return MEMORY_OTHER;
     if (use->phase == EVENT_BACKWARD)
         return outlives(&finder->backward, event->time_ns, until_ns) ? MEMORY_GRADIENTS : MEMORY_ACTIVATIONS;
     if (use->phase == EVENT_OPTIMIZATION && !use->module)
@@ -171,7 +180,7 @@ static MemoryUse use_of(UseFinder *finder, const MemoryEvent *event, uint32_t ho
     use.owner = model_label_owner(model, event->label) ?: use.owner;
     use.source = model_line_at(model, label.call_site).source ?: use.source;
     use.kind = label.kind
-                   ?: kind_of(finder, event, until_ns, &use,
+                   ?: kind_of(finder, event, host, until_ns, &use,
                               call_site == NONE ? PURPOSE_UNKNOWN : finder->purposes[call_site]);
     use.module = model_name_or_null(model, label.module) ?: use.module;
     return use;

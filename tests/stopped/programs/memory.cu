@@ -31,7 +31,7 @@ static void probe(long)
     char *buffer;
     size_t bytes = 4096 * MIB;
     while (cudaMalloc(&buffer, bytes) != cudaSuccess)
-        bytes /= 4;
+        bytes /= 2;
     (void)cudaGetLastError();
     keep_busy(100, nullptr);
 }

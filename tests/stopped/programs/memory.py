@@ -46,7 +46,7 @@ def tensor_bytes(tensors):
 
 
 def healthy():
-    model, optimizer = train()
+    model, optimizer = train(width=2048)
     sizes = {
         "parameters": tensor_bytes(model.parameters()),
         "gradients": tensor_bytes(parameter.grad for parameter in model.parameters()),
@@ -91,7 +91,7 @@ def leak(steps=40):
 
     def validate(net):
         loss = net(torch.empty(2048, 1024, device="cuda")).sum()  # validation loss
-        kept.append(loss.detach() if FIXED else loss)
+        kept.append(loss.item() if FIXED else loss)
 
     train(steps=steps, each_step=validate)
 

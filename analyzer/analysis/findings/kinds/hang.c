@@ -56,9 +56,9 @@ static RankList list_attendees(const Hang *hang, const BlockedCollective *collec
                                const Attendee *like)
 {
     RankList list = {0};
-    FOR_EACH_ATTENDEE(each, hang, collective)
-    if (like ? each->has_call && !attendees_disagree(each, like) : each->attendance == attendance)
-        rank_list_add(&list, hang->ranks.items[each->rank].rank, hang->ranks.items[each->rank].rank);
+    FOR_EACH_ATTENDEE (each, hang, collective)
+        if (like ? each->has_call && !attendees_disagree(each, like) : each->attendance == attendance)
+            rank_list_add(&list, hang->ranks.items[each->rank].rank, hang->ranks.items[each->rank].rank);
     return list;
 }
 
@@ -72,8 +72,8 @@ static Phrase phrase_attendees(const Hang *hang, const BlockedCollective *collec
 static Phrase clause_waiting(const Hang *hang, const BlockedCollective *collective)
 {
     const char *source = NULL;
-    FOR_EACH_ATTENDEE(each, hang, collective)
-    source = source || each->attendance != ATTENDEE_WAITS ? source : each->source;
+    FOR_EACH_ATTENDEE (each, hang, collective)
+        source = source || each->attendance != ATTENDEE_WAITS ? source : each->source;
     return phrase("The %s end with %s waiting in %s%s", hang->is_from_dumps ? "dumps" : "traces",
                   phrase_attendees(hang, collective, ATTENDEE_WAITS).text, phrase_collective(collective).text,
                   clause_at(source).text);
@@ -107,9 +107,9 @@ typedef struct {
 
 static const Attendee *own_call(const CulpritGroup *group)
 {
-    FOR_EACH_ATTENDEE(each, group->hang, group->collective)
-    if (each->rank == group->first->rank)
-        return each;
+    FOR_EACH_ATTENDEE (each, group->hang, group->collective)
+        if (each->rank == group->first->rank)
+            return each;
     return NULL;
 }
 
@@ -123,8 +123,8 @@ static Phrase phrase_call(const Attendee *call, bool with_size)
 static char *describe_mismatch(const CulpritGroup *group)
 {
     const Attendee *own = own_call(group), *other = own;
-    FOR_EACH_ATTENDEE(each, group->hang, group->collective)
-    other = other == own && attendees_disagree(each, own) ? each : other;
+    FOR_EACH_ATTENDEE (each, group->hang, group->collective)
+        other = other == own && attendees_disagree(each, own) ? each : other;
     RankList with_own = list_attendees(group->hang, group->collective, ATTENDEE_WAITS, own);
     RankList with_other = list_attendees(group->hang, group->collective, ATTENDEE_WAITS, other);
     bool with_size = own->operation == other->operation || operation_is_point_to_point(own->operation);
@@ -165,9 +165,9 @@ static char *describe_deadlock(const CulpritGroup *group)
     const Hang *hang = group->hang;
     const BlockedCollective *other = NULL;
     ARRAY_FOR_EACH (collective, &hang->collectives)
-        FOR_EACH_ATTENDEE(each, hang, collective)
-    if (!other && each->rank == group->first->rank && collective != group->collective)
-        other = collective;
+        FOR_EACH_ATTENDEE (each, hang, collective)
+            if (!other && each->rank == group->first->rank && collective != group->collective)
+                other = collective;
     return memory_format(
         "The ranks wait for one another, because they make their calls in different orders. Rank %" PRId64
         " waits in %s%s.%s",
@@ -180,10 +180,10 @@ static char *describe_unfinished(const Hang *hang, const BlockedCollective *coll
     if (collective->is_certain)
         return memory_format("%s. All its members have entered it, and none has finished.",
                              clause_waiting(hang, collective).text);
+    const HangRank *rank = &hang->ranks.items[hang->attendees.items[collective->first].rank];
     return memory_format("The GPUs stopped finishing work, although no rank lacks a collective that the "
-                         "others made. The first "
-                         "without a record of its end is %s. The traces do not show which GPU is stuck.",
-                         phrase_collective(collective).text);
+                         "others made.%s The traces do not show which GPU is stuck.",
+                         sentence_last_event(hang, rank).text);
 }
 
 static char *describe(const CulpritGroup *group)

@@ -76,8 +76,9 @@ static Phrase sentence_prediction(const int64_t numbers[])
 {
     if (numbers[FULL_AT_STEP] == UNKNOWN)
         return (Phrase){0};
-    return phrase(" At this rate, the GPU's %s run out at about step %s.",
-                  phrase_bytes(numbers[DEVICE_BYTES]).text, phrase_count(numbers[FULL_AT_STEP]).text);
+    return phrase(" At this rate, the GPU's %s run out at about step %s%s.",
+                  phrase_bytes(numbers[DEVICE_BYTES]).text, phrase_count(numbers[FULL_AT_STEP]).text,
+                  numbers[STEPS_LEFT] > MOST_URGENT_STEPS ? ", so a shorter run needs no change" : "");
 }
 
 static char *evidence(const FindingFacts *facts)

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 enum {
+    ADAM_COPIES = 4,               /* of each parameter: itself, its gradient, and two moments */
     LARGEST_SPARE_BYTES = 20 << 20 /* PyTorch takes a segment of this size for a smaller tensor. */
 };
 
@@ -40,7 +41,7 @@ static const char *program_word(const Diagnosis *failure)
 /* "net.py:12 (aten::linear, in layers.3.mlp)" */
 static Phrase phrase_asker(const Diagnosis *failure)
 {
-    if (!failure->owner && !failure->source)
+    if (!failure->source && (!failure->owner || text_equal(failure->owner, failure->phase)))
         return phrase("it");
     if (!failure->module || !failure->owner)
         return failure->source ? phrase_line(failure->owner, failure->source) : phrase_name(failure->owner);
@@ -133,15 +134,30 @@ static Phrase sentence_model(const Diagnosis *failure)
     Phrase kinds = phrase_kinds(failure, MEMORY_PARAMETERS, MEMORY_OPTIMIZER);
     int64_t bytes = diagnosis_model_bytes(failure);
     if (bytes < failure->usable_bytes - failure->usable_bytes / 10 || failure->usable_bytes <= 0)
-        return phrase("The model is too large: memory ran out while its parameters were being allocated.");
-    return phrase("The model is too large: it needs %s before any activations (%s), and %s can use %s.",
-                  phrase_bytes(bytes).text, kinds.text, program_word(failure),
-                  phrase_bytes(failure->usable_bytes).text);
+        return phrase("The model is too large: memory ran out after %s of its parameters were allocated.",
+                      phrase_bytes(value_min(value_max(failure->of_kinds[MEMORY_PARAMETERS], 0),
+                                             value_max(failure->allocated_bytes, 0)))
+                          .text);
+    return phrase("The model is too large: it needs %s%s before any activations (%s), and %s can use %s.",
+                  failure->knows_needs > 0 ? "" : "at least ", phrase_bytes(bytes).text, kinds.text,
+                  program_word(failure), phrase_bytes(failure->usable_bytes).text);
 }
 
 static bool is_one_allocation(const Diagnosis *failure)
 {
     return failure->usable_bytes > 0 && failure->requested_bytes > failure->usable_bytes;
+}
+
+/* Before the first step has ended, only our recorder knows which optimizer will follow. */
+static Phrase sentence_adam(const Diagnosis *failure)
+{
+    int64_t bytes = value_scaled(failure->of_kinds[MEMORY_PARAMETERS], ADAM_COPIES);
+    if (failure->knows_needs > 0 || failure->step > 0 || failure->of_kinds[MEMORY_OPTIMIZER] > 0 ||
+        failure->usable_bytes <= 0 || bytes <= failure->usable_bytes)
+        return (Phrase){0};
+    return phrase(" If all parameters are trained with Adam, they need %s with their gradients and its "
+                  "state, and no batch size fits.",
+                  phrase_bytes(bytes).text);
 }
 
 static Phrase sentence_peak(const Diagnosis *failure)
@@ -154,10 +170,11 @@ static Phrase sentence_peak(const Diagnosis *failure)
         return phrase("The peak is too high: %s is already allocated.%s",
                       phrase_bytes(failure->allocated_bytes).text, sentence_holder(failure).text);
     Phrase step = phrase_kinds(failure, MEMORY_ACTIVATIONS, MEMORY_OTHER);
-    return phrase("One step's peak is too high. The model %s %s (%s)%s%s.%s",
+    return phrase("One step's peak is too high. The model %s %s (%s)%s%s.%s%s",
                   failure->knows_needs > 0 ? "fits, at" : "so far takes", phrase_bytes(model_bytes).text,
                   phrase_kinds(failure, MEMORY_PARAMETERS, MEMORY_OPTIMIZER).text,
-                  *step.text ? ", and the step adds " : "", step.text, sentence_holder(failure).text);
+                  *step.text ? ", and the step adds " : "", step.text, sentence_holder(failure).text,
+                  sentence_adam(failure).text);
 }
 
 static Phrase sentence_fragmentation(const Diagnosis *failure)
@@ -208,6 +225,10 @@ static Phrase sentence_unknown_size(const Diagnosis *failure)
     if (failure->free_bytes / 2 > value_max(failure->requested_bytes, LARGEST_SPARE_BYTES))
         return phrase(
             " The GPU had room, so the program may have set a limit with set_per_process_memory_fraction().");
+    if (cause_in(failure) == SHORTAGE_LEAK || cause_in(failure) == SHORTAGE_FRAGMENTATION)
+        return (Phrase){0};
+    if (cause_in(failure) == SHORTAGE_MODEL)
+        return phrase(" If the GPU has much more memory than that, something else holds the rest.");
     return phrase(" PyTorch could use %s; if the GPU has much more, something else holds the rest.",
                   phrase_bytes(failure->usable_bytes).text);
 }
