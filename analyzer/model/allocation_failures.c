@@ -29,6 +29,14 @@ size_t model_memory_events_until(const Model *model, int64_t time_ns)
     return count_until(model->trace->memory.items, model->trace->memory.count, sizeof(MemoryEvent), time_ns);
 }
 
+int64_t model_bytes_of_place(const Model *model, NameId name)
+{
+    MemoryPlace place = trace_place_of(model->trace, name);
+    const Device *device =
+        place.kind == PLACE_GPU ? trace_device_of(model->trace, (int32_t)place.device) : NULL;
+    return device ? value_if_positive(device->memory_bytes) : UNKNOWN;
+}
+
 static size_t host_events_until(const Model *model, int64_t time_ns)
 {
     return count_until(model->trace->host.items, model->trace->host.count, sizeof(HostEvent), time_ns);
@@ -145,8 +153,13 @@ AllocationFailures allocation_failures_find(const Model *model)
         failures.items[*known].last = last = state - states;
         failures.items[*known].count++;
     }
-    ARRAY_FOR_EACH (place, &failures)
-        place->outcome = outcome_of(model, &states[place->last], place->last == last);
+    ARRAY_FOR_EACH (place, &failures) {
+        const AllocatorState *state = &states[place->last];
+        int64_t size = model_bytes_of_place(model, state->place);
+        place->outcome = outcome_of(model, state, place->last == last);
+        place->is_wrong_call =
+            place->outcome == OUTCOME_UNHANDLED && size > 0 && state->requested_bytes > size;
+    }
     id_map_free(&by_place);
     return failures;
 }
@@ -156,7 +169,7 @@ bool model_is_about_memory(const Model *model)
     AllocationFailures failures = allocation_failures_find(model);
     bool matters = trace_is_snapshot(model->trace);
     ARRAY_FOR_EACH (place, &failures)
-        matters |= place->outcome != OUTCOME_CAUGHT;
+        matters |= place->outcome != OUTCOME_CAUGHT && !place->is_wrong_call;
     array_free(&failures);
     return matters;
 }

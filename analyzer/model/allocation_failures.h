@@ -20,6 +20,9 @@ typedef struct {
     uint32_t last; /* an index into Trace.allocator_states */
     int64_t count;
     FailureOutcome outcome; /* of the last */
+    /* The program ignored the error of a call that asked for more than the whole GPU. That call is wrong, and
+     * memory has not run out. */
+    bool is_wrong_call;
 } PlaceFailures;
 
 typedef ARRAY(PlaceFailures) AllocationFailures;
@@ -35,3 +38,6 @@ uint32_t model_event_around(const Model *model, const AllocatorState *state);
 
 /* Returns how many memory events there are up to this time, and with it. */
 size_t model_memory_events_until(const Model *model, int64_t time_ns);
+
+/* Returns the size of a GPU's memory, or UNKNOWN. */
+int64_t model_bytes_of_place(const Model *model, NameId name);

@@ -11,6 +11,7 @@ from harness import BUILD, KERNSPAN, ROOT, SHARED, kernspan, needs_shared, repor
 from playwright.sync_api import expect, sync_playwright
 from python.sampled_loop import Loop
 from serving.engine_run import EngineRun
+from stopped.pickles import Job, fragmented, write
 from timeline import US, Timeline
 
 
@@ -232,6 +233,26 @@ def test_gpu_memory_comes_before_larger_host_memory(show, more_on_host, tmp_path
     page.locator("#tables").get_by_label("All columns").check()
     expect(page.get_by_label("Sort by peak_allocated_bytes")).to_be_visible()
     expect(page.get_by_label("Sort by on_gpu")).to_have_count(0)
+
+
+def test_a_snapshot_shows_its_failure_and_its_memory_by_kind(show, tmp_path):
+    page = show(page_of(tmp_path, "report", write(tmp_path / "snapshot.pickle", fragmented().data())))
+    expect(page.locator("section h2")).to_have_text(["Findings", "Memory", "Tables"])
+    expect(page.locator("#findings")).to_contain_text("Look firstOut of memory")
+    memory = page.locator("#memory")
+    expect(memory.locator(".legend > span")).to_have_text(["activations", "other", "allocated", "reserved"])
+    expect(memory.locator("tbody tr").first).to_contain_text("train.py:11720 MiB")
+    has_activations = """(canvas) => new Uint32Array(
+        canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.buffer).includes(0xff3cb2f0)"""
+    page.wait_for_function(has_activations, arg=memory.locator("canvas").element_handle())
+
+
+def test_the_page_of_dumps_names_the_culprit(show, tmp_path):
+    job = Job(default_pg=[0, 1, 2]).finish_a_step()
+    job.call([0, 2], "default_pg")
+    page = show(page_of(tmp_path, "report", job.write(tmp_path / "dumps")))
+    expect(page.locator("section h2")).to_have_text(["Findings", "Tables"])
+    expect(page.locator("#tables tbody tr")).to_contain_text("1never_entered")
 
 
 def test_the_page_gives_the_busy_share_of_the_steps_and_marks_a_pause(show, tmp_path):

@@ -173,5 +173,9 @@ def test_cuda_malloc_runs_out_and_fits_once_it_is_fixed(tmp_path, mode, mark, mi
     ("mode", "outcome", "count"), [("probe", "caught", 2), ("unchecked", "unhandled", 1)]
 )
 def test_a_smaller_second_try_is_told_from_an_ignored_error(tmp_path, mode, outcome, count):
-    failure = gpu_row(run_cpp(tmp_path, mode, "0")["failed_allocations"])
+    tables = run_cpp(tmp_path, mode, "0")
+    assert [finding["kind"] for finding in tables["findings"] if finding["saving_ns"] is None] == [
+        "out_of_memory"
+    ]
+    failure = gpu_row(tables["failed_allocations"])
     assert (failure["outcome"], failure["failures"]) == (outcome, count)

@@ -73,6 +73,9 @@ def test_a_planted_fault_comes_first_and_its_fix_is_bounded_and_predicted(tmp_pa
         before, after = (step_ns(tables["steps"], "wall_ns", only_step) for tables in (faulty, fixed))
         predicted = step_ns(faulty["what_if"], "predicted_step_ns", only_step)
         bound = faulty["findings"][0]["saving_per_step_ns" if only_step is None else "saving_ns"]
+        if bound is None:  # A leak has no saving if that would be under a twentieth.
+            assert kind == "memory_growth"
+            bound = before / 20
         print(
             f"{kind}: {before / MS:.2f} ms, fixed {after / MS:.2f}, predicted {predicted / MS:.2f}"
             f" ({predicted / after - 1:+.1%}); saved {(before - after) / MS:.2f}, bound {bound / MS:.2f}"

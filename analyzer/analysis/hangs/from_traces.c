@@ -36,7 +36,7 @@ static const Cell *row_of(const TraceWaits *waits, const Participant *participan
 
 static bool has_failed(const RankTimes *rank)
 {
-    return rank->cut_off || exit_status_is_failure(rank->status);
+    return rank->cut_off || rank->has_failed;
 }
 
 /* A wait also ends by a timeout. */
@@ -164,8 +164,7 @@ static bool is_blocked(const TraceWaits *waits, const CallEvidence *evidence, si
     for (const Attendee *each = hang->attendees.items + first;
          each < hang->attendees.items + hang->attendees.count; each++) {
         has_absent |= each->attendance == ATTENDEE_ABSENT;
-        has_exited |= each->attendance == ATTENDEE_ABSENT &&
-                      hang->ranks.items[each->rank].times->status.ending == ENDING_EXIT;
+        has_exited |= each->attendance == ATTENDEE_ABSENT && hang->ranks.items[each->rank].times->has_exited;
     }
     if (evidence->disagrees || (has_absent && (evidence->is_long || has_exited)))
         return true;

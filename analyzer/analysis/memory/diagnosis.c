@@ -68,10 +68,7 @@ static bool is_second_try(const Model *model, const AllocatorState *state)
 static void describe_memory(const Model *model, const AllocatorState *state, const CacheState *cache,
                             Diagnosis *diagnosis)
 {
-    MemoryPlace place = trace_place_of(model->trace, state->place);
-    const Device *device =
-        place.kind == PLACE_GPU ? trace_device_of(model->trace, (int32_t)place.device) : NULL;
-    int64_t size = device ? value_if_positive(device->memory_bytes) : UNKNOWN;
+    int64_t size = model_bytes_of_place(model, state->place);
     int64_t reserved = cache->totals[POOL_RESERVED], free_bytes = state->device_free_bytes;
     diagnosis->device_bytes = size == UNKNOWN ? state->limit_bytes : size;
     diagnosis->free_bytes = free_bytes;
@@ -195,6 +192,7 @@ Diagnosis diagnosis_of(RankAnalysis *analysis, const PlaceFailures *failures)
     Diagnosis diagnosis = {.rank = model->trace->rank,
                            .failures = failures->count,
                            .outcome = failure_outcome_names[failures->outcome],
+                           .is_wrong_call = failures->is_wrong_call,
                            .step = UNKNOWN,
                            .limit_bytes = UNKNOWN,
                            .outside_bytes = UNKNOWN,

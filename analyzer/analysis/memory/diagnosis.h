@@ -47,6 +47,7 @@ typedef struct {
 
     int64_t has_cache;      /* A framework's allocator serves the place. */
     int64_t bypasses_cache; /* But this call went to the driver. */
+    int64_t is_wrong_call;  /* see PlaceFailures */
     int64_t has_backward;
     int64_t knows_needs; /* `of_kinds` has all that the model needs. */
     const char *language, *engine;

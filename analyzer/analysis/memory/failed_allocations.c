@@ -54,6 +54,7 @@ static const Column columns[COLUMN_COUNT] = {
     HIDDEN(leak_last_source, CELL_TEXT),
     HIDDEN(has_cache, CELL_FLAG),
     HIDDEN(bypasses_cache, CELL_FLAG),
+    HIDDEN(is_wrong_call, CELL_FLAG),
     HIDDEN(has_backward, CELL_FLAG),
     HIDDEN(knows_needs, CELL_FLAG),
     HIDDEN(language, CELL_TEXT),

@@ -20,7 +20,8 @@ static const Column columns[] = {
     [ENDING_STEPS] = {"steps", CELL_COUNT, MERGE_MAX, SHOW_ALWAYS},
     [ENDING_START] = {"start_ns", CELL_TIME, MERGE_MIN, SHOW_ALWAYS},
     [ENDING_MEDIAN_STEP] = {"median_step_ns", CELL_TIME, MERGE_MAX, SHOW_ALWAYS},
-    [ENDING_STATUS] = {"status", CELL_TEXT, MERGE_FIRST, SHOW_ALWAYS},
+    [ENDING_HAS_FAILED] = {"has_failed", CELL_FLAG, MERGE_MAX, SHOW_ALWAYS},
+    [ENDING_EXIT_CODE] = {"exit_code", CELL_ID, MERGE_MAX, SHOW_ALWAYS},
     [ENDING_WAITS_FOR_DEVICE] = {"waits_for_device", CELL_FLAG, MERGE_MAX, SHOW_ALWAYS},
     [ENDING_STUCK_KERNEL] = {"stuck_kernel", CELL_NAME, MERGE_FIRST, SHOW_ALWAYS},
     [ENDING_STUCK_SOURCE] = {"stuck_source", CELL_TEXT, MERGE_FIRST, SHOW_ALWAYS},
@@ -173,8 +174,9 @@ static void collect(Tally *tally, const Model *model)
         trace->health[HEALTH_UNFINISHED_CALLS] > 0 || trace->health[HEALTH_TRUNCATED_FILES] > 0;
     row[ENDING_WORLD_SIZE].integer = trace->world_size;
     note_window(model, row);
-    if (trace->run.status.ending != ENDING_UNKNOWN)
-        row[ENDING_STATUS].text = table_text(tally->table, exit_status_text(trace->run.status).text);
+    row[ENDING_HAS_FAILED].integer = exit_status_is_failure(trace->run.status);
+    row[ENDING_EXIT_CODE].integer =
+        trace->run.status.ending == ENDING_EXIT ? trace->run.status.number : UNKNOWN;
     row[ENDING_WAITS_FOR_DEVICE].integer = waits_for_device(model, last);
     note_stuck_kernel(tally, row);
 }

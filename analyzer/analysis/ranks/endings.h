@@ -16,7 +16,8 @@ enum {
     ENDING_STEPS,
     ENDING_START,       /* of the first selected step, or of the first event */
     ENDING_MEDIAN_STEP, /* the median wall time of the selected steps but the first; not in version 1 */
-    ENDING_STATUS,
+    ENDING_HAS_FAILED,
+    ENDING_EXIT_CODE,
     ENDING_WAITS_FOR_DEVICE, /* for this and the next two, see RankTimes */
     ENDING_STUCK_KERNEL,
     ENDING_STUCK_SOURCE,

@@ -53,8 +53,9 @@ static void add_ending(RankTimes *rank, const Cell row[])
     if (tells_more(&kernel, &rank->stuck_kernel))
         rank->stuck_kernel = kernel;
     rank->waits_for_device |= row[ENDING_WAITS_FOR_DEVICE].integer > 0;
-    if (!exit_status_is_failure(rank->status))
-        rank->status = exit_status_parse(row[ENDING_STATUS].text);
+    rank->has_failed |= row[ENDING_HAS_FAILED].integer > 0;
+    rank->has_exited |= row[ENDING_EXIT_CODE].integer >= 0;
+    rank->exit_code = value_max(rank->exit_code, row[ENDING_EXIT_CODE].integer);
     if (time_is_usable(row[ENDING_START].integer))
         rank->start_ns = value_max(rank->start_ns, row[ENDING_START].integer);
     rank->language =

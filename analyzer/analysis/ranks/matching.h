@@ -63,7 +63,8 @@ typedef struct {
     LastEvent last_event;
     LastEvent stuck_kernel; /* one that began before any unfinished collective, and never ended */
     bool waits_for_device;  /* Its last event is a long wait for its GPU. */
-    ExitStatus status;
+    bool has_failed, has_exited;
+    int64_t exit_code;
     Language language;
     bool cut_off; /* its trace ends in the middle of a call or of a file */
 

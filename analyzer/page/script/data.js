@@ -37,3 +37,8 @@ export function greatest(items, amountOf) {
 export function median(values) {
   return values.toSorted((a, b) => a - b).at(values.length / 2);
 }
+
+// A memory snapshot and a Flight Recorder dump say nothing about where the time goes.
+export const isSnapshot = rowsOf("run").some((rank) => rank.format === "pytorch-snapshot");
+export const isAboutTime = !isSnapshot &&
+  !rowsOf("run").some((rank) => rank.format === "pytorch-flight-recorder");

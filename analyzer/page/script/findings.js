@@ -1,7 +1,7 @@
 // A card for each finding.
 
 import { share, time } from "page/amounts.js";
-import { tables } from "page/data.js";
+import { isAboutTime, tables } from "page/data.js";
 import { make } from "page/dom.js";
 import { section } from "page/frame.js";
 import { asTitle } from "page/names.js";
@@ -40,7 +40,7 @@ export function findingsSection() {
   const findings = tables.get("findings")?.rows;
   if (!findings) return null;
   if (findings.length === 0) {
-    return section("Findings", "None: no known problem takes 5% of the time.");
+    return section("Findings", isAboutTime ? "None: no known problem takes 5% of the time." : "None.");
   }
   const explanation = findings.some((finding) => finding.saving_ns !== null)
     ? "Each finding shows the most time that a fix could save. Savings overlap, so they do not add up."

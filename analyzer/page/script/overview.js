@@ -1,7 +1,7 @@
 // The top of the page: one line of facts about the run, and its key figures.
 
 import { bytes, counted, flopRate, share, time } from "page/amounts.js";
-import { greatest, median, rowsOf, sum } from "page/data.js";
+import { greatest, isAboutTime, median, rowsOf, sum } from "page/data.js";
 import { make } from "page/dom.js";
 import { tiles, warnings } from "page/frame.js";
 
@@ -75,6 +75,6 @@ export function overview() {
   return [
     facts(ranks),
     warnings(),
-    tiles([stepTile(ranks), deviceTile(), mfuTile(), communicationTile(), memoryTile()]),
+    tiles([isAboutTime && stepTile(ranks), deviceTile(), mfuTile(), communicationTile(), memoryTile()]),
   ];
 }

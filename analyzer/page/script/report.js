@@ -1,6 +1,6 @@
 // Builds the page of `kernspan report`.
 
-import { data, rowsOf, tables } from "page/data.js";
+import { data, isAboutTime, isSnapshot, rowsOf, tables } from "page/data.js";
 import { deviceSection } from "page/device.js";
 import { findingsSection } from "page/findings.js";
 import { flameSection } from "page/flame.js";
@@ -18,7 +18,7 @@ const TREES = ["layers", "modules"].map((name) => tables.get(name)).filter((tabl
 const SHOWN_ABOVE = ["health", "notes", "findings", "layers", "modules"];
 
 // Memory comes first in the page of a snapshot, and in that of a run that ran out of it.
-const isAboutMemory = rowsOf("run").some((rank) => rank.format === "snapshot") ||
+const isAboutMemory = isSnapshot ||
   rowsOf("findings").some((finding) => finding.kind === "out_of_memory" && finding.urgent);
 
 function title() {
@@ -44,16 +44,22 @@ function tablesSection() {
   return list.length > 0 && section("Tables", explanation, tableTabs(list, first ?? list.at(-1).name));
 }
 
-const [timeline, showStep] = timelineSection();
+function timeSections() {
+  const [timeline, showStep] = timelineSection();
+  return [
+    servingSection(showStep),
+    stepsSection(showStep),
+    ranksSection(showStep),
+    timeline,
+    flameSection(),
+    deviceSection(),
+  ];
+}
+
 showPage(title(), overview(), [
   findingsSection(),
   isAboutMemory && memorySection(),
-  servingSection(showStep),
-  stepsSection(showStep),
-  ranksSection(showStep),
-  timeline,
-  flameSection(),
-  deviceSection(),
+  ...(isAboutTime ? timeSections() : []),
   !isAboutMemory && memorySection(),
   modulesSection(),
   tablesSection(),

@@ -39,7 +39,8 @@ static void probe(long)
 static void unchecked(long)
 {
     char *buffer;
-    (void)cudaMalloc(&buffer, 4096 * MIB); // unchecked
+    for (int i = 0; i < 2; i++)
+        (void)cudaMalloc(&buffer, 600 * MIB);
     (void)cudaGetLastError();
     keep_busy(100, nullptr);
 }

@@ -2,6 +2,7 @@
 #include "analysis/findings/context.h"
 #include "analysis/findings/wording.h"
 #include "analysis/graph/idle_causes.h"
+#include "model/allocation_failures.h"
 #include "model/failures.h"
 
 enum {
@@ -54,19 +55,30 @@ static void describe(const Model *model, const Failures *failures, FindingFacts 
     facts->numbers[LAUNCHES] = call_kind_launches(model_call_kind(model, &events[chosen]));
 }
 
-/* The finding out_of_memory reports those allocations whose size the trace has. */
-static bool is_reported_elsewhere(const Model *model, const HostEvent *call)
+/* Whether the finding out_of_memory reports the allocations that failed. It needs their sizes. */
+static bool has_run_out(const Model *model)
 {
-    return model->trace->allocator_states.count > 0 && model_call_kind(model, call) == CALL_ALLOCATE &&
+    AllocationFailures failures = allocation_failures_find(model);
+    bool is_reported = model->trace->allocator_states.count > 0;
+    ARRAY_FOR_EACH (place, &failures)
+        is_reported &= !place->is_wrong_call;
+    array_free(&failures);
+    return is_reported;
+}
+
+static bool is_failed_allocation(const Model *model, const HostEvent *call)
+{
+    return model_call_kind(model, call) == CALL_ALLOCATE &&
            model_failure_kind(model, call) == FAILURE_OUT_OF_MEMORY;
 }
 
 static bool test_model(const Model *model, FindingFacts *facts)
 {
     Failures failures = {0};
+    bool skips_allocations = has_run_out(model);
     MODEL_FOR_EACH (i, event, node, model, host)
         if (event->flags & HOST_FAILED && model_selects(model, node->step) &&
-            model_failure_matters(model, i) && !is_reported_elsewhere(model, event))
+            model_failure_matters(model, i) && !(skips_allocations && is_failed_allocation(model, event)))
             *array_push(&failures) = i;
     bool found = failures.count > 0;
     if (found)

@@ -82,9 +82,9 @@ static Phrase clause_waiting(const Hang *hang, const BlockedCollective *collecti
 static Phrase sentence_last_event(const Hang *hang, const HangRank *rank)
 {
     const LastEvent *event = &rank->last_event;
-    ExitStatus status = rank->times ? rank->times->status : (ExitStatus){0};
-    Phrase ending =
-        status.ending == ENDING_EXIT ? phrase(" It exited with status %d.", status.number) : (Phrase){0};
+    Phrase ending = rank->times && rank->times->has_exited
+                        ? phrase(" It exited with status %" PRId64 ".", rank->times->exit_code)
+                        : (Phrase){0};
     if (event->words)
         return phrase(" Rank %" PRId64 " was last seen %s.", rank->rank, phrase_name(event->words).text);
     if (!event->name && !event->source)

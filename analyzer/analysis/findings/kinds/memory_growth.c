@@ -36,14 +36,12 @@ static bool has_run_out(const Model *model, NameId place)
 /* The peak of a step rises with the leak, and it is the peak that must fit. */
 static void predict(const Model *model, const Leak *leak, int64_t numbers[])
 {
-    MemoryPlace place = trace_place_of(model->trace, leak->place);
-    const Device *device =
-        place.kind == PLACE_GPU ? trace_device_of(model->trace, (int32_t)place.device) : NULL;
+    int64_t size = model_bytes_of_place(model, leak->place);
     int64_t peak = value_max(leak->peaks[POOL_ALLOCATED], leak->peaks[POOL_RESERVED]);
-    if (!device || device->memory_bytes < peak || leak->step_bytes <= 0 || has_run_out(model, leak->place))
+    if (size < peak || leak->step_bytes <= 0 || has_run_out(model, leak->place))
         return;
-    numbers[DEVICE_BYTES] = device->memory_bytes;
-    numbers[STEPS_LEFT] = value_add((device->memory_bytes - peak) / leak->step_bytes, 1);
+    numbers[DEVICE_BYTES] = size;
+    numbers[STEPS_LEFT] = value_add((size - peak) / leak->step_bytes, 1);
     numbers[FULL_AT_STEP] = value_add(model->steps.items[leak->last_step].number, numbers[STEPS_LEFT]);
 }
 

@@ -335,6 +335,8 @@ static char *advice_of(const Diagnosis *failure)
 
 static bool is_worse(const Diagnosis *a, const Diagnosis *b)
 {
+    if (a->is_wrong_call != b->is_wrong_call)
+        return a->is_wrong_call < b->is_wrong_call;
     if (outcome_in(a) != outcome_in(b))
         return outcome_in(a) < outcome_in(b);
     return a->rank != b->rank ? a->rank < b->rank : text_order(a->place, b->place) < 0;
@@ -351,6 +353,8 @@ static void test_job(JobContext *job)
         Diagnosis other = diagnosis_read(table, i);
         worst = is_worse(&other, &worst) ? other : worst;
     }
+    if (worst.is_wrong_call > 0)
+        return;
     Phrase rank = job->matching->ranks.count > 1 ? phrase("On rank %" PRId64 ": ", worst.rank) : (Phrase){0};
     Phrase others = count > 1 ? phrase(" Memory ran out in %s too; see --view failed_allocations.",
                                        phrase_counted((int64_t)count - 1, "other place").text)
