@@ -30,6 +30,11 @@ static const Column owner_columns[OWNER_COLUMN_COUNT] = {
     [HELD] = {"bytes", CELL_BYTES, MERGE_SUM, SHOW_ALWAYS},
 };
 
+static void add_nameless(Table *owners, const char *words, int64_t bytes)
+{
+    table_merge_row(owners, (Cell[]){[OWNER] = {.text = words}, [HELD] = {.integer = bytes}});
+}
+
 /* Returns the owners of what is allocated after the first `event_count` memory events. */
 static Table *owners_at(const Model *model, const MemoryUses *uses, NameId place, size_t event_count)
 {
@@ -47,13 +52,16 @@ static Table *owners_at(const Model *model, const MemoryUses *uses, NameId place
                                          {.integer = holdings.of_uses[i].bytes}});
         held = value_add(held, holdings.of_uses[i].bytes);
     }
+    if (held > 0 && holdings.of_kinds[MEMORY_KIND_UNKNOWN] > 0) {
+        add_nameless(owners, "(older than the trace)", holdings.of_kinds[MEMORY_KIND_UNKNOWN]);
+        held = value_add(held, holdings.of_kinds[MEMORY_KIND_UNKNOWN]);
+    }
     holdings_free(&holdings);
     table_sort(owners, (int[]){HELD}, 1, MOST_OWNERS);
     for (size_t row = 0; row < owners->row_count; row++)
         held -= table_row(owners, row)[HELD].integer;
     if (held > 0)
-        table_merge_row(
-            owners, (Cell[]){{.text = NULL}, {.text = "(other owners)"}, {.text = NULL}, {.integer = held}});
+        add_nameless(owners, "(other owners)", held);
     return owners;
 }
 

@@ -15,8 +15,9 @@ enum {
     X(segments)                                                                                              \
     X(device_traces)                                                                                         \
     X(device)                                                                                                \
-    X(address) X(total_size) X(is_expandable) X(blocks) X(size) X(state) X(frames) X(history) X(action)      \
-        X(addr) X(time_us) X(device_free) X(active_allocated) X(inactive) X(alloc) X(free) X(free_requested) \
+    X(address)                                                                                               \
+    X(total_size) X(is_expandable) X(blocks) X(size) X(state) X(frames) X(history) X(action) X(addr)         \
+        X(time_us) X(device_free) X(active_allocated) X(inactive) X(alloc) X(free) X(free_requested)         \
             X(free_completed) X(segment_alloc) X(segment_free) X(segment_map) X(segment_unmap) X(oom)
 
 #define WORD_FIELD(word) PickleValue word;

@@ -10,17 +10,20 @@ import { showTooltip } from "page/tooltip.js";
 
 const LEFT = 72;
 const [TIME, ALLOCATED, RESERVED, FIRST_KIND] = [0, 1, 2, 3];
-const KINDS = ["parameters", "gradients", "optimizer", "activations", "other"];
+const KINDS = ["parameters", "gradients", "optimizer", "activations", "other", "unknown"];
 
 // Python can take longer to start than the steps do, so the chart begins with the first allocation.
 const startOf = (curve) => Math.min(curve.points[0]?.[TIME] ?? 0, curve.length);
 
-const heldBy = (point, kind) => point[FIRST_KIND + KINDS.indexOf(kind)] ?? 0;
+function heldBy(point, kind) {
+  if (kind === "unknown") return Math.max(0, point[ALLOCATED] - sum(point.slice(FIRST_KIND), (held) => held));
+  return point[FIRST_KIND + KINDS.indexOf(kind)] ?? 0;
+}
 
 // If nothing tells the kinds apart, as in a C++ program, all memory is "other".
 function kindsOf(curve) {
   const kinds = KINDS.filter((kind) => curve.points.some((point) => heldBy(point, kind) > 0));
-  return kinds.some((kind) => kind !== "other") ? kinds : [];
+  return kinds.some((kind) => kind !== "other" && kind !== "unknown") ? kinds : [];
 }
 
 // `amountOf` returns null for a point without that amount. Areas that are drawn later cover earlier ones.
@@ -44,7 +47,7 @@ function paintArea(pen, curve, { xOf, yOf }, amountOf, name, opacity) {
 
 function paintAreas(pen, curve, scales) {
   paintArea(pen, curve, scales, (point) => point[RESERVED], "reserved", 0.08);
-  paintArea(pen, curve, scales, (point) => point[ALLOCATED], "allocated", 0.3);
+  if (curve.kinds.length === 0) paintArea(pen, curve, scales, (point) => point[ALLOCATED], "allocated", 0.3);
   for (let count = curve.kinds.length; count > 0; count--) {
     const stacked = curve.kinds.slice(0, count);
     const height = (point) => sum(stacked, (kind) => heldBy(point, kind));
@@ -80,7 +83,11 @@ function ownersOf(curve) {
   if (owners.rows.length === 0) {
     return make("p.remark", "The allocations that were alive at the peak are not in the trace.");
   }
-  return tableView(owners, { plain: true, writers });
+  // A long path must not push the sizes out of view.
+  return tableView({ ...owners, columns: [owners.columns.at(-1), ...owners.columns.slice(0, -1)] }, {
+    plain: true,
+    writers,
+  });
 }
 
 export function memorySection() {
@@ -100,7 +107,9 @@ export function memorySection() {
     curve = curves[index];
     owners.replaceChildren(ownersOf(curve));
     const kinds = curve.kinds.map((kind) => [`memory-${kind}`, kind]);
-    colours.replaceChildren(legend([...kinds, ["allocated", "allocated"], ["reserved", "reserved"]]));
+    colours.replaceChildren(
+      legend([...(kinds.length ? kinds : [["allocated", "allocated"]]), ["reserved", "reserved"]]),
+    );
     remark.textContent = curve.isDownsampled
       ? "Downsampled for drawing: each interval keeps its highest and lowest point."
       : "";
