@@ -1,5 +1,6 @@
 #include "model/allocation_failures.h"
 
+#include "base/sorted.h"
 #include "model/failures.h"
 
 enum {
@@ -10,23 +11,9 @@ enum {
 
 const char *const failure_outcome_names[OUTCOME_COUNT] = {"fatal", "unhandled", "caught"};
 
-/* The items are sorted by a time, which is their first field. */
-static size_t count_until(const void *items, size_t count, size_t size, int64_t time_ns)
-{
-    size_t low = 0, high = count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (*(const int64_t *)((const char *)items + middle * size) <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 size_t model_memory_events_until(const Model *model, int64_t time_ns)
 {
-    return count_until(model->trace->memory.items, model->trace->memory.count, sizeof(MemoryEvent), time_ns);
+    return SORTED_COUNT_UNTIL(&model->trace->memory, time_ns, time_ns);
 }
 
 int64_t model_bytes_of_place(const Model *model, NameId name)
@@ -39,7 +26,7 @@ int64_t model_bytes_of_place(const Model *model, NameId name)
 
 static size_t host_events_until(const Model *model, int64_t time_ns)
 {
-    return count_until(model->trace->host.items, model->trace->host.count, sizeof(HostEvent), time_ns);
+    return SORTED_COUNT_UNTIL(&model->trace->host, start_ns, time_ns);
 }
 
 uint32_t model_event_around(const Model *model, const AllocatorState *state)

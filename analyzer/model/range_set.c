@@ -1,5 +1,7 @@
 #include "model/range_set.h"
 
+#include "base/sorted.h"
+
 RangeSet range_set_union(const RangeSet *a, const RangeSet *b)
 {
     RangeSet result = {0};
@@ -83,15 +85,7 @@ int64_t range_set_overlap(const RangeSet *a, const RangeSet *b)
 
 size_t range_set_first_after(const RangeSet *set, int64_t time_ns)
 {
-    size_t low = 0, high = set->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (set->items[middle].end_ns <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return SORTED_COUNT_UNTIL(set, end_ns, time_ns);
 }
 
 int64_t range_set_search_within(const RangeSet *set, int64_t start_ns, int64_t end_ns)

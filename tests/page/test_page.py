@@ -242,8 +242,10 @@ def test_a_snapshot_shows_its_failure_and_its_memory_by_kind(show, tmp_path):
     memory = page.locator("#memory")
     expect(memory.locator(".legend > span")).to_have_text(["activations", "other", "reserved"])
     expect(memory.locator("tbody tr").first).to_contain_text("720 MiBactivations")
-    has_activations = """(canvas) => new Uint32Array(
-        canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.buffer).includes(0xff3cb2f0)"""
+    has_activations = """(canvas) => {
+        const pixels = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data;
+        return new Uint32Array(pixels.buffer).includes(0xff3cb2f0);
+    }"""
     page.wait_for_function(has_activations, arg=memory.locator("canvas").element_handle())
 
 

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+// NOLINTNEXTLINE(misc-no-recursion): the reader has limited the depth
 static void print_value(const Pickle *pickle, PickleValue value)
 {
     PickleTag tag = pickle_tag(value);

@@ -39,7 +39,7 @@ def culprits(tables):
     ids=["killed", "timed-out", "mismatch", "deadlock"],
 )
 def test_the_trace_and_the_dumps_of_a_gloo_job_name_the_same_culprit(tmp_path, arguments, wanted, mark):
-    """Of two ranks that disagree, either may be at fault. One that has exited was last seen in an operator."""
+    """Of two ranks that disagree, either may be at fault. One that exits is last seen in an operator."""
     run = run_gloo(tmp_path, *arguments)
     traced, dumped = report(run.trace), report(tmp_path / "dumps")
     assert culprits(traced) == culprits(dumped) == wanted

@@ -12,8 +12,7 @@ from simulated.device import SIMULATE, simulate
 PROGRAM = Path(__file__).with_name("programs") / "memory.py"
 CPP_PROGRAM = PROGRAM.with_suffix(".cu")
 MIB = 1 << 20
-# The simulated device has no handles to share memory between processes.
-EXPANDABLE = {"PYTORCH_CUDA_ALLOC_CONF": "expandable_segments:True", "TORCH_CUDA_EXPANDABLE_SEGMENTS_IPC": 0}
+EXPANDABLE = {"PYTORCH_CUDA_ALLOC_CONF": "expandable_segments:True"}
 KINDS = ["parameters", "gradients", "optimizer"]
 
 

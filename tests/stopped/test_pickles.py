@@ -18,6 +18,12 @@ EDGES = [
     for sign in (1, -1)
     for step in (-1, 0, 1)
 ]
+PLAIN_OPCODES = """
+    PROTO FRAME STOP MARK MEMOIZE BINPUT LONG_BINPUT BINGET LONG_BINGET NONE NEWTRUE NEWFALSE
+    BININT BININT1 BININT2 LONG1 LONG4 BINFLOAT BINUNICODE SHORT_BINUNICODE BINUNICODE8 BINBYTES
+    SHORT_BINBYTES BINBYTES8 EMPTY_LIST APPEND APPENDS EMPTY_TUPLE TUPLE TUPLE1 TUPLE2 TUPLE3
+    EMPTY_DICT SETITEM SETITEMS
+"""
 
 
 def read_all(paths):
@@ -27,19 +33,16 @@ def read_all(paths):
 
 def as_printed(value):
     """kernspan does not tell tuples from lists."""
-    match value:
-        case None | bool():
-            return str(value)
-        case int():
-            return str(value) if -(1 << 63) <= value < 1 << 63 else "huge"
-        case float():
-            return f"float:{struct.pack('>d', value).hex()}"
-        case str():
-            return f"str:{value.encode(errors='surrogatepass').hex()}"
-        case bytes():
-            return f"bytes:{value.hex()}"
-        case dict():
-            return "{" + "".join(f"{as_printed(each)}," for pair in value.items() for each in pair) + "}"
+    if value is None or isinstance(value, int):
+        return str(value) if -(1 << 63) <= (value or 0) < 1 << 63 else "huge"
+    if isinstance(value, float):
+        return f"float:{struct.pack('>d', value).hex()}"
+    if isinstance(value, str):
+        return f"str:{value.encode(errors='surrogatepass').hex()}"
+    if isinstance(value, bytes):
+        return f"bytes:{value.hex()}"
+    if isinstance(value, dict):
+        return "{" + "".join(f"{as_printed(each)}," for pair in value.items() for each in pair) + "}"
     return "[" + "".join(f"{as_printed(each)}," for each in value) + "]"
 
 
@@ -97,11 +100,7 @@ def test_only_the_opcodes_of_plain_data_are_accepted(tmp_path):
         path.write_bytes(b"\x80\x04N" + bytes([code]))
     names = {ord(opcode.code): opcode.name for opcode in pickletools.opcodes}
     accepted = {names[code] for code, text in enumerate(read_all(paths)) if "opcode" not in text}
-    assert accepted == set(
-        "PROTO FRAME STOP MARK MEMOIZE BINPUT LONG_BINPUT BINGET LONG_BINGET NONE NEWTRUE NEWFALSE BININT BININT1 "
-        "BININT2 LONG1 LONG4 BINFLOAT BINUNICODE SHORT_BINUNICODE BINUNICODE8 BINBYTES SHORT_BINBYTES BINBYTES8 "
-        "EMPTY_LIST APPEND APPENDS EMPTY_TUPLE TUPLE TUPLE1 TUPLE2 TUPLE3 EMPTY_DICT SETITEM SETITEMS".split()
-    )
+    assert accepted == set(PLAIN_OPCODES.split())
 
 
 class Touches:

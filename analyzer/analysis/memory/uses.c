@@ -2,6 +2,7 @@
 
 #include "analysis/framework/calls.h"
 #include "analysis/graph/idle_causes.h"
+#include "base/sorted.h"
 #include "model/allocation_failures.h"
 #include "model/memory_owners.h"
 #include "model/origins.h"
@@ -77,15 +78,8 @@ static TrainingPasses find_passes(const Model *model, EventType phase)
 
 static TrainingPass *pass_at(const TrainingPasses *passes, int64_t time_ns)
 {
-    size_t low = 0, high = passes->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (passes->items[middle].start_ns <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low > 0 && time_ns <= passes->items[low - 1].end_ns ? &passes->items[low - 1] : NULL;
+    size_t begun = SORTED_COUNT_UNTIL(passes, start_ns, time_ns);
+    return begun > 0 && time_ns <= passes->items[begun - 1].end_ns ? &passes->items[begun - 1] : NULL;
 }
 
 static void mark_stated(const TrainingPasses *passes, int64_t time_ns)

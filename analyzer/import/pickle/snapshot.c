@@ -11,14 +11,13 @@ enum {
 
 #define LARGEST_SIZE (INT64_C(1) << 50)
 
-#define SNAPSHOT_WORDS(X)                                                                                    \
-    X(segments)                                                                                              \
-    X(device_traces)                                                                                         \
-    X(device)                                                                                                \
-    X(address)                                                                                               \
-    X(total_size) X(is_expandable) X(blocks) X(size) X(state) X(frames) X(history) X(action) X(addr)         \
-        X(time_us) X(device_free) X(active_allocated) X(inactive) X(alloc) X(free) X(free_requested)         \
-            X(free_completed) X(segment_alloc) X(segment_free) X(segment_map) X(segment_unmap) X(oom)
+// clang-format off
+#define SNAPSHOT_WORDS(X) \
+    X(segments) X(device_traces) X(device) X(address) X(total_size) X(is_expandable) X(blocks) X(size) \
+    X(state) X(frames) X(history) X(action) X(addr) X(time_us) X(device_free) X(active_allocated) \
+    X(inactive) X(alloc) X(free) X(free_requested) X(free_completed) X(segment_alloc) X(segment_free) \
+    X(segment_map) X(segment_unmap) X(oom)
+// clang-format on
 
 #define WORD_FIELD(word) PickleValue word;
 #define WORD_VALUE(word) .word = pickle_key(pickle, #word),

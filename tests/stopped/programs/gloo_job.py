@@ -1,7 +1,7 @@
 """usage: gloo_job.py FAULT [TIMEOUT_SECONDS]
 
 Four ranks form two tensor groups, two pipelines and two data groups. In the fourth step, one rank goes wrong.
-Each rank then writes its Flight Recorder dump to dumps/, and is killed, unless its collective times out first.
+Each rank then writes its Flight Recorder dump to dumps/, and is killed or times out.
 """
 
 import datetime
