@@ -53,8 +53,28 @@ static const char *lack_in(AlignedMetrics *aligned, const Comparison *comparison
     return NULL;
 }
 
+/* The recorder did not always know the sizes of Gloo's collectives. A side that has the calls but no bytes
+ * has not moved 0 bytes. */
+static void leave_out_unknown_sizes(AlignedMetrics *aligned, Comparison *comparison)
+{
+    for (size_t row = 0; row < aligned->rows.count; row++) {
+        if (aligned->rows.items[row].metric != &all_metrics[METRIC_communication_bytes])
+            continue;
+        const bool *has_bytes = aligned->changes.items[row].present;
+        Side side = has_bytes[BASELINE] ? CANDIDATE : BASELINE;
+        uint32_t calls = aligned_metrics_find(aligned, &all_metrics[METRIC_communication_calls],
+                                              aligned_name(aligned, row));
+        if (has_bytes[side] || calls == NONE || !aligned->changes.items[calls].present[side])
+            continue;
+        aligned->rows.items[row].left_out = true;
+        comparison_note(comparison, "The %s lacks the sizes of some collectives, so those are not compared.",
+                        side == BASELINE ? "baseline" : "candidate");
+    }
+}
+
 void older_recorder_leave_out(AlignedMetrics *aligned, Comparison *comparison)
 {
+    leave_out_unknown_sizes(aligned, comparison);
     Age baseline = age_of(comparison, BASELINE), candidate = age_of(comparison, CANDIDATE);
     if (comparison->runs[BASELINE].count == 0 || baseline == candidate)
         return;

@@ -3,6 +3,7 @@
 import pytest
 from harness import kernspan, report, rows
 from native.raw_trace import STEP, RawTrace, span
+from timeline import Timeline
 
 INVALID_VALUE, OUT_OF_MEMORY, ILLEGAL_ADDRESS, PEER_ACCESS_IS_ON = 1, 2, 700, 704
 LIBRARY, PROGRAM = "/opt/venv/lib/python3.11/site-packages/solver/core.so", "/home/user/app"
@@ -70,6 +71,19 @@ def test_a_call_that_the_baseline_could_not_record_is_unknown_there(
     for stored in (baseline, tmp_path / "summary"):
         said = kernspan("gate", "--baseline", stored, "--candidate", candidate, status=status).stdout
         assert ("recorded by an older release" in said) == (status == 0)
+
+
+@pytest.mark.parametrize(("baseline_elements", "status"), [(None, 0), (8, 1), (16, 0)])
+def test_a_size_that_the_baseline_lacks_is_unknown_there(tmp_path, baseline_elements, status):
+    for name, elements in ("baseline", baseline_elements), ("candidate", 16):
+        trace = Timeline()
+        shapes = {"In msg nelems": elements, "Out msg nelems": elements, "dtype": "Float"} if elements else {}
+        for step in range(4):
+            trace.step(step, 1000 * step, 1000 * step + 900)
+            trace.host("user_annotation", "gloo:all_reduce", 1000 * step + 10, 1000 * step + 20, **shapes)
+        trace.write(tmp_path / name)
+    sides = ["--baseline", tmp_path / "baseline", "--candidate", tmp_path / "candidate"]
+    assert ("lacks the sizes" in kernspan("gate", *sides, status=status).stdout) == (not baseline_elements)
 
 
 def test_a_new_call_before_the_rest_does_not_lengthen_a_whole_run(tmp_path):
