@@ -127,14 +127,17 @@ typedef struct {
 typedef enum {
     KSPAN_NO_EXCEPTION,
     KSPAN_OTHER_EXCEPTION,
-    KSPAN_MEMORY_EXCEPTION
+    KSPAN_MEMORY_EXCEPTION,
+    KSPAN_KEYBOARD_INTERRUPT
 } KspanUncaught;
 
-/* The Python program has ended, and the interpreter is about to free its objects. */
+/* The Python program has ended, and the interpreter is about to free its objects. The strings are the name of
+ * the uncaught exception, and then each FILE:LINE of its traceback, with the innermost first. */
 typedef struct {
     KspanHead head;
     uint32_t uncaught; /* KspanUncaught */
     uint64_t time_ns;
+    char texts[];
 } KspanPythonExit;
 
 /* A process group that communicates through Gloo, whose own ranges do not name it. The operators of c10d have

@@ -145,6 +145,9 @@ static void move_run_info(Trace *trace, const Trace *part, const Translation *to
         run->status = part->run.status;
         run->python_exit_ns = part->run.python_exit_ns;
         run->uncaught = part->run.uncaught;
+        run->exception = to->names[part->run.exception];
+        run->exception_source = to->names[part->run.exception_source];
+        run->own_exit_code = part->run.own_exit_code;
     }
     keep_first(&run->format, to->names[part->run.format]);
     keep_first(&run->command, to->names[part->run.command]);

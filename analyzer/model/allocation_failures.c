@@ -41,7 +41,8 @@ uint32_t model_event_around(const Model *model, const AllocatorState *state)
     return event;
 }
 
-/* A later failure with no tensor made since belongs to the same error, if a library made this call. */
+/* Whether a framework's failed call is followed by another failure of the same error: its second try, or its
+ * own record of the error. */
 static bool is_repeated(const Model *model, const AllocatorState *state, uint32_t call)
 {
     const Trace *trace = model->trace;
@@ -54,7 +55,7 @@ static bool is_repeated(const Model *model, const AllocatorState *state, uint32_
            trace->host.items[operator_event].end_ns >= next->time_ns;
 }
 
-static bool counts(const Model *model, const AllocatorState *state)
+static bool is_separate_error(const Model *model, const AllocatorState *state)
 {
     uint32_t event = model_event_around(model, state);
     if (state->requested_bytes == UNKNOWN ||
@@ -64,7 +65,8 @@ static bool counts(const Model *model, const AllocatorState *state)
            (event != NONE && model_failure_matters(model, event) && !is_repeated(model, state, event));
 }
 
-static int weight_of(const AllocatorState *state, uint32_t thread)
+/* One event of the thread that failed is enough to show that the program went on. */
+static int work_of_event(const AllocatorState *state, uint32_t thread)
 {
     return thread == state->thread ? LEAST_WORK_OF_OTHERS : 1;
 }
@@ -77,7 +79,7 @@ static bool allocates_later(const Model *model, const AllocatorState *state)
     for (size_t i = model_memory_events_until(model, state->time_ns);
          i < trace->memory.count && work < LEAST_WORK_OF_OTHERS; i++)
         if (trace->memory.items[i].place == state->place && trace->memory.items[i].bytes > 0)
-            work += weight_of(state, trace->memory.items[i].thread);
+            work += work_of_event(state, trace->memory.items[i].thread);
     return work >= LEAST_WORK_OF_OTHERS;
 }
 
@@ -88,7 +90,7 @@ static bool launches_later(const Model *model, const AllocatorState *state)
     for (size_t i = host_events_until(model, state->time_ns);
          i < trace->host.count && work < LEAST_WORK_OF_OTHERS; i++)
         if (call_kind_launches(model_call_kind(model, &trace->host.items[i])))
-            work += weight_of(state, trace->host.items[i].thread);
+            work += work_of_event(state, trace->host.items[i].thread);
     return work >= LEAST_WORK_OF_OTHERS;
 }
 
@@ -116,6 +118,8 @@ static FailureOutcome outcome_of(const Model *model, const AllocatorState *state
     const RunInfo *run = &model->trace->run;
     if (run->uncaught == UNCAUGHT_OUT_OF_MEMORY && is_last)
         return OUTCOME_FATAL;
+    if (run->uncaught == UNCAUGHT_OTHER && state->source != MEMORY_DRIVER)
+        return OUTCOME_CAUGHT;
     bool has_succeeded = run->status.ending == ENDING_EXIT && run->status.number == 0;
     if (!has_succeeded && !allocates_later(model, state) && !launches_later(model, state))
         return OUTCOME_FATAL;
@@ -130,7 +134,7 @@ AllocationFailures allocation_failures_find(const Model *model)
     IdMap by_place = {0};
     uint32_t last = NONE;
     ARRAY_FOR_EACH (state, &model->trace->allocator_states) {
-        if (!counts(model, state))
+        if (!is_separate_error(model, state))
             continue;
         uint32_t *known = id_map_at(&by_place, state->place, 0);
         if (*known >= failures.count) {

@@ -153,3 +153,10 @@ NameKind name_kind_of(const char *name, unsigned host_types)
         kind.traits |= NAME_READS_RESULTS;
     return kind;
 }
+
+bool name_is_concatenation(const char *name)
+{
+    static const char *const NAMES[] = {"aten::cat", "aten::concat", "aten::concatenate", "aten::hstack",
+                                        "aten::vstack"};
+    return text_matches_any(NAMES, COUNT_OF(NAMES), name);
+}

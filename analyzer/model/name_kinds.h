@@ -65,3 +65,6 @@ typedef struct {
 /* `host_types` has bit n set if a host event of EventType n has this name. The operation is left for the
  * caller to fill. */
 NameKind name_kind_of(const char *name, unsigned host_types);
+
+/* For the owner of memory, which in a snapshot is no event's name, and so has no NameKind. */
+bool name_is_concatenation(const char *name);

@@ -6,7 +6,7 @@
 Trace *trace_new(void)
 {
     Trace *trace = memory_zeroed(1, sizeof *trace);
-    trace->rank = trace->run.alive_ns = trace->run.python_exit_ns = UNKNOWN;
+    trace->rank = trace->run.alive_ns = trace->run.python_exit_ns = trace->run.own_exit_code = UNKNOWN;
     trace->run.process_cpu = trace->run.system_cpu = NAN;
     return trace;
 }

@@ -37,7 +37,8 @@ typedef struct {
 typedef enum {
     UNCAUGHT_UNKNOWN, /* There was none, or it was not recorded. */
     UNCAUGHT_OTHER,
-    UNCAUGHT_OUT_OF_MEMORY
+    UNCAUGHT_OUT_OF_MEMORY,
+    UNCAUGHT_INTERRUPT
 } Uncaught;
 
 /* A text that is not known is NO_NAME. */
@@ -52,6 +53,8 @@ typedef struct {
     int64_t alive_ns;       /* when a process that never exited was last seen alive, or UNKNOWN */
     int64_t python_exit_ns; /* when the interpreter began to free the program's objects, or UNKNOWN */
     uint32_t uncaught;      /* Uncaught */
+    NameId exception, exception_source; /* its class, and the user's innermost line in its traceback */
+    int64_t own_exit_code;              /* or UNKNOWN. Unlike `status`, it is never that of the launcher. */
     NameId driver_version, cupti_version;
     NameId framework;   /* its name and version */
     double process_cpu; /* how many cores the process kept busy on average, or NAN */

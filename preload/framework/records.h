@@ -18,16 +18,22 @@ static inline void *framework_reserve(size_t bytes)
     return record;
 }
 
-/* Writes the structure `fixed`, whose head is filled in here, and then at most `longest` bytes of the text.
- */
-static inline void framework_write(uint8_t type, const void *fixed, size_t fixed_bytes, const char *text,
-                                   size_t longest)
+/* Writes the structure `fixed`, whose head is filled in here, and then `length` bytes. */
+static inline void framework_write_bytes(uint8_t type, const void *fixed, size_t fixed_bytes,
+                                         const char *text, size_t length)
 {
-    size_t length = strnlen(text, longest), bytes = fixed_bytes + round_up(length, 8);
+    size_t bytes = fixed_bytes + round_up(length, 8);
     KspanHead *head = framework_reserve(bytes);
     if (!head)
         return;
     memcpy(head + 1, (const KspanHead *)fixed + 1, fixed_bytes - sizeof *head);
     memcpy((char *)head + fixed_bytes, text, length);
     record_commit(head, type, 0, bytes);
+}
+
+/* The same, with at most `longest` bytes of a string. */
+static inline void framework_write(uint8_t type, const void *fixed, size_t fixed_bytes, const char *text,
+                                   size_t longest)
+{
+    framework_write_bytes(type, fixed, fixed_bytes, text, strnlen(text, longest));
 }

@@ -17,7 +17,8 @@ typedef struct {
 
 enum {
     DEVICE_CPU = 0,
-    MAX_MODULE_NAME_BYTES = 1024
+    MAX_MODULE_NAME_BYTES = 1024,
+    MAX_TRACEBACK_BYTES = 1900
 };
 
 EXPORT bool tensors_wanted(void) __asm__(ENABLED);
@@ -122,9 +123,9 @@ void kernspan_framework_memory_needs(int64_t free_bytes, int64_t limit_bytes, in
 }
 
 /* A process that has only imported torch gets no trace file for this. */
-void kernspan_framework_python_exits(uint32_t uncaught)
+void kernspan_framework_python_exits(uint32_t uncaught, const char *texts, size_t length)
 {
     KspanPythonExit record = {.uncaught = uncaught, .time_ns = now_ns()};
-    if (this_thread)
-        framework_write(KSPAN_PYTHON_EXIT, &record, sizeof record, "", 0);
+    if (this_thread && length <= MAX_TRACEBACK_BYTES)
+        framework_write_bytes(KSPAN_PYTHON_EXIT, &record, sizeof record, texts, length);
 }

@@ -77,7 +77,16 @@ def test_a_call_that_the_baseline_could_not_record_is_unknown_there(
 def test_a_size_that_the_baseline_lacks_is_unknown_there(tmp_path, baseline_elements, status):
     for name, elements in ("baseline", baseline_elements), ("candidate", 16):
         trace = Timeline()
-        shapes = {"In msg nelems": elements, "Out msg nelems": elements, "dtype": "Float"} if elements else {}
+        shapes = (
+            {
+                "Collective name": "allreduce",
+                "In msg nelems": elements,
+                "Out msg nelems": elements,
+                "dtype": "Float",
+            }
+            if elements
+            else {}
+        )
         for step in range(4):
             trace.step(step, 1000 * step, 1000 * step + 900)
             trace.host("user_annotation", "gloo:all_reduce", 1000 * step + 10, 1000 * step + 20, **shapes)

@@ -119,6 +119,11 @@ def test_equal_dumps_are_still_ranks_of_their_own(tmp_path):
     assert culprits(job.write(tmp_path)) == {77: ("never_entered", 255)}
 
 
+def test_rank_0_is_shown_when_it_is_the_only_culprit(job, tmp_path):
+    job.call([1, 2, 3], "default_pg")
+    assert "     0  never_entered" in kernspan("report", job.write(tmp_path), "--view", "hangs").stdout
+
+
 def test_a_summary_names_the_same_culprit(job, tmp_path):
     kernspan("summarize", stall_rank_3(job).write(tmp_path / "dumps"), "-o", tmp_path / "run.summary")
     assert culprits(tmp_path / "run.summary") == {3: ("never_entered", 3)}

@@ -49,6 +49,26 @@ def test_the_trace_and_the_dumps_of_a_gloo_job_name_the_same_culprit(tmp_path, a
     assert report(tmp_path / "run.summary", views="hangs")["hangs"] == traced["hangs"]
 
 
+@pytest.mark.parametrize(
+    ("fault", "words", "mark"),
+    [
+        ("raise", "Rank 3 died of ValueError at", "raises"),
+        ("return", "It then finished normally.", "torch.ones"),
+        ("late-ctrl-c", "when it was interrupted", "interrupted"),
+    ],
+)
+def test_a_rank_that_has_left_is_named_with_the_way_that_it_ended(tmp_path, fault, words, mark):
+    tables = report(run_gloo(tmp_path, fault, "5").trace)
+    assert culprits(tables) == {3: "never_entered"}
+    assert words in tables["findings"][0]["evidence"]
+    assert tables["findings"][0]["source"] == marked_line(PROGRAMS / "gloo_job.py", mark)
+
+
+def test_a_rank_that_is_interrupted_while_it_works_is_no_hang(tmp_path):
+    tables = report(run_gloo(tmp_path, "ctrl-c", "5").trace)
+    assert tables["hangs"] == rows(tables["findings"], kind="hang") == []
+
+
 def test_a_healthy_gloo_job_has_no_hang(tmp_path):
     run = run_gloo(tmp_path, "none", status=0)
     for path in run.trace, tmp_path / "dumps":

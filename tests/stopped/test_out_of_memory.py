@@ -31,6 +31,12 @@ CASES = {
     "peak": ("peak", "layer", "smaller batch", True),
     "optimizer": ("peak", "step", "fused=True", True),
     "leak": ("leak", "validation loss", "loss.item()", True),
+    "evaluation": ("leak", "output", "Move results", True),
+    "sweep": ("leak", "load", "Earlier models", True),
+    "concatenation": ("leak", "join", "longer tensor", False),
+    "growing_batches": ("peak", "layer", "smaller batch", True),
+    "data_set": ("peak", "layer", "on the CPU", True),
+    "unwrapped_layers": ("peak", "next layer", "smaller batch", True),
     "fragmentation": ("fragmentation", "too large for any gap", "expandable_segments:True", True),
     "outside": ("outside", "layer", "Free that memory", False),
     "limit": ("peak", "layer", "set_per_process_memory_fraction", False),
@@ -102,6 +108,13 @@ def test_the_bytes_of_each_kind_equal_pytorchs_own(tmp_path, variables):
     assert {each["source"] for each in weights} == {marked_line(PROGRAM, "load")}
 
 
+def test_a_leak_is_found_in_a_snapshot_whose_history_has_wrapped(tmp_path):
+    run_case(tmp_path, "leak", status=1, recorded=False, SNAPSHOT="snapshot.pickle", ENTRIES=600)
+    tables = report(tmp_path / "snapshot.pickle")
+    assert len(tables["steps"]) < 6
+    assert gpu_row(tables["failed_allocations"])["cause"] == "leak"
+
+
 def test_a_leak_names_its_line_and_the_step_at_which_memory_runs_out(tmp_path):
     finding = row(report(run_case(tmp_path / "short", "slow_leak").trace)["findings"], kind="memory_growth")
     assert (finding["source"], finding["saving_ns"]) == (marked_line(PROGRAM, "validation loss"), None)
@@ -111,12 +124,12 @@ def test_a_leak_names_its_line_and_the_step_at_which_memory_runs_out(tmp_path):
     assert abs(int(re.search(r"at about step (\d+)", finding["evidence"])[1]) - (last_step + 1)) <= 1
 
 
-@pytest.mark.parametrize(("case", "status"), [("caught", 0), ("caught_then_crashes", 1)])
-def test_errors_that_are_caught_are_counted_and_not_fatal(tmp_path, case, status):
+@pytest.mark.parametrize(("case", "status", "count"), [("caught", 0, 2), ("caught_then_crashes", 1, 1)])
+def test_errors_that_are_caught_are_counted_and_not_fatal(tmp_path, case, status, count):
     tables = report(run_case(tmp_path, case, status=status).trace)
     failure = gpu_row(tables["failed_allocations"])
-    assert (failure["outcome"], failure["failures"]) == ("caught", 2)
-    assert "caught 2 out-of-memory errors" in row(tables["findings"], kind="out_of_memory")["evidence"]
+    assert (failure["outcome"], failure["failures"]) == ("caught", count)
+    assert f"caught {count} out-of-memory error" in row(tables["findings"], kind="out_of_memory")["evidence"]
     assert rows(tables["findings"], kind="failed_calls") == []
 
 

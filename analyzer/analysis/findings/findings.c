@@ -24,6 +24,7 @@ enum {
     EVIDENCE,
     ADVICE,
     URGENT, /* the finding is listed first */
+    WEIGHT, /* its saving; a finding without one comes just before those that save nothing */
     PLACE   /* its row in findings.def */
 };
 
@@ -39,6 +40,7 @@ static const Column columns[] = {
     [EVIDENCE] = {"evidence", CELL_TEXT, MERGE_DERIVED, SHOW_ALWAYS},
     [ADVICE] = {"advice", CELL_TEXT, MERGE_DERIVED, SHOW_ALWAYS},
     [URGENT] = {"urgent", CELL_FLAG, MERGE_DERIVED, SHOW_NEVER},
+    [WEIGHT] = {"weight", CELL_COUNT, MERGE_DERIVED, SHOW_NEVER},
     [PLACE] = {"place", CELL_ID, MERGE_DERIVED, SHOW_NEVER},
 };
 
@@ -62,6 +64,7 @@ static Cell *add_row(Table *table, const FindingCandidate *finding, char *eviden
     row[EVIDENCE].text = table_text(table, evidence);
     row[ADVICE].text = table_text(table, advice);
     row[URGENT].integer = is_urgent && row[SAVING].integer == UNKNOWN;
+    row[WEIGHT].integer = row[SAVING].integer == UNKNOWN ? 1 : row[SAVING].integer;
     row[PLACE].integer = finding->kind;
     free(advice);
     free(evidence);
@@ -166,7 +169,7 @@ const View findings_view = {
     .title = "Findings (each saving is an upper bound)",
     VIEW_COLUMNS(columns),
     .layout = LAYOUT_PARAGRAPHS,
-    .order = {"urgent", "saving_ns", "device_saving_ns", "place"},
+    .order = {"urgent", "weight", "device_saving_ns", "place"},
     .brief_rows = 4,
     .needs = NEEDS(candidates) | NEEDS(failed_allocations) | HANG_NEEDS,
     .conclude = conclude,

@@ -282,6 +282,6 @@ Phrase sentence_leak(const Hotspot *line)
                       ? phrase(" Each step keeps a tensor from %s, and activations that were made before it.",
                                phrase_source(line->source).text)
                       : (Phrase){0};
-    return phrase("%s %s of what the loop keeps is allocated at %s.", root.text, part,
+    return phrase("%s %s of that memory is allocated at %s.", root.text, part,
                   phrase_line(line->name, line->inner ?: line->source).text);
 }

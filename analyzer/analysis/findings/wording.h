@@ -68,8 +68,10 @@ Phrase sentence_leak(const Hotspot *line);
 
 #define LEAK_ADVICE                                                                                          \
     "A stored tensor keeps its autograd graph, so store loss.item() or loss.detach() instead of loss. Move " \
-    "results "                                                                                               \
-    "that you collect to the CPU."
+    "results that you collect to the CPU."
+#define CONCATENATION_ADVICE                                                                                 \
+    "That line makes a longer tensor in each step. If it collects results, collect them on the CPU. If it "  \
+    "is a KV cache, generate fewer tokens, or for fewer prompts at a time."
 
 #define TINY_LOOP_ADVICE                                                                                     \
     "Replace the loop with operators on whole tensors: slicing, indexing with a tensor, broadcasting or "    \

@@ -1,13 +1,13 @@
 /* The rules that lead from the blocked collectives to the culprits:
  *
- * 1. If the members disagree on a collective, the fewer are at fault.
+ * 1. If the members disagree on a collective, the minority is at fault.
  * 2. If one member has finished a symmetric collective, all had begun it. So one that still waits is stuck.
  * 3. Otherwise a member waits for those that are absent, and for those that still wait in an earlier
  * collective. The host runs ahead of the GPU, so a rank may have queued many collectives, and only its first
  * is running.
  * 4. A rank that others wait for, and that waits for nobody, is at fault.
- * 5. Ranks whose waits lead to no such rank wait in a circle. Those that have strayed the furthest are at
- *    fault: their collective lacks the most members, against those that have entered it.
+ * 5. Ranks whose waits lead to no such rank wait in a circle. Those whose collective has the fewest of its
+ * members in it are at fault.
  *
  * The graph has a node for each rank, and one for each collective, so that its edges do not grow with the
  * square of a group's size. */
@@ -49,23 +49,29 @@ static void add_wait(WaitSearch *search, uint32_t waiter, uint32_t awaited)
     search->nodes[waiter].awaited++;
 }
 
-static const Attendee *attendee_of(const Hang *hang, uint32_t collective, uint32_t rank)
+static const CollectiveMember *member_of(const Hang *hang, uint32_t collective, uint32_t rank)
 {
-    FOR_EACH_ATTENDEE (each, hang, &hang->collectives.items[collective])
+    FOR_EACH_MEMBER (each, hang, &hang->collectives.items[collective])
         if (each->rank == rank)
             return each;
     return NULL;
 }
 
+static const char *last_line_of(const HangRank *rank)
+{
+    return rank->times && rank->times->exception.source ? rank->times->exception.source
+                                                        : rank->last_event.source;
+}
+
 static void blame(WaitSearch *search, uint32_t rank, HangCause cause, uint32_t collective,
-                  const Attendee *call)
+                  const CollectiveMember *call)
 {
     const HangRank *culprit = &search->hang->ranks.items[rank];
     if (search->nodes[rank].is_blamed)
         return;
     search->nodes[rank].is_blamed = true;
     const char *source = cause == HANG_STUCK && culprit->times ? culprit->times->stuck_kernel.source : NULL;
-    source = source ?: call && call->source ? call->source : culprit->last_event.source;
+    source = source ?: call && call->source ? call->source : last_line_of(culprit);
     *array_push(&search->hang->culprits) = (HangCulprit){rank, cause, collective, .source = source};
 }
 
@@ -73,10 +79,9 @@ static void find_heads(WaitSearch *search)
 {
     const Hang *hang = search->hang;
     ARRAY_FOR_EACH (collective, &hang->collectives) {
-        FOR_EACH_ATTENDEE (each, hang, collective) {
+        FOR_EACH_MEMBER (each, hang, collective) {
             WaitNode *node = &search->nodes[each->rank];
-            if (each->attendance == ATTENDEE_WAITS &&
-                (node->head == NONE || each->order < node->head_order)) {
+            if (each->state == MEMBER_WAITS && (node->head == NONE || each->order < node->head_order)) {
                 node->head = collective - hang->collectives.items;
                 node->head_order = each->order;
             }
@@ -84,82 +89,80 @@ static void find_heads(WaitSearch *search)
     }
 }
 
-static bool is_held_back(const WaitSearch *search, const Attendee *attendee)
+static bool is_held_back(const WaitSearch *search, const CollectiveMember *member)
 {
-    return attendee->attendance == ATTENDEE_WAITS &&
-           attendee->order > search->nodes[attendee->rank].head_order;
+    return member->state == MEMBER_WAITS && member->order > search->nodes[member->rank].head_order;
 }
 
-static bool has_stuck_kernel(const WaitSearch *search, const Attendee *attendee)
+static bool has_stuck_kernel(const WaitSearch *search, const CollectiveMember *member)
 {
-    const RankTimes *times = search->hang->ranks.items[attendee->rank].times;
+    const RankTimes *times = search->hang->ranks.items[member->rank].times;
     return times && times->stuck_kernel.name;
 }
 
 /* What the members of one collective have done. */
 typedef struct {
-    size_t counts[ATTENDEE_FINISHED + 1], held_back, started;
-    const Attendee
+    size_t counts[MEMBER_FINISHED + 1], held_back, started;
+    const CollectiveMember
         *usual; /* a member with the most common call, or NULL if none is more common than the rest */
     bool disagrees;
-} Turnout;
+} MemberCounts;
 
 /* The call that over half of the members made is found by Boyer and Moore's vote. */
-static Turnout count_turnout(const WaitSearch *search, const BlockedCollective *collective)
+static MemberCounts count_members(const WaitSearch *search, const BlockedCollective *collective)
 {
-    Turnout turnout = {0};
+    MemberCounts members = {0};
     int64_t lead = 0;
-    FOR_EACH_ATTENDEE (each, search->hang, collective) {
-        turnout.counts[each->attendance]++;
-        turnout.held_back += is_held_back(search, each);
-        turnout.started += each->attendance == ATTENDEE_WAITS && each->has_started;
-        turnout.usual = lead == 0 && each->has_call ? each : turnout.usual;
+    FOR_EACH_MEMBER (each, search->hang, collective) {
+        members.counts[each->state]++;
+        members.held_back += is_held_back(search, each);
+        members.started += each->state == MEMBER_WAITS && each->has_started;
+        members.usual = lead == 0 && each->has_call ? each : members.usual;
         if (each->has_call)
-            lead += attendees_disagree(each, turnout.usual) ? -1 : 1;
+            lead += members_disagree(each, members.usual) ? -1 : 1;
     }
     lead = 0;
-    FOR_EACH_ATTENDEE (each, search->hang, collective) {
-        bool differs = turnout.usual && attendees_disagree(each, turnout.usual);
-        turnout.disagrees |= differs;
+    FOR_EACH_MEMBER (each, search->hang, collective) {
+        bool differs = members.usual && members_disagree(each, members.usual);
+        members.disagrees |= differs;
         lead += differs ? -1 : each->has_call;
     }
-    turnout.usual = lead > 0 ? turnout.usual : NULL;
-    return turnout;
+    members.usual = lead > 0 ? members.usual : NULL;
+    return members;
 }
 
 /* An all-to-all may skip a peer, so it proves nothing about a rank that has only queued it. */
-static bool is_stuck_in(const WaitSearch *search, const BlockedCollective *collective, const Turnout *turnout,
-                        const Attendee *each)
+static bool is_stuck_in(const WaitSearch *search, const BlockedCollective *collective,
+                        const MemberCounts *members, const CollectiveMember *each)
 {
-    if (each->attendance != ATTENDEE_WAITS || !collective->is_certain || collective->is_on_host)
+    if (each->state != MEMBER_WAITS || !collective->is_certain || collective->is_on_host)
         return false;
-    bool is_first = !is_held_back(search, each), all_entered = turnout->counts[ATTENDEE_ABSENT] == 0;
-    if (turnout->counts[ATTENDEE_FINISHED] > 0 && operation_is_symmetric(collective->operation))
+    bool is_first = !is_held_back(search, each), all_entered = members->counts[MEMBER_ABSENT] == 0;
+    if (members->counts[MEMBER_FINISHED] > 0 && operation_is_symmetric(collective->operation))
         return all_entered && (is_first || collective->operation != OPERATION_ALL_TO_ALL);
-    if (!is_first || !all_entered || turnout->held_back > 0 || turnout->counts[ATTENDEE_UNTRACED] > 0)
+    if (!is_first || !all_entered || members->held_back > 0 || members->counts[MEMBER_UNTRACED] > 0)
         return false;
-    return turnout->counts[ATTENDEE_FINISHED] > 0 || (turnout->started > 0 && !each->has_started);
+    return members->counts[MEMBER_FINISHED] > 0 || (members->started > 0 && !each->has_started);
 }
 
 static void add_waits(WaitSearch *search, const BlockedCollective *collective)
 {
-    Turnout turnout = count_turnout(search, collective);
+    MemberCounts members = count_members(search, collective);
     uint32_t node = node_of(search, collective), index = collective - search->hang->collectives.items;
-    size_t running = turnout.counts[ATTENDEE_WAITS] - turnout.held_back;
+    size_t running = members.counts[MEMBER_WAITS] - members.held_back;
     size_t weight = 2 * running + !operation_is_point_to_point(collective->operation);
     search->nodes[node].running = running;
-    bool is_mismatch = turnout.disagrees && turnout.held_back == 0;
-    bool all_began = turnout.counts[ATTENDEE_FINISHED] > 0 && operation_is_symmetric(collective->operation);
-    FOR_EACH_ATTENDEE (each, search->hang, collective) {
+    bool is_mismatch = members.disagrees && members.held_back == 0;
+    bool all_began = members.counts[MEMBER_FINISHED] > 0 && operation_is_symmetric(collective->operation);
+    FOR_EACH_MEMBER (each, search->hang, collective) {
         bool is_odd =
-            is_mismatch && each->has_call && (!turnout.usual || attendees_disagree(each, turnout.usual));
-        bool is_stuck =
-            !is_mismatch && (is_stuck_in(search, collective, &turnout, each) ||
-                             (each->attendance == ATTENDEE_WAITS && has_stuck_kernel(search, each)));
+            is_mismatch && each->has_call && (!members.usual || members_disagree(each, members.usual));
+        bool is_stuck = !is_mismatch && (is_stuck_in(search, collective, &members, each) ||
+                                         (each->state == MEMBER_WAITS && has_stuck_kernel(search, each)));
         if (is_odd || is_stuck)
             blame(search, each->rank, is_odd ? HANG_MISMATCH : HANG_STUCK, index, each);
-        bool is_awaited = is_odd || is_stuck || each->attendance == ATTENDEE_ABSENT ||
-                          is_held_back(search, each) || (each->attendance == ATTENDEE_UNTRACED && !all_began);
+        bool is_awaited = is_odd || is_stuck || each->state == MEMBER_ABSENT || is_held_back(search, each) ||
+                          (each->state == MEMBER_UNTRACED && !all_began);
         WaitNode *rank = &search->nodes[each->rank];
         if (is_awaited)
             add_wait(search, node, each->rank);
@@ -170,12 +173,12 @@ static void add_waits(WaitSearch *search, const BlockedCollective *collective)
     }
 }
 
-/* A collective that waits for nobody holds nobody up. */
+/* Adds the edges from the ranks that wait in a collective, if that itself waits for some rank. */
 static void add_waiters(WaitSearch *search, const BlockedCollective *collective)
 {
     uint32_t node = node_of(search, collective), awaited = search->nodes[node].awaited;
-    FOR_EACH_ATTENDEE (each, search->hang, collective)
-        if (each->attendance == ATTENDEE_WAITS && awaited > 0 && !is_held_back(search, each))
+    FOR_EACH_MEMBER (each, search->hang, collective)
+        if (each->state == MEMBER_WAITS && awaited > 0 && !is_held_back(search, each))
             add_wait(search, each->rank, node);
 }
 
@@ -184,9 +187,9 @@ static void add_waiters(WaitSearch *search, const BlockedCollective *collective)
 static void add_later_waiters(WaitSearch *search, const BlockedCollective *collective)
 {
     bool lacks_member = false;
-    FOR_EACH_ATTENDEE (each, search->hang, collective)
-        lacks_member |= each->attendance == ATTENDEE_ABSENT || each->attendance == ATTENDEE_UNTRACED;
-    FOR_EACH_ATTENDEE (each, search->hang, collective)
+    FOR_EACH_MEMBER (each, search->hang, collective)
+        lacks_member |= each->state == MEMBER_ABSENT || each->state == MEMBER_UNTRACED;
+    FOR_EACH_MEMBER (each, search->hang, collective)
         if (lacks_member && is_held_back(search, each))
             add_wait(search, each->rank, node_of(search, collective));
 }
@@ -212,7 +215,7 @@ static int64_t mark_waiting(WaitSearch *search, uint32_t start, bool passes_culp
     return ranks;
 }
 
-static void blame_last_in_line(WaitSearch *search)
+static void blame_ranks_that_wait_for_nobody(WaitSearch *search)
 {
     const Hang *hang = search->hang;
     for (uint32_t i = 0; i < hang->ranks.count; i++) {
@@ -226,7 +229,7 @@ static void blame_last_in_line(WaitSearch *search)
             blame(search, i, hang->ranks.items[i].is_traced ? HANG_NEVER_ENTERED : HANG_MISSING,
                   node->holds_up, NULL);
         else if (hang->collectives.items[node->head].is_certain)
-            blame(search, i, HANG_UNFINISHED, node->head, attendee_of(hang, node->head, i));
+            blame(search, i, HANG_UNFINISHED, node->head, member_of(hang, node->head, i));
     }
 }
 
@@ -251,8 +254,8 @@ static void mark_all_but_circles(WaitSearch *search)
     }
 }
 
-/* Returns INT64_MIN for a rank that is in no circle. */
-static int64_t straying_of(const WaitSearch *search, uint32_t rank)
+/* How many more members the rank's collective lacks than it has. It is INT64_MIN for a rank in no circle. */
+static int64_t members_lacking(const WaitSearch *search, uint32_t rank)
 {
     const WaitNode *node = &search->nodes[rank];
     if (node->visit == search->visit || node->head == NONE)
@@ -267,11 +270,10 @@ static void blame_circles(WaitSearch *search)
     mark_all_but_circles(search);
     int64_t most = INT64_MIN;
     for (uint32_t i = 0; i < hang->ranks.count; i++)
-        most = value_max(most, straying_of(search, i));
+        most = value_max(most, members_lacking(search, i));
     for (uint32_t i = 0; i < hang->ranks.count && most != INT64_MIN; i++)
-        if (straying_of(search, i) == most)
-            blame(search, i, HANG_DEADLOCK, search->nodes[i].head,
-                  attendee_of(hang, search->nodes[i].head, i));
+        if (members_lacking(search, i) == most)
+            blame(search, i, HANG_DEADLOCK, search->nodes[i].head, member_of(hang, search->nodes[i].head, i));
 }
 
 /* The ranks write their dumps at slightly different times. So one may seem to be stuck in a collective that
@@ -314,7 +316,7 @@ void hang_find_culprits(Hang *hang)
         add_waiters(&search, collective);
         add_later_waiters(&search, collective);
     }
-    blame_last_in_line(&search);
+    blame_ranks_that_wait_for_nobody(&search);
     blame_circles(&search);
     for (size_t i = 0; i < hang->ranks.count && hang->culprits.count == 0 && hang->unexplained == NONE; i++)
         hang->unexplained = search.nodes[i].head;

@@ -95,27 +95,27 @@ static void index_rows(DumpIndex *index)
 }
 
 /* `entry` may be NULL. */
-static Attendee attendee_for(DumpIndex *index, int64_t rank, const Cell entry[], Attendance otherwise)
+static CollectiveMember member_for(DumpIndex *index, int64_t rank, const Cell entry[], MemberState otherwise)
 {
-    Attendee attendee = {hang_rank(index->hang, rank), otherwise, .bytes = UNKNOWN, .order = UNKNOWN};
-    if (!index->hang->ranks.items[attendee.rank].is_traced) {
-        attendee.attendance = ATTENDEE_UNTRACED;
+    CollectiveMember member = {hang_rank(index->hang, rank), otherwise, .bytes = UNKNOWN, .order = UNKNOWN};
+    if (!index->hang->ranks.items[member.rank].is_traced) {
+        member.state = MEMBER_UNTRACED;
     } else if (entry) {
-        attendee.attendance = state_in(entry) == FLIGHT_FINISHED ? ATTENDEE_FINISHED : ATTENDEE_WAITS;
-        attendee.has_call = true;
-        attendee.has_started = state_in(entry) == FLIGHT_STARTED;
-        attendee.operation = operation_in(entry);
-        attendee.bytes = operation_has_one_size(attendee.operation) ? entry[DUMPED_BYTES].integer : UNKNOWN;
-        attendee.order = entry[DUMPED_ORDER].integer;
-        attendee.source = entry[DUMPED_SOURCE].text;
+        member.state = state_in(entry) == FLIGHT_FINISHED ? MEMBER_FINISHED : MEMBER_WAITS;
+        member.has_call = true;
+        member.has_started = state_in(entry) == FLIGHT_STARTED;
+        member.operation = operation_in(entry);
+        member.bytes = operation_has_one_size(member.operation) ? entry[DUMPED_BYTES].integer : UNKNOWN;
+        member.order = entry[DUMPED_ORDER].integer;
+        member.source = entry[DUMPED_SOURCE].text;
     }
-    return attendee;
+    return member;
 }
 
-static void add_attendee(DumpIndex *index, int64_t rank, const Cell entry[], Attendance otherwise)
+static void add_member(DumpIndex *index, int64_t rank, const Cell entry[], MemberState otherwise)
 {
-    Attendee attendee = attendee_for(index, rank, entry, otherwise);
-    *array_push(&index->hang->attendees) = attendee;
+    CollectiveMember member = member_for(index, rank, entry, otherwise);
+    *array_push(&index->hang->members) = member;
 }
 
 /* Gloo ends an entry at its timeout, and ends that of a finished collective a moment late. So its state
@@ -123,15 +123,15 @@ static void add_attendee(DumpIndex *index, int64_t rank, const Cell entry[], Att
 static void finish_collective(DumpIndex *index, size_t first, const Cell entry[], const Cell group[])
 {
     Hang *hang = index->hang;
-    Attendee own = attendee_for(index, entry[DUMPED_RANK].integer, entry, ATTENDEE_WAITS);
+    CollectiveMember own = member_for(index, entry[DUMPED_RANK].integer, entry, MEMBER_WAITS);
     bool is_blocked = group[DUMPED_IS_ON_HOST].integer <= 0;
-    for (const Attendee *each = hang->attendees.items + first;
-         each < hang->attendees.items + hang->attendees.count; each++)
-        is_blocked |= each->attendance == ATTENDEE_ABSENT || each->attendance == ATTENDEE_UNTRACED ||
-                      attendees_disagree(each, &own);
+    for (const CollectiveMember *each = hang->members.items + first;
+         each < hang->members.items + hang->members.count; each++)
+        is_blocked |=
+            each->state == MEMBER_ABSENT || each->state == MEMBER_UNTRACED || members_disagree(each, &own);
     const char *description = group[DUMPED_DESCRIPTION].text;
     if (!is_blocked)
-        hang->attendees.count = first;
+        hang->members.count = first;
     hang_add_collective(hang,
                         (BlockedCollective){entry[DUMPED_COMMUNICATOR].text,
                                             text_equal(description, "undefined") ? NULL : description,
@@ -148,14 +148,13 @@ static bool has_finished(const Cell group[], const Cell waiting_group[], int64_t
             group[DUMPED_FINISHED].integer <= waiting_group[DUMPED_ENTERED].integer);
 }
 
-static void add_member(DumpIndex *index, const Cell entry[], const Cell waiting_group[], int64_t rank)
+static void add_group_member(DumpIndex *index, const Cell entry[], const Cell waiting_group[], int64_t rank)
 {
     int64_t sequence = entry[DUMPED_SEQUENCE].integer;
     uint32_t group = group_row(index, entry, rank);
-    add_attendee(index, rank,
-                 group == NONE ? NULL : row_or_null(index, id_map_get(&index->entries, group, sequence)),
-                 has_finished(row_or_null(index, group), waiting_group, sequence) ? ATTENDEE_FINISHED
-                                                                                  : ATTENDEE_ABSENT);
+    add_member(
+        index, rank, group == NONE ? NULL : row_or_null(index, id_map_get(&index->entries, group, sequence)),
+        has_finished(row_or_null(index, group), waiting_group, sequence) ? MEMBER_FINISHED : MEMBER_ABSENT);
 }
 
 /* Some versions list no members for the default group. Any other such group has the ranks that know it. */
@@ -165,14 +164,14 @@ static void add_collective(DumpIndex *index, const Cell entry[], const Cell grou
         id_map_at(&index->added, (uintptr_t)entry[DUMPED_COMMUNICATOR].text, entry[DUMPED_SEQUENCE].integer);
     if (*added != NONE)
         return;
-    size_t first = index->hang->attendees.count;
+    size_t first = index->hang->members.count;
     GroupRanks members = group_ranks_parse(group[DUMPED_MEMBERS].text);
     bool is_default = text_equal(group[DUMPED_DESCRIPTION].text, "default_pg");
     ARRAY_FOR_EACH (rank, &members)
-        add_member(index, entry, group, *rank);
+        add_group_member(index, entry, group, *rank);
     for (size_t i = 0; members.count == 0 && i < index->hang->ranks.count; i++)
         if (is_default || group_row(index, entry, index->hang->ranks.items[i].rank) != NONE)
-            add_member(index, entry, group, index->hang->ranks.items[i].rank);
+            add_group_member(index, entry, group, index->hang->ranks.items[i].rank);
     array_free(&members);
     size_t known = index->hang->collectives.count;
     finish_collective(index, first, entry, group);
@@ -189,9 +188,9 @@ static void add_message(DumpIndex *index, const Cell entry[], const Cell group[]
         index, id_map_get(&index->first_open, group_row(index, entry, peer), queue_of(answer, rank)));
     if (other && peer < rank)
         return;
-    size_t first = index->hang->attendees.count;
-    add_attendee(index, rank, entry, ATTENDEE_WAITS);
-    add_attendee(index, peer, other, ATTENDEE_ABSENT);
+    size_t first = index->hang->members.count;
+    add_member(index, rank, entry, MEMBER_WAITS);
+    add_member(index, peer, other, MEMBER_ABSENT);
     finish_collective(index, first, entry, group);
 }
 
@@ -215,7 +214,7 @@ void hang_read_dumps(Hang *hang, const Table *dumps)
     }
     if (open.count > 0)
         qsort((void *)open.items, open.count, sizeof(const Cell *), by_order_and_rank);
-    for (size_t i = 0; i < open.count && hang->attendees.count < MOST_ATTENDEES; i++) {
+    for (size_t i = 0; i < open.count && hang->members.count < MOST_MEMBERS; i++) {
         const Cell *entry = open.items[i],
                    *group = table_row(dumps, group_row(&index, entry, entry[DUMPED_RANK].integer));
         if (operation_is_point_to_point(operation_in(entry)))

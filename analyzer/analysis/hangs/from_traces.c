@@ -13,6 +13,7 @@
 enum {
     LEAST_WAIT_NS = 200000000,
     LEAST_WAIT_FOR_NOBODY_NS = 2000000000, /* if every member has entered */
+    LEAST_STALL_BEFORE_INTERRUPT_NS = 1000000000,
     LEAST_WAIT_STEPS = 2,
     MOST_UNTRACED_RANKS = 1 << 16
 };
@@ -70,38 +71,38 @@ typedef struct {
 } CallEvidence;
 
 /* MPI's gathers and receives may give different sizes. */
-static Attendee attendee_for(const TraceWaits *waits, const JobCollective *collective,
-                             const Participant *each)
+static CollectiveMember member_for(const TraceWaits *waits, const JobCollective *collective,
+                                   const Participant *each)
 {
     const Cell *row = row_of(waits, each);
     bool has_size =
         collective->has_id && operation_has_one_size(each->operation) &&
         (!each->is_mpi || each->operation == OPERATION_ALL_REDUCE || each->operation == OPERATION_BROADCAST);
-    return (Attendee){.rank = waits->matching->members.items[each->member].rank,
-                      .attendance =
-                          may_be_waiting(waits, collective, each) ? ATTENDEE_WAITS : ATTENDEE_FINISHED,
-                      .has_call = true,
-                      .operation = each->operation,
-                      .bytes = has_size ? each->bytes : UNKNOWN,
-                      .order = each->is_mpi ? UNKNOWN : row[ARRIVAL_MADE].integer,
-                      .source = row[ARRIVAL_SOURCE].text};
+    return (CollectiveMember){.rank = waits->matching->members.items[each->member].rank,
+                              .state =
+                                  may_be_waiting(waits, collective, each) ? MEMBER_WAITS : MEMBER_FINISHED,
+                              .has_call = true,
+                              .operation = each->operation,
+                              .bytes = has_size ? each->bytes : UNKNOWN,
+                              .order = each->is_mpi ? UNKNOWN : row[ARRIVAL_MADE].integer,
+                              .source = row[ARRIVAL_SOURCE].text};
 }
 
 static CallEvidence add_callers(TraceWaits *waits, const JobCollective *collective)
 {
     CallEvidence evidence = {.is_certain = true, .has_ended = true};
-    size_t first = waits->hang->attendees.count;
+    size_t first = waits->hang->members.count;
     memset(waits->has_entered, 0, waits->matching->ranks.count);
     FOR_EACH_PARTICIPANT (each, waits->matching, collective) {
         const Cell *row = row_of(waits, each);
         const RankTimes *rank = matching_rank_of(waits->matching, each);
-        Attendee attendee = attendee_for(waits, collective, each);
-        if (!waits->has_entered[attendee.rank])
-            *array_push(&waits->hang->attendees) = attendee;
-        waits->has_entered[attendee.rank] = true;
-        evidence.disagrees |= attendees_disagree(&attendee, &waits->hang->attendees.items[first]);
+        CollectiveMember member = member_for(waits, collective, each);
+        if (!waits->has_entered[member.rank])
+            *array_push(&waits->hang->members) = member;
+        waits->has_entered[member.rank] = true;
+        evidence.disagrees |= members_disagree(&member, &waits->hang->members.items[first]);
         evidence.members = evidence.members ?: row[ARRIVAL_MEMBER_LIST].text;
-        if (attendee.attendance != ATTENDEE_WAITS)
+        if (member.state != MEMBER_WAITS)
             continue;
         int64_t wait_ns = row[ARRIVAL_WAIT].integer, evidence_kind = row[ARRIVAL_EVIDENCE].integer;
         evidence.is_long |= wait_ns == UNKNOWN || has_waited(rank, wait_ns, LEAST_WAIT_NS);
@@ -110,7 +111,7 @@ static CallEvidence add_callers(TraceWaits *waits, const JobCollective *collecti
         evidence.is_on_host |= evidence_kind == END_NOT_RETURNED;
         evidence.has_device_times |= evidence_kind > END_NOT_RECORDED;
         evidence.has_ended &= each->start_ns != UNKNOWN;
-        evidence.is_new |= !waits->is_blocked[attendee.rank];
+        evidence.is_new |= !waits->is_blocked[member.rank];
     }
     return evidence;
 }
@@ -120,8 +121,8 @@ static void add_absent(TraceWaits *waits, int64_t rank)
     uint32_t index = hang_rank(waits->hang, rank);
     bool is_traced = waits->hang->ranks.items[index].is_traced;
     if (!is_traced || !waits->has_entered[index])
-        *array_push(&waits->hang->attendees) = (Attendee){
-            index, is_traced ? ATTENDEE_ABSENT : ATTENDEE_UNTRACED, .bytes = UNKNOWN, .order = UNKNOWN};
+        *array_push(&waits->hang->members) = (CollectiveMember){
+            index, is_traced ? MEMBER_ABSENT : MEMBER_UNTRACED, .bytes = UNKNOWN, .order = UNKNOWN};
 }
 
 /* A member that has made no call on the communicator is not known. If as many ranks wait for nothing as are
@@ -149,26 +150,39 @@ static void add_absentees(TraceWaits *waits, const JobCollective *collective, co
     for (size_t i = 0; members.count == 0 && !is_whole_job && i < matching->ranks.count; i++)
         if (waits->is_member[i])
             add_absent(waits, matching->ranks.items[i].rank);
-    int64_t known = (int64_t)(waits->hang->attendees.count - first);
+    int64_t known = (int64_t)(waits->hang->members.count - first);
     if (collective->group_size > known && known == collective->count &&
         (int64_t)matching->ranks.count == waits->job_size && matching->members.count <= matching->ranks.count)
         add_idle_ranks(waits, collective->group_size - known);
     array_free(&members);
 }
 
+/* Ctrl-C reaches the ranks at different points of a step, and one may then wait for those that are exiting.
+ */
+static bool was_working_when_interrupted(const RankTimes *rank)
+{
+    return rank->quiet_ns > 0 && !has_waited(rank, rank->quiet_ns, LEAST_STALL_BEFORE_INTERRUPT_NS);
+}
+
 static bool is_blocked(const TraceWaits *waits, const CallEvidence *evidence, size_t first,
                        bool takes_uncertain)
 {
     const Hang *hang = waits->hang;
-    bool has_absent = false, has_exited = false;
-    for (const Attendee *each = hang->attendees.items + first;
-         each < hang->attendees.items + hang->attendees.count; each++) {
-        has_absent |= each->attendance == ATTENDEE_ABSENT;
-        has_exited |= each->attendance == ATTENDEE_ABSENT && hang->ranks.items[each->rank].times->has_exited;
+    bool has_absent = false, has_exited = false, is_interrupted = false;
+    for (const CollectiveMember *each = hang->members.items + first;
+         each < hang->members.items + hang->members.count; each++) {
+        const RankTimes *rank = hang->ranks.items[each->rank].times;
+        if (each->state != MEMBER_ABSENT)
+            continue;
+        if (was_working_when_interrupted(rank))
+            is_interrupted = true;
+        else
+            has_absent = true;
+        has_exited |= rank->has_exited && rank->quiet_ns == 0;
     }
     if (evidence->disagrees || (has_absent && (evidence->is_long || has_exited)))
         return true;
-    if (evidence->has_ended || !evidence->has_device_times || !evidence->is_very_long)
+    if (is_interrupted || evidence->has_ended || !evidence->has_device_times || !evidence->is_very_long)
         return false;
     return evidence->is_certain || takes_uncertain;
 }
@@ -176,17 +190,17 @@ static bool is_blocked(const TraceWaits *waits, const CallEvidence *evidence, si
 static void add_collective(TraceWaits *waits, const JobCollective *collective, bool takes_uncertain)
 {
     Hang *hang = waits->hang;
-    size_t first = hang->attendees.count;
+    size_t first = hang->members.count;
     CallEvidence evidence = add_callers(waits, collective);
     if (evidence.is_new && collective->group_size != (int64_t)collective->count)
         add_absentees(waits, collective, evidence.members, first);
     if (!evidence.is_new || !is_blocked(waits, &evidence, first, takes_uncertain)) {
-        hang->attendees.count = first;
+        hang->members.count = first;
         return;
     }
-    for (size_t i = first; i < hang->attendees.count; i++)
-        if (hang->attendees.items[i].attendance == ATTENDEE_WAITS)
-            waits->is_blocked[hang->attendees.items[i].rank] = true;
+    for (size_t i = first; i < hang->members.count; i++)
+        if (hang->members.items[i].state == MEMBER_WAITS)
+            waits->is_blocked[hang->members.items[i].rank] = true;
     hang_add_collective(hang, (BlockedCollective){*collective->communicator ? collective->communicator : NULL,
                                                   .sequence = UNKNOWN, .matched = collective,
                                                   .is_certain = evidence.is_certain,
@@ -203,7 +217,7 @@ static void read_communicator(TraceWaits *waits, const JobCollective *const coll
     for (size_t i = 0; i < count; i++)
         FOR_EACH_PARTICIPANT (each, matching, collectives[i])
             waits->is_member[matching->members.items[each->member].rank] = true;
-    for (size_t i = 0; i < count && waits->hang->attendees.count < MOST_ATTENDEES; i++)
+    for (size_t i = 0; i < count && waits->hang->members.count < MOST_MEMBERS; i++)
         if (is_candidate(waits, collectives[i]))
             add_collective(waits, collectives[i], takes_uncertain);
 }

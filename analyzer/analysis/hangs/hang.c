@@ -18,8 +18,8 @@ uint32_t hang_rank(Hang *hang, int64_t rank)
 static int by_rank(const void *left, const void *right, void *context)
 {
     const HangRank *ranks = ((const Hang *)context)->ranks.items;
-    return value_order(&ranks[((const Attendee *)left)->rank].rank,
-                       &ranks[((const Attendee *)right)->rank].rank);
+    return value_order(&ranks[((const CollectiveMember *)left)->rank].rank,
+                       &ranks[((const CollectiveMember *)right)->rank].rank);
 }
 
 void hang_add_collective(Hang *hang, BlockedCollective collective)
@@ -27,21 +27,22 @@ void hang_add_collective(Hang *hang, BlockedCollective collective)
     const BlockedCollective *last =
         hang->collectives.count ? &hang->collectives.items[hang->collectives.count - 1] : NULL;
     collective.first = last ? last->first + last->count : 0;
-    collective.count = hang->attendees.count - collective.first;
+    collective.count = hang->members.count - collective.first;
     if (collective.count == 0)
         return;
-    qsort_r(hang->attendees.items + collective.first, collective.count, sizeof(Attendee), by_rank, hang);
-    FOR_EACH_ATTENDEE (each, hang, &collective) {
-        if (each->attendance == ATTENDEE_WAITS) {
+    qsort_r(hang->members.items + collective.first, collective.count, sizeof(CollectiveMember), by_rank,
+            hang);
+    FOR_EACH_MEMBER (each, hang, &collective) {
+        if (each->state == MEMBER_WAITS) {
             collective.operation = each->operation;
             *array_push(&hang->collectives) = collective;
             return;
         }
     }
-    hang->attendees.count = collective.first;
+    hang->members.count = collective.first;
 }
 
-bool attendees_disagree(const Attendee *a, const Attendee *b)
+bool members_disagree(const CollectiveMember *a, const CollectiveMember *b)
 {
     if (!a->has_call || !b->has_call)
         return false;
@@ -71,7 +72,7 @@ void hang_free(Hang *hang)
     array_free(&hang->ranks);
     id_map_free(&hang->rank_index);
     array_free(&hang->collectives);
-    array_free(&hang->attendees);
+    array_free(&hang->members);
     array_free(&hang->culprits);
     free(hang);
 }

@@ -20,27 +20,27 @@
 
 /* A job beyond this is searched only as far as its first collectives go. */
 enum {
-    MOST_ATTENDEES = 1 << 22
+    MOST_MEMBERS = 1 << 22
 };
 
 typedef enum {
-    ATTENDEE_ABSENT,
-    ATTENDEE_UNTRACED,
-    ATTENDEE_WAITS,
-    ATTENDEE_FINISHED
-} Attendance;
+    MEMBER_ABSENT,
+    MEMBER_UNTRACED,
+    MEMBER_WAITS,
+    MEMBER_FINISHED
+} MemberState;
 
 /* One member's part in a blocked collective. */
 typedef struct {
     uint32_t rank; /* an index into Hang.ranks */
-    Attendance attendance;
+    MemberState state;
     bool has_call;    /* The fields below are known. */
     bool has_started; /* Its GPU is known to have begun it. */
     Operation operation;
     int64_t bytes; /* UNKNOWN unless all members must give the same */
     int64_t order; /* of the call among the rank's own, or UNKNOWN */
     const char *source;
-} Attendee;
+} CollectiveMember;
 
 typedef struct {
     const char *communicator, *description; /* either may be NULL */
@@ -49,7 +49,7 @@ typedef struct {
     const JobCollective *matched;           /* in traces, or NULL */
     bool is_certain; /* Its waiting members have not finished. Otherwise their records may only be missing. */
     bool is_on_host; /* Gloo or MPI moves its data, and not a GPU. */
-    size_t first, count; /* in Hang.attendees, in the order of their ranks */
+    size_t first, count; /* in Hang.members, in the order of their ranks */
 } BlockedCollective;
 
 typedef struct {
@@ -84,7 +84,7 @@ struct Hang {
     ARRAY(HangRank) ranks;
     IdMap rank_index;
     ARRAY(BlockedCollective) collectives;
-    ARRAY(Attendee) attendees;
+    ARRAY(CollectiveMember) members;
 
     ARRAY(HangCulprit) culprits; /* by cause and rank */
     /* A collective that no rank can be blamed for, because all have entered it; or NONE. */
@@ -97,11 +97,11 @@ void hang_free(Hang *hang);
 /* Returns an index into Hang.ranks. A new rank is not traced. */
 uint32_t hang_rank(Hang *hang, int64_t rank);
 
-/* Adds a collective, whose attendees are those that were added since the one before. */
+/* Adds a collective, whose members are those that were added since the one before. */
 void hang_add_collective(Hang *hang, BlockedCollective collective);
 
 /* Whether two members that made their calls disagree on the operation or on its size. */
-bool attendees_disagree(const Attendee *a, const Attendee *b);
+bool members_disagree(const CollectiveMember *a, const CollectiveMember *b);
 
 /* Whether every member of this operation must give the same size. */
 static inline bool operation_has_one_size(Operation operation)
@@ -117,7 +117,7 @@ void hang_read_traces(Hang *hang, const Matching *matching, const Table *arrival
 void hang_find_culprits(Hang *hang);
 
 // NOLINTBEGIN(bugprone-macro-parentheses): a declarator
-#define FOR_EACH_ATTENDEE(each, hang, collective)                                                            \
-    for (const Attendee *each = (hang)->attendees.items + (collective)->first;                               \
-         each < (hang)->attendees.items + (collective)->first + (collective)->count; each++)
+#define FOR_EACH_MEMBER(each, hang, collective)                                                              \
+    for (const CollectiveMember *each = (hang)->members.items + (collective)->first;                         \
+         each < (hang)->members.items + (collective)->first + (collective)->count; each++)
 // NOLINTEND(bugprone-macro-parentheses)

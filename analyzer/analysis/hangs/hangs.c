@@ -28,12 +28,15 @@ static void conclude(Table *table, MergedTables *merged)
     const Hang *hang = merged_hang(merged);
     ARRAY_FOR_EACH (culprit, &hang->culprits) {
         const BlockedCollective *collective = &hang->collectives.items[culprit->collective];
+        Operation operation = collective->operation;
+        FOR_EACH_MEMBER (each, hang, collective)
+            operation = each->rank == culprit->rank && each->has_call ? each->operation : operation;
         size_t index = table_find_or_add(table, (Cell[]){{.integer = hang->ranks.items[culprit->rank].rank},
                                                          {.text = hang_cause_names[culprit->cause]}});
         Cell *row = table_row(table, index);
         row[COMMUNICATOR].text = table_text(table, collective->communicator);
         row[GROUP].text = table_text(table, collective->description);
-        row[OPERATION].text = table_text(table, operation_names[collective->operation]);
+        row[OPERATION].text = table_text(table, operation_names[operation]);
         row[WAITING_RANKS].integer = culprit->waiting_ranks;
         row[SOURCE].text = table_text(table, culprit->source);
         row[CERTAINTY].integer = HANG_CAUSE_COUNT - culprit->cause;

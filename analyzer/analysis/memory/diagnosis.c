@@ -15,6 +15,8 @@ enum {
     LEAST_OUTSIDE_PERCENT = 20, /* CUDA's own context takes up to half of this on a small GPU. */
     LEAST_UNUSED_PERCENT = 10,
     LEAST_LEAK_PERCENT = 2,
+    LEAST_LEFTOVER_PERCENT = 20,
+    LEAST_UNKNOWN_PERCENT = 50,
     MOST_SPIKE_PERCENT = 10, /* of a failure that a leak explains, above the earlier peaks */
     LEAST_RISES = 2
 };
@@ -106,6 +108,7 @@ static void set_holder(const Model *model, MemoryHolder holder, Diagnosis *diagn
 {
     diagnosis->holder_owner = model_name_or_null(model, holder.use.owner);
     diagnosis->holder_source = model_name_or_null(model, holder.use.source);
+    diagnosis->holder_is_optimizer = holder.use.phase == EVENT_OPTIMIZATION;
     diagnosis->holder_bytes = holder.held.bytes;
     diagnosis->holder_allocations = holder.held.allocations;
     diagnosis->all_holders_bytes = holder.all_bytes;
@@ -121,19 +124,39 @@ static bool explain_by_leak(RankAnalysis *analysis, const AllocatorState *state,
         steps[i] = model->steps.items[i].end_ns < state->time_ns;
     Leak leak = leak_find(analysis, (LeakSearch){steps, state->place, LEAST_RISES});
     free(steps);
+    diagnosis->tensors_grow = leak.tensors_grow;
     int64_t wanted = wanted_bytes(diagnosis),
             room = diagnosis->usable_bytes > 0 ? diagnosis->usable_bytes : wanted;
     int64_t spike = value_add(
         wanted, -value_add(leak.peaks[POOL_ALLOCATED], value_add(leak.step_bytes, leak.step_bytes)));
-    if (!is_share(leak.growth, room, LEAST_LEAK_PERCENT) || leak.growth < wanted - room ||
-        is_share(spike, room, MOST_SPIKE_PERCENT))
+    if (leak.tensors_grow || !is_share(leak.growth, room, LEAST_LEAK_PERCENT) ||
+        leak.growth < wanted - room || is_share(spike, room, MOST_SPIKE_PERCENT))
         return false;
     if (otherwise == SHORTAGE_FRAGMENTATION && leak.growth < unused_bytes(diagnosis))
         return false;
     diagnosis->leaked_bytes = leak.growth;
+    diagnosis->concatenates = leak.concatenates;
+    diagnosis->leaks_parameters = leak.holder.use.kind == MEMORY_PARAMETERS;
     diagnosis->leak_step_bytes = leak.step_bytes;
     diagnosis->leak_last_source = model_name_or_null(model, leak.last_source);
     set_holder(model, leak.holder, diagnosis);
+    return true;
+}
+
+static bool explain_by_leftovers(RankAnalysis *analysis, const AllocatorState *state, Shortage otherwise,
+                                 Diagnosis *diagnosis)
+{
+    if (otherwise == SHORTAGE_FRAGMENTATION || otherwise == SHORTAGE_OUTSIDE)
+        return false;
+    Leftovers leftovers = leftovers_find(analysis, state);
+    int64_t wanted = wanted_bytes(diagnosis), bytes = leftovers.holder.all_bytes;
+    int64_t room = diagnosis->usable_bytes > 0 ? diagnosis->usable_bytes : wanted;
+    if (!is_share(bytes, room, LEAST_LEFTOVER_PERCENT) || bytes < wanted - room)
+        return false;
+    diagnosis->leaked_bytes = bytes;
+    diagnosis->leak_calls = leftovers.calls;
+    diagnosis->leaks_parameters = leftovers.holder.use.kind == MEMORY_PARAMETERS;
+    set_holder(analysis->model, leftovers.holder, diagnosis);
     return true;
 }
 
@@ -157,7 +180,7 @@ static Shortage cause_of(const Diagnosis *diagnosis, const MemoryUse *use)
     if (is_large || use->kind == MEMORY_PARAMETERS)
         return SHORTAGE_MODEL;
     bool is_unexplained = diagnosis->allocated_bytes == UNKNOWN ||
-                          is_share(diagnosis->of_kinds[MEMORY_KIND_UNKNOWN], wanted, 50);
+                          is_share(diagnosis->of_kinds[MEMORY_KIND_UNKNOWN], wanted, LEAST_UNKNOWN_PERCENT);
     return is_unexplained && diagnosis->requested_bytes <= usable && diagnosis->step == UNKNOWN &&
                    model_bytes == 0
                ? SHORTAGE_UNKNOWN
@@ -193,6 +216,7 @@ Diagnosis diagnosis_of(RankAnalysis *analysis, const PlaceFailures *failures)
                            .failures = failures->count,
                            .outcome = failure_outcome_names[failures->outcome],
                            .is_wrong_call = failures->is_wrong_call,
+                           .knows_ending = model->trace->run.status.ending != ENDING_UNKNOWN,
                            .step = UNKNOWN,
                            .limit_bytes = UNKNOWN,
                            .outside_bytes = UNKNOWN,
@@ -209,7 +233,9 @@ Diagnosis diagnosis_of(RankAnalysis *analysis, const PlaceFailures *failures)
     describe_memory(model, state, &cache, &diagnosis);
     describe_kinds(state, &holdings, &diagnosis);
     Shortage cause = cause_of(&diagnosis, use);
-    cause = explain_by_leak(analysis, state, cause, &diagnosis) ? SHORTAGE_LEAK : cause;
+    if (explain_by_leak(analysis, state, cause, &diagnosis) ||
+        explain_by_leftovers(analysis, state, cause, &diagnosis))
+        cause = SHORTAGE_LEAK;
     if (cause != SHORTAGE_LEAK)
         set_holder(model,
                    cause == SHORTAGE_OUTSIDE ? outside_holder(model, cache.largest_outside)

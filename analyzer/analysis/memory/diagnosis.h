@@ -3,7 +3,9 @@
 #pragma once
 
 #include "analysis/memory/uses.h"
+#include "base/text.h"
 #include "model/allocation_failures.h"
+#include "model/language.h"
 
 typedef enum {
     SHORTAGE_MODEL, /* What the program keeps from step to step does not fit. */
@@ -44,6 +46,11 @@ typedef struct {
 
     int64_t leaked_bytes, leak_step_bytes;
     const char *leak_last_source;
+    int64_t leak_calls; /* if the leak was found from the calls of the model, and not from the steps */
+    int64_t leaks_parameters, concatenates;
+    int64_t tensors_grow; /* from step to step, without a leak */
+    int64_t holder_is_optimizer;
+    int64_t knows_ending; /* The trace says how the program ended. */
 
     int64_t has_cache;      /* A framework's allocator serves the place. */
     int64_t bypasses_cache; /* But this call went to the driver. */
@@ -66,3 +73,46 @@ static inline int64_t diagnosis_model_bytes(const Diagnosis *diagnosis)
         bytes = value_add(bytes, value_max(diagnosis->of_kinds[kind], 0));
     return bytes;
 }
+
+/* What the model leaves for a step. It is 0 if the model does not fit, or if its size is not yet known. */
+static inline int64_t diagnosis_room_for_step(const Diagnosis *diagnosis)
+{
+    bool is_complete = diagnosis->knows_needs > 0 || diagnosis->step > 0;
+    return is_complete && diagnosis->phase && diagnosis->usable_bytes > 0
+               ? value_max(diagnosis->usable_bytes - diagnosis_model_bytes(diagnosis), 0)
+               : 0;
+}
+
+static inline FailureOutcome diagnosis_outcome(const Diagnosis *diagnosis)
+{
+    return cell_choice((Cell){.text = diagnosis->outcome}, failure_outcome_names, OUTCOME_CAUGHT);
+}
+
+static inline Shortage diagnosis_cause(const Diagnosis *diagnosis)
+{
+    return cell_choice((Cell){.text = diagnosis->cause}, shortage_names, SHORTAGE_UNKNOWN);
+}
+
+static inline bool diagnosis_is_in(const Diagnosis *diagnosis, EventType phase)
+{
+    return text_equal(diagnosis->phase, event_type_name(phase));
+}
+
+static inline bool diagnosis_is_of_pytorch(const Diagnosis *diagnosis)
+{
+    return text_equal(diagnosis->language, language_names[LANGUAGE_PYTORCH]);
+}
+
+/* Whether the one allocation is larger than all the usable memory. */
+static inline bool diagnosis_exceeds_all(const Diagnosis *diagnosis)
+{
+    return diagnosis->usable_bytes > 0 && diagnosis->requested_bytes > diagnosis->usable_bytes;
+}
+
+static inline bool diagnosis_blames_own_process(const Diagnosis *diagnosis)
+{
+    return diagnosis->own_outside_bytes > diagnosis->outside_bytes / 2;
+}
+
+/* In advice.c. The caller frees the result. */
+char *diagnosis_advice(const Diagnosis *failure);

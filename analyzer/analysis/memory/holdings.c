@@ -48,7 +48,22 @@ void holdings_advance(Holdings *holdings, size_t end)
     *unknown = value_add(*unknown, holdings->unexplained_bytes);
 }
 
-/* Without a line, each owner counts as one. */
+/* A line such as model(x) runs many operators, and one is named only if it holds most of the line's memory.
+ */
+static bool owner_holds_most(const MemoryUses *uses, const HeldMemory held[], MemoryKind kind,
+                             const MemoryHolder *holder)
+{
+    int64_t bytes = 0;
+    for (size_t i = 0; i < uses->list.count; i++) {
+        const MemoryUse *use = &uses->list.items[i];
+        if (use->source == holder->use.source && use->owner == holder->use.owner &&
+            (kind == MEMORY_KIND_COUNT || use->kind == kind))
+            bytes = value_add(bytes, held[i].bytes);
+    }
+    return bytes > holder->held.bytes / 2;
+}
+
+/* Without a line, each owner counts as one. Memory with neither has no holder. */
 MemoryHolder largest_holder(const MemoryUses *uses, const HeldMemory held[], MemoryKind kind)
 {
     typedef struct {
@@ -74,11 +89,14 @@ MemoryHolder largest_holder(const MemoryUses *uses, const HeldMemory held[], Mem
     MemoryHolder holder = {0};
     ARRAY_FOR_EACH (line, &lines) {
         holder.all_bytes = value_add(holder.all_bytes, value_max(line->sum.bytes, 0));
-        if (line->sum.bytes > holder.held.bytes) {
-            holder.use = uses->list.items[line->largest];
+        const MemoryUse *use = &uses->list.items[line->largest];
+        if (line->sum.bytes > holder.held.bytes && (use->source != NO_NAME || use->owner != NO_NAME)) {
+            holder.use = *use;
             holder.held = line->sum;
         }
     }
+    if (!owner_holds_most(uses, held, kind, &holder))
+        holder.use.owner = NO_NAME;
     array_free(&lines);
     id_map_free(&index);
     return holder;

@@ -91,30 +91,45 @@ static UsageList list_usages(const Model *model, const LeakSearch *search)
 /* How many compared steps follow another with no pause between them, and how many steps that covers. */
 typedef struct {
     int64_t count, steps;
-} Successions;
+} StepPairs;
 
-static Successions count_successions(const Model *model, const LeakSearch *search)
+static StepPairs count_step_pairs(const Model *model, const LeakSearch *search)
 {
     const Step *steps = model->steps.items;
-    Successions successions = {0};
+    StepPairs pairs = {0};
     uint32_t previous = NONE;
     for (size_t i = 0; i < model->steps.count; i++) {
         if (!is_compared(model, search, i))
             continue;
         if (previous != NONE &&
             !trace_stops_recording(model->trace, steps[previous].start_ns, steps[i].start_ns)) {
-            successions.count++;
-            successions.steps += model->serving ? (int64_t)(i - previous) : 1;
+            pairs.count++;
+            pairs.steps += model->serving ? (int64_t)(i - previous) : 1;
         }
         previous = i;
     }
-    return successions;
+    return pairs;
 }
 
 /* Memory grows if it rises after at least three of every four steps. */
-static bool grows(const Usage *usage, int64_t successions, int least_rises)
+static bool grows(const Usage *usage, int64_t pairs, int least_rises)
 {
-    return usage->rises >= least_rises && usage->rises * 4 >= successions * 3 && usage->last > usage->first;
+    return usage->rises >= least_rises && usage->rises * 4 >= pairs * 3 && usage->last > usage->first;
+}
+
+/* One allocation more is no sign of a leak, because the first step may end at another point of the loop. */
+static void find_larger_tensors(const Model *model, const MemoryUses *uses, const HeldMemory growth[],
+                                Leak *leak)
+{
+    int64_t replaced = 0, concatenated = 0;
+    for (size_t i = 0; i < uses->list.count; i++) {
+        int64_t bytes = growth[i].allocations <= 1 ? growth[i].bytes : 0;
+        int64_t *sum =
+            name_is_concatenation(model_name(model, uses->list.items[i].owner)) ? &concatenated : &replaced;
+        *sum = value_add(*sum, value_max(bytes, 0));
+    }
+    leak->concatenates = concatenated > leak->holder.all_bytes / 2;
+    leak->tensors_grow = replaced > leak->holder.all_bytes / 2;
 }
 
 /* Compares what each line holds after the last step with what it held after the first. One that replaces its
@@ -140,6 +155,7 @@ static void find_lines(RankAnalysis *analysis, const LeakSearch *search, Leak *l
         last.of_uses[i] = (HeldMemory){value_add(last.of_uses[i].bytes, -first.of_uses[i].bytes),
                                        last.of_uses[i].allocations - first.of_uses[i].allocations};
     leak->holder = largest_holder(uses, last.of_uses, MEMORY_KIND_COUNT);
+    find_larger_tensors(model, uses, last.of_uses, leak);
     for (size_t i = after_last;
          i-- > after_first && leak->last_source == NO_NAME && leak->holder.use.kind == MEMORY_ACTIVATIONS;) {
         uint32_t use = uses->of_event[i];
@@ -154,13 +170,12 @@ Leak leak_find(RankAnalysis *analysis, LeakSearch search)
 {
     const Model *model = analysis->model;
     UsageList usages = list_usages(model, &search);
-    Successions successions = count_successions(model, &search);
-    Usage worst = {.growth = model_engine(model) == ENGINE_GENERATE
-                                 ? successions.count * LEAST_GROWTH_PER_GENERATION
-                                 : 0};
+    StepPairs pairs = count_step_pairs(model, &search);
+    Usage worst = {
+        .growth = model_engine(model) == ENGINE_GENERATE ? pairs.count * LEAST_GROWTH_PER_GENERATION : 0};
     ARRAY_FOR_EACH (usage, &usages) {
         end_step(usage, model);
-        if (grows(usage, successions.count, search.least_rises) && usage->growth > worst.growth)
+        if (grows(usage, pairs.count, search.least_rises) && usage->growth > worst.growth)
             worst = *usage;
     }
     array_free(&usages);
@@ -170,7 +185,7 @@ Leak leak_find(RankAnalysis *analysis, LeakSearch search)
                  worst.first,
                  worst.last,
                  worst.growth,
-                 cell_average((Cell){.integer = worst.growth}, successions.steps).integer,
+                 cell_average((Cell){.integer = worst.growth}, pairs.steps).integer,
                  {worst.peaks[POOL_ALLOCATED], worst.peaks[POOL_RESERVED]},
                  .last_step = worst.step};
     find_lines(analysis, &search, &leak);

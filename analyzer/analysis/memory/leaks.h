@@ -21,6 +21,19 @@ typedef struct {
     /* If activations leak, this is the line of the last allocation that the last step keeps. That is the root
      * of their autograd graph, and so the tensor that the program stores. */
     NameId last_source;
+
+    /* Most of the growth is in tensors that replace smaller ones. That is a leak only if they are made by
+     * concatenation. Otherwise the batches grow, as when they are sorted by length. */
+    bool concatenates, tensors_grow;
 } Leak;
 
 Leak leak_find(RankAnalysis *analysis, LeakSearch search);
+
+/* The memory that earlier calls of the model have left behind when an allocation fails. */
+typedef struct {
+    int64_t calls; /* 0 if there is none */
+    MemoryHolder holder;
+} Leftovers;
+
+/* In leftovers.c. */
+Leftovers leftovers_find(RankAnalysis *analysis, const AllocatorState *state);

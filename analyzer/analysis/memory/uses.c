@@ -20,7 +20,7 @@ enum {
 /* One backward pass, or one step of an optimizer. */
 typedef struct {
     int64_t start_ns, end_ns;
-    bool is_stated; /* The shim has listed what it leaves behind, so nothing needs to be inferred. */
+    bool is_listed; /* The recorder has listed its gradients or state, so no kind is inferred. */
 } TrainingPass;
 
 typedef ARRAY(TrainingPass) TrainingPasses;
@@ -82,25 +82,25 @@ static TrainingPass *pass_at(const TrainingPasses *passes, int64_t time_ns)
     return begun > 0 && time_ns <= passes->items[begun - 1].end_ns ? &passes->items[begun - 1] : NULL;
 }
 
-static void mark_stated(const TrainingPasses *passes, int64_t time_ns)
+static void mark_listed(const TrainingPasses *passes, int64_t time_ns)
 {
     TrainingPass *pass = pass_at(passes, time_ns);
     if (pass)
-        pass->is_stated = true;
+        pass->is_listed = true;
 }
 
-static void mark_stated_passes(UseFinder *finder)
+static void mark_listed_passes(UseFinder *finder)
 {
     const Trace *trace = finder->model->trace;
     ARRAY_FOR_EACH (event, &trace->memory) {
         MemoryKind kind = trace_label_at(trace, event->label).kind;
         if (kind == MEMORY_GRADIENTS || kind == MEMORY_OPTIMIZER)
-            mark_stated(kind == MEMORY_GRADIENTS ? &finder->backward : &finder->optimization, event->time_ns);
+            mark_listed(kind == MEMORY_GRADIENTS ? &finder->backward : &finder->optimization, event->time_ns);
     }
     ARRAY_FOR_EACH (state, &trace->allocator_states) {
         if (state->needed_bytes[MEMORY_PARAMETERS] != UNKNOWN) {
-            mark_stated(&finder->backward, state->time_ns);
-            mark_stated(&finder->optimization, state->time_ns);
+            mark_listed(&finder->backward, state->time_ns);
+            mark_listed(&finder->optimization, state->time_ns);
         }
     }
 }
@@ -108,7 +108,7 @@ static void mark_stated_passes(UseFinder *finder)
 static bool outlives(const TrainingPasses *passes, int64_t from_ns, int64_t until_ns)
 {
     const TrainingPass *pass = pass_at(passes, from_ns);
-    return pass && !pass->is_stated && until_ns > pass->end_ns;
+    return pass && !pass->is_listed && until_ns > pass->end_ns;
 }
 
 /* A tensor may have one of the round sizes too, but Python frees all tensors when it exits. */
@@ -245,7 +245,7 @@ MemoryUses *memory_uses_find(RankAnalysis *analysis)
                         find_passes(model, EVENT_BACKWARD),
                         find_passes(model, EVENT_OPTIMIZATION),
                         .workspaces = {0}};
-    mark_stated_passes(&finder);
+    mark_listed_passes(&finder);
     describe_events(&finder, uses);
     describe_states(&finder, uses);
     free(finder.owners);

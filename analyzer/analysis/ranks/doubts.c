@@ -95,6 +95,6 @@ char *matching_describe_doubts(const Matching *matching)
     int64_t unmatched = all_calls - calls[DOUBT_NONE];
     return memory_format(
         "%" PRId64 " of the %" PRId64 " calls that communicate cannot be matched across ranks, %s"
-        "because %s. Their waiting is not known, and no rank is blamed for it.",
+        "because %s. Their waiting is not known, and makes no rank a straggler.",
         unmatched, all_calls, calls[worst] < unmatched ? "mostly " : "", match_doubt_words(worst));
 }

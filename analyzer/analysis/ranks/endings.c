@@ -22,6 +22,9 @@ static const Column columns[] = {
     [ENDING_MEDIAN_STEP] = {"median_step_ns", CELL_TIME, MERGE_MAX, SHOW_ALWAYS},
     [ENDING_HAS_FAILED] = {"has_failed", CELL_FLAG, MERGE_MAX, SHOW_ALWAYS},
     [ENDING_EXIT_CODE] = {"exit_code", CELL_ID, MERGE_MAX, SHOW_ALWAYS},
+    [ENDING_EXCEPTION] = {"exception", CELL_TEXT, MERGE_FIRST, SHOW_ALWAYS},
+    [ENDING_EXCEPTION_SOURCE] = {"exception_source", CELL_TEXT, MERGE_FIRST, SHOW_ALWAYS},
+    [ENDING_QUIET] = {"quiet_ns", CELL_TIME, MERGE_MAX, SHOW_ALWAYS},
     [ENDING_WAITS_FOR_DEVICE] = {"waits_for_device", CELL_FLAG, MERGE_MAX, SHOW_ALWAYS},
     [ENDING_STUCK_KERNEL] = {"stuck_kernel", CELL_NAME, MERGE_FIRST, SHOW_ALWAYS},
     [ENDING_STUCK_SOURCE] = {"stuck_source", CELL_TEXT, MERGE_FIRST, SHOW_ALWAYS},
@@ -162,6 +165,22 @@ static void note_window(const Model *model, Cell row[])
     free(lengths);
 }
 
+static void note_exit(Tally *tally, Cell row[])
+{
+    const Trace *trace = tally->model->trace;
+    row[ENDING_HAS_FAILED].integer = exit_status_is_failure(trace->run.status);
+    row[ENDING_EXIT_CODE].integer = trace->run.own_exit_code;
+    row[ENDING_EXCEPTION] = tally_name_cell(tally, trace->run.exception);
+    row[ENDING_EXCEPTION_SOURCE] = tally_name_cell(tally, trace->run.exception_source);
+    row[ENDING_QUIET].integer = UNKNOWN;
+    if (trace->run.uncaught != UNCAUGHT_INTERRUPT)
+        return;
+    int64_t last_ns = tally->model->start_ns;
+    ARRAY_FOR_EACH (event, &trace->host)
+        last_ns = event->type == EVENT_COMMUNICATION ? event->start_ns : last_ns;
+    row[ENDING_QUIET].integer = value_max(value_add(trace->run.python_exit_ns, -last_ns), 1);
+}
+
 static void collect(Tally *tally, const Model *model)
 {
     const Trace *trace = model->trace;
@@ -174,9 +193,7 @@ static void collect(Tally *tally, const Model *model)
         trace->health[HEALTH_UNFINISHED_CALLS] > 0 || trace->health[HEALTH_TRUNCATED_FILES] > 0;
     row[ENDING_WORLD_SIZE].integer = trace->world_size;
     note_window(model, row);
-    row[ENDING_HAS_FAILED].integer = exit_status_is_failure(trace->run.status);
-    row[ENDING_EXIT_CODE].integer =
-        trace->run.status.ending == ENDING_EXIT ? trace->run.status.number : UNKNOWN;
+    note_exit(tally, row);
     row[ENDING_WAITS_FOR_DEVICE].integer = waits_for_device(model, last);
     note_stuck_kernel(tally, row);
 }

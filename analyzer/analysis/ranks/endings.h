@@ -17,7 +17,10 @@ enum {
     ENDING_START,       /* of the first selected step, or of the first event */
     ENDING_MEDIAN_STEP, /* the median wall time of the selected steps but the first; not in version 1 */
     ENDING_HAS_FAILED,
-    ENDING_EXIT_CODE,
+    ENDING_EXIT_CODE, /* the process's own */
+    ENDING_EXCEPTION,
+    ENDING_EXCEPTION_SOURCE,
+    ENDING_QUIET,            /* if Ctrl-C ended it, how long it had not communicated by then */
     ENDING_WAITS_FOR_DEVICE, /* for this and the next two, see RankTimes */
     ENDING_STUCK_KERNEL,
     ENDING_STUCK_SOURCE,

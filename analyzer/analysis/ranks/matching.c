@@ -53,6 +53,10 @@ static void add_ending(RankTimes *rank, const Cell row[])
     if (tells_more(&kernel, &rank->stuck_kernel))
         rank->stuck_kernel = kernel;
     rank->waits_for_device |= row[ENDING_WAITS_FOR_DEVICE].integer > 0;
+    LastEvent exception = {row[ENDING_EXCEPTION].text, row[ENDING_EXCEPTION_SOURCE].text, .is_open = false};
+    if (tells_more(&exception, &rank->exception))
+        rank->exception = exception;
+    rank->quiet_ns = value_max(rank->quiet_ns, row[ENDING_QUIET].integer);
     rank->has_failed |= row[ENDING_HAS_FAILED].integer > 0;
     rank->has_exited |= row[ENDING_EXIT_CODE].integer >= 0;
     rank->exit_code = value_max(rank->exit_code, row[ENDING_EXIT_CODE].integer);

@@ -65,6 +65,8 @@ typedef struct {
     bool waits_for_device;  /* Its last event is a long wait for its GPU. */
     bool has_failed, has_exited;
     int64_t exit_code;
+    LastEvent exception; /* the one that ended its Python program */
+    int64_t quiet_ns;    /* 0 unless Ctrl-C ended it; see ENDING_QUIET */
     Language language;
     bool cut_off; /* its trace ends in the middle of a call or of a file */
 

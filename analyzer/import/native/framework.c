@@ -240,16 +240,33 @@ static bool read_memory_needs(Trace *trace, const KspanMemoryNeeds *record, uint
     return record != NULL;
 }
 
+static bool is_users_line(const char *source)
+{
+    const char *colon = strrchr(source, ':');
+    char *path = memory_format("%.*s", colon ? (int)(colon - source) : 0, source);
+    bool is_users = is_user_python_path(path, false) && !is_shim_path(path);
+    free(path);
+    return is_users;
+}
+
 static bool read_python_exit(FileImport *import, const KspanPythonExit *record)
 {
+    static const Uncaught KINDS[] = {[KSPAN_OTHER_EXCEPTION] = UNCAUGHT_OTHER,
+                                     [KSPAN_MEMORY_EXCEPTION] = UNCAUGHT_OUT_OF_MEMORY,
+                                     [KSPAN_KEYBOARD_INTERRUPT] = UNCAUGHT_INTERRUPT};
     if (!record || record->time_ns >= import->time_limit_ns)
         return false;
-    if (!import->helper) {
-        import->trace->run.python_exit_ns = (int64_t)(record->time_ns + import->clock_offset_ns);
-        import->trace->run.uncaught = record->uncaught == KSPAN_MEMORY_EXCEPTION  ? UNCAUGHT_OUT_OF_MEMORY
-                                      : record->uncaught == KSPAN_OTHER_EXCEPTION ? UNCAUGHT_OTHER
-                                                                                  : UNCAUGHT_UNKNOWN;
-    }
+    if (import->helper)
+        return true;
+    RunInfo *run = &import->trace->run;
+    Texts texts = texts_of(&record->head, record->texts);
+    run->python_exit_ns = (int64_t)(record->time_ns + import->clock_offset_ns);
+    run->uncaught = record->uncaught < COUNT_OF(KINDS) ? KINDS[record->uncaught] : UNCAUGHT_OTHER;
+    run->exception = next_text(import, &texts);
+    do
+        run->exception_source = next_text(import, &texts);
+    while (run->exception_source != NO_NAME &&
+           !is_users_line(names_text(&import->trace->names, run->exception_source)));
     return true;
 }
 

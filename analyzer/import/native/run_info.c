@@ -36,6 +36,7 @@ static void describe_process(Trace *trace, const NativeFile *file)
     run->has_all_calls = header->optional_features & KSPAN_FEATURE_ALL_CALLS;
     trace_set_device_timing(trace, timing_of(header));
     run->status = status_of(file);
+    run->own_exit_code = header->state == KSPAN_EXITED ? header->exit_status & UINT8_MAX : UNKNOWN;
     if (header->recorded_ns)
         run->process_cpu = (double)header->process_cpu_ns / (double)header->recorded_ns;
     if (header->system_total_ticks && header->system_busy_ticks <= header->system_total_ticks)

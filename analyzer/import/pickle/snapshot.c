@@ -374,10 +374,10 @@ static void add_notes(const SnapshotReader *reader)
         has_unknown |= event->is_older && !event->label && event->source == MEMORY_FRAMEWORK_ALLOCATED;
     }
     if (has_history && has_unknown)
-        trace_add_note(
-            trace,
-            "Some memory is older than the snapshot's history, so its kind and its line are unknown. Call "
-            "_record_memory_history() before the model is made, with room for more entries.");
+        trace_add_note(trace,
+                       "The snapshot's history begins after the program did. So steps are counted from "
+                       "there, and some older memory has no kind or line. Call _record_memory_history() "
+                       "before the model is made, with room for more entries.");
     if (!has_history && !reader->pickle->is_cut_short)
         trace_add_note(
             trace, "The snapshot has no history, so it shows only the allocator's last state. To get one, "

@@ -6,7 +6,6 @@ taken only in the first steps, and when memory runs out. The analyzer infers the
 
 from __future__ import annotations
 
-import sys
 import weakref
 from collections.abc import Iterator
 from typing import Any
@@ -16,9 +15,8 @@ import torch
 from . import _recorder
 from ._module_names import named_tree, registry
 
-# KspanKindOfTensor and KspanUncaught
+# KspanKindOfTensor
 PARAMETER, GRADIENT, OPTIMIZER_STATE, BUFFER = range(1, 5)
-NO_EXCEPTION, OTHER_EXCEPTION, MEMORY_EXCEPTION = range(3)
 
 # DistributedDataParallel makes its buckets again in the second step.
 STEPS_WITH_CENSUS = 2
@@ -179,17 +177,3 @@ def observe_failures() -> None:
         torch._C._cuda_attach_out_of_memory_observer(census.ran_out)
     except (AttributeError, RuntimeError):
         return
-
-
-def program_ends() -> None:
-    """Records the end of the program, and whether it died of running out of memory."""
-    error = getattr(sys, "last_value", None)
-    uncaught = NO_EXCEPTION if error is None else OTHER_EXCEPTION
-    seen = set()
-    while error is not None and id(error) not in seen:
-        seen.add(id(error))
-        text = str(error.args[0]) if isinstance(error, RuntimeError) and error.args else ""
-        if "out of memory" in text or "allocate memory" in text or "ALLOC_FAILED" in text:
-            uncaught = MEMORY_EXCEPTION
-        error = error.__cause__ or error.__context__
-    _recorder.python_exits(uncaught)

@@ -77,7 +77,7 @@ def _attach() -> None:
     import torch._guards
     from torch.optim.optimizer import register_optimizer_step_post_hook
 
-    from . import _compiling, _cuda_graphs, _memory, _modules, _phases
+    from . import _compiling, _cuda_graphs, _ending, _memory, _modules, _phases
     from ._autograd_graphs import graphs
     from ._module_names import registry
 
@@ -110,7 +110,7 @@ def _attach() -> None:
         _replace(torch.distributed.distributed_c10d, "_update_default_pg", _phases.default_group_update)
         _replace(torch.distributed.distributed_c10d, "_new_process_group_helper", _phases.group_creation)
     torch.cuda._lazy_call(_memory.observe_failures)
-    atexit.register(_memory.program_ends)
+    atexit.register(_ending.program_ends)
     _replace(torch.nn.Module, "_replicate_for_data_parallel", _modules.replicate)
     _replace(torch.cuda.CUDAGraph, "capture_begin", _cuda_graphs.capture_begin)
     _replace(torch.cuda.CUDAGraph, "capture_end", _cuda_graphs.capture_end)

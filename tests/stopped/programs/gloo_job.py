@@ -38,6 +38,13 @@ def step(is_faulty):
         time.sleep(8 if len(sys.argv) > 2 else 600)  # stalls
         dump()
         sys.exit(1)
+    if is_faulty and FAULT == "raise":
+        raise ValueError("bad sample")  # raises
+    if is_faulty and FAULT == "return":
+        sys.exit(0)
+    if is_faulty and FAULT in ("ctrl-c", "late-ctrl-c"):
+        threading.Timer(3 if FAULT == "late-ctrl-c" else 0, os.kill, (os.getpid(), signal.SIGINT)).start()
+        time.sleep(600)  # interrupted
     if is_faulty and FAULT == "operation":
         dist.barrier(group=tensor_group)  # wrong operation
     if is_faulty and FAULT == "order":
@@ -60,9 +67,10 @@ model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(8, 8))
 optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
 Path("dumps").mkdir(exist_ok=True)
 signal.signal(signal.SIGTERM, signal.SIG_IGN)
+signal.signal(signal.SIGINT, signal.default_int_handler)
 try:
     for number in range(5):
-        if number == 3 and FAULT != "none" and len(sys.argv) == 2:
+        if number == 3 and FAULT in ("stall", "size", "operation", "order") and len(sys.argv) == 2:
             threading.Thread(target=dump_and_die).start()
         step(is_faulty=number == 3 and rank == 3)
 finally:

@@ -4,6 +4,7 @@ Each case runs out of memory on a GPU of 1 GiB. With `fixed`, it follows the rep
 If SNAPSHOT is set, PyTorch's own snapshot is written to that file, at the failure or else at the end.
 """
 
+import contextlib
 import ctypes
 import json
 import os
@@ -26,7 +27,7 @@ class Net(nn.Module):
     def forward(self, values):
         for layer in self.layers:
             values = layer(values).relu()  # layer
-        return self.norm(values)
+        return self.norm(values)  # output
 
 
 def train(width=1024, depth=4, batch=64, steps=6, make_optimizer=torch.optim.AdamW, each_step=lambda _: None):
@@ -100,6 +101,58 @@ def slow_leak():
     leak(steps=8)
 
 
+def evaluation():
+    net, _ = train()
+    net.eval()
+    outputs = []
+    with torch.no_grad():
+        for _ in range(100):
+            output = net(torch.empty(4096, 1024, device="cuda"))
+            outputs.append(output[:1].cpu() if FIXED else output)
+
+
+def sweep():
+    trials = []
+    for _ in range(12):
+        trials.append(train(width=2048, depth=2, steps=3))
+        if FIXED:
+            trials.clear()
+
+
+def concatenation():
+    joined = [torch.empty(0, device="cuda")]
+
+    def collect(_):
+        result = torch.empty(4 * MIB, device="cuda")
+        joined[0] = result[:1].cpu() if FIXED else torch.cat([joined[0], result])  # join
+
+    train(steps=60, each_step=collect)
+
+
+def growing_batches():
+    """The batches are sorted by length, and nothing leaks."""
+    net, updater = train(steps=0)
+    for step in range(1, 40):
+        batch = torch.empty(step * (256 if FIXED else 1024), 1024, device="cuda")
+        output = net(batch)
+        output.sum().backward()
+        updater.step()
+        updater.zero_grad()
+
+
+def data_set():
+    data = torch.empty(860 * MIB, dtype=torch.uint8, device="cpu" if FIXED else "cuda")
+    return data, train(batch=8192)
+
+
+def unwrapped_layers():
+    """Each layer's call is an outermost one, and leaves its activations behind, which is no leak."""
+    layers = [nn.Linear(1024, 1024).cuda() for _ in range(24)]
+    values = torch.empty(1024 if FIXED else 16384, 1024, device="cuda")
+    for layer in layers:
+        values = layer(values)  # next layer
+
+
 def fragmentation():
     """The fix is in the environment."""
     large = [torch.empty(200 * MIB, dtype=torch.uint8, device="cuda") for _ in range(4)]
@@ -136,7 +189,9 @@ def caught():
 
 
 def caught_then_crashes():
-    caught()
+    train()
+    with contextlib.suppress(torch.cuda.OutOfMemoryError):
+        torch.empty(2048 * MIB, dtype=torch.uint8, device="cuda")
     raise ValueError("unrelated")
 
 
@@ -151,7 +206,9 @@ def profiled():
 
 
 if SNAPSHOT:
-    torch.cuda.memory._record_memory_history(stacks=os.environ.get("STACKS", "python"))
+    torch.cuda.memory._record_memory_history(
+        stacks=os.environ.get("STACKS", "python"), max_entries=int(os.environ.get("ENTRIES", "1000000"))
+    )
 try:
     result = globals()[sys.argv[1]]()
 finally:

@@ -51,20 +51,20 @@ static Phrase phrase_collective(const BlockedCollective *collective)
     return phrase("%s%s", operation_names[collective->operation], phrase_position(collective).text);
 }
 
-/* Lists the members with this attendance, or those that agree with `like` if that is not NULL. */
-static RankList list_attendees(const Hang *hang, const BlockedCollective *collective, Attendance attendance,
-                               const Attendee *like)
+/* Lists the members with this state, or those that agree with `like` if that is not NULL. */
+static RankList list_members(const Hang *hang, const BlockedCollective *collective, MemberState state,
+                             const CollectiveMember *like)
 {
     RankList list = {0};
-    FOR_EACH_ATTENDEE (each, hang, collective)
-        if (like ? each->has_call && !attendees_disagree(each, like) : each->attendance == attendance)
+    FOR_EACH_MEMBER (each, hang, collective)
+        if (like ? each->has_call && !members_disagree(each, like) : each->state == state)
             rank_list_add(&list, hang->ranks.items[each->rank].rank, hang->ranks.items[each->rank].rank);
     return list;
 }
 
-static Phrase phrase_attendees(const Hang *hang, const BlockedCollective *collective, Attendance attendance)
+static Phrase phrase_members(const Hang *hang, const BlockedCollective *collective, MemberState state)
 {
-    RankList list = list_attendees(hang, collective, attendance, NULL);
+    RankList list = list_members(hang, collective, state, NULL);
     return phrase_ranks(&list);
 }
 
@@ -72,19 +72,26 @@ static Phrase phrase_attendees(const Hang *hang, const BlockedCollective *collec
 static Phrase clause_waiting(const Hang *hang, const BlockedCollective *collective)
 {
     const char *source = NULL;
-    FOR_EACH_ATTENDEE (each, hang, collective)
-        source = source || each->attendance != ATTENDEE_WAITS ? source : each->source;
+    FOR_EACH_MEMBER (each, hang, collective)
+        source = source || each->state != MEMBER_WAITS ? source : each->source;
     return phrase("The %s end with %s waiting in %s%s", hang->is_from_dumps ? "dumps" : "traces",
-                  phrase_attendees(hang, collective, ATTENDEE_WAITS).text, phrase_collective(collective).text,
+                  phrase_members(hang, collective, MEMBER_WAITS).text, phrase_collective(collective).text,
                   clause_at(source).text);
 }
 
 static Phrase sentence_last_event(const Hang *hang, const HangRank *rank)
 {
     const LastEvent *event = &rank->last_event;
-    Phrase ending = rank->times && rank->times->has_exited
-                        ? phrase(" It exited with status %" PRId64 ".", rank->times->exit_code)
-                        : (Phrase){0};
+    const RankTimes *times = rank->times;
+    if (times && times->exception.name && times->quiet_ns > 0 && times->exception.source)
+        return phrase(" Rank %" PRId64 " was%s when it was interrupted.", rank->rank,
+                      clause_at(times->exception.source).text);
+    if (times && times->exception.name && times->quiet_ns == 0)
+        return phrase(" Rank %" PRId64 " died of %s%s.", rank->rank, phrase_name(times->exception.name).text,
+                      clause_at(times->exception.source).text);
+    Phrase ending = !times || !times->has_exited ? (Phrase){0}
+                    : times->exit_code == 0      ? phrase(" It then finished normally.")
+                                            : phrase(" It exited with status %" PRId64 ".", times->exit_code);
     if (event->words)
         return phrase(" Rank %" PRId64 " was last seen %s.", rank->rank, phrase_name(event->words).text);
     if (!event->name && !event->source)
@@ -105,15 +112,15 @@ typedef struct {
     RankList ranks;
 } CulpritGroup;
 
-static const Attendee *own_call(const CulpritGroup *group)
+static const CollectiveMember *own_call(const CulpritGroup *group)
 {
-    FOR_EACH_ATTENDEE (each, group->hang, group->collective)
+    FOR_EACH_MEMBER (each, group->hang, group->collective)
         if (each->rank == group->first->rank)
             return each;
     return NULL;
 }
 
-static Phrase phrase_call(const Attendee *call, bool with_size)
+static Phrase phrase_call(const CollectiveMember *call, bool with_size)
 {
     return with_size
                ? phrase("%s of %s bytes", operation_names[call->operation], phrase_count(call->bytes).text)
@@ -122,11 +129,11 @@ static Phrase phrase_call(const Attendee *call, bool with_size)
 
 static char *describe_mismatch(const CulpritGroup *group)
 {
-    const Attendee *own = own_call(group), *other = own;
-    FOR_EACH_ATTENDEE (each, group->hang, group->collective)
-        other = other == own && attendees_disagree(each, own) ? each : other;
-    RankList with_own = list_attendees(group->hang, group->collective, ATTENDEE_WAITS, own);
-    RankList with_other = list_attendees(group->hang, group->collective, ATTENDEE_WAITS, other);
+    const CollectiveMember *own = own_call(group), *other = own;
+    FOR_EACH_MEMBER (each, group->hang, group->collective)
+        other = other == own && members_disagree(each, own) ? each : other;
+    RankList with_own = list_members(group->hang, group->collective, MEMBER_WAITS, own);
+    RankList with_other = list_members(group->hang, group->collective, MEMBER_WAITS, other);
     bool with_size = own->operation == other->operation || operation_is_point_to_point(own->operation);
     return memory_format("The ranks disagree: %s entered %s%s where %s entered %s%s%s.",
                          phrase_ranks(&with_own).text, phrase_call(own, with_size).text,
@@ -139,7 +146,7 @@ static char *describe_stuck(const CulpritGroup *group)
 {
     const Hang *hang = group->hang;
     const RankTimes *times = group->rank->times;
-    const Attendee *own = own_call(group);
+    const CollectiveMember *own = own_call(group);
     Phrase start = phrase("The GPU of %s is stuck", phrase_ranks(&group->ranks).text);
     if (times && times->stuck_kernel.name)
         return memory_format(
@@ -147,11 +154,11 @@ static char *describe_stuck(const CulpritGroup *group)
             phrase_name(times->stuck_kernel.name).text, times->stuck_kernel.source ? ", launched" : "",
             times->stuck_kernel.source ? phrase("%s,", clause_at(times->stuck_kernel.source).text).text : "",
             clause_waiting(hang, group->collective).text);
-    if (!own || own->attendance != ATTENDEE_WAITS)
+    if (!own || own->state != MEMBER_WAITS)
         return memory_format("%s: its host still waits for it. %s.%s", start.text,
                              clause_waiting(hang, group->collective).text,
                              sentence_last_event(hang, group->rank).text);
-    RankList finished = list_attendees(hang, group->collective, ATTENDEE_FINISHED, NULL);
+    RankList finished = list_members(hang, group->collective, MEMBER_FINISHED, NULL);
     Phrase call = phrase("%s%s", phrase_collective(group->collective).text, clause_at(own->source).text);
     if (finished.count == 0)
         return memory_format("%s: rank %" PRId64 " has queued %s, but only its peers have begun it.",
@@ -165,7 +172,7 @@ static char *describe_deadlock(const CulpritGroup *group)
     const Hang *hang = group->hang;
     const BlockedCollective *other = NULL;
     ARRAY_FOR_EACH (collective, &hang->collectives)
-        FOR_EACH_ATTENDEE (each, hang, collective)
+        FOR_EACH_MEMBER (each, hang, collective)
             if (!other && each->rank == group->first->rank && collective != group->collective)
                 other = collective;
     return memory_format(
@@ -180,7 +187,7 @@ static char *describe_unfinished(const Hang *hang, const BlockedCollective *coll
     if (collective->is_certain)
         return memory_format("%s. All its members have entered it, and none has finished.",
                              clause_waiting(hang, collective).text);
-    const HangRank *rank = &hang->ranks.items[hang->attendees.items[collective->first].rank];
+    const HangRank *rank = &hang->ranks.items[hang->members.items[collective->first].rank];
     return memory_format("The GPUs stopped finishing work, although no rank lacks a collective that the "
                          "others made.%s The traces do not show which GPU is stuck.",
                          sentence_last_event(hang, rank).text);
@@ -213,9 +220,9 @@ static const char *advice_for_cause(const Hang *hang, HangCause cause, const Blo
 {
     switch (cause) {
     case HANG_MISMATCH:
-        return "Make every rank call the same collectives with the same sizes and types. Look for a branch "
-               "or a shape that "
-               "depends on the rank or on its data.";
+        return "Make every rank call the same collectives with the same sizes and types. Check that all "
+               "ranks have the same number of batches, and look for a branch or a shape that depends on the "
+               "rank or on its data.";
     case HANG_STUCK:
         return "Look in that rank's log for a CUDA error, and on its machine for an Xid error in dmesg. If "
                "it is always the "
@@ -244,10 +251,10 @@ static const char *advice_for_cause(const Hang *hang, HangCause cause, const Blo
 static Phrase sentence_reach(const CulpritGroup *group)
 {
     int64_t waiting = group->first->waiting_ranks;
-    bool is_told = waiting <= list_attendees(group->hang, group->collective, ATTENDEE_WAITS, NULL).count;
-    return is_told ? (Phrase){0}
-                   : phrase(" In all, %s wait for rank %" PRId64 ", directly or through others.",
-                            phrase_counted(waiting, "rank").text, group->rank->rank);
+    bool all_are_named = waiting <= list_members(group->hang, group->collective, MEMBER_WAITS, NULL).count;
+    return all_are_named ? (Phrase){0}
+                         : phrase(" In all, %s wait for rank %" PRId64 ", directly or through others.",
+                                  phrase_counted(waiting, "rank").text, group->rank->rank);
 }
 
 static void add_finding(JobContext *job, const Hang *hang, const HangCulprit *first, const HangCulprit *end,
@@ -280,7 +287,9 @@ static void test_job(JobContext *job)
         const HangCulprit *end = first + 1;
         bool is_alone = hang->culprits.count <= MOST_FINDINGS_OF_A_KIND &&
                         (first->cause == HANG_STUCK || first->cause == HANG_NEVER_ENTERED);
-        while (!is_alone && end < last && end->cause == first->cause)
+        while (
+            end < last && end->cause == first->cause &&
+            (!is_alone || (end->collective == first->collective && text_equal(end->source, first->source))))
             end++;
         add_finding(job, hang, first, end, findings == MOST_FINDINGS_OF_A_KIND);
         first = end;

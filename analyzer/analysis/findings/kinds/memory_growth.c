@@ -14,7 +14,8 @@ enum {
     STEP_BYTES, /* the average growth from one step to the next */
     DEVICE_BYTES,
     FULL_AT_STEP,
-    STEPS_LEFT
+    STEPS_LEFT,
+    CONCATENATES
 };
 
 enum {
@@ -55,7 +56,7 @@ static bool test(const FindingContext *context, FindingFacts *facts)
         steps[i] = window_contains(&context->window, i, 0);
     Leak leak = leak_find(context->analysis, (LeakSearch){steps, NO_NAME, LEAST_RISES});
     free(steps);
-    if (leak.place == NO_NAME)
+    if (leak.place == NO_NAME || leak.tensors_grow)
         return false;
     /* The only time that a fix saves is that of the calls that allocate. */
     facts->saving_ns = host_saving_ns(context, context->costs.allocation.host_ns);
@@ -63,6 +64,7 @@ static bool test(const FindingContext *context, FindingFacts *facts)
     facts->numbers[FIRST_BYTES] = leak.first_bytes;
     facts->numbers[LAST_BYTES] = leak.last_bytes;
     facts->numbers[STEP_BYTES] = leak.step_bytes;
+    facts->numbers[CONCATENATES] = leak.concatenates;
     predict(model, &leak, facts->numbers);
     facts->hotspot = leak_hotspot(
         model_name_or_null(model, leak.holder.use.owner), model_name_or_null(model, leak.holder.use.source),
@@ -74,7 +76,7 @@ static Phrase sentence_prediction(const int64_t numbers[])
 {
     if (numbers[FULL_AT_STEP] == UNKNOWN)
         return (Phrase){0};
-    return phrase(" At this rate, the GPU's %s run out at about step %s%s.",
+    return phrase(" At this rate, the GPU's %s will be full at about step %s%s.",
                   phrase_bytes(numbers[DEVICE_BYTES]).text, phrase_count(numbers[FULL_AT_STEP]).text,
                   numbers[STEPS_LEFT] > MOST_URGENT_STEPS ? ", so a shorter run needs no change" : "");
 }
@@ -92,8 +94,8 @@ static char *evidence(const FindingFacts *facts)
                          sentence_leak(&facts->hotspot).text);
 }
 
-/* Without a prediction, a leak is urgent if it adds a MiB a step, and doubles the memory within as many
- * steps. */
+/* A leak is urgent if it fills the GPU within MOST_URGENT_STEPS. If the GPU's size is not known, it must add
+ * a MiB a step, and double the memory within that many steps. */
 static bool is_urgent(const FindingFacts *facts)
 {
     const int64_t *numbers = facts->numbers;
@@ -106,6 +108,8 @@ static bool is_urgent(const FindingFacts *facts)
 
 static const char *advice_for(const FindingFacts *facts)
 {
+    if (facts->numbers[CONCATENATES] > 0)
+        return CONCATENATION_ADVICE;
     return facts->language == LANGUAGE_CPP && text_equal(facts->name, "pinned")
                ? "Check that each cudaMallocHost or cudaHostAlloc in the loop has its cudaFreeHost."
                : NULL;

@@ -13,39 +13,20 @@ enum {
     LARGEST_SPARE_BYTES = 20 << 20 /* PyTorch takes a segment of this size for a smaller tensor. */
 };
 
-static FailureOutcome outcome_in(const Diagnosis *failure)
-{
-    return cell_choice((Cell){.text = failure->outcome}, failure_outcome_names, OUTCOME_CAUGHT);
-}
-
-static Shortage cause_in(const Diagnosis *failure)
-{
-    return cell_choice((Cell){.text = failure->cause}, shortage_names, SHORTAGE_UNKNOWN);
-}
-
-static bool is_in_phase(const Diagnosis *failure, EventType phase)
-{
-    return text_equal(failure->phase, event_type_name(phase));
-}
-
-static bool is_pytorch(const Diagnosis *failure)
-{
-    return text_equal(failure->language, language_names[LANGUAGE_PYTORCH]);
-}
-
 static const char *program_word(const Diagnosis *failure)
 {
-    return is_pytorch(failure) ? "PyTorch" : "the program";
+    return diagnosis_is_of_pytorch(failure) ? "PyTorch" : "the program";
 }
 
-/* "net.py:12 (aten::linear, in layers.3.mlp)" */
+/* "net.py:12 (aten::linear, in module layers.3.mlp)" */
 static Phrase phrase_asker(const Diagnosis *failure)
 {
     if (!failure->source && (!failure->owner || text_equal(failure->owner, failure->phase)))
         return phrase("it");
     if (!failure->module || !failure->owner)
         return failure->source ? phrase_line(failure->owner, failure->source) : phrase_name(failure->owner);
-    Phrase inner = phrase("%s, in %s", phrase_name(failure->owner).text, phrase_name(failure->module).text);
+    Phrase inner =
+        phrase("%s, in module %s", phrase_name(failure->owner).text, phrase_name(failure->module).text);
     return failure->source ? phrase("%s (%s)", phrase_source(failure->source).text, inner.text)
                            : phrase("%s,", inner.text);
 }
@@ -53,18 +34,18 @@ static Phrase phrase_asker(const Diagnosis *failure)
 /* A step that fails never ends, so the recorder does not know it as a step. */
 static Phrase clause_when(const Diagnosis *failure)
 {
-    const char *phase = is_in_phase(failure, EVENT_FORWARD)        ? " in the forward pass"
-                        : is_in_phase(failure, EVENT_BACKWARD)     ? " in the backward pass"
-                        : is_in_phase(failure, EVENT_OPTIMIZATION) ? " in the optimizer"
-                        : is_in_phase(failure, EVENT_EVALUATION)   ? " in evaluation"
-                                                                   : "";
+    const char *phase = diagnosis_is_in(failure, EVENT_FORWARD)        ? " in the forward pass"
+                        : diagnosis_is_in(failure, EVENT_BACKWARD)     ? " in the backward pass"
+                        : diagnosis_is_in(failure, EVENT_OPTIMIZATION) ? " in the optimizer"
+                        : diagnosis_is_in(failure, EVENT_EVALUATION)   ? " in evaluation"
+                                                                       : "";
     if (failure->step == UNKNOWN)
         return phrase("%s", phase);
-    return phrase("%s %s step %" PRId64, phase,
-                  failure->is_in_step <= 0 ? "after"
-                  : *phase                 ? "of"
-                                           : "in",
-                  failure->step);
+    if (failure->is_in_step > 0)
+        return phrase("%s %s step %" PRId64, phase, *phase ? "of" : "in", failure->step);
+    if (*phase && !diagnosis_is_in(failure, EVENT_EVALUATION))
+        return phrase("%s of step %" PRId64, phase, value_add(failure->step, 1));
+    return phrase("%s after step %" PRId64, phase, failure->step);
 }
 
 static Phrase clause_room(const Diagnosis *failure)
@@ -91,10 +72,11 @@ static char *describe_failure(const Diagnosis *failure)
     Phrase earlier = failure->failures > 1 ? phrase(" It had got past %s before.",
                                                     phrase_counted(failure->failures - 1, "such error").text)
                                            : (Phrase){0};
-    FailureOutcome outcome = outcome_in(failure);
+    FailureOutcome outcome = diagnosis_outcome(failure);
     char *text =
         outcome == OUTCOME_FATAL
-            ? memory_format("The program ran out of memory and stopped: %s.%s", request, earlier.text)
+            ? memory_format("The program ran out of memory%s: %s.%s",
+                            failure->knows_ending > 0 ? " and stopped" : "", request, earlier.text)
         : outcome == OUTCOME_UNHANDLED
             ? memory_format("The program went on without memory that it did not get: %s.%s", request,
                             earlier.text)
@@ -138,22 +120,22 @@ static Phrase sentence_model(const Diagnosis *failure)
                       phrase_bytes(value_min(value_max(failure->of_kinds[MEMORY_PARAMETERS], 0),
                                              value_max(failure->allocated_bytes, 0)))
                           .text);
+    if (diagnosis_room_for_step(failure) > 0)
+        return phrase("The model is too large: it needs %s (%s), which leaves only %s for a step.",
+                      phrase_bytes(bytes).text, kinds.text,
+                      phrase_bytes(diagnosis_room_for_step(failure)).text);
     return phrase("The model is too large: it needs %s%s before any activations (%s), and %s can use %s.",
                   failure->knows_needs > 0 ? "" : "at least ", phrase_bytes(bytes).text, kinds.text,
                   program_word(failure), phrase_bytes(failure->usable_bytes).text);
-}
-
-static bool is_one_allocation(const Diagnosis *failure)
-{
-    return failure->usable_bytes > 0 && failure->requested_bytes > failure->usable_bytes;
 }
 
 /* Before the first step has ended, only our recorder knows which optimizer will follow. */
 static Phrase sentence_adam(const Diagnosis *failure)
 {
     int64_t bytes = value_scaled(failure->of_kinds[MEMORY_PARAMETERS], ADAM_COPIES);
-    if (failure->knows_needs > 0 || failure->step > 0 || failure->of_kinds[MEMORY_OPTIMIZER] > 0 ||
-        failure->usable_bytes <= 0 || bytes <= failure->usable_bytes)
+    if (diagnosis_cause(failure) != SHORTAGE_PEAK || failure->knows_needs > 0 || failure->step > 0 ||
+        failure->of_kinds[MEMORY_OPTIMIZER] > 0 || failure->usable_bytes <= 0 ||
+        bytes <= failure->usable_bytes)
         return (Phrase){0};
     return phrase(" If all parameters are trained with Adam, they need %s with their gradients and its "
                   "state, and no batch size fits.",
@@ -162,7 +144,7 @@ static Phrase sentence_adam(const Diagnosis *failure)
 
 static Phrase sentence_peak(const Diagnosis *failure)
 {
-    if (is_one_allocation(failure))
+    if (diagnosis_exceeds_all(failure))
         return phrase("That one allocation is larger than all the memory that %s can use.",
                       program_word(failure));
     int64_t model_bytes = diagnosis_model_bytes(failure);
@@ -170,11 +152,11 @@ static Phrase sentence_peak(const Diagnosis *failure)
         return phrase("The peak is too high: %s is already allocated.%s",
                       phrase_bytes(failure->allocated_bytes).text, sentence_holder(failure).text);
     Phrase step = phrase_kinds(failure, MEMORY_ACTIVATIONS, MEMORY_OTHER);
-    return phrase("One step's peak is too high. The model %s %s (%s)%s%s.%s%s",
+    return phrase("One step's peak is too high%s. The model %s %s (%s)%s%s.%s",
+                  failure->tensors_grow > 0 ? ", and the steps' tensors have been growing" : "",
                   failure->knows_needs > 0 ? "fits, at" : "so far takes", phrase_bytes(model_bytes).text,
                   phrase_kinds(failure, MEMORY_PARAMETERS, MEMORY_OPTIMIZER).text,
-                  *step.text ? ", and the step adds " : "", step.text, sentence_holder(failure).text,
-                  sentence_adam(failure).text);
+                  *step.text ? "; the rest is " : "", step.text, sentence_holder(failure).text);
 }
 
 static Phrase sentence_fragmentation(const Diagnosis *failure)
@@ -193,18 +175,13 @@ static Phrase sentence_fragmentation(const Diagnosis *failure)
             : phrase("its largest free block has %s", phrase_bytes(failure->largest_free_bytes).text).text);
 }
 
-static bool is_own_process(const Diagnosis *failure)
-{
-    return failure->own_outside_bytes > failure->outside_bytes / 2;
-}
-
 static Phrase sentence_outside(const Diagnosis *failure)
 {
     Phrase start =
         phrase("Memory outside %s holds %s%s, and %s only %s.", program_word(failure),
                failure->free_bytes == UNKNOWN ? "at least " : "", phrase_bytes(failure->outside_bytes).text,
                program_word(failure), phrase_bytes(failure->reserved_bytes).text);
-    if (!is_own_process(failure))
+    if (!diagnosis_blames_own_process(failure))
         return phrase("%s It is probably another process on the same GPU.", start.text);
     return phrase("%s This process took %s of that straight from CUDA.%s", start.text,
                   phrase_bytes(failure->own_outside_bytes).text, sentence_holder(failure).text);
@@ -225,9 +202,9 @@ static Phrase sentence_unknown_size(const Diagnosis *failure)
     if (failure->free_bytes / 2 > value_max(failure->requested_bytes, LARGEST_SPARE_BYTES))
         return phrase(
             " The GPU had room, so the program may have set a limit with set_per_process_memory_fraction().");
-    if (cause_in(failure) == SHORTAGE_LEAK || cause_in(failure) == SHORTAGE_FRAGMENTATION)
+    if (diagnosis_cause(failure) == SHORTAGE_LEAK || diagnosis_cause(failure) == SHORTAGE_FRAGMENTATION)
         return (Phrase){0};
-    if (cause_in(failure) == SHORTAGE_MODEL)
+    if (diagnosis_cause(failure) == SHORTAGE_MODEL)
         return phrase(" If the GPU has much more memory than that, something else holds the rest.");
     return phrase(" PyTorch could use %s; if the GPU has much more, something else holds the rest.",
                   phrase_bytes(failure->usable_bytes).text);
@@ -236,13 +213,20 @@ static Phrase sentence_unknown_size(const Diagnosis *failure)
 static Phrase sentence_cause(const Diagnosis *failure)
 {
     Hotspot line = leaking_line(failure);
-    switch (cause_in(failure)) {
+    switch (diagnosis_cause(failure)) {
     case SHORTAGE_MODEL:
         return sentence_model(failure);
     case SHORTAGE_PEAK:
         return sentence_peak(failure);
     case SHORTAGE_LEAK:
-        return phrase("Something is leaking: memory grows by %s per step, and by %s in all.%s",
+        if (failure->leak_calls > 0)
+            return phrase("Something is leaking: %s from %s of the model are still alive, %s in all.%s",
+                          failure->leaks_parameters > 0 ? "parameters" : "tensors",
+                          failure->leaks_parameters > 0 ? phrase_counted(failure->leak_calls, "version").text
+                                                        : phrase_counted(failure->leak_calls, "call").text,
+                          phrase_bytes(failure->leaked_bytes).text, sentence_leak(&line).text);
+        return phrase("%s: memory grows by %s per step, and by %s in all.%s",
+                      failure->concatenates > 0 ? "Some tensors keep getting longer" : "Something is leaking",
                       phrase_bytes(failure->leak_step_bytes).text, phrase_bytes(failure->leaked_bytes).text,
                       sentence_leak(&line).text);
     case SHORTAGE_FRAGMENTATION:
@@ -254,91 +238,12 @@ static Phrase sentence_cause(const Diagnosis *failure)
     }
 }
 
-static const char *model_advice(const Diagnosis *failure)
-{
-    int64_t room = value_max(failure->usable_bytes, 0),
-            state = value_max(failure->of_kinds[MEMORY_OPTIMIZER], 0);
-    if (state > 0 && diagnosis_model_bytes(failure) - state / 4 * 3 < room - room / 10)
-        return "A smaller batch will not help. Use an optimizer with less state (8-bit Adam, Adafactor or "
-               "SGD), train in "
-               "bfloat16 or only a part of the model (LoRA), or shard it over several GPUs with FSDP.";
-    return failure->has_backward > 0 ? "A smaller batch will not help. Train in bfloat16 or only a part of "
-                                       "the model (LoRA), or shard it over several GPUs with FSDP."
-                                     : "A smaller batch will not help. Load the weights in bfloat16 or "
-                                       "quantized, or divide the model among several GPUs.";
-}
-
-static const char *peak_advice(const Diagnosis *failure)
-{
-    if (is_one_allocation(failure))
-        return "Check the sizes at that line. If they are right, work on the data in chunks.";
-    if (!is_pytorch(failure) || diagnosis_model_bytes(failure) == 0)
-        return "Free or reuse buffers before this allocation, or work on less data at a time.";
-    if (is_in_phase(failure, EVENT_OPTIMIZATION))
-        return "The optimizer makes temporary copies of all parameters at once. Pass fused=True or "
-               "foreach=False to it. "
-               "A smaller batch will not help.";
-    if (text_equal(failure->engine, engine_names[ENGINE_GENERATE]))
-        return "Generate for fewer prompts at a time, or fewer tokens, or quantize or offload the cache.";
-    if (cell_choice((Cell){.text = failure->engine}, engine_names, ENGINE_COUNT) % ENGINE_COUNT !=
-        ENGINE_NONE)
-        return "Leave more room beside the KV cache: lower --gpu-memory-utilization in vLLM or "
-               "--mem-fraction-static in "
-               "SGLang, or the number of tokens in a batch.";
-    if (failure->has_backward <= 0 || is_in_phase(failure, EVENT_EVALUATION))
-        return "If no gradients are needed, run the model under torch.inference_mode(). Otherwise use a "
-               "smaller batch.";
-    return "Use a smaller batch or shorter sequences, and accumulate gradients to keep the batch size. Or "
-           "keep fewer "
-           "activations, with torch.utils.checkpoint or autocast.";
-}
-
-static const char *advice_for_cause(const Diagnosis *failure)
-{
-    switch (cause_in(failure)) {
-    case SHORTAGE_MODEL:
-        return model_advice(failure);
-    case SHORTAGE_PEAK:
-        return peak_advice(failure);
-    case SHORTAGE_LEAK:
-        return is_pytorch(failure)
-                   ? "Stop keeping that memory from step to step. " LEAK_ADVICE
-                   : "Free what that line allocates in each step, or allocate it once before the loop.";
-    case SHORTAGE_FRAGMENTATION:
-        return failure->bypasses_cache > 0
-                   ? "Call torch.cuda.empty_cache() before this call."
-                   : "Set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, which lets the free parts join.";
-    case SHORTAGE_OUTSIDE:
-        return is_own_process(failure) ? "Free that memory, or make the library that holds it take less. "
-                                         "JAX, TensorFlow and CuPy keep pools of their own."
-                                       : "See with nvidia-smi what else uses the GPU. Stop it, or choose a "
-                                         "free GPU with CUDA_VISIBLE_DEVICES. In a "
-                                         "job of several ranks, check that each selects its own GPU.";
-    default:
-        return "Record the run from its start, with kernspan record and without --light. For a snapshot, "
-               "call "
-               "torch.cuda.memory._record_memory_history() before the model is made.";
-    }
-}
-
-static char *advice_of(const Diagnosis *failure)
-{
-    return memory_format(
-        "%s%s%s",
-        outcome_in(failure) == OUTCOME_CAUGHT
-            ? "Nothing needs to change if the program expects this. Otherwise: "
-        : outcome_in(failure) == OUTCOME_UNHANDLED ? "Check what the call returns. "
-                                                   : "",
-        advice_for_cause(failure),
-        failure->limit_bytes != UNKNOWN ? " Or raise the limit of set_per_process_memory_fraction()." : "");
-}
-
 static bool is_worse(const Diagnosis *a, const Diagnosis *b)
 {
     if (a->is_wrong_call != b->is_wrong_call)
         return a->is_wrong_call < b->is_wrong_call;
-    if (outcome_in(a) != outcome_in(b))
-        return outcome_in(a) < outcome_in(b);
+    if (diagnosis_outcome(a) != diagnosis_outcome(b))
+        return diagnosis_outcome(a) < diagnosis_outcome(b);
     return a->rank != b->rank ? a->rank < b->rank : text_order(a->place, b->place) < 0;
 }
 
@@ -359,17 +264,18 @@ static void test_job(JobContext *job)
     Phrase others = count > 1 ? phrase(" Memory ran out in %s too; see --view failed_allocations.",
                                        phrase_counted((int64_t)count - 1, "other place").text)
                               : (Phrase){0};
-    char *failure = describe_failure(&worst), *advice = advice_of(&worst);
-    bool is_elsewhere = cause_in(&worst) == SHORTAGE_LEAK && worst.holder_source;
-    job_add_failure(job, (JobFailure){.rank = worst.rank,
-                                      .source = is_elsewhere ? leaking_line(&worst).source : worst.source,
-                                      .evidence = memory_format(
-                                          "%s%s %s%s%s", rank.text, failure, sentence_cause(&worst).text,
-                                          sentence_unknown_size(&worst).text, others.text),
-                                      .advice = advice,
-                                      .is_urgent = outcome_in(&worst) != OUTCOME_CAUGHT});
+    char *failure = describe_failure(&worst), *advice = diagnosis_advice(&worst);
+    bool is_elsewhere = diagnosis_cause(&worst) == SHORTAGE_LEAK && worst.holder_source;
+    job_add_failure(
+        job, (JobFailure){.rank = worst.rank,
+                          .source = is_elsewhere ? leaking_line(&worst).source : worst.source,
+                          .evidence = memory_format("%s%s %s%s%s%s", rank.text, failure,
+                                                    sentence_cause(&worst).text, sentence_adam(&worst).text,
+                                                    sentence_unknown_size(&worst).text, others.text),
+                          .advice = advice,
+                          .is_urgent = diagnosis_outcome(&worst) != OUTCOME_CAUGHT});
     /* The leak needs no finding of its own. */
-    if (cause_in(&worst) == SHORTAGE_LEAK && outcome_in(&worst) != OUTCOME_CAUGHT)
+    if (diagnosis_cause(&worst) == SHORTAGE_LEAK && diagnosis_outcome(&worst) != OUTCOME_CAUGHT)
         job->worst[FINDING_memory_growth].rank_count = 0;
     free(failure);
     free(advice);
