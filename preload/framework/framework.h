@@ -25,7 +25,7 @@ void kernspan_framework_watch_tensors(int watch);
 void kernspan_framework_tensor_kind(uint64_t address, uint32_t kind, const char *module);
 void kernspan_framework_memory_needs(int64_t free_bytes, int64_t limit_bytes, int64_t parameter_bytes,
                                      int64_t gradient_bytes, int64_t optimizer_bytes);
-void kernspan_framework_python_exits(uint32_t uncaught, const char *texts, size_t length);
+void kernspan_framework_python_exits(uint32_t uncaught, const char *texts, uint64_t length);
 void kernspan_framework_define_gloo_group(uint32_t size, const char *name, const char *members);
 
 /* Makes this process a helper of that one. */

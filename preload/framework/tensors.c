@@ -123,7 +123,7 @@ void kernspan_framework_memory_needs(int64_t free_bytes, int64_t limit_bytes, in
 }
 
 /* A process that has only imported torch gets no trace file for this. */
-void kernspan_framework_python_exits(uint32_t uncaught, const char *texts, size_t length)
+void kernspan_framework_python_exits(uint32_t uncaught, const char *texts, uint64_t length)
 {
     KspanPythonExit record = {.uncaught = uncaught, .time_ns = now_ns()};
     if (this_thread && length <= MAX_TRACEBACK_BYTES)

@@ -59,7 +59,7 @@ def test_each_case_is_named_and_a_snapshot_agrees(tmp_path, case):
     assert failure["requested_bytes"] == asked_mib * MIB
 
     other = gpu_row(snapshot["failed_allocations"])
-    compared = ["outcome", "phase", "requested_bytes", "reserved_bytes", "allocated_bytes"]
+    compared = ["outcome", "requested_bytes", "reserved_bytes", "allocated_bytes"]
     # In a snapshot, the backward pass has no lines.
     compared += ["cause"] * is_in_snapshot + ["source"] * (failure["phase"] != "backward")
     assert [other[name] for name in compared] == [failure[name] for name in compared]

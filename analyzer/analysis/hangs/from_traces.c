@@ -157,32 +157,19 @@ static void add_absentees(TraceWaits *waits, const JobCollective *collective, co
     array_free(&members);
 }
 
-/* Ctrl-C reaches the ranks at different points of a step, and one may then wait for those that are exiting.
- */
-static bool was_working_when_interrupted(const RankTimes *rank)
-{
-    return rank->quiet_ns > 0 && !has_waited(rank, rank->quiet_ns, LEAST_STALL_BEFORE_INTERRUPT_NS);
-}
-
 static bool is_blocked(const TraceWaits *waits, const CallEvidence *evidence, size_t first,
                        bool takes_uncertain)
 {
     const Hang *hang = waits->hang;
-    bool has_absent = false, has_exited = false, is_interrupted = false;
+    bool has_absent = false, has_exited = false;
     for (const CollectiveMember *each = hang->members.items + first;
          each < hang->members.items + hang->members.count; each++) {
-        const RankTimes *rank = hang->ranks.items[each->rank].times;
-        if (each->state != MEMBER_ABSENT)
-            continue;
-        if (was_working_when_interrupted(rank))
-            is_interrupted = true;
-        else
-            has_absent = true;
-        has_exited |= rank->has_exited && rank->quiet_ns == 0;
+        has_absent |= each->state == MEMBER_ABSENT;
+        has_exited |= each->state == MEMBER_ABSENT && hang->ranks.items[each->rank].times->has_exited;
     }
     if (evidence->disagrees || (has_absent && (evidence->is_long || has_exited)))
         return true;
-    if (is_interrupted || evidence->has_ended || !evidence->has_device_times || !evidence->is_very_long)
+    if (evidence->has_ended || !evidence->has_device_times || !evidence->is_very_long)
         return false;
     return evidence->is_certain || takes_uncertain;
 }
@@ -254,10 +241,20 @@ static void read_communicators(TraceWaits *waits)
     free((void *)sorted);
 }
 
+/* Ctrl-C reaches the ranks at different points of a step, and some may then wait for those that are exiting.
+ * In a job that hangs, no rank has communicated just before. */
+static bool was_interrupted_at_work(const Matching *matching)
+{
+    ARRAY_FOR_EACH (rank, &matching->ranks)
+        if (rank->quiet_ns > 0 && !has_waited(rank, rank->quiet_ns, LEAST_STALL_BEFORE_INTERRUPT_NS))
+            return true;
+    return false;
+}
+
 void hang_read_traces(Hang *hang, const Matching *matching, const Table *arrivals)
 {
     size_t ranks = matching->ranks.count;
-    if (ranks < 2)
+    if (ranks < 2 || was_interrupted_at_work(matching))
         return;
     bool *flags = memory_zeroed(4, ranks), *may_wait = flags + 3 * ranks, has_candidate = false;
     TraceWaits waits = {hang,  matching,      arrivals,          matching_job_size(matching),

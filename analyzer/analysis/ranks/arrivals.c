@@ -166,11 +166,19 @@ static const char *member_list_of(Tally *tally, const Collective *collective)
     return table_text(tally->table, pair);
 }
 
+/* Gloo ends a collective with an exception at its timeout, and at once if a member has exited. */
+static bool may_have_failed(const Writer *writer, const Collective *collective)
+{
+    const Model *model = writer->tally->model;
+    bool is_last = collective + 1 == writer->list->items + writer->list->count;
+    return collective->end_ns == UNKNOWN || collective->end_ns - collective->start_ns >= LEAST_TIMEOUT_NS ||
+           (is_last && model->trace->run.uncaught == UNCAUGHT_OTHER && is_on_host(model, collective));
+}
+
 static void describe_wait(Writer *writer, const Collective *collective, Cell row[])
 {
     const Model *model = writer->tally->model;
-    if (!model->trace->run.is_native ||
-        (collective->end_ns != UNKNOWN && collective->end_ns - collective->start_ns < LEAST_TIMEOUT_NS))
+    if (!model->trace->run.is_native || !may_have_failed(writer, collective))
         return;
     bool is_timed = model->trace->run.timing == DEVICE_TIMING_CUPTI &&
                     !model->trace->health[HEALTH_CUPTI_FAILURES] &&

@@ -248,6 +248,15 @@ static const char *advice_for_cause(const Hang *hang, HangCause cause, const Blo
     }
 }
 
+static const char *advice_for_group(const CulpritGroup *group)
+{
+    const RankTimes *times = group->rank->times;
+    if (group->first->cause == HANG_NEVER_ENTERED && times && times->exception.name && times->quiet_ns == 0)
+        return "Fix that exception, whose traceback is in the rank's log. The errors of the other ranks only "
+               "follow from it.";
+    return advice_for_cause(group->hang, group->first->cause, group->collective);
+}
+
 static Phrase sentence_reach(const CulpritGroup *group)
 {
     int64_t waiting = group->first->waiting_ranks;
@@ -274,7 +283,7 @@ static void add_finding(JobContext *job, const Hang *hang, const HangCulprit *fi
                     (JobFailure){group.rank->rank, first->source,
                                  memory_format("%s%s%s", text, sentence_reach(&group).text,
                                                has_more ? " --view hangs lists all the ranks at fault." : ""),
-                                 advice_for_cause(hang, first->cause, group.collective), .is_urgent = true});
+                                 advice_for_group(&group), .is_urgent = true});
     free(text);
 }
 
