@@ -8,6 +8,7 @@
 #include "model/sort.h"
 
 #include "base/parallel.h"
+#include "base/sorted.h"
 
 #include <stdlib.h>
 
@@ -233,13 +234,5 @@ void trace_sort(Trace *trace)
 
 size_t trace_first_starting_at(const Trace *trace, int64_t start_ns)
 {
-    size_t low = 0, high = trace->host.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (trace->host.items[middle].start_ns < start_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return SORTED_COUNT_UNTIL(&trace->host, start_ns, value_add(start_ns, -1));
 }

@@ -14,8 +14,9 @@ static const char *const kind_names[] = {
 };
 
 static const char *const show_names[] = {
-    [SHOW_ALWAYS] = "always", [SHOW_IF_ROOM] = "nonzero", [SHOW_IF_NONZERO] = "nonzero",
-    [SHOW_BELOW] = "always",  [SHOW_IN_DATA] = "asked",   [SHOW_NEVER] = "never",
+    [SHOW_ALWAYS] = "always",      [SHOW_EVEN_RANK_0] = "always", [SHOW_IF_ROOM] = "nonzero",
+    [SHOW_IF_NONZERO] = "nonzero", [SHOW_BELOW] = "always",       [SHOW_IN_DATA] = "asked",
+    [SHOW_NEVER] = "never",
 };
 
 typedef struct {

@@ -107,7 +107,8 @@ static void present_table(ViewId id, Table *table, const Presentation *presentat
     int chosen = presentation->sort ? sort_column(view, table, presentation->sort) : -1;
     if (chosen >= 0) {
         columns[count++] = chosen;
-        table->columns[chosen].show = SHOW_ALWAYS;
+        if (table->columns[chosen].show != SHOW_EVEN_RANK_0)
+            table->columns[chosen].show = SHOW_ALWAYS;
         /* An indented function would seem to be called by whichever row is above it. */
         table->layout = id == VIEW_functions ? LAYOUT_GRID : table->layout;
     }

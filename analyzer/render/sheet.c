@@ -53,11 +53,9 @@ static bool is_worth_showing(const Table *table, int index)
     const Column *column = &table->columns[index];
     if (column->show == SHOW_IN_DATA || column->show == SHOW_NEVER)
         return false;
-    /* A program that is not distributed has only rank 0, so a rank column of zeros is left out too, unless
-     * other ranks wait for it. */
-    bool hide_if_zero =
-        column->show == SHOW_IF_NONZERO || column->show == SHOW_IF_ROOM ||
-        (index == table_find_column(table, "rank") && table_find_column(table, "waiting_ranks") < 0);
+    /* A program that is not distributed has only rank 0, so a rank column of zeros is left out too. */
+    bool hide_if_zero = column->show == SHOW_IF_NONZERO || column->show == SHOW_IF_ROOM ||
+                        (index == table_find_column(table, "rank") && column->show != SHOW_EVEN_RANK_0);
     for (size_t row = 0; row < table->row_count; row++) {
         Cell cell = table_row(table, row)[index];
         if (cell_is_known(column->kind, cell) && (!hide_if_zero || cell.integer != 0))

@@ -63,10 +63,12 @@ typedef enum {
 /* Where a column is shown. JSON and CSV have every column that is not SHOW_NEVER. */
 typedef enum {
     SHOW_ALWAYS,
-    SHOW_IF_ROOM,    /* a narrow terminal leaves it out */
-    SHOW_IF_NONZERO, /* text for people leaves it out if it is 0 or unknown in every row */
-    SHOW_BELOW,      /* a terminal shows this text on a line of its own, under its row */
-    SHOW_IN_DATA,    /* text for people has it only when the table is sorted by it */
+    SHOW_EVEN_RANK_0, /* for a column "rank", which text for people otherwise leaves out if it is 0 in every
+                         row */
+    SHOW_IF_ROOM,     /* a narrow terminal leaves it out */
+    SHOW_IF_NONZERO,  /* text for people leaves it out if it is 0 or unknown in every row */
+    SHOW_BELOW,       /* a terminal shows this text on a line of its own, under its row */
+    SHOW_IN_DATA,     /* text for people has it only when the table is sorted by it */
     SHOW_NEVER,
 } Show;
 

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "compare/measures.h"
+#include "import/format.h"
 #include "import/import.h"
 #include "pipeline/tables.h"
 
@@ -19,6 +20,22 @@ static inline ImportOptions fuzz_import_options(void)
     options.limits.events = 20000;
     options.limits.unpacked_bytes = 256 << 10;
     return options;
+}
+
+/* Adds the traces of the input, as a file with this path, if the importer recognizes it. */
+static inline void fuzz_import(const Importer *importer, const char *path, const uint8_t *data, size_t size,
+                               TraceList *traces)
+{
+    ImportOptions options = fuzz_import_options();
+    Error error;
+    ImportFile file = {
+        .path = path, .input = input_open_memory(data, size, &options, &error), .options = &options};
+    if (file.input) {
+        file.head_length = input_peek(file.input, &file.head);
+        if (importer->recognize(&file) != FORMAT_NO_MATCH)
+            importer->import(&file, traces, &error);
+    }
+    input_close(file.input);
 }
 
 static inline void fuzz_require(bool condition)

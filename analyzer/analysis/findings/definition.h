@@ -64,7 +64,7 @@ typedef struct {
     bool at_any_cost;
 
     /* If this is set, a saving that is too small to matter is not shown. This then says whether the finding
-     * is listed first or last. */
+     * is listed first, or after those with a saving. */
     bool (*is_urgent)(const FindingFacts *facts);
 
     /* The window leaves out warm-up steps, and a saving is scaled up as if they had the same problem. Set

@@ -36,7 +36,7 @@ typedef struct {
     const char *source;
     char *evidence;
     const char *advice; /* NULL for that of the definition */
-    bool is_urgent;     /* It is listed first, and otherwise last. */
+    bool is_urgent;     /* It is listed first, and otherwise after the findings with a saving. */
 } JobFailure;
 
 /* Frees the evidence. */

@@ -63,7 +63,7 @@ Phrase sentence_tiny_loop(const FindingFacts *facts, int64_t operators);
 Hotspot leak_hotspot(const char *owner, const char *source, const char *root, int64_t bytes,
                      int64_t all_bytes);
 
-/* " Most of what the loop keeps is allocated at train.py:12 (aten::empty)." */
+/* " Most of that memory is allocated at train.py:12 (aten::empty)." */
 Phrase sentence_leak(const Hotspot *line);
 
 #define LEAK_ADVICE                                                                                          \

@@ -49,14 +49,6 @@ static void add_wait(WaitSearch *search, uint32_t waiter, uint32_t awaited)
     search->nodes[waiter].awaited++;
 }
 
-static const CollectiveMember *member_of(const Hang *hang, uint32_t collective, uint32_t rank)
-{
-    FOR_EACH_MEMBER (each, hang, &hang->collectives.items[collective])
-        if (each->rank == rank)
-            return each;
-    return NULL;
-}
-
 static const char *last_line_of(const HangRank *rank)
 {
     return rank->times && rank->times->exception.source ? rank->times->exception.source
@@ -229,7 +221,7 @@ static void blame_ranks_that_wait_for_nobody(WaitSearch *search)
             blame(search, i, hang->ranks.items[i].is_traced ? HANG_NEVER_ENTERED : HANG_MISSING,
                   node->holds_up, NULL);
         else if (hang->collectives.items[node->head].is_certain)
-            blame(search, i, HANG_UNFINISHED, node->head, member_of(hang, node->head, i));
+            blame(search, i, HANG_UNFINISHED, node->head, hang_member(hang, node->head, i));
     }
 }
 
@@ -273,7 +265,8 @@ static void blame_circles(WaitSearch *search)
         most = value_max(most, members_lacking(search, i));
     for (uint32_t i = 0; i < hang->ranks.count && most != INT64_MIN; i++)
         if (members_lacking(search, i) == most)
-            blame(search, i, HANG_DEADLOCK, search->nodes[i].head, member_of(hang, search->nodes[i].head, i));
+            blame(search, i, HANG_DEADLOCK, search->nodes[i].head,
+                  hang_member(hang, search->nodes[i].head, i));
 }
 
 /* The ranks write their dumps at slightly different times. So one may seem to be stuck in a collective that

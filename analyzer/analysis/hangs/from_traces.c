@@ -45,7 +45,7 @@ static bool may_be_waiting(const TraceWaits *waits, const JobCollective *collect
 {
     int64_t wait_ns = row_of(waits, each)[ARRIVAL_WAIT].integer;
     return has_failed(matching_rank_of(waits->matching, each)) &&
-           (each->start_ns == UNKNOWN ? wait_ns != 0 : collective->has_id && wait_ns > 0);
+           (each->start_ns == UNKNOWN ? wait_ns != 0 : collective->id != UNKNOWN && wait_ns > 0);
 }
 
 /* If the traces do not say who belongs to it, nobody can be called absent. */
@@ -56,7 +56,7 @@ static bool is_candidate(const TraceWaits *waits, const JobCollective *collectiv
     bool is_open = false;
     FOR_EACH_PARTICIPANT (each, waits->matching, collective)
         is_open |= may_be_waiting(waits, collective, each);
-    return is_open && (collective->timed == 0 || collective->has_id);
+    return is_open && (collective->timed == 0 || collective->id != UNKNOWN);
 }
 
 static bool has_waited(const RankTimes *rank, int64_t wait_ns, int64_t least_ns)
@@ -76,7 +76,7 @@ static CollectiveMember member_for(const TraceWaits *waits, const JobCollective 
 {
     const Cell *row = row_of(waits, each);
     bool has_size =
-        collective->has_id && operation_has_one_size(each->operation) &&
+        collective->id != UNKNOWN && operation_has_one_size(each->operation) &&
         (!each->is_mpi || each->operation == OPERATION_ALL_REDUCE || each->operation == OPERATION_BROADCAST);
     return (CollectiveMember){.rank = waits->matching->members.items[each->member].rank,
                               .state =
@@ -165,7 +165,7 @@ static bool is_blocked(const TraceWaits *waits, const CallEvidence *evidence, si
     for (const CollectiveMember *each = hang->members.items + first;
          each < hang->members.items + hang->members.count; each++) {
         has_absent |= each->state == MEMBER_ABSENT;
-        has_exited |= each->state == MEMBER_ABSENT && hang->ranks.items[each->rank].times->has_exited;
+        has_exited |= each->state == MEMBER_ABSENT && hang->ranks.items[each->rank].times->exit_code >= 0;
     }
     if (evidence->disagrees || (has_absent && (evidence->is_long || has_exited)))
         return true;

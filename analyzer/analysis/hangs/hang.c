@@ -42,6 +42,14 @@ void hang_add_collective(Hang *hang, BlockedCollective collective)
     hang->members.count = collective.first;
 }
 
+const CollectiveMember *hang_member(const Hang *hang, uint32_t collective, uint32_t rank)
+{
+    FOR_EACH_MEMBER (each, hang, &hang->collectives.items[collective])
+        if (each->rank == rank)
+            return each;
+    return NULL;
+}
+
 bool members_disagree(const CollectiveMember *a, const CollectiveMember *b)
 {
     if (!a->has_call || !b->has_call)

@@ -100,6 +100,9 @@ uint32_t hang_rank(Hang *hang, int64_t rank);
 /* Adds a collective, whose members are those that were added since the one before. */
 void hang_add_collective(Hang *hang, BlockedCollective collective);
 
+/* Both arguments are indexes. Returns NULL if the rank is no member of the collective. */
+const CollectiveMember *hang_member(const Hang *hang, uint32_t collective, uint32_t rank);
+
 /* Whether two members that made their calls disagree on the operation or on its size. */
 bool members_disagree(const CollectiveMember *a, const CollectiveMember *b);
 

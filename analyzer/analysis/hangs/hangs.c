@@ -13,7 +13,7 @@ enum {
 };
 
 static const Column columns[] = {
-    [RANK] = {"rank", CELL_ID, MERGE_KEY, SHOW_ALWAYS},
+    [RANK] = {"rank", CELL_ID, MERGE_KEY, SHOW_EVEN_RANK_0},
     [CAUSE] = {"cause", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
     [COMMUNICATOR] = {"communicator", CELL_TEXT, MERGE_DERIVED, SHOW_ALWAYS},
     [GROUP] = {"group", CELL_TEXT, MERGE_DERIVED, SHOW_IF_ROOM},
@@ -28,9 +28,8 @@ static void conclude(Table *table, MergedTables *merged)
     const Hang *hang = merged_hang(merged);
     ARRAY_FOR_EACH (culprit, &hang->culprits) {
         const BlockedCollective *collective = &hang->collectives.items[culprit->collective];
-        Operation operation = collective->operation;
-        FOR_EACH_MEMBER (each, hang, collective)
-            operation = each->rank == culprit->rank && each->has_call ? each->operation : operation;
+        const CollectiveMember *own = hang_member(hang, culprit->collective, culprit->rank);
+        Operation operation = own && own->has_call ? own->operation : collective->operation;
         size_t index = table_find_or_add(table, (Cell[]){{.integer = hang->ranks.items[culprit->rank].rank},
                                                          {.text = hang_cause_names[culprit->cause]}});
         Cell *row = table_row(table, index);

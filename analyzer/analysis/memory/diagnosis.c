@@ -34,11 +34,10 @@ static int64_t wanted_bytes(const Diagnosis *diagnosis)
     return value_add(value_max(diagnosis->allocated_bytes, 0), diagnosis->requested_bytes);
 }
 
-static int64_t unused_bytes(const Diagnosis *diagnosis)
+/* If the usable memory is not known, what was wanted stands in for it. */
+static int64_t room_bytes(const Diagnosis *diagnosis)
 {
-    return diagnosis->reserved_bytes > 0
-               ? diagnosis->reserved_bytes - value_max(diagnosis->allocated_bytes, 0)
-               : 0;
+    return diagnosis->usable_bytes > 0 ? diagnosis->usable_bytes : wanted_bytes(diagnosis);
 }
 
 static void describe_request(const Model *model, const AllocatorState *state, const MemoryUse *use,
@@ -87,7 +86,6 @@ static void describe_memory(const Model *model, const AllocatorState *state, con
                       0);
     if (state->limit_bytes >= 0 && state->limit_bytes < diagnosis->usable_bytes)
         diagnosis->limit_bytes = diagnosis->usable_bytes = state->limit_bytes;
-    diagnosis->has_cache = cache->has_cache;
     diagnosis->bypasses_cache =
         cache->has_cache && state->source == MEMORY_DRIVER && !is_second_try(model, state);
 }
@@ -109,6 +107,7 @@ static void set_holder(const Model *model, MemoryHolder holder, Diagnosis *diagn
     diagnosis->holder_owner = model_name_or_null(model, holder.use.owner);
     diagnosis->holder_source = model_name_or_null(model, holder.use.source);
     diagnosis->holder_is_optimizer = holder.use.phase == EVENT_OPTIMIZATION;
+    diagnosis->leaks_parameters = holder.use.kind == MEMORY_PARAMETERS;
     diagnosis->holder_bytes = holder.held.bytes;
     diagnosis->holder_allocations = holder.held.allocations;
     diagnosis->all_holders_bytes = holder.all_bytes;
@@ -125,18 +124,16 @@ static bool explain_by_leak(RankAnalysis *analysis, const AllocatorState *state,
     Leak leak = leak_find(analysis, (LeakSearch){steps, state->place, LEAST_RISES});
     free(steps);
     diagnosis->tensors_grow = leak.tensors_grow;
-    int64_t wanted = wanted_bytes(diagnosis),
-            room = diagnosis->usable_bytes > 0 ? diagnosis->usable_bytes : wanted;
+    int64_t wanted = wanted_bytes(diagnosis), room = room_bytes(diagnosis);
     int64_t spike = value_add(
         wanted, -value_add(leak.peaks[POOL_ALLOCATED], value_add(leak.step_bytes, leak.step_bytes)));
     if (leak.tensors_grow || !is_share(leak.growth, room, LEAST_LEAK_PERCENT) ||
         leak.growth < wanted - room || is_share(spike, room, MOST_SPIKE_PERCENT))
         return false;
-    if (otherwise == SHORTAGE_FRAGMENTATION && leak.growth < unused_bytes(diagnosis))
+    if (otherwise == SHORTAGE_FRAGMENTATION && leak.growth < diagnosis_unused_bytes(diagnosis))
         return false;
     diagnosis->leaked_bytes = leak.growth;
     diagnosis->concatenates = leak.concatenates;
-    diagnosis->leaks_parameters = leak.holder.use.kind == MEMORY_PARAMETERS;
     diagnosis->leak_step_bytes = leak.step_bytes;
     diagnosis->leak_last_source = model_name_or_null(model, leak.last_source);
     set_holder(model, leak.holder, diagnosis);
@@ -150,12 +147,11 @@ static bool explain_by_leftovers(RankAnalysis *analysis, const AllocatorState *s
         return false;
     Leftovers leftovers = leftovers_find(analysis, state);
     int64_t wanted = wanted_bytes(diagnosis), bytes = leftovers.holder.all_bytes;
-    int64_t room = diagnosis->usable_bytes > 0 ? diagnosis->usable_bytes : wanted;
+    int64_t room = room_bytes(diagnosis);
     if (!is_share(bytes, room, LEAST_LEFTOVER_PERCENT) || bytes < wanted - room)
         return false;
     diagnosis->leaked_bytes = bytes;
     diagnosis->leak_calls = leftovers.calls;
-    diagnosis->leaks_parameters = leftovers.holder.use.kind == MEMORY_PARAMETERS;
     set_holder(analysis->model, leftovers.holder, diagnosis);
     return true;
 }
@@ -163,8 +159,8 @@ static bool explain_by_leftovers(RankAnalysis *analysis, const AllocatorState *s
 static Shortage cause_of(const Diagnosis *diagnosis, const MemoryUse *use)
 {
     int64_t model_bytes = diagnosis_model_bytes(diagnosis), wanted = wanted_bytes(diagnosis);
-    int64_t usable = diagnosis->usable_bytes > 0 ? diagnosis->usable_bytes : wanted;
-    int64_t unused = unused_bytes(diagnosis);
+    int64_t usable = room_bytes(diagnosis);
+    int64_t unused = diagnosis_unused_bytes(diagnosis);
     bool is_outside = diagnosis->limit_bytes == UNKNOWN && wanted <= diagnosis->device_bytes &&
                       is_share(diagnosis->outside_bytes, diagnosis->device_bytes, LEAST_OUTSIDE_PERCENT) &&
                       !is_share(model_bytes, diagnosis->device_bytes, LEAST_MODEL_PERCENT);
@@ -236,7 +232,7 @@ Diagnosis diagnosis_of(RankAnalysis *analysis, const PlaceFailures *failures)
     if (explain_by_leak(analysis, state, cause, &diagnosis) ||
         explain_by_leftovers(analysis, state, cause, &diagnosis))
         cause = SHORTAGE_LEAK;
-    if (cause != SHORTAGE_LEAK)
+    else
         set_holder(model,
                    cause == SHORTAGE_OUTSIDE ? outside_holder(model, cache.largest_outside)
                                              : peak_holder(&holdings),

@@ -52,8 +52,7 @@ typedef struct {
     int64_t holder_is_optimizer;
     int64_t knows_ending; /* The trace says how the program ended. */
 
-    int64_t has_cache;      /* A framework's allocator serves the place. */
-    int64_t bypasses_cache; /* But this call went to the driver. */
+    int64_t bypasses_cache; /* A framework's allocator serves the place, but this call went to the driver. */
     int64_t is_wrong_call;  /* see PlaceFailures */
     int64_t has_backward;
     int64_t knows_needs; /* `of_kinds` has all that the model needs. */
@@ -72,6 +71,14 @@ static inline int64_t diagnosis_model_bytes(const Diagnosis *diagnosis)
     for (int kind = MEMORY_PARAMETERS; kind <= MEMORY_OPTIMIZER; kind++)
         bytes = value_add(bytes, value_max(diagnosis->of_kinds[kind], 0));
     return bytes;
+}
+
+/* What the cache has reserved, and no tensor uses. */
+static inline int64_t diagnosis_unused_bytes(const Diagnosis *diagnosis)
+{
+    return diagnosis->reserved_bytes > 0
+               ? diagnosis->reserved_bytes - value_max(diagnosis->allocated_bytes, 0)
+               : 0;
 }
 
 /* What the model leaves for a step. It is 0 if the model does not fit, or if its size is not yet known. */

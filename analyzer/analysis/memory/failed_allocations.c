@@ -58,7 +58,6 @@ static const Column columns[COLUMN_COUNT] = {
     HIDDEN(tensors_grow, CELL_FLAG),
     HIDDEN(holder_is_optimizer, CELL_FLAG),
     HIDDEN(knows_ending, CELL_FLAG),
-    HIDDEN(has_cache, CELL_FLAG),
     HIDDEN(bypasses_cache, CELL_FLAG),
     HIDDEN(is_wrong_call, CELL_FLAG),
     HIDDEN(has_backward, CELL_FLAG),

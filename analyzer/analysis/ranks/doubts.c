@@ -33,7 +33,7 @@ static JobShape shape_of(const Matching *matching)
 
 static MatchDoubt doubt_about_message(const Matching *matching, const JobCollective *message, JobShape shape)
 {
-    if (!shape.is_pair && message->group_size != 2 && !message->has_id)
+    if (!shape.is_pair && message->group_size != 2 && message->id == UNKNOWN)
         return DOUBT_NO_PEER;
     if (message->count > 2)
         return message->group_size == 2 ? DOUBT_NO_GROUP : DOUBT_NO_PEER;
@@ -46,7 +46,7 @@ static MatchDoubt doubt_about_collective(const JobCollective *collective, JobSha
 {
     if (collective->group_size != UNKNOWN && (int64_t)collective->count > collective->group_size)
         return DOUBT_NO_GROUP;
-    if (collective->has_group || collective->has_id || shape.is_pair ||
+    if (collective->has_group || collective->id != UNKNOWN || shape.is_pair ||
         collective->group_size == (int64_t)collective->count)
         return DOUBT_NONE;
     /* A kernel that does not show its operation may be a send. */

@@ -70,7 +70,6 @@ static JobCollective collective_in(Indexes *indexes, const Cell row[])
                            .group = small_id(&indexes->groups, (uintptr_t)row[ARRIVAL_COMMUNICATOR].text,
                                              row[ARRIVAL_MEMBERS].integer),
                            .id = row[ARRIVAL_ID].integer,
-                           .has_id = row[ARRIVAL_ID].integer != UNKNOWN,
                            .has_group = *communicator || row[ARRIVAL_MEMBERS].integer != UNKNOWN};
 }
 
@@ -93,12 +92,12 @@ static void join(JobCollective *collective, const JobCollective *part)
 static uint32_t collective_of(Matching *matching, Indexes *indexes, const Cell row[])
 {
     JobCollective part = collective_in(indexes, row);
-    uint32_t kind = part.has_id << 1 | operation_is_point_to_point(operation_in(indexes, row));
+    bool has_id = part.id != UNKNOWN;
+    uint32_t kind = has_id << 1 | operation_is_point_to_point(operation_in(indexes, row));
     uint32_t series =
-        small_id(&indexes->series, (uint64_t)part.group << 32 | (part.has_id ? 0 : part.round << 2) | kind,
-                 part.has_id ? 0 : part.step);
-    uint32_t index =
-        small_id(&indexes->collectives, series, part.has_id ? row[ARRIVAL_ID].integer : part.position);
+        small_id(&indexes->series, (uint64_t)part.group << 32 | (has_id ? 0 : part.round << 2) | kind,
+                 has_id ? 0 : part.step);
+    uint32_t index = small_id(&indexes->collectives, series, has_id ? part.id : part.position);
     if (index == matching->collectives.count)
         *array_push(&matching->collectives) = part;
     join(&matching->collectives.items[index], &part);

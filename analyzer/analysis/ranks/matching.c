@@ -58,7 +58,6 @@ static void add_ending(RankTimes *rank, const Cell row[])
         rank->exception = exception;
     rank->quiet_ns = value_max(rank->quiet_ns, row[ENDING_QUIET].integer);
     rank->has_failed |= row[ENDING_HAS_FAILED].integer > 0;
-    rank->has_exited |= row[ENDING_EXIT_CODE].integer >= 0;
     rank->exit_code = value_max(rank->exit_code, row[ENDING_EXIT_CODE].integer);
     if (time_is_usable(row[ENDING_START].integer))
         rank->start_ns = value_max(rank->start_ns, row[ENDING_START].integer);
@@ -84,6 +83,7 @@ static void list_ranks(Matching *matching, const MergedTables *merged)
             *known = matching->ranks.count;
             *array_push(&matching->ranks) = (RankTimes){.rank = row[ENDING_RANK].integer,
                                                         .start_ns = UNKNOWN,
+                                                        .exit_code = UNKNOWN,
                                                         .language = LANGUAGE_UNKNOWN,
                                                         .clock_offset_ns = UNKNOWN};
         }

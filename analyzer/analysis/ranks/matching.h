@@ -63,8 +63,8 @@ typedef struct {
     LastEvent last_event;
     LastEvent stuck_kernel; /* one that began before any unfinished collective, and never ended */
     bool waits_for_device;  /* Its last event is a long wait for its GPU. */
-    bool has_failed, has_exited;
-    int64_t exit_code;
+    bool has_failed;
+    int64_t exit_code;   /* its own; negative if it has not exited */
     LastEvent exception; /* the one that ended its Python program */
     int64_t quiet_ns;    /* 0 unless Ctrl-C ended it; see ENDING_QUIET */
     Language language;
@@ -139,17 +139,16 @@ typedef enum {
 typedef struct {
     const char *communicator; /* "" if it is not known */
     int64_t step, position;   /* the step's number is UNKNOWN outside steps */
-    int64_t id;               /* UNKNOWN unless `has_id` */
-    int64_t group_size;       /* or UNKNOWN */
-    size_t first;             /* its participants start here in Matching.participants, sorted by member */
-    uint32_t count;           /* of its participants */
-    uint32_t timed;           /* how many of them have times */
-    uint32_t round;           /* of its step */
-    uint32_t group;           /* tells communicators apart, even if they have the same name; counts from 0 */
-    Operation operation;      /* OPERATION_SEND_RECV for any send or receive */
+    int64_t id;          /* the number that the traces give it, or UNKNOWN if its position identifies it */
+    int64_t group_size;  /* or UNKNOWN */
+    size_t first;        /* its participants start here in Matching.participants, sorted by member */
+    uint32_t count;      /* of its participants */
+    uint32_t timed;      /* how many of them have times */
+    uint32_t round;      /* of its step */
+    uint32_t group;      /* tells communicators apart, even if they have the same name; counts from 0 */
+    Operation operation; /* OPERATION_SEND_RECV for any send or receive */
     MatchDoubt doubt;
     bool agrees;     /* all of them made the same operation, or one sent and the other received */
-    bool has_id;     /* the traces number it, so its position was not needed */
     bool has_group;  /* the traces name its communicator, or list its members */
     bool matched;    /* its times were split into waiting and transfer */
     int64_t wait_ns; /* the sum over its participants */

@@ -89,7 +89,7 @@ void matching_split_times(Matching *matching)
             continue;
         bool aligned = is_aligned(matching, collective),
              symmetric = operation_is_symmetric(collective->operation);
-        if (symmetric && aligned && !collective->has_id && !is_simultaneous(matching, collective)) {
+        if (symmetric && aligned && collective->id == UNKNOWN && !is_simultaneous(matching, collective)) {
             collective->doubt = DOUBT_NOT_SIMULTANEOUS;
             continue;
         }

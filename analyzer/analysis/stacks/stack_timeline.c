@@ -1,5 +1,7 @@
 #include "analysis/stacks/stack_timeline.h"
 
+#include "base/sorted.h"
+
 #include <stdlib.h>
 
 enum {
@@ -247,17 +249,10 @@ void stack_timeline_free(StackTimeline *timeline)
 
 static const StackSpan *span_at(const ThreadTimeline *thread, int64_t time_ns, int64_t *until_ns)
 {
-    size_t low = 0, high = thread->spans.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (thread->spans.items[middle].end_ns <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low == thread->spans.count)
+    size_t ended = SORTED_COUNT_UNTIL(&thread->spans, end_ns, time_ns);
+    if (ended == thread->spans.count)
         return NULL;
-    const StackSpan *span = &thread->spans.items[low];
+    const StackSpan *span = &thread->spans.items[ended];
     *until_ns = value_min(*until_ns, span->start_ns > time_ns ? span->start_ns : span->end_ns);
     return span->start_ns > time_ns ? NULL : span;
 }

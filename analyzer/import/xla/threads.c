@@ -11,6 +11,7 @@
  *     line C     Execute                from  0 to 90   It holds the call, but with more time to spare.
  *
  * A few calls of each line are enough to tell. */
+#include "base/sorted.h"
 #include "import/xla/builder.h"
 
 #include <stdlib.h>
@@ -87,15 +88,7 @@ static Samples take_samples(const Trace *trace, Line lines[])
 
 static size_t first_sample_from(const Samples *samples, int64_t time_ns)
 {
-    size_t low = 0, high = samples->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (samples->items[middle].start_ns < time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return SORTED_COUNT_UNTIL(samples, start_ns, value_add(time_ns, -1));
 }
 
 /* Searches the events of a line, which are in the order of their starts. */

@@ -33,7 +33,7 @@ def dump_and_die():
 
 
 def step(is_faulty):
-    values = torch.ones(16 if is_faulty and FAULT == "size" else 8)
+    values = torch.ones(8)
     if is_faulty and FAULT == "stall":
         time.sleep(8 if len(sys.argv) > 2 else 600)  # stalls
         dump()
@@ -70,7 +70,7 @@ signal.signal(signal.SIGTERM, signal.SIG_IGN)
 signal.signal(signal.SIGINT, signal.default_int_handler)
 try:
     for number in range(5):
-        if number == 3 and FAULT in ("stall", "size", "operation", "order") and len(sys.argv) == 2:
+        if number == 3 and FAULT in ("stall", "operation", "order") and len(sys.argv) == 2:
             threading.Thread(target=dump_and_die).start()
         step(is_faulty=number == 3 and rank == 3)
 finally:

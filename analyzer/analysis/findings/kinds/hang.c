@@ -89,8 +89,8 @@ static Phrase sentence_last_event(const Hang *hang, const HangRank *rank)
     if (times && times->exception.name && times->quiet_ns == 0)
         return phrase(" Rank %" PRId64 " died of %s%s.", rank->rank, phrase_name(times->exception.name).text,
                       clause_at(times->exception.source).text);
-    Phrase ending = !times || !times->has_exited ? (Phrase){0}
-                    : times->exit_code == 0      ? phrase(" It then finished normally.")
+    Phrase ending = !times || times->exit_code < 0 ? (Phrase){0}
+                    : times->exit_code == 0        ? phrase(" It then finished normally.")
                                             : phrase(" It exited with status %" PRId64 ".", times->exit_code);
     if (event->words)
         return phrase(" Rank %" PRId64 " was last seen %s.", rank->rank, phrase_name(event->words).text);
@@ -109,16 +109,9 @@ typedef struct {
     const HangCulprit *first;
     const HangRank *rank;
     const BlockedCollective *collective;
+    const CollectiveMember *own; /* the first culprit's part in that, or NULL */
     RankList ranks;
 } CulpritGroup;
-
-static const CollectiveMember *own_call(const CulpritGroup *group)
-{
-    FOR_EACH_MEMBER (each, group->hang, group->collective)
-        if (each->rank == group->first->rank)
-            return each;
-    return NULL;
-}
 
 static Phrase phrase_call(const CollectiveMember *call, bool with_size)
 {
@@ -129,7 +122,7 @@ static Phrase phrase_call(const CollectiveMember *call, bool with_size)
 
 static char *describe_mismatch(const CulpritGroup *group)
 {
-    const CollectiveMember *own = own_call(group), *other = own;
+    const CollectiveMember *own = group->own, *other = own;
     FOR_EACH_MEMBER (each, group->hang, group->collective)
         other = other == own && members_disagree(each, own) ? each : other;
     RankList with_own = list_members(group->hang, group->collective, MEMBER_WAITS, own);
@@ -146,7 +139,7 @@ static char *describe_stuck(const CulpritGroup *group)
 {
     const Hang *hang = group->hang;
     const RankTimes *times = group->rank->times;
-    const CollectiveMember *own = own_call(group);
+    const CollectiveMember *own = group->own;
     Phrase start = phrase("The GPU of %s is stuck", phrase_ranks(&group->ranks).text);
     if (times && times->stuck_kernel.name)
         return memory_format(
@@ -269,8 +262,12 @@ static Phrase sentence_reach(const CulpritGroup *group)
 static void add_finding(JobContext *job, const Hang *hang, const HangCulprit *first, const HangCulprit *end,
                         bool is_last)
 {
-    CulpritGroup group = {hang, first, &hang->ranks.items[first->rank],
-                          &hang->collectives.items[first->collective], .ranks = {0}};
+    CulpritGroup group = {hang,
+                          first,
+                          &hang->ranks.items[first->rank],
+                          &hang->collectives.items[first->collective],
+                          hang_member(hang, first->collective, first->rank),
+                          .ranks = {0}};
     for (const HangCulprit *each = first; each < end; each++)
         if (each->collective == first->collective || first->cause == HANG_MISSING ||
             first->cause == HANG_STUCK)

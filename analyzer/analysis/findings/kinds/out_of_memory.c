@@ -161,8 +161,7 @@ static Phrase sentence_peak(const Diagnosis *failure)
 
 static Phrase sentence_fragmentation(const Diagnosis *failure)
 {
-    Phrase unused = phrase_bytes(
-        value_add(value_max(failure->reserved_bytes, 0), -value_max(failure->allocated_bytes, 0)));
+    Phrase unused = phrase_bytes(diagnosis_unused_bytes(failure));
     if (failure->bypasses_cache > 0)
         return phrase(
             "PyTorch's cache holds %s that no tensor uses, and this call does not go through that cache.",
