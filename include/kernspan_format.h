@@ -36,6 +36,13 @@ enum {
     KSPAN_FILE_FORKED = 1 << 1,       /* the process was forked, and has not called exec since */
     KSPAN_FILE_WINDOW_OPEN = 1 << 2,  /* the process is recording, or was when it ended */
     KSPAN_FILE_CUPTI_FAILED = 1 << 3, /* CUPTI had a fatal error, and reported nothing afterwards */
+    KSPAN_FILE_LEDGER_FULL = 1 << 4,  /* an allocation that needed a KspanHeld did not get one */
+};
+
+/* Required features. */
+enum {
+    /* Some events are only in segments, which `record` has packed while the process ran. */
+    KSPAN_FEATURE_SEGMENTS = 1 << 16
 };
 
 /* Optional features. */
@@ -43,7 +50,9 @@ enum {
     /* The recorder saw MPI, sleeps, CUDA arrays, unified memory and every runtime call that can take time,
      * and took stacks at waits. Without this bit, a file that has none of those does not show that there were
      * none. */
-    KSPAN_FEATURE_ALL_CALLS = 1 << 0
+    KSPAN_FEATURE_ALL_CALLS = 1 << 0,
+    KSPAN_FEATURE_LEDGER = 1 << 1,  /* Memory that was allocated outside the recorded time has a KspanHeld. */
+    KSPAN_FEATURE_RELEASES = 1 << 2 /* The header's fields from `end_bytes` on are in use. */
 };
 
 /* The file's header. The fields from `flags` on are updated in place while the process runs. They need no new
@@ -52,7 +61,7 @@ typedef struct {
     char magic[8];
     uint32_t version;
     uint32_t header_bytes;      /* the offset of the first chunk */
-    uint32_t required_features; /* a reader rejects a file with an unknown bit here; none is defined */
+    uint32_t required_features; /* a reader rejects a file with an unknown bit here */
     uint32_t optional_features; /* a reader ignores unknown bits here */
     int32_t pid, parent_pid;
     int32_t rank, world_size;   /* as given by the launcher, such as torchrun; -1 if unknown */
@@ -76,13 +85,24 @@ typedef struct {
     /* These are totals over the time in which a recording window was open. */
     uint64_t recorded_ns, process_cpu_ns;
     uint64_t system_busy_ticks, system_total_ticks;
+
+    /* These let `record` pack the file while the process writes it; see docs/trace-format.md. */
+    uint64_t end_bytes;           /* whoever needs space in the file adds to this, atomically */
+    uint64_t last_sequence;       /* of the newest chunk */
+    uint64_t last_release_offset; /* the chunk that was released last, or 0 */
+    uint64_t released_bytes;      /* the total size of the chunks that were released */
+    uint32_t reusable_releases;   /* a chunk whose `release` is at most this is packed, and may be reused */
+    int32_t write_error;          /* the errno value of the first failure to get a chunk, or 0 */
+    uint64_t steps_begun;         /* counted only for --keep-slow */
+    uint64_t slow_steps;          /* how many were slow, whether or not their stretches are still saved */
 } KspanFile;
 
 typedef enum {
-    KSPAN_CHUNK_DEFINITIONS = 1, /* names, stacks and other data that records refer to; never overwritten */
+    KSPAN_CHUNK_DEFINITIONS = 1, /* names, stacks and other data that records refer to */
     KSPAN_CHUNK_HOST = 2,        /* one thread's calls and ranges, in order of start */
     KSPAN_CHUNK_DEVICE = 3,      /* device events, unordered */
-    KSPAN_CHUNK_ANALYZER = 128   /* kinds from here on are added by the analyzer after the process ends */
+    KSPAN_CHUNK_LEDGER = 4,      /* KspanHeld and KspanSaved records, which are updated in place */
+    KSPAN_CHUNK_ANALYZER = 128   /* kinds from here on are added by the analyzer */
 } KspanChunkKind;
 
 /* A chunk's header. If a page does not start with the magic, no chunk was started there, and a reader skips
@@ -95,8 +115,15 @@ typedef struct {
     uint64_t sequence; /* increases with each new chunk; read chunks in this order, not by position */
     uint64_t dropped;  /* events lost since this writer's previous chunk; included in the file's counts */
     int32_t thread;    /* for a host chunk, the id of its thread (gettid) */
-    uint32_t reserved;
+    /* 0 while its writer may still change it. Host and device chunks are then numbered from 1, in the order
+     * in which they are released. */
+    uint32_t release;
+    uint64_t previous_release_offset; /* of the chunk that was released before it */
 } KspanChunk;
+
+enum {
+    KSPAN_LEAST_CHUNK_HEADER_BYTES = 40 /* Older recorders wrote no previous_release_offset. */
+};
 
 typedef enum {
     KSPAN_UNWRITTEN = 0, /* no record has been written here yet, so the chunk's records end here */
@@ -109,6 +136,10 @@ typedef enum {
     KSPAN_STACK = 5,          /* KspanStack */
     KSPAN_DEVICE = 6,         /* KspanDevice */
     KSPAN_DEFAULT_STREAM = 7, /* KspanDefaultStream */
+
+    /* The ledger. */
+    KSPAN_HELD = 8,  /* KspanHeld */
+    KSPAN_SAVED = 9, /* KspanSaved */
 
     /* Types 16 to 23 and 80 to 87, and the flag 1 << 5, are reserved for kernspan_framework.h. Types 24 to 31
      * and 88 to 95 are reserved for kernspan_python.h. */
@@ -140,6 +171,7 @@ typedef enum {
     KSPAN_GRAPH_NODE = 66, /* KspanGraphNode */
     KSPAN_WINDOW = 67,     /* KspanWindow */
     KSPAN_REQUEST = 68,    /* KspanRequest */
+    KSPAN_STALL = 69,      /* KspanStall */
 
     /* Device events. Each starts with a KspanWork. */
     KSPAN_KERNEL = 96,      /* KspanKernel */
@@ -156,9 +188,15 @@ enum {
      * open record of the same type and start_ns. If that record has been overwritten, the copy is used by
      * itself. */
     KSPAN_CARRIED = 1 << 0,
-    KSPAN_CAPTURED = 1 << 1,  /* a call that was captured into a graph, so it did not run, allocate or wait */
-    KSPAN_DETACHED = 1 << 2,  /* a range that is ended by the KspanRangeStop with its id, on any thread */
-    KSPAN_PAGEABLE = 1 << 3,  /* a device copy to or from host memory that is not pinned */
+    KSPAN_CAPTURED = 1 << 1, /* a call that was captured into a graph, so it did not run, allocate or wait */
+    KSPAN_DETACHED = 1 << 2, /* a range that is ended by the KspanRangeStop with its id, on any thread */
+    KSPAN_PAGEABLE = 1 << 3, /* a device copy to or from host memory that is not pinned */
+    /* A call or a range from outside the recorded time. It is there only to tell which operator a graph's
+     * node or an allocation came from, and is not counted. */
+    KSPAN_BACKGROUND = 1 << 3,
+    /* With --keep-last, a range that was carried to the next chunk, which may be overwritten before this one.
+     * Its end_ns is the time of that change. */
+    KSPAN_CONTINUED = 1 << 4,
     KSPAN_BY_EVENTS = 1 << 4, /* a device event timed by CUDA events */
     KSPAN_MIGRATION =
         1 << 6, /* a device copy with which the driver moves pages of managed memory; it has no stream */
@@ -408,6 +446,46 @@ typedef struct {
     uint64_t time_ns;
 } KspanWindow;
 
+/* The thread slept in the recorder, because the trace's disk was slow. */
+typedef struct {
+    KspanHead head;
+    uint32_t reserved;
+    uint64_t start_ns, end_ns;
+} KspanStall;
+
+enum {
+    KSPAN_HELD_TENSOR = 1 << 0,            /* PyTorch's allocator made it, and not a CUDA call. */
+    KSPAN_HELD_UNSEEN_ALLOCATION = 1 << 1, /* No window was open, so no other record tells of it. */
+    KSPAN_HELD_UNSEEN_FREE = 1 << 2
+};
+
+/* An allocation whose own record, or whose free's, may be missing: no window was open, or --keep-last may
+ * overwrite it. Its times are the end_ns of those records. A record that is no longer needed is reused, and
+ * has the address 0 in between. */
+typedef struct {
+    KspanHead head;
+    int32_t thread;
+    uint64_t address, bytes;
+    uint64_t allocated_ns;     /* 0 if only the free is told here */
+    uint64_t freed_ns;         /* 0 while it is alive */
+    int16_t device;            /* -1 if not known */
+    uint16_t memory;           /* KspanMemoryKind; for a tensor, its c10::DeviceType */
+    uint16_t traits;           /* KSPAN_HELD_ bits */
+    uint16_t tensor_kind;      /* KspanKindOfTensor, or 0 */
+    uint32_t module;           /* the name id of the module that owns such a tensor, or 0 */
+    uint32_t stack, call_site; /* of the call, or 0 */
+    uint32_t name;             /* the call's name id */
+} KspanHeld;
+
+/* A stretch around a slow step that --keep-slow has saved. Its events are complete, although they may be
+ * older than kept_from_ns. A record whose to_ns is 0 is unused. */
+typedef struct {
+    KspanHead head;
+    float factor; /* the step's time divided by the recent median */
+    uint64_t from_ns, to_ns;
+    int64_t step; /* its number */
+} KspanSaved;
+
 /* The fields that all device events share. Both times are 0 if the event could not be timed. */
 typedef struct {
     KspanHead head;
@@ -440,8 +518,8 @@ typedef struct {
     uint32_t on_cpu; /* 1 if the CPU faulted, and not the device */
 } KspanPageFaults;
 
-_Static_assert(sizeof(KspanFile) == 176 && sizeof(KspanChunk) == 40, "the format is fixed");
+_Static_assert(sizeof(KspanFile) == 232 && sizeof(KspanChunk) == 48, "the format is fixed");
 _Static_assert(sizeof(KspanCall) == 32 && sizeof(KspanLaunch) == 64, "the format is fixed");
 _Static_assert(sizeof(KspanWork) == 32 && sizeof(KspanKernel) == 64, "the format is fixed");
 _Static_assert(sizeof(KspanRange) == 24 && sizeof(KspanObject) == 80, "the format is fixed");
-_Static_assert(sizeof(KspanDevice) == 72, "the format is fixed");
+_Static_assert(sizeof(KspanDevice) == 72 && sizeof(KspanHeld) == 64, "the format is fixed");

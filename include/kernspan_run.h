@@ -31,8 +31,9 @@
 #define KSPAN_ENV_STEPS "KERNSPAN_STEPS"                 /* FIRST:LAST: record only these steps */
 #define KSPAN_ENV_HANG_AFTER "KERNSPAN_HANG_AFTER"       /* a GPU that finishes nothing for this long hangs */
 #define KSPAN_ENV_KEEP_LAST "KERNSPAN_KEEP_LAST"         /* the largest size of each file */
-#define KSPAN_ENV_CUPTI "KERNSPAN_CUPTI"                 /* the path of the CUPTI library to use */
-#define KSPAN_ENV_QUIET "KERNSPAN_QUIET"                 /* 1: write notes to the trace, but not to stderr */
+#define KSPAN_ENV_KEEP_SLOW "KERNSPAN_KEEP_SLOW" /* save the steps that take this many times the median */
+#define KSPAN_ENV_CUPTI "KERNSPAN_CUPTI"         /* the path of the CUPTI library to use */
+#define KSPAN_ENV_QUIET "KERNSPAN_QUIET"         /* 1: write notes to the trace, but not to stderr */
 
 /* When the run started, in nanoseconds since 1970. `record` sets it. Without `record`, the first process that
  * loads the recorder sets it. */
@@ -60,6 +61,21 @@ typedef struct {
     uint32_t open;
     uint32_t reserved;
 } KspanControl;
+
+/* With --keep-slow, a process that has a slow step appends a KspanSaved to this file in the folder, with
+ * times since 1970. The other processes read it several times a second, and save the same stretch. */
+#define KSPAN_SLOW_STEPS_NAME ".slow-steps"
+
+/* Parses the value of --keep-slow: a number above 1, such as "2", "1.5" or "3x". */
+static inline bool kspan_parse_factor(const char *text, float *factor)
+{
+    static const KspanUnit units[] = {{"", 1000}, {"x", 1000}, {NULL, 0}};
+    uint64_t thousandths;
+    if (!kspan_parse_scaled(text, units, &thousandths) || thousandths <= 1000)
+        return false;
+    *factor = (float)thousandths / 1000;
+    return true;
+}
 
 typedef enum {
     KSPAN_STEPS_VALID,

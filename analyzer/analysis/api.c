@@ -53,7 +53,7 @@ static void collect(Tally *tally, const Model *model)
     tally_use_names(tally);
     bool is_compared = tally->work;
     MODEL_FOR_EACH (i, event, node, model, host) {
-        if (event->type != EVENT_RUNTIME || !model_selects(model, node->step))
+        if (event->type != EVENT_RUNTIME || !model_counts(model, node))
             continue;
         Cell *row = tally_host(tally, event->name, i);
         row[CALLS].integer++;

@@ -20,7 +20,7 @@ static void collect(Tally *tally, const Model *model)
         return;
     tally_use_names(tally);
     MODEL_FOR_EACH (i, event, node, model, host) {
-        if (event->type != EVENT_COMMUNICATION || !model_selects(model, node->step))
+        if (event->type != EVENT_COMMUNICATION || !model_counts(model, node))
             continue;
         Cell *row = tally_host(tally, event->name, i);
         row[CALLS].integer++;

@@ -71,7 +71,7 @@ static void gather_host(Tally *tally, const Model *model, Activities *activities
     for (size_t i = 0; i < model->trace->host.count; i++) {
         const HostEvent *event = &model->trace->host.items[i];
         if (!model_communicates(model, event) || event->flags & HOST_CAPTURED ||
-            !model_selects(model, model->host[i].step))
+            !tally_unites(tally, &model->host[i]))
             continue;
         size_t row = tally_index_of(tally, tally_host(tally, 0, i));
         uint32_t activity = activity_of(activities, row, ALL_DEVICES);
@@ -85,7 +85,7 @@ static void gather_kernels(Tally *tally, const Model *model, Activities *activit
     int64_t last_device = 0;
     uint32_t of_rank = 0, of_device = 0;
     MODEL_FOR_EACH (i, event, node, model, device) {
-        if (event->type != EVENT_KERNEL || !model_selects(model, node->step))
+        if (event->type != EVENT_KERNEL || !tally_unites(tally, node))
             continue;
         const Cell *row = tally_device(tally, 0, i);
         int64_t device = model->trace->streams.items[event->stream].device;
@@ -109,13 +109,30 @@ static void measure_computation(Tally *tally, const Model *model)
     int64_t reach_ns = UNKNOWN, length_ns = 0;
     bool has_kernels = false;
     MODEL_FOR_EACH (i, event, node, model, device) {
-        if (event->type == EVENT_KERNEL && model_selects(model, node->step)) {
-            length_ns += range_cover(&reach_ns, event->start_ns, event->end_ns);
+        if (event->type == EVENT_KERNEL && model_chooses(model, node)) {
+            Range part = range_common((Range){event->start_ns, event->end_ns}, model->trace->stretch.timed);
+            length_ns += range_cover(&reach_ns, part.start_ns, part.end_ns);
             has_kernels = true;
         }
     }
     if (has_kernels)
         tally_at(tally, 0, NOWHERE)[COMPUTATION].integer = length_ns;
+}
+
+/* The stretches of a trace divide these times at their cuts. A step's row is all in one stretch. */
+static void keep_own_time(const Tally *tally, Activity *activity)
+{
+    const TraceStretch *stretch = &tally->model->trace->stretch;
+    bool is_of_step =
+        tally->splits & BY(STEP) && table_cell(tally->table, activity->row, "step").integer != UNKNOWN;
+    if (!stretch->is_part || is_of_step)
+        return;
+    RangeSet own = {0};
+    range_set_add(&own, stretch->timed.start_ns, stretch->timed.end_ns);
+    range_set_keep(&activity->host, &own);
+    range_set_keep(&activity->communication, &own);
+    range_set_keep(&activity->computation, &own);
+    array_free(&own);
 }
 
 static void measure_rank(Cell row[], const Activity *activity)
@@ -151,6 +168,7 @@ static void collect(Tally *tally, const Model *model)
     else
         measure_computation(tally, model);
     ARRAY_FOR_EACH (activity, &activities.list) {
+        keep_own_time(tally, activity);
         if (activity->device == ALL_DEVICES)
             measure_rank(tally_row(tally, activity->row), activity);
         else

@@ -27,7 +27,7 @@ static Range selected_time(const Model *model)
 {
     Range time = {model->whole_run ? INT64_MIN : INT64_MAX, model->whole_run ? INT64_MAX : INT64_MIN};
     ARRAY_FOR_EACH (step, &model->steps)
-        if (step->selected)
+        if (step->chosen)
             time = (Range){value_min(time.start_ns, step->start_ns), value_max(time.end_ns, step->end_ns)};
     return time;
 }
@@ -46,10 +46,10 @@ static void collect(Tally *tally, const Model *model)
 {
     Range loop = selected_time(model);
     MODEL_FOR_EACH (i, event, node, model, host) {
-        if (!(event->flags & HOST_FAILED) || !model_failure_matters(model, i))
+        if (!(event->flags & HOST_FAILED) || node->share != SHARE_OWN || !model_failure_matters(model, i))
             continue;
         bool is_in_loop = loop.start_ns <= event->start_ns && event->start_ns < loop.end_ns;
-        if (tally->work ? is_in_loop : model_selects(model, node->step))
+        if (tally->work ? is_in_loop : model_counts(model, node))
             row_of(tally, event, i)[CALLS].integer++;
         else if (tally->work)
             cell_add(&row_of(tally, event, i)[SETUP_CALLS], 1);

@@ -96,7 +96,7 @@ static void add_calls(const Model *model, CallTree *tree)
     MODEL_FOR_EACH (i, event, node, model, host) {
         Function *function =
             event->type == EVENT_RUNTIME ? function_at(tree, trace_call_site_of(trace, event)) : NULL;
-        if (!function || !model_selects(model, node->step))
+        if (!function || !model_counts(model, node))
             continue;
         function->api_calls++;
         function->api_ns = value_add(function->api_ns, event->end_ns - event->start_ns);
@@ -107,7 +107,7 @@ static void add_device_events(const Model *model, CallTree *tree)
 {
     MODEL_FOR_EACH (i, event, node, model, device) {
         Function *function = function_at(tree, model_call_site_of(model, device_node_call(node)));
-        if (!function || !model_selects(model, node->step))
+        if (!function || !model_counts(model, node))
             continue;
         int64_t time_ns = model_device_ns(model, i);
         function->launches += event->type == EVENT_KERNEL;

@@ -64,7 +64,8 @@ static size_t add_row(Tally *tally, CallId before, CallId after)
 static void add_gap(Gaps *gaps, const Call *before, CallId after, int64_t until_ns, uint32_t step)
 {
     const Model *model = gaps->tally->model;
-    bool has_first_part = model_selects(model, before->step), has_second_part = model_selects(model, step);
+    bool has_first_part = model_counts_time(model, before->step, until_ns),
+         has_second_part = model_counts_time(model, step, until_ns);
     if (!has_first_part && !has_second_part)
         return;
     int64_t border_ns = before->end_ns;
@@ -106,7 +107,8 @@ static void collect(Tally *tally, const Model *model)
     MODEL_FOR_EACH (i, event, node, model, host) {
         ThreadCalls *calls = &threads[event->thread];
         /* A program polls any number of times, and a driver call may lie inside a runtime call. */
-        if (event->type != EVENT_RUNTIME || model_call_kind(model, event) == CALL_POLL ||
+        if (event->type != EVENT_RUNTIME || node->share == SHARE_OF_NONE ||
+            model_call_kind(model, event) == CALL_POLL ||
             (calls->last.counts && event->start_ns < calls->last.end_ns))
             continue;
         Call call = {(CallId)places[i].subject << 32 | event->name, event->end_ns, node->step,

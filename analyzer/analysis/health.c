@@ -29,7 +29,7 @@ static const struct {
 static void collect(Tally *tally, const Model *model)
 {
     for (int problem = 0; problem < HEALTH_PROBLEM_COUNT; problem++) {
-        if (model->trace->health[problem] == 0)
+        if (trace_own_health(model->trace, problem) == 0)
             continue;
         Cell *row = tally_keyed(tally, NOWHERE, (Cell[]){{.text = problems[problem].name}});
         row[COUNT].integer = model->trace->health[problem];

@@ -16,6 +16,12 @@ enum {
     INCLUSIVE_DEVICE_MIN,
     INCLUSIVE_DEVICE_MAX,
     INCLUSIVE_OUTER_CALLS,
+    /* No stretch of a long trace has all the time of a call that is in several. The extremes get the average
+     * of such calls. */
+    INCLUSIVE_SPREAD_CALLS,
+    INCLUSIVE_SPREAD_DEVICE,
+    INCLUSIVE_CUT_CALLS,
+    INCLUSIVE_CUT_CPU,
     INCLUSIVE_COLUMN_COUNT
 };
 
@@ -31,9 +37,14 @@ enum {
     [INCLUSIVE_DEVICE_AVG] = {"avg_device_ns", CELL_TIME, MERGE_DERIVED, show_averages},                     \
     [INCLUSIVE_DEVICE_MIN] = {"min_device_ns", CELL_TIME, MERGE_MIN, SHOW_IN_DATA},                          \
     [INCLUSIVE_DEVICE_MAX] = {"max_device_ns", CELL_TIME, MERGE_MAX, SHOW_IN_DATA},                          \
-    [INCLUSIVE_OUTER_CALLS] = {"outer_calls", CELL_COUNT, MERGE_SUM, SHOW_NEVER}
+    [INCLUSIVE_OUTER_CALLS] = {"outer_calls", CELL_COUNT, MERGE_SUM, SHOW_NEVER},                            \
+    [INCLUSIVE_SPREAD_CALLS] = {"spread_calls", CELL_COUNT, MERGE_COMPARED, SHOW_NEVER},                     \
+    [INCLUSIVE_SPREAD_DEVICE] = {"spread_device_ns", CELL_TIME, MERGE_COMPARED, SHOW_NEVER},                 \
+    [INCLUSIVE_CUT_CALLS] = {"cut_calls", CELL_COUNT, MERGE_COMPARED, SHOW_NEVER},                           \
+    [INCLUSIVE_CUT_CPU] = {"cut_cpu_ns", CELL_TIME, MERGE_COMPARED, SHOW_NEVER}
 
 #define INCLUSIVE_ORDERS                                                                                     \
+    .finish_stretches = inclusive_finish_stretches,                                                          \
     .cpu_order = {"cpu_ns", "avg_cpu_ns", "max_cpu_ns", "min_cpu_ns"},                                       \
     .gpu_order = {"device_ns", "avg_device_ns", "max_device_ns", "min_device_ns"}
 
@@ -44,3 +55,4 @@ enum {
 Cell *inclusive_add(Tally *tally, uint32_t host_event);
 
 void inclusive_derive(Cell row[], const RunTotals *totals);
+void inclusive_finish_stretches(ViewId view, Table *table);

@@ -85,8 +85,7 @@ static void collect(Tally *tally, const Model *model)
     tally_use_names(tally);
     ShapeTexts *texts = memory_zeroed(trace->launch_shapes.count, sizeof *texts);
     MODEL_FOR_EACH (i, event, node, model, device) {
-        if (!tally_in_slice(tally, event->name) || event->type != EVENT_KERNEL ||
-            !model_selects(model, node->step))
+        if (!tally_in_slice(tally, event->name) || event->type != EVENT_KERNEL || !model_counts(model, node))
             continue;
         Cell *row = tally_device(tally, event->name, i);
         uint32_t shape = event->launch_shape;

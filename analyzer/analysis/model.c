@@ -71,7 +71,7 @@ static void collect_host(Tally *tally, const Model *model)
     }
     Where where = NOWHERE;
     ARRAY_FOR_EACH (span, &model->phases) {
-        if (!model_selects(model, span->step))
+        if (!model_counts(model, span))
             continue;
         where.thread = span->thread;
         where.step = span->step;
@@ -113,13 +113,15 @@ static void collect_device(Tally *tally, const Model *model)
         DeviceNode node = nodes[first];
         size_t limit = tally->splits & BY(THREAD) ? first + 1 : count;
         Cell kernels = {0}, others = {0};
-        for (; end < limit && nodes[end].step == node.step && nodes[end].phase == node.phase; end++) {
+        for (; end < limit && nodes[end].step == node.step && nodes[end].phase == node.phase &&
+               nodes[end].share == node.share;
+             end++) {
             if (events[end].type == EVENT_KERNEL)
                 cell_add_length(&kernels, events[end].end_ns - events[end].start_ns);
             else
                 cell_add_length(&others, events[end].end_ns - events[end].start_ns);
         }
-        if (!model_selects(model, node.step))
+        if (!model_counts(model, &node))
             continue;
         Launched work = {kernels.integer, value_add(kernels.integer, others.integer)};
         if (node.step != NONE)
@@ -133,7 +135,7 @@ static void collect_device(Tally *tally, const Model *model)
 static void subtract_waiting(Tally *tally, const Model *model)
 {
     MODEL_FOR_EACH (i, event, node, model, host)
-        if (tally->work[i].waiting_ns > 0 && node->phase != NO_PHASE && model_selects(model, node->step) &&
+        if (tally->work[i].waiting_ns > 0 && node->phase != NO_PHASE && model_counts(model, node) &&
             (node->parent == NONE || model->host[node->parent].phase == NO_PHASE))
             cell_add(&tally_host(tally, node->phase, i)[WORK_CPU],
                      -value_min(tally->work[i].waiting_ns, event->end_ns - event->start_ns));
@@ -153,7 +155,7 @@ static void collect_work(Tally *tally, const Model *model)
     if (!model->kernels_communicate || !model->device_timed)
         return;
     MODEL_FOR_EACH (i, event, node, model, device)
-        if (node->communicates && node->phase != NO_PHASE && model_selects(model, node->step))
+        if (node->communicates && node->phase != NO_PHASE && model_counts(model, node))
             cell_add(&tally_device(tally, node->phase, i)[WORK_DEVICE], event->start_ns - event->end_ns);
 }
 

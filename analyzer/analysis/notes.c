@@ -19,7 +19,7 @@ static bool steps_miss_most(const Model *model)
     size_t timed = model->trace->device.count;
     while (timed > 0 && events[timed - 1].flags & DEVICE_UNTIMED)
         timed--;
-    if (timed == 0 || model->steps.count == 0)
+    if (timed == 0 || model->steps.count == 0 || model->trace->stretch.is_part)
         return false;
     const Step *first = model->steps.items, *last = first + model->steps.count - 1;
     return last->start_ns + last->wall_ns - first->start_ns <

@@ -47,7 +47,7 @@ static void collect(Tally *tally, const Model *model)
         bool is_inner = event->type == EVENT_OPERATOR_INNER || event->type == EVENT_INTERNAL ||
                         event->type == EVENT_RANGE || event->type == EVENT_COMMUNICATION;
         uint32_t owner = is_inner ? model_operator_of(model, i) : NONE;
-        if (owner == NONE || !model_selects(model, model->host[i].step))
+        if (owner == NONE || !model_counts(model, &model->host[i]))
             continue;
         Cell *row = row_under(tally, owner, event->type, event->name);
         row[CALLS].integer++;
@@ -59,7 +59,7 @@ static void collect(Tally *tally, const Model *model)
     for (size_t i = 0; i < model->trace->device.count; i++) {
         const DeviceEvent *event = &model->trace->device.items[i];
         uint32_t owner = model_device_operator(model, &model->device[i]);
-        if (owner == NONE || !model_selects(model, model->device[i].step))
+        if (owner == NONE || !model_counts(model, &model->device[i]))
             continue;
         Cell *row = row_under(tally, owner, event->type, event->name);
         row[CALLS].integer++;

@@ -45,7 +45,9 @@ typedef struct {
 static inline void add_self_time(Tally *tally, SelfTime self)
 {
     const Model *model = tally->model;
-    if (self.owner == NONE || !model_selects(model, model->host[self.owner].step))
+    if (self.owner == NONE ||
+        !(model_counts(model, &model->host[self.owner]) ||
+          (model->whole_run && model->host[self.owner].flags & NODE_SPREADS && self.time_ns)))
         return;
     Cell *row = tally_host(tally, model->trace->host.items[self.owner].name, self.owner);
     cell_add(&row[SELF_CPU], self.time_ns);
@@ -78,7 +80,10 @@ static void collect_host(Tally *tally, const Model *model)
                 add_self_time(tally, self);
                 self = (SelfTime){parent, 0};
             }
-            self.time_ns = value_add(self.time_ns, event->start_ns - event->end_ns);
+            self.time_ns =
+                value_add(self.time_ns, model->host[parent].flags & NODE_SPREADS && model->whole_run
+                                            ? -model_counted_ns(model, i)
+                                            : event->start_ns - event->end_ns);
         }
         Cell *row = is_counted(tally, event) ? inclusive_add(tally, i) : NULL;
         if (!row)
@@ -92,7 +97,7 @@ static void collect_host(Tally *tally, const Model *model)
         if (!row[SOURCE].text && has_native_stack(model->trace, event))
             row[SOURCE].text = table_text(tally->table, model_source_of(model, i));
         add_self_time(tally, self);
-        self = (SelfTime){i, self_ns ? self_ns[i] : event->end_ns - event->start_ns};
+        self = (SelfTime){i, self_ns ? self_ns[i] * model_counts(model, node) : model_counted_ns(model, i)};
     }
     add_self_time(tally, self);
     free(self_ns);
@@ -103,7 +108,7 @@ static void collect_device(Tally *tally, const Model *model)
     const HostEvent *events = model->trace->host.items;
     MODEL_FOR_EACH (i, event, node, model, device) {
         uint32_t owner = model_device_operator(model, node);
-        if (owner == NONE || !tally_in_slice(tally, events[owner].name) || !model_selects(model, node->step))
+        if (owner == NONE || !tally_in_slice(tally, events[owner].name) || !model_counts(model, node))
             continue;
         Cell *row = tally_host(tally, events[owner].name, owner);
         cell_add_length(&row[SELF_DEVICE], event->end_ns - event->start_ns);

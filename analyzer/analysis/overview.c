@@ -40,24 +40,26 @@ static void collect(Tally *tally, const Model *model)
 {
     const Trace *trace = model->trace;
     tally_use_ids(tally, keys_of, (trace->streams.count + 1) * EVENT_TYPE_COUNT);
-    for (size_t i = 0; i < trace->host.count; i++) {
-        const HostEvent *event = &trace->host.items[i];
-        if (!model_selects(model, model->host[i].step))
+    MODEL_FOR_EACH (i, event, node, model, host) {
+        bool counts = model_counts(model, node), is_cut = node->flags & NODE_IS_CUT && model->whole_run;
+        if (!is_cut && !tally_unites(tally, node))
             continue;
         Cell *row = tally_host(tally, event->type, i);
-        row[CALLS].integer++;
-        cell_add(&row[TOTAL], event->end_ns - event->start_ns);
-        cell_add(&row[BUSY], range_cover(&row[REACH].integer, event->start_ns, event->end_ns));
+        Range time = {event->start_ns, event->end_ns}, part = is_cut ? range_common(time, model->own) : time;
+        int64_t new_ns = range_cover(&row[REACH].integer, part.start_ns, part.end_ns);
+        row[CALLS].integer += counts;
+        cell_add(&row[TOTAL], model_counted_ns(model, i));
+        cell_add(&row[BUSY], counts || is_cut ? new_ns : 0);
     }
-    for (size_t i = 0; i < trace->device.count; i++) {
-        const DeviceEvent *event = &trace->device.items[i];
-        if (!model_selects(model, model->device[i].step))
+    MODEL_FOR_EACH (i, event, node, model, device) {
+        bool counts = model_counts(model, node);
+        if (!tally_unites(tally, node))
             continue;
         Cell *row = tally_device(tally, (uint64_t)event->stream * EVENT_TYPE_COUNT + event->type, i);
-        row[CALLS].integer++;
-        tally_add_device_time(tally, &row[TOTAL], event->end_ns - event->start_ns);
-        tally_add_device_time(tally, &row[BUSY],
-                              range_cover(&row[REACH].integer, event->start_ns, event->end_ns));
+        int64_t new_ns = range_cover(&row[REACH].integer, event->start_ns, event->end_ns);
+        row[CALLS].integer += counts;
+        tally_add_device_time(tally, &row[TOTAL], counts ? event->end_ns - event->start_ns : 0);
+        tally_add_device_time(tally, &row[BUSY], counts ? new_ns : 0);
     }
 }
 

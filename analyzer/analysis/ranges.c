@@ -34,7 +34,7 @@ static void collect(Tally *tally, const Model *model)
         if (!tally_in_slice(tally, event->name) || event->type != EVENT_RANGE)
             continue;
         /* `diff` and `gate` have no table of copies, so they take every range. */
-        if (tally->work && model_selects(model, node->step))
+        if (tally->work && model_counts(model, node))
             add_work(tally, inclusive_add(tally, i), i);
         else if (!tally->work && !model_name_is(model, event->name, NAME_COPY))
             inclusive_add(tally, i);

@@ -110,6 +110,21 @@ static void note_contents(const Model *model, Cell row[])
         row[HAS_MIGRATIONS].integer |= (trace->device.items[*index].flags & DEVICE_MIGRATION) != 0;
 }
 
+static int64_t own_events(const Model *model)
+{
+    const Trace *trace = model->trace;
+    if (!model->has_shares)
+        return (int64_t)(trace->host.count + trace->device.count + trace->memory.count);
+    int64_t count = 0;
+    MODEL_FOR_EACH (i, event, node, model, host)
+        count += node->share == SHARE_OWN;
+    MODEL_FOR_EACH (i, event, node, model, device)
+        count += node->share == SHARE_OWN;
+    MODEL_FOR_EACH (i, event, node, model, memory)
+        count += node->share == SHARE_OWN;
+    return count;
+}
+
 static void collect(Tally *tally, const Model *model)
 {
     const Trace *trace = model->trace;
@@ -127,18 +142,29 @@ static void collect(Tally *tally, const Model *model)
     row[DRIVER_VERSION] = tally_name_cell(tally, trace->run.driver_version);
     row[CUPTI_VERSION] = tally_name_cell(tally, trace->run.cupti_version);
     row[FRAMEWORK] = tally_name_cell(tally, trace->run.framework);
-    row[SPAN].integer = range_set_outside(&trace->pauses, model->start_ns, model->end_ns);
-    row[WAITING].integer = model->serving ? range_set_length(&trace->request_waits) : UNKNOWN;
+    Range span = model_own_span(model);
+    row[SPAN].integer = range_set_outside(&trace->pauses, span.start_ns, span.end_ns);
+    /* As for a whole trace, --steps does not shorten the span. */
+    if (trace->stretch.is_part && !model->whole_run && !tally->work &&
+        trace->stretch.wanted.start_ns == -TIME_LIMIT_NS && trace->stretch.wanted.end_ns == TIME_LIMIT_NS)
+        row[SPAN].integer = trace->stretch.is_first
+                                ? range_set_outside(&trace->pauses, trace->stretch.extent.start_ns,
+                                                    trace->stretch.extent.end_ns)
+                                : 0;
+    row[WAITING].integer =
+        model->serving ? range_set_within(&trace->request_waits, model->own.start_ns, model->own.end_ns)
+                       : UNKNOWN;
     row[PROCESS_CPU].real = trace->run.process_cpu;
     row[SYSTEM_CPU].real = trace->run.system_cpu;
-    row[EVENTS].integer = trace->host.count + trace->device.count + trace->memory.count;
+    row[EVENTS].integer = own_events(model);
     row[WORLD_SIZE].integer = trace->world_size ? trace->world_size : UNKNOWN;
     row[STEPS_INFERRED].integer = model->step_source != STEPS_STATED;
     row[STEPS_OF_LOOP].integer = model->step_source == STEPS_FROM_LOOP;
     row[ABOUT_MEMORY].integer = model_is_about_memory(model);
     note_contents(model, row);
     if (model->steps.count == 0 && model->whole_run)
-        row[SHARED].integer = tally->work ? model_compared_span_ns(model) : row[SPAN].integer;
+        row[SHARED].integer =
+            tally->work && !model->has_shares ? model_compared_span_ns(model) : row[SPAN].integer;
     ARRAY_FOR_EACH (step, &model->steps) {
         if (!step->selected)
             continue;
@@ -189,6 +215,7 @@ const View run_view = {
     VIEW_COLUMNS(columns),
     .layout = LAYOUT_FIELDS,
     .brief_rows = 4,
+    .summed_over_time = {"waiting_for_requests_ns"},
     .collect = collect,
     .derive = derive,
 };

@@ -60,13 +60,18 @@ static void describe_shape(const Tally *tally, Cell row[], const LaunchShape *sh
     row[SHARED_BYTES].integer = shape->shared_bytes < 0 ? UNKNOWN : shape->shared_bytes;
 }
 
+static int64_t start_of(const Model *model)
+{
+    return model->trace->stretch.is_part ? model->trace->stretch.extent.start_ns : model->start_ns;
+}
+
 static void describe_call(const Tally *tally, Cell row[], const DeviceEvent *event, const DeviceNode *node)
 {
     const Model *model = tally->model;
     const HostEvent *call = &model->trace->host.items[node->launch];
     uint32_t owner = model_device_operator(model, node);
     row[CALL] = tally_name_cell(tally, call->name);
-    row[CALL_START].integer = call->start_ns - model->start_ns;
+    row[CALL_START].integer = call->start_ns - start_of(model);
     row[CALL_TIME].integer = call->end_ns - call->start_ns;
     row[QUEUED].integer =
         event->flags & DEVICE_UNTIMED ? UNKNOWN : value_max(event->start_ns - call->end_ns, 0);
@@ -79,9 +84,12 @@ static void collect(Tally *tally, const Model *model)
 {
     const Trace *trace = model->trace;
     MODEL_FOR_EACH (i, event, node, model, device) {
-        if (!model_selects(model, node->step))
+        if (!model_counts(model, node))
             continue;
-        Cell *row = tally_keyed(tally, NOWHERE, (Cell[]){{.integer = trace->rank}, {.integer = (int64_t)i}});
+        Cell *row = tally_keyed(
+            tally, NOWHERE,
+            (Cell[]){{.integer = trace->rank},
+                     {.integer = (int64_t)(trace->stretch.is_part ? tally->table->row_count : i)}});
         row[NAME] = tally_name_cell(tally, event->name);
         row[TYPE].text = table_text(
             tally->table, event->flags & DEVICE_MIGRATION ? "migration" : event_type_name(event->type));
@@ -89,7 +97,7 @@ static void collect(Tally *tally, const Model *model)
         row[DEVICE].integer = trace->streams.items[event->stream].device;
         row[STREAM].integer = trace->streams.items[event->stream].id;
         if (!(event->flags & DEVICE_UNTIMED)) {
-            row[START].integer = event->start_ns - model->start_ns;
+            row[START].integer = event->start_ns - start_of(model);
             row[DURATION].integer = event->end_ns - event->start_ns;
         }
         if (event->type != EVENT_KERNEL)
@@ -101,11 +109,19 @@ static void collect(Tally *tally, const Model *model)
     }
 }
 
+static void merge_stretch(ViewId id, Table **whole, Table *part)
+{
+    (void)id;
+    table_shift_ids(part, "id", (int64_t)(*whole)->row_count);
+    table_merge(whole, part);
+}
+
 const View single_launches_view = {
     .title = "Single launches",
     VIEW_COLUMNS(columns),
     .only_if_named = true,
     .cpu_order = {"call_ns"},
     .gpu_order = {"duration_ns"},
+    .merge_stretch = merge_stretch,
     .collect = collect,
 };

@@ -22,7 +22,8 @@ enum {
     KERNELS,
     MFU,
     FLOPS,
-    NO_FORMULA
+    NO_FORMULA,
+    ROUND
 };
 
 static const Column columns[] = {
@@ -42,13 +43,14 @@ static const Column columns[] = {
     [MFU] = {"mfu", CELL_SHARE, MERGE_FIRST, SHOW_ALWAYS},
     [FLOPS] = {"flops", CELL_FLOPS, MERGE_FIRST, SHOW_IF_ROOM},
     [NO_FORMULA] = {"kernel_time_with_no_formula", CELL_SHARE, MERGE_FIRST, SHOW_IF_ROOM},
+    [ROUND] = {"round", CELL_ID, MERGE_FIRST, SHOW_NEVER},
 };
 
 static void keys_of(const Model *model, uint64_t id, Cell keys[])
 {
     keys[RANK].integer = model->trace->rank;
     keys[START].integer = model->steps.items[id].start_ns;
-    keys[POSITION].integer = id;
+    keys[POSITION].integer = model->steps_before + (int64_t)id;
     keys[STEP].integer = model->steps.items[id].number;
 }
 
@@ -84,6 +86,7 @@ static void collect(Tally *tally, const Model *model)
             add_batch(row, model_label_of(model, index), &paces[index]);
         row[CPU].integer = step->end_ns - step->start_ns;
         row[WALL].integer = step->wall_ns;
+        row[ROUND].integer = step->round;
         tally_add_device_time(tally, &row[DEVICE], 0);
         add_flops(row, &flops[index]);
     }

@@ -112,6 +112,12 @@ static inline void tally_add_device_time(const Tally *tally, Cell *cell, int64_t
     cell->integer = tally->model->device_timed ? value_add(cell->integer, time_ns) : UNKNOWN;
 }
 
+/* Whether a union of times needs the event of this node. One that another stretch counts moves only the
+ * union's end, and with --by step it is not in any row of this one. */
+#define tally_unites(tally, node)                                                                            \
+    ((tally)->splits & BY(STEP) && (node)->step != NONE ? model_counts((tally)->model, node)                 \
+                                                        : model_chooses((tally)->model, node))
+
 /* Whether work in this step counts towards a share. Work outside the steps does not, unless there are no
  * steps. */
 static inline bool counts_in_share(const Model *model, uint32_t step)

@@ -83,6 +83,8 @@ static void add_stack(Tally *tally, uint32_t thread, const LastStack *last)
 static void collect(Tally *tally, const Model *model)
 {
     const Trace *trace = model->trace;
+    if (!trace->stretch.reaches_end)
+        return;
     LastStack *stacks = last_stacks_find(model);
     for (size_t i = trace->host.count; trace->health[HEALTH_UNFINISHED_CALLS] && i-- > 0;)
         if (model_is_still_open(model, i))
@@ -98,5 +100,6 @@ const View threads_view = {
     VIEW_COLUMNS(columns),
     .cpu_order = {"open_ns"},
     .brief_rows = 8,
+    .is_of_the_end = true,
     .collect = collect,
 };

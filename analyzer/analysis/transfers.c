@@ -51,7 +51,7 @@ static void collect(Tally *tally, const Model *model)
     ARRAY_FOR_EACH (index, &model->transfers) {
         uint32_t i = *index;
         const DeviceEvent *event = &model->trace->device.items[i];
-        if (!model_selects(model, model->device[i].step))
+        if (!model_counts(model, &model->device[i]))
             continue;
         Cell *row = tally_device(tally, event->type == EVENT_MEMSET ? MEMSET : event->direction, i);
         row[CALLS].integer++;

@@ -40,7 +40,7 @@ static void add_migrations(Tally *tally, const Model *model)
 {
     ARRAY_FOR_EACH (index, &model->transfers) {
         const DeviceEvent *event = &model->trace->device.items[*index];
-        if (!(event->flags & DEVICE_MIGRATION) || !model_selects(model, model->device[*index].step))
+        if (!(event->flags & DEVICE_MIGRATION) || !model_counts(model, &model->device[*index]))
             continue;
         uint64_t kind = event->flags & DEVICE_PREFETCH ? PREFETCH : MIGRATION;
         Cell *row = tally_device(tally, kind * DIRECTION_COUNT + event->direction, *index);
@@ -57,7 +57,7 @@ static void add_faults(Tally *tally, const Model *model)
     ARRAY_FOR_EACH (faults, &model->trace->page_faults) {
         Where where = NOWHERE;
         where.step = step_at_time(&cursor, faults->start_ns);
-        if (!model_selects(model, where.step))
+        if (!model_counts_time(model, where.step, faults->start_ns))
             continue;
         Cell *row =
             tally_at(tally, (uint64_t)(faults->device < 0 ? CPU_FAULT : GPU_FAULT) * DIRECTION_COUNT, where);

@@ -100,19 +100,22 @@ static int64_t time_of_row(const StepTime *steps, uint32_t step)
 
 /* Adds the time from the end of the row's work so far to the end of this event. Work that runs on into a
  * pause is still busy time. */
-static inline void add_work(Cell row[], const Model *model, const DeviceEvent *event, uint32_t step,
+static inline void add_work(Cell row[], const Model *model, const DeviceEvent *event, const DeviceNode *node,
                             const StepTime *steps)
 {
+    int64_t idle_ns = 0, counts = model_counts(model, node);
     if (row[BUSY_REACH].integer == UNKNOWN)
-        row[STEP_TIME].integer = time_of_row(steps, step);
+        row[STEP_TIME].integer = time_of_row(steps, node->step);
     else if (event->start_ns > row[BUSY_REACH].integer)
-        row[SPAN].integer +=
-            range_set_outside(&model->trace->pauses, row[BUSY_REACH].integer, event->start_ns);
+        idle_ns = range_set_outside(&model->trace->pauses, row[BUSY_REACH].integer, event->start_ns);
     int64_t busy_ns = range_cover(&row[BUSY_REACH].integer, event->start_ns, event->end_ns);
     cell_raise(&row[BUSY_REACH], event->end_ns);
-    row[BUSY].integer += busy_ns;
-    row[SPAN].integer += busy_ns;
-    row[STEP_BUSY].integer += within_steps(steps, step, event->end_ns - busy_ns, event->end_ns);
+    row[BUSY].integer += counts * busy_ns;
+    row[SPAN].integer += counts * (idle_ns + busy_ns);
+    row[STEP_BUSY].integer += within_steps(steps, node->step, event->end_ns - busy_ns, event->end_ns);
+    if (event->type == EVENT_KERNEL && !node->communicates)
+        row[COMPUTE].integer +=
+            counts * range_cover(&row[COMPUTE_REACH].integer, event->start_ns, event->end_ns);
 }
 
 static void forget_steps_of_rows_without_any(Tally *tally)
@@ -129,12 +132,8 @@ static void collect(Tally *tally, const Model *model)
     tally_use_ids(tally, keys_of, model->trace->streams.count);
     StepTime steps = step_time_of(tally, model);
     MODEL_FOR_EACH (i, event, node, model, device) {
-        if (event->flags & DEVICE_UNTIMED || !model_selects(model, node->step))
-            continue;
-        Cell *row = tally_device(tally, event->stream, i);
-        add_work(row, model, event, node->step, &steps);
-        if (event->type == EVENT_KERNEL && !node->communicates)
-            row[COMPUTE].integer += range_cover(&row[COMPUTE_REACH].integer, event->start_ns, event->end_ns);
+        if (!(event->flags & DEVICE_UNTIMED) && tally_unites(tally, node))
+            add_work(tally_device(tally, event->stream, i), model, event, node, &steps);
     }
     forget_steps_of_rows_without_any(tally);
     array_free(&steps.time);

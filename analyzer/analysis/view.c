@@ -3,6 +3,7 @@
 #include "analysis/rank_analysis.h"
 #include "analysis/tally.h"
 #include "base/text.h"
+#include "table/joins.h"
 
 #define VIEW(name) extern const View name##_view;
 #include "analysis/views.def"
@@ -136,6 +137,30 @@ void view_sum_within(ViewId id, const Table *table, unsigned splits, int64_t val
     for (size_t row = 0; row < table->row_count; row++)
         values[row] = table_row(sums, (size_t)values[row])[key_count].integer;
     table_free(sums);
+}
+
+void view_join(ViewId id, Table **whole, Table *part)
+{
+    const View *view = view_get(id);
+    if (*whole && view->is_of_the_end) {
+        table_free(*whole);
+        *whole = NULL;
+    }
+    for (size_t i = 0; *whole && i < COUNT_OF(view->summed_over_time) && view->summed_over_time[i]; i++)
+        table_carry_sums(*whole, part, table_column(part, view->summed_over_time[i]));
+    if (*whole && view->merge_stretch)
+        view->merge_stretch(id, whole, part);
+    else
+        table_merge(whole, part);
+    table_limit_samples(*whole);
+}
+
+void view_join_peaks(ViewId id, Table **whole, Table *part)
+{
+    enum {
+        RANK_AND_PLACE = 2
+    };
+    table_merge_groups(whole, part, first_own_column(id, part) + RANK_AND_PLACE, table_has_higher_peak);
 }
 
 void view_derive(ViewId id, Table *table, const RunTotals *totals)

@@ -74,6 +74,16 @@ typedef struct {
      */
     bool adds_over_steps;
     uint64_t needs; /* the views that it reads, directly or indirectly, as NEEDS(a) | NEEDS(b) */
+
+    /* The tables of a long trace's stretches merge in the order of time, by default as those of ranks do.
+     * These columns add up instead. If merge_stretch() is set, it replaces table_merge(), and frees the part.
+     */
+    const char *summed_over_time[2];
+    void (*merge_stretch)(ViewId id, Table **whole, Table *part);
+    void (*finish_stretches)(ViewId id, Table *table);
+    bool is_of_the_end; /* Only the last stretch's table is kept. */
+    bool needs_steps;   /* In a run with steps, a stretch without any has no rows in it. */
+
     void (*collect)(Tally *tally, const Model *model);
     void (*conclude)(Table *table,
                      MergedTables *merged); /* fills the empty table, after all ranks have merged */
@@ -108,6 +118,12 @@ typedef struct {
 
 /* Collects only the rows for these names, if the view supports that (see top_rows.c). */
 Table *view_collect_slice(ViewId id, RankAnalysis *analysis, unsigned splits, NameSlice slice);
+
+/* Merges the table of a stretch into that of the stretches before it, which may be NULL, and frees it. */
+void view_join(ViewId id, Table **whole, Table *part);
+
+/* A View.merge_stretch that keeps the rows of each place's highest peak. */
+void view_join_peaks(ViewId id, Table **whole, Table *part);
 
 /* Fills the derived columns of a merged table. */
 void view_derive(ViewId id, Table *table, const RunTotals *totals);

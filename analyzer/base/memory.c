@@ -1,6 +1,7 @@
 #include "base/memory.h"
 
 #include <malloc.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,6 +15,8 @@ enum {
     MAPPED_BYTES = 256 << 10,
     HUGE_PAGE_BYTES = 2 << 20,
     HUGE_BYTES = 8 << 20,
+    MOST_REUSED_BYTES = 32 << 20, /* the highest threshold that glibc takes */
+    MOST_SPARE_MAPPINGS = 128
 };
 
 static void (*exhaustion_handler)(void);
@@ -22,6 +25,62 @@ void memory_tune(void)
 {
     mallopt(M_MMAP_THRESHOLD, MAPPED_BYTES);
     mallopt(M_TRIM_THRESHOLD, HUGE_BYTES);
+}
+
+/* The mappings of arrays that were released while blocks are reused. */
+static struct {
+    pthread_mutex_t lock;
+    bool is_on;
+    size_t count;
+    struct {
+        void *items;
+        size_t bytes;
+    } mappings[MOST_SPARE_MAPPINGS];
+} spares = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+void memory_reuse_blocks(bool reuses)
+{
+    if (spares.is_on == reuses)
+        return;
+    spares.is_on = reuses;
+    mallopt(M_MMAP_THRESHOLD, reuses ? MOST_REUSED_BYTES : MAPPED_BYTES);
+    mallopt(M_TRIM_THRESHOLD, reuses ? INT32_MAX : HUGE_BYTES);
+    mallopt(M_TOP_PAD, reuses ? 2 * MOST_REUSED_BYTES : MAPPED_BYTES / 2);
+    for (; spares.count > 0; spares.count--)
+        munmap(spares.mappings[spares.count - 1].items, spares.mappings[spares.count - 1].bytes);
+    if (!reuses)
+        malloc_trim(0);
+}
+
+/* Takes the smallest spare that has *bytes, and sets *bytes to its size. Returns NULL if there is none. */
+static void *take_spare(size_t *bytes)
+{
+    if (!spares.is_on)
+        return NULL;
+    pthread_mutex_lock(&spares.lock);
+    size_t best = spares.count;
+    for (size_t i = 0; i < spares.count; i++)
+        if (spares.mappings[i].bytes >= *bytes &&
+            (best == spares.count || spares.mappings[i].bytes < spares.mappings[best].bytes))
+            best = i;
+    void *items = best < spares.count ? spares.mappings[best].items : NULL;
+    if (items) {
+        *bytes = spares.mappings[best].bytes;
+        spares.mappings[best] = spares.mappings[--spares.count];
+    }
+    pthread_mutex_unlock(&spares.lock);
+    return items;
+}
+
+static void release_mapping(void *items, size_t bytes)
+{
+    pthread_mutex_lock(&spares.lock);
+    bool is_kept = spares.is_on && spares.count < MOST_SPARE_MAPPINGS && bytes <= MOST_REUSED_BYTES;
+    if (is_kept)
+        spares.mappings[spares.count++] = (__typeof__(*spares.mappings)){items, bytes};
+    pthread_mutex_unlock(&spares.lock);
+    if (!is_kept)
+        munmap(items, bytes);
 }
 
 void memory_on_exhaustion(void (*handler)(void))
@@ -133,7 +192,18 @@ void *array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
     size_t grown_capacity = *capacity ? *capacity + *capacity / 2 + 1 : FIRST_CAPACITY;
     *capacity = wanted > grown_capacity ? wanted : grown_capacity;
     size_t bytes = bytes_of(*capacity, item_size);
-    return bytes < MAPPED_BYTES ? memory_resize(items, bytes, 1) : grow_mapping(items, old_bytes, bytes);
+    if (bytes < MAPPED_BYTES)
+        return memory_resize(items, bytes, 1);
+    size_t spare_bytes = mapped_size(bytes);
+    void *spare =
+        old_bytes >= MAPPED_BYTES && mapped_size(old_bytes) == spare_bytes ? NULL : take_spare(&spare_bytes);
+    if (!spare)
+        return grow_mapping(items, old_bytes, bytes);
+    if (old_bytes)
+        memcpy(spare, items, old_bytes);
+    array_release(items, old_bytes);
+    *capacity = spare_bytes / item_size;
+    return spare;
 }
 
 void array_release(void *items, size_t bytes)
@@ -141,5 +211,5 @@ void array_release(void *items, size_t bytes)
     if (bytes < MAPPED_BYTES)
         free(items);
     else
-        munmap(items, mapped_size(bytes));
+        release_mapping(items, mapped_size(bytes));
 }

@@ -1,6 +1,7 @@
 /* Allocation that never returns NULL, and arrays that grow. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -14,6 +15,11 @@ _Noreturn void memory_exhausted(void);
 /* Makes glibc map every large block separately. By default it starts to put them in the heap, where one
  * file's buffers cannot be returned to the system because longer-lived rows lie around them. */
 void memory_tune(void);
+
+/* While this is on, large blocks that are freed stay with the process. That suits work that needs the same
+ * memory again and again, for which fresh pages would cost a third of the time. Call it while no other thread
+ * runs. */
+void memory_reuse_blocks(bool reuses);
 
 /* The caller releases the result of each of these with free(). */
 __attribute__((returns_nonnull)) void *memory_new(size_t count, size_t size);

@@ -61,6 +61,7 @@ static const Option options[] = {
      .help = "skip the first N steps when computing averages (default 1)"},
     {"--weight", "TIME", OPTION_CHOICE(Export, weight), .add_choices = add_weights,
      .choices_heading = "Weights", .help = "the time that folded stacks show (default device)"},
+    {OPTION_GROUP(Export, reading, time_options)},
     {OPTION_GROUP(Export, reading, read_options)},
     {OPTION_GROUP(Export, reading, capture_options)},
     {0},
@@ -94,16 +95,19 @@ static bool open_rank(Export *export, int64_t rank, Error *error)
 static bool add_model(Export *export, Model *model, Error *error)
 {
     bool by_rank = export->job.by_rank;
-    return (!by_rank || open_rank(export, model->trace->rank, error)) &&
+    const TraceStretch *stretch = &model->trace->stretch;
+    return (!by_rank || !stretch->is_first || open_rank(export, model->trace->rank, error)) &&
            export->target->add(export->state, &export->job, model, error) &&
-           (by_rank ? output_set_close : output_set_check)(&export->outputs, error);
+           (by_rank && stretch->is_last ? output_set_close : output_set_check)(&export->outputs, error);
 }
 
 static void write_model(void *context, void *result)
 {
     Export *export = context;
     Model *model = result;
-    export->has_selection |= model->whole_run;
+    export->has_selection |= model->whole_run && !export->reading.has_time;
+    for (size_t i = 0; !export->has_selection && model->whole_run && i < model->trace->host.count; i++)
+        export->has_selection = model_counts(model, &model->host[i]);
     ARRAY_FOR_EACH (step, &model->steps)
         export->has_selection |= step->selected;
     if (!export->failed)
@@ -123,8 +127,11 @@ static ImportResult refuse_summary(void *context, Input *input, void **result, E
 static bool write_run(Export *export, char *const paths[], size_t path_count, Error *error)
 {
     const ExportTarget *target = export->target;
-    ModelVisitor visitor = {
-        .analyze = keep_model, .merge = write_model, .read_other = refuse_summary, .context = export};
+    ModelVisitor visitor = {.analyze = keep_model,
+                            .merge = write_model,
+                            .read_other = refuse_summary,
+                            .context = export,
+                            .steps = export->steps};
     if ((target->begin && !target->begin(export->state, &export->job, error)) ||
         !models_visit(paths, path_count, &export->reading, &visitor, error))
         return false;
@@ -133,7 +140,8 @@ static bool write_run(Export *export, char *const paths[], size_t path_count, Er
         return false;
     }
     if (!export->has_selection)
-        return error_set(error, "--steps selects none of the run's steps");
+        return error_set(error, export->reading.has_time ? "nothing in the run starts within --time"
+                                                         : "--steps selects none of the run's steps");
     return !target->finish || target->finish(export->state, &export->job, error);
 }
 

@@ -89,6 +89,39 @@ const Option read_options[] = {
     {0},
 };
 
+/* An empty text gives `absent`. */
+static bool parse_moment(const char *text, int64_t absent, int64_t *time_ns)
+{
+    uint64_t size_ns = 0;
+    bool good = !*text || kspan_parse_duration(text + (*text == '-'), &size_ns);
+    *time_ns = !*text ? absent : *text == '-' ? -(int64_t)size_ns : (int64_t)size_ns;
+    return good;
+}
+
+static bool parse_time(const GivenOption *given, Error *error)
+{
+    ReadOptions *options = given->field;
+    const char *colon = strchr(given->text, ':');
+    char *from = memory_copy_text(given->text, colon ? colon - given->text : 0);
+    Range *time = &options->time;
+    options->has_time = colon && parse_moment(from, 0, &time->start_ns) &&
+                        parse_moment(colon + 1, TIME_LIMIT_NS, &time->end_ns);
+    free(from);
+    if (!options->has_time)
+        return error_set(error, "%s takes FROM:TO, such as 30:45, 2h:2.5h, 10m: or -5m:, not '%s'",
+                         given->name, given->text);
+    return time->start_ns < time->end_ns || (time->start_ns < 0) != (time->end_ns < 0) ||
+           error_set(error, "%s %s ends before it starts", given->name, given->text);
+}
+
+const Option time_options[] = {
+    {"--time", "FROM:TO", .parse = parse_time,
+     .help = "only the steps, and the other events, that start in this time from the first event, such as "
+             "2h:2.5h; a "
+             "negative time counts from the last event"},
+    {0},
+};
+
 static bool add_captures(const GivenOption *given, Error *error)
 {
     (void)error;

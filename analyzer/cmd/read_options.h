@@ -10,6 +10,9 @@ extern const Option read_options[];
 /* The same for the verbs that read one run. Two runs may have captured different graphs. */
 extern const Option capture_options[];
 
+/* --time, for the verbs that take --steps. */
+extern const Option time_options[];
+
 /* Fails if --captures has taken all the files of the command line. */
 bool read_options_check_captures(const ReadOptions *options, size_t path_count, Error *error);
 

@@ -1,4 +1,4 @@
-/* `record` runs a command with the recorder preloaded, and then packs the traces.
+/* `record` runs a command with the recorder preloaded, and packs the traces.
  *
  * Every option is also an environment variable. The recorder reads its options from the environment, so each
  * parser here checks a value and then exports it. */
@@ -7,8 +7,13 @@
 #include "cmd/record_finish.h"
 #include "kernspan_run.h"
 #include "recording/environment.h"
+#include "recording/folder_faults.h"
+#include "recording/live_pack.h"
+#include "recording/nesting.h"
+#include "recording/pack.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 static const char *const timing_names[] = {KSPAN_DEVICE_TIMING_NAMES};
 static const char *const stacks_names[] = {KSPAN_STACKS_NAMES};
@@ -88,6 +93,21 @@ static bool export_size(const GivenOption *given, Error *error)
     return export_if(valid, given, "a size from 1M up, such as 256M or 2G", error);
 }
 
+static bool export_factor(const GivenOption *given, Error *error)
+{
+    float factor;
+    return export_if(kspan_parse_factor(given->text, &factor), given, "a number above 1, such as 2 or 1.5",
+                     error);
+}
+
+static bool export_pack_size(const GivenOption *given, Error *error)
+{
+    uint64_t bytes;
+    bool valid =
+        kspan_parse_size(given->text, &bytes) && bytes >= KSPAN_PAGE && bytes <= PACK_EVERY_MOST_BYTES;
+    return export_if(valid, given, "a size from 4K to 64M", error);
+}
+
 /* The folder is exported later, as an absolute path, once it exists. */
 static bool store_folder(const GivenOption *given, Error *error)
 {
@@ -104,7 +124,9 @@ static const Option options[] = {
     {"--append", OPTION_PARSED(Recording, append, store_switch), .variable = "KERNSPAN_APPEND",
      .help = "add to the traces in the folder"},
     {"--raw", OPTION_PARSED(Recording, raw, store_switch), .variable = "KERNSPAN_RAW",
-     .help = "do not compress the traces at the end"},
+     .help = "do not compress the traces"},
+    {"--pack-every", "SIZE", .parse = export_pack_size, .variable = PACK_EVERY_VARIABLE,
+     .help = "compress a running process's events once they take this much (default 8M)"},
     {"--quiet", .letter = 'q', OPTION_PARSED(Recording, quiet, store_switch), .variable = KSPAN_ENV_QUIET,
      .help = "print nothing unless something is wrong"},
 
@@ -135,6 +157,9 @@ static const Option options[] = {
      .help = "record only these steps, both included"},
     {"--keep-last", "SIZE", .parse = export_size, .variable = KSPAN_ENV_KEEP_LAST,
      .help = "keep only the newest events, up to SIZE for each process, such as 256M"},
+    {"--keep-slow", "FACTOR", .parse = export_factor, .variable = KSPAN_ENV_KEEP_SLOW,
+     .help = "with --keep-last, also keep the time around each step that takes FACTOR times the recent "
+             "median, in up to SIZE more"},
     {0},
 };
 
@@ -142,23 +167,46 @@ static bool check_usage(const Recording *recording, Error *error)
 {
     if (!recording->command[0])
         return error_set(error, "record needs a command, as in 'kernspan record -- ./app'");
+    if (getenv(KSPAN_ENV_KEEP_SLOW) && !getenv(KSPAN_ENV_KEEP_LAST))
+        return error_set(error, "--keep-slow needs --keep-last, as in '--keep-last 256M --keep-slow 2'; "
+                                "without that, every step is kept");
     return !(recording->force && recording->append) ||
            error_set(error, "--force replaces a trace and --append adds to it; pass one of them");
 }
 
 /* Returns 0 if the command ran, and otherwise the status to exit with. */
+static int run_command(Recording *recording, const char *recorder, Error *error)
+{
+    uint64_t run_start_unix_ns = recording->claim.file.run_start_unix_ns;
+    if (!environment_prepare(recorder, recording->output, run_start_unix_ns, error))
+        return EXIT_RECORD_FAILED;
+    for (const Option *option = options; option->name || option->heading; option++)
+        if (option->variable)
+            nesting_claim_variable(option->variable);
+    nesting_tell_outer(recording->outer_claim, getenv(KSPAN_ENV_OUTPUT));
+    int status = child_start(&recording->child, recording->command, error);
+    if (status != 0)
+        return status;
+    LivePack *pack = recording->raw || getenv(KSPAN_ENV_KEEP_LAST)
+                         ? NULL
+                         : live_pack_start(recording->output, run_start_unix_ns);
+    child_wait(&recording->child);
+    live_pack_stop(pack);
+    return 0;
+}
+
 static int record_with(Recording *recording, const char *recorder, Error *error)
 {
     const char *output = recording->output;
     ClaimMode mode = recording->force ? CLAIM_REPLACE : recording->append ? CLAIM_APPEND : CLAIM_NEW;
     if (!folder_claim(output, mode, &recording->claim, error))
         return EXIT_RECORD_FAILED;
-    int status = environment_prepare(recorder, output, recording->claim.file.run_start_unix_ns, error)
-                     ? child_start(&recording->child, recording->command, error)
-                     : EXIT_RECORD_FAILED;
-    if (status == 0)
-        child_wait(&recording->child);
+    int watch = folder_watch_removals(output);
+    int status = run_command(recording, recorder, error);
+    recording->removed_traces = folder_count_removals(watch);
     folder_release(output, &recording->claim, status == 0 && record_finish(recording));
+    if (watch >= 0)
+        close(watch);
     return status;
 }
 
@@ -180,14 +228,17 @@ static int record(Recording *recording, Error *error)
 
 static int run(const Command *command, int argc, char **argv)
 {
-    Recording recording = {.output = KSPAN_DEFAULT_OUTPUT};
+    Recording recording = {.output = KSPAN_DEFAULT_OUTPUT, .outer_claim = nesting_leave_outer()};
     Arguments arguments;
     Error error;
     bool parsed = arguments_parse(command, argc, argv, &recording, &arguments, &error);
+    recording.command = arguments.operands;
+    int status = parsed && !arguments.printed_help && check_usage(&recording, &error)
+                     ? record(&recording, &error)
+                     : EXIT_RECORD_FAILED;
+    free(recording.outer_claim);
     if (arguments.printed_help)
         return EXIT_DONE;
-    recording.command = arguments.operands;
-    int status = parsed && check_usage(&recording, &error) ? record(&recording, &error) : EXIT_RECORD_FAILED;
     if (status == 0)
         return child_copy_exit(&recording.child);
     command_say("%s", error.text);

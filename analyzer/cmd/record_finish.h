@@ -14,6 +14,8 @@ typedef struct {
     char **command;
     Program program;
     Claim claim;
+    char *outer_claim;     /* see nesting.h */
+    size_t removed_traces; /* how many left the folder while the command ran */
     Child child;
     Folder folder; /* lists only this run's traces */
 } Recording;

@@ -42,6 +42,8 @@ static bool parse_views(const GivenOption *given, Error *error)
     for (int view = 0; view < VIEW_COUNT; view++)
         if (!view_get(view)->internal)
             report->request.views[view] |= chosen >> choice++ & 1;
+    for (int view = 0; view < VIEW_COUNT; view++)
+        report->request.unthinned_views |= (uint64_t)report->request.views[view] << view;
     report->all_views |= chosen >> choice;
     report->views_named = true;
     return true;
@@ -85,6 +87,7 @@ static const Option options[] = {
      .help = "the unit of times: {choices} (JSON always uses ns)"},
     {"--top", "N", OPTION_INTEGER(Report, top, 1), .help = "print only the first N rows of each table"},
     {"--steps", "FIRST:LAST", .parse = parse_steps, .help = "report only these steps, both included"},
+    {OPTION_GROUP(Report, reading, time_options)},
     {OPTION_GROUP(Report, reading, read_options)},
     {OPTION_GROUP(Report, reading, capture_options)},
     {"--what-if", "PATTERN=F", OPTION_PARSED(Report, request.what_if, parse_what_if),
@@ -135,8 +138,17 @@ static bool check_splits(const TableRequest *request, Error *error)
 static bool check_steps(const Report *report, const Tables *tables, const char *path, Error *error)
 {
     const char *step_at = report->reading.model.step_at;
-    if (run_totals(tables->of[VIEW_run]).steps > 0)
+    const Table *run = tables->of[VIEW_run];
+    int64_t events = 0;
+    for (size_t row = 0; row < run->row_count; row++)
+        events = value_add(events, table_cell(run, row, "events").integer);
+    if (run_totals(run).steps > 0)
         return true;
+    if (report->reading.has_time && events == 0)
+        return error_set(
+            error,
+            "%s: no step or other event starts within --time; '--view run' shows how long the trace is",
+            path);
     if (report->steps)
         return error_set(error, "%s: no step is within --steps %s; '--view steps' lists them%s", path,
                          report->steps, step_at ? "" : ", and --step-at makes some");

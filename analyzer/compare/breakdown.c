@@ -49,11 +49,12 @@ static void describe(Table *breakdown, Cell row[], const Cell part[])
     row[BREAKDOWN_SHAPE].text = table_text(breakdown, part[STEP_PART_SHAPE].text);
 }
 
-void breakdown_add_warmup(Table *breakdown, const Model *model, const Table *parts, int warmup, int64_t steps)
+void breakdown_add_warmup(Table *breakdown, int64_t rank, bool per_step, const Table *parts, int warmup,
+                          int64_t steps)
 {
     for (size_t i = 0; i < parts->row_count; i++) {
         const Cell *part = table_row(parts, i);
-        Cell keys[BREAKDOWN_PER_STEP + 1] = {[BREAKDOWN_PER_STEP].integer = model->steps.count > 0};
+        Cell keys[BREAKDOWN_PER_STEP + 1] = {[BREAKDOWN_PER_STEP].integer = per_step};
         memcpy(keys, part, STEP_PART_KEY_COUNT * sizeof *keys);
         size_t known = breakdown->row_count, index = table_find_or_add(breakdown, keys);
         Cell *row = table_row(breakdown, index);
@@ -61,7 +62,7 @@ void breakdown_add_warmup(Table *breakdown, const Model *model, const Table *par
             describe(breakdown, row, part);
         if (part[STEP_PART_SIZE].integer > 0 && (index == known || warmup >= DEFAULT_WARMUP_STEPS))
             row[BREAKDOWN_SIZE] = cell_average(part[STEP_PART_SIZE], part[STEP_PART_CALLS].integer);
-        row[BREAKDOWN_RANK].integer = model->trace->rank;
+        row[BREAKDOWN_RANK].integer = rank;
         Cell *figures = row + BREAKDOWN_FIGURES + (ptrdiff_t)warmup * FIGURE_COUNT;
         figures[FIGURE_CALLS].real = round(1e4 * (double)part[STEP_PART_CALLS].integer / (double)steps) / 1e4;
         figures[FIGURE_OWN_NS].real = round((double)part[STEP_PART_OWN].integer / (double)steps);

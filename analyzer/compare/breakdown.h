@@ -30,7 +30,7 @@ enum {
 Table *breakdown_new_table(void);
 
 /* Fills the figures of one warm-up, from the parts of the `steps` steps that follow it. */
-void breakdown_add_warmup(Table *breakdown, const Model *model, const Table *parts, int warmup,
+void breakdown_add_warmup(Table *breakdown, int64_t rank, bool per_step, const Table *parts, int warmup,
                           int64_t steps);
 
 /* A program that gives each request a range of its own has no end of parts. This keeps the largest, and adds

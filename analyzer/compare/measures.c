@@ -13,12 +13,15 @@
 #include "compare/breakdown.h"
 #include "model/recorded_time.h"
 #include "model/select.h"
+#include "table/joins.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 typedef struct {
-    Model *model;
+    int64_t rank, cycles;
+    bool per_step;
+    Model *model; /* NULL once the stretches of a long trace are joined */
     HostWork *work;
     CodePlaces *places;
     ViewId views[METRIC_COUNT]; /* the view that each metric reads */
@@ -140,10 +143,8 @@ static void add_steps(Measuring *measuring, size_t first, size_t end)
 
 static Cell *measure_of(Measuring *measuring, const Metric *metric, const char *name)
 {
-    const Cell keys[] = {{.text = metric->table},
-                         {.text = name},
-                         {.text = metric->column},
-                         {.integer = measuring->model->steps.count > 0}};
+    const Cell keys[] = {
+        {.text = metric->table}, {.text = name}, {.text = metric->column}, {.integer = measuring->per_step}};
     size_t row = table_find_or_add(measuring->measures, keys);
     if (row == measuring->metric_of_row.count)
         *array_push(&measuring->metric_of_row) = metric;
@@ -198,9 +199,9 @@ static void read_metrics(Measuring *measuring, int value_column)
 {
     RunTotals totals = run_totals(measuring->tables[VIEW_run]);
     /* Without steps, each profiler cycle counts as one step. */
-    int64_t steps = totals.steps > 0 ? totals.steps : trace_cycle_count(measuring->model->trace);
-    breakdown_add_warmup(measuring->breakdown, measuring->model, measuring->tables[VIEW_step_parts],
-                         value_column - MEASURE_VALUES, steps);
+    int64_t steps = totals.steps > 0 ? totals.steps : measuring->cycles;
+    breakdown_add_warmup(measuring->breakdown, measuring->rank, measuring->per_step,
+                         measuring->tables[VIEW_step_parts], value_column - MEASURE_VALUES, steps);
     double divisors[METRIC_COUNT];
     for (int id = 0; id < METRIC_COUNT; id++) {
         read_metric(measuring, &all_metrics[id], &totals, value_column);
@@ -216,11 +217,16 @@ static void read_metrics(Measuring *measuring, int value_column)
     }
 }
 
+static int64_t steps_in_warmup(int warmup, int64_t long_warmup_steps)
+{
+    return warmup == LONG_WARMUP ? long_warmup_steps : warmup;
+}
+
 static void measure_after_warmups(Measuring *measuring, int64_t long_warmup_steps)
 {
     int64_t end = measuring->model->steps.count;
     for (int warmup = LONG_WARMUP; warmup >= 0; warmup--) {
-        int64_t first = warmup == LONG_WARMUP ? long_warmup_steps : warmup;
+        int64_t first = steps_in_warmup(warmup, long_warmup_steps);
         if (first >= end)
             continue;
         add_steps(measuring, first, end);
@@ -232,7 +238,6 @@ static void measure_after_warmups(Measuring *measuring, int64_t long_warmup_step
 /* A rank with no steps has no warm-up, so every column holds the whole run. */
 static void measure_whole_run(Measuring *measuring)
 {
-    add_steps(measuring, 0, 0);
     read_metrics(measuring, MEASURE_VALUES);
     for (size_t row = 0; row < measuring->measures->row_count; row++) {
         Cell *values = table_row(measuring->measures, row) + MEASURE_VALUES;
@@ -258,26 +263,54 @@ static void drop_small_rows(Measuring *measuring)
     free(kept);
 }
 
-static Table *measure_model(Model *model, int64_t long_warmup_steps, Table *breakdown)
+static Measuring measuring_new(int64_t rank, bool per_step, Table *breakdown)
 {
-    Measuring measuring = {.model = model,
-                           .work = host_work_measure(model),
-                           .places = code_places_find(model),
-                           .measures = measures_new_table(),
-                           .breakdown = breakdown};
+    Measuring measuring = {rank, 1, per_step, .measures = measures_new_table(), .breakdown = breakdown};
     for (int id = 0; id < METRIC_COUNT; id++)
         measuring.views[id] = metric_view(&all_metrics[id]);
-    if (model->steps.count == 0)
-        measure_whole_run(&measuring);
-    else
+    return measuring;
+}
+
+static Measuring measuring_of(Model *model, Table *breakdown)
+{
+    Measuring measuring = measuring_new(model->trace->rank, model->steps.count > 0, breakdown);
+    measuring.cycles = trace_cycle_count(model->trace);
+    measuring.model = model;
+    measuring.work = host_work_measure(model);
+    measuring.places = code_places_find(model);
+    return measuring;
+}
+
+static void free_tables(Table *tables[VIEW_COUNT])
+{
+    for (int view = 0; view < VIEW_COUNT; view++) {
+        table_free(tables[view]);
+        tables[view] = NULL;
+    }
+}
+
+/* Returns the measures. */
+static Table *measuring_finish(Measuring *measuring)
+{
+    drop_small_rows(measuring);
+    free_tables(measuring->tables);
+    array_free(&measuring->metric_of_row);
+    free(measuring->work);
+    if (measuring->places)
+        code_places_free(measuring->places);
+    return measuring->measures;
+}
+
+static Table *measure_model(Model *model, int64_t long_warmup_steps, Table *breakdown)
+{
+    Measuring measuring = measuring_of(model, breakdown);
+    if (model->steps.count > 0) {
         measure_after_warmups(&measuring, long_warmup_steps);
-    drop_small_rows(&measuring);
-    for (int view = 0; view < VIEW_COUNT; view++)
-        table_free(measuring.tables[view]);
-    array_free(&measuring.metric_of_row);
-    free(measuring.work);
-    code_places_free(measuring.places);
-    return measuring.measures;
+    } else {
+        add_steps(&measuring, 0, 0);
+        measure_whole_run(&measuring);
+    }
+    return measuring_finish(&measuring);
 }
 
 Table *measures_collect(Model *model, int64_t long_warmup_steps, Table **breakdown)
@@ -289,5 +322,94 @@ Table *measures_collect(Model *model, int64_t long_warmup_steps, Table **breakdo
         table_merge(&measures, measure_model(model, long_warmup_steps, *breakdown));
     }
     breakdown_limit_rows(breakdown);
+    return measures;
+}
+
+/* Collects all the views over the selected steps, into an empty set of tables. */
+static void collect_into(Measuring *measuring, Table *tables[VIEW_COUNT])
+{
+    uint64_t views = 0;
+    for (int id = 0; id < METRIC_COUNT; id++)
+        views |= UINT64_C(1) << measuring->views[id];
+    collect_views(measuring, views);
+    memcpy((void *)tables, (void *)measuring->tables, sizeof measuring->tables);
+    memset((void *)measuring->tables, 0, sizeof measuring->tables);
+}
+
+static void collect_steps_of_stretch(Model *model, int64_t long_warmup_steps, MeasuredStretches *measured)
+{
+    Measuring measuring = measuring_of(model, NULL);
+    bool has_warmup = false;
+    ARRAY_FOR_EACH (step, &model->steps)
+        has_warmup |=
+            step->share == SHARE_OWN && model->steps_before + (step - model->steps.items) < long_warmup_steps;
+    for (int warmup = 0; warmup < (has_warmup ? WARMUP_COUNT : 1); warmup++) {
+        int64_t first = has_warmup ? steps_in_warmup(warmup, long_warmup_steps) - model->steps_before : 0;
+        if (model->steps.count > 0)
+            model_select_positions(model, value_max(first, 0), model->steps.count);
+        else
+            model_select(model, (StepRange){0, -1});
+        collect_into(&measuring, measured->of[has_warmup ? warmup : MEASURED_LATER]);
+    }
+    table_free(measuring_finish(&measuring));
+}
+
+MeasuredStretches *measures_collect_stretch(Model *model, int64_t long_warmup_steps)
+{
+    MeasuredStretches *measured = memory_zeroed(1, sizeof *measured);
+    measured->rank = model->trace->rank;
+    measured->has_stated_steps =
+        model->step_source == STEPS_STATED && (model->trace->stretch.marks_steps || model->steps.count > 0);
+    collect_steps_of_stretch(model, long_warmup_steps, measured);
+    if (measured->has_stated_steps)
+        return measured;
+    if (model->steps.count > 0)
+        model_forget_inferred_steps(model);
+    Measuring measuring = measuring_of(model, NULL);
+    model_select_positions(model, 0, 0);
+    collect_into(&measuring, measured->of[MEASURED_WHOLE]);
+    table_free(measuring_finish(&measuring));
+    return measured;
+}
+
+void measures_join(MeasuredStretches *whole, MeasuredStretches *later)
+{
+    for (int set = 0; set < MEASURED_SETS; set++)
+        for (int view = 0; view < VIEW_COUNT; view++)
+            if (later->of[set][view])
+                view_join(view, &whole->of[set][view], later->of[set][view]);
+    whole->has_stated_steps |= later->has_stated_steps;
+    free(later);
+}
+
+static Table *measure_joined_steps(MeasuredStretches *measured, Table *breakdown)
+{
+    Measuring measuring = measuring_new(measured->rank, true, breakdown);
+    for (int warmup = LONG_WARMUP; warmup >= 0; warmup--) {
+        for (int view = 0; view < VIEW_COUNT; view++) {
+            const Table *later = measured->of[MEASURED_LATER][view];
+            measuring.tables[view] = later ? table_copy(later) : NULL;
+            if (measured->of[warmup][view])
+                view_join(view, &measuring.tables[view], measured->of[warmup][view]);
+        }
+        if (run_totals(measuring.tables[VIEW_run]).steps > 0)
+            read_metrics(&measuring, MEASURE_VALUES + warmup);
+        free_tables(measuring.tables);
+    }
+    free_tables(measured->of[MEASURED_LATER]);
+    return measuring_finish(&measuring);
+}
+
+Table *measures_of_stretches(MeasuredStretches *measured, Table **breakdown)
+{
+    *breakdown = breakdown_new_table();
+    Table *measures = measure_joined_steps(measured, *breakdown);
+    Measuring measuring = measuring_new(measured->rank, false, *breakdown);
+    memcpy((void *)measuring.tables, (void *)measured->of[MEASURED_WHOLE], sizeof measuring.tables);
+    if (!measured->has_stated_steps)
+        measure_whole_run(&measuring);
+    table_merge(&measures, measuring_finish(&measuring));
+    breakdown_limit_rows(breakdown);
+    free(measured);
     return measures;
 }

@@ -48,3 +48,22 @@ void measures_merge_ranks(Table **whole, Table *rank);
  * inferred steps is measured with them and without them, and is left without them; see whole_runs.h. It
  * also makes the rank's breakdown (breakdown.h), which the caller frees. */
 Table *measures_collect(Model *model, int64_t long_warmup_steps, Table **breakdown);
+
+/* The views of some stretches of a long trace, from which its measures are read at the end. The first sets
+ * are for the stretches that have warm-up steps, after each length of warm-up. */
+enum {
+    MEASURED_LATER = WARMUP_COUNT, /* the other stretches */
+    MEASURED_WHOLE,                /* all of them as if there were no steps, unless those are stated */
+    MEASURED_SETS
+};
+
+typedef struct {
+    int64_t rank;
+    bool has_stated_steps;
+    Table *of[MEASURED_SETS][VIEW_COUNT];
+} MeasuredStretches;
+
+/* These three do what measures_collect() does. The last two free their last and first argument. */
+MeasuredStretches *measures_collect_stretch(Model *model, int64_t long_warmup_steps);
+void measures_join(MeasuredStretches *whole, MeasuredStretches *later);
+Table *measures_of_stretches(MeasuredStretches *measured, Table **breakdown);

@@ -1,5 +1,6 @@
 /* The interface of an export format, called a target. A target receives the model of each rank in turn,
- * and writes as it goes. To add one, define NAME_target and add a row to targets.def. */
+ * or of each stretch of a long rank (TraceStretch), and writes as it goes. To add one, define NAME_target and
+ * add a row to targets.def. */
 #pragma once
 
 #include "base/error.h"
@@ -25,8 +26,8 @@ typedef struct {
     const char *name; /* the output's path as the user gave it, for messages */
     /* For a target with `needs_path`: the path of the empty file that the first stream is open on. */
     const char *path;
-    /* Each rank gets its own file. The first stream is then open only during add(), on a new file each
-     * time. */
+    /* Each rank gets its own file. The first stream is then open only during add(), on a new file for each
+     * rank. */
     bool by_rank;
     int64_t warmup; /* --warmup, or UNKNOWN */
     StackWeight weight;

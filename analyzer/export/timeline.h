@@ -23,8 +23,13 @@ typedef struct {
     TimelineLane *threads, *streams; /* parallel to Trace.threads and Trace.streams */
 } TimelineLanes;
 
-/* Assigns pids that continue from *last_pid, and updates it, so that no two ranks share a pid. */
-TimelineLanes timeline_lanes(const Trace *trace, int32_t *last_pid);
+/* No two ranks share a pid, and the stretches of one rank keep theirs. */
+typedef struct {
+    int32_t last;
+    IdMap of_rank; /* from a process and a device */
+} TimelinePids;
+
+TimelineLanes timeline_lanes(const Trace *trace, TimelinePids *pids);
 void timeline_free_lanes(TimelineLanes *lanes);
 
 /* The time of the first event of any kind. */

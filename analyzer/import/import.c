@@ -114,7 +114,7 @@ static void count_noted_empty_files(TraceList *traces, size_t first)
             trace->health[HEALTH_EMPTY_FILES], import_empty_files_in_note(names_text(&trace->names, *note)));
 }
 
-static void add_left_out(const Source *source, Trace *trace)
+void import_add_left_out(const Source *source, Trace *trace)
 {
     ARRAY_FOR_EACH (note, &source->notes)
         trace_add_note(trace, *note);
@@ -133,7 +133,7 @@ bool import_source(const Source *source, const ImportOptions *options, TraceList
     if (!source->native && traces->count > before)
         count_noted_empty_files(traces, before);
     if (traces->count > before)
-        add_left_out(source, traces->items[before]);
+        import_add_left_out(source, traces->items[before]);
     return good;
 }
 

@@ -77,6 +77,9 @@ void import_free_sources(SourceList *sources);
  * An error message names the file. Different threads may import different sources at the same time. */
 bool import_source(const Source *source, const ImportOptions *options, TraceList *traces, Error *error);
 
+/* Gives a trace the notes and counts of the files that were left out. import_source() does that itself. */
+void import_add_left_out(const Source *source, Trace *trace);
+
 /* Reads the start of a file to find out whether it is a trace, and sets the error if it is not. A damaged
  * trace counts as one. It must be a regular file, because a pipe cannot be read twice. */
 bool import_holds_trace(const char *path, bool found_in_folder, Error *error);

@@ -157,6 +157,7 @@ static void move_run_info(Trace *trace, const Trace *part, const Translation *to
     keep_first(&run->cupti_version, to->names[part->run.cupti_version]);
     keep_first(&run->framework, to->names[part->run.framework]);
     run->alive_ns = value_max(run->alive_ns, part->run.alive_ns);
+    run->has_older_memory |= part->run.has_older_memory;
     run->has_all_calls |= part->run.has_all_calls;
     run->began_late |= part->run.began_late;
     if (isnan(run->process_cpu))

@@ -59,7 +59,7 @@ static bool is_separate_error(const Model *model, const AllocatorState *state)
 {
     uint32_t event = model_event_around(model, state);
     if (state->requested_bytes == UNKNOWN ||
-        !model_selects(model, event == NONE ? NONE : model->host[event].step))
+        !model_counts_time(model, event == NONE ? NONE : model->host[event].step, state->time_ns))
         return false;
     return state->source != MEMORY_DRIVER ||
            (event != NONE && model_failure_matters(model, event) && !is_repeated(model, state, event));

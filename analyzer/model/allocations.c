@@ -109,8 +109,10 @@ static void mark_partial_totals(Model *model, const PlaceState *places)
 {
     for (size_t i = 0; i < model->trace->memory.count; i++) {
         const PlaceState *place = &places[model->trace->memory.items[i].place];
-        bool misses_some = model->trace->run.began_late || place->has_unmatched_frees;
+        bool misses_some = (model->trace->run.began_late || place->has_unmatched_frees) &&
+                           !(model->trace->run.began_late && model->trace->run.has_older_memory);
         model->memory[i].partial_pools = 0;
+        model->memory[i].share = SHARE_OWN;
         for (int pool = 0; pool < POOL_COUNT; pool++)
             if (misses_some && !place->has_framework_totals[pool])
                 model->memory[i].partial_pools |= 1U << pool;
@@ -132,8 +134,8 @@ void model_follow_memory(Model *model)
         link_partners(model, index,
                       allocation == event || !allocation ? NONE : allocation - trace->memory.items);
         PlaceState *place = &places[event->place];
-        trace->health[HEALTH_UNMATCHED_FREES] += !allocation;
-        place->has_unmatched_frees |= !allocation;
+        trace_count_at(trace, HEALTH_UNMATCHED_FREES, event->time_ns, !allocation && !event->is_older);
+        place->has_unmatched_frees |= !allocation && !event->is_older;
         is_shared[index] = allocation == event ? is_outside_totals(event)
                                                : allocation && is_shared[allocation - trace->memory.items];
         add_shared_memory(event, place, is_shared[index]);

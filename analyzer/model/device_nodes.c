@@ -83,12 +83,14 @@ static void complete_chunk(void *context, size_t index)
         if (event->type == EVENT_KERNEL)
             categorize(&chunk, event, node);
 
+        int64_t asked_ns = node->launch == NONE ? event->start_ns : calls[node->launch].start_ns;
+        bool is_own = range_holds(trace->stretch.cut, asked_ns) && !(event->flags & DEVICE_LAUNCHED_EARLIER);
         if (node->launch == NONE)
-            chunk.unmatched += !(event->flags & DEVICE_MIGRATION);
-        else if (event->start_ns < calls[node->launch].start_ns)
-            chunk.skewed++;
+            chunk.unmatched += is_own && !(event->flags & DEVICE_MIGRATION);
+        else if (event->start_ns < asked_ns)
+            chunk.skewed += is_own;
         if (event->flags & DEVICE_UNTIMED) {
-            chunk.untimed++;
+            chunk.untimed += is_own;
             continue;
         }
         chunk.end_ns = value_max(chunk.end_ns, event->end_ns);

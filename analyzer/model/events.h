@@ -111,7 +111,8 @@ enum {
     DEVICE_PAGEABLE = 1 << 1, /* It is a copy to or from host memory that is not pinned. */
     DEVICE_MIGRATION =
         1 << 2, /* It moves pages of managed memory. No call launched it, and it is in no stream's order. */
-    DEVICE_PREFETCH = 1 << 3, /* It is a migration that the program asked for. */
+    DEVICE_PREFETCH = 1 << 3,         /* It is a migration that the program asked for. */
+    DEVICE_LAUNCHED_EARLIER = 1 << 4, /* Its launch is in an earlier stretch, which counts it. */
 };
 
 typedef struct {

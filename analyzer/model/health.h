@@ -24,6 +24,8 @@
       "stripped, missing or rebuilt binaries, shown as module+offset")                                       \
     X(CUPTI_HANDOVERS, "cupti_handovers", "times that the program took over CUPTI")                          \
     X(CUPTI_FAILURES, "cupti_failures", "processes in which CUPTI failed, so that later work has no times")  \
+    X(RECORDER_STALLS, "recorder_stalls",                                                                    \
+      "times that the recorder held up the program, because its disk was slow")                              \
     X(UNATTRIBUTED_GRAPH_WORK, "unattributed_graph_work",                                                    \
       "kernels and copies of graphs that match nothing in --captures")                                       \
                                                                                                              \
@@ -48,5 +50,6 @@ static inline bool health_is_minor(HealthProblem problem)
     return problem == HEALTH_LOSS_WARNINGS || problem == HEALTH_REPAIRED_STRINGS ||
            problem == HEALTH_REPAIRED_SYNTAX || problem == HEALTH_REPAIRED_RANGES ||
            problem == HEALTH_UNRESOLVED_MODULES || problem == HEALTH_UNMATCHED_DEVICE_EVENTS ||
-           problem == HEALTH_UNMATCHED_FREES || problem == HEALTH_MISNESTED_RANGES;
+           problem == HEALTH_UNMATCHED_FREES || problem == HEALTH_MISNESTED_RANGES ||
+           problem == HEALTH_RECORDER_STALLS;
 }

@@ -229,7 +229,9 @@ static void count_lost_launches(Model *model)
     find_queues(&finder);
     list_launches(&finder);
     for (size_t i = 0; i < finder.launches.count && !is_explained(model->trace); i++)
-        model->trace->health[HEALTH_UNMATCHED_LAUNCHES] += is_lost(&finder, finder.launches.items[i]);
+        trace_count_at(model->trace, HEALTH_UNMATCHED_LAUNCHES,
+                       model->trace->host.items[finder.launches.items[i]].start_ns,
+                       is_lost(&finder, finder.launches.items[i]));
     array_free(&finder.launches);
     free(finder.spans);
     free(finder.step_has_work);
@@ -250,7 +252,8 @@ static void note_lost_calls(Model *model)
         all_ns = value_add(all_ns, event->end_ns - event->start_ns);
         if (node->launch != NONE)
             launched_in[event->stream] = span;
-        else if (launched_in[event->stream] == span && !(event->flags & DEVICE_MIGRATION))
+        else if (launched_in[event->stream] == span &&
+                 !(event->flags & (DEVICE_MIGRATION | DEVICE_LAUNCHED_EARLIER)))
             lost_ns = value_add(lost_ns, event->end_ns - event->start_ns);
     }
     if (lost_ns > all_ns / 100)

@@ -1,6 +1,8 @@
 #include "model/model.h"
 
+#include "model/recorded_time.h"
 #include "model/serving_steps.h"
+#include "model/shares.h"
 #include "model/sort.h"
 #include "model/stages.h"
 
@@ -9,8 +11,9 @@
 static int64_t first_time_ns(const Trace *trace)
 {
     int64_t time_ns = TIME_LIMIT_NS;
-    if (trace->host.count > 0)
-        time_ns = trace->host.items[0].start_ns;
+    for (size_t i = 0; i < trace->host.count && time_ns == TIME_LIMIT_NS; i++)
+        if (!trace_is_background(trace, &trace->host.items[i]))
+            time_ns = trace->host.items[i].start_ns;
     if (trace->device.count > 0)
         time_ns = value_min(time_ns, trace->device.items[0].start_ns);
     return time_ns == TIME_LIMIT_NS ? 0 : time_ns;
@@ -47,6 +50,7 @@ Model *model_build(Trace *trace, const ModelOptions *options)
     trace_stop_sharing_details(trace);
     trace_name_phases(trace, &options->phase_rules, !options->no_inferred_steps && !options->step_at);
     trace_sort(trace);
+    trace_demote_background(trace);
     if (trace->page_faults.count > 0)
         qsort(trace->page_faults.items, trace->page_faults.count, sizeof(PageFaults), by_start);
 
@@ -71,6 +75,7 @@ Model *model_build(Trace *trace, const ModelOptions *options)
     model_complete_device_nodes(model);
     model_place_unlaunched_work(model);
     model_find_missing_work(model);
+    model_mark_shares(model);
     cover_new_names(model, name_count);
     /* A trace with neither CUDA calls nor device events did not use a device, so its device time is known
      * to be zero. */
@@ -128,6 +133,7 @@ void model_forget_inferred_steps(Model *model)
     memcpy(health, model->trace->health, sizeof health);
     model_complete_device_nodes(model);
     memcpy(model->trace->health, health, sizeof health);
+    model_mark_shares(model);
 }
 
 void model_free(Model *model)

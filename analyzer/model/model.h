@@ -20,16 +20,26 @@ enum {
     NODE_IN_COMMUNICATION = 1 << 3, /* It is, or lies under, an event of type communication. */
     NODE_HOLDS_CAPTURE = 1 << 4,    /* A graph's node was captured under it. */
     NODE_IN_CAPTURE = 1 << 5,       /* It is, or lies under, the range of a graph's capture. */
+    NODE_SPREADS = 1 << 6,          /* Other stretches may count a part of the work under it. */
+    NODE_IS_CUT = 1 << 7,           /* They count a part of its own time too; see model_counted_ns(). */
     NODE_CROSSES = 1 << 8,          /* It is a range that crosses another event; see crossing.h. */
     NODE_SET_ASIDE = 1 << 9,        /* It crosses, and has neither children nor self time. */
     NODE_WORK_MISSING = 1 << 10,    /* It is a launch whose device work is not in the trace. */
 };
+
+/* Whether this model counts an event or a step; see shares.h. */
+typedef enum {
+    SHARE_OWN,
+    SHARE_OF_NEIGHBOR, /* Another stretch of the trace counts it. */
+    SHARE_OF_NONE      /* It is in the background, or outside --time. */
+} EventShare;
 
 typedef struct {
     uint32_t parent; /* an earlier host event, or NONE */
     uint32_t owner;  /* the innermost operator at or above it, else the innermost range, else NONE */
     uint32_t step;   /* an index into Model.steps, or NONE */
     uint8_t phase;   /* the outermost phase at or above it, or NO_PHASE */
+    uint8_t share;
     uint16_t flags;
 } HostNode;
 
@@ -40,6 +50,7 @@ typedef struct {
     uint8_t phase;
     bool communicates;
     uint8_t category; /* of a kernel: a WorkCategory */
+    uint8_t share;
 } DeviceNode;
 
 typedef struct {
@@ -50,6 +61,7 @@ typedef struct {
     /* Bit n is set if the event's total of Pool n may be too low, because it is summed from the events and
      * some allocations are not in the trace. */
     uint8_t partial_pools;
+    uint8_t share;
 } MemoryNode;
 
 /* A step is known by its position in Model.steps. Its number is only a label, and may repeat, as when each
@@ -64,8 +76,11 @@ typedef struct {
     /* Its range, the optimizer's step that ends it, its loop's first call, or what --step-at matched. It may
      * be NONE. */
     uint32_t host_event;
-    bool is_last; /* The trace ends or pauses before another step starts. */
-    bool selected;
+    bool is_last;        /* The trace ends or pauses before another step starts. */
+    bool has_own_number; /* If not, its number is its position. */
+    uint8_t share;
+    bool chosen;   /* --steps and --time ask for it. */
+    bool selected; /* It is chosen, and this model counts it. */
 } Step;
 
 /* The batch of a step; see serving_steps.h. */
@@ -89,6 +104,7 @@ typedef struct {
     int64_t start_ns, end_ns;
     uint32_t thread, step;
     EventType phase;
+    uint8_t share;
 } PhaseSpan;
 
 /* The time of the device work that was launched under a host event. */
@@ -133,7 +149,10 @@ typedef struct {
     StepSource step_source;
     ARRAY(PhaseSpan) phases; /* in the order of their starts */
     int64_t start_ns, end_ns;
-    unsigned host_types; /* bit n is set if there is a host event of EventType n */
+    Range own;            /* It counts the steps that start in this time, and the other events that do. */
+    bool has_shares;      /* Some event's share is not its own. */
+    int64_t steps_before; /* Add this to a step's index to get its position in the whole trace. */
+    unsigned host_types;  /* bit n is set if there is a host event of EventType n */
     bool kernels_communicate;
     unsigned kernel_categories; /* bit n is set if there is a kernel of WorkCategory n */
     unsigned kernel_traits;     /* the KERNEL_ traits that any kernel has */
@@ -171,9 +190,59 @@ void model_forget_inferred_steps(Model *model);
                  index < index##_end; index++, memory_read_ahead(++event), memory_read_ahead(++node))
 // NOLINTEND(bugprone-macro-parentheses)
 
+/* Whether the views count what happens in a step. For NONE, use model_counts() or model_counts_time(). */
 static inline bool model_selects(const Model *model, uint32_t step)
 {
-    return __builtin_expect(model->whole_run, 1) || (step != NONE && model->steps.items[step].selected);
+    return step == NONE ? model->whole_run : model->steps.items[step].selected;
+}
+
+static inline bool model_counts_share(const Model *model, EventShare share, uint32_t step)
+{
+    return share == SHARE_OWN && (__builtin_expect(model->whole_run, 1) || model_selects(model, step));
+}
+
+static inline bool model_chooses_share(const Model *model, EventShare share, uint32_t step)
+{
+    return share != SHARE_OF_NONE &&
+           (__builtin_expect(model->whole_run, 1) || (step != NONE && model->steps.items[step].chosen));
+}
+
+/* Both take a pointer to a node or a PhaseSpan. The first tells whether the views count it. The second is
+ * also true if another stretch does. A union of times needs those events too, to know what is new in its own.
+ */
+#define model_counts(model, node) model_counts_share(model, (node)->share, (node)->step)
+#define model_chooses(model, node) model_chooses_share(model, (node)->share, (node)->step)
+
+/* For what has no node. `step` is the one at that time. */
+static inline bool model_counts_time(const Model *model, uint32_t step, int64_t time_ns)
+{
+    return model_selects(model, step) && (step != NONE || range_holds(model->own, time_ns));
+}
+
+/* The part of the time from its first event to its last that is the model's own. */
+static inline Range model_own_span(const Model *model)
+{
+    Range whole = model->trace->stretch.is_part ? model->trace->stretch.extent
+                                                : (Range){model->start_ns, model->end_ns};
+    if (model->trace->stretch.is_part && model->trace->stretch.cut.start_ns == -TIME_LIMIT_NS)
+        whole.start_ns = model->start_ns;
+    if (model->trace->stretch.is_part && model->trace->stretch.reaches_end)
+        whole.end_ns = model->end_ns;
+    Range span = range_common(whole, model->own);
+    return (Range){span.start_ns, value_max(span.start_ns, span.end_ns)};
+}
+
+/* The slow part of model_counted_ns(). */
+int64_t model_counted_part_ns(const Model *model, uint32_t host_event);
+
+/* How much of a host event's time the views count: all or none. The exception is a function that was made
+ * from stacks. No stretch knows both ends of a long one, so each counts the part in its own time. */
+static inline int64_t model_counted_ns(const Model *model, uint32_t host_event)
+{
+    const HostEvent *event = &model->trace->host.items[host_event];
+    if (__builtin_expect(model->host[host_event].flags & NODE_IS_CUT, 0))
+        return model_counted_part_ns(model, host_event);
+    return model_counts(model, &model->host[host_event]) ? event->end_ns - event->start_ns : 0;
 }
 
 static inline bool model_has(const Model *model, EventType host_type)

@@ -107,6 +107,8 @@ static Mark mark_of(const char *name, unsigned types)
                : text_starts_with(name, FAILED_GUARD_PREFIX) ? MARK_FAILED_GUARD
                : text_starts_with(name, "<built-in ")        ? MARK_BUILTIN
                                                              : MARK_NONE;
+    if (types & OF(INTERNAL) && strcmp(name, RECORDER_STALL_NAME) == 0)
+        return MARK_RECORDER_STALL;
     if (types & OF(RUNTIME) && strstr(name, "StreamBeginCapture"))
         return MARK_CAPTURE_BEGINS;
     if (types & OF(RUNTIME) && strstr(name, "StreamEndCapture"))

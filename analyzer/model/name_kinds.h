@@ -34,6 +34,7 @@ enum {
 typedef enum {
     MARK_NONE,
     MARK_COLLECTION, /* of garbage */
+    MARK_RECORDER_STALL,
     MARK_COMPILATION,
     MARK_FAILED_GUARD, /* an instant within a compilation; its name goes on with the guard */
     MARK_CHECKPOINT,
@@ -47,6 +48,7 @@ typedef enum {
     MARK_NO_WORK /* an operator that does next to nothing, so that its time shows what a profiler adds */
 } Mark;
 
+#define RECORDER_STALL_NAME "kernspan waits for its disk"
 #define COLLECTION_NAME "Python GC"
 #define NO_WORK_NAME "aten::as_strided"
 #define FAILED_GUARD_PREFIX "Failed guard: "

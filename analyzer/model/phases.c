@@ -44,7 +44,8 @@ static uint32_t add_span(Model *model, PhaseSpan span)
 static PhaseSpan span_of(const Model *model, uint32_t index, EventType phase)
 {
     const HostEvent *event = &model->trace->host.items[index];
-    return (PhaseSpan){event->start_ns, event->end_ns, event->thread, model->host[index].step, phase};
+    return (PhaseSpan){event->start_ns,         event->end_ns, event->thread,
+                       model->host[index].step, phase,         SHARE_OWN};
 }
 
 /* The end of the last backward pass that this range holds or waits for, or UNKNOWN. */
@@ -106,7 +107,7 @@ static void optimize_after(Finder *finder, uint32_t backward)
         (event->end_ns == thread->last_backward_end_ns || (is_own && !is_autograd_node(model, event))))
         thread->optimizing_span =
             add_span(model, (PhaseSpan){event->end_ns, thread->closure_until_ns, optimizer,
-                                        model->host[backward].step, EVENT_OPTIMIZATION});
+                                        model->host[backward].step, EVENT_OPTIMIZATION, SHARE_OWN});
 }
 
 static EventType begin_phase(Finder *finder, uint32_t index)

@@ -10,6 +10,23 @@ typedef struct {
     int64_t start_ns, end_ns;
 } Range;
 
+static inline bool range_holds(Range range, int64_t time_ns)
+{
+    return range.start_ns <= time_ns && time_ns < range.end_ns;
+}
+
+/* The result may end before it starts. */
+static inline Range range_common(Range a, Range b)
+{
+    return (Range){value_max(a.start_ns, b.start_ns), value_min(a.end_ns, b.end_ns)};
+}
+
+static inline int64_t range_common_ns(Range a, Range b)
+{
+    Range common = range_common(a, b);
+    return common.start_ns < common.end_ns ? common.end_ns - common.start_ns : 0;
+}
+
 /* A zeroed set is empty, and array_free() releases one. No range is empty or touches the next. */
 typedef ARRAY(Range) RangeSet;
 

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#include <stdlib.h>
+
 Range trace_host_extent(const Trace *trace)
 {
     Range extent = {TIME_LIMIT_NS, -TIME_LIMIT_NS};
@@ -22,6 +24,24 @@ Range trace_device_extent(const Trace *trace)
 Range trace_whole_extent(const Trace *trace)
 {
     return range_spanning(trace_host_extent(trace), trace_device_extent(trace));
+}
+
+bool trace_is_background(const Trace *trace, const HostEvent *event)
+{
+    return trace->background.count > 0 && bsearch(&event->start_ns, trace->background.items,
+                                                  trace->background.count, sizeof(int64_t), value_order);
+}
+
+Range trace_recorded_extent(const Trace *trace)
+{
+    if (trace->stretch.is_part)
+        return trace->stretch.extent;
+    Range extent = trace_device_extent(trace);
+    ARRAY_FOR_EACH (event, &trace->host)
+        if ((event->start_ns < extent.start_ns || event->end_ns > extent.end_ns) &&
+            !trace_is_background(trace, event))
+            extent = range_spanning(extent, (Range){event->start_ns, event->end_ns});
+    return extent;
 }
 
 /* The pauses of `paused` during which `other` was not recording. */

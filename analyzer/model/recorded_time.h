@@ -9,6 +9,11 @@ Range trace_host_extent(const Trace *trace);
 Range trace_device_extent(const Trace *trace);
 Range trace_whole_extent(const Trace *trace);
 
+/* The same without the background. For a stretch, it is the extent of the whole trace. */
+Range trace_recorded_extent(const Trace *trace);
+
+bool trace_is_background(const Trace *trace, const HostEvent *event);
+
 static inline Range range_spanning(Range a, Range b)
 {
     return (Range){value_min(a.start_ns, b.start_ns), value_max(a.end_ns, b.end_ns)};

@@ -53,7 +53,7 @@ static void charge_launches(void *context, size_t index)
     /* A page that is first read and then written faults twice. */
     memset(chunk.launched + chunk.first, 0, chunk.count * sizeof *chunk.launched);
     MODEL_FOR_EACH (i, event, node, model, device) {
-        if ((!holds(chunk, node->launch) && node->capture == NONE) || !model_selects(model, node->step))
+        if ((!holds(chunk, node->launch) && node->capture == NONE) || !model_counts(model, node))
             continue;
         Launched work = work_of(event);
         charge(chunk, node->launch, work);
@@ -73,7 +73,7 @@ static void charge_crossing_ranges(Model *model)
 {
     Amounts *own = memory_zeroed(model->trace->host.count, sizeof *own);
     MODEL_FOR_EACH (i, event, node, model, device)
-        if (node->launch != NONE && model_selects(model, node->step))
+        if (node->launch != NONE && model_counts(model, node))
             amounts_add(&own[node->launch], (Amounts){work_of(event).kernel_ns, work_of(event).device_ns}, 1);
     RangeTotals totals = crossing_totals(model, own);
     ARRAY_FOR_EACH (found, &totals) {
@@ -106,11 +106,17 @@ static void add_up_device_work(Model *model)
         charge_crossing_ranges(model);
 }
 
+static void choose(Step *step, bool is_asked_for)
+{
+    step->chosen = is_asked_for && step->share != SHARE_OF_NONE;
+    step->selected = is_asked_for && step->share == SHARE_OWN;
+}
+
 void model_select(Model *model, StepRange range)
 {
     model->whole_run = range.first == WHOLE_RUN.first && range.last == WHOLE_RUN.last;
     ARRAY_FOR_EACH (step, &model->steps)
-        step->selected = step->number >= range.first && step->number <= range.last;
+        choose(step, step->number >= range.first && step->number <= range.last);
     add_up_device_work(model);
 }
 
@@ -118,14 +124,14 @@ void model_select_positions(Model *model, size_t first, size_t end)
 {
     model->whole_run = model->steps.count == 0;
     for (size_t position = 0; position < model->steps.count; position++)
-        model->steps.items[position].selected = position >= first && position < end;
+        choose(&model->steps.items[position], position >= first && position < end);
     add_up_device_work(model);
 }
 
 void model_select_later_steps(Model *model, size_t first)
 {
     for (size_t position = first; position < model->steps.count; position++)
-        model->steps.items[position].selected = true;
+        choose(&model->steps.items[position], true);
     free(model->launched);
     model->launched = NULL;
 }

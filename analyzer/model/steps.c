@@ -3,6 +3,7 @@
 
 #include "model/pauses.h"
 #include "model/serving_steps.h"
+#include "model/shares.h"
 #include "model/stages.h"
 
 #include <stdlib.h>
@@ -28,7 +29,8 @@ uint32_t model_add_step(Model *model, uint32_t host_event)
     Step step = {.number = number == UNKNOWN ? (int64_t)model->steps.count : number,
                  .start_ns = event->start_ns,
                  .end_ns = event->end_ns,
-                 .host_event = host_event};
+                 .host_event = host_event,
+                 .has_own_number = number != UNKNOWN};
     *array_push(&model->steps) = step;
     return model->steps.count - 1;
 }
@@ -121,33 +123,38 @@ static StepSource source_of_ranges(const Model *model, const PhaseRules *rules)
 
 /* The shim sees more than a trace holds, so where it found no whole step, the optimizer's ranges give none.
  */
-static void choose_steps(Model *model, const ModelOptions *options)
+static void choose_steps(Model *model, const ModelOptions *options, int64_t known_start_ns)
 {
     if (options->step_at) {
         model->steps.count = 0;
         model_list_matching_steps(model, options->step_at);
     } else if (model->steps.count > 0) {
         model->step_source = source_of_ranges(model, &options->phase_rules);
-    } else if (options->no_inferred_steps) {
+    } else if (options->no_inferred_steps || model->trace->stretch.marks_steps) {
         return;
     } else if (!model->trace->run.is_native && model_infer_steps(model)) {
         model->step_source = STEPS_FROM_OPTIMIZER;
-    } else if (model_find_loop(model)) {
+    } else if (model_find_loop(model, known_start_ns)) {
         model->step_source = STEPS_FROM_LOOP;
     }
 }
 
 void model_find_steps(Model *model, const ModelOptions *options)
 {
-    choose_steps(model, options);
+    Handover *handover = shares_await_turn(&model->trace->stretch);
+    choose_steps(model, options, handover ? handover->step_start_ns : UNKNOWN);
     bool by_ranges = !options->step_at && model->step_source < STEPS_FROM_OPTIMIZER;
+    count_rounds(model);
+    model_take_steps(model, handover, by_ranges);
+    shares_end_turn(&model->trace->stretch);
     bool steps_grew = model_find_serving_steps(model, by_ranges);
     if (!by_ranges || steps_grew)
         place_host_events(model, by_ranges);
     place_memory_events(model, by_ranges);
     if (end_steps_at_pauses(model))
         release_events_after_pauses(model);
-    count_rounds(model);
+    if (!handover)
+        count_rounds(model);
 }
 
 static void measure_step(const Model *model, Step *step, int64_t work_end_ns)

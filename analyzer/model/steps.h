@@ -30,8 +30,9 @@ void model_list_matching_steps(Model *model, const char *pattern);
 /* Adds steps that each end with an optimizer's step. Returns false if it found none. */
 bool model_infer_steps(Model *model);
 
-/* Adds a step for each iteration of the main loop; see loop/main_loop.h. Returns false if it found none. */
-bool model_find_loop(Model *model);
+/* Adds a step for each iteration of the main loop; see loop/main_loop.h. Returns false if it found none. If
+ * `known_start_ns` is not UNKNOWN, an earlier stretch has found that an iteration starts then. */
+bool model_find_loop(Model *model, int64_t known_start_ns);
 
 /* Sorts the steps by their starts, and then by their host events. There must be at least one. */
 void model_sort_steps(Model *model);

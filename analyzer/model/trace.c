@@ -8,6 +8,13 @@ Trace *trace_new(void)
     Trace *trace = memory_zeroed(1, sizeof *trace);
     trace->rank = trace->run.alive_ns = trace->run.python_exit_ns = trace->run.own_exit_code = UNKNOWN;
     trace->run.process_cpu = trace->run.system_cpu = NAN;
+    trace->stretch = (TraceStretch){ALL_TIME,
+                                    ALL_TIME,
+                                    .is_first = true,
+                                    .is_last = true,
+                                    .reaches_end = true,
+                                    .timed = ALL_TIME,
+                                    .next_step_ns = UNKNOWN};
     return trace;
 }
 
@@ -17,6 +24,7 @@ void trace_free(Trace *trace)
         return;
     array_free(&trace->run.notes);
     array_free(&trace->pauses);
+    array_free(&trace->background);
     array_free(&trace->request_waits);
     names_free(&trace->names);
     array_free(&trace->host);
@@ -194,4 +202,14 @@ void trace_add_note(Trace *trace, const char *sentence)
         if (*note == name)
             return;
     *array_push(&trace->run.notes) = name;
+}
+
+/* Each stretch knows what the files' headers say, and each has the ranges that never end. */
+int64_t trace_own_health(const Trace *trace, HealthProblem problem)
+{
+    bool is_of_stretch = problem == HEALTH_SKIPPED_EVENTS || problem == HEALTH_REPAIRED_RANGES ||
+                         problem >= HEALTH_RECORDER_STALLS;
+    bool counts = problem == HEALTH_UNFINISHED_CALLS ? trace->stretch.reaches_end
+                                                     : is_of_stretch || trace->stretch.is_last;
+    return counts ? trace->health[problem] : 0;
 }

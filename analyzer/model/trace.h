@@ -56,10 +56,11 @@ typedef struct {
     NameId exception, exception_source; /* its class, and the user's innermost line in its traceback */
     int64_t own_exit_code;              /* or UNKNOWN. Unlike `status`, it is never that of the launcher. */
     NameId driver_version, cupti_version;
-    NameId framework;   /* its name and version */
-    double process_cpu; /* how many cores the process kept busy on average, or NAN */
-    double system_cpu;  /* the share of the machine's cores that was busy, from 0 to 1, or NAN */
-    bool has_all_calls; /* kernspan recorded it with KSPAN_FEATURE_ALL_CALLS. */
+    NameId framework;      /* its name and version */
+    double process_cpu;    /* how many cores the process kept busy on average, or NAN */
+    double system_cpu;     /* the share of the machine's cores that was busy, from 0 to 1, or NAN */
+    bool has_all_calls;    /* kernspan recorded it with KSPAN_FEATURE_ALL_CALLS. */
+    bool has_older_memory; /* Its memory events are complete, although it began late or has pauses. */
     bool began_late; /* The program ran for a while without being recorded, or those events were overwritten.
                       */
     ARRAY(NameId) notes; /* whole sentences that the reader of a report must see */
@@ -77,6 +78,28 @@ typedef struct {
     MemoryPlace place;
 } NamedPlace;
 
+#define ALL_TIME ((Range){-TIME_LIMIT_NS, TIME_LIMIT_NS})
+
+/* A long trace is read a stretch at a time; see pipeline/stretches.h. A Trace then has the events of its own
+ * time, and some from before and after it, which belong to other stretches. */
+typedef struct {
+    Range cut;              /* Its own time. The first stretch has no start, and the last no end. */
+    Range wanted;           /* the time that --time asks for, or ALL_TIME */
+    bool is_part;           /* If not, the trace is whole, and the fields below are not used. */
+    bool is_first, is_last; /* of the stretches that are read */
+    bool reaches_end;
+    bool is_all_read;     /* No stretch of the trace is left out. */
+    Range timed;          /* `cut`, but with no end on a side where no stretch is read */
+    bool marks_steps;     /* The whole trace has steps, so none are inferred in a stretch that lacks them. */
+    Range extent;         /* of the whole trace's events */
+    int64_t next_step_ns; /* the start of the first step that is not loaded, or UNKNOWN */
+
+    /* The stretches take turns in numbering their steps; see shares.h. */
+    struct StepRelay *relay;
+    size_t turn;
+    int64_t steps_before; /* if the stretch before it is not read; otherwise UNKNOWN */
+} TraceStretch;
+
 typedef struct {
     int64_t rank;       /* If it is UNKNOWN, the trace's position among the inputs becomes its rank. */
     int64_t world_size; /* how many ranks the job has, or 0 if not known */
@@ -90,6 +113,12 @@ typedef struct {
      * windows. They are neither idle time nor part of a step. */
     RangeSet pauses;
     RangeSet request_waits; /* the part of the pauses that model_build() added; see serving_steps.h */
+
+    TraceStretch stretch;
+
+    /* The starts of the host events from outside the recorded time, in rising order. They are there only to
+     * tell which operator a graph's node or an allocation came from. */
+    ARRAY(int64_t) background;
 
     Names names;
     ARRAY(HostEvent) host;
@@ -207,6 +236,15 @@ static inline bool trace_share_process(const Trace *trace, uint32_t thread, uint
 {
     return trace->threads.items[thread].process == trace->threads.items[other].process;
 }
+
+/* Counts a problem at this time, unless that belongs to another stretch. */
+static inline void trace_count_at(Trace *trace, HealthProblem problem, int64_t time_ns, int64_t count)
+{
+    trace->health[problem] += range_holds(trace->stretch.cut, time_ns) ? count : 0;
+}
+
+/* The count of a problem, or 0 if another stretch of the trace counts it. */
+int64_t trace_own_health(const Trace *trace, HealthProblem problem);
 
 /* A sentence that is already among the notes is not added again. */
 void trace_add_note(Trace *trace, const char *sentence);

@@ -73,7 +73,7 @@ static bool is_in_operator(const Builder *builder, uint32_t event)
 static void cut(Builder *builder, uint32_t index, int64_t end_ns)
 {
     HostEvent *event = &builder->events[index];
-    builder->model->trace->health[HEALTH_REPAIRED_RANGES] += end_ns < event->end_ns;
+    trace_count_at(builder->model->trace, HEALTH_REPAIRED_RANGES, event->start_ns, end_ns < event->end_ns);
     event->end_ns = value_min(event->end_ns, end_ns);
 }
 
@@ -142,7 +142,7 @@ __attribute__((noinline)) static uint32_t place_misnested(Builder *builder, uint
         else if (overlap == OVERLAP_PARENT)
             ask_for_earlier_start(builder, index, outer->start_ns);
     }
-    model->trace->health[HEALTH_MISNESTED_RANGES] += misnested;
+    trace_count_at(model->trace, HEALTH_MISNESTED_RANGES, event->start_ns, misnested);
     builder->has_overlaps = true;
     return open;
 }
@@ -245,7 +245,8 @@ static void add_node(Builder *builder, uint32_t index, uint32_t parent)
         flags |= NODE_IN_CAPTURE;
     if (event_type_is_phase(type) && phase == NO_PHASE) {
         phase = type;
-        *array_push(&model->phases) = (PhaseSpan){event->start_ns, event->end_ns, event->thread, index, type};
+        *array_push(&model->phases) =
+            (PhaseSpan){event->start_ns, event->end_ns, event->thread, index, .phase = type};
     }
     bool is_range = type <= EVENT_EVALUATION || type == EVENT_RANGE;
     if (type == EVENT_OPERATOR || (is_range && model_operator_of(model, parent) == NONE))
@@ -258,7 +259,7 @@ static void add_node(Builder *builder, uint32_t index, uint32_t parent)
         model->ranges_cross = true;
         builder->crossing = 0;
     }
-    builder->nodes[index] = (HostNode){parent, owner, step, phase, flags};
+    builder->nodes[index] = (HostNode){parent, owner, step, phase, SHARE_OWN, flags};
 }
 
 /* A fast path for the commonest event: a call that ends before the next event starts. It has no children, so

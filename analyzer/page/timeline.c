@@ -102,13 +102,13 @@ static void add_threads(Builder *builder)
     const Trace *trace = model->trace;
     Candidate *candidates = memory_zeroed(trace->threads.count, sizeof *candidates);
     for (size_t i = 0; i < trace->host.count; i++)
-        candidates[trace->host.items[i].thread].events += model_selects(model, model->host[i].step);
+        candidates[trace->host.items[i].thread].events += model_counts(model, &model->host[i]);
     builder->thread_tracks = add_tracks(builder, TRACK_THREAD, candidates, trace->threads.count);
     builder->depths = memory_new(trace->host.count, sizeof *builder->depths);
     for (size_t i = 0; i < trace->host.count; i++) {
         const HostEvent *event = &trace->host.items[i];
         builder->depths[i] = NO_DEPTH;
-        if (model_selects(model, model->host[i].step))
+        if (model_counts(model, &model->host[i]))
             builder->depths[i] = place_event(builder->timeline, builder->thread_tracks[event->thread],
                                              slice_of(event->start_ns, event->end_ns, i));
     }
@@ -120,10 +120,10 @@ static void add_streams(const Builder *builder, size_t timed_count)
     const Trace *trace = model->trace;
     Candidate *candidates = memory_zeroed(trace->streams.count, sizeof *candidates);
     for (size_t i = 0; i < timed_count; i++)
-        candidates[trace->device.items[i].stream].events += model_selects(model, model->device[i].step);
+        candidates[trace->device.items[i].stream].events += model_counts(model, &model->device[i]);
     uint32_t *tracks = add_tracks(builder, TRACK_STREAM, candidates, trace->streams.count);
     for (size_t i = 0; i < timed_count; i++) {
-        if (!model_selects(model, model->device[i].step))
+        if (!model_counts(model, &model->device[i]))
             continue;
         const DeviceEvent *event = &trace->device.items[i];
         Slice slice = slice_of(event->start_ns, event->end_ns, i);
@@ -168,7 +168,7 @@ static void add_steps_phases_and_path(Timeline *timeline, const Graph *graph)
     }
     host_cursors_free(&cursors);
     ARRAY_FOR_EACH (phase, &model->phases)
-        if (model_selects(model, phase->step))
+        if (model_counts(model, phase))
             place(timeline, phases, slice_of(phase->start_ns, phase->end_ns, phase->phase));
 }
 

@@ -1,8 +1,10 @@
 #include "pipeline/models.h"
 
 #include "base/parallel.h"
+#include "model/recorded_time.h"
 #include "pipeline/captures.h"
 #include "pipeline/progress.h"
+#include "pipeline/stretches.h"
 
 #include <stdlib.h>
 
@@ -62,23 +64,41 @@ static void analyze_item(void *context, size_t index)
         return;
     if (batch->captures.list.count > 0)
         graph_captures_apply(&batch->captures, item->trace);
+    if (batch->options.has_time)
+        item->trace->stretch.wanted = read_options_time(&batch->options, trace_recorded_extent(item->trace));
     Model *model = model_build(item->trace, &batch->options.model);
     model->is_only_rank = batch->source_count == 1 && batch->items.count == 1;
     item->result = batch->visitor->analyze(batch->visitor->context, model);
     model_free(model);
 }
 
-/* Adds a source's traces, or its summary, to the batch's items. A trace that states no rank gets its
- * position in the input as its rank. */
+Range read_options_time(const ReadOptions *options, Range extent)
+{
+    if (!options->has_time)
+        return ALL_TIME;
+    int64_t times_ns[] = {options->time.start_ns, options->time.end_ns};
+    for (size_t i = 0; i < COUNT_OF(times_ns); i++)
+        times_ns[i] =
+            value_max(value_min(value_add(times_ns[i] < 0 ? extent.end_ns : extent.start_ns, times_ns[i]),
+                                TIME_LIMIT_NS),
+                      -TIME_LIMIT_NS);
+    return (Range){options->time.start_ns == 0 ? -TIME_LIMIT_NS : times_ns[0], times_ns[1]};
+}
+
+int64_t positions_add(Positions *positions, int64_t rank)
+{
+    int64_t position = positions->traces;
+    positions->traces = value_add(positions->traces, 1);
+    positions->unranked_traces = value_add(positions->unranked_traces, rank == UNKNOWN);
+    return rank == UNKNOWN ? position : rank;
+}
+
+/* Adds a source's traces, or its summary, to the batch's items. */
 static void queue_items(Batch *batch, SourceRead *reading)
 {
     const ModelVisitor *visitor = batch->visitor;
     ARRAY_FOR_EACH (trace, &reading->traces) {
-        if ((*trace)->rank == UNKNOWN) {
-            (*trace)->rank = batch->positions->traces;
-            batch->positions->unranked_traces = value_add(batch->positions->unranked_traces, 1);
-        }
-        batch->positions->traces = value_add(batch->positions->traces, 1);
+        (*trace)->rank = positions_add(batch->positions, (*trace)->rank);
         *array_push(&batch->items) = (Item){.trace = *trace};
     }
     array_free(&reading->traces);
@@ -113,6 +133,33 @@ static bool run_batch(Batch *batch, Error *error)
     return ok;
 }
 
+static bool is_long(const Batch *batch, const Source *source)
+{
+    StepRange steps = batch->visitor->steps;
+    return source_is_long(source, batch->options.has_time || steps.first != WHOLE_RUN.first ||
+                                      steps.last != WHOLE_RUN.last);
+}
+
+static bool run_long_source(Batch *batch, const Source *source, Error *error)
+{
+    LongRank rank;
+    bool ok = long_rank_open(&rank, source, &batch->options.import, error);
+    if (ok) {
+        StretchJob job = {&rank,
+                          source,
+                          &batch->options,
+                          &batch->captures,
+                          batch->visitor,
+                          positions_add(batch->positions, rank.rank),
+                          read_options_time(&batch->options, rank.extent),
+                          batch->source_count == 1};
+        ok = stretches_visit(&job, error);
+    }
+    long_rank_free(&rank);
+    return ok;
+}
+
+/* Stops before a long source. */
 static size_t fill_batch(Batch *batch, const Source sources[], size_t count, size_t next)
 {
     size_t cores = parallel_cores();
@@ -120,7 +167,8 @@ static size_t fill_batch(Batch *batch, const Source sources[], size_t count, siz
     batch->readings.count = 0;
     for (; next < count && batch->readings.count < cores * SOURCES_PER_CORE; next++) {
         bytes += sources[next].file_bytes;
-        if (batch->readings.count > 0 && bytes > cores * BATCH_BYTES_PER_CORE)
+        if ((batch->readings.count > 0 && bytes > cores * BATCH_BYTES_PER_CORE) ||
+            is_long(batch, &sources[next]))
             break;
         *array_push(&batch->readings) = (SourceRead){.source = &sources[next], .visitor = batch->visitor};
     }
@@ -143,7 +191,8 @@ bool models_visit_sources(const Source sources[], size_t count, const ReadOption
                             &batch.captures, error);
     for (size_t next = 0; ok && next < count;) {
         next = fill_batch(&batch, sources, count, next);
-        ok = run_batch(&batch, error);
+        ok = batch.readings.count > 0 ? run_batch(&batch, error)
+                                      : run_long_source(&batch, &sources[next++], error);
     }
     progress_end(&progress);
     graph_captures_free(&batch.captures);

@@ -8,7 +8,12 @@ typedef struct {
     ImportOptions import;
     ModelOptions model;
     ARRAY(char *) capture_paths; /* of --captures */
+    Range time;                  /* of --time, from each rank's first event; see read_options_time() */
+    bool has_time;
 } ReadOptions;
+
+/* The time that the options ask for, in a trace with this extent. A negative time counts from its end. */
+Range read_options_time(const ReadOptions *options, Range extent);
 
 /* How many traces have been read, and how many of those state no rank and so were numbered by their position.
  */
@@ -32,7 +37,17 @@ typedef struct {
     ImportResult (*read_other)(void *context, Input *input, void **result, Error *error);
     bool (*place_other)(void *context, void *result, Positions *positions, Error *error);
     void (*discard_other)(void *result);
+
+    /* A long rank is analyzed a stretch at a time; see stretches.h. Only those with these steps are read. If
+     * join() is set, it receives their results in order, and *whole starts as NULL. Then finish() makes the
+     * rank's result of that. Otherwise each goes to merge(). These run on any thread, one at a time. */
+    StepRange steps;
+    void (*join)(void *context, void **whole, void *result);
+    void (*finish)(void *context, void *whole);
 } ModelVisitor;
+
+/* A trace that states no rank gets its position in the input as its rank. */
+int64_t positions_add(Positions *positions, int64_t rank);
 
 /* Shows progress if standard error is a terminal. Fails if the paths hold no trace. */
 bool models_visit(char *const paths[], size_t path_count, const ReadOptions *options,

@@ -2,8 +2,10 @@
 
 #include "analysis/graph/what_if.h"
 #include "analysis/ranks/waiting.h"
+#include "analysis/thinning.h"
 #include "base/text.h"
 #include "compare/breakdown.h"
+#include "pipeline/joined.h"
 #include "pipeline/parts.h"
 
 #include <inttypes.h>
@@ -15,7 +17,7 @@ typedef struct {
     SummaryWants wants;
     char *options; /* this command's flags that choose steps and phases */
     StatedPeaks peaks;
-    bool has_captures;
+    bool has_captures, has_time;
     Run *run;
     PartsSeen parts;
 } Job;
@@ -38,8 +40,10 @@ char *run_options_text(const ModelOptions *options)
 
 RunRequest run_request_for_summary(int64_t long_warmup_steps)
 {
-    RunRequest request = {
-        .tables.steps = WHOLE_RUN, .measures = true, .long_warmup_steps = long_warmup_steps};
+    RunRequest request = {.tables.steps = WHOLE_RUN,
+                          .tables.most_steps = MOST_SUMMARIZED_STEPS,
+                          .measures = true,
+                          .long_warmup_steps = long_warmup_steps};
     for (int view = 0; view < VIEW_COUNT; view++)
         request.tables.views[view] = !view_get(view)->only_measured && !view_get(view)->only_if_named;
     return request;
@@ -62,18 +66,34 @@ RunRequest run_request_for_comparison(int64_t warmup_steps, bool is_first_of_sid
 static void *analyze_rank(void *context, Model *model)
 {
     const Job *job = context;
-    Summary *summary = memory_zeroed(1, sizeof *summary);
+    RankResult *result = memory_zeroed(1, sizeof *result);
+    Summary *summary = &result->summary;
+    result->has_steps = model->steps.count > 0;
     TableRequest request = job->request->tables;
     request.is_never_merged = model->is_only_rank && !job->request->measures;
     Tables tables = tables_collect(model, &request);
     memcpy(summary->tables, tables.of, sizeof tables.of);
     summary->long_warmup_steps =
         job->request->long_warmup_steps ? job->request->long_warmup_steps : DEFAULT_LONG_WARMUP_STEPS;
-    if (job->request->measures)
+    if (job->request->measures && model->trace->stretch.is_part)
+        result->measured = measures_collect_stretch(model, summary->long_warmup_steps);
+    else if (job->request->measures)
         summary->measures = measures_collect(model, summary->long_warmup_steps, &summary->breakdown);
     summary->peaks = job->peaks;
     summary->options = job->options ? memory_format("%s", job->options) : NULL;
-    return summary;
+    if (request.most_steps && !model->trace->stretch.is_part)
+        thinning_limit_steps(summary->tables, STEP_VIEWS | NEEDS(arrivals), request.most_steps);
+    return result;
+}
+
+static void join_stretch(void *context, void **whole, void *result)
+{
+    rank_result_join((RankResult **)whole, result, &((const Job *)context)->request->tables);
+}
+
+static void finish_stretches(void *context, void *whole)
+{
+    rank_result_finish(whole, &((const Job *)context)->request->tables);
 }
 
 static bool check_peak(const char *flag, int64_t asked, int64_t stored, Error *error)
@@ -92,6 +112,8 @@ static bool check_summary_suits_request(const Job *job, const Summary *summary, 
     if (!whole_run || request->splits & ~BY(RANK))
         return error_set(error, "%s needs the trace: a summary holds the whole run's tables",
                          whole_run ? "--by" : "--steps");
+    if (job->has_time)
+        return error_set(error, "--time needs the trace: a summary holds the whole run's tables");
     if (request->what_if.count > 0)
         return error_set(error, "--what-if needs the trace: a summary holds tables, and no events to replay");
     if (job->has_captures)
@@ -169,22 +191,36 @@ static void merge(void *context, void *result)
     free(part);
 }
 
-bool run_read_sources(const Source sources[], size_t count, const ReadOptions *options,
-                      const RunRequest *request, Run *run, Error *error)
+static Job job_new(const ReadOptions *options, const RunRequest *request, Run *run)
 {
-    *run = (Run){0};
     Job job = {
         .request = request,
         .wants = {.splits = request->tables.splits, .measures = request->measures},
         .options = run_options_text(&options->model),
         .peaks = options->model.peaks,
         .has_captures = options->capture_paths.count > 0,
+        .has_time = options->has_time,
         .run = run,
     };
     uint64_t views = tables_needed(&request->tables);
     for (int view = 0; view < VIEW_COUNT; view++)
         job.wants.views[view] = views >> view & 1;
-    ModelVisitor visitor = {analyze_rank, merge, &job, read_summary, place_summary, discard};
+    return job;
+}
+
+static ModelVisitor visitor_for(Job *job)
+{
+    return (ModelVisitor){
+        analyze_rank, merge,           job, read_summary, place_summary, discard, job->request->tables.steps,
+        join_stretch, finish_stretches};
+}
+
+bool run_read_sources(const Source sources[], size_t count, const ReadOptions *options,
+                      const RunRequest *request, Run *run, Error *error)
+{
+    *run = (Run){0};
+    Job job = job_new(options, request, run);
+    ModelVisitor visitor = visitor_for(&job);
     Positions positions = {0};
     bool ok = models_visit_sources(sources, count, options, &visitor, &positions, error);
     run->summary.traces = positions.traces;
@@ -192,6 +228,16 @@ bool run_read_sources(const Source sources[], size_t count, const ReadOptions *o
     if (ok)
         parts_report_missing(&job.parts, &run->summary);
     array_free(&job.parts.seen);
+    free(job.options);
+    return ok;
+}
+
+bool run_add_stretches(StretchJob stretches, const RunRequest *request, Run *run, Error *error)
+{
+    Job job = job_new(stretches.options, request, run);
+    ModelVisitor visitor = visitor_for(&job);
+    stretches.visitor = &visitor;
+    bool ok = stretches_visit(&stretches, error);
     free(job.options);
     return ok;
 }

@@ -1,7 +1,7 @@
 /* Turns the paths of a run, which may be traces or summaries, into its tables. */
 #pragma once
 
-#include "pipeline/models.h"
+#include "pipeline/stretches.h"
 #include "pipeline/tables.h"
 #include "summary/summary.h"
 
@@ -30,6 +30,9 @@ bool run_read(char *const paths[], size_t path_count, const ReadOptions *options
               Run *run, Error *error);
 bool run_read_sources(const Source sources[], size_t count, const ReadOptions *options,
                       const RunRequest *request, Run *run, Error *error);
+
+/* Merges a part of a long rank into the run, which starts zeroed. The job needs no visitor. */
+bool run_add_stretches(StretchJob stretches, const RunRequest *request, Run *run, Error *error);
 
 /* Reads a run and fills the derived columns. The caller must free the tables, even after a failure. */
 bool tables_of_run(char *const paths[], size_t path_count, const ReadOptions *options,

@@ -1,6 +1,7 @@
 #include "pipeline/tables.h"
 
 #include "analysis/rank_analysis.h"
+#include "analysis/thinning.h"
 #include "analysis/top_rows.h"
 #include "base/parallel.h"
 #include "model/allocation_failures.h"
@@ -33,7 +34,18 @@ uint64_t tables_needed(const TableRequest *request)
     for (int view = 0; view < VIEW_COUNT; view++)
         if (request->views[view])
             views |= UINT64_C(1) << view | view_get(view)->needs;
-    return views;
+    /* It says which steps are the slowest. */
+    return views & STEP_VIEWS & ~request->unthinned_views ? views | NEEDS(steps) : views;
+}
+
+/* A page draws one stretch of a long trace: the last, which is never a small one, or the first that --steps
+ * or --time asks for. */
+static bool is_drawn(const Model *model)
+{
+    const TraceStretch *stretch = &model->trace->stretch;
+    return stretch->is_all_read && model->whole_run && stretch->wanted.end_ns == TIME_LIMIT_NS
+               ? stretch->is_last
+               : stretch->is_first;
 }
 
 Tables tables_collect(Model *model, const TableRequest *request)
@@ -43,7 +55,8 @@ Tables tables_collect(Model *model, const TableRequest *request)
     /* Activities serve only to compare ranks. */
     if (request->is_never_merged) {
         job.views &= ~NEEDS(activities);
-        memcpy(job.most_rows, request->most_rows, sizeof job.most_rows);
+        if (!model->trace->stretch.is_part)
+            memcpy(job.most_rows, request->most_rows, sizeof job.most_rows);
     }
     job.analysis.what_if = &request->what_if;
     job.analysis.waiting = request->waiting;
@@ -52,7 +65,7 @@ Tables tables_collect(Model *model, const TableRequest *request)
         for (int view = 0; view < VIEW_COUNT; view++)
             job.views &= ~((uint64_t)view_get(view)->explains_memory << view);
     parallel_for(1 + VIEW_COUNT, collect_view, &job);
-    if (request->observe)
+    if (request->observe && is_drawn(model))
         request->observe(request->observer, &job.analysis);
     rank_analysis_free(&job.analysis);
     return job.tables;

@@ -20,6 +20,11 @@ typedef struct {
     size_t most_rows[VIEW_COUNT];
     bool is_never_merged;
 
+    /* A long trace's tables of steps are thinned, except for these views; see analysis/thinning.h. If
+     * `most_steps` is not 0, that is so for any trace with more steps. */
+    uint64_t unthinned_views;
+    int64_t most_steps;
+
     bool is_brief; /* It is for the default report; see View.explains_memory. */
 } TableRequest;
 

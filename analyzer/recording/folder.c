@@ -208,7 +208,7 @@ static bool create_claim(const char *path, Claim *claim, Error *error)
     FolderClaim *file = &claim->file;
     file->run_start_unix_ns = clock_now_ns(CLOCK_REALTIME);
     file->path = memory_format("%s/" CLAIM_NAME, path, file->rank, file->ranks, file->run_start_unix_ns);
-    claim->descriptor = open(file->path, O_WRONLY | O_CREAT | O_CLOEXEC, DEFFILEMODE);
+    claim->descriptor = open(file->path, O_RDWR | O_CREAT | O_CLOEXEC, DEFFILEMODE);
     if (claim->descriptor < 0) {
         error_set(error, "cannot write in %s: %s", path, strerror(errno));
         free(file->path);
@@ -237,9 +237,30 @@ bool folder_claim(const char *path, ClaimMode mode, Claim *claim, Error *error)
     return claimed;
 }
 
+/* The processes tell each other of slow steps in a file, which is of no use once all have ended. */
+static void remove_slow_steps_if_last(const char *path, const Claim *claim)
+{
+    char *slow_steps = memory_format("%s/" KSPAN_SLOW_STEPS_NAME, path);
+    Folder folder;
+    Error unused;
+    flock(claim->descriptor, LOCK_UN);
+    if (access(slow_steps, F_OK) == 0 && folder_list(path, &folder, &unused)) {
+        bool is_used = false;
+        ARRAY_FOR_EACH (other, &folder.claims)
+            is_used |= other->held;
+        ARRAY_FOR_EACH (trace, &folder.traces)
+            is_used |= trace->running;
+        if (!is_used)
+            unlink(slow_steps);
+        folder_free(&folder);
+    }
+    free(slow_steps);
+}
+
 void folder_release(const char *path, Claim *claim, bool recorded)
 {
     bool alone = claim->file.ranks == 1;
+    remove_slow_steps_if_last(path, claim);
     if (alone || !recorded)
         unlink(claim->file.path);
     close(claim->descriptor);

@@ -1,7 +1,7 @@
 /* A run's folder: the traces in it, and the claims that let the `record` commands of many ranks share it.
  *
  * Under mpirun, each rank runs its own `record`, and each must replace its own old traces without touching
- * those that other ranks have just begun. So each `record` creates a claim, an empty hidden file, and keeps
+ * those that other ranks have just begun. So each `record` creates a claim, a hidden file, and keeps
  * it locked while it runs. For example, ".record-2-of-4-1700000000000000000" is the claim of rank 2 of 4,
  * which started at that time in nanoseconds. Every trace holds the same start time in its header, which links
  * it to its claim.

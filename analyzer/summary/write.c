@@ -49,33 +49,10 @@ static void write_real(FILE *out, double value)
     fputs(text, out);
 }
 
-/* Rounds sorted values to this many significant bits, and merges those that become equal. Returns the new
- * count. */
-static size_t coarsen(SampleCount list[], size_t count, int bits)
-{
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++) {
-        int64_t value = list[i].value;
-        int dropped = value > 0 && value < INT64_MAX / 2 ? 64 - __builtin_clzll(value) - bits : 0;
-        if (dropped > 0)
-            value = ((value >> (dropped - 1)) + 1) >> 1 << dropped;
-        if (kept > 0 && list[kept - 1].value == value)
-            list[kept - 1].count = value_add(list[kept - 1].count, list[i].count);
-        else
-            list[kept++] = (SampleCount){value, list[i].count};
-    }
-    return kept;
-}
-
 static void write_samples(FILE *out, const Samples *samples)
 {
     size_t count;
-    SampleCount *list = samples_list(samples, &count);
-    for (int bits = 40; count > MOST_DISTINCT_SAMPLES && bits > 0; bits--) {
-        free(list);
-        list = samples_list(samples, &count);
-        count = coarsen(list, count, bits);
-    }
+    SampleCount *list = samples_list_rounded(samples, MOST_DISTINCT_SAMPLES, &count);
     for (size_t i = 0; i < count; i++) {
         fprintf(out, "%s%" PRId64, i ? "+" : "", list[i].value - (i ? list[i - 1].value : 0));
         if (list[i].count != 1)

@@ -141,6 +141,47 @@ SampleCount *samples_list(const Samples *samples, size_t *distinct)
     return list;
 }
 
+/* Rounds sorted values to this many significant bits, and merges those that become equal. Returns the new
+ * count. */
+static size_t coarsen(SampleCount list[], size_t count, int bits)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        int64_t value = list[i].value;
+        int dropped = value > 0 && value < INT64_MAX / 2 ? 64 - __builtin_clzll(value) - bits : 0;
+        if (dropped > 0)
+            value = ((value >> (dropped - 1)) + 1) >> 1 << dropped;
+        if (kept > 0 && list[kept - 1].value == value)
+            list[kept - 1].count = value_add(list[kept - 1].count, list[i].count);
+        else
+            list[kept++] = (SampleCount){value, list[i].count};
+    }
+    return kept;
+}
+
+SampleCount *samples_list_rounded(const Samples *samples, size_t most, size_t *distinct)
+{
+    size_t all;
+    SampleCount *exact = samples_list(samples, &all), *list = memory_new(all, sizeof *list);
+    memcpy(list, exact, all * sizeof *list);
+    *distinct = all;
+    for (int bits = 40; *distinct > most && bits > 0; bits--)
+        *distinct = coarsen(memcpy(list, exact, all * sizeof *list), all, bits);
+    free(exact);
+    return list;
+}
+
+void samples_round(Samples **samples, size_t most)
+{
+    size_t distinct;
+    SampleCount *list = samples_list_rounded(*samples, most, &distinct);
+    free(*samples);
+    *samples = NULL;
+    for (size_t i = 0; i < distinct; i++)
+        samples_add(samples, list[i].value, list[i].count);
+    free(list);
+}
+
 static Samples *doubled(const Samples *samples)
 {
     Samples *grown = empty_samples(2 * (size_t)samples->words + WORDS_IN_A_COUNT);

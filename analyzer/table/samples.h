@@ -37,6 +37,10 @@ static inline void samples_add_one(Samples **samples, int64_t value)
 /* Returns the distinct values in rising order. The caller frees the result. */
 SampleCount *samples_list(const Samples *samples, size_t *distinct);
 
+/* The same, with the values rounded to as many significant bits as leave at most `most` of them. */
+SampleCount *samples_list_rounded(const Samples *samples, size_t most, size_t *distinct);
+void samples_round(Samples **samples, size_t most);
+
 /* Both return UNKNOWN for an empty set. The median of an even number of values is the mean of the middle two.
  * The deviation is the sample standard deviation, and 0 for one value. */
 int64_t samples_median(const Samples *samples);

@@ -75,6 +75,12 @@ size_t column_stem_length(const Column *column)
     return has_suffix ? length - suffix_length : length;
 }
 
+bool column_is_part_of_share(const Column *column)
+{
+    return column->kind == CELL_TIME && (strncmp(column->name, "shared_", strlen("shared_")) == 0 ||
+                                         strcmp(column->name, "in_steps_ns") == 0);
+}
+
 bool cell_is_known(CellKind kind, Cell cell)
 {
     if (cell_kind_is_text(kind) || kind == CELL_SAMPLES)

@@ -56,8 +56,8 @@ typedef enum {
     MERGE_MAX,
     MERGE_FIRST,
     MERGE_DERIVED, /* computed from other columns after merging, and not stored in a summary */
-    MERGE_COMPARED /* filled only for `diff` and `gate`, and not stored; amounts add up, and a flag or id
-                      keeps its maximum */
+    MERGE_COMPARED /* not stored, and filled only for `diff` and `gate` or to join stretches; amounts add up,
+                      and a flag or id keeps its maximum */
 } Merge;
 
 /* Where a column is shown. JSON and CSV have every column that is not SHOW_NEVER. */
@@ -169,6 +169,9 @@ static inline Cell table_cell(const Table *table, size_t row, const char *column
     assert(row < table->row_count);
     return table_row(table, row)[table_column(table, column)];
 }
+
+/* Such a column has the time in steps that a share is made from; see counts_in_share(). */
+bool column_is_part_of_share(const Column *column);
 
 static inline bool column_is_stored(const Column *column)
 {

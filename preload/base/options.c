@@ -77,6 +77,10 @@ static void read_window(void)
         warn_of_bad_value(KSPAN_ENV_KEEP_LAST, "a size such as 64M");
     else if (size && options.keep_last_bytes < KSPAN_LEAST_KEEP_LAST_BYTES)
         options.keep_last_bytes = KSPAN_LEAST_KEEP_LAST_BYTES;
+
+    const char *factor = variable(KSPAN_ENV_KEEP_SLOW);
+    if (factor && !(options.keep_last_bytes && kspan_parse_factor(factor, &options.keep_slow_factor)))
+        warn_of_bad_value(KSPAN_ENV_KEEP_SLOW, "a factor above 1, together with " KSPAN_ENV_KEEP_LAST);
 }
 
 /* Exports the folder as an absolute path, and the run's start time. Every child process then joins the same

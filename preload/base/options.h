@@ -26,6 +26,7 @@ typedef struct {
     bool by_steps;
     int64_t first_step, last_step;
     uint64_t delay_ns, duration_ns, keep_last_bytes; /* each is 0 if it was not given */
+    float keep_slow_factor;                          /* 0 unless both it and keep_last_bytes were given */
     uint64_t hang_after_ns;
     uint64_t run_start_unix_ns;
     pid_t first_process;    /* the process that began a run without `record`, if this is it; else 0 */

@@ -70,6 +70,15 @@ void table_clear(Table *table)
         STORE(table->array->slots[i].value, 0);
 }
 
+void table_wipe(Table *table)
+{
+    LOCKED(&write_lock);
+    if (!table->array)
+        return;
+    memset(table->array->slots, 0, (table->array->mask + 1) * sizeof(TableSlot));
+    table->array->used = 0;
+}
+
 void table_after_fork(void)
 {
     pthread_mutex_init(&write_lock, NULL);

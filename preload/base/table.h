@@ -58,4 +58,7 @@ static inline void *table_get_pointer(Table *table, uint64_t key)
 /* Sets the value of a key. It does nothing if the table must grow and there is no memory left. */
 void table_put(Table *table, uint64_t key, uint64_t value);
 void table_clear(Table *table);
+
+/* Unlike table_clear(), this also gives back the keys' slots. No other thread may be reading the table. */
+void table_wipe(Table *table);
 void table_after_fork(void);

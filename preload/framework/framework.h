@@ -42,6 +42,9 @@ void kernspan_framework_backward_ends(void);
  * opens or closes. */
 uint32_t kernspan_framework_window(void);
 
+/* They are recorded in a window, and during the capture of a graph. */
+int kernspan_framework_records_operators(void);
+
 /* Both functions return the id of the definition, or 0 if the trace has no room for a new one.
  * kernspan_framework.h explains the fields. Pass an `id` of 0 to define a new module. A signature with a
  * nonzero `key` can be looked up by that key, until the process forks. `inputs` may be NULL. */

@@ -4,6 +4,7 @@
 #include "framework/framework.h"
 #include "framework/records.h"
 #include "intercept/autograd.h"
+#include "intercept/captures.h"
 #include "intercept/nvtx.h"
 #include "intercept/ranges.h"
 #include "interpreter/call_sites.h"
@@ -69,6 +70,12 @@ uint32_t kernspan_framework_window(void)
     return thread_current() ? LOAD(window_serial) : 0;
 }
 
+int kernspan_framework_records_operators(void)
+{
+    uint8_t flags;
+    return thread_current() && captures_or_window_record(LOAD(window_serial), &flags);
+}
+
 static inline void begin_signed(const void *token, KernspanKind kind, uint32_t signature, uint32_t link)
 {
     Thread *thread = thread_current();
@@ -79,7 +86,8 @@ static inline void begin_signed(const void *token, KernspanKind kind, uint32_t s
     OpenRange range = {
         .domain = token, .window = LOAD(window_serial), .is_operator = kind == KERNSPAN_OPERATOR};
     KspanSignedRange *record = NULL;
-    if (signature && range.window & 1)
+    uint8_t flags;
+    if (captures_or_window_record(range.window, &flags) && signature)
         record = thread_reserve_with_caller(
             thread, sizeof *record, range.is_operator && !thread->open_operators ? call_sites_own() : 0);
     if (record) {
@@ -87,7 +95,7 @@ static inline void begin_signed(const void *token, KernspanKind kind, uint32_t s
         record->link = link;
         record->signature = signature;
         record->start_ns = now_ns();
-        record_commit(&record->head, KSPAN_RANGE, KSPAN_SIGNED, sizeof *record);
+        record_commit(&record->head, KSPAN_RANGE, KSPAN_SIGNED | flags, sizeof *record);
         range.record = (KspanRange *)record;
     } else if (range.window & 1) {
         writer_count_dropped(&thread->writer, 1);

@@ -1,8 +1,14 @@
-/* Writes the definitions that a framework's events refer to: signatures, modules and autograd graphs. */
+/* Writes the definitions that a framework's events refer to: signatures, modules and autograd graphs.
+ *
+ * A program whose shapes keep changing keeps making new signatures, which would fill a --keep-last ring for
+ * good. So there, operators' signatures come in generations. When one has reached a thirty-second of the
+ * ring, the recorder forgets it, and defines again what is still in use. The old records are then overwritten
+ * together with the events that refer to them. */
 #include "trace/definitions.h"
 
 #include "base/table.h"
 #include "framework/framework.h"
+#include "intercept/captures.h"
 #include "internal_operator_values.h"
 #include "kernspan_framework.h"
 #include "process/process.h"
@@ -13,15 +19,21 @@ enum {
     MAX_TEXT_BYTES = 1000,
     MAX_TEXTS = 5,
     MAX_EDGES_PER_RECORD = 200,
-    MAX_FULL_SIGNATURES = 1 << 18
+    MAX_FULL_SIGNATURES = 1 << 18,
+    GENERATIONS_IN_RING = 32,
+    MIN_GENERATION_BYTES = 128 << 10,
+    MAX_GENERATION_BYTES = 32 << 20
 };
 
-static Table signatures;
+/* The generations take turns. A thread may still be reading the previous one's table. */
+static Table tables[2], *signatures = tables;
+static uint64_t generation_bytes, captures_before_generation;
 static uint32_t last_signature, last_module;
 
 static void reset_ids(void)
 {
-    signatures = (Table){0};
+    tables[0] = tables[1] = (Table){0};
+    generation_bytes = 0;
     last_signature = last_module = 0;
 }
 
@@ -31,8 +43,9 @@ __attribute__((constructor)) static void reset_ids_after_fork(void)
 }
 
 /* Writes a record that consists of `fixed` followed by the strings in `texts`, which is a NULL-terminated
- * list. */
-static bool define(uint8_t type, const void *fixed, size_t fixed_bytes, const char *const texts[])
+ * list. Returns its size, or 0. */
+static size_t write_record(__typeof__(definitions_write) *write, uint8_t type, const void *fixed,
+                           size_t fixed_bytes, const char *const texts[])
 {
     PRESERVE_THREAD_STATE;
     char tail[MAX_TEXTS * (MAX_TEXT_BYTES + 1)];
@@ -43,7 +56,30 @@ static bool define(uint8_t type, const void *fixed, size_t fixed_bytes, const ch
         used += length;
         tail[used++] = '\0';
     }
-    return thread_current() && definitions_write((KspanType)type, fixed, fixed_bytes, tail, used);
+    return thread_current() && write((KspanType)type, fixed, fixed_bytes, tail, used) ? fixed_bytes + used
+                                                                                      : 0;
+}
+
+static bool define(uint8_t type, const void *fixed, size_t fixed_bytes, const char *const texts[])
+{
+    return write_record(definitions_write, type, fixed, fixed_bytes, texts) > 0;
+}
+
+static void end_generation_if_full(void)
+{
+    uint64_t most = file_header->keep_last_bytes / GENERATIONS_IN_RING, bytes = LOAD(generation_bytes);
+    most = most < MIN_GENERATION_BYTES   ? MIN_GENERATION_BYTES
+           : most > MAX_GENERATION_BYTES ? MAX_GENERATION_BYTES
+                                         : most;
+    if (bytes < most || EXCHANGE(generation_bytes, 0) < most)
+        return;
+    PRESERVE_THREAD_STATE;
+    Table *next = &tables[signatures == tables];
+    table_wipe(next);
+    STORE(signatures, next);
+    uint64_t ended = captures_begun() - LOAD(captures_open);
+    definitions_expire(captures_begun() > captures_before_generation);
+    captures_before_generation = ended;
 }
 
 /* Releases an id whose record did not fit on the disk, so that repeated failures leave no gaps between ids.
@@ -78,22 +114,28 @@ uint32_t kernspan_framework_define_signature(uint64_t key, uint32_t module, uint
     KspanSignature record = {
         .id = ADD(last_signature, 1), .module = module, .flags = flags, .macs = macs, .flops = flops};
     KernspanInputs kept = inputs_that_fit(inputs);
-    if (!define(KSPAN_SIGNATURE, &record, sizeof record,
-                (const char *[]){name, kept.shapes, kept.values, kept.types, kept.strides, NULL}))
+    bool expires = key && file_header->keep_last_bytes;
+    if (expires)
+        end_generation_if_full();
+    Table *table = LOAD(signatures);
+    size_t bytes = write_record(
+        expires ? definitions_write_expiring : definitions_write, KSPAN_SIGNATURE, &record, sizeof record,
+        (const char *[]){name, kept.shapes, kept.values, kept.types, kept.strides, NULL});
+    if (!bytes)
         return release_id(&last_signature, record.id);
-    if (key)
-        table_put(&signatures, key, record.id);
+    ADD(generation_bytes, expires ? bytes : 0);
+    table_put(table, key, record.id);
     return record.id;
 }
 
 uint32_t kernspan_framework_find_signature(uint64_t key)
 {
-    return (uint32_t)table_get(&signatures, key);
+    return (uint32_t)table_get(LOAD(signatures), key);
 }
 
 int kernspan_framework_is_crowded(void)
 {
-    return LOAD(last_signature) >= MAX_FULL_SIGNATURES;
+    return LOAD(last_signature) >= MAX_FULL_SIGNATURES && !file_header->keep_last_bytes;
 }
 
 int kernspan_framework_needs_values(const char *name)

@@ -4,6 +4,7 @@
 #include "base/libraries.h"
 #include "framework/framework.h"
 #include "framework/records.h"
+#include "intercept/held_memory.h"
 #include "kernspan_framework.h"
 
 #define ENABLED "_ZN3c1022memoryProfilingEnabledEv"
@@ -70,12 +71,13 @@ bool tensors_wanted(void)
     return real && real();
 }
 
-static inline void record_tensor(uint8_t type, void *address, int64_t bytes, size_t allocated,
-                                 size_t reserved, Device device)
+/* Returns the record's time, or 0 if there is no record. */
+static inline uint64_t record_tensor(uint8_t type, void *address, int64_t bytes, size_t allocated,
+                                     size_t reserved, Device device)
 {
     KspanTensor *record = framework_reserve(sizeof *record);
     if (!record)
-        return;
+        return 0;
     *record = (KspanTensor){.device_type = device.type,
                             .device = device.index,
                             .address = (uintptr_t)address,
@@ -84,14 +86,22 @@ static inline void record_tensor(uint8_t type, void *address, int64_t bytes, siz
                             .reserved_bytes = device.type == DEVICE_CPU ? -1 : (int64_t)reserved};
     record->time_ns = record->end_ns = now_ns();
     record_commit(&record->head, type, 0, sizeof *record);
+    return record->time_ns;
 }
 
 void tensors_report(void *address, int64_t bytes, size_t allocated, size_t reserved, Device device)
 {
     static RealFunction function = {REPORT, "", NULL};
     set_allocating(false);
-    if (LOAD(watching))
-        record_tensor(KSPAN_TENSOR, address, bytes, allocated, reserved, device);
+    if (LOAD(watching)) {
+        uint64_t recorded_ns = record_tensor(KSPAN_TENSOR, address, bytes, allocated, reserved, device);
+        if (held_memory_matters(recorded_ns != 0))
+            held_memory_follow_tensor((KspanHeld){.address = (uintptr_t)address,
+                                                  .bytes = (uint64_t)bytes,
+                                                  .device = device.index,
+                                                  .memory = (uint16_t)device.type},
+                                      recorded_ns);
+    }
     __typeof__(&tensors_report) real = real_function(&function, __builtin_return_address(0));
     if (real)
         real(address, bytes, allocated, reserved, device);
@@ -111,6 +121,7 @@ void tensors_report_failure(int64_t bytes, size_t allocated, size_t reserved, De
 void kernspan_framework_tensor_kind(uint64_t address, uint32_t kind, const char *module)
 {
     KspanTensorKind record = {.kind = kind, .time_ns = now_ns(), .address = address};
+    held_memory_label_tensor(address, kind, module);
     framework_write(KSPAN_TENSOR_KIND, &record, sizeof record, module, MAX_MODULE_NAME_BYTES);
 }
 

@@ -185,6 +185,7 @@ static void write_node(Thread *thread, KspanGraphNode node)
     KspanGraphNode *record = thread ? thread_reserve(thread, sizeof node) : NULL;
     if (record) {
         *record = node;
+        thread->writer.chunk.has_capture = true;
         record_commit(&record->head, KSPAN_GRAPH_NODE, 0, sizeof node);
     }
 }
@@ -193,7 +194,7 @@ static void on_graph_node_created(CUpti_CallbackId id, const CUpti_GraphData *gr
 {
     PRESERVE_THREAD_STATE;
     KspanGraphNode node = {0};
-    if (!graph || !window_is_open() || cupti.GetGraphNodeId(graph->node, &node.node) != CUPTI_SUCCESS)
+    if (!graph || cupti.GetGraphNodeId(graph->node, &node.node) != CUPTI_SUCCESS)
         return;
     const OpenCall *call = call_innermost(this_thread);
     if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED) {

@@ -6,6 +6,7 @@
 #include "device/timing.h"
 #include "intercept/autograd.h"
 #include "intercept/captures.h"
+#include "intercept/held_memory.h"
 #include "intercept/injection.h"
 #include "intercept/kernels.h"
 #include "intercept/rows.h"
@@ -138,7 +139,23 @@ __attribute__((always_inline)) static inline void write_call(Thread *thread, Ope
     }
     record->call.start_ns = start_ns;
     record->call.stack = stack;
-    record_commit(&record->call.head, pending->type, call->captured ? KSPAN_CAPTURED : 0, pending->bytes);
+    uint8_t flags = 0;
+    if (UNLIKELY(call->captured)) {
+        flags = KSPAN_CAPTURED | (call->in_window ? 0 : KSPAN_BACKGROUND);
+        thread->writer.chunk.has_capture = true;
+    }
+    record_commit(&record->call.head, pending->type, flags, pending->bytes);
+}
+
+/* The ledger needs a memory call's arguments and results even if the call is not recorded. It gets a record
+ * that has no head, and is not in the file. */
+static void fill_unrecorded(Thread *thread, OpenCall *call, const PendingCall *pending)
+{
+    call->record = &thread->unrecorded_calls[thread->call_count];
+    *call->record = pending->record;
+    call->record->call.head = (KspanHead){0};
+    call->record->call.stack =
+        pending->type == KSPAN_ALLOCATE && wants_stack(thread, KSPAN_ALLOCATE, false) ? stacks_take() : 0;
 }
 
 /* Launchers and compiler workers also start CUDA, but only to query the device. So only a launch, copy,
@@ -183,13 +200,15 @@ OpenCall *call_begin(PendingCall *pending, const void *frame)
                        .in_window = enter_window(thread, pending->type)};
     call->captured = UNLIKELY(LOAD(captures_open)) && captures_track_call(call);
 
-    call->record = call->in_window ? thread_reserve_with_caller(thread, pending->bytes,
-                                                                python_caller(thread, pending->type))
-                                   : NULL;
+    if (LIKELY(call->in_window) || call->captured)
+        call->record =
+            thread_reserve_with_caller(thread, pending->bytes, python_caller(thread, pending->type));
     if (LIKELY(call->record))
         write_call(thread, call, pending);
     else if (call->in_window)
         writer_count_dropped(&thread->writer, 1);
+    else if (call_changes_memory(pending->type))
+        fill_unrecorded(thread, call, pending);
     if (pending->type == KSPAN_LAUNCH)
         thread->launch_stack = 0;
     thread->call_count++;
@@ -255,10 +274,12 @@ void call_end(OpenCall *call, int result)
     if (LIKELY(call->record)) {
         if (call->type != KSPAN_LAUNCH)
             read_outputs(call, result);
-        if (UNLIKELY(call->timed || LOAD(timing_state) == TIMING_BY_EVENTS) && call->frame)
+        if (UNLIKELY(call->timed || LOAD(timing_state) == TIMING_BY_EVENTS) && call->frame && call->in_window)
             events_after(call, result);
         call->record->call.result = (unsigned)result < KSPAN_RESULT_UNWOUND ? result : cudaErrorUnknown;
         STORE(call->record->call.end_ns, end_ns);
+        if (UNLIKELY(call_changes_memory(call->type)) && result == 0 && !call->captured)
+            held_memory_follow_call(call);
     } else if (call->in_window && call->frame && result == 0 && LOAD(timing_state) == TIMING_BY_EVENTS) {
         events_count_dropped(call);
     }

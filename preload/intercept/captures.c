@@ -28,6 +28,11 @@ static uint64_t open_capture_of(uint64_t key)
     return LOAD(open_serials[serial % MAX_CAPTURES]) == serial ? serial : 0;
 }
 
+uint64_t captures_begun(void)
+{
+    return LOAD(last_serial);
+}
+
 void captures_begin(uint64_t stream)
 {
     for (int attempt = 0; attempt < MAX_CAPTURES; attempt++) {

@@ -11,6 +11,15 @@
 /* The number of open captures. While it is 0, callers can skip captures_track_call(). */
 extern uint32_t captures_open;
 
+/* The calls and ranges of a capture are recorded even outside a window, because the graph may be replayed in
+ * one. Sets the flags for such a record. */
+static inline bool captures_or_window_record(uint32_t serial, uint8_t *flags)
+{
+    *flags = serial & 1 ? 0 : KSPAN_BACKGROUND;
+    return LIKELY(serial & 1) || LOAD(captures_open);
+}
+
+uint64_t captures_begun(void);
 void captures_begin(uint64_t stream);
 void captures_end(uint64_t stream, int result);
 

@@ -2,6 +2,7 @@
 
 #include "base/options.h"
 #include "intercept/autograd.h"
+#include "intercept/captures.h"
 #include "internal_step_names.h"
 #include "interpreter/call_sites.h"
 #include "process/process.h"
@@ -16,12 +17,10 @@ enum {
     MAX_STEP_NAME_BYTES = 128
 };
 
-/* Reserves a range's record, and fills in everything except its times and head. Returns NULL if the range is
- * not recorded. */
+/* Reserves a range's record, and fills in everything except its times and head. Returns NULL if the trace has
+ * no room. */
 static KspanRange *reserve_range(Thread *thread, KernspanKind kind, const char *name)
 {
-    if (!window_is_open())
-        return NULL;
     size_t length = strnlen(name, MAX_NAME_BYTES);
     /* If the name is truncated, do not split a UTF-8 character. */
     while (length && (name[length] & 0xc0) == 0x80)
@@ -43,13 +42,13 @@ static void commit_range(KspanRange *record, uint8_t flags)
     record_commit(&record->head, KSPAN_RANGE, flags, sizeof *record + round_up(record->length, 8));
 }
 
-/* With --steps, the report cannot count the steps that were not recorded. So a step without a number in its
- * name gets one here: "step" becomes "step 10". */
+/* With --steps or --keep-slow, the report cannot count the steps that were not recorded. So a step without a
+ * number in its name gets one here: "step" becomes "step 10". */
 static const char *begin_step(const char *name, char numbered[MAX_STEP_NAME_BYTES], bool *is_last)
 {
     int64_t own_number = kspan_step_number(name), number = window_step_begins(own_number);
     *is_last = options.by_steps && number == options.last_step;
-    if (own_number >= 0 || !options.by_steps)
+    if (own_number >= 0 || !(options.by_steps || options.keep_slow_factor))
         return name;
     snprintf(numbered, MAX_STEP_NAME_BYTES, "%.100s %" PRId64, name, number);
     return numbered;
@@ -66,8 +65,8 @@ static bool begins_step(const Thread *thread, KernspanKind kind, const char *nam
 {
     if (kind == KERNSPAN_STEP)
         ranges_note_explicit_step();
-    else if (!options.by_steps || kind != KERNSPAN_RANGE || LOAD(has_explicit_steps) ||
-             !kspan_is_step_name(name))
+    else if (!(options.by_steps || options.keep_slow_factor) || kind != KERNSPAN_RANGE ||
+             LOAD(has_explicit_steps) || !kspan_is_step_name(name))
         return false;
     return !thread->open_steps;
 }
@@ -89,10 +88,12 @@ int range_push(const void *domain, KernspanKind kind, const char *name)
     if (range.is_step)
         name = begin_step(name, numbered, &range.ends_window);
     range.window = LOAD(window_serial);
-    range.record = name ? reserve_range(thread, kind, name) : NULL;
+    uint8_t flags = 0;
+    if (name && captures_or_window_record(range.window, &flags))
+        range.record = reserve_range(thread, kind, name);
     if (range.record) {
         range.record->start_ns = now_ns();
-        commit_range(range.record, 0);
+        commit_range(range.record, flags);
     }
     thread->open_operators += range.is_operator;
     thread->open_steps += range.is_step;
@@ -113,7 +114,7 @@ int range_pop(const void *domain)
     OpenRange range = thread->ranges[level];
     /* If the range's window has closed, the record is left open. A reader then ends it at the end of that
      * window. */
-    if (range.record && (range.window | 1) == LOAD(window_serial))
+    if (range.record && (range.window == LOAD(window_serial) || !(range.window & 1)))
         STORE(range.record->end_ns, now_ns());
     thread->range_count--;
     for (uint32_t i = (uint32_t)level; i < thread->range_count; i++)
@@ -134,7 +135,7 @@ static KspanRange *reserve_unnested_range(const char *name)
     bool is_last;
     if (thread && begins_step(thread, KERNSPAN_RANGE, name))
         name = begin_step(name, numbered, &is_last);
-    return thread ? reserve_range(thread, KERNSPAN_RANGE, name) : NULL;
+    return thread && window_is_open() ? reserve_range(thread, KERNSPAN_RANGE, name) : NULL;
 }
 
 void range_mark(const char *name)

@@ -3,6 +3,7 @@
 #include "device/output.h"
 #include "device/timing.h"
 #include "process/sampler.h"
+#include "process/slow_steps.h"
 #include "process/window.h"
 #include "trace/definitions.h"
 #include "trace/file.h"
@@ -53,6 +54,7 @@ static uint64_t do_round(uint32_t requests)
         timing_finish();
     else
         timing_drain();
+    slow_steps_follow_others();
     uint64_t next_ns = window_tick(now_ns() + TICK_NS);
     STORE(file_header->alive_ns, now_ns());
     return next_ns;

@@ -6,9 +6,11 @@
 #include "interpreter/call_sites.h"
 #include "process/helper.h"
 #include "process/sampler.h"
+#include "process/slow_steps.h"
 #include "process/window.h"
 #include "trace/definitions.h"
 #include "trace/file.h"
+#include "trace/ledger.h"
 #include "trace/stacks.h"
 #include "trace/thread.h"
 
@@ -40,6 +42,8 @@ static void after_fork(void)
     stacks_after_fork();
     timing_after_fork();
     window_after_fork();
+    ledger_after_fork();
+    slow_steps_after_fork();
     helper_after_fork();
     call_sites_after_fork();
     sampler_after_fork();
@@ -135,7 +139,8 @@ void process_start(void)
         return;
     PRESERVE_THREAD_STATE;
     process_prepare();
-    KspanFile header = {.optional_features = KSPAN_FEATURE_ALL_CALLS,
+    KspanFile header = {.optional_features =
+                            KSPAN_FEATURE_ALL_CALLS | KSPAN_FEATURE_LEDGER | KSPAN_FEATURE_RELEASES,
                         .pid = getpid(),
                         .parent_pid = named_in == getpid() ? named_parent : getppid(),
                         .run_start_unix_ns = options.run_start_unix_ns,

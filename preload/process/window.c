@@ -5,6 +5,7 @@
 #include "kernspan_run.h"
 #include "process/helper.h"
 #include "process/sampler.h"
+#include "process/slow_steps.h"
 #include "process/usage.h"
 #include "trace/file.h"
 #include "trace/thread.h"
@@ -139,6 +140,8 @@ int64_t window_step_begins(int64_t number)
         number = ADD(next_step, 1) - 1;
     else
         STORE(next_step, number < INT64_MAX ? number + 1 : number);
+    if (options.keep_slow_factor)
+        slow_steps_note_start(number);
     /* The window opens only once. It does not reopen after --duration has closed it, or when the step numbers
      * start over. */
     static bool opened;

@@ -18,25 +18,45 @@ typedef struct {
 } Name;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static Writer writer = {.kind = KSPAN_CHUNK_DEFINITIONS};
+static Writer writer = {.kind = KSPAN_CHUNK_DEFINITIONS, .life = LIFE_OF_RUN};
+static Writer expiring = {.kind = KSPAN_CHUNK_DEFINITIONS, .life = LIFE_OF_SIGNATURES};
 static uint32_t last_id = RESERVED_NAMES;
 static Table by_hash;
 /* A cache of RECENT_NAMES names, indexed by the address of the caller's string. The program may reuse an
  * address for another string, so each hit is checked with strcmp. */
 static const Name **by_address;
 
-bool definitions_write(KspanType type, const void *fixed, size_t fixed_bytes, const void *tail,
+static bool write_with(Writer *to, KspanType type, const void *fixed, size_t fixed_bytes, const void *tail,
                        size_t tail_bytes)
 {
     size_t bytes = round_up(fixed_bytes + tail_bytes, 8);
     LOCKED(&lock);
-    KspanHead *head = bytes <= file_max_record_bytes() ? writer_append(&writer, bytes) : NULL;
+    KspanHead *head = bytes <= file_max_record_bytes() ? writer_append(to, bytes) : NULL;
     if (!head)
         return false;
     memcpy(head + 1, (const KspanHead *)fixed + 1, fixed_bytes - sizeof *head);
     memcpy((char *)head + fixed_bytes, tail, tail_bytes);
     record_commit(head, type, 0, bytes);
     return true;
+}
+
+bool definitions_write(KspanType type, const void *fixed, size_t fixed_bytes, const void *tail,
+                       size_t tail_bytes)
+{
+    return write_with(&writer, type, fixed, fixed_bytes, tail, tail_bytes);
+}
+
+bool definitions_write_expiring(KspanType type, const void *fixed, size_t fixed_bytes, const void *tail,
+                                size_t tail_bytes)
+{
+    return write_with(&expiring, type, fixed, fixed_bytes, tail, tail_bytes);
+}
+
+void definitions_expire(bool has_capture)
+{
+    LOCKED(&lock);
+    writer_close(&expiring);
+    file_expire_signatures(has_capture);
 }
 
 bool definitions_add(KspanType type, uint32_t id, const char *text, size_t length)
@@ -110,7 +130,8 @@ void note(const char *format, ...)
 void definitions_after_fork(void)
 {
     pthread_mutex_init(&lock, NULL);
-    writer = (Writer){.kind = KSPAN_CHUNK_DEFINITIONS};
+    writer = (Writer){.kind = KSPAN_CHUNK_DEFINITIONS, .life = LIFE_OF_RUN};
+    expiring = (Writer){.kind = KSPAN_CHUNK_DEFINITIONS, .life = LIFE_OF_SIGNATURES};
     last_id = RESERVED_NAMES;
     by_hash = (Table){0};
     by_address = NULL;

@@ -30,4 +30,11 @@ uint32_t definitions_name(const char *text);
  * set. */
 __attribute__((format(printf, 1, 2))) void note(const char *format, ...);
 
+/* Like definitions_write(), but --keep-last may overwrite the record after the next definitions_expire(),
+ * together with the events from before that call. With `has_capture`, a graph was captured meanwhile, which
+ * still needs the records. */
+bool definitions_write_expiring(KspanType type, const void *fixed, size_t fixed_bytes, const void *tail,
+                                size_t tail_bytes);
+void definitions_expire(bool has_capture);
+
 void definitions_after_fork(void);

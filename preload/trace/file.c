@@ -2,6 +2,8 @@
 
 #include "base/options.h"
 #include "kernspan_run.h"
+#include "trace/ring.h"
+#include "trace/spare_chunks.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -13,18 +15,9 @@
 
 enum {
     MAX_RECORD_BYTES = 256 * 1024,
-    /* With --keep-last, all chunks have the same size. There are many, so that each thread can hold one. */
-    RING_CHUNKS = 512,
-    MIN_RING_CHUNK_BYTES = 16 * 1024,
-    MAX_RING_CHUNK_BYTES = 1024 * 1024,
     MAX_NAME_ATTEMPTS = 100000,
     POPULATE_WRITE = 23 /* MADV_POPULATE_WRITE, of Linux 5.14 */
 };
-
-/* A chunk that its writer has released, and that --keep-last may overwrite. */
-typedef struct {
-    uint64_t offset, released_ns;
-} ReleasedChunk;
 
 static KspanFile placeholder_header;
 KspanFile *file_header = &placeholder_header;
@@ -36,13 +29,8 @@ static struct {
     int descriptor;
     struct stat identity;
     size_t page;
-    uint64_t end, sequence;
+    uint32_t releases;
     bool exists, warned;
-
-    size_t ring_chunk; /* the size of every chunk with --keep-last; else 0 */
-    uint64_t definitions_bytes;
-    ReleasedChunk *released; /* a circular queue of released chunks, oldest first */
-    size_t released_capacity, released_first, released_count;
 } file = {.descriptor = -1};
 
 static bool write_zeros(int descriptor, uint64_t offset, size_t bytes)
@@ -110,21 +98,12 @@ static int create_unused_name(int pid)
 static void warn_once(const char *consequence)
 {
     static char text[sizeof file.path + 256];
+    if (!file.warned)
+        STORE(file_header->write_error, errno);
     snprintf(text, sizeof text, "cannot write %s: %s; %s", file.path, strerror(errno), consequence);
     if (!file.warned)
         print_message(text);
     file.warned = true;
-}
-
-static void start_ring(uint64_t limit)
-{
-    size_t chunk = limit / RING_CHUNKS;
-    chunk = chunk < MIN_RING_CHUNK_BYTES   ? MIN_RING_CHUNK_BYTES
-            : chunk > MAX_RING_CHUNK_BYTES ? MAX_RING_CHUNK_BYTES
-                                           : chunk;
-    file.ring_chunk = round_up(chunk, file.page);
-    file.released = permanent_memory(limit / file.ring_chunk * sizeof *file.released);
-    file.released_capacity = file.released ? limit / file.ring_chunk : 0;
 }
 
 static bool is_our_file(int descriptor)
@@ -180,89 +159,91 @@ void file_create(const KspanFile *header)
     }
     *mapped = *header;
     mapped->version = KSPAN_VERSION;
-    mapped->header_bytes = (uint32_t)file.page;
+    mapped->end_bytes = mapped->header_bytes = (uint32_t)file.page;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     memcpy(mapped->magic, KSPAN_MAGIC, sizeof mapped->magic);
     file_header = mapped;
-    file.end = file.page;
     file.exists = true;
     if (header->keep_last_bytes)
-        start_ring(header->keep_last_bytes);
+        ring_start(mapped, file.page);
 }
 
+/* `record` adds its segments to the same file, so the end moves atomically. After a failure it is moved back,
+ * unless `record` has moved it on. */
 static Chunk extend(size_t bytes)
 {
-    Chunk chunk = {.offset = file.end, .bytes = (uint32_t)bytes};
-    if (reserve(file.descriptor, file.end, bytes))
-        chunk.memory = map(file.descriptor, file.end, bytes);
-    if (chunk.memory)
-        file.end += bytes;
-    return chunk;
-}
-
-static Chunk overwrite_oldest(void)
-{
-    ReleasedChunk oldest = file.released[file.released_first];
-    Chunk chunk = {map(file.descriptor, oldest.offset, file.ring_chunk), oldest.offset,
-                   (uint32_t)file.ring_chunk};
+    uint64_t end = ADD(file_header->end_bytes, bytes);
+    Chunk chunk = {.offset = end - bytes, .bytes = (uint32_t)bytes};
+    if (reserve(file.descriptor, chunk.offset, bytes))
+        chunk.memory = map(file.descriptor, chunk.offset, bytes);
     if (!chunk.memory)
-        return chunk;
-    file.released_first = (file.released_first + 1) % file.released_capacity;
-    file.released_count--;
-    STORE(file_header->kept_from_ns, oldest.released_ns);
-    STORE(chunk.memory->magic, 0);
+        __atomic_compare_exchange_n(&file_header->end_bytes, &end, chunk.offset, false, __ATOMIC_ACQ_REL,
+                                    __ATOMIC_ACQUIRE);
     return chunk;
 }
 
-/* Gets a chunk for --keep-last: a new one while the file is below its limit, and after that the oldest
- * released one. Definitions are never overwritten, so they may use only half of the file. */
-static Chunk take_from_ring(uint16_t kind, size_t min_bytes, bool *reused)
+/* A reader must stop seeing the old chunk before it is overwritten. */
+static Chunk reuse(uint64_t offset, size_t bytes)
 {
-    uint64_t limit = file_header->keep_last_bytes;
-    bool definitions = kind == KSPAN_CHUNK_DEFINITIONS;
+    Chunk chunk = {map(file.descriptor, offset, bytes), offset, (uint32_t)bytes, .is_reused = true};
+    if (chunk.memory)
+        STORE(chunk.memory->magic, 0);
+    return chunk;
+}
+
+static Chunk take_from_ring(ChunkRequest request)
+{
     Chunk chunk = {0};
     errno = EFBIG;
-    if (min_bytes > file.ring_chunk || (definitions && file.definitions_bytes >= limit / 2))
+    size_t bytes = ring_chunk_bytes(request);
+    if (bytes && ring_may_grow(bytes) && (chunk = extend(bytes)).memory) {
+        chunk.extent = ring_add(chunk.offset, bytes, request.life);
         return chunk;
-    if (file.end + file.ring_chunk <= limit)
-        chunk = extend(file.ring_chunk);
-    *reused = !chunk.memory && file.released_count;
-    if (*reused)
-        chunk = overwrite_oldest();
-    if (chunk.memory && definitions)
-        file.definitions_bytes += chunk.bytes;
+    }
+    uint64_t offset;
+    struct Extent *extent = bytes ? ring_overwrite(request, &bytes, &offset) : NULL;
+    if (extent && (chunk = reuse(offset, bytes)).memory)
+        chunk.extent = extent;
+    else if (extent)
+        ring_release(extent, (ChunkContent){0});
     return chunk;
 }
 
-static Chunk allocate_chunk(KspanChunk *header, size_t min_bytes, size_t wanted_bytes, bool *reused)
+/* Sizes are powers of two, so that a packed chunk's space suits a later one. */
+static Chunk take_from_end_or_spares(ChunkRequest request)
+{
+    size_t bytes = file.page;
+    while (bytes < request.wanted_bytes || bytes < request.least_bytes)
+        bytes *= 2;
+    uint64_t offset = spare_chunks_take(bytes, LOAD(file_header->reusable_releases));
+    Chunk chunk = offset ? reuse(offset, bytes) : extend(bytes);
+    return chunk.memory || bytes == request.least_bytes ? chunk : extend(request.least_bytes);
+}
+
+static Chunk allocate_chunk(KspanChunk *header, ChunkRequest request)
 {
     LOCKED(&lock);
     Chunk chunk = {0};
     if (!file.exists)
         return chunk;
-    min_bytes = round_up(min_bytes, file.page);
-    if (!ensure_open())
-        chunk.memory = NULL;
-    else if (file.ring_chunk)
-        chunk = take_from_ring(header->kind, min_bytes, reused);
-    else if (wanted_bytes <= min_bytes || !(chunk = extend(round_up(wanted_bytes, file.page))).memory)
-        chunk = extend(min_bytes);
+    request.least_bytes = round_up(request.least_bytes, file.page);
+    if (ensure_open())
+        chunk = file_header->keep_last_bytes ? take_from_ring(request) : take_from_end_or_spares(request);
     if (!chunk.memory)
         warn_once("events that do not fit are dropped, and counted");
-    header->sequence = ++file.sequence;
+    header->sequence = ADD(file_header->last_sequence, 1);
     return chunk;
 }
 
-Chunk file_take_chunk(KspanChunk header, size_t min_bytes, size_t wanted_bytes)
+Chunk file_take_chunk(KspanChunk header, ChunkRequest request)
 {
     PRESERVE_THREAD_STATE;
-    bool reused = false;
-    Chunk chunk = allocate_chunk(&header, min_bytes, wanted_bytes, &reused);
+    Chunk chunk = allocate_chunk(&header, request);
     if (!chunk.memory)
         return chunk;
     /* Faulting in all pages with one call costs far less than one page fault for each. */
     madvise(chunk.memory, chunk.bytes, POPULATE_WRITE);
-    if (reused)
+    if (chunk.is_reused)
         memset(chunk.memory, 0, chunk.bytes);
     header.bytes = chunk.bytes;
     header.header_bytes = sizeof header;
@@ -271,24 +252,64 @@ Chunk file_take_chunk(KspanChunk header, size_t min_bytes, size_t wanted_bytes)
     return chunk;
 }
 
+/* Work is written some time after it has run, so a device chunk's time is read from its records. */
+static uint64_t first_work_ns(const KspanChunk *chunk)
+{
+    uint64_t first_ns = UINT64_MAX;
+    const char *end = (const char *)chunk + chunk->bytes;
+    for (const KspanWork *work = (const void *)(chunk + 1);
+         (const char *)(work + 1) <= end && work->head.words;
+         work = (const void *)((const uint64_t *)work + work->head.words))
+        first_ns = work->start_ns && work->start_ns < first_ns ? work->start_ns : first_ns;
+    return first_ns;
+}
+
+/* `record` finds the chunks to pack by following this list back from the header. */
+static void list_release(Chunk chunk)
+{
+    chunk.memory->previous_release_offset = file_header->last_release_offset;
+    STORE(chunk.memory->release, ++file.releases);
+    STORE(file_header->last_release_offset, chunk.offset);
+    ADD(file_header->released_bytes, chunk.bytes);
+    if (!file_header->keep_last_bytes)
+        spare_chunks_add(chunk.offset, chunk.bytes, file.releases);
+}
+
 void file_release_chunk(Chunk chunk)
 {
     if (!chunk.memory)
         return;
     PRESERVE_THREAD_STATE;
-    bool reusable = chunk.memory->kind != KSPAN_CHUNK_DEFINITIONS;
+    bool is_device = chunk.memory->kind == KSPAN_CHUNK_DEVICE;
+    ChunkContent content = {is_device && options.keep_slow_factor ? first_work_ns(chunk.memory) : 0,
+                            chunk.has_capture};
+    {
+        LOCKED(&lock);
+        if (is_device || chunk.memory->kind == KSPAN_CHUNK_HOST)
+            list_release(chunk);
+        if (chunk.extent)
+            ring_release(chunk.extent, content);
+    }
     munmap(chunk.memory, chunk.bytes);
-    if (!reusable || !file.released_capacity)
-        return;
+}
+
+void file_expire_signatures(bool has_capture)
+{
     LOCKED(&lock);
-    file.released[(file.released_first + file.released_count++) % file.released_capacity] =
-        (ReleasedChunk){chunk.offset, now_ns()};
+    ring_expire_signatures(has_capture);
+}
+
+void file_save_stretch(KspanSaved records[MOST_SAVED_STRETCHES], KspanSaved stretch)
+{
+    LOCKED(&lock);
+    ring_save(records, stretch);
 }
 
 size_t file_max_record_bytes(void)
 {
-    return file.ring_chunk && file.ring_chunk <= MAX_RECORD_BYTES ? file.ring_chunk - sizeof(KspanChunk)
-                                                                  : MAX_RECORD_BYTES;
+    size_t in_ring =
+        file_header->keep_last_bytes ? ring_largest_chunk_bytes() - sizeof(KspanChunk) : SIZE_MAX;
+    return in_ring < MAX_RECORD_BYTES ? in_ring : MAX_RECORD_BYTES;
 }
 
 void file_after_fork(void)
@@ -299,4 +320,6 @@ void file_after_fork(void)
     memset(&file, 0, sizeof file);
     file.descriptor = -1;
     file_header = &placeholder_header;
+    ring_after_fork();
+    spare_chunks_after_fork();
 }

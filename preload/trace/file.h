@@ -1,11 +1,8 @@
 /* The process's trace file: its header, and the chunks that writers map into memory. Disk space is reserved
  * before it is mapped, so a full disk makes file_take_chunk() fail, and never causes a SIGBUS.
  *
- * With --keep-last, the file is a ring buffer of equal chunks. For example, --keep-last 64M gives chunks of
- * 128 KiB, and 511 of them fit after the header. When a writer asks for a 512th, it gets the space of the
- * chunk that was released first, with a new sequence number. If that chunk was released 3 s into the run, the
- * header's kept_from_ns is set to that time. This tells a reader that the trace is complete only from then
- * on. Chunks of definitions, and chunks that a writer still holds, are never reused. */
+ * The space of old chunks is used again: with --keep-last in a ring (ring.h), and otherwise once `record` has
+ * packed them (spare_chunks.h). */
 #pragma once
 
 #include "base/system.h"
@@ -23,14 +20,38 @@ typedef struct {
     KspanChunk *memory; /* NULL if there is no chunk */
     uint64_t offset;
     uint32_t bytes;
+    bool is_reused;
+    bool has_capture; /* Its writer sets this for the calls that made a graph, which the ring then keeps. */
+    struct Extent *extent; /* its place in the ring, or NULL */
 } Chunk;
 
-/* Maps a zeroed chunk, and writes `header` at its start. The chunk has `wanted` bytes if possible, and at
- * least `least`. On failure, its `memory` is NULL. */
-Chunk file_take_chunk(KspanChunk header, size_t min_bytes, size_t wanted_bytes);
+/* When --keep-last may overwrite a chunk. */
+typedef enum {
+    LIFE_OF_EVENTS,     /* once it is released */
+    LIFE_OF_SIGNATURES, /* after the next file_expire_signatures() */
+    LIFE_OF_RUN         /* never */
+} ChunkLife;
+
+typedef struct {
+    size_t least_bytes, wanted_bytes;
+    ChunkLife life;
+} ChunkRequest;
+
+/* Maps a zeroed chunk, and writes `header` at its start. On failure, the chunk's `memory` is NULL. */
+Chunk file_take_chunk(KspanChunk header, ChunkRequest request);
 
 /* Unmaps a chunk that will not be written again. */
 void file_release_chunk(Chunk chunk);
+
+/* Tells the ring that no later event will refer to the signatures in the chunks that are released so far. */
+void file_expire_signatures(bool has_capture);
+
+enum {
+    MOST_SAVED_STRETCHES = 100
+};
+
+/* Keeps the ring from overwriting a stretch. `records` are in the file, and are the same in each call. */
+void file_save_stretch(KspanSaved records[MOST_SAVED_STRETCHES], KspanSaved stretch);
 
 /* Returns the size of the largest record that a chunk can hold. */
 size_t file_max_record_bytes(void);

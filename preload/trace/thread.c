@@ -3,7 +3,11 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
+
+/* A new chunk normally takes well under a millisecond. */
+#define LEAST_STALL_NS (10 * MILLISECOND_NS)
 
 THREAD_LOCAL Thread *this_thread;
 
@@ -95,20 +99,48 @@ static size_t size_of(const void *record)
 }
 
 /* Copies an open record into the writer's new chunk, and returns the copy. */
-static void *carry_over(Writer *writer, const void *record)
+static void *carry_over(Writer *writer, void *record)
 {
-    if (!record)
-        return NULL;
+    if (!size_of(record))
+        return record;
     const KspanHead *head = record;
     KspanHead *copy = writer_reserve(writer, size_of(record));
     memcpy(copy + 1, head + 1, size_of(record) - sizeof *head);
     record_commit(copy, head->type, head->flags | KSPAN_CARRIED, size_of(record));
+    if (head->type == KSPAN_RANGE && file_header->keep_last_bytes) {
+        record_commit(record, head->type, head->flags | KSPAN_CONTINUED, size_of(record));
+        STORE(((KspanRange *)record)->end_ns, now_ns());
+    }
     return copy;
+}
+
+typedef struct {
+    uint64_t start_ns;
+    long sleeps;
+} Waiting;
+
+static Waiting waiting_begins(void)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    return (Waiting){now_ns(), usage.ru_nvcsw};
+}
+
+/* A thread that has only waited for a core was not held up by the recorder. */
+static void write_stall(Thread *thread, Waiting waiting)
+{
+    uint64_t end_ns = now_ns();
+    if (end_ns - waiting.start_ns < LEAST_STALL_NS || waiting_begins().sleeps == waiting.sleeps)
+        return;
+    KspanStall *record = writer_reserve(&thread->writer, sizeof *record);
+    *record = (KspanStall){.start_ns = waiting.start_ns, .end_ns = end_ns};
+    record_commit(&record->head, KSPAN_STALL, 0, sizeof *record);
 }
 
 void *thread_reserve_in_new_chunk(Thread *thread, size_t bytes)
 {
-    size_t carried = 0;
+    Waiting waiting = waiting_begins();
+    size_t carried = sizeof(KspanStall);
     for (uint32_t i = 0; i < thread->range_count; i++)
         carried += size_of(thread->ranges[i].record);
     for (uint32_t i = 0; i < thread->call_count; i++)
@@ -121,6 +153,7 @@ void *thread_reserve_in_new_chunk(Thread *thread, size_t bytes)
     for (uint32_t i = 0; i < thread->call_count; i++)
         thread->calls[i].record = carry_over(&thread->writer, thread->calls[i].record);
     file_release_chunk(old);
+    write_stall(thread, waiting);
     return writer_reserve(&thread->writer, bytes);
 }
 

@@ -35,7 +35,7 @@ typedef union {
 } CallRecord;
 
 typedef struct {
-    CallRecord *record;      /* points into the chunk; NULL if the call is not recorded */
+    CallRecord *record;      /* points into the chunk or into unrecorded_calls; else NULL */
     const void *frame;       /* the wrapper's stack frame; NULL if the call was seen through CUPTI or NVTX */
     const void *caller;      /* the return address in that frame when the call began */
     uint64_t stream, object; /* the same values as in the record */
@@ -54,6 +54,11 @@ typedef struct {
 static inline bool call_puts_work_on_device(KspanType type)
 {
     return type == KSPAN_LAUNCH || type == KSPAN_COPY || type == KSPAN_FILL || type == KSPAN_GRAPH_LAUNCH;
+}
+
+static inline bool call_changes_memory(KspanType type)
+{
+    return type == KSPAN_ALLOCATE || type == KSPAN_FREE || (type >= KSPAN_MAP && type <= KSPAN_RETAIN);
 }
 
 /* Returns whether the record of this type of call is a KspanSync. */
@@ -84,6 +89,7 @@ typedef struct Thread {
     struct Thread *next, *next_unused;
     OpenCall calls[MAX_OPEN_CALLS];
     OpenRange ranges[MAX_OPEN_RANGES];
+    CallRecord unrecorded_calls[MAX_OPEN_CALLS]; /* for memory calls outside a window */
 } Thread;
 
 extern THREAD_LOCAL Thread *this_thread;

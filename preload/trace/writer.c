@@ -14,8 +14,9 @@ bool writer_advance(Writer *writer, size_t bytes, Chunk *old)
      * space, and a busy thread rarely needs a new chunk. */
     size_t wanted = 2 * (size_t)writer->chunk.bytes;
     KspanChunk header = {.kind = writer->kind, .dropped = writer->dropped, .thread = writer->thread};
-    Chunk chunk =
-        file_take_chunk(header, sizeof header + bytes, wanted < MAX_CHUNK_BYTES ? wanted : MAX_CHUNK_BYTES);
+    Chunk chunk = file_take_chunk(header, (ChunkRequest){sizeof header + bytes,
+                                                         wanted < MAX_CHUNK_BYTES ? wanted : MAX_CHUNK_BYTES,
+                                                         writer->life});
     writer->retry_ns = chunk.memory ? 0 : now_ns() + RETRY_NS;
     if (!chunk.memory)
         return false;
@@ -47,5 +48,5 @@ void writer_count_dropped(Writer *writer, uint64_t events)
 void writer_close(Writer *writer)
 {
     file_release_chunk(writer->chunk);
-    *writer = (Writer){.kind = writer->kind, .thread = writer->thread};
+    *writer = (Writer){.kind = writer->kind, .life = writer->life, .thread = writer->thread};
 }

@@ -4,8 +4,8 @@
 
 #include "trace/file.h"
 
-/* To initialize a writer, set `kind` and `thread`, and zero the rest. It gets its first chunk on first
- * use. */
+/* To initialize a writer, set `kind`, `life` and `thread`, and zero the rest. It gets its first chunk on
+ * first use. */
 typedef struct {
     char *cursor;
     size_t left;
@@ -13,6 +13,7 @@ typedef struct {
     uint64_t dropped;  /* events dropped since the current chunk was started */
     uint64_t retry_ns; /* after a failure to get a chunk, the writer does not try again until this time */
     uint16_t kind;     /* KspanChunkKind */
+    uint16_t life;     /* ChunkLife */
     int32_t thread;
 } Writer;
 

@@ -150,12 +150,13 @@ def test_a_file_being_written_is_reported_and_not_packed(tmp_path):
 def test_the_flight_recorder_keeps_only_events_that_end_after_its_cutoff(tmp_path):
     trace = RawTrace(keep_last_bytes=1 << 20, kept_from_ns=1000, alive_ns=2_000_001_000)
     trace.host(trace.launch("old", 10, 20, 1), thread=1)
-    trace.host(span("all", 5, 3000, flags=raw.CARRIED), trace.launch("new", 2000, 2010, 2), thread=2)
+    trace.host(span("all", 5, 2_001_000, flags=raw.CARRIED), trace.launch("new", 2000, 2010, 2), thread=2)
     trace.device(trace.kernel("old", 1, 30, 1000), trace.kernel("new", 2, 2020, 2030))
     tables = read(tmp_path, trace)
     assert [r["name"] for r in tables["kernels"]] == ["new"]
     assert row(tables["ranges"], name="all")["kernel_ns"] == 10
-    assert "the last 2 s" in json.dumps(tables["notes"])
+    assert "the last 2.00 ms" in json.dumps(tables["notes"])
+    assert row(tables["ranges"], name="all")["total_ns"] == tables["run"][0]["span_ns"] == 2_000_000
     assert health(tables) == {}
 
 

@@ -116,8 +116,7 @@ static bool count_call(PartCollector *collector, Cell row[], int64_t size)
 
 static bool is_in_steps(const PartCollector *collector, int64_t time_ns)
 {
-    return collector->model->whole_run ||
-           (collector->time.start_ns <= time_ns && time_ns < collector->time.end_ns);
+    return range_holds(collector->model->whole_run ? collector->model->own : collector->time, time_ns);
 }
 
 /* Pieces must come in the order of time. */
@@ -278,7 +277,7 @@ static void collect_device_work(PartCollector *collector)
     const Model *model = collector->model;
     for (size_t i = collector->places->first_launched; i < collector->places->teams->timed_count; i++) {
         const DeviceNode *node = &model->device[i];
-        if (node->launch == NONE ? model_selects(model, node->step)
+        if (node->launch == NONE ? model_counts(model, node)
                                  : is_in_steps(collector, model->trace->host.items[node->launch].start_ns))
             add_device_event(collector, i);
     }

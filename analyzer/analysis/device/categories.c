@@ -37,7 +37,7 @@ static void collect(Tally *tally, const Model *model)
 {
     tally_use_ids(tally, keys_of, WORK_CATEGORY_COUNT);
     MODEL_FOR_EACH (i, event, node, model, device) {
-        if (event->type != EVENT_KERNEL || !model_selects(model, node->step))
+        if (event->type != EVENT_KERNEL || !model_counts(model, node))
             continue;
         Cell *row = tally_device(tally, node->category, i);
         row[CALLS].integer++;

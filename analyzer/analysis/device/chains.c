@@ -228,8 +228,8 @@ Chains *chains_find(const Model *model, const OperatorRuns *runs, const ModuleCa
     MODEL_FOR_EACH (i, event, node, model, device) {
         if (is_passed_over(model, i) || runs_beside_gate(&finder, &open[event->stream], i))
             continue;
-        bool joins = !(event->flags & DEVICE_UNTIMED) && model_selects(model, node->step) &&
-                     kernel_is_fusible(model, i);
+        bool joins =
+            !(event->flags & DEVICE_UNTIMED) && model_counts(model, node) && kernel_is_fusible(model, i);
         if (!joins || !can_follow(model, &open[event->stream], node))
             end_series(&finder, &open[event->stream]);
         if (joins)

@@ -167,6 +167,7 @@ const View mfu_view = {
     .brief_rows = 4,
     .nonzero_columns = {"flops_per_s"},
     .adds_over_steps = true,
+    .needs_steps = true,
     .collect = collect,
     .derive = derive,
     .derive_from_all_rows = show_mixed_scopes,

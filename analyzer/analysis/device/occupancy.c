@@ -63,7 +63,7 @@ static void collect(Tally *tally, const Model *model)
     ARRAY(Occupancy) known = {0};
     MODEL_FOR_EACH (i, event, node, model, device) {
         if (event->type != EVENT_KERNEL || event->launch_shape == NONE || event->flags & DEVICE_UNTIMED ||
-            !model_selects(model, node->step))
+            !model_counts(model, node))
             continue;
         uint32_t *at = id_map_at(&index, event->stream, event->launch_shape);
         if (*at >= known.count) {

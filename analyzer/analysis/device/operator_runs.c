@@ -169,7 +169,7 @@ OperatorRuns *operator_runs_find(const Model *model)
     MODEL_FOR_EACH (i, event, node, model, device) {
         uint32_t launching = model_device_operator(model, node);
         if (launching != NONE && !(event->flags & DEVICE_UNTIMED) && !node->communicates &&
-            model_selects(model, node->step) && does_work_of(model, event, launching) &&
+            model_counts(model, node) && does_work_of(model, event, launching) &&
             has_shapes(model, launching))
             add_to_run(&finder, launching, i);
     }

@@ -1,10 +1,14 @@
 #include "analysis/findings/candidates.h"
 
 #include "analysis/findings/context.h"
+#include "analysis/findings/joined_candidates.h"
 #include "analysis/findings/kernel_findings.h"
+#include "analysis/findings/wording.h"
 #include "analysis/rank_analysis.h"
 #include "analysis/tally.h"
+#include "base/text.h"
 #include "model/allocation_failures.h"
+#include "table/joins.h"
 
 #include <stdlib.h>
 
@@ -42,7 +46,8 @@ enum {
     SAVING = FIRST_PLACE + MOST_FINDING_PLACES * PLACE_COLUMN_COUNT,
     DEVICE_SAVING,
     WINDOW,
-    STEPS
+    STEPS,
+    IS_PARTIAL
 };
 
 /* The evidence mentions the limit on a saving if it takes over a twentieth of the saving. */
@@ -51,7 +56,8 @@ enum {
 };
 
 enum {
-    LEAST_STEPS_BEFORE_FAILURE = 3
+    LEAST_STEPS_BEFORE_FAILURE = 3,
+    MOST_PLACES_APART = 16
 };
 
 #define NUMBER_COLUMN(index) [FIRST_NUMBER + (index)] = {"number" #index, CELL_COUNT, MERGE_KEY, SHOW_ALWAYS}
@@ -103,6 +109,7 @@ static const Column columns[] = {
     [DEVICE_SAVING] = {"device_saving_ns", CELL_TIME, MERGE_MAX, SHOW_ALWAYS},
     [WINDOW] = {"window_ns", CELL_TIME, MERGE_MAX, SHOW_ALWAYS},
     [STEPS] = {"steps", CELL_COUNT, MERGE_MAX, SHOW_ALWAYS},
+    [IS_PARTIAL] = {"is_partial", CELL_FLAG, MERGE_MAX, SHOW_ALWAYS},
 };
 
 _Static_assert(MOST_FINDING_NUMBERS == 10 && MOST_FINDING_PLACES == 3,
@@ -176,6 +183,7 @@ bool candidate_read(const Cell row[], FindingCandidate *candidate)
                                     .device_saving_ns = row[DEVICE_SAVING].integer,
                                     .window_ns = row[WINDOW].integer,
                                     .steps = row[STEPS].integer,
+                                    .is_partial = row[IS_PARTIAL].integer > 0,
                                     .facts = read_facts(row),
                                     .sentence = row[SENTENCE].text};
     if (candidate->kind == FINDING_KIND_COUNT)
@@ -186,8 +194,21 @@ bool candidate_read(const Cell row[], FindingCandidate *candidate)
 
 char *candidate_evidence(const FindingCandidate *candidate)
 {
-    return candidate->sentence ? memory_format("%s", candidate->sentence)
-                               : finding_definitions[candidate->kind]->evidence(&candidate->facts);
+    const FindingFacts *facts = &candidate->facts;
+    if (candidate->sentence)
+        return memory_format("%s", candidate->sentence);
+    char *text = finding_definitions[candidate->kind]->evidence(facts);
+    if (candidate->is_partial && facts->steps > 0)
+        text_append(&text, " ",
+                    phrase("That holds for about %s of the run's %s.", phrase_count(facts->steps).text,
+                           phrase_counted(candidate->steps, "step").text)
+                        .text);
+    else if (candidate->is_partial)
+        text_append(&text, " ",
+                    phrase("That holds for about %s of the run's %s.", phrase_time(facts->window_ns).text,
+                           phrase_time(candidate->window_ns).text)
+                        .text);
+    return text;
 }
 
 /* The window leaves out the warm-up steps, but they have the same problems as the other steps. */
@@ -228,14 +249,20 @@ static int64_t limit_saving(Judge *judge, Culprit culprit, FindingFacts *facts)
     return value_add(idle.selected_ns, scale_to_all_steps(&context->window, work_ns));
 }
 
+static const char *name_of(FindingKind kind)
+{
+    return kind == FINDING_KIND_COUNT ? NULL : finding_names[kind];
+}
+
+/* A row without a kind stands for a stretch's whole window. */
 static void add_row(Tally *tally, const Window *window, FindingKind kind, const FindingFacts *facts,
                     int64_t limit_ns)
 {
-    Cell keys[SAVING] = {[RANK].integer = tally->model->trace->rank, [KIND].text = finding_names[kind]};
+    Cell keys[SAVING] = {[RANK].integer = tally->model->trace->rank, [KIND].text = name_of(kind)};
     write_facts(keys, facts);
     Cell *row = tally_keyed(tally, NOWHERE, keys);
     int64_t saving_ns = value_min(facts->saving_ns, window_length(window));
-    if (!finding_definitions[kind]->in_some_steps_only)
+    if (kind == FINDING_KIND_COUNT || !finding_definitions[kind]->in_some_steps_only)
         saving_ns = scale_to_all_steps(window, saving_ns);
     row[SAVING].integer = value_min(saving_ns, limit_ns);
     row[DEVICE_SAVING].integer = scale_to_all_steps(window, facts->device_saving_ns);
@@ -273,6 +300,8 @@ static void collect(Tally *tally, const Model *model)
     /* A run that runs out of memory in its first steps has only its start and its exit to be measured. */
     if (!context || (model->steps.count < LEAST_STEPS_BEFORE_FAILURE && model_is_about_memory(model)))
         return;
+    if (model->trace->stretch.is_part)
+        add_row(tally, &context->window, FINDING_KIND_COUNT, &common, INT64_MAX);
     Judge judge = {.context = context};
     for (FindingKind kind = 0; kind < FINDING_KIND_COUNT; kind++)
         run_test(tally, &judge, kind, common);
@@ -282,9 +311,98 @@ static void collect(Tally *tally, const Model *model)
             add_row(tally, &context->window, kind, &of_kernels->facts[kind], INT64_MAX);
 }
 
+typedef ARRAY(FindingCandidate) FindingCandidates;
+
+static void add_up_windows(FindingCandidate *run, const FindingCandidate *more)
+{
+    int64_t *totals[] = {&run->window_ns, &run->steps, &run->facts.steps, &run->facts.window_ns,
+                         &run->facts.idle_ns};
+    const int64_t added[] = {more->window_ns, more->steps, more->facts.steps, more->facts.window_ns,
+                             more->facts.idle_ns};
+    for (size_t i = 0; i < COUNT_OF(totals); i++)
+        *totals[i] = *totals[i] == UNKNOWN ? added[i] : value_add(*totals[i], value_max(added[i], 0));
+}
+
+/* With `by_place`, the findings of one kind stay apart while they blame different places. The largest then
+ * leads. */
+static void gather(FindingCandidates *list, const Table *table, bool by_place)
+{
+    for (size_t i = 0; i < table->row_count; i++) {
+        FindingCandidate later, *known = NULL;
+        candidate_read(table_row(table, i), &later);
+        size_t alike = 0;
+        ARRAY_FOR_EACH (each, list)
+            if (!known && each->kind == later.kind &&
+                (!by_place || candidates_agree(each, &later) || ++alike == MOST_PLACES_APART))
+                known = each;
+        if (!known)
+            *array_push(list) = later;
+        else if (later.kind == FINDING_KIND_COUNT)
+            add_up_windows(known, &later);
+        else
+            *known = candidates_join(known, &later);
+    }
+}
+
+static void store(Table *table, const FindingCandidate *candidate)
+{
+    Cell row[COUNT_OF(columns)] = {[RANK].integer = candidate->rank,
+                                   [KIND].text = name_of(candidate->kind),
+                                   [SAVING].integer = candidate->saving_ns,
+                                   [DEVICE_SAVING].integer = candidate->device_saving_ns,
+                                   [WINDOW].integer = candidate->window_ns,
+                                   [STEPS].integer = candidate->steps,
+                                   [IS_PARTIAL].integer = candidate->is_partial};
+    write_facts(row, &candidate->facts);
+    table_merge_row(table, row);
+}
+
+static void merge_stretch(ViewId id, Table **whole, Table *part)
+{
+    FindingCandidates list = {0};
+    gather(&list, *whole, true);
+    gather(&list, part, true);
+    Table *joined = view_new_table(id, 0);
+    ARRAY_FOR_EACH (candidate, &list)
+        store(joined, candidate);
+    array_free(&list);
+    table_free(*whole);
+    table_free(part);
+    *whole = joined;
+}
+
+static void finish_stretches(ViewId id, Table *table)
+{
+    (void)id;
+    FindingCandidates list = {0};
+    gather(&list, table, false);
+    FindingCandidate run = {0};
+    ARRAY_FOR_EACH (candidate, &list)
+        run = candidate->kind == FINDING_KIND_COUNT ? *candidate : run;
+    table_arrange(table, NULL, 0);
+    ARRAY_FOR_EACH (candidate, &list)
+        if (candidate->kind != FINDING_KIND_COUNT && candidate_widen(candidate, &run))
+            store(table, candidate);
+    array_free(&list);
+}
+
+static bool needs_no_window(const void *context, const Cell row[])
+{
+    (void)context;
+    FindingCandidate candidate;
+    return candidate_read(row, &candidate) && finding_definitions[candidate.kind]->test_model;
+}
+
+void candidates_forget_window(Table *table)
+{
+    table_filter(table, needs_no_window, NULL);
+}
+
 const View candidates_view = {
     .title = "Each rank's findings",
     VIEW_COLUMNS(columns),
     .internal = true,
+    .merge_stretch = merge_stretch,
+    .finish_stretches = finish_stretches,
     .collect = collect,
 };

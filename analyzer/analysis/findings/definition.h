@@ -26,6 +26,8 @@ typedef enum {
     RANK_WAIT_SUBTRACTED,  /* it is dropped in the same case, and otherwise saves only what remains */
 } RankWaitRule;
 
+#define NUMBER(index) (1U << (index))
+
 typedef struct JobContext JobContext;
 
 typedef struct {
@@ -71,6 +73,12 @@ typedef struct {
      * this if the problem belongs to particular steps, so that its saving is not scaled. */
     bool in_some_steps_only;
     RankWaitRule rank_wait;
+
+    /* The facts of a long trace's stretches are joined. Their numbers add up, except for those in this set of
+     * NUMBER()s, which come from the stretch with the largest saving. join() may then correct the result,
+     * from the facts of an earlier and a later part. */
+    unsigned fixed_numbers;
+    void (*join)(FindingFacts *joined, const FindingFacts *earlier, const FindingFacts *later);
 } FindingDefinition;
 
 /* The names that the `kind` column shows and summaries store. */

@@ -126,7 +126,7 @@ static void book_stalls(Bookkeeper *keeper, const IdlePiece *piece)
         int64_t stalled_ns = stalls->is_reported[kind]
                                  ? range_set_within(&stalls->of[kind], piece->start_ns, piece->end_ns)
                                  : 0;
-        BlamedIdle *sum = &keeper->devices[piece->stream].of[CULPRIT_COMPILATION + kind];
+        BlamedIdle *sum = &keeper->devices[piece->stream].of[CULPRIT_RECORDER + kind];
         *sum = (BlamedIdle){sum->window_ns + stalled_ns, INT64_MAX};
     }
 }

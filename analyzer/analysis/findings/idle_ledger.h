@@ -23,6 +23,7 @@ typedef enum {
     CULPRIT_UNSEEN_WORK,
 
     /* These are in the order of StallKind. The time of a stall that is reported counts for nothing else. */
+    CULPRIT_RECORDER,
     CULPRIT_COMPILATION,
     CULPRIT_COLLECTION,
     CULPRIT_GIL,

@@ -22,6 +22,9 @@ enum {
     FIX_OWN_NUMBER
 };
 
+/* For FindingDefinition.fixed_numbers. A finding's own numbers describe its worst place. */
+#define FIX_FIXED_NUMBERS (~0U << FIX_HIDER)
+
 /* What keeps a step from gaining the time that the GPU saves. Summaries store these numbers. */
 typedef enum {
     HIDER_HOST,

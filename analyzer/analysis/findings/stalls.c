@@ -9,11 +9,19 @@ enum {
     MOST_AUTOGRAD_THREADS = 16
 };
 
+static StallKind stall_of_mark(Mark mark)
+{
+    return mark == MARK_COMPILATION      ? STALL_COMPILATION
+           : mark == MARK_COLLECTION     ? STALL_COLLECTION
+           : mark == MARK_RECORDER_STALL ? STALL_RECORDER
+                                         : STALL_KIND_COUNT;
+}
+
 static bool has_marks(const Model *model)
 {
     for (NameId name = 0; name < names_limit(&model->trace->names); name++) {
         Mark mark = model_name_kind(model, name).mark;
-        if (mark == MARK_COMPILATION || mark == MARK_COLLECTION)
+        if (stall_of_mark(mark) != STALL_KIND_COUNT)
             return true;
     }
     return false;
@@ -122,11 +130,10 @@ static void add_marks(Stalls *stalls, const Graph *graph, uint32_t team)
     RangeSet elsewhere = {0};
     ARRAY_FOR_EACH (event, &trace->host) {
         Mark mark = model_name_kind(graph->model, event->name).mark;
-        if (mark != MARK_COMPILATION && mark != MARK_COLLECTION)
+        if (stall_of_mark(mark) == STALL_KIND_COUNT)
             continue;
         if (graph->teams[event->thread] == team)
-            range_set_add(&stalls->of[mark == MARK_COMPILATION ? STALL_COMPILATION : STALL_COLLECTION],
-                          event->start_ns, event->end_ns);
+            range_set_add(&stalls->of[stall_of_mark(mark)], event->start_ns, event->end_ns);
         else if (mark == MARK_COLLECTION && trace_share_process(trace, event->thread, team))
             range_set_add(&elsewhere, event->start_ns, event->end_ns);
     }

@@ -1,12 +1,13 @@
 /* The time in which the program's main thread could not get on with the step: it compiled, it collected
- * garbage, it waited for the GIL, or it waited for a core. A stall hits whichever line is running, so that
- * line must not be blamed for it. */
+ * garbage, or it waited for the GIL, a core or the recorder's disk. A stall hits whichever line is running,
+ * so that line must not be blamed for it. */
 #pragma once
 
 #include "analysis/findings/window.h"
 
 /* A time that is a stall of two kinds counts for the earlier one. */
 typedef enum {
+    STALL_RECORDER,
     STALL_COMPILATION,
     STALL_COLLECTION,
     STALL_GIL,

@@ -75,7 +75,7 @@ static void mark_slow_steps(Window *window, size_t first, size_t count)
         WindowStep *step = &window->steps[i];
         step->usual_ns = window->median_ns;
         int64_t excess_ns = step->pace.length_ns - window->median_ns;
-        if (i == first && window->selected_steps >= LEAST_STEPS_FOR_WARM_UP &&
+        if (i == first && step->analyzed && window->selected_steps >= LEAST_STEPS_FOR_WARM_UP &&
             step_is_slow(excess_ns, window->median_ns))
             step->analyzed = false;
         step->outlier = step->analyzed && window->selected_steps >= LEAST_STEPS_FOR_OUTLIERS &&
@@ -111,15 +111,18 @@ static PathSpan span_of_work(const Graph *graph)
     for (size_t i = 0; i < graph->timed_count; i++) {
         const DeviceEvent *event = &model->trace->device.items[i];
         uint32_t launch = model->device[i].launch;
+        if (model->device[i].share != SHARE_OWN)
+            continue;
         if (span.start_ns == UNKNOWN && event->type == EVENT_KERNEL)
             span.start_ns = event->start_ns;
         if (event->end_ns >= span.end_ns)
             span = (PathSpan){span.start_ns, event->end_ns, graph_team_of(graph, launch), i};
     }
-    if (graph->timed_count == 0)
+    if (span.end_ns == UNKNOWN)
         return path_span_of_step(graph, NONE);
     if (span.start_ns == UNKNOWN)
-        span.start_ns = model->trace->device.items[0].start_ns;
+        span.start_ns =
+            value_min(value_max(model->trace->device.items[0].start_ns, model->own.start_ns), span.end_ns);
     return span;
 }
 

@@ -54,7 +54,7 @@ static void subtract_replayed_work(Finder *finder, const uint8_t *passes)
         const DeviceNode *node = &model->device[link->device_event];
         const DeviceEvent *work = &model->trace->device.items[link->device_event];
         uint32_t replaying = node->launch == NONE ? NONE : finder->found.charged[node->launch];
-        if (replaying == NONE || node->capture == NONE || !model_selects(model, node->step))
+        if (replaying == NONE || node->capture == NONE || !model_counts(model, node))
             continue;
         uint32_t capturing = finder->found.charged[node->capture];
         while (capturing != NONE && calls[capturing].module != calls[replaying].module)

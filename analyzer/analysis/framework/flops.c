@@ -50,7 +50,7 @@ static void collect(Tally *tally, const Model *model)
     const HostEvent *events = model->trace->host.items;
     for (size_t i = 0; i < model->trace->host.count; i++) {
         if (!computes(model, counting, i) || replays_captured(&counting->replays, i) ||
-            !model_selects(model, model->host[i].step))
+            !model_counts(model, &model->host[i]))
             continue;
         Cell *row = tally_host(tally, events[i].name, i);
         add_run(tally, row, counting_work(counting, i), model->launched[i].device_ns);

@@ -2,6 +2,8 @@
 #include "analysis/framework/calls.h"
 #include "analysis/rank_analysis.h"
 #include "analysis/tally.h"
+#include "base/hash.h"
+#include "table/joins.h"
 
 enum {
     RANK,
@@ -48,7 +50,7 @@ static void fill(const Tally *tally, Cell row[], const ModuleCall *call, bool co
     row[MACS].integer = known ? forward.macs : UNKNOWN;
     row[FLOPS].integer = known ? forward.flops : UNKNOWN;
     row[UNCOUNTED_CALLS].integer = counts ? forward.uncounted : UNKNOWN;
-    row[POSITION].integer = call->event;
+    row[POSITION].integer = ((int64_t)tally->model->trace->stretch.turn << 32) + call->event;
 }
 
 /* Numbers each module's calls from 0 in each step. A module is known by its name and its root's name, because
@@ -87,10 +89,26 @@ static void collect(Tally *tally, const Model *model)
     bool counts = rank_counting(tally->analysis) != NULL;
     CallNumbers numbers = {0};
     ARRAY_FOR_EACH (call, &found->calls)
-        if (model_selects(model, model->host[call->event].step))
+        if (model_counts(model, &model->host[call->event]))
             fill(tally, row_of(tally, &found->tree, call, &numbers), call, counts);
     names_free(&numbers.names);
     id_map_free(&numbers.last_numbers);
+}
+
+static bool series_outside_steps(const Table *table, const Cell row[], Cell keys[3])
+{
+    row = view_own_cells(VIEW_module_calls, table, 0) - table_row(table, 0) + row;
+    keys[0] = row[NAME];
+    keys[1].integer = row[MODEL].text ? (int64_t)hash_bytes(row[MODEL].text, strlen(row[MODEL].text)) : 0;
+    keys[2].integer = 0;
+    return row[STEP].integer == UNKNOWN;
+}
+
+static void merge_stretch(ViewId id, Table **whole, Table *part)
+{
+    (void)id;
+    table_continue_numbers(*whole, part, table_column(part, "call"), series_outside_steps);
+    table_merge(whole, part);
 }
 
 const View module_calls_view = {
@@ -100,5 +118,6 @@ const View module_calls_view = {
     .order = {"rank", "position"},
     .cpu_order = {"cpu_ns"},
     .gpu_order = {"device_ns"},
+    .merge_stretch = merge_stretch,
     .collect = collect,
 };

@@ -143,7 +143,7 @@ static void add_call(Collector *collector, const ModuleCall *call)
 {
     const Model *model = collector->tally->model;
     const ModuleCalls *found = collector->found;
-    bool selected = model_selects(model, model->host[call->event].step);
+    bool selected = model_counts(model, &model->host[call->event]);
     if (!selected && call->cost[PASS_FORWARD].device_ns <= 0 && call->cost[PASS_BACKWARD].device_ns <= 0)
         return;
     row_of(collector, call->module, where_on_host(model, call->event))[CALLS].integer += selected;

@@ -27,7 +27,7 @@ Replays replays_of(const Model *model, const bool *counted)
     IdMap index = {0};
     MODEL_FOR_EACH (i, work, node, model, device) {
         uint32_t owner = node->capture == NONE || node->launch == NONE ? NONE : owners[node->capture];
-        if (owner == NONE || replays.counts[owner] == NONE || !model_selects(model, node->step))
+        if (owner == NONE || replays.counts[owner] == NONE || !model_counts(model, node))
             continue;
         uint32_t *known = id_map_at(&index, owner, node->launch);
         if (*known >= replays.list.count) {

@@ -31,5 +31,5 @@ static inline bool replays_captured(const Replays *replays, uint32_t host_event)
 static inline int64_t replays_runs(const Replays *replays, const Model *model, uint32_t host_event)
 {
     return replays_captured(replays, host_event) ? replays->counts[host_event]
-                                                 : model_selects(model, model->host[host_event].step);
+                                                 : model_counts(model, &model->host[host_event]);
 }

@@ -29,7 +29,7 @@ static void collect(Tally *tally, const Model *model)
     for (size_t i = 0; i < model->trace->host.count; i++) {
         const HostEvent *event = &model->trace->host.items[i];
         const ModuleCall *call = next_call && event->type == EVENT_MODULE ? next_call++ : NULL;
-        if (counting->of[i] != UNCOUNTED || !model_selects(model, model->host[i].step))
+        if (counting->of[i] != UNCOUNTED || !model_counts(model, &model->host[i]))
             continue;
         Cell keys[] = {[TYPE].text = event_type_name(event->type),
                        [NAME].text = call ? found->tree.modules.items[call->module].class_name

@@ -67,7 +67,7 @@ static void finish_step(Tally *tally, size_t first_row, uint32_t step)
     for (size_t i = first_row; i < tally->table->row_count; i++) {
         tally_row(tally, i)[STEP_LENGTH].integer = length_ns;
         if (step != NONE)
-            cell_lower(&tally_row(tally, i)[POSITION], step);
+            cell_lower(&tally_row(tally, i)[POSITION], tally->model->steps_before + step);
     }
 }
 
@@ -110,6 +110,7 @@ const View critical_path_view = {
     VIEW_COLUMNS(columns),
     .order = {"rank", "round", "step", "path_ns"},
     .cpu_order = {"path_ns"},
+    .needs_steps = true,
     .collect = collect,
     .derive = derive,
 };

@@ -4,6 +4,7 @@
 #include "analysis/graph/path.h"
 #include "analysis/rank_analysis.h"
 #include "analysis/tally.h"
+#include "base/text.h"
 
 #include <stdlib.h>
 
@@ -66,15 +67,17 @@ static Cell *row_of(Tally *tally, const Blame *blame)
     return tally_find_keys(tally, keys, tally->table->key_count - tally->first_column, NOWHERE);
 }
 
-static void add_up_devices(Tally *tally)
+static void add_up_devices(ViewId id, Table *table)
 {
-    for (size_t i = 0; i < tally->table->row_count; i++) {
-        Cell *row = tally_row(tally, i);
+    (void)id;
+    for (size_t i = 0; i < table->row_count; i++) {
+        Cell *row = table_row(table, i);
+        row[DEVICE_IDLE].integer = 0;
         for (int cause = 0; cause < IDLE_CAUSE_COUNT; cause++) {
             uint32_t other =
-                table_find(tally->table, (Cell[]){row[RANK], row[DEVICE], {.text = idle_cause_names[cause]}});
+                table_find(table, (Cell[]){row[RANK], row[DEVICE], {.text = idle_cause_names[cause]}});
             if (other != NONE)
-                cell_add(&row[DEVICE_IDLE], tally_row(tally, other)[IDLE].integer);
+                cell_add(&row[DEVICE_IDLE], table_row(table, other)[IDLE].integer);
         }
     }
 }
@@ -92,7 +95,7 @@ static void collect_causes(Tally *tally, const Model *model)
         row[BLAMED].integer = blame->idle_ns;
         free(text);
     }
-    add_up_devices(tally);
+    add_up_devices(VIEW_idle, tally->table);
 }
 
 static void collect_blames(Tally *tally, const Model *model)
@@ -100,6 +103,23 @@ static void collect_blames(Tally *tally, const Model *model)
     (void)model;
     ARRAY_FOR_EACH (blame, &rank_idle_blames(tally->analysis)->blames)
         cell_add(&row_of(tally, blame)[NAMED_IDLE], blame->idle_ns);
+}
+
+/* A stretch names only what it blames most, so another name takes over once it has more in a single stretch.
+ */
+static void merge_stretch(ViewId id, Table **whole, Table *part)
+{
+    (void)id;
+    for (size_t i = 0; i < part->row_count; i++) {
+        const Cell *later = table_row(part, i);
+        uint32_t known = table_find_keys(*whole, later, KEY_COUNT);
+        Cell *row = known == NONE ? NULL : table_row(*whole, known);
+        if (row && text_equal(row[BLAME].text, later[BLAME].text))
+            cell_add(&row[BLAMED], value_max(later[BLAMED].integer, 0));
+        else if (row && later[BLAMED].integer > row[BLAMED].integer)
+            row[BLAME].text = NULL, row[BLAMED].integer = UNKNOWN;
+    }
+    table_merge(whole, part);
 }
 
 static void derive(Cell row[], const RunTotals *totals)
@@ -113,6 +133,8 @@ const View idle_view = {
     VIEW_COLUMNS(cause_columns),
     .order = {"rank", "device", "idle_ns"},
     .gpu_order = {"idle_ns"},
+    .merge_stretch = merge_stretch,
+    .finish_stretches = add_up_devices,
     .collect = collect_causes,
     .derive = derive,
 };

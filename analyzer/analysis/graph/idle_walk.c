@@ -167,11 +167,11 @@ static void explain_gaps(Explainer *explainer, Range edges, int64_t busy_until[]
     int64_t first_ns = edges.start_ns < edges.end_ns ? edges.start_ns : INT64_MAX;
     for (size_t i = 0; i < graph->timed_count; i++) {
         const DeviceEvent *event = &graph->model->trace->device.items[i];
-        if (!model_selects(graph->model, graph->model->device[i].step))
+        if (!model_chooses(graph->model, &graph->model->device[i]))
             continue;
         uint32_t stream = graph->first_streams[event->stream];
         int64_t from_ns = busy_until[stream] == UNKNOWN ? first_ns : busy_until[stream];
-        if (event->start_ns > from_ns)
+        if (event->start_ns > from_ns && model_counts(graph->model, &graph->model->device[i]))
             explain_gap(explainer, stream, from_ns, i);
         busy_until[stream] = value_max(busy_until[stream], event->end_ns);
     }

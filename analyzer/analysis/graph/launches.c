@@ -85,7 +85,7 @@ static void collect(Tally *tally, const Model *model)
         if (node->launch != NONE) {
             int64_t called_ns = trace->host.items[node->launch].start_ns;
             size_t depth = depth_at(queue, called_ns);
-            if (model_selects(model, node->step))
+            if (model_counts(model, node))
                 count_launch(tally_device(tally, event->stream, i), event->start_ns - called_ns, depth);
         }
         if (!(event->flags & DEVICE_MIGRATION))

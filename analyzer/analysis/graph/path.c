@@ -107,7 +107,7 @@ void path_walk(const Graph *graph, PathSpan span, PathVisitor *visit, void *cont
 PathSpan path_span_of_step(const Graph *graph, uint32_t step)
 {
     const Model *model = graph->model;
-    PathSpan span = {model->start_ns, model->end_ns, graph->main_team, NONE};
+    PathSpan span = {model_own_span(model).start_ns, model_own_span(model).end_ns, graph->main_team, NONE};
     if (step != NONE) {
         const Step *range = &model->steps.items[step];
         span = (PathSpan){range->start_ns, range->end_ns, graph_team_of(graph, range->host_event), NONE};

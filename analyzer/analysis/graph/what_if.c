@@ -86,7 +86,7 @@ static void collect(Tally *tally, const Model *model)
     Predictions predictions = {replay_with(graph, scalings, waited_ns),
                                waited_ns ? replay_with(graph, &(Scalings){0}, waited_ns) : NULL};
     const RangeSet *pauses = &model->trace->pauses;
-    int64_t span_ns = range_set_outside(pauses, model->start_ns, model->end_ns);
+    int64_t span_ns = range_set_outside(pauses, model_own_span(model).start_ns, model_own_span(model).end_ns);
     if (model->steps.count == 0 && model->whole_run)
         add_step(tally, NONE, (ReplayedStep){span_ns, span_ns}, &predictions);
     for (uint32_t i = 0; i < model->steps.count; i++) {
@@ -178,6 +178,7 @@ const View what_if_view = {
     VIEW_COLUMNS(columns),
     .splits = BY(STEP),
     .needs = NEEDS(what_if_matches) | NEEDS(arrivals) | NEEDS(endings),
+    .needs_steps = true,
     .collect = collect,
     .derive = derive,
 };

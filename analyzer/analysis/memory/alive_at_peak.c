@@ -83,6 +83,7 @@ const View alive_at_peak_view = {
     .order = {"on_gpu", "bytes"},
     .brief_rows = 8,
     .explains_memory = true,
+    .merge_stretch = view_join_peaks,
     .collect = collect,
     .derive = derive,
 };

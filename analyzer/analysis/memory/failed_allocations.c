@@ -2,6 +2,7 @@
  */
 #include "analysis/memory/diagnosis.h"
 #include "analysis/tally.h"
+#include "table/joins.h"
 
 #define FIELD(field, name, kind, show)                                                                       \
     [offsetof(Diagnosis, field) / sizeof(Cell)] = {name, kind, MERGE_FIRST, show}
@@ -88,8 +89,23 @@ static void collect(Tally *tally, const Model *model)
     array_free(&failures);
 }
 
+static bool is_later(const Table *table, const Cell old[], const Cell later[])
+{
+    (void)table, (void)old, (void)later;
+    return true;
+}
+
+/* The last failure is the one that is explained. */
+static void merge_stretch(ViewId id, Table **whole, Table *part)
+{
+    (void)id;
+    table_merge_groups(whole, part, part->key_count, is_later);
+}
+
 const View failed_allocations_view = {
     .title = "Failed allocations",
     VIEW_COLUMNS(columns),
+    .summed_over_time = {"failures"},
+    .merge_stretch = merge_stretch,
     .collect = collect,
 };

@@ -3,6 +3,7 @@
 #include "analysis/memory/segments.h"
 #include "analysis/tally.h"
 #include "model/allocation_failures.h"
+#include "table/joins.h"
 
 enum {
     RANK,
@@ -76,17 +77,31 @@ static void collect(Tally *tally, const Model *model)
         add_row(tally, state, &cache, "failure");
     }
     NameId previous = NO_NAME;
+    bool has_steps = end_of_steps(model) != UNKNOWN;
     ARRAY_FOR_EACH (event, &trace->memory) {
         if (event->place == previous)
             continue;
         previous = event->place;
         uint32_t *done = id_map_at(&is_done, event->place, 0);
-        if (*done == NONE && trace_place_of(trace, event->place).kind == PLACE_GPU)
+        if (*done == NONE && (model->whole_run || has_steps || !trace->stretch.is_part) &&
+            trace_place_of(trace, event->place).kind == PLACE_GPU)
             add_end(tally, event->place);
         *done = true;
     }
     array_free(&failures);
     id_map_free(&is_done);
+}
+
+static bool replaces(const Table *table, const Cell old[], const Cell later[])
+{
+    (void)table;
+    return later[REQUESTED].integer != UNKNOWN || old[REQUESTED].integer == UNKNOWN;
+}
+
+static void merge_stretch(ViewId id, Table **whole, Table *part)
+{
+    (void)id;
+    table_merge_groups(whole, part, AT, replaces);
 }
 
 static void derive(Cell row[], const RunTotals *totals)
@@ -102,6 +117,7 @@ const View fragmentation_view = {
     .order = {"requested_bytes"},
     .brief_rows = 4,
     .explains_memory = true,
+    .merge_stretch = merge_stretch,
     .collect = collect,
     .derive = derive,
 };

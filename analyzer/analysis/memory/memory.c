@@ -62,8 +62,7 @@ static void collect(Tally *tally, const Model *model)
         Where where = NOWHERE;
         where.thread = event->thread;
         where.step = node->step;
-        for (int pool = 0; pool < POOL_COUNT && !event->is_older && model_selects(model, node->step);
-             pool++) {
+        for (int pool = 0; pool < POOL_COUNT && !event->is_older && model_counts(model, node); pool++) {
             if (!(node->pools & 1U << pool))
                 continue;
             uint64_t place_and_pool = (uint64_t)event->place * POOL_COUNT + pool;

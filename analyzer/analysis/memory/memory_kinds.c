@@ -50,5 +50,6 @@ const View memory_kinds_view = {
     .order = {"on_gpu"},
     .brief_rows = 4,
     .explains_memory = true,
+    .merge_stretch = view_join_peaks,
     .collect = collect,
 };

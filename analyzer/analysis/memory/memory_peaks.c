@@ -41,8 +41,6 @@ static void keys_of(const Model *model, uint64_t place, Cell keys[])
 
 static void raise_peaks(Tally *tally, const PlaceUsage *usage, uint32_t step)
 {
-    if (!model_selects(tally->model, step))
-        return;
     Where where = NOWHERE;
     where.step = step;
     Cell *row = tally_at(tally, usage->place, where);
@@ -59,8 +57,8 @@ static size_t begin_steps(Tally *tally, const PlaceUsages *usages, size_t next_s
 {
     const Model *model = tally->model;
     for (; next_step < model->steps.count && model->steps.items[next_step].start_ns <= until_ns; next_step++)
-        ARRAY_FOR_EACH (usage, usages)
-            raise_peaks(tally, usage, next_step);
+        for (size_t i = 0; model_selects(model, next_step) && i < usages->count; i++)
+            raise_peaks(tally, &usages->items[i], next_step);
     return next_step;
 }
 
@@ -68,7 +66,8 @@ static size_t begin_steps(Tally *tally, const PlaceUsages *usages, size_t next_s
  * compared, because on ROCm, PyTorch's memory events and its kernels give one GPU different ids. */
 static bool misses_a_gpu(const Trace *trace, const PlaceUsages *usages)
 {
-    if ((trace->run.is_native && !trace->run.began_late) || usages->count == 0)
+    if ((trace->run.is_native && (!trace->run.began_late || trace->run.has_older_memory)) ||
+        usages->count == 0)
         return false;
     IdMap gpus = {0};
     uint32_t last_stream = NONE;
@@ -105,7 +104,15 @@ static void collect(Tally *tally, const Model *model)
         for (int pool = 0; pool < POOL_COUNT; pool++)
             if (event->totals[pool] != UNKNOWN)
                 usage->totals[pool] = event->totals[pool];
-        raise_peaks(tally, usage, model->memory[i].step);
+        /* What is held when --time begins counts, even if nothing changes in it. */
+        bool is_held_at_start =
+            model->whole_run && model->own.start_ns == model->trace->stretch.wanted.start_ns &&
+            event->time_ns < model->own.start_ns &&
+            (i + 1 == model->trace->memory.count || event[1].time_ns >= model->own.start_ns);
+        for (size_t j = 0; is_held_at_start && j < usages.count; j++)
+            raise_peaks(tally, &usages.items[j], NONE);
+        if (model_counts(model, &model->memory[i]))
+            raise_peaks(tally, usage, model->memory[i].step);
     }
     begin_steps(tally, &usages, next_step, INT64_MAX);
     bool is_missing = misses_a_gpu(model->trace, &usages);

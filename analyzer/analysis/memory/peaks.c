@@ -24,7 +24,7 @@ static MemoryPeaks find_peaks(const Model *model, bool by_step)
     uint32_t current = NONE;
     for (size_t i = 0; i < model->trace->memory.count; i++) {
         MemoryPeak peak = {events[i].place, by_step ? model->memory[i].step : NONE, i};
-        if (events[i].totals[POOL_ALLOCATED] <= 0 || !model_selects(model, model->memory[i].step))
+        if (events[i].totals[POOL_ALLOCATED] <= 0 || !model_counts(model, &model->memory[i]))
             continue;
         if (current >= peaks.count || peaks.items[current].place != peak.place ||
             peaks.items[current].step != peak.step) {

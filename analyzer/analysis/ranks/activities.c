@@ -128,5 +128,6 @@ const View activities_view = {
     .title = "Each rank's longest activities",
     VIEW_COLUMNS(columns),
     .internal = true,
+    .needs_steps = true,
     .collect = collect,
 };

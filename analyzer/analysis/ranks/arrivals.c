@@ -4,6 +4,8 @@
 #include "analysis/ranks/collective_list.h"
 #include "analysis/tally.h"
 #include "base/hash.h"
+#include "model/recorded_time.h"
+#include "table/joins.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -102,6 +104,8 @@ static bool has_all_collectives(const Model *model)
 {
     const Trace *trace = model->trace;
     return trace->run.is_native && !trace->run.began_late && trace->pauses.count == 0 &&
+           (!trace->stretch.is_part || (trace->stretch.is_all_read && model->whole_run &&
+                                        trace->stretch.wanted.start_ns == -TIME_LIMIT_NS)) &&
            !trace->health[HEALTH_DROPPED_EVENTS];
 }
 
@@ -198,7 +202,11 @@ static void add_row(Writer *writer, Collective *collective)
     const Model *model = writer->tally->model;
     const char *communicator = communicator_of(writer->tally, collective);
     uint32_t series = series_of(writer, communicator, collective);
-    bool is_selected = model_selects(model, collective->step);
+    bool is_selected = model_counts_time(model, collective->step, collective->made_ns);
+    bool is_background = collective->event != NONE &&
+                         trace_is_background(model->trace, &model->trace->host.items[collective->event]);
+    if (is_background || (!is_selected && model->trace->stretch.is_part))
+        return;
     identify(writer, series, collective);
     if (!is_selected)
         return;
@@ -224,7 +232,7 @@ static void add_row(Writer *writer, Collective *collective)
     row[ARRIVAL_EXPOSED].integer = collective->exposed_ns;
     row[ARRIVAL_SHARES_KERNEL].integer = collective->shares_kernel;
     row[ARRIVAL_IS_MPI].integer = collective_mpi_call(model, collective) != NULL;
-    bool begins_cycle = step && (collective->step == 0 || step[-1].is_last);
+    bool begins_cycle = step && (collective->step == 0 ? model->steps_before == 0 : step[-1].is_last);
     row[ARRIVAL_CYCLE_START].integer = begins_cycle ? step->start_ns : UNKNOWN;
     describe_wait(writer, collective, row);
 }
@@ -245,9 +253,41 @@ static void collect(Tally *tally, const Model *model)
     array_free(&list);
 }
 
+void arrival_series(const Cell row[], Cell keys[3])
+{
+    keys[0] = row[ARRIVAL_COMMUNICATOR];
+    keys[1] = row[ARRIVAL_DEVICE];
+    keys[2].integer = operation_is_point_to_point(operation_from_stored(row[ARRIVAL_OPERATION].text));
+}
+
+static bool series_with_ids(const Table *table, const Cell row[], Cell keys[3])
+{
+    (void)table;
+    arrival_series(row, keys);
+    return row[ARRIVAL_ID].integer != UNKNOWN;
+}
+
+static bool series_outside_steps(const Table *table, const Cell row[], Cell keys[3])
+{
+    (void)table;
+    if (row[ARRIVAL_STEP].integer == UNKNOWN)
+        arrival_series(row, keys);
+    return row[ARRIVAL_STEP].integer == UNKNOWN;
+}
+
+/* Our own traces state no ids, so all of them are counts. */
+static void merge_stretch(ViewId id, Table **whole, Table *part)
+{
+    (void)id;
+    table_continue_numbers(*whole, part, ARRIVAL_ID, series_with_ids);
+    table_continue_numbers(*whole, part, ARRIVAL_POSITION, series_outside_steps);
+    table_merge(whole, part);
+}
+
 const View arrivals_view = {
     .title = "Each rank's collectives",
     VIEW_COLUMNS(columns),
     .internal = true,
+    .merge_stretch = merge_stretch,
     .collect = collect,
 };

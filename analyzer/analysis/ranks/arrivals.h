@@ -45,6 +45,9 @@ typedef enum {
     END_NOT_RETURNED /* It is a call of Gloo or MPI, which runs on the host. */
 } EndEvidence;
 
+/* Fills the keys that a rank's collectives have in common if they are counted together. */
+void arrival_series(const Cell row[], Cell keys[3]);
+
 /* Turns one of operation_names back into its Operation. Any other text, or NULL, gives OPERATION_OTHER. */
 static inline Operation operation_from_stored(const char *name)
 {

@@ -79,7 +79,8 @@ static void add_collective(Cell row[], const JobCollective *collective, const Pa
 static void conclude(Table *table, MergedTables *merged)
 {
     const Matching *matching = merged_matching(merged);
-    ARRAY_FOR_EACH (collective, &matching->collectives) {
+    for (size_t i = 0; i < matching->sampled_count; i++) {
+        const JobCollective *collective = &matching->collectives.items[i];
         const Participant *participants = matching->participants + collective->first;
         Cell keys[] = {{.text = *collective->communicator ? collective->communicator : NULL},
                        {.text = collective->agrees ? operation_names[collective->operation] : "mismatched"}};
@@ -88,6 +89,8 @@ static void conclude(Table *table, MergedTables *merged)
     }
     for (size_t i = 0; i < table->row_count; i++) {
         Cell *row = table_row(table, i);
+        for (int column = CALLS; column <= TRANSFER; column++)
+            row[column].integer = matching_scale(matching, row[column].integer);
         if (row[DOUBT].integer != DOUBT_NONE)
             row[UNMATCHED].text = table_text(table, match_doubt_words(row[DOUBT].integer));
     }

@@ -78,7 +78,8 @@ void matching_find_doubts(Matching *matching)
 char *matching_describe_doubts(const Matching *matching)
 {
     int64_t calls[DOUBT_COUNT] = {0}, times_ns[DOUBT_COUNT] = {0}, all_calls = 0, all_ns = 0;
-    ARRAY_FOR_EACH (collective, &matching->collectives) {
+    for (const JobCollective *collective = matching->collectives.items;
+         collective && collective < matching->collectives.items + matching->sampled_count; collective++) {
         FOR_EACH_PARTICIPANT (each, matching, collective) {
             calls[collective->doubt]++;
             times_ns[collective->doubt] =

@@ -28,6 +28,8 @@ static const Column columns[] = {
     [ENDING_WAITS_FOR_DEVICE] = {"waits_for_device", CELL_FLAG, MERGE_MAX, SHOW_ALWAYS},
     [ENDING_STUCK_KERNEL] = {"stuck_kernel", CELL_NAME, MERGE_FIRST, SHOW_ALWAYS},
     [ENDING_STUCK_SOURCE] = {"stuck_source", CELL_TEXT, MERGE_FIRST, SHOW_ALWAYS},
+    [ENDING_KEPT_SHARE] = {"kept_share", CELL_REAL, MERGE_MIN, SHOW_ALWAYS},
+    [ENDING_DROPPED_COLLECTIVES] = {"dropped_collectives", CELL_COUNT, MERGE_MAX, SHOW_ALWAYS},
 };
 
 enum {
@@ -148,10 +150,11 @@ static void note_last_event(const Model *model, uint32_t last, Cell keys[])
 
 static void note_window(const Model *model, Cell row[])
 {
-    row[ENDING_WINDOW].integer = model->steps.count == 0 ? model->end_ns - model->start_ns : 0;
+    Range span = model_own_span(model);
+    row[ENDING_WINDOW].integer = model->steps.count == 0 ? span.end_ns - span.start_ns : 0;
     row[ENDING_STEPS].integer = 0;
     if (model->steps.count == 0)
-        row[ENDING_START].integer = model->start_ns;
+        row[ENDING_START].integer = span.start_ns;
     Samples *lengths = NULL;
     ARRAY_FOR_EACH (step, &model->steps) {
         if (!step->selected)
@@ -190,7 +193,8 @@ static void collect(Tally *tally, const Model *model)
     note_last_event(model, last, keys);
     Cell *row = tally_keyed(tally, NOWHERE, keys);
     row[ENDING_CUT_OFF].integer =
-        trace->health[HEALTH_UNFINISHED_CALLS] > 0 || trace->health[HEALTH_TRUNCATED_FILES] > 0;
+        (trace->health[HEALTH_UNFINISHED_CALLS] > 0 && trace->stretch.reaches_end) ||
+        trace->health[HEALTH_TRUNCATED_FILES] > 0;
     row[ENDING_WORLD_SIZE].integer = trace->world_size;
     note_window(model, row);
     note_exit(tally, row);
@@ -198,9 +202,32 @@ static void collect(Tally *tally, const Model *model)
     note_stuck_kernel(tally, row);
 }
 
+/* Each table has one row. If only one of them has steps, the window is that one's. */
+static void merge_stretch(ViewId id, Table **whole, Table *part)
+{
+    (void)id;
+    const Cell *earlier = table_row(*whole, 0);
+    Cell *row = table_row(part, 0);
+    int64_t steps = row[ENDING_STEPS].integer, earlier_steps = earlier[ENDING_STEPS].integer;
+    if (earlier_steps > steps)
+        row[ENDING_MEDIAN_STEP] = steps > 1 ? row[ENDING_MEDIAN_STEP] : earlier[ENDING_MEDIAN_STEP];
+    if (earlier_steps > 0 || steps == 0) {
+        row[ENDING_WINDOW].integer = value_add(
+            earlier[ENDING_WINDOW].integer, earlier_steps > 0 && steps == 0 ? 0 : row[ENDING_WINDOW].integer);
+        row[ENDING_START] =
+            earlier[ENDING_START].integer == UNKNOWN ? row[ENDING_START] : earlier[ENDING_START];
+    }
+    row[ENDING_STEPS].integer = value_add(steps, earlier_steps);
+    row[ENDING_KEPT_SHARE] = earlier[ENDING_KEPT_SHARE];
+    row[ENDING_DROPPED_COLLECTIVES] = earlier[ENDING_DROPPED_COLLECTIVES];
+    table_free(*whole);
+    *whole = part;
+}
+
 const View endings_view = {
     .title = "How each rank's trace ends",
     VIEW_COLUMNS(columns),
     .internal = true,
+    .merge_stretch = merge_stretch,
     .collect = collect,
 };

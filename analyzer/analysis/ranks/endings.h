@@ -24,4 +24,6 @@ enum {
     ENDING_WAITS_FOR_DEVICE, /* for this and the next two, see RankTimes */
     ENDING_STUCK_KERNEL,
     ENDING_STUCK_SOURCE,
+    ENDING_KEPT_SHARE, /* These two are unknown unless `arrivals` is thinned; see analysis/thinning.h. */
+    ENDING_DROPPED_COLLECTIVES,
 };

@@ -59,7 +59,7 @@ static int64_t steps_between_meetings(const Matching *matching, const GroupExten
     for (size_t i = 0; i < 2 * (size_t)matching->group_count; i++)
         if (extents[i].is_mpi && extents[i].calls > 2 && extents[i].exposed_ns > longest_ns / 4)
             fewest = value_min(fewest, extents[i].calls);
-    return value_max(steps / fewest, 1);
+    return value_max(steps / matching_scale(matching, fewest), 1);
 }
 
 static int64_t slice_of(const JobCollective *collective, const GroupExtent *extent, int64_t slices)

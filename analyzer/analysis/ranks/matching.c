@@ -2,8 +2,10 @@
 
 #include "analysis/rank_analysis.h"
 #include "analysis/ranks/endings.h"
+#include "analysis/thinning.h"
 #include "base/text.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 static int compare_ranks(const void *left, const void *right)
@@ -95,25 +97,78 @@ static void list_ranks(Matching *matching, const MergedTables *merged)
         qsort(matching->ranks.items, matching->ranks.count, sizeof(RankTimes), compare_ranks);
 }
 
-Matching *matching_build(const MergedTables *merged)
+int64_t matching_scale(const Matching *matching, int64_t total)
 {
-    Matching *matching = memory_zeroed(1, sizeof *matching);
-    list_ranks(matching, merged);
-    if (matching->ranks.count == 0 || merged_rows(merged, VIEW_arrivals) == 0)
-        return matching;
-    matching_group_arrivals(matching, merged->of[VIEW_arrivals]);
-    matching_find_doubts(matching);
-    if (matching->members.count < 2)
-        return matching;
+    return total == UNKNOWN || matching->weight == 1
+               ? total
+               : llround(fmin(fmax((double)total * matching->weight, -USABLE_TIME_NS), USABLE_TIME_NS));
+}
+
+static void put_sample_first(Matching *matching, const MergedTables *merged)
+{
+    const Table *arrivals = merged->of[VIEW_arrivals];
+    double share = 1, all_rows = (double)arrivals->row_count, sampled_rows = 0;
+    for (size_t i = 0; i < merged_rows(merged, VIEW_endings); i++) {
+        const Cell *row = table_row(merged->of[VIEW_endings], i);
+        share = fmin(share, row[ENDING_KEPT_SHARE].real);
+        all_rows += (double)value_max(row[ENDING_DROPPED_COLLECTIVES].integer, 0);
+    }
+    matching->sampled_count = share < 1 ? 0 : matching->collectives.count;
+    bool by_step = thinning_goes_by_step(merged->of[VIEW_run]);
+    for (size_t i = 0; share < 1 && i < matching->collectives.count; i++) {
+        JobCollective collective = matching->collectives.items[i];
+        if (thinning_lot_of_arrival(table_row(arrivals, matching->participants[collective.first].row),
+                                    by_step) >= share)
+            continue;
+        sampled_rows += collective.count;
+        matching->collectives.items[i] = matching->collectives.items[matching->sampled_count];
+        matching->collectives.items[matching->sampled_count++] = collective;
+    }
+    matching->weight = sampled_rows > 0 ? all_rows / sampled_rows : 1;
+}
+
+static void scale_members(Matching *matching)
+{
+    ARRAY_FOR_EACH (member, &matching->members) {
+        int64_t *totals[] = {
+            &member->calls,          &member->wait_ns,  &member->transfer_ns, &member->late_calls,
+            &member->caused_wait_ns, &member->delay_ns, &member->exposed_ns,  &member->exposed_transfer_ns,
+            &member->unmatched_ns};
+        for (size_t i = 0; i < COUNT_OF(totals); i++)
+            *totals[i] = matching_scale(matching, *totals[i]);
+    }
+    matching->least_waiting_ns = matching_scale(matching, matching->least_waiting_ns);
+}
+
+static void compare_members(Matching *matching, const MergedTables *merged)
+{
     matching_align_clocks(matching);
     matching_split_times(matching);
     if (merged_rows(merged, VIEW_rank_phases) > 0)
         matching_read_phases(matching, merged->of[VIEW_rank_phases]);
     matching_find_roles(matching);
     matching_measure_exposure(matching);
+    scale_members(matching);
     matching_find_lateness(matching);
     if (matching->ranks.count > 1 && merged_rows(merged, VIEW_activities) > 0)
         matching_compare_activities(matching, merged->of[VIEW_activities]);
+}
+
+Matching *matching_build(const MergedTables *merged)
+{
+    Matching *matching = memory_zeroed(1, sizeof *matching);
+    matching->weight = 1;
+    list_ranks(matching, merged);
+    if (matching->ranks.count == 0 || merged_rows(merged, VIEW_arrivals) == 0)
+        return matching;
+    matching_group_arrivals(matching, merged->of[VIEW_arrivals]);
+    matching_find_doubts(matching);
+    put_sample_first(matching, merged);
+    size_t count = matching->collectives.count;
+    matching->collectives.count = matching->sampled_count;
+    if (matching->members.count >= 2 && matching->sampled_count > 0)
+        compare_members(matching, merged);
+    matching->collectives.count = count;
     return matching;
 }
 

@@ -159,6 +159,11 @@ typedef struct Matching {
     ARRAY(Member) members;  /* in the order of their ranks and devices */
     ARRAY(JobCollective) collectives;
     Participant *participants;
+
+    /* If `arrivals` is thinned, only the first collectives are a fair sample, and each stands for `weight`.
+     * The others are the last of each rank. They are not matched, and serve only to find a hang. */
+    size_t sampled_count;
+    double weight;
     uint32_t group_count;
     int64_t least_waiting_ns; /* of any member: its exposed time that is not transfer */
     int64_t world_size;       /* as the traces state it, or 0 */
@@ -166,6 +171,9 @@ typedef struct Matching {
 
 Matching *matching_build(const MergedTables *merged);
 void matching_free(Matching *matching);
+
+/* Scales a total over the sampled collectives to all of them. */
+int64_t matching_scale(const Matching *matching, int64_t total);
 
 /* Returns NULL if there is no trace of this rank. */
 RankTimes *matching_rank(const Matching *matching, int64_t rank);

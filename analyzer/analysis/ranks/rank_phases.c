@@ -6,7 +6,8 @@ enum {
     RANK,
     DEVICE,
     PHASE,
-    TIME
+    TIME,
+    JUDGED_STEPS /* Until the stretches are joined, TIME is the total of this many steps. */
 };
 
 static const Column columns[] = {
@@ -14,6 +15,7 @@ static const Column columns[] = {
     [DEVICE] = {"device", CELL_ID, MERGE_KEY, SHOW_ALWAYS},
     [PHASE] = {"phase", CELL_TEXT, MERGE_KEY, SHOW_ALWAYS},
     [TIME] = {"time_ns", CELL_TIME, MERGE_MAX, SHOW_ALWAYS},
+    [JUDGED_STEPS] = {"judged_steps", CELL_COUNT, MERGE_COMPARED, SHOW_NEVER},
 };
 
 PhaseRow rank_phases_row(const Table *table, size_t row)
@@ -41,7 +43,7 @@ int64_t phase_times_excess_ns(const PhaseTimes *own, const PhaseTimes *usual)
 typedef struct {
     const Model *model;
     uint32_t left_out; /* the first selected step, if there are more; otherwise NONE */
-    int64_t count;     /* of the other selected steps, and at least 1 */
+    int64_t count;     /* of the other selected steps */
 } JudgedSteps;
 
 static JudgedSteps judged_steps(const Model *model)
@@ -51,6 +53,8 @@ static JudgedSteps judged_steps(const Model *model)
         steps.count += model->steps.items[i].selected;
         steps.left_out = model->steps.items[i].selected ? i : steps.left_out;
     }
+    if (model->trace->stretch.is_part && (steps.count == 0 || model->steps_before + steps.left_out > 0))
+        return (JudgedSteps){model, NONE, steps.count};
     return steps.count > 1 ? (JudgedSteps){model, steps.left_out, steps.count - 1}
                            : (JudgedSteps){model, NONE, 1};
 }
@@ -71,7 +75,7 @@ static void add_spans(const JudgedSteps *steps, int64_t host_ns[])
         if (is_judged(steps, i))
             host_ns[NO_PHASE] = value_add(host_ns[NO_PHASE], model->steps.items[i].wall_ns);
     ARRAY_FOR_EACH (span, &model->phases) {
-        if (!is_judged(steps, span->step))
+        if (span->share != SHARE_OWN || !is_judged(steps, span->step))
             continue;
         host_ns[span->phase] += range_cover(&reach_ns[span->phase], span->start_ns, span->end_ns);
         host_ns[NO_PHASE] =
@@ -86,7 +90,7 @@ static void subtract_waits(const JudgedSteps *steps, int64_t host_ns[])
         if ((call_kind_may_block(model_call_kind(model, event)) ||
              (event->type == EVENT_COMMUNICATION &&
               model_name_is(model, event->name, NAME_HOST_COLLECTIVE))) &&
-            is_judged(steps, node->step))
+            node->share == SHARE_OWN && is_judged(steps, node->step))
             host_ns[node->phase] = value_add(host_ns[node->phase], event->start_ns - event->end_ns);
 }
 
@@ -99,6 +103,16 @@ static void keys_of(const Model *model, uint64_t id, Cell keys[])
     keys[PHASE].text = id % PHASE_COUNT == NO_PHASE ? "other" : event_type_name(id % PHASE_COUNT);
 }
 
+static void divide_by_steps(ViewId id, Table *table)
+{
+    (void)id;
+    int64_t steps = 1;
+    for (size_t row = 0; row < table->row_count; row++)
+        steps = value_max(steps, table_row(table, row)[JUDGED_STEPS].integer);
+    for (size_t row = 0; row < table->row_count; row++)
+        table_row(table, row)[TIME] = cell_average(table_row(table, row)[TIME], steps);
+}
+
 static void collect(Tally *tally, const Model *model)
 {
     if (!model_has(model, EVENT_COMMUNICATION) && !model->kernels_communicate)
@@ -108,7 +122,8 @@ static void collect(Tally *tally, const Model *model)
     tally_use_ids(tally, keys_of, host_id + PHASE_COUNT);
     JudgedSteps steps = judged_steps(model);
     MODEL_FOR_EACH (i, event, node, model, device)
-        if (!node->communicates && !(event->flags & DEVICE_UNTIMED) && is_judged(&steps, node->step))
+        if (!node->communicates && !(event->flags & DEVICE_UNTIMED) && node->share == SHARE_OWN &&
+            is_judged(&steps, node->step))
             cell_add(&tally_at(tally, (uint64_t)event->stream * PHASE_COUNT + node->phase, NOWHERE)[TIME],
                      event->end_ns - event->start_ns);
     int64_t host_ns[PHASE_COUNT] = {0};
@@ -118,12 +133,17 @@ static void collect(Tally *tally, const Model *model)
         if (host_ns[phase] > 0)
             tally_at(tally, host_id + phase, NOWHERE)[TIME].integer = host_ns[phase];
     for (size_t row = 0; row < tally->table->row_count; row++)
-        tally_row(tally, row)[TIME] = cell_average(tally_row(tally, row)[TIME], steps.count);
+        tally_row(tally, row)[JUDGED_STEPS].integer = steps.count;
+    if (!model->trace->stretch.is_part)
+        divide_by_steps(VIEW_rank_phases, tally->table);
 }
 
 const View rank_phases_view = {
     .title = "Each rank's work in each phase",
     VIEW_COLUMNS(columns),
     .internal = true,
+    .summed_over_time = {"time_ns"},
+    .finish_stretches = divide_by_steps,
+    .needs_steps = true,
     .collect = collect,
 };

@@ -234,6 +234,7 @@ const View serving_view = {
     .title = "Serving",
     VIEW_COLUMNS(kind_columns),
     .brief_rows = STEP_KIND_COUNT,
+    .summed_over_time = {"steps", "tokens"},
     .collect = collect_kinds,
     .derive = derive_kind,
 };
@@ -241,6 +242,7 @@ const View serving_view = {
 const View batch_sizes_view = {
     .title = "Serving by batch size (requests for decode, tokens for prefill and mixed)",
     VIEW_COLUMNS(size_columns),
+    .summed_over_time = {"steps", "tokens"},
     .collect = collect_sizes,
     .derive = derive_size,
 };

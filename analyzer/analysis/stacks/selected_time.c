@@ -4,7 +4,7 @@ RangeSet selected_time_of(const Model *model)
 {
     RangeSet time = {0};
     if (model->whole_run)
-        range_set_add(&time, model->start_ns, model->end_ns);
+        range_set_add(&time, model_own_span(model).start_ns, model_own_span(model).end_ns);
     ARRAY_FOR_EACH (step, &model->steps)
         if (step->selected && !model->whole_run)
             range_set_add(&time, step->start_ns, step->end_ns);

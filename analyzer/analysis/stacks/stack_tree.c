@@ -108,7 +108,7 @@ void stack_tree_add_device(StackTree *tree, const Model *model)
 {
     TreeBuilder builder = builder_new(tree, model);
     MODEL_FOR_EACH (i, event, node, model, device) {
-        if (event->end_ns == event->start_ns || !model_selects(model, node->step))
+        if (event->end_ns == event->start_ns || !model_counts(model, node))
             continue;
         uint32_t caller = node->launch == NONE ? child_with_text(tree, NONE, "(no launch)")
                                                : node_of_event(&builder, device_node_call(node));

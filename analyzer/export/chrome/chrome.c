@@ -5,8 +5,9 @@
 #define DAY_NS (INT64_C(86400) * 1000000000)
 
 typedef struct {
-    int64_t ranks, base_ns, flows;
-    int32_t last_pid;
+    int64_t ranks, flows;
+    int64_t base_ns, rank_base_ns;
+    TimelinePids pids;
 } Run;
 
 /* Chooses the time that `ts` counts from. Viewers store times as doubles, which cannot hold an epoch time
@@ -88,22 +89,24 @@ static bool add(void *state, const ExportJob *job, Model *model, Error *error)
     if (run->ranks == 0)
         run->base_ns = base_for(first_ns);
     /* A rank that starts before the run's base time must use another clock, so it gets its own base. */
+    if (trace->stretch.is_first)
+        run->rank_base_ns = first_ns < run->base_ns ? base_for(first_ns) : run->base_ns;
     Writer writer = {.model = model,
                      .trace = trace,
-                     .base_ns = first_ns < run->base_ns ? base_for(first_ns) : run->base_ns,
+                     .base_ns = run->rank_base_ns,
                      .first_flow = run->flows + 1,
-                     .lanes = timeline_lanes(trace, &run->last_pid),
+                     .lanes = timeline_lanes(trace, &run->pids),
                      .names = format_names(&trace->names)};
     writer.threads = format_lanes(writer.lanes.threads, trace->threads.count);
     writer.streams = format_lanes(writer.lanes.streams, trace->streams.count);
 
-    if (run->ranks == 0 || job->by_rank)
+    if (run->ranks == 0 || (job->by_rank && trace->stretch.is_first))
         write_head(&writer, file);
     else
         fputs(",\n", file);
     chrome_write_records(&writer, file);
     chrome_write_events(&writer, file);
-    if (job->by_rank)
+    if (job->by_rank && trace->stretch.is_last)
         write_tail(file);
 
     run->ranks++;
@@ -123,9 +126,15 @@ static bool finish(void *state, const ExportJob *job, Error *error)
     return true;
 }
 
+static void release(void *state)
+{
+    id_map_free(&((Run *)state)->pids.of_rank);
+}
+
 const ExportTarget chrome_target = {.name = "chrome",
                                     .summary = "a timeline as PyTorch writes it; for HTA, -o FOLDER/",
                                     .rank_suffix = ".json",
                                     .state_bytes = sizeof(Run),
                                     .add = add,
-                                    .finish = finish};
+                                    .finish = finish,
+                                    .release = release};

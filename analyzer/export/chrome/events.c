@@ -99,7 +99,7 @@ static void put_host_event(const Events *events, Buffer *out, size_t index)
     const Trace *trace = writer->trace;
     const HostEvent *event = &trace->host.items[index];
     const HostNode *node = &writer->model->host[index];
-    if (!model_selects(writer->model, node->step))
+    if (!model_counts(writer->model, node))
         return;
     EventType implied = put_host_category(out, event->type);
     put_name(writer, out, "name", event->name);
@@ -170,7 +170,7 @@ static void put_device_event(const Events *events, Buffer *out, size_t index)
     const Trace *trace = writer->trace;
     const DeviceEvent *event = &trace->device.items[index];
     const DeviceNode *node = &writer->model->device[index];
-    if (!model_selects(writer->model, node->step))
+    if (!model_counts(writer->model, node))
         return;
     bool is_kernel = event->type == EVENT_KERNEL, untimed = event->flags & DEVICE_UNTIMED;
     buffer_text(out, ",\n{\"ph\":\"X\",\"cat\":");
@@ -222,7 +222,7 @@ static void put_memory_event(const Events *events, Buffer *out, size_t index)
 {
     const Writer *writer = events->writer;
     const MemoryEvent *event = &writer->trace->memory.items[index];
-    if (!model_selects(writer->model, writer->model->memory[index].step))
+    if (!model_counts(writer->model, &writer->model->memory[index]))
         return;
     MemoryPlace place = trace_place_of(writer->trace, event->place);
     bool on_device = place.kind == PLACE_GPU;

@@ -81,18 +81,19 @@ static void write_run(Records *records)
     put_integer(out, "rank", trace->rank);
     put_integer(out, "world_size", trace->world_size);
     put_integer(out, "base_ns", writer->base_ns);
+    put_flag(out, "continues", !trace->stretch.is_first);
     put_flag(out, "infer_forward", trace->infer_forward);
     put_attributes(writer, out, run_attributes, &trace->run);
     if (trace->run.status.ending != ENDING_UNKNOWN)
         put_text(out, "status", exit_status_text(trace->run.status).text);
     put_flag(out, "has_all_calls", trace->run.has_all_calls);
+    put_flag(out, "has_older_memory", trace->run.has_older_memory);
     put_flag(out, "began_late", trace->run.began_late);
     put_share(out, "process_cpu", trace->run.process_cpu);
     put_share(out, "system_cpu", trace->run.system_cpu);
     /* The model computes the remaining counters again on import. */
     for (HealthProblem problem = 0; problem < HEALTH_UNFINISHED_CALLS; problem++)
-        put_integer(out, health_problem_names[problem],
-                    trace->health[problem] ? trace->health[problem] : UNKNOWN);
+        put_integer(out, health_problem_names[problem], trace_own_health(trace, problem) ?: UNKNOWN);
     close_record(out);
 
     ARRAY_FOR_EACH (device, &trace->devices) {
@@ -102,6 +103,8 @@ static void write_run(Records *records)
     }
     RangeSet pauses = trace_recording_pauses(trace);
     ARRAY_FOR_EACH (pause, &pauses) {
+        if (!range_holds(trace->stretch.timed, pause->start_ns))
+            continue;
         put_integer(open_record(records, "pause"), "start_ns", pause->start_ns);
         put_integer(out, "end_ns", pause->end_ns);
         close_record(out);
@@ -215,13 +218,20 @@ static void write_stacks(Records *records)
     }
 }
 
+/* Whether the export has what begins at `start_ns`. `selected` comes from selected_time_of(). */
+static bool is_exported(const Model *model, const RangeSet *selected, int64_t start_ns, int64_t end_ns)
+{
+    return range_holds(model->own, start_ns) &&
+           (model->whole_run || range_set_within(selected, start_ns, end_ns) > 0);
+}
+
 static void write_samples(Records *records)
 {
     const Model *model = records->writer->model;
     const Trace *trace = model->trace;
     RangeSet selected = selected_time_of(model);
     ARRAY_FOR_EACH (sample, &trace->stacks.samples) {
-        if (!model->whole_run && range_set_within(&selected, sample->start_ns, sample->end_ns) == 0)
+        if (!is_exported(model, &selected, sample->start_ns, sample->end_ns))
             continue;
         const TimelineLane *lane = &records->writer->lanes.threads[sample->thread];
         Buffer *out = open_kernspan_argument(open_next(records, "kernspan", lane->pid, lane->tid), "sample");
@@ -244,7 +254,7 @@ static void write_page_faults(Records *records)
     const Model *model = records->writer->model;
     RangeSet selected = selected_time_of(model);
     ARRAY_FOR_EACH (faults, &model->trace->page_faults) {
-        if (!model->whole_run && range_set_within(&selected, faults->start_ns, faults->start_ns + 1) == 0)
+        if (!is_exported(model, &selected, faults->start_ns, faults->start_ns + 1))
             continue;
         Buffer *out = open_record(records, "page_faults");
         put_integer(out, "start_ns", faults->start_ns);
@@ -265,7 +275,7 @@ static void write_allocators(Records *records)
     }
     RangeSet selected = selected_time_of(model);
     ARRAY_FOR_EACH (state, &model->trace->allocator_states) {
-        if (!model->whole_run && range_set_within(&selected, state->time_ns, state->time_ns + 1) == 0)
+        if (!is_exported(model, &selected, state->time_ns, state->time_ns + 1))
             continue;
         const TimelineLane *lane = &records->writer->lanes.threads[state->thread];
         Buffer *out =

@@ -9,6 +9,7 @@
 
 typedef struct {
     size_t graphs;
+    Names drawn; /* the graphs of the rank's earlier stretches */
 } Drawing;
 
 /* Escapes text for a quoted label. Graphviz also expands HTML entities there, so & is escaped too. */
@@ -78,7 +79,13 @@ static bool add(void *state, const ExportJob *job, Model *model, Error *error)
 {
     (void)error;
     Drawing *drawing = state;
+    if (model->trace->stretch.is_first)
+        names_free(&drawing->drawn);
+    size_t earlier = names_limit(&drawing->drawn);
     ARRAY_FOR_EACH (graph, &model->trace->framework.graphs) {
+        if (names_add(&drawing->drawn, model_name(model, graph->name)) < earlier &&
+            !model->trace->stretch.is_first)
+            continue;
         if (drawing->graphs == 0)
             fputs(
                 "digraph autograd {\n  node [shape=box, style=filled, fillcolor=whitesmoke, fontsize=10];\n",
@@ -98,8 +105,14 @@ static bool finish(void *state, const ExportJob *job, Error *error)
     return true;
 }
 
+static void release(void *state)
+{
+    names_free(&((Drawing *)state)->drawn);
+}
+
 const ExportTarget dot_target = {.name = "dot",
                                  .summary = "PyTorch's autograd graph, for Graphviz",
                                  .state_bytes = sizeof(Drawing),
                                  .add = add,
-                                 .finish = finish};
+                                 .finish = finish,
+                                 .release = release};

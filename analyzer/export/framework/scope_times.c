@@ -143,7 +143,7 @@ static void time_user_scopes(Rank *rank)
     const Model *model = rank->model;
     for (size_t i = 0; i < model->trace->host.count; i++) {
         Place *place = &rank->places[i];
-        if (!is_user_scope(&model->trace->host.items[i]) || !model_selects(model, model->host[i].step))
+        if (!is_user_scope(&model->trace->host.items[i]) || !model_counts(model, &model->host[i]))
             continue;
         place->column = scope_named(rank, model_name(model, model->trace->host.items[i].name));
         place->iteration = enter(rank, place->column, model->host[i].step);
@@ -167,8 +167,7 @@ static void find_intervals(Rank *rank)
         PhaseInterval *last =
             rank->intervals.count ? &rank->intervals.items[rank->intervals.count - 1] : NULL;
         IterationCount *progress = &phases[span->phase];
-        if (!model_selects(rank->model, span->step) ||
-            !is_in_iteration(rank->model, span->step, span->start_ns))
+        if (!model_counts(rank->model, span) || !is_in_iteration(rank->model, span->step, span->start_ns))
             continue;
         if (last && last->span.phase == span->phase && last->span.step == span->step) {
             last->span.end_ns = value_max(last->span.end_ns, span->end_ns);
@@ -244,7 +243,7 @@ static void time_instance(Rank *rank, uint32_t index, const PhaseInterval *inter
     Place *place = &rank->places[index];
     uint32_t forward = forward_of(rank, index);
     const Place *scope = place->scope == NONE ? NULL : &rank->places[place->scope];
-    if (scope && (!model_selects(model, model->host[place->scope].step) ||
+    if (scope && (!model_counts(model, &model->host[place->scope]) ||
                   (forward != NONE && rank->places[forward].column == scope->column)))
         scope = NULL;
     if (scope) {
@@ -287,7 +286,7 @@ static void time_instances(Rank *rank)
                 break;
             latest[next->span.phase] = next;
         }
-        if (!model_selects(model, model->host[i].step))
+        if (!model_counts(model, &model->host[i]))
             continue;
         PhaseInterval *interval = latest[model->host[i].phase];
         bool in_iteration = is_in_iteration(model, model->host[i].step, event->start_ns);
@@ -305,7 +304,7 @@ void scope_times_add(ScopeTimes *times, const Model *model, int64_t warmup)
 {
     Rank rank = {.times = times,
                  .model = model,
-                 .warmup = warmup,
+                 .warmup = model->trace->stretch.is_first ? warmup : 0,
                  .places = memory_new(model->trace->host.count, sizeof(Place)),
                  .origins = origins_find(model)};
     find_places(&rank);

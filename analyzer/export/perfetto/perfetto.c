@@ -11,7 +11,7 @@
 
 typedef struct {
     uint32_t ranks;
-    int32_t last_pid;
+    TimelinePids pids;
     uint64_t last_track, flows;
     int64_t shift_ns;
 } Run;
@@ -26,7 +26,10 @@ typedef struct {
 
 static uint64_t process_of(const Rank *rank, const TimelineLane *lane)
 {
-    return rank->first_process + (lane->pid - rank->lanes.groups.items[0].pid);
+    size_t group = 0;
+    while (rank->lanes.groups.items[group].pid != lane->pid)
+        group++;
+    return rank->first_process + group;
 }
 
 static const char *label_of(const Rank *rank, const LaneGroup *group)
@@ -61,7 +64,7 @@ static void write_pauses(Rank *rank)
     Sequence *sequence = &rank->sequence;
     PerfettoTrack track = {0};
     ARRAY_FOR_EACH (pause, &rank->trace->pauses) {
-        if (pause->start_ns < rank->model->start_ns)
+        if (pause->start_ns < rank->model->start_ns || !range_holds(rank->model->own, pause->start_ns))
             continue;
         if (!track.id)
             track = sequence_track(sequence, rank->first_process, 0, 0, "pauses");
@@ -140,7 +143,7 @@ static void write_host_events(Rank *rank)
     PerfettoTrack *tracks = memory_zeroed(trace->threads.count, sizeof *tracks);
     for (size_t i = 0; i < trace->host.count; i++) {
         const HostEvent *event = &trace->host.items[i];
-        if (!model_selects(model, model->host[i].step))
+        if (!model_counts(model, &model->host[i]))
             continue;
         PerfettoSlice slice = {event->start_ns, event->end_ns, event_type_name(event->type), event->name, 0};
         slice_open(sequence, track_of(rank, tracks, rank->lanes.threads, event->thread), &slice);
@@ -206,7 +209,7 @@ static void write_device_events(Rank *rank)
     PerfettoTrack *tracks = memory_zeroed(trace->streams.count, sizeof *tracks);
     for (size_t i = 0; i < trace->device.count; i++) {
         const DeviceEvent *event = &trace->device.items[i];
-        if (!model_selects(model, model->device[i].step))
+        if (!model_counts(model, &model->device[i]))
             continue;
         PerfettoSlice slice = {timeline_drawn_start_ns(model, i), event->end_ns, event_type_name(event->type),
                                event->name, 0};
@@ -257,7 +260,8 @@ static bool add(void *state, const ExportJob *job, Model *model, Error *error)
     Run *run = state;
     Trace *trace = model->trace;
     /* Perfetto does not accept negative times, so they are shifted. */
-    run->shift_ns = value_max(run->shift_ns, -timeline_first_time_ns(model));
+    if (trace->stretch.is_first)
+        run->shift_ns = value_max(run->shift_ns, -timeline_first_time_ns(model));
     Rank rank = {.model = model,
                  .trace = trace,
                  .sequence = {.file = job->streams[0],
@@ -265,7 +269,7 @@ static bool add(void *state, const ExportJob *job, Model *model, Error *error)
                               .id = ++run->ranks,
                               .shift_ns = run->shift_ns,
                               .last_track = run->last_track},
-                 .lanes = timeline_lanes(trace, &run->last_pid),
+                 .lanes = timeline_lanes(trace, &run->pids),
                  .first_process = run->last_track + 1,
                  .first_flow = run->flows + 1};
     sequence_begin(&rank.sequence);
@@ -283,9 +287,15 @@ static bool add(void *state, const ExportJob *job, Model *model, Error *error)
     return true;
 }
 
+static void release(void *state)
+{
+    id_map_free(&((Run *)state)->pids.of_rank);
+}
+
 const ExportTarget perfetto_target = {.name = "perfetto",
                                       .summary = "a timeline for ui.perfetto.dev",
                                       .rank_suffix = ".pftrace",
                                       .binary = true,
                                       .state_bytes = sizeof(Run),
-                                      .add = add};
+                                      .add = add,
+                                      .release = release};

@@ -59,6 +59,8 @@ typedef struct {
     int64_t types[EVENT_TYPE_COUNT], phases[EVENT_TYPE_COUNT], directions[DIRECTION_COUNT];
     int64_t sources[COUNT_OF(memory_source_names)];
 
+    int64_t rank_start_ns, health[HEALTH_PROBLEM_COUNT]; /* of the rank's stretches so far */
+
     const Model *model;
     int64_t *texts; /* the stored id of each of the rank's names, or 0 until it is needed */
 } Run;
@@ -74,7 +76,7 @@ static int64_t id_of(const Run *run, TableId table, size_t index)
 /* Returns the id of a host event, or UNKNOWN if there is none or --steps excludes it. */
 static int64_t link_to(const Run *run, uint32_t host_event)
 {
-    bool kept = host_event != NONE && model_selects(run->model, run->model->host[host_event].step);
+    bool kept = host_event != NONE && model_counts(run->model, &run->model->host[host_event]);
     return kept ? id_of(run, HOST_EVENTS, host_event) : UNKNOWN;
 }
 
@@ -95,23 +97,40 @@ static int64_t unknown_if_negative(int32_t value)
     return value < 0 ? UNKNOWN : value;
 }
 
-static void add_run(Run *run, const Trace *trace)
+/* The last stretch of a rank adds these rows. */
+static void add_rank(Run *run, const Trace *trace)
 {
-    const Model *model = run->model;
     const RunInfo *info = &trace->run;
     ADD_ROW(run, RANKS, trace->rank, trace->world_size ? trace->world_size : UNKNOWN,
             text_of(run, info->format), text_of(run, info->command), text_of(run, info->device_timing),
-            store_text(&run->store, exit_status_text(info->status).text), model->start_ns, model->end_ns);
+            store_text(&run->store, exit_status_text(info->status).text), run->rank_start_ns,
+            run->model->end_ns);
     ARRAY_FOR_EACH (device, &trace->devices)
         ADD_ROW(run, DEVICES, trace->rank, device->id, text_of(run, device->name));
     for (HealthProblem problem = 0; problem < HEALTH_PROBLEM_COUNT; problem++)
-        if (trace->health[problem])
+        if (run->health[problem])
             ADD_ROW(run, HEALTH, trace->rank, store_text(&run->store, health_problem_names[problem]),
-                    trace->health[problem]);
+                    run->health[problem]);
     ARRAY_FOR_EACH (note, &info->notes)
         ADD_ROW(run, NOTES, trace->rank, text_of(run, *note));
+    ARRAY_FOR_EACH (module, &trace->framework.modules)
+        ADD_ROW(run, MODULES, id_of(run, MODULES, module - trace->framework.modules.items), trace->rank,
+                text_of(run, module->name), text_of(run, module->class_name),
+                id_of(run, MODULES, module->parent), module->parameters);
+    run->used_ids[MODULES] += (int64_t)trace->framework.modules.count;
+}
+
+static void add_run(Run *run, const Trace *trace)
+{
+    const Model *model = run->model;
+    if (trace->stretch.is_first)
+        run->rank_start_ns = model->start_ns;
+    for (HealthProblem problem = 0; problem < HEALTH_PROBLEM_COUNT; problem++)
+        run->health[problem] =
+            (trace->stretch.is_first ? 0 : run->health[problem]) + trace_own_health(trace, problem);
     ARRAY_FOR_EACH (pause, &trace->pauses)
-        ADD_ROW(run, PAUSES, trace->rank, pause->start_ns, pause->end_ns - pause->start_ns);
+        if (range_holds(trace->stretch.timed, pause->start_ns))
+            ADD_ROW(run, PAUSES, trace->rank, pause->start_ns, pause->end_ns - pause->start_ns);
     ARRAY_FOR_EACH (step, &model->steps)
         if (step->selected)
             ADD_ROW(run, STEPS, trace->rank, step->number, step->start_ns, step->end_ns - step->start_ns,
@@ -179,10 +198,6 @@ static void add_definitions(Run *run, const Trace *trace)
                 unknown_if_negative(shape->grid[2]), unknown_if_negative(shape->block[0]),
                 unknown_if_negative(shape->block[1]), unknown_if_negative(shape->block[2]),
                 unknown_if_negative(shape->registers), unknown_if_negative(shape->shared_bytes));
-    ARRAY_FOR_EACH (module, &trace->framework.modules)
-        ADD_ROW(run, MODULES, id_of(run, MODULES, module - trace->framework.modules.items), trace->rank,
-                text_of(run, module->name), text_of(run, module->class_name),
-                id_of(run, MODULES, module->parent), module->parameters);
 }
 
 static bool check_store(const Run *run, const ExportJob *job, Error *error)
@@ -217,14 +232,16 @@ static bool add(void *state, const ExportJob *job, Model *model, Error *error)
     add_run(run, trace);
     add_definitions(run, trace);
     for (size_t i = 0; i < trace->host.count; i++)
-        if (model_selects(model, model->host[i].step))
+        if (model_counts(model, &model->host[i]))
             add_host_event(run, trace, i);
     for (size_t i = 0; i < trace->device.count; i++)
-        if (model_selects(model, model->device[i].step))
+        if (model_counts(model, &model->device[i]))
             add_device_event(run, trace, i);
     for (size_t i = 0; i < trace->memory.count; i++)
-        if (model_selects(model, model->memory[i].step))
+        if (model_counts(model, &model->memory[i]))
             add_memory_event(run, trace, i);
+    if (trace->stretch.is_last)
+        add_rank(run, trace);
     free(run->texts);
 
     run->used_ids[HOST_EVENTS] += (int64_t)trace->host.count;
@@ -232,7 +249,6 @@ static bool add(void *state, const ExportJob *job, Model *model, Error *error)
     run->used_ids[MEMORY_EVENTS] += (int64_t)trace->memory.count;
     run->used_ids[DETAILS] += (int64_t)trace->details.count;
     run->used_ids[LAUNCH_SHAPES] += (int64_t)trace->launch_shapes.count;
-    run->used_ids[MODULES] += (int64_t)trace->framework.modules.count;
     return check_store(run, job, error);
 }
 

@@ -25,6 +25,7 @@ typedef struct {
 typedef struct {
     Trace *trace;
     int64_t base_ns;
+    bool continues;          /* It is the next stretch of the rank before it. */
     IdMap source_call_sites; /* from a "file:line" that has no call site in the file to the one made for it */
     IdMap captured_calls;
     ARRAY(ReimportCapture) captures;

@@ -206,11 +206,29 @@ static void link_captures(ReimportRank *rank)
     }
 }
 
+static void add_stretch(Trace *trace, Trace *stretch)
+{
+    /* Each stretch lists all the modules so far, so its list replaces the earlier one. */
+    if (stretch->framework.modules.count >= trace->framework.modules.count)
+        trace->framework.modules.count = 0;
+    /* The pauses are those of one recording, and not of two that overlap. */
+    RangeSet pauses = {0};
+    range_set_include(&pauses, &trace->pauses);
+    range_set_include(&pauses, &stretch->pauses);
+    int64_t events = (int64_t)stretch->host.count;
+    if (!trace_absorb(trace, stretch))
+        trace->health[HEALTH_SKIPPED_EVENTS] += events;
+    array_free(&trace->pauses);
+    trace->pauses = pauses;
+}
+
 void reimport_finish(Reimport *reimport, TraceList *traces)
 {
     ARRAY_FOR_EACH (rank, &reimport->ranks) {
         link_captures(rank);
-        if (traces)
+        if (traces && rank->continues && rank != reimport->ranks.items)
+            add_stretch(traces->items[traces->count - 1], rank->trace);
+        else if (traces)
             *array_push(traces) = rank->trace;
         else
             trace_free(rank->trace);

@@ -29,8 +29,9 @@ static void add_run(Reimport *reimport)
     ReimportArgs *args = &reimport->args;
     Trace *trace = trace_new();
     int64_t base_ns = reimport_integer(args, "base_ns");
-    *array_push(&reimport->ranks) =
-        (ReimportRank){.trace = trace, .base_ns = base_ns == UNKNOWN ? 0 : base_ns};
+    *array_push(&reimport->ranks) = (ReimportRank){.trace = trace,
+                                                   .base_ns = base_ns == UNKNOWN ? 0 : base_ns,
+                                                   .continues = reimport_flag(args, "continues")};
     trace->rank = small_or(args, "rank", UNKNOWN);
     trace->world_size = small_or(args, "world_size", 0);
     trace->infer_forward = reimport_flag(args, "infer_forward");
@@ -40,6 +41,7 @@ static void add_run(Reimport *reimport)
     trace->run.timing = device_timing_parse(names_text(names, trace->run.device_timing));
     trace->run.status = exit_status_parse(names_text(names, reimport_name(args, "status", &trace->names)));
     trace->run.has_all_calls = reimport_flag(args, "has_all_calls");
+    trace->run.has_older_memory = reimport_flag(args, "has_older_memory");
     trace->run.began_late = reimport_flag(args, "began_late");
     trace->run.process_cpu = share_of(args, "process_cpu");
     trace->run.system_cpu = share_of(args, "system_cpu");

@@ -61,18 +61,18 @@ static void describe_sync(HostParser *parser, const KspanSync *sync, HostEvent *
         *array_push(&parser->event_uses) = (CudaEventUse){sync->object, index, type == KSPAN_EVENT_RECORD};
 }
 
-static MemoryPlace place_of(const KspanMemory *memory)
+MemoryPlace place_of_memory(uint32_t memory_kind, int32_t device)
 {
-    if (memory->memory == KSPAN_PINNED_MEMORY)
+    if (memory_kind == KSPAN_PINNED_MEMORY)
         return place_on_host(PLACE_PINNED);
-    return place_on_gpu(value_max(memory->device, 0));
+    return place_on_gpu(value_max(device, 0));
 }
 
 /* A failed call may not know its device. That of the thread's last allocation is then the best guess. */
 static void add_failed_allocation(HostParser *parser, const KspanMemory *memory, const HostEvent *call)
 {
     Trace *trace = parser->import->trace;
-    NameId place = trace_place(trace, place_of(memory));
+    NameId place = trace_place(trace, place_of_memory(memory->memory, memory->device));
     if (memory->device < 0 && memory->memory != KSPAN_PINNED_MEMORY && parser->last_gpu != NO_NAME)
         place = parser->last_gpu;
     AllocatorState state = allocator_state_unknown(call->start_ns, place, call->thread);
@@ -104,7 +104,7 @@ static void add_memory_event(HostParser *parser, const KspanMemory *memory, cons
     bool allocates = memory->call.head.type == KSPAN_ALLOCATE;
     if (!memory->address || memory->bytes > INT64_MAX)
         return;
-    NameId place = trace_place(trace, place_of(memory));
+    NameId place = trace_place(trace, place_of_memory(memory->memory, memory->device));
     if (allocates && memory->device >= 0)
         parser->last_gpu = place;
     *array_push(&trace->memory) =

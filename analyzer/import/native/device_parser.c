@@ -64,7 +64,7 @@ static void read_device_event(DeviceParser *parser, const KspanWork *work)
 {
     FileImport *import = parser->import;
     bool timed = work->start_ns && work->start_ns <= work->end_ns && work->end_ns < import->time_limit_ns;
-    if (timed && work->end_ns <= import->file->header.kept_from_ns)
+    if (timed && !file_import_keeps(import, work->start_ns, work->end_ns))
         return;
     if (timed && work->end_ns > parser->last_ns)
         parser->last_ns = work->end_ns;
@@ -74,7 +74,8 @@ static void read_device_event(DeviceParser *parser, const KspanWork *work)
                            .end_ns = timed ? work->end_ns + import->clock_offset_ns : 0,
                            .correlation = work->correlation,
                            .stream = lookup_stream(&parser->cache, import, work->device, work->stream_id),
-                           .flags = timed ? 0 : DEVICE_UNTIMED};
+                           .flags = (timed ? 0 : DEVICE_UNTIMED) |
+                                    (work->head.flags & KSPAN_CARRIED ? DEVICE_LAUNCHED_EARLIER : 0)};
     uint64_t node = work->head.type == KSPAN_KERNEL ? describe_kernel(parser, (const void *)work, event)
                                                     : describe_transfer(parser, (const void *)work, event);
     if (node)
@@ -88,7 +89,7 @@ static void read_page_faults(DeviceParser *parser, const KspanPageFaults *record
     if (!record || record->work.start_ns > record->work.end_ns ||
         record->work.end_ns >= import->time_limit_ns)
         parser->skipped++;
-    else if (record->work.end_ns > import->file->header.kept_from_ns)
+    else if (file_import_keeps(import, record->work.start_ns, record->work.end_ns))
         trace_add_page_faults(import->trace,
                               (PageFaults){record->work.start_ns + import->clock_offset_ns,
                                            record->work.end_ns + import->clock_offset_ns,
@@ -102,9 +103,9 @@ static inline bool read_plain_kernel(DeviceParser *parser, const KspanHead *head
     FileImport *import = parser->import;
     const KspanKernel *kernel = (const void *)head;
     const KspanWork *work = &kernel->work;
-    if (head->type != KSPAN_KERNEL || record_bytes(head) != offsetof(KspanKernel, graph_node) ||
-        work->start_ns <= import->file->header.kept_from_ns || work->start_ns > work->end_ns ||
-        work->end_ns >= import->time_limit_ns)
+    if (head->type != KSPAN_KERNEL || head->flags & KSPAN_CARRIED ||
+        record_bytes(head) != offsetof(KspanKernel, graph_node) || work->start_ns <= import->kept_from_ns ||
+        work->start_ns > work->end_ns || work->end_ns >= import->time_limit_ns)
         return false;
     parser->last_ns = work->end_ns > parser->last_ns ? work->end_ns : parser->last_ns;
     uint32_t stream = lookup_stream(&parser->cache, import, work->device, work->stream_id);

@@ -13,7 +13,7 @@
 #include <zstd.h>
 
 enum {
-    MOST_CHUNK_BYTES = 256 << 20
+    LEAST_HEADER_BYTES = offsetof(KspanFile, end_bytes)
 };
 
 bool native_recognize(const void *first_bytes, size_t length)
@@ -23,8 +23,7 @@ bool native_recognize(const void *first_bytes, size_t length)
             memcmp(first_bytes, PACKED_MAGIC, NATIVE_RECOGNIZE_BYTES) == 0);
 }
 
-/* Bytes past the end of the file are read as zeros. */
-static bool read_at(const NativeFile *file, uint64_t offset, void *buffer, size_t size, Error *error)
+bool native_file_read_at(const NativeFile *file, uint64_t offset, void *buffer, size_t size, Error *error)
 {
     if (file->memory) {
         memset(buffer, 0, size);
@@ -55,7 +54,7 @@ static bool refuse_newer(const char *what, uint32_t number, Error *error)
 static bool read_header(NativeFile *file, Error *error)
 {
     PackedFile packed;
-    if (!read_at(file, 0, &packed, sizeof packed, error))
+    if (!native_file_read_at(file, 0, &packed, sizeof packed, error))
         return false;
     if (!native_recognize(packed.magic, sizeof packed.magic))
         return error_set(error, "not a kernspan trace");
@@ -63,22 +62,27 @@ static bool read_header(NativeFile *file, Error *error)
     if (file->packed && packed.version > PACKED_VERSION)
         return refuse_newer("packed format version", packed.version, error);
     uint64_t offset = file->packed ? packed.raw_header_offset : 0;
-    if (file->bytes < offset + sizeof file->header)
+    if (file->bytes < offset + LEAST_HEADER_BYTES)
         return error_set(error, "the trace ends within its header, after %llu bytes",
                          (unsigned long long)file->bytes);
-    if (!read_at(file, offset, &file->header, sizeof file->header, error))
+    if (!native_file_read_at(file, offset, &file->header, sizeof file->header, error))
         return false;
     file->first_piece_offset = file->packed ? packed.header_bytes : file->header.header_bytes;
     if (memcmp(file->header.magic, KSPAN_MAGIC, sizeof file->header.magic) != 0 || file->header.version == 0)
         return error_set(error, "the trace's header is damaged");
     if (file->header.version > KSPAN_VERSION)
         return refuse_newer("format version", file->header.version, error);
-    if (file->header.required_features)
-        return refuse_newer("required feature", __builtin_ctz(file->header.required_features), error);
-    if (file->first_piece_offset < offset + sizeof file->header)
+    uint32_t unknown = file->header.required_features & ~(uint32_t)KSPAN_FEATURE_SEGMENTS;
+    if (unknown)
+        return refuse_newer("required feature", __builtin_ctz(unknown), error);
+    if (file->first_piece_offset < offset + LEAST_HEADER_BYTES)
         return error_set(error, "the trace's header is damaged");
+    if (file->first_piece_offset < offset + sizeof file->header)
+        memset((char *)&file->header + LEAST_HEADER_BYTES, 0, sizeof file->header - LEAST_HEADER_BYTES);
+    file->has_chunks = !file->packed || packed.version == PACKED_IN_SEGMENTS;
     file->wait_status = file->packed ? packed.wait_status : PACKED_NO_STATUS;
-    file->truncated = file->packed ? file->bytes < packed.file_bytes : file->bytes % KSPAN_PAGE != 0;
+    file->truncated =
+        file->packed ? file->bytes < packed.file_bytes : file->bytes % KSPAN_PAGE != 0 && !file->running;
     return true;
 }
 
@@ -100,24 +104,43 @@ static bool seems_alive(const KspanFile *header)
     return header->state == KSPAN_RUNNING && last_heartbeat_s + SILENT_S > (uint64_t)time(NULL);
 }
 
+bool native_file_refresh(NativeFile *file, Error *error)
+{
+    /* A running process holds a lock on its file. Test the lock first: if the process has ended by then,
+     * everything that is read afterwards is final. */
+    int lock_error = flock(file->descriptor, LOCK_SH | LOCK_NB) == 0 ? 0 : errno;
+    flock(file->descriptor, LOCK_UN);
+    struct stat status;
+    bool regular = fstat(file->descriptor, &status) == 0 && S_ISREG(status.st_mode);
+    file->bytes = regular ? status.st_size : 0;
+    file->running = lock_error == EWOULDBLOCK;
+    if (!(regular ? read_header(file, error) : error_set(error, "not a regular file")))
+        return false;
+    file->running = !file->packed && (file->running || (lock_error && seems_alive(&file->header)));
+    return true;
+}
+
 bool native_file_adopt(NativeFile *file, int descriptor, Error *error)
 {
     *file = (NativeFile){.descriptor = descriptor};
-
-    /* A running process holds a lock on its file. Test the lock first: if the process has ended by then,
-     * everything that is read afterwards is final. */
-    int lock_error = flock(descriptor, LOCK_SH | LOCK_NB) == 0 ? 0 : errno;
-    flock(descriptor, LOCK_UN);
-    struct stat status;
-    bool regular = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
-    file->bytes = regular ? status.st_size : 0;
-    if (!(regular ? read_header(file, error) : error_set(error, "not a regular file"))) {
+    bool good = native_file_refresh(file, error);
+    if (!good)
         close(descriptor);
-        return false;
+    return good;
+}
+
+int native_folder_lock(const char *path, int operation)
+{
+    char *folder = realpath(path, NULL);
+    if (folder)
+        strrchr(folder, '/')[1] = '\0';
+    int descriptor = folder ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    free(folder);
+    if (descriptor >= 0 && flock(descriptor, operation) != 0 && errno == EWOULDBLOCK) {
+        close(descriptor);
+        return -1;
     }
-    file->running =
-        !file->packed && (lock_error == EWOULDBLOCK || (lock_error && seems_alive(&file->header)));
-    return true;
+    return descriptor;
 }
 
 bool native_file_open(NativeFile *file, const char *path, Error *error)
@@ -131,102 +154,9 @@ void native_file_close(NativeFile *file)
 {
     close(file->descriptor);
     array_free(&file->pieces);
-}
-
-static uint64_t next_page(uint64_t offset)
-{
-    return (offset + KSPAN_PAGE - 1) / KSPAN_PAGE * KSPAN_PAGE;
-}
-
-static bool chunk_is_valid(const KspanChunk *chunk)
-{
-    return chunk->bytes % KSPAN_PAGE == 0 && chunk->bytes <= MOST_CHUNK_BYTES &&
-           chunk->header_bytes >= sizeof *chunk && chunk->header_bytes % sizeof(uint64_t) == 0 &&
-           chunk->header_bytes <= chunk->bytes;
-}
-
-static bool list_chunks(NativeFile *file, Error *error)
-{
-    for (uint64_t offset = next_page(file->first_piece_offset); offset < file->bytes;) {
-        KspanChunk chunk;
-        if (!read_at(file, offset, &chunk, sizeof chunk, error))
-            return false;
-        if (chunk.magic != KSPAN_CHUNK_MAGIC || !chunk_is_valid(&chunk)) {
-            file->truncated |= chunk.magic == KSPAN_CHUNK_MAGIC && !file->running;
-            /* Skip a whole hole of a sparse file at once. */
-            off_t data = lseek(file->descriptor, (off_t)offset + KSPAN_PAGE, SEEK_DATA);
-            if (data < 0 && errno == ENXIO)
-                break;
-            offset = data < 0 ? offset + KSPAN_PAGE : (uint64_t)data / KSPAN_PAGE * KSPAN_PAGE;
-            continue;
-        }
-        uint32_t present = chunk.bytes < file->bytes - offset ? chunk.bytes : file->bytes - offset;
-        file->truncated |= present < chunk.bytes && !file->running;
-        if (present > chunk.header_bytes)
-            *array_push(&file->pieces) =
-                (FilePiece){.offset = offset + chunk.header_bytes,
-                            .sequence = chunk.sequence,
-                            .stored_bytes = present - chunk.header_bytes,
-                            .record_bytes = present - chunk.header_bytes,
-                            .thread = chunk.kind == KSPAN_CHUNK_HOST ? chunk.thread : 0,
-                            .kind = chunk.kind};
-        offset += chunk.bytes;
-    }
-    return true;
-}
-
-static bool block_is_valid(const PackedBlock *block)
-{
-    return block->magic == PACKED_BLOCK_MAGIC && block->record_bytes <= PACKED_MOST_BLOCK_BYTES &&
-           block->record_count <= block->record_bytes / sizeof(uint64_t) &&
-           block->frame_bytes <= ZSTD_compressBound(columns_most_bytes(PACKED_MOST_BLOCK_BYTES));
-}
-
-static bool list_blocks(NativeFile *file, Error *error)
-{
-    for (uint64_t offset = file->first_piece_offset; offset < file->bytes;) {
-        PackedBlock block;
-        if (!read_at(file, offset, &block, sizeof block, error))
-            return false;
-        offset += sizeof block;
-        if (!block_is_valid(&block) || offset + block.frame_bytes > file->bytes) {
-            file->truncated = true;
-            break;
-        }
-        *array_push(&file->pieces) = (FilePiece){.offset = offset,
-                                                 .sequence = offset,
-                                                 .stored_bytes = block.frame_bytes,
-                                                 .record_bytes = block.record_bytes,
-                                                 .record_count = block.record_count,
-                                                 .thread = block.thread,
-                                                 .kind = block.kind,
-                                                 .encoding = block.encoding};
-        offset += block.frame_bytes;
-    }
-    return true;
-}
-
-static int in_reading_order(const void *left, const void *right)
-{
-    const FilePiece *a = left, *b = right;
-    if (a->kind != b->kind)
-        return a->kind - b->kind;
-    if (a->thread != b->thread)
-        return a->thread < b->thread ? -1 : 1;
-    if (a->sequence != b->sequence)
-        return a->sequence < b->sequence ? -1 : 1;
-    return (a->offset > b->offset) - (a->offset < b->offset);
-}
-
-bool native_file_list_pieces(NativeFile *file, Error *error)
-{
-    if (!(file->packed ? list_blocks(file, error) : list_chunks(file, error)))
-        return false;
-    if (file->pieces.count)
-        qsort(file->pieces.items, file->pieces.count, sizeof(FilePiece), in_reading_order);
-
-    /* --keep-last may have overwritten more events while the chunks were listed, so read the header again. */
-    return !file->running || read_at(file, 0, &file->header, sizeof file->header, error);
+    array_free(&file->segments);
+    array_free(&file->changing);
+    array_free(&file->settled);
 }
 
 bool piece_decompress(const FilePiece *piece, const void *frame, PieceBuffer *buffer, Records *records)
@@ -251,27 +181,48 @@ bool piece_decompress(const FilePiece *piece, const void *frame, PieceBuffer *bu
 static PieceResult check_not_overwritten(const NativeFile *file, const FilePiece *piece, Error *error)
 {
     KspanChunk chunk;
-    if (!read_at(file, (piece->offset - 1) / KSPAN_PAGE * KSPAN_PAGE, &chunk, sizeof chunk, error))
+    if (!native_file_read_at(file, (piece->offset - 1) / KSPAN_PAGE * KSPAN_PAGE, &chunk, sizeof chunk,
+                             error))
         return PIECE_FAILED;
     return chunk.magic == KSPAN_CHUNK_MAGIC && chunk.sequence == piece->sequence ? PIECE_READ
                                                                                  : PIECE_OVERWRITTEN;
+}
+
+static PieceResult read_records(const NativeFile *file, const FilePiece *piece, PieceBuffer *buffer,
+                                Records *records, Error *error)
+{
+    array_reserve(&buffer->stored, (size_t)piece->stored_bytes + 1);
+    uint8_t *stored = buffer->stored.items;
+    if (!native_file_read_at(file, piece->offset, stored, piece->stored_bytes, error))
+        return PIECE_FAILED;
+    if (piece->is_block)
+        return piece_decompress(piece, stored, buffer, records) ? PIECE_READ : PIECE_DAMAGED;
+    PieceResult result = file->running ? check_not_overwritten(file, piece, error) : PIECE_READ;
+    if (result == PIECE_READ)
+        *records = (Records){.at = stored, .end = stored + piece->stored_bytes};
+    return result;
+}
+
+/* They are the first records of a chunk. */
+static void skip_carried(Records *records, uint64_t before_ns)
+{
+    Records rest = *records;
+    for (const KspanHead *head; (head = records_next(&rest)) && record_is_carried(head) &&
+                                ((const KspanRange *)head)->start_ns < before_ns;)
+        *records = rest;
 }
 
 PieceResult native_file_read(const NativeFile *file, const FilePiece *piece, PieceBuffer *buffer,
                              Records *records, Error *error)
 {
     *records = (Records){0};
-    array_reserve(&buffer->stored, (size_t)piece->stored_bytes + 1);
-    uint8_t *stored = buffer->stored.items;
-    if (!read_at(file, piece->offset, stored, piece->stored_bytes, error))
-        return PIECE_FAILED;
-    if (file->packed)
-        return piece_decompress(piece, stored, buffer, records) ? PIECE_READ : PIECE_DAMAGED;
-    PieceResult result = file->running && file->header.keep_last_bytes
-                             ? check_not_overwritten(file, piece, error)
-                             : PIECE_READ;
-    if (result == PIECE_READ)
-        *records = (Records){.at = stored, .end = stored + piece->stored_bytes};
+    PieceResult result = PIECE_READ;
+    if (piece->memory)
+        *records = (Records){.at = piece->memory, .end = piece->memory + piece->record_bytes};
+    else
+        result = read_records(file, piece, buffer, records, error);
+    if (piece->skip_before_ns)
+        skip_carried(records, piece->skip_before_ns);
     return result;
 }
 

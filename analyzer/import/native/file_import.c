@@ -110,12 +110,26 @@ static bool define_default_stream(FileImport *import, const KspanDefaultStream *
     return record != NULL;
 }
 
+static bool define_in_ledger(FileImport *import, const KspanHead *head)
+{
+    const KspanHeld *held = head->type == KSPAN_HELD ? RECORD_AS(KspanHeld, head) : NULL;
+    const KspanSaved *saved = head->type == KSPAN_SAVED ? RECORD_AS(KspanSaved, head) : NULL;
+    if (held && held->address && held->allocated_ns < import->time_limit_ns &&
+        held->freed_ns < import->time_limit_ns)
+        *array_push(&import->held) = *held;
+    if (saved && saved->from_ns < saved->to_ns && saved->to_ns < import->time_limit_ns)
+        *array_push(&import->saved) = *saved;
+    return held || saved;
+}
+
 bool file_import_define(FileImport *import, const KspanHead *head)
 {
     if (framework_defines(head->type))
         return framework_define(import, head);
     if (head->type == KSPAN_CALL_SITE)
         return python_define(import, head);
+    if (head->type == KSPAN_HELD || head->type == KSPAN_SAVED)
+        return define_in_ledger(import, head);
     if (head->type == KSPAN_DEVICE)
         return define_device(import->trace, RECORD_AS(KspanDevice, head));
     if (head->type == KSPAN_DEFAULT_STREAM)

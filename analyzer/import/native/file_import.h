@@ -29,6 +29,15 @@ typedef struct FileImport {
     /* The offset is added to each time in the file. A time at or above the limit is invalid. */
     uint64_t clock_offset_ns, time_limit_ns;
 
+    /* The times from which --keep-last has overwritten nothing, in the file's clock. The last range has no
+     * end, and starts at kept_from_ns. The others are the stretches of --keep-slow. */
+    RangeSet kept;
+    uint64_t kept_from_ns;
+    ARRAY(KspanHeld) held;
+    ARRAY(KspanSaved) saved;
+    RangeSet recorded; /* its windows, as far as they are kept; recorded_part.c sets it */
+    size_t first_memory_event;
+
     ARRAY(NameId) names; /* indexed by the file's name ids */
     NameId unknown_name;
     RecordedStacks stacks;
@@ -44,6 +53,14 @@ typedef struct FileImport {
 static inline NameId file_import_name(const FileImport *import, uint32_t id)
 {
     return id < import->names.count ? import->names.items[id] : import->unknown_name;
+}
+
+/* Whether any of this time is kept. An end of 0 stands for an event that has not ended. */
+static inline bool file_import_keeps(const FileImport *import, uint64_t start_ns, uint64_t end_ns)
+{
+    return end_ns - 1 >= import->kept_from_ns ||
+           (import->kept.count > 1 && start_ns <= end_ns &&
+            range_set_within(&import->kept, (int64_t)start_ns - (start_ns == end_ns), (int64_t)end_ns) > 0);
 }
 
 /* Processes one record of a definitions piece. Returns false if it is malformed. */

@@ -7,7 +7,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Signature ids are consecutive, except for those that were lost when the disk was full. */
+/* Signature ids are consecutive, except for those that a full disk lost, or that --keep-last has overwritten.
+ */
 enum {
     MOST_MISSING_SIGNATURES = 1 << 16
 };
@@ -35,11 +36,29 @@ static int64_t amount_or_unknown(int64_t amount)
     return amount < 0 ? UNKNOWN : amount;
 }
 
+static Signature *place_for_signature(FrameworkImport *framework, uint32_t id)
+{
+    if (id > MOST_MISSING_SIGNATURES + 2 * framework->signature_count++) {
+        *id_map_at(&framework->later_index, id, 0) = framework->later_signatures.count;
+        return array_push(&framework->later_signatures);
+    }
+    while (framework->signatures.count <= id)
+        *array_push(&framework->signatures) = (Signature){0};
+    return &framework->signatures.items[id];
+}
+
+static const Signature *signature_with_id(const FrameworkImport *framework, uint32_t id)
+{
+    if (id < framework->signatures.count && framework->signatures.items[id].defined)
+        return &framework->signatures.items[id];
+    uint32_t index = id_map_get(&framework->later_index, id, 0);
+    return index == NONE ? NULL : &framework->later_signatures.items[index];
+}
+
 static bool define_signature(FileImport *import, const KspanSignature *record)
 {
     FrameworkImport *framework = &import->framework;
-    if (!record || record->id > names_limit(&import->trace->names) + import->trace->details.count +
-                                    MOST_MISSING_SIGNATURES)
+    if (!record)
         return false;
     Texts texts = texts_of(&record->head, record->texts);
     NameId name = next_text(import, &texts);
@@ -51,9 +70,7 @@ static bool define_signature(FileImport *import, const KspanSignature *record)
     detail.module = id_map_get(&framework->modules, record->module, 0);
     detail.macs = amount_or_unknown(record->macs);
     detail.flops = amount_or_unknown(record->flops);
-    while (framework->signatures.count <= record->id)
-        *array_push(&framework->signatures) = (Signature){0};
-    framework->signatures.items[record->id] = (Signature){
+    *place_for_signature(framework, record->id) = (Signature){
         .name = name,
         .detail = trace_shared_detail(import->trace, &detail),
         .defined = true,
@@ -149,11 +166,10 @@ bool framework_define(FileImport *import, const KspanHead *head)
 Signature framework_signature(FileImport *import, const KspanRange *range, uint32_t thread)
 {
     const KspanSignedRange *record = RECORD_AS(KspanSignedRange, &range->head);
-    const FrameworkImport *framework = &import->framework;
-    if (!record || record->signature >= framework->signatures.count ||
-        !framework->signatures.items[record->signature].defined)
+    const Signature *known = record ? signature_with_id(&import->framework, record->signature) : NULL;
+    if (!known)
         return (Signature){.name = import->unknown_name, .detail = NONE, .operator_type = EVENT_OPERATOR};
-    Signature signature = framework->signatures.items[record->signature];
+    Signature signature = *known;
     if (record->link && !(record->head.flags & KSPAN_CARRIED))
         *array_push(&import->trace->framework.marks) =
             (AutogradMark){(int64_t)(record->start_ns + import->clock_offset_ns), thread, signature.name,
@@ -165,7 +181,7 @@ static bool read_tensor(FileImport *import, const KspanTensor *record, uint32_t 
 {
     if (!record || record->time_ns >= import->time_limit_ns || record->bytes == UNKNOWN)
         return false;
-    if (record->time_ns <= import->file->header.kept_from_ns)
+    if (!file_import_keeps(import, record->time_ns, record->time_ns))
         return true;
     uint32_t *place = id_map_at(&import->framework.places, record->device_type, record->device);
     if (*place == NONE)
@@ -198,7 +214,8 @@ static bool read_step(FileImport *import, const KspanFoundStep *record, uint32_t
     import->framework.present = true;
     import->framework.has_engine |= record->head.type == KSPAN_FOUND_ENGINE;
     Texts label = texts_of(&record->head, record + 1);
-    if (record->start_ns >= import->file->header.kept_from_ns && record->head.type != KSPAN_FOUND_ENGINE)
+    if (range_set_outside(&import->kept, (int64_t)record->start_ns, (int64_t)record->end_ns) == 0 &&
+        record->head.type != KSPAN_FOUND_ENGINE)
         found_steps_add(record->head.type == KSPAN_FOUND_STEP ? &import->framework.steps
                                                               : &import->framework.evaluations,
                         record->cause,
@@ -208,18 +225,22 @@ static bool read_step(FileImport *import, const KspanFoundStep *record, uint32_t
     return true;
 }
 
-static bool read_tensor_kind(FileImport *import, const KspanTensorKind *record)
+MemoryKind framework_memory_kind(uint32_t kind_of_tensor)
 {
     static const MemoryKind kinds[] = {[KSPAN_PARAMETER] = MEMORY_PARAMETERS,
                                        [KSPAN_GRADIENT] = MEMORY_GRADIENTS,
                                        [KSPAN_OPTIMIZER_STATE] = MEMORY_OPTIMIZER,
                                        [KSPAN_BUFFER] = MEMORY_OTHER};
+    return kind_of_tensor < COUNT_OF(kinds) ? kinds[kind_of_tensor] : MEMORY_OTHER;
+}
+
+static bool read_tensor_kind(FileImport *import, const KspanTensorKind *record)
+{
     if (!record || record->time_ns >= import->time_limit_ns)
         return false;
     Texts texts = texts_of(&record->head, record->texts);
-    MemoryLabel label = {.module = next_text(import, &texts),
-                         .call_site = NONE,
-                         .kind = record->kind < COUNT_OF(kinds) ? kinds[record->kind] : MEMORY_OTHER};
+    MemoryLabel label = {
+        .module = next_text(import, &texts), .call_site = NONE, .kind = framework_memory_kind(record->kind)};
     *array_push(&import->framework.tensor_kinds) =
         (TensorKind){record->address, (int64_t)(record->time_ns + import->clock_offset_ns),
                      trace_memory_label(import->trace, label)};
@@ -313,12 +334,13 @@ void framework_finish(FileImport *import, FirstEvents first)
 {
     FrameworkImport *framework = &import->framework;
     if (framework->present) {
+        bool has_found_steps = framework->steps.list.count > 0 || framework->steps.cause > 0;
         import->trace->infer_forward = true;
-        classify_ranges(import->trace, first.host, framework->steps.list.count > 0);
+        classify_ranges(import->trace, first.host, has_found_steps);
         gloo_groups_describe_ranges(&framework->gloo_groups, import->trace, first.host);
         if (framework->steps.cause >= KSPAN_AFTER_BACKWARD)
             found_evaluations_place(&framework->evaluations, import->trace, first);
-        if (framework->has_engine && framework->steps.list.count == 0)
+        if (framework->has_engine && !has_found_steps)
             trace_add_note(import->trace,
                            "A serving engine started, but none of its steps was recorded. Either it "
                            "got no request, or this version runs them in a way that kernspan does not know.");
@@ -330,6 +352,8 @@ void framework_finish(FileImport *import, FirstEvents first)
     array_free(&framework->steps.list);
     array_free(&framework->evaluations.list);
     array_free(&framework->signatures);
+    array_free(&framework->later_signatures);
+    id_map_free(&framework->later_index);
     id_map_free(&framework->modules);
     id_map_free(&framework->places);
 }

@@ -18,8 +18,11 @@ typedef struct {
 /* The state for one process. A zeroed FrameworkImport is empty. */
 typedef struct {
     bool present;
-    bool has_engine;             /* A serving engine started in the process. */
-    ARRAY(Signature) signatures; /* indexed by the file's signature ids */
+    bool has_engine;                   /* A serving engine started in the process. */
+    ARRAY(Signature) signatures;       /* indexed by the file's signature ids */
+    ARRAY(Signature) later_signatures; /* those whose ids come after a large gap */
+    IdMap later_index;
+    size_t signature_count;
     IdMap modules, places;
     FoundSteps steps, evaluations;
     TensorKinds tensor_kinds;
@@ -36,6 +39,8 @@ static inline bool framework_defines(uint8_t type)
 /* Both return false if the record is malformed. framework_read() skips records of other types. */
 bool framework_define(struct FileImport *import, const KspanHead *head);
 bool framework_read(struct FileImport *import, const KspanHead *head, uint32_t thread);
+
+MemoryKind framework_memory_kind(uint32_t kind_of_tensor);
 
 /* Returns the signature of a KSPAN_SIGNED range, and adds its autograd mark. If a full disk lost the
  * signature, the name is "(unknown)". */

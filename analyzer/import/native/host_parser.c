@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "kernspan.h"
 #include "model/call_errors.h"
+#include "model/name_kinds.h"
 
 #include <stdlib.h>
 
@@ -20,7 +21,7 @@ HostParser *host_parser_new(FileImport *import, const DeviceParser *device)
     parser->device = device;
     parser->events = import->trace->host;
     parser->thread = parser->long_polling = NONE;
-    parser->kept_from_ns = import->file->header.kept_from_ns;
+    parser->kept_from_ns = import->kept_from_ns;
     parser->plain_call_types = import->file->header.timings ? KSPAN_FILL - KSPAN_CALL + 1 : 1;
     return parser;
 }
@@ -77,13 +78,6 @@ INLINED bool set_times(HostParser *parser, ParsedEvent *parsed, uint64_t start_n
     return true;
 }
 
-/* Whether the event ended in the part of the run that --keep-last has discarded. An end of 0 wraps around,
- * so an unfinished event is kept. */
-static bool is_overwritten(const HostParser *parser, uint64_t end_ns)
-{
-    return end_ns - 1 < parser->kept_from_ns;
-}
-
 /* A call or range that is open when its thread starts a new chunk is repeated there, as a carried record.
  * This returns the open event that such a record repeats, or NONE. */
 static uint32_t find_open(const HostParser *parser, int64_t start_ns, EventType type, NameId name)
@@ -101,7 +95,8 @@ static uint32_t find_open(const HostParser *parser, int64_t start_ns, EventType 
         if (open->start_ns != start_ns)
             break;
         bool is_call = type == EVENT_RUNTIME;
-        if (open->flags & HOST_UNFINISHED && open->type == type && (is_call || open->name == name))
+        if ((open->flags & HOST_UNFINISHED || parser->import->file->header.keep_last_bytes) &&
+            open->type == type && (is_call || open->name == name))
             return parser->open.items[i];
     }
     return NONE;
@@ -199,10 +194,11 @@ static void read_call(HostParser *parser, const KspanCall *call)
     uint32_t index = call->head.flags & KSPAN_CARRIED
                          ? find_open(parser, parsed.start_ns, parsed.type, parsed.name)
                          : NONE;
+    bool is_kept = file_import_keeps(parser->import, call->start_ns, call->end_ns), is_new = index == NONE;
     if (index != NONE) {
         parsed.detail = parser->events.items[index].detail;
         parsed.correlation = call->correlation ? call->correlation : parser->events.items[index].correlation;
-    } else if (is_overwritten(parser, call->end_ns)) {
+    } else if (!is_kept && !(call->head.flags & KSPAN_CAPTURED)) {
         return;
     } else if (parser->import->stacks.stacks.count) {
         parsed.detail = read_stack(parser, call, parsed.start_ns, parsed.name);
@@ -211,13 +207,18 @@ static void read_call(HostParser *parser, const KspanCall *call)
     if (parsed.flags & HOST_FAILED)
         parsed.detail = detail_with_error(parser->import->trace, parsed.detail, parsed.name, call->result);
     index = store(parser, &parsed, index);
+    if (is_new && (!is_kept || call->head.flags & KSPAN_BACKGROUND))
+        *array_push(&parser->background) = index;
     if (call->result == KSPAN_NOT_READY && parsed.type == EVENT_COMMUNICATION &&
         parsed.end_ns - parsed.start_ns >= LEAST_STUCK_POLLING_NS)
         parser->long_polling = index;
     if (needs_no_arguments(parser, call))
         return;
     host_parser_add_details(parser, call, index);
-    if (!parsed.flags)
+    /* Of a call in the background, only the memory counts. */
+    bool has_work = call->head.type <= KSPAN_FILL;
+    if (!parsed.flags && (has_work ? !(call->head.flags & KSPAN_BACKGROUND)
+                                   : file_import_keeps(parser->import, call->end_ns, call->end_ns)))
         host_parser_add_effects(parser, call, index);
 }
 
@@ -267,8 +268,11 @@ static void read_range(HostParser *parser, const KspanRange *range)
     uint32_t open = range->head.flags & KSPAN_CARRIED
                         ? find_open(parser, parsed.start_ns, parsed.type, parsed.name)
                         : NONE;
-    if (open == NONE && is_overwritten(parser, end_ns))
-        return;
+    /* Such a range may hold the calls of a capture. recorded_part.c sets it aside. */
+    if (open == NONE && range->head.flags & KSPAN_BACKGROUND)
+        *array_push(&parser->background) = parser->events.count;
+    if (open == NONE && range->head.flags & KSPAN_CONTINUED && end_ns)
+        *array_push(&parser->open) = parser->events.count;
     parsed.detail = take_caller(parser, parsed.detail);
     /* A carried range keeps its stack. A module's call has none, and may end with another signature. */
     if (open != NONE && parsed.type != EVENT_MODULE)
@@ -304,6 +308,22 @@ static void read_graph_node(HostParser *parser, const KspanGraphNode *node)
         (GraphNode){node->original, node->original ? NONE : find_call(parser, node->call_start_ns)};
 }
 
+static bool read_stall(HostParser *parser, const KspanStall *stall)
+{
+    const FileImport *import = parser->import;
+    if (!stall || stall->start_ns > stall->end_ns || stall->end_ns >= import->time_limit_ns)
+        return false;
+    if (file_import_keeps(import, stall->start_ns, stall->end_ns))
+        *array_push(&parser->stalls) =
+            (HostEvent){.start_ns = (int64_t)(stall->start_ns + import->clock_offset_ns),
+                        .end_ns = (int64_t)(stall->end_ns + import->clock_offset_ns),
+                        .name = names_add(&import->trace->names, RECORDER_STALL_NAME),
+                        .detail = NONE,
+                        .thread = parser->thread,
+                        .type = EVENT_INTERNAL};
+    return true;
+}
+
 /* Returns false if the record is too short for its type. */
 static bool read_other_record(HostParser *parser, const KspanHead *head)
 {
@@ -328,6 +348,8 @@ static bool read_other_record(HostParser *parser, const KspanHead *head)
         parser->last_ns = stop->end_ns > parser->last_ns ? stop->end_ns : parser->last_ns;
         *array_push(&parser->range_endpoints) =
             (RangeEndpoint){stop->id, stop->end_ns + import->clock_offset_ns, NONE, parser->thread};
+    } else if (head->type == KSPAN_STALL) {
+        return read_stall(parser, RECORD_AS(KspanStall, head));
     } else if (head->type == KSPAN_WINDOW) {
         const KspanWindow *window = RECORD_AS(KspanWindow, head);
         if (!window || window->time_ns >= import->time_limit_ns)
@@ -394,10 +416,11 @@ void host_parser_read(HostParser *parser, int32_t thread, Records *records)
 
 void host_parser_free(HostParser *parser)
 {
-    operators_finish(&parser->operators, parser->events.items);
     parser->import->trace->host = parser->events;
     parser->import->trace->health[HEALTH_SKIPPED_EVENTS] += parser->skipped;
     array_free(&parser->open);
+    array_free(&parser->background);
+    array_free(&parser->stalls);
     array_free(&parser->window_closings);
     array_free(&parser->range_endpoints);
     array_free(&parser->event_uses);

@@ -44,7 +44,9 @@ typedef struct {
     int64_t skipped;
     bool too_many_threads;
 
-    ARRAY(uint32_t) open; /* events that had no end when they were read */
+    ARRAY(uint32_t) open;       /* events that had no end when they were read */
+    ARRAY(uint32_t) background; /* the events from outside the recorded time */
+    ARRAY(HostEvent) stalls;
     ARRAY(int64_t) window_closings;
     ARRAY(RangeEndpoint) range_endpoints;
     ARRAY(CudaEventUse) event_uses;
@@ -78,6 +80,14 @@ void host_parser_add_details(HostParser *parser, const KspanCall *call, uint32_t
 
 /* Notes that the latest event, an MPI wait, was given the request of this call. The call may be NONE. */
 void host_parser_link_request(HostParser *parser, uint32_t call);
+
+MemoryPlace place_of_memory(uint32_t memory_kind, int32_t device);
+
+/* recorded_part.c. Call it once the events have their ends. */
+void host_parser_keep_recorded_part(HostParser *parser);
+
+/* older_memory.c. Adds the memory events that only the ledger tells of. */
+void host_parser_add_older_memory(HostParser *parser, const RangeSet *recorded);
 
 /* links.c. Call it once all records have been read. */
 void host_parser_link(HostParser *parser, DeviceParser *device);

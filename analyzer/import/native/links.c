@@ -201,11 +201,13 @@ void host_parser_link(HostParser *parser, DeviceParser *device)
     host_parser_end_thread(parser);
     end_detached_ranges(parser);
     end_open_events(parser, device);
+    operators_finish(&parser->operators, parser->events.items);
     link_waits(parser);
     link_captures(parser, device);
     move_untimed(parser, device);
     virtual_memory_add_frees(&parser->reference_changes, trace);
     complete_communicators(parser->import, parser->several_nccl_ranks);
+    host_parser_keep_recorded_part(parser);
 
     /* A communicator of size 1 says nothing about the job: every process would be rank 0. */
     if (trace->rank == UNKNOWN && parser->nccl_size > 1) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "import/import.h"
-#include "kernspan_format.h"
+#include "import/native/file.h"
 
 enum {
     NATIVE_RECOGNIZE_BYTES = 8
@@ -30,6 +30,10 @@ typedef struct {
 /* Groups all the files of one run by rank, and appends one source for each rank, in rank order. A source
  * lists the rank's main process first, then its helper processes. The paths are copied. */
 void native_group(const NativeMember members[], size_t count, SourceList *sources);
+
+/* A packed file states the size of its pieces, so one that exceeds a limit is refused before it is
+ * decompressed. */
+bool native_check_limits(const NativeFile *file, const ImportOptions *options, Error *error);
 
 /* Adds the trace of a source that native_group() made. */
 bool native_import(const Source *source, const ImportOptions *options, TraceList *traces, Error *error);

@@ -67,8 +67,8 @@ static bool read_sample(FileImport *import, const KspanSample *record)
         record->start_ns > record->seen_ns)
         return false;
     uint32_t call_site = call_site_of(import, record->call_site);
-    uint64_t kept_from_ns = import->file->header.kept_from_ns, offset_ns = import->clock_offset_ns;
-    if (record->end_ns <= kept_from_ns)
+    uint64_t offset_ns = import->clock_offset_ns;
+    if (!file_import_keeps(import, record->start_ns, record->end_ns))
         return true;
     if (call_site == NONE)
         call_site = empty_stack(import->trace);
@@ -90,6 +90,8 @@ static bool read_collection(FileImport *import, const KspanCollection *record, u
 {
     if (!record || record->end_ns >= import->time_limit_ns || record->start_ns > record->end_ns)
         return false;
+    if (!file_import_keeps(import, record->start_ns, record->end_ns))
+        return true;
     *array_push(&import->python.collections) =
         (HostEvent){.start_ns = (int64_t)(record->start_ns + import->clock_offset_ns),
                     .end_ns = (int64_t)(record->end_ns + import->clock_offset_ns),

@@ -40,6 +40,23 @@ static inline bool record_is_call(uint8_t type)
     return type >= KSPAN_CALL && type <= KSPAN_LAST_CALL_TYPE;
 }
 
+/* Whether it is a call or a range with both of its times, which are at the same offsets in each. */
+static inline bool record_nests(const KspanHead *head)
+{
+    return record_is_call(head->type) ? record_bytes(head) >= sizeof(KspanCall)
+                                      : head->type == KSPAN_RANGE && record_bytes(head) >= sizeof(KspanRange);
+}
+
+static inline bool record_is_carried(const KspanHead *head)
+{
+    return head->flags & KSPAN_CARRIED && record_nests(head);
+}
+
+static inline Records records_in(const Bytes *bytes)
+{
+    return (Records){.at = bytes->items, .end = bytes->count ? bytes->items + bytes->count : bytes->items};
+}
+
 static inline bool record_is_work(uint8_t type)
 {
     return type >= KSPAN_KERNEL && type <= KSPAN_MEMSET;

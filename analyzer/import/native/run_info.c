@@ -1,8 +1,6 @@
 /* Reads from a file's header how its process ran and ended, and what was lost from the recording. */
 #include "import/native/file_import.h"
 
-#include <stdio.h>
-
 static bool window_is_open(const KspanFile *header)
 {
     return header->flags & KSPAN_FILE_WINDOW_OPEN;
@@ -34,6 +32,8 @@ static void describe_process(Trace *trace, const NativeFile *file)
     run->format = names_add(&trace->names, NATIVE_FORMAT_NAME);
     run->is_native = true;
     run->has_all_calls = header->optional_features & KSPAN_FEATURE_ALL_CALLS;
+    run->has_older_memory =
+        header->optional_features & KSPAN_FEATURE_LEDGER && !(header->flags & KSPAN_FILE_LEDGER_FULL);
     trace_set_device_timing(trace, timing_of(header));
     run->status = status_of(file);
     run->own_exit_code = header->state == KSPAN_EXITED ? header->exit_status & UINT8_MAX : UNKNOWN;
@@ -55,13 +55,6 @@ static void add_notes(Trace *trace, const NativeFile *file)
     if (header->timings & KSPAN_TIMING_EVENTS)
         trace_add_note(trace, "Device times were taken with CUDA events, which can be off by tens of "
                               "microseconds and cover only calls to the shared CUDA runtime.");
-    if (header->kept_from_ns) {
-        char note[128];
-        uint64_t end_ns = window_is_open(header) ? header->alive_ns : header->window_closed_ns;
-        snprintf(note, sizeof note, "--keep-last has kept the last %.3g s; earlier events were overwritten.",
-                 end_ns > header->kept_from_ns ? (double)(end_ns - header->kept_from_ns) / 1e9 : 0);
-        trace_add_note(trace, note);
-    }
 }
 
 static void count(Trace *trace, HealthProblem problem, uint64_t more)

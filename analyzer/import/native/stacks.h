@@ -30,7 +30,7 @@ typedef struct {
 } Stack;
 
 /* A zeroed RecordedStacks is empty. */
-typedef struct {
+typedef struct RecordedStacks {
     bool symbols_stored; /* Set this for a packed file. No binary is opened then. */
     ARRAY(Binary) binaries;
     ARRAY(ReturnSite) sites;

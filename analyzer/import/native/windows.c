@@ -51,7 +51,7 @@ static void shorten_by_device_work(RangeSet *gaps, const Trace *trace)
 void windows_add_pauses(Trace *trace, RangeSet *gaps)
 {
     shorten_by_device_work(gaps, trace);
-    Range extent = trace_whole_extent(trace);
+    Range extent = trace_recorded_extent(trace);
     ARRAY_FOR_EACH (gap, gaps)
         if (extent.start_ns < gap->start_ns && gap->end_ns < extent.end_ns)
             range_set_add(&trace->pauses, gap->start_ns, gap->end_ns);

@@ -211,13 +211,24 @@ static Iterations cut(Cutter *cutter)
     return iterations;
 }
 
-Iterations iterations_of(const CallSequence *sequence, const Repetition *loop)
+/* Returns NONE if the calls from there to the next anchor are not the pattern's end. */
+static size_t lead_from(const Cutter *cutter, size_t start)
+{
+    size_t next = start == NONE ? NONE : repetition_anchor_from(cutter->loop, start);
+    if (next >= cutter->loop->anchors.count)
+        return NONE;
+    Match match = match_before(cutter, cutter->loop->anchors.items[next], start, cutter->pattern.count - 1);
+    return match.edge == start ? match.count : NONE;
+}
+
+Iterations iterations_of(const CallSequence *sequence, const Repetition *loop, size_t known_start)
 {
     Cutter cutter = {sequence, loop, .seen = memory_new_indexes(sequence->symbols.count)};
     for (uint32_t at = loop->typical.start; at < loop->typical.end; at++)
         if (is_in_body(&cutter, at))
             *array_push(&cutter.pattern) = at;
-    cutter.lead = choose_lead(&cutter);
+    cutter.lead = lead_from(&cutter, known_start);
+    cutter.lead = cutter.lead == NONE ? choose_lead(&cutter) : cutter.lead;
     Iterations iterations = cut(&cutter);
     array_free(&cutter.pattern);
     free(cutter.seen);

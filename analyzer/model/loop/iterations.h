@@ -15,4 +15,5 @@
 typedef ARRAY(Turn) Iterations;
 
 /* Each iteration but the last ends where the next starts. */
-Iterations iterations_of(const CallSequence *sequence, const Repetition *loop);
+/* `known_start` is the position at which an iteration is known to start, or NONE. */
+Iterations iterations_of(const CallSequence *sequence, const Repetition *loop, size_t known_start);

@@ -147,11 +147,22 @@ static bool holds_half_of_the_run(const StepMaker *maker, const Iterations *iter
     return kernels >= 0 || time_ns > 0;
 }
 
-bool model_find_loop(Model *model)
+static size_t first_call_from(const Model *model, const CallSequence *sequence, int64_t time_ns)
+{
+    size_t position = 0;
+    while (position < sequence->calls.count &&
+           model->trace->host.items[sequence->calls.items[position].host_event].start_ns < time_ns)
+        position++;
+    return position;
+}
+
+bool model_find_loop(Model *model, int64_t known_start_ns)
 {
     CallSequence sequence = sequence_of(model);
+    size_t known_start = known_start_ns == UNKNOWN ? NONE : first_call_from(model, &sequence, known_start_ns);
     Repetition loop = main_loop_of(&sequence);
-    Iterations iterations = loop.anchors.count ? iterations_of(&sequence, &loop) : (Iterations){0};
+    Iterations iterations =
+        loop.anchors.count ? iterations_of(&sequence, &loop, known_start) : (Iterations){0};
     StepMaker maker = {&sequence, model, model->trace->host.items, {0}};
     if (iterations.count >= 2 && holds_half_of_the_run(&maker, &iterations))
         add_steps(model, &maker, &iterations);

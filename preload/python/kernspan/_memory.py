@@ -126,7 +126,7 @@ class Census:
         return sum(map(_bytes, parameters.values())), sum(gradients), sum(states)
 
     def take(self) -> None:
-        if self._taken >= MAX_CENSUSES or _recorder.is_light() or not _recorder.window() & 1:
+        if self._taken >= MAX_CENSUSES or _recorder.is_light():
             return
         self._taken += 1
         try:

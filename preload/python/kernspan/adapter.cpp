@@ -327,7 +327,7 @@ void close_ended(Mailbox &own)
 void begin_operator(const void *token, const at::RecordFunction &call)
 {
     bool backward = call.scope() == at::RecordScope::BACKWARD_FUNCTION;
-    uint32_t signature = kernspan_framework_window() & 1
+    uint32_t signature = kernspan_framework_records_operators()
                              ? signature_of(call.name(), call.inputs(), backward ? BACKWARD_NODE : 0)
                              : 0;
     kernspan_framework_begin_operator(token, signature, link_of(call, backward));

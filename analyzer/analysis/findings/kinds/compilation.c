@@ -81,7 +81,15 @@ static const char *advice_for(const FindingFacts *facts)
                  "A new mode, such as the first evaluation, is compiled only once.";
 }
 
+static void join(FindingFacts *joined, const FindingFacts *earlier, const FindingFacts *later)
+{
+    joined->numbers[FIRST_STEP] =
+        earlier->numbers[FIRST_STEP] == UNKNOWN ? later->numbers[FIRST_STEP] : earlier->numbers[FIRST_STEP];
+}
+
 const FindingDefinition compilation_finding = {
+    .join = join,
+    .fixed_numbers = NUMBER(FIRST_STEP),
     .test = test,
     .evidence = evidence,
     .culprit = CULPRIT_COMPILATION,

@@ -2,6 +2,7 @@
 #include "analysis/findings/context.h"
 #include "analysis/findings/wording.h"
 #include "analysis/graph/idle_causes.h"
+#include "base/text.h"
 #include "model/allocation_failures.h"
 #include "model/failures.h"
 
@@ -77,8 +78,8 @@ static bool test_model(const Model *model, FindingFacts *facts)
     Failures failures = {0};
     bool skips_allocations = has_run_out(model);
     MODEL_FOR_EACH (i, event, node, model, host)
-        if (event->flags & HOST_FAILED && model_selects(model, node->step) &&
-            model_failure_matters(model, i) && !(skips_allocations && is_failed_allocation(model, event)))
+        if (event->flags & HOST_FAILED && model_counts(model, node) && model_failure_matters(model, i) &&
+            !(skips_allocations && is_failed_allocation(model, event)))
             *array_push(&failures) = i;
     bool found = failures.count > 0;
     if (found)
@@ -130,7 +131,18 @@ static const char *advice_for(const FindingFacts *facts)
     return applies ? fixes[kind] : NULL;
 }
 
+/* Neither has a saving, so the earlier failure is the one that is named. */
+static void join(FindingFacts *joined, const FindingFacts *earlier, const FindingFacts *later)
+{
+    bool is_same = text_equal(earlier->name, later->name) && text_equal(earlier->type, later->type) &&
+                   text_equal(earlier->hotspot.source, later->hotspot.source);
+    if (!is_same)
+        joined->numbers[CALLS] = earlier->numbers[CALLS];
+}
+
 const FindingDefinition failed_calls_finding = {
+    .join = join,
+    .fixed_numbers = NUMBER(KIND) | NUMBER(LAUNCHES),
     .test_model = test_model,
     .evidence = evidence,
     .advice_for = advice_for,

@@ -43,7 +43,14 @@ static char *evidence(const FindingFacts *facts)
         sentence_blamed(facts).text);
 }
 
+static void join(FindingFacts *joined, const FindingFacts *earlier, const FindingFacts *later)
+{
+    joined->numbers[LONGEST_NS] = value_max(earlier->numbers[LONGEST_NS], later->numbers[LONGEST_NS]);
+}
+
 const FindingDefinition garbage_collection_finding = {
+    .join = join,
+    .fixed_numbers = NUMBER(LONGEST_NS),
     .test = test,
     .evidence = evidence,
     .culprit = CULPRIT_COLLECTION,

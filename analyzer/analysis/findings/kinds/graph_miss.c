@@ -78,7 +78,17 @@ static const char *advice_for(const FindingFacts *facts)
     return are_too_large(facts->numbers) ? enlarge[facts->engine] : NULL;
 }
 
+static void join(FindingFacts *joined, const FindingFacts *earlier, const FindingFacts *later)
+{
+    joined->numbers[LEAST_REQUESTS] =
+        value_min(earlier->numbers[LEAST_REQUESTS], later->numbers[LEAST_REQUESTS]);
+    for (int i = MOST_REQUESTS; i <= MOST_REPLAYED_REQUESTS; i++)
+        joined->numbers[i] = value_max(earlier->numbers[i], later->numbers[i]);
+}
+
 const FindingDefinition graph_miss_finding = {
+    .join = join,
+    .fixed_numbers = NUMBER(LEAST_REQUESTS) | NUMBER(MOST_REQUESTS) | NUMBER(MOST_REPLAYED_REQUESTS),
     .test = test,
     .evidence = evidence,
     .advice_for = advice_for,

@@ -69,6 +69,7 @@ static char *evidence(const FindingFacts *facts)
 }
 
 const FindingDefinition impossible_times_finding = {
+    .fixed_numbers = NUMBER(EARLIEST_NS),
     .test = test,
     .evidence = evidence,
     .advice = "The clocks of the GPU and the host disagree, or records are damaged. The causes of idle time "

@@ -115,7 +115,20 @@ static const char *advice_for(const FindingFacts *facts)
                : NULL;
 }
 
+/* The prediction is the later one. */
+static void join(FindingFacts *joined, const FindingFacts *earlier, const FindingFacts *later)
+{
+    if (!text_equal(earlier->name, later->name))
+        return;
+    memcpy(joined->numbers, later->numbers, sizeof joined->numbers);
+    joined->numbers[FIRST_BYTES] = earlier->numbers[FIRST_BYTES];
+    joined->numbers[STEP_BYTES] = finding_average(
+        value_add(later->numbers[LAST_BYTES], -earlier->numbers[FIRST_BYTES]), joined->steps - 1);
+}
+
 const FindingDefinition memory_growth_finding = {
+    .fixed_numbers = ~0U,
+    .join = join,
     .test = test,
     .evidence = evidence,
     .advice_for = advice_for,

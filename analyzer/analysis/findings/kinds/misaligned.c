@@ -83,6 +83,7 @@ static char *evidence(const FindingFacts *facts)
 }
 
 const FindingDefinition misaligned_finding = {
+    .fixed_numbers = FIX_FIXED_NUMBERS,
     .test_kernels = test,
     .evidence = evidence,
     .advice = "Make the matrices' sizes multiples of 8, or better of 64: pad the vocabulary, the features or "

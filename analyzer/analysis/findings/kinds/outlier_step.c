@@ -44,7 +44,7 @@ static void identify_step(const Model *model, uint32_t step, int64_t *number, in
         return;
     bool numbers_repeat = model->steps.items[model->steps.count - 1].round > 0;
     *number = model->steps.items[step].number;
-    *position = numbers_repeat ? (int64_t)step + 1 : UNKNOWN;
+    *position = numbers_repeat ? model->steps_before + step + 1 : UNKNOWN;
 }
 
 static bool is_ordinary(const WindowStep *step)
@@ -246,7 +246,7 @@ static char *evidence(const FindingFacts *facts)
                        step_label(numbers[WAITING_STEP], numbers[WAITING_POSITION]).text);
     if (numbers[OUTLIERS] > 1)
         others = phrase(" In total, %s of the %s are unusually slow.", phrase_count(numbers[OUTLIERS]).text,
-                        phrase_counted(numbers[SELECTED_STEPS], "step").text);
+                        phrase_counted(value_max(numbers[SELECTED_STEPS], facts->steps), "step").text);
     return memory_format("Step %s takes %s, but the median step%s takes %s.%s%s%s",
                          step_label(numbers[STEP], numbers[POSITION]).text,
                          phrase_time(numbers[STEP_NS]).text, facts->engine ? " of its kind and size" : "",
@@ -270,7 +270,18 @@ static const char *advice_for(const FindingFacts *facts)
                : NULL;
 }
 
+static void join(FindingFacts *joined, const FindingFacts *earlier, const FindingFacts *later)
+{
+    const FindingFacts *slowest = later->numbers[STEP_NS] > earlier->numbers[STEP_NS] ? later : earlier;
+    memcpy(joined->numbers, slowest->numbers, sizeof joined->numbers);
+    joined->numbers[OUTLIERS] = value_add(earlier->numbers[OUTLIERS], later->numbers[OUTLIERS]);
+    joined->name = slowest->name;
+    joined->type = slowest->type;
+    joined->hotspot = slowest->hotspot;
+}
+
 const FindingDefinition outlier_step_finding = {
+    .join = join,
     .test = test,
     .evidence = evidence,
     .advice = "Look for work that only the slow steps do, such as evaluation, checkpoints or logging. Do it "

@@ -145,7 +145,17 @@ static const char *advice_for(const FindingFacts *facts)
     return advice[facts->engine];
 }
 
+static void join(FindingFacts *joined, const FindingFacts *earlier, const FindingFacts *later)
+{
+    const FindingFacts *longest = later->numbers[LONGEST_NS] > earlier->numbers[LONGEST_NS] ? later : earlier;
+    for (int i = LONGEST_STEP; i <= LONGEST_REQUESTS; i++)
+        joined->numbers[i] = longest->numbers[i];
+}
+
 const FindingDefinition prefill_stall_finding = {
+    .join = join,
+    .fixed_numbers = NUMBER(DECODE_NS) | NUMBER(LONGEST_STEP) | NUMBER(LONGEST_NS) | NUMBER(LONGEST_TOKENS) |
+                     NUMBER(LONGEST_REQUESTS),
     .test = test,
     .evidence = evidence,
     .advice_for = advice_for,

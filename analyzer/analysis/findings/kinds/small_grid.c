@@ -141,6 +141,7 @@ static const char *advice_for(const FindingFacts *facts)
 }
 
 const FindingDefinition small_grid_finding = {
+    .fixed_numbers = FIX_FIXED_NUMBERS,
     .test_kernels = test,
     .advice_for = advice_for,
     .evidence = evidence,

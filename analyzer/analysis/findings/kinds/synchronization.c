@@ -41,6 +41,7 @@ static char *evidence(const FindingFacts *facts)
 }
 
 const FindingDefinition synchronization_finding = {
+    .fixed_numbers = NUMBER(READS_A_SCALAR),
     .test = test,
     .evidence = evidence,
     .culprit = CULPRIT_SYNCHRONIZATION,

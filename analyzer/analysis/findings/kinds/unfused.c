@@ -41,6 +41,7 @@ static char *evidence(const FindingFacts *facts)
 }
 
 const FindingDefinition unfused_finding = {
+    .fixed_numbers = FIX_FIXED_NUMBERS,
     .test_kernels = test,
     .evidence = evidence,
     .advice = "Fuse each chain into one kernel; --view fusions lists them all.",
