@@ -184,14 +184,14 @@ def test_calls_that_failed_before_too_do_not_fail_the_gate(tmp_path):
     assert row(tables["changes"], table="errors", metric="setup_calls")["baseline"] == 2
 
 
-@pytest.mark.parametrize(("budget", "status"), [("1GiB", 2), ("1KiB", 1)])
-def test_the_peak_of_a_window_is_known_only_if_it_is_over(tmp_path, budget, status):
+@pytest.mark.parametrize(("budget", "status"), [("1GiB", 0), ("1KiB", 1)])
+def test_the_peak_of_a_window_is_known(tmp_path, budget, status):
     trace, rules = tmp_path / "run.kspan", tmp_path / "rules.ini"
     record = [ROOT / "scripts/simulate", KERNSPAN, "record", "--steps", "2:4", "-o", trace, "--", LOOP]
     subprocess.run(record, check=True, capture_output=True)
     rules.write_text(f"[budgets]\npeak_memory = {budget}\n")
     run = kernspan("gate", "--candidate", trace, "--rules", rules, status=status)
-    assert ("--allow unknown_peak" in run.stderr) == (status == 2)
+    assert "unknown_peak" not in run.stderr
 
 
 @pytest.mark.parametrize(("before", "status"), [("256 32", 1), ("256 2048", 1), ("2048 32", 0)])

@@ -30,7 +30,9 @@ LAYERS = {
         "summary": "base table model import analysis compare",
         "pipeline": "base table model import analysis compare summary",
         "page": "base table model render import analysis compare pipeline",
-        "cmd": "base table model render import recording export analysis compare rules summary pipeline page",
+        "live": "base table model render import analysis pipeline",
+        "cmd": "base table model render import recording export analysis compare rules summary pipeline page "
+        "live",
     },
 }
 

@@ -156,7 +156,7 @@ def test_the_flight_recorder_keeps_only_events_that_end_after_its_cutoff(tmp_pat
     assert [r["name"] for r in tables["kernels"]] == ["new"]
     assert row(tables["ranges"], name="all")["kernel_ns"] == 10
     assert "the last 2.00 ms" in json.dumps(tables["notes"])
-    assert row(tables["ranges"], name="all")["total_ns"] == tables["run"][0]["span_ns"] == 2_000_000
+    assert row(tables["ranges"], name="all")["cpu_ns"] == tables["run"][0]["span_ns"] == 2_000_000
     assert health(tables) == {}
 
 

@@ -153,6 +153,22 @@ static void straggler(long count)
     on_each_rank(count, [](const Rank &rank) { train(rank, rank.number == 1 ? 20000 : 1000, STEPS); });
 }
 
+// Three ranks take this many steps, and rank 1 is late for each. It is very late for every hundredth.
+static void long_straggler(long count)
+{
+    static long steps;
+    steps = count;
+    on_each_rank(3, [](const Rank &rank) {
+        for (long step = 0; step < steps; step++) {
+            kernspan_step_begin(step);
+            keep_busy(rank.number != 1 ? 1000 : step % 100 == 99 ? 100000 : 4000, rank.compute);
+            all_reduce(rank, rank.compute);
+            MUST(cudaStreamSynchronize(rank.compute));
+            kernspan_end();
+        }
+    });
+}
+
 // Rank 1 never enters the last all-reduce, so the job must be killed.
 static void hang(long count)
 {
@@ -202,7 +218,8 @@ int main(int argc, char **argv)
         {"each-call", each_call},     {"groups", [](long ranks) { on_each_rank(ranks, use_groups); }},
         {"straggler", straggler},     {"hang", hang},
         {"nonblocking", nonblocking}, {"captured", captured},
-        {"one-process", one_process}, {nullptr, nullptr},
+        {"one-process", one_process}, {"long-straggler", long_straggler},
+        {nullptr, nullptr},
     };
     return run_mode(modes, argc, argv);
 }

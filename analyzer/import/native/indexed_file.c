@@ -30,6 +30,7 @@ void indexed_file_free(IndexedFile *indexed)
     array_free(&indexed->definitions);
     array_free(&indexed->windows);
     array_free(&indexed->symbols);
+    id_map_free(&indexed->capture_releases);
     indexer_free(&indexed->indexer);
     stacks_free(indexed->stacks);
     free(indexed->stacks);
@@ -140,6 +141,8 @@ static bool add_segments(IndexedFile *indexed, Indexer *indexer, const FilePiece
         PieceResult result = native_file_read(&indexed->file, &piece, &buffer, &records, error);
         good = result != PIECE_FAILED;
         piece.span = indexer_add(indexer, piece.kind, piece.thread, records);
+        if (indexer->saw_capture && indexer->is_ring)
+            *id_map_at(&indexed->capture_releases, piece.release, 0) = 0;
         /* Some stretch must meet a damaged piece, to count it. */
         if (result == PIECE_DAMAGED) {
             span_add_time(&piece.span, indexer->segment.head.last_event_ns,
@@ -210,6 +213,27 @@ static bool order_blocks(IndexedFile *indexed, FilePieces *pieces, Error *error)
     return good;
 }
 
+static bool is_forgotten(const IndexedFile *indexed, const FilePiece *piece)
+{
+    return piece->release && piece->release <= indexed->forgotten_release &&
+           id_map_get(&indexed->capture_releases, piece->release, 0) == NONE;
+}
+
+void indexed_file_forget_before(IndexedFile *indexed, uint64_t time_ns)
+{
+    if (!indexed->file.header.keep_last_bytes || time_ns <= indexed->forgotten_until_ns)
+        return;
+    uint32_t last = indexed->forgotten_release, first_wanted = UINT32_MAX;
+    ARRAY_FOR_EACH (segment, &indexed->segments)
+        ARRAY_FOR_EACH (piece, &segment->pieces) {
+            last = piece->release > last ? piece->release : last;
+            if (piece->release && piece->release < first_wanted && piece->span.last_ns >= time_ns)
+                first_wanted = piece->release;
+        }
+    indexed->forgotten_release = last < first_wanted ? last : first_wanted - 1;
+    indexed->forgotten_until_ns = time_ns;
+}
+
 static bool index_pieces(IndexedFile *indexed, bool settled, Indexer *indexer, Error *error)
 {
     const NativeFile *file = &indexed->file;
@@ -218,7 +242,7 @@ static bool index_pieces(IndexedFile *indexed, bool settled, Indexer *indexer, E
     uint32_t last_release = indexed->settled_release;
     ARRAY_FOR_EACH (piece, &file->pieces) {
         bool is_settled = !file->running || (!are_reused && piece->release);
-        if (!piece_has_events(piece) || is_settled != settled ||
+        if (!piece_has_events(piece) || is_settled != settled || is_forgotten(indexed, piece) ||
             (piece->release && piece->release <= indexed->settled_release))
             continue;
         *array_push(&pieces) = *piece;
@@ -290,6 +314,8 @@ static bool read_windows(IndexedFile *indexed, Error *error)
 bool indexed_file_update(IndexedFile *indexed, Error *error)
 {
     const NativeFile *file = &indexed->file;
+    if (indexed->forgotten_release && indexed->forgotten_until_ns > file->header.kept_from_ns)
+        indexed->file.header.kept_from_ns = indexed->forgotten_until_ns;
     take_stored_segments(indexed);
     bool has_raw_rest = !file->running && !file->packed && file->segments.count > 0;
     if (!read_definitions(indexed, error) || (has_raw_rest && !continue_stored_segments(indexed, error)) ||

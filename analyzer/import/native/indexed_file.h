@@ -2,6 +2,7 @@
  * are in no stored segment are indexed in memory, which takes one pass over them. */
 #pragma once
 
+#include "base/id_map.h"
 #include "import/native/indexer.h"
 #include "kernspan_framework.h"
 
@@ -25,6 +26,11 @@ typedef struct {
     struct RecordedStacks *stacks;
     size_t stack_definitions;
     Bytes symbols;
+
+    /* A ring's chunks up to this release count as overwritten, except for those with captured graphs. */
+    uint32_t forgotten_release;
+    uint64_t forgotten_until_ns;
+    IdMap capture_releases;
 } IndexedFile;
 
 /* It takes over the file. Nothing is read until the first update. */
@@ -33,6 +39,9 @@ void indexed_file_free(IndexedFile *indexed);
 
 /* Indexes what is new. The file's pieces must have been listed. */
 bool indexed_file_update(IndexedFile *indexed, Error *error);
+
+/* For a ring: later updates leave out the chunks that end before this time. */
+void indexed_file_forget_before(IndexedFile *indexed, uint64_t time_ns);
 
 /* Appends the records of a segment's blocks of this kind. A damaged block adds none. */
 bool segment_read(const NativeFile *file, const FileSegment *segment, uint16_t kind, Bytes *records,

@@ -127,6 +127,7 @@ PackedSpan indexer_add(Indexer *indexer, uint16_t kind, int32_t thread, Records 
     Earlier *earlier = is_host ? indexer->earlier : NULL;
     const uint8_t *first = records.at;
     uint64_t count = 0;
+    indexer->saw_capture = false;
     if (earlier)
         earlier_begin_thread(earlier, thread);
     for (const KspanHead *head; (head = records_next(&records)); count++) {
@@ -146,6 +147,8 @@ PackedSpan indexer_add(Indexer *indexer, uint16_t kind, int32_t thread, Records 
         } else if (head->type == KSPAN_GRAPH_NODE && span.first_ns == UINT64_MAX) {
             span_add_time(&span, 1, 1); /* It has no time, and must reach every stretch. */
         }
+        indexer->saw_capture |=
+            head->type == KSPAN_GRAPH_NODE || (head->flags & KSPAN_CAPTURED && record_is_call(head->type));
         if (earlier)
             earlier_add(earlier, head);
     }

@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     Earlier *earlier; /* NULL if no checkpoints are made */
     bool is_ring;
+    bool saw_capture;      /* in the last block */
     SegmentIndex segment;  /* the one being filled */
     uint64_t record_bytes; /* of that one */
     uint64_t records_since_checkpoint, checkpoint_records;

@@ -208,6 +208,12 @@ static uint64_t file_time_ns(int64_t time_ns, int64_t offset_ns)
                                     : 0;
 }
 
+void long_rank_forget_before(LongRank *rank, int64_t time_ns)
+{
+    ARRAY_FOR_EACH (file, &rank->files)
+        indexed_file_forget_before(file, file_time_ns(time_ns, long_rank_offset_ns(rank, file)));
+}
+
 static bool add_file(RankImport *import, const LongRank *rank, const IndexedFile *file, Range loaded,
                      const ImportOptions *options, Error *error)
 {

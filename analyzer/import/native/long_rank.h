@@ -12,6 +12,7 @@ typedef struct {
     uint32_t step_cause; /* the highest in the index */
     uint64_t step_count; /* of the steps with that cause */
     int64_t rank, world_size;
+    bool is_followed; /* Only its newest time is wanted, again and again. */
 } LongRank;
 
 /* The number of records in a stretch that KERNSPAN_STRETCH_EVENTS asks for, or 0. */
@@ -30,6 +31,9 @@ void long_rank_unlock(LongRank *rank);
 
 /* Indexes what running processes have added. */
 bool long_rank_update(LongRank *rank, Error *error);
+
+/* Says that no time before this will be wanted, so that an update need not read all of a ring again. */
+void long_rank_forget_before(LongRank *rank, int64_t time_ns);
 
 /* Add this to a time in a file to get that in the rank's traces. */
 int64_t long_rank_offset_ns(const LongRank *rank, const IndexedFile *file);

@@ -1,6 +1,7 @@
 #include "import/native/stretch_plan.h"
 
 #include "base/sorted.h"
+#include "import/native/indexed_steps.h"
 
 #include <stdlib.h>
 
@@ -14,54 +15,12 @@ enum {
     STEPS_AROUND = 3
 };
 
-typedef struct {
-    int64_t start_ns, end_ns; /* the end is UNKNOWN if the index lacks it */
-    int64_t number;
-} IndexedStep;
-
-typedef ARRAY(IndexedStep) IndexedSteps;
-
-static int64_t limited(uint64_t time_ns, int64_t offset_ns)
-{
-    return time_ns < (uint64_t)(TIME_LIMIT_NS / 2)
-               ? value_min((int64_t)time_ns + offset_ns, TIME_LIMIT_NS - 1)
-               : TIME_LIMIT_NS - 1;
-}
-
-static bool has_steps(const StretchPlan *plan, const FileSegment *segment)
-{
-    return segment->head.step_count > 0 && segment->head.step_cause == plan->rank->step_cause;
-}
-
-static Range step_starts_of(const FileSegment *segment, int64_t offset_ns)
-{
-    return (Range){limited(segment->head.first_step_ns, offset_ns),
-                   limited(segment->head.last_step_ns, offset_ns)};
-}
-
-static void read_steps(const IndexedFile *file, const FileSegment *segment, int64_t offset_ns,
-                       IndexedSteps *steps)
-{
-    Bytes bytes = {0};
-    Error ignored;
-    segment_read(&file->file, segment, PACKED_STEPS, &bytes, &ignored);
-    Records records = records_in(&bytes);
-    for (const KspanHead *head; (head = records_next(&records));) {
-        const KspanFoundStep *step = RECORD_AS(KspanFoundStep, head);
-        if (step)
-            *array_push(steps) = (IndexedStep){
-                limited(step->start_ns, offset_ns),
-                step->end_ns >= step->start_ns ? limited(step->end_ns, offset_ns) : UNKNOWN, step->number};
-    }
-    array_free(&bytes);
-}
-
 /* Loops over the segments that have steps. */
 // NOLINTBEGIN(bugprone-macro-parentheses): declarators
 #define FOR_EACH_WITH_STEPS(file, segment, plan)                                                             \
     ARRAY_FOR_EACH (file, &(plan)->rank->files)                                                              \
         ARRAY_FOR_EACH (segment, &file->segments)                                                            \
-            if (has_steps(plan, segment))
+            if (segment_has_steps((plan)->rank, segment))
 // NOLINTEND(bugprone-macro-parentheses)
 
 /* Widens the time by one segment's steps on each side. */
@@ -69,7 +28,7 @@ static Range reach_next_steps(const StretchPlan *plan, Range time)
 {
     Range reach = {-TIME_LIMIT_NS, TIME_LIMIT_NS};
     FOR_EACH_WITH_STEPS (file, segment, plan) {
-        Range starts = step_starts_of(segment, long_rank_offset_ns(plan->rank, file));
+        Range starts = segment_step_starts(segment, long_rank_offset_ns(plan->rank, file));
         reach.start_ns =
             starts.start_ns < time.start_ns ? value_max(reach.start_ns, starts.start_ns) : reach.start_ns;
         reach.end_ns = starts.end_ns > time.end_ns ? value_min(reach.end_ns, starts.end_ns) : reach.end_ns;
@@ -88,11 +47,11 @@ static IndexedSteps steps_near(const StretchPlan *plan, int64_t time_ns, int64_t
     *before = 0;
     FOR_EACH_WITH_STEPS (file, segment, plan) {
         int64_t offset_ns = long_rank_offset_ns(plan->rank, file);
-        Range starts = step_starts_of(segment, offset_ns);
+        Range starts = segment_step_starts(segment, offset_ns);
         if (starts.end_ns < time.start_ns)
             *before += segment->head.step_count;
         else if (starts.start_ns <= time.end_ns)
-            read_steps(file, segment, offset_ns, &steps);
+            segment_read_steps(file, segment, offset_ns, &steps);
     }
     if (steps.count)
         qsort(steps.items, steps.count, sizeof *steps.items, value_order);
@@ -132,7 +91,7 @@ static int64_t clamped(int64_t time_ns)
 static void move_into_step(const StretchPlan *plan, const IndexedSteps *steps, size_t index, Cut *cut)
 {
     const IndexedStep *step = &steps->items[index];
-    cut->time_ns = step->start_ns + length_of(step) / 2 + 1;
+    cut->time_ns = indexed_step_middle_ns(step);
     cut->loaded.start_ns = clamped(step->start_ns - length_of(step));
     if (index > 0 && is_followed_closely(plan, steps, index - 1))
         cut->loaded.start_ns = value_min(cut->loaded.start_ns, step[-1].start_ns);
@@ -208,7 +167,7 @@ static void spread_cuts(StretchPlan *plan)
     ARRAY_FOR_EACH (file, &rank->files)
         ARRAY_FOR_EACH (segment, &file->segments)
             *array_push(&weights) =
-                (SegmentWeight){limited(segment->head.last_event_ns, long_rank_offset_ns(rank, file)),
+                (SegmentWeight){index_time_ns(segment->head.last_event_ns, long_rank_offset_ns(rank, file)),
                                 (int64_t)(segment->head.record_count & INT32_MAX)};
     if (weights.count)
         qsort(weights.items, weights.count, sizeof *weights.items, value_order);
@@ -224,6 +183,21 @@ static void spread_cuts(StretchPlan *plan)
     }
     plan->usual_ns = (rank->extent.end_ns - rank->extent.start_ns) / (int64_t)(plan->cuts.count + 1);
     array_free(&weights);
+}
+
+static void add_cut(StretchPlan *plan, int64_t time_ns)
+{
+    if (time_ns <= plan->rank->extent.start_ns || time_ns >= plan->rank->extent.end_ns)
+        return;
+    *array_push(&plan->cuts) = time_ns;
+    qsort(plan->cuts.items, plan->cuts.count, sizeof time_ns, value_order);
+}
+
+/* A cut may move past the start of the wanted time, so the stretch before it is made short too. */
+static void cut_before_wanted(StretchPlan *plan)
+{
+    add_cut(plan, plan->wanted.start_ns);
+    add_cut(plan, clamped(plan->wanted.start_ns - (plan->rank->extent.end_ns - plan->wanted.start_ns)));
 }
 
 static int64_t records_in_stretch(const StretchPlan *plan)
@@ -262,7 +236,7 @@ static void mark_steps(const StretchPlan *plan, StepRange wanted, bool is_needed
         has_wanted |= head->least_step <= wanted.last && head->most_step >= wanted.first;
         steps.count = 0;
         if (has_wanted) {
-            read_steps(file, segment, long_rank_offset_ns(plan->rank, file), &steps);
+            segment_read_steps(file, segment, long_rank_offset_ns(plan->rank, file), &steps);
         } else {
             mark_time(plan, starts, is_needed);
             starts = (Range){TIME_LIMIT_NS, -TIME_LIMIT_NS};
@@ -277,14 +251,6 @@ static void mark_steps(const StretchPlan *plan, StepRange wanted, bool is_needed
     }
     mark_time(plan, starts, is_needed);
     array_free(&steps);
-}
-
-static bool index_has_steps(const LongRank *rank, const ModelOptions *options)
-{
-    ARRAY_FOR_EACH (rule, &options->phase_rules)
-        if (rule->type == EVENT_STEP || rule->type == EVENT_RANGE)
-            return false;
-    return rank->step_count > 0 && !options->step_at;
 }
 
 /* Only the end says where the threads of a process were when it died. Steps that the index does not know can
@@ -309,9 +275,11 @@ static void choose_needed(StretchPlan *plan, StepRange steps)
 
 StretchPlan stretch_plan_new(const LongRank *rank, const ModelOptions *options, StepRange steps, Range wanted)
 {
-    StretchPlan plan = {rank, index_has_steps(rank, options), .wanted = wanted};
+    StretchPlan plan = {rank, long_rank_knows_steps(rank, options), .wanted = wanted};
     plan.records = records_in_stretch(&plan);
     spread_cuts(&plan);
+    if (rank->is_followed)
+        cut_before_wanted(&plan);
     choose_needed(&plan, steps);
     return plan;
 }
