@@ -33,10 +33,11 @@ enum {
      * of another process, such as a data loader's worker. */
     KSPAN_FILE_USED_DEVICE = 1 << 0,
     KSPAN_FILE_CALLED_CUDA = KSPAN_FILE_USED_DEVICE, /* an alias */
-    KSPAN_FILE_FORKED = 1 << 1,       /* the process was forked, and has not called exec since */
-    KSPAN_FILE_WINDOW_OPEN = 1 << 2,  /* the process is recording, or was when it ended */
-    KSPAN_FILE_CUPTI_FAILED = 1 << 3, /* CUPTI had a fatal error, and reported nothing afterwards */
-    KSPAN_FILE_LEDGER_FULL = 1 << 4,  /* an allocation that needed a KspanHeld did not get one */
+    KSPAN_FILE_FORKED = 1 << 1,          /* the process was forked, and has not called exec since */
+    KSPAN_FILE_WINDOW_OPEN = 1 << 2,     /* the process is recording, or was when it ended */
+    KSPAN_FILE_CUPTI_FAILED = 1 << 3,    /* CUPTI had a fatal error, and reported nothing afterwards */
+    KSPAN_FILE_LEDGER_FULL = 1 << 4,     /* an allocation that needed a KspanHeld did not get one */
+    KSPAN_FILE_LOST_SLOW_STEPS = 1 << 5, /* --keep-slow had no room for a stretch */
 };
 
 /* Required features. */

@@ -147,7 +147,9 @@ static bool print_losses(const Recording *recording)
 static void print_slow_steps(const Recording *recording)
 {
     uint64_t steps = 0, slow = 0;
+    bool lost_some = false;
     ARRAY_FOR_EACH (trace, &recording->folder.traces) {
+        lost_some |= trace->header.flags & KSPAN_FILE_LOST_SLOW_STEPS;
         steps = trace->header.steps_begun > steps ? trace->header.steps_begun : steps;
         slow = trace->header.slow_steps > slow ? trace->header.slow_steps : slow;
     }
@@ -156,7 +158,8 @@ static void print_slow_steps(const Recording *recording)
             "--keep-slow had no effect: %s marks no steps; put an NVTX range named \"step\" around each",
             recording->command[0]);
     else if (!recording->quiet && recording->claim.file.rank == 0)
-        command_say("%" PRIu64 " of %" PRIu64 " steps %s slow", slow, steps, slow == 1 ? "was" : "were");
+        command_say("%" PRIu64 " of %" PRIu64 " steps %s slow%s", slow, steps, slow == 1 ? "was" : "were",
+                    lost_some ? "; --keep-last left no room to keep them all" : "");
 }
 
 static void print_result(const Recording *recording)

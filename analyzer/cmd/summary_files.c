@@ -1,5 +1,6 @@
 #include "cmd/summary_files.h"
 
+#include "analysis/thinning.h"
 #include "base/hash.h"
 #include "cmd/command.h"
 #include "cmd/inputs.h"
@@ -27,10 +28,29 @@ bool launcher_task(LauncherTask *task)
     return false;
 }
 
-static bool write_file(const char *path, bool force, const Summary *summary, Error *error)
+/* A summary of very many ranks may be too large to be read. It then keeps fewer steps. */
+static bool make_readable(const SummaryJob *job, Summary *summary, Error *error)
+{
+    enum {
+        THINNING_FACTOR = 4,
+        FEWEST_STEPS = 10
+    };
+    int64_t most_bytes = value_min(MOST_SUMMARY_BYTES, job->reading.import.limits.unpacked_bytes), bytes;
+    for (int64_t steps = MOST_SUMMARIZED_STEPS; (bytes = summary_size(summary)) > most_bytes;) {
+        if ((steps /= THINNING_FACTOR) < FEWEST_STEPS)
+            return error_set(error,
+                             "the summary would take %" PRId64 " bytes, and only %" PRId64
+                             " can be read, so none is written; summarize fewer ranks into each file",
+                             bytes, most_bytes);
+        thinning_limit_steps(summary->tables, STEP_VIEWS | NEEDS(arrivals), steps);
+    }
+    return true;
+}
+
+static bool write_file(const SummaryJob *job, const char *path, Summary *summary, Error *error)
 {
     Output output;
-    if (!output_open(&output, path, force, error))
+    if (!make_readable(job, summary, error) || !output_open(&output, path, job->force, error))
         return false;
     summary_write(output.stream, summary);
     return output_finish(&output, error);
@@ -44,7 +64,7 @@ bool summary_files_write_one(const SummaryJob *job, char *const paths[], size_t 
     const char *step_at = job->reading.model.step_at;
     if (ok && step_at && run_totals(run.summary.tables[VIEW_run]).steps == 0)
         ok = error_set(error, "%s: no kernel, call or range matches --step-at '%s'", paths[0], step_at);
-    ok = ok && write_file(job->output, job->force, &run.summary, error);
+    ok = ok && write_file(job, job->output, &run.summary, error);
     summary_free(&run.summary);
     return ok;
 }
@@ -123,7 +143,7 @@ static bool write_part(const SummaryJob *job, const Source *source, const Summar
         summary->peaks = job->reading.model.peaks;
     }
     summary->part = *part;
-    ok = ok && write_file(path, job->force, summary, error);
+    ok = ok && write_file(job, path, summary, error);
     summary_free(summary);
     return ok;
 }

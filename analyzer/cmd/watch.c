@@ -36,6 +36,7 @@ typedef struct {
     JobStatus status;
     Metrics metrics;
     Screen screen;
+    bool has_warned;
 } Watch;
 
 static bool parse_interval(const GivenOption *given, Error *error)
@@ -150,6 +151,9 @@ static bool update(Watch *watch, Error *error)
         job_status_update(&watch->status, &watch->ranks, &news);
         watch->status.has_ended = !state.is_recorded && watch->status.running_count == 0;
     }
+    if (good && news.lacks_time && !watch->has_warned)
+        command_say("--keep-last overwrites events before they can be shown; it must hold a few seconds");
+    watch->has_warned |= news.lacks_time;
     news_free(&news);
     return good;
 }

@@ -6,7 +6,8 @@
 
 #include <stdlib.h>
 
-#define DEVICE_DELAY_NS INT64_C(1000000000) /* The recorder writes finished device work within this time. */
+#define DELAY_NS INT64_C(1000000000) /* The recorder collects finished device work within this time. */
+#define MOST_WORK_DELAY_NS (60 * DELAY_NS)
 
 static bool uses_device(const char *path)
 {
@@ -135,14 +136,30 @@ bool followed_rank_runs(const FollowedRank *followed)
     return false;
 }
 
-int64_t followed_rank_settled_ns(const FollowedRank *followed)
+/* CUPTI holds back a buffer while any of its work is unfinished. So the work of a GPU that is never idle
+ * comes only as the buffers fill. Returns the end of what has come, or NO_END_NS if none is awaited. */
+static uint64_t work_delivered_ns(const IndexedFile *file)
+{
+    uint64_t end_ns = 0;
+    ARRAY_FOR_EACH (segment, &file->segments)
+        end_ns = segment->head.device.last_ns > end_ns ? segment->head.device.last_ns : end_ns;
+    return file->file.header.timings && file->indexer.last_launch_ns > end_ns ? end_ns : NO_END_NS;
+}
+
+SettledTimes followed_rank_settled(const FollowedRank *followed)
 {
     const LongRank *rank = &followed->rank;
-    int64_t settled_ns = followed_rank_runs(followed) ? TIME_LIMIT_NS : rank->extent.end_ns + 1;
-    ARRAY_FOR_EACH (file, &rank->files)
-        if (file->file.running)
-            settled_ns = value_min(
-                settled_ns,
-                index_time_ns(file->file.header.alive_ns, long_rank_offset_ns(rank, file)) - DEVICE_DELAY_NS);
-    return settled_ns;
+    int64_t end_ns = followed_rank_runs(followed) ? TIME_LIMIT_NS : rank->extent.end_ns + 1;
+    SettledTimes settled = {end_ns, end_ns};
+    ARRAY_FOR_EACH (file, &rank->files) {
+        if (!file->file.running)
+            continue;
+        int64_t offset_ns = long_rank_offset_ns(rank, file);
+        int64_t host_ns = index_time_ns(file->file.header.alive_ns, offset_ns) - DELAY_NS;
+        int64_t work_ns =
+            value_max(index_time_ns(work_delivered_ns(file), offset_ns), host_ns - MOST_WORK_DELAY_NS);
+        settled = (SettledTimes){value_min(settled.host_ns, host_ns),
+                                 value_min(settled.all_ns, value_min(host_ns, work_ns))};
+    }
+    return settled;
 }

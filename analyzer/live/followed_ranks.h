@@ -26,5 +26,9 @@ void followed_ranks_free(FollowedRanks *ranks);
 
 bool followed_rank_runs(const FollowedRank *followed);
 
-/* The time up to which the rank's files have everything, device work too. */
-int64_t followed_rank_settled_ns(const FollowedRank *followed);
+/* The times up to which the rank's files have all host events, and all device work too. */
+typedef struct {
+    int64_t host_ns, all_ns;
+} SettledTimes;
+
+SettledTimes followed_rank_settled(const FollowedRank *followed);

@@ -15,7 +15,6 @@ enum {
 
 typedef struct {
     FollowedRank *followed;
-    int64_t settled_ns;
     IndexedSteps steps; /* the new ones */
     bool is_stalled;
     Range wanted;
@@ -41,19 +40,28 @@ static IndexedSteps find_new_steps(FollowedRank *followed, int64_t settled_ns, i
     return steps;
 }
 
+static bool has_stalled(const FollowedRank *followed, int64_t host_ns, int64_t interval_ns)
+{
+    int64_t since_ns =
+        value_max(followed->last_step_end_ns, value_max(followed->cursor_ns, followed->rank.extent.start_ns));
+    IndexedSteps unsettled = long_rank_steps_within(&followed->rank, followed->cursor_ns, TIME_LIMIT_NS);
+    ARRAY_FOR_EACH (step, &unsettled)
+        since_ns = value_max(since_ns, step->end_ns);
+    array_free(&unsettled);
+    return !followed_rank_runs(followed) ||
+           (host_ns - since_ns) / STALL_FACTOR > value_max(interval_ns, followed->last_step_ns);
+}
+
 static RankLook begin_look(FollowedRank *followed, const ReadOptions *options, int64_t interval_ns)
 {
-    RankLook look = {followed, .settled_ns = followed_rank_settled_ns(followed)};
-    look.steps = find_new_steps(followed, look.settled_ns, interval_ns);
+    SettledTimes settled = followed_rank_settled(followed);
+    RankLook look = {followed, .steps = find_new_steps(followed, settled.all_ns, interval_ns)};
     if (!long_rank_knows_steps(&followed->rank, &options->model)) {
         look.steps.count = 0;
-        look.wanted = (Range){followed->cursor_ns, look.settled_ns};
-    } else if (look.steps.count == 0) {
-        int64_t since_ns = value_max(followed->last_step_end_ns, followed->cursor_ns);
-        look.is_stalled = !followed_rank_runs(followed) || (look.settled_ns - since_ns) / STALL_FACTOR >
-                                                               value_max(interval_ns, followed->last_step_ns);
-        look.wanted = look.is_stalled ? (Range){value_max(followed->shown_ns, since_ns), look.settled_ns}
-                                      : (Range){0, 0};
+        look.wanted = (Range){followed->cursor_ns, settled.all_ns};
+    } else if (look.steps.count == 0 && has_stalled(followed, settled.host_ns, interval_ns)) {
+        look.is_stalled = true;
+        look.wanted = (Range){value_max(followed->shown_ns, followed->last_step_end_ns), settled.host_ns};
     }
     return look;
 }
@@ -161,6 +169,10 @@ bool news_read(FollowedRanks *ranks, const ReadOptions *options, int64_t interva
     ARRAY_FOR_EACH (look, &looks) {
         if (look->is_stalled)
             *id_map_at(&news->stalled_ranks, look->followed->number, 0) = 0;
+        const FollowedRank *followed = look->followed;
+        news->lacks_time |= followed->rank.files.items[0].file.header.kept_from_ns &&
+                            followed_rank_runs(followed) &&
+                            followed->rank.extent.start_ns > followed_rank_settled(followed).host_ns;
         bool has_news = look->wanted.start_ns < look->wanted.end_ns &&
                         (!look->is_stalled || followed_rank_runs(look->followed));
         good = good && (!has_news || read_look(look, options, ranks->count == 1, &run, error));

@@ -14,6 +14,7 @@ typedef struct {
     int64_t length_ns;
     int64_t last_step;  /* its number, or UNKNOWN if the program gives it none */
     bool has_all_ranks; /* Every rank has contributed the same steps. */
+    bool lacks_time;    /* A ring overwrites events before they can be shown. */
     IdMap stalled_ranks;
 } News;
 

@@ -124,9 +124,12 @@ static void mark_host(Model *model)
             next++;
         bool is_background = next < trace->background.count && background[next] == event->start_ns;
         node->share = is_background ? SHARE_OF_NONE : share_at(model, node->step, event->start_ns);
-        bool crosses = event->start_ns < own.start_ns
-                           ? event->end_ns > own.start_ns
-                           : event->start_ns < own.end_ns && event->end_ns > own.end_ns;
+        /* The whole of a step counts where the step starts, so an event in it starts there too. */
+        int64_t start_ns = node->step == NONE
+                               ? event->start_ns
+                               : value_min(event->start_ns, model->steps.items[node->step].start_ns);
+        bool crosses = start_ns < own.start_ns ? event->end_ns > own.start_ns
+                                               : start_ns < own.end_ns && event->end_ns > own.end_ns;
         if (!trace->stretch.is_part || !(crosses || node->flags & NODE_HOLDS_CAPTURE))
             continue;
         bool is_in_one_step = node->step != NONE && event->end_ns <= model->steps.items[node->step].end_ns;

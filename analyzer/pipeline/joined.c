@@ -1,6 +1,7 @@
 #include "pipeline/joined.h"
 
 #include "analysis/findings/candidates.h"
+#include "analysis/graph/idle.h"
 #include "analysis/thinning.h"
 
 #include <stdlib.h>
@@ -66,6 +67,8 @@ void rank_result_finish(RankResult *whole, const TableRequest *request)
     for (int view = 0; view < VIEW_COUNT; view++)
         if (summary->tables[view] && view_get(view)->finish_stretches)
             view_get(view)->finish_stretches(view, summary->tables[view]);
+    if (summary->tables[VIEW_idle] && summary->tables[VIEW_idle_blame])
+        idle_name_most_blamed(summary->tables[VIEW_idle], summary->tables[VIEW_idle_blame]);
     if (whole->measured)
         summary->measures = measures_of_stretches(whole->measured, &summary->breakdown);
 }

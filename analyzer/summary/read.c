@@ -11,7 +11,6 @@
 
 enum {
     CHUNK_BYTES = 256 << 10,
-    MOST_BYTES = 1 << 30,
     MOST_PARTS = 1 << 24
 };
 
@@ -36,9 +35,9 @@ static size_t before_magic(const char *head, size_t length)
 
 static bool read_text(Input *input, Text *text, Error *error)
 {
-    array_reserve(text, (size_t)value_min(input_plain_size(input), MOST_BYTES) + CHUNK_BYTES + 1);
+    array_reserve(text, (size_t)value_min(input_plain_size(input), MOST_SUMMARY_BYTES) + CHUNK_BYTES + 1);
     for (int64_t length = CHUNK_BYTES; length == CHUNK_BYTES; text->count += length) {
-        if (value_max(text->count, input_plain_size(input)) > MOST_BYTES)
+        if (value_max(text->count, input_plain_size(input)) > MOST_SUMMARY_BYTES)
             return error_set(error, "a summary may have at most 1 GiB");
         array_reserve(text, text->count + CHUNK_BYTES + 1);
         length = input_read(input, text->items + text->count, CHUNK_BYTES, error);

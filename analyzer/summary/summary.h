@@ -10,7 +10,8 @@
 
 #define SUMMARY_MAGIC "kernspan summary"
 enum {
-    SUMMARY_VERSION = 2
+    SUMMARY_VERSION = 2,
+    MOST_SUMMARY_BYTES = 1 << 30 /* A larger file is not read. */
 };
 
 /* When several tasks summarize one run, each file that they write is a part. */
@@ -41,6 +42,9 @@ typedef struct {
 } SummaryWants;
 
 void summary_write(FILE *out, const Summary *summary);
+
+/* How many bytes summary_write() would write. */
+int64_t summary_size(const Summary *summary);
 
 bool summary_recognize(Input *input);
 

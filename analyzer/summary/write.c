@@ -135,3 +135,21 @@ void summary_write(FILE *out, const Summary *summary)
     fputs("\nend\n", out);
     names_free(&writer.shared);
 }
+
+static ssize_t count_bytes(void *total, const char *bytes, size_t count)
+{
+    (void)bytes;
+    *(int64_t *)total += (int64_t)count;
+    return (ssize_t)count;
+}
+
+int64_t summary_size(const Summary *summary)
+{
+    int64_t total = 0;
+    FILE *counter = fopencookie(&total, "w", (cookie_io_functions_t){.write = count_bytes});
+    if (!counter)
+        memory_exhausted();
+    summary_write(counter, summary);
+    fclose(counter);
+    return total;
+}

@@ -12,8 +12,7 @@
 
 enum {
     RECENT_STEPS = 31,
-    LEAST_RECENT_STEPS = 5,
-    STEPS_AROUND = 3 /* how many usual steps are saved on each side of a slow one */
+    LEAST_RECENT_STEPS = 5
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -78,7 +77,7 @@ static void judge_step(uint64_t end_ns)
     uint64_t length_ns = end_ns - steps.start_ns, median_ns = recent_median_ns();
     float factor = (float)length_ns / (float)(median_ns ?: 1);
     if (steps.count >= LEAST_RECENT_STEPS && factor >= options.keep_slow_factor) {
-        uint64_t around_ns = STEPS_AROUND * median_ns + median_ns / 2;
+        uint64_t around_ns = SAVED_STEPS_AROUND * median_ns + median_ns / 2;
         KspanSaved stretch = {.factor = factor,
                               .from_ns = steps.start_ns > around_ns ? steps.start_ns - around_ns : 0,
                               .to_ns = end_ns + around_ns,

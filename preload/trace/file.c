@@ -231,6 +231,7 @@ static Chunk allocate_chunk(KspanChunk *header, ChunkRequest request)
         chunk = file_header->keep_last_bytes ? take_from_ring(request) : take_from_end_or_spares(request);
     if (!chunk.memory)
         warn_once("events that do not fit are dropped, and counted");
+    chunk.taken_at = ring_bytes_taken();
     header->sequence = ADD(file_header->last_sequence, 1);
     return chunk;
 }

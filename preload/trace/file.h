@@ -23,6 +23,7 @@ typedef struct {
     bool is_reused;
     bool has_capture; /* Its writer sets this for the calls that made a graph, which the ring then keeps. */
     struct Extent *extent; /* its place in the ring, or NULL */
+    uint64_t taken_at;     /* ring_bytes_taken() when it was taken */
 } Chunk;
 
 /* When --keep-last may overwrite a chunk. */
@@ -35,6 +36,7 @@ typedef enum {
 typedef struct {
     size_t least_bytes, wanted_bytes;
     ChunkLife life;
+    uint64_t previous_taken_at; /* of the writer's last chunk */
 } ChunkRequest;
 
 /* Maps a zeroed chunk, and writes `header` at its start. On failure, the chunk's `memory` is NULL. */
@@ -47,7 +49,8 @@ void file_release_chunk(Chunk chunk);
 void file_expire_signatures(bool has_capture);
 
 enum {
-    MOST_SAVED_STRETCHES = 100
+    MOST_SAVED_STRETCHES = 100,
+    SAVED_STEPS_AROUND = 3 /* how many usual steps are saved on each side of a slow one */
 };
 
 /* Keeps the ring from overwriting a stretch. `records` are in the file, and are the same in each call. */

@@ -8,6 +8,7 @@ enum {
     MAX_LARGEST_CHUNK_BYTES = 1024 * 1024,
     /* These are parts of the ring. */
     HELD_DIVISOR = 32,
+    FAST_DIVISOR = 8,
     PERMANENT_DIVISOR = 2,
     CAPTURES_DIVISOR = 4
 };
@@ -27,14 +28,14 @@ typedef struct Extent {
     uint64_t released_at;          /* ring_bytes_taken() at that moment */
     uint32_t bytes;
     uint8_t state, life;
-    bool has_capture, is_saved;
+    bool has_capture, is_saved, is_device;
 } Extent;
 
 static struct {
     KspanFile *header;
     size_t page, largest_chunk;
     Extent *first, *last, *cursor, *unused;
-    size_t extents, held;
+    size_t extents, held, held_bytes;
     uint64_t taken_bytes, permanent_bytes, capture_bytes, saved_bytes;
     KspanSaved *saved; /* NULL until a stretch is saved */
 } ring;
@@ -66,7 +67,10 @@ size_t ring_chunk_bytes(ChunkRequest request)
 {
     if (request.life == LIFE_OF_RUN && ring.permanent_bytes >= limit() / PERMANENT_DIVISOR)
         return 0;
-    size_t share = limit() / HELD_DIVISOR / (ring.held + 1);
+    /* A writer that fills its chunks quickly may have large ones, however many others there are. */
+    bool is_fast = ring.taken_bytes - request.previous_taken_at < limit() / HELD_DIVISOR;
+    bool has_room = ring.held_bytes - ring.held * ring.page < limit() / FAST_DIVISOR;
+    size_t share = is_fast && has_room ? SIZE_MAX : limit() / HELD_DIVISOR / (ring.held + 1);
     size_t bytes = smaller(smaller(request.wanted_bytes, share), ring.largest_chunk) / ring.page * ring.page;
     return bytes > request.least_bytes ? bytes : request.least_bytes;
 }
@@ -105,6 +109,7 @@ static Extent *hold(Extent *extent, ChunkLife life)
 {
     *extent = (Extent){extent->next, extent->offset, now_ns(), .bytes = extent->bytes, .life = life};
     ring.held += life == LIFE_OF_EVENTS;
+    ring.held_bytes += life == LIFE_OF_EVENTS ? extent->bytes : 0;
     ring.permanent_bytes += life == LIFE_OF_RUN ? extent->bytes : 0;
     STORE(ring.taken_bytes, ring.taken_bytes + extent->bytes);
     return extent;
@@ -120,11 +125,22 @@ Extent *ring_add(uint64_t offset, size_t bytes, ChunkLife life)
     return hold(insert_after(ring.last, (Extent){.offset = offset, .bytes = (uint32_t)bytes}), life);
 }
 
+/* The work of a stretch's last launches runs after it, so device chunks are saved for two more usual steps.
+ */
+static uint64_t saved_until_ns(const KspanSaved *saved, const Extent *extent)
+{
+    if (!saved->to_ns || !extent->is_device)
+        return saved->to_ns;
+    return saved->to_ns +
+           (uint64_t)(2 * (float)(saved->to_ns - saved->from_ns) / (saved->factor + 2 * SAVED_STEPS_AROUND));
+}
+
 static void update_saved(Extent *extent)
 {
     bool is_saved = false;
     for (size_t i = 0; ring.saved && extent->state == EXTENT_RELEASED && i < MOST_SAVED_STRETCHES; i++)
-        is_saved |= extent->from_ns < ring.saved[i].to_ns && ring.saved[i].from_ns <= extent->released_ns;
+        is_saved |= extent->from_ns < saved_until_ns(&ring.saved[i], extent) &&
+                    ring.saved[i].from_ns <= extent->released_ns;
     ring.saved_bytes += (is_saved - extent->is_saved) * (int64_t)extent->bytes;
     extent->is_saved = is_saved;
 }
@@ -141,6 +157,8 @@ static KspanSaved *mildest_stretch(bool may_be_unused)
 
 static void forget_stretch(KspanSaved *saved)
 {
+    if (saved->to_ns)
+        SET_BITS(ring.header->flags, KSPAN_FILE_LOST_SLOW_STEPS);
     STORE(saved->to_ns, 0);
     saved->factor = 0;
 }
@@ -172,9 +190,9 @@ static KspanSaved *overlapping_stretch(KspanSaved stretch)
 void ring_save(KspanSaved records[MOST_SAVED_STRETCHES], KspanSaved stretch)
 {
     ring.saved = records;
+    KspanSaved *saved = overlapping_stretch(stretch);
     if (stretch.from_ns < ring.header->kept_from_ns)
         stretch.from_ns = ring.header->kept_from_ns;
-    KspanSaved *saved = overlapping_stretch(stretch);
     if (saved) {
         uint64_t from_ns = smaller(saved->from_ns, stretch.from_ns);
         uint64_t to_ns = saved->to_ns > stretch.to_ns ? saved->to_ns : stretch.to_ns;
@@ -182,6 +200,7 @@ void ring_save(KspanSaved records[MOST_SAVED_STRETCHES], KspanSaved stretch)
         stretch.from_ns = from_ns;
         stretch.to_ns = to_ns;
     } else if (stretch.from_ns >= stretch.to_ns || (saved = mildest_stretch(true))->factor > stretch.factor) {
+        SET_BITS(ring.header->flags, KSPAN_FILE_LOST_SLOW_STEPS);
         return;
     } else {
         forget_stretch(saved);
@@ -211,7 +230,9 @@ void ring_release(Extent *extent, ChunkContent content)
     if (extent->life != LIFE_OF_EVENTS)
         return;
     ring.held--;
+    ring.held_bytes -= extent->bytes;
     extent->from_ns = content.first_ns ?: extent->from_ns;
+    extent->is_device = content.first_ns != 0;
     end_life(extent, content.has_capture);
 }
 

@@ -16,7 +16,7 @@ bool writer_advance(Writer *writer, size_t bytes, Chunk *old)
     KspanChunk header = {.kind = writer->kind, .dropped = writer->dropped, .thread = writer->thread};
     Chunk chunk = file_take_chunk(header, (ChunkRequest){sizeof header + bytes,
                                                          wanted < MAX_CHUNK_BYTES ? wanted : MAX_CHUNK_BYTES,
-                                                         writer->life});
+                                                         writer->life, writer->chunk.taken_at});
     writer->retry_ns = chunk.memory ? 0 : now_ns() + RETRY_NS;
     if (!chunk.memory)
         return false;

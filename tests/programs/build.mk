@@ -34,7 +34,7 @@ $(PROGRAM_OBJ)/%.cuda-12.o: tests/programs/%.cu
 	$(call compile_cuda,-Xcompiler -D__NV_LEGACY_LAUNCH)
 
 PROGRAM_NAMES := train workloads workloads-per-thread workloads-12 workloads-static libworkloads.so load \
-    driver_api own_cupti libown_cupti.so replay misuse long_jobs \
+    driver_api own_cupti libown_cupti.so replay misuse long_jobs libslow_disk.so \
     $(if $(NCCL_HEADER),collectives collectives-static)
 $(PROGRAMS)/train: $(PROGRAM_OBJ)/train.o
 $(PROGRAMS)/workloads $(PROGRAMS)/libworkloads.so: $(PROGRAM_OBJ)/workloads.o
@@ -42,6 +42,7 @@ $(PROGRAMS)/workloads-per-thread: $(PROGRAM_OBJ)/workloads.per-thread.o
 $(PROGRAMS)/workloads-12: $(PROGRAM_OBJ)/workloads.cuda-12.o $(DOUBLES)/libcudart.so.12
 $(PROGRAMS)/workloads-static: $(PROGRAM_OBJ)/workloads.o $(DOUBLES)/cudart_static.o $(DOUBLES)/libsimdevice.so
 $(PROGRAMS)/long_jobs: $(PROGRAM_OBJ)/long_jobs.o
+$(PROGRAMS)/libslow_disk.so: $(PROGRAM_OBJ)/slow_disk.o
 $(PROGRAMS)/load: $(PROGRAM_OBJ)/load.o
 $(PROGRAMS)/driver_api: $(PROGRAM_OBJ)/driver_api.o $(DOUBLES)/libcuda.so.1
 $(PROGRAMS)/own_cupti $(PROGRAMS)/libown_cupti.so: $(PROGRAM_OBJ)/own_cupti.o $(DOUBLES)/libcupti.so.13

@@ -82,6 +82,7 @@ static void varied_steps(long count, bool marks_steps)
             kernspan_end();
         }
     }
+    nvtxRangeEnd(request);
     finish();
 }
 
@@ -116,7 +117,8 @@ static void steady(long count)
     long step_us = 1000 * atol(getenv("STEP_MS") ?: "20");
     for (long step = 0; goes_on(step, count); step++) {
         kernspan_step_begin(step);
-        keep_busy(step_us, nullptr);
+        for (int i = 0; i < 20; i++)
+            keep_busy(step_us / 20, nullptr);
         for (int i = 0; i < 200; i++)
             kernspan::Scope filler(
                 "a range whose long name helps to fill the trace, so that its ring turns quickly");

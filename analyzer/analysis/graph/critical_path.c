@@ -99,6 +99,17 @@ static void collect(Tally *tally, const Model *model)
     host_cursors_free(&cursors);
 }
 
+/* Without steps, each stretch has added to the same rows. */
+static void finish_stretches(ViewId id, Table *table)
+{
+    int64_t length_ns = 0;
+    for (size_t i = 0; i < table->row_count; i++)
+        length_ns = value_add(length_ns, view_own_cells(id, table, i)[PATH].integer);
+    for (size_t i = 0; i < table->row_count; i++)
+        if (view_own_cells(id, table, i)[STEP].integer == UNKNOWN)
+            view_own_cells(id, table, i)[STEP_LENGTH].integer = length_ns;
+}
+
 static void derive(Cell row[], const RunTotals *totals)
 {
     (void)totals;
@@ -111,6 +122,7 @@ const View critical_path_view = {
     .order = {"rank", "round", "step", "path_ns"},
     .cpu_order = {"path_ns"},
     .needs_steps = true,
+    .finish_stretches = finish_stretches,
     .collect = collect,
     .derive = derive,
 };

@@ -1,5 +1,6 @@
 /* Each device's idle time: by cause in the idle view, and by operator and source line in the idle_blame view.
  */
+#include "analysis/graph/idle.h"
 #include "analysis/graph/idle_causes.h"
 #include "analysis/graph/path.h"
 #include "analysis/rank_analysis.h"
@@ -105,21 +106,26 @@ static void collect_blames(Tally *tally, const Model *model)
         cell_add(&row_of(tally, blame)[NAMED_IDLE], blame->idle_ns);
 }
 
-/* A stretch names only what it blames most, so another name takes over once it has more in a single stretch.
- */
-static void merge_stretch(ViewId id, Table **whole, Table *part)
+void idle_name_most_blamed(Table *idle, const Table *blames)
 {
-    (void)id;
-    for (size_t i = 0; i < part->row_count; i++) {
-        const Cell *later = table_row(part, i);
-        uint32_t known = table_find_keys(*whole, later, KEY_COUNT);
-        Cell *row = known == NONE ? NULL : table_row(*whole, known);
-        if (row && text_equal(row[BLAME].text, later[BLAME].text))
-            cell_add(&row[BLAMED], value_max(later[BLAMED].integer, 0));
-        else if (row && later[BLAMED].integer > row[BLAMED].integer)
-            row[BLAME].text = NULL, row[BLAMED].integer = UNKNOWN;
+    for (size_t i = 0; i < idle->row_count; i++)
+        table_row(idle, i)[BLAMED].integer = UNKNOWN;
+    for (size_t i = 0; i < blames->row_count; i++) {
+        const Cell *blame = table_row(blames, i);
+        Cell *row = table_row(idle, table_find_or_add_keys(idle, blame, KEY_COUNT));
+        if (blame[NAMED_IDLE].integer <= row[BLAMED].integer)
+            continue;
+        const char *name = blame[NAME].text;
+        bool is_host =
+            blames_host(&(Blame){.cause = cell_choice(blame[CAUSE], idle_cause_names, IDLE_CAUSE_COUNT)});
+        char *text = is_host
+                         ? blame_text_of(text_equal(name, path_label(NULL, PART_HOST, NO_NAME)) ? NULL : name,
+                                         blame[SOURCE].text)
+                         : memory_format("%s", name);
+        row[BLAME].text = table_text(idle, text);
+        row[BLAMED] = blame[NAMED_IDLE];
+        free(text);
     }
-    table_merge(whole, part);
 }
 
 static void derive(Cell row[], const RunTotals *totals)
@@ -133,7 +139,7 @@ const View idle_view = {
     VIEW_COLUMNS(cause_columns),
     .order = {"rank", "device", "idle_ns"},
     .gpu_order = {"idle_ns"},
-    .merge_stretch = merge_stretch,
+    .needs = NEEDS(idle_blame),
     .finish_stretches = add_up_devices,
     .collect = collect_causes,
     .derive = derive,

@@ -48,13 +48,16 @@ NameId blamed_source(const Model *model, uint32_t host_event)
     return NO_NAME;
 }
 
+char *blame_text_of(const char *name, const char *source)
+{
+    if (!source)
+        return memory_format("%s", name ?: "code outside any operator");
+    return name ? memory_format("%s (%s)", name, source) : memory_format("code before %s", source);
+}
+
 char *blame_text(const Model *model, NameId name, NameId source)
 {
-    if (source == NO_NAME)
-        return memory_format("%s", name == NO_NAME ? "code outside any operator" : model_name(model, name));
-    if (name == NO_NAME)
-        return memory_format("code before %s", model_name(model, source));
-    return memory_format("%s (%s)", model_name(model, name), model_name(model, source));
+    return blame_text_of(model_name_or_null(model, name), model_name_or_null(model, source));
 }
 
 static void charge(Charger *charger, IdleCause cause, NameId name, NameId source, int64_t idle_ns)

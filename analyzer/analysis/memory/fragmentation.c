@@ -2,6 +2,7 @@
  * would fit in the rest. It shows the last failure to allocate, or else the end. */
 #include "analysis/memory/segments.h"
 #include "analysis/tally.h"
+#include "base/text.h"
 #include "model/allocation_failures.h"
 #include "table/joins.h"
 
@@ -48,6 +49,11 @@ static int64_t end_of_steps(const Model *model)
 }
 
 /* A program that trains in a function has freed its model before it exits. That state would say nothing. */
+static bool is_mostly_freed(int64_t after_steps_bytes, int64_t at_end_bytes)
+{
+    return after_steps_bytes / 2 > at_end_bytes;
+}
+
 static void add_end(Tally *tally, NameId place)
 {
     const Model *model = tally->model;
@@ -55,11 +61,17 @@ static void add_end(Tally *tally, NameId place)
     AllocatorState end = allocator_state_unknown(exit_ns == UNKNOWN ? INT64_MAX : exit_ns, place, 0);
     ARRAY_FOR_EACH (state, &model->trace->allocator_states)
         end = state->place == place && state->requested_bytes == UNKNOWN ? *state : end;
+    const TraceStretch *stretch = &model->trace->stretch;
+    bool has_end = !stretch->is_part ||
+                   (end.time_ns == INT64_MAX ? stretch->reaches_end : range_holds(stretch->cut, end.time_ns));
     AllocatorState in_loop = allocator_state_unknown(end_of_steps(model), place, 0);
     CacheState last = cache_state_at(model, &end), stepped = last;
     if (in_loop.time_ns != UNKNOWN && (end.largest_free_bytes == UNKNOWN || !model->whole_run))
         stepped = cache_state_at(model, &in_loop);
-    if (!model->whole_run || stepped.totals[POOL_ALLOCATED] / 2 > last.totals[POOL_ALLOCATED])
+    if (!has_end && in_loop.time_ns == UNKNOWN)
+        return;
+    if (!model->whole_run || !has_end ||
+        is_mostly_freed(stepped.totals[POOL_ALLOCATED], last.totals[POOL_ALLOCATED]))
         add_row(tally, &in_loop, &stepped, "last step");
     else
         add_row(tally, &end, &last, "end");
@@ -95,6 +107,8 @@ static void collect(Tally *tally, const Model *model)
 static bool replaces(const Table *table, const Cell old[], const Cell later[])
 {
     (void)table;
+    if (text_equal(old[AT].text, "last step") && text_equal(later[AT].text, "end"))
+        return !is_mostly_freed(old[ALLOCATED].integer, later[ALLOCATED].integer);
     return later[REQUESTED].integer != UNKNOWN || old[REQUESTED].integer == UNKNOWN;
 }
 

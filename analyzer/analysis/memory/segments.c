@@ -115,8 +115,10 @@ static void measure_segments(const Model *model, const AllocatorState *state, si
     }
     int64_t largest = largest_gap(&reserved, &tensors, cache->totals[POOL_ALLOCATED]);
     bool is_whole = trace->run.is_native && !trace->run.began_late;
-    /* PyTorch reports its total only with a tensor, and empty_cache() may have come since. */
-    if (is_whole && largest != UNKNOWN && tensors.count > 0 && state->totals[POOL_RESERVED] == UNKNOWN)
+    /* PyTorch reports its total only with a tensor, and empty_cache() may have come since. A stretch cannot
+     * tell a segment whose tensors were all freed before it from other memory. */
+    if (is_whole && !trace->stretch.is_part && largest != UNKNOWN && tensors.count > 0 &&
+        state->totals[POOL_RESERVED] == UNKNOWN)
         cache->totals[POOL_RESERVED] = segment_bytes;
     if (cache->largest_free_bytes == UNKNOWN && segment_bytes == cache->totals[POOL_RESERVED])
         cache->largest_free_bytes = largest;

@@ -39,7 +39,8 @@ typedef enum {
     SPACE_MAPPING,
     SPACE_DETACHED,
     SPACE_STACK,
-    SPACE_COMMUNICATOR
+    SPACE_COMMUNICATOR,
+    SPACE_EXIT
 } Space;
 
 /* The latest record about an address or an id. */
@@ -265,7 +266,8 @@ static void add_nesting(Earlier *earlier, const KspanHead *head, RecordTime time
         note_finished_call(earlier, node);
 }
 
-/* For the records that hold nothing: tensors, their kinds, and the two ends of a detached range. */
+/* For the records that hold nothing: tensors, their kinds, the two ends of a detached range, and Python's
+ * exit. */
 static bool slot_for(const KspanHead *head, Slot *slot)
 {
     const KspanTensor *tensor = head->type == KSPAN_TENSOR ? RECORD_AS(KspanTensor, head) : NULL;
@@ -278,7 +280,11 @@ static bool slot_for(const KspanHead *head, Slot *slot)
         *slot = (Slot){.key = ((const KspanRange *)head)->id, .space = SPACE_DETACHED, .is_alive = true};
     else if (head->type == KSPAN_RANGE_STOP)
         *slot = (Slot){.key = ((const KspanRangeStop *)head)->id, .space = SPACE_DETACHED};
-    return tensor || kind || head->type == KSPAN_RANGE || head->type == KSPAN_RANGE_STOP;
+    else if (head->type == KSPAN_PYTHON_EXIT)
+        *slot = (Slot){.space = SPACE_EXIT, .is_alive = true};
+    else
+        return false;
+    return true;
 }
 
 static void add_timed(Earlier *earlier, const KspanHead *head, RecordTime time)

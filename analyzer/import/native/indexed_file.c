@@ -325,6 +325,8 @@ bool indexed_file_update(IndexedFile *indexed, Error *error)
     indexed->settled_blocks = indexed->blocks.count;
     Indexer of_rest = indexer_new(&file->header, NULL);
     bool good = index_pieces(indexed, false, &of_rest, error) && read_windows(indexed, error);
+    if (of_rest.last_launch_ns > indexed->indexer.last_launch_ns)
+        indexed->indexer.last_launch_ns = of_rest.last_launch_ns;
     indexer_free(&of_rest);
     return good;
 }

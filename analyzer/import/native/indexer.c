@@ -110,6 +110,11 @@ static void note_host_record(Indexer *indexer, int32_t thread, const KspanHead *
     const KspanFoundStep *found = head->type == KSPAN_FOUND_STEP ? RECORD_AS(KspanFoundStep, head) : NULL;
     if (record_nests(head) && head->flags & KSPAN_BACKGROUND)
         return;
+    bool launches = (head->type == KSPAN_LAUNCH || head->type == KSPAN_GRAPH_LAUNCH) &&
+                    !(head->flags & KSPAN_CAPTURED) && record_bytes(head) >= sizeof(KspanCall) &&
+                    ((const KspanCall *)head)->result == 0;
+    indexer->last_launch_ns =
+        launches && time.start_ns > indexer->last_launch_ns ? time.start_ns : indexer->last_launch_ns;
     if (found || record_nests(head))
         note_event(indexer, time);
     if (found)

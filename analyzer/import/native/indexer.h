@@ -20,9 +20,10 @@ typedef struct {
 typedef struct {
     Earlier *earlier; /* NULL if no checkpoints are made */
     bool is_ring;
-    bool saw_capture;      /* in the last block */
-    SegmentIndex segment;  /* the one being filled */
-    uint64_t record_bytes; /* of that one */
+    uint64_t last_launch_ns; /* of a launch whose work will come */
+    bool saw_capture;        /* in the last block */
+    SegmentIndex segment;    /* the one being filled */
+    uint64_t record_bytes;   /* of that one */
     uint64_t records_since_checkpoint, checkpoint_records;
     RecordTime last_step;
     int32_t last_step_thread;

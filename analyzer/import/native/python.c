@@ -116,7 +116,8 @@ void python_finish(FileImport *import, size_t first_event)
 {
     PythonImport *python = &import->python;
     Trace *trace = import->trace;
-    Range others = {INT64_MAX, INT64_MIN};
+    Range others =
+        trace->stretch.is_part && !import->helper ? trace->stretch.extent : (Range){INT64_MAX, INT64_MIN};
     for (size_t i = first_event; python->collections.count > 0 && i < trace->host.count; i++)
         others = (Range){value_min(others.start_ns, trace->host.items[i].start_ns),
                          value_max(others.end_ns, trace->host.items[i].end_ns)};

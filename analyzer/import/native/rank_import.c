@@ -49,6 +49,9 @@ static void find_kept_time(RankImport *rank, FileImport *import)
     range_set_include(&rank->kept, &import->kept);
     ARRAY_FOR_EACH (saved, &import->saved)
         *array_push(&rank->saved) = *saved;
+    if (import->file->header.flags & KSPAN_FILE_LOST_SLOW_STEPS)
+        trace_add_note(rank->trace, "--keep-slow had no room for some slow steps, and gave up the mildest; a "
+                                    "larger --keep-last keeps more.");
 }
 
 static void add_windows(RankImport *rank, const FileImport *import)
