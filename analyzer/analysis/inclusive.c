@@ -19,7 +19,7 @@ Cell *inclusive_add(Tally *tally, uint32_t host_event)
     const HostNode *node = &model->host[host_event];
     Launched work = model->launched[host_event];
     bool selected = model_counts(model, node);
-    if (!selected && !(node->flags & (NODE_HOLDS_CAPTURE | NODE_SPREADS) &&
+    if (!selected && !((node->flags & NODE_HOLDS_CAPTURE || (node->flags & NODE_SPREADS && model_chooses(model, node))) &&
                        (work.device_ns > 0 || model_counted_ns(model, host_event) > 0)))
         return NULL;
 

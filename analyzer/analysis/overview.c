@@ -2,6 +2,7 @@
  * of their union. */
 #include "analysis/tally.h"
 #include "model/range_set.h"
+#include "table/joins.h"
 
 enum {
     RANK,
@@ -63,10 +64,24 @@ static void collect(Tally *tally, const Model *model)
     }
 }
 
+static bool has_events(const void *context, const Cell row[])
+{
+    const Cell *own = row + *(const int *)context;
+    return own[CALLS].integer > 0 || own[TOTAL].integer > 0;
+}
+
+/* A stretch also has rows for its neighbours' work, of which it may not know the thread. */
+static void finish_stretches(ViewId id, Table *table)
+{
+    (void)id;
+    table_filter(table, has_events, &(int){table->column_count - (int)COUNT_OF(columns)});
+}
+
 const View overview_view = {
     .title = "Overview",
     VIEW_COLUMNS(columns),
     .splits = BY_HOST_AND_DEVICE,
     .cpu_order = {"total_ns"},
+    .finish_stretches = finish_stretches,
     .collect = collect,
 };

@@ -132,7 +132,9 @@ static void collect(Tally *tally, const Model *model)
     tally_use_ids(tally, keys_of, model->trace->streams.count);
     StepTime steps = step_time_of(tally, model);
     MODEL_FOR_EACH (i, event, node, model, device) {
-        if (!(event->flags & DEVICE_UNTIMED) && tally_unites(tally, node))
+        /* An earlier stretch knows the thread of the work that it launched. */
+        bool lacks_thread = tally->splits & BY(THREAD) && node->launch == NONE && !model_counts(model, node);
+        if (!(event->flags & DEVICE_UNTIMED) && tally_unites(tally, node) && !lacks_thread)
             add_work(tally_device(tally, event->stream, i), model, event, node, &steps);
     }
     forget_steps_of_rows_without_any(tally);

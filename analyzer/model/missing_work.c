@@ -191,7 +191,11 @@ static bool is_at_an_edge(const LossFinder *finder, const HostEvent *call)
     if (call->start_ns < span->first_launch_ns && call->start_ns - span->start_ns <= LATENCY_NS)
         return true;
     bool is_trailing = call->start_ns > span->last_launch_ns;
-    if (is_trailing && was_interrupted(finder->model->trace))
+    /* A stretch that --keep-slow has saved ends without waiting for its work. */
+    const Trace *trace = finder->model->trace;
+    bool is_cut_off = trace->run.is_native && trace->pauses.count > 0 &&
+                      call->start_ns < trace->pauses.items[trace->pauses.count - 1].start_ns;
+    if (is_trailing && (is_cut_off || was_interrupted(trace)))
         return true;
     return call->end_ns > span->synchronized_ns && (call->start_ns > span->queued_from_ns ||
                                                     (is_trailing && is_near_end(finder, span, call->end_ns)));
@@ -203,6 +207,9 @@ static bool is_lost(const LossFinder *finder, uint32_t launch)
     const HostEvent *call = &model->trace->host.items[launch];
     CallKind kind = model_call_kind(model, call);
     uint32_t step = model->host[launch].step;
+    /* What is left of a step at the edge of a ring may lack some work. */
+    if (step == NONE && model->steps.count > 0 && model->trace->run.is_native && model->trace->run.began_late)
+        return false;
     return id_map_get(&finder->recorded_kinds, process_of(model, call), kind) != NONE &&
            (kind == CALL_LAUNCH || (step != NONE && !finder->step_has_work[step])) &&
            !is_at_an_edge(finder, call);

@@ -19,6 +19,7 @@
 typedef struct {
     int64_t until_ns;      /* the end of the time that the earlier stretches count */
     int64_t step_start_ns; /* the same if an inferred step starts then; otherwise UNKNOWN */
+    double loop_launches;  /* in a turn of the inferred loop, or 0 */
     int64_t steps;
     Step last_step;
 } Handover;

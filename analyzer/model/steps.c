@@ -123,7 +123,7 @@ static StepSource source_of_ranges(const Model *model, const PhaseRules *rules)
 
 /* The shim sees more than a trace holds, so where it found no whole step, the optimizer's ranges give none.
  */
-static void choose_steps(Model *model, const ModelOptions *options, int64_t known_start_ns)
+static void choose_steps(Model *model, const ModelOptions *options, Handover *handover)
 {
     if (options->step_at) {
         model->steps.count = 0;
@@ -134,7 +134,7 @@ static void choose_steps(Model *model, const ModelOptions *options, int64_t know
         return;
     } else if (!model->trace->run.is_native && model_infer_steps(model)) {
         model->step_source = STEPS_FROM_OPTIMIZER;
-    } else if (model_find_loop(model, known_start_ns)) {
+    } else if (model_find_loop(model, handover)) {
         model->step_source = STEPS_FROM_LOOP;
     }
 }
@@ -142,7 +142,7 @@ static void choose_steps(Model *model, const ModelOptions *options, int64_t know
 void model_find_steps(Model *model, const ModelOptions *options)
 {
     Handover *handover = shares_await_turn(&model->trace->stretch);
-    choose_steps(model, options, handover ? handover->step_start_ns : UNKNOWN);
+    choose_steps(model, options, handover);
     bool by_ranges = !options->step_at && model->step_source < STEPS_FROM_OPTIMIZER;
     count_rounds(model);
     model_take_steps(model, handover, by_ranges);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/model.h"
+#include "model/shares.h"
 
 /* The times that it is asked about must not decrease. Steps on different threads may overlap. */
 typedef struct {
@@ -30,9 +31,9 @@ void model_list_matching_steps(Model *model, const char *pattern);
 /* Adds steps that each end with an optimizer's step. Returns false if it found none. */
 bool model_infer_steps(Model *model);
 
-/* Adds a step for each iteration of the main loop; see loop/main_loop.h. Returns false if it found none. If
- * `known_start_ns` is not UNKNOWN, an earlier stretch has found that an iteration starts then. */
-bool model_find_loop(Model *model, int64_t known_start_ns);
+/* Adds a step for each iteration of the main loop; see loop/main_loop.h. Returns false if it found none.
+ * `handover` has what earlier stretches found, and is NULL for a whole trace. */
+bool model_find_loop(Model *model, Handover *handover);
 
 /* Sorts the steps by their starts, and then by their host events. There must be at least one. */
 void model_sort_steps(Model *model);

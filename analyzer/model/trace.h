@@ -88,9 +88,10 @@ typedef struct {
     bool is_part;           /* If not, the trace is whole, and the fields below are not used. */
     bool is_first, is_last; /* of the stretches that are read */
     bool reaches_end;
-    bool is_all_read;     /* No stretch of the trace is left out. */
-    Range timed;          /* `cut`, but with no end on a side where no stretch is read */
-    bool marks_steps;     /* The whole trace has steps, so none are inferred in a stretch that lacks them. */
+    bool is_all_read; /* No stretch of the trace is left out. */
+    Range timed;      /* `cut`, but with no end on a side where no stretch is read */
+    bool marks_steps; /* The whole trace has steps, so none are inferred in a stretch that lacks them. */
+    int64_t loaded_from_ns;
     Range extent;         /* of the whole trace's events */
     int64_t next_step_ns; /* the start of the first step that is not loaded, or UNKNOWN */
 

@@ -65,8 +65,13 @@ Tables tables_collect(Model *model, const TableRequest *request)
         for (int view = 0; view < VIEW_COUNT; view++)
             job.views &= ~((uint64_t)view_get(view)->explains_memory << view);
     parallel_for(1 + VIEW_COUNT, collect_view, &job);
+    const TraceStretch *stretch = &model->trace->stretch;
     if (request->observe && is_drawn(model))
         request->observe(request->observer, &job.analysis);
+    if (request->observe && !(stretch->is_first && stretch->is_last) && job.tables.of[VIEW_notes])
+        view_row_of_run(job.tables.of[VIEW_notes],
+                        "The run is long, so the timeline shows only a part of it, as do the memory chart "
+                        "and the flame graph. --steps or --time chooses another part.");
     rank_analysis_free(&job.analysis);
     return job.tables;
 }

@@ -1,6 +1,7 @@
 #include "recording/pack_steps.h"
 
 #include "import/native/stacks.h"
+#include "recording/symbol_cache.h"
 
 #include <errno.h>
 #include <string.h>
@@ -52,7 +53,7 @@ bool pack_find_symbols(const NativeFile *file, Bytes *symbols, Error *error)
             stacks_define(&stacks, head);
     }
     for (uint32_t site = 0; good && site < stacks.sites.count; site++)
-        stacks_store_site(&stacks, site, symbols);
+        symbol_cache_store_site(&stacks, site, symbols);
     piece_buffer_free(&buffer);
     stacks_free(&stacks);
     return good;

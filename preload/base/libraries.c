@@ -42,10 +42,13 @@ bool library_at(size_t index, char *path, size_t size)
     return dl_iterate_phdr(match_library, &(LibrarySearch){"", index, path, size});
 }
 
+/* dladdr() would also search the library's symbols, which takes far longer. */
 static bool is_ours(const void *address)
 {
-    Dl_info its, ours;
-    return dladdr(address, &its) && dladdr(&by_page, &ours) && its.dli_fbase == ours.dli_fbase;
+    extern const char __ehdr_start[]
+        __attribute__((visibility("hidden"))),        // NOLINT(bugprone-reserved-identifier)
+        _end[] __attribute__((visibility("hidden"))); // NOLINT(bugprone-reserved-identifier)
+    return (uintptr_t)address >= (uintptr_t)__ehdr_start && (uintptr_t)address < (uintptr_t)_end;
 }
 
 static void *look_up(void *scope, const char *name, const char *version)

@@ -28,7 +28,7 @@ int main(int argc, char **argv)
     for (int round = 0; round < ROUNDS; round++) {
         array_free(&model->steps);
         int64_t start_ns = (int64_t)clock_now_ns(CLOCK_MONOTONIC);
-        model_find_loop(model);
+        model_find_loop(model, NULL);
         least_ns = value_min(least_ns, (int64_t)clock_now_ns(CLOCK_MONOTONIC) - start_ns);
     }
     printf("%f %zu\n", (double)least_ns / 1e9, model->steps.count);

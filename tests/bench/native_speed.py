@@ -1,4 +1,4 @@
-"""usage: native_speed.py BUILD TRACE.json.gz MOST_EVENTS
+"""usage: native_speed.py BUILD TRACE.json.gz
 
 Times the default report of generated traces in kernspan's format. It compares the rate with simdjson's on a
 PyTorch trace, and shows how time and memory grow. Each time is that of a whole process, with its file in the
@@ -36,7 +36,8 @@ def generated(build, shape, events, packed):
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         part = path.with_name("part")
-        subprocess.run([build / "tests/bench/native_trace", shape, str(events), part], check=True)
+        form = ["packed"] if packed and shape == "training" else []
+        subprocess.run([build / "tests/bench/native_trace", shape, str(events), part, *form], check=True)
         if packed:
             subprocess.run([build / "bin/kernspan", "pack", part], check=True)
         part.rename(path)
@@ -63,7 +64,7 @@ def show_growth(build, shape, events, events_per_name=None):
     )
 
 
-def show_rate(build, trace):
+def simdjson_rate(build, trace):
     plain = make_file(
         build / "bench/import" / trace.name.partition(".")[0] / "small" / trace.stem, ["gzip", "-dc", trace]
     )
@@ -72,20 +73,23 @@ def show_rate(build, trace):
     events = int(subprocess.check_output([sys.executable, "-c", count, plain]))
     rate = events / fastest([build / "tests/bench/import_simdjson", plain])[0]
     print(f"simdjson on {plain.name}: {rate / 1e6:.2f} M events/s")
+    return rate
+
+
+def show_rate(build, trace):
+    rate = simdjson_rate(build, trace)
     for packed in (True, False):
         seconds, _ = report(build, "training", 10 * MILLION, packed)
         show("time per event / simdjson's", seconds / (10 * MILLION) * rate, 0.1)
 
 
 def main():
-    build, trace, most_events = Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3])
+    build, trace = map(Path, sys.argv[1:])
     if trace.exists():
         show_rate(build, trace)
     else:
         print(f"bench-native: simdjson is left out, since {trace} is absent; set IMPORT_TRACE")
-    for events in (10 * MILLION, 100 * MILLION):
-        if events <= most_events:
-            show_growth(build, "training", events)
+    show_growth(build, "training", 10 * MILLION)
     for shape, (events, events_per_name) in SHAPES.items():
         show_growth(build, shape, events, events_per_name)
 

@@ -1,8 +1,11 @@
 /* Writes a large raw trace for the benchmark of the analyzer.
  *
- * usage: native_trace SHAPE EVENTS FILE */
+ * usage: native_trace SHAPE EVENTS FILE [packed]
+ *
+ * With "packed", the chunks are packed as they fill, so a trace needs no room for its raw form. */
 #include "kernspan.h"
-#include "kernspan_format.h"
+#include "recording/pack_steps.h"
+#include "recording/segment_writer.h"
 
 #include <stddef.h>
 #include <stdio.h>
@@ -31,6 +34,7 @@ typedef struct {
 } Writer;
 
 static FILE *out;
+static SegmentWriter *packer; /* or NULL for a raw trace */
 static Writer definitions, threads[THREADS], device;
 static uint64_t now_ns = 1000000, device_free_ns, events, sequence, noise = 1;
 static uint32_t correlation;
@@ -44,13 +48,38 @@ static uint64_t jitter(uint64_t least, uint64_t spread)
     return least + (noise >> 33) % spread;
 }
 
+static void require(bool succeeded, const Error *error)
+{
+    if (succeeded)
+        return;
+    fprintf(stderr, "native_trace: %s\n", error->text);
+    exit(EXIT_FAILURE);
+}
+
+static void pack(Writer *writer)
+{
+    Error error;
+    Bytes chunk = {0};
+    const KspanChunk *header = &writer->header;
+    FilePiece piece = piece_in_memory(header->kind, header->thread, header->sequence,
+                                      (uint8_t *)writer->records, writer->used);
+    if (!piece_has_events(&piece))
+        bytes_append(&chunk, writer, header->bytes);
+    require(chunk.count ? segment_writer_put(packer, &chunk, &error)
+                        : segment_writer_add(packer, NULL, &piece, &error),
+            &error);
+    array_free(&chunk);
+}
+
 static void flush(Writer *writer)
 {
     writer->header.magic = KSPAN_CHUNK_MAGIC;
     writer->header.header_bytes = sizeof writer->header;
     writer->header.bytes = (sizeof writer->header + writer->used + KSPAN_PAGE - 1) / KSPAN_PAGE * KSPAN_PAGE;
     writer->header.sequence = ++sequence;
-    if (writer->used)
+    if (writer->used && packer)
+        pack(writer);
+    else if (writer->used)
         fwrite(writer, writer->header.bytes, 1, out);
     memset(writer->records, 0, writer->used);
     writer->used = 0;
@@ -244,7 +273,7 @@ static void write_deep(uint64_t wanted)
     add_launch(threads, 0);
 }
 
-static void write_trace(void (*write_events)(uint64_t), uint64_t wanted)
+static void write_trace(void (*write_events)(uint64_t), uint64_t wanted, bool packs)
 {
     static union {
         KspanFile file;
@@ -257,7 +286,12 @@ static void write_trace(void (*write_events)(uint64_t), uint64_t wanted)
                  .flags = KSPAN_FILE_USED_DEVICE | KSPAN_FILE_WINDOW_OPEN,
                  .state = KSPAN_EXITED,
                  .timings = KSPAN_TIMING_CUPTI}};
-    fwrite(&header, sizeof header, 1, out);
+    NativeFile file = {.header = header.file};
+    uint64_t end_bytes = sizeof header;
+    SegmentWriter segments = segment_writer_new(&file, earlier_new(NO_END_NS), fileno(out), &end_bytes);
+    packer = packs ? &segments : NULL;
+    if (!packs)
+        fwrite(&header, sizeof header, 1, out);
     definitions.header.kind = KSPAN_CHUNK_DEFINITIONS;
     device.header.kind = KSPAN_CHUNK_DEVICE;
     for (int i = 0; i < THREADS; i++)
@@ -275,6 +309,15 @@ static void write_trace(void (*write_events)(uint64_t), uint64_t wanted)
     flush(&device);
     for (int i = 0; i < THREADS; i++)
         flush(&threads[i]);
+    Error error;
+    require(!packs || segment_writer_close(&segments, &(Bytes){0}, &error), &error);
+    PackedFile packed = {.version = PACKED_IN_SEGMENTS,
+                         .header_bytes = sizeof header,
+                         .wait_status = PACKED_NO_STATUS,
+                         .file_bytes = end_bytes};
+    require(!packs || pack_write_header(&file, fileno(out), packed, &error), &error);
+    segment_writer_free(&segments);
+    packer = NULL;
 }
 
 int main(int argc, char **argv)
@@ -287,11 +330,11 @@ int main(int argc, char **argv)
                   {"kernel-names", write_kernel_names}, {"deep", write_deep},
                   {"requests", write_requests},         {"loop", write_loop},
                   {"short-loop", write_short_loop},     {"no-loop", write_no_loop}};
-    for (size_t i = 0; argc == 4 && i < sizeof shapes / sizeof *shapes; i++) {
+    for (size_t i = 0; argc >= 4 && i < sizeof shapes / sizeof *shapes; i++) {
         if (strcmp(argv[1], shapes[i].name) != 0)
             continue;
         if ((out = fopen(argv[3], "wb")))
-            write_trace(shapes[i].write, strtoull(argv[2], NULL, 10));
+            write_trace(shapes[i].write, strtoull(argv[2], NULL, 10), argc > 4);
         if (!out || ferror(out) || fclose(out) != 0) {
             perror(argv[3]);
             return EXIT_FAILURE;
@@ -299,7 +342,7 @@ int main(int argc, char **argv)
         return EXIT_SUCCESS;
     }
     fputs("usage: native_trace training|reversed|threads|range-names|kernel-names|deep|requests|"
-          "loop|short-loop|no-loop EVENTS FILE\n",
+          "loop|short-loop|no-loop EVENTS FILE [packed]\n",
           stderr);
     return EXIT_FAILURE;
 }

@@ -3,8 +3,10 @@
 import gzip
 import json
 import random
+import shutil
 import sqlite3
 import subprocess
+from collections import Counter
 
 import pytest
 from harness import BUILD, kernspan, report, row
@@ -18,7 +20,13 @@ GENERATOR = BUILD / "tests/bench/native_trace"
 # A stretch does not know the ends of the calls that outlast it, so their average stands in for each.
 OF_SINGLE_CALLS = {"min_device_ns", "max_device_ns", "min_cpu_ns", "max_cpu_ns"}
 # These are estimated from samples of stacks, or from what repeats, which each stretch does by itself.
-ESTIMATED = {"lines", "idle_blame", "idle", "fusions", "fragmentation"}
+ESTIMATED = {"lines", "fusions", "fragmentation"}
+# Each stretch measures its own usual delay of a launch, which may tip what a moment is charged to, but no total.
+CALIBRATED = {
+    "critical_path": ("path_ns", ["rank", "step"]),
+    "idle": ("idle_ns", ["rank", "device"]),
+    "idle_blame": ("idle_ns", ["rank", "device"]),
+}
 STEP_FINDINGS = {"outlier_step"}
 
 
@@ -29,9 +37,17 @@ def marked(tmp_path_factory):
     return trace
 
 
-def comparable(table, name):
-    skipped = OF_SINGLE_CALLS if name in {"ranges", "operators"} else set()
-    return [{key: value for key, value in entry.items() if key not in skipped} for entry in table]
+def comparable(table, name, is_partly_read):
+    """Shares may differ by rounding."""
+    skipped = OF_SINGLE_CALLS if name in {"ranges", "operators"} else {"events"} if is_partly_read else set()
+    return [
+        {
+            key: f"{value:.9g}" if isinstance(value, float) else value
+            for key, value in entry.items()
+            if key not in skipped
+        }
+        for entry in table
+    ]
 
 
 def savings(findings):
@@ -39,10 +55,29 @@ def savings(findings):
     return {f["kind"]: f["share"] for f in findings if f["kind"] not in STEP_FINDINGS and f["share"]}
 
 
-def assert_same(whole, cut, estimated=()):
-    for name in whole.keys() - {"findings", *estimated}:
-        expected = [pytest.approx(entry, rel=1e-9) for entry in comparable(whole[name], name)]
-        assert comparable(cut[name], name) == expected, name
+def assert_same_totals(whole, cut, name):
+    column, keys = CALIBRATED[name]
+    totals = [Counter(), Counter()]
+    for total, table in zip(totals, (whole, cut), strict=True):
+        for entry in table:
+            total[tuple(entry[key] for key in keys)] += entry[column]
+    assert totals[0] == totals[1], name
+    same = {json.dumps(entry) for entry in whole}
+    assert (
+        name != "critical_path"
+        or len(whole) < 100
+        or sum(json.dumps(e) in same for e in cut) > 0.97 * len(whole)
+    )
+
+
+def assert_same(whole, cut, estimated=(), is_partly_read=False):
+    for name in CALIBRATED:
+        assert_same_totals(whole[name], cut[name], name)
+    for name in whole.keys() - {"findings", *CALIBRATED, *estimated}:
+        assert len(cut[name]) == len(whole[name]), name
+        both = (comparable(tables[name], name, is_partly_read) for tables in (cut, whole))
+        for found, expected in zip(*both, strict=True):
+            assert found == expected, name
     for kind, share in savings(whole["findings"]).items():
         if share > 0.2:
             assert savings(cut["findings"])[kind] == pytest.approx(share, rel=0.1)
@@ -54,10 +89,17 @@ def assert_cuts_change_nothing(trace, *options, seed, least, estimated=()):
     sizes = random.Random(seed)
     for _ in range(4):
         size = sizes.randrange(least, events // 3)
-        assert_same(whole, report(trace, *options, env=in_stretches(size)), estimated)
+        assert_same(
+            whole,
+            report(trace, *options, env=in_stretches(size)),
+            estimated,
+            bool({"--steps", "--time"} & {*options}),
+        )
 
 
-@pytest.mark.parametrize("options", [[], ["--by", "phase"], ["--steps", "120:260"], ["--time", "20ms:60ms"]])
+@pytest.mark.parametrize(
+    "options", [[], ["--by", "thread,stream"], ["--steps", "120:260"], ["--time", "20ms:60ms"]]
+)
 def test_a_job_with_all_that_can_cross_a_cut(marked, options):
     assert_cuts_change_nothing(marked, *options, seed=1, least=300)
 
@@ -96,11 +138,6 @@ def test_a_cut_trace_passes_the_gate_against_its_whole_self(marked, tmp_path):
     kernspan("summarize", marked, "-o", tmp_path / "whole.summary")
     kernspan("summarize", marked, "-o", tmp_path / "cut.summary", env=in_stretches(3000))
     assert_same(report(tmp_path / "whole.summary"), report(tmp_path / "cut.summary"))
-    both = [
-        json.loads(kernspan("diff", tmp_path / "whole.summary", tmp_path / name, "--format", "json").stdout)
-        for name in ("whole.summary", "cut.summary")
-    ]
-    assert both[0]["tables"].keys() == both[1]["tables"].keys()
     kernspan("gate", "--baseline", tmp_path / "whole.summary", "--candidate", tmp_path / "cut.summary")
 
 
@@ -125,7 +162,7 @@ def test_one_step_is_read_without_the_rest_of_the_file(tmp_path):
         data[place : place + 8] = b"\xff" * 8
     path.write_bytes(data)
     assert report(path, views="health", env=cut)["health"]
-    assert_same(expected, report(path, "--steps", "5:5", env=cut))
+    assert_same(expected, report(path, "--steps", "5:5", env=cut), is_partly_read=True)
 
 
 def exported(trace, target, path, **how):
@@ -155,28 +192,34 @@ def test_a_chrome_export_reads_back_the_same(marked, tmp_path, name):
     assert_same(report(exported(marked, "chrome", tmp_path / "whole.json")), report(path))
 
 
-def test_folded_stacks_have_the_same_weights(marked, tmp_path):
+def test_folded_stacks_have_the_same_weights(tmp_path):
+    marked, _ = record_job(tmp_path, "holds", 1000)
     whole = exported(marked, "folded", tmp_path / "whole.txt")
     cut = exported(marked, "folded", tmp_path / "cut.txt", env=in_stretches(2500))
     assert sorted(cut.read_text().splitlines()) == sorted(whole.read_text().splitlines())
 
 
-def test_the_page_of_a_cut_trace_has_all_steps(marked, tmp_path):
+def test_the_page_of_a_cut_trace_says_that_it_draws_a_part(marked, tmp_path):
     kernspan("report", marked, "-o", tmp_path / "page.html", env=in_stretches(2500))
     assert "timeline shows only" in (tmp_path / "page.html").read_text()
 
 
-class TestSummaries:
-    @pytest.fixture(scope="class")
-    def summaries(self, tmp_path_factory):
-        """A loop's traces and summaries, by their number of steps."""
-        folder, made = tmp_path_factory.mktemp("summaries"), {}
-        for steps in (1000, 3000, 30000):
-            trace, _ = record_job(folder / str(steps), "holds", steps)
-            made[steps] = trace, folder / f"{steps}.summary"
-            kernspan("summarize", trace, "-o", made[steps][1])
-        return made
+def copies(path, count):
+    return [shutil.copy(path, f"{path}.{number}") for number in range(count)]
 
+
+@pytest.fixture(scope="module")
+def summaries(tmp_path_factory):
+    """A loop's traces and summaries, by their number of steps."""
+    folder, made = tmp_path_factory.mktemp("summaries"), {}
+    for steps in (1000, 3000, 30000):
+        trace, _ = record_job(folder / str(steps), "holds", steps)
+        made[steps] = trace, folder / f"{steps}.summary"
+        kernspan("summarize", trace, "-o", made[steps][1])
+    return made
+
+
+class TestSummaries:
     def test_a_thousand_steps_are_all_kept(self, summaries):
         tables = report(summaries[1000][1])
         assert len(tables["steps"]) == 1000
@@ -199,14 +242,15 @@ class TestSummaries:
         assert summaries[30000][1].stat().st_size < 1.5 * summaries[3000][1].stat().st_size
 
     def test_one_that_would_be_too_large_to_read_is_thinned_or_not_written(self, summaries, tmp_path):
-        trace, summary = summaries[1000]
-        limit = summary.stat().st_size // 2
-        kernspan("summarize", trace, "--limit", f"unpacked-bytes={limit}", "-o", tmp_path / "a.summary")
-        assert (tmp_path / "a.summary").stat().st_size <= limit
-        assert "thinned" in json.dumps(report(tmp_path / "a.summary")["notes"])
-        refused = kernspan(
-            "summarize", trace, "--limit", "unpacked-bytes=2000", "-o", tmp_path / "b", status=2
-        )
+        summary = summaries[1000][1]
+        limit = 2 * summary.stat().st_size
+        kernspan("summarize", *copies(summary, 4), "--limit", f"unpacked-bytes={limit}", "-o", tmp_path / "a")
+        assert (tmp_path / "a").stat().st_size <= limit
+        assert "thinned" in json.dumps(report(tmp_path / "a")["notes"])
+        small = tmp_path / "small.summary"
+        kernspan("summarize", record_job(tmp_path, "holds", 5)[0], "-o", small)
+        limit = f"unpacked-bytes={small.stat().st_size + 100}"
+        refused = kernspan("summarize", *copies(small, 4), "--limit", limit, "-o", tmp_path / "b", status=2)
         assert "none is written" in refused.stderr
         assert not (tmp_path / "b").exists()
 

@@ -13,7 +13,7 @@ from long.jobs import MIB, only_file, packed_version, record_job, released_bytes
 from native.running import SIMULATE, background, record, run
 from recorder.recording import SUBJECT, kernels, launches
 
-SEGMENTS = 1 << 16
+SEGMENTS, SEGMENT = 1 << 16, 129
 
 
 def has_segments(path):
@@ -40,17 +40,30 @@ def test_the_file_grows_at_the_packed_rate_and_reads_whole_meanwhile(tmp_path):
     assert ranges == 1000 * later_steps > 1000 * steps
 
 
+def share_in_segments(path):
+    offset, packed, size = 4096, 0, path.stat().st_size
+    with path.open("rb") as file:
+        while offset < size:
+            magic, length, kind = struct.unpack("<8sI2xH", os.pread(file.fileno(), 16, offset))
+            packed += length if magic == b"KSPNCHNK" and kind == SEGMENT else 0
+            offset += length if magic == b"KSPNCHNK" else 4096
+    return packed / size
+
+
 def test_a_large_file_is_finished_in_place(tmp_path):
-    with running_job(tmp_path, "flood", "--pack-every", "256K") as job:
+    with running_job(tmp_path, "noise", "--pack-every", "256K") as job:
         path = only_file(tmp_path / "run.kspan")
-        # The raw chunks are at most what the file had when a tenth of this was written.
-        wait_for(lambda: released_bytes(path) > 400 * MIB)
-        wait_for(lambda: path.stat().st_size > 14 * (path.stat().st_size - released_bytes(path) / 14), 240)
+        wait_for(lambda: share_in_segments(path) > 0.93, 120)
         before = path.stat()
         job.communicate()
     assert (packed_version(path), path.stat().st_ino) == (2, before.st_ino)
     assert path.stat().st_blocks * 512 < path.stat().st_size
     assert [entry.name for entry in path.parent.iterdir()] == [path.name]
+    tables = report(path, views="run,health")
+    assert not health(tables)
+    assert tables["run"][0]["status"] == "exit 0"
+    assert tables["run"][0]["events"] * 1032 >= released_bytes(path) * 0.98
+    path.unlink()
 
 
 @pytest.mark.parametrize("victim", ["both", "program", "record"])

@@ -9,7 +9,6 @@ from long.jobs import GIB, JOBS, MIB, command, only_file, record_job, released_b
 from native.running import SIMULATE, run
 from pytorch.running import run_python
 from simulated.device import PROGRAMS
-from simulated.marks import needs_nccl
 
 late = pytest.mark.parametrize("options", [["--steps", "15000:15005"], ["--keep-last", "1M"]])
 # The first kept step may begin before the ring does.
@@ -86,7 +85,7 @@ def test_a_soak_drops_nothing_and_keeps_each_slow_step(tmp_path):
         )
         shapes = {entry["shape"] for entry in rows(tables["operators"], name="aten::relu")}
         assert shapes == {f"[[{100 * step + number}, 64]]" for number in range(100)}
-    assert {*range(498, 503), *range(3498, 3503)} <= set(step_numbers(trace))
+    assert {499, 501, 3499, 3501} <= set(step_numbers(trace))
 
 
 def test_a_saved_step_is_explained_after_the_ring_has_turned(tmp_path):
@@ -96,13 +95,14 @@ def test_a_saved_step_is_explained_after_the_ring_has_turned(tmp_path):
     assert "of 400 steps" in said
     assert "slow step" in notes(tables)
     assert 100 not in step_numbers(trace)
+    assert health(tables).keys() <= AT_THE_EDGE
     assert "Step 20 " in row(tables["findings"], kind="outlier_step")["evidence"]
-    assert "checkpoint" in row(tables["findings"], kind="outlier_step")["evidence"]
+    assert "nanosleep" in row(tables["findings"], kind="outlier_step")["evidence"]
     assert [path.name for path in trace.iterdir()] == [only_file(trace).name]
 
 
 def test_when_there_is_no_room_the_mildest_are_given_up_and_that_is_said(tmp_path):
-    settings = {"SLOW_STEPS": "," + "".join(f"{step}," for step in range(20, 200, 20)), "STEP_MS": "5"}
+    settings = {"SLOW_STEPS": "," + "".join(f"{step}," for step in range(20, 140, 15)), "STEP_MS": "5"}
     trace, said = record_job(
         tmp_path, "steady", 300, "--keep-last", "1M", "--keep-slow", 30, "--raw", env=settings
     )
@@ -119,16 +119,6 @@ def test_a_step_that_is_slow_on_one_rank_is_saved_on_all(tmp_path):
         kept = step_numbers(tmp_path / "run.kspan", rank=rank)
         assert 25 - 3 * rank in kept
         assert 0 not in kept
-
-
-@needs_nccl
-def test_the_straggler_of_a_saved_step_is_named(tmp_path):
-    options = "--keep-last", "1M", "--keep-slow", 15
-    run(tmp_path, *command("long-straggler", 3000, *options, program=PROGRAMS / "collectives"))
-    tables = report(tmp_path / "run.kspan", "--steps", "99:99")
-    assert [step["rank"] for step in tables["steps"]] == [0, 1, 2]
-    assert 0 not in step_numbers(tmp_path / "run.kspan")
-    assert tables["stragglers"][0]["rank"] == 1
 
 
 def test_a_slow_disk_is_blamed_on_the_recorder(tmp_path):

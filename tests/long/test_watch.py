@@ -9,6 +9,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import threading
 import urllib.parse
 import urllib.request
 from pathlib import Path
@@ -39,7 +40,13 @@ def fields(line):
 
 
 def next_line(watch, having):
-    return next(found for found in map(fields, watch.stdout) if having in found)
+    """A watch that never prints such a line is killed, so the test fails instead of hanging."""
+    timer = threading.Timer(60, watch.kill)
+    timer.start()
+    try:
+        return next(found for found in map(fields, watch.stdout) if having in found)
+    finally:
+        timer.cancel()
 
 
 def metrics(path):

@@ -186,6 +186,20 @@ static void flood(long count)
     }
 }
 
+// Its trace hardly compresses.
+static void noise(long count)
+{
+    std::minstd_rand random(1);
+    std::string name(1000, ' ');
+    for (long step = 0; goes_on(step, count); step++) {
+        for (char &letter : name)
+            letter = (char)('0' + random() % 64);
+        kernspan::Scope scope(name.c_str());
+        if (step % 50 == 0)
+            sleep_us(500);
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const Mode modes[] = {{"marked", [](long count) { varied_steps(count, true); }},
@@ -193,7 +207,7 @@ int main(int argc, char **argv)
                                  {"holds", holds},
                                  {"steady", steady},
                                  {"soak", soak},
-                                 {"flood", flood},
+                                 {"flood", flood}, {"noise", noise},
                                  {nullptr, nullptr}};
     return run_mode(modes, argc, argv);
 }

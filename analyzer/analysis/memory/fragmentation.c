@@ -64,6 +64,7 @@ static void add_end(Tally *tally, NameId place)
     const TraceStretch *stretch = &model->trace->stretch;
     bool has_end = !stretch->is_part ||
                    (end.time_ns == INT64_MAX ? stretch->reaches_end : range_holds(stretch->cut, end.time_ns));
+    has_end &= stretch->wanted.end_ns == TIME_LIMIT_NS;
     AllocatorState in_loop = allocator_state_unknown(end_of_steps(model), place, 0);
     CacheState last = cache_state_at(model, &end), stepped = last;
     if (in_loop.time_ns != UNKNOWN && (end.largest_free_bytes == UNKNOWN || !model->whole_run))

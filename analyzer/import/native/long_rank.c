@@ -241,6 +241,7 @@ Trace *long_rank_import(const LongRank *rank, Range loaded, TraceStretch stretch
     RankImport import = {.trace = trace_new()};
     stretch.is_part = true;
     stretch.extent = rank->extent;
+    stretch.loaded_from_ns = loaded.start_ns;
     import.trace->stretch = stretch;
     ImportOptions silent = {.limits = options->limits};
     bool good = true;

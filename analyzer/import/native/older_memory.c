@@ -55,11 +55,20 @@ static Range life_of(const FileImport *import, const KspanHeld *held)
                    held->freed_ns ? (int64_t)(held->freed_ns + import->clock_offset_ns) : TIME_LIMIT_NS};
 }
 
+/* A stretch has neither the allocation nor the free of memory that was freed before it. */
+static bool is_freed_earlier(const HostParser *parser, const KspanHeld *held)
+{
+    const TraceStretch *stretch = &parser->import->trace->stretch;
+    return stretch->is_part && !(held->traits & KSPAN_HELD_UNSEEN_FREE) &&
+           life_of(parser->import, held).end_ns < stretch->loaded_from_ns;
+}
+
 static void add_around_windows(HostParser *parser, const KspanHeld *held, const RangeSet *windows)
 {
     Range life = life_of(parser->import, held);
     size_t first = range_set_first_after(windows, life.start_ns);
-    if (first == windows->count || life.end_ns <= windows->items[first].start_ns)
+    if (is_freed_earlier(parser, held) || first == windows->count ||
+        life.end_ns <= windows->items[first].start_ns)
         return;
     if (held->traits & KSPAN_HELD_UNSEEN_ALLOCATION)
         add_event(parser, held, value_max(life.start_ns, windows->items[first].start_ns - 1), true);
@@ -73,7 +82,7 @@ static void add_in_ring(HostParser *parser, const KspanHeld *held, const RangeSe
     for (size_t i = range_set_first_after(recorded, life.start_ns); held->allocated_ns && i < recorded->count;
          i++) {
         Range time = recorded->items[i];
-        if (time.start_ns >= life.end_ns)
+        if (time.start_ns >= life.end_ns || is_freed_earlier(parser, held))
             break;
         if (life.start_ns > time.start_ns)
             continue;

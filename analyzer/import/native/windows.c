@@ -43,8 +43,15 @@ static void shorten_by_device_work(RangeSet *gaps, const Trace *trace)
 {
     ARRAY_FOR_EACH (event, &trace->device) {
         size_t gap = range_set_first_after(gaps, event->start_ns);
-        if (gap < gaps->count && !(event->flags & DEVICE_UNTIMED))
-            gaps->items[gap].start_ns = value_max(gaps->items[gap].start_ns, event->end_ns);
+        if (gap == gaps->count || event->flags & DEVICE_UNTIMED)
+            continue;
+        /* A ring keeps the work that is under way when its kept time begins. */
+        Range *time = &gaps->items[gap];
+        if (trace->run.is_native && event->end_ns >= time->end_ns &&
+            time->end_ns - event->start_ns < event->start_ns - time->start_ns)
+            time->end_ns = event->start_ns;
+        else
+            time->start_ns = value_max(time->start_ns, event->end_ns);
     }
 }
 

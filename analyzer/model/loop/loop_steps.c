@@ -156,11 +156,14 @@ static size_t first_call_from(const Model *model, const CallSequence *sequence, 
     return position;
 }
 
-bool model_find_loop(Model *model, int64_t known_start_ns)
+bool model_find_loop(Model *model, Handover *handover)
 {
+    int64_t known_start_ns = handover ? handover->step_start_ns : UNKNOWN;
     CallSequence sequence = sequence_of(model);
     size_t known_start = known_start_ns == UNKNOWN ? NONE : first_call_from(model, &sequence, known_start_ns);
-    Repetition loop = main_loop_of(&sequence);
+    Repetition loop = main_loop_of(&sequence, handover ? handover->loop_launches : 0);
+    if (handover && loop.anchors.count)
+        handover->loop_launches = loop.launches;
     Iterations iterations =
         loop.anchors.count ? iterations_of(&sequence, &loop, known_start) : (Iterations){0};
     StepMaker maker = {&sequence, model, model->trace->host.items, {0}};

@@ -267,10 +267,29 @@ static void move_to_start(const CallSequence *sequence, Repetition *loop)
     repetition_measure(sequence, loop);
 }
 
-Repetition main_loop_of(const CallSequence *sequence)
+static bool is_about(double launches, double known_launches)
+{
+    return launches * 2 < known_launches * 3 && known_launches * 2 < launches * 3;
+}
+
+/* A part of a run may make a loop that is nested in the main one, or around it, look better. */
+static Repetition *keep_to_known(const CallSequence *sequence, Repetitions *loops, Repetition *chosen,
+                                 double known_launches)
+{
+    if (known_launches == 0 || (chosen && is_about(chosen->launches, known_launches)))
+        return chosen;
+    ARRAY_FOR_EACH (loop, loops)
+        if (loop->anchors.count >= 3 && is_regular(sequence, loop) &&
+            is_about(loop->launches, known_launches) && holds_share(sequence, loop, BY_LAUNCHES, 2))
+            return loop;
+    return chosen;
+}
+
+Repetition main_loop_of(const CallSequence *sequence, double known_launches)
 {
     Repetitions loops = repetitions_find(sequence);
-    Repetition *chosen = choose(sequence, &loops), loop = chosen ? *chosen : (Repetition){0};
+    Repetition *chosen = keep_to_known(sequence, &loops, choose(sequence, &loops), known_launches);
+    Repetition loop = chosen ? *chosen : (Repetition){0};
     ARRAY_FOR_EACH (other, &loops)
         if (other != chosen)
             repetition_free(other);

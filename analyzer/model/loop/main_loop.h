@@ -13,5 +13,6 @@
 
 #include "model/loop/repetition.h"
 
-/* Returns a repetition with no anchors if the sequence has no loop. */
-Repetition main_loop_of(const CallSequence *sequence);
+/* Returns a repetition with no anchors if the sequence has no loop. If `known_launches` is not 0, a loop with
+ * about that many launches in a turn is preferred. */
+Repetition main_loop_of(const CallSequence *sequence, double known_launches);
