@@ -12,6 +12,18 @@ static void add_spread_call(const Model *model, Cell row[], uint32_t host_event)
     }
 }
 
+/* Whether the work under an event counts although the event does not. With --steps, the step in which a
+ * detached range began may be in an earlier stretch, and not loaded. */
+static bool counts_from_elsewhere(const Model *model, uint32_t host_event)
+{
+    const HostNode *node = &model->host[host_event];
+    if (!(node->flags & NODE_SPREADS) || node->flags & NODE_HOLDS_CAPTURE)
+        return node->flags & NODE_HOLDS_CAPTURE;
+    return model_chooses(model, node) ||
+           (model->trace->host.items[host_event].flags & HOST_MAY_CROSS && node->step == NONE &&
+            node->share == SHARE_OF_NEIGHBOR && !model->trace->stretch.is_first);
+}
+
 Cell *inclusive_add(Tally *tally, uint32_t host_event)
 {
     const Model *model = tally->model;
@@ -19,7 +31,7 @@ Cell *inclusive_add(Tally *tally, uint32_t host_event)
     const HostNode *node = &model->host[host_event];
     Launched work = model->launched[host_event];
     bool selected = model_counts(model, node);
-    if (!selected && !((node->flags & NODE_HOLDS_CAPTURE || (node->flags & NODE_SPREADS && model_chooses(model, node))) &&
+    if (!selected && !(counts_from_elsewhere(model, host_event) &&
                        (work.device_ns > 0 || model_counted_ns(model, host_event) > 0)))
         return NULL;
 

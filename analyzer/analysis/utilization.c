@@ -150,12 +150,24 @@ static void derive(Cell row[], const RunTotals *totals)
     row[STEP_BUSY_SHARE] = share_of(row[STEP_BUSY], row[STEP_TIME].integer);
 }
 
+/* A stream or a thread has rows only in the stretches in which it works, but its share is of all steps. */
+static void finish_stretches(ViewId id, Table *table)
+{
+    int64_t steps_ns = UNKNOWN;
+    for (size_t i = 0; i < table->row_count; i++)
+        steps_ns = value_max(steps_ns, view_own_cells(id, table, i)[STEP_TIME].integer);
+    for (size_t i = 0; table_find_column(table, "step") < 0 && i < table->row_count; i++)
+        if (view_own_cells(id, table, i)[STEP_TIME].integer > 0)
+            view_own_cells(id, table, i)[STEP_TIME].integer = steps_ns;
+}
+
 const View utilization_view = {
     .title = "Device utilization",
     VIEW_COLUMNS(columns),
     .splits = BY_HOST_AND_DEVICE,
     .gpu_order = {"busy_ns"},
     .brief_rows = 4,
+    .finish_stretches = finish_stretches,
     .collect = collect,
     .derive = derive,
 };

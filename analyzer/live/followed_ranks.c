@@ -128,14 +128,6 @@ void followed_ranks_free(FollowedRanks *ranks)
     array_free(ranks);
 }
 
-bool followed_rank_runs(const FollowedRank *followed)
-{
-    ARRAY_FOR_EACH (file, &followed->rank.files)
-        if (file->file.running)
-            return true;
-    return false;
-}
-
 /* CUPTI holds back a buffer while any of its work is unfinished. So the work of a GPU that is never idle
  * comes only as the buffers fill. Returns the end of what has come, or NO_END_NS if none is awaited. */
 static uint64_t work_delivered_ns(const IndexedFile *file)
@@ -149,7 +141,7 @@ static uint64_t work_delivered_ns(const IndexedFile *file)
 SettledTimes followed_rank_settled(const FollowedRank *followed)
 {
     const LongRank *rank = &followed->rank;
-    int64_t end_ns = followed_rank_runs(followed) ? TIME_LIMIT_NS : rank->extent.end_ns + 1;
+    int64_t end_ns = long_rank_runs(&followed->rank) ? TIME_LIMIT_NS : rank->extent.end_ns + 1;
     SettledTimes settled = {end_ns, end_ns};
     ARRAY_FOR_EACH (file, &rank->files) {
         if (!file->file.running)

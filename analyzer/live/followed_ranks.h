@@ -24,8 +24,6 @@ bool followed_ranks_update(FollowedRanks *ranks, const char *path, const ImportO
 void followed_ranks_unlock(FollowedRanks *ranks);
 void followed_ranks_free(FollowedRanks *ranks);
 
-bool followed_rank_runs(const FollowedRank *followed);
-
 /* The times up to which the rank's files have all host events, and all device work too. */
 typedef struct {
     int64_t host_ns, all_ns;

@@ -48,7 +48,7 @@ static bool has_stalled(const FollowedRank *followed, int64_t host_ns, int64_t i
     ARRAY_FOR_EACH (step, &unsettled)
         since_ns = value_max(since_ns, step->end_ns);
     array_free(&unsettled);
-    return !followed_rank_runs(followed) ||
+    return !long_rank_runs(&followed->rank) ||
            (host_ns - since_ns) / STALL_FACTOR > value_max(interval_ns, followed->last_step_ns);
 }
 
@@ -171,10 +171,10 @@ bool news_read(FollowedRanks *ranks, const ReadOptions *options, int64_t interva
             *id_map_at(&news->stalled_ranks, look->followed->number, 0) = 0;
         const FollowedRank *followed = look->followed;
         news->lacks_time |= followed->rank.files.items[0].file.header.kept_from_ns &&
-                            followed_rank_runs(followed) &&
+                            long_rank_runs(&followed->rank) &&
                             followed->rank.extent.start_ns > followed_rank_settled(followed).host_ns;
         bool has_news = look->wanted.start_ns < look->wanted.end_ns &&
-                        (!look->is_stalled || followed_rank_runs(look->followed));
+                        (!look->is_stalled || long_rank_runs(&look->followed->rank));
         good = good && (!has_news || read_look(look, options, ranks->count == 1, &run, error));
         news->length_ns = has_news ? value_max(news->length_ns, look->wanted.end_ns - look->wanted.start_ns)
                                    : news->length_ns;

@@ -148,7 +148,7 @@ void job_status_update(JobStatus *status, const FollowedRanks *ranks, News *news
     status->is_stalled = false;
     int64_t earliest_ns = INT64_MAX;
     ARRAY_FOR_EACH (followed, ranks) {
-        bool runs = followed_rank_runs(followed);
+        bool runs = long_rank_runs(&followed->rank);
         status->running_count += runs;
         status->is_stalled |= runs && followed->last_step_end_ns != UNKNOWN &&
                               id_map_get(&news->stalled_ranks, followed->number, 0) != NONE;

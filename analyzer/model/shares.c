@@ -145,7 +145,8 @@ static void mark_device(Model *model)
     for (size_t i = 0; i < model->trace->device.count; i++) {
         const DeviceEvent *event = &model->trace->device.items[i];
         DeviceNode *node = &model->device[i];
-        node->share = node->launch != NONE ? model->host[node->launch].share : share_at(model, node->step, event->start_ns);
+        node->share = node->launch != NONE ? model->host[node->launch].share
+                                           : share_at(model, node->step, event->start_ns);
         if (node->launch == NONE && event->flags & DEVICE_LAUNCHED_EARLIER && node->share == SHARE_OWN)
             node->share = SHARE_OF_NEIGHBOR;
     }

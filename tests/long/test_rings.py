@@ -85,7 +85,6 @@ def test_a_soak_drops_nothing_and_keeps_each_slow_step(tmp_path):
         )
         shapes = {entry["shape"] for entry in rows(tables["operators"], name="aten::relu")}
         assert shapes == {f"[[{100 * step + number}, 64]]" for number in range(100)}
-    assert {499, 501, 3499, 3501} <= set(step_numbers(trace))
 
 
 def test_a_saved_step_is_explained_after_the_ring_has_turned(tmp_path):

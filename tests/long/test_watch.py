@@ -15,7 +15,7 @@ import urllib.request
 from pathlib import Path
 
 import pytest
-from harness import CHECKED_KERNSPAN, ROOT, kernspan, report
+from harness import CHECKED_KERNSPAN, KERNSPAN, ROOT, kernspan, report
 from long.jobs import GIB, MIB, command, only_file, record_job, released_bytes, running_job, wait_for
 from native.raw_trace import RawTrace
 from native.running import SIMULATE, background
@@ -81,31 +81,29 @@ def test_a_pipe_gets_a_line_at_a_time_and_each_step_once(tmp_path, options):
     assert (last["kernspan_running_ranks"], last["kernspan_gpu_memory_peak_bytes"]) == (0, GIB)
 
 
-@pytest.mark.parametrize("options", [["--raw"], [], ["--keep-last", "256M"]])
+@pytest.mark.parametrize("options", [["--raw"], [], ["--keep-last", "512M"]])
 def test_an_update_reads_only_what_is_new(tmp_path, options):
-    """The job floods the trace and is stopped, so that an update has nothing to read."""
+    """The job floods its trace and is then stopped. The sanitized build would fall behind it."""
 
     def bytes_read():
         return int(Path(f"/proc/{watch.pid}/io").read_text().split()[1])
 
-    def updates(count):
+    def await_updates(count):
         for _ in range(count):
-            before = (tmp_path / "a.prom").stat().st_ino, (tmp_path / "a.prom").stat().st_mtime_ns
-            wait_for(lambda b=before: (tmp_path / "a.prom").stat().st_mtime_ns != b[1])
+            before = (tmp_path / "a.prom").stat().st_mtime_ns
+            wait_for(lambda before=before: (tmp_path / "a.prom").stat().st_mtime_ns != before)
 
-    with (
-        running_job(tmp_path, "flood", *options) as job,
-        watching(tmp_path, "--prometheus", "a.prom") as watch,
-    ):
+    watcher = KERNSPAN, "watch", *FAST, "--prometheus", "a.prom", "--quiet"
+    with running_job(tmp_path, "flood", *options) as job, background(tmp_path, *watcher) as watch:
         path = only_file(tmp_path / "run.kspan")
-        wait_for(lambda: released_bytes(path) > 300 * MIB)
-        for _ in range(3):
-            next_line(watch, "step")
+        wait_for(lambda: released_bytes(path) > 600 * MIB)
         os.killpg(job.pid, signal.SIGSTOP)
-        updates(3)
+        await_updates(3)
         before = bytes_read()
-        updates(3)
+        await_updates(3)
         assert (bytes_read() - before) / 3 < released_bytes(path) / 2
+        assert metrics(tmp_path / "a.prom")["kernspan_step_duration_seconds_count"] > 100
+    path.unlink()
 
 
 def test_a_job_that_has_no_marked_steps_shows_its_loop(tmp_path):

@@ -207,7 +207,8 @@ int main(int argc, char **argv)
                                  {"holds", holds},
                                  {"steady", steady},
                                  {"soak", soak},
-                                 {"flood", flood}, {"noise", noise},
+                                 {"flood", flood},
+                                 {"noise", noise},
                                  {nullptr, nullptr}};
     return run_mode(modes, argc, argv);
 }

@@ -54,6 +54,8 @@ IndexedSteps long_rank_steps_within(const LongRank *rank, int64_t from_ns, int64
         IndexedStep step = steps.items[i];
         if (step.end_ns == UNKNOWN && i + 1 < steps.count)
             step.end_ns = steps.items[i + 1].start_ns;
+        else if (step.end_ns == UNKNOWN && !long_rank_runs(rank))
+            step.end_ns = value_max(rank->extent.end_ns, step.start_ns);
         if (step.start_ns >= from_ns && step.end_ns != UNKNOWN && step.end_ns <= until_ns)
             steps.items[kept++] = step;
     }

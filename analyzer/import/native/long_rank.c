@@ -112,6 +112,14 @@ static void add_up_segments(LongRank *rank)
         rank->extent.start_ns = value_min(value_max(rank->extent.start_ns, kept_ns), rank->extent.end_ns);
 }
 
+bool long_rank_runs(const LongRank *rank)
+{
+    ARRAY_FOR_EACH (file, &rank->files)
+        if (file->file.running)
+            return true;
+    return false;
+}
+
 void long_rank_unlock(LongRank *rank)
 {
     if (rank->lock >= 0)

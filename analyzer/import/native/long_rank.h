@@ -26,6 +26,8 @@ bool source_is_long(const Source *source, bool is_partly_wanted);
 bool long_rank_open(LongRank *rank, const Source *source, const ImportOptions *options, Error *error);
 void long_rank_free(LongRank *rank);
 
+bool long_rank_runs(const LongRank *rank);
+
 /* Lets `record` reuse the chunks of running processes. Nothing may be read until the next update. */
 void long_rank_unlock(LongRank *rank);
 
