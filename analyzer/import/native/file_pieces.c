@@ -46,8 +46,12 @@ static bool add_segment(NativeFile *file, uint64_t offset, const ChunkStart *sta
         !fits ||
         head->number !=
             1 + (file->segments.count ? file->segments.items[file->segments.count - 1].head.number : 0);
+    FileSegment segment = {*head, offset, .bytes = start->chunk.bytes};
+    /* A damaged count would have the file cut into millions of stretches. */
+    if (head->record_count > (uint64_t)head->entry_count * (PACKED_MOST_BLOCK_BYTES / sizeof(uint64_t)))
+        segment.head.record_count = head->entry_count;
     if (fits)
-        *array_push(&file->segments) = (FileSegment){*head, offset, .bytes = start->chunk.bytes};
+        *array_push(&file->segments) = segment;
     return true;
 }
 
