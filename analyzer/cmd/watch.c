@@ -152,7 +152,8 @@ static bool update(Watch *watch, Error *error)
         watch->status.has_ended = !state.is_recorded && watch->status.running_count == 0;
     }
     if (good && news.lacks_time && !watch->has_warned)
-        command_say("--keep-last overwrites events before they can be shown; it must hold a few seconds");
+        command_say("--keep-last overwrites steps before they can be shown, so some are left out; it must "
+                    "hold a few seconds");
     watch->has_warned |= news.lacks_time;
     news_free(&news);
     return good;

@@ -22,19 +22,36 @@ typedef struct {
 
 typedef ARRAY(RankLook) Looks;
 
+/* What a ring has from before this time, --keep-slow has saved. That says nothing about the job's state. */
+static int64_t kept_from_ns(const LongRank *rank)
+{
+    const IndexedFile *file = rank->files.items;
+    return file->file.header.kept_from_ns
+               ? index_time_ns(file->file.header.kept_from_ns, long_rank_offset_ns(rank, file))
+               : UNKNOWN;
+}
+
+/* Returns whether a ring has overwritten steps that were not shown yet. */
+static bool skip_overwritten(FollowedRank *followed)
+{
+    bool lacks_time = followed->cursor_ns != UNKNOWN && followed->cursor_ns < kept_from_ns(&followed->rank);
+    followed->cursor_ns = lacks_time ? kept_from_ns(&followed->rank) : followed->cursor_ns;
+    return lacks_time;
+}
+
 /* The first look goes back far enough to find a step. */
 static IndexedSteps find_new_steps(FollowedRank *followed, int64_t settled_ns, int64_t interval_ns)
 {
     const LongRank *rank = &followed->rank;
+    int64_t first_ns = value_max(rank->extent.start_ns - 1, kept_from_ns(rank));
     if (followed->cursor_ns != UNKNOWN)
         return long_rank_steps_within(rank, followed->cursor_ns, settled_ns);
     int64_t back_ns = value_max(interval_ns, FIRST_LOOK_NS);
-    followed->shown_ns = followed->cursor_ns = value_max(settled_ns - back_ns, rank->extent.start_ns - 1);
+    followed->shown_ns = followed->cursor_ns = value_max(settled_ns - back_ns, first_ns);
     IndexedSteps steps = long_rank_steps_within(rank, followed->cursor_ns, settled_ns);
-    for (; steps.count == 0 && rank->step_count > 0 && followed->cursor_ns >= rank->extent.start_ns;
-         back_ns *= 2) {
+    for (; steps.count == 0 && rank->step_count > 0 && followed->cursor_ns > first_ns; back_ns *= 2) {
         array_free(&steps);
-        followed->cursor_ns = value_max(followed->cursor_ns - back_ns, rank->extent.start_ns - 1);
+        followed->cursor_ns = value_max(followed->cursor_ns - back_ns, first_ns);
         steps = long_rank_steps_within(rank, followed->cursor_ns, settled_ns);
     }
     return steps;
@@ -61,7 +78,9 @@ static RankLook begin_look(FollowedRank *followed, const ReadOptions *options, i
         look.wanted = (Range){followed->cursor_ns, settled.all_ns};
     } else if (look.steps.count == 0 && has_stalled(followed, settled.host_ns, interval_ns)) {
         look.is_stalled = true;
-        look.wanted = (Range){value_max(followed->shown_ns, followed->last_step_end_ns), settled.host_ns};
+        look.wanted = (Range){value_max(value_max(followed->shown_ns, followed->last_step_end_ns),
+                                        kept_from_ns(&followed->rank)),
+                              settled.host_ns};
     }
     return look;
 }
@@ -160,19 +179,17 @@ bool news_read(FollowedRanks *ranks, const ReadOptions *options, int64_t interva
 {
     *news = (News){0};
     Looks looks = {0};
-    ARRAY_FOR_EACH (followed, ranks)
+    ARRAY_FOR_EACH (followed, ranks) {
+        news->lacks_time |= skip_overwritten(followed);
         if (followed->rank.extent.end_ns > 0)
             *array_push(&looks) = begin_look(followed, options, interval_ns);
+    }
     choose_steps(&looks, news);
     Run run = {0};
     bool good = true;
     ARRAY_FOR_EACH (look, &looks) {
         if (look->is_stalled)
             *id_map_at(&news->stalled_ranks, look->followed->number, 0) = 0;
-        const FollowedRank *followed = look->followed;
-        news->lacks_time |= followed->rank.files.items[0].file.header.kept_from_ns &&
-                            long_rank_runs(&followed->rank) &&
-                            followed->rank.extent.start_ns > followed_rank_settled(followed).host_ns;
         bool has_news = look->wanted.start_ns < look->wanted.end_ns &&
                         (!look->is_stalled || long_rank_runs(&look->followed->rank));
         good = good && (!has_news || read_look(look, options, ranks->count == 1, &run, error));

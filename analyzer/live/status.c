@@ -29,18 +29,21 @@ static bool is_of_rank(const Table *table, size_t row, const RankStatus *rank)
     return table_cell(table, row, "rank").integer == rank->rank;
 }
 
-/* The share within steps is the better one, because the news begins and ends in the middle of a step. */
-static double busy_share_of(const Table *utilization, const RankStatus *rank)
+/* With steps, it is the share of their time, because the news begins and ends in the middle of a step. */
+static double busy_share_of(const News *news, size_t run_row, const RankStatus *rank)
 {
+    const Table *utilization = news->tables.of[VIEW_utilization];
     double sum = 0, devices = 0;
     for (size_t row = 0; row < utilization->row_count; row++) {
         double share = rank->steps > 0 ? table_cell(utilization, row, "step_busy_share").real : NAN;
-        share = isnan(share) ? table_cell(utilization, row, "busy_share").real : share;
-        bool counts = is_of_rank(utilization, row, rank) && !isnan(share);
-        sum += counts ? share : 0;
-        devices += counts;
+        if (isnan(share))
+            share =
+                fmin((double)table_cell(utilization, row, "busy_ns").integer / (double)news->length_ns, 1);
+        sum += is_of_rank(utilization, row, rank) ? share : 0;
+        devices += is_of_rank(utilization, row, rank);
     }
-    return devices > 0 ? sum / devices : NAN;
+    const char *timing = table_cell(news->tables.of[VIEW_run], run_row, "device_timing").text;
+    return devices > 0 ? sum / devices : timing && !text_equal(timing, "none") ? 0 : NAN;
 }
 
 static int64_t memory_of(const Table *peaks, const RankStatus *rank)
@@ -63,7 +66,7 @@ static RankStatus read_rank(const News *news, size_t row)
         rank.median_step_ns = table_cell(run, row, "median_step_ns").integer;
         rank.slowest_step_ns = table_cell(run, row, "slowest_step_ns").integer;
     }
-    rank.busy_share = busy_share_of(tables[VIEW_utilization], &rank);
+    rank.busy_share = busy_share_of(news, row, &rank);
     rank.memory_bytes = memory_of(tables[VIEW_memory_peaks], &rank);
     for (size_t i = 0; i < stragglers->row_count; i++)
         if (is_of_rank(stragglers, i, &rank))

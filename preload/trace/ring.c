@@ -125,14 +125,18 @@ Extent *ring_add(uint64_t offset, size_t bytes, ChunkLife life)
     return hold(insert_after(ring.last, (Extent){.offset = offset, .bytes = (uint32_t)bytes}), life);
 }
 
+static uint64_t usual_step_ns(const KspanSaved *saved)
+{
+    return (uint64_t)((double)(saved->to_ns - saved->from_ns) / (saved->factor + 2 * SAVED_STEPS_AROUND + 1));
+}
+
 /* The work of a stretch's last launches runs after it, so device chunks are saved for two more usual steps.
  */
 static uint64_t saved_until_ns(const KspanSaved *saved, const Extent *extent)
 {
     if (!saved->to_ns || !extent->is_device)
         return saved->to_ns;
-    return saved->to_ns +
-           (uint64_t)(2 * (float)(saved->to_ns - saved->from_ns) / (saved->factor + 2 * SAVED_STEPS_AROUND));
+    return saved->to_ns + 2 * usual_step_ns(saved);
 }
 
 static void update_saved(Extent *extent)
@@ -191,6 +195,10 @@ void ring_save(KspanSaved records[MOST_SAVED_STRETCHES], KspanSaved stretch)
 {
     ring.saved = records;
     KspanSaved *saved = overlapping_stretch(stretch);
+    /* A step that has lost its start cannot be reported, so it must not displace those that can. */
+    uint64_t usual_ns = usual_step_ns(&stretch);
+    bool has_start =
+        ring.header->kept_from_ns <= stretch.from_ns + SAVED_STEPS_AROUND * usual_ns + usual_ns / 2;
     if (stretch.from_ns < ring.header->kept_from_ns)
         stretch.from_ns = ring.header->kept_from_ns;
     if (saved) {
@@ -199,7 +207,8 @@ void ring_save(KspanSaved records[MOST_SAVED_STRETCHES], KspanSaved stretch)
         stretch = saved->factor >= stretch.factor ? *saved : stretch;
         stretch.from_ns = from_ns;
         stretch.to_ns = to_ns;
-    } else if (stretch.from_ns >= stretch.to_ns || (saved = mildest_stretch(true))->factor > stretch.factor) {
+    } else if (!has_start || stretch.from_ns >= stretch.to_ns ||
+               (saved = mildest_stretch(true))->factor > stretch.factor) {
         SET_BITS(ring.header->flags, KSPAN_FILE_LOST_SLOW_STEPS);
         return;
     } else {

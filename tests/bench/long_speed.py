@@ -1,7 +1,7 @@
 """usage: long_speed.py BUILD TRACE.json.gz EVENTS
 
-Reports and summarizes a generated training run of EVENTS events, and one a tenth as long. The files are in the
-page cache.
+Reports and summarizes a generated training run of EVENTS events, and one a tenth as long. The files are in
+the page cache.
 """
 
 import sys

@@ -21,7 +21,7 @@ GENERATOR = BUILD / "tests/bench/native_trace"
 OF_SINGLE_CALLS = {"min_device_ns", "max_device_ns", "min_cpu_ns", "max_cpu_ns"}
 # These are estimated from samples of stacks, or from what repeats, which each stretch does by itself.
 ESTIMATED = {"lines", "fusions", "fragmentation"}
-# Each stretch measures its own usual delay of a launch, which may tip what a moment is charged to, but no total.
+# Each stretch measures its own usual delay of a launch, which may change the parts, but no total.
 CALIBRATED = {
     "critical_path": ("path_ns", ["rank", "step"]),
     "idle": ("idle_ns", ["rank", "device"]),

@@ -100,7 +100,7 @@ def test_a_saved_step_is_explained_after_the_ring_has_turned(tmp_path):
     assert [path.name for path in trace.iterdir()] == [only_file(trace).name]
 
 
-def test_when_there_is_no_room_the_mildest_are_given_up_and_that_is_said(tmp_path):
+def test_when_there_is_no_room_that_is_said(tmp_path):
     settings = {"SLOW_STEPS": "," + "".join(f"{step}," for step in range(20, 140, 15)), "STEP_MS": "5"}
     trace, said = record_job(
         tmp_path, "steady", 300, "--keep-last", "1M", "--keep-slow", 30, "--raw", env=settings
@@ -108,6 +108,14 @@ def test_when_there_is_no_room_the_mildest_are_given_up_and_that_is_said(tmp_pat
     assert "no room" in said
     assert "no room" in notes(report(trace))
     assert only_file(trace).stat().st_size <= 2 * MIB
+
+
+def test_a_step_that_outgrows_the_ring_displaces_no_saved_one(tmp_path):
+    settings = {"SLOW_STEPS": ",20,", "BUSY_STEP": "100", "STEP_MS": "5"}
+    trace, _ = record_job(tmp_path, "steady", 200, "--keep-last", "1M", "--keep-slow", 30, env=settings)
+    assert 20 in step_numbers(trace)
+    assert "no room" in notes(report(trace))
+    assert not re.search(r"slow steps? [\d, ]*100", notes(report(trace)))
 
 
 def test_a_step_that_is_slow_on_one_rank_is_saved_on_all(tmp_path):

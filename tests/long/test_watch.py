@@ -119,8 +119,13 @@ def test_a_step_that_does_not_end_is_shown(tmp_path):
         running_job(tmp_path, "steady", env=settings),
         background(tmp_path, CHECKED_KERNSPAN, "watch", "--interval", "100ms") as watch,
     ):
-        assert next_line(watch, "no step for")
+        assert float(next_line(watch, "no step for")["gpu busy"].removesuffix("%")) < 20
         assert next_line(watch, "step")["step"] in {"80", "81"}
+
+
+def test_steps_that_keep_slow_has_saved_are_not_taken_for_the_newest(tmp_path):
+    kernspan("watch", ROOT / "tests/fixtures/format-2/ring", "--prometheus", tmp_path / "a.prom")
+    assert metrics(tmp_path / "a.prom")['kernspan_step_duration_seconds{quantile="1"}'] < 0.1
 
 
 @needs_nccl
@@ -245,7 +250,8 @@ def test_in_tmux_the_page_is_redrawn_in_place_and_the_terminal_is_restored(tmp_p
     def step():
         return re.search(r"  step: (\d+)", wait_for(lambda: page("Kernels", "  step: ")))[1]
 
-    script = f"stty -g > before; {CHECKED_KERNSPAN} watch {' '.join(FAST)}; echo status $?; stty -g > after; exec cat"
+    watch = f"{CHECKED_KERNSPAN} watch {' '.join(FAST)}"
+    script = f"stty -g > before; {watch}; echo status $?; stty -g > after; exec cat"
     with running_job(tmp_path, "steady"):
         tmux("new-session", "-d", "-x", "100", "-y", "24", "-c", tmp_path, "sh", "-c", script)
         try:

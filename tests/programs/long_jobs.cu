@@ -109,7 +109,8 @@ static void holds(long count)
     }
 }
 
-// A step is 20 ms of device work, or as many as STEP_MS says. A slow one also sleeps for a second.
+// A step is 20 ms of device work, or as many as STEP_MS says. A slow one also sleeps for a second, and
+// BUSY_STEP has more events than a ring holds.
 static void steady(long count)
 {
     void *model;
@@ -123,6 +124,8 @@ static void steady(long count)
             kernspan::Scope filler(
                 "a range whose long name helps to fill the trace, so that its ring turns quickly");
         finish();
+        for (int i = 0; step == atol(getenv("BUSY_STEP") ?: "-1") && i < 10000000; i++)
+            kernspan::Scope filler("evaluation");
         if (is_slow(step)) {
             kernspan::Scope scope("checkpoint");
             sleep_us(1000000);

@@ -3,6 +3,7 @@
 #include <time.h>
 #include <unistd.h>
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 ssize_t pwrite(int descriptor, const void *bytes, size_t count, off_t offset)
 {
     if (gettid() == getpid())

@@ -5,9 +5,18 @@ RangeSet selected_time_of(const Model *model)
     RangeSet time = {0};
     if (model->whole_run)
         range_set_add(&time, model_own_span(model).start_ns, model_own_span(model).end_ns);
+    /* A step counts whole where it starts. */
+    RangeSet own = {0}, others = {0};
     ARRAY_FOR_EACH (step, &model->steps)
-        if (step->selected && !model->whole_run)
-            range_set_add(&time, step->start_ns, step->end_ns);
+        if (!step->selected && model->whole_run)
+            range_set_add(&others, step->start_ns, step->end_ns);
+    range_set_remove(&time, &others);
+    array_free(&others);
+    ARRAY_FOR_EACH (step, &model->steps)
+        if (step->selected && (!model->whole_run || model->has_shares))
+            range_set_add(&own, step->start_ns, step->end_ns);
+    range_set_include(&time, &own);
+    array_free(&own);
     range_set_remove(&time, &model->trace->pauses);
     return time;
 }

@@ -50,8 +50,8 @@ static void find_kept_time(RankImport *rank, FileImport *import)
     ARRAY_FOR_EACH (saved, &import->saved)
         *array_push(&rank->saved) = *saved;
     if (import->file->header.flags & KSPAN_FILE_LOST_SLOW_STEPS)
-        trace_add_note(rank->trace, "--keep-slow had no room for some slow steps, and gave up the mildest; a "
-                                    "larger --keep-last keeps more.");
+        trace_add_note(rank->trace,
+                       "--keep-slow had no room for some slow steps; a larger --keep-last keeps more.");
 }
 
 static void add_windows(RankImport *rank, const FileImport *import)
@@ -133,9 +133,11 @@ static void note_slow_steps(const RankImport *rank)
     }
     size_t more = rank->saved.count - value_min(rank->saved.count, MOST_NAMED_STEPS);
     char *rest = more ? memory_format(" and %zu more", more) : NULL;
-    char *note = memory_format(
-        "--keep-slow has saved the time around the slow step%s %s%s; --steps reports one alone.",
-        rank->saved.count > 1 ? "s" : "", numbers, rest ?: "");
+    char *note =
+        memory_format("--keep-slow has saved the time around the slow step%s %s%s; --steps reports one "
+                      "alone. Shares, savings and averages are of the kept steps, among which slow ones are "
+                      "far more common than among the run's %" PRIu64 ".",
+                      rank->saved.count > 1 ? "s" : "", numbers, rest ?: "", rank->first.steps_begun);
     trace_add_note(rank->trace, note);
     free(note);
     free(rest);
