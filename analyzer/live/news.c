@@ -9,8 +9,8 @@
 
 enum {
     STALL_FACTOR =
-        3, /* A rank is stalled after this many intervals, and as many steps' time, without a step. */
-    KEPT_LOOKS = 3
+        3,         /* A rank is stalled after this many intervals, and as many steps' time, without a step. */
+    KEPT_STEPS = 4 /* The next look loads a few steps before its own. */
 };
 
 typedef struct {
@@ -166,10 +166,10 @@ static bool read_look(const RankLook *look, const ReadOptions *options, bool is_
     followed->shown_ns = value_max(followed->shown_ns, look->wanted.end_ns);
     if (!look->is_stalled) {
         followed->cursor_ns = look->wanted.end_ns;
-        long_rank_forget_before(
-            &followed->rank,
-            look->wanted.end_ns -
-                KEPT_LOOKS * value_max(look->wanted.end_ns - look->wanted.start_ns, followed->last_step_ns));
+        long_rank_forget_before(&followed->rank,
+                                look->wanted.end_ns - (followed->last_step_ns == UNKNOWN
+                                                           ? (look->wanted.end_ns - look->wanted.start_ns) / 2
+                                                           : KEPT_STEPS * followed->last_step_ns));
     }
     return good;
 }

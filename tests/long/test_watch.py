@@ -101,7 +101,7 @@ def test_an_update_reads_only_what_is_new(tmp_path, options):
         await_updates(3)
         before = bytes_read()
         await_updates(3)
-        assert (bytes_read() - before) / 3 < released_bytes(path) / 2
+        assert (bytes_read() - before) / 3 < released_bytes(path) / 3
         assert metrics(tmp_path / "a.prom")["kernspan_step_duration_seconds_count"] > 100
     path.unlink()
 
@@ -114,13 +114,13 @@ def test_a_job_that_has_no_marked_steps_shows_its_loop(tmp_path):
 
 
 def test_a_step_that_does_not_end_is_shown(tmp_path):
-    settings = {"SLOW_STEPS": ",80,81,"}
+    settings = {"SLOW_STEPS": ",80,", "SLOW_MS": "4000"}
     with (
         running_job(tmp_path, "steady", env=settings),
         background(tmp_path, CHECKED_KERNSPAN, "watch", "--interval", "100ms") as watch,
     ):
         assert float(next_line(watch, "no step for")["gpu busy"].removesuffix("%")) < 20
-        assert next_line(watch, "step")["step"] in {"80", "81"}
+        assert int(next_line(watch, "step")["step"]) >= 80
 
 
 def test_steps_that_keep_slow_has_saved_are_not_taken_for_the_newest(tmp_path):

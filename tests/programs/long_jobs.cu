@@ -109,7 +109,7 @@ static void holds(long count)
     }
 }
 
-// A step is 20 ms of device work, or as many as STEP_MS says. A slow one also sleeps for a second, and
+// A step is 20 ms of device work, or as many as STEP_MS says. A slow one also sleeps for SLOW_MS, and
 // BUSY_STEP has more events than a ring holds.
 static void steady(long count)
 {
@@ -128,7 +128,7 @@ static void steady(long count)
             kernspan::Scope filler("evaluation");
         if (is_slow(step)) {
             kernspan::Scope scope("checkpoint");
-            sleep_us(1000000);
+            sleep_us(1000 * atol(getenv("SLOW_MS") ?: "1000"));
         }
         kernspan_end();
     }
