@@ -120,7 +120,8 @@ static int64_t last_kept_ns(const RankImport *rank)
     int64_t from_ns = rank->kept.items[rank->kept.count - 1].start_ns +
                       (int64_t)rank_clock_offset_ns(&rank->first, &rank->first);
     Range extent = trace_recorded_extent(trace);
-    return value_max(extent.end_ns - value_max(extent.start_ns, from_ns), 0);
+    int64_t start_ns = value_max(extent.start_ns, from_ns);
+    return extent.end_ns > start_ns ? extent.end_ns - start_ns : 0;
 }
 
 static void note_slow_steps(const RankImport *rank)
