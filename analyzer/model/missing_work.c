@@ -191,11 +191,7 @@ static bool is_at_an_edge(const LossFinder *finder, const HostEvent *call)
     if (call->start_ns < span->first_launch_ns && call->start_ns - span->start_ns <= LATENCY_NS)
         return true;
     bool is_trailing = call->start_ns > span->last_launch_ns;
-    /* A stretch that --keep-slow has saved ends without waiting for its work. */
-    const Trace *trace = finder->model->trace;
-    bool is_cut_off = trace->run.is_native && trace->pauses.count > 0 &&
-                      call->start_ns < trace->pauses.items[trace->pauses.count - 1].start_ns;
-    if (is_trailing && (is_cut_off || was_interrupted(trace)))
+    if (is_trailing && was_interrupted(finder->model->trace))
         return true;
     return call->end_ns > span->synchronized_ns && (call->start_ns > span->queued_from_ns ||
                                                     (is_trailing && is_near_end(finder, span, call->end_ns)));

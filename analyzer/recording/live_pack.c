@@ -159,10 +159,10 @@ static bool pack_released(const LivePack *pack, LiveFile *live)
 
 static bool wait_a_round(LivePack *pack)
 {
-    int64_t until_ns = clock_now_ns(CLOCK_MONOTONIC) + ROUND_NS;
+    int64_t until_ns = clock_now_ns(CLOCK_REALTIME) + ROUND_NS;
     pthread_mutex_lock(&pack->lock);
     if (!is_stopping(pack))
-        pthread_cond_clockwait(&pack->stop_asked, &pack->lock, CLOCK_MONOTONIC,
+        pthread_cond_timedwait(&pack->stop_asked, &pack->lock,
                                &(struct timespec){until_ns / 1000000000, until_ns % 1000000000});
     pthread_mutex_unlock(&pack->lock);
     return !is_stopping(pack);

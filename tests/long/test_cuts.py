@@ -27,7 +27,6 @@ CALIBRATED = {
     "idle": ("idle_ns", ["rank", "device"]),
     "idle_blame": ("idle_ns", ["rank", "device"]),
 }
-STEP_FINDINGS = {"outlier_step"}
 
 
 @pytest.fixture(scope="module")
@@ -50,9 +49,8 @@ def comparable(table, name, is_partly_read):
     ]
 
 
-def savings(findings):
-    """Those that noise can neither bring about nor remove."""
-    return {f["kind"]: f["share"] for f in findings if f["kind"] not in STEP_FINDINGS and f["share"]}
+def savings(tables):
+    return {finding["kind"]: finding["share"] for finding in tables["findings"]}
 
 
 def assert_same_totals(whole, cut, name):
@@ -78,9 +76,6 @@ def assert_same(whole, cut, estimated=(), is_partly_read=False):
         both = (comparable(tables[name], name, is_partly_read) for tables in (cut, whole))
         for found, expected in zip(*both, strict=True):
             assert found == expected, name
-    for kind, share in savings(whole["findings"]).items():
-        if share > 0.2:
-            assert savings(cut["findings"])[kind] == pytest.approx(share, rel=0.1)
 
 
 def assert_cuts_change_nothing(trace, *options, seed, least, estimated=()):
@@ -101,7 +96,10 @@ def assert_cuts_change_nothing(trace, *options, seed, least, estimated=()):
     "options", [[], ["--by", "thread,stream"], ["--steps", "120:260"], ["--time", "20ms:60ms"]]
 )
 def test_a_job_with_all_that_can_cross_a_cut(marked, options):
-    assert_cuts_change_nothing(marked, *options, seed=1, least=300)
+    # A stretch cannot tell whether a detached range that began before it did so in a selected step.
+    assert_cuts_change_nothing(
+        marked, *options, seed=1, least=300, estimated={"ranges"} if "--steps" in options else ()
+    )
 
 
 @pytest.mark.parametrize("options", [["--raw"], [], ["--steps", "100:350"], ["--keep-last", "1M"]])
@@ -132,6 +130,11 @@ def test_pytorch(tmp_path):
 def test_generated_traces_with_marked_inferred_and_no_steps(tmp_path, shape):
     subprocess.run([GENERATOR, shape, "60000", tmp_path / "a.kspan"], check=True)
     assert_cuts_change_nothing(tmp_path / "a.kspan", seed=6, least=10000)
+    # Findings are compared only here. In a recording, a busy machine makes steps slow, and which of those
+    # count as unusual depends on their stretch.
+    whole, cut = (savings(report(tmp_path / "a.kspan", env=env)) for env in (None, in_stretches(15000)))
+    assert whole
+    assert cut == pytest.approx(whole, rel=0.02)
 
 
 def test_a_cut_trace_passes_the_gate_against_its_whole_self(marked, tmp_path):
