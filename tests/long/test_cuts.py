@@ -98,7 +98,11 @@ def assert_cuts_change_nothing(trace, *options, seed, least, estimated=()):
 def test_a_job_with_all_that_can_cross_a_cut(marked, options):
     # A stretch cannot tell whether a detached range that began before it did so in a selected step.
     assert_cuts_change_nothing(
-        marked, *options, seed=1, least=300, estimated={"ranges"} if "--steps" in options else ()
+        marked,
+        *options,
+        seed=1,
+        least=300,
+        estimated={"ranges"} if {"--steps", "--time"} & {*options} else (),
     )
 
 

@@ -10,6 +10,7 @@ import time
 import pytest
 from harness import KERNSPAN, health, kernspan, report, row
 from long.jobs import MIB, only_file, packed_version, record_job, released_bytes, running_job, wait_for
+from native.raw_trace import RUNNING, RawTrace
 from native.running import SIMULATE, background, record, run
 from recorder.recording import SUBJECT, kernels, launches
 
@@ -98,6 +99,15 @@ def test_a_kill_at_any_moment_of_packing_loses_no_call(tmp_path, victim):
             launches(tables),
             kernels(tables),
         )
+
+
+def test_a_file_whose_process_was_killed_while_it_grew_is_packed(tmp_path):
+    trace = RawTrace(state=RUNNING)
+    trace.host(trace.launch("kernel", 10, 20, 1))
+    path = trace.write(tmp_path)
+    path.write_bytes(path.read_bytes() + bytes(2240))
+    kernspan("pack", path)
+    assert "truncated_files" in health(report(path))
 
 
 def test_raw_leaves_the_file_alone_and_pack_gives_the_same_tables(tmp_path):

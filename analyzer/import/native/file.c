@@ -81,8 +81,10 @@ static bool read_header(NativeFile *file, Error *error)
         memset((char *)&file->header + LEAST_HEADER_BYTES, 0, sizeof file->header - LEAST_HEADER_BYTES);
     file->has_chunks = !file->packed || packed.version == PACKED_IN_SEGMENTS;
     file->wait_status = file->packed ? packed.wait_status : PACKED_NO_STATUS;
+    /* A process that is killed while it extends its file may leave a part of a page of zeros. */
     file->truncated =
-        file->packed ? file->bytes < packed.file_bytes : file->bytes % KSPAN_PAGE != 0 && !file->running;
+        file->packed ? file->bytes < packed.file_bytes
+                     : file->bytes % KSPAN_PAGE != 0 && !file->running && file->header.state != KSPAN_RUNNING;
     return true;
 }
 
