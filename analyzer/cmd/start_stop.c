@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "cmd/arguments.h"
 #include "kernspan_run.h"
+#include "recording/folder.h"
 #include "recording/window_request.h"
 
 #define DEFAULT_TIMEOUT_NS (UINT64_C(30) * 1000000000)
@@ -47,8 +48,7 @@ static int request(const Command *command, int argc, char **argv, bool open)
         return EXIT_DONE;
     if (arguments.operand_count > 1)
         return command_fail("%s takes one trace folder", command->name);
-    const char *preset = getenv(KSPAN_ENV_OUTPUT);
-    const char *folder = arguments.operands[0] ?: preset && *preset ? preset : KSPAN_DEFAULT_OUTPUT;
+    const char *folder = folder_or_default(arguments.operands[0]);
     size_t processes;
     if (!window_request(folder, open, settings.timeout_ns, &processes, &error))
         return command_fail("%s", error.text);

@@ -196,8 +196,7 @@ static bool watch_trace(Watch *watch, const Arguments *arguments, Error *error)
 {
     if (arguments->operand_count > 1)
         return error_set(error, "watch takes one trace folder");
-    const char *preset = getenv(KSPAN_ENV_OUTPUT);
-    watch->path = arguments->operands[0] ?: (char *)(preset && *preset ? preset : KSPAN_DEFAULT_OUTPUT);
+    watch->path = (char *)folder_or_default(arguments->operands[0]);
     if (text_equal(watch->path, "-") || text_equal(watch->prometheus ?: "", "-"))
         return error_set(error, "watch reads and writes its files again and again, so '-' cannot be one");
     inputs_add(&watch->path, 1);

@@ -28,12 +28,17 @@ static bool has_path(const Source *source, const char *path)
     return false;
 }
 
+static void free_paths(Source *source)
+{
+    ARRAY_FOR_EACH (path, &source->paths)
+        free(*path);
+    array_free(&source->paths);
+}
+
 static void close_rank(FollowedRank *followed)
 {
     long_rank_free(&followed->rank);
-    ARRAY_FOR_EACH (path, &followed->source.paths)
-        free(*path);
-    array_free(&followed->source.paths);
+    free_paths(&followed->source);
 }
 
 static FollowedRank *find_or_add(FollowedRanks *ranks, const Source *source)
@@ -67,7 +72,7 @@ static bool update_rank(FollowedRank *followed, const Source *source, const Impo
     }
     followed->is_listed = true;
     if (!has_changed) {
-        close_rank(&(FollowedRank){.rank.lock = -1, .source = chosen});
+        free_paths(&chosen);
         return long_rank_update(&followed->rank, error);
     }
     close_rank(followed);

@@ -117,7 +117,8 @@ static size_t count_common_steps(const Looks *looks, const IndexedStep *common)
     size_t count = SIZE_MAX;
     ARRAY_FOR_EACH (look, looks) {
         const IndexedStep *last = find_same_step(&look->steps, common);
-        count = last ? (size_t)value_min((int64_t)(count & INT64_MAX), last - look->steps.items + 1) : count;
+        size_t own = last ? (size_t)(last - look->steps.items) + 1 : SIZE_MAX;
+        count = own < count ? own : count;
     }
     return count;
 }

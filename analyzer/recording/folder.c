@@ -268,3 +268,9 @@ void folder_release(const char *path, Claim *claim, bool recorded)
     if (alone && !recorded && claim->made_folder)
         rmdir(path);
 }
+
+const char *folder_or_default(const char *named)
+{
+    const char *preset = getenv(KSPAN_ENV_OUTPUT);
+    return named ?: preset && *preset ? preset : KSPAN_DEFAULT_OUTPUT;
+}

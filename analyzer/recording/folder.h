@@ -56,3 +56,7 @@ bool folder_claim(const char *path, ClaimMode mode, Claim *claim, Error *error);
 /* Unlocks the claim. A rank of a larger job that recorded something leaves its claim file for later runs. A
  * lone `record` that recorded nothing also removes the folder, if it created it. */
 void folder_release(const char *path, Claim *claim, bool recorded);
+
+/* The folder of the run that a verb follows: the one that the user names, or else KERNSPAN_OUTPUT, or the
+ * default. */
+const char *folder_or_default(const char *named);
