@@ -22,6 +22,7 @@ typedef struct {
     uint64_t start_ns;
     uint64_t failed_ns; /* when the latest poll returned, or 0 if there is no spin */
     KspanCall *record;  /* NULL until it has one */
+    KspanCall *paused;  /* the record of the spin before, if the thread has only computed since; or NULL */
     Position position;
 
     /* The time and the thread's CPU time, shortly before the latest poll or after the latest long gap. */
@@ -47,8 +48,28 @@ static void begin_spin(uint64_t time_ns)
 {
     spin.start_ns = time_ns;
     spin.failed_ns = 0;
-    spin.record = NULL;
+    spin.record = spin.paused = NULL;
     spin.position = position_now();
+}
+
+static void pause_spin(uint64_t time_ns)
+{
+    KspanCall *paused = spin.record ? spin.record : spin.paused;
+    begin_spin(time_ns);
+    spin.paused = paused;
+}
+
+/* The thread is still waiting, so a short chore, or an interrupt that looked like one, has cost it nothing.
+ */
+static bool resume_spin(void)
+{
+    KspanCall *paused = spin.paused;
+    if (!paused || spin.start_ns - paused->end_ns > paused->end_ns - paused->start_ns)
+        return false;
+    STORE(paused->end_ns, spin.failed_ns);
+    spin.start_ns = paused->start_ns;
+    spin.record = paused;
+    return true;
 }
 
 static void measure(uint64_t time_ns)
@@ -78,8 +99,10 @@ bool poll_begins(void)
     if (!this_thread || !window_is_open())
         return false;
     uint64_t time_ns = now_ns();
-    if (!spin.failed_ns || !is_undisturbed() || has_computed(time_ns))
+    if (!spin.failed_ns || !is_undisturbed())
         begin_spin(time_ns);
+    else if (has_computed(time_ns))
+        pause_spin(time_ns);
     return true;
 }
 
@@ -99,7 +122,7 @@ bool poll_fails(void)
     spin.failed_ns = poll_ends();
     if (spin.measured_ns < spin.start_ns || spin.failed_ns - spin.measured_ns > MOST_OVERHEAD_NS)
         measure(spin.failed_ns);
-    return !spin.record && spin.failed_ns - spin.start_ns >= LEAST_RECORDED_SPIN_NS;
+    return !spin.record && spin.failed_ns - spin.start_ns >= LEAST_RECORDED_SPIN_NS && !resume_spin();
 }
 
 bool spin_succeeds(void)

@@ -6,7 +6,8 @@
  *                 |--------- recorded --------|                                                      |--|
  *
  * The record is written when a poll succeeds, or earlier once the spin has lasted a millisecond. It then has
- * the result KSPAN_NOT_READY, and grows while the spin goes on. */
+ * the result KSPAN_NOT_READY, and grows while the spin goes on. It also takes in the next spin, if that lasts
+ * a millisecond and only a shorter time of computing lies between them. */
 #pragma once
 
 #include "intercept/calls.h"

@@ -73,7 +73,7 @@ def test_the_slow_rank_is_named_and_the_results_are_unchanged(tmp_path, solve, e
         assert (again["collectives"], again["findings"]) == (tables["collectives"], tables["findings"])
 
 
-@pytest.mark.parametrize("exchange", ["blocking", "nonblocking", "probing", "testall", "iprobe"])
+@pytest.mark.parametrize("exchange", ["blocking", "nonblocking", "probing", "testall", "iprobe", "chores"])
 def test_a_hang_names_the_rank_that_stopped_and_not_those_that_it_holds_up(tmp_path, solve, exchange):
     assert solve(tmp_path / "run", exchange, "2", "hang").returncode != 0
     hang = row(report(tmp_path / "run", views="findings")["findings"], kind="hang")

@@ -38,15 +38,30 @@ static double cpu_seconds()
     return time.tv_sec + time.tv_nsec / 1e9;
 }
 
+static void compute_for(double seconds)
+{
+    for (double until = cpu_seconds() + seconds; cpu_seconds() < until;)
+        continue;
+}
+
+/* A loop of polls that has a chore to do now and then. */
+static void poll_with_chores(MPI_Request requests[4], MPI_Status statuses[4])
+{
+    for (int done = 0; !done; compute_for(1e-3))
+        for (double until = MPI_Wtime() + 30e-3; !done && MPI_Wtime() < until;)
+            MPI_Testall(4, requests, &done, statuses);
+}
+
 static void complete(MPI_Request requests[4], const char *how)
 {
     MPI_Status statuses[4];
     int done = 0;
     for (int i = 0; strcmp(how, "working") == 0 && i < 4; i++) {
-        for (double until = cpu_seconds() + 1e-3; cpu_seconds() < until;)
-            continue;
+        compute_for(1e-3);
         MPI_Testall(4, requests, &done, statuses);
     }
+    if (strcmp(how, "chores") == 0)
+        poll_with_chores(requests, statuses);
     if (strcmp(how, "nonblocking") == 0 || strcmp(how, "working") == 0)
         MPI_Waitall(4, requests, statuses);
     while (strcmp(how, "testall") == 0 && !done)
