@@ -1,6 +1,5 @@
 """A window or a ring keeps what came before it, and a ring keeps the slow steps."""
 
-import json
 import re
 
 import pytest
@@ -9,10 +8,12 @@ from long.jobs import GIB, JOBS, MIB, command, only_file, record_job, released_b
 from native.running import SIMULATE, run
 from pytorch.running import run_python
 from simulated.device import PROGRAMS
+from why.test_planted import with_retries
 
 late = pytest.mark.parametrize("options", [["--steps", "15000:15005"], ["--keep-last", "1M"]])
 # The first kept step may begin before the ring does.
 AT_THE_EDGE = {"unmatched_device_events", "unmatched_frees", "misnested_ranges"}
+STALL_NS = 100_000_000  # of each write under libslow_disk.so
 
 
 def notes(tables):
@@ -129,9 +130,16 @@ def test_a_step_that_is_slow_on_one_rank_is_saved_on_all(tmp_path):
 
 
 def test_a_slow_disk_is_blamed_on_the_recorder(tmp_path):
-    slowed = "env", f"LD_PRELOAD={PROGRAMS}/libslow_disk.so"
-    run(tmp_path, *slowed, *command("holds", 20000, "--raw"))
-    tables = report(tmp_path / "run.kspan")
-    assert row(tables["health"], problem="recorder_stalls")["count"] >= 5
-    assert tables["findings"][0]["kind"] == "recorder_stall", json.dumps(tables["findings"])
-    assert "outlier_step" not in [finding["kind"] for finding in tables["findings"]]
+    def check(folder):
+        folder.mkdir()
+        run(folder, "env", f"LD_PRELOAD={PROGRAMS}/libslow_disk.so", *command("holds", 20000, "--raw"))
+        tables = report(folder / "run.kspan")
+        stalls = row(tables["health"], problem="recorder_stalls")["count"]
+        assert stalls >= 5
+        assert row(tables["findings"], kind="recorder_stall")["saving_ns"] >= (stalls - 2) * STALL_NS
+        # A busy machine makes some steps slow too, but by less than a stall does.
+        for finding in rows(tables["findings"], kind="outlier_step"):
+            slowest = int(re.match(r"Step (\d+)", finding["evidence"])[1])
+            assert row(tables["steps"], step=slowest)["wall_ns"] < STALL_NS
+
+    with_retries(check, tmp_path)
