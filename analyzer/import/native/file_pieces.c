@@ -48,7 +48,8 @@ static bool add_segment(NativeFile *file, uint64_t offset, const ChunkStart *sta
             1 + (file->segments.count ? file->segments.items[file->segments.count - 1].head.number : 0);
     FileSegment segment = {*head, offset, .bytes = start->chunk.bytes};
     /* A damaged count would have the file cut into millions of stretches. */
-    if (head->record_count > (uint64_t)head->entry_count * (PACKED_MOST_BLOCK_BYTES / sizeof(uint64_t)))
+    if (head->record_count > (uint64_t)head->entry_count * (PACKED_MOST_BLOCK_BYTES / sizeof(uint64_t)) ||
+        head->record_count > INT32_MAX)
         segment.head.record_count = head->entry_count;
     if (fits)
         *array_push(&file->segments) = segment;

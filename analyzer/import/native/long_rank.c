@@ -39,7 +39,7 @@ static bool count_records(const char *path, RecordCounts *counts)
         return false;
     bool good = native_file_list_pieces(&file, &ignored);
     ARRAY_FOR_EACH (segment, &file.segments)
-        counts->indexed = value_add(counts->indexed, (int64_t)(segment->head.record_count & INT32_MAX));
+        counts->indexed = value_add(counts->indexed, (int64_t)segment->head.record_count);
     ARRAY_FOR_EACH (piece, &file.pieces)
         if (piece_has_events(piece))
             counts->others += piece->is_block ? piece->record_count : piece->record_bytes / RAW_RECORD_BYTES;
@@ -93,7 +93,7 @@ static void add_up_segments(LongRank *rank)
     ARRAY_FOR_EACH (file, &rank->files) {
         ARRAY_FOR_EACH (segment, &file->segments) {
             const PackedSegment *head = &segment->head;
-            rank->records += head->record_count & INT32_MAX;
+            rank->records += head->record_count;
             if (head->first_event_ns <= head->last_event_ns)
                 rank->extent =
                     (Range){value_min(rank->extent.start_ns, time_in(rank, file, head->first_event_ns)),
@@ -133,7 +133,7 @@ static bool check_limits(const NativeFile *file, const ImportOptions *options, E
 {
     int64_t indexed = 0;
     ARRAY_FOR_EACH (segment, &file->segments)
-        indexed += (int64_t)(segment->head.record_count & INT32_MAX);
+        indexed += (int64_t)segment->head.record_count;
     if (indexed > options->limits.events && options->limits.events < import_default_options().limits.events)
         return limits_refuse(&options->limits, LIMIT_EVENTS, error);
     return native_check_limits(file, options, error);

@@ -168,7 +168,7 @@ static void spread_cuts(StretchPlan *plan)
         ARRAY_FOR_EACH (segment, &file->segments)
             *array_push(&weights) =
                 (SegmentWeight){index_time_ns(segment->head.last_event_ns, long_rank_offset_ns(rank, file)),
-                                (int64_t)(segment->head.record_count & INT32_MAX)};
+                                (int64_t)segment->head.record_count};
     if (weights.count)
         qsort(weights.items, weights.count, sizeof *weights.items, value_order);
     int64_t start_ns = rank->extent.start_ns, passed = 0, next = plan->records;
