@@ -134,7 +134,7 @@ def test_pytorch(tmp_path):
 def test_generated_traces_with_marked_inferred_and_no_steps(tmp_path, shape):
     subprocess.run([GENERATOR, shape, "60000", tmp_path / "a.kspan"], check=True)
     assert_cuts_change_nothing(tmp_path / "a.kspan", seed=6, least=10000)
-    # Findings are compared only here. In a recording, a busy machine makes steps slow, and which of those
+    # Findings are not compared in recordings. There a busy machine makes steps slow, and which of those
     # count as unusual depends on their stretch.
     whole, cut = (savings(report(tmp_path / "a.kspan", env=env)) for env in (None, in_stretches(15000)))
     assert whole

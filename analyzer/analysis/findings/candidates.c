@@ -255,8 +255,8 @@ static const char *name_of(FindingKind kind)
 }
 
 /* A row without a kind stands for a stretch's whole window. */
-static void add_row(Tally *tally, const Window *window, FindingKind kind, const FindingFacts *facts,
-                    int64_t limit_ns)
+static Cell *add_row(Tally *tally, const Window *window, FindingKind kind, const FindingFacts *facts,
+                     int64_t limit_ns)
 {
     Cell keys[SAVING] = {[RANK].integer = tally->model->trace->rank, [KIND].text = name_of(kind)};
     write_facts(keys, facts);
@@ -268,18 +268,45 @@ static void add_row(Tally *tally, const Window *window, FindingKind kind, const 
     row[DEVICE_SAVING].integer = scale_to_all_steps(window, facts->device_saving_ns);
     row[WINDOW].integer = scale_to_all_steps(window, window_length(window));
     row[STEPS].integer = window->selected_steps;
+    return row;
 }
 
-static void run_test(Tally *tally, Judge *judge, FindingKind kind, FindingFacts facts)
+/* Returns whether the rank has the problem. *limit_ns is as limit_saving() returns it. */
+static bool passes_test(Judge *judge, const FindingContext *context, const FindingDefinition *definition,
+                        FindingFacts *facts, int64_t *limit_ns)
+{
+    if (!definition->test(context, facts))
+        return false;
+    *limit_ns = limit_saving(judge, definition->culprit, facts);
+    return definition->culprit == CULPRIT_NONE || definition->at_any_cost ||
+           saving_is_significant(context, facts->saving_ns);
+}
+
+/* A saving that is too small for this stretch still counts for the run. Its row has no window, since it is no
+ * finding by itself. */
+static void add_minor_saving(Tally *tally, Judge *judge, FindingKind kind, FindingFacts facts)
+{
+    FindingContext lenient = *judge->context;
+    lenient.takes_minor_savings = true;
+    int64_t limit_ns;
+    if (!passes_test(judge, &lenient, finding_definitions[kind], &facts, &limit_ns) || facts.saving_ns <= 0 ||
+        saving_is_significant(judge->context, facts.saving_ns))
+        return;
+    add_row(tally, &lenient.window, kind, &facts, limit_ns)[WINDOW].integer = 0;
+}
+
+static void run_test(Tally *tally, Judge *judge, FindingKind kind, const FindingFacts *common)
 {
     const FindingDefinition *definition = finding_definitions[kind];
-    if (!definition->test || (trace_is_snapshot(tally->model->trace) && kind != FINDING_memory_growth) ||
-        !definition->test(judge->context, &facts))
+    const Trace *trace = tally->model->trace;
+    if (!definition->test || (trace_is_snapshot(trace) && kind != FINDING_memory_growth))
         return;
-    int64_t limit_ns = limit_saving(judge, definition->culprit, &facts);
-    if (definition->culprit == CULPRIT_NONE || definition->at_any_cost ||
-        saving_is_significant(judge->context, facts.saving_ns))
+    FindingFacts facts = *common;
+    int64_t limit_ns;
+    if (passes_test(judge, judge->context, definition, &facts, &limit_ns))
         add_row(tally, &judge->context->window, kind, &facts, limit_ns);
+    else if (trace->stretch.is_part && !definition->at_any_cost)
+        add_minor_saving(tally, judge, kind, *common);
 }
 
 static void run_model_tests(Tally *tally, const FindingFacts *common)
@@ -304,7 +331,7 @@ static void collect(Tally *tally, const Model *model)
         add_row(tally, &context->window, FINDING_KIND_COUNT, &common, INT64_MAX);
     Judge judge = {.context = context};
     for (FindingKind kind = 0; kind < FINDING_KIND_COUNT; kind++)
-        run_test(tally, &judge, kind, common);
+        run_test(tally, &judge, kind, &common);
     const KernelFindings *of_kernels = rank_kernel_findings(tally->analysis);
     for (FindingKind kind = 0; kind < FINDING_KIND_COUNT; kind++)
         if (of_kernels->found[kind])

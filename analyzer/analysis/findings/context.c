@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 enum {
+    LEAST_MINOR_SAVING_DIVISOR = 100,
     MANY_IN_A_STEP = 10,
     MANY_IN_A_RUN = 20,
     SCATTERED_DIVISOR = 3, /* host code is scattered if no place has a third of it */
@@ -62,7 +63,8 @@ FindingFacts finding_common_facts(const FindingContext *context)
 
 bool saving_is_significant(const FindingContext *context, int64_t saving_ns)
 {
-    return saving_ns > 0 && saving_ns >= window_length(&context->window) / LEAST_SAVING_DIVISOR;
+    int divisor = context->takes_minor_savings ? LEAST_MINOR_SAVING_DIVISOR : LEAST_SAVING_DIVISOR;
+    return saving_ns > 0 && saving_ns >= window_length(&context->window) / divisor;
 }
 
 bool count_is_high(const FindingContext *context, int64_t count)

@@ -9,8 +9,9 @@ struct FindingContext {
     const Model *model;
     const Graph *graph;
     struct RankAnalysis *analysis;
-    Window window; /* the time that findings analyze; it is never empty */
-    Costs costs;   /* within the window */
+    Window window;            /* the time that findings analyze; it is never empty */
+    Costs costs;              /* within the window */
+    bool takes_minor_savings; /* They may add up with those in other stretches of a long trace. */
 
     /* For the findings about the GPU's own work; see kernel_fixes.h. */
     bool *claimed; /* parallel to the device events */
@@ -25,7 +26,7 @@ void finding_context_free(FindingContext *context);
 FindingFacts finding_model_facts(const Model *model);
 FindingFacts finding_common_facts(const FindingContext *context);
 
-/* Whether the saving is at least one twentieth of the window. */
+/* Whether the saving is at least one twentieth of the window, or a hundredth if minor ones are taken. */
 bool saving_is_significant(const FindingContext *context, int64_t saving_ns);
 
 /* Whether there are at least 10 per step, or 20 in a trace without steps. */

@@ -72,17 +72,22 @@ FindingCandidate candidates_join(const FindingCandidate *earlier, const FindingC
     return joined;
 }
 
+static bool is_most_of(int64_t part_ns, int64_t whole_ns)
+{
+    return part_ns >= whole_ns / 100 * MOSTLY_PERCENT;
+}
+
 bool candidate_widen(FindingCandidate *candidate, const FindingCandidate *run)
 {
     const FindingDefinition *definition = finding_definitions[candidate->kind];
     if (definition->test_model)
         return true;
     int64_t found_ns = candidate->window_ns;
-    bool is_nearly_everywhere = found_ns >= run->window_ns / 100 * MOSTLY_PERCENT;
+    bool is_nearly_everywhere = is_most_of(found_ns, run->window_ns);
     candidate->window_ns = run->window_ns;
     candidate->steps = run->steps;
-    candidate->is_partial =
-        !is_nearly_everywhere && !definition->in_some_steps_only && weight_of(candidate) != UNKNOWN;
+    candidate->is_partial = !is_most_of(candidate->facts.window_ns, run->facts.window_ns) &&
+                            !definition->in_some_steps_only && weight_of(candidate) != UNKNOWN;
     if (definition->in_some_steps_only) {
         candidate->facts.steps = run->facts.steps;
         candidate->facts.window_ns = run->facts.window_ns;
