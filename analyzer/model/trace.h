@@ -63,6 +63,9 @@ typedef struct {
     bool has_older_memory; /* Its memory events are complete, although it began late or has pauses. */
     bool began_late; /* The program ran for a while without being recorded, or those events were overwritten.
                       */
+    /* If --keep-slow has saved steps from being overwritten: how many steps the run had, and how many usual
+     * ones would fit into the extra time of the saved ones. Otherwise both are 0. */
+    int64_t all_steps, slow_excess_steps;
     ARRAY(NameId) notes; /* whole sentences that the reader of a report must see */
 } RunInfo;
 

@@ -4,7 +4,17 @@ import re
 
 import pytest
 from harness import health, kernspan, report, row, rows
-from long.jobs import GIB, JOBS, MIB, command, only_file, record_job, released_bytes, step_numbers
+from long.jobs import (
+    GIB,
+    JOBS,
+    MIB,
+    command,
+    in_stretches,
+    only_file,
+    record_job,
+    released_bytes,
+    step_numbers,
+)
 from native.running import SIMULATE, run
 from pytorch.running import run_python
 from simulated.device import PROGRAMS
@@ -96,9 +106,29 @@ def test_a_saved_step_is_explained_after_the_ring_has_turned(tmp_path):
     assert "slow step" in notes(tables)
     assert 100 not in step_numbers(trace)
     assert health(tables).keys() <= AT_THE_EDGE
-    assert "Step 20 " in row(tables["findings"], kind="outlier_step")["evidence"]
-    assert "nanosleep" in row(tables["findings"], kind="outlier_step")["evidence"]
+    finding = row(tables["findings"], kind="outlier_step")
+    assert "Step 20 " in finding["evidence"]
+    assert "nanosleep" in finding["evidence"]
     assert [path.name for path in trace.iterdir()] == [only_file(trace).name]
+
+
+def test_a_saved_step_has_its_share_of_the_whole_run(tmp_path):
+    settings = {"SLOW_STEPS": ",20,", "STEP_MS": "5"}
+
+    def check(folder):
+        trace, _ = record_job(folder, "steady", 600, "--keep-last", "1M", "--keep-slow", 30, env=settings)
+        kernspan("summarize", trace, "-o", folder / "summary")
+        kernspan("export", trace, "--to", "chrome", "-o", folder / "export.json")
+        copies = [report(path) for path in (trace, folder / "summary", folder / "export.json")]
+        for tables in [*copies, report(trace, env=in_stretches(8000))]:
+            (kept,), finding = tables["run"], row(tables["findings"], kind="outlier_step")
+            assert kept["steps"] < 200
+            assert finding["share"] == pytest.approx(1e9 / (1e9 + 600 * kept["median_step_ns"]), rel=0.1)
+            assert finding["saving_per_step_ns"] == finding["saving_ns"] // 600
+        around = row(report(trace, "--steps", "17:23")["findings"], kind="outlier_step")
+        assert around["share"] > 0.9
+
+    with_retries(check, tmp_path)
 
 
 def test_when_there_is_no_room_that_is_said(tmp_path):

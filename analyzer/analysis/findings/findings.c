@@ -3,6 +3,7 @@
  * for the rank where it costs the most. */
 #include "analysis/findings/job.h"
 #include "analysis/findings/rank_waits.h"
+#include "analysis/findings/saved_steps.h"
 #include "analysis/findings/wording.h"
 #include "analysis/hangs/hang.h"
 #include "analysis/rank_analysis.h"
@@ -124,6 +125,7 @@ static void find_worst_candidates(JobContext *job, const MergedTables *merged)
         if (!candidate_read(table_row(merged->of[VIEW_candidates], i), &candidate) ||
             !discount_rank_wait(&candidate, job->matching))
             continue;
+        count_overwritten_steps(&candidate, job->matching);
         WorstCandidate *worst = &job->worst[candidate.kind];
         if (worst->rank_count == 0 || is_worse(&candidate, &worst->candidate))
             worst->candidate = candidate;

@@ -30,6 +30,8 @@ static const Column columns[] = {
     [ENDING_STUCK_SOURCE] = {"stuck_source", CELL_TEXT, MERGE_FIRST, SHOW_ALWAYS},
     [ENDING_KEPT_SHARE] = {"kept_share", CELL_REAL, MERGE_MIN, SHOW_ALWAYS},
     [ENDING_DROPPED_COLLECTIVES] = {"dropped_collectives", CELL_COUNT, MERGE_MAX, SHOW_ALWAYS},
+    [ENDING_ALL_STEPS] = {"all_steps", CELL_COUNT, MERGE_MAX, SHOW_ALWAYS},
+    [ENDING_SLOW_EXCESS_STEPS] = {"slow_excess_steps", CELL_COUNT, MERGE_MAX, SHOW_ALWAYS},
 };
 
 enum {
@@ -168,6 +170,17 @@ static void note_window(const Model *model, Cell row[])
     free(lengths);
 }
 
+static void note_slow_steps(const Model *model, Cell row[])
+{
+    const Trace *trace = model->trace;
+    bool has_all_time =
+        trace->stretch.wanted.start_ns == -TIME_LIMIT_NS && trace->stretch.wanted.end_ns == TIME_LIMIT_NS;
+    if (trace->run.all_steps == 0 || !model->whole_run || !has_all_time)
+        return;
+    row[ENDING_ALL_STEPS].integer = trace->run.all_steps;
+    row[ENDING_SLOW_EXCESS_STEPS].integer = trace->run.slow_excess_steps;
+}
+
 static void note_exit(Tally *tally, Cell row[])
 {
     const Trace *trace = tally->model->trace;
@@ -197,6 +210,7 @@ static void collect(Tally *tally, const Model *model)
         trace->health[HEALTH_TRUNCATED_FILES] > 0;
     row[ENDING_WORLD_SIZE].integer = trace->world_size;
     note_window(model, row);
+    note_slow_steps(model, row);
     note_exit(tally, row);
     row[ENDING_WAITS_FOR_DEVICE].integer = waits_for_device(model, last);
     note_stuck_kernel(tally, row);

@@ -26,4 +26,6 @@ enum {
     ENDING_STUCK_SOURCE,
     ENDING_KEPT_SHARE, /* These two are unknown unless `arrivals` is thinned; see analysis/thinning.h. */
     ENDING_DROPPED_COLLECTIVES,
+    ENDING_ALL_STEPS, /* These two are as in RunInfo, but unknown if only some steps are selected. */
+    ENDING_SLOW_EXCESS_STEPS,
 };

@@ -5,6 +5,7 @@
 #include "model/recorded_time.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -136,13 +137,22 @@ static void note_slow_steps(const RankImport *rank)
     char *rest = more ? memory_format(" and %zu more", more) : NULL;
     char *note =
         memory_format("--keep-slow has saved the time around the slow step%s %s%s; --steps reports one "
-                      "alone. Shares, savings and averages are of the kept steps, among which slow ones are "
+                      "alone. Totals and averages are of the kept steps, among which slow ones are "
                       "far more common than among the run's %" PRIu64 ".",
                       rank->saved.count > 1 ? "s" : "", numbers, rest ?: "", rank->first.steps_begun);
     trace_add_note(rank->trace, note);
     free(note);
     free(rest);
     free(numbers);
+}
+
+static void weigh_slow_steps(const RankImport *rank)
+{
+    double excess = 0;
+    ARRAY_FOR_EACH (saved, &rank->saved)
+        excess += saved->factor > 1 ? saved->factor - 1 : 0;
+    rank->trace->run.all_steps = (int64_t)(rank->first.steps_begun & INT64_MAX);
+    rank->trace->run.slow_excess_steps = (int64_t)ceil(fmin(excess, INT32_MAX));
 }
 
 static void note_ring(const RankImport *rank)
@@ -154,8 +164,10 @@ static void note_ring(const RankImport *rank)
                                shown < 10 ? 2 : shown < 100, shown, seconds < 1 ? "ms" : "s");
     trace_add_note(rank->trace, note);
     free(note);
-    if (rank->saved.count > 0)
-        note_slow_steps(rank);
+    if (rank->saved.count == 0)
+        return;
+    note_slow_steps(rank);
+    weigh_slow_steps(rank);
 }
 
 Trace *rank_import_finish(RankImport *rank, bool read)
