@@ -22,9 +22,17 @@ typedef struct {
 } CachedSymbol;
 
 typedef struct {
+    uint64_t names, place;
+} SymbolKey;
+
+typedef struct {
     CallSequence sequence;
     Work *work; /* for each host event */
+    /* Most kernels have one symbol. So the first with each kernel's name is in an array, and a map has the
+     * rest. */
+    uint32_t *symbol_by_kernel;
     IdMap symbols;
+    ARRAY(SymbolKey) keys; /* for each symbol */
     CachedSymbol cache[CACHED_SYMBOLS];
 } Builder;
 
@@ -116,14 +124,24 @@ static unsigned traits_of_call(const Model *model, const HostEvent *event)
     return call_kind_launches(kind) ? SYMBOL_WORKS : kind == CALL_ALLOCATE ? SYMBOL_ALLOCATES : 0;
 }
 
+/* A new symbol gets the next number. The low half of `names` is the device event's name. */
+static uint32_t find_symbol(Builder *builder, SymbolKey key)
+{
+    uint32_t *symbol = &builder->symbol_by_kernel[(uint32_t)key.names];
+    if (*symbol != NONE && memcmp(&builder->keys.items[*symbol], &key, sizeof key) != 0)
+        symbol = id_map_at(&builder->symbols, key.names, key.place);
+    if (*symbol == NONE) {
+        *symbol = builder->keys.count;
+        *array_push(&builder->keys) = key;
+    }
+    return *symbol;
+}
+
 static inline uint32_t symbol_of(Builder *builder, uint64_t names, uint64_t place)
 {
     CachedSymbol *cached = &builder->cache[(names + (names >> 32) * 31 + place) % CACHED_SYMBOLS];
-    if (!cached->after_symbol || cached->names != names || cached->place != place) {
-        uint32_t *symbol = id_map_at(&builder->symbols, names, place);
-        *symbol = value_min(*symbol, builder->sequence.symbols.count);
-        *cached = (CachedSymbol){names, place, *symbol + 1};
-    }
+    if (!cached->after_symbol || cached->names != names || cached->place != place)
+        *cached = (CachedSymbol){names, place, find_symbol(builder, (SymbolKey){names, place}) + 1};
     return cached->after_symbol - 1;
 }
 
@@ -212,12 +230,16 @@ CallSequence sequence_of(const Model *model)
 {
     if (!model_has(model, EVENT_RUNTIME) && !model_has(model, EVENT_COMMUNICATION))
         return (CallSequence){0};
-    Builder builder = {.sequence.model = model, .work = work_of_host_events(model)};
+    Builder builder = {.sequence.model = model,
+                       .work = work_of_host_events(model),
+                       .symbol_by_kernel = memory_new_indexes(names_limit(&model->trace->names))};
     builder.sequence.thread = driving_thread(&builder);
     if (builder.sequence.thread != NONE)
         add_calls(&builder);
     free(builder.work);
+    free(builder.symbol_by_kernel);
     id_map_free(&builder.symbols);
+    array_free(&builder.keys);
     return builder.sequence;
 }
 
