@@ -110,21 +110,6 @@ static void note_contents(const Model *model, Cell row[])
         row[HAS_MIGRATIONS].integer |= (trace->device.items[*index].flags & DEVICE_MIGRATION) != 0;
 }
 
-static int64_t own_events(const Model *model)
-{
-    const Trace *trace = model->trace;
-    if (!model->has_shares)
-        return (int64_t)(trace->host.count + trace->device.count + trace->memory.count);
-    int64_t count = 0;
-    MODEL_FOR_EACH (i, event, node, model, host)
-        count += node->share == SHARE_OWN;
-    MODEL_FOR_EACH (i, event, node, model, device)
-        count += node->share == SHARE_OWN;
-    MODEL_FOR_EACH (i, event, node, model, memory)
-        count += node->share == SHARE_OWN;
-    return count;
-}
-
 static void collect(Tally *tally, const Model *model)
 {
     const Trace *trace = model->trace;
@@ -156,7 +141,7 @@ static void collect(Tally *tally, const Model *model)
                        : UNKNOWN;
     row[PROCESS_CPU].real = trace->run.process_cpu;
     row[SYSTEM_CPU].real = trace->run.system_cpu;
-    row[EVENTS].integer = own_events(model);
+    row[EVENTS].integer = model->own_events;
     row[WORLD_SIZE].integer = trace->world_size ? trace->world_size : UNKNOWN;
     row[STEPS_INFERRED].integer = model->step_source != STEPS_STATED;
     row[STEPS_OF_LOOP].integer = model->step_source == STEPS_FROM_LOOP;

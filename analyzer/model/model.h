@@ -128,7 +128,7 @@ typedef struct {
 
 typedef struct {
     int64_t last_start_ns; /* of its last event */
-    uint32_t events;
+    uint32_t events, first_event;
     unsigned types;     /* bit n is set if the thread has an event of EventType n */
     bool runs_replicas; /* It runs replicas for nn.DataParallel while the step's thread waits. */
 } ThreadNode;
@@ -151,8 +151,10 @@ typedef struct {
     int64_t start_ns, end_ns;
     Range own;            /* It counts the steps that start in this time, and the other events that do. */
     bool has_shares;      /* Some event's share is not its own. */
+    int64_t own_events;   /* how many events have SHARE_OWN */
     int64_t steps_before; /* Add this to a step's index to get its position in the whole trace. */
     unsigned host_types;  /* bit n is set if there is a host event of EventType n */
+    unsigned host_flags;  /* the HOST_ flags that any event had when the trees were built */
     bool kernels_communicate;
     unsigned kernel_categories; /* bit n is set if there is a kernel of WorkCategory n */
     unsigned kernel_traits;     /* the KERNEL_ traits that any kernel has */

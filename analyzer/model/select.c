@@ -50,7 +50,6 @@ static void charge_launches(void *context, size_t index)
 {
     Chunk chunk = ((const Chunk *)context)[index];
     const Model *model = chunk.model;
-    /* A page that is first read and then written faults twice. */
     memset(chunk.launched + chunk.first, 0, chunk.count * sizeof *chunk.launched);
     MODEL_FOR_EACH (i, event, node, model, device) {
         if ((!holds(chunk, node->launch) && node->capture == NONE) || !model_counts(model, node))
@@ -89,9 +88,11 @@ static void charge_crossing_ranges(Model *model)
 static void add_up_device_work(Model *model)
 {
     free(model->launched);
-    model->launched = memory_zeroed(model->trace->host.count, sizeof *model->launched);
-    if (model->trace->device.count == 0)
+    if (model->trace->device.count == 0) {
+        model->launched = memory_zeroed(model->trace->host.count, sizeof *model->launched);
         return;
+    }
+    model->launched = memory_new(model->trace->host.count, sizeof *model->launched);
     Chunk chunks[MOST_CHUNKS], whole = {model, model->launched, 0, model->trace->host.count};
     size_t count = chunk_count_for(model->trace->device.count);
     for (size_t i = 0; i < count; i++)

@@ -112,18 +112,21 @@ static inline EventShare share_at(const Model *model, uint32_t step, int64_t tim
                                                                 : SHARE_OF_NONE;
 }
 
-static void mark_host(Model *model)
+/* This and mark_device() return how many of the events are the model's own. */
+static int64_t mark_host(Model *model)
 {
     const Trace *trace = model->trace;
     Range own = model->own;
     const int64_t *background = trace->background.items;
-    for (size_t i = 0, next = 0; i < trace->host.count; i++) {
+    int64_t own_events = 0;
+    for (size_t i = 0, next = 0, count = trace->host.count; i < count; i++) {
         const HostEvent *event = &trace->host.items[i];
         HostNode *node = &model->host[i];
         while (next < trace->background.count && background[next] < event->start_ns)
             next++;
         bool is_background = next < trace->background.count && background[next] == event->start_ns;
         node->share = is_background ? SHARE_OF_NONE : share_at(model, node->step, event->start_ns);
+        own_events += node->share == SHARE_OWN;
         /* The whole of a step counts where the step starts, so an event in it starts there too. */
         int64_t start_ns = node->step == NONE
                                ? event->start_ns
@@ -138,10 +141,12 @@ static void mark_host(Model *model)
         if (crosses && !is_in_one_step && trace_is_stack_function(trace, event))
             node->flags |= NODE_IS_CUT;
     }
+    return own_events;
 }
 
-static void mark_device(Model *model)
+static int64_t mark_device(Model *model)
 {
+    int64_t own_events = 0;
     for (size_t i = 0; i < model->trace->device.count; i++) {
         const DeviceEvent *event = &model->trace->device.items[i];
         DeviceNode *node = &model->device[i];
@@ -149,7 +154,9 @@ static void mark_device(Model *model)
                                            : share_at(model, node->step, event->start_ns);
         if (node->launch == NONE && event->flags & DEVICE_LAUNCHED_EARLIER && node->share == SHARE_OWN)
             node->share = SHARE_OF_NEIGHBOR;
+        own_events += node->share == SHARE_OWN;
     }
+    return own_events;
 }
 
 /* The time between two steps belongs to the first, even if it is too long to be loaded. */
@@ -166,15 +173,18 @@ void model_mark_shares(Model *model)
     const Trace *trace = model->trace;
     model->has_shares = trace->background.count > 0 || model->own.start_ns > -TIME_LIMIT_NS ||
                         model->own.end_ns < TIME_LIMIT_NS;
+    model->own_events = (int64_t)(trace->host.count + trace->device.count + trace->memory.count);
     if (!model->has_shares)
         return;
     reach_next_step(model);
     ARRAY_FOR_EACH (step, &model->steps)
         step->share = share_at(model, NONE, step->start_ns);
-    mark_host(model);
-    mark_device(model);
-    for (size_t i = 0; i < trace->memory.count; i++)
+    model->own_events = mark_host(model);
+    model->own_events += mark_device(model);
+    for (size_t i = 0; i < trace->memory.count; i++) {
         model->memory[i].share = share_at(model, model->memory[i].step, trace->memory.items[i].time_ns);
+        model->own_events += model->memory[i].share == SHARE_OWN;
+    }
     ARRAY_FOR_EACH (span, &model->phases)
         span->share = trace_is_background(trace, &(HostEvent){.start_ns = span->start_ns})
                           ? SHARE_OF_NONE

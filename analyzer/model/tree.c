@@ -327,6 +327,7 @@ EarlierStarts model_build_trees(Model *model)
     int64_t end_ns = model->end_ns;
     ThreadNode *threads = model->threads;
     uint16_t *name_types = model->name_types;
+    unsigned flags = 0;
     for (size_t i = 0, count = trace->host.count; i < count; i++) {
         const HostEvent *event = &builder.events[i];
         memory_read_ahead(event);
@@ -338,7 +339,9 @@ EarlierStarts model_build_trees(Model *model)
             add_event(&builder, i, parent);
         end_ns = value_max(end_ns, event->end_ns);
         threads[event->thread].last_start_ns = event->start_ns;
-        threads[event->thread].events++;
+        if (threads[event->thread].events++ == 0)
+            threads[event->thread].first_event = i;
+        flags |= event->flags;
         threads[event->thread].types |= 1U << event->type;
         name_types[event->name] |= 1U << event->type;
         if (event->flags & HOST_UNFINISHED)
@@ -346,6 +349,7 @@ EarlierStarts model_build_trees(Model *model)
     }
     place_memory_before(&builder, INT64_MAX);
     model->end_ns = end_ns;
+    model->host_flags = flags;
     model->ranges_cross |= builder.has_overlaps && builder.has_ranges_that_may_cross;
     for (size_t i = 0; i < trace->threads.count; i++)
         model->host_types |= threads[i].types;

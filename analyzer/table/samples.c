@@ -235,8 +235,14 @@ void samples_merge(Samples **samples, const Samples *more)
 {
     for (size_t i = 0; more && i < more->counted; i++)
         samples_add(samples, more->counts[i].value, more->counts[i].count);
-    for (size_t i = 0; more && i < more->loose; i++)
-        samples_add(samples, loose_values(more)[i], 1);
+    for (size_t done = 0; more && done < more->loose;) {
+        if (!*samples || used_words(*samples) == (*samples)->words)
+            *samples = with_room(*samples, 1);
+        size_t count = value_min(more->loose - done, (*samples)->words - used_words(*samples));
+        (*samples)->loose += count;
+        memcpy(loose_values(*samples), loose_values(more) + done, count * sizeof(uint32_t));
+        done += count;
+    }
 }
 
 static bool is_one_loose_value(const Samples *samples)

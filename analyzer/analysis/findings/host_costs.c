@@ -198,7 +198,7 @@ static bool is_counted_elsewhere(const Scan *scan, uint32_t index)
             event->end_ns - event->start_ns >= SLOW_FIRST_CALL_NS);
 }
 
-static bool is_call(const Model *model, uint32_t index)
+static inline bool is_call(const Model *model, uint32_t index)
 {
     const HostEvent *event = &model->trace->host.items[index];
     return event->type == EVENT_RUNTIME || model_is_mpi_call(model, event);

@@ -17,18 +17,22 @@ typedef struct {
     size_t events, launches;
     uint32_t first_event;
     bool has_steps, runs_backward;
-    unsigned root_types; /* bit n is set if an event of EventType n has no parent */
+    unsigned root_types; /* bit n is set if an event of EventType n has no parent; only is_pool_worker() may
+                            read it */
 } ThreadUse;
 
 static void scan_threads(Graph *graph, ThreadUse uses[])
 {
-    MODEL_FOR_EACH (i, event, node, graph->model, host) {
-        ThreadUse *use = &uses[event->thread];
-        use->first_event = use->events++ == 0 ? i : use->first_event;
-        use->runs_backward |= event->type == EVENT_BACKWARD;
+    const Model *model = graph->model;
+    for (size_t i = 0; i < model->trace->threads.count; i++)
+        uses[i] = (ThreadUse){.events = model->threads[i].events,
+                              .first_event = model->threads[i].first_event,
+                              .runs_backward = model->threads[i].types & 1U << EVENT_BACKWARD};
+    if (!model_has(model, EVENT_INTERNAL))
+        return;
+    MODEL_FOR_EACH (i, event, node, model, host)
         if (node->parent == NONE)
-            use->root_types |= 1U << event->type;
-    }
+            uses[event->thread].root_types |= 1U << event->type;
 }
 
 /* A worker in a framework's thread pool, as XLA has one for each GPU, runs none of the program's own code. */

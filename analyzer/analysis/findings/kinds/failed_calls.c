@@ -75,6 +75,8 @@ static bool is_failed_allocation(const Model *model, const HostEvent *call)
 
 static bool test_model(const Model *model, FindingFacts *facts)
 {
+    if (!(model->host_flags & HOST_FAILED))
+        return false;
     Failures failures = {0};
     bool skips_allocations = has_run_out(model);
     MODEL_FOR_EACH (i, event, node, model, host)

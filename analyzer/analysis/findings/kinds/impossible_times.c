@@ -29,12 +29,13 @@ static bool test(const FindingContext *context, FindingFacts *facts)
     const Model *model = context->model;
     const Trace *trace = model->trace;
     int64_t early_starts = 0, earliest_ns = 0, fast_copies = 0;
-    for (size_t i = 0; i < context->graph->timed_count; i++) {
-        const DeviceEvent *event = &trace->device.items[i];
-        fast_copies += is_too_fast(event);
-        if (trace->health[HEALTH_CLOCK_SKEW_EVENTS] == 0 || model->device[i].launch == NONE)
+    ARRAY_FOR_EACH (index, &model->transfers)
+        fast_copies += *index < context->graph->timed_count && is_too_fast(&trace->device.items[*index]);
+    for (size_t i = 0; trace->health[HEALTH_CLOCK_SKEW_EVENTS] > 0 && i < context->graph->timed_count; i++) {
+        if (model->device[i].launch == NONE)
             continue;
-        int64_t early_ns = trace->host.items[model->device[i].launch].start_ns - event->start_ns;
+        int64_t early_ns =
+            trace->host.items[model->device[i].launch].start_ns - trace->device.items[i].start_ns;
         early_starts += early_ns > 0;
         earliest_ns = value_max(earliest_ns, early_ns);
     }
