@@ -85,17 +85,12 @@ static void add_up_devices(ViewId id, Table *table)
 
 static void collect_causes(Tally *tally, const Model *model)
 {
-    ARRAY_FOR_EACH (blame, &rank_idle_blames(tally->analysis)->blames) {
-        Cell *row = row_of(tally, blame);
-        cell_add(&row[IDLE], blame->idle_ns);
-        if (blame->idle_ns <= row[BLAMED].integer)
-            continue;
-        char *text = blames_host(blame) ? blame_text(model, blame->name, blame->source)
-                                        : memory_format("%s", path_label(model, PART_WAIT, blame->name));
-        row[BLAME].text = table_text(tally->table, text);
-        row[BLAMED].integer = blame->idle_ns;
-        free(text);
-    }
+    (void)model;
+    ARRAY_FOR_EACH (blame, &rank_idle_blames(tally->analysis)->blames)
+        cell_add(&row_of(tally, blame)[IDLE], blame->idle_ns);
+    Table *blames = view_collect_from(VIEW_idle_blame, tally->analysis, 0);
+    idle_name_most_blamed(tally->table, blames);
+    table_free(blames);
     add_up_devices(VIEW_idle, tally->table);
 }
 
