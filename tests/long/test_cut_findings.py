@@ -1,4 +1,4 @@
-"""A fault may be small in some stretches of a long trace and large in others. Its saving is that of the run."""
+"""A fault may be small in some stretches of a long trace and large in others. Its savings add up."""
 
 import random
 

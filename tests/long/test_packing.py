@@ -11,7 +11,7 @@ import pytest
 from harness import KERNSPAN, health, kernspan, report, row
 from long.jobs import MIB, only_file, packed_version, record_job, released_bytes, running_job, wait_for
 from native.raw_trace import RUNNING, RawTrace
-from native.running import SIMULATE, background, record, run
+from native.running import SIMULATE, background, record, run, run_with_small_disk
 from recorder.recording import SUBJECT, kernels, launches
 
 SEGMENTS, SEGMENT = 1 << 16, 129
@@ -152,14 +152,9 @@ class TestClosingLine:
         ("room", "words"), [("0", "cannot write in disk/run"), ("100k", "the trace lacks")]
     )
     def test_nor_is_a_full_disk(self, tmp_path, room, words):
-        private = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
-        mount = "mount -t tmpfs -o size=300k none disk"
-        (tmp_path / "disk").mkdir()
-        if subprocess.run([*private, mount], cwd=tmp_path, capture_output=True, check=False).returncode:
-            pytest.skip("a private file system cannot be mounted here")
         fill = f"cat /dev/zero > disk/filler; truncate -s -{room} disk/filler"
         job = f"{SIMULATE} {KERNSPAN} record -o disk/run {SUBJECT} four-threads 5000"
-        said = run(tmp_path, *private, f"{mount}; {fill}; {job}").stderr
+        said = run_with_small_disk(tmp_path, f"{fill}; {job}").stderr
         assert any(words in line and "No space left" in line for line in said.splitlines())
         assert "CUDA call" not in said
 

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 
+import pytest
 from harness import BUILD, KERNSPAN, ROOT, report
 
 SUBJECT = BUILD / "tests/native/subject"
@@ -34,6 +35,16 @@ def run(folder, *command, status=0, env=None, **options):
 
 def record(folder, *arguments, **options):
     return run(folder, KERNSPAN, "record", *arguments, **options)
+
+
+def run_with_small_disk(folder, script):
+    """Run a shell script that has 300 KiB of room in the subfolder `disk`."""
+    private = "unshare", "--map-root-user", "--mount", "sh", "-c"
+    mount = "mount -t tmpfs -o size=300k none disk"
+    (folder / "disk").mkdir()
+    if subprocess.run([*private, mount], cwd=folder, capture_output=True, check=False).returncode:
+        pytest.skip("no small file system can be mounted here")
+    return run(folder, *private, f"{mount} && {{ {script}; }}")
 
 
 @contextlib.contextmanager

@@ -5,12 +5,11 @@ import random
 import resource
 import signal
 import struct
-import subprocess
 import time
 
 import pytest
 from harness import BUILD, health, report, row, rows
-from native.running import background, run
+from native.running import background, run, run_with_small_disk
 from recorder.recording import (
     SUBJECT,
     SUBJECTS,
@@ -162,13 +161,8 @@ def test_under_a_file_size_limit_kept_and_dropped_add_up(tmp_path, timing):
 
 
 def test_on_a_full_disk_kept_and_dropped_add_up(tmp_path):
-    private = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
-    mount = "mount -t tmpfs -o size=300k none disk"
-    (tmp_path / "disk").mkdir()
-    if subprocess.run([*private, mount], cwd=tmp_path, capture_output=True, check=False).returncode:
-        pytest.skip("no small file system can be mounted here")
     assignments = " ".join(f"{name}='{value}'" for name, value in settings(output="disk/run.kspan").items())
-    done = run(tmp_path, *private, f"{mount} && {assignments} {SUBJECT} four-threads 5000 && cp -r disk/* .")
+    done = run_with_small_disk(tmp_path, f"{assignments} {SUBJECT} four-threads 5000 && cp -r disk/* .")
     assert "No space left on device" in done.stderr
     assert_all_counted(tmp_path, 20_000, 4)
 
