@@ -7,6 +7,7 @@
 enum {
     SHORT_GAP_NS = 2000, /* no longer than a loop takes to come round */
     SHORT_GAP_DIVISOR = 8,
+    CHORES_DIVISOR = 4,
     MOST_OVERHEAD_NS = 200000, /* the CPU time of a sleep or an interrupt */
     LEAST_RECORDED_SPIN_NS = 1000000
 };
@@ -23,6 +24,7 @@ typedef struct {
     uint64_t failed_ns; /* when the latest poll returned, or 0 if there is no spin */
     KspanCall *record;  /* NULL until it has one */
     KspanCall *paused;  /* the record of the spin before, if the thread has only computed since; or NULL */
+    uint64_t chores_ns; /* the time of computing that the record has taken in */
     Position position;
 
     /* The time and the thread's CPU time, shortly before the latest poll or after the latest long gap. */
@@ -64,7 +66,10 @@ static void pause_spin(uint64_t time_ns)
 static bool resume_spin(void)
 {
     KspanCall *paused = spin.paused;
-    if (!paused || spin.start_ns - paused->end_ns > paused->end_ns - paused->start_ns)
+    if (!paused)
+        return false;
+    spin.chores_ns += spin.start_ns - paused->end_ns;
+    if (spin.chores_ns > (spin.failed_ns - paused->start_ns) / CHORES_DIVISOR)
         return false;
     STORE(paused->end_ns, spin.failed_ns);
     spin.start_ns = paused->start_ns;
@@ -144,6 +149,7 @@ void spin_record(OpenCall *open, bool has_succeeded)
     KspanCall *record = open && open->record ? &open->record->call : NULL;
     call_end(open, has_succeeded ? 0 : KSPAN_NOT_READY);
     spin.record = record;
+    spin.chores_ns = 0;
     spin.position = position_now();
     spin.failed_ns = has_succeeded || !record ? 0 : now_ns();
 }

@@ -6,8 +6,8 @@
  *                 |--------- recorded --------|                                                      |--|
  *
  * The record is written when a poll succeeds, or earlier once the spin has lasted a millisecond. It then has
- * the result KSPAN_NOT_READY, and grows while the spin goes on. It also takes in the next spin, if that lasts
- * a millisecond and only a shorter time of computing lies between them. */
+ * the result KSPAN_NOT_READY, and grows while the spin goes on. It also takes in the next spin of a
+ * millisecond, as long as the computing between its spins is at most a quarter of its time. */
 #pragma once
 
 #include "intercept/calls.h"

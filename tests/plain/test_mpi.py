@@ -94,3 +94,10 @@ def test_work_between_polls_is_no_wait(tmp_path, solve):
     )
     # Each of 40 iterations computes for 1 ms before each of its 4 polls.
     assert between_ns >= 40 * 4 * 1_000_000
+
+
+def test_much_work_between_polls_is_no_wait_even_after_a_long_one(tmp_path, solve):
+    solve(tmp_path / "run", "busy", "2", "hang")
+    waiting = row(report(tmp_path / "run", views="communication")["communication"], rank=1)
+    # It waits for a second, and polls for a tenth of that.
+    assert 50e6 < waiting["host_ns"] < 700e6

@@ -60,6 +60,12 @@ static void complete(MPI_Request requests[4], const char *how)
         compute_for(1e-3);
         MPI_Testall(4, requests, &done, statuses);
     }
+    /* After a long wait, it computes for most of the time. */
+    for (int i = 0; strcmp(how, "busy") == 0 && !done; i++) {
+        for (double until = MPI_Wtime() + (i == 0 ? 30e-3 : 2e-3); !done && MPI_Wtime() < until;)
+            MPI_Testall(4, requests, &done, statuses);
+        compute_for(done ? 0 : 20e-3);
+    }
     if (strcmp(how, "chores") == 0)
         poll_with_chores(requests, statuses);
     if (strcmp(how, "nonblocking") == 0 || strcmp(how, "working") == 0)
