@@ -14,6 +14,7 @@
 #include "analysis/graph/waits.h"
 
 #include "analysis/graph/unseen.h"
+#include "model/recorded_time.h"
 
 #include <stdlib.h>
 
@@ -258,6 +259,14 @@ static void add_wait(Finder *finder, uint32_t call, Target target)
     add_blocking_call(finder, call, target);
 }
 
+/* A call that is open when the recording pauses is cut there, but the work that is running is not. */
+static bool is_cut_by_pause(const Finder *finder, const HostEvent *call)
+{
+    uint32_t last = last_to_end(finder, process_of(finder, call), INT64_MAX);
+    return last != NONE &&
+           trace_stops_recording(finder->trace, call->start_ns, value_add(end_of(finder, last), 1));
+}
+
 /* Handles a call that waits for all streams of the current device. No trace says which device was current, so
  * work that ends well after the call is assumed to be on another device. Returns the awaited work that ended
  * last, or NONE. */
@@ -284,7 +293,8 @@ static uint32_t wait_for_device(Finder *finder, uint32_t call)
     }
     finder->busy.count = kept;
     finder->graph->early_returns += work_ends_later && !finder->several_devices &&
-                                    graph_call_kind(finder->graph, event) == CALL_DEVICE_SYNC;
+                                    graph_call_kind(finder->graph, event) == CALL_DEVICE_SYNC &&
+                                    !is_cut_by_pause(finder, event);
     add_blocking_call(finder, call, latest);
     return latest.event;
 }
@@ -320,7 +330,7 @@ static uint32_t wait_for(Finder *finder, uint32_t call, Target named)
 {
     const HostEvent *event = &finder->trace->host.items[call];
     if (end_of(finder, named.event) > event->end_ns + CLOCK_SLACK_NS) {
-        finder->graph->early_returns += !named.inferred;
+        finder->graph->early_returns += !named.inferred && !is_cut_by_pause(finder, event);
         named = NO_TARGET;
     }
     bool explained = named.event != NONE &&

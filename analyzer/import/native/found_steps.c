@@ -54,7 +54,8 @@ static bool has_better_steps(const FoundSteps *steps, const Trace *trace, size_t
     return false;
 }
 
-void found_steps_place(FoundSteps *steps, Trace *trace, FirstEvents first)
+void found_steps_place(FoundSteps *steps, Trace *trace, FirstEvents first, const RangeSet *kept,
+                       int64_t clock_offset_ns)
 {
     if (!step_list_sort(steps) || has_better_steps(steps, trace, first.host))
         return;
@@ -64,6 +65,9 @@ void found_steps_place(FoundSteps *steps, Trace *trace, FirstEvents first)
         /* The step after the last mark is cut off by the end of the program. Drop it if it is empty. */
         if (steps->cause == KSPAN_AFTER_MARK && step + 1 == step_end && step->start_ns >= last_ns)
             break;
+        int64_t end_ns = step->end_ns - clock_offset_ns;
+        if (range_set_outside(kept, end_ns, end_ns + 1) > 0)
+            continue;
         char name[32];
         snprintf(name, sizeof name, "step %" PRId64, step->number);
         add_event(trace, step, EVENT_STEP, name);

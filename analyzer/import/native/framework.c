@@ -344,7 +344,8 @@ void framework_finish(FileImport *import, FirstEvents first)
             trace_add_note(import->trace,
                            "A serving engine started, but none of its steps was recorded. Either it "
                            "got no request, or this version runs them in a way that kernspan does not know.");
-        found_steps_place(&framework->steps, import->trace, first);
+        found_steps_place(&framework->steps, import->trace, first, &import->kept,
+                          (int64_t)import->clock_offset_ns);
     }
     tensor_kinds_apply(&framework->tensor_kinds, import->trace, import->process);
     array_free(&framework->tensor_kinds);
