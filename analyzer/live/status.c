@@ -10,6 +10,8 @@
 /* A rank is the slowest only if it is behind by at least this part of a step. */
 #define LEAST_LAG 0.02
 
+#define START_UP_NS (UINT64_C(300) * 1000000000)
+
 static const RankStatus UNKNOWN_RANK = {UNKNOWN, 0, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, NAN};
 
 JobStatus job_status_new(void)
@@ -110,8 +112,10 @@ static RankStatus sum_ranks(const JobStatus *status)
 static void add_steps(JobStatus *status, const Table *steps)
 {
     const RankStatus *counted = status->ranks.items;
+    /* Two ranks may see one delay in different steps, so each update should count the same rank. */
     ARRAY_FOR_EACH (rank, &status->ranks)
-        counted = rank->steps > counted->steps ? rank : counted;
+        if (rank->steps > counted->steps || (rank->steps == counted->steps && rank->rank < counted->rank))
+            counted = rank;
     for (size_t row = 0; counted->steps > 0 && row < steps->row_count; row++)
         if (is_of_rank(steps, row, counted)) {
             status->total_steps++;
@@ -143,6 +147,28 @@ static void read_news(JobStatus *status, News *news)
     take_table(&status->findings, &tables[VIEW_findings]);
 }
 
+static bool is_starting(const FollowedRanks *ranks)
+{
+    ARRAY_FOR_EACH (followed, ranks) {
+        const NativeFile *file = &followed->rank.files.items[0].file;
+        if (file->running && file->header.alive_ns - file->header.start_ns < START_UP_NS)
+            return true;
+    }
+    return false;
+}
+
+/* A job's set-up is no sign of how it will run, unless something fails in it. */
+static void drop_savings(Table *findings)
+{
+    uint32_t *kept = memory_new(findings->row_count, sizeof *kept);
+    size_t count = 0;
+    for (size_t row = 0; row < findings->row_count; row++)
+        if (table_cell(findings, row, "saving_ns").integer == UNKNOWN)
+            kept[count++] = row;
+    table_arrange(findings, kept, count);
+    free(kept);
+}
+
 void job_status_update(JobStatus *status, const FollowedRanks *ranks, News *news)
 {
     status->updated_ns = (int64_t)clock_now_ns(CLOCK_REALTIME);
@@ -167,4 +193,6 @@ void job_status_update(JobStatus *status, const FollowedRanks *ranks, News *news
     status->has_news = news->tables.of[VIEW_run] && news->tables.of[VIEW_run]->row_count > 0;
     if (status->has_news)
         read_news(status, news);
+    if (status->has_news && status->total_steps == 0 && is_starting(ranks))
+        drop_savings(status->findings);
 }

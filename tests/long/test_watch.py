@@ -113,6 +113,14 @@ def test_a_job_that_has_no_marked_steps_shows_its_loop(tmp_path):
     assert "gpu busy" in line
 
 
+def test_the_set_up_of_a_job_gives_no_finding(tmp_path):
+    with running_job(tmp_path, "prepares") as job, watching(tmp_path) as watch:
+        lines = [next_line(watch, "gpu busy") for _ in range(4)]
+        job.communicate()
+    assert not [line for line in lines if "findings" in line]
+    assert report(tmp_path / "run.kspan", views="findings")["findings"]
+
+
 def test_a_step_that_does_not_end_is_shown(tmp_path):
     settings = {"SLOW_STEPS": ",80,", "SLOW_MS": "4000"}
     with (

@@ -134,6 +134,17 @@ static void steady(long count)
     }
 }
 
+// It makes no step, and its GPU waits for its host code.
+static void prepares(long count)
+{
+    for (long part = 0; goes_on(part, count); part++) {
+        keep_busy(5, nullptr);
+        kernspan::Scope scope("load weights");
+        sleep_us(120000);
+    }
+    finish();
+}
+
 // An operator whose shape has never been seen before.
 static void run_new_shape(long number)
 {
@@ -209,6 +220,7 @@ int main(int argc, char **argv)
                                  {"unmarked", [](long count) { varied_steps(count, false); }},
                                  {"holds", holds},
                                  {"steady", steady},
+                                 {"prepares", prepares},
                                  {"soak", soak},
                                  {"flood", flood},
                                  {"noise", noise},
