@@ -182,6 +182,8 @@ static void limit_saved_bytes(void)
     }
 }
 
+#define ALIKE_RATIO 1.1F
+
 /* Ranks report the same slow step, and slow steps may follow one another. */
 static KspanSaved *overlapping_stretch(KspanSaved stretch)
 {
@@ -189,6 +191,15 @@ static KspanSaved *overlapping_stretch(KspanSaved stretch)
         if (stretch.from_ns < saved->to_ns && saved->from_ns <= stretch.to_ns)
             return saved;
     return NULL;
+}
+
+/* Of two overlapping stretches, the slower step names both. But a rank that waits for another is as slow as
+ * that one, only a step later. */
+static bool names_the_cause(const KspanSaved *stretch, const KspanSaved *other)
+{
+    bool is_alike =
+        stretch->factor < other->factor * ALIKE_RATIO && other->factor < stretch->factor * ALIKE_RATIO;
+    return is_alike ? stretch->from_ns < other->from_ns : stretch->factor > other->factor;
 }
 
 void ring_save(KspanSaved records[MOST_SAVED_STRETCHES], KspanSaved stretch)
@@ -204,7 +215,7 @@ void ring_save(KspanSaved records[MOST_SAVED_STRETCHES], KspanSaved stretch)
     if (saved) {
         uint64_t from_ns = smaller(saved->from_ns, stretch.from_ns);
         uint64_t to_ns = saved->to_ns > stretch.to_ns ? saved->to_ns : stretch.to_ns;
-        stretch = saved->factor >= stretch.factor ? *saved : stretch;
+        stretch = names_the_cause(&stretch, saved) ? stretch : *saved;
         stretch.from_ns = from_ns;
         stretch.to_ns = to_ns;
     } else if (!has_start || stretch.from_ns >= stretch.to_ns ||
