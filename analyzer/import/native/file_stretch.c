@@ -128,11 +128,11 @@ static bool add_piece(Collector *collector, FilePiece piece)
 {
     bool is_host = piece.kind == KSPAN_CHUNK_HOST;
     Records records;
-    PieceResult result = lies_inside(collector, &piece)
-                             ? PIECE_DAMAGED
-                             : native_file_read(&collector->indexed->file, &piece, &collector->buffer,
-                                                &records, collector->error);
-    if (result == PIECE_READ) {
+    bool is_whole = lies_inside(collector, &piece);
+    PieceResult result = is_whole ? PIECE_READ
+                                  : native_file_read(&collector->indexed->file, &piece, &collector->buffer,
+                                                     &records, collector->error);
+    if (!is_whole && result == PIECE_READ) {
         add_records(collector, piece,
                     is_host ? split_host(collector, &piece, records) : filter_device(collector, records));
     } else if (piece.span.last_ns >= collector->from_ns) {
