@@ -159,8 +159,7 @@ static void move_run_info(Trace *trace, const Trace *part, const Translation *to
     run->alive_ns = value_max(run->alive_ns, part->run.alive_ns);
     run->has_older_memory |= part->run.has_older_memory;
     run->has_all_calls |= part->run.has_all_calls;
-    run->all_steps = value_max(run->all_steps, part->run.all_steps);
-    run->slow_excess_steps = value_max(run->slow_excess_steps, part->run.slow_excess_steps);
+    run->saved = run->saved.all_steps > 0 ? run->saved : part->run.saved;
     run->began_late |= part->run.began_late;
     if (isnan(run->process_cpu))
         run->process_cpu = part->run.process_cpu;

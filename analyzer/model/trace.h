@@ -41,6 +41,14 @@ typedef enum {
     UNCAUGHT_INTERRUPT
 } Uncaught;
 
+/* What --keep-slow has saved from being overwritten. It is zeroed if that is nothing. */
+typedef struct {
+    int64_t all_steps; /* of the whole run */
+    int64_t stretches;
+    int64_t slow_steps;   /* of the whole run, if there was no room for some; otherwise 0 */
+    int64_t excess_steps; /* how many usual steps would fit into the extra time of the saved ones */
+} SavedSteps;
+
 /* A text that is not known is NO_NAME. */
 typedef struct {
     NameId format;            /* "kernspan", "pytorch", "paddle", "nsys" or "chrome" */
@@ -63,9 +71,7 @@ typedef struct {
     bool has_older_memory; /* Its memory events are complete, although it began late or has pauses. */
     bool began_late; /* The program ran for a while without being recorded, or those events were overwritten.
                       */
-    /* If --keep-slow has saved steps from being overwritten: how many steps the run had, and how many usual
-     * ones would fit into the extra time of the saved ones. Otherwise both are 0. */
-    int64_t all_steps, slow_excess_steps;
+    SavedSteps saved;
     ARRAY(NameId) notes; /* whole sentences that the reader of a report must see */
 } RunInfo;
 

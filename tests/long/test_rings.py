@@ -109,6 +109,7 @@ def test_a_saved_step_is_explained_after_the_ring_has_turned(tmp_path):
     finding = row(tables["findings"], kind="outlier_step")
     assert "Step 20 " in finding["evidence"]
     assert "nanosleep" in finding["evidence"]
+    assert not rows(tables["findings"], kind="impossible_times")
     assert [path.name for path in trace.iterdir()] == [only_file(trace).name]
 
 
@@ -124,11 +125,32 @@ def test_a_saved_step_has_its_share_of_the_whole_run(tmp_path):
             (kept,), finding = tables["run"], row(tables["findings"], kind="outlier_step")
             assert kept["steps"] < 200
             assert finding["share"] == pytest.approx(1e9 / (1e9 + 600 * kept["median_step_ns"]), rel=0.1)
-            assert finding["saving_per_step_ns"] == finding["saving_ns"] // 600
+            assert finding["saving_per_step_ns"] == pytest.approx(finding["saving_ns"] / 600, abs=1)
         around = row(report(trace, "--steps", "17:23")["findings"], kind="outlier_step")
         assert around["share"] > 0.9
 
     with_retries(check, tmp_path)
+
+
+def test_each_cause_of_a_saved_step_is_reported_as_in_the_whole_run(tmp_path):
+    def check(folder):
+        whole, kept = (
+            report(
+                run_python(
+                    folder / name, "long_run.py", 300, "pauses", before=[SIMULATE], options=chosen
+                ).trace
+            )
+            for name, chosen in (("whole", []), ("kept", ["--keep-last", "1M", "--keep-slow", "10"]))
+        )
+        assert kept["run"][0]["steps"] < 250
+        assert not rows(kept["findings"], kind="impossible_times")
+        # A step that follows no other begins with its model's call, after the kernel that makes its input.
+        assert min(step["kernels"] for step in kept["steps"]) >= whole["steps"][-1]["kernels"] - 1
+        shares = [row(tables["findings"], kind="outlier_step")["share"] for tables in (whole, kept)]
+        assert shares[1] == pytest.approx(shares[0], rel=0.2)
+        assert "in 300 steps" in row(kept["findings"], kind="garbage_collection")["evidence"]
+
+    with_retries(check, tmp_path, attempts=3)
 
 
 def test_when_there_is_no_room_that_is_said(tmp_path):
@@ -137,7 +159,11 @@ def test_when_there_is_no_room_that_is_said(tmp_path):
         tmp_path, "steady", 300, "--keep-last", "1M", "--keep-slow", 30, "--raw", env=settings
     )
     assert "no room" in said
-    assert "no room" in notes(report(trace))
+    tables = report(trace)
+    assert "no room" in notes(tables)
+    finding = row(tables["findings"], kind="outlier_step")
+    assert "Of the run's 300 steps" in finding["evidence"]
+    assert finding["share"] >= 0.9 * 8e9 / (8e9 + 300 * tables["run"][0]["median_step_ns"])
     assert only_file(trace).stat().st_size <= 2 * MIB
 
 

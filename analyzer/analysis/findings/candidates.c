@@ -261,12 +261,12 @@ static Cell *add_row(Tally *tally, const Window *window, FindingKind kind, const
     Cell keys[SAVING] = {[RANK].integer = tally->model->trace->rank, [KIND].text = name_of(kind)};
     write_facts(keys, facts);
     Cell *row = tally_keyed(tally, NOWHERE, keys);
-    int64_t saving_ns = value_min(facts->saving_ns, window_length(window));
+    int64_t saving_ns = value_min(facts->saving_ns, value_add(window_length(window), window->unloaded_ns));
     if (kind == FINDING_KIND_COUNT || !finding_definitions[kind]->in_some_steps_only)
         saving_ns = scale_to_all_steps(window, saving_ns);
     row[SAVING].integer = value_min(saving_ns, limit_ns);
     row[DEVICE_SAVING].integer = scale_to_all_steps(window, facts->device_saving_ns);
-    row[WINDOW].integer = scale_to_all_steps(window, window_length(window));
+    row[WINDOW].integer = value_add(scale_to_all_steps(window, window_length(window)), window->unloaded_ns);
     row[STEPS].integer = window->selected_steps;
     return row;
 }

@@ -64,7 +64,13 @@ FindingFacts finding_common_facts(const FindingContext *context)
 bool saving_is_significant(const FindingContext *context, int64_t saving_ns)
 {
     int divisor = context->takes_minor_savings ? LEAST_MINOR_SAVING_DIVISOR : LEAST_SAVING_DIVISOR;
-    return saving_ns > 0 && saving_ns >= window_length(&context->window) / divisor;
+    const Window *window = &context->window;
+    int64_t length_ns = window_length(window);
+    /* The slow steps that --keep-slow has saved must not hide what every step loses. */
+    if (context->model->trace->run.saved.all_steps > 0 && window->median_ns > 0 &&
+        window->analyzed_steps < length_ns / window->median_ns)
+        length_ns = window->analyzed_steps * window->median_ns;
+    return saving_ns > 0 && saving_ns >= length_ns / divisor;
 }
 
 bool count_is_high(const FindingContext *context, int64_t count)
@@ -178,6 +184,11 @@ bool stall_test(const FindingContext *context, StallKind kind, FindingFacts *fac
     facts->numbers[0] = range_set_length(&context->costs.stalls.of[kind]);
     facts->saving_ns = host_saving_ns(context, facts->numbers[0]);
     return context->costs.stalls.is_reported[kind];
+}
+
+int64_t stalled_ns_of(const FindingFacts *facts)
+{
+    return facts->numbers[0];
 }
 
 /* Python needs some time in each step just to call the model and the optimizer, and that time has few lines.

@@ -66,6 +66,7 @@ Hotspot tiny_loop_hotspot(const FindingContext *context);
 
 /* The test of a finding about a stall. It sets the saving, and the first number to the stall's time. */
 bool stall_test(const FindingContext *context, StallKind kind, FindingFacts *facts);
+int64_t stalled_ns_of(const FindingFacts *facts);
 
 /* What it costs to launch kernels one at a time. */
 typedef struct {

@@ -74,6 +74,14 @@ typedef struct {
     bool in_some_steps_only;
     RankWaitRule rank_wait;
 
+    /* If this returns true, the rank probably waits for one that has the same finding, which is then
+     * reported. */
+    bool (*waits_for_others)(const FindingFacts *facts);
+
+    /* Set this if the problem can make a single step slow, so that --keep-slow saves that step. It returns at
+     * least the most that one step is delayed. */
+    int64_t (*longest_delay_ns)(const FindingFacts *facts);
+
     /* The facts of a long trace's stretches are joined. Their numbers add up, except for those in this set of
      * NUMBER()s, which come from the stretch with the largest saving. join() may then correct the result,
      * from the facts of an earlier and a later part. */

@@ -101,9 +101,19 @@ void job_add_failure(JobContext *job, JobFailure failure)
         row[ADVICE].text = table_text(job->table, failure.advice);
 }
 
+/* A rank that waits for another loses about as much as that one, so its saving counts only half. */
+static int64_t blame_of(const FindingCandidate *candidate)
+{
+    const FindingDefinition *definition = finding_definitions[candidate->kind];
+    bool waits = definition->waits_for_others && definition->waits_for_others(&candidate->facts);
+    return waits ? candidate->saving_ns / 2 : candidate->saving_ns;
+}
+
 /* Ties are broken so that the order of the input files does not matter. */
 static bool is_worse(const FindingCandidate *a, const FindingCandidate *b)
 {
+    if (blame_of(a) != blame_of(b))
+        return blame_of(a) > blame_of(b);
     if (a->saving_ns != b->saving_ns)
         return a->saving_ns > b->saving_ns;
     if (a->device_saving_ns != b->device_saving_ns)
@@ -122,10 +132,11 @@ static void find_worst_candidates(JobContext *job, const MergedTables *merged)
     IdMap counted = {0}; /* by kind and rank, since several files of one rank each have their candidates */
     for (size_t i = 0; i < merged_rows(merged, VIEW_candidates); i++) {
         FindingCandidate candidate;
-        if (!candidate_read(table_row(merged->of[VIEW_candidates], i), &candidate) ||
-            !discount_rank_wait(&candidate, job->matching))
+        if (!candidate_read(table_row(merged->of[VIEW_candidates], i), &candidate))
             continue;
         count_overwritten_steps(&candidate, job->matching);
+        if (!discount_rank_wait(&candidate, job->matching))
+            continue;
         WorstCandidate *worst = &job->worst[candidate.kind];
         if (worst->rank_count == 0 || is_worse(&candidate, &worst->candidate))
             worst->candidate = candidate;
@@ -150,7 +161,8 @@ static void add_worst_candidate(const JobContext *job, const WorstCandidate *wor
 {
     char *evidence = candidate_evidence(&worst->candidate);
     add_row(job->table, &worst->candidate,
-            memory_format("%s%s%s", rank_prefix(job, worst).text, evidence,
+            memory_format("%s%s%s%s", rank_prefix(job, worst).text, evidence,
+                          sentence_lost_slow_steps(&worst->candidate, job->matching).text,
                           sentence_rank_wait(&worst->candidate, job->matching).text));
     free(evidence);
 }

@@ -46,12 +46,31 @@ static void time_steps(Window *window, const Model *model)
     free(paces);
 }
 
+/* A stretch of a long trace may own very few steps, and then also compares them with its neighbors'. It has
+ * only the start of the last of those. */
+static bool is_compared(const Window *window, const Model *model, size_t index)
+{
+    const Step *step = &model->steps.items[index];
+    return window->steps[index].analyzed ||
+           (window->selected_steps < LEAST_STEPS_FOR_OUTLIERS && step->chosen &&
+            step->share == SHARE_OF_NEIGHBOR && index + 1 < model->steps.count);
+}
+
+static bool has_steps_to_compare(const Window *window, const Model *model)
+{
+    int64_t count = 0;
+    for (size_t i = 0; i < model->steps.count; i++)
+        count += is_compared(window, model, i);
+    return window->selected_steps >= LEAST_STEPS_FOR_OUTLIERS ||
+           (count > window->selected_steps && count + 1 >= LEAST_STEPS_FOR_OUTLIERS);
+}
+
 /* The median distance of the steps' lengths from `from_ns`. For 0, that is the median length. */
-static int64_t median_distance_ns(const Window *window, size_t count, int64_t from_ns)
+static int64_t median_distance_ns(const Window *window, const Model *model, int64_t from_ns)
 {
     Samples *samples = NULL;
-    for (size_t i = 0; i < count; i++)
-        if (window->steps[i].analyzed)
+    for (size_t i = 0; i < model->steps.count; i++)
+        if (is_compared(window, model, i))
             samples_add(&samples, llabs(window->steps[i].pace.length_ns - from_ns), 1);
     int64_t median_ns = samples_median(samples);
     free(samples);
@@ -68,18 +87,20 @@ bool step_is_outlier(int64_t excess_ns, int64_t median_ns, int64_t deviation_ns)
     return step_is_slow(excess_ns, median_ns) && excess_ns / OUTLIER_DEVIATIONS > deviation_ns;
 }
 
-static void mark_slow_steps(Window *window, size_t first, size_t count)
+static void mark_slow_steps(Window *window, const Model *model, size_t first)
 {
-    int64_t deviation_ns = median_distance_ns(window, count, window->median_ns);
-    for (size_t i = 0; i < count; i++) {
+    int64_t deviation_ns = median_distance_ns(window, model, window->median_ns);
+    bool finds_outliers = has_steps_to_compare(window, model);
+    bool finds_warm_up =
+        window->selected_steps >= LEAST_STEPS_FOR_WARM_UP && (first > 0 || model->steps_before == 0);
+    for (size_t i = 0; i < model->steps.count; i++) {
         WindowStep *step = &window->steps[i];
         step->usual_ns = window->median_ns;
         int64_t excess_ns = step->pace.length_ns - window->median_ns;
-        if (i == first && step->analyzed && window->selected_steps >= LEAST_STEPS_FOR_WARM_UP &&
-            step_is_slow(excess_ns, window->median_ns))
+        if (i == first && step->analyzed && finds_warm_up && step_is_slow(excess_ns, window->median_ns))
             step->analyzed = false;
-        step->outlier = step->analyzed && window->selected_steps >= LEAST_STEPS_FOR_OUTLIERS &&
-                        step_is_outlier(excess_ns, window->median_ns, deviation_ns);
+        step->outlier =
+            step->analyzed && finds_outliers && step_is_outlier(excess_ns, window->median_ns, deviation_ns);
         window->outliers += step->outlier;
     }
 }
@@ -134,18 +155,29 @@ static void cover_run(Window *window, const Graph *graph)
     pace_add_time(&window->selected_time, graph->model, &run);
 }
 
+static int64_t unloaded_ns(const Window *window, const Model *model)
+{
+    const Step *last = &model->steps.items[model->steps.count - 1];
+    if (!model->trace->stretch.is_part || model->trace->stretch.next_step_ns == UNKNOWN || !last->selected ||
+        model->serving)
+        return 0;
+    return value_max(
+        value_add(last->start_ns, last->wall_ns) - window->steps[model->steps.count - 1].pace.done_ns, 0);
+}
+
 static void cover_steps(Window *window, const Graph *graph)
 {
     time_steps(window, graph->model);
     size_t first = skip_steps_before_capture(window, graph->model);
     if (window->selected_steps == 0)
         return;
-    window->median_ns = median_distance_ns(window, graph->model->steps.count, 0);
+    window->median_ns = median_distance_ns(window, graph->model, 0);
     if (graph->model->serving)
         like_steps_mark(window, graph->model);
     else
-        mark_slow_steps(window, first, graph->model->steps.count);
+        mark_slow_steps(window, graph->model, first);
     span_steps(window, graph);
+    window->unloaded_ns = unloaded_ns(window, graph->model);
 }
 
 Window window_of(const Graph *graph)

@@ -27,6 +27,9 @@ typedef struct {
     RangeSet time;          /* the parts of that span that belong to the window */
     RangeSet selected_time; /* the same with the warm-up */
     int64_t length_ns;
+    /* In a stretch of a long trace, the time from its last step to the next, if that has too many events to
+     * be loaded. It is not a part of `time`. */
+    int64_t unloaded_ns;
     WindowStep *steps;      /* parallel to Model.steps; NULL if the trace has no steps */
     int64_t analyzed_steps; /* 0 if the trace has no steps */
     int64_t selected_steps; /* the analyzed steps plus the warm-up */

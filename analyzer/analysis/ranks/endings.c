@@ -31,7 +31,9 @@ static const Column columns[] = {
     [ENDING_KEPT_SHARE] = {"kept_share", CELL_REAL, MERGE_MIN, SHOW_ALWAYS},
     [ENDING_DROPPED_COLLECTIVES] = {"dropped_collectives", CELL_COUNT, MERGE_MAX, SHOW_ALWAYS},
     [ENDING_ALL_STEPS] = {"all_steps", CELL_COUNT, MERGE_MAX, SHOW_ALWAYS},
-    [ENDING_SLOW_EXCESS_STEPS] = {"slow_excess_steps", CELL_COUNT, MERGE_MAX, SHOW_ALWAYS},
+    [ENDING_SAVED_STRETCHES] = {"saved_stretches", CELL_COUNT, MERGE_MAX, SHOW_ALWAYS},
+    [ENDING_SLOW_STEPS] = {"slow_steps", CELL_COUNT, MERGE_MAX, SHOW_ALWAYS},
+    [ENDING_EXCESS_STEPS] = {"excess_steps", CELL_COUNT, MERGE_MAX, SHOW_ALWAYS},
 };
 
 enum {
@@ -175,10 +177,12 @@ static void note_slow_steps(const Model *model, Cell row[])
     const Trace *trace = model->trace;
     bool has_all_time =
         trace->stretch.wanted.start_ns == -TIME_LIMIT_NS && trace->stretch.wanted.end_ns == TIME_LIMIT_NS;
-    if (trace->run.all_steps == 0 || !model->whole_run || !has_all_time)
+    if (trace->run.saved.all_steps == 0 || !model->whole_run || !has_all_time)
         return;
-    row[ENDING_ALL_STEPS].integer = trace->run.all_steps;
-    row[ENDING_SLOW_EXCESS_STEPS].integer = trace->run.slow_excess_steps;
+    row[ENDING_ALL_STEPS].integer = trace->run.saved.all_steps;
+    row[ENDING_SAVED_STRETCHES].integer = trace->run.saved.stretches;
+    row[ENDING_SLOW_STEPS].integer = trace->run.saved.slow_steps;
+    row[ENDING_EXCESS_STEPS].integer = trace->run.saved.excess_steps;
 }
 
 static void note_exit(Tally *tally, Cell row[])

@@ -26,6 +26,9 @@ enum {
     ENDING_STUCK_SOURCE,
     ENDING_KEPT_SHARE, /* These two are unknown unless `arrivals` is thinned; see analysis/thinning.h. */
     ENDING_DROPPED_COLLECTIVES,
-    ENDING_ALL_STEPS, /* These two are as in RunInfo, but unknown if only some steps are selected. */
-    ENDING_SLOW_EXCESS_STEPS,
+    ENDING_ALL_STEPS, /* These four are the fields of SavedSteps. They are unknown if only some steps are
+                         selected. */
+    ENDING_SAVED_STRETCHES,
+    ENDING_SLOW_STEPS,
+    ENDING_EXCESS_STEPS,
 };

@@ -60,7 +60,7 @@ typedef struct {
     int64_t window_ns, steps;
     int64_t span_ns;        /* from that start to the end of its last collective, with any pauses */
     int64_t median_step_ns; /* or its window, if it has no steps */
-    int64_t all_steps, slow_excess_steps; /* as in RunInfo */
+    SavedSteps saved;
     LastEvent last_event;
     LastEvent stuck_kernel; /* one that began before any unfinished collective, and never ended */
     bool waits_for_device;  /* Its last event is a long wait for its GPU. */

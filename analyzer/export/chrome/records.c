@@ -89,8 +89,12 @@ static void write_run(Records *records)
     put_flag(out, "has_all_calls", trace->run.has_all_calls);
     put_flag(out, "has_older_memory", trace->run.has_older_memory);
     put_flag(out, "began_late", trace->run.began_late);
-    put_integer(out, "all_steps", trace->run.all_steps ?: UNKNOWN);
-    put_integer(out, "slow_excess_steps", trace->run.slow_excess_steps ?: UNKNOWN);
+    if (trace->run.saved.all_steps > 0) {
+        put_integer(out, "all_steps", trace->run.saved.all_steps);
+        put_integer(out, "saved_stretches", trace->run.saved.stretches);
+        put_integer(out, "slow_steps", trace->run.saved.slow_steps);
+        put_integer(out, "excess_steps", trace->run.saved.excess_steps);
+    }
     put_share(out, "process_cpu", trace->run.process_cpu);
     put_share(out, "system_cpu", trace->run.system_cpu);
     /* The model computes the remaining counters again on import. */

@@ -151,8 +151,12 @@ static void weigh_slow_steps(const RankImport *rank)
     double excess = 0;
     ARRAY_FOR_EACH (saved, &rank->saved)
         excess += saved->factor > 1 ? saved->factor - 1 : 0;
-    rank->trace->run.all_steps = (int64_t)(rank->first.steps_begun & INT64_MAX);
-    rank->trace->run.slow_excess_steps = (int64_t)ceil(fmin(excess, INT32_MAX));
+    bool has_lost_some = rank->first.flags & KSPAN_FILE_LOST_SLOW_STEPS;
+    rank->trace->run.saved =
+        (SavedSteps){.all_steps = (int64_t)(rank->first.steps_begun & INT64_MAX),
+                     .stretches = (int64_t)rank->saved.count,
+                     .slow_steps = has_lost_some ? (int64_t)(rank->first.slow_steps & INT64_MAX) : 0,
+                     .excess_steps = (int64_t)ceil(fmin(excess, INT32_MAX))};
 }
 
 static void note_ring(const RankImport *rank)

@@ -74,13 +74,31 @@ static int64_t length_of(const IndexedStep *step)
     return step->end_ns - step->start_ns;
 }
 
+/* It leaves out the largest segment that ends in the time, whose records may all be from before. */
+static int64_t least_records_within(const LongRank *rank, Range time)
+{
+    int64_t all = 0, largest = 0;
+    ARRAY_FOR_EACH (file, &rank->files) {
+        int64_t offset_ns = long_rank_offset_ns(rank, file);
+        ARRAY_FOR_EACH (segment, &file->segments) {
+            if (!range_holds(time, index_time_ns(segment->head.last_event_ns, offset_ns)))
+                continue;
+            all += (int64_t)segment->head.record_count;
+            largest = value_max(largest, (int64_t)segment->head.record_count);
+        }
+    }
+    return all - value_min(largest, MOST_RECORDS);
+}
+
+/* Whether a stretch can load the time up to the next step. A checkpoint is long, but has few records. */
 static bool is_followed_closely(const StretchPlan *plan, const IndexedSteps *steps, size_t index)
 {
     const IndexedStep *step = &steps->items[index];
-    int64_t gap_ns = index + 1 < steps->count ? step[1].start_ns - step->end_ns : INT64_MAX;
-    return gap_ns != INT64_MAX &&
-           (gap_ns / LONG_GAP_STEPS <= value_max(length_of(step), length_of(step + 1)) ||
-            gap_ns <= plan->usual_ns / LONG_GAP_STEPS);
+    if (index + 1 >= steps->count)
+        return false;
+    int64_t gap_ns = step[1].start_ns - step->end_ns;
+    return gap_ns / LONG_GAP_STEPS <= value_max(length_of(step), length_of(step + 1)) ||
+           least_records_within(plan->rank, (Range){step->end_ns, step[1].start_ns}) <= plan->records;
 }
 
 static int64_t clamped(int64_t time_ns)
@@ -181,7 +199,6 @@ static void spread_cuts(StretchPlan *plan)
         passed += weight->records;
         start_ns = end_ns;
     }
-    plan->usual_ns = (rank->extent.end_ns - rank->extent.start_ns) / (int64_t)(plan->cuts.count + 1);
     array_free(&weights);
 }
 

@@ -8,8 +8,8 @@
  *     before    ... counts 7, and loads up to 9
  *     after        loads from 6, and counts from 8 ...
  *
- * In a long gap between steps, and in a trace whose steps the index does not know, a cut stays where it is,
- * and a stretch loads an eighth more. */
+ * In a gap between steps that has more records than a stretch, and in a trace whose steps the index does not
+ * know, a cut stays where it is, and a stretch loads an eighth more. */
 #pragma once
 
 #include "import/native/long_rank.h"
@@ -24,7 +24,6 @@ typedef struct {
     const LongRank *rank;
     bool knows_steps;     /* The index has the steps that the model will find. */
     int64_t records;      /* in a stretch */
-    int64_t usual_ns;     /* the mean length of one */
     ARRAY(int64_t) cuts;  /* before they move to steps */
     ARRAY(size_t) needed; /* the numbers of the stretches to read */
     Range wanted;

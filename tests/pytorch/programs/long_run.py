@@ -1,9 +1,12 @@
-"""usage: long_run.py STEPS fixed|changing|graph [DEVICE]
+"""usage: long_run.py STEPS fixed|changing|graph|pauses [DEVICE]
 
 Trains for many steps, beside a tensor of 1 GiB if the device is a GPU. It does not import kernspan.
+With `pauses`, step 30 collects garbage and step 60 sleeps.
 """
 
+import gc
 import sys
+import time
 
 import torch
 from torch import nn
@@ -19,6 +22,7 @@ if graph:
     with torch.cuda.graph(graph):
         torch.mm(square, square).tanh()
 
+garbage = [[] for _ in range(2_000_000 if mode == "pauses" else 0)]
 for step in range(steps):
     optimizer.zero_grad()
     loss = model(torch.ones(1 + step if mode == "changing" else 8, 16, device=device)).square().mean()
@@ -27,3 +31,7 @@ for step in range(steps):
         graph.replay()
     optimizer.step()
     loss.item()
+    if mode == "pauses" and step == 30:
+        gc.collect()
+    if mode == "pauses" and step == 60:
+        time.sleep(2)

@@ -94,6 +94,7 @@ const FindingDefinition compilation_finding = {
     .evidence = evidence,
     .culprit = CULPRIT_COMPILATION,
     .in_some_steps_only = true,
+    .longest_delay_ns = stalled_ns_of,
     .advice = "Run every shape and mode of the model once before you measure.",
     .pytorch_advice = "TORCH_LOGS=recompiles tells why a function is compiled again.",
     .advice_for = advice_for,

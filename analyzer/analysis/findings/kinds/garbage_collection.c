@@ -48,7 +48,13 @@ static void join(FindingFacts *joined, const FindingFacts *earlier, const Findin
     joined->numbers[LONGEST_NS] = value_max(earlier->numbers[LONGEST_NS], later->numbers[LONGEST_NS]);
 }
 
+static int64_t longest_delay_ns(const FindingFacts *facts)
+{
+    return facts->numbers[LONGEST_NS];
+}
+
 const FindingDefinition garbage_collection_finding = {
+    .longest_delay_ns = longest_delay_ns,
     .join = join,
     .fixed_numbers = NUMBER(LONGEST_NS),
     .test = test,

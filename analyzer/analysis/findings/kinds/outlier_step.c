@@ -3,6 +3,7 @@
 #include "analysis/findings/wording.h"
 #include "analysis/rank_analysis.h"
 #include "analysis/ranks/activities.h"
+#include "base/text.h"
 #include "table/samples.h"
 
 #include <inttypes.h>
@@ -18,8 +19,13 @@ enum {
     WAITING_POSITION,
     OUTLIERS,
     SELECTED_STEPS,
-    EXTRA_NS /* how much longer than in a typical step the activity takes that grew the most */
+    EXTRA_NS, /* how much longer than in a typical step the activity takes that grew the most */
+    IS_UNLOADED =
+        LARGEST_PART_NS /* 1 if EXTRA_NS is Window.unloaded_ns, which only begins with the activity */
 };
+
+/* The facts have this type if the activity is a collective. */
+#define COLLECTIVE_TYPE "collective"
 
 enum {
     LEAST_SAMPLED_EXCESS_NS = 4000000, /* Samples cannot tell a shorter delay from a wait for a core. */
@@ -92,6 +98,16 @@ static const BreakdownEntry *likeliest_cause(const Model *model, const PathBreak
     return cause ? cause : growth->items;
 }
 
+static void note_activity(const Model *model, const BreakdownEntry *entry, FindingFacts *facts)
+{
+    RankActivity activity = rank_activity_of(model, entry);
+    bool communicates =
+        activity.type == ACTIVITY_IS_NAMED &&
+        (entry->part == PART_COMMUNICATION || model_name_is(model, entry->name, NAME_COLLECTIVE));
+    facts->type = communicates ? COLLECTIVE_TYPE : activity_type_names[activity.type];
+    facts->name = activity.name;
+}
+
 static void note_extra_activity(const FindingContext *context, uint32_t slow, uint32_t typical,
                                 int64_t excess_ns, FindingFacts *facts)
 {
@@ -99,9 +115,7 @@ static void note_extra_activity(const FindingContext *context, uint32_t slow, ui
     path_breakdown_subtract(&breakdown, &usual);
     if (breakdown.count > 0) {
         const BreakdownEntry *cause = likeliest_cause(context->model, &breakdown, excess_ns);
-        RankActivity activity = rank_activity_of(context->model, cause);
-        facts->type = activity_type_names[activity.type];
-        facts->name = activity.name;
+        note_activity(context->model, cause, facts);
         facts->numbers[EXTRA_NS] = cause->path_ns;
     }
     array_free(&breakdown);
@@ -148,6 +162,27 @@ static void describe_slowest(const FindingContext *context, uint32_t step, int64
         note_extra_line(context, step, typical, excess_ns, facts);
 }
 
+/* Only the first part of the time until the next step is loaded, so only that can be named. */
+static void describe_unloaded(const FindingContext *context, FindingFacts *facts)
+{
+    const Model *model = context->model;
+    uint32_t step = model->steps.count - 1;
+    int64_t *numbers = facts->numbers;
+    identify_step(model, step, &numbers[STEP], &numbers[POSITION]);
+    numbers[EXTRA_NS] = context->window.unloaded_ns;
+    numbers[IS_UNLOADED] = 1;
+    numbers[STEP_NS] = context->window.steps[step].pace.length_ns + context->window.unloaded_ns;
+    numbers[MEDIAN_NS] = context->window.median_ns;
+    numbers[SELECTED_STEPS] = context->window.selected_steps;
+    PathSpan span = window_span_of_step(&context->window, context->graph, step);
+    PathBreakdown after = path_breakdown_of(
+        context->graph,
+        (PathSpan){span.end_ns, value_min(model->end_ns, span.end_ns + numbers[EXTRA_NS]), span.team, NONE});
+    if (after.count > 0)
+        note_activity(model, after.items, facts);
+    array_free(&after);
+}
+
 /* A native program has no samples, but its calls have lines. */
 static void note_code_between_lines(const FindingContext *context, FindingFacts *facts)
 {
@@ -167,7 +202,7 @@ static int64_t length_without(const RangeSet *stalls, const WindowStep *step)
 
 static int64_t median_unstalled_ns(const FindingContext *context)
 {
-    if (context->costs.stalls.all.count == 0)
+    if (context->costs.stalls.all.count == 0 || context->window.selected_steps < LEAST_STEPS_FOR_OUTLIERS)
         return context->window.median_ns;
     Samples *lengths = NULL;
     for (size_t i = 0; i < context->model->steps.count; i++)
@@ -205,8 +240,16 @@ static bool test(const FindingContext *context, FindingFacts *facts)
             most_ns = excess_ns;
         }
     }
-    if (slowest == NONE || !saving_is_significant(context, facts->saving_ns))
+    /* A step that is alone in its stretch may be like all the others. */
+    int64_t unloaded_ns = context->model->steps.count > 1 ? window->unloaded_ns : 0;
+    facts->numbers[OUTLIERS] += unloaded_ns > 0 && !window->steps[context->model->steps.count - 1].outlier;
+    facts->saving_ns += unloaded_ns;
+    if (!saving_is_significant(context, facts->saving_ns))
         return false;
+    if (slowest == NONE || unloaded_ns > most_ns) {
+        describe_unloaded(context, facts);
+        return true;
+    }
     describe_slowest(context, slowest, most_ns, facts);
     if (!context->model->call_sites)
         note_code_between_lines(context, facts);
@@ -230,6 +273,10 @@ static Phrase sentence_difference(const FindingFacts *facts)
     if (facts->numbers[EXTRA_NS] == UNKNOWN)
         return phrase(" Its largest part, %s, goes to %s.", phrase_time(facts->numbers[LARGEST_PART_NS]).text,
                       words.text);
+    if (facts->numbers[IS_UNLOADED] == 1)
+        return phrase(" Of that, %s lie between its end and the next step%s%s.",
+                      phrase_time(facts->numbers[EXTRA_NS]).text, facts->type ? ", and begin with " : "",
+                      facts->type ? words.text : "");
     bool is_between_lines = !facts->hotspot.name && !facts->hotspot.function;
     if (*line.text && (activity.type == ACTIVITY_IS_HOST_CODE || is_between_lines))
         return line;
@@ -254,8 +301,21 @@ static char *evidence(const FindingFacts *facts)
                          others.text);
 }
 
+static bool waits_for_others(const FindingFacts *facts)
+{
+    return text_equal(facts->type, COLLECTIVE_TYPE);
+}
+
+static int64_t longest_delay_ns(const FindingFacts *facts)
+{
+    return facts->numbers[STEP_NS] - facts->numbers[MEDIAN_NS];
+}
+
 static const char *advice_for(const FindingFacts *facts)
 {
+    if (waits_for_others(facts))
+        return "A collective lasts until the last rank has reached it. Look at what the other ranks do in "
+               "that step and the one before. If all arrive on time, look at the network.";
     ActivityType type = rank_activity_from_stored(facts->type, facts->name).type;
     if (type == ACTIVITY_IS_EVALUATION)
         return "Evaluate less often or on less data, or evaluate the checkpoints in another job.";
@@ -293,4 +353,6 @@ const FindingDefinition outlier_step_finding = {
                       "or logging. Send such shapes once at start-up, and move the rest to the background.",
     .advice_for = advice_for,
     .in_some_steps_only = true,
+    .longest_delay_ns = longest_delay_ns,
+    .waits_for_others = waits_for_others,
 };

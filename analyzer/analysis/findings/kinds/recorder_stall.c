@@ -24,5 +24,6 @@ const FindingDefinition recorder_stall_finding = {
     .evidence = evidence,
     .culprit = CULPRIT_RECORDER,
     .in_some_steps_only = true,
+    .longest_delay_ns = stalled_ns_of,
     .advice = "Record to a local disk or to /dev/shm with -o, or record less with --light or --steps.",
 };
