@@ -154,7 +154,11 @@ def test_each_cause_of_a_saved_step_is_reported_as_in_the_whole_run(tmp_path):
 
 
 def test_when_there_is_no_room_that_is_said(tmp_path):
-    settings = {"SLOW_STEPS": "," + "".join(f"{step}," for step in range(20, 140, 15)), "STEP_MS": "5"}
+    settings = {
+        "SLOW_STEPS": "," + "".join(f"{step}," for step in range(20, 140, 15)),
+        "STEP_MS": "5",
+        "SLOW_MS": "400",
+    }
     trace, said = record_job(
         tmp_path, "steady", 300, "--keep-last", "1M", "--keep-slow", 30, "--raw", env=settings
     )
@@ -163,7 +167,7 @@ def test_when_there_is_no_room_that_is_said(tmp_path):
     assert "no room" in notes(tables)
     finding = row(tables["findings"], kind="outlier_step")
     assert "Of the run's 300 steps" in finding["evidence"]
-    assert finding["share"] >= 0.9 * 8e9 / (8e9 + 300 * tables["run"][0]["median_step_ns"])
+    assert finding["share"] >= 0.9 * 3.2e9 / (3.2e9 + 300 * tables["run"][0]["median_step_ns"])
     assert only_file(trace).stat().st_size <= 2 * MIB
 
 

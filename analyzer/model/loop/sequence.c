@@ -128,7 +128,7 @@ static unsigned traits_of_call(const Model *model, const HostEvent *event)
 static uint32_t find_symbol(Builder *builder, SymbolKey key)
 {
     uint32_t *symbol = &builder->symbol_by_kernel[(uint32_t)key.names];
-    if (*symbol != NONE && memcmp(&builder->keys.items[*symbol], &key, sizeof key) != 0)
+    if (*symbol < builder->keys.count && memcmp(&builder->keys.items[*symbol], &key, sizeof key) != 0)
         symbol = id_map_at(&builder->symbols, key.names, key.place);
     if (*symbol == NONE) {
         *symbol = builder->keys.count;
