@@ -130,6 +130,21 @@ def test_pytorch(tmp_path):
     assert_cuts_change_nothing(done.trace, seed=5, least=6000, estimated=ESTIMATED)
 
 
+def test_work_that_is_queued_across_a_cut_counts_once(tmp_path):
+    done = run_python(tmp_path, "long_run.py", 150, "ahead", before=[SIMULATE, "SIM_KERNELS==200us"])
+    whole, cut = (
+        {
+            entry["kind"]: entry["device_saving_ns"]
+            for entry in report(done.trace, views="findings", env=env)["findings"]
+            if entry["device_saving_ns"]
+        }
+        for env in (None, in_stretches(8000))
+    )
+    # A queued product whose launch is not loaded has no shapes, and so would seem to have too small a grid.
+    assert "small_grid" not in {*whole, *cut}
+    assert cut["unfused"] == pytest.approx(whole["unfused"], rel=0.1)
+
+
 @pytest.mark.parametrize("shape", ["training", "loop", "no-loop"])
 def test_generated_traces_with_marked_inferred_and_no_steps(tmp_path, shape):
     subprocess.run([GENERATOR, shape, "60000", tmp_path / "a.kspan"], check=True)

@@ -90,7 +90,7 @@ void costs_add_device(Costs *costs, const Graph *graph, const Window *window)
         const DeviceEvent *event = &model->trace->device.items[i];
         const DeviceNode *node = &model->device[i];
         DeviceUse *use = &uses[graph->first_streams[event->stream]];
-        bool in_window = window_contains(window, node->step, event->start_ns);
+        bool in_window = node->share == SHARE_OWN && window_contains(window, node->step, event->start_ns);
         cover(&use->busy, event, window);
         costs->kernels += in_window && event->type == EVENT_KERNEL;
         if (event->type == EVENT_KERNEL && model->kernels_communicate) {

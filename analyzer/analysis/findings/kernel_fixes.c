@@ -14,7 +14,8 @@ bool kernel_is_unclaimed(const FindingContext *context, uint32_t device_event)
     const DeviceEvent *event = &context->model->trace->device.items[device_event];
     const DeviceNode *node = &context->model->device[device_event];
     return event->type == EVENT_KERNEL && device_event < context->graph->timed_count && !node->communicates &&
-           !context->claimed[device_event] && window_contains(&context->window, node->step, event->start_ns);
+           node->share == SHARE_OWN && !context->claimed[device_event] &&
+           window_contains(&context->window, node->step, event->start_ns);
 }
 
 /* Frees the text, and returns a copy that lasts as long as the context. */

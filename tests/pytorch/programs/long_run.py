@@ -1,7 +1,7 @@
-"""usage: long_run.py STEPS fixed|changing|graph|pauses [DEVICE]
+"""usage: long_run.py STEPS fixed|changing|graph|pauses|ahead [DEVICE]
 
 Trains for many steps, beside a tensor of 1 GiB if the device is a GPU. It does not import kernspan.
-With `pauses`, step 30 collects garbage and step 60 sleeps.
+With `pauses`, step 30 collects garbage and step 60 sleeps. With `ahead`, no step waits for the GPU.
 """
 
 import gc
@@ -22,6 +22,7 @@ if graph:
     with torch.cuda.graph(graph):
         torch.mm(square, square).tanh()
 
+wide = torch.ones(256, 256, device=device) if mode == "ahead" else None
 garbage = [[] for _ in range(2_000_000 if mode == "pauses" else 0)]
 for step in range(steps):
     optimizer.zero_grad()
@@ -30,7 +31,10 @@ for step in range(steps):
     if graph:
         graph.replay()
     optimizer.step()
-    loss.item()
+    if mode == "ahead":
+        (wide @ wide).sum()
+    else:
+        loss.item()
     if mode == "pauses" and step == 30:
         gc.collect()
     if mode == "pauses" and step == 60:
