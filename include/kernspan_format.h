@@ -96,6 +96,7 @@ typedef struct {
     int32_t write_error;          /* the errno value of the first failure to get a chunk, or 0 */
     uint64_t steps_begun;         /* counted only for --keep-slow */
     uint64_t slow_steps;          /* how many were slow, whether or not their stretches are still saved */
+    uint64_t slow_excess_ns;      /* how much longer than the recent median all of those took */
 } KspanFile;
 
 typedef enum {
@@ -478,6 +479,10 @@ typedef struct {
     uint32_t name;             /* the call's name id */
 } KspanHeld;
 
+enum {
+    KSPAN_SAVED_STEPS_AROUND = 3 /* how many usual steps are saved on each side of a slow one */
+};
+
 /* A stretch around a slow step that --keep-slow has saved. Its events are complete, although they may be
  * older than kept_from_ns. A record whose to_ns is 0 is unused. */
 typedef struct {
@@ -519,7 +524,7 @@ typedef struct {
     uint32_t on_cpu; /* 1 if the CPU faulted, and not the device */
 } KspanPageFaults;
 
-_Static_assert(sizeof(KspanFile) == 232 && sizeof(KspanChunk) == 48, "the format is fixed");
+_Static_assert(sizeof(KspanFile) == 240 && sizeof(KspanChunk) == 48, "the format is fixed");
 _Static_assert(sizeof(KspanCall) == 32 && sizeof(KspanLaunch) == 64, "the format is fixed");
 _Static_assert(sizeof(KspanWork) == 32 && sizeof(KspanKernel) == 64, "the format is fixed");
 _Static_assert(sizeof(KspanRange) == 24 && sizeof(KspanObject) == 80, "the format is fixed");

@@ -80,7 +80,8 @@ SHARED_RESULT(Chains, chains, SHARED_CHAINS,
               chains_find(analysis->model, rank_operator_runs(analysis), rank_module_calls(analysis)))
 SHARED_RESULT(ServingCost, serving_costs, SHARED_SERVING_COSTS, serving_costs_find(analysis))
 SHARED_RESULT(MemoryUses, memory_uses, SHARED_MEMORY_USES, memory_uses_find(analysis))
-SHARED_RESULT(FindingContext, finding_context, SHARED_FINDING_CONTEXT, finding_context_new(analysis))
+SHARED_RESULT(FindingContext, finding_context, SHARED_FINDING_CONTEXT,
+              finding_context_new(analysis, window_of(rank_graph(analysis))))
 SHARED_RESULT(KernelFindings, kernel_findings, SHARED_KERNEL_FINDINGS,
               kernel_findings_find(rank_finding_context(analysis)))
 

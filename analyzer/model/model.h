@@ -234,6 +234,14 @@ static inline Range model_own_span(const Model *model)
     return (Range){span.start_ns, value_max(span.start_ns, span.end_ns)};
 }
 
+/* Whether the views count a ring together with the steps that --keep-slow has saved, and not a selection. */
+static inline bool model_has_saved_steps(const Model *model)
+{
+    Range wanted = model->trace->stretch.wanted;
+    return model->trace->run.saved.all_steps > 0 && model->whole_run && wanted.start_ns == -TIME_LIMIT_NS &&
+           wanted.end_ns == TIME_LIMIT_NS;
+}
+
 /* The slow part of model_counted_ns(). */
 int64_t model_counted_part_ns(const Model *model, uint32_t host_event);
 

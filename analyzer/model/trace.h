@@ -41,12 +41,12 @@ typedef enum {
     UNCAUGHT_INTERRUPT
 } Uncaught;
 
-/* What --keep-slow has saved from being overwritten. It is zeroed if that is nothing. */
+/* The steps of the whole run, if --keep-slow has saved some from being overwritten. Otherwise it is zeroed.
+ */
 typedef struct {
-    int64_t all_steps; /* of the whole run */
-    int64_t stretches;
-    int64_t slow_steps;   /* of the whole run, if there was no room for some; otherwise 0 */
-    int64_t excess_steps; /* how many usual steps would fit into the extra time of the saved ones */
+    int64_t all_steps, slow_steps;
+    int64_t excess_ns; /* how much longer than usual the slow ones took */
+    bool has_lost_some;
 } SavedSteps;
 
 /* A text that is not known is NO_NAME. */

@@ -77,12 +77,13 @@ static void judge_step(uint64_t end_ns)
     uint64_t length_ns = end_ns - steps.start_ns, median_ns = recent_median_ns();
     float factor = (float)length_ns / (float)(median_ns ?: 1);
     if (steps.count >= LEAST_RECENT_STEPS && factor >= options.keep_slow_factor) {
-        uint64_t around_ns = SAVED_STEPS_AROUND * median_ns + median_ns / 2;
+        uint64_t around_ns = KSPAN_SAVED_STEPS_AROUND * median_ns + median_ns / 2;
         KspanSaved stretch = {.factor = factor,
                               .from_ns = steps.start_ns > around_ns ? steps.start_ns - around_ns : 0,
                               .to_ns = end_ns + around_ns,
                               .step = steps.number};
         ADD(file_header->slow_steps, 1);
+        ADD(file_header->slow_excess_ns, length_ns > median_ns ? length_ns - median_ns : 0);
         save(stretch);
         tell_others(stretch);
     }

@@ -49,8 +49,7 @@ void file_release_chunk(Chunk chunk);
 void file_expire_signatures(bool has_capture);
 
 enum {
-    MOST_SAVED_STRETCHES = 100,
-    SAVED_STEPS_AROUND = 3 /* how many usual steps are saved on each side of a slow one */
+    MOST_SAVED_STRETCHES = 100
 };
 
 /* Keeps the ring from overwriting a stretch. `records` are in the file, and are the same in each call. */

@@ -127,7 +127,8 @@ Extent *ring_add(uint64_t offset, size_t bytes, ChunkLife life)
 
 static uint64_t usual_step_ns(const KspanSaved *saved)
 {
-    return (uint64_t)((double)(saved->to_ns - saved->from_ns) / (saved->factor + 2 * SAVED_STEPS_AROUND + 1));
+    return (uint64_t)((double)(saved->to_ns - saved->from_ns) /
+                      (saved->factor + 2 * KSPAN_SAVED_STEPS_AROUND + 1));
 }
 
 /* The work of a stretch's last launches runs after it, so device chunks are saved for two more usual steps.
@@ -209,7 +210,7 @@ void ring_save(KspanSaved records[MOST_SAVED_STRETCHES], KspanSaved stretch)
     /* A step that has lost its start cannot be reported, so it must not displace those that can. */
     uint64_t usual_ns = usual_step_ns(&stretch);
     bool has_start =
-        ring.header->kept_from_ns <= stretch.from_ns + SAVED_STEPS_AROUND * usual_ns + usual_ns / 2;
+        ring.header->kept_from_ns <= stretch.from_ns + KSPAN_SAVED_STEPS_AROUND * usual_ns + usual_ns / 2;
     if (stretch.from_ns < ring.header->kept_from_ns)
         stretch.from_ns = ring.header->kept_from_ns;
     if (saved) {

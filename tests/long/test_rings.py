@@ -103,7 +103,7 @@ def test_a_saved_step_is_explained_after_the_ring_has_turned(tmp_path):
     trace, said = record_job(tmp_path, "steady", 400, "--keep-last", "1M", "--keep-slow", 30, env=settings)
     tables = report(trace)
     assert "of 400 steps" in said
-    assert "slow step" in notes(tables)
+    assert re.search(r"around steps? [\d, ]*20", notes(tables))
     assert 100 not in step_numbers(trace)
     assert health(tables).keys() <= AT_THE_EDGE
     finding = row(tables["findings"], kind="outlier_step")
@@ -148,6 +148,8 @@ def test_each_cause_of_a_saved_step_is_reported_as_in_the_whole_run(tmp_path):
         assert min(step["kernels"] for step in kept["steps"]) >= whole["steps"][-1]["kernels"] - 1
         shares = [row(tables["findings"], kind="outlier_step")["share"] for tables in (whole, kept)]
         assert shares[1] == pytest.approx(shares[0], rel=0.2)
+        # A fault of every step is judged in the ring, where no slow step hides it.
+        assert row(kept["findings"], kind="launch_bound")["share"] > 0.4
         assert "in 300 steps" in row(kept["findings"], kind="garbage_collection")["evidence"]
 
     with_retries(check, tmp_path, attempts=3)
@@ -167,7 +169,9 @@ def test_when_there_is_no_room_that_is_said(tmp_path):
     assert "no room" in notes(tables)
     finding = row(tables["findings"], kind="outlier_step")
     assert "Of the run's 300 steps" in finding["evidence"]
-    assert finding["share"] >= 0.9 * 3.2e9 / (3.2e9 + 300 * tables["run"][0]["median_step_ns"])
+    assert finding["share"] == pytest.approx(
+        3.2e9 / (3.2e9 + 300 * tables["run"][0]["median_step_ns"]), rel=0.2
+    )
     assert only_file(trace).stat().st_size <= 2 * MIB
 
 
@@ -176,7 +180,7 @@ def test_a_step_that_outgrows_the_ring_displaces_no_saved_one(tmp_path):
     trace, _ = record_job(tmp_path, "steady", 200, "--keep-last", "1M", "--keep-slow", 30, env=settings)
     assert 20 in step_numbers(trace)
     assert "no room" in notes(report(trace))
-    assert not re.search(r"slow steps? [\d, ]*100", notes(report(trace)))
+    assert not re.search(r"around steps? [\d, ]*100", notes(report(trace)))
 
 
 def test_a_step_that_is_slow_on_one_rank_is_saved_on_all(tmp_path):

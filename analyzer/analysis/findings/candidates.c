@@ -319,11 +319,28 @@ static void run_model_tests(Tally *tally, const FindingFacts *common)
     }
 }
 
+/* Runs the tests of the findings that can explain a saved step, on all the kept steps. */
+static void test_saved_steps(Tally *tally)
+{
+    FindingContext *context =
+        finding_context_new(tally->analysis, window_with_saved_steps(rank_graph(tally->analysis)));
+    if (!context)
+        return;
+    FindingFacts common = finding_common_facts(context);
+    Judge judge = {.context = context};
+    for (FindingKind kind = 0; kind < FINDING_KIND_COUNT; kind++)
+        if (finding_definitions[kind]->longest_delay_ns)
+            run_test(tally, &judge, kind, &common);
+    finding_context_free(context);
+}
+
 static void collect(Tally *tally, const Model *model)
 {
     const FindingContext *context = rank_finding_context(tally->analysis);
     FindingFacts common = context ? finding_common_facts(context) : finding_model_facts(model);
     run_model_tests(tally, &common);
+    if (model_has_saved_steps(model))
+        test_saved_steps(tally);
     /* A run that runs out of memory in its first steps has only its start and its exit to be measured. */
     if (!context || (model->steps.count < LEAST_STEPS_BEFORE_FAILURE && model_is_about_memory(model)))
         return;
@@ -331,7 +348,8 @@ static void collect(Tally *tally, const Model *model)
         add_row(tally, &context->window, FINDING_KIND_COUNT, &common, INT64_MAX);
     Judge judge = {.context = context};
     for (FindingKind kind = 0; kind < FINDING_KIND_COUNT; kind++)
-        run_test(tally, &judge, kind, &common);
+        if (!finding_definitions[kind]->longest_delay_ns || !model_has_saved_steps(model))
+            run_test(tally, &judge, kind, &common);
     const KernelFindings *of_kernels = rank_kernel_findings(tally->analysis);
     for (FindingKind kind = 0; kind < FINDING_KIND_COUNT; kind++)
         if (of_kernels->found[kind])

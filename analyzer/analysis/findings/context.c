@@ -15,10 +15,9 @@ enum {
     GENERATE_CODE_NS = 1000000
 };
 
-FindingContext *finding_context_new(RankAnalysis *analysis)
+FindingContext *finding_context_new(RankAnalysis *analysis, Window window)
 {
     const Graph *graph = rank_graph(analysis);
-    Window window = window_of(graph);
     if (window_length(&window) <= 0) {
         window_free(&window);
         return NULL;
@@ -64,13 +63,7 @@ FindingFacts finding_common_facts(const FindingContext *context)
 bool saving_is_significant(const FindingContext *context, int64_t saving_ns)
 {
     int divisor = context->takes_minor_savings ? LEAST_MINOR_SAVING_DIVISOR : LEAST_SAVING_DIVISOR;
-    const Window *window = &context->window;
-    int64_t length_ns = window_length(window);
-    /* The slow steps that --keep-slow has saved must not hide what every step loses. */
-    if (context->model->trace->run.saved.all_steps > 0 && window->median_ns > 0 &&
-        window->analyzed_steps < length_ns / window->median_ns)
-        length_ns = window->analyzed_steps * window->median_ns;
-    return saving_ns > 0 && saving_ns >= length_ns / divisor;
+    return saving_ns > 0 && saving_ns >= window_length(&context->window) / divisor;
 }
 
 bool count_is_high(const FindingContext *context, int64_t count)

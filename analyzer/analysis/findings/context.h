@@ -18,8 +18,8 @@ struct FindingContext {
     Names *texts;  /* holds the texts that facts point to */
 };
 
-/* Returns NULL if the window would be empty. */
-FindingContext *finding_context_new(struct RankAnalysis *analysis);
+/* Takes ownership of the window. Returns NULL if that is empty. */
+FindingContext *finding_context_new(struct RankAnalysis *analysis, Window window);
 void finding_context_free(FindingContext *context);
 
 /* The facts that every test starts with. The first has only those that need no window. */

@@ -160,10 +160,12 @@ static Phrase rank_prefix(const JobContext *job, const WorstCandidate *worst)
 static void add_worst_candidate(const JobContext *job, const WorstCandidate *worst)
 {
     char *evidence = candidate_evidence(&worst->candidate);
-    add_row(job->table, &worst->candidate,
-            memory_format("%s%s%s%s", rank_prefix(job, worst).text, evidence,
-                          sentence_lost_slow_steps(&worst->candidate, job->matching).text,
-                          sentence_rank_wait(&worst->candidate, job->matching).text));
+    Cell *row = add_row(job->table, &worst->candidate,
+                        memory_format("%s%s%s%s", rank_prefix(job, worst).text, evidence,
+                                      sentence_lost_slow_steps(&worst->candidate, job->matching).text,
+                                      sentence_rank_wait(&worst->candidate, job->matching).text));
+    if (row[SAVING].integer != UNKNOWN)
+        row[WEIGHT].integer = saving_in_kept_steps_ns(&worst->candidate, job->matching);
     free(evidence);
 }
 

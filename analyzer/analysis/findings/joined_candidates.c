@@ -1,5 +1,6 @@
 #include "analysis/findings/joined_candidates.h"
 
+#include "analysis/findings/window.h"
 #include "base/text.h"
 
 enum {
@@ -84,13 +85,19 @@ bool candidate_widen(FindingCandidate *candidate, const FindingCandidate *run)
         return true;
     int64_t found_ns = candidate->window_ns;
     bool is_nearly_everywhere = is_most_of(found_ns, run->window_ns);
-    candidate->window_ns = run->window_ns;
-    candidate->steps = run->steps;
+    /* What a few steps seem to have by themselves is no property of the run. */
+    if (!definition->in_some_steps_only && weight_of(candidate) != UNKNOWN &&
+        candidate->steps < value_min(LEAST_STEPS_FOR_OUTLIERS, run->steps / 2))
+        return false;
+    /* A finding about the steps that --keep-slow has saved may cover more than the run's other findings do.
+     */
+    candidate->window_ns = value_max(run->window_ns, candidate->window_ns);
+    candidate->steps = value_max(run->steps, candidate->steps);
     candidate->is_partial = !is_most_of(candidate->facts.window_ns, run->facts.window_ns) &&
                             !definition->in_some_steps_only && weight_of(candidate) != UNKNOWN;
     if (definition->in_some_steps_only) {
-        candidate->facts.steps = run->facts.steps;
-        candidate->facts.window_ns = run->facts.window_ns;
+        candidate->facts.steps = value_max(run->facts.steps, candidate->facts.steps);
+        candidate->facts.window_ns = value_max(run->facts.window_ns, candidate->facts.window_ns);
         candidate->facts.idle_ns = run->facts.idle_ns;
     }
     if (definition->at_any_cost)

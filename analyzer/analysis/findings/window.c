@@ -1,6 +1,7 @@
 #include "analysis/findings/window.h"
 
 #include "analysis/findings/like_steps.h"
+#include "model/recorded_time.h"
 #include "table/samples.h"
 
 #include <stdlib.h>
@@ -32,12 +33,22 @@ static size_t skip_steps_before_capture(Window *window, const Model *model)
     return count;
 }
 
-static void time_steps(Window *window, const Model *model)
+static int64_t start_of_ring_ns(const Model *model)
+{
+    RangeSet pauses = trace_recording_pauses(model->trace);
+    int64_t start_ns = pauses.count > 0 ? pauses.items[pauses.count - 1].start_ns : -TIME_LIMIT_NS;
+    array_free(&pauses);
+    return start_ns;
+}
+
+static void time_steps(Window *window, const Model *model, int64_t from_ns)
 {
     StepPace *paces = pace_of_steps(model);
     window->steps = memory_new(model->steps.count, sizeof *window->steps);
     for (size_t i = 0; i < model->steps.count; i++) {
-        window->steps[i] = (WindowStep){.pace = paces[i], .analyzed = model->steps.items[i].selected};
+        window->steps[i] = (WindowStep){.pace = paces[i],
+                                        .analyzed = model->steps.items[i].selected &&
+                                                    model->steps.items[i].start_ns >= from_ns};
         if (!window->steps[i].analyzed)
             continue;
         window->selected_steps++;
@@ -97,7 +108,10 @@ static void mark_slow_steps(Window *window, const Model *model, size_t first)
         WindowStep *step = &window->steps[i];
         step->usual_ns = window->median_ns;
         int64_t excess_ns = step->pace.length_ns - window->median_ns;
-        if (i == first && step->analyzed && finds_warm_up && step_is_slow(excess_ns, window->median_ns))
+        /* After an overwritten time, a step also seems to wait for all the work that was queued before it. */
+        bool resumes = model->trace->run.saved.all_steps > 0 && i > 0 && pace_pauses_after(model, i - 1);
+        if (((i == first && finds_warm_up) || resumes) && step->analyzed &&
+            step_is_slow(excess_ns, window->median_ns))
             step->analyzed = false;
         step->outlier =
             step->analyzed && finds_outliers && step_is_outlier(excess_ns, window->median_ns, deviation_ns);
@@ -165,9 +179,9 @@ static int64_t unloaded_ns(const Window *window, const Model *model)
         value_add(last->start_ns, last->wall_ns) - window->steps[model->steps.count - 1].pace.done_ns, 0);
 }
 
-static void cover_steps(Window *window, const Graph *graph)
+static void cover_steps(Window *window, const Graph *graph, int64_t from_ns)
 {
-    time_steps(window, graph->model);
+    time_steps(window, graph->model, from_ns);
     size_t first = skip_steps_before_capture(window, graph->model);
     if (window->selected_steps == 0)
         return;
@@ -180,15 +194,26 @@ static void cover_steps(Window *window, const Graph *graph)
     window->unloaded_ns = unloaded_ns(window, graph->model);
 }
 
-Window window_of(const Graph *graph)
+static Window window_from(const Graph *graph, int64_t from_ns)
 {
     Window window = {.span = {.team = NONE, .device_event = NONE}};
     if (graph->model->steps.count > 0)
-        cover_steps(&window, graph);
+        cover_steps(&window, graph, from_ns);
     else if (graph->model->whole_run)
         cover_run(&window, graph);
     window.length_ns = range_set_length(&window.time);
     return window;
+}
+
+Window window_of(const Graph *graph)
+{
+    return window_from(graph,
+                       model_has_saved_steps(graph->model) ? start_of_ring_ns(graph->model) : -TIME_LIMIT_NS);
+}
+
+Window window_with_saved_steps(const Graph *graph)
+{
+    return window_from(graph, -TIME_LIMIT_NS);
 }
 
 RangeSet window_ordinary_time(const Window *window, const Model *model)

@@ -37,7 +37,10 @@ typedef struct {
     int64_t median_ns; /* of the lengths of the steps */
 } Window;
 
+/* The steps that --keep-slow has saved are no fair sample of the run, so only the second function takes them.
+ */
 Window window_of(const Graph *graph);
+Window window_with_saved_steps(const Graph *graph);
 void window_free(Window *window);
 
 /* A step is slow if it takes over 1.5 times the median. A slow first step is a warm-up. Any other slow step

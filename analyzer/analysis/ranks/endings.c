@@ -31,9 +31,9 @@ static const Column columns[] = {
     [ENDING_KEPT_SHARE] = {"kept_share", CELL_REAL, MERGE_MIN, SHOW_ALWAYS},
     [ENDING_DROPPED_COLLECTIVES] = {"dropped_collectives", CELL_COUNT, MERGE_MAX, SHOW_ALWAYS},
     [ENDING_ALL_STEPS] = {"all_steps", CELL_COUNT, MERGE_MAX, SHOW_ALWAYS},
-    [ENDING_SAVED_STRETCHES] = {"saved_stretches", CELL_COUNT, MERGE_MAX, SHOW_ALWAYS},
     [ENDING_SLOW_STEPS] = {"slow_steps", CELL_COUNT, MERGE_MAX, SHOW_ALWAYS},
-    [ENDING_EXCESS_STEPS] = {"excess_steps", CELL_COUNT, MERGE_MAX, SHOW_ALWAYS},
+    [ENDING_SLOW_EXCESS] = {"slow_excess_ns", CELL_TIME, MERGE_MAX, SHOW_ALWAYS},
+    [ENDING_LOST_SLOW_STEPS] = {"lost_slow_steps", CELL_FLAG, MERGE_MAX, SHOW_ALWAYS},
 };
 
 enum {
@@ -174,15 +174,13 @@ static void note_window(const Model *model, Cell row[])
 
 static void note_slow_steps(const Model *model, Cell row[])
 {
-    const Trace *trace = model->trace;
-    bool has_all_time =
-        trace->stretch.wanted.start_ns == -TIME_LIMIT_NS && trace->stretch.wanted.end_ns == TIME_LIMIT_NS;
-    if (trace->run.saved.all_steps == 0 || !model->whole_run || !has_all_time)
+    const SavedSteps *saved = &model->trace->run.saved;
+    if (!model_has_saved_steps(model))
         return;
-    row[ENDING_ALL_STEPS].integer = trace->run.saved.all_steps;
-    row[ENDING_SAVED_STRETCHES].integer = trace->run.saved.stretches;
-    row[ENDING_SLOW_STEPS].integer = trace->run.saved.slow_steps;
-    row[ENDING_EXCESS_STEPS].integer = trace->run.saved.excess_steps;
+    row[ENDING_ALL_STEPS].integer = saved->all_steps;
+    row[ENDING_SLOW_STEPS].integer = saved->slow_steps;
+    row[ENDING_SLOW_EXCESS].integer = saved->excess_ns;
+    row[ENDING_LOST_SLOW_STEPS].integer = saved->has_lost_some;
 }
 
 static void note_exit(Tally *tally, Cell row[])

@@ -28,7 +28,7 @@ enum {
     ENDING_DROPPED_COLLECTIVES,
     ENDING_ALL_STEPS, /* These four are the fields of SavedSteps. They are unknown if only some steps are
                          selected. */
-    ENDING_SAVED_STRETCHES,
     ENDING_SLOW_STEPS,
-    ENDING_EXCESS_STEPS,
+    ENDING_SLOW_EXCESS,
+    ENDING_LOST_SLOW_STEPS,
 };

@@ -69,9 +69,9 @@ static void add_ending(RankTimes *rank, const Cell row[])
     rank->window_ns = value_max(rank->window_ns, row[ENDING_WINDOW].integer);
     rank->steps = value_max(rank->steps, row[ENDING_STEPS].integer);
     if (row[ENDING_ALL_STEPS].integer > rank->saved.all_steps)
-        rank->saved =
-            (SavedSteps){row[ENDING_ALL_STEPS].integer, value_max(row[ENDING_SAVED_STRETCHES].integer, 0),
-                         row[ENDING_SLOW_STEPS].integer, row[ENDING_EXCESS_STEPS].integer};
+        rank->saved = (SavedSteps){row[ENDING_ALL_STEPS].integer, row[ENDING_SLOW_STEPS].integer,
+                                   value_max(row[ENDING_SLOW_EXCESS].integer, 0),
+                                   row[ENDING_LOST_SLOW_STEPS].integer > 0};
     int64_t median_ns = row[ENDING_MEDIAN_STEP].integer;
     rank->median_step_ns = value_max(rank->median_step_ns,
                                      median_ns > 0 ? median_ns : rank->window_ns / value_max(rank->steps, 1));

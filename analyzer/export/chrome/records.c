@@ -91,9 +91,9 @@ static void write_run(Records *records)
     put_flag(out, "began_late", trace->run.began_late);
     if (trace->run.saved.all_steps > 0) {
         put_integer(out, "all_steps", trace->run.saved.all_steps);
-        put_integer(out, "saved_stretches", trace->run.saved.stretches);
         put_integer(out, "slow_steps", trace->run.saved.slow_steps);
-        put_integer(out, "excess_steps", trace->run.saved.excess_steps);
+        put_integer(out, "slow_excess_ns", trace->run.saved.excess_ns);
+        put_flag(out, "lost_slow_steps", trace->run.saved.has_lost_some);
     }
     put_share(out, "process_cpu", trace->run.process_cpu);
     put_share(out, "system_cpu", trace->run.system_cpu);

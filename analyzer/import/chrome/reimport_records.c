@@ -43,10 +43,9 @@ static void add_run(Reimport *reimport)
     trace->run.has_all_calls = reimport_flag(args, "has_all_calls");
     trace->run.has_older_memory = reimport_flag(args, "has_older_memory");
     trace->run.began_late = reimport_flag(args, "began_late");
-    trace->run.saved = (SavedSteps){value_max(reimport_integer(args, "all_steps"), 0),
-                                    value_max(reimport_integer(args, "saved_stretches"), 0),
-                                    value_max(reimport_integer(args, "slow_steps"), 0),
-                                    value_max(reimport_integer(args, "excess_steps"), 0)};
+    trace->run.saved = (SavedSteps){
+        value_max(reimport_integer(args, "all_steps"), 0), value_max(reimport_integer(args, "slow_steps"), 0),
+        value_max(reimport_integer(args, "slow_excess_ns"), 0), reimport_flag(args, "lost_slow_steps")};
     trace->run.process_cpu = share_of(args, "process_cpu");
     trace->run.system_cpu = share_of(args, "system_cpu");
     /* The upper bound leaves room for the problems that reading this file adds. */

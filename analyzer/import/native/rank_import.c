@@ -5,7 +5,6 @@
 #include "model/recorded_time.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -135,28 +134,27 @@ static void note_slow_steps(const RankImport *rank)
     }
     size_t more = rank->saved.count - value_min(rank->saved.count, MOST_NAMED_STEPS);
     char *rest = more ? memory_format(" and %zu more", more) : NULL;
-    char *note =
-        memory_format("--keep-slow has saved the time around the slow step%s %s%s; --steps reports one "
-                      "alone. Totals and averages are of the kept steps, among which slow ones are "
-                      "far more common than among the run's %" PRIu64 ".",
-                      rank->saved.count > 1 ? "s" : "", numbers, rest ?: "", rank->first.steps_begun);
+    /* The recorder may time what follows a step, such as an evaluation, as a part of the next. */
+    int64_t first = rank->saved.items[0].step;
+    char *note = memory_format("--keep-slow has saved the time around step%s %s%s; --steps %" PRId64
+                               ":%" PRId64 " reports %s. "
+                               "Totals and averages are of the kept steps, among which slow ones are far "
+                               "more common than among the run's %" PRIu64 ".",
+                               rank->saved.count > 1 ? "s" : "", numbers, rest ?: "",
+                               value_max(first, KSPAN_SAVED_STEPS_AROUND) - KSPAN_SAVED_STEPS_AROUND,
+                               value_add(value_max(first, 0), KSPAN_SAVED_STEPS_AROUND),
+                               rank->saved.count > 1 ? "the first" : "it", rank->first.steps_begun);
     trace_add_note(rank->trace, note);
     free(note);
     free(rest);
     free(numbers);
 }
 
-static void weigh_slow_steps(const RankImport *rank)
+static SavedSteps saved_steps_of(const KspanFile *header)
 {
-    double excess = 0;
-    ARRAY_FOR_EACH (saved, &rank->saved)
-        excess += saved->factor > 1 ? saved->factor - 1 : 0;
-    bool has_lost_some = rank->first.flags & KSPAN_FILE_LOST_SLOW_STEPS;
-    rank->trace->run.saved =
-        (SavedSteps){.all_steps = (int64_t)(rank->first.steps_begun & INT64_MAX),
-                     .stretches = (int64_t)rank->saved.count,
-                     .slow_steps = has_lost_some ? (int64_t)(rank->first.slow_steps & INT64_MAX) : 0,
-                     .excess_steps = (int64_t)ceil(fmin(excess, INT32_MAX))};
+    return (SavedSteps){(int64_t)(header->steps_begun & INT64_MAX), (int64_t)(header->slow_steps & INT64_MAX),
+                        (int64_t)(header->slow_excess_ns & INT64_MAX),
+                        header->flags & KSPAN_FILE_LOST_SLOW_STEPS};
 }
 
 static void note_ring(const RankImport *rank)
@@ -171,7 +169,7 @@ static void note_ring(const RankImport *rank)
     if (rank->saved.count == 0)
         return;
     note_slow_steps(rank);
-    weigh_slow_steps(rank);
+    rank->trace->run.saved = saved_steps_of(&rank->first);
 }
 
 Trace *rank_import_finish(RankImport *rank, bool read)

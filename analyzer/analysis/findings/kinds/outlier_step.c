@@ -240,8 +240,8 @@ static bool test(const FindingContext *context, FindingFacts *facts)
             most_ns = excess_ns;
         }
     }
-    /* A step that is alone in its stretch may be like all the others. */
-    int64_t unloaded_ns = context->model->steps.count > 1 ? window->unloaded_ns : 0;
+    /* Unless some steps have followed one another closely, every step may have such a time after it. */
+    int64_t unloaded_ns = context->model->steps.count >= LEAST_STEPS_FOR_WARM_UP ? window->unloaded_ns : 0;
     facts->numbers[OUTLIERS] += unloaded_ns > 0 && !window->steps[context->model->steps.count - 1].outlier;
     facts->saving_ns += unloaded_ns;
     if (!saving_is_significant(context, facts->saving_ns))
