@@ -131,14 +131,14 @@ def test_pytorch(tmp_path):
 
 
 def test_work_that_is_queued_across_a_cut_counts_once(tmp_path):
-    done = run_python(tmp_path, "long_run.py", 150, "ahead", before=[SIMULATE, "SIM_KERNELS==200us"])
+    done = run_python(tmp_path, "long_run.py", 100, "ahead", before=[SIMULATE, "SIM_KERNELS==800us"])
     whole, cut = (
         {
             entry["kind"]: entry["device_saving_ns"]
             for entry in report(done.trace, views="findings", env=env)["findings"]
             if entry["device_saving_ns"]
         }
-        for env in (None, in_stretches(8000))
+        for env in (None, in_stretches(3000))
     )
     # A queued product whose launch is not loaded has no shapes, and so would seem to have too small a grid.
     assert "small_grid" not in {*whole, *cut}
