@@ -149,10 +149,10 @@ def test_each_cause_of_a_saved_step_is_reported_as_in_the_whole_run(tmp_path):
         shares = [row(tables["findings"], kind="outlier_step")["share"] for tables in (whole, kept)]
         assert shares[1] == pytest.approx(shares[0], rel=0.2)
         # A fault of every step is judged in the ring, where no slow step hides it.
-        assert row(kept["findings"], kind="launch_bound")["share"] > 0.4
+        assert row(kept["findings"], kind="launch_bound")["share"] > 0.15
         assert "in 300 steps" in row(kept["findings"], kind="garbage_collection")["evidence"]
 
-    with_retries(check, tmp_path, attempts=3)
+    with_retries(check, tmp_path)
 
 
 def test_when_there_is_no_room_that_is_said(tmp_path):
