@@ -64,3 +64,7 @@ def in_stretches(events):
 
 def step_numbers(trace, *options, rank=0):
     return [step["step"] for step in report(trace, *options, views="steps")["steps"] if step["rank"] == rank]
+
+
+def finding_shares(path, env=None):
+    return {entry["kind"]: entry["share"] for entry in report(path, views="findings", env=env)["findings"]}

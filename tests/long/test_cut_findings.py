@@ -5,7 +5,7 @@ import random
 
 import pytest
 from harness import kernspan, report, row
-from long.jobs import in_stretches
+from long.jobs import finding_shares, in_stretches
 from native.raw_trace import DATALOADER, OPERATOR, RANGE, STEP, STREAM_SYNC, RawTrace, span
 
 US = 1000
@@ -48,10 +48,6 @@ def write_run(folder, loading_us=never, checkpoint_us=never, after_step=lambda _
     return trace.write(folder)
 
 
-def shares(path, env=None):
-    return {entry["kind"]: entry["share"] for entry in report(path, views="findings", env=env)["findings"]}
-
-
 @pytest.mark.parametrize(
     ("loading_us", "checkpoint_us", "expected"),
     [
@@ -65,10 +61,10 @@ def shares(path, env=None):
 )
 def test_a_fault_near_the_threshold(tmp_path, loading_us, checkpoint_us, expected):
     path = write_run(tmp_path, loading_us, checkpoint_us)
-    whole = shares(path)
+    whole = finding_shares(path)
     assert whole.keys() == expected
     for size in random.Random(7).sample(range(130, 600), 5):
-        assert shares(path, in_stretches(size)) == pytest.approx(whole, rel=0.02), size
+        assert finding_shares(path, in_stretches(size)) == pytest.approx(whole, rel=0.02), size
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,16 @@ from collections import Counter
 
 import pytest
 from harness import BUILD, kernspan, report, row
-from long.jobs import JOBS, command, in_stretches, only_file, packed_version, record_job, step_numbers
+from long.jobs import (
+    JOBS,
+    command,
+    finding_shares,
+    in_stretches,
+    only_file,
+    packed_version,
+    record_job,
+    step_numbers,
+)
 from native.running import SIMULATE, run
 from pytorch.running import run_python
 from simulated.device import PROGRAMS
@@ -47,10 +56,6 @@ def comparable(table, name, is_partly_read):
         }
         for entry in table
     ]
-
-
-def savings(tables):
-    return {finding["kind"]: finding["share"] for finding in tables["findings"]}
 
 
 def assert_same_totals(whole, cut, name):
@@ -151,7 +156,7 @@ def test_generated_traces_with_marked_inferred_and_no_steps(tmp_path, shape):
     assert_cuts_change_nothing(tmp_path / "a.kspan", seed=6, least=10000)
     # Findings are not compared in recordings. There a busy machine makes steps slow, and which of those
     # count as unusual depends on their stretch.
-    whole, cut = (savings(report(tmp_path / "a.kspan", env=env)) for env in (None, in_stretches(15000)))
+    whole, cut = (finding_shares(tmp_path / "a.kspan", env) for env in (None, in_stretches(15000)))
     assert whole
     assert cut == pytest.approx(whole, rel=0.02)
 

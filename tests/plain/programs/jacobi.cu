@@ -44,12 +44,12 @@ static void compute_for(double seconds)
         continue;
 }
 
-/* A loop of polls that has a chore to do now and then. */
-static void poll_with_chores(MPI_Request requests[4], MPI_Status statuses[4])
+static bool poll_for(double seconds, MPI_Request requests[4], MPI_Status statuses[4])
 {
-    for (int done = 0; !done; compute_for(1e-3))
-        for (double until = MPI_Wtime() + 30e-3; !done && MPI_Wtime() < until;)
-            MPI_Testall(4, requests, &done, statuses);
+    int done = 0;
+    for (double until = MPI_Wtime() + seconds; !done && MPI_Wtime() < until;)
+        MPI_Testall(4, requests, &done, statuses);
+    return done;
 }
 
 static void complete(MPI_Request requests[4], const char *how)
@@ -62,12 +62,11 @@ static void complete(MPI_Request requests[4], const char *how)
     }
     /* After a long wait, it computes for most of the time. */
     for (int i = 0; strcmp(how, "busy") == 0 && !done; i++) {
-        for (double until = MPI_Wtime() + (i == 0 ? 30e-3 : 2e-3); !done && MPI_Wtime() < until;)
-            MPI_Testall(4, requests, &done, statuses);
+        done = poll_for(i == 0 ? 30e-3 : 2e-3, requests, statuses);
         compute_for(done ? 0 : 20e-3);
     }
-    if (strcmp(how, "chores") == 0)
-        poll_with_chores(requests, statuses);
+    for (; strcmp(how, "chores") == 0 && !done; compute_for(1e-3))
+        done = poll_for(30e-3, requests, statuses);
     if (strcmp(how, "nonblocking") == 0 || strcmp(how, "working") == 0)
         MPI_Waitall(4, requests, statuses);
     while (strcmp(how, "testall") == 0 && !done)
