@@ -131,7 +131,7 @@ static void collect(Tally *tally, const Model *model)
     row[SPAN].integer = range_set_outside(&trace->pauses, span.start_ns, span.end_ns);
     /* As for a whole trace, --steps does not shorten the span. */
     if (trace->stretch.is_part && !model->whole_run && !tally->work &&
-        trace->stretch.wanted.start_ns == -TIME_LIMIT_NS && trace->stretch.wanted.end_ns == TIME_LIMIT_NS)
+        stretch_wants_all_time(&trace->stretch))
         row[SPAN].integer = trace->stretch.is_first
                                 ? range_set_outside(&trace->pauses, trace->stretch.extent.start_ns,
                                                     trace->stretch.extent.end_ns)

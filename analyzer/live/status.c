@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "pipeline/present.h"
+#include "table/joins.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -157,16 +158,9 @@ static bool is_starting(const FollowedRanks *ranks)
     return false;
 }
 
-/* A job's set-up is no sign of how it will run, unless something fails in it. */
-static void drop_savings(Table *findings)
+static bool has_no_saving(const void *saving_column, const Cell row[])
 {
-    uint32_t *kept = memory_new(findings->row_count, sizeof *kept);
-    size_t count = 0;
-    for (size_t row = 0; row < findings->row_count; row++)
-        if (table_cell(findings, row, "saving_ns").integer == UNKNOWN)
-            kept[count++] = row;
-    table_arrange(findings, kept, count);
-    free(kept);
+    return row[*(const int *)saving_column].integer == UNKNOWN;
 }
 
 void job_status_update(JobStatus *status, const FollowedRanks *ranks, News *news)
@@ -193,6 +187,7 @@ void job_status_update(JobStatus *status, const FollowedRanks *ranks, News *news
     status->has_news = news->tables.of[VIEW_run] && news->tables.of[VIEW_run]->row_count > 0;
     if (status->has_news)
         read_news(status, news);
+    /* A job's set-up is no sign of how it will run, unless something fails in it. */
     if (status->has_news && status->total_steps == 0 && is_starting(ranks))
-        drop_savings(status->findings);
+        table_filter(status->findings, has_no_saving, &(int){table_column(status->findings, "saving_ns")});
 }

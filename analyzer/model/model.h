@@ -237,9 +237,8 @@ static inline Range model_own_span(const Model *model)
 /* Whether the views count a ring together with the steps that --keep-slow has saved, and not a selection. */
 static inline bool model_has_saved_steps(const Model *model)
 {
-    Range wanted = model->trace->stretch.wanted;
-    return model->trace->run.saved.all_steps > 0 && model->whole_run && wanted.start_ns == -TIME_LIMIT_NS &&
-           wanted.end_ns == TIME_LIMIT_NS;
+    return model->trace->run.saved.all_steps > 0 && model->whole_run &&
+           stretch_wants_all_time(&model->trace->stretch);
 }
 
 /* The slow part of model_counted_ns(). */

@@ -110,6 +110,11 @@ typedef struct {
     int64_t steps_before; /* if the stretch before it is not read; otherwise UNKNOWN */
 } TraceStretch;
 
+static inline bool stretch_wants_all_time(const TraceStretch *stretch)
+{
+    return stretch->wanted.start_ns == -TIME_LIMIT_NS && stretch->wanted.end_ns == TIME_LIMIT_NS;
+}
+
 typedef struct {
     int64_t rank;       /* If it is UNKNOWN, the trace's position among the inputs becomes its rank. */
     int64_t world_size; /* how many ranks the job has, or 0 if not known */

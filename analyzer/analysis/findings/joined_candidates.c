@@ -85,16 +85,15 @@ bool candidate_widen(FindingCandidate *candidate, const FindingCandidate *run)
         return true;
     int64_t found_ns = candidate->window_ns;
     bool is_nearly_everywhere = is_most_of(found_ns, run->window_ns);
+    bool is_of_every_step = !definition->in_some_steps_only && weight_of(candidate) != UNKNOWN;
     /* What a few steps seem to have by themselves is no property of the run. */
-    if (!definition->in_some_steps_only && weight_of(candidate) != UNKNOWN &&
-        candidate->steps < value_min(LEAST_STEPS_FOR_OUTLIERS, run->steps / 2))
+    if (is_of_every_step && candidate->steps < value_min(LEAST_STEPS_FOR_OUTLIERS, run->steps / 2))
         return false;
     /* A finding about the steps that --keep-slow has saved may cover more than the run's other findings do.
      */
     candidate->window_ns = value_max(run->window_ns, candidate->window_ns);
     candidate->steps = value_max(run->steps, candidate->steps);
-    candidate->is_partial = !is_most_of(candidate->facts.window_ns, run->facts.window_ns) &&
-                            !definition->in_some_steps_only && weight_of(candidate) != UNKNOWN;
+    candidate->is_partial = is_of_every_step && !is_most_of(candidate->facts.window_ns, run->facts.window_ns);
     if (definition->in_some_steps_only) {
         candidate->facts.steps = value_max(run->facts.steps, candidate->facts.steps);
         candidate->facts.window_ns = value_max(run->facts.window_ns, candidate->facts.window_ns);
