@@ -55,11 +55,6 @@ char *blame_text_of(const char *name, const char *source)
     return name ? memory_format("%s (%s)", name, source) : memory_format("code before %s", source);
 }
 
-char *blame_text(const Model *model, NameId name, NameId source)
-{
-    return blame_text_of(model_name_or_null(model, name), model_name_or_null(model, source));
-}
-
 static void charge(Charger *charger, IdleCause cause, NameId name, NameId source, int64_t idle_ns)
 {
     IdleBlames *idle = charger->idle;

@@ -34,5 +34,4 @@ NameId blamed_name(const Model *model, uint32_t host_event);
 NameId blamed_source(const Model *model, uint32_t host_event);
 
 /* Returns "name (file:line)", or a phrase with the part that is known. The caller frees the result. */
-char *blame_text(const Model *model, NameId name, NameId source);
 char *blame_text_of(const char *name, const char *source);
