@@ -2,7 +2,11 @@
 # Each part of the tree keeps its own rules in a build.mk, and adds itself to the targets named here.
 
 VERSION := 0.1.0
-BUILD ?= build
+# ARCH=aarch64 on the command line builds for Arm. Conda and others set ARCH in the environment, so that is ignored.
+MACHINE := $(shell uname -m)
+ARCH := $(MACHINE)
+FOR_OTHER_ARCH := $(if $(filter-out $(MACHINE),$(ARCH)),/$(ARCH))
+BUILD ?= build$(FOR_OTHER_ARCH)
 VENV ?= build/venv
 
 # Only the recorder and the tests need a toolkit. scripts/setup creates build/cuda if it finds no complete one.
@@ -14,7 +18,8 @@ NVCC := $(CUDA_ROOT)/bin/nvcc
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef -Wvla -Werror
-LANGUAGE := -std=gnu11 -D_GNU_SOURCE -Iinclude -DKERNSPAN_VERSION='"$(VERSION)"'
+# By default on Arm, char is unsigned and a * b + c is rounded once. The two -f flags give the results of x86-64.
+LANGUAGE := -std=gnu11 -fsigned-char -ffp-contract=off -D_GNU_SOURCE -Iinclude -DKERNSPAN_VERSION='"$(VERSION)"'
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 
 # PART_FLAGS is set by each build.mk, for its objects and for their clang-tidy runs.
@@ -31,6 +36,9 @@ $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
 
+ifdef FOR_OTHER_ARCH
+include packaging/cross.mk
+endif
 include $(wildcard analyzer/build.mk preload/build.mk packaging/build.mk tests/*/build.mk tests/build.mk)
 -include $(shell find $(BUILD)/obj $(BUILD)/tidy -name '*.d' 2>/dev/null)
 

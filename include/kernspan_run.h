@@ -70,7 +70,7 @@ typedef struct {
 static inline bool kspan_parse_factor(const char *text, float *factor)
 {
     static const KspanUnit units[] = {{"", 1000}, {"x", 1000}, {NULL, 0}};
-    uint64_t thousandths;
+    uint64_t thousandths = 0;
     if (!kspan_parse_scaled(text, units, &thousandths) || thousandths <= 1000)
         return false;
     *factor = (float)thousandths / 1000;

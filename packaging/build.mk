@@ -11,7 +11,7 @@ SHARED_FILES := share/man/man1/kernspan.1 share/bash-completion/completions/kern
 
 $(BUILD)/share/man/man1/kernspan.1: $(BUILD)/bin/kernspan
 	@mkdir -p $(@D)
-	$< --man >$@
+	$(RUN_BUILT) $< --man >$@
 
 $(BUILD)/share/bash-completion/completions/kernspan: packaging/completion/kernspan.bash
 	install -D -m 644 $< $@
@@ -46,12 +46,14 @@ uninstall:
 # pip runs packaging/wheel_hook.py, which builds PORTABLE/PACKAGE with portable.mk. The tarball holds that folder.
 PACKAGE := kernspan-$(VERSION)
 PORTABLE ?= $(BUILD)/portable
+# The packages of both architectures go into one folder.
+DIST := $(BUILD:%$(FOR_OTHER_ARCH)=%)/dist
 dist:
 	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
-	KERNSPAN_BUILD=$(PORTABLE) $(VENV)/bin/python -m pip wheel --quiet --no-deps --wheel-dir $(BUILD)/dist .
+	KERNSPAN_BUILD=$(PORTABLE) KERNSPAN_ARCH=$(ARCH) $(VENV)/bin/python -m pip wheel --quiet --no-deps --wheel-dir $(DIST) .
 	tar --create --gzip --sort=name --owner=0 --group=0 --numeric-owner --mode=go=u,go-w --directory $(PORTABLE) \
-	    --file $(BUILD)/dist/$(PACKAGE)-linux-x86_64.tar.gz $(PACKAGE)
-	@ls $(BUILD)/dist/$(PACKAGE)-*
+	    --file $(DIST)/$(PACKAGE)-linux-$(ARCH).tar.gz $(PACKAGE)
+	@ls $(DIST)/$(PACKAGE)-*$(ARCH)*
 
 ifeq ($(origin TOOLCHAIN),command line)
 include packaging/portable.mk

@@ -1,4 +1,4 @@
-# The recorder. It links only the C library, and opens CUDA, CUPTI and libunwind at run time.
+# The recorder. It links only the C library, and opens CUDA, CUPTI and an unwinder at run time.
 
 RECORDER := $(BUILD)/lib/libkernspan.so
 RECORDER_SOURCES := $(wildcard preload/*/*.c)

@@ -20,7 +20,7 @@ TIDY_NODES ?= 20000
 
 $(BUILD)/tidy/%.c.ok: %.c .clang-tidy
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(LANGUAGE) $(PART_FLAGS) -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES) \
+	@clang-tidy --quiet $< -- $(TIDY_TARGET) $(LANGUAGE) $(PART_FLAGS) -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES) \
 	    >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@$(CC) $(LANGUAGE) $(PART_FLAGS) -MM -MP -MT $@ -MF $@.d $<
 	@touch $@

@@ -68,13 +68,13 @@ static bool export_path(const GivenOption *given, Error *error)
 
 static bool export_delay(const GivenOption *given, Error *error)
 {
-    uint64_t ns;
+    uint64_t ns = 0;
     return export_if(kspan_parse_duration(given->text, &ns), given, "a time such as 30s, 500ms or 5m", error);
 }
 
 static bool export_duration(const GivenOption *given, Error *error)
 {
-    uint64_t ns;
+    uint64_t ns = 0;
     bool valid = kspan_parse_duration(given->text, &ns) && ns > 0;
     return export_if(valid, given, "a time above 0, such as 30s, 500ms or 5m", error);
 }
@@ -88,7 +88,7 @@ static bool export_steps(const GivenOption *given, Error *error)
 
 static bool export_size(const GivenOption *given, Error *error)
 {
-    uint64_t bytes;
+    uint64_t bytes = 0;
     bool valid = kspan_parse_size(given->text, &bytes) && bytes >= KSPAN_LEAST_KEEP_LAST_BYTES;
     return export_if(valid, given, "a size from 1M up, such as 256M or 2G", error);
 }
@@ -102,7 +102,7 @@ static bool export_factor(const GivenOption *given, Error *error)
 
 static bool export_pack_size(const GivenOption *given, Error *error)
 {
-    uint64_t bytes;
+    uint64_t bytes = 0;
     bool valid =
         kspan_parse_size(given->text, &bytes) && bytes >= KSPAN_PAGE && bytes <= PACK_EVERY_MOST_BYTES;
     return export_if(valid, given, "a size from 4K to 64M", error);

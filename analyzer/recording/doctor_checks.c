@@ -4,6 +4,7 @@
 #include "recording/environment.h"
 #include "recording/probe.h"
 #include "recording/program.h"
+#include "internal_unwinder.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -238,9 +239,9 @@ DoctorChecks doctor_checks_run(const char *folder, const char *program)
     check_cupti(&checks, &probe);
     if (probe.facts.stage > PROBE_NOT_STARTED)
         add(&checks, probe.facts.has_unwinder ? DOCTOR_OK : DOCTOR_WARNING, "stacks",
-            memory_format("libunwind is %s", probe.facts.has_unwinder ? "installed" : "missing"),
+            memory_format(UNWINDER_NAME " is %s", probe.facts.has_unwinder ? "installed" : "missing"),
             probe.facts.has_unwinder ? NULL
-                                     : "install it (libunwind8 on Debian) to get operators from stacks");
+                                     : "install it (" UNWINDER_PACKAGE " on Debian) to get operators from stacks");
     check_permissions(&checks);
     check_environment(&checks);
     check_disk(&checks, folder);

@@ -67,7 +67,6 @@ static void follow_file(LivePack *pack, const char *name)
         return;
     }
     live.writer = segment_writer_new(&live.file, earlier_new(NO_END_NS), descriptor, &live.header->end_bytes);
-    live.writer.page = header->header_bytes;
     *array_push(&pack->files) = live;
 }
 

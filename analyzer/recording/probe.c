@@ -5,6 +5,7 @@
 #include "kernspan_run.h"
 #include "recording/environment.h"
 #include "recording/folder.h"
+#include "internal_unwinder.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -135,7 +136,7 @@ int probe_main(void)
         return EXIT_FAILURE;
     alarm(TIMEOUT_S);
     facts->stage = PROBE_STARTED;
-    facts->has_unwinder = dlopen("libunwind.so.8", RTLD_LAZY | RTLD_LOCAL) != NULL;
+    facts->has_unwinder = dlopen(UNWINDER_LIBRARY, RTLD_LAZY | RTLD_LOCAL) != NULL;
     try_runtime(facts);
     try_driver(facts);
 

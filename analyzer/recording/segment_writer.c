@@ -23,7 +23,6 @@ SegmentWriter segment_writer_new(const NativeFile *file, Earlier *earlier, int d
         file->segments.count ? &file->segments.items[file->segments.count - 1].head : &(PackedSegment){0};
     return (SegmentWriter){descriptor,
                            end_bytes,
-                           KSPAN_PAGE,
                            .indexer = indexer_new(&file->header, earlier),
                            .count = last->number,
                            .last_release = last->last_release,
@@ -74,7 +73,7 @@ static bool add_blocks(SegmentWriter *writer, const FilePiece *piece, Records re
  * a multiple of a page, and the magic goes last, so a reader skips a chunk that is not whole. */
 bool segment_writer_put(SegmentWriter *writer, Bytes *chunk, Error *error)
 {
-    bytes_extend(chunk, (writer->page - chunk->count % writer->page) % writer->page);
+    bytes_extend(chunk, -chunk->count % KSPAN_PAGE);
     KspanChunk *header = (KspanChunk *)chunk->items;
     header->magic = 0;
     header->bytes = chunk->count;

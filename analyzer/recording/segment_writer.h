@@ -7,7 +7,6 @@
 typedef struct {
     int descriptor;
     uint64_t *end_bytes; /* where the file ends; a running process may move it too */
-    uint32_t page;       /* A segment's size is a multiple of this. */
     uint32_t traits;     /* for each segment from now on */
     Indexer indexer;
 

@@ -3,6 +3,7 @@
  * here against that version's headers. */
 #pragma once
 
+#include <pthread.h>
 #include <stdint.h>
 
 /* These are the same in every version. */
@@ -16,7 +17,7 @@ enum {
     PYTHON_STRING_COMPACT = 1 << 5,
     PYTHON_STRING_ASCII = 1 << 6,
     PYTHON_THREAD_NEXT = 8,   /* PyThreadState.next */
-    PYTHON_GIL_BYTES = 208,   /* the whole struct, with its mutexes and condition variables, on x86-64 */
+    PYTHON_GIL_BYTES = 32 + 2 * (sizeof(pthread_cond_t) + sizeof(pthread_mutex_t)), /* the whole struct */
     PYTHON_RESUMABLE = 0x2a0, /* the flags of a generator's, a coroutine's and an async generator's code */
     PYTHON_FIRST_HIDDEN_OWNER = 3 /* A frame with such an owner only marks a call from C. */
 };

@@ -11,6 +11,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 enum {
@@ -28,7 +29,6 @@ static struct {
     char path[PATH_MAX + 128];
     int descriptor;
     struct stat identity;
-    size_t page;
     uint32_t releases;
     bool exists, warned;
 } file = {.descriptor = -1};
@@ -60,10 +60,25 @@ static bool reserve(int descriptor, uint64_t offset, size_t bytes)
     return write_zeros(descriptor, offset, bytes);
 }
 
+/* A file has the same layout on every machine, but a mapping must begin at one of the machine's pages, which
+ * may have 16 or 64 KiB on Arm. So a mapping may include the end of the chunks before, which it never touches. */
+static size_t offset_in_page(uint64_t offset)
+{
+    return offset % (size_t)getpagesize();
+}
+
 static void *map(int descriptor, uint64_t offset, size_t bytes)
 {
-    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, (off_t)offset);
-    return memory == MAP_FAILED ? NULL : memory;
+    size_t before = offset_in_page(offset);
+    char *memory =
+        mmap(NULL, before + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, (off_t)(offset - before));
+    return memory == MAP_FAILED ? NULL : memory + before;
+}
+
+static struct iovec mapping_of(Chunk chunk)
+{
+    size_t before = offset_in_page(chunk.offset);
+    return (struct iovec){(char *)chunk.memory - before, before + chunk.bytes};
 }
 
 static void make_folders(const char *folder)
@@ -132,11 +147,11 @@ static KspanFile *map_locked_header(int descriptor)
 {
     while (flock(descriptor, LOCK_EX) != 0 && errno == EINTR)
         continue;
-    if (fstat(descriptor, &file.identity) != 0 || !reserve(descriptor, 0, file.page))
+    if (fstat(descriptor, &file.identity) != 0 || !reserve(descriptor, 0, KSPAN_PAGE))
         return NULL;
-    KspanFile *header = map(descriptor, 0, file.page);
+    KspanFile *header = map(descriptor, 0, KSPAN_PAGE);
     if (header)
-        madvise(header, file.page, MADV_DONTFORK);
+        madvise(header, KSPAN_PAGE, MADV_DONTFORK);
     return header;
 }
 
@@ -144,7 +159,6 @@ void file_create(const KspanFile *header)
 {
     LOCKED(&lock);
     placeholder_header = *header;
-    file.page = (size_t)sysconf(_SC_PAGESIZE);
     make_folders(options.output);
     int descriptor = create_unused_name(header->pid);
     KspanFile *mapped = descriptor < 0 ? NULL : map_locked_header(descriptor);
@@ -159,13 +173,13 @@ void file_create(const KspanFile *header)
     }
     *mapped = *header;
     mapped->version = KSPAN_VERSION;
-    mapped->end_bytes = mapped->header_bytes = (uint32_t)file.page;
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    mapped->end_bytes = mapped->header_bytes = KSPAN_PAGE;
+    ORDER_STORES();
     memcpy(mapped->magic, KSPAN_MAGIC, sizeof mapped->magic);
-    file_header = mapped;
+    STORE(file_header, mapped);
     file.exists = true;
     if (header->keep_last_bytes)
-        ring_start(mapped, file.page);
+        ring_start(mapped);
 }
 
 /* `record` adds its segments to the same file, so the end moves atomically. After a failure it is moved back,
@@ -188,6 +202,7 @@ static Chunk reuse(uint64_t offset, size_t bytes)
     Chunk chunk = {map(file.descriptor, offset, bytes), offset, (uint32_t)bytes, .is_reused = true};
     if (chunk.memory)
         STORE(chunk.memory->magic, 0);
+    ORDER_STORES();
     return chunk;
 }
 
@@ -212,7 +227,7 @@ static Chunk take_from_ring(ChunkRequest request)
 /* Sizes are powers of two, so that a packed chunk's space suits a later one. */
 static Chunk take_from_end_or_spares(ChunkRequest request)
 {
-    size_t bytes = file.page;
+    size_t bytes = KSPAN_PAGE;
     while (bytes < request.wanted_bytes || bytes < request.least_bytes)
         bytes *= 2;
     uint64_t offset = spare_chunks_take(bytes, LOAD(file_header->reusable_releases));
@@ -226,7 +241,7 @@ static Chunk allocate_chunk(KspanChunk *header, ChunkRequest request)
     Chunk chunk = {0};
     if (!file.exists)
         return chunk;
-    request.least_bytes = round_up(request.least_bytes, file.page);
+    request.least_bytes = round_up(request.least_bytes, KSPAN_PAGE);
     if (ensure_open())
         chunk = file_header->keep_last_bytes ? take_from_ring(request) : take_from_end_or_spares(request);
     if (!chunk.memory)
@@ -243,7 +258,8 @@ Chunk file_take_chunk(KspanChunk header, ChunkRequest request)
     if (!chunk.memory)
         return chunk;
     /* Faulting in all pages with one call costs far less than one page fault for each. */
-    madvise(chunk.memory, chunk.bytes, POPULATE_WRITE);
+    struct iovec mapping = mapping_of(chunk);
+    madvise(mapping.iov_base, mapping.iov_len, POPULATE_WRITE);
     if (chunk.is_reused)
         memset(chunk.memory, 0, chunk.bytes);
     header.bytes = chunk.bytes;
@@ -291,7 +307,8 @@ void file_release_chunk(Chunk chunk)
         if (chunk.extent)
             ring_release(chunk.extent, content);
     }
-    munmap(chunk.memory, chunk.bytes);
+    struct iovec mapping = mapping_of(chunk);
+    munmap(mapping.iov_base, mapping.iov_len);
 }
 
 void file_expire_signatures(bool has_capture)

@@ -1,7 +1,7 @@
 /* Recognizes a stack that was taken before, without unwinding it. A loop takes the same few stacks again and
  * again.
  *
- * The first time, libunwind says where on the stack each return address lies. If the stack pointer is later
+ * The first time, the unwinder says where on the stack each return address lies. If the stack pointer is later
  * the same, and each of those places holds the same address again, then the callers are the same too. Only a
  * frame of varying size, as with alloca, could break that rule, and only if it hid all of the old addresses
  * unchanged. */
@@ -13,9 +13,6 @@ typedef struct {
     uint32_t id;  /* of the stack, or 0 if it must be unwound */
     uint64_t key; /* under which it can be remembered, or 0 */
 } KnownStack;
-
-/* `library` is libunwind's handle. Without this call, no stack is remembered. */
-void known_stacks_load(void *library);
 
 /* `frame` is the frame address of the function that takes the stack. */
 KnownStack known_stacks_find(const void *frame);

@@ -33,7 +33,7 @@ typedef struct Extent {
 
 static struct {
     KspanFile *header;
-    size_t page, largest_chunk;
+    size_t largest_chunk;
     Extent *first, *last, *cursor, *unused;
     size_t extents, held, held_bytes;
     uint64_t taken_bytes, permanent_bytes, capture_bytes, saved_bytes;
@@ -50,12 +50,11 @@ static size_t smaller(size_t a, size_t b)
     return a < b ? a : b;
 }
 
-void ring_start(KspanFile *header, size_t page)
+void ring_start(KspanFile *header)
 {
     ring.header = header;
-    ring.page = page;
     size_t chunk = smaller(limit() / RING_CHUNKS, MAX_LARGEST_CHUNK_BYTES);
-    ring.largest_chunk = round_up(chunk < MIN_LARGEST_CHUNK_BYTES ? MIN_LARGEST_CHUNK_BYTES : chunk, page);
+    ring.largest_chunk = round_up(chunk < MIN_LARGEST_CHUNK_BYTES ? MIN_LARGEST_CHUNK_BYTES : chunk, KSPAN_PAGE);
 }
 
 size_t ring_largest_chunk_bytes(void)
@@ -69,9 +68,9 @@ size_t ring_chunk_bytes(ChunkRequest request)
         return 0;
     /* A writer that fills its chunks quickly may have large ones, however many others there are. */
     bool is_fast = ring.taken_bytes - request.previous_taken_at < limit() / HELD_DIVISOR;
-    bool has_room = ring.held_bytes - ring.held * ring.page < limit() / FAST_DIVISOR;
+    bool has_room = ring.held_bytes - ring.held * KSPAN_PAGE < limit() / FAST_DIVISOR;
     size_t share = is_fast && has_room ? SIZE_MAX : limit() / HELD_DIVISOR / (ring.held + 1);
-    size_t bytes = smaller(smaller(request.wanted_bytes, share), ring.largest_chunk) / ring.page * ring.page;
+    size_t bytes = smaller(smaller(request.wanted_bytes, share), ring.largest_chunk) / KSPAN_PAGE * KSPAN_PAGE;
     return bytes > request.least_bytes ? bytes : request.least_bytes;
 }
 
@@ -165,6 +164,7 @@ static void forget_stretch(KspanSaved *saved)
     if (saved->to_ns)
         SET_BITS(ring.header->flags, KSPAN_FILE_LOST_SLOW_STEPS);
     STORE(saved->to_ns, 0);
+    ORDER_STORES();
     saved->factor = 0;
 }
 
@@ -317,7 +317,7 @@ Extent *ring_overwrite(ChunkRequest request, size_t *bytes, uint64_t *offset)
         (limit() - ring.permanent_bytes - smaller(ring.capture_bytes, limit() / CAPTURES_DIVISOR)) / 4 * 3;
     Extent *extent = NULL;
     for (; !extent && least_age > 0 && ensure_unused_extent(); least_age /= 2)
-        extent = find_run(request.least_bytes, bytes, least_age < ring.page ? least_age = 0 : least_age);
+        extent = find_run(request.least_bytes, bytes, least_age < KSPAN_PAGE ? least_age = 0 : least_age);
     if (!extent)
         return NULL;
     for (give_up(extent); extent->bytes < *bytes; absorb_next(extent))

@@ -26,7 +26,7 @@ typedef struct {
     bool has_capture;
 } ChunkContent;
 
-void ring_start(KspanFile *header, size_t page);
+void ring_start(KspanFile *header);
 size_t ring_largest_chunk_bytes(void);
 
 /* Returns the size that a new chunk should have, or 0 if the ring has no room for its kind. */

@@ -4,6 +4,8 @@
 #include "trace/definitions.h"
 #include "trace/known_stacks.h"
 #include "trace/objects.h"
+#include "trace/unwinder.h"
+#include "internal_unwinder.h"
 
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
@@ -14,8 +16,7 @@ enum {
     MAX_FRAMES = 128
 };
 
-/* Points to libunwind's unw_backtrace, or is NULL while stacks are not available. */
-static int (*stacks_backtrace)(void **, int);
+static Backtrace stacks_backtrace; /* NULL while stacks are not available */
 THREAD_LOCAL bool stacks_unwinding;
 
 static Table by_hash;
@@ -33,16 +34,12 @@ static void choose_multipliers(void)
         multipliers[i] = hash_mix(hash_mix(i, 0), i) | 1;
 }
 
-/* libunwind is opened with RTLD_LOCAL: if it were linked or global, it would also handle the program's C++
- * exceptions. It takes a lock when a thread exits, which crashes under ThreadSanitizer. In that case the C
- * library's slower backtrace() is used instead. */
-static void *find_backtrace(void)
+/* libunwind takes a lock when a thread exits, which crashes under ThreadSanitizer. In that case the C library's
+ * slower backtrace() is used instead. */
+static Backtrace find_backtrace(void)
 {
-    bool sanitized = dlsym(RTLD_DEFAULT, "__tsan_init");
-    void *library = dlopen(sanitized ? LIBC_SO : "libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
-    void *backtrace = library ? dlsym(library, sanitized ? "backtrace" : "unw_backtrace") : NULL;
-    if (backtrace && !sanitized)
-        known_stacks_load(library);
+    void *libc = dlsym(RTLD_DEFAULT, "__tsan_init") ? dlopen(LIBC_SO, RTLD_NOW | RTLD_LOCAL) : NULL;
+    Backtrace backtrace = libc ? (Backtrace)dlsym(libc, "backtrace") : unwinder_load();
     dlerror();
     return backtrace;
 }
@@ -53,10 +50,10 @@ void stacks_load(void)
         return;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, choose_multipliers);
-    void *backtrace = find_backtrace();
+    Backtrace backtrace = find_backtrace();
     STORE(stacks_backtrace, backtrace);
     if (!backtrace && !EXCHANGE(unusable, true))
-        note("Stacks are missing, because libunwind.so.8 is not installed (Debian and Ubuntu: libunwind8).");
+        note("Stacks are missing, because " UNWINDER_LIBRARY " is not installed (Debian and Ubuntu: " UNWINDER_PACKAGE ").");
 }
 
 /* Uses one multiplication per frame. They are independent, so the CPU can overlap them. */
@@ -76,7 +73,7 @@ static bool is_in_recorder(const void *address)
 
 bool stacks_may_interrupt_recorder(void)
 {
-    int (*backtrace)(void **, int) = LOAD(stacks_backtrace);
+    Backtrace backtrace = LOAD(stacks_backtrace);
     if (!backtrace || stacks_unwinding)
         return true;
     void *addresses[MAX_FRAMES];
@@ -114,7 +111,7 @@ static uint32_t intern(void *const *addresses, size_t count)
 /* It is not inlined, so that its frame is its own. */
 __attribute__((noinline)) uint32_t stacks_take(void)
 {
-    int (*backtrace)(void **, int) = LOAD(stacks_backtrace);
+    Backtrace backtrace = LOAD(stacks_backtrace);
     if (!backtrace)
         return 0;
     const void *frame = __builtin_frame_address(0);
@@ -144,7 +141,7 @@ void stacks_clear_cache(void)
 
 void stacks_after_fork(void)
 {
-    /* If the parent has loaded libunwind, another thread may have held its locks at the fork, so the child
+    /* If the parent has loaded the unwinder, another thread may have held its locks at the fork, so the child
      * must not use it. Nothing is lost: that parent had called CUDA, so the child cannot use CUDA. */
     unusable |= stacks_backtrace != NULL;
     stacks_backtrace = NULL;

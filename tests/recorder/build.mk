@@ -52,7 +52,7 @@ $(SUBJECTS)/racing: tests/recorder/racing.c
 
 .PHONY: recorder-tests recorder-under-tsan
 recorder-under-tsan:
-	$(MAKE) BUILD=$(BUILD)/tsan SANITIZE=thread CFLAGS='-O0 -g1' recorder
+	$(MAKE) BUILD=$(BUILD)/tsan SANITIZE=thread CFLAGS='-O0 -g1 -Wno-tsan' recorder
 
 test-programs: recorder-tests
 recorder-tests: recorder-under-tsan $(SUBJECT_OBJ)/matches_headers.o $(addprefix $(SUBJECTS)/, \

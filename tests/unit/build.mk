@@ -7,4 +7,4 @@ unit-tests: $(BUILD)/tests/unit
 
 $(BUILD)/tests/unit: $(call objects_of,$(wildcard tests/unit/*.c)) $(ANALYZER_ARCHIVE)
 	@mkdir -p $(@D)
-	$(LINK) $^ $(ANALYZER_LIBS) $(shell pkg-config --libs check) -o $@
+	$(LINK) $^ $(ANALYZER_LIBS) $(if $(FOR_OTHER_ARCH),-lcheck_pic -lsubunit,$(shell pkg-config --libs check)) -o $@

@@ -193,6 +193,11 @@ void layouts_read(const Layouts *layouts, ScanMethod method, JsonCursor *cursor,
         layouts_read_avx2(layouts, cursor, batch);
         return;
     }
+#elif defined(__aarch64__)
+    if (method == SCAN_BEST) {
+        layouts_read_neon(layouts, cursor, batch);
+        return;
+    }
 #endif
     layouts_read_portable(layouts, cursor, batch);
 }

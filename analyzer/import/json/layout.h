@@ -41,7 +41,7 @@ typedef struct LayoutStep {
 } LayoutStep;
 
 typedef enum {
-    SCAN_BEST, /* AVX2 if the processor has it */
+    SCAN_BEST, /* AVX2 or NEON, if the processor has it */
     SCAN_PORTABLE,
     SCAN_CAREFUL /* only the general parser; tests compare the other two with it */
 } ScanMethod;
@@ -62,8 +62,9 @@ void layouts_free(Layouts *layouts);
 /* Starting at the end of an event, reads the following events until one matches no layout. */
 void layouts_read(const Layouts *layouts, ScanMethod method, JsonCursor *cursor, JsonBatch *batch);
 
-/* The two builds of layout_reader.h, one for each instruction set. */
+/* The builds of layout_reader.h, one for each instruction set. */
 void layouts_read_portable(const Layouts *layouts, JsonCursor *cursor, JsonBatch *batch);
+void layouts_read_neon(const Layouts *layouts, JsonCursor *cursor, JsonBatch *batch);
 void layouts_read_avx2(const Layouts *layouts, JsonCursor *cursor, JsonBatch *batch);
 
 /* The slow path for one value: a string with escapes or non-ASCII characters, or a nested object. Returns

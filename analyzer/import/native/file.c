@@ -41,6 +41,8 @@ bool native_file_read_at(const NativeFile *file, uint64_t offset, void *buffer, 
         }
         done += count > 0 ? count : 0;
     }
+    /* A running process writes to the file's pages directly. On Arm, a later read could see older bytes. */
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
     return true;
 }
 
@@ -190,6 +192,20 @@ static PieceResult check_not_overwritten(const NativeFile *file, const FilePiece
                                                                                  : PIECE_OVERWRITTEN;
 }
 
+/* The recorder stores a record's head after its body. But one read copies bytes in any order, so it may have a
+ * new head and an old body. This reads the records a second time, and cuts off those that have appeared since. */
+static bool read_committed(const NativeFile *file, const FilePiece *piece, uint8_t *stored, Error *error)
+{
+    Records records = {.at = stored, .end = stored + piece->stored_bytes};
+    while (records_next(&records))
+        continue;
+    if (records.broken)
+        return true;
+    size_t committed = records.at - stored;
+    memset(stored + committed, 0, piece->stored_bytes - committed);
+    return native_file_read_at(file, piece->offset, stored, committed, error);
+}
+
 static PieceResult read_records(const NativeFile *file, const FilePiece *piece, PieceBuffer *buffer,
                                 Records *records, Error *error)
 {
@@ -199,6 +215,8 @@ static PieceResult read_records(const NativeFile *file, const FilePiece *piece, 
         return PIECE_FAILED;
     if (piece->is_block)
         return piece_decompress(piece, stored, buffer, records) ? PIECE_READ : PIECE_DAMAGED;
+    if (file->running && !piece->release && !read_committed(file, piece, stored, error))
+        return PIECE_FAILED;
     PieceResult result = file->running ? check_not_overwritten(file, piece, error) : PIECE_READ;
     if (result == PIECE_READ)
         *records = (Records){.at = stored, .end = stored + piece->stored_bytes};
