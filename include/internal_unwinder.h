@@ -1,5 +1,5 @@
-/* The library with which the recorder takes stacks, and Debian's package of it. `kernspan doctor` looks for it
- * too. */
+/* The library with which the recorder takes stacks, and Debian's package of it. `kernspan doctor` looks for
+ * it too. */
 #pragma once
 
 #ifdef __aarch64__

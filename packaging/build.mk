@@ -7,7 +7,8 @@ DESTINATION = $(DESTDIR)$(PREFIX)
 # The headers named internal_*.h are shared by the recorder and the analyzer, and are not installed.
 PUBLIC_HEADERS := $(wildcard include/kernspan*.h)
 SHARED_FILES := share/man/man1/kernspan.1 share/bash-completion/completions/kernspan share/zsh/site-functions/_kernspan \
-                share/fish/vendor_completions.d/kernspan.fish share/pkgconfig/kernspan.pc
+                share/fish/vendor_completions.d/kernspan.fish share/pkgconfig/kernspan.pc \
+                $(addprefix share/kernspan/,$(wildcard examples/*.*))
 
 $(BUILD)/share/man/man1/kernspan.1: $(BUILD)/bin/kernspan
 	@mkdir -p $(@D)
@@ -20,6 +21,9 @@ $(BUILD)/share/zsh/site-functions/_kernspan: packaging/completion/kernspan.zsh
 	install -D -m 644 $< $@
 
 $(BUILD)/share/fish/vendor_completions.d/kernspan.fish: packaging/completion/kernspan.fish
+	install -D -m 644 $< $@
+
+$(BUILD)/share/kernspan/examples/%: examples/%
 	install -D -m 644 $< $@
 
 $(BUILD)/share/pkgconfig/kernspan.pc: packaging/kernspan.pc.in Makefile
@@ -41,7 +45,7 @@ install: all
 
 uninstall:
 	for path in bin/kernspan lib/libkernspan.so $(SHARED_FILES) $(PUBLIC_HEADERS); do rm -f "$(DESTINATION)/$$path"; done
-	rm -rf "$(DESTINATION)/lib/kernspan"
+	rm -rf "$(DESTINATION)/lib/kernspan" "$(DESTINATION)/share/kernspan"
 
 # pip runs packaging/wheel_hook.py, which builds PORTABLE/PACKAGE with portable.mk. The tarball holds that folder.
 PACKAGE := kernspan-$(VERSION)

@@ -52,7 +52,11 @@ async def _download(folder: Path, channel: str, arch: str) -> None:
     # Solve for the oldest system that must run the packages, not for this machine.
     system = [
         rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), "0")
-        for name, version in (("__glibc", GLIBC[arch]), ("__linux", "3.10" if arch == "x86_64" else "5.14"), ("__unix", "0"))
+        for name, version in (
+            ("__glibc", GLIBC[arch]),
+            ("__linux", "3.10" if arch == "x86_64" else "5.14"),
+            ("__unix", "0"),
+        )
     ]
     platforms = [rattler.Platform(name) for name in (CONDA_PLATFORM[platform.machine()], "noarch")]
     records = await rattler.solve([channel], _specs(arch), platforms=platforms, virtual_packages=system)
@@ -71,7 +75,12 @@ def _conda_libraries(folder: Path) -> dict[str, str]:
     for name in LIBRARIES.keys() - {"libsqlite"}:  # SQLite is in the public domain
         shutil.copytree(_package_info(folder, name) / "licenses", folder / "licences" / name)
     shutil.copytree(_package_info(folder, "elfutils") / "recipe", folder / "licences/elfutils/recipe")
-    return {**LIBRARIES, "libiberty": f"GCC {GCC['x86_64']}", "builder": "conda-forge", "recipe": "elfutils/recipe"}
+    return {
+        **LIBRARIES,
+        "libiberty": f"GCC {GCC['x86_64']}",
+        "builder": "conda-forge",
+        "recipe": "elfutils/recipe",
+    }
 
 
 def _debian_libraries(folder: Path) -> dict[str, str]:

@@ -1,6 +1,6 @@
 # The targets that lint and format the sources, and run the tests.
 
-SOURCE_FOLDERS := $(wildcard analyzer include packaging preload scripts tests .ci)
+SOURCE_FOLDERS := $(wildcard analyzer examples include packaging preload scripts tests .ci)
 sources_named = $(sort $(foreach pattern,$(1),$(shell find $(SOURCE_FOLDERS) -type f -name '$(pattern)')))
 FORMATTED_SOURCES = $(call sources_named,*.c *.h *.cu *.cuh *.cpp *.def)
 SHELL_SCRIPTS = $(shell grep -rlIE '^\#!.*\b(ba)?sh$$' $(SOURCE_FOLDERS))

@@ -167,22 +167,21 @@ static void derive(Cell row[], const RunTotals *totals)
     row[STEP_MEDIAN].integer = samples_median(row[STEP_TIMES].samples);
 }
 
-/* Snapshots and dumps say nothing about speed. */
-bool run_is_explained_by(const Table *run, ViewId id)
+bool run_is_about_memory(const Table *run)
 {
-    bool is_about_memory = false, has_times = false;
-    for (size_t i = 0; i < run->row_count; i++) {
-        const Cell *row = table_row(run, i);
-        is_about_memory |= row[ABOUT_MEMORY].integer > 0;
-        has_times |= !text_equal(row[FORMAT].text, SNAPSHOT_FORMAT_NAME) &&
-                     !text_equal(row[FORMAT].text, FLIGHT_FORMAT_NAME);
-    }
-    if (view_get(id)->explains_memory)
-        return is_about_memory;
-    if (is_about_memory && (id == VIEW_mfu || id == VIEW_serving)) /* These would stand above the finding. */
-        return false;
-    return has_times || view_get(id)->layout == LAYOUT_WARNINGS || id == VIEW_findings || id == VIEW_hangs ||
-           id == VIEW_memory_peaks;
+    for (size_t i = 0; i < run->row_count; i++)
+        if (table_row(run, i)[ABOUT_MEMORY].integer > 0)
+            return true;
+    return false;
+}
+
+bool run_has_times(const Table *run)
+{
+    for (size_t i = 0; i < run->row_count; i++)
+        if (!text_equal(table_row(run, i)[FORMAT].text, SNAPSHOT_FORMAT_NAME) &&
+            !text_equal(table_row(run, i)[FORMAT].text, FLIGHT_FORMAT_NAME))
+            return true;
+    return false;
 }
 
 RunTotals run_totals(const Table *run)

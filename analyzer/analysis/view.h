@@ -60,7 +60,7 @@ typedef struct {
     const char *order[4]; /* the columns that it is sorted by; its keys break ties */
     const char *cpu_order[STATISTIC_COUNT],
         *gpu_order[STATISTIC_COUNT]; /* the columns for --sort cpu-total, gpu-avg... */
-    int brief_rows;                  /* how many rows the default report shows; 0 leaves the table out */
+    int brief_rows; /* how many rows the default report shows, if brief/selection.c chooses it */
     const char
         *nonzero_columns[2]; /* if set, the default report leaves out rows that are 0 in these columns */
     /* The default report has it only for a snapshot, or a run that ran out of memory. */
@@ -139,9 +139,10 @@ void view_sum_within(ViewId id, const Table *table, unsigned splits, int64_t val
  * that --by has added, such as the rank, is unknown in that row. */
 Cell *view_row_of_run(Table *table, const char *key);
 
-/* Whether the default report has a view that has `brief_rows`, judging by the merged table of the run view.
- */
-bool run_is_explained_by(const Table *run, ViewId id);
+/* These read the merged table of the run view. The first is true for a snapshot, and for a run that ran out
+ * of memory. The second is false for snapshots and dumps, which say nothing about speed. */
+bool run_is_about_memory(const Table *run);
+bool run_has_times(const Table *run);
 
 /* Reads the totals from the merged table of the run view. */
 RunTotals run_totals(const Table *run);

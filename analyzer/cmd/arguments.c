@@ -1,5 +1,6 @@
 #include "cmd/arguments.h"
 
+#include "base/suggestion.h"
 #include "base/text.h"
 #include "cmd/help.h"
 
@@ -28,6 +29,7 @@ typedef struct {
      * were read. */
     char **operands;
     size_t operand_count;
+    char *repeated;
 
     /* The table in the form that getopt_long() needs. */
     ARRAY(struct option) long_options;
@@ -75,9 +77,19 @@ static void parser_free(Parser *parser)
     free(parser->letters);
 }
 
-static bool parse_value(const Parser *parser, const Option *row, const char *name, const char *text,
-                        Error *error)
+static void repeat(Parser *parser, const char *word)
 {
+    char *quoted = text_shell_word(word);
+    text_append(&parser->repeated, " ", quoted);
+    free(quoted);
+}
+
+static bool parse_value(Parser *parser, const Option *row, const char *name, const char *text, Error *error)
+{
+    if (row->is_repeated)
+        repeat(parser, row->name);
+    if (row->is_repeated && row->value_name)
+        repeat(parser, text);
     return row->parse(&(GivenOption){row, name, text, (char *)parser->settings + row->offset}, error);
 }
 
@@ -111,6 +123,20 @@ static bool parse_operand(Parser *parser, char *operand, Error *error)
     return false;
 }
 
+/* The caller frees the result, which may be NULL. */
+static char *suggest_option(const Parser *parser, const char *word)
+{
+    ARRAY(const char *) names = {0};
+    ARRAY_FOR_EACH (row, &parser->rows)
+        if (row->name)
+            *array_push(&names) = row->name;
+    char *given = memory_copy_text(word, strcspn(word, "="));
+    char *meant = suggest(given, names.items, NULL, (int)names.count);
+    free(given);
+    array_free(&names);
+    return meant;
+}
+
 /* `word` is the last word that getopt_long() finished. It finishes none within a cluster such as -xq. */
 static bool refuse_option(const Parser *parser, const char *word, bool finished_word, Error *error)
 {
@@ -119,7 +145,13 @@ static bool refuse_option(const Parser *parser, const char *word, bool finished_
         return error_set(error, "unknown option -%c; see 'kernspan %s --help'", optopt, verb);
     if (optopt)
         return error_set(error, "%.*s takes no value", (int)strcspn(word, "="), word);
-    return error_set(error, "unknown option %s; see 'kernspan %s --help'", word, verb);
+    char *meant = suggest_option(parser, word);
+    if (meant)
+        error_set(error, "unknown option %s; did you mean %s?", word, meant);
+    else
+        error_set(error, "unknown option %s; see 'kernspan %s --help'", word, verb);
+    free(meant);
+    return false;
 }
 
 static bool parse_code(Parser *parser, int code, const char *word, bool finished_word, Error *error)
@@ -159,7 +191,7 @@ static bool parse_words(Parser *parser, int argc, char **argv, Error *error)
 }
 
 /* An empty variable counts as absent. It is removed, so that no later code takes it for a setting. */
-static bool parse_flag_or_variable(const Parser *parser, const Option *row, Error *error)
+static bool parse_flag_or_variable(Parser *parser, const Option *row, Error *error)
 {
     const char *flag = parser->last_values[row - parser->rows.items], *variable = getenv(row->variable);
     if (flag)
@@ -179,10 +211,11 @@ bool arguments_parse(const Command *command, int argc, char **argv, void *settin
     ARRAY_FOR_EACH (row, &parser.rows)
         if (ok && row->variable && !parser.wants_help)
             ok = parse_flag_or_variable(&parser, row, error);
-    *arguments = (Arguments){argv + optind, argc - optind, ok && parser.wants_help};
+    *arguments = (Arguments){argv + optind, argc - optind, ok && parser.wants_help, parser.repeated};
     if (parser.has_operand_takers) {
         parser.operands[parser.operand_count] = NULL;
-        *arguments = (Arguments){parser.operands, parser.operand_count, arguments->printed_help};
+        *arguments =
+            (Arguments){parser.operands, parser.operand_count, arguments->printed_help, parser.repeated};
     }
     if (arguments->printed_help)
         help_print(command);

@@ -1,5 +1,6 @@
 /* Finds the verb and runs it. */
 #include "base/memory.h"
+#include "base/suggestion.h"
 #include "cmd/cleanup.h"
 #include "cmd/command.h"
 #include "cmd/completion.h"
@@ -8,6 +9,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -38,6 +40,20 @@ static void out_of_memory(void)
     _exit(EXIT_UNUSABLE);
 }
 
+static int refuse_verb(const char *verb)
+{
+    static const char *const names[] = {
+#define VERB(name) #name,
+#include "cmd/verbs.def"
+#undef VERB
+    };
+    char *meant = suggest(verb, names, NULL, COUNT_OF(names));
+    int status = meant ? command_fail("unknown verb '%s'; did you mean %s?", verb, meant)
+                       : command_fail("unknown verb '%s'; see 'kernspan --help'", verb);
+    free(meant);
+    return status;
+}
+
 static int run(int argc, char **argv)
 {
     if (argc < 2) {
@@ -65,7 +81,7 @@ static int run(int argc, char **argv)
     const char *verb = argv[1 + wants_help];
     const Command *command = command_named(commands, verb);
     if (!command)
-        return command_fail("unknown verb '%s'; see 'kernspan --help'", verb);
+        return refuse_verb(verb);
     if (!wants_help)
         return command->run(command, argc - 1, argv + 1);
     help_print(command);

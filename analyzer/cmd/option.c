@@ -1,5 +1,6 @@
 #include "cmd/option.h"
 
+#include "base/suggestion.h"
 #include "base/text.h"
 
 #include <assert.h>
@@ -44,8 +45,12 @@ bool option_find_choice(const GivenOption *given, const char *text, int *index, 
     OptionChoices choices = option_choices(given->option);
     int count = (int)choices.names.count;
     *index = text_index(text, choices.names.items, count);
-    if (*index < 0)
+    char *meant = *index < 0 ? suggest(text, choices.names.items, choices.summaries.items, count) : NULL;
+    if (meant)
+        error_set(error, "%s does not take '%s'; did you mean %s?", given->name, text, meant);
+    else if (*index < 0)
         error_set_choices(error, given->name, choices.names.items, count, text);
+    free(meant);
     option_choices_free(&choices);
     return *index >= 0;
 }
@@ -117,13 +122,14 @@ char *option_help(const Option *option)
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): the tables are constants, and groups nest only two deep
-static void append_rows(OptionList *list, const Option *table, size_t offset)
+static void append_rows(OptionList *list, const Option *table, size_t offset, bool is_repeated)
 {
     for (const Option *row = table; row && (row->name || row->group || row->heading); row++) {
         Option copy = *row;
         copy.offset += offset;
+        copy.is_repeated |= is_repeated;
         if (row->group)
-            append_rows(list, row->group, copy.offset);
+            append_rows(list, row->group, copy.offset, copy.is_repeated);
         else
             *array_push(list) = copy;
     }
@@ -132,6 +138,6 @@ static void append_rows(OptionList *list, const Option *table, size_t offset)
 OptionList options_flatten(const Option *table)
 {
     OptionList list = {0};
-    append_rows(&list, table, 0);
+    append_rows(&list, table, 0, false);
     return list;
 }

@@ -65,6 +65,9 @@ struct Option {
      * parsed: that of the last flag, or else the variable's. */
     const char *variable;
 
+    /* It says how a trace is read, so a command that is suggested for the same trace repeats it. */
+    bool is_repeated;
+
     /* The operands that follow the option are more values for it, as in `--baseline a b c`. */
     bool takes_operands;
 

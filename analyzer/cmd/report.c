@@ -1,5 +1,10 @@
 /* `report` prints a run's tables. */
 #include "analysis/graph/what_if.h"
+#include "analysis/topics.h"
+#include "base/text.h"
+#include "brief/next.h"
+#include "brief/opening.h"
+#include "brief/selection.h"
 #include "cmd/arguments.h"
 #include "cmd/inputs.h"
 #include "cmd/output.h"
@@ -12,20 +17,28 @@
 
 #include <stdlib.h>
 
+enum {
+    TOPIC_ROWS = 8
+};
+
 typedef struct {
     ReadOptions reading;
     TableRequest request;
     Presentation presentation;
     OutputOptions output;
     bool views_named, all_views;
+    uint64_t topic_views; /* those that only a topic asks for */
     int format, unit;
     int64_t top;
     const char *steps; /* as the user typed them */
+    char *inputs;      /* the traces and the options that say how to read them, as a shell's words */
 } Report;
 
-/* The choices of --view are the views that users may ask for, in order, and then "all". */
+/* The choices of --view are the topics, the views that users may ask for, and then "all". */
 static void add_views(OptionChoices *choices)
 {
+    for (int topic = 0; topic < TOPIC_COUNT; topic++)
+        option_choices_add(choices, topics[topic].name, topics[topic].question);
     for (int view = 0; view < VIEW_COUNT; view++)
         if (!view_get(view)->internal)
             option_choices_add(choices, view_name(view), view_get(view)->title);
@@ -39,6 +52,8 @@ static bool parse_views(const GivenOption *given, Error *error)
     if (!option_find_choices(given, &chosen, error))
         return false;
     int choice = 0;
+    for (; choice < TOPIC_COUNT; choice++)
+        report->topic_views |= chosen >> choice & 1 ? topics[choice].views : 0;
     for (int view = 0; view < VIEW_COUNT; view++)
         if (!view_get(view)->internal)
             report->request.views[view] |= chosen >> choice++ & 1;
@@ -71,9 +86,10 @@ static bool parse_what_if(const GivenOption *given, Error *error)
 }
 
 static const Option options[] = {
-    {"--view", "TABLE,...|all", .parse = parse_views, .add_choices = add_views, .choices_heading = "Tables",
-     .completion = COMPLETE_CHOICE_LIST,
-     .help = "print these tables in full; by default, text and Markdown give a short report, and the other "
+    {"--view", "NAME,...|all", .parse = parse_views, .add_choices = add_views,
+     .choices_heading = "Topics and tables", .completion = COMPLETE_CHOICE_LIST,
+     .help = "print these topics, or these tables in full; by default, text and Markdown give a short "
+             "report, and the other "
              "formats give all tables"},
     {"--format", "FORMAT", OPTION_CHOICE(Report, format), CHOICES(format_names, FORMAT_COUNT_WITHOUT_JUNIT),
      .help = "{choices}; html is a page with charts and a timeline, and -o NAME.html selects it too"},
@@ -86,10 +102,11 @@ static const Option options[] = {
     {"--unit", "UNIT", OPTION_CHOICE(Report, unit), CHOICES(time_unit_names, UNIT_AUTO),
      .help = "the unit of times: {choices} (JSON always uses ns)"},
     {"--top", "N", OPTION_INTEGER(Report, top, 1), .help = "print only the first N rows of each table"},
-    {"--steps", "FIRST:LAST", .parse = parse_steps, .help = "report only these steps, both included"},
-    {OPTION_GROUP(Report, reading, time_options)},
-    {OPTION_GROUP(Report, reading, read_options)},
-    {OPTION_GROUP(Report, reading, capture_options)},
+    {"--steps", "FIRST:LAST", .parse = parse_steps, .is_repeated = true,
+     .help = "report only these steps, both included"},
+    {OPTION_GROUP(Report, reading, time_options), .is_repeated = true},
+    {OPTION_GROUP(Report, reading, read_options), .is_repeated = true},
+    {OPTION_GROUP(Report, reading, capture_options), .is_repeated = true},
     {"--what-if", "PATTERN=F", OPTION_PARSED(Report, request.what_if, parse_what_if),
      .help = "predict the step time if the matching kernels, calls, operators or ranges took F times as "
              "long; may be repeated"},
@@ -110,6 +127,14 @@ static void choose_views(Report *report)
     report->presentation.brief = !report->views_named && is_for_people(report);
     report->request.is_brief = report->presentation.brief;
     report->all_views |= !report->views_named && !is_for_people(report);
+    report->topic_views &= report->all_views ? 0 : ~report->request.unthinned_views;
+    for (int view = 0; view < VIEW_COUNT; view++) {
+        bool is_of_topic = report->topic_views >> view & 1;
+        views[view] |= is_of_topic;
+        report->presentation.rows[view] = report->presentation.brief             ? view_get(view)->brief_rows
+                                          : is_of_topic && is_for_people(report) ? TOPIC_ROWS
+                                                                                 : 0;
+    }
     for (int view = 0; view < VIEW_COUNT; view++)
         views[view] |= (report->all_views && view != VIEW_operator_details && !view_get(view)->internal &&
                         !view_get(view)->only_if_named) ||
@@ -155,23 +180,63 @@ static bool check_steps(const Report *report, const Tables *tables, const char *
     return !step_at || error_set(error, "%s: no kernel, call or range matches --step-at '%s'", path, step_at);
 }
 
-/* Warnings about the trace are listed too, even if the user asked only for other tables. */
+/* Warnings about the trace are listed too, even if the user asked only for other tables. People do not see
+ * the empty tables of a topic, unless all are empty. */
 static size_t list_tables(const Report *report, const Tables *tables, Table *listed[])
 {
+    bool has_rows = false;
+    for (int view = 0; view < VIEW_COUNT; view++)
+        has_rows |= report->topic_views >> view & 1 && tables->of[view] && tables->of[view]->row_count > 0;
+    uint64_t optional = has_rows && is_for_people(report) ? report->topic_views : 0;
     size_t count = 0;
     for (int view = 0; view < VIEW_COUNT; view++) {
         Table *table = tables->of[view];
-        if (report->presentation.brief && !run_is_explained_by(tables->of[VIEW_run], view))
-            continue;
-        if (table &&
-            (report->request.views[view] || (table->layout == LAYOUT_WARNINGS && table->row_count > 0)))
+        bool is_wanted = report->request.views[view];
+        if (table && (table->row_count > 0 ? is_wanted || table->layout == LAYOUT_WARNINGS
+                                           : is_wanted && !(optional >> view & 1)))
             listed[count++] = table;
     }
     return count;
 }
 
+static void write_brief(const Report *report, Tables *tables, FILE *out, RenderOptions render)
+{
+    RunProfile profile = run_profile(tables);
+    char *opening = brief_opening(&profile, report->unit);
+    /* These options ask for rows or tables, which must then not be left out for lack of room. */
+    bool fits =
+        !report->top && !report->request.splits && !report->presentation.detail && !report->presentation.sort;
+    if (fits)
+        brief_trim(&profile);
+    present_tables(tables, &report->presentation);
+    NextCommand next = brief_next(&profile, report->inputs);
+    render.opening = opening;
+    render.next_purpose = next.purpose;
+    render.next_command = next.command;
+    Table *listed[VIEW_COUNT];
+    size_t count = brief_select(&profile, &render, fits, listed);
+    format_renderers[report->format](out, listed, count, &render);
+    free(opening);
+    free(next.purpose);
+    free(next.command);
+}
+
 /* `page` is NULL unless the format is HTML. */
-static bool write_report(const Report *report, const Tables *tables, ReportPage *page, Error *error)
+static void write_chosen(const Report *report, Tables *tables, ReportPage *page, FILE *out,
+                         RenderOptions render)
+{
+    if (page && report->all_views)
+        report_page_add_charts(page, tables);
+    present_tables(tables, &report->presentation);
+    Table *listed[VIEW_COUNT];
+    size_t count = list_tables(report, tables, listed);
+    if (page)
+        report_page_write(page, out, listed, count, report->unit);
+    else
+        format_renderers[report->format](out, listed, count, &render);
+}
+
+static bool write_report(const Report *report, Tables *tables, ReportPage *page, Error *error)
 {
     Output output;
     if (!output_open(&output, report->output.path, report->output.force, error))
@@ -179,14 +244,33 @@ static bool write_report(const Report *report, const Tables *tables, ReportPage 
     RenderOptions render = render_options_for(output.stream);
     render.unit = report->unit;
     render.brief = report->presentation.brief;
+    render.names_views = report->presentation.brief || report->topic_views;
     render.skip_empty = report->presentation.brief || report->all_views;
-    Table *listed[VIEW_COUNT];
-    size_t count = list_tables(report, tables, listed);
-    if (page)
-        report_page_write(page, output.stream, listed, count, report->unit);
+    if (report->presentation.brief)
+        write_brief(report, tables, output.stream, render);
     else
-        format_renderers[report->format](output.stream, listed, count, &render);
+        write_chosen(report, tables, page, output.stream, render);
     return output_finish(&output, error);
+}
+
+/* The paths come first, because --captures takes the words after it. The caller frees the result. */
+static char *inputs_as_words(const Arguments *arguments)
+{
+    char *words = NULL;
+    for (size_t i = 0; i < arguments->operand_count; i++) {
+        char *path =
+            memory_format("%s%s", arguments->operands[i][0] == '-' && arguments->operands[i][1] ? "./" : "",
+                          arguments->operands[i]);
+        char *word = text_shell_word(path);
+        text_append(&words, " ", word);
+        free(word);
+        free(path);
+    }
+    if (arguments->repeated)
+        text_append(&words, " ", arguments->repeated);
+    char *visible = text_visible(words ?: "");
+    free(words);
+    return visible;
 }
 
 static bool make_report(Report *report, char *const paths[], size_t path_count, Error *error)
@@ -217,13 +301,8 @@ static bool make_report(Report *report, char *const paths[], size_t path_count, 
     Tables tables;
     bool ok = tables_of_run(paths, path_count, &report->reading, &request, &tables, error) &&
               check_steps(report, &tables, paths[0], error) &&
-              what_if_check(tables.of[VIEW_what_if_matches], &request.what_if, error);
-    if (ok) {
-        if (is_page && report->all_views)
-            report_page_add_charts(&page, &tables);
-        present_tables(&tables, &report->presentation);
-        ok = write_report(report, &tables, is_page ? &page : NULL, error);
-    }
+              what_if_check(tables.of[VIEW_what_if_matches], &request.what_if, error) &&
+              write_report(report, &tables, is_page ? &page : NULL, error);
     if (is_page)
         report_page_free(&page);
     tables_free(&tables);
@@ -238,9 +317,12 @@ static int run(const Command *command, int argc, char **argv)
                      .unit = UNIT_AUTO};
     Arguments arguments;
     Error error;
-    bool ok =
-        arguments_parse(command, argc, argv, &report, &arguments, &error) &&
-        (arguments.printed_help || make_report(&report, arguments.operands, arguments.operand_count, &error));
+    bool ok = arguments_parse(command, argc, argv, &report, &arguments, &error);
+    report.inputs = ok ? inputs_as_words(&arguments) : NULL;
+    ok = ok && (arguments.printed_help ||
+                make_report(&report, arguments.operands, arguments.operand_count, &error));
+    free(report.inputs);
+    free(arguments.repeated);
     read_options_free(&report.reading);
     scalings_free(&report.request.what_if);
     return ok ? EXIT_DONE : command_fail("%s", error.text);

@@ -16,7 +16,8 @@ static bool add(void *state, const ExportJob *job, Model *model, Error *error)
     }
     Graph *graph = graph_build(model);
     StackTimeline *timeline = stack_timeline_new(graph);
-    (job->weight == WEIGHT_IDLE ? stack_tree_add_idle : stack_tree_add_host)(state, graph, timeline);
+    (job->weight == WEIGHT_IDLE ? stack_tree_add_idle : stack_tree_add_host)(state, graph, timeline,
+                                                                             (Range){INT64_MIN, INT64_MAX});
     stack_timeline_free(timeline);
     graph_free(graph);
     return true;

@@ -1,6 +1,7 @@
 #include "page/drawings.h"
 
 #include "analysis/rank_analysis.h"
+#include "model/allocation_failures.h"
 #include "page/json.h"
 
 #include <stdlib.h>
@@ -11,7 +12,9 @@ enum {
     SLICES_IN_MEMORY = 2 * 1000 * 1000,
     FEWEST_SLICES = 1000,
     POINTS_IN_A_PAGE = 12 * 1000,
-    FRAMES_IN_A_PAGE = 1600
+    FRAMES_IN_A_PAGE = 1600,
+    BARS_OF_A_RANK = 500,
+    MARGIN_DIVISOR = 20
 };
 
 /* Reasons to keep a rank in the page: it is among the top `ranks` by this column. Earlier rows have priority.
@@ -36,6 +39,22 @@ void drawings_begin(Drawings *drawings, size_t expected_ranks)
                            .most_slices = value_min(value_max(share, FEWEST_SLICES), SLICES_IN_A_PAGE)};
 }
 
+/* If memory runs out in the steps, the chart shows them up to the failure. Set-up may take far longer. */
+static Range memory_span(const Model *model)
+{
+    Range whole = timeline_span(model), steps = timeline_span_of_steps(model);
+    int64_t failure_ns = UNKNOWN;
+    AllocationFailures failures = allocation_failures_find(model);
+    ARRAY_FOR_EACH (place, &failures)
+        if (place->outcome != OUTCOME_CAUGHT)
+            failure_ns = value_max(failure_ns, model->trace->allocator_states.items[place->last].time_ns);
+    array_free(&failures);
+    if (model->steps.count == 0 || failure_ns <= steps.start_ns)
+        return whole;
+    int64_t margin_ns = (failure_ns - steps.start_ns) / MARGIN_DIVISOR + 1;
+    return range_common(whole, (Range){steps.start_ns - margin_ns, value_add(failure_ns, margin_ns)});
+}
+
 void drawings_observe(void *context, RankAnalysis *analysis)
 {
     Drawings *drawings = context;
@@ -43,9 +62,11 @@ void drawings_observe(void *context, RankAnalysis *analysis)
     Drawing drawing = {
         .rank = model->trace->rank,
         .timeline = timeline_make(rank_graph(analysis), drawings->most_slices),
-        .memory = memory_curves_make(analysis, timeline_span(model),
+        .memory = memory_curves_make(analysis, memory_span(model),
                                      value_min(drawings->most_slices / 2, POINTS_IN_A_PAGE)),
         .flame = flame_make(analysis, value_min(drawings->most_slices / 10, FRAMES_IN_A_PAGE)),
+        .phases = step_phases_make(model, rank_graph(analysis)->timed_count,
+                                   value_min(drawings->most_slices / 10, BARS_OF_A_RANK)),
     };
     pthread_mutex_lock(&drawings->lock);
     *array_push(&drawings->list) = drawing;
@@ -95,6 +116,7 @@ static void keep_first(Drawings *drawings, size_t count)
         timeline_free(&drawing->timeline);
         memory_curves_free(&drawing->memory);
         flame_free(&drawing->flame);
+        array_free(&drawing->phases);
     }
 }
 
@@ -125,6 +147,8 @@ void drawings_write(FILE *out, Drawings *drawings, size_t most_bytes)
         memory_curves_write(draft.stream, &drawing->memory, POINTS_IN_A_PAGE / count);
         fputs(",\n\"flame\":", draft.stream);
         flame_write(draft.stream, &drawing->flame, FRAMES_IN_A_PAGE / count);
+        fputs(",\n\"phases\":", draft.stream);
+        step_phases_write(draft.stream, &drawing->phases);
         fputs(",\n\"timeline\":", draft.stream);
         size_t used = draft_length(&draft);
         timeline_write(draft.stream, &drawing->timeline, used < until_bytes ? until_bytes - used : 0);

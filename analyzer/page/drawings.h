@@ -1,9 +1,10 @@
-/* The timeline, the memory curves and the flame graph of each rank. Every rank is drawn while it is read,
- * because we learn only from the merged tables which few ranks to keep in the page. */
+/* The timeline, the steps by phase, the memory curves and the flame graph of each rank. Every rank is drawn
+ * while it is read, because we learn only from the merged tables which few ranks to keep in the page. */
 #pragma once
 
 #include "page/flame.h"
 #include "page/memory_curves.h"
+#include "page/step_phases.h"
 #include "page/timeline.h"
 #include "pipeline/tables.h"
 
@@ -14,6 +15,7 @@ typedef struct {
     Timeline timeline;
     MemoryCurves memory;
     Flame flame;
+    StepBars phases;
     size_t priority; /* the ranks with the highest priority are kept */
 } Drawing;
 

@@ -2,6 +2,7 @@
 
 #include "analysis/stacks/stack_tree.h"
 #include "page/json.h"
+#include "page/timeline.h"
 
 #include <stdlib.h>
 
@@ -52,11 +53,13 @@ Flame flame_make(RankAnalysis *analysis, size_t most_frames)
     const Graph *graph = rank_graph(analysis);
     const StackTimeline *timeline = rank_stack_timeline(analysis);
     Flame flame = {.is_idle = graph->timed_count > 0};
+    /* Importing PyTorch alone takes seconds, and would hide the steps. */
+    Range steps = timeline_span_of_steps(analysis->model);
     StackTree tree = {0};
     if (flame.is_idle && graph->has_launches)
-        stack_tree_add_idle(&tree, graph, timeline);
+        stack_tree_add_idle(&tree, graph, timeline, steps);
     else if (!flame.is_idle && timeline)
-        stack_tree_add_host(&tree, graph, timeline);
+        stack_tree_add_host(&tree, graph, timeline, steps);
     if (tree.nodes.count > 0)
         keep_widest(&flame, &tree, most_frames);
     stack_tree_free(&tree);

@@ -1,5 +1,6 @@
 #include "page/report_page.h"
 
+#include "analysis/findings/definition.h"
 #include "import/import.h"
 #include "model/places.h"
 #include "page/document.h"
@@ -54,9 +55,25 @@ void report_page_add_charts(ReportPage *page, const Tables *tables)
     fputs(",\n", out);
 }
 
+/* For each kind of finding, writes the name of the table that shows its evidence, if the page has one. */
+static void write_evidence_tables(FILE *out, Table *const tables[], size_t count)
+{
+    Table *by_view[VIEW_COUNT + 1] = {0};
+    for (size_t i = 0; i < count; i++)
+        by_view[view_named(tables[i]->name)] = tables[i];
+    fputs("\"evidenceTables\":{", out);
+    for (int kind = 0; kind < FINDING_KIND_COUNT; kind++) {
+        ViewId view = finding_evidence_table(finding_definitions[kind], by_view);
+        fprintf(out, "%s\"%s\":", kind ? "," : "", finding_names[kind]);
+        json_put_text(out, view == VIEW_COUNT ? NULL : view_name(view));
+    }
+    fputs("},\n", out);
+}
+
 void report_page_write(ReportPage *page, FILE *out, Table *const tables[], size_t count, TimeUnit unit)
 {
     FILE *data = page->data.stream;
+    write_evidence_tables(data, tables, count);
     fputs("\"tables\":", data);
     page_tables_write(data, tables, count,
                       page->drawings.list.count ? MOST_TABLE_BYTES : MOST_LONE_TABLE_BYTES);

@@ -194,7 +194,7 @@ static void keep_middle_step_detailed(Timeline *timeline, const Model *model)
     }
 }
 
-Range timeline_span(const Model *model)
+Range timeline_span_of_steps(const Model *model)
 {
     Range span = {INT64_MAX, INT64_MIN};
     ARRAY_FOR_EACH (step, &model->steps) {
@@ -203,7 +203,12 @@ Range timeline_span(const Model *model)
             span.end_ns = value_max(span.end_ns, value_max(step->end_ns, step->start_ns + step->wall_ns));
         }
     }
-    return model->whole_run || span.end_ns < span.start_ns ? (Range){model->start_ns, model->end_ns} : span;
+    return span.end_ns < span.start_ns ? (Range){model->start_ns, model->end_ns} : span;
+}
+
+Range timeline_span(const Model *model)
+{
+    return model->whole_run ? (Range){model->start_ns, model->end_ns} : timeline_span_of_steps(model);
 }
 
 Timeline timeline_make(const Graph *graph, size_t most_slices)

@@ -49,6 +49,9 @@ Timeline timeline_make(const Graph *graph, size_t most_slices);
 void timeline_write(FILE *out, Timeline *timeline, size_t most_bytes);
 void timeline_free(Timeline *timeline);
 
-/* Returns the time from the first selected step's start to the end of the last one's work. If the whole run
- * is selected, returns the whole run. */
+/* Returns the time from the first selected step's start to the end of the last one's work, or the whole run
+ * if it has no steps. */
+Range timeline_span_of_steps(const Model *model);
+
+/* The same, but the whole run also if that is selected. */
 Range timeline_span(const Model *model);

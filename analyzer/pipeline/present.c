@@ -85,15 +85,15 @@ static void close_gaps_in_tree(Table *table)
 }
 
 /* Returns 0 to show all rows. */
-static size_t shown_rows(const View *view, const Presentation *presentation)
+static size_t shown_rows(ViewId id, const Presentation *presentation)
 {
-    return presentation->top == 0 && presentation->brief ? (size_t)view->brief_rows : presentation->top;
+    return presentation->top ?: presentation->rows[id];
 }
 
 void present_limit_rows(const Presentation *presentation, TableRequest *request)
 {
     for (int view = 0; view < VIEW_COUNT && !presentation->sort; view++)
-        request->most_rows[view] = shown_rows(view_get(view), presentation);
+        request->most_rows[view] = shown_rows(view, presentation);
 }
 
 static void present_table(ViewId id, Table *table, const Presentation *presentation)
@@ -115,12 +115,12 @@ static void present_table(ViewId id, Table *table, const Presentation *presentat
     for (size_t i = 0; i < COUNT_OF(view->order) && view->order[i]; i++)
         columns[count++] = table_column(table, view->order[i]);
 
-    size_t top = shown_rows(view, presentation);
+    size_t top = shown_rows(id, presentation);
     /* Warnings are never cut. Details are cut only together with their operator. */
     if (table->layout == LAYOUT_WARNINGS || (id == VIEW_operator_details && presentation->detail))
         top = 0;
     table_sort(table, columns, count, top);
-    if (presentation->brief && table->layout == LAYOUT_TREE && chosen < 0)
+    if (presentation->rows[id] && table->layout == LAYOUT_TREE && chosen < 0)
         close_gaps_in_tree(table);
 }
 

@@ -12,9 +12,10 @@ extern const char *const sort_keys[SORT_KEY_COUNT];
 
 typedef struct {
     const char *sort; /* a sort key such as "gpu-avg", a column's name, or NULL for each view's own order */
-    size_t top;       /* rows to keep, or 0 for all */
-    bool brief;       /* the default report; see View.nonzero_columns and View.brief_rows */
-    bool detail;      /* operator_details becomes a part of operators */
+    size_t top;       /* rows to keep in every table, or 0 */
+    size_t rows[VIEW_COUNT]; /* otherwise, rows to keep in each table, or 0 for all */
+    bool brief;              /* the default report; see View.nonzero_columns */
+    bool detail;             /* operator_details becomes a part of operators */
 } Presentation;
 
 /* Checks that --sort is a known key, or a column of one of the requested views. */

@@ -1,10 +1,10 @@
 #include "recording/doctor_checks.h"
 
+#include "internal_unwinder.h"
 #include "kernspan_format.h"
 #include "recording/environment.h"
 #include "recording/probe.h"
 #include "recording/program.h"
-#include "internal_unwinder.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -241,7 +241,8 @@ DoctorChecks doctor_checks_run(const char *folder, const char *program)
         add(&checks, probe.facts.has_unwinder ? DOCTOR_OK : DOCTOR_WARNING, "stacks",
             memory_format(UNWINDER_NAME " is %s", probe.facts.has_unwinder ? "installed" : "missing"),
             probe.facts.has_unwinder ? NULL
-                                     : "install it (" UNWINDER_PACKAGE " on Debian) to get operators from stacks");
+                                     : "install it (" UNWINDER_PACKAGE
+                                       " on Debian) to get operators from stacks");
     check_permissions(&checks);
     check_environment(&checks);
     check_disk(&checks, folder);

@@ -2,10 +2,10 @@
 
 #include "import/native/native.h"
 #include "internal_cupti_search.h"
+#include "internal_unwinder.h"
 #include "kernspan_run.h"
 #include "recording/environment.h"
 #include "recording/folder.h"
-#include "internal_unwinder.h"
 
 #include <dlfcn.h>
 #include <link.h>

@@ -1,8 +1,11 @@
 /* Writes tables in the Markdown of GitHub and GitLab. */
 #include "base/escape.h"
 #include "base/terminal.h"
+#include "base/text.h"
 #include "render/sections.h"
 #include "render/sheet.h"
+
+#include <stdlib.h>
 
 enum {
     NAME_WIDTH = 100
@@ -49,12 +52,25 @@ static void write_table(FILE *out, const Table *table, TimeUnit unit)
     sheet_free(&sheet);
 }
 
+static void write_sentences(FILE *out, const char *text)
+{
+    char *words = text_visible(text);
+    escape_markdown_prose(out, words);
+    fputc('\n', out);
+    free(words);
+}
+
 void render_markdown(FILE *out, Table *const tables[], size_t count, const RenderOptions *options)
 {
     Sections sections = sections_of(tables, count, options);
-    for (size_t i = 0; i < sections.tables.count; i++) {
-        fputs(i > 0 ? "\n" : "", out);
-        write_table(out, sections.tables.items[i], options->unit);
+    ARRAY_FOR_EACH (section, &sections.list) {
+        fputs(section > sections.list.items ? "\n" : "", out);
+        if (section->table)
+            write_table(out, section->table, options->unit);
+        else
+            write_sentences(out, section->text);
+        if (section->command)
+            fprintf(out, "\n    %s\n", section->command);
     }
     sections_free(&sections);
 }

@@ -19,8 +19,13 @@ typedef struct {
     TimeUnit unit; /* JSON ignores this, and always has nanoseconds */
     int width;     /* of the terminal */
     bool colour;
-    bool skip_empty; /* text and Markdown leave out tables that have no rows */
-    bool brief;      /* text drops optional columns sooner, to leave more room for names */
+    bool skip_empty;  /* text and Markdown leave out tables that have no rows */
+    bool brief;       /* text drops optional columns sooner, to leave more room for names */
+    bool names_views; /* a table that is cut says how to see all of it */
+
+    /* For text and Markdown; each may be NULL. The opening follows only the problems that change its figures.
+     */
+    const char *opening, *next_purpose, *next_command;
 } RenderOptions;
 
 typedef void Renderer(FILE *out, Table *const tables[], size_t count, const RenderOptions *options);

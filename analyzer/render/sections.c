@@ -19,28 +19,33 @@ static bool lists_problems(const Table *table)
 static void add_unless_empty(Sections *sections, const Table *table)
 {
     if (table && table->row_count > 0)
-        *array_push(&sections->tables) = table;
+        *array_push(&sections->list) = (Section){.table = table};
 }
 
 Sections sections_of(Table *const tables[], size_t count, const RenderOptions *options)
 {
     Sections sections = {0};
-    for (size_t i = 0; i < count; i++) {
-        if (lists_problems(tables[i]) && !sections.serious) {
-            sections.serious = health_rows(tables[i], false);
-            sections.minor = health_rows(tables[i], true);
-            add_unless_empty(&sections, sections.serious);
-        } else if (tables[i]->row_count > 0 || !options->skip_empty) {
-            *array_push(&sections.tables) = tables[i];
-        }
+    size_t first = count > 0 && lists_problems(tables[0]);
+    if (first) {
+        sections.serious = health_rows(tables[0], false);
+        sections.minor = health_rows(tables[0], true);
     }
+    add_unless_empty(&sections, sections.serious);
+    if (options->opening)
+        *array_push(&sections.list) = (Section){.text = options->opening};
+    for (size_t i = first; i < count; i++)
+        if (tables[i]->row_count > 0 || !options->skip_empty)
+            *array_push(&sections.list) = (Section){.table = tables[i]};
     add_unless_empty(&sections, sections.minor);
+    if (options->next_command)
+        *array_push(&sections.list) =
+            (Section){.text = options->next_purpose, .command = options->next_command};
     return sections;
 }
 
 void sections_free(Sections *sections)
 {
-    array_free(&sections->tables);
+    array_free(&sections->list);
     table_free(sections->serious);
     table_free(sections->minor);
 }

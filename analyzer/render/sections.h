@@ -4,11 +4,18 @@
 
 #include "render/render.h"
 
+/* A table, or else sentences that a command may follow. */
 typedef struct {
-    ARRAY(const Table *) tables;
+    const Table *table;
+    const char *text, *command;
+} Section;
+
+typedef struct {
+    ARRAY(Section) list;
     Table *serious, *minor; /* the two parts of `health`, or NULL */
 } Sections;
 
-/* Leaves out the tables without rows, if the options say so. */
+/* `health` must be the first table, if it is among them. Leaves out the tables without rows, if the options
+ * say so. */
 Sections sections_of(Table *const tables[], size_t count, const RenderOptions *options);
 void sections_free(Sections *sections);

@@ -142,18 +142,33 @@ static void write_line(const Printer *printer, const Sheet *sheet, const int wid
     fprintf(printer->out, "%s\n", faint ? printer->plain : "");
 }
 
-/* Writes a text from column `used` on, and wraps it between words. Returns the column after its end. */
-static int write_words(const Printer *printer, char *text, int used)
+/* Writes a text from column `used` on, and wraps it between words to lines with this indent. Returns the
+ * column after its end. */
+static int write_wrapped(const Printer *printer, char *text, int used, int indent)
 {
     char *rest;
     for (const char *word = strtok_r(text, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
         int width = terminal_width_of(word);
-        if (used > 2 * INDENT && used + 1 + width > printer->options->width)
-            used = fprintf(printer->out, "\n%*s", 2 * INDENT - 1, "") - 1;
-        fprintf(printer->out, " %s", word);
-        used += 1 + width;
+        bool wraps = used > indent && used + 1 + width > printer->options->width;
+        int gap = wraps ? indent : used > 0;
+        fprintf(printer->out, "%s%*s%s", wraps ? "\n" : "", gap, "", word);
+        used = (wraps ? 0 : used) + gap + width;
     }
     return used;
+}
+
+static int write_words(const Printer *printer, char *text, int used)
+{
+    return write_wrapped(printer, text, used, 2 * INDENT);
+}
+
+static void write_sentences(const Printer *printer, const char *text)
+{
+    char *words = text_visible(text);
+    fputs(printer->bold, printer->out);
+    write_wrapped(printer, words, 0, 0);
+    fprintf(printer->out, "%s\n", printer->plain);
+    free(words);
 }
 
 static void write_grid(const Printer *printer, Sheet *sheet)
@@ -279,8 +294,8 @@ static void write_rows_cut(const Printer *printer, const Table *table)
     char count[AMOUNT_BYTES];
     amount_text(count, CELL_COUNT, (Cell){.integer = table->row_count + table->rows_cut}, UNIT_AUTO);
     char *text = memory_format(" (%zu of %s%s%s)", table->row_count, count,
-                               printer->options->brief ? "; all with --view " : "",
-                               printer->options->brief ? table->name : "");
+                               printer->options->names_views ? "; all with --view " : "",
+                               printer->options->names_views ? table->name : "");
     bool fits = terminal_width_of(table->title) + terminal_width_of(text) <= printer->options->width;
     fprintf(printer->out, "%s%s%s%s", fits ? "" : "\n ", printer->faint, text, printer->plain);
     free(text);
@@ -314,9 +329,15 @@ void render_text(FILE *out, Table *const tables[], size_t count, const RenderOpt
     if (options->colour)
         printer = (Printer){out, options, "\033[1m", "\033[2m", "\033[33m", "\033[0m"};
     Sections sections = sections_of(tables, count, options);
-    for (size_t i = 0; i < sections.tables.count; i++) {
-        fputs(i > 0 ? "\n" : "", out);
-        write_table(&printer, sections.tables.items[i]);
+    ARRAY_FOR_EACH (section, &sections.list) {
+        fputs(section > sections.list.items ? "\n" : "", out);
+        if (section->table)
+            write_table(&printer, section->table);
+        else
+            write_sentences(&printer, section->text);
+        /* A command is never wrapped, so that it can be copied. */
+        if (section->command)
+            fprintf(out, "%*s%s\n", INDENT, "", section->command);
     }
     sections_free(&sections);
 }

@@ -25,7 +25,8 @@
 #define ADD(place, value) __atomic_add_fetch(&(place), (value), __ATOMIC_ACQ_REL)
 #define SET_BITS(place, bits) __atomic_fetch_or(&(place), (bits), __ATOMIC_ACQ_REL)
 #define EXCHANGE(place, value) __atomic_exchange_n(&(place), (value), __ATOMIC_ACQ_REL)
-/* STORE() only keeps earlier stores before it. Arm may still show a later one first, unless this is between. */
+/* STORE() only keeps earlier stores before it. Arm may still show a later one first, unless this is between.
+ */
 #define ORDER_STORES() __atomic_thread_fence(__ATOMIC_RELEASE)
 
 #define MILLISECOND_NS UINT64_C(1000000)

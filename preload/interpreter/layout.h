@@ -16,7 +16,7 @@ enum {
     PYTHON_STRING_KIND_MASK = 7, /* the kind is the size of a character: 1, 2 or 4 */
     PYTHON_STRING_COMPACT = 1 << 5,
     PYTHON_STRING_ASCII = 1 << 6,
-    PYTHON_THREAD_NEXT = 8,   /* PyThreadState.next */
+    PYTHON_THREAD_NEXT = 8,                                                         /* PyThreadState.next */
     PYTHON_GIL_BYTES = 32 + 2 * (sizeof(pthread_cond_t) + sizeof(pthread_mutex_t)), /* the whole struct */
     PYTHON_RESUMABLE = 0x2a0, /* the flags of a generator's, a coroutine's and an async generator's code */
     PYTHON_FIRST_HIDDEN_OWNER = 3 /* A frame with such an owner only marks a call from C. */

@@ -61,7 +61,8 @@ static bool reserve(int descriptor, uint64_t offset, size_t bytes)
 }
 
 /* A file has the same layout on every machine, but a mapping must begin at one of the machine's pages, which
- * may have 16 or 64 KiB on Arm. So a mapping may include the end of the chunks before, which it never touches. */
+ * may have 16 or 64 KiB on Arm. So a mapping may include the end of the chunks before, which it never
+ * touches. */
 static size_t offset_in_page(uint64_t offset)
 {
     return offset % (size_t)getpagesize();

@@ -1,10 +1,10 @@
 /* Recognizes a stack that was taken before, without unwinding it. A loop takes the same few stacks again and
  * again.
  *
- * The first time, the unwinder says where on the stack each return address lies. If the stack pointer is later
- * the same, and each of those places holds the same address again, then the callers are the same too. Only a
- * frame of varying size, as with alloca, could break that rule, and only if it hid all of the old addresses
- * unchanged. */
+ * The first time, the unwinder says where on the stack each return address lies. If the stack pointer is
+ * later the same, and each of those places holds the same address again, then the callers are the same too.
+ * Only a frame of varying size, as with alloca, could break that rule, and only if it hid all of the old
+ * addresses unchanged. */
 #pragma once
 
 #include "base/system.h"

@@ -54,7 +54,8 @@ void ring_start(KspanFile *header)
 {
     ring.header = header;
     size_t chunk = smaller(limit() / RING_CHUNKS, MAX_LARGEST_CHUNK_BYTES);
-    ring.largest_chunk = round_up(chunk < MIN_LARGEST_CHUNK_BYTES ? MIN_LARGEST_CHUNK_BYTES : chunk, KSPAN_PAGE);
+    ring.largest_chunk =
+        round_up(chunk < MIN_LARGEST_CHUNK_BYTES ? MIN_LARGEST_CHUNK_BYTES : chunk, KSPAN_PAGE);
 }
 
 size_t ring_largest_chunk_bytes(void)
@@ -70,7 +71,8 @@ size_t ring_chunk_bytes(ChunkRequest request)
     bool is_fast = ring.taken_bytes - request.previous_taken_at < limit() / HELD_DIVISOR;
     bool has_room = ring.held_bytes - ring.held * KSPAN_PAGE < limit() / FAST_DIVISOR;
     size_t share = is_fast && has_room ? SIZE_MAX : limit() / HELD_DIVISOR / (ring.held + 1);
-    size_t bytes = smaller(smaller(request.wanted_bytes, share), ring.largest_chunk) / KSPAN_PAGE * KSPAN_PAGE;
+    size_t bytes =
+        smaller(smaller(request.wanted_bytes, share), ring.largest_chunk) / KSPAN_PAGE * KSPAN_PAGE;
     return bytes > request.least_bytes ? bytes : request.least_bytes;
 }
 

@@ -1,11 +1,11 @@
 #include "trace/stacks.h"
 
 #include "base/table.h"
+#include "internal_unwinder.h"
 #include "trace/definitions.h"
 #include "trace/known_stacks.h"
 #include "trace/objects.h"
 #include "trace/unwinder.h"
-#include "internal_unwinder.h"
 
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
@@ -34,8 +34,8 @@ static void choose_multipliers(void)
         multipliers[i] = hash_mix(hash_mix(i, 0), i) | 1;
 }
 
-/* libunwind takes a lock when a thread exits, which crashes under ThreadSanitizer. In that case the C library's
- * slower backtrace() is used instead. */
+/* libunwind takes a lock when a thread exits, which crashes under ThreadSanitizer. In that case the C
+ * library's slower backtrace() is used instead. */
 static Backtrace find_backtrace(void)
 {
     void *libc = dlsym(RTLD_DEFAULT, "__tsan_init") ? dlopen(LIBC_SO, RTLD_NOW | RTLD_LOCAL) : NULL;
@@ -53,7 +53,8 @@ void stacks_load(void)
     Backtrace backtrace = find_backtrace();
     STORE(stacks_backtrace, backtrace);
     if (!backtrace && !EXCHANGE(unusable, true))
-        note("Stacks are missing, because " UNWINDER_LIBRARY " is not installed (Debian and Ubuntu: " UNWINDER_PACKAGE ").");
+        note("Stacks are missing, because " UNWINDER_LIBRARY
+             " is not installed (Debian and Ubuntu: " UNWINDER_PACKAGE ").");
 }
 
 /* Uses one multiplication per frame. They are independent, so the CPU can overlap them. */

@@ -68,8 +68,8 @@ typedef struct {
     void *const *pointer; /* x29, which is any value in a function that is built without a frame pointer */
 } StackFrame;
 
-/* The frame pointer points to the caller's frame pointer, and the return address follows that. Without a frame
- * pointer, the address may be anywhere in the frame, so its place is known only if it is there once. */
+/* The frame pointer points to the caller's frame pointer, and the return address follows that. Without a
+ * frame pointer, the address may be anywhere in the frame, so its place is known only if it is there once. */
 static void *const *place_in(StackFrame frame, const void *address)
 {
     if (frame.pointer >= frame.begin && frame.pointer < frame.end - 1 &&
@@ -99,8 +99,8 @@ static _Unwind_Reason_Code search_callee(struct _Unwind_Context *context, void *
     Search *search = argument;
     StackFrame callee = search->callee;
     callee.end = (void *const *)LOAD(stack_pointer_of)(context);
-    search->callee =
-        (StackFrame){.begin = callee.end, .pointer = (void *const *)LOAD(register_of)(context, FRAME_POINTER)};
+    search->callee = (StackFrame){.begin = callee.end,
+                                  .pointer = (void *const *)LOAD(register_of)(context, FRAME_POINTER)};
     if (search->found == 0 && (const void *)callee.end <= search->first_frame)
         return _URC_NO_REASON;
     /* A larger distance may be that between two stacks, as under a signal handler or in a coroutine. */

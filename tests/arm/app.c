@@ -1,8 +1,8 @@
 /* usage: app STEPS
  *
- * A CUDA program in plain C, so that it builds for Arm without nvcc. It has no marks. Its two halves of a step
- * launch through the same functions, with frames of the same size, so only their return addresses tell their
- * stacks apart. */
+ * A CUDA program in plain C, so that it builds for Arm without nvcc. It has no marks. Its two halves of a
+ * step launch through the same functions, with frames of the same size, so only their return addresses tell
+ * their stacks apart. */
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 #include <unistd.h>
@@ -16,7 +16,8 @@ enum {
     LAUNCHES = 50
 };
 
-static const char ptx[] = ".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry smooth() { ret; }\n";
+static const char ptx[] =
+    ".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry smooth() { ret; }\n";
 static CUfunction smooth;
 static volatile int returns; /* Counting after a call keeps it from becoming a jump. */
 

@@ -35,6 +35,8 @@ def test_each_case_and_stored_file_gives_the_same_json(trace):
 
 def test_a_gate_gives_the_same_statistics():
     summaries = ROOT / "tests/fixtures/summary-2"
-    here, on_arm = answers("diff", summaries / "program.summary", summaries / "stacks.summary", "--format=json")
+    here, on_arm = answers(
+        "diff", summaries / "program.summary", summaries / "stacks.summary", "--format=json"
+    )
     assert here[0] == 0
     assert on_arm == here

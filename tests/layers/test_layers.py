@@ -31,8 +31,9 @@ LAYERS = {
         "pipeline": "base table model import analysis compare summary",
         "page": "base table model render import analysis compare pipeline",
         "live": "base table model render import analysis pipeline",
+        "brief": "base table render analysis pipeline",
         "cmd": "base table model render import recording export analysis compare rules summary pipeline page "
-        "live",
+        "live brief",
     },
 }
 

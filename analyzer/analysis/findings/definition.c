@@ -32,3 +32,12 @@ char *finding_advice(FindingKind kind, const FindingFacts *facts)
                                                        : NULL;
     return memory_format("%s%s%s", definition->advice, details ? " " : "", details ? details : "");
 }
+
+ViewId finding_evidence_table(const FindingDefinition *definition, Table *const tables[VIEW_COUNT])
+{
+    _Static_assert(VIEW_health == 0, "a second table that is not set is one that no finding has");
+    for (size_t i = 0; i < COUNT_OF(definition->tables) && definition->tables[i] != VIEW_health; i++)
+        if (tables[definition->tables[i]] && tables[definition->tables[i]]->row_count > 0)
+            return definition->tables[i];
+    return VIEW_COUNT;
+}

@@ -6,6 +6,7 @@
 
 #include "analysis/findings/facts.h"
 #include "analysis/findings/idle_ledger.h"
+#include "analysis/view.h"
 
 typedef enum {
 #define FINDING(name) FINDING_##name,
@@ -47,6 +48,9 @@ typedef struct {
     /* A finding that compares ranks has this instead. It runs after all ranks have been merged, and calls
      * job_add_finding() for each problem. */
     void (*test_job)(JobContext *job);
+
+    /* The table that shows its evidence, and perhaps a second for a trace that has no rows in the first. */
+    ViewId tables[2];
 
     /* What to change. `advice` suits any program. If the language is known, the advice for that language is
      * printed after it. Those two may be NULL. */
@@ -95,3 +99,6 @@ extern const FindingDefinition *const finding_definitions[FINDING_KIND_COUNT];
 
 /* The whole advice for the program's language. The caller frees the result. */
 char *finding_advice(FindingKind kind, const FindingFacts *facts);
+
+/* Returns the first of the finding's tables that has rows, or VIEW_COUNT. A table may be NULL. */
+ViewId finding_evidence_table(const FindingDefinition *definition, Table *const tables[VIEW_COUNT]);

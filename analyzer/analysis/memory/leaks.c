@@ -17,6 +17,7 @@ typedef struct {
     int64_t bytes;       /* after that event */
     int64_t first, last; /* at the ends of the first step and of the last finished step */
     int64_t rises;       /* how many steps ended with more than the step before */
+    int64_t highest;     /* at the end of any step */
     int64_t growth;      /* from `first` to `last`, without the changes across pauses */
     int64_t previous_ns; /* the start of the last finished step */
     int64_t peaks[POOL_COUNT];
@@ -49,10 +50,14 @@ static void end_step(Usage *usage, const Model *model)
     if (usage->first == UNKNOWN) {
         usage->first = usage->bytes;
     } else if (!trace_stops_recording(model->trace, usage->previous_ns, start_ns)) {
-        usage->rises += usage->bytes > usage->last;
+        /* An engine's cache may grow with each token until its request ends. Only a new high is then a rise.
+         */
+        bool has_cache = model->serving && model_engine(model) != ENGINE_GENERATE;
+        usage->rises += usage->bytes > (has_cache ? usage->highest : usage->last);
         usage->growth = value_add(usage->growth, usage->bytes - usage->last);
     }
     usage->last = usage->bytes;
+    usage->highest = value_max(usage->highest, usage->bytes);
     usage->previous_ns = start_ns;
 }
 

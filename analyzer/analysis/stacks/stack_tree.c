@@ -132,13 +132,14 @@ static uint32_t node_at(TreeBuilder *builder, HostCursors *cursors, const StackT
 }
 
 static void add_times(StackTree *tree, const Graph *graph, const StackTimeline *timeline,
-                      const RangeSet *times)
+                      const RangeSet *times, Range within)
 {
     TreeBuilder builder = builder_new(tree, graph->model);
     HostCursors cursors = host_cursors_new(graph);
-    ARRAY_FOR_EACH (range, times) {
-        for (int64_t from_ns = range->start_ns, until_ns; from_ns < range->end_ns; from_ns = until_ns) {
-            until_ns = range->end_ns;
+    ARRAY_FOR_EACH (time, times) {
+        Range range = range_common(*time, within);
+        for (int64_t from_ns = range.start_ns, until_ns; from_ns < range.end_ns; from_ns = until_ns) {
+            until_ns = range.end_ns;
             uint32_t node = node_at(&builder, &cursors, timeline, from_ns, &until_ns);
             add_time(tree, node, until_ns - from_ns);
         }
@@ -147,18 +148,18 @@ static void add_times(StackTree *tree, const Graph *graph, const StackTimeline *
     builder_free(&builder);
 }
 
-void stack_tree_add_idle(StackTree *tree, const Graph *graph, const StackTimeline *timeline)
+void stack_tree_add_idle(StackTree *tree, const Graph *graph, const StackTimeline *timeline, Range within)
 {
     RangeSet idle = idle_time_of(graph), selected = selected_time_of(graph->model);
     range_set_keep(&idle, &selected);
-    add_times(tree, graph, timeline, &idle);
+    add_times(tree, graph, timeline, &idle, within);
     array_free(&idle);
     array_free(&selected);
 }
 
-void stack_tree_add_host(StackTree *tree, const Graph *graph, const StackTimeline *timeline)
+void stack_tree_add_host(StackTree *tree, const Graph *graph, const StackTimeline *timeline, Range within)
 {
     RangeSet selected = selected_time_of(graph->model);
-    add_times(tree, graph, timeline, &selected);
+    add_times(tree, graph, timeline, &selected, within);
     array_free(&selected);
 }

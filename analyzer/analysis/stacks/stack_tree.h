@@ -24,5 +24,5 @@ void stack_tree_add_device(StackTree *tree, const Model *model);
 
 /* These add what the main team did: while no GPU worked, or in all of the selected steps. That is its Python
  * stack where one is known, and else its open host events. `timeline` may be NULL. */
-void stack_tree_add_idle(StackTree *tree, const Graph *graph, const StackTimeline *timeline);
-void stack_tree_add_host(StackTree *tree, const Graph *graph, const StackTimeline *timeline);
+void stack_tree_add_idle(StackTree *tree, const Graph *graph, const StackTimeline *timeline, Range within);
+void stack_tree_add_host(StackTree *tree, const Graph *graph, const StackTimeline *timeline, Range within);

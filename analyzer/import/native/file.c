@@ -192,8 +192,9 @@ static PieceResult check_not_overwritten(const NativeFile *file, const FilePiece
                                                                                  : PIECE_OVERWRITTEN;
 }
 
-/* The recorder stores a record's head after its body. But one read copies bytes in any order, so it may have a
- * new head and an old body. This reads the records a second time, and cuts off those that have appeared since. */
+/* The recorder stores a record's head after its body. But one read copies bytes in any order, so it may have
+ * a new head and an old body. This reads the records a second time, and cuts off those that have appeared
+ * since. */
 static bool read_committed(const NativeFile *file, const FilePiece *piece, uint8_t *stored, Error *error)
 {
     Records records = {.at = stored, .end = stored + piece->stored_bytes};

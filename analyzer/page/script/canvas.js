@@ -5,6 +5,7 @@ import { hideTooltip } from "page/tooltip.js";
 
 const charts = new Set();
 const colours = new Map();
+const stripes = new Map();
 
 export function colour(name) {
   if (!colours.has(name)) {
@@ -20,6 +21,7 @@ export function colour(name) {
 
 export function themeChanged() {
   colours.clear();
+  stripes.clear();
   charts.forEach((chart) => chart.repaint());
 }
 
@@ -49,6 +51,27 @@ export function makeChart(label, height, paint) {
 
 export function fill(pen, name, x, y, width, height) {
   pen.fillStyle = colour(name);
+  pen.fillRect(x, y, width, height);
+}
+
+function stripesOf(pen, name) {
+  const tile = make("canvas", { width: 6, height: 6 }).getContext("2d");
+  tile.globalAlpha = 0.25;
+  fill(tile, name, 0, 0, 6, 6);
+  tile.globalAlpha = 1;
+  tile.strokeStyle = colour(name);
+  tile.lineWidth = 2;
+  for (const at of [-6, 0, 6]) {
+    tile.moveTo(at - 1, 7);
+    tile.lineTo(at + 7, -1);
+  }
+  tile.stroke();
+  return pen.createPattern(tile.canvas, "repeat");
+}
+
+export function hatch(pen, name, x, y, width, height) {
+  if (!stripes.has(name)) stripes.set(name, stripesOf(pen, name));
+  pen.fillStyle = stripes.get(name);
   pen.fillRect(x, y, width, height);
 }
 

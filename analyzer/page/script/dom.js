@@ -22,13 +22,14 @@ export function button(text, label, onclick) {
   return make("button", { type: "button", title: label, ariaLabel: label, onclick }, text);
 }
 
-export function chooser(label, texts, onChoice) {
+export function chooser(label, texts, onChoice, first = 0) {
   const options = texts.map((text) => make("option", text));
   const select = make(
     "select",
     { ariaLabel: label, onchange: () => onChoice(select.selectedIndex) },
     options,
   );
+  select.selectedIndex = first;
   return select;
 }
 
@@ -38,11 +39,15 @@ export function searchBox(label, onText) {
   return box;
 }
 
-export function swatch(type) {
-  return make("span.swatch", { style: { background: `var(--${type})` } });
+export function swatch(type, isHatched = false) {
+  const stripes = `repeating-linear-gradient(135deg, var(--${type}) 0 2px, transparent 2px 4px)`;
+  return make("span.swatch", { style: { background: isHatched ? stripes : `var(--${type})` } });
 }
 
-// Each entry is [name of a theme colour, text].
+// Each entry is [name of a theme colour, text], and perhaps whether it is hatched.
 export function legend(entries) {
-  return make("div.legend", entries.map(([type, words]) => make("span", swatch(type), words)));
+  return make(
+    "div.legend",
+    entries.map(([type, words, isHatched]) => make("span", swatch(type, isHatched), words)),
+  );
 }

@@ -1,6 +1,7 @@
 // A flame graph of the time in which the GPU was idle. Callers are above what they call.
 
 import { share, time } from "page/amounts.js";
+import { firstDrawing } from "page/culprit.js";
 import { data, greatest } from "page/data.js";
 import { chooser, legend, make } from "page/dom.js";
 import { section } from "page/frame.js";
@@ -72,11 +73,12 @@ export function flameSection() {
     const nodes = treeOf(drawings[index].flame);
     draw(box, nodes, nodes[0]);
   };
-  choose(0);
+  const first = firstDrawing(drawings);
+  choose(first);
   const controls = make(
     "div.controls",
     drawings.length > 1 &&
-      chooser("Rank of the flame graph", drawings.map(({ rank }) => `rank ${rank}`), choose),
+      chooser("Rank of the flame graph", drawings.map(({ rank }) => `rank ${rank}`), choose, first),
     drawings.some(({ flame }) => flame.frames.some((frame) => frame[3])) &&
       legend([["heat", "your code"], ["python", "libraries"]]),
   );

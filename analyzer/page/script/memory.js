@@ -140,5 +140,5 @@ export function memorySection() {
     remark,
   );
   const ownersCard = make("div.card.sheet", make("h3", "Alive at the peak"), owners);
-  return section("Memory", "", make("div.pair.even", drawing, ownersCard));
+  return section("Memory", "", make("div.pair", drawing, ownersCard));
 }

@@ -2,7 +2,7 @@
 
 import { instant } from "page/amounts.js";
 import { colour, eachTick, fill, write } from "page/canvas.js";
-import { firstFrom, ROW_HEIGHT } from "page/tracks.js";
+import { firstFrom, ROW_HEIGHT, topOfLaunch } from "page/tracks.js";
 
 export const GUTTER = 140;
 export const RULER = 24;
@@ -37,7 +37,7 @@ function paintRow(pen, row, view, xOf, width) {
 }
 
 function paintArrow(pen, timeline, { row, slice }, xOf) {
-  const [fromX, fromY] = [xOf(slice.launch), timeline.rows.get(slice.launchRow).top];
+  const [fromX, fromY] = [xOf(slice.launch), topOfLaunch(timeline, slice)];
   const [toX, toY] = [xOf(slice.start), row.top + ROW_HEIGHT];
   pen.strokeStyle = pen.fillStyle = colour("text");
   pen.beginPath();
@@ -96,11 +96,11 @@ export function paintTimeline(pen, width, height, timeline, view) {
     if (xOf(time) < width - 60) write(pen, instant(time, view.end, spacing), xOf(time) + 4, RULER / 2 - 2);
   });
   fill(pen, "line", 0, RULER - 1, width, 1);
-  within(pen, 0, width, height, view.scroll, () => paintTitles(pen, timeline.tracks, view, width));
+  within(pen, 0, width, height, view.scroll, () => paintTitles(pen, timeline.shownTracks, view, width));
   within(pen, GUTTER, width, height, view.scroll, () => {
-    for (const row of timeline.rows.values()) {
+    for (const row of timeline.shownRows) {
       const isInView = row.top + ROW_HEIGHT > view.scroll && row.top < view.scroll + height;
-      if (row.isShown && isInView) paintRow(pen, row, view, xOf, width);
+      if (isInView) paintRow(pen, row, view, xOf, width);
     }
     pen.globalAlpha = 0.35;
     view.arrows.forEach((launch) => paintArrow(pen, timeline, launch, xOf));

@@ -1,12 +1,14 @@
-// A heat map of ranks against steps. Ranks that wait for each other have equal step times, so the map can also
-// show each rank's own work. The straggler has the most.
+// A heat map of ranks against steps. A rank that waits for another has long steps too, so the map opens on each
+// rank's own work, which leaves that waiting out.
 
 import { time } from "page/amounts.js";
-import { fill, makeChart, roundSpacing, widestText, write } from "page/canvas.js";
+import { groupName, partLines } from "page/bars.js";
+import { colour, fill, makeChart, roundSpacing, widestText, write } from "page/canvas.js";
+import { culprit } from "page/culprit.js";
 import { data, greatest, sum, tables } from "page/data.js";
 import { chooser, make } from "page/dom.js";
 import { section } from "page/frame.js";
-import { cellAt, groupName, partLines } from "page/steps.js";
+import { cellAt, PATH_KINDS } from "page/steps.js";
 import { tableView } from "page/table.js";
 import { hideTooltip, showTooltip } from "page/tooltip.js";
 
@@ -17,8 +19,8 @@ function onPath(cell, names) {
 }
 
 const MEASURES = [
-  ["step time", (cell) => cell.wall],
   ["own work on the path", (cell) => onPath(cell, ["host", "launch", "computation", "transfer"])],
+  ["step time", (cell) => cell.wall],
   ["communication on the path", (cell) => onPath(cell, ["communication"])],
   ["device time", (cell) => cell.device],
 ];
@@ -32,6 +34,26 @@ function mapOf(measure) {
   const known = values.flat().filter((value) => value !== null);
   const high = greatest(known, Number);
   return { values, high, low: known.reduce((least, value) => Math.min(least, value), 0.9 * high) };
+}
+
+function holdsCulprit([first, last]) {
+  return culprit !== null && first <= culprit && culprit <= last;
+}
+
+// The mark is a frame and an arrow, so it does not depend on colour alone.
+function paintRankNames(pen, pitch) {
+  const marked = data.grid.ranks.findIndex(holdsCulprit);
+  data.grid.ranks.forEach((group, i) => {
+    const y = Math.max(6, (i + 0.5) * pitch.y);
+    if (i === marked) {
+      write(pen, `▶ rank ${culprit}`, 0, y, "left", "bad");
+      pen.strokeStyle = colour("text");
+      pen.lineWidth = 2;
+      pen.strokeRect(LEFT, i * pitch.y + 1, pitch.x * data.grid.steps.length - 2, Math.max(1, pitch.y - 3));
+    } else if (i % roundSpacing(16 / pitch.y) === 0 && (marked < 0 || Math.abs(i - marked) * pitch.y >= 12)) {
+      write(pen, `rank ${group[0]}`, 0, y);
+    }
+  });
 }
 
 function paint(pen, height, map, pitch) {
@@ -48,11 +70,7 @@ function paint(pen, height, map, pitch) {
       write(pen, time(value), x + pitch.x / 2, y + pitch.y / 2, "center", isDark ? "ink" : "text");
     })
   );
-  data.grid.ranks.forEach((group, i) => {
-    if (i % roundSpacing(16 / pitch.y) === 0) {
-      write(pen, `rank ${group[0]}`, 0, Math.max(6, (i + 0.5) * pitch.y));
-    }
-  });
+  paintRankNames(pen, pitch);
   const labels = data.grid.steps.map(([first]) => groupName("step", [first, first]));
   const labelEvery = roundSpacing(Math.max(70, widestText(pen, labels) + 8) / pitch.x);
   labels.forEach((label, i) => {
@@ -85,14 +103,15 @@ export function ranksSection(showStep) {
     const at = pointed(event);
     if (!at) return hideTooltip();
     const title = `${groupName("rank", at.ranks)}, ${groupName("step", at.steps)}: ${time(at.cell.wall)}`;
-    showTooltip(event, title, partLines(at.cell.parts));
+    showTooltip(event, title, partLines(PATH_KINDS, at.cell.parts));
   };
   chart.canvas.onclick = (event) => pointed(event) && showStep(pointed(event).steps[0], pointed(event).ranks);
   choose(0);
   const controls = make("div.controls", chooser("Measure", MEASURES.map(([name]) => name), choose), scale);
   const stragglers = tables.get("stragglers");
   const late = stragglers?.rows.length > 0 && tableView(stragglers);
-  const explanation =
-    "Ranks that wait for each other have equal step times. The straggler has the most work of its own.";
+  const explanation = culprit === null
+    ? "Each rank's own work, without the time that it waits for the others."
+    : `The others wait for rank ${culprit}. The map shows each rank's own work, without that waiting.`;
   return section("Ranks", explanation, make("div.stack", make("div.card", controls, chart.canvas), late));
 }

@@ -44,8 +44,9 @@ function tablesSection() {
   return list.length > 0 && section("Tables", explanation, tableTabs(list, first ?? list.at(-1).name));
 }
 
+const [timeline, showStep] = isAboutTime ? timelineSection() : [];
+
 function timeSections() {
-  const [timeline, showStep] = timelineSection();
   return [
     servingSection(showStep),
     stepsSection(showStep),
@@ -56,11 +57,12 @@ function timeSections() {
   ];
 }
 
-showPage(title(), overview(), [
-  findingsSection(),
+const sections = [
   isAboutMemory && memorySection(),
   ...(isAboutTime ? timeSections() : []),
   !isAboutMemory && memorySection(),
   modulesSection(),
   tablesSection(),
-]);
+].filter(Boolean);
+
+showPage(title(), overview(), [findingsSection(sections, showStep), ...sections]);

@@ -103,7 +103,7 @@ export function servingSection(showStep) {
   const points = data.serving?.points.map(readPoint) ?? [];
   if (points.length === 0) return null;
   const charts = make(
-    "div.pair.even",
+    "div.pair",
     chartCard("Latency over time", points, timeAxis, showStep),
     chartCard("Latency against batch size", points.filter((point) => point.size > 0), sizeAxis, showStep),
   );

@@ -1,20 +1,14 @@
-// One bar for each step, divided into the parts of its critical path.
+// One bar for each step, divided by phase or along its critical path.
 
-import { share, time } from "page/amounts.js";
-import { amountAxis, fill, makeChart, roundSpacing, widestText, write } from "page/canvas.js";
-import { data, greatest, readTables, sum } from "page/data.js";
+import { counted } from "page/amounts.js";
+import { barChart, groupName } from "page/bars.js";
+import { firstDrawing } from "page/culprit.js";
+import { data, greatest, readTables, rowsOf, sum } from "page/data.js";
 import { chooser, legend, make, swatch } from "page/dom.js";
 import { section } from "page/frame.js";
 import { tableView } from "page/table.js";
-import { hideTooltip, showTooltip } from "page/tooltip.js";
 
-const WIDEST_BAR = 90;
-const MOST_ROWS = 6;
-
-export function groupName(noun, [first, last]) {
-  if (first === null) return "whole run";
-  return first === last ? `${noun} ${first}` : `${noun}s ${first}–${last}`;
-}
+export const PATH_KINDS = data.grid?.parts.map((name) => ({ name, colour: name }));
 
 // Returns the means over the steps in one cell of the grid, or null if the cell is empty. See step_grid.c.
 export function cellAt(rank, step) {
@@ -22,60 +16,12 @@ export function cellAt(rank, step) {
   return cell && { longest: cell[1], wall: cell[2], device: cell[3], parts: cell.slice(4) };
 }
 
-export function partLines(parts) {
-  const total = sum(parts, Number);
-  return data.grid.parts.map((name, i) =>
-    parts[i] > 0 && [[swatch(name), name], `${time(parts[i])} · ${share(parts[i] / total)}`]
-  );
-}
-
-function barsOf(ranks) {
+function pathBars(ranks) {
   return data.grid.steps.map((group, step) => {
     const cells = ranks.map((rank) => cellAt(rank, step)).filter(Boolean);
     const parts = data.grid.parts.map((_, i) => sum(cells, (cell) => cell.parts[i]) / (cells.length || 1));
-    return { group, parts, total: sum(parts, Number) };
+    return { group, parts };
   });
-}
-
-function eachPart(bar, draw) {
-  let before = 0;
-  bar.parts.forEach((part, i) => draw(data.grid.parts[i], before, before += part));
-}
-
-// paintColumns() and paintRows() return a function that gives the index of the bar at (x, y).
-function paintColumns(pen, width, height, bars) {
-  const area = { left: 64, right: width, top: 10, bottom: height - 24 };
-  const most = greatest(bars, (bar) => bar.total);
-  const yOf = amountAxis(pen, area, most, roundSpacing(most / 5), time);
-  const pitch = Math.min(WIDEST_BAR, (area.right - area.left) / bars.length);
-  const gap = pitch > 4 ? pitch / 5 : 0;
-  const labelEvery = roundSpacing(Math.max(44, widestText(pen, bars.map((bar) => bar.group[0])) + 8) / pitch);
-  bars.forEach((bar, i) => {
-    const x = area.left + i * pitch;
-    eachPart(
-      bar,
-      (part, from, to) => fill(pen, part, x + gap / 2, yOf(to), pitch - gap, yOf(from) - yOf(to)),
-    );
-    if (i % labelEvery === 0) write(pen, bar.group[0], x + pitch / 2, height - 10, "center");
-  });
-  return (x) => Math.floor((x - area.left) / pitch);
-}
-
-function paintRows(pen, width, height, bars) {
-  const left = Math.max(72, widestText(pen, bars.map((bar) => groupName("step", bar.group))) + 8);
-  const pitch = height / bars.length;
-  const scale = (width - left - 72) / (greatest(bars, (bar) => bar.total) || 1);
-  bars.forEach((bar, i) => {
-    const middle = (i + 0.5) * pitch;
-    write(pen, groupName("step", bar.group), 0, middle);
-    eachPart(bar, (part, from, to) => {
-      const [x, length] = [left + from * scale, (to - from) * scale];
-      fill(pen, part, x, middle - 13, length, 26);
-      if (length > 48) write(pen, share((to - from) / bar.total), x + length / 2, middle, "center", "ink");
-    });
-    write(pen, time(bar.total), left + bar.total * scale + 8, middle, "left", "text");
-  });
-  return (_x, y) => Math.floor(y / pitch);
 }
 
 function pathLeaders() {
@@ -83,40 +29,99 @@ function pathLeaders() {
   const writers = { part: (row) => make("span.part", swatch(row.part), row.part) };
   return table.rows.length > 0 &&
     make(
-      "div.card.sheet",
+      "div.sheet",
       make("h3", "Most time on the critical path, over all steps"),
       tableView(table, { plain: true, writers }),
     );
 }
 
-export function stepsSection(showStep) {
+// A way to divide the steps has its choices of ranks, each with { name, ranks, stacks }.
+function byPath() {
   const { grid } = data;
   if (!grid?.cells.some((cell) => cell?.slice(4).some(Boolean))) return null;
-  const everyRank = grid.ranks.map((_, rank) => rank);
-  let [ranks, bars, indexAt] = [everyRank, barsOf(everyRank), () => -1];
-  const inRows = bars.length <= MOST_ROWS;
-  const chart = makeChart("The critical path of each step", inRows ? 38 * bars.length : 260, (...surface) => {
-    indexAt = (inRows ? paintRows : paintColumns)(...surface, bars);
+  const choice = (name, ranks, indexes) => ({
+    name,
+    ranks,
+    stacks: () => ({ kinds: PATH_KINDS, bars: pathBars(indexes) }),
   });
-  const barAt = (event) => bars[indexAt(event.offsetX, event.offsetY)];
-  chart.canvas.onpointermove = (event) => {
-    const bar = barAt(event);
-    if (bar) showTooltip(event, `${groupName("step", bar.group)}: ${time(bar.total)}`, partLines(bar.parts));
-    else hideTooltip();
+  const each = grid.ranks.map((group, i) => choice(groupName("rank", group), group, [i]));
+  const mean = choice("mean of all ranks", null, grid.ranks.map((_, i) => i));
+  return {
+    name: "along the critical path",
+    remark:
+      "What each step's own work waited for. Host time here may pass while the GPU is busy with earlier work.",
+    choices: each.length > 1 ? [mean, ...each] : each,
+    first: 0,
+    below: pathLeaders(),
   };
-  chart.canvas.onclick = (event) => {
-    if (barAt(event)) showStep(barAt(event).group[0], ranks.length === 1 ? grid.ranks[ranks[0]] : null);
+}
+
+// The parts are in the order of step_phases.h.
+function phaseStacks({ names, bars }) {
+  const onDevice = names.length + 2;
+  const hasDevice = bars.some((bar) => bar.slice(3, 3 + onDevice).some(Boolean));
+  const phases = names.slice(0, -1);
+  const hasPhases = bars.some((bar) => phases.some((_, i) => bar[3 + i] > 0 || bar[3 + onDevice + i] > 0));
+  const idle = (name, colour, onHost) => ({ name: hasDevice ? name : onHost, colour, isHatched: hasDevice });
+  const kinds = [
+    ...phases.map((phase) => ({ name: phase, colour: phase })),
+    { name: hasPhases ? "other kernels" : "kernels", colour: "kernel" },
+    { name: "collectives", colour: "communication" },
+    { name: "copies", colour: "transfer" },
+    ...phases.map((phase) => idle(`GPU idle in ${phase}`, phase, phase)),
+    idle(hasPhases ? "GPU idle elsewhere" : "GPU idle", "host", "other"),
+  ];
+  return { kinds, bars: bars.map(([first, last, _steps, ...parts]) => ({ group: [first, last], parts })) };
+}
+
+function byPhase() {
+  const drawings = data.drawings.filter((drawing) => drawing.phases.bars.length > 0);
+  if (drawings.length === 0) return null;
+  const steps = greatest(drawings, (drawing) => sum(drawing.phases.bars, (bar) => bar[2]));
+  const isPart = steps < greatest(rowsOf("run"), (rank) => rank.steps);
+  const meaning = rowsOf("utilization").length > 0
+    ? "Solid parts are what the GPU runs. In striped parts it is idle, and the phase is the host's."
+    : "The phase that the host is in.";
+  return {
+    name: "by phase",
+    remark: meaning +
+      (isPart ? ` Only the ${counted(steps, "step")} of the timeline are drawn by phase.` : ""),
+    choices: drawings.map(({ rank, phases }) => ({
+      name: `rank ${rank}`,
+      ranks: [rank, rank],
+      stacks: () => phaseStacks(phases),
+    })),
+    first: firstDrawing(drawings),
   };
-  const names = ["mean of all ranks", ...grid.ranks.map((group) => groupName("rank", group))];
-  const choice = everyRank.length > 1 && chooser("Ranks", names, (index) => {
-    ranks = index ? [index - 1] : everyRank;
-    bars = barsOf(ranks);
-    chart.repaint();
-  });
-  const used = grid.parts.filter((_, i) => bars.some((bar) => bar.parts[i] > 0));
-  const controls = make("div.controls", choice, legend(used.map((part) => [part, part])));
-  const explanation =
-    "What each step waited for, along its critical path. Click a step to see it in the timeline.";
-  const card = make("div.card", controls, chart.canvas);
-  return section("Steps", explanation, make(inRows ? "div.stack" : "div.pair", card, pathLeaders()));
+}
+
+export function stepsSection(showStep) {
+  const ways = [byPhase(), byPath()].filter(Boolean);
+  if (ways.length === 0) return null;
+  const [rankPlace, legendPlace, below] = [make("span"), make("div"), make("div")];
+  let ranks;
+  const [canvas, show] = barChart("The time of each step", (bar) => showStep(bar.group[0], ranks));
+  const chooseRanks = (choice) => {
+    const { kinds, bars } = choice.stacks();
+    const used = kinds.filter((_, i) => bars.some((bar) => bar.parts[i] > 0));
+    ranks = choice.ranks;
+    legendPlace.replaceChildren(legend(used.map((kind) => [kind.colour, kind.name, kind.isHatched])));
+    show({ kinds, bars });
+  };
+  const chooseWay = ({ choices, first, remark, below: table }) => {
+    const list = chooser(
+      "Ranks",
+      choices.map((choice) => choice.name),
+      (index) => chooseRanks(choices[index]),
+      first,
+    );
+    rankPlace.replaceChildren(choices.length > 1 ? list : "");
+    below.replaceChildren(make("p.remark", remark), table || "");
+    chooseRanks(choices[first]);
+  };
+  chooseWay(ways[0]);
+  const division = ways.length > 1 &&
+    chooser("Division", ways.map((way) => way.name), (index) => chooseWay(ways[index]));
+  const card = make("div.card", make("div.controls", division, rankPlace, legendPlace), canvas, below);
+  return section("Steps", "Where each step's time goes. Click a step to see it in the timeline.", card);
 }

@@ -7,6 +7,9 @@ import { inWords, shortName, shortSource } from "page/names.js";
 const ROWS_AT_ONCE = 25;
 const FIRST_TREE_ROWS = 20;
 
+// For each table in a tab, a function that shows it.
+const openers = new Map();
+
 const isText = (column) => column.kind === "text" || column.kind === "name";
 
 function headingOf(column) {
@@ -124,7 +127,15 @@ function render(view) {
   const shown = listed.slice(0, view.limit);
   view.grid.replaceChildren(
     make("thead", make("tr", columns.map((column) => headingCell(view, column)))),
-    make("tbody", shown.map((node) => make("tr", columns.map((column) => cellOf(view, node, column))))),
+    make(
+      "tbody",
+      shown.map((node) =>
+        make(
+          view.isMarked(node.row) ? "tr.marked" : "tr",
+          columns.map((column) => cellOf(view, node, column)),
+        )
+      ),
+    ),
   );
   const more = button("Show more", "Show more rows", () => {
     view.limit *= 4;
@@ -141,10 +152,18 @@ function render(view) {
 }
 
 // `writers` maps a column's name to a function that returns the cell's text or node for a row. A `plain` table
-// has no filter and no footer.
-export function tableView(table, { plain = false, writers = {} } = {}) {
+// has no filter and no footer. `isMarked` tells which rows to highlight.
+export function tableView(table, { plain = false, writers = {}, isMarked = () => false } = {}) {
   const limit = table.isTree ? 8 * ROWS_AT_ONCE : ROWS_AT_ONCE;
-  const view = { table, writers, limit, ...nodesOf(table), grid: make("table"), footer: make("footer") };
+  const view = {
+    table,
+    writers,
+    isMarked,
+    limit,
+    ...nodesOf(table),
+    grid: make("table"),
+    footer: make("footer"),
+  };
   const update = (change) => render(Object.assign(view, change));
   const all = make("input", { type: "checkbox", onchange: () => update({ wantsAll: all.checked }) });
   const controls = [
@@ -172,6 +191,17 @@ export function tableTabs(list, firstName) {
       table.name,
     )
   );
+  for (const table of list) {
+    openers.set(table.name, (isMarked) => {
+      views.set(table, tableView(table, { isMarked }));
+      choose(table);
+      holder.closest("section").scrollIntoView();
+    });
+  }
   choose(list.find((table) => table.name === firstName) ?? list[0]);
   return [make("div.tabs", { role: "tablist" }, tabs), holder];
+}
+
+export function showTable(name, isMarked) {
+  openers.get(name)(isMarked);
 }

@@ -2,6 +2,7 @@
 
 import { count, counted, time } from "page/amounts.js";
 import { makeChart } from "page/canvas.js";
+import { firstDrawing } from "page/culprit.js";
 import { data, rowsOf } from "page/data.js";
 import { button, chooser, legend, make, searchBox } from "page/dom.js";
 import { section } from "page/frame.js";
@@ -13,9 +14,10 @@ import { decodeTimeline, firstFrom, layOut, ROW_HEIGHT } from "page/tracks.js";
 
 const TALLEST = 620;
 const SHORTEST_NS = 100;
+const SAME_COLOUR = { computation: "kernel", launch: "runtime", memcpy: "transfer", memset: "transfer" };
 const HELP =
   "Drag to move. Zoom with Ctrl and the wheel, or W and S, or double-click an event. Launch arrows " +
-  "appear when few kernels are in view.";
+  "appear when few kernels are in view. Click a thread's name for its Python frames and modules.";
 
 function omissions(timeline, rankCount) {
   const exception = timeline.detailedStep === null ? "" : `, except in step ${timeline.detailedStep}`;
@@ -48,6 +50,16 @@ function describe(event, slice) {
   showTooltip(event, short, [["type", inWords(type)], ...span, delay, note && ["", note]]);
 }
 
+// A part of the critical path has the colour of the events that it stands for, so they share an entry.
+function legendOf(labels) {
+  const names = new Map();
+  for (const type of [...new Set(labels.map((label) => label.type))].sort()) {
+    const shared = SAME_COLOUR[type] ?? type;
+    names.set(shared, [...names.get(shared) ?? [], inWords(type)]);
+  }
+  return legend([...names].map(([type, words]) => [type, words.join(", ")]));
+}
+
 class Timeline {
   view = { start: 0, end: 1, scroll: 0, search: "", pointed: null, arrows: [] };
   chart = makeChart("Timeline", TALLEST, (...surface) => paintTimeline(...surface, this.timeline, this.view));
@@ -67,7 +79,7 @@ class Timeline {
     canvas.ondblclick = (event) => this.zoomTo(this.sliceAt(event)?.slice);
     canvas.onpointerleave = () => this.change({ pointed: null });
     this.scroller.onscroll = () => this.change({ scroll: this.scroller.scrollTop });
-    this.choose(0);
+    this.choose(firstDrawing(drawings));
   }
 
   change(changes) {
@@ -80,21 +92,24 @@ class Timeline {
       this.stepSlices().find((slice) => slice.end > (this.view.start + this.view.end) / 2);
     this.ranks.selectedIndex = index;
     this.timeline = this.drawings[index].decoded ??= decodeTimeline(this.drawings[index].timeline);
-    const { tracks, labels, length, middleStep } = this.timeline;
+    const { labels, length, middleStep } = this.timeline;
     const ends = [...this.timeline.rows.values()].flatMap((
       { slices },
     ) => [slices[0].start, slices.at(-1).end]);
     this.whole = { start: Math.min(0, ...ends), end: Math.max(length, SHORTEST_NS, ...ends) };
     this.remark.textContent = omissions(this.timeline, this.drawings.length);
-    const types = new Set(labels.map((label) => label.type));
-    this.types.replaceChildren(legend([...types].sort().map((type) => [type, inWords(type)])));
-    this.resize(tracks);
+    this.types.replaceChildren(legendOf(labels));
+    this.resize();
     this.search(this.view.search);
     this.zoomTo(this.stepNamed(step?.label.name) ?? this.stepNamed(`step ${middleStep}`) ?? this.whole);
   }
 
-  resize(tracks) {
-    const height = layOut(tracks) + RULER;
+  // The label tells a screen reader what is drawn.
+  resize() {
+    layOut(this.timeline);
+    const titles = this.timeline.shownTracks.map((track) => track.title);
+    this.chart.canvas.ariaDescription = titles.join("; ");
+    const height = this.timeline.height + RULER;
     this.scroller.style.height = this.chart.canvas.style.height = `${Math.min(height, TALLEST)}px`;
     this.spacer.style.height = `${Math.max(0, height - TALLEST)}px`;
     this.chart.repaint();
@@ -140,28 +155,26 @@ class Timeline {
     return this.stepSlices().find((slice) => slice.label.name === name);
   }
 
-  // `step` is a label such as "3" or "3 (round 2)"; see step_label.h. `ranks` is [first, last], or null to stay
+  // `step` is a label such as "3" or "3 (round 2)"; see step_label.h. Without one, the step in full detail is shown. `ranks` is [first, last], or null to stay
   // in the rank that is shown.
   showStep(step, ranks) {
     const index = this.drawings.findIndex(({ rank }) => ranks && rank >= ranks[0] && rank <= ranks[1]);
     if (index >= 0) this.choose(index);
-    this.zoomTo(this.stepNamed(`step ${step}`) ?? this.whole);
+    this.zoomTo(this.stepNamed(`step ${step ?? this.timeline.middleStep}`) ?? this.whole);
     this.scroller.closest("section").scrollIntoView();
   }
 
   fold(event) {
     const y = event.offsetY - RULER + this.view.scroll;
-    const track = this.timeline.tracks.find(({ top, height }) => y >= top && y < top + height);
+    const track = this.timeline.shownTracks.find(({ top, height }) => y >= top && y < top + height);
     if (event.offsetX >= GUTTER || !track?.folds) return;
     track.isOpen = !track.isOpen;
-    this.resize(this.timeline.tracks);
+    this.resize();
   }
 
   sliceAt({ offsetX, offsetY }) {
     const y = offsetY - RULER + this.view.scroll;
-    const row = [...this.timeline.rows.values()].find(({ top, isShown }) =>
-      isShown && y >= top && y < top + ROW_HEIGHT
-    );
+    const row = this.timeline.shownRows.find(({ top }) => y >= top && y < top + ROW_HEIGHT);
     if (!row || offsetX < GUTTER || offsetY < RULER) return null;
     const pixel = (this.view.end - this.view.start) / (this.chart.canvas.clientWidth - GUTTER);
     const now = this.view.start + (offsetX - GUTTER) * pixel;

@@ -1,5 +1,7 @@
 // A rank's timeline: decodes what timeline_json.c wrote, and lays its tracks out.
 
+import { counted } from "page/amounts.js";
+import { foldThread } from "page/folding.js";
 import { shortName } from "page/names.js";
 
 export const ROW_HEIGHT = 18;
@@ -39,33 +41,55 @@ export function decodeTimeline(timeline) {
     labels.push({ name, type, note, short: shortName(name) });
   }
   const rows = new Map();
-  const tracks = timeline.tracks.toSorted(inDrawingOrder).map((track) => ({
-    kind: track.kind,
-    title: titleOf(track),
-    folds: track.rows.length > FOLDED_ROWS,
-    rows: track.rows.map(({ id, slices }) => {
+  const tracks = timeline.tracks.toSorted(inDrawingOrder).map((track) => {
+    const own = track.rows.map(({ id, slices }) => {
       rows.set(id, { slices: decodeRow(slices, track.kind === "stream", labels) });
       return rows.get(id);
-    }),
-  }));
-  return { ...timeline, labels, tracks, rows };
+    });
+    const folding = track.kind === "thread"
+      ? foldThread(own, timeline.length)
+      : { foldedRows: own.slice(0, FOLDED_ROWS), folds: own.length > FOLDED_ROWS };
+    return { kind: track.kind, title: titleOf(track), rows: own, ...folding };
+  });
+  return { ...timeline, labels, tracks: groupIdleThreads(tracks), rows };
 }
 
-// Sets the `top` of each track and row, and returns the total height. A hidden row gets the `top` of the last
-// visible row, so that its launch arrows start there.
-export function layOut(tracks) {
+// The idle threads go last, behind one line that unfolds them. If all threads are idle, they stay.
+function groupIdleThreads(tracks) {
+  const idle = tracks.filter((track) => track.isIdle);
+  if (idle.length === 0 || !tracks.some((track) => track.kind === "thread" && !track.isIdle)) return tracks;
+  const group = {
+    kind: "group",
+    title: counted(idle.length, "idle thread"),
+    rows: [],
+    foldedRows: [],
+    folds: true,
+  };
+  return [...tracks.filter((track) => !track.isIdle), group, ...idle.map((track) => ({ ...track, group }))];
+}
+
+// Sets the timeline's `shownTracks`, `shownRows` and `height`, and the `top` of each track and row. A hidden row
+// gets the `top` of its track's last visible row, so that its launch arrows start there.
+export function layOut(timeline) {
   let top = TRACK_GAP / 2;
-  for (const track of tracks) {
-    const shown = track.isOpen ? track.rows.length : Math.min(track.rows.length, FOLDED_ROWS);
+  timeline.shownTracks = timeline.tracks.filter((track) => !track.group || track.group.isOpen);
+  timeline.shownRows = timeline.shownTracks.flatMap((track) => {
+    const shown = track.isOpen ? track.rows : track.foldedRows;
     track.top = top;
-    track.height = shown * ROW_HEIGHT;
-    track.rows.forEach((row, depth) => {
-      row.isShown = depth < shown;
-      row.top = top + Math.min(depth, shown - 1) * ROW_HEIGHT;
-    });
+    track.height = Math.max(1, shown.length) * ROW_HEIGHT;
+    track.rows.forEach((row) => Object.assign(row, { track, top: top + track.height - ROW_HEIGHT }));
+    shown.forEach((row, depth) => row.top = top + depth * ROW_HEIGHT);
     top += track.height + TRACK_GAP;
-  }
-  return top;
+    return shown;
+  });
+  timeline.height = top;
+}
+
+// Returns where the call that launched a device event is drawn.
+export function topOfLaunch(timeline, slice) {
+  const row = timeline.rows.get(slice.launchRow);
+  const call = row.slices[firstFrom(row.slices, slice.launch + 1)];
+  return ((!row.track?.isOpen && call?.foldedRow) || row).top;
 }
 
 // Returns the index of the first slice that ends at `time` or later.

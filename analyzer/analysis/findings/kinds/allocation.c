@@ -29,6 +29,7 @@ static char *evidence(const FindingFacts *facts)
 }
 
 const FindingDefinition allocation_finding = {
+    .tables = {VIEW_api},
     .test = test,
     .evidence = evidence,
     .culprit = CULPRIT_ALLOCATION,

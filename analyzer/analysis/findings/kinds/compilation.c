@@ -88,6 +88,7 @@ static void join(FindingFacts *joined, const FindingFacts *earlier, const Findin
 }
 
 const FindingDefinition compilation_finding = {
+    .tables = {VIEW_lines, VIEW_idle_blame},
     .join = join,
     .fixed_numbers = NUMBER(FIRST_STEP),
     .test = test,

@@ -50,6 +50,7 @@ static char *evidence(const FindingFacts *facts)
 }
 
 const FindingDefinition cpu_contention_finding = {
+    .tables = {VIEW_lines, VIEW_idle_blame},
     .test = test,
     .evidence = evidence,
     .culprit = CULPRIT_CORE,

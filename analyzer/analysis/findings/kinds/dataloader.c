@@ -150,6 +150,7 @@ static const char *advice_for(const FindingFacts *facts)
 }
 
 const FindingDefinition dataloader_finding = {
+    .tables = {VIEW_lines, VIEW_model},
     .test = test,
     .evidence = evidence,
     .culprit = CULPRIT_DATALOADER,

@@ -138,6 +138,7 @@ static char *evidence(const FindingFacts *facts)
 }
 
 const FindingDefinition default_stream_finding = {
+    .tables = {VIEW_kernels},
     .test = test,
     .evidence = evidence,
     .advice = "Put that work in the stream that it belongs to.",

@@ -74,6 +74,7 @@ static const char *advice_for(const FindingFacts *facts)
 }
 
 const FindingDefinition exposed_communication_finding = {
+    .tables = {VIEW_communication},
     .test = test,
     .evidence = evidence,
     .advice_for = advice_for,

@@ -143,6 +143,7 @@ static void join(FindingFacts *joined, const FindingFacts *earlier, const Findin
 }
 
 const FindingDefinition failed_calls_finding = {
+    .tables = {VIEW_errors},
     .join = join,
     .fixed_numbers = NUMBER(KIND) | NUMBER(LAUNCHES),
     .test_model = test_model,

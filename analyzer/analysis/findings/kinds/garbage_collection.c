@@ -54,6 +54,7 @@ static int64_t longest_delay_ns(const FindingFacts *facts)
 }
 
 const FindingDefinition garbage_collection_finding = {
+    .tables = {VIEW_idle_blame, VIEW_lines},
     .longest_delay_ns = longest_delay_ns,
     .join = join,
     .fixed_numbers = NUMBER(LONGEST_NS),

@@ -39,6 +39,7 @@ static char *evidence(const FindingFacts *facts)
 }
 
 const FindingDefinition gil_finding = {
+    .tables = {VIEW_lines},
     .test = test,
     .evidence = evidence,
     .culprit = CULPRIT_GIL,

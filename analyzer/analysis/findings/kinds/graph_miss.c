@@ -87,6 +87,7 @@ static void join(FindingFacts *joined, const FindingFacts *earlier, const Findin
 }
 
 const FindingDefinition graph_miss_finding = {
+    .tables = {VIEW_batch_sizes},
     .join = join,
     .fixed_numbers = NUMBER(LEAST_REQUESTS) | NUMBER(MOST_REQUESTS) | NUMBER(MOST_REPLAYED_REQUESTS),
     .test = test,

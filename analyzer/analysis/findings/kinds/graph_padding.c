@@ -193,6 +193,7 @@ static const char *advice_for(const FindingFacts *facts)
 }
 
 const FindingDefinition graph_padding_finding = {
+    .tables = {VIEW_batch_sizes},
     .fixed_numbers = NUMBER(WORST_TOKENS) | NUMBER(WORST_GRAPH),
     .test = test,
     .evidence = evidence,

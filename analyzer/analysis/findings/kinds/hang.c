@@ -309,6 +309,7 @@ static void test_job(JobContext *job)
 }
 
 const FindingDefinition hang_finding = {
+    .tables = {VIEW_hangs, VIEW_threads},
     .test_job = test_job,
     .advice =
         "Every rank must make the same collectives in the same order. Find out why this rank took another "

@@ -165,6 +165,7 @@ static const char *advice_for(const FindingFacts *facts)
 }
 
 const FindingDefinition host_code_finding = {
+    .tables = {VIEW_idle_blame, VIEW_lines},
     .fixed_numbers = NUMBER(WHOLE_FUNCTION) | NUMBER(BLOCKED) | NUMBER(WHILE_IDLE),
     .test = test,
     .evidence = evidence,

@@ -70,6 +70,7 @@ static char *evidence(const FindingFacts *facts)
 }
 
 const FindingDefinition impossible_times_finding = {
+    .tables = {VIEW_kernels, VIEW_run},
     .fixed_numbers = NUMBER(EARLIEST_NS),
     .test = test,
     .evidence = evidence,

@@ -156,6 +156,7 @@ static const char *advice_for(const FindingFacts *facts)
 }
 
 const FindingDefinition launch_bound_finding = {
+    .tables = {VIEW_idle_blame, VIEW_api},
     .test = test,
     .evidence = evidence,
     .advice_for = advice_for,

@@ -36,6 +36,7 @@ static const char *advice_for(const FindingFacts *facts)
 }
 
 const FindingDefinition layout_finding = {
+    .tables = {VIEW_kernels},
     .fixed_numbers = FIX_FIXED_NUMBERS,
     .test_kernels = test,
     .evidence = evidence,

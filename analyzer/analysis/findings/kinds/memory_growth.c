@@ -127,6 +127,7 @@ static void join(FindingFacts *joined, const FindingFacts *earlier, const Findin
 }
 
 const FindingDefinition memory_growth_finding = {
+    .tables = {VIEW_alive_at_peak, VIEW_memory},
     .fixed_numbers = ~0U,
     .join = join,
     .test = test,

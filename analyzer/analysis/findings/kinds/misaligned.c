@@ -83,6 +83,7 @@ static char *evidence(const FindingFacts *facts)
 }
 
 const FindingDefinition misaligned_finding = {
+    .tables = {VIEW_roofline, VIEW_kernels},
     .fixed_numbers = FIX_FIXED_NUMBERS,
     .test_kernels = test,
     .evidence = evidence,

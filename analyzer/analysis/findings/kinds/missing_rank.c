@@ -38,6 +38,7 @@ static void test_job(JobContext *job)
 }
 
 const FindingDefinition missing_rank_finding = {
+    .tables = {VIEW_run},
     .test_job = test_job,
     .advice =
         "Pass the traces of all ranks. The given ranks were analyzed, but a missing rank may be the one that "

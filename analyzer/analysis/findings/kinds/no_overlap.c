@@ -121,6 +121,7 @@ static const char *advice_for(const FindingFacts *facts)
 }
 
 const FindingDefinition no_overlap_finding = {
+    .tables = {VIEW_transfers},
     .fixed_numbers = NUMBER(SEVERAL_STREAMS),
     .test = test,
     .evidence = evidence,

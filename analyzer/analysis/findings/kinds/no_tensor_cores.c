@@ -77,6 +77,7 @@ static const char *advice_for(const FindingFacts *facts)
 }
 
 const FindingDefinition no_tensor_cores_finding = {
+    .tables = {VIEW_roofline, VIEW_kernels},
     .fixed_numbers = FIX_FIXED_NUMBERS,
     .test_kernels = test,
     .evidence = evidence,

@@ -281,6 +281,7 @@ static void test_job(JobContext *job)
 }
 
 const FindingDefinition out_of_memory_finding = {
+    .tables = {VIEW_alive_at_peak, VIEW_failed_allocations},
     .test_job = test_job,
     .advice = "Check the size that is asked for, and what holds the memory: --view alive_at_peak shows that.",
 };

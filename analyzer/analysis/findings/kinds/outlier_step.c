@@ -341,6 +341,7 @@ static void join(FindingFacts *joined, const FindingFacts *earlier, const Findin
 }
 
 const FindingDefinition outlier_step_finding = {
+    .tables = {VIEW_steps},
     .join = join,
     .test = test,
     .evidence = evidence,

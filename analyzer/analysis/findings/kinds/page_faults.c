@@ -95,6 +95,7 @@ static char *evidence(const FindingFacts *facts)
 }
 
 const FindingDefinition page_faults_finding = {
+    .tables = {VIEW_unified_memory},
     .test = test,
     .evidence = evidence,
     .advice = "Prefetch the data before the kernel needs it, and do not touch it on the host between "

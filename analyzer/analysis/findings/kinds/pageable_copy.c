@@ -38,6 +38,7 @@ static char *evidence(const FindingFacts *facts)
 }
 
 const FindingDefinition pageable_copy_finding = {
+    .tables = {VIEW_copies, VIEW_transfers},
     .test = test,
     .evidence = evidence,
     .culprit = CULPRIT_PAGEABLE_COPIES,

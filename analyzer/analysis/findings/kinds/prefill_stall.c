@@ -153,6 +153,7 @@ static void join(FindingFacts *joined, const FindingFacts *earlier, const Findin
 }
 
 const FindingDefinition prefill_stall_finding = {
+    .tables = {VIEW_batch_sizes},
     .join = join,
     .fixed_numbers = NUMBER(DECODE_NS) | NUMBER(LONGEST_STEP) | NUMBER(LONGEST_NS) | NUMBER(LONGEST_TOKENS) |
                      NUMBER(LONGEST_REQUESTS),

@@ -20,6 +20,7 @@ static char *evidence(const FindingFacts *facts)
 }
 
 const FindingDefinition recorder_stall_finding = {
+    .tables = {VIEW_steps},
     .test = test,
     .evidence = evidence,
     .culprit = CULPRIT_RECORDER,

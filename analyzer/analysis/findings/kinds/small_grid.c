@@ -141,6 +141,7 @@ static const char *advice_for(const FindingFacts *facts)
 }
 
 const FindingDefinition small_grid_finding = {
+    .tables = {VIEW_occupancy, VIEW_kernels},
     .fixed_numbers = FIX_FIXED_NUMBERS,
     .test_kernels = test,
     .advice_for = advice_for,

@@ -192,6 +192,7 @@ static void test_job(JobContext *job)
 }
 
 const FindingDefinition straggler_finding = {
+    .tables = {VIEW_stragglers},
     .test_job = test_job,
     .advice =
         "Give all ranks the same amount of work. If they have it already, check that rank's machine: its "

@@ -41,6 +41,7 @@ static char *evidence(const FindingFacts *facts)
 }
 
 const FindingDefinition synchronization_finding = {
+    .tables = {VIEW_idle_blame, VIEW_api},
     .fixed_numbers = NUMBER(READS_A_SCALAR),
     .test = test,
     .evidence = evidence,

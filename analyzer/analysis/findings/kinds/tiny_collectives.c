@@ -40,6 +40,7 @@ static char *evidence(const FindingFacts *facts)
 }
 
 const FindingDefinition tiny_collectives_finding = {
+    .tables = {VIEW_collectives},
     .test = test,
     .evidence = evidence,
     .culprit = CULPRIT_TINY_COLLECTIVES,

@@ -52,6 +52,7 @@ static char *evidence(const FindingFacts *facts)
 }
 
 const FindingDefinition tiny_copies_finding = {
+    .tables = {VIEW_transfers, VIEW_copies},
     .test = test,
     .evidence = evidence,
     .culprit = CULPRIT_TINY_COPIES,

@@ -41,6 +41,7 @@ static char *evidence(const FindingFacts *facts)
 }
 
 const FindingDefinition unfused_finding = {
+    .tables = {VIEW_fusions, VIEW_kernels},
     .fixed_numbers = FIX_FIXED_NUMBERS,
     .test_kernels = test,
     .evidence = evidence,

@@ -159,6 +159,7 @@ static const char *advice_for(const FindingFacts *facts)
 }
 
 const FindingDefinition unfused_attention_finding = {
+    .tables = {VIEW_roofline, VIEW_kernels},
     .fixed_numbers = FIX_FIXED_NUMBERS,
     .test_kernels = test,
     .evidence = evidence,

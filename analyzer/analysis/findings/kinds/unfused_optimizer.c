@@ -88,6 +88,7 @@ static char *evidence(const FindingFacts *facts)
 }
 
 const FindingDefinition unfused_optimizer_finding = {
+    .tables = {VIEW_kernels},
     .fixed_numbers = FIX_FIXED_NUMBERS,
     .test_kernels = test,
     .evidence = evidence,

@@ -46,6 +46,7 @@ static char *evidence(const FindingFacts *facts)
 }
 
 const FindingDefinition unseen_work_finding = {
+    .tables = {VIEW_idle, VIEW_api},
     .test = test,
     .evidence = evidence,
     .culprit = CULPRIT_UNSEEN_WORK,

@@ -27,6 +27,7 @@ static char *evidence(const FindingFacts *facts)
 }
 
 const FindingDefinition warm_up_finding = {
+    .tables = {VIEW_steps},
     .test = test,
     .evidence = evidence,
     .culprit = CULPRIT_SLOW_CALLS,
