@@ -1,7 +1,7 @@
 """usage: debian_libraries.py FOLDER [PACKAGE...]
 
-Unpacks Debian's arm64 builds of the libraries that kernspan links, and any other PACKAGEs, into FOLDER/include,
-FOLDER/lib and FOLDER/licences. It needs no root, and no tool of Debian's.
+Unpacks Debian's arm64 builds of the libraries that kernspan links, and any other PACKAGEs, into
+FOLDER/include, FOLDER/lib and FOLDER/licences. It needs no root, and no tool of Debian's.
 """
 
 from __future__ import annotations

@@ -1,7 +1,8 @@
 """usage: toolchain.py FOLDER [ARCH]
 
 Installs the compiler and libraries that packages are built with, without root. The compiler is conda-forge's.
-The libraries are conda-forge's for x86-64, and Debian's for Arm. Prints the version of glibc that they build for.
+The libraries are conda-forge's for x86-64, and Debian's for Arm.
+Prints the version of glibc that they build for.
 """
 
 from __future__ import annotations

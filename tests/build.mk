@@ -68,6 +68,11 @@ test-end-to-end: all simulator test-programs sanitized
 test: test-c
 	$(MAKE) test-end-to-end
 
+# CI has half an hour, so it leaves out the slow variants of some tests. This runs those too.
+.PHONY: test-full
+test-full:
+	FULL_RUN=1 $(MAKE) test
+
 .PHONY: test-quick
 test-quick: all simulator test-programs test-unit
 	$(PYTEST) $(addprefix tests/,layers simulated native why report)

@@ -17,6 +17,9 @@ SHARED = ROOT.parent / "shared"
 KERNSPAN = BUILD / "bin/kernspan"
 CHECKED_KERNSPAN = Path(os.environ.get("KERNSPAN", BUILD / "sanitized/bin/kernspan")).absolute()
 
+in_full_run_only = pytest.mark.skipif(
+    not os.environ.get("FULL_RUN"), reason="only `make test-full` has the time for this"
+)
 needs_shared = pytest.mark.skipif(
     not (SHARED / "traces").is_dir(), reason="the real traces in ../shared are absent"
 )

@@ -72,6 +72,6 @@ char *brief_opening(const RunProfile *profile, TimeUnit unit)
     if (profile->window_ns > 0 && profile->busy_ns > 0)
         text_append(&opening, " ", sentence_busy(profile).text);
     if (!profile_has_rows(profile, VIEW_findings))
-        text_append(&opening, " ", "No known problem takes 5% of the time.");
+        text_append(&opening, " ", "No known problem was found.");
     return opening;
 }

@@ -123,7 +123,7 @@ static void trim_run(Table *run)
     }
     if (!differs && run->row_count > 1) {
         run->columns[table_column(run, "rank")].show = SHOW_IN_DATA;
-        run->row_count = 1;
+        table_arrange(run, (uint32_t[]){0}, 1);
     }
 }
 

@@ -92,7 +92,9 @@ def test_each_flag_is_in_the_manual():
 
 
 def test_each_table_is_in_the_manual():
-    tables = re.findall(r"^  (\w+)", kernspan("report", "--help").stdout.split("Tables:")[1], re.MULTILINE)
+    tables = re.findall(
+        r"^  ([\w-]+)", kernspan("report", "--help").stdout.split("and tables:")[1], re.MULTILINE
+    )
     assert "kernels" in tables
     assert [table for table in tables if f"`{table}`" not in MANUAL] == []
 

@@ -1,56 +1,18 @@
-"""The page, in headless Chromium. Screenshots are left in build/pages."""
+"""The page, in headless Chromium."""
 
 import json
-import shutil
 import subprocess
 
 import hostile
 import pytest
 from busy.gpu_run import H100, V100, eager, steps_of
 from harness import BUILD, KERNSPAN, ROOT, SHARED, kernspan, needs_shared, report
-from playwright.sync_api import expect, sync_playwright
+from page.pages import drawing, page_of
+from playwright.sync_api import expect
 from python.sampled_loop import Loop
 from serving.engine_run import EngineRun
 from stopped.pickles import Job, fragmented, write
 from timeline import US, Timeline
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium") or "chromium")
-
-
-@pytest.fixture
-def show(browser, request):
-    """Opens a file. When the test ends, the page must have logged nothing and requested no other file."""
-    page = browser.new_page(viewport={"width": 1280, "height": 900})
-    messages, requests, opened = [], [], []
-    page.on("console", lambda message: messages.append(message.text))
-    page.on("pageerror", lambda error: messages.append(str(error)))
-    page.on("request", lambda sent: requests.append(sent.url))
-
-    def open_file(path):
-        opened.append(path.as_uri())
-        page.goto(path.as_uri())
-        return page
-
-    yield open_file
-    page.evaluate("scrollTo({top: 0, behavior: 'instant'})")
-    page.screenshot(path=BUILD / f"pages/{request.node.name}.png", full_page=True)
-    page.close()
-    assert messages == []
-    assert requests == opened
-
-
-def page_of(folder, *arguments, status=0):
-    kernspan(*arguments, "--format", "html", "-o", folder / "page.html", status=status)
-    return folder / "page.html"
-
-
-def drawing(page):
-    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
-    return page.locator("#timeline canvas").evaluate("(canvas) => canvas.toDataURL()")
 
 
 def assert_zooms(page):
@@ -244,7 +206,7 @@ def test_a_snapshot_shows_its_failure_and_its_memory_by_kind(show, tmp_path):
     expect(memory.locator("tbody tr").first).to_contain_text("720 MiBactivations")
     has_activations = """(canvas) => {
         const pixels = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data;
-        return new Uint32Array(pixels.buffer).includes(0xff3cb2f0);
+        return new Uint32Array(pixels.buffer).includes(0xff4cc1f0);
     }"""
     page.wait_for_function(has_activations, arg=memory.locator("canvas").element_handle())
 

@@ -7,7 +7,7 @@ import json
 import sqlite3
 
 import pytest
-from harness import SHARED, kernspan, report, row
+from harness import SHARED, in_full_run_only, kernspan, report, row
 from marked_lines import marked_line
 from pytorch.host_faults import FAULTS, HABITS, HOST_KINDS, kind_on
 from pytorch.running import PROGRAMS, run_python
@@ -16,7 +16,7 @@ from why.test_planted import with_retries
 
 OWN, SHARED_PROGRAM = PROGRAMS / "host_faults.py", SHARED / "programs/habits.py"
 
-each_device = pytest.mark.parametrize("device", ["cpu", "cuda"])
+each_device = pytest.mark.parametrize("device", [pytest.param("cpu", marks=in_full_run_only), "cuda"])
 needs_habits = pytest.mark.skipif(not SHARED_PROGRAM.exists(), reason="../shared/programs is absent")
 
 

@@ -154,3 +154,19 @@ def test_a_delay_between_the_chunks_of_a_prompt_is_no_wait_for_requests(tmp_path
     tables = report(run.write(tmp_path / "trace.json"))
     assert not tables["run"][0]["waiting_for_requests_ns"]
     assert kinds(tables["findings"]) == ["host_code"]
+
+
+@pytest.mark.parametrize("is_freed", [True, False])
+def test_a_cache_that_grows_with_each_token_is_a_leak_only_if_it_stays(tmp_path, is_freed):
+    run, held, total = EngineRun(), [], 0
+    for _ in range(6):
+        run.batch([10])
+        for _ in range(15):
+            total += 1024
+            held.append(4096 * (run.now + 1))
+            run.timeline.memory(run.now + 1, held[-1], 1024, total, 1 << 20)
+            run.batch(decodes=1)
+        while is_freed and held:
+            total -= 1024
+            run.timeline.memory(run.now + 1, held.pop(), -1024, total, 1 << 20)
+    assert ("memory_growth" in kinds(findings(run, tmp_path))) == (not is_freed)
