@@ -1,24 +1,28 @@
-/* Binary search in an array of structs that is sorted by an int64_t field, such as a time. */
+/* Binary search. */
 #pragma once
 
 #include <stddef.h>
-#include <stdint.h>
 
-static inline size_t sorted_count_until(const void *items, size_t count, size_t size, size_t offset,
-                                        int64_t limit)
-{
-    size_t low = 0, high = count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (*(const int64_t *)((const char *)items + middle * size + offset) <= limit)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
+/* Returns the first index from `first` on for which `is_before` is false, or `end` if there is none.
+ * `is_before` is an expression in `index`, and must be true up to some index and false from there on:
+ *
+ *     size_t started = PARTITION_POINT(i, 0, count, steps[i].start_ns <= time_ns); */
+#define PARTITION_POINT(index, first, end, is_before)                                                        \
+    ({                                                                                                       \
+        size_t index##_low = (first), index##_high = (end);                                                  \
+        while (index##_low < index##_high) {                                                                 \
+            size_t index = index##_low + (index##_high - index##_low) / 2;                                   \
+            if (is_before)                                                                                   \
+                index##_low = (index) + 1;                                                                   \
+            else                                                                                             \
+                index##_high = (index);                                                                      \
+        }                                                                                                    \
+        index##_low;                                                                                         \
+    })
 
-/* Returns how many items of an ARRAY have a `field` of at most `limit`. */
+/* Returns how many items of an ARRAY have a `field` of at most `limit`. The array is sorted by that field. */
 #define SORTED_COUNT_UNTIL(array, field, limit)                                                              \
-    sorted_count_until((array)->items, (array)->count, sizeof *(array)->items,                               \
-                       offsetof(__typeof__(*(array)->items), field), limit)
+    ({                                                                                                       \
+        const __typeof__((array)->items->field) sorted_limit = (limit);                                      \
+        PARTITION_POINT(sorted_at, 0, (array)->count, (array)->items[sorted_at].field <= sorted_limit);      \
+    })

@@ -6,6 +6,7 @@
 
 /* With less, "busy" alone would mislead. */
 #define USUAL_COMPUTING_SHARE 0.8
+#define LEAST_NAMED_SHARE 0.01
 
 static Phrase time_in(TimeUnit unit, int64_t time_ns)
 {
@@ -54,6 +55,25 @@ static Phrase sentence_busy(const RunProfile *profile)
                   phrase_percent(profile->busy_ns, profile->window_ns).text, window, rest.text);
 }
 
+/* An MFU with a note or a scope needs its table. */
+static bool has_plain_mfu(const RunProfile *profile)
+{
+    const Table *mfu = profile->tables->of[VIEW_mfu];
+    return mfu && mfu->row_count == 1 && table_cell(mfu, 0, "mfu").real > 0 &&
+           !table_cell(mfu, 0, "note").text && !profile_has_rows(profile, VIEW_serving);
+}
+
+static Phrase sentence_mfu(const Table *mfu)
+{
+    char share[AMOUNT_BYTES], unknown[AMOUNT_BYTES];
+    Cell no_formula = table_cell(mfu, 0, "kernel_time_with_no_formula");
+    amount_text(share, CELL_SHARE, table_cell(mfu, 0, "mfu"), UNIT_AUTO);
+    if (!(no_formula.real >= LEAST_NAMED_SHARE))
+        return phrase("The MFU is %s.", share);
+    return phrase("The MFU is %s, but %s of the kernel time has no formula for its FLOPs.", share,
+                  amount_text(unknown, CELL_SHARE, no_formula, UNIT_AUTO));
+}
+
 static bool has_failed(const RunProfile *profile)
 {
     for (size_t row = 0;
@@ -71,6 +91,8 @@ char *brief_opening(const RunProfile *profile, TimeUnit unit)
     text_append(&opening, " ", sentence_length(profile, unit).text);
     if (profile->window_ns > 0 && profile->busy_ns > 0)
         text_append(&opening, " ", sentence_busy(profile).text);
+    if (has_plain_mfu(profile))
+        text_append(&opening, " ", sentence_mfu(profile->tables->of[VIEW_mfu]).text);
     if (!profile_has_rows(profile, VIEW_findings))
         text_append(&opening, " ", "No known problem was found.");
     return opening;

@@ -11,18 +11,18 @@ enum {
 #define LEAST_SHOWN_SHARE 0.01
 
 /* Each list ends with VIEW_COUNT. These two are always shown, before and after the others. */
-static const ViewId ANSWER[] = {VIEW_health,        VIEW_findings,     VIEW_hangs,
-                                VIEW_serving,       VIEW_memory_kinds, VIEW_alive_at_peak,
-                                VIEW_fragmentation, VIEW_threads,      VIEW_COUNT};
-static const ViewId CLOSING[] = {VIEW_run, VIEW_notes, VIEW_COUNT};
+static const ViewId ANSWER[] = {VIEW_health,  VIEW_findings,     VIEW_notes,         VIEW_hangs,
+                                VIEW_serving, VIEW_memory_kinds, VIEW_alive_at_peak, VIEW_fragmentation,
+                                VIEW_threads, VIEW_COUNT};
+static const ViewId CLOSING[] = {VIEW_run, VIEW_COUNT};
 
 static const ViewId *const SUITED[] = {
     [RUN_OF_MEMORY] = (const ViewId[]){VIEW_memory_peaks, VIEW_COUNT},
     [RUN_STUCK] = (const ViewId[]){VIEW_COUNT},
-    [RUN_ON_HOST] =
-        (const ViewId[]){VIEW_stragglers, VIEW_model, VIEW_mfu, VIEW_lines, VIEW_functions, VIEW_ranges,
-                         VIEW_communication, VIEW_kernels, VIEW_api, VIEW_operators, VIEW_unified_memory,
-                         VIEW_transfers, VIEW_memory_peaks, VIEW_layers, VIEW_utilization, VIEW_COUNT},
+    [RUN_ON_HOST] = (const ViewId[]){VIEW_stragglers, VIEW_model, VIEW_lines, VIEW_functions, VIEW_ranges,
+                                     VIEW_communication, VIEW_kernels, VIEW_api, VIEW_operators, VIEW_mfu,
+                                     VIEW_unified_memory, VIEW_transfers, VIEW_memory_peaks, VIEW_layers,
+                                     VIEW_utilization, VIEW_COUNT},
     [RUN_ON_DEVICE] = (const ViewId[]){VIEW_stragglers, VIEW_model, VIEW_mfu, VIEW_categories, VIEW_functions,
                                        VIEW_kernels, VIEW_communication, VIEW_layers, VIEW_roofline,
                                        VIEW_ranges, VIEW_operators, VIEW_unified_memory, VIEW_transfers,

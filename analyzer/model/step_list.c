@@ -1,5 +1,7 @@
 #include "model/step_list.h"
 
+#include "base/sorted.h"
+
 #include <stdlib.h>
 
 static int by_thread_and_start(const void *left, const void *right)
@@ -13,14 +15,8 @@ static int by_thread_and_start(const void *left, const void *right)
 FoundStep *found_step_before(const FoundSteps *steps, uint32_t thread, int64_t time_ns)
 {
     FoundStep key = {.start_ns = time_ns, .thread = thread};
-    size_t low = 0, high = steps->list.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (by_thread_and_start(&steps->list.items[middle], &key) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low =
+        PARTITION_POINT(at, 0, steps->list.count, by_thread_and_start(&steps->list.items[at], &key) < 0);
     return low && steps->list.items[low - 1].thread == thread ? &steps->list.items[low - 1] : NULL;
 }
 

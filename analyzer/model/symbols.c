@@ -1,5 +1,6 @@
 #include "model/symbols.h"
 
+#include "base/sorted.h"
 #include "base/text.h"
 #include "model/stack_tables.h"
 
@@ -152,14 +153,7 @@ static const char *covering_symbol(SymbolFile *file, uint64_t address)
 {
     if (!file->symbols_read)
         read_symbols(file);
-    size_t low = 0, high = file->symbols.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (file->symbols.items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = PARTITION_POINT(at, 0, file->symbols.count, file->symbols.items[at].start <= address);
     const Symbol *symbol = low ? &file->symbols.items[low - 1] : NULL;
     return symbol && address - symbol->start < symbol->size ? symbol->name : NULL;
 }

@@ -12,6 +12,7 @@
  *     no id   its stream ran the kernel of call 50 before it, and that of call 53 after it: step 4
  *
  * If there is no such evidence, as in a trace with no calls, the event keeps the step in which it ran. */
+#include "base/sorted.h"
 #include "model/pauses.h"
 #include "model/stages.h"
 
@@ -79,15 +80,7 @@ static int by_key(const void *left, const void *right)
 
 static size_t first_above(const Orphans *orphans, uint64_t key)
 {
-    size_t low = 0, high = orphans->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (orphans->items[middle].key <= key)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return PARTITION_POINT(at, 0, orphans->count, orphans->items[at].key <= key);
 }
 
 /* Makes the call a bound of the orphan, if it is of the same process and its id is nearer. */

@@ -42,19 +42,10 @@ bool library_at(size_t index, char *path, size_t size)
     return dl_iterate_phdr(match_library, &(LibrarySearch){"", index, path, size});
 }
 
-/* dladdr() would also search the library's symbols, which takes far longer. */
-static bool is_ours(const void *address)
-{
-    extern const char __ehdr_start[]
-        __attribute__((visibility("hidden"))),        // NOLINT(bugprone-reserved-identifier)
-        _end[] __attribute__((visibility("hidden"))); // NOLINT(bugprone-reserved-identifier)
-    return (uintptr_t)address >= (uintptr_t)__ehdr_start && (uintptr_t)address < (uintptr_t)_end;
-}
-
 static void *look_up(void *scope, const char *name, const char *version)
 {
     void *found = version[0] ? dlvsym(scope, name, version) : dlsym(scope, name);
-    return found && !is_ours(found) ? found : NULL;
+    return found && !is_in_recorder(found) ? found : NULL;
 }
 
 static void *look_in_library(const char *path, const char *name, const char *version)

@@ -73,3 +73,12 @@ uint64_t libraries_unloaded(void);
 
 /* Clears the cached real functions. Call it after a library is unloaded: its addresses may be reused. */
 void libraries_clear_cache(void);
+
+/* dladdr() would also search the library's symbols, which takes far longer. */
+static inline bool is_in_recorder(const void *address)
+{
+    /* The linker sets these to the start and the end of the recorder's library. */
+    extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+    extern const char _end[] __attribute__((visibility("hidden")));
+    return (uintptr_t)address >= (uintptr_t)__ehdr_start && (uintptr_t)address < (uintptr_t)_end;
+}

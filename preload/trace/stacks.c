@@ -1,5 +1,6 @@
 #include "trace/stacks.h"
 
+#include "base/libraries.h"
 #include "base/table.h"
 #include "internal_unwinder.h"
 #include "trace/definitions.h"
@@ -23,10 +24,6 @@ static Table by_hash;
 static uint32_t last_id;
 static bool unusable;
 static uint64_t multipliers[MAX_FRAMES];
-
-/* The linker sets these to the start of the recorder's library and the end of its code. */
-extern const char __ehdr_start[] __attribute__((visibility("hidden")));
-extern const char __etext[] __attribute__((visibility("hidden")));
 
 static void choose_multipliers(void)
 {
@@ -65,11 +62,6 @@ static uint64_t hash_addresses(void *const *addresses, size_t count)
     for (size_t i = 0; i < count; i++)
         sum += (uintptr_t)addresses[i] * multipliers[i];
     return sum ? sum : 1;
-}
-
-static bool is_in_recorder(const void *address)
-{
-    return (const char *)address >= __ehdr_start && (const char *)address < __etext;
 }
 
 bool stacks_may_interrupt_recorder(void)

@@ -243,7 +243,9 @@ def test_mfu_is_in_the_first_lines_with_the_time_that_has_no_formula(tmp_path):
     for step in report(trace, views="steps")["steps"]:
         assert step["mfu"] == pytest.approx(PRODUCT_FLOPS / H100_FLOPS / (step["wall_ns"] / 1e9))
         assert step["kernel_time_with_no_formula"] == 0.25
-    line = kernspan("report", trace, env={**os.environ, "COLUMNS": "100"}).stdout.splitlines()[1]
+    opening, tables = kernspan("report", trace, env={**os.environ, "COLUMNS": "100"}).stdout.split("\n\n", 1)
+    assert "The MFU is 34.2%, but 25.0% of the kernel time has no formula" in opening.replace("\n", " ")
+    line = tables.split("Model FLOPs utilization\n")[1].splitlines()[0]
     assert line.split("    ") == [
         "  mfu: 34.2%",
         "rate: 339 TFLOP/s",

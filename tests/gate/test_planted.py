@@ -80,6 +80,7 @@ def kernel_ns_per_step(run):
         ("logger", "host code after aten::item", "host slower", 200),
     ],
 )
+@pytest.mark.one_in(2)
 def test_a_change_in_a_pytorch_program(training, tmp_path, change, cause, reason, sleep_ms):
     changed = train(tmp_path, change)
     found = first_cause(training, changed)

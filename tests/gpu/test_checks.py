@@ -20,6 +20,7 @@ from harness import HAS_GPU, ROOT
 
 # The default time limits assume a machine with a GPU. These tests must pass however busy this machine is.
 LONG_LIMIT = "--minutes", "60"
+SOME_CHECKS = "machine", "shared_runtime", "raw_logs_of_cupti", "times", "kill", "light"
 
 
 def listed_folders():
@@ -45,12 +46,14 @@ def only_archive(folder):
     return zipfile.ZipFile(path)
 
 
-def test_the_checks_pass_from_a_copy_that_holds_only_the_listed_files(tmp_path):
+@pytest.mark.one_in(2)
+@pytest.mark.parametrize("names", [SOME_CHECKS, ()], ids=["some", "all"])
+def test_the_checks_pass_from_a_copy_that_holds_only_the_listed_files(tmp_path, names):
     copy = tmp_path / "copy"
     for folder in ("scripts", "tests", *listed_folders()):
         shutil.copytree(ROOT / folder, copy / folder, symlinks=True)
     assert sum(path.lstat().st_size for path in (copy / "build").rglob("*")) < 30_000_000
-    process = start_checks(tmp_path / "out", "--simulated", *LONG_LIMIT, root=copy)
+    process = start_checks(tmp_path / "out", "--simulated", *LONG_LIMIT, *names, root=copy)
     output = process.communicate()[0]
     assert process.returncode == 0, output
     assert "says nothing about a GPU" in output

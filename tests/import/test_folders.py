@@ -150,7 +150,7 @@ def test_the_two_forms_of_an_xla_profile_count_once(tmp_path):
     (first / "box.1.memory_profile.json.gz").write_bytes(gzip.compress(b'{"numHosts": 1}'))
     assert report(tmp_path) == tables
     names = ("box.1.xplane.pb", "box.1.trace.json.gz", "perfetto_trace.json.gz")
-    assert kernspan("report", *names, cwd=first).stdout == kernspan("report", names[0], cwd=first).stdout
+    assert report(*names, cwd=first) == report(names[0], cwd=first)
 
 
 def test_files_that_differ_only_near_their_end_are_not_copies(tmp_path):

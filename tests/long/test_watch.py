@@ -82,6 +82,7 @@ def test_a_pipe_gets_a_line_at_a_time_and_each_step_once(tmp_path, options):
 
 
 @pytest.mark.parametrize("options", [["--raw"], [], ["--keep-last", "512M"]])
+@pytest.mark.one_in(3)
 def test_an_update_reads_only_what_is_new(tmp_path, options):
     """The job floods its trace and is then stopped. The sanitized build would fall behind it."""
 

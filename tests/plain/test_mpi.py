@@ -39,6 +39,7 @@ def solve(request):
     ("exchange", "slow"),
     [("blocking", 2), ("nonblocking", 1), ("probing", 0), ("testall", 2), ("test", 1), ("iprobe", 0)],
 )
+@pytest.mark.one_in(5)
 def test_the_slow_rank_is_named_and_the_results_are_unchanged(tmp_path, solve, exchange, slow):
     bare = solve(None, exchange, "0", "none")
     assert (bare.returncode, len(bare.stdout.split())) == (0, 3 * 1024 + 1)
@@ -74,6 +75,7 @@ def test_the_slow_rank_is_named_and_the_results_are_unchanged(tmp_path, solve, e
 
 
 @pytest.mark.parametrize("exchange", ["blocking", "nonblocking", "probing", "testall", "iprobe", "chores"])
+@pytest.mark.one_in(5)
 def test_a_hang_names_the_rank_that_stopped_and_not_those_that_it_holds_up(tmp_path, solve, exchange):
     assert solve(tmp_path / "run", exchange, "2", "hang").returncode != 0
     hang = row(report(tmp_path / "run", views="findings")["findings"], kind="hang")

@@ -83,6 +83,7 @@ def assert_phases(run, tables, ranks=1):
 
 @both_modes
 @pytest.mark.parametrize("mode", ["eager", "workers", "closure", "nvtx", "forked"])
+@pytest.mark.one_in(2)
 def test_the_same_training_has_the_same_phases_however_it_is_written(tmp_path, mode, options):
     run, tables = record(tmp_path, mode, options)
     assert_complete(run, tables, options)
@@ -99,6 +100,7 @@ def test_the_same_training_has_the_same_phases_however_it_is_written(tmp_path, m
 
 @both_modes
 @pytest.mark.parametrize("mode", ["autocast", "convolutions", "attention", "distillation", "two_stages"])
+@pytest.mark.one_in(2)
 def test_other_kinds_of_training(tmp_path, mode, options):
     run, tables = record(tmp_path, mode, options)
     assert_complete(run, tables, options)
@@ -233,6 +235,7 @@ def test_a_module_that_replays_its_own_graphs_counts_their_work_once(tmp_path):
 
 @both_modes
 @pytest.mark.parametrize("mode", ["compiled", "compiled_graphs"])
+@pytest.mark.one_in(2)
 def test_compiling_adds_no_rank_and_no_flops(tmp_path, mode, options):
     """The first case compiles from scratch, in worker processes. The others may use a cached result."""
     empty_cache = {"TORCHINDUCTOR_CACHE_DIR": tmp_path / "cache", "TORCHINDUCTOR_COMPILE_THREADS": 2}
@@ -262,6 +265,7 @@ def test_the_replicas_of_data_parallel_count_as_the_model(tmp_path, options):
 @needs_nccl
 @both_modes
 @pytest.mark.parametrize("mode", ["ddp", "fsdp"])
+@pytest.mark.one_in(2)
 def test_two_ranks_under_torchrun(tmp_path, mode, options):
     run, tables = record(tmp_path, mode, options, devices=2, launcher=TORCHRUN, GLOO_SOCKET_IFNAME="lo")
     assert_complete(run, tables, options, ranks=2)

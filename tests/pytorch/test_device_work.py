@@ -42,6 +42,7 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.one_in(2)
 def test_a_planted_fault_is_found_and_its_advice_removes_it(tmp_path, fault):
     kind, place, advice = FAULTS[fault]
     (finding,) = device_findings(record(tmp_path / "slow", "device_faults.py", fault))

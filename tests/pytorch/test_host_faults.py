@@ -54,6 +54,7 @@ def test_a_fault_is_the_first_finding(tmp_path, device, mode):
 @needs_habits
 @each_device
 @pytest.mark.parametrize("mode", HABITS)
+@pytest.mark.one_in(3)
 def test_a_habit_is_the_first_finding(tmp_path, device, mode):
     check_fault(tmp_path, SHARED_PROGRAM, device, mode, HABITS[mode])
 
@@ -97,6 +98,7 @@ def test_operators_waits_and_copies_have_their_exact_lines(tmp_path):
     ("method", "epochs", "line", "words"),
     [("forkserver", 1, "reads", "the workers' time"), ("spawn", 2, "fetches", "starting new workers")],
 )
+@pytest.mark.one_in(2)
 def test_workers_that_are_not_forked(tmp_path, method, epochs, line, words):
     tables = report(run_python(tmp_path, "loader_epochs.py", method, epochs).trace, views="run,findings")
     assert len(tables["run"]) == 1

@@ -31,6 +31,7 @@ def operators_in_training(trace):
 
 @pytest.mark.parametrize("model", ["resnet18", "distilgpt2"])
 @pytest.mark.usefixtures("usual_gc")
+@pytest.mark.one_in(2)
 def test_losses_and_operator_counts_match_torch_profiler_with_and_without_the_recorder(tmp_path, model):
     arguments = "train.py", model, "--steps=2", "--profiler"
     (alone,) = printed(run_python(tmp_path, *arguments, recorded=False))

@@ -118,4 +118,4 @@ def test_a_launch_that_was_lost_during_the_recording_gets_a_note(tmp_path):
     timeline = running()
     add_kernel_without_launch(timeline, 5500)
     text = kernspan("report", timeline.write(tmp_path / "trace.json")).stdout
-    assert text.startswith("Notes\n  The trace lacks the launches")
+    assert text.split("\n\n")[2].startswith("Notes\n  The trace lacks the launches")

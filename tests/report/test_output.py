@@ -35,7 +35,8 @@ def test_json_keeps_full_names_and_has_empty_tables(trace):
 @pytest.mark.parametrize("width", [40, 60, 80, 120])
 def test_text_fits_the_terminal_and_leaves_out_empty_tables(trace, width):
     text = kernspan("report", trace, env={**os.environ, "COLUMNS": str(width)}).stdout
-    assert max(map(len, text.splitlines())) <= width
+    # The last line is a command, which is never wrapped.
+    assert max(map(len, text.splitlines()[:-1])) <= width
     assert "\n  elementw" in text
     assert "Transfers" not in text
     assert "\x1b" not in text
@@ -105,7 +106,7 @@ def test_a_failed_write_leaves_no_file(trace, tmp_path):
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        (["--view", "kernel"], "not 'kernel'"),
+        (["--view", "kernel"], "does not take 'kernel'"),
         (["--view", "api,"], "not ''"),
         (["--format", "xml"], "text, markdown, json"),
         (["--sort", "fastest"], "not 'fastest'"),

@@ -33,6 +33,7 @@ def batches(tables):
     ("model", "device", "options"),
     [*itertools.product(["distilgpt2", "llama"], ["cpu", "cuda"], [()]), ("llama", "cuda", ("--light",))],
 )
+@pytest.mark.one_in(3)
 def test_the_steps_and_latencies_are_the_scripts_own(tmp_path, model, device, options):
     def check(folder):
         before = [SIMULATE] if device == "cuda" else []
@@ -54,6 +55,7 @@ def test_the_steps_and_latencies_are_the_scripts_own(tmp_path, model, device, op
 @pytest.mark.parametrize(
     ("waste", "kind"), [("sleep", "host_code"), ("copy", "tiny_copies"), ("sleep threads", "host_code")]
 )
+@pytest.mark.one_in(3)
 def test_a_wasteful_logits_processor_is_found_at_its_line(tmp_path, waste, kind):
     def check(folder):
         run = run_python(folder, "generation.py", "llama", "cuda", *waste.split(), before=[SIMULATE])

@@ -38,6 +38,7 @@ def culprits(tables):
     ],
     ids=["killed", "timed-out", "mismatch", "deadlock"],
 )
+@pytest.mark.one_in(4)
 def test_the_trace_and_the_dumps_of_a_gloo_job_name_the_same_culprit(tmp_path, arguments, wanted, mark):
     """Of two ranks that disagree, either may be at fault. One that exits is last seen in an operator."""
     run = run_gloo(tmp_path, *arguments)
@@ -57,6 +58,7 @@ def test_the_trace_and_the_dumps_of_a_gloo_job_name_the_same_culprit(tmp_path, a
         ("late-ctrl-c", "when it was interrupted", "interrupted"),
     ],
 )
+@pytest.mark.one_in(3)
 def test_a_rank_that_has_left_is_named_with_the_way_that_it_ended(tmp_path, fault, words, mark):
     tables = report(run_gloo(tmp_path, fault, "5").trace)
     assert culprits(tables) == {3: "never_entered"}

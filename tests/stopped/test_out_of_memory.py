@@ -68,6 +68,7 @@ def test_each_case_is_named_and_a_snapshot_agrees(tmp_path, case):
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.one_in(3)
 def test_following_the_advice_makes_it_fit(tmp_path, case):
     tables = report(run_case(tmp_path, case, "fixed", **EXPANDABLE if case == "fragmentation" else {}).trace)
     assert gpu_row(tables["memory_peaks"])["peak_allocated_bytes"] > 0

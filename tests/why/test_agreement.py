@@ -232,10 +232,12 @@ def test_utilization_gives_the_busy_share_of_the_steps(late_kernels, options, sh
     assert [device["step_busy_share"] for device in devices] == pytest.approx(shares)
 
 
-def test_the_default_report_of_a_summary_shows_both_shares(late_kernels, tmp_path):
+def test_the_report_of_a_summary_shows_both_shares(late_kernels, tmp_path):
     kernspan("summarize", late_kernels, "-o", tmp_path / "run.summary")
     text = " ".join(kernspan("report", tmp_path / "run.summary").stdout.split())
-    assert "100.0% 30.0%" in text
+    assert "The GPU is busy for 30% of the time in steps." in text
+    table = kernspan("report", tmp_path / "run.summary", "--view", "utilization").stdout
+    assert "100.0% 30.0%" in " ".join(table.split())
     assert "(70% of the time)" in text
 
 

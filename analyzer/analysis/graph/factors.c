@@ -1,5 +1,6 @@
 #include "analysis/graph/factors.h"
 
+#include "base/sorted.h"
 #include "base/text.h"
 
 #include <stdlib.h>
@@ -107,14 +108,7 @@ double factor_of_host(const Factors *factors, uint32_t event, int64_t time_ns, i
         return event == NONE ? 1 : factors->of_host_event[event];
     uint8_t rule = event == NONE ? 0 : factors->by_host_event[event].host;
     const ScaledPhase *phases = factors->phases.items;
-    size_t started = 0;
-    for (size_t end = factors->phases.count; started < end;) {
-        size_t middle = started + (end - started) / 2;
-        if (phases[middle].span->start_ns <= time_ns)
-            started = middle + 1;
-        else
-            end = middle;
-    }
+    size_t started = PARTITION_POINT(at, 0, factors->phases.count, phases[at].span->start_ns <= time_ns);
     if (started < factors->phases.count)
         *until_ns = value_min(*until_ns, phases[started].span->start_ns);
     const PhaseSpan *span = started ? phases[started - 1].span : NULL;

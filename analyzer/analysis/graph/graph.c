@@ -4,6 +4,7 @@
 #include "analysis/graph/graph.h"
 
 #include "analysis/graph/waits.h"
+#include "base/sorted.h"
 
 #include <stdlib.h>
 
@@ -298,14 +299,8 @@ const BlockingCall *graph_blocking_call_before(const Graph *graph, uint32_t team
 {
     const BlockingCall *blocks = graph->blocking_calls.items;
     BlockingCall wanted = {.team = team, .end_ns = time_ns, .call = host_event};
-    size_t low = 0, high = graph->blocking_calls.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (compare_blocking_calls(&blocks[middle], &wanted) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low =
+        PARTITION_POINT(at, 0, graph->blocking_calls.count, compare_blocking_calls(&blocks[at], &wanted) < 0);
     while (low > 0 && blocks[low - 1].team == team && blocks[low - 1].call >= host_event)
         low--;
     return low > 0 && blocks[low - 1].team == team ? &blocks[low - 1] : NULL;

@@ -14,6 +14,7 @@
 #include "analysis/graph/waits.h"
 
 #include "analysis/graph/unseen.h"
+#include "base/sorted.h"
 #include "model/recorded_time.h"
 
 #include <stdlib.h>
@@ -308,14 +309,8 @@ static uint32_t ended_within(const Finder *finder, uint32_t call)
     if (event->end_ns - event->start_ns <= CLOCK_SLACK_NS ||
         end_of(finder, best) >= event->end_ns - WAKE_UP_NS)
         return best;
-    size_t low = 0, high = finder->graph->timed_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (finder->device[middle].start_ns < event->end_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low =
+        PARTITION_POINT(at, 0, finder->graph->timed_count, finder->device[at].start_ns < event->end_ns);
     for (uint32_t other = low > MOST_CANDIDATES ? low - MOST_CANDIDATES : 0; other < low; other++)
         if (end_of(finder, other) <= event->end_ns && end_of(finder, other) > end_of(finder, best) &&
             finder->graph->links[other].position < call && !(finder->device[other].flags & DEVICE_MIGRATION))

@@ -6,6 +6,8 @@
  */
 #include "import/chrome/lanes.h"
 
+#include "base/sorted.h"
+
 #include <stdlib.h>
 
 enum {
@@ -28,15 +30,12 @@ static uint32_t thread_of(const Builder *builder, const FlowPoint *point)
 static size_t count_before(const FlowLinker *linker, uint32_t thread, int64_t time_ns)
 {
     const Trace *trace = linker->lanes->trace;
-    size_t low = 0;
-    for (size_t high = trace->host.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        const HostEvent *event = &trace->host.items[linker->order[middle]];
-        if (event->thread < thread || (event->thread == thread && event->start_ns <= time_ns))
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    const HostEvent *events = trace->host.items;
+    const uint32_t *order = linker->order;
+    size_t low =
+        PARTITION_POINT(at, 0, trace->host.count,
+                        events[order[at]].thread < thread ||
+                            (events[order[at]].thread == thread && events[order[at]].start_ns <= time_ns));
     return low;
 }
 

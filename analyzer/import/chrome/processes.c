@@ -1,6 +1,8 @@
 /* Surveys the processes of a document: what each does, and where its events lie in the file. */
 #include "import/chrome/merged.h"
 
+#include "base/sorted.h"
+
 #include <stdlib.h>
 
 bool merged_is_possible(const Builder *builder)
@@ -91,14 +93,9 @@ static void find_blocks(Merged *merged)
 
 uint32_t merged_block_before(const Merged *merged, uint32_t host_events_before)
 {
-    size_t low = 0;
-    for (size_t high = merged->blocks.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (merged->processes.items[merged->blocks.items[middle]].first_event < host_events_before)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low =
+        PARTITION_POINT(at, 0, merged->blocks.count,
+                        merged->processes.items[merged->blocks.items[at]].first_event < host_events_before);
     return low ? merged->blocks.items[low - 1] : NONE;
 }
 

@@ -1,5 +1,6 @@
 #include "import/native/host_parser.h"
 
+#include "base/sorted.h"
 #include "base/text.h"
 #include "kernspan.h"
 #include "model/call_errors.h"
@@ -82,14 +83,8 @@ INLINED bool set_times(HostParser *parser, ParsedEvent *parsed, uint64_t start_n
  * This returns the open event that such a record repeats, or NONE. */
 static uint32_t find_open(const HostParser *parser, int64_t start_ns, EventType type, NameId name)
 {
-    size_t low = parser->thread_first_open, high = parser->open.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (parser->events.items[parser->open.items[middle]].start_ns < start_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = PARTITION_POINT(at, parser->thread_first_open, parser->open.count,
+                                 parser->events.items[parser->open.items[at]].start_ns < start_ns);
     for (size_t i = low; i < parser->open.count && i < low + MOST_EQUAL_STARTS; i++) {
         const HostEvent *open = &parser->events.items[parser->open.items[i]];
         if (open->start_ns != start_ns)
@@ -289,14 +284,8 @@ static void read_range(HostParser *parser, const KspanRange *range)
 static uint32_t find_call(const HostParser *parser, uint64_t start_ns)
 {
     int64_t wanted = (int64_t)(start_ns + parser->import->clock_offset_ns);
-    size_t low = parser->thread_first_event, high = parser->events.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (parser->events.items[middle].start_ns <= wanted)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = PARTITION_POINT(at, parser->thread_first_event, parser->events.count,
+                                 parser->events.items[at].start_ns <= wanted);
     return low > parser->thread_first_event && parser->events.items[low - 1].start_ns == wanted ? low - 1
                                                                                                 : NONE;
 }

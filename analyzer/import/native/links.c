@@ -12,6 +12,8 @@
  * Events that still have no end then end when their window closed, or else at the end of the trace. */
 #include "import/native/host_parser.h"
 
+#include "base/sorted.h"
+
 #include <stdlib.h>
 
 /* A graph may be cloned and instantiated many times. This limit stops a cycle of copies in a damaged file. */
@@ -63,14 +65,8 @@ static void end_detached_ranges(HostParser *parser)
 /* Returns the first time at or after `time_ns` when a window closed, or UNKNOWN. */
 static int64_t first_closing_from(const HostParser *parser, int64_t time_ns)
 {
-    size_t low = 0, high = parser->window_closings.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (parser->window_closings.items[middle] < time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low =
+        PARTITION_POINT(at, 0, parser->window_closings.count, parser->window_closings.items[at] < time_ns);
     return low < parser->window_closings.count ? parser->window_closings.items[low] : UNKNOWN;
 }
 

@@ -162,15 +162,7 @@ static Cut cut_at(const StretchPlan *plan, size_t number)
 
 static size_t stretch_at_time(const StretchPlan *plan, int64_t time_ns)
 {
-    size_t low = 0, high = plan->cuts.count;
-    while (low < high) {
-        size_t middle = high - (high - low) / 2;
-        if (cut_at(plan, middle).time_ns <= time_ns)
-            low = middle;
-        else
-            high = middle - 1;
-    }
-    return low;
+    return PARTITION_POINT(at, 0, plan->cuts.count, cut_at(plan, at + 1).time_ns <= time_ns);
 }
 
 typedef struct {

@@ -1,5 +1,7 @@
 #include "import/native/tensor_kinds.h"
 
+#include "base/sorted.h"
+
 #include <stdlib.h>
 
 static int by_address_and_time(const void *left, const void *right)
@@ -14,14 +16,7 @@ static int by_address_and_time(const void *left, const void *right)
 static uint32_t next_kind(const TensorKinds *kinds, const MemoryEvent *event)
 {
     const TensorKind wanted = {event->address, event->time_ns, 0};
-    size_t low = 0, high = kinds->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (by_address_and_time(&kinds->items[middle], &wanted) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = PARTITION_POINT(at, 0, kinds->count, by_address_and_time(&kinds->items[at], &wanted) < 0);
     return low < kinds->count && kinds->items[low].address == event->address ? low : NONE;
 }
 

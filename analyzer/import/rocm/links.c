@@ -1,5 +1,6 @@
 #include "import/rocm/links.h"
 
+#include "base/sorted.h"
 #include "import/native/windows.h"
 
 #include <stdlib.h>
@@ -29,15 +30,8 @@ static void keep_launching_calls(RocmProcess *process)
 /* Returns the index of the first call that is not before `wanted`. */
 static size_t first_call_from(const RocmProcess *process, RocmHsaCall wanted)
 {
-    size_t low = 0;
-    for (size_t high = process->hsa_calls.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (compare_calls(&process->hsa_calls.items[middle], &wanted) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return PARTITION_POINT(at, 0, process->hsa_calls.count,
+                           compare_calls(&process->hsa_calls.items[at], &wanted) < 0);
 }
 
 /* Maps the HSA calls inside a HIP call to its id. It stops at a call that is taken, so each is visited once.

@@ -94,13 +94,7 @@ static size_t first_sample_from(const Samples *samples, int64_t time_ns)
 /* Searches the events of a line, which are in the order of their starts. */
 static bool starts_event_during(const HostEvent *first, const HostEvent *last, const Sample *sample)
 {
-    while (first < last) {
-        const HostEvent *middle = first + (last - first) / 2;
-        if (middle->start_ns <= sample->start_ns)
-            first = middle + 1;
-        else
-            last = middle;
-    }
+    first += PARTITION_POINT(at, 0, last - first, first[at].start_ns <= sample->start_ns);
     return first->start_ns > sample->start_ns && first->start_ns < sample->end_ns;
 }
 

@@ -1,5 +1,7 @@
 #include "model/loop/repetition.h"
 
+#include "base/sorted.h"
+
 #include <stdlib.h>
 
 enum {
@@ -315,13 +317,5 @@ void repetition_free(Repetition *repetition)
 
 size_t repetition_anchor_from(const Repetition *repetition, uint32_t position)
 {
-    size_t low = 0, high = repetition->anchors.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (repetition->anchors.items[middle] < position)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return PARTITION_POINT(at, 0, repetition->anchors.count, repetition->anchors.items[at] < position);
 }
