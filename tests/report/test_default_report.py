@@ -116,7 +116,7 @@ def test_markdown_has_the_same_parts(tmp_path):
 def test_a_real_trace_fits_two_screens_and_its_next_command_shows_something(trace):
     narrow = text_of(trace, columns=80)
     assert len(narrow.splitlines()) <= 60
-    assert "Notes" not in titles(narrow.partition("Findings (")[0]) or "Findings (" not in narrow
+    assert "Findings (" not in narrow.partition("Notes\n")[2]
     assert "\n  none\n" not in kernspan(*next_command(narrow)).stdout
 
 
