@@ -90,7 +90,8 @@ static char *device_models(const Model *model)
         *id_map_at(&states, model->stream_devices[i].name, 0) = USED;
     ARRAY_FOR_EACH (device, &trace->devices) {
         uint32_t *state = id_map_at(&states, device->name, 0);
-        if (*state == USED || (*state == NONE && trace->streams.count == 0))
+        if (*model_name(model, device->name) &&
+            (*state == USED || (*state == NONE && trace->streams.count == 0)))
             text_append(&list, ", ", model_name(model, device->name));
         *state = LISTED;
     }

@@ -5,7 +5,7 @@ const Topic topics[TOPIC_COUNT] = {
                       NEEDS(mfu) | NEEDS(devices) | NEEDS(utilization) | NEEDS(categories) | NEEDS(roofline) |
                           NEEDS(fusions) | NEEDS(layers) | NEEDS(kernels) | NEEDS(occupancy) |
                           NEEDS(transfers) | NEEDS(unified_memory)},
-    [TOPIC_HOST] = {"about-host", "what the host does, and why the GPU waits for it",
+    [TOPIC_HOST] = {"about-host", "where the host's time goes",
                     NEEDS(model) | NEEDS(lines) | NEEDS(functions) | NEEDS(operators) | NEEDS(ranges) |
                         NEEDS(api) | NEEDS(errors) | NEEDS(copies) | NEEDS(idle) | NEEDS(idle_blame) |
                         NEEDS(launches)},

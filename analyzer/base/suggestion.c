@@ -62,7 +62,8 @@ static Match match_of(const char *given, const char *choice, const char *meaning
         return MATCH_PART;
     if (typos == 2 && letters >= 2 * SHORTEST_PART)
         return MATCH_TWO_TYPOS;
-    return has_word_that_starts_with(meaning, given) ? MATCH_MEANING : MATCH_NONE;
+    const char *last_word = strrchr(given, '-') ? strrchr(given, '-') + 1 : given;
+    return has_word_that_starts_with(meaning, last_word) ? MATCH_MEANING : MATCH_NONE;
 }
 
 char *suggest(const char *given, const char *const choices[], const char *const meanings[], int count)

@@ -7,6 +7,6 @@ typedef struct {
     char *purpose, *command;
 } NextCommand;
 
-/* `inputs` has the traces and the options that say how to read them, as a shell's words. The tables must be
- * sorted. The caller frees both texts. */
+/* `inputs` has the traces and the options that say how to read them, as a shell's words. The caller frees
+ * both texts. */
 NextCommand brief_next(const RunProfile *profile, const char *inputs);

@@ -21,6 +21,9 @@ static Phrase sentence_serving(const Table *serving, TimeUnit unit)
     for (size_t row = 1; row < serving->row_count; row++)
         if (table_cell(serving, row, "steps").integer > table_cell(serving, most, "steps").integer)
             most = row;
+    if (table_cell(serving, most, "steps").integer == 1)
+        return phrase("The only %s step takes %s.", table_cell(serving, most, "kind").text,
+                      time_in(unit, table_cell(serving, most, "median_ns").integer).text);
     return phrase("A %s step takes %s (the median of %s).", table_cell(serving, most, "kind").text,
                   time_in(unit, table_cell(serving, most, "median_ns").integer).text,
                   phrase_count(table_cell(serving, most, "steps").integer).text);
@@ -33,14 +36,19 @@ static Phrase sentence_length(const RunProfile *profile, TimeUnit unit)
         return sentence_serving(serving, unit);
     Phrase ranks =
         profile->ranks > 1 ? phrase(" on %s", phrase_counted(profile->ranks, "rank").text) : (Phrase){0};
-    if (profile->median_step_ns == UNKNOWN)
+    if (profile->median_step_ns == UNKNOWN || profile->steps < 1)
         return phrase("The run takes %s%s, and has no steps.", time_in(unit, profile->span_ns).text,
                       ranks.text);
     Phrase step = time_in(unit, profile->median_step_ns);
     if (profile->steps == 1)
         return phrase("The only step takes %s%s.", step.text, ranks.text);
-    return phrase("A step takes %s%s (the median of %s).", step.text, ranks.text,
-                  phrase_count(profile->steps).text);
+    /* One step may take longer than all the others, and then it decides how busy the GPU is. */
+    bool dominates = profile->slowest_step_ns / profile->steps > profile->median_step_ns;
+    Phrase slowest = dominates
+                         ? phrase(", but the slowest takes %s", time_in(unit, profile->slowest_step_ns).text)
+                         : (Phrase){0};
+    return phrase("A step takes %s%s (the median of %s)%s.", step.text, ranks.text,
+                  phrase_count(profile->steps).text, slowest.text);
 }
 
 static Phrase sentence_busy(const RunProfile *profile)
@@ -74,26 +82,63 @@ static Phrase sentence_mfu(const Table *mfu)
                   amount_text(unknown, CELL_SHARE, no_formula, UNIT_AUTO));
 }
 
-static bool has_failed(const RunProfile *profile)
+/* Returns the first row in which the flag has this value, or the number of rows. The table may be NULL. */
+static size_t first_with(const Table *table, const char *flag, bool value)
 {
-    for (size_t row = 0;
-         profile->tables->of[VIEW_findings] && row < profile->tables->of[VIEW_findings]->row_count; row++)
-        if (table_cell(profile->tables->of[VIEW_findings], row, "urgent").integer > 0)
-            return true;
-    return profile->kind == RUN_OF_MEMORY || profile->kind == RUN_STUCK;
+    size_t row = 0;
+    while (table && row < table->row_count && (table_cell(table, row, flag).integer > 0) != value)
+        row++;
+    return row;
+}
+
+static bool has_row_with(const Table *table, const char *flag, bool value)
+{
+    return table && first_with(table, flag, value) < table->row_count;
+}
+
+static Phrase sentence_status(const Table *run)
+{
+    size_t row = first_with(run, "failed", true);
+    Phrase who = run->row_count > 1 ? phrase("Rank %s", phrase_id(table_cell(run, row, "rank").integer).text)
+                                    : phrase("The program");
+    return phrase("%s failed, with the status \"%s\".", who.text,
+                  table_cell(run, row, "status").text ?: "unknown");
+}
+
+/* The caller frees the result, which may be NULL. */
+static char *opening_of_snapshot(const Table *peaks)
+{
+    size_t most = 0;
+    for (size_t row = 1; row < peaks->row_count; row++)
+        if (table_cell(peaks, row, "peak_allocated_bytes").integer >
+            table_cell(peaks, most, "peak_allocated_bytes").integer)
+            most = row;
+    int64_t bytes = table_cell(peaks, most, "peak_allocated_bytes").integer;
+    return bytes <= 0 ? NULL
+                      : memory_format("Allocated memory peaks at %s, on %s.", phrase_bytes(bytes).text,
+                                      phrase_name(table_cell(peaks, most, "place").text).text);
 }
 
 char *brief_opening(const RunProfile *profile, TimeUnit unit)
 {
-    char *opening = NULL;
-    if (has_failed(profile) || profile->span_ns <= 0)
+    Table *const *tables = profile->tables->of;
+    if (profile->kind == RUN_OF_MEMORY && !profile->first_finding &&
+        profile_has_rows(profile, VIEW_memory_peaks))
+        return opening_of_snapshot(tables[VIEW_memory_peaks]);
+    if (profile->kind == RUN_OF_MEMORY || profile->kind == RUN_STUCK || profile->span_ns <= 0 ||
+        has_row_with(tables[VIEW_findings], "urgent", true))
         return NULL;
+    char *opening = NULL;
+    bool has_failed = has_row_with(tables[VIEW_run], "failed", true);
+    if (has_failed)
+        text_append(&opening, " ", sentence_status(tables[VIEW_run]).text);
     text_append(&opening, " ", sentence_length(profile, unit).text);
     if (profile->window_ns > 0 && profile->busy_ns > 0)
         text_append(&opening, " ", sentence_busy(profile).text);
     if (has_plain_mfu(profile))
-        text_append(&opening, " ", sentence_mfu(profile->tables->of[VIEW_mfu]).text);
-    if (!profile_has_rows(profile, VIEW_findings))
+        text_append(&opening, " ", sentence_mfu(tables[VIEW_mfu]).text);
+    /* What a trace has lost may have been a problem. */
+    if (!profile->first_finding && !has_failed && !has_row_with(tables[VIEW_health], "is_minor", false))
         text_append(&opening, " ", "No known problem was found.");
     return opening;
 }

@@ -4,5 +4,5 @@
 #include "brief/profile.h"
 #include "render/render.h"
 
-/* Returns NULL if the run failed, because the failure must come first. The caller frees the result. */
+/* Returns NULL if a finding is about a failure, because that must come first. The caller frees the result. */
 char *brief_opening(const RunProfile *profile, TimeUnit unit);

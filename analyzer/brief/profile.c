@@ -1,19 +1,24 @@
 #include "brief/profile.h"
 
+#include "pipeline/present.h"
+
+#include <math.h>
 #include <stdlib.h>
 
 /* With less, the host's tables say more about the run than the GPU's. */
 #define LEAST_BUSY_SHARE 0.6
+#define NEARLY_ALL 0.95
 
 bool profile_has_rows(const RunProfile *profile, ViewId view)
 {
     return profile->tables->of[view] && profile->tables->of[view]->row_count > 0;
 }
 
-const FindingDefinition *profile_finding(const RunProfile *profile, size_t row)
+static const FindingDefinition *first_of(Table *findings)
 {
-    Cell kind = table_cell(profile->tables->of[VIEW_findings], row, "kind");
-    return finding_definitions[cell_choice(kind, finding_names, FINDING_KIND_COUNT)];
+    present_table(VIEW_findings, findings, &(Presentation){0});
+    return finding_definitions[cell_choice(table_cell(findings, 0, "kind"), finding_names,
+                                           FINDING_KIND_COUNT)];
 }
 
 static void measure_steps(RunProfile *profile, const Table *run)
@@ -22,6 +27,8 @@ static void measure_steps(RunProfile *profile, const Table *run)
     for (size_t row = 0; row < run->row_count; row++) {
         profile->steps = value_max(profile->steps, table_cell(run, row, "steps").integer);
         profile->span_ns = value_max(profile->span_ns, table_cell(run, row, "span_ns").integer);
+        profile->slowest_step_ns =
+            value_max(profile->slowest_step_ns, table_cell(run, row, "slowest_step_ns").integer);
         if (table_cell(run, row, "median_step_ns").integer != UNKNOWN)
             *array_push(&medians) = table_cell(run, row, "median_step_ns").integer;
     }
@@ -45,8 +52,12 @@ static void measure_devices(RunProfile *profile, const Table *utilization)
     profile->is_window_of_steps = total(utilization, "steps_ns") > 0;
     profile->window_ns = total(utilization, profile->is_window_of_steps ? "steps_ns" : "span_ns");
     profile->busy_ns = total(utilization, profile->is_window_of_steps ? "step_busy_ns" : "busy_ns");
-    profile->computing_share =
-        (double)total(utilization, "compute_ns") / (double)value_max(total(utilization, "busy_ns"), 1);
+    /* The time of computation is the whole run's, so it describes the steps only if they have nearly all
+     * work. */
+    double all_ns = (double)total(utilization, "busy_ns");
+    profile->computing_share = (double)profile->busy_ns > NEARLY_ALL * all_ns
+                                   ? (double)total(utilization, "compute_ns") / all_ns
+                                   : NAN;
 }
 
 static RunKind kind_of(const RunProfile *profile)
@@ -67,6 +78,8 @@ RunProfile run_profile(const Tables *tables)
     measure_steps(&profile, run);
     if (tables->of[VIEW_utilization])
         measure_devices(&profile, tables->of[VIEW_utilization]);
+    if (profile_has_rows(&profile, VIEW_findings))
+        profile.first_finding = first_of(tables->of[VIEW_findings]);
     profile.kind = kind_of(&profile);
     return profile;
 }

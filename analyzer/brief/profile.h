@@ -19,14 +19,13 @@ typedef struct {
     int64_t span_ns;        /* of the longest rank */
     /* All GPUs together are busy for `busy_ns` of `window_ns`, which is their steps if they have any. */
     int64_t busy_ns, window_ns;
-    double computing_share; /* of their busy time; the rest is copies and collectives */
+    double computing_share; /* of that busy time, or NAN; the rest is copies and collectives */
+    int64_t slowest_step_ns;
     bool is_window_of_steps;
+    const FindingDefinition *first_finding; /* or NULL */
 } RunProfile;
 
 /* Call it before the tables are cut to length. */
 RunProfile run_profile(const Tables *tables);
 
 bool profile_has_rows(const RunProfile *profile, ViewId view);
-
-/* `row` is a row of the table of findings. */
-const FindingDefinition *profile_finding(const RunProfile *profile, size_t row);

@@ -35,6 +35,7 @@ typedef struct {
     Table **listed;
     size_t count, closing; /* The last `closing` tables stay last. */
     uint64_t tried;
+    bool fits;
 } Selection;
 
 static size_t count_lines(const Selection *selection)
@@ -58,8 +59,9 @@ static bool has_phases(const RunProfile *profile)
 }
 
 /* False for a table that only repeats the opening or another table. */
-static bool adds_something(const RunProfile *profile, ViewId view)
+static bool adds_something(const Selection *selection, ViewId view)
 {
+    const RunProfile *profile = selection->profile;
     if (!profile_has_rows(profile, view))
         return false;
     if (view_get(view)->explains_memory)
@@ -70,7 +72,7 @@ static bool adds_something(const RunProfile *profile, ViewId view)
     case VIEW_utilization:
         return profile->tables->of[view]->row_count > 1;
     case VIEW_operators: /* In a program without marks, they are its functions again. */
-        return !profile_has_rows(profile, VIEW_functions) || has_phases(profile);
+        return !selection->fits || !profile_has_rows(profile, VIEW_functions) || has_phases(profile);
     case VIEW_serving:
         return profile->kind != RUN_OF_MEMORY;
     case VIEW_run:
@@ -85,7 +87,7 @@ static bool add(Selection *selection, ViewId view)
 {
     bool is_new = !(selection->tried >> view & 1);
     selection->tried |= UINT64_C(1) << view;
-    if (!is_new || !adds_something(selection->profile, view))
+    if (!is_new || !adds_something(selection, view))
         return false;
     Table **place = selection->listed + selection->count++ - selection->closing;
     memmove(place + 1, place, selection->closing * sizeof *place);
@@ -110,13 +112,14 @@ static bool differs_by_rank(const Table *run, int column)
 }
 
 /* The opening has the steps' times. If the ranks have the rest in common, one row says it. */
-static void trim_run(Table *run)
+static void trim_run(Table *run, bool serves)
 {
     bool differs = false;
     for (int i = run->key_count; i < run->column_count; i++) {
         Column *column = &run->columns[i];
         bool is_shown = column->show == SHOW_ALWAYS || column->show == SHOW_IF_NONZERO;
-        if (column->show == SHOW_IF_ROOM || (is_shown && column->kind == CELL_TIME && run->row_count > 1))
+        if (column->show == SHOW_IF_ROOM ||
+            (is_shown && column->kind == CELL_TIME && (run->row_count > 1 || serves)))
             column->show = SHOW_IN_DATA;
         else if (is_shown)
             differs |= differs_by_rank(run, i);
@@ -135,6 +138,7 @@ static void drop_savings(Table *findings)
         if (table_cell(findings, row, "saving_ns").integer == UNKNOWN)
             *array_push(&kept) = row;
     if (kept.count > 0) {
+        findings->title = "Findings";
         findings->rows_cut += findings->row_count - kept.count;
         table_arrange(findings, kept.items, kept.count);
     }
@@ -143,7 +147,7 @@ static void drop_savings(Table *findings)
 
 void brief_trim(const RunProfile *profile)
 {
-    trim_run(profile->tables->of[VIEW_run]);
+    trim_run(profile->tables->of[VIEW_run], profile_has_rows(profile, VIEW_serving));
     if ((profile->kind == RUN_OF_MEMORY || profile->kind == RUN_STUCK) &&
         profile_has_rows(profile, VIEW_findings))
         drop_savings(profile->tables->of[VIEW_findings]);
@@ -163,21 +167,23 @@ static void cut_findings(const Selection *selection, Table *findings)
 size_t brief_select(const RunProfile *profile, const RenderOptions *options, bool fits,
                     Table *listed[VIEW_COUNT])
 {
-    Selection selection = {profile, options, listed, .count = 0};
+    Selection selection = {profile, options, listed, .fits = fits};
     size_t most_lines = fits ? BRIEF_MOST_LINES : SIZE_MAX;
     for (const ViewId *view = CLOSING; *view != VIEW_COUNT; view++)
         add(&selection, *view);
     selection.closing = selection.count;
     for (const ViewId *view = ANSWER; *view != VIEW_COUNT; view++)
         add(&selection, *view);
-    if (profile_has_rows(profile, VIEW_findings)) {
+    if (profile->first_finding) {
         if (fits)
             cut_findings(&selection, profile->tables->of[VIEW_findings]);
-        ViewId evidence = finding_evidence_table(profile_finding(profile, 0), profile->tables->of);
+        ViewId evidence = finding_evidence_table(profile->first_finding, profile->tables->of);
         if (evidence != VIEW_COUNT)
             add_if_room(&selection, evidence, most_lines);
     }
     for (const ViewId *view = SUITED[profile->kind]; *view != VIEW_COUNT; view++)
         add_if_room(&selection, *view, most_lines);
+    for (ViewId view = 0; !fits && run_has_times(profile->tables->of[VIEW_run]) && view < VIEW_COUNT; view++)
+        add(&selection, view);
     return selection.count;
 }

@@ -16,6 +16,7 @@
 #include "render/render.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 
 enum {
     TOPIC_ROWS = 8
@@ -180,14 +181,19 @@ static bool check_steps(const Report *report, const Tables *tables, const char *
     return !step_at || error_set(error, "%s: no kernel, call or range matches --step-at '%s'", path, step_at);
 }
 
+static bool has_rows_of(const Tables *tables, uint64_t views)
+{
+    for (int view = 0; view < VIEW_COUNT; view++)
+        if (views >> view & 1 && tables->of[view] && tables->of[view]->row_count > 0)
+            return true;
+    return false;
+}
+
 /* Warnings about the trace are listed too, even if the user asked only for other tables. People do not see
- * the empty tables of a topic, unless all are empty. */
+ * the empty tables of a topic. */
 static size_t list_tables(const Report *report, const Tables *tables, Table *listed[])
 {
-    bool has_rows = false;
-    for (int view = 0; view < VIEW_COUNT; view++)
-        has_rows |= report->topic_views >> view & 1 && tables->of[view] && tables->of[view]->row_count > 0;
-    uint64_t optional = has_rows && is_for_people(report) ? report->topic_views : 0;
+    uint64_t optional = is_for_people(report) ? report->topic_views : 0;
     size_t count = 0;
     for (int view = 0; view < VIEW_COUNT; view++) {
         Table *table = tables->of[view];
@@ -209,7 +215,7 @@ static void write_brief(const Report *report, Tables *tables, FILE *out, RenderO
     if (fits)
         brief_trim(&profile);
     present_tables(tables, &report->presentation);
-    NextCommand next = brief_next(&profile, report->inputs);
+    NextCommand next = report->inputs ? brief_next(&profile, report->inputs) : (NextCommand){0};
     render.opening = opening;
     render.next_purpose = next.purpose;
     render.next_command = next.command;
@@ -230,6 +236,8 @@ static void write_chosen(const Report *report, Tables *tables, ReportPage *page,
     present_tables(tables, &report->presentation);
     Table *listed[VIEW_COUNT];
     size_t count = list_tables(report, tables, listed);
+    if (report->topic_views && !has_rows_of(tables, report->topic_views))
+        render.opening = "The trace has nothing on that topic.";
     if (page)
         report_page_write(page, out, listed, count, report->unit);
     else
@@ -253,14 +261,19 @@ static bool write_report(const Report *report, Tables *tables, ReportPage *page,
     return output_finish(&output, error);
 }
 
-/* The paths come first, because --captures takes the words after it. The caller frees the result. */
+/* Returns NULL if a trace is a pipe, which cannot be read again. The paths come first, because --captures
+ * takes the words after it. The caller frees the result. */
 static char *inputs_as_words(const Arguments *arguments)
 {
+    struct stat status;
+    for (size_t i = 0; i < arguments->operand_count; i++)
+        if (text_equal(arguments->operands[i], "-") ||
+            (stat(arguments->operands[i], &status) == 0 && S_ISFIFO(status.st_mode)))
+            return NULL;
     char *words = NULL;
     for (size_t i = 0; i < arguments->operand_count; i++) {
         char *path =
-            memory_format("%s%s", arguments->operands[i][0] == '-' && arguments->operands[i][1] ? "./" : "",
-                          arguments->operands[i]);
+            memory_format("%s%s", arguments->operands[i][0] == '-' ? "./" : "", arguments->operands[i]);
         char *word = text_shell_word(path);
         text_append(&words, " ", word);
         free(word);

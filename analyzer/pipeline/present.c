@@ -96,7 +96,7 @@ void present_limit_rows(const Presentation *presentation, TableRequest *request)
         request->most_rows[view] = shown_rows(view, presentation);
 }
 
-static void present_table(ViewId id, Table *table, const Presentation *presentation)
+void present_table(ViewId id, Table *table, const Presentation *presentation)
 {
     const View *view = view_get(id);
     if (presentation->brief && view->nonzero_columns[0])

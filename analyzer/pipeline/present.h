@@ -24,4 +24,5 @@ bool present_check_sort(const char *sort, const TableRequest *request, Error *er
 /* Tells the request how many rows will be shown, so that the others need not be kept. */
 void present_limit_rows(const Presentation *presentation, TableRequest *request);
 
+void present_table(ViewId id, Table *table, const Presentation *presentation);
 void present_tables(Tables *tables, const Presentation *presentation);

@@ -27,6 +27,11 @@ static inline const void *frame_return_address(const void *frame)
     return ((const void *const *)frame)[1];
 }
 
+/* The highest address that the current function's frame could have. On x86-64 that is its frame address. On
+ * Arm the frame address is at the bottom of the frame, so it differs between two wrappers of the same caller.
+ */
+#define FRAME_LIMIT() ((const char *)__builtin_dwarf_cfa() - 2 * sizeof(void *))
+
 /* Returns whether a call's wrapper was exited without returning, for example by an exception. `frame` is the
  * current frame. The stack grows down, so such a wrapper's frame is at or below `frame`, or has been
  * overwritten. */

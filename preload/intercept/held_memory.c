@@ -101,6 +101,7 @@ static void write_record(KspanHeld *record, KspanHeld content)
     content.head = record->head;
     content.address = 0;
     content.thread = this_thread ? this_thread->writer.thread : file_header->pid;
+    ORDER_STORES();
     *record = content;
     STORE(record->address, address);
 }

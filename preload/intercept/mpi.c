@@ -206,7 +206,7 @@ static void record_spin(MpiCall *call, const PolledRequests *polled, bool has_su
     __typeof__(&wrap_##name) real = real_function(&wrapped, __builtin_return_address(0));                    \
     if (!real)                                                                                               \
         return MPI_UNAVAILABLE;                                                                              \
-    if (!mpi_library() || inside_collective(__builtin_frame_address(0)))                                     \
+    if (!mpi_library() || inside_collective(FRAME_LIMIT()))                                                  \
     return real(ARGUMENTS(__VA_ARGS__))
 
 #define START_RECORD(name)                                                                                   \

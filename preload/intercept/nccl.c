@@ -148,7 +148,7 @@ static void query_rank_and_size(NcclCall *call, void *handle, int result)
         __typeof__(&wrap_##name) real = real_function(&wrapped, call->caller);                               \
         if (!real)                                                                                           \
             return NCCL_SYSTEM_ERROR;                                                                        \
-        if (inside_collective(__builtin_frame_address(0)))                                                   \
+        if (inside_collective(FRAME_LIMIT()))                                                                \
             return real(ARGUMENTS(__VA_ARGS__));                                                             \
         collective_start_record(&call->pending, #name);                                                      \
         before;                                                                                              \

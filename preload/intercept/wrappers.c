@@ -19,7 +19,7 @@ static bool inside_cuda_call(const void *frame)
         __typeof__(&(function)) real = real_function(&wrapped, __builtin_return_address(0));                 \
         if (UNLIKELY(!real))                                                                                 \
             return cudaErrorInitializationError;                                                             \
-        if (sizeof(version) == sizeof "" && inside_cuda_call(__builtin_frame_address(0)))                    \
+        if (sizeof(version) == sizeof "" && inside_cuda_call(FRAME_LIMIT()))                                 \
             return real(ARGUMENTS(__VA_ARGS__));                                                             \
         PendingCall pending;                                                                                 \
         pending_call_init(&pending, ROW_##row, per_thread);                                                  \

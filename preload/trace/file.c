@@ -20,6 +20,8 @@ enum {
     POPULATE_WRITE = 23 /* MADV_POPULATE_WRITE, of Linux 5.14 */
 };
 
+#define DROPS_EVENTS "events that do not fit are dropped, and counted"
+
 static KspanFile placeholder_header;
 KspanFile *file_header = &placeholder_header;
 
@@ -246,10 +248,27 @@ static Chunk allocate_chunk(KspanChunk *header, ChunkRequest request)
     if (ensure_open())
         chunk = file_header->keep_last_bytes ? take_from_ring(request) : take_from_end_or_spares(request);
     if (!chunk.memory)
-        warn_once("events that do not fit are dropped, and counted");
+        warn_once(DROPS_EVENTS);
     chunk.taken_at = ring_bytes_taken();
     header->sequence = ADD(file_header->last_sequence, 1);
     return chunk;
+}
+
+/* Faulting in all pages with one call costs far less than one page fault for each. It also fails where a
+ * store would raise SIGBUS: a large page may include space that `record` has taken and that a full disk
+ * cannot give. */
+static bool populate(Chunk chunk)
+{
+    struct iovec mapping = mapping_of(chunk);
+    if (madvise(mapping.iov_base, mapping.iov_len, POPULATE_WRITE) == 0 || errno != EFAULT)
+        return true;
+    munmap(mapping.iov_base, mapping.iov_len);
+    LOCKED(&lock);
+    if (chunk.extent)
+        ring_release(chunk.extent, (ChunkContent){0});
+    errno = ENOSPC;
+    warn_once(DROPS_EVENTS);
+    return false;
 }
 
 Chunk file_take_chunk(KspanChunk header, ChunkRequest request)
@@ -258,9 +277,8 @@ Chunk file_take_chunk(KspanChunk header, ChunkRequest request)
     Chunk chunk = allocate_chunk(&header, request);
     if (!chunk.memory)
         return chunk;
-    /* Faulting in all pages with one call costs far less than one page fault for each. */
-    struct iovec mapping = mapping_of(chunk);
-    madvise(mapping.iov_base, mapping.iov_len, POPULATE_WRITE);
+    if (!populate(chunk))
+        return (Chunk){0};
     if (chunk.is_reused)
         memset(chunk.memory, 0, chunk.bytes);
     header.bytes = chunk.bytes;

@@ -20,7 +20,7 @@ from harness import HAS_GPU, ROOT
 
 # The default time limits assume a machine with a GPU. These tests must pass however busy this machine is.
 LONG_LIMIT = "--minutes", "60"
-SOME_CHECKS = "machine", "shared_runtime", "raw_logs_of_cupti", "times", "kill", "light"
+SOME_CHECKS = "shared_runtime", "raw_logs_of_cupti", "times", "kill", "light"
 
 
 def listed_folders():

@@ -218,7 +218,7 @@ def test_compressed_and_piped(write):
     packed = write(gzip.compress(plain.read_bytes()), "node.xplane.pb.gz")
     with packed.open("rb") as stream:
         piped = kernspan("report", "-", stdin=stream).stdout
-    assert piped == kernspan("report", plain).stdout.replace(f"report {plain}", "report -")
+    assert piped == kernspan("report", plain).stdout.partition("\nNext, ")[0]
 
 
 @pytest.mark.parametrize("planes", [xspace.gpu_planes(), without_launches()], ids=["launches", "no launches"])

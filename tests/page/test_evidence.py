@@ -112,6 +112,21 @@ def test_the_charts_open_on_the_straggler(show, tmp_path):
         expect(page.locator(f"#{section}").get_by_label("Rank")).to_have_value("rank 1")
 
 
+def test_the_map_shows_the_culprit_when_the_others_wait_on_the_host(show, tmp_path):
+    """All ranks have steps of 50 ms. Rank 2 comes to its all-reduce 30 ms after the others."""
+    for rank in range(3):
+        trace = Timeline(rank)
+        for step in range(6):
+            start, work = 50_000 * step, 45_000 if rank == 2 else 15_000
+            trace.step(step, start, start + 50_000)
+            trace.operator("aten::mm", start + 1, start + work)
+            trace.host("user_annotation", "gloo:all_reduce", start + work, start + 46_000, thread=2)
+        trace.write(tmp_path / f"{rank}.json")
+    page = show(page_of(tmp_path, "report", *sorted(tmp_path.glob("*.json"))))
+    expect(page.locator("#ranks header")).to_contain_text("The others wait for rank 2.")
+    expect(page.get_by_label("Measure")).to_have_value("waiting that it causes, per step")
+
+
 def test_the_timeline_folds_frames_and_idle_threads(show, tmp_path):
     trace = Timeline()
     for thread in 1, 2, 3:

@@ -7,7 +7,9 @@ import shutil
 
 import pytest
 from harness import ROOT, kernspan, real_traces, report
+from plain.plain_programs import record
 from serving.engine_run import EngineRun
+from simulated.device import simulate
 from stopped.pickles import fragmented, write
 from timeline import Timeline
 
@@ -113,11 +115,11 @@ def test_markdown_has_the_same_parts(tmp_path):
 
 
 @pytest.mark.parametrize("trace", [*real_traces(), *sorted(ROOT.glob("tests/fixtures/format-*/*"))])
-def test_a_real_trace_fits_two_screens_and_its_next_command_shows_something(trace):
+def test_a_real_trace_fits_two_screens_and_its_next_command_shows_something(trace, tmp_path):
     narrow = text_of(trace, columns=80)
     assert len(narrow.splitlines()) <= 60
     assert "Findings (" not in narrow.partition("Notes\n")[2]
-    assert "\n  none\n" not in kernspan(*next_command(narrow)).stdout
+    assert "\n  none\n" not in kernspan(*next_command(narrow), cwd=tmp_path).stdout
 
 
 def test_asking_for_more_rows_lifts_the_limit(demo):
@@ -144,7 +146,10 @@ def test_a_topic_for_people_is_short_unless_a_table_is_named_too(demo):
 
 
 def test_a_topic_with_nothing_to_show_says_so(tmp_path):
-    assert "Memory peaks\n  none\n" in text_of(loop(tmp_path / "a.json", 9800), "--view", "about-memory")
+    assert (
+        text_of(loop(tmp_path / "a.json", 9800), "--view", "about-memory")
+        == "The trace has nothing on that topic.\n"
+    )
 
 
 @pytest.mark.parametrize(
@@ -155,6 +160,7 @@ def test_a_topic_with_nothing_to_show_says_so(tmp_path):
         ("report a --view host", "about-host"),
         ("report a --view about_memory", "about-memory"),
         ("report a --view device", "devices or about-device"),
+        ("report a --view about-gpu", "about-device"),
         ("report a --view phases", "model"),
         ("report a --format jsno", "json"),
         ("report a --veiw=steps", "--view"),
@@ -168,3 +174,32 @@ def test_a_wrong_name_gets_a_suggestion(words, suggestion):
 def test_a_name_that_is_like_none_gets_the_whole_list():
     said = kernspan("report", "a", "--view", "x" * 100, status=2).stderr
     assert said.startswith("kernspan: --view takes about-device, about-host, ")
+
+
+def opening_of(trace):
+    return next(block for block in text_of(trace).split("\n\n") if not block.startswith("Health")).replace(
+        "\n", " "
+    )
+
+
+def test_copies_before_the_steps_are_not_counted_as_theirs(tmp_path):
+    trace = Timeline()
+    trace.call("cudaMemcpyAsync", 0, 5)
+    trace.device("gpu_memcpy", "Memcpy HtoD (Pinned -> Device)", 10, 900_000)
+    for step in range(10):
+        start = 1_000_000 + 10_000 * step
+        trace.step(step, start, start + 10_000)
+        trace.kernel("gemm", start + 2, start + 10, start + 9910)
+    assert "The GPU is busy for 99% of the time in steps. " in opening_of(trace.write(tmp_path / "a.json"))
+
+
+def test_a_damaged_trace_or_a_failed_program_is_not_called_healthy(tmp_path):
+    assert "No known problem" not in text_of(CASES / "field/lost-kernels.json")
+    failed = simulate(tmp_path, "/bin/sh", "-c", f"{ROOT}/build/tests/programs/train 5; exit 3", status=3)
+    assert opening_of(failed.trace).startswith('The program failed, with the status "exit 3". A step takes')
+
+
+def test_details_are_shown_for_a_program_without_marks(tmp_path):
+    trace = record(tmp_path, "faults", "O3", "healthy")
+    assert "Operators" not in titles(text_of(trace))
+    assert "Operators" in titles(text_of(trace, "--detail"))

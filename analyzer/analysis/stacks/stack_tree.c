@@ -151,6 +151,12 @@ static void add_times(StackTree *tree, const Graph *graph, const StackTimeline *
 void stack_tree_add_idle(StackTree *tree, const Graph *graph, const StackTimeline *timeline, Range within)
 {
     RangeSet idle = idle_time_of(graph), selected = selected_time_of(graph->model);
+    /* A first step may be idle for long before the trace's first work. */
+    RangeSet before_work = {0};
+    if (within.start_ns > INT64_MIN && graph->model->steps.count > 0 && graph->timed_count > 0)
+        range_set_add(&before_work, within.start_ns, graph->model->trace->device.items[0].start_ns);
+    range_set_include(&idle, &before_work);
+    array_free(&before_work);
     range_set_keep(&idle, &selected);
     add_times(tree, graph, timeline, &idle, within);
     array_free(&idle);

@@ -45,7 +45,10 @@ export function evidenceLinks(finding, sections, showStep) {
   const isMarked = (row) => finding.source ? row.source === finding.source : false;
   const links = [
     rowsOf(table).length > 0 && link("tables", `Table ${table}`, () => showTable(table, isMarked)),
-    chart && link(chart.id, `${asTitle(chart.id)} chart`, () => chart.scrollIntoView()),
+    chart && link(chart.id, `${asTitle(chart.id)} chart`, () => {
+      chart.showRank?.(finding.rank);
+      chart.scrollIntoView();
+    }),
     sections.some((section) => section.id === "timeline") && timelineLink(finding, table, showStep),
   ].filter(Boolean);
   return links.length > 0 && make("p.evidence", make("span", "Evidence:"), links);

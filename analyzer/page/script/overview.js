@@ -19,6 +19,8 @@ function facts(ranks) {
 }
 
 function stepTile(ranks) {
+  const [usual] = rowsOf("serving").toSorted((a, b) => b.steps - a.steps);
+  if (usual) return [`Median ${usual.kind} step`, time(usual.median_ns), counted(usual.steps, "step")];
   const stepped = ranks.filter((rank) => rank.median_step_ns !== null);
   if (stepped.length === 0) return ["Whole run", time(greatest(ranks, (rank) => rank.span_ns)), "no steps"];
   const steps = counted(greatest(stepped, (rank) => rank.steps), "step");

@@ -5,7 +5,7 @@ import { time } from "page/amounts.js";
 import { groupName, partLines } from "page/bars.js";
 import { colour, fill, makeChart, roundSpacing, widestText, write } from "page/canvas.js";
 import { culprit } from "page/culprit.js";
-import { data, greatest, sum, tables } from "page/data.js";
+import { data, greatest, rowsOf, sum, tables } from "page/data.js";
 import { chooser, make } from "page/dom.js";
 import { section } from "page/frame.js";
 import { cellAt, PATH_KINDS } from "page/steps.js";
@@ -18,18 +18,25 @@ function onPath(cell, names) {
   return sum(names, (name) => cell.parts[data.grid.parts.indexOf(name)]);
 }
 
+// The table has only each rank's total, so all of its steps get the mean.
+function causedWait(_cell, [first, last]) {
+  const own = rowsOf("stragglers").filter(({ rank }) => first <= rank && rank <= last);
+  return sum(own, (row) => row.caused_wait_ns) / Math.max(1, greatest(rowsOf("run"), (rank) => rank.steps));
+}
+
 const MEASURES = [
   ["own work on the path", (cell) => onPath(cell, ["host", "launch", "computation", "transfer"])],
   ["step time", (cell) => cell.wall],
   ["communication on the path", (cell) => onPath(cell, ["communication"])],
   ["device time", (cell) => cell.device],
+  ...(rowsOf("stragglers").length > 0 ? [["waiting that it causes, per step", causedWait]] : []),
 ];
 
 // The colour scale spans at least 10% of its highest value, so that noise does not look like a difference.
 function mapOf(measure) {
   const { ranks, steps } = data.grid;
-  const values = ranks.map((_, rank) =>
-    steps.map((_, step) => cellAt(rank, step) && measure(cellAt(rank, step)))
+  const values = ranks.map((group, rank) =>
+    steps.map((_, step) => cellAt(rank, step) && measure(cellAt(rank, step), group))
   );
   const known = values.flat().filter((value) => value !== null);
   const high = greatest(known, Number);
@@ -78,6 +85,14 @@ function paint(pen, height, map, pitch) {
   });
 }
 
+// A rank that waits on the host, as it does with Gloo, seems to work. So own work may not show the culprit.
+function firstMeasure() {
+  const marked = data.grid.ranks.findIndex(holdsCulprit);
+  if (marked < 0 || MEASURES.at(-1)[1] !== causedWait) return 0;
+  const totals = mapOf(MEASURES[0][1]).values.map((row) => sum(row, Number));
+  return totals.every((total, i) => i === marked || total < 0.9 * totals[marked]) ? 0 : MEASURES.length - 1;
+}
+
 export function ranksSection(showStep) {
   const { grid } = data;
   if (!grid || grid.ranks.length < 2) return null;
@@ -106,12 +121,17 @@ export function ranksSection(showStep) {
     showTooltip(event, title, partLines(PATH_KINDS, at.cell.parts));
   };
   chart.canvas.onclick = (event) => pointed(event) && showStep(pointed(event).steps[0], pointed(event).ranks);
-  choose(0);
-  const controls = make("div.controls", chooser("Measure", MEASURES.map(([name]) => name), choose), scale);
+  const first = firstMeasure();
+  choose(first);
+  const controls = make(
+    "div.controls",
+    chooser("Measure", MEASURES.map(([name]) => name), choose, first),
+    scale,
+  );
   const stragglers = tables.get("stragglers");
   const late = stragglers?.rows.length > 0 && tableView(stragglers);
   const explanation = culprit === null
-    ? "Each rank's own work, without the time that it waits for the others."
-    : `The others wait for rank ${culprit}. The map shows each rank's own work, without that waiting.`;
+    ? "Ranks that wait for each other have equal step times, so the map opens on each rank's own work."
+    : `The others wait for rank ${culprit}.`;
   return section("Ranks", explanation, make("div.stack", make("div.card", controls, chart.canvas), late));
 }

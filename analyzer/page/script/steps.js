@@ -57,9 +57,13 @@ function byPath() {
 }
 
 // The parts are in the order of step_phases.h.
+function showsDevice({ names, bars }) {
+  return bars.some((bar) => bar.slice(3, 3 + names.length + 2).some(Boolean));
+}
+
 function phaseStacks({ names, bars }) {
   const onDevice = names.length + 2;
-  const hasDevice = bars.some((bar) => bar.slice(3, 3 + onDevice).some(Boolean));
+  const hasDevice = showsDevice({ names, bars });
   const phases = names.slice(0, -1);
   const hasPhases = bars.some((bar) => phases.some((_, i) => bar[3 + i] > 0 || bar[3 + onDevice + i] > 0));
   const idle = (name, colour, onHost) => ({ name: hasDevice ? name : onHost, colour, isHatched: hasDevice });
@@ -79,7 +83,7 @@ function byPhase() {
   if (drawings.length === 0) return null;
   const steps = greatest(drawings, (drawing) => sum(drawing.phases.bars, (bar) => bar[2]));
   const isPart = steps < greatest(rowsOf("run"), (rank) => rank.steps);
-  const meaning = rowsOf("utilization").length > 0
+  const meaning = drawings.some((drawing) => showsDevice(drawing.phases))
     ? "Solid parts are what the GPU runs. In striped parts it is idle, and the phase is the host's."
     : "The phase that the host is in.";
   return {
@@ -123,5 +127,13 @@ export function stepsSection(showStep) {
   const division = ways.length > 1 &&
     chooser("Division", ways.map((way) => way.name), (index) => chooseWay(ways[index]));
   const card = make("div.card", make("div.controls", division, rankPlace, legendPlace), canvas, below);
-  return section("Steps", "Where each step's time goes. Click a step to see it in the timeline.", card);
+  const showRank = (rank) => {
+    const first = ways[0].choices.findIndex((choice) => choice.ranks?.[0] <= rank && rank <= choice.ranks[1]);
+    if (division) division.selectedIndex = 0;
+    chooseWay(first < 0 ? ways[0] : { ...ways[0], first });
+  };
+  return Object.assign(
+    section("Steps", "Where each step's time goes. Click a step to see it in the timeline.", card),
+    { showRank },
+  );
 }

@@ -80,6 +80,9 @@ class Timeline {
     canvas.onpointerleave = () => this.change({ pointed: null });
     this.scroller.onscroll = () => this.change({ scroll: this.scroller.scrollTop });
     this.choose(firstDrawing(drawings));
+    if (rowsOf("findings")[0]?.kind === "hang") {
+      this.zoomTo({ ...this.whole, start: this.stepSlices().at(-1)?.start ?? 0 });
+    }
   }
 
   change(changes) {

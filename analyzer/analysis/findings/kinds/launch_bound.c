@@ -156,7 +156,7 @@ static const char *advice_for(const FindingFacts *facts)
 }
 
 const FindingDefinition launch_bound_finding = {
-    .tables = {VIEW_idle_blame, VIEW_api},
+    .tables = {VIEW_idle_blame, VIEW_lines},
     .test = test,
     .evidence = evidence,
     .advice_for = advice_for,
