@@ -14,13 +14,20 @@ static Phrase time_in(TimeUnit unit, int64_t time_ns)
     return phrase("%s", amount_text(text, CELL_TIME, (Cell){.integer = time_ns}, unit));
 }
 
+/* Of several such rows, it returns the first. The table must have a row. */
+static size_t row_with_most(const Table *table, const char *column)
+{
+    size_t most = 0;
+    for (size_t row = 1; row < table->row_count; row++)
+        if (table_cell(table, row, column).integer > table_cell(table, most, column).integer)
+            most = row;
+    return most;
+}
+
 /* A median over prefill and decode together would describe neither. */
 static Phrase sentence_serving(const Table *serving, TimeUnit unit)
 {
-    size_t most = 0;
-    for (size_t row = 1; row < serving->row_count; row++)
-        if (table_cell(serving, row, "steps").integer > table_cell(serving, most, "steps").integer)
-            most = row;
+    size_t most = row_with_most(serving, "steps");
     if (table_cell(serving, most, "steps").integer == 1)
         return phrase("The only %s step takes %s.", table_cell(serving, most, "kind").text,
                       time_in(unit, table_cell(serving, most, "median_ns").integer).text);
@@ -108,11 +115,7 @@ static Phrase sentence_status(const Table *run)
 /* The caller frees the result, which may be NULL. */
 static char *opening_of_snapshot(const Table *peaks)
 {
-    size_t most = 0;
-    for (size_t row = 1; row < peaks->row_count; row++)
-        if (table_cell(peaks, row, "peak_allocated_bytes").integer >
-            table_cell(peaks, most, "peak_allocated_bytes").integer)
-            most = row;
+    size_t most = row_with_most(peaks, "peak_allocated_bytes");
     int64_t bytes = table_cell(peaks, most, "peak_allocated_bytes").integer;
     return bytes <= 0 ? NULL
                       : memory_format("Allocated memory peaks at %s, on %s.", phrase_bytes(bytes).text,

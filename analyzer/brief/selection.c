@@ -95,9 +95,9 @@ static bool add(Selection *selection, ViewId view)
     return true;
 }
 
-static void add_if_room(Selection *selection, ViewId view, size_t most_lines)
+static void add_if_room(Selection *selection, ViewId view)
 {
-    if (!add(selection, view) || count_lines(selection) <= most_lines)
+    if (!add(selection, view) || !selection->fits || count_lines(selection) <= BRIEF_MOST_LINES)
         return;
     Table **place = selection->listed + --selection->count - selection->closing;
     memmove(place, place + 1, selection->closing * sizeof *place);
@@ -168,7 +168,6 @@ size_t brief_select(const RunProfile *profile, const RenderOptions *options, boo
                     Table *listed[VIEW_COUNT])
 {
     Selection selection = {profile, options, listed, .fits = fits};
-    size_t most_lines = fits ? BRIEF_MOST_LINES : SIZE_MAX;
     for (const ViewId *view = CLOSING; *view != VIEW_COUNT; view++)
         add(&selection, *view);
     selection.closing = selection.count;
@@ -179,10 +178,10 @@ size_t brief_select(const RunProfile *profile, const RenderOptions *options, boo
             cut_findings(&selection, profile->tables->of[VIEW_findings]);
         ViewId evidence = finding_evidence_table(profile->first_finding, profile->tables->of);
         if (evidence != VIEW_COUNT)
-            add_if_room(&selection, evidence, most_lines);
+            add_if_room(&selection, evidence);
     }
     for (const ViewId *view = SUITED[profile->kind]; *view != VIEW_COUNT; view++)
-        add_if_room(&selection, *view, most_lines);
+        add_if_room(&selection, *view);
     for (ViewId view = 0; !fits && run_has_times(profile->tables->of[VIEW_run]) && view < VIEW_COUNT; view++)
         add(&selection, view);
     return selection.count;

@@ -32,7 +32,7 @@ typedef struct {
     int format, unit;
     int64_t top;
     const char *steps; /* as the user typed them */
-    char *inputs;      /* the traces and the options that say how to read them, as a shell's words */
+    const Arguments *arguments;
 } Report;
 
 /* The choices of --view are the topics, the views that users may ask for, and then "all". */
@@ -205,6 +205,31 @@ static size_t list_tables(const Report *report, const Tables *tables, Table *lis
     return count;
 }
 
+/* Returns NULL if a trace is a pipe, which cannot be read again. The paths come first, because --captures
+ * takes the words after it. The caller frees the result. */
+static char *inputs_as_words(const Arguments *arguments)
+{
+    struct stat status;
+    for (size_t i = 0; i < arguments->operand_count; i++)
+        if (text_equal(arguments->operands[i], "-") ||
+            (stat(arguments->operands[i], &status) == 0 && S_ISFIFO(status.st_mode)))
+            return NULL;
+    char *words = NULL;
+    for (size_t i = 0; i < arguments->operand_count; i++) {
+        char *path =
+            memory_format("%s%s", arguments->operands[i][0] == '-' ? "./" : "", arguments->operands[i]);
+        char *word = text_shell_word(path);
+        text_append(&words, " ", word);
+        free(word);
+        free(path);
+    }
+    if (arguments->repeated)
+        text_append(&words, " ", arguments->repeated);
+    char *visible = text_visible(words ?: "");
+    free(words);
+    return visible;
+}
+
 static void write_brief(const Report *report, Tables *tables, FILE *out, RenderOptions render)
 {
     RunProfile profile = run_profile(tables);
@@ -215,7 +240,9 @@ static void write_brief(const Report *report, Tables *tables, FILE *out, RenderO
     if (fits)
         brief_trim(&profile);
     present_tables(tables, &report->presentation);
-    NextCommand next = report->inputs ? brief_next(&profile, report->inputs) : (NextCommand){0};
+    char *inputs = inputs_as_words(report->arguments);
+    NextCommand next = inputs ? brief_next(&profile, inputs) : (NextCommand){0};
+    free(inputs);
     render.opening = opening;
     render.next_purpose = next.purpose;
     render.next_command = next.command;
@@ -259,31 +286,6 @@ static bool write_report(const Report *report, Tables *tables, ReportPage *page,
     else
         write_chosen(report, tables, page, output.stream, render);
     return output_finish(&output, error);
-}
-
-/* Returns NULL if a trace is a pipe, which cannot be read again. The paths come first, because --captures
- * takes the words after it. The caller frees the result. */
-static char *inputs_as_words(const Arguments *arguments)
-{
-    struct stat status;
-    for (size_t i = 0; i < arguments->operand_count; i++)
-        if (text_equal(arguments->operands[i], "-") ||
-            (stat(arguments->operands[i], &status) == 0 && S_ISFIFO(status.st_mode)))
-            return NULL;
-    char *words = NULL;
-    for (size_t i = 0; i < arguments->operand_count; i++) {
-        char *path =
-            memory_format("%s%s", arguments->operands[i][0] == '-' ? "./" : "", arguments->operands[i]);
-        char *word = text_shell_word(path);
-        text_append(&words, " ", word);
-        free(word);
-        free(path);
-    }
-    if (arguments->repeated)
-        text_append(&words, " ", arguments->repeated);
-    char *visible = text_visible(words ?: "");
-    free(words);
-    return visible;
 }
 
 static bool make_report(Report *report, char *const paths[], size_t path_count, Error *error)
@@ -330,11 +332,10 @@ static int run(const Command *command, int argc, char **argv)
                      .unit = UNIT_AUTO};
     Arguments arguments;
     Error error;
-    bool ok = arguments_parse(command, argc, argv, &report, &arguments, &error);
-    report.inputs = ok ? inputs_as_words(&arguments) : NULL;
-    ok = ok && (arguments.printed_help ||
-                make_report(&report, arguments.operands, arguments.operand_count, &error));
-    free(report.inputs);
+    report.arguments = &arguments;
+    bool ok =
+        arguments_parse(command, argc, argv, &report, &arguments, &error) &&
+        (arguments.printed_help || make_report(&report, arguments.operands, arguments.operand_count, &error));
     free(arguments.repeated);
     read_options_free(&report.reading);
     scalings_free(&report.request.what_if);

@@ -153,7 +153,7 @@ static const char *covering_symbol(SymbolFile *file, uint64_t address)
 {
     if (!file->symbols_read)
         read_symbols(file);
-    size_t low = PARTITION_POINT(at, 0, file->symbols.count, file->symbols.items[at].start <= address);
+    size_t low = SORTED_COUNT_UNTIL(&file->symbols, start, address);
     const Symbol *symbol = low ? &file->symbols.items[low - 1] : NULL;
     return symbol && address - symbol->start < symbol->size ? symbol->name : NULL;
 }

@@ -80,7 +80,7 @@ static int by_key(const void *left, const void *right)
 
 static size_t first_above(const Orphans *orphans, uint64_t key)
 {
-    return PARTITION_POINT(at, 0, orphans->count, orphans->items[at].key <= key);
+    return SORTED_COUNT_UNTIL(orphans, key, key);
 }
 
 /* Makes the call a bound of the orphan, if it is of the same process and its id is nearer. */

@@ -9,15 +9,11 @@ enum {
     FIRST_IDLE
 };
 
-static const EventType PHASES[OTHER] = {EVENT_DATALOADER, EVENT_FORWARD, EVENT_BACKWARD, EVENT_OPTIMIZATION,
-                                        EVENT_EVALUATION};
+_Static_assert(OTHER == EVENT_EVALUATION - EVENT_DATALOADER + 1, "each phase has a part");
 
 static int index_of(EventType phase)
 {
-    int index = 0;
-    while (index < OTHER && PHASES[index] != phase)
-        index++;
-    return index;
+    return event_type_is_phase(phase) ? (int)phase - EVENT_DATALOADER : OTHER;
 }
 
 /* Where times overlap, the earlier part keeps them: a collective counts only while no kernel computes. */
@@ -81,7 +77,7 @@ void step_phases_write(FILE *out, const StepBars *bars)
 {
     fputs("{\"names\":[", out);
     for (int phase = 0; phase < OTHER; phase++)
-        fprintf(out, "\"%s\",", event_type_name(PHASES[phase]));
+        fprintf(out, "\"%s\",", event_type_name(EVENT_DATALOADER + phase));
     fputs("\"other\"],\"bars\":[", out);
     ARRAY_FOR_EACH (bar, bars) {
         fputs(bar == bars->items ? "[" : ",[", out);

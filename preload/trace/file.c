@@ -84,6 +84,12 @@ static struct iovec mapping_of(Chunk chunk)
     return (struct iovec){(char *)chunk.memory - before, before + chunk.bytes};
 }
 
+static void unmap(Chunk chunk)
+{
+    struct iovec mapping = mapping_of(chunk);
+    munmap(mapping.iov_base, mapping.iov_len);
+}
+
 static void make_folders(const char *folder)
 {
     char path[PATH_MAX];
@@ -262,7 +268,7 @@ static bool populate(Chunk chunk)
     struct iovec mapping = mapping_of(chunk);
     if (madvise(mapping.iov_base, mapping.iov_len, POPULATE_WRITE) == 0 || errno != EFAULT)
         return true;
-    munmap(mapping.iov_base, mapping.iov_len);
+    unmap(chunk);
     LOCKED(&lock);
     if (chunk.extent)
         ring_release(chunk.extent, (ChunkContent){0});
@@ -326,8 +332,7 @@ void file_release_chunk(Chunk chunk)
         if (chunk.extent)
             ring_release(chunk.extent, content);
     }
-    struct iovec mapping = mapping_of(chunk);
-    munmap(mapping.iov_base, mapping.iov_len);
+    unmap(chunk);
 }
 
 void file_expire_signatures(bool has_capture)

@@ -263,7 +263,7 @@ static uint32_t leader_at(const StackTimeline *timeline, uint32_t team, int64_t 
     const Model *model = timeline->model;
     if (!model->serving)
         return team;
-    size_t started = PARTITION_POINT(at, 0, model->steps.count, model->steps.items[at].start_ns <= time_ns);
+    size_t started = SORTED_COUNT_UNTIL(&model->steps, start_ns, time_ns);
     if (started < model->steps.count)
         *until_ns = value_min(*until_ns, model->steps.items[started].start_ns);
     uint32_t event = started > 0 ? model->steps.items[started - 1].host_event : NONE;

@@ -4,7 +4,7 @@
 const MOST_ROWS = 8;
 const WHOLE_TRACE_SHARE = 0.95;
 const WORK = ["operator", "runtime", "communication"];
-// The first five have tracks of their own.
+// The first six have tracks of their own.
 const FRAMES = [
   "step",
   "dataloader",

@@ -1,5 +1,5 @@
 // A heat map of ranks against steps. A rank that waits for another has long steps too, so the map opens on each
-// rank's own work, which leaves that waiting out.
+// rank's own work, or on the waiting that it causes.
 
 import { time } from "page/amounts.js";
 import { groupName, partLines } from "page/bars.js";
